@@ -1,0 +1,79 @@
+"""Reading files as people save them, and writing files that a kill cannot tear."""
+
+import codecs
+import os
+from contextlib import suppress
+from pathlib import Path
+
+TEMPORARY = ".tui-loop-tmp"
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+
+
+def sniff(data: bytes) -> tuple[bytes, str]:
+    """The byte-order mark, and an encoding that gives the rest back byte for byte."""
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return mark, encoding
+    sample = data[:4096]
+    if sample.count(0) > len(sample) // 8:
+        return b"", "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be"
+    for encoding in ("utf-8", "cp1252"):
+        with suppress(UnicodeDecodeError):
+            data.decode(encoding)
+            return b"", encoding
+    return b"", "latin-1"
+
+
+def decode(data: bytes) -> str:
+    mark, encoding = sniff(data)
+    return data[len(mark) :].decode(encoding, "replace")
+
+
+def read_text(path: Path) -> str:
+    """The file's text in whatever encoding it has; empty if there is no such file."""
+    try:
+        return decode(path.read_bytes())
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        return ""
+
+
+def write_atomic(path: Path, data: bytes, *, mode: int | None = None, sync: bool = True) -> None:
+    """Replace the file whole or not at all, through a symlink, keeping its permissions.
+
+    `sync` makes that hold across a power cut too; without it, it holds across a kill.
+    """
+    target = os.path.realpath(path) if os.path.islink(path) else os.fspath(path)
+    if mode is None:
+        with suppress(FileNotFoundError):
+            mode = os.stat(target).st_mode & 0o7777
+    folder, name = os.path.split(target)
+    scratch = os.path.join(folder, f".{name}{TEMPORARY}")
+    flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+    try:
+        with open(os.open(scratch, flags, 0o666 if mode is None else 0o600), "wb") as file:
+            file.write(data)
+            file.flush()
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            if sync:
+                os.fsync(file.fileno())
+        os.replace(scratch, target)
+    except BaseException:
+        with suppress(OSError):
+            os.unlink(scratch)
+        raise
+
+
+def config_home() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "tui-loop"
+
+
+def state_home() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "tui-loop"
