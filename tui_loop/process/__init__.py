@@ -1,0 +1,1 @@
+"""Child processes: running them, and ending every descendant."""

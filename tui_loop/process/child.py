@@ -1,0 +1,121 @@
+"""One process that we started: waiting for it, and ending all that it started."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import signal
+import sys
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+import psutil
+
+from tui_loop.process import family
+
+T = TypeVar("T")
+
+_started: set[int] = set()
+
+
+async def uninterrupted(work: Awaitable[T]) -> T:
+    """Finish `work` even if the caller is cancelled meanwhile; the cancellation follows it."""
+    task = asyncio.ensure_future(work)
+    cancelled = False
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            cancelled = True
+    result = task.result()
+    if cancelled:
+        raise asyncio.CancelledError
+    return result
+
+
+class Child:
+    def __init__(self, pid: int, mark: str, poll: Callable[[], int | None]) -> None:
+        """`poll` reaps the process and gives its exit code, or None while it runs."""
+        self.pid = pid
+        self.mark = mark
+        self._poll = poll
+        self._loop = asyncio.get_running_loop()
+        self.exit: asyncio.Future[int] = self._loop.create_future()
+        _started.add(pid)
+        self._watch()
+
+    def _watch(self) -> None:
+        if sys.platform == "linux":
+            with suppress(OSError, AttributeError):
+                handle = os.pidfd_open(self.pid)
+                self._loop.add_reader(handle, self._ended, handle)
+                return
+        self._look(0.001)
+
+    def _ended(self, handle: int) -> None:
+        self._loop.remove_reader(handle)
+        os.close(handle)
+        self._look(0.001)
+
+    def _look(self, delay: float) -> None:
+        code = self._poll()
+        if code is None:
+            self._loop.call_later(delay, self._look, min(delay * 1.5, 0.05))
+        else:
+            _started.discard(self.pid)
+            self.exit.set_result(code)
+
+    async def wait(self, timeout: float | None) -> bool:
+        """Whether the process ended within the time."""
+        if not self.exit.done():
+            await asyncio.wait([self.exit], timeout=timeout)
+        return self.exit.done()
+
+    async def end(self) -> None:
+        """End the process if it still runs, and everything that it left behind."""
+        if self._remaining() or not self.exit.done():
+            await uninterrupted(self._end())
+
+    async def _end(self) -> None:
+        began = time.monotonic()
+        asked: set[psutil.Process] = set()
+        # A process stuck in the kernel cannot be ended, and must not hold the run for ever.
+        while (waited := time.monotonic() - began) < 5 * family.GRACE:
+            remaining = self._remaining() | family.with_descendants(asked)
+            if not remaining:
+                break
+            if waited > family.GRACE:
+                family.send(remaining, signal.SIGKILL)
+            else:
+                family.send(remaining - asked, signal.SIGTERM)
+            asked |= remaining
+            await asyncio.sleep(0.005 if waited < 0.05 else 0.03)
+        await self.wait(family.GRACE)
+
+    def _remaining(self) -> set[psutil.Process]:
+        roots = [] if self.exit.done() else family.identify([self.pid])
+        if family.adopts_orphans():
+            roots += (each for each in _adopted() if family.mark_of(each) in (self.mark, ""))
+        else:
+            roots += family.marked(lambda mark: mark == self.mark)
+        return family.with_descendants(roots)
+
+
+def _adopted() -> list[psutil.Process]:
+    """Living orphans that came to us. The dead ones are reaped on the way."""
+    orphans = []
+    for pid in family.children(os.getpid()):
+        with suppress(OSError):
+            # A library's own child shares our session; nothing that we start does.
+            if pid in _started or os.getsid(pid) == os.getsid(0):
+                continue
+            if os.waitpid(pid, os.WNOHANG) == (0, 0):
+                orphans.append(pid)
+    return family.identify(orphans)
+
+
+def not_an_orphan(pid: int) -> None:
+    """Exempt a child that was started without `Child` from the sweep."""
+    _started.add(pid)

@@ -1,0 +1,94 @@
+"""Finding every descendant of a process, however it detached.
+
+Agents put each command in a session of its own, so a group kill misses them. Everything that we
+start carries a mark in its environment, and on Linux we also adopt orphans, which finds those
+that cleared their environment. psutil checks a process's identity before each signal.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+import sys
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import psutil
+
+MARK = "TUI_LOOP_MARK"
+OURS = os.urandom(6).hex()
+SPARED = "spared"  # a mark for what must outlive us, such as the person's editor
+GRACE = 1.0  # seconds between SIGTERM and SIGKILL
+
+_serial = itertools.count()
+
+
+def new_mark(kind: str) -> str:
+    return f"{OURS}.{next(_serial)}.{kind}"
+
+
+@functools.cache
+def adopts_orphans() -> bool:
+    """Become a subreaper, where the system has them and can list our children."""
+    if sys.platform != "linux" or not os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
+        return False
+    import ctypes
+
+    set_child_subreaper = 36
+    return bool(ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0) == 0)
+
+
+def mark_of(process: psutil.Process) -> str:
+    try:
+        return process.environ().get(MARK, "")
+    except (psutil.Error, OSError):
+        return ""
+
+
+def marked(wanted: Callable[[str], bool]) -> set[psutil.Process]:
+    return {process for process in psutil.process_iter() if wanted(mark_of(process))}
+
+
+def children(pid: int) -> list[int]:
+    """Direct children. Reading /proc costs a hundredth of psutil's scan of every process."""
+    found: list[int] = []
+    with suppress(OSError, psutil.Error):
+        if not os.path.exists("/proc/thread-self/children"):
+            return [child.pid for child in psutil.Process(pid).children()]
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as file:
+                found += map(int, file.read().split())
+    return found
+
+
+def with_descendants(processes: Iterable[psutil.Process]) -> set[psutil.Process]:
+    found: set[psutil.Process] = set()
+    queue = [process for process in processes if alive(process)]
+    while queue:
+        process = queue.pop()
+        if process not in found:
+            found.add(process)
+            queue += filter(alive, identify(children(process.pid)))
+    return found
+
+
+def identify(pids: Iterable[int]) -> list[psutil.Process]:
+    found = []
+    for pid in pids:
+        with suppress(psutil.Error):
+            found.append(psutil.Process(pid))
+    return found
+
+
+def alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def send(processes: Iterable[psutil.Process], number: int) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.send_signal(number)
