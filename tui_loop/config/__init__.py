@@ -1,0 +1,1 @@
+"""Settings: their shape, and reading them from our files and McLoop's."""

@@ -1,0 +1,155 @@
+"""Layering the config: flags, the project's file, the user's file, then McLoop's files."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tui_loop.config import mcloop
+from tui_loop.config.base import Seconds
+from tui_loop.config.model import Config
+from tui_loop.errors import BadInput
+from tui_loop.files import config_home, read_text
+from tui_loop.text import did_you_mean
+
+PROJECT_FILE = "tui-loop.toml"
+# Files in a project that steer the tool. A session that changes one is held for a person.
+STEERING = (PROJECT_FILE, "mcloop.json", ".mcloop/config.json", ".tui-loop/prompts/")
+# A deny rule in the user's file must hold in a project that has rules of its own.
+_JOINED = {("permissions", "allow"), ("permissions", "deny"), ("env", "keep")}
+_TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a number"} | {
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
+
+Table = dict[str, Any]
+
+
+def user_file() -> Path:
+    return config_home() / "config.toml"
+
+
+def load(project: Path, flags: Mapping[str, Any] | None = None) -> Config:
+    layers = [
+        *mcloop.layers(project),
+        (str(user_file()), read_toml(user_file())),
+        (str(project / PROJECT_FILE), read_toml(project / PROJECT_FILE)),
+        ("the command line", dict(flags or {})),
+    ]
+    merged: Table = {}
+    for source, table in layers:
+        _validated(table, source)
+        if table.get("cli", merged.get("cli", "claude")) != merged.get("cli", "claude"):
+            _forget_models(merged)
+        _merge(merged, table, ())
+    return _validated(merged, "the configuration")
+
+
+def _forget_models(merged: Table) -> None:
+    """`--cli codex` over a file that says `cli = "claude"` must not send it Claude's models."""
+    if "cli" in merged:
+        merged.pop("model", None)
+        merged.pop("fallback_model", None)
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        return tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path} is not valid TOML: {error}. Mend that line.") from None
+    except RecursionError:
+        raise BadInput(f"{path} nests too deeply to be a configuration.") from None
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def _merge(into: Table, table: Table, path: tuple[str, ...]) -> None:
+    for key, value in table.items():
+        here = (*path, key)
+        if isinstance(value, dict):
+            _merge(into.setdefault(key, {}), value, here)
+        elif here in _JOINED:
+            into[key] = [*into.get(key, []), *value]
+        else:
+            into[key] = value
+
+
+def _validated(table: Table, source: str) -> Config:
+    try:
+        return msgspec.convert(table, Config, dec_hook=lambda _, value: Seconds.parse(value))
+    except msgspec.ValidationError as error:
+        raise BadInput(f"{source}: {_find_fault(table, _root(), '') or error}") from None
+
+
+def _root() -> msgspec.inspect.Type:
+    return msgspec.inspect.type_info(Config)
+
+
+def _find_fault(value: Any, kind: msgspec.inspect.Type, key: str) -> str | None:
+    """Walk to the first wrong key or value, so that the message can name it in full."""
+    info = msgspec.inspect
+    if isinstance(kind, info.UnionType):
+        faults = [_find_fault(value, each, key) for each in kind.types if each != info.NoneType()]
+        return faults[0] if all(faults) else None
+    prefix = f"{key}." if key else ""
+    parts: list[tuple[Any, msgspec.inspect.Type, str]] = []
+    if isinstance(kind, info.StructType) and isinstance(value, dict):
+        fields = {field.name: field for field in kind.fields}
+        for name in value:
+            if name not in fields:
+                return f"unknown key '{prefix}{name}'.{_nearest(name, list(fields), key)}"
+        for name, field in fields.items():
+            if field.required and name not in value:
+                return f"'{key}' needs the key '{name}'."
+        parts = [(each, fields[name].type, prefix + name) for name, each in value.items()]
+    elif isinstance(kind, info.DictType) and isinstance(value, dict):
+        parts = [(each, kind.value_type, prefix + name) for name, each in value.items()]
+    elif isinstance(kind, info.ListType) and isinstance(value, list):
+        if len(value) < (kind.min_length or 0):
+            return f"'{key}' must not be empty."
+        parts = [(each, kind.item_type, f"{key}[{n}]") for n, each in enumerate(value)]
+    else:
+        return _wrong_value(value, kind, key)
+    return next(filter(None, (_find_fault(*part) for part in parts)), None)
+
+
+def _nearest(name: str, known: list[str], section: str) -> str:
+    if section and name in Config.__struct_fields__:
+        return f" It belongs at the top of the file, above [{section}]."
+    return did_you_mean(name, known)
+
+
+def _wrong_value(value: Any, kind: msgspec.inspect.Type, key: str) -> str | None:
+    info = msgspec.inspect
+    if isinstance(kind, info.CustomType):
+        try:
+            Seconds.parse(value)
+        except ValueError as error:
+            return f"'{key}': {error}."
+        return None
+    if isinstance(kind, info.LiteralType):
+        if value in kind.values:
+            return None
+        names = [str(each) for each in kind.values]
+        hint = did_you_mean(str(value), names)
+        return f"'{key}' must be one of {', '.join(names)}, not {value!r}.{hint}"
+    if isinstance(kind, info.IntType | info.FloatType):
+        whole = isinstance(kind, info.IntType)
+        if type(value) not in ((int,) if whole else (int, float)):
+            return f"'{key}' must be {_TYPE_NAMES['int' if whole else 'float']}, not {value!r}."
+        bounds = (("at least", kind.ge, float.__ge__), ("above", kind.gt, float.__gt__))
+        for words, bound, holds in (*bounds, ("at most", kind.le, float.__le__)):
+            if bound is not None and not holds(float(value), float(bound)):
+                return f"'{key}' must be {words} {bound}, not {value}."
+        return None
+    simple = {info.StrType: str, info.BoolType: bool}.get(type(kind))
+    if simple and type(value) is simple:
+        return None
+    wanted = simple.__name__ if simple else "array" if isinstance(kind, info.ListType) else "object"
+    return f"'{key}' must be {_TYPE_NAMES[wanted]}, not {value!r}."

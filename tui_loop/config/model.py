@@ -1,0 +1,117 @@
+"""Every setting, with its type and default. docs/configuration.md describes them."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from tui_loop.config.base import Command, Count, Effort, Seconds, Section
+from tui_loop.config.channels import Notify, Telegram
+from tui_loop.config.screen import Screen
+from tui_loop.config.supervise import Supervise
+
+
+class Timeouts(Section, frozen=True):
+    session: Seconds = Seconds(3600)
+    idle: Seconds = Seconds(900)
+    check: Seconds = Seconds(1200)
+    approval: Seconds = Seconds(600)
+    git: Seconds | None = None  # commit hooks and pushes; the check time-out unless set
+    limit_poll: Seconds = Seconds(600)
+    backoff: Seconds = Seconds(15)  # the first wait after an overload or a network fault
+
+
+class Permissions(Section, frozen=True):
+    allow: list[str] = []
+    deny: list[str] = []
+
+
+class PlanSettings(Section, frozen=True):
+    markers: dict[str, Literal["open", "done", "failed", "skip"]] = {}
+    skip_sections: list[str] = []
+    optional: Literal["run", "skip"] = "run"
+
+
+class AgentSettings(Section, frozen=True):
+    command: Command
+    output: Literal["text", "claude", "codex"] = "text"
+    drop_in: Literal["claude", "codex"] | None = None
+
+
+class Environment(Section, frozen=True):
+    keep: list[str] = []
+    set: dict[str, str] = {}
+
+
+class DetectRule(Section, frozen=True):
+    marker: str
+    commands: list[str]
+
+
+class Sandbox(Section, frozen=True):
+    enabled: bool = False
+    allowed_domains: list[str] = []
+    codex_network: bool = False
+
+
+class Logs(Section, frozen=True):
+    keep_days: Count = 30
+    keep_mb: Count = 2048
+
+
+class Worktree(Section, frozen=True):
+    copy: list[str] = []
+    setup: str | None = None
+
+
+class Reviewer(Section, frozen=True):
+    enabled: bool = False
+    model: str | None = None
+    base_url: str | None = None
+
+
+class Config(Section, frozen=True):
+    cli: str = "claude"
+    model: str | None = None
+    effort: Effort | None = None
+    fallback_model: str | None = None
+    fallback_cli: str | None = None
+    billing: Literal["subscription", "api", "openrouter"] = "subscription"
+    allow_web_tools: bool = False
+
+    max_retries: Count = 3
+    max_cost: Annotated[float, Meta(gt=0)] | None = None
+    max_time: Seconds | None = None
+    max_tasks: Count | None = None
+    jobs: Annotated[int, Meta(ge=1, le=64)] = 1
+    batch: bool = True
+    all_stages: bool = False
+    audit: bool = True
+    wrap: bool = True
+    push: bool | None = None
+    commit_subject: str = "Complete: {title}"
+
+    checks: list[str] | None = None
+    detect: list[DetectRule] = []
+    targeted_tests: bool = True
+    guard_tests: Literal["ask", "warn", "off"] = "ask"
+    max_file_mb: Count = 25
+    commit_anyway: list[str] = []
+    setup: str | None = None
+    build: str | None = None
+    run: str | None = None
+
+    timeouts: Timeouts = field(default_factory=Timeouts)
+    permissions: Permissions = field(default_factory=Permissions)
+    plan: PlanSettings = field(default_factory=PlanSettings)
+    agents: dict[str, AgentSettings] = {}
+    env: Environment = field(default_factory=Environment)
+    sandbox: Sandbox = field(default_factory=Sandbox)
+    logs: Logs = field(default_factory=Logs)
+    worktree: Worktree = field(default_factory=Worktree)
+    reviewer: Reviewer = field(default_factory=Reviewer)
+    screen: Screen = field(default_factory=Screen)
+    telegram: Telegram = field(default_factory=Telegram)
+    notify: Notify = field(default_factory=Notify)
+    supervise: Supervise = field(default_factory=Supervise)

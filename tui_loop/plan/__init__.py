@@ -1,0 +1,1 @@
+"""PLAN.md: reading it, choosing the next task, and editing it in place."""

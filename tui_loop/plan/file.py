@@ -1,0 +1,142 @@
+"""The plan on disk. Every edit is atomic, and leaves all other bytes as they were."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from tui_loop.config.model import PlanSettings
+from tui_loop.errors import BadInput
+from tui_loop.files import sniff, write_atomic
+from tui_loop.plan.model import Plan, State, Task
+from tui_loop.plan.parse import LINE_END, MAX_BYTES, parse
+
+_MARKERS: dict[State, str] = {"open": " ", "done": "x", "failed": "!"}
+_LINES = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
+
+
+class PlanFile:
+    def __init__(self, path: Path, settings: PlanSettings) -> None:
+        self.path = path
+        self.settings = settings
+        self.data = b""
+        self._plan: Plan | None = None
+        self._lines: list[str] = []
+        self._mark, self._encoding = b"", "utf-8"
+
+    def read(self) -> Plan:
+        """The plan as it is now: the same object as last time unless someone else changed it."""
+        try:
+            with self.path.open("rb") as file:
+                data = file.read(MAX_BYTES + 1) if self._is_huge() else file.read()
+        except FileNotFoundError:
+            raise BadInput(
+                f"There is no {self.path}. Run 'tui-loop init' to start one, or name yours "
+                "with --file."
+            ) from None
+        except OSError as error:
+            raise BadInput(f"{self.path} cannot be read: {error.strerror}.") from None
+        if self._plan is None or data != self.data:
+            return self.load(data)
+        return self._plan
+
+    def _is_huge(self) -> bool:
+        return not self.path.is_file() or self.path.stat().st_size > MAX_BYTES
+
+    def load(self, data: bytes) -> Plan:
+        """Take these bytes as the file's content."""
+        if len(data) > MAX_BYTES:
+            raise BadInput(f"{self.path} is over {MAX_BYTES >> 20} MB. Split the plan.")
+        mark, encoding = sniff(data)
+        try:
+            text = data[len(mark) :].decode(encoding)
+        except UnicodeDecodeError as error:
+            raise BadInput(f"{self.path} is not text ({error}). Save it as UTF-8.") from None
+        plan = self._plan = parse(text, self.settings, str(self.path))
+        self.data, self._mark, self._encoding = data, mark, encoding
+        self._lines = _LINES.findall(text)
+        return plan
+
+    def set_state(self, tasks: Iterable[Task], state: State) -> None:
+        """Change the one character in each box. The tasks come from the latest `read`."""
+        self.set_markers([(task, _MARKERS[state], state) for task in tasks])
+
+    def set_markers(self, changes: list[tuple[Task, str, State]]) -> None:
+        if not changes:
+            return
+        lines = self._lines.copy()
+        for task, marker, _ in changes:
+            line = lines[task.line - 1]
+            lines[task.line - 1] = line[: task.column] + marker + line[task.column + 1 :]
+        self.data = self._write(lines)
+        self._lines = lines
+        for task, marker, state in changes:
+            task.marker, task.state = marker, state
+
+    def rule_out(self, task: Task, approach: str) -> Plan:
+        line = self._lines[task.line - 1]
+        margin = line[: len(line) - len(line.lstrip())]
+        return self.insert(task.line, [f"{margin}  [RULEDOUT] {_inert(approach)}"])
+
+    def add_task(self, title: str) -> Plan:
+        """Add a task after the last one that would run."""
+        plan = self.read()
+        live = [task for task in plan.tasks if not task.skipped and not task.section.is_bugs]
+        end = self._end_of(live[-1]) if live else len(self._lines)
+        return self.insert(end, [f"- [ ] {_inert(title)}"])
+
+    def add_bugs(self, bugs: list[tuple[str, str]]) -> Plan:
+        """Add (title, body) tasks under `## Bugs`. The text is data: it makes no tag or box.
+
+        A new section goes at the end of the file, where it changes how no other task is read.
+        """
+        plan = self.read()
+        lines = []
+        for title, body in bugs:
+            lines.append("- [ ] " + _inert(title).replace("[", "(").replace("]", ")"))
+            lines += (f"  | {_inert(line)}".rstrip() for line in body.strip().splitlines())
+        if plan.bugs:
+            return self.insert(self._end_of(plan.bugs[-1]), lines)
+        if section := next((each for each in plan.sections if each.is_bugs), None):
+            return self.insert(self._before_next_heading(section.line), ["", *lines])
+        return self.insert(len(self._lines), ["", "## Bugs", "", *lines])
+
+    def insert(self, after: int, new_lines: list[str]) -> Plan:
+        """Insert lines after line number `after` (0 for the top), in the file's own style."""
+        ending = LINE_END.search(self._lines[0]) if self._lines else None
+        newline = ending[0] if ending else "\n"
+        before = self._lines[:after]
+        if before and not before[-1].endswith(("\n", "\r")):
+            before[-1] += newline
+        added = [line + newline for line in new_lines]
+        return self.load(self._write([*before, *added, *self._lines[after:]]))
+
+    def _end_of(self, task: Task) -> int:
+        """The last line of the top-level task that holds this one, bodies included."""
+        top = [*task.ancestors(), task][0]
+        end = [top, *top.descendants()][-1].line
+        for number in range(end, len(self._lines)):
+            line = self._lines[number].expandtabs(4)
+            if line.strip():
+                if len(line) - len(line.lstrip()) <= top.indent and "[RULEDOUT]" not in line:
+                    break
+                end = number + 1
+        return end
+
+    def _before_next_heading(self, heading: int) -> int:
+        later = (section.line - 1 for section in self.read().sections if section.line > heading)
+        end = next(later, len(self._lines))
+        while not self._lines[end - 1].strip():
+            end -= 1
+        return end
+
+    def _write(self, lines: list[str]) -> bytes:
+        data = self._mark + "".join(lines).encode(self._encoding, "replace")
+        write_atomic(self.path, data)
+        return data
+
+
+def _inert(text: str) -> str:
+    """One line that cannot open a comment, and so hide the rest of the plan."""
+    return " ".join(text.split()).replace("<!--", "<! --")

@@ -1,0 +1,284 @@
+"""A line scanner for plans. Markdown parsers are too slow, and read tabbed tasks as code."""
+
+from __future__ import annotations
+
+import re
+from hashlib import blake2s
+
+from tui_loop.config.model import PlanSettings
+from tui_loop.errors import BadInput
+from tui_loop.plan.model import Plan, Section, State, Task, Warning
+
+MAX_BYTES = 16 * 1024 * 1024
+MAX_TASKS = 100_000
+MAX_DEPTH = 50
+MAX_LINE = 100_000
+
+LINE_END = re.compile(r"\r\n|\n|\r")
+_GAP = r"[\s\u200b\ufeff]*"
+_BULLET = r"(?:[-*+•◦▪‣·●○–—−－・]|\d{1,9}(?:\.\d{1,9})*[.)．、]?|[A-Za-z][.)]|\(\w{1,3}\))"
+# A box that a bracket or a parenthesis follows at once is a link.
+_TASK = re.compile(
+    rf"{_GAP}{_BULLET}{_GAP}[\[［]([^\d\[\]])[\]］](?![(\[:])(\\?\*(?=\s))?{_GAP}(\S.*)"
+)
+_BOX_LIKE = re.compile(
+    rf"[\s>|#]*(?:<!--\s*)?(?:{_BULLET}\s*)*(?:~~|\*\*)?"
+    r"(?:\\?[\[［]\s*[^\[\]\s]?\s*\\?[\]］](?![(\[:])|[☐☑☒])|\s*\|.*\|\s*\[[ xX]\]"
+)
+_LIST_ITEM = re.compile(rf"{_BULLET}\s")
+_HEADING = re.compile(r"(#{1,6})(?:\s+|$|(?<=##)(?=\w))(.*)")
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_FENCE = re.compile(rf"(?:{_BULLET}\s+)?(`{{3,}}(?=[^`]*$)|~{{3,}}(?=[^~]*$))")
+_CODE = re.compile(r"(?<!`)(`{1,4})(?!`).+?(?<!`)\1(?!`)")
+_TAG = re.compile(r"\[(USER|BATCH|P|PARALLEL|(?:AUTO|MODEL|CLI):[^\s\]]+(?:\[\w+\])?)\](?!\()")
+_RULED_OUT = re.compile(r"(?:[-*+]\s+)?\[RULEDOUT\]:?\s*(.*)")
+_STAGE = re.compile(r"stage\s+\d", re.IGNORECASE)
+_BATCH_HEADING = re.compile(r"task\s+\d+(?:\.\d+)*\s*(?:[:.：–—-]|$)", re.IGNORECASE)
+_NOT_WORK = re.compile(
+    r"\b(deferred|(success|acceptance|exit) criteria|definition of done|out of scope|non-?goals"
+    r"|future( work)?|backlog|someday|won'?t (do|fix)|icebox|on hold|nice to have"
+    r"|post-completion)\b",
+    re.IGNORECASE,
+)
+_STATES: dict[str, State] = {"x": "done", "X": "done", "!": "failed"}
+
+
+def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan") -> Plan:
+    return _Scanner(settings or PlanSettings(), name).scan(LINE_END.split(text))
+
+
+def without_code(text: str) -> str:
+    return _CODE.sub(lambda match: " " * len(match[0]), text) if "`" in text else text
+
+
+class _Scanner:
+    def __init__(self, settings: PlanSettings, name: str) -> None:
+        self.settings = settings
+        self.name = name
+        self.section = Section("", 0, 0, None)
+        self.plan = Plan("", [], [self.section], [], {}, [], {})
+        self.stage: Section | None = None
+        self.skipped = ""  # why this section's tasks are passed over
+        self.doubtful = ""  # a heading above that does not sound like work
+        self.stack: list[Task] = []
+        self.top_level = 0
+        self.twins: dict[str, int] = {}  # how often each key has come up
+        self.fence = ""
+        self.in_comment = False
+        self.opened_at = 0
+        self.sink = self.section.prose  # where the lines of a fence or a comment go
+        self.after_blank = True
+
+    def scan(self, lines: list[str]) -> Plan:
+        for number, line in enumerate(lines, 1):
+            if len(line) > MAX_LINE:
+                self.refuse(number, f"a line may have {MAX_LINE:,} characters at most")
+            bare = line.strip()
+            if self.fence or self.in_comment:
+                self.hidden(number, line, bare)
+            elif not bare:
+                self.sink.append("")
+            elif match := _TASK.match(line):
+                self.task(number, line, match)
+            else:
+                self.other(number, line, bare, lines)
+            self.after_blank = not bare
+        if self.fence or self.in_comment:
+            what = "code fence" if self.fence else "comment"
+            self.warn(self.opened_at, f"this {what} is never closed, so it hides all that follows")
+        plan = self.plan
+        first = plan.tasks[0].line - 1 if plan.tasks else len(lines)
+        plan.description = "\n".join(lines[:first]).strip()
+        plan.warnings.sort(key=lambda warning: warning.line)
+        return plan
+
+    def refuse(self, number: int, limit: str) -> None:
+        raise BadInput(f"{self.name}, line {number}: {limit}. Split or simplify the plan.")
+
+    def warn(self, number: int, message: str) -> None:
+        self.plan.warnings.append(Warning(number, message))
+
+    def hidden(self, number: int, line: str, bare: str) -> None:
+        if _BOX_LIKE.match(line):
+            where = "code fence" if self.fence else "comment"
+            self.warn(number, f"this box is inside a {where}, so it is not a task")
+        if self.fence:
+            self.sink.append(line)
+            if bare.startswith(self.fence) and not bare.strip(self.fence[0]):
+                self.fence = ""
+        elif "-->" in line:
+            self.in_comment = line.rfind("<!--") > line.rfind("-->")
+
+    def opens_comment(self, number: int, line: str) -> None:
+        if "<!--" in line:
+            live = without_code(line)
+            self.in_comment = live.rfind("<!--") > live.rfind("-->")
+            self.opened_at = number
+
+    def task(self, number: int, line: str, match: re.Match[str]) -> None:
+        marker, title = match[1], match[3].rstrip()
+        indent = _indent(line)
+        stack, plan = self.stack, self.plan
+        while stack and stack[-1].indent >= indent:
+            stack.pop()
+        parent = stack[-1] if stack else None
+        if len(stack) >= MAX_DEPTH:
+            self.refuse(number, f"tasks may nest {MAX_DEPTH} deep at most")
+        if len(plan.tasks) >= MAX_TASKS:
+            self.refuse(number, f"a plan may have {MAX_TASKS:,} tasks at most")
+        self.top_level += parent is None
+        tags = tuple(_TAG.findall(without_code(title))) if "[" in title else ()
+        task = Task(
+            key=self.key(parent.key if parent else self.section.title, title),
+            label=f"{parent.label}.{len(parent.children) + 1}" if parent else str(self.top_level),
+            line=number,
+            column=match.start(1),
+            indent=indent,
+            marker=marker,
+            state="open" if marker.isspace() else _STATES.get(marker, "unknown"),
+            title=title,
+            tags=(*tags, "OPTIONAL") if match[2] else tags,
+            section=self.section,
+            stage=None if self.section.is_bugs else self.stage,
+            parent=parent,
+            depth=len(stack),
+            skipped=self.skipped,
+        )
+        if task.state != "done":
+            self.judge(task)
+        if parent:
+            parent.children.append(task)
+        if self.section.is_bugs:
+            plan.bugs.append(task)
+        self.section.has_tasks = True
+        plan.tasks.append(task)
+        plan.by_key[task.key] = task
+        stack.append(task)
+        self.sink = task.body_lines
+        self.opens_comment(number, line)
+
+    def key(self, above: str, title: str) -> str:
+        key = first = blake2s(f"{above}\n{title}".encode(), digest_size=6).hexdigest()
+        if key in self.plan.by_key:
+            self.twins[first] = self.twins.get(first, 1) + 1
+            key = f"{first}-{self.twins[first]}"
+        return key
+
+    def judge(self, task: Task) -> None:
+        """Apply the settings to a box that is not ticked, and warn of what may surprise."""
+        if task.state == "unknown":
+            meaning = self.settings.markers.get(task.marker)
+            if meaning == "skip":
+                task.skipped = task.skipped or f"[plan] markers skips [{task.marker}]"
+            elif meaning:
+                task.state = meaning
+            elif not task.skipped:
+                self.plan.unknown_markers.setdefault(task.marker, task.line)
+                self.warn(task.line, f"say what [{task.marker}] means in [plan] markers")
+                return
+        if "OPTIONAL" in task.tags and self.settings.optional == "skip":
+            task.skipped = task.skipped or "[plan] optional skips it"
+        if task.parent and task.parent.skipped:
+            task.skipped = task.skipped or f"its parent {task.parent.label} is passed over"
+        if task.state in ("done", "failed"):
+            return
+        above = {ancestor.state: ancestor for ancestor in task.ancestors()}
+        if task.skipped:
+            self.warn(task.line, f"passed over: {task.skipped}")
+        elif "failed" in above:
+            self.warn(task.line, f"passed over: {above['failed'].label} above it is marked [!]")
+        elif "done" in above:
+            self.warn(task.line, f"open under the ticked task {above['done'].label}; it will run")
+        elif self.doubtful:
+            self.warn(
+                task.line,
+                f"open under '{self.doubtful}'; it will run unless [plan] skip_sections names that",
+            )
+
+    def other(self, number: int, line: str, bare: str, lines: list[str]) -> None:
+        indent = _indent(line)
+        inside = bool(self.stack) and indent > self.stack[0].indent
+        if _BOX_LIKE.match(line):
+            why = "inside a comment" if bare.startswith("<!--") else "not written '- [ ] title'"
+            self.warn(number, f"this box is {why}, so it is not a task")
+        if not inside and (match := _HEADING.match(bare)):
+            self.heading(number, len(match[1]), match[2].rstrip("#").strip())
+        elif match := _RULED_OUT.match(bare):
+            self.rule_out(number, indent, match[1])
+        elif self.is_underlined(number, bare, lines):
+            self.heading(number - 1, 1 if bare[0] == "=" else 2, self.sink.pop().strip())
+        else:
+            fence = _FENCE.match(bare)
+            # Like Markdown, a line straight after a task continues it, indented or not.
+            continues = not (self.after_blank or fence or bare.startswith(("<", "---", "**")))
+            if inside or not continues or _LIST_ITEM.match(bare):
+                while self.stack and self.stack[-1].indent >= indent:
+                    self.stack.pop()
+            self.sink = self.stack[-1].body_lines if self.stack else self.section.prose
+            if not bare.startswith("<!--"):
+                self.sink.append(line.rstrip())
+            if fence:
+                self.fence, self.opened_at = fence[1], number
+                return
+        self.opens_comment(number, line)
+
+    def is_underlined(self, number: int, bare: str, lines: list[str]) -> bool:
+        """Whether this line makes the one before it, standing alone, a heading."""
+        return (
+            not self.stack
+            and not self.after_blank
+            and _UNDERLINE.fullmatch(bare) is not None
+            and self.sink[-1:] == [lines[number - 2].rstrip()]
+            and (number == 2 or not lines[number - 3].strip())
+        )
+
+    def rule_out(self, number: int, indent: int, approach: str) -> None:
+        owners = [task for task in self.stack if task.indent < indent] or self.stack[:1]
+        if owners:
+            owners[-1].ruled_out.append(approach)
+        else:
+            self.warn(number, "this [RULEDOUT] line is under no task; it is read as prose")
+            self.section.prose.append(f"Ruled out: {approach}")
+
+    def heading(self, number: int, level: int, title: str) -> None:
+        parent = self.section
+        while parent.parent and parent.level >= level:
+            parent = parent.parent
+        plain = title.strip("*_ ")
+        section = self.section = Section(title, level, number, parent)
+        section.is_bugs = level == 2 and plain.rstrip(":").casefold() == "bugs"
+        section.is_stage = level == 2 and _STAGE.match(plain) is not None
+        section.is_batch = level == 3 and _BATCH_HEADING.match(plain) is not None
+        if section.is_stage:
+            self.stage = section
+        self.plan.sections.append(section)
+        self.stack.clear()
+        self.sink = section.prose
+        lineage = section.lineage()
+        self.doubtful = next(
+            (
+                each.title
+                for each in lineage
+                if each.level > 1 and not each.is_batch and _NOT_WORK.search(each.title)
+            ),
+            "",
+        )
+        self.skipped = next(
+            (
+                f"[plan] skip_sections names '{name}'"
+                for name in self.settings.skip_sections
+                if any(_names(name, each.title) for each in lineage)
+            ),
+            "",
+        )
+
+
+def _names(name: str, heading: str) -> bool:
+    """Whether the heading starts with these words, after any number or symbol."""
+    pattern = rf"[\W\d_]*{re.escape(name.strip('# '))}(?!\w)"
+    return re.match(pattern, heading, re.IGNORECASE) is not None
+
+
+def _indent(line: str) -> int:
+    margin = line[: len(line) - len(line.lstrip())]
+    return len(margin.expandtabs(4).replace("\u3000", "  "))
