@@ -1,0 +1,1 @@
+"""The git repository: work tree, commits, history and remotes."""

@@ -1,0 +1,142 @@
+"""Running git. It, and not pygit2, does all that touches the work tree, index or network."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from tui_loop.errors import SetupFault
+from tui_loop.process.run import Finished, run
+from tui_loop.text import trim
+
+# Set when we are started from a hook, these would point git at another repository.
+_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_OUR_SECRETS = ("TELEGRAM_BOT_TOKEN", "OPENROUTER_API_KEY")
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+_LOCK_TRIES = 5
+STAND_IN_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "tui-loop"), ("EMAIL", "tui-loop@localhost"))
+}
+
+
+class GitFault(SetupFault):
+    pass
+
+
+def project_environment() -> dict[str, str]:
+    """The person's environment for checks and hooks, which run code that an agent wrote."""
+    hidden = (*_REDIRECTING, *_OUR_SECRETS)
+    return {name: value for name, value in os.environ.items() if name not in hidden}
+
+
+def nul_separated(paths: Iterable[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+class Git:
+    def __init__(self, root: Path, timeout: float = 1200) -> None:
+        program = shutil.which("git")
+        if not program:
+            raise SetupFault("git is not on PATH. Install git and run again.")
+        self.program = program
+        self.root = root
+        self.dir = root / ".git"
+        self.timeout = timeout
+        self.env = project_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
+
+    @classmethod
+    async def find(cls, folder: Path, timeout: float = 1200) -> Git | None:
+        """The repository that holds the folder, if any."""
+        git = cls(folder, timeout)
+        found = await git.run("rev-parse", "--show-toplevel", "--absolute-git-dir")
+        if not found.ok:
+            if "not a git repository" in found.text:
+                return None
+            raise GitFault(f"git cannot work in {folder}:\n{found.text}")
+        git.root, git.dir = map(Path, os.fsdecode(found.out).splitlines())
+        return git
+
+    @classmethod
+    async def find_or_create(cls, folder: Path, timeout: float = 1200) -> Git:
+        if git := await cls.find(folder, timeout):
+            return git
+        git = cls(folder, timeout)
+        await git.out("init", "-q")
+        return git
+
+    @property
+    def state_dir(self) -> Path:
+        """Our own folder, where neither `git add` nor `git clean` reaches."""
+        return self.dir / "tui-loop"
+
+    async def run(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> Finished:
+        for tries in range(1, _LOCK_TRIES + 1):
+            finished = await run(
+                [self.program, *args],
+                cwd=self.root,
+                env={**self.env, **env} if env else self.env,
+                stdin=stdin,
+                timeout=self.timeout,
+                gentle=True,
+            )
+            # An editor's background `git status` holds the index for a moment.
+            if finished.code != 128 or b".lock': File exists" not in finished.err:
+                break
+            await asyncio.sleep(0.1 * tries)
+        return finished
+
+    async def raw(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> bytes:
+        finished = await self.run(*args, stdin=stdin, env=env)
+        if not finished.ok:
+            raise fault(next(word for word in args if word[0].isalpha()), finished)
+        return finished.out
+
+    async def out(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> str:
+        return os.fsdecode(await self.raw(*args, stdin=stdin, env=env)).rstrip("\n")
+
+    async def paths(self, *args: str) -> list[str]:
+        """The output of a command that was given `-z`."""
+        return os.fsdecode(await self.raw(*args)).split("\0")[:-1]
+
+    async def setting(self, key: str) -> str | None:
+        found = await self.run("config", "--get", key)
+        return os.fsdecode(found.out).strip() if found.ok else None
+
+    async def ensure_identity(self) -> bool:
+        """Commit as tui-loop when git has no name and address. Says whether it had them."""
+        for role in ("AUTHOR", "COMMITTER"):
+            if not (await self.run("var", f"GIT_{role}_IDENT")).ok:
+                self.env |= STAND_IN_IDENTITY
+                return False
+        return True
+
+    def unfinished(self) -> str | None:
+        """The merge, rebase or the like that is in progress."""
+        folder = os.fspath(self.dir)
+        found = (word for name, word in _UNFINISHED.items() if os.path.exists(f"{folder}/{name}"))
+        return next(found, None)
+
+
+def fault(command: str, finished: Finished) -> GitFault:
+    said = trim(finished.text, 2000)
+    if "No space left" in said or "quota exceeded" in said.lower():
+        return GitFault(f"The disk is full: git {command} failed. Free some space and run again.")
+    why = "did not finish in time" if finished.timed_out else "failed"
+    return GitFault(f"git {command} {why}. Mend this and run again:\n{said}")

@@ -1,0 +1,57 @@
+"""Reading what is committed. pygit2 does it without starting a process.
+
+pygit2 cannot open sha256, reftable or partial clones; there git answers instead.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from tui_loop.repo.git import Git
+
+if TYPE_CHECKING:
+    import pygit2
+
+
+class History:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+
+    @cached_property
+    def _repository(self) -> pygit2.Repository | None:
+        import pygit2
+
+        try:
+            return pygit2.Repository(str(self._git.dir))
+        except (pygit2.GitError, ValueError, OSError):
+            return None
+
+    async def file(self, commit: str, path: str) -> bytes | None:
+        """The file's content in that commit; None if it is not there."""
+        if self._repository is not None:
+            import pygit2
+
+            try:
+                found = self._repository.revparse_single(f"{commit}:{path}")
+                return found.data if isinstance(found, pygit2.Blob) else None
+            except (KeyError, ValueError, pygit2.GitError):
+                pass  # it may be an object that git can fetch on demand
+        shown = await self._git.run("cat-file", "blob", f"{commit}:{path}")
+        return shown.out if shown.ok else None
+
+    async def patch(self, commit: str) -> str:
+        """What the commit changed."""
+        if self._repository is not None:
+            import pygit2
+
+            try:
+                found = self._repository.revparse_single(commit).peel(pygit2.Commit)
+                if found.parents:
+                    difference = found.parents[0].tree.diff_to_tree(found.tree)
+                    difference.find_similar()
+                    return difference.patch or ""
+            except (KeyError, ValueError, pygit2.GitError):
+                pass
+        shown = await self._git.raw("show", "--format=", "--no-color", "--no-ext-diff", commit)
+        return shown.decode(errors="replace")

@@ -1,0 +1,84 @@
+"""Which new files stay out of commits: litter, secrets and huge files."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from fnmatch import fnmatch
+
+from tui_loop.files import TEMPORARY
+from tui_loop.repo.git import Git
+
+_LITTER = re.compile(
+    r"(^|/)(__pycache__|node_modules|\.venv|\.tox|\.nox|\.gradle|\.build|\.hypothesis|\.mcloop"
+    r"|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info|\.macrocycle/runs)/"
+    r"|(^|/)(\.DS_Store|\.coverage|\.#[^/]*|\.[^/]*\.sw[a-p]|\.tui-loop/errors\.json[^/]*)$"
+    rf"|(\.py[co]|~|{re.escape(TEMPORARY)})$"
+)
+_SECRET_NAME = re.compile(
+    r"(\.env(rc|\..+)?|.+\.env|.+\.(pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate)"
+    r"|id_(rsa|dsa|ecdsa|ed25519)|\.netrc|\.pypirc|\.pgpass|\.git-credentials|\.htpasswd"
+    r"|credentials|\.?(credentials|secrets?)\.(json|ya?ml|toml|ini|txt)"
+    r"|(service[-_]?account|client_secret).*\.json)",
+    re.IGNORECASE,
+)
+_TEMPLATE_NAME = re.compile(r"(^|[._-])(example|sample|template|dist|defaults)($|\.)", re.I)
+_SECRET_TEXT = re.compile(
+    rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)+[A-Za-z0-9+/]{40}"
+    rb"|AKIA(?![A-Z0-9]*EXAMPLE)[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60}"
+    rb"|sk-(?:ant|proj|or)-[\w-]{40}|sk_live_[A-Za-z0-9]{24}|xox[bpa]-\d{10}[\w-]{20}"
+    rb"|_authToken=[\w-]{20}"
+)
+_SCANNED = 256 * 1024
+
+
+def is_litter(path: str) -> bool:
+    """Caches, dependencies and editor droppings: never work, even with no .gitignore."""
+    return _LITTER.search(path) is not None
+
+
+def without_litter(paths: list[str]) -> list[str]:
+    """Also drops folders that declare themselves a cache or a virtual environment."""
+    signs = ("/pyvenv.cfg", "/CACHEDIR.TAG")
+    folders = tuple(path.rpartition("/")[0] + "/" for path in paths if path.endswith(signs))
+    return [path for path in paths if not is_litter(path) and not path.startswith(folders)]
+
+
+def has_secret_name(path: str) -> bool:
+    name = path.rpartition("/")[2]
+    return bool(_SECRET_NAME.fullmatch(name)) and not _TEMPLATE_NAME.search(name)
+
+
+def holds_secret(data: bytes) -> bool:
+    return _SECRET_TEXT.search(data) is not None
+
+
+class Screen:
+    def __init__(self, git: Git, max_mb: int = 25, anyway: list[str] | None = None) -> None:
+        self._git = git
+        self._max_mb = max_mb
+        self._anyway = anyway or []
+
+    async def objection(self, path: str) -> str | None:
+        """Why this untracked file must not be committed, if it must not."""
+        if path.endswith("/"):
+            return "is a git repository of its own"
+        if any(fnmatch(path, pattern) for pattern in self._anyway):
+            return None
+        if has_secret_name(path):
+            return "looks like a secret"
+        full = os.path.join(self._git.root, path)
+        try:
+            info = os.lstat(full)
+            if not stat.S_ISREG(info.st_mode):
+                return None
+            if info.st_size > self._max_mb << 20 and not await self._in_lfs(path):
+                return f"is over {self._max_mb} MB"
+            with open(full, "rb") as file:
+                return "looks like it holds a secret" if holds_secret(file.read(_SCANNED)) else None
+        except OSError as error:
+            return f"cannot be read ({error.strerror})"
+
+    async def _in_lfs(self, path: str) -> bool:
+        return (await self._git.out("check-attr", "filter", "--", path)).endswith(": lfs")

@@ -1,0 +1,166 @@
+"""Keeping work that will not be committed, and putting the tree back as it was."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tui_loop.repo.git import STAND_IN_IDENTITY, Git, nul_separated
+from tui_loop.repo.tree import Changes, WorkTree
+from tui_loop.text import encodable, slug
+
+_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+
+@dataclass(slots=True)
+class Kept:
+    ref: str | None = None
+    paths: list[str] = field(default_factory=list)  # reverted, and on the ref
+    aside: dict[str, str] = field(default_factory=dict)  # reverted, and where each went
+    stuck: list[str] = field(default_factory=list)  # could not be reverted
+
+
+def how_to_restore(ref: str, path: str = ":/") -> str:
+    return f"git restore --source={ref} -- {shlex.quote(path)}"
+
+
+def new_name(kind: str, label: str) -> str:
+    return f"{kind}/{time.strftime('%Y%m%d-%H%M%S')}-{slug(label) or 'job'}-{os.urandom(2).hex()}"
+
+
+async def snapshot(git: Git, paths: Sequence[str]) -> str:
+    """A tree of the index plus these paths as they are now. The real index is not touched."""
+    git.state_dir.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=git.state_dir, prefix="index-") as folder:
+        env = {"GIT_INDEX_FILE": f"{folder}/index"}
+        with suppress(FileNotFoundError):
+            shutil.copy2(git.dir / "index", env["GIT_INDEX_FILE"])
+        # Deletions go first: a file may stand where a folder was, or the reverse.
+        gone = [path for path in paths if _is_gone(git.root / path)]
+        present = sorted(set(paths) - set(gone))
+        for flags, chosen in ((["--force-remove"], gone), (["--add", "--replace"], present)):
+            if chosen:
+                names = nul_separated(chosen)
+                await git.raw("update-index", *flags, "-z", "--stdin", stdin=names, env=env)
+        return await git.out("write-tree", env=env)
+
+
+def _is_gone(path: Path) -> bool:
+    is_plain_folder = path.is_dir() and not path.is_symlink() and not (path / ".git").exists()
+    return is_plain_folder or not os.path.lexists(path)
+
+
+async def commit_tree(git: Git, tree: str, parent: str, message: str) -> str:
+    """A commit that is on no branch. It passes no hook and is not signed."""
+    return await git.out(
+        *("commit-tree", "--no-gpg-sign", "-p", parent, tree),
+        stdin=encodable(message).replace("\0", "").encode(),
+        env=STAND_IN_IDENTITY,
+    )
+
+
+async def keep_commit(git: Git, name: str, commit: str) -> str:
+    ref = f"refs/tui-loop/{name}"
+    await git.raw("update-ref", ref, commit)
+    return ref
+
+
+async def fold_commits(tree: WorkTree, label: str) -> str | None:
+    """Turn what a session committed or staged back into plain changes.
+
+    Gives the ref that keeps the original commits, if there were any.
+    """
+    base, status = tree.baseline, await tree.status()
+    tree.require_steady(status)
+    ref = None
+    if status.head != base.head and status.head:
+        ref = await keep_commit(tree.git, new_name("commits", label), status.head)
+    if status.head != base.head or status.staged:
+        await tree.git.raw("reset", "-q", "--mixed", base.head, "--")
+        await tree.status()
+    return ref
+
+
+async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> Kept:
+    """Keep the changes on a ref, or aside where a ref must not hold them, and revert them."""
+    git, base = tree.git, tree.baseline
+    kept = Kept(paths=changes.paths)
+    if kept.paths:
+        commit = await commit_tree(git, await snapshot(git, kept.paths), base.head, message)
+        kept.ref = await keep_commit(git, name, commit)
+    aside = git.state_dir / "aside" / name.replace("/", "-")
+    edited_out_of_sight = [
+        path
+        for path, version in base.untracked.items()
+        if path in tree.latest.ignored and not tree.spares.is_unchanged(path, version)
+    ]
+    for path in dict.fromkeys([*changes.added, *changes.held, *edited_out_of_sight]):
+        if path in base.untracked and not tree.spares.has(path, base.untracked[path]):
+            kept.stuck.append(path)
+        elif path in changes.added:
+            (git.root / path).unlink(missing_ok=True)
+        elif os.path.lexists(git.root / path):
+            (aside / path).parent.mkdir(parents=True, exist_ok=True)
+            kept.aside[path] = str(shutil.move(git.root / path, aside / path.rstrip("/")))
+        _drop_empty_folders(git.root, path)
+    if tracked := changes.modified + changes.deleted:
+        await _restore(git, base.head, tracked, "--staged")
+    for path in changes.submodules:
+        stashed = await Git(git.root / path).run(
+            "stash", "push", "--include-untracked", "-m", message, env=STAND_IN_IDENTITY
+        )
+        if stashed.ok:
+            kept.aside[path] = f"the stash of {path} (git -C {shlex.quote(path)} stash pop)"
+        else:
+            kept.stuck.append(path)
+    tree.put_back_deleted(aside)
+    await tree.status()
+    return kept
+
+
+async def reapply(tree: WorkTree, ref: str) -> bool:
+    """Bring kept work back, if the tree is at the commit that the work started from."""
+    git = tree.git
+    parent = await git.run("rev-parse", "--verify", "-q", f"{ref}^")
+    if parent.text != tree.baseline.head:
+        return False
+    paths = await git.paths("diff", "--name-only", "--no-renames", "-z", f"{ref}^", ref)
+    if paths:
+        await _restore(git, ref, paths)
+    return True
+
+
+async def diff(tree: WorkTree, *options: str) -> str:
+    """The running job's work so far, as a patch. Files kept out of commits are not shown."""
+    if tree.base is None:
+        return ""
+    from tui_loop.repo import status
+
+    head = tree.base.head
+    paths = (await tree.changes(await status.read(tree.git))).paths
+    now = await snapshot(tree.git, paths)
+    patch = await tree.git.raw("diff", "--no-color", "--no-ext-diff", *options, head, now)
+    return patch.decode(errors="replace")
+
+
+async def _restore(git: Git, source: str, paths: list[str], *flags: str) -> None:
+    await git.raw(
+        *("--literal-pathspecs", "restore", f"--source={source}", "--worktree"),
+        *("--recurse-submodules", *flags, *_FROM_STDIN),
+        stdin=nul_separated(paths),
+    )
+
+
+def _drop_empty_folders(root: Path, path: str) -> None:
+    with suppress(OSError):
+        for folder in Path(path).parents[:-1]:
+            if (root / folder).resolve() == Path.cwd():
+                break
+            (root / folder).rmdir()

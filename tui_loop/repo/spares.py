@@ -1,0 +1,88 @@
+"""Spare copies of the person's untracked files, so that a failed attempt can be undone.
+
+They are plain files in our state folder: git never sees them, so a secret cannot reach a commit,
+and a file is copied again only when its size, time or inode changes.
+"""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import shutil
+from contextlib import suppress
+from hashlib import blake2s
+from pathlib import Path
+
+# A larger file gets a hard link, which undoes a deletion or a replacement but not an edit in place.
+COPIED_UP_TO = 256 * 1024 * 1024
+
+
+def signature(path: str | Path) -> str:
+    """Changes whenever the file does; empty if there is no such file."""
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return ""
+    return f"{info.st_size}-{info.st_mtime_ns}-{info.st_ino}-{info.st_mode:o}"
+
+
+class Spares:
+    def __init__(self, root: Path, folder: Path) -> None:
+        self._root = root
+        self._folder = folder
+        self._held: dict[str, str] | None = None
+
+    def _name(self, path: str, version: str) -> str:
+        return blake2s(os.fsencode(f"{path}\0{version}"), digest_size=16).hexdigest()
+
+    def _spare(self, path: str, version: str) -> Path:
+        return self._folder / self._name(path, version)
+
+    def hold(self, files: dict[str, str]) -> None:
+        """Have a spare of exactly these versions of these files."""
+        if files == self._held:
+            return
+        self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        wanted = {self._name(path, version): path for path, version in files.items()}
+        present = set(os.listdir(self._folder))
+        for name in present - wanted.keys():
+            os.unlink(self._folder / name)
+        for name in wanted.keys() - present:
+            with suppress(FileNotFoundError, PermissionError, shutil.SpecialFileError):
+                self._copy(self._root / wanted[name], self._folder / name)
+        self._held = dict(files)
+
+    def _copy(self, source: Path, spare: Path) -> None:
+        if source.lstat().st_size > COPIED_UP_TO:
+            with suppress(OSError):
+                os.link(source, spare)
+        elif not source.is_dir() or source.is_symlink():
+            partial = spare.with_suffix(".partial")
+            shutil.copy2(source, partial, follow_symlinks=False)
+            partial.rename(spare)
+
+    def is_unchanged(self, path: str, version: str) -> bool:
+        """Whether the file still has that version's content, even if it was touched."""
+        file, spare = self._root / path, self._spare(path, version)
+        if signature(file) == version:
+            return True
+        try:
+            if file.is_symlink() or spare.is_symlink():
+                return os.readlink(file) == os.readlink(spare)
+            if file.stat().st_mode != spare.stat().st_mode or not self.has(path, version):
+                return False
+            return filecmp.cmp(file, spare, shallow=True)
+        except OSError:
+            return False
+
+    def has(self, path: str, version: str) -> bool:
+        # A hard link shares an edit in place, which shows in its size or time.
+        return signature(self._spare(path, version)).split("-")[:2] == version.split("-")[:2]
+
+    def put_back(self, path: str, version: str, target: Path | None = None) -> None:
+        spare, target = self._spare(path, version), target or self._root / path
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if spare.lstat().st_size > COPIED_UP_TO:
+            os.link(spare, target)
+        else:
+            shutil.copy2(spare, target, follow_symlinks=False)

@@ -1,0 +1,59 @@
+"""One `git status`, read: the branch, the commit, and what differs from it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from tui_loop.repo.git import Git
+
+ARGUMENTS = (
+    *("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
+    *("--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"),
+)
+
+
+@dataclass(slots=True)
+class Status:
+    head: str = ""  # empty before the first commit
+    branch: str = ""
+    modified: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    untracked: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    dirty_submodules: list[str] = field(default_factory=list)
+    conflicted: list[str] = field(default_factory=list)
+    staged: bool = False
+
+    @property
+    def tracked_changes(self) -> list[str]:
+        return self.modified + self.deleted
+
+
+async def read(git: Git) -> Status:
+    return parse(await git.raw(*ARGUMENTS))
+
+
+def parse(output: bytes) -> Status:
+    status = Status()
+    for entry in os.fsdecode(output).split("\0"):
+        kind, rest = entry[:1], entry[2:]
+        if kind == "?":
+            status.untracked.append(rest)
+        elif kind == "!":
+            status.ignored.append(rest)
+        elif kind == "u":
+            status.conflicted.append(rest.split(" ", 9)[9])
+        elif kind == "1":
+            sides, submodule, *_, path = rest.split(" ", 7)
+            status.staged |= sides[0] != "." or sides[1] == "A"
+            if submodule[0] == "S" and submodule[2:] != "..":
+                status.dirty_submodules.append(path)
+                if submodule[1] == "." and sides[0] == ".":
+                    continue
+            (status.deleted if "D" in sides else status.modified).append(path)
+        elif rest.startswith("branch.oid ") and not rest.endswith("(initial)"):
+            status.head = rest.removeprefix("branch.oid ")
+        elif rest.startswith("branch.head "):
+            status.branch = rest.removeprefix("branch.head ")
+    return status

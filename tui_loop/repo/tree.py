@@ -1,0 +1,165 @@
+"""The work tree during a job: what it was when the job began, and what has changed since."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import Struct
+
+from tui_loop.repo import status as statuses
+from tui_loop.repo.git import Git, GitFault
+from tui_loop.repo.screening import Screen, without_litter
+from tui_loop.repo.spares import Spares, signature
+from tui_loop.repo.status import Status
+from tui_loop.text import listing
+
+_STILL_FRESH = 0.25  # seconds for which the status after a commit serves the next job
+
+
+class Baseline(Struct):
+    head: str
+    branch: str
+    untracked: dict[str, str]  # the person's own files, with their signatures
+    ignored: list[str]
+    dirty_submodules: list[str]
+    time_ns: int
+
+
+@dataclass(slots=True)
+class Changes:
+    """Paths are relative to the repository's root."""
+
+    added: list[str] = field(default_factory=list)  # and the untracked files that were edited
+    modified: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
+    held: dict[str, str] = field(default_factory=dict)  # kept out of commits, and why
+    submodules: list[str] = field(default_factory=list)  # with uncommitted work inside
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted([*self.added, *self.modified, *self.deleted])
+
+    def only(self, wanted: set[str]) -> Changes:
+        def some(paths: list[str]) -> list[str]:
+            return [path for path in paths if path in wanted]
+
+        held = {path: why for path, why in self.held.items() if path in wanted}
+        return Changes(
+            some(self.added), some(self.modified), some(self.deleted), held, some(self.submodules)
+        )
+
+
+class WorkTree:
+    def __init__(self, git: Git, screen: Screen | None = None, plan: str | None = None) -> None:
+        """`plan` is the plan's path: it is committed with the work, but is not work."""
+        self.git = git
+        self.screen = screen or Screen(git)
+        self.plan = plan
+        self.spares = Spares(git.root, git.state_dir / "spares")
+        self.base: Baseline | None = None
+        self.latest = Status()
+        self.plan_signature = ""  # when `latest` was read
+        self._latest_at = 0.0
+        self._leftovers: dict[str, str] = {}  # what checks wrote, which is nobody's work
+
+    @property
+    def baseline(self) -> Baseline:
+        assert self.base is not None, "no job has begun"
+        return self.base
+
+    def signature(self, path: str) -> str:
+        return signature(os.path.join(self.git.root, path))
+
+    async def status(self, *, recent_will_do: bool = False) -> Status:
+        if not recent_will_do or time.monotonic() - self._latest_at > _STILL_FRESH:
+            self.plan_signature = self.signature(self.plan) if self.plan else ""
+            self.latest = await statuses.read(self.git)
+            self._latest_at = time.monotonic()
+        return self.latest
+
+    def require_steady(self, status: Status) -> None:
+        if operation := self.git.unfinished():
+            raise GitFault(
+                f"A {operation} is in progress in {self.git.root}. Finish it, or give it up with "
+                f"'git {operation} --abort', and run again."
+            )
+        if status.conflicted:
+            raise GitFault(f"Resolve the conflicts in {listing(status.conflicted)} and run again.")
+        if self.base and status.branch != self.base.branch:
+            raise GitFault(
+                f"The branch was switched from {self.base.branch} to {status.branch} during a "
+                f"session. Nothing was committed. Go back with 'git switch {self.base.branch}' "
+                "and run again."
+            )
+
+    def begin(self, status: Status) -> Baseline:
+        """Start a job from this status, which shows no uncommitted tracked work."""
+        theirs = {path: self.signature(path) for path in self._untracked(status)}
+        self.spares.hold({path: sign for path, sign in theirs.items() if path[-1] != "/"})
+        self._leftovers = {}
+        self.base = Baseline(
+            status.head,
+            status.branch,
+            theirs,
+            status.ignored,
+            status.dirty_submodules,
+            time.time_ns(),
+        )
+        return self.base
+
+    def _untracked(self, status: Status) -> list[str]:
+        return [path for path in without_litter(status.untracked) if path != self.plan]
+
+    async def changes(self, status: Status) -> Changes:
+        base = self.baseline
+        changes = Changes(
+            modified=[path for path in status.modified if path != self.plan],
+            deleted=[path for path in status.deleted if path != self.plan],
+            submodules=[p for p in status.dirty_submodules if p not in base.dirty_submodules],
+        )
+        for path in filter(self._is_work, self._untracked(status)):
+            if why := await self.screen.objection(path):
+                changes.held[path] = why
+            else:
+                changes.added.append(path)
+        return changes
+
+    def _is_work(self, path: str) -> bool:
+        base = self.baseline
+        if path in self._leftovers and self._leftovers[path] == self.signature(path):
+            return False
+        if path in base.untracked:
+            return path[-1] != "/" and not self.spares.is_unchanged(path, base.untracked[path])
+        return not self.was_ignored(path)
+
+    def was_ignored(self, path: str) -> bool:
+        """Whether this is the person's file, which only an edit to .gitignore brought to light."""
+        base = self.baseline
+        if not any(path == p or (p[-1] == "/" and path.startswith(p)) for p in base.ignored):
+            return False
+        try:
+            return os.lstat(self.git.root / path).st_mtime_ns < base.time_ns
+        except OSError:
+            return False
+
+    async def note_leftovers(self, work: Changes) -> None:
+        """After failed checks: what they wrote must not count as the next session's work."""
+        ours = {*work.added, *work.held}
+        for path in self._untracked(await self.status()):
+            if path not in ours:
+                self._leftovers[path] = self.signature(path)
+
+    def put_back_deleted(self, aside: Path) -> list[str]:
+        """Bring back the person's untracked files that are gone, as after `git clean`."""
+        gone = []
+        for path, version in self.baseline.untracked.items():
+            if not self.signature(path) and self.spares.has(path, version):
+                try:
+                    self.spares.put_back(path, version)
+                except (FileExistsError, NotADirectoryError):  # a file stands where its folder was
+                    self.spares.put_back(path, version, aside / path)
+                gone.append(path)
+        return gone
