@@ -1,0 +1,1 @@
+"""The project's checks: finding them, narrowing them, and guarding them."""

@@ -1,0 +1,165 @@
+"""Narrowing a pytest check to the tests that a change can reach. In doubt it is left whole."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from tui_loop.files import read_text
+from tui_loop.repo.spares import signature
+
+_PYTEST = re.compile(
+    r"(\w+=\S*\s+)*((uv|poetry|pdm|pipenv|hatch)\s+run\s+(--?[\w-]+\s+)*)?"
+    r"(\S*python[\d.]*\s+-m\s+pytest|(\S*/)?py\.?test)(?=\s|$)"
+)
+_SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~(){}#\n]")
+# With any of these, naming files would change what is collected or how the run is judged.
+_COLLECTION = re.compile(
+    r"--ignore|--doctest|--cov|--pyargs|--rootdir|--override-ini|--config-file|\s-[co]\s|::"
+    r"|norecursedirs|python_files|collect_ignore|pytest_collect|pytest_ignore_collect|pytest_plugins"
+)
+_TAKES_A_VALUE = ("-k", "-m", "-p", "-n", "-W", "-r", "--basetemp", "--junitxml", "--junit-xml")
+_CONFIG_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_NOTES = ("NOTES.md", "CLAUDE.md", "AGENTS.md")
+_IMPORT = re.compile(
+    r"(?:^|[;:])[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]*(\([^)]*\)|(?:[^\n#;\\]|\\\n)+)",
+    re.MULTILINE,
+)
+# Code that does any of this can reach a module without importing it.
+_INDIRECT = re.compile(
+    r"\b(subprocess|importlib|runpy|pkgutil|pexpect|__import__|os\.system|os\.popen|exec\("
+    r"|entry_points|django|pytester)"
+)
+_DOTTED = re.compile(r"""["']([A-Za-z_]\w*(?:\.\w+)+)["':]""")
+_ANYTHING = "*"
+_MOST_FILES = 200
+
+
+def is_pytest(line: str) -> bool:
+    return _PYTEST.match(line.strip()) is not None
+
+
+def is_test_file(path: str) -> bool:
+    return re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", path) is not None
+
+
+class Selector:
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        self._imports: dict[str, tuple[str, set[str]]] = {}
+
+    def narrow(self, line: str, changed: list[str], sources: list[str]) -> str | None:
+        """The check with its arguments kept and the reachable tests named, or None for all.
+
+        `changed` and `sources` (every Python file) are relative to the project.
+        """
+        start = _PYTEST.match(line := line.strip())
+        if not start or _SHELL_SYNTAX.search(line) or self._collects_its_own_way(line, sources):
+            return None
+        try:
+            options, named = self._split(shlex.split(line[start.end() :]))
+        except ValueError:
+            return None
+        roots = named or self._test_paths()
+        changed = [path for path in changed if path not in _NOTES]
+        known = set(sources)
+        if roots is None or not changed or any(path not in known for path in changed):
+            return None
+        reached = self._reach(changed, sources)
+        if reached is None:
+            return None
+        tests = {
+            path
+            for path in sources
+            if is_test_file(path) and any(PurePosixPath(path).is_relative_to(r) for r in roots)
+        }
+        chosen = sorted(tests & reached)
+        if not chosen or len(chosen) == len(tests) or len(chosen) > _MOST_FILES:
+            return None
+        return f"{start[0]} {shlex.join([*options, *chosen])}"
+
+    def _collects_its_own_way(self, line: str, sources: list[str]) -> bool:
+        files = [*_CONFIG_FILES, *(path for path in sources if path.endswith("conftest.py"))]
+        texts = (read_text(self._project / name).replace("::", "") for name in files)
+        return any(_COLLECTION.search(text) for text in (line, *texts))
+
+    def _split(self, words: list[str]) -> tuple[list[str], list[str]]:
+        options: list[str] = []
+        roots: list[str] = []
+        for before, word in zip(["", *words], words, strict=False):
+            is_path = word[:1] != "-" and word and (self._project / word).exists()
+            (roots if is_path and before not in _TAKES_A_VALUE else options).append(word)
+        return options, roots
+
+    def _test_paths(self) -> list[str] | None:
+        for name in _CONFIG_FILES:
+            text = read_text(self._project / name)
+            if "testpaths" not in text:
+                continue
+            if not name.endswith(".toml"):
+                found = re.search(r"^testpaths\s*=(.*(?:\n[ \t]+.+)*)", text, re.MULTILINE)
+                return found[1].split() if found else None
+            try:
+                table = tomllib.loads(text)["tool"]["pytest"]
+                paths = table.get("ini_options", table)["testpaths"]
+            except (ValueError, KeyError):
+                return None
+            return paths.split() if isinstance(paths, str) else list(paths)
+        return ["."]
+
+    def _reach(self, changed: list[str], sources: list[str]) -> set[str] | None:
+        """Every file that depends on the changed ones; None if that could be any test."""
+        importers: dict[str, list[str]] = defaultdict(list)
+        for path in sources:
+            for name in self._imported_by(path):
+                importers[name].append(path)
+        reached: set[str] = set()
+
+        def spread(queue: list[str]) -> set[str]:
+            found: set[str] = set()
+            while queue:
+                if (path := queue.pop()) not in found:
+                    found.add(path)
+                    queue += (each for name in _module_names(path) for each in importers[name])
+            return found
+
+        for path in changed:
+            stem = PurePosixPath(path).stem
+            namesakes = (f"test_{stem}", f"{stem}_test")
+            found = spread([path]) | {s for s in sources if PurePosixPath(s).stem in namesakes}
+            if path.endswith("__init__.py") or not any(map(is_test_file, found)):
+                return None
+            reached |= found
+        if not all(map(is_test_file, changed)):
+            reached |= spread(list(importers[_ANYTHING]))
+        return None if any(path.endswith("conftest.py") for path in reached) else reached
+
+    def _imported_by(self, path: str) -> set[str]:
+        version = signature(self._project / path)
+        if self._imports.get(path, ("", None))[0] != version or not version:
+            self._imports[path] = version, set(_imports(path, read_text(self._project / path)))
+        return self._imports[path][1]
+
+
+def _module_names(path: str) -> Iterator[str]:
+    """Every name that could import this file, since any folder may be on the import path."""
+    parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+    return (".".join(parts[start:]) for start in range(len(parts)))
+
+
+def _imports(path: str, text: str) -> Iterator[str]:
+    if _INDIRECT.search(text):
+        yield _ANYTHING
+    dotted = _DOTTED.findall(text)  # such as the target of mock.patch
+    for module, listed in _IMPORT.findall(text):
+        dots = len(module) - len(module.lstrip("."))
+        base = [*(path.split("/")[:-dots] if dots else ()), *filter(None, [module[dots:]])]
+        names = re.findall(r"[\w.]+", re.sub(r"#.*|\bas\s+\w+", "", listed))
+        dotted += (".".join([*base, name]) for name in names or ["*"])
+    for name in dotted:
+        parts = name.split(".")
+        yield from (".".join(parts[: end + 1]) for end in range(len(parts)))
