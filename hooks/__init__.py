@@ -1,0 +1,1 @@
+"""Scripts that agent CLIs run. They use the standard library only."""

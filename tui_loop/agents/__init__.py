@@ -1,0 +1,1 @@
+"""The agent CLIs: command lines, event streams, errors and environment."""

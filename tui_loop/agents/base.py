@@ -1,0 +1,135 @@
+"""What the engine needs from any agent CLI."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from tui_loop.text import clean
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Invocation:
+    """How one session is to be started."""
+
+    model: str | None
+    effort: str | None
+    read_only: bool
+    web: bool
+    schema: Json | None
+    system: str | None  # standing instructions, apart from the prompt
+    resume: str | None  # a session id
+    hook: str | None  # the gate's shell command
+    files: Path  # a name to add suffixes to, for arguments that must be files
+
+
+class Activity(Struct, frozen=True, omit_defaults=True):
+    """One readable thing that a session said or did."""
+
+    kind: Literal["say", "tool", "result", "note"]
+    text: str
+    tool: str = ""
+    failed: bool = False
+    depth: int = 0  # 1 inside a subagent
+
+
+class Usage(Struct, frozen=True, omit_defaults=True):
+    input: int = 0  # tokens that were not read from the cache
+    cached: int = 0
+    output: int = 0
+    cost: float | None = None  # dollars at API prices, when the CLI reports them
+
+    @property
+    def tokens(self) -> int:
+        return self.input + self.cached + self.output
+
+    def __add__(self, other: Usage) -> Usage:
+        return self._combine(other, 1)
+
+    def __sub__(self, other: Usage) -> Usage:
+        return self._combine(other, -1)
+
+    def _combine(self, other: Usage, sign: int) -> Usage:
+        unknown = self.cost is None and other.cost is None
+        return Usage(
+            max(self.input + sign * other.input, 0),
+            max(self.cached + sign * other.cached, 0),
+            max(self.output + sign * other.output, 0),
+            None if unknown else max((self.cost or 0) + sign * (other.cost or 0), 0),
+        )
+
+
+class Window(Struct, frozen=True):
+    """How much of a subscription's allowance is used."""
+
+    name: str
+    used: float  # 0 to 1
+    resets_at: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    """limit: wait for `until`. transient: back off. setup: stop. failed: spend the attempt."""
+
+    kind: Literal["limit", "transient", "setup", "lost", "failed"]
+    message: str
+    until: float | None = None
+
+
+class Decoder:
+    """Reads one session's output, a line at a time, and remembers how it went."""
+
+    def __init__(self) -> None:
+        self.session: str | None = None
+        self.message = ""  # the agent's last words
+        self.structured: Any = None
+        self.usage = Usage()
+        self.totals = Usage()  # the part of `usage` that also counts a resumed session's past
+        self.context = 0  # tokens in the latest request
+        self.windows: list[Window] = []
+        self.progress = 0  # goes up with real work, and not with reconnection chatter
+        self.retrying: str | None = None  # the service error that it is retrying
+        self.finished = False  # it has reported its end; the process may linger
+        self.abort: Fault | None = None  # waiting longer is pointless
+
+    def feed(self, line: bytes) -> Iterator[Activity]:
+        self.progress += 1
+        if text := clean(line.decode(errors="replace")).rstrip():
+            self.message = f"{self.message}\n{text}"[-MESSAGE_KEPT:].lstrip("\n")
+            yield Activity("say", text[:ACTIVITY_KEPT])
+
+    def fault(self, code: int | None) -> Fault | None:
+        """What went wrong, given the exit code; None for a code that we caused ourselves."""
+        if not code:
+            return None
+        return Fault("failed", f"The agent {how_it_ended(code)}.")
+
+
+MESSAGE_KEPT = 200_000
+ACTIVITY_KEPT = 4000
+
+
+def how_it_ended(code: int) -> str:
+    return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+
+
+class Agent(Protocol):
+    name: str
+    program: list[str]
+    family: str | None  # whose login, keys and events it uses: claude, codex or None
+    gated: bool
+    native: bool  # it takes the maker's own arguments: schemas, resuming, read-only sessions
+
+    def command(self, invocation: Invocation) -> list[str]: ...
+
+    def prompt(self, text: str, cwd: Path) -> str: ...
+
+    def decoder(self, cwd: Path) -> Decoder: ...
+
+    def environment(self) -> Mapping[str, str]: ...

@@ -1,0 +1,182 @@
+"""Claude Code's event stream. Errors are told by its structured fields, never by its prose."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from tui_loop.agents.base import Activity, Fault, Json, Usage, Window
+from tui_loop.agents.limits import reset_time
+from tui_loop.agents.stream import StreamDecoder, gist
+from tui_loop.text import clean, head, one_line, plural
+
+CANARY = "tui-loop-gate-loaded"
+
+_CURES = {
+    "authentication_failed": (
+        "Run 'claude' and sign in with /login. To pay by API key instead, set ANTHROPIC_API_KEY "
+        'and billing = "api".'
+    ),
+    "billing_error": "Add credit to the account, or change the billing setting.",
+    "model_not_found": "Name another with --model.",
+}
+_WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
+
+
+class ClaudeDecoder(StreamDecoder):
+    def __init__(self, cwd: Path, native: bool) -> None:
+        super().__init__(cwd, native)
+        self._gate_loaded = False
+        self._error = ""
+        self._limited = False
+        self._resets_at: float | None = None
+        self._tools: dict[str, str] = {}
+        self._request = ""
+
+    def handle(self, event: Json) -> Iterable[Activity]:
+        kind = event["type"]
+        if kind == "system":
+            return self._system(event)
+        if kind == "rate_limit_event":
+            self._rate_limit(event["rate_limit_info"])
+            return ()
+        self.progress += 1
+        self.retrying = None
+        if kind == "result":
+            self._result(event)
+        elif kind in ("assistant", "user"):
+            self.finished = False
+            depth = int(bool(event.get("parent_tool_use_id")))
+            return (self._assistant if kind == "assistant" else self._user)(event, depth)
+        return ()
+
+    def _system(self, event: Json) -> Iterator[Activity]:
+        kind = event.get("subtype")
+        if kind == "hook_response":
+            self._gate_loaded |= CANARY in str(event.get("stderr"))
+        elif kind == "init":
+            self.started = True
+            self.session = event.get("session_id")
+            if self.native and not self._gate_loaded:
+                self.abort = Fault(
+                    "setup",
+                    "it did not load the permission gate, so the session was stopped. Look for "
+                    "managed settings that turn hooks off, or a wrapper that passes --bare.",
+                )
+        elif kind == "api_retry":
+            status = event.get("error_status") or "no connection"
+            self.retrying = f"{event.get('error')} ({status})"
+            # It would go on for three minutes; one repeat leaves room to refresh a token.
+            if event.get("error") == "authentication_failed" and event["attempt"] > 1:
+                cure = _CURES["authentication_failed"]
+                self.abort = Fault("setup", f"the service refused its login ({status}). {cure}")
+            yield Activity("note", one_line(f"Retrying after {self.retrying}"))
+        elif kind == "model_fallback":
+            yield Activity("note", one_line(f"Switched to {event.get('fallback_model')}"))
+        elif str(kind).startswith("task_"):
+            self.progress += 1
+
+    def _rate_limit(self, info: Json) -> None:
+        # On paid overage the allowance is "rejected" and the session carries on all the same.
+        self._limited = info.get("status") == "rejected"
+        self._resets_at = _number(info.get("resetsAt")) if self._limited else None
+        self.windows = [
+            Window(_WINDOWS.get(name, name), float(used), _number(window.get("resetsAt")))
+            for name, window in (info.get("unifiedWindows") or {}).items()
+            if (used := window.get("utilization")) is not None
+        ] or self.windows
+
+    def _assistant(self, event: Json, depth: int) -> Iterator[Activity]:
+        message = event["message"]
+        if event.get("error"):
+            self._error = str(event["error"]) if not depth else self._error
+        elif usage := message.get("usage"):
+            used = _usage(usage)
+            if not depth:
+                self._error, self.context = "", used.input + used.cached
+            if message.get("id") != self._request:  # so that a killed session has a count too
+                self._request, self.usage = message.get("id"), self.usage + used
+        for block in message["content"]:
+            if block["type"] == "text":
+                yield from self.say(block["text"], depth)
+            elif block["type"] == "tool_use":
+                tool = self._tools[block.get("id", "")] = one_line(block["name"])
+                yield Activity("tool", self._describe(tool, block["input"]), tool, depth=depth)
+
+    def _describe(self, tool: str, given: Json) -> str:
+        if tool == "Bash":
+            return clean(head(str(given.get("command", "")), 600))
+        path = one_line(self.short_path(given.get("file_path") or given.get("path") or ""), 200)
+        if tool == "Write":
+            return f"{path} +{len(str(given.get('content', '')).splitlines())}"
+        if tool == "Edit":
+            old, new = (
+                str(given.get(key, "")).splitlines() for key in ("old_string", "new_string")
+            )
+            same = set(old) & set(new)
+            return f"{path} +{sum(x not in same for x in new)} -{sum(x not in same for x in old)}"
+        keys = ("pattern", "url", "query", "description", "skill")
+        subject = next((str(given[key]) for key in keys if key in given), "")
+        return one_line(f"{subject} {path}", 200)
+
+    def _user(self, event: Json, depth: int) -> Iterator[Activity]:
+        content = event["message"]["content"]
+        for block in content if isinstance(content, list) else ():
+            if block["type"] != "tool_result":
+                continue
+            output = block.get("content") or ""
+            if isinstance(output, list):
+                output = "\n".join(part.get("text", "") for part in output)
+            tool, failed = (
+                self._tools.pop(block.get("tool_use_id"), ""),
+                bool(block.get("is_error")),
+            )
+            if failed or tool not in ("Read", "Write", "Edit", "StructuredOutput"):
+                text = gist(output, failed)
+            else:
+                text = plural(output.count("\n") + 1, "line") if tool == "Read" else "done"
+            yield Activity("result", text, tool, failed, depth)
+
+    def _result(self, event: Json) -> None:
+        self.finished = True
+        self.session = event.get("session_id") or self.session
+        text = str(event.get("result") or "\n".join(map(str, event.get("errors") or ())))
+        self.message = text or self.message
+        self.structured = event.get("structured_output")
+        reason = event.get("terminal_reason") or "completed"
+        failed = event.get("is_error") or reason != "completed"
+        self.ending = self._classify(event, reason, clean(text)) if failed else None
+        self.totals = Usage(cost=_number(event.get("total_cost_usd")))
+        self.usage = _usage(event.get("usage") or {}) + self.totals
+
+    def _classify(self, event: Json, reason: str, text: str) -> Fault:
+        status = event.get("api_error_status")
+        if self._error in _CURES or status == 401:
+            cure = _CURES.get(self._error, _CURES["authentication_failed"])
+            return Fault("setup", f"{text}\n{cure}")
+        if self._limited or self._error == "rate_limit" or status == 429:
+            return Fault("limit", text, self._resets_at or reset_time(text, time.time()))
+        if self._error == "server_error" or status == 408 or (status or 0) >= 500:
+            return Fault("transient", text)
+        if not self.started and self.native:
+            return self.refusal("\n".join([text, *self.stderr]))
+        return Fault("failed", f"The session ended early ({reason}). {text}".strip())
+
+    def refusal(self, said: str) -> Fault:
+        if "No conversation found" in said:
+            return Fault("lost", said)
+        return super().refusal(said)
+
+
+def _usage(usage: Json) -> Usage:
+    def count(key: str) -> int:
+        return int(usage.get(key) or 0)
+
+    fresh = count("input_tokens") + count("cache_creation_input_tokens")
+    return Usage(fresh, count("cache_read_input_tokens"), count("output_tokens"))
+
+
+def _number(value: Any) -> float | None:
+    return float(value) if isinstance(value, int | float) else None

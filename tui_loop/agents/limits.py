@@ -1,0 +1,45 @@
+"""Reading the reset time out of a CLI's usage-limit error."""
+
+from __future__ import annotations
+
+import re
+from datetime import datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_CLOCK = re.compile(
+    r"(?:resets?|again)(?: at)? "
+    r"(?:(?P<month>[a-z]{3})[a-z]* (?P<day>\d{1,2})(?:st|nd|rd|th)?,?"
+    r"(?: (?P<year>\d{4}))?(?: at)? )?"
+    r"(?P<hour>\d{1,2})(?::(?P<minute>\d\d))?\s?(?P<half>[ap])m(?: \((?P<zone>[\w/+-]+)\))?",
+    re.IGNORECASE,
+)
+_SPAN = re.compile(r"(\d+) (day|hour|minute|second)")
+# A stated time drops its seconds, so the limit may last to the end of that minute.
+_ROUNDING = 50
+# A time of day this far behind us has just passed; it does not mean tomorrow.
+_JUST_PASSED = timedelta(minutes=10)
+
+
+def reset_time(message: str, now: float) -> float | None:
+    if found := re.search(r"\|(\d{10})\b", message):
+        return float(found[1])
+    if spans := _SPAN.findall(message.partition("again in ")[2]):
+        return now + timedelta(**{f"{unit}s": int(n) for n, unit in spans}).total_seconds()
+    found = _CLOCK.search(message)
+    if not found:
+        return None
+    try:
+        zone: tzinfo | None = ZoneInfo(found["zone"]) if found["zone"] else None
+        today = datetime.fromtimestamp(now, zone)
+        hour = int(found["hour"]) % 12 + 12 * (found["half"].lower() == "p")
+        then = today.replace(hour=hour, minute=int(found["minute"] or 0), second=0, microsecond=0)
+        if found["month"]:
+            month = _MONTHS.index(found["month"].lower()) + 1
+            year = int(found["year"] or today.year + (month < today.month - 6))
+            then = then.replace(year=year, month=month, day=int(found["day"]))
+        elif then < today - _JUST_PASSED:
+            then += timedelta(days=1)
+    except (ValueError, KeyError, OSError):
+        return None
+    return then.timestamp() + _ROUNDING

@@ -1,0 +1,92 @@
+"""What Claude Code's and Codex's JSON event streams have in common."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tui_loop.agents.base import ACTIVITY_KEPT, Activity, Decoder, Fault, Json, how_it_ended
+from tui_loop.text import clean, one_line, plural, trim
+
+_decode = msgspec.json.Decoder().decode
+
+
+class StreamDecoder(Decoder):
+    def __init__(self, cwd: Path, native: bool) -> None:
+        super().__init__()
+        self.native = native
+        self.started = False
+        self.ending: Fault | None = None
+        self.stderr: deque[str] = deque(maxlen=20)
+        self._cwd = f"{cwd}{os.sep}"
+
+    def feed(self, line: bytes) -> Iterator[Activity]:
+        event = _event(line)
+        if event is not None:
+            try:
+                yield from self.handle(event)
+            except (KeyError, TypeError, AttributeError, ValueError):
+                return  # an event of a shape that we do not know; the log has it
+        elif text := clean(line[:ACTIVITY_KEPT].decode(errors="replace")).strip():
+            if text.startswith('{"'):
+                return  # a torn event
+            self.stderr.append(text)  # stderr shares the terminal
+            yield Activity("note", text)
+
+    def handle(self, event: Json) -> Iterable[Activity]:
+        return ()
+
+    def fault(self, code: int | None) -> Fault | None:
+        if self.finished:
+            return self.ending
+        said = "\n".join(self.stderr)
+        if self.native and code and code > 0 and not self.started:
+            return self.refusal(said)
+        how = how_it_ended(code) if code else "ended"
+        return Fault("failed", f"The agent {how} without reporting a result.\n{said}".strip())
+
+    def refusal(self, said: str) -> Fault:
+        return Fault(
+            "setup",
+            f"it would not start:\n{said}\nIf it rejects an option, update it.",
+        )
+
+    def short_path(self, path: object) -> str:
+        return str(path).removeprefix(self._cwd)
+
+    def say(self, text: str, depth: int = 0) -> Iterator[Activity]:
+        if text.strip():
+            if not depth:
+                self.message = text
+            yield Activity("say", clean(trim(text, ACTIVITY_KEPT)).strip(), depth=depth)
+
+
+def _event(line: bytes) -> Json | None:
+    start = line.find(b'{"', 0, 64)  # colour codes from stderr may come first
+    if start < 0 or (start and clean(line[:start].decode(errors="replace")).strip()):
+        return None
+    try:
+        try:
+            event: Any = _decode(line[start:])
+        except ValueError:  # broken UTF-8, or half of a surrogate pair
+            import json
+
+            event = json.loads(line[start:].decode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
+    return event if isinstance(event, dict) else None
+
+
+def gist(output: str, failed: bool) -> str:
+    """A tool's output in one line: its last, which is where programs sum up."""
+    output = output.rstrip()
+    count = output.count("\n") + 1
+    last = one_line(output[output.rfind("\n") + 1 :], 160)
+    if not last:
+        return "failed" if failed else "done"
+    return last if count == 1 else f"{last} ({plural(count, 'line')})"

@@ -1,0 +1,1 @@
+"""The permission gate that every Claude Code tool call passes."""

@@ -1,0 +1,43 @@
+"""Prompts are Markdown files. One of the same name in `.tui-loop/prompts/` replaces ours.
+
+`{{name}}` is a value, and `{{#name}} ... {{/name}}` is left out when that value is empty.
+Values are put in in one pass, so text that holds `{{...}}` stays text.
+"""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from tui_loop.errors import BadInput
+from tui_loop.files import read_text
+from tui_loop.text import did_you_mean
+
+_OURS = Path(__file__).parent
+_BLOCK = re.compile(r"\{\{#(\w+)\}\}\n?(.*?)\{\{/\1\}\}\n?", re.DOTALL)
+_VALUE = re.compile(r"\{\{(\w+)\}\}")
+_NAME = re.compile(r"\{\{#?(\w+)\}\}")
+
+
+class Prompts:
+    def __init__(self, project: Path) -> None:
+        """Overrides are read now, so that no session can change the next one's orders."""
+        self._templates: dict[str, str] = {}
+        for path in sorted((project / ".tui-loop/prompts").glob("*.md")):
+            names = [ours.name for ours in _OURS.glob("*.md")]
+            if path.name not in names:
+                raise BadInput(f"{path} replaces no prompt.{did_you_mean(path.name, names)}")
+            text = read_text(path).replace("\r\n", "\n")
+            known = sorted(set(_NAME.findall(read_text(_OURS / path.name))))
+            for name in _NAME.findall(text):
+                if name not in known:
+                    raise BadInput(
+                        f"{path}: no value is named '{name}'.{did_you_mean(name, known)}"
+                    )
+            self._templates[path.stem] = text
+
+    def render(self, name: str, /, **values: object) -> str:
+        if name not in self._templates:
+            self._templates[name] = (_OURS / f"{name}.md").read_text(encoding="utf-8")
+        text = _BLOCK.sub(lambda m: m[2] if values[m[1]] else "", self._templates[name])
+        return _VALUE.sub(lambda m: str(values[m[1]]), text)
