@@ -1,0 +1,1 @@
+"""turn, attempt and converge, and the run that they report to."""

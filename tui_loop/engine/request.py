@@ -1,0 +1,71 @@
+"""What goes into a turn, and what comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tui_loop.agents.base import Fault, Json, Usage
+from tui_loop.config.model import Config
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """An agent and how to run it."""
+
+    cli: str
+    model: str | None = None
+    effort: str | None = None
+
+    @classmethod
+    def configured(cls, config: Config) -> Choice:
+        return cls(config.cli, config.model, config.effort)
+
+    def __str__(self) -> str:
+        return f"{self.cli} {self.model}" if self.model else self.cli
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a session works."""
+
+    project: Path  # its working directory
+    root: Path  # of the work tree
+    plan: Path | None = None
+    checks: Sequence[str] = ()  # commands that pass the gate
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    prompt: str
+    choice: Choice
+    place: Place
+    item: str = ""
+    label: str = ""
+    title: str = ""
+    role: str = "worker"
+    attempt: int = 1
+    read_only: bool = False
+    web: bool = False
+    schema: Json | None = None
+    system: str | None = None
+    resume: str | None = None  # a session id; a lost session gives a fault of the kind "lost"
+    may_switch: bool = True  # to `fallback_cli`, during a usage limit
+    env: Mapping[str, str] = field(default_factory=dict)
+    on_limit: Callable[[Choice, str | None], None] | None = None  # told the session to resume
+
+
+@dataclass(slots=True)
+class Reply:
+    choice: Choice  # who answered: during a limit that may be the fallback
+    message: str = ""
+    structured: Any = None
+    fault: Fault | None = None  # of the kind "failed" or "lost"
+    session: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    context: int = 0  # tokens in the session's latest request, where the CLI tells
+    denied: list[str] = field(default_factory=list)
+    log: Path | None = None
