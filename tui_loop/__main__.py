@@ -1,0 +1,3 @@
+from tui_loop.cli.main import main
+
+raise SystemExit(main())

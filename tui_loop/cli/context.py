@@ -1,0 +1,74 @@
+"""What every command starts from: the plan's path, the project's folder, and the config."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_loop.checks.detect import PROJECT_MARKERS
+from tui_loop.config.load import PROJECT_FILE, load
+from tui_loop.config.model import Config
+from tui_loop.errors import BadInput
+from tui_loop.plan.file import PlanFile
+from tui_loop.text import encodable
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    args: argparse.Namespace
+    plan_path: Path
+    project: Path
+    config: Config
+
+    @classmethod
+    def of(cls, args: argparse.Namespace) -> Context:
+        plan = Path(os.path.abspath(os.path.expanduser(args.file)))
+        plan = plan.parent.resolve() / plan.name
+        project = project_of(plan)
+        return cls(args, plan, project, load(project, args.settings))
+
+    @property
+    def wants_screen(self) -> bool:
+        if self.args.no_tui or self.args.json or os.environ.get("TERM") == "dumb":
+            return False
+        return sys.stdout.isatty() and sys.stdin is not None and sys.stdin.isatty()
+
+    def plan(self) -> PlanFile:
+        """The plan, read once to see that it can be, and that it has tasks."""
+        file = PlanFile(self.plan_path, self.config.plan)
+        plan = file.read()
+        if not plan.tasks:
+            hints = "".join(f"\nline {each.line}: {each.message}" for each in plan.warnings[:5])
+            raise BadInput(
+                f"{self.plan_path} has no tasks. Write each on a line of its own, as "
+                f"'- [ ] what to do'.{hints}"
+            )
+        return file
+
+
+def project_of(plan: Path) -> Path:
+    """Where sessions and checks run.
+
+    That is the nearest folder, from the plan's upward, with a config file or else a manifest:
+    so `docs/plan.md` works on the repository, and `packages/web/PLAN.md` on that package.
+    """
+    here, folders = Path.cwd(), list(plan.parents)
+    top = next((folder for folder in folders if (folder / ".git").exists()), None)
+    if top is None:
+        top = here if here in folders and here != Path.home() and here.parents else plan.parent
+    folders = folders[: folders.index(top) + 1]
+    for names in ((PROJECT_FILE, "mcloop.json"), PROJECT_MARKERS):
+        for folder in folders:
+            if any((folder / name).is_file() for name in names):
+                return folder
+    # With no sign of either, only a repository says that the project is larger than the folder.
+    return top if (top / ".git").exists() else plan.parent
+
+
+def print_json(value: object) -> None:
+    text = encodable(json.dumps(value, ensure_ascii=False))
+    sys.stdout.buffer.write(text.encode() + b"\n")

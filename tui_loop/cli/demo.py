@@ -1,0 +1,51 @@
+"""`tui-loop demo`: the real engine, gate, checks and git, with a scripted agent."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+from tui_loop.cli import dry_run, run_plan
+from tui_loop.cli.context import Context
+from tui_loop.config.base import Seconds
+from tui_loop.config.load import PROJECT_FILE, read_toml
+from tui_loop.config.model import Config
+from tui_loop.demo.sample import create
+
+TITLE = "Demo with a scripted agent (no model is called)"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--keep", action="store_true", help="keep the sample project afterwards")
+
+
+def main(args: argparse.Namespace) -> int:
+    if getattr(args, "keep", False):
+        folder = Path(tempfile.mkdtemp(prefix="tui-loop-demo-"))
+        print(f"The sample project is kept in {folder}", file=sys.stderr)
+        return _run(args, folder)
+    with tempfile.TemporaryDirectory(prefix="tui-loop-demo-") as name:
+        return _run(args, Path(name))
+
+
+def _run(args: argparse.Namespace, folder: Path) -> int:
+    project = folder.resolve() / "wordcount"
+    # The demo is the same for everyone, and reaches nobody's phone, history, hooks or keys.
+    args.no_notify = True
+    os.environ["XDG_STATE_HOME"] = str(folder / "state")
+    os.environ["CLAUDE_CONFIG_DIR"] = str(folder / "claude")
+    os.environ |= {"GIT_CONFIG_GLOBAL": str(folder / "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1"}
+    (folder / "gitconfig").write_text(
+        "[user]\nname = tui-loop demo\nemail = demo@localhost\n[init]\ndefaultBranch = main\n"
+    )
+    on_screen = Context(args, project, project, Config()).wants_screen
+    create(project, on_screen=on_screen)
+    table = read_toml(project / PROJECT_FILE)
+    config = msgspec.convert(table, Config, dec_hook=lambda _, value: Seconds.parse(value))
+    context = Context(args, project / "PLAN.md", project, config)
+    return dry_run.dry_run(context) if args.dry_run else run_plan.start(context, TITLE)

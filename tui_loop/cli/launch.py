@@ -1,0 +1,52 @@
+"""Running a mode behind the right front ends, to its exit code."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+
+from tui_loop.cli.context import Context
+from tui_loop.engine.events import RunEnded
+from tui_loop.engine.run import Mode, Run, opened
+from tui_loop.errors import BadInput
+from tui_loop.repo.git import Git
+from tui_loop.ui import headless, terminal
+from tui_loop.ui.tally import Tally
+
+_SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
+
+
+def launch(context: Context, name: str, title: str, mode: Mode, *, exclusive: bool = True) -> int:
+    """`exclusive` takes the checkout's lock; a mode that works only elsewhere needs none."""
+    return asyncio.run(_launch(context, name, title, mode, exclusive))
+
+
+async def _launch(context: Context, name: str, title: str, mode: Mode, exclusive: bool) -> int:
+    config, project = context.config, context.project
+    if not project.is_dir():
+        raise BadInput(f"There is no folder {project}. Check the path given to --file.")
+    git = await Git.find_or_create(project, config.timeouts.git or config.timeouts.check)
+    with opened(project, config, git, name, title, exclusive=exclusive) as run:
+        for number in _SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+                asyncio.get_running_loop().add_signal_handler(number, run.interrupt, number)
+        tally = Tally()
+        run.subscribe(tally)
+        ended = await _behind_front_end(context, run, mode, tally)
+    if not context.args.json:
+        headless.print_summary(tally)
+    headless.print_last_word(ended, to_stderr=context.args.json or ended.code in (2, 3))
+    return ended.code
+
+
+async def _behind_front_end(context: Context, run: Run, mode: Mode, tally: Tally) -> RunEnded:
+    args = context.args
+    if context.wants_screen:
+        from tui_loop.ui.tui.app import show
+
+        ended: RunEnded = await show(run, mode, tally)
+        return ended
+    lines = headless.Headless(tally, verbose=args.verbose, quiet=args.quiet)
+    run.subscribe(headless.print_json if args.json else lines)
+    with terminal.asking(run):
+        return await run.execute(mode)

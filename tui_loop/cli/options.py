@@ -1,0 +1,73 @@
+"""The options that work before or after any command."""
+
+from __future__ import annotations
+
+import argparse
+
+# Options that are not settings, and their defaults. Every other option sets the key of its name.
+_DEFAULTS = {
+    "file": "PLAN.md",
+    "dry_run": False,
+    "json": False,
+    "no_tui": False,
+    "verbose": False,
+    "quiet": False,
+    "no_notify": False,
+    "watch": False,
+}
+_SETTING = "setting:"
+
+
+def add_common(parser: argparse.ArgumentParser) -> None:
+    # No defaults here: a command's parser would overwrite what came before the command's name.
+    group = parser.add_argument_group("what to run", argument_default=argparse.SUPPRESS)
+
+    def setting(flag: str, text: str, metavar: str, kind: type = str) -> None:
+        key = flag[2:].replace("-", "_")
+        group.add_argument(flag, dest=_SETTING + key, metavar=metavar, type=kind, help=text)
+
+    def switch(flag: str, key: str, value: bool, text: str) -> None:
+        group.add_argument(flag, dest=_SETTING + key, action="store_const", const=value, help=text)
+
+    def flag(name: str, text: str) -> None:
+        group.add_argument(name, action="store_true", help=text)
+
+    group.add_argument("--file", metavar="PLAN", help="the plan (default: PLAN.md)")
+    flag("--dry-run", "show what would be done, and do nothing")
+    switch("--all-stages", "all_stages", True, "go on past the end of a stage")
+    setting("--jobs", "run up to N tasks at once, where the plan allows", "N", int)
+    flag("--watch", "when the plan is done, wait for more tasks")
+    switch("--no-audit", "audit", False, "skip the audit that follows a finished plan")
+    switch("--reviewer", "reviewer.enabled", True, "have a second model review each commit")
+    switch("--no-push", "push", False, "push nothing")
+
+    group = parser.add_argument_group("the agent", argument_default=argparse.SUPPRESS)
+    setting("--cli", "claude (default), codex, cursor, or one of [agents]", "NAME")
+    setting("--model", "the model (default: the agent's own)", "NAME")
+    setting("--fallback-model", "start afresh with this when the retries run out", "NAME")
+    setting("--fallback-cli", "carry on with this agent during a usage limit", "NAME")
+    switch("--allow-web-tools", "allow_web_tools", True, "let sessions search and fetch the web")
+
+    group = parser.add_argument_group("limits", argument_default=argparse.SUPPRESS)
+    setting("--max-retries", "attempts per model (default: 3)", "N", int)
+    setting("--max-cost", "pause once this many dollars are spent", "USD", float)
+    setting("--max-time", "pause after this long, such as 90m or 8h", "TIME")
+    setting("--max-tasks", "pause after this many tasks", "N", int)
+
+    group = parser.add_argument_group("output", argument_default=argparse.SUPPRESS)
+    flag("--no-tui", "print lines, as when stdout is no terminal")
+    flag("--json", "print data only; for a run, its events as JSON lines")
+    flag("--verbose", "also print what the agent says")
+    flag("--quiet", "print only warnings, failures and the summary")
+    flag("--no-notify", "send no notices")
+
+
+def with_defaults(args: argparse.Namespace) -> argparse.Namespace:
+    """Fill in the defaults, and gather the options that are settings into `args.settings`."""
+    given = vars(args)
+    settings: dict[str, object] = {}
+    for name in [name for name in given if name.startswith(_SETTING)]:
+        table, _, key = name.removeprefix(_SETTING).rpartition(".")
+        value = given.pop(name)
+        settings[table or key] = {key: value} if table else value
+    return argparse.Namespace(**(_DEFAULTS | given), settings=settings)

@@ -1,0 +1,27 @@
+"""Starting plan mode."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import partial
+
+from tui_loop.agents.registry import agent_named
+from tui_loop.cli.context import Context
+from tui_loop.cli.launch import launch
+from tui_loop.engine.recovery import restore_deleted_plan
+from tui_loop.modes.plan.main import run_plan
+from tui_loop.repo.git import Git
+
+
+def restore_plan(context: Context) -> None:
+    path = context.plan_path
+    is_gone = not (path.exists() and path.stat().st_size)
+    if is_gone and context.project.is_dir() and (git := asyncio.run(Git.find(context.project))):
+        restore_deleted_plan(git)
+
+
+def start(context: Context, title: str | None = None) -> int:
+    file, config = context.plan(), context.config
+    for name in filter(None, (config.cli, config.fallback_cli)):
+        agent_named(name, config)  # a wrong name is bad input, and nothing should be touched
+    return launch(context, "plan", title or file.path.name, partial(run_plan, file=file))

@@ -1,0 +1,109 @@
+"""`tui-loop status`: the plan's progress, and the latest run."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tui_loop.cli.context import Context, print_json
+from tui_loop.engine import events as ev
+from tui_loop.engine import lock, record
+from tui_loop.plan import select
+from tui_loop.repo.git import Git
+from tui_loop.text import clean, duration, one_line
+from tui_loop.ui.tally import Tally
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def state_dir(context: Context) -> Path | None:
+    git = asyncio.run(Git.find(context.project)) if context.project.is_dir() else None
+    return git.state_dir if git else None
+
+
+def main(args: argparse.Namespace) -> int:
+    context = Context.of(args)
+    state = state_dir(context)
+    folders = record.run_folders(state) if state else []
+    plan = _plan(context) if context.plan_path.exists() or not folders else None
+    tally, asked = Tally(), {}
+    for event in record.read_events(folders[-1], [ev.Output]) if folders else ():
+        tally(event)
+        if isinstance(event, ev.Asked):
+            asked[event.question.id] = event.question
+        elif isinstance(event, ev.Answered):
+            asked.pop(event.question, None)
+    holder = lock.holder(state / "lock") if state else None
+    run = _run(tally, holder, list(asked.values()))
+    if args.json:
+        print_json({"plan": plan, "run": run})
+    else:
+        print(clean("\n".join([*_plan_lines(plan), *_run_lines(run, tally)])))
+    return 0
+
+
+def _plan(context: Context) -> dict[str, Any]:
+    plan = context.plan().read()
+    states = Counter(task.state for task in plan.tasks if not task.children)
+    upcoming = next(select.pending(plan), None)
+    return {
+        "file": str(context.plan_path),
+        **{state: states[state] for state in ("open", "done", "failed", "unknown")},
+        "next": upcoming and upcoming.label,
+        "next_title": upcoming and upcoming.title,
+    }
+
+
+def _run(
+    tally: Tally, holder: dict[str, Any] | None, asked: list[ev.Question]
+) -> dict[str, Any] | None:
+    started, ended = tally.started, tally.ended
+    if started is None:
+        return None
+    return {
+        "id": started.run,
+        "mode": started.mode,
+        "started": started.time,
+        "state": "ended" if ended else "running" if holder else "killed",
+        "pid": holder["pid"] if holder and not ended else None,
+        "code": ended and ended.code,
+        "message": ended and ended.message,
+        "usage": msgspec.structs.asdict(tally.usage),
+        "working_on": [f"{job.label} {job.title}" for job in tally.running.values()],
+        "questions": [question.title for question in asked],
+        "jobs": msgspec.to_builtins(list(tally.jobs.values())),
+    }
+
+
+def _plan_lines(plan: dict[str, Any] | None) -> list[str]:
+    if plan is None:
+        return []
+    counts = [f"{plan[key]:,} {key}" for key in ("done", "open", "failed", "unknown") if plan[key]]
+    upcoming = [f"Next: {plan['next']} {one_line(plan['next_title'])}"] if plan["next"] else []
+    return [f"{Path(plan['file']).name}: {', '.join(counts)}", *upcoming, ""]
+
+
+def _run_lines(run: dict[str, Any] | None, tally: Tally) -> list[str]:
+    if run is None:
+        return ["No run is on record here."]
+    how = {
+        "running": f"running for {duration(time.time() - run['started'])} as pid {run['pid']}",
+        "killed": "was killed; the next run cleans up after it",
+        "ended": f"ended with exit code {run['code']}",
+    }[run["state"]]
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run["started"]))
+    return [
+        f"Run {run['id']} ({run['mode']}, started {when}) {how}",
+        *(line.text for line in tally.summary()),
+        *(f"Working on: {one_line(job)}" for job in run["working_on"]),
+        *(f"Waiting for you: {one_line(title)}" for title in run["questions"]),
+        *filter(None, [run["message"]]),
+    ]

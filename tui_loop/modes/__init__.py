@@ -1,0 +1,1 @@
+"""What a run does. Each mode is a short async function over the engine."""

@@ -1,0 +1,1 @@
+"""Plan mode: work through PLAN.md, one checked commit per task."""

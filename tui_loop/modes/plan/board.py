@@ -1,0 +1,54 @@
+"""The plan as work items for the front ends."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+
+from tui_loop.engine.events import Board, Item, ItemsChanged, ItemState
+from tui_loop.engine.run import Run
+from tui_loop.plan.model import Plan, Section, Task
+
+
+class Display:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._shown: dict[str, Item] = {}
+        self._groups: dict[Section, str] = {}
+        self._plan: Plan | None = None
+        self.name_of: Callable[[Task], str] = lambda task: task.key
+
+    def show(self, plan: Plan, changed: Iterable[Task] = ()) -> None:
+        """For the plan that is already shown, only the `changed` tasks are looked at."""
+        if plan is self._plan:
+            items = [self._item(task) for task in changed]
+        else:
+            self._plan, items = plan, self._items(plan)
+            if [item.id for item in items] != list(self._shown):
+                self._shown = {item.id: item for item in items}
+                self._run.emit(Board(tuple(items)))
+                return
+        if items := [item for item in items if self._shown.get(item.id) != item]:
+            self._shown |= {item.id: item for item in items}
+            self._run.emit(ItemsChanged(tuple(items)))
+
+    def _items(self, plan: Plan) -> list[Item]:
+        self._groups = {}
+        # A lone top heading is the plan's title, and would only indent everything.
+        titled = sum(section.level == 1 for section in plan.sections) == 1
+        items = []
+        section = None
+        for task in plan.tasks:
+            if task.section is not section:
+                section, above = task.section, ""
+                for each in section.lineage():
+                    if each.level > titled and each not in self._groups:
+                        self._groups[each] = f"group-{len(self._groups) + 1}"
+                        items.append(Item(self._groups[each], each.title, parent=above, group=True))
+                    above = self._groups.get(each, "")
+            items.append(self._item(task))
+        return items
+
+    def _item(self, task: Task) -> Item:
+        state: ItemState = "skipped" if task.skipped and task.state != "done" else task.state
+        parent = self.name_of(task.parent) if task.parent else self._groups.get(task.section, "")
+        return Item(self.name_of(task), task.title, task.label, state, parent, tags=task.tags)

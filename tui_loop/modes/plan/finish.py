@@ -1,0 +1,66 @@
+"""The end of a plan run: the full suite, the build, and an honest last word."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tui_loop.checks.detect import detect
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Stop
+from tui_loop.modes.plan.runner import Runner
+from tui_loop.modes.plan.suite import full_suite
+from tui_loop.plan import select
+from tui_loop.plan.model import Task
+from tui_loop.repo.spares import signature
+from tui_loop.text import last_lines, listing, one_line, plural
+
+
+async def conclude(runner: Runner) -> str:
+    space, run = runner.space, runner.run
+    await full_suite(space)
+    while await runner.next_task():  # tasks were added meanwhile
+        await runner.work()
+        await full_suite(space)
+    if (await space.tree.status()).tracked_changes == [space.tree.plan]:
+        await space.commit_plan("", "tui-loop: update the plan")
+    plan, stage = runner.keeper.plan, runner.stage
+    upcoming = next(select.pending(plan), None)
+    scope = select.up_to(plan, stage if upcoming else None)
+    await build(space)
+    if failed := [task for task in scope if task.state == "failed" and not task.skipped]:
+        raise Stop(
+            f"Not done: {plural(len(failed), 'task')} marked [!] ({_named(failed)}).\n"
+            "Change [!] to [ ] to try again."
+        )
+    skipped = [task for task in scope if task.skipped and task.state != "done"]
+    but = f", but for {len(skipped):,} that your settings pass over" if skipped else ""
+    if stage and upcoming and upcoming.stage:
+        run.notice(f"{stage.title} is finished.", topic="stage")
+        return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."
+    return f"All tasks are done{but}."
+
+
+@contextmanager
+def reminders(space: Workspace) -> Iterator[None]:
+    """What the summary should say however the run ends."""
+    notes = space.project / "NOTES.md"
+    before = signature(notes)
+    try:
+        yield
+    finally:
+        if now := signature(notes):
+            news = "Sessions added to NOTES.md" if now != before else "NOTES.md has earlier notes"
+            space.run.notice(f"{news}; it is worth a read.", summary=True)
+
+
+def _named(tasks: list[Task]) -> str:
+    return listing([f"{task.label} {one_line(task.title, 60)}" for task in tasks], 5)
+
+
+async def build(space: Workspace) -> None:
+    run, found = space.run, detect(space.project, space.run.config)
+    if found.build and (failure := await space.checks.judge("", found.build, scope="build")):
+        raise Stop(f"{failure.reason}.\n{last_lines(failure.detail, 20)}".strip())
+    if found.run:
+        run.notice(f"To run it: {found.run}", summary=True)

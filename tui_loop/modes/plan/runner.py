@@ -1,0 +1,170 @@
+"""The main loop: take the next task, converge on it, and go on."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from tui_loop import errors
+from tui_loop.engine.controls import Control
+from tui_loop.engine.converge import converge
+from tui_loop.engine.events import StateChanged
+from tui_loop.engine.job import Outcome
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import BadInput, Stop
+from tui_loop.modes.plan import jobs, startup
+from tui_loop.modes.plan.board import Display
+from tui_loop.modes.plan.observations import observe
+from tui_loop.modes.plan.steering import steer
+from tui_loop.modes.plan.suite import full_suite
+from tui_loop.plan import select
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.model import Plan, Section, Task
+from tui_loop.repo.spares import signature
+from tui_loop.text import one_line
+
+_LOOK_EVERY = 0.4  # seconds between looks at the plan, for edits to show
+
+
+class Runner:
+    def __init__(self, space: Workspace, display: Display) -> None:
+        assert space.keeper is not None
+        self.space = space
+        self.run = space.run
+        self.keeper = space.keeper
+        self.display = display
+        display.name_of = self.keeper.name_of
+        self._stage: str | None = None  # the title of the stage that is being worked
+        self._singly: set[str] = set()
+        self._reviewed: Plan | None = None
+
+    @contextmanager
+    def attending(self) -> Iterator[None]:
+        """For the block, take the person's controls and show their edits to the plan."""
+        watcher = asyncio.ensure_future(self._show_edits())
+        try:
+            with self.run.controls.handled_by(
+                partial(steer, self.space, self.keeper, self.display)
+            ):
+                yield
+        finally:
+            watcher.cancel()
+            self.display.show(self.keeper.plan, self.keeper.plan.tasks)
+
+    async def _show_edits(self) -> None:
+        ours = self.keeper.file
+        preview, seen = PlanFile(ours.path, ours.settings), signature(ours.path.resolve())
+        while True:
+            await asyncio.sleep(_LOOK_EVERY)
+            if seen != (seen := signature(ours.path.resolve())):
+                with suppress(BadInput, OSError):
+                    if ours.path.read_bytes() != ours.data:
+                        preview.settings = ours.settings
+                        self.display.show(preview.read())
+
+    @property
+    def stage(self) -> Section | None:
+        sections = self.keeper.plan.sections
+        return next((s for s in sections if s.is_stage and s.title == self._stage), None)
+
+    async def work(self, *, only_bugs: bool = False) -> None:
+        """Run what is in scope. A task that fails for good raises Stop."""
+        while task := await self.next_task():
+            if only_bugs and not task.section.is_bugs:
+                return
+            if self.run.paused:
+                await self.run.between_jobs()
+                continue  # the plan may be another by now
+            await self.run.between_jobs()
+            await self.do(self.with_batch(task))
+
+    async def next_task(self) -> Task | None:
+        while task := next(select.pending(await self.reread()), None):
+            stage = self.stage
+            if task.stage is None or (stage and task.stage.line <= stage.line):
+                break
+            if stage and not self.run.config.all_stages:
+                return None
+            self._stage = task.stage.title
+            if stage:
+                await full_suite(self.space)
+                self.run.notice(f"{stage.title} is finished.", topic="stage")
+        return task
+
+    async def reread(self) -> Plan:
+        try:
+            plan = self.keeper.current()
+        except BadInput:
+            await asyncio.sleep(0.5)  # an editor may be in the middle of saving it
+            plan = self.keeper.current()
+        if plan is not self._reviewed:
+            if not plan.tasks:
+                raise BadInput(f"{self.keeper.file.path} has no tasks any more.")
+            await startup.settle_markers(self.run, self.keeper.file)
+            plan = self._reviewed = self.keeper.current()
+            finished = [task for task in plan.tasks if task.state == "done" and task.parent]
+            last = {task.parent: task for task in finished}.values()
+            parents = [parent for task in last for parent in select.completed_parents(task)]
+            self.keeper.file.set_state(parents, "done")
+            self.display.show(plan, plan.tasks)
+        return plan
+
+    def with_batch(self, task: Task) -> list[Task]:
+        if not self.run.config.batch:
+            return [task]
+        return select.with_batch(self.keeper.plan, task, self._singly)
+
+    async def do(self, tasks: list[Task]) -> None:
+        names = self.keeper.follow(tasks)
+        try:
+            if select.observed(tasks[0]):
+                outcome = await observe(self.space, self.keeper, tasks[0], names[0])
+            else:
+                job = jobs.job_for(self.space, self.keeper, tasks, names)
+                outcome = await converge(job)
+                if outcome.passed and outcome.last:
+                    self.space.earlier.append(jobs.summary_of(job, outcome.last))
+            if failure := self.record(outcome, tasks, names):
+                await self.failed(names[0], failure)
+        finally:
+            self.keeper.unfollow(names)
+
+    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Stop | None:
+        """Mark the plan as the outcome requires. Gives the failure that should stop the run."""
+        found, failure = self.keeper.find(names), None
+        if outcome.passed:
+            self.run.jobs_done += len(tasks)
+            self._singly -= set(names)
+        elif len(tasks) > 1 and outcome.ending == "failed":
+            self._singly |= {task.key for task in found}
+            self.run.notice("The batch failed; its tasks now run one at a time.", "warning")
+        else:
+            self.keeper.file.set_state([t for t in found if t.state == "open"], "failed")
+            if outcome.ending == "failed":
+                failure = Stop(
+                    f"Task {tasks[0].label} failed and is marked [!]: {one_line(tasks[0].title)}\n"
+                    "To try it again, change [!] to [ ]; otherwise the next run passes over it."
+                )
+        self.display.show(
+            self.keeper.plan, [t for each in found for t in (*each.ancestors(), each)]
+        )
+        return failure
+
+    async def failed(self, name: str, failure: Stop) -> None:
+        """Headless, the run ends. On screen it waits for the person to retry, describe or skip."""
+        run = self.run
+        if not run.on_screen:
+            raise failure
+
+        def quit_as_failed(control: Control) -> bool:
+            if control.kind == "stop":
+                run.stop(errors.FAILED, str(failure))
+            return control.kind == "stop"
+
+        run.emit(StateChanged("failed", name, detail=str(failure).partition("\n")[0]))
+        with run.controls.handled_by(quit_as_failed):
+            control = await run.controls.next_steering([name])
+        steer(self.space, self.keeper, self.display, Control(control.kind, name, control.text))
+        run.emit(StateChanged("working"))

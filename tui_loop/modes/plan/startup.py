@@ -1,0 +1,145 @@
+"""What plan mode settles before its first task."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import Literal
+
+import msgspec
+
+from tui_loop.engine.events import Option
+from tui_loop.engine.job import ladder
+from tui_loop.engine.journal import Interruption
+from tui_loop.engine.request import Choice
+from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import BadInput, Paused
+from tui_loop.modes.plan.jobs import choice_for
+from tui_loop.plan import select
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.model import Plan, Task
+from tui_loop.text import duration, listing, one_line
+
+_Meaning = Literal["open", "done", "skip"]
+_MEANINGS: dict[str, _Meaning] = {"open": "open", "done": "done", "skip": "skip"}
+_MARKER_OPTIONS = (
+    Option("open", "Open: run them", "o"),
+    Option("done", "Done", "d"),
+    Option("skip", "Skip them", "s"),
+)
+_WARNINGS_SHOWN = 5
+_REMEMBERED = "tui-loop.markers"
+_RESUME_OPTIONS = (
+    Option("retry", "Retry", "r"),
+    Option("describe", "Describe what went wrong", "d", "What went wrong?"),
+    Option("skip", "Skip", "s"),
+    Option("quit", "Quit", "q"),
+)
+
+
+def unknown_marker(file: PlanFile, marker: str, line: int) -> BadInput:
+    return BadInput(
+        f"{file.path}, line {line}: [{marker}] means different things to different tools. Say "
+        'what it means under [plan] markers in tui-loop.toml, as "open", "done" or "skip":\n\n'
+        f'[plan]\nmarkers = {{ {json.dumps(marker, ensure_ascii=False)} = "open" }}'
+    )
+
+
+async def settle_markers(run: Run, file: PlanFile) -> None:
+    """Ask what each unknown marker means, once for this repository."""
+    if not (unknown := file.read().unknown_markers):
+        return
+    try:
+        stored = msgspec.json.decode(
+            await run.git.setting(_REMEMBERED) or "{}", type=dict[str, _Meaning]
+        )
+    except ValueError:
+        stored = {}
+    for marker, line in unknown.items():
+        if marker in stored:
+            continue
+        if not run.questions.attended:
+            raise unknown_marker(file, marker, line)
+        task = next(task for task in file.read().tasks if task.line == line)
+        answer = await run.questions.ask(
+            "marker",
+            f"What does [{marker}] mean in {file.path.name}?",
+            _MARKER_OPTIONS,
+            default=None,
+            detail=f"line {line}: [{marker}] {task.title}",
+            why="You are asked once. [plan] markers in tui-loop.toml overrides the answer.",
+        )
+        stored[marker] = _MEANINGS[answer.option]
+        await run.git.raw("config", _REMEMBERED, json.dumps(stored))
+    file.settings = msgspec.structs.replace(file.settings, markers=stored | file.settings.markers)
+    file.load(file.data)
+
+
+def choices(run: Run, plan: Plan) -> list[Choice]:
+    """Every agent and model that the open tasks may need."""
+    tasks = (task for task in select.pending(plan) if not select.observed(task))
+    firsts = dict.fromkeys(choice_for(run.config, task) for task in tasks)
+    return [rung for first in firsts for rung in ladder(run.config, first)]
+
+
+def name_what_is_passed_over(run: Run, plan: Plan) -> None:
+    failed = [task for task in plan.tasks if task.state == "failed"]
+    if failed:
+        names = listing([f"{task.label} {one_line(task.title, 60)}" for task in failed])
+        run.notice(f"Passing over what is marked [!]: {names}.", "warning")
+    for warning in plan.warnings[:_WARNINGS_SHOWN]:
+        run.notice(f"Plan, line {warning.line}: {warning.message}.", "warning")
+    if (more := len(plan.warnings) - _WARNINGS_SHOWN) > 0:
+        run.notice(f"The plan has {more:,} more warnings; --dry-run lists them.", "warning")
+
+
+def describe_interruption(earlier: Interruption) -> str:
+    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(earlier.time))
+    return (
+        f"Interrupted at {when}, after {duration(earlier.seconds)}, in the {earlier.phase} phase."
+    )
+
+
+async def offer_resume(space: Workspace) -> None:
+    """Show how the last run was interrupted, and let the person say what to do about that task."""
+    run, keeper, earlier = space.run, space.keeper, space.interruption
+    if earlier is None or keeper is None or earlier.kind not in ("task", "user"):
+        return
+    task = _interrupted_task(keeper.current(), earlier) if earlier.kind == "task" else None
+    option = "forget"
+    if task:
+        earlier.item = task.key
+        title = f"The last run was interrupted in {task.label}: {one_line(task.title)}"
+        run.notice(f"{title}. {describe_interruption(earlier)}", "warning", item=task.key)
+        if earlier.resumable:
+            return  # it was waiting out a limit, and simply goes on
+        answer = await run.questions.ask(
+            "resume",
+            title,
+            _RESUME_OPTIONS,
+            default="retry",
+            wait=run.config.timeouts.approval,
+            detail="\n".join(earlier.last_lines),
+            why=describe_interruption(earlier),
+            item=task.key,
+            label=task.label,
+        )
+        option = answer.option
+        if option == "quit":
+            raise Paused("Nothing was run. The same command asks again.")
+        if option == "skip":
+            keeper.file.set_state(keeper.find([task.key]), "failed")
+        elif answer.text:
+            keeper.rule_out(task.key, answer.text)
+    if option in ("forget", "skip"):
+        space.interruption = None
+        space.journal.forget_interruption(space.project)
+
+
+def _interrupted_task(plan: Plan, earlier: Interruption) -> Task | None:
+    namesakes = [t for t in plan.tasks if t.state == "open" and t.title == earlier.title]
+    task = plan.by_key.get(earlier.item) or next(
+        (each for each in namesakes if each.label == earlier.label), next(iter(namesakes), None)
+    )
+    return task if task and task.state == "open" else None

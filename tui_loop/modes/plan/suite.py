@@ -1,0 +1,54 @@
+"""The full suite, at the end of a stage and of the run."""
+
+from __future__ import annotations
+
+from tui_loop.engine import steps
+from tui_loop.engine.converge import converge
+from tui_loop.engine.events import Item, ItemsChanged, ItemState
+from tui_loop.engine.job import Attempt, Job
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Stop
+from tui_loop.modes.plan.jobs import DESCRIPTION_KEPT, subject_for
+from tui_loop.text import head
+
+_TITLE = "Repair the full suite"
+
+
+async def full_suite(space: Workspace) -> None:
+    """Run every check whole. A failure gets one repair job, and then ends the run."""
+    run = space.run
+    failure = await space.checks.set_up("", []) or await space.checks.run_all("")
+    if failure is None:
+        return
+
+    def prompt(attempt: Attempt) -> str:
+        description = space.keeper.plan.description if space.keeper else ""
+        return run.prompts.render(
+            "repair",
+            description=head(description, DESCRIPTION_KEPT),
+            feedback=steps.feedback_text(attempt),
+            orders=steps.orders_text(space),
+        )
+
+    def show(state: ItemState) -> None:
+        run.emit(ItemsChanged((Item("repair", _TITLE, "repair", state),)))
+
+    run.notice(f"The full suite fails: {failure.reason}.", "warning")
+    run.require_budget()
+    show("open")
+    outcome = await converge(
+        Job(
+            space=space,
+            item="repair",
+            label="repair",
+            title=_TITLE,
+            kind="repair",
+            steps=[steps.session(prompt, role="repair")],
+            gates=steps.FULL_GATES,
+            subject=subject_for(run.config, "repair", _TITLE),
+            feedback=failure,
+        )
+    )
+    show("done" if outcome.passed else "failed")
+    if not outcome.passed:
+        raise Stop(f"The full suite fails, and the repair did not mend it. {failure.reason}.")

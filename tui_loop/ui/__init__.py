@@ -1,0 +1,1 @@
+"""Front ends. They know events, questions and controls, and nothing else."""

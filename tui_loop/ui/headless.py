@@ -1,0 +1,112 @@
+"""A run as lines on stdout, or as JSON lines."""
+
+from __future__ import annotations
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TextIO
+
+from tui_loop.engine import events as ev
+from tui_loop.engine.record import as_line
+from tui_loop.text import clean, duration, last_lines, one_line
+from tui_loop.ui.tally import Line, Tally, job_line, kept_lines
+
+_FAILURE_LINES = 20
+
+
+class Printer:
+    """Writes lines, in colour only on a terminal. A closed stream does not end the run."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._console = None
+        if stream.isatty():
+            from rich.console import Console
+
+            self._console = Console(file=stream, soft_wrap=True, highlight=False)
+
+    def __call__(self, line: Line, prefix: str = "") -> None:
+        with suppress(OSError):
+            if self._console:
+                from rich.text import Text
+
+                self._console.print(Text.assemble((prefix, "dim"), (line.text, line.style)))
+            else:
+                self._stream.write(f"{prefix}{line.text}\n")
+                self._stream.flush()
+
+
+def print_json(event: ev.Event) -> None:
+    with suppress(OSError):
+        sys.stdout.buffer.write(as_line(event))
+        sys.stdout.buffer.flush()
+
+
+def print_summary(tally: Tally) -> None:
+    out = Printer(sys.stdout)
+    if lines := tally.summary():
+        for line in (Line(""), Line("Summary", "bold"), *lines):
+            out(line)
+
+
+def print_last_word(ended: ev.RunEnded, *, to_stderr: bool) -> None:
+    style = {0: "bold green", 1: "bold red", 2: "bold red", 3: "bold red"}.get(ended.code, "yellow")
+    Printer(sys.stderr if to_stderr else sys.stdout)(Line(ended.message, style))
+
+
+class Headless:
+    def __init__(self, tally: Tally, *, verbose: bool = False, quiet: bool = False) -> None:
+        self._tally = tally
+        self._verbose = verbose
+        self._quiet = quiet
+        self._print = Printer(sys.stdout)
+
+    def __call__(self, event: ev.Event) -> None:
+        for line in self._lines(event):
+            if not self._quiet or line.style in ("red", "yellow"):
+                self._print(line, self._prefix(event))
+
+    def _prefix(self, event: ev.Event) -> str:
+        tally, item = self._tally, getattr(event, "item", "")
+        job = tally.running.get(item) or tally.jobs.get(item)
+        where = f"[{job.label} · {tally.done}/{tally.total}] " if job else ""
+        return f"{time.strftime('%H:%M:%S', time.localtime(event.time))} {where}"
+
+    def _lines(self, event: ev.Event) -> Iterator[Line]:
+        match event:
+            case ev.Output(activity=activity):
+                indent = "  " * (activity.depth + 1)
+                if activity.kind == "tool":
+                    yield Line(f"{indent}{activity.tool} {one_line(activity.text, 160)}")
+                elif self._verbose or activity.failed:
+                    yield from (
+                        Line(f"{indent}{text}", "dim") for text in activity.text.split("\n")
+                    )
+            case ev.RunStarted():
+                agent = f"{event.agent} {event.model or ''}".strip()
+                yield Line(clean(f"{event.title} in {event.project}, with {agent}"), "bold")
+            case ev.Notice() if event.level != "info" or not event.summary:
+                yield Line(event.text, {"warning": "yellow", "error": "red"}.get(event.level, ""))
+            case ev.JobStarted():
+                yield Line(f"▶ {one_line(event.title, 200)}", "bold")
+            case ev.AttemptStarted() if event.number > 1:
+                yield Line(f"Attempt {event.number} of {event.most}, {event.model or event.agent}")
+            case ev.AttemptEnded(passed=False):
+                yield Line(f"Attempt {event.number} failed: {clean(event.reason)}", "red")
+                tail = last_lines(clean(event.detail), _FAILURE_LINES).splitlines()
+                yield from (Line(f"  {text[:500]}", "dim") for text in tail)
+            case ev.CheckEnded():
+                facts = f"{event.scope}, {duration(event.seconds)}"
+                text = f"  {event.status}: {one_line(event.command, 120)} ({facts})"
+                yield Line(text, "red" if event.status == "failed" else "dim")
+            case ev.Decided() if event.by != "rule" or not event.allowed:
+                verb = "Approved" if event.allowed else "Denied"
+                yield Line(f"{verb} ({event.by}): {event.tool} {event.subject}", "yellow")
+            case ev.WorkKept():
+                yield from kept_lines(event, brief=True)
+            case ev.JobEnded():
+                yield job_line(event)
+            case ev.StateChanged(state="paused"):
+                yield Line("Paused.", "yellow")
