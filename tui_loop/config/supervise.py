@@ -1,7 +1,27 @@
 """Settings for supervised mode."""
 
-from tui_loop.config.base import Count, Section
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from tui_loop.config.base import Count, Effort, Seconds, Section
+
+Approval = Literal["review", "plan-first", "auto"]
+
+
+class Role(Section, frozen=True):
+    cli: str | None = None  # the top-level `cli` unless set
+    model: str | None = None  # for Claude Code, opus plans and sonnet executes unless set
+    effort: Effort = "medium"
+    context: Count | None = None  # tokens that its model holds; known for Claude Code's
+    instructions: str = ""  # standing orders of the person's own
 
 
 class Supervise(Section, frozen=True):
+    approval: Approval = "review"
     max_cycles: Count = 100
+    handoff_percent: Annotated[int, Meta(ge=5, le=95)] = 60
+    slow_turn: Seconds = Seconds(1800)
+    wait_for_reset: bool = True
+    planner: Role = field(default_factory=Role)
+    executor: Role = field(default_factory=Role)

@@ -6,12 +6,14 @@ import functools
 import operator
 import os
 import shutil
+import sys
 import time
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import psutil
 
 from tui_loop.agents.base import Usage
 from tui_loop.config.model import Logs
@@ -20,6 +22,7 @@ from tui_loop.engine.events import FORMAT, Event
 from tui_loop.files import state_home, write_atomic
 from tui_loop.text import encodable, slug
 
+PINNED = "pinned"  # a file in a run's folder
 _NEVER_PRUNED = ("supervise",)
 _encode = msgspec.json.Encoder().encode
 
@@ -37,7 +40,26 @@ class Digest(msgspec.Struct):
     message: str = ""
     usage: Usage = msgspec.field(default_factory=Usage)
     size: int = 0
+    resume: list[str] = []  # the arguments of tui-loop that carry it on, from `cwd`
+    cwd: str = ""
+    series: str = ""  # runs that share one are one piece of work, resumed
+    description: str = ""  # more words to find it by
+    branch: str = ""
+    asking: str = ""  # the question that is open now
+    pid: int = 0
+    born: float = 0  # tells that process from a later one with its pid
     version: int = FORMAT
+
+    @property
+    def is_running(self) -> bool:
+        if self.ended is not None or self.pid <= 0:
+            return False
+        try:
+            process = psutil.Process(self.pid)
+            same = abs(process.create_time() - self.born) < 2
+            return same and process.status() != psutil.STATUS_ZOMBIE
+        except psutil.Error:
+            return False
 
 
 def as_line(event: Event) -> bytes:
@@ -57,6 +79,10 @@ class Record:
         self.id = f"{stamp}-{int(now % 1 * 0x10000):04x}"
         self.folder = state_dir / "runs" / self.id
         self.digest = Digest(self.id, mode, encodable(title), encodable(str(project)), now)
+        self.digest.resume = [encodable(word) for word in sys.argv[1:]]
+        self.digest.cwd = encodable(os.getcwd())
+        self.digest.pid, self.digest.born = os.getpid(), psutil.Process().create_time()
+        self._asked: dict[str, str] = {}
         self._logs = 0
         state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         (self.folder / "logs").mkdir(parents=True)
@@ -68,6 +94,30 @@ class Record:
         line = as_line(event)
         while line:  # a short write means a full disk, which the next write then reports
             line = line[self._events.write(line) :]
+        self._digest(event)
+
+    def _digest(self, event: Event) -> None:
+        """Keep what history shows of a live or killed run up to date."""
+        digest = self.digest
+        if isinstance(event, events.Asked):
+            self._asked[event.question.id] = encodable(event.question.title)
+        elif isinstance(event, events.Answered):
+            self._asked.pop(event.question, None)
+        elif isinstance(event, events.OnBranch):
+            digest.branch = encodable(event.branch)
+        elif isinstance(event, events.SessionEnded) and event.usage != Usage():
+            digest.usage += event.usage
+        else:
+            return
+        digest.asking = next(iter(self._asked.values()), "")
+        self._save()
+
+    def resumes_with(self, *arguments: str, series: str = "", description: str = "") -> None:
+        """Tell history how to carry this run on, if repeating its command would not."""
+        digest = self.digest
+        digest.resume = [encodable(word) for word in arguments]
+        digest.series, digest.description = encodable(series), encodable(description[:2000])
+        self._save()
 
     def new_log(self, label: str, title: str, attempt: int) -> Path:
         """A fresh name in `logs/`, to which `.log` and the like are added."""
@@ -97,6 +147,15 @@ def _index(state_dir: Path) -> None:
         if not entry.exists():
             entry.parent.mkdir(parents=True, exist_ok=True)
             write_atomic(entry, _encode({"version": FORMAT, "state": encodable(str(state_dir))}))
+
+
+def indexed() -> list[Path]:
+    """The state folder of every repository that has had a run, and is still there."""
+    found = set()
+    for entry in (state_home() / "projects").glob("[!.]*"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            found.add(Path(msgspec.json.decode(entry.read_bytes())["state"]))
+    return sorted(filter(os.path.isdir, found))
 
 
 def run_folders(state_dir: Path) -> list[Path]:
@@ -130,7 +189,7 @@ def prune(state_dir: Path, policy: Logs) -> None:
     room = policy.keep_mb << 20
     for count, folder in enumerate(reversed(run_folders(state_dir))):
         digest = read_digest(folder)
-        if digest is None or digest.mode in _NEVER_PRUNED or (folder / "pinned").exists():
+        if digest is None or digest.mode in _NEVER_PRUNED or (folder / PINNED).exists():
             continue
         with suppress(OSError):
             room -= digest.size or _size(folder)
