@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
 
 from tui_loop.engine.events import Decided, Option
 from tui_loop.engine.request import Request
@@ -28,6 +29,9 @@ class Approvals:
         self.waiting = 0  # questions open now; the session's clocks stand still meanwhile
         self.denied: list[str] = []
         self.refusal: str | None = None  # the person's denial, which ends the session
+
+    def mcp_config(self) -> Path | None:
+        return None
 
     async def decide(self, call: Call) -> Decision:
         verdict = self._policy.judge(call)

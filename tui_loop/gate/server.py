@@ -44,8 +44,17 @@ class GateServer:
     def __init__(self) -> None:
         self._sessions: dict[bytes, _Session] = {}
         self._server: asyncio.Server | None = None
+        self._folder: Path | None = None
         self._address = ""
         self._starting = asyncio.Lock()
+
+    @property
+    def folder(self) -> Path:
+        """Only this user can enter it, and it goes when the run ends."""
+        if self._folder is None:
+            roomy = len(os.fsencode(tempfile.gettempdir())) + 30 < _LONGEST_ADDRESS
+            self._folder = Path(tempfile.mkdtemp(prefix="tui-loop-", dir=None if roomy else "/tmp"))
+        return self._folder
 
     @asynccontextmanager
     async def session(self, decide: Decide) -> AsyncIterator[str]:
@@ -64,15 +73,14 @@ class GateServer:
     async def _start(self) -> None:
         async with self._starting:
             if self._server is None:
-                roomy = len(os.fsencode(tempfile.gettempdir())) + 30 < _LONGEST_ADDRESS
-                folder = tempfile.mkdtemp(prefix="tui-loop-", dir=None if roomy else "/tmp")
-                self._address = f"{folder}/gate"
+                self._address = str(self.folder / "gate")
                 self._server = await asyncio.start_unix_server(self._serve, self._address)
 
     def close(self) -> None:
         if self._server is not None:
             self._server.close()
-            shutil.rmtree(os.path.dirname(self._address), ignore_errors=True)
+        if self._folder is not None:
+            shutil.rmtree(self._folder, ignore_errors=True)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()
