@@ -1,0 +1,1 @@
+"""Watching a program as it runs: its process, its windows and its pages."""
