@@ -1,0 +1,160 @@
+"""Reading and updating what an app has captured: our errors.json, and McLoop's."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import re
+import signal
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from tui_loop.crash.model import FORMAT, Crash, Entry, identity, number
+from tui_loop.files import read_text, write_atomic
+
+OURS = ".tui-loop/errors.json"
+MCLOOPS = ".mcloop/errors.json"
+# A Swift signal handler may not parse or allocate, so it only appends to this file.
+SIGNALS = f"{OURS}.signals"
+MOST_KEPT = 50
+_LARGEST = 32 * 1024 * 1024
+_IGNORED = "/.gitignore\n/errors.json*\n/.errors.json*\n"
+_SIGNAL_RECORD = re.compile(r"^@signal (\d+)\n(.*)\n((?:(?!@signal ).*\n?)*)", re.MULTILINE)
+_FRAME = re.compile(r"^\d+\s+(\S+)\s+0x[0-9a-f]+ (\S+)", re.MULTILINE)
+
+
+def exists(project: Path) -> bool:
+    return any((project / name).is_file() for name in (OURS, MCLOOPS, SIGNALS))
+
+
+def load(project: Path, warn: Callable[[str], None] = lambda _: None) -> list[Crash]:
+    """Every distinct crash, the latest first. It writes nothing, and a damaged file only warns."""
+    found: dict[str, Crash] = {}
+    for name in (OURS, MCLOOPS):
+        try:
+            entries = _read(project, name)
+        except (ValueError, OSError) as error:
+            warn(f"{name} cannot be read ({error}), so it is passed over. Mend or delete it.")
+            continue
+        for entry in entries[-MOST_KEPT * 20 :]:
+            crash = Crash.of(entry, name)
+            if earlier := found.get(crash.id):
+                crash.count += earlier.count
+                crash.fix_attempts = max(crash.fix_attempts, earlier.fix_attempts)
+                crash.repairing |= earlier.repairing
+            found[crash.id] = crash
+    return sorted(found.values(), key=lambda crash: -crash.time)[:MOST_KEPT]
+
+
+def mark(project: Path, crash: str, **fields: object) -> None:
+    """Set fields of the crash with that id."""
+    _rewrite(project, lambda entries: [e | fields if identity(e) == crash else e for e in entries])
+
+
+def forget(project: Path, crashes: Collection[str]) -> None:
+    _rewrite(project, lambda entries: [e for e in entries if identity(e) not in crashes])
+
+
+def tidy(project: Path) -> None:
+    """Move a Swift app's signals into errors.json, and see that git ignores both."""
+    _rewrite(project, lambda entries: entries)
+
+
+def _rewrite(project: Path, change: Callable[[list[Entry]], list[Entry]]) -> None:
+    for name in (OURS, MCLOOPS):
+        path = project / name
+        has_signals = name == OURS and (project / SIGNALS).is_file()
+        if not path.is_file() and not has_signals:
+            continue
+        with _locked(path.parent):
+            _ignore(path.parent)
+            try:
+                before = _read(project, name)
+            except ValueError:
+                continue  # `load` warns of it, and it stays as it is
+            if (after := change(before)) == before and not has_signals:
+                continue
+            if after:
+                write_atomic(path, json.dumps(after, indent=1).encode(), mode=0o600)
+            else:
+                path.unlink(missing_ok=True)
+            if has_signals:
+                (project / SIGNALS).unlink()
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """The lock that the blocks take. An app that is stopped while it holds it is not waited for."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        for _ in range(100):
+            with suppress(OSError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            time.sleep(0.01)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _ignore(folder: Path) -> None:
+    path = folder / ".gitignore"
+    if "/errors.json*" not in (text := read_text(path)):
+        with path.open("a") as file:
+            file.write(f"{text and chr(10)}{_IGNORED}")
+
+
+def _read(project: Path, name: str) -> list[Entry]:
+    path, entries = project / name, []
+    if path.is_file():
+        if path.stat().st_size > _LARGEST:
+            raise ValueError(f"it is over {_LARGEST >> 20} MB")
+        try:
+            stored = json.loads(read_text(path).strip() or "[]")
+        except RecursionError:
+            stored = None
+        if not isinstance(stored, list):
+            raise ValueError("it is not a list of errors")
+        entries = [entry for entry in stored if isinstance(entry, dict)]
+    if any(number(entry, "version") > FORMAT for entry in entries):
+        raise ValueError("a newer tui-loop wrote it")
+    if name == OURS and (project / SIGNALS).is_file():
+        for entry in _signals(project / SIGNALS):
+            same = next((each for each in entries if identity(each) == entry["id"]), {})
+            entries = [each for each in entries if each is not same][1 - MOST_KEPT :]
+            counts = {
+                "count": number(same, "count") + 1,
+                "fix_attempts": number(same, "fix_attempts"),
+            }
+            entries.append(same | entry | counts)
+    return entries
+
+
+def _signals(path: Path) -> Iterator[Entry]:
+    """Each record is `@signal N`, a line of JSON with the app's state, and then the stack."""
+    when = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
+    for code, snapshot, stack in _SIGNAL_RECORD.findall(read_text(path)):
+        state: Entry = {}
+        with suppress(ValueError, TypeError):
+            state = dict(json.loads(snapshot))
+        name = next((each.name for each in signal.Signals if str(each.value) == code), code)
+        # The first frame is the handler's, and so names the app's own binary.
+        frames = _FRAME.findall(stack)
+        own = (s for image, s in frames[1:] if image == frames[0][0] and "TuiLoop" not in s)
+        symbol = next(own, "")
+        entry = {
+            "timestamp": when,
+            "exception_type": "Signal",
+            "signal": int(code),
+            "description": f"{name} in {symbol}" if symbol else name,
+            "stack_trace": stack.strip(),
+            "source_file": "",
+            "line": 0,
+            "app_state": state.get("app_state", {}),
+            "last_action": state.get("last_action", ""),
+        }
+        yield entry | {"id": identity(entry), "version": FORMAT}
