@@ -37,7 +37,7 @@ async def shelve_work(space: Workspace, kind: str, only: set[str] | None = None)
     kept = await shelf.shelve(space.tree, changes, name, message)
     space.end()
     if kept.paths or kept.aside:
-        cure = shelf.how_to_restore(kept.ref) if kept.ref else ""
+        cure = shelf.how_to_restore(space.run.git.root, kept.ref, kept.paths) if kept.ref else ""
         reverted = tuple(path for path in kept.paths if path not in kept.stuck)
         space.run.emit(WorkKept(entry.item, kept.ref, reverted, kept.aside, cure))
     if kept.stuck:

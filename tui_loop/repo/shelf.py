@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 import shutil
 import tempfile
@@ -27,8 +28,14 @@ class Kept:
     stuck: list[str] = field(default_factory=list)  # could not be reverted
 
 
-def how_to_restore(ref: str, path: str = ":/") -> str:
-    return f"git restore --source={ref} -- {shlex.quote(path)}"
+def how_to_restore(root: Path, ref: str, paths: list[str]) -> str:
+    """A shell line that brings these paths back, and no others."""
+    git = "git" if root == Path.cwd() else f"git -C {shlex.quote(str(root))}"
+    restore = f"restore --source={ref}"
+    if len(paths) <= 8 and all(re.fullmatch(r"[\w./ -]+", path) for path in paths):
+        return f"{git} {restore} -- {shlex.join(paths)}"
+    names = f"{git} diff -z --name-only --no-renames {ref}~ {ref}"
+    return f"{names} | {git} --literal-pathspecs {restore} {' '.join(_FROM_STDIN)}"
 
 
 def new_name(kind: str, label: str) -> str:
