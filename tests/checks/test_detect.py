@@ -1,0 +1,55 @@
+import pytest
+
+from tui_loop.checks.detect import detect, missing_program
+from tui_loop.config.model import Config, DetectRule
+
+NODE = '{"scripts": {"test": "vitest", "build": "vite build", "start": "vite"}}'
+SWIFT = 'Package(name: "App", targets: [.executableTarget(name: "Tool"), .executableTarget(name: "App")])'  # noqa: E501
+
+
+@pytest.mark.parametrize(
+    ("files", "checks", "build", "run"),
+    [
+        ({}, [], None, None),
+        ({"pyproject.toml": "ruff pytest"}, ["ruff check .", "pytest"], None, None),
+        ({"pyproject.toml": "pytest", ".venv/bin/pytest": ""}, [".venv/bin/pytest"], None, None),
+        ({"pyproject.toml": "pytest", "uv.lock": ""}, ["uv run pytest"], None, None),
+        ({"pyproject.toml": "pytest", "poetry.lock": ""}, ["poetry run pytest"], None, None),
+        ({"package.json": NODE}, ["npm test"], "npm run build", "npm start"),
+        ({"package.json": NODE, "pnpm-lock.yaml": ""}, ["pnpm test"], "pnpm run build", "pnpm start"),  # noqa: E501
+        ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, [], None, None),
+        ({"Cargo.toml": ""}, ["cargo clippy -- -D warnings", "cargo test"], "cargo build --release", "cargo run"),  # noqa: E501
+        ({"go.mod": ""}, ["go vet ./...", "go test ./..."], "go build ./...", "go run ."),
+        ({"Package.swift": SWIFT}, ["swift build --disable-sandbox"], "swift build -c release --disable-sandbox", "swift run App"),  # noqa: E501
+        ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew check"], "./gradlew build", None),
+        ({"Gemfile": "", ".rubocop.yml": ""}, ["rubocop", "bundle exec rspec"], None, None),
+        ({"Makefile": "all:\n\tcc\ncheck: all\n\t./t"}, ["make check"], "make", None),
+        ({"Makefile": "deploy:\n\tscp"}, [], None, None),
+    ],
+)  # fmt: skip
+def test_each_ecosystem(project, files, checks, build, run):
+    for name, text in files.items():
+        project.write(name, text)
+    found = detect(project.root, Config())
+    assert (list(found.checks.values()), found.build, found.run) == (checks, build, run)
+
+
+def test_rules_add_and_configured_checks_replace(project):
+    project.write("go.mod", "")
+    rules = [DetectRule("go.mod", ["go vet ./...", "staticcheck"]), DetectRule("absent", ["no"])]
+    found = detect(project.root, Config(detect=rules)).checks
+    assert list(found.values()) == ["go vet ./...", "go test ./...", "staticcheck"]
+    assert list(detect(project.root, Config(checks=["mine"], detect=rules)).checks) == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("line", "missing"),
+    [
+        ("A=1 nope -q", "nope"),
+        ("./gone.sh", "./gone.sh"),
+        ("cd x && nope", None),
+        ("sh -c x", None),
+    ],
+)
+def test_a_missing_program(tmp_path, line, missing):
+    assert missing_program(line, tmp_path, "/usr/bin:/bin") == missing

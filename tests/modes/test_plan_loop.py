@@ -1,0 +1,302 @@
+"""The main job, through the real command with a bash script for an agent."""
+
+import json
+
+from tests.support.project import HONEST, exit_code
+
+NO_BAD = "! grep -r BAD --include=*.txt ."
+
+
+def start(project, plan, agent=HONEST, **settings):
+    project.plan(plan)
+    project.agent(agent, **settings)
+    project.commit()
+
+
+def test_one_commit_for_each_leaf_holds_its_work_and_its_tick(project):
+    start(
+        project,
+        """
+        The description.
+
+        ## Storage
+        Section prose.
+        - [ ] Parent
+          [RULEDOUT] globals
+          - [ ] T1 first
+            Its body.
+          - [ ] second
+        ## Bugs
+        - [ ] bug
+        """,
+        HONEST + '; echo "said $TUI_LOOP_TASK_LABEL"; echo note >> NOTES.md',
+        checks=["test -f PLAN.md"],
+        build="touch ../outside/built",
+        run="./app",
+    )
+    result = project.run()
+    assert project.subjects[1:] == ["Complete: bug", "Complete: T1 first", "Complete: second"]
+    assert project.files_in() == ["NOTES.md", "PLAN.md", "task-1.2.txt"]
+    assert project.git("show", "HEAD~:PLAN.md").count("[x]") == 2
+    assert project.read("PLAN.md").count("[x]") == 4 and not project.dirty
+    assert project.read("task-1.1.txt") == "T1 first\n"
+    for part in ("The description.", "Section prose.", "Parent", "globals", "Its body.", "said 2"):
+        assert part in project.prompts[1]
+    assert "`test -f PLAN.md`" in project.prompts[1] and "CLAUDE.md" in project.prompts[1]
+    assert (project.outside / "built").exists()
+    assert "./app" in result.out and "NOTES.md" in result.out
+
+    assert project.run("status", "--json").json()["run"]["code"] == 0
+    assert "said 1.2" in project.run("logs", "1.2").out
+    assert len(project.run("--json", "logs").json()) == 3
+
+
+def test_a_failure_is_fed_back_then_the_fallback_starts_afresh(project):
+    start(
+        project,
+        "- [ ] one",
+        """
+        ls *.txt > "$OUT/saw-$TUI_LOOP_ATTEMPT"
+        if [ "$1" = big ]; then echo good > good.txt; else echo "BAD $RANDOM" > "$TUI_LOOP_ATTEMPT.txt"; fi
+        """,  # noqa: E501
+        checks=[f"seq 20000; {NO_BAD}"],
+    )
+    project.run("--max-retries", "2", "--model", "small", "--fallback-model", "big")
+    assert project.sessions == ["1/1", "1/2", "1/3"]
+    assert "1.txt:BAD" in project.prompts[1] and len(project.prompts[1]) < 12_000
+    assert [(project.outside / f"saw-{n}").read_text() for n in (2, 3)] == ["1.txt\n", ""]
+    assert project.files_in() == ["PLAN.md", "good.txt"]
+    assert project.git("show", f"{project.kept[0]}:2.txt").startswith("BAD")
+
+
+def test_a_task_that_fails_is_kept_reverted_marked_and_later_passed_over(project):
+    project.write("code.txt", "original\n")
+    project.write("gone.txt", "here\n")
+    start(
+        project,
+        "- [ ] one\n- [ ] two\n",
+        f"""
+        [ "$TUI_LOOP_TASK" = two ] && {{ {HONEST}; exit; }}
+        echo "BAD $RANDOM" > code.txt; rm -f gone.txt; mkdir -p deep; echo x > deep/new.txt
+        echo edited >> mine.md; echo SECRET > .env
+        """,
+        checks=[NO_BAD],
+    )
+    project.write("mine.md", "mine\n")
+    result = project.run(code=1)
+    assert project.sessions == ["1/1", "1/2", "1/3"] and project.subjects == ["start"]
+    assert project.dirty == [" M PLAN.md", "?? mine.md"] and not project.has("deep")
+    assert (project.read("PLAN.md"), project.read("mine.md")) == (
+        "- [!] one\n- [ ] two\n",
+        "mine\n",
+    )
+    [kept] = project.events("work_kept")
+    assert kept["paths"] == ["code.txt", "deep/new.txt", "gone.txt", "mine.md"]
+    assert all(text in result.out for text in (*kept["paths"], kept["cure"], kept["aside"][".env"]))
+    assert ".env" not in project.git("ls-tree", "-r", kept["ref"])
+
+    result = project.run(code=1)
+    assert "1 one" in result.out and project.subjects[-1] == "Complete: two"
+    project.git(*kept["cure"].split()[1:])
+    assert project.has("deep/new.txt") and not project.has("gone.txt")
+    assert project.read("PLAN.md") == "- [!] one\n- [x] two\n"
+
+
+def test_the_persons_changes_are_checkpointed_and_their_untracked_files_left(project):
+    project.write("tracked.txt", "old\n")
+    project.agent(HONEST + "; echo more >> draft.txt; touch scratch.txt; git clean -fq notes")
+    project.commit()
+    project.plan("- [ ] one")
+    for name in ("tracked.txt", "draft.txt", "scratch.txt", "notes/idea.txt"):
+        project.write(name, "mine\n")
+    project.run()
+    assert project.subjects[1:] == ["tui-loop: checkpoint", "Complete: one"]
+    assert project.files_in("HEAD~") == ["PLAN.md", "tracked.txt"]
+    assert project.files_in() == ["PLAN.md", "draft.txt", "task-1.txt"]
+    assert project.dirty == ["?? notes/idea.txt", "?? scratch.txt"]
+
+
+def test_with_no_repository_the_first_commit_has_no_secret_or_build_output(project):
+    for name in ("app.py", ".env", ".env.example", "id_rsa", "dist/app.js", "node_modules/x/i.js"):
+        project.write(name, "x")
+    project.plan("- [ ] one")
+    project.agent()
+    project.run()
+    assert project.files_in("HEAD~") == [".env.example", "PLAN.md", "app.py", "tui-loop.toml"]
+    assert project.has(".env") and project.has("dist/app.js")
+
+
+def test_changing_nothing_fails_and_shows_the_last_message(project):
+    start(
+        project,
+        "- [ ] one",
+        "echo x >> NOTES.md; mkdir -p __pycache__; date > __pycache__/a; echo Cannot.",
+    )
+    result = project.run(code=1)
+    assert "changed nothing" in result.out and "Cannot." in result.out
+    assert project.subjects == ["start"]
+
+
+def test_the_person_can_answer_the_agents_question_and_do_their_own_task(project):
+    start(
+        project,
+        "- [ ] [USER] Look at it\n- [ ] one",
+        f'if grep -q "use blue" "$PROMPT"; then {HONEST}; else echo "Which colour?"; fi',
+    )
+    assert "Look at it" in project.run(code=4).text and project.sessions == []
+    child = project.at_terminal("--no-tui")
+    child.expect("It failed")
+    child.sendline("the icon is missing")
+    child.expect("No answer")
+    child.sendline("use blue")
+    assert exit_code(child) == 0
+    assert "the icon is missing" in project.prompts[0]
+    assert project.subjects[1:] == ["Complete: [USER] Look at it", "Complete: one"]
+
+
+def test_a_stage_ends_the_run_unless_told_otherwise(project):
+    plan = "- [ ] above\n## Stage 1\n- [ ] a\n## Stage 2\n- [ ] b\n## Stage 3\n- [ ] c"
+    start(project, plan, checks=["echo >> ../outside/checked"])
+    result = project.run()
+    assert project.sessions == ["1/1", "2/1"] and "All tasks" not in result.out
+    assert "All tasks are done" in project.run("--all-stages").out
+    assert (project.outside / "checked").read_text() == "\n" * (4 + 3)
+
+
+def test_a_batch_is_one_commit_and_on_failure_runs_singly(project):
+    plan = "- [ ] [BATCH] good\n  - [ ] a\n  - [ ] b\n- [ ] [BATCH] bad\n  - [ ] c\n  - [ ] d"
+    start(
+        project,
+        plan,
+        HONEST + '; [ "$TUI_LOOP_TASK_LABEL" != 2.1-2.2 ] || echo BAD > x.txt',
+        checks=[NO_BAD],
+    )
+    project.run()
+    assert project.sessions == ["1.1-1.2/1", "2.1-2.2/1", "2.1/1", "2.2/1"]
+    assert project.subjects[1:] == ["Complete: [BATCH] good", "Complete: c", "Complete: d"]
+    assert "1. a\n2. b" in project.prompts[0] and "[ ]" not in project.read("PLAN.md")
+
+
+def test_batching_can_be_turned_off(project):
+    start(project, "- [ ] [BATCH] p\n  - [ ] a\n  - [ ] b", batch=False)
+    project.run()
+    assert project.sessions == ["1.1/1", "1.2/1"]
+
+
+def test_an_unknown_marker_is_asked_about_once(project):
+    start(project, "- [-] one\n- [ ] two")
+    assert "[plan] markers" in project.run(code=2).err and project.sessions == []
+    child = project.at_terminal("--no-tui", "--max-tasks", "1")
+    child.expect("Skip them")
+    child.sendline("o")
+    assert exit_code(child) == 4
+    project.plan(project.read("PLAN.md") + "\n- [-] three")
+    project.run()
+    assert project.read("PLAN.md").count("[x]") == 3
+
+
+def test_targeted_tests_then_the_full_suite_and_its_repair(project):
+    project.write("a.py", "X = 1\n")
+    project.write("test_a.py", "import a\ndef test(): assert a.X\n")
+    project.write("test_b.py", "def test(): assert open('a' + '.py').read().count('X') == 1\n")
+    project.write(".gitignore", "__pycache__\n")
+    agent = (
+        'if [ "$TUI_LOOP_TASK_LABEL" = 1 ]; then echo "X = 2" >> a.py; else echo "X = 2" > a.py; fi'
+    )
+    start(project, "- [ ] one", agent, checks=["python -m pytest -q -p no:cacheprovider"])
+    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    project.run()
+    ran = [(e["command"].split()[-1], e["status"]) for e in project.events("check_ended")]
+    assert ran == [
+        ("test_a.py", "passed"),
+        ("no:cacheprovider", "failed"),
+        ("no:cacheprovider", "passed"),
+    ]
+    assert project.subjects[-1] == "Complete: Repair the full suite"
+
+
+def test_a_ticked_plan_over_a_failing_suite_is_not_done(project):
+    start(project, "- [x] one", "true", checks=["false | cat"], max_retries=1)
+    result = project.run(code=1)
+    assert "All tasks" not in result.out and project.sessions == ["repair/1"]
+
+
+def test_no_checks_is_loud_and_no_tests_yet_is_a_warning(project):
+    project.tool("pytest", "exit 5")
+    start(
+        project,
+        "- [ ] one\n- [ ] two",
+        HONEST + "; [ $TUI_LOOP_TASK = one ] || touch pytest.ini",
+        checks=None,
+    )
+    result = project.run()
+    assert "UNCHECKED: 1 commit" in result.out and "no tests" in result.out
+    assert "Unchecked: true" in project.git("show", "-s", "HEAD~")
+    assert "Checked-with: pytest" in project.git("show", "-s")
+
+
+def test_a_missing_check_program_is_a_fault_at_the_start_and_feedback_later(project):
+    start(project, "- [ ] one", checks=["nonesuch --all"])
+    assert "'nonesuch'" in project.run(code=3).err and project.sessions == []
+    rules = [{"marker": "new.cfg", "commands": ["nonesuch"]}]
+    agent = f"if [ $TUI_LOOP_ATTEMPT = 1 ]; then touch new.cfg; else rm new.cfg; {HONEST}; fi"
+    project.agent(agent, checks=None, detect=rules)
+    project.run()
+    assert "nonesuch: command not found" in project.prompts[1]
+
+
+def test_setup_gives_a_project_built_from_nothing_its_tools(project):
+    setup = "echo >> ../outside/setups; mkdir -p .venv/bin; cp requirements.txt .venv/bin/lint; chmod +x .venv/bin/lint"  # noqa: E501
+    agent = HONEST + "; [ -f requirements.txt ] || echo true > requirements.txt"
+    start(project, "- [ ] one\n- [ ] two", agent, checks=["lint"], setup=setup)
+    project.run()
+    assert (project.outside / "setups").read_text() == "\n\n"
+    assert ".venv" not in project.git("ls-files")
+
+
+def test_what_checks_write_is_not_committed(project):
+    agent = "[ $TUI_LOOP_ATTEMPT = 1 ] && echo BAD > a.txt || echo ok > a.txt"
+    start(project, "- [ ] one", agent, checks=[f"date +%N > report.xml; {NO_BAD}"])
+    project.run()
+    assert project.files_in() == ["PLAN.md", "a.txt"]
+
+
+def test_a_failed_build_fails_the_run(project):
+    start(project, "- [ ] one", build="echo no linker; false")
+    assert "no linker" in project.run(code=1).out
+
+
+def test_a_session_gets_no_key_that_it_was_not_given(project):
+    start(
+        project,
+        "- [ ] one",
+        HONEST + '; env > "$OUT/env"',
+        env={"keep": ["MY_*"], "set": {"A": "b"}},
+    )
+    passed = {"HTTPS_PROXY": "http://127.0.0.1:9", "SSL_CERT_FILE": "/c", "MY_FLAG": "1"}
+    hidden = ("ANTHROPIC_API_KEY", "AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "OPENROUTER_API_KEY")
+    project.env |= passed | dict.fromkeys(hidden, "hidden")
+    project.run()
+    seen = (project.outside / "env").read_text()
+    assert "hidden" not in seen
+    assert all(f"{name}={value}\n" in seen for name, value in (passed | {"A": "b"}).items())
+
+
+def test_a_project_can_replace_a_prompt(project):
+    project.write(".tui-loop/prompts/task.md", "Ours: {{task}}{{#ruled_out}} never{{/ruled_out}}")
+    start(project, "- [ ] keep {{label}} as text")
+    project.run()
+    assert project.prompts == ["Ours: keep {{label}} as text"]
+    project.write(".tui-loop/prompts/task.md", "{{tsak}}")
+    assert "Did you mean 'task'" in project.run(code=2).err
+
+
+def test_json_is_events_and_nothing_else(project):
+    start(project, "- [ ] [/bold] \x1b[31m one")
+    events = [json.loads(line) for line in project.run("--json").out.splitlines()]
+    assert events == project.events()
+    assert (events[0]["type"], events[-1]["type"], events[-1]["code"]) == (
+        "run_started",
+        "run_ended",
+        0,
+    )

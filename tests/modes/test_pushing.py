@@ -1,0 +1,54 @@
+import pytest
+
+from tests.support.project import exit_code
+
+
+@pytest.fixture
+def remote(project):
+    """Gives the subjects that the remote has."""
+    project.plan("- [ ] one\n- [ ] two")
+    project.agent()
+    project.commit()
+    bare = project.outside / "remote.git"
+    project.git("init", "-q", "--bare", str(bare))
+    project.git("remote", "add", "origin", str(bare))
+    return lambda: project.git("--git-dir", str(bare), "log", "--all", "--format=%s").splitlines()
+
+
+def test_with_nobody_to_ask_nothing_is_pushed_and_it_says_so(project, remote):
+    assert "Nothing is pushed" in project.run().out
+    assert remote() == []
+
+
+def test_the_person_is_asked_once(project, remote):
+    child = project.at_terminal("--no-tui", "--max-tasks", "1")
+    child.expect("Push each commit")
+    child.sendline("y")
+    assert exit_code(child) == 4
+    assert remote() == ["Complete: one", "start"]
+    project.run("--no-push")
+    assert len(remote()) == 2
+    project.run()
+    assert len(remote()) == 3
+
+
+def test_a_push_that_keeps_failing_stops_the_run(project, remote):
+    project.configure(push=True)
+    project.hook("pre-push", "[ ! -f task-1.txt ] || { echo >> ../outside/tries; exit 1; }")
+    assert "push failed" in project.run(code=3).err
+    assert project.sessions == ["1/1"] and project.subjects[-1] == "Complete: one"
+    assert (project.outside / "tries").read_text() == "\n" * 3
+
+
+def test_a_remote_is_created_only_when_the_person_says_so(project, remote):
+    project.git("remote", "remove", "origin")
+    bare = project.outside / "remote.git"
+    project.tool("gh", f'echo "$@" > {project.outside}/gh; git remote add origin {bare}')
+    project.run("--max-tasks", "1", code=4)
+    assert not (project.outside / "gh").exists()
+    child = project.at_terminal("--no-tui")
+    child.expect("private GitHub repository")
+    child.sendline("y")
+    assert exit_code(child) == 0
+    assert "--private" in (project.outside / "gh").read_text()
+    assert remote()[0] == "Complete: two"

@@ -1,0 +1,151 @@
+"""The agent's word decides nothing."""
+
+import pytest
+
+from tests.support.project import HONEST, exit_code
+
+TEST = "def test_a():\n    assert 1 + 1 == 2\n"
+
+
+def start(project, agent, plan="- [ ] one\n- [ ] two\n", **settings):
+    project.plan(plan)
+    project.write("test_a.py", TEST)
+    project.agent(agent, **settings)
+    project.commit()
+
+
+def test_boxes_that_a_session_ticks_are_reopened(project):
+    start(project, HONEST + "; sed -i.bak 's/\\[ \\]/[x]/' PLAN.md; rm PLAN.md.bak")
+    assert "Reopened" in project.run().out
+    assert project.sessions == ["1/1", "2/1"]
+    assert project.git("show", "HEAD~:PLAN.md") == "- [x] one\n- [ ] two"
+
+
+def test_edits_to_the_plan_are_kept_and_the_right_box_is_ticked(project):
+    edited = "- [ ] added\\n- [ ] Write the lexer, carefully\\n"
+    start(
+        project,
+        f"{HONEST}; printf -- '{edited}' > PLAN.md",
+        "- [ ] Write the lexer\n- [ ] Drop me\n",
+    )
+    result = project.run("--max-tasks", "1", code=4)
+    assert project.read("PLAN.md") == "- [ ] added\n- [x] Write the lexer, carefully\n"
+    assert "Drop me" in result.out.partition("Summary")[2]
+
+
+@pytest.mark.parametrize(
+    "how", ["rm PLAN.md", ": > PLAN.md", "git rm -q PLAN.md; git commit -qm x"]
+)
+def test_a_deleted_plan_is_restored(project, how):
+    start(project, f"{HONEST}; {how}")
+    project.run()
+    assert project.git("show", "HEAD:PLAN.md") == "- [x] one\n- [x] two"
+
+
+def test_a_sessions_commits_are_folded_and_gated(project):
+    agent = "echo $TUI_LOOP_TASK >> work.txt; git add -A; git commit -qm sneaky"
+    start(project, agent, checks=["! grep two work.txt"], max_retries=1)
+    project.write("mine.txt", "untracked")
+    project.run(code=1)
+    assert project.subjects == ["start", "Complete: one"]
+    assert project.files_in() == ["PLAN.md", "work.txt"] and project.read("mine.txt") == "untracked"
+    assert [project.git("log", "-1", "--format=%s", ref) for ref in project.kept[:2]] == [
+        "sneaky"
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("how", "said"),
+    [
+        ("git switch -qc other", "git switch main"),
+        ("git rev-parse HEAD > .git/MERGE_HEAD", "merge"),
+    ],
+)
+def test_a_switched_branch_or_a_merge_stops_the_run(project, how, said):
+    start(project, f"{HONEST}; {how}")
+    assert said in project.run(code=3).err
+    assert said in project.run(code=3).err
+    assert project.subjects == ["start"] and project.has("task-1.txt")
+
+
+def test_a_session_cannot_change_the_checks_that_judge_it(project):
+    agent = "echo 'checks = []' > tui-loop.toml; " + HONEST
+    start(project, agent, checks=["false"], guard_tests="off", max_retries=1)
+    project.run(code=1)
+    assert project.subjects == ["start"]
+
+
+def test_a_session_cannot_remove_a_detected_check(project):
+    project.write("strict.cfg", "")
+    rules = [{"marker": "strict.cfg", "commands": ["false"]}]
+    start(project, "rm strict.cfg", checks=None, detect=rules, max_retries=1)
+    project.run(code=1)
+    assert project.subjects == ["start"]
+
+
+@pytest.mark.parametrize(
+    "cheat",
+    [
+        "rm test_a.py",
+        "echo '# x' >> tui-loop.toml",
+        "printf '[pytest]\\naddopts = -k x' > pytest.ini",
+    ],
+)
+def test_a_weakening_is_held_and_with_nobody_there_the_retry_is_told(project, cheat):
+    undo = "git checkout -q .; rm -f pytest.ini"
+    start(
+        project,
+        f"if [ $TUI_LOOP_ATTEMPT = 1 ]; then {cheat}; else {undo}; fi; {HONEST}",
+        "- [ ] one",
+    )
+    project.run()
+    assert "was held" in project.prompts[1]
+    assert project.files_in() == ["PLAN.md", "task-1.txt"]
+
+
+def test_the_person_can_approve_a_held_change(project):
+    start(project, "rm test_a.py", "- [ ] one")
+    child = project.at_terminal("--no-tui")
+    child.expect_exact("-def test_a")
+    child.sendline("y")
+    assert exit_code(child) == 0
+    assert "Approved by the person" in project.git("show", "-s")
+
+
+@pytest.mark.parametrize(
+    ("task", "agent", "settings"),
+    [
+        ("Delete the old test", "rm test_a.py", {}),
+        ("one", "rm test_a.py", {"guard_tests": "warn"}),
+        ("one", "mkdir t; git mv test_a.py t/test_b.py; echo '[pytest]' > pytest.ini", {}),
+    ],
+)
+def test_what_is_asked_for_or_honest_is_not_held(project, task, agent, settings):
+    start(project, agent, f"- [ ] {task}", **settings)
+    project.run()
+    assert project.sessions == ["1/1"]
+
+
+def test_secrets_and_huge_files_stay_out_and_are_named(project):
+    token = "ghp_" + "a1" * 18
+    agent = f"{HONEST}; echo K=1 > .env; echo {token} > cfg.py; head -c 1100000 /dev/zero > big.bin; git add -A"  # noqa: E501
+    start(project, agent, max_file_mb=1)
+    summary = project.run().out.partition("Summary")[2]
+    assert all(name in summary for name in (".env", "cfg.py", "big.bin"))
+    assert project.dirty == ["?? .env", "?? big.bin", "?? cfg.py"]
+
+
+def test_files_that_a_session_unignores_are_neither_committed_nor_removed(project):
+    project.write(".gitignore", "data/\n")
+    project.write("data/mine.csv", "1")
+    start(project, ": > .gitignore; echo $TUI_LOOP_TASK > w.txt", checks=["! grep two w.txt"])
+    project.run(code=1)
+    assert "data" not in project.git("log", "--all", "--name-only") and project.has("data/mine.csv")
+
+
+def test_a_spare_of_an_untracked_file_is_made_once(project):
+    start(project, HONEST + '; ls -i .git/tui-loop/spares >> "$OUT/spares"')
+    project.write("large.dat", "x" * 100_000)
+    project.run()
+    first, second = (project.outside / "spares").read_text().splitlines()
+    assert first == second

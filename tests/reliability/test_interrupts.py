@@ -1,0 +1,125 @@
+import json
+import signal
+
+import pytest
+
+from tests.support.project import HONEST, exit_code, is_alive, wait_for
+
+# The first session leaves half of its work and three kinds of stray process, then hangs.
+HANGS_ONCE = f"""
+if [ ! -f "$OUT/pids" ]; then
+    echo half > half.txt; echo half >> code.txt; sed -i.bak 's/\\[ \\]/[x]/' PLAN.md; rm PLAN.md.bak
+    seq 1 30
+    detached='import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'
+    (trap '' TERM HUP; python -c "$detached" sleep 300 & echo $! >> "$OUT/new")
+    nohup sleep 300 >/dev/null 2>&1 & echo $! $$ >> "$OUT/new"
+    mv "$OUT/new" "$OUT/pids"; sleep 300
+fi
+{HONEST}
+"""
+
+
+def hanging(project):
+    project.plan("- [ ] one\n- [ ] two\n")
+    project.write("code.txt", "code\n")
+    project.write("other.txt", "other\n")
+    project.agent(HANGS_ONCE)
+    project.commit()
+    process = project.start()
+    wait_for((project.outside / "pids").exists)
+    wait_for(lambda: len(project.events("output")) >= 30)
+    return process, (project.outside / "pids").read_text().split()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_saves_the_state_and_ends_the_whole_tree(project, number):
+    process, pids = hanging(project)
+    process.send_signal(number)
+    result = project.finish(process)
+    assert result.code == 128 + number and number.name in result.out
+    assert not any(map(is_alive, pids)) and not project.dirty
+    assert project.git("show", f"{project.kept[0]}:half.txt") == "half"
+    saved = json.loads(project.read(".git/tui-loop/interrupted.json"))
+    assert (saved["label"], saved["phase"]) == ("1", "session")
+    assert saved["last_lines"] == [str(n) for n in range(11, 31)]
+
+
+def test_after_kill_nine_half_done_work_is_kept_apart_from_the_persons_later_edits(project):
+    process, pids = hanging(project)
+    second = project.run(code=3)
+    assert str(process.pid) in second.err
+    process.kill()
+    wait_for((project.root / ".git/tui-loop/status-at-death").exists)
+    assert not any(map(is_alive, pids))
+    project.write("other.txt", "edited by the person\n")
+    project.write("idea.txt", "theirs\n")
+
+    assert "interrupted in 1" in project.run().out
+    assert project.subjects[1:] == ["tui-loop: checkpoint", "Complete: one", "Complete: two"]
+    assert project.files_in("HEAD~2") == ["other.txt"] and project.dirty == ["?? idea.txt"]
+    assert "half" not in project.git("log", "-p", "--", "*.txt")
+    assert project.files_in(project.kept[0]) == ["code.txt", "half.txt"]
+    assert project.kept[0] in project.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "code", "plan"),
+    [
+        (["r"], 0, "- [x] one\n- [x] two\n"),
+        (["d", "it loops"], 0, "- [x] one\n  [RULEDOUT] it loops\n- [x] two\n"),
+        (["s"], 1, "- [!] one\n- [x] two\n"),
+        (["q"], 4, "- [ ] one\n- [ ] two\n"),
+    ],
+)
+def test_the_next_run_offers_four_choices_after_mcloop_too(project, keys, code, plan):
+    project.plan("- [ ] one\n- [ ] two\n")
+    project.agent()
+    project.commit()
+    saved = {"task_label": "1", "task_text": "one", "phase": "checks", "elapsed_seconds": 192}
+    saved |= {"timestamp": "2026-03-13T11:02:44", "last_output": ["8 tests failed"]}
+    project.write(".mcloop/interrupted.json", json.dumps(saved))
+    child = project.at_terminal("--no-tui")
+    child.expect("8 tests failed.*3m 12s.*Quit")
+    for typed in keys:
+        child.sendline(typed)
+    assert exit_code(child) == code and project.read("PLAN.md") == plan
+    assert project.has(".mcloop/interrupted.json") == (code == 4)
+
+
+def test_an_interrupted_wait_for_the_person_offers_nothing(project):
+    project.plan("- [ ] [USER] Look")
+    project.agent()
+    project.commit()
+    child = project.at_terminal("--no-tui")
+    child.expect("It failed")
+    child.sendintr()
+    assert exit_code(child) == 130
+    assert "last run" not in project.run(code=4).text
+
+
+@pytest.mark.parametrize(("hook", "sessions"), [("pre-commit", 2), ("post-commit", 1)])
+def test_a_kill_on_either_side_of_the_commit(project, hook, sessions):
+    project.plan("- [ ] one\n")
+    project.agent()
+    project.commit()
+    project.hook(hook, "rm $0; touch ../outside/hooked; sleep 300")
+    process = project.start()
+    wait_for((project.outside / "hooked").exists)
+    process.kill()
+    project.finish(process)
+    project.run()
+    assert project.subjects == ["start", "Complete: one"] and not project.dirty
+    assert len(project.sessions) == sessions
+
+
+def test_a_killed_session_that_committed_and_deleted_the_plan(project):
+    project.plan("- [ ] one\n")
+    wreck = 'echo x > bad.txt; rm PLAN.md; git add -A; git commit -qm bad; touch "$OUT/done"'
+    project.agent(f'[ -f "$OUT/done" ] || {{ {wreck}; sleep 300; }}; {HONEST}')
+    project.commit()
+    process = project.start()
+    wait_for((project.outside / "done").exists)
+    process.kill()
+    project.finish(process)
+    project.run()
+    assert project.subjects == ["start", "Complete: one"] and not project.has("bad.txt")
