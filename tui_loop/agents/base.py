@@ -27,6 +27,7 @@ class Invocation:
     resume: str | None  # a session id
     hook: str | None  # the gate's shell command
     files: Path  # a name to add suffixes to, for arguments that must be files
+    mcp_config: Path | None = None  # the MCP servers that the permission rules name
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):
@@ -80,6 +81,7 @@ class Fault:
     kind: Literal["limit", "transient", "setup", "lost", "failed"]
     message: str
     until: float | None = None
+    timed_out: bool = False
 
 
 class Decoder:

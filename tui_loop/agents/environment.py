@@ -60,9 +60,7 @@ _ALWAYS = [
     "CARGO_HOME",
     "RUSTUP_HOME",
     "DEVELOPER_DIR",
-    "RTK_DB_PATH",
-    "RTK_TEE",
-    "RTK_TEE_DIR",
+    "RTK_*",
 ]
 _BY_FAMILY = {
     "claude": [

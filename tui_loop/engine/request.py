@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,6 +56,7 @@ class Request:
     may_switch: bool = True  # to `fallback_cli`, during a usage limit
     env: Mapping[str, str] = field(default_factory=dict)
     on_limit: Callable[[Choice, str | None], None] | None = None  # told the session to resume
+    before_session: Callable[[], Awaitable[None]] | None = None  # also after each wait
 
 
 @dataclass(slots=True)

@@ -22,6 +22,8 @@ from tui_loop.engine.limits import Limits
 from tui_loop.engine.questions import Questions
 from tui_loop.engine.record import Record
 from tui_loop.errors import Paused, Stop
+from tui_loop.gate.allowances import Allowances
+from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.server import GateServer
 from tui_loop.process.watchdog import watched
 from tui_loop.prompts import Prompts
@@ -44,6 +46,8 @@ class Run:
         self.config = config
         self.git = git
         self.exclusive = exclusive  # it holds the checkout's lock
+        self.rules = Rulebook.load(config, project)
+        self.allowances = Allowances(git.state_dir, project)
         self.prompts = Prompts(project)
         self.record = Record(git.state_dir, mode, title, project)
         self.questions = Questions(self.emit)
@@ -57,6 +61,7 @@ class Run:
         self.messages: list[str] = []  # from the person, for the next prompt
         self.on_screen = False  # a screen is up, so a failure can wait for the person
         self.paused = False
+        self.again = "Run the same command to go on."  # a mode that resumes otherwise says how
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
         self.ended: RunEnded | None = None
         self._listeners: list[Listener] = []
@@ -110,10 +115,10 @@ class Run:
         if config.max_cost and (self.usage.cost or 0) >= config.max_cost:
             raise Paused(
                 f"Paused: ${self.usage.cost:.2f} is spent, and --max-cost is "
-                f"${config.max_cost:.2f}. Run again to go on."
+                f"${config.max_cost:.2f}. {self.again}"
             )
         if config.max_time and (at or time.time()) - self._began >= config.max_time:
-            raise Paused(f"Paused at --max-time, {duration(config.max_time)}. Run again to go on.")
+            raise Paused(f"Paused at --max-time, {duration(config.max_time)}. {self.again}")
 
     async def between_jobs(self) -> None:
         """Call before starting more work: this is where a run pauses."""
@@ -124,7 +129,7 @@ class Run:
             self.emit(StateChanged("working"))
         if self.config.max_tasks and self.jobs_done >= self.config.max_tasks:
             done = plural(self.jobs_done, "task")
-            raise Paused(f"Paused after {done}, as --max-tasks asks. Run again to go on.")
+            raise Paused(f"Paused after {done}, as --max-tasks asks. {self.again}")
         self.require_budget()
 
     def stop(self, code: int, message: str) -> None:
@@ -138,7 +143,7 @@ class Run:
         if self._stop is None and self.ended is None:
             name = signal.Signals(number).name
             self.notice(f"Interrupted by {name}: stopping and saving the work.", "warning")
-            self.stop(128 + number, f"Interrupted by {name}. Run the same command to go on.")
+            self.stop(128 + number, f"Interrupted by {name}. {self.again}")
 
     @property
     def stopping(self) -> bool:
@@ -150,7 +155,7 @@ class Run:
     def _control(self, control: Control) -> bool:
         if control.kind == "stop":
             self.notice("Stopping and saving the work.", "warning")
-            self.stop(errors.PAUSED, "Stopped on request. Run the same command to go on.")
+            self.stop(errors.PAUSED, f"Stopped on request. {self.again}")
         elif control.kind in ("pause", "resume"):
             self.paused = control.kind == "pause"
             self.notice("Pausing after the current task." if self.paused else "Going on.")
@@ -182,7 +187,7 @@ class Run:
             try:
                 await asyncio.wait([main])
             except asyncio.CancelledError:  # the screen was torn down
-                self.stop(errors.PAUSED, "Stopped. Run the same command to go on.")
+                self.stop(errors.PAUSED, f"Stopped. {self.again}")
         code, message = self._outcome(main)
         ended = RunEnded(code, clean(message), time.time() - self._began)
         self.emit(ended)

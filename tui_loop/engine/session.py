@@ -92,6 +92,7 @@ class Session:
                 resume=request.resume,
                 hook=hook,
                 files=self._files,
+                mcp_config=self._approvals.mcp_config() if self._approvals else None,
             )
             async with on_terminal(
                 self._agent.command(invocation),
@@ -152,10 +153,10 @@ class Session:
                 return Fault("transient", f"The service did not answer: {decoder.retrying}")
             if idle > limits.idle:
                 what = f"did nothing for {duration(limits.idle)} (the idle time-out)"
-                return Fault("failed", f"The agent {what} and was stopped.")
+                return Fault("failed", f"The agent {what} and was stopped.", timed_out=True)
             if working > limits.session:
                 what = f"ran for {duration(limits.session)} (the session time-out)"
-                return Fault("failed", f"The agent {what} and was stopped.")
+                return Fault("failed", f"The agent {what} and was stopped.", timed_out=True)
         await asyncio.sleep(0)
         return None
 

@@ -29,6 +29,8 @@ async def turn(run: Run, request: Request) -> Reply:
     usage, outages, limits = Usage(), 0, 0
     while True:
         choice = await _available(run, request)
+        if request.before_session:
+            await request.before_session()
         run.emit(StateChanged("working", request.item))
         reply = await Session(run, _worded(run, request, choice, cut_short.get(choice))).run()
         usage, denied = usage + reply.usage, [*denied, *reply.denied]
@@ -116,7 +118,7 @@ def _note_limit(run: Run, request: Request, choice: Choice, fault: Fault, count:
 async def _back_off(run: Run, request: Request, fault: Fault, count: int) -> None:
     said = one_line(fault.message, 200)
     if count > _MOST_OUTAGES:
-        raise Paused(f"The service failed {count} times in a row: {said}\nRun again later.")
+        raise Paused(f"The service failed {count} times in a row: {said}\n{run.again}")
     wait = min(run.config.timeouts.backoff * 2 ** (count - 1), _LONGEST_BACKOFF)
     run.require_budget(time.time() + wait)
     run.notice(f"{said}; trying again in {duration(wait)}.", "warning", item=request.item)
