@@ -17,6 +17,10 @@ class Unavailable(Exception):
 class Failed(Exception):
     """It was tried, and did not work."""
 
+    def __init__(self, reason: str, detail: str = "") -> None:
+        super().__init__(reason)
+        self.detail = detail
+
 
 @dataclass(frozen=True, slots=True)
 class Tools:
@@ -30,4 +34,4 @@ class Tools:
         return self.find(name) is not None
 
     async def run(self, *argv: str) -> Finished:
-        return await run(argv, cwd=Path("/"), env=self.env, timeout=self.timeout, keep=1 << 20)
+        return await run(argv, cwd=Path("/"), env=self.env, timeout=self.timeout)

@@ -1,0 +1,127 @@
+"""Doing one action after another, on the apps and the page that earlier ones opened."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_loop.config.observe import Observe
+from tui_loop.observe import monitor
+from tui_loop.observe.actions import Action
+from tui_loop.observe.desktop import desktop
+from tui_loop.observe.monitor import Program, Watched
+from tui_loop.observe.tools import Failed, Tools, Unavailable
+from tui_loop.observe.web import Browser
+from tui_loop.text import clean, head, listing, plural, slug
+
+_AFTERMATH = 0.5  # seconds for a click to bring an app down
+_WINDOW_WAIT = 3
+_ELEMENTS_KEPT = 8000
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    ok: bool
+    headline: str
+    detail: str = ""
+    code: int | None = None  # of a program that exited
+
+    @classmethod
+    def of(cls, watched: Watched) -> Seen:
+        return cls(watched.ok, watched.headline, watched.detail, watched.code)
+
+    def __str__(self) -> str:
+        return f"{self.headline}\n{self.detail}".strip()
+
+
+class Probe:
+    def __init__(self, cwd: Path, env: Mapping[str, str], settings: Observe, folder: Path) -> None:
+        """Screenshots go to `folder`."""
+        self._cwd = cwd
+        self._env = env
+        self._settings = settings
+        self._folder = folder
+        self._tools = Tools(env, settings.limit)
+        self._browser = Browser(self._tools, settings)
+        self._apps: dict[Action, Program] = {}
+        self._pictures = 0
+
+    async def end_apps(self) -> None:
+        while self._apps:
+            await self._apps.popitem()[1].end()
+
+    async def close(self) -> None:
+        try:
+            await self._browser.close()
+        finally:
+            await self.end_apps()
+
+    async def do(self, action: Action) -> Seen:
+        """Raises Unavailable for what this machine cannot do."""
+        try:
+            seen = await self._do(action)
+        except Failed as failed:
+            seen = Seen(False, str(failed), failed.detail)
+        if action.name == "click_button" and self._apps:
+            await asyncio.sleep(_AFTERMATH)
+        return await self.casualty(seen) or seen
+
+    async def casualty(self, seen: Seen) -> Seen | None:
+        """The failure of an app that was launched earlier, and has crashed since."""
+        for launch, app in list(self._apps.items()):
+            if ending := await app.ending(launch.detail):
+                del self._apps[launch]
+                if not ending.ok:
+                    name = launch.detail or f"`{launch.target}`"
+                    detail = f"{seen}\n\n{ending.detail}".strip()
+                    return Seen(False, f"CRASHED: {name} {ending.why}", detail)
+        return None
+
+    async def _do(self, action: Action) -> Seen:
+        if action.name == "run_cli":
+            line = action.target
+            return Seen.of(await monitor.run_command(line, self._cwd, self._env, self._settings))
+        if action.name == "run_gui":
+            return Seen.of(await self._launch(action))
+        if action.is_web:
+            return Seen(True, *await self._browser.do(action, self._picture(action)))
+        screen, app = desktop(self._tools), action.target
+        if action.name == "list_elements":
+            listed = head(clean(await screen.elements(app)), _ELEMENTS_KEPT)
+            return Seen(True, f"OK: the controls of {app} are listed", listed)
+        if action.name == "click_button":
+            await screen.click(app, action.detail)
+            return Seen(True, f"OK: clicked '{action.detail}' in {app}")
+        deadline = time.monotonic() + min(_WINDOW_WAIT, self._settings.limit)
+        while not (titles := await screen.windows(app)):
+            if time.monotonic() > deadline:
+                raise Failed(f"{app} has no window")
+            await asyncio.sleep(0.2)
+        if action.name == "screenshot":
+            await screen.capture(app, path := self._picture(action))
+            return Seen(True, f"OK: saved {path}")
+        return Seen(True, f"OK: {app} has {plural(len(titles), 'window')}", clean(listing(titles)))
+
+    def _picture(self, action: Action) -> Path:
+        if action.name == "screenshot":
+            self._pictures += 1
+            self._folder.mkdir(parents=True, exist_ok=True)
+        return self._folder / f"{self._pictures:02}-{slug(action.target) or 'window'}.png"
+
+    async def _launch(self, action: Action) -> Watched:
+        """An app that is well stays up, for the actions that follow."""
+        settings, name = self._settings, action.detail
+        if earlier := self._apps.pop(action, None):
+            await earlier.end()
+        app = self._apps[action] = Program(action.target, self._cwd, self._env)
+        watched = await app.stays_up(settings.watch, settings.silence, name)
+        with suppress(Unavailable):
+            if watched.ok and name and await desktop(self._tools).is_frozen(name):
+                watched = await app.hung("does not answer the desktop", app.processes)
+        if not watched.ok or watched.code is not None:
+            await self._apps.pop(action).end()
+        return watched

@@ -1,0 +1,139 @@
+"""One page in a headless Chromium, kept from action to action."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections import deque
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui_loop.config.observe import Observe
+from tui_loop.observe.actions import Action
+from tui_loop.observe.tools import Failed, Tools, Unavailable
+from tui_loop.process import family
+from tui_loop.text import clean, head, one_line
+
+if TYPE_CHECKING:
+    from playwright.async_api import ConsoleMessage, Page
+
+_BROWSERS = (
+    *("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"),
+    "/Applications/Chromium.app/Contents/MacOS/Chromium",
+    "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
+    "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
+)
+_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+_TEXT_KEPT = 6000
+_ERRORS_KEPT = 20
+_SETTLE_MS = 2000  # a page that polls never falls quiet
+
+
+class Browser:
+    def __init__(self, tools: Tools, settings: Observe) -> None:
+        self._tools = tools
+        self._settings = settings
+        self._open = AsyncExitStack()
+        self._page: Page | None = None
+        self._console: deque[str] = deque(maxlen=_ERRORS_KEPT)
+        self._uncaught: deque[str] = deque(maxlen=_ERRORS_KEPT)
+
+    async def close(self) -> None:
+        self._page = None
+        with suppress(Exception):  # it may be gone already
+            await self._open.aclose()
+
+    async def do(self, action: Action, picture: Path) -> tuple[str, str]:
+        """What happened, and the details. The page's errors since the last action are told."""
+        try:
+            from playwright.async_api import Error
+        except ImportError:
+            raise Unavailable("Web actions need Playwright: pip install 'tui-loop[web]'") from None
+        url = action.target if action.name in ("navigate", "page_text") else ""
+        if not url and self._page is None:
+            raise Failed("No page is open. Put an [AUTO:navigate] task before this one")
+        problem = said = text = ""
+        try:
+            page = self._page or await self._start()
+            async with asyncio.timeout(self._settings.limit + 5):
+                said, text = await self._act(page, action, url, picture)
+        except TimeoutError:
+            problem = "HUNG: the page does not answer"
+            await self.close()
+        except (Error, Failed) as error:
+            problem = one_line(str(error).partition("\n")[0], 300)
+            text = error.detail if isinstance(error, Failed) else ""
+            if not isinstance(error, Failed) and "net::" not in problem and url:
+                await self.close()  # a page that is stuck would fail every later action too
+        if self._uncaught and not problem:
+            first = self._uncaught[0].partition("\n")[0]
+            problem = f"The page threw an uncaught error: {one_line(first, 200)}"
+        errors = "\n".join([*self._uncaught, *self._console])
+        self._uncaught.clear()
+        self._console.clear()
+        detail = clean(f"{head(text, _TEXT_KEPT)}\n\n{errors and 'Console errors:'}\n{errors}")
+        if problem:
+            raise Failed(problem, detail.strip())
+        return said, detail.strip()
+
+    async def _act(self, page: Page, action: Action, url: str, picture: Path) -> tuple[str, str]:
+        from playwright.async_api import Error
+
+        response = await page.goto(url) if url else None
+        if action.name == "click_button":
+            label = action.detail
+            button = page.get_by_role("button", name=label, exact=True)
+            link = page.get_by_role("link", name=label, exact=True)
+            await button.or_(link).or_(page.get_by_test_id(label)).first.click()
+        with suppress(Error):
+            await page.wait_for_load_state("networkidle", timeout=_SETTLE_MS)
+        said = f"OK: {page.url} is open, titled '{one_line(await page.title())}'"
+        if action.name == "screenshot":
+            picture.write_bytes(await page.screenshot())
+            return f"OK: saved {picture}", ""
+        if action.name == "list_elements":
+            return said, await page.locator(":root").aria_snapshot()
+        text = await page.evaluate(
+            "document.body?.innerText ?? document.documentElement.textContent"
+        )
+        if response and response.status >= 400:
+            raise Failed(f"{url} answered with HTTP {response.status}", text)
+        return said, text
+
+    async def _start(self) -> Page:
+        from playwright.async_api import Error, async_playwright
+
+        playwright = await self._open.enter_async_context(async_playwright())
+        try:
+            browser = await playwright.chromium.launch(
+                executable_path=self._program(playwright.chromium.executable_path),
+                args=_FLAGS,
+                env={**self._tools.env, family.MARK: family.new_mark("browser")},
+                handle_sigint=False,
+            )
+        except (Error, Unavailable) as error:
+            await self.close()
+            raise Unavailable(f"No browser started: {one_line(str(error), 300)}") from None
+        self._open.push_async_callback(browser.close)
+        page = self._page = await browser.new_page()
+        page.set_default_timeout(self._settings.limit * 1000)
+        page.on("console", self._hear)
+        page.on(
+            "pageerror", lambda error: self._uncaught.append(head(error.stack or str(error), 1000))
+        )
+        return page
+
+    def _hear(self, message: ConsoleMessage) -> None:
+        where = message.location["url"]
+        if message.type == "error" and not where.endswith("/favicon.ico"):
+            self._console.append(f"{one_line(message.text, 500)} ({one_line(where, 200)})")
+
+    def _program(self, playwrights_own: str) -> str:
+        if named := self._settings.browser:
+            if found := self._tools.find(os.path.expanduser(named)):
+                return found
+            raise Unavailable(f"[observe] browser names '{named}', and there is no such program")
+        if found := next(filter(None, map(self._tools.find, (*_BROWSERS, playwrights_own))), None):
+            return found
+        raise Unavailable("install Chromium or Chrome, or name one as browser under [observe]")

@@ -1,0 +1,56 @@
+"""A plan's `[AUTO:...]` tasks: what each asks for, and whether a session wrote it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tui_loop.errors import BadInput
+from tui_loop.observe.actions import Action
+from tui_loop.plan import select
+from tui_loop.plan.model import Plan, Task
+from tui_loop.plan.parse import without_code
+
+# In the title, and so in the plan itself, the distrust outlives a restart and a fresh clone.
+GATED = "[GATED]"
+
+
+def action_of(task: Task) -> Action:
+    """Raises ValueError if the task names no action that can be done."""
+    name = task.tag("AUTO") or ""
+    tag = f"[AUTO:{name}]"
+    return Action.parse(name, task.title[without_code(task.title).index(tag) + len(tag) :])
+
+
+def is_gated(task: Task) -> bool:
+    return task.title.startswith(GATED)
+
+
+def _pending(plan: Plan) -> list[Task]:
+    return [task for task in plan.tasks if task.tags and task.tag("AUTO") and _may_run(task)]
+
+
+def _may_run(task: Task) -> bool:
+    return task.state in ("open", "unknown") and not (task.skipped or select.blocked(task))
+
+
+def require_known(plan: Plan, path: Path) -> None:
+    problems = []
+    for task in _pending(plan):
+        try:
+            action_of(task)
+        except ValueError as error:
+            problems.append(f"{path}, line {task.line}: {error}")
+    if problems:
+        raise BadInput("\n".join(problems[:10]))
+
+
+def newly_runnable(old: Plan, new: Plan) -> list[Task]:
+    """The actions that an edit added, changed, reopened or uncovered, and that are not gated."""
+    before = [task.title for task in _pending(old) if not task.children]
+    found = []
+    for task in _pending(new):
+        if task.title in before:
+            before.remove(task.title)
+        elif not is_gated(task) and not task.children:
+            found.append(task)
+    return found
