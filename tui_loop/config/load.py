@@ -12,6 +12,7 @@ import msgspec
 
 from tui_loop.config import mcloop
 from tui_loop.config.base import Seconds
+from tui_loop.config.channels import may_be_secret, secrets_in
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.files import config_home, read_text
@@ -39,7 +40,7 @@ def load(project: Path, flags: Mapping[str, Any] | None = None) -> Config:
     layers = [
         *mcloop.layers(project),
         (str(user_file()), read_toml(user_file())),
-        (str(project / PROJECT_FILE), read_toml(project / PROJECT_FILE)),
+        (str(project / PROJECT_FILE), _without_secrets(project / PROJECT_FILE)),
         ("the command line", dict(flags or {})),
     ]
     merged: Table = {}
@@ -49,6 +50,16 @@ def load(project: Path, flags: Mapping[str, Any] | None = None) -> Config:
             _forget_models(merged)
         _merge(merged, table, ())
     return _validated(merged, "the configuration")
+
+
+def _without_secrets(path: Path) -> Table:
+    table = read_toml(path)
+    if keys := secrets_in(table):
+        raise BadInput(
+            f"{path}: '{keys[0]}' is a secret, and this file is shared and read by agents. Move it "
+            f"to {user_file()}, and replace the secret if it was ever committed."
+        )
+    return table
 
 
 def _forget_models(merged: Table) -> None:
@@ -127,6 +138,7 @@ def _nearest(name: str, known: list[str], section: str) -> str:
 
 def _wrong_value(value: Any, kind: msgspec.inspect.Type, key: str) -> str | None:
     info = msgspec.inspect
+    but = "" if may_be_secret(key) else f", not {value!r}"
     if isinstance(kind, info.CustomType):
         try:
             Seconds.parse(value)
@@ -138,11 +150,11 @@ def _wrong_value(value: Any, kind: msgspec.inspect.Type, key: str) -> str | None
             return None
         names = [str(each) for each in kind.values]
         hint = did_you_mean(str(value), names)
-        return f"'{key}' must be one of {', '.join(names)}, not {value!r}.{hint}"
+        return f"'{key}' must be one of {', '.join(names)}{but}.{hint}"
     if isinstance(kind, info.IntType | info.FloatType):
         whole = isinstance(kind, info.IntType)
         if type(value) not in ((int,) if whole else (int, float)):
-            return f"'{key}' must be {_TYPE_NAMES['int' if whole else 'float']}, not {value!r}."
+            return f"'{key}' must be {_TYPE_NAMES['int' if whole else 'float']}{but}."
         bounds = (("at least", kind.ge, float.__ge__), ("above", kind.gt, float.__gt__))
         for words, bound, holds in (*bounds, ("at most", kind.le, float.__le__)):
             if bound is not None and not holds(float(value), float(bound)):
@@ -152,4 +164,4 @@ def _wrong_value(value: Any, kind: msgspec.inspect.Type, key: str) -> str | None
     if simple and type(value) is simple:
         return None
     wanted = simple.__name__ if simple else "array" if isinstance(kind, info.ListType) else "object"
-    return f"'{key}' must be {_TYPE_NAMES[wanted]}, not {value!r}."
+    return f"'{key}' must be {_TYPE_NAMES[wanted]}{but}."

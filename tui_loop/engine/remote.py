@@ -9,12 +9,20 @@ from tui_loop.engine.events import Committed
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import run as run_command
+from tui_loop.repo.git import Git
 from tui_loop.text import trim
 
 # Answers live in the repository's own git config, so they outlast the run state.
-_AGREED = "tui-loop.push"
+AGREED = "tui-loop.push"
 _OFFERED = "tui-loop.remoteOffered"
 _WAITS = (1, 3)  # seconds between tries
+
+
+async def push_remote(git: Git, branch: str, remotes: list[str]) -> str:
+    """The one of these remotes that `git push` would choose."""
+    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+    preferred = [await git.setting(key) or "" for key in keys]
+    return next(each for each in (*preferred, "origin", *remotes) if each in remotes)
 
 
 class Remote:
@@ -34,23 +42,17 @@ class Remote:
             why = "HEAD is detached" if remotes else "this repository has no remote"
             run.notice(f"Nothing is pushed: {why}.")
             return
-        preferred = [
-            await self._git.setting(key)
-            for key in (f"branch.{branch}.pushRemote", "remote.pushDefault")
-        ]
-        upstream = await self._git.setting(f"branch.{branch}.remote")
-        remote = next(
-            each for each in (*preferred, upstream, "origin", *remotes) if each in remotes
-        )
-        if not await self._agreed(remote or "", branch):
+        remote = await push_remote(self._git, branch, remotes)
+        if not await self._agreed(remote, branch):
             return
-        self._arguments = [*([] if upstream else ["--set-upstream"]), remote or "", "HEAD"]
+        upstream = await self._git.setting(f"branch.{branch}.remote")
+        self._arguments = [*([] if upstream else ["--set-upstream"]), remote, "HEAD"]
         await self.push()
         self._space.after_commit.append(self.push)
 
     async def _agreed(self, remote: str, branch: str) -> bool:
         run = self._run
-        stored = await self._git.setting(_AGREED)
+        stored = await self._git.setting(AGREED)
         if run.config.push or stored == "true":
             return True
         if stored is None:
@@ -59,10 +61,10 @@ class Remote:
                 f"Push each commit on {branch} to {remote}?",
                 default="no",
                 wait=run.config.timeouts.approval,
-                why=f"Asked once for this repository; 'git config --unset {_AGREED}' asks again.",
+                why=f"Asked once for this repository; 'git config --unset {AGREED}' asks again.",
             )
             if not answer.unanswered:
-                await self._git.raw("config", _AGREED, str(answer.option == "yes").lower())
+                await self._git.raw("config", AGREED, str(answer.option == "yes").lower())
             if answer.option == "yes":
                 return True
         run.notice("Nothing is pushed. To push each commit, set push = true in tui-loop.toml.")
@@ -93,7 +95,7 @@ class Remote:
         if not created.ok:
             await git.raw("config", "--unset", _OFFERED)
             raise SetupFault(f"gh could not create the repository:\n{trim(created.text, 1000)}")
-        await git.raw("config", _AGREED, "true")
+        await git.raw("config", AGREED, "true")
         return (await git.out("remote")).split()
 
     async def push(self, _: Committed | None = None) -> None:
