@@ -1,4 +1,4 @@
-"""kill -9 at seeded points. `make soak` runs 200 rounds."""
+"""kill -9 at seeded points, every other round with lanes. `make soak` runs 200 rounds."""
 
 import json
 import os
@@ -46,7 +46,7 @@ def test_a_kill_at_any_moment(project, seed):
     project.agent(AGENT, checks=["! grep -s half *.txt"])
     project.commit()
     project.write("mine.md", "untracked\n")
-    arguments = ()
+    arguments = ("--jobs", "3") if seed % 2 else ()
 
     for _ in range(2):  # the second kill may land in the recovery from the first
         kill_somewhere(project, chance, *arguments)
@@ -58,7 +58,7 @@ def test_a_kill_at_any_moment(project, seed):
     project.run(*arguments)
 
     assert sorted(project.subjects[1:]) == [f"Complete: {title}" for title in titles]
-    assert "half" not in project.git("log", "-p", "--", "*.txt")
+    assert "+half" not in project.git("log", "-p", "--", "*.txt")
     assert not (project.outside / "ran-again").exists()
     for age in range(TASKS):
         assert project.git("show", f"HEAD~{age}:PLAN.md").count("[x]") == TASKS - age

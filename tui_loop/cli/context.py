@@ -12,7 +12,6 @@ from pathlib import Path
 from tui_loop.checks.detect import PROJECT_MARKERS
 from tui_loop.config.load import PROJECT_FILE, load
 from tui_loop.config.model import Config
-from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.text import encodable
 
@@ -40,13 +39,7 @@ class Context:
     def plan(self) -> PlanFile:
         """The plan, read once to see that it can be, and that it has tasks."""
         file = PlanFile(self.plan_path, self.config.plan)
-        plan = file.read()
-        if not plan.tasks:
-            hints = "".join(f"\nline {each.line}: {each.message}" for each in plan.warnings[:5])
-            raise BadInput(
-                f"{self.plan_path} has no tasks. Write each on a line of its own, as "
-                f"'- [ ] what to do'.{hints}"
-            )
+        file.require_runnable()
         return file
 
 

@@ -24,4 +24,9 @@ def start(context: Context, title: str | None = None) -> int:
     file, config = context.plan(), context.config
     for name in filter(None, (config.cli, config.fallback_cli)):
         agent_named(name, config)  # a wrong name is bad input, and nothing should be touched
-    return launch(context, "plan", title or file.path.name, partial(run_plan, file=file))
+    return launch(
+        context,
+        "plan",
+        title or file.path.name,
+        partial(run_plan, file=file, watch=context.args.watch),
+    )

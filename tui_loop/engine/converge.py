@@ -86,7 +86,8 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
         if rung:
             run.notice(f"Starting afresh with {choice}.", "warning", item=job.item)
         seen: set[bytes] = set()
-        for left in reversed(range(job.attempts_per_rung)):
+        left = job.attempts_per_rung
+        while left:
             if number:
                 run.require_budget()
             number += 1
@@ -95,6 +96,7 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
             if not failure or not outcome.last:
                 return outcome
             feedback = _advised(failure, _STILL_THERE if outcome.last.changes.paths else "")
+            left -= not failure.free
             if failure.final:
                 break
             if commits and left and _repeats(outcome.last, failure, seen):

@@ -23,6 +23,7 @@ class Failure:
     detail: str = ""
     advice: str = ""  # for the next attempt only
     final: bool = False  # another attempt would not help
+    free: bool = False  # not this attempt's fault, so it is not counted
 
 
 # Steps and gates have one shape: they pass by giving None.

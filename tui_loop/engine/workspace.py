@@ -163,7 +163,7 @@ class Workspace:
             )
         if self.keeper:
             self.keeper.current()
-        if gone := tree.put_back_deleted(self.git.state_dir / "aside" / run.record.id):
+        if gone := tree.put_back_deleted(self.git.aside / run.record.id):
             run.notice(
                 f"The session deleted {plural(len(gone), 'untracked file')} of yours, now put "
                 f"back: {listing(gone)}.",

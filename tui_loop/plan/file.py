@@ -41,6 +41,19 @@ class PlanFile:
             return self.load(data)
         return self._plan
 
+    def require_runnable(self) -> Plan:
+        plan = self.read()
+        if not plan.tasks:
+            hints = "".join(f"\nline {each.line}: {each.message}" for each in plan.warnings[:5])
+            raise BadInput(
+                f"{self.path} has no tasks. Write each on a line of its own, as "
+                f"'- [ ] what to do'.{hints}"
+            )
+        if plan.faults:
+            faults = "".join(f"\nline {each.line}: {each.message}" for each in plan.faults[:20])
+            raise BadInput(f"Mend the dependencies in {self.path}:{faults}")
+        return plan
+
     def _is_huge(self) -> bool:
         return not self.path.is_file() or self.path.stat().st_size > MAX_BYTES
 
@@ -111,6 +124,9 @@ class PlanFile:
             before[-1] += newline
         added = [line + newline for line in new_lines]
         return self.load(self._write([*before, *added, *self._lines[after:]]))
+
+    def replace_text(self, text: str) -> Plan:
+        return self.load(self._write([text]))
 
     def _end_of(self, task: Task) -> int:
         """The last line of the top-level task that holds this one, bodies included."""

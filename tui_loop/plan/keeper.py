@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from tui_loop.errors import BadInput
-from tui_loop.files import write_atomic
+from tui_loop.files import decode, write_atomic
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.match import match
+from tui_loop.plan.match import carry_over, match
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.select import completed_parents
 from tui_loop.text import listing, one_line
@@ -108,6 +108,14 @@ class Keeper:
         change(self.file)
         if (new := self.file.read()) is not old:
             self._follow_through(old, new, match(old, new))
+
+    def adopt_edits(self, base: bytes, edited: bytes) -> bool:
+        """Make the edits that turned `base` into `edited` here too. False if they clash."""
+        self.current()
+        merged = carry_over(*map(decode, (base, edited, self.file.data)))
+        if merged is not None:
+            self.edit(lambda file: file.replace_text(merged))
+        return merged is not None
 
     def rule_out(self, name: str, approach: str) -> None:
         if found := self.find([name]):

@@ -103,3 +103,23 @@ def _likeness(old: str, new: str) -> float:
     letters = SequenceMatcher(None, a, b, False).ratio()
     # Letters alone make any two short English phrases look related.
     return max(0.9 * shared + 0.1 * letters, letters if letters > 0.7 else 0)
+
+
+def carry_over(base: str, edited: str, current: str) -> str | None:
+    """A three-way merge of lines, in which a box that was ticked meanwhile is no clash."""
+    old, new, now = (text.splitlines(keepends=True) for text in (base, edited, current))
+    unticked = [
+        [re.sub(r"\[.\]", "[ ]", line, count=1).rstrip() for line in ls] for ls in (old, now)
+    ]
+    blocks = SequenceMatcher(None, *unticked, autojunk=False).get_matching_blocks()
+    place = {a + n: b + n for a, b, size in blocks for n in range(size)} | {len(old): len(now)}
+    for kind, start, end, first, last in reversed(
+        SequenceMatcher(None, old, new, False).get_opcodes()
+    ):
+        if kind == "equal":
+            continue
+        at = place.get(start)
+        if at is None or now[at : at + end - start] != old[start:end]:
+            return None
+        now[at : at + end - start] = new[first:last]
+    return "".join(now)

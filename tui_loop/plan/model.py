@@ -47,6 +47,7 @@ class Task:
     body_lines: list[str] = field(default_factory=list)
     ruled_out: list[str] = field(default_factory=list)
     children: list[Task] = field(default_factory=list)
+    needs: list[Task] = field(default_factory=list)
 
     @property
     def body(self) -> str:
@@ -90,3 +91,5 @@ class Plan:
     by_key: dict[str, Task]
     bugs: list[Task]
     unknown_markers: dict[str, int]  # marker -> the first line that has it
+    faults: list[Warning] = field(default_factory=list)  # any of these keeps it from running
+    has_dependencies: bool = False

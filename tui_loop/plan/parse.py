@@ -7,6 +7,7 @@ from hashlib import blake2s
 
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
+from tui_loop.plan import dependencies
 from tui_loop.plan.model import Plan, Section, State, Task, Warning
 
 MAX_BYTES = 16 * 1024 * 1024
@@ -44,7 +45,11 @@ _STATES: dict[str, State] = {"x": "done", "X": "done", "!": "failed"}
 
 
 def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan") -> Plan:
-    return _Scanner(settings or PlanSettings(), name).scan(LINE_END.split(text))
+    plan = _Scanner(settings or PlanSettings(), name).scan(LINE_END.split(text))
+    if "depends" in (lower := text.lower()) or "@deps" in lower:
+        dependencies.resolve(plan, without_code)
+    plan.warnings.sort(key=lambda warning: warning.line)
+    return plan
 
 
 def without_code(text: str) -> str:
@@ -89,7 +94,6 @@ class _Scanner:
         plan = self.plan
         first = plan.tasks[0].line - 1 if plan.tasks else len(lines)
         plan.description = "\n".join(lines[:first]).strip()
-        plan.warnings.sort(key=lambda warning: warning.line)
         return plan
 
     def refuse(self, number: int, limit: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from itertools import chain, takewhile
 
+from tui_loop.plan.dependencies import awaited
 from tui_loop.plan.model import Plan, Section, Task
 
 
@@ -21,7 +22,24 @@ def is_pending(task: Task) -> bool:
 def pending(plan: Plan) -> Iterator[Task]:
     """The open leaves in the order in which they run: bugs first, then as written."""
     rest = (task for task in plan.tasks if task.state == "open" and not task.section.is_bugs)
-    return filter(is_pending, chain(plan.bugs, rest))
+    tasks = filter(is_pending, chain(plan.bugs, rest))
+    return _needs_first(tasks) if plan.has_dependencies and not plan.faults else tasks
+
+
+def _needs_first(tasks: Iterator[Task]) -> Iterator[Task]:
+    """Bring forward what a task depends on; leave out what depends on a failed task."""
+    runs: dict[Task, bool] = {}
+    for first in tasks:
+        stack = [first]
+        while stack:
+            task = stack[-1]
+            needs = list(awaited(task)) if is_pending(task) else []
+            if undecided := [need for need in needs if need not in runs]:
+                stack += reversed(undecided)
+            elif stack.pop() not in runs:
+                runs[task] = is_pending(task) and all(runs[need] for need in needs)
+                if runs[task]:
+                    yield task
 
 
 def with_batch(plan: Plan, task: Task, singly: Collection[str] = ()) -> list[Task]:
@@ -37,7 +55,8 @@ def with_batch(plan: Plan, task: Task, singly: Collection[str] = ()) -> list[Tas
 
     def joins(other: Task) -> bool:
         same_agent = all(inherited(other, tag) == inherited(task, tag) for tag in ("MODEL", "CLI"))
-        return same_agent and not observed(other) and other.key not in singly
+        in_order = all(task.line <= need.line < other.line for need in awaited(other))
+        return same_agent and in_order and not observed(other) and other.key not in singly
 
     return list(takewhile(joins, rest)) or [task]
 

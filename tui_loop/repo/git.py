@@ -51,7 +51,7 @@ class Git:
             raise SetupFault("git is not on PATH. Install git and run again.")
         self.program = program
         self.root = root
-        self.dir = root / ".git"
+        self.dir = self.common = root / ".git"  # they differ in a linked worktree
         self.timeout = timeout
         self.env = project_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 
@@ -59,12 +59,15 @@ class Git:
     async def find(cls, folder: Path, timeout: float = 1200) -> Git | None:
         """The repository that holds the folder, if any."""
         git = cls(folder, timeout)
-        found = await git.run("rev-parse", "--show-toplevel", "--absolute-git-dir")
+        found = await git.run(
+            "rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"
+        )
         if not found.ok:
             if "not a git repository" in found.text:
                 return None
             raise GitFault(f"git cannot work in {folder}:\n{found.text}")
-        git.root, git.dir = map(Path, os.fsdecode(found.out).splitlines())
+        git.root, git.dir, common = map(Path, os.fsdecode(found.out).splitlines())
+        git.common = (folder / common).resolve()
         return git
 
     @classmethod
@@ -79,6 +82,11 @@ class Git:
     def state_dir(self) -> Path:
         """Our own folder, where neither `git add` nor `git clean` reaches."""
         return self.dir / "tui-loop"
+
+    @property
+    def aside(self) -> Path:
+        """For files that a ref must not hold. It outlasts any worktree."""
+        return self.common / "tui-loop/aside"
 
     async def run(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None

@@ -102,7 +102,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
     if kept.paths:
         commit = await commit_tree(git, await snapshot(git, kept.paths), base.head, message)
         kept.ref = await keep_commit(git, name, commit)
-    aside = git.state_dir / "aside" / name.replace("/", "-")
+    aside = git.aside / name.replace("/", "-")
     edited_out_of_sight = [
         path
         for path, version in base.untracked.items()

@@ -11,21 +11,30 @@ from tui_loop import errors
 from tui_loop.engine.controls import Control
 from tui_loop.engine.converge import converge
 from tui_loop.engine.events import StateChanged
-from tui_loop.engine.job import Outcome
+from tui_loop.engine.job import Job, Outcome
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
+from tui_loop.modes.lanes.pool import clear_away
 from tui_loop.modes.plan import jobs, startup
 from tui_loop.modes.plan.board import Display
 from tui_loop.modes.plan.observations import observe
+from tui_loop.modes.plan.parallel import Dispatcher
 from tui_loop.modes.plan.steering import steer
 from tui_loop.modes.plan.suite import full_suite
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
+from tui_loop.process.child import uninterrupted
 from tui_loop.repo.spares import signature
 from tui_loop.text import one_line
 
 _LOOK_EVERY = 0.4  # seconds between looks at the plan, for edits to show
+
+
+class Failed(Stop):
+    def __init__(self, item: str, message: str) -> None:
+        super().__init__(message)
+        self.item = item
 
 
 class Runner:
@@ -71,27 +80,60 @@ class Runner:
 
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A task that fails for good raises Stop."""
-        while task := await self.next_task():
-            if only_bugs and not task.section.is_bugs:
-                return
-            if self.run.paused:
+        lanes = Dispatcher(self) if self.run.config.jobs > 1 else None
+        try:
+            while task := await self.next_task():
+                if only_bugs and not task.section.is_bugs:
+                    return
+                was_paused = self.run.paused
                 await self.run.between_jobs()
-                continue  # the plan may be another by now
-            await self.run.between_jobs()
-            await self.do(self.with_batch(task))
+                if was_paused:
+                    continue  # the plan may be another by now
+                if lanes and not only_bugs and lanes.has_company():
+                    failures = await lanes.work()
+                else:
+                    failures = await self.do(self.with_batch(task))
+                for failure in failures:
+                    await self.failed(failure)
+        finally:
+            if lanes:
+                await uninterrupted(clear_away(self.space))
+
+    def forget_stage(self) -> None:
+        self._stage = None
+
+    def in_scope(self, task: Task) -> bool:
+        if task.stage is None:
+            return True
+        stage = self.stage
+        return stage is not None and task.stage.line <= stage.line
 
     async def next_task(self) -> Task | None:
         while task := next(select.pending(await self.reread()), None):
-            stage = self.stage
-            if task.stage is None or (stage and task.stage.line <= stage.line):
+            if task.stage is None or self.in_scope(task):
                 break
-            if stage and not self.run.config.all_stages:
+            finished = self.stage
+            if finished and not self.run.config.all_stages:
                 return None
             self._stage = task.stage.title
-            if stage:
+            if finished:
                 await full_suite(self.space)
-                self.run.notice(f"{stage.title} is finished.", topic="stage")
+                self.run.notice(f"{finished.title} is finished.", topic="stage")
         return task
+
+    async def wait_for_tasks(self) -> None:
+        """`--watch`: return once the plan has an open task, and its editor has gone quiet."""
+        path, seen = self.keeper.file.path, ""
+        self.run.emit(StateChanged("idle", detail=f"watching {path.name}"))
+        while True:
+            await asyncio.sleep(_LOOK_EVERY)
+            self.run.require_budget()
+            if seen == (seen := signature(path.resolve())):
+                try:
+                    if next(select.pending(await self.reread()), None):
+                        return
+                except BadInput as error:  # the person is still writing
+                    self.run.notice(str(error), "warning", once=True)
 
     async def reread(self) -> Plan:
         try:
@@ -100,8 +142,7 @@ class Runner:
             await asyncio.sleep(0.5)  # an editor may be in the middle of saving it
             plan = self.keeper.current()
         if plan is not self._reviewed:
-            if not plan.tasks:
-                raise BadInput(f"{self.keeper.file.path} has no tasks any more.")
+            self.keeper.file.require_runnable()
             await startup.settle_markers(self.run, self.keeper.file)
             plan = self._reviewed = self.keeper.current()
             finished = [task for task in plan.tasks if task.state == "done" and task.parent]
@@ -116,22 +157,29 @@ class Runner:
             return [task]
         return select.with_batch(self.keeper.plan, task, self._singly)
 
-    async def do(self, tasks: list[Task]) -> None:
+    async def do(self, tasks: list[Task]) -> list[Failed]:
+        """Do one task or batch in the checkout itself."""
         names = self.keeper.follow(tasks)
         try:
             if select.observed(tasks[0]):
                 outcome = await observe(self.space, self.keeper, tasks[0], names[0])
+                failure = self.record(outcome, tasks, names)
             else:
-                job = jobs.job_for(self.space, self.keeper, tasks, names)
-                outcome = await converge(job)
-                if outcome.passed and outcome.last:
-                    self.space.earlier.append(jobs.summary_of(job, outcome.last))
-            if failure := self.record(outcome, tasks, names):
-                await self.failed(names[0], failure)
+                failure = await self.carry_out(self.job_for(self.space, tasks, names), tasks)
         finally:
             self.keeper.unfollow(names)
+        return [failure] if failure else []
 
-    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Stop | None:
+    def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
+        return jobs.job_for(space, self.keeper, tasks, names)
+
+    async def carry_out(self, job: Job, tasks: list[Task]) -> Failed | None:
+        outcome = await converge(job)
+        if outcome.passed and outcome.last:
+            self.space.earlier.append(jobs.summary_of(job, outcome.last))
+        return self.record(outcome, tasks, list(job.items))
+
+    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Failed | None:
         """Mark the plan as the outcome requires. Gives the failure that should stop the run."""
         found, failure = self.keeper.find(names), None
         if outcome.passed:
@@ -143,18 +191,19 @@ class Runner:
         else:
             self.keeper.file.set_state([t for t in found if t.state == "open"], "failed")
             if outcome.ending == "failed":
-                failure = Stop(
+                failure = Failed(
+                    found[0].key if found else names[0],
                     f"Task {tasks[0].label} failed and is marked [!]: {one_line(tasks[0].title)}\n"
-                    "To try it again, change [!] to [ ]; otherwise the next run passes over it."
+                    "To try it again, change [!] to [ ]; otherwise the next run passes over it.",
                 )
         self.display.show(
             self.keeper.plan, [t for each in found for t in (*each.ancestors(), each)]
         )
         return failure
 
-    async def failed(self, name: str, failure: Stop) -> None:
+    async def failed(self, failure: Failed) -> None:
         """Headless, the run ends. On screen it waits for the person to retry, describe or skip."""
-        run = self.run
+        run, name = self.run, failure.item
         if not run.on_screen:
             raise failure
 

@@ -1,0 +1,136 @@
+import json
+import signal
+
+from tests.support.project import HONEST, is_alive, wait_for
+
+# Neither of the first two sessions goes on until the other has begun, which proves the overlap.
+MEET = """
+echo $$ > "$OUT/began-$TUI_LOOP_TASK_LABEL"
+until [ -f "$OUT/began-1" ] && [ -f "$OUT/began-2" ]; do sleep 0.02; done
+"""
+TWO = "- [ ] T1 [P] one\n- [ ] T2 [P] two\n"
+
+
+def start(project, agent, plan=TWO, **settings):
+    project.plan(plan)
+    project.agent(MEET + agent, jobs=3, **settings)
+    project.commit()
+
+
+def is_tidy(project):
+    merges = project.git("log", "--merges")
+    return not merges and len(project.git("worktree", "list").splitlines()) == 1
+
+
+def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
+    project.write("CLAUDE.md", "manifest\n")
+    agent = f"""
+        ls task-* > "$OUT/saw-$TUI_LOOP_TASK_LABEL"; {HONEST}
+        echo "on $TUI_LOOP_TASK_LABEL" | tee -a NOTES.md >> CLAUDE.md
+        if [ $TUI_LOOP_TASK_LABEL = 2 ]; then echo "- [x] added" >> PLAN.md; fi
+    """
+    start(project, agent, TWO + "- [ ] [P] three (depends on T1, T2)\n")
+    project.hook("pre-commit", "pwd >> $HOME/hooked")
+    assert "Together: 1, 2\n" in project.run("--dry-run").out
+    project.run()
+    assert sorted(project.sessions) == ["1/1", "2/1", "3/1"]
+    assert (project.outside / "saw-3").read_text() == "task-1.txt\ntask-2.txt\n"
+    assert sorted(project.read("NOTES.md").splitlines()) == ["on 1", "on 2", "on 3"]
+    assert len(project.read("CLAUDE.md").splitlines()) == 4
+    assert len(project.subjects) == 4 and project.read("PLAN.md").count("[x]") == 4
+    assert all("PLAN.md" in project.files_in(f"HEAD~{n}") for n in range(3))
+    assert (project.home / "hooked").read_text() == f"{project.root}\n" * 3
+    assert is_tidy(project) and not project.dirty and not project.kept
+
+
+def test_a_conflict_goes_back_to_the_task_on_the_new_tip_and_costs_no_attempt(project):
+    project.write("shared.txt", "start\n")
+    start(project, 'echo "$TUI_LOOP_TASK_LABEL" >> shared.txt', max_retries=1)
+    project.run()
+    assert sorted(project.read("shared.txt").split()) == ["1", "2", "start"]
+    assert "conflicts" in project.prompts[2] and is_tidy(project)
+
+
+def test_work_that_fails_only_when_combined_does_not_land(project):
+    start(project, HONEST, checks=["[ $(ls task-* | wc -l) -lt 2 ]"], max_retries=2)
+    project.run(code=1)
+    assert len(project.git("ls-files", "task-*").split()) == 1
+    assert "passed alone" in project.prompts[2] and project.read("PLAN.md").count("[!]") == 1
+    assert project.kept and is_tidy(project)
+
+
+def test_a_failure_stops_new_starts_and_running_lanes_land(project):
+    agent = f"""
+        [ $TUI_LOOP_TASK_LABEL = 1 ] && exit 1
+        until grep -q '!' {project.root}/PLAN.md; do sleep 0.02; done; {HONEST}
+    """
+    start(project, agent, TWO + "- [ ] [P] three\n", max_retries=1)
+    project.run("--jobs", "2", code=1)
+    assert project.read("PLAN.md") == "- [!] T1 [P] one\n- [x] T2 [P] two\n- [ ] [P] three\n"
+
+
+def test_a_limit_holds_every_lane_and_a_budget_counts_them_all(project):
+    limit = json.dumps({"type": "result", "is_error": True, "api_error_status": 429})
+    done = json.dumps({"type": "result"})
+    agent = f"""
+        [ $TUI_LOOP_TASK_LABEL = 1 ] && {{ echo '{limit}'; exit 1; }}
+        until [ -f {project.root}/.git/tui-loop/limits.json ]; do sleep 0.02; done
+        {HONEST}; echo '{done}'
+    """
+    start(project, agent, TWO + "- [ ] [P] three\n- [ ] [P] four\n", output="claude")
+    process = project.start("--jobs", "2", "--max-tasks", "3")
+    wait_for(lambda: [e["state"] for e in project.events("state_changed")].count("limited") == 2)
+    process.terminate()
+    project.finish(process)
+    assert sorted(project.sessions) == ["1/1", "2/1"] and len(project.events("job_started")) == 3
+
+
+def test_an_interrupt_keeps_each_lanes_work_and_leaves_nothing_behind(project):
+    start(project, HONEST + '; touch "$OUT/wrote-$TUI_LOOP_TASK_LABEL"; sleep 300')
+    process = project.start()
+    wait_for(lambda: len(list(project.outside.glob("wrote-*"))) == 2)
+    process.send_signal(signal.SIGINT)
+    assert project.finish(process).code == 130
+    assert sorted(map(project.files_in, project.kept)) == [["task-1.txt"], ["task-2.txt"]]
+    assert not any(is_alive(path.read_text()) for path in project.outside.glob("began-*"))
+    assert is_tidy(project) and project.has(".git/tui-loop/interrupted.json")
+
+
+def test_an_untracked_file_in_the_way_is_not_lost(project):
+    start(project, HONEST)
+    project.write("task-1.txt", "mine")
+    assert "in the way" in project.run().out
+    [moved] = project.root.glob(".git/tui-loop/aside/*/task-1.txt")
+    assert moved.read_text() == "mine"
+
+
+def test_a_bad_dependency_is_exit_2_with_its_line(project):
+    start(project, HONEST, TWO + "- [ ] three (depends on T9)")
+    assert "line 3" in project.run(code=2).err and project.sessions == []
+
+
+def test_a_task_can_name_its_model_and_its_agent(project):
+    project.plan(
+        "- [ ] [MODEL:big] p\n  - [ ] a\n  - [ ] [MODEL:tiny] b\n- [ ] [CLI:other] c\n- [ ] d"
+    )
+    project.agent(model="usual")
+    project.agent(name="other")
+    project.commit()
+    project.run()
+    chosen = [(event["agent"], event["model"]) for event in project.events("session_started")]
+    assert chosen == [("mine", "big"), ("mine", "tiny"), ("other", None), ("mine", "usual")]
+
+
+def test_watch_runs_tasks_as_they_are_added(project):
+    project.plan("- [x] old\n")
+    project.agent()
+    project.commit()
+    process = project.start("--watch")
+
+    def times_idle():
+        return [event["state"] for event in project.events("state_changed")].count("idle")
+
+    wait_for(times_idle)
+    project.plan("- [x] old\n- [ ] new\n")
+    wait_for(lambda: times_idle() == 2)
+    assert project.subjects[-1] == "Complete: new" and process.poll() is None

@@ -1,0 +1,1 @@
+"""Parallel lanes: jobs converge in worktrees, and one queue lands them."""

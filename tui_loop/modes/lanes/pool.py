@@ -1,0 +1,96 @@
+"""The lanes themselves: worktrees that are made when needed, reused, and removed at the end."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from tui_loop.engine.recovery import recover
+from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.worktrees import workspace_in
+from tui_loop.errors import SetupFault
+from tui_loop.plan.file import PlanFile
+from tui_loop.repo import worktrees
+from tui_loop.repo.git import Git
+
+_PREFIX = "lane-"
+
+
+class Pool:
+    def __init__(self, main: Workspace) -> None:
+        self._main = main
+        self._idle: list[Workspace] = []
+        self._made = 0
+        self._making = asyncio.Lock()  # git does not expect worktrees to appear two at once
+
+    @asynccontextmanager
+    async def lane(self, base: str) -> AsyncIterator[Workspace]:
+        """A lane whose tree is exactly this commit."""
+        if self._idle:
+            lane = self._idle.pop()
+            await move_to(lane, base)
+        else:
+            lane = await self._make(base)
+        lane.earlier = self._main.earlier.copy()
+        yield lane
+        self._idle.append(lane)
+
+    async def _make(self, base: str) -> Workspace:
+        main = self._main
+        self._made += 1
+        path = worktrees.home_for(main.git) / f"{_PREFIX}{self._made}"
+        async with self._making:
+            await worktrees.add(main.git, path, None, base)
+        lane = await workspace_in(main.run, path, None, plan=self._plan_in)
+        if failure := await lane.checks.set_up("", []):
+            main.run.notice(f"{failure.reason} in a new lane.", "warning")
+        return lane
+
+    def _plan_in(self, git: Git, _: Path) -> PlanFile | None:
+        name = self._main.tree.plan
+        if name and (git.root / name).is_file():
+            return PlanFile(git.root / name, self._main.run.config.plan)
+        return None
+
+
+async def move_to(lane: Workspace, commit: str) -> None:
+    await lane.git.raw("reset", "-q", "--hard", commit)
+    if lane.keeper:
+        lane.keeper.current(trust=True)
+    await lane.tree.status()
+
+
+async def clear_away(main: Workspace) -> None:
+    """Remove every lane, this run's or a killed one's. Unfinished work goes on a ref first."""
+    if not (main.git.common / "worktrees").exists():
+        return
+    home = worktrees.home_for(main.git).name
+    for path in await worktrees.listed(main.git):
+        if path.name.startswith(_PREFIX) and path.parent.name == home:
+            if git := await _if_intact(path, main.git):
+                await _salvage(main, Workspace(main.run, git.root, git))
+            await worktrees.remove(main.git, path)
+
+
+async def _if_intact(path: Path, main: Git) -> Git | None:
+    try:
+        git = await Git.find(path, main.timeout) if (path / ".git").exists() else None
+    except SetupFault:  # the run was killed while git was making it
+        return None
+    return git if git and git.common == main.common else None
+
+
+async def _salvage(main: Workspace, lane: Workspace) -> None:
+    if entry := lane.journal.left_behind():
+        # A lane is nobody's checkout, so what a session did to its branch or its plan is dropped.
+        await lane.git.raw("checkout", "-q", "--detach")
+        lane.journal.entry = entry
+        lane.journal.note(plan_path=None)
+        lane.tree.plan = main.tree.plan
+        await recover(lane)
+    earlier = lane.journal.interruption(lane.project)
+    if earlier and earlier.item and not main.journal.interruption(main.project):
+        main.journal.save_interruption(earlier)
+        main.interruption = earlier

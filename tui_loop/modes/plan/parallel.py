@@ -1,0 +1,108 @@
+"""`--jobs N`: keeping the lanes supplied with the tasks that the plan lets run together."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from tui_loop.engine.job import Job
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Stop
+from tui_loop.modes.lanes.pool import Pool
+from tui_loop.modes.lanes.queue import Queue
+from tui_loop.plan import parallel, select
+from tui_loop.plan.model import Task
+from tui_loop.process.child import uninterrupted
+
+if TYPE_CHECKING:
+    from tui_loop.modes.plan.runner import Failed, Runner
+
+_LOOK_EVERY = 1.0  # seconds between looks for a task that a resume or an edit has freed
+
+
+class Dispatcher:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._run = runner.run
+        self._pool = Pool(runner.space)
+        self._queue = Queue(runner.space)
+        self._running: dict[asyncio.Future[Failed | None], list[str]] = {}
+
+    def _ready(self) -> Iterator[list[Task]]:
+        runner = self._runner
+        taken = runner.keeper.find(name for names in self._running.values() for name in names)
+        for task in parallel.ready(runner.keeper.plan, taken.copy()):
+            if task not in taken and runner.in_scope(task):
+                batch = runner.with_batch(task)
+                taken += batch
+                yield batch
+
+    def has_company(self) -> bool:
+        """Whether two jobs could start now. One alone runs in the checkout, as without lanes."""
+        ready = self._ready()
+        return next(ready, None) is not None and next(ready, None) is not None
+
+    async def work(self) -> list[Failed]:
+        """Run lanes until none is busy. After a failure none is started, and the rest finish."""
+        failures: list[Failed] = []
+        stop: Stop | None = None
+        self._runner.keeper.sessions += 1
+        try:
+            while True:
+                try:
+                    if not (failures or stop or self._run.paused):
+                        await self._start_more()
+                except Stop as error:
+                    stop = error
+                if not self._running:
+                    break
+                finished, _ = await asyncio.wait(
+                    self._running, timeout=_LOOK_EVERY, return_when=asyncio.FIRST_COMPLETED
+                )
+                for lane in finished:
+                    self._runner.keeper.unfollow(self._running.pop(lane))
+                    try:
+                        failures += filter(None, [lane.result()])
+                    except Stop as error:
+                        stop = stop or error
+        finally:
+            for lane in self._running:
+                lane.cancel()
+            await uninterrupted(asyncio.gather(*self._running, return_exceptions=True))
+            self._runner.keeper.sessions -= 1
+        if stop:
+            raise stop
+        return failures
+
+    async def _start_more(self) -> None:
+        config, runner = self._run.config, self._runner
+        if len(self._running) >= config.jobs:
+            return
+        async with self._queue.checkout:  # so that the plan and the tip agree
+            await runner.reread()
+            base = None
+            for batch in self._ready():
+                promised = self._run.jobs_done + sum(map(len, self._running.values()))
+                if len(self._running) >= config.jobs or promised >= (config.max_tasks or 1e9):
+                    break
+                if select.observed(batch[0]):
+                    break
+                self._run.require_budget()
+                base = base or (await runner.space.checkpoint()).head
+                names = runner.keeper.follow(batch)
+                self._running[asyncio.ensure_future(self._in_lane(batch, names, base))] = names
+
+    async def _in_lane(self, tasks: list[Task], names: list[str], base: str) -> Failed | None:
+        main = self._runner.space
+        async with self._pool.lane(base) as lane:
+            lane.after_commit = [self._queue.announce]
+            if main.interruption and main.interruption.item in names:
+                lane.interruption, main.interruption = main.interruption, None
+                main.journal.forget_interruption(main.project)
+            return await self._runner.carry_out(self._job(lane, tasks, names), tasks)
+
+    def _job(self, lane: Workspace, tasks: list[Task], names: list[str]) -> Job:
+        job = self._runner.job_for(lane, tasks, names)
+        job.land = self._queue.land
+        return job

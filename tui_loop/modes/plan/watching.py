@@ -1,0 +1,41 @@
+"""`--watch`: when the plan is done, stay up and run tasks as they are added."""
+
+from __future__ import annotations
+
+from tui_loop import errors
+from tui_loop.engine.controls import Control
+from tui_loop.engine.preparation import check_agents
+from tui_loop.errors import Stop
+from tui_loop.modes.plan import finish, startup
+from tui_loop.modes.plan.runner import Runner
+from tui_loop.plan import select
+
+
+async def keep_watch(runner: Runner) -> str:
+    run = runner.run
+    code, message = errors.OK, ""
+
+    def end_as_it_stands(control: Control) -> bool:
+        if control.kind == "stop":
+            run.stop(code, message)
+        return control.kind == "stop"
+
+    while True:
+        await runner.work()
+        try:
+            code, message = errors.OK, await finish.conclude(runner)
+        except Stop as stop:
+            if stop.code != errors.FAILED:
+                raise
+            code, message = stop.code, str(stop)  # a new task may be just what mends it
+        if next(select.pending(runner.keeper.plan), None):  # a stage has ended, and not the plan
+            if code:
+                raise Stop(message)
+            return message
+        name = runner.keeper.file.path.name
+        run.notice(f"{message}\nWatching {name} for new tasks.", "warning" if code else "info")
+        with run.controls.handled_by(end_as_it_stands):
+            await runner.wait_for_tasks()
+        runner.forget_stage()
+        if choices := startup.choices(run, runner.keeper.plan):
+            await check_agents(run, choices)

@@ -1,0 +1,47 @@
+"""Putting work that began on one commit onto a newer one."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from tui_loop.repo.git import Git, fault, nul_separated
+
+
+async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[str]:
+    """Apply a commit's changes to a clean tree, unstaged. Gives the paths that conflict.
+
+    Those are left as HEAD has them, so that no conflict marker can ever be committed. A file with
+    a name in `union` keeps the lines of both sides instead.
+    """
+    picked = await git.run("-c", "rerere.enabled=false", "cherry-pick", "--no-commit", work)
+    versions: dict[str, dict[str, str]] = defaultdict(dict)
+    for entry in await git.paths("ls-files", "--unmerged", "-z") if not picked.ok else ():
+        facts, _, path = entry.partition("\t")
+        _, blob, stage = facts.split()
+        versions[path][stage] = blob
+    if not picked.ok and not versions:
+        raise fault("cherry-pick", picked)
+    await git.raw("reset", "-q")
+    conflicts = []
+    for path, blobs in versions.items():
+        if os.path.basename(path) in union and {"2", "3"} <= blobs.keys():
+            (git.root / path).write_bytes(await _both(git, blobs))
+        else:
+            conflicts.append(path)
+            (git.root / path).unlink(missing_ok=True)
+    if theirs := [path for path in conflicts if "2" in versions[path]]:
+        await git.run("checkout-index", "-f", "-z", "--stdin", stdin=nul_separated(theirs))
+    return conflicts
+
+
+async def _both(git: Git, blobs: dict[str, str]) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, stage) for stage in "213"]  # theirs, the ancestor, ours
+        for file in files:
+            blob = blobs.get(file.name)
+            file.write_bytes(await git.raw("cat-file", "blob", blob) if blob else b"")
+        return await git.raw("merge-file", "-p", "--union", *map(str, files))
