@@ -69,6 +69,8 @@ class Reviewer(Section, frozen=True):
     enabled: bool = False
     model: str | None = None
     base_url: str | None = None
+    timeout: Seconds = Seconds(120)  # for one request
+    wait: Seconds = Seconds(60)  # for the reviews still in flight when the work is done
 
 
 class Config(Section, frozen=True):
@@ -88,6 +90,7 @@ class Config(Section, frozen=True):
     batch: bool = True
     all_stages: bool = False
     audit: bool = True
+    audit_parts: Count = 10  # the most that one round reads
     wrap: bool = True
     push: bool | None = None
     commit_subject: str = "Complete: {title}"
