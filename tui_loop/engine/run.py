@@ -63,6 +63,7 @@ class Run:
         self.paused = False
         self.again = "Run the same command to go on."  # a mode that resumes otherwise says how
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
+        self.plan_path: Path | None = None  # while the person may edit a plan from the screen
         self.ended: RunEnded | None = None
         self._listeners: list[Listener] = []
         self._agents: dict[str, Agent] = {}

@@ -53,6 +53,7 @@ class Runner:
     def attending(self) -> Iterator[None]:
         """For the block, take the person's controls and show their edits to the plan."""
         watcher = asyncio.ensure_future(self._show_edits())
+        self.run.plan_path = self.keeper.file.path
         try:
             with self.run.controls.handled_by(
                 partial(steer, self.space, self.keeper, self.display)
@@ -60,6 +61,7 @@ class Runner:
                 yield
         finally:
             watcher.cancel()
+            self.run.plan_path = None
             self.display.show(self.keeper.plan, self.keeper.plan.tasks)
 
     async def _show_edits(self) -> None:
