@@ -1,0 +1,77 @@
+"""Finding and cutting out what lies between the markers, ours or McLoop's."""
+
+from __future__ import annotations
+
+import re
+
+from tui_loop.errors import BadInput
+
+SUFFIXES = (".py", ".swift")
+SIGN = b"loop:wrap:"  # in every marker, for a quick first look
+_MARKER = re.compile(r"[ \t]*(?:#|//) ?(?:tui-loop|mcloop):wrap:(begin|end)\s*")
+
+
+def lines_of(source: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", source)
+
+
+def kind_of(line: str) -> str:
+    """Which marker the line is, if it is one."""
+    return match[1] if (match := _MARKER.fullmatch(line)) else ""
+
+
+def span(lines: list[str]) -> slice | None:
+    """The first block, markers included."""
+    begin = None
+    for number, line in enumerate(lines):
+        if (kind := kind_of(line)) == "begin":
+            begin = number
+        elif kind == "end" and begin is not None:
+            return slice(begin, number + 1)
+    return None
+
+
+def block_in(source: str) -> str:
+    found = span(lines := lines_of(source))
+    return "".join(lines[found]) if found else ""
+
+
+def without_blocks(source: str, name: str) -> str:
+    lines = lines_of(source)
+    while found := span(lines):
+        lines = cut(lines, found)
+    if stray := next((line for line in lines if kind_of(line)), None):
+        raise BadInput(
+            f"{name} has the marker '{stray.strip()}' without its other half, so where the block "
+            "ends is unknown. Put the missing marker back, or delete the block by hand."
+        )
+    return "".join(lines)
+
+
+def cut(lines: list[str], block: slice) -> list[str]:
+    """Take out the block, and the blank lines that were added with it."""
+    before, after = lines[: block.start], lines[block.stop :]
+    if before and not before[-1].strip():
+        return before[:-1] + after
+    while not before and after and not after[0].strip():
+        after = after[1:]
+    return before + after
+
+
+def without_remains(source: str, block: str) -> str:
+    """Take out what is left of a block that has lost a marker, or all its comments."""
+    lines, own = lines_of(source), [line.strip() for line in lines_of(block)]
+    code = [line for line in own if line and not line.startswith(("#", "//"))]
+    bare = [line.strip() for line in lines]
+    # The block's longest line says that it is there; it reaches as far as its lines do.
+    longest = max(code, key=len, default=None)
+    if longest in bare and len(code) > 1:
+        start = stop = bare.index(longest)
+        first = own.index(longest)
+        for line in reversed(own[:first]):
+            start -= start > 0 and bare[start - 1] == line
+        for line in own[first:]:
+            stop += stop < len(bare) and bare[stop] == line
+        if {code[0], code[-1]} <= set(bare[start:stop]):
+            lines = cut(lines, slice(start, stop))
+    return "".join(line for line in lines if not kind_of(line))

@@ -1,0 +1,94 @@
+"""Where the block goes in a Swift file, and the call that installs its handlers."""
+
+from __future__ import annotations
+
+import re
+
+from tui_loop.errors import BadInput
+
+CALL = "_TuiLoopState.install()"
+_TAG = "tui-loop:wrap:call"
+_OURS = re.compile(
+    rf"\n[^\n]*{re.escape(CALL)}[^\n]*// {_TAG}(?=\n)|^{re.escape(CALL)} // {_TAG}\n"
+    rf"| {re.escape(CALL)}; /\* {_TAG} \*/"
+)
+_MCLOOPS = re.compile(r"\n[ \t]*_mcloop\w*[sS]etup\w*\(\)[ \t]*(?=\n)")
+_NOT_CODE = re.compile(
+    r'//[^\n]*|/\*.*?\*/|(#+)"(?:.*?)"\1|""".*?"""|"(?:\\.|[^"\\\n])*"', re.DOTALL
+)
+_MAIN = re.compile(
+    r"@(?:main|NSApplicationMain|UIApplicationMain)\b[^{]*?\b(struct|class|enum|actor)\s([^{]*)\{"
+)
+# What runs first in the main type, the earliest first.
+_STARTS = (
+    r"\bstatic\s+func\s+main\s*\(\s*\)[^{]*\{",
+    r"(?<![.\w])init\s*\(\s*\)[^{]*\{",
+    r"\bfunc\s+run\s*\(\s*\)[^{]*\{",
+)
+
+
+def pattern(pieces: tuple[str, ...]) -> str:
+    return f"\n{' ' * 8}".join(f'#"{piece}"#,' for piece in pieces)
+
+
+def is_entry(source: str, name: str) -> bool:
+    return name.rpartition("/")[2] == "main.swift" or bool(_MAIN.search(_code_only(source)))
+
+
+def without_call(source: str) -> str:
+    return _MCLOOPS.sub("", _OURS.sub("", source))
+
+
+def with_block(source: str, block: str, name: str) -> str:
+    """Swift finds a type wherever it is declared, so the block goes last, out of the way."""
+    if "_TuiLoopState" in block:  # McLoop's block has no such function
+        source = with_call(source, name)
+    return f"{source.removesuffix(chr(10))}\n\n{block}"
+
+
+def with_call(source: str, name: str) -> str:
+    code = _code_only(source)
+    if CALL in code:
+        return source
+    if main := _MAIN.search(code):
+        return _in_main_type(source, code, main)
+    if not is_entry(source, name):
+        raise BadInput(f"{name} has no @main type and is no main.swift, so nothing starts there.")
+    at = source.find("\n") + 1 if source.startswith("#!") else 0
+    return f"{source[:at]}{CALL} // {_TAG}\n{source[at:]}"
+
+
+def _in_main_type(source: str, code: str, main: re.Match[str]) -> str:
+    members = _members(code, main.end())
+    start = next(filter(None, (re.search(each, members) for each in _STARTS)), None)
+    if start is None:
+        inherits = main[1] == "class" and re.search(r":\s*(NS|UI)(Object|Responder)\b", main[2])
+        made = "override init()" if inherits else "init()"
+        body = f"{CALL}; super.init()" if inherits else CALL
+        public = "public " if "public" in main[0] else ""
+        rest = source[main.end() :]
+        rest = rest if rest.startswith("\n") else f"\n{rest}"
+        return f"{source[: main.end()]}\n    {public}{made} {{ {body} }} // {_TAG}{rest}"
+    at = main.end() + start.end()
+    if source[at : at + 1] != "\n":
+        return f"{source[:at]} {CALL}; /* {_TAG} */{source[at:]}"
+    line = source[source.rfind("\n", 0, at) + 1 : at]
+    margin = line[: len(line) - len(line.lstrip())]
+    return f"{source[:at]}\n{margin}{margin or '    '}{CALL} // {_TAG}{source[at:]}"
+
+
+def _members(code: str, start: int) -> str:
+    """The body of the type that opens at `start`, with what is nested in it blanked."""
+    depth, kept = 0, []
+    for character in code[start:]:
+        depth -= character == "}"
+        if depth < 0:
+            break
+        kept.append(" " if depth else character)
+        depth += character == "{"
+    return "".join(kept)
+
+
+def _code_only(source: str) -> str:
+    """Comments and strings blanked, with every offset as it was."""
+    return _NOT_CODE.sub(lambda match: " " * len(match[0]), source)

@@ -1,0 +1,123 @@
+"""Wrapping an app that the loop has built from nothing, as soon as it can be started."""
+
+from __future__ import annotations
+
+from tui_loop.engine import steps
+from tui_loop.engine.converge import converge
+from tui_loop.engine.events import Committed, Event
+from tui_loop.engine.job import Attempt, Failure, Job, ladder
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import BadInput
+from tui_loop.files import write_atomic
+
+SUBJECT = "tui-loop: make the app report its crashes"
+_COMMITS_READ = 5000  # a longer history is no new project's
+_OURS = "%(trailers:key=Checked-with,key=Unchecked,separator=%x20)"
+
+
+class AutoWrap:
+    """Costs nothing after a task that wrote no Python or Swift, nor once the matter is settled."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._settled = not space.run.config.wrap
+        self._is_new = False
+        self._due = False
+        space.run.subscribe(self._overhear)
+
+    def _overhear(self, event: Event) -> None:
+        if isinstance(event, Committed):
+            self._due |= any(path.endswith((".py", ".swift")) for path in event.files)
+
+    async def if_runnable(self, *, at_the_end: bool = False) -> None:
+        """Call between jobs. A look at the end makes up for a run that was killed before it."""
+        if self._settled or not (self._due or at_the_end):
+            return
+        has_committed, self._due = self._due, False
+        self._is_new = self._is_new or await built_from_nothing(self._space)
+        if not self._is_new:
+            self._settled = has_committed
+            return
+        try:
+            path = await self._entry_point()
+        except OSError as error:
+            self._settled, path = True, None
+            self._space.run.notice(f"The app was not wrapped: {error}.", "warning")
+        if path:
+            self._settled = True
+            await _wrap(self._space, path)
+
+    async def _entry_point(self) -> str | None:
+        from tui_loop.crash import entry, markers
+
+        space = self._space
+        files = entry.sources(space.project)
+        if entry.wrapped(space.project, files):
+            self._settled = True
+            return None
+        # A helper script does not make a Go or JavaScript project a Python app.
+        if sum(path.endswith(markers.SUFFIXES) for path in files) * 2 < len(files):
+            return None
+        found = entry.candidates(space.project, files, space.run.config.run)
+        if len(found) != 1:
+            return None
+        path = f":(literal){space.project / found[0]}"
+        added = await space.git.out("log", "--diff-filter=A", f"--format=+{_OURS}", "--", path)
+        return found[0] if added.rpartition("\n")[2].strip("+") else None
+
+
+async def built_from_nothing(space: Workspace) -> bool:
+    """Whether the project had no code before the loop's first commit, and was never wrapped.
+
+    Only the history is asked. So a wrap that the person has taken out stays out.
+    """
+    from tui_loop.crash.entry import is_source
+
+    git, inside = space.git, space.inside(space.project) or "."
+    log = await git.out("log", f"-{_COMMITS_READ}", f"--format=%P%x00%s%x00{_OURS}")
+    commits = [line.split("\0") for line in log.split("\n") if line.count("\0") == 2]
+    ours = [parents for parents, _, trailers in commits if trailers]
+    if not ours or not ours[-1] or any(subject == SUBJECT for _, subject, _ in commits):
+        return False
+    before = f"{ours[-1].split()[0]}:{inside.removesuffix('.')}"
+    listed = await git.run("ls-tree", "-r", "-l", "-z", before)  # fails if the folder was not there
+    files = (line.split(None, 4) for line in listed.out.decode(errors="replace").split("\0")[:-1])
+    return not any(is_source(each[-1]) and each[3] != "0" for each in files)
+
+
+async def _wrap(space: Workspace, path: str) -> None:
+    from tui_loop.crash import wrap
+
+    async def put_in(_: Attempt) -> Failure | None:
+        file = space.project / path
+        try:
+            write_atomic(file, wrap.wrapped(file.read_bytes(), path))
+        except (BadInput, OSError) as error:
+            return Failure(str(error))
+        return None
+
+    run = space.run
+    outcome = await converge(
+        Job(
+            space=space,
+            item="wrap",
+            label="wrap",
+            title=f"Make {path} report its crashes",
+            kind="wrap",
+            steps=[put_in],
+            gates=steps.FULL_GATES,
+            subject=SUBJECT,
+            ladder=ladder(run.config)[:1],
+            attempts=1,
+        )
+    )
+    if outcome.passed:
+        text = f"{path} now reports its crashes, and the next run offers to repair them."
+        run.notice(f"{text} To undo that: tui-loop wrap --remove", summary=True)
+    else:
+        run.notice(
+            f"{path} was not wrapped, so it does not report its crashes; the run goes on without. "
+            "Set wrap = false in tui-loop.toml to stop trying.",
+            "warning",
+            summary=True,
+        )
