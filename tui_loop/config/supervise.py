@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from tui_loop.config.base import Count, Effort, Seconds, Section
+from tui_loop.config.base import Count, Effort, Section
 
 Approval = Literal["review", "plan-first", "auto"]
 
@@ -21,7 +21,5 @@ class Supervise(Section, frozen=True):
     approval: Approval = "review"
     max_cycles: Count = 100
     handoff_percent: Annotated[int, Meta(ge=5, le=95)] = 60
-    slow_turn: Seconds = Seconds(1800)
-    wait_for_reset: bool = True
     planner: Role = field(default_factory=Role)
     executor: Role = field(default_factory=Role)

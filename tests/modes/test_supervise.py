@@ -1,0 +1,328 @@
+import asyncio
+import json
+from contextlib import asynccontextmanager
+from functools import partial
+
+import pytest
+
+from tests.support.live import open_run, until
+from tests.support.project import wait_for
+from tests.support.roles import (
+    HANDOFF,
+    Roles,
+    branch_of,
+    commits_of,
+    decision,
+    finish,
+    instruct,
+    report,
+    writes,
+)
+from tui_loop.engine.controls import Control
+from tui_loop.engine.request import Choice
+from tui_loop.modes.supervise import loops
+from tui_loop.modes.supervise.main import Wishes, supervise
+from tui_loop.modes.supervise.task import Entry, Seat, Task
+
+
+@asynccontextmanager
+async def attended(project, approval="auto"):
+    """A supervised run with a person at hand; `run.ended` is set after the block."""
+    async with open_run(project, "supervise") as run:
+        seats = (Seat(role, Choice("claude")) for role in ("planner", "executor"))
+        task = Task("", "Greet", str(project.root), approval, *seats)
+        run.questions.attend("test")
+        mode = partial(supervise, task=task, wishes=Wishes(lambda _: None))
+        running = asyncio.ensure_future(run.execute(mode))
+        try:
+            yield run
+            run.questions.leave("test")
+        except BaseException:
+            run.stop(1, "The test failed.")
+            raise
+        finally:
+            await running
+
+
+async def asked(run, kind):
+    await until(lambda: run.ended or any(q.kind == kind for q in run.questions.open))
+    assert not run.ended, run.ended
+    return run.questions.open[0]
+
+
+async def reply(run, kind, option, text=""):
+    question = await asked(run, kind)
+    assert run.questions.answer(question.id, option, text, by="test")
+    return question
+
+
+def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(project):
+    project.write("mine.md", "before\n")
+    roles = Roles(
+        project,
+        [instruct("Say hello"), instruct("Wave off"), finish(), instruct("Mend it"), finish()],
+        [writes("hello.txt"), writes("bye.txt", "BROKEN\n"), writes("bye.txt")],
+    )
+    project.write("mine.md", "my edit\n")
+
+    result = project.run("supervise", stdin="Greet everyone\n\nThe whole contract.")
+
+    assert commits_of(project) == ["Cycle 1: Say hello", "Cycle 3: Mend it"]
+    assert project.git("show", f"{branch_of(project)}:bye.txt") == "fine"
+    assert project.subjects == ["start"] and project.dirty == [" M mine.md"]
+    told = roles.prompts("planner")
+    assert "3 passed" in told[2] and "NOT committed" in told[2] and "bye.txt:1:BROKEN" in told[2]
+    assert "`bye.txt` +1 -0" in told[2] and "`bye.txt` +1 -1" in told[4]
+    assert "`done` is refused" in told[3]
+    for role, model in (("planner", "opus"), ("executor", "sonnet")):
+        first, *later = roles.calls(role)
+        assert (first["model"], first["effort"]) == (model, "medium")
+        assert "The whole contract." in first["system"]
+        assert {call["resume"] for call in later} == {first["session"]}
+        assert {(c["json-schema"], c["system"]) for c in later} == {
+            (first["json-schema"], first["system"])
+        }
+    assert "--tools=Read,Glob,Grep" in roles.calls("planner")[0]["argv"]
+    assert {event["usage"]["cost"] for event in project.events("session_ended")} == {0.25}
+    assert "Planner (claude opus): 5 turns, 5,250 tokens, $1.25" in result.out
+    assert "version 2.1.358; account: first@localhost" in result.out
+    assert "All is greeted." in result.out and "without mine.md" in result.out
+
+
+def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project):
+    stall = f"test ! -e {project.outside}/stall || {{ touch {project.outside}/in; sleep 600; }}"
+    project.write("a.txt", "old\n")
+    roles = Roles(
+        project,
+        [instruct("Say hello"), finish()],
+        [writes("a.txt", "half\n", hang=True), writes("b.txt")],
+        checks=[stall],
+    )
+    first = project.start("supervise", "Greet")
+    wait_for(lambda: roles.calls("executor"))
+    assert "is running" in project.run("supervise", "--resume", code=3).err
+    first.kill()
+    first.wait()
+    (project.outside / "stall").touch()
+    second = project.start("supervise", "--resume")
+    wait_for((project.outside / "in").exists)
+    second.kill()
+    second.wait()
+    assert commits_of(project) == [""]
+    (project.outside / "stall").unlink()
+
+    project.run("supervise", "--resume")
+
+    assert [call["role"] for call in roles.calls()] == ["planner", *["executor"] * 2, "planner"]
+    assert "cut short" in roles.prompts("executor")[1]
+    assert commits_of(project) == ["Cycle 1: Say hello"]
+    assert project.files_in(branch_of(project)) == ["a.txt", "b.txt"]
+    assert [event["usage"]["cost"] for event in project.events("session_ended")] == [0.25]
+
+
+def test_a_kill_just_after_the_commit_does_not_commit_twice(project):
+    roles = Roles(project, [instruct("Say hello"), finish()], [writes("a.txt")])
+    project.hook("post-commit", f"touch {project.outside}/in; sleep 600")
+    first = project.start("supervise", "Greet")
+    wait_for((project.outside / "in").exists)
+    first.kill()
+    first.wait()
+    project.run("supervise", "--resume")
+    assert commits_of(project) == ["Cycle 1: Say hello"] and not project.kept
+    assert "Committed as" in roles.prompts("planner")[1]
+
+
+def test_a_script_can_approve_answer_follow_up_and_merge(project):
+    question = {"answer": decision("needs_user", question="Which language?")}
+    roles = Roles(
+        project,
+        [instruct("Say hello"), question, finish(), instruct("Sign it"), finish()],
+        [writes("a.txt"), writes("b.txt")],
+        approval="review",
+    )
+    project.write(project.outside / "task.md", "# Greet\n")
+    paused = project.run("supervise", str(project.outside / "task.md"), code=4)
+    assert "Say hello" in paused.out and not roles.calls("executor")
+    assert "Which language?" in project.run("supervise", "--resume", "--approve", code=4).out
+    project.run("supervise", "--resume", "--message", "Welsh", "--finish", "merge")
+    assert roles.prompts("planner")[2].count("Welsh") == 1 and project.has("a.txt")
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+    task = branch_of(project)[-4:]
+    project.run("supervise", "--resume", task, "--message", "Sign too", "--approval", "auto")
+
+    assert "reopened" in roles.prompts("planner")[3]
+    assert commits_of(project) == ["Cycle 2: Sign it"]
+
+
+def test_loops_and_the_cap_pause_and_say_why(project):
+    fixes = [instruct(f"Fix the greeting parser {word}") for word in ("again", "properly")]
+    same = [instruct("Fix the greeting parser"), instruct("Fix  the greeting\nparser")]
+    roles = Roles(
+        project,
+        [*same, *fixes, instruct("Document it")],
+        [writes("a.txt", f"{n}\n") for n in range(3)],
+    )
+    first = project.run("supervise", "Greet", "--max-cycles", "3", code=4)
+    assert "the same instruction again" in first.out and len(roles.calls("executor")) == 1
+    second = project.run("supervise", "--resume", code=4)
+    assert "cycles 1 to 3 changed the same files (a.txt)" in second.out
+    assert "cap of 3 cycles" in project.run("supervise", "--resume", code=4).out
+    assert len(roles.calls("executor")) == 3
+
+
+@pytest.mark.parametrize(
+    ("last_text", "last_files", "is_loop"),
+    [
+        ("Fix the date parser now", {"a": ""}, True),
+        ("Document every option", {"a": ""}, False),
+        ("Fix the date parser now", {"a": "", "b": ""}, False),
+        ("Fix the date parser now", {}, False),
+    ],
+)
+def test_churn_needs_the_same_files_and_near_equal_words(last_text, last_files, is_loop):
+    cycles = [Entry("", n, text="Fix the date parser", files={"a": ""}) for n in (1, 2)]
+    cycles.append(Entry("", 3, text=last_text, files=last_files))
+    assert bool(loops.churn(cycles)) == is_loop
+
+
+def test_a_time_out_a_budget_and_a_new_account_each_pause(project):
+    roles = Roles(
+        project,
+        [instruct("Say hello"), instruct("Try less"), finish()],
+        [{"hang": True}, writes("a.txt")],
+        timeouts={"idle": 3},
+    )
+    assert "idle time-out" in project.run("supervise", "Greet", code=4).out
+    spent = project.run("supervise", "--resume", "--max-cost", "0.2", code=4)
+    assert "--max-cost" in spent.out and "supervise --resume 20" in spent.out
+    roles.sign_in("second@localhost")
+    assert "second@localhost" in project.run("supervise", "--resume", code=4).out
+    assert len(roles.calls()) == 3
+    project.run("supervise", "--resume", "--accept-account")
+
+
+async def test_a_limit_keeps_the_session_and_the_account_is_compared_after_it(project):
+    roles = Roles(project, [instruct("Say hello"), finish()], [{"limit": 600}, writes("a.txt")])
+    async with attended(project) as run:
+        await until(lambda: any(e["state"] == "limited" for e in project.events("state_changed")))
+        roles.sign_in("second@localhost")
+        run.limits.clear()
+    assert run.ended.code == 4 and "account" in run.ended.message
+    roles.sign_in("first@localhost")
+    project.run("supervise", "--resume")
+    cut_short, resumed = roles.calls("executor")
+    assert resumed["resume"] == cut_short["session"]
+
+
+async def test_a_full_session_hands_off_and_a_lost_one_starts_from_the_record(project):
+    roles = Roles(
+        project,
+        [instruct("Draw a heron"), {"lost": True}, instruct("Colour it in"), finish()],
+        [writes("a.txt", context=150_000), {"answer": report(handoff=HANDOFF)}, writes("b.txt")],
+    )
+    async with attended(project) as run:
+        pass
+    assert run.ended.code == 0
+    old, handing_off, fresh = roles.calls("executor")
+    assert handing_off["resume"] == old["session"]
+    assert handing_off["json-schema"] == old["json-schema"]
+    assert fresh["resume"] is None and "the heron is drawn" in fresh["prompt"]
+    restarted = roles.calls("planner")[2]
+    assert restarted["resume"] is None and "Cycle 1: Draw a heron" in restarted["prompt"]
+
+
+async def test_invalid_answers_are_asked_for_a_bounded_number_of_times(project):
+    bad = [decision("continue"), decision("done", final_report="x", extra=1), None]
+    roles = Roles(project, [{"answer": answer} for answer in bad])
+    async with attended(project) as run:
+        pass
+    assert run.ended.code == 4 and "no usable answer" in run.ended.message
+    assert "next_instruction" in roles.prompts("planner")[1] and len(roles.calls()) == 3
+    required = json.loads(roles.calls()[0]["json-schema"])["required"]
+    assert required == ["status", "reasoning_summary"]
+
+
+async def test_done_is_refused_over_uncommitted_work_until_the_task_pauses(project):
+    Roles(
+        project,
+        [instruct("Say hello"), *[finish()] * 3],
+        [writes("a.txt") | {"answer": report("failed")}],
+    )
+    async with attended(project) as run:
+        pass
+    assert run.ended.code == 4 and "still uncommitted: a.txt" in run.ended.message
+    assert commits_of(project) == [""]
+
+
+async def test_the_person_rejects_edits_writes_and_changes_the_mode(project):
+    texts = ["Shout", "Say hello", "Sing", "Hum"]
+    roles = Roles(
+        project, [*map(instruct, texts), finish(), finish("No more.")], [writes("a"), writes("b")]
+    )
+    async with attended(project, "review") as run:
+        await reply(run, "instruction", "reject", "too loud")
+        await reply(run, "instruction", "edit", "Say hello softly")
+        await asked(run, "instruction")
+        run.controls.send(Control("message", text="no singing"))
+        await until(lambda: [q for q in run.questions.open if q.detail == "Hum"])
+        run.controls.send(Control("mode", text="auto"))
+        offer = await reply(run, "merge", "follow-up", "Anything left?")
+        await reply(run, "merge", "merge")
+    assert run.ended.code == 0 and "+fine" in offer.detail
+    assert project.subjects == ["start", "Cycle 1: Say hello softly", "Cycle 2: Hum"]
+    told = roles.prompts("planner")
+    assert "too loud" in told[1] and "softly" in told[2] and "no singing" in told[3]
+    assert "Anything left?" in told[5]
+    assert "softly" in roles.prompts("executor")[0] and "sing" not in roles.prompts("executor")[1]
+
+
+async def test_plan_first_refuses_work_until_a_plan_is_approved(project):
+    plan = {"answer": decision("plan_ready", question="1. Greet")}
+    roles = Roles(project, [instruct("Rush"), plan, instruct("Greet"), finish()], [writes("a")])
+    async with attended(project, "plan-first") as run:
+        assert (await reply(run, "plan", "approve")).detail == "1. Greet"
+        await reply(run, "merge", "keep")
+    assert "no plan is approved" in roles.prompts("planner")[1]
+    assert commits_of(project) == ["Cycle 1: Greet"]
+
+
+async def test_a_skipped_cycle_is_kept_on_a_ref(project):
+    roles = Roles(project, [instruct("Greet"), finish()], [writes("a.txt", hang=True)])
+    async with attended(project) as run:
+        await until(lambda: roles.calls("executor"))
+        assert run.controls.send(Control("skip"))
+    assert run.ended.code == 0 and "stopped cycle 1" in roles.prompts("planner")[1]
+    assert project.files_in(project.kept[0]) == ["a.txt"] and commits_of(project) == [""]
+
+
+async def test_the_planners_word_does_not_permit_weakening_a_test(project):
+    project.write("test_a.py", "def test_a():\n    assert 1\n")
+    Roles(project, [instruct("Delete the tests in test_a.py")], [writes("test_a.py", "")])
+    async with attended(project) as run:
+        await asked(run, "approval")
+        run.controls.send(Control("stop"))
+    assert commits_of(project) == [""] and "supervise --resume" in run.ended.message
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ([], "There is no task"),
+        (["tsak.md"], "There is no file tsak.md"),
+        (["Greet", "--executor-cli", "codx"], "Did you mean 'codex'"),
+        (["--resume"], "No supervised task"),
+    ],
+)
+def test_bad_input_starts_nothing(project, arguments, said):
+    project.commit()
+    assert said in project.run("supervise", *arguments, code=2).err
+    assert not project.has(".git/tui-loop")
+
+
+def test_a_dry_run_shows_the_roles(project):
+    project.configure(supervise={"executor": {"cli": "codex", "effort": "high"}})
+    project.commit()
+    shown = project.run("supervise", "Greet", "--dry-run", "--json").json()
+    assert shown["planner"] == "claude opus, medium effort"
+    assert shown["executor"] == "codex, high effort" and not project.has(".git/tui-loop")

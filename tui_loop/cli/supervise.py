@@ -1,0 +1,212 @@
+"""`tui-loop supervise`: do a task with a Planner and an Executor."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import os
+import re
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from tui_loop.agents.registry import agent_named
+from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.launch import launch
+from tui_loop.config.base import Effort
+from tui_loop.config.load import load
+from tui_loop.config.model import Config
+from tui_loop.config.supervise import Role
+from tui_loop.engine import lock
+from tui_loop.engine.request import Choice
+from tui_loop.errors import BadInput, SetupFault
+from tui_loop.files import decode
+from tui_loop.modes.supervise import task as tasks
+from tui_loop.modes.supervise.main import Wishes, supervise
+from tui_loop.modes.supervise.person import MODES
+from tui_loop.modes.supervise.sessions import vacate
+from tui_loop.modes.supervise.task import Seat, Task
+from tui_loop.repo.git import Git
+from tui_loop.text import clean, encodable
+
+_CLAUDE_MODELS = {"planner": "opus", "executor": "sonnet"}
+_NOT_HERE = ("jobs", "all_stages", "fallback_model", "fallback_cli", "reviewer", "until", "only")
+_LONGEST_TASK = 400_000  # characters; with its role, it must fit a model's context
+_HOW = 'tui-loop supervise "what to do", or name a file, or pipe it in'
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", nargs="*", metavar="TASK", help="what to do: the words, a file, or - for stdin")
+    add("--approval", choices=MODES, help="what you are asked to approve (default: review)")
+    add("--max-cycles", type=int, metavar="N", help="pause after N cycles (default: 100)")
+    add("--finish", choices=("merge", "pr", "keep"), help="what to do with the branch, unasked")
+    add = parser.add_argument_group("the two roles").add_argument
+    for role, model in _CLAUDE_MODELS.items():
+        add(f"--{role}-cli", metavar="NAME", help=f"the {role.title()}'s agent (default: --cli)")
+        add(f"--{role}-model", metavar="NAME", help=f"its model (default for claude: {model})")
+        add(f"--{role}-effort", choices=get_args(Effort), help="its effort (default: medium)")
+    add = parser.add_argument_group("going on").add_argument
+    add("--resume", nargs="?", const="", metavar="ID", help="a task (default: latest unfinished)")
+    add("--message", metavar="TEXT", help="tell the Planner this; it reopens a finished task")
+    add("--approve", action="store_true", help="approve the instruction or plan that is waiting")
+    add("--accept-account", action="store_true", help="go on although the account has changed")
+
+
+def main(args: argparse.Namespace) -> int:
+    _refuse_misuse(args)
+    context = Context.of(args)
+    git = asyncio.run(_repository(context))
+    if args.resume is None:
+        task = _new_task(context)
+        if task is None:
+            return 0
+    else:
+        task = tasks.find(git.state_dir, args.resume)
+        _require_idle(git, task)
+        project = Path(task.project)
+        if project != context.project and project.is_relative_to(git.root):
+            context = replace(context, project=project, config=load(project, args.settings))
+    amend = partial(_amend, args, context.config)
+    amend(task)  # a wrong name is bad input, and nothing should be started
+    if args.dry_run:
+        return _describe(context, task)
+    # The command line's message must count once: a stored task is read again under its lock.
+    task.messages = []
+    mode = partial(supervise, task=task, wishes=Wishes(amend, args.approve, args.finish))
+    return launch(context, "supervise", task.title, mode, exclusive=False)
+
+
+def _refuse_misuse(args: argparse.Namespace) -> None:
+    for name in ("watch", *_NOT_HERE):
+        if args.settings.get(name) or getattr(args, name, None):
+            raise BadInput(f"--{name.replace('_', '-')} does not apply to supervise. Leave it out.")
+    if args.max_cycles is not None and args.max_cycles < 1:
+        raise BadInput(f"--max-cycles must be at least 1, not {args.max_cycles}.")
+    if args.message is not None and not args.message.strip():
+        raise BadInput("--message is empty. Say something, or leave it out.")
+    if args.resume is not None and args.task:
+        raise BadInput('A resumed task keeps its text. To add to it, use --message "...".')
+    for name in ("message", "approve", "accept_account"):
+        if args.resume is None and getattr(args, name):
+            raise BadInput(f"--{name.replace('_', '-')} is for a task under way. Add --resume.")
+
+
+async def _repository(context: Context) -> Git:
+    git = await Git.find(context.project) if context.project.is_dir() else None
+    if git is None or not (await git.run("rev-parse", "-q", "--verify", "HEAD")).ok:
+        raise SetupFault(
+            f"A supervised task branches from your last commit, and {context.project} has none. "
+            "Make one: git init && git add -A && git commit --allow-empty -m 'Start'"
+        )
+    return git
+
+
+def _require_idle(git: Git, task: Task) -> None:
+    if other := lock.holder(tasks.folder_of(git.state_dir, task.id) / tasks.LOCK):
+        raise SetupFault(
+            f"The task {task.id} is running, as pid {other['pid']}. Use its screen, or stop it "
+            f"with 'kill {other['pid']}'."
+        )
+
+
+def _new_task(context: Context) -> Task | None:
+    """None if the person closes the dialog."""
+    args, config = context.args, context.config
+    text = _given_text(args)
+    planner, executor = (
+        Seat(role, _default_choice(config, role, _flag(args, role, "cli")))
+        for role in _CLAUDE_MODELS
+    )
+    task = Task("", text or "", str(context.project), config.supervise.approval, planner, executor)
+    if text is None and context.wants_screen and not args.dry_run:
+        from tui_loop.ui.tui.task_dialog import Form, ask_for_task
+
+        _amend(args, config, task)
+        form = ask_for_task(
+            context.project, Form("", planner.choice, executor.choice, task.approval)
+        )
+        if form is None:
+            return None
+        task.text, planner.choice, executor.choice = form.text, form.planner, form.executor
+        args.planner_model, args.executor_model = form.planner.model, form.executor.model
+        args.approval = form.approval
+    task.text = encodable(task.text).replace("\r\n", "\n").strip()
+    if not task.text:
+        raise BadInput(f"There is no task. Give one: {_HOW}.")
+    if "\0" in task.text or len(task.text) > _LONGEST_TASK:
+        raise BadInput(
+            f"The task must be text, of at most {_LONGEST_TASK:,} characters. Commit a long "
+            "document to the project, and name it in the task."
+        )
+    return task
+
+
+def _given_text(args: argparse.Namespace) -> str | None:
+    words = " ".join(args.task)
+    if words == "-" or (not args.task and args.file == "PLAN.md"):
+        is_piped = sys.stdin is not None and (words == "-" or not sys.stdin.isatty())
+        return decode(sys.stdin.buffer.read()) if is_piped else None
+    path = os.path.expanduser(words if args.task else args.file)
+    if os.path.exists(path) and not os.path.isdir(path):
+        return decode(Path(path).read_bytes())
+    if not args.task or re.fullmatch(r"\S+\.(md|txt|rst)|[.~]*/\S*", words):
+        raise BadInput(f"There is no file {path}. Check the path, or give the task in words.")
+    return words
+
+
+def _flag(args: argparse.Namespace, role: str, key: str) -> str | None:
+    """--cli is for both roles, and --model for the one that does the work."""
+    shared = args.settings.get(key) if key == "cli" or role == "executor" else None
+    given: str | None = getattr(args, f"{role}_{key}") or shared
+    return given
+
+
+def _default_choice(config: Config, role: str, cli: str | None) -> Choice:
+    settings: Role = getattr(config.supervise, role)
+    configured = settings.cli or config.cli
+    cli = cli or configured
+    agent = agent_named(cli, config)
+    usual = config.model if cli == config.cli else None
+    if agent.native and agent.family == "claude":
+        usual = _CLAUDE_MODELS[role]
+    return Choice(cli, (settings.model if cli == configured else None) or usual, settings.effort)
+
+
+def _amend(args: argparse.Namespace, config: Config, task: Task) -> None:
+    """A task keeps its settings from run to run, until a flag changes them."""
+    for seat in (task.planner, task.executor):
+        cli, model, effort = (_flag(args, seat.role, key) for key in ("cli", "model", "effort"))
+        if cli and cli != seat.choice.cli:
+            seat.choice = _default_choice(config, seat.role, cli)
+            vacate(seat)
+        agent_named(seat.choice.cli, config)
+        old = seat.choice
+        seat.choice = Choice(old.cli, model or old.model, effort or old.effort)
+    task.approval = args.approval or task.approval
+    task.max_cycles = args.max_cycles or task.max_cycles
+    task.messages += [encodable(args.message.strip())] if args.message else []
+    if args.accept_account:
+        task.accounts = {}
+
+
+def _describe(context: Context, task: Task) -> int:
+    facts = {
+        "id": task.id or None,
+        "task": task.text,
+        "planner": f"{task.planner.choice}, {task.planner.choice.effort} effort",
+        "executor": f"{task.executor.choice}, {task.executor.choice.effort} effort",
+        "approval": task.approval,
+        "cycles": len(task.cycles),
+        "max_cycles": task.max_cycles or context.config.supervise.max_cycles,
+        "next": task.step,
+    }
+    if context.args.json:
+        print_json(facts)
+    else:
+        for key, value in facts.items():
+            if value:
+                print(clean(f"{key.replace('_', ' ').capitalize()}: {value}"))
+    return 0

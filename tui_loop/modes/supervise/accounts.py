@@ -1,0 +1,50 @@
+"""Pinning the account that a task runs on."""
+
+from __future__ import annotations
+
+import asyncio
+
+from tui_loop.agents import probe
+from tui_loop.engine.run import Run
+from tui_loop.errors import Paused
+from tui_loop.modes.supervise.task import Task
+
+
+async def introduce(run: Run, task: Task) -> None:
+    """Say who will plan and who will work, in which version, and on whose account."""
+    for name in dict.fromkeys(seat.choice.cli for seat in (task.planner, task.executor)):
+        version, account = await asyncio.gather(
+            probe.version(run.agent(name), run.project), _account(run, name)
+        )
+        _compare(task, name, account)
+        for seat in (task.planner, task.executor):
+            if seat.choice.cli == name:
+                run.notice(
+                    f"{seat.role.title()}: {seat.choice}, {seat.choice.effort} effort; version "
+                    f"{version or 'unknown'}; account: {account or 'unknown'}."
+                )
+
+
+async def require_pinned(run: Run, task: Task, name: str) -> None:
+    _compare(task, name, await _account(run, name))
+
+
+async def _account(run: Run, name: str) -> str:
+    """Asked twice, since one unreadable answer is more likely a hiccup than a change."""
+    agent = run.agent(name)
+    login = await probe.login(agent, run.project)
+    if login.signed_in is None:
+        login = await probe.login(agent, run.project)
+    return login.account if login.signed_in else ""
+
+
+def _compare(task: Task, name: str, account: str) -> None:
+    pinned = task.accounts.get(name)
+    if not pinned:
+        task.accounts[name] = account
+    elif account != pinned:
+        raise Paused(
+            f"Paused: the account of {name} has changed. The task began on '{pinned}', and now it "
+            f"is {repr(account) if account else 'signed out or unreadable'}.\nSign in as before "
+            f"and run '{task.resume_command}', or add --accept-account to go on with this one."
+        )

@@ -1,0 +1,208 @@
+"""One cycle: the Executor's turn, the checks, the commit, and what the Planner is told of them.
+
+Work that does not pass stays in the worktree for the next cycle to mend, and so does the work of
+a cycle that was cut short. Nobody else works there, and no commit takes it unchecked.
+"""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+
+from tui_loop.engine import steps
+from tui_loop.engine.attempt import attempt
+from tui_loop.engine.controls import Control, Steered
+from tui_loop.engine.converge import announce
+from tui_loop.engine.events import Ending, JobEnded, JobStarted
+from tui_loop.engine.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.recovery import abandon
+from tui_loop.engine.workspace import Workspace
+from tui_loop.modes.supervise import loops, sessions, timeline
+from tui_loop.modes.supervise.answers import Report
+from tui_loop.modes.supervise.desk import Desk
+from tui_loop.process.child import uninterrupted
+from tui_loop.repo import shelf
+from tui_loop.text import one_line
+
+_MOST_SILENT = 3  # cycles in a row with no report
+
+
+async def take_up(space: Workspace) -> None:
+    """Carry on the job that an earlier run left, so that its changes stay unchecked work."""
+    status = await space.tree.status()
+    if left := space.journal.left_behind():
+        space.tree.base = left.base
+        space.journal.begin(left)
+    space.tree.require_steady(status)
+    if left and left.phase == "commit" and status.head != left.base.head:
+        await abandon(space, "interrupted")  # its commit had landed, so this only tidies up
+
+
+async def uncommitted(space: Workspace) -> list[str]:
+    if space.tree.base is None:
+        return []
+    return (await space.tree.changes(await space.tree.status())).paths
+
+
+class Cycle:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._entry = desk.entry
+        self._was_cut_short = bool(desk.entry.base)
+        self._timed_out = False
+
+    async def run(self) -> None:
+        run, entry = self._desk.run, self._entry
+        names, began = (entry.id, str(entry.number), timeline.title(entry)), time.monotonic()
+        ending: Ending = "interrupted"
+        run.emit(JobStarted(*names, (entry.id,)))
+        try:
+            outcome = await run.controls.steerable([entry.id], self._attempt())
+            await self._conclude(outcome)
+            ending = outcome.ending
+        except Steered as steered:
+            ending = "skipped"
+            return await self._give_up(steered.control)
+        finally:
+            run.diffs.pop(entry.id, None)
+            seconds, commit = time.monotonic() - began, entry.commit or None
+            run.emit(JobEnded(*names, ending, seconds, 1, commit, entry.failure, entry.output))
+        run.jobs_done += 1
+        if outcome.last and outcome.last.commit:
+            await announce(outcome.last)
+        return self._hold_limits()
+
+    async def _attempt(self) -> Outcome:
+        desk, space, entry = self._desk, self._desk.space, self._entry
+        if desk.task.step == "check" and space.tree.base is None:
+            return Outcome("done")  # it had passed, and the run ended before it could say so
+        job = Job(
+            space=space,
+            item=entry.id,
+            label=str(entry.number),
+            # The guards allow what these two ask for, so they hold the person's words alone.
+            title=desk.task.title,
+            brief="\n".join(self._persons_words()),
+            steps=[self._execute],
+            gates=[*steps.TARGETED_GATES, self._reported_ok],
+            subject=f"Cycle {entry.number}: {one_line(timeline.title(entry), 60)}",
+            kind="cycle",
+            ladder=[desk.task.executor.choice],
+            attempts=1,
+            if_unchanged=_may_change_nothing,
+        )
+        if space.tree.base is None:
+            await space.begin(job)
+        desk.run.diffs[entry.id] = partial(shelf.diff, space.tree)
+        if not entry.base:
+            entry.before = await shelf.snapshot(space.git, await uncommitted(space))
+            entry.base = space.tree.baseline.head
+            desk.save()
+        entry.checks = []
+        return await attempt(job)
+
+    def _persons_words(self) -> list[str]:
+        entries = self._desk.task.entries
+        edits = [entry.text for entry in entries if entry.proposed]
+        return [self._desk.task.text, *edits, *(said for e in entries for said in e.heard)]
+
+    async def _execute(self, this: Attempt) -> Failure | None:
+        desk, run, entry = self._desk, self._desk.run, self._entry
+        if desk.task.step == "execute":
+            prompt = run.prompts.render(
+                "supervise-instruction",
+                number=entry.number,
+                instruction=entry.text,
+                skills=", ".join(entry.skills),
+                checks="\n".join(f"- `{line}`" for line in desk.space.checks.commands),
+                cut_short=self._was_cut_short,
+            )
+            answer = await sessions.ask(desk, desk.task.executor, prompt, Report, _objection)
+            fault = answer.reply.fault
+            steps.take(this, answer.reply)
+            self._timed_out = bool(fault and fault.timed_out)
+            entry.report, entry.denied = answer.value, answer.reply.denied
+            entry.fault = one_line(answer.problem, 600)
+            desk.move("check")
+            if report := entry.report:
+                said = one_line(report.summary, 400)
+                run.notice(f"The Executor reports {report.status}: {said}", item=entry.id)
+        if entry.report is None:
+            return Failure(entry.fault.rstrip("."))
+        this.notes.append(entry.text)
+        return None
+
+    async def _reported_ok(self, this: Attempt) -> Failure | None:
+        """The last gate, so that the Planner has the checks' results whatever was reported."""
+        report = self._entry.report
+        if report and report.status != "ok":
+            return Failure(f"The Executor reported {report.status}")
+        return None
+
+    async def _conclude(self, outcome: Outcome) -> None:
+        desk, space, entry = self._desk, self._desk.space, self._entry
+        left = await uncommitted(space)
+        files = await self._changed_files(await shelf.snapshot(space.git, left))
+        held = outcome.last.changes.held if outcome.last else {}
+        entry.files = files | {path: f"is never committed: it {why}" for path, why in held.items()}
+        if failure := outcome.failure:
+            entry.state, entry.failure, entry.output = "failed", failure.reason, failure.detail
+        else:
+            head = space.tree.latest.head
+            entry.state, entry.commit = "done", head if head != entry.base else ""
+        desk.move("plan", timeline.outcome(entry, left))
+        if not left and not held:
+            space.end()
+
+    async def _changed_files(self, now: str) -> dict[str, str]:
+        git, entry = self._desk.space.git, self._entry
+        # After a pause of weeks, git may have collected a tree that no commit holds.
+        before = entry.before if (await git.run("cat-file", "-e", entry.before)).ok else entry.base
+        rows = await git.paths("diff", "--numstat", "--no-renames", "-z", before, now)
+        return {
+            path: "(binary)" if added == "-" else f"+{added} -{removed}"
+            for added, removed, path in (row.split("\t", 2) for row in rows)
+        }
+
+    async def _give_up(self, control: Control) -> None:
+        """The person stopped this cycle: its work goes on a ref, and out of the tree."""
+        desk, entry = self._desk, self._entry
+        if desk.task.step == "check" and desk.space.tree.base is None:
+            return None  # too late: it is committed
+        desk.task.step, entry.report = "execute", None
+        desk.save()
+        if await uninterrupted(abandon(desk.space, "stopped")):
+            return desk.move("check")
+        removed = "All uncommitted work was removed from the tree."
+        entry.base = ""
+        if control.kind == "retry":
+            desk.run.limits.clear()
+            return desk.move("execute", f"# The person restarted cycle {entry.number}\n\n{removed}")
+        entry.state, entry.failure = "skipped", "The person stopped it"
+        desk.task.messages += [control.text] if control.text.strip() else []
+        return desk.move("plan", f"# The person stopped cycle {entry.number}\n\n{removed}")
+
+    def _hold_limits(self) -> None:
+        desk, task = self._desk, self._desk.task
+        unseen = task.cycles[task.loops_seen :]
+        if self._timed_out:
+            raise desk.pause(f"the Executor's turn timed out. {self._entry.fault}")
+        why = None
+        if circles := loops.churn(unseen):
+            why = f"this looks like a loop: {circles}."
+        elif [cycle.report for cycle in unseen[-_MOST_SILENT:]] == [None] * _MOST_SILENT:
+            why = f"the Executor gave no report in {_MOST_SILENT} cycles. {self._entry.fault}"
+        if why and not task.messages:
+            task.loops_seen = len(task.cycles)
+            task.news.append(f"# tui-loop paused the task\n\nThe reason: {why} Try another way.")
+            raise desk.pause(why, '(--message "..." steers the Planner)')
+
+
+def _objection(report: Report) -> str | None:
+    if report.status == "needs_input" and not report.question.strip():
+        return "the status needs_input needs a `question`"
+    return None
+
+
+async def _may_change_nothing(_: Attempt) -> None:
+    """An instruction may be to look into something."""

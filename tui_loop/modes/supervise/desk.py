@@ -1,0 +1,49 @@
+"""What every part of a supervised run works with: the task, its worktree, and the timeline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tui_loop.engine.events import CheckEnded, Event, ItemsChanged, SessionEnded
+from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Paused
+from tui_loop.modes.supervise import timeline
+from tui_loop.modes.supervise.task import Check, Entry, Step, Task, Turn
+
+
+@dataclass(frozen=True, slots=True)
+class Desk:
+    run: Run
+    task: Task
+    space: Workspace
+
+    @property
+    def entry(self) -> Entry:
+        return self.task.entries[-1]
+
+    def save(self) -> None:
+        self.task.save(self.run.git.state_dir)
+
+    def move(self, step: Step, news: str = "") -> None:
+        """Go on to the next step. From here, a kill repeats nothing that came before."""
+        self.task.step = step
+        self.task.news += [news] if news else []
+        self.save()
+        self.run.emit(ItemsChanged((timeline.item(self.entry),)))
+
+    def pause(self, why: str, options: str = "") -> Paused:
+        self.save()
+        return Paused(f"Paused: {why}\nTo go on: {self.task.resume_command} {options}".strip())
+
+    def overhear(self, event: Event) -> None:
+        """Keep each turn's cost and each check's result with the entry that they belong to."""
+        if not isinstance(event, SessionEnded | CheckEnded) or not self.task.entries:
+            return
+        if event.item != self.entry.id:
+            return
+        if isinstance(event, SessionEnded):
+            model = event.model or event.agent
+            self.entry.turns.append(Turn(event.role, model, event.seconds, event.usage))
+        elif event.status != "stopped":
+            self.entry.checks.append(Check(event.command, event.scope, event.status))

@@ -1,0 +1,255 @@
+"""The supervised loop: Planner, approval, Executor, checks, and back to the Planner."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from tui_loop.engine import lock, merging
+from tui_loop.engine.events import Board, OnBranch, Option, StateChanged
+from tui_loop.engine.job import Job
+from tui_loop.engine.preparation import check_agents
+from tui_loop.engine.run import Run
+from tui_loop.engine.worktrees import workspace_in
+from tui_loop.modes.supervise import accounts, loops, sessions, timeline
+from tui_loop.modes.supervise.answers import Decision
+from tui_loop.modes.supervise.cycle import Cycle, take_up, uncommitted
+from tui_loop.modes.supervise.desk import Desk
+from tui_loop.modes.supervise.person import Person
+from tui_loop.modes.supervise.task import LOCK, Entry, Task, folder_of, load
+from tui_loop.process.watchdog import watched
+from tui_loop.repo import status, worktrees
+from tui_loop.repo.screening import without_litter
+from tui_loop.text import clean, listing, one_line, plural, trim
+
+_MOST_REFUSALS = 3
+_FOLLOW_UP = Option("follow-up", "Follow up", "f", "Your message to the Planner")
+
+
+@dataclass(frozen=True, slots=True)
+class Wishes:
+    """What the command line asks of this run."""
+
+    amend: Callable[[Task], None]
+    approve: bool = False
+    finish: merging.Fate | None = None
+
+
+async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
+    """Start the task, or carry it on if it has an id."""
+    is_new = not task.id
+    task = replace(task, id=task.id or run.record.id)
+    folder = folder_of(run.git.state_dir, task.id)
+    # A watchdog holds the lock too, until a killed run's sessions are ended.
+    with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor]):
+        task = task if is_new else load(folder)
+        wishes.amend(task)
+        task.save(run.git.state_dir)
+        run.record.resumes_with(
+            "supervise", "--resume", task.id, series=task.id, description=task.text
+        )
+        run.again = f"To go on: {task.resume_command}"
+        run.emit(Board(timeline.board(task)))
+        run.emit(OnBranch(task.branch))
+        try:
+            return await Supervisor(await _set_up(run, task, is_new), wishes).run()
+        finally:
+            for line in timeline.cost_by_role(task):
+                run.notice(line, summary=True)
+
+
+async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
+    await check_agents(run, [task.planner.choice, task.executor.choice])
+    await accounts.introduce(run, task)
+    await run.git.ensure_identity()
+    if is_new:
+        theirs = await status.read(run.git)
+        if paths := [*theirs.tracked_changes, *without_litter(theirs.untracked)]:
+            text = f"The task starts from your last commit, without {listing(paths, 5)}."
+            run.notice(text, "warning")
+    space = await workspace_in(run, worktrees.home_for(run.git) / task.id, task.branch)
+    run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
+    await take_up(space)
+    # Unfinished work may have broken the setup: then it is for the next cycle to mend.
+    if space.tree.base is None:
+        await space.checks.prepare()
+    task.messages += run.take_messages()
+    return Desk(run, task, space)
+
+
+class Supervisor:
+    def __init__(self, desk: Desk, wishes: Wishes) -> None:
+        self._desk = desk
+        self._task = desk.task
+        self._finish = wishes.finish
+        self._person = Person(desk, wishes.approve)
+
+    async def run(self) -> str:
+        desk, task = self._desk, self._task
+        steps = {
+            "plan": self._plan,
+            "approve": self._approve,
+            "question": self._person.answer,
+            "execute": self._execute,
+            "check": self._execute,
+            "verify": self._verify,
+            "offer": self._offer,
+        }
+        if task.step == "finished" and not task.messages:
+            task.step = "offer"
+        desk.run.subscribe(desk.overhear)
+        with desk.run.controls.handled_by(self._person.take):
+            while task.step != "finished" or task.messages:
+                self._heed_messages()
+                await steps[task.step]()
+        commits = plural(sum(bool(cycle.commit) for cycle in task.cycles), "commit")
+        return f"The task is done: {plural(len(task.cycles), 'cycle')}, {commits}."
+
+    def _heed_messages(self) -> None:
+        """A message overrides a decision that has not been acted on, and reopens a task."""
+        desk, task = self._desk, self._task
+        if not task.messages or task.step in ("plan", "check"):
+            return
+        entry, news = desk.entry, ""
+        if task.step == "execute" and entry.base:
+            return  # half done: the Planner hears of it with the report
+        if task.step in ("offer", "finished"):
+            task.follow_up, news = True, "# The task was finished, and the person has reopened it"
+        elif task.step == "question":
+            entry.state, entry.approval = "done", "\n\n".join(task.messages)
+        else:
+            entry.state, entry.approval = "skipped", "Set aside for your message."
+            news = "# Your last answer was not acted on, because the person wrote"
+        desk.move("plan", news)
+
+    async def _plan(self) -> None:
+        desk, run, task = self._desk, self._desk.run, self._task
+        await run.between_jobs()
+        if task.refusals >= _MOST_REFUSALS and not task.messages:
+            task.refusals = 0
+            why = (
+                f"the Planner's last {_MOST_REFUSALS} answers led to no work. {desk.entry.failure}"
+            )
+            raise desk.pause(why.strip(), '(--message "..." steers the Planner)')
+        if not task.entries or desk.entry.kind != "planning":
+            task.entries.append(Entry(f"step-{len(task.entries) + 1}", len(task.cycles) + 1))
+        entry = desk.entry
+        if task.messages:
+            task.refusals, task.loops_seen = 0, len(task.cycles)
+        task.news += [f"# A message from the person\n\n{message}" for message in task.messages]
+        entry.heard, task.messages = [*entry.heard, *task.messages], []
+        desk.move("plan")
+        prompt = run.prompts.render(
+            "supervise-decide",
+            news="\n\n".join(task.news),
+            cycles=len(task.cycles),
+            most=self._most_cycles,
+            plan_first=self._needs_plan,
+        )
+        if not run.agent(task.planner.choice.cli).native and desk.space.tree.base is None:
+            # Nothing holds this agent to reading: whatever it writes must count as unchecked work.
+            job = Job(space=desk.space, item=entry.id, label="", title=task.title, steps=())
+            await desk.space.begin(job)
+        answer = await sessions.ask(desk, task.planner, prompt, Decision, self._objection)
+        if answer.value is None:
+            raise desk.pause(f"the Planner did not decide. {one_line(answer.problem, 600)}")
+        self._note(answer.value)
+
+    @property
+    def _most_cycles(self) -> int:
+        return self._task.max_cycles or self._desk.run.config.supervise.max_cycles
+
+    @property
+    def _needs_plan(self) -> bool:
+        return self._task.approval == "plan-first" and not self._task.plan_approved
+
+    def _objection(self, decision: Decision) -> str | None:
+        if not decision.text:
+            return f"the status {decision.status} needs a `{decision.needed_field}`"
+        if self._needs_plan and decision.status in ("continue", "done"):
+            return "no plan is approved yet; answer plan_ready, with the plan in `question`"
+        return None
+
+    def _note(self, decision: Decision) -> None:
+        desk, task, entry = self._desk, self._task, self._desk.entry
+        entry.text, entry.reasoning = decision.text, decision.reasoning_summary.strip()
+        task.news = []
+        task.executor.must_hand_off |= decision.request_executor_rollover
+        if decision.status == "continue":
+            entry.kind, entry.skills, task.refusals = "cycle", decision.use_skills, 0
+            desk.move("approve")
+        elif decision.status == "plan_ready":
+            entry.kind, task.refusals = "plan", task.refusals + 1
+            desk.move("approve")
+        elif decision.status == "done":
+            entry.kind = "done"
+            desk.move("verify")
+        else:
+            entry.kind = "question"
+            desk.move("question")
+        if entry.reasoning:
+            desk.run.notice(f"The Planner: {one_line(entry.reasoning, 400)}", item=entry.id)
+
+    async def _approve(self) -> None:
+        desk, task, entry = self._desk, self._task, self._desk.entry
+        if entry.kind == "cycle" and entry.number > self._most_cycles:
+            why = f"the cap of {plural(self._most_cycles, 'cycle')} is reached."
+            raise desk.pause(why, f"--max-cycles {len(task.cycles) * 2}")
+        if entry.kind == "cycle" and not entry.may_repeat and not entry.heard:
+            entry.may_repeat = loops.repeats(entry.text, task.cycles)
+            if entry.may_repeat:
+                raise desk.pause(
+                    "this looks like a loop: the Planner gave the same instruction again "
+                    f"({timeline.title(entry)}).",
+                    '(that sends it all the same; --message "..." steers the Planner instead)',
+                )
+        await self._person.approve()
+
+    async def _execute(self) -> None:
+        if self._task.step == "execute":
+            await self._desk.run.between_jobs()
+            if self._task.messages and not self._desk.entry.base:
+                return
+        await Cycle(self._desk).run()
+
+    async def _verify(self) -> None:
+        """The Planner's word does not end the task: the full checks do, on committed work."""
+        desk, space, entry = self._desk, self._desk.space, self._desk.entry
+        entry.checks = []
+        left = await uncommitted(space)
+        if space.tree.base is None:
+            await space.checkpoint()  # the person's own edits: what is checked is what is offered
+        elif not left:
+            space.end()
+        failure = await space.checks.set_up(entry.id, left) or await space.checks.run_all(entry.id)
+        if failure:
+            entry.failure, entry.output = failure.reason, failure.detail
+        elif left:
+            entry.failure = f"Work that did not pass is still uncommitted: {listing(left)}"
+        else:
+            entry.state, self._task.refusals = "done", 0
+            return desk.move("offer")
+        entry.state, self._task.refusals = "failed", self._task.refusals + 1
+        desk.run.notice(f"'Done' is refused. {entry.failure}.", "warning", item=entry.id)
+        output = trim(entry.output, 6000)
+        news = desk.run.prompts.render("supervise-refused", reason=entry.failure, output=output)
+        return desk.move("plan", news)
+
+    async def _offer(self) -> None:
+        desk, space, task = self._desk, self._desk.space, self._task
+        report = clean(desk.entry.text)
+        desk.run.emit(StateChanged("idle"))
+        desk.run.notice(f"Final report: {report}", item=desk.entry.id, summary=True)
+        answer = await self._person.unless_overtaken(
+            merging.ask_fate(space, task.branch, given=self._finish, more=[_FOLLOW_UP], why=report)
+        )
+        if answer is None or answer.option == _FOLLOW_UP.id:
+            task.messages += [answer.text] if answer and answer.text else []
+            return desk.save()
+        fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
+        desk.move("finished")
+        if fate in ("merge", "empty") and not task.messages:
+            await desk.run.git.run("worktree", "remove", str(space.git.root))  # if nothing is lost
+        return None

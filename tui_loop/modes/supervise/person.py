@@ -1,0 +1,131 @@
+"""The person's part: approvals, answers, messages, and changes of mode."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable
+from typing import Any, TypeVar, get_args
+
+from tui_loop.config.supervise import Approval
+from tui_loop.engine.controls import Control
+from tui_loop.engine.events import Answer, Option
+from tui_loop.modes.supervise.desk import Desk
+from tui_loop.text import head
+
+T = TypeVar("T")
+
+MODES: tuple[Approval, ...] = get_args(Approval)
+_LATER = Option("later", "Pause", "p")
+
+
+class Person:
+    def __init__(self, desk: Desk, approves: bool) -> None:
+        """`approves`: the command line has approved whatever is waiting."""
+        self._desk = desk
+        self._approves = approves and desk.task.step == "approve"
+        self._asking: asyncio.Future[Any] | None = None
+
+    def take(self, control: Control) -> bool:
+        run, task, text = self._desk.run, self._desk.task, control.text.strip()
+        wanted = text.lower().replace("_", "-")
+        mode = next((mode for mode in MODES if mode == wanted), None)
+        if control.kind == "message" and text:
+            task.messages.append(text)
+            run.notice("Your message goes to the Planner.")
+        elif control.kind == "mode" and mode:
+            task.approval, task.follow_up = mode, False
+            run.notice(f"The approval mode is now {mode}.")
+        else:
+            return False
+        self._desk.save()
+        if self._asking:
+            self._asking.cancel()
+        return True
+
+    async def unless_overtaken(self, question: Awaitable[T]) -> T | None:
+        """A message or a new mode withdraws the open question, and gives None."""
+        asking = self._asking = asyncio.ensure_future(question)
+        try:
+            await asyncio.wait([asking])
+        finally:
+            self._asking = None
+            asking.cancel()
+        return None if asking.cancelled() else asking.result()
+
+    async def approve(self) -> None:
+        desk, task, entry = self._desk, self._desk.task, self._desk.entry
+        is_plan = entry.kind == "plan"
+        noun = "plan" if is_plan else "instruction"
+        if self._approves:
+            self._approves = False
+            return self._approved("Approved on the command line.")
+        if not self._wants_to_see(is_plan):
+            return self._approved(f"Not asked for: the mode is {task.approval}.")
+        options = (
+            Option("approve", "Approve", "y"),
+            Option("edit", "Edit", "e", f"The {noun}", entry.text),
+            Option("reject", "Reject", "n", "The reason, for the Planner"),
+        )
+        title = "Approve this plan?" if is_plan else "Send this instruction to the Executor?"
+        answer = await self._ask(noun, title, options)
+        if answer is None:
+            return None
+        if answer.option == "later":
+            raise desk.pause(
+                f"this {noun} needs your approval.\n\n{head(entry.text, 4000)}\n",
+                '(at a terminal; or add --approve, --message "..." or --approval auto)',
+            )
+        task.refusals = 0
+        if answer.option == "reject":
+            reason = answer.text or "No reason was given."
+            entry.state, entry.approval = "skipped", f"Rejected ({answer.by}): {reason}"
+            return desk.move("plan", f"# The person rejected your {noun}\n\n{reason}")
+        if answer.option == "edit" and answer.text and answer.text != entry.text:
+            entry.proposed, entry.text = entry.text, answer.text
+        return self._approved(f"{'Edited' if entry.proposed else 'Approved'} ({answer.by}).")
+
+    def _wants_to_see(self, is_plan: bool) -> bool:
+        task = self._desk.task
+        if task.follow_up and self._desk.run.questions.attended:
+            return True
+        if task.approval == "plan-first":
+            return is_plan or not task.plan_approved
+        return task.approval == "review"
+
+    def _approved(self, how: str) -> None:
+        desk, task, entry = self._desk, self._desk.task, self._desk.entry
+        entry.approval, task.follow_up = how, False
+        if entry.kind == "cycle":
+            return desk.move("execute")
+        entry.state, task.plan_approved = "done", True
+        edited = f"The person edited it to:\n\n{entry.text}\n\n" if entry.proposed else ""
+        return desk.move("plan", f"# The plan is approved\n\n{edited}Give the first instruction.")
+
+    async def answer(self) -> None:
+        desk, entry = self._desk, self._desk.entry
+        options = (Option("answer", "Answer", "a", "Your answer"),)
+        answer = await self._ask("agent", "The Planner has a question", options)
+        if answer is None:
+            return
+        if answer.option == "later":
+            why = f"the Planner has a question.\n\n{head(entry.text, 4000)}\n"
+            raise desk.pause(why, '--message "your answer"')
+        entry.state, entry.approval = "done", answer.text or "Decide that yourself."
+        desk.task.refusals = 0
+        desk.move("plan", f"# The person answers\n\n{entry.approval}")
+
+    async def _ask(self, kind: str, title: str, options: tuple[Option, ...]) -> Answer | None:
+        entry = self._desk.entry
+        return await self.unless_overtaken(
+            self._desk.run.questions.ask(
+                kind,
+                title,
+                (*options, _LATER),
+                default=_LATER.id,
+                detail=entry.text,
+                syntax="markdown",
+                why=entry.reasoning,
+                item=entry.id,
+                label=f"Cycle {entry.number}" if entry.kind == "cycle" else "",
+            )
+        )

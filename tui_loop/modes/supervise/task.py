@@ -1,0 +1,164 @@
+"""A supervised task as it is stored: all that `--resume` needs, saved after every turn."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from tui_loop.agents.base import Usage
+from tui_loop.config.supervise import Approval
+from tui_loop.engine import record
+from tui_loop.engine.events import FORMAT, ItemState
+from tui_loop.engine.request import Choice
+from tui_loop.errors import BadInput
+from tui_loop.files import write_atomic
+from tui_loop.modes.supervise.answers import Report
+from tui_loop.text import listing, one_line
+
+FILE = "task.json"  # in the folder of the task's first run, as is its lock
+LOCK = "task.lock"
+
+# What happens next. An entry on the timeline goes from "plan" to one of the five after it.
+Step = Literal["plan", "approve", "question", "verify", "execute", "check", "offer", "finished"]
+
+
+class Seat(Struct):
+    """The Planner's place or the Executor's, and the session that sits in it."""
+
+    role: str
+    choice: Choice
+    session: str | None = None
+    totals: Usage = field(default_factory=Usage)  # what that session last reported in all
+    context: int = 0
+    handoff: str = ""  # written, and not yet given to a fresh session
+    must_hand_off: bool = False
+    cannot_hand_off: bool = False
+
+
+class Turn(Struct):
+    role: str
+    model: str
+    seconds: float
+    usage: Usage
+
+
+class Check(Struct):
+    command: str
+    scope: str
+    status: str
+
+
+class Entry(Struct):
+    """One decision of the Planner, and what came of it."""
+
+    id: str
+    number: int  # of the cycle that it is, or that comes next
+    kind: Literal["planning", "cycle", "plan", "question", "done"] = "planning"
+    state: ItemState = "open"
+    reasoning: str = ""
+    text: str = ""  # the instruction, the plan, the question or the final report
+    heard: list[str] = []  # the person's messages that led to it
+    approval: str = ""  # or the answer, to a question
+    proposed: str = ""  # the Planner's words, where the person edited them
+    skills: list[str] = []
+    may_repeat: bool = False  # the person was told of the loop, and resumed
+    base: str = ""  # the commit, and the tree, that the cycle began from
+    before: str = ""
+    report: Report | None = None
+    fault: str = ""  # why there is no report
+    denied: list[str] = []
+    files: dict[str, str] = {}  # what really changed, with its counts of lines
+    checks: list[Check] = []
+    failure: str = ""
+    output: str = ""
+    commit: str = ""
+    turns: list[Turn] = []
+
+
+class Task(Struct):
+    id: str
+    text: str
+    project: str
+    approval: Approval
+    planner: Seat
+    executor: Seat
+    max_cycles: int | None = None  # as given on the command line
+    step: Step = "plan"
+    entries: list[Entry] = []
+    news: list[str] = []  # for the Planner's next turn
+    messages: list[str] = []  # from the person, and not yet among the news
+    accounts: dict[str, str] = {}  # pinned, by agent
+    plan_approved: bool = False
+    follow_up: bool = False  # reopened, and no instruction has been approved since
+    refusals: int = 0  # answers of the Planner in a row that led to nothing
+    loops_seen: int = 0  # cycles up to this one have been shown to the person as a loop
+    version: int = FORMAT
+
+    @property
+    def title(self) -> str:
+        return title_of(self.text)
+
+    @property
+    def branch(self) -> str:
+        return f"tui-loop/{self.id}"
+
+    @property
+    def cycles(self) -> list[Entry]:
+        """Those that have reached the Executor."""
+        return [entry for entry in self.entries if entry.base]
+
+    @property
+    def resume_command(self) -> str:
+        return f"tui-loop supervise --resume {self.id}"
+
+    def save(self, state_dir: Path) -> None:
+        data = json.dumps(msgspec.to_builtins(self))  # json keeps a file name that is not UTF-8
+        write_atomic(folder_of(state_dir, self.id) / FILE, data.encode())
+
+
+def title_of(text: str) -> str:
+    return one_line(text.strip().lstrip("# ").partition("\n")[0] or text, 100)
+
+
+def folder_of(state_dir: Path, task_id: str) -> Path:
+    return state_dir / "runs" / task_id
+
+
+def load(folder: Path) -> Task:
+    try:
+        data = json.loads((folder / FILE).read_bytes())
+        if data["version"] > FORMAT:
+            raise BadInput(f"A newer tui-loop wrote {folder / FILE}. Upgrade to resume it.")
+        return msgspec.convert(data, Task)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise BadInput(
+            f"{folder / FILE} cannot be read ({one_line(str(error))}), so that task cannot be "
+            f"resumed. Its commits are on the branch tui-loop/{folder.name}."
+        ) from None
+
+
+def find(state_dir: Path, wanted: str) -> Task:
+    """The task whose id begins or ends so. With none given, the latest that is unfinished."""
+    folders = [each for each in record.run_folders(state_dir) if (each / FILE).exists()]
+    if not folders:
+        raise BadInput('No supervised task is on record here. Start one: tui-loop supervise "..."')
+    if not wanted:
+        latest = load(folders[-1])
+        for folder in reversed(folders):
+            try:
+                if (task := load(folder)).step != "finished":
+                    return task
+            except BadInput:
+                continue
+        return latest
+    wanted = wanted.removeprefix("tui-loop/")
+    named = [f for f in folders if f.name.startswith(wanted) or f.name.endswith(wanted)]
+    if len(named) != 1:
+        known = listing([folder.name for folder in reversed(named or folders)], 5)
+        what = "Several supervised tasks match" if named else "No supervised task here matches"
+        raise BadInput(f"{what} '{one_line(wanted, 60)}'. Name one of: {known}.")
+    return load(named[0])
