@@ -28,6 +28,7 @@ class Invocation:
     hook: str | None  # the gate's shell command
     files: Path  # a name to add suffixes to, for arguments that must be files
     mcp_config: Path | None = None  # the MCP servers that the permission rules name
+    also_writes: tuple[Path, ...] = ()  # folders to open in a sandbox, beside the project
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):

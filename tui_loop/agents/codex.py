@@ -63,7 +63,9 @@ class Codex:
             settings["model_provider"] = "openrouter"
             settings |= {f"model_providers.openrouter.{key}": v for key, v in provider.items()}
         sandbox = "read-only" if invocation.read_only else "workspace-write"
-        words = [*self.program, "exec", "--json", "--sandbox", sandbox]
+        words = [*self.program, "exec", "--json", "--sandbox", sandbox, "--skip-git-repo-check"]
+        for folder in invocation.also_writes:
+            words += ["--add-dir", str(folder)]
         for key, value in settings.items():
             if value is not None:
                 words += ["-c", f"{key}={json.dumps(value)}"]

@@ -25,8 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def state_dir(context: Context) -> Path | None:
-    git = asyncio.run(Git.find(context.project)) if context.project.is_dir() else None
-    return git.state_dir if git else None
+    if not context.project.is_dir():
+        return None
+    git = asyncio.run(Git.find_or_do_without(context.project))
+    return git.state_dir if git.exists or git.state_dir.exists() else None
 
 
 def main(args: argparse.Namespace) -> int:

@@ -20,7 +20,10 @@ from tui_loop.text import did_you_mean
 
 PROJECT_FILE = "tui-loop.toml"
 # Files in a project that steer the tool. A session that changes one is held for a person.
-STEERING = (PROJECT_FILE, "mcloop.json", ".mcloop/config.json", ".tui-loop/prompts/")
+STEERING = (
+    *(PROJECT_FILE, "mcloop.json", ".mcloop/config.json", ".tui-loop/prompts/"),
+    *(".tui-loop/workflows/", ".macrocycle/workflows/"),
+)
 # A deny rule in the user's file must hold in a project that has rules of its own.
 _JOINED = {("permissions", "allow"), ("permissions", "deny"), ("env", "keep")}
 _TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a number"} | {

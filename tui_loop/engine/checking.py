@@ -23,6 +23,12 @@ from tui_loop.text import duration, one_line, trim
 OUTPUT_KEPT = 16_000
 _NO_TESTS = 5  # pytest's exit code
 _NOT_FOUND = 127
+_CALLED = {
+    "setup": "The setup command",
+    "build": "The build",
+    "step": "The command",
+    "validation": "The validation",
+}
 _UNCHECKED = (
     "UNCHECKED: this project has no checks, so work is committed untested. Add "
     'checks = ["..."] to tui-loop.toml.'
@@ -125,9 +131,10 @@ class Checks:
     ) -> Failure | None:
         """Run one shell line as a row of the Checks pane."""
         finished, passed = await self.execute(item, line, scope=scope, name=name, env=env)
-        if passed:
-            return None
-        what = {"setup": "The setup command", "build": "The build"}.get(scope, "The check")
+        return None if passed else self.failure(line, scope, finished)
+
+    def failure(self, line: str, scope: str, finished: Finished) -> Failure:
+        what = _CALLED.get(scope, "The check")
         how = f"exited with code {finished.code}"
         if finished.timed_out:
             how = f"timed out after {duration(self._run.config.timeouts.check)}"

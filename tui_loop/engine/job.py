@@ -83,6 +83,7 @@ class Attempt:
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
     checked: bool = False
+    validated_by: str = ""  # a command that it passed, other than the project's checks
     commit: str | None = None
 
 

@@ -36,7 +36,8 @@ async def land(this: Attempt) -> Failure | None:
         )
     if made and this.commit:
         subject = one_line(job.subject or "", 200)
-        job.run.emit(Committed(job.item, this.commit, subject, tuple(paths), this.checked))
+        checked = this.checked or bool(this.validated_by)
+        job.run.emit(Committed(job.item, this.commit, subject, tuple(paths), checked))
     else:
         this.commit = None
     return None
@@ -77,6 +78,7 @@ async def _take_back(this: Attempt) -> None:
 def _message(this: Attempt) -> str:
     job = this.job
     checks = job.space.checks.commands if this.checked else []
+    checks = list(dict.fromkeys(filter(None, (this.validated_by, *checks))))
     trailers = [f"Task: {job.label}"] if job.label else []
     trailers += [f"Checked-with: {one_line(line, 200)}" for line in checks] or ["Unchecked: true"]
     return "\n\n".join([one_line(job.subject or "", 200), *this.notes, "\n".join(trailers)])

@@ -49,6 +49,7 @@ class Request:
     role: str = "worker"
     attempt: int = 1
     read_only: bool = False
+    may_commit: bool = False  # git is left to the agent: it may stage, commit and branch
     web: bool = False
     schema: Json | None = None
     system: str | None = None

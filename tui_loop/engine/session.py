@@ -93,6 +93,7 @@ class Session:
                 hook=hook,
                 files=self._files,
                 mcp_config=self._approvals.mcp_config() if self._approvals else None,
+                also_writes=self._run.git.folders() if request.may_commit else (),
             )
             async with on_terminal(
                 self._agent.command(invocation),

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tui_loop.errors import SetupFault
+from tui_loop.files import state_home
 from tui_loop.process.run import Finished, run
 from tui_loop.text import trim
 
@@ -52,6 +53,7 @@ class Git:
         self.program = program
         self.root = root
         self.dir = self.common = root / ".git"  # they differ in a linked worktree
+        self.exists = True  # False in a folder that is no repository, and is to stay none
         self.timeout = timeout
         self.env = project_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 
@@ -77,6 +79,22 @@ class Git:
         git = cls(folder, timeout)
         await git.out("init", "-q")
         return git
+
+    @classmethod
+    async def find_or_do_without(cls, folder: Path, timeout: float = 1200) -> Git:
+        """For work that needs no repository. With none, our state goes in the person's home."""
+        if git := await cls.find(folder, timeout):
+            return git
+        from hashlib import blake2s
+
+        git = cls(folder, timeout)
+        git.exists = False
+        git.dir = state_home() / "folders" / blake2s(os.fsencode(folder), digest_size=8).hexdigest()
+        return git
+
+    def folders(self) -> tuple[Path, ...]:
+        """What a commit writes to: the git directory and, in a worktree, the shared one too."""
+        return tuple(dict.fromkeys((self.dir, self.common))) if self.exists else ()
 
     @property
     def state_dir(self) -> Path:
