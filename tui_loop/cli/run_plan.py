@@ -10,6 +10,7 @@ from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.engine.recovery import restore_deleted_plan
 from tui_loop.modes.plan.main import run_plan
+from tui_loop.plan.actions import require_known
 from tui_loop.repo.git import Git
 
 
@@ -22,6 +23,7 @@ def restore_plan(context: Context) -> None:
 
 def start(context: Context, title: str | None = None) -> int:
     file, config = context.plan(), context.config
+    require_known(file.read(), file.path)
     for name in filter(None, (config.cli, config.fallback_cli)):
         agent_named(name, config)  # a wrong name is bad input, and nothing should be touched
     return launch(

@@ -8,6 +8,7 @@ from msgspec import Meta, field
 
 from tui_loop.config.base import Command, Count, Effort, Seconds, Section
 from tui_loop.config.channels import Notify, Telegram
+from tui_loop.config.observe import Observe
 from tui_loop.config.screen import Screen
 from tui_loop.config.supervise import Supervise
 
@@ -114,6 +115,7 @@ class Config(Section, frozen=True):
     logs: Logs = field(default_factory=Logs)
     worktree: Worktree = field(default_factory=Worktree)
     reviewer: Reviewer = field(default_factory=Reviewer)
+    observe: Observe = field(default_factory=Observe)
     screen: Screen = field(default_factory=Screen)
     telegram: Telegram = field(default_factory=Telegram)
     notify: Notify = field(default_factory=Notify)

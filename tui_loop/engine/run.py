@@ -7,7 +7,7 @@ import signal
 import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +25,7 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.gate.allowances import Allowances
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.server import GateServer
+from tui_loop.process.child import uninterrupted
 from tui_loop.process.watchdog import watched
 from tui_loop.prompts import Prompts
 from tui_loop.repo import status
@@ -64,6 +65,7 @@ class Run:
         self.again = "Run the same command to go on."  # a mode that resumes otherwise says how
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
         self.plan_path: Path | None = None  # while the person may edit a plan from the screen
+        self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
         self.ended: RunEnded | None = None
         self._listeners: list[Listener] = []
         self._agents: dict[str, Agent] = {}
@@ -181,7 +183,7 @@ class Run:
                 billing=config.billing,
             )
         )
-        main = self._main = asyncio.ensure_future(mode(self))
+        main = self._main = asyncio.ensure_future(self._work(mode))
         if self._stop:
             main.cancel()
         while not main.done():
@@ -195,6 +197,12 @@ class Run:
         self.ended = ended
         self.record.close(ended, self.usage)
         return ended
+
+    async def _work(self, mode: Mode) -> str:
+        try:
+            return await mode(self)
+        finally:
+            await uninterrupted(self.cleanup.aclose())
 
     def _outcome(self, main: asyncio.Future[str]) -> tuple[int, str]:
         if main.cancelled():

@@ -14,6 +14,7 @@ from tui_loop.engine.journal import Resumable
 from tui_loop.engine.request import Choice, Reply, Request
 from tui_loop.engine.turn import turn
 from tui_loop.engine.workspace import Workspace
+from tui_loop.observe import gui
 from tui_loop.text import trim
 
 FEEDBACK_KEPT = 8000
@@ -105,4 +106,6 @@ def orders_text(space: Workspace, extra: str = "") -> str:
     """The standing orders that end every worker's prompt."""
     plan = os.path.relpath(space.keeper.file.path, space.project) if space.keeper else "PLAN.md"
     checks = "\n".join(f"  - `{line}`" for line in space.checks.commands)
+    if gui.is_gui(space.project, space.keeper.plan.description if space.keeper else ""):
+        extra = space.run.prompts.render("gui", appshot=gui.appshot_command()) + extra
     return space.run.prompts.render("orders", checks=checks, plan=plan, extra=extra)

@@ -87,6 +87,14 @@ class PlanFile:
         for task, marker, state in changes:
             task.marker, task.state = marker, state
 
+    def tag(self, tasks: Iterable[Task], tag: str) -> Plan:
+        """Put a tag at the start of each title."""
+        lines = self._lines.copy()
+        for task in tasks:
+            before, title, after = lines[task.line - 1].rpartition(task.title)
+            lines[task.line - 1] = f"{before.rstrip()} {tag} {title}{after}"
+        return self.load(self._write(lines))
+
     def rule_out(self, task: Task, approach: str) -> Plan:
         line = self._lines[task.line - 1]
         margin = line[: len(line) - len(line.lstrip())]

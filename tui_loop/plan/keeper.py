@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, write_atomic
+from tui_loop.plan import actions
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import carry_over, match
 from tui_loop.plan.model import Plan, Task
@@ -41,6 +42,7 @@ class Keeper:
             self._follow_through(old, new, pairs)
             if not trust:
                 self._review(old, pairs)
+                self._distrust_new_actions(old)
         return self.plan
 
     def rewind(self, data: bytes) -> None:
@@ -82,6 +84,12 @@ class Keeper:
         if removed:
             titles = listing([f"'{one_line(task.title)}'" for task in removed], 20)
             self._warn(f"Open tasks were removed from the plan during a session: {titles}.", True)
+
+    def _distrust_new_actions(self, old: Plan) -> None:
+        if tasks := actions.newly_runnable(old, self.plan):
+            self.plan = self.file.tag(tasks, actions.GATED)
+            labels = listing([task.label for task in tasks])
+            self._warn(f"Written during a session, and so marked {actions.GATED}: {labels}.", False)
 
     def follow(self, tasks: Iterable[Task]) -> list[str]:
         """Keep track of these tasks through edits. Gives the names to `find` them by."""
