@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 
 from tui_loop.agents.base import Usage
@@ -28,8 +29,9 @@ class Tally:
         self.kept: list[ev.WorkKept] = []
         self.remarks: dict[str, ev.Notice] = {}
         self.unchecked = 0
-        self.total = 0  # of leaves, as `done` is
-        self.done = 0
+        self._leaves: Counter[str] = Counter()  # how many are in each state
+        self.pace = 0.0  # the mean seconds that a finished item took
+        self._finished = 0
         self._parents: set[str] = set()
 
     def __call__(self, event: ev.Event) -> None:
@@ -48,7 +50,11 @@ class Tally:
             case ev.JobStarted(item=item):
                 self.running[item] = event
             case ev.JobEnded(item=item):
-                self.running.pop(item, None)
+                started = self.running.pop(item, None)
+                if started and event.ending == "done":
+                    spent = self.pace * self._finished + event.seconds
+                    self._finished += len(started.items) or 1
+                    self.pace = spent / self._finished
                 self.jobs.pop(item, None)
                 self.jobs[item] = event
             case ev.SessionEnded(usage=usage):
@@ -60,21 +66,40 @@ class Tally:
             case ev.Notice(summary=True, text=text):
                 self.remarks[text] = event
 
+    @property
+    def total(self) -> int:
+        return self._leaves.total()
+
+    @property
+    def done(self) -> int:
+        return self._leaves["done"]
+
+    @property
+    def open(self) -> int:
+        return self._leaves["open"]
+
+    @property
+    def failed(self) -> int:
+        return self._leaves["failed"]
+
     def is_leaf(self, item: ev.Item) -> bool:
         return not item.group and item.id not in self._parents and item.state != "skipped"
 
     def _recount(self) -> None:
         self._parents = {item.parent for item in self.items.values()}
-        leaves = [item for item in self.items.values() if self.is_leaf(item)]
-        self.total, self.done = len(leaves), sum(item.state == "done" for item in leaves)
+        self._leaves = Counter(item.state for item in self.items.values() if self.is_leaf(item))
 
     def _change(self, items: tuple[ev.Item, ...]) -> None:
+        reshaped = False
         for item in items:
             old, self.items[item.id] = self.items.get(item.id), item
             if old is None or old.parent != item.parent or "skipped" in (old.state, item.state):
-                self._recount()
+                reshaped = True
             elif self.is_leaf(item):
-                self.done += (item.state == "done") - (old.state == "done")
+                self._leaves[old.state] -= 1
+                self._leaves[item.state] += 1
+        if reshaped:
+            self._recount()
 
     @property
     def remaining(self) -> list[ev.Item]:

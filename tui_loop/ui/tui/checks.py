@@ -1,0 +1,88 @@
+"""The Checks pane: a row for each check and, where there is room, the end of its output."""
+
+from __future__ import annotations
+
+from rich.text import Text
+
+from tui_loop.text import duration, last_lines, one_line
+from tui_loop.ui.tui.paragraphs import MUTED, facts, lines_of, spinner, spread, timer, wrap
+from tui_loop.ui.tui.rows import Menu, caption
+from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.trail import CHECK_LOOKS, Check, Trail
+
+
+class ChecksPane(Menu):
+    def __init__(self, state: RunState, output_key: str) -> None:
+        super().__init__(id="checks", classes="pane")
+        self._state = state
+        self._output_key = output_key
+        self._trail = Trail()
+        self.checks: list[Check] = []
+        self._preview: list[str] = []
+        self._shown: object = None
+
+    @property
+    def choices(self) -> int:
+        return len(self.checks)
+
+    @property
+    def shows_cursor(self) -> bool:
+        return self.has_focus
+
+    @property
+    def of_interest(self) -> Check | None:
+        """The check under the cursor; from another pane, the one that failed."""
+        if self.has_focus and self.checks:
+            return self.checks[self.cursor]
+        failed = (check for check in self.checks if check.status == "failed")
+        with_output = (check for check in reversed(self.checks) if check.output)
+        return next(failed, None) or next(with_output, None) or self._trail.failure
+
+    def update(self, trail: Trail) -> None:
+        self._trail, self.checks = trail, list(trail.checks.values())
+        self.cursor = max(min(self.cursor, len(self.checks) - 1), 0)
+        shown = self.checks, self.of_interest, self.size
+        if self._shown != shown:
+            self._shown = shown
+            self._preview = self._tail(self.size.height - len(self.checks) - 1)
+            self.set_count(len(self.checks) + len(self._preview) or 1)
+            busy = (n for n, c in enumerate(self.checks) if c.status in ("running", "failed"))
+            if not self.has_focus:
+                self.place(next(busy, 0))
+        for index, check in enumerate(self.checks):
+            if check.status == "running":
+                self.refresh_row(index)
+        item, attempt = trail.checked
+        whose = facts(
+            one_line(self._state.label_of(item), 24), attempt > 1 and f"attempt {attempt}"
+        )
+        title = Text.assemble("Checks", (f" · {whose}" if whose else "", "not bold"))
+        failed = any(check.status == "failed" for check in self.checks)
+        caption(self, title, Text(f"{self._output_key} output" if failed else ""))
+        self.set_class(failed, "-failed")
+
+    def _tail(self, room: int) -> list[str]:
+        check = self.of_interest
+        if room < 2 or not check or not check.output:
+            return []
+        lines = lines_of(last_lines(check.output, room))
+        rows = [line[start:end] for line in lines for start, end in wrap(line, self.columns)]
+        return ["", *rows[-room:]]
+
+    def row(self, index: int) -> Text:
+        if not self.checks and not self._preview:
+            if self._state.tally.unchecked:
+                return Text.assemble(("! No checks: work is committed unchecked.", "yellow"))
+            return Text.assemble(("No check has run yet.", MUTED))
+        if index >= len(self.checks):
+            check = self.of_interest
+            style = "" if check and check.status == "failed" else MUTED
+            return Text.assemble((self._preview[index - len(self.checks)], style))
+        check, now = self.checks[index], self._state.clock()
+        glyph, colour = CHECK_LOOKS.get(check.status, (spinner(now), "cyan"))
+        took = {"running": timer(now - check.began), "waiting": "not run"}
+        scope = {"empty": "no tests", "stopped": "stopped"}.get(check.status, check.scope)
+        style = {"failed": "red", "waiting": MUTED}.get(check.status, "")
+        left = Text.assemble((f"{glyph} ", colour), (one_line(check.command, 300), style))
+        right = f"{one_line(scope, 10)} {took.get(check.status, duration(check.seconds)):>5}"
+        return spread(left, Text.assemble((right, MUTED)), self.columns)

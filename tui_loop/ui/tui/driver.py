@@ -1,0 +1,67 @@
+"""Textual's terminal driver, made fit for a run that must outlive its terminal."""
+
+from __future__ import annotations
+
+import signal
+import sys
+from contextlib import suppress
+from typing import Any, TextIO
+
+from textual.drivers.linux_driver import LinuxDriver
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
+
+
+class _Forgiving:
+    """If a write raised, the writing thread would die, its queue fill, and the loop block."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> None:
+        with suppress(OSError, ValueError):
+            self._stream.write(text)
+
+    def flush(self) -> None:
+        with suppress(OSError, ValueError):
+            self._stream.flush()
+
+    def fileno(self) -> int:
+        return self._stream.fileno()
+
+
+class Driver(LinuxDriver):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        ours = {number: signal.getsignal(number) for number in (signal.SIGTSTP, signal.SIGCONT)}
+        super().__init__(*args, **options)
+        for number, handler in ours.items():  # suspended, nobody would be watching the agent
+            signal.signal(number, handler)
+        assert sys.__stdout__
+        # Stdout is known to be the terminal. Stderr, Textual's choice, may go to a file.
+        self._file = _Forgiving(sys.__stdout__)  # type: ignore[assignment]
+
+    def write(self, data: str) -> None:
+        if self._writer_thread and self._writer_thread.is_alive():  # not while an editor is up
+            super().write(data)
+
+    def start_application_mode(self) -> None:
+        super().start_application_mode()  # type: ignore[no-untyped-call]
+        self.write(_SAVE_TITLE)
+
+    def stop_application_mode(self) -> None:
+        self.write(f"\x1b]2;\x07{_RESTORE_TITLE}")
+        super().stop_application_mode()
+
+    def close(self) -> None:
+        if self._writer_thread and self._writer_thread.is_alive():
+            super().close()
+
+    def run_input_thread(self) -> None:
+        while not self.exit_event.is_set():
+            try:
+                super().run_input_thread()
+            except UnicodeDecodeError:  # a key from a terminal that is not UTF-8
+                continue
+            except OSError:  # the terminal is gone
+                signal.raise_signal(signal.SIGHUP)
+                return

@@ -1,0 +1,62 @@
+"""Reading back, from the records of runs, what happened to an item. It blocks: use a thread."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+from tui_loop.engine import events as ev
+from tui_loop.engine import record
+from tui_loop.ui.tui.paragraphs import BLANK, Paragraph
+from tui_loop.ui.tui.trail import Trail, told
+
+_BULKY = (ev.Output, ev.Board, ev.ItemsChanged)
+_RUNS_SHOWN = 5
+
+
+class Earlier:
+    def __init__(self, current: record.Record) -> None:
+        self._current = current
+        # For each finished run: the item that led the job of each item, and that job's title.
+        self._jobs: dict[Path, dict[str, tuple[str, str]]] = {}
+
+    def trail(self, item: ev.Item, *, this_run_too: bool) -> Trail:
+        folders = record.run_folders(self._current.folder.parents[1])
+        found = []
+        for folder in folders:
+            if folder != self._current.folder or this_run_too:
+                leader, title = self._jobs_in(folder).get(item.id, ("", ""))
+                # Only a plan's ids are unique to their work: every supervised run has a cycle 1.
+                is_ours = folder == self._current.folder or self._current.digest.mode == "plan"
+                if leader and (is_ours or title == item.title):
+                    found.append((folder, leader))
+        trail = Trail()
+        for folder, leader in found[-_RUNS_SHOWN:]:
+            _replay(folder, leader, trail)
+        return trail
+
+    def _jobs_in(self, folder: Path) -> dict[str, tuple[str, str]]:
+        if folder in self._jobs:
+            return self._jobs[folder]
+        digest, ours = record.read_digest(folder), self._current.digest
+        jobs: dict[str, tuple[str, str]] = {}
+        alike = digest and (digest.mode, digest.project) == (ours.mode, ours.project)
+        if digest and alike and (ours.mode == "plan" or digest.title == ours.title):
+            for event in record.read_events(folder, without=_BULKY):
+                if isinstance(event, ev.JobStarted):
+                    jobs |= dict.fromkeys((event.item, *event.items), (event.item, event.title))
+        if folder != self._current.folder:
+            self._jobs[folder] = jobs
+        return jobs
+
+
+def _replay(folder: Path, item: str, trail: Trail) -> None:
+    attempt = 0
+    for event in record.read_events(folder, without=_BULKY[1:]):
+        if getattr(event, "item", "") == item:
+            if isinstance(event, ev.JobStarted):
+                when = time.strftime("%Y-%m-%d %H:%M", time.localtime(event.time))
+                trail.add([BLANK, Paragraph(f"Run of {when}", "bold", "▌ ")])
+            attempt += isinstance(event, ev.AttemptStarted)
+            trail.note(event, attempt)
+            trail.add(told(event))

@@ -1,0 +1,152 @@
+"""Two rows that say what is running, whether it is healthy, and what it has cost."""
+
+from __future__ import annotations
+
+import time
+from pathlib import PurePath
+
+from rich.text import Text
+from textual.strip import Strip
+from textual.widget import Widget
+
+from tui_loop.text import one_line
+from tui_loop.ui.tui.paragraphs import MUTED, spread, timer
+from tui_loop.ui.tui.rows import strip_of
+from tui_loop.ui.tui.state import RunState
+
+_QUIET, _SILENT = 60, 300  # seconds without output that turn the timer yellow, then red
+_STYLES = {"checking": "cyan", "committing": "green", "paused": "yellow", "idle": MUTED}
+_Part = tuple[int, Text]  # the lowest rank is the first to go when the row is too narrow
+
+
+def status(state: RunState, *, pausing: bool = False, stopping: bool = False) -> tuple[str, str]:
+    """The run's state in a word or three, and its colour."""
+    if ended := state.tally.ended:
+        endings = {0: ("done", "green"), 4: ("paused", "yellow")}
+        return endings.get(ended.code, ("stopped" if ended.code > 128 else "failed", "red"))
+    if stopping:
+        return "stopping", "yellow"
+    if state.questions:
+        return "needs you", "yellow"
+    if state.failed:
+        return "failed · needs you", "red"
+    now = next(reversed(state.states.values()), None)
+    if now and now.state == "limited":
+        until = f" until {_time_of_day(now.until, state.clock())}" if now.until else ""
+        return f"limited{until}", "magenta"
+    if now and now.state == "retrying":
+        return f"retrying in {timer((now.until or 0) - state.clock())}", "magenta"
+    word: str = now.state if now else "working" if state.has_worked else "starting"
+    if pausing and word != "paused":
+        return f"{word} · then pause", "yellow"
+    return word, _STYLES.get(word, "blue")
+
+
+def _time_of_day(moment: float, now: float) -> str:
+    return time.strftime("%H:%M" if moment - now < 72_000 else "%a %H:%M", time.localtime(moment))
+
+
+def _roughly(seconds: float) -> str:
+    return f"{seconds / 60:.0f}m" if 60 <= seconds < 3570 else timer(seconds)
+
+
+def _count(tokens: int) -> str:
+    if tokens < 1000:
+        return str(tokens)
+    return f"{tokens / 1000:.0f}k" if tokens < 999_500 else f"{tokens / 1e6:.1f}M"
+
+
+def _fitted(left: list[_Part], right: list[_Part], width: int) -> Text:
+    separator = Text.assemble((" · ", MUTED))
+    for least in range(10):
+        one, other = (
+            separator.join(text for rank, text in side if text and rank >= least)
+            for side in (left, right)
+        )
+        if one.cell_len + other.cell_len + 2 <= width:
+            break
+    return spread(one, other, width)
+
+
+def _part(rank: int, text: str, style: str = "") -> _Part:
+    return rank, Text.assemble((text, style))
+
+
+class Header(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, state: RunState) -> None:
+        super().__init__()
+        self._state = state
+        self._status = "starting", "blue"
+        self._rows = [Text(), Text()]
+
+    def update(self, status: tuple[str, str]) -> None:
+        self._status = status
+        rows = [self._identity(self.size.width), self._progress(self.size.width)]
+        if rows != self._rows:
+            self._rows = rows
+            self.refresh()
+
+    def on_resize(self) -> None:
+        self.update(self._status)
+
+    def render_line(self, y: int) -> Strip:
+        return strip_of(self, self._rows[y] if y < 2 else Text(), self.size.width)
+
+    def _identity(self, width: int) -> Text:
+        state, started = self._state, self._state.tally.started
+        word, colour = self._status
+        badge = Text.assemble((f" {word} ", f"bold reverse {colour}"), " ")
+        longest = max(width // 5, 12)
+        left = [
+            _part(9, one_line(PurePath(started.project).name, longest) if started else "", "bold"),
+            _part(5, one_line(state.branch, longest), "magenta"),
+            _part(6, one_line(state.agent, longest + 8)),
+            _part(1, one_line(started.title, 60) if started else "", MUTED),
+        ]
+        usage = state.tally.usage
+        billed = started is not None and started.billing != "subscription"
+        right = [_part(4, f"{_count(usage.tokens)} tokens" if usage.tokens else "", MUTED)]
+        if usage.cost is not None:
+            right.append(_part(8, f"{'' if billed else '≈'}${usage.cost:.2f}", "bold"))
+            right.append(_part(0, "" if billed else "at API prices", MUTED))
+        return badge + _fitted(left, right, width - badge.cell_len)
+
+    def _progress(self, width: int) -> Text:
+        state, tally = self._state, self._state.tally
+        bar = self._bar(max(width // 4 - 8, 6)) if tally.total else Text()
+        estimate = state.estimate
+        left = [
+            _part(9, f"{tally.done:,}/{tally.total:,}" if tally.total else "", "bold"),
+            _part(3, f"{tally.failed:,} failed" if tally.failed else "", "red"),
+            _part(7, timer(state.elapsed)),
+            _part(5, f"~{_roughly(estimate)} left" if estimate else "", MUTED),
+            _part(2, f"{len(state.lanes)} running" if len(state.lanes) > 1 else "", "blue"),
+            _part(8, "unchecked" if tally.unchecked else "", "bold yellow"),
+        ]
+        right = [self._silence()]
+        fullest = max(state.windows, key=lambda window: window.used, default=None)
+        for window in state.windows:
+            style = "red" if window.used >= 0.95 else "yellow" if window.used >= 0.8 else MUTED
+            text = f"{one_line(window.name, 12)} {window.used:.0%}"
+            if window.resets_at and width >= 140:
+                text += f" until {_time_of_day(window.resets_at, state.clock())}"
+            right.append(_part(6 if window is fullest else 1, text, style))
+        return bar + _fitted(left, right, width - bar.cell_len)
+
+    def _bar(self, width: int) -> Text:
+        tally = self._state.tally
+        done = max(width * tally.done // tally.total, bool(tally.done))
+        return Text.assemble(("━" * done, "green"), ("─" * (width - done), MUTED), " ")
+
+    def _silence(self) -> _Part:
+        state = self._state
+        asking = {question.item for question in state.questions.values()}
+        heard = [when for item, when in state.sessions.items() if item not in asking]
+        if not heard:
+            return _part(0, "")
+        quiet = state.clock() - min(heard)
+        if quiet < _QUIET:
+            return _part(8, f"output {timer(quiet)} ago", MUTED)
+        return _part(9, f"silent for {timer(quiet)}", "bold red" if quiet > _SILENT else "yellow")

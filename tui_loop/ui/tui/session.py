@@ -1,0 +1,111 @@
+"""The Session pane: the run as it goes, or the story of the selected item."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from tui_loop.engine import events as ev
+from tui_loop.text import duration, one_line, plural
+from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, facts, indented, plain, prose
+from tui_loop.ui.tui.plan import LOOKS
+from tui_loop.ui.tui.reader import Reader
+from tui_loop.ui.tui.rows import caption
+from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.trail import KEPT, Trail, heading
+
+
+class SessionPane(Reader):
+    def __init__(self, state: RunState, follow_key: str) -> None:
+        super().__init__(id="session")
+        self.add_class("pane")
+        self.follows_at_end = True
+        self._state = state
+        self._follow_key = follow_key
+        self._subject: str | None = ""
+        self._shown: object = None
+        self._seen = 0
+
+    def update(self, item: str | None, earlier: Trail | None, watched: str) -> None:
+        """Show that item, or with None the whole run."""
+        state = self._state
+        trail = state.log if item is None else state.trails.get(item)
+        head = [] if item is None else list(self._head(item, trail, earlier))
+        total = trail.dropped + len(trail.paragraphs) if trail else 0
+        if self._shown != (shown := (item, trail, earlier, head)):
+            is_live = item is None or bool(state.job_of(item)) or item in state.lanes
+            top: int | None = None if is_live else 0
+            if item == self._subject and self._shown:
+                top = None if self.following else self.scroll_offset.y
+            self._shown, self._subject, self.follows_at_end = shown, item, is_live
+            self.show([*head, *self._body(trail, earlier, bool(head))], top=top)
+        elif trail and total > self._seen:
+            self.extend(trail.paragraphs[self._seen - total :], 3 * KEPT)
+        self._seen = total
+        self._annotate(item, watched)
+
+    def _annotate(self, item: str | None, watched: str) -> None:
+        state, title = self._state, Text("Session")
+        if len(state.lanes) > 1:
+            for lane in state.lanes:
+                style = "bold reverse" if lane == item else MUTED
+                title.append(" ").append(f" {one_line(state.label_of(lane), 10)} ", style)
+        elif label := state.label_of(watched if item is None else item):
+            attempt = state.attempts.get(watched if item is None else item)
+            again = attempt and attempt.number > 1 and f"attempt {attempt.number}/{attempt.most}"
+            title.append(f" · {facts(one_line(label, 24), again)}", "not bold")
+        is_away = item is not None and item != watched
+        notes = (
+            f"↓ {self.below:,} more" if self.below and not self.following else "",
+            f"{self._follow_key} follow"
+            if self._follow_key and (is_away or (self.below and not self.following))
+            else "",
+        )
+        caption(self, title, Text(facts(*notes)))
+
+    def _body(self, trail: Trail | None, earlier: Trail | None, spaced: bool) -> list[Paragraph]:
+        body = list(earlier.paragraphs) if earlier else []
+        if trail and body and trail.paragraphs:
+            body += [BLANK, Paragraph("This run", "bold", "▌ ")]
+        elif trail and spaced:
+            body.append(BLANK)
+        if trail and trail.dropped:
+            body.append(Paragraph("Earlier lines are in the log.", MUTED, "· "))
+        return body + (trail.paragraphs if trail else [])
+
+    def _head(self, name: str, trail: Trail | None, earlier: Trail | None) -> Iterator[Paragraph]:
+        state = self._state
+        job, ended = state.job_of(name), state.tally.jobs.get(name)
+        item = state.tally.items.get(name) or ev.Item(name, job.title if job else name)
+        yield heading(item.label, item.title)
+        if not item.group:
+            word, colour = ("running", "blue") if job else (item.state, LOOKS[item.state][1])
+            rest = facts(ended and not job and duration(ended.seconds), *item.tags)
+            line = Text.assemble((word, colour), (f" · {one_line(rest)}" if rest else "", MUTED))
+            yield Paragraph(line, "", "  ")
+        if item.detail:
+            yield BLANK
+            yield from indented(prose(item.detail))
+        trails = [each for each in (earlier, trail) if each]
+        if not job and (record := [line for each in trails for line in _record(each)]):
+            yield BLANK
+            yield from record
+
+
+def _record(trail: Trail) -> Iterator[Paragraph]:
+    for attempt in trail.attempts:
+        cost = attempt.usage.cost and f"${attempt.usage.cost:.2f}"
+        what = "passed" if attempt.passed else one_line(attempt.reason, 200)
+        line = Text.assemble(
+            (what, "green" if attempt.passed else "red"),
+            (f"  {facts(duration(attempt.seconds), cost)}", MUTED),
+        )
+        yield Paragraph(line, "", f"  attempt {attempt.number}  ")
+    if commit := trail.commit:
+        text = facts(commit.commit[:7], plural(len(commit.files), "file"), commit.subject)
+        yield from plain(one_line(text, 200), "", "  commit     ")
+    elif trail.kept:
+        yield from plain(trail.kept.ref or "", "", "  kept on    ")
+    for number, log in enumerate(trail.logs):
+        yield from plain(log.rpartition("/")[2], MUTED, "  logs       " if not number else " " * 13)

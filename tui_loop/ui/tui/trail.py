@@ -1,0 +1,162 @@
+"""What happened to one work item, or to the whole run, in the form that the panes show."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from rich.text import Text
+
+from tui_loop.agents.base import Activity
+from tui_loop.engine import events as ev
+from tui_loop.text import clean, duration, last_lines, one_line, plural
+from tui_loop.ui.tally import kept_lines
+from tui_loop.ui.tui.paragraphs import (
+    BLANK,
+    MUTED,
+    Paragraph,
+    emphasised,
+    facts,
+    lines_of,
+    plain,
+    quoted,
+)
+
+KEPT = 4000  # paragraphs; the log on disk has them all
+CHECK_LOOKS = {
+    "passed": ("✓", "green"),
+    "failed": ("✗", "red"),
+    "empty": ("!", "yellow"),
+    "stopped": ("■", "yellow"),
+    "waiting": ("○", MUTED),
+}
+_LEVELS = {"info": ("· ", MUTED), "warning": ("! ", "yellow"), "error": ("✗ ", "red")}
+_COUNTS = re.compile(r" (\+\d+)(?: (-\d+))?$")
+_FAILURE_LINES = 8
+
+
+@dataclass(slots=True)
+class Check:
+    command: str
+    scope: str
+    began: float
+    status: str = "running"
+    seconds: float = 0
+    output: str = ""
+
+
+class Trail:
+    def __init__(self) -> None:
+        self.paragraphs: list[Paragraph] = []
+        self.dropped = 0
+        self.checks: dict[str, Check] = {}
+        self.checked = ("", 0)  # the item and the attempt that the checks are of
+        self.failure: Check | None = None  # the latest, which outlives the next attempt's checks
+        self.attempts: list[ev.AttemptEnded] = []
+        self.session: ev.SessionStarted | None = None
+        self.logs: list[str] = []
+        self.commit: ev.Committed | None = None
+        self.kept: ev.WorkKept | None = None
+
+    def add(self, paragraphs: Iterable[Paragraph]) -> None:
+        self.paragraphs += paragraphs
+        if (extra := len(self.paragraphs) - KEPT) > KEPT // 4:
+            del self.paragraphs[:extra]
+            self.dropped += extra
+
+    def note(self, event: ev.Event, attempt: int) -> None:
+        match event:
+            case ev.SessionStarted():
+                self.session, self.logs = event, [*self.logs[-19:], event.log]
+            case ev.AttemptEnded():
+                self.attempts = [*self.attempts[-19:], event]
+            case ev.Committed():
+                self.commit = event
+            case ev.WorkKept(ref=str()):
+                self.kept = event
+            case ev.CheckStarted():
+                if self.checked != (event.item, attempt):
+                    self.checked = event.item, attempt
+                    self.checks = {
+                        name: Check(name, "", event.time, "waiting")
+                        for name, check in self.checks.items()
+                        if check.scope in ("targeted", "full", "")
+                    }
+                self.checks[event.name] = Check(event.command, event.scope, event.time)
+            case ev.CheckEnded():
+                self.checks[event.name] = check = Check(
+                    event.command, event.scope, 0, event.status, event.seconds, event.output
+                )
+                self.failure = check if event.status == "failed" else self.failure
+
+
+def told(event: ev.Event) -> Iterator[Paragraph]:
+    """An event as the Session pane tells it."""
+    match event:
+        case ev.Output():
+            yield from _activity(event.activity)
+        case ev.Notice():
+            lead, style = _LEVELS[event.level]
+            yield from plain(event.text, style, lead, style)
+        case ev.AttemptStarted() if event.number > 1:
+            yield BLANK
+            text = facts(f"Attempt {event.number} of {event.most}", event.model or event.agent)
+            yield from plain(text, "bold yellow", "↻ ", "yellow")
+        case ev.SessionStarted() if event.role != "worker":
+            yield from plain(
+                facts(event.role, event.agent, event.model), "magenta", "◇ ", "magenta"
+            )
+        case ev.CheckEnded():
+            glyph, style = CHECK_LOOKS[event.status]
+            rest = facts(event.status, event.scope, duration(event.seconds))
+            line = Text.assemble(one_line(event.command, 200), "  ", (rest, MUTED))
+            yield Paragraph(line, "", f"{glyph} ", style)
+        case ev.AttemptEnded(passed=False):
+            yield from plain(f"Attempt {event.number} failed: {event.reason}", "red", "✗ ", "red")
+            tail = lines_of(last_lines(event.detail, _FAILURE_LINES))
+            yield from quoted("\n".join(line[:400] for line in tail), MUTED, "red")
+        case ev.Decided() if event.by != "rule" or not event.allowed:
+            verb, style = ("approved", "green") if event.allowed else ("denied", "yellow")
+            yield from plain(f"{verb} ({event.by})", style, "  └ ")
+        case ev.WorkKept():
+            for each in kept_lines(event):
+                yield from plain(each.text, MUTED, "  ")
+        case ev.Committed():
+            rest = facts(plural(len(event.files), "file"), "" if event.checked else "unchecked")
+            line = Text.assemble("Committed ", (event.commit[:7], "bold"), "  ", (rest, MUTED))
+            style = "green" if event.checked or not event.files else "yellow"
+            yield Paragraph(line, style, "✓ ", style)
+        case ev.JobEnded() if not event.commit:
+            looks = {"done": ("✓ ", "green"), "failed": ("✗ ", "red")}
+            lead, style = looks.get(event.ending, ("■ ", "yellow"))
+            text = f"{event.label} {event.ending} after {duration(event.seconds)}".strip()
+            yield from plain(text, f"bold {style}", lead, style)
+
+
+def heading(label: str, title: str) -> Paragraph:
+    text = Text.assemble((f"{clean(label)} " if label else "", "blue"), one_line(title, 2000))
+    return Paragraph(text, "bold", "▌ ", "blue")
+
+
+def _activity(activity: Activity) -> Iterator[Paragraph]:
+    indent = "  ┆ " * activity.depth
+    lines = lines_of(activity.text)
+    if activity.kind == "say":
+        for line in lines:
+            yield Paragraph(emphasised(line), "", indent + "  ")
+    elif activity.kind == "tool":
+        text = Text.assemble((one_line(activity.tool), "bold"), " ", (lines[0], "cyan"))
+        if activity.tool != "Bash" and (counts := _COUNTS.search(text.plain)):
+            text.stylize("green", *counts.span(1))
+            if counts[2]:
+                text.stylize("red", *counts.span(2))
+        yield Paragraph(text, "", indent + "● ", "red" if activity.failed else "blue")
+        for line in lines[1:4]:
+            yield Paragraph(line, "cyan", indent + "    ")
+        if len(lines) > 4:
+            yield Paragraph(f"… {plural(len(lines) - 4, 'more line')}", MUTED, indent + "    ")
+    elif activity.kind == "note":
+        yield from plain(activity.text, MUTED, indent + "· ")
+    elif activity.failed or activity.text != "done":
+        yield from plain(activity.text, "red" if activity.failed else MUTED, indent + "  └ ")

@@ -1,0 +1,111 @@
+"""The keys that open something to read: a diff, a prompt, a log, a check's output."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tui_loop.errors import Stop
+from tui_loop.text import head, visible
+from tui_loop.ui.tui.dialogs import Viewer
+from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, diff, facts, plain, prose
+from tui_loop.ui.tui.trail import Check, Trail, told
+
+if TYPE_CHECKING:
+    from tui_loop.ui.tui.app import LoopApp
+
+_MOST = 2_000_000  # characters
+
+
+class Viewing:
+    """`trails` are those of the selected item, the latest first."""
+
+    def __init__(self, app: LoopApp) -> None:
+        self._app = app
+        self._run = app.the_run
+
+    async def _open(self, title: str, body: Iterable[Paragraph], *, at_end: bool = False) -> None:
+        await self._app.push_screen(Viewer(title, list(body), at_end=at_end))
+
+    async def diff(self, item: str, trails: list[Trail]) -> None:
+        state = self._app.state
+        job = state.job_of(item)
+        try:
+            which, text = await self._difference(job.item if job else item, trails)
+        except (Stop, OSError) as error:
+            self._app.say(f"The diff cannot be read: {error}", "yellow")
+            return
+        if not text.strip():
+            self._app.say("Nothing has changed yet." if job else "There is no diff for this.")
+            return
+        lines = text.split("\n")
+        added = sum(line[:1] == "+" and line[:4] != "+++ " for line in lines)
+        removed = sum(line[:1] == "-" and line[:4] != "--- " for line in lines)
+        title = facts("Diff", state.label_of(item), which, f"+{added} -{removed}")
+        await self._open(title, diff(visible(head(text, _MOST).replace("\r\n", "\n").rstrip("\n"))))
+
+    async def _difference(self, item: str, trails: list[Trail]) -> tuple[str, str]:
+        from tui_loop.repo.history import History
+
+        if live := self._run.diffs.get(item):
+            return "not committed yet", await live()
+        for trail in trails:
+            if trail.commit:
+                commit = trail.commit.commit
+                return f"commit {commit[:7]}", await History(self._run.git).patch(commit)
+            if trail.kept and trail.kept.ref:
+                ref = trail.kept.ref
+                return f"kept on {ref}", await History(self._run.git).patch(ref)
+        return "", ""
+
+    async def output(self, check: Check | None) -> None:
+        if check is None or check.status in ("running", "waiting"):
+            self._app.say("That check has not finished." if check else "No check has any output.")
+            return
+        body = plain(check.output) if check.output else plain("It printed nothing.", MUTED)
+        await self._open(facts(check.command, check.status), body, at_end=True)
+
+    async def session_file(self, kind: str, trails: list[Trail]) -> None:
+        """The latest session's "prompt" or "log"."""
+        session = next((trail.session for trail in trails if trail.session), None)
+        if session is None:
+            self._app.say("No session has run for this.")
+            return
+        title = facts(kind.title(), session.label, session.role, f"attempt {session.attempt}")
+        try:
+            if kind == "prompt":
+                body = list(prose(_end_of(session.prompt).decode(errors="replace")))
+            else:
+                body = await asyncio.to_thread(self._decoded, session.agent, session.log)
+        except OSError as error:
+            self._app.say(f"The {kind} cannot be read: {error.strerror}.", "yellow")
+            return
+        await self._open(title, body, at_end=kind == "log")
+
+    def _decoded(self, agent: str, log: str) -> list[Paragraph]:
+        from tui_loop.agents.base import Decoder
+        from tui_loop.engine.events import Output
+
+        decoder = Decoder()
+        with suppress(Stop):  # an earlier run's agent may be configured no longer
+            decoder = self._run.agent(agent).decoder(self._run.project)
+        body = plain(log, MUTED)
+        if os.path.getsize(log) > _MOST:
+            body += plain("Only the end of this file is shown.", "yellow")
+        for line in _end_of(log).split(b"\n"):
+            if line and not line.startswith(b'{"type": "tui_loop"'):
+                decoder.message = ""  # it is not needed, and is slow to keep
+                body += (part for each in decoder.feed(line) for part in told(Output("", each)))
+        return body
+
+
+def _end_of(path: str) -> bytes:
+    with Path(path).open("rb") as file:
+        if (extra := os.fstat(file.fileno()).st_size - _MOST) > 0:
+            file.seek(extra)
+            file.readline()
+        return file.read()
