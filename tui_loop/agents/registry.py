@@ -14,10 +14,16 @@ from tui_loop.text import did_you_mean
 
 _BUILT_IN: dict[str, type[Claude | Codex]] = {"claude": Claude, "codex": Codex}
 _PRESETS = {
+    # Cursor documents the prompt only as an argument. Without --trust it stops to ask about a
+    # folder that it has not seen.
     "cursor": AgentSettings(
-        command=["agent", "--print", "--force", "--output-format", "text", "--model", "{model}"]
+        command=[
+            *("agent", "--print", "--force", "--trust", "--output-format", "text"),
+            *("--model", "{model}", "{prompt}"),
+        ]
     ),
 }
+_KEYS = {"cursor": ["CURSOR_API_KEY"]}
 _KNOWN_MODELS = {
     "claude": r"(opus|sonnet|haiku|fable|opusplan|default|claude-[\w.-]+)(\[\w+\])?",
     "codex": r"(gpt-|o\d|codex-)[\w.-]*",
@@ -30,7 +36,7 @@ def agent_named(name: str, config: Config) -> Agent:
     if maker:
         return maker(name, settings.command if settings else [name], config)
     if settings:
-        return Custom(name, settings, config)
+        return Custom(name, settings, config, _KEYS.get(name, ()))
     known = sorted({*_BUILT_IN, *_PRESETS, *config.agents})
     raise BadInput(
         f"There is no agent '{name}'.{did_you_mean(name, known)} Choose one of "
