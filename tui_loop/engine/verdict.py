@@ -10,13 +10,17 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from tui_loop.agents.base import Json, Usage
+from tui_loop.agents.base import Fault, Json, Usage
+from tui_loop.engine.readonly import Picture
 from tui_loop.engine.request import Reply, Request
 from tui_loop.engine.run import Run
 from tui_loop.engine.turn import turn
-from tui_loop.text import one_line
+from tui_loop.process.child import uninterrupted
+from tui_loop.text import listing, one_line
 
 T = TypeVar("T")
+
+_WROTE = "The session was only to read, but it changed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,23 +37,25 @@ async def verdict(
     *,
     tries: int = 3,
     objection: Callable[[T], str | None] = lambda _: None,
+    excused: Callable[[str], bool] = lambda _: False,
 ) -> Verdict[T]:
-    """Ask, `tries` times at most, until the answer fits `shape` and draws no objection."""
+    """Ask, `tries` times at most, until the answer fits `shape` and draws no objection.
+
+    A read-only session that changes a file gives no verdict, unless that path is `excused`.
+    """
     schema = schema_of(shape)
-    agents = filter(
-        None, (request.choice.cli, run.config.fallback_cli if request.may_switch else None)
-    )
-    spelled = "" if all(run.agent(name).native for name in agents) else json.dumps(schema)
+    spelled = "" if _all_native(run, request) else json.dumps(schema)
     denied: list[str] = []
     problem, resume, usage = "", request.resume, Usage()
     for tried in range(1, tries + 1):
         prompt = run.prompts.render(
             "answer", request=request.prompt, problem=problem, schema=spelled
         )
-        reply = await turn(run, replace(request, prompt=prompt, schema=schema, resume=resume))
+        asking = replace(request, prompt=prompt, schema=schema, resume=resume)
+        reply = await watched_turn(run, asking, excused)
         usage, denied = usage + reply.usage, [*denied, *reply.denied]
         reply = replace(reply, usage=usage, denied=denied)
-        if reply.fault and "structured_output" not in reply.fault.message:
+        if reply.fault and not _is_about_the_shape(reply.fault):
             return Verdict(None, reply.fault.message, reply)
         try:
             value = msgspec.convert(_without_nulls(_data(reply)), shape)
@@ -62,6 +68,35 @@ async def verdict(
             run.notice(f"Asking again: {problem}", "warning", item=request.item)
         resume = reply.session if reply.choice == request.choice else request.resume
     return Verdict(None, f"The agent gave no usable answer: {problem}", reply)
+
+
+async def watched_turn(
+    run: Run, request: Request, excused: Callable[[str], bool] = lambda _: False
+) -> Reply:
+    """A turn that fails, and is undone, if it was to only read and a custom agent wrote."""
+    if not request.read_only or _all_native(run, request):
+        return await turn(run, request)
+    picture, who = await Picture.take(run, request), request.choice
+    changed: list[str] = []
+    try:
+        reply = await turn(run, request)
+        who = reply.choice
+    finally:
+        if not run.agent(who.cli).native:
+            changed = await uninterrupted(picture.restore(run, request, excused))
+    if not changed:
+        return reply
+    said = f"{_WROTE} {listing(changed, 5)}; that was undone."
+    return replace(reply, fault=Fault("failed", said))
+
+
+def _is_about_the_shape(fault: Fault) -> bool:
+    return "structured_output" in fault.message and not fault.message.startswith(_WROTE)
+
+
+def _all_native(run: Run, request: Request) -> bool:
+    names = request.choice.cli, run.config.fallback_cli if request.may_switch else None
+    return all(run.agent(name).native for name in names if name)
 
 
 def schema_of(shape: type) -> Json:

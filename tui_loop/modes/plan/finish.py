@@ -1,4 +1,4 @@
-"""The end of a plan run: the full suite, the build, and an honest last word."""
+"""The end of a plan run: the full suite, the audit, the build, and an honest last word."""
 
 from __future__ import annotations
 
@@ -8,22 +8,25 @@ from contextlib import contextmanager
 from tui_loop.checks.detect import detect
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Stop
+from tui_loop.modes.audit.main import after_plan
 from tui_loop.modes.plan.runner import Runner
 from tui_loop.modes.plan.suite import full_suite
+from tui_loop.modes.review.reviewer import Reviewer
 from tui_loop.plan import select
-from tui_loop.plan.model import Task
+from tui_loop.plan.model import Plan, Task
 from tui_loop.repo.spares import signature
 from tui_loop.text import last_lines, listing, one_line, plural
 
 
-async def conclude(runner: Runner) -> str:
+async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: bool = False) -> str:
     space, run = runner.space, runner.run
     await full_suite(space)
-    while await runner.next_task():  # tasks were added meanwhile
-        await runner.work()
-        await full_suite(space)
-    if (await space.tree.status()).tracked_changes == [space.tree.plan]:
-        await space.commit_plan("", "tui-loop: update the plan")
+    await _catch_up(runner, reviewer)
+    audited = ""
+    if audit and _is_finished(runner.keeper.plan):
+        audited = f" {await after_plan(space)}"
+        if await _catch_up(runner, reviewer):
+            audited += " Tasks that were added during it are not audited."
     plan, stage = runner.keeper.plan, runner.stage
     upcoming = next(select.pending(plan), None)
     scope = select.up_to(plan, stage if upcoming else None)
@@ -38,7 +41,28 @@ async def conclude(runner: Runner) -> str:
     if stage and upcoming and upcoming.stage:
         run.notice(f"{stage.title} is finished.", topic="stage")
         return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."
-    return f"All tasks are done{but}."
+    return f"All tasks are done{but}.{audited}"
+
+
+def _is_finished(plan: Plan) -> bool:
+    failed = (task for task in plan.tasks if task.state == "failed" and not task.skipped)
+    return not any(select.pending(plan)) and not any(failed)
+
+
+async def _catch_up(runner: Runner, reviewer: Reviewer | None) -> bool:
+    """Do the tasks that the person or the reviewer added meanwhile. Says whether there were any."""
+    space, worked = runner.space, False
+    while True:
+        if reviewer:
+            await reviewer.settle()
+        if not await runner.next_task():
+            break
+        await runner.work()
+        await full_suite(space)
+        worked = True
+    if (await space.tree.status()).tracked_changes == [space.tree.plan]:
+        await space.commit_plan("", "tui-loop: update the plan")
+    return worked
 
 
 @contextmanager

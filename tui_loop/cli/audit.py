@@ -1,0 +1,64 @@
+"""`tui-loop audit`."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+from functools import partial
+
+from tui_loop.agents.registry import agent_named
+from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.launch import launch
+from tui_loop.errors import BadInput
+from tui_loop.modes.audit.bugs import BugsFile
+from tui_loop.modes.audit.coverage import Coverage
+from tui_loop.modes.audit.main import run_audit
+from tui_loop.plan.file import PlanFile
+from tui_loop.repo.git import Git
+from tui_loop.text import clean, plural
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--report-only", action="store_true", help="find and verify, but fix and commit nothing"
+    )
+    parser.add_argument("--all", action="store_true", help="read code that was audited before, too")
+
+
+def main(args: argparse.Namespace) -> int:
+    context = Context.of(args)
+    agent_named(context.config.cli, context.config)
+    if args.dry_run:
+        return asyncio.run(_dry_run(context))
+    plan = PlanFile(context.plan_path, context.config.plan)
+    has_plan = plan.path.is_file() and plan.read()
+    mode = partial(
+        run_audit, plan=plan if has_plan else None, report_only=args.report_only, afresh=args.all
+    )
+    return launch(context, "audit", "Audit", mode)
+
+
+async def _dry_run(context: Context) -> int:
+    project = context.project
+    git = await Git.find(project) if project.is_dir() else None
+    if git is None:
+        raise BadInput(f"{project} is not a git repository. Run 'git init' there first.")
+    file = BugsFile.of(project)
+    coverage = Coverage(git, project, context.plan_path, file.data)
+    if context.args.all:
+        coverage.start_afresh()
+    survey = await coverage.survey(context.config.audit_parts)
+    bugs = [f"{bug.where} -- {bug.title}" for bug in file.read().bugs]
+    unread = [*survey.beyond, *survey.too_large]
+    if context.args.json:
+        print_json({"bugs": bugs, "parts": survey.parts, "unread": unread})
+        return 0
+    groups = {f"In {file.path.name}": bugs}
+    groups |= {f"Part {number}": part for number, part in enumerate(survey.parts, 1)}
+    for heading, names in groups.items():
+        if names:
+            print(clean("\n  ".join([f"{heading}:", *names])))
+    count = sum(map(len, survey.parts))
+    rest = f", and leave {len(unread):,} unread" if unread else ""
+    print(f"An audit would read {count:,} of {plural(len(survey.files), 'file')}{rest}.")
+    return 0

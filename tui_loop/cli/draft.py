@@ -1,0 +1,89 @@
+"""`tui-loop draft`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tui_loop.cli.context import Context
+from tui_loop.cli.proposals import add_yes, propose
+from tui_loop.errors import BadInput
+from tui_loop.files import decode, read_text
+from tui_loop.modes.draft import Drafting
+from tui_loop.plan.file import PlanFile
+from tui_loop.text import clean, one_line
+
+_LONGEST_GOAL = 400_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "goal", nargs="*", help="what to build: the words, a file that holds them, or - for stdin"
+    )
+    add_yes(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    context = Context.of(args)
+    file = PlanFile(context.plan_path, context.config.plan)
+    if os.path.lexists(file.path):
+        _require_open_end(file)
+    goal = _goal(args.goal if isinstance(args.goal, str) else " ".join(args.goal))
+    editor = None if context.wants_screen else _edit
+    mode = Drafting(file, goal, getattr(args, "yes", False), args.dry_run, editor)
+    return propose(context, "draft", f"Draft: {one_line(goal, 60)}" if goal else "Draft", mode)
+
+
+def _require_open_end(file: PlanFile) -> None:
+    for warning in file.read().warnings:
+        if "never closed" in warning.message:
+            raise BadInput(f"{file.path}, line {warning.line}: {warning.message}. Close it first.")
+
+
+def _goal(given: str) -> str:
+    """Empty when the person is to be asked."""
+    path = os.path.expanduser(given)
+    if given == "-" or (not given and not os.isatty(0)):
+        source, data = "stdin", sys.stdin.buffer.read(_LONGEST_GOAL + 1) if sys.stdin else b""
+        _listen_to_terminal()
+    elif os.path.exists(path) and not os.path.isdir(path):
+        with open(path, "rb") as file:
+            source, data = given, file.read(_LONGEST_GOAL + 1)
+    elif re.fullmatch(r"\S+\.(md|txt|rst)", given):
+        raise BadInput(f"There is no file {given}. Check its name, or give the goal in words.")
+    else:
+        return clean(given).strip()
+    text = decode(data)
+    if len(data) > _LONGEST_GOAL or "\0" in text:
+        raise BadInput(f"The goal in {source} must be text, of {_LONGEST_GOAL:,} bytes at most.")
+    if not text.strip():
+        raise BadInput(f'There is no goal in {source}. Give one: tui-loop draft "the goal".')
+    return clean(text).strip()
+
+
+def _listen_to_terminal() -> None:
+    """The goal came down a pipe, but the person is still there to answer."""
+    with suppress(OSError):
+        if os.isatty(1) and not os.isatty(0):
+            terminal = os.open(os.ttyname(1), os.O_RDWR | os.O_NOCTTY)
+            os.dup2(terminal, 0)
+            os.close(terminal)
+
+
+def _edit(text: str) -> str:
+    """This blocks the loop on purpose: nothing else may read the terminal meanwhile."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    with tempfile.TemporaryDirectory(prefix="tui-loop-") as folder:
+        path = Path(folder, "draft.md")
+        path.write_text(text, encoding="utf-8")
+        failed = subprocess.run(f"{editor} {shlex.quote(str(path))}", shell=True).returncode
+        if failed:
+            print(f"'{editor}' failed, so the draft is as it was. Set $EDITOR.", file=sys.stderr)
+        return text if failed else read_text(path)

@@ -1,0 +1,50 @@
+"""What `sync` and `draft` share: --yes, and printing the edit when no question shows it."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import os
+import sys
+
+from tui_loop.agents.registry import agent_named
+from tui_loop.cli.context import Context
+from tui_loop.cli.launch import launch
+from tui_loop.engine.events import Event
+from tui_loop.engine.run import Mode, Run
+from tui_loop.errors import BadInput
+from tui_loop.modes.proposal import Proposed
+from tui_loop.repo.git import Git
+from tui_loop.ui.headless import Printer
+from tui_loop.ui.tally import Line
+
+_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+
+
+def add_yes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="write the plan without asking")
+
+
+def propose(context: Context, name: str, title: str, mode: Mode) -> int:
+    args = context.args
+    agent_named(context.config.cli, context.config)
+    if args.dry_run and context.project.is_dir() and not asyncio.run(Git.find(context.project)):
+        raise BadInput(
+            f"{context.project} is not a git repository, and --dry-run does not make one. Run "
+            "'git init' first."
+        )
+    unasked = args.dry_run or getattr(args, "yes", False)
+    args.no_tui = args.no_tui or unasked  # a screen would close before the edit could be read
+
+    async def printing(run: Run) -> str:
+        def hear(event: Event) -> None:
+            if isinstance(event, Proposed) and (unasked or not os.isatty(0)):
+                out = Printer(sys.stdout)
+                for line in event.diff.split("\n"):
+                    out(Line(line, _STYLES.get(line[:1], "")))
+
+        if not args.json and not context.wants_screen:
+            run.subscribe(hear)
+        return await mode(run)
+
+    return launch(context, name, title, printing)

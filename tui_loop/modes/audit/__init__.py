@@ -1,0 +1,1 @@
+"""The audit: find bugs, verify each, fix it, and have the fix reviewed."""

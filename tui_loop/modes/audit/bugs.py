@@ -1,0 +1,174 @@
+"""BUGS.md, in McLoop's format. Every edit rereads it, and leaves the other entries as written."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field
+from hashlib import blake2s
+from pathlib import Path
+
+from tui_loop.errors import BadInput
+from tui_loop.files import decode, sniff, write_atomic
+from tui_loop.text import clean, head, one_line
+
+NAMES = ("BUGS.md", "BUGS.tui-loop.md")  # the second is for when the first is the person's own
+
+_TITLE = re.compile(r"\s*#[ \t]+Bugs[ \t]*(\r?\n|$)", re.IGNORECASE)
+_HEADING = re.compile(r"## +(.+?) +(?:--|—|–) +(\S.*)")
+_LINE_NUMBER = re.compile(r":~?\d[\d,~ –-]*`?$")
+_SEVERITY = re.compile(r"^\*\*Severity(?:\*\*:|:\*\*) *(\w+)", re.MULTILINE | re.IGNORECASE)
+_UNVERIFIED = re.compile(r"^\*\*Status\*\*: unverified *\r?\n?", re.MULTILINE)
+_NONE_FOUND = re.compile(r"^No bugs found\.[ \t]*\r?\n?", re.MULTILINE)
+_FEEDBACK = "## Post-fix "
+
+
+@dataclass(frozen=True, slots=True)
+class Bug:
+    where: str  # file:line
+    title: str
+    text: str  # the whole entry
+
+    @classmethod
+    def reported(cls, file: str, line: int, title: str, severity: str, description: str) -> Bug:
+        """The words are a model's, so nothing in them may start an entry or open a fence."""
+        name = re.sub(r" (--|—|–)(?= |$)", " -", one_line(file, 300)) or "unknown"
+        where, title = f"{name}:{max(line, 0)}", one_line(title, 200) or "Untitled"
+        prose = head(clean(description).strip(), 8000)
+        prose = re.sub(r"^(?=#|```|~~~|\*\*S)", "    ", prose, flags=re.MULTILINE)
+        facts = f"**Severity**: {severity}\n**Status**: unverified"
+        return cls(where, title, f"## {where} -- {title}\n{facts}\n\n{prose}\n\n")
+
+    @property
+    def id(self) -> str:
+        digest = blake2s(f"{self.where} {self.title}".encode(errors="replace"), digest_size=5)
+        return f"bug-{digest.hexdigest()}"
+
+    @property
+    def gist(self) -> tuple[str, str]:
+        """What two reports of one bug share, even after its line has moved."""
+        return _LINE_NUMBER.sub("", self.where).strip("`"), self.title.casefold()
+
+    @property
+    def severity(self) -> str:
+        found = _SEVERITY.search(self.text)
+        return found[1].lower() if found else ""
+
+    @property
+    def unverified(self) -> bool:
+        return _UNVERIFIED.search(self.text) is not None
+
+    @property
+    def report(self) -> str:
+        return _UNVERIFIED.sub("", self.text).strip()
+
+
+@dataclass(slots=True)
+class Report:
+    top: str = "# Bugs\n\n"
+    bugs: list[Bug] = field(default_factory=list)
+    feedback: str = ""  # what McLoop appended after fixes that failed
+
+    def add(self, bugs: list[Bug]) -> None:
+        self.top = _NONE_FOUND.sub("", self.top) if bugs else self.top
+        self.bugs += bugs
+
+    def confirm(self, bug: Bug) -> None:
+        self.bugs = [
+            Bug(each.where, each.title, _UNVERIFIED.sub("", each.text))
+            if each.id == bug.id
+            else each
+            for each in self.bugs
+        ]
+
+    def remove(self, bug: Bug) -> None:
+        self.bugs = [each for each in self.bugs if each.id != bug.id]
+
+    def text(self) -> str:
+        """Empty when nothing is left that is worth a file."""
+        if not self.bugs:
+            return self.top if _has_prose(self.top) else ""
+        *blocks, last = filter(None, [self.top, *(bug.text for bug in self.bugs), self.feedback])
+        return "".join(each if each.endswith("\n") else f"{each}\n\n" for each in blocks) + last
+
+
+def parse(text: str) -> Report | None:
+    """None for a file in any other shape."""
+    top, *sections = _sections(text)
+    if not _TITLE.match(top) or (not sections and (_has_prose(top) or not _NONE_FOUND.search(top))):
+        return None
+    report = Report(top)
+    for section in sections:
+        heading = _HEADING.match(section)
+        if section.startswith(_FEEDBACK):
+            report.feedback += section
+        elif heading and (_LINE_NUMBER.search(heading[1]) or _SEVERITY.search(section)):
+            report.bugs.append(Bug(heading[1], heading[2].strip(), section))
+        else:
+            return None
+    return report
+
+
+def _has_prose(top: str) -> bool:
+    return bool(_NONE_FOUND.sub("", _TITLE.sub("", top, 1)).strip())
+
+
+def _sections(text: str) -> list[str]:
+    sections: list[list[str]] = [[]]
+    fenced = False
+    for line in re.findall(r".*\n|.+", text):
+        heading = _HEADING.match(line)
+        # An entry's heading also ends a fence that was left open, which would hide it.
+        if (heading and _LINE_NUMBER.search(heading[1])) or (line[:3] == "## " and not fenced):
+            sections.append([])
+            fenced = False
+        fenced ^= line.startswith(("```", "~~~"))
+        sections[-1].append(line)
+    return ["".join(lines) for lines in sections]
+
+
+class BugsFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def of(cls, project: Path) -> BugsFile:
+        """The first of our names that is not taken; the second for as long as it holds bugs."""
+        files = [cls(project / name) for name in NAMES]
+        usable = [file for file in files if file._parsed()]
+        if not usable:
+            raise BadInput(
+                f"{' and '.join(NAMES)} in {project} are both in a shape that the audit does not "
+                "write. Rename one of them."
+            )
+        return next((file for file in usable if file.read().bugs), usable[0])
+
+    @property
+    def data(self) -> bytes:
+        return self.path.read_bytes() if self.path.is_file() else b""
+
+    def _parsed(self) -> Report | None:
+        if not os.path.lexists(self.path):
+            return Report()
+        return None if self.path.is_symlink() else parse(decode(self.data))
+
+    def read(self) -> Report:
+        if report := self._parsed():
+            return report
+        raise BadInput(
+            f"{self.path} was changed into a shape that the audit cannot read, so it was left "
+            "alone. Start each entry with '## file:line -- title', and run again."
+        )
+
+    def write(self, report: Report) -> None:
+        mark, encoding = sniff(self.data)
+        text = report.text()
+        self.put(mark + text.encode(encoding, "replace") if text else b"")
+        if text and not report.bugs:  # only the person's words are left: the file is theirs now
+            self.path = self.path.with_name(NAMES[-1])
+
+    def put(self, data: bytes) -> None:
+        if not data:
+            self.path.unlink(missing_ok=True)
+        elif data != self.data:
+            write_atomic(self.path, data)

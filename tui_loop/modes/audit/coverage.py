@@ -1,0 +1,172 @@
+"""Which files an audit must read, in which parts, and the record of those that it has."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from hashlib import blake2s
+from pathlib import Path
+
+import msgspec
+
+from tui_loop.engine.events import FORMAT
+from tui_loop.files import read_text, write_atomic
+from tui_loop.repo import status as statuses
+from tui_loop.repo.git import Git
+from tui_loop.repo.screening import Screen, has_secret_name, without_litter
+
+PART_FILES = 50
+PART_BYTES = 300_000
+LARGEST = 1_000_000
+MCLOOP_MARKER = ".mcloop-last-audit"
+
+_NOT_CODE = re.compile(
+    r"\.(md|markdown|rst|adoc|lock|log|svg|map|snap|min\.(js|css))$|^logs/|^\.tui-loop/"
+    r"|(^|/)(LICEN[CS]E(\.txt)?|COPYING|\.git\w+|\.mcloop-last-audit|tui-loop\.toml|mcloop\.json"
+    r"|package-lock\.json|pnpm-lock\.yaml|go\.sum)$"
+)
+_RECENT_COMMITS = "500"
+_HASHED_AT_ONCE = 200
+
+
+def is_code(path: str) -> bool:
+    """By its name: not prose, a lock file, generated output or a secret."""
+    return not _NOT_CODE.search(path) and not has_secret_name(path)
+
+
+class Marker(msgspec.Struct):
+    """Files by their blob ids, so that a rebase or a squash makes nothing look new."""
+
+    audited: dict[str, str] = {}  # by audits that succeeded
+    read: dict[str, str] = {}  # by one that has not, whose findings are in...
+    report: str = ""  # ...the BUGS.md with this digest
+    version: int = FORMAT
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    files: dict[str, str]  # all the code, by paths from the project's folder, with blob ids
+    parts: list[list[str]]
+    beyond: list[str]  # to be read, but past the last part
+    too_large: list[str]
+
+
+class Coverage:
+    def __init__(self, git: Git, project: Path, plan: Path | None, report: bytes) -> None:
+        self._git = git
+        self._project = project
+        self._plan = plan and os.path.relpath(plan, project)
+        self._prefix = f"{os.path.relpath(project, git.root)}/".removeprefix("./")
+        name = blake2s(os.fsencode(self._prefix), digest_size=4).hexdigest()
+        self._path = git.state_dir / f"audited-{name}.json"
+        try:
+            self.marker = msgspec.convert(json.loads(read_text(self._path)), Marker)
+        except ValueError:
+            self.marker = Marker()
+        if self.marker.report != _digest(report):  # findings may have been lost with it
+            self.marker.read = {}
+        self._from_mcloop: dict[str, str] | None = None
+        self._afresh = False
+
+    def start_afresh(self) -> None:
+        self.marker, self._afresh = Marker(), True
+
+    def save(self, report: bytes, *, succeeded: bool = False) -> None:
+        marker = self.marker
+        if succeeded:
+            marker.audited, marker.read = marker.audited | marker.read, {}
+        marker.report = _digest(report)
+        write_atomic(self._path, json.dumps(msgspec.to_builtins(marker)).encode())
+
+    async def survey(self, most_parts: int) -> Survey:
+        """The work tree as it is now, uncommitted code included."""
+        git, status = self._git, await statuses.read(self._git)
+        screen = Screen(git)
+        new = [p for p in without_litter(status.untracked) if is_code(p) and self._is_ours(p)]
+        loose = [*status.tracked_changes, *[p for p in new if not await screen.objection(p)]]
+        listed = await self._listing(status.head) if status.head else {}
+        await self._overlay(listed, loose)
+        files = {path: blob for path, (blob, _) in listed.items()}
+        known = (self.marker.audited, self.marker.read, await self._mcloops())
+        due = [path for path in files if all(seen.get(path) != files[path] for seen in known)]
+        for path in [path for path in due if _is_binary(self._project / path)]:
+            del files[path]
+        too_large = [path for path in due if path in files and listed[path][1] > LARGEST]
+        due = [path for path in due if path in files and listed[path][1] <= LARGEST]
+        recent = await self._recency(loose, status.head) if due else {}
+        due.sort(key=lambda path: recent.get(self._prefix + path, len(recent)))
+        parts = split({path: listed[path][1] for path in due})
+        beyond = [path for part in parts[most_parts:] for path in part]
+        return Survey(files, parts[:most_parts], beyond, too_large)
+
+    def _is_ours(self, path: str) -> bool:
+        return path.startswith(self._prefix)
+
+    async def _listing(self, tree: str) -> dict[str, tuple[str, int]]:
+        listed = {}
+        for row in await self._git.paths("ls-tree", "-r", "-l", "-z", tree):
+            facts, _, path = row.partition("\t")
+            mode, _, blob, size = facts.split()
+            if mode.startswith("100") and size.isdigit() and int(size) and self._is_ours(path):
+                listed[path.removeprefix(self._prefix)] = blob, int(size)
+        return {path: listed[path] for path in self._code(list(listed))}
+
+    def _code(self, paths: list[str]) -> list[str]:
+        return [path for path in without_litter(paths) if is_code(path) and path != self._plan]
+
+    async def _overlay(self, listed: dict[str, tuple[str, int]], loose: list[str]) -> None:
+        """Take in what is not committed. Nothing is written, since a dry run does this too."""
+        sizes = {}
+        for path in self._code([p.removeprefix(self._prefix) for p in loose if self._is_ours(p)]):
+            listed.pop(path, None)
+            file = self._project / path
+            if file.is_file() and not file.is_symlink() and (size := file.stat().st_size):
+                sizes[path] = size
+        paths = list(sizes)
+        for start in range(0, len(paths), _HASHED_AT_ONCE):
+            some = paths[start : start + _HASHED_AT_ONCE]
+            blobs = await self._git.out("hash-object", "--", *(self._prefix + p for p in some))
+            listed |= {p: (blob, sizes[p]) for p, blob in zip(some, blobs.split(), strict=True)}
+
+    async def _mcloops(self) -> dict[str, str]:
+        """The files of the commit that McLoop last audited."""
+        if self._from_mcloop is None:
+            commit, listed = read_text(self._project / MCLOOP_MARKER).strip(), {}
+            named = not self._afresh and re.fullmatch(r"[0-9a-f]{7,64}", commit)
+            if named and (await self._git.run("cat-file", "-e", f"{commit}^{{tree}}")).ok:
+                listed = await self._listing(commit)
+            self._from_mcloop = {path: blob for path, (blob, _) in listed.items()}
+        return self._from_mcloop
+
+    async def _recency(self, loose: list[str], head: str) -> dict[str, int]:
+        log = ("log", "-n", _RECENT_COMMITS, "--format=", "--name-only", "--no-renames", "-z")
+        paths = [*loose, *(await self._git.paths(*log, "--no-show-signature") if head else ())]
+        return {path: rank for rank, path in enumerate(dict.fromkeys(paths))}
+
+
+def split(sizes: Mapping[str, int]) -> list[list[str]]:
+    parts: list[list[str]] = []
+    room = 0
+    for path, size in sizes.items():
+        if not parts or size > room or len(parts[-1]) >= PART_FILES:
+            parts.append([])
+            room = PART_BYTES
+        parts[-1].append(path)
+        room -= size
+    return parts
+
+
+def _is_binary(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            start = file.read(8000)
+    except OSError:  # outside a sparse checkout, say: no session could read it either
+        return True
+    return b"\0" in start and not start.startswith((b"\xff\xfe", b"\xfe\xff"))
+
+
+def _digest(data: bytes) -> str:
+    return blake2s(data, digest_size=12).hexdigest()

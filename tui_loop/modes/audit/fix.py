@@ -1,0 +1,134 @@
+"""Fixing one bug: a session, a review by another, the full checks, and a commit."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tui_loop.engine import steps
+from tui_loop.engine.attempt import nothing_changed
+from tui_loop.engine.events import Item
+from tui_loop.engine.guarding import guards
+from tui_loop.engine.job import Attempt, Failure, Job
+from tui_loop.engine.landing import land
+from tui_loop.engine.workspace import Workspace
+from tui_loop.modes.audit.answers import FixReview, Verification, needs_problems, needs_reason
+from tui_loop.modes.audit.bugs import Bug, BugsFile
+from tui_loop.modes.plan.jobs import subject_for
+from tui_loop.modes.reading import judge
+from tui_loop.repo import shelf
+from tui_loop.text import head, one_line, trim
+
+_DIFF_KEPT = 120_000
+
+
+def about(space: Workspace) -> str:
+    return head(space.keeper.plan.description, 20_000) if space.keeper else ""
+
+
+def verify_prompt(space: Workspace, bug: Bug) -> str:
+    return space.run.prompts.render("audit-verify", description=about(space), bug=bug.report)
+
+
+class Fix:
+    def __init__(self, space: Workspace, file: BugsFile, bug: Bug, *, tracked: bool) -> None:
+        self._space = space
+        self._file = file
+        self._bug = bug
+        self._tracked = tracked
+        self._listed = file.data
+        self._feedback = file.read().feedback
+        self.gone = ""  # why there turned out to be nothing to fix
+
+    def job(self, item: Item) -> Job:
+        config, title = self._space.run.config, f"Fix: {self._bug.title}"
+        checks = (gate for gate in steps.FULL_GATES if gate is not guards)
+        return Job(
+            space=self._space,
+            item=item.id,
+            label=item.label,
+            title=title,
+            kind="audit",
+            steps=[self._work],
+            gates=[_guards, self._review, *checks],
+            subject=subject_for(config, item.label, title),
+            if_unchanged=self._look_again,
+            land=self._land,
+        )
+
+    def _prompt(self, attempt: Attempt) -> str:
+        return self._space.run.prompts.render(
+            "audit-fix",
+            description=about(self._space),
+            bug=self._bug.report,
+            earlier=trim(self._feedback, steps.FEEDBACK_KEPT),
+            file=self._file.path.name,
+            feedback=steps.feedback_text(attempt),
+            orders=steps.orders_text(self._space),
+        )
+
+    async def _work(self, attempt: Attempt) -> Failure | None:
+        self.gone = ""
+        try:
+            return await steps.session(self._prompt, role="fix")(attempt)
+        finally:
+            self._protect_the_list(attempt.job)
+
+    def _protect_the_list(self, job: Job) -> None:
+        """Only a fix that lands takes a bug off it. The other version may be the person's."""
+        run, file = job.run, self._file
+        if (found := file.data) == self._listed:
+            return
+        text = f"{file.path.name} was changed during the session, and is put back."
+        if found:
+            name = shelf.new_name("bugs", job.label).replace("/", "-")
+            copy = self._space.git.state_dir / "aside" / name / file.path.name
+            copy.parent.mkdir(parents=True)
+            copy.write_bytes(found)
+            text += f" That version is {copy}."
+        file.put(self._listed)
+        run.notice(text, "warning", item=job.item)
+
+    async def _look_again(self, attempt: Attempt) -> Failure | None:
+        """An entry may be old, or an earlier fix may have mended this bug too."""
+        prompt = verify_prompt(self._space, self._bug)
+        answer = await judge(attempt, "verify", prompt, Verification, needs_reason)
+        if isinstance(answer, Failure) or answer.real:
+            return await nothing_changed(attempt)
+        self.gone = answer.reason
+        return None
+
+    async def _review(self, attempt: Attempt) -> Failure | None:
+        if self.gone:
+            return None
+        prompt = self._space.run.prompts.render(
+            "audit-review",
+            bug=self._bug.report,
+            diff=head(await shelf.diff(self._space.tree), _DIFF_KEPT),
+            said=trim(attempt.reply.message, 4000) if attempt.reply else "",
+        )
+        answer = await judge(attempt, "review", prompt, FixReview, needs_problems)
+        if isinstance(answer, Failure):
+            return Failure("The fix could not be reviewed", f"{answer.reason}.", final=True)
+        if answer.problems:
+            problems = "\n".join(f"- {problem}" for problem in answer.problems)
+            return Failure("The review of the fix found problems", problems, "Mend each of them.")
+        return None
+
+    async def _land(self, attempt: Attempt) -> Failure | None:
+        bug, file = self._bug, self._file
+        note = f"The audit found this at {bug.where}. A separate session reviewed the fix."
+        attempt.notes.append(f"Nothing to fix: {one_line(self.gone, 1000)}" if self.gone else note)
+        if not self._tracked:
+            return await land(attempt)
+        path, before, report = file.path, file.data, file.read()
+        report.remove(bug)
+        file.write(report)  # so that the entry goes in the commit that fixes it
+        if failure := await land(attempt):
+            file.path = path
+            file.put(before)
+        return failure
+
+
+async def _guards(attempt: Attempt) -> Failure | None:
+    """A model wrote the title, so it cannot ask for a test to go as a person's task can."""
+    return await guards(replace(attempt, job=replace(attempt.job, title="")))

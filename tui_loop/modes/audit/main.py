@@ -1,0 +1,41 @@
+"""The audit as a command of its own, and as the end of a plan."""
+
+from __future__ import annotations
+
+from tui_loop.engine.preparation import check_agents, own_checkout, ready_to_commit
+from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Paused, Stop
+from tui_loop.modes.audit.resume import offer_resume
+from tui_loop.modes.audit.rounds import Audit
+from tui_loop.modes.review.reviewer import reviewing
+from tui_loop.plan.file import PlanFile
+
+
+async def run_audit(run: Run, plan: PlanFile | None, *, report_only: bool, afresh: bool) -> str:
+    await check_agents(run)
+    space = await own_checkout(run, plan)
+    if not await offer_resume(space):
+        return "Nothing was audited."
+    audit = Audit(space, report_only=report_only, afresh=afresh)
+    if report_only:
+        result = await audit.run()
+    else:
+        async with reviewing(space):
+            await ready_to_commit(space)
+            result = await audit.run()
+    if audit.unread:
+        raise Paused(result)
+    return result
+
+
+async def after_plan(space: Workspace) -> str:
+    try:
+        return await Audit(space).run()
+    except Stop as stop:
+        if type(stop) is not Stop:
+            raise
+        raise Stop(
+            f"The plan's tasks are done, but not its audit. {stop}\n"
+            "Run again to go on with it, or pass --no-audit to do without."
+        ) from None

@@ -1,0 +1,108 @@
+"""An interrupted audit: noting where it is as it goes, and asking about it on the next run."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from tui_loop.engine.events import Event, Item, Option, Output
+from tui_loop.engine.journal import Interruption
+from tui_loop.engine.workspace import LAST_LINES, Workspace
+from tui_loop.errors import Paused
+from tui_loop.modes.plan.startup import describe_interruption
+from tui_loop.text import one_line
+
+_OPTIONS = (
+    Option("resume", "Resume", "r"),
+    Option("skip", "Skip the audit", "s"),
+    Option("quit", "Quit", "q"),
+)
+_NOTE_EVERY = 1.0  # seconds
+
+
+async def wants_audit(space: Workspace) -> bool:
+    """For a plan run: whether it is to end with an audit."""
+    return space.run.config.audit and await offer_resume(space)
+
+
+async def offer_resume(space: Workspace) -> bool:
+    """If the last run was interrupted in its audit, ask. False means "skip it"."""
+    run, earlier = space.run, space.interruption
+    if earlier is None or earlier.kind != "audit":
+        return True
+    title = f"The last run was interrupted in the audit{earlier.title and ': '}{earlier.title}"
+    why = describe_interruption(earlier)
+    run.notice(f"{one_line(title, 200)}. {why}", "warning")
+    if earlier.resumable:
+        return True  # it was waiting out a limit, and simply goes on
+    answer = await run.questions.ask(
+        "resume",
+        one_line(title, 200),
+        _OPTIONS,
+        default="resume",
+        wait=run.config.timeouts.approval,
+        detail="\n".join(earlier.last_lines),
+        why=why,
+    )
+    if answer.option == "quit":
+        raise Paused("Nothing was run. The same command asks again.")
+    if answer.option == "skip":
+        space.interruption = None
+        space.journal.forget_interruption(space.project)
+        run.notice("The audit was skipped; 'tui-loop audit' runs it.", "warning", summary=True)
+    return answer.option == "resume"
+
+
+class Trail:
+    """Keeps an interruption on disk while the audit runs, so that even `kill -9` leaves one."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._space = space
+        self._lines: deque[str] = deque(maxlen=LAST_LINES)
+        self._at: tuple[Item, str, float] | None = None
+        self._noted: Interruption | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        space.run.subscribe(self._overhear)
+
+    def enter(self, item: Item, phase: str) -> None:
+        self._lines.clear()
+        self._at = item, phase, time.time()
+        self._note()
+        if phase == "fix":  # a job that commits has the journal, which knows more
+            self._at = None
+
+    def _overhear(self, event: Event) -> None:
+        if self._at and isinstance(event, Output):
+            said = f"{event.activity.tool} {event.activity.text}".strip()
+            self._lines.extend(line[:300] for line in said.splitlines())
+            loop = asyncio.get_running_loop()
+            self._timer = self._timer or loop.call_later(_NOTE_EVERY, self._note)
+
+    def _note(self) -> None:
+        self._timer = None
+        if self._at:
+            (item, phase, began), now = self._at, time.time()
+            where = item.label, item.title, phase
+            self._noted = Interruption("audit", *where, now, now - began, list(self._lines))
+            with suppress(OSError):  # the run's own record reports a full disk
+                self._space.journal.save_interruption(self._noted)
+
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        space, journal = self._space, self._space.journal
+        earlier = space.interruption
+        try:
+            yield
+        finally:
+            if space.run.stopping:
+                self._note()
+            else:
+                last = journal.interruption(space.project)
+                if last and last.kind == "audit" and not last.resumable:
+                    journal.forget_interruption(space.project)
+                    if earlier and earlier.kind != "audit":  # a task's, for the next plan run
+                        journal.save_interruption(earlier)
+            self._at = None

@@ -1,0 +1,271 @@
+"""The audit's two rounds, and its last word."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tui_loop.engine.converge import converge
+from tui_loop.engine.events import Item
+from tui_loop.engine.job import Failure
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Stop
+from tui_loop.modes.audit.answers import Findings, Verification, needs_reason
+from tui_loop.modes.audit.bugs import NAMES, Bug, BugsFile, Report
+from tui_loop.modes.audit.coverage import LARGEST, Coverage, Survey
+from tui_loop.modes.audit.fix import Fix, about, verify_prompt
+from tui_loop.modes.audit.resume import Trail
+from tui_loop.modes.reading import consult, show
+from tui_loop.text import listing, one_line, plural
+
+_KNOWN_LISTED = 200
+
+
+class Audit:
+    def __init__(
+        self, space: Workspace, *, report_only: bool = False, afresh: bool = False
+    ) -> None:
+        self._space = space
+        self._run = space.run
+        self._report_only = report_only
+        self._file = BugsFile.of(space.project)
+        plan = space.keeper.file.path if space.keeper else None
+        self._coverage = Coverage(space.git, space.project, plan, self._file.data)
+        if afresh:
+            self._coverage.start_afresh()
+        self._trail = Trail(space)
+        self._round = Item("", "")
+        self._items: dict[str, Item] = {}  # by the bug's id
+        self._tried: set[str] = set()  # bugs that a second round would not help
+        self._dropped: list[Bug] = []
+        self._fixed = 0
+        self._read: set[str] = set()
+        self._parts = 0
+        self._problem = ""  # why some code was not read
+        self.unread = 0  # files beyond `audit_parts`
+
+    async def run(self) -> str:
+        """Gives a sentence on the result. Raises Stop for an open bug or a missing verdict."""
+        if self._file.path.name != NAMES[0]:
+            self._run.notice(f"{NAMES[0]} is left alone; the audit uses {self._file.path.name}.")
+        with self._trail.kept():
+            survey = await self._rounds()
+        self._tell_coverage(survey)
+        return await self._conclude()
+
+    async def _rounds(self) -> Survey:
+        resumed = bool(self._file.read().bugs) and not self._report_only
+        if resumed:
+            count = plural(len(self._file.read().bugs), "bug")
+            self._run.notice(f"Going on with the {count} in {self._file.path.name}.")
+        survey = await self._survey()
+        parts = [] if resumed else survey.parts
+        changed = await self._one_round(1, parts, survey)
+        if (changed or resumed) and not self._problem:
+            survey = await self._survey()
+            # Unless round one skipped the search, this one is only for what the fixes changed.
+            parts = survey.parts if resumed else _only(changed, survey)
+            changed = await self._one_round(2, parts, survey)
+        unread = {*survey.beyond, *(path for part in survey.parts for path in part)} - self._read
+        survey = await self._survey()
+        # The last fixes were reviewed, and must not by themselves call for another audit.
+        vouched = (changed - unread) & survey.files.keys()
+        self._coverage.marker.read |= {path: survey.files[path] for path in vouched}
+        return await self._survey() if vouched else survey
+
+    async def _survey(self) -> Survey:
+        return await self._coverage.survey(self._run.config.audit_parts)
+
+    async def _one_round(self, number: int, parts: list[list[str]], survey: Survey) -> set[str]:
+        """Gives the files that its fixes changed."""
+        if not parts and not self._open():
+            return set()
+        self._round = Item(f"audit-{number}", f"Audit, round {number}", group=True)
+        show(self._run, self._round)
+        searches = [self._search_item(part, len(parts), n) for n, part in enumerate(parts, 1)]
+        for item, part in zip(searches, parts, strict=True):
+            if not self._problem:
+                await self._find(item, {path: survey.files[path] for path in part})
+        for bug in self._open():
+            self._item(bug)
+        for bug in [bug for bug in self._open() if bug.unverified]:
+            await self._verify(bug)
+        changed: set[str] = set()
+        while not self._report_only and (bugs := self._open()):
+            if bugs[0].unverified:
+                await self._verify(bugs[0])
+            else:
+                changed |= await self._fix(bugs[0])
+        return changed
+
+    def _open(self) -> list[Bug]:
+        return [bug for bug in self._file.read().bugs if bug.id not in self._tried]
+
+    def _search_item(self, part: list[str], parts: int, number: int) -> Item:
+        self._parts += 1
+        which = f" (part {number} of {parts})" if parts > 1 else ""
+        item = Item(
+            f"audit-part-{self._parts}",
+            f"Find bugs in {plural(len(part), 'file')}{which}",
+            f"A{self._parts}",
+            parent=self._round.id,
+            detail="\n".join(one_line(path, 300) for path in part),
+        )
+        show(self._run, item)
+        return item
+
+    def _item(self, bug: Bug) -> Item:
+        if bug.id not in self._items:
+            self._items[bug.id] = item = Item(
+                bug.id,
+                f"{bug.title} ({bug.where})",
+                f"B{len(self._items) + 1}",
+                parent=self._round.id,
+                tags=(bug.severity,) if bug.severity else (),
+                detail=bug.report,
+            )
+            show(self._run, item)
+        return self._items[bug.id]
+
+    async def _begin(self, item: Item, phase: str) -> None:
+        await self._run.between_jobs()
+        self._trail.enter(item, phase)
+
+    async def _find(self, item: Item, files: dict[str, str]) -> None:
+        await self._begin(item, "find")
+        known = [*self._file.read().bugs, *self._dropped]
+        prompt = self._run.prompts.render(
+            "audit-find",
+            description=about(self._space),
+            files="\n".join(f"- {path}" for path in files),
+            known="\n".join(f"- {bug.where}: {bug.title}" for bug in known[-_KNOWN_LISTED:]),
+        )
+        answer = await consult(self._space, item, "find", prompt, Findings)
+        if isinstance(answer, Failure):
+            self._problem = answer.reason
+            show(self._run, item, "failed")
+            return
+        found = [
+            Bug.reported(f.file, f.line, f.title, f.severity, f.description) for f in answer.bugs
+        ]
+        gists = {bug.gist for bug in self._dropped}
+        new = list({bug.id: bug for bug in found if bug.gist not in gists}.values())
+        new = [bug for bug in new if all(bug.gist != old.gist for old in self._file.read().bugs)]
+        self._read |= files.keys()
+        self._coverage.marker.read |= files
+        await self._edit(lambda report: report.add(new))
+        show(self._run, item, "done")
+        self._run.notice(f"{plural(len(new), 'new finding')} to verify.", item=item.id)
+        for bug in new:
+            self._tried.discard(bug.id)  # its fix did not hold
+            show(self._run, self._item(bug))
+
+    async def _verify(self, bug: Bug) -> None:
+        run, item = self._run, self._item(bug)
+        job = Item(item.id, f"Verify: {bug.title}", item.label)
+        await self._begin(job, "verify")
+        prompt = verify_prompt(self._space, bug)
+        answer = await consult(self._space, job, "verify", prompt, Verification, needs_reason)
+        if isinstance(answer, Failure):
+            self._tried.add(bug.id)
+            show(run, item, "failed")
+        elif answer.real:
+            await self._edit(lambda report: report.confirm(bug))
+            self._tell(bug, "Confirmed", answer.reason)
+            show(run, item, detail=f"{item.detail}\n\nConfirmed: {answer.reason}")
+        else:
+            await self._drop(bug, answer.reason)
+
+    async def _drop(self, bug: Bug, why: str) -> None:
+        item = self._item(bug)
+        self._dropped.append(bug)
+        await self._edit(lambda report: report.remove(bug))
+        self._tell(bug, "Removed", why)
+        show(self._run, item, "skipped", detail=f"{item.detail}\n\nRemoved: {why}")
+
+    def _tell(self, bug: Bug, verb: str, why: str) -> None:
+        item = self._item(bug)
+        text = f"{verb} {item.label}, {one_line(item.title, 200)}: {one_line(why, 400)}"
+        self._run.notice(text, item=item.id, summary=True)
+
+    async def _fix(self, bug: Bug) -> set[str]:
+        space, item = self._space, self._item(bug)
+        await self._begin(item, "fix")
+        self._tried.add(bug.id)
+        await space.tree.status()
+        fix = Fix(space, self._file, bug, tracked=await self._is_tracked())
+        outcome = await converge(fix.job(item))
+        if not outcome.passed:
+            show(self._run, item, "failed")
+            return set()
+        if fix.gone:
+            await self._drop(bug, fix.gone)
+            return set()
+        self._fixed += 1
+        self._run.jobs_done += 1
+        await self._edit(lambda report: report.remove(bug))
+        show(self._run, item, "done")
+        paths = [
+            space.git.root / path for path in (outcome.last.changes.paths if outcome.last else ())
+        ]
+        return {str(p.relative_to(space.project)) for p in paths if p.is_relative_to(space.project)}
+
+    async def _is_tracked(self) -> bool:
+        name = self._space.inside(self._file.path) or ""
+        return bool(await self._space.git.out("--literal-pathspecs", "ls-files", "--", name))
+
+    async def _edit(self, change: Callable[[Report], None]) -> None:
+        """Only ever between jobs, so that none takes the file for its work, or restores it."""
+        space, file = self._space, self._file
+        commits = not self._report_only and await self._is_tracked()
+        if commits:
+            await space.checkpoint()
+        name, report = file.path.name, file.read()
+        change(report)
+        file.write(report)
+        self._coverage.save(file.data)
+        if commits:
+            await space.tree.status()
+            await space.commit_plan("", f"tui-loop: update {name}")
+
+    def _tell_coverage(self, survey: Survey) -> None:
+        self.unread = len(survey.beyond) + sum(map(len, survey.parts))
+        if not self._parts and not self.unread and not survey.too_large:
+            return
+        read = len(self._read & survey.files.keys())
+        unread = {*survey.beyond, *survey.too_large, *(p for part in survey.parts for p in part)}
+        before = len(survey.files.keys() - self._read - unread)
+        text = f"The audit read {read:,} of {plural(len(survey.files), 'file')}"
+        text += f"; {before:,} had been audited or reviewed as they are" if before else ""
+        text += f"; {self.unread:,} remain" if self.unread else ""
+        if survey.too_large:
+            text += f"; over {LARGEST // 10**6} MB, and not read: {listing(survey.too_large, 5)}"
+        self._run.notice(f"{text}.", "warning" if unread else "info", summary=True)
+
+    async def _conclude(self) -> str:
+        file, troubles = self._file, []
+        if self._problem:
+            troubles.append(f"The audit did not finish. {self._problem}.")
+        if bugs := file.read().bugs:
+            doubtful = sum(bug.unverified for bug in bugs)
+            of_which = f", {doubtful:,} of them not verified" if doubtful else ""
+            troubles.append(f"{file.path.name} lists {plural(len(bugs), 'open bug')}{of_which}.")
+        if troubles:
+            self._coverage.save(file.data)
+            raise Stop(" ".join(troubles))
+        if file.data:  # McLoop's "No bugs found."
+            await self._edit(lambda report: None)
+        self._coverage.save(file.data, succeeded=True)
+        if not self._parts and not self._items:
+            return "There is no new code to audit."
+        result = f"fixed {plural(self._fixed, 'bug')}" if self._fixed else "found no bugs"
+        if self.unread:
+            return (
+                f"The audit {result} in what it read, and left {plural(self.unread, 'file')} "
+                "unread; 'tui-loop audit' goes on."
+            )
+        return f"The audit {result}."
+
+
+def _only(paths: set[str], survey: Survey) -> list[list[str]]:
+    parts = ([path for path in part if path in paths] for part in survey.parts)
+    return [part for part in parts if part]

@@ -1,0 +1,231 @@
+"""Draft: from a goal to a staged plan. The agent gives data, and the tool writes the Markdown."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from msgspec import Struct
+
+from tui_loop.engine.events import Item, Option
+from tui_loop.engine.job import Failure
+from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import BadInput, Stop
+from tui_loop.files import read_text
+from tui_loop.modes.proposal import Proposal, append, plain, reading_room
+from tui_loop.modes.reading import consult, show
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.parse import LINE_END
+from tui_loop.text import plural, trim
+
+_ROUNDS_OF_QUESTIONS = 2
+_MOST_QUESTIONS = 5
+_STAGE_NUMBER = re.compile(r"^stage\s+(\d{1,6})\W*", re.IGNORECASE)
+_NO_GOAL = 'Say what the plan is for: tui-loop draft "the goal", or name a file, or pipe it in.'
+
+
+class Query(Struct):
+    question: str
+    suggestion: str = ""
+
+
+class Task(Struct):
+    title: str
+    details: str = ""
+    subtasks: list[str] = []
+    by_person: bool = False
+
+
+class Stage(Struct):
+    title: str
+    tasks: list[Task]
+
+
+class Draft(Struct):
+    questions: list[Query] = []
+    title: str = ""
+    description: str = ""
+    stages: list[Stage] = []
+
+
+@dataclass(slots=True)
+class Drafting:
+    file: PlanFile
+    goal: str
+    yes: bool = False
+    dry_run: bool = False
+    editor: Callable[[str], str] | None = None  # for a terminal that has no screen to edit in
+    _told: list[str] = field(default_factory=list)
+    _sessions: int = 0
+
+    async def __call__(self, run: Run) -> str:
+        name = self.file.path.name
+        self.goal = self.goal or await _ask_for_goal(run)
+        space = await reading_room(run, dry_run=self.dry_run)
+        text = await self._draft(space, "")
+        while True:
+            proposal = self._proposal(text)
+            proposal.announce(run)
+            added = plural(len(proposal.plan.tasks) - len(proposal.was.tasks), "task")
+            if self.dry_run:
+                return f"A dry run: {name} was not written. The draft has {added}."
+            option, said = ("accept", "") if self.yes else await self._ask(run, proposal, text)
+            if option == "discard":
+                return f"The draft was discarded; nothing was written to {name}."
+            if option == "change":
+                self._told.append(f"Change the draft: {said}")
+                text = await self._draft(space, text)
+            elif option == "edit":
+                text = self._edited(run, text, self.editor(text) if self.editor else said)
+            elif proposal.write(run):
+                command = "tui-loop" if name == "PLAN.md" else f"tui-loop --file {self.file.path}"
+                return f"Added {added} to {name}. Run '{command}' to start on them."
+
+    async def _draft(self, space: Workspace, previous: str) -> str:
+        """Ask the agent, and put its questions to the person, until it gives a plan."""
+        run, rounds = space.run, 0
+        while True:
+            await run.between_jobs()
+            may_ask = run.questions.attended and not self.yes and rounds < _ROUNDS_OF_QUESTIONS
+            self._sessions += 1
+            title = "Revise the plan" if previous else "Draft a plan"
+            item = Item(f"draft-{self._sessions}", title, f"D{self._sessions}", detail=self.goal)
+            show(run, item)
+            prompt = run.prompts.render(
+                "draft",
+                goal=self.goal,
+                existing=trim(read_text(self.file.path).strip(), 60_000),
+                answers="\n\n".join(self._told),
+                previous=previous,
+                may_ask=may_ask,
+                must_plan=not may_ask,
+            )
+            objection = partial(self._objection, may_ask=may_ask)
+            answer = await consult(space, item, "draft", prompt, Draft, objection)
+            show(run, item, "failed" if isinstance(answer, Failure) else "done")
+            if isinstance(answer, Failure) and previous:  # the person's draft is not lost to it
+                run.notice(f"The draft was not revised. {answer.reason}.", "error")
+                return previous
+            if isinstance(answer, Failure):
+                raise Stop(f"No plan was drafted. {answer.reason}.")
+            if not (may_ask and answer.questions):
+                return self._markdown(answer)
+            rounds += 1
+            queries = answer.questions[:_MOST_QUESTIONS]
+            for number, query in enumerate(queries, 1):
+                said = await _clarify(run, query, f"Question {number} of {len(queries)}.")
+                self._told.append(f"You asked: {query.question}\nThe answer: {said}")
+
+    def _objection(self, draft: Draft, *, may_ask: bool) -> str | None:
+        if may_ask and draft.questions:
+            return None
+        if not draft.stages or not all(stage.tasks for stage in draft.stages):
+            return "give at least one stage, and tasks in every stage"
+        try:
+            proposal = self._proposal(self._markdown(draft))
+        except BadInput as error:
+            return str(error)
+        if warnings := _new_warnings(proposal):
+            return f"reword the plan, as the parser warns: {'; '.join(warnings[:3])}"
+        new = proposal.plan.tasks[len(proposal.was.tasks) :]
+        if len(new) != sum(1 + len(t.subtasks) for stage in draft.stages for t in stage.tasks):
+            return "every task needs a title, and no other text may hold a check box"
+        if any(tag != "USER" for task in new for tag in task.tags):
+            return "leave tags in square brackets out of the titles"
+        return None
+
+    def _proposal(self, text: str) -> Proposal:
+        return Proposal.of(self.file, lambda file: append(file, LINE_END.split(text.rstrip())))
+
+    def _markdown(self, draft: Draft) -> str:
+        existing = Proposal.of(self.file, lambda file: None)
+        numbers = (_STAGE_NUMBER.match(s.title.strip("*_ ")) for s in existing.was.sections)
+        last = max((int(found[1]) for found in numbers if found), default=0)
+        paragraphs = [_wrapped(each) for each in re.split(r"\n\s*\n", draft.description)]
+        blocks = [] if existing.before.strip() else [f"# {plain(draft.title) or 'Plan'}"]
+        if not existing.was.tasks:  # what comes before the first task goes into every prompt
+            blocks, paragraphs = [*blocks, *paragraphs], []
+        for number, stage in enumerate(draft.stages, last + 1):
+            title = _STAGE_NUMBER.sub("", plain(stage.title))
+            blocks += [f"## Stage {number}{title and ': '}{title}", *paragraphs]
+            blocks.append("\n".join(map(_written, stage.tasks)))
+            paragraphs = []
+        return "\n\n".join(filter(None, blocks)) + "\n"
+
+    def _edited(self, run: Run, old: str, new: str) -> str:
+        try:
+            self._proposal(new)
+        except BadInput as error:
+            run.notice(f"That edit cannot be used: {error}", "error")
+            return old
+        return new if new.strip() else old
+
+    async def _ask(self, run: Run, proposal: Proposal, text: str) -> tuple[str, str]:
+        has_tasks = len(proposal.plan.tasks) > len(proposal.was.tasks)
+        in_dialog = ("", "") if self.editor else ("Edit the draft", text)
+        options = (
+            *([Option("accept", "Accept", "a")] if has_tasks else []),
+            Option("edit", "Edit", "e", *in_dialog, screen_only=True),
+            Option("change", "Ask for changes", "c", "What should change?"),
+            Option("discard", "Discard", "d"),
+        )
+        answer = await run.questions.ask(
+            "draft",
+            f"{'Add this to' if proposal.before else 'Write this as'} {proposal.path.name}?",
+            options,
+            default="discard",
+            detail=text,
+            syntax="markdown",
+            why="\n".join(_new_warnings(proposal)[:5] + ["It has no tasks."] * (not has_tasks)),
+        )
+        if answer.unanswered:
+            raise proposal.unconfirmed()
+        return answer.option, answer.text
+
+
+def _wrapped(text: str, margin: str = "") -> str:
+    """No line may start with what the parser would take for a heading, a fence or a box."""
+    words = re.sub(r"(^| )([#`~=<]|-+(?= |$)|\[)", lambda m: "\0" * len(m[1]) + m[2], plain(text))
+    lines = textwrap.wrap(words, 96, break_long_words=False, break_on_hyphens=False)
+    lines = [re.sub(r"^(?=#|```|~~~)", r"\\", line).replace("\0", " ") for line in lines]
+    return "\n".join(margin + line for line in lines)
+
+
+def _written(task: Task) -> str:
+    title = plain(task.title)
+    tag = "[USER] " if task.by_person and "[USER]" not in title else ""
+    subtasks = (f"  - [ ] {plain(each)}" for each in task.subtasks)
+    return "\n".join(filter(None, (f"- [ ] {tag}{title}", _wrapped(task.details, "  "), *subtasks)))
+
+
+def _new_warnings(proposal: Proposal) -> list[str]:
+    old = set(proposal.was.warnings)
+    return [f"line {w.line}: {w.message}" for w in proposal.plan.warnings if w not in old]
+
+
+async def _ask_for_goal(run: Run) -> str:
+    options = (Option("goal", "Describe it", "d", "The goal"), Option("quit", "Quit", "q"))
+    answer = await run.questions.ask("agent", "What is the plan for?", options, default="quit")
+    if not answer.text:
+        raise BadInput(_NO_GOAL)
+    return answer.text
+
+
+async def _clarify(run: Run, query: Query, which: str) -> str:
+    options = (
+        Option("answer", "Answer", "a", "Your answer"),
+        Option("suggested", "Take the suggestion" if query.suggestion else "Let it decide", "s"),
+    )
+    answer = await run.questions.ask(
+        "agent",
+        plain(query.question),
+        options,
+        default="suggested",
+        detail=query.suggestion and f"Suggested: {query.suggestion}",
+        why=which,
+    )
+    return answer.text or query.suggestion or "Decide for yourself."

@@ -1,0 +1,70 @@
+"""A session that changes nothing and says the task is already done: when that is believed."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from msgspec import Struct
+
+from tui_loop.engine import steps
+from tui_loop.engine.attempt import nothing_changed
+from tui_loop.engine.job import Attempt, Failure
+from tui_loop.modes.reading import judge
+from tui_loop.text import head, one_line, trim
+
+# These words decide nothing. They only say whether a second opinion is worth a session.
+_CLAIM = re.compile(
+    r"\balready\b|\bnothing (\w+ ){0,2}to (do|change|fix|add)\b"
+    r"|\bno (\w+ ){0,2}(changes?|work|edits?) (\w+ )?(needed|required|necessary)\b",
+    re.IGNORECASE,
+)
+_HINT = 'If the code does it all as it stands, say "already done", and where.'
+_NOTE = "Already done, as a separate read-only session confirmed: "
+
+
+class Confirmation(Struct):
+    evidence: str
+    done: bool
+
+
+async def already_done(this: Attempt) -> Failure | None:
+    """For `Job.if_unchanged`."""
+    job, said = this.job, this.reply.message if this.reply else ""
+    if this.changes.held or not _CLAIM.search(said):
+        failure = await nothing_changed(this)
+        return replace(failure, advice=f"{failure.advice} {_HINT}")
+    keeper = job.space.keeper
+    prompt = job.run.prompts.render(
+        "already-done",
+        description=head(keeper.plan.description, 20_000) if keeper else "",
+        task=head(job.brief or job.title, 100_000),
+        claim=trim(said, 4000),
+    )
+    answer = await judge(this, "confirm", prompt, Confirmation, _needs_evidence)
+    unproven = "The session changed nothing, and its claim that the task is already done"
+    if isinstance(answer, Failure):
+        return Failure(f"{unproven} could not be confirmed", f"{answer.reason}.\n{said[-2000:]}")
+    if not answer.done:
+        return Failure(f"{unproven} is wrong", answer.evidence, "Do what is missing.")
+    this.notes.append(_NOTE + one_line(answer.evidence, 1000))
+    # With no change to narrow them by, the checks must run whole.
+    ours = (*steps.FULL_GATES, _tell)
+    job.gates = (*(gate for gate in job.gates if gate not in (*steps.TARGETED_GATES, *ours)), *ours)
+    return None
+
+
+def _needs_evidence(answer: Confirmation) -> str | None:
+    return None if answer.evidence.strip() else "it gave no evidence"
+
+
+async def _tell(this: Attempt) -> None:
+    """The last gate, so that this is said only once the checks have passed."""
+    job = this.job
+    if any(note.startswith(_NOTE) for note in this.notes):
+        checks = "the full checks pass" if this.checked else "there are no checks to run"
+        job.run.notice(
+            f"{job.label} was already done: a separate session confirmed it, and {checks}.",
+            item=job.item,
+            summary=True,
+        )

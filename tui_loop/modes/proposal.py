@@ -1,0 +1,107 @@
+"""What sync and draft share: an edit to the plan is worked out on a copy, shown, then written."""
+
+from __future__ import annotations
+
+import difflib
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_loop.engine.events import Event, OnBranch
+from tui_loop.engine.preparation import check_agents
+from tui_loop.engine.recovery import recover
+from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Paused
+from tui_loop.files import decode, write_atomic
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.model import Plan
+from tui_loop.plan.parse import LINE_END
+from tui_loop.text import visible
+
+
+class Proposed(Event, frozen=True):
+    """An edit to the plan. Nothing is written yet."""
+
+    path: str
+    diff: str
+
+
+@dataclass(frozen=True, slots=True)
+class Proposal:
+    path: Path
+    before: bytes
+    after: bytes
+    was: Plan
+    plan: Plan
+
+    @classmethod
+    def of(cls, file: PlanFile, edit: Callable[[PlanFile], object]) -> Proposal:
+        """The edit, made to a copy of the plan as it is now."""
+        before = _content(file.path)
+        was = PlanFile(file.path, file.settings).load(before)
+        with tempfile.TemporaryDirectory(prefix="tui-loop-") as folder:
+            copy = PlanFile(Path(folder, file.path.name), file.settings)
+            copy.path.write_bytes(before)
+            copy.read()
+            edit(copy)
+            return cls(file.path, before, copy.data, was, copy.read())
+
+    @property
+    def diff(self) -> str:
+        before, after = (lines_of(data) for data in (self.before, self.after))
+        name = self.path.name
+        return visible("\n".join(difflib.unified_diff(before, after, name, name, lineterm="")))
+
+    def announce(self, run: Run) -> None:
+        run.emit(Proposed(str(self.path), self.diff))
+
+    def write(self, run: Run) -> bool:
+        """Says whether it could: the person may have edited the plan since."""
+        if _content(self.path) != self.before:
+            run.notice(
+                f"{self.path.name} has changed meanwhile; here is the edit afresh.", "warning"
+            )
+            return False
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(self.path, self.after)
+        return True
+
+    def unconfirmed(self) -> Paused:
+        return Paused(
+            f"Nothing was written to {self.path.name}: nobody is here to confirm. Run this at a "
+            "terminal, or pass --yes."
+        )
+
+
+def _content(path: Path) -> bytes:
+    return path.read_bytes() if path.exists() else b""
+
+
+def lines_of(data: bytes) -> list[str]:
+    lines = LINE_END.split(decode(data))
+    return lines if lines[-1] else lines[:-1]
+
+
+def append(file: PlanFile, lines: list[str]) -> None:
+    """At the end of the file, after one blank line."""
+    old = lines_of(file.data)
+    file.insert(len(old), ["", *lines] if old and old[-1].strip() else lines)
+
+
+def plain(text: str) -> str:
+    """A model's words as one line that opens no comment."""
+    return " ".join(visible(" ".join(text.split())).split()).replace("<!--", "<! --")
+
+
+async def reading_room(run: Run, *, dry_run: bool) -> Workspace:
+    """The checkout, for a mode that commits nothing."""
+    await check_agents(run)
+    space = Workspace(run, run.project, run.git)
+    if not dry_run:
+        await recover(space)  # or a killed session's unchecked work would pass for built
+    elif space.journal.left_behind():
+        run.notice("The tree holds the unfinished work of a run that was killed.", "warning")
+    run.emit(OnBranch((await space.tree.status()).branch))
+    return space

@@ -1,0 +1,81 @@
+"""Sessions that only read and give a verdict: as a job of their own, or inside an attempt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from msgspec.structs import replace as changed
+
+from tui_loop.engine import steps
+from tui_loop.engine.converge import converge
+from tui_loop.engine.events import Item, ItemsChanged, ItemState
+from tui_loop.engine.job import Attempt, Failure, Job
+from tui_loop.engine.run import Run
+from tui_loop.engine.verdict import verdict
+from tui_loop.engine.workspace import Workspace
+
+T = TypeVar("T")
+
+
+def show(run: Run, item: Item, state: ItemState = "open", **fields: Any) -> None:
+    run.emit(ItemsChanged((changed(item, state=state, **fields),)))
+
+
+async def judge(
+    attempt: Attempt,
+    role: str,
+    prompt: str,
+    shape: type[T],
+    objection: Callable[[T], str | None] = lambda _: None,
+) -> T | Failure:
+    """A fresh session's verdict. The attempt pays for it, and keeps its worker's reply."""
+    space = attempt.job.space
+
+    def is_our_edit(path: str) -> bool:
+        """The person, or the reviewer, may add a task meanwhile."""
+        file = space.keeper.file if space.keeper and path == space.tree.plan else None
+        return file is not None and file.path.is_file() and file.path.read_bytes() == file.data
+
+    request = steps.request_for(attempt, prompt, role=role, read_only=True)
+    answer = await verdict(space.run, request, shape, objection=objection, excused=is_our_edit)
+    attempt.usage += answer.reply.usage
+    if answer.value is not None:
+        return answer.value
+    reason, _, detail = answer.problem.partition("\n")
+    return Failure(reason.rstrip("."), detail)
+
+
+async def consult(
+    space: Workspace,
+    item: Item,
+    role: str,
+    prompt: str,
+    shape: type[T],
+    objection: Callable[[T], str | None] = lambda _: None,
+) -> T | Failure:
+    """As `judge`, but as a job on the screen, which the person can retry, describe or skip."""
+    answers: list[T] = []
+    told: list[str] = []
+
+    async def ask(attempt: Attempt) -> Failure | None:
+        told.append(steps.feedback_text(replace(attempt, feedback=None)))
+        answer = await judge(attempt, role, "\n".join([prompt, *told]).strip(), shape, objection)
+        if isinstance(answer, Failure):
+            return answer
+        answers.append(answer)
+        return None
+
+    job = Job(
+        space=space,
+        item=item.id,
+        label=item.label,
+        title=item.title,
+        kind=role,
+        steps=[ask],
+        attempts=1,
+        on_describe=lambda text: space.run.messages.append(text),
+    )
+    outcome = await converge(job)
+    return answers[-1] if outcome.passed else outcome.failure or Failure("It was stopped")

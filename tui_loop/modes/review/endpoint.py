@@ -1,0 +1,161 @@
+"""Asking an OpenAI-compatible endpoint for findings. Only a reply that fits the schema counts."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import re
+from typing import TYPE_CHECKING, Any, Literal
+from urllib.parse import urlsplit
+
+import msgspec
+
+from tui_loop.config.model import Config
+from tui_loop.engine.verdict import schema_of
+from tui_loop.errors import BadInput
+from tui_loop.text import encodable, one_line
+
+if TYPE_CHECKING:
+    import httpx
+
+KEY = "OPENROUTER_API_KEY"
+_TRIES = 3
+_LONGEST_REPLY = 2 * 1024 * 1024
+_LONGEST_WAIT = 120
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Finding(msgspec.Struct):
+    file: str
+    description: str
+    line_range: list[int] = []
+    severity: Literal["error", "warning", "info"] = "info"
+    confidence: Literal["high", "medium", "low"] = "medium"
+
+    def __str__(self) -> str:
+        lines = "-".join(map(str, dict.fromkeys(self.line_range[:2])))
+        return (
+            f"{one_line(self.file, 200)}{lines and ':'}{lines}: {one_line(self.description, 500)}"
+        )
+
+
+class Findings(msgspec.Struct):
+    findings: list[Finding]
+
+
+class NotReviewed(Exception):
+    def __init__(self, why: str, *, again: bool = True, wait: float | None = None) -> None:
+        super().__init__(why)
+        self.again = again
+        self.wait = wait
+
+
+class Endpoint:
+    def __init__(self, config: Config) -> None:
+        settings = self._settings = config.reviewer
+        try:
+            address = urlsplit(settings.base_url or "")
+            valid = address.scheme in ("http", "https") and address.hostname and address.port != 0
+        except ValueError:
+            valid = False
+        if not settings.model or not valid:
+            raise BadInput(
+                "The reviewer needs a model and the http or https address of an OpenAI-compatible "
+                'API. Add them to tui-loop.toml:\n\n[reviewer]\nmodel = "..."\n'
+                'base_url = "https://openrouter.ai/api/v1"  # Ollama: http://localhost:11434/v1'
+            )
+        self._host = address.hostname
+        self._key = os.environ.get(KEY, "").strip()
+        self._backoff = config.timeouts.backoff
+        self._client: asyncio.Future[httpx.AsyncClient] | None = None
+
+    def __str__(self) -> str:
+        key = "API key set" if self._key else f"no {KEY}"
+        return f"{self._settings.model} at {self._host} ({key})"
+
+    async def close(self) -> None:
+        if self._client:
+            (client,) = await asyncio.gather(self._client, return_exceptions=True)
+            if not isinstance(client, BaseException):
+                await client.aclose()
+
+    def _connect(self) -> httpx.AsyncClient:
+        """In a thread: the import and the certificates would hold up the loop."""
+        import httpx
+
+        return httpx.AsyncClient(timeout=None, trust_env=self._host not in _LOOPBACK)
+
+    async def review(self, prompt: str) -> list[Finding]:
+        tried = 0
+        while True:
+            tried += 1
+            try:
+                return findings_in(await self._post(prompt))
+            except NotReviewed as failure:
+                if not failure.again or tried == _TRIES:
+                    said = str(failure).replace(self._key, "[key]") if self._key else str(failure)
+                    raise NotReviewed(one_line(said, 300)) from None
+                await asyncio.sleep(min(failure.wait or self._backoff * tried, _LONGEST_WAIT))
+
+    async def _post(self, prompt: str) -> bytes:
+        settings, data = self._settings, bytearray()
+        url = (settings.base_url or "").rstrip("/").removesuffix("/chat/completions")
+        body = {
+            "model": settings.model,
+            "temperature": 0.2,
+            "messages": [{"role": "user", "content": encodable(prompt)}],
+        }
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        self._client = self._client or asyncio.ensure_future(asyncio.to_thread(self._connect))
+        try:
+            client = await asyncio.shield(self._client)
+            request = client.stream("POST", f"{url}/chat/completions", json=body, headers=headers)
+            async with asyncio.timeout(settings.timeout), request as response:
+                async for chunk in response.aiter_bytes():
+                    data += chunk
+                    if len(data) > _LONGEST_REPLY:
+                        raise NotReviewed("the reply was too long")
+        except TimeoutError:
+            raise NotReviewed(f"no reply in {settings.timeout:g}s") from None
+        except NotReviewed:
+            raise
+        except Exception as error:  # httpx raises many kinds, for proxies and headers too
+            raise NotReviewed(f"{self._host} could not be reached ({error!r})") from None
+        if not response.is_success:
+            raise _refusal(response.status_code, response.headers.get("retry-after", ""), data)
+        return bytes(data)
+
+
+def _refusal(status: int, retry_after: str, data: bytearray) -> NotReviewed:
+    cures = {401: f"; check {KEY}", 403: f"; check {KEY}", 404: "; check model and base_url"}
+    said = data[:2000].decode(errors="replace").strip()
+    return NotReviewed(
+        f"HTTP {status}{cures.get(status, '')}{said and ': '}{said}",
+        again=status in (408, 409, 425, 429) or status >= 500,
+        wait=int(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else None,
+    )
+
+
+def spelled_schema() -> str:
+    return json.dumps(schema_of(Findings))
+
+
+def findings_in(data: bytes) -> list[Finding]:
+    """The reply is JSON, bare or in a fence: an object with `findings`, or McLoop's bare array."""
+    try:
+        choice = json.loads(data)["choices"][0]
+        content = choice["message"]["content"] or ""
+        text = content.rpartition("</think>")[2] if content.lstrip()[:7] == "<think>" else content
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        said = data[:500].decode(errors="replace").strip()
+        raise NotReviewed(f"the reply was not a chat completion{said and ': '}{said}") from None
+    if not text.strip():
+        raise NotReviewed("the reply was empty")
+    fenced = re.search(r"^```\w*\s*(.*)```", text, re.DOTALL | re.MULTILINE)
+    try:
+        value: Any = json.loads(fenced[1] if fenced else text)
+        whole = {"findings": value} if isinstance(value, list) else value
+        return msgspec.convert(whole, Findings, strict=False).findings
+    except (ValueError, RecursionError) as error:
+        raise NotReviewed(f"the reply was not a list of findings ({error})") from None

@@ -1,0 +1,154 @@
+"""What the reviewer is sent of a commit: numbered diffs, with imports and enclosing functions."""
+
+from __future__ import annotations
+
+import ast
+import asyncio
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from tui_loop.files import decode
+from tui_loop.modes.audit.coverage import LARGEST, is_code
+from tui_loop.repo.git import Git
+from tui_loop.repo.screening import has_secret_name, holds_secret
+from tui_loop.text import head
+
+MOST_CHARACTERS = 80_000
+_PER_FILE = 30_000
+_MOST_FILES = 60
+_MOST_IMPORTS = 60
+_HUNK = re.compile(r"@@ -\d+(?:,\d+)? \+(\d+)")
+_IMPORT = re.compile(
+    r"\s*(?:import\b|from\s+\S+\s+import\b|#\s*(?:include|import)\b|(?:pub )?use\s|using\s"
+    r"|require\b|source\s|(?:const|let|var)\s.*\brequire\()"
+)
+_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-renames", "--no-commit-id")
+
+
+@dataclass(slots=True)
+class Excerpt:
+    text: str = ""
+    left_out: list[str] = field(default_factory=list)  # code that was not sent whole, and why
+
+
+async def excerpt(git: Git, commit: str) -> Excerpt:
+    result, sent = Excerpt(), 0
+    show = (
+        "--literal-pathspecs",
+        "diff-tree",
+        "-r",
+        "--root",
+        "--diff-merges=first-parent",
+        *_DIFF,
+    )
+    for row in await git.paths(*show, "--numstat", "-z", commit):
+        added, _, path = row.split("\t", 2)
+        room = min(MOST_CHARACTERS - len(result.text), _PER_FILE)
+        if has_secret_name(path):
+            result.left_out.append(f"{path} (looks like a secret)")
+        elif added == "-" or not is_code(path):
+            continue
+        elif sent >= _MOST_FILES or room < 1000 or await _size(git, commit, path) > LARGEST:
+            result.left_out.append(f"{path} (too much)")
+        else:
+            source = (await git.run("cat-file", "blob", f"{commit}:{path}")).out
+            narrow = await git.raw(*show, "-U3", commit, "--", path)
+            wide = await git.raw(*show, "-p", "--function-context", commit, "--", path)
+            if holds_secret(source) or holds_secret(wide):
+                result.left_out.append(f"{path} (holds a secret)")
+                continue
+            texts = map(decode, (source, narrow, wide))
+            text = await asyncio.to_thread(_section, path, *texts, room=room)
+            if len(text) > room:
+                result.left_out.append(f"{path} (cut short)")
+            result.text += f"{head(text, room - 50)}\n\n" if len(text) > room else f"{text}\n\n"
+            sent += 1
+    return result
+
+
+async def _size(git: Git, commit: str, path: str) -> int:
+    found = await git.run("cat-file", "-s", f"{commit}:{path}")
+    return int(found.out) if found.ok else 0  # the commit deleted it
+
+
+def _section(path: str, source: str, narrow: str, wide: str, *, room: int) -> str:
+    """With its context if that fits, and otherwise the diff alone."""
+    lines = source.split("\n")
+    around = _python_context(source, _changed(narrow)) if path.endswith((".py", ".pyi")) else None
+    patch = narrow
+    if around is None:
+        imports = [number for number, line in enumerate(lines, 1) if _IMPORT.match(line)]
+        patch, around = wide, set(imports[:_MOST_IMPORTS])
+    shown = {number for number, mark, _ in _rows(patch) if mark in "+ "}
+    text = f"## {path}\n\n{_numbered(patch)}"
+    if around - shown:
+        text += f"\n\nImports and enclosing code, after the commit:\n\n{_listed(lines, around)}"
+    return text if len(text) <= room else f"## {path}\n\n{_numbered(narrow)}"
+
+
+def _rows(patch: str) -> Iterator[tuple[int, str, str]]:
+    """For each line of the hunks: its number in the new file, its mark, and its text."""
+    number = None
+    for line in patch.split("\n"):
+        if hunk := _HUNK.match(line):
+            number = int(hunk[1])
+            yield number, "@", line
+        elif number is not None and line[:1] in ("+", "-", " "):
+            yield number, line[0], line[1:].rstrip("\r")
+            number += line[0] != "-"
+
+
+def _numbered(patch: str) -> str:
+    return "\n".join(
+        text if mark == "@" else f"{'' if mark == '-' else number:>5} {mark} {text}"
+        for number, mark, text in _rows(patch)
+    )
+
+
+def _changed(patch: str) -> set[int]:
+    """A removal touches the lines on both sides of it."""
+    touched = set()
+    for number, mark, _ in _rows(patch):
+        touched |= {"+": {number}, "-": {number - 1, number}}.get(mark, set())
+    return touched
+
+
+def _python_context(source: str, changed: set[int]) -> set[int] | None:
+    """The lines of the imports, and of each outermost function that changed, under its class."""
+    try:
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # the project's, which are not for our screen
+            module = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return set(_wanted(module, changed))
+
+
+def _wanted(parent: ast.AST, changed: set[int]) -> Iterator[int]:
+    for node in ast.iter_child_nodes(parent):
+        if not isinstance(node, ast.stmt | ast.ExceptHandler):
+            continue
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        span = range(first, (node.end_lineno or first) + 1)
+        touched = not changed.isdisjoint(span)
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from span
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            yield from span if touched else ()
+        else:
+            if touched and isinstance(node, ast.ClassDef):
+                yield node.lineno
+            yield from _wanted(node, changed)
+
+
+def _listed(lines: list[str], numbers: Iterable[int]) -> str:
+    rows: list[str] = []
+    last = 0
+    for number in sorted(each for each in numbers if each <= len(lines)):
+        rows += ["  ..."] if rows and number > last + 1 else []
+        rows.append(f"{number:>5}   {lines[number - 1].rstrip()}")
+        last = number
+    return "\n".join(rows)

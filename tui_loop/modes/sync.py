@@ -1,0 +1,163 @@
+"""Sync: bring the plan into line with the code. It ticks and appends, and never rewrites."""
+
+from __future__ import annotations
+
+import os
+from functools import partial
+from typing import Literal
+
+from msgspec import Struct
+
+from tui_loop.engine.events import Item
+from tui_loop.engine.job import Failure
+from tui_loop.engine.run import Run
+from tui_loop.errors import Stop
+from tui_loop.modes.proposal import Proposal, append, plain, reading_room
+from tui_loop.modes.reading import consult, show
+from tui_loop.plan import select
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.model import Plan, Task
+from tui_loop.repo.screening import has_secret_name, without_litter
+from tui_loop.text import head, listing, one_line, plural
+
+HEADING = "Also built"
+_ITEM = Item("sync", "Compare the plan with the code", "sync")
+_PROBLEMS = {"missing": "is ticked, but has no code", "drifted": "has drifted from the code"}
+
+
+class Built(Struct):
+    label: str
+    evidence: str
+
+
+class Unrecorded(Struct):
+    title: str
+    evidence: str
+
+
+class Flag(Struct):
+    label: str
+    problem: Literal["missing", "drifted"]
+    note: str
+
+
+class Comparison(Struct):
+    built: list[Built]
+    unrecorded: list[Unrecorded]
+    flags: list[Flag]
+
+
+async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str:
+    show(run, _ITEM)
+    space = await reading_room(run, dry_run=dry_run)
+    plan, name = file.read(), file.path.name
+    tasks = {task.label: task for task in plan.tasks}
+    prompt = await _prompt(run, file)
+    answer = await consult(space, _ITEM, "sync", prompt, Comparison, partial(_objection, tasks))
+    if isinstance(answer, Failure):
+        show(run, _ITEM, "failed")
+        raise Stop(f"The plan was not compared, and {name} is as it was. {answer.reason}.")
+    show(run, _ITEM, "done")
+    keys, flagged = _weigh(run, answer, tasks)
+    but = f" {plural(flagged, 'task')} flagged for you to look at." if flagged else ""
+    while True:
+        proposal = Proposal.of(file, partial(_apply, keys=keys, unrecorded=answer.unrecorded))
+        if proposal.after == proposal.before:
+            return f"Nothing to tick or add in {name}.{but}"
+        edits = _count(proposal)
+        proposal.announce(run)
+        if dry_run:
+            return f"A dry run: {name} is as it was. Sync would have {edits}.{but}"
+        if not yes and not await _confirmed(run, proposal, answer):
+            return f"{name} is as it was.{but}"
+        if proposal.write(run):
+            return f"{name}: {edits}.{but}"
+
+
+async def _prompt(run: Run, file: PlanFile) -> str:
+    git, tasks = run.git, file.read().tasks
+    here = os.path.relpath(run.project, git.root)
+    log = await git.run("log", "-n", "200", "--format=%h %as %s", "--no-show-signature", "--", here)
+    paths = await git.paths("-C", here, "ls-files", "-z", "-co", "--exclude-standard")
+    rows = (f"{'  ' * t.depth}{t.label} [{t.marker}] {one_line(t.title, 300)}" for t in tasks)
+    return run.prompts.render(
+        "sync",
+        plan=os.path.relpath(file.path, run.project),
+        tasks=head("\n".join(rows), 200_000),
+        history=head(log.out.decode(errors="replace").strip(), 30_000) if log.ok else "",
+        files=head("\n".join(p for p in without_litter(paths) if not has_secret_name(p)), 40_000),
+    )
+
+
+def _objection(tasks: dict[str, Task], answer: Comparison) -> str | None:
+    labels = [each.label for each in answer.built] + [each.label for each in answer.flags]
+    if unknown := [label for label in labels if label not in tasks]:
+        return f"no task has the label {listing([one_line(label) for label in unknown])}"
+    if not all(each.title.strip() for each in answer.unrecorded):
+        return "an unrecorded item has no title"
+    return None
+
+
+def _weigh(run: Run, answer: Comparison, tasks: dict[str, Task]) -> tuple[set[str], int]:
+    """Tell the evidence. Gives the keys of the tasks to tick, and how many are flagged."""
+    flags = {each.label: f"{_PROBLEMS[each.problem]}: {each.note}" for each in answer.flags}
+    keys = set()
+    for each in answer.built:
+        task = tasks[each.label]
+        if task.state == "done":
+            continue
+        if select.observed(task):
+            flags[task.label] = f"looks built, but no agent may tick it: {each.evidence}"
+        else:
+            keys.add(task.key)
+            run.notice(f"Built: {_named(task)} ({one_line(each.evidence, 300)})", item=_ITEM.id)
+    for extra in answer.unrecorded:
+        text = f"Not in the plan: {one_line(extra.title)} ({one_line(extra.evidence, 300)})"
+        run.notice(text, item=_ITEM.id)
+    for label, flag in flags.items():
+        text = f"{_named(tasks[label])} {one_line(flag, 500)}"
+        run.notice(text, "warning", item=_ITEM.id, summary=True)
+    return keys, len(flags)
+
+
+def _named(task: Task) -> str:
+    return f"{task.label} '{one_line(task.title, 80)}'"
+
+
+def _apply(file: PlanFile, keys: set[str], unrecorded: list[Unrecorded]) -> None:
+    plan = file.read()
+    file.set_state(_to_tick(plan, keys), "done")
+    known = {task.title.casefold() for task in plan.tasks}
+    titles = dict.fromkeys(plain(each.title)[:500] for each in unrecorded)
+    lines = [f"- [x] {title}" for title in titles if title.casefold() not in known]
+    if lines:
+        append(file, lines if plan.sections[-1].title == HEADING else [f"## {HEADING}", "", *lines])
+
+
+def _to_tick(plan: Plan, keys: set[str]) -> list[Task]:
+    """A parent is ticked when all under it is, and never over an open child."""
+    named = (task for task in plan.tasks if task.key in keys and task.state != "done")
+    ticked = [t for t in named if all(c.state == "done" or c.skipped for c in t.descendants())]
+    parents = (parent for task in ticked for parent in select.completed_parents(task, ticked))
+    return list(dict.fromkeys([*ticked, *parents]))
+
+
+def _count(proposal: Proposal) -> str:
+    was, now = proposal.was.tasks, proposal.plan.tasks
+    ticked = sum(old.state != new.state for old, new in zip(was, now, strict=False))
+    return f"ticked {plural(ticked, 'task')} and added {len(now) - len(was):,}"
+
+
+async def _confirmed(run: Run, proposal: Proposal, answer: Comparison) -> bool:
+    flagged = listing([f"{each.label} ({each.problem})" for each in answer.flags])
+    reply = await run.questions.ask(
+        "sync",
+        f"Make these changes to {proposal.path.name}?",
+        default="no",
+        detail=proposal.diff,
+        syntax="diff",
+        why=f"Flagged, and left as written: {flagged}." if flagged else "",
+    )
+    if reply.unanswered:
+        raise proposal.unconfirmed()
+    return reply.option == "yes"
