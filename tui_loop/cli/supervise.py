@@ -125,9 +125,8 @@ def _new_task(context: Context) -> Task | None:
         from tui_loop.ui.tui.task_dialog import Form, ask_for_task
 
         _amend(args, config, task)
-        form = ask_for_task(
-            context.project, Form("", planner.choice, executor.choice, task.approval)
-        )
+        blank = Form("", planner.choice, executor.choice, task.approval)
+        form = ask_for_task(config.screen, context.project, blank)
         if form is None:
             return None
         task.text, planner.choice, executor.choice = form.text, form.planner, form.executor

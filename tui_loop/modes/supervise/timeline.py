@@ -12,20 +12,19 @@ from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.task import Entry, Task
 from tui_loop.text import clean, duration, head, last_lines, listing, one_line, plural, trim
 
-ROOT = "task"
 _NOUNS = {"cycle": "Instruction", "plan": "Plan", "question": "Question", "done": "Final report"}
 _FILES_SHOWN = 60
 _RECAP_ROOM = 60_000
 
 
 def board(task: Task) -> tuple[Item, ...]:
-    root = Item(ROOT, task.title, group=True, detail=clean(task.text))
+    root = Item("task", task.title, group=True, detail=clean(task.text))
     return (root, *map(item, task.entries))
 
 
 def item(entry: Entry) -> Item:
     label = str(entry.number) if entry.kind == "cycle" and entry.state != "skipped" else ""
-    return Item(entry.id, title(entry), label, entry.state, ROOT, detail=clean(_detail(entry)))
+    return Item(entry.id, title(entry), label, entry.state, detail=clean(_detail(entry)))
 
 
 def title(entry: Entry) -> str:

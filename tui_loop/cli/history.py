@@ -1,0 +1,138 @@
+"""`tui-loop history`: browse the runs of every project, and act on one."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+
+from tui_loop.cli.context import Context, print_json
+from tui_loop.config.model import Config
+from tui_loop.errors import BadInput
+from tui_loop.text import clean, one_line
+from tui_loop.ui import history
+from tui_loop.ui.history import Row
+
+_CHANGES = {
+    "rename": "renamed",
+    "pin": "pinned",
+    "unpin": "unpinned",
+    "archive": "archived",
+    "unarchive": "out of the archive",
+    "delete": "in the trash; its branch and commits are untouched",
+}
+_ACTIONS = ("open", "export", "resume", *_CHANGES)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("action", nargs="?", choices=_ACTIONS, metavar="ACTION", help=", ".join(_ACTIONS))
+    add("id", nargs="?", metavar="ID", help="a run: its id, or the start or end of that")
+    add(
+        "text", nargs="?", metavar="TEXT", help="rename: a title; export: a file; resume: a message"
+    )
+    add("--search", default="", metavar="WORDS", help="list only the runs with all these words")
+    add("--archived", action="store_true", help="list archived runs too")
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.action:
+        return _act(args)
+    context = _context(args)
+    if context.wants_screen and not args.dry_run:
+        from tui_loop.ui.tui.history import browse
+
+        chosen = browse(context.config.screen, args.search, archived=args.archived)
+        return _resume(args, *chosen) if chosen else 0
+    rows = history.shown(history.read(), args.search, archived=args.archived)
+    if args.json:
+        print_json({"runs": [row.as_json() for row in rows]})
+    elif rows:
+        print("\n".join(_table(rows)))
+    else:
+        print("No run matches." if args.search else "No run is on record yet.")
+    return 0
+
+
+def _context(args: argparse.Namespace) -> Context:
+    try:
+        return Context.of(args)
+    except BadInput as error:  # one project's config must not hide the runs of all
+        print(f"tui-loop: {clean(str(error))}", file=sys.stderr)
+        return Context(args, Path(args.file), Path.cwd(), Config())
+
+
+def _table(rows: list[Row]) -> Iterator[str]:
+    for number, (project, group) in enumerate(groupby(rows, lambda row: row.digest.project)):
+        yield "\n" * bool(number) + one_line(project, 500)
+        for row in group:
+            marks = " [pinned]" * row.pinned + " [archived]" * row.marks.archived
+            yield (
+                f"{'!' if row.needs_you else ' '} {one_line(row.id):<20}  {row.status:<10} "
+                f"{one_line(row.digest.mode):<11} {history.dollars(row.usage):>7}  "
+                f"{one_line(row.title)}{marks}"
+            )
+    if any(row.needs_you for row in rows):
+        yield "\n! needs you. See why with 'tui-loop history open ID'."
+
+
+def _act(args: argparse.Namespace) -> int:
+    action, text = args.action, args.text
+    if not args.id or (action == "rename" and text is None):
+        usage = f"tui-loop history {action} ID{' TITLE' * (action == 'rename')}"
+        raise BadInput(f"Say which run, as in '{usage}'. 'tui-loop history' lists them.")
+    if text is not None and action not in ("rename", "export", "resume"):
+        raise BadInput(f"'{action}' takes one id and nothing more.")
+    row = history.find(history.read(), args.id)
+    if action == "resume":
+        return _resume(args, row, history.resume_arguments(row, text or ""))
+    if action in ("open", "export"):
+        return _export(args, row)
+    if args.dry_run:
+        return _say(args, row, f"Would {action} {row.id}.")
+    if action == "rename":
+        history.rename(row, text)
+    elif action == "delete":
+        history.delete(row)
+    elif action.endswith("pin"):
+        history.pin(row, action == "pin")
+    else:
+        history.archive(row, action == "archive")
+    return _say(args, row, f"{row.id} is {_CHANGES[action]}.")
+
+
+def _export(args: argparse.Namespace, row: Row) -> int:
+    from tui_loop.ui.history_report import report
+
+    text = report(row)
+    if not args.text:
+        return _say(args, row, text.rstrip("\n"))
+    path = Path(args.text).expanduser()
+    if os.path.lexists(path):
+        raise BadInput(f"{path} exists already. Name another file, or remove that one.")
+    if not args.dry_run:
+        path.write_text(text, encoding="utf-8")
+    return _say(args, row, f"{'Would write' if args.dry_run else 'Wrote'} {path}.")
+
+
+def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
+    flags = ("no_tui", "json", "quiet", "verbose", "no_notify")
+    arguments = [*(f"--{f.replace('_', '-')}" for f in flags if getattr(args, f)), *arguments]
+    if args.dry_run:
+        command = shlex.join(["tui-loop", *arguments])
+        return _say(args, row, f"cd {shlex.quote(row.digest.cwd)} && {command}")
+    os.chdir(row.digest.cwd)
+    sys.stdout.flush()
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "tui_loop", *arguments])
+
+
+def _say(args: argparse.Namespace, row: Row, text: str) -> int:
+    if args.json:
+        print_json({"run": row.as_json(), "text": text})
+    else:
+        print(clean(text))
+    return 0

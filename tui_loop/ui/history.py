@@ -1,0 +1,257 @@
+"""The runs of every project, read from their digests, and what a person can do to their records."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from tui_loop import errors
+from tui_loop.agents.base import Usage
+from tui_loop.engine import record
+from tui_loop.engine.events import FORMAT
+from tui_loop.engine.record import Digest
+from tui_loop.errors import BadInput, SetupFault
+from tui_loop.files import write_atomic
+from tui_loop.text import listing, one_line
+
+_MARKS = "marks.json"
+_LONGEST_TITLE = 200
+_BY_CODE = {errors.OK: "done", errors.FAILED: "failed", errors.PAUSED: "paused"}
+_LIVE = ("running", "waiting")
+_UNFINISHED = ("failed", "paused", "blocked", "stopped", "killed")
+
+
+class Marks(msgspec.Struct):
+    """What the person has said of a run. It is apart from the digest, which a live run rewrites."""
+
+    title: str = ""
+    archived: bool = False
+    version: int = FORMAT
+
+
+@dataclass(slots=True)
+class Row:
+    """One run; or several, where each resumed the one before."""
+
+    id: str
+    folders: list[Path]
+    digest: Digest  # of the latest
+    status: str
+    usage: Usage = field(default_factory=Usage)
+    marks: Marks = field(default_factory=Marks)
+    pinned: bool = False
+    superseded: bool = False  # a later run took up the same work
+
+    @property
+    def title(self) -> str:
+        return self.marks.title or self.digest.title
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in _LIVE
+
+    @property
+    def needs_you(self) -> bool:
+        is_left = self.status in _UNFINISHED and not self.superseded and not self.marks.archived
+        return is_left or self.status == "waiting"
+
+    @property
+    def last_word(self) -> str:
+        return (self.digest.asking if self.is_live else "") or self.digest.message
+
+    def matches(self, search: str) -> bool:
+        digest = self.digest
+        own = (self.title, digest.title, digest.description, digest.project, digest.branch)
+        text = " ".join((*own, digest.mode, self.status, self.id)).casefold()
+        return all(word in text for word in search.casefold().split())
+
+    def as_json(self) -> dict[str, object]:
+        digest = self.digest
+        return {
+            "id": self.id,
+            "mode": digest.mode,
+            "title": self.title,
+            "project": digest.project,
+            "status": self.status,
+            "needs_you": self.needs_you,
+            "pinned": self.pinned,
+            "archived": self.marks.archived,
+            "started": digest.started,
+            "ended": digest.ended,
+            "code": digest.code,
+            "message": self.last_word,
+            "branch": digest.branch,
+            "usage": msgspec.structs.asdict(self.usage),
+            "folders": [str(folder) for folder in self.folders],
+        }
+
+
+def read() -> list[Row]:
+    """Every run, by project. Within and among projects: what needs you, runs, is pinned, is new."""
+    rows = sorted((row for state in record.indexed() for row in _rows_in(state)), key=_rank)
+    projects: dict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        projects[row.digest.project].append(row)
+    return [row for group in projects.values() for row in group]
+
+
+def _rank(row: Row) -> tuple[bool, bool, bool, bool, float]:
+    flags = row.marks.archived, not row.needs_you, not row.is_live, not row.pinned
+    return (*flags, -row.digest.started)
+
+
+def shown(rows: list[Row], search: str = "", *, archived: bool = False) -> list[Row]:
+    """A search looks in the archive too."""
+    with_archive = archived or bool(search.strip())
+    kept = [row for row in rows if with_archive or not row.marks.archived]
+    return [row for row in kept if row.matches(search)] if search else kept
+
+
+def _rows_in(state: Path) -> list[Row]:
+    rows: dict[str, Row] = {}
+    latest: dict[tuple[str, str, str], Row] = {}
+    for folder in record.run_folders(state):
+        digest = record.read_digest(folder)
+        if digest is None or digest.version > FORMAT or not 0 <= digest.started < 1e11:
+            row = rows[folder.name] = _unreadable(folder)
+        else:
+            key = f"{digest.mode}/{digest.series}" if digest.series else folder.name
+            row = rows.setdefault(key, Row(folder.name, [], digest, ""))
+            row.folders.append(folder)
+            row.digest, row.status, row.usage = digest, _status(digest), row.usage + digest.usage
+            work = digest.project, digest.mode, digest.series or digest.title
+            if work in latest and latest[work] is not row:
+                latest[work].superseded = True
+            latest[work] = row
+        _read_marks(row, folder)
+    return list(rows.values())
+
+
+def _status(digest: Digest) -> str:
+    if digest.code is not None:
+        return _BY_CODE.get(digest.code, "stopped" if digest.code > 128 else "blocked")
+    if digest.is_running:
+        return "waiting" if digest.asking else "running"
+    return "killed"
+
+
+def _unreadable(folder: Path) -> Row:
+    repository = folder.parents[2]
+    project = repository.parent if repository.name == ".git" else repository
+    try:
+        changed = folder.stat().st_mtime
+    except OSError:
+        changed = 0
+    digest = Digest(folder.name, "", "(unreadable record)", str(project), changed)
+    digest.message = f"{folder / 'run.json'} is missing, damaged, or from a newer tui-loop."
+    return Row(folder.name, [folder], digest, "unreadable")
+
+
+def _read_marks(row: Row, folder: Path) -> None:
+    row.pinned |= os.path.exists(f"{folder}/{record.PINNED}")
+    try:
+        with open(f"{folder}/{_MARKS}", "rb") as file:
+            row.marks = msgspec.json.decode(file.read(), type=Marks)
+    except (OSError, ValueError):
+        row.marks.archived = False  # a run that resumes it brings it out of the archive
+
+
+def find(rows: list[Row], wanted: str) -> Row:
+    """By the start or the end of its id, or of the id of a run that resumed it."""
+    wanted = wanted.removeprefix("tui-loop/")
+
+    def is_named(folder: Path) -> bool:
+        return bool(wanted) and (folder.name.startswith(wanted) or folder.name.endswith(wanted))
+
+    named = [row for row in rows if any(map(is_named, row.folders))]
+    if not named:
+        raise BadInput(f"There is no run '{one_line(wanted)}'. 'tui-loop history' lists them.")
+    if len(named) > 1:
+        ids = listing([row.id for row in named], 5)
+        raise BadInput(f"Several runs match '{wanted}': {ids}. Give more of the id.")
+    return named[0]
+
+
+def rename(row: Row, title: str) -> None:
+    """An empty title brings the run's own back."""
+    if len(title) > _LONGEST_TITLE:
+        raise BadInput(f"A title has at most {_LONGEST_TITLE} characters, not {len(title):,}.")
+    row.marks.title = one_line(title, _LONGEST_TITLE)
+    _save_marks(row)
+
+
+def pin(row: Row, pinned: bool) -> None:
+    """A pinned run is never pruned."""
+    if pinned and row.marks.archived:
+        archive(row, False)
+    for folder in row.folders:
+        if pinned:
+            (folder / record.PINNED).touch()
+        else:
+            (folder / record.PINNED).unlink(missing_ok=True)
+    row.pinned = pinned
+
+
+def archive(row: Row, archived: bool) -> None:
+    if archived:
+        _require_over(row)
+        pin(row, False)
+    row.marks.archived = archived
+    _save_marks(row)
+
+
+def delete(row: Row) -> None:
+    """To the system's trash, and never further: where there is none, the record stays."""
+    from send2trash import send2trash
+
+    _require_over(row)
+    # The trash's own folders are made on demand, but not the folder that holds them.
+    data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
+    for folder in reversed(row.folders):
+        try:
+            if os.uname().sysname != "Darwin":
+                data_home.mkdir(parents=True, exist_ok=True)
+            send2trash(folder)
+        except OSError as error:
+            raise SetupFault(
+                f"{folder} could not go to the trash ({error.strerror or error}), so it was kept. "
+                "To erase it for good, remove that folder yourself."
+            ) from None
+
+
+def resume_arguments(row: Row, message: str = "") -> list[str]:
+    """What to give tui-loop, in the folder `row.digest.cwd`, to carry this run on."""
+    digest = row.digest
+    _require_over(row)
+    if row.status == "unreadable":
+        raise BadInput(f"{digest.message} It cannot be resumed.")
+    if not os.path.isdir(digest.cwd):
+        raise BadInput(f"The folder that {row.id} ran in, '{digest.cwd}', is gone.")
+    if message and digest.mode != "supervise":
+        raise BadInput("Only a supervised task takes a message.")
+    output = ("--no-tui", "--json", "--quiet", "--verbose")
+    words = [word for word in digest.resume if word not in output]
+    return words + [f"--message={message}"] * bool(message)
+
+
+def _require_over(row: Row) -> None:
+    latest = record.read_digest(row.folders[-1])
+    if latest and latest.is_running:
+        raise SetupFault(f"{row.id} is still running, as pid {latest.pid}. Stop it first.")
+
+
+def _save_marks(row: Row) -> None:
+    write_atomic(row.folders[-1] / _MARKS, msgspec.json.encode(row.marks))
+
+
+def when(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def dollars(usage: Usage) -> str:
+    return "" if usage.cost is None else f"${usage.cost:.2f}"

@@ -1,0 +1,144 @@
+"""A run as a Markdown report, made from its events."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+from tui_loop.agents.base import Usage
+from tui_loop.engine import events as ev
+from tui_loop.engine import record
+from tui_loop.text import clean, duration, one_line
+from tui_loop.ui.history import Row, dollars, when
+
+
+class _Story:
+    """What the runs of one row add up to."""
+
+    def __init__(self, row: Row) -> None:
+        self.items: dict[str, ev.Item] = {}
+        self.names: dict[str, str] = {}  # an item leaves the board, but its cost stays
+        self.jobs: dict[str, ev.JobEnded] = {}
+        self.sessions: list[ev.SessionEnded] = []
+        self.notes: list[str] = []  # those of the latest run
+        self.kept: list[str] = []
+        self.seconds = 0.0
+        self.billed = False
+        for folder in row.folders:
+            with suppress(OSError):
+                for event in record.read_events(folder, [ev.Output]):
+                    self._hear(event)
+
+    def _hear(self, event: ev.Event) -> None:
+        match event:
+            case ev.RunStarted():
+                self.billed, self.notes = event.billing != "subscription", []
+            case ev.Board(items=items) | ev.ItemsChanged(items=items):
+                self.items |= {item.id: item for item in items}
+                self.names |= {item.id: f"{item.label} {item.title}" for item in items}
+            case ev.JobStarted():
+                self.names[event.item] = f"{event.label} {event.title}"
+            case ev.JobEnded():
+                self.jobs[event.item] = event
+            case ev.SessionEnded():
+                self.sessions.append(event)
+            case ev.Notice(summary=True):
+                self.notes.append(event.text)
+            case ev.WorkKept(ref=str(ref)):
+                self.kept.append(f"Uncommitted work is kept on `{ref}`.")
+            case ev.RunEnded():
+                self.seconds += event.seconds
+
+
+def report(row: Row) -> str:
+    story, digest = _Story(row), row.digest
+    facts = {
+        "Run": row.id,
+        "Mode": digest.mode,
+        "Project": digest.project,
+        "Branch": digest.branch,
+        "Status": row.status,
+        "Last started": when(digest.started),
+        "Time": duration(story.seconds) if story.seconds else "",
+    }
+    records = (f"- {folder}" for folder in row.folders)
+    parts = [
+        f"# {one_line(row.title, 200)}",
+        "\n".join(f"- {name}: {value}" for name, value in facts.items() if value),
+        row.last_word,
+        *_work(story),
+        *_costs(story),
+        *(_timeline(story) if digest.mode == "supervise" else ()),
+        *_section("Notes", "\n\n".join([*story.notes, *story.kept])),
+        *_section("Every prompt and raw output", "\n".join(records)),
+    ]
+    return clean("\n\n".join(filter(None, parts))) + "\n"
+
+
+def _section(title: str, body: str) -> Iterator[str]:
+    if body:
+        yield f"## {title}"
+        yield body
+
+
+def _work(story: _Story) -> Iterator[str]:
+    rows = [
+        (
+            f"{job.label} {job.title}",
+            f"{job.ending}: {job.reason}" if job.reason else job.ending,
+            duration(job.seconds),
+            (job.commit or "")[:7],
+        )
+        for job in story.jobs.values()
+    ]
+    return _section("Work", _table(("Task", "Result", "Time", "Commit"), rows))
+
+
+def _costs(story: _Story) -> Iterator[str]:
+    ways: dict[str, Callable[[ev.SessionEnded], str]] = {
+        "task": lambda session: story.names.get(session.item) or session.item or session.role,
+        "model": lambda session: f"{session.agent} {session.model or ''}",
+        "role": lambda session: session.role,
+    }
+    for way, name_of in ways.items() if story.sessions else ():
+        groups: dict[str, list[ev.SessionEnded]] = defaultdict(list)
+        for session in story.sessions:
+            groups[name_of(session)].append(session)
+        rows = [_cost(*group) for group in (*groups.items(), ("Total", story.sessions))]
+        yield from _section(
+            f"Cost by {way}", _table((way.title(), "Turns", "Tokens", "Cost"), rows)
+        )
+    if any(session.usage.cost is None for session in story.sessions):
+        yield "Some turns reported no cost, and the dollars leave those out."
+    if not story.billed and any(session.usage.cost for session in story.sessions):
+        yield "Dollars are the API-price equivalent: a subscription is not billed for them."
+
+
+def _cost(name: str, sessions: list[ev.SessionEnded]) -> tuple[str, ...]:
+    usage = sum((session.usage for session in sessions), Usage())
+    return name, str(len(sessions)), f"{usage.tokens:,}", dollars(usage) or "-"
+
+
+def _timeline(story: _Story) -> Iterator[str]:
+    for item in story.items.values():
+        name = f"Cycle {item.label}: " if item.label else ""
+        heading = "The task" if item.group else f"{name}{item.title} ({item.state})"
+        yield from _section(heading, "\n".join(_nested(item.detail)))
+
+
+def _nested(text: str) -> Iterator[str]:
+    """Its headings go one level down, under ours."""
+    fenced = False
+    for line in text.splitlines():
+        fenced ^= line.startswith("```")
+        yield f"###{line.lstrip('#')}" if not fenced and line.startswith(("# ", "## ")) else line
+
+
+def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    if not rows:
+        return ""
+    cells = [[one_line(cell, 120).replace("|", "\\|") for cell in row] for row in (heads, *rows)]
+    widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
