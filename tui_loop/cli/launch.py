@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import signal
+import sys
+from collections.abc import Callable
 
 from tui_loop.cli.context import Context
 from tui_loop.engine.events import RunEnded
@@ -11,7 +13,8 @@ from tui_loop.engine.run import Mode, Run, opened
 from tui_loop.errors import BadInput
 from tui_loop.repo.git import Git
 from tui_loop.ui import headless, terminal
-from tui_loop.ui.tally import Tally
+from tui_loop.ui.channels import Channels
+from tui_loop.ui.tally import Line, Tally
 
 _SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
@@ -27,16 +30,26 @@ async def _launch(context: Context, name: str, title: str, mode: Mode, exclusive
         raise BadInput(f"There is no folder {project}. Check the path given to --file.")
     git = await Git.find_or_create(project, config.timeouts.git or config.timeouts.check)
     with opened(project, config, git, name, title, exclusive=exclusive) as run:
-        for number in _SIGNALS:
-            if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-                asyncio.get_running_loop().add_signal_handler(number, run.interrupt, number)
+        _on_signals(run.interrupt)
         tally = Tally()
         run.subscribe(tally)
-        ended = await _behind_front_end(context, run, mode, tally)
+        channels = Channels(run, tally)
+        reaching_out = mode if context.args.no_notify else channels.around(mode)
+        ended = await _behind_front_end(context, run, reaching_out, tally)
     if not context.args.json:
         headless.print_summary(tally)
     headless.print_last_word(ended, to_stderr=context.args.json or ended.code in (2, 3))
+    _on_signals(lambda _: channels.hurry())
+    if missed := await channels.close():
+        text = f"Not everything reached {', '.join(missed)}. 'tui-loop doctor --notify' tests that."
+        headless.Printer(sys.stderr)(Line(text, "yellow"))
     return ended.code
+
+
+def _on_signals(handler: Callable[[int], None]) -> None:
+    for number in _SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+            asyncio.get_running_loop().add_signal_handler(number, handler, number)
 
 
 async def _behind_front_end(context: Context, run: Run, mode: Mode, tally: Tally) -> RunEnded:

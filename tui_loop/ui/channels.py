@@ -1,0 +1,122 @@
+"""Telegram and the notices of one run. Their libraries load only where a channel is set up."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from tui_loop.config.channels import Topic
+from tui_loop.config.credentials import Address, credentials
+from tui_loop.engine import events as ev
+from tui_loop.engine.run import Mode, Run
+from tui_loop.repo.git import GitFault
+from tui_loop.ui.notices.notes import note_for
+from tui_loop.ui.notices.sender import Send, Sender
+from tui_loop.ui.tally import Tally
+
+if TYPE_CHECKING:
+    from tui_loop.ui.telegram.front import Telegram
+
+_LONGEST_FLUSH = 10  # seconds
+_TELEGRAM = "Telegram"
+
+
+def _connect(address: Address) -> Send:
+    from tui_loop.ui.notices.services import service_for
+
+    return service_for(address)
+
+
+def _connect_to_bot(deliver: Callable[[str], None]) -> Send:
+    from tui_loop.ui.notices.services import NotifyOurBot, Service
+
+    return Service(NotifyOurBot(deliver))
+
+
+class Channels:
+    def __init__(self, run: Run, tally: Tally) -> None:
+        self._run, self._tally = run, tally
+        self._loop = asyncio.get_running_loop()
+        self._telegram: Telegram | None = None
+        self._senders: dict[Sender, frozenset[Topic]] = {}
+        self._git_fault = False
+        self._flushing: asyncio.Task[None] | None = None
+
+    def around(self, mode: Mode) -> Mode:
+        """The mode, with the channels attached first. By then a screen can show their warnings."""
+
+        async def attached(run: Run) -> str:
+            self._attach()
+            try:
+                return await mode(run)
+            except GitFault:
+                self._git_fault = True
+                raise
+
+        return attached
+
+    def _attach(self) -> None:
+        run = self._run
+        found = credentials(run.config)
+        for flaw in found.flaws:
+            self._warn(str(flaw))
+        warn, title = partial(self._from_thread, self._warn), f"tui-loop: {run.project.name}"
+        if account := found.telegram:
+            from tui_loop.ui.telegram.front import Telegram
+
+            self._telegram = Telegram(run, self._tally, account)
+            connect = partial(_connect_to_bot, partial(self._from_thread, self._telegram.notify))
+            if account.topics:
+                self._senders[Sender(_TELEGRAM, title, connect, warn)] = account.topics
+        for address in found.addresses:
+            sender = Sender(address.name, title, partial(_connect, address), warn)
+            self._senders[sender] = address.topics
+        if self._senders:
+            run.subscribe(self._hear)
+
+    def _from_thread(self, take: Callable[[str], None], text: str) -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(take, text)
+
+    def _warn(self, text: str) -> None:
+        if self._run.ended is None:
+            self._run.notice(text, "warning", once=True)
+
+    def _hear(self, event: ev.Event) -> None:
+        if note := note_for(event, self._tally, git_fault=self._git_fault):
+            has_buttons = note.is_question and self._telegram and self._telegram.asks
+            for sender, topics in self._senders.items():
+                if topics.intersection(note.topics) and not (
+                    has_buttons and sender.name == _TELEGRAM
+                ):
+                    sender.put(note)
+
+    def hurry(self) -> None:
+        """Stop waiting for the last notices."""
+        if self._flushing:
+            self._flushing.cancel()
+
+    async def close(self) -> list[str]:
+        """Send what is left. Gives the channels that did not get everything."""
+        if not self._senders and not self._telegram:
+            return []
+        for sender in self._senders:
+            sender.end()
+        self._flushing = asyncio.create_task(self._flush())
+        await asyncio.wait([self._flushing], timeout=_LONGEST_FLUSH)
+        self._flushing.cancel()
+        missed = [sender.name for sender in self._senders if sender.lost or sender.busy]
+        if self._telegram and not await self._telegram.close():
+            missed.append(_TELEGRAM)
+        return list(dict.fromkeys(missed))
+
+    async def _flush(self) -> None:
+        for sender in self._senders:
+            while sender.busy:
+                await asyncio.sleep(0.01)
+        if self._telegram:
+            await asyncio.sleep(0)  # what its sender has just handed over is still on its way
+            await self._telegram.flush()

@@ -1,0 +1,1 @@
+"""One-way notices, fanned out by apprise."""

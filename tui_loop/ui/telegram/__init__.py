@@ -1,0 +1,1 @@
+"""Telegram as a front end: questions with buttons, and commands."""

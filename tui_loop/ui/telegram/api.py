@@ -1,0 +1,210 @@
+"""The Bot API. The token is part of every URL, so no error of httpx's leaves this module."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import random
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+import msgspec
+from msgspec import Struct, field
+
+from tui_loop.config.credentials import SET_UP, Flaw
+from tui_loop.text import one_line
+
+_PATIENCE = 15  # seconds for an answer, beyond a long poll's own
+_LONGEST_BACKOFF = 15
+_TRIES_BEFORE_TELLING = 3
+
+
+class User(Struct):
+    id: int
+    first_name: str = ""
+    username: str = ""
+
+
+class Chat(Struct):
+    id: int
+
+
+class Message(Struct):
+    message_id: int
+    chat: Chat
+    date: int = 0
+    text: str = ""
+    sender: User | None = field(default=None, name="from")
+    reply_to_message: Message | None = None
+    reply_markup: dict[str, Any] | None = None  # its buttons
+
+
+class Tap(Struct):
+    id: str
+    sender: User = field(name="from")
+    message: Message | None = None
+    data: str = ""
+
+
+class Update(Struct):
+    update_id: int
+    message: Message | None = None
+    callback_query: Tap | None = None
+    sent: float = 0  # ours: when the person sent it, by this machine's clock
+
+
+class _Parameters(Struct):
+    retry_after: float = 0
+    migrate_to_chat_id: int = 0
+
+
+class _Reply(Struct):
+    ok: bool
+    result: Any = None
+    error_code: int = 0
+    description: str = ""
+    parameters: _Parameters = field(default_factory=_Parameters)
+
+
+class Outage(Exception):
+    """It may work later."""
+
+
+class _Throttled(Outage):
+    pass
+
+
+class Refused(Exception):
+    """Asking again will not help."""
+
+    def __init__(self, text: str, cure: str) -> None:
+        self.flaw = Flaw(text, cure)
+        super().__init__(str(self.flaw))
+
+
+def webhook_refusal() -> Refused:
+    return Refused(
+        "The Telegram bot has a webhook, which takes its taps.",
+        "Give tui-loop a bot of its own, or call deleteWebhook.",
+    )
+
+
+class Bot:
+    def __init__(self, api: str, token: str, tell: Callable[[str], None] | None = None) -> None:
+        """`tell` hears of an outage that lasts."""
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL at INFO
+        self._api, self._token, self._tell = api, token, tell
+        self._client: httpx.AsyncClient | None = None
+        self._not_before = {True: 0.0, False: 0.0}  # by whether the call is a poll
+        self._clock_ahead = 0.0  # Telegram's, of ours
+        self._hurried = asyncio.Event()
+
+    def __repr__(self) -> str:
+        return "Bot(...)"
+
+    def hurry(self) -> None:
+        """The run is ending: each call gets one more try."""
+        self._hurried.set()
+
+    async def close(self) -> None:
+        if self._client:
+            await self._client.aclose()
+
+    async def call(self, method: str, **parameters: Any) -> Any:
+        """See the call through any outage. After `hurry`, an Outage is raised."""
+        tries = 0
+        while True:
+            last = self._hurried.is_set()
+            try:
+                return await self.once(method, **parameters)
+            except _Throttled:
+                continue
+            except Outage as outage:
+                if last:
+                    raise
+                tries += 1
+                if tries == _TRIES_BEFORE_TELLING and self._tell:
+                    self._tell(str(outage))
+            # Uneven, so that two pollers of one bot do not cut each other off in step.
+            wait = min(2 ** min(tries, 8) / 4, _LONGEST_BACKOFF) * random.uniform(0.7, 1)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._hurried.wait(), wait)
+
+    async def once(self, method: str, **parameters: Any) -> Any:
+        polling = method == "getUpdates"
+        while (wait := self._not_before[polling] - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        reply = await self._post(method, {k: v for k, v in parameters.items() if v is not None})
+        if reply.ok:
+            return reply.result
+        code, said = reply.error_code, self._scrubbed(reply.description)
+        if code == 429:
+            self._not_before[polling] = time.monotonic() + max(reply.parameters.retry_after, 1)
+            raise _Throttled(f"Telegram asks for a pause ({said}).")
+        if code == 409 and "webhook is active" in said:
+            raise webhook_refusal()
+        if code == 409:
+            raise Outage(
+                "Another program, or a run on another machine, polls this Telegram bot and takes "
+                "its taps. Stop it, or give each a bot of its own."
+            )
+        if code >= 500:
+            raise Outage(f"Telegram is failing ({said}).")
+        if code in (401, 404):
+            cure = "Get it again from @BotFather, and run 'tui-loop init --telegram'."
+            raise Refused(f"Telegram refuses the bot's token ({said}).", cure)
+        cure = f"Open the bot's chat and press Start, or check the chat id. Or: {SET_UP}"
+        if moved := reply.parameters.migrate_to_chat_id:
+            cure = f"Change the chat id to {moved}."
+        raise Refused(f"Telegram refuses {method} ({said}).", cure)
+
+    async def _post(self, method: str, parameters: dict[str, Any]) -> _Reply:
+        body: dict[str, Any] = {"json": parameters}
+        if document := parameters.pop("document", None):
+            body = {"data": parameters, "files": {"document": document}}
+        try:
+            self._client = self._client or httpx.AsyncClient()
+            response = await self._client.post(
+                f"{self._api}/bot{self._token}/{method}",
+                timeout=httpx.Timeout(_PATIENCE + parameters.get("timeout", 0), connect=5),
+                **body,
+            )
+        except httpx.HTTPError as error:
+            said = self._scrubbed(str(error)) or type(error).__name__
+            raise Outage(f"Telegram cannot be reached ({said}).") from None
+        except Exception as error:  # httpx has no one class for a bad port, proxy or CA file
+            raise Refused(
+                f"Telegram cannot be called ({self._scrubbed(str(error))}).",
+                "Check TELEGRAM_API_URL, and the proxy and certificate variables.",
+            ) from None
+        with suppress(KeyError, ValueError):
+            theirs = parsedate_to_datetime(response.headers["date"]).timestamp()
+            self._clock_ahead = theirs - time.time()
+        try:
+            reply = msgspec.json.decode(response.content, type=_Reply)
+        except ValueError:  # a proxy's error page, or a captive portal
+            raise Outage(f"Telegram's answer is not JSON (HTTP {response.status_code}).") from None
+        reply.error_code = reply.error_code or response.status_code
+        return reply
+
+    def _scrubbed(self, text: str) -> str:
+        return one_line(text.replace(self._token.rpartition(":")[2] or self._token, "…"), 200)
+
+    async def updates(self, offset: int | None, wait: int) -> list[Update]:
+        """Confirms all before `offset`. One that cannot be read comes back empty, to be passed."""
+        kinds = ["message", "callback_query"]
+        found = await self.call("getUpdates", offset=offset, timeout=wait, allowed_updates=kinds)
+        updates = []
+        for each in found:
+            try:
+                update = msgspec.convert(each, Update)
+            except msgspec.ValidationError:
+                update = Update(each["update_id"])
+            date = update.message.date if update.message else None
+            update.sent = date - self._clock_ahead if date else time.time()
+            updates.append(update)
+        return updates

@@ -1,0 +1,117 @@
+"""What a person can tell a run from the chat."""
+
+from __future__ import annotations
+
+import time
+
+from tui_loop.engine import events as ev
+from tui_loop.engine.controls import Control
+from tui_loop.engine.run import Run
+from tui_loop.text import clean, did_you_mean, duration, one_line
+from tui_loop.ui.tally import Tally
+from tui_loop.ui.telegram.routing import Command
+
+COMMANDS = {
+    "status": "progress, the current task and open questions",
+    "pause": "pause after the current task",
+    "resume": "go on after a pause",
+    "skip": "give up the current task, or the one whose label follows",
+    "retry": "start the current or failed task again, or the one whose label follows",
+    "stop": "stop now, and keep the work",
+    "mode": "in supervised mode: review, plan-first or auto",
+    "help": "list these commands",
+}
+_MODES = ("review", "plan-first", "auto")
+_DONE = {
+    "pause": "Pausing after the current task. /resume goes on.",
+    "resume": "Going on.",
+    "stop": "Stopping and saving the work.",
+}
+_MOST_LISTED = 8
+
+
+class Commands:
+    def __init__(self, run: Run, tally: Tally) -> None:
+        self._run, self._tally = run, tally
+        self.state: ev.StateChanged | None = None
+
+    def obey(self, command: Command, name: str) -> str:
+        """Gives the reply. `name` is the run's, which may come first among the words."""
+        word, words = command.word, command.rest.split()
+        if words and words[0].lower() == name.lower():
+            words = words[1:]
+        if word == "status":
+            return self._status()
+        if word in ("help", "start"):
+            lines = [f"/{each}: {text}" for each, text in COMMANDS.items()]
+            return "\n".join(["Commands", *lines, "Any other text goes to the agent."])
+        if word in ("skip", "retry"):
+            return self._steer(word, " ".join(words))
+        if word == "mode":
+            return self._mode(" ".join(words).lower())
+        if word not in _DONE:
+            return f"There is no /{word[:32]}.{did_you_mean(word, list(COMMANDS))} See /help."
+        if words:  # most likely the name of a run that has ended
+            return (
+                f"No run is called {one_line(' '.join(words), 40)}. /{word} alone is for this one."
+            )
+        if word == "resume" and not self._run.paused:
+            return "The run is not paused."
+        return _DONE[word] if self._run.controls.send(Control(word)) else f"It cannot {word} now."
+
+    def pass_on(self, text: str) -> str:
+        if not text.strip():
+            return "Only text can be read here."
+        taken = self._run.controls.send(Control("message", text=clean(text)))
+        return "Passed on: it goes into the next prompt." if taken else "Nothing took that message."
+
+    def _mode(self, mode: str) -> str:
+        if mode not in _MODES:
+            return f"Send /mode and one of: {', '.join(_MODES)}."
+        taken = self._run.controls.send(Control("mode", text=mode))
+        return f"The mode is now {mode}." if taken else "Only a supervised run has modes."
+
+    def _steer(self, word: str, label: str) -> str:
+        tally = self._tally
+        known = {each.label: each.id for each in tally.items.values() if not each.group}
+        known |= {job.label: job.item for job in tally.running.values()}
+        if label and label not in known:
+            return f"No task has the label {one_line(label, 40)}."
+        running = [job.label for job in tally.running.values()]
+        if not label and len(running) > 1:
+            return f"{', '.join(running)} are running. Say which: /{word} {running[0]}"
+        if not self._run.controls.send(Control(word, known[label] if label else "")):
+            return f"There is nothing to {word}{f' in {label}' if label else ' now'}."
+        doing = "Skipping" if word == "skip" else "Retrying"
+        return f"{doing} {label or ''.join(running) or 'the task'}."
+
+    def _status(self) -> str:
+        run, tally, now = self._run, self._tally, time.time()
+        lines = [self._doing()]
+        if tally.total:
+            failed = sum(item.state == "failed" for item in tally.remaining)
+            lines.append(
+                f"{tally.done:,} of {tally.total:,} done" + f", {failed} failed" * (failed > 0)
+            )
+        for job in list(tally.running.values())[:_MOST_LISTED]:
+            lines.append(f"▶ {job.label} {one_line(job.title)} ({duration(now - job.time)})")
+        for question in run.questions.open[:_MOST_LISTED]:
+            lines.append(f"? {one_line(f'{question.label} {question.title}')}")
+        if tally.started:
+            spent = (f"Running for {duration(now - tally.started.time)}", tally.cost())
+            lines.append(", ".join(filter(None, spent)))
+        return "\n".join(lines)
+
+    def _doing(self) -> str:
+        state = self.state
+        if self._run.questions.open:
+            return "Waiting for your answer"
+        if state is None:
+            return "Starting"
+        if state.state == "paused":
+            return "Paused. /resume goes on."
+        if state.state == "failed":
+            return f"{one_line(state.detail, 200)}\nWaiting for /retry, /skip or /stop."
+        text = "At a usage limit" if state.state == "limited" else state.state.capitalize()
+        text += f", going on in {duration(state.until - time.time())}" if state.until else ""
+        return text + ", and pausing after this task" * self._run.paused

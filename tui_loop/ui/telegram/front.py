@@ -1,0 +1,121 @@
+"""Telegram attached to one run. Nothing that goes wrong here stalls or ends the run."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import ExitStack
+
+from tui_loop.config.credentials import Account
+from tui_loop.engine import events as ev
+from tui_loop.engine.run import Run
+from tui_loop.ui.tally import Tally
+from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused
+from tui_loop.ui.telegram.asking import Asking
+from tui_loop.ui.telegram.commands import Commands
+from tui_loop.ui.telegram.outbox import Outbox
+from tui_loop.ui.telegram.routing import Command
+from tui_loop.ui.telegram.switchboard import Letter, Switchboard
+from tui_loop.ui.telegram.wording import NAME
+
+
+class Telegram:
+    def __init__(self, run: Run, tally: Tally, account: Account) -> None:
+        self._run = run
+        self._bot = Bot(account.api, account.token, self._warn_of_outage)
+        self._board = Switchboard(
+            self._bot, account.token, run.project.name, chat=account.chat, users=account.users
+        )
+        self._membership = ExitStack()
+        self._polling: asyncio.Task[None] | None = None
+        self.asks = bool(account.users)  # questions appear here, with buttons
+        self._refused = False
+        if self.asks:
+            self._membership.enter_context(self._board.joined())
+            self._polling = asyncio.create_task(self._board.listen(self._take))
+            self._polling.add_done_callback(self._stopped_polling)
+            run.questions.attend(NAME)
+        me = self._board.me
+        self._outbox = Outbox(self._bot, account.chat, me.name, self._give_up)
+        self._asking = Asking(run.questions, self._outbox, me, self._board.listening)
+        self._commands = Commands(run, tally)
+        run.subscribe(self._hear)
+
+    def notify(self, text: str) -> None:
+        if not self._refused:
+            self._outbox.notify(text)
+
+    def _hear(self, event: ev.Event) -> None:
+        match event:
+            case ev.Asked(question=question) if self.asks:
+                self._asking.ask(question)
+            case ev.Answered():
+                self._asking.settle(event.question, event.answer)
+            case ev.StateChanged():
+                self._commands.state = event
+            case ev.RunEnded():
+                self._stop_listening()  # the screen may stay up for hours yet
+
+    def _take(self, letter: Letter) -> None:
+        update = letter.update
+        tap, message = (update.callback_query, update.message) if update else (None, None)
+        if not letter.stranger:
+            self._run.questions.away = False
+        if tap:
+            self._outbox.acknowledge(tap.id, letter.reply or self._asking.tapped(tap))
+        elif letter.reply:
+            self._outbox.say(letter.reply, sign=False)
+        elif message and (command := Command.parse(message.text)):
+            self._outbox.say(self._commands.obey(command, self._outbox.name))
+        elif message and update:
+            self._outbox.spawn(self._read(message, update.sent))
+
+    async def _read(self, message: Message, sent: float) -> None:
+        if not (message.text.strip() and await self._asking.written(message, sent)):
+            self._outbox.say(self._commands.pass_on(message.text))
+
+    def _warn(self, text: str) -> None:
+        if self._run.ended is None:
+            self._run.notice(text, "warning", once=True, summary=True)
+
+    def _warn_of_outage(self, text: str) -> None:
+        if self._run.ended is None:
+            self._run.notice(f"{text} The run goes on; trying again.", "warning", once=True)
+
+    def _stopped_polling(self, task: asyncio.Task[None]) -> None:
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, Exception) and not isinstance(error, Outage):
+            self._leave(error)  # notices may still get through
+
+    def _give_up(self, error: Exception) -> None:
+        self._refused = True
+        self._outbox.abandon()
+        self._leave(error)
+
+    def _leave(self, error: Exception) -> None:
+        """It can never work in this run, so nothing must wait for it."""
+        known = isinstance(error, Refused)
+        self._warn(str(error) if known else f"Telegram is off, after an error: {error!r}.")
+        self.asks = False
+        self._stop_listening()
+
+    def _stop_listening(self) -> None:
+        self._run.questions.leave(NAME)
+        self._membership.close()
+        if self._polling and not self._polling.cancelling():
+            self._polling.cancel()
+        self._board.listening.set()
+
+    async def flush(self) -> None:
+        self._stop_listening()
+        self._bot.hurry()
+        await self._outbox.flushed()
+
+    async def close(self) -> bool:
+        """Says whether everything was delivered."""
+        self._stop_listening()
+        self._outbox.abandon()
+        await self._outbox.flushed()
+        if self._polling:
+            await asyncio.wait([self._polling])
+        await self._bot.close()
+        return not self._outbox.lost
