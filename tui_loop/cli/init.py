@@ -44,11 +44,17 @@ _CONFIG = """\
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    pass
+    parser.add_argument(
+        "--telegram", action="store_true", help="instead, connect a Telegram bot for approvals"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
+    if args.telegram:
+        from tui_loop.cli.init_telegram import set_up
+
+        return set_up(args)
     written = write_starters(context)
     if args.json:
         print_json({str(path): is_new for path, is_new in written.items()})

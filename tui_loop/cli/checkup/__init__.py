@@ -1,0 +1,1 @@
+"""What `tui-loop doctor` looks at."""

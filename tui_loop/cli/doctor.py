@@ -1,0 +1,103 @@
+"""`tui-loop doctor`: is everything ready for a run? It changes nothing."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import shutil
+import sys
+import textwrap
+from collections.abc import AsyncIterator, Callable
+from dataclasses import asdict
+
+from tui_loop import errors
+from tui_loop.cli.checkup import agents, channels, project
+from tui_loop.cli.checkup.finding import Finding
+from tui_loop.cli.context import Context, print_json
+from tui_loop.text import clean, plural
+from tui_loop.ui.headless import Printer
+from tui_loop.ui.tally import Line
+
+Look = Callable[[Context], AsyncIterator[Finding]]
+
+_LOOKS: tuple[tuple[str, Look], ...] = (
+    ("git", project.repository),
+    ("plan", project.plan),
+    ("agents", agents.agents),
+    ("gate", agents.gate),
+    ("gate", agents.rules),
+    ("checks", project.checks),
+    ("remote", project.remote),
+    ("channels", channels.channels),
+)
+_MARKS = {
+    "ok": ("✓", "green"),
+    "off": ("-", "dim"),
+    "warning": ("!", "yellow"),
+    "fault": ("✗", "red"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--notify", action="store_true", help="send a test to each channel")
+
+
+def main(args: argparse.Namespace) -> int:
+    context = Context.of(args)
+    if not context.project.is_dir():
+        raise errors.BadInput(f"There is no folder {context.project}. Check the path in --file.")
+    findings = asyncio.run(_examine(context))
+    faults, warnings = (sum(f.state == state for f in findings) for state in ("fault", "warning"))
+    if args.json:
+        print_json({"ok": not faults, "findings": [asdict(finding) for finding in findings]})
+    else:
+        verdict = f"Not ready: {plural(faults, 'fault')}" if faults else "No faults"
+        verdict += f", {plural(warnings, 'warning')}." if warnings else "."
+        Printer(sys.stdout)(Line(f"\n{verdict}", "bold red" if faults else "bold green"))
+    return errors.SETUP_FAULT if faults else errors.OK
+
+
+async def _examine(context: Context) -> list[Finding]:
+    """All at once, as several wait on a network; shown in order, as they come."""
+    looks = [asyncio.create_task(_look(context, area, look)) for area, look in _LOOKS]
+    findings: list[Finding] = []
+    for look in looks:
+        for finding in await look:
+            if any((finding.text, finding.state) == (seen.text, "fault") for seen in findings):
+                continue  # one cause, such as a missing git, is one fault
+            findings.append(finding)
+            quiet = context.args.quiet and finding.state in ("ok", "off")
+            if not context.args.json and not quiet:
+                _show(finding)
+    return findings
+
+
+async def _look(context: Context, area: str, look: Look) -> list[Finding]:
+    findings = []
+    try:
+        async for finding in look(context):
+            findings.append(finding)
+    except (errors.Stop, OSError) as error:
+        stop = errors.explain(error) if isinstance(error, OSError) else error
+        findings.append(Finding.of(area, "fault", stop))
+    return findings
+
+
+def _show(finding: Finding) -> None:
+    mark, style = _MARKS[finding.state]
+    out, lead = Printer(sys.stdout), f"{mark} {clean(finding.area):<8}  "
+    width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else 10_000
+
+    def wrapped(text: str, first: str) -> str:
+        return textwrap.fill(
+            clean(text),
+            max(width, 40),
+            initial_indent=first,
+            subsequent_indent=" " * len(first),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+    out(Line(wrapped(finding.text, lead), style))
+    if finding.cure:
+        out(Line(wrapped(finding.cure, f"{'':<{len(lead)}}→ ")))
