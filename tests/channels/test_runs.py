@@ -1,0 +1,102 @@
+"""Whole runs, steered from the phone."""
+
+import signal
+
+from tests.support.bot_api import TOKEN
+from tests.support.project import HONEST, Project, wait_for
+from tui_loop.engine.controls import Control
+
+
+def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
+    project.plan("- [ ] Mark it\n- [ ] [USER] Look at it")
+    marker = project.outside / "marker"
+    steps = [{"shell": f"env > {marker}"}, {"write": "a.txt", "content": "a"}]
+    project.scripted_claude([{"match": "Mark it", "steps": steps}], env={"keep": ["*"]})
+    project.commit()
+    process = project.start()
+    message = bot.question(str(marker))
+    assert not marker.exists()
+    bot.tap(message, "Approve")
+    bot.write("It is blue", reply_to=bot.question("Look at it"))
+    result = project.finish(process)
+
+    assert result.code == 0 and "It is blue" in project.git("log", "-1")
+    assert [e["by"] for e in project.events("decided")] == ["telegram", "rule"]
+    assert "✓ 1 Mark it" in bot.transcript and "2 of 2 done" in bot.messages[-1]["text"]
+    stored = [p for top in (project.root, project.home) for p in top.rglob("*") if p.is_file()]
+    assert not [path for path in (marker, *stored) if TOKEN.encode() in path.read_bytes()]
+    assert TOKEN not in result.text
+
+
+def test_commands_steer_a_plan(project, bot):
+    project.plan("- [ ] Slow\n- [ ] Held\n- [ ] Endless")
+    project.agent(f'until [ -e "$OUT/go$TUI_LOOP_TASK_LABEL" ]; do sleep 0.05; done; {HONEST}')
+    project.configure(telegram={"events": ["finished"]})
+    project.commit()
+    process = project.start()
+    wait_for(lambda: project.sessions and bot.calls.count("getUpdates") > 1)
+    status = bot.ask("/status")
+    assert "0 of 3 done" in status and "▶ 1 Slow" in status
+    assert "Did you mean 'pause'" in bot.ask("/puase")
+    assert "No task" in bot.ask("/skip 9") and "not paused" in bot.ask("/resume")
+    assert "No run is called" in bot.ask("/stop another-project")
+    assert "supervised" in bot.ask("/mode auto")
+    assert "Retrying 1" in bot.ask("/retry")
+    wait_for(lambda: project.sessions == ["1/1", "1/1"])
+    assert "Skipping 1" in bot.ask("/skip")
+    wait_for(lambda: "2/1" in project.sessions)
+    bot.ask("/pause")
+    (project.outside / "go2").touch()
+    wait_for(lambda: "paused" in [e["state"] for e in project.events("state_changed")])
+    assert "Paused" in bot.ask("/status")
+    bot.ask("Mind the zebra")
+    bot.ask("/resume")
+    wait_for(lambda: "3/1" in project.sessions)
+    bot.write("/stop")
+
+    assert project.finish(process).code == 4
+    assert "zebra" in project.prompts[-1]
+    assert project.read("PLAN.md").splitlines() == ["- [!] Slow", "- [x] Held", "- [ ] Endless"]
+    assert "Run stopped" in bot.transcript and not bot.unconfirmed
+
+
+def test_mode_reaches_a_run_that_has_modes(desk, bot):
+    heard = []
+    with desk() as at:
+        at.do(at.run.controls.add, lambda control: not heard.append(control))
+        wait_for(lambda: bot.calls.count("getUpdates") > 1)
+        assert "review, plan-first, auto" in bot.ask("/mode fast")
+        assert "now plan-first" in bot.ask("/mode Plan-First")
+    assert heard == [Control("mode", text="plan-first")]
+
+
+def test_two_projects_share_a_bot_and_outlive_its_poller(project, bot, tmp_path, request):
+    other = Project(tmp_path / "other")
+    request.addfinalizer(other.close)
+    other.env = project.env
+    processes = []
+    for each, word in ((project, "Alpha"), (other, "Beta")):
+        each.plan(f"- [ ] [USER] {word} one\n- [ ] [USER] {word} two")
+        each.agent(telegram={"events": []})
+        each.commit()
+        processes.append(each.start())
+        bot.question(f"{word} one")
+
+    assert "Which run: project, project-2?" in bot.ask("/stop")
+    assert "Which run" in bot.ask("it works")
+    bot.write("/status")
+    bot.said("[project] Waiting")
+    bot.said("[project-2] Waiting")
+    assert bot.ask("/resume project-2") == "[project-2] The run is not paused."
+    bot.write("seen in beta", reply_to=bot.question("Beta one"))
+    bot.tap(bot.question("Alpha one"), "Done")
+    orphan, last = bot.question("Alpha two"), bot.question("Beta two")
+    assert bot.conflicts == 0
+
+    processes[0].send_signal(signal.SIGKILL)
+    processes[0].wait()
+    assert "no longer open" in bot.tap(orphan, "Done")
+    assert bot.ask("/stop", reply_to=orphan) == "project is not running."
+    bot.tap(last, "Done")
+    assert other.finish(processes[1]).code == 0
+    assert "seen in beta" in other.git("log") and "seen in beta" not in project.git("log")
