@@ -19,16 +19,30 @@ from tui_loop.ui.tally import Line, Tally
 _SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
 
-def launch(context: Context, name: str, title: str, mode: Mode, *, exclusive: bool = True) -> int:
-    """`exclusive` takes the checkout's lock; a mode that works only elsewhere needs none."""
-    return asyncio.run(_launch(context, name, title, mode, exclusive))
+def launch(
+    context: Context,
+    name: str,
+    title: str,
+    mode: Mode,
+    *,
+    exclusive: bool = True,
+    needs_git: bool = True,
+) -> int:
+    """`exclusive` takes the checkout's lock; a mode that works only elsewhere needs none.
+
+    `needs_git` makes a repository of a folder that is none.
+    """
+    return asyncio.run(_launch(context, name, title, mode, exclusive, needs_git))
 
 
-async def _launch(context: Context, name: str, title: str, mode: Mode, exclusive: bool) -> int:
+async def _launch(
+    context: Context, name: str, title: str, mode: Mode, exclusive: bool, needs_git: bool
+) -> int:
     config, project = context.config, context.project
     if not project.is_dir():
         raise BadInput(f"There is no folder {project}. Check the path given to --file.")
-    git = await Git.find_or_create(project, config.timeouts.git or config.timeouts.check)
+    find = Git.find_or_create if needs_git else Git.find_or_do_without
+    git = await find(project, config.timeouts.git or config.timeouts.check)
     with opened(project, config, git, name, title, exclusive=exclusive) as run:
         _on_signals(run.interrupt)
         tally = Tally()
