@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import signal
 import time
 import traceback
 from collections.abc import Callable
@@ -26,7 +25,6 @@ from tui_loop.ui.tui.steering import Steering
 from tui_loop.ui.tui.viewing import Viewing
 
 _BATCH = 0.05  # seconds for which events gather before one repaint
-_SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
 
 class LoopApp(BaseApp[None]):
@@ -70,19 +68,14 @@ class LoopApp(BaseApp[None]):
         nothing_to_show = ended.code != errors.OK and not self.state.has_worked
         if self.the_run.stopping or (nothing_to_show and not self.steering.editing):
             self.exit()
-        elif not self.is_headless:  # the run has no more use for signals, but the summary has
-            for number in _SIGNALS:
-                if signal.getsignal(number) is not signal.SIG_IGN:
-                    asyncio.get_running_loop().add_signal_handler(number, self.signalled, number)
+        else:
+            self.catch_signals()  # the run has no more use for them
 
     def signalled(self, number: int) -> None:
         if self.the_run.ended:
             self.exit()
         else:
             self.the_run.interrupt(number)
-
-    def interrupt(self, key: str) -> None:
-        self.signalled(signal.SIGINT if key == "ctrl+c" else signal.SIGTSTP)
 
     def _hear(self, event: ev.Event) -> None:
         if self.return_code is not None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
+import signal
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -24,6 +26,7 @@ Then = Callable[[str], Awaitable[object]]
 # Seconds in which something that has just appeared takes no answer: a key that comes sooner was
 # meant for what was there before.
 SETTLE = 0.5
+_SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
 
 class Page(Screen[None]):
@@ -93,9 +96,15 @@ class BaseApp(App[T], inherit_bindings=False):
     def settled(self) -> bool:
         return time.monotonic() >= self._settled
 
-    def interrupt(self, key: str) -> None:
-        """Ctrl-C or Ctrl-Z was pressed."""
+    def signalled(self, number: int) -> None:
+        """A signal came, or its key was pressed."""
         raise NotImplementedError
+
+    def catch_signals(self) -> None:
+        """So that the terminal is restored, whatever ends the app."""
+        for number in () if self.is_headless else _SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(number, self.signalled, number)
 
     def set_window_title(self, title: str) -> None:
         if self._driver and title != self._window_title:
@@ -112,7 +121,7 @@ class BaseApp(App[T], inherit_bindings=False):
         page = self.screen if isinstance(self.screen, Page) else None
         footer = page.footer if page else None
         if isinstance(event, events.Key) and event.key in ("ctrl+c", "ctrl+z"):
-            self.interrupt(event.key)
+            self.signalled(signal.SIGINT if event.key == "ctrl+c" else signal.SIGTSTP)
         elif footer and footer.searching and isinstance(event, events.Paste):
             footer.type("", one_line(event.text))
         elif footer and footer.searching and isinstance(event, events.Key):
