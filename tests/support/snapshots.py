@@ -7,9 +7,9 @@ Events come a second apart from START, unless `at` gives one a time; the clock s
 """
 
 import asyncio
-import os
 import re
 import time
+import warnings
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -86,7 +86,8 @@ def svg_of(app):
     svg = re.sub(r"terminal-\d+", "t", app.export_screenshot(title="tui-loop", simplify=True))
     svg = re.sub(r"\s*@font-face \{.*?\}", "", svg, flags=re.DOTALL)
     svg = svg.replace("Fira Code, monospace", "Menlo, DejaVu Sans Mono, Consolas, monospace")
-    return os.linesep.join(line.rstrip() for line in svg.splitlines()) + "\n"
+    svg = svg.replace("<text ", '<text xml:space="preserve" ').replace("20px", "20.26px")
+    return "\n".join(line.rstrip() for line in svg.splitlines()) + "\n"
 
 
 async def picture(project, events, size=SMALL, keys=(), **options):
@@ -109,6 +110,11 @@ def compare(snapshot, name, svg):
         @classmethod
         def get_snapshot_name(cls, *, test_location, index=0):
             return name
+
+        @classmethod
+        def write_snapshot(cls, **given):
+            with warnings.catch_warnings(action="ignore"):  # that the name is not the test's
+                super().write_snapshot(**given)
 
     same = svg == snapshot(extension_class=Svg)
     assert same, f"{name}.svg has changed: run pytest --snapshot-update, and look at the picture"

@@ -45,7 +45,14 @@ def user_task():
     yield from scenes.opening()
     yield job("6")
     yield asked(
-        "1", "Buy something on a phone", steps, "markdown", "This task is yours.", "user", options, "6"
+        "1",
+        "Buy something on a phone",
+        steps,
+        "markdown",
+        "This task is yours.",
+        "user",
+        options,
+        "6",
     )
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import argparse
 
+DEFAULT_PLAN = "PLAN.md"
 # Options that are not settings, and their defaults. Every other option sets the key of its name.
 _DEFAULTS = {
-    "file": "PLAN.md",
+    "file": DEFAULT_PLAN,
     "dry_run": False,
     "json": False,
     "no_tui": False,

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import importlib
+import os
 
 from tui_loop.cli.context import Context
+from tui_loop.cli.options import DEFAULT_PLAN
 
 
 def main(args: argparse.Namespace) -> int:
@@ -16,4 +19,20 @@ def main(args: argparse.Namespace) -> int:
     from tui_loop.cli.run_plan import restore_plan, start
 
     restore_plan(context)
-    return start(context)
+    is_new = args.file == DEFAULT_PLAN and not os.path.lexists(context.plan_path)
+    return _welcome(context) if is_new and context.wants_screen else start(context)
+
+
+def _welcome(context: Context) -> int:
+    import asyncio
+
+    from tui_loop.ui.tui.welcome import Welcome
+
+    settings = context.config.screen
+    app = Welcome(settings, str(context.plan_path.parent))
+    command, goal = asyncio.run(app.run_async(mouse=settings.mouse)) or ("", "")
+    if not command:
+        return app.return_code or 0
+    args = argparse.Namespace(**vars(context.args) | {"command": command, "goal": [goal]})
+    code: int = importlib.import_module(f"tui_loop.cli.{command}").main(args)
+    return code

@@ -66,7 +66,7 @@ class ApprovalsPane(Widget):
         state = self._state
         queue = [each for each in state.questions.values() if each.kind == "approval"]
         before, self.question = self.question, next(iter(queue), None)
-        shown = list(state.questions), state.failed, not self.is_waiting and list(state.decisions)
+        shown = list(state.questions), state.failed, self._decided
         if self._shown != shown:
             self._shown = shown
             top = self.reader.scroll_offset.y if before is self.question else 0
@@ -87,10 +87,10 @@ class ApprovalsPane(Widget):
         state, question = self._state, self.question
         if question:
             yield _title(question, "bold")
+            if question.why:
+                yield from plain(f"Why: {question.why}", MUTED, "  ")
             detail = highlighted(question.detail, question.syntax)
             yield from detail if question.syntax == "diff" else indented(detail)
-            if question.why:
-                yield from plain(question.why, MUTED, "Why: ")
         others = [each for each in state.questions.values() if each is not question]
         if question and others:
             yield BLANK
@@ -100,15 +100,23 @@ class ApprovalsPane(Widget):
             else:
                 yield _title(each, "")
         if not state.questions and state.failed:
-            yield from plain(state.failed.detail or "The work failed.", "", "✗ ", "red")
+            yield from plain(state.failed.detail or "The work failed.", "bold", "✗ ", "red")
+            if (job := state.tally.jobs.get(state.failed.item)) and job.reason:
+                yield Paragraph(one_line(job.reason, 300), MUTED, "  ")
         if not self.is_waiting:
             yield Paragraph("Nothing is waiting for you.", MUTED)
-            yield from (BLANK,) if state.decisions else ()
-            for decided in state.decisions:
+            yield from (BLANK,) if self._decided else ()
+            for decided in self._decided:
                 subject = one_line(f"{decided.tool} {decided.subject}", 200)
                 line = Text.assemble(subject, (f"  {one_line(decided.by)}", MUTED))
                 lead, style = ("✓ ", "green") if decided.allowed else ("✗ ", "red")
-                yield Paragraph(line, "", lead, style)
+                is_routine = decided.allowed and decided.by == "rule"
+                yield Paragraph(line, MUTED if is_routine else "", lead, style)
+
+    @property
+    def _decided(self) -> list[ev.Decided]:
+        has_room = self.size.height > 2 and not self.is_waiting
+        return list(self._state.decisions) if has_room else []
 
     def _hints(self) -> list[Hint]:
         keys = self._keys

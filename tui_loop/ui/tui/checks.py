@@ -53,8 +53,10 @@ class ChecksPane(Menu):
             if check.status == "running":
                 self.refresh_row(index)
         item, attempt = trail.checked
+        now = self._state.attempts.get(item)
+        is_one_of_several = attempt > 1 or (attempt and now and now.number > 1)
         whose = facts(
-            one_line(self._state.label_of(item), 24), attempt > 1 and f"attempt {attempt}"
+            one_line(self._state.label_of(item), 24), is_one_of_several and f"attempt {attempt}"
         )
         title = Text.assemble("Checks", (f" · {whose}" if whose else "", "not bold"))
         failed = any(check.status == "failed" for check in self.checks)

@@ -45,6 +45,7 @@ class PlanPane(Menu):
         self._done: Counter[str] = Counter()
         self._failed: set[str] = set()
         self._folded: set[str] = set()
+        self._above_work: set[str] = set()
         self._matches = 0
         self._built: object = None
         self._live: object = None
@@ -112,7 +113,8 @@ class PlanPane(Menu):
     def _build(self) -> None:
         self._count()
         wanted = self._wanted()
-        in_use = {a for item in (self.selected, *self._state.lanes) for a in self._lineage(item)}
+        self._above_work = {above for lane in self._state.lanes for above in self._lineage(lane)}
+        in_use = self._above_work.union(self._lineage(self.selected))
         if self.following:
             self._folds = {item: fold for item, fold in self._folds.items() if item not in in_use}
         self._rows, self._folded = [], set()
@@ -238,6 +240,8 @@ class PlanPane(Menu):
             if job and job.item == item.id:
                 right = timer(state.clock() - job.time)
                 attempts = state.attempts[item.id].number if item.id in state.attempts else 0
+        elif item.id in self._above_work:
+            colour = "blue"
         elif item.group:
             style = "bold"
         elif ended:

@@ -55,7 +55,7 @@ class RunState:
         match event:
             case ev.RunStarted():
                 self.agent, self.log = f"{event.agent} {event.model or ''}".strip(), Trail()
-                self.log.add(plain(event.title, MUTED, "· "))
+                self.log.add(plain(f"{event.title}, in {event.project}", MUTED, "· "))
             case ev.OnBranch():
                 self.branch = event.branch
             case ev.Board() | ev.ItemsChanged():
@@ -91,9 +91,8 @@ class RunState:
                 asked = self.questions.pop(event.question, None)
                 if asked and asked.item in self.sessions:  # that silence was the person's
                     self.sessions[asked.item] = event.time
-            case ev.Decided(by="rule", allowed=True):
-                self.passed_by_rule += 1
             case ev.Decided():
+                self.passed_by_rule += event.allowed and event.by == "rule"
                 self.decisions.appendleft(event)
 
     def _begin(self, job: ev.JobStarted) -> None:

@@ -87,8 +87,12 @@ class WelcomePage(Page):
             return
         from tui_loop.ui.tui.writing import Write
 
-        advice = Paragraph("The agent reads the project and proposes a plan for you to accept.", MUTED)
-        await self.app.push_screen(Write("What do you want to build?", [advice], draft, verb="Draft"))
+        advice = Paragraph(
+            "The agent reads the project and proposes a plan for you to accept.", MUTED
+        )
+        await self.app.push_screen(
+            Write("What do you want to build?", [advice], draft, verb="Draft")
+        )
 
 
 class Welcome(BaseApp[tuple[str, str]]):
