@@ -101,7 +101,7 @@ class Picture:
             if head and (path in now.tracked_changes or not await screen.objection(path)):
                 storable.append(path)
             elif os.path.lexists(git.root / path):
-                target = git.state_dir / "aside" / name.replace("/", "-") / path
+                target = git.aside / name.replace("/", "-") / path
                 target.parent.mkdir(parents=True, exist_ok=True)
                 aside[path] = str(shutil.move(git.root / path, target))
         if not storable:

@@ -130,6 +130,7 @@ def _sections(text: str) -> list[str]:
 class BugsFile:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._emptied = ""  # the person's words, once we have taken the last entry from under them
 
     @classmethod
     def of(cls, project: Path) -> BugsFile:
@@ -150,7 +151,10 @@ class BugsFile:
     def _parsed(self) -> Report | None:
         if not os.path.lexists(self.path):
             return Report()
-        return None if self.path.is_symlink() else parse(decode(self.data))
+        text = decode(self.data)
+        if self._emptied and text == self._emptied:
+            return Report(text)
+        return None if self.path.is_symlink() else parse(text)
 
     def read(self) -> Report:
         if report := self._parsed():
@@ -164,8 +168,7 @@ class BugsFile:
         mark, encoding = sniff(self.data)
         text = report.text()
         self.put(mark + text.encode(encoding, "replace") if text else b"")
-        if text and not report.bugs:  # only the person's words are left: the file is theirs now
-            self.path = self.path.with_name(NAMES[-1])
+        self._emptied = "" if report.bugs else text
 
     def put(self, data: bytes) -> None:
         if not data:

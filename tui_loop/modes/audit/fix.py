@@ -81,7 +81,7 @@ class Fix:
         text = f"{file.path.name} was changed during the session, and is put back."
         if found:
             name = shelf.new_name("bugs", job.label).replace("/", "-")
-            copy = self._space.git.state_dir / "aside" / name / file.path.name
+            copy = self._space.git.aside / name / file.path.name
             copy.parent.mkdir(parents=True)
             copy.write_bytes(found)
             text += f" That version is {copy}."
@@ -120,11 +120,10 @@ class Fix:
         attempt.notes.append(f"Nothing to fix: {one_line(self.gone, 1000)}" if self.gone else note)
         if not self._tracked:
             return await land(attempt)
-        path, before, report = file.path, file.data, file.read()
+        before, report = file.data, file.read()
         report.remove(bug)
         file.write(report)  # so that the entry goes in the commit that fixes it
         if failure := await land(attempt):
-            file.path = path
             file.put(before)
         return failure
 

@@ -67,4 +67,5 @@ async def _tell(this: Attempt) -> None:
             f"{job.label} was already done: a separate session confirmed it, and {checks}.",
             item=job.item,
             summary=True,
+            once=True,
         )

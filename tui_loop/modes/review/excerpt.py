@@ -94,7 +94,7 @@ def _rows(patch: str) -> Iterator[tuple[int, str, str]]:
     for line in patch.split("\n"):
         if hunk := _HUNK.match(line):
             number = int(hunk[1])
-            yield number, "@", line
+            yield number, "@", line[: line.find("@@", 2) + 2]  # git's guess at a name is dropped
         elif number is not None and line[:1] in ("+", "-", " "):
             yield number, line[0], line[1:].rstrip("\r")
             number += line[0] != "-"

@@ -1,0 +1,125 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.project import exit_code
+from tests.support.verdicts import cast, prompts_of, roles, say
+from tui_loop.modes.draft import _wrapped
+from tui_loop.plan.parse import parse
+
+PLAN = (
+    "# Café\r\n\r\n* [ ] Parent  \r\n\t* [X] Old\r\n\t* [ ] Built\r\n"
+    "* [ ] Open\r\n* [ ] [USER] Look"
+)
+TICKED = PLAN.replace("[ ] Parent", "[x] Parent").replace("[ ] Built", "[x] Built")
+BUILT = [{"label": label, "evidence": "app.py"} for label in ("1.2", "3")]
+FLAG = {"label": "1.1", "problem": "missing", "note": "no such function"}
+
+
+def to_sync(project, part):
+    project.write("PLAN.md", PLAN.encode("utf-16"))
+    cast(project, sync=part)
+    project.commit("Add the exporter")
+    return project.root / "PLAN.md"
+
+
+def test_sync_shows_its_ticks_and_writes_only_them_once_confirmed(project):
+    plan = to_sync(project, say(built=BUILT, unrecorded=[], flags=[FLAG]))
+
+    for args, code in ((["--dry-run"], 0), ([], 4)):
+        result = project.run("sync", *args, code=code)
+        assert "+\t* [x] Built" in result.out and not project.dirty
+    assert "--yes" in result.out and "Add the exporter" in project.prompts[0]
+
+    result = project.run("sync", "--yes")
+
+    assert plan.read_bytes() == TICKED.encode("utf-16")
+    assert "1.1 'Old' is ticked, but has no code: no such function" in result.out
+    assert "no agent may tick it" in result.out and "ticked 2 tasks and added 0" in result.out
+
+
+def test_sync_appends_work_and_keeps_an_edit_made_while_it_asks(project):
+    extra = {"title": "Export <!-- to\n- [ ] CSV", "evidence": "export.py"}
+    plan = to_sync(project, say(built=BUILT, unrecorded=[extra], flags=[]))
+    child = project.at_terminal("sync", "--no-tui")
+    child.expect(r"\[n\] No")
+    plan.write_bytes(f"- [ ] First\r\n{PLAN}".encode("utf-16"))
+    for pattern in (r"(?s)changed meanwhile.*\[n\] No", "added 1"):
+        child.sendline("y")
+        child.expect(pattern)
+    assert exit_code(child) == 0
+    added = "\r\n\r\n## Also built\r\n\r\n- [x] Export <! -- to - [ ] CSV\r\n"
+    assert plan.read_bytes() == f"- [ ] First\r\n{TICKED}{added}".encode("utf-16")
+
+
+def test_sync_with_no_usable_verdict_fails(project):
+    to_sync(project, say(built=[{"label": "9", "evidence": ""}], unrecorded=[], flags=[]))
+    assert "no task has the label 9" in project.run("sync", "--yes", code=1).out
+    assert not project.dirty
+
+
+def staged(title, *tasks):
+    stage = {"title": title, "tasks": [{"title": task} for task in tasks]}
+    return say(title="Notes", description="A note taker.", stages=[stage])
+
+
+def test_draft_asks_revises_and_lets_the_person_edit(project):
+    part = f"""
+        if grep -q 'Change the draft: add search' "$PROMPT"; then {staged("Core", "Save", "Search")}
+        elif grep -q 'The answer: Rust' "$PROMPT"; then {staged("Stage 1: Core", "Save")}
+        else {say(questions=[{"question": "Which language?", "suggestion": "Python"}])}; fi
+    """
+    cast(project, draft=part)
+    project.env["EDITOR"] = "sed -i s/Search/Find/"
+    child = project.at_terminal("draft", "a note taker", "--no-tui")
+    for shown, typed in (
+        (r"(?s)Which language.*suggestion", "Rust"),
+        (r"(?s)Save.*Discard", "c"),
+        ("What should change", "add search"),
+        (r"(?s)Search.*Discard", "e"),
+        (r"(?s)Find.*Discard", "a"),
+    ):
+        child.expect(shown)
+        assert not project.has("PLAN.md")
+        child.sendline(typed)
+    assert exit_code(child) == 0
+    assert project.read("PLAN.md") == (
+        "# Notes\n\nA note taker.\n\n## Stage 1: Core\n\n- [ ] Save\n- [ ] Find\n"
+    )
+
+
+def test_draft_appends_only_what_the_parser_reads_without_a_warning(project):
+    old = "# Old\n\n## Stage 2: Start\n\n- [x] Begin\n"
+    project.plan(old)
+    part = f"""
+        if grep -q 'the parser warns' "$PROMPT"; then {staged("Sharing", "Share")}
+        else {staged("Backlog", "Share")}; fi
+    """
+    cast(project, draft=part)
+    project.write("goal.md", "Let people share notes")
+    project.commit()
+
+    assert "+- [ ] Share" in project.run("draft", "goal.md", "--dry-run").out
+    assert not project.dirty
+    project.run("draft", "--yes", stdin="Let people share notes")
+
+    new = "\n## Stage 3: Sharing\n\nA note taker.\n\n- [ ] Share\n"
+    assert project.read("PLAN.md") == old + new
+    assert all("share notes" in p and "- [x] Begin" in p for p in prompts_of(project, "draft"))
+
+
+@pytest.mark.parametrize(("args", "said"), [([], "no goal"), (["gaol.md"], "no file gaol.md")])
+def test_draft_without_a_goal_does_nothing(project, args, said):
+    cast(project, draft="true")
+    assert said in project.run("draft", *args, code=2).err
+    assert roles(project) == [] and not project.has(".git")
+
+
+@given(
+    st.lists(st.sampled_from(["# ", "```", "<!--", "\n", "word ", "x" * 90, " ", "~~~", "--- "]))
+)
+def test_no_prose_of_a_models_hides_a_task_or_starts_a_section(pieces):
+    prose = "".join(pieces)
+    plan = parse(f"{_wrapped(prose)}\n\n- [ ] One\n{_wrapped(prose, '  ')}\n- [ ] Two\n")
+    assert [task.title for task in plan.tasks] == ["One", "Two"]
+    assert not plan.warnings and len(plan.sections) == 1
