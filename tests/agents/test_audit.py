@@ -77,7 +77,7 @@ def test_a_plan_is_drafted_synced_and_found_already_done(project, model, cli):
     built = [{"label": "1", "evidence": "calc.py"}]
     model.script(
         {"match": "Draft a plan", "steps": [{"json": {"title": "Calc", "stages": [stage]}}]},
-        {"match": "Compare a", "steps": [{"json": {"built": built, "unrecorded": [], "flags": []}}]},
+        {"match": "Compare", "steps": [{"json": {"built": built, "unrecorded": [], "flags": []}}]},
         {"match": "Another session", "steps": [{"json": {"evidence": "calc.py:2", "done": True}}]},
         {"match": "# Your task", "steps": [{"text": "That is already done."}]},
     )  # fmt: skip

@@ -17,6 +17,7 @@ from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text
 from tui_loop.modes.draft import Drafting
+from tui_loop.modes.proposal import require_open_end
 from tui_loop.plan.file import PlanFile
 from tui_loop.text import clean, one_line
 
@@ -34,17 +35,11 @@ def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     file = PlanFile(context.plan_path, context.config.plan)
     if os.path.lexists(file.path):
-        _require_open_end(file)
+        require_open_end(file)
     goal = _goal(args.goal if isinstance(args.goal, str) else " ".join(args.goal))
     editor = None if context.wants_screen else _edit
     mode = Drafting(file, goal, getattr(args, "yes", False), args.dry_run, editor)
     return propose(context, "draft", f"Draft: {one_line(goal, 60)}" if goal else "Draft", mode)
-
-
-def _require_open_end(file: PlanFile) -> None:
-    for warning in file.read().warnings:
-        if "never closed" in warning.message:
-            raise BadInput(f"{file.path}, line {warning.line}: {warning.message}. Close it first.")
 
 
 def _goal(given: str) -> str:

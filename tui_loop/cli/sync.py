@@ -7,6 +7,7 @@ from functools import partial
 
 from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
+from tui_loop.modes.proposal import require_open_end
 from tui_loop.modes.sync import run_sync
 
 
@@ -17,5 +18,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     file = context.plan()
+    require_open_end(file)
     mode = partial(run_sync, file=file, yes=args.yes, dry_run=args.dry_run)
     return propose(context, "sync", f"Sync {file.path.name}", mode)

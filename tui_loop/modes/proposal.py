@@ -13,7 +13,7 @@ from tui_loop.engine.preparation import check_agents
 from tui_loop.engine.recovery import recover
 from tui_loop.engine.run import Run
 from tui_loop.engine.workspace import Workspace
-from tui_loop.errors import Paused
+from tui_loop.errors import BadInput, Paused
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
@@ -82,6 +82,13 @@ def _content(path: Path) -> bytes:
 def lines_of(data: bytes) -> list[str]:
     lines = LINE_END.split(decode(data))
     return lines if lines[-1] else lines[:-1]
+
+
+def require_open_end(file: PlanFile) -> None:
+    """Or what is added at the end would be read as part of a fence or a comment."""
+    for warning in file.read().warnings:
+        if "never closed" in warning.message:
+            raise BadInput(f"{file.path}, line {warning.line}: {warning.message}. Close it first.")
 
 
 def append(file: PlanFile, lines: list[str]) -> None:

@@ -53,6 +53,10 @@ class Survey:
     beyond: list[str]  # to be read, but past the last part
     too_large: list[str]
 
+    @property
+    def due(self) -> list[str]:
+        return [path for part in (*self.parts, self.beyond) for path in part]
+
 
 class Coverage:
     def __init__(self, git: Git, project: Path, plan: Path | None, report: bytes) -> None:

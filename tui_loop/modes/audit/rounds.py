@@ -60,12 +60,14 @@ class Audit:
         survey = await self._survey()
         parts = [] if resumed else survey.parts
         changed = await self._one_round(1, parts, survey)
-        if (changed or resumed) and not self._problem:
-            survey = await self._survey()
-            # Unless round one skipped the search, this one is only for what the fixes changed.
-            parts = survey.parts if resumed else _only(changed, survey)
-            changed = await self._one_round(2, parts, survey)
-        unread = {*survey.beyond, *(path for part in survey.parts for path in part)} - self._read
+        survey = await self._survey()
+        if self._problem or not (changed or resumed):
+            return survey
+        # Unless round one skipped the search, this one is only for what the fixes changed.
+        parts = survey.parts if resumed else _only(changed, survey)
+        changed = await self._one_round(2, parts, survey)
+        read = {path for part in parts for path in part if not self._problem}
+        unread = {*survey.due, *survey.too_large} - read
         survey = await self._survey()
         # The last fixes were reviewed, and must not by themselves call for another audit.
         vouched = (changed - unread) & survey.files.keys()
@@ -228,11 +230,11 @@ class Audit:
             await space.commit_plan("", f"tui-loop: update {name}")
 
     def _tell_coverage(self, survey: Survey) -> None:
-        self.unread = len(survey.beyond) + sum(map(len, survey.parts))
+        self.unread = len(survey.due)
         if not self._parts and not self.unread and not survey.too_large:
             return
         read = len(self._read & survey.files.keys())
-        unread = {*survey.beyond, *survey.too_large, *(p for part in survey.parts for p in part)}
+        unread = {*survey.due, *survey.too_large}
         before = len(survey.files.keys() - self._read - unread)
         text = f"The audit read {read:,} of {plural(len(survey.files), 'file')}"
         text += f"; {before:,} had been audited or reviewed as they are" if before else ""

@@ -15,6 +15,7 @@ from tui_loop.engine.events import FORMAT, Committed, Event, SessionStarted
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.files import read_text, write_atomic
+from tui_loop.modes.proposal import require_open_end
 from tui_loop.modes.review.endpoint import Endpoint, Finding, NotReviewed, spelled_schema
 from tui_loop.modes.review.excerpt import excerpt
 from tui_loop.plan.model import Plan
@@ -149,7 +150,8 @@ class Reviewer:
 
     def _save(self, review: Review) -> None:
         data = json.dumps(msgspec.to_builtins(review)).encode()
-        write_atomic(self._path(review), data, sync=False)
+        with suppress(OSError):  # the run's own record reports a full disk
+            write_atomic(self._path(review), data, sync=False)
 
     def _forget(self, review: Review) -> None:
         with suppress(OSError):
@@ -231,6 +233,7 @@ class Reviewer:
         body = "\n".join([*map(str, grave[:_MOST_SHOWN]), _FIX_ADVICE])
         try:
             if all(task.title != title for task in keeper.current().tasks):
+                require_open_end(keeper.file)
                 keeper.edit(lambda file: file.add_bugs([(title, body)]))
                 space.trust_plan()
         except (Stop, OSError) as error:
