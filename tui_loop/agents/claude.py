@@ -13,7 +13,7 @@ from tui_loop.agents.environment import session_environment
 from tui_loop.config.model import Config
 
 _READING = ["Read", "Glob", "Grep"]
-_WORKING = ["Bash", "Write", "Edit", *_READING]
+_WORKING = ["Bash", "Write", "Edit", "Agent", *_READING]
 _WEB = ["WebFetch", "WebSearch"]
 _MENTION = re.compile(r'(?<![^\s])@(?="([^"]+)"|([^\s#]+))')
 
@@ -41,6 +41,7 @@ class Claude:
             "--effort": invocation.effort,
             "--resume": invocation.resume,
             "--json-schema": json.dumps(invocation.schema) if invocation.schema else None,
+            "--mcp-config": str(invocation.mcp_config) if invocation.mcp_config else None,
         }
         if invocation.system:
             system = Path(f"{invocation.files}.system.md")
@@ -52,7 +53,16 @@ class Claude:
         """Each mechanism fails open somewhere; together they do not. See docs/security.md."""
         hook = {"type": "command", "command": invocation.hook, "timeout": 86400}
         gate = [{"matcher": "*", "hooks": [{**hook, "onFailure": "block"}]}]
+        sandbox = {
+            "enabled": True,
+            "failIfUnavailable": True,  # or it warns, and runs without one
+            "allowUnsandboxedCommands": False,
+            "autoAllowBashIfSandboxed": False,
+            "network": {"allowedDomains": self._config.sandbox.allowed_domains},
+            "filesystem": {"allowWrite": [str(path) for path in invocation.also_writes]},
+        }
         return {
+            **({"sandbox": sandbox} if self._config.sandbox.enabled else {}),
             "disableAllHooks": False,
             "permissions": {"ask": ["*"]},
             "hooks": {

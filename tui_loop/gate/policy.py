@@ -2,55 +2,111 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from urllib.parse import urlsplit
 
-from tui_loop.config.load import STEERING
 from tui_loop.config.model import Config
-from tui_loop.gate.call import Call
-from tui_loop.repo.screening import has_secret_name
+from tui_loop.gate.access import Files, forbidden
+from tui_loop.gate.call import EDITS, READS, Call, Verdict
+from tui_loop.gate.commands import Commands, as_pattern, worst
+from tui_loop.gate.effects import Access, Use
+from tui_loop.gate.paths import Paths, TooLarge
+from tui_loop.gate.rulebook import Rulebook, claude_home
+from tui_loop.gate.rules import Rule
 
-_READS = ("Read", "Glob", "Grep")
-_EDITS = ("Edit", "Write")
-_PROTECTED = (*STEERING, ".git", ".claude", ".codex", ".mcp.json")
+_WEB = ("WebFetch", "WebSearch")
+_SUBAGENT = ("Agent", "Task")
+_USES: dict[str, Use] = {"Read": "read", "Glob": "list", "Grep": "search"}
 
 
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    action: Literal["allow", "deny", "ask"]
-    why: str
-
-
-@dataclass(frozen=True, slots=True)
 class Policy:
-    config: Config
-    root: Path  # of the work tree
-    project: Path
-    plan: Path | None
-    checks: Sequence[str]
-    read_only: bool = False
-    web: bool = False
+    def __init__(
+        self,
+        config: Config,
+        root: Path,
+        project: Path,
+        plan: Path | None,
+        checks: Sequence[str],
+        read_only: bool = False,
+        web: bool = False,
+        rules: Rulebook | None = None,
+        may_commit: bool = False,
+    ) -> None:
+        """`root` is the work tree's. `rules` are the run's; without them they are read now."""
+        self._book = rules or Rulebook.load(config, project)
+        self._files = Files(self._book, Paths(root, project, plan, claude_home(config)), project)
+        checks = [*checks, *filter(None, [config.build])]
+        self._commands = Commands(self._book, self._files, project, checks, may_commit)
+        self._sandboxed = config.sandbox.enabled
+        self._read_only = read_only
+        self._web = web
 
     def judge(self, call: Call) -> Verdict:
         if call.tool == "StructuredOutput":
             return Verdict("allow", "it is the session's answer")
-        if self.web and call.tool in ("WebFetch", "WebSearch"):
-            return Verdict("allow", "web tools are allowed")
-        if self.read_only and call.tool not in _READS:
+        if self._read_only and call.tool not in (*READS, *_WEB):
             return Verdict("deny", "this session only reads")
-        if call.tool == "Bash" and str(call.input.get("command", "")).strip() in self.checks:
-            return Verdict("allow", "it is one of the checks")
-        if call.tool not in (*_READS, *_EDITS):
-            return Verdict("ask", "no rule allows it")
-        named = call.input.get("file_path") or call.input.get("path") or "."
-        path = (call.cwd / Path(named).expanduser()).resolve()
-        if not path.is_relative_to(self.root):
-            return Verdict("ask", "it is outside the project")
-        if has_secret_name(path.name):
-            return Verdict("ask", "it looks like a secret")
-        guarded = [folder / name for folder in (self.root, self.project) for name in _PROTECTED]
-        if call.tool in _EDITS and (path == self.plan or any(map(path.is_relative_to, guarded))):
-            return Verdict("ask", "that file steers the run")
-        return Verdict("allow", "it is inside the project")
+        try:
+            if call.tool == "Bash":
+                return self._shell(call)
+            if call.tool in (*READS, *EDITS):
+                return self._file(call)
+            return self._other(call)
+        except TooLarge:
+            return Verdict("ask", "it reaches too many files to look through")
+        except (ValueError, OSError, RecursionError) as error:
+            return Verdict("deny", f"it cannot be judged ({error})")
+
+    def _shell(self, call: Call) -> Verdict:
+        verdict = self._commands.judge(call)
+        if not call.input.get("dangerouslyDisableSandbox") or verdict.action == "deny":
+            return verdict
+        return Verdict("deny" if self._sandboxed else "ask", "it would leave the sandbox")
+
+    def _file(self, call: Call) -> Verdict:
+        accesses = [Access(_USES.get(call.tool, "edit"), call.path)]
+        if call.tool == "Glob":  # its pattern can lead out of its folder
+            pattern = os.path.expanduser(call.text("pattern"))
+            folder = re.split(r"[*?\[{]", pattern)[0].rpartition("/")
+            up = [".."] * pattern[len(folder[0]) :].count("..")
+            accesses.append(Access("list", os.path.join(call.path, "".join(folder[:2]), *up)))
+        found = [each for access in accesses for each in self._files.objections(access, call.tool)]
+        if verdict := worst(found):
+            return verdict
+        if call.tool == "Grep" and (hidden := [*self._files.hidden_from_search(call.path, "Grep")]):
+            names = sorted({f"!{as_pattern(entry.name)}" for entry in hidden})
+            glob = " ".join([call.text("glob"), *names]).strip()
+            return Verdict("allow", "secret files are left out", call.input | {"glob": glob})
+        return Verdict("allow", "the rules allow that path")
+
+    def _other(self, call: Call) -> Verdict:
+        tools = _SUBAGENT if call.tool in _SUBAGENT else (call.tool,)
+        url = call.text("url")
+        # Browsers and Python disagree on where the host ends when there is a backslash.
+        host = (urlsplit(url.replace("\\", "/")).hostname or "").rstrip(".")
+
+        def matches(rule: Rule) -> bool:
+            if call.tool == "WebFetch":
+                return rule.is_for(*tools) and rule.matches_host(host)
+            named = call.text("skill") or call.text("subagent_type")
+            return rule.is_for(*tools) and rule.pattern in (None, named)
+
+        is_mcp = call.tool.startswith("mcp__")
+        allowing = [rule for rule in self._book.allow if matches(rule)]
+        if is_mcp and not any(rule.server for rule in allowing):
+            return Verdict("deny", "MCP tools are off unless an allow rule names them")
+        if call.tool in _SUBAGENT and call.input.get("isolation"):
+            return Verdict("deny", "a subagent must work in this checkout: leave `isolation` out")
+        if verdict := forbidden(self._book, matches):
+            return verdict
+        if allowing:
+            return Verdict("allow", f"the rule {allowing[0].text} allows it")
+        if call.tool in _SUBAGENT:
+            return Verdict("allow", "a subagent's calls pass the gate too")
+        if self._web and call.tool in _WEB:
+            return Verdict("allow", "web tools are allowed")
+        rules = (f"WebFetch(domain:{host})",) if call.tool == "WebFetch" and host else ()
+        return Verdict("ask", "no rule allows it", rules=rules)

@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from hashlib import blake2s
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def hook_script() -> Path:
 @dataclass(slots=True)
 class _Session:
     decide: Decide
-    allowed: Counter[int] = field(default_factory=Counter)
+    allowed: Counter[bytes] = field(default_factory=Counter)
     serving: set[asyncio.Task[Any]] = field(default_factory=set)
 
 
@@ -102,20 +103,27 @@ class GateServer:
 async def _answer(session: _Session, request: dict[str, Any]) -> dict[str, Any]:
     event = request["hook_event_name"]
     call = Call(str(request["tool_name"]), dict(request["tool_input"]), Path(request["cwd"]))
-    identity = hash(json.dumps([call.tool, call.input], sort_keys=True))
-    # Each call comes twice: PreToolUse decides, and PermissionRequest repeats that verdict.
-    if event == "PermissionRequest" and session.allowed[identity] > 0:
-        session.allowed[identity] -= 1
+    # Each call comes twice: PreToolUse decides, and PermissionRequest repeats that verdict. If
+    # another hook has changed the call in between, it is decided afresh.
+    if event == "PermissionRequest" and session.allowed[_identity(call.tool, call.input)] > 0:
+        session.allowed -= Counter([_identity(call.tool, call.input)])
         decision = Decision(True, "")
     else:
         decision = await session.decide(call)
-        session.allowed[identity] += decision.allowed and event == "PreToolUse"
+        if decision.allowed and event == "PreToolUse":
+            session.allowed[_identity(call.tool, decision.input or call.input)] += 1
     verdict = "allow" if decision.allowed else "deny"
+    changed = {"updatedInput": decision.input} if decision.input else {}
     body: dict[str, Any] = {"hookEventName": event}
     if event == "PreToolUse":
         body |= {"permissionDecision": verdict, "permissionDecisionReason": decision.reason}
+        body |= changed
     else:
         why = {} if decision.allowed else {"message": decision.reason}
-        body["decision"] = {"behavior": verdict, **why}
+        body["decision"] = {"behavior": verdict, **why, **changed}
     stop = {"continue": False, "stopReason": decision.reason} if decision.ends_session else {}
     return {"hookSpecificOutput": body, **stop}
+
+
+def _identity(tool: str, given: dict[str, Any]) -> bytes:
+    return blake2s(json.dumps([tool, given], sort_keys=True).encode()).digest()

@@ -1,0 +1,118 @@
+"""Judging one use of one path, whether by a file tool or by a shell command."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from tui_loop.gate.call import Verdict
+from tui_loop.gate.effects import Access, Use
+from tui_loop.gate.paths import DEVICES, Paths, entries
+from tui_loop.gate.rulebook import Rulebook
+from tui_loop.gate.rules import Rule
+
+_WRITING = ("edit", "move")
+
+
+def forbidden(book: Rulebook, matches: Callable[[Rule], bool]) -> Verdict | None:
+    if rule := next(filter(matches, book.deny), None):
+        return Verdict("deny", f"the rule {rule.text} forbids it")
+    if rule := next(filter(matches, book.ask), None):
+        return Verdict("ask", f"the rule {rule.text} asks first")
+    return None
+
+
+class Files:
+    def __init__(self, book: Rulebook, paths: Paths, project: Path) -> None:
+        self._book = book
+        self._paths = paths
+        self._projects = [Path(os.path.realpath(project))]
+
+    def objections(self, access: Access, tool: str, *, vouched: bool = False) -> Iterator[Verdict]:
+        """`vouched`: a rule allows the command, which then may work outside the project."""
+        use, path = access.use, access.path
+        if DEVICES.fullmatch(path):
+            return
+        written, real = os.path.normpath(path), os.path.realpath(path)
+        # The tools of Claude Code take `..` off the path as written; the system follows links.
+        reals = dict.fromkeys([real, os.path.realpath(written)])
+        link = os.path.join(os.path.realpath(os.path.dirname(written)), os.path.basename(written))
+        for name in dict.fromkeys([*reals, link, written]):
+            if verdict := self._by_name(use, name, tool):
+                yield verdict
+        for name in [*reals, link] if use in _WRITING else reals:
+            if not vouched and (verdict := self._by_place(use, name, tool)):
+                yield verdict
+        if path.startswith(("/dev/", "/proc/")) and not self._paths.inside(written):
+            yield Verdict("ask", f"{path} is no ordinary file")
+        if use == "move" and self._paths.holds_steering(real):
+            yield Verdict("ask", f"{self._paths.shown(real)} holds files that steer the run")
+        elif use in ("copy", "move"):
+            yield from self._contents(use, real, tool, vouched)
+
+    def _tools(self, use: Use, tool: str) -> tuple[str, ...]:
+        if use in _WRITING:
+            return ("Edit", "Write") if tool == "Bash" else ("Edit", tool)
+        return ("Read",) if tool == "Bash" else ("Read", tool)
+
+    def _allowing(self, use: Use, path: str, tool: str) -> list[Rule]:
+        tools = self._tools(use, tool)
+        rules = (rule for rule in self._book.allow if rule.is_for(*tools))
+        return [rule for rule in rules if rule.matches_path(path, self._projects)]
+
+    def _by_name(self, use: Use, path: str, tool: str) -> Verdict | None:
+        paths, tools = self._paths, self._tools(use, tool)
+
+        def covers(rule: Rule) -> bool:
+            # What may not be read may not be edited or moved either: both give it away.
+            concerned = rule.is_for(*tools) or (rule.is_for("Read") and rule.pattern is not None)
+            return concerned and rule.matches_path(path, self._projects, widely=True)
+
+        def named(is_such: Callable[[str], bool]) -> bool:
+            """`Read(**)` does not open a secret; `Read(.env)` does."""
+            examples = (e for rule in self._allowing(use, path, tool) for e in rule.examples())
+            return any(is_such(os.path.join(self._projects[0], example)) for example in examples)
+
+        if verdict := forbidden(self._book, covers):
+            return verdict
+        if use in _WRITING and paths.steers(path) and not named(paths.steers):
+            return Verdict("ask", f"{paths.shown(path)} steers the run, git or an agent")
+        if use in _WRITING and os.path.basename(path).startswith("-"):
+            return Verdict("ask", f"{paths.shown(path)} could be taken for an option")
+        opens = use not in ("list", "work") and (use != "edit" or os.path.lexists(path))
+        if opens and paths.is_secret(path) and not named(paths.is_secret):
+            return Verdict("ask", f"{paths.shown(path)} looks like a secret")
+        return None
+
+    def _by_place(self, use: Use, path: str, tool: str) -> Verdict | None:
+        if self._paths.inside(path) or (use != "work" and self._allowing(use, path, tool)):
+            return None
+        if use not in (*_WRITING, "work") and self._paths.is_public(path):
+            return None
+        exact = use != "work" and not any(character in path for character in "*?[\\")
+        rule = f"{'Edit' if use in _WRITING else 'Read'}(/{path})"
+        # A rule for a folder would open all that is in it.
+        fit = exact and not os.path.isdir(path) and not os.path.basename(path).startswith(".")
+        return Verdict("ask", f"{path} is outside the project", rules=(rule,) * fit)
+
+    def _contents(self, use: Use, folder: str, tool: str, vouched: bool) -> Iterator[Verdict]:
+        if not (self._paths.inside(folder) or vouched or self._allowing(use, folder, tool)):
+            return
+        for entry in entries(folder, everything=use == "move" and not vouched):
+            if verdict := self._by_name(use, entry.path, tool):
+                yield verdict
+            elif entry.is_symlink() and not vouched:
+                yield Verdict("ask", f"{self._paths.shown(entry.path)} is a link")
+
+    def hidden_from_search(self, path: str, tool: str) -> Iterator[os.DirEntry[str]]:
+        """What a search of this folder would open, and may not."""
+        book, hidden = self._book, list[str]()
+        ruled = any(rule.is_for("Read", tool) and rule.pattern for rule in (*book.deny, *book.ask))
+        for entry in entries(os.path.realpath(path)):
+            if entry.path.startswith(tuple(hidden)):
+                continue
+            suspect = ruled or self._paths.is_secret(entry.path)
+            if suspect and self._by_name("read", entry.path, tool):
+                hidden.append(f"{entry.path}/")
+                yield entry

@@ -1,0 +1,106 @@
+"""What a path is to the gate: inside the project or not, a secret, a file that steers the run."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from tui_loop.config.load import STEERING
+from tui_loop.files import config_home
+from tui_loop.repo.screening import has_secret_name
+
+DEVICES = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/[012])")
+_MOST_ENTRIES = 300_000
+# At any depth, and in any case: on macOS `.GIT` is `.git`.
+_STEERING = re.compile(
+    r"/(\.git|\.claude|\.codex|\.cursor|\.tui-loop|\.mcloop|\.macrocycle|\.mcp\.json|\.claude\.json"
+    r"|tui-loop\.toml|mcloop\.json|\.gitconfig|\.?venv/bin|node_modules/\.bin)(/|$)",
+    re.IGNORECASE,
+)
+_SECRET = re.compile(
+    r"/(\.ssh|\.aws|\.gnupg|\.kube|\.azure|\.config/(gh|gcloud|tui-loop)|Keychains)(/|$)"
+    r"|/(\.docker/config\.json|\.codex/auth\.json|\.mcloop/config\.json|\.claude\.json|\.\w+_history)$"
+    r"|^(/private)?/etc/(g?shadow|master\.passwd)|^/proc/.*/environ$",
+    re.IGNORECASE,
+)
+_SYSTEM = ("/usr/lib", "/usr/include", "/usr/share", "/usr/local/lib", "/opt/homebrew/lib")
+_LIBRARIES = (".cargo/registry", ".rustup/toolchains", "go/pkg/mod", ".pyenv/versions")
+_NOT_OURS = (".git", "node_modules", ".venv", "venv", ".tox", "__pycache__")
+
+
+class TooLarge(Exception):
+    pass
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+class Paths:
+    def __init__(self, root: Path, project: Path, plan: Path | None, claude_home: Path) -> None:
+        real = os.path.realpath
+        self.root = real(root)
+        self._claude = real(claude_home)
+        self._config = real(config_home())
+        # Where these are links, their targets steer the run just as much.
+        names = (*STEERING, ".git", ".claude", ".claude/settings.json", ".mcp.json", ".tui-loop")
+        steering = [folder / name for folder in (root, project) for name in names]
+        steering += [claude_home, config_home(), *([plan] if plan else [])]
+        self._steering = {real(path).lower() for path in steering}
+        homes = [Path.home() / folder for folder in _LIBRARIES]
+        self._libraries = [*map(real, (*_SYSTEM, *map(str, homes), f"{sys.base_prefix}/lib"))]
+
+    def inside(self, path: str) -> bool:
+        return within(path, self.root)
+
+    def shown(self, path: str) -> str:
+        return os.path.relpath(path, self.root) if self.inside(path) else path
+
+    def _own_part(self, path: str) -> str:
+        """The folders above the project say nothing about its files."""
+        return f"/.{path[len(self.root) :]}" if self.inside(path) else path
+
+    def steers(self, path: str) -> bool:
+        if _STEERING.search(self._own_part(path)):
+            return True
+        root = self.root.lower()
+        return any(
+            within(path.lower(), each) and not (self.inside(path) and within(root, each))
+            for each in self._steering
+        )
+
+    def holds_steering(self, folder: str) -> bool:
+        return any(within(each, folder.lower()) for each in self._steering)
+
+    def is_secret(self, path: str) -> bool:
+        if _SECRET.search(self._own_part(path)):
+            return True
+        if not self.inside(path) and (within(path, self._config) or path.endswith("/.npmrc")):
+            return True
+        return has_secret_name(path) and not os.path.isdir(path)
+
+    def is_public(self, path: str) -> bool:
+        """Installed libraries, and long outputs that Claude Code has put aside for its agent."""
+        if within(path, f"{self._claude}/projects") and "/tool-results/" in path:
+            return True
+        return any(within(path, folder) for folder in self._libraries)
+
+
+def entries(folder: str, *, everything: bool = False) -> Iterator[os.DirEntry[str]]:
+    """All that is under the folder, links not followed; by default not its dependencies."""
+    pending, count = [folder], 0
+    while pending:
+        try:
+            with os.scandir(pending.pop()) as listing:
+                found = list(listing)
+        except OSError:
+            continue
+        if (count := count + len(found)) > _MOST_ENTRIES:
+            raise TooLarge
+        for entry in found:
+            yield entry
+            if entry.is_dir(follow_symlinks=False) and (everything or entry.name not in _NOT_OURS):
+                pending.append(entry.path)

@@ -1,0 +1,265 @@
+"""The standard programs that read and edit files, and the options that do no more than that."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable
+from functools import partial
+
+from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step, Use
+from tui_loop.gate.options import Given, fixed, split
+from tui_loop.repo.screening import is_litter
+
+_SILENT = ("true", "false", ":", "echo", "pwd", "sleep", "exit", "basename", "dirname", "seq", "tr")
+_ABOUT = ("which", "type", "uname", "whoami", "id", "nproc")
+# What each does with its operands, then its short and its long options.
+_PLAIN: dict[str, tuple[Use, str, str]] = {
+    "cat": ("read", "AbeEnstTuv", "number show-all"),
+    "head": ("read", "#c:n:qv", "lines= bytes="),
+    "tail": ("read", "#c:n:qvr", "lines= bytes="),
+    "wc": ("read", "clLmw", "lines words bytes chars"),
+    "nl": ("read", "b:n:s:v:w:", ""),
+    "tac": ("read", "", ""),
+    "rev": ("read", "", ""),
+    "cut": ("read", "b:c:d:f:s", "delimiter= fields= characters= complement"),
+    "paste": ("read", "d:s", ""),
+    "column": ("read", "s:t", ""),
+    "fold": ("read", "sw:", ""),
+    "comm": ("read", "123", ""),
+    "cmp": ("read", "bls", ""),
+    "od": ("read", "A:bcdj:N:t:vx", ""),
+    "hexdump": ("read", "Ccn:s:v", ""),
+    "strings": ("read", "an:", ""),
+    "file": ("read", "bi", "mime mime-type brief"),
+    "md5sum": ("read", "", ""),
+    "sha1sum": ("read", "", ""),
+    "sha256sum": ("read", "", ""),
+    "shasum": ("read", "a:", ""),
+    "sort": ("read", "bcdfghk:Mnrst:uVz", "reverse unique numeric-sort key= field-separator="),
+    "diff": ("copy", "abBiNqrsuU:wx:y", "brief color unified recursive exclude= side-by-side"),
+    "ls": ("list", "1aAcCdFGghiklmnopRrsStuvX", "all color group-directories-first sort="),
+    "tree": ("list", "adfFhiCI:L:P:s", "dirsfirst gitignore noreport prune"),
+    "du": ("list", "acd:hkms", "max-depth= exclude="),
+    "df": ("list", "hk", ""),
+    "stat": ("list", "c:fL", "format= printf="),
+    "realpath": ("list", "ems", ""),
+    "readlink": ("list", "efm", ""),
+    "mkdir": ("edit", "pv", "parents"),
+    "rmdir": ("edit", "v", ""),
+    "touch": ("edit", "acm", ""),
+    "tee": ("edit", "a", "append"),
+}
+_GREP = (
+    "#A:aB:bC:cEe:FGHhIiLlm:noPqRrsvwxZz",
+    "include= exclude= exclude-dir= color colour recursive line-number ignore-case count quiet "
+    "files-with-matches files-without-match invert-match word-regexp extended-regexp regexp= "
+    "fixed-strings only-matching no-filename with-filename max-count= after-context= "
+    "before-context= line-buffered binary-files= no-messages null",
+)
+_RIPGREP = (
+    "0A:aB:C:ce:Fg:HIilM:m:NnoPqr:SsT:t:UuVvwx",
+    "glob= iglob= type= type-not= color= files hidden no-ignore line-number ignore-case count "
+    "smart-case files-with-matches files-without-match invert-match word-regexp regexp= json "
+    "fixed-strings only-matching no-heading heading max-count= max-depth= context= multiline "
+    "after-context= before-context= sort= stats no-filename vimgrep max-columns= pcre2 replace=",
+)
+_JQ = "aCceMjnRrSs", "raw-output compact-output sort-keys slurp tab"
+
+
+def _sed_text(delimiter: str) -> str:
+    """Seds differ on a delimiter within brackets, so none may be there."""
+    brackets = rf"\[\^?(?:\[:\w+:\]|\\?[^\]\[\\\n{delimiter}])+\]"
+    return rf"(?:\\.|{brackets}|[^\\\[\n{delimiter}])*{delimiter}"
+
+
+_ADDRESS = rf"(?:[0-9]+|\$|/{_sed_text('/')})"
+_SUBSTITUTION = "|".join(
+    rf"s{d}{_sed_text(d)}(?:\\.|[^\\\n{d}])*{d}[gIp0-9]*" for d in ("/", r"\|", "#", ",", "@")
+)
+_SED_COMMAND = re.compile(
+    rf"\s*(?:{_ADDRESS}(?:,(?:{_ADDRESS}|\+[0-9]+))?)? *!? *"
+    rf"(?:\{{|(?:[pdqnN=}}]|{_SUBSTITUTION}) *(?:[;\n]|(?=\}})|\Z))"
+)
+
+
+def _plain(use: Use, short: str, long: str, step: Step, words: list[Arg]) -> None:
+    given = split(words, short, long)
+    step.uses(use, *given.operands or "." * (use == "list"), *given.late)
+
+
+def _grep(step: Step, words: list[Arg]) -> None:
+    given = split(words, *_GREP)
+    files = _searched(given)
+    if not given.has("-r", "-R", "--recursive"):
+        step.uses("read", *files, *given.late)
+    elif given.has("-R"):  # it follows links
+        step.uses("copy", *files or ".")
+    else:
+        _search(step, given, files, ("--exclude=", "--exclude-dir="))
+
+
+def _ripgrep(step: Step, words: list[Arg]) -> None:
+    given = split(words, *_RIPGREP)
+    if given.has("--files"):
+        step.uses("list", *given.operands or ".")
+    else:
+        _search(step, given, _searched(given), ("--iglob=!", "--iglob=!"))
+
+
+def _searched(given: Given) -> list[Arg]:
+    if given.has("-e", "--regexp") or not given.operands:
+        return given.operands
+    fixed(given.operands[0])
+    return given.operands[1:]
+
+
+def _search(step: Step, given: Given, files: list[Arg], forms: tuple[str, str]) -> None:
+    step.uses("search", *files or ".")
+    # The last option wins, so ours goes at the end, or else before the `--`.
+    words = step.words
+    last = words[words.index(Arg("--")) - 1] if "--" in words else words[-1]
+    if last.end is not None and "--" not in (value for _, value in given.options):
+        step.exclusion = (last.end, *forms)
+
+
+def _sed(step: Step, words: list[Arg]) -> None:
+    backups = [word[2:] for word in words if re.fullmatch(r"-i[.~]\w*", word)]
+    words = [Arg("-i") if word[2:] in backups and word[:2] == "-i" else word for word in words]
+    given = split(words, "Ee:inrs", "quiet in-place expression= regexp-extended")
+    scripts, files = given.values("-e", "--expression"), given.operands
+    if given.has("-i") and files[:1] == [""] and not scripts:
+        # On macOS the empty word is the backup's suffix. Elsewhere it is the script.
+        step.uses("edit", *files[1:2])
+        files = files[1:]
+    if not scripts:
+        scripts, files = [fixed(word) for word in files[:1]], files[1:]
+    script, position = "\n".join(scripts).rstrip(), 0
+    while position < len(script):
+        if not (command := _SED_COMMAND.match(script, position)):
+            raise Doubt("has a script that may do more than print and substitute")
+        position = command.end()
+    if any(given.values("--in-place")):
+        raise Doubt("has the option --in-place with a suffix")
+    editing = given.has("-i", "--in-place")
+    step.uses("read", *files, *(file + suffix for file in files for suffix in backups))
+    if editing:
+        step.uses("edit", *(file + suffix for file in files if file for suffix in ["", *backups]))
+
+
+def _awk(step: Step, words: list[Arg]) -> None:
+    given = split(words, "F:v:", in_order=True)
+    program = "".join(map(fixed, given.operands[:1]))
+    acts = r"system|getline|ARG[CV]|ENVIRON|SYMTAB|@|\\\n|print.*>|(?<!\|)\|(?!\|)|\|\|\|"
+    if re.search(acts, program, re.DOTALL) or any(
+        re.match("ARG|.*::", value) for value in given.values("-v")
+    ):
+        raise Doubt("has a program that may write files or run commands")
+    step.uses("read", *given.operands[1:])
+
+
+def _jq(step: Step, words: list[Arg]) -> None:
+    operands = split(words, *_JQ).operands
+    if re.search(r"(?<![.\w])(env|ENV|import|include)\b", "".join(map(fixed, operands[:1]))):
+        raise Doubt("may read the environment or other files")
+    step.uses("read", *operands[1:])
+
+
+def _first_file_only(short: str, step: Step, words: list[Arg]) -> None:
+    """uniq and xxd write to a second operand."""
+    given = split(words, short)
+    if given.operands[1:] or given.late:
+        raise Doubt("writes to its second file")
+    step.uses("read", *map(fixed, given.operands))
+
+
+def _transfer(use: Use, short: str, step: Step, words: list[Arg]) -> None:
+    *sources, target = split(words, short, in_order=True).operands or [Arg(".")]
+    if any(word.startswith("-") for word in (*sources, fixed(target))):
+        raise Doubt("has an option after its files")
+    step.uses(use, *sources)
+    for source in sources:
+        # Whether the target is a folder may change as the line runs, so both readings count.
+        landings = [target, os.path.join(target, os.path.basename(source.rstrip("/")))]
+        step.uses("edit", *landings)
+        if not os.path.isfile(os.path.join(step.cwd, source)):
+            # A folder's contents can be poured into another, over whatever is there.
+            merges = os.path.isdir(os.path.join(step.cwd, landings[1]))
+            step.blind |= merges or (use == "copy" and bool(re.search(r"(^|/)\.*$", source)))
+
+
+def _remove(step: Step, words: list[Arg]) -> None:
+    given = split(words, "fRrv", "force recursive")
+    if not given.has("-r", "-R", "--recursive"):
+        step.uses("edit", *given.operands)
+        return
+    step.uses("move", *given.operands)
+    for path in given.operands:
+        real = os.path.realpath(os.path.join(step.cwd, path.replace(UNKNOWN, "")))
+        name = os.path.basename(real)
+        if not (is_litter(f"{name}/") and ("cache" in name or name.endswith(".egg-info"))):
+            raise Doubt("removes a whole folder")
+
+
+def _chmod(step: Step, words: list[Arg]) -> None:
+    mode, *files = split(words, "").operands or [Arg()]
+    step.uses("edit", *files)
+    if not re.fullmatch(r"[ugoa]*\+x|0?(755|644)", fixed(mode)):
+        raise Doubt("sets an unusual mode")
+
+
+def _printf(step: Step, words: list[Arg]) -> None:
+    """-v and %n set variables, and zsh evaluates what it is given for a number."""
+    form = "".join(map(fixed, words[:1]))
+    numbers = all(re.fullmatch(r"[0-9.-]*", word) for word in words[1:])
+    conversion = r"%[-0-9.]*[sdf%]" if numbers else r"%[-0-9.]*[s%]"
+    if form.startswith("-") or re.search(r"%|\\[0-9xuU]", re.sub(conversion, "", form)):
+        raise Doubt("may set a variable")
+
+
+def _test(step: Step, words: list[Arg]) -> None:
+    for word in words:
+        if fixed(word) in ("-v", "-R", "-t") or "[" in word:  # an array's index is evaluated
+            raise Doubt("may evaluate its argument")
+
+
+def _date(step: Step, words: list[Arg]) -> None:
+    if not all(re.match(r"\+|(-u|-R|-I\w*|--iso-8601(=\w+)?)$", word) for word in words):
+        raise Doubt("may set the clock")
+
+
+def _set(step: Step, words: list[Arg]) -> None:
+    if not re.fullmatch(r"([-+]([eux]+|[eux]*o pipefail) )+", " ".join(words) + " "):
+        raise Doubt("changes how the shell works")
+
+
+def _source(step: Step, words: list[Arg]) -> None:
+    if len(words) != 1 or not re.fullmatch(r"(\./)?\.?venv/bin/activate", words[0]):
+        raise Doubt("runs a script in the shell itself")
+    step.uses("work", *words)
+
+
+Reader = Callable[[Step, list[Arg]], None]
+
+PROGRAMS: dict[str, Reader] = {
+    **dict.fromkeys((*_SILENT, *_ABOUT), lambda step, words: None),
+    **{name: partial(_plain, *how) for name, how in _PLAIN.items()},
+    **dict.fromkeys(("grep", "egrep", "fgrep"), _grep),
+    **dict.fromkeys(("test", "["), _test),
+    **dict.fromkeys(("source", "."), _source),
+    "rg": _ripgrep,
+    "sed": _sed,
+    "awk": _awk,
+    "jq": _jq,
+    "uniq": partial(_first_file_only, "cdiu"),
+    "xxd": partial(_first_file_only, "c:g:l:ps:"),
+    "cp": partial(_transfer, "copy", "afnpRrv"),
+    "mv": partial(_transfer, "move", "fnv"),
+    "rm": _remove,
+    "chmod": _chmod,
+    "printf": _printf,
+    "date": _date,
+    "set": _set,
+}
+# Whatever they are given, these open no file.
+OPEN_NOTHING = frozenset((*_SILENT, *_ABOUT, "test", "[", "printf", "date", "set"))

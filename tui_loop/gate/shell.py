@@ -1,0 +1,350 @@
+"""Following a shell line: every command that it may run, where, and on which files."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_loop.gate import syntax
+from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, Step, Use
+from tui_loop.gate.finding import Find
+from tui_loop.gate.git import read_git
+from tui_loop.gate.options import fixed, split
+from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
+from tui_loop.gate.syntax import Command, Compound, Loop, Node, Redirect, Unclear, Word
+from tui_loop.gate.toolchains import read_tool
+from tui_loop.gate.words import expand, value_of
+
+_MOST_COMMANDS = 2000
+_DEEPEST = 8
+_SHELLS = ("sh", "bash", "dash", "zsh")
+# Their options, and how many words stand between those and the command.
+_WRAPPERS = {
+    "timeout": ("k:s:v", "foreground preserve-status signal= kill-after=", 1),
+    "nice": ("#n:", "", 0),
+    "nohup": ("", "", 0),
+    "time": ("p", "", 0),
+    "stdbuf": ("e:i:o:", "", 0),
+    "command": ("", "", 0),
+    "env": ("u:", "", 0),
+}
+# rtk's own subcommands that are the program of the same name with a shorter output.
+_RTK = (
+    *("git", "ls", "tree", "grep", "find", "diff", "wc", "cargo", "go", "pytest", "ruff", "mypy"),
+    *("npm", "pnpm", "tsc", "vitest", "prettier", "pip", "read"),
+)
+_HARMLESS_SETTING = re.compile(
+    r"CI|DEBUG|VERBOSE|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|NODE_ENV|RAILS_ENV"
+    r"|RUST_(BACKTRACE|LOG)|CGO_ENABLED|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|UTF8)"
+)
+# Names that mean something to zsh, or that programs read although they are in lower case.
+_MEANINGFUL = re.compile(r".*(path|_proxy)|npm_config.*|argv|options|commands|functions|aliases")
+_SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED|PROXY|_URL|DSN", re.IGNORECASE)
+
+Folders = frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _After:
+    """Where the shell may be once a command has succeeded, and once it has failed."""
+
+    passed: Folders
+    failed: Folders
+
+    @property
+    def either(self) -> Folders:
+        return self.passed | self.failed
+
+
+def effects_of(line: str, cwd: Path) -> Effects:
+    effects = Effects()
+    try:
+        _Walk(effects, 0, placed=True).node(syntax.parse(line), frozenset([str(cwd)]))
+    except Unclear as unclear:
+        effects.unclear = f"the gate cannot follow {unclear}"
+    if effects.takes_names and effects.makes_files and not effects.unclear:
+        effects.unclear = "it goes through files' names, and makes new files too"
+    if effects.unclear:
+        for text in list(syntax.visible_commands(line))[:100]:
+            seen = Effects([Step([Arg(word) for word in text.split()], str(cwd), text)])
+            with suppress(Unclear):
+                _Walk(seen, 1).node(syntax.parse(text), frozenset([str(cwd)]))
+            effects.steps += seen.steps
+    return effects
+
+
+class _Walk:
+    def __init__(self, effects: Effects, depth: int, *, placed: bool = False) -> None:
+        self._effects = effects
+        self._depth = depth
+        self._placed = placed  # its words stand in the line itself, and not in a quoted one
+        self._variables = {"HOME": str(Path.home())}
+        self._piped: Node | None = None  # what feeds the command that comes next
+        self._count = 0
+
+    def node(self, node: Node, folders: Folders) -> _After:
+        piped, self._piped = self._piped, None
+        self._count += 1
+        if max(self._count, len(self._effects.steps)) > _MOST_COMMANDS or len(folders) > 16:
+            raise Unclear("so many commands")
+        if isinstance(node, Loop):
+            return self._loop(node, folders)
+        if isinstance(node, Compound):
+            self._redirects(node.redirects, folders)
+            return self._compound(node, folders)
+        return _merged(self._command(node, cwd, piped) for cwd in sorted(folders))
+
+    def _compound(self, node: Compound, folders: Folders) -> _After:
+        after = _After(folders, folders)
+        if node.kind == ";":
+            for each in node.nodes:
+                after = self.node(each, after.either)
+            return after
+        if node.kind == "|":
+            for before, each in zip((None, *node.nodes), node.nodes, strict=False):
+                self._piped = before
+                after = self.node(each, folders)
+            # zsh runs the last stage in the shell itself.
+            return _After(folders | after.either, folders | after.either)
+        first = self.node(node.nodes[0], folders)
+        if node.kind == "!":
+            return _After(first.failed, first.passed)
+        if node.kind == "&&":
+            second = self.node(node.nodes[1], first.passed)
+            return _After(second.passed, first.failed | second.failed)
+        if node.kind == "||":
+            second = self.node(node.nodes[1], first.failed)
+            return _After(first.passed | second.passed, second.failed)
+        if node.kind == "if":
+            _, then, otherwise = node.nodes
+            return _merged([self.node(then, first.passed), self.node(otherwise, first.failed)])
+        return after
+
+    def _loop(self, loop: Loop, folders: Folders) -> _After:
+        values = [arg for cwd in sorted(folders) for arg in self._args(loop.words, cwd)]
+        self._effects.takes_names |= any(value.globbed for value in values)
+        self._assign(loop.variable, UNKNOWN, min(folders, default="/"))
+        for value in dict.fromkeys(values):
+            self._variables[loop.variable] = value
+            assigned = dict(self._variables)
+            if not self.node(loop.body, folders).either <= folders:
+                raise Unclear("a loop that changes folder")
+            if self._variables != assigned:
+                raise Unclear("a loop that changes a loop's variable")
+        self._variables.pop(loop.variable, None)
+        return _After(folders, folders)
+
+    def _inside(self, word: Word, cwd: str) -> None:
+        for part in word.parts:
+            if part.output_of:
+                self.node(part.output_of, frozenset([cwd]))
+            if part.variable.isupper() and _SECRET_VARIABLE.search(part.variable):
+                self._effects.unclear = f"${part.variable} may hold a secret"
+
+    def _args(self, words: Iterable[Word], cwd: str) -> list[Arg]:
+        args = []
+        for word in words:
+            self._inside(word, cwd)
+            args += expand(word, cwd, self._variables)
+        for arg in args if not self._placed else ():
+            arg.end = None
+        return args
+
+    def _redirects(self, redirects: Iterable[Redirect], folders: Folders) -> None:
+        for redirect in redirects:
+            operator = redirect.operator
+            for cwd in sorted(folders):
+                if operator.startswith("<<"):
+                    self._inside(redirect.target, cwd)
+                    continue
+                for target in self._args([redirect.target], cwd):
+                    if UNKNOWN in target:
+                        self._effects.unclear = "it redirects to a file that is not known yet"
+                    elif not (operator.endswith("&") and re.fullmatch("[0-9]|-", target)):
+                        use: Use = "read" if operator.startswith("<") else "edit"
+                        self._effects.redirects.append(Access(use, os.path.join(cwd, target)))
+
+    def _command(self, command: Command, cwd: str, piped: Node | None) -> _After:
+        here = frozenset([cwd])
+        words = self._args(command.words, cwd)
+        self._redirects(command.redirects, here)
+        settings = []
+        for name, word in command.assignments:
+            self._inside(word, cwd)
+            value = value_of(word, cwd, self._variables)
+            if words:
+                settings += self._setting(name, value, cwd)
+            else:
+                self._assign(name, value, cwd)
+        if not words:
+            return _After(here, here)
+        source = [f"{name}={word.source}" for name, word in command.assignments]
+        source += [word.source for word in command.words]
+        step = Step(words, cwd, " ".join(source), settings)
+        if words[0] == "cd" and not command.assignments:
+            return _After(self._change_folder(step), here)
+        redirected = any(each.operator.startswith("<") for each in command.redirects)
+        self._run(step, None if redirected else piped)
+        return _After(here, here)
+
+    def _setting(self, name: str, value: str, cwd: str) -> list[str]:
+        """Gives the setting back if it can change what a program does."""
+        self._variables.pop(name, None)
+        if name == "PYTHONPATH" and UNKNOWN not in value:
+            folders = [os.path.join(cwd, folder) for folder in value.split(":")]
+            self._effects.redirects += [Access("work", folder) for folder in folders]
+            return []
+        harmless = _HARMLESS_SETTING.fullmatch(name) and re.fullmatch(r"[\w.,:=+-]*|\w+/\w+", value)
+        return [] if harmless else [f"{name}={value}"]
+
+    def _assign(self, name: str, value: str, cwd: str) -> None:
+        """A variable of the shell's own: it lasts for the rest of the line."""
+        own = (name.islower() or len(name) == 1) and name != "_" and not _MEANINGFUL.fullmatch(name)
+        if self._setting(name, value, cwd) and not own:
+            self._effects.unclear = f"it sets ${name}, which can change what later commands do"
+
+    def _change_folder(self, step: Step) -> Folders:
+        self._effects.steps.append(step)
+        target = step.words[-1]
+        if len(step.words) != 2 or target.globbed or re.search(f"^[-+]|{UNKNOWN}", target):
+            raise Unclear("where `cd` goes")
+        # The shell first tries `..` on the path as written, then on the disk.
+        path = os.path.join(step.cwd, target)
+        written, real = os.path.normpath(path), os.path.realpath(path)
+        folders = {written} if os.path.realpath(written) == real else {written, real}
+        step.uses("list", *folders)
+        return frozenset(folders)
+
+    def _run(self, step: Step, piped: Node | None = None, depth: int = 0) -> None:
+        if depth + self._depth > _DEEPEST:
+            raise Unclear("so many commands within commands")
+        self._effects.steps.append(step)
+        name, *words = step.words
+        if UNKNOWN in name or name.globbed:
+            self._effects.unclear = "the name of a command is not known until it runs"
+            return
+        program = re.sub(r"^/(usr/)?bin/", "", name)
+        try:
+            inner = self._unwrap(step, program, words, piped)
+        except Doubt as doubt:
+            # No rule for the wrapper may stand in for the command that it hides.
+            self._effects.unclear = f"`{program}` {doubt}"
+            return
+        for command in inner or ():
+            self._run(command, piped, depth + 1)
+        if inner is None:
+            _read(step, program, words)
+            if step.settings and not step.doubt:
+                step.doubt = f"it sets ${step.settings[0].partition('=')[0]}"
+
+    def _unwrap(
+        self, step: Step, program: str, words: list[Arg], piped: Node | None
+    ) -> list[Step] | None:
+        """The commands that this one runs; None if it is no wrapper."""
+        settings = list(step.settings)
+        if program == "command" and words[:1] in (["-v"], ["-V"]):
+            return []
+        if program in _WRAPPERS:
+            short, long, skipped = _WRAPPERS[program]
+            words = split(words, short, long, in_order=True).operands
+            words = words[len([fixed(word) for word in words[:skipped]]) :]
+            while program == "env" and words and "=" in words[0]:
+                name, _, value = fixed(words.pop(0)).partition("=")
+                settings += self._setting(name, value, step.cwd)
+            if not words and program == "env":
+                return None
+            commands = [words]
+        elif program == "export" and words and not settings:
+            for word in words:
+                name, equals, value = fixed(word).partition("=")
+                if not equals or self._setting(name, value, step.cwd):
+                    raise Doubt(f"sets ${name}, which can change what later commands do")
+            return []
+        elif program == "rtk" and words[:1] == ["proxy"]:
+            commands = [words[1:]]
+        elif program == "rtk" and words and words[0] in _RTK:
+            commands = [[Arg("cat"), *words[1:]] if words[0] == "read" else _unplaced(words)]
+        elif program in _SHELLS and any(re.match(r"-\w*c", word) for word in words[:3]):
+            self._quoted_line(step, words)
+            return []
+        elif program == "xargs":
+            commands = self._xargs(step.cwd, words, piped)
+        elif program == "find":
+            find = Find.parse(words)
+            step.uses("list", *find.starts)
+            found = find.found(step.cwd) if find.commands else []
+            commands = [_filled(command, "{}", found) for command in find.commands]
+            step.doubt = f"it sets ${settings[0].partition('=')[0]}" if settings else ""
+        elif program in ("eval", "exec", "builtin", "trap", "alias", "pushd", "popd", "cd"):
+            raise Doubt("changes the shell, or runs text as commands")
+        else:
+            return None
+        return [Step(command, step.cwd, settings=settings) for command in commands if command]
+
+    def _quoted_line(self, step: Step, words: list[Arg]) -> None:
+        given = split(words, "celuxo:", in_order=True)
+        if step.settings or not given.has("-c") or set(given.values("-o")) - {"pipefail"}:
+            raise Doubt("is started in a way that the gate cannot follow")
+        for line in map(fixed, given.operands[:1]):
+            if line.startswith("+") or ("&>" in line and "bash" not in step.words[0]):
+                raise Doubt("may read that line in another way than bash does")
+            _Walk(self._effects, self._depth + 1).node(syntax.parse(line), frozenset([step.cwd]))
+
+    def _xargs(self, cwd: str, words: list[Arg], piped: Node | None) -> list[list[Arg]]:
+        given = split(words, "0I:L:n:P:rt", "null no-run-if-empty", in_order=True)
+        command = _unplaced(given.operands) or [Arg("echo")]
+        names = [Arg(UNKNOWN)]
+        if isinstance(piped, Command) and all(map(_silences, piped.redirects)):
+            feeder = [arg for word in piped.words for arg in expand(word, cwd, self._variables)]
+            if feeder[:1] == ["find"] and (find := Find.parse(feeder[1:])).prints_names:
+                names = find.found(cwd)
+                whole = given.has("-0", "--null") and ("-print0", "") in find.tests
+                self._effects.takes_names |= not whole
+                if not whole and any(re.search(r"""[\s'"\\]""", name) for name in names):
+                    names = [Arg(UNKNOWN)]
+        if not given.has("-I"):
+            return [[*command, *names]]
+        if given.has("-L", "-n"):
+            raise Doubt("has options that cancel each other")
+        return [_filled(command, given.values("-I")[-1], names)]
+
+
+def _read(step: Step, program: str, words: list[Arg]) -> None:
+    reader = read_git if program == "git" else PROGRAMS.get(program)
+    try:
+        if reader is None:
+            read_tool(step)
+        else:
+            reader(step, words)
+    except Doubt as doubt:
+        step.doubt = f"`{program[:60]}` {doubt}"
+    if program in PROGRAMS and program not in OPEN_NOTHING:
+        step.blind |= any(UNKNOWN in word for word in words)
+
+
+def _silences(redirect: Redirect) -> bool:
+    return redirect.target.source == "/dev/null"
+
+
+def _unplaced(words: list[Arg]) -> list[Arg]:
+    for word in words:
+        word.end = None
+    return words
+
+
+def _filled(command: list[Arg], mark: str, names: list[Arg]) -> list[Arg]:
+    filled: list[Arg] = []
+    for word in _unplaced(command):
+        filled += names if word == mark else [Arg(UNKNOWN)] if mark in word else [word]
+    return filled
+
+
+def _merged(afters: Iterable[_After]) -> _After:
+    merged = _After(frozenset(), frozenset())
+    for after in afters:
+        merged = _After(merged.passed | after.passed, merged.failed | after.failed)
+    return merged
