@@ -1,0 +1,186 @@
+"""`tui-loop workflow`: its commands, and those of them that run nothing."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+import msgspec
+
+from tui_loop import errors
+from tui_loop.cli import options
+from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.status import state_dir
+from tui_loop.config.load import PROJECT_FILE, load
+from tui_loop.engine.request import Choice
+from tui_loop.errors import BadInput
+from tui_loop.modes.workflow import graph, library
+from tui_loop.modes.workflow import manifest as manifests
+from tui_loop.modes.workflow.manifest import Manifest
+from tui_loop.modes.workflow.model import Agent, Workflow
+from tui_loop.modes.workflow.parse import read_workflow
+from tui_loop.modes.workflow.references import check_engines
+from tui_loop.text import clean, plural
+
+_NAME = "a workflow's name, or the path of its file"
+_RUN = "a run's id or folder, or a workflow's id (default: the latest run)"
+_UNTIL = "stop after this phase"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", title="commands", metavar="COMMAND")
+
+    def action(name: str, summary: str, arguments: str = "") -> argparse.ArgumentParser:
+        prog = f"tui-loop workflow {name}"
+        usage = f"{prog} {arguments}[options]"
+        return actions.add_parser(
+            name, prog=prog, usage=usage, help=summary, description=summary, allow_abbrev=False
+        )
+
+    action("init", f"copy the built-in workflows to {library.OWN}/, to edit")
+    action("list", "list the workflows that can run here")
+    action("show", "draw a workflow's phases and routes", "NAME ").add_argument(
+        "name", metavar="NAME", help=_NAME
+    )
+    run = action("run", "run a workflow", "NAME [TEXT] [-i FILE] [--until PHASE] ")
+    run.add_argument("name", metavar="NAME", help=_NAME)
+    # With nargs="?", argparse would not take TEXT after an option.
+    run.add_argument("text", metavar="TEXT", help="the input; - reads stdin").required = False
+    run.add_argument("-i", "--input-file", metavar="FILE", help="read the input from this file")
+    run.add_argument("--until", metavar="PHASE", help=_UNTIL)
+    action("status", "show how far a run got", "[RUN] ").add_argument(
+        "run", metavar="RUN", nargs="?", help=_RUN
+    )
+    resume = action("resume", "go on with a run, repeating no finished phase", "[RUN] ")
+    resume.add_argument("run", metavar="RUN", nargs="?", help=_RUN)
+    resume.add_argument("--until", metavar="PHASE", help=_UNTIL)
+    for each in actions.choices.values():
+        options.add_common(each)
+
+
+def main(args: argparse.Namespace) -> int:
+    context = context_of(args)
+    if args.action in ("run", "resume"):
+        from tui_loop.cli import workflow_run
+
+        return (workflow_run.start if args.action == "run" else workflow_run.resume)(context)
+    return {"init": _init, "show": _show, "status": _status}.get(args.action, _list)(context)
+
+
+def context_of(args: argparse.Namespace) -> Context:
+    """As in macrocycle, the project is where the workflows are, unless a config file marks it."""
+    context = Context.of(args)
+    home = library.home_of(context.plan_path.parent)
+    if home is None or home == Path.home() or (context.project / PROJECT_FILE).exists():
+        return context
+    return replace(context, project=home, config=load(home, args.settings))
+
+
+def agent_flags(args: argparse.Namespace) -> dict[str, str]:
+    return {key: args.settings[key] for key in ("cli", "model") if key in args.settings}
+
+
+def read(context: Context, path: Path) -> Workflow:
+    """--cli and --model take the place of the workflow's own agent, and not of a phase's."""
+    workflow, flags = read_workflow(path), agent_flags(context.args)
+    engine, model = workflow.agent.engine, workflow.agent.model
+    if "cli" in flags and engine not in (None, flags["cli"]):
+        engine, model = None, None
+    agent = Agent(engine, flags.get("model", model))
+    workflow = replace(workflow, agent=agent, configured=Choice.configured(context.config))
+    check_engines(workflow, context.config)
+    return workflow
+
+
+def warn(text: str) -> None:
+    print(f"warning: {clean(text)}", file=sys.stderr)
+
+
+def draw(context: Context, workflow: Workflow, next_phase: str | None = None) -> int:
+    if context.args.json:
+        upcoming = {"next": next_phase} if next_phase else {}
+        print_json(graph.as_data(workflow) | upcoming)
+        return errors.OK
+    lines = [f"{workflow.name} ({library.origin(workflow.path, context.project)})"]
+    lines += [*filter(None, [workflow.description]), "", *graph.drawing(workflow)]
+    lines += ["", f"Next: {next_phase}. Nothing was run."] if next_phase else []
+    print(clean("\n".join(lines)), flush=True)
+    for warning in workflow.warnings:
+        warn(warning)
+    return errors.OK
+
+
+def _show(context: Context) -> int:
+    return draw(context, read(context, library.locate(context.project, context.args.name)))
+
+
+def _init(context: Context) -> int:
+    args = context.args
+    files = library.copy_built_ins(context.project, write=not args.dry_run)
+    if args.json:
+        print_json({str(path): is_new for path, is_new in files.items()})
+        return errors.OK
+    for path, is_new in files.items():
+        print(f"{('Would write' if args.dry_run else 'Wrote') if is_new else 'Kept'} {path}")
+    print('Next: edit them, or try: tui-loop workflow run fix "what goes wrong"')
+    return errors.OK
+
+
+def _list(context: Context) -> int:
+    rows = []
+    for name, (path, *_) in library.available(context.project).items():
+        row = {"name": name, "source": library.origin(path, context.project), "error": ""}
+        try:
+            workflow = read_workflow(library.locate(context.project, name))
+            phases = ", ".join(phase.id for phase in workflow.reachable())
+            row["description"] = workflow.description or f"{workflow.name}: {phases}"
+        except BadInput as error:
+            row |= {"description": f"INVALID: see 'workflow show {name}'", "error": str(error)}
+        rows.append(row)
+    if context.args.json:
+        print_json(rows)
+        return errors.OK
+    width = max(len(row["name"]) for row in rows)
+    for row in rows:
+        print(clean(f"{row['name']:{width}}  {row['description']} ({row['source']})"))
+    return errors.OK
+
+
+def _status(context: Context) -> int:
+    state = state_dir(context)
+    manifest = manifests.find(state or context.project / ".git/tui-loop", context.args.run)
+    if not (state and manifest):
+        print_json(None) if context.args.json else print("No workflow has run here.")
+        return errors.OK
+    status: str = manifest.status
+    if status == "running" and not manifests.is_running(state, manifest):
+        status = "killed"
+    if context.args.json:
+        print_json(msgspec.to_builtins(manifest) | {"status": status})
+    else:
+        print(clean("\n".join(_status_lines(manifest, status))))
+    return errors.OK
+
+
+def _status_lines(manifest: Manifest, status: str) -> list[str]:
+    if status == "completed" and manifest.can_resume:
+        status = "stopped, as --until asked"
+    began = datetime.fromisoformat(manifest.started_at).astimezone()
+    lines = [f"Workflow {manifest.workflow_id}, started {began:%Y-%m-%d %H:%M}: {status}"]
+    for each in manifest.phase_runs:
+        glyph = {"converged": "✓", "exhausted": "✗"}.get(each.outcome, "-")
+        facts = [each.outcome, plural(each.iteration, "iteration"), (each.commit or "")[:7]]
+        lines.append(f"  {glyph} {each.phase_id} ({', '.join(filter(None, facts))})")
+    lines += filter(None, [manifest.failure_reason])
+    if manifest.awaits_approval:
+        lines.append(f"Waiting for your approval of: {manifest.phase_runs[-1].phase_id}")
+    elif manifest.next_phase:
+        lines.append(f"{'Now' if status == 'running' else 'Next'}: {manifest.next_phase}")
+    lines.append(f"Run folder: {manifest.folder}")
+    if manifest.can_resume and status != "running":
+        lines.append(f"To go on: tui-loop workflow resume {shlex.quote(manifest.id)}")
+    return lines

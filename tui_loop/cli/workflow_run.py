@@ -1,0 +1,128 @@
+"""`tui-loop workflow run` and `resume`: all that can be refused is, before anything starts."""
+
+from __future__ import annotations
+
+import os
+import select
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from tui_loop import errors
+from tui_loop.cli.context import Context
+from tui_loop.cli.launch import launch
+from tui_loop.cli.status import state_dir
+from tui_loop.cli.workflow import agent_flags, context_of, draw, read, warn
+from tui_loop.errors import BadInput, Stop
+from tui_loop.files import decode
+from tui_loop.modes.workflow import library
+from tui_loop.modes.workflow import manifest as manifests
+from tui_loop.modes.workflow.main import Order, run_workflow
+from tui_loop.modes.workflow.model import Workflow
+from tui_loop.modes.workflow.references import no_such_phase
+
+_WAIT_FOR_UNUSED_INPUT = 0.2  # seconds; a CI job's stdin may be a pipe that never ends
+
+
+def start(context: Context) -> int:
+    args = context.args
+    workflow = read(context, library.locate(context.project, args.name))
+    _check_until(workflow, args.until, workflow.entry)
+    if args.dry_run:
+        if args.input_file not in (None, "-"):
+            _from_file(args.input_file)
+        return draw(context, workflow, workflow.entry)
+    text = _input(context, workflow)
+    if not text.strip():
+        text = workflow.default_input
+    if not text and workflow.uses_input:
+        raise BadInput(
+            f"The workflow '{args.name}' needs input. Give it as TEXT, with -i FILE, or on stdin."
+        )
+    return _launch(context, Order(workflow, text, None, args.until, agent_flags(args)))
+
+
+def resume(context: Context) -> int:
+    args, state = context.args, state_dir(context)
+    manifest = manifests.find(state, args.run) if state else None
+    if manifest is None:
+        raise BadInput("No workflow has run here. Start one with 'tui-loop workflow run NAME'.")
+    if not manifest.can_resume:
+        said = f"The run {manifest.id} has reached its end, so there is nothing to resume."
+        if manifest.status == "failed":
+            raise Stop(f"{said} {manifest.failure_reason}")
+        print(said, file=sys.stderr if args.json else sys.stdout)
+        return errors.OK
+    if "cli" not in args.settings:
+        args.settings = manifest.flags | args.settings
+        context = context_of(args)
+    path = Path(manifest.workflow_file)
+    workflow = read(context, path if path.is_file() else library.locate(context.project, path.stem))
+    waiting = manifest.phase_runs[-1].phase_id if manifest.awaits_approval else None
+    for name in filter(None, (waiting, manifest.next_phase)):
+        if name not in workflow.phases:
+            raise BadInput(
+                f"{workflow.path}: the run stopped at '{name}', and that phase is gone. Put it "
+                "back, or start a new run."
+            )
+    upcoming = waiting or manifest.next_phase or workflow.entry
+    _check_until(workflow, args.until, upcoming)
+    if args.dry_run:
+        return draw(context, workflow, manifest.next_phase)
+    text = decode(manifest.input_file.read_bytes())
+    return _launch(context, Order(workflow, text, manifest.id, args.until, agent_flags(args)))
+
+
+def _launch(context: Context, order: Order) -> int:
+    workflow, mode = order.workflow, partial(run_workflow, order=order)
+    ours = workflow.choice()  # so that the run is announced with the agent that it uses
+    config = msgspec.structs.replace(context.config, cli=ours.cli, model=ours.model)
+    context = replace(context, config=config)
+    return launch(context, "workflow", workflow.name, mode, needs_git=workflow.commits)
+
+
+def _check_until(workflow: Workflow, until: str | None, start: str) -> None:
+    if until is None:
+        return
+    if until not in workflow.phases:
+        raise BadInput(f"{workflow.path}: --until: {no_such_phase(workflow, until)}")
+    if all(phase.id != until for phase in workflow.reachable(start)):
+        raise BadInput(f"{workflow.path}: --until: no route leads from '{start}' to '{until}'.")
+
+
+def _input(context: Context, workflow: Workflow) -> str:
+    args = context.args
+    if args.input_file and args.text not in (None, "-"):
+        warn("both TEXT and -i were given; the file is the input.")
+    if args.input_file not in (None, "-"):
+        return _from_file(args.input_file)
+    if "-" in (args.text, args.input_file):
+        return _from_stdin()
+    if args.text is not None:
+        return str(args.text)
+    if sys.stdin is None or sys.stdin.isatty():
+        return ""
+    needed = workflow.uses_input and not workflow.default_input
+    is_ready = select.select([0], [], [], None if needed else _WAIT_FOR_UNUSED_INPUT)[0]
+    return _from_stdin() if is_ready else ""
+
+
+def _from_file(name: str) -> str:
+    try:
+        return decode(Path(name).expanduser().read_bytes())
+    except OSError as error:
+        raise BadInput(f"The input file {name} cannot be read: {error.strerror}.") from None
+
+
+def _from_stdin() -> str:
+    if sys.stdin is None:
+        return ""
+    text = decode(sys.stdin.buffer.read()).strip()
+    if sys.stdout.isatty():  # the pipe is spent; the screen and its questions need the keyboard
+        with suppress(OSError), open(os.ttyname(1), "rb", buffering=0) as terminal:
+            os.dup2(terminal.fileno(), 0)
+    return text

@@ -1,0 +1,1 @@
+"""Workflows: phases that loop until their validation passes."""

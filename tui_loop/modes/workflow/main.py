@@ -1,0 +1,220 @@
+"""Workflow mode from start to end: visit a phase, follow its route, and note where we are."""
+
+from __future__ import annotations
+
+import asyncio
+import shlex
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from tui_loop.engine.converge import converge
+from tui_loop.engine.events import OnBranch, Option
+from tui_loop.engine.preparation import check_agents, own_checkout
+from tui_loop.engine.recovery import recover
+from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Paused, Stop
+from tui_loop.modes.workflow import manifest as manifests
+from tui_loop.modes.workflow.board import Display
+from tui_loop.modes.workflow.committing import Committer
+from tui_loop.modes.workflow.manifest import Manifest
+from tui_loop.modes.workflow.model import Phase, Workflow
+from tui_loop.modes.workflow.visit import Visit
+from tui_loop.text import listing, one_line, plural
+
+_APPROVAL = (
+    Option("approve", "Approve", "y"),
+    Option("revise", "Revise", "r", "What should change?"),
+    Option("stop", "Stop here", "n"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    """What the person asked for: a new run on this text, or more of an earlier one."""
+
+    workflow: Workflow
+    text: str = ""
+    resume: str | None = None
+    until: str | None = None
+    flags: dict[str, str] = field(default_factory=dict)
+
+
+async def run_workflow(run: Run, order: Order) -> str:
+    workflow, state = order.workflow, run.git.state_dir
+    for warning in workflow.warnings:
+        run.notice(warning, "warning")
+    # Read again, now that we hold the lock.
+    earlier = manifests.find(state, order.resume) if order.resume else None
+    ahead = workflow.reachable(earlier.next_phase if earlier else None)
+    if choices := [each for phase in ahead for each in workflow.choices(phase)]:
+        await check_agents(run, choices)
+    space = await _workspace(run, workflow)
+    manifest = earlier or manifests.create(state, workflow, order.text)
+    manifest.status, manifest.finished_at, manifest.failure_reason = "running", None, None
+    manifest.until, manifest.flags = order.until or manifest.until, order.flags
+    manifest.runs.append(run.record.id)
+    manifest.save()
+    command = ("workflow", "resume", manifest.id)
+    run.record.resumes_with(*command, series=manifest.id, description=order.text)
+    run.again = f"To go on: tui-loop {shlex.join(command)}"
+    run.notice(f"Run folder: {manifest.folder}")
+    return await Runner(space, workflow, manifest).to_the_end()
+
+
+async def _workspace(run: Run, workflow: Workflow) -> Workspace:
+    if workflow.commits:
+        return await own_checkout(run)
+    space = Workspace(run, run.project, run.git)
+    if run.git.exists:
+        await recover(space)  # or the next plan run would take our changes for a killed task's
+        run.emit(OnBranch((await space.tree.status()).branch))
+    return space
+
+
+class Runner:
+    def __init__(self, space: Workspace, workflow: Workflow, manifest: Manifest) -> None:
+        self._space = space
+        self._run = space.run
+        self._workflow = workflow
+        self._manifest = manifest
+        self._display = Display(space.run, workflow, manifest)
+        self._committer = Committer(space, manifest)
+
+    async def to_the_end(self) -> str:
+        manifest = self._manifest
+        try:
+            await self._prepare()
+            closing = await self._follow_routes()
+        except (Paused, asyncio.CancelledError):
+            manifest.status = "paused"
+            raise
+        except Exception as error:
+            manifest.status, manifest.failure_reason = "failed", str(error).partition("\n")[0]
+            raise
+        else:
+            manifest.status = "completed"
+            return closing
+        finally:
+            manifest.finished_at = manifests.now()
+            manifest.save()
+            self._display.close(whole=not manifest.can_resume)
+            self._run.notice(f"Run folder: {manifest.folder}", summary=True)
+
+    async def _prepare(self) -> None:
+        workflow, checks = self._workflow, self._space.checks
+        wanted = any(phase.checks or phase.commit for phase in workflow.reachable())
+        if wanted and checks.commands:
+            await checks.prepare()
+        if workflow.commits or self._manifest.carried:
+            await self._committer.start()
+
+    async def _follow_routes(self) -> str:
+        workflow, manifest = self._workflow, self._manifest
+        while True:
+            if manifest.awaits_approval:
+                await self._approval()
+            if manifest.next_phase is None:
+                return self._conclusion()
+            self._require_a_visit_left()
+            await self._run.between_jobs()
+            phase = workflow.phases[manifest.next_phase]
+            is_last = phase.id == manifest.until
+            reason = await self._visit(phase)
+            self._run.jobs_done += 1
+            result = manifest.phase_runs[-1]
+            if result.outcome == "exhausted" and (is_last or not phase.on_exhausted):
+                raise Stop(
+                    f"Phase '{phase.id}' is exhausted after "
+                    f"{plural(result.iteration, 'iteration')}: {reason}.\n{self._run.again}"
+                )
+            if result.outcome == "exhausted":
+                text = f"Phase '{phase.id}' is exhausted; going on with '{phase.on_exhausted}'."
+                self._run.notice(text, "warning")
+            elif is_last and manifest.can_resume:
+                self._require_none_skipped()
+                return f"Stopped after '{phase.id}', as --until asks.\n{self._run.again}"
+
+    def _require_a_visit_left(self) -> None:
+        manifest, most = self._manifest, self._workflow.max_phase_visits
+        if len(manifest.phase_runs) - manifest.visits_before >= most:
+            manifest.visits_before = len(manifest.phase_runs)
+            raise Stop(
+                f"Stopped before '{manifest.next_phase}': max_phase_visits is {most}, and the "
+                f"workflow has not reached its end. Resuming allows {most} more.\n{self._run.again}"
+            )
+
+    async def _visit(self, phase: Phase) -> str:
+        """Gives the reason, if it did not converge."""
+        visit = Visit(self._space, self._workflow, phase, self._manifest, self._display)
+        job = visit.job()
+        if phase.commit:
+            asked = one_line(visit.text.strip().partition("\n")[0], 60) or phase.id
+            job = replace(job, subject=f"{self._workflow.id}: {asked}")
+            outcome = await self._committer.converge(job, partial(self._leave, visit))
+        else:
+            outcome = await converge(job)
+        if visit.result.finished_at is None:
+            if not outcome.passed:
+                visit.result.outcome = "skipped" if outcome.ending == "skipped" else "exhausted"
+            self._leave(visit)
+        return outcome.failure.reason if outcome.failure else ""
+
+    def _leave(self, visit: Visit, commit: str | None = None) -> None:
+        """From this write on, no resumed run repeats the visit."""
+        manifest, phase, result = self._manifest, visit.phase, visit.result
+        result.finished_at, result.commit = manifests.now(), commit
+        manifest.add(result)
+        manifest.revision = ""
+        if result.outcome != "exhausted" or phase.on_exhausted:
+            exhausted = result.outcome == "exhausted"
+            manifest.next_phase = phase.on_exhausted if exhausted else phase.on_complete
+            manifest.awaits_approval = phase.approve
+            manifest.until = None if manifest.until == phase.id else manifest.until
+        manifest.save()
+        self._display.finished(phase, result)
+
+    async def _approval(self) -> None:
+        manifest = self._manifest
+        result = manifest.phase_runs[-1]
+        phase = self._workflow.phases[result.phase_id]
+        onward = f"go on to '{manifest.next_phase}'" if manifest.next_phase else "finish"
+        answer = await self._run.questions.ask(
+            "phase",
+            f"Approve '{phase.id}' and {onward}?",
+            _APPROVAL,
+            default="stop",
+            detail=result.output,
+            syntax="markdown",
+            why="" if result.outcome == "converged" else f"The phase was {result.outcome}.",
+            item=self._display.item(phase),
+            label=self._display.label(phase),
+        )
+        if answer.unanswered:
+            raise Paused(
+                f"'{phase.id}' needs your approval, at a terminal or from your phone.\n"
+                f"{self._run.again}"
+            )
+        if answer.option == "stop":
+            raise Paused(f"Stopped: '{phase.id}' is not approved.\n{self._run.again}")
+        if answer.option == "revise":
+            manifest.next_phase, manifest.revision = phase.id, answer.text
+        manifest.awaits_approval = False
+        manifest.save()
+
+    def _ended(self, outcome: str) -> list[str]:
+        return [
+            f"'{name}'" for name, run in self._manifest.latest.items() if run.outcome == outcome
+        ]
+
+    def _require_none_skipped(self) -> None:
+        if skipped := self._ended("skipped"):
+            raise Stop(f"The workflow is not complete: you skipped {listing(skipped)}.")
+
+    def _conclusion(self) -> str:
+        self._require_none_skipped()
+        phases = plural(len(self._manifest.latest), "phase")
+        closing = f"Workflow '{self._workflow.id}' reached its end, through {phases}."
+        if exhausted := self._ended("exhausted"):
+            closing += f" Exhausted on the way, and routed onward: {listing(exhausted)}."
+        return closing

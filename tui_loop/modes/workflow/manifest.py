@@ -1,0 +1,188 @@
+"""A workflow run's folder: its input, each phase's output, and the manifest that resumes it."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+from contextlib import suppress
+from datetime import UTC, datetime
+from hashlib import blake2s
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct, field
+
+from tui_loop.engine import record
+from tui_loop.engine.events import FORMAT
+from tui_loop.errors import BadInput
+from tui_loop.files import write_atomic
+from tui_loop.modes.workflow.model import Workflow
+from tui_loop.repo.tree import Baseline
+from tui_loop.text import encodable, slug
+
+_FILE = "manifest.json"
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+class AgentConfig(Struct):
+    engine: str
+    model: str | None
+
+
+class StepRun(Struct, kw_only=True):
+    step_id: str
+    phase_id: str
+    iteration: int
+    started_at: str
+    finished_at: str = field(default_factory=now)
+    output: str
+    exit_code: int
+    agent_config: AgentConfig | None = None
+
+
+class PhaseRun(Struct, kw_only=True):
+    phase_id: str
+    iteration: int = 0
+    outcome: Literal["converged", "exhausted", "skipped"] = "converged"
+    output: str = ""
+    validation_output: str | None = None
+    started_at: str = field(default_factory=now)
+    finished_at: str | None = None
+    step_runs: list[StepRun] = []
+    commit: str | None = None
+
+
+class Manifest(Struct, kw_only=True):
+    """Down to `phase_runs` these are macrocycle's fields. The rest say how to go on."""
+
+    id: str
+    workflow_id: str
+    status: Literal["running", "completed", "failed", "paused"] = "running"
+    started_at: str = field(default_factory=now)
+    finished_at: str | None = None
+    failure_reason: str | None = None
+    artifacts_dir: str
+    phase_runs: list[PhaseRun] = []
+    workflow_file: str
+    next_phase: str | None
+    until: str | None = None
+    awaits_approval: bool = False  # of the latest phase run
+    revision: str = ""  # what the person wants changed, for the next phase
+    visits_before: int = 0  # those that `max_phase_visits` no longer counts
+    flags: dict[str, str] = {}  # --cli and --model
+    runs: list[str] = []  # the runs that worked on it, as `logs` and `history` name them
+    baseline: Baseline | None = None  # the person's own files, which no phase commits
+    carried: str | None = None  # a ref with earlier phases' work, while it is out of the tree
+    version: int = FORMAT
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.artifacts_dir)
+
+    @property
+    def input_file(self) -> Path:
+        return self.folder / "input.txt"
+
+    @property
+    def can_resume(self) -> bool:
+        return self.next_phase is not None or self.awaits_approval
+
+    @property
+    def latest(self) -> dict[str, PhaseRun]:
+        return {each.phase_id: each for each in self.phase_runs}
+
+    def save(self) -> None:
+        # json, unlike msgspec, keeps the bytes of a file name that is not UTF-8.
+        text = json.dumps(msgspec.to_builtins(self), indent=2)
+        write_atomic(self.folder / _FILE, f"{text}\n".encode())
+
+    def keep(self, phase: str, name: str, text: str) -> Path:
+        path = self.folder / file_name(phase) / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(path, encodable(text).encode(), sync=False)
+        return path
+
+    def add(self, finished: PhaseRun) -> None:
+        self.phase_runs.append(finished)
+        visit = sum(each.phase_id == finished.phase_id for each in self.phase_runs)
+        for name in (f"output.{visit}.md", "output.md"):
+            self.keep(finished.phase_id, name, finished.output)
+
+
+def file_name(name: str) -> str:
+    """An id may be any text, such as `../x`. A plain one is its own file name."""
+    if re.fullmatch(r"\w[\w -]{0,59}", name):
+        return name
+    return f"{slug(name) or 'id'}-{blake2s(name.encode(), digest_size=3).hexdigest()}"
+
+
+def create(state_dir: Path, workflow: Workflow, text: str) -> Manifest:
+    _prune(state_dir)
+    name = f"{datetime.now(UTC):%Y%m%d_%H%M%S}_{file_name(workflow.id)}"
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    folder = next(f for each in names if not (f := state_dir / "workflows" / each).exists())
+    folder.mkdir(parents=True)
+    manifest = Manifest(
+        id=folder.name,
+        workflow_id=workflow.id,
+        artifacts_dir=str(folder),
+        workflow_file=str(workflow.path),
+        next_phase=workflow.entry,
+    )
+    write_atomic(manifest.input_file, encodable(text).encode())
+    return manifest
+
+
+def read(folder: Path) -> Manifest:
+    path = folder / _FILE
+    try:
+        manifest = msgspec.convert(json.loads(path.read_bytes()), Manifest)
+    except (OSError, ValueError) as error:
+        raise BadInput(f"{path} cannot be read: {error}. Start a new run.") from None
+    if manifest.version > FORMAT:
+        raise BadInput(f"{path} was written by a later tui-loop. Upgrade this one.")
+    manifest.artifacts_dir = str(folder)  # the project may have moved
+    return manifest
+
+
+def _folders(state_dir: Path) -> list[Path]:
+    """The most recently worked on comes first."""
+    files = (state_dir / "workflows").glob(f"*/{_FILE}")
+    return [f.parent for f in sorted(files, key=lambda f: (f.stat().st_mtime_ns, f), reverse=True)]
+
+
+def find(state_dir: Path, name: str | None) -> Manifest | None:
+    """The latest run, or the one named by its id, its folder, or an id that history shows."""
+    folders = _folders(state_dir)
+    if name is None:
+        return read(folders[0]) if folders else None
+    wanted = Path(name).name
+    for folder in folders:
+        if folder.name == wanted:
+            return read(folder)
+    for folder in folders:
+        with suppress(BadInput):
+            manifest = read(folder)
+            if wanted == manifest.workflow_id or wanted in manifest.runs:
+                return manifest
+    recent = ", ".join(folder.name for folder in folders[:5]) or "none"
+    raise BadInput(f"There is no workflow run '{name}' here. The latest are: {recent}.")
+
+
+def is_running(state_dir: Path, manifest: Manifest) -> bool:
+    digests = (record.read_digest(state_dir / "runs" / run) for run in manifest.runs[-1:])
+    return any(digest and digest.is_running for digest in digests)
+
+
+def _prune(state_dir: Path) -> None:
+    """A folder lasts as long as history has one of its runs."""
+    for folder in _folders(state_dir):
+        with suppress(BadInput, OSError):
+            if not any((state_dir / "runs" / run).exists() for run in read(folder).runs):
+                shutil.rmtree(folder)

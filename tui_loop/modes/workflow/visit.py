@@ -1,0 +1,209 @@
+"""One visit to a phase: a job whose attempts are its iterations."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable
+from dataclasses import replace
+
+from tui_loop.engine.events import StateChanged
+from tui_loop.engine.guarding import guards
+from tui_loop.engine.job import Attempt, Failure, Job
+from tui_loop.engine.steps import feedback_text, request_for, setup, take
+from tui_loop.engine.turn import turn
+from tui_loop.engine.workspace import Workspace
+from tui_loop.modes.workflow.board import VALIDATION, Display
+from tui_loop.modes.workflow.manifest import (
+    AgentConfig,
+    Manifest,
+    PhaseRun,
+    StepRun,
+    file_name,
+    now,
+)
+from tui_loop.modes.workflow.model import Phase, Step, Workflow, expand
+from tui_loop.text import listing
+
+_TIMED_OUT = 124  # as timeout(1) and macrocycle report it
+_LARGEST_VARIABLE = 100_000  # bytes; Linux starts no process with one above 128 KiB
+
+
+class Visit:
+    def __init__(
+        self,
+        space: Workspace,
+        workflow: Workflow,
+        phase: Phase,
+        manifest: Manifest,
+        display: Display,
+    ) -> None:
+        self.phase = phase
+        self.result = PhaseRun(phase_id=phase.id)
+        self.text = manifest.input_file.read_bytes().decode(errors="replace")
+        self._space = space
+        self._workflow = workflow
+        self._manifest = manifest
+        self._display = display
+        self._values: dict[str, str] = {}
+        self._env: dict[str, str] = {}
+
+    def job(self) -> Job:
+        """As it is for a phase that leaves git alone."""
+        phase, revision = self.phase, self._manifest.revision
+        asked = Failure("The person read the result and wants changes", advice=revision)
+        return Job(
+            space=self._space,
+            item=self._display.item(phase),
+            label=self._display.label(phase),
+            title=phase.id,
+            kind="workflow",
+            brief="\n".join([self.text, *(step.prompt for step in phase.steps)]),
+            steps=[lambda this: self._noting_failure(this, self._steps(this))],
+            gates=[lambda this: self._noting_failure(this, self._validate(this))],
+            ladder=self._workflow.choices(phase)[:1] or [self._workflow.choice(phase)],
+            attempts=phase.max_iterations,
+            feedback=asked if revision else None,
+        )
+
+    async def _noting_failure(
+        self, this: Attempt, part: Awaitable[Failure | None]
+    ) -> Failure | None:
+        if failure := await part:
+            self._display.iteration_failed(self.phase, this.number, failure.reason, failure.detail)
+        return failure
+
+    def _begin(self, number: int) -> None:
+        phase, manifest, result = self.phase, self._manifest, self.result
+        self._display.iteration(phase, number)
+        self._values = {"INPUT": self.text, "ITERATION": str(number)}
+        for name, earlier in manifest.latest.items():
+            if phase.sees(name):
+                self._values[f"PHASE_OUTPUT:{name}"] = earlier.output
+        told = ""
+        if number > 1:
+            told = self._values["VALIDATION_OUTPUT"] = result.validation_output or ""
+        result.iteration, result.output, result.validation_output = number, "", None
+        feedback = manifest.keep(phase.id, "feedback.txt", told)
+        self._env = {
+            "TUI_LOOP_WORKFLOW": self._workflow.id,
+            "TUI_LOOP_PHASE": phase.id,
+            "TUI_LOOP_ITERATION": str(number),
+            "TUI_LOOP_RUN_DIR": str(manifest.folder),
+            "TUI_LOOP_INPUT_FILE": str(manifest.input_file),
+            "TUI_LOOP_VALIDATION_FILE": str(feedback),
+        }
+        if len(self.text.encode()) <= _LARGEST_VARIABLE and "\0" not in self.text:
+            self._env["TUI_LOOP_INPUT"] = self.text
+
+    async def _steps(self, this: Attempt) -> Failure | None:
+        self._begin(this.number)
+        for step in self.phase.steps:
+            self._display.step(self.phase, step.id, "open", "running")
+            if failure := await (self._ask if step.prompt else self._command)(this, step):
+                self._display.step(self.phase, step.id, "failed")
+                return replace(failure, reason=f"Step '{step.id}': {failure.reason}")
+        return None
+
+    async def _ask(self, this: Attempt, step: Step) -> Failure | None:
+        run, phase, began = self._space.run, self.phase, now()
+        prompt = expand(step.prompt, self._values)
+        if feedback := feedback_text(this).strip():
+            # A revision is asked for once, and holds for every iteration of this visit.
+            prompt = run.prompts.render(
+                "workflow-feedback",
+                prompt=prompt.rstrip(),
+                feedback=feedback,
+                iteration=this.number,
+                most=phase.max_iterations,
+                revision=self._manifest.revision if this.number > 1 else "",
+            )
+        place = self._space.place
+        request = request_for(
+            this,
+            prompt,
+            choice=self._workflow.choice(phase, step),
+            place=replace(place, checks=[*place.checks, *filter(None, [phase.validation.strip()])]),
+            may_commit=not phase.commit,
+            env=self._env | {"TUI_LOOP_STEP": step.id},
+        )
+        reply = await turn(run, request)
+        failure = take(this, reply)
+        if reply.denied and not phase.is_validated:  # nothing else would show that it fell short
+            text = f"{phase.id}, step '{step.id}' did without: {listing(reply.denied, 3)}."
+            run.notice(text, "warning", item=this.job.item, summary=True)
+        agent = AgentConfig(reply.choice.cli, reply.choice.model)
+        self._record(step, began, reply.message, 1 if failure else 0, agent)
+        return failure
+
+    async def _command(self, this: Attempt, step: Step) -> Failure | None:
+        """A command's exit code is news for whatever follows it; `pytest` may be meant to fail."""
+        run, phase, item, began = self._space.run, self.phase, this.job.item, now()
+        checks, env = self._space.checks, self._env | {"TUI_LOOP_STEP": step.id}
+        run.emit(StateChanged("checking", item))
+        finished, passed = await checks.execute(item, step.command, scope="step", env=env)
+        self._record(
+            step, began, finished.text, _TIMED_OUT if finished.timed_out else finished.code
+        )
+        if passed:
+            return None
+        failure = checks.failure(step.command, "step", finished)
+        is_the_end = step is phase.steps[-1] and not (phase.is_validated or phase.on_complete)
+        if finished.timed_out or is_the_end:
+            return failure
+        if not phase.is_validated:
+            text = f"{phase.id}, step '{step.id}': {failure.reason}; the phase has no validation."
+            run.notice(text, "warning", item=item, summary=True)
+        return None
+
+    def _record(
+        self, step: Step, began: str, output: str, code: int, agent: AgentConfig | None = None
+    ) -> None:
+        phase, result = self.phase, self.result
+        result.output = self._values[f"STEP_OUTPUT:{step.id}"] = output
+        result.step_runs.append(
+            StepRun(
+                step_id=step.id,
+                phase_id=phase.id,
+                iteration=result.iteration,
+                started_at=began,
+                output=output,
+                exit_code=code,
+                agent_config=agent,
+            )
+        )
+        self._manifest.keep(phase.id, f"steps/{file_name(step.id)}.md", output)
+        self._display.step(phase, step.id, "done", *([f"exit {code}"] if code else []))
+
+    async def _validate(self, this: Attempt) -> Failure | None:
+        phase = self.phase
+        self._display.step(phase, VALIDATION, "open", "running")
+        failure = await guards(this)
+        if not failure and (phase.checks or phase.commit):
+            failure = await setup(this)
+        if not failure and phase.validation:
+            failure = await self._own_validation(this)
+        if not failure and (phase.checks or phase.commit):
+            failure = await self._project_checks(this)
+        if failure:
+            self.result.validation_output = failure.detail
+        self._display.step(phase, VALIDATION, "failed" if failure else "done")
+        return failure
+
+    async def _own_validation(self, this: Attempt) -> Failure | None:
+        checks, item, line = self._space.checks, this.job.item, self.phase.validation
+        self._space.run.emit(StateChanged("checking", item))
+        finished, passed = await checks.execute(item, line, scope="validation", env=self._env)
+        self.result.validation_output, this.validated_by = finished.text, line
+        return None if passed else checks.failure(line, "validation", finished)
+
+    async def _project_checks(self, this: Attempt) -> Failure | None:
+        checks, run = self._space.checks, self._space.run
+        this.checked = bool(checks.commands)
+        if not this.checked and not self.phase.validation:
+            run.notice(
+                f"UNCHECKED: this project has no checks, so nothing validated '{self.phase.id}'. "
+                'Add checks = ["..."] to tui-loop.toml.',
+                "warning",
+                summary=True,
+                once=True,
+            )
+        return await checks.run_all(this.job.item)
