@@ -1,5 +1,6 @@
 """Whole runs, steered from the phone."""
 
+import re
 import signal
 
 from tests.support.bot_api import TOKEN
@@ -22,7 +23,8 @@ def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
 
     assert result.code == 0 and "It is blue" in project.git("log", "-1")
     assert [e["by"] for e in project.events("decided")] == ["telegram", "rule"]
-    assert "✓ 1 Mark it" in bot.transcript and "2 of 2 done" in bot.messages[-1]["text"]
+    assert re.search("✓ 1 Mark it .* 1 of 2 done", bot.transcript)
+    assert "2 of 2 done" in bot.messages[-1]["text"]
     stored = [p for top in (project.root, project.home) for p in top.rglob("*") if p.is_file()]
     assert not [path for path in (marker, *stored) if TOKEN.encode() in path.read_bytes()]
     assert TOKEN not in result.text

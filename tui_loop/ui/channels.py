@@ -13,7 +13,7 @@ from tui_loop.config.credentials import Address, credentials
 from tui_loop.engine import events as ev
 from tui_loop.engine.run import Mode, Run
 from tui_loop.repo.git import GitFault
-from tui_loop.ui.notices.notes import note_for
+from tui_loop.ui.notices.notes import Notes
 from tui_loop.ui.notices.sender import Send, Sender
 from tui_loop.ui.tally import Tally
 
@@ -42,7 +42,7 @@ class Channels:
         self._loop = asyncio.get_running_loop()
         self._telegram: Telegram | None = None
         self._senders: dict[Sender, frozenset[Topic]] = {}
-        self._git_fault = False
+        self._notes = Notes(tally)
         self._flushing: asyncio.Task[None] | None = None
 
     def around(self, mode: Mode) -> Mode:
@@ -53,7 +53,7 @@ class Channels:
             try:
                 return await mode(run)
             except GitFault:
-                self._git_fault = True
+                self._notes.git_fault = True
                 raise
 
         return attached
@@ -86,7 +86,7 @@ class Channels:
             self._run.notice(text, "warning", once=True)
 
     def _hear(self, event: ev.Event) -> None:
-        if note := note_for(event, self._tally, git_fault=self._git_fault):
+        if note := self._notes(event):
             has_buttons = note.is_question and self._telegram and self._telegram.asks
             for sender, topics in self._senders.items():
                 if topics.intersection(note.topics) and not (

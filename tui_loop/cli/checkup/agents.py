@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import shlex
 import shutil
 import sys
 from collections.abc import AsyncIterator
@@ -80,7 +81,8 @@ def _standing(context: Context, agent: Agent, version: str | None, login: probe.
         return Finding(name, "fault", f"Version {version} is not signed in.", cure)
     if version is None:
         text = "It does not tell its version, so it may be broken or too old."
-        return Finding(name, "fault", text, f"Try '{agent.program[0]} --version', or reinstall it.")
+        cure = f"Try '{shlex.join(agent.program)} --version', or reinstall it."
+        return Finding(name, "warning" if name in context.config.agents else "fault", text, cure)
     if login.signed_in is None:
         return Finding(name, "warning", f"Version {version} does not say who is signed in.", cure)
     if billing == "api" and not {_KEYS[family], "ANTHROPIC_AUTH_TOKEN"} & set(agent.environment()):

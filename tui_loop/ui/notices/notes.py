@@ -25,30 +25,46 @@ class Note:
     is_question: bool = False
 
 
-def note_for(event: ev.Event, tally: Tally, *, git_fault: bool = False) -> Note | None:
-    """A check's output and a question's detail are left out: they may hold code or secrets."""
-    match event:
-        case ev.JobEnded(ending="done"):
-            return Note(("done",), "success", job_line(event).text + _progress(tally, " · "))
-        case ev.JobEnded(ending="failed"):
-            text = f"{job_line(event).text}\n{one_line(event.reason, 300)}"
-            return Note(("failed",), "failure", text.strip())
-        case ev.Asked(question=question):
-            text = f"You are needed: {one_line(f'{question.label} {question.title}', 300)}"
-            return Note(("needed",), "warning", text, is_question=True)
-        case ev.StateChanged(state="failed"):
-            text = f"You are needed, to retry or skip: {one_line(event.detail, 300)}"
-            return Note(("needed",), "warning", text)
-        case ev.Notice(topic=topic) if topic in TOPICS:
-            topics = tuple(each for each in TOPICS if each == topic)
-            return Note(topics, _MOODS[event.level], head(clean(event.text), _LONGEST))
-        case ev.RunEnded():
-            return _last_note(event, tally, git_fault)
-    return None
+class Notes:
+    def __init__(self, tally: Tally) -> None:
+        self.git_fault = False  # is what ends the run
+        self._tally = tally
+        self._items: dict[str, tuple[str, ...]] = {}  # of each running job
+
+    def __call__(self, event: ev.Event) -> Note | None:
+        """A check's output and a question's detail are left out: they may hold code or secrets."""
+        match event:
+            case ev.JobStarted():
+                self._items[event.item] = event.items
+            case ev.JobEnded():
+                return self._job_note(event)
+            case ev.Asked(question=question):
+                text = f"You are needed: {one_line(f'{question.label} {question.title}', 300)}"
+                return Note(("needed",), "warning", text, is_question=True)
+            case ev.StateChanged(state="failed"):
+                text = f"You are needed, to retry or skip: {one_line(event.detail, 300)}"
+                return Note(("needed",), "warning", text)
+            case ev.Notice(topic=topic) if topic in TOPICS:
+                topics = tuple(each for each in TOPICS if each == topic)
+                return Note(topics, _MOODS[event.level], head(clean(event.text), _LONGEST))
+            case ev.RunEnded():
+                return _last_note(event, self._tally, self.git_fault)
+        return None
+
+    def _job_note(self, job: ev.JobEnded) -> Note | None:
+        tally, line = self._tally, job_line(job).text
+        items = [tally.items.get(each) for each in self._items.pop(job.item, ())]
+        if job.ending == "failed":
+            return Note(("failed",), "failure", f"{line}\n{one_line(job.reason, 300)}".strip())
+        if job.ending != "done":
+            return None
+        # A mode may mark its items only after their job has ended.
+        unmarked = sum(tally.is_leaf(item) and item.state != "done" for item in items if item)
+        return Note(("done",), "success", line + _progress(tally.done + unmarked, tally.total))
 
 
-def _progress(tally: Tally, lead: str) -> str:
-    return f"{lead}{tally.done:,} of {tally.total:,} done" if tally.total else ""
+def _progress(done: int, total: int) -> str:
+    return f" · {done:,} of {total:,} done" if total else ""
 
 
 def _last_note(ended: ev.RunEnded, tally: Tally, git_fault: bool) -> Note:
@@ -65,7 +81,7 @@ def _last_note(ended: ev.RunEnded, tally: Tally, git_fault: bool) -> Note:
     if git_fault:
         topics.append("git")
     lines = [
-        f"Run {word} after {duration(ended.seconds)}{_progress(tally, ', ')}.",
+        f"Run {word} after {duration(ended.seconds)}{_progress(tally.done, tally.total)}",
         one_line(ended.message.partition("\n")[0], _LONGEST).removesuffix(":"),
         f"UNCHECKED commits: {tally.unchecked:,}" if tally.unchecked else "",
         tally.cost(),

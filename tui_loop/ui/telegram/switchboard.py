@@ -29,6 +29,7 @@ from tui_loop.ui.telegram.routing import FORMAT, Member, route
 
 _LONG_POLL = 30
 _LOOK_EVERY = 0.2
+_OFFSET_KEPT = 86400  # after a quiet week, Telegram's ids start again from anywhere
 
 
 class Letter(Struct):
@@ -64,6 +65,7 @@ class Switchboard:
         self.listening = asyncio.Event()  # what waited from before has been passed over
         self._seen: set[int] = set()
         self._offset: int | None = None
+        self._unconfirmed = False
 
     @contextmanager
     def joined(self) -> Iterator[None]:
@@ -140,17 +142,22 @@ class Switchboard:
     async def _poll(self, take: Callable[[int, Letter], None]) -> None:
         username = (await self._bot.call("getMe")).get("username", "")
         backlog = not self.listening.is_set()
+        latest = 0.0
         while True:
-            updates = await self._bot.updates(self._offset, 0 if backlog else _LONG_POLL)
+            # A short poll confirms at once, so that a run which is ending leaves nothing behind.
+            wait = 0 if backlog or self._unconfirmed else _LONG_POLL
+            updates = await self._bot.updates(self._offset, wait)
+            self._unconfirmed = bool(updates)
             for update in updates:
+                self._offset, latest = update.update_id + 1, time.time()
                 # Dates are in whole seconds. What was already waiting gets no benefit of the doubt.
                 self._deliver(update, username, -2 if backlog else 2, take)
-            # No offset is kept once confirmed: after a quiet week the ids restart anywhere.
-            self._offset = updates[-1].update_id + 1 if updates else None
             if not updates:
                 backlog = False
                 self.listening.set()
-                await asyncio.sleep(_LOOK_EVERY / 2)  # a server may ignore the long poll
+                if time.time() - latest > _OFFSET_KEPT:
+                    self._offset = None
+                await asyncio.sleep(min(wait, _LOOK_EVERY))  # a server may ignore the long poll
 
     def _deliver(
         self, update: Update, username: str, slack: float, take: Callable[[int, Letter], None]
@@ -172,7 +179,7 @@ class Switchboard:
 
     async def _confirm(self) -> None:
         """So that the next run does not get the /stop that ended this one."""
-        if self._offset is not None:
+        if self._unconfirmed:
             with suppress(Outage, Refused, TimeoutError):
                 async with asyncio.timeout(2):
                     await self._bot.once("getUpdates", offset=self._offset, timeout=0, limit=1)
