@@ -107,6 +107,7 @@ class Committer:
                 f"The earlier phases' work is on {carried}, and the branch has moved since. "
                 f"Bring it back with 'git cherry-pick -n {carried}'.\n{self._space.run.again}"
             )
+        self._space.run.notice("The earlier phases' work is in the tree, uncommitted.")
         await self._drop(carried)
 
     async def _drop(self, ref: str | None) -> None:
