@@ -127,7 +127,7 @@ def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
         return _say(args, row, f"cd {shlex.quote(row.digest.cwd)} && {command}")
     os.chdir(row.digest.cwd)
     sys.stdout.flush()
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "tui_loop", *arguments])
+    return os.execv(sys.executable, [sys.executable, "-P", "-m", "tui_loop", *arguments])
 
 
 def _say(args: argparse.Namespace, row: Row, text: str) -> int:

@@ -129,6 +129,10 @@ def _rows_in(state: Path) -> list[Row]:
                 latest[work].superseded = True
             latest[work] = row
         _read_marks(row, folder)
+    if latest:  # an unreadable record goes with its neighbours
+        for row in rows.values():
+            if row.status == "unreadable":
+                row.digest.project = min(latest)[0]
     return list(rows.values())
 
 

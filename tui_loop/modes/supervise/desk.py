@@ -9,7 +9,7 @@ from tui_loop.engine.run import Run
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.modes.supervise import timeline
-from tui_loop.modes.supervise.task import Check, Entry, Step, Task, Turn
+from tui_loop.modes.supervise.task import OVER, Check, Entry, Step, Task, Turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,13 +27,19 @@ class Desk:
 
     def move(self, step: Step, news: str = "") -> None:
         """Go on to the next step. From here, a kill repeats nothing that came before."""
-        self.task.step = step
+        is_over, self.task.step = self.task.step in OVER, step
         self.task.news += [news] if news else []
         self.save()
-        self.run.emit(ItemsChanged((timeline.item(self.entry),)))
+        self.show()
+        if is_over != (step in OVER):
+            self.run.emit(ItemsChanged((timeline.heading(self.task),)))
+
+    def show(self, *, running: bool = False) -> None:
+        self.run.emit(ItemsChanged((timeline.item(self.entry, running=running),)))
 
     def pause(self, why: str, options: str = "") -> Paused:
         self.save()
+        self.show()
         return Paused(f"Paused: {why}\nTo go on: {self.task.resume_command} {options}".strip())
 
     def overhear(self, event: Event) -> None:

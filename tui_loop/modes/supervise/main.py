@@ -18,7 +18,7 @@ from tui_loop.modes.supervise.answers import Decision
 from tui_loop.modes.supervise.cycle import Cycle, take_up, uncommitted
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.modes.supervise.person import Person
-from tui_loop.modes.supervise.task import LOCK, Entry, Task, folder_of, load
+from tui_loop.modes.supervise.task import LOCK, OVER, Entry, Task, folder_of, load
 from tui_loop.process.watchdog import watched
 from tui_loop.repo import status, worktrees
 from tui_loop.repo.screening import without_litter
@@ -115,7 +115,7 @@ class Supervisor:
         entry, news = desk.entry, ""
         if task.step == "execute" and entry.base:
             return  # half done: the Planner hears of it with the report
-        if task.step in ("offer", "finished"):
+        if task.step in OVER:
             task.follow_up, news = True, "# The task was finished, and the person has reopened it"
         elif task.step == "question":
             entry.state, entry.approval = "done", "\n\n".join(task.messages)
@@ -140,7 +140,8 @@ class Supervisor:
             task.refusals, task.loops_seen = 0, len(task.cycles)
         task.news += [f"# A message from the person\n\n{message}" for message in task.messages]
         entry.heard, task.messages = [*entry.heard, *task.messages], []
-        desk.move("plan")
+        desk.save()
+        desk.show(running=True)
         prompt = run.prompts.render(
             "supervise-decide",
             news="\n\n".join(task.news),
@@ -218,6 +219,7 @@ class Supervisor:
         """The Planner's word does not end the task: the full checks do, on committed work."""
         desk, space, entry = self._desk, self._desk.space, self._desk.entry
         entry.checks = []
+        desk.show(running=True)
         left = await uncommitted(space)
         if space.tree.base is None:
             await space.checkpoint()  # the person's own edits: what is checked is what is offered

@@ -24,6 +24,7 @@ LOCK = "task.lock"
 
 # What happens next. An entry on the timeline goes from "plan" to one of the five after it.
 Step = Literal["plan", "approve", "question", "verify", "execute", "check", "offer", "finished"]
+OVER = ("offer", "finished")
 
 
 class Seat(Struct):

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from tui_loop.agents.base import Usage
-from tui_loop.engine.events import Item
+from tui_loop.engine.events import Item, ItemState
 from tui_loop.modes.supervise.answers import Report
-from tui_loop.modes.supervise.task import Entry, Task
+from tui_loop.modes.supervise.task import OVER, Entry, Task
 from tui_loop.text import clean, duration, head, last_lines, listing, one_line, plural, trim
 
 _NOUNS = {"cycle": "Instruction", "plan": "Plan", "question": "Question", "done": "Final report"}
@@ -18,13 +18,18 @@ _RECAP_ROOM = 60_000
 
 
 def board(task: Task) -> tuple[Item, ...]:
-    root = Item("task", task.title, group=True, detail=clean(task.text))
-    return (root, *map(item, task.entries))
+    return (heading(task), *map(item, task.entries))
 
 
-def item(entry: Entry) -> Item:
+def heading(task: Task) -> Item:
+    state: ItemState = "done" if task.step in OVER else "open"
+    return Item("task", task.title, state=state, group=True, detail=clean(task.text))
+
+
+def item(entry: Entry, *, running: bool = False) -> Item:
     label = str(entry.number) if entry.kind == "cycle" and entry.state != "skipped" else ""
-    return Item(entry.id, title(entry), label, entry.state, detail=clean(_detail(entry)))
+    tags = tuple(filter(None, ("running" * running, entry.commit[:7])))
+    return Item(entry.id, title(entry), label, entry.state, tags=tags, detail=clean(_detail(entry)))
 
 
 def title(entry: Entry) -> str:
