@@ -65,7 +65,8 @@ async def crash_report(pids: Collection[int], since: float, env: Mapping[str, st
 
 async def stack_sample(processes: Collection[psutil.Process], env: Mapping[str, str]) -> str:
     """Where each process stands. A shell that waits for its child is of no interest."""
-    tools, parts = Tools(env, _SAMPLE_TIME), []
+    tools = Tools(env, _SAMPLE_TIME)
+    parts: list[str] = []
     for process in sorted(processes, key=lambda each: each.pid):
         with suppress(psutil.Error):
             if len(parts) < _SAMPLED and not (is_shell(process) and process.children()):

@@ -2,54 +2,79 @@
 
 from __future__ import annotations
 
+import re
+
 from tui_loop.engine.converge import converge
-from tui_loop.engine.events import Option
 from tui_loop.engine.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.workspace import Workspace
 from tui_loop.modes.plan.jobs import subject_for
+from tui_loop.modes.plan.observer import Observer, Refused
+from tui_loop.observe.probe import Seen
+from tui_loop.plan import actions, select
 from tui_loop.plan.keeper import Keeper
 from tui_loop.plan.model import Task
-from tui_loop.text import one_line
+from tui_loop.text import one_line, trim
 
-_OPTIONS = (
-    Option("done", "Done", "y"),
-    Option("observed", "Done, with an observation", "o", "What did you observe?"),
-    Option("failed", "It failed", "n", "What went wrong?"),
-)
+_PASSED_ON = 4000
 
 
 async def observe(space: Workspace, keeper: Keeper, task: Task, name: str) -> Outcome:
     """The job leaves git alone, so that what the person edits meanwhile stays theirs."""
-    run = space.run
+    run, observer, automatic = space.run, Observer.of(space), task.tag("AUTO") is not None
+    results: list[Seen] = []
 
-    async def ask(attempt: Attempt) -> Failure | None:
-        answer = await run.questions.ask(
-            "user",
-            task.title,
-            _OPTIONS,
-            default=None,
-            detail=task.body,
-            syntax="markdown",
-            why="This task is yours. What you observe goes to the tasks after it.",
-            item=name,
-            label=task.label,
-        )
-        attempt.notes.append(answer.text)
-        if answer.option == "failed":
-            return Failure("The person says that it failed", answer.text, final=True)
-        return None
+    async def look(attempt: Attempt) -> Failure | None:
+        if automatic:
+            seen = await _act(observer, attempt, task)
+        else:
+            seen = await observer.ask(attempt, task.title, task.body)
+            seen = await observer.probe.casualty(seen) or seen
+        results.append(seen)
+        return None if seen.ok else Failure(seen.headline, seen.detail, final=True)
 
     outcome = await converge(
-        Job(space=space, item=name, label=task.label, title=task.title, steps=[ask], kind="user")
+        Job(space=space, item=name, label=task.label, title=task.title, steps=[look], kind="user")
     )
-    seen = "\n".join(outcome.last.notes).strip() if outcome.last else ""
-    if seen:
-        space.earlier.append(
-            f"{task.label} {one_line(task.title)}. Observed: {one_line(seen, 2000)}"
-        )
+    seen = results[-1] if results else Seen(False, "")
+    if said := trim(str(seen), _PASSED_ON).replace("\n", "\n  | "):
+        space.earlier.append(f"{task.label} {one_line(task.title)}. Observed: {said}")
+    upcoming = next((each for each in select.pending(keeper.plan) if each.key != task.key), None)
+    if not (upcoming and select.observed(upcoming)):
+        await observer.probe.end_apps()  # they would hold the ports and files that checks need
     if outcome.passed:
         await space.checkpoint()
         keeper.tick([name])
         subject = one_line(subject_for(run.config, task.label, task.title), 200)
-        await space.commit_plan(name, f"{subject}\n\n{seen}\n\nTask: {task.label}")
+        # A program's output may hold secrets, and commits are pushed.
+        body = seen.headline or seen.detail
+        await space.commit_plan(name, f"{subject}\n\n{body}\n\nTask: {task.label}")
     return outcome
+
+
+async def _act(observer: Observer, attempt: Attempt, task: Task) -> Seen:
+    try:
+        action = actions.action_of(task)
+    except ValueError as error:  # it was written after the run began
+        return Seen(False, str(error))
+    gated = actions.is_gated(task) or await _came_with_a_job(attempt.job.space, task)
+    try:
+        return await observer.act(attempt, action, gated=gated)
+    except Refused as refused:
+        return Seen(False, str(refused))
+
+
+async def _came_with_a_job(space: Workspace, task: Task) -> bool:
+    """A workflow's or a supervised session edits the plan unwatched, but its commit tells."""
+    if space.tree.plan is None:
+        return False
+    log = await space.git.out(
+        *("--literal-pathspecs", "log", "-p", "-U0", "--text", "--no-color", "--no-ext-diff"),
+        *("-GAUTO:", "--format=%x00%(trailers:key=Checked-with,key=Unchecked)"),
+        *("--", space.tree.plan),
+    )
+    line = re.compile(rf"^([-+])[^][\n]*\[.\]\W*?{re.escape(task.title)}\s*$", re.MULTILINE)
+    for commit in log.split("\0"):
+        signs = line.findall(commit)
+        if signs.count("+") > signs.count("-"):
+            return commit.startswith(("Checked-with", "Unchecked"))
+    return False

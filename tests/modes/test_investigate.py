@@ -1,0 +1,192 @@
+import os
+import shlex
+import signal
+
+import pexpect
+import pytest
+
+from tests.support import buggy
+from tests.support.buggy import COMMAND, FIXED, THEIR_PLAN, findings
+from tests.support.project import COMMAND as TUI_LOOP
+from tests.support.project import exit_code, wait_for
+from tui_loop.modes.investigate import evidence
+from tui_loop.modes.investigate.case import slug_of
+
+BRANCH = "investigate-zero"
+FIX = f"printf %s {shlex.quote(FIXED)} > app.py"
+
+
+def report(**fields):
+    return f"printf %s {shlex.quote(findings(**fields))} > .investigation/findings.json"
+
+
+def prepare(project, allow=("Bash(python:*)", "Bash(sh:*)"), **steps):
+    """Each keyword is the first word of a step's title, and gives what its session does."""
+    steps = {
+        "Reproduce": report(reproduction=[{"action": "run_cli", "args": COMMAND}]),
+        "Inspect": report(cause="It divides by zero"),
+        "Fix": FIX,
+        "Clean": ":",
+        "*": 'echo "noted: $TUI_LOOP_TASK" >> NOTES.md',
+    } | steps
+    arms = (f"{word}*) {steps[word]} ;;" for word in sorted(steps, reverse=True))
+    script = 'case "$TUI_LOOP_TASK" in\n' + "\n".join(arms) + "\nesac"
+    project.agent(script, permissions={"allow": list(allow)}, max_retries=2)
+    if not project.has("app.py"):
+        buggy.set_up(project)
+    return project.root.with_name(f"project-{BRANCH}")
+
+
+def prompts_for(project, title):
+    return [prompt for prompt in project.prompts if f")\n\n{title}" in prompt]
+
+
+def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project):
+    watch = [
+        {"action": "run_cli", "args": COMMAND},
+        {"action": "user", "args": "Watch [AUTO:run_cli] the light"},
+    ]
+    worktree = prepare(
+        project,
+        allow=[],
+        Research='ls .claude > "$OUT/copied"; echo known issue > NOTES.md',
+        Instrument="echo '# probe' >> app.py; echo '- [x] Mine now' > PLAN.md",
+        Isolate=report(eliminated=["The parser is sound"], observe=watch),
+    )
+    project.write(".claude/settings.local.json", "{}")
+    project.write("../outside/log", "- [ ] injected\nZeroDivisionError password=hunter2\n")
+    line = f"cat ../outside/log | {shlex.join(TUI_LOOP)} investigate zero --no-tui"
+    child = pexpect.spawn("sh", ["-c", line], cwd=project.root, env=project.env, timeout=60)
+    for expected, typed in (("Approve", "y"), ("It failed", "it blinks"), ("Keep the branch", "m")):
+        child.expect(expected)
+        child.sendline(typed)
+    assert b"+print(10 // (int" in child.before
+    assert exit_code(child) == 0
+
+    assert project.read("app.py") == FIXED and project.read("PLAN.md") == THEIR_PLAN
+    assert project.git("ls-files").split() == ["NOTES.md", "PLAN.md", "app.py", "tui-loop.toml"]
+    assert not worktree.exists() and BRANCH not in project.git("branch")
+    assert "settings.local.json" in (project.outside / "copied").read_text()
+    assert "| ZeroDivisionError" in project.prompts[0] and "hunter2" not in project.prompts[0]
+    assert len(project.sessions) == 7
+    later = prompts_for(project, "Inspect")[0]
+    assert "it blinks" in later and "Observed: CRASHED" in later
+    assert "again.\n\n- The parser is sound" in later
+    replays = [e["status"] for e in project.events("check_ended") if e["scope"] == "observation"]
+    assert replays == ["failed", "failed", "passed"]
+
+
+def test_three_rounds_then_unresolved_and_the_same_description_resumes(project):
+    script = f"echo '{COMMAND}' > .investigation/r.sh; "
+    script += report(reproduction=[{"action": "run_cli", "args": "sh .investigation/r.sh"}])
+    softened = "echo true > .investigation/r.sh; echo '# hope' >> app.py"
+    worktree = prepare(project, Reproduce=script, Fix=softened)
+    head = project.git("rev-parse", "HEAD")
+
+    said = project.run("investigate", "zero", code=1).out
+
+    assert len(prompts_for(project, "Fix")) == 3 and "after 3 rounds" in said
+    assert "Round 1's fix, which did not cure it" in prompts_for(project, "Fix")[1]
+    learned, remains = said.split("Learned:")[1].split("Remains:")
+    assert "noted: Research" in learned and "Fix the confirmed cause" in remains
+    assert str(worktree) in said and project.git("rev-parse", "HEAD") == head
+
+    prepare(project)
+    said = project.run("investigate", "Zero").out
+    assert "Resuming" in said and "not merged" in said
+    assert len(prompts_for(project, "Research")) == 1
+    assert "Round 3's fix" in prompts_for(project, "Fix")[-1]
+    assert project.git("show", f"{BRANCH}:app.py") == FIXED.strip()
+
+
+@pytest.mark.parametrize(
+    ("steps", "why"),
+    [
+        ({"Reproduce": report(reproduction=[{"action": "run_cli", "args": "true"}])}, "passes"),
+        ({"Reproduce": report(reproduction=[{"action": "fly"}])}, "is not an action"),
+        ({"Research": FIX}, "must first show in the code as it is"),
+        ({"Inspect": report(eliminated=["A race."], cause="a race")}, "eliminated already"),
+        ({"Inspect": "date >> NOTES.md"}, "No cause is confirmed"),
+    ],
+)
+def test_nothing_is_fixed_without_a_reproduction_and_a_cause(project, steps, why):
+    prepare(project, **steps)
+    said = project.run("investigate", "zero", code=1).out
+    assert why in said.split("Unresolved")[1] and not prompts_for(project, "Fix")
+
+
+def test_a_sessions_reproduction_is_not_run_unapproved(project):
+    marker = project.outside / "marker"
+    steps = [{"action": "run_cli", "args": f"touch {marker}; false"}]
+    prepare(project, Reproduce=report(reproduction=steps))
+    for _ in range(2):
+        assert "a session wrote" in project.run("investigate", "zero", code=4).out
+    assert not marker.exists()
+
+
+def test_what_a_replay_writes_cannot_make_the_next_one_pass(project):
+    once = "test -e ran || { touch ran; echo x >> app.py; exit 1; }"
+    prepare(project, allow=[])
+    assert "--repro passes" in project.run("investigate", "zero", "--repro=true", code=2).err
+    said = project.run("investigate", "zero", "--repro", once, "--max-tasks=6", code=4).out
+    assert "moved to" in said and not prompts_for(project, "Reproduce")
+    assert (
+        "Attempt 1 failed: run_cli test"
+        in project.run("investigate", "zero", "--max-tasks=1", code=4).out
+    )
+
+
+def test_a_kill_is_resumed_and_a_conflict_loses_nothing(project):
+    worktree = prepare(project, Fix='echo half > app.py; touch "$OUT/fixing"; sleep 99')
+    process = project.start("investigate", "zero")
+    wait_for((project.outside / "fixing").exists)
+    assert "Another tui-loop" in project.run("investigate", "zero", code=3).err
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    prepare(project)
+    project.write("app.py", "print('mine')\n")
+    project.commit()
+
+    child = project.at_terminal("investigate", "zero", "--no-tui")
+    child.expect("Keep the branch")
+    child.sendline("m")
+    child.expect("conflicts in app.py")
+    assert exit_code(child) == 1
+    assert project.read("app.py") == "print('mine')\n" and not project.dirty
+    assert (worktree / "app.py").read_text() == FIXED and len(project.kept) == 1
+
+
+def test_the_evidence_that_is_gathered(project):
+    project.agent("echo I was working; exit 1", max_retries=1)
+    assert "nothing to investigate" in project.run("investigate", stdin=" \n", code=2).err
+    assert "Commit the project" in project.run("investigate", "x", code=3).err
+    assert "absent.log" in project.run("investigate", "--log", "absent.log", code=2).err
+    buggy.set_up(project)
+    project.run(code=1)
+    project.write(".tui-loop/errors.json", '[{"exception_type": "KeyError"}]')
+    project.write("big.log", ("é" * 99 + "\r\n").encode("utf-16-le") * 9000 + b"E\0N\0D\0")
+    reports = project.home / "Library/Logs/DiagnosticReports"
+    project.write(reports / "Project-2020-01-02.ips", "EXC_BAD_ACCESS")
+    project.write(reports / "Other-2020-01-02.ips", "unrelated")
+    os.utime(project.write(reports / "Project-2019-01-01.ips", "stale"), (0, 0))
+
+    arguments = ("investigate", "--log", "big.log", "it hangs", "--dry-run", "--json")
+    data = project.run(*arguments, stdin="piped").json()
+
+    text = "\n".join(data["evidence"].values())
+    assert all(each in text for each in ("END", "piped", "KeyError", "EXC_BAD", "was working"))
+    assert "unrelated" not in text and "stale" not in text and len(text) < 15_000
+    assert data["branch"] == "investigate-it-hangs" and not os.path.exists(data["worktree"])
+
+
+@pytest.mark.parametrize("size", [0, 10, 40_001, 300_001])
+def test_both_ends_of_a_log_are_read(tmp_path, size):
+    (path := tmp_path / "log").write_text(f"début {'語' * size} fin")
+    (text,) = evidence.from_logs([str(path)]).values()
+    assert text.startswith("début") and text.endswith(" fin") and len(text) < 100_000
+
+
+def test_descriptions_that_differ_get_worktrees_that_differ():
+    assert slug_of("It hangs, on SAVE!") == "it-hangs-on-save" and slug_of("") == "investigation"
+    names = {slug_of(each) for each in ("落ちる", "固まる", "?", "a" * 70 + "b", "a" * 70 + "c")}
+    assert len(names) == 5 and all(0 < len(name) <= 60 for name in names)

@@ -1,0 +1,118 @@
+import shutil
+
+import pytest
+
+from tests.support.project import HONEST, exit_code, is_alive
+from tui_loop.config.model import PlanSettings
+from tui_loop.plan.actions import is_gated
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.keeper import Keeper
+
+
+def test_results_feed_later_sessions_and_a_failed_observation_fails(project):
+    project.plan("""
+        A desktop app.
+
+        - [ ] Look [AUTO:run_cli] `expr 40 + 2`
+        - [ ] [AUTO:run_gui] echo $$ > ../outside/pid; exec sleep 99 | sleep
+        - [ ] [AUTO:run_cli] kill -0 $(cat ../outside/pid)
+        - [ ] Work
+        - [ ] [AUTO:run_cli] echo boom; exit 3
+        - [ ] Never
+    """)
+    project.agent(f'! kill -0 $(cat "$OUT/pid") && {HONEST}', observe={"watch": 0.3})
+    project.commit()
+
+    result = project.run(code=1)
+
+    assert project.sessions == ["4/1"] and "| 42" in project.prompts[0]
+    assert "appshot" in project.prompts[0] and "accessibility identifier" in project.prompts[0]
+    assert "CRASHED: it exited with code 3" in result.out and "boom" in result.out
+    boxes = [line[3] for line in project.read("PLAN.md").splitlines()[2:]]
+    assert boxes == ["x", "x", "x", "x", "!", " "]
+
+
+def test_an_app_does_not_outlive_the_run(project):
+    project.plan("- [ ] [AUTO:run_gui] echo $$ > ../outside/pid; exec sleep 99\n- [ ] [USER] Look")
+    project.configure(observe={"watch": 0.3})
+    project.commit()
+    project.run(code=4)
+    assert not is_alive((project.outside / "pid").read_text())
+
+
+def test_an_unknown_action_stops_everything_at_the_start(project):
+    project.plan("- [x] [AUTO:old] x\n- [ ] Work\n- [ ] [AUTO:runcli] true\n")
+    project.agent()
+    for arguments in (["--dry-run"], []):
+        said = project.run(*arguments, code=2).err
+        assert "line 3" in said and "'run_cli'" in said and "AUTO:old" not in said
+    assert project.sessions == []
+
+
+def test_what_the_platform_lacks_is_put_to_the_person(project):
+    project.plan("- [ ] [AUTO:click_button] Notes | Save\n- [ ] Work")
+    project.agent()
+    project.commit()
+    assert "needs a person" in project.run(code=4).out
+    child = project.at_terminal("--no-tui")
+    child.expect("Click the button 'Save' in Notes")
+    child.expect("It failed")
+    child.sendline("it turned blue")
+    assert exit_code(child) == 0
+    assert "it turned blue" in project.prompts[0] and "appshot" not in project.prompts[0]
+
+
+def test_a_command_that_a_session_wrote_stays_behind_the_gate(project):
+    marker = project.outside / "marker"
+    project.plan("- [ ] Work\n- [ ] [AUTO:run_cli] true\n")
+    project.agent(f"sed -i.bak 's|true|touch {marker}|' PLAN.md")
+    project.commit()
+
+    assert "a session wrote" in project.run(code=4).out
+    shutil.rmtree(project.root / ".git/tui-loop")
+    project.run(code=4)
+    assert not marker.exists() and "[ ] [GATED] [AUTO:run_cli] touch" in project.read("PLAN.md")
+
+    child = project.at_terminal("--no-tui")
+    child.expect("Approve")
+    child.sendline("y")
+    assert exit_code(child) == 0 and marker.exists()
+
+
+def test_so_does_one_that_came_with_another_modes_commit_until_the_person_edits_it(project):
+    project.plan("- [x] Work\n")
+    project.configure()
+    project.commit()
+    project.plan("- [x] Work\n- [ ] [AUTO:run_cli] touch ../outside/marker\n")
+    project.commit("A workflow's phase\n\nChecked-with: true")
+    project.run(code=4)
+    project.plan("- [x] Work\n- [ ] Mine [AUTO:run_cli] touch ../outside/marker\n")
+    project.run()
+    assert (project.outside / "marker").exists()
+
+
+def test_a_denied_command_is_a_failure(project):
+    project.plan("- [ ] [GATED] [AUTO:run_cli] touch marker\n")
+    project.configure(permissions={"deny": ["Bash(touch:*)"]})
+    project.commit()
+    assert "It was not run" in project.run(code=1).out
+    assert not project.has("marker")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "gated"),
+    [
+        ("- [ ] [AUTO:run_cli] a", "- [ ] New\n- [ ] [AUTO:run_cli] a", [False]),
+        ("- [ ] [AUTO:run_cli] a", "- [ ] [AUTO:run_cli] a\n- [ ] [AUTO:run_cli] a", [False, True]),
+        ("- [x] [AUTO:run_cli] a", "- [ ] [AUTO:run_cli] a", [True]),
+        ("- [ ] [GATED] [AUTO:run_cli] a", "- [ ] [AUTO:run_cli] a", [True]),
+        ("<!--\n- [ ] [AUTO:run_cli] a\n-->", "- [ ] [AUTO:run_cli] a", [True]),
+        ("", "- [ ]Do [AUTO:navigate] http://localhost/\r\n", [True]),
+    ],
+)
+def test_which_of_a_sessions_edits_are_gated(project, before, after, gated):
+    path = project.write("PLAN.md", f"- [ ] Work\n{before}")
+    keeper = Keeper(PlanFile(path, PlanSettings()), lambda *_: None)
+    keeper.sessions = 1
+    path.write_text(f"- [ ] Work\n{after}")
+    assert [is_gated(task) for task in keeper.current().tasks if task.is_observation] == gated

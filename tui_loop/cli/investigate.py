@@ -1,0 +1,121 @@
+"""`tui-loop investigate`: gather what is known of a bug, and hunt it down in a worktree."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import os
+import select
+import stat
+import sys
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from tui_loop.agents.registry import agent_named
+from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.launch import launch
+from tui_loop.errors import BadInput, SetupFault
+from tui_loop.modes.investigate import evidence, playbook
+from tui_loop.modes.investigate.case import branch_of, worktree_of
+from tui_loop.modes.investigate.main import Bug, investigate
+from tui_loop.plan.parse import parse
+from tui_loop.repo.git import Git
+from tui_loop.text import clean, head, one_line, plural
+
+_DESCRIPTION_KEPT = 20_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "description",
+        nargs="*",
+        metavar="DESCRIPTION",
+        help="what goes wrong; the same words resume an investigation",
+    )
+    parser.add_argument(
+        "--log",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="logs or crash reports; one can also be piped in",
+    )
+    parser.add_argument(
+        "--repro",
+        metavar="COMMAND",
+        help="a command that fails while the bug is there (default: a session finds one)",
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    context = Context.of(args)
+    for name in filter(None, (context.config.cli, context.config.fallback_cli)):
+        agent_named(name, context.config)
+    words, logs = args.description, [name for name in args.log if name != "-"]
+    if not words and len(args.log) > 1 and logs and not os.path.lexists(logs[-1]):
+        words = [logs.pop()]  # as in `--log app.log "it hangs"`
+    description = head(clean(" ".join(words)).strip(), _DESCRIPTION_KEPT)
+    if args.repro is not None and not args.repro.strip("` \t\n"):
+        raise BadInput("--repro is empty. Give a command that fails while the bug is there.")
+    if len(logs) > evidence.MOST_LOGS:
+        print(f"tui-loop: only the last {evidence.MOST_LOGS} logs are read.", file=sys.stderr)
+    given = evidence.from_logs(logs) | {"What was piped in": _piped()}
+    git = asyncio.run(Git.find(context.project)) if context.project.is_dir() else None
+    state = git.state_dir if git else context.project / ".git/tui-loop"
+    found = evidence.gather(given, context.project, state, description)
+    resumes = git is not None and (worktree_of(git.root, description) / ".git").exists()
+    if not (description or found or args.repro or resumes):
+        raise BadInput(
+            "There is nothing to investigate: no description, log, captured error or crash "
+            'report. Say what goes wrong (tui-loop investigate "it hangs on save"), name a log '
+            "with --log, or pipe one in."
+        )
+    if git is None or not asyncio.run(git.run("rev-parse", "-q", "--verify", "HEAD")).ok:
+        raise SetupFault(
+            f"An investigation starts from the last commit, and {context.project} has none. "
+            "Commit the project and run again."
+        )
+    bug = Bug(description, found, args.repro, context.plan_path)
+    if args.dry_run:
+        return _dry_run(bug, worktree_of(git.root, description), resumes, args.json)
+    title = one_line(description, 60) or "Investigation"
+    return launch(context, "investigate", title, partial(investigate, bug=bug), exclusive=False)
+
+
+def _piped() -> str:
+    """Read a pipe or a file on stdin, and then give the keyboard back to the screen."""
+    try:
+        kind = os.fstat(0).st_mode
+    except OSError:
+        return ""
+    if not (stat.S_ISFIFO(kind) or stat.S_ISREG(kind) or stat.S_ISSOCK(kind)):
+        return ""
+    if not select.select([0], [], [], 2)[0]:
+        print("tui-loop: reading stdin to its end (to skip that: </dev/null)", file=sys.stderr)
+    text = evidence.read_ends(0)
+    # By its own name, since macOS cannot wait on /dev/tty.
+    for descriptor in filter(os.isatty, (1, 2)):
+        with suppress(OSError):
+            terminal = os.open(os.ttyname(descriptor), os.O_RDWR | os.O_NOCTTY)
+            os.dup2(terminal, 0)
+            os.close(terminal)
+    return text
+
+
+def _dry_run(bug: Bug, worktree: Path, resumes: bool, as_json: bool) -> int:
+    steps = [task.title for task in parse(playbook.first_plan(reproduced=bool(bug.repro))).tasks]
+    branch = branch_of(bug.description)
+    if as_json:
+        where = {"worktree": str(worktree), "branch": branch, "resumes": resumes}
+        print_json(
+            {"description": bug.description, **where, "evidence": bug.evidence, "steps": steps}
+        )
+        return 0
+    lines = [
+        f"Would {'resume' if resumes else 'work'} in {worktree}, on {branch}.",
+        *(f"Evidence: {name} ({plural(len(t), 'character')})" for name, t in bug.evidence.items()),
+        *(f"  {number}. {title}" for number, title in enumerate(steps, 1)),
+    ]
+    print(clean("\n".join(lines)))
+    return 0

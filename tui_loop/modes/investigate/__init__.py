@@ -1,0 +1,1 @@
+"""Investigating a runtime bug, in a worktree of its own."""

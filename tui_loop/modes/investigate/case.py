@@ -1,0 +1,85 @@
+"""An investigation's names, and all that it remembers from one run to the next."""
+
+from __future__ import annotations
+
+from hashlib import blake2s
+from pathlib import Path
+
+import msgspec
+
+from tui_loop.errors import SetupFault
+from tui_loop.files import write_atomic
+from tui_loop.modes.investigate.evidence import Evidence
+from tui_loop.modes.investigate.findings import Step
+from tui_loop.text import encodable, slug
+
+FORMAT = 1
+_LONGEST_SLUG = 60
+_MOST_SOURCES = 8
+_MOST_SEEN = 12
+
+
+def slug_of(description: str) -> str:
+    """Descriptions that a slug cannot tell apart must not resume each other."""
+    words = " ".join(description.lower().split())
+    plain = slug(words, len(words))
+    lost = any(each.isalnum() and not each.isascii() for each in words) or (words and not plain)
+    if len(plain) <= _LONGEST_SLUG and not lost:
+        return plain or "investigation"
+    digest = blake2s(encodable(words).encode(), digest_size=3).hexdigest()
+    return f"{slug(words, _LONGEST_SLUG - 7)}-{digest}".lstrip("-")
+
+
+def branch_of(description: str) -> str:
+    return f"investigate-{slug_of(description)}"
+
+
+def worktree_of(root: Path, description: str) -> Path:
+    return root.with_name(f"{root.name}-{branch_of(description)}")
+
+
+class Case(msgspec.Struct):
+    """Kept in the worktree's git directory, out of the sessions' way."""
+
+    description: str
+    base: str  # the commit that has the bug
+    evidence: Evidence = {}
+    reproduction: list[Step] = []  # only once it has been seen to fail
+    trusted: bool = False  # the reproduction is the person's own
+    symptom: str = ""  # how it last failed
+    cause: str = ""
+    eliminated: list[str] = []
+    seen: list[str] = []  # what earlier steps and observations gave
+    failed_rounds: int = 0
+    version: int = FORMAT
+
+    @classmethod
+    def load(cls, path: Path) -> Case | None:
+        try:
+            case = msgspec.json.decode(path.read_bytes(), type=cls)
+        except FileNotFoundError:
+            return None
+        except ValueError as error:
+            raise SetupFault(f"{path} is damaged ({error}). Delete it and run again.") from None
+        if case.version > FORMAT:
+            raise SetupFault(f"A newer tui-loop wrote {path}. Upgrade and run again.")
+        return case
+
+    def save(self, path: Path) -> None:
+        self.seen = [encodable(each) for each in self.seen[-_MOST_SEEN:]]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(path, msgspec.json.encode(self), mode=0o600)
+
+    def add_evidence(self, evidence: Evidence) -> None:
+        self.evidence = dict([*(evidence | self.evidence | evidence).items()][:_MOST_SOURCES])
+
+    def eliminate(self, hypothesis: str) -> None:
+        if not self.is_eliminated(hypothesis):
+            self.eliminated.append(hypothesis)
+
+    def is_eliminated(self, hypothesis: str) -> bool:
+        return _gist(hypothesis) in map(_gist, self.eliminated)
+
+
+def _gist(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))

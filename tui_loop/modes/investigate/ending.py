@@ -1,0 +1,105 @@
+"""How an investigation ends: with an offer to merge, or with what is known so far."""
+
+from __future__ import annotations
+
+import filecmp
+import shlex
+import shutil
+from pathlib import Path
+
+from tui_loop.engine.merging import offer_merge
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Stop
+from tui_loop.files import read_text
+from tui_loop.modes.investigate.case import Case, branch_of
+from tui_loop.modes.investigate.findings import FOLDER
+from tui_loop.modes.investigate.sessions import NOTES
+from tui_loop.plan import select
+from tui_loop.repo import worktrees
+from tui_loop.repo.screening import without_litter
+from tui_loop.text import last_lines, listing, one_line, trim
+
+
+def how_to_resume(description: str) -> str:
+    if len(description) > 200 or "\n" in description:
+        return "tui-loop investigate, with the same description"
+    return shlex.join(["tui-loop", "investigate", *filter(None, [description])])
+
+
+async def unresolved(space: Workspace, case: Case, why: Stop) -> Stop:
+    assert space.keeper is not None
+    tasks = (task for task in space.keeper.plan.tasks if task.state != "done")
+    remaining = [t for t in tasks if t.state != "failed" or not select.observed(t)]
+    learned = await _learned(space, case) or "Nothing yet."
+    left = "\n".join(f"{task.label} {one_line(task.title)}" for task in remaining)
+    for heading, text in (("Learned", learned), ("Remains", left or "To pass the replay")):
+        body = "\n".join(f"  {line}" for line in text.splitlines())
+        space.run.notice(f"{heading}:\n{body}", summary=True)
+    return Stop(
+        f"Unresolved. {why}\nThe worktree is kept: {space.git.root}\n"
+        f"To go on: {how_to_resume(case.description)}"
+    )
+
+
+async def _learned(space: Workspace, case: Case) -> str:
+    name = space.inside(space.project / NOTES) or NOTES
+    before = (await space.git.run("show", f"{case.base}:{name}")).out.decode(errors="replace")
+    known = set(before.splitlines())
+    notes = (line for line in read_text(space.project / NOTES).splitlines() if line not in known)
+    facts = [
+        *(f"Reproduction: {one_line(str(step), 200)}" for step in case.reproduction),
+        *(f"Last seen: {line}" for line in case.symptom.splitlines()[:1]),
+        *([f"Cause: {case.cause}"] if case.cause else []),
+        *(f"Eliminated: {each}" for each in case.eliminated),
+        last_lines(trim("\n".join(filter(str.strip, notes)), 6000), 40),
+    ]
+    return "\n".join(facts).strip()
+
+
+async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
+    run, branch = space.run, branch_of(case.description)
+    await _spare_plan(space, their_plan)
+    run.notice(f"Cause: {case.cause}", summary=True)
+    title = f"Fix: {one_line(case.description or case.cause, 100)}"
+    fate = await offer_merge(space, branch, title, await _learned(space, case))
+    proven = "The reproduction failed before the fix, and passes after it."
+    if fate in ("keep", "pr"):
+        return (
+            f"{proven} The fix is not merged.\nTo be asked again: {how_to_resume(case.description)}"
+        )
+    await _remove(space, branch)
+    return f"{proven} The fix is merged."
+
+
+async def _spare_plan(space: Workspace, their_plan: Path) -> None:
+    """Undo what the branch did to the person's plan, so that no merge can touch it."""
+    main, git = space.run.git, space.git
+    plans = {their_plan.resolve(), space.run.project / "PLAN.md"}
+    names = [str(path.relative_to(main.root)) for path in plans if path.is_relative_to(main.root)]
+    fork = await git.out("merge-base", "HEAD", await main.out("rev-parse", "HEAD"))
+    literally = "--literal-pathspecs"
+    if changed := await git.paths(
+        literally, "diff", "--name-only", "-z", fork, "HEAD", "--", *names
+    ):
+        await git.raw(literally, "restore", f"--source={fork}", "-SW", "--", *changed)
+        await space.tree.status()
+        await space.checkpoint("tui-loop: leave the plan as it was")
+        space.run.notice(f"A session changed {listing(changed)}; that is left out.", "warning")
+
+
+async def _remove(space: Workspace, branch: str) -> None:
+    """Unless the worktree holds something that exists nowhere else."""
+    run, main, root = space.run, space.run.git, space.git.root
+    status = await space.tree.status()
+    only_here = status.tracked_changes + [
+        path
+        for path in without_litter(status.untracked)
+        if not ((main.root / path).is_file() and filecmp.cmp(root / path, main.root / path))
+    ]
+    if only_here:
+        text = f"{root} is kept, since it holds uncommitted files: {listing(only_here, 5)}."
+        run.notice(text, "warning", summary=True)
+        return
+    shutil.move(space.project / FOLDER, run.record.folder / "investigation")
+    await worktrees.remove(main, root)
+    await main.run("branch", "-q", "-d", branch)

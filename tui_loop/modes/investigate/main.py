@@ -1,0 +1,127 @@
+"""An investigation from start to end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_loop import errors
+from tui_loop.engine import lock
+from tui_loop.engine.events import OnBranch
+from tui_loop.engine.preparation import check_agents
+from tui_loop.engine.recovery import recover, restore_deleted_plan
+from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.worktrees import workspace_in
+from tui_loop.errors import BadInput, SetupFault, Stop
+from tui_loop.files import write_atomic
+from tui_loop.modes.investigate import ending, playbook, replay
+from tui_loop.modes.investigate.case import Case, branch_of, slug_of, worktree_of
+from tui_loop.modes.investigate.evidence import Evidence
+from tui_loop.modes.investigate.findings import PLAN, Step, prepare_folder
+from tui_loop.modes.investigate.runner import Investigation
+from tui_loop.plan.file import PlanFile
+from tui_loop.process.child import uninterrupted
+from tui_loop.repo import status
+from tui_loop.repo.git import Git
+from tui_loop.text import last_lines, listing
+
+_SETTINGS = (
+    *("tui-loop.toml", "mcloop.json", ".mcloop/config.json", ".mcp.json", "CLAUDE.local.md"),
+    *(".claude/*.json", ".codex/config.toml"),
+    *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Bug:
+    description: str
+    evidence: Evidence
+    repro: str | None  # the person's own command
+    their_plan: Path
+
+
+async def investigate(run: Run, bug: Bug) -> str:
+    name = slug_of(bug.description)
+    run.again = f"To go on: {ending.how_to_resume(bug.description)}"
+    given = [f"--repro={bug.repro}"] if bug.repro else []
+    run.record.resumes_with(
+        *("investigate", *given, "--", bug.description), series=name, description=bug.description
+    )
+    with lock.held(run.git.state_dir / "investigations" / f"{name}.lock", "investigate"):
+        await check_agents(run)
+        space = await _workspace(run, bug)
+        runner = await _open_case(space, bug)
+        with runner.attending():
+            await space.checks.prepare()
+            await runner.reread()
+            if bug.repro:
+                await _adopt(runner, Step("run_cli", bug.repro))
+            try:
+                await runner.resolve()
+            except Stop as stop:
+                if stop.code != errors.FAILED:
+                    raise
+                raise await ending.unresolved(space, runner.case, stop) from None
+        return await ending.conclude(space, runner.case, bug.their_plan)
+
+
+async def _workspace(run: Run, bug: Bug) -> Workspace:
+    def plan(git: Git, project: Path) -> PlanFile:
+        path = prepare_folder(project) / PLAN
+        restore_deleted_plan(git)
+        if not path.exists():
+            write_atomic(path, playbook.first_plan(reproduced=bool(bug.repro)).encode())
+        return PlanFile(path, run.config.plan)
+
+    await run.git.ensure_identity()
+    path, branch = worktree_of(run.git.root, bug.description), branch_of(bug.description)
+    space = await workspace_in(run, path, branch, copy=_SETTINGS, plan=plan)
+    await recover(space)
+    if (await space.tree.status()).branch != branch:  # a kill came during `_adopt`
+        await space.git.raw("switch", "-q", branch)
+    run.emit(OnBranch(branch))
+    return space
+
+
+async def _open_case(space: Workspace, bug: Bug) -> Investigation:
+    run, path = space.run, space.git.state_dir / "investigation.json"
+    if case := Case.load(path):
+        run.notice(f"Resuming the investigation in {space.git.root}.")
+    else:
+        theirs = await status.read(run.git)
+        case = Case(bug.description, await space.git.out("merge-base", "HEAD", theirs.head))
+        run.notice(f"Investigating in {space.git.root}.")
+        if changed := theirs.tracked_changes:
+            text = f"Your uncommitted changes are not in the worktree: {listing(changed, 5)}."
+            run.notice(text, "warning")
+    case.add_evidence(bug.evidence)
+    if case.evidence:
+        run.notice(f"Evidence: {'; '.join(case.evidence)}.")
+    runner = Investigation(space, case, path)
+    runner.save()
+    return runner
+
+
+async def _adopt(runner: Investigation, step: Step) -> None:
+    """Take the person's command as the reproduction, once it has failed on the code as it was."""
+    space, case = runner.space, runner.case
+    if case.reproduction == [step]:
+        return
+    if (await space.tree.status()).tracked_changes:
+        raise SetupFault(f"{space.git.root} has uncommitted changes. Commit them and run again.")
+    await space.git.raw("switch", "-q", "--detach", case.base)
+    try:
+        seen = await runner.replayed([step], True, fixed=False)
+    finally:
+        await uninterrupted(space.git.raw("switch", "-q", branch_of(case.description)))
+        await space.tree.status()
+    if seen.ok or seen.code in (126, 127):
+        what = "passes" if seen.ok else "cannot start"
+        raise BadInput(
+            f"--repro {what} in {space.project}, so it does not show the bug. Give a command that "
+            f"fails for as long as the bug is there.\n{last_lines(seen.detail, 10)}".strip()
+        )
+    replay.freeze(space)
+    case.reproduction, case.trusted, case.symptom = [step], True, str(seen)
+    runner.save()

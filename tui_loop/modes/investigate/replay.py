@@ -1,0 +1,93 @@
+"""Replaying a reproduction. The tool does it, so that no session's word decides."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tui_loop.engine.job import Attempt
+from tui_loop.engine.workspace import Workspace
+from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PLAN, Step
+from tui_loop.modes.plan.observer import Observer
+from tui_loop.observe.probe import Seen
+from tui_loop.process.child import uninterrupted
+from tui_loop.repo.git import nul_separated
+from tui_loop.repo.status import Status
+from tui_loop.text import one_line
+
+_FROZEN = "reproduction"
+
+
+async def replay(attempt: Attempt, steps: Sequence[Step], *, trusted: bool) -> Seen:
+    """The first step that fails, or else the last. It starts afresh, and leaves nothing behind."""
+    space = attempt.job.space
+    observer, seen = Observer.of(space), Seen(True, "")
+    await observer.probe.close()
+    async with _leaving_no_trace(space):
+        for step in steps:
+            if action := step.parsed():
+                seen = await observer.act(attempt, action, gated=not trusted)
+            else:
+                why = "This is a step of the reproduction. If the bug shows, it failed"
+                seen = await observer.ask(attempt, step.args, why=why)
+                seen = await observer.probe.casualty(seen) or seen
+            if seen.ok and action and step.expect not in seen.detail:
+                seen = replace(seen, ok=False, headline=f"It did not show '{step.expect}'")
+            if not seen.ok:
+                return replace(seen, headline=f"{one_line(str(step), 200)}: {seen.headline}")
+    return seen
+
+
+@asynccontextmanager
+async def _leaving_no_trace(space: Workspace) -> AsyncIterator[None]:
+    """What the app writes is nobody's work, and could make the next replay pass."""
+    before = await space.tree.status()
+    try:
+        yield
+    finally:
+        await uninterrupted(_move_aside(space, before))
+
+
+async def _move_aside(space: Workspace, before: Status) -> None:
+    await Observer.of(space).probe.close()
+    now = await space.tree.status()
+    changed = [path for path in now.tracked_changes if path not in before.tracked_changes]
+    written = [*changed, *(path for path in now.untracked if path not in before.untracked)]
+    if not written:
+        return
+    aside = Path(tempfile.mkdtemp(prefix="replay-", dir=space.run.record.folder))
+    for path in written:
+        if os.path.lexists(space.git.root / path):
+            (aside / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(space.git.root / path, aside / path)
+    if changed:
+        await space.git.raw(
+            *("--literal-pathspecs", "restore", "--source=HEAD", "--staged", "--worktree"),
+            *("--pathspec-from-file=-", "--pathspec-file-nul"),
+            stdin=nul_separated(changed),
+        )
+    await space.tree.status()
+    space.run.notice(f"What the replay wrote in the worktree was moved to {aside}.")
+
+
+def freeze(space: Workspace) -> None:
+    """Keep the reproduction's own files as they are now, so that no session can soften them."""
+    frozen = space.git.state_dir / _FROZEN
+    shutil.rmtree(frozen, ignore_errors=True)
+    ours = shutil.ignore_patterns(PLAN, FINDINGS, "__pycache__")
+    shutil.copytree(space.project / FOLDER, frozen, symlinks=True, ignore=ours)
+
+
+def thaw(space: Workspace) -> None:
+    frozen = space.git.state_dir / _FROZEN
+    for path in frozen.rglob("*"):
+        if path.is_symlink() or path.is_file():
+            copy = space.project / FOLDER / path.relative_to(frozen)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.unlink(missing_ok=True)
+            shutil.copy2(path, copy, follow_symlinks=False)

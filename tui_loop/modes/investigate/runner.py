@@ -1,0 +1,153 @@
+"""Plan mode's loop, with an investigation's jobs and its rounds of replay."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tui_loop.engine.converge import converge
+from tui_loop.engine.events import Item, ItemsChanged, ItemState
+from tui_loop.engine.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Stop
+from tui_loop.modes.investigate import playbook, replay
+from tui_loop.modes.investigate.case import Case
+from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, Step
+from tui_loop.modes.investigate.sessions import Sessions, code_among
+from tui_loop.modes.plan.board import Display
+from tui_loop.modes.plan.observer import Refused
+from tui_loop.modes.plan.runner import Failed, Runner
+from tui_loop.modes.plan.suite import full_suite
+from tui_loop.observe.probe import Seen
+from tui_loop.plan import select
+from tui_loop.plan.model import Task
+from tui_loop.text import one_line
+
+ROUNDS = 3
+_MOST_INSPECTIONS = 4  # in one round; the last cannot put the cause off by asking to see more
+_REPLAY = "Replay the reproduction"
+
+
+class Investigation(Runner):
+    def __init__(self, space: Workspace, case: Case, path: Path) -> None:
+        super().__init__(space, Display(space.run))
+        self.case = case
+        self._path = path
+        self._sessions: Sessions | None = None
+        space.earlier.extend(case.seen)
+
+    def save(self) -> None:
+        self.case.seen = list(self.space.earlier)
+        self.case.save(self._path)
+
+    async def resolve(self) -> None:
+        """Work and replay until the reproduction passes. Raises Stop if it does not."""
+        failed = [t for t in self.keeper.current().tasks if t.state == "failed"]
+        self.keeper.file.set_state([task for task in failed if not select.observed(task)], "open")
+        while True:
+            await self.work()
+            if not self.case.reproduction:
+                raise Stop("There is no reproduction to replay. Give one with --repro.")
+            await full_suite(self.space)
+            await self.space.checkpoint()
+            replay.thaw(self.space)
+            seen = await self.replayed(self.case.reproduction, self.case.trusted, fixed=True)
+            if seen.ok:
+                return
+            self._another_round(seen)
+            if self.case.failed_rounds % ROUNDS == 0:
+                raise Stop(f"The reproduction still fails after {self.case.failed_rounds} rounds.")
+
+    def _another_round(self, seen: Seen) -> None:
+        case = self.case
+        case.failed_rounds += 1
+        case.eliminate(
+            f"Round {case.failed_rounds}'s fix, which did not cure it, for the cause: {case.cause}"
+        )
+        case.cause, case.symptom = "", str(seen)
+        self.save()
+        lines = playbook.next_round(case.failed_rounds + 1)
+        self.keeper.edit(lambda file: file.insert(len(file.data.splitlines()), lines))
+        self.display.show(self.keeper.plan)
+
+    async def replayed(self, steps: list[Step], trusted: bool, *, fixed: bool) -> Seen:
+        """Replay as a job of its own, which passes if that goes as `fixed` leads one to expect."""
+        results: list[Seen] = []
+        name = f"replay-{self.case.failed_rounds + 1}" if fixed else "replay-0"
+
+        async def step(attempt: Attempt) -> Failure | None:
+            try:
+                seen = await replay.replay(attempt, steps, trusted=trusted)
+            except Refused as refused:
+                raise Stop(f"The reproduction was refused. {refused}.") from None
+            if seen.ok and fixed and not await self._code_differs():
+                seen = Seen(False, "It passes with no code changed, so it proves nothing")
+            results.append(seen)
+            if seen.ok == fixed:
+                return None
+            return Failure(seen.headline if fixed else "It passes", seen.detail, final=True)
+
+        def show(state: ItemState) -> None:
+            self.run.emit(ItemsChanged((Item(name, title, "replay", state),)))
+
+        title = f"{_REPLAY} {'after' if fixed else 'before'} the fix"
+        await self.run.between_jobs()
+        show("open")
+        job = Job(
+            space=self.space, item=name, label="replay", title=title, steps=[step], kind="replay"
+        )
+        outcome = await converge(job)
+        show("done" if outcome.passed else "failed")
+        if outcome.ending == "skipped":
+            raise Stop("The replay was skipped, so nothing is proven.")
+        return results[-1]
+
+    async def _code_differs(self) -> bool:
+        changed = await self.space.git.paths("diff", "--name-only", "-z", self.case.base, "HEAD")
+        return bool(code_among(changed))
+
+    def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
+        task = tasks[0]
+        earlier = (t for t in self.keeper.plan.tasks if t.section is task.section)
+        inspections = sum(t.title == playbook.INSPECT and t.state == "done" for t in earlier)
+        may_observe = inspections + 1 < _MOST_INSPECTIONS and task.title != playbook.CLEAN_UP
+        job = super().job_for(space, tasks, names)
+        self._sessions = Sessions(job, self.case, self.save, may_observe)
+        return self._sessions.job
+
+    async def do(self, tasks: list[Task]) -> list[Failed]:
+        task = tasks[0]
+        if missing := self._lacks(task):
+            if any(t.title == missing and t.state == "failed" for t in self.keeper.plan.tasks):
+                raise Stop(f"'{task.title}' cannot be done before '{missing}'.")
+            self.keeper.edit(lambda file: file.insert(task.line - 1, playbook.lines([missing])))
+            return []
+        self._sessions = None
+        try:
+            return await super().do(tasks)
+        finally:
+            self.save()
+
+    def _lacks(self, task: Task) -> str | None:
+        """The step that has to come first, however the plan was edited."""
+        if task.title in (playbook.INSTRUMENT, playbook.FIX) and not self.case.reproduction:
+            return playbook.REPRODUCE
+        return playbook.INSPECT if task.title == playbook.FIX and not self.case.cause else None
+
+    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Failed | None:
+        failure = super().record(outcome, tasks, names)
+        if self._sessions is None:
+            return None  # an observation that fails is marked so, and is evidence for what follows
+        (self.space.project / FOLDER / FINDINGS).unlink(missing_ok=True)
+        if outcome.passed and (wanted := self._sessions.findings.observe):
+            self._add_observations(wanted)
+        reason = one_line(outcome.failure.reason, 300) if outcome.failure else ""
+        return failure and Failed(failure.item, f"'{tasks[0].title}' failed. {reason}.")
+
+    def _add_observations(self, wanted: list[Step]) -> None:
+        lines = [playbook.observation(step) for step in wanted]
+        upcoming = next(select.pending(self.keeper.current()), None)
+        self.keeper.edit(
+            lambda file: file.insert(
+                upcoming.line - 1 if upcoming else len(file.data.splitlines()), lines
+            )
+        )

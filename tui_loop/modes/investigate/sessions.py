@@ -1,0 +1,155 @@
+"""One step of the plan as a job: its prompt, and what it takes for it to count."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tui_loop.checks.detect import detect
+from tui_loop.engine import steps
+from tui_loop.engine.attempt import nothing_changed
+from tui_loop.engine.job import Attempt, Failure, Job, first_failure
+from tui_loop.files import read_text
+from tui_loop.modes.investigate import playbook, replay
+from tui_loop.modes.investigate.case import Case
+from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, Findings, Step, prepare_folder
+from tui_loop.modes.plan.observer import Refused
+from tui_loop.text import listing, one_line
+
+NOTES = "NOTES.md"
+_BOOKKEEPING = (NOTES, "CLAUDE.md")
+_COULD_NOT_START = (126, 127)
+_FILE = f"{FOLDER}/{FINDINGS}"
+
+
+def code_among(paths: list[str]) -> list[str]:
+    return [path for path in paths if path.rpartition("/")[2] not in _BOOKKEEPING]
+
+
+class Sessions:
+    """The sessions that try one step."""
+
+    def __init__(self, job: Job, case: Case, save: Callable[[], None], may_observe: bool) -> None:
+        self.findings = Findings()
+        self._case = case
+        self._save = save
+        self._may_observe = may_observe
+        self._space = job.space
+        self._notes = read_text(job.space.project / NOTES)
+        topic = one_line(case.description, 80)
+        self.job = replace(
+            job,
+            subject=f"{job.subject}{topic and ': '}{topic}",
+            steps=[steps.session(self._prompt, web=True), self._take_findings],
+            gates=[self._counts, self._checks],
+            if_unchanged=self._counts_unchanged,
+        )
+
+    def _prompt(self, attempt: Attempt) -> str:
+        case, space, job = self._case, self._space, attempt.job
+        tasks = space.keeper.find([job.item]) if space.keeper else []
+        for approach in (approach for task in tasks for approach in task.ruled_out):
+            case.eliminate(approach)  # what the person rules out holds for every later step
+        return space.run.prompts.render(
+            "investigate",
+            description=case.description,
+            evidence="\n\n".join(f"## {name}\n\n{_quoted(t)}" for name, t in case.evidence.items()),
+            reproduction="\n".join(f"- {step}" for step in case.reproduction),
+            symptom=_quoted(case.symptom),
+            earlier="\n".join(f"- {entry}" for entry in space.earlier),
+            eliminated="\n".join(f"- {each}" for each in case.eliminated),
+            cause=case.cause,
+            label=job.label,
+            task=job.brief,
+            folder=FOLDER,
+            findings=_FILE,
+            may_observe=self._may_observe,
+            feedback=steps.feedback_text(attempt),
+            orders=steps.orders_text(space),
+        )
+
+    async def _take_findings(self, attempt: Attempt) -> Failure | None:
+        prepare_folder(self._space.project)  # the session may have cleaned it away
+        try:
+            self.findings = Findings.read(self._space.project)
+        except ValueError as error:
+            return Failure(f"{_FILE} cannot be used: {one_line(str(error), 400).rstrip('.')}")
+        if not self._may_observe:
+            self.findings = Findings(
+                self.findings.reproduction, [], self.findings.eliminated, self.findings.cause
+            )
+        for hypothesis in filter(None, (one_line(each, 1000) for each in self.findings.eliminated)):
+            self._case.eliminate(hypothesis)
+        self._save()
+        return None
+
+    async def _counts_unchanged(self, attempt: Attempt) -> Failure | None:
+        """Notes are all that most steps yield, even where git ignores them."""
+        title = attempt.job.title
+        noted = read_text(self._space.project / NOTES).strip() not in ("", self._notes.strip())
+        if title == playbook.CLEAN_UP:
+            return None
+        if title != playbook.FIX and (noted or self.findings != Findings()):
+            return None
+        return await nothing_changed(attempt)
+
+    async def _counts(self, attempt: Attempt) -> Failure | None:
+        title, code = attempt.job.title, code_among(attempt.changes.paths)
+        if title == playbook.FIX and not code:
+            return Failure("Only notes changed, and notes fix nothing")
+        if title in (playbook.RESEARCH, playbook.REPRODUCE) and code:
+            return Failure(
+                f"{listing(code)} changed, but the bug must first show in the code as it is",
+                advice=f"Undo that. Scripts and data of your own go in {FOLDER}/.",
+            )
+        if title == playbook.REPRODUCE and not self._case.reproduction:
+            return await self._reproduces(attempt)
+        return self._confirms_cause() if title == playbook.INSPECT else None
+
+    def _confirms_cause(self) -> Failure | None:
+        case, cause = self._case, one_line(self.findings.cause, 1000)
+        if cause and case.is_eliminated(cause):
+            return Failure(f"That cause has been eliminated already: {cause}")
+        if not cause and not self.findings.observe:
+            return Failure("No cause is confirmed", advice=f"Report `cause` in {_FILE}.")
+        case.cause = cause
+        self._save()
+        return None
+
+    async def _reproduces(self, attempt: Attempt) -> Failure | None:
+        """With no reproduction reported, launching the app may be one."""
+        run, reported = self._space.run, self.findings.reproduction
+        launch = detect(run.project, run.config).run
+        if not reported and not launch:
+            return Failure("No reproduction was reported", advice=f"Write it to {_FILE}.")
+        tried = reported or [Step("run_gui", f"`{launch}`")]
+        replay.freeze(self._space)
+        try:
+            seen = await replay.replay(attempt, tried, trusted=not reported)
+        except Refused as refused:
+            return Failure(f"The reproduction was refused. {refused}", advice="Find another.")
+        if seen.ok:
+            advice = f"Report in {_FILE} steps that fail for as long as the bug is there."
+            return Failure("The reproduction passes before any fix", str(seen), advice)
+        if seen.code in _COULD_NOT_START:
+            return Failure("The reproduction could not even start", str(seen))
+        case = self._case
+        case.reproduction, case.trusted, case.symptom = tried, not reported, str(seen)
+        self._save()
+        run.notice(f"Reproduced: {seen.headline}.", item=attempt.job.item)
+        return None
+
+    async def _checks(self, attempt: Attempt) -> Failure | None:
+        """The bug itself may fail a check, and a step that only takes notes cannot mend that."""
+        failure = await first_failure(steps.TARGETED_GATES, attempt)
+        if failure and not code_among(attempt.changes.paths):
+            attempt.checked = False
+            text = f"{failure.reason}, though only notes changed. It must pass before a merge."
+            attempt.job.run.notice(text, "warning", item=attempt.job.item)
+            return None
+        return failure
+
+
+def _quoted(text: str) -> str:
+    """With a margin on every line, no text can close the quotation and speak for us."""
+    return "\n".join(f"| {line}" for line in text.splitlines())

@@ -1,0 +1,138 @@
+"""Making observations in a workspace: by the probe, behind the gate, or else by the person."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from tui_loop.engine import steps
+from tui_loop.engine.approvals import Approvals
+from tui_loop.engine.events import (
+    CheckEnded,
+    CheckStarted,
+    Decided,
+    Event,
+    Option,
+    StateChanged,
+)
+from tui_loop.engine.job import Attempt
+from tui_loop.engine.workspace import Workspace
+from tui_loop.errors import Paused
+from tui_loop.gate.call import Call
+from tui_loop.observe.actions import Action
+from tui_loop.observe.probe import Probe, Seen
+from tui_loop.observe.tools import Unavailable
+from tui_loop.text import one_line
+
+_OPTIONS = (
+    Option("done", "Done", "y"),
+    Option("observed", "Done, with an observation", "o", "What did you observe?"),
+    Option("failed", "It failed", "n", "What went wrong?"),
+)
+_GOES_ON = "What you observe goes to the tasks after it."
+_SCOPE = "observation"
+
+
+class Refused(Exception):
+    """The gate did not let an action through, so nothing was observed."""
+
+
+class Observer:
+    _all: dict[Workspace, Observer] = {}
+
+    @classmethod
+    def of(cls, space: Workspace) -> Observer:
+        """One for each workspace, so that its page lasts as long as the run."""
+        if space not in cls._all:
+            observer = cls._all[space] = cls(space)
+            space.run.cleanup.callback(cls._all.pop, space)
+            space.run.cleanup.push_async_callback(observer.probe.close)
+        return cls._all[space]
+
+    def __init__(self, space: Workspace) -> None:
+        run = space.run
+        self._space = space
+        self._approved: set[Action] = set()
+        self._decided_by = ""
+        # Python would take its cached code for an edit of the same size, made in the same second.
+        env = space.checks.env | {"PYTHONDONTWRITEBYTECODE": "1"}
+        pictures = run.record.folder / "screenshots"
+        self.probe = Probe(space.project, env, run.config.observe, pictures)
+        run.subscribe(self._overhear)
+
+    def _overhear(self, event: Event) -> None:
+        if isinstance(event, Decided):
+            self._decided_by = event.by
+
+    async def ask(self, attempt: Attempt, title: str, detail: str = "", why: str = "") -> Seen:
+        job = attempt.job
+        answer = await job.run.questions.ask(
+            "user",
+            title,
+            _OPTIONS,
+            default=None,
+            detail=detail,
+            syntax="markdown",
+            why=f"{why or 'This task is yours'}. {_GOES_ON}",
+            item=job.item,
+            label=job.label,
+        )
+        failed = answer.option == "failed"
+        return Seen(not failed, "The person says that it failed" if failed else "", answer.text)
+
+    async def act(self, attempt: Attempt, action: Action, *, gated: bool) -> Seen:
+        """`gated` is for an action that a session wrote."""
+        if gated and action not in self._approved:
+            await self._pass_gate(attempt, action)
+        run, item, name = attempt.job.run, attempt.job.item, str(action)
+        began, seen, lack = time.monotonic(), None, ""
+        run.emit(StateChanged("checking", item))
+        run.emit(CheckStarted(item, name, name, _SCOPE))
+        try:
+            seen = await self.probe.do(action)
+        except Unavailable as unavailable:
+            lack = str(unavailable)
+        finally:
+            took = time.monotonic() - began
+            if seen is None:
+                run.emit(CheckEnded(item, name, name, _SCOPE, "stopped", took, lack))
+            elif seen.ok:
+                run.emit(CheckEnded(item, name, name, _SCOPE, "passed", took, str(seen)))
+            else:
+                run.emit(CheckEnded(item, name, name, _SCOPE, "failed", took, str(seen)))
+        if seen is None:
+            run.notice(f"{lack}, so this goes to you.", "warning", item=item)
+            return await self.ask(attempt, action.in_words, why=lack)
+        return seen
+
+    async def _pass_gate(self, attempt: Attempt, action: Action) -> None:
+        run = attempt.job.run
+        if (call := _call(action, self._space.project)) is None:
+            return
+        request = steps.request_for(attempt, "", web=run.config.allow_web_tools)
+        decision = await Approvals(run, request).decide(call)
+        if decision.allowed:
+            self._approved.add(action)
+        elif self._decided_by in ("nobody", "timeout", "away"):
+            raise Paused(
+                f"This needs a person: a session wrote `{one_line(str(action), 300)}`, and no "
+                "rule allows it.\nRun the same command at a terminal to approve it, or add a "
+                "rule under [permissions] allow."
+            )
+        else:
+            raise Refused(f"It was not run: {one_line(decision.reason, 300).rstrip('.')}")
+
+
+def _call(action: Action, project: Path) -> Call | None:
+    """The tool call that a session would need, to do the same itself."""
+    if action.name in ("run_cli", "run_gui"):
+        return Call("Bash", {"command": action.target}, project)
+    if action.name in ("navigate", "page_text") and action.target:
+        url = urlsplit(action.target)
+        if url.scheme == "file":
+            return Call("Read", {"file_path": unquote(url.path)}, project)
+        return Call("WebFetch", {"url": action.target}, project)
+    if action.name == "window_exists" or (action.is_web and action.name != "click_button"):
+        return None  # it only looks at what is open already
+    return Call("Desktop", {"action": str(action)}, project)
