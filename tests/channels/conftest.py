@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 import tomli_w
 
-from tests.support.bot_api import BotApi
+from tests.support.bot_api import serving
 from tests.support.inbox import Inbox
 from tests.support.live import open_run
 from tui_loop.ui.channels import Channels
@@ -14,11 +14,7 @@ from tui_loop.ui.tally import Tally
 
 @pytest.fixture
 def bot(project):
-    api = BotApi()
-    project.env |= api.env
-    yield api
-    api.close()
-    assert not api.violations
+    yield from serving(project)
 
 
 @pytest.fixture

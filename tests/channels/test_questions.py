@@ -121,6 +121,15 @@ def test_free_text_comes_as_a_reply_a_message_or_after_a_button(desk, bot):
         assert at.run.messages == ["use tabs"]
 
 
+def test_a_reply_follows_the_button_that_was_tapped(desk, bot):
+    with desk() as at:
+        answer, _ = observation(at, "First"), observation(at, "Second")
+        for title in ("First", "Second"):
+            bot.tap(bot.question(title), "It failed")
+        bot.write("it crashed", reply_to=bot.question("First"))
+        assert answer.result(60) == Answer("failed", "it crashed", "telegram")
+
+
 def test_a_draft_is_replaced_only_after_it_was_shown(desk, bot):
     options = (Option("go", "Go", "g"), Option("edit", "Edit", "e", "The new text?", "old text"))
     with desk() as at:

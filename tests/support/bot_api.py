@@ -270,3 +270,12 @@ class BotApi(ThreadingHTTPServer):
     @property
     def transcript(self):
         return "\n".join(message.get("text", "") for message in self.messages)
+
+
+def serving(project):
+    """A fixture's body: the project's bot, which must have seen no rule broken."""
+    api = BotApi()
+    project.env |= api.env
+    yield api
+    api.close()
+    assert not api.violations
