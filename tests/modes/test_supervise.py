@@ -1,12 +1,13 @@
 import asyncio
 import json
+import os
 from contextlib import asynccontextmanager
 from functools import partial
 
 import pytest
 
 from tests.support.live import open_run, until
-from tests.support.project import wait_for
+from tests.support.project import Result, wait_for
 from tests.support.roles import (
     HANDOFF,
     Roles,
@@ -18,11 +19,29 @@ from tests.support.roles import (
     report,
     writes,
 )
+from tui_loop.cli.main import main
 from tui_loop.engine.controls import Control
 from tui_loop.engine.request import Choice
 from tui_loop.modes.supervise import loops
 from tui_loop.modes.supervise.main import Wishes, supervise
 from tui_loop.modes.supervise.task import Entry, Seat, Task
+
+
+@pytest.fixture
+def command(project, monkeypatch, capfd):
+    """`tui-loop supervise` in this process, which spares a test of many runs their start-up."""
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(project.root)
+
+    def run(*arguments, code=0):
+        result = Result(main(["supervise", *arguments]), *capfd.readouterr())
+        assert result.code == code, repr(result)
+        return result
+
+    return run
 
 
 @asynccontextmanager
@@ -89,7 +108,7 @@ def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(projec
     assert "All is greeted." in result.out and "without mine.md" in result.out
 
 
-def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project):
+def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project, command):
     stall = f"test ! -e {project.outside}/stall || {{ touch {project.outside}/in; sleep 600; }}"
     project.write("a.txt", "old\n")
     roles = Roles(
@@ -100,7 +119,7 @@ def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project):
     )
     first = project.start("supervise", "Greet")
     wait_for(lambda: roles.calls("executor"))
-    assert "is running" in project.run("supervise", "--resume", code=3).err
+    assert "is running" in command("--resume", code=3).err
     first.kill()
     first.wait()
     (project.outside / "stall").touch()
@@ -111,7 +130,7 @@ def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project):
     assert commits_of(project) == [""]
     (project.outside / "stall").unlink()
 
-    project.run("supervise", "--resume")
+    command("--resume")
 
     assert [call["role"] for call in roles.calls()] == ["planner", *["executor"] * 2, "planner"]
     assert "cut short" in roles.prompts("executor")[1]
@@ -120,19 +139,19 @@ def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project):
     assert [event["usage"]["cost"] for event in project.events("session_ended")] == [0.25]
 
 
-def test_a_kill_just_after_the_commit_does_not_commit_twice(project):
+def test_a_kill_just_after_the_commit_does_not_commit_twice(project, command):
     roles = Roles(project, [instruct("Say hello"), finish()], [writes("a.txt")])
     project.hook("post-commit", f"touch {project.outside}/in; sleep 600")
     first = project.start("supervise", "Greet")
     wait_for((project.outside / "in").exists)
     first.kill()
     first.wait()
-    project.run("supervise", "--resume")
+    command("--resume")
     assert commits_of(project) == ["Cycle 1: Say hello"] and not project.kept
     assert "Committed as" in roles.prompts("planner")[1]
 
 
-def test_a_script_can_approve_answer_follow_up_and_merge(project):
+def test_a_script_can_approve_answer_follow_up_and_merge(project, command):
     question = {"answer": decision("needs_user", question="Which language?")}
     roles = Roles(
         project,
@@ -141,21 +160,28 @@ def test_a_script_can_approve_answer_follow_up_and_merge(project):
         approval="review",
     )
     project.write(project.outside / "task.md", "# Greet\n")
-    paused = project.run("supervise", str(project.outside / "task.md"), code=4)
+    paused = command(str(project.outside / "task.md"), code=4)
     assert "Say hello" in paused.out and not roles.calls("executor")
-    assert "Which language?" in project.run("supervise", "--resume", "--approve", code=4).out
-    project.run("supervise", "--resume", "--message", "Welsh", "--finish", "merge")
+    assert "Which language?" in command("--resume", "--approve", code=4).out
+    command("--resume", "--message", "Welsh", "--finish", "merge")
     assert roles.prompts("planner")[2].count("Welsh") == 1 and project.has("a.txt")
     assert len(project.git("worktree", "list").splitlines()) == 1
 
     task = branch_of(project)[-4:]
-    project.run("supervise", "--resume", task, "--message", "Sign too", "--approval", "auto")
+    command("--resume", task, "--message", "Sign too", "--approval", "auto")
 
     assert "reopened" in roles.prompts("planner")[3]
     assert commits_of(project) == ["Cycle 2: Sign it"]
 
 
-def test_loops_and_the_cap_pause_and_say_why(project):
+def test_an_approval_does_not_pass_to_the_instruction_that_a_message_brings(project, command):
+    roles = Roles(project, [instruct("Say hello"), instruct("Shout")], approval="review")
+    command("Greet", code=4)
+    assert "Shout" in command("--resume", "--approve", "--message", "Louder", code=4).out
+    assert not roles.calls("executor")
+
+
+def test_loops_and_the_cap_pause_and_say_why(project, command):
     fixes = [instruct(f"Fix the greeting parser {word}") for word in ("again", "properly")]
     same = [instruct("Fix the greeting parser"), instruct("Fix  the greeting\nparser")]
     roles = Roles(
@@ -163,11 +189,11 @@ def test_loops_and_the_cap_pause_and_say_why(project):
         [*same, *fixes, instruct("Document it")],
         [writes("a.txt", f"{n}\n") for n in range(3)],
     )
-    first = project.run("supervise", "Greet", "--max-cycles", "3", code=4)
+    first = command("Greet", "--max-cycles", "3", code=4)
     assert "the same instruction again" in first.out and len(roles.calls("executor")) == 1
-    second = project.run("supervise", "--resume", code=4)
+    second = command("--resume", code=4)
     assert "cycles 1 to 3 changed the same files (a.txt)" in second.out
-    assert "cap of 3 cycles" in project.run("supervise", "--resume", code=4).out
+    assert "cap of 3 cycles" in command("--resume", code=4).out
     assert len(roles.calls("executor")) == 3
 
 
@@ -186,20 +212,20 @@ def test_churn_needs_the_same_files_and_near_equal_words(last_text, last_files, 
     assert bool(loops.churn(cycles)) == is_loop
 
 
-def test_a_time_out_a_budget_and_a_new_account_each_pause(project):
+def test_a_time_out_a_budget_and_a_new_account_each_pause(project, command):
     roles = Roles(
         project,
         [instruct("Say hello"), instruct("Try less"), finish()],
         [{"hang": True}, writes("a.txt")],
         timeouts={"idle": 3},
     )
-    assert "idle time-out" in project.run("supervise", "Greet", code=4).out
-    spent = project.run("supervise", "--resume", "--max-cost", "0.2", code=4)
+    assert "idle time-out" in command("Greet", code=4).out
+    spent = command("--resume", "--max-cost", "0.2", code=4)
     assert "--max-cost" in spent.out and "supervise --resume 20" in spent.out
     roles.sign_in("second@localhost")
-    assert "second@localhost" in project.run("supervise", "--resume", code=4).out
+    assert "second@localhost" in command("--resume", code=4).out
     assert len(roles.calls()) == 3
-    project.run("supervise", "--resume", "--accept-account")
+    command("--resume", "--accept-account")
 
 
 async def test_a_limit_keeps_the_session_and_the_account_is_compared_after_it(project):
@@ -308,21 +334,21 @@ async def test_the_planners_word_does_not_permit_weakening_a_test(project):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        ([], "There is no task"),
+        ([" "], "There is no task"),
         (["tsak.md"], "There is no file tsak.md"),
         (["Greet", "--executor-cli", "codx"], "Did you mean 'codex'"),
         (["--resume"], "No supervised task"),
     ],
 )
-def test_bad_input_starts_nothing(project, arguments, said):
+def test_bad_input_starts_nothing(project, command, arguments, said):
     project.commit()
-    assert said in project.run("supervise", *arguments, code=2).err
+    assert said in command(*arguments, code=2).err
     assert not project.has(".git/tui-loop")
 
 
-def test_a_dry_run_shows_the_roles(project):
+def test_a_dry_run_shows_the_roles(project, command):
     project.configure(supervise={"executor": {"cli": "codex", "effort": "high"}})
     project.commit()
-    shown = project.run("supervise", "Greet", "--dry-run", "--json").json()
+    shown = command("Greet", "--dry-run", "--json").json()
     assert shown["planner"] == "claude opus, medium effort"
     assert shown["executor"] == "codex, high effort" and not project.has(".git/tui-loop")

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from tui_loop.engine import lock, merging
 from tui_loop.engine.events import Board, OnBranch, Option, StateChanged
-from tui_loop.engine.job import Job
 from tui_loop.engine.preparation import check_agents
 from tui_loop.engine.run import Run
 from tui_loop.engine.worktrees import workspace_in
+from tui_loop.errors import SetupFault
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Decision
 from tui_loop.modes.supervise.cycle import Cycle, take_up, uncommitted
@@ -69,6 +69,8 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
         if paths := [*theirs.tracked_changes, *without_litter(theirs.untracked)]:
             text = f"The task starts from your last commit, without {listing(paths, 5)}."
             run.notice(text, "warning")
+    elif task.step not in OVER and any(cycle.commit for cycle in task.cycles):
+        await _require_branch(run, task)
     space = await workspace_in(run, worktrees.home_for(run.git) / task.id, task.branch)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     await take_up(space)
@@ -77,6 +79,19 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
         await space.checks.prepare()
     task.messages += run.take_messages()
     return Desk(run, task, space)
+
+
+async def _require_branch(run: Run, task: Task) -> None:
+    """Made afresh, it would lack the commits that both sessions remember."""
+    last = next(cycle.commit for cycle in reversed(task.cycles) if cycle.commit)
+    has_branch = await run.git.run("show-ref", "--verify", "-q", f"refs/heads/{task.branch}")
+    if (
+        not has_branch.ok
+        and not (await run.git.run("merge-base", "--is-ancestor", last, "HEAD")).ok
+    ):
+        raise SetupFault(
+            f"The task's branch is gone. Bring it back with 'git branch {task.branch} {last[:12]}'."
+        )
 
 
 class Supervisor:
@@ -149,10 +164,6 @@ class Supervisor:
             most=self._most_cycles,
             plan_first=self._needs_plan,
         )
-        if not run.agent(task.planner.choice.cli).native and desk.space.tree.base is None:
-            # Nothing holds this agent to reading: whatever it writes must count as unchecked work.
-            job = Job(space=desk.space, item=entry.id, label="", title=task.title, steps=())
-            await desk.space.begin(job)
         answer = await sessions.ask(desk, task.planner, prompt, Decision, self._objection)
         if answer.value is None:
             raise desk.pause(f"the Planner did not decide. {one_line(answer.problem, 600)}")

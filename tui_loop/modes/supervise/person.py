@@ -22,7 +22,7 @@ class Person:
     def __init__(self, desk: Desk, approves: bool) -> None:
         """`approves`: the command line has approved whatever is waiting."""
         self._desk = desk
-        self._approves = approves and desk.task.step == "approve"
+        self._approves = desk.entry.id if approves and desk.task.step == "approve" else None
         self._asking: asyncio.Future[Any] | None = None
 
     def take(self, control: Control) -> bool:
@@ -56,8 +56,7 @@ class Person:
         desk, task, entry = self._desk, self._desk.task, self._desk.entry
         is_plan = entry.kind == "plan"
         noun = "plan" if is_plan else "instruction"
-        if self._approves:
-            self._approves = False
+        if self._approves == entry.id:
             return self._approved("Approved on the command line.")
         if not self._wants_to_see(is_plan):
             return self._approved(f"Not asked for: the mode is {task.approval}.")
