@@ -9,6 +9,7 @@ from tui_loop.engine import steps
 from tui_loop.engine.job import Attempt, Job, ladder
 from tui_loop.engine.request import Choice
 from tui_loop.engine.workspace import Workspace
+from tui_loop.modes.plan.already_done import already_done
 from tui_loop.plan import select
 from tui_loop.plan.keeper import Keeper
 from tui_loop.plan.model import Plan, Task
@@ -70,6 +71,7 @@ def job_for(space: Workspace, keeper: Keeper, tasks: list[Task], names: list[str
         ticks=names,
         ladder=rungs,
         attempts=attempts,
+        if_unchanged=already_done,
         on_describe=lambda approach: keeper.rule_out(names[0], approach),
     )
 

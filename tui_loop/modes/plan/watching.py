@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
+
 from tui_loop import errors
 from tui_loop.engine.controls import Control
 from tui_loop.engine.preparation import check_agents
 from tui_loop.errors import Stop
-from tui_loop.modes.plan import finish, startup
+from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.runner import Runner
 from tui_loop.plan import select
 
 
-async def keep_watch(runner: Runner) -> str:
+async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> str:
     run = runner.run
     code, message = errors.OK, ""
 
@@ -23,7 +25,7 @@ async def keep_watch(runner: Runner) -> str:
     while True:
         await runner.work()
         try:
-            code, message = errors.OK, await finish.conclude(runner)
+            code, message = errors.OK, await conclude()
         except Stop as stop:
             if stop.code != errors.FAILED:
                 raise
