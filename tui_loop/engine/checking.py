@@ -40,7 +40,7 @@ class Checks:
         self._run = run
         self._project = project
         self._git = git
-        self._fixed = detect(project, run.config).checks
+        self.fixed = detect(project, run.config).checks
         self._selector = Selector(project)
         self._set_up_for: dict[str, str] | None = None
         self._had_tests: set[str] = set()
@@ -54,12 +54,12 @@ class Checks:
 
     def _current(self) -> dict[str, str]:
         if self._run.config.checks is not None:
-            return self._fixed
-        return self._fixed | detect(self._project, self._run.config).checks
+            return self.fixed
+        return self.fixed | detect(self._project, self._run.config).checks
 
     def adopt(self) -> None:
         """After a commit, the checks that it brought are fixed too."""
-        self._fixed = self._current()
+        self.fixed = self._current()
 
     async def prepare(self) -> None:
         """Before the first session: install the tools, and see that every check can start."""
