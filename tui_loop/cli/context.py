@@ -6,6 +6,7 @@ import argparse
 import json
 import os
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,17 @@ def project_of(plan: Path) -> Path:
                 return folder
     # With no sign of either, only a repository says that the project is larger than the folder.
     return top if (top / ".git").exists() else plan.parent
+
+
+def read_stdin(limit: int = -1) -> bytes:
+    """Take a command's input from a pipe. The person at the terminal can then still be asked."""
+    data = sys.stdin.buffer.read(limit) if sys.stdin else b""
+    with suppress(OSError):
+        if os.isatty(1) and not os.isatty(0):
+            terminal = os.open(os.ttyname(1), os.O_RDWR | os.O_NOCTTY)
+            os.dup2(terminal, 0)
+            os.close(terminal)
+    return data
 
 
 def print_json(value: object) -> None:
