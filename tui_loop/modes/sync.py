@@ -149,14 +149,14 @@ def _count(proposal: Proposal) -> str:
 
 
 async def _confirmed(run: Run, proposal: Proposal, answer: Comparison) -> bool:
-    flagged = listing([f"{each.label} ({each.problem})" for each in answer.flags])
+    flagged = [f"{f.label} {_PROBLEMS[f.problem]}: {one_line(f.note)}" for f in answer.flags]
     reply = await run.questions.ask(
         "sync",
         f"Make these changes to {proposal.path.name}?",
         default="no",
         detail=proposal.diff,
         syntax="diff",
-        why=f"Flagged, and left as written: {flagged}." if flagged else "",
+        why=f"Left as written: {listing(flagged, 5)}" if flagged else "",
     )
     if reply.unanswered:
         raise proposal.unconfirmed()
