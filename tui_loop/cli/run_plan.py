@@ -9,8 +9,11 @@ from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.engine.recovery import restore_deleted_plan
+from tui_loop.engine.run import Mode
+from tui_loop.modes.heal.main import has_only_crashes
 from tui_loop.modes.plan.main import run_plan
 from tui_loop.plan.actions import require_known
+from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
 
 
@@ -22,13 +25,14 @@ def restore_plan(context: Context) -> None:
 
 
 def start(context: Context, title: str | None = None) -> int:
-    file, config = context.plan(), context.config
-    require_known(file.read(), file.path)
+    config, file = context.config, PlanFile(context.plan_path, context.config.plan)
+    mode: Mode = partial(run_plan, file=file, watch=context.args.watch)
+    if has_only_crashes(context.project, file):
+        from tui_loop.modes.heal.repair import without_a_plan
+
+        mode = partial(without_a_plan, file=file, run_plan=mode)
+    else:
+        require_known(file.require_runnable(), file.path)
     for name in filter(None, (config.cli, config.fallback_cli)):
         agent_named(name, config)  # a wrong name is bad input, and nothing should be touched
-    return launch(
-        context,
-        "plan",
-        title or file.path.name,
-        partial(run_plan, file=file, watch=context.args.watch),
-    )
+    return launch(context, "plan", title or file.path.name, mode)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import os
+import re
 from dataclasses import replace
 
 from tui_loop.checks import guards as rules
@@ -16,6 +17,8 @@ from tui_loop.repo.history import History
 from tui_loop.text import head
 
 _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
+# What the tool has quoted under a bug comes from a crash or a model, and can allow nothing.
+_QUOTED = re.compile(r"^\s*\| .*", re.MULTILINE)
 _LARGEST = 2 * 1024 * 1024
 _AGENT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".codex/", ".mcp.json")
 
@@ -34,7 +37,8 @@ async def guards(this: Attempt) -> Failure | None:
     ]
     tracked = await job.space.git.paths("ls-files", "-z") if _has_settings(paths) else []
     found += rules.inspect(edits, [path for path in tracked if rules.is_test_file(path)])
-    found = [each for each in found if not each.is_asked_for(f"{job.title}\n{job.brief}")]
+    asked = _QUOTED.sub("", f"{job.title}\n{job.brief}")
+    found = [each for each in found if not each.is_asked_for(asked)]
     told = "; ".join(each.text for each in found)
     approved = f"Approved by the person: {told}."
     if not found or approved in this.notes:

@@ -12,6 +12,7 @@ from tui_loop.engine.guarding import guards
 from tui_loop.engine.job import Attempt, Failure, Step
 from tui_loop.engine.journal import Resumable
 from tui_loop.engine.request import Choice, Reply, Request
+from tui_loop.engine.rewrapping import put_markers_back
 from tui_loop.engine.turn import turn
 from tui_loop.engine.workspace import Workspace
 from tui_loop.observe import gui
@@ -88,8 +89,8 @@ def _checks(*, targeted: bool) -> Step:
     return gate
 
 
-TARGETED_GATES: tuple[Step, ...] = (guards, setup, _checks(targeted=True))
-FULL_GATES: tuple[Step, ...] = (guards, setup, _checks(targeted=False))
+TARGETED_GATES: tuple[Step, ...] = (put_markers_back, guards, setup, _checks(targeted=True))
+FULL_GATES: tuple[Step, ...] = (put_markers_back, guards, setup, _checks(targeted=False))
 
 
 def feedback_text(attempt: Attempt) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 from tui_loop.engine.preparation import check_agents, own_checkout, ready_to_commit
 from tui_loop.engine.run import Run
 from tui_loop.modes.audit.resume import wants_audit
+from tui_loop.modes.heal.main import heal
 from tui_loop.modes.lanes.pool import clear_away
 from tui_loop.modes.plan import finish, startup
 from tui_loop.modes.plan.board import Display
@@ -31,6 +32,8 @@ async def run_plan(run: Run, file: PlanFile, *, watch: bool = False) -> str:
         startup.name_what_is_passed_over(run, await runner.reread())
         async with reviewing(space, display.show) as reviewer:
             await ready_to_commit(space)
+            if last_word := await heal(runner):
+                return last_word
             conclude = partial(finish.conclude, runner, reviewer=reviewer, audit=audit)
             if watch:
                 return await keep_watch(runner, conclude)

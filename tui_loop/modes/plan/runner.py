@@ -14,6 +14,7 @@ from tui_loop.engine.events import StateChanged
 from tui_loop.engine.job import Job, Outcome
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
+from tui_loop.modes.heal.wrapping import AutoWrap
 from tui_loop.modes.lanes.pool import clear_away
 from tui_loop.modes.plan import jobs, startup
 from tui_loop.modes.plan.board import Display
@@ -48,6 +49,7 @@ class Runner:
         self._stage: str | None = None  # the title of the stage that is being worked
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
+        self._wrap = AutoWrap(space)
 
     @contextmanager
     def attending(self) -> Iterator[None]:
@@ -97,6 +99,8 @@ class Runner:
                     failures = await self.do(self.with_batch(task))
                 for failure in failures:
                     await self.failed(failure)
+                await self._wrap.if_runnable()
+            await self._wrap.if_runnable(at_the_end=True)
         finally:
             if lanes:
                 await uninterrupted(clear_away(self.space))
