@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import os
 import select
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from tui_loop import errors
-from tui_loop.cli.context import Context
+from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.launch import launch
 from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow import agent_flags, context_of, draw, read, warn
@@ -119,10 +117,4 @@ def _from_file(name: str) -> str:
 
 
 def _from_stdin() -> str:
-    if sys.stdin is None:
-        return ""
-    text = decode(sys.stdin.buffer.read()).strip()
-    if sys.stdout.isatty():  # the pipe is spent; the screen and its questions need the keyboard
-        with suppress(OSError), open(os.ttyname(1), "rb", buffering=0) as terminal:
-            os.dup2(terminal.fileno(), 0)
-    return text
+    return decode(read_stdin()).strip()
