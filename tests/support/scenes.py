@@ -26,11 +26,11 @@ Stage 3: Launch
 """
 _DONE = ("1", "2", "3", "4.1")
 FAILURE = """\
-____________________ test_expired_code_is_refused ____________________
+_________ test_expired_code_is_refused _________
 
     def test_expired_code_is_refused(cart):
 >       with pytest.raises(CodeExpired):
-E       Failed: DID NOT RAISE <class 'shop.discounts.CodeExpired'>
+E       Failed: DID NOT RAISE CodeExpired
 
 tests/test_discounts.py:41: Failed
 1 failed, 17 passed in 2.31s"""

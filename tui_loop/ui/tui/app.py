@@ -66,7 +66,9 @@ class LoopApp(BaseApp[None]):
             self.say(self.complaint, "yellow")
         ended = await asyncio.shield(self.start())  # the work is saved even if the app is not
         nothing_to_show = ended.code != errors.OK and not self.state.has_worked
-        if self.the_run.stopping or (nothing_to_show and not self.steering.editing):
+        while self.steering.editing and ended.code < 128:  # the terminal is the editor's
+            await asyncio.sleep(0.1)
+        if self.the_run.stopping or nothing_to_show:
             self.exit()
         else:
             self.catch_signals()  # the run has no more use for them

@@ -36,6 +36,7 @@ class Page(Screen[None]):
     """
 
     footer: Footer | None = None
+    stop_keys: tuple[str, ...] = ("ctrl+c", "ctrl+z")
 
     @property
     def base(self) -> BaseApp[object]:
@@ -120,7 +121,8 @@ class BaseApp(App[T], inherit_bindings=False):
         self.last_key = time.monotonic()
         page = self.screen if isinstance(self.screen, Page) else None
         footer = page.footer if page else None
-        if isinstance(event, events.Key) and event.key in ("ctrl+c", "ctrl+z"):
+        stop_keys = page.stop_keys if page else Page.stop_keys
+        if isinstance(event, events.Key) and event.key in stop_keys:
             self.signalled(signal.SIGINT if event.key == "ctrl+c" else signal.SIGTSTP)
         elif footer and footer.searching and isinstance(event, events.Paste):
             footer.type("", one_line(event.text))

@@ -242,6 +242,8 @@ class Dashboard(Page):
             self._app.unsettle()
         elif self._app.settled:
             await self._app.asking.choose(question, option)
+        else:
+            self._app.say("That came too soon to be an answer to this call. Press it again.")
 
     def _navigate(self, action: str) -> None:
         pane = self.pane

@@ -39,6 +39,8 @@ class _Field(TextArea):
 class Write(Dialog):
     """Enter sends; but in a `draft`, which is there to be edited, it starts a line."""
 
+    stop_keys = ("ctrl+c",)  # Ctrl-Z undoes
+
     def __init__(
         self,
         title: str,

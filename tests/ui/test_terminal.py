@@ -1,0 +1,84 @@
+"""The command on a real pty."""
+
+import os
+import signal
+import termios
+
+import pexpect
+import pytest
+
+from tests.support.project import HONEST, exit_code, is_alive, wait_for
+
+LEAVES_THE_SCREEN = "\x1b\\[\\?1049l"
+WAITS = f"""
+echo $$ > "$OUT/pid"; echo half > a.txt; echo thinking
+until [ -e "$OUT/go" ]; do sleep 0.05; done
+{HONEST}
+"""
+
+
+@pytest.fixture
+def waiting(project):
+    project.plan("- [ ] First\n")
+    project.agent(WAITS)
+    project.commit()
+    return project
+
+
+def test_a_run_with_an_edit_from_start_to_summary(waiting):
+    # The editor ends only once the session has been committed, so the engine ran behind it.
+    waiting.tool(
+        "my-editor",
+        f"""
+        echo "$TUI_LOOP_MARK" > {waiting.outside}/mark
+        echo '- [ ] [USER] Second' >> "$2"
+        touch {waiting.outside}/go
+        until git cat-file -e HEAD:a.txt 2>/dev/null; do sleep 0.05; done
+        """,
+    )
+    waiting.env["EDITOR"] = "my-editor --wait"
+    child = waiting.at_terminal()
+    child.expect("thinking")
+    child.send("e")
+    child.expect(LEAVES_THE_SCREEN)
+    child.expect("\x1b]2;needs you")
+    child.expect("Later")
+    while child.expect(["Look around", pexpect.TIMEOUT], timeout=0.6):
+        child.send("y")
+    child.send("q")
+    child.expect(LEAVES_THE_SCREEN)
+    child.expect("Summary.*First.*All tasks are done")
+    assert termios.tcgetattr(child.child_fd)[3] & termios.ICANON
+    assert exit_code(child) == 0
+    assert waiting.git("show", "HEAD:PLAN.md") == "- [x] First\n- [x] [USER] Second"
+    assert (waiting.outside / "mark").read_text() == "spared\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGTERM])
+def test_a_signal_restores_the_terminal(waiting, number):
+    child = waiting.at_terminal()
+    child.expect("thinking")
+    child.kill(number)
+    child.expect(LEAVES_THE_SCREEN)
+    child.expect(f"Interrupted by {number.name}")
+    assert exit_code(child) == 128 + number
+    assert waiting.kept
+
+
+def test_a_closed_terminal_ends_the_run_and_keeps_the_work(waiting):
+    child = waiting.at_terminal()
+    child.expect("thinking")
+    with open(os.devnull) as nothing:
+        os.dup2(nothing.fileno(), child.child_fd)  # closes the pty, and leaves pexpect a file
+    wait_for(lambda: not child.isalive())
+    assert child.exitstatus == 129
+    assert waiting.kept and not is_alive((waiting.outside / "pid").read_text())
+
+
+def test_a_folder_with_no_plan_is_welcomed(project):
+    child = project.at_terminal()
+    child.expect("There is no PLAN.md")
+    child.send("i")
+    child.expect("Wrote")
+    assert exit_code(child) == 0
+    assert project.has("PLAN.md") and project.has("tui-loop.toml")
