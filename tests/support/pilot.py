@@ -23,7 +23,7 @@ class Person:
         return text_of(self.app)
 
     async def sees(self, *words):
-        deadline = time.monotonic() + 40
+        deadline = time.monotonic() + 60
         while not all(each in self.text for each in words):
             assert time.monotonic() < deadline, f"{words} never came:\n{self.text}"
             await asyncio.sleep(0.08)

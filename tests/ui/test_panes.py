@@ -76,7 +76,7 @@ async def test_an_items_detail_and_the_supervised_modes(project):
         await person.sees("# Findings", "- a leak")
         await person.press("ctrl+p")
         await person.sees("Mode: review every step")
-        await person.press("down", "enter")
+        await person.press("enter")
         await person.sees("The mode is now review.")
         assert heard == [("mode", "review")]
 

@@ -43,8 +43,8 @@ def test_a_run_with_an_edit_from_start_to_summary(waiting):
     child.expect(LEAVES_THE_SCREEN)
     child.expect("\x1b]2;needs you")
     child.expect("Later")
-    while child.expect(["Look around", pexpect.TIMEOUT], timeout=0.6):
-        child.send("y")
+    while child.expect(["Look around", pexpect.TIMEOUT], timeout=1.5):
+        child.send("y")  # one that comes too soon is not taken
     child.send("q")
     child.expect(LEAVES_THE_SCREEN)
     child.expect("Summary.*First.*All tasks are done")

@@ -33,6 +33,7 @@ def _welcome(context: Context) -> int:
     command, goal = asyncio.run(app.run_async(mouse=settings.mouse)) or ("", "")
     if not command:
         return app.return_code or 0
-    args = argparse.Namespace(**vars(context.args) | {"command": command, "goal": [goal]})
-    code: int = importlib.import_module(f"tui_loop.cli.{command}").main(args)
+    chosen, parser = importlib.import_module(f"tui_loop.cli.{command}"), argparse.ArgumentParser()
+    chosen.configure(parser)
+    code: int = chosen.main(parser.parse_args(["--", goal] if goal else [], context.args))
     return code
