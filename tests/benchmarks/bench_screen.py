@@ -24,7 +24,7 @@ _FLOOD = f"""
 import sys, time
 began = time.monotonic()
 for batch in range(10**9):
-    sys.stdout.write("".join(f"flood {{batch}} line {{n}} of an agent's output\\n" for n in range(200)))
+    sys.stdout.write("".join(f"flood {{batch}} line {{n}} of the output\\n" for n in range(200)))
     sys.stdout.flush()
     time.sleep(max(began + (batch + 1) * 200 / {_RATE} - time.monotonic(), 0))
 """

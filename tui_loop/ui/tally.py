@@ -105,6 +105,11 @@ class Tally:
     def remaining(self) -> list[ev.Item]:
         return [item for item in self.items.values() if self.is_leaf(item) and item.state != "done"]
 
+    @property
+    def is_open_ended(self) -> bool:
+        """A supervised task's items are its past: a failed cycle is not work that remains."""
+        return self.started is not None and self.started.mode == "supervise"
+
     def cost(self) -> str:
         """Tokens and dollars. On a subscription nobody is billed those dollars, so it says so."""
         usage = self.usage
@@ -119,7 +124,7 @@ class Tally:
     def summary(self) -> list[Line]:
         """Everything but the last word, which is the message of `ended`."""
         lines = [*self._job_lines(), *self._kept_lines()]
-        if remaining := self.remaining:
+        if not self.is_open_ended and (remaining := self.remaining):
             failed = sum(item.state == "failed" for item in remaining)
             upcoming = next((item for item in remaining if item.state == "open"), None)
             text = f"Remaining: {len(remaining):,} of {self.total:,}"

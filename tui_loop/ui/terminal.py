@@ -17,6 +17,7 @@ from tui_loop.ui.headless import Printer
 from tui_loop.ui.tally import Line
 
 NAME = "terminal"
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @contextmanager
@@ -74,9 +75,11 @@ class _Asker:
         self._print(
             Line(f"\n? {question.label} {question.title}".replace("?  ", "? "), "bold cyan")
         )
-        for text, style in ((question.detail, ""), (question.why, "dim")):
-            for line in text.splitlines():
-                self._print(Line(f"  {line}", style))
+        for line in question.detail.splitlines():
+            style = DIFF_STYLES.get(line[:1], "") if question.syntax == "diff" else ""
+            self._print(Line(f"  {line}", style))
+        for line in question.why.splitlines():
+            self._print(Line(f"  {line}", "dim"))
         choices = "  ".join(f"[{option.key}] {option.label}" for option in question.options)
         if question.deadline:
             choices += f"  ({question.default} in {duration(question.deadline - time.time())})"

@@ -149,7 +149,7 @@ class RunState:
     def estimate(self) -> float | None:
         """Seconds to go, at the pace of this run's finished jobs."""
         tally = self.tally
-        if tally.ended or not tally.pace or not tally.open:
+        if tally.ended or tally.is_open_ended or not tally.pace or not tally.open:
             return None
         spent = sum(min(self.clock() - job.time, tally.pace) for job in tally.running.values())
         return max(tally.pace * tally.open - spent, 0) / max(len(tally.running), 1) or None
