@@ -49,6 +49,8 @@ def test_another_cli_does_not_inherit_the_first_ones_models(project, root):
         ('billing = "apy"', "Did you mean 'api'"),
         ('[agents.mine]\noutput = "text"', "'agents.mine' needs the key 'command'"),
         ('[plan]\nmarkers = { "-" = "opn" }', "'plan.markers.-'"),
+        ('checks = ["ruff\u00a0check"]', "'checks' holds the invisible"),
+        ('build = "make\\u0000"', "'build' holds the invisible"),
         ("model = ", "not valid TOML"),
     ],
 )

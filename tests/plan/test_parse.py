@@ -126,3 +126,9 @@ def test_equal_titles_get_different_keys():
 def test_limits_are_refused_with_the_line(text):
     with pytest.raises(BadInput, match=r"line \d+: .* at most"):
         parse(text)
+
+
+def test_task_headings_are_not_part_of_the_criteria_above_them():
+    text = "## Success Criteria\n- [ ] fast\n### Task 1: x\n- [ ] a"
+    assert list(warned(text)) == [2]
+    assert order(text, skip_sections=["Success criteria"]) == ["a"]

@@ -165,39 +165,10 @@ def with_project_tools(project: Path, path: str) -> str:
 
 
 _SHELL_WORDS = frozenset(
-    [
-        "!",
-        ".",
-        ":",
-        "[",
-        "[[",
-        "{",
-        "case",
-        "cd",
-        "command",
-        "echo",
-        "eval",
-        "exec",
-        "exit",
-        "export",
-        "false",
-        "for",
-        "if",
-        "printf",
-        "read",
-        "set",
-        "source",
-        "test",
-        "time",
-        "trap",
-        "true",
-        "type",
-        "ulimit",
-        "umask",
-        "unset",
-        "until",
-        "while",
-    ]
+    """
+        ! . : [ [[ { case cd command echo eval exec exit export false for if printf read set
+        source test time trap true type ulimit umask unset until while
+    """.split()
 )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping
@@ -26,6 +27,8 @@ STEERING = (
 )
 # A deny rule in the user's file must hold in a project that has rules of its own.
 _JOINED = {("permissions", "allow"), ("permissions", "deny"), ("env", "keep")}
+_COMMANDS = ("checks", "detect", "setup", "build", "run", "agents")
+_INVISIBLE = re.compile(r"[\u00a0\u200b\u202f\ufeff]|(?<!\\)\\u0000")
 _TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a number"} | {
     "bool": "true or false",
     "array": "a list",
@@ -95,6 +98,12 @@ def _merge(into: Table, table: Table, path: tuple[str, ...]) -> None:
 
 
 def _validated(table: Table, source: str) -> Config:
+    for key in _COMMANDS:
+        if found := _INVISIBLE.search(json.dumps(table.get(key), ensure_ascii=False, default=str)):
+            raise BadInput(
+                f"{source}: '{key}' holds the invisible character {found[0]!a}, which a shell "
+                "does not read as a space. Type the command again."
+            )
     try:
         return msgspec.convert(table, Config, dec_hook=lambda _, value: Seconds.parse(value))
     except msgspec.ValidationError as error:

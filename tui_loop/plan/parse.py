@@ -258,7 +258,12 @@ class _Scanner:
         self.plan.sections.append(section)
         self.stack.clear()
         self.sink = section.prose
-        lineage = section.lineage()
+        # Some plans list their `### Task N` headings straight after their success criteria.
+        lineage = [
+            each
+            for each in section.lineage()
+            if not (section.is_batch and each.title.casefold().endswith("criteria"))
+        ]
         self.doubtful = next(
             (
                 each.title
