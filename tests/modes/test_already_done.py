@@ -1,0 +1,41 @@
+from tests.support.verdicts import cast, prompts_of, roles, say
+
+CLAIM = "echo 'This is already implemented.'"
+YES = say(done=True, evidence="greet.py:1 greets")
+
+
+def plan(project, worker, confirm, checks="true"):
+    project.plan("- [ ] Greet")
+    cast(project, {"checks": [checks], "max_retries": 5}, worker=worker, confirm=confirm)
+    project.commit()
+
+
+def test_a_confirmed_claim_is_ticked_and_the_commit_and_summary_say_so(project):
+    plan(project, f"echo note > NOTES.md; {CLAIM}", YES)
+
+    result = project.run()
+
+    assert roles(project) == ["worker", "confirm"] and project.read("PLAN.md") == "- [x] Greet"
+    assert "read-only session confirmed: greet.py:1 greets" in project.git("log", "-1")
+    assert "1 was already done" in result.out.partition("Summary")[2]
+    assert project.events("check_ended")[0]["scope"] == "full"
+
+
+def test_any_other_claim_fails_and_the_retry_is_told_why(project):
+    confirm = f"""
+        case $TUI_LOOP_ATTEMPT in
+        1) {say(done=False, evidence="greet is a stub")};;
+        2) echo 'Yes, it is done.';;
+        3) echo hi > greet.py; {YES};;
+        *) {YES};;
+        esac
+    """
+    plan(project, CLAIM, confirm, checks="false")
+
+    result = project.run(code=1)
+
+    assert project.subjects == ["start"] and not project.has("greet.py")
+    assert "was already done" not in result.out
+    reasons = ("greet is a stub", "could not be confirmed", "only to read", "The check `false`")
+    for reason, prompt in zip(reasons, prompts_of(project, "worker")[1:], strict=True):
+        assert reason in prompt
