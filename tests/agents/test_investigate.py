@@ -39,7 +39,7 @@ def test_an_investigation_through_to_its_merge(project, model):
     assert exit_code(child) == 0
     assert project.read("app.py") == FIXED and project.read("PLAN.md") == THEIR_PLAN
     assert not project.dirty and not list(project.root.parent.glob("project-investigate-*"))
-    replays = [e["status"] for e in project.events("check_ended") if e["scope"] == "observation"]
+    replays = [e["status"] for e in project.events("check_ended") if e["scope"] == "observe"]
     assert replays == ["failed", "passed"]
     first, last = model.requests[0]["body"], model.requests[-1]["body"]
     assert "WebSearch" in [tool["name"] for tool in first["tools"]]

@@ -31,7 +31,7 @@ def prepare(project, allow=("Bash(python:*)", "Bash(sh:*)"), **steps):
     } | steps
     arms = (f"{word}*) {steps[word]} ;;" for word in sorted(steps, reverse=True))
     script = 'case "$TUI_LOOP_TASK" in\n' + "\n".join(arms) + "\nesac"
-    project.agent(script, permissions={"allow": list(allow)}, max_retries=2)
+    project.agent(script, permissions={"allow": list(allow)}, max_retries=1)
     if not project.has("app.py"):
         buggy.set_up(project)
     return project.root.with_name(f"project-{BRANCH}")
@@ -72,7 +72,7 @@ def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project)
     later = prompts_for(project, "Inspect")[0]
     assert "it blinks" in later and "Observed: CRASHED" in later
     assert "again.\n\n- The parser is sound" in later
-    replays = [e["status"] for e in project.events("check_ended") if e["scope"] == "observation"]
+    replays = [e["status"] for e in project.events("check_ended") if e["scope"] == "observe"]
     assert replays == ["failed", "failed", "passed"]
 
 

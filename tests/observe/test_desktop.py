@@ -104,6 +104,11 @@ async def test_a_click_that_brings_the_app_down_fails(project, mac, do):
     assert seen.headline == "CRASHED: Notes exited with code 9" and "dying" in seen.detail
 
 
+async def test_a_named_app_that_quits_at_once_is_not_up(do):
+    seen = await do("run_gui", "true | Notes")
+    assert seen.headline == "CRASHED: it ended, and left no Notes running"
+
+
 def test_appshot_on_macos(project, mac):
     project.run("appshot", "Notes", "a.png", "--launch", "--wait", "0.3", "--setup", "activate")
     assert project.read("a.png") == "-l42\n"

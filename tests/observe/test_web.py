@@ -43,7 +43,7 @@ def test_one_page_is_kept_across_actions_and_tasks(project, site):
 
     result = project.run(code=1)
 
-    seen = [e["output"] for e in project.events("check_ended") if e["scope"] == "observation"]
+    seen = [e["output"] for e in project.events("check_ended") if e["scope"] == "observe"]
     assert "titled 'Counter'\n0\n" in seen[0] and "Console" not in seen[0]
     assert "Console errors:\ncounted" in seen[1] and "counted" in project.prompts[0]
     assert "'Counter'\n1\n" in seen[2] and "counted" not in seen[2]

@@ -102,6 +102,10 @@ class MacOS:
             )
 
     async def is_frozen(self, app: str) -> bool:
+        # While macOS waits for a permission, no app seems to answer.
+        return await self._is_mute(app) and not await self._is_mute("Finder")
+
+    async def _is_mute(self, app: str) -> bool:
         try:
             await self._ask(app, _CONTROLS, "answer", app)
         except (Failed, Unavailable) as error:

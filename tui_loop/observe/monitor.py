@@ -57,10 +57,13 @@ class Watched:
 class Program:
     """A shell line that runs until `end` is awaited."""
 
-    def __init__(self, line: str, cwd: Path, env: Mapping[str, str]) -> None:
+    def __init__(self, line: str, cwd: Path, env: Mapping[str, str], name: str = "") -> None:
+        """`name` picks the app from among the processes that the line starts."""
         family.adopts_orphans()
         mark = family.new_mark("observed")
         self._env = env
+        self._name = name
+        self._older = set(psutil.pids()) if name else set()
         self._since = time.time()
         self._heard = time.monotonic()
         self._first, self._last = bytearray(), bytearray()
@@ -97,9 +100,15 @@ class Program:
         else:
             if self._detached is None:
                 self._detached = family.marked(lambda mark: mark == self._child.mark)
+                self._detached = self._detached or self._started_for_us()
             found = family.with_descendants(self._detached)
         self._pids |= {each.pid for each in found}
         return found
+
+    def _started_for_us(self) -> set[psutil.Process]:
+        """A desktop's launcher has the system start the app. That one we watch, but never end."""
+        newer = set(family.children(1)) - self._older if self._name else set()
+        return {each for each in family.identify(newer) if is_named(each, self._name)}
 
     async def end(self) -> None:
         try:
@@ -120,11 +129,8 @@ class Program:
                 return await self.hung(f"was still running after {duration(limit)}", running)
         return await self._exited()
 
-    async def stays_up(self, seconds: float, silence: float, name: str = "") -> Watched:
-        """For an app: it may be silent, but must neither die nor seize up.
-
-        `name` picks the app from among the processes that the line started.
-        """
+    async def stays_up(self, seconds: float, silence: float) -> Watched:
+        """For an app: it may be silent, but must neither die nor seize up."""
         began, vitals = time.monotonic(), Vitals()
         app: set[psutil.Process] = set()
         while time.monotonic() - began < seconds:
@@ -132,24 +138,26 @@ class Program:
                 await self._child.wait(_LOOK_EVERY)
             else:
                 await asyncio.sleep(_LOOK_EVERY)
-            if ending := await self.ending(name):
+            if ending := await self.ending():
+                if ending.ok and self._name:
+                    return self._watched("crashed", f"ended, and left no {self._name} running")
                 return ending
-            app = self._app(name)
+            app = self._app()
             vitals.take(app)
         symptom = vitals.symptom(min(silence, seconds / 2), self._heard)
         if symptom:
             return await self.hung(symptom, app)
         return self._watched("ok", f"is running after {duration(seconds)}")
 
-    def _app(self, name: str) -> set[psutil.Process]:
+    def _app(self) -> set[psutil.Process]:
         running = self.processes
-        return {each for each in running if is_named(each, name)} or running
+        return {each for each in running if is_named(each, self._name)} or running
 
-    async def ending(self, name: str = "") -> Watched | None:
+    async def ending(self) -> Watched | None:
         """How the app ended, if it has."""
         if not self._child.exit.done():
             return None
-        if self._child.exit.result() == 0 and self._app(name):
+        if self._child.exit.result() == 0 and self.processes:
             return None
         if self._child.exit.result() != 0 or not self._detached:
             return await self._exited()

@@ -44,7 +44,7 @@ class Probe:
         self._cwd = cwd
         self._env = env
         self._settings = settings
-        self._folder = folder
+        self.folder = folder
         self._tools = Tools(env, settings.limit)
         self._browser = Browser(self._tools, settings)
         self._apps: dict[Action, Program] = {}
@@ -70,12 +70,14 @@ class Probe:
             await asyncio.sleep(_AFTERMATH)
         return await self.casualty(seen) or seen
 
-    async def casualty(self, seen: Seen) -> Seen | None:
+    async def casualty(self, seen: Seen, *, may_have_quit: bool = False) -> Seen | None:
         """The failure of an app that was launched earlier, and has crashed since."""
         for launch, app in list(self._apps.items()):
-            if ending := await app.ending(launch.detail):
+            if ending := await app.ending():
                 del self._apps[launch]
-                if not ending.ok:
+                # An app that detached has no exit code, and the person may have closed it.
+                unexplained = ending.code is None and not ending.evidence
+                if not ending.ok and not (may_have_quit and unexplained):
                     name = launch.detail or f"`{launch.target}`"
                     detail = f"{seen}\n\n{ending.detail}".strip()
                     return Seen(False, f"CRASHED: {name} {ending.why}", detail)
@@ -109,16 +111,16 @@ class Probe:
     def _picture(self, action: Action) -> Path:
         if action.name == "screenshot":
             self._pictures += 1
-            self._folder.mkdir(parents=True, exist_ok=True)
-        return self._folder / f"{self._pictures:02}-{slug(action.target) or 'window'}.png"
+            self.folder.mkdir(parents=True, exist_ok=True)
+        return self.folder / f"{self._pictures:02}-{slug(action.target) or 'window'}.png"
 
     async def _launch(self, action: Action) -> Watched:
         """An app that is well stays up, for the actions that follow."""
         settings, name = self._settings, action.detail
         if earlier := self._apps.pop(action, None):
             await earlier.end()
-        app = self._apps[action] = Program(action.target, self._cwd, self._env)
-        watched = await app.stays_up(settings.watch, settings.silence, name)
+        app = self._apps[action] = Program(action.target, self._cwd, self._env, name)
+        watched = await app.stays_up(settings.watch, settings.silence)
         with suppress(Unavailable):
             if watched.ok and name and await desktop(self._tools).is_frozen(name):
                 watched = await app.hung("does not answer the desktop", app.processes)

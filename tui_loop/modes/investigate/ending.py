@@ -15,6 +15,7 @@ from tui_loop.modes.investigate.case import Case, branch_of
 from tui_loop.modes.investigate.findings import FOLDER
 from tui_loop.modes.investigate.sessions import NOTES
 from tui_loop.plan import select
+from tui_loop.plan.model import Task
 from tui_loop.repo import worktrees
 from tui_loop.repo.screening import without_litter
 from tui_loop.text import last_lines, listing, one_line, trim
@@ -26,12 +27,16 @@ def how_to_resume(description: str) -> str:
     return shlex.join(["tui-loop", "investigate", *filter(None, [description])])
 
 
-async def unresolved(space: Workspace, case: Case, why: Stop) -> Stop:
+def _remaining(space: Workspace) -> list[Task]:
+    """An observation that failed has still been made."""
     assert space.keeper is not None
     tasks = (task for task in space.keeper.plan.tasks if task.state != "done")
-    remaining = [t for t in tasks if t.state != "failed" or not select.observed(t)]
+    return [task for task in tasks if task.state != "failed" or not select.observed(task)]
+
+
+async def unresolved(space: Workspace, case: Case, why: Stop) -> Stop:
     learned = await _learned(space, case) or "Nothing yet."
-    left = "\n".join(f"{task.label} {one_line(task.title)}" for task in remaining)
+    left = "\n".join(f"{task.label} {one_line(task.title)}" for task in _remaining(space))
     for heading, text in (("Learned", learned), ("Remains", left or "To pass the replay")):
         body = "\n".join(f"  {line}" for line in text.splitlines())
         space.run.notice(f"{heading}:\n{body}", summary=True)
@@ -59,7 +64,10 @@ async def _learned(space: Workspace, case: Case) -> str:
 async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     run, branch = space.run, branch_of(case.description)
     await _spare_plan(space, their_plan)
-    run.notice(f"Cause: {case.cause}", summary=True)
+    if case.cause:
+        run.notice(f"Cause: {case.cause}", summary=True)
+    if skipped := [task.title for task in _remaining(space)]:
+        run.notice(f"These steps were skipped: {listing(skipped)}.", "warning", summary=True)
     title = f"Fix: {one_line(case.description or case.cause, 100)}"
     fate = await offer_merge(space, branch, title, await _learned(space, case))
     proven = "The reproduction failed before the fix, and passes after it."

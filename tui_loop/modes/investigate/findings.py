@@ -15,6 +15,7 @@ from tui_loop.observe.actions import Action
 FOLDER = ".investigation"
 PLAN = "PLAN.md"
 FINDINGS = "findings.json"
+PICTURES = "screenshots"
 PERSON = "user"
 
 Sentence = Annotated[str, Meta(max_length=1000)]

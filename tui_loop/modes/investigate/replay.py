@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tui_loop.engine.job import Attempt
 from tui_loop.engine.workspace import Workspace
-from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PLAN, Step
+from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, Step
 from tui_loop.modes.plan.observer import Observer
 from tui_loop.observe.probe import Seen
 from tui_loop.process.child import uninterrupted
@@ -35,7 +35,6 @@ async def replay(attempt: Attempt, steps: Sequence[Step], *, trusted: bool) -> S
             else:
                 why = "This is a step of the reproduction. If the bug shows, it failed"
                 seen = await observer.ask(attempt, step.args, why=why)
-                seen = await observer.probe.casualty(seen) or seen
             if seen.ok and action and step.expect not in seen.detail:
                 seen = replace(seen, ok=False, headline=f"It did not show '{step.expect}'")
             if not seen.ok:
@@ -79,7 +78,7 @@ def freeze(space: Workspace) -> None:
     """Keep the reproduction's own files as they are now, so that no session can soften them."""
     frozen = space.git.state_dir / _FROZEN
     shutil.rmtree(frozen, ignore_errors=True)
-    ours = shutil.ignore_patterns(PLAN, FINDINGS, "__pycache__")
+    ours = shutil.ignore_patterns(PLAN, FINDINGS, PICTURES, "__pycache__")
     shutil.copytree(space.project / FOLDER, frozen, symlinks=True, ignore=ours)
 
 

@@ -11,10 +11,10 @@ from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.investigate import playbook, replay
 from tui_loop.modes.investigate.case import Case
-from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, Step
+from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, Step
 from tui_loop.modes.investigate.sessions import Sessions, code_among
 from tui_loop.modes.plan.board import Display
-from tui_loop.modes.plan.observer import Refused
+from tui_loop.modes.plan.observer import Observer, Refused
 from tui_loop.modes.plan.runner import Failed, Runner
 from tui_loop.modes.plan.suite import full_suite
 from tui_loop.observe.probe import Seen
@@ -34,6 +34,8 @@ class Investigation(Runner):
         self._path = path
         self._sessions: Sessions | None = None
         space.earlier.extend(case.seen)
+        # Inside the worktree, sessions can look at them without asking.
+        Observer.of(space).probe.folder = space.project / FOLDER / PICTURES / space.run.record.id
 
     def save(self) -> None:
         self.case.seen = list(self.space.earlier)
@@ -72,7 +74,8 @@ class Investigation(Runner):
     async def replayed(self, steps: list[Step], trusted: bool, *, fixed: bool) -> Seen:
         """Replay as a job of its own, which passes if that goes as `fixed` leads one to expect."""
         results: list[Seen] = []
-        name = f"replay-{self.case.failed_rounds + 1}" if fixed else "replay-0"
+        label = f"R{self.case.failed_rounds + 1 if fixed else 0}"
+        name = f"replay-{label}"
 
         async def step(attempt: Attempt) -> Failure | None:
             try:
@@ -87,13 +90,13 @@ class Investigation(Runner):
             return Failure(seen.headline if fixed else "It passes", seen.detail, final=True)
 
         def show(state: ItemState) -> None:
-            self.run.emit(ItemsChanged((Item(name, title, "replay", state),)))
+            self.run.emit(ItemsChanged((Item(name, title, label, state),)))
 
         title = f"{_REPLAY} {'after' if fixed else 'before'} the fix"
         await self.run.between_jobs()
         show("open")
         job = Job(
-            space=self.space, item=name, label="replay", title=title, steps=[step], kind="replay"
+            space=self.space, item=name, label=label, title=title, steps=[step], kind="replay"
         )
         outcome = await converge(job)
         show("done" if outcome.passed else "failed")

@@ -28,7 +28,6 @@ async def observe(space: Workspace, keeper: Keeper, task: Task, name: str) -> Ou
             seen = await _act(observer, attempt, task)
         else:
             seen = await observer.ask(attempt, task.title, task.body)
-            seen = await observer.probe.casualty(seen) or seen
         results.append(seen)
         return None if seen.ok else Failure(seen.headline, seen.detail, final=True)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from tui_loop.engine import steps
@@ -31,7 +32,7 @@ _OPTIONS = (
     Option("failed", "It failed", "n", "What went wrong?"),
 )
 _GOES_ON = "What you observe goes to the tasks after it."
-_SCOPE = "observation"
+_SCOPE = "observe"
 
 
 class Refused(Exception):
@@ -79,7 +80,8 @@ class Observer:
             label=job.label,
         )
         failed = answer.option == "failed"
-        return Seen(not failed, "The person says that it failed" if failed else "", answer.text)
+        seen = Seen(not failed, "The person says that it failed" if failed else "", answer.text)
+        return await self.probe.casualty(seen, may_have_quit=True) or seen
 
     async def act(self, attempt: Attempt, action: Action, *, gated: bool) -> Seen:
         """`gated` is for an action that a session wrote."""
@@ -97,13 +99,14 @@ class Observer:
             took = time.monotonic() - began
             if seen is None:
                 run.emit(CheckEnded(item, name, name, _SCOPE, "stopped", took, lack))
-            elif seen.ok:
-                run.emit(CheckEnded(item, name, name, _SCOPE, "passed", took, str(seen)))
             else:
-                run.emit(CheckEnded(item, name, name, _SCOPE, "failed", took, str(seen)))
+                status: Literal["passed", "failed"] = "passed" if seen.ok else "failed"
+                run.emit(CheckEnded(item, name, name, _SCOPE, status, took, str(seen)))
         if seen is None:
             run.notice(f"{lack}, so this goes to you.", "warning", item=item)
             return await self.ask(attempt, action.in_words, why=lack)
+        if seen.ok:
+            run.notice(seen.headline, item=item)
         return seen
 
     async def _pass_gate(self, attempt: Attempt, action: Action) -> None:
