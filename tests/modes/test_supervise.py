@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from tests.support import bot_api
 from tests.support.live import open_run, until
 from tests.support.project import Result, wait_for
 from tests.support.roles import (
@@ -149,6 +150,15 @@ def test_a_kill_just_after_the_commit_does_not_commit_twice(project, command):
     command("--resume")
     assert commits_of(project) == ["Cycle 1: Say hello"] and not project.kept
     assert "Committed as" in roles.prompts("planner")[1]
+
+
+def test_unfinished_work_cannot_take_a_detected_check_away(project, command):
+    project.write("Makefile", "test:\n\t@test ! -e a.txt\n")
+    project.tool("make", "test ! -e a.txt")
+    turn = {"write": {"Makefile": "", "a.txt": ""}, "answer": report()}
+    Roles(project, [instruct("Greet"), *[finish()] * 3], [turn], checks=None, guard_tests="off")
+    command("Greet", "--max-tasks", "1", code=4)
+    assert "The check `make test`" in command("--resume", code=4).out
 
 
 def test_a_script_can_approve_answer_follow_up_and_merge(project, command):
@@ -301,6 +311,24 @@ async def test_the_person_rejects_edits_writes_and_changes_the_mode(project):
     assert "too loud" in told[1] and "softly" in told[2] and "no singing" in told[3]
     assert "Anything left?" in told[5]
     assert "softly" in roles.prompts("executor")[0] and "sing" not in roles.prompts("executor")[1]
+
+
+@pytest.fixture
+def bot(project):
+    yield from bot_api.serving(project)
+
+
+def test_a_task_is_supervised_from_telegram(project, bot):
+    Roles(project, [instruct("Say hello"), instruct("Wave"), finish()], [writes("a"), writes("b")])
+    running = project.start("supervise", "Greet", "--approval", "review")
+    bot.tap(bot.question("Say hello"), "Edit")
+    editing = bot.said("The instruction")
+    bot.write("Say hi", reply_to=editing)
+    bot.question("Wave")
+    bot.write("/mode auto")
+    bot.tap(bot.question("What should become"), "Merge into main")
+    assert project.finish(running).code == 0
+    assert project.subjects[1:] == ["Cycle 1: Say hi", "Cycle 2: Wave"]
 
 
 async def test_plan_first_refuses_work_until_a_plan_is_approved(project):

@@ -23,6 +23,7 @@ class Desk:
         return self.task.entries[-1]
 
     def save(self) -> None:
+        self.task.checks = self.space.checks.fixed
         self.task.save(self.run.git.state_dir)
 
     def move(self, step: Step, news: str = "") -> None:

@@ -77,6 +77,8 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
     # Unfinished work may have broken the setup: then it is for the next cycle to mend.
     if space.tree.base is None:
         await space.checks.prepare()
+    elif run.config.checks is None:
+        space.checks.fixed = task.checks | space.checks.fixed
     task.messages += run.take_messages()
     return Desk(run, task, space)
 

@@ -93,6 +93,7 @@ class Task(Struct):
     news: list[str] = []  # for the Planner's next turn
     messages: list[str] = []  # from the person, and not yet among the news
     accounts: dict[str, str] = {}  # pinned, by agent
+    checks: dict[str, str] = {}  # as of the last commit; unfinished work cannot take one away
     plan_approved: bool = False
     follow_up: bool = False  # reopened, and no instruction has been approved since
     refusals: int = 0  # answers of the Planner in a row that led to nothing
