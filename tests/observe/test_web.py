@@ -55,13 +55,15 @@ def test_one_page_is_kept_across_actions_and_tasks(project, site):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
 async def test_pages_that_fail(project, site):
-    probe = Probe(project.root, project.env, Observe(), project.outside)
+    probe = Probe(project.root, project.env, Observe(limit=5), project.outside)
     try:
         assert "No page is open" in (await probe.do(Action("page_text", ""))).headline
         gone = await probe.do(Action("navigate", f"{site}/gone"))
         assert not gone.ok and "HTTP 404" in gone.headline
         absent = await probe.do(Action("navigate", (project.root / "absent.html").as_uri()))
         assert not absent.ok and "ERR_FILE_NOT_FOUND" in absent.headline
+        assert (await probe.do(Action("navigate", site))).ok
+        assert "No button" in (await probe.do(Action("click_button", "page", "Nil"))).headline
     finally:
         await probe.close()
 

@@ -13,7 +13,7 @@ from tui_loop.config.observe import Observe
 from tui_loop.observe.actions import Action
 from tui_loop.observe.tools import Failed, Tools, Unavailable
 from tui_loop.process import family
-from tui_loop.text import clean, head, one_line
+from tui_loop.text import clean, duration, head, one_line
 
 if TYPE_CHECKING:
     from playwright.async_api import ConsoleMessage, Page
@@ -48,6 +48,7 @@ class Browser:
         """What happened, and the details. The page's errors since the last action are told."""
         try:
             from playwright.async_api import Error
+            from playwright.async_api import TimeoutError as TookTooLong
         except ImportError:
             raise Unavailable("Web actions need Playwright: pip install 'tui-loop[web]'") from None
         url = action.target if action.name in ("navigate", "page_text") else ""
@@ -58,14 +59,13 @@ class Browser:
             page = self._page or await self._start()
             async with asyncio.timeout(self._settings.limit + 5):
                 said, text = await self._act(page, action, url, picture)
-        except TimeoutError:
-            problem = "HUNG: the page does not answer"
-            await self.close()
+        except (TimeoutError, TookTooLong):
+            problem = await self._why_so_long(action)
         except (Error, Failed) as error:
             problem = one_line(str(error).partition("\n")[0], 300)
             text = error.detail if isinstance(error, Failed) else ""
-            if not isinstance(error, Failed) and "net::" not in problem and url:
-                await self.close()  # a page that is stuck would fail every later action too
+            if "crashed" in problem or "has been closed" in problem:
+                await self.close()
         if self._uncaught and not problem:
             first = self._uncaught[0].partition("\n")[0]
             problem = f"The page threw an uncaught error: {one_line(first, 200)}"
@@ -76,6 +76,15 @@ class Browser:
         if problem:
             raise Failed(problem, detail.strip())
         return said, detail.strip()
+
+    async def _why_so_long(self, action: Action) -> str:
+        limit = duration(self._settings.limit)
+        with suppress(Exception):
+            if self._page and action.name == "click_button":
+                await asyncio.wait_for(self._page.evaluate("1"), _SETTLE_MS / 1000)
+                return f"No button '{action.detail}' could be clicked within {limit}"
+        await self.close()  # a page that is stuck would fail every later action too
+        return f"HUNG: the page did not answer within {limit}"
 
     async def _act(self, page: Page, action: Action, url: str, picture: Path) -> tuple[str, str]:
         from playwright.async_api import Error
