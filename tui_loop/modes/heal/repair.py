@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 
 from tui_loop.checks.detect import detect
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.engine.preparation import check_agents, own_checkout
-from tui_loop.engine.run import Run
+from tui_loop.engine.run import Mode, Run
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.files import read_text, write_atomic
@@ -50,9 +50,7 @@ async def repair(runner: Runner) -> str | None:
     return _last_word(runner, crashes)
 
 
-async def without_a_plan(
-    run: Run, file: PlanFile, run_plan: Callable[[Run, PlanFile], Awaitable[str]]
-) -> str:
+async def without_a_plan(run: Run, file: PlanFile, run_plan: Mode) -> str:
     """Offer the crashes of a project that has no tasks. Their tasks then make its plan."""
     if not (crashes := await offer(run, None)):
         raise Paused(f"Nothing was run: {file.path.name} is missing or has no tasks.")
@@ -66,7 +64,7 @@ async def without_a_plan(
     await _add_tasks(await own_checkout(run), crashes, None, edit)
     if not any(crash.repairing for crash in crashes):
         raise Stop(_UNDIAGNOSED)
-    return await run_plan(run, file)
+    return await run_plan(run)
 
 
 async def _add_tasks(space: Workspace, crashes: list[Crash], plan: Plan | None, edit: Edit) -> None:
