@@ -62,7 +62,8 @@ def uses_of_the_block(data: bytes, path: str) -> list[str]:
 
 
 def _with(source: str, block: str, path: str) -> str:
-    return (swift if path.endswith(".swift") else python).with_block(source, block, path)
+    with_block = swift.with_block if path.endswith(".swift") else python.with_block
+    return with_block(source, block, path)
 
 
 def _without(source: str, path: str) -> str:

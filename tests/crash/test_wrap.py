@@ -1,0 +1,128 @@
+"""Where the block goes, and the `wrap` command."""
+
+import ast
+
+import pytest
+import tree_sitter
+import tree_sitter_swift
+
+from tui_loop.crash import entry, markers, swift, wrap
+from tui_loop.errors import BadInput
+
+MCLOOPS = "# mcloop:wrap:begin\nclass _McloopState:\n    pass\n# mcloop:wrap:end\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        b"",
+        b"print(1)",
+        b"# About f.\n@staticmethod\ndef f():\n    pass\n",
+        b"#!/usr/bin/env python\n# coding: latin-1\nprint('\xe9')\n",
+        b'\xef\xbb\xbf"""Doc."""\r\nprint(1)\r\n',
+        b"# Licence\n\n('Doc' 'string')\n# why\nfrom __future__ import (\n  annotations,\n)\nx = 1\n",
+        b'"""Doc."""; from __future__ import annotations\nx = 1\n',
+        b'"not a docstring".split()\n',
+    ],
+)
+def test_python_keeps_its_opening_and_comes_back_byte_for_byte(source):
+    wrapped = wrap.wrapped(source, "main.py")
+    compile(wrapped, "main.py", "exec")
+    assert ast.get_docstring(ast.parse(wrapped)) == ast.get_docstring(ast.parse(source))
+    assert wrapped.startswith(b"#!") == source.startswith(b"#!")
+    assert (b"\r\n" in source) == (wrapped.count(b"\n") == wrapped.count(b"\r\n"))
+    assert wrap.wrapped(wrapped, "main.py") == wrapped
+    assert wrap.unwrapped(wrapped, "main.py") == source
+
+
+SWIFT = {
+    "init": "import SwiftUI\n\n@main\nstruct A: App {\n    init() {\n        load()\n    }\n}\n",
+    "none": "@main\nstruct A: App {\n    struct B { init() {} }\n    // init() {\n}\n",
+    "static": '@main enum A {\n  static func main() async throws { print("{") }\n}\n',
+    "delegate": "import Cocoa\n@main\nfinal class A: NSObject, NSApplicationDelegate {\n}\n",
+    "command": "@main\nstruct A: ParsableCommand {\n    mutating func run() throws {\n    }\n}\n",
+    "main": 'import Foundation\nprint("@main struct A {")\n',
+}
+
+
+@pytest.mark.parametrize("name", SWIFT)
+def test_swift_parses_and_installs_its_handlers(name):
+    source, path = SWIFT[name].encode(), f"Sources/A/{name}.swift"
+    wrapped = wrap.wrapped(source, path)
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_swift.language()))
+    assert not parser.parse(wrapped).root_node.has_error
+    assert parser.parse(
+        wrapped.replace(b"func install() {", b"func install( {")
+    ).root_node.has_error
+    own = markers.without_blocks(wrapped.decode(), path)
+    assert own.count(swift.CALL) == 1 and ("B { init() {} }" in own) == (name == "none")
+    assert wrap.wrapped(wrapped, path) == wrapped and wrap.unwrapped(wrapped, path) == source
+    block = markers.block_in(wrapped.decode())
+    assert wrap.restored(source + b"\n" + block.encode(), path, block) == wrapped
+
+
+@pytest.mark.parametrize(
+    "strip",
+    [
+        lambda line, inside: not inside,
+        lambda line, inside: "wrap:end" not in line,
+        lambda line, inside: ":wrap:" not in line,
+        lambda line, inside: not line.lstrip().startswith("#"),
+        lambda line, inside: not inside or ":wrap:" in line,
+    ],
+)
+def test_a_stripped_block_is_put_back_once(strip):
+    wrapped = wrap.wrapped(b"print(1)\n", "main.py").decode()
+    lines = markers.lines_of(wrapped)
+    left = [line for n, line in enumerate(lines) if strip(line, n < markers.span(lines).stop)]
+    restored = wrap.restored("".join(left).encode(), "main.py", markers.block_in(wrapped))
+    assert restored.decode().split() == wrapped.split()
+
+
+def test_half_a_marker_is_refused():
+    with pytest.raises(BadInput, match="without its other half"):
+        wrap.wrapped(b"# mcloop:wrap:begin\nprint('mine')\n", "main.py")
+
+
+GUARDED = "if __name__ == '__main__':\n    pass\n"
+SCRIPT = "[project.scripts]\napp = 'app.cli:main'"
+
+
+@pytest.mark.parametrize(
+    ("files", "run", "expected"),
+    [
+        ({"main.py": "1", "app/__main__.py": "1"}, None, ["app/__main__.py"]),
+        ({"main.py": "1", "app/main.py": "1", "app/__main__.py": ""}, None, ["main.py"]),
+        ({"main.py": "1", "web.py": "1"}, "uv run ./web.py --port 1", ["web.py"]),
+        ({"main.py": "1", "src/a/__main__.py": "1"}, "python -m a", ["src/a/__main__.py"]),
+        ({"pyproject.toml": SCRIPT, "src/app/cli.py": "1"}, None, ["src/app/cli.py"]),
+        ({"a.py": GUARDED, "b.py": GUARDED, "c.py": "1"}, None, ["a.py", "b.py"]),
+        ({".venv/main.py": "1", "tests/main.py": "1", "scripts/x.py": GUARDED}, None, []),
+        ({"Sources/A/A.swift": SWIFT["init"], "x.py": GUARDED}, None, ["Sources/A/A.swift"]),
+    ],
+)
+def test_the_entry_point(project, files, run, expected):
+    for name, text in files.items():
+        project.write(name, text)
+    assert entry.candidates(project.root, entry.sources(project.root), run) == expected
+
+
+def test_the_command_wraps_once_replaces_mcloops_block_and_removes(project):
+    project.write("main.py", f"{MCLOOPS}\nprint('hi')\n")
+    assert "Would wrap main.py" in project.run("wrap", "--dry-run").out
+    assert MCLOOPS in project.read("main.py")
+    assert "Wrapped main.py" in project.run("wrap").out
+    assert "mcloop:wrap" not in project.read("main.py")
+    assert project.run("wrap", "--json").json()["changed"] == []
+
+    user = project.write("views.py", "from main import _McloopState\n")
+    assert "views.py: from main" in project.run("wrap", "--remove", code=2).err
+    user.unlink()
+    project.run("wrap", "--remove")
+    assert project.read("main.py") == "print('hi')\n" and not project.has(".git")
+
+
+def test_the_command_says_what_it_cannot_wrap(project):
+    project.write("main.go", "package main")
+    assert "tui-loop wrap FILE" in project.run("wrap", code=2).err
+    assert "neither Python nor Swift" in project.run("wrap", "main.go", code=2).err
