@@ -83,6 +83,7 @@ EVERY_WAY = """
     thread.start()
     thread.join()
     loop = asyncio.new_event_loop()
+    logging.getLogger("asyncio").disabled = True
     loop.create_task(task())
     loop.call_soon(fail, IndexError)
     loop.run_until_complete(asyncio.sleep(0.01))
@@ -265,3 +266,11 @@ def test_it_passes_the_projects_linter(project, command):
     ruff = [sys.executable, "-m", "ruff", *command.split(), "--isolated", "--no-cache", "."]
     done = subprocess.run(ruff, cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_it_passes_strict_type_checking(project):
+    pytest.importorskip("mypy", reason="mypy comes with the lint extra")
+    App(project, "_TuiLoopState.register(dict)\n_TuiLoopState.record_action('start')\n")
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", "main.py"]
+    done = subprocess.run(mypy, cwd=project.root, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

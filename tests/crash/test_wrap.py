@@ -66,9 +66,9 @@ def test_swift_parses_and_installs_its_handlers(name):
     [
         lambda line, inside: not inside,
         lambda line, inside: "wrap:end" not in line,
-        lambda line, inside: ":wrap:" not in line,
+        lambda line, inside: not markers.kind_of(line),
         lambda line, inside: not line.lstrip().startswith("#"),
-        lambda line, inside: not inside or ":wrap:" in line,
+        lambda line, inside: not inside or markers.kind_of(line),
     ],
 )
 def test_a_stripped_block_is_put_back_once(strip):

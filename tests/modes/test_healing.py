@@ -155,6 +155,7 @@ def test_an_app_built_from_nothing_is_wrapped_and_stays_wrapped(project):
     assert project.git("show", "HEAD~:main.py").endswith('wrap:end\n\nprint("new")')
 
     project.run("wrap", "--remove")
+    project.configure(checks=["true"])
     project.run()
     assert project.read("app/__main__.py") == 'print("new")\n'
 

@@ -61,6 +61,8 @@ def cut(lines: list[str], block: slice) -> list[str]:
 def without_remains(source: str, block: str) -> str:
     """Take out what is left of a block that has lost a marker, or all its comments."""
     lines, own = lines_of(source), [line.strip() for line in lines_of(block)]
+    if emptied := span(lines):
+        lines = cut(lines, emptied)
     code = [line for line in own if line and not line.startswith(("#", "//"))]
     bare = [line.strip() for line in lines]
     # The block's longest line says that it is there; it reaches as far as its lines do.

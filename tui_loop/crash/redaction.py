@@ -11,9 +11,9 @@ import re
 HIDDEN = "<redacted>"
 
 NAME = (
-    r"(?:passw(?:or)?d|passphrase|secret|token|cookie",
-    r"|credential|authorization|(?<![a-z])(?:auth|pwd|dsn)",
-    r"|(?:api|access|private|secret|signing)[_-]?key)",
+    r"(?:(?:passw(?:or)?d|passphrase|secret)[a-z]{0,20}|token",
+    r"|cookie|credential|authorization|(?<![a-z])(?:auth|pwd|dsn)",
+    r"|(?:api|access|private|signing|encryption|master)[_-]?key)",
     r"s?(?:_\w{1,40})?(?![a-z])",
 )
 # What follows a NAME: group 1 stays, and the value goes.

@@ -40,8 +40,7 @@ def restored(data: bytes, path: str, block: str) -> bytes:
 
     def restore(source: str) -> str:
         if not has_block(source):
-            source = markers.without_remains(source, block)
-            return _with(markers.without_blocks(source, path), block, path)
+            return _with(markers.without_remains(source, block), block, path)
         lost_call = path.endswith(".swift") and "_TuiLoopState" in block
         return swift.with_call(source, path) if lost_call else source
 

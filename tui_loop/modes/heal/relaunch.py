@@ -22,38 +22,38 @@ from tui_loop.observe.monitor import Watched, run_app
 from tui_loop.text import trim
 
 _NOT_STARTED = (126, 127)
-_TRACEBACK = re.compile(
-    r"^(Traceback \(most recent call last\)|\w*(Syntax|Indentation)Error)", re.M
-)
-_WANTED_INPUT = "EOFError: EOF when reading a line"
+_CANNOT_TELL = re.compile(r"EOFError: EOF when reading a line|python[\d.]*: (can't open|No module)")
+_TRACEBACK = re.compile(r"^(Traceback \(most recent call|\w*(Syntax|Indentation)Error)", re.M)
+_ENVIRONMENT = {"TUI_LOOP_CAPTURE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
 
 @dataclass(frozen=True, slots=True)
 class Relaunch:
-    line: str
     watched: Watched
     seen: list[Crash]  # what the app captured meanwhile
+    replays_input: bool
 
     @property
     def could_not_tell(self) -> bool:
         """It did not start, or it wanted a person to type."""
-        return self.watched.code in _NOT_STARTED or _WANTED_INPUT in self.watched.output
+        return self.watched.code in _NOT_STARTED or bool(_CANNOT_TELL.search(self.watched.output))
 
-    def recurrence(self, crash: Crash, others: list[Crash]) -> str | None:
-        """Why the repair is not confirmed. That another known crash is left says nothing of it."""
+    @property
+    def went_well(self) -> bool:
+        """Turning a crash on bad input into an error message is a repair, whatever the code."""
+        watched = self.watched
+        refused = self.replays_input and 0 < (watched.code or 0) < min(_NOT_STARTED)
+        return (watched.ok or refused) and not (self.seen or _TRACEBACK.search(watched.output))
+
+    def recurrence(self, crash: Crash, known: list[Crash]) -> str | None:
+        """Why the repair has failed. Another crash that was known is held against that one."""
         if any(each.id == crash.id for each in self.seen):
             return "it happened again"
-        known = {each.id for each in others}
-        if new := next((each for each in self.seen if each.id not in known), None):
-            return f"the app now fails with {new.summary}"
-        watched = self.watched
-        if self.seen:
+        if new := [each for each in self.seen if each.id not in {other.id for other in known}]:
+            return f"the app now fails with {new[0].summary}"
+        if self.seen or self.went_well:
             return None
-        # Turning a crash on bad input into an error message is a repair, whatever the exit code.
-        refused = crash.argv[1:] and 0 < (watched.code or 0) < 126
-        if (watched.ok or refused) and not _TRACEBACK.search(watched.output):
-            return None
-        return "the app printed a traceback" if watched.ok else f"the app {watched.why}"
+        return "the app printed a traceback" if self.watched.ok else f"the app {self.watched.why}"
 
 
 def command_for(run: Run, crash: Crash) -> str | None:
@@ -104,22 +104,24 @@ def _python_launcher(project: Path, cwd: Path, run: str | None) -> str | None:
     return f"{moved}{path}{python} -m {shlex.quote(module.removesuffix('.__main__'))}"
 
 
-async def relaunch(space: Workspace, line: str) -> Relaunch:
+async def relaunch(space: Workspace, crash: Crash, line: str) -> Relaunch:
     run, began = space.run, time.monotonic()
-    before = {crash.id: crash.count for crash in captured.load(space.project)}
+    before = {each.id: each.count for each in captured.load(space.project)}
     run.emit(StateChanged("checking"))
     run.emit(CheckStarted("", line, line, "relaunch"))
     status: Literal["passed", "failed", "stopped"] = "stopped"
     output = ""
     try:
-        env = space.checks.env | {"TUI_LOOP_CAPTURE": "1"}
+        env = space.checks.env | _ENVIRONMENT
         watched = await run_app(line, space.project, env, run.config.observe)
         seen = [c for c in captured.load(space.project) if c.count > before.get(c.id, 0)]
         # The app has no keyboard here, and that is no crash of its own.
         ours = [c for c in seen if c.exception_type == "EOFError" and c.id not in before]
-        captured.forget(space.project, [crash.id for crash in ours])
-        status = "passed" if watched.ok and not seen else "failed"
+        captured.forget(space.project, [each.id for each in ours])
+        replays = bool(crash.argv[1:]) and line.endswith(shlex.join(crash.argv[1:]))
+        result = Relaunch(watched, [each for each in seen if each not in ours], replays)
+        status = "passed" if result.went_well and not result.could_not_tell else "failed"
         output = trim(f"{watched.detail}\nIt {watched.why}.".strip(), 4000)
     finally:
         run.emit(CheckEnded("", line, line, "relaunch", status, time.monotonic() - began, output))
-    return Relaunch(line, watched, [crash for crash in seen if crash not in ours])
+    return result

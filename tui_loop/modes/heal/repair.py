@@ -22,7 +22,7 @@ from tui_loop.modes.plan.suite import full_suite
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
-from tui_loop.text import last_lines, listing
+from tui_loop.text import last_lines, listing, one_line
 
 _UNDIAGNOSED = "No session gave a diagnosis, so nothing was changed. The next run asks again."
 
@@ -86,18 +86,18 @@ async def _confirm(runner: Runner, crashes: list[Crash]) -> None:
             continue
         line = command_for(run, crash)
         if line and line not in launches:
-            launches[line] = await relaunch(space, line)
+            launches[line] = await relaunch(space, crash, line)
         if line and not launches[line].could_not_tell:
             problem = launches[line].recurrence(crash, crashes)
-            how = f"It did not recur with `{line}`, which {launches[line].watched.why}"
+            how = f"did not recur with `{one_line(line, 200)}`, which {launches[line].watched.why}"
         else:
-            problem, how = await _ask_the_person(run, crash, line), "The person says so"
+            problem, how = await _ask_the_person(run, crash, line), "is gone, the person says"
         if problem is None:
             captured.forget(space.project, [crash.id])
             # An earlier repair that failed is no longer work that is left to do.
             earlier = [t for t in tasks_for(keeper.current(), crash) if t.state == "failed"]
             keeper.file.set_state(earlier, "done")
-            run.notice(f"Crash {crash.id} is fixed. {how}.", summary=True)
+            run.notice(f"Crash {crash.id} {how}.", summary=True)
             continue
         crash.fix_attempts += 1
         captured.mark(space.project, crash.id, repairing=False, fix_attempts=crash.fix_attempts)
