@@ -20,7 +20,7 @@ MCLOOPS = "# mcloop:wrap:begin\nclass _McloopState:\n    pass\n# mcloop:wrap:end
         b"# About f.\n@staticmethod\ndef f():\n    pass\n",
         b"#!/usr/bin/env python\n# coding: latin-1\nprint('\xe9')\n",
         b'\xef\xbb\xbf"""Doc."""\r\nprint(1)\r\n',
-        b"# Licence\n\n('Doc' 'string')\n# why\nfrom __future__ import (\n  annotations,\n)\nx = 1\n",
+        b"# MIT\n\n('Doc' 'string')\n# why\nfrom __future__ import (\n  annotations,\n)\nx = 1\n",
         b'"""Doc."""; from __future__ import annotations\nx = 1\n',
         b'"not a docstring".split()\n',
     ],
