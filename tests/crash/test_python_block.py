@@ -112,8 +112,9 @@ def test_threads_asyncio_logging_and_signals(project, python):
 
 def test_a_real_segfault_still_kills_and_is_reported(project):
     app = App(project, "import ctypes\ndef peek():\n    ctypes.string_at(0)\npeek()\n")
-    assert app.run() == -signal.SIGSEGV
+    assert app.run("-x", "--token=private") == -signal.SIGSEGV
     [error] = app.errors
+    assert error["argv"][1:] == ["-x", "--token=<redacted>"]
     assert (error["signal"], error["source_file"], error["function"]) == (11, "main.py", "peek")
     assert "Crash captured: SIGSEGV in main.py" in app.err
 
