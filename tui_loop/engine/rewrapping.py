@@ -33,8 +33,6 @@ async def put_markers_back(this: Attempt) -> Failure | None:
     this.changes = await space.tree.changes(await space.tree.status())
     if has_work(this):
         return None
-    if job.if_unchanged:
-        return await job.if_unchanged(this)
     return Failure("The session only took out the crash reporting", advice=_ADVICE)
 
 
