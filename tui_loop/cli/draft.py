@@ -36,9 +36,9 @@ def main(args: argparse.Namespace) -> int:
     file = PlanFile(context.plan_path, context.config.plan)
     if os.path.lexists(file.path):
         require_open_end(file)
-    goal = _goal(args.goal if isinstance(args.goal, str) else " ".join(args.goal))
+    goal = _goal(" ".join(args.goal))
     editor = None if context.wants_screen else _edit
-    mode = Drafting(file, goal, getattr(args, "yes", False), args.dry_run, editor)
+    mode = Drafting(file, goal, args.yes, args.dry_run, editor)
     return propose(context, "draft", f"Draft: {one_line(goal, 60)}" if goal else "Draft", mode)
 
 

@@ -17,8 +17,7 @@ from tui_loop.modes.proposal import Proposed
 from tui_loop.repo.git import Git
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.tally import Line
-
-_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+from tui_loop.ui.terminal import DIFF_STYLES
 
 
 def add_yes(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +32,7 @@ def propose(context: Context, name: str, title: str, mode: Mode) -> int:
             f"{context.project} is not a git repository, and --dry-run does not make one. Run "
             "'git init' first."
         )
-    unasked = args.dry_run or getattr(args, "yes", False)
+    unasked = args.dry_run or args.yes
     args.no_tui = args.no_tui or unasked  # a screen would close before the edit could be read
 
     async def printing(run: Run) -> str:
@@ -41,7 +40,7 @@ def propose(context: Context, name: str, title: str, mode: Mode) -> int:
             if isinstance(event, Proposed) and (unasked or not os.isatty(0)):
                 out = Printer(sys.stdout)
                 for line in event.diff.split("\n"):
-                    out(Line(line, _STYLES.get(line[:1], "")))
+                    out(Line(line, DIFF_STYLES.get(line[:1], "")))
 
         if not args.json and not context.wants_screen:
             run.subscribe(hear)
