@@ -66,6 +66,9 @@ class Browser:
             text = error.detail if isinstance(error, Failed) else ""
             if "crashed" in problem or "has been closed" in problem:
                 await self.close()
+            elif "net::" in problem and self._page:
+                with suppress(Error):  # Chromium's error page would cut the next load short
+                    await self._page.wait_for_url("chrome-error://*/", timeout=_SETTLE_MS)
         if self._uncaught and not problem:
             first = self._uncaught[0].partition("\n")[0]
             problem = f"The page threw an uncaught error: {one_line(first, 200)}"
