@@ -83,6 +83,13 @@ def test_a_session_cannot_remove_a_detected_check(project):
     assert project.subjects == ["start"]
 
 
+def test_a_check_that_the_next_run_would_lose_is_named(project):
+    project.write("strict.cfg", "")
+    rules = [{"marker": "strict.cfg", "commands": ["true"]}]
+    start(project, "rm strict.cfg", "- [ ] one", checks=None, detect=rules)
+    assert "`true` is no longer detected" in project.run().out.partition("Summary")[2]
+
+
 @pytest.mark.parametrize(
     "cheat",
     [

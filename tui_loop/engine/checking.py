@@ -59,7 +59,13 @@ class Checks:
 
     def adopt(self) -> None:
         """After a commit, the checks that it brought are fixed too."""
-        self.fixed = self._current()
+        if self._run.config.checks is not None:
+            return
+        found = detect(self._project, self._run.config).checks
+        for line in (line for name, line in self.fixed.items() if name not in found):
+            text = f"`{line}` is no longer detected. This run keeps it; the next one will not."
+            self._run.notice(text, "warning", summary=True, once=True)
+        self.fixed = self.fixed | found
 
     async def prepare(self) -> None:
         """Before the first session: install the tools, and see that every check can start."""

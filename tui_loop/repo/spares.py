@@ -13,8 +13,10 @@ from contextlib import suppress
 from hashlib import blake2s
 from pathlib import Path
 
-# A larger file gets a hard link, which undoes a deletion or a replacement but not an edit in place.
+# Beyond these a file gets a hard link, which undoes a deletion or a replacement but not an edit
+# in place.
 COPIED_UP_TO = 256 * 1024 * 1024
+COPIED_IN_ALL = 2048 * 1024 * 1024
 
 
 def signature(path: str | Path) -> str:
@@ -24,6 +26,10 @@ def signature(path: str | Path) -> str:
     except OSError:
         return ""
     return f"{info.st_size}-{info.st_mtime_ns}-{info.st_ino}-{info.st_mode:o}"
+
+
+def _size(version: str) -> int:
+    return int(version.partition("-")[0] or 0)
 
 
 class Spares:
@@ -47,13 +53,17 @@ class Spares:
         present = set(os.listdir(self._folder))
         for name in present - wanted.keys():
             os.unlink(self._folder / name)
-        for name in wanted.keys() - present:
-            with suppress(FileNotFoundError, PermissionError, shutil.SpecialFileError):
-                self._copy(self._root / wanted[name], self._folder / name)
+        room = COPIED_IN_ALL
+        for size, name in sorted((_size(files[path]), name) for name, path in wanted.items()):
+            room -= size
+            if name not in present:
+                fits = size <= COPIED_UP_TO and room >= 0
+                with suppress(FileNotFoundError, PermissionError, shutil.SpecialFileError):
+                    self._copy(self._root / wanted[name], self._folder / name, fits)
         self._held = dict(files)
 
-    def _copy(self, source: Path, spare: Path) -> None:
-        if source.lstat().st_size > COPIED_UP_TO:
+    def _copy(self, source: Path, spare: Path, fits: bool) -> None:
+        if not fits:
             with suppress(OSError):
                 os.link(source, spare)
         elif not source.is_dir() or source.is_symlink():
