@@ -90,7 +90,8 @@ class Decoder:
 
     def __init__(self) -> None:
         self.session: str | None = None
-        self.message = ""  # the agent's last words
+        self._said: list[str] = []  # in lines, since joining at each one is slow under a flood
+        self._said_size = 0
         self.structured: Any = None
         self.usage = Usage()
         self.totals = Usage()  # the part of `usage` that also counts a resumed session's past
@@ -101,10 +102,22 @@ class Decoder:
         self.finished = False  # it has reported its end; the process may linger
         self.abort: Fault | None = None  # waiting longer is pointless
 
+    @property
+    def message(self) -> str:
+        """The agent's last words."""
+        return "\n".join(self._said)[-MESSAGE_KEPT:] if len(self._said) != 1 else self._said[0]
+
+    @message.setter
+    def message(self, text: str) -> None:
+        self._said, self._said_size = [text] if text else [], len(text)
+
     def feed(self, line: bytes) -> Iterator[Activity]:
         self.progress += 1
         if text := clean(line.decode(errors="replace")).rstrip():
-            self.message = f"{self.message}\n{text}"[-MESSAGE_KEPT:].lstrip("\n")
+            self._said.append(text[-MESSAGE_KEPT:])
+            self._said_size += len(text) + 1
+            if self._said_size > 2 * MESSAGE_KEPT:
+                self.message = self.message
             yield Activity("say", text[:ACTIVITY_KEPT])
 
     def fault(self, code: int | None) -> Fault | None:

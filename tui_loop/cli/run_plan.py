@@ -8,10 +8,8 @@ from functools import partial
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
-from tui_loop.engine.recovery import restore_deleted_plan
-from tui_loop.engine.run import Mode
+from tui_loop.engine.run import Mode, Run
 from tui_loop.modes.heal.main import has_only_crashes
-from tui_loop.modes.plan.main import run_plan
 from tui_loop.plan.actions import require_known
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
@@ -21,12 +19,20 @@ def restore_plan(context: Context) -> None:
     path = context.plan_path
     is_gone = not (path.exists() and path.stat().st_size)
     if is_gone and context.project.is_dir() and (git := asyncio.run(Git.find(context.project))):
+        from tui_loop.engine.recovery import restore_deleted_plan
+
         restore_deleted_plan(git)
+
+
+async def _run_plan(run: Run, file: PlanFile, watch: bool) -> str:
+    from tui_loop.modes.plan.main import run_plan  # most of the engine: the screen is up first
+
+    return await run_plan(run, file=file, watch=watch)
 
 
 def start(context: Context, title: str | None = None) -> int:
     config, file = context.config, PlanFile(context.plan_path, context.config.plan)
-    mode: Mode = partial(run_plan, file=file, watch=context.args.watch)
+    mode: Mode = partial(_run_plan, file=file, watch=context.args.watch)
     if has_only_crashes(context.project, file):
         from tui_loop.modes.heal.repair import without_a_plan
 
