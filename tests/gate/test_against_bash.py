@@ -136,8 +136,9 @@ PIECES = (*"ab'\"\\ {},~=$#!-/.", "''", '""', "$HOME", "${PWD}", "\\\n", "é", "
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join))
 def test_words_reach_a_program_as_the_gate_read_them(scene, shell, text):
     effects = effects_of(f"good {text}", scene.root)
-    if not effects.unclear and UNKNOWN not in effects.steps[-1].words:
-        assert shell.run(f"good {text}")[1] == [effects.steps[-1].words]
+    calls = [step.words for step in effects.steps if step.words[0] == "good"]
+    if not effects.unclear and UNKNOWN not in calls[0]:
+        assert shell.run(f"good {text}")[1] == calls
 
 
 def test_a_search_of_the_project_passes_and_leaves_the_secrets_out(scene, shell):

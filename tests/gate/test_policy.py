@@ -60,7 +60,7 @@ def test_searches_stay_in_the_project_and_out_of_secrets(scene):
     assert scene.tool("Glob", {"pattern": "**/*.py"}).action == "allow"
     assert scene.tool("Grep", {"pattern": "x", "path": ".env"}).action == "ask"
     verdict = scene.tool("Grep", {"pattern": "x", "glob": "*"}, deny=["Read(sub/**)"])
-    assert verdict.input == {"pattern": "x", "glob": "* !.env !server.key !sub"}
+    assert verdict.input == {"pattern": "x", "glob": "* !.env !.git !server.key !sub"}
 
 
 def test_a_worktree_is_the_project_and_the_main_checkout_is_outside(scene):

@@ -164,6 +164,7 @@ ASKED = r"""
     cat ~/.ssh/config
     cat "$HOME/.ssh/config"
     cat /proc/self/environ
+    cat .git/tui-loop/spares/0123
     cat links/out/../outside/notes.txt
     cd sub; cat ../README.md
     cd sub || cat ../README.md
@@ -176,6 +177,8 @@ ASKED = r"""
     grep -r x ..
     grep -R x links
     bash -c 'grep -r x .'
+    echo a b c `grep -r x .`
+    grep -r {x,--} .
     cp .env copy.txt
     cp -r certs copy
     mv links sub/
@@ -266,6 +269,9 @@ def test_allow_rules(scene, rule, line, action):
         ("Bash(pytest:*)", "pytest -q", "deny"),
         ("Read(src/**)", "cat s*/a.py", "deny"),
         ("Edit(src/**)", "echo x > src/new.py", "deny"),
+        ("Edit(tests/**)", "pytest -q tests/test_a.py", "allow"),
+        ("Edit(tests/**)", "ruff format tests/test_a.py", "deny"),
+        ("Edit(tests/**)", "pytest --junitxml tests/test_a.py", "deny"),
         ("Edit(src/a.py)", "mv src lib", "deny"),
     ],
 )

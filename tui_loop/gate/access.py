@@ -76,7 +76,7 @@ class Files:
 
         if verdict := forbidden(self._book, covers):
             return verdict
-        if use in _WRITING and paths.steers(path) and not named(paths.steers):
+        if use in (*_WRITING, "work") and paths.steers(path) and not named(paths.steers):
             return Verdict("ask", f"{paths.shown(path)} steers the run, git or an agent")
         if use in _WRITING and os.path.basename(path).startswith("-"):
             return Verdict("ask", f"{paths.shown(path)} could be taken for an option")
@@ -109,10 +109,14 @@ class Files:
         """What a search of this folder would open, and may not."""
         book, hidden = self._book, list[str]()
         ruled = any(rule.is_for("Read", tool) and rule.pattern for rule in (*book.deny, *book.ask))
+        repositories = []
         for entry in entries(os.path.realpath(path)):
+            repositories += [entry] if entry.name == ".git" else []
             if entry.path.startswith(tuple(hidden)):
                 continue
             suspect = ruled or self._paths.is_secret(entry.path)
             if suspect and self._by_name("read", entry.path, tool):
                 hidden.append(f"{entry.path}/")
                 yield entry
+        if hidden:  # the run keeps spare copies of them there
+            yield from repositories

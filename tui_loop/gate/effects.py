@@ -10,7 +10,7 @@ from typing import Literal
 UNKNOWN = "\0"  # stands for a word that is not known until the line runs; no real one holds it
 
 # list: names only. search, copy and move take in all that is under the path; so does a removal,
-# which counts as a move. work: the folder that one of the project's tools is pointed at.
+# which counts as a move. work: what one of the project's tools is pointed at.
 Use = Literal["list", "read", "search", "copy", "work", "edit", "move"]
 
 

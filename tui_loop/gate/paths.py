@@ -23,6 +23,7 @@ _STEERING = re.compile(
 _SECRET = re.compile(
     r"/(\.ssh|\.aws|\.gnupg|\.kube|\.azure|\.config/(gh|gcloud|tui-loop)|Keychains)(/|$)"
     r"|/(\.docker/config\.json|\.codex/auth\.json|\.mcloop/config\.json|\.claude\.json|\.\w+_history)$"
+    r"|/\.git/(.*/)?tui-loop/(spares[\w-]*|aside)(/|$)"  # copies of untracked files, secrets too
     r"|^(/private)?/etc/(g?shadow|master\.passwd)|^/proc/.*/environ$",
     re.IGNORECASE,
 )

@@ -118,8 +118,9 @@ def _search(step: Step, given: Given, files: list[Arg], forms: tuple[str, str]) 
     step.uses("search", *files or ".")
     # The last option wins, so ours goes at the end, or else before the `--`.
     words = step.words
-    last = words[words.index(Arg("--")) - 1] if "--" in words else words[-1]
-    if last.end is not None and "--" not in (value for _, value in given.options):
+    stop = words.index(Arg("--")) if "--" in words else len(words)
+    last, is_value = words[stop - 1], any(value == "--" for _, value in given.options)
+    if last.end is not None and not is_value and all(w.end != last.end for w in words[stop:]):
         step.exclusion = (last.end, *forms)
 
 
@@ -182,6 +183,7 @@ def _transfer(use: Use, short: str, step: Step, words: list[Arg]) -> None:
         # Whether the target is a folder may change as the line runs, so both readings count.
         landings = [target, os.path.join(target, os.path.basename(source.rstrip("/")))]
         step.uses("edit", *landings)
+        step.blind |= os.path.islink(os.path.join(step.cwd, source))  # it would point elsewhere
         if not os.path.isfile(os.path.join(step.cwd, source)):
             # A folder's contents can be poured into another, over whatever is there.
             merges = os.path.isdir(os.path.join(step.cwd, landings[1]))
@@ -236,7 +238,7 @@ def _set(step: Step, words: list[Arg]) -> None:
 def _source(step: Step, words: list[Arg]) -> None:
     if len(words) != 1 or not re.fullmatch(r"(\./)?\.?venv/bin/activate", words[0]):
         raise Doubt("runs a script in the shell itself")
-    step.uses("work", *words)
+    step.uses("work", ".")
 
 
 Reader = Callable[[Step, list[Arg]], None]

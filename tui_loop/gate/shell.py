@@ -37,6 +37,7 @@ _RTK = (
     *("git", "ls", "tree", "grep", "find", "diff", "wc", "cargo", "go", "pytest", "ruff", "mypy"),
     *("npm", "pnpm", "tsc", "vitest", "prettier", "pip", "read"),
 )
+_RTK_RENAMED = {"read": ["cat"], "grep": ["grep", "-r"]}
 _HARMLESS_SETTING = re.compile(
     r"CI|DEBUG|VERBOSE|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|NODE_ENV|RAILS_ENV"
     r"|RUST_(BACKTRACE|LOG)|CGO_ENABLED|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|UTF8)"
@@ -267,7 +268,8 @@ class _Walk:
         elif program == "rtk" and words[:1] == ["proxy"]:
             commands = [words[1:]]
         elif program == "rtk" and words and words[0] in _RTK:
-            commands = [[Arg("cat"), *words[1:]] if words[0] == "read" else _unplaced(words)]
+            program_words = map(Arg, _RTK_RENAMED.get(words[0], words[:1]))
+            commands = [[*program_words, *_unplaced(words[1:])]]
         elif program in _SHELLS and any(re.match(r"-\w*c", word) for word in words[:3]):
             self._quoted_line(step, words)
             return []

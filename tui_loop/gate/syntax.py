@@ -45,7 +45,7 @@ class Part:
 class Word:
     parts: tuple[Part, ...]
     source: str
-    end: int
+    end: int | None = None  # in the line; None between backticks or in a here-document
 
 
 @dataclass(slots=True)
@@ -109,6 +109,7 @@ class _Parser:
         self._text = text
         self._at = 0
         self._depth = depth
+        self._is_line = depth == 0
         self._documents: list[tuple[Redirect, str, bool]] = []  # begun on this line
         self._in_substitution = False
 
@@ -272,7 +273,7 @@ class _Parser:
         self._match(_BLANKS)
         if not (delimiter := self._match(_DELIMITER)):
             raise self._unclear()
-        redirect = Redirect(operator, Word((), "", 0))
+        redirect = Redirect(operator, Word((), ""))
         self._documents.append((redirect, delimiter[2], bool(delimiter[1])))
         return redirect
 
@@ -294,7 +295,7 @@ class _Parser:
         while inner._at < len(body):
             parts += inner._double_quoted()
             inner._at += 1
-        redirect.target = Word(tuple(parts), body, 0)
+        redirect.target = Word(tuple(parts), body)
 
     def _next_word(self) -> Word | None:
         self._match(_BLANKS)
@@ -323,7 +324,8 @@ class _Parser:
                 self._at += 2
                 if self._text[self._at : self._at + 1] not in " \t":
                     raise Unclear("a word that is broken over two lines")
-                return Word(tuple(parts), self._text[start : self._at - 2], self._at - 2)
+                end = self._at - 2
+                break
             elif self._sees("\\"):
                 parts.append(Part(True, self._escaped()))
             elif self._sees("$", "`"):
@@ -331,7 +333,9 @@ class _Parser:
             elif self._sees("<(", ">("):
                 raise self._unclear()
             else:
-                return Word(tuple(parts), self._text[start : self._at], self._at)
+                end = self._at
+                break
+        return Word(tuple(parts), self._text[start:end], end if self._is_line else None)
 
     def _until(self, closing: str) -> str:
         if (end := self._text.find(closing, self._at + 1)) < 0:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step, Use
+from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step
 from tui_loop.gate.options import abbreviates, fixed
 
 _SCRIPT = r"(test|lint|check|build|typecheck|type-check|format|fmt)([:-](?!.*(deploy|publish))\S+)?"
@@ -44,6 +44,8 @@ _TOOLS = {
 }
 _HARMLESS = ("--co", "--py")  # only the start of one of those
 _TARGET = re.compile(rf"{_SCRIPT}|tests|all|-j[0-9]*|[0-9]+|-[ksB]|--(tests|info|quiet|offline)")
+_OUTPUT = re.compile(r"-o$|-.*(out|xml|html|report|file|dir|log|debug|trace)", re.IGNORECASE)
+_REWRITING = re.compile(r"(.*/)?(black|isort)|format|fmt|--(fix|write|autocorrect).*|-w")
 _BUILDERS = ("make", "gradle", "./gradlew")
 _LAUNCHERS = (("uv", "run"), ("poetry", "run"), ("pdm", "run"), ("bundle", "exec"))
 _VERSIONED = re.compile(r"python[0-9.]*|node|rustc|java|ruby|gcc|clang|uv|poetry|make")
@@ -98,13 +100,18 @@ def _known(word: Arg) -> Arg:
 
 
 def _paths_in(step: Step, word: str, before: str) -> None:
-    """Any argument may be a path: a report's, or that of a file to reformat."""
+    """Any argument may be a path: of a test, of a report, of a file to reformat."""
+    if before in ("-k", "-t", "-run", "--grep"):  # these select tests by name
+        step.uses("list", word)
+        return
     bare = word if word.startswith("--") else re.sub(r"^-[A-Za-z]", "", word)
     pieces = {word, bare, *re.split(r"""[=:,\s"']+""", bare)}
     pieces |= {word.lstrip("-abcdefghijklmnopqrstuvwxyz")} if word.startswith("-") else set()
-    use: Use = "edit"
-    if before in ("-k", "-t", "-run", "--grep"):  # these select tests by name
-        pieces, use = {word}, "list"
+    option = word.partition("=")[0] if word.startswith("-") else before
+    writes = _OUTPUT.match(option) or any(map(_REWRITING.fullmatch, step.words))
     for piece in sorted(pieces):
         if piece and not piece.startswith("-"):
-            step.uses(use, os.path.expanduser(piece))
+            path = os.path.expanduser(piece)
+            step.uses("work", path)
+            if writes or os.path.lexists(os.path.join(step.cwd, path)):
+                step.uses("edit" if writes else "read", path)
