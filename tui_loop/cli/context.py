@@ -66,12 +66,18 @@ def project_of(plan: Path) -> Path:
 def read_stdin(limit: int = -1) -> bytes:
     """Take a command's input from a pipe. The person at the terminal can then still be asked."""
     data = sys.stdin.buffer.read(limit) if sys.stdin else b""
-    with suppress(OSError):
-        if os.isatty(1) and not os.isatty(0):
-            terminal = os.open(os.ttyname(1), os.O_RDWR | os.O_NOCTTY)
-            os.dup2(terminal, 0)
-            os.close(terminal)
+    listen_to_terminal()
     return data
+
+
+def listen_to_terminal() -> None:
+    # By its own name, since macOS cannot wait on /dev/tty.
+    for descriptor in filter(os.isatty, (1, 2)):
+        with suppress(OSError):
+            if not os.isatty(0):
+                terminal = os.open(os.ttyname(descriptor), os.O_RDWR | os.O_NOCTTY)
+                os.dup2(terminal, 0)
+                os.close(terminal)
 
 
 def print_json(value: object) -> None:

@@ -9,10 +9,9 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.cli.context import Context
+from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text
@@ -46,8 +45,7 @@ def _goal(given: str) -> str:
     """Empty when the person is to be asked."""
     path = os.path.expanduser(given)
     if given == "-" or (not given and not os.isatty(0)):
-        source, data = "stdin", sys.stdin.buffer.read(_LONGEST_GOAL + 1) if sys.stdin else b""
-        _listen_to_terminal()
+        source, data = "stdin", read_stdin(_LONGEST_GOAL + 1)
     elif os.path.exists(path) and not os.path.isdir(path):
         with open(path, "rb") as file:
             source, data = given, file.read(_LONGEST_GOAL + 1)
@@ -61,15 +59,6 @@ def _goal(given: str) -> str:
     if not text.strip():
         raise BadInput(f'There is no goal in {source}. Give one: tui-loop draft "the goal".')
     return clean(text).strip()
-
-
-def _listen_to_terminal() -> None:
-    """The goal came down a pipe, but the person is still there to answer."""
-    with suppress(OSError):
-        if os.isatty(1) and not os.isatty(0):
-            terminal = os.open(os.ttyname(1), os.O_RDWR | os.O_NOCTTY)
-            os.dup2(terminal, 0)
-            os.close(terminal)
 
 
 def _edit(text: str) -> str:

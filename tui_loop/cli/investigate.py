@@ -8,12 +8,11 @@ import os
 import select
 import stat
 import sys
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from tui_loop.agents.registry import agent_named
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, listen_to_terminal, print_json
 from tui_loop.cli.launch import launch
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.investigate import evidence, playbook
@@ -94,12 +93,7 @@ def _piped() -> str:
     if not select.select([0], [], [], 2)[0]:
         print("tui-loop: reading stdin to its end (to skip that: </dev/null)", file=sys.stderr)
     text = evidence.read_ends(0)
-    # By its own name, since macOS cannot wait on /dev/tty.
-    for descriptor in filter(os.isatty, (1, 2)):
-        with suppress(OSError):
-            terminal = os.open(os.ttyname(descriptor), os.O_RDWR | os.O_NOCTTY)
-            os.dup2(terminal, 0)
-            os.close(terminal)
+    listen_to_terminal()
     return text
 
 

@@ -7,14 +7,13 @@ import asyncio
 import os
 import re
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import get_args
 
 from tui_loop.agents.registry import agent_named
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, print_json, read_stdin
 from tui_loop.cli.launch import launch
 from tui_loop.config.base import Effort
 from tui_loop.config.load import load
@@ -148,24 +147,13 @@ def _given_text(args: argparse.Namespace) -> str | None:
     words = " ".join(args.task)
     if words == "-" or (not args.task and args.file == "PLAN.md"):
         is_piped = sys.stdin is not None and (words == "-" or not sys.stdin.isatty())
-        return _read_stdin() if is_piped else None
+        return decode(read_stdin()) if is_piped else None
     path = os.path.expanduser(words if args.task else args.file)
     if os.path.exists(path) and not os.path.isdir(path):
         return decode(Path(path).read_bytes())
     if not args.task or re.fullmatch(r"\S+\.(md|txt|rst)|[.~]*/\S*", words):
         raise BadInput(f"There is no file {path}. Check the path, or give the task in words.")
     return words
-
-
-def _read_stdin() -> str:
-    """After a pipe has given the task, the terminal takes its place, for the approvals."""
-    text = decode(sys.stdin.buffer.read())
-    with suppress(OSError):
-        if os.tcgetpgrp(1) == os.getpgrp():
-            terminal = os.open(os.ttyname(1), os.O_RDWR)
-            os.dup2(terminal, 0)
-            os.close(terminal)
-    return text
 
 
 def _flag(args: argparse.Namespace, role: str, key: str) -> str | None:

@@ -108,10 +108,7 @@ def _likeness(old: str, new: str) -> float:
 def carry_over(base: str, edited: str, current: str) -> str | None:
     """A three-way merge of lines, in which a box that was ticked meanwhile is no clash."""
     old, new, now = (text.splitlines(keepends=True) for text in (base, edited, current))
-    unticked = [
-        [re.sub(r"\[.\]", "[ ]", line, count=1).rstrip() for line in ls] for ls in (old, now)
-    ]
-    blocks = SequenceMatcher(None, *unticked, autojunk=False).get_matching_blocks()
+    blocks = SequenceMatcher(None, _unticked(old), _unticked(now), False).get_matching_blocks()
     place = {a + n: b + n for a, b, size in blocks for n in range(size)} | {len(old): len(now)}
     for kind, start, end, first, last in reversed(
         SequenceMatcher(None, old, new, False).get_opcodes()
@@ -123,3 +120,7 @@ def carry_over(base: str, edited: str, current: str) -> str | None:
             return None
         now[at : at + end - start] = new[first:last]
     return "".join(now)
+
+
+def _unticked(lines: list[str]) -> list[str]:
+    return [re.sub(r"\[.\]", "[ ]", line, count=1).rstrip() for line in lines]

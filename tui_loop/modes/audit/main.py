@@ -12,6 +12,10 @@ from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 
 
+class PartlyAudited(Paused):
+    """The audit reached its cap with code still unread."""
+
+
 async def run_audit(run: Run, plan: PlanFile | None, *, report_only: bool, afresh: bool) -> str:
     await check_agents(run)
     space = await own_checkout(run, plan)
@@ -25,13 +29,15 @@ async def run_audit(run: Run, plan: PlanFile | None, *, report_only: bool, afres
             await ready_to_commit(space)
             result = await audit.run()
     if audit.unread:
-        raise Paused(result)
+        raise PartlyAudited(result)
     return result
 
 
-async def after_plan(space: Workspace) -> str:
+async def after_plan(space: Workspace) -> tuple[str, bool]:
+    """Gives a sentence on the result, and whether all the code was read."""
+    audit = Audit(space)
     try:
-        return await Audit(space).run()
+        return await audit.run(), not audit.unread
     except Stop as stop:
         if type(stop) is not Stop:
             raise

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from tui_loop.checks.detect import detect
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.audit.main import after_plan
+from tui_loop.modes.audit.main import PartlyAudited, after_plan
 from tui_loop.modes.plan.runner import Runner
 from tui_loop.modes.plan.suite import full_suite
 from tui_loop.modes.review.reviewer import Reviewer
@@ -22,9 +22,9 @@ async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: b
     space, run = runner.space, runner.run
     await full_suite(space)
     await _catch_up(runner, reviewer)
-    audited = ""
+    audited, all_read = "", True
     if audit and _is_finished(runner.keeper.plan):
-        audited = f" {await after_plan(space)}"
+        audited, all_read = await after_plan(space)
         if await _catch_up(runner, reviewer):
             audited += " Tasks that were added during it are not audited."
     plan, stage = runner.keeper.plan, runner.stage
@@ -41,7 +41,10 @@ async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: b
     if stage and upcoming and upcoming.stage:
         run.notice(f"{stage.title} is finished.", topic="stage")
         return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."
-    return f"All tasks are done{but}.{audited}"
+    last_word = f"All tasks are done{but}. {audited}".strip()
+    if not all_read:
+        raise PartlyAudited(last_word)
+    return last_word
 
 
 def _is_finished(plan: Plan) -> bool:

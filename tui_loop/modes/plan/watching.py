@@ -8,6 +8,7 @@ from tui_loop import errors
 from tui_loop.engine.controls import Control
 from tui_loop.engine.preparation import check_agents
 from tui_loop.errors import Stop
+from tui_loop.modes.audit.main import PartlyAudited
 from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.runner import Runner
 from tui_loop.plan import select
@@ -27,7 +28,7 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
         try:
             code, message = errors.OK, await conclude()
         except Stop as stop:
-            if stop.code != errors.FAILED:
+            if stop.code != errors.FAILED and not isinstance(stop, PartlyAudited):
                 raise
             code, message = stop.code, str(stop)  # a new task may be just what mends it
         if next(select.pending(runner.keeper.plan), None):  # a stage has ended, and not the plan
