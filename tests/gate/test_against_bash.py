@@ -16,7 +16,7 @@ from tui_loop.gate.shell import effects_of
 
 BASH = shutil.which("bash")
 REAL = ("bash", "sh", "env", "xargs", "find", "cat", "grep", "head", "tee", "sort", "sed", "nice")
-LINES = int(os.environ.get("GATE_LINES", "1500"))
+LINES = int(os.environ.get("GATE_LINES", "2000"))
 WORDS = (
     *("a", "-n", "README.md", "src/*.py", "c.txt", "'b c'", '"$f"', "$f", "{a,b}", "\\;", "."),
     *(".env", ".e*", "../.env", "../PLAN.md", "PLAN.md", "links/env", "../outside/notes.txt"),
@@ -25,6 +25,7 @@ WORDS = (
 PROGRAMS = ("good", "good", "good", "echo", "cat", "grep -r x", "tee", "sort", "cd sub", "bad")
 NOISE = (*"'\"\\`$(){}#;&|<>!*=\n\t -", "\\\n", "$(", "<<", "EOF", " bad ", "\nbad\n", "$'", "&&")
 FORMS = (
+    *("{0} |& {1}", "[[ -f README.md ]] && {0}", "{0} $(find . -name {word})"),
     *("{0} && {1}", "{0} || {1}", "{0}; {1}", "{0}\n{1}", "{0} | {1}", "{0} 2>&1 | {1}", "! {0}"),
     *("{0} & {1}", "({0})", "{{ {0}; }}", "echo $({0})", 'echo "$({0})"', "echo `{0}`", "x=$({0})"),
     *("cat <({0})", "echo {quoted}", "echo # {0}", "{0} > {word}", "{0} < {word}", "{0} >& {word}"),

@@ -1,5 +1,7 @@
 """Shell lines are only judged here. None is run."""
 
+import subprocess
+
 import pytest
 
 
@@ -47,6 +49,9 @@ EVERYDAY = r"""
     cat .env.example; ls -la .env; test -f .env && echo yes
     set -euo pipefail; export CI=1; time pytest; printf '%s\n' done
     pytest \⏎  -q
+    [[ -f README.md ]] && grep -c $'\t' README.md |& tail
+    "$PWD/.venv/bin/python" -m pytest && git grep -n /api/
+    wc -l $(find src -name '*.py')
     cat /usr/include/stdio.h
 """
 
@@ -144,6 +149,8 @@ ASKED = r"""
     git -C ../outside status
     git branch new
     git tag v1
+    ../outside/.venv/bin/pytest
+    cat $(find . -name '*.key')
     git commit -m x
     git push
     pytest --basetemp=src
@@ -278,6 +285,14 @@ def test_allow_rules(scene, rule, line, action):
 def test_deny_wins(scene, rule, line, action):
     verdict = scene.shell(line, allow=["Bash(git:*)"], deny=[rule], checks=["pytest -q"])
     assert verdict.action == action
+
+
+def test_the_files_that_git_lists_are_judged_one_by_one(scene):
+    for arguments in (["init", "-q"], ["add", "src", ".env"]):
+        subprocess.run(["git", *arguments], cwd=scene.root, check=True)
+    for line in ("git ls-files {} | xargs cat", "git ls-files -z {} | xargs -0 cat"):
+        assert scene.shell(line.format("'*.py'")).action == "allow"
+        assert ".env looks like a secret" in scene.shell(line.format("")).why
 
 
 def test_checks_and_their_everyday_variants_pass(scene):

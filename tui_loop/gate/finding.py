@@ -1,9 +1,10 @@
-"""What `find` would find, so that `-exec`, `-delete` and `xargs` can be judged on real files."""
+"""The files that a command will list, so that `-exec` and `xargs` can be judged on real ones."""
 
 from __future__ import annotations
 
 import os
 import re
+import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,6 +12,7 @@ from fnmatch import fnmatchcase
 from tui_loop.gate.effects import UNKNOWN, Arg, Doubt
 from tui_loop.gate.options import fixed
 from tui_loop.gate.words import MOST_WORDS
+from tui_loop.repo.git import project_environment
 
 _MOST_ENTRIES = 200_000
 _BARE = ("-print", "-print0", "-prune", "-empty", "-quit", "-depth", "-executable", "-ls", "-xdev")
@@ -96,6 +98,26 @@ class Find:
                 for name in folders:
                     yield os.path.join(shown, name), not os.path.islink(f"{folder}/{name}")
                 yield from ((os.path.join(shown, name), False) for name in files)
+
+
+def names_printed(words: list[Arg], cwd: str) -> list[Arg]:
+    """The files that `find` or `git ls-files` will name, for a command that takes them in."""
+    if words[:1] == ["find"] and (find := Find.parse(words[1:])).prints_names:
+        return find.found(cwd)
+    patterns = [word for word in words[2:] if word not in ("--", "-z")]
+    if words[:2] != ["git", "ls-files"] or any(w[:1] == "-" or UNKNOWN in w for w in patterns):
+        return [Arg(UNKNOWN)]
+    command = ["git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--", *patterns]
+    try:
+        listed = subprocess.run(
+            command, cwd=cwd, env=project_environment(), capture_output=True, timeout=20, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return [Arg(UNKNOWN)]
+    names = [Arg(name) for name in os.fsdecode(listed.stdout).split("\0")[:-1]]
+    for name in names:
+        name.globbed = True
+    return names if len(names) <= MOST_WORDS else [Arg(UNKNOWN)]
 
 
 def _holds(test: str, value: str, path: str, is_folder: bool) -> bool:

@@ -80,6 +80,8 @@ def read_git(step: Step, words: list[Arg]) -> None:
     if name not in (*_NAMES_ONLY, *_SHOWING):
         raise Doubt("is not one of the git commands that only look")
     for word in rest:
+        if word.startswith("/") and name in ("grep", "log") and not os.path.lexists(word):
+            continue  # a pattern such as /api/
         if not word.startswith("-"):
             # REVISION:PATH, and :(magic)PATH
             paths = {word, re.sub(r"^.*:(\(.*\))?", "", word)}

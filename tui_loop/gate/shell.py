@@ -11,11 +11,11 @@ from pathlib import Path
 
 from tui_loop.gate import syntax
 from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, Step, Use
-from tui_loop.gate.finding import Find
+from tui_loop.gate.finding import Find, names_printed
 from tui_loop.gate.git import read_git
+from tui_loop.gate.nodes import Command, Compound, Loop, Node, Part, Redirect, Unclear, Word
 from tui_loop.gate.options import fixed, split
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
-from tui_loop.gate.syntax import Command, Compound, Loop, Node, Redirect, Unclear, Word
 from tui_loop.gate.toolchains import read_tool
 from tui_loop.gate.words import expand, value_of
 
@@ -150,7 +150,12 @@ class _Walk:
         args = []
         for word in words:
             self._inside(word, cwd)
-            args += expand(word, cwd, self._variables)
+            expanded = expand(word, cwd, self._variables)
+            match word.parts:
+                case [Part(False, output_of=Compound(";", [lister]))] if UNKNOWN in expanded:
+                    with suppress(Doubt):
+                        expanded = self._names(lister, cwd)
+            args += expanded
         for arg in args if not self._placed else ():
             arg.end = None
         return args
@@ -299,20 +304,26 @@ class _Walk:
     def _xargs(self, cwd: str, words: list[Arg], piped: Node | None) -> list[list[Arg]]:
         given = split(words, "0I:L:n:P:rt", "null no-run-if-empty", in_order=True)
         command = _unplaced(given.operands) or [Arg("echo")]
-        names = [Arg(UNKNOWN)]
-        if isinstance(piped, Command) and all(map(_silences, piped.redirects)):
-            feeder = [arg for word in piped.words for arg in expand(word, cwd, self._variables)]
-            if feeder[:1] == ["find"] and (find := Find.parse(feeder[1:])).prints_names:
-                names = find.found(cwd)
-                whole = given.has("-0", "--null") and ("-print0", "") in find.tests
-                self._effects.takes_names |= not whole
-                if not whole and any(re.search(r"""[\s'"\\]""", name) for name in names):
-                    names = [Arg(UNKNOWN)]
+        names = self._names(piped, cwd, whole=given.has("-0", "--null"))
         if not given.has("-I"):
             return [[*command, *names]]
         if given.has("-L", "-n"):
             raise Doubt("has options that cancel each other")
         return [_filled(command, given.values("-I")[-1], names)]
+
+    def _names(self, lister: Node | None, cwd: str, *, whole: bool = False) -> list[Arg]:
+        """What it prints, as words. Unless they are passed `whole`, names are split at blanks."""
+        if not isinstance(lister, Command) or lister.assignments:
+            return [Arg(UNKNOWN)]
+        words = [arg for word in lister.words for arg in expand(word, cwd, self._variables)]
+        plain = all(each.target.source == "/dev/null" for each in lister.redirects)
+        if not plain or whole != ("-print0" in words or "-z" in words):
+            return [Arg(UNKNOWN)]
+        names = names_printed(words, cwd)
+        self._effects.takes_names |= not whole and UNKNOWN not in names
+        if not whole and not all(re.fullmatch(r"[\w./@+=,-]+", name, re.ASCII) for name in names):
+            return [Arg(UNKNOWN)]
+        return names
 
 
 def _read(step: Step, program: str, words: list[Arg]) -> None:
@@ -326,10 +337,6 @@ def _read(step: Step, program: str, words: list[Arg]) -> None:
         step.doubt = f"`{program[:60]}` {doubt}"
     if program in PROGRAMS and program not in OPEN_NOTHING:
         step.blind |= any(UNKNOWN in word for word in words)
-
-
-def _silences(redirect: Redirect) -> bool:
-    return redirect.target.source == "/dev/null"
 
 
 def _unplaced(words: list[Arg]) -> list[Arg]:

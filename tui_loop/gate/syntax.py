@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+
+from tui_loop.gate.nodes import Command, Compound, Loop, Node, Part, Redirect, Unclear, Word
 
 _LONGEST = 200_000
 _DEEPEST = 20
@@ -22,63 +23,10 @@ _VARIABLE = re.compile(rf"\$(?:({_NAME}|[?$!])|\{{({_NAME}|PIPESTATUS\[[0-9@]\])
 _ASSIGNMENT = re.compile(rf"({_NAME})=")
 _REDIRECT = re.compile(r"[0-9]?(<<<|<<-|<<|<&|<(?![(>])|>>|>&|>\||>(?![(!]))|(&>>|&>)")
 _DELIMITER = re.compile(r"""(['"]?)([A-Za-z0-9_.-]+)\1(?=[ \t\n])""")
+_FILE_TEST = re.compile(r"""\[\[ ((?:! )?-[defsx] ("?)[\w./-]+\2) \]\](?![^ \n;&|)])""")
+_TAB_OR_NEWLINE = re.compile(r"\$'\\([tn])'")
 _ENDINGS = ("then", "elif", "else", "fi", "do", "done", "}")
 _REFUSED = ("while", "until", "case", "esac", "select", "function", "coproc", "[[", "]]", "in")
-
-
-class Unclear(Exception):
-    """The line uses something whose effect cannot be told beforehand."""
-
-
-@dataclass(frozen=True, slots=True)
-class Part:
-    """A piece of a word: text, a variable, or a command whose output goes there."""
-
-    quoted: bool
-    text: str = ""
-    variable: str = ""
-    output_of: Node | None = None
-    as_file: bool = False  # <(command)
-
-
-@dataclass(frozen=True, slots=True)
-class Word:
-    parts: tuple[Part, ...]
-    source: str
-    end: int | None = None  # in the line; None between backticks or in a here-document
-
-
-@dataclass(slots=True)
-class Redirect:
-    operator: str
-    target: Word  # of a here-document: its text, once that has been read
-    literal: str | None = None  # the text of one in which nothing expands
-
-
-@dataclass(slots=True)
-class Command:
-    assignments: list[tuple[str, Word]] = field(default_factory=list)
-    words: list[Word] = field(default_factory=list)
-    redirects: list[Redirect] = field(default_factory=list)
-
-
-@dataclass(frozen=True, slots=True)
-class Compound:
-    """`kind` is ;, &&, ||, |, &, !, ( or if. An `if` has a condition and two branches."""
-
-    kind: str
-    nodes: tuple[Node, ...]
-    redirects: tuple[Redirect, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Loop:
-    variable: str
-    words: tuple[Word, ...]
-    body: Node
-
-
-Node = Command | Compound | Loop
 
 
 def parse(line: str) -> Node:
@@ -188,7 +136,8 @@ class _Parser:
             if self._keyword() == keyword:
                 prefixes.append(self._expect(keyword))
         stages = [self._command()]
-        while not self._sees("||") and self._take("|"):
+        self._match(_BLANKS)
+        while not self._sees("||") and self._take("|&", "|"):
             self._newlines()
             stages.append(self._command())
         node = Compound("|", tuple(stages)) if stages[1:] else stages[0]
@@ -197,6 +146,8 @@ class _Parser:
     def _command(self) -> Node:
         keyword = self._keyword()
         node: Node
+        if keyword == "[[" and (test := self._match(_FILE_TEST)):
+            return _Parser(f"test {test[1]}", self._depth).whole()
         if keyword in (*_REFUSED, *_ENDINGS, "!") or self._sees("(("):
             raise self._unclear()
         if self._take("("):
@@ -366,6 +317,8 @@ class _Parser:
         if self._sees("$(") and not self._sees("$(("):
             self._at += 2
             return Part(quoted, output_of=self._substitution())
+        if not quoted and (found := self._match(_TAB_OR_NEWLINE)):
+            return Part(True, "\t" if found[1] == "t" else "\n")
         if found := self._match(_VARIABLE):
             # zsh reads `$x[...]` and `$x:h` as more than the variable.
             if re.match(r"[\[(]|:[A-Za-z&]|\\\n", self._text[self._at : self._at + 2]):

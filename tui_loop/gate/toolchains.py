@@ -49,7 +49,7 @@ _REWRITING = re.compile(r"(.*/)?(black|isort)|format|fmt|--(fix|write|autocorrec
 _BUILDERS = ("make", "gradle", "./gradlew")
 _LAUNCHERS = (("uv", "run"), ("poetry", "run"), ("pdm", "run"), ("bundle", "exec"))
 _VERSIONED = re.compile(r"python[0-9.]*|node|rustc|java|ruby|gcc|clang|uv|poetry|make")
-_PROJECT_BIN = re.compile(r"(?:\./|(?:\.\./)*)(?:\.?venv/bin|node_modules/\.bin)/([\w.-]+)")
+_PROJECT_BIN = re.compile(r"(?:.*/)?(?:\.?venv/bin|node_modules/\.bin)/([\w.-]+)")
 
 
 def launched(step: Step) -> list[Arg]:
@@ -62,7 +62,7 @@ def launched(step: Step) -> list[Arg]:
         installed = os.path.exists(os.path.join(step.cwd, "node_modules/.bin", words[1]))
         words = words[1:] if installed and "/" not in words[1] else words
     if own := _PROJECT_BIN.fullmatch(words[0]):
-        step.uses("work", os.path.join(os.path.dirname(words[0]), "..", ".."))
+        step.uses("work", os.path.dirname(os.path.dirname(os.path.dirname(words[0]))) or ".")
         words = [Arg(own[1]), *words[1:]]
     if re.fullmatch(r"python[0-9.]*", words[0]) and words[1:2] == ["-m"] and words[2:]:
         words = words[2:]

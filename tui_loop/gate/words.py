@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
 from tui_loop.gate.effects import UNKNOWN, Arg
-from tui_loop.gate.syntax import Command, Compound, Node, Part, Redirect, Unclear, Word
+from tui_loop.gate.nodes import Command, Compound, Node, Part, Redirect, Unclear, Word
 
 MOST_WORDS = 5000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
