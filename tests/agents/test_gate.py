@@ -164,6 +164,15 @@ def test_mcp_tools_are_off_unless_named(project, model, named):
     assert traces == ["notes-add", "notes-started"] * named
 
 
+def test_a_rule_for_a_domain_brings_the_fetch_tool_and_opens_no_other_host(project, model, site):
+    fetch = {"url": f"http://127.0.0.1:{site.server_port}/", "prompt": "Read it"}
+    allow = ["WebFetch(domain:docs.invalid)"]
+    prepare(project, model, {"tool": "WebFetch", "input": fetch}, permissions={"allow": allow})
+    project.run()
+    assert decisions(project)[0] == ("WebFetch", False, "nobody") and site.visits == 0
+    assert "WebSearch" not in [tool["name"] for tool in model.requests[0]["body"]["tools"]]
+
+
 @pytest.fixture
 def site():
     class Page(BaseHTTPRequestHandler):

@@ -29,7 +29,9 @@ class Claude:
         self._config = config
 
     def command(self, invocation: Invocation) -> list[str]:
-        tools = [*(_READING if invocation.read_only else _WORKING), *_WEB * invocation.web]
+        named = {rule.strip().partition("(")[0] for rule in self._config.permissions.allow}
+        web = [tool for tool in _WEB if invocation.web or tool in named]
+        tools = [*(_READING if invocation.read_only else _WORKING), *web]
         words = [
             *self.program,
             *("-p", "--output-format", "stream-json", "--verbose"),

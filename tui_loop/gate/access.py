@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tui_loop.gate.call import Verdict
+from tui_loop.gate.call import EDITS, READS, Verdict
 from tui_loop.gate.effects import Access, Use
 from tui_loop.gate.paths import DEVICES, Paths, entries
 from tui_loop.gate.rulebook import Rulebook
@@ -25,7 +25,12 @@ def forbidden(book: Rulebook, matches: Callable[[Rule], bool]) -> Verdict | None
 
 class Files:
     def __init__(self, book: Rulebook, paths: Paths, project: Path) -> None:
-        self._book = book
+        # Most of a long list of rules is about commands, and a search asks about every file.
+        allow, ask, deny = (
+            [rule for rule in rules if rule.is_for(*READS, *EDITS)]
+            for rules in (book.allow, book.ask, book.deny)
+        )
+        self._book = Rulebook(allow, ask, deny)
         self._paths = paths
         self._projects = [Path(os.path.realpath(project))]
 

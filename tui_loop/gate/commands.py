@@ -83,11 +83,9 @@ class Commands:
                     yield verdict
 
     def _step(self, step: Step, anything: bool) -> Iterator[Verdict]:
-        vouched = self._is_check(step) or any(
-            rule.matches_command(text)
-            for rule in self._allow
-            for text in filter(None, (step.text, step.source))
-        )
+        texts = {step.text, step.source or step.text}
+        ruled = any(rule.matches_command(text) for rule in self._allow for text in texts)
+        vouched = ruled or self._is_check(step)
         accesses = list(step.accesses)
         if step.doubt:
             # What it does with its arguments is not known, so any may be a file that it opens.

@@ -78,7 +78,7 @@ def read_git(step: Step, words: list[Arg]) -> None:
             raise Doubt(f"makes a {name}")
         return
     if name not in (*_NAMES_ONLY, *_SHOWING):
-        raise Doubt("is not one of the git commands that only look")
+        raise Doubt(f"may do more than look with `{name[:40]}`")
     for word in rest:
         if word.startswith("/") and name in ("grep", "log") and not os.path.lexists(word):
             continue  # a pattern such as /api/

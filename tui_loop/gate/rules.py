@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 _RULE = re.compile(r"([\w*-]+)(?:\((.+)\))?", re.DOTALL)
@@ -14,7 +15,7 @@ _PATH_TOKEN = re.compile(r"\\.|\*\*/|\*\*|\[!?[\w.-]+\]|.", re.DOTALL)
 _PATH_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Rule:
     text: str
     tool: str
@@ -35,13 +36,13 @@ class Rule:
             for tool in tools
         )
 
-    @property
+    @cached_property
     def server(self) -> str | None:
         """The MCP server that it names. A wildcard names none."""
         kind, server, *_ = [*self.tool.split("__"), ""]
         return server if kind == "mcp" and server and "*" not in server else None
 
-    @property
+    @cached_property
     def _pieces(self) -> list[str]:
         """The literal text between a command pattern's wildcards."""
         pattern = re.sub(r":\*$", " *", (self.pattern or "*").strip())
