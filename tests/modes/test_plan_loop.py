@@ -155,7 +155,7 @@ def test_the_person_can_answer_the_agents_question_and_do_their_own_task(project
 
 
 def test_a_stage_ends_the_run_unless_told_otherwise(project):
-    plan = "- [ ] above\n## Stage 1\n- [ ] a\n## Stage 2\n- [ ] b\n## Stage 3\n- [ ] c"
+    plan = "- [ ] above\n## Stage 1\n- [ ] a\n## Stage 2\n- [ ] b\n## Stage 2\n- [ ] c"
     start(project, plan, checks=["echo >> ../outside/checked"])
     result = project.run()
     assert project.sessions == ["1/1", "2/1"] and "All tasks" not in result.out

@@ -150,6 +150,14 @@ def test_files_that_a_session_unignores_are_neither_committed_nor_removed(projec
     assert "data" not in project.git("log", "--all", "--name-only") and project.has("data/mine.csv")
 
 
+def test_ignored_secrets_and_config_are_guarded_too(project):
+    project.write(".gitignore", ".env\ntui-loop.toml\n")
+    project.write(".env", "mine")
+    start(project, f"rm .env; echo '# loosened' >> tui-loop.toml; {HONEST}", max_retries=1)
+    assert "was held" in project.run(code=1).out
+    assert project.read(".env") == "mine" and "loosened" not in project.read("tui-loop.toml")
+
+
 def test_a_spare_of_an_untracked_file_is_made_once(project):
     start(project, HONEST + '; ls -i .git/tui-loop/spares >> "$OUT/spares"')
     project.write("large.dat", "x" * 100_000)

@@ -28,7 +28,7 @@ async def guards(this: Attempt) -> Failure | None:
     if run.config.guard_tests == "off" or job.subject is None:
         return None
     steering = _steering(this)
-    paths = [path for path in this.changes.paths if path in steering or rules.is_watched(path)]
+    paths = sorted({*steering, *filter(rules.is_watched, this.changes.paths)})
     if not paths:
         return None
     edits = await _edits(this, paths)
@@ -75,7 +75,7 @@ def _steering(this: Attempt) -> list[str]:
     )
     return [
         path
-        for path in this.changes.paths
+        for path in (*this.changes.paths, *this.changes.held, *space.tree.edited_out_of_sight())
         if path in prefixes or any(p[-1] == "/" and path.startswith(p) for p in prefixes)
     ]
 
@@ -89,7 +89,9 @@ async def _edits(this: Attempt, paths: list[str]) -> list[Edit]:
     history, edits = History(space.git), []
     for path in paths:
         old = None
-        if path not in this.changes.added:
+        if version := space.tree.baseline.untracked.get(path):
+            old = space.tree.spares.read(path, version)
+        elif path not in this.changes.added:
             old = await history.file(space.tree.baseline.head, path)
         file = space.git.root / path
         new = file.read_bytes()[:_LARGEST] if file.is_file() else None

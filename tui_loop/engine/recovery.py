@@ -33,6 +33,9 @@ async def shelve_work(space: Workspace, kind: str, only: set[str] | None = None)
     changes = await space.settle(entry.item, entry.label)
     if only is not None:
         changes = changes.only(only)
+        theirs = space.tree.baseline.untracked
+        for path in set(space.tree.edited_out_of_sight()) - only:
+            del theirs[path]
     name, message = shelf.new_name(kind, entry.label), f"tui-loop: {kind}: {entry.title}"
     kept = await shelf.shelve(space.tree, changes, name, message)
     space.end()
@@ -137,11 +140,12 @@ async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
                 summary=True,
             )
         entry.base.head = now.head
-    if then:
+    if then:  # what the person has deleted since must not come back
+        there_then = {*then.untracked, *then.ignored}
         entry.base.untracked = {
             path: version
             for path, version in entry.base.untracked.items()
-            if path not in then.untracked or tree.signature(path)
+            if tree.signature(path) or path not in there_then
         }
     tree.base, space.journal.entry = entry.base, entry
     _review_plan(space, entry, touched, then)

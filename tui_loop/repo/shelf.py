@@ -103,12 +103,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
         commit = await commit_tree(git, await snapshot(git, kept.paths), base.head, message)
         kept.ref = await keep_commit(git, name, commit)
     aside = git.aside / name.replace("/", "-")
-    edited_out_of_sight = [
-        path
-        for path, version in base.untracked.items()
-        if path in tree.latest.ignored and not tree.spares.is_unchanged(path, version)
-    ]
-    for path in dict.fromkeys([*changes.added, *changes.held, *edited_out_of_sight]):
+    for path in dict.fromkeys([*changes.added, *changes.held, *tree.edited_out_of_sight()]):
         if path in base.untracked and not tree.spares.has(path, base.untracked[path]):
             kept.stuck.append(path)
         elif path in changes.added:

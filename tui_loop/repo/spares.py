@@ -89,6 +89,10 @@ class Spares:
         # A hard link shares an edit in place, which shows in its size or time.
         return signature(self._spare(path, version)).split("-")[:2] == version.split("-")[:2]
 
+    def read(self, path: str, version: str) -> bytes | None:
+        spare = self._spare(path, version)
+        return spare.read_bytes() if spare.is_file() else None
+
     def put_back(self, path: str, version: str, target: Path | None = None) -> None:
         spare, target = self._spare(path, version), target or self._root / path
         target.parent.mkdir(parents=True, exist_ok=True)

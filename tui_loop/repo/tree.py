@@ -9,9 +9,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from tui_loop.config.load import STEERING
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git, GitFault
-from tui_loop.repo.screening import Screen, without_litter
+from tui_loop.repo.screening import Screen, has_secret_name, without_litter
 from tui_loop.repo.spares import Spares, signature
 from tui_loop.repo.status import Status
 from tui_loop.text import listing
@@ -97,7 +98,9 @@ class WorkTree:
 
     def begin(self, status: Status) -> Baseline:
         """Start a job from this status, which shows no uncommitted tracked work."""
-        theirs = {path: self.signature(path) for path in self._untracked(status)}
+        # Most ignored files are build output, but these cannot be made again.
+        precious = (p for p in status.ignored if has_secret_name(p) or p.endswith(STEERING))
+        theirs = {path: self.signature(path) for path in (*self._untracked(status), *precious)}
         self.spares.hold({path: sign for path, sign in theirs.items() if path[-1] != "/"})
         self._leftovers = {}
         self.base = Baseline(
@@ -134,6 +137,12 @@ class WorkTree:
         if path in base.untracked:
             return path[-1] != "/" and not self.spares.is_unchanged(path, base.untracked[path])
         return not self.was_ignored(path)
+
+    def edited_out_of_sight(self) -> list[str]:
+        """The person's files that have changed although git ignores them."""
+        theirs = self.baseline.untracked
+        hidden = (path for path in self.latest.ignored if path in theirs and path[-1] != "/")
+        return [path for path in hidden if not self.spares.is_unchanged(path, theirs[path])]
 
     def was_ignored(self, path: str) -> bool:
         """Whether this is the person's file, which only an edit to .gitignore brought to light."""

@@ -46,7 +46,7 @@ class Runner:
         self.keeper = space.keeper
         self.display = display
         display.name_of = self.keeper.name_of
-        self._stage: str | None = None  # the title of the stage that is being worked
+        self._stage: tuple[str, int] | None = None  # its title, and which of that title it is
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
         self._wrap = AutoWrap(space)
@@ -79,8 +79,14 @@ class Runner:
 
     @property
     def stage(self) -> Section | None:
-        sections = self.keeper.plan.sections
-        return next((s for s in sections if s.is_stage and s.title == self._stage), None)
+        """The stage that is being worked."""
+        if self._stage is None:
+            return None
+        title, nth = self._stage
+        return next(iter(self._stages_titled(title)[nth:]), None)
+
+    def _stages_titled(self, title: str) -> list[Section]:
+        return [each for each in self.keeper.plan.sections if each.is_stage and each.title == title]
 
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A task that fails for good raises Stop."""
@@ -121,7 +127,7 @@ class Runner:
             finished = self.stage
             if finished and not self.run.config.all_stages:
                 return None
-            self._stage = task.stage.title
+            self._stage = task.stage.title, self._stages_titled(task.stage.title).index(task.stage)
             if finished:
                 await full_suite(self.space)
                 self.run.notice(f"{finished.title} is finished.", topic="stage")
