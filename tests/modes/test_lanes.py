@@ -27,7 +27,7 @@ def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
     agent = f"""
         ls task-* > "$OUT/saw-$TUI_LOOP_TASK_LABEL"; {HONEST}
         echo "on $TUI_LOOP_TASK_LABEL" | tee -a NOTES.md >> CLAUDE.md
-        if [ $TUI_LOOP_TASK_LABEL = 2 ]; then echo "- [x] added" >> PLAN.md; fi
+        [ $TUI_LOOP_TASK_LABEL = 3 ] || echo "- [x] from $TUI_LOOP_TASK_LABEL" >> PLAN.md
     """
     start(project, agent, TWO + "- [ ] [P] three (depends on T1, T2)\n")
     project.hook("pre-commit", "pwd >> $HOME/hooked")
@@ -37,7 +37,7 @@ def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
     assert (project.outside / "saw-3").read_text() == "task-1.txt\ntask-2.txt\n"
     assert sorted(project.read("NOTES.md").splitlines()) == ["on 1", "on 2", "on 3"]
     assert len(project.read("CLAUDE.md").splitlines()) == 4
-    assert len(project.subjects) == 4 and project.read("PLAN.md").count("[x]") == 4
+    assert len(project.subjects) == 4 and project.read("PLAN.md").count("[x]") == 5
     assert all("PLAN.md" in project.files_in(f"HEAD~{n}") for n in range(3))
     assert (project.home / "hooked").read_text() == f"{project.root}\n" * 3
     assert is_tidy(project) and not project.dirty and not project.kept

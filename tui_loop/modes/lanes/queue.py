@@ -28,6 +28,7 @@ class Queue:
         self._turn = asyncio.Lock()
         self.checkout = asyncio.Lock()  # held while the person's checkout, or its plan, changes
         self._pushing = asyncio.Lock()
+        self._plan_edits: dict[Workspace, list[tuple[bytes, bytes]]] = {}  # before and after
 
     async def announce(self, commit: Committed) -> None:
         async with self._pushing:
@@ -49,15 +50,15 @@ class Queue:
                     advice = "It passed alone, and fails with the tasks that have landed since."
                     return replace(failure, advice=f"{failure.advice} {advice}".strip())
 
-    async def _work_of(self, this: Attempt, *more: str) -> str:
+    async def _work_of(self, this: Attempt) -> str:
         lane = this.job.space
-        tree = await shelf.snapshot(lane.git, [*this.changes.paths, *more])
+        tree = await shelf.snapshot(lane.git, this.changes.paths)
         message = f"tui-loop: {this.job.title}"
         return await shelf.commit_tree(lane.git, tree, lane.tree.baseline.head, message)
 
     async def _put_on(self, this: Attempt, tip: str) -> Failure | None:
         job, lane = this.job, this.job.space
-        await self._carry_plan_edits(lane)
+        await self._note_plan_edits(lane)
         work = await self._work_of(this)
         # Until it is back in the tree the work is on this ref alone.
         ref = await shelf.keep_commit(lane.git, shelf.new_name("conflict", job.label), work)
@@ -83,15 +84,20 @@ class Queue:
             free=True,
         )
 
-    async def _carry_plan_edits(self, lane: Workspace) -> None:
+    async def _note_plan_edits(self, lane: Workspace) -> None:
+        name, status = lane.tree.plan, lane.tree.latest
+        if lane.keeper and name and name in status.modified:
+            before = await lane.git.raw("cat-file", "--filters", f"{status.head}:{name}")
+            self._plan_edits.setdefault(lane, []).append((before, lane.keeper.file.data))
+            status.modified.remove(name)
+
+    async def carry_plan_edits(self, lane: Workspace) -> None:
         """Tasks that a session added or reworded in its lane's copy belong in the real plan."""
-        main, name = self._main, lane.tree.plan
-        if not (lane.keeper and main.keeper and name and name in lane.tree.latest.modified):
-            return
-        base = await lane.git.raw("cat-file", "--filters", f"{lane.tree.baseline.head}:{name}")
-        edited, keeper = lane.keeper.file.data, main.keeper
-        if not keeper.adopt_edits(base, edited):
-            main.run.notice("A session's edits to the plan clash with others; dropped.", "warning")
+        await self._note_plan_edits(lane)
+        for before, after in self._plan_edits.pop(lane, ()):
+            if self._main.keeper and not self._main.keeper.adopt_edits(before, after):
+                text = "A session's edits to the plan clashed with others, and were dropped."
+                lane.run.notice(text, "warning", summary=True)
 
     async def _commit(self, this: Attempt) -> Failure | None:
         """In the person's checkout, so that their hooks run as ever and a kill is recoverable."""
@@ -102,7 +108,7 @@ class Queue:
         try:
             self._make_way(this)
             await shelf.reapply(main.tree, work)
-            await self._carry_plan_edits(lane)
+            await self.carry_plan_edits(lane)
             there.changes = replace(this.changes, held={})
             failure = await land(there)
         except BaseException:

@@ -100,7 +100,10 @@ class Dispatcher:
             if main.interruption and main.interruption.item in names:
                 lane.interruption, main.interruption = main.interruption, None
                 main.journal.forget_interruption(main.project)
-            return await self._runner.carry_out(self._job(lane, tasks, names), tasks)
+            failure = await self._runner.carry_out(self._job(lane, tasks, names), tasks)
+            async with self._queue.checkout:  # those of a job that did not land
+                await self._queue.carry_plan_edits(lane)
+            return failure
 
     def _job(self, lane: Workspace, tasks: list[Task], names: list[str]) -> Job:
         job = self._runner.job_for(lane, tasks, names)
