@@ -75,6 +75,15 @@ def test_a_closed_terminal_ends_the_run_and_keeps_the_work(waiting):
     assert waiting.kept and not is_alive((waiting.outside / "pid").read_text())
 
 
+def test_a_terminal_that_stops_reading_does_not_stop_the_run(waiting):
+    waiting.agent(f"for n in $(seq 60); do seq ${{n}}000 ${{n}}050; sleep 0.06; done; {HONEST}")
+    child = waiting.at_terminal(size=(60, 200))
+    wait_for(lambda: waiting.events("run_ended"))
+    child.expect("Look around")
+    child.send("q")
+    assert exit_code(child) == 0
+
+
 def test_a_folder_with_no_plan_is_welcomed(project):
     child = project.at_terminal()
     child.expect("There is no PLAN.md")

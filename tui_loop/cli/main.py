@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -10,57 +11,102 @@ import sys
 from tui_loop import __version__, errors
 from tui_loop.cli import options
 
-COMMANDS = {
-    "demo": "watch a scripted agent work through a sample plan; needs no account",
-    "init": "write a starter PLAN.md and tui-loop.toml",
-    "doctor": "check git, the agents, the gate, the checks and the channels",
-    "status": "show the plan's progress and the latest run",
-    "logs": "list or print the logs of a run",
-    "history": "browse the runs of every project",
-    "audit": "find, verify and fix bugs",
-    "sync": "bring the plan into line with the code",
-    "draft": "propose a plan for a goal",
-    "investigate": "hunt down a runtime bug in a worktree",
-    "wrap": "make an app report its own crashes",
-    "appshot": "capture one window of an app",
-    "supervise": "do a task with a Planner and an Executor",
-    "workflow": "run phases that loop until their validation passes",
+TYPE_CHECKING = False  # importing typing would slow --help down
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_GROUPS = {
+    "start here": {
+        "demo": "watch a scripted agent run a sample plan; needs no account",
+        "init": "write a starter PLAN.md and tui-loop.toml",
+        "draft": "propose a plan for a goal",
+        "doctor": "check git, the agents, the gate, the checks and the channels",
+    },
+    "look back": {
+        "status": "show the plan's progress and the latest run",
+        "logs": "list or print the logs of a run",
+        "history": "browse the runs of every project",
+    },
+    "find and fix": {
+        "audit": "find, verify and fix bugs",
+        "sync": "bring the plan into line with the code",
+        "investigate": "hunt down a runtime bug in a worktree",
+        "wrap": "make an app report its own crashes",
+        "appshot": "capture one window of an app",
+    },
+    "work without a plan": {
+        "supervise": "do a task with a Planner and an Executor",
+        "workflow": "run phases that loop until their validation passes",
+    },
 }
+COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
+_ABOUT = """\
+Runs a coding agent through PLAN.md, and commits only what passes the checks.
+With no command it runs the plan. 'tui-loop COMMAND --help' tells of one."""
 _EXAMPLES = """\
 examples:
   tui-loop demo                    see it work, with no account
   tui-loop                         run PLAN.md
   tui-loop --dry-run               show how the plan is read, and what is next
   tui-loop --cli codex --no-tui    run with Codex, printing lines
+  tui-loop --max-cost 20 --jobs 3  three tasks at once, and pause at $20
 
 exit codes:
   0 done, 1 failed, 2 bad input, 3 set-up fault, 4 paused, 128+n signal n
 """
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """Name the nearest command or option, and leave the long usage to --help."""
+        from tui_loop.text import clean, did_you_mean
+
+        if message.startswith("argument COMMAND: invalid choice"):
+            word = message.partition("choice: ")[2].partition(" (choose")[0].strip("'")
+            message = f"there is no command '{word}'.{did_you_mean(word, list(COMMANDS))}"
+        elif message.startswith("unrecognized arguments: --"):
+            word = message.split()[2].partition("=")[0]
+            message += "." + did_you_mean(word, _flags(self))
+        advice = f"'{self.prog} --help' lists what it takes."
+        self.exit(errors.BAD_INPUT, f"{self.prog}: {clean(message)}\n{advice}\n")
+
+
+def _flags(parser: argparse.ArgumentParser) -> list[str]:
+    flags: list[str] = []
+    for action in parser._actions:
+        flags += action.option_strings
+        if isinstance(action.choices, dict):
+            flags += (flag for command in action.choices.values() for flag in _flags(command))
+    return flags
+
+
 def _parser(argv: list[str]) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    listed = (
+        f"{title}:" + "".join(f"\n  {name:13}{summary}" for name, summary in group.items())
+        for title, group in _GROUPS.items()
+    )
+    parser = _Parser(
         prog="tui-loop",
         usage="tui-loop [options] [COMMAND]",
-        description="Runs a coding agent through PLAN.md, and commits only what passes the checks.",
+        description="\n\n".join((_ABOUT, *listed)),
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"tui-loop {__version__}")
-    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", help=argparse.SUPPRESS)
     options.add_common(parser)
-    for name, summary in COMMANDS.items():
+    for name in (name for name in COMMANDS if name in argv):
         command = commands.add_parser(
-            name, prog=f"tui-loop {name}", help=summary, description=summary, allow_abbrev=False
+            name, prog=f"tui-loop {name}", description=COMMANDS[name], allow_abbrev=False
         )
-        if name in argv:
-            importlib.import_module(f"tui_loop.cli.{name}").configure(command)
-            options.add_common(command)
+        importlib.import_module(f"tui_loop.cli.{name}").configure(command)
+        options.add_common(command)
     return parser
 
 
 def main(argv: list[str] | None = None) -> int:
+    gc.set_threshold(50_000)  # at the usual 700, a tenth of the start goes on finding no garbage
     argv = sys.argv[1:] if argv is None else argv
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -28,6 +29,7 @@ class Printer:
             self._console = Console(file=stream, soft_wrap=True, highlight=False)
 
     def __call__(self, line: Line, prefix: str = "") -> None:
+        line, prefix = Line(clean(line.text), line.style), clean(prefix)
         with suppress(OSError):
             if self._console:
                 from rich.text import Text
@@ -66,12 +68,16 @@ class Headless:
     def __call__(self, event: ev.Event) -> None:
         for line in self._lines(event):
             if not self._quiet or line.style in ("red", "yellow"):
-                self._print(line, self._prefix(event))
+                prefix = self._prefix(event)
+                for text in line.text.split("\n"):
+                    self._print(Line(text, line.style), prefix)
 
     def _prefix(self, event: ev.Event) -> str:
         tally, item = self._tally, getattr(event, "item", "")
         job = tally.running.get(item) or tally.jobs.get(item)
-        where = f"[{job.label} · {tally.done}/{tally.total}] " if job else ""
+        progress = f"{tally.done}/{tally.total}" if tally.total else ""
+        where = " · ".join(filter(None, (job.label, progress))) if job else ""
+        where = f"[{where}] " if where else ""
         return f"{time.strftime('%H:%M:%S', time.localtime(event.time))} {where}"
 
     def _lines(self, event: ev.Event) -> Iterator[Line]:
@@ -102,8 +108,12 @@ class Headless:
                 text = f"  {event.status}: {one_line(event.command, 120)} ({facts})"
                 yield Line(text, "red" if event.status == "failed" else "dim")
             case ev.Decided() if event.by != "rule" or not event.allowed:
-                verb = "Approved" if event.allowed else "Denied"
-                yield Line(f"{verb} ({event.by}): {event.tool} {event.subject}", "yellow")
+                verb, style = ("Approved", "") if event.allowed else ("Denied", "yellow")
+                yield Line(f"{verb} ({event.by}): {event.tool} {event.subject}", style)
+            case ev.Asked() if not os.isatty(0):  # at a terminal, the question itself follows
+                yield Line(f"Waiting for an answer: {one_line(event.question.title)}", "yellow")
+            case ev.CheckStarted() if self._verbose:
+                yield Line(f"  running: {one_line(event.command, 120)}", "dim")
             case ev.WorkKept():
                 yield from kept_lines(event, brief=True)
             case ev.JobEnded():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from tui_loop.ui.tally import Tally
 from tui_loop.ui.tui.asking import NAME, Asking
 from tui_loop.ui.tui.base import BaseApp
 from tui_loop.ui.tui.dashboard import Dashboard
+from tui_loop.ui.tui.driver import Driver
 from tui_loop.ui.tui.header import status
 from tui_loop.ui.tui.paragraphs import facts
 from tui_loop.ui.tui.state import RunState
@@ -25,6 +27,7 @@ from tui_loop.ui.tui.steering import Steering
 from tui_loop.ui.tui.viewing import Viewing
 
 _BATCH = 0.05  # seconds for which events gather before one repaint
+_FLOOD, _FLOOD_BATCH = 100, 0.2  # after this many in one batch: nobody reads that fast
 
 
 class LoopApp(BaseApp[None]):
@@ -41,6 +44,8 @@ class LoopApp(BaseApp[None]):
         self.execution: asyncio.Future[ev.RunEnded] | None = None
         self._mode = mode
         self._due: asyncio.TimerHandle | None = None
+        self._heard = 0  # events since the last repaint
+        self._batch = _BATCH
         self._ring = False
         self._told: ev.Notice | None = None  # since the last repaint
         run.subscribe(self._hear)
@@ -82,6 +87,7 @@ class LoopApp(BaseApp[None]):
     def _hear(self, event: ev.Event) -> None:
         if self.return_code is not None:
             return
+        self._heard += 1
         try:
             self.state(event)
         except Exception as error:  # a fault of the screen must not be raised inside the engine
@@ -94,12 +100,20 @@ class LoopApp(BaseApp[None]):
 
     def changed(self) -> None:
         if self._due is None:
-            self._due = asyncio.get_running_loop().call_later(_BATCH, self.call_next, self.repaint)
+            self._due = asyncio.get_running_loop().call_later(
+                self._batch, self.call_next, self.repaint
+            )
 
     async def repaint(self) -> None:
         self._due = None
+        if self._heard > _FLOOD and time.monotonic() - self.last_key < _BATCH:
+            self.changed()  # the answer to that key is painted first
+            return
+        self._batch, self._heard = _FLOOD_BATCH if self._heard > _FLOOD else _BATCH, 0
         if self.steering.editing or not self.is_running or not self.dashboard.is_attached:
             return
+        if isinstance(self._driver, Driver) and self._driver.has_caught_up():
+            self.come_back()
         self.dashboard.update()
         notice, self._told = self._told, None
         session = self.dashboard.session
@@ -131,7 +145,7 @@ class LoopApp(BaseApp[None]):
         self.dashboard.footer.say(words, style)
 
     def come_back(self) -> None:
-        """After the editor, which had the terminal."""
+        """Paint afresh, after an editor had the terminal or it stalled."""
         self._window_title, self.last_key = "", time.monotonic()
         self.unsettle()
         self.screen.refresh(layout=True)
@@ -154,6 +168,7 @@ class LoopApp(BaseApp[None]):
 
 
 async def show(run: Run, mode: Mode, tally: Tally) -> ev.RunEnded:
+    sys.setswitchinterval(0.001)  # keys are read on a thread, which must not wait for a busy loop
     app = LoopApp(run, mode, tally)
     try:
         await app.run_async(mouse=run.config.screen.mouse)

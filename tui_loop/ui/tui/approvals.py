@@ -72,6 +72,8 @@ class ApprovalsPane(Widget):
             top = self.reader.scroll_offset.y if before is self.question else 0
             self.reader.show(list(self._paragraphs()), top=top)
             self.hints.show(self._hints())
+        # With :focus-within, Textual would repaint the whole screen at each change of focus.
+        self.set_class(self.screen.focused is self.reader, "-focused")
         self.set_class(bool(state.questions), "-asking")
         self.set_class(bool(state.failed and not state.questions), "-failed")
         count = len(state.questions)

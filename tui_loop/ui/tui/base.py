@@ -67,6 +67,7 @@ class BaseApp(App[T], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False  # it is opened by our own key, which can be rebound
 
     def __init__(self, settings: config.Screen) -> None:
+        self._variables: dict[str, dict[str, str]] = {}
         colourless = bool(os.environ.get("NO_COLOR"))
         super().__init__(driver_class=Driver, ansi_color=colourless or None)
         self.settings = settings
@@ -84,6 +85,20 @@ class BaseApp(App[T], inherit_bindings=False):
             self.complaint = f"There is no theme '{wanted}'.{did_you_mean(wanted, known)}"
         self.theme = "ansi-dark" if colourless else wanted if wanted in known else "dark"
         self.watch_theme()
+        self._styled_for = self.theme
+        self.stylesheet.set_variables(self.get_css_variables())
+
+    def get_css_variables(self) -> dict[str, str]:
+        if self.theme not in self._variables:
+            self._variables[self.theme] = super().get_css_variables()
+        self.theme_variables = self._variables[self.theme]
+        return self.theme_variables
+
+    def refresh_css(self, animate: bool = True) -> None:
+        """Textual asks three times for one change of theme, and parses every sheet each time."""
+        if self._styled_for != self.theme:
+            self._styled_for = self.theme
+            super().refresh_css(animate)
 
     def watch_theme(self) -> None:
         if not self.current_theme.ansi:

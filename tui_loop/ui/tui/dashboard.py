@@ -54,6 +54,7 @@ class Dashboard(Page):
         self._earlier: tuple[object, Trail | None] = None, None
 
     def compose(self) -> ComposeResult:
+        self._arrange()
         yield self.header
         yield from self._panes
         yield self.footer

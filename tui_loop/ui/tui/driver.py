@@ -7,9 +7,12 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
+from textual.drivers._writer_thread import MAX_QUEUED_WRITES
 from textual.drivers.linux_driver import LinuxDriver
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
+# With this many writes waiting, as when an SSH link hangs, more are dropped and the run goes on.
+_BACKLOG = MAX_QUEUED_WRITES - 5
 
 
 class _Forgiving:
@@ -36,19 +39,34 @@ class Driver(LinuxDriver):
         super().__init__(*args, **options)
         for number, handler in ours.items():  # suspended, nobody would be watching the agent
             signal.signal(number, handler)
+        self._may_drop = self._dropped = False
         assert sys.__stdout__
         # Stdout is known to be the terminal. Stderr, Textual's choice, may go to a file.
         self._file = _Forgiving(sys.__stdout__)  # type: ignore[assignment]
 
     def write(self, data: str) -> None:
-        if self._writer_thread and self._writer_thread.is_alive():  # not while an editor is up
+        writer = self._writer_thread
+        if not writer or not writer.is_alive():  # an editor has the terminal
+            return
+        if self._may_drop and writer._queue.qsize() >= _BACKLOG:
+            self._dropped = True
+        else:
             super().write(data)
+
+    def has_caught_up(self) -> bool:
+        """True once, when a terminal that stalled reads again: it needs the whole picture."""
+        if self._dropped and self._writer_thread and self._writer_thread._queue.empty():
+            self._dropped = False
+            return True
+        return False
 
     def start_application_mode(self) -> None:
         super().start_application_mode()  # type: ignore[no-untyped-call]
         self.write(_SAVE_TITLE)
+        self._may_drop = True
 
     def stop_application_mode(self) -> None:
+        self._may_drop = False
         self.write(f"\x1b]2;\x07{_RESTORE_TITLE}")
         super().stop_application_mode()
 

@@ -7,11 +7,10 @@ from pathlib import PurePath
 
 from rich.text import Text
 from textual.strip import Strip
-from textual.widget import Widget
 
 from tui_loop.text import one_line
 from tui_loop.ui.tui.paragraphs import MUTED, spread, timer
-from tui_loop.ui.tui.rows import strip_of
+from tui_loop.ui.tui.rows import Drawn
 from tui_loop.ui.tui.state import RunState
 
 _QUIET, _SILENT = 60, 300  # seconds without output that turn the timer yellow, then red
@@ -72,7 +71,7 @@ def _part(rank: int, text: str, style: str = "") -> _Part:
     return rank, Text.assemble((text, style))
 
 
-class Header(Widget):
+class Header(Drawn):
     ALLOW_SELECT = False
 
     def __init__(self, state: RunState) -> None:
@@ -92,7 +91,7 @@ class Header(Widget):
         self.update(self._status)
 
     def render_line(self, y: int) -> Strip:
-        return strip_of(self, self._rows[y] if y < 2 else Text(), self.size.width)
+        return self.strip_of(self._rows[y] if y < 2 else Text())
 
     def _identity(self, width: int) -> Text:
         state, started = self._state, self._state.tally.started

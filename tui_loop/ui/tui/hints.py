@@ -11,11 +11,10 @@ from textual import events
 from textual.geometry import Size
 from textual.message import Message
 from textual.strip import Strip
-from textual.widget import Widget
 
 from tui_loop.text import one_line
 from tui_loop.ui.tui.paragraphs import MUTED, spread
-from tui_loop.ui.tui.rows import strip_of
+from tui_loop.ui.tui.rows import Drawn
 
 _GAP = 2
 
@@ -36,7 +35,7 @@ def is_key(event: events.Key, key: str) -> bool:
     return bool(key) and key in (event.key, event.character if event.is_printable else None)
 
 
-class Hints(Widget):
+class Hints(Drawn):
     """Wraps onto further rows, so that no choice is hidden."""
 
     ALLOW_SELECT = False
@@ -53,7 +52,7 @@ class Hints(Widget):
     def show(self, hints: Sequence[Hint]) -> None:
         if self.hints != list(hints):
             self.hints = list(hints)
-            self.refresh(layout=True)
+            self.refresh(layout=not isinstance(self, Footer))
 
     def placed(self, width: int) -> list[tuple[int, int, Hint]]:
         """The row and the column of each."""
@@ -79,7 +78,7 @@ class Hints(Widget):
         return text
 
     def render_line(self, y: int) -> Strip:
-        return strip_of(self, self.line(y), self.size.width)
+        return self.strip_of(self.line(y))
 
     def on_click(self, event: events.Click) -> None:
         if (at := event.get_content_offset(self)) is not None:

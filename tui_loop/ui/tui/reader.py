@@ -104,7 +104,8 @@ class Reader(Rows):
         return text
 
     def render_line(self, y: int) -> Strip:
-        return super().render_line(y).apply_offsets(0, y + self.scroll_offset.y)
+        strip, index = super().render_line(y), y + self.scroll_offset.y
+        return strip.apply_offsets(0, index) if index < self.count else strip
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         rows = "\n".join(self.row(index).plain for index in range(self.count))

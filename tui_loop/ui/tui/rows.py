@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from weakref import WeakKeyDictionary
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
@@ -16,9 +17,20 @@ from textual.widget import Widget
 _captions: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
 
 
-def strip_of(widget: Widget, text: Text, width: int) -> Strip:
-    base = widget.rich_style
-    return Strip(text.render(widget.app.console)).apply_style(base).crop_extend(0, width, base)
+class Drawn(Widget):
+    """A widget that draws its own lines."""
+
+    _base_style = Style()
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base_style = self.rich_style  # slow to work out, so not for each line
+        return super().render_lines(crop)
+
+    def strip_of(self, text: Text) -> Strip:
+        base, width = self._base_style, self.size.width
+        if not text:
+            return Strip.blank(width, base)
+        return Strip(text.render(self.app.console)).apply_style(base).crop_extend(0, width, base)
 
 
 def caption(widget: Widget, title: Text, subtitle: Text | None = None) -> None:
@@ -29,7 +41,7 @@ def caption(widget: Widget, title: Text, subtitle: Text | None = None) -> None:
         widget.border_title, widget.border_subtitle = title, subtitle or None
 
 
-class Rows(ScrollView, can_focus=True):
+class Rows(ScrollView, Drawn, can_focus=True):
     BINDINGS = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),
@@ -51,12 +63,17 @@ class Rows(ScrollView, can_focus=True):
 
     def set_count(self, count: int) -> None:
         self.count = count
-        self.virtual_size = Size(0, count)
+        # Assigning the size would lay the whole screen out again; only the scrollbar depends on it.
+        self.set_reactive(Widget.virtual_size, Size(0, count))
+        if self.is_mounted:
+            self._scroll_update(self.virtual_size)
+            if self.show_vertical_scrollbar:  # it was not told of moves while it was hidden
+                self.vertical_scrollbar.position = self.scroll_y
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
         index = y + self.scroll_offset.y
-        return strip_of(self, self.row(index) if index < self.count else Text(), self.size.width)
+        return self.strip_of(self.row(index) if index < self.count else Text())
 
     def go_to(self, top: int) -> None:
         self.scroll_to(y=top, animate=False, force=True)
@@ -99,15 +116,16 @@ class Menu(Rows):
         text = self.row(index)
         strip = Strip(text.render(self.app.console)).apply_style(style)
         return strip.crop_extend(0, self.columns, style).crop_extend(
-            0, self.size.width, self.rich_style
+            0, self.size.width, self._base_style
         )
 
     def place(self, index: int) -> None:
+        self.refresh_row(self.cursor)
         self.cursor = max(min(index, self.choices - 1), 0)
         margin = min(2, max(self.size.height - 1, 0) // 2)
         top = min(self.scroll_offset.y, self.cursor - margin)
         self.go_to(max(top, self.cursor + margin + 1 - self.size.height) if self.size else 0)
-        self.refresh()
+        self.refresh_row(self.cursor)
 
     def refresh_row(self, index: int) -> None:
         if 0 <= index - self.scroll_offset.y < self.size.height:

@@ -10,7 +10,7 @@ from tui_loop.agents.base import Window
 from tui_loop.engine import events as ev
 from tui_loop.ui.tally import Tally
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, indented, plain, prose
-from tui_loop.ui.tui.trail import Trail, heading, told
+from tui_loop.ui.tui.trail import Trail, activity, heading, told
 
 _TRAILS_KEPT = 24  # older ones are read back from the record when they are selected
 _DETAIL_IN_LOG = 12
@@ -40,7 +40,9 @@ class RunState:
         if isinstance(event, ev.Output):
             if item in self.sessions:
                 self.sessions[item] = event.time
-            self._tell(item, list(told(event)), in_log=self.lanes in ([], [item]))
+            lanes = self.tally.running or self.sessions
+            is_alone = not lanes or (len(lanes) == 1 and item in lanes)
+            self._tell(item, list(activity(event.activity)), in_log=is_alone)
             return
         self._note(event)
         attempt = self.attempts[item].number if item in self.attempts else 0

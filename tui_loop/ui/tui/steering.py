@@ -70,7 +70,7 @@ class Steering:
             if not state.job_of(item):
                 self._app.say(f"{name} ended meanwhile, so nothing was done.", "yellow")
             elif self.send(control, done, refused):
-                self._app.drafts.pop(f"{_describing(name)}\n", None)
+                self._app.drafts.pop(_describing(name), None)
 
         body = [*self._about(item), BLANK, *plain(f"This stops the live session. {_KEPT}")]
         yes = "Stop and skip" if kind == "skip" else "Stop and retry"

@@ -95,7 +95,7 @@ def told(event: ev.Event) -> Iterator[Paragraph]:
     """An event as the Session pane tells it."""
     match event:
         case ev.Output():
-            yield from _activity(event.activity)
+            yield from activity(event.activity)
         case ev.Notice():
             lead, style = _LEVELS[event.level]
             yield from plain(event.text, style, lead, style)
@@ -139,24 +139,24 @@ def heading(label: str, title: str) -> Paragraph:
     return Paragraph(text, "bold", "▌ ", "blue")
 
 
-def _activity(activity: Activity) -> Iterator[Paragraph]:
-    indent = "  ┆ " * activity.depth
-    lines = lines_of(activity.text)
-    if activity.kind == "say":
+def activity(done: Activity) -> Iterator[Paragraph]:
+    indent = "  ┆ " * done.depth
+    lines = lines_of(done.text)
+    if done.kind == "say":
         for line in lines:
             yield Paragraph(emphasised(line), "", indent + "  ")
-    elif activity.kind == "tool":
-        text = Text.assemble((one_line(activity.tool), "bold"), " ", (lines[0], "cyan"))
-        if activity.tool != "Bash" and (counts := _COUNTS.search(text.plain)):
+    elif done.kind == "tool":
+        text = Text.assemble((one_line(done.tool), "bold"), " ", (lines[0], "cyan"))
+        if done.tool != "Bash" and (counts := _COUNTS.search(text.plain)):
             text.stylize("green", *counts.span(1))
             if counts[2]:
                 text.stylize("red", *counts.span(2))
-        yield Paragraph(text, "", indent + "● ", "red" if activity.failed else "blue")
+        yield Paragraph(text, "", indent + "● ", "red" if done.failed else "blue")
         for line in lines[1:4]:
             yield Paragraph(line, "cyan", indent + "    ")
         if len(lines) > 4:
             yield Paragraph(f"… {plural(len(lines) - 4, 'more line')}", MUTED, indent + "    ")
-    elif activity.kind == "note":
-        yield from plain(activity.text, MUTED, indent + "· ")
-    elif activity.failed or activity.text != "done":
-        yield from plain(activity.text, "red" if activity.failed else MUTED, indent + "  └ ")
+    elif done.kind == "note":
+        yield from plain(done.text, MUTED, indent + "· ")
+    elif done.failed or done.text != "done":
+        yield from plain(done.text, "red" if done.failed else MUTED, indent + "  └ ")

@@ -98,7 +98,6 @@ class Viewing:
             body += plain("Only the end of this file is shown.", "yellow")
         for line in _end_of(log).split(b"\n"):
             if line and not line.startswith(b'{"type": "tui_loop"'):
-                decoder.message = ""  # it is not needed, and is slow to keep
                 body += (part for each in decoder.feed(line) for part in told(Output("", each)))
         return body
 

@@ -54,7 +54,7 @@ class WelcomePage(Page):
         )
         self._text.can_focus = False
         self._choices = _Choices()
-        self._box = Widget(classes="pane")
+        self._box = Widget(classes="pane -focused")
         self.footer = Footer([Hint("↑↓", "move", ""), Hint("enter", "choose", "")])
 
     def compose(self) -> ComposeResult:

@@ -57,7 +57,7 @@ class Write(Dialog):
         super().__init__(title, body, [*hints, Hint("esc", "Cancel", CLOSE)])
         self._then = then
         self._may_be_empty = may_be_empty
-        self._name_of_draft = f"{title}\n{draft}"
+        self._name_of_draft = title + draft
         self.field = _Field(clean(draft), highlight_cursor_line=False)
         self.field.cursor_blink = False
         self.field.send_keys = ("ctrl+s",) if draft else ("ctrl+s", "enter")
