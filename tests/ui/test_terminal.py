@@ -41,7 +41,7 @@ def test_a_run_with_an_edit_from_start_to_summary(waiting):
     child.expect("thinking")
     child.send("e")
     child.expect(LEAVES_THE_SCREEN)
-    child.expect("\x1b]2;needs you")
+    child.expect("\x07\x1b]2;needs you")  # the bell, then the title
     child.expect("Later")
     while child.expect(["Look around", pexpect.TIMEOUT], timeout=1.5):
         child.send("y")  # one that comes too soon is not taken
