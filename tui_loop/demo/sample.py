@@ -23,6 +23,7 @@ def create(project: Path, *, on_screen: bool) -> None:
         "cli": "scripted",
         "checks": [f"{python} -B -m unittest -q"],
         "audit": False,
+        "wrap": False,
         "push": False,
         "timeouts": {"approval": "2m" if on_screen else "8s"},
         "agents": {"scripted": {"command": agent, "drop_in": "claude"}},
