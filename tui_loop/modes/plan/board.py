@@ -51,4 +51,5 @@ class Display:
     def _item(self, task: Task) -> Item:
         state: ItemState = "skipped" if task.skipped and task.state != "done" else task.state
         parent = self.name_of(task.parent) if task.parent else self._groups.get(task.section, "")
-        return Item(self.name_of(task), task.title, task.label, state, parent, tags=task.tags)
+        name = self.name_of(task)
+        return Item(name, task.title, task.label, state, parent, tags=task.tags, detail=task.body)
