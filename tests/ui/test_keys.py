@@ -205,7 +205,7 @@ async def test_a_rebound_key_the_palette_and_the_mouse(hanging):
         await until(lambda: not person.run.paused)
         await person.clicks("2 Second")
         await person.press("ctrl+p", *"skip")
-        await until(lambda: "Retry it" not in person.text and "Skip it" in person.text)
+        await until(lambda: "Retry the" not in person.text and "Skip the" in person.text)
         await person.press("enter")
         await until(lambda: "[!] Second" in hanging.read("PLAN.md"))
 

@@ -81,6 +81,19 @@ async def test_an_items_detail_and_the_supervised_modes(project):
         assert heard == [("mode", "review")]
 
 
+async def test_a_failure_beside_a_running_job_is_one_key_away(project):
+    events = [*scenes.failed(), scenes.job("5.1"), *scenes.attempt("5.1")]
+    events.append(ev.StateChanged("failed", "4.3", detail="Task 4.3 failed."))
+    events.append(ev.StateChanged("checking", "5.1"))
+    async with showing(project, events) as pilot:
+        person = Person(pilot)
+        await person.sees("f Go to it", "Session · 5.1")
+        await person.press("f")
+        await person.sees("r Retry", "Session · 4.3")
+        await person.press("]", "up")
+        await person.sees("▌ 5 Payment", "  ○ 5.2 Email a receipt  ")
+
+
 async def test_any_size_and_an_unknown_theme(project):
     async with showing(project, scenes.approving(), screen={"theme": "nrod"}) as pilot:
         person = Person(pilot)

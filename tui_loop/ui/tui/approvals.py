@@ -62,7 +62,7 @@ class ApprovalsPane(Widget):
         text = rows_needed(self.reader.paragraphs, width - 1, most)
         return min(text + self.hints.rows_needed(width), most)
 
-    def update(self) -> None:
+    def update(self, target: str) -> None:
         state = self._state
         queue = [each for each in state.questions.values() if each.kind == "approval"]
         before, self.question = self.question, next(iter(queue), None)
@@ -71,7 +71,7 @@ class ApprovalsPane(Widget):
             self._shown = shown
             top = self.reader.scroll_offset.y if before is self.question else 0
             self.reader.show(list(self._paragraphs()), top=top)
-            self.hints.show(self._hints())
+        self.hints.show(self._hints(target))
         # With :focus-within, Textual would repaint the whole screen at each change of focus.
         self.set_class(self.screen.focused is self.reader, "-focused")
         self.set_class(bool(state.questions), "-asking")
@@ -120,7 +120,7 @@ class ApprovalsPane(Widget):
         has_room = self.size.height > 2 and not self.is_waiting
         return list(self._state.decisions) if has_room else []
 
-    def _hints(self) -> list[Hint]:
+    def _hints(self, target: str) -> list[Hint]:
         keys = self._keys
         if self.question:
             return [
@@ -131,8 +131,11 @@ class ApprovalsPane(Widget):
             ]
         if self._state.questions:
             return [Hint(keys["answer"], "Answer", "answer")]
-        actions = ("retry", "describe", "skip", "quit") if self._state.failed else ()
-        return [Hint(keys[action], action.title(), f"failed:{action}") for action in actions]
+        failed = self._state.failed
+        if failed and failed.item != target:  # the keys would act on the selected task
+            return [Hint(keys["follow"], "Go to it", "follow")]
+        actions = ("retry", "describe", "skip", "quit") if failed else ()
+        return [Hint(keys[action], action.title(), action) for action in actions]
 
     def _key(self, option: ev.Option) -> str:
         """An option never takes a key that means something else: it gets the capital instead."""

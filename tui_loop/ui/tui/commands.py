@@ -8,14 +8,14 @@ from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph
 
 GROUPS = {
     "The selected task": {
-        "retry": "Retry it",
-        "skip": "Skip it; its work is kept on a ref",
+        "retry": "Retry the task",
+        "skip": "Skip the task, and keep its work on a ref",
         "describe": "Describe what went wrong, then retry",
-        "tick": "Tick or untick it",
-        "diff": "View its diff, live or committed",
+        "tick": "Tick or untick the task",
+        "diff": "View the diff, live or committed",
         "output": "View the failing check's output",
         "prompt": "View the prompt that was sent",
-        "log": "View its whole log",
+        "log": "View the session's log",
     },
     "The run": {
         "pause": "Pause after this task, or go on",

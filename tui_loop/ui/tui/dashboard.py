@@ -71,13 +71,15 @@ class Dashboard(Page):
         return self.focused if self.focused in self._panes and self.focused else self.plan
 
     @property
+    def _watchable(self) -> list[str]:
+        failed = self._state.failed
+        return list(dict.fromkeys([*self._state.lanes, *([failed.item] if failed else [])]))
+
+    @property
     def watched(self) -> str:
         """The running item that is followed: it stays the same for as long as it runs."""
-        state = self._state
-        if state.failed and not state.lanes:
-            return state.failed.item
-        if self._lane not in state.lanes:
-            self._lane = next(iter(state.lanes), state.latest)
+        if self._lane not in (watchable := self._watchable):
+            self._lane = next(iter(watchable), self._state.latest)
         return self._lane
 
     @property
@@ -87,7 +89,7 @@ class Dashboard(Page):
 
     @property
     def shows_log(self) -> bool:
-        return self.plan.following and len(self._state.lanes) < 2
+        return self.plan.following and len(self._watchable) < 2
 
     def update(self) -> None:
         state, question = self._state, self.approvals.question
@@ -95,10 +97,10 @@ class Dashboard(Page):
         self.plan.update(self.watched)
         item = None if self.shows_log else self.target
         earlier = None if self.plan.following else self._look_back(self.target)
-        self.session.update(item, earlier, self.watched)
+        self.session.update(item, earlier, self.watched, self.plan.children_of(item))
         trails = [state.log] if item is None else self._trails()
         self.checks.update(next((trail for trail in trails if trail.checks), Trail()))
-        self.approvals.update()
+        self.approvals.update(self.target)
         if self.approvals.question and self.approvals.question is not question:
             self._app.unsettle()
         self.footer.show(self._hints())
@@ -155,7 +157,7 @@ class Dashboard(Page):
             names = list(dict.fromkeys(["search", "copy", "prompt", "log", "diff", "zoom", *names]))
         elif self.pane is self.checks:
             names = list(dict.fromkeys(["output", "zoom", *names]))
-        if len(state.lanes) > 1:
+        if len(self._watchable) > 1:
             names.insert(0, "next_job")
         labels = {
             "answer": "summary",
@@ -204,8 +206,6 @@ class Dashboard(Page):
         steering, viewing = self._app.steering, self._app.viewing
         kind, _, argument = action.partition(":")
         target = self.target
-        if kind == "failed":
-            kind, target = argument, self._state.failed.item if self._state.failed else target
         match kind:
             case "retry" | "skip" | "tick":
                 await steering.steer(kind, target)
@@ -254,7 +254,7 @@ class Dashboard(Page):
                 step = 1 if action == "next_pane" else -1
                 self._focus(self._panes[(self._panes.index(pane) + step) % len(self._panes)])
             case "next_job" | "previous_job":
-                lanes, step = self._state.lanes, 1 if action == "next_job" else -1
+                lanes, step = self._watchable, 1 if action == "next_job" else -1
                 if self.watched in lanes:
                     self._lane = lanes[(lanes.index(self.watched) + step) % len(lanes)]
                 self._follow()
@@ -263,6 +263,7 @@ class Dashboard(Page):
             case "back" if self.zoomed:
                 self.zoomed = False
             case "back" | "follow":
+                self._lane = self._state.failed.item if self._state.failed else self._lane
                 self._follow()
             case "search":
                 searched = self.plan if pane is self.plan else reader
@@ -304,7 +305,7 @@ class Dashboard(Page):
             } | entries
         listed = [
             SimpleCommand(
-                f"{meaning}  ({keys[action]})" if keys.get(action) else meaning,
+                f"{meaning:45}{keys.get(action, ''):>10}",
                 partial(self._from_palette, action),
             )
             for action, meaning in entries.items()

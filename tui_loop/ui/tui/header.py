@@ -35,6 +35,8 @@ def status(state: RunState, *, pausing: bool = False, stopping: bool = False) ->
         return f"limited{until}", "magenta"
     if now and now.state == "retrying":
         return f"retrying in {timer((now.until or 0) - state.clock())}", "magenta"
+    if now and now.state == "idle" and now.detail:
+        return one_line(now.detail, 30), MUTED
     word: str = now.state if now else "working" if state.has_worked else "starting"
     if pausing and word != "paused":
         return f"{word} · then pause", "yellow"

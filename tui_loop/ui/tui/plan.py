@@ -66,6 +66,9 @@ class PlanPane(Menu):
         note = f"/{one_line(self.needle, 20)}" if self.needle else ""
         caption(self, Text("Plan"), Text.assemble((note, "yellow")))
 
+    def children_of(self, item: str | None) -> list[Item]:
+        return self._children.get(item, []) if item else []
+
     def _is_running(self, item: Item) -> bool:
         state = self._state
         return bool(state.job_of(item.id)) or item.id in state.lanes or "running" in item.tags

@@ -15,6 +15,8 @@ from tui_loop.ui.tui.rows import caption
 from tui_loop.ui.tui.state import RunState
 from tui_loop.ui.tui.trail import KEPT, Trail, heading
 
+_CHILDREN_LISTED = 50
+
 
 class SessionPane(Reader):
     def __init__(self, state: RunState, follow_key: str) -> None:
@@ -27,11 +29,13 @@ class SessionPane(Reader):
         self._shown: object = None
         self._seen = 0
 
-    def update(self, item: str | None, earlier: Trail | None, watched: str) -> None:
+    def update(
+        self, item: str | None, earlier: Trail | None, watched: str, children: list[ev.Item]
+    ) -> None:
         """Show that item, or with None the whole run."""
         state = self._state
         trail = state.log if item is None else state.trails.get(item)
-        head = [] if item is None else list(self._head(item, trail, earlier))
+        head = [] if item is None else [*self._head(item, trail, earlier), *_listed(children)]
         total = trail.dropped + len(trail.paragraphs) if trail else 0
         if self._shown != (shown := (item, trail, earlier, head)):
             is_live = item is None or bool(state.job_of(item)) or item in state.lanes
@@ -91,6 +95,15 @@ class SessionPane(Reader):
         if not job and (record := [line for each in trails for line in _record(each)]):
             yield BLANK
             yield from record
+
+
+def _listed(children: list[ev.Item]) -> Iterator[Paragraph]:
+    yield from (BLANK,) if children else ()
+    for child in children[:_CHILDREN_LISTED]:
+        glyph, colour = ("▸", "blue") if child.group else LOOKS[child.state]
+        yield Paragraph(one_line(f"{child.label} {child.title}", 300), "", f"  {glyph} ", colour)
+    if (more := len(children) - _CHILDREN_LISTED) > 0:
+        yield Paragraph(f"and {more:,} more", MUTED, "    ")
 
 
 def _record(trail: Trail) -> Iterator[Paragraph]:

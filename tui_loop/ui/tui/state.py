@@ -99,7 +99,11 @@ class RunState:
 
     def _begin(self, job: ev.JobStarted) -> None:
         self.latest, self.has_worked = job.item, True
-        self.states = {item: old for item, old in self.states.items() if item in self.lanes}
+        self.states = {
+            item: old
+            for item, old in self.states.items()
+            if item != job.item and (item in self.lanes or old.state == "failed")
+        }
         item = self.tally.items.get(job.item)
         detail = islice(prose(item.detail), _DETAIL_IN_LOG) if item and item.detail else ()
         self.log.add([BLANK, heading(job.label, job.title)])
