@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ _BUILD_OUTPUT = ("build", "dist", "target", "out", "venv", "coverage", "htmlcov"
 _COMPILED = (".o", ".a", ".so", ".dylib", ".class", ".log")
 # git's own upkeep would otherwise start a process after every commit.
 _COMMIT = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "commit", "-q", "--all", "--file=-")
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 
 
 class Refused(Exception):
@@ -32,7 +34,17 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
             stdin=nul_separated(new),
         )
     text = encodable(message).replace("\0", "").encode()
-    finished = await git.run(*_COMMIT, "--cleanup=whitespace", *flags, stdin=text)
+    committing = git.run(*_COMMIT, "--cleanup=whitespace", *flags, stdin=text)
+    if git.has_hooks():
+        finished = await committing
+    else:
+        # With no hook to write files, the commit leaves every tracked file clean. That saves
+        # a second look at them all, and the untracked ones can be listed meanwhile.
+        finished, others = await asyncio.gather(committing, git.run(*_UNTRACKED))
+        if finished.ok and others.ok:
+            head = await git.out("rev-parse", "HEAD")
+            tree.note_clean(head, os.fsdecode(others.out).split("\0")[:-1])
+            return head
     status = await tree.status()
     if status.head != before:  # even if a post-commit hook then hung
         return status.head

@@ -54,6 +54,7 @@ class Git:
         self.root = root
         self.dir = self.common = root / ".git"  # they differ in a linked worktree
         self.exists = True  # False in a folder that is no repository, and is to stay none
+        self._hooks = self.dir / "hooks"
         self.timeout = timeout
         self.env = project_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 
@@ -62,14 +63,19 @@ class Git:
         """The repository that holds the folder, if any."""
         git = cls(folder, timeout)
         found = await git.run(
-            "rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"
+            "rev-parse",
+            "--show-toplevel",
+            "--absolute-git-dir",
+            "--git-common-dir",
+            "--git-path",
+            "hooks",
         )
         if not found.ok:
             if "not a git repository" in found.text:
                 return None
             raise GitFault(f"git cannot work in {folder}:\n{found.text}")
-        git.root, git.dir, common = map(Path, os.fsdecode(found.out).splitlines())
-        git.common = (folder / common).resolve()
+        git.root, git.dir, common, hooks = map(Path, os.fsdecode(found.out).splitlines())
+        git.common, git._hooks = (folder / common).resolve(), (folder / hooks).resolve()
         return git
 
     @classmethod
@@ -152,6 +158,12 @@ class Git:
                 self.env |= STAND_IN_IDENTITY
                 return False
         return True
+
+    def has_hooks(self) -> bool:
+        try:
+            return not all(name.endswith(".sample") for name in os.listdir(self._hooks))
+        except OSError:
+            return False
 
     def unfinished(self) -> str | None:
         """The merge, rebase or the like that is in progress."""

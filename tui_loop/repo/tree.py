@@ -81,6 +81,14 @@ class WorkTree:
             self._latest_at = time.monotonic()
         return self.latest
 
+    def note_clean(self, head: str, untracked: list[str]) -> None:
+        """Stand in for `status`, just after a commit of every tracked change."""
+        old = self.latest
+        self.latest = Status(head, old.branch, untracked=untracked, ignored=old.ignored)
+        self.latest.dirty_submodules = old.dirty_submodules
+        self.plan_signature = self.signature(self.plan) if self.plan else ""
+        self._latest_at = time.monotonic()
+
     def require_steady(self, status: Status) -> None:
         if operation := self.git.unfinished():
             raise GitFault(
