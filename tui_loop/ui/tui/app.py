@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import sys
 import time
 import traceback
@@ -167,8 +168,15 @@ class LoopApp(BaseApp[None]):
         """The traceback is in the report. Textual's own would print local variables."""
 
 
+def _collect_little_and_often() -> None:
+    """Once started, short pauses matter more than few, and what is loaded will never be garbage."""
+    gc.freeze()
+    gc.set_threshold(5000)
+
+
 async def show(run: Run, mode: Mode, tally: Tally) -> ev.RunEnded:
     sys.setswitchinterval(0.001)  # keys are read on a thread, which must not wait for a busy loop
+    asyncio.get_running_loop().call_later(2, _collect_little_and_often)
     app = LoopApp(run, mode, tally)
     try:
         await app.run_async(mouse=run.config.screen.mouse)

@@ -34,6 +34,7 @@ class RunState:
         self.latest = ""  # the item that work last began on
         self.board_changes = 0
         self.has_worked = False
+        self._headed = ""  # the item whose heading is the log's last
 
     def __call__(self, event: ev.Event) -> None:
         item: str = getattr(event, "item", "")
@@ -106,12 +107,16 @@ class RunState:
         }
         item = self.tally.items.get(job.item)
         detail = islice(prose(item.detail), _DETAIL_IN_LOG) if item and item.detail else ()
-        self.log.add([BLANK, heading(job.label, job.title)])
+        self._head(job)
         self.log.add(indented(detail))
         trail = self._trail(job.item)
         for member in job.items:  # a batch has one trail
             self.trails.pop(member, None)
             self.trails[member] = trail
+
+    def _head(self, job: ev.JobStarted | ev.JobEnded) -> None:
+        self.log.add([BLANK, heading(job.label, job.title)])
+        self._headed = job.item
 
     def _trail(self, item: str) -> Trail:
         if item not in self.trails:
@@ -125,6 +130,9 @@ class RunState:
         if item:
             self._trail(item).add(paragraphs)
         if in_log or not item:
+            job = self.tally.running.get(item) or self.tally.jobs.get(item)
+            if job and item != self._headed:
+                self._head(job)  # jobs that run side by side end in any order
             self.log.add(paragraphs)
 
     @property
