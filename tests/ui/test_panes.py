@@ -35,7 +35,8 @@ async def test_the_plan_follows_until_moved_and_folds_and_filters(project):
         await person.press("f")
         assert plan.selected == "5.1" and "Cart" in person.text
         await person.press("left", "left")
-        assert plan.selected == "5" and "Email" not in person.text
+        assert plan.selected == "5"
+        await person.sees("▸ 5 Payment")
 
 
 async def test_the_session_holds_its_place_and_its_size_under_a_flood(project):

@@ -1,4 +1,4 @@
-"""Putting questions to the person at the terminal, in a headless run."""
+"""The person at the terminal, in a headless run: questions for them, and their commands."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tui_loop.engine import events as ev
 from tui_loop.engine.run import Run
 from tui_loop.text import duration
 from tui_loop.ui.headless import Printer
-from tui_loop.ui.tally import Line
+from tui_loop.ui.tally import Line, Tally
 
 NAME = "terminal"
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
@@ -52,12 +52,21 @@ class _Asker:
         self._question: ev.Question | None = None
         self._option: ev.Option | None = None  # chosen, and waiting for its text
         self._typed = b""
+        self._tally = Tally()
+        self._state: ev.StateChanged | None = None
+        self._notices = 0
 
     def leave(self) -> None:
         asyncio.get_running_loop().remove_reader(0)
         self._run.questions.leave(NAME)
 
     def hear(self, event: ev.Event) -> None:
+        self._tally(event)
+        self._notices += isinstance(event, ev.Notice)
+        if isinstance(event, ev.StateChanged):
+            self._state = event
+            if event.state == "paused":
+                self._print(Line("  Type /resume to go on.", "cyan"))
         if (
             isinstance(event, ev.Answered)
             and self._question
@@ -99,7 +108,13 @@ class _Asker:
     def _take(self, typed: str) -> None:
         question, questions = self._question, self._run.questions
         questions.away = False
+        if not (question and self._option) and self._obey(typed):
+            return
         if question is None:
+            if typed:
+                self._print(
+                    Line("  Nothing is being asked. /help lists what you can type.", "cyan")
+                )
             return
         if self._option:
             questions.answer(question.id, self._option.id, typed or self._option.draft, by=NAME)
@@ -118,3 +133,28 @@ class _Asker:
         elif typed:
             keys = ", ".join(option.key for option in question.options)
             self._print(Line(f"  Type one of {keys}, then Enter.", "cyan"))
+
+    def _obey(self, typed: str) -> bool:
+        """The chat's commands. A message needs one too, since a stray key should do nothing."""
+        if not typed.startswith("/"):
+            return False
+        from tui_loop.ui.telegram.commands import COMMANDS, Commands
+        from tui_loop.ui.telegram.routing import Command
+
+        if (command := Command.parse(typed)) is None:  # such as a path
+            return False
+        commands, notices = Commands(self._run, self._tally), self._notices
+        commands.state = self._state
+        if command.word == "message":
+            reply = (
+                commands.pass_on(command.rest) if command.rest else "Type /message and its text."
+            )
+        elif command.word == "help":
+            known = {"message": "pass the words that follow to the agent", **COMMANDS}
+            reply = "\n".join(f"/{word}: {text}" for word, text in known.items())
+        else:
+            reply = commands.obey(command, "")
+        if self._notices == notices:  # or the run has answered for itself
+            for line in reply.splitlines():
+                self._print(Line(f"  {line}", "cyan"))
+        return True
