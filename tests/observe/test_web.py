@@ -18,6 +18,17 @@ COUNTER = """<title>Counter</title><p id=n>0</p>
 
 
 @pytest.fixture
+def chromium(project):
+    """The real one, less the pop-ups of its address bar, which cost a third of its start."""
+    if not (program := shutil.which("chromium")):
+        pytest.skip("chromium is not installed")
+    unused = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI"
+    flag = "--disable-features="
+    script = f'#!/bin/bash\nexec {program} "${{@/#{flag}/{flag}{unused},}}"'
+    project.write(project.home / "bin/chromium", script, executable=True)
+
+
+@pytest.fixture
 def site(project):
     project.write("index.html", COUNTER)
     handler = partial(SimpleHTTPRequestHandler, directory=project.root)
@@ -27,8 +38,7 @@ def site(project):
         server.shutdown()
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_one_page_is_kept_across_actions_and_tasks(project, site):
+def test_one_page_is_kept_across_actions_and_tasks(project, site, chromium):
     project.plan(f"""
         - [ ] [AUTO:navigate] {site}/
         - [ ] [AUTO:click_button] page | Add
@@ -53,8 +63,7 @@ def test_one_page_is_kept_across_actions_and_tasks(project, site):
     assert "[!] [AUTO:click_button] page | Break" in project.read("PLAN.md")
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-async def test_pages_that_fail(project, site):
+async def test_pages_that_fail(project, site, chromium):
     probe = Probe(project.root, project.env, Observe(limit=5), project.outside)
     try:
         assert "No page is open" in (await probe.do(Action("page_text", ""))).headline

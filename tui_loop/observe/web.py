@@ -116,10 +116,11 @@ class Browser:
     async def _start(self) -> Page:
         from playwright.async_api import Error, async_playwright
 
+        named = self._named_program()
         playwright = await self._open.enter_async_context(async_playwright())
         try:
             browser = await playwright.chromium.launch(
-                executable_path=self._program(playwright.chromium.executable_path),
+                executable_path=named or self._installed(playwright.chromium.executable_path),
                 args=_FLAGS,
                 env={**self._tools.env, family.MARK: family.new_mark("browser")},
                 handle_sigint=False,
@@ -141,11 +142,14 @@ class Browser:
         if message.type == "error" and not where.endswith("/favicon.ico"):
             self._console.append(f"{one_line(message.text, 500)} ({one_line(where, 200)})")
 
-    def _program(self, playwrights_own: str) -> str:
-        if named := self._settings.browser:
-            if found := self._tools.find(os.path.expanduser(named)):
-                return found
+    def _named_program(self) -> str | None:
+        named = self._settings.browser
+        found = self._tools.find(os.path.expanduser(named)) if named else None
+        if named and not found:
             raise Unavailable(f"[observe] browser names '{named}', and there is no such program")
+        return found
+
+    def _installed(self, playwrights_own: str) -> str:
         if found := next(filter(None, map(self._tools.find, (*_BROWSERS, playwrights_own))), None):
             return found
         raise Unavailable("install Chromium or Chrome, or name one as browser under [observe]")
