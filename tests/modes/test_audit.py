@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import warm
 from tests.support.project import HONEST, exit_code, wait_for
 from tests.support.verdicts import cast, finding, prompts_of, roles, say
 from tui_loop.modes.audit.bugs import Bug, BugsFile, Report, parse
-from tui_loop.modes.audit.coverage import PART_BYTES, PART_FILES, split
+from tui_loop.modes.audit.coverage import LARGEST, PART_BYTES, PART_FILES, split
+
+project = warm.project
 
 BROKEN = "def add(a, b):\n    return a - b\n"
 PARTS = {
@@ -105,6 +108,7 @@ def test_mcloops_committed_list_resumes_the_fixing_and_goes_with_the_fixes(proje
     assert project.files_in("HEAD~") == ["BUGS.md", "calc.py"]
     assert "add subtracts" not in project.git("show", "HEAD~:BUGS.md")
     assert "Removed B2, long gone" in result.out
+    assert project.subjects[1:] == ["Complete: Fix: add subtracts", "tui-loop: update BUGS.md"]
     assert not project.has("BUGS.md") and not project.dirty
 
 
@@ -120,6 +124,17 @@ def test_a_report_changes_nothing_but_its_own_file(project):
     assert project.read("BUGS.md") == mine
     assert project.dirty == [" M calc.py", "?? BUGS.tui-loop.md"]
     assert "BUGS.tui-loop.md lists 1 open bug." in result.out
+
+
+def test_a_report_or_a_dry_run_makes_no_repository_and_owns_up_to_a_huge_file(project):
+    project.write("calc.py", "x = 1\n")
+    project.write("huge.py", "#" * (LARGEST + 1))
+    cast(project, **PARTS)
+    assert "would read 1 of 2 files" in project.run("audit", "--dry-run").out
+    said = project.run("audit", "--report-only").out
+    assert said.endswith("found no bugs in what it read, and left 1 file too large to read.\n")
+    assert "no new code to audit, but for 1 file" in project.run("audit", "--report-only").out
+    assert not project.has(".git")
 
 
 def test_prose_is_no_verdict_and_saves_no_marker(project):

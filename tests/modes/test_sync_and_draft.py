@@ -2,10 +2,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support import warm
 from tests.support.project import exit_code
 from tests.support.verdicts import cast, prompts_of, roles, say
 from tui_loop.modes.draft import _wrapped
 from tui_loop.plan.parse import parse
+
+project = warm.project
 
 PLAN = (
     "# Café\r\n\r\n* [ ] Parent  \r\n\t* [X] Old\r\n\t* [ ] Built\r\n"
@@ -50,6 +53,30 @@ def test_sync_appends_work_and_keeps_an_edit_made_while_it_asks(project):
     assert exit_code(child) == 0
     added = "\r\n\r\n## Also built\r\n\r\n- [x] Export <! -- to - [ ] CSV\r\n"
     assert plan.read_bytes() == f"- [ ] First\r\n{TICKED}{added}".encode("utf-16")
+
+
+def test_sync_does_not_call_a_parent_built_over_an_open_task(project):
+    to_sync(project, say(built=[{"label": "1", "evidence": "app.py"}], unrecorded=[], flags=[]))
+    said = project.run("sync", "--yes").out
+    assert "Task 1 'Parent' looks built, but has open tasks under it" in said
+    assert "Built:" not in said and "1 task flagged" in said and not project.dirty
+
+
+def test_sync_and_draft_need_no_repository_and_make_none(project):
+    project.plan("- [ ] Save\n")
+    project.write("app.py", "mine")
+    built = say(built=[{"label": "1", "evidence": "app.py"}], unrecorded=[], flags=[])
+    meddling = 'if [ -e "$OUT/meddle" ]; then echo theirs > app.py; touch new.py; fi'
+    cast(project, sync=built, draft=f"{meddling}\n{staged('Core', 'Search')}")
+
+    assert "+- [x] Save" in project.run("sync", "--dry-run").out
+    assert "app.py" in project.prompts[0]
+    assert "+- [ ] Search" in project.run("draft", "notes", "--dry-run").out
+    (project.outside / "meddle").touch()
+    assert "only to read" in project.run("draft", "notes", "--yes", code=1).out
+
+    assert (project.read("app.py"), project.read("PLAN.md")) == ("mine", "- [ ] Save\n")
+    assert not project.has(".git") and not project.has("new.py")
 
 
 def test_sync_with_no_usable_verdict_fails(project):
@@ -106,6 +133,12 @@ def test_draft_appends_only_what_the_parser_reads_without_a_warning(project):
     new = "\n## Stage 3: Sharing\n\nA note taker.\n\n- [ ] Share\n"
     assert project.read("PLAN.md") == old + new
     assert all("share notes" in p and "- [x] Begin" in p for p in prompts_of(project, "draft"))
+
+
+def test_draft_writes_no_plan_that_would_refuse_to_run(project):
+    cast(project, draft=staged("Core", "Save @deps T9"))
+    assert "the parser warns" in project.run("draft", "notes", "--yes", code=1).out
+    assert not project.has("PLAN.md")
 
 
 @pytest.mark.parametrize(("args", "said"), [([], "no goal"), (["gaol.md"], "no file gaol.md")])

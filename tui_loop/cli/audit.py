@@ -9,6 +9,7 @@ from functools import partial
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.engine.readonly import able_to_look
 from tui_loop.errors import BadInput
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage
@@ -28,6 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     agent_named(context.config.cli, context.config)
+    if not context.project.is_dir():
+        raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
     if args.dry_run:
         return asyncio.run(_dry_run(context))
     plan = PlanFile(context.plan_path, context.config.plan)
@@ -35,14 +38,12 @@ def main(args: argparse.Namespace) -> int:
     mode = partial(
         run_audit, plan=plan if has_plan else None, report_only=args.report_only, afresh=args.all
     )
-    return launch(context, "audit", "Audit", mode)
+    return launch(context, "audit", "Audit", mode, needs_git=not args.report_only)
 
 
 async def _dry_run(context: Context) -> int:
     project = context.project
-    git = await Git.find(project) if project.is_dir() else None
-    if git is None:
-        raise BadInput(f"{project} is not a git repository. Run 'git init' there first.")
+    git = await able_to_look(await Git.find_or_do_without(project))
     file = BugsFile.of(project)
     coverage = Coverage(git, project, context.plan_path, file.data)
     if context.args.all:

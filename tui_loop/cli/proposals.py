@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import asyncio
 import os
 import sys
 
@@ -12,9 +11,7 @@ from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.engine.events import Event
 from tui_loop.engine.run import Mode, Run
-from tui_loop.errors import BadInput
 from tui_loop.modes.proposal import Proposed
-from tui_loop.repo.git import Git
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.tally import Line
 from tui_loop.ui.terminal import DIFF_STYLES
@@ -27,11 +24,6 @@ def add_yes(parser: argparse.ArgumentParser) -> None:
 def propose(context: Context, name: str, title: str, mode: Mode) -> int:
     args = context.args
     agent_named(context.config.cli, context.config)
-    if args.dry_run and context.project.is_dir() and not asyncio.run(Git.find(context.project)):
-        raise BadInput(
-            f"{context.project} is not a git repository, and --dry-run does not make one. Run "
-            "'git init' first."
-        )
     unasked = args.dry_run or args.yes
     args.no_tui = args.no_tui or unasked  # a screen would close before the edit could be read
 
@@ -46,4 +38,4 @@ def propose(context: Context, name: str, title: str, mode: Mode) -> int:
             run.subscribe(hear)
         return await mode(run)
 
-    return launch(context, name, title, printing)
+    return launch(context, name, title, printing, needs_git=False)

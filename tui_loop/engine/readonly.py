@@ -21,6 +21,18 @@ from tui_loop.repo.status import Status
 _STAGED = ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z")
 
 
+async def able_to_look(git: Git) -> Git:
+    """For a folder that is no repository: an empty one, kept with our state, that looks at it."""
+    if git.exists:
+        return git
+    if not (git.dir / "HEAD").exists():
+        await git.raw("init", "-q", "--bare", "--template=", str(git.dir))
+    looking = Git(git.root, git.timeout)
+    looking.dir = looking.common = git.dir
+    looking.env |= {"GIT_DIR": str(git.dir), "GIT_WORK_TREE": str(git.root)}
+    return looking
+
+
 @dataclass(frozen=True, slots=True)
 class Picture:
     """A work tree as it was before a session, uncommitted work included."""
@@ -34,7 +46,7 @@ class Picture:
 
     @classmethod
     async def take(cls, run: Run, request: Request) -> Picture:
-        git = run.git
+        git = await able_to_look(run.git)
         if request.place.root != git.root:
             git = await Git.find(request.place.root, git.timeout) or git
         status = await statuses.read(git)

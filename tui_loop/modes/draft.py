@@ -16,8 +16,8 @@ from tui_loop.engine.run import Run
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import read_text
-from tui_loop.modes.proposal import Proposal, append, plain, reading_room
-from tui_loop.modes.reading import consult, show
+from tui_loop.modes.proposal import Proposal, append, plain
+from tui_loop.modes.reading import consult, reading_room, show
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.parse import LINE_END
 from tui_loop.text import plural, trim
@@ -203,8 +203,8 @@ def _written(task: Task) -> str:
 
 
 def _new_warnings(proposal: Proposal) -> list[str]:
-    old = set(proposal.was.warnings)
-    return [f"line {w.line}: {w.message}" for w in proposal.plan.warnings if w not in old]
+    old, new = ([*plan.warnings, *plan.faults] for plan in (proposal.was, proposal.plan))
+    return [f"line {w.line}: {w.message}" for w in dict.fromkeys(new) if w not in old]
 
 
 async def _ask_for_goal(run: Run) -> str:

@@ -8,11 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_loop.engine.events import Event, OnBranch
-from tui_loop.engine.preparation import check_agents
-from tui_loop.engine.recovery import recover
+from tui_loop.engine.events import Event
 from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import BadInput, Paused
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan.file import PlanFile
@@ -100,15 +97,3 @@ def append(file: PlanFile, lines: list[str]) -> None:
 def plain(text: str) -> str:
     """A model's words as one line that opens no comment."""
     return " ".join(visible(" ".join(text.split())).split()).replace("<!--", "<! --")
-
-
-async def reading_room(run: Run, *, dry_run: bool) -> Workspace:
-    """The checkout, for a mode that commits nothing."""
-    await check_agents(run)
-    space = Workspace(run, run.project, run.git)
-    if not dry_run:
-        await recover(space)  # or a killed session's unchecked work would pass for built
-    elif space.journal.left_behind():
-        run.notice("The tree holds the unfinished work of a run that was killed.", "warning")
-    run.emit(OnBranch((await space.tree.status()).branch))
-    return space

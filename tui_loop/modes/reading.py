@@ -10,13 +10,32 @@ from msgspec.structs import replace as changed
 
 from tui_loop.engine import steps
 from tui_loop.engine.converge import converge
-from tui_loop.engine.events import Item, ItemsChanged, ItemState
+from tui_loop.engine.events import Item, ItemsChanged, ItemState, OnBranch
 from tui_loop.engine.job import Attempt, Failure, Job
+from tui_loop.engine.preparation import check_agents
+from tui_loop.engine.readonly import able_to_look
+from tui_loop.engine.recovery import recover
 from tui_loop.engine.run import Run
 from tui_loop.engine.verdict import verdict
 from tui_loop.engine.workspace import Workspace
+from tui_loop.plan.file import PlanFile
 
 T = TypeVar("T")
+
+
+async def reading_room(
+    run: Run, plan: PlanFile | None = None, *, dry_run: bool = False
+) -> Workspace:
+    """The project's folder, for a mode that commits nothing and so needs no repository."""
+    await check_agents(run)
+    space = Workspace(run, run.project, await able_to_look(run.git), plan)
+    if not dry_run:
+        await recover(space)  # or a killed session's unchecked work would pass for built
+    elif space.journal.left_behind():
+        run.notice("The tree holds the unfinished work of a run that was killed.", "warning")
+    if run.git.exists:
+        run.emit(OnBranch((await space.tree.status()).branch))
+    return space
 
 
 def show(run: Run, item: Item, state: ItemState = "open", **fields: Any) -> None:

@@ -11,9 +11,10 @@ from msgspec import Struct
 from tui_loop.engine.events import Item
 from tui_loop.engine.job import Failure
 from tui_loop.engine.run import Run
+from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.proposal import Proposal, append, plain, reading_room
-from tui_loop.modes.reading import consult, show
+from tui_loop.modes.proposal import Proposal, append, plain
+from tui_loop.modes.reading import consult, reading_room, show
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
@@ -52,14 +53,14 @@ async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str
     space = await reading_room(run, dry_run=dry_run)
     plan, name = file.read(), file.path.name
     tasks = {task.label: task for task in plan.tasks}
-    prompt = await _prompt(run, file)
+    prompt = await _prompt(space, file)
     answer = await consult(space, _ITEM, "sync", prompt, Comparison, partial(_objection, tasks))
     if isinstance(answer, Failure):
         show(run, _ITEM, "failed")
         raise Stop(f"The plan was not compared, and {name} is as it was. {answer.reason}.")
     show(run, _ITEM, "done")
-    keys, flagged = _weigh(run, answer, tasks)
-    but = f" {plural(flagged, 'task')} flagged for you to look at." if flagged else ""
+    keys, flagged = _weigh(run, answer, plan)
+    but = f" {plural(len(flagged), 'task')} flagged for you to look at." if flagged else ""
     while True:
         proposal = Proposal.of(file, partial(_apply, keys=keys, unrecorded=answer.unrecorded))
         if proposal.after == proposal.before:
@@ -68,14 +69,14 @@ async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str
         proposal.announce(run)
         if dry_run:
             return f"A dry run: {name} is as it was. Sync would have {edits}.{but}"
-        if not yes and not await _confirmed(run, proposal, answer):
+        if not yes and not await _confirmed(run, proposal, flagged):
             return f"{name} is as it was.{but}"
         if proposal.write(run):
             return f"{name}: {edits}.{but}"
 
 
-async def _prompt(run: Run, file: PlanFile) -> str:
-    git, tasks = run.git, file.read().tasks
+async def _prompt(space: Workspace, file: PlanFile) -> str:
+    run, git, tasks = space.run, space.git, file.read().tasks
     here = os.path.relpath(run.project, git.root)
     log = await git.run("log", "-n", "200", "--format=%h %as %s", "--no-show-signature", "--", here)
     paths = await git.paths("-C", here, "ls-files", "-z", "-co", "--exclude-standard")
@@ -98,26 +99,26 @@ def _objection(tasks: dict[str, Task], answer: Comparison) -> str | None:
     return None
 
 
-def _weigh(run: Run, answer: Comparison, tasks: dict[str, Task]) -> tuple[set[str], int]:
-    """Tell the evidence. Gives the keys of the tasks to tick, and how many are flagged."""
-    flags = {each.label: f"{_PROBLEMS[each.problem]}: {each.note}" for each in answer.flags}
-    keys = set()
-    for each in answer.built:
-        task = tasks[each.label]
-        if task.state == "done":
-            continue
-        if select.observed(task):
-            flags[task.label] = f"looks built, but no agent may tick it: {each.evidence}"
+def _weigh(run: Run, answer: Comparison, plan: Plan) -> tuple[set[str], list[str]]:
+    """Tell the evidence. Gives the keys of the tasks to tick, and the names of those flagged."""
+    tasks = {task.label: task for task in plan.tasks}
+    flags = {tasks[each.label]: f"{_PROBLEMS[each.problem]}: {each.note}" for each in answer.flags}
+    built = {tasks[b.label]: b.evidence for b in answer.built if tasks[b.label].state != "done"}
+    keys = {task.key for task in built if not select.observed(task)}
+    ticked = _to_tick(plan, keys)
+    for task, evidence in built.items():
+        if task in ticked:
+            run.notice(f"Built: {_named(task)} ({one_line(evidence, 300)})", item=_ITEM.id)
         else:
-            keys.add(task.key)
-            run.notice(f"Built: {_named(task)} ({one_line(each.evidence, 300)})", item=_ITEM.id)
+            but = "no agent may tick it" if select.observed(task) else "has open tasks under it"
+            flags[task] = f"looks built, but {but}: {evidence}"
     for extra in answer.unrecorded:
         text = f"Not in the plan: {one_line(extra.title)} ({one_line(extra.evidence, 300)})"
         run.notice(text, item=_ITEM.id)
-    for label, flag in flags.items():
-        text = f"{_named(tasks[label])} {one_line(flag, 500)}"
+    for task, flag in flags.items():
+        text = f"Task {_named(task)} {one_line(flag, 500)}"
         run.notice(text, "warning", item=_ITEM.id, summary=True)
-    return keys, len(flags)
+    return keys, list(map(_named, flags))
 
 
 def _named(task: Task) -> str:
@@ -148,15 +149,14 @@ def _count(proposal: Proposal) -> str:
     return f"ticked {plural(ticked, 'task')} and added {len(now) - len(was):,}"
 
 
-async def _confirmed(run: Run, proposal: Proposal, answer: Comparison) -> bool:
-    flagged = [f"{f.label} {_PROBLEMS[f.problem]}: {one_line(f.note)}" for f in answer.flags]
+async def _confirmed(run: Run, proposal: Proposal, flagged: list[str]) -> bool:
     reply = await run.questions.ask(
         "sync",
         f"Make these changes to {proposal.path.name}?",
         default="no",
         detail=proposal.diff,
         syntax="diff",
-        why=f"Left as written: {listing(flagged, 5)}" if flagged else "",
+        why=f"Flagged, and left as written: {listing(flagged, 3)}." if flagged else "",
     )
     if reply.unanswered:
         raise proposal.unconfirmed()

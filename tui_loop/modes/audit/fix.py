@@ -120,11 +120,15 @@ class Fix:
         attempt.notes.append(f"Nothing to fix: {one_line(self.gone, 1000)}" if self.gone else note)
         if not self._tracked:
             return await land(attempt)
+        usual = attempt.job.subject
+        if self.gone:
+            attempt.job.subject = f"tui-loop: update {file.path.name}"
         before, report = file.data, file.read()
         report.remove(bug)
         file.write(report)  # so that the entry goes in the commit that fixes it
         if failure := await land(attempt):
             file.put(before)
+            attempt.job.subject = usual
         return failure
 
 

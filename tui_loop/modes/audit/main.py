@@ -8,6 +8,7 @@ from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.audit.resume import offer_resume
 from tui_loop.modes.audit.rounds import Audit
+from tui_loop.modes.reading import reading_room
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 
@@ -17,8 +18,11 @@ class PartlyAudited(Paused):
 
 
 async def run_audit(run: Run, plan: PlanFile | None, *, report_only: bool, afresh: bool) -> str:
-    await check_agents(run)
-    space = await own_checkout(run, plan)
+    if report_only:
+        space = await reading_room(run, plan)
+    else:
+        await check_agents(run)
+        space = await own_checkout(run, plan)
     if not await offer_resume(space):
         return "Nothing was audited."
     audit = Audit(space, report_only=report_only, afresh=afresh)

@@ -50,7 +50,7 @@ class Audit:
         with self._trail.kept():
             survey = await self._rounds()
         self._tell_coverage(survey)
-        return await self._conclude()
+        return await self._conclude(survey)
 
     async def _rounds(self) -> Survey:
         resumed = bool(self._file.read().bugs) and not self._report_only
@@ -243,7 +243,7 @@ class Audit:
             text += f"; over {LARGEST // 10**6} MB, and not read: {listing(survey.too_large, 5)}"
         self._run.notice(f"{text}.", "warning" if unread else "info", summary=True)
 
-    async def _conclude(self) -> str:
+    async def _conclude(self, survey: Survey) -> str:
         file, troubles = self._file, []
         if self._problem:
             troubles.append(f"The audit did not finish. {self._problem}.")
@@ -257,14 +257,18 @@ class Audit:
         if file.data:  # McLoop's "No bugs found."
             await self._edit(lambda report: None)
         self._coverage.save(file.data, succeeded=True)
+        too_large = plural(len(survey.too_large), "file")
+        but = f", but for {too_large} too large to read" if survey.too_large else ""
         if not self._parts and not self._items:
-            return "There is no new code to audit."
+            return f"There is no new code to audit{but}."
         result = f"fixed {plural(self._fixed, 'bug')}" if self._fixed else "found no bugs"
         if self.unread:
             return (
                 f"The audit {result} in what it read, and left {plural(self.unread, 'file')} "
                 "unread; 'tui-loop audit' goes on."
             )
+        if survey.too_large:
+            return f"The audit {result} in what it read, and left {too_large} too large to read."
         return f"The audit {result}."
 
 
