@@ -7,12 +7,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from tests.support import warm
 from tests.support.crashing import BROKEN, DIAGNOSIS, MENDED, answer, use_app, write_app
 from tui_loop.config.model import Config
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.modes.heal.relaunch import command_for
 from tui_loop.modes.heal.wrapping import SUBJECT
+
+project = warm.project
 
 MEND = f"printf %s {shlex.quote(MENDED)} > bill.py"
 MISS = 'echo "# $RANDOM" >> bill.py'
@@ -101,6 +104,14 @@ def test_a_repair_that_breaks_the_app_is_not_confirmed(project):
     crashed(project, "echo 'import nowhere' > bill.py")
     assert "now fails with ModuleNotFoundError" in answer(project, "y", code=1)[1]
     assert len(captured.load(project.root)) == 2
+
+
+def test_a_crash_that_another_crashs_command_brings_out_is_not_fixed(project):
+    first = crashed(project, "echo 'int = str.isdigit' >> bill.py")
+    use_app(project, "abc")
+    said = answer(project, "y", code=1)[1]
+    assert "happened again with `python3 main.py abc`" in said and "Not fixed: 1 of 2" in said
+    assert [crash.id for crash in captured.load(project.root)] == [first.id]
 
 
 def test_what_cannot_be_relaunched_is_not_called_fixed(project):

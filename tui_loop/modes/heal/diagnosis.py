@@ -10,13 +10,12 @@ from msgspec import Meta, Struct
 
 from tui_loop.crash.model import Crash
 from tui_loop.crash.redaction import redact
-from tui_loop.engine import steps
-from tui_loop.engine.converge import converge
-from tui_loop.engine.job import Attempt, Failure, Job
-from tui_loop.engine.verdict import verdict
+from tui_loop.engine.events import Item
+from tui_loop.engine.job import Failure
 from tui_loop.engine.workspace import Workspace
 from tui_loop.modes.heal.tasks import tasks_for
 from tui_loop.modes.plan.jobs import DESCRIPTION_KEPT
+from tui_loop.modes.reading import consult
 from tui_loop.text import head, one_line
 
 _SAID = 1500
@@ -30,37 +29,19 @@ class Diagnosis(Struct):
 async def diagnose(space: Workspace, crash: Crash) -> str | None:
     """The body for the crash's task; None if no session gave a diagnosis."""
     run, plan = space.run, space.keeper.plan if space.keeper else None
-    found: list[Diagnosis] = []
     # The fence is longer than any in the report, so that the report cannot close it.
     fence = "`" * max(4, *(len(each) + 1 for each in re.findall("`*", crash.report)))
-
-    async def ask(attempt: Attempt) -> Failure | None:
-        prompt = run.prompts.render(
-            "diagnose",
-            description=head(plan.description, DESCRIPTION_KEPT) if plan else "",
-            report=f"{fence}\n{crash.report}\n{fence}",
-            earlier="\n\n".join(head(task.body, 2 * _SAID) for task in tasks_for(plan, crash)),
-            feedback=steps.feedback_text(attempt),
-        )
-        request = steps.request_for(attempt, prompt, role="diagnose", read_only=True)
-        answer = await verdict(run, request, Diagnosis)
-        failure = steps.take(attempt, answer.reply)
-        if answer.value is None:
-            return failure or Failure(answer.problem)
-        found.append(answer.value)
-        return None
-
-    await run.between_jobs()
-    job = Job(
-        space=space,
-        item=f"crash-{crash.id}",
-        label="crash",
-        title=f"Diagnose {crash.exception_type} {crash.location and 'in '}{crash.location}".strip(),
-        kind="diagnosis",
-        steps=[ask],
-        attempts=1,
+    prompt = run.prompts.render(
+        "diagnose",
+        description=head(plan.description, DESCRIPTION_KEPT) if plan else "",
+        report=f"{fence}\n{crash.report}\n{fence}",
+        earlier="\n\n".join(head(task.body, 2 * _SAID) for task in tasks_for(plan, crash)),
     )
-    return _body(crash, found[-1]) if (await converge(job)).passed else None
+    title = f"Diagnose {crash.exception_type} {crash.location and 'in '}{crash.location}".strip()
+    await run.between_jobs()
+    item = Item(f"crash-{crash.id}", title, "crash")
+    answer = await consult(space, item, "diagnose", prompt, Diagnosis)
+    return None if isinstance(answer, Failure) else _body(crash, answer)
 
 
 def _body(crash: Crash, diagnosis: Diagnosis) -> str:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tui_loop.crash import captured
-from tui_loop.modes.plan.runner import Runner
 from tui_loop.plan.file import PlanFile
+
+if TYPE_CHECKING:
+    from tui_loop.modes.plan.runner import Runner
 
 
 def has_only_crashes(project: Path, file: PlanFile) -> bool:

@@ -13,7 +13,7 @@ from tui_loop.text import listing
 
 _OPTIONS = (
     Option("yes", "Yes, fix now", "y"),
-    Option("no", "No, keep for later", "n"),
+    Option("no", "No, keep", "n"),
     Option("discard", "Discard", "d"),
 )
 
@@ -48,7 +48,8 @@ async def offer(run: Run, plan: Plan | None) -> list[Crash]:
         return []
     rows = "\n".join(f"{number}. {crash.summary}" for number, crash in enumerate(crashes, 1))
     lines = dict.fromkeys(filter(None, (command_for(run, crash) for crash in crashes)))
-    how = f" Then the app is started to confirm:\n{chr(10).join(lines)}" if lines else ""
+    commands = "".join(f"\n$ {line}" for line in lines)
+    how = f"\n\nThen the app is started, to confirm:{commands}" if lines else ""
     them = "it" if len(crashes) == 1 else "them"
     answer = await run.questions.ask(
         "crashes",
@@ -56,8 +57,8 @@ async def offer(run: Run, plan: Plan | None) -> list[Crash]:
         _OPTIONS,
         default="no",
         wait=run.config.timeouts.approval,
-        detail=rows,
-        why=f"Each is diagnosed and fixed, and no other work is done in this run.{how}",
+        detail=rows + how,
+        why="Each is diagnosed and fixed, and no other work is done in this run.",
     )
     if answer.option == "discard":
         captured.forget(run.project, [crash.id for crash in crashes])

@@ -45,10 +45,8 @@ class Relaunch:
         refused = self.replays_input and 0 < (watched.code or 0) < min(_NOT_STARTED)
         return (watched.ok or refused) and not (self.seen or _TRACEBACK.search(watched.output))
 
-    def recurrence(self, crash: Crash, known: list[Crash]) -> str | None:
-        """Why the repair has failed. Another crash that was known is held against that one."""
-        if any(each.id == crash.id for each in self.seen):
-            return "it happened again"
+    def other_trouble(self, known: list[Crash]) -> str | None:
+        """What went wrong, but for the `known` crashes, each of which answers for itself."""
         if new := [each for each in self.seen if each.id not in {other.id for other in known}]:
             return f"the app now fails with {new[0].summary}"
         if self.seen or self.went_well:

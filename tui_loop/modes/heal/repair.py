@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from tui_loop.checks.detect import detect
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.engine.preparation import check_agents, own_checkout
@@ -17,12 +16,13 @@ from tui_loop.modes.heal.diagnosis import diagnose
 from tui_loop.modes.heal.offer import counted, give_up, offer
 from tui_loop.modes.heal.relaunch import Relaunch, command_for, relaunch
 from tui_loop.modes.heal.tasks import tasks_for, title_for
+from tui_loop.modes.plan.finish import build
 from tui_loop.modes.plan.runner import Runner
 from tui_loop.modes.plan.suite import full_suite
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
-from tui_loop.text import last_lines, listing, one_line
+from tui_loop.text import listing, one_line
 
 _UNDIAGNOSED = "No session gave a diagnosis, so nothing was changed. The next run asks again."
 
@@ -43,9 +43,7 @@ async def repair(runner: Runner) -> str | None:
     await space.checkpoint("tui-loop: plan the repair of captured crashes")
     await runner.work(only_bugs=True)  # if a task fails, the next run counts it from the plan
     await full_suite(space)
-    build = detect(space.project, run.config).build
-    if build and (failure := await space.checks.judge("", build, scope="build")):
-        raise Stop(f"{failure.reason}.\n{last_lines(failure.detail, 20)}".strip())
+    await build(space)
     await _confirm(runner, agreed)
     return _last_word(runner, crashes)
 
@@ -80,15 +78,21 @@ async def _add_tasks(space: Workspace, crashes: list[Crash], plan: Plan | None, 
 async def _confirm(runner: Runner, crashes: list[Crash]) -> None:
     space, run, keeper = runner.space, runner.run, runner.keeper
     launches: dict[str, Relaunch] = {}
+    repaired: list[tuple[Crash, str | None]] = []
     for crash in crashes:
         tasks = tasks_for(keeper.current(), crash)
-        if not tasks or tasks[-1].state != "done":  # the person skipped it
-            continue
-        line = command_for(run, crash)
-        if line and line not in launches:
-            launches[line] = await relaunch(space, crash, line)
-        if line and not launches[line].could_not_tell:
-            problem = launches[line].recurrence(crash, crashes)
+        if tasks and tasks[-1].state == "done":  # or else the person skipped it
+            repaired.append((crash, line := command_for(run, crash)))
+            if line and line not in launches:
+                launches[line] = await relaunch(space, crash, line)
+    # One crash's command may bring out another, whose own command then passes.
+    again = {each.id: line for line, launch in launches.items() for each in launch.seen}
+    for crash, line in repaired:
+        problem: str | None
+        if crash.id in again:
+            problem = f"it happened again with `{one_line(again[crash.id], 200)}`"
+        elif line and not launches[line].could_not_tell:
+            problem = launches[line].other_trouble(crashes)
             how = f"did not recur with `{one_line(line, 200)}`, which {launches[line].watched.why}"
         else:
             problem, how = await _ask_the_person(run, crash, line), "is gone, the person says"
