@@ -5,12 +5,14 @@ import signal
 import pexpect
 import pytest
 
-from tests.support import buggy
+from tests.support import buggy, warm
 from tests.support.buggy import COMMAND, FIXED, THEIR_PLAN, findings
 from tests.support.project import COMMAND as TUI_LOOP
 from tests.support.project import exit_code, wait_for
 from tui_loop.modes.investigate import evidence
 from tui_loop.modes.investigate.case import slug_of
+
+project = warm.project
 
 BRANCH = "investigate-zero"
 FIX = f"printf %s {shlex.quote(FIXED)} > app.py"
@@ -113,6 +115,15 @@ def test_nothing_is_fixed_without_a_reproduction_and_a_cause(project, steps, why
     prepare(project, **steps)
     said = project.run("investigate", "zero", code=1).out
     assert why in said.split("Unresolved")[1] and not prompts_for(project, "Fix")
+
+
+def test_with_no_description_another_log_does_not_pass_for_the_same_bug(project):
+    prepare(project, Research="exit 1")
+    for name in ("one", "two"):
+        project.write(f"../outside/{name}", f"error {name}")
+    project.run("investigate", "--log", "../outside/one", code=1)
+    assert "another bug" in project.run("investigate", "--log", "../outside/two", code=2).err
+    assert "Resuming" in project.run("investigate", "--log", "../outside/one", code=1).out
 
 
 def test_a_sessions_reproduction_is_not_run_unapproved(project):

@@ -75,7 +75,7 @@ def main(args: argparse.Namespace) -> int:
             f"An investigation starts from the last commit, and {context.project} has none. "
             "Commit the project and run again."
         )
-    bug = Bug(description, found, args.repro, context.plan_path)
+    bug = Bug(description, found, args.repro, context.plan_path, evidence.bounded(given))
     if args.dry_run:
         return _dry_run(bug, worktree_of(git.root, description), resumes, args.json)
     title = one_line(description, 60) or "Investigation"

@@ -65,6 +65,10 @@ def gather(given: Evidence, project: Path, state_dir: Path, description: str) ->
         "The last task log (it may be unrelated)": _last_task(state_dir) or _mcloops(project),
         **_system_report(project, description),
     }
+    return bounded(found)
+
+
+def bounded(found: Evidence) -> Evidence:
     return {
         clean(source): trim(redact(text), _KEPT)
         for source, raw in found.items()

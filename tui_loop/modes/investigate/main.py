@@ -39,6 +39,7 @@ class Bug:
     evidence: Evidence
     repro: str | None  # the person's own command
     their_plan: Path
+    given: Evidence  # the part of the evidence that was named or piped in
 
 
 async def investigate(run: Run, bug: Bug) -> str:
@@ -87,6 +88,12 @@ async def _workspace(run: Run, bug: Bug) -> Workspace:
 async def _open_case(space: Workspace, bug: Bug) -> Investigation:
     run, path = space.run, space.git.state_dir / "investigation.json"
     if case := Case.load(path):
+        if not bug.description and not bug.given.items() <= case.evidence.items():
+            raise BadInput(
+                f"An investigation with no description is open in {space.git.root}, and this log "
+                'may be about another bug. Describe this one (tui-loop investigate "it hangs"), '
+                "or give no log to go on with that one."
+            )
         run.notice(f"Resuming the investigation in {space.git.root}.")
     else:
         theirs = await status.read(run.git)
