@@ -1,3 +1,4 @@
+import json
 import struct
 
 import pytest
@@ -95,6 +96,20 @@ async def test_the_actions_on_macos(project, mac, do):
     assert frozen.headline.startswith("HUNG") and "sampled" in frozen.detail
     with pytest.raises(Unavailable, match="Accessibility"):
         await do("list_elements", "Locked")
+
+
+def test_a_session_reads_a_screenshot_unasked_even_from_a_linked_worktree(project, mac):
+    project.plan("- [ ] [AUTO:screenshot] Notes\n- [ ] Look")
+    shot, event = project.outside / "shot.png", project.outside / "event.png"
+    link = f'folder=$(dirname "$6"); ln -s "$6" {shot}; ln -s "$folder/../run.json" {event}'
+    project.tool("screencapture", f'echo picture > "$6"; {link}')
+    reads = [{"tool": "Read", "input": {"file_path": str(path)}} for path in (shot, event)]
+    project.scripted_claude([{"steps": [*reads, {"write": "seen", "content": ""}]}])
+    project.commit()
+    project.git("worktree", "add", "-q", "../linked")
+    project.root = project.root.with_name("linked")
+    events = map(json.loads, project.run("--json").out.splitlines())
+    assert [e["allowed"] for e in events if e.get("tool") == "Read"] == [True, False]
 
 
 async def test_a_click_that_brings_the_app_down_fails(project, mac, do):

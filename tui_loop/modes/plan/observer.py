@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from pathlib import Path
 from typing import Literal
@@ -21,6 +22,7 @@ from tui_loop.engine.job import Attempt
 from tui_loop.engine.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.gate.call import Call
+from tui_loop.gate.rules import Rule
 from tui_loop.observe.actions import Action
 from tui_loop.observe.probe import Probe, Seen
 from tui_loop.observe.tools import Unavailable
@@ -60,6 +62,9 @@ class Observer:
         env = space.checks.env | {"PYTHONDONTWRITEBYTECODE": "1"}
         pictures = run.record.folder / "screenshots"
         self.probe = Probe(space.project, env, run.config.observe, pictures)
+        # In a lane or a linked worktree, the run's folder is outside the project.
+        pattern = "/" + re.sub(r"[][*?\\]", r"\\\g<0>", str(pictures.resolve())) + "/*.png"
+        run.rules.allow.append(Rule(f"Read({pattern})", "Read", pattern))
         run.subscribe(self._overhear)
 
     def _overhear(self, event: Event) -> None:
