@@ -18,7 +18,8 @@ from tui_loop.config import screen as config
 from tui_loop.text import plural
 from tui_loop.ui import history
 from tui_loop.ui.history import Row
-from tui_loop.ui.tui.base import BaseApp, Page
+from tui_loop.ui.tui.base import Page
+from tui_loop.ui.tui.chooser import Chooser
 from tui_loop.ui.tui.dialogs import Viewer, confirm
 from tui_loop.ui.tui.hints import Footer, Hint, Hints, is_key
 from tui_loop.ui.tui.history_list import RunList, about
@@ -185,7 +186,7 @@ class HistoryPage(Page):
             await self.app.push_screen(Viewer(row.title, list(prose(text))))
 
 
-class HistoryApp(BaseApp[Resumed]):
+class HistoryApp(Chooser[Resumed]):
     def __init__(self, settings: config.Screen, search: str = "", archived: bool = False) -> None:
         super().__init__(settings)
         self.page = HistoryPage(search, archived)
@@ -193,13 +194,7 @@ class HistoryApp(BaseApp[Resumed]):
     def get_default_screen(self) -> Screen[None]:
         return self.page
 
-    def interrupt(self, key: str) -> None:
-        self.exit()
-
 
 def browse(settings: config.Screen, search: str, *, archived: bool) -> Resumed | None:
     app = HistoryApp(settings, search, archived)
-    chosen = app.run(mouse=settings.mouse)
-    if app.return_code:
-        raise errors.Stop("The history screen failed. 'tui-loop history --no-tui' prints a table.")
-    return chosen
+    return app.choice("'tui-loop history --no-tui' prints a table.")

@@ -16,7 +16,8 @@ from tui_loop.config import screen as config
 from tui_loop.config.supervise import Approval
 from tui_loop.engine.request import Choice
 from tui_loop.text import clean, one_line
-from tui_loop.ui.tui.base import BaseApp, Page
+from tui_loop.ui.tui.base import Page
+from tui_loop.ui.tui.chooser import Chooser
 from tui_loop.ui.tui.hints import Footer, Hint
 from tui_loop.ui.tui.paragraphs import MUTED
 from tui_loop.ui.tui.rows import Menu, caption
@@ -118,7 +119,7 @@ class TaskPage(Page):
             self.app.exit(Form(text, planner, executor, _MODES[self._modes.cursor]))
 
 
-class TaskApp(BaseApp[Form]):
+class TaskApp(Chooser[Form]):
     def __init__(self, settings: config.Screen, project: Path, form: Form) -> None:
         super().__init__(settings)
         self._project, self._form = project, form
@@ -126,10 +127,7 @@ class TaskApp(BaseApp[Form]):
     def get_default_screen(self) -> Screen[None]:
         return TaskPage(self._project, self._form)
 
-    def interrupt(self, key: str) -> None:
-        self.exit()
-
 
 def ask_for_task(settings: config.Screen, project: Path, form: Form) -> Form | None:
     """None if the person cancels."""
-    return TaskApp(settings, project, form).run(mouse=settings.mouse)
+    return TaskApp(settings, project, form).choice("Give the task on the command line.")
