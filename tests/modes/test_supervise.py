@@ -1,14 +1,14 @@
 import asyncio
 import json
-import os
 from contextlib import asynccontextmanager
 from functools import partial
 
 import pytest
 
 from tests.support import bot_api
+from tests.support.in_process import run_here
 from tests.support.live import open_run, until
-from tests.support.project import Result, wait_for
+from tests.support.project import wait_for
 from tests.support.roles import (
     HANDOFF,
     Roles,
@@ -20,7 +20,6 @@ from tests.support.roles import (
     report,
     writes,
 )
-from tui_loop.cli.main import main
 from tui_loop.engine.controls import Control
 from tui_loop.engine.request import Choice
 from tui_loop.modes.supervise import loops
@@ -29,20 +28,13 @@ from tui_loop.modes.supervise.task import Entry, Seat, Task
 
 
 @pytest.fixture
-def command(project, monkeypatch, capfd):
-    """`tui-loop supervise` in this process, which spares a test of many runs their start-up."""
-    for name in list(os.environ):
-        monkeypatch.delenv(name)
-    for name, value in project.env.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.chdir(project.root)
+def project(project, capfd):
+    return run_here(project, capfd)
 
-    def run(*arguments, code=0):
-        result = Result(main(["supervise", *arguments]), *capfd.readouterr())
-        assert result.code == code, repr(result)
-        return result
 
-    return run
+@pytest.fixture
+def command(project):
+    return partial(project.run, "supervise")
 
 
 @asynccontextmanager
@@ -82,14 +74,16 @@ def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(projec
         project,
         [instruct("Say hello"), instruct("Wave off"), finish(), instruct("Mend it"), finish()],
         [writes("hello.txt"), writes("bye.txt", "BROKEN\n"), writes("bye.txt")],
+        worktree={"copy": ["copied.md"]},
     )
     project.write("mine.md", "my edit\n")
+    project.write("copied.md", "")
 
     result = project.run("supervise", stdin="Greet everyone\n\nThe whole contract.")
 
     assert commits_of(project) == ["Cycle 1: Say hello", "Cycle 3: Mend it"]
     assert project.git("show", f"{branch_of(project)}:bye.txt") == "fine"
-    assert project.subjects == ["start"] and project.dirty == [" M mine.md"]
+    assert project.subjects == ["start"] and project.dirty == [" M mine.md", "?? copied.md"]
     told = roles.prompts("planner")
     assert "3 passed" in told[2] and "NOT committed" in told[2] and "bye.txt:1:BROKEN" in told[2]
     assert "`bye.txt` +1 -0" in told[2] and "`bye.txt` +1 -1" in told[4]
@@ -106,7 +100,7 @@ def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(projec
     assert {event["usage"]["cost"] for event in project.events("session_ended")} == {0.25}
     assert "Planner (claude opus): 5 turns, 5,250 tokens, $1.25" in result.out
     assert "version 2.1.358; account: first@localhost" in result.out
-    assert "All is greeted." in result.out and "without mine.md" in result.out
+    assert "All is greeted." in result.out and "without mine.md.\n" in result.out
 
 
 def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project, command):
@@ -246,7 +240,7 @@ async def test_a_limit_keeps_the_session_and_the_account_is_compared_after_it(pr
         run.limits.clear()
     assert run.ended.code == 4 and "account" in run.ended.message
     roles.sign_in("first@localhost")
-    project.run("supervise", "--resume")
+    project.run_apart("supervise", "--resume")
     cut_short, resumed = roles.calls("executor")
     assert resumed["resume"] == cut_short["session"]
 
@@ -366,6 +360,8 @@ async def test_the_planners_word_does_not_permit_weakening_a_test(project):
         (["tsak.md"], "There is no file tsak.md"),
         (["Greet", "--executor-cli", "codx"], "Did you mean 'codex'"),
         (["--resume"], "No supervised task"),
+        (["Greet", "--jobs", "2"], "--jobs does not apply to supervise"),
+        (["Greet", "--finish", "pr", "--no-push"], "--no-push forbids"),
     ],
 )
 def test_bad_input_starts_nothing(project, command, arguments, said):

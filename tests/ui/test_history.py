@@ -1,13 +1,17 @@
 import os
+import signal
 import time
 from pathlib import Path
 
 import psutil
 import pytest
 
-from tests.support import snapshots
+from tests.support import buggy, snapshots
+from tests.support.in_process import run_here
+from tests.support.project import exit_code
 from tests.support.records import add_run
 from tests.support.roles import Roles, branch_of, commits_of, finish, instruct, writes
+from tests.support.verdicts import cast, say
 from tui_loop.agents.base import Usage
 from tui_loop.config.screen import Screen
 from tui_loop.engine import events as ev
@@ -21,6 +25,17 @@ from tui_loop.ui.tui.history import HistoryApp
 from tui_loop.ui.tui.task_dialog import Form, TaskApp
 
 LIVE = {"code": None, "ended": None, "pid": os.getpid(), "born": psutil.Process().create_time()}
+
+
+@pytest.fixture
+def project(project, capfd):
+    return run_here(project, capfd)
+
+
+def resume(project, *flags, code=0):
+    """The first run listed, from another folder."""
+    name = project.run("history", "--json").json()["runs"][0]["id"]
+    project.run_apart("history", "resume", name, *flags, code=code, cwd=project.outside)
 
 
 @pytest.fixture
@@ -71,7 +86,7 @@ def test_marks_last_and_a_search_looks_in_the_archive(project, runs):
     assert listed()[0] == "a1" and runs("a6").title == "Größe"
 
 
-def test_what_cannot_be_done_is_refused(runs):
+def test_what_cannot_be_done_is_refused(project, runs):
     for act in (history.delete, history.resume_arguments):
         with pytest.raises(SetupFault, match="still running"):
             act(runs("b1"))
@@ -79,8 +94,66 @@ def test_what_cannot_be_done_is_refused(runs):
         history.resume_arguments(runs("b2"))
     with pytest.raises(BadInput, match="Several runs"):
         runs("a")
-    assert history.resume_arguments(runs("a3")) == ["--jobs", "2"]
+    assert "Did you mean 'export'" in project.run("history", "exprot", "a1", code=2).err
     assert "damaged" in report(runs("b2"))
+
+
+@pytest.mark.parametrize(
+    ("mode", "started_with", "given", "resumed_with"),
+    [
+        ("plan", "--json --jobs 2", "", "--jobs=2"),
+        ("plan", "--no-push --max-cost 1", "--max-cost 5", "--no-push --max-cost=5.0"),
+        (
+            "audit",
+            "audit --model a --file b.md",
+            "--cli c --quiet",
+            "--file=b.md --cli=c --quiet audit",
+        ),
+        ("supervise", "supervise --cli a --max-time 1h", "", "--max-time=1h supervise"),
+    ],
+)
+def test_a_resumed_run_keeps_its_options_and_takes_new_ones(
+    project, mode, started_with, given, resumed_with
+):
+    add_run(project, "r", "Run", mode=mode, resume=started_with.split())
+    shown = project.run("history", "resume", "r", "--dry-run", *given.split()).out
+    assert shown.endswith(f"&& tui-loop {resumed_with}\n")
+
+
+def test_a_plan_is_resumed_with_a_higher_limit(project):
+    project.write("docs/todo.md", "- [ ] One\n- [ ] Two\n- [ ] Three\n")
+    project.agent()
+    project.commit()
+    project.run("--file", "docs/todo.md", "--max-tasks", "1", code=4)
+    resume(project, "--max-tasks", "9")
+    assert project.sessions == ["1/1", "2/1", "3/1"]
+
+
+def test_an_audit_is_resumed(project):
+    cast(project, find=say(bugs=[]))
+    buggy.set_up(project)
+    project.run("audit", "--max-time", "0.001", code=4)
+    assert not project.sessions
+    resume(project, "--max-time", "1h")
+    assert project.sessions
+
+
+def test_an_investigation_is_resumed_with_its_model_and_its_limit(project):
+    project.agent('echo "$1" | tee -a NOTES.md >> "$OUT/models"')
+    buggy.set_up(project)
+    flags = ("--repro", buggy.COMMAND, "--model", "big", "--max-tasks", "1")
+    project.run("investigate", *flags, "--", "-1 crashes", code=4)
+    resume(project, code=4)
+    assert project.sessions == ["1/1", "2/1"]
+    assert (project.outside / "models").read_text() == "big\nbig\n"
+
+
+def test_ctrl_c_leaves_the_screen_and_restores_the_terminal(project):
+    child = project.at_terminal("history")
+    child.expect("No run")
+    child.sendintr()
+    assert exit_code(child) == 128 + signal.SIGINT
+    assert "\x1b[?1049l" in child.before and "Traceback" not in child.before
 
 
 def test_the_report_gives_cost_by_task_and_by_model(project, runs):
@@ -89,7 +162,9 @@ def test_the_report_gives_cost_by_task_and_by_model(project, runs):
 
     jobs = [ev.JobStarted("x", "1", "A | B", ()), ev.JobStarted("y", "2", "C", ())]
     turns = [turn("x", "sonnet", 1), turn("x", "opus", 2), turn("y", "sonnet", 4)]
-    add_run(project, "c1", "Costly", events=[*jobs, *turns])
+    failed = ev.JobEnded("y", "2", "C", "failed", 1, 1, None, "It broke " * 20, "")
+    add_run(project, "c1", "Costly", events=[*jobs, *turns, failed])
+    assert max(len(line) for line in report(runs("c1")).split("\n") if "|" in line) < 76
     text = " ".join(report(runs("c1")).split())
     for line in (
         r"1 A \| B | 2 | 200 | $3",
@@ -97,6 +172,7 @@ def test_the_report_gives_cost_by_task_and_by_model(project, runs):
         "Total | 3 | 300 | $7",
     ):
         assert f"| {line}.00 |" in text
+    assert "- 2 failed: It broke" in text
 
 
 def test_a_task_is_resumed_exported_and_deleted_from_anywhere(project):
@@ -108,10 +184,10 @@ def test_a_task_is_resumed_exported_and_deleted_from_anywhere(project):
         return project.run("history", *arguments, cwd=project.outside)
 
     assert f"! {name}  paused" in run().out
-    run("resume", name)
+    resume(project, "--max-cost", "9")
     exported = run("export", name).out
     assert "## Cycle 1: Say hello (done)" in exported and "Did it." in exported
-    run("delete", name)
+    project.run_apart("history", "delete", name, cwd=project.outside)
     assert not list((project.root / ".git/tui-loop/runs").iterdir())
     assert (project.home / ".local/share/Trash/files" / name / "task.json").exists()
     assert commits_of(project) == ["Cycle 1: Say hello"]
@@ -140,6 +216,10 @@ async def test_the_task_dialog(runs, snapshot):
         snapshots.compare(snapshot, "new-task", snapshots.svg_of(app))
         await pilot.press("ctrl+s", "G", "o", "tab", "tab", "x", "tab", "down", "ctrl+s")
     assert app.return_value == Form("Go", opus, Choice("claude", "x"), "plan-first")
+    app = TaskApp(Screen(theme="dark"), Path("/src/shop"), Form("", opus, sonnet, "review"))
+    async with app.run_test() as pilot:
+        await pilot.press("ctrl+c")
+    assert (app.return_value, app.return_code) == (None, 128 + signal.SIGINT)
 
 
 async def test_the_timeline(project, snapshot):

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
 
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
-from tui_loop.text import clean, one_line
+from tui_loop.text import clean, did_you_mean, one_line
 from tui_loop.ui import history
 from tui_loop.ui.history import Row
 
@@ -26,11 +27,12 @@ _CHANGES = {
     "delete": "in the trash; its branch and commits are untouched",
 }
 _ACTIONS = ("open", "export", "resume", *_CHANGES)
+_OF_ONE_CALL = ("--no-tui", "--json", "--quiet", "--verbose")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("action", nargs="?", choices=_ACTIONS, metavar="ACTION", help=", ".join(_ACTIONS))
+    add("action", nargs="?", metavar="ACTION", help=", ".join(_ACTIONS))
     add("id", nargs="?", metavar="ID", help="a run: its id, or the start or end of that")
     add(
         "text", nargs="?", metavar="TEXT", help="rename: a title; export: a file; resume: a message"
@@ -82,6 +84,11 @@ def _table(rows: list[Row]) -> Iterator[str]:
 
 def _act(args: argparse.Namespace) -> int:
     action, text = args.action, args.text
+    if action not in _ACTIONS:
+        raise BadInput(
+            f"There is no action '{one_line(action, 40)}'.{did_you_mean(action, [*_ACTIONS])} "
+            f"Choose one of {', '.join(_ACTIONS)}; or none, to list the runs."
+        )
     if not args.id or (action == "rename" and text is None):
         usage = f"tui-loop history {action} ID{' TITLE' * (action == 'rename')}"
         raise BadInput(f"Say which run, as in '{usage}'. 'tui-loop history' lists them.")
@@ -120,14 +127,36 @@ def _export(args: argparse.Namespace, row: Row) -> int:
 
 
 def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
-    flags = ("no_tui", "json", "quiet", "verbose", "no_notify")
-    arguments = [*(f"--{f.replace('_', '-')}" for f in flags if getattr(args, f)), *arguments]
+    arguments = [*_options_for(row), *_split(arguments)[1]]
     if args.dry_run:
         command = shlex.join(["tui-loop", *arguments])
         return _say(args, row, f"cd {shlex.quote(row.digest.cwd)} && {command}")
     os.chdir(row.digest.cwd)
     sys.stdout.flush()
     return os.execv(sys.executable, [sys.executable, "-P", "-m", "tui_loop", *arguments])
+
+
+def _options_for(row: Row) -> list[str]:
+    """The run goes on with the common options that it had, and with any that are given now."""
+    had, given = _split(row.digest.command or row.digest.resume)[0], _split(sys.argv[1:])[0]
+    # A supervised task keeps an agent for each role, and a model belongs to its agent.
+    agent = ("--cli", "--model") if row.digest.mode == "supervise" or "--cli" in given else ()
+    had = {flag: word for flag, word in had.items() if flag not in (*_OF_ONE_CALL, *agent)}
+    given = {flag: word for flag, word in given.items() if flag not in ("--file", "--dry-run")}
+    return list((had | given).values())
+
+
+def _split(words: list[str]) -> tuple[dict[str, str], list[str]]:
+    """The common options, each as one word under its flag; and the other words."""
+    parser = argparse.ArgumentParser(prog="tui-loop", add_help=False, allow_abbrev=False)
+    options.add_common(parser)
+    known, rest = parser.parse_known_args(words)
+    found = {}
+    for action in parser._actions:
+        if action.dest in known:
+            flag = action.option_strings[0]
+            found[flag] = flag if action.nargs == 0 else f"{flag}={getattr(known, action.dest)}"
+    return found, rest
 
 
 def _say(args: argparse.Namespace, row: Row, text: str) -> int:

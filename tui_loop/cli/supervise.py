@@ -15,11 +15,13 @@ from typing import get_args
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json, read_stdin
 from tui_loop.cli.launch import launch
+from tui_loop.cli.misuse import refuse_plan_options
+from tui_loop.cli.options import DEFAULT_PLAN
 from tui_loop.config.base import Effort
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.config.supervise import Role
-from tui_loop.engine import lock
+from tui_loop.engine import lock, merging
 from tui_loop.engine.request import Choice
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import decode
@@ -32,7 +34,6 @@ from tui_loop.repo.git import Git
 from tui_loop.text import clean, encodable
 
 _CLAUDE_MODELS = {"planner": "opus", "executor": "sonnet"}
-_NOT_HERE = ("jobs", "all_stages", "fallback_model", "fallback_cli", "reviewer", "until", "only")
 _LONGEST_TASK = 400_000  # characters; with its role, it must fit a model's context
 _HOW = 'tui-loop supervise "what to do", or name a file, or pipe it in'
 
@@ -59,6 +60,8 @@ def main(args: argparse.Namespace) -> int:
     _refuse_misuse(args)
     context = Context.of(args)
     git = asyncio.run(_repository(context))
+    if args.finish == "pr" and not asyncio.run(merging.can_open_pull_request(git)):
+        raise SetupFault("--finish pr needs 'gh' and a git remote. Set them up, or leave it out.")
     if args.resume is None:
         task = _new_task(context)
         if task is None:
@@ -80,9 +83,9 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _refuse_misuse(args: argparse.Namespace) -> None:
-    for name in ("watch", *_NOT_HERE):
-        if args.settings.get(name) or getattr(args, name, None):
-            raise BadInput(f"--{name.replace('_', '-')} does not apply to supervise. Leave it out.")
+    refuse_plan_options(args, "fallback_cli")
+    if args.finish == "pr" and args.settings.get("push") is False:
+        raise BadInput("--finish pr pushes the branch, and --no-push forbids that. Leave one out.")
     if args.max_cycles is not None and args.max_cycles < 1:
         raise BadInput(f"--max-cycles must be at least 1, not {args.max_cycles}.")
     if args.message is not None and not args.message.strip():
@@ -145,7 +148,7 @@ def _new_task(context: Context) -> Task | None:
 
 def _given_text(args: argparse.Namespace) -> str | None:
     words = " ".join(args.task)
-    if words == "-" or (not args.task and args.file == "PLAN.md"):
+    if words == "-" or (not args.task and args.file == DEFAULT_PLAN):
         is_piped = sys.stdin is not None and (words == "-" or not sys.stdin.isatty())
         return decode(read_stdin()) if is_piped else None
     path = os.path.expanduser(words if args.task else args.file)

@@ -80,13 +80,9 @@ def context_of(args: argparse.Namespace) -> Context:
     return replace(context, project=home, config=load(home, args.settings))
 
 
-def agent_flags(args: argparse.Namespace) -> dict[str, str]:
-    return {key: args.settings[key] for key in ("cli", "model") if key in args.settings}
-
-
 def read(context: Context, path: Path) -> Workflow:
     """--cli and --model take the place of the workflow's own agent, and not of a phase's."""
-    workflow, flags = read_workflow(path), agent_flags(context.args)
+    workflow, flags = read_workflow(path), context.args.settings
     engine, model = workflow.agent.engine, workflow.agent.model
     if "cli" in flags and engine not in (None, flags["cli"]):
         engine, model = None, None

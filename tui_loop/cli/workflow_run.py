@@ -13,21 +13,24 @@ import msgspec
 from tui_loop import errors
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.launch import launch
+from tui_loop.cli.misuse import refuse_plan_options
 from tui_loop.cli.status import state_dir
-from tui_loop.cli.workflow import agent_flags, context_of, draw, read, warn
+from tui_loop.cli.workflow import context_of, draw, read, warn
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import decode
 from tui_loop.modes.workflow import library
 from tui_loop.modes.workflow import manifest as manifests
-from tui_loop.modes.workflow.main import Order, run_workflow
+from tui_loop.modes.workflow.main import Order, gist, run_workflow
 from tui_loop.modes.workflow.model import Workflow
 from tui_loop.modes.workflow.references import no_such_phase
 
+_LASTING = ("cli", "model", "push")  # flags that a resumed run keeps
 _WAIT_FOR_UNUSED_INPUT = 0.2  # seconds; a CI job's stdin may be a pipe that never ends
 
 
 def start(context: Context) -> int:
     args = context.args
+    refuse_plan_options(args)
     workflow = read(context, library.locate(context.project, args.name))
     _check_until(workflow, args.until, workflow.entry)
     if args.dry_run:
@@ -41,11 +44,12 @@ def start(context: Context) -> int:
         raise BadInput(
             f"The workflow '{args.name}' needs input. Give it as TEXT, with -i FILE, or on stdin."
         )
-    return _launch(context, Order(workflow, text, None, args.until, agent_flags(args)))
+    return _launch(context, Order(workflow, text, None, args.until))
 
 
 def resume(context: Context) -> int:
     args, state = context.args, state_dir(context)
+    refuse_plan_options(args)
     manifest = manifests.find(state, args.run) if state else None
     if manifest is None:
         raise BadInput("No workflow has run here. Start one with 'tui-loop workflow run NAME'.")
@@ -55,9 +59,10 @@ def resume(context: Context) -> int:
             raise Stop(f"{said} {manifest.failure_reason}")
         print(said, file=sys.stderr if args.json else sys.stdout)
         return errors.OK
-    if "cli" not in args.settings:
-        args.settings = manifest.flags | args.settings
-        context = context_of(args)
+    if "cli" in args.settings:
+        manifest.flags.pop("model", None)
+    args.settings = manifest.flags | args.settings
+    context = context_of(args)
     path = Path(manifest.workflow_file)
     workflow = read(context, path if path.is_file() else library.locate(context.project, path.stem))
     waiting = manifest.phase_runs[-1].phase_id if manifest.awaits_approval else None
@@ -72,15 +77,17 @@ def resume(context: Context) -> int:
     if args.dry_run:
         return draw(context, workflow, manifest.next_phase)
     text = decode(manifest.input_file.read_bytes())
-    return _launch(context, Order(workflow, text, manifest.id, args.until, agent_flags(args)))
+    return _launch(context, Order(workflow, text, manifest.id, args.until))
 
 
 def _launch(context: Context, order: Order) -> int:
-    workflow, mode = order.workflow, partial(run_workflow, order=order)
+    flags = {key: value for key, value in context.args.settings.items() if key in _LASTING}
+    workflow, mode = order.workflow, partial(run_workflow, order=replace(order, flags=flags))
     ours = workflow.choice()  # so that the run is announced with the agent that it uses
     config = msgspec.structs.replace(context.config, cli=ours.cli, model=ours.model)
     context = replace(context, config=config)
-    return launch(context, "workflow", workflow.name, mode, needs_git=workflow.commits)
+    title = ": ".join(filter(None, (workflow.name, gist(order.text))))
+    return launch(context, "workflow", title, mode, needs_git=workflow.commits)
 
 
 def _check_until(workflow: Workflow, until: str | None, start: str) -> None:

@@ -48,7 +48,7 @@ async def ask_fate(
     if given:
         return Answer(given)
     options = [Option("merge", f"Merge into {await _target(main)}", "m")]
-    if await _can_open_pull_request(main):
+    if await can_open_pull_request(main):
         options.append(Option("pr", "Open a pull request", "p"))
     return await run.questions.ask(
         "merge",
@@ -81,7 +81,7 @@ async def _target(main: Git) -> str:
     return await main.out("rev-parse", "--abbrev-ref", "HEAD")
 
 
-async def _can_open_pull_request(git: Git) -> bool:
+async def can_open_pull_request(git: Git) -> bool:
     return bool(shutil.which("gh") and await git.out("remote"))
 
 
@@ -122,7 +122,7 @@ async def _combine(git: Git, tip: str) -> str | None:
 
 async def _pull_request(space: Workspace, branch: str, base: str, title: str, body: str) -> str:
     git = space.git
-    if not await _can_open_pull_request(git):
+    if not await can_open_pull_request(git):
         raise SetupFault(f"A pull request needs 'gh' and a git remote. The work is on {branch}.")
     remotes = (await git.out("remote")).split()
     await git.raw("push", "-q", "-u", "origin" if "origin" in remotes else remotes[0], branch)

@@ -40,11 +40,13 @@ class Digest(msgspec.Struct):
     message: str = ""
     usage: Usage = msgspec.field(default_factory=Usage)
     size: int = 0
-    resume: list[str] = []  # the arguments of tui-loop that carry it on, from `cwd`
+    command: list[str] = []  # the arguments of tui-loop that started it, in `cwd`
+    resume: list[str] = []  # and those that carry it on
     cwd: str = ""
     series: str = ""  # runs that share one are one piece of work, resumed
     description: str = ""  # more words to find it by
     branch: str = ""
+    has_more: bool = False  # it did all that was asked, which was not all the work
     asking: str = ""  # the question that is open now
     pid: int = 0
     born: float = 0  # tells that process from a later one with its pid
@@ -79,7 +81,7 @@ class Record:
         self.id = f"{stamp}-{int(now % 1 * 0x10000):04x}"
         self.folder = state_dir / "runs" / self.id
         self.digest = Digest(self.id, mode, encodable(title), encodable(str(project)), now)
-        self.digest.resume = [encodable(word) for word in sys.argv[1:]]
+        self.digest.command = self.digest.resume = [encodable(word) for word in sys.argv[1:]]
         self.digest.cwd = encodable(os.getcwd())
         self.digest.pid, self.digest.born = os.getpid(), psutil.Process().create_time()
         self._asked: dict[str, str] = {}
@@ -164,6 +166,12 @@ def run_folders(state_dir: Path) -> list[Path]:
         return sorted(path for path in (state_dir / "runs").iterdir() if path.is_dir())
     except OSError:
         return []
+
+
+def is_named(run_id: str, wanted: str) -> bool:
+    """An id may be shortened to its start or its end, or be given as a task's branch."""
+    wanted = wanted.removeprefix("tui-loop/")
+    return bool(wanted) and (run_id.startswith(wanted) or run_id.endswith(wanted))
 
 
 def read_digest(folder: Path) -> Digest | None:

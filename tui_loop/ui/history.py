@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -137,6 +138,8 @@ def _rows_in(state: Path) -> list[Row]:
 
 
 def _status(digest: Digest) -> str:
+    if digest.code == errors.OK and digest.has_more:
+        return "paused"
     if digest.code is not None:
         return _BY_CODE.get(digest.code, "stopped" if digest.code > 128 else "blocked")
     if digest.is_running:
@@ -167,12 +170,7 @@ def _read_marks(row: Row, folder: Path) -> None:
 
 def find(rows: list[Row], wanted: str) -> Row:
     """By the start or the end of its id, or of the id of a run that resumed it."""
-    wanted = wanted.removeprefix("tui-loop/")
-
-    def is_named(folder: Path) -> bool:
-        return bool(wanted) and (folder.name.startswith(wanted) or folder.name.endswith(wanted))
-
-    named = [row for row in rows if any(map(is_named, row.folders))]
+    named = [row for row in rows if any(record.is_named(f.name, wanted) for f in row.folders)]
     if not named:
         raise BadInput(f"There is no run '{one_line(wanted)}'. 'tui-loop history' lists them.")
     if len(named) > 1:
@@ -216,7 +214,7 @@ def delete(row: Row) -> None:
     _require_over(row)
     # The trash's own folders are made on demand, but not the folder that holds them.
     data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    for folder in reversed(row.folders):
+    for folder in (*_workflow_folder(row), *reversed(row.folders)):
         try:
             if os.uname().sysname != "Darwin":
                 data_home.mkdir(parents=True, exist_ok=True)
@@ -226,6 +224,13 @@ def delete(row: Row) -> None:
                 f"{folder} could not go to the trash ({error.strerror or error}), so it was kept. "
                 "To erase it for good, remove that folder yourself."
             ) from None
+
+
+def _workflow_folder(row: Row) -> Iterator[Path]:
+    """Left behind, it would be erased by the next workflow run."""
+    if row.digest.mode == "workflow":
+        folders = (row.folders[0].parents[1] / "workflows").glob("*")
+        yield from [folder for folder in folders if folder.name == row.digest.series]
 
 
 def resume_arguments(row: Row, message: str = "") -> list[str]:
@@ -238,9 +243,7 @@ def resume_arguments(row: Row, message: str = "") -> list[str]:
         raise BadInput(f"The folder that {row.id} ran in, '{digest.cwd}', is gone.")
     if message and digest.mode != "supervise":
         raise BadInput("Only a supervised task takes a message.")
-    output = ("--no-tui", "--json", "--quiet", "--verbose")
-    words = [word for word in digest.resume if word not in output]
-    return words + [f"--message={message}"] * bool(message)
+    return digest.resume + [f"--message={message}"] * bool(message)
 
 
 def _require_over(row: Row) -> None:

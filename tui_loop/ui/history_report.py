@@ -86,13 +86,20 @@ def _work(story: _Story) -> Iterator[str]:
     rows = [
         (
             f"{job.label} {job.title}",
-            f"{job.ending}: {job.reason}" if job.reason else job.ending,
+            job.ending,
             duration(job.seconds),
             (job.commit or "")[:7],
         )
         for job in story.jobs.values()
     ]
-    return _section("Work", _table(("Task", "Result", "Time", "Commit"), rows))
+    # In a cell, a reason would make the table wider than a terminal.
+    reasons = "\n".join(
+        f"- {job.label} {job.ending}: {one_line(job.reason, 400)}"
+        for job in story.jobs.values()
+        if job.reason
+    )
+    table = _table(("Task", "Result", "Time", "Commit"), rows)
+    return _section("Work", f"{table}\n\n{reasons}".strip())
 
 
 def _costs(story: _Story) -> Iterator[str]:

@@ -72,7 +72,7 @@ def test_the_earlier_work_survives_an_interruption_and_is_never_checkpointed(pro
     assert project.files_in() == ["gone.txt", "new.txt", "old.txt"]
 
 
-def test_only_a_workflow_that_commits_pushes(project):
+def test_only_a_workflow_that_commits_pushes_and_a_resumed_one_keeps_no_push(project):
     project.configure(push=True)
     write_workflow(project, phase("a", command("s", "true")), name="plain")
     prepare(project)
@@ -80,5 +80,9 @@ def test_only_a_workflow_that_commits_pushes(project):
     project.git("remote", "add", "origin", str(project.outside / "remote"))
     project.run("workflow", "run", "plain")
     assert not project.git("ls-remote") and project.subjects == ["start"]
+    project.run(*RUN, "--no-push", "--until", "earlier")
+    project.run("workflow", "resume")
+    assert not project.git("ls-remote") and project.subjects[-1] == "flow: Mend the sum"
+    project.write("gone.txt", "")
     project.run(*RUN)
     assert project.git("rev-parse", "origin/main") == project.git("rev-parse", "HEAD")

@@ -141,7 +141,9 @@ def test_resume_after_until_and_after_a_kill_repeats_no_finished_phase(project):
     )
     project.write("bug.txt", "Café".encode("utf-16"))
     project.run("--model", "m", *RUN, "-i", "bug.txt", "--until", "a")
-    assert project.sessions == ["1/1"]
+    (row,) = project.run("history", "--json").json()["runs"]
+    assert project.sessions == ["1/1"] and (row["title"], row["status"]) == ("flow: Café", "paused")
+    assert "as --until asked" in project.run("workflow", "status", row["id"][-4:]).out
     process = project.start("workflow", "resume")
     wait_for(lambda: project.has("hung"))
     process.send_signal(signal.SIGKILL)
@@ -151,6 +153,10 @@ def test_resume_after_until_and_after_a_kill_repeats_no_finished_phase(project):
     assert project.sessions == ["1/1", "2/1", "3/1", "3/1"]
     assert project.prompts[-1] == "Café" and project.read("models") == "m\n" * 4
     assert "nothing to resume" in project.run("workflow", "resume").out
+    assert project.run("history", "--json").json()["runs"][0]["status"] == "done"
+    name = manifest(project)["id"]
+    project.run_apart("history", "delete", row["id"])
+    assert (project.home / ".local/share/Trash/files" / name / "a/output.md").exists()
 
 
 def test_approval_waits_for_a_person_who_may_ask_for_changes(project):
@@ -171,6 +177,7 @@ def test_bad_input_and_a_dry_run_start_nothing(project):
     write_workflow(project, phase("a", llm("s", "{{INPUT}}")), agent={"engine": "cursor"})
     assert "needs input" in project.run(*RUN, code=2).err
     assert "no phase 'b'" in project.run(*RUN, "x", "--until", "b", code=2).err
+    assert "--jobs does not apply" in project.run(*RUN, "x", "--jobs", "2", code=2).err
     shown = project.run(*RUN, "--dry-run", "--json", "--cli", "mine").json()
     assert shown["phases"][0]["steps"][0]["agent"] == {"engine": "mine", "model": None}
     assert not project.sessions and not (project.home / ".local").exists()

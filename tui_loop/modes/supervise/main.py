@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -64,15 +66,12 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
     await check_agents(run, [task.planner.choice, task.executor.choice])
     await accounts.introduce(run, task)
     await run.git.ensure_identity()
-    if is_new:
-        theirs = await status.read(run.git)
-        if paths := [*theirs.tracked_changes, *without_litter(theirs.untracked)]:
-            text = f"The task starts from your last commit, without {listing(paths, 5)}."
-            run.notice(text, "warning")
-    elif task.step not in OVER and any(cycle.commit for cycle in task.cycles):
+    if task.step not in OVER and any(cycle.commit for cycle in task.cycles):
         await _require_branch(run, task)
     space = await workspace_in(run, worktrees.home_for(run.git) / task.id, task.branch)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
+    if is_new:
+        await _say_what_is_missing(run, space.git.root)
     await take_up(space)
     # Unfinished work may have broken the setup: then it is for the next cycle to mend.
     if space.tree.base is None:
@@ -81,6 +80,14 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
         space.checks.fixed = task.checks | space.checks.fixed
     task.messages += run.take_messages()
     return Desk(run, task, space)
+
+
+async def _say_what_is_missing(run: Run, worktree: Path) -> None:
+    theirs = await status.read(run.git)
+    uncopied = (p for p in without_litter(theirs.untracked) if not os.path.lexists(worktree / p))
+    if paths := [*theirs.tracked_changes, *uncopied]:
+        text = f"The task starts from your last commit, without {listing(paths, 5)}."
+        run.notice(text, "warning")
 
 
 async def _require_branch(run: Run, task: Task) -> None:
@@ -245,6 +252,7 @@ class Supervisor:
             entry.failure = f"Work that did not pass is still uncommitted: {listing(left)}"
         else:
             entry.state, self._task.refusals = "done", 0
+            self._task.verified = await space.git.out("rev-parse", self._task.branch)
             return desk.move("offer")
         entry.state, self._task.refusals = "failed", self._task.refusals + 1
         desk.run.notice(f"'Done' is refused. {entry.failure}.", "warning", item=entry.id)
@@ -263,8 +271,15 @@ class Supervisor:
         if answer is None or answer.option == _FOLLOW_UP.id:
             task.messages += [answer.text] if answer and answer.text else []
             return desk.save()
+        is_leaving = answer.option in ("merge", "pr")
+        if is_leaving and await space.git.out("rev-parse", task.branch) != task.verified:
+            desk.run.notice(f"{task.branch} has changed since it was checked; checking again.")
+            return desk.move("verify")
         fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
         desk.move("finished")
         if fate in ("merge", "empty") and not task.messages:
-            await desk.run.git.run("worktree", "remove", str(space.git.root))  # if nothing is lost
+            root = space.git.root
+            if not (await desk.run.git.run("worktree", "remove", str(root))).ok:
+                text = f"The worktree is kept, as it has files that no commit holds: {root}"
+                desk.run.notice(text, summary=True)
         return None

@@ -94,6 +94,7 @@ class Task(Struct):
     messages: list[str] = []  # from the person, and not yet among the news
     accounts: dict[str, str] = {}  # pinned, by agent
     checks: dict[str, str] = {}  # as of the last commit; unfinished work cannot take one away
+    verified: str = ""  # the commit on which the full checks accepted `done`
     plan_approved: bool = False
     follow_up: bool = False  # reopened, and no instruction has been approved since
     refusals: int = 0  # answers of the Planner in a row that led to nothing
@@ -157,8 +158,7 @@ def find(state_dir: Path, wanted: str) -> Task:
             except BadInput:
                 continue
         return latest
-    wanted = wanted.removeprefix("tui-loop/")
-    named = [f for f in folders if f.name.startswith(wanted) or f.name.endswith(wanted)]
+    named = [folder for folder in folders if record.is_named(folder.name, wanted)]
     if len(named) != 1:
         known = listing([folder.name for folder in reversed(named or folders)], 5)
         what = "Several supervised tasks match" if named else "No supervised task here matches"

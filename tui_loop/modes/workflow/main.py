@@ -37,7 +37,11 @@ class Order:
     text: str = ""
     resume: str | None = None
     until: str | None = None
-    flags: dict[str, str] = field(default_factory=dict)
+    flags: dict[str, str | bool] = field(default_factory=dict)
+
+
+def gist(text: str) -> str:
+    return one_line(text.strip().partition("\n")[0], 60)
 
 
 async def run_workflow(run: Run, order: Order) -> str:
@@ -94,6 +98,7 @@ class Runner:
             raise
         else:
             manifest.status = "completed"
+            self._run.record.digest.has_more = manifest.can_resume
             return closing
         finally:
             manifest.finished_at = manifests.now()
@@ -149,8 +154,7 @@ class Runner:
         visit = Visit(self._space, self._workflow, phase, self._manifest, self._display)
         job = visit.job()
         if phase.commit:
-            asked = one_line(visit.text.strip().partition("\n")[0], 60) or phase.id
-            job = replace(job, subject=f"{self._workflow.id}: {asked}")
+            job = replace(job, subject=f"{self._workflow.id}: {gist(visit.text) or phase.id}")
             outcome = await self._committer.converge(job, partial(self._leave, visit))
         else:
             outcome = await converge(job)

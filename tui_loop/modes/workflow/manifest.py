@@ -21,7 +21,7 @@ from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.modes.workflow.model import Workflow
 from tui_loop.repo.tree import Baseline
-from tui_loop.text import encodable, slug
+from tui_loop.text import encodable, listing, slug
 
 _FILE = "manifest.json"
 
@@ -75,7 +75,7 @@ class Manifest(Struct, kw_only=True):
     awaits_approval: bool = False  # of the latest phase run
     revision: str = ""  # what the person wants changed, for the next phase
     visits_before: int = 0  # those that `max_phase_visits` no longer counts
-    flags: dict[str, str] = {}  # --cli and --model
+    flags: dict[str, str | bool] = {}  # --cli, --model and --no-push
     runs: list[str] = []  # the runs that worked on it, as `logs` and `history` name them
     baseline: Baseline | None = None  # the person's own files, which no phase commits
     carried: str | None = None  # a ref with earlier phases' work, while it is out of the tree
@@ -162,15 +162,22 @@ def find(state_dir: Path, name: str | None) -> Manifest | None:
     folders = _folders(state_dir)
     if name is None:
         return read(folders[0]) if folders else None
-    wanted = Path(name).name
+    wanted, named = Path(name).name, []
     for folder in folders:
         if folder.name == wanted:
             return read(folder)
     for folder in folders:
         with suppress(BadInput):
             manifest = read(folder)
-            if wanted == manifest.workflow_id or wanted in manifest.runs:
+            if wanted == manifest.workflow_id:
                 return manifest
+            if any(record.is_named(run, wanted) for run in manifest.runs):
+                named.append(manifest)
+    if len(named) == 1:
+        return named[0]
+    if named:
+        ids = listing([manifest.id for manifest in named], 5)
+        raise BadInput(f"Several runs match '{name}': {ids}. Give more of the id.")
     recent = ", ".join(folder.name for folder in folders[:5]) or "none"
     raise BadInput(f"There is no workflow run '{name}' here. The latest are: {recent}.")
 
