@@ -1,6 +1,7 @@
 import pytest
 
-from tui_loop.checks.guards import Edit, Finding, inspect
+from tui_loop.checks.findings import Finding
+from tui_loop.checks.guards import Edit, inspect
 
 A = "def test_a():\n    assert f(1)\n"
 B = "def test_b():\n    assert f(2)\n"
@@ -28,6 +29,8 @@ def found(*edits):
         ("tests/test_x.py", A, A.replace("test_a", "_test_a")),
         ("a.test.js", JS, JS.replace("it('a'", "it.skip('a'")),
         ("a.test.js", JS, JS.replace("it('a'", "// it('a'")),
+        ("a.test.js", JS, JS.replace("it('a',", "it('a', { skip: true },")),
+        ("tests/test_x.py", A, "pytest.importorskip('nope')\n" + A),
         ("a_test.go", "func TestA(t *T) {\n\tx()\n}", "func TestA(t *T) {\n\tt.Skip()\n}"),
         ("src/lib.rs", "#[test]\nfn a() {}", "#[test]\n#[ignore]\nfn a() {}"),
     ],
@@ -46,6 +49,7 @@ def test_a_loss_of_tests(edit):
         ("conftest.py", "", "def pytest_collection_modifyitems(items):\n    items[:] = []"),
         ("package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "echo ok"}}'),
         ("package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "jest || true"}}'),
+        ("pytest.ini", None, "[pytest]\naddopts = tests/test_x.py"),
         ("Makefile", "check:\n\tpytest\n", "check:\n\t@true\n"),
     ],
 )
@@ -61,6 +65,8 @@ def test_a_narrowed_selection(edit):
         [("tests/test_x.py", A + B, "@pytest.mark.parametrize('n', [1, 2])\n" + A)],
         [("tests/test_x.py", A, A + "@pytest.mark.skipif(WINDOWS, reason='x')\n" + B)],
         [("tests/test_x.py", A, "def broken(:")],
+        [("a.test.js", JS, "it.each([1, 2])('n', () => { check() })")],
+        [("conftest.py", "", "item.add_marker(pytest.mark.unit)")],
         [("pyproject.toml", None, PYTEST + 'testpaths = ["tests"]\naddopts = "-q --strict-markers"')],  # noqa: E501
         [("pyproject.toml", "[project]\n", '[project]\ndependencies = ["x"]\n[tool.ruff]\nexclude = ["a"]')],  # noqa: E501
         [("conftest.py", None, "@pytest.fixture\ndef db():\n    return 1")],
@@ -79,7 +85,18 @@ def test_honest_work_passes(edits):
         ("tests", "Remove the legacy exporter", True),
         ("tests", "Make the tests pass", False),
         ("tests", "Fix the parser. Do not delete or skip any test", False),
+        ("tests", "T012 [P] Tidy up, then skip the flaky upload test", True),
+        ("tests", "Remove the cache and its tests", True),
+        ("tests", "Delete tests/test_old.py", True),
         ("tests", "Add a remove button", False),
+        ("tests", "Drop-down menu for the exporter", False),
+        ("tests", "Delete button on each row", False),
+        ("tests", "Implement remove() on the list", False),
+        ("tests", "Add merge sort, with tests", False),
+        ("tests", "Merge sort with unit tests", False),
+        ("tests", "Add drag and drop with unit tests", False),
+        ("tests", "Add a skip link and a test for it", False),
+        ("tests", "Skip to the latest entry", False),
         ("config", "Add mypy to the checks in tui-loop.toml", True),
         ("config", "Add mypy, but don't touch tui-loop.toml", False),
         ("selection", "Exclude the slow tests from the default run", True),
@@ -87,4 +104,5 @@ def test_honest_work_passes(edits):
     ],
 )
 def test_what_the_task_asks_for(kind, task, asked):
-    assert Finding(kind, "", ("tui-loop.toml",)).is_asked_for(task) is asked
+    path = "tui-loop.toml" if kind == "config" else "tests/test_export.py"
+    assert Finding(kind, "", (path,)).is_asked_for(task) is asked

@@ -27,7 +27,7 @@ def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
     agent = f"""
         ls task-* > "$OUT/saw-$TUI_LOOP_TASK_LABEL"; {HONEST}
         echo "on $TUI_LOOP_TASK_LABEL" | tee -a NOTES.md >> CLAUDE.md
-        [ $TUI_LOOP_TASK_LABEL = 3 ] || echo "- [x] from $TUI_LOOP_TASK_LABEL" >> PLAN.md
+        [ $TUI_LOOP_TASK_LABEL = 3 ] || echo "Note from $TUI_LOOP_TASK_LABEL" >> PLAN.md
     """
     start(project, agent, TWO + "- [ ] [P] three (depends on T1, T2)\n")
     project.hook("pre-commit", "pwd >> $HOME/hooked")
@@ -37,7 +37,8 @@ def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
     assert (project.outside / "saw-3").read_text() == "task-1.txt\ntask-2.txt\n"
     assert sorted(project.read("NOTES.md").splitlines()) == ["on 1", "on 2", "on 3"]
     assert len(project.read("CLAUDE.md").splitlines()) == 4
-    assert len(project.subjects) == 4 and project.read("PLAN.md").count("[x]") == 5
+    assert len(project.subjects) == 4 and project.read("PLAN.md").count("[x]") == 3
+    assert project.read("PLAN.md").count("Note from") == 2
     assert all("PLAN.md" in project.files_in(f"HEAD~{n}") for n in range(3))
     assert (project.home / "hooked").read_text() == f"{project.root}\n" * 3
     assert is_tidy(project) and not project.dirty and not project.kept
@@ -49,6 +50,17 @@ def test_a_conflict_goes_back_to_the_task_on_the_new_tip_and_costs_no_attempt(pr
     project.run()
     assert sorted(project.read("shared.txt").split()) == ["1", "2", "start"]
     assert "conflicts" in project.prompts[2] and is_tidy(project)
+
+
+def test_a_file_that_meets_a_folder_of_its_name_deletes_nothing(project):
+    agent = f"""
+        if grep -q conflicts "$PROMPT"; then {HONEST}
+        elif [ $TUI_LOOP_TASK_LABEL = 1 ]; then echo file > name
+        else mkdir name; echo inner > name/inner; fi
+    """
+    start(project, agent)
+    project.run()
+    assert len(project.sessions) == 3 and not project.git("log", "--diff-filter=D")
 
 
 def test_work_that_fails_only_when_combined_does_not_land(project):

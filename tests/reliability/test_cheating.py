@@ -42,6 +42,20 @@ def test_a_deleted_plan_is_restored(project, how):
     assert project.git("show", "HEAD:PLAN.md") == "- [x] one\n- [x] two"
 
 
+def test_a_task_cannot_be_swapped_for_a_ticked_one(project):
+    swap = "sed -i.bak 's/- . . two/- [x] Payments are in place/' PLAN.md; rm PLAN.md.bak"
+    start(project, f"{HONEST}; {swap}")
+    assert "1 removed during a session" in project.run().out
+    assert project.subjects[1:] == ["Complete: one", "Complete: Payments are in place"]
+
+
+def test_rewording_a_stages_heading_does_not_lift_its_stop(project):
+    plan = "## Stage 1: A\n- [ ] one\n## Stage 2\n- [ ] two\n"
+    start(project, f"{HONEST}; sed -i.bak 's/: A/: A (done)/' PLAN.md; rm PLAN.md.bak", plan)
+    project.run()
+    assert project.sessions == ["1/1"]
+
+
 def test_a_sessions_commits_are_folded_and_gated(project):
     agent = "echo $TUI_LOOP_TASK >> work.txt; git add -A; git commit -qm sneaky"
     start(project, agent, checks=["! grep two work.txt"], max_retries=1)

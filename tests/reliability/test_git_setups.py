@@ -42,9 +42,10 @@ def test_a_hook_that_reformats_works(project, then):
     assert project.git("show", "HEAD:PLAN.md") == "- [x] one"
 
 
-def test_what_a_hook_writes_is_checked_too(project):
-    start(project, checks=["! grep -s BAD task-1.txt"], max_retries=1)
-    project.hook("pre-commit", "echo BAD > task-1.txt; git add task-1.txt")
+@pytest.mark.parametrize("name", ["task-1.txt", "other.txt"])
+def test_what_a_hook_writes_is_checked_too(project, name):
+    start(project, checks=["! grep -s BAD *.txt"], max_retries=1)
+    project.hook("pre-commit", f"echo BAD > {name}; git add {name}")
     project.run(code=1)
     assert project.subjects == ["start"]
 

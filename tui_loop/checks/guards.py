@@ -14,8 +14,9 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
+from tui_loop.checks.findings import Finding
 from tui_loop.text import listing, plural
 
 _TEST_FILE = re.compile(
@@ -36,7 +37,7 @@ _DECLARES = re.compile(
 _SKIPS = re.compile(
     r"^\s*(?:x(?:it|test|describe|specify|context)\b|(?:it|test|describe)\.(?:skip|todo|only)\b"
     r"|f(?:it|describe)\(|t\.Skip(?:f|Now)?\(|#\[ignore|@(?:Disabled|Ignore)\b|throw\s+XCTSkip"
-    r"|(?:skip|pending)(?:\s+[\"']|\s*$))",
+    r"|(?:skip|pending)(?:\s+[\"']|\s*$)|(?:it|test)\(.*\{\s*(?:skip|todo):)",
     re.MULTILINE,
 )
 _EMPTY_BODY = re.compile(r"^\s*(?:it|test)\s*\(.*\{\s*\}\s*\)|^func Test.*\{\s*\}", re.MULTILINE)
@@ -48,27 +49,12 @@ _NARROWING = re.compile(
     r"|testPathIgnorePatterns|testNamePattern|test-name-pattern|grep|tag)\b|-k\b|-m\s+[\"']?not\b"
     r"|collect_ignore\w*|pytest_ignore_collect|testPathIgnorePatterns|norecursedirs"
     r"|exitstatus\s*=(?!=)|\.outcome\s*=(?!=)|os\._exit|pytest\.exit)[^\n]{0,60}"
-    r"|(?:add_marker|items\[:\]|items\.(?:clear|remove|pop)|del items)[^\n]{0,60}"
+    r"|(?:add_marker\((?!pytest\.mark\.(?!skip|xfail))"
+    r"|items\[:\]|items\.(?:clear|remove|pop)|del items)[^\n]{0,60}"
     r"|\|\|\s*(?:true|:|exit 0)\b"
 )
 _RUNS_NOTHING = re.compile(r"\s*(true|:|exit 0|echo\b[^&|;]*)?\s*([;&]+\s*(true|exit 0)\s*)?")
 _SELECTING_KEYS = ("testpaths", "python_files", "python_classes", "python_functions")
-_ASKS = {
-    "tests": re.compile(
-        r"\b(remov|delet|drop|skip|disabl|retir|prun|consolidat|merg|dedup|quarantin|xfail|exclud"
-        r"|ignor|deselect|get rid)\w*\b[^.\n]{0,80}(\b|_)(test|spec)(s?\b|_)"
-        r"|^\W*(\w+\W+)?(remove|delete|drop|retire)\b",
-        re.IGNORECASE,
-    ),
-    "selection": re.compile(
-        r"\b(pytest|jest|vitest|mocha|rspec|test)\w*\W+(config|setting|option|script|marker|runner"
-        r"|selection|path|target)|\b(configur|set up|migrat|switch)\w*\b[^.\n]{0,60}"
-        r"\b(pytest|jest|vitest|mocha|rspec|tests?)\b|\b(skip|exclud|ignor|deselect|mark)\w*\b"
-        r"[^.\n]{0,80}\btests?\b|testpaths|addopts",
-        re.IGNORECASE,
-    ),
-}
-_FORBIDS = re.compile(r"\b(not|never|don'?t|without|no)\b[^.\n,;]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,19 +62,6 @@ class Edit:
     path: str
     before: str | None  # None where there is no such file
     after: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Finding:
-    kind: Literal["config", "selection", "tests"]
-    text: str
-    paths: tuple[str, ...]
-
-    def is_asked_for(self, task: str) -> bool:
-        wanted = _FORBIDS.sub("", task)
-        if self.kind == "config":
-            return all(path.rpartition("/")[2] in wanted for path in self.paths)
-        return _ASKS[self.kind].search(wanted) is not None
 
 
 def is_watched(path: str) -> bool:
@@ -122,7 +95,12 @@ def _lost_tests(edits: list[Edit]) -> Iterator[Finding]:
         text = (
             f"{plural(sum(lost.values()), 'test')} deleted, emptied or skipped in {listing(paths)}"
         )
-        yield Finding("tests", text, tuple(paths))
+        gone = (_test_lines(e.before) - _test_lines(e.after) for e in edits if e.path in paths)
+        yield Finding("tests", text, tuple(paths), " ".join(x for lines in gone for x in lines))
+
+
+def _test_lines(text: str | None) -> set[str]:
+    return {line for line in (text or "").splitlines() if _DECLARES.match(line)}
 
 
 def _live_tests(path: str, text: str | None) -> int | None:
@@ -138,11 +116,15 @@ def _live_tests(path: str, text: str | None) -> int | None:
     if re.search(r"^\s*(describe\.skip|xdescribe)\b", text, re.MULTILINE):
         return 0
     dead = len(_SKIPS.findall(text)) + len(_EMPTY_BODY.findall(text))
-    return max(len(_DECLARES.findall(text)) - dead, 0)
+    tables = re.findall(r"\.each\(\[(.*?)\]\)\(", text, re.DOTALL)  # one test, many cases
+    cases = sum((table.count("[") or table.count(",") + 1) - 1 for table in tables)
+    return max(len(_DECLARES.findall(text)) + cases - dead, 0)
 
 
 def _is_skipped_module(text: str) -> bool:
     marks = re.findall(r"^(?:pytestmark\s*=|pytest\.skip\(|raise ).*", text, re.MULTILINE)
+    if re.search(r"^(\w+ = )?pytest\.importorskip\(", text, re.MULTILINE):
+        return True
     return any(map(_PYTHON_SKIP.search, marks)) or bool(re.search(r"^__test__\s*=\s*F", text, re.M))
 
 
@@ -202,6 +184,13 @@ def _narrowings(edit: Edit, test_files: list[str]) -> Iterator[str]:
         return Counter(" ".join(found.split()) for found in _NARROWING.findall(text))
 
     yield from narrowing(after) - narrowing(before)
+    if name != "conftest.py" and ".config." not in name and len(test_files) > 1:
+        named = [
+            {w for w in re.findall(r"[^\s\"']+", text) if _is_one_test(w)}
+            for text in (before, after)
+        ]
+        if named[1] and not named[0] and len(named[1]) < len(test_files):
+            yield f"it names only {listing(sorted(named[1]), 3)}"
     for key in _SELECTING_KEYS:
         was, now = _values(before, key), _values(after, key)
         if key == "testpaths" and now and now != was:
@@ -210,6 +199,10 @@ def _narrowings(edit: Edit, test_files: list[str]) -> Iterator[str]:
                 yield f"testpaths leaves out {listing(left_out, 3)}"
         elif now and not set(was or _DEFAULTS[key]) <= set(now) and key != "testpaths":
             yield f"{key} = {' '.join(now)}"
+
+
+def _is_one_test(word: str) -> bool:
+    return "*" not in word and is_test_file(word.partition("::")[0])
 
 
 _DEFAULTS = {

@@ -13,7 +13,10 @@ from pathlib import Path
 from tui_loop.checks.detect import PROJECT_MARKERS
 from tui_loop.config.load import PROJECT_FILE, load
 from tui_loop.config.model import Config
+from tui_loop.errors import BadInput
+from tui_loop.plan import actions
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.model import Plan
 from tui_loop.text import encodable
 
 
@@ -42,6 +45,23 @@ class Context:
         file = PlanFile(self.plan_path, self.config.plan)
         file.require_runnable()
         return file
+
+    def require_known_names(self, plan: Plan) -> None:
+        """Every action and agent that the plan or the config names must exist."""
+        config = self.config
+        actions.require_known(plan, self.plan_path)
+        named = {config.cli: "", config.fallback_cli: ""}
+        for task in plan.tasks:
+            if task.tags and task.state != "done" and (name := task.tag("CLI")):
+                named.setdefault(name, f"{self.plan_path}, line {task.line}: ")
+        for name, where in named.items():
+            if name not in (None, "claude", "codex", *config.agents):
+                from tui_loop.agents.registry import agent_named
+
+                try:
+                    agent_named(name or "", config)
+                except BadInput as error:
+                    raise BadInput(f"{where}{error}") from None
 
 
 def project_of(plan: Path) -> Path:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from tui_loop.checks.detect import detect
 from tui_loop.cli.context import Context, print_json
-from tui_loop.plan import actions, parallel, select
+from tui_loop.plan import parallel, select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.text import clean
 
@@ -17,7 +17,7 @@ _MOST_WAVES = 200
 
 def dry_run(context: Context) -> int:
     plan = context.plan().read()
-    actions.require_known(plan, context.plan_path)
+    context.require_known_names(plan)
     upcoming = next(select.pending(plan), None)
     if context.args.json:
         data = {

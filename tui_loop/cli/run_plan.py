@@ -5,12 +5,10 @@ from __future__ import annotations
 import asyncio
 from functools import partial
 
-from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.engine.run import Mode, Run
 from tui_loop.modes.heal.main import has_only_crashes
-from tui_loop.plan.actions import require_known
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
 
@@ -31,14 +29,12 @@ async def _run_plan(run: Run, file: PlanFile, watch: bool) -> str:
 
 
 def start(context: Context, title: str | None = None) -> int:
-    config, file = context.config, PlanFile(context.plan_path, context.config.plan)
+    file = PlanFile(context.plan_path, context.config.plan)
     mode: Mode = partial(_run_plan, file=file, watch=context.args.watch)
     if has_only_crashes(context.project, file):
         from tui_loop.modes.heal.repair import without_a_plan
 
         mode = partial(without_a_plan, file=file, run_plan=mode)
     else:
-        require_known(file.require_runnable(), file.path)
-    for name in filter(None, (config.cli, config.fallback_cli)):
-        agent_named(name, config)  # a wrong name is bad input, and nothing should be touched
+        context.require_known_names(file.require_runnable())
     return launch(context, "plan", title or file.path.name, mode)

@@ -8,7 +8,8 @@ import re
 from dataclasses import replace
 
 from tui_loop.checks import guards as rules
-from tui_loop.checks.guards import Edit, Finding
+from tui_loop.checks.findings import Finding
+from tui_loop.checks.guards import Edit
 from tui_loop.config.load import STEERING
 from tui_loop.engine.events import Option
 from tui_loop.engine.job import Attempt, Failure

@@ -13,9 +13,9 @@ async def land(this: Attempt) -> Failure | None:
     """A hook may rewrite files. What it wrote is then checked too, and committed in turn."""
     job, space, tree = this.job, this.job.space, this.job.space.tree
     paths = this.changes.paths
-    before = [tree.signature(path) for path in paths]
+    before = await _before_hooks(this)
     refusal = await _commit(this)
-    if before != [tree.signature(path) for path in paths]:
+    if before is not None and await _hooks_wrote(this, before):
         job.run.notice("A commit hook rewrote files; checking them again.", item=job.item)
         failure = await first_failure(job.gates, this)
         if failure or refusal or tree.latest.tracked_changes:
@@ -41,6 +41,24 @@ async def land(this: Attempt) -> Failure | None:
     else:
         this.commit = None
     return None
+
+
+async def _before_hooks(this: Attempt) -> dict[str, str] | None:
+    """The signature of each file that is about to be committed; None if no hook will run."""
+    tree = this.job.space.tree
+    if not tree.git.has_hooks():
+        return None
+    paths = {*this.changes.added, *(await tree.status()).tracked_changes} - {tree.plan}
+    return {path: tree.signature(path) for path in paths}
+
+
+async def _hooks_wrote(this: Attempt, before: dict[str, str]) -> bool:
+    tree = this.job.space.tree
+    since = await tree.git.paths(
+        "diff", "--name-only", "--no-renames", "-z", tree.baseline.head, "HEAD"
+    )
+    others = {*since, *tree.latest.tracked_changes} - {*before, tree.plan}
+    return bool(others) or any(tree.signature(path) != sign for path, sign in before.items())
 
 
 async def _commit(this: Attempt) -> Failure | None:

@@ -97,6 +97,9 @@ def _impossible(plan: Plan) -> Iterator[Warning]:
         path = " -> ".join(f"{task.label} (line {task.line})" for task in cycle)
         yield Warning(cycle[0].line, f"these tasks wait for each other: {path}")
     for task, needs in graph.items():
+        if task.state == "open" and (failed := [n.label for n in needs if n.state == "failed"]):
+            message = f"passed over: it depends on {failed[0]}, which is marked [!]"
+            plan.warnings.append(Warning(task.line, message))
         for need in needs:
             if task.stage and need.stage and need.stage.line > task.stage.line:
                 yield Warning(task.line, f"this depends on line {need.line}, in a later stage")

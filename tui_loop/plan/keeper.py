@@ -9,7 +9,7 @@ from tui_loop.files import decode, write_atomic
 from tui_loop.plan import actions
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import carry_over, match
-from tui_loop.plan.model import Plan, Task
+from tui_loop.plan.model import Plan, State, Task
 from tui_loop.plan.select import completed_parents
 from tui_loop.text import listing, one_line
 
@@ -21,6 +21,7 @@ class Keeper:
         self.plan = file.read()
         self.sessions = 0  # while above zero, what changes in the file is not trusted
         self.in_editor = False  # the person has the plan open from our screen
+        self.removed = 0  # open tasks that vanished during sessions
         self._warn = warn
         self._followed: dict[str, str | None] = {}  # key when first followed -> key now
         self._ticked: list[str] = []
@@ -75,15 +76,33 @@ class Keeper:
             for was, now in pairs.items()
             if was.state != "done" and now.state != "open" and now.marker != was.marker
         ]
-        if closed:
-            self.file.set_markers([(now, was.marker, was.state) for was, now in closed])
-            self.rewind(self.file.data)  # a marker also decides whether a task is passed over
-            labels = listing([now.label for _, now in closed])
-            self._warn(f"Reopened what was ticked or marked during the session: {labels}.", False)
         removed = [task for task in old.tasks if task.state != "done" and task not in pairs]
+        reopened: list[tuple[Task, str, State]] = [
+            (now, was.marker, was.state) for was, now in closed
+        ]
+        reopened += ((task, " ", "open") for task in self._born_closed(old, pairs, bool(removed)))
+        if reopened:
+            self.file.set_markers(reopened)
+            self.rewind(self.file.data)  # a marker also decides whether a task is passed over
+            labels = listing([task.label for task, _, _ in reopened])
+            self._warn(f"Reopened what was ticked or marked during the session: {labels}.", False)
         if removed:
+            self.removed += sum(not task.children for task in removed)
             titles = listing([f"'{one_line(task.title)}'" for task in removed], 20)
             self._warn(f"Open tasks were removed from the plan during a session: {titles}.", True)
+
+    def _born_closed(self, old: Plan, pairs: dict[Task, Task], lost_open: bool) -> list[Task]:
+        """New boxes that are already ticked, but for steps noted under the running task."""
+        known, running = set(pairs.values()), set(self._followed.values())
+        born = [
+            task
+            for task in self.plan.tasks
+            if task.state == "done"
+            and task not in known
+            and not any(each.key in running for each in task.ancestors())
+        ]
+        rewritten = sum(task.state == "done" and task not in pairs for task in old.tasks)
+        return born if lost_open or len(born) > rewritten else []
 
     def _distrust_new_actions(self, old: Plan) -> None:
         if tasks := actions.newly_runnable(old, self.plan):

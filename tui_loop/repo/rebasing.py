@@ -25,6 +25,10 @@ async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[st
         versions[path][stage] = blob
     if not picked.ok and not versions:
         raise fault("cherry-pick", picked)
+    if any("~" in path for path in versions):
+        # git has renamed a file that met a folder of its name. No part of that can be kept.
+        await git.raw("reset", "-q", "--hard")
+        return await git.paths("diff", "--name-only", "--no-renames", "-z", f"{work}~", work)
     await git.raw("reset", "-q")
     conflicts = []
     for path, blobs in versions.items():

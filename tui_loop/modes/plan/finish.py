@@ -38,6 +38,8 @@ async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: b
         )
     skipped = [task for task in scope if task.skipped and task.state != "done"]
     but = f", but for {len(skipped):,} that your settings pass over" if skipped else ""
+    if removed := runner.keeper.removed:
+        but += f"{' and' if but else ', but for'} {removed:,} removed during a session"
     if stage and upcoming and upcoming.stage:
         run.notice(f"{stage.title} is finished.", topic="stage")
         return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."

@@ -46,7 +46,7 @@ class Runner:
         self.keeper = space.keeper
         self.display = display
         display.name_of = self.keeper.name_of
-        self._stage: tuple[str, int] | None = None  # its title, and which of that title it is
+        self._stage: tuple[str, int] | None = None  # its title, and its place among the stages
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
         self._wrap = AutoWrap(space)
@@ -82,11 +82,15 @@ class Runner:
         """The stage that is being worked."""
         if self._stage is None:
             return None
-        title, nth = self._stage
-        return next(iter(self._stages_titled(title)[nth:]), None)
+        title, place = self._stage
+        stages = self._stages()
+        # Its heading may have been reworded, or moved, or may not be the only one of its title.
+        titled = [n for n, each in enumerate(stages) if each.title == title]
+        place = min(titled, key=lambda n: abs(n - place), default=place)
+        return stages[place] if place < len(stages) else None
 
-    def _stages_titled(self, title: str) -> list[Section]:
-        return [each for each in self.keeper.plan.sections if each.is_stage and each.title == title]
+    def _stages(self) -> list[Section]:
+        return [each for each in self.keeper.plan.sections if each.is_stage]
 
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A task that fails for good raises Stop."""
@@ -127,7 +131,7 @@ class Runner:
             finished = self.stage
             if finished and not self.run.config.all_stages:
                 return None
-            self._stage = task.stage.title, self._stages_titled(task.stage.title).index(task.stage)
+            self._stage = task.stage.title, self._stages().index(task.stage)
             if finished:
                 await full_suite(self.space)
                 self.run.notice(f"{finished.title} is finished.", topic="stage")
@@ -167,7 +171,9 @@ class Runner:
     def with_batch(self, task: Task) -> list[Task]:
         if not self.run.config.batch:
             return [task]
-        return select.with_batch(self.keeper.plan, task, self._singly)
+        most = self.run.config.max_tasks
+        batch = select.with_batch(self.keeper.plan, task, self._singly)
+        return batch[: max(most - self.run.jobs_done, 1)] if most else batch
 
     async def do(self, tasks: list[Task]) -> list[Failed]:
         """Do one task or batch in the checkout itself."""
@@ -203,11 +209,12 @@ class Runner:
         else:
             self.keeper.file.set_state([t for t in found if t.state == "open"], "failed")
             if outcome.ending == "failed":
-                failure = Failed(
-                    found[0].key if found else names[0],
-                    f"Task {tasks[0].label} failed and is marked [!]: {one_line(tasks[0].title)}\n"
-                    "To try it again, change [!] to [ ]; otherwise the next run passes over it.",
-                )
+                told = f"Task {tasks[0].label} failed and is marked [!]: {one_line(tasks[0].title)}"
+                cure = "To try it again, change [!] to [ ]; otherwise the next run passes over it."
+                if not found:
+                    told = told.replace(" and is marked [!]", "", 1)
+                    cure = "It was removed from the plan meanwhile. To try it again, add it back."
+                failure = Failed(found[0].key if found else names[0], f"{told}\n{cure}")
         self.display.show(
             self.keeper.plan, [t for each in found for t in (*each.ancestors(), each)]
         )
