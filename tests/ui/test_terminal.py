@@ -26,14 +26,16 @@ def waiting(project):
 
 
 def test_a_run_with_an_edit_from_start_to_summary(waiting):
-    # The editor ends only once the session has been committed, so the engine ran behind it.
+    # The editor saves what it read, once the engine has ticked and committed behind it.
     waiting.tool(
         "my-editor",
         f"""
         echo "$TUI_LOOP_MARK" > {waiting.outside}/mark
         echo '- [ ] [USER] Second' >> "$2"
+        buffer=$(cat "$2")
         touch {waiting.outside}/go
         until git cat-file -e HEAD:a.txt 2>/dev/null; do sleep 0.05; done
+        echo "$buffer" > "$2"
         """,
     )
     waiting.env["EDITOR"] = "my-editor --wait"
@@ -51,6 +53,7 @@ def test_a_run_with_an_edit_from_start_to_summary(waiting):
     assert termios.tcgetattr(child.child_fd)[3] & termios.ICANON
     assert exit_code(child) == 0
     assert waiting.git("show", "HEAD:PLAN.md") == "- [x] First\n- [x] [USER] Second"
+    assert waiting.sessions == ["1/1"]
     assert (waiting.outside / "mark").read_text() == "spared\n"
 
 

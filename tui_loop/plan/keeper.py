@@ -25,6 +25,7 @@ class Keeper:
         self._warn = warn
         self._followed: dict[str, str | None] = {}  # key when first followed -> key now
         self._ticked: list[str] = []
+        self._ticked_behind_editor: set[str] = set()
 
     def current(self, *, trust: bool = False) -> Plan:
         """Reread the file. Unless its changes are trusted, undo what a session may not do."""
@@ -44,7 +45,22 @@ class Keeper:
             if not trust:
                 self._review(old, pairs)
                 self._distrust_new_actions(old)
+            elif self.in_editor:
+                self._tick_again(pairs)
+        if not self.in_editor:
+            self._ticked_behind_editor.clear()
         return self.plan
+
+    def _tick_again(self, pairs: dict[Task, Task]) -> None:
+        """An editor saves the boxes as they were when it opened the file."""
+        ours = {now: was for was, now in pairs.items() if was.key in self._ticked_behind_editor}
+        self._ticked_behind_editor = {now.key for now in ours}
+        if lost := [now for now, was in ours.items() if (was.state, now.state) == ("done", "open")]:
+            self.file.set_state(lost, "done")
+            labels = listing([task.label for task in lost])
+            self._warn(
+                f"Ticked again what was finished while the editor was open: {labels}.", False
+            )
 
     def rewind(self, data: bytes) -> None:
         """Take these bytes as the last version that was trusted."""
@@ -161,6 +177,8 @@ class Keeper:
         ticked = [*tasks, *parents]
         self.file.set_state(ticked, "done")
         self._ticked = [self.name_of(task) for task in ticked]
+        if self.in_editor:
+            self._ticked_behind_editor |= {task.key for task in ticked}
         return ticked
 
     def untick(self) -> None:
