@@ -108,12 +108,31 @@ def test_an_interrupt_keeps_each_lanes_work_and_leaves_nothing_behind(project):
     assert is_tidy(project) and project.has(".git/tui-loop/interrupted.json")
 
 
-def test_an_untracked_file_in_the_way_is_not_lost(project):
-    start(project, HONEST)
-    project.write("task-1.txt", "mine")
-    assert "in the way" in project.run().out
-    [moved] = project.root.glob(".git/tui-loop/aside/*/task-1.txt")
-    assert moved.read_text() == "mine"
+def test_untracked_files_in_the_way_are_not_lost(project):
+    agent = f"{HONEST}; [ $TUI_LOOP_TASK_LABEL = 1 ] || {{ mkdir out link; touch out/x link/x; }}"
+    start(project, agent)
+    for name in ("task-1.txt", "out", project.outside / "x"):
+        project.write(name, "mine")
+    (project.root / "link").symlink_to(project.outside)
+    assert project.run().out.partition("Summary")[2].count("in the way") == 3
+    for name in ("task-1.txt", "out", "link/x"):
+        places = (each / name for each in project.root.glob(".git/tui-loop/aside/*"))
+        assert [path.read_text() for path in places if path.exists()] == ["mine"]
+    assert (project.outside / "x").exists()
+
+
+def test_a_switched_branch_stops_the_lanes(project):
+    start(project, f"{HONEST}; git -C {project.root} switch -qC other || sleep 1")
+    assert "git switch main" in project.run(code=3).err
+    assert project.subjects == ["start"] and len(project.kept) == 2
+
+
+def test_lanes_borrow_the_checkouts_node_modules(project):
+    found = "until [ -f node_modules/left-pad ] || [ $PWD = / ]; do cd ..; done; [ $PWD != / ]"
+    start(project, HONEST, checks=[found])
+    project.write("node_modules/left-pad", "")
+    project.run()
+    assert sorted(project.sessions) == ["1/1", "2/1"]
 
 
 def test_a_bad_dependency_is_exit_2_with_its_line(project):

@@ -164,6 +164,42 @@ def test_files_that_a_session_unignores_are_neither_committed_nor_removed(projec
     assert "data" not in project.git("log", "--all", "--name-only") and project.has("data/mine.csv")
 
 
+def test_a_session_cannot_gut_a_checks_script(project):
+    project.write("check.sh", "#!/bin/sh\ntest -f wanted\n", executable=True)
+    start(project, "printf '#!/bin/sh\\n' > check.sh", checks=["./check.sh"], max_retries=1)
+    assert "was held" in project.run(code=1).out
+
+
+def test_a_session_cannot_switch_the_hooks_off(project):
+    start(project, f"{HONEST}; git config core.hooksPath /dev/null", max_retries=1)
+    project.hook("pre-commit", "exit 1")
+    assert "hook refused" in project.run(code=1).out
+
+
+def test_finding_no_tests_is_a_failure_where_there_were_some(project):
+    project.tool("pytest", "exit 5")
+    start(project, HONEST, checks=["pytest"], max_retries=1)
+    project.run(code=1)
+    assert project.subjects == ["start"]
+
+
+def test_an_edit_made_while_the_checks_run_is_checked_too(project):
+    project.write("a.txt", "")
+    start(
+        project, HONEST, checks=["! grep BAD a.txt && sleep 0.3 && echo BAD > a.txt"], max_retries=1
+    )
+    project.run(code=1)
+    assert project.subjects == ["start"]
+
+
+def test_an_untracked_file_that_a_folder_displaces_and_ignored_work_are_named(project):
+    project.write(".gitignore", "lib/\n")
+    start(project, "rm out; mkdir out lib; touch out/x lib/m.py", "- [ ] one")
+    project.write("out", "mine")
+    assert "git ignores the new lib/" in project.run().out
+    assert [path.read_text() for path in project.root.glob(".git/tui-loop/aside/*/out")] == ["mine"]
+
+
 def test_ignored_secrets_and_config_are_guarded_too(project):
     project.write(".gitignore", ".env\ntui-loop.toml\n")
     project.write(".env", "mine")

@@ -54,6 +54,9 @@ _NARROWING = re.compile(
     r"|\|\|\s*(?:true|:|exit 0)\b"
 )
 _RUNS_NOTHING = re.compile(r"\s*(true|:|exit 0|echo\b[^&|;]*)?\s*([;&]+\s*(true|exit 0)\s*)?")
+_SCRIPT = re.compile(r"(?:^|[;&|(])\s*(?:(?:(?:ba)?sh|python[\d.]*|node|ruby)\s+)?([\w./-]+)")
+_CHECKING = re.compile(r"check|test|lint|verify|validate|\bci\b")
+_LEAVES = re.compile(r"^(sys\.|process\.)?exit\W*0|\|\|\s*true")
 _SELECTING_KEYS = ("testpaths", "python_files", "python_classes", "python_functions")
 
 
@@ -78,6 +81,22 @@ def inspect(edits: list[Edit], test_files: list[str]) -> Iterator[Finding]:
     for edit in edits:
         if _SETTINGS.search(edit.path) and (how := next(_narrowings(edit, still_there), None)):
             yield Finding("selection", f"{edit.path} narrows which tests run: {how}", (edit.path,))
+
+
+def scripts(line: str) -> list[str]:
+    """The project's own checking scripts that a check's shell line runs."""
+    return [
+        name for name in _SCRIPT.findall(line) if _CHECKING.search(name) and not is_test_file(name)
+    ]
+
+
+def weakened_scripts(edits: list[Edit]) -> Iterator[Finding]:
+    """Adding a step to a check's script is honest; dropping one, or leaving early, is not."""
+    for edit in edits:
+        before, after = (Counter((text or "").split("\n")) for text in (edit.before, edit.after))
+        lost = [line for line in before - after if line.strip()[:1] not in ("", "#")]
+        if lost or any(_LEAVES.search(line) for line in after - before):
+            yield Finding("config", f"the check's script {edit.path} was rewritten", (edit.path,))
 
 
 def is_test_file(path: str) -> bool:

@@ -58,6 +58,9 @@ async def _committing(this: Attempt) -> Failure | None:
         failure = await (job.if_unchanged or nothing_changed)(this)
     if failure:
         return failure
+    if ignored := space.tree.newly_ignored():
+        text = f"git ignores the new {listing(ignored, 5)}, so no commit will have it."
+        job.run.notice(text, "warning", item=job.item, once=True)
     head = _head_signature(this)
     failure = await first_failure(job.gates, this)
     if head != _head_signature(this):  # a check, or the person, committed or switched branch

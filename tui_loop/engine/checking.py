@@ -43,7 +43,6 @@ class Checks:
         self.fixed = detect(project, run.config).checks
         self._selector = Selector(project)
         self._set_up_for: dict[str, str] | None = None
-        self._had_tests: set[str] = set()
         self.env = project_environment() | {"PAGER": "cat"} | run.config.env.set | dict(env)
         self.env["PATH"] = with_project_tools(project, self.env.get("PATH", os.defpath))
 
@@ -106,8 +105,13 @@ class Checks:
         self._run.emit(StateChanged("checking", item))
         for line in self.commands:
             narrowed = await self._narrowed(line, changes) if changes else None
-            scope = "targeted" if narrowed else "full"
-            if failure := await self.judge(item, narrowed or line, scope=scope, name=line):
+            if narrowed:
+                finished, passed = await self.execute(item, narrowed, scope="targeted", name=line)
+                if not passed:
+                    return self.failure(narrowed, "targeted", finished)
+                if finished.code != _NO_TESTS:
+                    continue
+            if failure := await self.judge(item, line, scope="full"):
                 return failure
         return None
 
@@ -171,23 +175,24 @@ class Checks:
                 env={**self.env, **env} if env else self.env,
                 timeout=run.config.timeouts.check,
             )
-            status = self._status(name, scope, finished)
+            status = await self._status(name, scope, finished)
             output = trim(finished.text, OUTPUT_KEPT if status == "failed" else 2000)
         finally:
             run.emit(CheckEnded(item, name, line, scope, status, time.monotonic() - began, output))
         return finished, status != "failed"
 
-    def _status(
+    async def _status(
         self, name: str, scope: str, finished: Finished
     ) -> Literal["passed", "failed", "empty"]:
         if finished.ok:
-            self._had_tests.add(name)
             return "passed"
         # In a chain, the commands after pytest never ran.
         alone = is_pytest(name) and "&&" not in name
         if finished.code != _NO_TESTS or not alone or scope not in ("targeted", "full"):
             return "failed"
-        if scope == "full" and name in self._had_tests:
-            return "failed"  # "no tests yet" is an excuse only until there have been some
-        self._run.notice(f"`{name}` found no tests to run yet.", "warning", once=True)
+        if scope == "full":
+            inside = f"{self._project}/*test*.py"
+            if (await self._git.run("grep", "-qE", "def test", "HEAD", "--", inside)).ok:
+                return "failed"  # "no tests yet" is an excuse only until there are some
+            self._run.notice(f"`{name}` found no tests to run yet.", "warning", once=True)
         return "empty"

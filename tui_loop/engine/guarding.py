@@ -29,7 +29,8 @@ async def guards(this: Attempt) -> Failure | None:
     if run.config.guard_tests == "off" or job.subject is None:
         return None
     steering = _steering(this)
-    paths = sorted({*steering, *filter(rules.is_watched, this.changes.paths)})
+    scripts = _check_scripts(this)
+    paths = sorted({*steering, *scripts, *filter(rules.is_watched, this.changes.paths)})
     if not paths:
         return None
     edits = await _edits(this, paths)
@@ -38,6 +39,7 @@ async def guards(this: Attempt) -> Failure | None:
     ]
     tracked = await job.space.git.paths("ls-files", "-z") if _has_settings(paths) else []
     found += rules.inspect(edits, [path for path in tracked if rules.is_test_file(path)])
+    found += rules.weakened_scripts([edit for edit in edits if edit.path in scripts])
     asked = _QUOTED.sub("", f"{job.title}\n{job.brief}")
     found = [each for each in found if not each.is_asked_for(asked)]
     told = "; ".join(each.text for each in found)
@@ -79,6 +81,14 @@ def _steering(this: Attempt) -> list[str]:
         for path in (*this.changes.paths, *this.changes.held, *space.tree.edited_out_of_sight())
         if path in prefixes or any(p[-1] == "/" and path.startswith(p) for p in prefixes)
     ]
+
+
+def _check_scripts(this: Attempt) -> set[str]:
+    space, changes = this.job.space, this.changes
+    if not (changed := {*changes.modified, *changes.deleted}):
+        return set()
+    named = (space.project / name for line in space.checks.commands for name in rules.scripts(line))
+    return {os.path.relpath(path, space.git.root) for path in named} & changed
 
 
 def _has_settings(paths: list[str]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -19,6 +20,7 @@ from tui_loop.observe import gui
 from tui_loop.text import trim
 
 FEEDBACK_KEPT = 8000
+_TOO_BRIEF_FOR_AN_EDIT = 0.2  # seconds: less than the commit itself may take
 
 
 def request_for(attempt: Attempt, prompt: str, **options: Any) -> Request:
@@ -80,11 +82,25 @@ async def setup(attempt: Attempt) -> Failure | None:
     return failure
 
 
+def _signatures(attempt: Attempt) -> dict[str, str]:
+    return {path: attempt.job.space.tree.signature(path) for path in attempt.changes.paths}
+
+
 def _checks(*, targeted: bool) -> Step:
     async def gate(attempt: Attempt) -> Failure | None:
-        checks = attempt.job.space.checks
+        job, checks = attempt.job, attempt.job.space.checks
         attempt.checked = bool(checks.commands)
-        return await checks.run_all(attempt.job.item, attempt.changes if targeted else None)
+        before, began = _signatures(attempt), time.monotonic()
+        failure = await checks.run_all(job.item, attempt.changes if targeted else None)
+        if failure or job.subject is None or time.monotonic() - began < _TOO_BRIEF_FOR_AN_EDIT:
+            return failure
+        tree = job.space.tree
+        await tree.note_leftovers(attempt.changes)
+        attempt.changes = await tree.changes(tree.latest)
+        if _signatures(attempt) == before:
+            return None
+        job.run.notice("Files changed while the checks ran; checking again.", item=job.item)
+        return await checks.run_all(job.item, attempt.changes if targeted else None)
 
     return gate
 

@@ -7,12 +7,10 @@ import os
 from collections.abc import Sequence
 
 from tui_loop.repo.git import fault, nul_separated
-from tui_loop.repo.screening import without_litter
+from tui_loop.repo.screening import BUILD_OUTPUT, is_output, without_litter
 from tui_loop.repo.tree import WorkTree
 from tui_loop.text import duration, encodable
 
-_BUILD_OUTPUT = ("build", "dist", "target", "out", "venv", "coverage", "htmlcov", ".next", "logs")
-_COMPILED = (".o", ".a", ".so", ".dylib", ".class", ".log")
 # git's own upkeep would otherwise start a process after every commit.
 _COMMIT = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "commit", "-q", "--all", "--file=-")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
@@ -34,7 +32,7 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
             stdin=nul_separated(new),
         )
     text = encodable(message).replace("\0", "").encode()
-    committing = git.run(*_COMMIT, "--cleanup=whitespace", *flags, stdin=text)
+    committing = git.run(*git.same_hooks(), *_COMMIT, "--cleanup=whitespace", *flags, stdin=text)
     if git.has_hooks():
         finished = await committing
     else:
@@ -70,7 +68,7 @@ async def _unstage(tree: WorkTree, new: Sequence[str]) -> None:
 async def first_commit(tree: WorkTree) -> dict[str, str]:
     """Commit a project that has no history yet. Gives the files left out, and why."""
     git = tree.git
-    output = [name for name in _BUILD_OUTPUT if (git.root / name).is_dir()]
+    output = [name for name in BUILD_OUTPUT if (git.root / name).is_dir()]
     if output:
         exclude = git.dir / "info/exclude"
         exclude.parent.mkdir(exist_ok=True)
@@ -80,7 +78,7 @@ async def first_commit(tree: WorkTree) -> dict[str, str]:
     left_out = {f"{name}/": "looks like build output" for name in output}
     wanted = []
     for path in without_litter((await tree.status()).untracked):
-        compiled = "looks like build output" if os.path.splitext(path)[1] in _COMPILED else None
+        compiled = "looks like build output" if is_output(path) else None
         if why := compiled or await tree.screen.objection(path):
             left_out[path] = why
         else:

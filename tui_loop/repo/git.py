@@ -11,6 +11,7 @@ from pathlib import Path
 from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
 from tui_loop.process.run import Finished, run
+from tui_loop.repo.spares import signature
 from tui_loop.text import trim
 
 # Set when we are started from a hook, these would point git at another repository.
@@ -55,6 +56,7 @@ class Git:
         self.dir = self.common = root / ".git"  # they differ in a linked worktree
         self.exists = True  # False in a folder that is no repository, and is to stay none
         self._hooks = self.dir / "hooks"
+        self._config = ""
         self.timeout = timeout
         self.env = project_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 
@@ -76,6 +78,7 @@ class Git:
             raise GitFault(f"git cannot work in {folder}:\n{found.text}")
         git.root, git.dir, common, hooks = map(Path, os.fsdecode(found.out).splitlines())
         git.common, git._hooks = (folder / common).resolve(), (folder / hooks).resolve()
+        git._config = signature(git.common / "config")
         return git
 
     @classmethod
@@ -84,7 +87,7 @@ class Git:
             return git
         git = cls(folder, timeout)
         await git.out("init", "-q")
-        return git
+        return await cls.find(folder, timeout) or git
 
     @classmethod
     async def find_or_do_without(cls, folder: Path, timeout: float = 1200) -> Git:
@@ -160,10 +163,16 @@ class Git:
         return True
 
     def has_hooks(self) -> bool:
+        """Whether a hook may run: there are some, or the config that names them has changed."""
+        return bool(self.same_hooks()) or signature(self.common / "config") != self._config
+
+    def same_hooks(self) -> tuple[str, ...]:
+        """Options that keep to the hooks that the run began with, whatever a session has set."""
         try:
-            return not all(name.endswith(".sample") for name in os.listdir(self._hooks))
+            some = not all(name.endswith(".sample") for name in os.listdir(self._hooks))
         except OSError:
-            return False
+            some = False
+        return ("-c", f"core.hooksPath={self._hooks}") if some else ()
 
     def unfinished(self) -> str | None:
         """The merge, rebase or the like that is in progress."""

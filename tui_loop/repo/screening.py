@@ -30,12 +30,21 @@ _SECRET_TEXT = re.compile(
     rb"|sk-(?:ant|proj|or)-[\w-]{40}|sk_live_[A-Za-z0-9]{24}|xox[bpa]-\d{10}[\w-]{20}"
     rb"|_authToken=[\w-]{20}"
 )
+BUILD_OUTPUT = ("build", "dist", "target", "out", "venv", "coverage", "htmlcov", ".next", "logs")
+_COMPILED = (".o", ".a", ".so", ".dylib", ".class", ".log")
 _SCANNED = 256 * 1024
 
 
 def is_litter(path: str) -> bool:
     """Caches, dependencies and editor droppings: never work, even with no .gitignore."""
     return _LITTER.search(path) is not None
+
+
+def is_output(path: str) -> bool:
+    """A compiled file or a log; or, if it ends in a slash, a folder that builds usually write."""
+    if path.endswith("/"):
+        return path[:-1].rpartition("/")[2] in BUILD_OUTPUT
+    return path.endswith(_COMPILED)
 
 
 def without_litter(paths: list[str]) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from msgspec import Struct
 from tui_loop.config.load import STEERING
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git, GitFault
-from tui_loop.repo.screening import Screen, has_secret_name, without_litter
+from tui_loop.repo.screening import Screen, has_secret_name, is_litter, is_output, without_litter
 from tui_loop.repo.spares import Spares, signature
 from tui_loop.repo.status import Status
 from tui_loop.text import listing
@@ -97,11 +98,14 @@ class WorkTree:
             )
         if status.conflicted:
             raise GitFault(f"Resolve the conflicts in {listing(status.conflicted)} and run again.")
-        if self.base and status.branch != self.base.branch:
+        if self.base:
+            self.require_branch(status, self.base.branch)
+
+    def require_branch(self, status: Status, branch: str) -> None:
+        if status.branch != branch:
             raise GitFault(
-                f"The branch was switched from {self.base.branch} to {status.branch} during a "
-                f"session. Nothing was committed. Go back with 'git switch {self.base.branch}' "
-                "and run again."
+                f"The branch was switched from {branch} to {status.branch} during a session. "
+                f"Nothing was committed. Go back with 'git switch {branch}' and run again."
             )
 
     def begin(self, status: Status) -> Baseline:
@@ -173,10 +177,23 @@ class WorkTree:
         """Bring back the person's untracked files that are gone, as after `git clean`."""
         gone = []
         for path, version in self.baseline.untracked.items():
-            if not self.signature(path) and self.spares.has(path, version):
-                try:
+            now = self.signature(path)
+            if now == version or not self.spares.has(path, version):
+                continue
+            if not now:
+                with suppress(FileExistsError, NotADirectoryError):  # a file took its folder's name
                     self.spares.put_back(path, version)
-                except (FileExistsError, NotADirectoryError):  # a file stands where its folder was
-                    self.spares.put_back(path, version, aside / path)
-                gone.append(path)
+                    gone.append(path)
+                    continue
+            file = self.git.root / path
+            displaced = not now or (file.is_dir() and not file.is_symlink())
+            if displaced and not os.path.lexists(aside / path):
+                self.spares.put_back(path, version, aside / path)
+                gone.append(f"{path} (as {aside / path}, since its place is taken)")
         return gone
+
+    def newly_ignored(self) -> list[str]:
+        """What has appeared that git ignores, and that does not look like build output."""
+        known = set(self.baseline.ignored)
+        new = (path for path in self.latest.ignored if path not in known)
+        return [path for path in new if not is_litter(path) and not is_output(path)]

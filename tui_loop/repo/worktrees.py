@@ -9,7 +9,7 @@ from hashlib import blake2s
 from pathlib import Path
 
 from tui_loop.errors import BadInput
-from tui_loop.files import state_home
+from tui_loop.files import read_text, state_home
 from tui_loop.repo.git import Git, GitFault
 
 
@@ -17,6 +17,22 @@ def home_for(git: Git) -> Path:
     """Outside the project, where neither its checks nor its tools' ignore rules reach."""
     digest = blake2s(os.fsencode(git.dir), digest_size=4).hexdigest()
     return state_home().resolve() / "worktrees" / f"{git.root.name}-{digest}"
+
+
+def lend_node_modules(git: Git, project: Path) -> bool:
+    """Let the worktrees in `home_for` fall back on the checkout's packages. Says if they can.
+
+    Node looks in every folder above. A workspace's packages link back into the checkout, so
+    there the checks would test the wrong code.
+    """
+    link, modules = home_for(git) / "node_modules", project / "node_modules"
+    link.unlink(missing_ok=True)
+    is_workspace = '"workspaces"' in read_text(project / "package.json")
+    if not modules.is_dir() or is_workspace or (project / "pnpm-workspace.yaml").exists():
+        return False
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(modules)
+    return True
 
 
 async def listed(git: Git) -> list[Path]:

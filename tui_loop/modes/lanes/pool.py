@@ -39,6 +39,8 @@ class Pool:
 
     async def _make(self, base: str) -> Workspace:
         main = self._main
+        if not self._made:
+            self._see_to_node_modules()
         self._made += 1
         path = worktrees.home_for(main.git) / f"{_PREFIX}{self._made}"
         async with self._making:
@@ -47,6 +49,19 @@ class Pool:
         if failure := await lane.checks.set_up("", []):
             main.run.notice(f"{failure.reason} in a new lane.", "warning")
         return lane
+
+    def _see_to_node_modules(self) -> None:
+        main, config = self._main, self._main.run.config
+        brought = (
+            config.setup or config.worktree.setup or "node_modules" in str(config.worktree.copy)
+        )
+        if brought or not (main.project / "node_modules").is_dir():
+            return
+        if not worktrees.lend_node_modules(main.git, main.project):
+            raise SetupFault(
+                "Lanes need this workspace's packages. Give [worktree] setup a command that "
+                "installs them, or run without --jobs."
+            )
 
     def _plan_in(self, git: Git, _: Path) -> PlanFile | None:
         name = self._main.tree.plan

@@ -6,6 +6,7 @@ import asyncio
 import os
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 from tui_loop.engine.events import Committed
 from tui_loop.engine.job import Attempt, Failure, first_failure
@@ -25,10 +26,17 @@ _PATCH_SHOWN = 6000
 class Queue:
     def __init__(self, main: Workspace) -> None:
         self._main = main
+        self._branch = main.tree.latest.branch
         self._turn = asyncio.Lock()
         self.checkout = asyncio.Lock()  # held while the person's checkout, or its plan, changes
         self._pushing = asyncio.Lock()
         self._plan_edits: dict[Workspace, list[tuple[bytes, bytes]]] = {}  # before and after
+
+    async def tip(self) -> str:
+        """The commit to build on, once the person's own changes are checkpointed."""
+        main = self._main
+        main.tree.require_branch(await main.tree.status(), self._branch)
+        return (await main.checkpoint()).head
 
     async def announce(self, commit: Committed) -> None:
         async with self._pushing:
@@ -40,7 +48,7 @@ class Queue:
         async with self._turn:
             while True:
                 async with self.checkout:
-                    tip = (await self._main.checkpoint()).head
+                    tip = await self.tip()
                     if tip == lane.tree.baseline.head:
                         return await self._commit(this)
                 failure = await uninterrupted(self._put_on(this, tip))
@@ -104,23 +112,30 @@ class Queue:
         main, lane = self._main, this.job.space
         work, job = await self._work_of(this), replace(this.job, space=main, land=None)
         there = replace(this, job=job)
+        moved: dict[str, Path] = {}
         await main.begin(job)
         try:
-            self._make_way(this)
+            self._make_way(this, moved)
             await shelf.reapply(main.tree, work)
             await self.carry_plan_edits(lane)
             there.changes = replace(this.changes, held={})
-            failure = await land(there)
+            if failure := await land(there):
+                await uninterrupted(abandon(main, "refused"))
+                return failure
         except BaseException:
             if await uninterrupted(abandon(main, "interrupted")):
                 await uninterrupted(self._catch_up(lane))
             raise
-        if failure:
-            await uninterrupted(abandon(main, "refused"))
-            return failure
+        finally:
+            self._give_way_back(moved)
+            for path, aside in moved.items():
+                text = f"Your {path} was in the way of a task's new file; it is now {aside}."
+                main.run.notice(text, "warning", summary=True)
         this.commit = there.commit
         await uninterrupted(self._catch_up(lane))
-        self._hand_over_held(this)
+        for path, why in this.changes.held.items():
+            text = f"{path} was left out of the commit (it {why}); it is now "
+            main.run.notice(f"{text}{_set_aside(lane, path)}.", "warning", summary=True)
         lane.end()
         lane.checks.adopt()
         return None
@@ -129,25 +144,38 @@ class Queue:
         lane.journal.note(phase="commit")
         await move_to(lane, self._main.tree.latest.head)
 
-    def _make_way(self, this: Attempt) -> None:
+    def _make_way(self, this: Attempt, moved: dict[str, Path]) -> None:
         """The lane could not see the person's untracked files, and may have reused a name."""
-        main = self._main
+        main, deleted = self._main, set(this.changes.deleted)
         for path in this.changes.added:
-            if os.path.lexists(main.git.root / path) and path not in _tracked(this):
-                main.tree.baseline.untracked.pop(path, None)
-                self._set_aside(main, path, "was in the way of a task's new file")
+            if obstacle := _obstacle(main.git.root, path, deleted):
+                moved[obstacle] = _set_aside(main, obstacle)
+                theirs = main.tree.baseline.untracked
+                for gone in [p for p in theirs if f"{p}/".startswith(f"{obstacle}/")]:
+                    del theirs[gone]
 
-    def _hand_over_held(self, this: Attempt) -> None:
-        for path, why in this.changes.held.items():
-            self._set_aside(this.job.space, path, f"was left out of the commit (it {why})")
-
-    def _set_aside(self, space: Workspace, path: str, why: str) -> None:
-        target = space.git.aside / shelf.new_name("lane", "").replace("/", "-") / path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(space.git.root / path, target)
-        space.run.notice(f"{path} {why}; it is now {target}.", "warning", summary=True)
+    def _give_way_back(self, moved: dict[str, Path]) -> None:
+        for path, aside in list(moved.items()):
+            target = self._main.git.root / path
+            if not os.path.lexists(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(aside, target)
+                del moved[path]
 
 
-def _tracked(this: Attempt) -> set[str]:
-    """Folders of deleted files: a new file may take the name of one."""
-    return {path.rpartition("/")[0] for path in this.changes.deleted}
+def _obstacle(root: Path, path: str, deleted: set[str]) -> str | None:
+    """What stands at this path or in place of one of its folders, and is not about to go."""
+    for name in map(str, [*Path(path).parents[-2::-1], Path(path)]):
+        found = root / name
+        if name in deleted or not os.path.lexists(found):
+            return None
+        if found.is_symlink() or not found.is_dir():
+            return name
+    inside = (each for each in (root / path).rglob("*") if each.is_symlink() or not each.is_dir())
+    return path if any(str(each.relative_to(root)) not in deleted for each in inside) else None
+
+
+def _set_aside(space: Workspace, path: str) -> Path:
+    target = space.git.aside / shelf.new_name("lane", "").replace("/", "-") / path
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return Path(shutil.move(space.git.root / path, target))

@@ -89,7 +89,7 @@ class Dispatcher:
                 if select.observed(batch[0]):
                     break
                 self._run.require_budget()
-                base = base or (await runner.space.checkpoint()).head
+                base = base or await self._queue.tip()
                 names = runner.keeper.follow(batch)
                 self._running[asyncio.ensure_future(self._in_lane(batch, names, base))] = names
 

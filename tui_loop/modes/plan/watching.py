@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from tui_loop import errors
 from tui_loop.engine.controls import Control
 from tui_loop.engine.preparation import check_agents
-from tui_loop.errors import Stop
+from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.audit.main import PartlyAudited
 from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.runner import Runner
@@ -38,7 +38,17 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
         name = runner.keeper.file.path.name
         run.notice(f"{message}\nWatching {name} for new tasks.", "warning" if code else "info")
         with run.controls.handled_by(end_as_it_stands):
-            await runner.wait_for_tasks()
+            while not await _has_runnable_tasks(runner):
+                continue
         runner.forget_stage()
-        if choices := startup.choices(run, runner.keeper.plan):
-            await check_agents(run, choices)
+
+
+async def _has_runnable_tasks(runner: Runner) -> bool:
+    await runner.wait_for_tasks()
+    try:
+        if choices := startup.choices(runner.run, runner.keeper.plan):
+            await check_agents(runner.run, choices)
+    except BadInput as error:  # a slip in a [CLI:...] tag, which the person can mend
+        runner.run.notice(str(error), "warning", once=True)
+        return False
+    return True
