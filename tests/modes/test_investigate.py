@@ -67,6 +67,8 @@ def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project)
 
     assert project.read("app.py") == FIXED and project.read("PLAN.md") == THEIR_PLAN
     assert project.git("ls-files").split() == ["NOTES.md", "PLAN.md", "app.py", "tui-loop.toml"]
+    (notes,) = project.root.glob(".git/tui-loop/runs/*/investigation/NOTES.md")
+    assert "known issue" in notes.read_text()
     assert not worktree.exists() and BRANCH not in project.git("branch")
     assert "settings.local.json" in (project.outside / "copied").read_text()
     assert "| ZeroDivisionError" in project.prompts[0] and "hunter2" not in project.prompts[0]

@@ -59,12 +59,13 @@ def test_one_page_is_kept_across_actions_and_tasks(project, site, chromium):
     assert "'Counter'\n1\n" in seen[2] and "counted" not in seen[2]
     assert 'button "Add"' in seen[3]
     assert next(project.root.glob(".git/**/01-page.png")).read_bytes().startswith(b"\x89PNG")
+    assert "saved screenshots/01-page.png" in project.git("log")
     assert "missing is not defined" in result.out and not result.err.strip()
     assert "[!] [AUTO:click_button] page | Break" in project.read("PLAN.md")
 
 
 async def test_pages_that_fail(project, site, chromium):
-    probe = Probe(project.root, project.env, Observe(limit=5), project.outside)
+    probe = Probe(project.root, project.env, Observe(limit=60), project.outside)
     try:
         assert "No page is open" in (await probe.do(Action("page_text", ""))).headline
         gone = await probe.do(Action("navigate", f"{site}/gone"))
@@ -72,6 +73,7 @@ async def test_pages_that_fail(project, site, chromium):
         absent = await probe.do(Action("navigate", (project.root / "absent.html").as_uri()))
         assert not absent.ok and "ERR_FILE_NOT_FOUND" in absent.headline
         assert (await probe.do(Action("navigate", site))).ok
+        probe._browser._page.set_default_timeout(300)  # a short limit would fail a slow start too
         assert "No button" in (await probe.do(Action("click_button", "page", "Nil"))).headline
     finally:
         await probe.close()

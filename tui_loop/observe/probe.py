@@ -102,7 +102,7 @@ class Probe:
         while not (titles := await screen.windows(app)):
             if time.monotonic() > deadline:
                 raise Failed(f"{app} has no window")
-            await asyncio.sleep(0.2)
+            await asyncio.sleep(0.5)  # each look goes through every process
         if action.name == "screenshot":
             await screen.capture(app, path := self._picture(action))
             return Seen(True, f"OK: saved {path}")

@@ -108,6 +108,8 @@ async def _remove(space: Workspace, branch: str) -> None:
         text = f"{root} is kept, since it holds uncommitted files: {listing(only_here, 5)}."
         run.notice(text, "warning", summary=True)
         return
+    if (notes := space.project / NOTES).is_file():  # where git ignores them, no merge has them
+        shutil.copy(notes, space.project / FOLDER)
     shutil.move(space.project / FOLDER, run.record.folder / "investigation")
     await worktrees.remove(main, root)
     await main.run("branch", "-q", "-d", branch)

@@ -44,8 +44,8 @@ async def observe(space: Workspace, keeper: Keeper, task: Task, name: str) -> Ou
         await space.checkpoint()
         keeper.tick([name])
         subject = one_line(subject_for(run.config, task.label, task.title), 200)
-        # A program's output may hold secrets, and commits are pushed.
-        body = seen.headline or seen.detail
+        # A program's output may hold secrets and a path names the person, and commits are pushed.
+        body = (seen.headline or seen.detail).replace(f"{run.record.folder}/", "")
         await space.commit_plan(name, f"{subject}\n\n{body}\n\nTask: {task.label}")
     return outcome
 
