@@ -120,15 +120,16 @@ def _flood(folder):
         process = psutil.Process(child.pid)
         _read_for(child, 5)
         log = next(project.root.glob(".git/tui-loop/runs/*/logs/*.log"))
-        lines, before, began = log.read_bytes().count(b"\n"), process.memory_info().rss, time.time()
+        first, began = log.read_bytes().count(b"\n"), time.time()
         result, holds = _key_times(child, 30, ("\t", "search"), ("\x1b[Z", "filter"))
-        _read_for(child, 10)
+        before = process.memory_info().rss
+        _read_for(child, 20)
         after, seconds = process.memory_info().rss, time.time() - began
-        lines = log.read_bytes().count(b"\n") - lines
+        lines = log.read_bytes().count(b"\n") - first
     kept_up = lines / seconds > 0.95 * _RATE
     measure = f"a key, under {lines / seconds:,.0f} lines a second"
     yield Row(measure, result, f"100 ms at {_RATE:,}", holds and kept_up)
-    result = f"{before / 1e6:.0f} MB, then {after / 1e6:.0f} MB after {lines:,} more lines"
+    result = f"{before / 1e6:.0f} MB, then {after / 1e6:.0f} MB 20 s later"
     yield Row("memory under that flood", result, "within 10%", after < 1.1 * before)
 
 

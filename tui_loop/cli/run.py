@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import os
 
@@ -16,6 +17,8 @@ def main(args: argparse.Namespace) -> int:
         from tui_loop.cli.dry_run import dry_run
 
         return dry_run(context)
+    if context.wants_screen:
+        gc.set_threshold(500_000)  # until the first paint; the screen then lowers it
     from tui_loop.cli.run_plan import restore_plan, start
 
     restore_plan(context)

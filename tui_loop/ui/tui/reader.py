@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
+from textual.geometry import Region
 from textual.selection import Selection
 from textual.strip import Strip
 
@@ -27,6 +28,7 @@ class Reader(Rows):
         self._width = 0
         self._match: int | None = None  # the number of the paragraph that was found
         self._steering = False  # the view is being moved by us, not by the person
+        self._painting = False
         self.follows_at_end = False
 
     def show(self, paragraphs: Sequence[Paragraph], *, top: int | None = 0) -> None:
@@ -103,9 +105,18 @@ class Reader(Rows):
             text.stylize("reverse", span[0], None if span[1] < 0 else span[1])
         return text
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._painting = True
+        try:
+            return super().render_lines(crop)
+        finally:
+            self._painting = False
+
     def render_line(self, y: int) -> Strip:
         strip, index = super().render_line(y), y + self.scroll_offset.y
-        return strip.apply_offsets(0, index) if index < self.count else strip
+        # Unless it is painting, Textual wants to know which text is under the mouse. The marks
+        # that tell it make every style unique, and would make a repaint twice as slow.
+        return strip if self._painting or index >= self.count else strip.apply_offsets(0, index)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         rows = "\n".join(self.row(index).plain for index in range(self.count))
