@@ -35,3 +35,11 @@ def test_a_pull_request_that_cannot_be_opened_is_refused_before_any_turn(project
     roles = Roles(project, [finish()])
     assert "needs 'gh'" in project.run("supervise", "Greet", "--finish", "pr", code=3).err
     assert not roles.calls()
+
+
+def test_the_checks_that_accept_done_find_the_checkouts_node_modules(project):
+    found = "until [ -f node_modules/left-pad ] || [ $PWD = / ]; do cd ..; done; [ $PWD != / ]"
+    project.write(".gitignore", "node_modules\n")
+    project.write("node_modules/left-pad", "")
+    Roles(project, [finish()], checks=[found])
+    assert "The task is done" in project.run("supervise", "Greet").out

@@ -69,6 +69,7 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
     if task.step not in OVER and any(cycle.commit for cycle in task.cycles):
         await _require_branch(run, task)
     space = await workspace_in(run, worktrees.home_for(run.git) / task.id, task.branch)
+    worktrees.lend_node_modules(run.git, run.project)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     if is_new:
         await _say_what_is_missing(run, space.git.root)
