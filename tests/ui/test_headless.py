@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.project import HONEST, exit_code
 from tui_loop.cli.main import COMMANDS
+from tui_loop.engine.events import JobEnded, WorkKept
+from tui_loop.ui.tally import Tally
 
 SAYS = f"printf 'I say [/bold] \\033[31mred\\n'; {HONEST}"
 
@@ -57,3 +59,11 @@ def test_help_is_grouped_and_names_every_command(project):
 )
 def test_a_slip_is_answered_with_the_nearest_name(project, arguments, nearest):
     assert f"Did you mean '{nearest}'?" in project.run(*arguments, code=2).err
+
+
+def test_the_summary_says_how_to_get_kept_work_back_though_the_task_passed():
+    tally, kept = Tally(), WorkKept("1", "refs/tui-loop/a", ("mine.txt",), {}, "git restore it")
+    for event in (kept, kept, JobEnded("1", "1", "First", "done", 1)):
+        tally(event)
+    text = "\n".join(line.text for line in tally.summary())
+    assert text.count("mine.txt") == text.count("git restore it") == 1

@@ -158,8 +158,9 @@ class Tally:
         return lines
 
     def _kept_lines(self) -> list[Line]:
-        landed = {job.item for job in self.jobs.values() if job.ending == "done"}
-        return [line for kept in self.kept for line in kept_lines(kept, brief=kept.item in landed)]
+        """In full even if the task passed later: the person's own edits may be among the paths."""
+        told = dict.fromkeys(tuple(kept_lines(kept)) for kept in self.kept)
+        return [line for lines in told for line in lines]
 
 
 def job_line(job: ev.JobEnded) -> Line:

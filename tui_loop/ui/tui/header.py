@@ -116,10 +116,12 @@ class Header(Drawn):
 
     def _progress(self, width: int) -> Text:
         state, tally = self._state, self._state.tally
-        bar = self._bar(max(width // 4 - 8, 6)) if tally.total else Text()
+        has_end = tally.total and not tally.is_open_ended
+        bar = self._bar(max(width // 4 - 8, 6)) if has_end else Text()
+        count = f"{tally.done:,}/{tally.total:,}" if has_end else f"{tally.done:,} done"
         estimate = state.estimate
         left = [
-            _part(9, f"{tally.done:,}/{tally.total:,}" if tally.total else "", "bold"),
+            _part(9, count if tally.total else "", "bold"),
             _part(3, f"{tally.failed:,} failed" if tally.failed else "", "red"),
             _part(7, timer(state.elapsed)),
             _part(5, f"~{_roughly(estimate)} left" if estimate else "", MUTED),
