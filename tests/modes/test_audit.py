@@ -204,6 +204,10 @@ def test_a_large_codebase_is_read_in_parts_newest_first_and_mcloops_marker_count
     first, second = ([x for x in p.split("\n") if x.startswith("- ")] for p in project.prompts)
     assert first[0] == "- zz_newest.py" and len(first) == 50 and len({*first, *second}) == 56
 
+    project.run("audit", "--all", code=4)
+    name = project.events("run_started")[0]["run"]
+    assert "The audit found no bugs." in project.run("history", "resume", name).out
+
 
 @pytest.mark.parametrize(
     ("phase", "number"),

@@ -33,6 +33,8 @@ async def run_audit(run: Run, plan: PlanFile | None, *, report_only: bool, afres
             await ready_to_commit(space)
             result = await audit.run()
     if audit.unread:
+        # Repeating --all would read the same parts again, and never come to the rest.
+        run.record.resumes_with("audit", *["--report-only"] * report_only)
         raise PartlyAudited(result)
     return result
 
