@@ -108,6 +108,7 @@ def test_a_repair_that_breaks_the_app_is_not_confirmed(project):
 
 def test_a_crash_that_another_crashs_command_brings_out_is_not_fixed(project):
     first = crashed(project, "echo 'int = str.isdigit' >> bill.py")
+    captured.mark(project.root, first.id, timestamp="2020-01-01T00:00:00+00:00")  # relaunched last
     use_app(project, "abc")
     said = answer(project, "y", code=1)[1]
     assert "happened again with `python3 main.py abc`" in said and "Not fixed: 1 of 2" in said
