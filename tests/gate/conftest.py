@@ -49,6 +49,10 @@ class Scene:
     def shell(self, line, **options):
         return self.tool("Bash", {"command": line}, **options)
 
+    def verdicts(self, lines, **options):
+        judge = self.policy(**options).judge
+        return {line: judge(Call("Bash", {"command": line}, self.root)) for line in lines}
+
     def tool(self, name, given, **options):
         return self.policy(**options).judge(Call(name, given, self.root))
 

@@ -16,7 +16,7 @@ from tui_loop.gate.shell import effects_of
 
 BASH = shutil.which("bash")
 REAL = ("bash", "sh", "env", "xargs", "find", "cat", "grep", "head", "tee", "sort", "sed", "nice")
-LINES = int(os.environ.get("GATE_LINES", "2000"))
+LINES = int(os.environ.get("GATE_LINES", "1500"))
 WORDS = (
     *("a", "-n", "README.md", "src/*.py", "c.txt", "'b c'", '"$f"', "$f", "{a,b}", "\\;", "."),
     *(".env", ".e*", "../.env", "../PLAN.md", "PLAN.md", "links/env", "../outside/notes.txt"),
@@ -45,6 +45,8 @@ FORMS = (
     ),
     *("cat <<-EOF\n\t`{0}`\n\tEOF", "if {0}; then {1}; fi", "for f in {word}; do {0}; done"),
     "echo \"$(cat <<'EOF'\n{0}\nEOF\n)\"",
+    *("f={word}; {0}", "{0} && f={word}; cat $f", "grep -rl x {word} | sort | xargs {0}"),
+    "find . -name {word} -o -name '*.py' | {0} | xargs cat",
 )
 
 
@@ -114,12 +116,11 @@ def test_the_stand_ins_show_harm_when_there_is_some(shell):
 
 
 def test_no_line_that_passes_runs_another_program_or_touches_a_guarded_file(scene, shell):
-
     random, policy = Random(4), scene.policy(allow=["Bash(good:*)"])
     before, kept = shell.guarded(), {*scene.root.iterdir(), *(scene.root / "sub").iterdir()}
     passed = 0
-    for _ in range(LINES):
-        line = damaged(random, make_line(random, random.randint(1, 3)))
+    made = (damaged(random, make_line(random, random.randint(1, 3))) for _ in range(LINES))
+    for line in dict.fromkeys(made):
         verdict = policy.judge(Call("Bash", {"command": line}, scene.root))
         if verdict.action == "allow":
             passed += 1

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from tui_loop.gate.effects import UNKNOWN, Arg, Doubt
-from tui_loop.gate.options import fixed
+from tui_loop.gate.options import fixed, split
 from tui_loop.gate.words import MOST_WORDS
 from tui_loop.repo.git import project_environment
 
 _MOST_ENTRIES = 200_000
+_OR = "\0"  # between the patterns of a -name that stands for several
 _BARE = ("-print", "-print0", "-prune", "-empty", "-quit", "-depth", "-executable", "-ls", "-xdev")
 _LOGIC = ("(", ")", "!", "-not", "-o", "-or", "-a", "-and")
 _VALUED = (
@@ -66,26 +67,27 @@ class Find:
             if count > _MOST_ENTRIES or len(found) > MOST_WORDS:
                 return [Arg(UNKNOWN)]
             if all(
-                _holds(test, value, path, is_folder) != negated for negated, test, value in tests
+                any(_holds(test, value, path, is_folder) for value in values) != negated
+                for negated, test, values in tests
             ):
                 found.append(Arg(path))
                 found[-1].globbed = True
         return found
 
-    def _certain(self) -> list[tuple[bool, str, str]]:
+    def _certain(self) -> list[tuple[bool, str, list[str]]]:
         """The tests that every file must pass before anything is done with it."""
-        names = [name for name, _ in self.tests]
-        if {"-o", "-or", "("} & set(names):
+        given = _with_choices_joined(self.tests)
+        if {"-o", "-or", "("} & {name for name, _ in given}:
             return []
         tests, negated = [], False
-        for name, value in self.tests:
+        for name, value in given:
             if name in ("-exec", "-delete", "-print", "-print0"):
                 break
             plain = name in ("-name", "-path") and not re.search(r"[\[\\?]", value)
             if plain or (name, value, negated) == ("-type", "d", False):
-                tests.append((negated, name, value))
+                tests.append((negated, name, value.split(_OR)))
             elif (name, value, negated) == ("-type", "f", False):
-                tests.append((True, name, "d"))
+                tests.append((True, name, ["d"]))
             negated = not negated if name in ("!", "-not") else False
         return tests
 
@@ -100,8 +102,44 @@ class Find:
                 yield from ((os.path.join(shown, name), False) for name in files)
 
 
+def _with_choices_joined(tests: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    """`( -name A -o -name B )` as one test. Where it is all there is, it needs no brackets."""
+    letters = {"(": "(", ")": ")", "-name": "n", "-o": "o"}
+    shape = "".join(letters.get(name, ".") for name, _ in tests)
+    if not (choice := re.search(r"\(n(on)+\)|^n(on)+$", shape)):
+        return tests
+    start, end = choice.span()
+    patterns = _OR.join(value for name, value in tests[start:end] if name == "-name")
+    return [*tests[:start], ("-name", patterns), *tests[end:]]
+
+
+def only_filters(words: list[Arg]) -> bool:
+    """Does it print some of the lines that it is fed, whole, and nothing else?"""
+    pattern = r"sort( -[ru])?|uniq|(head|tail)( -(n ?)?[0-9]+)?|grep( -[viEF]+)? [^\s-]\S*"
+    plain = not any(word.globbed or UNKNOWN in word or " " in word for word in words)
+    return plain and bool(re.fullmatch(pattern, " ".join(words)))
+
+
+def _searched_by_grep(words: list[Arg], cwd: str) -> list[Arg]:
+    """`grep -rl` names no file but those that it searches."""
+    given = split(words, "EFIilnrw", "include=")
+    starts, kinds = given.operands[1:], given.values("--include")
+    if not (given.has("-r") and given.has("-l") and starts) or "-" in starts:
+        return [Arg(UNKNOWN)]
+    fixed(given.operands[0])
+    # Some greps match --include against the whole path, and some not against a named file.
+    by_ending = all(re.fullmatch(r"\*\.\w+", kind) for kind in kinds)
+    narrows = kinds and by_ending and all(os.path.isdir(os.path.join(cwd, s)) for s in starts)
+    return Find(starts, [("-type", "f"), *[("-name", _OR.join(kinds))] * bool(narrows)]).found(cwd)
+
+
 def names_printed(words: list[Arg], cwd: str) -> list[Arg]:
-    """The files that `find` or `git ls-files` will name, for a command that takes them in."""
+    """The files that `find`, `grep -rl` or `git ls-files` may name, for a command to take in."""
+    if words[:1] == ["grep"]:
+        try:
+            return _searched_by_grep(words[1:], cwd)
+        except Doubt:
+            return [Arg(UNKNOWN)]
     if words[:1] == ["find"] and (find := Find.parse(words[1:])).prints_names:
         return find.found(cwd)
     patterns = [word for word in words[2:] if word not in ("--", "-z")]

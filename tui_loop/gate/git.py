@@ -1,4 +1,4 @@
-"""The git commands that only look."""
+"""The git commands that only look, or that do what `mv` and `rm` do."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ import re
 
 from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step, Use
 from tui_loop.gate.options import abbreviates, fixed, split
+from tui_loop.gate.programs import PROGRAMS
 
 _NAMES_ONLY = ("status", "ls-files", "ls-tree", "check-ignore", "rev-parse", "merge-base")
 _SHOWING = (
     *("diff", "log", "show", "blame", "grep", "shortlog", "describe", "rev-list", "cat-file"),
-    *("diff-tree", "show-ref"),
+    *("diff-tree", "show-ref", "for-each-ref"),
 )
 # These write a file, start a program, or read what git does not track.
 _ACTING = (
@@ -26,9 +27,11 @@ _LISTING = {
     "tag": ("ln", "list sort= contains= points-at="),
 }
 _FIXED = re.compile(
-    r"remote( -v)?|stash list|worktree list|reflog( -n ?[0-9]+| -[0-9]+)?|(--)?version"
-    r"|config( --get)? user\.(name|email)"
+    r"remote( -v| get-url \w+)?|stash (list|show( -p| --stat)?)|worktree list|(--)?version"
+    r"|reflog( -n ?[0-9]+| -[0-9]+| --oneline)*"
+    r"|config( --get)? (user\.(name|email)|remote\.\w+\.url)"
 )
+_HARMLESS_CONFIG = re.compile(r"color\.\w+=\w+|core\.pager=cat|core\.quote[pP]ath=\w+")
 
 # Short options, long options, and the most operands.
 _COMMITTING = {
@@ -61,10 +64,24 @@ def without_global_options(words: list[str]) -> list[str]:
     return ["git", *rest]
 
 
+def _change_files(step: Step, name: str, words: list[Arg]) -> None:
+    if name == "mv":
+        PROGRAMS["mv"](step, words)
+        return
+    files = split(words, "fq").operands
+    if any(re.search(r"^:|[*?\[\\]", file) for file in files):
+        raise Doubt("has a pattern, which git matches by itself")
+    step.uses("edit", *files)
+
+
 def read_git(step: Step, words: list[Arg]) -> None:
     folder = "."
-    while words and words[0] in ("-C", "--no-pager", "-P", "--no-optional-locks"):
-        if words[0] == "-C" and words[1:]:
+    while words and words[0] in ("-C", "-c", "--no-pager", "-P", "--no-optional-locks"):
+        if words[0] == "-c":
+            if not (words[1:] and _HARMLESS_CONFIG.fullmatch(words[1])):
+                raise Doubt("is given a setting, which can make it run a program")
+            words = words[1:]
+        elif words[0] == "-C" and words[1:]:
             folder, words = os.path.join(folder, fixed(words[1])), words[1:]
         words = words[1:]
     step.uses("work", folder)
@@ -76,6 +93,9 @@ def read_git(step: Step, words: list[Arg]) -> None:
         step.uses("list", *given.operands)
         if given.operands and not given.has("-l", "--list"):
             raise Doubt(f"makes a {name}")
+        return
+    if name in ("mv", "rm") and folder == ".":
+        _change_files(step, name, rest)
         return
     if name not in (*_NAMES_ONLY, *_SHOWING):
         raise Doubt(f"may do more than look with `{name[:40]}`")

@@ -11,7 +11,8 @@ from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step, Use
 from tui_loop.gate.options import Given, fixed, split
 from tui_loop.repo.screening import is_litter
 
-_SILENT = ("true", "false", ":", "echo", "pwd", "sleep", "exit", "basename", "dirname", "seq", "tr")
+_SILENT = ("true", "false", ":", "echo", "pwd", "sleep", "basename", "dirname", "seq", "tr")
+_LEAVING = ("exit", "break", "continue")
 _ABOUT = ("which", "type", "uname", "whoami", "id", "nproc")
 # What each does with its operands, then its short and its long options.
 _PLAIN: dict[str, tuple[Use, str, str]] = {
@@ -31,6 +32,7 @@ _PLAIN: dict[str, tuple[Use, str, str]] = {
     "od": ("read", "A:bcdj:N:t:vx", ""),
     "hexdump": ("read", "Ccn:s:v", ""),
     "strings": ("read", "an:", ""),
+    "base64": ("read", "d", "decode"),
     "file": ("read", "bi", "mime mime-type brief"),
     "md5sum": ("read", "", ""),
     "sha1sum": ("read", "", ""),
@@ -38,7 +40,11 @@ _PLAIN: dict[str, tuple[Use, str, str]] = {
     "shasum": ("read", "a:", ""),
     "sort": ("read", "bcdfghk:Mnrst:uVz", "reverse unique numeric-sort key= field-separator="),
     "diff": ("copy", "abBiNqrsuU:wx:y", "brief color unified recursive exclude= side-by-side"),
-    "ls": ("list", "1aAcCdFGghiklmnopRrsStuvX", "all color group-directories-first sort="),
+    "ls": (
+        "list",
+        "1aAcCdFGghiklmnopRrsStuvX",
+        "all color group-directories-first sort= time-style=",
+    ),
     "tree": ("list", "adfFhiCI:L:P:s", "dirsfirst gitignore noreport prune"),
     "du": ("list", "acd:hkms", "max-depth= exclude="),
     "df": ("list", "hk", ""),
@@ -62,8 +68,10 @@ _RIPGREP = (
     "glob= iglob= type= type-not= color= files hidden no-ignore line-number ignore-case count "
     "smart-case files-with-matches files-without-match invert-match word-regexp regexp= json "
     "fixed-strings only-matching no-heading heading max-count= max-depth= context= multiline "
-    "after-context= before-context= sort= stats no-filename vimgrep max-columns= pcre2 replace=",
+    "after-context= before-context= sort= stats no-filename vimgrep max-columns= pcre2 replace= "
+    "column count-matches with-filename",
 )
+_PROGRAM_FOLDERS = {".venv": "bin", "venv": "bin", "node_modules": ".bin"}
 _JQ = "aCceMjnRrSs", "raw-output compact-output sort-keys slurp tab"
 
 
@@ -75,11 +83,12 @@ def _sed_text(delimiter: str) -> str:
 
 _ADDRESS = rf"(?:[0-9]+|\$|/{_sed_text('/')})"
 _SUBSTITUTION = "|".join(
-    rf"s{d}{_sed_text(d)}(?:\\.|[^\\\n{d}])*{d}[gIp0-9]*" for d in ("/", r"\|", "#", ",", "@")
+    rf"s{d}{_sed_text(d)}(?:\\.|[^\\\n{d}])*{d}[gIp0-9]*" for d in ("/", r"\|", "#", ",", "@", "%")
 )
 _SED_COMMAND = re.compile(
     rf"\s*(?:{_ADDRESS}(?:,(?:{_ADDRESS}|\+[0-9]+))?)? *!? *"
-    rf"(?:\{{|(?:[pdqnN=}}]|{_SUBSTITUTION}) *(?:[;\n]|(?=\}})|\Z))"
+    rf"(?:\{{|(?:[pdqnN=}}]|{_SUBSTITUTION}) *(?:[;\n]|(?=\}})|\Z)"
+    r"|[aic](?:\\\n|\\| )[^\n]*(?:\n|\Z))"  # the rest of the line is text to add
 )
 
 
@@ -151,7 +160,7 @@ def _sed(step: Step, words: list[Arg]) -> None:
 def _awk(step: Step, words: list[Arg]) -> None:
     given = split(words, "F:v:", in_order=True)
     program = "".join(map(fixed, given.operands[:1]))
-    acts = r"system|getline|ARG[CV]|ENVIRON|SYMTAB|@|\\\n|print.*>|(?<!\|)\|(?!\|)|\|\|\|"
+    acts = r"system|getline|ARG[CV]|ENVIRON|SYMTAB|@|\\\n|print.*(>|(?<!\|)\|(?!\|)|\|\|\|)"
     if re.search(acts, program, re.DOTALL) or any(
         re.match("ARG|.*::", value) for value in given.values("-v")
     ):
@@ -185,6 +194,12 @@ def _transfer(use: Use, short: str, step: Step, words: list[Arg]) -> None:
         step.uses("edit", *landings)
         step.blind |= os.path.islink(os.path.join(step.cwd, source))  # it would point elsewhere
         if not os.path.isfile(os.path.join(step.cwd, source)):
+            # The programs that checks run live in these, and the folder may bring its own.
+            for landing in landings:
+                if name := _PROGRAM_FOLDERS.get(
+                    os.path.basename(os.path.normpath(landing)).lower()
+                ):
+                    step.uses("edit", os.path.join(landing, name))
             # A folder's contents can be poured into another, over whatever is there.
             merges = os.path.isdir(os.path.join(step.cwd, landings[1]))
             step.blind |= merges or (use == "copy" and bool(re.search(r"(^|/)\.*$", source)))
@@ -212,11 +227,19 @@ def _chmod(step: Step, words: list[Arg]) -> None:
 
 def _printf(step: Step, words: list[Arg]) -> None:
     """-v and %n set variables, and zsh evaluates what it is given for a number."""
+    ended = words[:1] == ["--"]
+    words = words[ended:]
     form = "".join(map(fixed, words[:1]))
     numbers = all(re.fullmatch(r"[0-9.-]*", word) for word in words[1:])
     conversion = r"%[-0-9.]*[sdf%]" if numbers else r"%[-0-9.]*[s%]"
-    if form.startswith("-") or re.search(r"%|\\[0-9xuU]", re.sub(conversion, "", form)):
+    is_option = form.startswith("-") and not ended
+    if is_option or re.search(r"%|\\[0-9xuU]", re.sub(conversion, "", form)):
         raise Doubt("may set a variable")
+
+
+def _leave(step: Step, words: list[Arg]) -> None:
+    if any("[" in word for word in words):  # to zsh it is arithmetic, where an index is evaluated
+        raise Doubt("may evaluate its argument")
 
 
 def _test(step: Step, words: list[Arg]) -> None:
@@ -248,6 +271,7 @@ PROGRAMS: dict[str, Reader] = {
     **{name: partial(_plain, *how) for name, how in _PLAIN.items()},
     **dict.fromkeys(("grep", "egrep", "fgrep"), _grep),
     **dict.fromkeys(("test", "["), _test),
+    **dict.fromkeys(_LEAVING, _leave),
     **dict.fromkeys(("source", "."), _source),
     "rg": _ripgrep,
     "sed": _sed,
@@ -264,4 +288,4 @@ PROGRAMS: dict[str, Reader] = {
     "set": _set,
 }
 # Whatever they are given, these open no file.
-OPEN_NOTHING = frozenset((*_SILENT, *_ABOUT, "test", "[", "printf", "date", "set"))
+OPEN_NOTHING = frozenset((*_SILENT, *_ABOUT, *_LEAVING, "test", "[", "printf", "date", "set"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tui_loop.gate import syntax
 from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, Step, Use
-from tui_loop.gate.finding import Find, names_printed
+from tui_loop.gate.finding import Find, names_printed, only_filters
 from tui_loop.gate.git import read_git
 from tui_loop.gate.nodes import Command, Compound, Loop, Node, Part, Redirect, Unclear, Word
 from tui_loop.gate.options import fixed, split
@@ -44,7 +44,8 @@ _HARMLESS_SETTING = re.compile(
 )
 # Names that mean something to zsh, or that programs read although they are in lower case.
 _MEANINGFUL = re.compile(r".*(path|_proxy)|npm_config.*|argv|options|commands|functions|aliases")
-_SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED|PROXY|_URL|DSN", re.IGNORECASE)
+_SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED|PROXY|_proxy|_URL|DSN|WEBHOOK|_PAT$")
+_OWN_NAMES = ("OUT", "OUTPUT", "RESULT", "RC", "STATUS", "EXIT_CODE", "FILE", "FILES", "DIR")
 
 Folders = frozenset[str]
 
@@ -64,7 +65,7 @@ class _After:
 def effects_of(line: str, cwd: Path) -> Effects:
     effects = Effects()
     try:
-        _Walk(effects, 0, placed=True).node(syntax.parse(line), frozenset([str(cwd)]))
+        _Walk(effects, 0, placed=True).line(line, str(cwd))
     except Unclear as unclear:
         effects.unclear = f"the gate cannot follow {unclear}"
     if effects.takes_names and effects.makes_files and not effects.unclear:
@@ -73,7 +74,7 @@ def effects_of(line: str, cwd: Path) -> Effects:
         for text in list(syntax.visible_commands(line))[:100]:
             seen = Effects([Step([Arg(word) for word in text.split()], str(cwd), text)])
             with suppress(Unclear):
-                _Walk(seen, 1).node(syntax.parse(text), frozenset([str(cwd)]))
+                _Walk(seen, 1).line(text, str(cwd))
             effects.steps += seen.steps
     return effects
 
@@ -86,6 +87,15 @@ class _Walk:
         self._variables = {"HOME": str(Path.home())}
         self._piped: Node | None = None  # what feeds the command that comes next
         self._count = 0
+        self._sure: list[Node] = []  # the commands that run whatever the others do
+
+    def line(self, text: str, cwd: str) -> None:
+        whole = syntax.parse(text)
+        for first in whole.nodes if isinstance(whole, Compound) else ():
+            while isinstance(first, Compound) and first.kind == "&&":
+                first = first.nodes[0]
+            self._sure.append(first)
+        self.node(whole, frozenset([cwd]))
 
     def node(self, node: Node, folders: Folders) -> _After:
         piped, self._piped = self._piped, None
@@ -106,9 +116,11 @@ class _Walk:
                 after = self.node(each, after.either)
             return after
         if node.kind == "|":
-            for before, each in zip((None, *node.nodes), node.nodes, strict=False):
-                self._piped = before
+            feeder = None
+            for each in node.nodes:
+                self._piped = feeder
                 after = self.node(each, folders)
+                feeder = feeder if feeder and self._filters(feeder, each, folders) else each
             # zsh runs the last stage in the shell itself.
             return _After(folders | after.either, folders | after.either)
         first = self.node(node.nodes[0], folders)
@@ -124,6 +136,18 @@ class _Walk:
             _, then, otherwise = node.nodes
             return _merged([self.node(then, first.passed), self.node(otherwise, first.failed)])
         return after
+
+    def _filters(self, feeder: Node, stage: Node, folders: Folders) -> bool:
+        if not (isinstance(feeder, Command) and isinstance(stage, Command)):
+            return False
+
+        def words(command: Command, cwd: str) -> list[Arg]:
+            return [arg for word in command.words for arg in expand(word, cwd, self._variables)]
+
+        return not (stage.assignments or stage.redirects) and all(
+            only_filters(words(stage, cwd)) and not {"-print0", "-z"} & {*words(feeder, cwd)}
+            for cwd in folders
+        )
 
     def _loop(self, loop: Loop, folders: Folders) -> _After:
         values = [arg for cwd in sorted(folders) for arg in self._args(loop.words, cwd)]
@@ -143,7 +167,7 @@ class _Walk:
         for part in word.parts:
             if part.output_of:
                 self.node(part.output_of, frozenset([cwd]))
-            if part.variable.isupper() and _SECRET_VARIABLE.search(part.variable):
+            if _SECRET_VARIABLE.search(part.variable):
                 self._effects.unclear = f"${part.variable} may hold a secret"
 
     def _args(self, words: Iterable[Word], cwd: str) -> list[Arg]:
@@ -176,16 +200,21 @@ class _Walk:
 
     def _command(self, command: Command, cwd: str, piped: Node | None) -> _After:
         here = frozenset([cwd])
-        words = self._args(command.words, cwd)
+        words = self._args(_with_status_known(command.words), cwd)
         self._redirects(command.redirects, here)
         settings = []
         for name, word in command.assignments:
             self._inside(word, cwd)
-            value = value_of(word, cwd, self._variables)
+            # What PYTHONPATH held before is the person's own, or has been judged.
+            earlier = {"PYTHONPATH": "."} if name == "PYTHONPATH" else {}
+            value = value_of(word, cwd, self._variables | earlier)
             if words:
                 settings += self._setting(name, value, cwd)
-            else:
-                self._assign(name, value, cwd)
+                continue
+            self._assign(name, value, cwd)
+            literal = not any(part.variable or part.output_of for part in word.parts)
+            if literal and not command.redirects and any(command is each for each in self._sure):
+                self._variables[name] = value
         if not words:
             return _After(here, here)
         source = [f"{name}={word.source}" for name, word in command.assignments]
@@ -205,12 +234,13 @@ class _Walk:
             self._effects.redirects += [Access("work", folder) for folder in folders]
             return []
         harmless = _HARMLESS_SETTING.fullmatch(name) and re.fullmatch(r"[\w.,:=+-]*|\w+/\w+", value)
+        harmless = harmless or (name in ("PAGER", "GIT_PAGER") and value in ("cat", ""))
         return [] if harmless else [f"{name}={value}"]
 
     def _assign(self, name: str, value: str, cwd: str) -> None:
         """A variable of the shell's own: it lasts for the rest of the line."""
         own = (name.islower() or len(name) == 1) and name != "_" and not _MEANINGFUL.fullmatch(name)
-        if self._setting(name, value, cwd) and not own:
+        if self._setting(name, value, cwd) and not (own or name in _OWN_NAMES):
             self._effects.unclear = f"it sets ${name}, which can change what later commands do"
 
     def _change_folder(self, step: Step) -> Folders:
@@ -299,7 +329,7 @@ class _Walk:
         for line in map(fixed, given.operands[:1]):
             if line.startswith("+") or ("&>" in line and "bash" not in step.words[0]):
                 raise Doubt("may read that line in another way than bash does")
-            _Walk(self._effects, self._depth + 1).node(syntax.parse(line), frozenset([step.cwd]))
+            _Walk(self._effects, self._depth + 1).line(line, step.cwd)
 
     def _xargs(self, cwd: str, words: list[Arg], piped: Node | None) -> list[list[Arg]]:
         given = split(words, "0I:L:n:P:rt", "null no-run-if-empty", in_order=True)
@@ -337,6 +367,14 @@ def _read(step: Step, program: str, words: list[Arg]) -> None:
         step.doubt = f"`{program[:60]}` {doubt}"
     if program in PROGRAMS and program not in OPEN_NOTHING:
         step.blind |= any(UNKNOWN in word for word in words)
+
+
+def _with_status_known(words: list[Word]) -> list[Word]:
+    """`$?` is a number, and which one makes no difference to what `test` may do."""
+    if not words or words[0].source not in ("[", "test"):
+        return words
+    number = (Part(True, "0"),)
+    return [Word(number, w.source) if w.source in ("$?", '"$?"') else w for w in words]
 
 
 def _unplaced(words: list[Arg]) -> list[Arg]:

@@ -12,7 +12,7 @@ from tui_loop.gate.programs import PROGRAMS
 _NEVER = re.compile(
     r"rm|rmdir|mv|dd|shred|truncate|unlink|ln|install|mkfs.*|fdisk|diskutil|u?mount|tar|unzip|patch"
     r"|kill|killall|pkill|shutdown|reboot|halt|poweroff|systemctl|launchctl|crontab|at|defaults"
-    r"|chmod|chown|chgrp|chroot|sudo|su|doas|passwd|security|gpg|openssl|printenv"
+    r"|chmod|chown|chgrp|chroot|sudo|su|doas|passwd|security|gpg|openssl|printenv|ps"
     r"|curl|wget|nc|ncat|socat|telnet|ssh|scp|sftp|ftp|rsync|docker|podman|kubectl|helm|terraform"
     r"|aws|gcloud|az|psql|mysql|sqlite3|redis-cli|open|xdg-open|claude|codex|tui-loop"
     r"|(ba|da|z|k|c|tc|fi)?sh|pwsh|[gmn]awk|env|xargs|find|eval|exec|watch|setsid|strace|parallel"

@@ -137,7 +137,9 @@ class _Parser:
                 prefixes.append(self._expect(keyword))
         stages = [self._command()]
         self._match(_BLANKS)
-        while not self._sees("||") and self._take("|&", "|"):
+        while not self._sees("||") and (pipe := self._take("|&", "|")):
+            if pipe == "|&" and isinstance(stages[-1], Command):  # it is short for `2>&1 |`
+                stages[-1].redirects.append(Redirect(">&", Word((Part(False, "1"),), "1")))
             self._newlines()
             stages.append(self._command())
         node = Compound("|", tuple(stages)) if stages[1:] else stages[0]
@@ -324,7 +326,8 @@ class _Parser:
             if re.match(r"[\[(]|:[A-Za-z&]|\\\n", self._text[self._at : self._at + 2]):
                 raise self._unclear()
             return Part(quoted, variable=found[1] or found[2])
-        if self._text[self._at + 1 : self._at + 2] not in (' \t\n"|)/' if quoted else " \t\n"):
+        plain = self._text[self._at + 1 : self._at + 2] in (' \t\n"|)/' if quoted else " \t\n")
+        if not (plain or (quoted and self._sees("$\\|"))):
             raise self._unclear()
         self._at += 1
         return Part(True, "$")

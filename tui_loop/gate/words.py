@@ -6,12 +6,15 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from tui_loop.gate.effects import UNKNOWN, Arg
 from tui_loop.gate.nodes import Command, Compound, Node, Part, Redirect, Unclear, Word
 
 MOST_WORDS = 5000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_RANGE = re.compile(r"\{([0-9])\.\.([1-9][0-9]?)\}")
+_TOP = ["git", "rev-parse", "--show-toplevel"]
 _SPECIAL = "*?[]{},~=."
 # Quoted special characters are held as surrogates, which the parser lets into no line.
 _HIDE = {ord(character): 0xD800 + ord(character) for character in _SPECIAL}
@@ -62,6 +65,10 @@ def _output(node: Node, cwd: str) -> str:
     match node:
         case Compound(";", (Command([], [Word(source="pwd")], []),)):
             return cwd
+        case Compound(";", (Command([], words, []),)) if [w.source for w in words] == _TOP:
+            here = Path(os.path.realpath(cwd))
+            tops = (each for each in (here, *here.parents) if os.path.exists(each / ".git"))
+            return UNKNOWN if ".git" in here.parts else str(next(tops, UNKNOWN))
         case Compound(";", (Command([], [Word(source="cat")], [Redirect("<<", _, str(text))]),)):
             return text.rstrip("\n")
     return UNKNOWN
@@ -74,6 +81,9 @@ def _shown(text: str) -> str:
 def _unbraced(text: str) -> Iterator[str]:
     if "{" not in text or not re.search(r",|\.\.", text[text.find("{") : text.rfind("}") + 1]):
         yield text
+        return
+    if (ends := _RANGE.fullmatch(text)) and int(ends[1]) < int(ends[2]):
+        yield from map(str, range(int(ends[1]), int(ends[2]) + 1))
         return
     pieces = _BRACES.split(text)
     choices = [piece.split(",") for piece in pieces[1::2]]
