@@ -1,13 +1,15 @@
+import io
 import json
 import re
-import subprocess
 import tomllib
+from argparse import Namespace
 
 import pytest
 
 from tests.support.bot_api import GROUP, PERSON, STRANGER, TOKEN
 from tests.support.project import exit_code
-from tui_loop.cli.init_telegram import save
+from tui_loop.cli.init_telegram import save, set_up
+from tui_loop.errors import Stop
 
 
 def claude(project, version="2.1.300", **status):
@@ -112,11 +114,13 @@ def test_init_pairs_a_group_while_a_run_polls_the_bot(project, desk, bot):
 
 
 @pytest.mark.parametrize(("typed", "code"), [("1:hunter2\n", 3), ("hunter2 /\n", 2), ("", 2)])
-def test_init_saves_no_bad_token(project, bot, typed, code):
+def test_init_saves_no_bad_token(project, bot, typed, code, monkeypatch, capsys):
     del project.env["TELEGRAM_BOT_TOKEN"]
-    process = project.start("init", "--telegram", stdin=subprocess.PIPE)
-    result = project.finish(process, typed)
-    assert result.code == code and "hunter2" not in result.text
+    monkeypatch.setattr("os.environ", project.env)
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
+    with pytest.raises(Stop) as raised:
+        set_up(Namespace(json=False, dry_run=False))
+    assert raised.value.code == code and "hunter2" not in f"{raised.value}{capsys.readouterr()}"
     assert not (project.home / ".config").exists()
 
 

@@ -4,11 +4,14 @@ import sys
 import pytest
 
 from tests.support.bot_api import PERSON, TOKEN
+from tests.support.live import open_run, plan_mode
 from tests.support.project import HONEST, wait_for
 from tui_loop.config.credentials import read_env_file
 from tui_loop.config.load import load
 from tui_loop.engine.events import Notice
 from tui_loop.errors import BadInput
+from tui_loop.ui.channels import Channels
+from tui_loop.ui.tally import Tally
 
 
 def test_each_channel_gets_the_events_that_it_chose(project, bot, inbox, user_config):
@@ -16,7 +19,7 @@ def test_each_channel_gets_the_events_that_it_chose(project, bot, inbox, user_co
     project.plan(f"## Stage 1\n- [ ] {title}\n## Stage 2\n- [ ] Break")
     project.agent(f'[ "$TUI_LOOP_TASK" != Break ] && {HONEST}', max_retries=1, all_stages=True)
     project.commit()
-    project.tool("osascript", f'printf "%s\\0" "$@" >> {project.outside}/osascript')
+    project.tool("osascript", f'cd {project.outside}; env > env; printf "%s\\0" "$@" >> osascript')
     project.env["IMESSAGE_ID"] = "me@localhost"
     targets = [{"url": inbox.url(topic), "events": [topic]} for topic in ("failed", "stage", "git")]
     notify = {"urls": [inbox.url("all")], "targets": targets, "imessage": {"events": ["done"]}}
@@ -31,16 +34,19 @@ def test_each_channel_gets_the_events_that_it_chose(project, bot, inbox, user_co
     assert inbox.text("stage") == "Stage 1 is finished." and inbox.text("git") == ""
     _, script, _, to, text, _ = (project.outside / "osascript").read_text().split("\0")
     assert to == "me@localhost" and title in text and "bye" not in script
-    assert "Not everything" not in result.err
+    assert "Not everything" not in result.err and TOKEN not in (project.outside / "env").read_text()
 
 
-def test_a_run_that_ends_on_a_git_fault_is_a_git_error(project, inbox, user_config):
+async def test_a_run_that_ends_on_a_git_fault_is_a_git_error(project, inbox, user_config):
     project.plan("- [ ] One")
     project.agent()
     project.commit()
     project.write(".git/MERGE_HEAD", project.git("rev-parse", "HEAD"))
     user_config(notify={"urls": [inbox.url("git")], "events": ["git"]})
-    project.run(code=3)
+    async with open_run(project) as run:
+        channels = Channels(run, Tally())
+        assert (await run.execute(channels.around(plan_mode(run)))).code == 3
+        await channels.close()
     assert "A merge is in progress" in inbox.text("git")
 
 
@@ -53,18 +59,8 @@ def test_limits_and_questions_are_told_and_a_failed_notice_is_sent_again(desk, i
         at.do(at.run.notice, "Going on.", topic="resumed")
         at.ask("approval", "Allow this?", default="no", detail="curl -u secret")
         wait_for(lambda: "needed" in inbox.text("flaky"))
-        assert inbox.text("flaky").split() == [
-            "At",
-            "the",
-            "limit.",
-            "Going",
-            "on.",
-            "You",
-            "are",
-            "needed:",
-            "Allow",
-            "this?",
-        ]
+        told = "At the limit.\nGoing on.\nYou are needed: Allow this?"
+        assert inbox.text("flaky").split() == told.split()
     assert not at.missed
 
 

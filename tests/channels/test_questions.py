@@ -21,6 +21,11 @@ OBSERVATION = (
 CLOSED = "no longer open"
 
 
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("tui_loop.ui.telegram.api._LONGEST_BACKOFF", 0.1)
+
+
 def approval(at, detail="rm -rf build", wait=600):
     return at.ask("approval", "Allow this?", APPROVAL, default="deny", wait=wait, detail=detail)
 
@@ -121,6 +126,16 @@ def test_free_text_comes_as_a_reply_a_message_or_after_a_button(desk, bot):
         assert at.run.messages == ["use tabs"]
 
 
+def test_a_reply_may_start_with_a_slash(desk, bot):
+    with desk() as at:
+        answer = observation(at)
+        message = bot.question()
+        assert "Did you mean 'skip'" in bot.ask("/skp 2", reply_to=message)
+        assert "There is no /login" in bot.ask("/login is blue")
+        bot.write("/login is blue", reply_to=message)
+        assert answer.result(60) == Answer("observed", "/login is blue", "telegram")
+
+
 def test_a_reply_follows_the_button_that_was_tapped(desk, bot):
     with desk() as at:
         answer, _ = observation(at, "First"), observation(at, "Second")
@@ -162,7 +177,7 @@ def test_what_is_too_long_is_sent_whole_before_its_buttons(desk, bot):
 def test_after_an_expiry_any_message_ends_being_away(desk, bot):
     with desk() as at:
         assert approval(at, wait=0.05).result(60).by == "timeout"
-        bot.said("You now count as away")
+        assert "anything" not in bot.said("You now count as away")["text"], "it could tick a task"
         assert approval(at).result(60).by == "away"
         bot.ask("/status")
         answer = approval(at)
@@ -170,7 +185,7 @@ def test_after_an_expiry_any_message_ends_being_away(desk, bot):
         assert answer.result(60).option == "approve"
 
 
-def test_a_question_outlasts_an_outage_and_a_429(desk, bot):
+def test_a_question_outlasts_an_outage_and_a_429(desk, bot, quick_retries):
     bot.set_down(True)
     bot.throttle("sendMessage", 1)
     bot.throttle("getUpdates", 1)
@@ -201,7 +216,7 @@ def test_what_can_never_work_is_not_waited_for(project, desk, bot, fault, told):
         assert told in at.warnings and not at.run.questions.attended
 
 
-def test_another_programs_polling_is_reported_and_outlasted(desk, bot):
+def test_another_programs_polling_is_reported_and_outlasted(desk, bot, quick_retries):
     bot.refusals["getUpdates"] = Refusal(409, "Conflict: terminated by other getUpdates request")
     with desk() as at:
         answer = approval(at)

@@ -22,6 +22,7 @@ _OPTIONS = (
     Option("always", "Always allow", "w", screen_only=True),
     Option("note", "Deny with a note", "d", "What should the agent do instead?", screen_only=True),
 )
+_UNANSWERED = "Calls that needed you were denied, as nobody answered."
 _LASTING = {"allow": DAY, "always": None}
 _GRANTED = {"approve": "approved", "allow": "allowed for 24 hours", "always": "always allowed"}
 
@@ -104,6 +105,7 @@ class Approvals:
 
     def _follow(self, answer: Answer, call: Call, what: Shown, verdict: Verdict) -> Decision:
         if answer.unanswered:
+            self._run.notice(_UNANSWERED, summary=True, once=True)
             return Decision(
                 False,
                 f"This needs approval ({verdict.why}), and nobody is there to give it. Do without "

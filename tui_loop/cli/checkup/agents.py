@@ -141,7 +141,9 @@ async def _hook_answers(context: Context) -> list[str]:
     async def ask(hook: str, tool: str) -> str:
         call = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": {}, "cwd": "/"}
         given = json.dumps(call).encode()
-        done = await run(["/bin/sh", "-c", hook], cwd=context.project, stdin=given, timeout=20)
+        done = await run(
+            ["/bin/sh", "-c", hook], cwd=context.project, env={}, stdin=given, timeout=20
+        )
         with suppress(ValueError, KeyError, TypeError):
             return str(json.loads(done.out)["hookSpecificOutput"]["permissionDecision"])
         return "blocked" if done.code == 2 else "no answer"

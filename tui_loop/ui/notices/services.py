@@ -13,6 +13,7 @@ import apprise
 from apprise.plugins.base import NotifyBase
 
 from tui_loop.config.credentials import Address, Flaw, telegram_api
+from tui_loop.repo.git import project_environment
 from tui_loop.ui.notices.sender import Unusable
 
 # It logs the answers of servers, and some of those repeat the URL.
@@ -52,7 +53,7 @@ class NotifyIMessage(_Own):  # type: ignore[no-untyped-call]
         command = ["osascript", "-e", _SCRIPT, "--", self._to, body.replace("\r\n", "\n")]
         try:
             done = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=30
+                command, env=project_environment(), input=b"", capture_output=True, timeout=30
             )
         except (OSError, ValueError, subprocess.TimeoutExpired):
             return False

@@ -6,6 +6,7 @@ import asyncio
 import logging
 import random
 import time
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -97,6 +98,8 @@ class Bot:
     def __init__(self, api: str, token: str, tell: Callable[[str], None] | None = None) -> None:
         """`tell` hears of an outage that lasts."""
         logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL at INFO
+        # anyio leaves one behind when a call is cancelled just as it connects.
+        warnings.filterwarnings("ignore", "coroutine 'connect_tcp", RuntimeWarning)
         self._api, self._token, self._tell = api, token, tell
         self._client: httpx.AsyncClient | None = None
         self._not_before = {True: 0.0, False: 0.0}  # by whether the call is a poll
@@ -167,7 +170,8 @@ class Bot:
         if document := parameters.pop("document", None):
             body = {"data": parameters, "files": {"document": document}}
         try:
-            self._client = self._client or httpx.AsyncClient()
+            # Loading the certificates holds up the loop, and plain HTTP has no use for them.
+            self._client = self._client or httpx.AsyncClient(verify=self._api[:5] != "http:")
             response = await self._client.post(
                 f"{self._api}/bot{self._token}/{method}",
                 timeout=httpx.Timeout(_PATIENCE + parameters.get("timeout", 0), connect=5),
@@ -186,8 +190,8 @@ class Bot:
             self._clock_ahead = theirs - time.time()
         try:
             reply = msgspec.json.decode(response.content, type=_Reply)
-        except ValueError:  # a proxy's error page, or a captive portal
-            raise Outage(f"Telegram's answer is not JSON (HTTP {response.status_code}).") from None
+        except (ValueError, msgspec.DecodeError):  # a proxy's error page, or a captive portal
+            raise Outage(f"Telegram cannot be reached (HTTP {response.status_code}).") from None
         reply.error_code = reply.error_code or response.status_code
         return reply
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import time
 
 from tui_loop.engine import events as ev
@@ -28,6 +29,12 @@ _DONE = {
     "stop": "Stopping and saving the work.",
 }
 _MOST_LISTED = 8
+
+
+def is_meant_as_command(command: Command) -> bool:
+    """One of ours, or a slip of the thumb. "/login shows an error" is neither."""
+    near = difflib.get_close_matches(command.word, [*COMMANDS, "start"], cutoff=0.75)
+    return bool(near) or not command.rest
 
 
 class Commands:

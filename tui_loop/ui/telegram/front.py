@@ -11,11 +11,17 @@ from tui_loop.engine.run import Run
 from tui_loop.ui.tally import Tally
 from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused
 from tui_loop.ui.telegram.asking import Asking
-from tui_loop.ui.telegram.commands import Commands
+from tui_loop.ui.telegram.commands import Commands, is_meant_as_command
 from tui_loop.ui.telegram.outbox import Outbox
 from tui_loop.ui.telegram.routing import Command
 from tui_loop.ui.telegram.switchboard import Letter, Switchboard
 from tui_loop.ui.telegram.wording import NAME
+
+
+def _command_in(message: Message) -> Command | None:
+    command = Command.parse(message.text)
+    is_answer = command and message.reply_to_message and not is_meant_as_command(command)
+    return None if is_answer else command
 
 
 class Telegram:
@@ -64,7 +70,7 @@ class Telegram:
             self._outbox.acknowledge(tap.id, letter.reply or self._asking.tapped(tap))
         elif letter.reply:
             self._outbox.say(letter.reply, sign=False)
-        elif message and (command := Command.parse(message.text)):
+        elif message and (command := _command_in(message)):
             self._outbox.say(self._commands.obey(command, self._outbox.name))
         elif message and update:
             self._outbox.spawn(self._read(message, update.sent))

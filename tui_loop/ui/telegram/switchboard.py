@@ -29,6 +29,7 @@ from tui_loop.ui.telegram.routing import FORMAT, Member, route
 
 _LONG_POLL = 30
 _LOOK_EVERY = 0.2
+_UNREADABLE = (OSError, ValueError, msgspec.DecodeError)
 _OFFSET_KEPT = 86400  # after a quiet week, Telegram's ids start again from anywhere
 
 
@@ -102,7 +103,7 @@ class Switchboard:
         """The living ones: each holds a lock on its file."""
         members = []
         for path in sorted(self._folder.glob("*.member")):
-            with suppress(OSError, ValueError), path.open("rb") as card:
+            with suppress(*_UNREADABLE), path.open("rb") as card:
                 if not _lock(card, fcntl.LOCK_SH):
                     members.append(msgspec.json.decode(card.read(), type=Member))
                 elif sweep:
@@ -134,7 +135,7 @@ class Switchboard:
 
     def _read_inbox(self, take: Callable[[int, Letter], None]) -> None:
         for path in sorted(self._folder.glob(f"{self.me.id}.*.letter")):
-            with suppress(OSError, ValueError):
+            with suppress(*_UNREADABLE):
                 data = path.read_bytes()
                 path.unlink()
                 take(int(path.name.split(".")[1]), msgspec.json.decode(data, type=Letter))

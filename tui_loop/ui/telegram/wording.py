@@ -122,7 +122,7 @@ class Wording:
         if answer.by == "timeout":
             text = (
                 f"No answer in time: {label}. You now count as away, and requests are denied "
-                "without asking. Send /status, or anything else, to be asked again."
+                "without asking. Send /status to be asked again."
             )
         elif answer.unanswered:
             text = "Withdrawn: this is no longer asked."
