@@ -234,8 +234,8 @@ class _Walk:
             self._effects.redirects += [Access("work", folder) for folder in folders]
             return []
         harmless = _HARMLESS_SETTING.fullmatch(name) and re.fullmatch(r"[\w.,:=+-]*|\w+/\w+", value)
-        harmless = harmless or (name in ("PAGER", "GIT_PAGER") and value in ("cat", ""))
-        return [] if harmless else [f"{name}={value}"]
+        no_pager = name in ("PAGER", "GIT_PAGER") and value in ("cat", "")
+        return [] if harmless or no_pager else [f"{name}={value}"]
 
     def _assign(self, name: str, value: str, cwd: str) -> None:
         """A variable of the shell's own: it lasts for the rest of the line."""
