@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.project import Project
 from tests.support.scripted_model import ScriptedModel
 
 CLIS = Path(__file__).parents[2] / ".agent-clis/node_modules/.bin"
@@ -47,6 +48,14 @@ class Model:
     def requests(self):
         lines = self._log.read_text().splitlines() if self._log.exists() else []
         return [entry for entry in map(json.loads, lines) if "body" in entry]
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Every run here starts cold, as a user's does."""
+    made = Project(tmp_path)
+    yield made
+    made.close()
 
 
 @pytest.fixture
