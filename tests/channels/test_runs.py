@@ -3,8 +3,10 @@
 import re
 import signal
 
+import psutil
+
 from tests.support.bot_api import TOKEN
-from tests.support.project import HONEST, Project, wait_for
+from tests.support.project import HONEST, Project, is_alive, wait_for
 from tui_loop.engine.controls import Control
 
 
@@ -17,6 +19,9 @@ def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
     process = project.start()
     message = bot.question(str(marker))
     assert not marker.exists()
+    children = psutil.Process(process.pid).children(recursive=True)
+    alive = [child for child in children if is_alive(child.pid)]
+    assert alive and not [each.cmdline() for each in alive if TOKEN in str(each.environ())]
     bot.tap(message, "Approve")
     bot.write("It is blue", reply_to=bot.question("Look at it"))
     result = project.finish(process)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import asyncio
-import os
 import tempfile
 import time
 from pathlib import Path
@@ -15,6 +14,7 @@ from tui_loop.files import write_atomic
 from tui_loop.observe.desktop import Desktop, desktop
 from tui_loop.observe.monitor import Program
 from tui_loop.observe.tools import Failed, Tools, Unavailable
+from tui_loop.process.family import inherited
 from tui_loop.process.run import run
 from tui_loop.process.watchdog import watched
 from tui_loop.text import last_lines
@@ -72,9 +72,9 @@ def main(args: argparse.Namespace) -> int:
 
 
 async def _shoot(args: argparse.Namespace) -> bytes:
-    screen, app = desktop(Tools(os.environ, _LIMIT)), None
+    screen, app = desktop(Tools(inherited(), _LIMIT)), None
     if args.launch is not None:
-        app = Program(args.launch or screen.launcher(args.app), Path.cwd(), os.environ)
+        app = Program(args.launch or screen.launcher(args.app), Path.cwd(), inherited())
     try:
         await _await_window(screen, args.app, app, _LIMIT if app else args.wait)
         if args.setup:

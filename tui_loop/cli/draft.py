@@ -18,6 +18,7 @@ from tui_loop.files import decode, read_text
 from tui_loop.modes.draft import Drafting
 from tui_loop.modes.proposal import require_open_end
 from tui_loop.plan.file import PlanFile
+from tui_loop.process.family import inherited
 from tui_loop.text import clean, one_line
 
 _LONGEST_GOAL = 400_000
@@ -67,7 +68,8 @@ def _edit(text: str) -> str:
     with tempfile.TemporaryDirectory(prefix="tui-loop-") as folder:
         path = Path(folder, "draft.md")
         path.write_text(text, encoding="utf-8")
-        failed = subprocess.run(f"{editor} {shlex.quote(str(path))}", shell=True).returncode
+        line = f"{editor} {shlex.quote(str(path))}"
+        failed = subprocess.run(line, shell=True, env=inherited()).returncode
         if failed:
             print(f"'{editor}' failed, so the draft is as it was. Set $EDITOR.", file=sys.stderr)
         return text if failed else read_text(path)

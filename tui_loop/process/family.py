@@ -20,8 +20,14 @@ MARK = "TUI_LOOP_MARK"
 OURS = os.urandom(6).hex()
 SPARED = "spared"  # a mark for what must outlive us, such as the person's editor
 GRACE = 1.0  # seconds between SIGTERM and SIGKILL
+OUR_SECRETS = ("TELEGRAM_BOT_TOKEN", "OPENROUTER_API_KEY")
 
 _serial = itertools.count()
+
+
+def inherited() -> dict[str, str]:
+    """Our environment, fit for a child."""
+    return {name: value for name, value in os.environ.items() if name not in OUR_SECRETS}
 
 
 def new_mark(kind: str) -> str:

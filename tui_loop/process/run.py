@@ -123,7 +123,7 @@ async def run(
         process = subprocess.Popen(
             argv,
             cwd=cwd,
-            env={**(os.environ if env is None else env), family.MARK: mark},
+            env={**(family.inherited() if env is None else env), family.MARK: mark},
             stdin=source,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT if merge else subprocess.PIPE,

@@ -41,7 +41,7 @@ def watched(hold: Sequence[int] = (), last_words: Sequence[str] = ()) -> Iterato
         stderr=subprocess.DEVNULL,
         pass_fds=hold,
         start_new_session=True,
-        env={**os.environ, family.MARK: family.SPARED},
+        env={**family.inherited(), family.MARK: family.SPARED},
     )
     os.close(reading)
     not_an_orphan(process.pid)

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
+from tui_loop.process.family import inherited
 from tui_loop.process.run import Finished, run
 from tui_loop.repo.spares import signature
 from tui_loop.text import trim
 
 # Set when we are started from a hook, these would point git at another repository.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-_OUR_SECRETS = ("TELEGRAM_BOT_TOKEN", "OPENROUTER_API_KEY")
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -38,8 +38,7 @@ class GitFault(SetupFault):
 
 def project_environment() -> dict[str, str]:
     """The person's environment for checks and hooks, which run code that an agent wrote."""
-    hidden = (*_REDIRECTING, *_OUR_SECRETS)
-    return {name: value for name, value in os.environ.items() if name not in hidden}
+    return {name: value for name, value in inherited().items() if name not in _REDIRECTING}
 
 
 def nul_separated(paths: Iterable[str]) -> bytes:

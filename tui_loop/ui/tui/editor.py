@@ -34,7 +34,7 @@ async def edit(words: list[str], path: Path, on_signal: Callable[[int], None]) -
     """Gives the editor's exit code. Ctrl-C and Ctrl-Z are the editor's until it ends."""
     loop = asyncio.get_running_loop()
     editor = subprocess.Popen(
-        [*words, str(path)], env=os.environ | {family.MARK: family.SPARED}, stderr=1
+        [*words, str(path)], env=family.inherited() | {family.MARK: family.SPARED}, stderr=1
     )
     loop.add_signal_handler(signal.SIGINT, lambda: None)
     # No shell would bring a suspended editor back, since we are still in the foreground.
