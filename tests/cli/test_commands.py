@@ -36,6 +36,7 @@ def test_dry_run_lists_every_box_and_touches_nothing(project):
         ("- [ ] a", ["--file", "."], 2, "cannot be read"),
         ("- [ ] a", ["--cli", "claud"], 2, "Did you mean 'claude'"),
         ("- [ ] a\n- [ ] [CLI:nope] b", ["--dry-run"], 2, "line 2: There is no agent 'nope'"),
+        ("- [ ] a", ["audit", "--watch"], 2, "does not apply to audit"),
         ("- [ ] a", ["--max-retries", "0"], 2, "at least 1"),
         ("- [ ] a", ["--max-time", "soon"], 2, "max_time"),
         ("- [ ] a", ["--cli", "absent"], 3, "'no-such-agent' was not found"),

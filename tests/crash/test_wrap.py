@@ -6,11 +6,8 @@ import pytest
 import tree_sitter
 import tree_sitter_swift
 
-from tests.support import warm
 from tui_loop.crash import entry, markers, swift, wrap
 from tui_loop.errors import BadInput
-
-project = warm.project
 
 MCLOOPS = "# mcloop:wrap:begin\nclass _McloopState:\n    pass\n# mcloop:wrap:end\n"
 

@@ -1,7 +1,4 @@
-from tests.support import warm
 from tests.support.verdicts import cast, prompts_of, roles, say
-
-project = warm.project
 
 CLAIM = "echo 'This is already implemented.'"
 YES = say(done=True, evidence="greet.py:1 greets")

@@ -5,13 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import warm
 from tests.support.project import HONEST, exit_code, wait_for
 from tests.support.verdicts import cast, finding, prompts_of, roles, say
 from tui_loop.modes.audit.bugs import Bug, BugsFile, Report, parse
 from tui_loop.modes.audit.coverage import LARGEST, PART_BYTES, PART_FILES, split
-
-project = warm.project
 
 BROKEN = "def add(a, b):\n    return a - b\n"
 PARTS = {

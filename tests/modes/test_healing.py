@@ -7,15 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support import warm
 from tests.support.crashing import BROKEN, DIAGNOSIS, MENDED, answer, use_app, write_app
 from tui_loop.config.model import Config
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.modes.heal.relaunch import command_for
 from tui_loop.modes.heal.wrapping import SUBJECT
-
-project = warm.project
 
 MEND = f"printf %s {shlex.quote(MENDED)} > bill.py"
 MISS = 'echo "# $RANDOM" >> bill.py'

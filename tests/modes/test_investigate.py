@@ -5,14 +5,12 @@ import signal
 import pexpect
 import pytest
 
-from tests.support import buggy, warm
+from tests.support import buggy
 from tests.support.buggy import COMMAND, FIXED, THEIR_PLAN, findings
 from tests.support.project import COMMAND as TUI_LOOP
 from tests.support.project import exit_code, wait_for
 from tui_loop.modes.investigate import evidence
 from tui_loop.modes.investigate.case import slug_of
-
-project = warm.project
 
 BRANCH = "investigate-zero"
 FIX = f"printf %s {shlex.quote(FIXED)} > app.py"

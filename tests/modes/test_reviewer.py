@@ -6,15 +6,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import msgspec
 import pytest
 
-from tests.support import warm
 from tests.support.project import HONEST
 from tui_loop.config.base import Seconds
 from tui_loop.config.model import Config
 from tui_loop.modes.review.endpoint import Endpoint, NotReviewed
 from tui_loop.modes.review.excerpt import MOST_CHARACTERS, excerpt
 from tui_loop.repo.git import Git
-
-project = warm.project
 
 HANG = None
 

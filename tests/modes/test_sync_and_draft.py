@@ -2,13 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support import warm
 from tests.support.project import exit_code
 from tests.support.verdicts import cast, prompts_of, roles, say
 from tui_loop.modes.draft import _wrapped
 from tui_loop.plan.parse import parse
-
-project = warm.project
 
 PLAN = (
     "# Café\r\n\r\n* [ ] Parent  \r\n\t* [X] Old\r\n\t* [ ] Built\r\n"

@@ -4,10 +4,6 @@ import subprocess
 
 import pytest
 
-from tests.support import warm
-
-project = warm.project
-
 
 @pytest.fixture(scope="module")
 def display():

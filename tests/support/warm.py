@@ -1,9 +1,7 @@
 """`project.run()` without paying for tui-loop's imports each time, which is half of a short run.
 
 A server imports the package once, and forks for each run. The run is still a process of its own,
-with the project's environment. `start` and `at_terminal` stay cold. To use it in a test module:
-
-    project = warm.project
+with the project's environment. `start` and `at_terminal` stay cold.
 """
 
 import atexit
@@ -13,8 +11,6 @@ import os
 import subprocess
 import sys
 from pathlib import Path
-
-import pytest
 
 from tests.support.project import Project, Result
 
@@ -52,10 +48,3 @@ class WarmProject(Project):
         assert not broke, self._crash(result.err)
         assert code in (None, result.code), repr(result)
         return result
-
-
-@pytest.fixture
-def project(tmp_path):
-    made = WarmProject(tmp_path)
-    yield made
-    made.close()

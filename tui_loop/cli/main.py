@@ -113,6 +113,8 @@ def main(argv: list[str] | None = None) -> int:
             reconfigure(errors="replace")  # a terminal that is not UTF-8 must not end a run
     args = options.with_defaults(_parser(argv).parse_args(argv))
     try:
+        if args.command and args.watch:
+            raise errors.BadInput(f"--watch does not apply to {args.command}. Leave it out.")
         code: int = importlib.import_module(f"tui_loop.cli.{args.command or 'run'}").main(args)
     except BrokenPipeError:
         code = 128 + 13

@@ -6,7 +6,7 @@ import argparse
 
 from tui_loop.errors import BadInput
 
-_ONLY_FOR_A_PLAN = ("watch", "jobs", "all_stages", "reviewer", "fallback_model")
+_ONLY_FOR_A_PLAN = ("jobs", "all_stages", "reviewer", "fallback_model")
 
 
 def refuse_plan_options(args: argparse.Namespace, *more: str) -> None:

@@ -54,7 +54,7 @@ def test_a_fault_is_told_with_its_file_and_place(project, phases, told):
 @pytest.mark.parametrize(
     ("name", "text", "told"),
     [
-        ("w.json", '{\n "id": "w",\n}', "w.json:3:1: this is not valid JSON"),
+        ("w.json", '{\n "id": "w",\n?', "w.json:3:1: this is not valid JSON"),
         ("w.json", "", "w.json:1:1"),
         ("w.json", "[" * 100_000, "nests too deeply"),
         ("w.json", '{"macro_id": "w"}', "before macrocycle 0.4"),
