@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from datetime import datetime, timedelta, tzinfo
-from zoneinfo import ZoneInfo
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = re.compile(
@@ -29,6 +28,8 @@ def reset_time(message: str, now: float) -> float | None:
     found = _CLOCK.search(message)
     if not found:
         return None
+    from zoneinfo import ZoneInfo
+
     try:
         zone: tzinfo | None = ZoneInfo(found["zone"]) if found["zone"] else None
         today = datetime.fromtimestamp(now, zone)

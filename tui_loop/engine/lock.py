@@ -11,10 +11,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from tui_loop.engine.events import FORMAT
 from tui_loop.errors import SetupFault
+from tui_loop.process.family import still_runs
 
 _SWEEP_WAIT = 30  # seconds for which a dead run's watchdog may still hold the lock
 
@@ -25,8 +24,7 @@ def held(path: Path, mode: str) -> Iterator[int]:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
         _take(descriptor, path)
-        born = psutil.Process().create_time()
-        note = {"version": FORMAT, "pid": os.getpid(), "born": born, "mode": mode}
+        note = {"version": FORMAT, "pid": os.getpid(), "born": time.time(), "mode": mode}
         os.ftruncate(descriptor, 0)
         os.write(descriptor, json.dumps(note).encode())
         try:
@@ -58,8 +56,6 @@ def holder(path: Path) -> dict[str, Any] | None:
     """The living run that holds this lock."""
     try:
         note: dict[str, Any] = json.loads(path.read_bytes())
-        process = psutil.Process(note["pid"])
-        same = abs(process.create_time() - note["born"]) < 2
-        return note if same and process.status() != psutil.STATUS_ZOMBIE else None
-    except (OSError, ValueError, KeyError, TypeError, psutil.Error):
+        return note if still_runs(note["pid"], note["born"]) else None
+    except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -13,13 +13,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
-import psutil
 
 from tui_loop.agents.base import Usage
 from tui_loop.config.model import Logs
 from tui_loop.engine import events
 from tui_loop.engine.events import FORMAT, Event
 from tui_loop.files import state_home, write_atomic
+from tui_loop.process.family import still_runs
 from tui_loop.text import encodable, slug
 
 PINNED = "pinned"  # a file in a run's folder
@@ -54,14 +54,7 @@ class Digest(msgspec.Struct):
 
     @property
     def is_running(self) -> bool:
-        if self.ended is not None or self.pid <= 0:
-            return False
-        try:
-            process = psutil.Process(self.pid)
-            same = abs(process.create_time() - self.born) < 2
-            return same and process.status() != psutil.STATUS_ZOMBIE
-        except psutil.Error:
-            return False
+        return self.ended is None and self.pid > 0 and still_runs(self.pid, self.born)
 
 
 def as_line(event: Event) -> bytes:
@@ -83,20 +76,33 @@ class Record:
         self.digest = Digest(self.id, mode, encodable(title), encodable(str(project)), now)
         self.digest.command = self.digest.resume = [encodable(word) for word in sys.argv[1:]]
         self.digest.cwd = encodable(os.getcwd())
-        self.digest.pid, self.digest.born = os.getpid(), psutil.Process().create_time()
+        self.digest.pid, self.digest.born = os.getpid(), now
         self._asked: dict[str, str] = {}
         self._logs = 0
+        self._waiting = bytearray()
         state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         (self.folder / "logs").mkdir(parents=True)
         self._events = (self.folder / "events.jsonl").open("ab", buffering=0)
         self._save()
         _index(state_dir)
 
-    def append(self, event: Event) -> None:
-        line = as_line(event)
-        while line:  # a short write means a full disk, which the next write then reports
-            line = line[self._events.write(line) :]
+    def append(self, event: Event) -> bool:
+        """Output waits for `flush`, since a write for each line cannot keep up with a flood.
+
+        Says whether this event is the first to wait.
+        """
+        is_first = not self._waiting
+        self._waiting += as_line(event)
+        if isinstance(event, events.Output):
+            return is_first
+        self.flush()
         self._digest(event)
+        return False
+
+    def flush(self) -> None:
+        data, self._waiting = memoryview(self._waiting), bytearray()
+        while data:  # a short write means a full disk, which the next write then reports
+            data = data[self._events.write(data) :]
 
     def _digest(self, event: Event) -> None:
         """Keep what history shows of a live or killed run up to date."""

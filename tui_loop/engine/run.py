@@ -26,7 +26,6 @@ from tui_loop.gate.allowances import Allowances
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.server import GateServer
 from tui_loop.process.child import uninterrupted
-from tui_loop.process.watchdog import watched
 from tui_loop.prompts import Prompts
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
@@ -66,6 +65,7 @@ class Run:
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
         self.plan_path: Path | None = None  # while the person may edit a plan from the screen
         self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
+        self.before_work: Callable[[], None] = lambda: None
         self.ended: RunEnded | None = None
         self._listeners: list[Listener] = []
         self._agents: dict[str, Agent] = {}
@@ -81,12 +81,22 @@ class Run:
     def emit(self, event: Event) -> None:
         if self.ended is None:
             try:
-                self.record.append(event)
+                if self.record.append(event):
+                    asyncio.get_running_loop().call_soon(self._flush)
             except OSError as error:
-                fault = errors.explain(error)
-                self.stop(fault.code, str(fault))
+                self._cannot_record(error)
         for listener in self._listeners:
             listener(event)
+
+    def _flush(self) -> None:
+        try:
+            self.record.flush()
+        except OSError as error:
+            self._cannot_record(error)
+
+    def _cannot_record(self, error: OSError) -> None:
+        fault = errors.explain(error)
+        self.stop(fault.code, str(fault))
 
     def notice(
         self,
@@ -199,6 +209,7 @@ class Run:
         return ended
 
     async def _work(self, mode: Mode) -> str:
+        self.before_work()
         try:
             return await mode(self)
         finally:
@@ -226,13 +237,17 @@ def opened(
 ) -> Iterator[Run]:
     """A run with its lock and its watchdog. A mode that only works elsewhere is not exclusive."""
     with ExitStack() as stack:
-        if exclusive:
-            descriptor = stack.enter_context(lock.held(git.state_dir / "lock", mode))
+        held = [stack.enter_context(lock.held(git.state_dir / "lock", mode))] if exclusive else []
+
+        def keep_watch() -> None:
+            """Not before the work begins: nothing needs it sooner, and the screen comes first."""
+            from tui_loop.process.watchdog import watched
+
             note = [str(git.state_dir / LAST_WORDS), git.program, "-C", str(git.root)]
-            stack.enter_context(watched([descriptor], [*note, *status.ARGUMENTS]))
-        else:
-            stack.enter_context(watched())
-        record.prune(git.state_dir, config.logs)
+            stack.enter_context(watched(held, [*note, *status.ARGUMENTS] if exclusive else []))
+            record.prune(git.state_dir, config.logs)
+
         run = Run(project, config, git, mode, title, exclusive)
+        run.before_work = keep_watch
         stack.callback(run.gate.close)
         yield run

@@ -9,11 +9,12 @@ import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import TypeVar
-
-import psutil
+from typing import TYPE_CHECKING, TypeVar
 
 from tui_loop.process import family
+
+if TYPE_CHECKING:
+    import psutil
 
 T = TypeVar("T")
 

@@ -13,8 +13,10 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
-import psutil
+if TYPE_CHECKING:  # it is imported where it is needed, which is after the first paint
+    import psutil
 
 MARK = "TUI_LOOP_MARK"
 OURS = os.urandom(6).hex()
@@ -46,6 +48,8 @@ def adopts_orphans() -> bool:
 
 
 def mark_of(process: psutil.Process) -> str:
+    import psutil
+
     try:
         return process.environ().get(MARK, "")
     except (psutil.Error, OSError):
@@ -53,15 +57,21 @@ def mark_of(process: psutil.Process) -> str:
 
 
 def marked(wanted: Callable[[str], bool]) -> set[psutil.Process]:
+    import psutil
+
     return {process for process in psutil.process_iter() if wanted(mark_of(process))}
 
 
 def children(pid: int) -> list[int]:
     """Direct children. Reading /proc costs a hundredth of psutil's scan of every process."""
     found: list[int] = []
-    with suppress(OSError, psutil.Error):
-        if not os.path.exists("/proc/thread-self/children"):
-            return [child.pid for child in psutil.Process(pid).children()]
+    if not os.path.exists("/proc/thread-self/children"):
+        import psutil
+
+        with suppress(psutil.Error):
+            found = [child.pid for child in psutil.Process(pid).children()]
+        return found
+    with suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):
             with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as file:
                 found += map(int, file.read().split())
@@ -80,6 +90,8 @@ def with_descendants(processes: Iterable[psutil.Process]) -> set[psutil.Process]
 
 
 def identify(pids: Iterable[int]) -> list[psutil.Process]:
+    import psutil
+
     found = []
     for pid in pids:
         with suppress(psutil.Error):
@@ -88,13 +100,26 @@ def identify(pids: Iterable[int]) -> list[psutil.Process]:
 
 
 def alive(process: psutil.Process) -> bool:
+    import psutil
+
     try:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
 
 
+def still_runs(pid: int, since: float) -> bool:
+    """Whether the process that had this pid at that time is alive. A later one is another."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return any(alive(each) and each.create_time() < since + 2 for each in identify([pid]))
+    return False
+
+
 def send(processes: Iterable[psutil.Process], number: int) -> None:
+    import psutil
+
     for process in processes:
         with suppress(psutil.Error):
             process.send_signal(number)
