@@ -16,7 +16,7 @@ import tomli_w
 
 import tui_loop.demo
 
-COMMAND = [sys.executable, "-m", "tui_loop"]
+COMMAND = [str(Path(sys.executable).with_name("tui-loop"))]
 SCRIPTED_AGENT = Path(tui_loop.demo.__file__).with_name("agent.py")
 # What an agent does unless a test says otherwise: one new file for each task.
 HONEST = 'echo "$TUI_LOOP_TASK" > "task-$TUI_LOOP_TASK_LABEL.txt"'
