@@ -50,6 +50,12 @@ def test_bad_input_names_the_cause(project, plan, arguments, code, said):
     assert code == 3 or not project.has(".git")
 
 
+def test_a_home_folder_is_not_made_a_repository(project):
+    project.write(project.home / "PLAN.md", "- [ ] a")
+    assert "project's own folder" in project.run(cwd=project.home, code=3).err
+    assert not (project.home / ".git").exists()
+
+
 def test_init_writes_what_runs_and_overwrites_nothing(project):
     project.write("go.mod", "")
     project.run("init")

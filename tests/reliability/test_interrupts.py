@@ -88,6 +88,20 @@ def test_the_next_run_offers_four_choices_after_mcloop_too(project, keys, code, 
     assert project.has(".mcloop/interrupted.json") == (code == 4)
 
 
+def test_skipping_an_interrupted_batch_skips_all_of_it(project):
+    project.plan("- [ ] [BATCH] both\n  - [ ] one\n  - [ ] two\n")
+    project.agent('touch "$OUT/began"; sleep 300')
+    project.commit()
+    process = project.start()
+    wait_for((project.outside / "began").exists)
+    process.terminate()
+    project.finish(process)
+    child = project.at_terminal("--no-tui")
+    child.expect("1.1-1.2.*both.*Quit")
+    child.sendline("s")
+    assert exit_code(child) == 1 and project.read("PLAN.md").count("[!]") == 2
+
+
 def test_an_interrupted_wait_for_the_person_offers_nothing(project):
     project.plan("- [ ] [USER] Look")
     project.agent()

@@ -84,6 +84,11 @@ class Git:
     async def find_or_create(cls, folder: Path, timeout: float = 1200) -> Git:
         if git := await cls.find(folder, timeout):
             return git
+        if folder in (Path.home().resolve(), folder.parent):
+            raise SetupFault(
+                f"{folder} is no git repository, and making one would take in all that is under "
+                "it. Run this in a project's own folder."
+            )
         git = cls(folder, timeout)
         await git.out("init", "-q")
         return await cls.find(folder, timeout) or git

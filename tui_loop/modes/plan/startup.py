@@ -110,7 +110,9 @@ async def offer_resume(space: Workspace) -> None:
     option = "forget"
     if task:
         earlier.item = task.key
-        title = f"The last run was interrupted in {task.label}: {one_line(task.title)}"
+        tasks = select.with_batch(keeper.plan, task) if "-" in earlier.label else [task]
+        label, what = select.label_of(tasks), earlier.title if tasks[1:] else task.title
+        title = f"The last run was interrupted in {label}: {one_line(what)}"
         run.notice(f"{title}. {describe_interruption(earlier)}", "warning", item=task.key)
         if earlier.resumable:
             return  # it was waiting out a limit, and simply goes on
@@ -123,13 +125,13 @@ async def offer_resume(space: Workspace) -> None:
             detail="\n".join(earlier.last_lines),
             why=describe_interruption(earlier),
             item=task.key,
-            label=task.label,
+            label=label,
         )
         option = answer.option
         if option == "quit":
             raise Paused("Nothing was run. The same command asks again.")
         if option == "skip":
-            keeper.file.set_state(keeper.find([task.key]), "failed")
+            keeper.file.set_state(keeper.find(each.key for each in tasks), "failed")
         elif answer.text:
             keeper.rule_out(task.key, answer.text)
     if option in ("forget", "skip"):
