@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.project import HONEST, exit_code
 
 NO_BAD = "! grep -r BAD --include=*.txt ."
@@ -124,6 +126,19 @@ def test_with_no_repository_the_first_commit_has_no_secret_or_build_output(proje
     project.run()
     assert project.files_in("HEAD~") == [".env.example", "PLAN.md", "app.py", "tui-loop.toml"]
     assert project.has(".env") and project.has("dist/app.js")
+
+
+@pytest.mark.parametrize("has_history", [True, False])
+def test_a_secret_that_the_person_staged_is_not_committed_for_them(project, has_history):
+    project.git("init", "-q")
+    if has_history:
+        project.commit()
+    project.write(".env", "KEY=1")
+    project.plan("- [ ] one")
+    project.agent()
+    project.git("add", "-A")
+    assert ".env" in project.run().out
+    assert project.dirty == ["?? .env"] and "tui-loop.toml" in project.git("ls-files")
 
 
 def test_changing_nothing_fails_and_shows_the_last_message(project):

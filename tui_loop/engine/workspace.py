@@ -79,6 +79,9 @@ class Workspace:
         tree = self.tree
         status = await tree.status(recent_will_do=not self._plan_moved())
         tree.require_steady(status)
+        for path, why in (await commits.unstage_unfit(tree)).items():
+            self.warn(f"{path} was unstaged and left out of the checkpoint: it {why}.", True)
+        status = tree.latest
         new = [tree.plan] if tree.plan and tree.plan in status.untracked else []
         paths = [*status.tracked_changes, *new]
         if not paths:

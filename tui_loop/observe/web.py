@@ -50,7 +50,8 @@ class Browser:
             from playwright.async_api import Error
             from playwright.async_api import TimeoutError as TookTooLong
         except ImportError:
-            raise Unavailable("Web actions need Playwright: pip install 'tui-loop[web]'") from None
+            cure = "pipx inject tui-loop playwright, or pip install it beside tui-loop"
+            raise Unavailable(f"Web actions need Playwright: {cure}") from None
         url = action.target if action.name in ("navigate", "page_text") else ""
         if not url and self._page is None:
             raise Failed("No page is open. Put an [AUTO:navigate] task before this one")

@@ -65,6 +65,21 @@ async def _unstage(tree: WorkTree, new: Sequence[str]) -> None:
         await tree.status()
 
 
+async def unstage_unfit(tree: WorkTree) -> dict[str, str]:
+    """Take new secrets and huge files back out of the index. Gives them, and why.
+
+    A careless `git add .` is the person's to commit, but must not be committed for them.
+    """
+    staged = tree.latest.staged_new
+    unfit = {
+        path: why
+        for path in staged
+        if tree.signature(path) and (why := await tree.screen.objection(path))
+    }
+    await _unstage(tree, list(unfit))
+    return unfit
+
+
 async def first_commit(tree: WorkTree) -> dict[str, str]:
     """Commit a project that has no history yet. Gives the files left out, and why."""
     git = tree.git
@@ -77,7 +92,8 @@ async def first_commit(tree: WorkTree) -> dict[str, str]:
             file.write("\n")
     left_out = {f"{name}/": "looks like build output" for name in output}
     wanted = []
-    for path in without_litter((await tree.status()).untracked):
+    await _unstage(tree, (await tree.status()).staged_new)  # to be screened like the rest
+    for path in without_litter(tree.latest.untracked):
         compiled = "looks like build output" if is_output(path) else None
         if why := compiled or await tree.screen.objection(path):
             left_out[path] = why

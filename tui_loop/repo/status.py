@@ -23,6 +23,7 @@ class Status:
     ignored: list[str] = field(default_factory=list)
     dirty_submodules: list[str] = field(default_factory=list)
     conflicted: list[str] = field(default_factory=list)
+    staged_new: list[str] = field(default_factory=list)  # in `modified` too
     staged: bool = False
 
     @property
@@ -47,6 +48,8 @@ def parse(output: bytes) -> Status:
         elif kind == "1":
             sides, submodule, *_, path = rest.split(" ", 7)
             status.staged |= sides[0] != "." or sides[1] == "A"
+            if "A" in sides and submodule[0] != "S":
+                status.staged_new.append(path)
             if submodule[0] == "S" and submodule[2:] != "..":
                 status.dirty_submodules.append(path)
                 if submodule[1] == "." and sides[0] == ".":
