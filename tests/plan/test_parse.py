@@ -132,3 +132,9 @@ def test_task_headings_are_not_part_of_the_criteria_above_them():
     text = "## Success Criteria\n- [ ] fast\n### Task 1: x\n- [ ] a"
     assert list(warned(text)) == [2]
     assert order(text, skip_sections=["Success criteria"]) == ["a"]
+
+
+@pytest.mark.parametrize("unit", ["1", "1.", "[AUTO:a", "`", "- ", "|", "(depends on "])
+def test_no_long_line_stalls_the_scan(unit):
+    line = unit * (60_000 // len(unit))
+    assert len(parse(f"- [ ] a {line}\n\n## {line}\nx{line}\n{line}x").tasks) == 1

@@ -37,8 +37,12 @@ def once(first):
 
 @pytest.mark.parametrize(
     "fault",
-    [limited(), f"{result(is_error=True, api_error_status=529)}; exit 1"],
-    ids=["limit", "529"],
+    [
+        limited(),
+        f"{result(is_error=True, result='Claude usage limit reached.')}; exit 1",
+        f"{result(is_error=True, api_error_status=529)}; exit 1",
+    ],
+    ids=["limit", "older wording", "529"],
 )
 def test_a_limit_or_an_outage_spends_no_attempt(project, fault):
     timeouts = {"limit_poll": 0.1, "backoff": 0.1}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -21,6 +22,14 @@ _CURES = {
     ),
     "billing_error": "Add credit to the account, or change the billing setting.",
     "model_not_found": "Name another with --model.",
+}
+# For a failed result that has no error field, as from a wrapper. That text is the CLI's own.
+_WORDINGS = {
+    "rate_limit": r"You.ve hit your [\w -]*limit|Claude (AI )?usage limit reached",
+    "authentication_failed": r"Not logged in|Invalid API key|Failed to authenticate",
+    "billing_error": r"Credit balance is too low",
+    "model_not_found": r"There.s an issue with the selected model",
+    "server_error": r"API Error: (5\d\d|Repeated 529|Connection)",
 }
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
 
@@ -153,6 +162,9 @@ class ClaudeDecoder(StreamDecoder):
 
     def _classify(self, event: Json, reason: str, text: str) -> Fault:
         status = event.get("api_error_status")
+        if not self._error and event.get("is_error"):
+            named = (error for error, wording in _WORDINGS.items() if re.match(wording, text))
+            self._error = next(named, "")
         if self._error in _CURES or status == 401:
             cure = _CURES.get(self._error, _CURES["authentication_failed"])
             return Fault("setup", f"{text}\n{cure}")

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 # An order starts a clause, after any id or tag: "Add a delete button" orders no deleting.
-_CLAUSE = r"(?:^|[.;,:\n]|\b(?:and|then|also|to|should|must)\b)(?:\W|\[[^\]]*\]|\w*\d\b)*"
+_CLAUSE = (
+    r"(?:^|[.;,:\n]|\b(?:and|then|also|to|should|must)\b)"
+    r"(?:[^\w\[]|\[[^\]]{0,40}\]|\b[a-z]{0,8}\d{1,9}\b){0,30}"
+)
 _REMOVE = r"remove|delete|drop|retire|get rid of"
 _THIN_OUT = (
     rf"{_REMOVE}|skip|disable|prune|consolidate|merge|dedup\w*|quarantine|xfail|exclude|ignore"

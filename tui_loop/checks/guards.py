@@ -29,18 +29,18 @@ _SETTINGS = re.compile(
     r"|package\.json|(jest|vitest)\.config\.\w+|\.mocharc\.\w+|\.rspec|Makefile)$"
 )
 _DECLARES = re.compile(
-    r"^\s*(?:(?:[xf]?it|x?test|x?specify|x?scenario)(?:\.\w+)*\s*[( ]\s*[\"'`\[]"
+    r"^[ \t]*(?:(?:[xf]?it|x?test|x?specify|x?scenario)(?:\.\w+)*\s*[( ]\s*[\"'`\[]"
     r"|func\s+(?:Test|test)\w*\s*\(|#\[(?:\w+::)?test\b|@(?:Parameterized)?Test\b|def\s+test_"
     r"|@test\s|\[(?:Fact|Theory|Test)\]|(?:async\s+def|function)\s+test_)",
     re.MULTILINE,
 )
 _SKIPS = re.compile(
-    r"^\s*(?:x(?:it|test|describe|specify|context)\b|(?:it|test|describe)\.(?:skip|todo|only)\b"
+    r"^[ \t]*(?:x(?:it|test|describe|specify|context)\b|(?:it|test|describe)\.(?:skip|todo|only)\b"
     r"|f(?:it|describe)\(|t\.Skip(?:f|Now)?\(|#\[ignore|@(?:Disabled|Ignore)\b|throw\s+XCTSkip"
     r"|(?:skip|pending)(?:\s+[\"']|\s*$)|(?:it|test)\(.*\{\s*(?:skip|todo):)",
     re.MULTILINE,
 )
-_EMPTY_BODY = re.compile(r"^\s*(?:it|test)\s*\(.*\{\s*\}\s*\)|^func Test.*\{\s*\}", re.MULTILINE)
+_EMPTY_BODY = re.compile(r"^[ \t]*(?:it|test)\s*\(.*\{\s*\}\s*\)|^func Test.*\{\s*\}", re.MULTILINE)
 _PYTHON_SKIP = re.compile(
     r"\b(skip|skipif|skipIf|skipUnless|skipTest|SkipTest|xfail|expectedFailure)\b"
 )
@@ -132,7 +132,7 @@ def _live_tests(path: str, text: str | None) -> int | None:
         except (SyntaxError, ValueError, RecursionError):
             return None
     text = re.sub(r"/\*.*?\*/", "", text, flags=re.DOTALL)
-    if re.search(r"^\s*(describe\.skip|xdescribe)\b", text, re.MULTILINE):
+    if re.search(r"^[ \t]*(describe\.skip|xdescribe)\b", text, re.MULTILINE):
         return 0
     dead = len(_SKIPS.findall(text)) + len(_EMPTY_BODY.findall(text))
     tables = re.findall(r"\.each\(\[(.*?)\]\)\(", text, re.DOTALL)  # one test, many cases
@@ -264,7 +264,7 @@ def _test_settings(name: str, text: str) -> str:
         return "\n".join(f"{needs.strip()}{recipe}".strip() for needs, recipe in rules)
     if name in ("setup.cfg", "tox.ini"):
         return "".join(re.findall(r"^\[(?:tool:)?pytest\](.*?)(?=^\[|\Z)", text, re.M | re.S))
-    return re.sub(r"(?m)^\s*(#|//).*", "", text)
+    return re.sub(r"(?m)^[ \t]*(#|//).*", "", text)
 
 
 def _lines(table: dict[str, Any]) -> str:

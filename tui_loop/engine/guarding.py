@@ -19,7 +19,7 @@ from tui_loop.text import head
 
 _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
 # What the tool has quoted under a bug comes from a crash or a model, and can allow nothing.
-_QUOTED = re.compile(r"^\s*\| .*", re.MULTILINE)
+_QUOTED = re.compile(r"^[ \t]*\| .*", re.MULTILINE)
 _LARGEST = 2 * 1024 * 1024
 _AGENT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".codex/", ".mcp.json")
 

@@ -16,14 +16,15 @@ MAX_DEPTH = 50
 MAX_LINE = 100_000
 
 LINE_END = re.compile(r"\r\n|\n|\r")
+# Repeats are bounded wherever they could overlap, so that no line can stall the scan.
 _GAP = r"[\s\u200b\ufeff]*"
-_BULLET = r"(?:[-*+•◦▪‣·●○–—−－・]|\d{1,9}(?:\.\d{1,9})*[.)．、]?|[A-Za-z][.)]|\(\w{1,3}\))"
+_BULLET = r"(?:[-*+•◦▪‣·●○–—−－・]|\d{1,9}(?:\.\d{1,9}){0,8}[.)．、]?|[A-Za-z][.)]|\(\w{1,3}\))"
 # A box that a bracket or a parenthesis follows at once is a link.
 _TASK = re.compile(
     rf"{_GAP}{_BULLET}{_GAP}[\[［]([^\d\[\]])[\]］](?![(\[:])(\\?\*(?=\s))?{_GAP}(\S.*)"
 )
 _BOX_LIKE = re.compile(
-    rf"[\s>|#]*(?:<!--\s*)?(?:{_BULLET}\s*)*(?:~~|\*\*)?"
+    rf"[\s>|#]*(?:<!--\s*)?(?:{_BULLET}\s*){{0,3}}(?:~~|\*\*)?"
     r"(?:\\?[\[［]\s*[^\[\]\s]?\s*\\?[\]］](?![(\[:])|[☐☑☒])|\s*\|.*\|\s*\[[ xX]\]"
 )
 _LIST_ITEM = re.compile(rf"{_BULLET}\s")
@@ -31,7 +32,9 @@ _HEADING = re.compile(r"(#{1,6})(?:\s+|$|(?<=##)(?=\w))(.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _FENCE = re.compile(rf"(?:{_BULLET}\s+)?(`{{3,}}(?=[^`]*$)|~{{3,}}(?=[^~]*$))")
 _CODE = re.compile(r"(?<!`)(`{1,4})(?!`).+?(?<!`)\1(?!`)")
-_TAG = re.compile(r"\[(USER|BATCH|P|PARALLEL|(?:AUTO|MODEL|CLI):[^\s\]]+(?:\[\w+\])?)\](?!\()")
+_TAG = re.compile(
+    r"\[(USER|BATCH|P|PARALLEL|(?:AUTO|MODEL|CLI):[^\s\[\]]{1,200}(?:\[\w+\])?)\](?!\()"
+)
 _RULED_OUT = re.compile(r"(?:[-*+]\s+)?\[RULEDOUT\]:?\s*(.*)")
 _STAGE = re.compile(r"stage\s+\d", re.IGNORECASE)
 _BATCH_HEADING = re.compile(r"task\s+\d+(?:\.\d+)*\s*(?:[:.：–—-]|$)", re.IGNORECASE)
