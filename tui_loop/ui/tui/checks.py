@@ -20,6 +20,7 @@ class ChecksPane(Menu):
         self.checks: list[Check] = []
         self._preview: list[str] = []
         self._shown: object = None
+        self._of_one_item = False
 
     @property
     def choices(self) -> int:
@@ -38,10 +39,11 @@ class ChecksPane(Menu):
         with_output = (check for check in reversed(self.checks) if check.output)
         return next(failed, None) or next(with_output, None) or self._trail.failure
 
-    def update(self, trail: Trail) -> None:
+    def update(self, trail: Trail, *, of_one_item: bool) -> None:
+        self._of_one_item = of_one_item
         self._trail, self.checks = trail, list(trail.checks.values())
         self.cursor = max(min(self.cursor, len(self.checks) - 1), 0)
-        shown = self.checks, self.of_interest, self.size
+        shown = self.checks, self.of_interest, self.size, of_one_item
         if self._shown != shown:
             self._shown = shown
             self._preview = self._tail(self.size.height - len(self.checks) - 1)
@@ -69,13 +71,14 @@ class ChecksPane(Menu):
             return []
         lines = lines_of(last_lines(check.output, room))
         rows = [line[start:end] for line in lines for start, end in wrap(line, self.columns)]
-        return ["", *rows[-room:]]
+        return ["" if check in self.checks else "An earlier failure:", *rows[-room:]]
 
     def row(self, index: int) -> Text:
         if not self.checks and not self._preview:
             if self._state.tally.unchecked:
                 return Text.assemble(("! No checks: work is committed unchecked.", "yellow"))
-            return Text.assemble(("No check has run yet.", MUTED))
+            words = "No check has run for this." if self._of_one_item else "No check has run yet."
+            return Text.assemble((words, MUTED))
         if index >= len(self.checks):
             check = self.of_interest
             style = "" if check and check.status == "failed" else MUTED

@@ -99,7 +99,8 @@ class Dashboard(Page):
         earlier = None if self.plan.following else self._look_back(self.target)
         self.session.update(item, earlier, self.watched, self.plan.children_of(item))
         trails = [state.log] if item is None else self._trails()
-        self.checks.update(next((trail for trail in trails if trail.checks), Trail()))
+        checked = next((trail for trail in trails if trail.checks), Trail())
+        self.checks.update(checked, of_one_item=not self.plan.following)
         self.approvals.update(self.target)
         if self.approvals.question and self.approvals.question is not question:
             self._app.unsettle()
@@ -127,6 +128,9 @@ class Dashboard(Page):
     def _trails(self) -> list[Trail]:
         """The target's, the latest first."""
         state, target = self._state, self.target
+        item, started = state.tally.items.get(target), state.tally.started
+        if item and item.parent and started and started.mode == "workflow":
+            target = item.parent  # a step's sessions and checks are recorded under its phase
         trail = state.trails.get(target) if target else state.log
         return [each for each in (trail, None if self.plan.following else self._earlier[1]) if each]
 

@@ -57,6 +57,6 @@ def _replay(folder: Path, item: str, trail: Trail) -> None:
             if isinstance(event, ev.JobStarted):
                 when = time.strftime("%Y-%m-%d %H:%M", time.localtime(event.time))
                 trail.add([BLANK, Paragraph(f"Run of {when}", "bold", "▌ ")])
-            attempt += isinstance(event, ev.AttemptStarted)
+            attempt = event.number if isinstance(event, ev.AttemptStarted) else attempt
             trail.note(event, attempt)
             trail.add(told(event))

@@ -124,11 +124,11 @@ class Header(Drawn):
             _part(9, count if tally.total else "", "bold"),
             _part(3, f"{tally.failed:,} failed" if tally.failed else "", "red"),
             _part(7, timer(state.elapsed)),
-            _part(5, f"~{_roughly(estimate)} left" if estimate else "", MUTED),
+            _part(5, f"~{_roughly(estimate)} left" if estimate and estimate >= 1 else "", MUTED),
             _part(2, f"{len(state.lanes)} running" if len(state.lanes) > 1 else "", "blue"),
             _part(8, "unchecked" if tally.unchecked else "", "bold yellow"),
         ]
-        right = [self._silence()]
+        right = [self._silence(), self._wait()]
         fullest = max(state.windows, key=lambda window: window.used, default=None)
         for window in state.windows:
             style = "red" if window.used >= 0.95 else "yellow" if window.used >= 0.8 else MUTED
@@ -142,6 +142,13 @@ class Header(Drawn):
         tally = self._state.tally
         done = max(width * tally.done // tally.total, bool(tally.done))
         return Text.assemble(("━" * done, "green"), ("─" * (width - done), MUTED), " ")
+
+    def _wait(self) -> _Part:
+        state = self._state
+        now = next(reversed(state.states.values()), None)
+        if not now or now.state != "limited" or not now.until or state.tally.ended:
+            return _part(0, "")
+        return _part(8, f"goes on in {timer(max(now.until - state.clock(), 0))}", "magenta")
 
     def _silence(self) -> _Part:
         state = self._state

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from rich.text import Text
@@ -52,6 +54,7 @@ class Trail:
         self.dropped = 0
         self.checks: dict[str, Check] = {}
         self.checked = ("", 0)  # the item and the attempt that the checks are of
+        self._outdated = False  # a retry counts its attempts from 1 again
         self.failure: Check | None = None  # the latest, which outlives the next attempt's checks
         self.attempts: list[ev.AttemptEnded] = []
         self.session: ev.SessionStarted | None = None
@@ -69,6 +72,8 @@ class Trail:
         match event:
             case ev.SessionStarted():
                 self.session, self.logs = event, [*self.logs[-19:], event.log]
+            case ev.AttemptStarted():
+                self._outdated |= event.item == self.checked[0]
             case ev.AttemptEnded():
                 self.attempts = [*self.attempts[-19:], event]
             case ev.Committed():
@@ -76,8 +81,8 @@ class Trail:
             case ev.WorkKept(ref=str()):
                 self.kept = event
             case ev.CheckStarted():
-                if self.checked != (event.item, attempt):
-                    self.checked = event.item, attempt
+                if self._outdated or self.checked != (event.item, attempt):
+                    self.checked, self._outdated = (event.item, attempt), False
                     self.checks = {
                         name: Check(name, "", event.time, "waiting")
                         for name, check in self.checks.items()
@@ -139,9 +144,38 @@ def heading(label: str, title: str) -> Paragraph:
     return Paragraph(text, "bold", "▌ ", "blue")
 
 
+def _outline(value: object, lead: str = "") -> Iterator[str]:
+    """Data as indented `name: value` lines."""
+    under = " " * len(lead)
+    if isinstance(value, dict) and value:
+        for key, each in value.items():
+            name, lead = f"{lead}{one_line(key).replace('_', ' ')}:", under
+            if isinstance(each, dict | list) and each:
+                yield name
+                yield from _outline(each, under + "  ")
+            else:
+                yield from _outline(each, name + " ")
+    elif isinstance(value, list) and value:
+        for each in value:
+            yield from _outline(each, lead + "- ")
+            lead = under
+    elif isinstance(value, bool):
+        yield lead + ("yes" if value else "no")
+    else:
+        yield f"{lead}{'none' if value in (None, [], {}) else value}"
+
+
+def _in_words(said: str) -> str:
+    """Codex and custom agents give a verdict as a message that is all JSON."""
+    if said.startswith(('{"', "{\n")):
+        with suppress(ValueError, RecursionError):
+            return "\n".join(_outline(json.loads(said)))
+    return said
+
+
 def activity(done: Activity) -> Iterator[Paragraph]:
     indent = "  ┆ " * done.depth
-    lines = lines_of(done.text)
+    lines = lines_of(_in_words(done.text) if done.kind == "say" else done.text)
     if done.kind == "say":
         for line in lines:
             yield Paragraph(emphasised(line), "", indent + "  ")
