@@ -71,7 +71,7 @@ async def test_a_workflows_step_has_the_prompt_of_its_phase(project):
     async with showing(project, [started("workflow"), ev.Board(items), session]) as pilot:
         person = Person(pilot)
         await person.press("end")
-        await person.sees("▌ 1.1 read", "No check has run for this.")
+        await person.sees("▌ 1.1 read", "No check to show for this.")
         await person.press("i")
         await person.sees("Study the report")
 
@@ -80,7 +80,8 @@ async def test_a_limit_counts_down_and_no_estimate_is_nought(project):
     async with showing(project, scenes.working()) as pilot:
         person, state = Person(pilot), pilot.app.state
         person.run.emit(ev.StateChanged("limited", "4.3", until=state.clock() + 401))
-        await person.sees("goes on in 6m41s", " left")
+        await person.sees("goes on in 6m41s")
+        assert " left" not in person.text
         state.tally.pace = 0.01
         person.run.emit(ev.StateChanged("working", "4.3"))
         await settle(pilot)

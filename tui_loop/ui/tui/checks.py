@@ -77,7 +77,7 @@ class ChecksPane(Menu):
         if not self.checks and not self._preview:
             if self._state.tally.unchecked:
                 return Text.assemble(("! No checks: work is committed unchecked.", "yellow"))
-            words = "No check has run for this." if self._of_one_item else "No check has run yet."
+            words = "No check to show for this." if self._of_one_item else "No check has run yet."
             return Text.assemble((words, MUTED))
         if index >= len(self.checks):
             check = self.of_interest

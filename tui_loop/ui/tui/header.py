@@ -119,7 +119,8 @@ class Header(Drawn):
         has_end = tally.total and not tally.is_open_ended
         bar = self._bar(max(width // 4 - 8, 6)) if has_end else Text()
         count = f"{tally.done:,}/{tally.total:,}" if has_end else f"{tally.done:,} done"
-        estimate = state.estimate
+        wait = self._wait()
+        estimate = None if wait[1] else state.estimate  # it knows nothing of the wait
         left = [
             _part(9, count if tally.total else "", "bold"),
             _part(3, f"{tally.failed:,} failed" if tally.failed else "", "red"),
@@ -128,7 +129,7 @@ class Header(Drawn):
             _part(2, f"{len(state.lanes)} running" if len(state.lanes) > 1 else "", "blue"),
             _part(8, "unchecked" if tally.unchecked else "", "bold yellow"),
         ]
-        right = [self._silence(), self._wait()]
+        right = [self._silence(), wait]
         fullest = max(state.windows, key=lambda window: window.used, default=None)
         for window in state.windows:
             style = "red" if window.used >= 0.95 else "yellow" if window.used >= 0.8 else MUTED
