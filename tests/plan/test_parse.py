@@ -138,3 +138,8 @@ def test_task_headings_are_not_part_of_the_criteria_above_them():
 def test_no_long_line_stalls_the_scan(unit):
     line = unit * (60_000 // len(unit))
     assert len(parse(f"- [ ] a {line}\n\n## {line}\nx{line}\n{line}x").tasks) == 1
+
+
+def test_the_description_has_code_but_no_comments():
+    text = "Intro\n<!--\nto myself\n-->\n```\n<!-- code -->\n```\n- [ ] a"
+    assert parse(text).description == "Intro\n```\n<!-- code -->\n```"

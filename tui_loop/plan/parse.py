@@ -73,6 +73,7 @@ class _Scanner:
         self.twins: dict[str, int] = {}  # how often each key has come up
         self.fence = ""
         self.in_comment = False
+        self.comments: set[int] = set()  # lines that no agent is shown
         self.opened_at = 0
         self.sink = self.section.prose  # where the lines of a fence or a comment go
         self.after_blank = True
@@ -82,6 +83,8 @@ class _Scanner:
             if len(line) > MAX_LINE:
                 self.refuse(number, f"a line may have {MAX_LINE:,} characters at most")
             bare = line.strip()
+            if self.in_comment or (not self.fence and bare.startswith("<!--")):
+                self.comments.add(number)
             if self.fence or self.in_comment:
                 self.hidden(number, line, bare)
             elif not bare:
@@ -96,7 +99,10 @@ class _Scanner:
             self.warn(self.opened_at, f"this {what} is never closed, so it hides all that follows")
         plan = self.plan
         first = plan.tasks[0].line - 1 if plan.tasks else len(lines)
-        plan.description = "\n".join(lines[:first]).strip()
+        shown = (
+            line for number, line in enumerate(lines[:first], 1) if number not in self.comments
+        )
+        plan.description = "\n".join(shown).strip()
         return plan
 
     def refuse(self, number: int, limit: str) -> None:
