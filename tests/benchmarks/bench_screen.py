@@ -91,7 +91,7 @@ def _key_times(child, rounds, *keys):
 
 def _first_paint(project):
     ours, empty = medians(
-        9,
+        21,
         lambda: _until_seen(project, "Approvals"),
         lambda: _until_seen(project, "Approvals", sys.executable, "-c", _EMPTY_APP),
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
@@ -14,8 +13,7 @@ from tui_loop.text import clean
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class Invocation:
+class Invocation(Struct, frozen=True):
     """How one session is to be started."""
 
     model: str | None
@@ -75,8 +73,7 @@ class Window(Struct, frozen=True):
     resets_at: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Fault:
+class Fault(Struct, frozen=True):
     """limit: wait for `until`. transient: back off. setup: stop. failed: spend the attempt."""
 
     kind: Literal["limit", "transient", "setup", "lost", "failed"]

@@ -8,12 +8,12 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tui_loop import errors
 from tui_loop.agents.base import Agent, Usage
-from tui_loop.agents.registry import agent_named
 from tui_loop.config.model import Config
 from tui_loop.engine import lock, record
 from tui_loop.engine.controls import Control, Controls
@@ -24,12 +24,14 @@ from tui_loop.engine.record import Record
 from tui_loop.errors import Paused, Stop
 from tui_loop.gate.allowances import Allowances
 from tui_loop.gate.rulebook import Rulebook
-from tui_loop.gate.server import GateServer
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts import Prompts
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, duration, plural
+
+if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
+    from tui_loop.gate.server import GateServer
 
 Listener = Callable[[Event], None]
 # A mode returns its closing sentence when all is done, and raises a Stop when it is not.
@@ -54,7 +56,6 @@ class Run:
         self.controls = Controls(self._person_is_back)
         self.controls.add(self._control)
         self.limits = Limits(git.state_dir)
-        self.gate = GateServer()
         self.usage = Usage()
         self.session_totals: dict[str, Usage] = {}
         self.jobs_done = 0
@@ -113,8 +114,16 @@ class Run:
         if once:
             self._told.add(text)
 
+    @cached_property
+    def gate(self) -> GateServer:
+        from tui_loop.gate.server import GateServer
+
+        return GateServer()
+
     def agent(self, name: str) -> Agent:
         if name not in self._agents:
+            from tui_loop.agents.registry import agent_named
+
             self._agents[name] = agent_named(name, self.config)
         return self._agents[name]
 
@@ -249,5 +258,5 @@ def opened(
 
         run = Run(project, config, git, mode, title, exclusive)
         run.before_work = keep_watch
-        stack.callback(run.gate.close)
+        stack.callback(lambda: run.gate.close())
         yield run

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Literal
+
+from msgspec import Struct
 
 State = Literal["open", "done", "failed", "unknown"]
 
 
-@dataclass(slots=True, eq=False)
-class Section:
+class Section(Struct, eq=False):
     """A heading, and the prose under it."""
 
     title: str
     level: int
     line: int
     parent: Section | None
-    prose: list[str] = field(default_factory=list)
+    prose: list[str] = []
     is_bugs: bool = False
     is_stage: bool = False
     is_batch: bool = False
@@ -28,8 +28,7 @@ class Section:
         return [*self.parent.lineage(), self] if self.parent else [self]
 
 
-@dataclass(slots=True, eq=False)
-class Task:
+class Task(Struct, eq=False):
     key: str  # stays the same while the task's title and those above it do
     label: str
     line: int  # from 1
@@ -44,10 +43,10 @@ class Task:
     parent: Task | None
     depth: int
     skipped: str = ""  # why the settings pass this task over
-    body_lines: list[str] = field(default_factory=list)
-    ruled_out: list[str] = field(default_factory=list)
-    children: list[Task] = field(default_factory=list)
-    needs: list[Task] = field(default_factory=list)
+    body_lines: list[str] = []
+    ruled_out: list[str] = []
+    children: list[Task] = []
+    needs: list[Task] = []
 
     @property
     def body(self) -> str:
@@ -76,14 +75,12 @@ class Task:
         return "USER" in self.tags or self.tag("AUTO") is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Warning:
+class Warning(Struct, frozen=True):
     line: int
     message: str
 
 
-@dataclass(slots=True, eq=False)
-class Plan:
+class Plan(Struct, eq=False):
     description: str
     tasks: list[Task]  # every box, in file order
     sections: list[Section]
@@ -91,5 +88,5 @@ class Plan:
     by_key: dict[str, Task]
     bugs: list[Task]
     unknown_markers: dict[str, int]  # marker -> the first line that has it
-    faults: list[Warning] = field(default_factory=list)  # any of these keeps it from running
+    faults: list[Warning] = []  # any of these keeps it from running
     has_dependencies: bool = False

@@ -9,8 +9,9 @@ import shutil
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from tui_loop.process import family
 from tui_loop.process.child import Child, uninterrupted
@@ -20,8 +21,7 @@ _PIPE_ROOM = 4096
 SHELL_OUTPUT_KEPT = 256 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class Finished:
+class Finished(Struct, frozen=True):
     code: int
     out: bytes
     err: bytes

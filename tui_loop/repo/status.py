@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from tui_loop.repo.git import Git
 
@@ -13,17 +14,16 @@ ARGUMENTS = (
 )
 
 
-@dataclass(slots=True)
-class Status:
+class Status(Struct):
     head: str = ""  # empty before the first commit
     branch: str = ""
-    modified: list[str] = field(default_factory=list)
-    deleted: list[str] = field(default_factory=list)
-    untracked: list[str] = field(default_factory=list)
-    ignored: list[str] = field(default_factory=list)
-    dirty_submodules: list[str] = field(default_factory=list)
-    conflicted: list[str] = field(default_factory=list)
-    staged_new: list[str] = field(default_factory=list)  # in `modified` too
+    modified: list[str] = []
+    deleted: list[str] = []
+    untracked: list[str] = []
+    ignored: list[str] = []
+    dirty_submodules: list[str] = []
+    conflicted: list[str] = []
+    staged_new: list[str] = []  # in `modified` too
     staged: bool = False
 
     @property

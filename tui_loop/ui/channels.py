@@ -9,7 +9,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_loop.config.channels import Topic
-from tui_loop.config.credentials import Address, credentials
 from tui_loop.engine import events as ev
 from tui_loop.engine.run import Mode, Run
 from tui_loop.repo.git import GitFault
@@ -18,6 +17,7 @@ from tui_loop.ui.notices.sender import Send, Sender
 from tui_loop.ui.tally import Tally
 
 if TYPE_CHECKING:
+    from tui_loop.config.credentials import Address
     from tui_loop.ui.telegram.front import Telegram
 
 _LONGEST_FLUSH = 10  # seconds
@@ -59,6 +59,8 @@ class Channels:
         return attached
 
     def _attach(self) -> None:
+        from tui_loop.config.credentials import credentials
+
         run = self._run
         found = credentials(run.config)
         for flaw in found.flaws:
