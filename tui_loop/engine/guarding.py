@@ -15,6 +15,7 @@ from tui_loop.engine.events import Option
 from tui_loop.engine.job import Attempt, Failure
 from tui_loop.files import decode
 from tui_loop.repo.history import History
+from tui_loop.repo.status import covers
 from tui_loop.text import head
 
 _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
@@ -79,7 +80,7 @@ def _steering(this: Attempt) -> list[str]:
     return [
         path
         for path in (*this.changes.paths, *this.changes.held, *space.tree.edited_out_of_sight())
-        if path in prefixes or any(p[-1] == "/" and path.startswith(p) for p in prefixes)
+        if covers(prefixes, path)
     ]
 
 

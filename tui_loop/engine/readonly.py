@@ -100,8 +100,7 @@ class Picture:
 
     def _differs(self, path: str) -> bool:
         if path not in self.loose:  # unless an edit to .gitignore only brought it to light
-            hidden = self.status.ignored
-            return not any(path == p or (p[-1] == "/" and path.startswith(p)) for p in hidden)
+            return not statuses.covers(self.status.ignored, path)
         if not self.loose[path]:
             return os.path.lexists(self.git.root / path)
         return not self.spares.is_unchanged(path, self.loose[path])

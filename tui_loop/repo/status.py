@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -29,6 +30,11 @@ class Status(Struct):
     @property
     def tracked_changes(self) -> list[str]:
         return self.modified + self.deleted
+
+
+def covers(entries: Iterable[str], path: str) -> bool:
+    """Whether the path is one of these, or under one that ends in a slash, as git lists folders."""
+    return any(path == each or (each[-1] == "/" and path.startswith(each)) for each in entries)
 
 
 async def read(git: Git) -> Status:

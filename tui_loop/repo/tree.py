@@ -159,7 +159,7 @@ class WorkTree:
     def was_ignored(self, path: str) -> bool:
         """Whether this is the person's file, which only an edit to .gitignore brought to light."""
         base = self.baseline
-        if not any(path == p or (p[-1] == "/" and path.startswith(p)) for p in base.ignored):
+        if not statuses.covers(base.ignored, path):
             return False
         try:
             return os.lstat(self.git.root / path).st_mtime_ns < base.time_ns
