@@ -8,8 +8,8 @@ from tests.support.live import open_run, plan_mode
 from tests.support.project import HONEST, wait_for
 from tui_loop.config.credentials import read_env_file
 from tui_loop.config.load import load
-from tui_loop.engine.events import Notice
 from tui_loop.errors import BadInput
+from tui_loop.protocol.events import Notice
 from tui_loop.ui.channels import Channels
 from tui_loop.ui.tally import Tally
 

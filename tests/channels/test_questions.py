@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.bot_api import GROUP, PERSON, STRANGER, TOKEN, Refusal, buttons, quoted
 from tests.support.project import wait_for
-from tui_loop.engine.events import Answer, Option
 from tui_loop.errors import Paused
+from tui_loop.protocol.events import Answer, Option
 
 APPROVAL = (
     Option("approve", "Approve", "y"),

@@ -7,7 +7,7 @@ import psutil
 
 from tests.support.bot_api import TOKEN
 from tests.support.project import HONEST, Project, is_alive, wait_for
-from tui_loop.engine.controls import Control
+from tui_loop.engine.run.controls import Control
 
 
 def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.bot_api import quoted, units
-from tui_loop.engine.events import Answer, Option, Question
+from tui_loop.protocol.events import Answer, Option, Question
 from tui_loop.ui.telegram.wording import Wording
 
 

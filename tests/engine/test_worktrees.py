@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.live import open_run
-from tui_loop.engine import merging
-from tui_loop.engine.worktrees import workspace_in
+from tui_loop.engine.workspace import merging
+from tui_loop.engine.workspace.worktrees import workspace_in
 from tui_loop.errors import SetupFault, Stop
 
 

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 from tests.support.live import open_run, until
 from tests.support.project import exit_code
-from tui_loop.engine.approvals import Approvals
-from tui_loop.engine.controls import Control
-from tui_loop.engine.events import Asked, Decided, Notice
-from tui_loop.engine.request import Choice, Place, Request
+from tui_loop.engine.run.controls import Control
+from tui_loop.engine.turn.approvals import Approvals
+from tui_loop.engine.turn.request import Choice, Place, Request
 from tui_loop.gate.call import Call
+from tui_loop.protocol.events import Asked, Decided, Notice
 
 
 class Desk:

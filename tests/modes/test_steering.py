@@ -4,7 +4,7 @@ import asyncio
 
 from tests.support.live import open_run, plan_mode, until
 from tests.support.project import HONEST
-from tui_loop.engine.controls import Control
+from tui_loop.engine.run.controls import Control
 from tui_loop.plan.parse import parse
 
 # The first session of task 1 leaves half of its work, and hangs.

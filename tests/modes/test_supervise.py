@@ -20,8 +20,8 @@ from tests.support.roles import (
     report,
     writes,
 )
-from tui_loop.engine.controls import Control
-from tui_loop.engine.request import Choice
+from tui_loop.engine.run.controls import Control
+from tui_loop.engine.turn.request import Choice
 from tui_loop.modes.supervise import loops
 from tui_loop.modes.supervise.main import Wishes, supervise
 from tui_loop.modes.supervise.task import Entry, Seat, Task

@@ -6,7 +6,7 @@ from tests.support.project import HONEST, exit_code, is_alive
 from tui_loop.config.model import PlanSettings
 from tui_loop.plan.actions import is_gated
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.keeper import Keeper
+from tui_loop.plan.guard import PlanGuard
 
 
 def test_results_feed_later_sessions_and_a_failed_observation_fails(project):
@@ -112,7 +112,7 @@ def test_a_denied_command_is_a_failure(project):
 )
 def test_which_of_a_sessions_edits_are_gated(project, before, after, gated):
     path = project.write("PLAN.md", f"- [ ] Work\n{before}")
-    keeper = Keeper(PlanFile(path, PlanSettings()), lambda *_: None)
-    keeper.sessions = 1
+    plan_guard = PlanGuard(PlanFile(path, PlanSettings()), lambda *_: None)
+    plan_guard.sessions = 1
     path.write_text(f"- [ ] Work\n{after}")
-    assert [is_gated(task) for task in keeper.current().tasks if task.is_observation] == gated
+    assert [is_gated(task) for task in plan_guard.current().tasks if task.is_observation] == gated

@@ -9,7 +9,7 @@ import pytest
 from tests.support.project import HONEST, is_alive, wait_for
 from tui_loop.agents.limits import reset_time
 from tui_loop.config.model import Logs
-from tui_loop.engine import record
+from tui_loop.records import record
 
 
 def emit(**event):

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 
 from tui_loop.config.load import load
-from tui_loop.engine.run import opened
+from tui_loop.engine.run.run import opened
 from tui_loop.modes.plan.main import run_plan
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git

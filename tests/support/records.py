@@ -4,7 +4,7 @@ import json
 
 import msgspec
 
-from tui_loop.engine.record import Digest, as_line
+from tui_loop.records.record import Digest, as_line
 
 
 def add_run(project, name, title, *, place="shop", events=(), **fields):

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from tests.support.snapshots import START, at, started
 from tui_loop.agents.base import Activity, Usage, Window
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 
 _PLAN = """\
 Stage 1: Catalogue

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from tests.support.live import open_run, until
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tally import Tally
 from tui_loop.ui.tui.app import LoopApp
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.project import HONEST, exit_code
 from tui_loop.cli.main import COMMANDS
-from tui_loop.engine.events import JobEnded, WorkKept
+from tui_loop.protocol.events import JobEnded, WorkKept
 from tui_loop.ui.tally import Tally
 
 SAYS = f"printf 'I say [/bold] \\033[31mred\\n'; {HONEST}"

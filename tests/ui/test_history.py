@@ -14,11 +14,11 @@ from tests.support.roles import Roles, branch_of, commits_of, finish, instruct, 
 from tests.support.verdicts import cast, say
 from tui_loop.agents.base import Usage
 from tui_loop.config.screen import Screen
-from tui_loop.engine import events as ev
-from tui_loop.engine.request import Choice
+from tui_loop.engine.turn.request import Choice
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.supervise import answers, timeline
 from tui_loop.modes.supervise.task import Check, Entry, Seat, Task, Turn
+from tui_loop.protocol import events as ev
 from tui_loop.ui import history
 from tui_loop.ui.history_report import report
 from tui_loop.ui.tui.history import HistoryApp

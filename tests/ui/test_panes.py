@@ -12,8 +12,8 @@ from tests.support.scenes import say
 from tests.support.snapshots import settle, showing, started
 from tui_loop.config.load import load
 from tui_loop.config.screen import DEFAULT_KEYS
-from tui_loop.engine import events as ev
 from tui_loop.errors import BadInput
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tui.commands import GROUPS
 from tui_loop.ui.tui.layout import arrange
 from tui_loop.ui.tui.paragraphs import as_text, highlighted, lines_of, wrap

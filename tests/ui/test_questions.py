@@ -8,8 +8,8 @@ from textual.events import Key
 from tests.support.live import until
 from tests.support.pilot import watching
 from tests.support.scenes import APPROVAL
-from tui_loop.engine.events import Option
-from tui_loop.engine.questions import YES_NO
+from tui_loop.engine.run.questions import YES_NO
+from tui_loop.protocol.events import Option
 
 
 @asynccontextmanager

@@ -6,7 +6,7 @@ from tests.support import scenes
 from tests.support.scenes import asked, attempt, call, job, say
 from tests.support.snapshots import LARGE, SMALL, START, compare, matches, started, svg_of
 from tui_loop.config.screen import Screen
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tui.welcome import Welcome
 
 

@@ -7,7 +7,7 @@ from tests.support.pilot import Person, watching
 from tests.support.project import HONEST
 from tests.support.snapshots import settle, showing, started
 from tui_loop.agents.base import Activity
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tui.paragraphs import as_text
 from tui_loop.ui.tui.trail import Trail, activity
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from tui_loop.files import read_text
-from tui_loop.repo.spares import signature
+from tui_loop.repo.backups import signature
 
 _PYTEST = re.compile(
     r"(\w+=\S*\s+)*((uv|poetry|pdm|pipenv|hatch)\s+run\s+(--?[\w-]+\s+)*)?"

@@ -9,7 +9,7 @@ from functools import partial
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
-from tui_loop.engine.readonly import able_to_look
+from tui_loop.engine.turn.readonly import able_to_look
 from tui_loop.errors import BadInput
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage

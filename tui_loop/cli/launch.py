@@ -8,9 +8,9 @@ import sys
 from collections.abc import Callable
 
 from tui_loop.cli.context import Context
-from tui_loop.engine.events import RunEnded
-from tui_loop.engine.run import Mode, Run, opened
+from tui_loop.engine.run.run import Mode, Run, opened
 from tui_loop.errors import BadInput
+from tui_loop.protocol.events import RunEnded
 from tui_loop.repo.git import Git
 from tui_loop.ui import headless, terminal
 from tui_loop.ui.channels import Channels

@@ -11,9 +11,9 @@ import msgspec
 
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.status import state_dir
-from tui_loop.engine import events as ev
-from tui_loop.engine import record
 from tui_loop.errors import BadInput
+from tui_loop.protocol import events as ev
+from tui_loop.records import record
 from tui_loop.text import clean, duration, one_line
 
 

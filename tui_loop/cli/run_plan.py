@@ -7,7 +7,7 @@ from functools import partial
 
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
-from tui_loop.engine.run import Mode, Run
+from tui_loop.engine.run.run import Mode, Run
 from tui_loop.modes.heal.main import has_only_crashes
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
@@ -17,7 +17,7 @@ def restore_plan(context: Context) -> None:
     path = context.plan_path
     is_gone = not (path.exists() and path.stat().st_size)
     if is_gone and context.project.is_dir() and (git := asyncio.run(Git.find(context.project))):
-        from tui_loop.engine.recovery import restore_deleted_plan
+        from tui_loop.engine.workspace.recovery import restore_deleted_plan
 
         restore_deleted_plan(git)
 

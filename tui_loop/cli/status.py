@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from tui_loop.cli.context import Context, print_json
-from tui_loop.engine import events as ev
-from tui_loop.engine import lock, record
 from tui_loop.plan import select
+from tui_loop.protocol import events as ev
+from tui_loop.records import lock, record
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, duration, one_line
 from tui_loop.ui.tally import Tally

@@ -21,8 +21,8 @@ from tui_loop.config.base import Effort
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.config.supervise import Role
-from tui_loop.engine import lock, merging
-from tui_loop.engine.request import Choice
+from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.workspace import merging
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import decode
 from tui_loop.modes.supervise import task as tasks
@@ -30,6 +30,7 @@ from tui_loop.modes.supervise.main import Wishes, supervise
 from tui_loop.modes.supervise.person import MODES
 from tui_loop.modes.supervise.sessions import vacate
 from tui_loop.modes.supervise.task import Seat, Task
+from tui_loop.records import lock
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, encodable
 

@@ -16,7 +16,7 @@ from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.status import state_dir
 from tui_loop.config.load import PROJECT_FILE, load
-from tui_loop.engine.request import Choice
+from tui_loop.engine.turn.request import Choice
 from tui_loop.errors import BadInput
 from tui_loop.modes.workflow import graph, library
 from tui_loop.modes.workflow import manifest as manifests

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tui_loop.cli.context import Context, print_json
 from tui_loop.crash import entry, markers, wrap
-from tui_loop.engine import lock
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
+from tui_loop.records import lock
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, listing
 

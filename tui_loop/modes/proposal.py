@@ -8,13 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_loop.engine.events import Event
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput, Paused
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
 from tui_loop.plan.parse import LINE_END
+from tui_loop.protocol.events import Event
 from tui_loop.text import visible
 
 

@@ -8,17 +8,17 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace as changed
 
-from tui_loop.engine import steps
-from tui_loop.engine.converge import converge
-from tui_loop.engine.events import Item, ItemsChanged, ItemState, OnBranch
-from tui_loop.engine.job import Attempt, Failure, Job
-from tui_loop.engine.preparation import check_agents
-from tui_loop.engine.readonly import able_to_look
-from tui_loop.engine.recovery import recover
-from tui_loop.engine.run import Run
-from tui_loop.engine.verdict import verdict
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.readonly import able_to_look
+from tui_loop.engine.turn.verdict import verdict
+from tui_loop.engine.workspace.preparation import check_agents
+from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan.file import PlanFile
+from tui_loop.protocol.events import Item, ItemsChanged, ItemState, OnBranch
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ async def judge(
 
     def is_our_edit(path: str) -> bool:
         """The person, or the reviewer, may add a task meanwhile."""
-        file = space.keeper.file if space.keeper and path == space.tree.plan else None
+        file = space.plan_guard.file if space.plan_guard and path == space.tree.plan else None
         return file is not None and file.path.is_file() and file.path.read_bytes() == file.data
 
     request = steps.request_for(attempt, prompt, role=role, read_only=True)

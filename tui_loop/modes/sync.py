@@ -8,16 +8,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-from tui_loop.engine.events import Item
-from tui_loop.engine.job import Failure
-from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.job import Failure
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.proposal import Proposal, append, plain
 from tui_loop.modes.reading import consult, reading_room, show
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
+from tui_loop.protocol.events import Item
 from tui_loop.repo.screening import has_secret_name, without_litter
 from tui_loop.text import head, listing, one_line, plural
 

@@ -74,7 +74,7 @@ async def unstage_unfit(tree: WorkTree) -> dict[str, str]:
     unfit = {
         path: why
         for path in staged
-        if tree.signature(path) and (why := await tree.screen.objection(path))
+        if tree.signature(path) and (why := await tree.commit_filter.objection(path))
     }
     await _unstage(tree, list(unfit))
     return unfit
@@ -95,7 +95,7 @@ async def first_commit(tree: WorkTree) -> dict[str, str]:
     await _unstage(tree, (await tree.status()).staged_new)  # to be screened like the rest
     for path in without_litter(tree.latest.untracked):
         compiled = "looks like build output" if is_output(path) else None
-        if why := compiled or await tree.screen.objection(path):
+        if why := compiled or await tree.commit_filter.objection(path):
             left_out[path] = why
         else:
             wanted.append(path)

@@ -12,7 +12,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
 from tui_loop.process.family import inherited
 from tui_loop.process.run import Finished, run
-from tui_loop.repo.spares import signature
+from tui_loop.repo.backups import signature
 from tui_loop.text import trim
 
 # Set when we are started from a hook, these would point git at another repository.

@@ -63,7 +63,7 @@ def holds_secret(data: bytes) -> bool:
     return _SECRET_TEXT.search(data) is not None
 
 
-class Screen:
+class CommitFilter:
     def __init__(self, git: Git, max_mb: int = 25, anyway: list[str] | None = None) -> None:
         self._git = git
         self._max_mb = max_mb

@@ -104,7 +104,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
         kept.ref = await keep_commit(git, name, commit)
     aside = git.aside / name.replace("/", "-")
     for path in dict.fromkeys([*changes.added, *changes.held, *tree.edited_out_of_sight()]):
-        if path in base.untracked and not tree.spares.has(path, base.untracked[path]):
+        if path in base.untracked and not tree.backups.has(path, base.untracked[path]):
             kept.stuck.append(path)
         elif path in changes.added:
             (git.root / path).unlink(missing_ok=True)

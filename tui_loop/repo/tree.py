@@ -12,9 +12,15 @@ from msgspec import Struct
 
 from tui_loop.config.load import STEERING
 from tui_loop.repo import status as statuses
+from tui_loop.repo.backups import Backups, signature
 from tui_loop.repo.git import Git, GitFault
-from tui_loop.repo.screening import Screen, has_secret_name, is_litter, is_output, without_litter
-from tui_loop.repo.spares import Spares, signature
+from tui_loop.repo.screening import (
+    CommitFilter,
+    has_secret_name,
+    is_litter,
+    is_output,
+    without_litter,
+)
 from tui_loop.repo.status import Status
 from tui_loop.text import listing
 
@@ -55,12 +61,14 @@ class Changes:
 
 
 class WorkTree:
-    def __init__(self, git: Git, screen: Screen | None = None, plan: str | None = None) -> None:
+    def __init__(
+        self, git: Git, commit_filter: CommitFilter | None = None, plan: str | None = None
+    ) -> None:
         """`plan` is the plan's path: it is committed with the work, but is not work."""
         self.git = git
-        self.screen = screen or Screen(git)
+        self.commit_filter = commit_filter or CommitFilter(git)
         self.plan = plan
-        self.spares = Spares(git.root, git.state_dir / "spares")
+        self.backups = Backups(git.root, git.state_dir / "spares")
         self.base: Baseline | None = None
         self.latest = Status()
         self.plan_signature = ""  # when `latest` was read
@@ -113,7 +121,7 @@ class WorkTree:
         # Most ignored files are build output, but these cannot be made again.
         precious = (p for p in status.ignored if has_secret_name(p) or p.endswith(STEERING))
         theirs = {path: self.signature(path) for path in (*self._untracked(status), *precious)}
-        self.spares.hold({path: sign for path, sign in theirs.items() if path[-1] != "/"})
+        self.backups.hold({path: sign for path, sign in theirs.items() if path[-1] != "/"})
         self._leftovers = {}
         self.base = Baseline(
             status.head,
@@ -136,7 +144,7 @@ class WorkTree:
             submodules=[p for p in status.dirty_submodules if p not in base.dirty_submodules],
         )
         for path in filter(self._is_work, self._untracked(status)):
-            if why := await self.screen.objection(path):
+            if why := await self.commit_filter.objection(path):
                 changes.held[path] = why
             else:
                 changes.added.append(path)
@@ -147,14 +155,14 @@ class WorkTree:
         if path in self._leftovers and self._leftovers[path] == self.signature(path):
             return False
         if path in base.untracked:
-            return path[-1] != "/" and not self.spares.is_unchanged(path, base.untracked[path])
+            return path[-1] != "/" and not self.backups.is_unchanged(path, base.untracked[path])
         return not self.was_ignored(path)
 
     def edited_out_of_sight(self) -> list[str]:
         """The person's files that have changed although git ignores them."""
         theirs = self.baseline.untracked
         hidden = (path for path in self.latest.ignored if path in theirs and path[-1] != "/")
-        return [path for path in hidden if not self.spares.is_unchanged(path, theirs[path])]
+        return [path for path in hidden if not self.backups.is_unchanged(path, theirs[path])]
 
     def was_ignored(self, path: str) -> bool:
         """Whether this is the person's file, which only an edit to .gitignore brought to light."""
@@ -178,17 +186,17 @@ class WorkTree:
         gone = []
         for path, version in self.baseline.untracked.items():
             now = self.signature(path)
-            if now == version or not self.spares.has(path, version):
+            if now == version or not self.backups.has(path, version):
                 continue
             if not now:
                 with suppress(FileExistsError, NotADirectoryError):  # a file took its folder's name
-                    self.spares.put_back(path, version)
+                    self.backups.put_back(path, version)
                     gone.append(path)
                     continue
             file = self.git.root / path
             displaced = not now or (file.is_dir() and not file.is_symlink())
             if displaced and not os.path.lexists(aside / path):
-                self.spares.put_back(path, version, aside / path)
+                self.backups.put_back(path, version, aside / path)
                 gone.append(f"{path} (as {aside / path}, since its place is taken)")
         return gone
 

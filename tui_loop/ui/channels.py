@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_loop.config.channels import Topic
-from tui_loop.engine import events as ev
-from tui_loop.engine.run import Mode, Run
+from tui_loop.engine.run.run import Mode, Run
+from tui_loop.protocol import events as ev
 from tui_loop.repo.git import GitFault
 from tui_loop.ui.notices.notes import Notes
 from tui_loop.ui.notices.sender import Send, Sender

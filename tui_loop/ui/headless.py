@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TextIO
 
-from tui_loop.engine import events as ev
-from tui_loop.engine.record import as_line
+from tui_loop.protocol import events as ev
+from tui_loop.records.record import as_line
 from tui_loop.text import clean, duration, last_lines, one_line
 from tui_loop.ui.tally import Line, Tally, job_line, kept_lines
 

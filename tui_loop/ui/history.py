@@ -13,11 +13,11 @@ import msgspec
 
 from tui_loop import errors
 from tui_loop.agents.base import Usage
-from tui_loop.engine import record
-from tui_loop.engine.events import FORMAT
-from tui_loop.engine.record import Digest
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import write_atomic
+from tui_loop.protocol.events import FORMAT
+from tui_loop.records import record
+from tui_loop.records.record import Digest
 from tui_loop.text import listing, one_line
 
 _MARKS = "marks.json"

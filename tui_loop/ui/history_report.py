@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from tui_loop.agents.base import Usage
-from tui_loop.engine import events as ev
-from tui_loop.engine import record
+from tui_loop.protocol import events as ev
+from tui_loop.records import record
 from tui_loop.text import clean, duration, one_line
 from tui_loop.ui.history import Row, dollars, when
 

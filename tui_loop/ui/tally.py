@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tui_loop.agents.base import Usage
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.text import clean, duration, last_lines, one_line, plural
 
 _MOST_LISTED = 30

@@ -10,8 +10,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tui_loop.engine import events as ev
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
+from tui_loop.protocol import events as ev
 from tui_loop.text import duration
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.tally import Line, Tally

@@ -9,9 +9,9 @@ from collections.abc import AsyncIterator
 from tui_loop.checks.detect import detect, missing_program, with_project_tools
 from tui_loop.cli.checkup.finding import Finding, State
 from tui_loop.cli.context import Context
-from tui_loop.engine import lock
-from tui_loop.engine.remote import AGREED, push_remote
+from tui_loop.engine.workspace.remote import AGREED, push_remote
 from tui_loop.errors import BadInput
+from tui_loop.records import lock
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
 from tui_loop.repo.tree import WorkTree

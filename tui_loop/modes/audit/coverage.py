@@ -12,11 +12,11 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.engine.events import FORMAT
 from tui_loop.files import read_text, write_atomic
+from tui_loop.protocol.events import FORMAT
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git
-from tui_loop.repo.screening import Screen, has_secret_name, without_litter
+from tui_loop.repo.screening import CommitFilter, has_secret_name, without_litter
 
 PART_FILES = 50
 PART_BYTES = 300_000
@@ -88,7 +88,7 @@ class Coverage:
     async def survey(self, most_parts: int) -> Survey:
         """The work tree as it is now, uncommitted code included."""
         git, status = self._git, await statuses.read(self._git)
-        screen = Screen(git)
+        screen = CommitFilter(git)
         new = [p for p in without_litter(status.untracked) if is_code(p) and self._is_ours(p)]
         loose = [*status.tracked_changes, *[p for p in new if not await screen.objection(p)]]
         listed = await self._listing(status.head) if status.head else {}

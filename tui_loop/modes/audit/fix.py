@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tui_loop.engine import steps
-from tui_loop.engine.attempt import nothing_changed
-from tui_loop.engine.events import Item
-from tui_loop.engine.guarding import guards
-from tui_loop.engine.job import Attempt, Failure, Job
-from tui_loop.engine.landing import land
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.attempt import nothing_changed
+from tui_loop.engine.job.guarding import guards
+from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.landing import land
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.audit.answers import FixReview, Verification, needs_problems, needs_reason
 from tui_loop.modes.audit.bugs import Bug, BugsFile
 from tui_loop.modes.plan.jobs import subject_for
 from tui_loop.modes.reading import judge
+from tui_loop.protocol.events import Item
 from tui_loop.repo import shelf
 from tui_loop.text import head, one_line, trim
 
@@ -22,7 +22,7 @@ _DIFF_KEPT = 120_000
 
 
 def about(space: Workspace) -> str:
-    return head(space.keeper.plan.description, 20_000) if space.keeper else ""
+    return head(space.plan_guard.plan.description, 20_000) if space.plan_guard else ""
 
 
 def verify_prompt(space: Workspace, bug: Bug) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tui_loop.engine.preparation import check_agents, own_checkout, ready_to_commit
-from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.preparation import check_agents, own_checkout, ready_to_commit
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.audit.resume import offer_resume
 from tui_loop.modes.audit.rounds import Audit

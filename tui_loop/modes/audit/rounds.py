@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from tui_loop.engine.converge import converge
-from tui_loop.engine.events import Item
-from tui_loop.engine.job import Failure
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Failure
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.audit.answers import Findings, Verification, needs_reason
 from tui_loop.modes.audit.bugs import NAMES, Bug, BugsFile, Report
@@ -15,6 +14,7 @@ from tui_loop.modes.audit.coverage import LARGEST, Coverage, Survey
 from tui_loop.modes.audit.fix import Fix, about, verify_prompt
 from tui_loop.modes.audit.resume import Trail
 from tui_loop.modes.reading import consult, show
+from tui_loop.protocol.events import Item
 from tui_loop.text import listing, one_line, plural
 
 _KNOWN_LISTED = 200
@@ -28,7 +28,7 @@ class Audit:
         self._run = space.run
         self._report_only = report_only
         self._file = BugsFile.of(space.project)
-        plan = space.keeper.file.path if space.keeper else None
+        plan = space.plan_guard.file.path if space.plan_guard else None
         self._coverage = Coverage(space.git, space.project, plan, self._file.data)
         if afresh:
             self._coverage.start_afresh()

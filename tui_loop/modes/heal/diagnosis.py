@@ -10,12 +10,12 @@ from msgspec import Meta, Struct
 
 from tui_loop.crash.model import Crash
 from tui_loop.crash.redaction import redact
-from tui_loop.engine.events import Item
-from tui_loop.engine.job import Failure
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.job import Failure
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.heal.tasks import tasks_for
 from tui_loop.modes.plan.jobs import DESCRIPTION_KEPT
 from tui_loop.modes.reading import consult
+from tui_loop.protocol.events import Item
 from tui_loop.text import head, one_line
 
 _SAID = 1500
@@ -28,7 +28,7 @@ class Diagnosis(Struct):
 
 async def diagnose(space: Workspace, crash: Crash) -> str | None:
     """The body for the crash's task; None if no session gave a diagnosis."""
-    run, plan = space.run, space.keeper.plan if space.keeper else None
+    run, plan = space.run, space.plan_guard.plan if space.plan_guard else None
     # The fence is longer than any in the report, so that the report cannot close it.
     fence = "`" * max(4, *(len(each) + 1 for each in re.findall("`*", crash.report)))
     prompt = run.prompts.render(

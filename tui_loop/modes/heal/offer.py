@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from tui_loop.crash import captured
 from tui_loop.crash.model import MOST_REPAIRS, Crash
-from tui_loop.engine.events import Option
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
 from tui_loop.modes.heal.relaunch import command_for
 from tui_loop.modes.heal.tasks import recount
 from tui_loop.plan.model import Plan
+from tui_loop.protocol.events import Option
 from tui_loop.text import listing
 
 _OPTIONS = (

@@ -15,10 +15,10 @@ from tui_loop.checks.detect import detect
 from tui_loop.crash import captured, entry
 from tui_loop.crash.model import Crash
 from tui_loop.crash.redaction import HIDDEN
-from tui_loop.engine.events import CheckEnded, CheckStarted, StateChanged
-from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.monitor import Watched, run_app
+from tui_loop.protocol.events import CheckEnded, CheckStarted, StateChanged
 from tui_loop.text import trim
 
 _NOT_STARTED = (126, 127)

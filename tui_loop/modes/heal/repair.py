@@ -7,9 +7,9 @@ from functools import partial
 
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
-from tui_loop.engine.preparation import check_agents, own_checkout
-from tui_loop.engine.run import Mode, Run
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.run.run import Mode, Run
+from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.files import read_text, write_atomic
 from tui_loop.modes.heal.diagnosis import diagnose
@@ -31,12 +31,12 @@ Edit = Callable[[Callable[[PlanFile], object]], object]
 
 async def repair(runner: Runner) -> str | None:
     """The run's last word; None if nothing is to be repaired, and the plan should run."""
-    space, run, keeper = runner.space, runner.run, runner.keeper
-    crashes = await offer(run, keeper.current())
+    space, run, plan_guard = runner.space, runner.run, runner.plan_guard
+    crashes = await offer(run, plan_guard.current())
     if not crashes:
         return None
     await check_agents(run)
-    await _add_tasks(space, crashes, keeper.plan, keeper.edit)
+    await _add_tasks(space, crashes, plan_guard.plan, plan_guard.edit)
     if not (agreed := [crash for crash in crashes if crash.repairing]):
         raise Stop(_UNDIAGNOSED)
     await runner.reread()
@@ -76,11 +76,11 @@ async def _add_tasks(space: Workspace, crashes: list[Crash], plan: Plan | None, 
 
 
 async def _confirm(runner: Runner, crashes: list[Crash]) -> None:
-    space, run, keeper = runner.space, runner.run, runner.keeper
+    space, run, plan_guard = runner.space, runner.run, runner.plan_guard
     launches: dict[str, Relaunch] = {}
     repaired: list[tuple[Crash, str | None]] = []
     for crash in crashes:
-        tasks = tasks_for(keeper.current(), crash)
+        tasks = tasks_for(plan_guard.current(), crash)
         if tasks and tasks[-1].state == "done":  # or else the person skipped it
             repaired.append((crash, line := command_for(run, crash)))
             if line and line not in launches:
@@ -99,8 +99,8 @@ async def _confirm(runner: Runner, crashes: list[Crash]) -> None:
         if problem is None:
             captured.forget(space.project, [crash.id])
             # An earlier repair that failed is no longer work that is left to do.
-            earlier = [t for t in tasks_for(keeper.current(), crash) if t.state == "failed"]
-            keeper.file.set_state(earlier, "done")
+            earlier = [t for t in tasks_for(plan_guard.current(), crash) if t.state == "failed"]
+            plan_guard.file.set_state(earlier, "done")
             run.notice(f"Crash {crash.id} {how}.", summary=True)
             continue
         crash.fix_attempts += 1
@@ -126,7 +126,7 @@ async def _ask_the_person(run: Run, crash: Crash, line: str | None) -> str | Non
 
 
 def _last_word(runner: Runner, offered: list[Crash]) -> str:
-    left, plan = captured.load(runner.space.project), runner.keeper.current()
+    left, plan = captured.load(runner.space.project), runner.plan_guard.current()
     ids = {crash.id for crash in offered}
     if unfixed := [crash for crash in left if crash.id in ids]:
         hopeless = all(crash.unresolvable for crash in unfixed)

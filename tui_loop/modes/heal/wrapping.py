@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from tui_loop.engine import steps
-from tui_loop.engine.converge import converge
-from tui_loop.engine.events import Committed, Event
-from tui_loop.engine.job import Attempt, Failure, Job, ladder
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Failure, Job, ladder
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
+from tui_loop.protocol.events import Committed, Event
 
 SUBJECT = "tui-loop: make the app report its crashes"
 _COMMITS_READ = 5000  # a longer history is no new project's

@@ -7,8 +7,8 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tui_loop.engine.merging import offer_merge
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.workspace.merging import offer_merge
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.files import read_text
 from tui_loop.modes.investigate.case import Case, branch_of
@@ -29,8 +29,8 @@ def how_to_resume(description: str) -> str:
 
 def _remaining(space: Workspace) -> list[Task]:
     """An observation that failed has still been made."""
-    assert space.keeper is not None
-    tasks = (task for task in space.keeper.plan.tasks if task.state != "done")
+    assert space.plan_guard is not None
+    tasks = (task for task in space.plan_guard.plan.tasks if task.state != "done")
     return [task for task in tasks if task.state != "failed" or not select.observed(task)]
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 from tui_loop.crash import captured
 from tui_loop.crash.redaction import redact
-from tui_loop.engine import events as ev
-from tui_loop.engine import record
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, sniff
 from tui_loop.observe import reports
+from tui_loop.protocol import events as ev
+from tui_loop.records import record
 from tui_loop.text import clean, head, trim
 
 Evidence = dict[str, str]  # by where it came from
@@ -33,8 +33,8 @@ def read_ends(descriptor: int) -> str:
     """The start and the end of a file or a pipe, whatever its size and encoding."""
     with open(descriptor, "rb", closefd=False) as stream:
         start, end, total = stream.read(_READ), b"", _READ
-        if stream.seekable() and (spare := os.fstat(descriptor).st_size - 3 * _READ) > 0:
-            stream.seek(spare - spare % _READ, os.SEEK_CUR)
+        if stream.seekable() and (backup := os.fstat(descriptor).st_size - 3 * _READ) > 0:
+            stream.seek(backup - backup % _READ, os.SEEK_CUR)
         while total < _MOST_READ and (chunk := stream.read(_READ)):
             end, total = end[-_READ:] + chunk, total + len(chunk)
     data = start + end

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_loop import errors
-from tui_loop.engine import lock
-from tui_loop.engine.events import OnBranch
-from tui_loop.engine.preparation import check_agents
-from tui_loop.engine.recovery import recover, restore_deleted_plan
-from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
-from tui_loop.engine.worktrees import workspace_in
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.preparation import check_agents
+from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.engine.workspace.worktrees import workspace_in
 from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.files import write_atomic
 from tui_loop.modes.investigate import ending, playbook, replay
@@ -22,6 +20,8 @@ from tui_loop.modes.investigate.findings import PLAN, Step, prepare_folder
 from tui_loop.modes.investigate.runner import Investigation
 from tui_loop.plan.file import PlanFile
 from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.events import OnBranch
+from tui_loop.records import lock
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
 from tui_loop.text import last_lines, listing
@@ -44,7 +44,7 @@ class Bug:
 
 async def investigate(run: Run, bug: Bug) -> str:
     name = slug_of(bug.description)
-    run.again = f"To go on: {ending.how_to_resume(bug.description)}"
+    run.resume_hint = f"To go on: {ending.how_to_resume(bug.description)}"
     given = [f"--repro={bug.repro}"] if bug.repro else []
     run.record.resumes_with(
         *("investigate", *given, "--", bug.description), series=name, description=bug.description

@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from tui_loop.engine.job import Attempt
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, Step
 from tui_loop.modes.plan.observer import Observer
 from tui_loop.observe.probe import Seen

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tui_loop.engine.converge import converge
-from tui_loop.engine.events import Item, ItemsChanged, ItemState
-from tui_loop.engine.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.investigate import playbook, replay
 from tui_loop.modes.investigate.case import Case
@@ -20,6 +19,7 @@ from tui_loop.modes.plan.suite import full_suite
 from tui_loop.observe.probe import Seen
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
+from tui_loop.protocol.events import Item, ItemsChanged, ItemState
 from tui_loop.text import one_line
 
 ROUNDS = 3
@@ -43,8 +43,10 @@ class Investigation(Runner):
 
     async def resolve(self) -> None:
         """Work and replay until the reproduction passes. Raises Stop if it does not."""
-        failed = [t for t in self.keeper.current().tasks if t.state == "failed"]
-        self.keeper.file.set_state([task for task in failed if not select.observed(task)], "open")
+        failed = [t for t in self.plan_guard.current().tasks if t.state == "failed"]
+        self.plan_guard.file.set_state(
+            [task for task in failed if not select.observed(task)], "open"
+        )
         while True:
             await self.work()
             if not self.case.reproduction:
@@ -68,8 +70,8 @@ class Investigation(Runner):
         case.cause, case.symptom = "", str(seen)
         self.save()
         lines = playbook.next_round(case.failed_rounds + 1)
-        self.keeper.edit(lambda file: file.insert(len(file.data.splitlines()), lines))
-        self.display.show(self.keeper.plan)
+        self.plan_guard.edit(lambda file: file.insert(len(file.data.splitlines()), lines))
+        self.display.show(self.plan_guard.plan)
 
     async def replayed(self, steps: list[Step], trusted: bool, *, fixed: bool) -> Seen:
         """Replay as a job of its own, which passes if that goes as `fixed` leads one to expect."""
@@ -110,7 +112,7 @@ class Investigation(Runner):
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
         task = tasks[0]
-        earlier = (t for t in self.keeper.plan.tasks if t.section is task.section)
+        earlier = (t for t in self.plan_guard.plan.tasks if t.section is task.section)
         inspections = sum(t.title == playbook.INSPECT and t.state == "done" for t in earlier)
         may_observe = inspections + 1 < _MOST_INSPECTIONS and task.title != playbook.CLEAN_UP
         job = super().job_for(space, tasks, names)
@@ -120,9 +122,9 @@ class Investigation(Runner):
     async def do(self, tasks: list[Task]) -> list[Failed]:
         task = tasks[0]
         if missing := self._lacks(task):
-            if any(t.title == missing and t.state == "failed" for t in self.keeper.plan.tasks):
+            if any(t.title == missing and t.state == "failed" for t in self.plan_guard.plan.tasks):
                 raise Stop(f"'{task.title}' cannot be done before '{missing}'.")
-            self.keeper.edit(lambda file: file.insert(task.line - 1, playbook.lines([missing])))
+            self.plan_guard.edit(lambda file: file.insert(task.line - 1, playbook.lines([missing])))
             return []
         self._sessions = None
         try:
@@ -148,8 +150,8 @@ class Investigation(Runner):
 
     def _add_observations(self, wanted: list[Step]) -> None:
         lines = [playbook.observation(step) for step in wanted]
-        upcoming = next(select.pending(self.keeper.current()), None)
-        self.keeper.edit(
+        upcoming = next(select.pending(self.plan_guard.current()), None)
+        self.plan_guard.edit(
             lambda file: file.insert(
                 upcoming.line - 1 if upcoming else len(file.data.splitlines()), lines
             )

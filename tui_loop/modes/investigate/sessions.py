@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from tui_loop.checks.detect import detect
-from tui_loop.engine import steps
-from tui_loop.engine.attempt import nothing_changed
-from tui_loop.engine.job import Attempt, Failure, Job, first_failure
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.attempt import nothing_changed
+from tui_loop.engine.job.job import Attempt, Failure, Job, first_failure
 from tui_loop.files import read_text
 from tui_loop.modes.investigate import playbook, replay
 from tui_loop.modes.investigate.case import Case
@@ -47,7 +47,7 @@ class Sessions:
 
     def _prompt(self, attempt: Attempt) -> str:
         case, space, job = self._case, self._space, attempt.job
-        tasks = space.keeper.find([job.item]) if space.keeper else []
+        tasks = space.plan_guard.find([job.item]) if space.plan_guard else []
         for approach in (approach for task in tasks for approach in task.ruled_out):
             case.eliminate(approach)  # what the person rules out holds for every later step
         return space.run.prompts.render(

@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tui_loop.engine.recovery import recover
-from tui_loop.engine.workspace import Workspace
-from tui_loop.engine.worktrees import workspace_in
+from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.engine.workspace.worktrees import workspace_in
 from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo import worktrees
@@ -72,8 +72,8 @@ class Pool:
 
 async def move_to(lane: Workspace, commit: str) -> None:
     await lane.git.raw("reset", "-q", "--hard", commit)
-    if lane.keeper:
-        lane.keeper.current(trust=True)
+    if lane.plan_guard:
+        lane.plan_guard.current(trust=True)
     await lane.tree.status()
 
 

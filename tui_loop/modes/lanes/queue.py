@@ -8,13 +8,13 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from tui_loop.engine.events import Committed
-from tui_loop.engine.job import Attempt, Failure, first_failure
-from tui_loop.engine.landing import land
-from tui_loop.engine.recovery import abandon
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.job import Attempt, Failure, first_failure
+from tui_loop.engine.job.landing import land
+from tui_loop.engine.workspace.recovery import abandon
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.lanes.pool import move_to
 from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.events import Committed
 from tui_loop.repo import rebasing, shelf
 from tui_loop.text import head, listing
 
@@ -42,41 +42,41 @@ class Queue:
         async with self._pushing:
             await self._main.announce(commit)
 
-    async def land(self, this: Attempt) -> Failure | None:
+    async def land(self, attempt: Attempt) -> Failure | None:
         """Put the work on the tip, check it again if the tip has moved, and commit it."""
-        lane = this.job.space
+        lane = attempt.job.space
         async with self._turn:
             while True:
                 async with self.checkout:
                     tip = await self.tip()
                     if tip == lane.tree.baseline.head:
-                        return await self._commit(this)
-                failure = await uninterrupted(self._put_on(this, tip))
+                        return await self._commit(attempt)
+                failure = await uninterrupted(self._put_on(attempt, tip))
                 if failure:
                     return failure
-                if failure := await first_failure(this.job.gates, this):
+                if failure := await first_failure(attempt.job.gates, attempt):
                     advice = "It passed alone, and fails with the tasks that have landed since."
                     return replace(failure, advice=f"{failure.advice} {advice}".strip())
 
-    async def _work_of(self, this: Attempt) -> str:
-        lane = this.job.space
-        tree = await shelf.snapshot(lane.git, this.changes.paths)
-        message = f"tui-loop: {this.job.title}"
+    async def _work_of(self, attempt: Attempt) -> str:
+        lane = attempt.job.space
+        tree = await shelf.snapshot(lane.git, attempt.changes.paths)
+        message = f"tui-loop: {attempt.job.title}"
         return await shelf.commit_tree(lane.git, tree, lane.tree.baseline.head, message)
 
-    async def _put_on(self, this: Attempt, tip: str) -> Failure | None:
-        job, lane = this.job, this.job.space
+    async def _put_on(self, attempt: Attempt, tip: str) -> Failure | None:
+        job, lane = attempt.job, attempt.job.space
         await self._note_plan_edits(lane)
-        work = await self._work_of(this)
+        work = await self._work_of(attempt)
         # Until it is back in the tree the work is on this ref alone.
         ref = await shelf.keep_commit(lane.git, shelf.new_name("conflict", job.label), work)
-        for path in this.changes.added:
+        for path in attempt.changes.added:
             (lane.git.root / path).unlink(missing_ok=True)
         lane.tree.baseline.head = tip
         lane.journal.note(base=lane.tree.baseline)
         await move_to(lane, tip)
         conflicts = await rebasing.replay(lane.git, work, union=_SHARED_NOTES)
-        this.changes = await lane.settle(job.item, job.label)
+        attempt.changes = await lane.settle(job.item, job.label)
         if not conflicts:
             await lane.git.raw("update-ref", "-d", ref)
             return None
@@ -94,31 +94,31 @@ class Queue:
 
     async def _note_plan_edits(self, lane: Workspace) -> None:
         name, status = lane.tree.plan, lane.tree.latest
-        if lane.keeper and name and name in status.modified:
+        if lane.plan_guard and name and name in status.modified:
             before = await lane.git.raw("cat-file", "--filters", f"{status.head}:{name}")
-            self._plan_edits.setdefault(lane, []).append((before, lane.keeper.file.data))
+            self._plan_edits.setdefault(lane, []).append((before, lane.plan_guard.file.data))
             status.modified.remove(name)
 
     async def carry_plan_edits(self, lane: Workspace) -> None:
         """Tasks that a session added or reworded in its lane's copy belong in the real plan."""
         await self._note_plan_edits(lane)
         for before, after in self._plan_edits.pop(lane, ()):
-            if self._main.keeper and not self._main.keeper.adopt_edits(before, after):
+            if self._main.plan_guard and not self._main.plan_guard.adopt_edits(before, after):
                 text = "A session's edits to the plan clashed with others, and were dropped."
                 lane.run.notice(text, "warning", summary=True)
 
-    async def _commit(self, this: Attempt) -> Failure | None:
+    async def _commit(self, attempt: Attempt) -> Failure | None:
         """In the person's checkout, so that their hooks run as ever and a kill is recoverable."""
-        main, lane = self._main, this.job.space
-        work, job = await self._work_of(this), replace(this.job, space=main, land=None)
-        there = replace(this, job=job)
+        main, lane = self._main, attempt.job.space
+        work, job = await self._work_of(attempt), replace(attempt.job, space=main, land=None)
+        there = replace(attempt, job=job)
         moved: dict[str, Path] = {}
         await main.begin(job)
         try:
-            self._make_way(this, moved)
+            self._make_way(attempt, moved)
             await shelf.reapply(main.tree, work)
             await self.carry_plan_edits(lane)
-            there.changes = replace(this.changes, held={})
+            there.changes = replace(attempt.changes, held={})
             if failure := await land(there):
                 await uninterrupted(abandon(main, "refused"))
                 return failure
@@ -131,9 +131,9 @@ class Queue:
             for path, aside in moved.items():
                 text = f"Your {path} was in the way of a task's new file; it is now {aside}."
                 main.run.notice(text, "warning", summary=True)
-        this.commit = there.commit
+        attempt.commit = there.commit
         await uninterrupted(self._catch_up(lane))
-        for path, why in this.changes.held.items():
+        for path, why in attempt.changes.held.items():
             text = f"{path} was left out of the commit (it {why}); it is now "
             main.run.notice(f"{text}{_set_aside(lane, path)}.", "warning", summary=True)
         lane.end()
@@ -144,10 +144,10 @@ class Queue:
         lane.journal.note(phase="commit")
         await move_to(lane, self._main.tree.latest.head)
 
-    def _make_way(self, this: Attempt, moved: dict[str, Path]) -> None:
+    def _make_way(self, attempt: Attempt, moved: dict[str, Path]) -> None:
         """The lane could not see the person's untracked files, and may have reused a name."""
-        main, deleted = self._main, set(this.changes.deleted)
-        for path in this.changes.added:
+        main, deleted = self._main, set(attempt.changes.deleted)
+        for path in attempt.changes.added:
             if obstacle := _obstacle(main.git.root, path, deleted):
                 moved[obstacle] = _set_aside(main, obstacle)
                 theirs = main.tree.baseline.untracked

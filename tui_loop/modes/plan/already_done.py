@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from tui_loop.engine import steps
-from tui_loop.engine.attempt import nothing_changed
-from tui_loop.engine.job import Attempt, Failure
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.attempt import nothing_changed
+from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.modes.reading import judge
 from tui_loop.text import head, one_line, trim
 
@@ -28,26 +28,26 @@ class Confirmation(Struct):
     done: bool
 
 
-async def already_done(this: Attempt) -> Failure | None:
+async def already_done(attempt: Attempt) -> Failure | None:
     """For `Job.if_unchanged`."""
-    job, said = this.job, this.reply.message if this.reply else ""
-    if this.changes.held or not _CLAIM.search(said):
-        failure = await nothing_changed(this)
+    job, said = attempt.job, attempt.reply.message if attempt.reply else ""
+    if attempt.changes.held or not _CLAIM.search(said):
+        failure = await nothing_changed(attempt)
         return replace(failure, advice=f"{failure.advice} {_HINT}")
-    keeper = job.space.keeper
+    plan_guard = job.space.plan_guard
     prompt = job.run.prompts.render(
         "already-done",
-        description=head(keeper.plan.description, 20_000) if keeper else "",
+        description=head(plan_guard.plan.description, 20_000) if plan_guard else "",
         task=head(job.brief or job.title, 100_000),
         claim=trim(said, 4000),
     )
-    answer = await judge(this, "confirm", prompt, Confirmation, _needs_evidence)
+    answer = await judge(attempt, "confirm", prompt, Confirmation, _needs_evidence)
     unproven = "The session changed nothing, and its claim that the task is already done"
     if isinstance(answer, Failure):
         return Failure(f"{unproven} could not be confirmed", f"{answer.reason}.\n{said[-2000:]}")
     if not answer.done:
         return Failure(f"{unproven} is wrong", answer.evidence, "Do what is missing.")
-    this.notes.append(_NOTE + one_line(answer.evidence, 1000))
+    attempt.notes.append(_NOTE + one_line(answer.evidence, 1000))
     # With no change to narrow them by, the checks must run whole.
     ours = (*steps.FULL_GATES, _tell)
     job.gates = (*(gate for gate in job.gates if gate not in (*steps.TARGETED_GATES, *ours)), *ours)
@@ -58,11 +58,11 @@ def _needs_evidence(answer: Confirmation) -> str | None:
     return None if answer.evidence.strip() else "it gave no evidence"
 
 
-async def _tell(this: Attempt) -> None:
+async def _tell(attempt: Attempt) -> None:
     """The last gate, so that this is said only once the checks have passed."""
-    job = this.job
-    if any(note.startswith(_NOTE) for note in this.notes):
-        checks = "the full checks pass" if this.checked else "there are no checks to run"
+    job = attempt.job
+    if any(note.startswith(_NOTE) for note in attempt.notes):
+        checks = "the full checks pass" if attempt.checked else "there are no checks to run"
         job.run.notice(
             f"{job.label} was already done: a separate session confirmed it, and {checks}.",
             item=job.item,

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from tui_loop.engine.events import Board, Item, ItemsChanged, ItemState
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
 from tui_loop.plan.model import Plan, Section, Task
+from tui_loop.protocol.events import Board, Item, ItemsChanged, ItemState
 
 
 class Display:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tui_loop.checks.detect import detect
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.audit.main import PartlyAudited, after_plan
 from tui_loop.modes.plan.runner import Runner
@@ -14,7 +14,7 @@ from tui_loop.modes.plan.suite import full_suite
 from tui_loop.modes.review.reviewer import Reviewer
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
-from tui_loop.repo.spares import signature
+from tui_loop.repo.backups import signature
 from tui_loop.text import last_lines, listing, one_line, plural
 
 
@@ -23,11 +23,11 @@ async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: b
     await full_suite(space)
     await _catch_up(runner, reviewer)
     audited, all_read = "", True
-    if audit and _is_finished(runner.keeper.plan):
+    if audit and _is_finished(runner.plan_guard.plan):
         audited, all_read = await after_plan(space)
         if await _catch_up(runner, reviewer):
             audited += " Tasks that were added during it are not audited."
-    plan, stage = runner.keeper.plan, runner.stage
+    plan, stage = runner.plan_guard.plan, runner.stage
     upcoming = next(select.pending(plan), None)
     scope = select.up_to(plan, stage if upcoming else None)
     await build(space)
@@ -38,7 +38,7 @@ async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: b
         )
     skipped = [task for task in scope if task.skipped and task.state != "done"]
     but = f", but for {len(skipped):,} that your settings pass over" if skipped else ""
-    if removed := runner.keeper.removed:
+    if removed := runner.plan_guard.removed:
         but += f"{' and' if but else ', but for'} {removed:,} removed during a session"
     if stage and upcoming and upcoming.stage:
         run.notice(f"{stage.title} is finished.", topic="stage")

@@ -5,13 +5,13 @@ from __future__ import annotations
 import textwrap
 
 from tui_loop.config.model import Config
-from tui_loop.engine import steps
-from tui_loop.engine.job import Attempt, Job, ladder
-from tui_loop.engine.request import Choice
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.job import Attempt, Job, ladder
+from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.plan.already_done import already_done
 from tui_loop.plan import select
-from tui_loop.plan.keeper import Keeper
+from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import Plan, Task
 from tui_loop.text import head, listing, one_line
 
@@ -30,7 +30,7 @@ def subject_for(config: Config, label: str, title: str) -> str:
     return config.commit_subject.replace("{label}", label).replace("{title}", title)
 
 
-def job_for(space: Workspace, keeper: Keeper, tasks: list[Task], names: list[str]) -> Job:
+def job_for(space: Workspace, plan_guard: PlanGuard, tasks: list[Task], names: list[str]) -> Job:
     """`names` are those that the keeper follows the tasks under."""
     config, first = space.run.config, tasks[0]
     label, title = select.label_of(tasks), first.title
@@ -43,7 +43,7 @@ def job_for(space: Workspace, keeper: Keeper, tasks: list[Task], names: list[str
 
     def prompt(attempt: Attempt) -> str:
         # The task stays as it was asked; only what the person has ruled out since is added.
-        now = keeper.find(names) or tasks
+        now = plan_guard.find(names) or tasks
         return space.run.prompts.render(
             "task",
             description=head(plan.description, DESCRIPTION_KEPT),
@@ -57,7 +57,7 @@ def job_for(space: Workspace, keeper: Keeper, tasks: list[Task], names: list[str
             orders=steps.orders_text(space),
         )
 
-    plan = keeper.plan
+    plan = plan_guard.plan
     return Job(
         space=space,
         item=names[0],
@@ -72,7 +72,7 @@ def job_for(space: Workspace, keeper: Keeper, tasks: list[Task], names: list[str
         ladder=rungs,
         attempts=attempts,
         if_unchanged=already_done,
-        on_describe=lambda approach: keeper.rule_out(names[0], approach),
+        on_describe=lambda approach: plan_guard.rule_out(names[0], approach),
     )
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from tui_loop.engine.preparation import check_agents, own_checkout, ready_to_commit
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.preparation import check_agents, own_checkout, ready_to_commit
 from tui_loop.modes.audit.resume import wants_audit
 from tui_loop.modes.heal.main import heal
 from tui_loop.modes.lanes.pool import clear_away

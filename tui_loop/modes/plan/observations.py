@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 
-from tui_loop.engine.converge import converge
-from tui_loop.engine.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.plan.jobs import subject_for
 from tui_loop.modes.plan.observer import Observer, Refused
 from tui_loop.observe.probe import Seen
 from tui_loop.plan import actions, select
-from tui_loop.plan.keeper import Keeper
+from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import Task
 from tui_loop.text import one_line, trim
 
 _PASSED_ON = 4000
 
 
-async def observe(space: Workspace, keeper: Keeper, task: Task, name: str) -> Outcome:
+async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str) -> Outcome:
     """The job leaves git alone, so that what the person edits meanwhile stays theirs."""
     run, observer, automatic = space.run, Observer.of(space), task.tag("AUTO") is not None
     results: list[Seen] = []
@@ -37,12 +37,14 @@ async def observe(space: Workspace, keeper: Keeper, task: Task, name: str) -> Ou
     seen = results[-1] if results else Seen(False, "")
     if said := trim(str(seen), _PASSED_ON).replace("\n", "\n  | "):
         space.earlier.append(f"{task.label} {one_line(task.title)}. Observed: {said}")
-    upcoming = next((each for each in select.pending(keeper.plan) if each.key != task.key), None)
+    upcoming = next(
+        (each for each in select.pending(plan_guard.plan) if each.key != task.key), None
+    )
     if not (upcoming and select.observed(upcoming)):
         await observer.probe.end_apps()  # they would hold the ports and files that checks need
     if outcome.passed:
         await space.checkpoint()
-        keeper.tick([name])
+        plan_guard.tick([name])
         subject = one_line(subject_for(run.config, task.label, task.title), 200)
         # A program's output may hold secrets and a path names the person, and commits are pushed.
         body = (seen.headline or seen.detail).replace(f"{run.record.folder}/", "")

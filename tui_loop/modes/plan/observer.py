@@ -8,9 +8,17 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from tui_loop.engine import steps
-from tui_loop.engine.approvals import Approvals
-from tui_loop.engine.events import (
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.turn.approvals import Approvals
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import Paused
+from tui_loop.gate.call import Call
+from tui_loop.gate.rules import Rule
+from tui_loop.observe.actions import Action
+from tui_loop.observe.probe import Probe, Seen
+from tui_loop.observe.tools import Unavailable
+from tui_loop.protocol.events import (
     CheckEnded,
     CheckStarted,
     Decided,
@@ -18,14 +26,6 @@ from tui_loop.engine.events import (
     Option,
     StateChanged,
 )
-from tui_loop.engine.job import Attempt
-from tui_loop.engine.workspace import Workspace
-from tui_loop.errors import Paused
-from tui_loop.gate.call import Call
-from tui_loop.gate.rules import Rule
-from tui_loop.observe.actions import Action
-from tui_loop.observe.probe import Probe, Seen
-from tui_loop.observe.tools import Unavailable
 from tui_loop.text import one_line
 
 _OPTIONS = (

@@ -6,8 +6,8 @@ import asyncio
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from tui_loop.engine.job import Job
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.job import Job
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.lanes.pool import Pool
 from tui_loop.modes.lanes.queue import Queue
@@ -31,8 +31,8 @@ class Dispatcher:
 
     def _ready(self) -> Iterator[list[Task]]:
         runner = self._runner
-        taken = runner.keeper.find(name for names in self._running.values() for name in names)
-        for task in parallel.ready(runner.keeper.plan, taken.copy()):
+        taken = runner.plan_guard.find(name for names in self._running.values() for name in names)
+        for task in parallel.ready(runner.plan_guard.plan, taken.copy()):
             if task not in taken and runner.in_scope(task):
                 batch = runner.with_batch(task)
                 taken += batch
@@ -47,7 +47,7 @@ class Dispatcher:
         """Run lanes until none is busy. After a failure none is started, and the rest finish."""
         failures: list[Failed] = []
         stop: Stop | None = None
-        self._runner.keeper.sessions += 1
+        self._runner.plan_guard.sessions += 1
         try:
             while True:
                 try:
@@ -61,7 +61,7 @@ class Dispatcher:
                     self._running, timeout=_LOOK_EVERY, return_when=asyncio.FIRST_COMPLETED
                 )
                 for lane in finished:
-                    self._runner.keeper.unfollow(self._running.pop(lane))
+                    self._runner.plan_guard.unfollow(self._running.pop(lane))
                     try:
                         failures += filter(None, [lane.result()])
                     except Stop as error:
@@ -70,7 +70,7 @@ class Dispatcher:
             for lane in self._running:
                 lane.cancel()
             await uninterrupted(asyncio.gather(*self._running, return_exceptions=True))
-            self._runner.keeper.sessions -= 1
+            self._runner.plan_guard.sessions -= 1
         if stop:
             raise stop
         return failures
@@ -90,7 +90,7 @@ class Dispatcher:
                     break
                 self._run.require_budget()
                 base = base or await self._queue.tip()
-                names = runner.keeper.follow(batch)
+                names = runner.plan_guard.follow(batch)
                 self._running[asyncio.ensure_future(self._in_lane(batch, names, base))] = names
 
     async def _in_lane(self, tasks: list[Task], names: list[str], base: str) -> Failed | None:

@@ -8,11 +8,10 @@ from contextlib import contextmanager, suppress
 from functools import partial
 
 from tui_loop import errors
-from tui_loop.engine.controls import Control
-from tui_loop.engine.converge import converge
-from tui_loop.engine.events import StateChanged
-from tui_loop.engine.job import Job, Outcome
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Job, Outcome
+from tui_loop.engine.run.controls import Control
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.heal.wrapping import AutoWrap
 from tui_loop.modes.lanes.pool import clear_away
@@ -26,7 +25,8 @@ from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo.spares import signature
+from tui_loop.protocol.events import StateChanged
+from tui_loop.repo.backups import signature
 from tui_loop.text import one_line
 
 _LOOK_EVERY = 0.4  # seconds between looks at the plan, for edits to show
@@ -40,12 +40,12 @@ class Failed(Stop):
 
 class Runner:
     def __init__(self, space: Workspace, display: Display) -> None:
-        assert space.keeper is not None
+        assert space.plan_guard is not None
         self.space = space
         self.run = space.run
-        self.keeper = space.keeper
+        self.plan_guard = space.plan_guard
         self.display = display
-        display.name_of = self.keeper.name_of
+        display.name_of = self.plan_guard.name_of
         self._stage: tuple[str, int] | None = None  # its title, and its place among the stages
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
@@ -55,19 +55,19 @@ class Runner:
     def attending(self) -> Iterator[None]:
         """For the block, take the person's controls and show their edits to the plan."""
         watcher = asyncio.ensure_future(self._show_edits())
-        self.run.plan_path = self.keeper.file.path
+        self.run.plan_path = self.plan_guard.file.path
         try:
             with self.run.controls.handled_by(
-                partial(steer, self.space, self.keeper, self.display)
+                partial(steer, self.space, self.plan_guard, self.display)
             ):
                 yield
         finally:
             watcher.cancel()
             self.run.plan_path = None
-            self.display.show(self.keeper.plan, self.keeper.plan.tasks)
+            self.display.show(self.plan_guard.plan, self.plan_guard.plan.tasks)
 
     async def _show_edits(self) -> None:
-        ours = self.keeper.file
+        ours = self.plan_guard.file
         preview, seen = PlanFile(ours.path, ours.settings), signature(ours.path.resolve())
         while True:
             await asyncio.sleep(_LOOK_EVERY)
@@ -90,7 +90,7 @@ class Runner:
         return stages[place] if place < len(stages) else None
 
     def _stages(self) -> list[Section]:
-        return [each for each in self.keeper.plan.sections if each.is_stage]
+        return [each for each in self.plan_guard.plan.sections if each.is_stage]
 
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A task that fails for good raises Stop."""
@@ -139,7 +139,7 @@ class Runner:
 
     async def wait_for_tasks(self) -> None:
         """`--watch`: return once the plan has an open task, and its editor has gone quiet."""
-        path, seen = self.keeper.file.path, ""
+        path, seen = self.plan_guard.file.path, ""
         self.run.emit(StateChanged("idle", detail=f"watching {path.name}"))
         while True:
             await asyncio.sleep(_LOOK_EVERY)
@@ -153,18 +153,18 @@ class Runner:
 
     async def reread(self) -> Plan:
         try:
-            plan = self.keeper.current()
+            plan = self.plan_guard.current()
         except BadInput:
             await asyncio.sleep(0.5)  # an editor may be in the middle of saving it
-            plan = self.keeper.current()
+            plan = self.plan_guard.current()
         if plan is not self._reviewed:
-            self.keeper.file.require_runnable()
-            await startup.settle_markers(self.run, self.keeper.file)
-            plan = self._reviewed = self.keeper.current()
+            self.plan_guard.file.require_runnable()
+            await startup.settle_markers(self.run, self.plan_guard.file)
+            plan = self._reviewed = self.plan_guard.current()
             finished = [task for task in plan.tasks if task.state == "done" and task.parent]
             last = {task.parent: task for task in finished}.values()
             parents = [parent for task in last for parent in select.completed_parents(task)]
-            self.keeper.file.set_state(parents, "done")
+            self.plan_guard.file.set_state(parents, "done")
             self.display.show(plan, plan.tasks)
         return plan
 
@@ -172,24 +172,24 @@ class Runner:
         if not self.run.config.batch:
             return [task]
         most = self.run.config.max_tasks
-        batch = select.with_batch(self.keeper.plan, task, self._singly)
+        batch = select.with_batch(self.plan_guard.plan, task, self._singly)
         return batch[: max(most - self.run.jobs_done, 1)] if most else batch
 
     async def do(self, tasks: list[Task]) -> list[Failed]:
         """Do one task or batch in the checkout itself."""
-        names = self.keeper.follow(tasks)
+        names = self.plan_guard.follow(tasks)
         try:
             if select.observed(tasks[0]):
-                outcome = await observe(self.space, self.keeper, tasks[0], names[0])
+                outcome = await observe(self.space, self.plan_guard, tasks[0], names[0])
                 failure = self.record(outcome, tasks, names)
             else:
                 failure = await self.carry_out(self.job_for(self.space, tasks, names), tasks)
         finally:
-            self.keeper.unfollow(names)
+            self.plan_guard.unfollow(names)
         return [failure] if failure else []
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
-        return jobs.job_for(space, self.keeper, tasks, names)
+        return jobs.job_for(space, self.plan_guard, tasks, names)
 
     async def carry_out(self, job: Job, tasks: list[Task]) -> Failed | None:
         outcome = await converge(job)
@@ -199,7 +199,7 @@ class Runner:
 
     def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Failed | None:
         """Mark the plan as the outcome requires. Gives the failure that should stop the run."""
-        found, failure = self.keeper.find(names), None
+        found, failure = self.plan_guard.find(names), None
         if outcome.passed:
             self.run.jobs_done += len(tasks)
             self._singly -= set(names)
@@ -207,7 +207,7 @@ class Runner:
             self._singly |= {task.key for task in found}
             self.run.notice("The batch failed; its tasks now run one at a time.", "warning")
         else:
-            self.keeper.file.set_state([t for t in found if t.state == "open"], "failed")
+            self.plan_guard.file.set_state([t for t in found if t.state == "open"], "failed")
             if outcome.ending == "failed":
                 told = f"Task {tasks[0].label} failed and is marked [!]: {one_line(tasks[0].title)}"
                 cure = "To try it again, change [!] to [ ]; otherwise the next run passes over it."
@@ -216,7 +216,7 @@ class Runner:
                     cure = "It was removed from the plan meanwhile. To try it again, add it back."
                 failure = Failed(found[0].key if found else names[0], f"{told}\n{cure}")
         self.display.show(
-            self.keeper.plan, [t for each in found for t in (*each.ancestors(), each)]
+            self.plan_guard.plan, [t for each in found for t in (*each.ancestors(), each)]
         )
         return failure
 
@@ -234,5 +234,5 @@ class Runner:
         run.emit(StateChanged("failed", name, detail=str(failure).partition("\n")[0]))
         with run.controls.handled_by(quit_as_failed):
             control = await run.controls.next_steering([name])
-        steer(self.space, self.keeper, self.display, Control(control.kind, name, control.text))
+        steer(self.space, self.plan_guard, self.display, Control(control.kind, name, control.text))
         run.emit(StateChanged("working"))

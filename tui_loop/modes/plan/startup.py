@@ -8,17 +8,17 @@ from typing import Literal
 
 import msgspec
 
-from tui_loop.engine.events import Option
-from tui_loop.engine.job import ladder
-from tui_loop.engine.journal import Interruption
-from tui_loop.engine.request import Choice
-from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.job import ladder
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.workspace.journal import Interruption
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Paused
 from tui_loop.modes.plan.jobs import choice_for
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
+from tui_loop.protocol.events import Option
 from tui_loop.text import duration, listing, one_line
 
 _Meaning = Literal["open", "done", "skip"]
@@ -103,14 +103,14 @@ def describe_interruption(earlier: Interruption) -> str:
 
 async def offer_resume(space: Workspace) -> None:
     """Show how the last run was interrupted, and let the person say what to do about that task."""
-    run, keeper, earlier = space.run, space.keeper, space.interruption
-    if earlier is None or keeper is None or earlier.kind not in ("task", "user"):
+    run, plan_guard, earlier = space.run, space.plan_guard, space.interruption
+    if earlier is None or plan_guard is None or earlier.kind not in ("task", "user"):
         return
-    task = _interrupted_task(keeper.current(), earlier) if earlier.kind == "task" else None
+    task = _interrupted_task(plan_guard.current(), earlier) if earlier.kind == "task" else None
     option = "forget"
     if task:
         earlier.item = task.key
-        tasks = select.with_batch(keeper.plan, task) if "-" in earlier.label else [task]
+        tasks = select.with_batch(plan_guard.plan, task) if "-" in earlier.label else [task]
         label, what = select.label_of(tasks), earlier.title if tasks[1:] else task.title
         title = f"The last run was interrupted in {label}: {one_line(what)}"
         run.notice(f"{title}. {describe_interruption(earlier)}", "warning", item=task.key)
@@ -131,9 +131,9 @@ async def offer_resume(space: Workspace) -> None:
         if option == "quit":
             raise Paused("Nothing was run. The same command asks again.")
         if option == "skip":
-            keeper.file.set_state(keeper.find(each.key for each in tasks), "failed")
+            plan_guard.file.set_state(plan_guard.find(each.key for each in tasks), "failed")
         elif answer.text:
-            keeper.rule_out(task.key, answer.text)
+            plan_guard.rule_out(task.key, answer.text)
     if option in ("forget", "skip"):
         space.interruption = None
         space.journal.forget_interruption(space.project)

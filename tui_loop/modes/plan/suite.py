@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from tui_loop.engine import steps
-from tui_loop.engine.converge import converge
-from tui_loop.engine.events import Item, ItemsChanged, ItemState
-from tui_loop.engine.job import Attempt, Job
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Job
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.plan.jobs import DESCRIPTION_KEPT, subject_for
+from tui_loop.protocol.events import Item, ItemsChanged, ItemState
 from tui_loop.text import head
 
 _TITLE = "Repair the full suite"
@@ -22,7 +22,7 @@ async def full_suite(space: Workspace) -> None:
         return
 
     def prompt(attempt: Attempt) -> str:
-        description = space.keeper.plan.description if space.keeper else ""
+        description = space.plan_guard.plan.description if space.plan_guard else ""
         return run.prompts.render(
             "repair",
             description=head(description, DESCRIPTION_KEPT),

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from tui_loop import errors
-from tui_loop.engine.controls import Control
-from tui_loop.engine.preparation import check_agents
+from tui_loop.engine.run.controls import Control
+from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.audit.main import PartlyAudited
 from tui_loop.modes.plan import startup
@@ -31,11 +31,13 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
             if stop.code != errors.FAILED and not isinstance(stop, PartlyAudited):
                 raise
             code, message = stop.code, str(stop)  # a new task may be just what mends it
-        if next(select.pending(runner.keeper.plan), None):  # a stage has ended, and not the plan
+        if next(
+            select.pending(runner.plan_guard.plan), None
+        ):  # a stage has ended, and not the plan
             if code:
                 raise Stop(message)
             return message
-        name = runner.keeper.file.path.name
+        name = runner.plan_guard.file.path.name
         run.notice(f"{message}\nWatching {name} for new tasks.", "warning" if code else "info")
         with run.controls.handled_by(end_as_it_stands):
             while not await _has_runnable_tasks(runner):
@@ -46,7 +48,7 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
 async def _has_runnable_tasks(runner: Runner) -> bool:
     await runner.wait_for_tasks()
     try:
-        if choices := startup.choices(runner.run, runner.keeper.plan):
+        if choices := startup.choices(runner.run, runner.plan_guard.plan):
             await check_agents(runner.run, choices)
     except BadInput as error:  # a slip in a [CLI:...] tag, which the person can mend
         runner.run.notice(str(error), "warning", once=True)

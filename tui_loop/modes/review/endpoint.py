@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from tui_loop.config.model import Config
-from tui_loop.engine.verdict import schema_of
+from tui_loop.engine.turn.verdict import schema_of
 from tui_loop.errors import BadInput
 from tui_loop.text import encodable, one_line
 

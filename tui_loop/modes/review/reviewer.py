@@ -11,14 +11,14 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.engine.events import FORMAT, Committed, Event, SessionStarted
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.files import read_text, write_atomic
 from tui_loop.modes.proposal import require_open_end
 from tui_loop.modes.review.endpoint import Endpoint, Finding, NotReviewed, spelled_schema
 from tui_loop.modes.review.excerpt import excerpt
 from tui_loop.plan.model import Plan
+from tui_loop.protocol.events import FORMAT, Committed, Event, SessionStarted
 from tui_loop.repo.screening import holds_secret
 from tui_loop.text import duration, head, listing, one_line, plural
 
@@ -130,8 +130,8 @@ class Reviewer:
     async def _committed(self, commit: Committed) -> None:
         if not commit.files:
             return
-        keeper = self._space.keeper
-        task = keeper.plan.by_key.get(commit.item) if keeper else None
+        plan_guard = self._space.plan_guard
+        task = plan_guard.plan.by_key.get(commit.item) if plan_guard else None
         is_fix = _FIX_TITLE in f"{commit.subject} {task and task.title}"
         self._has_fixed |= is_fix
         # A fix adds no task, nor does a repair that a fix may have caused: so every chain ends.
@@ -195,7 +195,7 @@ class Reviewer:
             self._warn(
                 review, f"Left out of the review of {review.name}: {listing(sent.left_out)}."
             )
-        about = head(space.keeper.plan.description, 4000) if space.keeper else ""
+        about = head(space.plan_guard.plan.description, 4000) if space.plan_guard else ""
         prompt = self._run.prompts.render(
             "review",
             description=_unless_secret(about),
@@ -220,26 +220,28 @@ class Reviewer:
         self._unheard.append(review)
 
     async def _add_task(self, review: Review, grave: list[Finding]) -> bool:
-        space, keeper = self._space, self._space.keeper
+        space, plan_guard = self._space, self._space.plan_guard
         errors = f"{plural(len(grave), 'error')} in {review.name}"
-        if keeper is None or not review.may_add_task:
-            why = "it follows a fix for review findings" if keeper else "there is no plan"
+        if plan_guard is None or not review.may_add_task:
+            why = "it follows a fix for review findings" if plan_guard else "there is no plan"
             self._warn(review, f"The reviewer sees {errors}. No task is added, as {why}.")
             return False
         # In a commit the plan holds a tick that is not yet true, and must not be taken as trusted.
-        while keeper.in_editor or (space.journal.entry and space.journal.entry.phase == "commit"):
+        while plan_guard.in_editor or (
+            space.journal.entry and space.journal.entry.phase == "commit"
+        ):
             await asyncio.sleep(0.05)
         title = f"{_FIX_TITLE} {review.commit[:7]}"
         body = "\n".join([*map(str, grave[:_MOST_SHOWN]), _FIX_ADVICE])
         try:
-            if all(task.title != title for task in keeper.current().tasks):
-                require_open_end(keeper.file)
-                keeper.edit(lambda file: file.add_bugs([(title, body)]))
+            if all(task.title != title for task in plan_guard.current().tasks):
+                require_open_end(plan_guard.file)
+                plan_guard.edit(lambda file: file.add_bugs([(title, body)]))
                 space.trust_plan()
         except (Stop, OSError) as error:
             self._warn(review, f"The reviewer sees {errors}, but no task could be added: {error}")
             return False
-        self._show_plan(keeper.plan)
+        self._show_plan(plan_guard.plan)
         self._warn(review, f"The reviewer sees {errors}; a task is added under Bugs.")
         return True
 

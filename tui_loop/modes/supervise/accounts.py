@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from tui_loop.agents import probe
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
 from tui_loop.errors import Paused
 from tui_loop.modes.supervise.task import Task
 

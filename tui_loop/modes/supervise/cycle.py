@@ -9,18 +9,18 @@ from __future__ import annotations
 import time
 from functools import partial
 
-from tui_loop.engine import steps
-from tui_loop.engine.attempt import attempt
-from tui_loop.engine.controls import Control, Steered
-from tui_loop.engine.converge import announce
-from tui_loop.engine.events import Ending, JobEnded, JobStarted
-from tui_loop.engine.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.recovery import abandon
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.attempt import attempt
+from tui_loop.engine.job.converge import announce
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.run.controls import Control, Steered
+from tui_loop.engine.workspace.recovery import abandon
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.supervise import loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.events import Ending, JobEnded, JobStarted
 from tui_loop.repo import shelf
 from tui_loop.text import one_line
 
@@ -106,7 +106,7 @@ class Cycle:
         edits = [entry.text for entry in entries if entry.proposed]
         return [self._desk.task.text, *edits, *(said for e in entries for said in e.heard)]
 
-    async def _execute(self, this: Attempt) -> Failure | None:
+    async def _execute(self, attempt: Attempt) -> Failure | None:
         desk, run, entry = self._desk, self._desk.run, self._entry
         if desk.task.step == "execute":
             prompt = run.prompts.render(
@@ -119,7 +119,7 @@ class Cycle:
             )
             answer = await sessions.ask(desk, desk.task.executor, prompt, Report, _objection)
             fault = answer.reply.fault
-            steps.take(this, answer.reply)
+            steps.take(attempt, answer.reply)
             self._timed_out = bool(fault and fault.timed_out)
             entry.report, entry.denied = answer.value, answer.reply.denied
             entry.fault = one_line(answer.problem, 600)
@@ -129,10 +129,10 @@ class Cycle:
                 run.notice(f"The Executor reports {report.status}: {said}", item=entry.id)
         if entry.report is None:
             return Failure(entry.fault.rstrip("."))
-        this.notes.append(entry.text)
+        attempt.notes.append(entry.text)
         return None
 
-    async def _reported_ok(self, this: Attempt) -> Failure | None:
+    async def _reported_ok(self, attempt: Attempt) -> Failure | None:
         """The last gate, so that the Planner has the checks' results whatever was reported."""
         report = self._entry.report
         if report and report.status != "ok":

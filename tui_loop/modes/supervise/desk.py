@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tui_loop.engine.events import CheckEnded, Event, ItemsChanged, SessionEnded
-from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.modes.supervise import timeline
 from tui_loop.modes.supervise.task import OVER, Check, Entry, Step, Task, Turn
+from tui_loop.protocol.events import CheckEnded, Event, ItemsChanged, SessionEnded
 
 
 @dataclass(frozen=True, slots=True)

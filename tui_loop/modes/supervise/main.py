@@ -9,11 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tui_loop.engine import lock, merging
-from tui_loop.engine.events import Board, OnBranch, Option, StateChanged
-from tui_loop.engine.preparation import check_agents
-from tui_loop.engine.run import Run
-from tui_loop.engine.worktrees import workspace_in
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace import merging
+from tui_loop.engine.workspace.preparation import check_agents
+from tui_loop.engine.workspace.worktrees import workspace_in
 from tui_loop.errors import SetupFault
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Decision
@@ -22,6 +21,8 @@ from tui_loop.modes.supervise.desk import Desk
 from tui_loop.modes.supervise.person import Person
 from tui_loop.modes.supervise.task import LOCK, OVER, Entry, Task, folder_of, load
 from tui_loop.process.watchdog import watched
+from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
+from tui_loop.records import lock
 from tui_loop.repo import status, worktrees
 from tui_loop.repo.screening import without_litter
 from tui_loop.text import clean, listing, one_line, plural, trim
@@ -52,7 +53,7 @@ async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
         run.record.resumes_with(
             "supervise", "--resume", task.id, series=task.id, description=task.text
         )
-        run.again = f"To go on: {task.resume_command}"
+        run.resume_hint = f"To go on: {task.resume_command}"
         run.emit(Board(timeline.board(task)))
         run.emit(OnBranch(task.branch))
         try:

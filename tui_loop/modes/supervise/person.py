@@ -7,9 +7,9 @@ from collections.abc import Awaitable
 from typing import Any, TypeVar, get_args
 
 from tui_loop.config.supervise import Approval
-from tui_loop.engine.controls import Control
-from tui_loop.engine.events import Answer, Option
+from tui_loop.engine.run.controls import Control
 from tui_loop.modes.supervise.desk import Desk
+from tui_loop.protocol.events import Answer, Option
 from tui_loop.text import head
 
 T = TypeVar("T")

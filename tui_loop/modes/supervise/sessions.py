@@ -12,8 +12,8 @@ import msgspec
 from msgspec import UNSET
 
 from tui_loop.agents.base import Usage
-from tui_loop.engine.request import Choice, Reply, Request
-from tui_loop.engine.verdict import Verdict, verdict
+from tui_loop.engine.turn.request import Choice, Reply, Request
+from tui_loop.engine.turn.verdict import Verdict, verdict
 from tui_loop.modes.supervise import accounts, timeline
 from tui_loop.modes.supervise.answers import Decision, Report
 from tui_loop.modes.supervise.desk import Desk

@@ -11,12 +11,12 @@ from msgspec import Struct, field
 
 from tui_loop.agents.base import Usage
 from tui_loop.config.supervise import Approval
-from tui_loop.engine import record
-from tui_loop.engine.events import FORMAT, ItemState
-from tui_loop.engine.request import Choice
+from tui_loop.engine.turn.request import Choice
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.modes.supervise.answers import Report
+from tui_loop.protocol.events import FORMAT, ItemState
+from tui_loop.records import record
 from tui_loop.text import listing, one_line
 
 FILE = "task.json"  # in the folder of the task's first run, as is its lock

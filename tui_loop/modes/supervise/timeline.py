@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from msgspec import UNSET
 
 from tui_loop.agents.base import Usage
-from tui_loop.engine.events import Item, ItemState
 from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.task import OVER, Entry, Task
+from tui_loop.protocol.events import Item, ItemState
 from tui_loop.text import clean, duration, head, last_lines, listing, one_line, plural, trim
 
 _NOUNS = {"cycle": "Instruction", "plan": "Plan", "question": "Question", "done": "Final report"}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from msgspec.structs import replace
 
-from tui_loop.engine.events import Board, Item, ItemsChanged, ItemState
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
 from tui_loop.modes.workflow.manifest import Manifest, PhaseRun
 from tui_loop.modes.workflow.model import Phase, Workflow
+from tui_loop.protocol.events import Board, Item, ItemsChanged, ItemState
 from tui_loop.text import one_line, trim
 
 VALIDATION = None  # in place of a step's id

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import msgspec
 
-from tui_loop.engine.converge import converge
-from tui_loop.engine.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.landing import land
-from tui_loop.engine.remote import Remote
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.job.landing import land
+from tui_loop.engine.workspace.remote import Remote
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.process.child import uninterrupted
@@ -40,11 +40,11 @@ class Committer:
     async def converge(self, job: Job, on_commit: Callable[[str | None], None]) -> Outcome:
         """`on_commit` is called before the push, which may fail or be interrupted."""
 
-        async def commit(this: Attempt) -> Failure | None:
-            if failure := await land(this):
+        async def commit(attempt: Attempt) -> Failure | None:
+            if failure := await land(attempt):
                 return failure
             carried, self._manifest.carried = self._manifest.carried, None
-            on_commit(this.commit)
+            on_commit(attempt.commit)
             await self._drop(carried)
             return None
 
@@ -85,9 +85,9 @@ class Committer:
         finally:
             tree.base = None
 
-    async def _take_along(self, this: Attempt) -> None:
+    async def _take_along(self, attempt: Attempt) -> None:
         tree, carried = self._space.tree, self._manifest.carried
-        if carried and this.number == 1:
+        if carried and attempt.number == 1:
             await shelf.reapply(tree, carried)
 
     async def _put_back(self) -> None:
@@ -105,7 +105,7 @@ class Committer:
         if not is_back:
             raise SetupFault(
                 f"The earlier phases' work is on {carried}, and the branch has moved since. "
-                f"Bring it back with 'git cherry-pick -n {carried}'.\n{self._space.run.again}"
+                f"Bring it back with 'git cherry-pick -n {carried}'.\n{self._space.run.resume_hint}"
             )
         self._space.run.notice("The earlier phases' work is in the tree, uncommitted.")
         await self._drop(carried)

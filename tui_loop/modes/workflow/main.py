@@ -7,12 +7,11 @@ import shlex
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from tui_loop.engine.converge import converge
-from tui_loop.engine.events import OnBranch, Option
-from tui_loop.engine.preparation import check_agents, own_checkout
-from tui_loop.engine.recovery import recover
-from tui_loop.engine.run import Run
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.workflow import manifest as manifests
 from tui_loop.modes.workflow.board import Display
@@ -20,6 +19,7 @@ from tui_loop.modes.workflow.committing import Committer
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.modes.workflow.model import Phase, Workflow
 from tui_loop.modes.workflow.visit import Visit
+from tui_loop.protocol.events import OnBranch, Option
 from tui_loop.text import listing, one_line, plural
 
 _APPROVAL = (
@@ -61,7 +61,7 @@ async def run_workflow(run: Run, order: Order) -> str:
     manifest.save()
     command = ("workflow", "resume", manifest.id)
     run.record.resumes_with(*command, series=manifest.id, description=order.text)
-    run.again = f"To go on: tui-loop {shlex.join(command)}"
+    run.resume_hint = f"To go on: tui-loop {shlex.join(command)}"
     run.notice(f"Run folder: {manifest.folder}")
     return await Runner(space, workflow, manifest).to_the_end()
 
@@ -131,14 +131,14 @@ class Runner:
             if result.outcome == "exhausted" and (is_last or not phase.on_exhausted):
                 raise Stop(
                     f"Phase '{phase.id}' is exhausted after "
-                    f"{plural(result.iteration, 'iteration')}: {reason}.\n{self._run.again}"
+                    f"{plural(result.iteration, 'iteration')}: {reason}.\n{self._run.resume_hint}"
                 )
             if result.outcome == "exhausted":
                 text = f"Phase '{phase.id}' is exhausted; going on with '{phase.on_exhausted}'."
                 self._run.notice(text, "warning")
             elif is_last and manifest.can_resume:
                 self._require_none_skipped()
-                return f"Stopped after '{phase.id}', as --until asks.\n{self._run.again}"
+                return f"Stopped after '{phase.id}', as --until asks.\n{self._run.resume_hint}"
 
     def _require_a_visit_left(self) -> None:
         manifest, most = self._manifest, self._workflow.max_phase_visits
@@ -146,7 +146,7 @@ class Runner:
             manifest.visits_before = len(manifest.phase_runs)
             raise Stop(
                 f"Stopped before '{manifest.next_phase}': max_phase_visits is {most}, and the "
-                f"workflow has not reached its end. Resuming allows {most} more.\n{self._run.again}"
+                f"workflow has not reached its end. Resuming allows {most} more.\n{self._run.resume_hint}"
             )
 
     async def _visit(self, phase: Phase) -> str:
@@ -197,10 +197,10 @@ class Runner:
         if answer.unanswered:
             raise Paused(
                 f"'{phase.id}' needs your approval, at a terminal or from your phone.\n"
-                f"{self._run.again}"
+                f"{self._run.resume_hint}"
             )
         if answer.option == "stop":
-            raise Paused(f"Stopped: '{phase.id}' is not approved.\n{self._run.again}")
+            raise Paused(f"Stopped: '{phase.id}' is not approved.\n{self._run.resume_hint}")
         if answer.option == "revise":
             manifest.next_phase, manifest.revision = phase.id, answer.text
         manifest.awaits_approval = False

@@ -15,11 +15,11 @@ from typing import Literal
 import msgspec
 from msgspec import Struct, field
 
-from tui_loop.engine import record
-from tui_loop.engine.events import FORMAT
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.modes.workflow.model import Workflow
+from tui_loop.protocol.events import FORMAT
+from tui_loop.records import record
 from tui_loop.repo.tree import Baseline
 from tui_loop.text import encodable, listing, slug
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui_loop.engine.request import Choice
+from tui_loop.engine.turn.request import Choice
 
 VARIABLE = re.compile(r"\{\{([^{}\n]+)\}\}")
 

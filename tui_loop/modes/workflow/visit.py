@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Awaitable
 from dataclasses import replace
 
-from tui_loop.engine.events import StateChanged
-from tui_loop.engine.guarding import guards
-from tui_loop.engine.job import Attempt, Failure, Job
-from tui_loop.engine.steps import feedback_text, request_for, setup, take
-from tui_loop.engine.turn import turn
-from tui_loop.engine.workspace import Workspace
+from tui_loop.engine.job.guarding import guards
+from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.steps import feedback_text, request_for, setup, take
+from tui_loop.engine.turn.turn import turn
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.workflow.board import VALIDATION, Display
 from tui_loop.modes.workflow.manifest import (
     AgentConfig,
@@ -21,6 +20,7 @@ from tui_loop.modes.workflow.manifest import (
     now,
 )
 from tui_loop.modes.workflow.model import Phase, Step, Workflow, expand
+from tui_loop.protocol.events import StateChanged
 from tui_loop.text import listing
 
 _TIMED_OUT = 124  # as timeout(1) and macrocycle report it
@@ -57,18 +57,20 @@ class Visit:
             title=phase.id,
             kind="workflow",
             brief="\n".join([self.text, *(step.prompt for step in phase.steps)]),
-            steps=[lambda this: self._noting_failure(this, self._steps(this))],
-            gates=[lambda this: self._noting_failure(this, self._validate(this))],
+            steps=[lambda attempt: self._noting_failure(attempt, self._steps(attempt))],
+            gates=[lambda attempt: self._noting_failure(attempt, self._validate(attempt))],
             ladder=self._workflow.choices(phase)[:1] or [self._workflow.choice(phase)],
             attempts=phase.max_iterations,
             feedback=asked if revision else None,
         )
 
     async def _noting_failure(
-        self, this: Attempt, part: Awaitable[Failure | None]
+        self, attempt: Attempt, part: Awaitable[Failure | None]
     ) -> Failure | None:
         if failure := await part:
-            self._display.iteration_failed(self.phase, this.number, failure.reason, failure.detail)
+            self._display.iteration_failed(
+                self.phase, attempt.number, failure.reason, failure.detail
+            )
         return failure
 
     def _begin(self, number: int) -> None:
@@ -94,31 +96,31 @@ class Visit:
         if len(self.text.encode()) <= _LARGEST_VARIABLE and "\0" not in self.text:
             self._env["TUI_LOOP_INPUT"] = self.text
 
-    async def _steps(self, this: Attempt) -> Failure | None:
-        self._begin(this.number)
+    async def _steps(self, attempt: Attempt) -> Failure | None:
+        self._begin(attempt.number)
         for step in self.phase.steps:
             self._display.step(self.phase, step.id, "open", "running")
-            if failure := await (self._ask if step.prompt else self._command)(this, step):
+            if failure := await (self._ask if step.prompt else self._command)(attempt, step):
                 self._display.step(self.phase, step.id, "failed")
                 return replace(failure, reason=f"Step '{step.id}': {failure.reason}")
         return None
 
-    async def _ask(self, this: Attempt, step: Step) -> Failure | None:
+    async def _ask(self, attempt: Attempt, step: Step) -> Failure | None:
         run, phase, began = self._space.run, self.phase, now()
         prompt = expand(step.prompt, self._values)
-        if feedback := feedback_text(this).strip():
+        if feedback := feedback_text(attempt).strip():
             # A revision is asked for once, and holds for every iteration of this visit.
             prompt = run.prompts.render(
                 "workflow-feedback",
                 prompt=prompt.rstrip(),
                 feedback=feedback,
-                iteration=this.number,
+                iteration=attempt.number,
                 most=phase.max_iterations,
-                revision=self._manifest.revision if this.number > 1 else "",
+                revision=self._manifest.revision if attempt.number > 1 else "",
             )
         place = self._space.place
         request = request_for(
-            this,
+            attempt,
             prompt,
             choice=self._workflow.choice(phase, step),
             place=replace(place, checks=[*place.checks, *filter(None, [phase.validation.strip()])]),
@@ -126,17 +128,17 @@ class Visit:
             env=self._env | {"TUI_LOOP_STEP": step.id},
         )
         reply = await turn(run, request)
-        failure = take(this, reply)
+        failure = take(attempt, reply)
         if reply.denied and not phase.is_validated:  # nothing else would show that it fell short
             text = f"{phase.id}, step '{step.id}' did without: {listing(reply.denied, 3)}."
-            run.notice(text, "warning", item=this.job.item, summary=True)
+            run.notice(text, "warning", item=attempt.job.item, summary=True)
         agent = AgentConfig(reply.choice.cli, reply.choice.model)
         self._record(step, began, reply.message, 1 if failure else 0, agent)
         return failure
 
-    async def _command(self, this: Attempt, step: Step) -> Failure | None:
+    async def _command(self, attempt: Attempt, step: Step) -> Failure | None:
         """A command's exit code is news for whatever follows it; `pytest` may be meant to fail."""
-        run, phase, item, began = self._space.run, self.phase, this.job.item, now()
+        run, phase, item, began = self._space.run, self.phase, attempt.job.item, now()
         checks, env = self._space.checks, self._env | {"TUI_LOOP_STEP": step.id}
         run.emit(StateChanged("checking", item))
         finished, passed = await checks.execute(item, step.command, scope="step", env=env)
@@ -173,32 +175,32 @@ class Visit:
         self._manifest.keep(phase.id, f"steps/{file_name(step.id)}.md", output)
         self._display.step(phase, step.id, "done", *([f"exit {code}"] if code else []))
 
-    async def _validate(self, this: Attempt) -> Failure | None:
+    async def _validate(self, attempt: Attempt) -> Failure | None:
         phase = self.phase
         self._display.step(phase, VALIDATION, "open", "running")
-        failure = await guards(this)
+        failure = await guards(attempt)
         if not failure and (phase.checks or phase.commit):
-            failure = await setup(this)
+            failure = await setup(attempt)
         if not failure and phase.validation:
-            failure = await self._own_validation(this)
+            failure = await self._own_validation(attempt)
         if not failure and (phase.checks or phase.commit):
-            failure = await self._project_checks(this)
+            failure = await self._project_checks(attempt)
         if failure:
             self.result.validation_output = failure.detail
         self._display.step(phase, VALIDATION, "failed" if failure else "done")
         return failure
 
-    async def _own_validation(self, this: Attempt) -> Failure | None:
-        checks, item, line = self._space.checks, this.job.item, self.phase.validation
+    async def _own_validation(self, attempt: Attempt) -> Failure | None:
+        checks, item, line = self._space.checks, attempt.job.item, self.phase.validation
         self._space.run.emit(StateChanged("checking", item))
         finished, passed = await checks.execute(item, line, scope="validation", env=self._env)
-        self.result.validation_output, this.validated_by = finished.text, line
+        self.result.validation_output, attempt.validated_by = finished.text, line
         return None if passed else checks.failure(line, "validation", finished)
 
-    async def _project_checks(self, this: Attempt) -> Failure | None:
+    async def _project_checks(self, attempt: Attempt) -> Failure | None:
         checks, run = self._space.checks, self._space.run
-        this.checked = bool(checks.commands)
-        if not this.checked and not self.phase.validation:
+        attempt.checked = bool(checks.commands)
+        if not attempt.checked and not self.phase.validation:
             run.notice(
                 f"UNCHECKED: this project has no checks, so nothing validated '{self.phase.id}'. "
                 'Add checks = ["..."] to tui-loop.toml.',
@@ -206,4 +208,4 @@ class Visit:
                 summary=True,
                 once=True,
             )
-        return await checks.run_all(this.job.item)
+        return await checks.run_all(attempt.job.item)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from tui_loop import errors
 from tui_loop.config.channels import TOPICS, Topic
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.text import clean, duration, head, one_line
 from tui_loop.ui.tally import Tally, job_line
 

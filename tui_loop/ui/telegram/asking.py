@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from tui_loop.engine.events import Answer, Option, Question
-from tui_loop.engine.questions import Questions
+from tui_loop.engine.run.questions import Questions
+from tui_loop.protocol.events import Answer, Option, Question
 from tui_loop.ui.telegram.api import Message, Refused, Tap
 from tui_loop.ui.telegram.outbox import Outbox
 from tui_loop.ui.telegram.routing import CLOSED, Member, signed

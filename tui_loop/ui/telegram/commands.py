@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 import time
 
-from tui_loop.engine import events as ev
-from tui_loop.engine.controls import Control
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.controls import Control
+from tui_loop.engine.run.run import Run
+from tui_loop.protocol import events as ev
 from tui_loop.text import clean, did_you_mean, duration, one_line
 from tui_loop.ui.tally import Tally
 from tui_loop.ui.telegram.routing import Command

@@ -6,8 +6,8 @@ import asyncio
 from contextlib import ExitStack
 
 from tui_loop.config.credentials import Account
-from tui_loop.engine import events as ev
-from tui_loop.engine.run import Run
+from tui_loop.engine.run.run import Run
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tally import Tally
 from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused
 from tui_loop.ui.telegram.asking import Asking

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tui_loop.engine.events import Answer, Option, Question
+from tui_loop.protocol.events import Answer, Option, Question
 from tui_loop.text import encodable, one_line, plural
 from tui_loop.ui.telegram.routing import signed
 

@@ -14,8 +14,8 @@ from pathlib import PurePath
 from textual.screen import Screen
 
 from tui_loop import errors
-from tui_loop.engine import events as ev
-from tui_loop.engine.run import Mode, Run
+from tui_loop.engine.run.run import Mode, Run
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tally import Tally
 from tui_loop.ui.tui.asking import NAME, Asking
 from tui_loop.ui.tui.base import BaseApp

@@ -8,7 +8,7 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.text import one_line, plural
 from tui_loop.ui.tui.hints import Hint, Hints
 from tui_loop.ui.tui.paragraphs import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING
 
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tui.approvals import countdown
 from tui_loop.ui.tui.dialogs import Choose, Viewer
 from tui_loop.ui.tui.hints import Hint

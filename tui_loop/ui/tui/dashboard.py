@@ -11,7 +11,7 @@ from textual.app import ComposeResult
 from textual.geometry import Region, Size
 from textual.widget import Widget
 
-from tui_loop.engine.controls import Control
+from tui_loop.engine.run.controls import Control
 from tui_loop.ui.tui import commands
 from tui_loop.ui.tui.approvals import ApprovalsPane
 from tui_loop.ui.tui.base import Page

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from tui_loop.engine import events as ev
-from tui_loop.engine import record
+from tui_loop.protocol import events as ev
+from tui_loop.records import record
 from tui_loop.ui.tui.paragraphs import BLANK, Paragraph
 from tui_loop.ui.tui.trail import Trail, told
 

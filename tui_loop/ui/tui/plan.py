@@ -9,7 +9,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding
 
-from tui_loop.engine.events import Item
+from tui_loop.protocol.events import Item
 from tui_loop.text import one_line
 from tui_loop.ui.tui.paragraphs import MUTED, spinner, spread, timer
 from tui_loop.ui.tui.rows import Menu, caption

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.text import duration, one_line, plural
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, facts, indented, plain, prose
 from tui_loop.ui.tui.plan import LOOKS

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import islice
 
 from tui_loop.agents.base import Window
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.ui.tally import Tally
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, indented, plain, prose
 from tui_loop.ui.tui.trail import Trail, activity, heading, told
@@ -120,8 +120,8 @@ class RunState:
 
     def _trail(self, item: str) -> Trail:
         if item not in self.trails:
-            spare = [key for key in self.trails if not self.job_of(key)]
-            for key in spare[:-_TRAILS_KEPT]:
+            backup = [key for key in self.trails if not self.job_of(key)]
+            for key in backup[:-_TRAILS_KEPT]:
                 del self.trails[key]
             self.trails[item] = Trail()
         return self.trails[item]

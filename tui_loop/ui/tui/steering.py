@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tui_loop.engine.controls import Control
+from tui_loop.engine.run.controls import Control
 from tui_loop.errors import SetupFault
 from tui_loop.text import one_line
 from tui_loop.ui.tui.base import Then

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from rich.text import Text
 
 from tui_loop.agents.base import Activity
-from tui_loop.engine import events as ev
+from tui_loop.protocol import events as ev
 from tui_loop.text import clean, duration, last_lines, one_line, plural
 from tui_loop.ui.tally import kept_lines
 from tui_loop.ui.tui.paragraphs import (

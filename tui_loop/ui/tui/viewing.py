@@ -88,7 +88,7 @@ class Viewing:
 
     def _decoded(self, agent: str, log: str) -> list[Paragraph]:
         from tui_loop.agents.base import Decoder
-        from tui_loop.engine.events import Output
+        from tui_loop.protocol.events import Output
 
         decoder = Decoder()
         with suppress(Stop):  # an earlier run's agent may be configured no longer

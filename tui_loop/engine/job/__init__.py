@@ -1,0 +1,1 @@
+"""A job: its attempts, and the pipeline that checks and commits them."""

@@ -1,0 +1,126 @@
+"""attempt: steps, then "did anything change?", then gates, then the commit."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, first_failure
+from tui_loop.engine.job.landing import land
+from tui_loop.engine.turn.request import Choice
+from tui_loop.protocol.events import AttemptEnded, AttemptStarted, Option
+from tui_loop.repo.backups import signature
+from tui_loop.text import listing, one_line, trim
+
+# Every session is told to write these, so a change to them alone is no work.
+_BOOKKEEPING = ("NOTES.md", "CLAUDE.md")
+_REPLY = (Option("answer", "Answer", "a", "Your answer"), Option("none", "No answer", "n"))
+
+
+async def attempt(
+    job: Job,
+    feedback: Failure | None = None,
+    *,
+    number: int = 1,
+    choice: Choice | None = None,
+    resume: str | None = None,
+) -> Outcome:
+    """One try. Failed work stays in the tree, for the next attempt to build on."""
+    attempt = Attempt(job, number, choice or job.rungs[0], feedback, resume)
+    run, began = job.run, time.monotonic()
+    if job.subject is not None and job.space.tree.base is None:
+        await job.space.begin(job)
+    most = job.attempts_per_rung * len(job.rungs)
+    run.emit(
+        AttemptStarted(
+            job.item, number, max(most, number), attempt.choice.cli, attempt.choice.model
+        )
+    )
+    failure = await (_leaving_git_alone(attempt) if job.subject is None else _committing(attempt))
+    said = (failure.reason, failure.detail) if failure else ("", "")
+    run.emit(
+        AttemptEnded(job.item, number, not failure, time.monotonic() - began, attempt.usage, *said)
+    )
+    return Outcome("failed" if failure else "done", attempt, failure)
+
+
+async def _leaving_git_alone(attempt: Attempt) -> Failure | None:
+    return await first_failure([*attempt.job.steps, *attempt.job.gates], attempt)
+
+
+async def _committing(attempt: Attempt) -> Failure | None:
+    job, space = attempt.job, attempt.job.space
+    if space.journal.entry and space.journal.entry.phase == "checks":
+        space.journal.note(phase="session")
+    failure = await first_failure(job.steps, attempt)
+    space.journal.note(phase="checks", resumable=None)
+    attempt.changes = await space.settle(job.item, job.label)
+    failure = failure or _uncommittable(attempt)
+    if not failure and not has_work(attempt):
+        failure = await (job.if_unchanged or nothing_changed)(attempt)
+    if failure:
+        return failure
+    if ignored := space.tree.newly_ignored():
+        text = f"git ignores the new {listing(ignored, 5)}, so no commit will have it."
+        job.run.notice(text, "warning", item=job.item, once=True)
+    head = _head_signature(attempt)
+    failure = await first_failure(job.gates, attempt)
+    if head != _head_signature(attempt):  # a check, or the person, committed or switched branch
+        attempt.changes = await space.settle(job.item, job.label)
+    failure = failure or await (job.land or land)(attempt)
+    if failure and space.tree.base:
+        await space.tree.note_leftovers(attempt.changes)
+    return failure
+
+
+def _head_signature(attempt: Attempt) -> list[str]:
+    return [signature(f"{attempt.job.space.git.dir}/{name}") for name in ("HEAD", "logs/HEAD")]
+
+
+def has_work(attempt: Attempt) -> bool:
+    asked = f"{attempt.job.title}\n{attempt.job.brief}"
+    names = (path.rpartition("/")[2] for path in attempt.changes.paths)
+    return any(name not in _BOOKKEEPING or name in asked for name in names)
+
+
+def _uncommittable(attempt: Attempt) -> Failure | None:
+    if inside := attempt.changes.submodules:
+        return Failure(
+            f"Files changed inside the submodule {listing(inside)}, where tui-loop does not commit",
+            advice="Undo those changes, and do the task without them.",
+        )
+    if nested := [path for path in attempt.changes.held if path.endswith("/")]:
+        return Failure(
+            f"{listing(nested)} is a git repository of its own, so it cannot be committed",
+            advice="Remove its .git folder, or move it out of the project.",
+        )
+    return None
+
+
+async def nothing_changed(attempt: Attempt) -> Failure:
+    """The failure for a session that did no work. If it asked something, the person may answer."""
+    job, run = attempt.job, attempt.job.run
+    said = trim(attempt.reply.message, 4000) if attempt.reply else ""
+    held = [f"{path} ({why})" for path, why in attempt.changes.held.items()]
+    but = f" but {listing(held)}" if held else ""
+    failure = Failure(
+        f"The session changed nothing{but}",
+        said,
+        "That was the session's last message. The task is done only when files change.",
+    )
+    is_last = attempt.number >= job.attempts_per_rung * len(job.rungs)
+    if is_last or not any(mark in said[-600:] for mark in "?？"):
+        return failure
+    answer = await run.questions.ask(
+        "agent",
+        f"The agent has a question about '{one_line(job.title, 60)}'",
+        _REPLY,
+        default="none",
+        wait=run.config.timeouts.approval,
+        detail=said,
+        item=job.item,
+        label=job.label,
+    )
+    if answer.text:
+        return replace(failure, advice=f"The person answers:\n\n{answer.text}")
+    return replace(failure, advice="Nobody can answer. Choose sensibly, and note it in NOTES.md.")

@@ -1,0 +1,134 @@
+"""converge: attempt a job until it passes, with feedback, up the model ladder."""
+
+from __future__ import annotations
+
+import re
+import time
+from dataclasses import replace
+from hashlib import blake2s
+
+from tui_loop.engine.job.attempt import attempt
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.run.controls import Steered
+from tui_loop.engine.workspace.recovery import abandon, resume_job, shelve_work
+from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.events import Committed, JobEnded, JobStarted
+
+_AFRESH = "That attempt's changes were removed: you start from the last commit."
+_STILL_THERE = "That attempt's changes are still in the work tree."
+_HASHED_UP_TO = 8 * 1024 * 1024
+
+
+async def converge(job: Job) -> Outcome:
+    """Whatever the ending, the work is then either committed, or on a ref and out of the tree."""
+    run, began = job.run, time.monotonic()
+    run.emit(JobStarted(job.item, job.label, job.title, job.all_items))
+    outcome = Outcome("interrupted")
+    try:
+        outcome = await _steered(job)
+    except BaseException:
+        if await uninterrupted(abandon(job.space, "interrupted")):
+            outcome = Outcome("done")
+        raise
+    finally:
+        last, failure = outcome.last, outcome.failure or Failure("")
+        run.emit(
+            JobEnded(
+                item=job.item,
+                label=job.label,
+                title=job.title,
+                ending=outcome.ending,
+                seconds=time.monotonic() - began,
+                attempts=last.number if last else 0,
+                commit=last.commit if last else None,
+                reason=failure.reason,
+                detail=failure.detail,
+            )
+        )
+    if last and last.commit:
+        await announce(last)
+    return outcome
+
+
+async def announce(landed: Attempt) -> None:
+    """Do what follows a commit, such as the push."""
+    job = landed.job
+    files = tuple(landed.changes.paths)
+    commit = Committed(job.item, landed.commit or "", job.subject or "", files, landed.checked)
+    await job.space.announce(commit)
+
+
+async def _steered(job: Job) -> Outcome:
+    feedback = job.feedback
+    while True:
+        try:
+            return await job.run.controls.steerable(job.all_items, _climb(job, feedback))
+        except Steered as steered:
+            control = steered.control
+        if await uninterrupted(abandon(job.space, "stopped")):
+            return Outcome("done")  # its commit had already landed
+        if control.kind == "skip":
+            return Outcome("skipped", failure=Failure("Skipped by the person"))
+        job.run.limits.clear()  # asking for a retry says that the person knows better
+        feedback = job.feedback
+        if control.kind == "describe" and job.on_describe:
+            job.on_describe(control.text)
+        elif control.kind == "describe":
+            feedback = Failure("The person stopped that attempt", control.text, _AFRESH)
+
+
+async def _climb(job: Job, feedback: Failure | None) -> Outcome:
+    run, commits = job.run, job.subject is not None
+    resume, earlier = await resume_job(job) if commits else (None, None)
+    feedback = feedback or earlier
+    outcome, number = Outcome("failed"), 0
+    for rung, choice in enumerate(job.rungs):
+        if rung:
+            run.notice(f"Starting afresh with {choice}.", "warning", item=job.item)
+        seen: set[bytes] = set()
+        left = job.attempts_per_rung
+        while left:
+            if number:
+                run.require_budget()
+            number += 1
+            outcome = await attempt(job, feedback, number=number, choice=choice, resume=resume)
+            resume, failure = None, outcome.failure
+            if not failure or not outcome.last:
+                return outcome
+            feedback = _advised(failure, _STILL_THERE if outcome.last.changes.paths else "")
+            left -= not failure.free
+            if failure.final:
+                break
+            if commits and left and _repeats(outcome.last, failure, seen):
+                run.notice(
+                    "The same change failed in the same way twice.", "warning", item=job.item
+                )
+                break
+        if commits and outcome.failure:
+            await uninterrupted(shelve_work(job.space, "failed"))
+            feedback = _advised(outcome.failure, _AFRESH)
+        if outcome.failure and outcome.failure.final:
+            break
+    return outcome
+
+
+def _advised(failure: Failure, advice: str) -> Failure:
+    return replace(failure, advice=f"{failure.advice}\n\n{advice}".strip())
+
+
+def _repeats(attempt: Attempt, failure: Failure, seen: set[bytes]) -> bool:
+    """Whether this failure on this diff has been seen. Times and addresses in it do not count."""
+    told = f"{failure.reason}\n{failure.detail}\n{failure.advice}"
+    steady = re.sub(r"0x[0-9a-f]+|\d+[.:]\d[\d.:]*|\d+ ?m?s\b|pytest-\d+|/tmp\w+", "", told)
+    digest = blake2s(steady.encode(errors="replace"))
+    for path in attempt.changes.paths:
+        if not path.endswith("NOTES.md"):
+            file = attempt.job.space.git.root / path
+            digest.update(path.encode(errors="replace"))
+            if file.is_file():
+                with file.open("rb") as stream:
+                    digest.update(stream.read(_HASHED_UP_TO))
+    if digest.digest() in seen:
+        return True
+    seen.add(digest.digest())
+    return False

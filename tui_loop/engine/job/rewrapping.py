@@ -1,0 +1,69 @@
+"""The gate that puts a crash-reporting block back when a session has taken it out."""
+
+from __future__ import annotations
+
+import os
+
+from tui_loop.engine.job.attempt import has_work
+from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.errors import BadInput
+from tui_loop.files import decode, read_text, write_atomic
+from tui_loop.repo.history import History
+
+_ADVICE = "Leave the block between the wrap markers as it is, in the file where the app starts."
+
+
+async def put_markers_back(attempt: Attempt) -> Failure | None:
+    """The last commit says which files were wrapped, so there is no saved copy to go stale."""
+    job, space, changes = attempt.job, attempt.job.space, attempt.changes
+    paths = [p for p in (*changes.modified, *changes.deleted) if p.endswith((".py", ".swift"))]
+    if not paths or job.subject is None:
+        return None
+    history, mended = History(space.git), []
+    for path in paths:
+        before = await history.file(space.tree.baseline.head, path) or b""
+        try:
+            if b"loop:wrap:" in before and (where := _mend(attempt, path, before)):
+                mended.append(where)
+        except BadInput as error:
+            return Failure(f"The crash reporting cannot be put back in {path}", str(error), _ADVICE)
+    if not mended:
+        return None
+    job.run.notice(f"Put the crash reporting back in {', '.join(mended)}.", item=job.item)
+    attempt.changes = await space.tree.changes(await space.tree.status())
+    if has_work(attempt):
+        return None
+    return Failure("The session only took out the crash reporting", advice=_ADVICE)
+
+
+def _mend(attempt: Attempt, path: str, before: bytes) -> str | None:
+    """Gives the file that was changed, relative to the project."""
+    from tui_loop.crash import entry, markers, swift, wrap
+
+    space = attempt.job.space
+    project, root = space.project, space.git.root
+    old = os.path.relpath(root / path, project)
+    if old.startswith("..") or not wrap.has_block(decode(before)):
+        return None
+    block = markers.block_in(decode(before).replace("\r\n", "\n"))
+    added = [os.path.relpath(root / each, project) for each in attempt.changes.added]
+    moved_to = entry.wrapped(project, [each for each in added if entry.is_source(each)])
+    source = read_text(project / old)
+    starts_here = source and (swift.is_entry(source, old) or not old.endswith(".swift"))
+    if wrap.has_block(source) or (starts_here and not moved_to):
+        target = old
+    elif found := moved_to or entry.candidates(
+        project, entry.sources(project), space.run.config.run
+    ):
+        target = found[0]
+    else:
+        text = f"The app no longer starts in {old}, so its crashes are no longer reported."
+        space.run.notice(text, "warning", item=attempt.job.item, summary=True, once=True)
+        return None
+    data = (project / target).read_bytes()
+    # A block finds the project from its own place, so one that has moved is written anew.
+    new = wrap.restored(data, old, block) if target == old else wrap.wrapped(data, target)
+    if new == data:
+        return None
+    write_atomic(project / target, new)
+    return target

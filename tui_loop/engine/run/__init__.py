@@ -1,0 +1,1 @@
+"""The run: its questions, controls, budget and usage limits."""

@@ -1,0 +1,114 @@
+"""The one way to ask a person. Every front end sees each question; the first answer wins."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Sequence
+
+from tui_loop.errors import Paused
+from tui_loop.protocol.events import Answer, Answered, Asked, Event, Option, Question
+from tui_loop.text import one_line, visible
+
+YES_NO = (Option("yes", "Yes", "y"), Option("no", "No", "n"))
+
+
+class Questions:
+    def __init__(self, emit: Callable[[Event], None]) -> None:
+        self._emit = emit
+        self._open: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
+        self._listeners: set[str] = set()
+        self.away = False  # a question has expired, and the person has done nothing since
+
+    @property
+    def open(self) -> list[Question]:
+        return [question for question, answer in self._open.values() if not answer.done()]
+
+    @property
+    def attended(self) -> bool:
+        return bool(self._listeners)
+
+    def attend(self, front_end: str) -> None:
+        """A front end says that a person can answer through it."""
+        self._listeners.add(front_end)
+
+    def leave(self, front_end: str) -> None:
+        self._listeners.discard(front_end)
+        if not self._listeners:
+            for question in self.open:
+                self._open[question.id][1].set_result(Answer(question.default or "", by="nobody"))
+
+    def answer(self, question: str, option: str, text: str = "", *, by: str) -> bool:
+        """Says whether the answer counted; a late or repeated one does not."""
+        self.away = False
+        asked, future = self._open.get(question, (None, None))
+        if not asked or not future or future.done():
+            return False
+        if all(each.id != option for each in asked.options):
+            return False
+        future.set_result(Answer(option, text.strip(), by))
+        return True
+
+    async def ask(
+        self,
+        kind: str,
+        title: str,
+        options: Sequence[Option] = YES_NO,
+        *,
+        default: str | None,
+        wait: float | None = None,
+        detail: str = "",
+        syntax: str = "",
+        why: str = "",
+        item: str = "",
+        label: str = "",
+    ) -> Answer:
+        """`default` is the safe option, taken when nobody is there or after `wait` seconds.
+
+        Without one the question waits for ever, and with nobody there the run pauses.
+        """
+        deadline = time.time() + wait if wait and default else None
+        question = Question(
+            os.urandom(6).hex(),
+            kind,
+            visible(title),
+            tuple(options),
+            visible(detail),
+            syntax,
+            visible(why),
+            item,
+            label,
+            deadline,
+            default,
+        )
+        if not self.attended:
+            answer = Answer(default or "", by="nobody")
+        elif self.away and deadline:
+            answer = Answer(default or "", by="away")
+        else:
+            answer = await self._await(question)
+        if default is None and answer.unanswered:
+            raise Paused(
+                f"This needs a person: {one_line(title, 300)}\n"
+                "Run the same command at a terminal to answer."
+            )
+        return answer
+
+    async def _await(self, question: Question) -> Answer:
+        future: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+        self._open[question.id] = question, future
+        answer = Answer("", by="withdrawn")
+        try:
+            self._emit(Asked(question))
+            while not future.done():
+                left = question.deadline - time.time() if question.deadline else None
+                if left is not None and left <= 0:
+                    self.away = True
+                    future.set_result(Answer(question.default or "", by="timeout"))
+                await asyncio.wait([future], timeout=left and min(left, 5))
+            answer = future.result()
+            return answer
+        finally:
+            del self._open[question.id]
+            self._emit(Answered(question.id, answer))

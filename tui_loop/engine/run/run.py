@@ -1,0 +1,264 @@
+"""One run: what every mode works with, and what every front end attaches to."""
+
+from __future__ import annotations
+
+import asyncio
+import signal
+import time
+import traceback
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from tui_loop import errors
+from tui_loop.agents.base import Agent, Usage
+from tui_loop.config.model import Config
+from tui_loop.engine.run.controls import Control, Controls
+from tui_loop.engine.run.limits import Limits
+from tui_loop.engine.run.questions import Questions
+from tui_loop.errors import Paused, Stop
+from tui_loop.gate.allowances import Allowances
+from tui_loop.gate.rulebook import Rulebook
+from tui_loop.process.child import uninterrupted
+from tui_loop.prompts import Prompts
+from tui_loop.protocol.events import Event, Notice, RunEnded, RunStarted, StateChanged
+from tui_loop.records import lock, record
+from tui_loop.records.record import Record
+from tui_loop.repo import status
+from tui_loop.repo.git import Git
+from tui_loop.text import clean, duration, plural
+
+if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
+    from tui_loop.gate.server import GateServer
+
+Listener = Callable[[Event], None]
+# A mode returns its closing sentence when all is done, and raises a Stop when it is not.
+Mode = Callable[["Run"], Awaitable[str]]
+
+LAST_WORDS = "status-at-death"
+
+
+class Run:
+    def __init__(
+        self, project: Path, config: Config, git: Git, mode: str, title: str, exclusive: bool
+    ) -> None:
+        self.project = project
+        self.config = config
+        self.git = git
+        self.exclusive = exclusive  # it holds the checkout's lock
+        self.rules = Rulebook.load(config, project)
+        self.allowances = Allowances(git.state_dir, project)
+        self.prompts = Prompts(project)
+        self.record = Record(git.state_dir, mode, title, project)
+        self.questions = Questions(self.emit)
+        self.controls = Controls(self._person_is_back)
+        self.controls.add(self._control)
+        self.limits = Limits(git.state_dir)
+        self.usage = Usage()
+        self.session_totals: dict[str, Usage] = {}
+        self.jobs_done = 0
+        self.messages: list[str] = []  # from the person, for the next prompt
+        self.on_screen = False  # a screen is up, so a failure can wait for the person
+        self.paused = False
+        self.resume_hint = (
+            "Run the same command to go on."  # a mode that resumes otherwise says how
+        )
+        self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
+        self.plan_path: Path | None = None  # while the person may edit a plan from the screen
+        self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
+        self.before_work: Callable[[], None] = lambda: None
+        self.ended: RunEnded | None = None
+        self._listeners: list[Listener] = []
+        self._agents: dict[str, Agent] = {}
+        self._told: set[str] = set()
+        self._main: asyncio.Future[str] | None = None
+        self._stop: tuple[int, str] | None = None
+        self._began = time.time()
+
+    def subscribe(self, listener: Listener) -> None:
+        """Listeners are called on the loop for every event, and must not block."""
+        self._listeners.append(listener)
+
+    def emit(self, event: Event) -> None:
+        if self.ended is None:
+            try:
+                if self.record.append(event):
+                    asyncio.get_running_loop().call_soon(self._flush)
+            except OSError as error:
+                self._cannot_record(error)
+        for listener in self._listeners:
+            listener(event)
+
+    def _flush(self) -> None:
+        try:
+            self.record.flush()
+        except OSError as error:
+            self._cannot_record(error)
+
+    def _cannot_record(self, error: OSError) -> None:
+        fault = errors.explain(error)
+        self.stop(fault.code, str(fault))
+
+    def notice(
+        self,
+        text: str,
+        level: Literal["info", "warning", "error"] = "info",
+        *,
+        item: str = "",
+        topic: str = "",
+        summary: bool = False,
+        once: bool = False,
+    ) -> None:
+        if text not in self._told:
+            self.emit(Notice(clean(text), level, item, topic, summary))
+        if once:
+            self._told.add(text)
+
+    @cached_property
+    def gate(self) -> GateServer:
+        from tui_loop.gate.server import GateServer
+
+        return GateServer()
+
+    def agent(self, name: str) -> Agent:
+        if name not in self._agents:
+            from tui_loop.agents.registry import agent_named
+
+            self._agents[name] = agent_named(name, self.config)
+        return self._agents[name]
+
+    def take_messages(self) -> list[str]:
+        taken, self.messages = self.messages, []
+        return taken
+
+    def require_budget(self, at: float | None = None) -> None:
+        """Pause if the money is spent, or the time is, now or by `at`."""
+        config = self.config
+        if config.max_cost and (self.usage.cost or 0) >= config.max_cost:
+            raise Paused(
+                f"Paused: ${self.usage.cost:.2f} is spent, and --max-cost is "
+                f"${config.max_cost:.2f}. {self.resume_hint}"
+            )
+        if config.max_time and (at or time.time()) - self._began >= config.max_time:
+            raise Paused(f"Paused at --max-time, {duration(config.max_time)}. {self.resume_hint}")
+
+    async def between_jobs(self) -> None:
+        """Call before starting more work: this is where a run pauses."""
+        if self.paused:
+            self.emit(StateChanged("paused"))
+            while self.paused:
+                await asyncio.sleep(0.1)
+            self.emit(StateChanged("working"))
+        if self.config.max_tasks and self.jobs_done >= self.config.max_tasks:
+            done = plural(self.jobs_done, "task")
+            raise Paused(f"Paused after {done}, as --max-tasks asks. {self.resume_hint}")
+        self.require_budget()
+
+    def stop(self, code: int, message: str) -> None:
+        """End the run now. Running work is kept, and its processes are ended."""
+        if self._stop is None:
+            self._stop = code, message
+            if self._main:
+                self._main.cancel()
+
+    def interrupt(self, number: int) -> None:
+        if self._stop is None and self.ended is None:
+            name = signal.Signals(number).name
+            self.notice(f"Interrupted by {name}: stopping and saving the work.", "warning")
+            self.stop(128 + number, f"Interrupted by {name}. {self.resume_hint}")
+
+    @property
+    def stopping(self) -> bool:
+        return self._stop is not None
+
+    def _person_is_back(self) -> None:
+        self.questions.away = False
+
+    def _control(self, control: Control) -> bool:
+        if control.kind == "stop":
+            self.notice("Stopping and saving the work.", "warning")
+            self.stop(errors.PAUSED, f"Stopped on request. {self.resume_hint}")
+        elif control.kind in ("pause", "resume"):
+            self.paused = control.kind == "pause"
+            self.notice("Pausing after the current task." if self.paused else "Going on.")
+        elif control.kind == "message" and control.text.strip():
+            self.messages.append(control.text.strip())
+            self.notice("Your message goes into the next prompt.")
+        else:
+            return False
+        return True
+
+    async def execute(self, mode: Mode) -> RunEnded:
+        """Run the mode to its end, whatever that is. Nothing is raised."""
+        digest, config = self.record.digest, self.config
+        self.emit(
+            RunStarted(
+                run=digest.id,
+                mode=digest.mode,
+                title=digest.title,
+                project=digest.project,
+                agent=config.cli,
+                model=config.model,
+                billing=config.billing,
+            )
+        )
+        main = self._main = asyncio.ensure_future(self._work(mode))
+        if self._stop:
+            main.cancel()
+        while not main.done():
+            try:
+                await asyncio.wait([main])
+            except asyncio.CancelledError:  # the screen was torn down
+                self.stop(errors.PAUSED, f"Stopped. {self.resume_hint}")
+        code, message = self._outcome(main)
+        ended = RunEnded(code, clean(message), time.time() - self._began)
+        self.emit(ended)
+        self.ended = ended
+        self.record.close(ended, self.usage)
+        return ended
+
+    async def _work(self, mode: Mode) -> str:
+        self.before_work()
+        try:
+            return await mode(self)
+        finally:
+            await uninterrupted(self.cleanup.aclose())
+
+    def _outcome(self, main: asyncio.Future[str]) -> tuple[int, str]:
+        if main.cancelled():
+            return self._stop or (errors.PAUSED, "Stopped.")
+        error = main.exception()
+        if error is None:
+            return errors.OK, main.result()
+        if isinstance(error, OSError):
+            error = errors.explain(error)
+        if isinstance(error, Stop):
+            return error.code, str(error)
+        report = self.record.folder / "crash.txt"
+        with suppress(OSError):
+            report.write_text("".join(traceback.format_exception(error)), errors="replace")
+        return errors.FAILED, f"tui-loop has a bug: {error!r}. Please report it with {report}."
+
+
+@contextmanager
+def opened(
+    project: Path, config: Config, git: Git, mode: str, title: str, *, exclusive: bool = True
+) -> Iterator[Run]:
+    """A run with its lock and its watchdog. A mode that only works elsewhere is not exclusive."""
+    with ExitStack() as stack:
+        held = [stack.enter_context(lock.held(git.state_dir / "lock", mode))] if exclusive else []
+
+        def keep_watch() -> None:
+            """Not before the work begins: nothing needs it sooner, and the screen comes first."""
+            from tui_loop.process.watchdog import watched
+
+            note = [str(git.state_dir / LAST_WORDS), git.program, "-C", str(git.root)]
+            stack.enter_context(watched(held, [*note, *status.ARGUMENTS] if exclusive else []))
+            record.prune(git.state_dir, config.logs)
+
+        run = Run(project, config, git, mode, title, exclusive)
+        run.before_work = keep_watch
+        stack.callback(lambda: run.gate.close())
+        yield run

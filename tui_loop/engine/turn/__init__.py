@@ -1,0 +1,1 @@
+"""One request to an agent: the session, its verdict and its approvals."""

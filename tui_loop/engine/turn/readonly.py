@@ -1,0 +1,144 @@
+"""Holding a custom agent to reading. It has no tool list or sandbox, so the tree is compared."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.request import Request
+from tui_loop.files import write_atomic
+from tui_loop.protocol.events import WorkKept
+from tui_loop.repo import shelf
+from tui_loop.repo import status as statuses
+from tui_loop.repo.backups import Backups, signature
+from tui_loop.repo.git import Git, nul_separated
+from tui_loop.repo.screening import CommitFilter, has_secret_name, without_litter
+from tui_loop.repo.status import Status
+
+_STAGED = ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z")
+
+
+async def able_to_look(git: Git) -> Git:
+    """For a folder that is no repository: an empty one, kept with our state, that looks at it."""
+    if git.exists:
+        return git
+    if not (git.dir / "HEAD").exists():
+        await git.raw("init", "-q", "--bare", "--template=", str(git.dir))
+    looking = Git(git.root, git.timeout)
+    looking.dir = looking.common = git.dir
+    looking.env |= {"GIT_DIR": str(git.dir), "GIT_WORK_TREE": str(git.root)}
+    return looking
+
+
+@dataclass(frozen=True, slots=True)
+class TreeSnapshot:
+    """A work tree as it was before a session, uncommitted work included."""
+
+    git: Git
+    status: Status
+    staged: bytes
+    index: bytes
+    loose: dict[str, str]  # the signature of each file that git could not bring back
+    backups: Backups
+
+    @classmethod
+    async def take(cls, run: Run, request: Request) -> TreeSnapshot:
+        git = await able_to_look(run.git)
+        if request.place.root != git.root:
+            git = await Git.find(request.place.root, git.timeout) or git
+        status = await statuses.read(git)
+        paths = [*_loose(git, status), *filter(has_secret_name, status.ignored)]
+        loose = {path: signature(git.root / path) for path in paths}
+        backups = Backups(git.root, git.state_dir / "spares-of-readers")
+        backups.hold({path: version for path, version in loose.items() if version})
+        index = git.dir / "index"
+        listed = index.read_bytes() if index.exists() else b""
+        return cls(git, status, await git.raw(*_STAGED), listed, loose, backups)
+
+    async def restore(
+        self, run: Run, request: Request, excused: Callable[[str], bool]
+    ) -> list[str]:
+        """Keep and revert whatever has changed since. Gives the names of those things."""
+        name = shelf.new_name("read-only", request.label)
+        moved = await self._rewind(run, request, name)
+        now = await statuses.read(self.git)
+        paths = [
+            path
+            for path in sorted({*self.loose, *_loose(self.git, now)})
+            if self._differs(path) and not excused(path)
+        ]
+        if paths:
+            run.emit(await self._keep(request, name, paths, now))
+            await self._revert(paths, now)
+        return [*moved, *paths]
+
+    async def _rewind(self, run: Run, request: Request, name: str) -> list[str]:
+        """Put the branch and the index back, which turns commits into plain changes."""
+        git, before, now = self.git, self.status, await statuses.read(self.git)
+        moved = (now.head, now.branch) != (before.head, before.branch)
+        if now.head and now.head != before.head:
+            ref = await shelf.keep_commit(git, f"{name}-commits", now.head)
+            text = f"Commits made during a read-only session were undone; they are on {ref}."
+            run.notice(text, "warning", item=request.item, summary=True)
+        if moved and before.branch == "(detached)":
+            await git.raw("update-ref", "--no-deref", "HEAD", before.head)
+        elif moved:
+            await git.raw("symbolic-ref", "HEAD", f"refs/heads/{before.branch}")
+            await git.raw("update-ref", *(("HEAD", before.head) if before.head else ("-d", "HEAD")))
+        if not moved and await git.raw(*_STAGED) == self.staged:
+            return []
+        if self.index:
+            write_atomic(git.dir / "index", self.index)
+            # git trusts the times of files older than the index, so this one must not look new.
+            os.utime(git.dir / "index", (1, 1))
+        else:
+            (git.dir / "index").unlink(missing_ok=True)
+        return ["the branch" if moved else "the index"]
+
+    def _differs(self, path: str) -> bool:
+        if path not in self.loose:  # unless an edit to .gitignore only brought it to light
+            return not statuses.covers(self.status.ignored, path)
+        if not self.loose[path]:
+            return os.path.lexists(self.git.root / path)
+        return not self.backups.is_unchanged(path, self.loose[path])
+
+    async def _keep(self, request: Request, name: str, paths: list[str], now: Status) -> WorkKept:
+        git, head, screen = self.git, self.status.head, CommitFilter(self.git)
+        aside, storable = {}, []
+        for path in paths:
+            if head and (path in now.tracked_changes or not await screen.objection(path)):
+                storable.append(path)
+            elif os.path.lexists(git.root / path):
+                target = git.aside / name.replace("/", "-") / path
+                target.parent.mkdir(parents=True, exist_ok=True)
+                aside[path] = str(shutil.move(git.root / path, target))
+        if not storable:
+            return WorkKept(request.item, None, (), aside, "")
+        message = f"tui-loop: changed in a read-only session: {request.title}"
+        commit = await shelf.commit_tree(git, await shelf.snapshot(git, storable), head, message)
+        ref = await shelf.keep_commit(git, name, commit)
+        cure = shelf.how_to_restore(git.root, ref, storable)
+        return WorkKept(request.item, ref, tuple(storable), aside, cure)
+
+    async def _revert(self, paths: list[str], now: Status) -> None:
+        root = self.git.root
+        backed_up = [
+            path for path in paths if self.backups.has(path, self.loose.get(path) or "none")
+        ]
+        for path in paths:
+            has_no_copy = self.loose.get(path) and path not in backed_up
+            if not has_no_copy and (os.path.islink(root / path) or (root / path).is_file()):
+                (root / path).unlink()
+        for path in backed_up:
+            self.backups.put_back(path, self.loose[path])
+        if clean := [p for p in paths if p not in self.loose and p in now.tracked_changes]:
+            await self.git.raw("checkout-index", "-f", "-z", "--stdin", stdin=nul_separated(clean))
+
+
+def _loose(git: Git, status: Status) -> list[str]:
+    """Without submodules and nested repositories, which are folders."""
+    paths = [*status.tracked_changes, *status.conflicted, *without_litter(status.untracked)]
+    return [path for path in paths if not os.path.exists(git.root / path / ".git")]

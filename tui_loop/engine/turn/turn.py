@@ -1,0 +1,126 @@
+"""turn: one request to an agent, seen through limits and outages to a reply."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from dataclasses import replace
+
+from tui_loop.agents.base import Fault, Usage
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.request import Choice, Reply, Request
+from tui_loop.engine.turn.session import Session
+from tui_loop.errors import Paused, SetupFault
+from tui_loop.protocol.events import StateChanged
+from tui_loop.text import duration, one_line
+
+_MOST_OUTAGES = 12
+_LONGEST_BACKOFF = 300
+_AFTER_RESET = 2  # seconds, for clocks that differ a little
+
+
+async def turn(run: Run, request: Request) -> Reply:
+    """A limit or an outage is waited out and the session resumed; neither reaches the caller.
+
+    A fault that no retry can mend, such as being logged out, raises SetupFault.
+    """
+    cut_short: dict[Choice, str] = {}  # sessions to pick up again
+    denied: list[str] = []
+    usage, outages, limits = Usage(), 0, 0
+    while True:
+        choice = await _available(run, request)
+        if request.before_session:
+            await request.before_session()
+        run.emit(StateChanged("working", request.item))
+        reply = await Session(run, _worded(run, request, choice, cut_short.get(choice))).run()
+        usage, denied = usage + reply.usage, [*denied, *reply.denied]
+        fault = reply.fault
+        if fault and fault.kind == "lost" and cut_short.pop(choice, None):
+            continue
+        if fault is None or fault.kind in ("failed", "lost"):
+            return replace(reply, usage=usage, denied=denied)
+        if fault.kind == "setup":
+            raise SetupFault(f"{choice.cli} cannot work: {fault.message}")
+        if reply.session and run.agent(choice.cli).native:
+            cut_short[choice] = reply.session
+        if fault.kind == "limit":
+            limits += 1
+            if request.on_limit:
+                request.on_limit(choice, cut_short.get(choice))
+            _note_limit(run, request, choice, fault, limits)
+        else:
+            outages += 1
+            await _back_off(run, request, fault, outages)
+
+
+def _worded(run: Run, request: Request, choice: Choice, cut_short: str | None) -> Request:
+    """The request as this agent needs it."""
+    agent = run.agent(choice.cli)
+    prompt = request.prompt
+    resume = cut_short or (request.resume if choice == request.choice and agent.native else None)
+    if cut_short:
+        prompt = run.prompts.render("resume", request=prompt)
+    elif request.system and not resume and not (agent.native and agent.family == "claude"):
+        prompt = f"{request.system}\n\n{prompt}"
+    web = request.web or run.config.allow_web_tools
+    return replace(request, choice=choice, prompt=prompt, resume=resume, web=web)
+
+
+def _account(run: Run, choice: Choice) -> str:
+    return f"{choice} ({run.config.billing})"  # some limits are on one model only
+
+
+async def _available(run: Run, request: Request) -> Choice:
+    """The first choice that is at no limit, after waiting for one if need be."""
+    choices = [request.choice]
+    other = run.config.fallback_cli
+    if other and other != request.choice.cli and request.may_switch:
+        choices.append(Choice(other))
+    waited = False
+    while True:
+        ends = [run.limits.until(_account(run, choice)) for choice in choices]
+        if None in ends:
+            break
+        until = min(filter(None, ends))
+        if not waited:
+            waited = True
+            run.require_budget(until)
+            run.emit(StateChanged("limited", request.item, until, str(request.choice)))
+        # Short sleeps against the wall clock: a long one stands still while a laptop sleeps.
+        await asyncio.sleep(min(until - time.time(), 1))
+    choice = choices[ends.index(None)]
+    if waited:
+        run.notice(f"The wait is over; going on with {choice}.", item=request.item, topic="resumed")
+    elif choice != request.choice:
+        run.notice(f"{request.choice} is at its limit; using {choice}.", item=request.item)
+    return choice
+
+
+def _note_limit(run: Run, request: Request, choice: Choice, fault: Fault, count: int) -> None:
+    now, poll = time.time(), run.config.timeouts.limit_poll
+    if fault.until is None:
+        until = now + poll
+    elif fault.until > now:
+        until = fault.until + _AFTER_RESET
+    else:  # the stated time has passed, and the limit still holds
+        until = now + min(poll, _AFTER_RESET * 2 ** min(count, 10))
+    run.limits.set(_account(run, choice), until)
+    clock = time.strftime("%a %H:%M" if until - now > 43200 else "%H:%M", time.localtime(until))
+    run.notice(
+        f"{choice} is at its usage limit; trying it again at {clock}, in {duration(until - now)}. "
+        f"No attempt is spent. ({one_line(fault.message, 200)})",
+        "warning",
+        item=request.item,
+        topic="limit",
+    )
+
+
+async def _back_off(run: Run, request: Request, fault: Fault, count: int) -> None:
+    said = one_line(fault.message, 200)
+    if count > _MOST_OUTAGES:
+        raise Paused(f"The service failed {count} times in a row: {said}\n{run.resume_hint}")
+    wait = min(run.config.timeouts.backoff * 2 ** (count - 1), _LONGEST_BACKOFF)
+    run.require_budget(time.time() + wait)
+    run.notice(f"{said}; trying again in {duration(wait)}.", "warning", item=request.item)
+    run.emit(StateChanged("retrying", request.item, time.time() + wait, said))
+    await asyncio.sleep(wait)

@@ -1,0 +1,141 @@
+"""A turn whose answer is data, checked against a schema. Prose is never searched for a verdict."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from tui_loop.agents.base import Fault, Json, Usage
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.readonly import TreeSnapshot
+from tui_loop.engine.turn.request import Reply, Request
+from tui_loop.engine.turn.turn import turn
+from tui_loop.process.child import uninterrupted
+from tui_loop.text import listing, one_line
+
+T = TypeVar("T")
+
+_WROTE = "The session was only to read, but it changed"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict(Generic[T]):
+    value: T | None  # None is a failure, and never means "nothing found"
+    problem: str
+    reply: Reply
+
+
+async def verdict(
+    run: Run,
+    request: Request,
+    shape: type[T],
+    *,
+    tries: int = 3,
+    objection: Callable[[T], str | None] = lambda _: None,
+    excused: Callable[[str], bool] = lambda _: False,
+) -> Verdict[T]:
+    """Ask, `tries` times at most, until the answer fits `shape` and draws no objection.
+
+    A read-only session that changes a file gives no verdict, unless that path is `excused`.
+    """
+    schema = schema_of(shape)
+    spelled = "" if _all_native(run, request) else json.dumps(schema)
+    denied: list[str] = []
+    problem, resume, usage = "", request.resume, Usage()
+    for tried in range(1, tries + 1):
+        prompt = run.prompts.render(
+            "answer", request=request.prompt, problem=problem, schema=spelled
+        )
+        asking = replace(request, prompt=prompt, schema=schema, resume=resume)
+        reply = await watched_turn(run, asking, excused)
+        usage, denied = usage + reply.usage, [*denied, *reply.denied]
+        reply = replace(reply, usage=usage, denied=denied)
+        if reply.fault and not _is_about_the_shape(reply.fault):
+            return Verdict(None, reply.fault.message, reply)
+        try:
+            value = msgspec.convert(_without_nulls(_data(reply)), shape)
+            problem = objection(value) or ""
+        except ValueError as error:
+            problem = one_line(str(error), 500)
+        if not problem:
+            return Verdict(value, "", reply)
+        if tried < tries:
+            run.notice(f"Asking again: {problem}", "warning", item=request.item)
+        resume = reply.session if reply.choice == request.choice else request.resume
+    return Verdict(None, f"The agent gave no usable answer: {problem}", reply)
+
+
+async def watched_turn(
+    run: Run, request: Request, excused: Callable[[str], bool] = lambda _: False
+) -> Reply:
+    """A turn that fails, and is undone, if it was to only read and a custom agent wrote."""
+    if not request.read_only or _all_native(run, request):
+        return await turn(run, request)
+    picture, who = await TreeSnapshot.take(run, request), request.choice
+    changed: list[str] = []
+    try:
+        reply = await turn(run, request)
+        who = reply.choice
+    finally:
+        if not run.agent(who.cli).native:
+            changed = await uninterrupted(picture.restore(run, request, excused))
+    if not changed:
+        return reply
+    said = f"{_WROTE} {listing(changed, 5)}; that was undone."
+    return replace(reply, fault=Fault("failed", said))
+
+
+def _is_about_the_shape(fault: Fault) -> bool:
+    return "structured_output" in fault.message and not fault.message.startswith(_WROTE)
+
+
+def _all_native(run: Run, request: Request) -> bool:
+    names = request.choice.cli, run.config.fallback_cli if request.may_switch else None
+    return all(run.agent(name).native for name in names if name)
+
+
+def schema_of(shape: type) -> Json:
+    """A self-contained JSON Schema: the CLIs want an object at the root, and no references."""
+    whole = msgspec.json.schema(shape)
+    named = whole.pop("$defs", {})
+
+    def inline(node: Any) -> Any:
+        if isinstance(node, list):
+            return [inline(each) for each in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            rest = {key: value for key, value in node.items() if key != "$ref"}
+            return inline(named[node["$ref"].rpartition("/")[2]] | rest)
+        typed = {"type": "string"} if isinstance(node.get("enum"), list) else {}
+        return typed | {key: inline(value) for key, value in node.items()}
+
+    schema: Json = inline(whole)
+    return schema
+
+
+def _data(reply: Reply) -> Any:
+    """The CLI's own structured output, or else the JSON object that ends the last message."""
+    if reply.structured is not None:
+        return reply.structured
+    text = reply.message.rstrip().removesuffix("```").rstrip()
+    for start in re.finditer(r"^[ \t]*(?=\{)", text, re.MULTILINE):
+        try:
+            return json.loads(text[start.end() :])
+        except (ValueError, RecursionError):
+            continue
+    raise ValueError("it was not the structured answer that was asked for")
+
+
+def _without_nulls(value: Any) -> Any:
+    """Codex must send every field, so there a null means "left out"."""
+    if isinstance(value, list):
+        return [_without_nulls(each) for each in value]
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return value

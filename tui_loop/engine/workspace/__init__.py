@@ -1,0 +1,1 @@
+"""A checkout or worktree: its checks, journal, recovery, merging and pushing."""

@@ -1,0 +1,126 @@
+"""What the next run must know if this one dies: the job in flight, or how it was interrupted."""
+
+from __future__ import annotations
+
+import json
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from tui_loop.agents.base import Usage
+from tui_loop.files import read_text, write_atomic
+from tui_loop.protocol.events import FORMAT
+from tui_loop.repo.tree import Baseline
+
+
+class Resumable(msgspec.Struct):
+    """A session that a usage limit cut short."""
+
+    cli: str
+    session: str | None
+    totals: Usage
+
+
+class Entry(msgspec.Struct):
+    kind: str
+    item: str
+    label: str
+    title: str
+    run: str
+    started: float
+    base: Baseline
+    plan_path: str | None
+    plan: bytes  # as last trusted
+    phase: str = "session"  # then "checks" and "commit"; or "limited"
+    resumable: Resumable | None = None
+    version: int = FORMAT
+
+
+class Interruption(msgspec.Struct):
+    kind: str  # "task", "audit", or another mode's name for its jobs
+    label: str
+    title: str
+    phase: str
+    time: float
+    seconds: float
+    last_lines: list[str]
+    item: str = ""
+    ref: str | None = None
+    resumable: Resumable | None = None
+    version: int = FORMAT
+
+
+class Journal:
+    def __init__(self, state_dir: Path) -> None:
+        self._flight = state_dir / "in-flight.jsonl"
+        self._interruption = state_dir / "interrupted.json"
+        self.entry: Entry | None = None
+
+    def begin(self, entry: Entry) -> None:
+        self._flight.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        self.entry = entry
+        self._write("wb", entry)
+
+    def note(self, **fields: Any) -> None:
+        """Each later line amends the first. A torn line is ignored, so no kill can corrupt it."""
+        if self.entry:
+            self.entry = msgspec.structs.replace(self.entry, **fields)
+            self._write("ab", fields)
+
+    def _write(self, mode: str, value: object) -> None:
+        try:
+            line = msgspec.json.encode(value)
+        except UnicodeEncodeError:  # json keeps the bytes of a file name that is not UTF-8
+            line = json.dumps(msgspec.to_builtins(value)).encode()
+        with self._flight.open(mode) as file:
+            file.write(line + b"\n")
+
+    def end(self) -> None:
+        self.entry = None
+        self._flight.unlink(missing_ok=True)
+
+    def left_behind(self) -> Entry | None:
+        fields: dict[str, Any] = {}
+        for line in read_text(self._flight).split("\n"):
+            try:
+                fields |= json.loads(line)
+            except (ValueError, TypeError):
+                continue
+        try:
+            return msgspec.convert(fields, Entry)
+        except ValueError:
+            return None
+
+    def save_interruption(self, interruption: Interruption) -> None:
+        write_atomic(self._interruption, json.dumps(msgspec.to_builtins(interruption)).encode())
+
+    def interruption(self, project: Path) -> Interruption | None:
+        try:
+            return msgspec.convert(json.loads(read_text(self._interruption)), Interruption)
+        except ValueError:
+            return _from_mcloop(project / ".mcloop/interrupted.json")
+
+    def forget_interruption(self, project: Path) -> None:
+        self._interruption.unlink(missing_ok=True)
+        (project / ".mcloop/interrupted.json").unlink(missing_ok=True)
+
+
+def _from_mcloop(path: Path) -> Interruption | None:
+    try:
+        data = json.loads(read_text(path))
+        phase, output = data.get("phase") or "task", data.get("last_output") or []
+        stamp = data.get("timestamp")
+        return Interruption(
+            kind={"audit": "audit", "user_prompt": "user"}.get(phase, "task"),
+            label=str(data.get("task_label") or ""),
+            title=str(data.get("task_text") or ""),
+            phase="session" if phase == "task" else str(phase),
+            time=datetime.fromisoformat(stamp).timestamp() if stamp else time.time(),
+            seconds=float(data.get("elapsed_seconds") or 0),
+            last_lines=output.splitlines() if isinstance(output, str) else list(map(str, output)),
+        )
+    except (ValueError, TypeError, AttributeError):
+        return None

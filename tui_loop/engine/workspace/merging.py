@@ -1,0 +1,140 @@
+"""The end of work in a worktree: show the diff, and offer to merge it."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Literal
+
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import SetupFault, Stop
+from tui_loop.process.child import uninterrupted
+from tui_loop.process.run import run as run_command
+from tui_loop.protocol.events import Answer, Option
+from tui_loop.records import lock
+from tui_loop.repo.git import Git
+from tui_loop.text import head, listing, trim
+
+Fate = Literal["merge", "pr", "keep", "empty"]
+
+_DIFF_SHOWN = 200_000
+# Stands from a combination until its checks pass, so that a kill between lets nothing through.
+_UNCHECKED = "merge-unchecked"
+
+
+async def offer_merge(space: Workspace, branch: str, title: str, report: str = "") -> Fate:
+    """Nobody's answer keeps the branch. A merge that cannot be made raises Stop, losing nothing."""
+    answer = await ask_fate(space, branch)
+    return await carry_out(space, branch, answer.option, title, report)
+
+
+async def ask_fate(
+    space: Workspace,
+    branch: str,
+    *,
+    given: Fate | None = None,
+    more: Sequence[Option] = (),
+    why: str = "",
+) -> Answer:
+    """Show the diff, and ask. `given` is an answer from the command line."""
+    run, main = space.run, space.run.git
+    diff = ("diff", "--no-color", "--no-ext-diff", f"HEAD...{branch}")
+    patch = await main.raw(*diff, "--stat", "-p")
+    if not patch:
+        return Answer("empty")
+    if given or not run.questions.attended:
+        run.notice(await main.out(*diff, "--stat=78", "--stat-count=30"), summary=True)
+    if given:
+        return Answer(given)
+    options = [Option("merge", f"Merge into {await _target(main)}", "m")]
+    if await can_open_pull_request(main):
+        options.append(Option("pr", "Open a pull request", "p"))
+    return await run.questions.ask(
+        "merge",
+        f"What should become of {branch}?",
+        [*options, Option("keep", "Keep the branch", "k"), *more],
+        default="keep",
+        detail=head(patch.decode(errors="replace"), _DIFF_SHOWN),
+        syntax="diff",
+        why=why,
+    )
+
+
+async def carry_out(space: Workspace, branch: str, fate: str, title: str, report: str) -> Fate:
+    run, target = space.run, await _target(space.run.git)
+    if fate == "empty":
+        run.notice(f"{branch} has nothing that {target} lacks.", summary=True)
+        return "empty"
+    if fate == "merge":
+        await merge(space, branch)
+        run.notice(f"{branch} is merged into {target}.", summary=True)
+        return "merge"
+    if fate == "pr":
+        run.notice(await _pull_request(space, branch, target, title, report), summary=True)
+        return "pr"
+    run.notice(f"The work is on {branch}. To take it: git merge {branch}", summary=True)
+    return "keep"
+
+
+async def _target(main: Git) -> str:
+    return await main.out("rev-parse", "--abbrev-ref", "HEAD")
+
+
+async def can_open_pull_request(git: Git) -> bool:
+    return bool(shutil.which("gh") and await git.out("remote"))
+
+
+async def merge(space: Workspace, branch: str) -> None:
+    """Combine and check in the worktree, so that the checkout only ever moves forward."""
+    run, main, git = space.run, space.run.git, space.git
+    safe = f"Nothing was merged; the work is on {branch}, in {git.root}."
+    unchecked = git.state_dir / _UNCHECKED
+    with ExitStack() as stack:
+        if not run.exclusive:
+            stack.enter_context(lock.held(main.state_dir / "lock", "merge"))
+        tip, before = await main.out("rev-parse", "HEAD"), await git.out("rev-parse", "HEAD")
+        if unchecked.exists() or not (await git.run("merge-base", "--is-ancestor", tip, branch)).ok:
+            unchecked.parent.mkdir(parents=True, exist_ok=True)
+            unchecked.touch()
+            try:
+                if problem := await uninterrupted(_combine(git, tip)):
+                    raise Stop(f"{problem} {safe}")
+                if failure := await space.checks.set_up("", []) or await space.checks.run_all(""):
+                    raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
+            except BaseException:
+                await uninterrupted(git.run("reset", "-q", "--keep", before))
+                raise
+            unchecked.unlink()
+        moved = await main.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", branch)
+        if not moved.ok:
+            raise Stop(f"git would not merge into your checkout. {safe}\n{trim(moved.text, 1000)}")
+
+
+async def _combine(git: Git, tip: str) -> str | None:
+    merged = await git.run("merge", "-q", "--ff", "--no-edit", tip)
+    if merged.ok:
+        return None
+    conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
+    await git.run("merge", "--abort")
+    return f"The merge conflicts in {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
+
+
+async def _pull_request(space: Workspace, branch: str, base: str, title: str, body: str) -> str:
+    git = space.git
+    if not await can_open_pull_request(git):
+        raise SetupFault(f"A pull request needs 'gh' and a git remote. The work is on {branch}.")
+    remotes = (await git.out("remote")).split()
+    await git.raw("push", "-q", "-u", "origin" if "origin" in remotes else remotes[0], branch)
+    words = ["gh", "pr", "create", f"--head={branch}", f"--title={title}", "--body-file=-"]
+    opened = await run_command(
+        words + [f"--base={base}"] * (base != "HEAD"),
+        cwd=git.root,
+        env=git.env | {"GH_PROMPT_DISABLED": "1"},
+        stdin=body.encode(errors="replace"),
+        timeout=120,
+        gentle=True,
+    )
+    if not opened.ok:
+        raise SetupFault(f"{branch} is pushed, but gh failed:\n{trim(opened.text, 1000)}")
+    return f"Opened a pull request: {opened.out.decode(errors='replace').strip()}"

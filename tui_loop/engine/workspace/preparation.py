@@ -1,0 +1,83 @@
+"""What a run does before its first job."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterable
+
+from tui_loop.agents import probe
+from tui_loop.agents.registry import is_known_model
+from tui_loop.engine.job.job import ladder
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.workspace.remote import Remote
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import SetupFault
+from tui_loop.plan.file import PlanFile
+from tui_loop.protocol.events import OnBranch
+from tui_loop.repo import commits
+from tui_loop.text import listing
+
+
+async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
+    """The person's checkout: with a first commit, and cleaned up after a run that was killed."""
+    space = Workspace(run, run.project, run.git, plan)
+    if not await run.git.ensure_identity():
+        run.notice(
+            "git has no user.name or user.email, so commits are made as tui-loop. Set yours with "
+            "'git config --global user.email ...'.",
+            "warning",
+        )
+    await recover(space)
+    status = await space.tree.status(recent_will_do=True)
+    space.tree.require_steady(status)
+    if not status.head:
+        await _first_commit(space)
+    run.emit(OnBranch(space.tree.latest.branch))
+    return space
+
+
+async def _first_commit(space: Workspace) -> None:
+    try:
+        left_out = await commits.first_commit(space.tree)
+    except commits.Refused as refused:
+        raise SetupFault(f"A hook refused the first commit. Make it yourself.\n{refused}") from None
+    without = listing([f"{path} ({why})" for path, why in left_out.items()])
+    space.run.notice(f"Made the repository's first commit{without and ', without '}{without}.")
+
+
+async def ready_to_commit(space: Workspace) -> None:
+    """Checkpoint the person's changes, see that the checks can run, and make the first push."""
+    await space.checkpoint()
+    await space.checks.prepare()
+    await space.checkpoint()  # the setup command may have rewritten a lock file
+    await Remote(space).start()
+
+
+async def check_agents(run: Run, choices: Iterable[Choice] = ()) -> None:
+    """Stop now, and not hours in, for an agent that is missing or too old."""
+    config = run.config
+    wanted = [*choices] or ladder(config)
+    wanted += [Choice(config.fallback_cli)] if config.fallback_cli else []
+    for choice in dict.fromkeys(wanted):
+        if choice.model and not is_known_model(run.agent(choice.cli), choice.model):
+            text = f"'{choice.model}' is not a model known for {choice.cli}; trying it anyway."
+            run.notice(text, "warning", once=True)
+    for name in dict.fromkeys(choice.cli for choice in wanted):
+        agent = run.agent(name)
+        probe.require_program(agent, run.project)
+        _, login = await asyncio.gather(
+            probe.version(agent, run.project), probe.login(agent, run.project)
+        )
+        if login.signed_in is False:
+            run.notice(
+                f"{name} says that it is not signed in; trying anyway.", "warning", once=True
+            )
+        if not agent.gated:
+            limit = "its own sandbox is the only limit" if agent.native else "nothing limits it"
+            text = f"{name} has no permission gate: the permission rules do not apply, and {limit}."
+            run.notice(text, "warning", once=True)
+        if config.max_cost and agent.family != "claude":
+            text = f"{name} reports no cost, so --max-cost does not count its sessions."
+            run.notice(text, "warning", once=True)

@@ -1,0 +1,274 @@
+"""Leaving the tree clean when a job ends without a commit: now, or on the run after a kill."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from tui_loop.engine.job.job import Failure, Job
+from tui_loop.engine.run.run import LAST_WORDS
+from tui_loop.engine.workspace.journal import Entry, Interruption, Journal
+from tui_loop.engine.workspace.workspace import LAST_LINES, Workspace
+from tui_loop.errors import BadInput, Stop
+from tui_loop.files import write_atomic
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.guard import PlanGuard
+from tui_loop.protocol.events import Output, WorkKept
+from tui_loop.records import record
+from tui_loop.records.lock import holder
+from tui_loop.repo import shelf
+from tui_loop.repo import status as statuses
+from tui_loop.repo.git import Git, GitFault
+from tui_loop.repo.status import Status
+from tui_loop.text import listing
+
+
+async def shelve_work(space: Workspace, kind: str, only: set[str] | None = None) -> str | None:
+    """End the job in flight: its work goes on a ref, which is given, and out of the tree."""
+    entry = space.journal.entry
+    if entry is None:
+        return None
+    changes = await space.settle(entry.item, entry.label)
+    if only is not None:
+        changes = changes.only(only)
+        theirs = space.tree.baseline.untracked
+        for path in set(space.tree.edited_out_of_sight()) - only:
+            del theirs[path]
+    name, message = shelf.new_name(kind, entry.label), f"tui-loop: {kind}: {entry.title}"
+    kept = await shelf.shelve(space.tree, changes, name, message)
+    space.end()
+    if kept.paths or kept.aside:
+        cure = shelf.how_to_restore(space.run.git.root, kept.ref, kept.paths) if kept.ref else ""
+        reverted = tuple(path for path in kept.paths if path not in kept.stuck)
+        space.run.emit(WorkKept(entry.item, kept.ref, reverted, kept.aside, cure))
+    if kept.stuck:
+        text = f"These could not be put back as they were: {listing(kept.stuck)}."
+        space.run.notice(text, "warning", summary=True)
+    return kept.ref
+
+
+async def abandon(space: Workspace, kind: str) -> bool:
+    """Give up the job in flight, at any point. Says whether its commit had landed after all.
+
+    If the tree cannot be put back now, the journal stays, and the next run does it.
+    """
+    entry = space.journal.entry
+    if entry is None:
+        return False
+    lines = list(space.last_lines)
+    try:
+        if entry.phase == "commit":
+            if (await space.tree.status()).head != entry.base.head:
+                await _tidy_after_commit(space)
+                return True
+            if space.plan_guard:
+                space.plan_guard.rewind(entry.plan)  # takes back a tick that has no commit
+        ref = await shelve_work(space, kind)
+        if kind == "interrupted" and (space.run.stopping or entry.resumable):
+            _remember(space, entry, time.time(), lines, ref)
+    except (Stop, OSError):
+        with suppress(Stop, OSError):
+            if space.plan_guard:
+                space.plan_guard.current()
+        if kind != "interrupted":
+            raise
+    return False
+
+
+async def _tidy_after_commit(space: Workspace) -> None:
+    """git moves the branch before it writes the index, and may have been stopped between."""
+    if space.tree.latest.staged:
+        await space.git.raw("reset", "-q")
+        await space.tree.status()
+    space.end()
+
+
+def _remember(
+    space: Workspace, entry: Entry, ended: float, lines: list[str], ref: str | None
+) -> None:
+    last_lines = "\n".join(lines).splitlines()[-LAST_LINES:]
+    space.journal.save_interruption(
+        Interruption(
+            kind=entry.kind,
+            label=entry.label,
+            title=entry.title,
+            phase=entry.phase,
+            time=ended,
+            seconds=ended - entry.started,
+            last_lines=[line[:300] for line in last_lines],
+            item=entry.item,
+            ref=ref,
+            resumable=entry.resumable,
+        )
+    )
+
+
+async def recover(space: Workspace) -> None:
+    """Clean up after a run that was killed, before anything of the person's is committed."""
+    last_words = space.git.state_dir / LAST_WORDS
+    if entry := space.journal.left_behind():
+        await _recover(space, entry, last_words)
+    space.journal.end()
+    last_words.unlink(missing_ok=True)
+    space.interruption = space.journal.interruption(space.project)
+
+
+async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
+    run, tree = space.run, space.tree
+    folder = run.git.state_dir / "runs" / entry.run
+    died = _last_activity(folder, entry)
+    now = await tree.status()
+    tree.require_steady(now)
+    # The watchdog noted the tree at the moment of death: what changed later is the person's.
+    then = statuses.parse(last_words.read_bytes()) if last_words.exists() else None
+    head_then = (
+        then.head if then else await _head_at(space.git, entry, now, died, run.config.timeouts.idle)
+    )
+    if now.branch != entry.base.branch:
+        return await _on_another_branch(space, entry, now, then)
+    if entry.phase == "commit" and head_then != entry.base.head:
+        return await _tidy_after_commit(space)
+    touched = await _touched(space.git, entry, then) if then else None
+    if now.head != head_then:
+        if head_then != entry.base.head:
+            run.notice(
+                f"The killed session made commits that no check has passed, up to {head_then[:7]}. "
+                "Yours are on top of them, so they were left.",
+                "warning",
+                summary=True,
+            )
+        entry.base.head = now.head
+    if then:  # what the person has deleted since must not come back
+        there_then = {*then.untracked, *then.ignored}
+        entry.base.untracked = {
+            path: version
+            for path, version in entry.base.untracked.items()
+            if tree.signature(path) or path not in there_then
+        }
+    tree.base, space.journal.entry = entry.base, entry
+    _review_plan(space, entry, touched, then)
+    if space.plan_guard:
+        space.plan_guard.sessions += 1
+    ref = await shelve_work(space, "interrupted", touched)
+    _remember(space, entry, died, _last_output(folder, entry), ref)
+    return None
+
+
+def _last_activity(folder: Path, entry: Entry) -> float:
+    try:
+        return max((folder / "events.jsonl").stat().st_mtime, entry.started)
+    except OSError:
+        return entry.started
+
+
+def _last_output(folder: Path, entry: Entry) -> list[str]:
+    outputs = (e for e in record.read_events(folder) if isinstance(e, Output))
+    last = deque((e.activity for e in outputs if e.item == entry.item), LAST_LINES)
+    return [f"{activity.tool} {activity.text}".strip() for activity in last]
+
+
+async def _head_at(git: Git, entry: Entry, now: Status, died: float, silence: float) -> str:
+    """With no word from the watchdog, as after a power cut, go by the commits' times."""
+    if now.head == entry.base.head:
+        return now.head
+    latest = f"--before=@{int(died + silence)} +0000"
+    found = await git.out("rev-list", "-1", latest, f"{entry.base.head}..{now.head}")
+    return found or entry.base.head
+
+
+async def _touched(git: Git, entry: Entry, then: Status) -> set[str]:
+    """Every path that the dead job may have changed."""
+    born = (path for path in then.untracked if path not in entry.base.untracked)
+    died = (git.state_dir / LAST_WORDS).stat().st_mtime_ns
+    edited = (p for p in entry.base.untracked if _changed_before(git.root / p, died))
+    committed = await git.paths(
+        "diff", "--name-only", "--no-renames", "-z", entry.base.head, then.head or entry.base.head
+    )
+    return {*then.tracked_changes, *then.dirty_submodules, *born, *edited, *committed}
+
+
+def _changed_before(path: Path, time_ns: int) -> bool:
+    try:
+        return path.lstat().st_mtime_ns <= time_ns
+    except OSError:
+        return True
+
+
+def _review_plan(
+    space: Workspace, entry: Entry, touched: set[str] | None, then: Status | None
+) -> None:
+    """Reopen the boxes that the dead session, or our own uncommitted tick, had closed."""
+    if not entry.plan_path:
+        return
+    path = Path(entry.plan_path)
+    name = space.inside(path)
+    untracked = then is None or name is None or any(map(name.startswith, then.ignored))
+    if touched is not None and name not in touched and not untracked:
+        return
+    plan_guard = space.plan_guard
+    if plan_guard is None or plan_guard.file.path != path:
+        if touched is not None:
+            touched.discard(name or "")  # tasks added to it are kept, as in its own run
+        try:
+            plan_guard = PlanGuard(PlanFile(path, space.run.config.plan), space.warn)
+        except BadInput:
+            return
+    plan_guard.rewind(entry.plan)
+    plan_guard.sessions += 1
+    plan_guard.current()
+    plan_guard.sessions -= 1
+
+
+def restore_deleted_plan(git: Git) -> None:
+    """Before the plan is first read: a session that was killed may have deleted it."""
+    entry = Journal(git.state_dir).left_behind()
+    if entry and entry.plan_path and not holder(git.state_dir / "lock"):
+        path = Path(entry.plan_path)
+        if path.is_relative_to(git.root) and not (path.exists() and path.stat().st_size):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomic(path, entry.plan)
+
+
+async def _on_another_branch(
+    space: Workspace, entry: Entry, now: Status, then: Status | None
+) -> None:
+    new = (path for path in now.untracked if path not in entry.base.untracked)
+    unfinished = {*now.tracked_changes, *new} - {space.tree.plan}
+    if then:
+        unfinished &= {*then.tracked_changes, *then.untracked}
+    if unfinished:
+        raise GitFault(
+            f"Unfinished work on '{entry.title}' is in the tree ({listing(sorted(unfinished), 5)}),"
+            f" but it began on the branch {entry.base.branch}. Go back with 'git switch "
+            f"{entry.base.branch}', or commit or stash it, and run again."
+        )
+
+
+async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
+    """If the last run was interrupted in this job: the session to resume, or a word about it."""
+    space, earlier = job.space, job.space.interruption
+    if earlier is None or earlier.item != job.item:
+        return None, None
+    if earlier.resumable and space.tree.base is None:
+        await space.begin(job)
+    space.interruption = None
+    space.journal.forget_interruption(space.project)
+    if earlier.resumable and (not earlier.ref or await shelf.reapply(space.tree, earlier.ref)):
+        space.journal.note(phase="limited", resumable=earlier.resumable)
+        cli, session, totals = (
+            earlier.resumable.cli,
+            earlier.resumable.session,
+            earlier.resumable.totals,
+        )
+        if session and cli == job.rungs[0].cli:
+            job.run.session_totals[session] = totals
+            return session, None
+        return None, None
+    if not earlier.ref:
+        return None, None
+    return None, Failure(
+        "It was interrupted",
+        advice=f"Its changes were removed; `git show {earlier.ref}` shows them, unchecked.",
+    )

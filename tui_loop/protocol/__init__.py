@@ -1,0 +1,1 @@
+"""What a run and its front ends say to each other."""

@@ -1,0 +1,1 @@
+"""What runs store on disk, and how it is found again."""

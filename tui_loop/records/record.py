@@ -1,0 +1,217 @@
+"""A run's folder: `run.json` (a digest), `events.jsonl` (everything) and `logs/`."""
+
+from __future__ import annotations
+
+import functools
+import operator
+import os
+import shutil
+import sys
+import time
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from tui_loop.agents.base import Usage
+from tui_loop.config.model import Logs
+from tui_loop.files import state_home, write_atomic
+from tui_loop.process.family import still_runs
+from tui_loop.protocol import events
+from tui_loop.protocol.events import FORMAT, Event
+from tui_loop.text import encodable, slug
+
+PINNED = "pinned"  # a file in a run's folder
+_NEVER_PRUNED = ("supervise",)
+_encode = msgspec.json.Encoder().encode
+
+
+class Digest(msgspec.Struct):
+    """What a list of runs shows, so that it need not read their events."""
+
+    id: str
+    mode: str
+    title: str
+    project: str
+    started: float
+    ended: float | None = None  # stays None if the run was killed
+    code: int | None = None
+    message: str = ""
+    usage: Usage = msgspec.field(default_factory=Usage)
+    size: int = 0
+    command: list[str] = []  # the arguments of tui-loop that started it, in `cwd`
+    resume: list[str] = []  # and those that carry it on
+    cwd: str = ""
+    series: str = ""  # runs that share one are one piece of work, resumed
+    description: str = ""  # more words to find it by
+    branch: str = ""
+    has_more: bool = False  # it did all that was asked, which was not all the work
+    asking: str = ""  # the question that is open now
+    pid: int = 0
+    born: float = 0  # tells that process from a later one with its pid
+    version: int = FORMAT
+
+    @property
+    def is_running(self) -> bool:
+        return self.ended is None and self.pid > 0 and still_runs(self.pid, self.born)
+
+
+def as_line(event: Event) -> bytes:
+    try:
+        return _encode(event) + b"\n"
+    except UnicodeEncodeError:  # a file name that is not UTF-8
+        import json
+
+        line = json.dumps(msgspec.to_builtins(event), ensure_ascii=False, separators=(",", ":"))
+        return encodable(line).encode() + b"\n"
+
+
+class Record:
+    def __init__(self, state_dir: Path, mode: str, title: str, project: Path) -> None:
+        now = time.time()
+        stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now))
+        self.id = f"{stamp}-{int(now % 1 * 0x10000):04x}"
+        self.folder = state_dir / "runs" / self.id
+        self.digest = Digest(self.id, mode, encodable(title), encodable(str(project)), now)
+        self.digest.command = self.digest.resume = [encodable(word) for word in sys.argv[1:]]
+        self.digest.cwd = encodable(os.getcwd())
+        self.digest.pid, self.digest.born = os.getpid(), now
+        self._asked: dict[str, str] = {}
+        self._logs = 0
+        self._waiting = bytearray()
+        state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+        (self.folder / "logs").mkdir(parents=True)
+        self._events = (self.folder / "events.jsonl").open("ab", buffering=0)
+        self._save()
+        _index(state_dir)
+
+    def append(self, event: Event) -> bool:
+        """Output waits for `flush`, since a write for each line cannot keep up with a flood.
+
+        Says whether this event is the first to wait.
+        """
+        is_first = not self._waiting
+        self._waiting += as_line(event)
+        if isinstance(event, events.Output):
+            return is_first
+        self.flush()
+        self._digest(event)
+        return False
+
+    def flush(self) -> None:
+        data, self._waiting = memoryview(self._waiting), bytearray()
+        while data:  # a short write means a full disk, which the next write then reports
+            data = data[self._events.write(data) :]
+
+    def _digest(self, event: Event) -> None:
+        """Keep what history shows of a live or killed run up to date."""
+        digest = self.digest
+        if isinstance(event, events.Asked):
+            self._asked[event.question.id] = encodable(event.question.title)
+        elif isinstance(event, events.Answered):
+            self._asked.pop(event.question, None)
+        elif isinstance(event, events.OnBranch):
+            digest.branch = encodable(event.branch)
+        elif isinstance(event, events.SessionEnded) and event.usage != Usage():
+            digest.usage += event.usage
+        else:
+            return
+        digest.asking = next(iter(self._asked.values()), "")
+        self._save()
+
+    def resumes_with(self, *arguments: str, series: str = "", description: str = "") -> None:
+        """Tell history how to carry this run on, if repeating its command would not."""
+        digest = self.digest
+        digest.resume = [encodable(word) for word in arguments]
+        digest.series, digest.description = encodable(series), encodable(description[:2000])
+        self._save()
+
+    def new_log(self, label: str, title: str, attempt: int) -> Path:
+        """A fresh name in `logs/`, to which `.log` and the like are added."""
+        self._logs += 1
+        name = "-".join(filter(None, (slug(label), slug(title, 30), f"try{attempt}")))
+        return self.folder / "logs" / f"{self._logs:04}-{name}"
+
+    def close(self, ended: events.RunEnded, usage: Usage) -> None:
+        self._events.close()
+        digest = self.digest
+        digest.ended, digest.code, digest.usage = ended.time, ended.code, usage
+        digest.message = encodable(ended.message)
+        with suppress(OSError):
+            digest.size = _size(self.folder)
+            self._save()
+
+    def _save(self) -> None:
+        write_atomic(self.folder / "run.json", _encode(self.digest), sync=False)
+
+
+def _index(state_dir: Path) -> None:
+    """One small file for each repository, so that two runs never write the same one."""
+    from hashlib import blake2s
+
+    entry = state_home() / "projects" / blake2s(os.fsencode(state_dir), digest_size=8).hexdigest()
+    with suppress(OSError):  # a read-only home costs the history, not the run
+        if not entry.exists():
+            entry.parent.mkdir(parents=True, exist_ok=True)
+            write_atomic(entry, _encode({"version": FORMAT, "state": encodable(str(state_dir))}))
+
+
+def indexed() -> list[Path]:
+    """The state folder of every repository that has had a run, and is still there."""
+    found = set()
+    for entry in (state_home() / "projects").glob("[!.]*"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            found.add(Path(msgspec.json.decode(entry.read_bytes())["state"]))
+    return sorted(filter(os.path.isdir, found))
+
+
+def run_folders(state_dir: Path) -> list[Path]:
+    """Oldest first."""
+    try:
+        return sorted(path for path in (state_dir / "runs").iterdir() if path.is_dir())
+    except OSError:
+        return []
+
+
+def is_named(run_id: str, wanted: str) -> bool:
+    """An id may be shortened to its start or its end, or be given as a task's branch."""
+    wanted = wanted.removeprefix("tui-loop/")
+    return bool(wanted) and (run_id.startswith(wanted) or run_id.endswith(wanted))
+
+
+def read_digest(folder: Path) -> Digest | None:
+    try:
+        return msgspec.json.decode((folder / "run.json").read_bytes(), type=Digest)
+    except (OSError, ValueError):
+        return None
+
+
+def read_events(folder: Path, without: Collection[type[Event]] = ()) -> Iterator[Event]:
+    """A run's events. Torn lines, and kinds that a later version added, are passed over."""
+    decode = msgspec.json.Decoder(functools.reduce(operator.or_, events.kinds())).decode
+    unwanted = tuple(b'{"type":%s,' % _encode(kind.__struct_config__.tag) for kind in without)
+    with suppress(FileNotFoundError), (folder / "events.jsonl").open("rb") as file:
+        for line in file:
+            if not line.startswith(unwanted):
+                with suppress(ValueError):
+                    yield decode(line)
+
+
+def prune(state_dir: Path, policy: Logs) -> None:
+    """Remove runs that are too old, then the oldest until the rest fit. The last two stay."""
+    room = policy.keep_mb << 20
+    for count, folder in enumerate(reversed(run_folders(state_dir))):
+        digest = read_digest(folder)
+        if digest is None or digest.mode in _NEVER_PRUNED or (folder / PINNED).exists():
+            continue
+        with suppress(OSError):
+            room -= digest.size or _size(folder)
+            age = time.time() - (folder / "events.jsonl").stat().st_mtime
+            may_be_running = digest.ended is None and age < 86400
+            if count >= 2 and not may_be_running and (room < 0 or age > policy.keep_days * 86400):
+                shutil.rmtree(folder)
+
+
+def _size(folder: Path) -> int:
+    return sum(os.lstat(f"{top}/{name}").st_size for top, _, all in os.walk(folder) for name in all)
