@@ -146,7 +146,8 @@ class Runner:
             manifest.visits_before = len(manifest.phase_runs)
             raise Stop(
                 f"Stopped before '{manifest.next_phase}': max_phase_visits is {most}, and the "
-                f"workflow has not reached its end. Resuming allows {most} more.\n{self._run.resume_hint}"
+                f"workflow has not reached its end. Resuming allows {most} more.\n"
+                f"{self._run.resume_hint}"
             )
 
     async def _visit(self, phase: Phase) -> str:
