@@ -1,16 +1,22 @@
-# Each target makes what it needs. Only Python 3.11+, git and make are assumed; test-agents needs npm.
+# Each target makes what it needs. Only Python 3.11+, git and make are assumed.
+# test-agents needs npm; test-toolchains needs node, go and cargo.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
-.PHONY: demo test test-agents lint bench soak screenshot clean
+.PHONY: demo test test-scenarios test-toolchains test-agents lint bench soak screenshot clean
 
 demo: $(VENV)/.installed
 	$(BIN)/tui-loop demo
 
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n 4
+
+# pytest exits with 5 when a folder holds no tests.
+test-scenarios test-toolchains: test-%: $(VENV)/.installed-test
+	@mkdir -p tests/$*
+	$(BIN)/pytest -q -n 4 tests/$* || test $$? = 5
 
 test-agents: $(VENV)/.installed-test .agent-clis/.installed
 	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 2 tests/agents
