@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 
 DEFAULT_PLAN = "PLAN.md"
 # Options that are not settings, and their defaults. Every other option sets the key of its name.
@@ -19,11 +20,15 @@ _DEFAULTS = {
 _SETTING = "setting:"
 
 
+def percent(text: str) -> float:
+    return float(text.removesuffix("%"))
+
+
 def add_common(parser: argparse.ArgumentParser) -> None:
     # No defaults here: a command's parser would overwrite what came before the command's name.
     group = parser.add_argument_group("what to run", argument_default=argparse.SUPPRESS)
 
-    def setting(flag: str, text: str, metavar: str, kind: type = str) -> None:
+    def setting(flag: str, text: str, metavar: str, kind: Callable[[str], object] = str) -> None:
         key = flag[2:].replace("-", "_")
         group.add_argument(flag, dest=_SETTING + key, metavar=metavar, type=kind, help=text)
 
@@ -36,6 +41,9 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--file", metavar="PLAN", help="the plan (default: PLAN.md)")
     flag("--dry-run", "show what would be done, and do nothing")
     switch("--all-stages", "all_stages", True, "go on past the end of a stage")
+    switch("--keep-going", "keep_going", True, "when a task fails, go on with the others")
+    switch("--accept-failures", "accept_failures", True, "excuse tests that failed before the run")
+    switch("--unattended", "unattended", True, "for a night: --keep-going and --accept-failures")
     setting("--jobs", "run up to N tasks at once, where the plan allows", "N", int)
     flag("--watch", "when the plan is done, wait for more tasks")
     switch("--no-audit", "audit", False, "skip the audit that follows a finished plan")
@@ -54,6 +62,7 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     setting("--max-cost", "pause once this many dollars are spent", "USD", float)
     setting("--max-time", "pause after this long, such as 90m or 8h", "TIME")
     setting("--max-tasks", "pause after this many tasks", "N", int)
+    setting("--max-quota", "pause at this share of the weekly usage limit", "PERCENT", percent)
 
     group = parser.add_argument_group("output", argument_default=argparse.SUPPRESS)
     flag("--no-tui", "print lines, as when stdout is no terminal")

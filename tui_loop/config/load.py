@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import re
 import tomllib
@@ -37,6 +38,9 @@ _TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a num
 
 Table = dict[str, Any]
 
+# What `unattended` stands for. A key that is set outright, in any layer, wins over these.
+_UNATTENDED: Table = {"keep_going": True, "accept_failures": True}
+
 
 def user_file() -> Path:
     return config_home() / "config.toml"
@@ -55,6 +59,9 @@ def load(project: Path, flags: Mapping[str, Any] | None = None) -> Config:
         if table.get("cli", merged.get("cli", "claude")) != merged.get("cli", "claude"):
             _forget_models(merged)
         _merge(merged, table, ())
+    if merged.get("unattended"):
+        _merge(filled := copy.deepcopy(_UNATTENDED), merged, ())
+        merged = filled
     return _validated(merged, "the configuration")
 
 

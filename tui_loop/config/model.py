@@ -87,6 +87,10 @@ class Config(Section, frozen=True):
     max_cost: Annotated[float, Meta(gt=0)] | None = None
     max_time: Seconds | None = None
     max_tasks: Count | None = None
+    max_quota: Annotated[float, Meta(gt=0, le=100)] | None = None  # percent of the weekly window
+    keep_going: bool = False
+    accept_failures: bool = False
+    unattended: bool = False  # `load` turns on the settings that it stands for
     jobs: Annotated[int, Meta(ge=1, le=64)] = 1
     batch: bool = True
     all_stages: bool = False

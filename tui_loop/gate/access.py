@@ -93,6 +93,8 @@ class Files:
     def _by_place(self, use: Use, path: str, tool: str) -> Verdict | None:
         if self._paths.inside(path) or (use != "work" and self._allowing(use, path, tool)):
             return None
+        if use != "work" and self._paths.in_scratch(path):
+            return None
         if use not in (*_WRITING, "work") and self._paths.is_public(path):
             return None
         exact = use != "work" and not any(character in path for character in "*?[\\")
@@ -102,7 +104,8 @@ class Files:
         return Verdict("ask", f"{path} is outside the project", rules=(rule,) * fit)
 
     def _contents(self, use: Use, folder: str, tool: str, vouched: bool) -> Iterator[Verdict]:
-        if not (self._paths.inside(folder) or vouched or self._allowing(use, folder, tool)):
+        is_open = self._paths.inside(folder) or self._paths.in_scratch(folder)
+        if not (is_open or vouched or self._allowing(use, folder, tool)):
             return
         for entry in entries(folder, everything=use == "move" and not vouched):
             if verdict := self._by_name(use, entry.path, tool):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -37,9 +37,16 @@ def worst(verdicts: Sequence[Verdict]) -> Verdict | None:
 
 class Commands:
     def __init__(
-        self, book: Rulebook, files: Files, project: Path, checks: Sequence[str], may_commit: bool
+        self,
+        book: Rulebook,
+        files: Files,
+        project: Path,
+        checks: Sequence[str],
+        may_commit: bool,
+        variables: Mapping[str, str],
     ) -> None:
         self._may_commit = may_commit
+        self._variables = variables
         self._book = book
         self._files = files
         self._project = project
@@ -49,7 +56,7 @@ class Commands:
 
     def judge(self, call: Call) -> Verdict:
         line = call.text("command")
-        effects = effects_of(line, call.cwd)
+        effects = effects_of(line, call.cwd, self._variables)
         ruled = list(self._ruled_out(line.strip(), effects))
         found = [*ruled, *self._objections(effects)]
         at_home = os.path.realpath(call.cwd) == os.path.realpath(self._project)

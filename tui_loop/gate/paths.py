@@ -41,9 +41,17 @@ def within(path: str, folder: str) -> bool:
 
 
 class Paths:
-    def __init__(self, root: Path, project: Path, plan: Path | None, claude_home: Path) -> None:
+    def __init__(
+        self,
+        root: Path,
+        project: Path,
+        plan: Path | None,
+        claude_home: Path,
+        scratch: Path | None = None,
+    ) -> None:
         real = os.path.realpath
         self.root = real(root)
+        self._scratch = real(scratch) if scratch else None
         self._claude = real(claude_home)
         self._config = real(config_home())
         # Where these are links, their targets steer the run just as much.
@@ -56,6 +64,9 @@ class Paths:
 
     def inside(self, path: str) -> bool:
         return within(path, self.root)
+
+    def in_scratch(self, path: str) -> bool:
+        return self._scratch is not None and within(path, self._scratch)
 
     def shown(self, path: str) -> str:
         return os.path.relpath(path, self.root) if self.inside(path) else path

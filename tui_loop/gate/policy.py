@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -34,12 +34,20 @@ class Policy:
         web: bool = False,
         rules: Rulebook | None = None,
         may_commit: bool = False,
+        scratch: Path | None = None,
+        variables: Mapping[str, str] | None = None,
     ) -> None:
-        """`root` is the work tree's. `rules` are the run's; without them they are read now."""
+        """`root` is the work tree's. `rules` are the run's; without them they are read now.
+
+        `scratch` is the session's own folder, and `variables` are those known to be in its shell.
+        """
         self._book = rules or Rulebook.load(config, project)
-        self._files = Files(self._book, Paths(root, project, plan, claude_home(config)), project)
+        paths = Paths(root, project, plan, claude_home(config), scratch)
+        self._files = Files(self._book, paths, project)
         checks = [*checks, *filter(None, [config.build])]
-        self._commands = Commands(self._book, self._files, project, checks, may_commit)
+        self._commands = Commands(
+            self._book, self._files, project, checks, may_commit, variables or {}
+        )
         self._sandboxed = config.sandbox.enabled
         self._read_only = read_only
         self._web = web

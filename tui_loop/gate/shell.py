@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,10 +62,11 @@ class _After:
         return self.passed | self.failed
 
 
-def effects_of(line: str, cwd: Path) -> Effects:
+def effects_of(line: str, cwd: Path, variables: Mapping[str, str] | None = None) -> Effects:
+    """Return what the line may do. `variables` are those known to be set in its shell."""
     effects = Effects()
     try:
-        _Walk(effects, 0, placed=True).line(line, str(cwd))
+        _Walk(effects, 0, placed=True, variables=variables).line(line, str(cwd))
     except Unclear as unclear:
         effects.unclear = f"the gate cannot follow {unclear}"
     if effects.takes_names and effects.makes_files and not effects.unclear:
@@ -80,11 +81,18 @@ def effects_of(line: str, cwd: Path) -> Effects:
 
 
 class _Walk:
-    def __init__(self, effects: Effects, depth: int, *, placed: bool = False) -> None:
+    def __init__(
+        self,
+        effects: Effects,
+        depth: int,
+        *,
+        placed: bool = False,
+        variables: Mapping[str, str] | None = None,
+    ) -> None:
         self._effects = effects
         self._depth = depth
         self._placed = placed  # its words stand in the line itself, and not in a quoted one
-        self._variables = {"HOME": str(Path.home())}
+        self._variables = {"HOME": str(Path.home()), **(variables or {})}
         self._piped: Node | None = None  # what feeds the command that comes next
         self._count = 0
         self._sure: list[Node] = []  # the commands that run whatever the others do

@@ -129,4 +129,11 @@ def orders_text(space: Workspace, extra: str = "") -> str:
     checks = "\n".join(f"  - `{line}`" for line in space.checks.commands)
     if gui.is_gui(space.project, space.plan_guard.plan.description if space.plan_guard else ""):
         extra = space.run.prompts.render("gui", appshot=gui.appshot_command()) + extra
-    return space.run.prompts.render("orders", checks=checks, plan=plan, extra=extra)
+    orders = space.run.prompts.render("orders", checks=checks, plan=plan, extra=extra)
+    return f"{orders.rstrip()}\n\n{report_text(space)}"
+
+
+def report_text(space: Workspace) -> str:
+    """Return the part of a prompt that names the scratch folder and asks for the report."""
+    scratch = space.run.scratch.of(space.place.root)
+    return space.run.prompts.render("report", scratch=scratch.folder, report=scratch.report)

@@ -18,6 +18,7 @@ from tui_loop.config.model import Config
 from tui_loop.engine.run.controls import Control, Controls
 from tui_loop.engine.run.limits import Limits
 from tui_loop.engine.run.questions import Questions
+from tui_loop.engine.run.scratch import ScratchFolders
 from tui_loop.errors import Paused, Stop
 from tui_loop.gate.allowances import Allowances
 from tui_loop.gate.rulebook import Rulebook
@@ -56,6 +57,7 @@ class Run:
         self.controls = Controls(self._person_is_back)
         self.controls.add(self._control)
         self.limits = Limits(git.state_dir)
+        self.scratch = ScratchFolders(git.root)
         self.usage = Usage()
         self.session_totals: dict[str, Usage] = {}
         self.jobs_done = 0
@@ -261,4 +263,5 @@ def opened(
         run = Run(project, config, git, mode, title, exclusive)
         run.before_work = keep_watch
         stack.callback(lambda: run.gate.close())
+        stack.callback(run.scratch.close)
         yield run

@@ -7,6 +7,7 @@ import json
 from pathlib import Path
 
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.run.scratch import Scratch
 from tui_loop.engine.turn.request import Request
 from tui_loop.files import write_atomic
 from tui_loop.gate.allowances import DAY
@@ -28,7 +29,7 @@ _GRANTED = {"approve": "approved", "allow": "allowed for 24 hours", "always": "a
 
 
 class Approvals:
-    def __init__(self, run: Run, request: Request) -> None:
+    def __init__(self, run: Run, request: Request, scratch: Scratch | None = None) -> None:
         from tui_loop.gate.policy import Policy  # its tables cost start-up time
 
         place = request.place
@@ -41,6 +42,8 @@ class Approvals:
             web=request.web,
             rules=run.rules,
             may_commit=request.may_commit,
+            scratch=scratch.folder if scratch else None,
+            variables=scratch.variables if scratch else None,
         )
         self.waiting = 0  # questions open now; the session's clocks stand still meanwhile
         self.denied: list[str] = []

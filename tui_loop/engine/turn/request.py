@@ -9,6 +9,7 @@ from typing import Any
 
 from tui_loop.agents.base import Fault, Json, Usage
 from tui_loop.config.model import Config
+from tui_loop.engine.turn.report import SessionReport
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,3 +72,4 @@ class Reply:
     context: int = 0  # tokens in the session's latest request, where the CLI tells
     denied: list[str] = field(default_factory=list)
     log: Path | None = None
+    report: SessionReport = field(default_factory=SessionReport)

@@ -32,7 +32,8 @@ class Session:
         self._request = request
         self._agent = run.agent(request.choice.cli)
         self._decoder = self._agent.decoder(request.place.project)
-        self._approvals = Approvals(run, request) if self._agent.gated else None
+        self._scratch = None if request.read_only else run.scratch.of(request.place.root)
+        self._approvals = Approvals(run, request, self._scratch) if self._agent.gated else None
         self._files = run.record.new_log(request.label, request.title, request.attempt)
         self._line = bytearray()
         self._overlong = False
@@ -93,7 +94,7 @@ class Session:
                 hook=hook,
                 files=self._files,
                 mcp_config=self._approvals.mcp_config() if self._approvals else None,
-                also_writes=self._run.git.folders() if request.may_commit else (),
+                also_writes=self._writable_folders(),
             )
             async with on_terminal(
                 self._agent.command(invocation),
@@ -115,6 +116,11 @@ class Session:
             log.write(b"\n" * bool(self._line) + json.dumps(note).encode() + b"\n")
         return self._objection() or cut_short or self._decoder.fault(code)
 
+    def _writable_folders(self) -> tuple[Path, ...]:
+        """Return the folders outside the project that the agent's sandbox must open."""
+        git = self._run.git.folders() if self._request.may_commit else ()
+        return (*git, self._scratch.folder) if self._scratch else git
+
     def _environment(self) -> dict[str, str]:
         request = self._request
         env = {**self._agent.environment(), **request.place.env}
@@ -125,6 +131,8 @@ class Session:
             "TUI_LOOP_ATTEMPT": str(request.attempt),
             "TUI_LOOP_ROLE": request.role,
         }
+        if self._scratch:
+            ours |= self._scratch.variables | {"TMPDIR": str(self._scratch.folder)}
         return env | ours | dict(request.env)
 
     def _objection(self) -> Fault | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from tui_loop.agents.base import Fault, Usage
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.report import read_report
 from tui_loop.engine.turn.request import Choice, Reply, Request
 from tui_loop.engine.turn.session import Session
 from tui_loop.errors import Paused, SetupFault
@@ -24,6 +25,23 @@ async def turn(run: Run, request: Request) -> Reply:
 
     A fault that no retry can mend, such as being logged out, raises SetupFault.
     """
+    if request.read_only:
+        return await _until_answered(run, request)
+    scratch = run.scratch.of(request.place.root)
+    scratch.make()
+    try:
+        reply = await _until_answered(run, request)
+        try:
+            reply.report = read_report(scratch.report)
+        except ValueError as error:
+            text = f"The session's report is left unread: {one_line(str(error), 200)}."
+            run.notice(text, "warning", item=request.item)
+        return reply
+    finally:
+        scratch.remove()
+
+
+async def _until_answered(run: Run, request: Request) -> Reply:
     cut_short: dict[Choice, str] = {}  # sessions to pick up again
     denied: list[str] = []
     usage, outages, limits = Usage(), 0, 0
@@ -54,7 +72,7 @@ async def turn(run: Run, request: Request) -> Reply:
 
 
 def _worded(run: Run, request: Request, choice: Choice, cut_short: str | None) -> Request:
-    """The request as this agent needs it."""
+    """Return the request with the prompt and resume id that this agent needs."""
     agent = run.agent(choice.cli)
     prompt = request.prompt
     resume = cut_short or (request.resume if choice == request.choice and agent.native else None)
