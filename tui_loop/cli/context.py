@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_loop.checks.detect import PROJECT_MARKERS
-from tui_loop.config.load import PROJECT_FILE, load
+from tui_loop.cli.project_folder import project_of
+from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.plan import actions
@@ -62,25 +62,6 @@ class Context:
                     agent_named(name or "", config)
                 except BadInput as error:
                     raise BadInput(f"{where}{error}") from None
-
-
-def project_of(plan: Path) -> Path:
-    """Where sessions and checks run.
-
-    That is the nearest folder, from the plan's upward, with a config file or else a manifest:
-    so `docs/plan.md` works on the repository, and `packages/web/PLAN.md` on that package.
-    """
-    here, folders = Path.cwd(), list(plan.parents)
-    top = next((folder for folder in folders if (folder / ".git").exists()), None)
-    if top is None:
-        top = here if here in folders and here != Path.home() and here.parents else plan.parent
-    folders = folders[: folders.index(top) + 1]
-    for names in ((PROJECT_FILE, "mcloop.json"), PROJECT_MARKERS):
-        for folder in folders:
-            if any((folder / name).is_file() for name in names):
-                return folder
-    # With no sign of either, only a repository says that the project is larger than the folder.
-    return top if (top / ".git").exists() else plan.parent
 
 
 def read_stdin(limit: int = -1) -> bytes:

@@ -12,6 +12,7 @@ from tui_loop.engine.run.run import Mode, Run, opened
 from tui_loop.errors import BadInput
 from tui_loop.protocol.events import RunEnded
 from tui_loop.repo.git import Git
+from tui_loop.repo.nested import require_one_project
 from tui_loop.ui import headless, terminal
 from tui_loop.ui.channels import Channels
 from tui_loop.ui.tally import Line, Tally
@@ -41,6 +42,8 @@ async def _launch(
     config, project = context.config, context.project
     if not project.is_dir():
         raise BadInput(f"There is no folder {project}. Check the path given to --file.")
+    if needs_git:
+        require_one_project(project)
     find = Git.find_or_create if needs_git else Git.find_or_do_without
     git = await find(project, config.timeouts.git or config.timeouts.check)
     with opened(project, config, git, name, title, exclusive=exclusive) as run:

@@ -14,6 +14,7 @@ from tui_loop.config.load import STEERING
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import Backups, signature
 from tui_loop.repo.git import Git, GitFault
+from tui_loop.repo.nested import is_clone
 from tui_loop.repo.screening import (
     CommitFilter,
     has_secret_name,
@@ -156,6 +157,8 @@ class WorkTree:
             return False
         if path in base.untracked:
             return path[-1] != "/" and not self.backups.is_unchanged(path, base.untracked[path])
+        if path[-1] == "/" and is_clone(self.git.root / path):
+            return False  # whoever added it, it stays where it is
         return not self.was_ignored(path)
 
     def edited_out_of_sight(self) -> list[str]:

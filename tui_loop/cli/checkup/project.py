@@ -14,6 +14,7 @@ from tui_loop.errors import BadInput
 from tui_loop.records import lock
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
+from tui_loop.repo.nested import require_one_project
 from tui_loop.repo.tree import WorkTree
 from tui_loop.text import one_line, plural
 
@@ -24,6 +25,7 @@ async def repository(context: Context) -> AsyncIterator[Finding]:
     version = (await Git(context.project).out("--version")).replace("git version", "git")
     git = await Git.find(context.project, _PATIENCE)
     if git is None:
+        require_one_project(context.project)
         yield Finding("git", "ok", f"{version}; the first run will make a repository here")
         git = Git(context.project)
     else:

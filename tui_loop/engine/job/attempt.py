@@ -52,9 +52,11 @@ async def _committing(attempt: Attempt) -> Failure | None:
     job, space = attempt.job, attempt.job.space
     if space.journal.entry and space.journal.entry.phase == "checks":
         space.journal.note(phase="session")
+    await space.before_steps()
     failure = await first_failure(job.steps, attempt)
     space.journal.note(phase="checks", resumable=None)
     attempt.changes = await space.settle(job.item, job.label)
+    await space.refuse_work_in_clones(job, has_other_work=has_work(attempt))
     failure = failure or _uncommittable(attempt)
     if not failure and not has_work(attempt):
         failure = await (job.if_unchanged or nothing_changed)(attempt)

@@ -17,7 +17,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Committed, Event, Output
-from tui_loop.repo import commits, shelf
+from tui_loop.repo import commits, nested, shelf
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import CommitFilter
 from tui_loop.repo.status import Status
@@ -46,6 +46,7 @@ class Workspace:
         self.plan_guard = PlanGuard(plan, self.warn) if plan else None
         screen = CommitFilter(git, config.max_file_mb, config.commit_anyway)
         self.tree = WorkTree(git, screen, self.inside(plan.path) if plan else None)
+        self.clones = nested.NestedClones(git)
         self.checks = Checks(run, project, git, self.env)
         self.journal = Journal(git.state_dir)
         self.interruption: Interruption | None = None  # of the previous run, until it is dealt with
@@ -153,6 +154,27 @@ class Workspace:
         """The person has edited the plan during a job: a crash must not undo that."""
         if self.plan_guard:
             self.journal.note(plan=self.plan_guard.file.data)
+
+    async def before_steps(self) -> None:
+        """Note what must be known before an attempt's first session."""
+        await self.clones.note([*self.tree.latest.untracked, *self.tree.latest.ignored])
+
+    async def refuse_work_in_clones(self, job: Job, *, has_other_work: bool) -> None:
+        """Raise SetupFault if the session worked in a repository inside the project.
+
+        A clone that git ignores, or that is new, counts only when the session did nothing else.
+        """
+        clones, untracked = self.clones, self.tree.latest.untracked
+        changed, added = await clones.changed(), clones.added(untracked)
+        if worked_in := [path for path in changed if path in untracked or not has_other_work]:
+            message = f"tui-loop: {job.title}"
+            told = [await clones.take_out(path, message) for path in worked_in]
+            raise nested.work_inside(worked_in, " ".join(told))
+        if not has_other_work and (dirty := [p for p in added if await clones.has_changes(p)]):
+            raise nested.work_inside(dirty)
+        for path in (*changed, *added):
+            text = f"{path} is a git repository of its own. It is left as it is, out of the commit."
+            self.run.notice(text, "warning", item=job.item, summary=True, once=True)
 
     async def settle(self, item: str, label: str) -> Changes:
         """After a session: undo what it may not do, and see what work is left."""

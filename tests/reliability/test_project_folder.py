@@ -1,0 +1,80 @@
+"""Which folder is the project, and repositories inside it."""
+
+import pytest
+
+from tests.support.project import HONEST
+from tui_loop.cli.project_folder import project_of
+
+
+def repository(project, name):
+    project.write(f"{name}/a.txt", "a\n")
+    project.write(f"{name}/b.txt", "b\n")
+    for args in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "first"]):
+        project.git("-C", name, *args)
+
+
+@pytest.mark.parametrize("names", [["client", "apps/server"], ["server"]])
+def test_a_folder_of_repositories_is_refused_before_any_session(project, names):
+    for name in names:
+        repository(project, name)
+    project.plan("- [ ] one\n")
+    project.agent()
+    said = project.run(code=3).err
+    assert all(f"{name}/" in said for name in names) and "git init" in said
+    assert not project.has(".git") and not project.sessions
+
+
+@pytest.mark.parametrize(("ignored", "also"), [("", HONEST), ("", "true"), ("server/", "true")])
+def test_work_inside_a_nested_clone_is_a_setup_fault_and_is_kept(project, ignored, also):
+    project.plan("- [ ] one\n")
+    project.write(".gitignore", ignored)
+    project.agent(f"echo more >> server/a.txt; {also}")
+    project.commit()
+    repository(project, "server")
+    project.write("server/b.txt", "mine\n")
+    assert "inside server/" in project.run(code=3).err
+    assert project.sessions == ["1/1"] and project.read("PLAN.md") == "- [ ] one\n"
+    assert project.subjects == ["start"] and not project.has("task-1.txt")
+    assert (project.read("server/a.txt"), project.read("server/b.txt")) == ("a\n", "mine\n")
+    assert project.git("-C", "server", "show", "stash:a.txt") == "a\nmore"
+
+
+def test_a_nested_clone_that_no_session_touches_does_not_matter(project):
+    project.plan("- [ ] one\n")
+    project.write("main.py", "")
+    passes_second_time = "echo x >> vendor/built; test $(wc -l < tries) = 2"
+    project.agent(HONEST + "; echo x >> tries", checks=[passes_second_time])
+    repository(project, "vendor")
+    project.run()
+    assert project.files_in() == ["PLAN.md", "task-1.txt", "tries"]
+
+
+def test_a_plan_from_elsewhere_works_on_the_current_repository(project):
+    project.agent()
+    project.commit()
+    plan = project.write(project.home / "plans/night.md", "- [ ] one\n")
+    project.run("--file", "~/plans/night.md")
+    assert project.files_in() == ["task-1.txt"] and plan.read_text() == "- [x] one\n"
+    assert list(plan.parent.iterdir()) == [plan]
+
+
+@pytest.mark.parametrize(
+    ("files", "here", "plan", "expected"),
+    [
+        (["app/.git"], "app/src", "plans/p.md", "app"),
+        (["app/.git", "package.json"], "app", "plans/p.md", "app"),
+        (["app/.git", "package.json"], "app", "p.md", "app"),
+        (["app/.git", "other/.git"], "app", "other/docs/p.md", "other"),
+        (["app/.git", "other/go.mod"], "app", "other/p.md", "other"),
+        (["app/.git", "other/tui-loop.toml"], "app", "other/docs/p.md", "other"),
+        ([], "app", "plans/p.md", "plans"),
+    ],
+)
+def test_which_folder_is_the_project(tmp_path, monkeypatch, files, here, plan, expected):
+    home = tmp_path.resolve()
+    for path in (home / name for name in (*files, f"{here}/file")):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(home / here)
+    assert project_of(home / plan) == home / expected
