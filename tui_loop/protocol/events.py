@@ -190,7 +190,15 @@ class CheckStarted(Event, frozen=True):
     item: str
     name: str  # the check as configured
     command: str  # as run
-    scope: str  # "targeted", "full", "setup", "build"
+    scope: str  # "start", "targeted", "full", "rerun", "setup", "build"
+
+
+class CheckOutput(Event, frozen=True):
+    """What a running check has printed since the last such event. A flood is cut."""
+
+    item: str
+    name: str
+    text: str
 
 
 class CheckEnded(Event, frozen=True):
@@ -201,6 +209,8 @@ class CheckEnded(Event, frozen=True):
     status: Literal["passed", "failed", "empty", "stopped"]  # empty: it found no tests
     seconds: float
     output: str = ""
+    failed_tests: tuple[str, ...] = ()  # the first hundred, where the runner names them
+    excused: bool = False  # it failed, and only in ways that were accepted at the start
 
 
 class Asked(Event, frozen=True):

@@ -1,6 +1,8 @@
-"""The Checks pane: a row for each check and, where there is room, the end of its output."""
+"""The Checks pane: a row for each check and, where there is room, its output or failing tests."""
 
 from __future__ import annotations
+
+from itertools import chain
 
 from rich.text import Text
 
@@ -32,12 +34,13 @@ class ChecksPane(Menu):
 
     @property
     def of_interest(self) -> Check | None:
-        """The check under the cursor; from another pane, the one that failed."""
+        """The check under the cursor; from another pane, the one that runs or has failed."""
         if self.has_focus and self.checks:
             return self.checks[self.cursor]
+        with_output = [check for check in reversed(self.checks) if check.output]
+        running = (check for check in with_output if check.status == "running")
         failed = (check for check in self.checks if check.status == "failed")
-        with_output = (check for check in reversed(self.checks) if check.output)
-        return next(failed, None) or next(with_output, None) or self._trail.failure
+        return next(chain(running, failed, with_output), self._trail.failure)
 
     def update(self, trail: Trail, *, of_one_item: bool) -> None:
         self._of_one_item = of_one_item
@@ -69,9 +72,15 @@ class ChecksPane(Menu):
         check = self.of_interest
         if room < 2 or not check or not check.output:
             return []
+        heading = "" if check in self.checks else "An earlier failure:"
+        if tests := check.failed_tests:
+            rows = [f"✗ {one_line(test, 300)}" for test in tests]
+            if len(rows) > room:
+                rows[room - 1 :] = ["… and more"]
+            return [heading or "Failing tests:", *rows]
         lines = lines_of(last_lines(check.output, room))
         rows = [line[start:end] for line in lines for start, end in wrap(line, self.columns)]
-        return ["" if check in self.checks else "An earlier failure:", *rows[-room:]]
+        return [heading, *rows[-room:]]
 
     def row(self, index: int) -> Text:
         if not self.checks and not self._preview:
@@ -86,7 +95,8 @@ class ChecksPane(Menu):
         check, now = self.checks[index], self._state.clock()
         glyph, colour = CHECK_LOOKS.get(check.status, (spinner(now), "cyan"))
         took = {"running": timer(now - check.began), "waiting": "not run"}
-        scope = {"empty": "no tests", "stopped": "stopped"}.get(check.status, check.scope)
+        instead = {"empty": "no tests", "stopped": "stopped", "excused": "excused"}
+        scope = instead.get(check.status, check.scope)
         style = {"failed": "red", "waiting": MUTED}.get(check.status, "")
         left = Text.assemble((f"{glyph} ", colour), (one_line(check.command, 300), style))
         right = f"{one_line(scope, 10)} {took.get(check.status, duration(check.seconds)):>5}"

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rich.text import Text
 
@@ -30,12 +30,14 @@ CHECK_LOOKS = {
     "passed": ("✓", "green"),
     "failed": ("✗", "red"),
     "empty": ("!", "yellow"),
+    "excused": ("!", "yellow"),
     "stopped": ("■", "yellow"),
     "waiting": ("○", MUTED),
 }
 _LEVELS = {"info": ("· ", MUTED), "warning": ("! ", "yellow"), "error": ("✗ ", "red")}
 _COUNTS = re.compile(r" (\+\d+)(?: (-\d+))?$")
 _FAILURE_LINES = 8
+_LIVE_OUTPUT_KEPT = 16_000
 
 
 @dataclass(slots=True)
@@ -46,6 +48,11 @@ class Check:
     status: str = "running"
     seconds: float = 0
     output: str = ""
+    failed_tests: tuple[str, ...] = ()
+
+
+def _status(event: ev.CheckEnded) -> str:
+    return "excused" if event.excused else event.status
 
 
 class Trail:
@@ -86,14 +93,24 @@ class Trail:
                     self.checks = {
                         name: Check(name, "", event.time, "waiting")
                         for name, check in self.checks.items()
-                        if check.scope in ("targeted", "full", "")
+                        if check.scope in ("start", "targeted", "full", "")
                     }
                 self.checks[event.name] = Check(event.command, event.scope, event.time)
+            case ev.CheckOutput() if event.name in self.checks:
+                check = self.checks[event.name]
+                output = (check.output + event.text)[-_LIVE_OUTPUT_KEPT:]
+                self.checks[event.name] = replace(check, output=output)
             case ev.CheckEnded():
                 self.checks[event.name] = check = Check(
-                    event.command, event.scope, 0, event.status, event.seconds, event.output
+                    command=event.command,
+                    scope=event.scope,
+                    began=0,
+                    status=_status(event),
+                    seconds=event.seconds,
+                    output=event.output,
+                    failed_tests=event.failed_tests,
                 )
-                self.failure = check if event.status == "failed" else self.failure
+                self.failure = check if check.status == "failed" else self.failure
 
 
 def told(event: ev.Event) -> Iterator[Paragraph]:
@@ -113,8 +130,8 @@ def told(event: ev.Event) -> Iterator[Paragraph]:
                 facts(event.role, event.agent, event.model), "magenta", "◇ ", "magenta"
             )
         case ev.CheckEnded():
-            glyph, style = CHECK_LOOKS[event.status]
-            rest = facts(event.status, event.scope, duration(event.seconds))
+            glyph, style = CHECK_LOOKS[_status(event)]
+            rest = facts(_status(event), event.scope, duration(event.seconds))
             line = Text.assemble(one_line(event.command, 200), "  ", (rest, MUTED))
             yield Paragraph(line, "", f"{glyph} ", style)
         case ev.AttemptEnded(passed=False):
