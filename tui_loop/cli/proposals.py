@@ -10,8 +10,7 @@ from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.engine.run.run import Mode, Run
-from tui_loop.modes.proposal import Proposed
-from tui_loop.protocol.events import Event
+from tui_loop.protocol.events import Event, Proposed
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.tally import Line
 from tui_loop.ui.terminal import DIFF_STYLES

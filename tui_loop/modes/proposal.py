@@ -14,15 +14,8 @@ from tui_loop.files import decode, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
 from tui_loop.plan.parse import LINE_END
-from tui_loop.protocol.events import Event
+from tui_loop.protocol.events import Proposed
 from tui_loop.text import visible
-
-
-class Proposed(Event, frozen=True):
-    """An edit to the plan. Nothing is written yet."""
-
-    path: str
-    diff: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
-"""All that a run tells. Screens, summaries, `status` and history derive from these alone.
+"""Every kind of event that a run emits. All that a front end shows comes from these.
 
-They are stored and printed as JSON, so a name here is public: add fields, with defaults, freely;
+They are stored and printed as JSON, so tags and field names are public. Add fields with defaults;
 never rename or remove one. `item` is the id of the work item that an event belongs to, or "".
 """
 
@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from tui_loop.agents.base import Activity, Usage, Window
+from tui_loop.protocol.activity import Activity, Usage, Window
 
 FORMAT = 1
 
@@ -22,12 +22,9 @@ State = Literal[
 ]
 
 
-def _snake_case(name: str) -> str:
-    return "".join(f"_{c.lower()}" if c.isupper() else c for c in name).lstrip("_")
-
-
-class Event(Struct, frozen=True, kw_only=True, tag=_snake_case):
+class Event(Struct, frozen=True, kw_only=True, tag_field="type"):
     time: float = field(default_factory=time.time)
+    seq: int = 0  # counts a run's events from 1; it is 0 in records from before it was added
 
 
 class Item(Struct, frozen=True, omit_defaults=True):
@@ -76,7 +73,7 @@ class Answer(Struct, frozen=True):
         return self.by in ("nobody", "timeout", "away", "withdrawn")
 
 
-class RunStarted(Event, frozen=True):
+class RunStarted(Event, frozen=True, tag="run_started"):
     run: str
     mode: str
     title: str
@@ -87,30 +84,30 @@ class RunStarted(Event, frozen=True):
     version: int = FORMAT
 
 
-class OnBranch(Event, frozen=True):
+class OnBranch(Event, frozen=True, tag="on_branch"):
     branch: str
 
 
-class Board(Event, frozen=True):
+class Board(Event, frozen=True, tag="board"):
     """All the work items, parents before their children. It replaces any earlier board."""
 
     items: tuple[Item, ...]
 
 
-class ItemsChanged(Event, frozen=True):
+class ItemsChanged(Event, frozen=True, tag="items_changed"):
     """Each replaces the item with its id, or is added under its parent."""
 
     items: tuple[Item, ...]
 
 
-class StateChanged(Event, frozen=True):
+class StateChanged(Event, frozen=True, tag="state_changed"):
     state: State
     item: str = ""
     until: float | None = None
     detail: str = ""
 
 
-class Notice(Event, frozen=True):
+class Notice(Event, frozen=True, tag="notice"):
     text: str
     level: Literal["info", "warning", "error"] = "info"
     item: str = ""
@@ -118,14 +115,14 @@ class Notice(Event, frozen=True):
     summary: bool = False  # repeat it when the run ends
 
 
-class JobStarted(Event, frozen=True):
+class JobStarted(Event, frozen=True, tag="job_started"):
     item: str
     label: str
     title: str
     items: tuple[str, ...]  # every item that the job works on: a batch has several
 
 
-class JobEnded(Event, frozen=True):
+class JobEnded(Event, frozen=True, tag="job_ended"):
     item: str
     label: str
     title: str
@@ -137,7 +134,7 @@ class JobEnded(Event, frozen=True):
     detail: str = ""
 
 
-class AttemptStarted(Event, frozen=True):
+class AttemptStarted(Event, frozen=True, tag="attempt_started"):
     item: str
     number: int
     most: int
@@ -145,7 +142,7 @@ class AttemptStarted(Event, frozen=True):
     model: str | None
 
 
-class AttemptEnded(Event, frozen=True):
+class AttemptEnded(Event, frozen=True, tag="attempt_ended"):
     item: str
     number: int
     passed: bool
@@ -155,7 +152,7 @@ class AttemptEnded(Event, frozen=True):
     detail: str = ""
 
 
-class SessionStarted(Event, frozen=True):
+class SessionStarted(Event, frozen=True, tag="session_started"):
     item: str
     label: str
     role: str
@@ -166,17 +163,17 @@ class SessionStarted(Event, frozen=True):
     prompt: str
 
 
-class Output(Event, frozen=True):
+class Output(Event, frozen=True, tag="output"):
     item: str
     activity: Activity
 
 
-class Allowance(Event, frozen=True):
+class Allowance(Event, frozen=True, tag="allowance"):
     agent: str
     windows: tuple[Window, ...]
 
 
-class SessionEnded(Event, frozen=True):
+class SessionEnded(Event, frozen=True, tag="session_ended"):
     item: str
     role: str
     agent: str
@@ -186,14 +183,14 @@ class SessionEnded(Event, frozen=True):
     problem: str = ""
 
 
-class CheckStarted(Event, frozen=True):
+class CheckStarted(Event, frozen=True, tag="check_started"):
     item: str
     name: str  # the check as configured
     command: str  # as run
     scope: str  # "start", "targeted", "full", "rerun", "setup", "build"
 
 
-class CheckOutput(Event, frozen=True):
+class CheckOutput(Event, frozen=True, tag="check_output"):
     """What a running check has printed since the last such event. A flood is cut."""
 
     item: str
@@ -201,7 +198,7 @@ class CheckOutput(Event, frozen=True):
     text: str
 
 
-class CheckEnded(Event, frozen=True):
+class CheckEnded(Event, frozen=True, tag="check_ended"):
     item: str
     name: str
     command: str
@@ -213,16 +210,16 @@ class CheckEnded(Event, frozen=True):
     excused: bool = False  # it failed, and only in ways that were accepted at the start
 
 
-class Asked(Event, frozen=True):
+class Asked(Event, frozen=True, tag="asked"):
     question: Question
 
 
-class Answered(Event, frozen=True):
+class Answered(Event, frozen=True, tag="answered"):
     question: str
     answer: Answer
 
 
-class Decided(Event, frozen=True):
+class Decided(Event, frozen=True, tag="decided"):
     """The gate's decision on one tool call."""
 
     item: str
@@ -233,7 +230,7 @@ class Decided(Event, frozen=True):
     why: str
 
 
-class Committed(Event, frozen=True):
+class Committed(Event, frozen=True, tag="committed"):
     item: str
     commit: str
     subject: str
@@ -241,7 +238,7 @@ class Committed(Event, frozen=True):
     checked: bool
 
 
-class WorkKept(Event, frozen=True):
+class WorkKept(Event, frozen=True, tag="work_kept"):
     """Work that was not committed was taken out of the tree."""
 
     item: str
@@ -251,12 +248,36 @@ class WorkKept(Event, frozen=True):
     cure: str  # the command that brings it back
 
 
-class RunEnded(Event, frozen=True):
+class Proposed(Event, frozen=True, tag="proposed"):
+    """An edit to the plan. Nothing is written yet."""
+
+    path: str
+    diff: str
+
+
+class PlanEditable(Event, frozen=True, tag="plan_editable"):
+    """The person may now change this plan from a front end. An empty path ends that."""
+
+    path: str
+
+
+class PauseChanged(Event, frozen=True, tag="pause_changed"):
+    """The person asked for a pause after the current task, or took that back."""
+
+    pausing: bool
+
+
+class Stopping(Event, frozen=True, tag="stopping"):
+    """The run was told to stop, and is saving its work."""
+
+
+class RunEnded(Event, frozen=True, tag="run_ended"):
     code: int
     message: str
     seconds: float
+    topic: str = ""  # "git" if a git fault ended it
 
 
 def kinds() -> list[type[Event]]:
-    """Every kind of event, with those that a mode has added."""
+    """Return every kind of event."""
     return Event.__subclasses__()
