@@ -13,13 +13,17 @@ from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.status import state_dir
 from tui_loop.errors import BadInput
 from tui_loop.protocol import events as ev
-from tui_loop.records import record
+from tui_loop.records import lookup, record
 from tui_loop.text import clean, duration, one_line
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("label", nargs="?", help="print the attempts at this task, such as 3.2")
-    parser.add_argument("--run", metavar="ID", help="a run (default: the latest with sessions)")
+    parser.add_argument(
+        "--run",
+        metavar="ID",
+        help="a run (default: the latest with sessions)",
+    )
     parser.add_argument("--raw", action="store_true", help="print the CLI's output as it came")
     parser.add_argument("--prompt", action="store_true", help="print the prompts that were sent")
 
@@ -27,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     state = state_dir(Context.of(args))
     folders = record.run_folders(state) if state else []
-    if args.run and not (folders := [f for f in folders if f.name.startswith(args.run)]):
+    if args.run and not (folders := lookup.matching(args.run, folders, lambda f: [f.name])):
         raise BadInput(f"There is no run '{args.run}' here. 'tui-loop history' lists the runs.")
     found = ((folder, _sessions(folder, args.label)) for folder in reversed(folders))
     folder, sessions = next((pair for pair in found if pair[1]), (None, []))

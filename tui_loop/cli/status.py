@@ -14,7 +14,7 @@ import msgspec
 from tui_loop.cli.context import Context, print_json
 from tui_loop.plan import select
 from tui_loop.protocol import events as ev
-from tui_loop.records import lock, record
+from tui_loop.records import record
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, duration, one_line
 from tui_loop.ui.tally import Tally
@@ -36,6 +36,7 @@ def main(args: argparse.Namespace) -> int:
     state = state_dir(context)
     folders = record.run_folders(state) if state else []
     plan = _plan(context) if context.plan_path.exists() or not folders else None
+    digest = record.load_digest(folders[-1]) if folders else None
     tally, asked = Tally(), {}
     for event in record.read_events(folders[-1], [ev.Output]) if folders else ():
         tally(event)
@@ -43,8 +44,8 @@ def main(args: argparse.Namespace) -> int:
             asked[event.question.id] = event.question
         elif isinstance(event, ev.Answered):
             asked.pop(event.question, None)
-    holder = lock.holder(state / "lock") if state else None
-    run = _run(tally, holder, list(asked.values()))
+    pid = digest.pid if digest and digest.is_running else None
+    run = _run(tally, pid, list(asked.values()))
     if args.json:
         print_json({"plan": plan, "run": run})
     else:
@@ -64,9 +65,7 @@ def _plan(context: Context) -> dict[str, Any]:
     }
 
 
-def _run(
-    tally: Tally, holder: dict[str, Any] | None, asked: list[ev.Question]
-) -> dict[str, Any] | None:
+def _run(tally: Tally, pid: int | None, asked: list[ev.Question]) -> dict[str, Any] | None:
     started, ended = tally.started, tally.ended
     if started is None:
         return None
@@ -74,8 +73,8 @@ def _run(
         "id": started.run,
         "mode": started.mode,
         "started": started.time,
-        "state": "ended" if ended else "running" if holder else "killed",
-        "pid": holder["pid"] if holder and not ended else None,
+        "state": "ended" if ended else "running" if pid else "killed",
+        "pid": None if ended else pid,
         "code": ended and ended.code,
         "message": ended and ended.message,
         "usage": msgspec.structs.asdict(tally.usage),

@@ -13,7 +13,7 @@ from typing import Any
 
 from tui_loop.errors import SetupFault
 from tui_loop.process.family import still_runs
-from tui_loop.protocol.events import FORMAT
+from tui_loop.records.store import FORMAT
 
 _SWEEP_WAIT = 30  # seconds for which a dead run's watchdog may still hold the lock
 

@@ -16,10 +16,11 @@ import msgspec
 
 from tui_loop.agents.base import Usage
 from tui_loop.config.model import Logs
-from tui_loop.files import state_home, write_atomic
+from tui_loop.files import state_home
 from tui_loop.process.family import still_runs
 from tui_loop.protocol import events
-from tui_loop.protocol.events import FORMAT, Event
+from tui_loop.protocol.events import Event
+from tui_loop.records import store
 from tui_loop.text import encodable, slug
 
 PINNED = "pinned"  # a file in a run's folder
@@ -27,7 +28,7 @@ _NEVER_PRUNED = ("supervise",)
 _encode = msgspec.json.Encoder().encode
 
 
-class Digest(msgspec.Struct):
+class Digest(store.Stored):
     """What a list of runs shows, so that it need not read their events."""
 
     id: str
@@ -50,10 +51,10 @@ class Digest(msgspec.Struct):
     asking: str = ""  # the question that is open now
     pid: int = 0
     born: float = 0  # tells that process from a later one with its pid
-    version: int = FORMAT
 
     @property
     def is_running(self) -> bool:
+        """Whether the run is alive. This is the one test of that, for every mode."""
         return self.ended is None and self.pid > 0 and still_runs(self.pid, self.born)
 
 
@@ -143,7 +144,11 @@ class Record:
             self._save()
 
     def _save(self) -> None:
-        write_atomic(self.folder / "run.json", _encode(self.digest), sync=False)
+        store.save(self.folder / "run.json", self.digest, sync=False)
+
+
+class _IndexEntry(store.Stored):
+    state: str  # a repository's state folder
 
 
 def _index(state_dir: Path) -> None:
@@ -153,16 +158,16 @@ def _index(state_dir: Path) -> None:
     entry = state_home() / "projects" / blake2s(os.fsencode(state_dir), digest_size=8).hexdigest()
     with suppress(OSError):  # a read-only home costs the history, not the run
         if not entry.exists():
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(entry, _encode({"version": FORMAT, "state": encodable(str(state_dir))}))
+            store.save(entry, _IndexEntry(str(state_dir)))
 
 
 def indexed() -> list[Path]:
     """The state folder of every repository that has had a run, and is still there."""
     found = set()
     for entry in (state_home() / "projects").glob("[!.]*"):
-        with suppress(OSError, ValueError, KeyError, TypeError):
-            found.add(Path(msgspec.json.decode(entry.read_bytes())["state"]))
+        with suppress(store.UnreadableFile):
+            if stored := store.load(entry, _IndexEntry):
+                found.add(Path(stored.state))
     return sorted(filter(os.path.isdir, found))
 
 
@@ -174,16 +179,16 @@ def run_folders(state_dir: Path) -> list[Path]:
         return []
 
 
-def is_named(run_id: str, wanted: str) -> bool:
-    """An id may be shortened to its start or its end, or be given as a task's branch."""
-    wanted = wanted.removeprefix("tui-loop/")
-    return bool(wanted) and (run_id.startswith(wanted) or run_id.endswith(wanted))
+def load_digest(folder: Path) -> Digest | None:
+    """Return the run's digest, or None if it is missing or damaged. Raises `NewerFile`."""
+    return store.load_if_whole(folder / "run.json", Digest)
 
 
 def read_digest(folder: Path) -> Digest | None:
+    """Return the run's digest, or None if it is missing, damaged or from a newer tui-loop."""
     try:
-        return msgspec.json.decode((folder / "run.json").read_bytes(), type=Digest)
-    except (OSError, ValueError):
+        return load_digest(folder)
+    except store.NewerFile:
         return None
 
 
@@ -199,7 +204,10 @@ def read_events(folder: Path, without: Collection[type[Event]] = ()) -> Iterator
 
 
 def prune(state_dir: Path, policy: Logs) -> None:
-    """Remove runs that are too old, then the oldest until the rest fit. The last two stay."""
+    """Remove runs that are too old, then the oldest until the rest fit.
+
+    The last two stay, and so does any that is running, pinned, supervised or unreadable.
+    """
     room = policy.keep_mb << 20
     for count, folder in enumerate(reversed(run_folders(state_dir))):
         digest = read_digest(folder)
@@ -208,8 +216,8 @@ def prune(state_dir: Path, policy: Logs) -> None:
         with suppress(OSError):
             room -= digest.size or _size(folder)
             age = time.time() - (folder / "events.jsonl").stat().st_mtime
-            may_be_running = digest.ended is None and age < 86400
-            if count >= 2 and not may_be_running and (room < 0 or age > policy.keep_days * 86400):
+            is_due = room < 0 or age > policy.keep_days * 86400
+            if count >= 2 and is_due and not digest.is_running:
                 shutil.rmtree(folder)
 
 

@@ -14,11 +14,9 @@ import msgspec
 from tui_loop import errors
 from tui_loop.agents.base import Usage
 from tui_loop.errors import BadInput, SetupFault
-from tui_loop.files import write_atomic
-from tui_loop.protocol.events import FORMAT
-from tui_loop.records import record
+from tui_loop.records import lookup, record, store
 from tui_loop.records.record import Digest
-from tui_loop.text import listing, one_line
+from tui_loop.text import one_line
 
 _MARKS = "marks.json"
 _LONGEST_TITLE = 200
@@ -27,12 +25,11 @@ _LIVE = ("running", "waiting")
 _UNFINISHED = ("failed", "paused", "blocked", "stopped", "killed")
 
 
-class Marks(msgspec.Struct):
+class Marks(store.Stored):
     """What the person has said of a run. It is apart from the digest, which a live run rewrites."""
 
     title: str = ""
     archived: bool = False
-    version: int = FORMAT
 
 
 @dataclass(slots=True)
@@ -118,7 +115,7 @@ def _rows_in(state: Path) -> list[Row]:
     latest: dict[tuple[str, str, str], Row] = {}
     for folder in record.run_folders(state):
         digest = record.read_digest(folder)
-        if digest is None or digest.version > FORMAT or not 0 <= digest.started < 1e11:
+        if digest is None or not 0 <= digest.started < 1e11:
             row = rows[folder.name] = _unreadable(folder)
         else:
             key = f"{digest.mode}/{digest.series}" if digest.series else folder.name
@@ -162,21 +159,18 @@ def _unreadable(folder: Path) -> Row:
 def _read_marks(row: Row, folder: Path) -> None:
     row.pinned |= os.path.exists(f"{folder}/{record.PINNED}")
     try:
-        with open(f"{folder}/{_MARKS}", "rb") as file:
-            row.marks = msgspec.json.decode(file.read(), type=Marks)
-    except (OSError, ValueError):
+        marks = store.load(folder / _MARKS, Marks)
+    except store.UnreadableFile:
+        marks = None
+    if marks:
+        row.marks = marks
+    else:
         row.marks.archived = False  # a run that resumes it brings it out of the archive
 
 
 def find(rows: list[Row], wanted: str) -> Row:
     """By the start or the end of its id, or of the id of a run that resumed it."""
-    named = [row for row in rows if any(record.is_named(f.name, wanted) for f in row.folders)]
-    if not named:
-        raise BadInput(f"There is no run '{one_line(wanted)}'. 'tui-loop history' lists them.")
-    if len(named) > 1:
-        ids = listing([row.id for row in named], 5)
-        raise BadInput(f"Several runs match '{wanted}': {ids}. Give more of the id.")
-    return named[0]
+    return lookup.find_one(wanted, rows, lambda row: [folder.name for folder in row.folders])
 
 
 def rename(row: Row, title: str) -> None:
@@ -253,7 +247,7 @@ def _require_over(row: Row) -> None:
 
 
 def _save_marks(row: Row) -> None:
-    write_atomic(row.folders[-1] / _MARKS, msgspec.json.encode(row.marks))
+    store.save(row.folders[-1] / _MARKS, row.marks)
 
 
 def when(moment: float) -> str:

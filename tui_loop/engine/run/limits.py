@@ -5,24 +5,18 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-import msgspec
-
-from tui_loop.files import write_atomic
-from tui_loop.protocol.events import FORMAT
+from tui_loop.records import store
 
 
-class _Stored(msgspec.Struct):
+class _Stored(store.Stored):
     until: dict[str, float]
-    version: int = FORMAT
 
 
 class Limits:
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "limits.json"
-        try:
-            self._until = msgspec.json.decode(self._path.read_bytes(), type=_Stored).until
-        except (OSError, ValueError):
-            self._until = {}
+        stored = store.load_if_whole(self._path, _Stored)
+        self._until = stored.until if stored else {}
 
     def until(self, account: str) -> float | None:
         until = self._until.get(account, 0)
@@ -30,7 +24,7 @@ class Limits:
 
     def set(self, account: str, until: float) -> None:
         self._until[account] = until
-        write_atomic(self._path, msgspec.json.encode(_Stored(self._until)))
+        store.save(self._path, _Stored(self._until))
 
     def clear(self) -> None:
         self._until = {}

@@ -20,12 +20,12 @@ from tui_loop.engine.run.limits import Limits
 from tui_loop.engine.run.questions import Questions
 from tui_loop.engine.run.scratch import ScratchFolders
 from tui_loop.errors import Paused, Stop
-from tui_loop.gate.allowances import Allowances
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts import Prompts
 from tui_loop.protocol.events import Event, Notice, RunEnded, RunStarted, StateChanged
 from tui_loop.records import lock, record
+from tui_loop.records.allowances import Allowances
 from tui_loop.records.record import Record
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
@@ -51,12 +51,12 @@ class Run:
         self.exclusive = exclusive  # it holds the checkout's lock
         self.rules = Rulebook.load(config, project)
         self.allowances = Allowances(git.state_dir, project)
+        self.limits = Limits(git.state_dir)
         self.prompts = Prompts(project)
         self.record = Record(git.state_dir, mode, title, project)
         self.questions = Questions(self.emit)
         self.controls = Controls(self._person_is_back)
         self.controls.add(self._control)
-        self.limits = Limits(git.state_dir)
         self.scratch = ScratchFolders(git.root)
         self.usage = Usage()
         self.session_totals: dict[str, Usage] = {}

@@ -10,10 +10,10 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.scratch import Scratch
 from tui_loop.engine.turn.request import Request
 from tui_loop.files import write_atomic
-from tui_loop.gate.allowances import DAY
 from tui_loop.gate.call import Call, Decision, Verdict
 from tui_loop.gate.display import Shown, detail, shown
 from tui_loop.protocol.events import Answer, Decided, Option
+from tui_loop.records.allowances import DAY
 from tui_loop.text import one_line, visible
 
 _OPTIONS = (

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from tui_loop.agents.base import Usage
-from tui_loop.files import read_text, write_atomic
-from tui_loop.protocol.events import FORMAT
+from tui_loop.files import read_text
+from tui_loop.records import store
 from tui_loop.repo.tree import Baseline
 
 
@@ -24,7 +24,7 @@ class Resumable(msgspec.Struct):
     totals: Usage
 
 
-class Entry(msgspec.Struct):
+class Entry(store.Stored):
     kind: str
     item: str
     label: str
@@ -36,10 +36,9 @@ class Entry(msgspec.Struct):
     plan: bytes  # as last trusted
     phase: str = "session"  # then "checks" and "commit"; or "limited"
     resumable: Resumable | None = None
-    version: int = FORMAT
 
 
-class Interruption(msgspec.Struct):
+class Interruption(store.Stored):
     kind: str  # "task", "audit", or another mode's name for its jobs
     label: str
     title: str
@@ -50,7 +49,6 @@ class Interruption(msgspec.Struct):
     item: str = ""
     ref: str | None = None
     resumable: Resumable | None = None
-    version: int = FORMAT
 
 
 class Journal:
@@ -71,12 +69,8 @@ class Journal:
             self._write("ab", fields)
 
     def _write(self, mode: str, value: object) -> None:
-        try:
-            line = msgspec.json.encode(value)
-        except UnicodeEncodeError:  # json keeps the bytes of a file name that is not UTF-8
-            line = json.dumps(msgspec.to_builtins(value)).encode()
         with self._flight.open(mode) as file:
-            file.write(line + b"\n")
+            file.write(store.encode(value))
 
     def end(self) -> None:
         self.entry = None
@@ -90,18 +84,16 @@ class Journal:
             except (ValueError, TypeError):
                 continue
         try:
-            return msgspec.convert(fields, Entry)
-        except ValueError:
+            return store.convert(fields, Entry, self._flight)
+        except store.DamagedFile:
             return None
 
     def save_interruption(self, interruption: Interruption) -> None:
-        write_atomic(self._interruption, json.dumps(msgspec.to_builtins(interruption)).encode())
+        store.save(self._interruption, interruption)
 
     def interruption(self, project: Path) -> Interruption | None:
-        try:
-            return msgspec.convert(json.loads(read_text(self._interruption)), Interruption)
-        except ValueError:
-            return _from_mcloop(project / ".mcloop/interrupted.json")
+        ours = store.load_if_whole(self._interruption, Interruption)
+        return ours or _from_mcloop(project / ".mcloop/interrupted.json")
 
     def forget_interruption(self, project: Path) -> None:
         self._interruption.unlink(missing_ok=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Mapping
@@ -10,10 +9,8 @@ from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 
-import msgspec
-
-from tui_loop.files import read_text, write_atomic
-from tui_loop.protocol.events import FORMAT
+from tui_loop.files import read_text
+from tui_loop.records import store
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import CommitFilter, has_secret_name, without_litter
@@ -37,13 +34,12 @@ def is_code(path: str) -> bool:
     return not _NOT_CODE.search(path) and not has_secret_name(path)
 
 
-class Marker(msgspec.Struct):
+class Marker(store.Stored):
     """Files by their blob ids, so that a rebase or a squash makes nothing look new."""
 
     audited: dict[str, str] = {}  # by audits that succeeded
     read: dict[str, str] = {}  # by one that has not, whose findings are in...
     report: str = ""  # ...the BUGS.md with this digest
-    version: int = FORMAT
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,10 +62,7 @@ class Coverage:
         self._prefix = f"{os.path.relpath(project, git.root)}/".removeprefix("./")
         name = blake2s(os.fsencode(self._prefix), digest_size=4).hexdigest()
         self._path = git.state_dir / f"audited-{name}.json"
-        try:
-            self.marker = msgspec.convert(json.loads(read_text(self._path)), Marker)
-        except ValueError:
-            self.marker = Marker()
+        self.marker = store.load_if_whole(self._path, Marker) or Marker()
         if self.marker.report != _digest(report):  # findings may have been lost with it
             self.marker.read = {}
         self._from_mcloop: dict[str, str] | None = None
@@ -83,7 +76,7 @@ class Coverage:
         if succeeded:
             marker.audited, marker.read = marker.audited | marker.read, {}
         marker.report = _digest(report)
-        write_atomic(self._path, json.dumps(msgspec.to_builtins(marker)).encode())
+        store.save(self._path, marker)
 
     async def survey(self, most_parts: int) -> Survey:
         """The work tree as it is now, uncommitted code included."""

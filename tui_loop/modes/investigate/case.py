@@ -5,15 +5,11 @@ from __future__ import annotations
 from hashlib import blake2s
 from pathlib import Path
 
-import msgspec
-
-from tui_loop.errors import SetupFault
-from tui_loop.files import write_atomic
 from tui_loop.modes.investigate.evidence import Evidence
 from tui_loop.modes.investigate.findings import Step
+from tui_loop.records import store
 from tui_loop.text import encodable, slug
 
-FORMAT = 1
 _LONGEST_SLUG = 60
 _MOST_SOURCES = 8
 _MOST_SEEN = 12
@@ -38,7 +34,7 @@ def worktree_of(root: Path, description: str) -> Path:
     return root.with_name(f"{root.name}-{branch_of(description)}")
 
 
-class Case(msgspec.Struct):
+class Case(store.Stored):
     """Kept in the worktree's git directory, out of the sessions' way."""
 
     description: str
@@ -51,24 +47,14 @@ class Case(msgspec.Struct):
     eliminated: list[str] = []
     seen: list[str] = []  # what earlier steps and observations gave
     failed_rounds: int = 0
-    version: int = FORMAT
 
     @classmethod
     def load(cls, path: Path) -> Case | None:
-        try:
-            case = msgspec.json.decode(path.read_bytes(), type=cls)
-        except FileNotFoundError:
-            return None
-        except ValueError as error:
-            raise SetupFault(f"{path} is damaged ({error}). Delete it and run again.") from None
-        if case.version > FORMAT:
-            raise SetupFault(f"A newer tui-loop wrote {path}. Upgrade and run again.")
-        return case
+        return store.load(path, cls)
 
     def save(self, path: Path) -> None:
         self.seen = [encodable(each) for each in self.seen[-_MOST_SEEN:]]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomic(path, msgspec.json.encode(self), mode=0o600)
+        store.save(path, self, mode=0o600)
 
     def add_evidence(self, evidence: Evidence) -> None:
         self.evidence = dict([*(evidence | self.evidence | evidence).items()][:_MOST_SOURCES])

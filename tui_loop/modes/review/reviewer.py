@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-import msgspec
-
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.files import read_text, write_atomic
 from tui_loop.modes.proposal import require_open_end
 from tui_loop.modes.review.endpoint import Endpoint, Finding, NotReviewed, spelled_schema
 from tui_loop.modes.review.excerpt import excerpt
 from tui_loop.plan.model import Plan
-from tui_loop.protocol.events import FORMAT, Committed, Event, SessionStarted
+from tui_loop.protocol.events import Committed, Event, SessionStarted
+from tui_loop.records import store
 from tui_loop.repo.screening import holds_secret
 from tui_loop.text import duration, head, listing, one_line, plural
 
@@ -30,7 +27,7 @@ _FIX_TITLE = "Fix the review findings on commit"
 _FIX_ADVICE = "Check each first. If none is real, change nothing and say that it is already done."
 
 
-class Review(msgspec.Struct):
+class Review(store.Stored):
     """On disk from the commit until its findings have reached the plan or a prompt."""
 
     commit: str
@@ -39,7 +36,6 @@ class Review(msgspec.Struct):
     time: float
     may_add_task: bool
     findings: list[Finding] | None = None
-    version: int = FORMAT
 
     @property
     def name(self) -> str:
@@ -93,9 +89,12 @@ class Reviewer:
         reviews = []
         for path in self._folder.glob("*.json"):
             try:
-                review = msgspec.convert(json.loads(read_text(path)), Review)
-            except ValueError:
-                path.unlink()
+                review = store.load_if_whole(path, Review)
+            except store.NewerFile as error:
+                self._run.notice(str(error), "warning")
+                continue
+            if review is None:
+                path.unlink(missing_ok=True)
                 continue
             is_here = ("merge-base", "--is-ancestor", review.commit, "HEAD")
             if time.time() - review.time > STALE_AFTER:
@@ -149,9 +148,8 @@ class Reviewer:
         return self._folder / f"{review.commit}.json"
 
     def _save(self, review: Review) -> None:
-        data = json.dumps(msgspec.to_builtins(review)).encode()
         with suppress(OSError):  # the run's own record reports a full disk
-            write_atomic(self._path(review), data, sync=False)
+            store.save(self._path(review), review, sync=False)
 
     def _forget(self, review: Review) -> None:
         with suppress(OSError):

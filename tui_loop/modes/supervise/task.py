@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct, field
 
 from tui_loop.agents.base import Usage
 from tui_loop.config.supervise import Approval
 from tui_loop.engine.turn.request import Choice
 from tui_loop.errors import BadInput
-from tui_loop.files import write_atomic
 from tui_loop.modes.supervise.answers import Report
-from tui_loop.protocol.events import FORMAT, ItemState
-from tui_loop.records import record
-from tui_loop.text import listing, one_line
+from tui_loop.protocol.events import ItemState
+from tui_loop.records import lookup, record, store
+from tui_loop.text import one_line
 
 FILE = "task.json"  # in the folder of the task's first run, as is its lock
 LOCK = "task.lock"
@@ -80,7 +77,7 @@ class Entry(Struct):
     turns: list[Turn] = []
 
 
-class Task(Struct):
+class Task(store.Stored):
     id: str
     text: str
     project: str
@@ -99,7 +96,6 @@ class Task(Struct):
     follow_up: bool = False  # reopened, and no instruction has been approved since
     refusals: int = 0  # answers of the Planner in a row that led to nothing
     loops_seen: int = 0  # cycles up to this one have been shown to the person as a loop
-    version: int = FORMAT
 
     @property
     def title(self) -> str:
@@ -119,8 +115,7 @@ class Task(Struct):
         return f"tui-loop supervise --resume {self.id}"
 
     def save(self, state_dir: Path) -> None:
-        data = json.dumps(msgspec.to_builtins(self))  # json keeps a file name that is not UTF-8
-        write_atomic(folder_of(state_dir, self.id) / FILE, data.encode())
+        store.save(folder_of(state_dir, self.id) / FILE, self)
 
 
 def title_of(text: str) -> str:
@@ -133,15 +128,21 @@ def folder_of(state_dir: Path, task_id: str) -> Path:
 
 def load(folder: Path) -> Task:
     try:
-        data = json.loads((folder / FILE).read_bytes())
-        if data["version"] > FORMAT:
-            raise BadInput(f"A newer tui-loop wrote {folder / FILE}. Upgrade to resume it.")
-        return msgspec.convert(data, Task)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise BadInput(
-            f"{folder / FILE} cannot be read ({one_line(str(error))}), so that task cannot be "
-            f"resumed. Its commits are on the branch tui-loop/{folder.name}."
-        ) from None
+        task = store.load(folder / FILE, Task)
+    except store.NewerFile as error:
+        raise BadInput(str(error)) from None
+    except store.DamagedFile as error:
+        raise _cannot_resume(folder, error.problem) from None
+    if task is None:
+        raise _cannot_resume(folder, f"{folder / FILE} is missing")
+    return task
+
+
+def _cannot_resume(folder: Path, problem: str) -> BadInput:
+    return BadInput(
+        f"{problem}, so that task cannot be resumed. "
+        f"Its commits are on the branch tui-loop/{folder.name}."
+    )
 
 
 def find(state_dir: Path, wanted: str) -> Task:
@@ -158,9 +159,4 @@ def find(state_dir: Path, wanted: str) -> Task:
             except BadInput:
                 continue
         return latest
-    named = [folder for folder in folders if record.is_named(folder.name, wanted)]
-    if len(named) != 1:
-        known = listing([folder.name for folder in reversed(named or folders)], 5)
-        what = "Several supervised tasks match" if named else "No supervised task here matches"
-        raise BadInput(f"{what} '{one_line(wanted, 60)}'. Name one of: {known}.")
-    return load(named[0])
+    return load(lookup.find_one(wanted, folders[::-1], lambda f: [f.name], "supervised task"))

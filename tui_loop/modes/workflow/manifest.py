@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shutil
 from contextlib import suppress
@@ -12,16 +11,14 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 from msgspec import Struct, field
 
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.modes.workflow.model import Workflow
-from tui_loop.protocol.events import FORMAT
-from tui_loop.records import record
+from tui_loop.records import lookup, record, store
 from tui_loop.repo.tree import Baseline
-from tui_loop.text import encodable, listing, slug
+from tui_loop.text import encodable, slug
 
 _FILE = "manifest.json"
 
@@ -58,7 +55,7 @@ class PhaseRun(Struct, kw_only=True):
     commit: str | None = None
 
 
-class Manifest(Struct, kw_only=True):
+class Manifest(store.Stored, kw_only=True):
     """Down to `phase_runs` these are macrocycle's fields. The rest say how to go on."""
 
     id: str
@@ -79,7 +76,6 @@ class Manifest(Struct, kw_only=True):
     runs: list[str] = []  # the runs that worked on it, as `logs` and `history` name them
     baseline: Baseline | None = None  # the person's own files, which no phase commits
     carried: str | None = None  # a ref with earlier phases' work, while it is out of the tree
-    version: int = FORMAT
 
     @property
     def folder(self) -> Path:
@@ -98,9 +94,7 @@ class Manifest(Struct, kw_only=True):
         return {each.phase_id: each for each in self.phase_runs}
 
     def save(self) -> None:
-        # json, unlike msgspec, keeps the bytes of a file name that is not UTF-8.
-        text = json.dumps(msgspec.to_builtins(self), indent=2)
-        write_atomic(self.folder / _FILE, f"{text}\n".encode())
+        store.save(self.folder / _FILE, self, indented=True)
 
     def keep(self, phase: str, name: str, text: str) -> Path:
         path = self.folder / file_name(phase) / name
@@ -142,11 +136,13 @@ def create(state_dir: Path, workflow: Workflow, text: str) -> Manifest:
 def read(folder: Path) -> Manifest:
     path = folder / _FILE
     try:
-        manifest = msgspec.convert(json.loads(path.read_bytes()), Manifest)
-    except (OSError, ValueError) as error:
-        raise BadInput(f"{path} cannot be read: {error}. Start a new run.") from None
-    if manifest.version > FORMAT:
-        raise BadInput(f"{path} was written by a later tui-loop. Upgrade this one.")
+        manifest = store.load(path, Manifest)
+    except store.NewerFile as error:
+        raise BadInput(str(error)) from None
+    except store.DamagedFile as error:
+        raise BadInput(f"{error.problem}. Start a new run.") from None
+    if manifest is None:
+        raise BadInput(f"{path} is missing. Start a new run.")
     manifest.artifacts_dir = str(folder)  # the project may have moved
     return manifest
 
@@ -162,7 +158,7 @@ def find(state_dir: Path, name: str | None) -> Manifest | None:
     folders = _folders(state_dir)
     if name is None:
         return read(folders[0]) if folders else None
-    wanted, named = Path(name).name, []
+    wanted, readable = Path(name).name, []
     for folder in folders:
         if folder.name == wanted:
             return read(folder)
@@ -171,15 +167,8 @@ def find(state_dir: Path, name: str | None) -> Manifest | None:
             manifest = read(folder)
             if wanted == manifest.workflow_id:
                 return manifest
-            if any(record.is_named(run, wanted) for run in manifest.runs):
-                named.append(manifest)
-    if len(named) == 1:
-        return named[0]
-    if named:
-        ids = listing([manifest.id for manifest in named], 5)
-        raise BadInput(f"Several runs match '{name}': {ids}. Give more of the id.")
-    recent = ", ".join(folder.name for folder in folders[:5]) or "none"
-    raise BadInput(f"There is no workflow run '{name}' here. The latest are: {recent}.")
+            readable.append(manifest)
+    return lookup.find_one(wanted, readable, lambda each: [each.id, *each.runs], "workflow run")
 
 
 def is_running(state_dir: Path, manifest: Manifest) -> bool:

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.files import write_atomic
+from tui_loop.records import store
 
-FORMAT = 1
 DAY = 24 * 3600
 
 
@@ -24,8 +23,7 @@ class Allowed(msgspec.Struct, frozen=True):
         return self.until is None or time.time() < self.until
 
 
-class _Stored(msgspec.Struct):
-    version: int
+class _Stored(store.Stored):
     allowed: list[Allowed]
 
 
@@ -38,11 +36,8 @@ class Allowances:
         self._allowed = {each.call: each for each in self._read() if each.project == self._project}
 
     def _read(self) -> list[Allowed]:
-        try:
-            stored = msgspec.json.decode(self.path.read_bytes(), type=_Stored)
-        except (OSError, ValueError, msgspec.DecodeError):
-            return []
-        return [each for each in stored.allowed if each.holds and stored.version == FORMAT]
+        stored = store.load_if_whole(self.path, _Stored)
+        return [each for each in stored.allowed if each.holds] if stored else []
 
     def find(self, call: str) -> Allowed | None:
         allowed = self._allowed.get(call)
@@ -53,6 +48,4 @@ class Allowances:
         allowed = self._allowed[call] = Allowed(self._project, call, by, until)
         # Another run in this repository may have added its own meanwhile.
         others = [e for e in self._read() if (e.project, e.call) != (self._project, call)]
-        data = msgspec.json.encode(_Stored(FORMAT, [*others, allowed]))
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomic(self.path, msgspec.json.format(data) + b"\n", mode=0o600)
+        store.save(self.path, _Stored([*others, allowed]), mode=0o600, indented=True)
