@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.live import open_run
 from tui_loop.engine.workspace import merging
-from tui_loop.engine.workspace.worktrees import workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault, Stop
 
 
@@ -113,3 +113,40 @@ async def test_a_pull_request_pushes_the_branch_and_calls_gh(project):
     assert (project.outside / "gh").read_text() == (
         "pr create --head=side --title=Title --body-file=- --base=main\nThe report"
     )
+
+
+async def test_a_merge_goes_into_the_branch_that_the_work_began_on(project):
+    project.commit()
+    async with in_worktree(project) as space:
+        await commit_in(space, "a.txt", "side\n")
+        project.git("switch", "-qc", "other")
+        project.write("other.txt", "")
+        project.commit("other")
+        assert await merging.carry_out(space, "side", "merge", "Title", "") == "merge"
+    assert project.git("log", "--format=%s", "main").splitlines() == ["Add a.txt", "start"]
+    assert project.subjects == ["start", "other"] and not project.dirty
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [("branch -D main", "main, which is gone"), ("worktree add ../second main", "into main")],
+)
+async def test_nothing_is_merged_when_the_base_cannot_take_it(project, command, said):
+    project.commit()
+    async with in_worktree(project) as space:
+        await commit_in(space, "a.txt", "side\n")
+        project.git("switch", "-qc", "other")
+        project.git(*command.split())
+        with pytest.raises(Stop, match=said):
+            await merging.merge(space, "side")
+    assert project.git("branch", "--format=%(refname:short)", "--contains", "side") == "side"
+
+
+async def test_node_packages_are_lent_and_removing_them_spares_the_checkout(project):
+    project.commit()
+    packages = [project.write(f"node_modules/{name}/index.js", "") for name in ("a", "@scope/b")]
+    async with in_worktree(project) as space:
+        line = "cat node_modules/a/index.js node_modules/@scope/b/index.js && rm -r node_modules/*"
+        assert await space.checks.judge("", line, scope="step") is None
+        assert await remove_worktree(space.run, space.git.root)
+    assert all(path.exists() for path in packages) and not space.git.root.exists()

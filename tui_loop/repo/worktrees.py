@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import shutil
 from collections.abc import Iterable
+from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 
 from tui_loop.errors import BadInput
-from tui_loop.files import read_text, state_home
+from tui_loop.files import TEMPORARY, read_text, state_home, write_atomic
 from tui_loop.repo.git import Git, GitFault
+
+READY = "worktree-ready"  # in a worktree's state folder, once it has its files and tools
 
 
 def home_for(git: Git) -> Path:
@@ -19,49 +23,115 @@ def home_for(git: Git) -> Path:
     return state_home().resolve() / "worktrees" / f"{git.root.name}-{digest}"
 
 
-def lend_node_modules(git: Git, project: Path) -> bool:
-    """Let the worktrees in `home_for` fall back on the checkout's packages. Says if they can.
-
-    Node looks in every folder above. A workspace's packages link back into the checkout, so
-    there the checks would test the wrong code.
-    """
-    link, modules = home_for(git) / "node_modules", project / "node_modules"
-    link.unlink(missing_ok=True)
-    is_workspace = '"workspaces"' in read_text(project / "package.json")
-    if not modules.is_dir() or is_workspace or (project / "pnpm-workspace.yaml").exists():
-        return False
-    link.parent.mkdir(parents=True, exist_ok=True)
-    link.symlink_to(modules)
-    return True
-
-
 async def listed(git: Git) -> list[Path]:
     lines = (await git.out("worktree", "list", "--porcelain")).splitlines()
     return [Path(line[9:]) for line in lines if line.startswith("worktree ")]
 
 
-async def add(git: Git, path: Path, branch: str | None, start: str = "HEAD") -> tuple[Git, bool]:
-    """The worktree at `path`, and whether it is new. With no branch its HEAD is detached."""
+async def add(git: Git, path: Path, branch: str | None, start: str = "HEAD") -> Git:
+    """Return the worktree at `path`, making it if need be. With no branch its HEAD is detached."""
+    for made in made_by_us(git):
+        if branch and made.branch == branch:
+            await bring_along(git, made, path)
     known = path in await listed(git)
     if known and not (path / ".git").exists():  # its folder was deleted
         await remove(git, path)
         known = False
     if not known:
         if path.exists() and any(path.iterdir()):
-            raise GitFault(f"{path} is in the way of a worktree. Move it and run again.")
+            raise _in_the_way(path)
         if branch is None:
             where = ["--detach", str(path), start]
         elif (await git.run("show-ref", "--verify", "-q", f"refs/heads/{branch}")).ok:
             where = [str(path), branch]
         else:
             where = ["--no-track", "-b", branch, str(path), start]
+            await git.raw("config", _base_key(branch), await current_branch(git))
         path.parent.mkdir(parents=True, exist_ok=True)
         await git.raw("worktree", "add", "-q", *where)
     linked = await Git.find(path, git.timeout)
     if linked is None:
         raise GitFault(f"{path} is no longer a worktree. Remove it and run again.")
     linked.env = git.env
-    return linked, not known
+    return linked
+
+
+def _base_key(branch: str) -> str:
+    return f"branch.{branch}.tui-loop-base"
+
+
+async def current_branch(git: Git) -> str:
+    """Return the branch that is checked out, or "HEAD" if none is."""
+    return await git.out("branch", "--show-current") or "HEAD"
+
+
+async def base_of(git: Git, branch: str) -> str:
+    """Return the branch that this one was made from; the current one if that is not on record."""
+    return await git.setting(_base_key(branch)) or await current_branch(git)
+
+
+@dataclass(frozen=True, slots=True)
+class Registration:
+    """What the repository knows of one linked worktree."""
+
+    git_dir: Path
+    path: Path
+    branch: str | None
+
+    def is_linked_from(self, path: Path) -> bool:
+        return _linked_git_dir(path) == self.git_dir
+
+
+def _linked_git_dir(worktree: Path) -> Path | None:
+    link = worktree / ".git"
+    if not link.is_file():
+        return None
+    return (worktree / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+
+
+def made_by_us(git: Git) -> list[Registration]:
+    """Return the worktrees that tui-loop made, also before the project was moved or copied."""
+    found = []
+    for pointer in sorted(git.common.glob("worktrees/*/gitdir")):
+        git_dir = pointer.parent
+        path = (git_dir / os.fsdecode(pointer.read_bytes()).strip()).resolve().parent
+        in_our_home = path.parent.parent.parts[-2:] == ("tui-loop", "worktrees")
+        if in_our_home or (git_dir / "tui-loop" / READY).exists():
+            branch = read_text(git_dir / "HEAD").strip().partition("ref: refs/heads/")[2]
+            found.append(Registration(git_dir, path, branch or None))
+    return found
+
+
+async def bring_along(git: Git, made: Registration, path: Path) -> None:
+    """Put the worktree at `path` and link it to this repository, after the project has moved.
+
+    If the project was copied, the worktree is copied too: the original still uses its own.
+    """
+    if made.path == path and (made.is_linked_from(path) or not (path / ".git").exists()):
+        return
+    if not path.exists():
+        owner = _linked_git_dir(made.path)
+        if owner is None:  # its folder is gone, so only the record of it is left to remove
+            shutil.rmtree(made.git_dir)
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if owner == made.git_dir or not owner.exists():
+            await asyncio.to_thread(shutil.move, made.path, path)
+        else:
+            partial = path.with_name(path.name + TEMPORARY)
+            shutil.rmtree(partial, ignore_errors=True)
+            await asyncio.to_thread(_copy, made.path, partial)
+            partial.rename(path)
+    owner = _linked_git_dir(path)
+    if owner is None or owner.name != made.git_dir.name:
+        raise _in_the_way(path)
+    # `git worktree repair` would follow a copy's link, and change the original's record.
+    write_atomic(path / ".git", b"gitdir: " + os.fsencode(made.git_dir) + b"\n")
+    write_atomic(made.git_dir / "gitdir", os.fsencode(path / ".git") + b"\n")
+
+
+def _in_the_way(path: Path) -> GitFault:
+    return GitFault(f"{path} is in the way of a worktree. Move it and run again.")
 
 
 async def remove(git: Git, path: Path) -> None:

@@ -14,6 +14,7 @@ from tui_loop.process.run import run as run_command
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.records import lock
 from tui_loop.repo.git import Git
+from tui_loop.repo.worktrees import base_of, current_branch
 from tui_loop.text import head, listing, trim
 
 Fate = Literal["merge", "pr", "keep", "empty"]
@@ -39,7 +40,7 @@ async def ask_fate(
 ) -> Answer:
     """Show the diff, and ask. `given` is an answer from the command line."""
     run, main = space.run, space.run.git
-    diff = ("diff", "--no-color", "--no-ext-diff", f"HEAD...{branch}")
+    diff = ("diff", "--no-color", "--no-ext-diff", f"{await base_commit(main, branch)}...{branch}")
     patch = await main.raw(*diff, "--stat", "-p")
     if not patch:
         return Answer("empty")
@@ -47,7 +48,7 @@ async def ask_fate(
         run.notice(await main.out(*diff, "--stat=78", "--stat-count=30"), summary=True)
     if given:
         return Answer(given)
-    options = [Option("merge", f"Merge into {await _target(main)}", "m")]
+    options = [Option("merge", f"Merge into {await base_of(main, branch)}", "m")]
     if await can_open_pull_request(main):
         options.append(Option("pr", "Open a pull request", "p"))
     return await run.questions.ask(
@@ -62,7 +63,7 @@ async def ask_fate(
 
 
 async def carry_out(space: Workspace, branch: str, fate: str, title: str, report: str) -> Fate:
-    run, target = space.run, await _target(space.run.git)
+    run, target = space.run, await base_of(space.run.git, branch)
     if fate == "empty":
         run.notice(f"{branch} has nothing that {target} lacks.", summary=True)
         return "empty"
@@ -77,8 +78,12 @@ async def carry_out(space: Workspace, branch: str, fate: str, title: str, report
     return "keep"
 
 
-async def _target(main: Git) -> str:
-    return await main.out("rev-parse", "--abbrev-ref", "HEAD")
+async def base_commit(main: Git, branch: str) -> str:
+    """Return the tip of the branch that this one was made from, or HEAD if that is gone."""
+    found = await main.run(
+        "rev-parse", "--verify", "-q", f"refs/heads/{await base_of(main, branch)}"
+    )
+    return found.text if found.ok else await main.out("rev-parse", "HEAD")
 
 
 async def can_open_pull_request(git: Git) -> bool:
@@ -86,14 +91,22 @@ async def can_open_pull_request(git: Git) -> bool:
 
 
 async def merge(space: Workspace, branch: str) -> None:
-    """Combine and check in the worktree, so that the checkout only ever moves forward."""
+    """Merge the branch into the one that it was made from, whatever is checked out by now.
+
+    The two are combined and checked in the worktree, so that the base only ever moves forward.
+    """
     run, main, git = space.run, space.run.git, space.git
     safe = f"Nothing was merged; the work is on {branch}, in {git.root}."
     unchecked = git.state_dir / _UNCHECKED
     with ExitStack() as stack:
         if not run.exclusive:
             stack.enter_context(lock.held(main.state_dir / "lock", "merge"))
-        tip, before = await main.out("rev-parse", "HEAD"), await git.out("rev-parse", "HEAD")
+        base = await base_of(main, branch)
+        has_base = (await main.run("show-ref", "--verify", "-q", f"refs/heads/{base}")).ok
+        if not has_base and base != await current_branch(main):
+            where = "a detached HEAD" if base == "HEAD" else f"the branch {base}, which is gone"
+            raise Stop(f"The work began on {where}. {safe} To take it here: git merge {branch}")
+        tip, before = await base_commit(main, branch), await git.out("rev-parse", "HEAD")
         if unchecked.exists() or not (await git.run("merge-base", "--is-ancestor", tip, branch)).ok:
             unchecked.parent.mkdir(parents=True, exist_ok=True)
             unchecked.touch()
@@ -106,9 +119,12 @@ async def merge(space: Workspace, branch: str) -> None:
                 await uninterrupted(git.run("reset", "-q", "--keep", before))
                 raise
             unchecked.unlink()
-        moved = await main.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", branch)
+        if base == await current_branch(main):
+            moved = await main.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", branch)
+        else:  # this too only moves forward, and refuses a branch that another worktree is on
+            moved = await main.run("fetch", "-q", ".", f"refs/heads/{branch}:refs/heads/{base}")
         if not moved.ok:
-            raise Stop(f"git would not merge into your checkout. {safe}\n{trim(moved.text, 1000)}")
+            raise Stop(f"git would not merge into {base}. {safe}\n{trim(moved.text, 1000)}")
 
 
 async def _combine(git: Git, tip: str) -> str | None:

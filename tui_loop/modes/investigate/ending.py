@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import filecmp
 import shlex
 import shutil
 from pathlib import Path
 
-from tui_loop.engine.workspace.merging import offer_merge
+from tui_loop.engine.workspace.merging import base_commit, offer_merge
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.engine.workspace.worktrees import remove_worktree
 from tui_loop.errors import Stop
 from tui_loop.files import read_text
 from tui_loop.modes.investigate.case import Case, branch_of
@@ -17,7 +17,6 @@ from tui_loop.modes.investigate.sessions import NOTES
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.repo import worktrees
-from tui_loop.repo.screening import without_litter
 from tui_loop.text import last_lines, listing, one_line, trim
 
 
@@ -63,7 +62,7 @@ async def _learned(space: Workspace, case: Case) -> str:
 
 async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     run, branch = space.run, branch_of(case.description)
-    await _spare_plan(space, their_plan)
+    await _spare_plan(space, branch, their_plan)
     if case.cause:
         run.notice(f"Cause: {case.cause}", summary=True)
     if skipped := [task.title for task in _remaining(space)]:
@@ -79,12 +78,12 @@ async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     return f"{proven} The fix is merged."
 
 
-async def _spare_plan(space: Workspace, their_plan: Path) -> None:
+async def _spare_plan(space: Workspace, branch: str, their_plan: Path) -> None:
     """Undo what the branch did to the person's plan, so that no merge can touch it."""
     main, git = space.run.git, space.git
     plans = {their_plan.resolve(), space.run.project / "PLAN.md"}
     names = [str(path.relative_to(main.root)) for path in plans if path.is_relative_to(main.root)]
-    fork = await git.out("merge-base", "HEAD", await main.out("rev-parse", "HEAD"))
+    fork = await git.out("merge-base", "HEAD", await base_commit(main, branch))
     literally = "--literal-pathspecs"
     if changed := await git.paths(
         literally, "diff", "--name-only", "-z", fork, "HEAD", "--", *names
@@ -96,20 +95,12 @@ async def _spare_plan(space: Workspace, their_plan: Path) -> None:
 
 
 async def _remove(space: Workspace, branch: str) -> None:
-    """Unless the worktree holds something that exists nowhere else."""
-    run, main, root = space.run, space.run.git, space.git.root
-    status = await space.tree.status()
-    only_here = status.tracked_changes + [
-        path
-        for path in without_litter(status.untracked)
-        if not ((main.root / path).is_file() and filecmp.cmp(root / path, main.root / path))
-    ]
-    if only_here:
-        text = f"{root} is kept, since it holds uncommitted files: {listing(only_here, 5)}."
-        run.notice(text, "warning", summary=True)
-        return
+    """Keep the investigation's files with the run, and remove its worktree and its branch."""
+    run, main, kept = space.run, space.run.git, space.run.record.folder / "investigation"
+    shutil.copytree(space.project / FOLDER, kept, symlinks=True, dirs_exist_ok=True)
     if (notes := space.project / NOTES).is_file():  # where git ignores them, no merge has them
-        shutil.copy(notes, space.project / FOLDER)
-    shutil.move(space.project / FOLDER, run.record.folder / "investigation")
-    await worktrees.remove(main, root)
-    await main.run("branch", "-q", "-d", branch)
+        shutil.copy(notes, kept)
+    base = await worktrees.base_of(main, branch)
+    is_merged = (await main.run("merge-base", "--is-ancestor", branch, base)).ok
+    if await remove_worktree(run, space.git.root) and is_merged:
+        await main.run("branch", "-q", "-D", branch)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from tui_loop.engine.workspace.lending import lacks_node_packages
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo import worktrees
@@ -23,7 +23,6 @@ class Pool:
         self._main = main
         self._idle: list[Workspace] = []
         self._made = 0
-        self._making = asyncio.Lock()  # git does not expect worktrees to appear two at once
 
     @asynccontextmanager
     async def lane(self, base: str) -> AsyncIterator[Workspace]:
@@ -39,29 +38,17 @@ class Pool:
 
     async def _make(self, base: str) -> Workspace:
         main = self._main
-        if not self._made:
-            self._see_to_node_modules()
-        self._made += 1
-        path = worktrees.home_for(main.git) / f"{_PREFIX}{self._made}"
-        async with self._making:
-            await worktrees.add(main.git, path, None, base)
-        lane = await workspace_in(main.run, path, None, plan=self._plan_in)
-        if failure := await lane.checks.set_up("", []):
-            main.run.notice(f"{failure.reason} in a new lane.", "warning")
-        return lane
-
-    def _see_to_node_modules(self) -> None:
-        main, config = self._main, self._main.run.config
-        brought = (
-            config.setup or config.worktree.setup or "node_modules" in str(config.worktree.copy)
-        )
-        if brought or not (main.project / "node_modules").is_dir():
-            return
-        if not worktrees.lend_node_modules(main.git, main.project):
+        if lacks_node_packages(main.run):
             raise SetupFault(
                 "Lanes need this workspace's packages. Give [worktree] setup a command that "
                 "installs them, or run without --jobs."
             )
+        self._made += 1
+        path = worktrees.home_for(main.git) / f"{_PREFIX}{self._made}"
+        lane = await workspace_in(main.run, path, None, start=base, plan=self._plan_in)
+        if failure := await lane.checks.set_up("", []):
+            main.run.notice(f"{failure.reason} in a new lane.", "warning")
+        return lane
 
     def _plan_in(self, git: Git, _: Path) -> PlanFile | None:
         name = self._main.tree.plan
@@ -79,14 +66,19 @@ async def move_to(lane: Workspace, commit: str) -> None:
 
 async def clear_away(main: Workspace) -> None:
     """Remove every lane, this run's or a killed one's. Unfinished work goes on a ref first."""
-    if not (main.git.common / "worktrees").exists():
-        return
-    home = worktrees.home_for(main.git).name
-    for path in await worktrees.listed(main.git):
-        if path.name.startswith(_PREFIX) and path.parent.name == home:
-            if git := await _if_intact(path, main.git):
-                await _salvage(main, Workspace(main.run, git.root, git))
-            await worktrees.remove(main.git, path)
+    home = worktrees.home_for(main.git)
+    for made in worktrees.made_by_us(main.git):
+        path = made.path
+        if not path.name.startswith(_PREFIX):
+            continue
+        if path.parent.name[-8:] != home.name[-8:]:  # the digest of the checkout that made it
+            if made.is_linked_from(path):
+                continue  # another checkout of this repository has it
+            path = home / path.name
+        await worktrees.bring_along(main.git, made, path)
+        if git := await _if_intact(path, main.git):
+            await _salvage(main, Workspace(main.run, git.root, git))
+        await remove_worktree(main.run, path, disposable=True)
 
 
 async def _if_intact(path: Path, main: Git) -> Git | None:

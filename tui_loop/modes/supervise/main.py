@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.preparation import check_agents
-from tui_loop.engine.workspace.worktrees import workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Decision
@@ -70,7 +70,6 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
     if task.step not in OVER and any(cycle.commit for cycle in task.cycles):
         await _require_branch(run, task)
     space = await workspace_in(run, worktrees.home_for(run.git) / task.id, task.branch)
-    worktrees.lend_node_modules(run.git, run.project)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     if is_new:
         await _say_what_is_missing(run, space.git.root)
@@ -280,8 +279,5 @@ class Supervisor:
         fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
         desk.move("finished")
         if fate in ("merge", "empty") and not task.messages:
-            root = space.git.root
-            if not (await desk.run.git.run("worktree", "remove", str(root))).ok:
-                text = f"The worktree is kept, as it has files that no commit holds: {root}"
-                desk.run.notice(text, summary=True)
+            await remove_worktree(desk.run, space.git.root)
         return None
