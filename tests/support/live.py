@@ -5,9 +5,9 @@ import os
 from contextlib import asynccontextmanager
 from functools import partial
 
+from tui_loop.cli.joined_plan import run_joined_plan
 from tui_loop.config.load import load
 from tui_loop.engine.run.run import opened
-from tui_loop.modes.plan.main import run_plan
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
 
@@ -29,7 +29,7 @@ async def open_run(project, mode="plan", **settings):
 
 
 def plan_mode(run):
-    return partial(run_plan, file=PlanFile(run.project / "PLAN.md", run.config.plan))
+    return partial(run_joined_plan, file=PlanFile(run.project / "PLAN.md", run.config.plan))
 
 
 async def until(condition, timeout=60):

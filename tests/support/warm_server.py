@@ -12,7 +12,7 @@ from tui_loop.process import family
 
 IMPORTED = [
     *(f"tui_loop.cli.{name}" for name in ("run", "run_plan", "audit", "sync", "investigate")),
-    *("tui_loop.modes.plan.main", "tui_loop.gate.policy", "pygit2", "ctypes"),
+    *("tui_loop.cli.joined_plan", "tui_loop.gate.policy", "pygit2", "ctypes"),
 ]
 LONGEST_RUN = 150  # seconds
 

@@ -14,6 +14,7 @@ from tui_loop.errors import BadInput
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage
 from tui_loop.modes.audit.main import run_audit
+from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, plural
@@ -36,7 +37,11 @@ def main(args: argparse.Namespace) -> int:
     plan = PlanFile(context.plan_path, context.config.plan)
     has_plan = plan.path.is_file() and plan.read()
     mode = partial(
-        run_audit, plan=plan if has_plan else None, report_only=args.report_only, afresh=args.all
+        run_audit,
+        plan=plan if has_plan else None,
+        report_only=args.report_only,
+        afresh=args.all,
+        reviewing=reviewing,
     )
     return launch(context, "audit", "Audit", mode, needs_git=not args.report_only)
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.proposals import add_yes, propose
+from tui_loop.engine.tasks.proposal import require_open_end
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text
 from tui_loop.modes.draft import Drafting
-from tui_loop.modes.proposal import require_open_end
 from tui_loop.plan.file import PlanFile
 from tui_loop.process.family import inherited
 from tui_loop.text import clean, one_line

@@ -23,9 +23,10 @@ def restore_plan(context: Context) -> None:
 
 
 async def _run_plan(run: Run, file: PlanFile, watch: bool) -> str:
-    from tui_loop.modes.plan.main import run_plan  # most of the engine: the screen is up first
+    # This loads most of the engine, so it waits until the screen is up.
+    from tui_loop.cli.joined_plan import run_joined_plan
 
-    return await run_plan(run, file=file, watch=watch)
+    return await run_joined_plan(run, file=file, watch=watch)
 
 
 def start(context: Context, title: str | None = None) -> int:

@@ -7,7 +7,7 @@ from functools import partial
 
 from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
-from tui_loop.modes.proposal import require_open_end
+from tui_loop.engine.tasks.proposal import require_open_end
 from tui_loop.modes.sync import run_sync
 
 

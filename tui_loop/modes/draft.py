@@ -11,12 +11,12 @@ from functools import partial
 from msgspec import Struct
 
 from tui_loop.engine.job.job import Failure
+from tui_loop.engine.job.reading import consult, reading_room, show
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks.proposal import Proposal, append, plain
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import read_text
-from tui_loop.modes.proposal import Proposal, append, plain
-from tui_loop.modes.reading import consult, reading_room, show
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.parse import LINE_END
 from tui_loop.protocol.events import Item, Option

@@ -9,11 +9,11 @@ from typing import Literal
 from msgspec import Struct
 
 from tui_loop.engine.job.job import Failure
+from tui_loop.engine.job.reading import consult, reading_room, show
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks.proposal import Proposal, append, plain
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.proposal import Proposal, append, plain
-from tui_loop.modes.reading import consult, reading_room, show
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task

@@ -12,26 +12,16 @@ from pathlib import Path
 from tui_loop.files import read_text
 from tui_loop.records import store
 from tui_loop.repo import status as statuses
+from tui_loop.repo.code_files import LARGEST, is_code
 from tui_loop.repo.git import Git
-from tui_loop.repo.screening import CommitFilter, has_secret_name, without_litter
+from tui_loop.repo.screening import CommitFilter, without_litter
 
 PART_FILES = 50
 PART_BYTES = 300_000
-LARGEST = 1_000_000
 MCLOOP_MARKER = ".mcloop-last-audit"
 
-_NOT_CODE = re.compile(
-    r"\.(md|markdown|rst|adoc|lock|log|svg|map|snap|min\.(js|css))$|^logs/|^\.tui-loop/"
-    r"|(^|/)(LICEN[CS]E(\.txt)?|COPYING|\.git\w+|\.mcloop-last-audit|tui-loop\.toml|mcloop\.json"
-    r"|package-lock\.json|pnpm-lock\.yaml|go\.sum)$"
-)
 _RECENT_COMMITS = "500"
 _HASHED_AT_ONCE = 200
-
-
-def is_code(path: str) -> bool:
-    """By its name: not prose, a lock file, generated output or a secret."""
-    return not _NOT_CODE.search(path) and not has_secret_name(path)
 
 
 class Marker(store.Stored):

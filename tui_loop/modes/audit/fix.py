@@ -9,11 +9,11 @@ from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.landing import land
+from tui_loop.engine.job.reading import judge
+from tui_loop.engine.tasks.jobs import subject_for
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.audit.answers import FixReview, Verification, needs_problems, needs_reason
 from tui_loop.modes.audit.bugs import Bug, BugsFile
-from tui_loop.modes.plan.jobs import subject_for
-from tui_loop.modes.reading import judge
 from tui_loop.protocol.events import Item
 from tui_loop.repo import shelf
 from tui_loop.text import head, one_line, trim

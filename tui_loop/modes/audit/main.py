@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+
+from tui_loop.engine.job.reading import reading_room
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout, ready_to_commit
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.audit.resume import offer_resume
 from tui_loop.modes.audit.rounds import Audit
-from tui_loop.modes.reading import reading_room
-from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 
 
-class PartlyAudited(Paused):
-    """The audit reached its cap with code still unread."""
-
-
-async def run_audit(run: Run, plan: PlanFile | None, *, report_only: bool, afresh: bool) -> str:
+async def run_audit(
+    run: Run,
+    plan: PlanFile | None,
+    *,
+    report_only: bool,
+    afresh: bool,
+    reviewing: Callable[[Workspace], AbstractAsyncContextManager[object]],
+) -> str:
+    """Audit the project. The fixes are committed inside the block that `reviewing` opens."""
     if report_only:
         space = await reading_room(run, plan)
     else:
@@ -35,7 +41,7 @@ async def run_audit(run: Run, plan: PlanFile | None, *, report_only: bool, afres
     if audit.unread:
         # Repeating --all would read the same parts again, and never come to the rest.
         run.record.resumes_with("audit", *["--report-only"] * report_only)
-        raise PartlyAudited(result)
+        raise Paused(result)
     return result
 
 

@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from tui_loop.engine.workspace.interruptions import describe_interruption
 from tui_loop.engine.workspace.journal import Interruption
 from tui_loop.engine.workspace.workspace import LAST_LINES, Workspace
 from tui_loop.errors import Paused
-from tui_loop.modes.plan.startup import describe_interruption
 from tui_loop.protocol.events import Event, Item, Option, Output
 from tui_loop.text import one_line
 

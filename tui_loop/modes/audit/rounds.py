@@ -6,15 +6,16 @@ from collections.abc import Callable
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Failure
+from tui_loop.engine.job.reading import consult, show
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.audit.answers import Findings, Verification, needs_reason
 from tui_loop.modes.audit.bugs import NAMES, Bug, BugsFile, Report
-from tui_loop.modes.audit.coverage import LARGEST, Coverage, Survey
+from tui_loop.modes.audit.coverage import Coverage, Survey
 from tui_loop.modes.audit.fix import Fix, about, verify_prompt
 from tui_loop.modes.audit.resume import Trail
-from tui_loop.modes.reading import consult, show
 from tui_loop.protocol.events import Item
+from tui_loop.repo.code_files import LARGEST
 from tui_loop.text import listing, one_line, plural
 
 _KNOWN_LISTED = 200

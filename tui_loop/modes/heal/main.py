@@ -9,7 +9,7 @@ from tui_loop.crash import captured
 from tui_loop.plan.file import PlanFile
 
 if TYPE_CHECKING:
-    from tui_loop.modes.plan.runner import Runner
+    from tui_loop.engine.tasks.runner import Runner
 
 
 def has_only_crashes(project: Path, file: PlanFile) -> bool:

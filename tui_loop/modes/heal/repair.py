@@ -8,6 +8,8 @@ from functools import partial
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.engine.run.run import Mode, Run
+from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.suite import build, full_suite
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
@@ -16,9 +18,6 @@ from tui_loop.modes.heal.diagnosis import diagnose
 from tui_loop.modes.heal.offer import counted, give_up, offer
 from tui_loop.modes.heal.relaunch import Relaunch, command_for, relaunch
 from tui_loop.modes.heal.tasks import tasks_for, title_for
-from tui_loop.modes.plan.finish import build
-from tui_loop.modes.plan.runner import Runner
-from tui_loop.modes.plan.suite import full_suite
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan

@@ -11,9 +11,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, Step
-from tui_loop.modes.plan.observer import Observer
 from tui_loop.observe.probe import Seen
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo.git import nul_separated

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.observer import Observer, Refused
+from tui_loop.engine.tasks.runner import Failed, Runner
+from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.investigate import playbook, replay
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, Step
 from tui_loop.modes.investigate.sessions import Sessions, code_among
-from tui_loop.modes.plan.board import Display
-from tui_loop.modes.plan.observer import Observer, Refused
-from tui_loop.modes.plan.runner import Failed, Runner
-from tui_loop.modes.plan.suite import full_suite
 from tui_loop.observe.probe import Seen
 from tui_loop.plan import select
 from tui_loop.plan.model import Task

@@ -9,11 +9,11 @@ from tui_loop.checks.detect import detect
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job, first_failure
+from tui_loop.engine.tasks.observer import Refused
 from tui_loop.files import read_text
 from tui_loop.modes.investigate import playbook, replay
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, Findings, Step, prepare_folder
-from tui_loop.modes.plan.observer import Refused
 from tui_loop.text import listing, one_line
 
 NOTES = "NOTES.md"

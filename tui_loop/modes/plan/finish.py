@@ -5,26 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tui_loop.checks.detect import detect
+from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.suite import build, full_suite
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import Stop
-from tui_loop.modes.audit.main import PartlyAudited, after_plan
-from tui_loop.modes.plan.runner import Runner
-from tui_loop.modes.plan.suite import full_suite
-from tui_loop.modes.review.reviewer import Reviewer
+from tui_loop.errors import Paused, Stop
+from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.repo.backups import signature
-from tui_loop.text import last_lines, listing, one_line, plural
+from tui_loop.text import listing, one_line, plural
 
 
-async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: bool = False) -> str:
+class Unfinished(Paused):
+    """The run did all that it could, and some work is left for the next run."""
+
+
+async def conclude(
+    runner: Runner, *, reviewer: BackgroundReview | None, audit: FinalAudit | None
+) -> str:
     space, run = runner.space, runner.run
     await full_suite(space)
     await _catch_up(runner, reviewer)
     audited, all_read = "", True
     if audit and _is_finished(runner.plan_guard.plan):
-        audited, all_read = await after_plan(space)
+        audited, all_read = await audit(space)
         if await _catch_up(runner, reviewer):
             audited += " Tasks that were added during it are not audited."
     plan, stage = runner.plan_guard.plan, runner.stage
@@ -45,7 +49,7 @@ async def conclude(runner: Runner, *, reviewer: Reviewer | None = None, audit: b
         return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."
     last_word = f"All tasks are done{but}. {audited}".strip()
     if not all_read:
-        raise PartlyAudited(last_word)
+        raise Unfinished(last_word)
     return last_word
 
 
@@ -54,7 +58,7 @@ def _is_finished(plan: Plan) -> bool:
     return not any(select.pending(plan)) and not any(failed)
 
 
-async def _catch_up(runner: Runner, reviewer: Reviewer | None) -> bool:
+async def _catch_up(runner: Runner, reviewer: BackgroundReview | None) -> bool:
     """Do the tasks that the person or the reviewer added meanwhile. Says whether there were any."""
     space, worked = runner.space, False
     while True:
@@ -85,11 +89,3 @@ def reminders(space: Workspace) -> Iterator[None]:
 
 def _named(tasks: list[Task]) -> str:
     return listing([f"{task.label} {one_line(task.title, 60)}" for task in tasks], 5)
-
-
-async def build(space: Workspace) -> None:
-    run, found = space.run, detect(space.project, space.run.config)
-    if found.build and (failure := await space.checks.judge("", found.build, scope="build")):
-        raise Stop(f"{failure.reason}.\n{last_lines(failure.detail, 20)}".strip())
-    if found.run:
-        run.notice(f"To run it: {found.run}", summary=True)

@@ -2,78 +2,26 @@
 
 from __future__ import annotations
 
-import json
-import time
-from typing import Literal
-
-import msgspec
-
 from tui_loop.engine.job.job import ladder
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.workspace.interruptions import describe_interruption
 from tui_loop.engine.workspace.journal import Interruption
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import BadInput, Paused
-from tui_loop.modes.plan.jobs import choice_for
+from tui_loop.errors import Paused
 from tui_loop.plan import select
-from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
 from tui_loop.protocol.events import Option
-from tui_loop.text import duration, listing, one_line
+from tui_loop.text import listing, one_line
 
-_Meaning = Literal["open", "done", "skip"]
-_MEANINGS: dict[str, _Meaning] = {"open": "open", "done": "done", "skip": "skip"}
-_MARKER_OPTIONS = (
-    Option("open", "Open: run them", "o"),
-    Option("done", "Done", "d"),
-    Option("skip", "Skip them", "s"),
-)
 _WARNINGS_SHOWN = 5
-_REMEMBERED = "tui-loop.markers"
 _RESUME_OPTIONS = (
     Option("retry", "Retry", "r"),
     Option("describe", "Describe what went wrong", "d", "What went wrong?"),
     Option("skip", "Skip", "s"),
     Option("quit", "Quit", "q"),
 )
-
-
-def unknown_marker(file: PlanFile, marker: str, line: int) -> BadInput:
-    return BadInput(
-        f"{file.path}, line {line}: [{marker}] means different things to different tools. Say "
-        'what it means under [plan] markers in tui-loop.toml, as "open", "done" or "skip":\n\n'
-        f'[plan]\nmarkers = {{ {json.dumps(marker, ensure_ascii=False)} = "open" }}'
-    )
-
-
-async def settle_markers(run: Run, file: PlanFile) -> None:
-    """Ask what each unknown marker means, once for this repository."""
-    if not (unknown := file.read().unknown_markers):
-        return
-    try:
-        stored = msgspec.json.decode(
-            await run.git.setting(_REMEMBERED) or "{}", type=dict[str, _Meaning]
-        )
-    except ValueError:
-        stored = {}
-    for marker, line in unknown.items():
-        if marker in stored:
-            continue
-        if not run.questions.attended:
-            raise unknown_marker(file, marker, line)
-        task = next(task for task in file.read().tasks if task.line == line)
-        answer = await run.questions.ask(
-            "marker",
-            f"What does [{marker}] mean in {file.path.name}?",
-            _MARKER_OPTIONS,
-            default=None,
-            detail=f"line {line}: [{marker}] {task.title}",
-            why="You are asked once. [plan] markers in tui-loop.toml overrides the answer.",
-        )
-        stored[marker] = _MEANINGS[answer.option]
-        await run.git.raw("config", _REMEMBERED, json.dumps(stored))
-    file.settings = msgspec.structs.replace(file.settings, markers=stored | file.settings.markers)
-    file.load(file.data)
 
 
 def choices(run: Run, plan: Plan) -> list[Choice]:
@@ -92,13 +40,6 @@ def name_what_is_passed_over(run: Run, plan: Plan) -> None:
         run.notice(f"Plan, line {warning.line}: {warning.message}.", "warning")
     if (more := len(plan.warnings) - _WARNINGS_SHOWN) > 0:
         run.notice(f"The plan has {more:,} more warnings; --dry-run lists them.", "warning")
-
-
-def describe_interruption(earlier: Interruption) -> str:
-    when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(earlier.time))
-    return (
-        f"Interrupted at {when}, after {duration(earlier.seconds)}, in the {earlier.phase} phase."
-    )
 
 
 async def offer_resume(space: Workspace) -> None:

@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 
 from tui_loop import errors
 from tui_loop.engine.run.controls import Control
+from tui_loop.engine.tasks.runner import Runner
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.errors import BadInput, Stop
-from tui_loop.modes.audit.main import PartlyAudited
 from tui_loop.modes.plan import startup
-from tui_loop.modes.plan.runner import Runner
+from tui_loop.modes.plan.finish import Unfinished
 from tui_loop.plan import select
 
 
@@ -28,7 +28,7 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
         try:
             code, message = errors.OK, await conclude()
         except Stop as stop:
-            if stop.code != errors.FAILED and not isinstance(stop, PartlyAudited):
+            if stop.code != errors.FAILED and not isinstance(stop, Unfinished):
                 raise
             code, message = stop.code, str(stop)  # a new task may be just what mends it
         if next(

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from tui_loop.files import decode
-from tui_loop.modes.audit.coverage import LARGEST, is_code
+from tui_loop.repo.code_files import LARGEST, is_code
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import has_secret_name, holds_secret
 from tui_loop.text import head

@@ -8,9 +8,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from tui_loop.engine.tasks.proposal import require_open_end
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.proposal import require_open_end
 from tui_loop.modes.review.endpoint import Endpoint, Finding, NotReviewed, spelled_schema
 from tui_loop.modes.review.excerpt import excerpt
 from tui_loop.plan.model import Plan

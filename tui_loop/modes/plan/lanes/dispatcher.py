@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tui_loop.engine.job.job import Job
+from tui_loop.engine.tasks.runner import Failed, Runner
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.lanes.pool import Pool
-from tui_loop.modes.lanes.queue import Queue
+from tui_loop.modes.plan.lanes.pool import Pool, clear_away
+from tui_loop.modes.plan.lanes.queue import Queue
 from tui_loop.plan import parallel, select
 from tui_loop.plan.model import Task
 from tui_loop.process.child import uninterrupted
-
-if TYPE_CHECKING:
-    from tui_loop.modes.plan.runner import Failed, Runner
 
 _LOOK_EVERY = 1.0  # seconds between looks for a task that a resume or an edit has freed
 
@@ -38,7 +35,7 @@ class Dispatcher:
                 taken += batch
                 yield batch
 
-    def has_company(self) -> bool:
+    def can_run_several(self) -> bool:
         """Whether two jobs could start now. One alone runs in the checkout, as without lanes."""
         ready = self._ready()
         return next(ready, None) is not None and next(ready, None) is not None
@@ -74,6 +71,9 @@ class Dispatcher:
         if stop:
             raise stop
         return failures
+
+    async def close(self) -> None:
+        await clear_away(self._runner.space)
 
     async def _start_more(self) -> None:
         config, runner = self._run.config, self._runner

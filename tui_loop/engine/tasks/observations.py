@@ -6,9 +6,9 @@ import re
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.tasks.jobs import subject_for
+from tui_loop.engine.tasks.observer import Observer, Refused
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.modes.plan.jobs import subject_for
-from tui_loop.modes.plan.observer import Observer, Refused
 from tui_loop.observe.probe import Seen
 from tui_loop.plan import actions, select
 from tui_loop.plan.guard import PlanGuard

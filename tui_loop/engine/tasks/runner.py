@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import Protocol
 
 from tui_loop import errors
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Job, Outcome
 from tui_loop.engine.run.controls import Control
+from tui_loop.engine.tasks import jobs
+from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.markers import settle_markers
+from tui_loop.engine.tasks.observations import observe
+from tui_loop.engine.tasks.steering import steer
+from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
-from tui_loop.modes.heal.wrapping import AutoWrap
-from tui_loop.modes.lanes.pool import clear_away
-from tui_loop.modes.plan import jobs, startup
-from tui_loop.modes.plan.board import Display
-from tui_loop.modes.plan.observations import observe
-from tui_loop.modes.plan.parallel import Dispatcher
-from tui_loop.modes.plan.steering import steer
-from tui_loop.modes.plan.suite import full_suite
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
@@ -38,8 +37,30 @@ class Failed(Stop):
         self.item = item
 
 
+class Lanes(Protocol):
+    """A way to run several tasks at once."""
+
+    def can_run_several(self) -> bool: ...
+
+    async def work(self) -> list[Failed]: ...
+
+    async def close(self) -> None: ...
+
+
+class AfterTasks(Protocol):
+    """Called whenever tasks have ended and none is running, and once more after the last."""
+
+    async def __call__(self, *, at_the_end: bool) -> None: ...
+
+
 class Runner:
-    def __init__(self, space: Workspace, display: Display) -> None:
+    def __init__(
+        self,
+        space: Workspace,
+        display: Display,
+        lanes: Callable[[Runner], Lanes] | None = None,
+        after_tasks: AfterTasks | None = None,
+    ) -> None:
         assert space.plan_guard is not None
         self.space = space
         self.run = space.run
@@ -49,7 +70,8 @@ class Runner:
         self._stage: tuple[str, int] | None = None  # its title, and its place among the stages
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
-        self._wrap = AutoWrap(space)
+        self._lanes = lanes
+        self._after_tasks = after_tasks
 
     @contextmanager
     def attending(self) -> Iterator[None]:
@@ -94,7 +116,7 @@ class Runner:
 
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A task that fails for good raises Stop."""
-        lanes = Dispatcher(self) if self.run.config.jobs > 1 else None
+        lanes = self._lanes(self) if self._lanes else None
         try:
             while task := await self.next_task():
                 if only_bugs and not task.section.is_bugs:
@@ -103,17 +125,19 @@ class Runner:
                 await self.run.between_jobs()
                 if was_paused:
                     continue  # the plan may be another by now
-                if lanes and not only_bugs and lanes.has_company():
+                if lanes and not only_bugs and lanes.can_run_several():
                     failures = await lanes.work()
                 else:
                     failures = await self.do(self.with_batch(task))
                 for failure in failures:
                     await self.failed(failure)
-                await self._wrap.if_runnable()
-            await self._wrap.if_runnable(at_the_end=True)
+                if self._after_tasks:
+                    await self._after_tasks(at_the_end=False)
+            if self._after_tasks:
+                await self._after_tasks(at_the_end=True)
         finally:
             if lanes:
-                await uninterrupted(clear_away(self.space))
+                await uninterrupted(lanes.close())
 
     def forget_stage(self) -> None:
         self._stage = None
@@ -159,7 +183,7 @@ class Runner:
             plan = self.plan_guard.current()
         if plan is not self._reviewed:
             self.plan_guard.file.require_runnable()
-            await startup.settle_markers(self.run, self.plan_guard.file)
+            await settle_markers(self.run, self.plan_guard.file)
             plan = self._reviewed = self.plan_guard.current()
             finished = [task for task in plan.tasks if task.state == "done" and task.parent]
             last = {task.parent: task for task in finished}.values()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.modes.reading import judge
+from tui_loop.engine.job.reading import judge
 from tui_loop.text import head, one_line, trim
 
 # These words decide nothing. They only say whether a second opinion is worth a session.

@@ -1,15 +1,16 @@
-"""The full suite, at the end of a stage and of the run."""
+"""The full suite, at the end of a stage and of the run, and the build."""
 
 from __future__ import annotations
 
+from tui_loop.checks.detect import detect
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Job
+from tui_loop.engine.tasks.jobs import DESCRIPTION_KEPT, subject_for
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.plan.jobs import DESCRIPTION_KEPT, subject_for
 from tui_loop.protocol.events import Item, ItemsChanged, ItemState
-from tui_loop.text import head
+from tui_loop.text import head, last_lines
 
 _TITLE = "Repair the full suite"
 
@@ -52,3 +53,11 @@ async def full_suite(space: Workspace) -> None:
     show("done" if outcome.passed else "failed")
     if not outcome.passed:
         raise Stop(f"The full suite fails, and the repair did not mend it. {failure.reason}.")
+
+
+async def build(space: Workspace) -> None:
+    run, found = space.run, detect(space.project, space.run.config)
+    if found.build and (failure := await space.checks.judge("", found.build, scope="build")):
+        raise Stop(f"{failure.reason}.\n{last_lines(failure.detail, 20)}".strip())
+    if found.run:
+        run.notice(f"To run it: {found.run}", summary=True)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tui_loop.engine.run.controls import Control
+from tui_loop.engine.tasks.board import Display
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
-from tui_loop.modes.plan.board import Display
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import State, Task
 

@@ -12,7 +12,7 @@ from tui_loop.engine.job.job import Attempt, Failure, first_failure
 from tui_loop.engine.job.landing import land
 from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.modes.lanes.pool import move_to
+from tui_loop.modes.plan.lanes.pool import move_to
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Committed
 from tui_loop.repo import rebasing, shelf

@@ -1,0 +1,60 @@
+"""Asking what an unknown character in a task's box means."""
+
+from __future__ import annotations
+
+import json
+from typing import Literal
+
+import msgspec
+
+from tui_loop.engine.run.run import Run
+from tui_loop.errors import BadInput
+from tui_loop.plan.file import PlanFile
+from tui_loop.protocol.events import Option
+
+_Meaning = Literal["open", "done", "skip"]
+_MEANINGS: dict[str, _Meaning] = {"open": "open", "done": "done", "skip": "skip"}
+_MARKER_OPTIONS = (
+    Option("open", "Open: run them", "o"),
+    Option("done", "Done", "d"),
+    Option("skip", "Skip them", "s"),
+)
+_REMEMBERED = "tui-loop.markers"
+
+
+def unknown_marker(file: PlanFile, marker: str, line: int) -> BadInput:
+    return BadInput(
+        f"{file.path}, line {line}: [{marker}] means different things to different tools. Say "
+        'what it means under [plan] markers in tui-loop.toml, as "open", "done" or "skip":\n\n'
+        f'[plan]\nmarkers = {{ {json.dumps(marker, ensure_ascii=False)} = "open" }}'
+    )
+
+
+async def settle_markers(run: Run, file: PlanFile) -> None:
+    """Ask what each unknown marker means, once for this repository."""
+    if not (unknown := file.read().unknown_markers):
+        return
+    try:
+        stored = msgspec.json.decode(
+            await run.git.setting(_REMEMBERED) or "{}", type=dict[str, _Meaning]
+        )
+    except ValueError:
+        stored = {}
+    for marker, line in unknown.items():
+        if marker in stored:
+            continue
+        if not run.questions.attended:
+            raise unknown_marker(file, marker, line)
+        task = next(task for task in file.read().tasks if task.line == line)
+        answer = await run.questions.ask(
+            "marker",
+            f"What does [{marker}] mean in {file.path.name}?",
+            _MARKER_OPTIONS,
+            default=None,
+            detail=f"line {line}: [{marker}] {task.title}",
+            why="You are asked once. [plan] markers in tui-loop.toml overrides the answer.",
+        )
+        stored[marker] = _MEANINGS[answer.option]
+        await run.git.raw("config", _REMEMBERED, json.dumps(stored))
+    file.settings = msgspec.structs.replace(file.settings, markers=stored | file.settings.markers)
+    file.load(file.data)
