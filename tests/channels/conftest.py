@@ -8,8 +8,8 @@ import tomli_w
 from tests.support.bot_api import serving
 from tests.support.inbox import Inbox
 from tests.support.live import open_run
+from tui_loop.protocol.view import RunView
 from tui_loop.ui.channels import Channels
-from tui_loop.ui.tally import Tally
 
 
 @pytest.fixture
@@ -48,10 +48,10 @@ class Desk:
 
         self.loop = asyncio.get_running_loop()
         async with open_run(project, **settings) as self.run:
-            tally = Tally()
-            self.run.subscribe(tally)
+            view = RunView()
+            self.run.subscribe(view.apply)
             self.run.subscribe(self.events.append)
-            channels = Channels(self.run, tally)
+            channels = Channels(self.run, view)
             await self.run.execute(channels.around(idle))
             self.missed = await channels.close()
 

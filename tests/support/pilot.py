@@ -5,7 +5,6 @@ import time
 from contextlib import asynccontextmanager
 
 from tests.support.live import open_run, plan_mode, until
-from tui_loop.ui.tally import Tally
 from tui_loop.ui.tui.app import LoopApp
 
 
@@ -48,9 +47,7 @@ class Person:
 @asynccontextmanager
 async def watching(project, mode=None, size=(100, 30), **settings):
     async with open_run(project, **settings) as run:
-        tally = Tally()
-        run.subscribe(tally)
-        app = LoopApp(run, mode or plan_mode(run), tally)
+        app = LoopApp(run, mode or plan_mode(run), run.view)
         try:
             async with app.run_test(size=size) as pilot:
                 yield Person(pilot)

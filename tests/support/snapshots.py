@@ -18,7 +18,6 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from tests.support.live import open_run, until
 from tui_loop.protocol import events as ev
-from tui_loop.ui.tally import Tally
 from tui_loop.ui.tui.app import LoopApp
 
 FOLDER = Path(__file__).parents[2] / "snapshots"
@@ -68,9 +67,7 @@ async def showing(project, events, size=SMALL, *, later=1, **settings):
     try:
         async with open_run(project, **settings) as run:
             time.tzset()
-            tally = Tally()
-            run.subscribe(tally)
-            app = LoopApp(run, replay, tally, clock=lambda: events[-1].time + later)
+            app = LoopApp(run, replay, run.view, clock=lambda: events[-1].time + later)
             async with app.run_test(size=size) as pilot:
                 await until(lambda: heard)
                 await settle(pilot)

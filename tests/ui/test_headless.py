@@ -8,7 +8,8 @@ import pytest
 from tests.support.project import HONEST, exit_code
 from tui_loop.cli.main import COMMANDS
 from tui_loop.protocol.events import JobEnded, WorkKept
-from tui_loop.ui.tally import Tally
+from tui_loop.protocol.view import RunView
+from tui_loop.ui.summary import summary
 
 SAYS = f"printf 'I say [/bold] \\033[31mred\\n'; {HONEST}"
 
@@ -62,8 +63,8 @@ def test_a_slip_is_answered_with_the_nearest_name(project, arguments, nearest):
 
 
 def test_the_summary_says_how_to_get_kept_work_back_though_the_task_passed():
-    tally, kept = Tally(), WorkKept("1", "refs/tui-loop/a", ("mine.txt",), {}, "git restore it")
+    view, kept = RunView(), WorkKept("1", "refs/tui-loop/a", ("mine.txt",), {}, "git restore it")
     for event in (kept, kept, JobEnded("1", "1", "First", "done", 1)):
-        tally(event)
-    text = "\n".join(line.text for line in tally.summary())
+        view.apply(event)
+    text = "\n".join(line.text for line in summary(view))
     assert text.count("mine.txt") == text.count("git restore it") == 1

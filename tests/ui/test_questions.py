@@ -15,7 +15,7 @@ from tui_loop.protocol.events import Option
 @asynccontextmanager
 async def idle(project, **options):
     async with watching(project, lambda run: asyncio.Future(), **options) as person:
-        await until(lambda: person.app.state.tally.started)
+        await until(lambda: person.app.state.view.started)
         yield person
 
 

@@ -82,7 +82,7 @@ async def test_a_limit_counts_down_and_no_estimate_is_nought(project):
         person.run.emit(ev.StateChanged("limited", "4.3", until=state.clock() + 401))
         await person.sees("goes on in 6m41s")
         assert " left" not in person.text
-        state.tally.pace = 0.01
+        state.view.pace = 0.01
         person.run.emit(ev.StateChanged("working", "4.3"))
         await settle(pilot)
         assert "goes on" not in person.text and "s left" not in person.text

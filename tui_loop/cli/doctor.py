@@ -16,7 +16,7 @@ from tui_loop.cli.checkup.finding import Finding
 from tui_loop.cli.context import Context, print_json
 from tui_loop.text import clean, plural
 from tui_loop.ui.headless import Printer
-from tui_loop.ui.tally import Line
+from tui_loop.ui.summary import Line
 
 Look = Callable[[Context], AsyncIterator[Finding]]
 

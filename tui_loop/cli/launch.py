@@ -11,11 +11,12 @@ from tui_loop.cli.context import Context
 from tui_loop.engine.run.run import Mode, Run, opened
 from tui_loop.errors import BadInput
 from tui_loop.protocol.events import RunEnded
+from tui_loop.protocol.view import RunView
 from tui_loop.repo.git import Git
 from tui_loop.repo.nested import require_one_project
 from tui_loop.ui import headless, terminal
 from tui_loop.ui.channels import Channels
-from tui_loop.ui.tally import Line, Tally
+from tui_loop.ui.summary import Line
 
 _SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
@@ -48,13 +49,12 @@ async def _launch(
     git = await find(project, config.timeouts.git or config.timeouts.check)
     with opened(project, config, git, name, title, exclusive=exclusive) as run:
         _on_signals(run.interrupt)
-        tally = Tally()
-        run.subscribe(tally)
-        channels = Channels(run, tally)
+        view = run.view
+        channels = Channels(run, view)
         reaching_out = mode if context.args.no_notify else channels.around(mode)
-        ended = await _behind_front_end(context, run, reaching_out, tally)
+        ended = await _behind_front_end(context, run, reaching_out, view)
     if not context.args.json:
-        headless.print_summary(tally)
+        headless.print_summary(view)
     headless.print_last_word(ended, to_stderr=context.args.json or ended.code in (2, 3))
     _on_signals(lambda _: channels.hurry())
     if missed := await channels.close():
@@ -69,14 +69,14 @@ def _on_signals(handler: Callable[[int], None]) -> None:
             asyncio.get_running_loop().add_signal_handler(number, handler, number)
 
 
-async def _behind_front_end(context: Context, run: Run, mode: Mode, tally: Tally) -> RunEnded:
+async def _behind_front_end(context: Context, run: Run, mode: Mode, view: RunView) -> RunEnded:
     args = context.args
     if context.wants_screen:
         from tui_loop.ui.tui.app import show
 
-        ended: RunEnded = await show(run, mode, tally)
+        ended: RunEnded = await show(run, mode, view)
         return ended
-    lines = headless.Headless(tally, verbose=args.verbose, quiet=args.quiet)
+    lines = headless.Headless(view, verbose=args.verbose, quiet=args.quiet)
     run.subscribe(headless.print_json if args.json else lines)
-    with terminal.asking(run):
+    with terminal.asking(run, view):
         return await run.execute(mode)

@@ -12,7 +12,7 @@ from tui_loop.cli.launch import launch
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.protocol.events import Event, Proposed
 from tui_loop.ui.headless import Printer
-from tui_loop.ui.tally import Line
+from tui_loop.ui.summary import Line
 from tui_loop.ui.terminal import DIFF_STYLES
 
 

@@ -14,10 +14,11 @@ import msgspec
 from tui_loop.cli.context import Context, print_json
 from tui_loop.plan import select
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
 from tui_loop.records import record
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, duration, one_line
-from tui_loop.ui.tally import Tally
+from tui_loop.ui.summary import summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,19 +38,13 @@ def main(args: argparse.Namespace) -> int:
     folders = record.run_folders(state) if state else []
     plan = _plan(context) if context.plan_path.exists() or not folders else None
     digest = record.load_digest(folders[-1]) if folders else None
-    tally, asked = Tally(), {}
-    for event in record.read_events(folders[-1], [ev.Output]) if folders else ():
-        tally(event)
-        if isinstance(event, ev.Asked):
-            asked[event.question.id] = event.question
-        elif isinstance(event, ev.Answered):
-            asked.pop(event.question, None)
+    view = RunView(record.read_events(folders[-1], [ev.Output]) if folders else ())
     pid = digest.pid if digest and digest.is_running else None
-    run = _run(tally, pid, list(asked.values()))
+    run = _run(view, pid)
     if args.json:
         print_json({"plan": plan, "run": run})
     else:
-        print(clean("\n".join([*_plan_lines(plan), *_run_lines(run, tally)])))
+        print(clean("\n".join([*_plan_lines(plan), *_run_lines(run, view)])))
     return 0
 
 
@@ -65,8 +60,8 @@ def _plan(context: Context) -> dict[str, Any]:
     }
 
 
-def _run(tally: Tally, pid: int | None, asked: list[ev.Question]) -> dict[str, Any] | None:
-    started, ended = tally.started, tally.ended
+def _run(view: RunView, pid: int | None) -> dict[str, Any] | None:
+    started, ended = view.started, view.ended
     if started is None:
         return None
     return {
@@ -77,10 +72,10 @@ def _run(tally: Tally, pid: int | None, asked: list[ev.Question]) -> dict[str, A
         "pid": None if ended else pid,
         "code": ended and ended.code,
         "message": ended and ended.message,
-        "usage": msgspec.structs.asdict(tally.usage),
-        "working_on": [f"{job.label} {job.title}" for job in tally.running.values()],
-        "questions": [question.title for question in asked],
-        "jobs": msgspec.to_builtins(list(tally.jobs.values())),
+        "usage": msgspec.structs.asdict(view.usage),
+        "working_on": [f"{job.label} {job.title}" for job in view.running.values()],
+        "questions": [question.title for question in view.questions.values()],
+        "jobs": msgspec.to_builtins(list(view.jobs.values())),
     }
 
 
@@ -92,7 +87,7 @@ def _plan_lines(plan: dict[str, Any] | None) -> list[str]:
     return [f"{Path(plan['file']).name}: {', '.join(counts)}", *upcoming, ""]
 
 
-def _run_lines(run: dict[str, Any] | None, tally: Tally) -> list[str]:
+def _run_lines(run: dict[str, Any] | None, view: RunView) -> list[str]:
     if run is None:
         return ["No run is on record here."]
     how = {
@@ -103,7 +98,7 @@ def _run_lines(run: dict[str, Any] | None, tally: Tally) -> list[str]:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(run["started"]))
     return [
         f"Run {run['id']} ({run['mode']}, started {when}) {how}",
-        *(line.text for line in tally.summary()),
+        *(line.text for line in summary(view)),
         *(f"Working on: {one_line(job)}" for job in run["working_on"]),
         *(f"Waiting for you: {one_line(title)}" for title in run["questions"]),
         *filter(None, [run["message"]]),

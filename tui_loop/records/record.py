@@ -14,12 +14,13 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.agents.base import Usage
 from tui_loop.config.model import Logs
 from tui_loop.files import state_home
 from tui_loop.process.family import still_runs
 from tui_loop.protocol import events
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Event
+from tui_loop.protocol.view import RunView
 from tui_loop.records import store
 from tui_loop.text import encodable, slug
 
@@ -78,7 +79,6 @@ class Record:
         self.digest.command = self.digest.resume = [encodable(word) for word in sys.argv[1:]]
         self.digest.cwd = encodable(os.getcwd())
         self.digest.pid, self.digest.born = os.getpid(), now
-        self._asked: dict[str, str] = {}
         self._logs = 0
         self._waiting = bytearray()
         state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -97,7 +97,6 @@ class Record:
         if isinstance(event, events.Output):
             return is_first
         self.flush()
-        self._digest(event)
         return False
 
     def flush(self) -> None:
@@ -105,21 +104,14 @@ class Record:
         while data:  # a short write means a full disk, which the next write then reports
             data = data[self._events.write(data) :]
 
-    def _digest(self, event: Event) -> None:
+    def update_digest(self, view: RunView) -> None:
         """Keep what history shows of a live or killed run up to date."""
         digest = self.digest
-        if isinstance(event, events.Asked):
-            self._asked[event.question.id] = encodable(event.question.title)
-        elif isinstance(event, events.Answered):
-            self._asked.pop(event.question, None)
-        elif isinstance(event, events.OnBranch):
-            digest.branch = encodable(event.branch)
-        elif isinstance(event, events.SessionEnded) and event.usage != Usage():
-            digest.usage += event.usage
-        else:
-            return
-        digest.asking = next(iter(self._asked.values()), "")
-        self._save()
+        asking = next((question.title for question in view.questions.values()), "")
+        now = encodable(view.branch), encodable(asking), view.usage
+        if now != (digest.branch, digest.asking, digest.usage):
+            digest.branch, digest.asking, digest.usage = now
+            self._save()
 
     def resumes_with(self, *arguments: str, series: str = "", description: str = "") -> None:
         """Tell history how to carry this run on, if repeating its command would not."""

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from tui_loop.config.channels import Topic
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
 from tui_loop.repo.git import GitFault
 from tui_loop.ui.notices.notes import Notes
 from tui_loop.ui.notices.sender import Send, Sender
-from tui_loop.ui.tally import Tally
 
 if TYPE_CHECKING:
     from tui_loop.config.credentials import Address
@@ -37,12 +37,12 @@ def _connect_to_bot(deliver: Callable[[str], None]) -> Send:
 
 
 class Channels:
-    def __init__(self, run: Run, tally: Tally) -> None:
-        self._run, self._tally = run, tally
+    def __init__(self, run: Run, view: RunView) -> None:
+        self._run, self._view = run, view
         self._loop = asyncio.get_running_loop()
         self._telegram: Telegram | None = None
         self._senders: dict[Sender, frozenset[Topic]] = {}
-        self._notes = Notes(tally)
+        self._notes = Notes(view)
         self._flushing: asyncio.Task[None] | None = None
 
     def around(self, mode: Mode) -> Mode:
@@ -69,7 +69,7 @@ class Channels:
         if account := found.telegram:
             from tui_loop.ui.telegram.front import Telegram
 
-            self._telegram = Telegram(run, self._tally, account)
+            self._telegram = Telegram(run, self._view, account)
             connect = partial(_connect_to_bot, partial(self._from_thread, self._telegram.notify))
             if account.topics:
                 self._senders[Sender(_TELEGRAM, title, connect, warn)] = account.topics

@@ -10,9 +10,10 @@ from contextlib import suppress
 from typing import TextIO
 
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
 from tui_loop.records.record import as_line
 from tui_loop.text import clean, duration, last_lines, one_line
-from tui_loop.ui.tally import Line, Tally, job_line, kept_lines
+from tui_loop.ui.summary import Line, job_line, kept_lines, summary
 
 _FAILURE_LINES = 20
 
@@ -46,9 +47,9 @@ def print_json(event: ev.Event) -> None:
         sys.stdout.buffer.flush()
 
 
-def print_summary(tally: Tally) -> None:
+def print_summary(view: RunView) -> None:
     out = Printer(sys.stdout)
-    if lines := tally.summary():
+    if lines := summary(view):
         for line in (Line(""), Line("Summary", "bold"), *lines):
             out(line)
 
@@ -59,8 +60,8 @@ def print_last_word(ended: ev.RunEnded, *, to_stderr: bool) -> None:
 
 
 class Headless:
-    def __init__(self, tally: Tally, *, verbose: bool = False, quiet: bool = False) -> None:
-        self._tally = tally
+    def __init__(self, view: RunView, *, verbose: bool = False, quiet: bool = False) -> None:
+        self._view = view
         self._verbose = verbose
         self._quiet = quiet
         self._print = Printer(sys.stdout)
@@ -73,9 +74,9 @@ class Headless:
                     self._print(Line(text, line.style), prefix)
 
     def _prefix(self, event: ev.Event) -> str:
-        tally, item = self._tally, getattr(event, "item", "")
-        job = tally.running.get(item) or tally.jobs.get(item)
-        progress = f"{tally.done}/{tally.total}" if tally.total else ""
+        view, item = self._view, getattr(event, "item", "")
+        job = view.running.get(item) or view.jobs.get(item)
+        progress = f"{view.done}/{view.total}" if view.total else ""
         where = " · ".join(filter(None, (job.label, progress))) if job else ""
         where = f"[{where}] " if where else ""
         return f"{time.strftime('%H:%M:%S', time.localtime(event.time))} {where}"
@@ -105,8 +106,9 @@ class Headless:
                 yield from (Line(f"  {text[:500]}", "dim") for text in tail)
             case ev.CheckEnded():
                 facts = f"{event.scope}, {duration(event.seconds)}"
-                text = f"  {event.status}: {one_line(event.command, 120)} ({facts})"
-                yield Line(text, "red" if event.status == "failed" else "dim")
+                status = "excused" if event.excused else event.status
+                text = f"  {status}: {one_line(event.command, 120)} ({facts})"
+                yield Line(text, {"failed": "red", "excused": "yellow"}.get(status, "dim"))
             case ev.Decided() if event.by != "rule" or not event.allowed:
                 verb, style = ("Approved", "") if event.allowed else ("Denied", "yellow")
                 yield Line(f"{verb} ({event.by}): {event.tool} {event.subject}", style)

@@ -6,53 +6,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from tui_loop.agents.base import Usage
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.activity import Usage
+from tui_loop.protocol.view import RunView
 from tui_loop.records import record
 from tui_loop.text import clean, duration, one_line
 from tui_loop.ui.history import Row, dollars, when
 
 
-class _Story:
-    """What the runs of one row add up to."""
-
-    def __init__(self, row: Row) -> None:
-        self.items: dict[str, ev.Item] = {}
-        self.names: dict[str, str] = {}  # an item leaves the board, but its cost stays
-        self.jobs: dict[str, ev.JobEnded] = {}
-        self.sessions: list[ev.SessionEnded] = []
-        self.notes: list[str] = []  # those of the latest run
-        self.kept: list[str] = []
-        self.seconds = 0.0
-        self.billed = False
-        for folder in row.folders:
-            with suppress(OSError):
-                for event in record.read_events(folder, [ev.Output]):
-                    self._hear(event)
-
-    def _hear(self, event: ev.Event) -> None:
-        match event:
-            case ev.RunStarted():
-                self.billed, self.notes = event.billing != "subscription", []
-            case ev.Board(items=items) | ev.ItemsChanged(items=items):
-                self.items |= {item.id: item for item in items}
-                self.names |= {item.id: f"{item.label} {item.title}" for item in items}
-            case ev.JobStarted():
-                self.names[event.item] = f"{event.label} {event.title}"
-            case ev.JobEnded():
-                self.jobs[event.item] = event
-            case ev.SessionEnded():
-                self.sessions.append(event)
-            case ev.Notice(summary=True):
-                self.notes.append(event.text)
-            case ev.WorkKept(ref=str(ref)):
-                self.kept.append(f"Uncommitted work is kept on `{ref}`.")
-            case ev.RunEnded():
-                self.seconds += event.seconds
+def _events(row: Row) -> Iterator[ev.Event]:
+    for folder in row.folders:
+        with suppress(OSError):
+            yield from record.read_events(folder, [ev.Output, ev.CheckOutput])
 
 
 def report(row: Row) -> str:
-    story, digest = _Story(row), row.digest
+    view, digest = RunView(_events(row)), row.digest
+    kept = [f"Uncommitted work is kept on `{each.ref}`." for each in view.kept if each.ref]
     facts = {
         "Run": row.id,
         "Mode": digest.mode,
@@ -60,17 +30,17 @@ def report(row: Row) -> str:
         "Branch": digest.branch,
         "Status": row.status,
         "Last started": when(digest.started),
-        "Time": duration(story.seconds) if story.seconds else "",
+        "Time": duration(view.seconds) if view.seconds else "",
     }
     records = (f"- {folder}" for folder in row.folders)
     parts = [
         f"# {one_line(row.title, 200)}",
         "\n".join(f"- {name}: {value}" for name, value in facts.items() if value),
         row.last_word,
-        *_work(story),
-        *_costs(story),
-        *(_timeline(story) if digest.mode == "supervise" else ()),
-        *_section("Notes", "\n\n".join([*story.notes, *story.kept])),
+        *_work(view),
+        *_costs(view),
+        *(_timeline(view) if digest.mode == "supervise" else ()),
+        *_section("Notes", "\n\n".join([*view.remarks, *kept])),
         *_section("Every prompt and raw output", "\n".join(records)),
     ]
     return clean("\n\n".join(filter(None, parts))) + "\n"
@@ -82,7 +52,7 @@ def _section(title: str, body: str) -> Iterator[str]:
         yield body
 
 
-def _work(story: _Story) -> Iterator[str]:
+def _work(view: RunView) -> Iterator[str]:
     rows = [
         (
             f"{job.label} {job.title}",
@@ -90,35 +60,35 @@ def _work(story: _Story) -> Iterator[str]:
             duration(job.seconds),
             (job.commit or "")[:7],
         )
-        for job in story.jobs.values()
+        for job in view.jobs.values()
     ]
     # In a cell, a reason would make the table wider than a terminal.
     reasons = "\n".join(
         f"- {job.label} {job.ending}: {one_line(job.reason, 400)}"
-        for job in story.jobs.values()
+        for job in view.jobs.values()
         if job.reason
     )
     table = _table(("Task", "Result", "Time", "Commit"), rows)
     return _section("Work", f"{table}\n\n{reasons}".strip())
 
 
-def _costs(story: _Story) -> Iterator[str]:
+def _costs(view: RunView) -> Iterator[str]:
     ways: dict[str, Callable[[ev.SessionEnded], str]] = {
-        "task": lambda session: story.names.get(session.item) or session.item or session.role,
+        "task": lambda session: view.name_of(session.item) or session.item or session.role,
         "model": lambda session: f"{session.agent} {session.model or ''}",
         "role": lambda session: session.role,
     }
-    for way, name_of in ways.items() if story.sessions else ():
+    for way, name_of in ways.items() if view.turns else ():
         groups: dict[str, list[ev.SessionEnded]] = defaultdict(list)
-        for session in story.sessions:
+        for session in view.turns:
             groups[name_of(session)].append(session)
-        rows = [_cost(*group) for group in (*groups.items(), ("Total", story.sessions))]
+        rows = [_cost(*group) for group in (*groups.items(), ("Total", view.turns))]
         yield from _section(
             f"Cost by {way}", _table((way.title(), "Turns", "Tokens", "Cost"), rows)
         )
-    if any(session.usage.cost is None for session in story.sessions):
+    if any(session.usage.cost is None for session in view.turns):
         yield "Some turns reported no cost, and the dollars leave those out."
-    if not story.billed and any(session.usage.cost for session in story.sessions):
+    if not view.is_billed and any(session.usage.cost for session in view.turns):
         yield "Dollars are the API-price equivalent: a subscription is not billed for them."
 
 
@@ -127,8 +97,8 @@ def _cost(name: str, sessions: list[ev.SessionEnded]) -> tuple[str, ...]:
     return name, str(len(sessions)), f"{usage.tokens:,}", dollars(usage) or "-"
 
 
-def _timeline(story: _Story) -> Iterator[str]:
-    for item in story.items.values():
+def _timeline(view: RunView) -> Iterator[str]:
+    for item in view.items.values():
         name = f"Cycle {item.label}: " if item.label else ""
         heading = "The task" if item.group else f"{name}{item.title} ({item.state})"
         yield from _section(heading, "\n".join(_nested(item.detail)))

@@ -12,21 +12,22 @@ from contextlib import contextmanager, suppress
 
 from tui_loop.engine.run.run import Run
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
 from tui_loop.text import duration
 from tui_loop.ui.headless import Printer
-from tui_loop.ui.tally import Line, Tally
+from tui_loop.ui.summary import Line
 
 NAME = "terminal"
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @contextmanager
-def asking(run: Run) -> Iterator[None]:
+def asking(run: Run, view: RunView) -> Iterator[None]:
     """Attend the run's questions, if stdin is a terminal that we have in the foreground."""
     if not _is_ours():
         yield
         return
-    asker = _Asker(run)
+    asker = _Asker(run, view)
     run.subscribe(asker.hear)
     run.questions.attend(NAME)
     asyncio.get_running_loop().add_reader(0, asker.read)
@@ -46,14 +47,13 @@ def _is_ours() -> bool:
 
 
 class _Asker:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, view: RunView) -> None:
         self._run = run
         self._print = Printer(sys.stderr)
         self._question: ev.Question | None = None
         self._option: ev.Option | None = None  # chosen, and waiting for its text
         self._typed = b""
-        self._tally = Tally()
-        self._state: ev.StateChanged | None = None
+        self._view = view
         self._notices = 0
 
     def leave(self) -> None:
@@ -61,12 +61,9 @@ class _Asker:
         self._run.questions.leave(NAME)
 
     def hear(self, event: ev.Event) -> None:
-        self._tally(event)
         self._notices += isinstance(event, ev.Notice)
-        if isinstance(event, ev.StateChanged):
-            self._state = event
-            if event.state == "paused":
-                self._print(Line("  Type /resume to go on.", "cyan"))
+        if isinstance(event, ev.StateChanged) and event.state == "paused":
+            self._print(Line("  Type /resume to go on.", "cyan"))
         if (
             isinstance(event, ev.Answered)
             and self._question
@@ -143,8 +140,7 @@ class _Asker:
 
         if (command := Command.parse(typed)) is None:  # such as a path
             return False
-        commands, notices = Commands(self._run, self._tally), self._notices
-        commands.state = self._state
+        commands, notices = Commands(self._run, self._view), self._notices
         if command.word == "message":
             reply = (
                 commands.pass_on(command.rest) if command.rest else "Type /message and its text."

@@ -6,11 +6,14 @@ import asyncio
 import signal
 import time
 import traceback
+from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+
+from msgspec.structs import replace
 
 from tui_loop import errors
 from tui_loop.agents.base import Agent, Usage
@@ -23,7 +26,8 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts import Prompts
-from tui_loop.protocol.events import Event, Notice, RunEnded, RunStarted, StateChanged
+from tui_loop.protocol.events import Event, Notice, Output, RunEnded, RunStarted, StateChanged
+from tui_loop.protocol.view import RunView
 from tui_loop.records import lock, record
 from tui_loop.records.allowances import Allowances
 from tui_loop.records.record import Record
@@ -72,6 +76,9 @@ class Run:
         self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
         self.before_work: Callable[[], None] = lambda: None
         self.ended: RunEnded | None = None
+        self.view = RunView()
+        self._count = 0  # of events
+        self._untold: deque[Event] = deque()
         self._listeners: list[Listener] = []
         self._agents: dict[str, Agent] = {}
         self._told: set[str] = set()
@@ -84,10 +91,26 @@ class Run:
         self._listeners.append(listener)
 
     def emit(self, event: Event) -> None:
+        """Number the event, record it and tell the listeners, who all get events in order."""
+        self._count += 1
+        self._untold.append(replace(event, seq=self._count))
+        if len(self._untold) > 1:  # a listener emitted it, and the outer call will get to it
+            return
+        try:
+            while self._untold:
+                self._publish(self._untold[0])
+                self._untold.popleft()
+        finally:
+            self._untold.clear()
+
+    def _publish(self, event: Event) -> None:
+        self.view.apply(event)
         if self.ended is None:
             try:
                 if self.record.append(event):
                     asyncio.get_running_loop().call_soon(self._flush)
+                elif not isinstance(event, Output):
+                    self.record.update_digest(self.view)
             except OSError as error:
                 self._cannot_record(error)
         for listener in self._listeners:

@@ -8,8 +8,9 @@ from typing import Literal
 from tui_loop import errors
 from tui_loop.config.channels import TOPICS, Topic
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
 from tui_loop.text import clean, duration, head, one_line
-from tui_loop.ui.tally import Tally, job_line
+from tui_loop.ui.summary import cost, job_line
 
 Mood = Literal["info", "success", "warning", "failure"]  # apprise's, mildest first
 
@@ -26,16 +27,13 @@ class Note:
 
 
 class Notes:
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, view: RunView) -> None:
         self.git_fault = False  # is what ends the run
-        self._tally = tally
-        self._items: dict[str, tuple[str, ...]] = {}  # of each running job
+        self._view = view
 
     def __call__(self, event: ev.Event) -> Note | None:
         """A check's output and a question's detail are left out: they may hold code or secrets."""
         match event:
-            case ev.JobStarted():
-                self._items[event.item] = event.items
             case ev.JobEnded():
                 return self._job_note(event)
             case ev.Asked(question=question):
@@ -48,26 +46,27 @@ class Notes:
                 topics = tuple(each for each in TOPICS if each == topic)
                 return Note(topics, _MOODS[event.level], head(clean(event.text), _LONGEST))
             case ev.RunEnded():
-                return _last_note(event, self._tally, self.git_fault)
+                return _last_note(event, self._view, self.git_fault)
         return None
 
     def _job_note(self, job: ev.JobEnded) -> Note | None:
-        tally, line = self._tally, job_line(job).text
-        items = [tally.items.get(each) for each in self._items.pop(job.item, ())]
+        view, line = self._view, job_line(job).text
+        began = view.began.get(job.item)
+        items = [view.items.get(each) for each in began.items] if began else []
         if job.ending == "failed":
             return Note(("failed",), "failure", f"{line}\n{one_line(job.reason, 300)}".strip())
         if job.ending != "done":
             return None
         # A mode may mark its items only after their job has ended.
-        unmarked = sum(tally.is_leaf(item) and item.state != "done" for item in items if item)
-        return Note(("done",), "success", line + _progress(tally.done + unmarked, tally.total))
+        unmarked = sum(view.is_leaf(item) and item.state != "done" for item in items if item)
+        return Note(("done",), "success", line + _progress(view.done + unmarked, view.total))
 
 
 def _progress(done: int, total: int) -> str:
     return f" · {done:,} of {total:,} done" if total else ""
 
 
-def _last_note(ended: ev.RunEnded, tally: Tally, git_fault: bool) -> Note:
+def _last_note(ended: ev.RunEnded, view: RunView, git_fault: bool) -> Note:
     topics: list[Topic] = ["finished"]
     mood: Mood = "warning"
     if ended.code == errors.OK:
@@ -81,9 +80,9 @@ def _last_note(ended: ev.RunEnded, tally: Tally, git_fault: bool) -> Note:
     if git_fault:
         topics.append("git")
     lines = [
-        f"Run {word} after {duration(ended.seconds)}{_progress(tally.done, tally.total)}",
+        f"Run {word} after {duration(ended.seconds)}{_progress(view.done, view.total)}",
         one_line(ended.message.partition("\n")[0], _LONGEST).removesuffix(":"),
-        f"UNCHECKED commits: {tally.unchecked:,}" if tally.unchecked else "",
-        tally.cost(),
+        f"UNCHECKED commits: {view.unchecked:,}" if view.unchecked else "",
+        cost(view),
     ]
     return Note(tuple(topics), mood, "\n".join(filter(None, lines)))

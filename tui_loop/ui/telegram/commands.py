@@ -7,9 +7,9 @@ import time
 
 from tui_loop.engine.run.controls import Control
 from tui_loop.engine.run.run import Run
-from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
 from tui_loop.text import clean, did_you_mean, duration, one_line
-from tui_loop.ui.tally import Tally
+from tui_loop.ui.summary import cost
 from tui_loop.ui.telegram.routing import Command
 
 COMMANDS = {
@@ -38,9 +38,8 @@ def is_meant_as_command(command: Command) -> bool:
 
 
 class Commands:
-    def __init__(self, run: Run, tally: Tally) -> None:
-        self._run, self._tally = run, tally
-        self.state: ev.StateChanged | None = None
+    def __init__(self, run: Run, view: RunView) -> None:
+        self._run, self._view = run, view
 
     def obey(self, command: Command, name: str) -> str:
         """Gives the reply. `name` is the run's, which may come first among the words."""
@@ -79,12 +78,12 @@ class Commands:
         return f"The mode is now {mode}." if taken else "Only a supervised run has modes."
 
     def _steer(self, word: str, label: str) -> str:
-        tally = self._tally
-        known = {each.label: each.id for each in tally.items.values() if not each.group}
-        known |= {job.label: job.item for job in tally.running.values()}
+        view = self._view
+        known = {each.label: each.id for each in view.items.values() if not each.group}
+        known |= {job.label: job.item for job in view.running.values()}
         if label and label not in known:
             return f"No task has the label {one_line(label, 40)}."
-        running = [job.label for job in tally.running.values()]
+        running = [job.label for job in view.running.values()]
         if not label and len(running) > 1:
             return f"{', '.join(running)} are running. Say which: /{word} {running[0]}"
         if not self._run.controls.send(Control(word, known[label] if label else "")):
@@ -93,28 +92,28 @@ class Commands:
         return f"{doing} {label or ''.join(running) or 'the task'}."
 
     def _status(self) -> str:
-        run, tally, now = self._run, self._tally, time.time()
+        run, view, now = self._run, self._view, time.time()
         lines = [self._doing()]
-        if tally.total:
-            failed = sum(item.state == "failed" for item in tally.remaining)
+        if view.total:
+            failed = view.failed
             lines.append(
-                f"{tally.done:,} of {tally.total:,} done" + f", {failed} failed" * (failed > 0)
+                f"{view.done:,} of {view.total:,} done" + f", {failed} failed" * (failed > 0)
             )
-        for job in list(tally.running.values())[:_MOST_LISTED]:
+        for job in list(view.running.values())[:_MOST_LISTED]:
             lines.append(f"▶ {job.label} {one_line(job.title)} ({duration(now - job.time)})")
         for question in run.questions.open[:_MOST_LISTED]:
             lines.append(f"? {one_line(f'{question.label} {question.title}')}")
-        if tally.started:
-            spent = (f"Running for {duration(now - tally.started.time)}", tally.cost())
+        if view.started:
+            spent = (f"Running for {duration(now - view.started.time)}", cost(view))
             lines.append(", ".join(filter(None, spent)))
         return "\n".join(lines)
 
     def _doing(self) -> str:
-        state = self.state
+        state = self._view.state
         if self._run.questions.open:
             return "Waiting for your answer"
         if state is None:
-            return "Starting"
+            return "Working" if self._view.has_worked else "Starting"
         if state.state == "paused":
             return "Paused. /resume goes on."
         if state.state == "failed":

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from tui_loop.config.credentials import Account
 from tui_loop.engine.run.run import Run
 from tui_loop.protocol import events as ev
-from tui_loop.ui.tally import Tally
+from tui_loop.protocol.view import RunView
 from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused
 from tui_loop.ui.telegram.asking import Asking
 from tui_loop.ui.telegram.commands import Commands, is_meant_as_command
@@ -25,7 +25,7 @@ def _command_in(message: Message) -> Command | None:
 
 
 class Telegram:
-    def __init__(self, run: Run, tally: Tally, account: Account) -> None:
+    def __init__(self, run: Run, view: RunView, account: Account) -> None:
         self._run = run
         self._bot = Bot(account.api, account.token, self._warn_of_outage)
         self._board = Switchboard(
@@ -43,7 +43,7 @@ class Telegram:
         me = self._board.me
         self._outbox = Outbox(self._bot, account.chat, me.name, self._give_up)
         self._asking = Asking(run.questions, self._outbox, me, self._board.listening)
-        self._commands = Commands(run, tally)
+        self._commands = Commands(run, view)
         run.subscribe(self._hear)
 
     def notify(self, text: str) -> None:
@@ -56,8 +56,6 @@ class Telegram:
                 self._asking.ask(question)
             case ev.Answered():
                 self._asking.settle(event.question, event.answer)
-            case ev.StateChanged():
-                self._commands.state = event
             case ev.RunEnded():
                 self._stop_listening()  # the screen may stay up for hours yet
 

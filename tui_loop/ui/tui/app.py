@@ -16,14 +16,14 @@ from textual.screen import Screen
 from tui_loop import errors
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.protocol import events as ev
-from tui_loop.ui.tally import Tally
+from tui_loop.protocol.view import RunView
 from tui_loop.ui.tui.asking import NAME, Asking
 from tui_loop.ui.tui.base import BaseApp
 from tui_loop.ui.tui.dashboard import Dashboard
 from tui_loop.ui.tui.driver import Driver
 from tui_loop.ui.tui.header import status
 from tui_loop.ui.tui.paragraphs import facts
-from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.state import ScreenState
 from tui_loop.ui.tui.steering import Steering
 from tui_loop.ui.tui.viewing import Viewing
 
@@ -33,11 +33,11 @@ _FLOOD, _FLOOD_BATCH = 100, 0.2  # after this many in one batch: nobody reads th
 
 class LoopApp(BaseApp[None]):
     def __init__(
-        self, run: Run, mode: Mode, tally: Tally, clock: Callable[[], float] = time.time
+        self, run: Run, mode: Mode, view: RunView, clock: Callable[[], float] = time.time
     ) -> None:
         super().__init__(run.config.screen)
         self.the_run = run
-        self.state = RunState(tally, clock)
+        self.state = ScreenState(view, clock)
         self.steering = Steering(self)
         self.viewing = Viewing(self)
         self.asking = Asking(self)
@@ -71,7 +71,7 @@ class LoopApp(BaseApp[None]):
         if self.complaint:
             self.say(self.complaint, "yellow")
         ended = await asyncio.shield(self.start())  # the work is saved even if the app is not
-        nothing_to_show = ended.code != errors.OK and not self.state.has_worked
+        nothing_to_show = ended.code != errors.OK and not self.state.view.has_worked
         while self.steering.editing and ended.code < 128:  # the terminal is the editor's
             await asyncio.sleep(0.1)
         if self.the_run.stopping or nothing_to_show:
@@ -123,9 +123,9 @@ class LoopApp(BaseApp[None]):
         if self._ring and self.settings.bell:
             self.bell()
         self._ring = False
-        tally = self.state.tally
-        project = PurePath(tally.started.project).name if tally.started else ""
-        progress = tally.total and f"{tally.done}/{tally.total}"
+        view = self.state.view
+        project = PurePath(view.started.project).name if view.started else ""
+        progress = view.total and f"{view.done}/{view.total}"
         self.set_window_title(facts(self.status[0], progress, project, "tui-loop"))
         await self.asking.update()
 
@@ -174,10 +174,10 @@ def _collect_little_and_often() -> None:
     gc.set_threshold(5000)
 
 
-async def show(run: Run, mode: Mode, tally: Tally) -> ev.RunEnded:
+async def show(run: Run, mode: Mode, view: RunView) -> ev.RunEnded:
     sys.setswitchinterval(0.001)  # keys are read on a thread, which must not wait for a busy loop
     asyncio.get_running_loop().call_later(2, _collect_little_and_often)
-    app = LoopApp(run, mode, tally)
+    app = LoopApp(run, mode, view)
     try:
         await app.run_async(mouse=run.config.screen.mouse)
     finally:

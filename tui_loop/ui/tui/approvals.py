@@ -24,7 +24,7 @@ from tui_loop.ui.tui.paragraphs import (
 )
 from tui_loop.ui.tui.reader import Reader
 from tui_loop.ui.tui.rows import caption
-from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.state import ScreenState
 
 _COLOURS = {"approve": "green", "deny": "red"}
 
@@ -39,7 +39,7 @@ def countdown(question: ev.Question, now: float) -> Text:
 
 
 class ApprovalsPane(Widget):
-    def __init__(self, state: RunState, keys: dict[str, str]) -> None:
+    def __init__(self, state: ScreenState, keys: dict[str, str]) -> None:
         super().__init__(id="approvals", classes="pane")
         self._state = state
         self._keys = keys
@@ -54,7 +54,7 @@ class ApprovalsPane(Widget):
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._state.questions or self._state.failed)
+        return bool(self._state.view.questions or self._state.view.failure)
 
     def rows_needed(self, width: int, most: int) -> int:
         if not self.is_waiting:
@@ -64,9 +64,9 @@ class ApprovalsPane(Widget):
 
     def update(self, target: str) -> None:
         state = self._state
-        queue = [each for each in state.questions.values() if each.kind == "approval"]
+        queue = [each for each in state.view.questions.values() if each.kind == "approval"]
         before, self.question = self.question, next(iter(queue), None)
-        shown = list(state.questions), state.failed, self._decided
+        shown = list(state.view.questions), state.view.failure, self._decided
         if self._shown != shown:
             self._shown = shown
             top = self.reader.scroll_offset.y if before is self.question else 0
@@ -74,11 +74,13 @@ class ApprovalsPane(Widget):
         self.hints.show(self._hints(target))
         # With :focus-within, Textual would repaint the whole screen at each change of focus.
         self.set_class(self.screen.focused is self.reader, "-focused")
-        self.set_class(bool(state.questions), "-asking")
-        self.set_class(bool(state.failed and not state.questions), "-failed")
-        count = len(state.questions)
+        self.set_class(bool(state.view.questions), "-asking")
+        self.set_class(bool(state.view.failure and not state.view.questions), "-failed")
+        count = len(state.view.questions)
         title = Text.assemble("Approvals", (f" · {count} waiting" if count else "", "not bold"))
-        note = Text(f"{state.passed_by_rule:,} allowed by rule" if state.passed_by_rule else "")
+        note = Text(
+            f"{state.view.passed_by_rule:,} allowed by rule" if state.view.passed_by_rule else ""
+        )
         if self.is_waiting:
             more = f"↓ {plural(self.reader.below, 'more line')}" if self.reader.below else ""
             left = countdown(self.question, state.clock()) if self.question else Text()
@@ -93,7 +95,7 @@ class ApprovalsPane(Widget):
                 yield from plain(f"Why: {question.why}", MUTED, "  ")
             detail = highlighted(question.detail, question.syntax)
             yield from detail if question.syntax == "diff" else indented(detail)
-        others = [each for each in state.questions.values() if each is not question]
+        others = [each for each in state.view.questions.values() if each is not question]
         if question and others:
             yield BLANK
         for each in others:
@@ -101,9 +103,9 @@ class ApprovalsPane(Widget):
                 yield Paragraph(one_line(facts(each.label, each.detail), 80), MUTED, "Next: ")
             else:
                 yield _title(each, "")
-        if not state.questions and state.failed:
-            yield from plain(state.failed.detail or "The work failed.", "bold", "✗ ", "red")
-            if (job := state.tally.jobs.get(state.failed.item)) and job.reason:
+        if not state.view.questions and state.view.failure:
+            yield from plain(state.view.failure.detail or "The work failed.", "bold", "✗ ", "red")
+            if (job := state.view.jobs.get(state.view.failure.item)) and job.reason:
                 yield Paragraph(one_line(job.reason, 300), MUTED, "  ")
         if not self.is_waiting:
             yield Paragraph("Nothing is waiting for you.", MUTED)
@@ -118,7 +120,7 @@ class ApprovalsPane(Widget):
     @property
     def _decided(self) -> list[ev.Decided]:
         has_room = self.size.height > 2 and not self.is_waiting
-        return list(self._state.decisions) if has_room else []
+        return list(self._state.view.decisions) if has_room else []
 
     def _hints(self, target: str) -> list[Hint]:
         keys = self._keys
@@ -129,9 +131,9 @@ class ApprovalsPane(Widget):
                 )
                 for each in self.question.options
             ]
-        if self._state.questions:
+        if self._state.view.questions:
             return [Hint(keys["answer"], "Answer", "answer")]
-        failed = self._state.failed
+        failed = self._state.view.failure
         if failed and failed.item != target:  # the keys would act on the selected task
             return [Hint(keys["follow"], "Go to it", "follow")]
         actions = ("retry", "describe", "skip", "quit") if failed else ()

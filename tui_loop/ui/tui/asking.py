@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING
 
 from tui_loop.protocol import events as ev
+from tui_loop.ui.summary import summary
 from tui_loop.ui.tui.approvals import countdown
 from tui_loop.ui.tui.dialogs import Choose, Viewer
 from tui_loop.ui.tui.hints import Hint
@@ -28,34 +29,34 @@ class Asking:
         self._open: tuple[ev.Question, Choose] | None = None
 
     def _waiting(self) -> list[ev.Question]:
-        return [each for each in self._state.questions.values() if each.kind != "approval"]
+        return [each for each in self._state.view.questions.values() if each.kind != "approval"]
 
     async def update(self) -> None:
         app, state = self._app, self._state
         if self._open and app.screen is self._open[1]:
             question, dialog = self._open
-            if question.id in state.questions:
+            if question.id in state.view.questions:
                 dialog.note = countdown(question, state.clock())
                 dialog.annotate()
             else:
                 dialog.close()
                 app.say("That question no longer waits for an answer.")
         elif isinstance(app.screen, Viewer):
-            waiting = state.questions or state.failed
+            waiting = state.view.questions or state.view.failure
             app.screen.annotate("the run needs you" if waiting else "")
-        self._offered &= {*state.questions, _SUMMARY}
+        self._offered &= {*state.view.questions, _SUMMARY}
         if app.is_at_rest and time.monotonic() - app.last_key >= _HANDS_OFF:
             fresh = next((each for each in self._waiting() if each.id not in self._offered), None)
             if fresh:
                 await self._ask(fresh, unasked=True)
-            elif state.tally.ended and _SUMMARY not in self._offered:
-                await self._sum_up(state.tally.ended)
+            elif state.view.ended and _SUMMARY not in self._offered:
+                await self._sum_up(state.view.ended)
 
     async def reopen(self) -> None:
         if waiting := self._waiting():
             await self._ask(waiting[0], unasked=False)
-        elif self._state.tally.ended:
-            await self._sum_up(self._state.tally.ended)
+        elif self._state.view.ended:
+            await self._sum_up(self._state.view.ended)
         else:
             self._app.say("No question is waiting.")
 
@@ -109,7 +110,7 @@ class Asking:
             ended.code, ("red", "-failed")
         )
         body = plain(ended.message, f"bold {colour}")
-        if lines := self._state.tally.summary():
+        if lines := summary(self._state.view):
             body.append(BLANK)
         for line in lines:
             glyph = line.text[:2] if line.text[:2] in ("✓ ", "✗ ", "- ") else ""

@@ -9,12 +9,12 @@ from rich.text import Text
 from tui_loop.text import duration, last_lines, one_line
 from tui_loop.ui.tui.paragraphs import MUTED, facts, lines_of, spinner, spread, timer, wrap
 from tui_loop.ui.tui.rows import Menu, caption
-from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.state import ScreenState
 from tui_loop.ui.tui.trail import CHECK_LOOKS, Check, Trail
 
 
 class ChecksPane(Menu):
-    def __init__(self, state: RunState, output_key: str) -> None:
+    def __init__(self, state: ScreenState, output_key: str) -> None:
         super().__init__(id="checks", classes="pane")
         self._state = state
         self._output_key = output_key
@@ -58,10 +58,11 @@ class ChecksPane(Menu):
             if check.status == "running":
                 self.refresh_row(index)
         item, attempt = trail.checked
-        now = self._state.attempts.get(item)
+        now = self._state.view.attempts.get(item)
         is_one_of_several = attempt > 1 or (attempt and now and now.number > 1)
         whose = facts(
-            one_line(self._state.label_of(item), 24), is_one_of_several and f"attempt {attempt}"
+            one_line(self._state.view.label_of(item), 24),
+            is_one_of_several and f"attempt {attempt}",
         )
         title = Text.assemble("Checks", (f" · {whose}" if whose else "", "not bold"))
         failed = any(check.status == "failed" for check in self.checks)
@@ -84,7 +85,7 @@ class ChecksPane(Menu):
 
     def row(self, index: int) -> Text:
         if not self.checks and not self._preview:
-            if self._state.tally.unchecked:
+            if self._state.view.unchecked:
                 return Text.assemble(("! No checks: work is committed unchecked.", "yellow"))
             words = "No check to show for this." if self._of_one_item else "No check has run yet."
             return Text.assemble((words, MUTED))

@@ -72,14 +72,14 @@ class Dashboard(Page):
 
     @property
     def _watchable(self) -> list[str]:
-        failed = self._state.failed
-        return list(dict.fromkeys([*self._state.lanes, *([failed.item] if failed else [])]))
+        failed = self._state.view.failure
+        return list(dict.fromkeys([*self._state.view.lanes, *([failed.item] if failed else [])]))
 
     @property
     def watched(self) -> str:
         """The running item that is followed: it stays the same for as long as it runs."""
         if self._lane not in (watchable := self._watchable):
-            self._lane = next(iter(watchable), self._state.latest)
+            self._lane = next(iter(watchable), self._state.view.latest)
         return self._lane
 
     @property
@@ -109,7 +109,7 @@ class Dashboard(Page):
 
     def _look_back(self, name: str) -> Trail | None:
         """The item's trail from the records. It is None until a thread has read them."""
-        item, forgotten = self._state.tally.items.get(name), name not in self._state.trails
+        item, forgotten = self._state.view.items.get(name), name not in self._state.trails
 
         async def read() -> None:
             await asyncio.sleep(0.08)  # the cursor may only be passing through
@@ -128,7 +128,7 @@ class Dashboard(Page):
     def _trails(self) -> list[Trail]:
         """The target's, the latest first."""
         state, target = self._state, self.target
-        item, started = state.tally.items.get(target), state.tally.started
+        item, started = state.view.items.get(target), state.view.started
         if item and item.parent and started and started.mode == "workflow":
             target = item.parent  # a step's sessions and checks are recorded under its phase
         trail = state.trails.get(target) if target else state.log
@@ -155,7 +155,7 @@ class Dashboard(Page):
         names = ["retry", "skip", "describe", "pause", "message", "diff", "zoom", "search"]
         names += ["add", "edit", "tick"] if self._app.the_run.plan_path else []
         names += ["output", "prompt", "log", "copy", "next_pane", "palette"]
-        if state.tally.ended:
+        if state.view.ended:
             names = ["answer", "diff", "output", "prompt", "log", "search", "zoom", "next_pane"]
         elif self.pane is self.session:
             names = list(dict.fromkeys(["search", "copy", "prompt", "log", "diff", "zoom", *names]))
@@ -267,7 +267,9 @@ class Dashboard(Page):
             case "back" if self.zoomed:
                 self.zoomed = False
             case "back" | "follow":
-                self._lane = self._state.failed.item if self._state.failed else self._lane
+                self._lane = (
+                    self._state.view.failure.item if self._state.view.failure else self._lane
+                )
                 self._follow()
             case "search":
                 searched = self.plan if pane is self.plan else reader
@@ -295,7 +297,7 @@ class Dashboard(Page):
     def _open_palette(self) -> None:
         from textual.command import SimpleCommand
 
-        keys, started = self._app.keys, self._state.tally.started
+        keys, started = self._app.keys, self._state.view.started
         entries = {
             action: meaning
             for group in commands.GROUPS.values()

@@ -11,25 +11,25 @@ from textual.strip import Strip
 from tui_loop.text import one_line
 from tui_loop.ui.tui.paragraphs import MUTED, spread, timer
 from tui_loop.ui.tui.rows import Drawn
-from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.state import ScreenState
 
 _QUIET, _SILENT = 60, 300  # seconds without output that turn the timer yellow, then red
 _STYLES = {"checking": "cyan", "committing": "green", "paused": "yellow", "idle": MUTED}
 _Part = tuple[int, Text]  # the lowest rank is the first to go when the row is too narrow
 
 
-def status(state: RunState, *, pausing: bool = False, stopping: bool = False) -> tuple[str, str]:
+def status(state: ScreenState, *, pausing: bool = False, stopping: bool = False) -> tuple[str, str]:
     """The run's state in a word or three, and its colour."""
-    if ended := state.tally.ended:
+    if ended := state.view.ended:
         endings = {0: ("done", "green"), 4: ("paused", "yellow")}
         return endings.get(ended.code, ("stopped" if ended.code > 128 else "failed", "red"))
     if stopping:
         return "stopping", "yellow"
-    if state.questions:
+    if state.view.questions:
         return "needs you", "yellow"
-    if state.failed:
+    if state.view.failure:
         return "failed · needs you", "red"
-    now = next(reversed(state.states.values()), None)
+    now = state.view.state
     if now and now.state == "limited":
         until = f" until {_time_of_day(now.until, state.clock())}" if now.until else ""
         return f"limited{until}", "magenta"
@@ -37,7 +37,7 @@ def status(state: RunState, *, pausing: bool = False, stopping: bool = False) ->
         return f"retrying in {timer((now.until or 0) - state.clock())}", "magenta"
     if now and now.state == "idle" and now.detail:
         return one_line(now.detail, 30), MUTED
-    word: str = now.state if now else "working" if state.has_worked else "starting"
+    word: str = now.state if now else "working" if state.view.has_worked else "starting"
     if pausing and word != "paused":
         return f"{word} · then pause", "yellow"
     return word, _STYLES.get(word, "blue")
@@ -76,7 +76,7 @@ def _part(rank: int, text: str, style: str = "") -> _Part:
 class Header(Drawn):
     ALLOW_SELECT = False
 
-    def __init__(self, state: RunState) -> None:
+    def __init__(self, state: ScreenState) -> None:
         super().__init__()
         self._state = state
         self._status = "starting", "blue"
@@ -96,18 +96,18 @@ class Header(Drawn):
         return self.strip_of(self._rows[y] if y < 2 else Text())
 
     def _identity(self, width: int) -> Text:
-        state, started = self._state, self._state.tally.started
+        state, started = self._state, self._state.view.started
         word, colour = self._status
         badge = Text.assemble((f" {word} ", f"bold reverse {colour}"), " ")
         longest = max(width // 5, 12)
         left = [
             _part(9, one_line(PurePath(started.project).name, longest) if started else "", "bold"),
-            _part(5, one_line(state.branch, longest), "magenta"),
-            _part(6, one_line(state.agent, longest + 8)),
+            _part(5, one_line(state.view.branch, longest), "magenta"),
+            _part(6, one_line(state.view.agent, longest + 8)),
             _part(1, one_line(started.title, 60) if started else "", MUTED),
         ]
-        usage = state.tally.usage
-        billed = started is not None and started.billing != "subscription"
+        usage = state.view.usage
+        billed = state.view.is_billed
         right = [_part(4, f"{_count(usage.tokens)} tokens" if usage.tokens else "", MUTED)]
         if usage.cost is not None:
             right.append(_part(8, f"{'' if billed else '≈'}${usage.cost:.2f}", "bold"))
@@ -115,23 +115,25 @@ class Header(Drawn):
         return badge + _fitted(left, right, width - badge.cell_len)
 
     def _progress(self, width: int) -> Text:
-        state, tally = self._state, self._state.tally
-        has_end = tally.total and not tally.is_open_ended
+        state, view = self._state, self._state.view
+        has_end = view.total and not view.is_open_ended
         bar = self._bar(max(width // 4 - 8, 6)) if has_end else Text()
-        count = f"{tally.done:,}/{tally.total:,}" if has_end else f"{tally.done:,} done"
+        count = f"{view.done:,}/{view.total:,}" if has_end else f"{view.done:,} done"
         wait = self._wait()
-        estimate = None if wait[1] else state.estimate  # it knows nothing of the wait
+        estimate = None if wait[1] else view.estimate(state.clock())  # it knows nothing of the wait
         left = [
-            _part(9, count if tally.total else "", "bold"),
-            _part(3, f"{tally.failed:,} failed" if tally.failed else "", "red"),
-            _part(7, timer(state.elapsed)),
+            _part(9, count if view.total else "", "bold"),
+            _part(3, f"{view.failed:,} failed" if view.failed else "", "red"),
+            _part(7, timer(view.elapsed(state.clock()))),
             _part(5, f"~{_roughly(estimate)} left" if estimate and estimate >= 1 else "", MUTED),
-            _part(2, f"{len(state.lanes)} running" if len(state.lanes) > 1 else "", "blue"),
-            _part(8, "unchecked" if tally.unchecked else "", "bold yellow"),
+            _part(
+                2, f"{len(state.view.lanes)} running" if len(state.view.lanes) > 1 else "", "blue"
+            ),
+            _part(8, "unchecked" if view.unchecked else "", "bold yellow"),
         ]
         right = [self._silence(), wait]
-        fullest = max(state.windows, key=lambda window: window.used, default=None)
-        for window in state.windows:
+        fullest = max(state.view.windows, key=lambda window: window.used, default=None)
+        for window in state.view.windows:
             style = "red" if window.used >= 0.95 else "yellow" if window.used >= 0.8 else MUTED
             text = f"{one_line(window.name, 12)} {window.used:.0%}"
             if window.resets_at and width >= 140:
@@ -140,21 +142,21 @@ class Header(Drawn):
         return bar + _fitted(left, right, width - bar.cell_len)
 
     def _bar(self, width: int) -> Text:
-        tally = self._state.tally
-        done = max(width * tally.done // tally.total, bool(tally.done))
+        view = self._state.view
+        done = max(width * view.done // view.total, bool(view.done))
         return Text.assemble(("━" * done, "green"), ("─" * (width - done), MUTED), " ")
 
     def _wait(self) -> _Part:
         state = self._state
-        now = next(reversed(state.states.values()), None)
-        if not now or now.state != "limited" or not now.until or state.tally.ended:
+        now = state.view.state
+        if not now or now.state != "limited" or not now.until or state.view.ended:
             return _part(0, "")
         return _part(8, f"goes on in {timer(max(now.until - state.clock(), 0))}", "magenta")
 
     def _silence(self) -> _Part:
         state = self._state
-        asking = {question.item for question in state.questions.values()}
-        heard = [when for item, when in state.sessions.items() if item not in asking]
+        asking = {question.item for question in state.view.questions.values()}
+        heard = [when for item, when in state.view.sessions.items() if item not in asking]
         if not heard:
             return _part(0, "")
         quiet = state.clock() - min(heard)

@@ -13,7 +13,7 @@ from tui_loop.protocol.events import Item
 from tui_loop.text import one_line
 from tui_loop.ui.tui.paragraphs import MUTED, spinner, spread, timer
 from tui_loop.ui.tui.rows import Menu, caption
-from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.state import ScreenState
 
 LOOKS = {
     "open": ("○", MUTED),
@@ -31,7 +31,7 @@ class PlanPane(Menu):
         Binding("right", "fold(False)"),
     ]
 
-    def __init__(self, state: RunState) -> None:
+    def __init__(self, state: ScreenState) -> None:
         super().__init__(id="plan", classes="pane")
         self._state = state
         self.following = True
@@ -52,14 +52,16 @@ class PlanPane(Menu):
 
     def update(self, watched: str) -> None:
         state = self._state
-        if self.following and watched in state.tally.items:
+        if self.following and watched in state.view.items:
             self.selected = watched
-        lanes = tuple(state.lanes)
-        if self._built != (built := (state.board_changes, self.following and self.selected, lanes)):
+        lanes = tuple(state.view.lanes)
+        if self._built != (
+            built := (state.view.board_changes, self.following and self.selected, lanes)
+        ):
             self._built = built
             self._build()
         self._spin()
-        live = lanes, [question.item for question in state.questions.values()]
+        live = lanes, [question.item for question in state.view.questions.values()]
         if self._live != live:
             self._live = live
             self.refresh()
@@ -71,7 +73,11 @@ class PlanPane(Menu):
 
     def _is_running(self, item: Item) -> bool:
         state = self._state
-        return bool(state.job_of(item.id)) or item.id in state.lanes or "running" in item.tags
+        return (
+            bool(state.view.job_of(item.id))
+            or item.id in state.view.lanes
+            or "running" in item.tags
+        )
 
     def _spin(self) -> None:
         top = self.scroll_offset.y
@@ -80,20 +86,20 @@ class PlanPane(Menu):
                 self.refresh_row(index)
 
     def _lineage(self, item: str) -> Iterator[str]:
-        items, seen = self._state.tally.items, {item}
+        items, seen = self._state.view.items, {item}
         while item in items and (item := items[item].parent) in items and item not in seen:
             seen.add(item)
             yield item
 
     def _count(self) -> None:
-        tally = self._state.tally
+        view = self._state.view
         children: dict[str, list[Item]] = defaultdict(list)
-        for item in tally.items.values():
-            children[item.parent if item.parent in tally.items else ""].append(item)
+        for item in view.items.values():
+            children[item.parent if item.parent in view.items else ""].append(item)
         self._children = dict(children)
         self._total, self._done, self._failed = Counter(), Counter(), set()
         for parent, items in children.items():
-            states = [item.state for item in items if tally.is_leaf(item)]
+            states = [item.state for item in items if view.is_leaf(item)]
             for above in (parent, *self._lineage(parent)) if states else ():
                 self._total[above] += len(states)
                 self._done[above] += states.count("done")
@@ -105,18 +111,20 @@ class PlanPane(Menu):
         if not self.needle:
             return None
         words, wanted = self.needle.casefold().split(), set()
-        for item in self._state.tally.items.values():
+        for item in self._state.view.items.values():
             text = f"{item.label} {item.title} {' '.join(item.tags)} {item.state}".casefold()
             if all(word in text for word in words):
                 wanted.add(item.id)
         self._matches = len(wanted)
-        parents = {self._state.tally.items[item].parent for item in wanted}
+        parents = {self._state.view.items[item].parent for item in wanted}
         return wanted | parents | {above for item in parents for above in self._lineage(item)}
 
     def _build(self) -> None:
         self._count()
         wanted = self._wanted()
-        self._above_work = {above for lane in self._state.lanes for above in self._lineage(lane)}
+        self._above_work = {
+            above for lane in self._state.view.lanes for above in self._lineage(lane)
+        }
         in_use = self._above_work.union(self._lineage(self.selected))
         if self.following:
             self._folds = {item: fold for item, fold in self._folds.items() if item not in in_use}
@@ -228,7 +236,7 @@ class PlanPane(Menu):
         state = self._state
         glyph, colour = LOOKS[item.state]
         style = {"done": MUTED, "skipped": MUTED, "failed": "red"}.get(item.state, "")
-        job, ended = state.job_of(item.id), state.tally.jobs.get(item.id)
+        job, ended = state.view.job_of(item.id), state.view.jobs.get(item.id)
         right, attempts = "", 0
         if item.id in self._children and (item.group or item.id in self._folded):
             done, total = self._done[item.id], self._total[item.id]
@@ -238,11 +246,13 @@ class PlanPane(Menu):
             style = "bold" if item.group else style
         elif self._is_running(item):
             glyph, colour, style = spinner(state.clock()), "blue", "bold"
-            if any(question.item == item.id for question in state.questions.values()):
+            if any(question.item == item.id for question in state.view.questions.values()):
                 glyph, colour = "◆", "yellow"
             if job and job.item == item.id:
                 right = timer(state.clock() - job.time)
-                attempts = state.attempts[item.id].number if item.id in state.attempts else 0
+                attempts = (
+                    state.view.attempts[item.id].number if item.id in state.view.attempts else 0
+                )
         elif item.id in self._above_work:
             colour = "blue"
         elif item.group:

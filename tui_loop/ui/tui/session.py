@@ -12,14 +12,14 @@ from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, facts, indented,
 from tui_loop.ui.tui.plan import LOOKS
 from tui_loop.ui.tui.reader import Reader
 from tui_loop.ui.tui.rows import caption
-from tui_loop.ui.tui.state import RunState
+from tui_loop.ui.tui.state import ScreenState
 from tui_loop.ui.tui.trail import KEPT, Trail, heading
 
 _CHILDREN_LISTED = 50
 
 
 class SessionPane(Reader):
-    def __init__(self, state: RunState, follow_key: str) -> None:
+    def __init__(self, state: ScreenState, follow_key: str) -> None:
         super().__init__(id="session")
         self.add_class("pane")
         self.follows_at_end = True
@@ -38,7 +38,7 @@ class SessionPane(Reader):
         head = [] if item is None else [*self._head(item, trail, earlier), *_listed(children)]
         total = trail.dropped + len(trail.paragraphs) if trail else 0
         if self._shown != (shown := (item, trail, earlier, head)):
-            is_live = item is None or bool(state.job_of(item)) or item in state.lanes
+            is_live = item is None or bool(state.view.job_of(item)) or item in state.view.lanes
             top: int | None = None if is_live else 0
             if item == self._subject and self._shown:
                 top = None if self.following else self.scroll_offset.y
@@ -51,12 +51,12 @@ class SessionPane(Reader):
 
     def _annotate(self, item: str | None, watched: str) -> None:
         state, title = self._state, Text("Session")
-        if len(state.lanes) > 1:
-            for lane in state.lanes:
+        if len(state.view.lanes) > 1:
+            for lane in state.view.lanes:
                 style = "bold reverse" if lane == item else MUTED
-                title.append(" ").append(f" {one_line(state.label_of(lane), 10)} ", style)
-        elif label := state.label_of(watched if item is None else item):
-            attempt = state.attempts.get(watched if item is None else item)
+                title.append(" ").append(f" {one_line(state.view.label_of(lane), 10)} ", style)
+        elif label := state.view.label_of(watched if item is None else item):
+            attempt = state.view.attempts.get(watched if item is None else item)
             again = attempt and attempt.number > 1 and f"attempt {attempt.number}/{attempt.most}"
             title.append(f" · {facts(one_line(label, 24), again)}", "not bold")
         is_away = item is not None and item != watched
@@ -80,8 +80,8 @@ class SessionPane(Reader):
 
     def _head(self, name: str, trail: Trail | None, earlier: Trail | None) -> Iterator[Paragraph]:
         state = self._state
-        job, ended = state.job_of(name), state.tally.jobs.get(name)
-        item = state.tally.items.get(name) or ev.Item(name, job.title if job else name)
+        job, ended = state.view.job_of(name), state.view.jobs.get(name)
+        item = state.view.items.get(name) or ev.Item(name, job.title if job else name)
         yield heading(item.label, item.title)
         if not item.group:
             word, colour = ("running", "blue") if job else (item.state, LOOKS[item.state][1])

@@ -32,9 +32,9 @@ class Steering:
         self.editing = False
 
     def _is_over(self) -> bool:
-        if self._state.tally.ended:
+        if self._state.view.ended:
             self._app.say("The run has ended. Start another to change anything.", "yellow")
-        return bool(self._state.tally.ended)
+        return bool(self._state.view.ended)
 
     def send(self, control: Control, done: str = "", refused: str = "") -> bool:
         if self._is_over():
@@ -51,23 +51,23 @@ class Steering:
             await self._app.push_screen(Write(title, body, then, verb=verb))
 
     def _about(self, item: str) -> list[Paragraph]:
-        known = self._state.tally.items.get(item) or self._state.job_of(item)
+        known = self._state.view.items.get(item) or self._state.view.job_of(item)
         return [heading(known.label, known.title)] if known else []
 
     async def steer(self, kind: str, item: str, text: str = "") -> bool:
         """Retry, skip, describe or tick. Stopping live work is confirmed first."""
         state = self._state
-        name = one_line(state.label_of(item), 30) or "the work"
+        name = one_line(state.view.label_of(item), 30) or "the work"
         control = Control(kind, item, text)
         done, refused = _DONE[kind].format(name), f"There is nothing to {kind} in {name}."
-        if not state.job_of(item):
+        if not state.view.job_of(item):
             return self.send(control, done, refused)
         if kind == "tick":
             self._app.say(f"{name} is running. Its box is ticked when it passes.", "yellow")
             return False
 
         async def confirmed(_: str) -> None:
-            if not state.job_of(item):
+            if not state.view.job_of(item):
                 self._app.say(f"{name} ended meanwhile, so nothing was done.", "yellow")
             elif self.send(control, done, refused):
                 self._app.drafts.pop(_describing(name), None)
@@ -78,7 +78,7 @@ class Steering:
         return False
 
     async def describe(self, item: str) -> None:
-        name = one_line(self._state.label_of(item), 30) or "the work"
+        name = one_line(self._state.view.label_of(item), 30) or "the work"
         advice = Paragraph("The next attempt is told to avoid what you describe.", MUTED)
         await self._write(
             _describing(name),
@@ -150,10 +150,10 @@ class Steering:
 
         state = self._state
         checking = any(check.status == "running" for check in state.log.checks.values())
-        if state.tally.ended or not (state.lanes or checking):
+        if state.view.ended or not (state.view.lanes or checking):
             await stop()
             return
-        body = [line for lane in state.lanes for line in self._about(lane)]
+        body = [line for lane in state.view.lanes for line in self._about(lane)]
         body += [BLANK] if body else []
         body += plain("Unfinished work is kept, and the same command goes on from here.")
         await self._app.push_screen(confirm("Quit while work is running?", body, "Quit", stop))

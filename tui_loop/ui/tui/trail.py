@@ -13,7 +13,7 @@ from rich.text import Text
 from tui_loop.agents.base import Activity
 from tui_loop.protocol import events as ev
 from tui_loop.text import clean, duration, last_lines, one_line, plural
-from tui_loop.ui.tally import kept_lines
+from tui_loop.ui.summary import kept_lines
 from tui_loop.ui.tui.paragraphs import (
     BLANK,
     MUTED,

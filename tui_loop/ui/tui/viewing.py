@@ -33,7 +33,7 @@ class Viewing:
 
     async def diff(self, item: str, trails: list[Trail]) -> None:
         state = self._app.state
-        job = state.job_of(item)
+        job = state.view.job_of(item)
         try:
             which, text = await self._difference(job.item if job else item, trails)
         except (Stop, OSError) as error:
@@ -45,7 +45,7 @@ class Viewing:
         lines = text.split("\n")
         added = sum(line[:1] == "+" and line[:4] != "+++ " for line in lines)
         removed = sum(line[:1] == "-" and line[:4] != "--- " for line in lines)
-        title = facts("Diff", state.label_of(item), which, f"+{added} -{removed}")
+        title = facts("Diff", state.view.label_of(item), which, f"+{added} -{removed}")
         await self._open(title, diff(visible(head(text, _MOST).replace("\r\n", "\n").rstrip("\n"))))
 
     async def _difference(self, item: str, trails: list[Trail]) -> tuple[str, str]:

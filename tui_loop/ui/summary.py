@@ -1,0 +1,91 @@
+"""The summary of a run, as lines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
+from tui_loop.text import clean, duration, last_lines, one_line, plural
+
+_MOST_LISTED = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    style: str = ""  # a Rich style
+
+
+def cost(view: RunView) -> str:
+    """Return the tokens and dollars spent, with a note if nobody is billed those dollars."""
+    usage = view.usage
+    if not usage.tokens and not usage.cost:
+        return ""
+    text = f"{usage.tokens:,} tokens"
+    if usage.cost is None:
+        return text
+    return f"{text}, ${usage.cost:.2f}{'' if view.is_billed else ' (API-price equivalent)'}"
+
+
+def summary(view: RunView) -> list[Line]:
+    """Return the summary's lines, without the closing message of `view.ended`."""
+    lines = [*_job_lines(view), *_kept_lines(view)]
+    if not view.is_open_ended and (remaining := view.remaining):
+        failed = sum(item.state == "failed" for item in remaining)
+        upcoming = next((item for item in remaining if item.state == "open"), None)
+        text = f"Remaining: {len(remaining):,} of {view.total:,}"
+        text += f", {failed:,} failed" if failed else ""
+        text += f". Next: {upcoming.label} {one_line(upcoming.title, 60)}" if upcoming else ""
+        lines.append(Line(text))
+    if view.unchecked:
+        text = f"UNCHECKED: {plural(view.unchecked, 'commit')} passed no check."
+        lines.append(Line(text, "bold yellow"))
+    for notice in view.remarks.values():
+        lines.append(Line(notice.text, "" if notice.level == "info" else "yellow"))
+    if view.ended and view.jobs:
+        spent = ", ".join(filter(None, (duration(view.ended.seconds), cost(view))))
+        lines.append(Line(f"Total: {spent}"))
+    return lines
+
+
+def _job_lines(view: RunView) -> list[Line]:
+    jobs = list(view.jobs.values())
+    hidden = [job for job in jobs if job.ending == "done"][:-_MOST_LISTED]
+    lines = [Line(f"✓ {plural(len(hidden), 'earlier task')}", "green")] if hidden else []
+    for job in (
+        jobs if not hidden else [j for j in jobs if j.time > hidden[-1].time or j.ending != "done"]
+    ):
+        lines.append(job_line(job))
+        if job.ending == "failed":
+            lines.append(Line(f"    {clean(job.reason)}", "red"))
+            tail = last_lines(clean(job.detail), 8).splitlines()
+            lines += (Line(f"    {line[:300]}", "dim") for line in tail)
+    return lines
+
+
+def _kept_lines(view: RunView) -> list[Line]:
+    """List all kept work, even of a task that passed later: it may hold the person's edits."""
+    told = dict.fromkeys(tuple(kept_lines(kept)) for kept in view.kept)
+    return [line for lines in told for line in lines]
+
+
+def job_line(job: ev.JobEnded) -> Line:
+    glyph, style = {"done": ("✓", "green"), "failed": ("✗", "red")}.get(job.ending, ("-", "yellow"))
+    facts = [duration(job.seconds)]
+    facts += [plural(job.attempts, "attempt")] if job.attempts > 1 else []
+    facts += [job.commit[:7]] if job.commit else []
+    facts += [job.ending] if job.ending != "done" else []
+    return Line(f"{glyph} {job.label} {one_line(job.title, 70)} ({', '.join(facts)})", style)
+
+
+def kept_lines(kept: ev.WorkKept, *, brief: bool = False) -> list[Line]:
+    lines = []
+    if kept.ref:
+        lines.append(Line(f"{plural(len(kept.paths), 'file')} reverted, and kept on {kept.ref}"))
+        if not brief:
+            lines += (Line(f"    {clean(path)}", "dim") for path in kept.paths)
+            lines.append(Line(f"  To get them back: {kept.cure}"))
+    for path, where in kept.aside.items():
+        lines.append(Line(f"{clean(path)} was moved aside to {clean(where)}"))
+    return lines
