@@ -20,6 +20,7 @@ from tui_loop.modes.investigate.case import branch_of, worktree_of
 from tui_loop.modes.investigate.main import Bug, investigate
 from tui_loop.plan.parse import parse
 from tui_loop.repo.git import Git
+from tui_loop.repo.worktrees import made_by_us
 from tui_loop.text import clean, head, one_line, plural
 
 _DESCRIPTION_KEPT = 20_000
@@ -63,7 +64,9 @@ def main(args: argparse.Namespace) -> int:
     git = asyncio.run(Git.find(context.project)) if context.project.is_dir() else None
     state = git.state_dir if git else context.project / ".git/tui-loop"
     found = evidence.gather(given, context.project, state, description)
-    resumes = git is not None and (worktree_of(git.root, description) / ".git").exists()
+    resumes = git is not None and any(
+        made.branch == branch_of(description) for made in made_by_us(git)
+    )
     if not (description or found or args.repro or resumes):
         raise BadInput(
             "There is nothing to investigate: no description, log, captured error or crash "

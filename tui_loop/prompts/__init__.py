@@ -1,7 +1,7 @@
 """Prompts are Markdown files. One of the same name in `.tui-loop/prompts/` replaces ours.
 
 `{{name}}` is a value, and `{{#name}} ... {{/name}}` is left out when that value is empty.
-Values are put in in one pass, so text that holds `{{...}}` stays text.
+Such blocks may be nested. Values are put in in one pass, so text that holds `{{...}}` stays text.
 """
 
 from __future__ import annotations
@@ -39,5 +39,7 @@ class Prompts:
     def render(self, name: str, /, **values: object) -> str:
         if name not in self._templates:
             self._templates[name] = (_OURS / f"{name}.md").read_text(encoding="utf-8")
-        text = _BLOCK.sub(lambda m: m[2] if values[m[1]] else "", self._templates[name])
+        text, blocks = self._templates[name], 1
+        while blocks:  # each pass opens or drops the outermost blocks
+            text, blocks = _BLOCK.subn(lambda m: m[2] if values[m[1]] else "", text)
         return _VALUE.sub(lambda m: str(values[m[1]]), text)

@@ -19,11 +19,14 @@ class Limits:
         self._until = stored.until if stored else {}
 
     def until(self, account: str) -> float | None:
+        """Return when the account's limit ends, if it has one. Deleting the file ends them all."""
+        if self._until and not self._path.exists():
+            self._until = {}
         until = self._until.get(account, 0)
         return until if until > time.time() else None
 
     def set(self, account: str, until: float) -> None:
-        self._until[account] = until
+        self._until = (self._until if self._path.exists() else {}) | {account: until}
         store.save(self._path, _Stored(self._until))
 
     def clear(self) -> None:
