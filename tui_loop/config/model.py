@@ -99,6 +99,8 @@ class Config(Section, frozen=True):
     wrap: bool = True
     push: bool | None = None
     commit_subject: str = "Complete: {title}"
+    notes: bool = True  # sessions are told to add to NOTES.md
+    manifest: bool = True  # and to keep CLAUDE.md as a list of the project's files
 
     checks: list[str] | None = None
     detect: list[DetectRule] = []

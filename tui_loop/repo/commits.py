@@ -4,24 +4,47 @@ from __future__ import annotations
 
 import asyncio
 import os
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-from tui_loop.repo.git import fault, nul_separated
+from tui_loop.process.run import Finished
+from tui_loop.repo import shelf
+from tui_loop.repo.git import Git, GitFault, fault, nul_separated
 from tui_loop.repo.screening import BUILD_OUTPUT, is_output, without_litter
+from tui_loop.repo.trace import MESSAGE_HOOKS, SIGNER, last_program
 from tui_loop.repo.tree import WorkTree
-from tui_loop.text import duration, encodable
+from tui_loop.text import duration, encodable, one_line, trim
 
 # git's own upkeep would otherwise start a process after every commit.
 _COMMIT = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "commit", "-q", "--all", "--file=-")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
+_WHAT_CHANGED = ("diff-tree", "-r", "-z", "--root", "--always", "--name-only", "--no-renames")
+OWN_PREFIX = "tui-loop: "
+_SIGNER_PATIENCE = 120  # seconds; enough to type a passphrase, if someone is there
+_SIGNING_CURE = (
+    "Unlock your key before the run, so that gpg-agent or ssh-agent signs without asking, or turn "
+    "signing off here with 'git config commit.gpgsign false'. Then run again."
+)
 
 
 class Refused(Exception):
     """A commit hook said no, or never answered. Its output is the message."""
 
 
-async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: str) -> str:
-    """Commit every tracked change and these new files; gives the commit's id.
+class MessageRefused(Refused):
+    """The hook that reads the commit's message said no."""
+
+
+@dataclass(frozen=True, slots=True)
+class NewCommit:
+    id: str
+    paths: list[str]  # all that it changed
+
+
+async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: str) -> NewCommit:
+    """Commit every tracked change and these new files.
 
     With nothing to commit there is no new commit, and the id is that of the current one.
     """
@@ -31,30 +54,99 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
             *("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
             stdin=nul_separated(new),
         )
-    text = encodable(message).replace("\0", "").encode()
-    committing = git.run(*git.same_hooks(), *_COMMIT, "--cleanup=whitespace", *flags, stdin=text)
+    committing = _run_commit(git, message, flags)
     if git.has_hooks():
-        finished = await committing
+        finished, program = await committing
     else:
         # With no hook to write files, the commit leaves every tracked file clean. That saves
         # a second look at them all, and the untracked ones can be listed meanwhile.
-        finished, others = await asyncio.gather(committing, git.run(*_UNTRACKED))
+        (finished, program), others = await asyncio.gather(committing, git.run(*_UNTRACKED))
         if finished.ok and others.ok:
-            head = await git.out("rev-parse", "HEAD")
+            head, *paths = await git.paths(*_WHAT_CHANGED, "HEAD")
             tree.note_clean(head, os.fsdecode(others.out).split("\0")[:-1])
-            return head
+            return NewCommit(head, paths)
     status = await tree.status()
     if status.head != before:  # even if a post-commit hook then hung
-        return status.head
-    if finished.code == 128 and not finished.timed_out:
-        await _unstage(tree, new)
-        raise fault("commit", finished)
-    if not status.tracked_changes and not finished.timed_out and not flags:
-        return status.head
+        changed = await shelf.differing(git, before, status.head) if before else list(new)
+        return NewCommit(status.head, changed)
+    if not status.tracked_changes and finished.code != 128 and not finished.timed_out and not flags:
+        return NewCommit(status.head, [])
     await _unstage(tree, new)
-    if finished.timed_out:
-        raise Refused(f"A commit hook hung for {duration(git.timeout)}.\n{finished.text}")
-    raise Refused(finished.text or "A commit hook refused, and printed nothing.")
+    raise _why_not(git, finished, program)
+
+
+async def _run_commit(git: Git, message: str, flags: Sequence[str]) -> tuple[Finished, str]:
+    """Run `git commit`. If it fails, also return the hook or signer that git started last."""
+    git.state_dir.mkdir(parents=True, exist_ok=True)
+    trace = git.state_dir / "commit-trace"
+    trace.unlink(missing_ok=True)
+    try:
+        async with asyncio.timeout(None) as limit:
+            watching = asyncio.ensure_future(_watch_signer(git, trace, limit))
+            finished = await git.run(
+                *(*git.same_hooks(), *_COMMIT, "--cleanup=whitespace", *flags),
+                stdin=encodable(message).replace("\0", "").encode(),
+                env={"GIT_TRACE2_EVENT": str(trace)},
+            )
+    except TimeoutError:
+        finished = Finished(-9, b"", b"", 0, timed_out=True)
+    finally:
+        watching.cancel()
+    program = "" if finished.ok else last_program(trace)
+    trace.unlink(missing_ok=True)
+    return finished, program
+
+
+async def _watch_signer(git: Git, trace: Path, limit: asyncio.Timeout) -> None:
+    """End the commit when the signer has waited too long. A hook gets the whole time-out."""
+    waited = 0
+    while waited < min(_SIGNER_PATIENCE, git.timeout / 2):
+        await asyncio.sleep(1)
+        waited = waited + 1 if last_program(trace) == SIGNER else 0
+    limit.reschedule(0)
+
+
+def _why_not(git: Git, finished: Finished, program: str) -> Exception:
+    if program == SIGNER and finished.timed_out:
+        return GitFault(f"Commit signing is waiting, probably for a passphrase. {_SIGNING_CURE}")
+    if program == SIGNER and "No space left" not in finished.text:
+        return GitFault(f"Commit signing failed. {_SIGNING_CURE}\n{trim(finished.text, 2000)}")
+    if finished.timed_out and program:
+        return Refused(f"A commit hook hung for {duration(git.timeout)}.\n{finished.text}")
+    if finished.timed_out or finished.code == 128:
+        return fault("commit", finished)
+    said = finished.text or "A commit hook refused, and printed nothing."
+    return MessageRefused(said) if program in MESSAGE_HOOKS else Refused(said)
+
+
+async def commit_own(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: str) -> str:
+    """Make one of tui-loop's own commits, and return its id. If need be, it is a `chore:`."""
+    try:
+        return (await commit(tree, message, new, *flags)).id
+    except MessageRefused:
+        subject, gap, body = message.partition("\n")
+        return (await commit(tree, f"{as_chore(subject)}{gap}{body}", new, *flags)).id
+
+
+def as_chore(subject: str) -> str:
+    """Return the subject in the form that a hook for conventional commits accepts."""
+    words = re.sub(r"^[\w-]+(\(.*?\))?!?: ", "", subject)
+    return in_lower_case(one_line(f"chore: {words}", 72))
+
+
+def in_lower_case(subject: str) -> str:
+    """Return the subject with a lower-case start after its `type: `, and with no full stop."""
+    start = re.compile(r"^([\w-]+(?:\(.*?\))?!?: )(\w)")
+    return start.sub(lambda match: match[1] + match[2].lower(), subject).rstrip(".")
+
+
+async def recent_subjects(git: Git) -> list[str]:
+    return (await git.out("log", "-15", "--no-show-signature", "--format=%s")).splitlines()
+
+
+async def move_branch(git: Git, commit: str) -> None:
+    """Point the branch and the index at this commit, and leave the files as they are."""
+    await git.raw("reset", "-q", "--mixed", commit, "--")
 
 
 async def _unstage(tree: WorkTree, new: Sequence[str]) -> None:
@@ -99,5 +191,5 @@ async def first_commit(tree: WorkTree) -> dict[str, str]:
             left_out[path] = why
         else:
             wanted.append(path)
-    await commit(tree, "tui-loop: initial commit", wanted, "--allow-empty")
+    await commit_own(tree, "tui-loop: initial commit", wanted, "--allow-empty")
     return left_out

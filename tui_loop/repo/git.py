@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 import shutil
-from collections.abc import Iterable, Mapping
+import tempfile
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
 from tui_loop.process.family import inherited
 from tui_loop.process.run import Finished, run
+from tui_loop.repo import locks
 from tui_loop.repo.backups import signature
 from tui_loop.text import trim
 
@@ -24,7 +27,6 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
-_LOCK_TRIES = 5
 STAND_IN_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -122,7 +124,9 @@ class Git:
     async def run(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> Finished:
-        for tries in range(1, _LOCK_TRIES + 1):
+        """Run git. If another git command holds a lock that it needs, wait for that."""
+        deadline = time.monotonic() + self._patience
+        while True:
             finished = await run(
                 [self.program, *args],
                 cwd=self.root,
@@ -131,11 +135,29 @@ class Git:
                 timeout=self.timeout,
                 gentle=True,
             )
-            # An editor's background `git status` holds the index for a moment.
-            if finished.code != 128 or b".lock': File exists" not in finished.err:
-                break
-            await asyncio.sleep(0.1 * tries)
-        return finished
+            lock = locks.named_in(finished.err) if finished.code == 128 else None
+            if not lock or time.monotonic() > deadline:
+                return finished
+            if not await locks.released(self.root / lock, self._patience):
+                return finished
+
+    @property
+    def _patience(self) -> float:
+        return min(locks.PATIENCE, self.timeout)
+
+    async def require_unlocked(self) -> None:
+        """Wait for the index's lock, and raise GitFault if it stays."""
+        if not await locks.released(lock := self.dir / "index.lock", self._patience):
+            raise GitFault(locks.advice(lock))
+
+    @contextmanager
+    def spare_index(self) -> Iterator[dict[str, str]]:
+        """Yield the variables that make git use a throw-away copy of the index."""
+        self.state_dir.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.state_dir, prefix="index-") as folder:
+            with suppress(FileNotFoundError):
+                shutil.copy2(self.dir / "index", f"{folder}/index")
+            yield {"GIT_INDEX_FILE": f"{folder}/index"}
 
     async def raw(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -189,5 +211,7 @@ def fault(command: str, finished: Finished) -> GitFault:
     said = trim(finished.text, 2000)
     if "No space left" in said or "quota exceeded" in said.lower():
         return GitFault(f"The disk is full: git {command} failed. Free some space and run again.")
+    if lock := locks.named_in(finished.err):
+        return GitFault(locks.advice(lock))
     why = "did not finish in time" if finished.timed_out else "failed"
     return GitFault(f"git {command} {why}. Mend this and run again:\n{said}")

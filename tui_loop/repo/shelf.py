@@ -6,10 +6,9 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,11 +43,7 @@ def new_name(kind: str, label: str) -> str:
 
 async def snapshot(git: Git, paths: Sequence[str]) -> str:
     """A tree of the index plus these paths as they are now. The real index is not touched."""
-    git.state_dir.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=git.state_dir, prefix="index-") as folder:
-        env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        with suppress(FileNotFoundError):
-            shutil.copy2(git.dir / "index", env["GIT_INDEX_FILE"])
+    with git.spare_index() as env:
         # Deletions go first: a file may stand where a folder was, or the reverse.
         gone = [path for path in paths if _is_gone(git.root / path)]
         present = sorted(set(paths) - set(gone))
@@ -77,6 +72,28 @@ async def keep_commit(git: Git, name: str, commit: str) -> str:
     ref = f"refs/tui-loop/{name}"
     await git.raw("update-ref", ref, commit)
     return ref
+
+
+async def names_under(git: Git, folder: str) -> set[str]:
+    """Return the names of our refs in this folder, as `keep_commit` was given them."""
+    listed = await git.out("for-each-ref", "--format=%(refname:strip=2)", f"refs/tui-loop/{folder}")
+    return set(listed.splitlines())
+
+
+async def rename(git: Git, name: str, new: str) -> str:
+    """Give one of our refs another name, and return the new ref."""
+    ref = await keep_commit(git, new, f"refs/tui-loop/{name}")
+    await drop(git, f"refs/tui-loop/{name}")
+    return ref
+
+
+async def drop(git: Git, ref: str) -> None:
+    await git.raw("update-ref", "-d", ref)
+
+
+async def body_of(git: Git, commit: str) -> str:
+    """Return the commit's message without its subject."""
+    return (await git.out("cat-file", "commit", commit)).split("\n\n", 2)[-1]
 
 
 async def fold_commits(tree: WorkTree, label: str) -> str | None:
@@ -113,7 +130,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
             kept.aside[path] = str(shutil.move(git.root / path, aside / path.rstrip("/")))
         _drop_empty_folders(git.root, path)
     if tracked := changes.modified + changes.deleted:
-        await _restore(git, base.head, tracked, "--staged")
+        await restore(git, base.head, tracked, "--staged")
     for path in changes.submodules:
         stashed = await Git(git.root / path).run(
             "stash", "push", "--include-untracked", "-m", message, env=STAND_IN_IDENTITY
@@ -133,9 +150,9 @@ async def reapply(tree: WorkTree, ref: str) -> bool:
     parent = await git.run("rev-parse", "--verify", "-q", f"{ref}^")
     if parent.text != tree.baseline.head:
         return False
-    paths = await git.paths("diff", "--name-only", "--no-renames", "-z", f"{ref}^", ref)
+    paths = await differing(git, f"{ref}^", ref)
     if paths:
-        await _restore(git, ref, paths)
+        await restore(git, ref, paths)
     return True
 
 
@@ -152,12 +169,20 @@ async def diff(tree: WorkTree, *options: str) -> str:
     return patch.decode(errors="replace")
 
 
-async def _restore(git: Git, source: str, paths: list[str], *flags: str) -> None:
-    await git.raw(
-        *("--literal-pathspecs", "restore", f"--source={source}", "--worktree"),
-        *("--recurse-submodules", *flags, *_FROM_STDIN),
-        stdin=nul_separated(paths),
-    )
+async def restore(git: Git, source: str, paths: list[str], *flags: str) -> None:
+    """Make these paths in the work tree as they are in `source`, even while the index is locked."""
+    with git.spare_index() if (git.dir / "index.lock").exists() else nullcontext() as env:
+        await git.raw(
+            *("--literal-pathspecs", "restore", f"--source={source}", "--worktree"),
+            *("--recurse-submodules", *flags, *_FROM_STDIN),
+            stdin=nul_separated(paths),
+            env=env,
+        )
+
+
+async def differing(git: Git, one: str, other: str) -> list[str]:
+    """Return the paths that differ between two commits or trees."""
+    return await git.paths("diff", "--name-only", "--no-renames", "-z", one, other, "--")
 
 
 def _drop_empty_folders(root: Path, path: str) -> None:

@@ -1,19 +1,18 @@
-"""attempt: steps, then "did anything change?", then gates, then the commit."""
+"""attempt: steps, then "did anything change?", then the pipeline, then the commit."""
 
 from __future__ import annotations
 
 import time
 from dataclasses import replace
 
+from tui_loop.engine.job.exact import read_changes
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, first_failure
 from tui_loop.engine.job.landing import land
-from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.job.pipeline import verify
+from tui_loop.engine.turn.request import Choice, Reply
 from tui_loop.protocol.events import AttemptEnded, AttemptStarted, Option
-from tui_loop.repo.backups import signature
 from tui_loop.text import listing, one_line, trim
 
-# Every session is told to write these, so a change to them alone is no work.
-_BOOKKEEPING = ("NOTES.md", "CLAUDE.md")
 _REPLY = (Option("answer", "Answer", "a", "Your answer"), Option("none", "No answer", "n"))
 
 
@@ -24,11 +23,16 @@ async def attempt(
     number: int = 1,
     choice: Choice | None = None,
     resume: str | None = None,
+    taken_up: Reply | None = None,
 ) -> Outcome:
-    """One try. Failed work stays in the tree, for the next attempt to build on."""
-    attempt = Attempt(job, number, choice or job.rungs[0], feedback, resume)
+    """Try the job once. Failed work stays in the tree, for the next attempt to build on.
+
+    `taken_up` is the reply of an earlier run's session, whose finished work is in the tree.
+    """
+    attempt = Attempt(job, number, choice or job.rungs[0], feedback, resume, taken_up)
+    attempt.is_taken_up = taken_up is not None
     run, began = job.run, time.monotonic()
-    if job.subject is not None and job.space.tree.base is None:
+    if job.commits and job.space.tree.base is None:
         await job.space.begin(job)
     most = job.attempts_per_rung * len(job.rungs)
     run.emit(
@@ -36,7 +40,10 @@ async def attempt(
             job.item, number, max(most, number), attempt.choice.cli, attempt.choice.model
         )
     )
-    failure = await (_leaving_git_alone(attempt) if job.subject is None else _committing(attempt))
+    failure = await (_committing(attempt) if job.commits else _leaving_git_alone(attempt))
+    job.finished = None
+    if failure and job.on_failure:
+        job.on_failure(attempt, failure)
     said = (failure.reason, failure.detail) if failure else ("", "")
     run.emit(
         AttemptEnded(job.item, number, not failure, time.monotonic() - began, attempt.usage, *said)
@@ -45,7 +52,7 @@ async def attempt(
 
 
 async def _leaving_git_alone(attempt: Attempt) -> Failure | None:
-    return await first_failure([*attempt.job.steps, *attempt.job.gates], attempt)
+    return await first_failure(attempt.job.steps, attempt) or await verify(attempt)
 
 
 async def _committing(attempt: Attempt) -> Failure | None:
@@ -56,33 +63,22 @@ async def _committing(attempt: Attempt) -> Failure | None:
     failure = await first_failure(job.steps, attempt)
     space.journal.note(phase="checks", resumable=None)
     attempt.changes = await space.settle(job.item, job.label)
-    await space.refuse_work_in_clones(job, has_other_work=has_work(attempt))
+    await space.refuse_work_in_clones(job, has_other_work=attempt.has_work)
     failure = failure or _uncommittable(attempt)
-    if not failure and not has_work(attempt):
+    if not failure and not attempt.has_work:
         failure = await (job.if_unchanged or nothing_changed)(attempt)
     if failure:
         return failure
     if ignored := space.tree.newly_ignored():
         text = f"git ignores the new {listing(ignored, 5)}, so no commit will have it."
         job.run.notice(text, "warning", item=job.item, once=True)
-    head = _head_signature(attempt)
-    failure = await first_failure(job.gates, attempt)
-    if head != _head_signature(attempt):  # a check, or the person, committed or switched branch
-        attempt.changes = await space.settle(job.item, job.label)
-    failure = failure or await (job.land or land)(attempt)
+    job.finished = attempt
+    failure = await verify(attempt) or await (job.land or land)(attempt)
     if failure and space.tree.base:
-        await space.tree.note_leftovers(attempt.changes)
+        await read_changes(attempt)
+    elif not failure and job.on_commit:
+        await job.on_commit(attempt)
     return failure
-
-
-def _head_signature(attempt: Attempt) -> list[str]:
-    return [signature(f"{attempt.job.space.git.dir}/{name}") for name in ("HEAD", "logs/HEAD")]
-
-
-def has_work(attempt: Attempt) -> bool:
-    asked = f"{attempt.job.title}\n{attempt.job.brief}"
-    names = (path.rpartition("/")[2] for path in attempt.changes.paths)
-    return any(name not in _BOOKKEEPING or name in asked for name in names)
 
 
 def _uncommittable(attempt: Attempt) -> Failure | None:
@@ -125,4 +121,4 @@ async def nothing_changed(attempt: Attempt) -> Failure:
     )
     if answer.text:
         return replace(failure, advice=f"The person answers:\n\n{answer.text}")
-    return replace(failure, advice="Nobody can answer. Choose sensibly, and note it in NOTES.md.")
+    return replace(failure, advice="Nobody can answer. Choose sensibly, and report your doubt.")

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from hashlib import blake2s
 
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.job.resuming import keep_finished, take_up_finished
 from tui_loop.engine.run.controls import Steered
 from tui_loop.engine.workspace.recovery import abandon, resume_job, shelve_work
+from tui_loop.errors import Stop
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import Committed, JobEnded, JobStarted
+from tui_loop.prompts.notes import NOTES
+from tui_loop.protocol.events import JobEnded, JobStarted
 
 _AFRESH = "That attempt's changes were removed: you start from the last commit."
 _STILL_THERE = "That attempt's changes are still in the work tree."
@@ -20,14 +24,22 @@ _HASHED_UP_TO = 8 * 1024 * 1024
 
 
 async def converge(job: Job) -> Outcome:
-    """Whatever the ending, the work is then either committed, or on a ref and out of the tree."""
+    """Attempt the job until it passes or has no attempt left.
+
+    Whatever the ending, the work is then either committed, or on a ref and out of the tree.
+    """
+    return await reported(job, _cleaning_up)
+
+
+async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outcome:
+    """Do the work between the job's start and end events, then push its commit."""
     run, began = job.run, time.monotonic()
     run.emit(JobStarted(job.item, job.label, job.title, job.all_items))
     outcome = Outcome("interrupted")
     try:
-        outcome = await _steered(job)
+        outcome = await work(job)
     except BaseException:
-        if await uninterrupted(abandon(job.space, "interrupted")):
+        if job.has_landed:
             outcome = Outcome("done")
         raise
     finally:
@@ -45,17 +57,20 @@ async def converge(job: Job) -> Outcome:
                 detail=failure.detail,
             )
         )
-    if last and last.commit:
-        await announce(last)
+    if last and last.committed:
+        await job.space.announce(last.committed)
     return outcome
 
 
-async def announce(landed: Attempt) -> None:
-    """Do what follows a commit, such as the push."""
-    job = landed.job
-    files = tuple(landed.changes.paths)
-    commit = Committed(job.item, landed.commit or "", job.subject or "", files, landed.checked)
-    await job.space.announce(commit)
+async def _cleaning_up(job: Job) -> Outcome:
+    try:
+        return await _steered(job)
+    except BaseException as error:
+        if job.finished and job.finished.reply and isinstance(error, Stop | OSError):
+            job.has_landed = await uninterrupted(keep_finished(job.finished))
+        else:
+            job.has_landed = await uninterrupted(abandon(job.space, "interrupted"))
+        raise
 
 
 async def _steered(job: Job) -> Outcome:
@@ -64,7 +79,7 @@ async def _steered(job: Job) -> Outcome:
         try:
             return await job.run.controls.steerable(job.all_items, _climb(job, feedback))
         except Steered as steered:
-            control = steered.control
+            control, job.finished = steered.control, None
         if await uninterrupted(abandon(job.space, "stopped")):
             return Outcome("done")  # its commit had already landed
         if control.kind == "skip":
@@ -78,9 +93,10 @@ async def _steered(job: Job) -> Outcome:
 
 
 async def _climb(job: Job, feedback: Failure | None) -> Outcome:
-    run, commits = job.run, job.subject is not None
+    run, commits = job.run, job.commits
+    taken_up, outdated = await take_up_finished(job) if commits else (None, None)
     resume, earlier = await resume_job(job) if commits else (None, None)
-    feedback = feedback or earlier
+    feedback = outdated or feedback or earlier
     outcome, number = Outcome("failed"), 0
     for rung, choice in enumerate(job.rungs):
         if rung:
@@ -91,12 +107,14 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
             if number:
                 run.require_budget()
             number += 1
-            outcome = await attempt(job, feedback, number=number, choice=choice, resume=resume)
-            resume, failure = None, outcome.failure
+            outcome = await attempt(
+                job, feedback, number=number, choice=choice, resume=resume, taken_up=taken_up
+            )
+            resume, taken_up, failure = None, None, outcome.failure
             if not failure or not outcome.last:
                 return outcome
             feedback = _advised(failure, _STILL_THERE if outcome.last.changes.paths else "")
-            left -= not failure.free
+            left -= not (failure.free or outcome.last.is_taken_up)
             if failure.final:
                 break
             if commits and left and _repeats(outcome.last, failure, seen):
@@ -122,7 +140,7 @@ def _repeats(attempt: Attempt, failure: Failure, seen: set[bytes]) -> bool:
     steady = re.sub(r"0x[0-9a-f]+|\d+[.:]\d[\d.:]*|\d+ ?m?s\b|pytest-\d+|/tmp\w+", "", told)
     digest = blake2s(steady.encode(errors="replace"))
     for path in attempt.changes.paths:
-        if not path.endswith("NOTES.md"):
+        if not path.endswith(NOTES):
             file = attempt.job.space.git.root / path
             digest.update(path.encode(errors="replace"))
             if file.is_file():

@@ -1,4 +1,4 @@
-"""The gate that holds a change for the person when it weakens the checks or steers the tool."""
+"""The stage that holds a change for the person when it weakens the checks or steers the tool."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _AGENT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".cod
 
 async def guards(attempt: Attempt) -> Failure | None:
     job, run = attempt.job, attempt.job.run
-    if run.config.guard_tests == "off" or job.subject is None:
+    if run.config.guard_tests == "off":
         return None
     steering = _steering(attempt)
     scripts = _check_scripts(attempt)
@@ -41,7 +41,7 @@ async def guards(attempt: Attempt) -> Failure | None:
     tracked = await job.space.git.paths("ls-files", "-z") if _has_settings(paths) else []
     found += rules.inspect(edits, [path for path in tracked if rules.is_test_file(path)])
     found += rules.weakened_scripts([edit for edit in edits if edit.path in scripts])
-    asked = _QUOTED.sub("", f"{job.title}\n{job.brief}")
+    asked = _QUOTED.sub("", job.asked)
     found = [each for each in found if not each.is_asked_for(asked)]
     told = "; ".join(each.text for each in found)
     approved = f"Approved by the person: {told}."

@@ -1,15 +1,16 @@
-"""A job: the steps that do some work, the gates that judge it, and what a pass commits."""
+"""A job: the steps that do some work, what it adds to the pipeline, and what a pass commits."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from tui_loop.agents.base import Usage
 from tui_loop.config.model import Config
 from tui_loop.engine.turn.request import Choice, Reply
-from tui_loop.protocol.events import Ending
+from tui_loop.prompts.notes import SHARED_NOTES
+from tui_loop.protocol.events import Committed, Ending
 from tui_loop.repo.tree import Changes
 
 if TYPE_CHECKING:
@@ -26,8 +27,18 @@ class Failure:
     free: bool = False  # not this attempt's fault, so it is not counted
 
 
-# Steps and gates have one shape: they pass by giving None.
+# Steps, validators and the pipeline's stages have one shape: they pass by returning None.
 Step = Callable[["Attempt"], Awaitable[Failure | None]]
+StageName = Literal["crash-block", "guards", "setup", "validators", "checks", "last-validators"]
+
+
+@dataclass(frozen=True, slots=True)
+class OwnEdit:
+    """A change that tui-loop itself adds to the job's commit, as it does the plan's tick."""
+
+    path: str
+    make: Callable[[], None]
+    undo: Callable[[], None]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -37,20 +48,40 @@ class Job:
     label: str
     title: str
     steps: Sequence[Step]
-    gates: Sequence[Step] = ()
+    validators: Sequence[Step] = ()  # the mode's own conditions; they run before the checks
+    last_validators: Sequence[Step] = ()  # these run when everything else has passed
+    waived: Collection[StageName] = ()  # stages that do not run
+    narrows_tests: bool = False  # the checks may run only the tests that the change can reach
+    runs_checks: bool = False  # for a job that commits nothing; one that commits always does
     # The commit's subject. With None the job leaves git alone: nothing is folded, required to
     # change, committed or restored.
     subject: str | None = None
     kind: str = "task"
     brief: str = ""  # all that was asked, for guards that allow what the task asks for
+    model_wrote_title: bool = False  # so the title cannot ask for anything that a guard holds
+    made_from: str = ""  # anything else that, if it changes, outdates the job's finished work
     items: Sequence[str] = ()  # further items that it works on
-    ticks: Sequence[str] = ()  # plan tasks, by the names that the keeper follows them under
+    ticks: Sequence[str] = ()  # plan tasks, by the names that the plan guard follows them under
     ladder: Sequence[Choice] = ()  # the configured model and its fallback, unless given
     attempts: int | None = None  # on each rung; `max_retries` unless given
     feedback: Failure | None = None  # for the first attempt
     if_unchanged: Step | None = None  # judges an attempt that changed nothing; else it fails
-    land: Step | None = None  # replaces the usual commit
+    own_edit: OwnEdit | None = None
+    land: Step | None = None  # for a lane, whose commit is made in another checkout
+    on_commit: Callable[[Attempt], Awaitable[None]] | None = None  # called before the push
+    on_failure: Callable[[Attempt, Failure], None] | None = None  # after each failed attempt
     on_describe: Callable[[str], None] | None = None
+    finished: Attempt | None = None  # the attempt whose steps are done, while it is in the pipeline
+    has_landed: bool = False  # it was cut short, but only after its commit
+
+    @property
+    def commits(self) -> bool:
+        return self.subject is not None
+
+    @property
+    def asked(self) -> str:
+        """The person's own words for this job."""
+        return self.brief if self.model_wrote_title else f"{self.title}\n{self.brief}"
 
     @property
     def run(self) -> Run:
@@ -71,7 +102,7 @@ class Job:
 
 @dataclass(slots=True)
 class Attempt:
-    """One try at a job. Steps and gates read it, and fill it in."""
+    """One try at a job. Steps and stages read it, and fill it in."""
 
     job: Job
     number: int
@@ -79,12 +110,29 @@ class Attempt:
     feedback: Failure | None
     resume: str | None = None  # a session that a usage limit cut short, in an earlier run
     reply: Reply | None = None  # the latest
+    is_taken_up: bool = False  # an earlier run's session did the work, and `reply` is its reply
     changes: Changes = field(default_factory=Changes)
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
+    trailers: list[tuple[str, str]] = field(default_factory=list)  # after `Checked-with`
+    # Stages whose failure is only a warning this time, each with the words that end that warning.
+    may_fail: dict[StageName, str] = field(default_factory=dict)
+    needs_full_checks: bool = False
+    verified: dict[str, str] = field(default_factory=dict)  # the digest of each file, as checked
     checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
-    commit: str | None = None
+    committed: Committed | None = None
+
+    @property
+    def has_work(self) -> bool:
+        """Whether more than the shared notes has changed. They count if the task names them."""
+        asked = f"{self.job.title}\n{self.job.brief}"
+        names = (path.rpartition("/")[2] for path in self.changes.paths)
+        return any(name not in SHARED_NOTES or name in asked for name in names)
+
+    @property
+    def commit(self) -> str | None:
+        return self.committed.commit if self.committed else None
 
 
 @dataclass(frozen=True, slots=True)

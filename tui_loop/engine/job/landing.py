@@ -1,29 +1,144 @@
-"""Committing an attempt that passed: the work and its tick, in one commit."""
+"""Committing an attempt that passed: exactly the checked work, and its tick, in one commit."""
 
 from __future__ import annotations
 
-from tui_loop.engine.job.job import Attempt, Failure, first_failure
+from tui_loop.engine.job import exact
+from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.engine.job.message import Messages, trailers
+from tui_loop.engine.job.pipeline import verify
 from tui_loop.engine.workspace.checking import OUTPUT_KEPT
+from tui_loop.errors import SetupFault
 from tui_loop.protocol.events import Committed, StateChanged
 from tui_loop.repo import commits
-from tui_loop.text import one_line, trim
+from tui_loop.repo.commits import NewCommit
+from tui_loop.text import listing, trim
+
+_MOST_ROUNDS = 3
 
 
 async def land(attempt: Attempt) -> Failure | None:
-    """A hook may rewrite files. What it wrote is then checked too, and committed in turn."""
-    job, space, tree = attempt.job, attempt.job.space, attempt.job.space.tree
-    paths = attempt.changes.paths
-    before = await _before_hooks(attempt)
-    refusal = await _commit(attempt)
-    if before is not None and await _hooks_wrote(attempt, before):
-        job.run.notice("A commit hook rewrote files; checking them again.", item=job.item)
-        failure = await first_failure(job.gates, attempt)
-        if failure or refusal or tree.latest.tracked_changes:
-            await _take_back(attempt)
-            refusal = failure or await _commit(attempt)
-    if refusal:
-        return refusal
-    made = attempt.commit != tree.baseline.head
+    """Commit the verified work.
+
+    If a hook or the person changes a file meanwhile, the commit is taken back, and what is then
+    in the tree goes through the pipeline too.
+    """
+    job, tree, messages = attempt.job, attempt.job.space.tree, Messages(attempt)
+    # A hook may publish the commit, so with hooks the tree is also compared beforehand.
+    is_outdated = tree.git.has_hooks() and await exact.has_changed(attempt)
+    if is_outdated and (failure := await verify(attempt)):
+        return failure
+    for _ in range(_MOST_ROUNDS):
+        made = await _commit(attempt, messages)
+        if _is_as_verified(attempt, made):
+            break
+        who = "A commit hook rewrote files" if tree.git.has_hooks() else "Files changed meanwhile"
+        job.run.notice(f"{who}; checking them again.", item=job.item)
+        left_out = _left_out(attempt)
+        await _take_back(attempt, made)
+        committed = exact.digests(tree, attempt.changes.paths), trailers(attempt)
+        if failure := await verify(attempt):
+            return failure
+        # A hook may write something new each time, so a commit that is now verified is reused.
+        is_verified = committed == (attempt.verified, trailers(attempt))
+        if isinstance(made, NewCommit) and is_verified and not left_out:
+            _tick(attempt)
+            await commits.move_branch(tree.git, made.id)
+            await tree.status()
+            break
+    else:
+        made = (
+            made
+            if isinstance(made, Failure)
+            else Failure("The work keeps changing as it is committed")
+        )
+    if isinstance(made, Failure):
+        return made
+    _conclude(attempt, made, messages)
+    return None
+
+
+def _own_paths(attempt: Attempt) -> set[str]:
+    job = attempt.job
+    return {job.space.tree.plan or "", job.own_edit.path if job.own_edit else ""}
+
+
+def _left_out(attempt: Attempt) -> set[str]:
+    """Return the changes that are in the work tree, just after a commit, and not in the commit."""
+    now = attempt.job.space.tree.latest
+    new = set(now.untracked).intersection(attempt.changes.added)
+    return {*now.tracked_changes, *new} - _own_paths(attempt)
+
+
+def _is_as_verified(attempt: Attempt, made: NewCommit | Failure) -> bool:
+    tree, verified = attempt.job.space.tree, attempt.verified
+    if isinstance(made, NewCommit) and _left_out(attempt):
+        return False
+    paths = made.paths if isinstance(made, NewCommit) else tree.latest.tracked_changes
+    now = exact.digests(tree, {*paths, *verified} - _own_paths(attempt))
+    return all(verified.get(path) == digest for path, digest in now.items())
+
+
+async def _commit(attempt: Attempt, messages: Messages) -> NewCommit | Failure:
+    """Commit with the first message that the hooks accept."""
+    job, tree = attempt.job, attempt.job.space.tree
+    async for message in messages:
+        job.run.emit(StateChanged("committing", job.item))
+        new = list(attempt.changes.added)
+        if tree.plan and (tree.plan in tree.latest.untracked or tree.plan in tree.latest.deleted):
+            new.append(tree.plan)
+        _tick(attempt)
+        try:
+            return await commits.commit(tree, message, new)
+        except commits.MessageRefused as refused:
+            _untick(attempt)
+            messages.refusal = str(refused)
+        except commits.Refused as refused:
+            _untick(attempt)
+            return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
+        except SetupFault:
+            if job.own_edit:  # the journal takes back the plan's tick, unless the commit was made
+                job.own_edit.undo()
+            raise
+    tried = listing([f"'{subject}'" for subject in messages.subjects_tried])
+    raise SetupFault(
+        f"The commit-msg hook refused every message that was tried: {tried}. Set commit_subject in "
+        'tui-loop.toml to a form that it accepts, such as "feat: {title}", and run again. It said:'
+        f"\n{trim(messages.refusal, 2000)}"
+    )
+
+
+def _tick(attempt: Attempt) -> None:
+    job, space = attempt.job, attempt.job.space
+    if space.plan_guard:
+        space.plan_guard.current()
+    space.journal.note(phase="commit")
+    if space.plan_guard:
+        space.plan_guard.tick(job.ticks)
+    if job.own_edit:
+        job.own_edit.make()
+
+
+def _untick(attempt: Attempt) -> None:
+    job, space = attempt.job, attempt.job.space
+    if job.own_edit:
+        job.own_edit.undo()
+    if space.plan_guard:
+        space.plan_guard.untick()
+    space.journal.note(phase="checks")
+
+
+async def _take_back(attempt: Attempt, made: NewCommit | Failure) -> None:
+    job, space = attempt.job, attempt.job.space
+    if isinstance(made, NewCommit):
+        space.journal.note(phase="checks")
+        await commits.move_branch(space.git, space.tree.baseline.head)
+        _untick(attempt)
+    attempt.changes = await space.settle(job.item, job.label)
+
+
+def _conclude(attempt: Attempt, made: NewCommit, messages: Messages) -> None:
+    job, space = attempt.job, attempt.job.space
+    is_new = made.id != space.tree.baseline.head
     space.end()
     space.checks.adopt()
     for path, why in attempt.changes.held.items():
@@ -34,69 +149,7 @@ async def land(attempt: Attempt) -> Failure | None:
             item=job.item,
             summary=True,
         )
-    if made and attempt.commit:
-        subject = one_line(job.subject or "", 200)
-        checked = attempt.checked or bool(attempt.validated_by)
-        job.run.emit(Committed(job.item, attempt.commit, subject, tuple(paths), checked))
-    else:
-        attempt.commit = None
-    return None
-
-
-async def _before_hooks(attempt: Attempt) -> dict[str, str] | None:
-    """The signature of each file that is about to be committed; None if no hook will run."""
-    tree = attempt.job.space.tree
-    if not tree.git.has_hooks():
-        return None
-    paths = {*attempt.changes.added, *(await tree.status()).tracked_changes} - {tree.plan}
-    return {path: tree.signature(path) for path in paths}
-
-
-async def _hooks_wrote(attempt: Attempt, before: dict[str, str]) -> bool:
-    tree = attempt.job.space.tree
-    since = await tree.git.paths(
-        "diff", "--name-only", "--no-renames", "-z", tree.baseline.head, "HEAD"
-    )
-    others = {*since, *tree.latest.tracked_changes} - {*before, tree.plan}
-    return bool(others) or any(tree.signature(path) != sign for path, sign in before.items())
-
-
-async def _commit(attempt: Attempt) -> Failure | None:
-    job, space, tree = attempt.job, attempt.job.space, attempt.job.space.tree
-    job.run.emit(StateChanged("committing", job.item))
-    new = list(attempt.changes.added)
-    if tree.plan and (tree.plan in tree.latest.untracked or tree.plan in tree.latest.deleted):
-        new.append(tree.plan)
-    if space.plan_guard:
-        space.plan_guard.current()
-    space.journal.note(phase="commit")
-    if space.plan_guard:
-        space.plan_guard.tick(job.ticks)
-    try:
-        attempt.commit = await commits.commit(tree, _message(attempt), new)
-    except commits.Refused as refused:
-        if space.plan_guard:
-            space.plan_guard.untick()
-        space.journal.note(phase="checks")
-        return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
-    return None
-
-
-async def _take_back(attempt: Attempt) -> None:
-    space = attempt.job.space
-    if attempt.commit:
-        space.journal.note(phase="checks")
-        await space.git.raw("reset", "-q", "--mixed", space.tree.baseline.head, "--")
-        attempt.commit = None
-        if space.plan_guard:
-            space.plan_guard.untick()
-    attempt.changes = await space.settle(attempt.job.item, attempt.job.label)
-
-
-def _message(attempt: Attempt) -> str:
-    job = attempt.job
-    checks = job.space.checks.commands if attempt.checked else []
-    checks = list(dict.fromkeys(filter(None, (attempt.validated_by, *checks))))
-    trailers = [f"Task: {job.label}"] if job.label else []
-    trailers += [f"Checked-with: {one_line(line, 200)}" for line in checks] or ["Unchecked: true"]
-    return "\n\n".join([one_line(job.subject or "", 200), *attempt.notes, "\n".join(trailers)])
+    if is_new:
+        files, checked = tuple(attempt.changes.paths), attempt.checked or bool(attempt.validated_by)
+        attempt.committed = Committed(job.item, made.id, messages.subject, files, checked)
+        job.run.emit(attempt.committed)

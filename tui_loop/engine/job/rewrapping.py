@@ -1,10 +1,9 @@
-"""The gate that puts a crash-reporting block back when a session has taken it out."""
+"""The stage that puts a crash-reporting block back when a session has taken it out."""
 
 from __future__ import annotations
 
 import os
 
-from tui_loop.engine.job.attempt import has_work
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text, write_atomic
@@ -17,7 +16,7 @@ async def put_markers_back(attempt: Attempt) -> Failure | None:
     """The last commit says which files were wrapped, so there is no saved copy to go stale."""
     job, space, changes = attempt.job, attempt.job.space, attempt.changes
     paths = [p for p in (*changes.modified, *changes.deleted) if p.endswith((".py", ".swift"))]
-    if not paths or job.subject is None:
+    if not paths:
         return None
     history, mended = History(space.git), []
     for path in paths:
@@ -31,7 +30,7 @@ async def put_markers_back(attempt: Attempt) -> Failure | None:
         return None
     job.run.notice(f"Put the crash reporting back in {', '.join(mended)}.", item=job.item)
     attempt.changes = await space.tree.changes(await space.tree.status())
-    if has_work(attempt):
+    if attempt.has_work:
         return None
     return Failure("The session only took out the crash reporting", advice=_ADVICE)
 

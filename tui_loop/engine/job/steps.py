@@ -1,26 +1,23 @@
-"""The steps and gates that most jobs are made of."""
+"""The steps that most jobs are made of, and the parts of their prompts."""
 
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from tui_loop.agents.base import Usage
-from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, Step
-from tui_loop.engine.job.rewrapping import put_markers_back
 from tui_loop.engine.turn.request import Choice, Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.journal import Resumable
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
+from tui_loop.prompts.notes import rule_books
 from tui_loop.text import trim
 
 FEEDBACK_KEPT = 8000
-_TOO_BRIEF_FOR_AN_EDIT = 0.2  # seconds: less than the commit itself may take
 
 
 def request_for(attempt: Attempt, prompt: str, **options: Any) -> Request:
@@ -43,6 +40,8 @@ def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
 
     async def step(attempt: Attempt) -> Failure | None:
         run, journal = attempt.job.run, attempt.job.space.journal
+        if attempt.is_taken_up:
+            return None
 
         def on_limit(choice: Choice, session: str | None) -> None:
             totals = run.session_totals.get(session or "", Usage())
@@ -72,41 +71,8 @@ def take(attempt: Attempt, reply: Reply) -> Failure | None:
     return Failure(reason.rstrip("."), trim(f"{more}\n{last_words}".strip(), FEEDBACK_KEPT))
 
 
-async def setup(attempt: Attempt) -> Failure | None:
-    job = attempt.job
-    if not job.run.config.setup:
-        return None
-    failure = await job.space.checks.set_up(job.item, attempt.changes.paths)
-    if job.subject is not None:  # a lock file that it wrote belongs with the work
-        attempt.changes = await job.space.tree.changes(await job.space.tree.status())
-    return failure
-
-
-def _signatures(attempt: Attempt) -> dict[str, str]:
-    return {path: attempt.job.space.tree.signature(path) for path in attempt.changes.paths}
-
-
-def _checks(*, targeted: bool) -> Step:
-    async def gate(attempt: Attempt) -> Failure | None:
-        job, checks = attempt.job, attempt.job.space.checks
-        attempt.checked = bool(checks.commands)
-        before, began = _signatures(attempt), time.monotonic()
-        failure = await checks.run_all(job.item, attempt.changes if targeted else None)
-        if failure or job.subject is None or time.monotonic() - began < _TOO_BRIEF_FOR_AN_EDIT:
-            return failure
-        tree = job.space.tree
-        await tree.note_leftovers(attempt.changes)
-        attempt.changes = await tree.changes(tree.latest)
-        if _signatures(attempt) == before:
-            return None
-        job.run.notice("Files changed while the checks ran; checking again.", item=job.item)
-        return await checks.run_all(job.item, attempt.changes if targeted else None)
-
-    return gate
-
-
-TARGETED_GATES: tuple[Step, ...] = (put_markers_back, guards, setup, _checks(targeted=True))
-FULL_GATES: tuple[Step, ...] = (put_markers_back, guards, setup, _checks(targeted=False))
+async def may_change_nothing(_: Attempt) -> None:
+    """For `Job.if_unchanged`, where a session may only have to look into something."""
 
 
 def feedback_text(attempt: Attempt) -> str:
@@ -129,7 +95,16 @@ def orders_text(space: Workspace, extra: str = "") -> str:
     checks = "\n".join(f"  - `{line}`" for line in space.checks.commands)
     if gui.is_gui(space.project, space.plan_guard.plan.description if space.plan_guard else ""):
         extra = space.run.prompts.render("gui", appshot=gui.appshot_command()) + extra
-    orders = space.run.prompts.render("orders", checks=checks, plan=plan, extra=extra)
+    config, rules = space.run.config, rule_books(space.project)
+    orders = space.run.prompts.render(
+        "orders",
+        checks=checks,
+        plan=plan,
+        extra=extra,
+        rules=" and ".join(rules),
+        manifest=config.manifest and not rules,
+        notes=config.notes,
+    )
     return f"{orders.rstrip()}\n\n{report_text(space)}"
 
 

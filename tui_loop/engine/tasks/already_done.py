@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.reading import judge
@@ -48,9 +47,7 @@ async def already_done(attempt: Attempt) -> Failure | None:
     if not answer.done:
         return Failure(f"{unproven} is wrong", answer.evidence, "Do what is missing.")
     attempt.notes.append(_NOTE + one_line(answer.evidence, 1000))
-    # With no change to narrow them by, the checks must run whole.
-    ours = (*steps.FULL_GATES, _tell)
-    job.gates = (*(gate for gate in job.gates if gate not in (*steps.TARGETED_GATES, *ours)), *ours)
+    attempt.needs_full_checks = True  # there is no change to narrow them by
     return None
 
 
@@ -58,8 +55,8 @@ def _needs_evidence(answer: Confirmation) -> str | None:
     return None if answer.evidence.strip() else "it gave no evidence"
 
 
-async def _tell(attempt: Attempt) -> None:
-    """The last gate, so that this is said only once the checks have passed."""
+async def tell_if_already_done(attempt: Attempt) -> None:
+    """Say that the task was already done. It is a last validator, so the checks have passed."""
     job = attempt.job
     if any(note.startswith(_NOTE) for note in attempt.notes):
         checks = "the full checks pass" if attempt.checked else "there are no checks to run"

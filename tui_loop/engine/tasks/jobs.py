@@ -7,7 +7,8 @@ import textwrap
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Job, ladder
-from tui_loop.engine.tasks.already_done import already_done
+from tui_loop.engine.job.message import subject_for
+from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
 from tui_loop.engine.turn.request import Choice
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan import select
@@ -24,10 +25,6 @@ def choice_for(config: Config, task: Task) -> Choice:
     cli = select.inherited(task, "CLI") or config.cli
     model = select.inherited(task, "MODEL") or (config.model if cli == config.cli else None)
     return Choice(cli, model, config.effort)
-
-
-def subject_for(config: Config, label: str, title: str) -> str:
-    return config.commit_subject.replace("{label}", label).replace("{title}", title)
 
 
 def job_for(space: Workspace, plan_guard: PlanGuard, tasks: list[Task], names: list[str]) -> Job:
@@ -66,7 +63,8 @@ def job_for(space: Workspace, plan_guard: PlanGuard, tasks: list[Task], names: l
         title=title,
         brief=brief,
         steps=[steps.session(prompt)],
-        gates=steps.TARGETED_GATES,
+        last_validators=[tell_if_already_done],
+        narrows_tests=True,
         subject=subject_for(config, label, title),
         ticks=names,
         ladder=rungs,

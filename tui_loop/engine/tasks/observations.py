@@ -6,7 +6,7 @@ import re
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.tasks.jobs import subject_for
+from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.tasks.observer import Observer, Refused
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.probe import Seen
@@ -45,7 +45,7 @@ async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str
     if outcome.passed:
         await space.checkpoint()
         plan_guard.tick([name])
-        subject = one_line(subject_for(run.config, task.label, task.title), 200)
+        subject = subject_for(run.config, task.label, task.title)
         # A program's output may hold secrets and a path names the person, and commits are pushed.
         body = (seen.headline or seen.detail).replace(f"{run.record.folder}/", "")
         await space.commit_plan(name, f"{subject}\n\n{body}\n\nTask: {task.label}")

@@ -6,7 +6,8 @@ from tui_loop.checks.detect import detect
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Job
-from tui_loop.engine.tasks.jobs import DESCRIPTION_KEPT, subject_for
+from tui_loop.engine.job.message import subject_for
+from tui_loop.engine.tasks.jobs import DESCRIPTION_KEPT
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.protocol.events import Item, ItemsChanged, ItemState
@@ -45,7 +46,6 @@ async def full_suite(space: Workspace) -> None:
             title=_TITLE,
             kind="repair",
             steps=[steps.session(prompt, role="repair")],
-            gates=steps.FULL_GATES,
             subject=subject_for(run.config, "repair", _TITLE),
             feedback=failure,
         )

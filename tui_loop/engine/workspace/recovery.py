@@ -25,8 +25,16 @@ from tui_loop.repo.status import Status
 from tui_loop.text import listing
 
 
-async def shelve_work(space: Workspace, kind: str, only: set[str] | None = None) -> str | None:
-    """End the job in flight: its work goes on a ref, which is given, and out of the tree."""
+async def shelve_work(
+    space: Workspace,
+    kind: str,
+    only: set[str] | None = None,
+    keep_as: tuple[str, str] | None = None,
+) -> str | None:
+    """End the job in flight: put its work on a ref and out of the tree, and return that ref.
+
+    `keep_as` is the ref's name and its commit's message, in place of those made from `kind`.
+    """
     entry = space.journal.entry
     if entry is None:
         return None
@@ -36,7 +44,10 @@ async def shelve_work(space: Workspace, kind: str, only: set[str] | None = None)
         theirs = space.tree.baseline.untracked
         for path in set(space.tree.edited_out_of_sight()) - only:
             del theirs[path]
-    name, message = shelf.new_name(kind, entry.label), f"tui-loop: {kind}: {entry.title}"
+    name, message = keep_as or (
+        shelf.new_name(kind, entry.label),
+        f"tui-loop: {kind}: {entry.title}",
+    )
     kept = await shelf.shelve(space.tree, changes, name, message)
     space.end()
     if kept.paths or kept.aside:
@@ -49,7 +60,7 @@ async def shelve_work(space: Workspace, kind: str, only: set[str] | None = None)
     return kept.ref
 
 
-async def abandon(space: Workspace, kind: str) -> bool:
+async def abandon(space: Workspace, kind: str, keep_as: tuple[str, str] | None = None) -> bool:
     """Give up the job in flight, at any point. Says whether its commit had landed after all.
 
     If the tree cannot be put back now, the journal stays, and the next run does it.
@@ -65,7 +76,7 @@ async def abandon(space: Workspace, kind: str) -> bool:
                 return True
             if space.plan_guard:
                 space.plan_guard.rewind(entry.plan)  # takes back a tick that has no commit
-        ref = await shelve_work(space, kind)
+        ref = await shelve_work(space, kind, keep_as=keep_as)
         if kind == "interrupted" and (space.run.stopping or entry.resumable):
             _remember(space, entry, time.time(), lines, ref)
     except (Stop, OSError):

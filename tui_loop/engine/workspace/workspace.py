@@ -50,6 +50,7 @@ class Workspace:
         self.checks = Checks(run, project, git, self.env)
         self.journal = Journal(git.state_dir)
         self.interruption: Interruption | None = None  # of the previous run, until it is dealt with
+        self.finished_work: set[str] | None = None  # the names of its refs, once they are listed
         self.after_commit: list[Callable[[Committed], Awaitable[None]]] = []
         self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
         self.earlier: deque[str] = deque(maxlen=_REMEMBERED)  # the rolling summary for prompts
@@ -88,7 +89,7 @@ class Workspace:
         if not paths:
             return status
         try:
-            commit = await commits.commit(tree, message, new)
+            commit = await commits.commit_own(tree, message, new)
         except commits.Refused as refused:
             if paths == [tree.plan]:  # the plan can wait, and go in with the first task
                 return tree.latest
@@ -120,6 +121,7 @@ class Workspace:
 
     async def begin(self, job: Job) -> None:
         """From here on, what changes in the tree is the job's work."""
+        await self.git.require_unlocked()
         base = self.tree.begin(await self.checkpoint())
         plan_guard = self.plan_guard
         if plan_guard:

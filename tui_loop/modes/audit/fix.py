@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
-from tui_loop.engine.job.guarding import guards
-from tui_loop.engine.job.job import Attempt, Failure, Job
-from tui_loop.engine.job.landing import land
+from tui_loop.engine.job.job import Attempt, Failure, Job, OwnEdit
+from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.job.reading import judge
-from tui_loop.engine.tasks.jobs import subject_for
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.audit.answers import FixReview, Verification, needs_problems, needs_reason
 from tui_loop.modes.audit.bugs import Bug, BugsFile
@@ -37,11 +33,13 @@ class Fix:
         self._tracked = tracked
         self._listed = file.data
         self._feedback = file.read().feedback
+        self._subject = ""
         self.gone = ""  # why there turned out to be nothing to fix
 
     def job(self, item: Item) -> Job:
         config, title = self._space.run.config, f"Fix: {self._bug.title}"
-        checks = (gate for gate in steps.FULL_GATES if gate is not guards)
+        path = self._space.inside(self._file.path) or ""
+        self._subject = subject_for(config, item.label, title)
         return Job(
             space=self._space,
             item=item.id,
@@ -49,10 +47,12 @@ class Fix:
             title=title,
             kind="audit",
             steps=[self._work],
-            gates=[_guards, self._review, *checks],
-            subject=subject_for(config, item.label, title),
+            model_wrote_title=True,
+            validators=[self._review],
+            last_validators=[self._describe],
+            subject=self._subject,
             if_unchanged=self._look_again,
-            land=self._land,
+            own_edit=OwnEdit(path, self._unlist, self._list_again) if self._tracked else None,
         )
 
     def _prompt(self, attempt: Attempt) -> str:
@@ -114,24 +114,18 @@ class Fix:
             return Failure("The review of the fix found problems", problems, "Mend each of them.")
         return None
 
-    async def _land(self, attempt: Attempt) -> Failure | None:
-        bug, file = self._bug, self._file
-        note = f"The audit found this at {bug.where}. A separate session reviewed the fix."
+    async def _describe(self, attempt: Attempt) -> None:
+        """Say in the commit's message what the audit found."""
+        note = f"The audit found this at {self._bug.where}. A separate session reviewed the fix."
         attempt.notes.append(f"Nothing to fix: {one_line(self.gone, 1000)}" if self.gone else note)
-        if not self._tracked:
-            return await land(attempt)
-        usual = attempt.job.subject
-        if self.gone:
-            attempt.job.subject = f"tui-loop: update {file.path.name}"
-        before, report = file.data, file.read()
-        report.remove(bug)
-        file.write(report)  # so that the entry goes in the commit that fixes it
-        if failure := await land(attempt):
-            file.put(before)
-            attempt.job.subject = usual
-        return failure
+        update = f"tui-loop: update {self._file.path.name}"
+        attempt.job.subject = update if self.gone and self._tracked else self._subject
 
+    def _unlist(self) -> None:
+        """Take the bug off the list, so that its entry goes in the commit that fixes it."""
+        self._listed, report = self._file.data, self._file.read()
+        report.remove(self._bug)
+        self._file.write(report)
 
-async def _guards(attempt: Attempt) -> Failure | None:
-    """A model wrote the title, so it cannot ask for a test to go as a person's task can."""
-    return await guards(replace(attempt, job=replace(attempt.job, title="")))
+    def _list_again(self) -> None:
+        self._file.put(self._listed)

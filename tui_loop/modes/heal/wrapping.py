@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, ladder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.protocol.events import Committed, Event
+from tui_loop.repo.commits import as_chore
 
 SUBJECT = "tui-loop: make the app report its crashes"
 _COMMITS_READ = 5000  # a longer history is no new project's
@@ -77,7 +77,11 @@ async def built_from_nothing(space: Workspace) -> bool:
     log = await git.out("log", f"-{_COMMITS_READ}", f"--format=%P%x00%s%x00{_OURS}")
     commits = [line.split("\0") for line in log.split("\n") if line.count("\0") == 2]
     ours = [parents for parents, _, trailers in commits if trailers]
-    if not ours or not ours[-1] or any(subject == SUBJECT for _, subject, _ in commits):
+    if (
+        not ours
+        or not ours[-1]
+        or any(subject in (SUBJECT, as_chore(SUBJECT)) for _, subject, _ in commits)
+    ):
         return False
     before = f"{ours[-1].split()[0]}:{inside.removesuffix('.')}"
     listed = await git.run("ls-tree", "-r", "-l", "-z", before)  # fails if the folder was not there
@@ -105,7 +109,6 @@ async def _wrap(space: Workspace, path: str) -> None:
             title=f"Make {path} report its crashes",
             kind="wrap",
             steps=[put_in],
-            gates=steps.FULL_GATES,
             subject=SUBJECT,
             ladder=ladder(run.config)[:1],
             attempts=1,

@@ -13,9 +13,9 @@ from tui_loop.errors import Stop
 from tui_loop.files import read_text
 from tui_loop.modes.investigate.case import Case, branch_of
 from tui_loop.modes.investigate.findings import FOLDER
-from tui_loop.modes.investigate.sessions import NOTES
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
+from tui_loop.prompts.notes import NOTES
 from tui_loop.repo import worktrees
 from tui_loop.text import last_lines, listing, one_line, trim
 

@@ -8,22 +8,21 @@ from dataclasses import replace
 from tui_loop.checks.detect import detect
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
-from tui_loop.engine.job.job import Attempt, Failure, Job, first_failure
+from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.tasks.observer import Refused
 from tui_loop.files import read_text
 from tui_loop.modes.investigate import playbook, replay
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, Findings, Step, prepare_folder
+from tui_loop.prompts.notes import NOTES, is_shared_note
 from tui_loop.text import listing, one_line
 
-NOTES = "NOTES.md"
-_BOOKKEEPING = (NOTES, "CLAUDE.md")
 _COULD_NOT_START = (126, 127)
 _FILE = f"{FOLDER}/{FINDINGS}"
 
 
 def code_among(paths: list[str]) -> list[str]:
-    return [path for path in paths if path.rpartition("/")[2] not in _BOOKKEEPING]
+    return [path for path in paths if not is_shared_note(path)]
 
 
 class Sessions:
@@ -41,7 +40,7 @@ class Sessions:
             job,
             subject=f"{job.subject}{topic and ': '}{topic}",
             steps=[steps.session(self._prompt, web=True), self._take_findings],
-            gates=[self._counts, self._checks],
+            validators=[self._counts],
             if_unchanged=self._counts_unchanged,
         )
 
@@ -95,6 +94,9 @@ class Sessions:
 
     async def _counts(self, attempt: Attempt) -> Failure | None:
         title, code = attempt.job.title, code_among(attempt.changes.paths)
+        # The bug itself may fail a check, and a step that only takes notes cannot mend that.
+        excuse = "though only notes changed. It must pass before a merge."
+        attempt.may_fail = {} if code else {"checks": excuse}
         if title == playbook.FIX and not code:
             return Failure("Only notes changed, and notes fix nothing")
         if title in (playbook.RESEARCH, playbook.REPRODUCE) and code:
@@ -138,16 +140,6 @@ class Sessions:
         self._save()
         run.notice(f"Reproduced: {seen.headline}.", item=attempt.job.item)
         return None
-
-    async def _checks(self, attempt: Attempt) -> Failure | None:
-        """The bug itself may fail a check, and a step that only takes notes cannot mend that."""
-        failure = await first_failure(steps.TARGETED_GATES, attempt)
-        if failure and not code_among(attempt.changes.paths):
-            attempt.checked = False
-            text = f"{failure.reason}, though only notes changed. It must pass before a merge."
-            attempt.job.run.notice(text, "warning", item=attempt.job.item)
-            return None
-        return failure
 
 
 def _quoted(text: str) -> str:

@@ -6,12 +6,11 @@ a cycle that was cut short. Nobody else works there, and no commit takes it unch
 
 from __future__ import annotations
 
-import time
 from functools import partial
 
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import attempt
-from tui_loop.engine.job.converge import announce
+from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Control, Steered
 from tui_loop.engine.workspace.recovery import abandon
@@ -20,7 +19,6 @@ from tui_loop.modes.supervise import loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import Ending, JobEnded, JobStarted
 from tui_loop.repo import shelf
 from tui_loop.text import one_line
 
@@ -52,45 +50,43 @@ class Cycle:
         self._timed_out = False
 
     async def run(self) -> None:
-        run, entry = self._desk.run, self._entry
-        names, began = (entry.id, str(entry.number), timeline.title(entry)), time.monotonic()
-        ending: Ending = "interrupted"
-        run.emit(JobStarted(*names, (entry.id,)))
-        try:
-            outcome = await run.controls.steerable([entry.id], self._attempt())
-            await self._conclude(outcome)
-            ending = outcome.ending
-        except Steered as steered:
-            ending = "skipped"
-            return await self._give_up(steered.control)
-        finally:
-            run.diffs.pop(entry.id, None)
-            seconds, commit = time.monotonic() - began, entry.commit or None
-            run.emit(JobEnded(*names, ending, seconds, 1, commit, entry.failure, entry.output))
-        run.jobs_done += 1
-        if outcome.last and outcome.last.commit:
-            await announce(outcome.last)
-        return self._hold_limits()
-
-    async def _attempt(self) -> Outcome:
-        desk, space, entry = self._desk, self._desk.space, self._entry
-        if desk.task.step == "check" and space.tree.base is None:
-            return Outcome("done")  # it had passed, and the run ended before it could say so
+        desk, entry = self._desk, self._entry
         job = Job(
-            space=space,
+            space=desk.space,
             item=entry.id,
             label=str(entry.number),
-            # The guards allow what these two ask for, so they hold the person's words alone.
-            title=desk.task.title,
+            title=timeline.title(entry),
+            model_wrote_title=True,
             brief="\n".join(self._persons_words()),
             steps=[self._execute],
-            gates=[*steps.TARGETED_GATES, self._reported_ok],
+            # Last, so that the Planner has the checks' results whatever was reported.
+            last_validators=[self._reported_ok],
+            narrows_tests=True,
             subject=f"Cycle {entry.number}: {one_line(timeline.title(entry), 60)}",
             kind="cycle",
             ladder=[desk.task.executor.choice],
             attempts=1,
-            if_unchanged=_may_change_nothing,
+            if_unchanged=steps.may_change_nothing,
         )
+        if (await reported(job, self._work)).ending != "skipped":
+            desk.run.jobs_done += 1
+            self._hold_limits()
+
+    async def _work(self, job: Job) -> Outcome:
+        try:
+            outcome = await job.run.controls.steerable(job.all_items, self._attempt(job))
+            await self._conclude(outcome)
+        except Steered as steered:
+            await self._give_up(steered.control)
+            return Outcome("skipped", failure=Failure(self._entry.failure))
+        finally:
+            job.run.diffs.pop(job.item, None)
+        return outcome
+
+    async def _attempt(self, job: Job) -> Outcome:
+        desk, space, entry = self._desk, self._desk.space, self._entry
+        if desk.task.step == "check" and space.tree.base is None:
+            return Outcome("done")  # it had passed, and the run ended before it could say so
         if space.tree.base is None:
             await space.begin(job)
         desk.run.diffs[entry.id] = partial(shelf.diff, space.tree)
@@ -133,7 +129,6 @@ class Cycle:
         return None
 
     async def _reported_ok(self, attempt: Attempt) -> Failure | None:
-        """The last gate, so that the Planner has the checks' results whatever was reported."""
         report = self._entry.report
         if report and report.status != "ok":
             return Failure(f"The Executor reported {report.status}")
@@ -202,7 +197,3 @@ def _objection(report: Report) -> str | None:
     if report.status == "needs_input" and not report.question.strip():
         return "the status needs_input needs a `question`"
     return None
-
-
-async def _may_change_nothing(_: Attempt) -> None:
-    """An instruction may be to look into something."""

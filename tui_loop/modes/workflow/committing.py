@@ -12,8 +12,9 @@ from dataclasses import replace
 import msgspec
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.job.landing import land
+from tui_loop.engine.job.exact import digests
+from tui_loop.engine.job.job import Attempt, Job, Outcome
+from tui_loop.engine.job.steps import may_change_nothing
 from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
@@ -40,18 +41,17 @@ class Committer:
     async def converge(self, job: Job, on_commit: Callable[[str | None], None]) -> Outcome:
         """`on_commit` is called before the push, which may fail or be interrupted."""
 
-        async def commit(attempt: Attempt) -> Failure | None:
-            if failure := await land(attempt):
-                return failure
+        async def committed(attempt: Attempt) -> None:
             carried, self._manifest.carried = self._manifest.carried, None
             on_commit(attempt.commit)
             await self._drop(carried)
-            return None
 
         try:
+            job.made_from = self._manifest.id
             await uninterrupted(self._set_aside(job))
-            steps = [self._take_along, *job.steps]
-            return await converge(replace(job, steps=steps, if_unchanged=_is_fine, land=commit))
+            job.steps = [self._take_along, *job.steps]
+            job.if_unchanged, job.on_commit = may_change_nothing, committed
+            return await converge(job)
         finally:
             if self._space.journal.entry is None:  # else the next run has to clean up first
                 await uninterrupted(self._put_back())
@@ -78,6 +78,7 @@ class Committer:
             present = {p: v for p, v in tree.baseline.untracked.items() if tree.signature(p)}
             tree.baseline.untracked = present
             if changes.paths:
+                job.made_from += str(digests(tree, changes.paths))
                 name = shelf.new_name("carried", job.title)
                 manifest.carried = f"refs/tui-loop/{name}"
                 manifest.save()
@@ -87,7 +88,7 @@ class Committer:
 
     async def _take_along(self, attempt: Attempt) -> None:
         tree, carried = self._space.tree, self._manifest.carried
-        if carried and attempt.number == 1:
+        if carried and attempt.number == 1 and not attempt.is_taken_up:
             await shelf.reapply(tree, carried)
 
     async def _put_back(self) -> None:
@@ -112,8 +113,4 @@ class Committer:
 
     async def _drop(self, ref: str | None) -> None:
         if ref:
-            await self._space.git.raw("update-ref", "-d", ref)
-
-
-async def _is_fine(_: Attempt) -> None:
-    """A phase need not change a file."""
+            await shelf.drop(self._space.git, ref)

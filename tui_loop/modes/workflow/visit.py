@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
 from dataclasses import replace
+from pathlib import Path
 
-from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, Job
-from tui_loop.engine.job.steps import feedback_text, request_for, setup, take
+from tui_loop.engine.job.steps import feedback_text, request_for, take
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.files import read_text
 from tui_loop.modes.workflow.board import VALIDATION, Display
 from tui_loop.modes.workflow.manifest import (
     AgentConfig,
@@ -45,6 +45,7 @@ class Visit:
         self._display = display
         self._values: dict[str, str] = {}
         self._env: dict[str, str] = {}
+        self._is_validating = False
 
     def job(self) -> Job:
         """As it is for a phase that leaves git alone."""
@@ -57,21 +58,21 @@ class Visit:
             title=phase.id,
             kind="workflow",
             brief="\n".join([self.text, *(step.prompt for step in phase.steps)]),
-            steps=[lambda attempt: self._noting_failure(attempt, self._steps(attempt))],
-            gates=[lambda attempt: self._noting_failure(attempt, self._validate(attempt))],
+            steps=[self._steps],
+            validators=[self._own_validation] if phase.validation else [],
+            last_validators=[self._passed],
+            runs_checks=phase.checks,
+            on_failure=self._failed,
             ladder=self._workflow.choices(phase)[:1] or [self._workflow.choice(phase)],
             attempts=phase.max_iterations,
             feedback=asked if revision else None,
         )
 
-    async def _noting_failure(
-        self, attempt: Attempt, part: Awaitable[Failure | None]
-    ) -> Failure | None:
-        if failure := await part:
-            self._display.iteration_failed(
-                self.phase, attempt.number, failure.reason, failure.detail
-            )
-        return failure
+    def _failed(self, attempt: Attempt, failure: Failure) -> None:
+        if self._is_validating:
+            self.result.validation_output = failure.detail
+            self._display.step(self.phase, VALIDATION, "failed")
+        self._display.iteration_failed(self.phase, attempt.number, failure.reason, failure.detail)
 
     def _begin(self, number: int) -> None:
         phase, manifest, result = self.phase, self._manifest, self.result
@@ -98,11 +99,16 @@ class Visit:
 
     async def _steps(self, attempt: Attempt) -> Failure | None:
         self._begin(attempt.number)
+        self._is_validating = False
         for step in self.phase.steps:
             self._display.step(self.phase, step.id, "open", "running")
-            if failure := await (self._ask if step.prompt else self._command)(attempt, step):
+            if attempt.is_taken_up:
+                self._record(step, now(), read_text(self._output_file(step)), 0)
+            elif failure := await (self._ask if step.prompt else self._command)(attempt, step):
                 self._display.step(self.phase, step.id, "failed")
                 return replace(failure, reason=f"Step '{step.id}': {failure.reason}")
+        self._is_validating = True
+        self._display.step(self.phase, VALIDATION, "open", "running")
         return None
 
     async def _ask(self, attempt: Attempt, step: Step) -> Failure | None:
@@ -156,6 +162,9 @@ class Visit:
             run.notice(text, "warning", item=item, summary=True)
         return None
 
+    def _output_file(self, step: Step) -> Path:
+        return self._manifest.folder / file_name(self.phase.id) / f"steps/{file_name(step.id)}.md"
+
     def _record(
         self, step: Step, began: str, output: str, code: int, agent: AgentConfig | None = None
     ) -> None:
@@ -175,21 +184,6 @@ class Visit:
         self._manifest.keep(phase.id, f"steps/{file_name(step.id)}.md", output)
         self._display.step(phase, step.id, "done", *([f"exit {code}"] if code else []))
 
-    async def _validate(self, attempt: Attempt) -> Failure | None:
-        phase = self.phase
-        self._display.step(phase, VALIDATION, "open", "running")
-        failure = await guards(attempt)
-        if not failure and (phase.checks or phase.commit):
-            failure = await setup(attempt)
-        if not failure and phase.validation:
-            failure = await self._own_validation(attempt)
-        if not failure and (phase.checks or phase.commit):
-            failure = await self._project_checks(attempt)
-        if failure:
-            self.result.validation_output = failure.detail
-        self._display.step(phase, VALIDATION, "failed" if failure else "done")
-        return failure
-
     async def _own_validation(self, attempt: Attempt) -> Failure | None:
         checks, item, line = self._space.checks, attempt.job.item, self.phase.validation
         self._space.run.emit(StateChanged("checking", item))
@@ -197,15 +191,14 @@ class Visit:
         self.result.validation_output, attempt.validated_by = finished.text, line
         return None if passed else checks.failure(line, "validation", finished)
 
-    async def _project_checks(self, attempt: Attempt) -> Failure | None:
-        checks, run = self._space.checks, self._space.run
-        attempt.checked = bool(checks.commands)
-        if not attempt.checked and not self.phase.validation:
-            run.notice(
-                f"UNCHECKED: this project has no checks, so nothing validated '{self.phase.id}'. "
+    async def _passed(self, attempt: Attempt) -> None:
+        phase = self.phase
+        if (phase.checks or phase.commit) and not (self._space.checks.commands or phase.validation):
+            self._space.run.notice(
+                f"UNCHECKED: this project has no checks, so nothing validated '{phase.id}'. "
                 'Add checks = ["..."] to tui-loop.toml.',
                 "warning",
                 summary=True,
                 once=True,
             )
-        return await checks.run_all(attempt.job.item)
+        self._display.step(phase, VALIDATION, "done")

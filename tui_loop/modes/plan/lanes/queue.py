@@ -8,18 +8,18 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from tui_loop.engine.job.job import Attempt, Failure, first_failure
+from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.landing import land
+from tui_loop.engine.job.pipeline import verify
 from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.plan.lanes.pool import move_to
 from tui_loop.process.child import uninterrupted
+from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import Committed
 from tui_loop.repo import rebasing, shelf
 from tui_loop.text import head, listing
 
-# Every session adds to these, so both sides' lines are kept, and that is no conflict.
-_SHARED_NOTES = ("NOTES.md", "CLAUDE.md")
 _PATCH_SHOWN = 6000
 
 
@@ -54,7 +54,7 @@ class Queue:
                 failure = await uninterrupted(self._put_on(attempt, tip))
                 if failure:
                     return failure
-                if failure := await first_failure(attempt.job.gates, attempt):
+                if failure := await verify(attempt):
                     advice = "It passed alone, and fails with the tasks that have landed since."
                     return replace(failure, advice=f"{failure.advice} {advice}".strip())
 
@@ -75,10 +75,10 @@ class Queue:
         lane.tree.baseline.head = tip
         lane.journal.note(base=lane.tree.baseline)
         await move_to(lane, tip)
-        conflicts = await rebasing.replay(lane.git, work, union=_SHARED_NOTES)
+        conflicts = await rebasing.replay(lane.git, work, union=SHARED_NOTES)
         attempt.changes = await lane.settle(job.item, job.label)
         if not conflicts:
-            await lane.git.raw("update-ref", "-d", ref)
+            await shelf.drop(lane.git, ref)
             return None
         patch = await lane.git.raw(
             "--literal-pathspecs", "show", "--format=", "--no-color", work, "--", *conflicts
@@ -131,7 +131,7 @@ class Queue:
             for path, aside in moved.items():
                 text = f"Your {path} was in the way of a task's new file; it is now {aside}."
                 main.run.notice(text, "warning", summary=True)
-        attempt.commit = there.commit
+        attempt.committed = there.committed
         await uninterrupted(self._catch_up(lane))
         for path, why in attempt.changes.held.items():
             text = f"{path} was left out of the commit (it {why}); it is now "

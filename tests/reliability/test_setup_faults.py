@@ -1,0 +1,114 @@
+"""A fault of the machine or the repository costs no [!], and no second session."""
+
+import os
+
+import pytest
+
+from tests.support.modes import WORK, Plan, every_mode, in_hook, outside
+from tests.support.project import is_alive, wait_for
+
+SIGNS = 'cat >/dev/null; printf "\\n[GNUPG:] SIG_CREATED \\n" >&2; echo signed'
+
+
+def sign_with(project, script):
+    project.git("config", "commit.gpgsign", "true")
+    project.git("config", "gpg.program", "signer")
+    project.tool("signer", script)
+
+
+def stopped_by_the_signer(project, work=WORK):
+    project.write("shared.txt", "".join(f"{number}\n" for number in range(20)))
+    trial = Plan(project, work)
+    sign_with(project, "exit 2")
+    trial.run(code=3)
+    project.tool("signer", SIGNS)
+    return trial
+
+
+@every_mode
+def test_work_that_had_passed_lands_in_the_next_run_with_no_session(project, mode):
+    trial = mode(project)
+    sign_with(project, f"[ -f work.txt ] && exit 2; {SIGNS}")
+    result = trial.run(code=3)
+    assert result.text.count("Commit signing failed") == 1 and trial.committed("work.txt") is None
+    assert not project.has("PLAN.md") or "[!]" not in project.read("PLAN.md")
+    project.tool("signer", SIGNS)
+    project.git("commit", "-q", "--allow-empty", "-m", "The person's own commit")
+    trial.succeeds()
+    assert len(trial.folders) == 1 and not any("finished" in ref for ref in project.kept)
+
+
+def test_signing_that_waits_for_a_passphrase_is_named(project):
+    trial = Plan(project, tries=3, timeouts={"git": 2})
+    project.hook("commit-msg", "true")
+    sign_with(project, f"echo $$ > {outside(project, 'pid')}; sleep 300")
+    result = trial.run(code=3)
+    assert "passphrase" in result.err and "hook" not in result.text
+    assert len(trial.folders) == 1 and not project.dirty
+    assert not is_alive((project.outside / "pid").read_text())
+
+
+def test_an_index_lock_is_waited_for(project):
+    trial = Plan(project, f"{WORK}; touch .git/index.lock")
+    running = trial.start()
+    wait_for(lambda: project.has("PLAN.md") and "[x]" in project.read("PLAN.md"))
+    (project.root / ".git/index.lock").unlink()
+    assert project.finish(running).code == 0 and trial.committed("work.txt") == "whole"
+
+
+def test_a_stale_index_lock_is_reported_before_a_session(project):
+    trial = Plan(project)
+    os.utime(project.write(".git/index.lock", ""), (1, 1))
+    assert f"rm {project.root}/.git/index.lock" in trial.run(code=3).err
+    assert not trial.folders
+
+
+def test_an_index_lock_that_stays_keeps_all_of_the_work(project):
+    trial = Plan(project, f"{WORK}; echo more >> code.txt; touch -t 202001010000 .git/index.lock")
+    assert "index.lock" in trial.run(code=3).err and not project.dirty
+    (project.root / ".git/index.lock").unlink()
+    trial.succeeds()
+    assert trial.committed("code.txt") == "code\nmore"
+    assert len(trial.folders) == 1 and not project.kept
+
+
+def test_finished_work_is_merged_with_the_persons_later_edit(project):
+    trial = stopped_by_the_signer(project, f"{WORK}; echo agent >> shared.txt")
+    project.write("shared.txt", "person\n" + project.read("shared.txt"))
+    trial.succeeds()
+    lines = trial.committed("shared.txt").split()
+    assert (lines[0], lines[-1], len(trial.folders)) == ("person", "agent", 1)
+
+
+@pytest.mark.parametrize("name", ["shared.txt", "new.txt"])
+def test_finished_work_that_conflicts_goes_to_a_session(project, name):
+    trial = stopped_by_the_signer(project, f"{WORK}; echo agent >> {name}")
+    project.write(name, "person\n")
+    trial.succeeds()
+    assert trial.committed(name) == "person\nagent"
+    assert f"conflicts with later changes to {name}" in project.prompts[1]
+
+
+def test_finished_work_is_checked_again_and_its_failure_costs_no_attempt(project):
+    trial = stopped_by_the_signer(project, "echo try $TRY > work.txt")
+    project.configure(checks=["! grep -s 'try 1' work.txt"])
+    trial.succeeds()
+    assert trial.committed("work.txt") == "try 2"
+
+
+def test_finished_work_is_not_used_for_a_task_that_was_reworded(project):
+    trial = stopped_by_the_signer(project, "echo try $TRY >> work.txt")
+    project.plan("- [ ] Do the work\n  But in another way.\n")
+    trial.succeeds()
+    assert trial.committed("work.txt") == "try 2"
+
+
+def test_a_commit_msg_hook_that_refuses_everything_is_a_fault(project):
+    trial = Plan(project, f'[ "$TUI_LOOP_ROLE" = message ] || {WORK}', tries=3)
+    project.hook("commit-msg", in_hook('grep -q "^JIRA-1 " "$1" || { echo no ticket; exit 1; }'))
+    said = trial.run(code=3).err
+    assert "commit_subject" in said and "no ticket" in said
+    assert project.read("PLAN.md") == "- [ ] Do the work\n" and not project.dirty
+    project.configure(commit_subject="JIRA-1 {subject}")
+    trial.succeeds()
+    assert project.subjects[-1] == "JIRA-1 Do the work" and len(trial.folders) == 2

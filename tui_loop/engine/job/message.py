@@ -1,0 +1,161 @@
+"""The message of a job's commit, and the other messages to try if a hook refuses it."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+from msgspec import Struct
+
+from tui_loop.config.model import Config
+from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.job.steps import request_for
+from tui_loop.engine.turn.report import SessionReport
+from tui_loop.engine.turn.verdict import verdict
+from tui_loop.plan.titles import plain_title
+from tui_loop.repo import commits
+from tui_loop.repo.screening import holds_secret
+from tui_loop.text import clean, head, listing, one_line, trim
+
+_LONGEST_LINE = 100  # commitlint's limit
+_WRAPPED_AT = 72
+# An agent's line must not pass for one of our trailers, nor for git's end of the message.
+_MISLEADING = re.compile(
+    r"^(?=\s*(Task|Checked-with|Unchecked|Evidence|Known-failing|Flaky)\s*:|---|.*-- >8 --)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_BULLET = re.compile(r"\s*(?:[-*>]\s+|\d+[.)]\s+)?")
+
+
+class CommitMessage(Struct):
+    subject: str
+    body: str = ""
+
+
+def subject_for(config: Config, label: str, title: str, proposed: str = "") -> str:
+    """Return `commit_subject` filled in. With no proposal, `{subject}` is the title."""
+    title = plain_title(title) or label
+    values = {"label": label, "title": title, "subject": plain_title(proposed) or title}
+    filled = re.sub(r"\{(label|title|subject)\}", lambda m: values[m[1]], config.commit_subject)
+    return one_line(filled, 200) or one_line(title, 200)
+
+
+def trailers(attempt: Attempt) -> list[str]:
+    job = attempt.job
+    checks = job.space.checks.commands if attempt.checked else []
+    checks = list(dict.fromkeys(filter(None, (attempt.validated_by, *checks))))
+    lines = [f"Task: {job.label}"] if job.label else []
+    lines += [f"Checked-with: {one_line(line, 200)}" for line in checks] or ["Unchecked: true"]
+    return lines + [f"{key}: {one_line(value, 200)}" for key, value in attempt.trailers]
+
+
+class Messages:
+    """The messages to try for one commit, best first."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self.refusal = ""  # what the hook said of the latest one
+        self._attempt = attempt
+        self._tried: list[str] = []
+        self._has_asked = False
+        self._doubts = attempt.reply.report.doubts if attempt.reply else ()
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        attempt, self._tried = self._attempt, []
+        report = _usable(attempt.reply.report if attempt.reply else SessionReport())
+        for subject in self._subjects(report.subject):
+            if message := self._untried(subject, report.body):
+                yield message
+        if attempt.reply and not self._has_asked:
+            self._has_asked = True
+            fitted = await self._ask(report.body)
+            if fitted and (message := self._untried(fitted.subject, fitted.body)):
+                attempt.reply.report = replace(report, subject=fitted.subject, body=fitted.body)
+                yield message
+
+    def _subjects(self, proposed: str) -> list[str]:
+        job, config = self._attempt.job, self._attempt.job.run.config
+        usual = one_line(job.subject or "", 200)
+        if usual.startswith(commits.OWN_PREFIX):
+            return [usual, commits.as_chore(usual)]
+        configured = subject_for(config, job.label, job.title, proposed)
+        first = configured if proposed and "{subject}" in config.commit_subject else usual
+        # The first comes again with its trailers folded. Most hooks want a lower-case start.
+        subjects = [first, plain_title(proposed), first, configured]
+        return [*filter(None, subjects), commits.in_lower_case(configured)]
+
+    def _untried(self, subject: str, body: str) -> str | None:
+        attempt = self._attempt
+        doubts = [f"- {doubt}" for doubt in self._doubts if not _has_secret(doubt)]
+        parts = [
+            body,
+            *dict.fromkeys(attempt.notes),
+            "\n".join(["Doubts:", *doubts]) if doubts else "",
+        ]
+        paragraphs = [_wrapped(_MISLEADING.sub("> ", part)) for part in parts if part]
+        # git reads an indented line as part of the trailer above it.
+        last = (_wrapped(line, "  ") if self._tried else line for line in trailers(attempt))
+        message = "\n\n".join([subject, *paragraphs, "\n".join(last)])
+        if message in self._tried:
+            return None
+        self._tried.append(message)
+        return message
+
+    async def _ask(self, body: str) -> SessionReport | None:
+        """Ask a read-only session for a message that the hook accepts."""
+        attempt, job = self._attempt, self._attempt.job
+        job.run.notice("A hook refused the commit's message; asking for another.", item=job.item)
+        prompt = job.run.prompts.render(
+            "commit-message",
+            task=head(job.title, 2000),
+            files=listing(attempt.changes.paths, 40),
+            body=body,
+            refused="\n".join(f"- {subject}" for subject in self.subjects_tried),
+            refusal=trim(self.refusal, 4000),
+            log="\n".join(await commits.recent_subjects(job.space.git)),
+        )
+        request = request_for(attempt, prompt, role="message", read_only=True)
+        answer = await verdict(job.run, request, CommitMessage, tries=1)
+        attempt.usage += answer.reply.usage
+        report = answer.reply.report  # an agent with no structured answers may write this instead
+        if said := answer.value:
+            report = SessionReport(subject=said.subject, body=head(clean(said.body), 10_000))
+        report = _usable(report)
+        subject = one_line(plain_title(report.subject), 200)
+        return replace(report, subject=subject, body=report.body.strip()) if subject else None
+
+    @property
+    def subject(self) -> str:
+        """The subject of the latest message."""
+        return self._tried[-1].partition("\n")[0]
+
+    @property
+    def subjects_tried(self) -> list[str]:
+        return list(dict.fromkeys(message.partition("\n")[0] for message in self._tried))
+
+
+def _usable(report: SessionReport) -> SessionReport:
+    """Return the report without a subject or body that holds a secret, as commits are pushed."""
+    subject, body = ("" if _has_secret(text) else text for text in (report.subject, report.body))
+    return replace(report, subject=subject, body=body)
+
+
+def _has_secret(text: str) -> bool:
+    return holds_secret(text.encode(errors="replace"))
+
+
+def _wrapped(text: str, indent: str | None = None) -> str:
+    """Wrap the lines that are too long. A list item goes on under its own text."""
+
+    def wrap(line: str) -> str:
+        bullet = _BULLET.match(line)
+        return textwrap.fill(
+            line,
+            _WRAPPED_AT,
+            subsequent_indent=indent or " " * (bullet.end() if bullet else 0),
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+
+    return "\n".join(wrap(line) if len(line) > _LONGEST_LINE else line for line in text.split("\n"))

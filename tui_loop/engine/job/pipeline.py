@@ -1,0 +1,95 @@
+"""The one list of stages that an agent's work passes before it is committed, in every mode.
+
+A mode adds `Job.validators`, or names a stage in `Job.waived`. It never builds a list of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tui_loop.engine.job import exact
+from tui_loop.engine.job.guarding import guards
+from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
+from tui_loop.engine.job.rewrapping import put_markers_back
+
+_MOST_ROUNDS = 3
+
+
+async def _setup(attempt: Attempt) -> Failure | None:
+    job = attempt.job
+    if not job.run.config.setup:
+        return None
+    failure = await job.space.checks.set_up(job.item, attempt.changes.paths)
+    if job.commits:  # a lock file that it wrote belongs with the work
+        attempt.changes = await job.space.tree.changes(await job.space.tree.status())
+    return failure
+
+
+async def _validators(attempt: Attempt) -> Failure | None:
+    return await first_failure(attempt.job.validators, attempt)
+
+
+async def _checks(attempt: Attempt) -> Failure | None:
+    job, checks = attempt.job, attempt.job.space.checks
+    narrow_by = attempt.changes if job.narrows_tests and attempt.changes.paths else None
+    failure = await checks.run_all(job.item, None if attempt.needs_full_checks else narrow_by)
+    attempt.checked = bool(checks.commands) and not failure
+    return failure
+
+
+async def _last_validators(attempt: Attempt) -> Failure | None:
+    return await first_failure(attempt.job.last_validators, attempt)
+
+
+# The stages run in this order. Those of the first group may change the work.
+_PREPARING: Mapping[StageName, Step] = {
+    "crash-block": put_markers_back,
+    "guards": guards,
+    "setup": _setup,
+}
+# If the work changes while these run, as under a formatter, the pipeline starts again.
+_CHECKING: Mapping[StageName, Step] = {
+    "validators": _validators,
+    "checks": _checks,
+}
+# These see the work as it will be committed, and must not change it.
+_JUDGING: Mapping[StageName, Step] = {
+    "last-validators": _last_validators,
+}
+_WITHOUT_COMMIT = ("validators", "last-validators")
+_WITH_CHECKS = ("setup", "checks")
+
+
+async def verify(attempt: Attempt) -> Failure | None:
+    """Run the stages, and return the first failure. With none, `attempt.verified` may land."""
+    job = attempt.job
+    if not job.commits:
+        return await _run(_PREPARING, attempt) or await _run({**_CHECKING, **_JUDGING}, attempt)
+    for number in range(1, _MOST_ROUNDS + 1):
+        if failure := await _run(_PREPARING, attempt):
+            return failure
+        attempt.verified = exact.digests(job.space.tree, attempt.changes.paths)
+        given = await exact.snapshot(attempt) if number == _MOST_ROUNDS else None
+        if failure := await _run(_CHECKING, attempt):
+            return failure
+        if not await exact.has_changed(attempt):
+            break
+        if given:
+            await exact.go_back_to(attempt, given)
+        else:
+            job.run.notice("Files changed while the checks ran; checking again.", item=job.item)
+    return await _run(_JUDGING, attempt)
+
+
+async def _run(stages: Mapping[StageName, Step], attempt: Attempt) -> Failure | None:
+    job = attempt.job
+    for name, stage in stages.items():
+        applies = (
+            job.commits or name in _WITHOUT_COMMIT or (job.runs_checks and name in _WITH_CHECKS)
+        )
+        if not applies or name in job.waived or not (failure := await stage(attempt)):
+            continue
+        if name not in attempt.may_fail:
+            return failure
+        job.run.notice(f"{failure.reason}, {attempt.may_fail[name]}", "warning", item=job.item)
+    return None

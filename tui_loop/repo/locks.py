@@ -1,0 +1,47 @@
+"""Waiting for another git command to release one of git's lock files."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import re
+import shlex
+import time
+from pathlib import Path
+
+from tui_loop.text import duration
+
+PATIENCE = 60.0  # seconds
+_NAMED = re.compile(rb"'([^\n]+\.lock)': File exists")
+
+
+def named_in(stderr: bytes) -> Path | None:
+    """Return the lock file that git says is in its way."""
+    found = _NAMED.findall(stderr)
+    return Path(os.fsdecode(found[-1].rpartition(b"create '")[2])) if found else None
+
+
+def age(lock: Path) -> float | None:
+    """Return the seconds since the lock was taken, or None if it is free."""
+    try:
+        return abs(time.time() - lock.stat().st_mtime)
+    except OSError:
+        return None
+
+
+async def released(lock: Path, patience: float) -> bool:
+    """Wait until the lock is free, and return True; or until it is `patience` seconds old."""
+    deadline = time.monotonic() + patience
+    while (held_for := age(lock)) is not None:
+        if held_for >= patience or time.monotonic() >= deadline:
+            return False
+        await asyncio.sleep(0.1)
+    return True
+
+
+def advice(lock: Path) -> str:
+    return (
+        f"git's lock file {lock.name} has been held for {duration(age(lock) or 0)}. If a git "
+        "command or its editor is open, finish it. If none is, one has crashed: remove the file "
+        f"with `rm {shlex.quote(str(lock))}`. Then run again."
+    )
