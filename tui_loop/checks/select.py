@@ -22,8 +22,9 @@ _COLLECTION = re.compile(
     r"--ignore|--doctest|--cov|--pyargs|--rootdir|--override-ini|--config-file|\s-[co]\s|::"
     r"|norecursedirs|python_files|collect_ignore|pytest_collect|pytest_ignore_collect|pytest_plugins"
 )
-_TAKES_A_VALUE = ("-k", "-m", "-p", "-n", "-W", "-r", "--basetemp", "--junitxml", "--junit-xml")
-_CONFIG_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_LONG_WITH_A_PATH = "--basetemp --junitxml --junit-xml --cov --ignore --deselect --rootdir".split()
+_TAKES_A_VALUE = ("-c", "-k", "-m", "-p", "-n", "-W", "-r", *_LONG_WITH_A_PATH)
+CONFIG_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _NOTES = ("NOTES.md", "CLAUDE.md", "AGENTS.md")
 _IMPORT = re.compile(
     r"(?:^|[;:])[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]*(\([^)]*\)|(?:[^\n#;\\]|\\\n)+)",
@@ -47,6 +48,28 @@ def is_test_file(path: str) -> bool:
     return re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", path) is not None
 
 
+def with_tests(line: str, project: Path, tests: list[str]) -> str | None:
+    """Return a plain pytest line with these tests in place of its paths; None for other lines."""
+    start = _PYTEST.match(line := line.strip())
+    if not start or _SHELL_SYNTAX.search(line):
+        return None
+    try:
+        options, _ = _split(project, shlex.split(line[start.end() :]))
+    except ValueError:
+        return None
+    return f"{start[0]} {shlex.join([*options, *tests])}"
+
+
+def _split(project: Path, words: list[str]) -> tuple[list[str], list[str]]:
+    """Return pytest's options, and the paths that it is told to collect."""
+    options: list[str] = []
+    roots: list[str] = []
+    for before, word in zip(["", *words], words, strict=False):
+        is_path = word[:1] != "-" and word and (project / word).exists()
+        (roots if is_path and before not in _TAKES_A_VALUE else options).append(word)
+    return options, roots
+
+
 class Selector:
     def __init__(self, project: Path) -> None:
         self._project = project
@@ -61,7 +84,7 @@ class Selector:
         if not start or _SHELL_SYNTAX.search(line) or self._collects_its_own_way(line, sources):
             return None
         try:
-            options, named = self._split(shlex.split(line[start.end() :]))
+            options, named = _split(self._project, shlex.split(line[start.end() :]))
         except ValueError:
             return None
         roots = named or self._test_paths()
@@ -83,20 +106,12 @@ class Selector:
         return f"{start[0]} {shlex.join([*options, *chosen])}"
 
     def _collects_its_own_way(self, line: str, sources: list[str]) -> bool:
-        files = [*_CONFIG_FILES, *(path for path in sources if path.endswith("conftest.py"))]
+        files = [*CONFIG_FILES, *(path for path in sources if path.endswith("conftest.py"))]
         texts = (read_text(self._project / name).replace("::", "") for name in files)
         return any(_COLLECTION.search(text) for text in (line, *texts))
 
-    def _split(self, words: list[str]) -> tuple[list[str], list[str]]:
-        options: list[str] = []
-        roots: list[str] = []
-        for before, word in zip(["", *words], words, strict=False):
-            is_path = word[:1] != "-" and word and (self._project / word).exists()
-            (roots if is_path and before not in _TAKES_A_VALUE else options).append(word)
-        return options, roots
-
     def _test_paths(self) -> list[str] | None:
-        for name in _CONFIG_FILES:
+        for name in CONFIG_FILES:
             text = read_text(self._project / name)
             if "testpaths" not in text:
                 continue

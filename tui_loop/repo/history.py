@@ -5,6 +5,7 @@ pygit2 cannot open sha256, reftable or partial clones; there git answers instead
 
 from __future__ import annotations
 
+import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,11 @@ class History:
                 pass  # it may be an object that git can fetch on demand
         shown = await self._git.run("cat-file", "blob", f"{commit}:{path}")
         return shown.out if shown.ok else None
+
+    async def changed_between(self, old: str, new: str) -> list[str] | None:
+        """Return the paths in which two commits differ; None if one of them is gone."""
+        listed = await self._git.run("diff", "--name-only", "--no-renames", "-z", old, new, "--")
+        return os.fsdecode(listed.out).split("\0")[:-1] if listed.ok else None
 
     async def patch(self, commit: str) -> str:
         """What the commit changed."""

@@ -4,25 +4,32 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from tui_loop.checks.detect import detect, is_manifest, missing_program, with_project_tools
+from tui_loop.checks.report import CheckResult
+from tui_loop.checks.results import TestResults
+from tui_loop.checks.runners.recorder import readable, recording
 from tui_loop.checks.select import Selector, is_pytest
 from tui_loop.engine.job.job import Failure
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.live_output import LiveOutput
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import Finished, shell
-from tui_loop.protocol.events import CheckEnded, CheckStarted, StateChanged
+from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted, StateChanged
 from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.tree import Changes
-from tui_loop.text import duration, one_line, trim
+from tui_loop.text import duration, last_lines, one_line, trim
 
 OUTPUT_KEPT = 16_000
 _NO_TESTS = 5  # pytest's exit code
 _NOT_FOUND = 127
+_SIGNALLED = 129  # from here up, an exit code says that a signal ended the program
 _CALLED = {
     "setup": "The setup command",
     "build": "The build",
@@ -35,11 +42,20 @@ _UNCHECKED = (
 )
 
 
+@dataclass(slots=True)
+class _Row:
+    live: LiveOutput
+    status: Literal["passed", "failed", "empty", "stopped"] = "stopped"
+    output: str = ""
+    failed_tests: Sequence[str] = ()
+    excused: bool = False
+
+
 class Checks:
     def __init__(self, run: Run, project: Path, git: Git, env: Mapping[str, str]) -> None:
-        self._run = run
-        self._project = project
-        self._git = git
+        self.run = run
+        self.project = project
+        self.git = git
         self.fixed = detect(project, run.config).checks
         self._selector = Selector(project)
         self._set_up_for: dict[str, str] | None = None
@@ -52,28 +68,33 @@ class Checks:
         return list(self._current().values())
 
     def _current(self) -> dict[str, str]:
-        if self._run.config.checks is not None:
+        if self.run.config.checks is not None:
             return self.fixed
-        return self.fixed | detect(self._project, self._run.config).checks
+        return self.fixed | detect(self.project, self.run.config).checks
 
     def adopt(self) -> None:
         """After a commit, the checks that it brought are fixed too."""
-        if self._run.config.checks is not None:
+        if self.run.config.checks is not None:
             return
-        found = detect(self._project, self._run.config).checks
+        found = detect(self.project, self.run.config).checks
         for line in (line for name, line in self.fixed.items() if name not in found):
             text = f"`{line}` is no longer detected. This run keeps it; the next one will not."
-            self._run.notice(text, "warning", summary=True, once=True)
+            self.run.notice(text, "warning", summary=True, once=True)
         self.fixed = self.fixed | found
+
+    @property
+    def awaits_a_project(self) -> bool:
+        """Whether there is a setup command and no manifest yet, so that no check can work."""
+        return bool(self.run.config.setup) and not self._manifests([])
 
     async def prepare(self) -> None:
         """Before the first session: install the tools, and see that every check can start."""
-        run = self._run
-        from_nothing = bool(run.config.setup) and not self._manifests([])
+        run = self.run
+        from_nothing = self.awaits_a_project
         if (failure := await self.set_up("", [])) and not from_nothing:
             raise SetupFault(f"{failure.reason}. Mend it and run again.\n{failure.detail}".strip())
         for line in self.commands:
-            program = missing_program(line, self._project, self.env["PATH"])
+            program = missing_program(line, self.project, self.env["PATH"])
             if program and not from_nothing:
                 raise SetupFault(
                     f"The check '{line}' needs '{program}', which was not found. Install it, give "
@@ -83,17 +104,17 @@ class Checks:
             run.notice(_UNCHECKED, "warning")
 
     def _manifests(self, changed: Sequence[str]) -> dict[str, str]:
-        ours = [str(self._project / name) for name in os.listdir(self._project)]
+        ours = [str(self.project / name) for name in os.listdir(self.project)]
         paths = [
             *ours,
-            *(str(self._git.root / path) for path in changed),
+            *(str(self.git.root / path) for path in changed),
             *(self._set_up_for or ()),
         ]
         return {path: signature(path) for path in paths if is_manifest(path)}
 
     async def set_up(self, item: str, changed: Sequence[str]) -> Failure | None:
         """Run the setup command, unless it has already run for these manifests."""
-        line = self._run.config.setup
+        line = self.run.config.setup
         if not line or self._manifests(changed) == self._set_up_for:
             return None
         failure = await self.judge(item, line, scope="setup")
@@ -102,24 +123,23 @@ class Checks:
 
     async def run_all(self, item: str, changes: Changes | None = None) -> Failure | None:
         """Run the checks in order, to the first failure. Given changes, narrow the tests."""
-        self._run.emit(StateChanged("checking", item))
+        self.run.emit(StateChanged("checking", item))
         for line in self.commands:
-            narrowed = await self._narrowed(line, changes) if changes else None
-            if narrowed:
-                finished, passed = await self.execute(item, narrowed, scope="targeted", name=line)
-                if not passed:
-                    return self.failure(narrowed, "targeted", finished)
-                if finished.code != _NO_TESTS:
-                    continue
-            if failure := await self.judge(item, line, scope="full"):
-                return failure
+            result = None
+            if narrowed := await self.narrowed(line, changes) if changes else None:
+                result = await self.run_check(item, line, narrowed, scope="targeted")
+            if result is None or (result.passed and result.code == _NO_TESTS):
+                result = await self.run_check(item, line, line, scope="full")
+            if not result.passed:
+                return self.failure_of(result)
         return None
 
-    async def _narrowed(self, line: str, changes: Changes) -> str | None:
-        if not self._run.config.targeted_tests or not is_pytest(line) or changes.deleted:
+    async def narrowed(self, line: str, changes: Changes) -> str | None:
+        """Return the check with only the tests that the changes can reach; None for all."""
+        if not self.run.config.targeted_tests or not is_pytest(line) or changes.deleted:
             return None
-        root, project = self._git.root, self._project
-        tracked = await self._git.paths("ls-files", "-z", "-co", "--exclude-standard", "--", "*.py")
+        root, project = self.git.root, self.project
+        tracked = await self.git.paths("ls-files", "-z", "-co", "--exclude-standard", "--", "*.py")
 
         def relative(paths: Sequence[str]) -> list[str]:
             return (
@@ -130,56 +150,115 @@ class Checks:
 
         return self._selector.narrow(line, relative(changes.paths), relative(tracked))
 
-    async def judge(
-        self,
-        item: str,
-        line: str,
-        *,
-        scope: str,
-        name: str = "",
-        env: Mapping[str, str] | None = None,
-    ) -> Failure | None:
-        """Run one shell line as a row of the Checks pane."""
-        finished, passed = await self.execute(item, line, scope=scope, name=name, env=env)
+    async def judge(self, item: str, line: str, *, scope: str) -> Failure | None:
+        """Run one shell line as a row of the Checks pane, and return its failure."""
+        finished, passed = await self.execute(item, line, scope=scope)
         return None if passed else self.failure(line, scope, finished)
 
     def failure(self, line: str, scope: str, finished: Finished) -> Failure:
+        return self._failure(line, scope, finished, trim(finished.text, OUTPUT_KEPT))
+
+    def failure_of(self, result: CheckResult, tests: Sequence[str] = ()) -> Failure:
+        """Return a failed check as feedback: these failing tests, or all, or else its output."""
+        detail, failing = result.output, list(tests or result.failed_tests)
+        if result.tests and failing:
+            detail = result.tests.describe(failing)
+            if not result.tests.complete:
+                detail += f"\n\nIt did not run to its end:\n{last_lines(result.output, 8)[-800:]}"
+        return self._failure(result.command, "full", result, detail)
+
+    def _failure(self, line: str, scope: str, ended: Finished | CheckResult, told: str) -> Failure:
         what = _CALLED.get(scope, "The check")
-        how = f"exited with code {finished.code}"
-        if finished.timed_out:
-            how = f"timed out after {duration(self._run.config.timeouts.check)}"
+        how = f"exited with code {ended.code}"
+        if ended.timed_out:
+            how = f"timed out after {duration(self.run.config.timeouts.check)}"
         advice = ""
-        if finished.code == _NOT_FOUND:
+        if ended.code == _NOT_FOUND:
             advice = "A program is missing. Declare it as a dependency, or do without it."
-        reason = f"{what} `{one_line(line, 200)}` {how}"
-        return Failure(reason, trim(finished.text, OUTPUT_KEPT), advice)
+        return Failure(f"{what} `{one_line(line, 200)}` {how}", told, advice)
 
     async def execute(
+        self, item: str, line: str, *, scope: str, env: Mapping[str, str] | None = None
+    ) -> tuple[Finished, bool]:
+        """Run a line that is not one of the checks. Returns its output, and whether it passed."""
+        with self._row(item, line, line, scope) as row:
+            finished = await self._shell(line, {**self.env, **(env or {})}, row.live.hear)
+            row.status = "passed" if finished.ok else "failed"
+            row.output = finished.text
+        return finished, finished.ok
+
+    async def run_check(
         self,
         item: str,
         line: str,
+        command: str,
         *,
         scope: str,
-        name: str = "",
-        env: Mapping[str, str] | None = None,
-    ) -> tuple[Finished, bool]:
-        """As `judge`, for a caller that wants the output: gives that, and whether it passed."""
-        run, name, began = self._run, name or line, time.monotonic()
-        run.emit(CheckStarted(item, name, line, scope))
-        status: Literal["passed", "failed", "empty", "stopped"] = "stopped"
-        output = ""
-        try:
-            finished = await shell(
-                line,
-                cwd=self._project,
-                env={**self.env, **env} if env else self.env,
-                timeout=run.config.timeouts.check,
+        thorough: bool = False,
+        only: TestResults | None = None,
+        is_excused: Callable[[CheckResult], bool] = lambda result: False,
+    ) -> CheckResult:
+        """Run a check, or the `command` that it was narrowed to, and read its per-test results.
+
+        `thorough` makes a runner go on after a failure. `only` narrows it to these tests.
+        """
+        env = {"CI": "true"} | self.env
+        with (
+            self._row(item, line, command, scope) as row,
+            recording(command, self.project, env, thorough=thorough, only=only) as recorder,
+        ):
+            launch = recorder.launch
+            finished = await self._shell(launch.line, launch.env, row.live.hear, recorder.hear)
+            killed = finished.timed_out or not 0 <= finished.code < _SIGNALLED
+            tests = recorder.results(passed=finished.ok, killed=killed)
+            status = await self._status(line, scope, finished)
+            row.output = readable(finished.text)
+            result = CheckResult(
+                line=line,
+                command=command,
+                passed=status != "failed",
+                code=finished.code,
+                timed_out=finished.timed_out,
+                output=trim(row.output, OUTPUT_KEPT) if status == "failed" else "",
+                tests=tests,
             )
-            status = await self._status(name, scope, finished)
-            output = trim(finished.text, OUTPUT_KEPT if status == "failed" else 2000)
+            result.excused = not result.passed and is_excused(result)
+            row.status, row.failed_tests, row.excused = status, result.failed_tests, result.excused
+        return result
+
+    async def _shell(
+        self, line: str, env: Mapping[str, str], *listeners: Callable[[bytes], None]
+    ) -> Finished:
+        def hear(chunk: bytes) -> None:
+            for listener in listeners:
+                listener(chunk)
+
+        timeout = self.run.config.timeouts.check
+        return await shell(line, cwd=self.project, env=env, timeout=timeout, on_output=hear)
+
+    @contextmanager
+    def _row(self, item: str, name: str, command: str, scope: str) -> Iterator[_Row]:
+        """Tell the front ends of a command's start, of its output, and of how it ended."""
+        emit, began = self.run.emit, time.monotonic()
+        row = _Row(LiveOutput(lambda text: emit(CheckOutput(item, name, text))))
+        emit(CheckStarted(item, name, command, scope))
+        try:
+            yield row
         finally:
-            run.emit(CheckEnded(item, name, line, scope, status, time.monotonic() - began, output))
-        return finished, status != "failed"
+            row.live.close()
+            emit(
+                CheckEnded(
+                    item=item,
+                    name=name,
+                    command=command,
+                    scope=scope,
+                    status=row.status,
+                    seconds=time.monotonic() - began,
+                    output=trim(row.output, OUTPUT_KEPT if row.status == "failed" else 2000),
+                    failed_tests=tuple(row.failed_tests[:100]),
+                    excused=row.excused,
+                )
+            )
 
     async def _status(
         self, name: str, scope: str, finished: Finished
@@ -188,11 +267,11 @@ class Checks:
             return "passed"
         # In a chain, the commands after pytest never ran.
         alone = is_pytest(name) and "&&" not in name
-        if finished.code != _NO_TESTS or not alone or scope not in ("targeted", "full"):
+        if finished.code != _NO_TESTS or not alone or scope not in ("start", "targeted", "full"):
             return "failed"
-        if scope == "full":
-            inside = f"{self._project}/*test*.py"
-            if (await self._git.run("grep", "-qE", "def test", "HEAD", "--", inside)).ok:
+        if scope != "targeted":
+            inside = f"{self.project}/*test*.py"
+            if (await self.git.run("grep", "-qE", "def test", "HEAD", "--", inside)).ok:
                 return "failed"  # "no tests yet" is an excuse only until there are some
-            self._run.notice(f"`{name}` found no tests to run yet.", "warning", once=True)
+            self.run.notice(f"`{name}` found no tests to run yet.", "warning", once=True)
         return "empty"

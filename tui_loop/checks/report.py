@@ -1,0 +1,153 @@
+"""What the checks said about one tree, and how that compares with the last commit."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tui_loop.checks.results import TestResult, TestResults, is_named_in
+from tui_loop.text import one_line
+
+_NAMED_IN_A_COMMIT = 50
+
+
+class CheckResult(Struct, omit_defaults=True):
+    """One run of one check."""
+
+    line: str  # as configured
+    command: str  # with the tests that it was narrowed to, if it was
+    passed: bool
+    code: int = 0
+    timed_out: bool = False
+    output: str = ""  # of a check that failed
+    tests: TestResults | None = None
+    excused: bool = False  # it failed, and only in ways that were accepted
+    flaky: list[str] = []  # tests that failed, and then passed with nothing changed
+
+    @property
+    def is_whole(self) -> bool:
+        return self.command == self.line
+
+    @property
+    def failed_tests(self) -> list[str]:
+        return self.tests.failed if self.tests else []
+
+    def covers(self, test: TestResult) -> bool:
+        """Return whether this run was meant to include the test."""
+        return self.is_whole or f" {shlex.quote(test.file)} " in f"{self.command} "
+
+
+@dataclass(slots=True)
+class CheckReport:
+    """The checks that really ran on one tree, in order. A commit's trailers are made from it."""
+
+    results: list[CheckResult] = field(default_factory=list)
+
+    @property
+    def is_green(self) -> bool:
+        return all(result.passed for result in self.results)
+
+    @property
+    def passed_commands(self) -> list[str]:
+        """The commands that passed. One that was excused whole proves nothing, and is left out."""
+        return [
+            result.command
+            for result in self.results
+            if result.passed or (result.excused and not _is_excused_whole(result))
+        ]
+
+    @property
+    def known_failing(self) -> list[str]:
+        """The tests that were excused, and the checks that were excused whole."""
+        return [
+            name
+            for result in self.results
+            if result.excused
+            for name in ([result.line] if _is_excused_whole(result) else result.failed_tests)
+        ]
+
+    @property
+    def flaky(self) -> list[str]:
+        return [name for result in self.results for name in result.flaky]
+
+    def trailers(self) -> list[str]:
+        """Return the `Known-failing:` and `Flaky:` lines for a commit message."""
+        lines: list[str] = []
+        for key, names in (("Known-failing", self.known_failing), ("Flaky", self.flaky)):
+            lines += (f"{key}: {one_line(name, 300)}" for name in names[:_NAMED_IN_A_COMMIT])
+            if (more := len(names) - _NAMED_IN_A_COMMIT) > 0:
+                lines.append(f"{key}: and {more:,} more")
+        return lines
+
+
+def _is_excused_whole(result: CheckResult) -> bool:
+    return not result.failed_tests or not (result.tests and result.tests.complete)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """A failed check, set against the same check on the last commit."""
+
+    new: list[str] = field(default_factory=list)  # failing tests that did not fail there
+    named: list[str] = field(default_factory=list)  # old failures that the task is about
+    missing: list[str] = field(default_factory=list)  # tests that are gone or skipped
+    only_old: bool = False  # nothing shows that the change broke anything
+    excusable: bool = False  # with accepted failures, it passes
+
+
+def compare(
+    now: CheckResult,
+    before: CheckResult | None,
+    task: str,
+    is_changed: Callable[[str], bool] = lambda file: False,
+) -> Comparison:
+    """Compare a failed check with the last commit's. `is_changed` says that of a file."""
+    failing = now.tests.tests if now.tests else {}
+    if before is None or before.passed:
+        return Comparison(new=now.failed_tests)
+    if not before.tests or not before.failed_tests:
+        # There is no list to compare with, but a test that the change touched is its own.
+        if own := [each for each in now.failed_tests if is_changed(failing[each].file)]:
+            return Comparison(new=own)
+        passed = set(before.tests.with_status("passed") if before.tests else ())
+        if broken := [each for each in now.failed_tests if each in passed]:
+            return Comparison(new=broken)
+        is_same = now.code == before.code and _gist(now.output) <= _gist(before.output)
+        return Comparison(only_old=is_same, excusable=True)
+    if not now.tests or not now.failed_tests:
+        return Comparison()
+    old = set(before.failed_tests)
+    new = [each for each in now.failed_tests if each not in old]
+    named = [e for e in now.failed_tests if e in old and is_named_in(task, e, failing[e])]
+    earlier = before.tests.tests
+    missing = [e for e in lost_tests(now, before) if not is_named_in(task, e, earlier[e])]
+    ended_as_before = now.tests.complete or not before.tests.complete
+    only_old = ended_as_before and not (new or named or missing)
+    return Comparison(new, named, missing, only_old, excusable=only_old and now.tests.complete)
+
+
+def _gist(output: str) -> set[str]:
+    """Return the lines that say something, without the numbers and names that vary by run."""
+    steady = re.sub(r"0x[0-9a-f]+|/tmp\S*|\d+", "", output)
+    return {" ".join(line.split()) for line in steady.splitlines() if re.search(r"\w\w", line)}
+
+
+def carried_forward(now: CheckResult, before: CheckResult | None) -> CheckResult:
+    """Return the check's result for a new commit. Tests that were not run keep their old one."""
+    if now.is_whole or not before or not before.tests or not now.tests:
+        return now
+    tests = {each: test for each, test in before.tests.tests.items() if not now.covers(test)}
+    return replace(now, tests=TestResults(now.tests.runner, tests | now.tests.tests))
+
+
+def lost_tests(now: CheckResult, before: CheckResult | None) -> list[str]:
+    """Return the tests that the check ran on the last commit, and that are now gone or skipped."""
+    if not before or not before.tests or (now.tests and not now.tests.complete):
+        return []
+    lost = (now.tests or TestResults("")).lost_since(before.tests)
+    return [each for each in lost if now.covers(before.tests.tests[each])]

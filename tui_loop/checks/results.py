@@ -1,0 +1,87 @@
+"""What a test runner said about each test, in one form for every runner."""
+
+from __future__ import annotations
+
+import re
+from typing import ClassVar, Literal
+
+from msgspec import Struct
+
+from tui_loop.text import plural, trim
+
+TestStatus = Literal["passed", "failed", "skipped"]
+
+_TEXT_KEPT = 3000
+_FAILURES_TOLD = 10
+_FAILURES_NAMED = 60
+
+
+class TestResult(Struct, frozen=True, omit_defaults=True):
+    __test__: ClassVar[bool] = False  # not a class for pytest to collect
+
+    status: TestStatus
+    name: str = ""  # as the runner selects it; empty if the test cannot be run alone
+    file: str = ""  # relative to the project, where the runner tells
+    text: str = ""  # why it failed
+
+
+class TestResults(Struct):
+    """The tests of one run of a check, by an id that is the same in every checkout."""
+
+    __test__: ClassVar[bool] = False
+
+    runner: str
+    tests: dict[str, TestResult] = {}
+    complete: bool = True  # the run reached its end, so no failure can hide behind another
+
+    def add(
+        self, test_id: str, status: TestStatus, name: str = "", file: str = "", text: str = ""
+    ) -> None:
+        """Record a test. Tests that share an id are numbered, so that none hides another."""
+        unique, count = test_id, 1
+        while unique in self.tests:
+            count += 1
+            unique = f"{test_id} ({count})"
+        why = trim(text.strip(), _TEXT_KEPT) if status == "failed" else ""
+        self.tests[unique] = TestResult(status, name, file, why)
+
+    def with_status(self, status: TestStatus) -> list[str]:
+        return [test_id for test_id, test in self.tests.items() if test.status == status]
+
+    @property
+    def failed(self) -> list[str]:
+        return self.with_status("failed")
+
+    def lost_since(self, before: TestResults) -> list[str]:
+        """Return the tests that ran before, and are now gone or skipped."""
+        return [
+            test_id
+            for test_id, test in before.tests.items()
+            # A failure with no name is no test: it is a file that did not load, or a threshold.
+            if test.status != "skipped" and test.name
+            if test_id not in self.tests or self.tests[test_id].status == "skipped"
+        ]
+
+    def describe(self, failing: list[str], room: int = 7000) -> str:
+        """Return these failures as text for a person or a session: each test, and why it failed."""
+        told, others = failing[:_FAILURES_TOLD], failing[_FAILURES_TOLD:]
+        share = room // max(len(told), 1)
+        parts = [f"FAILED {each}\n{trim(self.tests[each].text, share)}".strip() for each in told]
+        names = [f"FAILED {each}" for each in others[:_FAILURES_NAMED]]
+        if more := len(others) - len(names):
+            names.append(f"and {plural(more, 'more test')}")
+        return "\n\n".join(filter(None, [*parts, "\n".join(names)]))
+
+
+def is_named_in(text: str, test_id: str, test: TestResult) -> bool:
+    """Return whether a task's text names this test: by its id, its own name or its file."""
+    own_name = test.name.partition("[")[0].rpartition("::")[2]
+    quoted = [f"{mark}{own_name}{mark}" for mark in "`'\""] if own_name else []
+    # A name such as "adds" or "works" is an ordinary word too, so it counts only in quotes.
+    words = [test_id, own_name, test.file.rpartition("/")[2]]
+    distinct = [word for word in words if word and not re.fullmatch(r"[A-Za-z][a-z]*", word)]
+    if test.file and f"{test.file}::" in text:  # it names one test of that file, not all of them
+        distinct = [word for word in distinct if not test.file.endswith(word)]
+    return any(each in text for each in quoted) or any(
+        re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text) for word in distinct
+    )

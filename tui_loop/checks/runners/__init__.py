@@ -1,0 +1,1 @@
+"""Getting per-test results from test runners, and running chosen tests alone."""

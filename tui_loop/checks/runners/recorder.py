@@ -1,0 +1,83 @@
+"""Running a check so that whichever test runner is behind it reports each test."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from tui_loop.checks.results import TestResults
+from tui_loop.checks.runners import python
+from tui_loop.checks.runners.base import Launch, TestRunner, package_scripts
+from tui_loop.checks.runners.go import GoTest
+from tui_loop.checks.runners.javascript import Jest, NodeTest
+from tui_loop.checks.runners.reports import ReportFiles
+from tui_loop.checks.runners.rust import CargoTest
+from tui_loop.text import clean
+
+RUNNERS: tuple[TestRunner, ...] = (python.Pytest(), Jest(), NodeTest(), GoTest(), CargoTest())
+_REPORT_FILES = ReportFiles()  # read only when no runner above has results
+_OUTPUT_READ = 32 * 1024 * 1024
+_MOST_SELECTED = 200  # more would not fit a command line, and would save little
+
+
+class Recorder:
+    """Run `launch.line` with `launch.env`, pass its output to `hear`, then ask for `results`."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        self._output = bytearray()
+
+    def hear(self, chunk: bytes) -> None:
+        if len(self._output) < _OUTPUT_READ:
+            self._output += chunk
+            python.keep_finished_report(self.launch.folder, chunk)
+
+    def results(self, *, passed: bool, killed: bool) -> TestResults | None:
+        """Return what the runners reported, or None if the check gave no per-test results."""
+        launch, output = self.launch, clean(self._output.decode(errors="replace"))
+        found = {runner: each for runner in RUNNERS if (each := runner.read(launch, output))}
+        if not found and (reported := _REPORT_FILES.read(launch, output)):
+            found = {_REPORT_FILES: reported}
+        if not found:
+            return None
+        results = TestResults("+".join(runner.name for runner in found))
+        for runner, each in found.items():
+            results.tests |= each.tests
+            results.complete &= each.complete
+            if each.failed and launch.stops_after(
+                rf"{runner.program}|\b(?:p?npm|yarn) (run )?test"
+            ):
+                results.complete = False
+        if killed or len(self._output) >= _OUTPUT_READ or not (passed or results.failed):
+            results.complete = False
+        return results
+
+
+@contextmanager
+def recording(
+    line: str,
+    project: Path,
+    env: Mapping[str, str],
+    *,
+    thorough: bool = False,
+    only: TestResults | None = None,
+) -> Iterator[Recorder]:
+    """Prepare one run of a check. With `only`, it is narrowed to those tests where it can be."""
+    with tempfile.TemporaryDirectory(prefix="tui-loop-results-") as name:
+        folder = Path(name)
+        # The folder's time is by the clock that stamps the report files.
+        began, scripts = folder.stat().st_mtime, package_scripts(line, project)
+        launch = Launch(line, dict(env), project, folder, thorough, began, scripts)
+        for runner in (*RUNNERS, _REPORT_FILES):
+            runner.prepare(launch)
+            if only and only.runner == runner.name and 0 < len(only.tests) <= _MOST_SELECTED:
+                runner.select(launch, list(only.tests.values()))
+        yield Recorder(launch)
+
+
+def readable(output: str) -> str:
+    """Return a check's output without the lines that only our recording caused."""
+    return re.sub(r"(?m)^=== (?:RUN|PAUSE|CONT) .*\n", "", python.without_mention(output))
