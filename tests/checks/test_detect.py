@@ -22,7 +22,17 @@ SWIFT = 'Package(name: "App", targets: [.executableTarget(name: "Tool"), .execut
         ({"go.mod": ""}, ["go vet ./...", "go test ./..."], "go build ./...", "go run ."),
         ({"Package.swift": SWIFT}, ["swift build --disable-sandbox"], "swift build -c release --disable-sandbox", "swift run App"),  # noqa: E501
         ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew check"], "./gradlew build", None),
-        ({"Gemfile": "", ".rubocop.yml": ""}, ["rubocop", "bundle exec rspec"], None, None),
+        ({"Gemfile": "gem 'rspec'", ".rubocop.yml": ""}, ["rubocop", "bundle exec rspec"], None, None),
+        ({"Gemfile": "gem 'jekyll'  # no rspec"}, [], None, None),
+        ({"Gemfile": "", "Rakefile": "Rake::TestTask.new"}, ["bundle exec rake test"], None, None),
+        ({"pom.xml": "", "mvnw": ""}, ["./mvnw -B verify"], "./mvnw -B package -DskipTests", None),
+        ({"A.sln": ""}, ["dotnet build", "dotnet test"], "dotnet build -c Release", None),
+        ({"A.sln": "", "B.csproj": ""}, ["dotnet build A.sln", "dotnet test A.sln"], "dotnet build A.sln -c Release", None),  # noqa: E501
+        ({"package.json": '{"scripts": {"test": "jest --watchAll -i"}}'}, ["jest -i"], None, None),
+        ({"package.json": '{"scripts": {"test": "vitest -w", "test:ci": "vitest"}}'}, ["npm run test:ci"], None, None),  # noqa: E501
+        ({"package.json": '{"scripts": {"test": "nodemon -x mocha"}}'}, [], None, None),
+        ({"package.json": "{}", "pnpm-workspace.yaml": "packages: [a/*]", "a/b/package.json": NODE}, ["pnpm -r test"], None, None),  # noqa: E501
+        ({"go.mod": "", "Makefile": "test:\n\tgo test -race ./..."}, ["go vet ./...", "make test"], "go build ./...", "go run ."),  # noqa: E501
         ({"Makefile": "all:\n\tcc\ncheck: all\n\t./t"}, ["make check"], "make", None),
         ({"Makefile": "deploy:\n\tscp"}, [], None, None),
     ],

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
@@ -11,6 +10,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tui_loop.checks.declared import (
+    make_targets,
+    package_scripts,
+    parse_file,
+    workspace_packages,
+    workspace_root,
+)
+from tui_loop.checks.install import dotnet_target, node_manager
+from tui_loop.checks.kinds import kind_of_name
+from tui_loop.checks.purpose import purpose_of, without_watching
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
 
@@ -22,9 +31,14 @@ PROJECT_MARKERS = (
 )
 _DEPENDENCIES = re.compile(
     r"requirements.*\.(txt|in)|Pipfile|(uv|poetry|yarn|bun|Cargo|Gemfile|Pipfile)\.lock"
-    r"|package-lock\.json|pnpm-lock\.yaml|go\.sum"
+    r"|package-lock\.json|pnpm-lock\.yaml|go\.sum|pom\.xml|.+\.(sln|slnx|csproj|fsproj)"
 )
-_NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+_EACH_PACKAGE = {
+    "npm": "npm test --workspaces --if-present",
+    "pnpm": "pnpm -r test",
+    "yarn": "yarn workspaces run test",
+    "bun": "bun run --filter '*' test",
+}
 
 
 @dataclass(slots=True)
@@ -40,13 +54,15 @@ def is_manifest(path: str) -> bool:
 
 
 def detect(project: Path, config: Config) -> Detected:
-    """What is configured wins; the rest comes from the project's files."""
+    """Return the configured commands, and for the rest those that the project's files suggest."""
     found = Detected(build=config.build, run=config.run)
     names = set(os.listdir(project))
     for detected in _ecosystems(project, names):
         found.checks |= detected.checks
         found.build = detected.build if found.build is None else found.build
         found.run = detected.run if found.run is None else found.run
+    if config.checks is None and (made := found.checks.keys() & {"make check", "make test"}):
+        found.checks = _without_repeats(found.checks, made.pop(), project)
     for rule in config.detect:
         if (project / rule.marker).exists() or any(project.glob(rule.marker.strip("/") or "*")):
             fresh = (line for line in rule.commands if line not in found.checks.values())
@@ -54,6 +70,17 @@ def detect(project: Path, config: Config) -> Detected:
     if config.checks is not None:
         found.checks = {line: line for line in config.checks if line.strip()}
     return found
+
+
+def _without_repeats(checks: dict[str, str], target: str, project: Path) -> dict[str, str]:
+    """Return the checks without a second run of the tests that the make target runs."""
+
+    def tests(line: str) -> set[tuple[Path, str]]:
+        uses = purpose_of(line, project).uses
+        return {(use.folder, use.toolchain) for use in uses if use.kind == "test" and use.toolchain}
+
+    made = tests(target)
+    return {name: line for name, line in checks.items() if line == target or not tests(line) & made}
 
 
 def _ecosystems(project: Path, names: set[str]) -> Iterator[Detected]:
@@ -73,31 +100,52 @@ def _ecosystems(project: Path, names: set[str]) -> Iterator[Detected]:
     if "go.mod" in names:
         yield Detected(named("go vet ./...", "go test ./..."), "go build ./...", "go run .")
     if "package.json" in names:
-        yield _node(project, names)
+        yield _node(project)
     if names & {"build.gradle", "build.gradle.kts"}:
         gradle = "./gradlew" if "gradlew" in names else "gradle"
         yield Detected({"gradle": f"{gradle} check"}, f"{gradle} build")
+    elif "pom.xml" in names:
+        maven = "./mvnw" if "mvnw" in names else "mvn"
+        yield Detected({"maven": f"{maven} -B verify"}, f"{maven} -B package -DskipTests")
+    if target := dotnet_target(names):
+        several = dotnet_target(names - {target})  # dotnet then wants to be told which
+        which = f" {shlex.quote(target)}" if several else ""
+        checks = {"dotnet build": f"dotnet build{which}", "dotnet test": f"dotnet test{which}"}
+        yield Detected(checks, f"dotnet build{which} -c Release")
     if "Gemfile" in names:
-        bundled = "bundle exec " if "rubocop" in read_text(project / "Gemfile") else ""
-        lint = {"rubocop": f"{bundled}rubocop"} if ".rubocop.yml" in names else {}
-        yield Detected(lint | named("bundle exec rspec"))
+        yield _ruby(project, names)
     if "Makefile" in names:
-        targets = re.findall(r"^([\w. -]+):(?!=)", read_text(project / "Makefile"), re.MULTILINE)
-        words = " ".join(targets).split()
-        target = next((name for name in ("check", "test") if name in words), None)
-        # A plain `make` runs the first target, which may as well be `install` or `deploy`.
-        first = next((word for word in words if not word.startswith(".")), "")
-        builds = first not in (
-            "",
-            "install",
-            "deploy",
-            "publish",
-            "release",
-            "clean",
-            "run",
-            target,
-        )
-        yield Detected(named(f"make {target}") if target else {}, "make" if builds else None)
+        yield _make(project)
+
+
+def _ruby(project: Path, names: set[str]) -> Detected:
+    files = ("Gemfile", *(name for name in names if name.endswith(".gemspec")))
+    gems = re.sub(r"#.*", "", "\n".join(read_text(project / name) for name in files))
+    checks = {}
+    if ".rubocop.yml" in names:
+        checks["rubocop"] = "bundle exec rubocop" if "rubocop" in gems else "rubocop"
+    if "rspec" in gems or ".rspec" in names:
+        checks["bundle exec rspec"] = "bundle exec rspec"
+    elif "test" in names and (project / "bin/rails").exists():
+        checks["rails"] = "bin/rails test"
+    elif re.search(r"TestTask|task\W+test\b", read_text(project / "Rakefile")):
+        checks["rake"] = "bundle exec rake test"
+    return Detected(checks)
+
+
+def _make(project: Path) -> Detected:
+    targets = make_targets(project)
+
+    def is_safe(name: str) -> bool:
+        purpose = purpose_of(f"make {name}", project)
+        return not purpose.watches and "ship" not in purpose.kinds
+
+    target = next((name for name in ("check", "test") if name in targets and is_safe(name)), None)
+    # A plain `make` runs the first target, which may as well be `install` or `deploy`.
+    first = next(iter(targets), "")
+    builds = first not in ("", "clean", "run", target) and kind_of_name(first) != "ship"
+    checks = {f"make {target}": f"make {target}"} if target else {}
+    return Detected(checks, "make" if builds else None)
 
 
 def _python(project: Path, names: set[str]) -> Detected:
@@ -132,22 +180,40 @@ def _python_tool(project: Path, names: set[str], tool: str) -> str:
     return next((f"{runner} run {tool}" for lock, runner in runners if lock in names), tool)
 
 
-def _node(project: Path, names: set[str]) -> Detected:
+def _node(project: Path) -> Detected:
     try:
-        manifest = json.loads(read_text(project / "package.json"))
-        scripts = dict(manifest.get("scripts") or {})
-        declared = str(manifest.get("packageManager", "")).partition("@")[0]
-    except (ValueError, TypeError, AttributeError):
+        parse_file(project / "package.json")
+    except ValueError:
         return Detected({"node": "npm test"})  # let npm report what is wrong with the file
-    runner = next((name for lock, name in _NODE_LOCKS.items() if lock in names), "npm")
-    runner = declared if declared in _NODE_LOCKS.values() else runner
-    test = "bun run test" if runner == "bun" else f"{runner} test"
-    has_tests = "no test specified" not in str(scripts.get("test", "no test specified"))
+    scripts, runner = package_scripts(project), node_manager(project)
+    test = _node_tests(project, runner)
     return Detected(
-        {"node": test} if has_tests else {},
+        {"node": test} if test else {},
         f"{runner} run build" if "build" in scripts else None,
         f"{runner} start" if "start" in scripts else None,
     )
+
+
+def _node_tests(project: Path, runner: str) -> str | None:
+    """Return a line that runs the tests once and ends."""
+
+    def has_tests(folder: Path) -> bool:
+        return "no test specified" not in str(
+            package_scripts(folder).get("test", "no test specified")
+        )
+
+    scripts = package_scripts(project)
+    if has_tests(project):
+        lines = ["bun run test" if runner == "bun" else f"{runner} test"]
+        lines += (f"{runner} run {n}" for n in ("test:ci", "test:run", "test:once") if n in scripts)
+        lines += map(without_watching, scripts["test"])
+    elif any(map(has_tests, workspace_packages(project))):
+        is_berry = runner == "yarn" and (project / ".yarnrc.yml").exists()
+        lines = ["yarn workspaces foreach -A run test" if is_berry else _EACH_PACKAGE[runner]]
+    else:
+        return None
+    purposes = ((line, purpose_of(line, project)) for line in lines)
+    return next((line for line, it in purposes if not it.watches and "ship" not in it.kinds), None)
 
 
 def _swift_run(manifest: str) -> str | None:
@@ -159,9 +225,10 @@ def _swift_run(manifest: str) -> str | None:
 
 
 def with_project_tools(project: Path, path: str) -> str:
-    """PATH with the project's own tools first, whether or not they are installed yet."""
-    folders = (".venv/bin", "venv/bin", "node_modules/.bin")
-    return os.pathsep.join([*(str(project / folder) for folder in folders), path])
+    """Return PATH with the project's own tools first, whether or not they are installed yet."""
+    folders = [project / name for name in (".venv/bin", "venv/bin", "node_modules/.bin")]
+    folders.append(workspace_root(project) / "node_modules/.bin")
+    return os.pathsep.join([*map(str, dict.fromkeys(folders)), path])
 
 
 _SHELL_WORDS = frozenset(
@@ -173,7 +240,7 @@ _SHELL_WORDS = frozenset(
 
 
 def missing_program(line: str, project: Path, path: str) -> str | None:
-    """The program that a shell line starts with, if there is no such program."""
+    """Return the program that a shell line starts with, if there is no such program."""
     try:
         words = shlex.split(line, comments=True)
     except ValueError:

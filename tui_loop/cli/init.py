@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import argparse
+import os
 from pathlib import Path
 
 import tomli_w
 
-from tui_loop.checks.detect import detect
+from tui_loop.checks.detect import missing_program, with_project_tools
+from tui_loop.checks.propose import ProposedSettings, propose
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config.load import PROJECT_FILE
+from tui_loop.text import one_line
 
 _PLAN = """\
 # {name}
@@ -25,18 +28,26 @@ under a box to add detail. Replace the task below with your own, then run: tui-l
 - [ ] [USER] Replace this task with your own
 """
 _NO_CHECKS = """\
-# No checks were detected. Until there are some, work is committed unchecked.
+# None were found. Each task looks again; until there are some, work is committed unchecked.
 # checks = ["make test"]
 """
+_NO_SETUP = '# setup = "npm install"\n'
 _CONFIG = """\
 # Settings for tui-loop. Flags override them.
 
 # Work is committed only when all of these shell lines pass.
 {checks}
+# Installs the dependencies: at the start, and when a manifest changes.
+{setup}
+# A task that fails is marked, and the run goes on with the tasks that do not need it.
+keep_going = true
+
+# The session proposes each commit's subject, in the style of the project's log.
+commit_subject = "{{subject}}"
+
 # cli = "claude"             # or "codex"
 # model = "sonnet"
 # fallback_model = "opus"    # starts afresh when the retries run out
-# setup = "npm install"      # runs at the start, and when a manifest changes
 
 # [permissions]
 # allow = ["Bash(npm run lint:*)"]
@@ -55,29 +66,57 @@ def main(args: argparse.Namespace) -> int:
         from tui_loop.cli.init_telegram import set_up
 
         return set_up(args)
-    written = write_starters(context)
+    settings = _propose(context)
+    written = write_starters(context, settings)
     if args.json:
         print_json({str(path): is_new for path, is_new in written.items()})
         return 0
     for path, is_new in written.items():
         verb = "Would write" if args.dry_run else "Wrote"
         print(f"{verb} {path}" if is_new else f"Kept {path}, which is already there")
+    if written[context.project / PROJECT_FILE]:
+        _describe(settings, context.project)
     print(f"Next: put your tasks in {context.plan_path.name}, then run tui-loop.")
     return 0
 
 
-def write_starters(context: Context) -> dict[Path, bool]:
-    """Gives each file, and whether it is new."""
-    checks = (
-        list(detect(context.project, context.config).checks.values())
-        if context.project.is_dir()
-        else []
+def _propose(context: Context) -> ProposedSettings:
+    project = context.project
+    is_wanted = project.is_dir() and not (project / PROJECT_FILE).exists()
+    return propose(project, context.config) if is_wanted else ProposedSettings()
+
+
+def _describe(settings: ProposedSettings, project: Path) -> None:
+    for check in settings.checks:
+        print(f"  Check: {one_line(check.line, 200)}  (from {one_line(check.source)})")
+    if settings.setup:
+        print(f"  Setup: {one_line(settings.setup, 300)}")
+    for note in settings.notes:
+        print(f"  {one_line(note, 400)}")
+    path = with_project_tools(project, os.environ.get("PATH", os.defpath))
+    lines = [*(check.line for check in settings.checks), settings.setup or ""]
+    for program in dict.fromkeys(missing_program(line, project, path) for line in lines):
+        if program and program not in (settings.setup or "").split()[1:]:
+            print(f"  '{one_line(program)}' was not found. A run needs it, from you or from setup.")
+
+
+def _config_text(settings: ProposedSettings) -> str:
+    def value(text: str) -> str:
+        return tomli_w.dumps({"v": text}).removeprefix("v = ").rstrip()
+
+    rows = "".join(f"    {value(c.line)},  # from {one_line(c.source)}\n" for c in settings.checks)
+    notes = "".join(f"# {one_line(note, 400)}\n" for note in settings.notes)
+    return _CONFIG.format(
+        checks=(f"checks = [\n{rows}]\n" if rows else _NO_CHECKS) + notes,
+        setup=f"setup = {value(settings.setup)}\n" if settings.setup else _NO_SETUP,
     )
+
+
+def write_starters(context: Context, settings: ProposedSettings) -> dict[Path, bool]:
+    """Write the files that are missing. Returns each file, and whether it is new."""
     contents = {
         context.plan_path: _PLAN.format(name=context.project.name),
-        context.project / PROJECT_FILE: _CONFIG.format(
-            checks=tomli_w.dumps({"checks": checks}) if checks else _NO_CHECKS
-        ),
+        context.project / PROJECT_FILE: _config_text(settings),
     }
     written = {path: not (path.exists() or path.is_symlink()) for path in contents}
     for path, text in contents.items():

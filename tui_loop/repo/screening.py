@@ -12,6 +12,7 @@ from tui_loop.repo.git import Git
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.tox|\.nox|\.gradle|\.build|\.hypothesis|\.mcloop"
+    r"|\.bundle"
     r"|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info|\.macrocycle/runs)/"
     r"|(^|/)(\.DS_Store|\.coverage|\.#[^/]*|\.[^/]*\.sw[a-p]|\.tui-loop/errors\.json[^/]*)$"
     rf"|(\.py[co]|~|{re.escape(TEMPORARY)})$"

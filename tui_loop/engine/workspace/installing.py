@@ -1,0 +1,67 @@
+"""Which command installs the dependencies: the configured one, or ours for a new project."""
+
+from __future__ import annotations
+
+import os
+from itertools import chain
+from pathlib import Path
+
+from tui_loop.checks.detect import is_manifest
+from tui_loop.engine.run.run import Run
+
+# In the repository's own git config, so that later runs and other worktrees know it too:
+# "true" or "false" once a person has answered, and "ask" for a project that began empty.
+_AGREED = "tui-loop.install"
+_NOT_INSTALLED = (
+    "The project's dependencies were not installed. Pass --unattended, or give a 'setup' command "
+    "in tui-loop.toml."
+)
+
+
+class Installer:
+    def __init__(self, run: Run, project: Path) -> None:
+        self._run = run
+        self._project = project
+        self._began_empty = not self._has_manifest()
+        self._agreed: str | None = None  # "" if nothing is stored
+
+    def _has_manifest(self) -> bool:
+        """Say whether there is one at the top, or in a folder such as `backend`."""
+        below = (path.name for path in self._project.glob("[!.]*/*"))
+        return any(map(is_manifest, chain(os.listdir(self._project), below)))
+
+    async def line(self, checks: list[str]) -> str | None:
+        """Return the setup command. Ours is used only after a yes, or under --unattended."""
+        run = self._run
+        if run.config.setup is not None or not self._has_manifest():
+            return run.config.setup
+        if self._agreed is None:
+            self._agreed = await run.git.setting(_AGREED) or ""
+        if not self._agreed and self._began_empty:
+            await self._store("ask")
+        if self._agreed not in ("true", "ask"):
+            return None
+        from tui_loop.checks.propose import setup_for
+
+        line = setup_for(self._project, checks, local_gems=True)
+        if not line or self._agreed == "true" or run.config.unattended:
+            return line
+        answer = await run.questions.ask(
+            "install",
+            "The project now has a manifest. Install its dependencies whenever it changes?",
+            default="no",
+            wait=run.config.timeouts.approval,
+            detail=line,
+            syntax="bash",
+            why=f"Installing runs the packages' code. 'git config {_AGREED} ask' asks again.",
+        )
+        if answer.unanswered:
+            self._agreed = "false"  # for this run
+            run.notice(_NOT_INSTALLED, "warning", summary=True, once=True)
+        else:
+            await self._store(str(answer.option == "yes").lower())
+        return line if self._agreed == "true" else None
+
+    async def _store(self, value: str) -> None:
+        self._agreed = value
+        await self._run.git.raw("config", _AGREED, value)
