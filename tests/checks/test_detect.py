@@ -22,7 +22,7 @@ SWIFT = 'Package(name: "App", targets: [.executableTarget(name: "Tool"), .execut
         ({"go.mod": ""}, ["go vet ./...", "go test ./..."], "go build ./...", "go run ."),
         ({"Package.swift": SWIFT}, ["swift build --disable-sandbox"], "swift build -c release --disable-sandbox", "swift run App"),  # noqa: E501
         ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew check"], "./gradlew build", None),
-        ({"Gemfile": "gem 'rspec'", ".rubocop.yml": ""}, ["rubocop", "bundle exec rspec"], None, None),
+        ({"Gemfile": "gem 'rspec'", ".rubocop.yml": ""}, ["rubocop", "bundle exec rspec"], None, None),  # noqa: E501
         ({"Gemfile": "gem 'jekyll'  # no rspec"}, [], None, None),
         ({"Gemfile": "", "Rakefile": "Rake::TestTask.new"}, ["bundle exec rake test"], None, None),
         ({"pom.xml": "", "mvnw": ""}, ["./mvnw -B verify"], "./mvnw -B package -DskipTests", None),

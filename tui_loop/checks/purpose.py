@@ -120,11 +120,13 @@ def watches(words: Sequence[str]) -> bool:
     name, second = words[0], "".join(words[1:2])
     if {"--watch=false", "--watchAll=false", "--no-watch", "--no-watchAll", "--run"} & {*words}:
         return False
+    if (name, second) == ("vitest", "run"):
+        return False
     if name in kinds.WATCHERS or (name, second) in (("cargo", "watch"), ("dotnet", "watch")):
         return True
     return (
         (name == "vitest" and second in ("watch", "dev"))
-        or (name, second) == ("ng", "test")
+        or [*words] == ["ng", "test"]
         or (name in ("vitest", "mocha", "tsc", "vue-tsc", "ava") and "-w" in words)
         or any(map(_WATCH_OPTION.fullmatch, words))
     )
@@ -155,8 +157,10 @@ class _Follower:
         name = os.path.basename(re.sub(r"^\$\{\w+\}", "", words[0]))
         name = {"mvnw": "mvn", "gradlew": "gradle", "gmake": "make"}.get(name, name)
         path, rest = folder / words[0], words[1:]
-        self.purpose.watches |= watches([name, *rest])
-        if known := kind_of_command([name, *rest]):
+        known = kind_of_command([name, *rest])
+        if known or name in (*kinds.WATCHERS, "cargo", "dotnet"):
+            self.purpose.watches |= watches([name, *rest])
+        if known:
             self._tool(ToolUse(*known, folder, (name, *rest)))
         elif name in NODE_MANAGERS:
             self._package_manager(name, rest, folder, depth)
@@ -283,7 +287,7 @@ class _Follower:
         found = {use.kind for use in purpose.uses[before:]}
         if kind == "ship" or (kind and not found & CHECK_KINDS):
             purpose.uses.append(ToolUse(kind, "", folder, (name,)))
-            purpose.watches |= "watch" in words
+            purpose.watches |= "watch" in words and not lines
             purpose.rewrites |= "fix" in words or (kind == "format" and "check" not in words)
 
 

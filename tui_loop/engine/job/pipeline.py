@@ -17,10 +17,12 @@ _MOST_ROUNDS = 3
 
 async def _setup(attempt: Attempt) -> Failure | None:
     job = attempt.job
-    if not job.run.config.setup:
-        return None
-    failure = await job.space.checks.set_up(job.item, attempt.changes.paths)
-    if job.commits:  # a lock file that it wrote belongs with the work
+    checks = job.space.checks
+    before = checks.setups_run
+    failure = await checks.set_up(job.item, attempt.changes.paths)
+    if (
+        job.commits and checks.setups_run != before
+    ):  # a lock file that it wrote belongs with the work
         attempt.changes = await job.space.tree.changes(await job.space.tree.status())
     return failure
 

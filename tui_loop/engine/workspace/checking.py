@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Literal
 
 from tui_loop.checks.detect import detect, is_manifest, missing_program, with_project_tools
+from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResults
 from tui_loop.checks.runners.recorder import readable, recording
 from tui_loop.checks.select import Selector, is_pytest
 from tui_loop.engine.job.job import Failure
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.installing import Installer
 from tui_loop.engine.workspace.live_output import LiveOutput
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import Finished, shell
@@ -58,6 +60,8 @@ class Checks:
         self.git = git
         self.fixed = detect(project, run.config).checks
         self._selector = Selector(project)
+        self._installer = Installer(run, project)
+        self.setups_run = 0
         self._set_up_for: dict[str, str] | None = None
         self.env = project_environment() | {"PAGER": "cat"} | run.config.env.set | dict(env)
         self.env["PATH"] = with_project_tools(project, self.env.get("PATH", os.defpath))
@@ -100,6 +104,11 @@ class Checks:
                     f"The check '{line}' needs '{program}', which was not found. Install it, give "
                     "a 'setup' command that does, or change 'checks' in tui-loop.toml."
                 )
+            if purpose_of(line, self.project).watches:
+                raise SetupFault(
+                    f"The check '{line}' watches for changes, so it would never end. Under "
+                    "'checks' in tui-loop.toml, give a command that runs once, without --watch."
+                )
         if not self.commands:
             run.notice(_UNCHECKED, "warning")
 
@@ -114,9 +123,11 @@ class Checks:
 
     async def set_up(self, item: str, changed: Sequence[str]) -> Failure | None:
         """Run the setup command, unless it has already run for these manifests."""
-        line = self.run.config.setup
-        if not line or self._manifests(changed) == self._set_up_for:
+        if self._manifests(changed) == self._set_up_for:
             return None
+        if not (line := await self._installer.line(lambda: self.commands)):
+            return None
+        self.setups_run += 1
         failure = await self.judge(item, line, scope="setup")
         self._set_up_for = None if failure else self._manifests(changed)
         return failure

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 
@@ -30,7 +31,7 @@ class Installer:
         below = (path.name for path in self._project.glob("[!.]*/*"))
         return any(map(is_manifest, chain(os.listdir(self._project), below)))
 
-    async def line(self, checks: list[str]) -> str | None:
+    async def line(self, checks: Callable[[], list[str]]) -> str | None:
         """Return the setup command. Ours is used only after a yes, or under --unattended."""
         run = self._run
         if run.config.setup is not None or not self._has_manifest():
@@ -43,7 +44,7 @@ class Installer:
             return None
         from tui_loop.checks.propose import setup_for
 
-        line = setup_for(self._project, checks, local_gems=True)
+        line = setup_for(self._project, checks(), local_gems=True)
         if not line or self._agreed == "true" or run.config.unattended:
             return line
         answer = await run.questions.ask(
