@@ -18,7 +18,7 @@ check_for_update_on_startup = false
 name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
-env_key = "CODEX_API_KEY"
+env_key = "{key}"
 {provider}
 [analytics]
 enabled = false
@@ -40,8 +40,8 @@ class Model:
     def script(self, *rules):
         self.server.rules = list(rules)
 
-    def configure_codex(self, provider=""):
-        text = _CODEX_CONFIG.format(url=self.server.url, provider=provider)
+    def configure_codex(self, provider="", key="CODEX_API_KEY"):
+        text = _CODEX_CONFIG.format(url=self.server.url, provider=provider, key=key)
         self._project.write(self._project.home / ".codex/config.toml", text)
 
     @property

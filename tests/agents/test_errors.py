@@ -45,7 +45,8 @@ def start(project, model, cli, *steps, **timeouts):
 
 
 def on_subscription(project):
-    project.configure(billing="subscription")
+    trusted = {"trusted_gateways": [project.env["ANTHROPIC_BASE_URL"]]}
+    project.configure(billing="subscription", env=trusted)
     project.commit()
     project.env["CLAUDE_CODE_OAUTH_TOKEN"] = "dummy"
 
@@ -53,14 +54,14 @@ def on_subscription(project):
 @pytest.mark.parametrize(
     ("cli", "error", "said"),
     [
-        ("claude", anthropic(401, "authentication_error", "invalid x-api-key"), "/login"),
+        ("claude", anthropic(401, "authentication_error", "invalid x-api-key"), "_API_KEY"),
         (
             "claude",
             anthropic(400, "invalid_request_error", "Your credit balance is too low"),
             "credit",
         ),
         ("claude", anthropic(404, "not_found_error", "model: nonesuch"), "--model"),
-        ("codex", openai(401), "codex login"),
+        ("codex", openai(401), "the key in CODEX_API_KEY"),
         ("codex", openai(429, type="insufficient_quota", code="insufficient_quota"), "credit"),
         (
             "codex",
@@ -78,7 +79,7 @@ def test_a_set_up_fault_is_exit_3_and_spends_no_attempt(project, model, cli, err
 def test_a_refused_key_is_not_retried_for_three_minutes(project, model):
     start(project, model, "claude", {"error": anthropic(401, "authentication_error")})
     del project.env["CLAUDE_CODE_MAX_RETRIES"]
-    assert "/login" in project.run(code=3).err and len(model.requests) < 5
+    assert "the key is right" in project.run(code=3).err and len(model.requests) < 5
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])

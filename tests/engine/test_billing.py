@@ -1,6 +1,6 @@
 import pytest
 
-from tui_loop.agents.registry import agent_named, is_known_model
+from tui_loop.agents.registry import agent_named
 from tui_loop.config.model import Config
 from tui_loop.errors import SetupFault
 
@@ -8,11 +8,9 @@ KEYS = {"ANTHROPIC_API_KEY": "key-a", "OPENAI_API_KEY": "key-o", "OPENROUTER_API
 
 
 @pytest.fixture(autouse=True)
-def keys(monkeypatch):
-    for name in ("CODEX_API_KEY", "ANTHROPIC_AUTH_TOKEN"):
-        monkeypatch.delenv(name, raising=False)
-    for name, value in (KEYS | {"TELEGRAM_BOT_TOKEN": "key-t"}).items():
-        monkeypatch.setenv(name, value)
+def keys(project, monkeypatch):
+    monkeypatch.setattr("os.environ", project.env | KEYS | {"TELEGRAM_BOT_TOKEN": "key-t"})
+    monkeypatch.chdir(project.root)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +36,7 @@ def test_openrouter_without_its_key_is_a_set_up_fault(monkeypatch):
 
 
 def test_an_unknown_model_only_warns(project):
-    assert is_known_model(agent_named("claude", Config()), "opus[1m]")
+    assert agent_named("claude", Config()).knows_model("opus[1m]")
     project.plan("- [ ] one")
     project.scripted_claude([{"steps": [{"write": "a.txt", "content": "a"}]}])
     assert "'sonet' is not a model known" in project.run("--model", "sonet").out

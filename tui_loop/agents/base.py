@@ -1,10 +1,10 @@
-"""What the engine needs from any agent CLI."""
+"""What goes into a session, and how its output is read."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
@@ -13,12 +13,18 @@ from tui_loop.protocol.activity import Usage as Usage
 from tui_loop.protocol.activity import Window as Window
 from tui_loop.text import clean
 
+if TYPE_CHECKING:
+    from tui_loop.gate.server import GateServer
+
 Json = dict[str, Any]
 
 
-class Invocation(Struct, frozen=True):
+class Invocation(Struct, frozen=True, kw_only=True):
     """How one session is to be started."""
 
+    prompt: str
+    cwd: Path
+    env: dict[str, str]  # the backend's own environment, with the session's additions
     model: str | None
     effort: str | None
     read_only: bool
@@ -26,10 +32,18 @@ class Invocation(Struct, frozen=True):
     schema: Json | None
     system: str | None  # standing instructions, apart from the prompt
     resume: str | None  # a session id
-    hook: str | None  # the gate's shell command
-    files: Path  # a name to add suffixes to, for arguments that must be files
-    mcp_config: Path | None = None  # the MCP servers that the permission rules name
-    also_writes: tuple[Path, ...] = ()  # folders to open in a sandbox, beside the project
+    files: Path  # a name to add suffixes to: for the prompt, the log, and arguments that are files
+    hooks: GateServer  # for a CLI that reaches the gate through a hook
+    mcp_servers: Json  # those that the permission rules name
+    also_writes: tuple[Path, ...]  # folders to open in a sandbox, beside the project
+
+    @property
+    def prompt_file(self) -> Path:
+        return Path(f"{self.files}.prompt.md")
+
+    @property
+    def log_file(self) -> Path:
+        return Path(f"{self.files}.log")
 
 
 class Fault(Struct, frozen=True):
@@ -43,6 +57,8 @@ class Fault(Struct, frozen=True):
 
 class Decoder:
     """Reads one session's output, a line at a time, and remembers how it went."""
+
+    any_output_is_progress = True  # in plain text, dots and progress bars are signs of life
 
     def __init__(self) -> None:
         self.session: str | None = None
@@ -76,8 +92,12 @@ class Decoder:
                 self.message = self.message
             yield Activity("say", text[:ACTIVITY_KEPT])
 
+    def flush(self) -> Iterator[Activity]:
+        """Yield what was held back, now that the output has ended."""
+        yield from ()
+
     def fault(self, code: int | None) -> Fault | None:
-        """What went wrong, given the exit code; None for a code that we caused ourselves."""
+        """Return what went wrong. `code` is None if we ended the process ourselves."""
         if not code:
             return None
         return Fault("failed", f"The agent {how_it_ended(code)}.")
@@ -89,19 +109,3 @@ ACTIVITY_KEPT = 4000
 
 def how_it_ended(code: int) -> str:
     return f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-
-
-class Agent(Protocol):
-    name: str
-    program: list[str]
-    family: str | None  # whose login, keys and events it uses: claude, codex or None
-    gated: bool
-    native: bool  # it takes the maker's own arguments: schemas, resuming, read-only sessions
-
-    def command(self, invocation: Invocation) -> list[str]: ...
-
-    def prompt(self, text: str, cwd: Path) -> str: ...
-
-    def decoder(self, cwd: Path) -> Decoder: ...
-
-    def environment(self) -> Mapping[str, str]: ...

@@ -6,55 +6,72 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from tui_loop.agents.account import Account
+from tui_loop.agents.backend import Backend, Capabilities
 from tui_loop.agents.base import Decoder, Invocation
-from tui_loop.agents.claude_events import ClaudeDecoder
-from tui_loop.agents.codex import CodexDecoder
+from tui_loop.agents.claude.account import claude_account
+from tui_loop.agents.claude.events import ClaudeDecoder
+from tui_loop.agents.codex.account import codex_account
+from tui_loop.agents.codex.events import CodexDecoder
+from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.environment import session_environment
+from tui_loop.agents.terminal import talk_on_terminal
 from tui_loop.config.model import AgentSettings, Config
+from tui_loop.gate.server import Decide
 
 _LONGEST_ARGUMENT = 120_000  # bytes; Linux starts no process with one above 128 KiB
 
 
-class Custom:
-    gated = False
-    native = False
-
+class Custom(Backend):
     def __init__(
-        self, name: str, settings: AgentSettings, config: Config, keys: Sequence[str] = ()
+        self,
+        name: str,
+        settings: AgentSettings,
+        config: Config,
+        project: Path,
+        keys: Sequence[str] = (),
     ) -> None:
         """`keys` are the variables that it signs in with."""
-        self.name = name
-        self.program = settings.command
-        self.family: str | None = None if settings.output == "text" else settings.output
-        self._config = config
+        super().__init__(name, settings.command, config, project)
+        self.can = Capabilities(cost=settings.output == "claude")
+        self._output = settings.output
         self._keys = keys
 
-    def command(self, invocation: Invocation) -> list[str]:
-        """`{model}` in an argument is filled in; with no model it goes, and its option too.
-
-        An argument that is `{prompt}` becomes the prompt.
-        """
-        words: list[str] = []
-        for word in self.program:
-            if word == "{prompt}":
-                words.append(_as_argument(Path(f"{invocation.files}.prompt.md")))
-            elif "{model}" not in word or invocation.model:
-                words.append(word.replace("{model}", invocation.model or ""))
-            elif word == "{model}" and len(words) > 1 and words[-1].startswith("-"):
-                words.pop()
-        return words
-
-    def prompt(self, text: str, cwd: Path) -> str:
-        return text
+    async def talk(self, request: Invocation, decide: Decide, conversation: Conversation) -> None:
+        argv = filled_in(self.program, request)
+        await talk_on_terminal(argv, request.env, request, conversation)
 
     def decoder(self, cwd: Path) -> Decoder:
-        if self.family is None:
+        if self._output == "text":
             return Decoder()
-        return (ClaudeDecoder if self.family == "claude" else CodexDecoder)(cwd, native=False)
+        kind = ClaudeDecoder if self._output == "claude" else CodexDecoder
+        return kind(cwd, self.account(), wrapped=True)
 
-    def environment(self) -> dict[str, str]:
-        keys = {name: os.environ[name] for name in self._keys if name in os.environ}
-        return keys | session_environment(self._config, self.family)
+    def account(self) -> Account:
+        if self._output == "claude":
+            return claude_account(self.config, self.project)
+        if self._output == "codex":
+            return codex_account(self.config)
+        return Account(session_environment(self.config, self._keys))
+
+    async def version(self) -> None:
+        """Do not ask: an unknown program may take `--version` for a prompt."""
+
+
+def filled_in(command: Sequence[str], request: Invocation) -> list[str]:
+    """Return the command with `{model}` filled in; with no model it goes, and its option too.
+
+    An argument that is `{prompt}` becomes the prompt.
+    """
+    words: list[str] = []
+    for word in command:
+        if word == "{prompt}":
+            words.append(_as_argument(request.prompt_file))
+        elif "{model}" not in word or request.model:
+            words.append(word.replace("{model}", request.model or ""))
+        elif word == "{model}" and len(words) > 1 and words[-1].startswith("-"):
+            words.pop()
+    return words
 
 
 def _as_argument(prompt: Path) -> str:

@@ -1,45 +1,79 @@
-"""The environment of a session: what a CLI needs to run and log in, and no other key."""
+"""The environment of a session: what the CLI and the project's tools need, and no secret."""
 
 from __future__ import annotations
 
 import fnmatch
 import functools
+import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 from tui_loop.config.model import Config
-from tui_loop.errors import SetupFault
+from tui_loop.text import listing
 
-OPENROUTER = "https://openrouter.ai/api"
-
-_ALWAYS = """
+_BASICS = """
     PATH HOME TERM LANG LANGUAGE LC_* TZ TMPDIR USER LOGNAME SHELL COLORTERM FORCE_COLOR
     NO_COLOR XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_RUNTIME_DIR DISPLAY
     XAUTHORITY WAYLAND_DISPLAY DBUS_SESSION_BUS_ADDRESS HTTP_PROXY HTTPS_PROXY ALL_PROXY
     NO_PROXY http_proxy https_proxy all_proxy no_proxy SSL_CERT_FILE SSL_CERT_DIR
-    NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT VIRTUAL_ENV
-    CONDA_PREFIX PYENV_ROOT PYENV_VERSION NVM_DIR JAVA_HOME GOPATH GOROOT CARGO_HOME RUSTUP_HOME
-    DEVELOPER_DIR RTK_*
+    NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT RTK_*
 """.split()
-_BY_FAMILY = {
-    "claude": """
-        CLAUDE_CONFIG_DIR CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_CLIENT_CERT CLAUDE_CODE_CLIENT_KEY
-        CLAUDE_CODE_CLIENT_KEY_PASSPHRASE CLAUDE_CODE_TMPDIR CLAUDE_CODE_MAX_RETRIES
-        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC DISABLE_AUTOUPDATER DISABLE_TELEMETRY
-        DISABLE_ERROR_REPORTING ANTHROPIC_BASE_URL
-    """.split(),
-    "codex": ["CODEX_HOME", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL"],
-}
+# These are passed on unless the name or the value looks like a secret.
+_TOOLCHAINS = """
+    MISE_* ASDF_* VOLTA_* FNM_* NVM_* PROTO_HOME SDKMAN_* HOMEBREW_PREFIX HOMEBREW_CELLAR
+    NIX_* IN_NIX_SHELL LOCALE_ARCHIVE DEVENV_ROOT DEVENV_PROFILE XDG_DATA_DIRS XDG_CONFIG_DIRS
+
+    LD_LIBRARY_PATH DYLD_LIBRARY_PATH DYLD_FALLBACK_LIBRARY_PATH DYLD_FRAMEWORK_PATH LIBRARY_PATH
+    CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH PKG_CONFIG PKG_CONFIG_* CMAKE_* ACLOCAL_PATH CC CXX
+    AR LD CFLAGS CXXFLAGS CPPFLAGS LDFLAGS MAKEFLAGS CCACHE_DIR OPENSSL_DIR LIBCLANG_PATH
+
+    SDKROOT DEVELOPER_DIR MACOSX_DEPLOYMENT_TARGET TOOLCHAINS ANDROID_HOME ANDROID_SDK_ROOT
+    ANDROID_NDK_HOME ANDROID_NDK_ROOT FLUTTER_ROOT PUB_CACHE CUDA_HOME CUDA_PATH VCPKG_ROOT
+    CONAN_HOME EMSDK IDF_PATH DOTNET_ROOT DOTNET_ROOT_* DOTNET_CLI_* NUGET_PACKAGES
+
+    VIRTUAL_ENV PYTHONPATH PYTHONHOME PYTHONUSERBASE PYTHONUTF8 PYTHONDONTWRITEBYTECODE PYENV_*
+    CONDA_PREFIX CONDA_DEFAULT_ENV CONDA_EXE MAMBA_ROOT_PREFIX PIXI_HOME UV_CACHE_DIR UV_PYTHON
+    UV_PYTHON_* UV_PROJECT_ENVIRONMENT UV_INDEX_URL UV_DEFAULT_INDEX UV_OFFLINE UV_LINK_MODE
+    PIP_INDEX_URL PIP_CACHE_DIR PIP_CONFIG_FILE POETRY_HOME POETRY_CACHE_DIR POETRY_VIRTUALENVS_*
+    PRE_COMMIT_HOME
+
+    NODE_PATH NODE_OPTIONS NODENV_* PNPM_HOME COREPACK_HOME BUN_INSTALL BUN_INSTALL_CACHE_DIR
+    DENO_DIR YARN_CACHE_FOLDER npm_config_cache npm_config_prefix npm_config_registry
+    NPM_CONFIG_CACHE NPM_CONFIG_PREFIX NPM_CONFIG_REGISTRY PLAYWRIGHT_BROWSERS_PATH
+
+    GOPATH GOROOT GOBIN GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB GOFLAGS GOCACHE GOMODCACHE
+    GOTOOLCHAIN CGO_* GOLANGCI_LINT_CACHE CARGO_HOME CARGO_TARGET_DIR RUSTUP_HOME RUSTUP_TOOLCHAIN
+    RUSTFLAGS RUSTC_WRAPPER JAVA_HOME CLASSPATH MAVEN_HOME M2_HOME GRADLE_HOME GRADLE_USER_HOME
+    KOTLIN_HOME GEM_HOME GEM_PATH RUBYLIB RBENV_* BUNDLE_PATH BUNDLE_GEMFILE PERL5LIB MIX_HOME
+    HEX_HOME COMPOSER_HOME OPAMROOT STACK_ROOT GHCUP_INSTALL_BASE_PREFIX R_LIBS R_LIBS_USER
+    JULIA_DEPOT_PATH
+""".split()
 _NEVER = ("TELEGRAM_BOT_TOKEN",)
+_SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|CREDENTIAL|AUTH|KEY", re.IGNORECASE)
+_SECRET_VALUE = re.compile(r"://[^/\s]+@|(token|secret|password|key)s?\s*=", re.IGNORECASE)
+_QUIET = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
+
+# The makers' own API keys. They cost money for each token, so only billing = "api" passes them on.
+METERED_KEYS = ("ANTHROPIC_API_KEY", "CODEX_API_KEY", "OPENAI_API_KEY")
 
 
-def session_environment(config: Config, family: str | None) -> dict[str, str]:
-    patterns = [*_ALWAYS, *_BY_FAMILY.get(family or "", ()), *config.env.keep]
-    wanted = _matcher(tuple(patterns))
-    kept = {name: os.environ[name] for name in os.environ if name not in _NEVER and wanted(name)}
-    quiet = {"PAGER": "cat", "GIT_PAGER": "cat", "GIT_TERMINAL_PROMPT": "0"}
-    return kept | quiet | _keys(config.billing, family) | config.env.set
+def session_environment(config: Config, own: Iterable[str] = ()) -> dict[str, str]:
+    """Return the variables for a session. `own` are the names or globs that its CLI reads."""
+    wanted = _matcher((*_BASICS, *own, *config.env.keep))
+    is_toolchain = _matcher(tuple(_TOOLCHAINS))
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _NEVER
+        and (wanted(name) or (is_toolchain(name) and not _looks_secret(name, value)))
+    }
+    return kept | _QUIET | config.env.set
+
+
+def exported(names: Iterable[str]) -> dict[str, str]:
+    """Return those of these variables that the person has set."""
+    return {name: os.environ[name] for name in names if os.environ.get(name) and name not in _NEVER}
 
 
 @functools.cache
@@ -47,23 +81,23 @@ def _matcher(patterns: tuple[str, ...]) -> Callable[[str], object]:
     return re.compile("|".join(map(fnmatch.translate, patterns))).match
 
 
-def _keys(billing: str, family: str | None) -> dict[str, str]:
-    env = os.environ
-    if family is None or billing == "subscription":
-        return {}
-    if billing == "openrouter":
-        if not (key := env.get("OPENROUTER_API_KEY")):
-            raise SetupFault('billing is "openrouter", but OPENROUTER_API_KEY is not set. Set it.')
-        if family == "codex":
-            return {"OPENROUTER_API_KEY": key}
-        return {
-            "ANTHROPIC_BASE_URL": OPENROUTER,
-            "ANTHROPIC_AUTH_TOKEN": key,
-            "ANTHROPIC_API_KEY": "",
-        }
-    if family == "codex":  # `codex exec` never sends OPENAI_API_KEY
-        key = env.get("CODEX_API_KEY") or env.get("OPENAI_API_KEY")
-        return {"CODEX_API_KEY": key} if key else {}
-    return {
-        name: env[name] for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN") if name in env
-    }
+def _looks_secret(name: str, value: str) -> bool:
+    return bool(_SECRET_NAME.search(name) or _SECRET_VALUE.search(value))
+
+
+def dropped_in(text: str, given: Mapping[str, str]) -> list[str]:
+    """Return the variables that `text` names, that the person has set, and that are not `given`."""
+    named = dict.fromkeys(re.findall(r"\b[A-Z][A-Z0-9_]{3,}\b", text))
+    of_the_shell = ("OLDPWD", "SHLVL", "LINES", "COLUMNS", "HOSTNAME")
+    return [name for name in exported(named) if name not in given and name not in of_the_shell]
+
+
+def how_to_keep(names: list[str]) -> str:
+    """Return the sentences that tell how to pass these dropped variables on."""
+    if metered := [name for name in names if name in METERED_KEYS]:
+        others = f"or env.keep = {json.dumps(names)}"
+        return f'Sessions do not get {listing(metered)}. To use it, set billing = "api", {others}.'
+    return (
+        f"Sessions do not get {listing(names)} from your environment. If that is the cause, set "
+        f"env.keep = {json.dumps(names)} in tui-loop.toml."
+    )

@@ -1,12 +1,12 @@
-"""From an agent's name to the agent."""
+"""From an agent's name to its backend."""
 
 from __future__ import annotations
 
-import re
+from pathlib import Path
 
-from tui_loop.agents.base import Agent
-from tui_loop.agents.claude import Claude
-from tui_loop.agents.codex import Codex
+from tui_loop.agents.backend import Backend
+from tui_loop.agents.claude.backend import Claude
+from tui_loop.agents.codex.backend import Codex
 from tui_loop.agents.custom import Custom
 from tui_loop.config.model import AgentSettings, Config
 from tui_loop.errors import BadInput
@@ -24,26 +24,21 @@ _PRESETS = {
     ),
 }
 _KEYS = {"cursor": ["CURSOR_API_KEY"]}
-_KNOWN_MODELS = {
-    "claude": r"(opus|sonnet|haiku|fable|opusplan|default|claude-[\w.-]+)(\[\w+\])?",
-    "codex": r"(gpt-|o\d|codex-)[\w.-]*",
-}
 
 
-def agent_named(name: str, config: Config) -> Agent:
+def known_agents(config: Config) -> list[str]:
+    return list(dict.fromkeys([*_BUILT_IN, *_PRESETS, *config.agents]))
+
+
+def agent_named(name: str, config: Config, project: Path = Path()) -> Backend:
     settings = config.agents.get(name) or _PRESETS.get(name)
     maker = _BUILT_IN.get((settings and settings.drop_in) or name)
     if maker:
-        return maker(name, settings.command if settings else [name], config)
+        return maker(name, settings.command if settings else [name], config, project)
     if settings:
-        return Custom(name, settings, config, _KEYS.get(name, ()))
-    known = sorted({*_BUILT_IN, *_PRESETS, *config.agents})
+        return Custom(name, settings, config, project, _KEYS.get(name, ()))
+    known = sorted(known_agents(config))
     raise BadInput(
         f"There is no agent '{name}'.{did_you_mean(name, known)} Choose one of "
         f"{', '.join(known)}, or describe yours under [agents.{name}]."
     )
-
-
-def is_known_model(agent: Agent, model: str) -> bool:
-    pattern = _KNOWN_MODELS.get(agent.family or "") if agent.native else None
-    return pattern is None or "/" in model or re.fullmatch(pattern, model) is not None

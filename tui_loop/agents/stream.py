@@ -1,4 +1,4 @@
-"""What Claude Code's and Codex's JSON event streams have in common."""
+"""What the JSON event streams of the CLIs have in common."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from tui_loop.agents.account import Account
 from tui_loop.agents.base import ACTIVITY_KEPT, Activity, Decoder, Fault, Json, how_it_ended
 from tui_loop.text import clean, one_line, plural, trim
 
@@ -17,9 +18,13 @@ _decode = msgspec.json.Decoder().decode
 
 
 class StreamDecoder(Decoder):
-    def __init__(self, cwd: Path, native: bool) -> None:
+    any_output_is_progress = False
+
+    def __init__(self, cwd: Path, account: Account | None = None, *, wrapped: bool = False) -> None:
+        """`wrapped`: the events come from the person's own command, with none of our arguments."""
         super().__init__()
-        self.native = native
+        self.wrapped = wrapped
+        self._account = account
         self.started = False
         self.ending: Fault | None = None
         self.stderr: deque[str] = deque(maxlen=20)
@@ -45,7 +50,7 @@ class StreamDecoder(Decoder):
         if self.finished:
             return self.ending
         said = "\n".join(self.stderr)
-        if self.native and code and code > 0 and not self.started:
+        if not self.wrapped and code and code > 0 and not self.started:
             return self.refusal(said)
         how = how_it_ended(code) if code else "ended"
         return Fault("failed", f"The agent {how} without reporting a result.\n{said}".strip())
@@ -55,6 +60,13 @@ class StreamDecoder(Decoder):
             "setup",
             f"it would not start:\n{said}\nIf it rejects an option, update it.",
         )
+
+    def sign_in_cure(self, usual: str) -> str:
+        """Return the cure for a refused key. Signing in does not mend a gateway's."""
+        account = self._account
+        if account and account.gateway and account.key:
+            return f"Its requests go to {account.route}. See that the key is right."
+        return usual
 
     def short_path(self, path: object) -> str:
         return str(path).removeprefix(self._cwd)

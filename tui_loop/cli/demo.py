@@ -39,6 +39,7 @@ def _run(args: argparse.Namespace, folder: Path) -> int:
     args.no_notify = True
     os.environ["XDG_STATE_HOME"] = str(folder / "state")
     os.environ["CLAUDE_CONFIG_DIR"] = str(folder / "claude")
+    os.environ.pop("ANTHROPIC_BASE_URL", None)
     os.environ |= {"GIT_CONFIG_GLOBAL": str(folder / "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1"}
     (folder / "gitconfig").write_text(
         "[user]\nname = tui-loop demo\nemail = demo@localhost\n[init]\ndefaultBranch = main\n"

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
+from tui_loop.agents.claude.backend import Claude
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json, read_stdin
 from tui_loop.cli.launch import launch
@@ -34,7 +35,7 @@ from tui_loop.records import lock
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, encodable
 
-_CLAUDE_MODELS = {"planner": "opus", "executor": "sonnet"}
+_ROLES = ("planner", "executor")
 _LONGEST_TASK = 400_000  # characters; with its role, it must fit a model's context
 _HOW = 'tui-loop supervise "what to do", or name a file, or pipe it in'
 
@@ -46,7 +47,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--max-cycles", type=int, metavar="N", help="pause after N cycles (default: 100)")
     add("--finish", choices=("merge", "pr", "keep"), help="what to do with the branch, unasked")
     add = parser.add_argument_group("the two roles").add_argument
-    for role, model in _CLAUDE_MODELS.items():
+    for role in _ROLES:
+        model = Claude.role_models[role]
         add(f"--{role}-cli", metavar="NAME", help=f"the {role.title()}'s agent (default: --cli)")
         add(f"--{role}-model", metavar="NAME", help=f"its model (default for claude: {model})")
         add(f"--{role}-effort", choices=get_args(Effort), help="its effort (default: medium)")
@@ -121,8 +123,7 @@ def _new_task(context: Context) -> Task | None:
     args, config = context.args, context.config
     text = _given_text(args)
     planner, executor = (
-        Seat(role, _default_choice(config, role, _flag(args, role, "cli")))
-        for role in _CLAUDE_MODELS
+        Seat(role, _default_choice(config, role, _flag(args, role, "cli"))) for role in _ROLES
     )
     task = Task("", text or "", str(context.project), config.supervise.approval, planner, executor)
     if text is None and context.wants_screen and not args.dry_run:
@@ -172,9 +173,7 @@ def _default_choice(config: Config, role: str, cli: str | None) -> Choice:
     configured = settings.cli or config.cli
     cli = cli or configured
     agent = agent_named(cli, config)
-    usual = config.model if cli == config.cli else None
-    if agent.native and agent.family == "claude":
-        usual = _CLAUDE_MODELS[role]
+    usual = agent.role_models.get(role) or (config.model if cli == config.cli else None)
     return Choice(cli, (settings.model if cli == configured else None) or usual, settings.effort)
 
 

@@ -27,7 +27,12 @@ STEERING = (
     *(".tui-loop/workflows/", ".macrocycle/workflows/"),
 )
 # A deny rule in the user's file must hold in a project that has rules of its own.
-_JOINED = {("permissions", "allow"), ("permissions", "deny"), ("env", "keep")}
+_JOINED = {
+    ("permissions", "allow"),
+    ("permissions", "deny"),
+    ("env", "keep"),
+    ("env", "trusted_gateways"),
+}
 _COMMANDS = ("checks", "detect", "setup", "build", "run", "agents")
 _INVISIBLE = re.compile(r"[\u00a0\u200b\u202f\ufeff]|(?<!\\)\\u0000")
 _TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a number"} | {

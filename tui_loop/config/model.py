@@ -43,6 +43,7 @@ class AgentSettings(Section, frozen=True):
 class Environment(Section, frozen=True):
     keep: list[str] = []
     set: dict[str, str] = {}
+    trusted_gateways: list[str] = []
 
 
 class DetectRule(Section, frozen=True):

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 EDITS = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 READS = ("Read", "Glob", "Grep")
+TO_DO = ("TodoWrite", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate")
 
 
 @dataclass(frozen=True, slots=True)

@@ -95,7 +95,9 @@ class Paths:
         return has_secret_name(path) and not os.path.isdir(path)
 
     def is_public(self, path: str) -> bool:
-        """Installed libraries, and long outputs that Claude Code has put aside for its agent."""
+        """Return whether it is an installed library, a skill, or a tool's long output."""
+        if within(path, f"{self._claude}/skills"):
+            return True
         if within(path, f"{self._claude}/projects") and "/tool-results/" in path:
             return True
         return any(within(path, folder) for folder in self._libraries)

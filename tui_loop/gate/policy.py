@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from tui_loop.config.model import Config
 from tui_loop.gate.access import Files, forbidden
-from tui_loop.gate.call import EDITS, READS, Call, Verdict
+from tui_loop.gate.call import EDITS, READS, TO_DO, Call, Verdict
 from tui_loop.gate.commands import Commands, as_pattern, worst
 from tui_loop.gate.effects import Access, Use
 from tui_loop.gate.paths import Paths, TooLarge
@@ -114,6 +114,10 @@ class Policy:
             return Verdict("allow", f"the rule {allowing[0].text} allows it")
         if call.tool in _SUBAGENT:
             return Verdict("allow", "a subagent's calls pass the gate too")
+        if call.tool == "Skill":
+            return Verdict("allow", "a skill is only instructions")
+        if call.tool in TO_DO:
+            return Verdict("allow", "it is the agent's own to-do list")
         if self._web and call.tool in _WEB:
             return Verdict("allow", "web tools are allowed")
         rules = (f"WebFetch(domain:{host})",) if call.tool == "WebFetch" and host else ()

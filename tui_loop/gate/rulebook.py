@@ -12,10 +12,11 @@ from typing import Any
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
+from tui_loop.gate.call import TO_DO
 from tui_loop.gate.rules import Rule
 
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "WebFetch", "WebSearch", "Agent")
-_OTHER_TOOLS = ("Task", "Skill", "MultiEdit", "NotebookEdit", "TodoWrite")
+_OTHER_TOOLS = ("Task", "Skill", "MultiEdit", "NotebookEdit", *TO_DO)
 
 
 def claude_home(config: Config) -> Path:

@@ -10,10 +10,11 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 
-from tui_loop.agents import probe
-from tui_loop.agents.base import Agent
+from tui_loop.agents.account import Login
+from tui_loop.agents.backend import Backend
+from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import agent_named
-from tui_loop.cli.checkup.finding import Finding, State
+from tui_loop.cli.checkup.finding import Finding
 from tui_loop.cli.context import Context
 from tui_loop.errors import Stop
 from tui_loop.files import read_text
@@ -25,13 +26,6 @@ from tui_loop.plan import select
 from tui_loop.process.run import run
 from tui_loop.text import plural
 
-_BILLING = {
-    "subscription": "billed to your subscription",
-    "api": "billed to the API key",
-    "openrouter": "billed through OpenRouter",
-}
-_SIGN_IN = {"claude": "claude auth login", "codex": "codex login"}
-_KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "CODEX_API_KEY"}
 _MCLOOP_HOOKS = ("telegram-permission-hook", ".mcloop/hooks/", "mcloop/session-start-hook")
 
 
@@ -52,47 +46,55 @@ async def agents(context: Context) -> AsyncIterator[Finding]:
 
 
 async def _agent(context: Context, name: str, used: bool) -> list[Finding]:
-    """What is wrong with an agent that this project does not use is no fault."""
+    """Examine one agent. What is wrong with one that this project does not use is no fault."""
     try:
-        agent = agent_named(name, context.config)
-        probe.require_program(agent, context.project)
-        version, login = await asyncio.gather(
-            probe.version(agent, context.project), probe.login(agent, context.project)
-        )
+        agent = agent_named(name, context.config, context.project)
+        agent.find_program()
+        finding = _standing(context, agent, *await asyncio.gather(agent.version(), agent.login()))
     except (Stop, OSError) as error:
         fault = Finding.of(name, "fault", error)
         return [fault if used else Finding(name, "off", f"not used here. {fault.text}")]
-    finding = _standing(context, agent, version, login)
     if not used:
         return [Finding(name, "off", f"not used here. {finding.text}")]
-    if agent.gated:
-        return [finding]
-    limit = "Its own sandbox is the only limit." if agent.native else "Nothing limits it."
-    cure = "Use claude where the permission rules must hold, or run this agent in a container."
-    return [finding, Finding(name, "warning", f"It has no permission gate. {limit}", cure)]
+    findings, account = [finding], agent.account()
+    if finding.state != "fault" and account.needs_consent(context.config):
+        text = (
+            f"Your login would go to the gateway at {account.gateway}. A run asks first, and stops "
+            "if nobody is there."
+        )
+        findings.append(Finding(name, "warning", text, account.consent_cure))
+    if warning := agent.gate_warning():
+        cure = "Use claude where the permission rules must hold, or run this agent in a container."
+        findings.append(Finding(name, "warning", f"It {warning}", cure))
+    needed = agent.sandbox_programs if sys.platform == "linux" else ()
+    if missing := [program for program in needed if not shutil.which(program)]:
+        text = f"The sandbox of {name} needs {' and '.join(missing)}."
+        cure = "Install bubblewrap and socat, or turn [sandbox] off."
+        findings.append(Finding("gate", "fault", text, cure))
+    return findings
 
 
-def _standing(context: Context, agent: Agent, version: str | None, login: probe.Login) -> Finding:
-    name, billing, family = agent.name, context.config.billing, agent.family or ""
-    if not agent.native:
-        return Finding(name, "ok", f"{agent.program[0]} is there; its login is not tested")
-    cure = f"Run '{_SIGN_IN[family]}'." if billing == "subscription" else f"Set {_KEYS[family]}."
-    if login.signed_in is False and version:
-        return Finding(name, "fault", f"Version {version} is not signed in.", cure)
+def _standing(
+    context: Context, agent: Backend, version: str | None, login: Login | None
+) -> Finding:
+    name = agent.name
+    if login is None:
+        there = f"{agent.program[0]} {version}" if version else agent.program[0]
+        return Finding(name, "ok", f"{there} is there; its login is not tested")
     if version is None:
         text = "It does not tell its version, so it may be broken or too old."
         cure = f"Try '{shlex.join(agent.program)} --version', or reinstall it."
+        cure = how_to_keep(dropped) if (dropped := agent.dropped_by_launcher()) else cure
         return Finding(name, "warning" if name in context.config.agents else "fault", text, cure)
+    if login.signed_in is False:
+        return Finding(name, "fault", f"Version {version} is not signed in.", login.cure)
     if login.signed_in is None:
-        return Finding(name, "warning", f"Version {version} does not say who is signed in.", cure)
-    if billing == "api" and not {_KEYS[family], "ANTHROPIC_AUTH_TOKEN"} & set(agent.environment()):
+        text = f"Version {version} does not say who is signed in."
+        return Finding(name, "warning", text, login.cure)
+    if context.config.billing == "api" and "your subscription" in login.billed:
         text = f'billing is "api", but no key is set, so {version} uses its login: {login.account}.'
-        return Finding(name, "warning", text, cure)
-    has_key = billing == "subscription" and "apikey" in "".join(
-        filter(str.isalpha, login.account.lower())
-    )
-    billed = _BILLING["api" if has_key else billing]
-    return Finding(name, "ok", f"{version}, signed in ({login.account}), {billed}")
+        return Finding(name, "warning", text, login.cure)
+    return Finding(name, "ok", f"{version}, signed in ({login.account}), {login.billed}")
 
 
 async def gate(context: Context) -> AsyncIterator[Finding]:
@@ -102,11 +104,6 @@ async def gate(context: Context) -> AsyncIterator[Finding]:
     else:
         text = "The permission hook does not work, so every tool call would be denied."
         yield Finding("gate", "fault", text, "Reinstall tui-loop, and check that TMPDIR is usable.")
-    needed = ("bwrap", "socat") if config.sandbox.enabled and sys.platform == "linux" else ()
-    if missing := [program for program in needed if not shutil.which(program)]:
-        state: State = "fault" if "claude" in _in_use(context) else "warning"
-        text = f"Claude Code's sandbox needs {' and '.join(missing)}."
-        yield Finding("gate", state, text, "Install bubblewrap and socat, or turn [sandbox] off.")
     ours = context.project / ".claude"
     files = (
         claude_home(config) / "settings.json",

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec.structs import replace
 
 from tui_loop import errors
-from tui_loop.agents.base import Agent, Usage
+from tui_loop.agents.base import Usage
 from tui_loop.config.model import Config
 from tui_loop.engine.run.controls import Control, Controls
 from tui_loop.engine.run.limits import Limits
@@ -36,6 +36,7 @@ from tui_loop.repo.git import Git
 from tui_loop.text import clean, duration, plural
 
 if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
+    from tui_loop.agents.backend import Backend
     from tui_loop.gate.server import GateServer
 
 Listener = Callable[[Event], None]
@@ -64,6 +65,7 @@ class Run:
         self.scratch = ScratchFolders(git.root)
         self.usage = Usage()
         self.session_totals: dict[str, Usage] = {}
+        self.gateways_confirmed: set[str] = set()  # by agent
         self.jobs_done = 0
         self.messages: list[str] = []  # from the person, for the next prompt
         self.on_screen = False  # a screen is up, so a failure can wait for the person
@@ -80,7 +82,7 @@ class Run:
         self._count = 0  # of events
         self._untold: deque[Event] = deque()
         self._listeners: list[Listener] = []
-        self._agents: dict[str, Agent] = {}
+        self._agents: dict[str, Backend] = {}
         self._told: set[str] = set()
         self._main: asyncio.Future[str] | None = None
         self._stop: tuple[int, str] | None = None
@@ -147,11 +149,11 @@ class Run:
 
         return GateServer()
 
-    def agent(self, name: str) -> Agent:
+    def agent(self, name: str) -> Backend:
         if name not in self._agents:
             from tui_loop.agents.registry import agent_named
 
-            self._agents[name] = agent_named(name, self.config)
+            self._agents[name] = agent_named(name, self.config, self.project)
         return self._agents[name]
 
     def take_messages(self) -> list[str]:

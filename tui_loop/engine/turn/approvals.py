@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import json
-from pathlib import Path
 
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.scratch import Scratch
 from tui_loop.engine.turn.request import Request
-from tui_loop.files import write_atomic
 from tui_loop.gate.call import Call, Decision, Verdict
 from tui_loop.gate.display import Shown, detail, shown
 from tui_loop.protocol.events import Answer, Decided, Option
@@ -50,15 +48,6 @@ class Approvals:
         self.refusal: str | None = None  # the person's denial, which ends the session
         for warning in run.rules.warnings:
             run.notice(warning, "warning", once=True)
-
-    def mcp_config(self) -> Path | None:
-        """A file, and a private one, since a server's settings may hold a token."""
-        if self._request.read_only or not self._run.rules.mcp_servers:
-            return None
-        path = self._run.gate.folder / "mcp.json"
-        data = json.dumps({"mcpServers": self._run.rules.mcp_servers})
-        write_atomic(path, data.encode(), mode=0o600, sync=False)
-        return path
 
     async def decide(self, call: Call) -> Decision:
         # Judging a search means walking a folder, and the screen must not wait for that.

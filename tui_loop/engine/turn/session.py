@@ -1,4 +1,4 @@
-"""One CLI process: start it, stream and log its output, watch the clocks, end its tree."""
+"""One session of an agent: start it, pass on its events, watch the clocks, and end it."""
 
 from __future__ import annotations
 
@@ -6,22 +6,21 @@ import asyncio
 import json
 import os
 import time
-from contextlib import AsyncExitStack
 from pathlib import Path
-from typing import BinaryIO
 
-from tui_loop.agents.base import Activity, Fault, Invocation, Usage
-from tui_loop.agents.probe import require_program
+from tui_loop.agents.base import Decoder, Fault, Invocation, Usage
+from tui_loop.agents.conversation import Conversation
+from tui_loop.agents.environment import METERED_KEYS, dropped_in, how_to_keep
 from tui_loop.checks.detect import with_project_tools
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.approvals import Approvals
 from tui_loop.engine.turn.request import Reply, Request
-from tui_loop.process.child import Child
-from tui_loop.process.terminal import on_terminal
+from tui_loop.gate.call import Call, Decision
+from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Allowance, Output, SessionEnded, SessionStarted
-from tui_loop.text import clean, duration, encodable, one_line
+from tui_loop.text import clean, duration, one_line
 
-LONGEST_EVENT = 8 * 1024 * 1024  # a longer line is logged whole, but not decoded
+_CANNOT_START = (126, 127)  # a shell's exit codes for a program that it cannot run or find
 _LINGER = 1.0  # seconds that a CLI gets to exit once it has reported its result
 _TICK = 0.2
 
@@ -31,20 +30,17 @@ class Session:
         self._run = run
         self._request = request
         self._agent = run.agent(request.choice.cli)
-        self._decoder = self._agent.decoder(request.place.project)
         self._scratch = None if request.read_only else run.scratch.of(request.place.root)
-        self._approvals = Approvals(run, request, self._scratch) if self._agent.gated else None
-        self._files = run.record.new_log(request.label, request.title, request.attempt)
-        self._line = bytearray()
-        self._overlong = False
-        self._error: Exception | None = None
+        self._approvals = Approvals(run, request, self._scratch) if self._agent.can.gate else None
+        self._env = self._environment()
 
     async def run(self) -> Reply:
-        run, request, decoder = self._run, self._request, self._decoder
-        require_program(self._agent, request.place.project)
-        prompt, log = Path(f"{self._files}.prompt.md"), Path(f"{self._files}.log")
-        text = self._agent.prompt(request.prompt, request.place.project)
-        prompt.write_bytes(encodable(text).encode())
+        run, request = self._run, self._request
+        self._agent.find_program(request.place.project)
+        invocation = self._invocation()
+        prompt, log = invocation.prompt_file, invocation.log_file
+        conversation = self._agent.open(invocation, self._decide)
+        state = conversation.state
         who = request.role, request.choice.cli, request.choice.model
         run.emit(
             SessionStarted(
@@ -54,72 +50,96 @@ class Session:
         began = time.monotonic()
         fault: Fault | None = Fault("failed", "Stopped.")
         try:
-            fault = await self._converse(prompt, log)
+            fault = await self._follow(conversation, log)
         finally:
-            usage = self._spent()
+            usage = self._spent(state)
             run.usage += usage
-            if decoder.windows:
-                run.emit(Allowance(request.choice.cli, tuple(decoder.windows)))
+            if state.windows:
+                run.emit(Allowance(request.choice.cli, tuple(state.windows)))
             problem = one_line(fault.message, 300) if fault else ""
             run.emit(SessionEnded(request.item, *who, time.monotonic() - began, usage, problem))
         return Reply(
             request.choice,
-            clean(decoder.message).strip(),
-            decoder.structured,
+            clean(state.message).strip(),
+            state.structured,
             fault,
-            decoder.session,
+            state.session,
             usage,
-            decoder.context,
+            state.context,
             self._approvals.denied if self._approvals else [],
             log,
         )
 
-    async def _converse(self, prompt: Path, log_path: Path) -> Fault | None:
-        request = self._request
-        async with AsyncExitStack() as stack:
-            log = stack.enter_context(log_path.open("wb"))
-            hook = None
-            if self._approvals:
-                hook = await stack.enter_async_context(
-                    self._run.gate.session(self._approvals.decide)
-                )
-            invocation = Invocation(
-                model=request.choice.model,
-                effort=request.choice.effort,
-                read_only=request.read_only,
-                web=request.web,
-                schema=request.schema,
-                system=request.system,
-                resume=request.resume,
-                hook=hook,
-                files=self._files,
-                mcp_config=self._approvals.mcp_config() if self._approvals else None,
-                also_writes=self._writable_folders(),
-            )
-            async with on_terminal(
-                self._agent.command(invocation),
-                cwd=request.place.project,
-                env=self._environment(),
-                stdin=prompt,
-                on_output=lambda chunk: self._receive(log, chunk),
-            ) as child:
-                cut_short = await self._watch(child)
-                code = child.exit.result() if child.exit.done() else None
-            self._decode(bytes(self._line))
-            if self._error:
-                raise self._error
-            note = {
-                "type": "tui_loop",
-                "exit_code": code,
-                "stopped": cut_short and cut_short.message,
-            }
-            log.write(b"\n" * bool(self._line) + json.dumps(note).encode() + b"\n")
-        return self._objection() or cut_short or self._decoder.fault(code)
+    def _invocation(self) -> Invocation:
+        run, request = self._run, self._request
+        git = run.git.folders() if request.may_commit else ()
+        return Invocation(
+            prompt=request.prompt,
+            cwd=request.place.project,
+            env=self._env,
+            model=request.choice.model,
+            effort=request.choice.effort,
+            read_only=request.read_only,
+            web=request.web,
+            schema=request.schema,
+            system=request.system,
+            resume=request.resume,
+            files=run.record.new_log(request.label, request.title, request.attempt),
+            hooks=run.gate,
+            mcp_servers={} if request.read_only else run.rules.mcp_servers,
+            also_writes=(*git, self._scratch.folder) if self._scratch else git,
+        )
 
-    def _writable_folders(self) -> tuple[Path, ...]:
-        """Return the folders outside the project that the agent's sandbox must open."""
-        git = self._run.git.folders() if self._request.may_commit else ()
-        return (*git, self._scratch.folder) if self._scratch else git
+    async def _decide(self, call: Call) -> Decision:
+        if self._approvals is None:
+            return Decision(False, "Denied: this session has no gate.")
+        return await self._approvals.decide(call)
+
+    async def _follow(self, conversation: Conversation, log: Path) -> Fault | None:
+        """See the conversation to its end. Returns what went wrong."""
+        relay = asyncio.ensure_future(self._relay(conversation))
+        try:
+            cut_short = await self._watch(conversation, relay)
+        finally:
+            conversation.cancel()
+            await uninterrupted(_close(conversation, relay))
+        code, state = conversation.exit_code, conversation.state
+        note = {"type": "tui_loop", "exit_code": code, "stopped": cut_short and cut_short.message}
+        with log.open("a") as file:
+            file.write(json.dumps(note) + "\n")
+        fault = self._objection(conversation) or cut_short or state.fault(code)
+        return fault and self._with_dropped_variables(fault, conversation)
+
+    async def _relay(self, conversation: Conversation) -> None:
+        item, emit = self._request.item, self._run.emit
+        async for activity in conversation.events():
+            emit(Output(item, activity))
+            if activity.failed and (dropped := dropped_in(activity.text, self._env)):
+                self._tell_of(dropped)
+
+    def _with_dropped_variables(self, fault: Fault, conversation: Conversation) -> Fault:
+        """Name the variables that the session did not get, where they may explain the fault."""
+        if fault.kind not in ("setup", "failed"):
+            return fault
+        dropped = dropped_in(f"{fault.message}\n{conversation.state.message[-4000:]}", self._env)
+        if 'billing = "api"' in fault.message:
+            dropped = [name for name in dropped if name not in METERED_KEYS]
+        cannot_start = conversation.exit_code in _CANNOT_START
+        if cannot_start or (fault.kind == "setup" and not conversation.state.session):
+            dropped = list(dict.fromkeys([*dropped, *self._agent.dropped_by_launcher()]))
+        if dropped and (cannot_start or fault.kind == "setup"):
+            said = (
+                one_line(conversation.state.message[-300:], 300) if fault.kind == "failed" else ""
+            )
+            lines = filter(None, [fault.message, said, how_to_keep(dropped)])
+            return Fault("setup", "\n".join(lines))
+        if dropped:
+            self._tell_of(dropped)
+        return fault
+
+    def _tell_of(self, dropped: list[str]) -> None:
+        text = f"Something failed in a session. {how_to_keep(dropped)}"
+        self._run.notice(text, "warning", item=self._request.item, summary=True, once=True)
 
     def _environment(self) -> dict[str, str]:
         request = self._request
@@ -135,77 +155,53 @@ class Session:
             ours |= self._scratch.variables | {"TMPDIR": str(self._scratch.folder)}
         return env | ours | dict(request.env)
 
-    def _objection(self) -> Fault | None:
+    def _objection(self, conversation: Conversation) -> Fault | None:
         refusal = self._approvals.refusal if self._approvals else None
-        return Fault("failed", refusal) if refusal else self._decoder.abort
+        return Fault("failed", refusal) if refusal else conversation.state.abort
 
-    async def _watch(self, child: Child) -> Fault | None:
-        """Wait for the end. Gives the time-out, if one came first."""
-        decoder, limits = self._decoder, self._run.config.timeouts
+    async def _watch(self, conversation: Conversation, relay: asyncio.Future[None]) -> Fault | None:
+        """Wait for the end. Returns the time-out, if one came first."""
+        state, limits = conversation.state, self._run.config.timeouts
         working = idle = lingering = 0.0
-        progress, last = decoder.progress, time.monotonic()
-        while not await child.wait(_TICK):
-            if self._error or self._objection():
+        progress, last = state.progress, time.monotonic()
+        while not (await asyncio.wait([relay], timeout=_TICK))[0]:
+            if conversation.exit_code is not None or self._objection(conversation):
                 return None
             passed, last = time.monotonic() - last, time.monotonic()
             if self._approvals and self._approvals.waiting:
                 continue
             working += passed
-            idle = idle + passed if decoder.progress == progress else 0
-            progress = decoder.progress
-            lingering = lingering + passed if decoder.finished else 0
+            idle = idle + passed if state.progress == progress else 0
+            progress = state.progress
+            lingering = lingering + passed if state.finished else 0
             if lingering >= _LINGER:
                 return None
-            if decoder.finished:
+            if state.finished:
                 continue
-            if decoder.retrying and (idle > limits.idle or working > limits.session):
-                return Fault("transient", f"The service did not answer: {decoder.retrying}")
+            if state.retrying and (idle > limits.idle or working > limits.session):
+                return Fault("transient", f"The service did not answer: {state.retrying}")
             if idle > limits.idle:
                 what = f"did nothing for {duration(limits.idle)} (the idle time-out)"
                 return Fault("failed", f"The agent {what} and was stopped.", timed_out=True)
             if working > limits.session:
                 what = f"ran for {duration(limits.session)} (the session time-out)"
                 return Fault("failed", f"The agent {what} and was stopped.", timed_out=True)
-        await asyncio.sleep(0)
         return None
 
-    def _receive(self, log: BinaryIO, chunk: bytes) -> None:
-        try:
-            log.write(chunk)
-            log.flush()
-            *lines, rest = chunk.split(b"\n")
-            if lines:
-                lines[0] = bytes(self._line) + lines[0]
-                self._line.clear()
-                for line in lines:
-                    self._decode(line)
-            if not self._overlong:
-                self._line += rest
-                if len(self._line) > LONGEST_EVENT:
-                    self._overlong = True
-                    del self._line[1024:]
-            # Dots and progress bars are signs of life from an agent that prints plain text.
-            self._decoder.progress += self._agent.family is None
-        except Exception as error:  # raised from `run`, since nothing awaits this callback
-            self._error = self._error or error
-
-    def _decode(self, line: bytes) -> None:
-        item, emit = self._request.item, self._run.emit
-        if self._overlong:
-            self._overlong = False
-            self._decoder.progress += 1
-            emit(Output(item, Activity("note", "A line too long to show is in the log.")))
-        elif line:
-            for activity in self._decoder.feed(line):
-                emit(Output(item, activity))
-
-    def _spent(self) -> Usage:
-        """This session's own usage: a resumed one reports some figures as running totals."""
-        decoder, totals = self._decoder, self._run.session_totals
-        if not decoder.session or decoder.totals == Usage():
-            return decoder.usage
-        before = totals.pop(decoder.session, Usage()) if self._request.resume else Usage()
-        totals[decoder.session] = decoder.totals
+    def _spent(self, state: Decoder) -> Usage:
+        """Return this session's own usage. A resumed one reports some figures as running totals."""
+        totals = self._run.session_totals
+        if not state.session or state.totals == Usage():
+            return state.usage
+        before = totals.pop(state.session, Usage()) if self._request.resume else Usage()
+        totals[state.session] = state.totals
         if len(totals) > 100:
             del totals[next(iter(totals))]
-        return decoder.usage - before
+        return state.usage - before
+
+
+async def _close(conversation: Conversation, relay: asyncio.Future[None]) -> None:
+    try:
+        await conversation.close()
+    finally:
+        await relay

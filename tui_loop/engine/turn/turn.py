@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from tui_loop.agents.base import Fault, Usage
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.agents import confirm_gateway
 from tui_loop.engine.turn.report import read_report
 from tui_loop.engine.turn.request import Choice, Reply, Request
 from tui_loop.engine.turn.session import Session
@@ -47,6 +48,7 @@ async def _until_answered(run: Run, request: Request) -> Reply:
     usage, outages, limits = Usage(), 0, 0
     while True:
         choice = await _available(run, request)
+        await confirm_gateway(run, choice.cli)
         if request.before_session:
             await request.before_session()
         run.emit(StateChanged("working", request.item))
@@ -59,7 +61,7 @@ async def _until_answered(run: Run, request: Request) -> Reply:
             return replace(reply, usage=usage, denied=denied)
         if fault.kind == "setup":
             raise SetupFault(f"{choice.cli} cannot work: {fault.message}")
-        if reply.session and run.agent(choice.cli).native:
+        if reply.session and run.agent(choice.cli).can.resume:
             cut_short[choice] = reply.session
         if fault.kind == "limit":
             limits += 1
@@ -73,12 +75,12 @@ async def _until_answered(run: Run, request: Request) -> Reply:
 
 def _worded(run: Run, request: Request, choice: Choice, cut_short: str | None) -> Request:
     """Return the request with the prompt and resume id that this agent needs."""
-    agent = run.agent(choice.cli)
+    can = run.agent(choice.cli).can
     prompt = request.prompt
-    resume = cut_short or (request.resume if choice == request.choice and agent.native else None)
+    resume = cut_short or (request.resume if choice == request.choice and can.resume else None)
     if cut_short:
         prompt = run.prompts.render("resume", request=prompt)
-    elif request.system and not resume and not (agent.native and agent.family == "claude"):
+    elif request.system and not resume and not can.instructions:
         prompt = f"{request.system}\n\n{prompt}"
     web = request.web or run.config.allow_web_tools
     return replace(request, choice=choice, prompt=prompt, resume=resume, web=web)

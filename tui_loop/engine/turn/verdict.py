@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from tui_loop.agents.backend import Capabilities
 from tui_loop.agents.base import Fault, Json, Usage
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.readonly import TreeSnapshot
@@ -44,7 +45,7 @@ async def verdict(
     A read-only session that changes a file gives no verdict, unless that path is `excused`.
     """
     schema = schema_of(shape)
-    spelled = "" if _all_native(run, request) else json.dumps(schema)
+    spelled = "" if all(can.schemas for can in _capabilities(run, request)) else json.dumps(schema)
     denied: list[str] = []
     problem, resume, usage = "", request.resume, Usage()
     for tried in range(1, tries + 1):
@@ -73,8 +74,8 @@ async def verdict(
 async def watched_turn(
     run: Run, request: Request, excused: Callable[[str], bool] = lambda _: False
 ) -> Reply:
-    """A turn that fails, and is undone, if it was to only read and a custom agent wrote."""
-    if not request.read_only or _all_native(run, request):
+    """A turn that fails, and is undone, if it was to only read and the agent wrote."""
+    if not request.read_only or all(can.read_only for can in _capabilities(run, request)):
         return await turn(run, request)
     picture, who = await TreeSnapshot.take(run, request), request.choice
     changed: list[str] = []
@@ -82,7 +83,7 @@ async def watched_turn(
         reply = await turn(run, request)
         who = reply.choice
     finally:
-        if not run.agent(who.cli).native:
+        if not run.agent(who.cli).can.read_only:
             changed = await uninterrupted(picture.restore(run, request, excused))
     if not changed:
         return reply
@@ -94,9 +95,10 @@ def _is_about_the_shape(fault: Fault) -> bool:
     return "structured_output" in fault.message and not fault.message.startswith(_WROTE)
 
 
-def _all_native(run: Run, request: Request) -> bool:
+def _capabilities(run: Run, request: Request) -> list[Capabilities]:
+    """Return what each agent that may answer the request can do."""
     names = request.choice.cli, run.config.fallback_cli if request.may_switch else None
-    return all(run.agent(name).native for name in names if name)
+    return [run.agent(name).can for name in names if name]
 
 
 def schema_of(shape: type) -> Json:

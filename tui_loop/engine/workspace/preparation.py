@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterable
 
-from tui_loop.agents import probe
-from tui_loop.agents.registry import is_known_model
 from tui_loop.engine.job.job import ladder
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.agents import check_agent
 from tui_loop.engine.turn.request import Choice
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.remote import Remote
@@ -61,23 +59,8 @@ async def check_agents(run: Run, choices: Iterable[Choice] = ()) -> None:
     wanted = [*choices] or ladder(config)
     wanted += [Choice(config.fallback_cli)] if config.fallback_cli else []
     for choice in dict.fromkeys(wanted):
-        if choice.model and not is_known_model(run.agent(choice.cli), choice.model):
+        if choice.model and not run.agent(choice.cli).knows_model(choice.model):
             text = f"'{choice.model}' is not a model known for {choice.cli}; trying it anyway."
             run.notice(text, "warning", once=True)
     for name in dict.fromkeys(choice.cli for choice in wanted):
-        agent = run.agent(name)
-        probe.require_program(agent, run.project)
-        _, login = await asyncio.gather(
-            probe.version(agent, run.project), probe.login(agent, run.project)
-        )
-        if login.signed_in is False:
-            run.notice(
-                f"{name} says that it is not signed in; trying anyway.", "warning", once=True
-            )
-        if not agent.gated:
-            limit = "its own sandbox is the only limit" if agent.native else "nothing limits it"
-            text = f"{name} has no permission gate: the permission rules do not apply, and {limit}."
-            run.notice(text, "warning", once=True)
-        if config.max_cost and agent.family != "claude":
-            text = f"{name} reports no cost, so --max-cost does not count its sessions."
-            run.notice(text, "warning", once=True)
+        await check_agent(run, name)

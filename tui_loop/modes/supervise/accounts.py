@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 
-from tui_loop.agents import probe
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import Paused
 from tui_loop.modes.supervise.task import Task
@@ -13,9 +12,7 @@ from tui_loop.modes.supervise.task import Task
 async def introduce(run: Run, task: Task) -> None:
     """Say who will plan and who will work, in which version, and on whose account."""
     for name in dict.fromkeys(seat.choice.cli for seat in (task.planner, task.executor)):
-        version, account = await asyncio.gather(
-            probe.version(run.agent(name), run.project), _account(run, name)
-        )
+        version, account = await asyncio.gather(run.agent(name).version(), _account(run, name))
         _compare(task, name, account)
         for seat in (task.planner, task.executor):
             if seat.choice.cli == name:
@@ -32,10 +29,10 @@ async def require_pinned(run: Run, task: Task, name: str) -> None:
 async def _account(run: Run, name: str) -> str:
     """Asked twice, since one unreadable answer is more likely a hiccup than a change."""
     agent = run.agent(name)
-    login = await probe.login(agent, run.project)
-    if login.signed_in is None:
-        login = await probe.login(agent, run.project)
-    return login.account if login.signed_in else ""
+    login = await agent.login()
+    if login and login.signed_in is None:
+        login = await agent.login()
+    return login.account if login and login.signed_in else ""
 
 
 def _compare(task: Task, name: str, account: str) -> None:

@@ -55,7 +55,7 @@ async def _turn(
     run, task, agent = desk.run, desk.task, desk.run.agent(seat.choice.cli)
 
     def keep(_: Choice, session: str | None) -> None:
-        if session and agent.native:
+        if session and agent.can.resume:
             seat.session, seat.handoff = session, ""
             seat.totals = run.session_totals.get(session, Usage())
         desk.save()

@@ -8,35 +8,40 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tui_loop.agents.account import Account
 from tui_loop.agents.base import Activity, Fault, Json, Usage, Window
 from tui_loop.agents.limits import reset_time
+from tui_loop.agents.refusals import refused
 from tui_loop.agents.stream import StreamDecoder, gist
 from tui_loop.text import clean, head, one_line, plural
 
 CANARY = "tui-loop-gate-loaded"
 
+_SIGN_IN = (
+    "Run 'claude' and sign in with /login. To pay by API key instead, set ANTHROPIC_API_KEY and "
+    'billing = "api".'
+)
 _CURES = {
-    "authentication_failed": (
-        "Run 'claude' and sign in with /login. To pay by API key instead, set ANTHROPIC_API_KEY "
-        'and billing = "api".'
-    ),
     "billing_error": "Add credit to the account, or change the billing setting.",
     "model_not_found": "Name another with --model.",
 }
 # For a failed result that has no error field, as from a wrapper. That text is the CLI's own.
 _WORDINGS = {
-    "rate_limit": r"You.ve hit your [\w -]*limit|Claude (AI )?usage limit reached",
+    "rate_limit": r"You.ve (hit|reached) your [\w -]*limit|You.re out of [\w -]*usage"
+    r"|Claude (AI )?usage limit reached|[^\n]{0,80} [·∙] resets ",
     "authentication_failed": r"Not logged in|Invalid API key|Failed to authenticate",
     "billing_error": r"Credit balance is too low",
     "model_not_found": r"There.s an issue with the selected model",
     "server_error": r"API Error: (5\d\d|Repeated 529|Connection)",
 }
+_PATHS = ("file_path", "notebook_path", "path")
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
 
 
 class ClaudeDecoder(StreamDecoder):
-    def __init__(self, cwd: Path, native: bool) -> None:
-        super().__init__(cwd, native)
+    def __init__(self, cwd: Path, account: Account | None = None, *, wrapped: bool = False) -> None:
+        super().__init__(cwd, account, wrapped=wrapped)
+        self._model_answered = False
         self._gate_loaded = False
         self._error = ""
         self._limited = False
@@ -68,7 +73,7 @@ class ClaudeDecoder(StreamDecoder):
         elif kind == "init":
             self.started = True
             self.session = event.get("session_id")
-            if self.native and not self._gate_loaded:
+            if not self.wrapped and not self._gate_loaded:
                 self.abort = Fault(
                     "setup",
                     "it did not load the permission gate, so the session was stopped. Look for "
@@ -79,7 +84,7 @@ class ClaudeDecoder(StreamDecoder):
             self.retrying = f"{event.get('error')} ({status})"
             # It would go on for three minutes; one repeat leaves room to refresh a token.
             if event.get("error") == "authentication_failed" and event["attempt"] > 1:
-                cure = _CURES["authentication_failed"]
+                cure = self.sign_in_cure(_SIGN_IN)
                 self.abort = Fault("setup", f"the service refused its login ({status}). {cure}")
             yield Activity("note", one_line(f"Retrying after {self.retrying}"))
         elif kind == "model_fallback":
@@ -102,7 +107,7 @@ class ClaudeDecoder(StreamDecoder):
         if event.get("error"):
             self._error = str(event["error"]) if not depth else self._error
         elif usage := message.get("usage"):
-            used = _usage(usage)
+            used, self._model_answered = _usage(usage), True
             if not depth:
                 self._error, self.context = "", used.input + used.cached
             if message.get("id") != self._request:  # so that a killed session has a count too
@@ -117,7 +122,7 @@ class ClaudeDecoder(StreamDecoder):
     def _describe(self, tool: str, given: Json) -> str:
         if tool == "Bash":
             return clean(head(str(given.get("command", "")), 600))
-        path = one_line(self.short_path(given.get("file_path") or given.get("path") or ""), 200)
+        path = one_line(self.short_path(next(filter(None, map(given.get, _PATHS)), "")), 200)
         if tool == "Write":
             return f"{path} +{len(str(given.get('content', '')).splitlines())}"
         if tool == "Edit":
@@ -126,7 +131,7 @@ class ClaudeDecoder(StreamDecoder):
             )
             same = set(old) & set(new)
             return f"{path} +{sum(x not in same for x in new)} -{sum(x not in same for x in old)}"
-        keys = ("pattern", "url", "query", "description", "skill")
+        keys = ("pattern", "url", "query", "subject", "description", "skill", "status")
         subject = next((str(given[key]) for key in keys if key in given), "")
         return one_line(f"{subject} {path}", 200)
 
@@ -165,14 +170,23 @@ class ClaudeDecoder(StreamDecoder):
         if not self._error and event.get("is_error"):
             named = (error for error, wording in _WORDINGS.items() if re.match(wording, text))
             self._error = next(named, "")
-        if self._error in _CURES or status == 401:
-            cure = _CURES.get(self._error, _CURES["authentication_failed"])
-            return Fault("setup", f"{text}\n{cure}")
+        if (
+            not status
+            and event.get("is_error")
+            and (found := re.match(r"API Error: (\d{3})", text))
+        ):
+            status = int(found[1])
+        if self._error in _CURES:
+            return Fault("setup", f"{text}\n{_CURES[self._error]}")
+        if self._error == "authentication_failed" or status == 401:
+            return Fault("setup", f"{text}\n{self.sign_in_cure(_SIGN_IN)}")
         if self._limited or self._error == "rate_limit" or status == 429:
             return Fault("limit", text, self._resets_at or reset_time(text, time.time()))
         if self._error == "server_error" or status == 408 or (status or 0) >= 500:
             return Fault("transient", text)
-        if not self.started and self.native:
+        if (status or 0) >= 400 and reason in ("api_error", "completed"):
+            return refused(text, status, self._model_answered)
+        if not self.started and not self.wrapped:
             return self.refusal("\n".join([text, *self.stderr]))
         return Fault("failed", f"The session ended early ({reason}). {text}".strip())
 

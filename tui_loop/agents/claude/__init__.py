@@ -1,0 +1,1 @@
+"""Claude Code: its command line, its event stream and its account."""

@@ -1,0 +1,1 @@
+"""Codex: its command line, its event stream and its account."""

@@ -1,0 +1,50 @@
+"""Seeing, before the first session, that each agent can work and where its requests go."""
+
+from __future__ import annotations
+
+import asyncio
+
+from tui_loop.engine.run.run import Run
+from tui_loop.errors import SetupFault
+
+
+async def check_agent(run: Run, name: str) -> None:
+    """Raise SetupFault for an agent that is missing or too old, and warn of what it cannot do."""
+    agent = run.agent(name)
+    agent.find_program()
+    _, login = await asyncio.gather(agent.version(), agent.login())
+    if login and login.signed_in is False:
+        run.notice(f"{name} says that it is not signed in; trying anyway.", "warning", once=True)
+    await confirm_gateway(run, name)
+    if warning := agent.gate_warning():
+        run.notice(f"{name} {warning}", "warning", once=True)
+    if run.config.max_cost and not agent.can.cost:
+        text = f"{name} reports no cost, so --max-cost does not count its sessions."
+        run.notice(text, "warning", once=True)
+
+
+async def confirm_gateway(run: Run, name: str) -> None:
+    """Say which gateway the agent uses, and ask before the person's login goes there."""
+    if name in run.gateways_confirmed:
+        return
+    agent = run.agent(name)
+    account = agent.account()
+    if account.needs_consent(run.config):
+        login = await agent.login()
+        if login and login.signed_in is False:
+            return  # there is no login to send, and the session will say so
+        answer = await run.questions.ask(
+            "gateway",
+            f"Send your {name} login to the gateway at {account.gateway}?",
+            default="no",
+            wait=run.config.timeouts.approval,
+            why="Its address is set, and no key for it. Whoever runs it could use your login.",
+        )
+        if answer.option != "yes":
+            raise SetupFault(
+                f"{name} would send your login to the gateway at {account.gateway}, so no session "
+                f"was started. {account.consent_cure}"
+            )
+    if account.gateway:
+        run.notice(f"{name} uses {account.route}.", once=True)
+    run.gateways_confirmed.add(name)

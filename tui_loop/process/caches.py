@@ -1,0 +1,60 @@
+"""The folders in which build tools keep their caches. A sandbox must let the tools write there."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+# The tool, the variable that moves its cache, and the usual place.
+_CACHES = (
+    ("uv", "UV_CACHE_DIR", "{xdg}/uv"),
+    ("pip", "PIP_CACHE_DIR", "{cache}/pip"),
+    ("poetry", "POETRY_CACHE_DIR", "{cache}/pypoetry"),
+    ("pre-commit", "PRE_COMMIT_HOME", "{xdg}/pre-commit"),
+    ("npm", "npm_config_cache", "{home}/.npm"),
+    ("pnpm", "", "{cache}/pnpm"),
+    ("yarn", "YARN_CACHE_FOLDER", "{cache}/yarn"),
+    ("corepack", "COREPACK_HOME", "{xdg}/node/corepack"),
+    ("bun", "BUN_INSTALL_CACHE_DIR", "{home}/.bun/install/cache"),
+    ("deno", "DENO_DIR", "{cache}/deno"),
+    ("go", "GOCACHE", "{cache}/go-build"),
+    ("go", "GOMODCACHE", "{go}/pkg/mod"),
+    ("golangci-lint", "GOLANGCI_LINT_CACHE", "{cache}/golangci-lint"),
+    ("cargo", "", "{cargo}/registry"),
+    ("cargo", "", "{cargo}/git"),
+    ("mvn", "", "{home}/.m2/repository"),
+    ("gradle", "GRADLE_USER_HOME", "{home}/.gradle"),
+    ("dotnet", "NUGET_PACKAGES", "{home}/.nuget/packages"),
+    ("ccache", "CCACHE_DIR", "{cache}/ccache"),
+    ("mise", "MISE_CACHE_DIR", "{cache}/mise"),
+)
+
+
+def tool_caches(env: Mapping[str, str]) -> list[Path]:
+    """Return the cache folders that exist, after making those of the tools on `env`'s PATH.
+
+    A sandbox can open only a folder that exists, and the tool cannot make it from inside.
+    """
+    home = env.get("HOME") or str(Path.home())
+    xdg = env.get("XDG_CACHE_HOME") or f"{home}/.cache"
+    places = {
+        "home": home,
+        "xdg": xdg,
+        "cache": f"{home}/Library/Caches" if sys.platform == "darwin" else xdg,
+        "go": (env.get("GOPATH") or f"{home}/go").split(":")[0],
+        "cargo": env.get("CARGO_HOME") or f"{home}/.cargo",
+    }
+    found = []
+    for tool, variable, usual in _CACHES:
+        folder = Path(env.get(variable) or usual.format_map(places))
+        if not folder.is_absolute() or Path(home).is_relative_to(folder):
+            continue  # such as GOCACHE=off, or a variable that would open the whole home folder
+        with suppress(OSError):
+            if not folder.is_dir() and shutil.which(tool, path=env.get("PATH")):
+                folder.mkdir(parents=True, exist_ok=True)
+            if folder.is_dir():
+                found.append(folder)
+    return found
