@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.verdicts import cast, prompts_of, roles, say
 
 CLAIM = "echo 'This is already implemented.'"
@@ -39,3 +41,17 @@ def test_any_other_claim_fails_and_the_retry_is_told_why(project):
     reasons = ("greet is a stub", "could not be confirmed", "only to read", "The check `false`")
     for reason, prompt in zip(reasons, prompts_of(project, "worker")[1:], strict=True):
         assert reason in prompt
+
+
+@pytest.mark.parametrize(
+    "worker",
+    [
+        f'{say(status="already_done", reason="Véase greet.py.")} > "$TUI_LOOP_REPORT"',
+        "echo 'Das steht schon in greet.py.'",
+        "echo '実装済みです。'",
+    ],
+)
+def test_a_claim_in_any_language_is_put_to_a_second_session(project, worker):
+    plan(project, worker, YES)
+    project.run()
+    assert roles(project) == ["worker", "confirm"] and project.read("PLAN.md") == "- [x] Greet"

@@ -50,6 +50,10 @@ class Probe:
         self._apps: dict[Action, Program] = {}
         self._pictures = 0
 
+    @property
+    def has_apps(self) -> bool:
+        return bool(self._apps)
+
     async def end_apps(self) -> None:
         while self._apps:
             await self._apps.popitem()[1].end()

@@ -36,10 +36,12 @@ def may_overlap(plan: Plan, one: Task, other: Task) -> bool:
     return False
 
 
-def ready(plan: Plan, running: Collection[Task] = ()) -> Iterator[Task]:
+def ready(
+    plan: Plan, running: Collection[Task] = (), passed_over: Collection[str] = ()
+) -> Iterator[Task]:
     """The tasks that could start now, beside the running ones and each other."""
     ahead = [task for task in running if task.state == "open"]
-    for task in islice(select.pending(plan), _LOOK_AHEAD):
+    for task in islice(select.pending(plan, passed_over), _LOOK_AHEAD):
         if task in running:
             continue
         if select.observed(task):

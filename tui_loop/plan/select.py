@@ -19,25 +19,31 @@ def is_pending(task: Task) -> bool:
     return task.state == "open" and not (task.children or task.skipped or blocked(task))
 
 
-def pending(plan: Plan) -> Iterator[Task]:
-    """The open leaves in the order in which they run: bugs first, then as written."""
+def pending(plan: Plan, passed_over: Collection[str] = ()) -> Iterator[Task]:
+    """Return the open leaves in the order in which they run: bugs first, then as written.
+
+    Tasks with a key in `passed_over` are left out, and so is whatever depends on them.
+    """
     rest = (task for task in plan.tasks if task.state == "open" and not task.section.is_bugs)
     tasks = filter(is_pending, chain(plan.bugs, rest))
-    return _needs_first(tasks) if plan.has_dependencies and not plan.faults else tasks
+    if plan.has_dependencies and not plan.faults:
+        return _needs_first(tasks, passed_over)
+    return (task for task in tasks if task.key not in passed_over)
 
 
-def _needs_first(tasks: Iterator[Task]) -> Iterator[Task]:
+def _needs_first(tasks: Iterator[Task], passed_over: Collection[str]) -> Iterator[Task]:
     """Bring forward what a task depends on; leave out what depends on a failed task."""
     runs: dict[Task, bool] = {}
     for first in tasks:
         stack = [first]
         while stack:
             task = stack[-1]
-            needs = list(awaited(task)) if is_pending(task) else []
+            may_run = is_pending(task) and task.key not in passed_over
+            needs = list(awaited(task)) if may_run else []
             if undecided := [need for need in needs if need not in runs]:
                 stack += reversed(undecided)
             elif stack.pop() not in runs:
-                runs[task] = is_pending(task) and all(runs[need] for need in needs)
+                runs[task] = may_run and all(runs[need] for need in needs)
                 if runs[task]:
                     yield task
 

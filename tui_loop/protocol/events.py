@@ -132,6 +132,8 @@ class JobEnded(Event, frozen=True, tag="job_ended"):
     commit: str | None = None
     reason: str = ""
     detail: str = ""
+    blocked: bool = False  # it failed because its session reported so, and `reason` says why
+    doubts: tuple[str, ...] = ()  # what the sessions of its last attempt were not sure of
 
 
 class AttemptStarted(Event, frozen=True, tag="attempt_started"):

@@ -51,17 +51,26 @@ def summary(view: RunView) -> list[Line]:
 
 def _job_lines(view: RunView) -> list[Line]:
     jobs = list(view.jobs.values())
-    hidden = [job for job in jobs if job.ending == "done"][:-_MOST_LISTED]
+    hidden = [job for job in jobs if _is_plain(job)][:-_MOST_LISTED]
     lines = [Line(f"✓ {plural(len(hidden), 'earlier task')}", "green")] if hidden else []
     for job in (
-        jobs if not hidden else [j for j in jobs if j.time > hidden[-1].time or j.ending != "done"]
+        jobs if not hidden else [j for j in jobs if j.time > hidden[-1].time or not _is_plain(j)]
     ):
         lines.append(job_line(job))
         if job.ending == "failed":
             lines.append(Line(f"    {clean(job.reason)}", "red"))
             tail = last_lines(clean(job.detail), 8).splitlines()
             lines += (Line(f"    {line[:300]}", "dim") for line in tail)
+        lines += (Line(f"    {line}", "yellow") for line in doubt_lines(job))
     return lines
+
+
+def _is_plain(job: ev.JobEnded) -> bool:
+    return job.ending == "done" and not job.doubts
+
+
+def doubt_lines(job: ev.JobEnded) -> list[str]:
+    return [f"Doubt: {clean(doubt)}" for doubt in job.doubts]
 
 
 def _kept_lines(view: RunView) -> list[Line]:
@@ -75,7 +84,7 @@ def job_line(job: ev.JobEnded) -> Line:
     facts = [duration(job.seconds)]
     facts += [plural(job.attempts, "attempt")] if job.attempts > 1 else []
     facts += [job.commit[:7]] if job.commit else []
-    facts += [job.ending] if job.ending != "done" else []
+    facts += ["blocked" if job.blocked else job.ending] if job.ending != "done" else []
     return Line(f"{glyph} {job.label} {one_line(job.title, 70)} ({', '.join(facts)})", style)
 
 

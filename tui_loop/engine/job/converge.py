@@ -17,9 +17,11 @@ from tui_loop.errors import Stop
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.events import JobEnded, JobStarted
+from tui_loop.text import trim
 
 _AFRESH = "That attempt's changes were removed: you start from the last commit."
 _STILL_THERE = "That attempt's changes are still in the work tree."
+_CONCLUSION_KEPT = 3000
 _HASHED_UP_TO = 8 * 1024 * 1024
 
 
@@ -55,6 +57,8 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
                 commit=last.commit if last else None,
                 reason=failure.reason,
                 detail=failure.detail,
+                blocked=failure.blocked,
+                doubts=last.doubts if last else (),
             )
         )
     if last and last.committed:
@@ -113,7 +117,7 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
             resume, taken_up, failure = None, None, outcome.failure
             if not failure or not outcome.last:
                 return outcome
-            feedback = _advised(failure, _STILL_THERE if outcome.last.changes.paths else "")
+            feedback = _feedback(outcome, _STILL_THERE if outcome.last.changes.paths else "")
             left -= not (failure.free or outcome.last.is_taken_up)
             if failure.final:
                 break
@@ -124,14 +128,20 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
                 break
         if commits and outcome.failure:
             await uninterrupted(shelve_work(job.space, "failed"))
-            feedback = _advised(outcome.failure, _AFRESH)
+            feedback = _feedback(outcome, _AFRESH)
         if outcome.failure and outcome.failure.final:
             break
     return outcome
 
 
-def _advised(failure: Failure, advice: str) -> Failure:
-    return replace(failure, advice=f"{failure.advice}\n\n{advice}".strip())
+def _feedback(failed: Outcome, advice: str) -> Failure:
+    """Return the attempt's failure, with this advice and with what its session concluded."""
+    failure, last = failed.failure or Failure(""), failed.last
+    said = last.reply.message if last and last.reply else ""
+    lines = [] if said[-200:] in failure.detail else [trim(said, _CONCLUSION_KEPT)]
+    lines += (f"A doubt: {doubt}" for doubt in (last.doubts if last else ()))
+    advice = f"{failure.advice}\n\n{advice}".strip()
+    return replace(failure, advice=advice, conclusion="\n".join(lines))
 
 
 def _repeats(attempt: Attempt, failure: Failure, seen: set[bytes]) -> bool:

@@ -25,6 +25,9 @@ class Failure:
     advice: str = ""  # for the next attempt only
     final: bool = False  # another attempt would not help
     free: bool = False  # not this attempt's fault, so it is not counted
+    blocked: bool = False  # the session reported that the work cannot be done
+    only_old: bool = False  # the checks fail only as they did before the run, so no task is blamed
+    conclusion: str = ""  # what the failed session said at its end, for the next attempt
 
 
 # Steps, validators and the pipeline's stages have one shape: they pass by returning None.
@@ -114,6 +117,7 @@ class Attempt:
     changes: Changes = field(default_factory=Changes)
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
+    earlier_doubts: tuple[str, ...] = ()  # of its sessions before the latest
     trailers: list[tuple[str, str]] = field(default_factory=list)  # after `Checked-with`
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)
@@ -129,6 +133,12 @@ class Attempt:
         asked = f"{self.job.title}\n{self.job.brief}"
         names = (path.rpartition("/")[2] for path in self.changes.paths)
         return any(name not in SHARED_NOTES or name in asked for name in names)
+
+    @property
+    def doubts(self) -> tuple[str, ...]:
+        """The doubts that its sessions reported."""
+        latest = self.reply.report.doubts if self.reply else ()
+        return tuple(dict.fromkeys((*self.earlier_doubts, *latest)))
 
     @property
     def commit(self) -> str | None:

@@ -59,7 +59,7 @@ class Messages:
         self._attempt = attempt
         self._tried: list[str] = []
         self._has_asked = False
-        self._doubts = attempt.reply.report.doubts if attempt.reply else ()
+        self._doubts = attempt.doubts
 
     async def __aiter__(self) -> AsyncIterator[str]:
         attempt, self._tried = self._attempt, []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -15,7 +16,7 @@ from tui_loop.engine.workspace.journal import Resumable
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
 from tui_loop.prompts.notes import rule_books
-from tui_loop.text import trim
+from tui_loop.text import one_line, trim
 
 FEEDBACK_KEPT = 8000
 
@@ -61,9 +62,12 @@ def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
 
 
 def take(attempt: Attempt, reply: Reply) -> Failure | None:
-    """Count a reply toward the attempt. Gives its failure, if the session failed."""
-    attempt.reply = reply
+    """Count a reply toward the attempt. Return its failure, if the session failed or is blocked."""
+    attempt.earlier_doubts, attempt.reply = attempt.doubts, reply
     attempt.usage += reply.usage
+    if reply.report.status == "blocked":
+        why = reply.report.reason or one_line(reply.message[-1000:], 1000) or "no reason was given"
+        return Failure(f"Blocked: {why.rstrip('.')}", final=True, blocked=True)
     if reply.fault is None:
         return None
     reason, _, more = reply.fault.message.partition("\n")
@@ -81,7 +85,9 @@ def feedback_text(attempt: Attempt) -> str:
     told = ""
     if failure:
         output = f"````\n{trim(failure.detail, FEEDBACK_KEPT)}\n````" if failure.detail else ""
-        told = "\n\n".join(filter(None, (f"{failure.reason}.", output, failure.advice)))
+        said = textwrap.indent(failure.conclusion, "> ", lambda _: True)
+        said = said and f"That session's own conclusion, which may be wrong:\n\n{said}"
+        told = "\n\n".join(filter(None, (f"{failure.reason}.", output, said, failure.advice)))
     return run.prompts.render("feedback", failure=told, messages="\n\n".join(run.take_messages()))
 
 

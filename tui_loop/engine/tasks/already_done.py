@@ -10,15 +10,18 @@ from msgspec import Struct
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.reading import judge
+from tui_loop.engine.turn.request import Reply
 from tui_loop.text import head, one_line, trim
 
-# These words decide nothing. They only say whether a second opinion is worth a session.
+# For an agent that writes no report. Its words only decide whether a second session is asked.
 _CLAIM = re.compile(
     r"\balready\b|\bnothing (\w+ ){0,2}to (do|change|fix|add)\b"
     r"|\bno (\w+ ){0,2}(changes?|work|edits?) (\w+ )?(needed|required|necessary)\b",
     re.IGNORECASE,
 )
-_HINT = 'If the code does it all as it stands, say "already done", and where.'
+_ENGLISH = re.compile(r"\b(the|and|are|not|that|this|with|have|it|you|done|nothing)\b", re.I)
+_SENTENCE = re.compile(r"[^\W\x00-\x7f]|([^\W\d]+\W+){3}")  # a letter beyond ASCII, or some words
+_HINT = "If the code does it all as it stands, report the status `already_done`, and say where."
 _NOTE = "Already done, as a separate read-only session confirmed: "
 
 
@@ -28,9 +31,11 @@ class Confirmation(Struct):
 
 
 async def already_done(attempt: Attempt) -> Failure | None:
-    """For `Job.if_unchanged`."""
-    job, said = attempt.job, attempt.reply.message if attempt.reply else ""
-    if attempt.changes.held or not _CLAIM.search(said):
+    """Pass an attempt that changed nothing, if a second session confirms that the task is done."""
+    job, reply = attempt.job, attempt.reply or Reply(attempt.choice)
+    said = f"{reply.message}\n\n{reply.report.reason}".strip()
+    is_claimed = reply.report.status == "already_done" or _may_be_a_claim(reply.message)
+    if attempt.changes.held or not is_claimed:
         failure = await nothing_changed(attempt)
         return replace(failure, advice=f"{failure.advice} {_HINT}")
     plan_guard = job.space.plan_guard
@@ -49,6 +54,15 @@ async def already_done(attempt: Attempt) -> Failure | None:
     attempt.notes.append(_NOTE + one_line(answer.evidence, 1000))
     attempt.needs_full_checks = True  # there is no change to narrow them by
     return None
+
+
+def _may_be_a_claim(said: str) -> bool:
+    """Return True for an English claim, and for any statement in another language."""
+    if _CLAIM.search(said):
+        return True
+    end = said[-600:]
+    is_question = any(mark in end for mark in "?？؟")
+    return not is_question and not _ENGLISH.search(end) and bool(_SENTENCE.search(end))
 
 
 def _needs_evidence(answer: Confirmation) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import textwrap
+from collections.abc import Callable
 
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
@@ -27,8 +28,17 @@ def choice_for(config: Config, task: Task) -> Choice:
     return Choice(cli, model, config.effort)
 
 
-def job_for(space: Workspace, plan_guard: PlanGuard, tasks: list[Task], names: list[str]) -> Job:
-    """`names` are those that the keeper follows the tasks under."""
+def job_for(
+    space: Workspace,
+    plan_guard: PlanGuard,
+    tasks: list[Task],
+    names: list[str],
+    missing: Callable[[], str],
+) -> Job:
+    """Return the job for these tasks, which the plan guard follows under `names`.
+
+    `missing` lists, for the prompt, the tasks that were not done.
+    """
     config, first = space.run.config, tasks[0]
     label, title = select.label_of(tasks), first.title
     rungs, attempts = ladder(config, choice_for(config, first)), None
@@ -46,6 +56,7 @@ def job_for(space: Workspace, plan_guard: PlanGuard, tasks: list[Task], names: l
             description=head(plan.description, DESCRIPTION_KEPT),
             section=head(_section_prose(plan, first), _SECTION_KEPT),
             earlier="\n".join(f"- {entry}" for entry in space.earlier),
+            missing=missing(),
             ancestors="\n".join(_written(each, "- ", each.depth) for each in first.ancestors()),
             label=label,
             task=head(brief, _BODY_KEPT),

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 import time
+from functools import partial
 from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.turn.approvals import Approvals
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import Paused
 from tui_loop.gate.call import Call
 from tui_loop.gate.rules import Rule
 from tui_loop.observe.actions import Action
 from tui_loop.observe.probe import Probe, Seen
 from tui_loop.observe.tools import Unavailable
 from tui_loop.protocol.events import (
+    Answer,
     CheckEnded,
     CheckStarted,
     Decided,
@@ -58,6 +60,7 @@ class Observer:
         self._space = space
         self._approved: set[Action] = set()
         self._decided_by = ""
+        self.open_questions: OpenQuestions | None = None  # set in a run that keeps going
         # Python would take its cached code for an edit of the same size, made in the same second.
         env = space.checks.env | {"PYTHONDONTWRITEBYTECODE": "1"}
         pictures = run.record.folder / "screenshots"
@@ -73,7 +76,30 @@ class Observer:
 
     async def ask(self, attempt: Attempt, title: str, detail: str = "", why: str = "") -> Seen:
         job = attempt.job
-        answer = await job.run.questions.ask(
+        await self.require_answer(job.item, job.label, title, detail, why)
+        answer = self.open_questions.take(job.item) if self.open_questions else None
+        answer = answer or await self._put(job.item, job.label, title, detail, why)
+        failed = answer.option == "failed"
+        seen = Seen(not failed, "The person says that it failed" if failed else "", answer.text)
+        return await self.probe.casualty(seen, may_have_quit=True) or seen
+
+    async def require_answer(
+        self, item: str, label: str, title: str, detail: str, why: str = ""
+    ) -> None:
+        """In a run that keeps going, put the question, and raise NotAnswered while it is open."""
+        if self.open_questions is None:
+            return
+        run = self._space.run
+        # An app that was launched for the person must end before other work, so they get a while.
+        is_shown_an_app = self.probe.has_apps and not run.questions.away
+        put = partial(self._put, item, label, title, detail, why)
+        if not await self.open_questions.ask(
+            item, put, run.config.timeouts.approval * is_shown_an_app
+        ):
+            raise NotAnswered(f"This needs a person: {one_line(title, 300)}")
+
+    async def _put(self, item: str, label: str, title: str, detail: str, why: str) -> Answer:
+        return await self._space.run.questions.ask(
             "user",
             title,
             _OPTIONS,
@@ -81,12 +107,9 @@ class Observer:
             detail=detail,
             syntax="markdown",
             why=f"{why or 'This task is yours'}. {_GOES_ON}",
-            item=job.item,
-            label=job.label,
+            item=item,
+            label=label,
         )
-        failed = answer.option == "failed"
-        seen = Seen(not failed, "The person says that it failed" if failed else "", answer.text)
-        return await self.probe.casualty(seen, may_have_quit=True) or seen
 
     async def act(self, attempt: Attempt, action: Action, *, gated: bool) -> Seen:
         """`gated` is for an action that a session wrote."""
@@ -123,7 +146,7 @@ class Observer:
         if decision.allowed:
             self._approved.add(action)
         elif self._decided_by in ("nobody", "timeout", "away"):
-            raise Paused(
+            raise NotAnswered(
                 f"This needs a person: a session wrote `{one_line(str(action), 300)}`, and no "
                 "rule allows it.\nRun the same command at a terminal to approve it, or add a "
                 "rule under [permissions] allow."

@@ -5,19 +5,21 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from typing import Protocol
 
 from tui_loop import errors
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Job, Outcome
+from tui_loop.engine.job.job import Failure, Job, Outcome
 from tui_loop.engine.run.controls import Control
 from tui_loop.engine.tasks import jobs
 from tui_loop.engine.tasks.board import Display
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.observations import observe
+from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.tasks.steering import steer
 from tui_loop.engine.tasks.suite import full_suite
+from tui_loop.engine.tasks.unfinished import UnfinishedTasks, is_open, named
+from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.plan import select
@@ -29,6 +31,7 @@ from tui_loop.repo.backups import signature
 from tui_loop.text import one_line
 
 _LOOK_EVERY = 0.4  # seconds between looks at the plan, for edits to show
+_MOST_FAILURES_IN_A_ROW = 3
 
 
 class Failed(Stop):
@@ -60,6 +63,7 @@ class Runner:
         display: Display,
         lanes: Callable[[Runner], Lanes] | None = None,
         after_tasks: AfterTasks | None = None,
+        keeps_going: bool = False,
     ) -> None:
         assert space.plan_guard is not None
         self.space = space
@@ -70,6 +74,11 @@ class Runner:
         self._stage: tuple[str, int] | None = None  # its title, and its place among the stages
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
+        self.keeps_going = keeps_going
+        self.unfinished = UnfinishedTasks()
+        self._questions = OpenQuestions()
+        self._failed_in_a_row: list[Task] = []
+        self._has_new_marks = False
         self._lanes = lanes
         self._after_tasks = after_tasks
 
@@ -79,14 +88,26 @@ class Runner:
         watcher = asyncio.ensure_future(self._show_edits())
         self.run.plan_path = self.plan_guard.file.path
         try:
-            with self.run.controls.handled_by(
-                partial(steer, self.space, self.plan_guard, self.display)
-            ):
+            with self.run.controls.handled_by(self._steer):
                 yield
         finally:
             watcher.cancel()
+            self._questions.withdraw()
             self.run.plan_path = None
             self.display.show(self.plan_guard.plan, self.plan_guard.plan.tasks)
+
+    def _steer(self, control: Control) -> bool:
+        was_left_open = control.kind in ("retry", "describe") and (
+            self.unfinished.left_open.pop(control.item, None) is not None
+        )
+        meant_something = steer(self.space, self.plan_guard, self.display, control)
+        self._follow_unfinished()
+        return meant_something or was_left_open
+
+    def _follow_unfinished(self) -> None:
+        plan = self.plan_guard.plan
+        self.unfinished.follow(plan)
+        self._questions.withdraw(lambda key: not is_open(plan, key))
 
     async def _show_edits(self) -> None:
         ours = self.plan_guard.file
@@ -115,12 +136,18 @@ class Runner:
         return [each for each in self.plan_guard.plan.sections if each.is_stage]
 
     async def work(self, *, only_bugs: bool = False) -> None:
-        """Run what is in scope. A task that fails for good raises Stop."""
+        """Run what is in scope. A failed task raises Stop, unless the run keeps going."""
         lanes = self._lanes(self) if self._lanes else None
         try:
-            while task := await self.next_task():
+            while task := await self.next_task() or await self._after_an_answer():
                 if only_bugs and not task.section.is_bugs:
                     return
+                if self.has_failed_too_often:
+                    raise Stop(
+                        f"{len(self._failed_in_a_row)} tasks failed in a row, so the run ends: "
+                        f"{named(self._failed_in_a_row)}.\n"
+                        "Look for a cause that they share, then change [!] to [ ] to try again."
+                    )
                 was_paused = self.run.paused
                 await self.run.between_jobs()
                 if was_paused:
@@ -131,6 +158,7 @@ class Runner:
                     failures = await self.do(self.with_batch(task))
                 for failure in failures:
                     await self.failed(failure)
+                await self.commit_marks()
                 if self._after_tasks:
                     await self._after_tasks(at_the_end=False)
             if self._after_tasks:
@@ -139,8 +167,40 @@ class Runner:
             if lanes:
                 await uninterrupted(lanes.close())
 
+    @property
+    def has_failed_too_often(self) -> bool:
+        return self.keeps_going and len(self._failed_in_a_row) >= _MOST_FAILURES_IN_A_ROW
+
+    async def _after_an_answer(self) -> Task | None:
+        """While a question is open, wait for a task that can run, and return it."""
+        if self._questions.any_open:
+            self.run.emit(StateChanged("idle", detail="waiting for your answer"))
+        while self._questions.any_open:
+            await self.run.between_jobs()
+            await asyncio.sleep(_LOOK_EVERY)
+            if task := await self.next_task():
+                self.run.emit(StateChanged("working"))
+                return task
+        return None
+
+    async def commit_marks(self) -> None:
+        """Commit new [!] marks, which the next checkpoint would call the person's changes."""
+        if self._has_new_marks:
+            self._has_new_marks = False
+            await self.commit_plan_edits()
+
+    async def commit_plan_edits(self) -> None:
+        """Commit the plan, if it has changed and no other tracked file has."""
+        if (await self.space.tree.status()).tracked_changes == [self.space.tree.plan]:
+            await self.space.commit_plan("", "tui-loop: update the plan")
+
+    def pending(self) -> Iterator[Task]:
+        """Return the tasks that this run may still try, in order."""
+        return select.pending(self.plan_guard.plan, self.unfinished.passed_over)
+
     def forget_stage(self) -> None:
         self._stage = None
+        self._failed_in_a_row.clear()
 
     def in_scope(self, task: Task) -> bool:
         if task.stage is None:
@@ -149,7 +209,7 @@ class Runner:
         return stage is not None and task.stage.line <= stage.line
 
     async def next_task(self) -> Task | None:
-        while task := next(select.pending(await self.reread()), None):
+        while await self.reread() and (task := next(self.pending(), None)):
             if task.stage is None or self.in_scope(task):
                 break
             finished = self.stage
@@ -158,8 +218,14 @@ class Runner:
             self._stage = task.stage.title, self._stages().index(task.stage)
             if finished:
                 await full_suite(self.space)
-                self.run.notice(f"{finished.title} is finished.", topic="stage")
-        return task
+                self._tell_end_of(finished)
+        return next(self.pending(), None)
+
+    def _tell_end_of(self, stage: Section) -> None:
+        tasks = (task for task in self.plan_guard.plan.tasks if task.stage is stage)
+        left = [t for t in tasks if t.state != "done" and not (t.skipped or t.children)]
+        text = f"is left with work not done: {named(left)}" if left else "is finished"
+        self.run.notice(f"{stage.title} {text}.", "warning" if left else "info", topic="stage")
 
     async def wait_for_tasks(self) -> None:
         """`--watch`: return once the plan has an open task, and its editor has gone quiet."""
@@ -170,7 +236,8 @@ class Runner:
             self.run.require_budget()
             if seen == (seen := signature(path.resolve())):
                 try:
-                    if next(select.pending(await self.reread()), None):
+                    await self.reread()
+                    if next(self.pending(), None):
                         return
                 except BadInput as error:  # the person is still writing
                     self.run.notice(str(error), "warning", once=True)
@@ -190,13 +257,17 @@ class Runner:
             parents = [parent for task in last for parent in select.completed_parents(task)]
             self.plan_guard.file.set_state(parents, "done")
             self.display.show(plan, plan.tasks)
+        self._follow_unfinished()
+        self.unfinished.waiting -= set(self._questions.answered())
         return plan
 
     def with_batch(self, task: Task) -> list[Task]:
         if not self.run.config.batch:
             return [task]
         most = self.run.config.max_tasks
-        batch = select.with_batch(self.plan_guard.plan, task, self._singly)
+        batch = select.with_batch(
+            self.plan_guard.plan, task, self._singly | self.unfinished.passed_over
+        )
         return batch[: max(most - self.run.jobs_done, 1)] if most else batch
 
     async def do(self, tasks: list[Task]) -> list[Failed]:
@@ -204,16 +275,36 @@ class Runner:
         names = self.plan_guard.follow(tasks)
         try:
             if select.observed(tasks[0]):
-                outcome = await observe(self.space, self.plan_guard, tasks[0], names[0])
-                failure = self.record(outcome, tasks, names)
+                outcome = await self._observe(tasks[0], names[0])
+                failure = self.record(outcome, tasks, names) if outcome else None
             else:
                 failure = await self.carry_out(self.job_for(self.space, tasks, names), tasks)
         finally:
             self.plan_guard.unfollow(names)
         return [failure] if failure else []
 
+    async def _observe(self, task: Task, name: str) -> Outcome | None:
+        """Return how a `[USER]` or `[AUTO]` task ended, or None if it waits for the person."""
+        if not self.keeps_going:
+            return await observe(self.space, self.plan_guard, task, name)
+        observer = Observer.of(self.space)
+        observer.open_questions = self._questions
+        try:
+            if task.tag("AUTO") is None:
+                await observer.require_answer(name, task.label, task.title, task.body)
+            return await observe(self.space, self.plan_guard, task, name)
+        except NotAnswered as reason:
+            self.unfinished.waiting.add(task.key)
+            await observer.probe.end_apps()
+            text = f"{task.label} stays open while other work goes on: {reason}"
+            self.run.notice(text, "warning", item=name)
+            return None
+
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
-        return jobs.job_for(space, self.plan_guard, tasks, names)
+        return jobs.job_for(space, self.plan_guard, tasks, names, self._missing)
+
+    def _missing(self) -> str:
+        return self.unfinished.for_prompt(self.plan_guard.plan) if self.keeps_going else ""
 
     async def carry_out(self, job: Job, tasks: list[Task]) -> Failed | None:
         outcome = await converge(job)
@@ -222,27 +313,55 @@ class Runner:
         return self.record(outcome, tasks, list(job.items))
 
     def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Failed | None:
-        """Mark the plan as the outcome requires. Gives the failure that should stop the run."""
+        """Mark the plan as the outcome requires. Return the failure that should stop the run."""
         found, failure = self.plan_guard.find(names), None
         if outcome.passed:
             self.run.jobs_done += len(tasks)
             self._singly -= set(names)
+            self._failed_in_a_row.clear()
         elif len(tasks) > 1 and outcome.ending == "failed":
             self._singly |= {task.key for task in found}
             self.run.notice("The batch failed; its tasks now run one at a time.", "warning")
+        elif outcome.ending == "failed" and outcome.failure:
+            message = self._note_failure(tasks[0], found, outcome.failure)
+            if self.keeps_going:
+                self.run.notice(message.partition("\n")[0], "warning", item=names[0])
+            else:
+                failure = Failed(found[0].key if found else names[0], message)
         else:
-            self.plan_guard.file.set_state([t for t in found if t.state == "open"], "failed")
-            if outcome.ending == "failed":
-                told = f"Task {tasks[0].label} failed and is marked [!]: {one_line(tasks[0].title)}"
-                cure = "To try it again, change [!] to [ ]; otherwise the next run passes over it."
-                if not found:
-                    told = told.replace(" and is marked [!]", "", 1)
-                    cure = "It was removed from the plan meanwhile. To try it again, add it back."
-                failure = Failed(found[0].key if found else names[0], f"{told}\n{cure}")
+            self._mark_failed(found)
         self.display.show(
             self.plan_guard.plan, [t for each in found for t in (*each.ancestors(), each)]
         )
         return failure
+
+    def _note_failure(self, task: Task, found: list[Task], failure: Failure) -> str:
+        """Mark a failed task, or pass over it if the fault is not its own. Return what to tell."""
+        self._failed_in_a_row.append(task)
+        key, title = (found or [task])[0].key, one_line(task.title)
+        if not found:
+            self.unfinished.removed.append(task)
+            return (
+                f"Task {task.label} failed: {title}\n"
+                "It was removed from the plan meanwhile. To try it again, add it back."
+            )
+        if failure.only_old:
+            self.unfinished.left_open[key] = (
+                f"Task {task.label} stays open, since the checks fail only as they did before it: "
+                f"{title}\nMend those failures, or run again with --accept-failures."
+            )
+            return self.unfinished.left_open[key]
+        self._mark_failed(found)
+        self.unfinished.failed[key] = failure.reason
+        what, why = ("is blocked", f"{failure.reason}.\n") if failure.blocked else ("failed", "")
+        return (
+            f"Task {task.label} {what} and is marked [!]: {title}\n{why}"
+            "To try it again, change [!] to [ ]; otherwise the next run passes over it."
+        )
+
+    def _mark_failed(self, tasks: list[Task]) -> None:
+        self.plan_guard.file.set_state([task for task in tasks if task.state == "open"], "failed")
+        self._has_new_marks = self.keeps_going
 
     async def failed(self, failure: Failed) -> None:
         """Headless, the run ends. On screen it waits for the person to retry, describe or skip."""
@@ -258,5 +377,5 @@ class Runner:
         run.emit(StateChanged("failed", name, detail=str(failure).partition("\n")[0]))
         with run.controls.handled_by(quit_as_failed):
             control = await run.controls.next_steering([name])
-        steer(self.space, self.plan_guard, self.display, Control(control.kind, name, control.text))
+        self._steer(Control(control.kind, name, control.text))
         run.emit(StateChanged("working"))

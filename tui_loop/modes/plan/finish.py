@@ -11,9 +11,8 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
-from tui_loop.plan.model import Plan, Task
+from tui_loop.plan.model import Plan
 from tui_loop.repo.backups import signature
-from tui_loop.text import listing, one_line, plural
 
 
 class Unfinished(Paused):
@@ -32,14 +31,12 @@ async def conclude(
         if await _catch_up(runner, reviewer):
             audited += " Tasks that were added during it are not audited."
     plan, stage = runner.plan_guard.plan, runner.stage
-    upcoming = next(select.pending(plan), None)
+    upcoming = next(runner.pending(), None)
     scope = select.up_to(plan, stage if upcoming else None)
     await build(space)
-    if failed := [task for task in scope if task.state == "failed" and not task.skipped]:
-        raise Stop(
-            f"Not done: {plural(len(failed), 'task')} marked [!] ({_named(failed)}).\n"
-            "Change [!] to [ ] to try again."
-        )
+    failures, waits = runner.unfinished.for_last_message(plan, scope)
+    if failures or waits:
+        raise (Stop if failures else Unfinished)("\n".join([*failures, *waits]))
     skipped = [task for task in scope if task.skipped and task.state != "done"]
     but = f", but for {len(skipped):,} that your settings pass over" if skipped else ""
     if removed := runner.plan_guard.removed:
@@ -69,8 +66,7 @@ async def _catch_up(runner: Runner, reviewer: BackgroundReview | None) -> bool:
         await runner.work()
         await full_suite(space)
         worked = True
-    if (await space.tree.status()).tracked_changes == [space.tree.plan]:
-        await space.commit_plan("", "tui-loop: update the plan")
+    await runner.commit_plan_edits()
     return worked
 
 
@@ -87,5 +83,14 @@ def reminders(space: Workspace) -> Iterator[None]:
             space.run.notice(f"{news}; it is worth a read.", summary=True)
 
 
-def _named(tasks: list[Task]) -> str:
-    return listing([f"{task.label} {one_line(task.title, 60)}" for task in tasks], 5)
+@contextmanager
+def failures_before_pauses(runner: Runner) -> Iterator[None]:
+    """Turn a pause into exit 1 if a task has failed earlier in the run."""
+    try:
+        yield
+    except Paused as paused:
+        if not runner.unfinished.has_failures:
+            raise
+        plan = runner.plan_guard.plan
+        failures, _ = runner.unfinished.for_last_message(plan, plan.tasks)
+        raise Stop("\n".join([*failures, str(paused)])) from None

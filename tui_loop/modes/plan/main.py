@@ -26,9 +26,13 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
     space = await own_checkout(run, file)
     await clear_away(space)
     runner = Runner(
-        space, display, Dispatcher if run.config.jobs > 1 else None, hooks.after_tasks(space)
+        space,
+        display,
+        Dispatcher if run.config.jobs > 1 else None,
+        hooks.after_tasks(space),
+        keeps_going=run.config.keep_going,
     )
-    with runner.attending(), finish.reminders(space):
+    with runner.attending(), finish.reminders(space), finish.failures_before_pauses(runner):
         await startup.offer_resume(space)
         audit = hooks.audit if await hooks.wants_audit(space) else None
         startup.name_what_is_passed_over(run, await runner.reread())

@@ -11,7 +11,6 @@ from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.finish import Unfinished
-from tui_loop.plan import select
 
 
 async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> str:
@@ -31,11 +30,9 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
             if stop.code != errors.FAILED and not isinstance(stop, Unfinished):
                 raise
             code, message = stop.code, str(stop)  # a new task may be just what mends it
-        if next(
-            select.pending(runner.plan_guard.plan), None
-        ):  # a stage has ended, and not the plan
+        if next(runner.pending(), None):  # a stage has ended, and not the plan
             if code:
-                raise Stop(message)
+                raise (Stop if code == errors.FAILED else Unfinished)(message)
             return message
         name = runner.plan_guard.file.path.name
         run.notice(f"{message}\nWatching {name} for new tasks.", "warning" if code else "info")

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from functools import partial
 
+from msgspec.structs import replace
+
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
@@ -113,12 +115,19 @@ class Cycle:
                 checks="\n".join(f"- `{line}`" for line in desk.space.checks.commands),
                 cut_short=self._was_cut_short,
             )
+            prompt = f"{prompt.rstrip()}\n\n{steps.report_text(desk.space)}"
             answer = await sessions.ask(desk, desk.task.executor, prompt, Report, _objection)
             fault = answer.reply.fault
-            steps.take(attempt, answer.reply)
+            failure = steps.take(attempt, answer.reply)
             self._timed_out = bool(fault and fault.timed_out)
             entry.report, entry.denied = answer.value, answer.reply.denied
             entry.fault = one_line(answer.problem, 600)
+            if failure and failure.blocked:
+                # Stored as failed, so that even a run that is killed now cannot commit the work.
+                entry.report = entry.report and replace(entry.report, status="failed")
+                entry.fault = failure.reason
+                desk.move("check")
+                return failure
             desk.move("check")
             if report := entry.report:
                 said = one_line(report.summary, 400)

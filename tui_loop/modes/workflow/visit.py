@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui_loop.engine.job.job import Attempt, Failure, Job
-from tui_loop.engine.job.steps import feedback_text, request_for, take
+from tui_loop.engine.job.steps import feedback_text, report_text, request_for, take
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text
@@ -124,6 +124,8 @@ class Visit:
                 most=phase.max_iterations,
                 revision=self._manifest.revision if attempt.number > 1 else "",
             )
+        if phase.commit:  # any other phase gets its author's prompt and nothing more
+            prompt = f"{prompt.rstrip()}\n\n{report_text(self._space)}"
         place = self._space.place
         request = request_for(
             attempt,

@@ -29,7 +29,9 @@ class Dispatcher:
     def _ready(self) -> Iterator[list[Task]]:
         runner = self._runner
         taken = runner.plan_guard.find(name for names in self._running.values() for name in names)
-        for task in parallel.ready(runner.plan_guard.plan, taken.copy()):
+        for task in parallel.ready(
+            runner.plan_guard.plan, taken.copy(), runner.unfinished.passed_over
+        ):
             if task not in taken and runner.in_scope(task):
                 batch = runner.with_batch(task)
                 taken += batch
@@ -41,7 +43,7 @@ class Dispatcher:
         return next(ready, None) is not None and next(ready, None) is not None
 
     async def work(self) -> list[Failed]:
-        """Run lanes until none is busy. After a failure none is started, and the rest finish."""
+        """Run lanes until none is busy. Once the run is to end, none starts and the rest finish."""
         failures: list[Failed] = []
         stop: Stop | None = None
         self._runner.plan_guard.sessions += 1
@@ -77,10 +79,11 @@ class Dispatcher:
 
     async def _start_more(self) -> None:
         config, runner = self._run.config, self._runner
-        if len(self._running) >= config.jobs:
+        if len(self._running) >= config.jobs or runner.has_failed_too_often:
             return
         async with self._queue.checkout:  # so that the plan and the tip agree
             await runner.reread()
+            await runner.commit_marks()
             base = None
             for batch in self._ready():
                 promised = self._run.jobs_done + sum(map(len, self._running.values()))
