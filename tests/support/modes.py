@@ -45,6 +45,13 @@ class Trial:
         project.agent(script, **{"checks": [CHECK], "max_retries": tries} | settings)
         project.commit()
 
+    @classmethod
+    def existing(cls, project):
+        """Return the trial of a project that is set up already."""
+        trial = cls.__new__(cls)
+        trial.project, trial.tries = project, 1
+        return trial
+
     def prepare(self):
         """Write the files that the mode needs."""
 
