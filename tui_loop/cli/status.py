@@ -35,10 +35,10 @@ def state_dir(context: Context) -> Path | None:
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     state = state_dir(context)
-    folders = record.run_folders(state) if state else []
-    plan = _plan(context) if context.plan_path.exists() or not folders else None
-    digest = record.load_digest(folders[-1]) if folders else None
-    view = RunView(record.read_events(folders[-1], [ev.Output]) if folders else ())
+    folder = record.latest_run(state) if state else None
+    plan = _plan(context) if context.plan_path.exists() or not folder else None
+    digest = record.load_digest(folder) if folder else None
+    view = RunView(record.read_events(folder, [ev.Output]) if folder else ())
     pid = digest.pid if digest and digest.is_running else None
     run = _run(view, pid)
     if args.json:

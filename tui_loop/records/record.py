@@ -15,6 +15,7 @@ from pathlib import Path
 import msgspec
 
 from tui_loop.config.model import Logs
+from tui_loop.errors import SETUP_FAULT
 from tui_loop.files import state_home
 from tui_loop.process.family import still_runs
 from tui_loop.protocol import events
@@ -182,6 +183,18 @@ def read_digest(folder: Path) -> Digest | None:
         return load_digest(folder)
     except store.NewerFile:
         return None
+
+
+def latest_run(state_dir: Path) -> Path | None:
+    """Return the latest run's folder. A start that a live run turned away does not count."""
+    folders = run_folders(state_dir)
+    last = read_digest(folders[-1]) if folders else None
+    if last and last.series and last.code == SETUP_FAULT:
+        for folder in reversed(folders):
+            digest = read_digest(folder)
+            if digest and digest.series == last.series and digest.is_running:
+                return folder
+    return folders[-1] if folders else None
 
 
 def read_events(folder: Path, without: Collection[type[Event]] = ()) -> Iterator[Event]:
