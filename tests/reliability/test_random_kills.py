@@ -3,11 +3,10 @@
 import json
 import os
 import random
-import time
 
 import pytest
 
-from tests.support.project import is_alive, wait_for
+from tests.support.kills import kill_somewhere, wait_until_gone
 
 ROUNDS = int(os.environ.get("KILL_ROUNDS", "6"))
 TASKS = 4
@@ -19,21 +18,6 @@ echo half > "task-$TUI_LOOP_TASK_LABEL.txt"; echo half > "tracked-$TUI_LOOP_TASK
 sleep 0.02
 echo whole > "task-$TUI_LOOP_TASK_LABEL.txt"; echo whole > "tracked-$TUI_LOOP_TASK_LABEL.txt"
 """
-
-
-def kill_somewhere(project, chance, *arguments):
-    """Events mark the run's progress, so the kills spread over it on any machine."""
-    runs = project.root / ".git/tui-loop/runs"
-    before, lines = set(runs.glob("*/events.jsonl")), chance.randrange(1, 13 * TASKS)
-    process = project.start(*arguments)
-    while process.poll() is None:
-        fresh = set(runs.glob("*/events.jsonl")) - before
-        if fresh and fresh.pop().read_bytes().count(b"\n") >= lines:
-            break
-        time.sleep(0.002)
-    time.sleep(chance.uniform(0, 0.02))
-    process.kill()
-    process.communicate()
 
 
 @pytest.mark.parametrize("seed", range(ROUNDS))
@@ -49,11 +33,8 @@ def test_a_kill_at_any_moment(project, seed):
     arguments = ("--jobs", "3") if seed % 2 else ()
 
     for _ in range(2):  # the second kill may land in the recovery from the first
-        kill_somewhere(project, chance, *arguments)
-        pids = project.outside / "pids"
-        wait_for(
-            lambda pids=pids: not pids.exists() or not any(map(is_alive, pids.read_text().split()))
-        )
+        kill_somewhere(project, chance, 13 * TASKS, *arguments)
+        wait_until_gone(project.outside / "pids")
         assert project.read("PLAN.md").count("] [P] task") == TASKS
     project.run(*arguments)
 

@@ -1,0 +1,90 @@
+"""A signal or a kill loses nothing and commits nothing half done, in any mode."""
+
+import signal
+
+import pytest
+
+from tests.support.modes import WORK, every_mode, outside
+from tests.support.project import is_alive, wait_for
+
+pytestmark = every_mode
+
+# The first session leaves half of its work, which the check would pass, and stray processes.
+HANGS_ONCE = f"""
+if [ $TRY = 1 ]; then
+    echo half > work.txt
+    detached='import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'
+    (trap '' TERM HUP; python -c "$detached" sleep 300 & echo $! >> "$OUT/new")
+    nohup sleep 300 >/dev/null 2>&1 & echo $! $$ >> "$OUT/new"
+    mv "$OUT/new" "$OUT/pids"; sleep 300
+fi
+{WORK}
+"""
+
+
+def start_and_wait(trial, sign):
+    process = trial.start()
+    path = trial.project.outside / sign
+    wait_for(lambda: path.exists() or process.poll() is not None)
+    assert path.exists(), trial.project.finish(process)
+    return process, path.read_text().split()
+
+
+def require_one_whole_commit(trial):
+    trial.succeeds()
+    assert trial.committed("work.txt") == "whole" and len(trial.work_commits) == 1
+    assert not trial.ever_committed("half")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=str)
+def test_a_signal_ends_every_process_and_keeps_the_work(project, mode, number):
+    trial = mode(project, HANGS_ONCE)
+    process, pids = start_and_wait(trial, "pids")
+    process.send_signal(number)
+    result = project.finish(process)
+    assert result.code == 128 + number and number.name in result.out
+    assert not any(map(is_alive, pids)) and project.dirty in ([], ["?? BUGS.md"])
+    assert trial.is_kept("work.txt", "half")
+    require_one_whole_commit(trial)
+
+
+def test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes(project, mode):
+    trial = mode(project, HANGS_ONCE)
+    process, pids = start_and_wait(trial, "pids")
+    live = project.run("status", "--json").json()["run"]
+    assert (live["state"], live["pid"]) == ("running", process.pid)
+    process.kill()
+    project.finish(process)
+    wait_for(lambda: not any(map(is_alive, pids)))
+    assert project.run("status", "--json").json()["run"]["state"] == "killed"
+    require_one_whole_commit(trial)
+    assert not project.dirty
+
+
+def test_a_second_run_of_the_same_work_is_refused(project, mode):
+    trial = mode(project, HANGS_ONCE)
+    process, _ = start_and_wait(trial, "pids")
+    assert str(process.pid) in trial.run(code=3).err
+    assert len(trial.folders) == 1
+    assert project.run("status", "--json").json()["run"]["pid"] == process.pid
+
+
+@pytest.mark.parametrize("hook", ["pre-commit", "post-commit"])
+def test_a_kill_on_either_side_of_the_commit(project, mode, hook):
+    trial = mode(project)
+    hang = f"rm $0; touch {outside(project, 'hooked')}; sleep 300"
+    project.hook(hook, f"[ -f work.txt ] || exit 0\n{hang}")
+    process, _ = start_and_wait(trial, "hooked")
+    process.kill()
+    project.finish(process)
+    require_one_whole_commit(trial)
+    assert not project.dirty
+
+
+def test_the_commit_of_a_killed_session_does_not_stay(project, mode):
+    wreck = 'echo half > work.txt; git add -A; git commit -qm half; touch "$OUT/done"; sleep 300'
+    trial = mode(project, f"if [ $TRY = 1 ]; then {wreck}; fi; {WORK}")
+    process, _ = start_and_wait(trial, "done")
+    process.kill()
+    project.finish(process)
+    require_one_whole_commit(trial)
