@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.live import open_run, plan_mode, until
-from tests.support.project import HONEST
+from tests.support.project import HONEST, exit_code
 
 AGENT = f"""
 case $TUI_LOOP_TASK in
@@ -113,3 +113,14 @@ async def test_ticking_a_waiting_task_withdraws_its_question(project):
         project.plan("- [x] [USER] look\n")
         assert (await running).code == 0
     assert [event["answer"]["by"] for event in project.events("answered")] == ["withdrawn"]
+
+
+def test_at_a_terminal_a_waiting_task_does_not_hide_a_later_question(project):
+    project.plan("- [ ] [USER] look\n- [ ] two\n")
+    project.agent(f"grep -q teal $PROMPT && {HONEST} || echo 'Which colour?'", keep_going=True)
+    project.commit()
+    child = project.at_terminal("--no-tui", "--no-push")
+    for shown, typed in (("No answer", "Make it teal"), ("Done, with an observation", "y")):
+        child.expect(shown)
+        child.sendline(typed)
+    assert exit_code(child) == 0 and boxes(project) == "xx"

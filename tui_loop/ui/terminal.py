@@ -46,6 +46,11 @@ def _is_ours() -> bool:
         return True
 
 
+def _can_wait(question: ev.Question) -> bool:
+    """Return True for the person's own task, which may stay open all night while others run."""
+    return question.kind == "user"
+
+
 class _Asker:
     def __init__(self, run: Run, view: RunView) -> None:
         self._run = run
@@ -70,12 +75,19 @@ class _Asker:
             and self._question.id == event.question
         ):
             self._question = None
+        if isinstance(event, ev.Asked) and self._gives_way_to(event.question):
+            self._question = None
         if isinstance(event, ev.Asked | ev.Answered) and self._question is None:
-            self._option, self._question = None, next(iter(self._run.questions.open), None)
+            first = min(self._run.questions.open, key=_can_wait, default=None)
+            self._option, self._question = None, first
             if self._question:
                 with suppress(termios.error):  # what was typed before is no answer to this
                     termios.tcflush(0, termios.TCIFLUSH)
                 self._show(self._question)
+
+    def _gives_way_to(self, new: ev.Question) -> bool:
+        shown = self._question
+        return shown is not None and _can_wait(shown) and not (_can_wait(new) or self._option)
 
     def _show(self, question: ev.Question) -> None:
         self._print(

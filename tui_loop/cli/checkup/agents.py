@@ -16,12 +16,12 @@ from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.checkup.finding import Finding
 from tui_loop.cli.context import Context
+from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.errors import Stop
 from tui_loop.files import read_text
 from tui_loop.gate.call import Call, Decision
 from tui_loop.gate.rulebook import Rulebook, claude_home
 from tui_loop.gate.server import GateServer
-from tui_loop.modes.plan.jobs import choice_for
 from tui_loop.plan import select
 from tui_loop.process.run import run
 from tui_loop.text import plural

@@ -9,7 +9,7 @@ import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -21,6 +21,7 @@ from tui_loop.config.model import Config
 from tui_loop.engine.run.controls import Control, Controls
 from tui_loop.engine.run.limits import Limits
 from tui_loop.engine.run.questions import Questions
+from tui_loop.engine.run.quota import Quota
 from tui_loop.engine.run.scratch import ScratchFolders
 from tui_loop.errors import Paused, Stop
 from tui_loop.gate.rulebook import Rulebook
@@ -81,7 +82,8 @@ class Run:
         self.view = RunView()
         self._count = 0  # of events
         self._untold: deque[Event] = deque()
-        self._listeners: list[Listener] = []
+        self._quota = Quota(config.max_quota, partial(self.notice, level="warning", once=True))
+        self._listeners: list[Listener] = [self._quota.hear]
         self._agents: dict[str, Backend] = {}
         self._told: set[str] = set()
         self._main: asyncio.Future[str] | None = None
@@ -161,8 +163,10 @@ class Run:
         return taken
 
     def require_budget(self, at: float | None = None) -> None:
-        """Pause if the money is spent, or the time is, now or by `at`."""
+        """Pause if the money or the quota is spent, or if the time is, now or by `at`."""
         config = self.config
+        if reason := self._quota.reason_to_pause():
+            raise Paused(f"Paused: {reason} {self.resume_hint}")
         if config.max_cost and (self.usage.cost or 0) >= config.max_cost:
             raise Paused(
                 f"Paused: ${self.usage.cost:.2f} is spent, and --max-cost is "
@@ -279,10 +283,12 @@ def opened(
 
         def keep_watch() -> None:
             """Not before the work begins: nothing needs it sooner, and the screen comes first."""
+            from tui_loop.process.awake import kept_awake
             from tui_loop.process.watchdog import watched
 
             note = [str(git.state_dir / LAST_WORDS), git.program, "-C", str(git.root)]
             stack.enter_context(watched(held, [*note, *status.ARGUMENTS] if exclusive else []))
+            stack.enter_context(kept_awake())
             record.prune(git.state_dir, config.logs)
 
         run = Run(project, config, git, mode, title, exclusive)

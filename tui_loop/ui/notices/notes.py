@@ -9,8 +9,9 @@ from tui_loop import errors
 from tui_loop.config.channels import TOPICS, Topic
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
-from tui_loop.text import clean, duration, head, one_line
-from tui_loop.ui.summary import cost, job_line
+from tui_loop.repo.screening import holds_secret
+from tui_loop.text import clean, duration, head, listing, one_line
+from tui_loop.ui.summary import cost, doubt_lines, job_line
 
 Mood = Literal["info", "success", "warning", "failure"]  # apprise's, mildest first
 
@@ -53,13 +54,23 @@ class Notes:
         view, line = self._view, job_line(job).text
         began = view.began.get(job.item)
         items = [view.items.get(each) for each in began.items] if began else []
+        doubts = head("".join(f"\n{_unless_secret(doubt)}" for doubt in doubt_lines(job)), _LONGEST)
         if job.ending == "failed":
-            return Note(("failed",), "failure", f"{line}\n{one_line(job.reason, 300)}".strip())
+            reason = one_line(_unless_secret(job.reason), _LONGEST if job.blocked else 300)
+            return Note(("failed",), "failure", f"{line}\n{reason}{doubts}".strip())
         if job.ending != "done":
             return None
         # A mode may mark its items only after their job has ended.
         unmarked = sum(view.is_leaf(item) and item.state != "done" for item in items if item)
-        return Note(("done",), "success", line + _progress(view.done + unmarked, view.total))
+        return Note(
+            ("done",), "success", line + _progress(view.done + unmarked, view.total) + doubts
+        )
+
+
+def _unless_secret(text: str) -> str:
+    """Return a session's words, or a placeholder if they hold a key: notices leave the machine."""
+    has_secret = holds_secret(text.encode(errors="replace"))
+    return "(A line that looks like a secret is left out; see the summary.)" if has_secret else text
 
 
 def _progress(done: int, total: int) -> str:
@@ -79,9 +90,11 @@ def _last_note(ended: ev.RunEnded, view: RunView, git_fault: bool) -> Note:
         topics.append("needed")
     if git_fault:
         topics.append("git")
+    doubted = [job.label for job in view.jobs.values() if job.doubts]
     lines = [
         f"Run {word} after {duration(ended.seconds)}{_progress(view.done, view.total)}",
         one_line(ended.message.partition("\n")[0], _LONGEST).removesuffix(":"),
+        f"Doubts were reported on: {listing(doubted)}" if doubted else "",
         f"UNCHECKED commits: {view.unchecked:,}" if view.unchecked else "",
         cost(view),
     ]
