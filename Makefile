@@ -4,6 +4,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+NODE_RUNNERS := jest@30.5.2 vitest@4.1.12
 
 .PHONY: demo test test-scenarios test-toolchains test-agents lint bench soak screenshot clean
 
@@ -17,6 +18,8 @@ test: $(VENV)/.installed-test
 test-scenarios test-toolchains: test-%: $(VENV)/.installed-test
 	@mkdir -p tests/$*
 	$(BIN)/pytest -q -n 4 tests/$* || test $$? = 5
+
+test-toolchains: .toolchains/.installed
 
 test-agents: $(VENV)/.installed-test .agent-clis/.installed
 	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 2 tests/agents
@@ -39,7 +42,7 @@ screenshot: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.screenshot
 
 clean:
-	rm -rf $(VENV) .bench .agent-clis build *.egg-info
+	rm -rf $(VENV) .bench .agent-clis .toolchains build *.egg-info
 
 %/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.12 ...")'
@@ -57,6 +60,10 @@ $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 
 .bench/.installed: pyproject.toml | .bench/bin/python
 	.bench/bin/python -m pip install -q .
+	@touch $@
+
+.toolchains/.installed: Makefile
+	npm install --prefix .toolchains --no-fund --no-audit --no-package-lock $(NODE_RUNNERS)
 	@touch $@
 
 .agent-clis/.installed: Makefile

@@ -113,7 +113,7 @@ _TAP_LINE = re.compile(
     re.MULTILINE,
 )
 _SPEC_LINE = re.compile(
-    r"^( *)([▶✔✖⚠﹣]) (.*?)(?: \(([\d.]+)ms\))?( # .*)?$((?:\n\1  (?! *[▶✔✖⚠﹣]).*)*)",
+    r"^( *)([▶✔✖⚠﹣]) (.*?)(?: \(([\d.]+)ms\)( # .*)?)?$((?:\n\1  (?! *[▶✔✖⚠﹣]).*)*)",
     re.MULTILINE,
 )
 _NODE_TOTALS = re.compile(r"^[#ℹ] tests \d+\n[#ℹ] suites \d+\n", re.MULTILINE)
