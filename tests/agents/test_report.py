@@ -1,9 +1,12 @@
 """The real CLIs can write their scratch folder and their report, unasked and in their sandboxes."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
+
+from tests.support.project import wait_for
 
 WRITE_REPORT = (
     """cat > "$TUI_LOOP_REPORT" <<'END'\n{"status": "done", "doubts": ["It is a guess."]}\nEND"""
@@ -36,3 +39,22 @@ def test_the_shell_can_write_there(project, model, cli, sandbox):
     assert project.files_in() == ["PLAN.md", "done.txt", "seen.txt"]
     assert project.read("done.txt") == "kept\n" and "It is a guess." in project.read("seen.txt")
     assert all(event["allowed"] for event in project.events("decided"))
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_the_file_tool_can_write_the_report_that_the_prompt_names(project, model, cli):
+    project.plan("- [ ] Charge the card\n")
+    go = project.outside / "go"
+    wait = f"until [ -e {go} ]; do sleep 0.1; done"
+    project.configure(cli=cli, permissions={"allow": [f"Bash({wait})"]})
+    project.commit()
+    steps = [{"shell": wait}]
+    model.script({"match": "Charge the card", "steps": steps})
+    process = project.start()
+    path = wait_for(lambda: re.search(r"object to (/\S+report\.json)", str(model.requests)))[1]
+    steps.append({"write": path, "content": '{"status": "blocked", "reason": "No card."}\n'})
+    go.touch()
+    result = project.finish(process)
+    assert result.code == 1 and "Blocked: No card" in result.out
+    assert project.read("PLAN.md") == "- [!] Charge the card\n"
+    assert len(project.events("session_started")) == 1
