@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from tui_loop.agents.base import Usage
+from tui_loop.checks.report import CheckReport
 from tui_loop.config.model import Config
 from tui_loop.engine.turn.request import Choice, Reply
 from tui_loop.prompts.notes import SHARED_NOTES
@@ -123,6 +124,7 @@ class Attempt:
     may_fail: dict[StageName, str] = field(default_factory=dict)
     needs_full_checks: bool = False
     verified: dict[str, str] = field(default_factory=dict)  # the digest of each file, as checked
+    checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
     checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
     committed: Committed | None = None

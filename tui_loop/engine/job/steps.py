@@ -16,7 +16,7 @@ from tui_loop.engine.workspace.journal import Resumable
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
 from tui_loop.prompts.notes import rule_books
-from tui_loop.text import one_line, trim
+from tui_loop.text import listing, one_line, trim
 
 FEEDBACK_KEPT = 8000
 
@@ -105,6 +105,7 @@ def orders_text(space: Workspace, extra: str = "") -> str:
     orders = space.run.prompts.render(
         "orders",
         checks=checks,
+        accepted=one_line(listing(space.checks.memory.accepted_failures, 20), 3000),
         plan=plan,
         extra=extra,
         rules=" and ".join(rules),

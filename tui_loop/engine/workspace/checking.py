@@ -20,6 +20,7 @@ from tui_loop.engine.job.job import Failure
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.installing import Installer
 from tui_loop.engine.workspace.live_output import LiveOutput
+from tui_loop.engine.workspace.remembering import CheckMemory
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import Finished, shell
 from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted, StateChanged
@@ -59,6 +60,7 @@ class Checks:
         self.project = project
         self.git = git
         self.fixed = detect(project, run.config).checks
+        self.memory = CheckMemory(run, project, git)
         self._selector = Selector(project)
         self._installer = Installer(run, project)
         self.setups_run = 0

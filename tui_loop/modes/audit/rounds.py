@@ -7,6 +7,7 @@ from collections.abc import Callable
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Failure
 from tui_loop.engine.job.reading import consult, show
+from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.audit.answers import Findings, Verification, needs_reason
@@ -198,6 +199,9 @@ class Audit:
         fix = Fix(space, self._file, bug, tracked=await self._is_tracked())
         outcome = await converge(fix.job(item))
         if not outcome.passed:
+            if outcome.failure and outcome.failure.only_old:  # every other fix would end so too
+                show(self._run, item, "open")
+                raise only_old_failures(f"The fix for {item.label}", outcome.failure)
             show(self._run, item, "failed")
             return set()
         if fix.gone:

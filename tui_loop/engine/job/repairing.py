@@ -1,0 +1,47 @@
+"""The job that mends failing checks: before the first task, or after the last."""
+
+from __future__ import annotations
+
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.message import subject_for
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.protocol.events import Item, ItemsChanged, ItemState
+from tui_loop.text import head
+
+_DESCRIPTION_KEPT = 60_000
+
+
+async def repair(space: Workspace, failure: Failure, name: str, title: str) -> bool:
+    """Run the job, and return whether it passed. `name` is its label, and its prompt's name."""
+    run = space.run
+
+    def prompt(attempt: Attempt) -> str:
+        description = space.plan_guard.plan.description if space.plan_guard else ""
+        return run.prompts.render(
+            name,
+            description=head(description, _DESCRIPTION_KEPT),
+            feedback=steps.feedback_text(attempt),
+            orders=steps.orders_text(space),
+        )
+
+    def show(state: ItemState) -> None:
+        run.emit(ItemsChanged((Item(name, title, name, state),)))
+
+    run.require_budget()
+    show("open")
+    outcome = await converge(
+        Job(
+            space=space,
+            item=name,
+            label=name,
+            title=title,
+            kind="repair",
+            steps=[steps.session(prompt, role="repair")],
+            subject=subject_for(run.config, name, title),
+            feedback=failure,
+        )
+    )
+    show("done" if outcome.passed else "failed")
+    return outcome.passed

@@ -1,0 +1,87 @@
+"""Remembering what the checks said of each commit, so that later results can be compared."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from msgspec.structs import replace
+
+from tui_loop.checks.report import CheckReport, CheckResult, carried_forward
+from tui_loop.engine.run.run import Run
+from tui_loop.records import checked
+from tui_loop.records.checked import KnownResults, ResultsByLine, StoredChecks
+from tui_loop.repo.git import Git
+from tui_loop.repo.history import History
+
+_known: WeakKeyDictionary[Run, KnownResults] = WeakKeyDictionary()
+
+
+class CheckMemory:
+    """One workspace's view of the run's known results."""
+
+    def __init__(self, run: Run, project: Path, git: Git) -> None:
+        self.known = _known.setdefault(run, KnownResults(run.config.accept_failures))
+        self._project = project
+        self._git = git
+        self._folder = os.path.relpath(project, git.root)
+        self._state_dirs = list(dict.fromkeys([git.state_dir, run.git.state_dir]))
+
+    @property
+    def accepted_failures(self) -> list[str]:
+        """The tests, and the checks with no per-test results, that may go on failing."""
+        red = [result for result in self.known.latest.values() if not result.passed]
+        names = (name for result in red for name in result.failed_tests or [result.line])
+        return list(names) if self.known.accepted else []
+
+    async def recall(self, commit: str, lines: list[str], *, even_if_red: bool = False) -> bool:
+        """Take up stored results for this commit's tree, and return whether there were any."""
+        for stored in filter(None, map(checked.load, self._state_dirs)):
+            fits = stored.project == self._folder and [r.line for r in stored.results] == lines
+            if not fits or not (stored.green or even_if_red):
+                continue
+            if stored.commit == commit or await self._differences(stored.commit, commit) == []:
+                self.known.note(commit, {result.line: result for result in stored.results})
+                return True
+        return False
+
+    def note(self, report: CheckReport, commit: str, *, parent: str = "", exact: bool) -> None:
+        """Record the results of a commit. `exact` says that they are of this very tree."""
+        before = self.known.at(parent) or self.known.latest
+        if parent:
+            self.known.note(parent, before, newest=False)  # a lane may still be working on it
+        results = [carried_forward(result, before.get(result.line)) for result in report.results]
+        self.known.note(commit, {result.line: result for result in results})
+        green = exact and report.is_green and all(result.is_whole for result in results)
+        checked.save(self._git.state_dir, StoredChecks(commit, self._folder, results, green))
+
+    async def results_at(self, commit: str) -> ResultsByLine:
+        """Return the results of this commit, or else the newest that are known."""
+        known = self.known
+        if (results := known.at(commit)) is not None:
+            return results
+        results = known.latest
+        if commit and any(result.tests for result in results.values()):
+            # The person has committed since, and may have removed tests.
+            paths = await self._differences(known.commit, commit) or []
+            root = self._git.root
+            files = {os.path.relpath(root / p, self._project) for p in paths if p[-3:] != ".md"}
+            if files:
+                results = {line: _unsure_of(result, files) for line, result in results.items()}
+            known.note(commit, results, newest=False)
+        return results
+
+    async def _differences(self, old: str, new: str) -> list[str] | None:
+        return await History(self._git).changed_between(old, new)
+
+
+def _unsure_of(result: CheckResult, files: set[str]) -> CheckResult:
+    """Return the result, changed so that no test of these files can count as lost."""
+    if not result.tests:
+        return result
+    tests = {
+        test_id: replace(test, name="") if not test.file or test.file in files else test
+        for test_id, test in result.tests.tests.items()
+    }
+    return replace(result, tests=replace(result.tests, tests=tests))
