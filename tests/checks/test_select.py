@@ -56,3 +56,38 @@ def test_a_test_that_starts_processes_could_reach_anything(project):
 def test_testpaths_are_kept_to(project):
     project.write("pyproject.toml", '[tool.pytest.ini_options]\ntestpaths = ["tests"]')
     assert narrow(project, "pytest", ["src/app/base.py"]) == "pytest tests/test_middle.py"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "thing = pytest.importorskip(NAME)",
+        "await asyncio.create_subprocess_exec(*command)",
+        "import doctest\ndoctest.testfile('README.md')",
+        "source = Path('src/app/alone.py').read_text()",
+        "serve('alone:app')",
+    ],
+)
+def test_a_test_whose_reach_is_not_understood_is_run(project, text):
+    line = narrow(project, "pytest", ["src/app/alone.py"], tests__test_odd=text)
+    assert line == "pytest tests/test_alone.py tests/test_odd.py"
+
+
+@pytest.mark.parametrize(
+    ("line", "settings", "is_whole"),
+    [
+        ("pytest -p app.plugin", "", True),
+        ("pytest", '[tool.pytest.ini_options]\naddopts = ["-p", "app.plugin"]', True),
+        ("pytest", '[project.entry-points.pytest11]\napp = "app.plugin"', True),
+        ("pytest -p no:cacheprovider", "", False),
+    ],
+)
+def test_a_plugin_could_reach_every_test(project, line, settings, is_whole):
+    project.write("pyproject.toml", settings)
+    assert (narrow(project, line, ["src/app/alone.py"]) is None) == is_whole
+
+
+def test_a_doctest_file_could_reach_anything(project):
+    assert narrow(project, "pytest", ["src/app/alone.py"])
+    sources = [*FILES, "tests/test_story.txt"]
+    assert Selector(project.root).narrow("pytest", ["src/app/alone.py"], sources) is None

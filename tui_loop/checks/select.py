@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shlex
 import tomllib
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from tui_loop.files import read_text
+from tui_loop.prompts.notes import INSTRUCTIONS, NOTES
 from tui_loop.repo.backups import signature
 
 _PYTEST = re.compile(
@@ -21,21 +23,26 @@ _SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~(){}#\n]")
 _COLLECTION = re.compile(
     r"--ignore|--doctest|--cov|--pyargs|--rootdir|--override-ini|--config-file|\s-[co]\s|::"
     r"|norecursedirs|python_files|collect_ignore|pytest_collect|pytest_ignore_collect|pytest_plugins"
+    r"|pytest11|PYTEST_PLUGINS|(?<![\w-])-p[\s\"',]*(?!no:)\w|doctest"
 )
 _LONG_WITH_A_PATH = "--basetemp --junitxml --junit-xml --cov --ignore --deselect --rootdir".split()
 _TAKES_A_VALUE = ("-c", "-k", "-m", "-p", "-n", "-W", "-r", *_LONG_WITH_A_PATH)
 CONFIG_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
-_NOTES = ("NOTES.md", "CLAUDE.md", "AGENTS.md")
 _IMPORT = re.compile(
     r"(?:^|[;:])[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]*(\([^)]*\)|(?:[^\n#;\\]|\\\n)+)",
     re.MULTILINE,
 )
 # Code that does any of this can reach a module without importing it.
 _INDIRECT = re.compile(
-    r"\b(subprocess|importlib|runpy|pkgutil|pexpect|__import__|os\.system|os\.popen|exec\("
-    r"|entry_points|django|pytester)"
+    r"subprocess|importorskip|import_module|__import__|entry_points|\.py[\"']"
+    r"|\b(?:importlib|runpy|pkgutil|pydoc|doctest|pexpect|pty|plumbum|multiprocessing|pickle"
+    r"|django|pytester|testdir|script_runner|sys\.modules|pytest\.main|loadTestsFrom\w+"
+    r"|(?:import|from) (?:sh|invoke|nox|tox|docker)\b|from os import"
+    r"|os\.(?:system|popen|exec|spawn|posix_spawn)"
+    r"|(?:exec|eval)\()"
 )
-_DOTTED = re.compile(r"""["']([A-Za-z_]\w*(?:\.\w+)+)["':]""")
+_DOTTED = re.compile(r"""["']([A-Za-z_]\w*(?:(?:\.\w+)+(?=["':])|(?=:\w+["'])))""")
+_DOCTEST_FILE = re.compile(r"(^|/)test[^/]*\.txt$")  # pytest collects these unasked
 _ANYTHING = "*"
 _MOST_FILES = 200
 
@@ -78,7 +85,7 @@ class Selector:
     def narrow(self, line: str, changed: list[str], sources: list[str]) -> str | None:
         """The check with its arguments kept and the reachable tests named, or None for all.
 
-        `changed` and `sources` (every Python file) are relative to the project.
+        `sources` has every Python, doctest and pytest.ini file. Paths are relative to the project.
         """
         start = _PYTEST.match(line := line.strip())
         if not start or _SHELL_SYNTAX.search(line) or self._collects_its_own_way(line, sources):
@@ -88,7 +95,7 @@ class Selector:
         except ValueError:
             return None
         roots = named or self._test_paths()
-        changed = [path for path in changed if path not in _NOTES]
+        changed = [path for path in changed if path not in (NOTES, *INSTRUCTIONS)]
         known = set(sources)
         if roots is None or not changed or any(path not in known for path in changed):
             return None
@@ -106,9 +113,17 @@ class Selector:
         return f"{start[0]} {shlex.join([*options, *chosen])}"
 
     def _collects_its_own_way(self, line: str, sources: list[str]) -> bool:
-        files = [*CONFIG_FILES, *(path for path in sources if path.endswith("conftest.py"))]
+        if any(map(_DOCTEST_FILE.search, sources)) or os.environ.get("PYTEST_PLUGINS"):
+            return True
+        settings = ("conftest.py", "setup.py", "pytest.ini")
+        files = [
+            *CONFIG_FILES,
+            ".pytest.ini",
+            *(path for path in sources if path.endswith(settings)),
+        ]
         texts = (read_text(self._project / name).replace("::", "") for name in files)
-        return any(_COLLECTION.search(text) for text in (line, *texts))
+        added = os.environ.get("PYTEST_ADDOPTS", "")
+        return any(_COLLECTION.search(text) for text in (line, added, *texts))
 
     def _test_paths(self) -> list[str] | None:
         for name in CONFIG_FILES:
