@@ -166,7 +166,7 @@ def test_the_person_can_answer_the_agents_question_and_do_their_own_task(project
     child.sendline("use blue")
     assert exit_code(child) == 0
     assert "the icon is missing" in project.prompts[0]
-    assert project.subjects[1:] == ["Complete: [USER] Look at it", "Complete: one"]
+    assert project.subjects[1:] == ["Complete: Look at it", "Complete: one"]
 
 
 def test_a_stage_ends_the_run_unless_told_otherwise(project):
@@ -188,7 +188,7 @@ def test_a_batch_is_one_commit_and_on_failure_runs_singly(project):
     )
     project.run()
     assert project.sessions == ["1.1-1.2/1", "2.1-2.2/1", "2.1/1", "2.2/1"]
-    assert project.subjects[1:] == ["Complete: [BATCH] good", "Complete: c", "Complete: d"]
+    assert project.subjects[1:] == ["Complete: good", "Complete: c", "Complete: d"]
     assert "1. a\n2. b" in project.prompts[0] and "[ ]" not in project.read("PLAN.md")
 
 
