@@ -159,3 +159,8 @@ def _copy(path: Path, copy: Path) -> None:
     elif not os.path.lexists(copy) and (path.is_symlink() or path.is_file()):
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(path, copy, follow_symlinks=False)
+
+
+async def reset(git: Git, commit: str) -> None:
+    """Put a worktree of ours on this commit, and drop its changes to tracked files."""
+    await git.raw("reset", "-q", "--hard", commit, "--")
