@@ -1,4 +1,4 @@
-"""What looks like a secret. The blocks are given these patterns too, so there is one list.
+"""Hiding secrets in reports, by their shape or their name. The blocks get these patterns too.
 
 Python and Swift must both read them, without regard to case. Quotes are spelled \\x22 and \\x27,
 and the pieces are short, so that they fit any project's quotes and line length.
@@ -7,6 +7,8 @@ and the pieces are short, so that they fit any project's quotes and line length.
 from __future__ import annotations
 
 import re
+
+from tui_loop import secret_shapes
 
 HIDDEN = "<redacted>"
 
@@ -21,14 +23,7 @@ VALUE = (
     r"([\x22\x27]?\]?\s{0,9}[:=]\s{0,9})(?:b?\x22[^\x22\n]*\x22?",
     r"|b?\x27[^\x27\n]*\x27?|(?:bearer |basic )?[^\s,;&)]+)",
 )
-SHAPE = (
-    r"-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(?:KEY-----|\Z)",
-    r"|(?<=://)[^\s/:@]*:[^\s/@]+(?=@)|\bbearer [\w.~+/=-]{8,}",
-    r"|\b(?:sk|pk|rk|xox[a-z]|gh[pousr]|github_pat|glpat|hf)",
-    r"[_-][\w-]{16,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"|\bAIza[\w-]{30,}|\beyJ[\w-]{8,}\.[\w.-]{8,}",
-    r"|\b\d{8,10}:[\w-]{35}",
-)
+SHAPE = secret_shapes.POSSIBLE
 
 
 def redact(text: str) -> str:

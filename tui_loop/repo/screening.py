@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 
 from tui_loop.files import TEMPORARY
 from tui_loop.repo.git import Git
+from tui_loop.secret_shapes import holds_secret as holds_secret
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.tox|\.nox|\.gradle|\.build|\.hypothesis|\.mcloop"
@@ -25,15 +26,8 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _TEMPLATE_NAME = re.compile(r"(^|[._-])(example|sample|template|dist|defaults)($|\.)", re.I)
-_SECRET_TEXT = re.compile(
-    rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:\s|\\n)+[A-Za-z0-9+/]{40}"
-    rb"|AKIA(?![A-Z0-9]*EXAMPLE)[A-Z0-9]{16}\b|gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{60}"
-    rb"|sk-(?:ant|proj|or)-[\w-]{40}|sk_live_[A-Za-z0-9]{24}|xox[bpa]-\d{10}[\w-]{20}"
-    rb"|_authToken=[\w-]{20}"
-)
 BUILD_OUTPUT = ("build", "dist", "target", "out", "venv", "coverage", "htmlcov", ".next", "logs")
 _COMPILED = (".o", ".a", ".so", ".dylib", ".class", ".log")
-_SCANNED = 256 * 1024
 
 
 def is_litter(path: str) -> bool:
@@ -60,21 +54,17 @@ def has_secret_name(path: str) -> bool:
     return bool(_SECRET_NAME.fullmatch(name)) and not _TEMPLATE_NAME.search(name)
 
 
-def holds_secret(data: bytes) -> bool:
-    return _SECRET_TEXT.search(data) is not None
-
-
 class CommitFilter:
     def __init__(self, git: Git, max_mb: int = 25, anyway: list[str] | None = None) -> None:
         self._git = git
-        self._max_mb = max_mb
+        self.largest = max_mb << 20  # bytes
         self._anyway = anyway or []
 
     async def objection(self, path: str) -> str | None:
-        """Why this untracked file must not be committed, if it must not."""
+        """Return why this untracked file must not be committed, or None if it may be."""
         if path.endswith("/"):
             return "is a git repository of its own"
-        if any(fnmatch(path, pattern) for pattern in self._anyway):
+        if self.is_exempt(path):
             return None
         if has_secret_name(path):
             return "looks like a secret"
@@ -83,12 +73,22 @@ class CommitFilter:
             info = os.lstat(full)
             if not stat.S_ISREG(info.st_mode):
                 return None
-            if info.st_size > self._max_mb << 20 and not await self._in_lfs(path):
-                return f"is over {self._max_mb} MB"
+            if await self.is_too_large(path, info.st_size):
+                return f"is over {self.largest >> 20} MB"
             with open(full, "rb") as file:
-                return "looks like it holds a secret" if holds_secret(file.read(_SCANNED)) else None
+                return (
+                    "looks like it holds a secret"
+                    if holds_secret(file.read(self.largest))
+                    else None
+                )
         except OSError as error:
             return f"cannot be read ({error.strerror})"
+
+    def is_exempt(self, path: str) -> bool:
+        return any(fnmatch(path, pattern) for pattern in self._anyway)
+
+    async def is_too_large(self, path: str, size: int) -> bool:
+        return size > self.largest and not await self._in_lfs(path)
 
     async def _in_lfs(self, path: str) -> bool:
         return (await self._git.out("check-attr", "filter", "--", path)).endswith(": lfs")
