@@ -9,7 +9,6 @@ from functools import partial
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
-from tui_loop.engine.turn.readonly import able_to_look
 from tui_loop.errors import BadInput
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage
@@ -17,6 +16,7 @@ from tui_loop.modes.audit.main import run_audit
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
+from tui_loop.repo.probing import able_to_look
 from tui_loop.text import clean, plural
 
 

@@ -19,6 +19,7 @@ from tui_loop.modes.investigate import evidence, playbook
 from tui_loop.modes.investigate.case import branch_of, worktree_of
 from tui_loop.modes.investigate.main import Bug, investigate
 from tui_loop.plan.parse import parse
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 from tui_loop.repo.worktrees import made_by_us
 from tui_loop.text import clean, head, one_line, plural
@@ -73,7 +74,7 @@ def main(args: argparse.Namespace) -> int:
             'report. Say what goes wrong (tui-loop investigate "it hangs on save"), name a log '
             "with --log, or pipe one in."
         )
-    if git is None or not asyncio.run(git.run("rev-parse", "-q", "--verify", "HEAD")).ok:
+    if git is None or not asyncio.run(refs.resolve(git, "HEAD")):
         raise SetupFault(
             f"An investigation starts from the last commit, and {context.project} has none. "
             "Commit the project and run again."

@@ -9,12 +9,14 @@ from collections.abc import AsyncIterator
 from tui_loop.checks.detect import detect, missing_program, with_project_tools
 from tui_loop.cli.checkup.finding import Finding, State
 from tui_loop.cli.context import Context
-from tui_loop.engine.workspace.remote import AGREED, push_remote
+from tui_loop.engine.workspace.remote import AGREED
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
 from tui_loop.repo.nested import require_one_project
+from tui_loop.repo.probing import git_version
+from tui_loop.repo.remotes import push_remote, rehearse_push, remote_names
 from tui_loop.repo.tree import WorkTree
 from tui_loop.text import one_line, plural
 
@@ -22,7 +24,7 @@ _PATIENCE = 20  # seconds for git, which may be talking to a remote
 
 
 async def repository(context: Context) -> AsyncIterator[Finding]:
-    version = (await Git(context.project).out("--version")).replace("git version", "git")
+    version = f"git {await git_version(context.project)}"
     git = await Git.find(context.project, _PATIENCE)
     if git is None:
         require_one_project(context.project)
@@ -42,7 +44,7 @@ async def repository(context: Context) -> AsyncIterator[Finding]:
 
 async def remote(context: Context) -> AsyncIterator[Finding]:
     git, push = await Git.find(context.project, _PATIENCE), context.config.push
-    remotes = (await git.out("remote")).split() if git else []
+    remotes = await remote_names(git) if git else []
     if git is None or not remotes:
         yield Finding("remote", "off", "none, so nothing is pushed")
         return
@@ -56,9 +58,7 @@ async def remote(context: Context) -> AsyncIterator[Finding]:
         text = "HEAD is detached, so nothing is pushed."
         yield Finding("remote", "warning", text, "Run 'git switch BRANCH'.")
         return
-    # A dry run signs in, and compares the branches, as a push does.
-    trial = ("push", "--dry-run", "--no-verify", name, "HEAD") if now.head else ("ls-remote", name)
-    tried = await git.run(*trial)
+    tried = await rehearse_push(git, name, has_commits=bool(now.head))
     if tried.ok:
         when = "each commit is pushed" if agreed else "a run will ask before it pushes"
         yield Finding("remote", "ok", f"{name} answers; {when}")

@@ -12,13 +12,13 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.readonly import able_to_look
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan.file import PlanFile
 from tui_loop.protocol.events import Item, ItemsChanged, ItemState, OnBranch
+from tui_loop.repo.probing import able_to_look
 
 T = TypeVar("T")
 

@@ -11,6 +11,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.protocol.events import Option
+from tui_loop.repo import settings
 
 _Meaning = Literal["open", "done", "skip"]
 _MEANINGS: dict[str, _Meaning] = {"open": "open", "done": "done", "skip": "skip"}
@@ -55,6 +56,6 @@ async def settle_markers(run: Run, file: PlanFile) -> None:
             why="You are asked once. [plan] markers in tui-loop.toml overrides the answer.",
         )
         stored[marker] = _MEANINGS[answer.option]
-        await run.git.raw("config", _REMEMBERED, json.dumps(stored))
+        await settings.remember(run.git, _REMEMBERED, json.dumps(stored))
     file.settings = msgspec.structs.replace(file.settings, markers=stored | file.settings.markers)
     file.load(file.data)

@@ -11,26 +11,13 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Request
 from tui_loop.files import write_atomic
 from tui_loop.protocol.events import WorkKept
-from tui_loop.repo import shelf
+from tui_loop.repo import contents, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import Backups, signature
-from tui_loop.repo.git import Git, nul_separated
+from tui_loop.repo.git import Git
+from tui_loop.repo.probing import able_to_look
 from tui_loop.repo.screening import CommitFilter, has_secret_name, without_litter
 from tui_loop.repo.status import Status
-
-_STAGED = ("diff", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z")
-
-
-async def able_to_look(git: Git) -> Git:
-    """For a folder that is no repository: an empty one, kept with our state, that looks at it."""
-    if git.exists:
-        return git
-    if not (git.dir / "HEAD").exists():
-        await git.raw("init", "-q", "--bare", "--template=", str(git.dir))
-    looking = Git(git.root, git.timeout)
-    looking.dir = looking.common = git.dir
-    looking.env |= {"GIT_DIR": str(git.dir), "GIT_WORK_TREE": str(git.root)}
-    return looking
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +43,7 @@ class TreeSnapshot:
         backups.hold({path: version for path, version in loose.items() if version})
         index = git.dir / "index"
         listed = index.read_bytes() if index.exists() else b""
-        return cls(git, status, await git.raw(*_STAGED), listed, loose, backups)
+        return cls(git, status, await contents.staged_state(git), listed, loose, backups)
 
     async def restore(
         self, run: Run, request: Request, excused: Callable[[str], bool]
@@ -83,12 +70,9 @@ class TreeSnapshot:
             ref = await shelf.keep_commit(git, f"{name}-commits", now.head)
             text = f"Commits made during a read-only session were undone; they are on {ref}."
             run.notice(text, "warning", item=request.item, summary=True)
-        if moved and before.branch == "(detached)":
-            await git.raw("update-ref", "--no-deref", "HEAD", before.head)
-        elif moved:
-            await git.raw("symbolic-ref", "HEAD", f"refs/heads/{before.branch}")
-            await git.raw("update-ref", *(("HEAD", before.head) if before.head else ("-d", "HEAD")))
-        if not moved and await git.raw(*_STAGED) == self.staged:
+        if moved:
+            await refs.put_head_back(git, before.branch, before.head)
+        if not moved and await contents.staged_state(git) == self.staged:
             return []
         if self.index:
             write_atomic(git.dir / "index", self.index)
@@ -135,7 +119,7 @@ class TreeSnapshot:
         for path in backed_up:
             self.backups.put_back(path, self.loose[path])
         if clean := [p for p in paths if p not in self.loose and p in now.tracked_changes]:
-            await self.git.raw("checkout-index", "-f", "-z", "--stdin", stdin=nul_separated(clean))
+            await contents.restore_from_index(self.git, clean)
 
 
 def _loose(git: Git, status: Status) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tui_loop.checks.detect import is_manifest
 from tui_loop.engine.run.run import Run
+from tui_loop.repo import settings
 
 # In the repository's own git config, so that later runs and other worktrees know it too:
 # "true" or "false" once a person has answered, and "ask" for a project that began empty.
@@ -65,4 +66,4 @@ class Installer:
 
     async def _store(self, value: str) -> None:
         self._agreed = value
-        await self._run.git.raw("config", _AGREED, value)
+        await settings.remember(self._run.git, _AGREED, value)

@@ -9,7 +9,8 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import run as run_command
 from tui_loop.protocol.events import Committed
-from tui_loop.repo.git import Git
+from tui_loop.repo import settings
+from tui_loop.repo.remotes import has_upstream, push_head, push_remote, remote_names
 from tui_loop.text import trim
 
 # Answers live in the repository's own git config, so they outlast the run state.
@@ -18,26 +19,20 @@ _OFFERED = "tui-loop.remoteOffered"
 _WAITS = (1, 3)  # seconds between tries
 
 
-async def push_remote(git: Git, branch: str, remotes: list[str]) -> str:
-    """The one of these remotes that `git push` would choose."""
-    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    preferred = [await git.setting(key) or "" for key in keys]
-    return next(each for each in (*preferred, "origin", *remotes) if each in remotes)
-
-
 class Remote:
     def __init__(self, space: Workspace) -> None:
         self._space = space
         self._run = space.run
         self._git = space.git
-        self._arguments: list[str] = []
+        self._remote = ""
+        self._needs_upstream = False
 
     async def start(self) -> None:
         """Settle whether to push. If so, push what is there now, and then after every commit."""
         run, branch = self._run, self._space.tree.latest.branch
         if run.config.push is False:
             return
-        remotes = (await self._git.out("remote")).split() or await self._offer_to_create()
+        remotes = await remote_names(self._git) or await self._offer_to_create()
         if not remotes or branch == "(detached)":
             why = "HEAD is detached" if remotes else "this repository has no remote"
             run.notice(f"Nothing is pushed: {why}.")
@@ -45,8 +40,7 @@ class Remote:
         remote = await push_remote(self._git, branch, remotes)
         if not await self._agreed(remote, branch):
             return
-        upstream = await self._git.setting(f"branch.{branch}.remote")
-        self._arguments = [*([] if upstream else ["--set-upstream"]), remote, "HEAD"]
+        self._remote, self._needs_upstream = remote, not await has_upstream(self._git, branch)
         await self.push()
         self._space.after_commit.append(self.push)
 
@@ -64,7 +58,7 @@ class Remote:
                 why=f"Asked once for this repository; 'git config --unset {AGREED}' asks again.",
             )
             if not answer.unanswered:
-                await self._git.raw("config", AGREED, str(answer.option == "yes").lower())
+                await settings.remember(self._git, AGREED, str(answer.option == "yes").lower())
             if answer.option == "yes":
                 return True
         run.notice("Nothing is pushed. To push each commit, set push = true in tui-loop.toml.")
@@ -82,7 +76,7 @@ class Remote:
             why="This repository has no remote. You are asked once.",
         )
         if not answer.unanswered:
-            await git.raw("config", _OFFERED, "true")
+            await settings.remember(git, _OFFERED, "true")
         if answer.option != "yes":
             return []
         created = await run_command(
@@ -93,14 +87,14 @@ class Remote:
             gentle=True,
         )
         if not created.ok:
-            await git.raw("config", "--unset", _OFFERED)
+            await settings.forget(git, _OFFERED)
             raise SetupFault(f"gh could not create the repository:\n{trim(created.text, 1000)}")
-        await git.raw("config", AGREED, "true")
-        return (await git.out("remote")).split()
+        await settings.remember(git, AGREED, "true")
+        return await remote_names(git)
 
     async def push(self, _: Committed | None = None) -> None:
         for wait in (*_WAITS, None):
-            pushed = await self._git.run("push", "-q", *self._arguments)
+            pushed = await push_head(self._git, self._remote, set_upstream=self._needs_upstream)
             if pushed.ok:
                 return
             if wait:

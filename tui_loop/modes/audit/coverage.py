@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tui_loop.files import read_text
 from tui_loop.records import store
+from tui_loop.repo import contents, log, refs
 from tui_loop.repo import status as statuses
 from tui_loop.repo.code_files import LARGEST, is_code
 from tui_loop.repo.git import Git
@@ -20,8 +21,7 @@ PART_FILES = 50
 PART_BYTES = 300_000
 MCLOOP_MARKER = ".mcloop-last-audit"
 
-_RECENT_COMMITS = "500"
-_HASHED_AT_ONCE = 200
+_RECENT_COMMITS = 500
 
 
 class Marker(store.Stored):
@@ -94,11 +94,9 @@ class Coverage:
 
     async def _listing(self, tree: str) -> dict[str, tuple[str, int]]:
         listed = {}
-        for row in await self._git.paths("ls-tree", "-r", "-l", "-z", tree):
-            facts, _, path = row.partition("\t")
-            mode, _, blob, size = facts.split()
-            if mode.startswith("100") and size.isdigit() and int(size) and self._is_ours(path):
-                listed[path.removeprefix(self._prefix)] = blob, int(size)
+        for file in await contents.files_in(self._git, tree):
+            if file.size and not file.is_link and self._is_ours(file.path):
+                listed[file.path.removeprefix(self._prefix)] = file.blob, file.size
         return {path: listed[path] for path in self._code(list(listed))}
 
     def _code(self, paths: list[str]) -> list[str]:
@@ -112,25 +110,21 @@ class Coverage:
             file = self._project / path
             if file.is_file() and not file.is_symlink() and (size := file.stat().st_size):
                 sizes[path] = size
-        paths = list(sizes)
-        for start in range(0, len(paths), _HASHED_AT_ONCE):
-            some = paths[start : start + _HASHED_AT_ONCE]
-            blobs = await self._git.out("hash-object", "--", *(self._prefix + p for p in some))
-            listed |= {p: (blob, sizes[p]) for p, blob in zip(some, blobs.split(), strict=True)}
+        blobs = await contents.blob_ids(self._git, [self._prefix + path for path in sizes])
+        listed |= {path: (blob, sizes[path]) for path, blob in zip(sizes, blobs, strict=True)}
 
     async def _mcloops(self) -> dict[str, str]:
         """The files of the commit that McLoop last audited."""
         if self._from_mcloop is None:
             commit, listed = read_text(self._project / MCLOOP_MARKER).strip(), {}
             named = not self._afresh and re.fullmatch(r"[0-9a-f]{7,64}", commit)
-            if named and (await self._git.run("cat-file", "-e", f"{commit}^{{tree}}")).ok:
+            if named and await refs.has_tree(self._git, commit):
                 listed = await self._listing(commit)
             self._from_mcloop = {path: blob for path, (blob, _) in listed.items()}
         return self._from_mcloop
 
     async def _recency(self, loose: list[str], head: str) -> dict[str, int]:
-        log = ("log", "-n", _RECENT_COMMITS, "--format=", "--name-only", "--no-renames", "-z")
-        paths = [*loose, *(await self._git.paths(*log, "--no-show-signature") if head else ())]
+        paths = [*loose, *(await log.recently_changed(self._git, _RECENT_COMMITS) if head else ())]
         return {path: rank for rank, path in enumerate(dict.fromkeys(paths))}
 
 

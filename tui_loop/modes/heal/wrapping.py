@@ -8,11 +8,11 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.protocol.events import Committed, Event
+from tui_loop.repo import contents, log, refs
 from tui_loop.repo.commits import as_chore
 
 SUBJECT = "tui-loop: make the app report its crashes"
 _COMMITS_READ = 5000  # a longer history is no new project's
-_OURS = "%(trailers:key=Checked-with,key=Unchecked,separator=%x20)"
 
 
 class AutoWrap:
@@ -61,9 +61,8 @@ class AutoWrap:
         found = entry.candidates(space.project, files, space.run.config.run)
         if len(found) != 1:
             return None
-        path = f":(literal){space.project / found[0]}"
-        added = await space.git.out("log", "--diff-filter=A", f"--format=+{_OURS}", "--", path)
-        return found[0] if added.rpartition("\n")[2].strip("+") else None
+        is_ours = await log.was_added_by_a_job(space.git, str(space.project / found[0]))
+        return found[0] if is_ours else None
 
 
 async def built_from_nothing(space: Workspace) -> bool:
@@ -74,19 +73,17 @@ async def built_from_nothing(space: Workspace) -> bool:
     from tui_loop.crash.entry import is_source
 
     git, inside = space.git, space.inside(space.project) or "."
-    log = await git.out("log", f"-{_COMMITS_READ}", f"--format=%P%x00%s%x00{_OURS}")
-    commits = [line.split("\0") for line in log.split("\n") if line.count("\0") == 2]
-    ours = [parents for parents, _, trailers in commits if trailers]
+    commits = await log.latest_commits(git, _COMMITS_READ)
+    ours = [commit.parents for commit in commits if commit.is_from_a_job]
     if (
         not ours
         or not ours[-1]
         or any(subject in (SUBJECT, as_chore(SUBJECT)) for _, subject, _ in commits)
     ):
         return False
-    before = f"{ours[-1].split()[0]}:{inside.removesuffix('.')}"
-    listed = await git.run("ls-tree", "-r", "-l", "-z", before)  # fails if the folder was not there
-    files = (line.split(None, 4) for line in listed.out.decode(errors="replace").split("\0")[:-1])
-    return not any(is_source(each[-1]) and each[3] != "0" for each in files)
+    before = f"{ours[-1][0]}:{inside.removesuffix('.')}"
+    files = await contents.files_in(git, before) if await refs.resolve(git, before) else []
+    return not any(is_source(file.path) and file.size for file in files)
 
 
 async def _wrap(space: Workspace, path: str) -> None:

@@ -16,7 +16,7 @@ from tui_loop.modes.investigate.findings import FOLDER
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.prompts.notes import NOTES
-from tui_loop.repo import worktrees
+from tui_loop.repo import contents, refs, shelf, worktrees
 from tui_loop.text import last_lines, listing, one_line, trim
 
 
@@ -47,7 +47,7 @@ async def unresolved(space: Workspace, case: Case, why: Stop) -> Stop:
 
 async def _learned(space: Workspace, case: Case) -> str:
     name = space.inside(space.project / NOTES) or NOTES
-    before = (await space.git.run("show", f"{case.base}:{name}")).out.decode(errors="replace")
+    before = (await contents.content_in(space.git, case.base, name)).decode(errors="replace")
     known = set(before.splitlines())
     notes = (line for line in read_text(space.project / NOTES).splitlines() if line not in known)
     facts = [
@@ -83,12 +83,9 @@ async def _spare_plan(space: Workspace, branch: str, their_plan: Path) -> None:
     main, git = space.run.git, space.git
     plans = {their_plan.resolve(), space.run.project / "PLAN.md"}
     names = [str(path.relative_to(main.root)) for path in plans if path.is_relative_to(main.root)]
-    fork = await git.out("merge-base", "HEAD", await base_commit(main, branch))
-    literally = "--literal-pathspecs"
-    if changed := await git.paths(
-        literally, "diff", "--name-only", "-z", fork, "HEAD", "--", *names
-    ):
-        await git.raw(literally, "restore", f"--source={fork}", "-SW", "--", *changed)
+    fork = await refs.merge_base(git, "HEAD", await base_commit(main, branch))
+    if changed := [path for path in await shelf.differing(git, fork, "HEAD") if path in names]:
+        await contents.restore_with_index(git, fork, changed)
         await space.tree.status()
         await space.checkpoint("tui-loop: leave the plan as it was")
         space.run.notice(f"A session changed {listing(changed)}; that is left out.", "warning")
@@ -101,6 +98,6 @@ async def _remove(space: Workspace, branch: str) -> None:
     if (notes := space.project / NOTES).is_file():  # where git ignores them, no merge has them
         shutil.copy(notes, kept)
     base = await worktrees.base_of(main, branch)
-    is_merged = (await main.run("merge-base", "--is-ancestor", branch, base)).ok
+    is_merged = await refs.is_ancestor(main, branch, base)
     if await remove_worktree(run, space.git.root) and is_merged:
-        await main.run("branch", "-q", "-D", branch)
+        await refs.try_to_delete_branch(main, branch)

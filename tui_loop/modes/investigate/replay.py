@@ -16,7 +16,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, Step
 from tui_loop.observe.probe import Seen
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo.git import nul_separated
+from tui_loop.repo import contents
 from tui_loop.repo.status import Status
 from tui_loop.text import one_line
 
@@ -65,11 +65,7 @@ async def _move_aside(space: Workspace, before: Status) -> None:
             (aside / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.move(space.git.root / path, aside / path)
     if changed:
-        await space.git.raw(
-            *("--literal-pathspecs", "restore", "--source=HEAD", "--staged", "--worktree"),
-            *("--pathspec-from-file=-", "--pathspec-file-nul"),
-            stdin=nul_separated(changed),
-        )
+        await contents.restore_with_index(space.git, "HEAD", changed)
     await space.tree.status()
     space.run.notice(f"What the replay wrote in the worktree was moved to {aside}.")
 

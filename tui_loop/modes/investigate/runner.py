@@ -20,6 +20,7 @@ from tui_loop.observe.probe import Seen
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.protocol.events import Item, ItemsChanged, ItemState
+from tui_loop.repo import shelf
 from tui_loop.text import one_line
 
 ROUNDS = 3
@@ -107,7 +108,7 @@ class Investigation(Runner):
         return results[-1]
 
     async def _code_differs(self) -> bool:
-        changed = await self.space.git.paths("diff", "--name-only", "-z", self.case.base, "HEAD")
+        changed = await shelf.differing(self.space.git, self.case.base, "HEAD")
         return bool(code_among(changed))
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from tui_loop.files import decode
+from tui_loop.repo import contents, patches
 from tui_loop.repo.code_files import LARGEST, is_code
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import has_secret_name, holds_secret
@@ -24,7 +25,6 @@ _IMPORT = re.compile(
     r"\s*(?:import\b|from\s+\S+\s+import\b|#\s*(?:include|import)\b|(?:pub )?use\s|using\s"
     r"|require\b|source\s|(?:const|let|var)\s.*\brequire\()"
 )
-_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-renames", "--no-commit-id")
 
 
 @dataclass(slots=True)
@@ -35,27 +35,22 @@ class Excerpt:
 
 async def excerpt(git: Git, commit: str) -> Excerpt:
     result, sent = Excerpt(), 0
-    show = (
-        "--literal-pathspecs",
-        "diff-tree",
-        "-r",
-        "--root",
-        "--diff-merges=first-parent",
-        *_DIFF,
-    )
-    for row in await git.paths(*show, "--numstat", "-z", commit):
-        added, _, path = row.split("\t", 2)
+    for path, lines in (await patches.lines_changed_by(git, commit)).items():
         room = min(MOST_CHARACTERS - len(result.text), _PER_FILE)
         if has_secret_name(path):
             result.left_out.append(f"{path} (looks like a secret)")
-        elif added == "-" or not is_code(path):
+        elif lines is None or not is_code(path):
             continue
-        elif sent >= _MOST_FILES or room < 1000 or await _size(git, commit, path) > LARGEST:
+        elif (
+            sent >= _MOST_FILES
+            or room < 1000
+            or await contents.size_in(git, commit, path) > LARGEST
+        ):
             result.left_out.append(f"{path} (too much)")
         else:
-            source = (await git.run("cat-file", "blob", f"{commit}:{path}")).out
-            narrow = await git.raw(*show, "-U3", commit, "--", path)
-            wide = await git.raw(*show, "-p", "--function-context", commit, "--", path)
+            source = await contents.content_in(git, commit, path)
+            narrow = await patches.commit_patch(git, commit, [path])
+            wide = await patches.commit_patch(git, commit, [path], whole_functions=True)
             if holds_secret(source) or holds_secret(wide):
                 result.left_out.append(f"{path} (holds a secret)")
                 continue
@@ -66,11 +61,6 @@ async def excerpt(git: Git, commit: str) -> Excerpt:
             result.text += f"{head(text, room - 50)}\n\n" if len(text) > room else f"{text}\n\n"
             sent += 1
     return result
-
-
-async def _size(git: Git, commit: str, path: str) -> int:
-    found = await git.run("cat-file", "-s", f"{commit}:{path}")
-    return int(found.out) if found.ok else 0  # the commit deleted it
 
 
 def _section(path: str, source: str, narrow: str, wide: str, *, room: int) -> str:

@@ -16,6 +16,7 @@ from tui_loop.modes.review.excerpt import excerpt
 from tui_loop.plan.model import Plan
 from tui_loop.protocol.events import Committed, Event, SessionStarted
 from tui_loop.records import store
+from tui_loop.repo import refs
 from tui_loop.repo.screening import holds_secret
 from tui_loop.text import duration, head, listing, one_line, plural
 
@@ -96,13 +97,12 @@ class Reviewer:
             if review is None:
                 path.unlink(missing_ok=True)
                 continue
-            is_here = ("merge-base", "--is-ancestor", review.commit, "HEAD")
             if time.time() - review.time > STALE_AFTER:
                 path.unlink()
                 if review.findings is None:
                     self._run.notice(f"{review.name} was not reviewed within a day; dropping it.")
-            elif (await self._space.git.run(*is_here)).ok:  # else it waits for its own branch
-                reviews.append(review)
+            elif await refs.is_ancestor(self._space.git, review.commit, "HEAD"):
+                reviews.append(review)  # else it waits for its own branch
         return sorted(reviews, key=lambda review: review.time)
 
     async def settle(self) -> None:

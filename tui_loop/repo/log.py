@@ -1,0 +1,54 @@
+"""Questions that the list of a branch's commits answers."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tui_loop.repo.git import Git
+
+_LOG = ("--literal-pathspecs", "log", "--no-show-signature")
+# Only the commit of a job has one of these trailers.
+_JOB_TRAILERS = "%(trailers:key=Checked-with,key=Unchecked,separator=%x20)"
+
+
+class LoggedCommit(NamedTuple):
+    parents: list[str]
+    subject: str
+    is_from_a_job: bool
+
+
+async def latest_commits(git: Git, count: int) -> list[LoggedCommit]:
+    """Return the branch's latest commits, newest first."""
+    log = await git.out(*_LOG, f"-{count}", f"--format=%P%x00%s%x00{_JOB_TRAILERS}")
+    rows = [line.split("\0") for line in log.split("\n") if line.count("\0") == 2]
+    return [LoggedCommit(parents.split(), subject, bool(ours)) for parents, subject, ours in rows]
+
+
+async def was_added_by_a_job(git: Git, path: str) -> bool:
+    """Return whether the first commit of this file was made by one of tui-loop's jobs."""
+    added = await git.out(*_LOG, "--diff-filter=A", f"--format=+{_JOB_TRAILERS}", "--", path)
+    return bool(added.rpartition("\n")[2].strip("+"))
+
+
+async def edits_mentioning(git: Git, regex: str, path: str) -> list[tuple[str, bool]]:
+    """Return each patch of this file that adds or removes such a line, newest first.
+
+    With each comes whether a job of tui-loop's committed it.
+    """
+    log = await git.out(
+        *(*_LOG, "-p", "-U0", "--text", "--no-color", "--no-ext-diff", f"-G{regex}"),
+        *(f"--format=%x00{_JOB_TRAILERS}", "--", path),
+    )
+    commits = (commit.partition("\n") for commit in log.split("\0")[1:])
+    return [(patch, bool(trailers)) for trailers, _, patch in commits]
+
+
+async def recently_changed(git: Git, commits: int) -> list[str]:
+    """Return the paths that the latest commits changed, newest first and with repeats."""
+    return await git.paths(*_LOG, f"-{commits}", "--format=", "--name-only", "--no-renames", "-z")
+
+
+async def one_line_each(git: Git, count: int, folder: str) -> str:
+    """Return the id, date and subject of the folder's latest commits; empty if there are none."""
+    log = await git.run(*_LOG, f"-{count}", "--format=%h %as %s", "--", folder)
+    return log.out.decode(errors="replace").strip() if log.ok else ""

@@ -1,0 +1,67 @@
+"""Branches and other names of commits: asking about them, and moving them."""
+
+from __future__ import annotations
+
+from tui_loop.repo.git import Git
+
+
+async def resolve(git: Git, name: str) -> str | None:
+    """Return the id that this name stands for, or None if git does not know the name."""
+    found = await git.run("rev-parse", "--verify", "-q", name)
+    return found.out.decode().strip() if found.ok else None
+
+
+async def commit_id(git: Git, name: str) -> str:
+    """Return the id that this name stands for. Raises GitFault if there is none."""
+    return await git.out("rev-parse", "--verify", name)
+
+
+async def has_branch(git: Git, branch: str) -> bool:
+    return await resolve(git, f"refs/heads/{branch}") is not None
+
+
+async def has_tree(git: Git, name: str) -> bool:
+    """Return whether the repository still holds this tree, or this commit's tree."""
+    return await resolve(git, f"{name}^{{tree}}") is not None
+
+
+async def is_ancestor(git: Git, older: str, newer: str) -> bool:
+    """Return whether `newer` is `older`, or is built on it."""
+    return (await git.run("merge-base", "--is-ancestor", older, newer)).ok
+
+
+async def merge_base(git: Git, one: str, other: str) -> str:
+    """Return the latest commit that both are built on."""
+    return await git.out("merge-base", one, other)
+
+
+async def switch(git: Git, branch: str) -> None:
+    await git.raw("switch", "-q", branch)
+
+
+async def detach(git: Git, commit: str = "HEAD") -> None:
+    """Check this commit out, on no branch."""
+    await git.raw("checkout", "-q", "--detach", commit, "--")
+
+
+async def reset_hard(git: Git, commit: str) -> None:
+    """Move to this commit, and throw away every change to a tracked file."""
+    await git.raw("reset", "-q", "--hard", commit)
+
+
+async def try_to_go_back(git: Git, commit: str) -> None:
+    """Move to this commit, unless that would lose an uncommitted change."""
+    await git.run("reset", "-q", "--keep", commit)
+
+
+async def try_to_delete_branch(git: Git, branch: str) -> None:
+    await git.run("branch", "-q", "-D", branch)
+
+
+async def put_head_back(git: Git, branch: str, commit: str) -> None:
+    """Make HEAD as a `Status` showed it, and touch neither the index nor a file."""
+    if branch == "(detached)":
+        await git.raw("update-ref", "--no-deref", "HEAD", commit)
+    else:
+        await git.raw("symbolic-ref", "HEAD", f"refs/heads/{branch}")
+        await git.raw("update-ref", *(("HEAD", commit) if commit else ("-d", "HEAD")))

@@ -1,0 +1,38 @@
+"""A repository's remotes, and pushing to them."""
+
+from __future__ import annotations
+
+from tui_loop.process.run import Finished
+from tui_loop.repo.git import Git
+
+
+async def remote_names(git: Git) -> list[str]:
+    return (await git.out("remote")).split()
+
+
+async def push_remote(git: Git, branch: str, remotes: list[str]) -> str:
+    """Return the one of these remotes that `git push` would choose."""
+    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+    preferred = [await git.setting(key) or "" for key in keys]
+    return next(each for each in (*preferred, "origin", *remotes) if each in remotes)
+
+
+async def has_upstream(git: Git, branch: str) -> bool:
+    return bool(await git.setting(f"branch.{branch}.remote"))
+
+
+async def push_head(git: Git, remote: str, *, set_upstream: bool) -> Finished:
+    """Push the branch that is checked out, and return how that went."""
+    return await git.run("push", "-q", *["--set-upstream"] * set_upstream, remote, "HEAD")
+
+
+async def publish_branch(git: Git, remote: str, branch: str) -> None:
+    """Push the branch and make the remote its upstream. Raises GitFault if that fails."""
+    await git.raw("push", "-q", "--set-upstream", remote, branch)
+
+
+async def rehearse_push(git: Git, remote: str, *, has_commits: bool) -> Finished:
+    """Sign in and compare the branches as a push does, but send nothing."""
+    if not has_commits:
+        return await git.run("ls-remote", remote)
+    return await git.run("push", "--dry-run", "--no-verify", remote, "HEAD")
