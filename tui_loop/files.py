@@ -77,3 +77,15 @@ def config_home() -> Path:
 
 def state_home() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "tui-loop"
+
+
+def located(stored: str, root: Path) -> Path:
+    """Return the file that a stored path names in this repository, which may have moved.
+
+    Paths are stored relative to the repository. Older versions stored them whole.
+    """
+    path = root / stored
+    if path.is_relative_to(root):
+        return path
+    endings = (root.joinpath(*path.parts[start:]) for start in range(1, len(path.parts)))
+    return next(filter(Path.is_file, endings), root / path.name)

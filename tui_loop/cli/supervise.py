@@ -69,10 +69,11 @@ def main(args: argparse.Namespace) -> int:
         task = _new_task(context)
         if task is None:
             return 0
+        task.project = str(context.project.relative_to(git.root))
     else:
         task = tasks.find(git.state_dir, args.resume)
         _require_idle(git, task)
-        project = Path(task.project)
+        project = git.root / task.project  # older versions stored the whole path
         if project != context.project and project.is_relative_to(git.root):
             context = replace(context, project=project, config=load(project, args.settings))
     amend = partial(_amend, args, context.config)

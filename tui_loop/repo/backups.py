@@ -86,8 +86,22 @@ class Backups:
             return False
 
     def has(self, path: str, version: str) -> bool:
-        # A hard link shares an edit in place, which shows in its size or time.
-        return signature(self._backup(path, version)).split("-")[:2] == version.split("-")[:2]
+        """Return whether there is a whole backup of that version."""
+        backup = self._backup(path, version)
+        found = signature(backup).split("-")
+        # A hard link shares an edit in place, which shows in its size or time. A copy gets a new
+        # time when the project is copied.
+        compared = 2 if found[0] and backup.lstat().st_nlink > 1 else 1
+        return bool(found[0]) and found[:compared] == version.split("-")[:compared]
+
+    def set_aside_all_but(self, files: dict[str, str], folder: Path) -> bool:
+        """Move the backups of any other files or versions there. Return whether there were any."""
+        wanted = {self._name(path, version) for path, version in files.items()}
+        others = [backup for backup in self._folder.glob("*") if backup.name not in wanted]
+        for backup in others:
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.move(backup, folder)
+        return bool(others)
 
     def read(self, path: str, version: str) -> bytes | None:
         backup = self._backup(path, version)

@@ -13,12 +13,13 @@ from tui_loop.process.run import Finished
 from tui_loop.repo import shelf
 from tui_loop.repo.git import Git, GitFault, fault, nul_separated
 from tui_loop.repo.screening import BUILD_OUTPUT, is_output, without_litter
+from tui_loop.repo.status import own_output
 from tui_loop.repo.trace import MESSAGE_HOOKS, SIGNER, last_program
 from tui_loop.repo.tree import WorkTree
 from tui_loop.text import duration, encodable, one_line, trim
 
 # git's own upkeep would otherwise start a process after every commit.
-_COMMIT = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "commit", "-q", "--all", "--file=-")
+_COMMIT = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "commit", "-q", "--file=-")
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _WHAT_CHANGED = ("diff-tree", "-r", "-z", "--root", "--always", "--name-only", "--no-renames")
 OWN_PREFIX = "tui-loop: "
@@ -54,7 +55,7 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
             *("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
             stdin=nul_separated(new),
         )
-    committing = _run_commit(git, message, flags)
+    committing = _run_commit(git, message, [*flags, *(_every_change(git) if before else ["--all"])])
     if git.has_hooks():
         finished, program = await committing
     else:
@@ -75,7 +76,35 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
     raise _why_not(git, finished, program)
 
 
-async def _run_commit(git: Git, message: str, flags: Sequence[str]) -> tuple[Finished, str]:
+def _every_change(git: Git) -> list[str]:
+    """Return the arguments that commit every tracked file, except those that take our output."""
+    excluded = [f":(exclude,literal){path}" for path in own_output(git.root)]
+    return ["--", ":(glob)**", *excluded] if excluded else ["--all"]
+
+
+async def commit_only(tree: WorkTree, message: str, files: str, paths: list[str]) -> str:
+    """Make one of our own commits from the git tree `files`, which changes these paths.
+
+    The work tree stays as it is. Returns the new commit's id.
+    """
+    git, before = tree.git, tree.latest.head
+    with git.spare_index() as env:
+        await git.raw("read-tree", "--reset", files, env=env)
+        finished, program = await _run_commit(git, message, ["--allow-empty"], env)
+        if program in MESSAGE_HOOKS:
+            finished, program = await _run_commit(git, _chore(message), ["--allow-empty"], env)
+    if await git.out("rev-parse", "HEAD") == before:
+        raise _why_not(git, finished, program)
+    await git.raw(
+        *("--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"),
+        stdin=nul_separated(paths),
+    )
+    return (await tree.status()).head
+
+
+async def _run_commit(
+    git: Git, message: str, flags: Sequence[str], env: dict[str, str] | None = None
+) -> tuple[Finished, str]:
     """Run `git commit`. If it fails, also return the hook or signer that git started last."""
     git.state_dir.mkdir(parents=True, exist_ok=True)
     trace = git.state_dir / "commit-trace"
@@ -86,7 +115,7 @@ async def _run_commit(git: Git, message: str, flags: Sequence[str]) -> tuple[Fin
             finished = await git.run(
                 *(*git.same_hooks(), *_COMMIT, "--cleanup=whitespace", *flags),
                 stdin=encodable(message).replace("\0", "").encode(),
-                env={"GIT_TRACE2_EVENT": str(trace)},
+                env={"GIT_TRACE2_EVENT": str(trace), **(env or {})},
             )
     except TimeoutError:
         finished = Finished(-9, b"", b"", 0, timed_out=True)
@@ -124,8 +153,12 @@ async def commit_own(tree: WorkTree, message: str, new: Sequence[str] = (), *fla
     try:
         return (await commit(tree, message, new, *flags)).id
     except MessageRefused:
-        subject, gap, body = message.partition("\n")
-        return (await commit(tree, f"{as_chore(subject)}{gap}{body}", new, *flags)).id
+        return (await commit(tree, _chore(message), new, *flags)).id
+
+
+def _chore(message: str) -> str:
+    subject, gap, body = message.partition("\n")
+    return f"{as_chore(subject)}{gap}{body}"
 
 
 def as_chore(subject: str) -> str:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
 
+from tui_loop.process.run import Finished
 from tui_loop.repo import shelf
 from tui_loop.repo.git import Git, fault, nul_separated
 from tui_loop.repo.status import covers
@@ -69,9 +70,21 @@ def _written_since(path: Path, time_ns: int) -> bool:
 
 
 async def _both(git: Git, blobs: dict[str, str]) -> bytes:
+    merged = await _merge_file(git, [blobs.get(stage) for stage in "213"], "--union")
+    if not merged.ok:
+        raise fault("merge-file", merged)
+    return merged.out
+
+
+async def merged_blob(git: Git, one: str, ancestor: str, other: str) -> bytes | None:
+    """Return the content that has the changes of both blobs, or None if they conflict."""
+    merged = await _merge_file(git, [one, ancestor, other])
+    return merged.out if merged.ok else None
+
+
+async def _merge_file(git: Git, blobs: list[str | None], *options: str) -> Finished:
     with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, stage) for stage in "213"]  # theirs, the ancestor, ours
-        for file in files:
-            blob = blobs.get(file.name)
+        files = [Path(folder, name) for name in ("one", "ancestor", "other")]
+        for file, blob in zip(files, blobs, strict=True):
             file.write_bytes(await git.raw("cat-file", "blob", blob) if blob else b"")
-        return await git.raw("merge-file", "-p", "--union", *map(str, files))
+        return await git.run("merge-file", "-p", *options, *map(str, files))

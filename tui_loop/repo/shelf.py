@@ -12,7 +12,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui_loop.repo.git import STAND_IN_IDENTITY, Git, nul_separated
+from tui_loop.repo.git import STAND_IN_IDENTITY, Git, fault, nul_separated
 from tui_loop.repo.tree import Changes, WorkTree
 from tui_loop.text import encodable, slug
 
@@ -42,15 +42,30 @@ def new_name(kind: str, label: str) -> str:
 
 
 async def snapshot(git: Git, paths: Sequence[str]) -> str:
-    """A tree of the index plus these paths as they are now. The real index is not touched."""
+    """Return a tree of the index plus these paths as they are now. The index is not changed."""
     with git.spare_index() as env:
-        # Deletions go first: a file may stand where a folder was, or the reverse.
-        gone = [path for path in paths if _is_gone(git.root / path)]
-        present = sorted(set(paths) - set(gone))
-        for flags, chosen in ((["--force-remove"], gone), (["--add", "--replace"], present)):
-            if chosen:
-                names = nul_separated(chosen)
-                await git.raw("update-index", *flags, "-z", "--stdin", stdin=names, env=env)
+        await stage(git, paths, env)
+        return await git.out("write-tree", env=env)
+
+
+async def stage(git: Git, paths: Sequence[str], env: dict[str, str]) -> None:
+    """Put these paths, as they are now, in the spare index that `env` names."""
+    # Deletions go first: a file may stand where a folder was, or the reverse.
+    gone = [path for path in paths if _is_gone(git.root / path)]
+    present = sorted(set(paths) - set(gone))
+    for flags, chosen in ((["--force-remove"], gone), (["--add", "--replace"], present)):
+        if chosen:
+            names = nul_separated(chosen)
+            await git.raw("update-index", *flags, "-z", "--stdin", stdin=names, env=env)
+
+
+async def tree_with(git: Git, commit: str, paths: list[str], entries: dict[str, str]) -> str:
+    """Return the commit's tree with these paths as they are now, and these "mode id" entries."""
+    with git.spare_index() as env:
+        await git.raw("read-tree", "--reset", commit, env=env)
+        await stage(git, paths, env)
+        lines = nul_separated(f"{entry}\t{path}" for path, entry in entries.items())
+        await git.raw("update-index", "-z", "--index-info", stdin=lines, env=env)
         return await git.out("write-tree", env=env)
 
 
@@ -96,22 +111,6 @@ async def body_of(git: Git, commit: str) -> str:
     return (await git.out("cat-file", "commit", commit)).split("\n\n", 2)[-1]
 
 
-async def fold_commits(tree: WorkTree, label: str) -> str | None:
-    """Turn what a session committed or staged back into plain changes.
-
-    Gives the ref that keeps the original commits, if there were any.
-    """
-    base, status = tree.baseline, await tree.status()
-    tree.require_steady(status)
-    ref = None
-    if status.head != base.head and status.head:
-        ref = await keep_commit(tree.git, new_name("commits", label), status.head)
-    if status.head != base.head or status.staged:
-        await tree.git.raw("reset", "-q", "--mixed", base.head, "--")
-        await tree.status()
-    return ref
-
-
 async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> Kept:
     """Keep the changes on a ref, or aside where a ref must not hold them, and revert them."""
     git, base = tree.git, tree.baseline
@@ -131,6 +130,8 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
         _drop_empty_folders(git.root, path)
     if tracked := changes.modified + changes.deleted:
         await restore(git, base.head, tracked, "--staged")
+    if shared := tree.persons_edits.shared:
+        await restore(git, tree.persons_edits.tree, shared)
     for path in changes.submodules:
         stashed = await Git(git.root / path).run(
             "stash", "push", "--include-untracked", "-m", message, env=STAND_IN_IDENTITY
@@ -142,6 +143,36 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
     tree.put_back_deleted(aside)
     await tree.status()
     return kept
+
+
+async def revert(tree: WorkTree, changes: Changes) -> None:
+    """Undo changes that are kept elsewhere, and that include none of the person's files."""
+    for path in changes.added:
+        (tree.git.root / path).unlink(missing_ok=True)
+        _drop_empty_folders(tree.git.root, path)
+    if tracked := changes.modified + changes.deleted:
+        await restore(tree.git, tree.baseline.head, tracked, "--staged")
+    await tree.status()
+
+
+async def apply_if_untouched(tree: WorkTree, commit: str) -> bool:
+    """Write a commit's changes into the work tree, and return whether that was done.
+
+    Nothing is written if the job began on another commit than its parent, or if one of the files
+    has changed since. git checks the files and writes them in one step.
+    """
+    git, head = tree.git, tree.baseline.head
+    if await git.out("rev-parse", f"{commit}^") != head:
+        return False
+    merge = ("read-tree", "-m", "-u", "--recurse-submodules", "--no-sparse-checkout", head, commit)
+    with git.spare_index() as env:
+        if (await git.run(*merge, env=env)).ok:
+            return True
+        await git.run("update-index", "-q", "--refresh", env=env)  # a file may only be touched
+        again = await git.run(*merge, env=env)
+    if not again.ok and not re.search("not uptodate|would be (overwritten|removed)", again.text):
+        raise fault("read-tree", again)
+    return again.ok
 
 
 async def reapply(tree: WorkTree, ref: str) -> bool:

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import cache
+from pathlib import Path
 
 from msgspec import Struct
 
+from tui_loop.process.outputs import output_files
 from tui_loop.repo.git import Git
 
 ARGUMENTS = (
@@ -25,6 +28,7 @@ class Status(Struct):
     dirty_submodules: list[str] = []
     conflicted: list[str] = []
     staged_new: list[str] = []  # in `modified` too
+    staged_versions: dict[str, str] = {}  # "mode id", of files that have changed again since
     staged: bool = False
 
     @property
@@ -37,23 +41,36 @@ def covers(entries: Iterable[str], path: str) -> bool:
     return any(path == each or (each[-1] == "/" and path.startswith(each)) for each in entries)
 
 
+@cache
+def own_output(root: Path) -> list[str]:
+    """Return the files in this work tree that our own output goes to, relative to its root."""
+    inside = (Path(path) for path in output_files() if path.startswith(f"{root}/"))
+    names = (path.relative_to(root) for path in inside)
+    return sorted(str(name) for name in names if ".git" not in name.parts)
+
+
 async def read(git: Git) -> Status:
-    return parse(await git.raw(*ARGUMENTS))
+    return parse(await git.raw(*ARGUMENTS), own_output(git.root))
 
 
-def parse(output: bytes) -> Status:
+def parse(output: bytes, without: Collection[str] = ()) -> Status:
+    """Read what `ARGUMENTS` prints, as if the files in `without` had not changed."""
     status = Status()
     for entry in os.fsdecode(output).split("\0"):
         kind, rest = entry[:1], entry[2:]
-        if kind == "?":
+        if kind == "?" and rest not in without:
             status.untracked.append(rest)
         elif kind == "!":
             status.ignored.append(rest)
         elif kind == "u":
             status.conflicted.append(rest.split(" ", 9)[9])
         elif kind == "1":
-            sides, submodule, *_, path = rest.split(" ", 7)
+            sides, submodule, _, mode, _, _, blob, path = rest.split(" ", 7)
             status.staged |= sides[0] != "." or sides[1] == "A"
+            if path in without:
+                continue
+            if sides[0] in "AMT" and sides[1] != "." and submodule[0] != "S":
+                status.staged_versions[path] = f"{mode} {blob}"
             if "A" in sides and submodule[0] != "S":
                 status.staged_new.append(path)
             if submodule[0] == "S" and submodule[2:] != "..":

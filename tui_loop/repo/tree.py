@@ -14,6 +14,7 @@ from tui_loop.config.load import STEERING
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import Backups, signature
 from tui_loop.repo.git import Git, GitFault
+from tui_loop.repo.hidden import HiddenEdits
 from tui_loop.repo.nested import is_clone
 from tui_loop.repo.screening import (
     CommitFilter,
@@ -35,6 +36,17 @@ class Baseline(Struct):
     ignored: list[str]
     dirty_submodules: list[str]
     time_ns: int
+    hidden: dict[str, tuple[str, str]] = {}  # local edits that git skips: the flag, the signature
+    output: list[str] = []  # where the run that began the job wrote its own output
+
+
+@dataclass(frozen=True, slots=True)
+class PersonsEdits:
+    """The person's uncommitted changes to tracked files, made while a job waited."""
+
+    tree: str = ""  # the commit's files with these edits, and without the job's work
+    paths: list[str] = field(default_factory=list)
+    shared: list[str] = field(default_factory=list)  # files that the job has changed too
 
 
 @dataclass(slots=True)
@@ -70,7 +82,9 @@ class WorkTree:
         self.commit_filter = commit_filter or CommitFilter(git)
         self.plan = plan
         self.backups = Backups(git.root, git.state_dir / "spares")
+        self.hidden_edits = HiddenEdits(git)
         self.base: Baseline | None = None
+        self.persons_edits = PersonsEdits()
         self.latest = Status()
         self.plan_signature = ""  # when `latest` was read
         self._latest_at = 0.0
@@ -93,7 +107,8 @@ class WorkTree:
 
     def note_clean(self, head: str, untracked: list[str]) -> None:
         """Stand in for `status`, just after a commit of every tracked change."""
-        old = self.latest
+        old, output = self.latest, statuses.own_output(self.git.root)
+        untracked = [path for path in untracked if path not in output]
         self.latest = Status(head, old.branch, untracked=untracked, ignored=old.ignored)
         self.latest.dirty_submodules = old.dirty_submodules
         self.plan_signature = self.signature(self.plan) if self.plan else ""
@@ -117,34 +132,57 @@ class WorkTree:
                 f"Nothing was committed. Go back with 'git switch {branch}' and run again."
             )
 
-    def begin(self, status: Status) -> Baseline:
+    async def begin(self, status: Status) -> Baseline:
         """Start a job from this status, which shows no uncommitted tracked work."""
-        # Most ignored files are build output, but these cannot be made again.
-        precious = (p for p in status.ignored if has_secret_name(p) or p.endswith(STEERING))
-        theirs = {path: self.signature(path) for path in (*self._untracked(status), *precious)}
-        self.backups.hold({path: sign for path, sign in theirs.items() if path[-1] != "/"})
-        self._leftovers = {}
-        self.base = Baseline(
+        self._leftovers, self.persons_edits = {}, PersonsEdits()
+        base = Baseline(
             status.head,
             status.branch,
-            theirs,
+            {},
             status.ignored,
             status.dirty_submodules,
             time.time_ns(),
+            output=statuses.own_output(self.git.root),
         )
-        return self.base
+        await self._back_up(base, self._persons_files(status))
+        self.base = base
+        return base
+
+    async def note_persons_files(self, *, also: list[str], but: set[str]) -> None:
+        """Take the files that git does not track for the person's, as they are now."""
+        base = self.baseline
+        found = self._persons_files(self.latest) | {path: self.signature(path) for path in also}
+        theirs = {p: v for p, v in found.items() if p not in but and self._leftovers.get(p) != v}
+        await self._back_up(base, theirs | {p: v for p, v in base.untracked.items() if p in but})
+
+    def _persons_files(self, status: Status) -> dict[str, str]:
+        # Most ignored files are build output, but these cannot be made again.
+        precious = (p for p in status.ignored if has_secret_name(p) or p.endswith(STEERING))
+        return {path: self.signature(path) for path in (*self._untracked(status), *precious)}
+
+    async def _back_up(self, base: Baseline, untracked: dict[str, str]) -> None:
+        flags = await self.hidden_edits.find()
+        not_theirs = (self.plan, *base.output)
+        hidden = {p: sign for p in flags if p not in not_theirs and (sign := self.signature(p))}
+        self.backups.hold({p: sign for p, sign in untracked.items() if p[-1] != "/"} | hidden)
+        base.untracked = untracked
+        base.hidden = {path: (flags[path], sign) for path, sign in hidden.items()}
 
     def _untracked(self, status: Status) -> list[str]:
         return [path for path in without_litter(status.untracked) if path != self.plan]
 
     async def changes(self, status: Status) -> Changes:
+        """Return the job's work: the changes that are neither the person's nor our own."""
         base = self.baseline
+        not_work = {self.plan, *base.output, *self.persons_edits.paths}
         changes = Changes(
-            modified=[path for path in status.modified if path != self.plan],
-            deleted=[path for path in status.deleted if path != self.plan],
+            modified=[path for path in status.modified if path not in not_work],
+            deleted=[path for path in status.deleted if path not in not_work],
             submodules=[p for p in status.dirty_submodules if p not in base.dirty_submodules],
         )
-        for path in filter(self._is_work, self._untracked(status)):
+        for path in self._untracked(status):
+            if path in not_work or not self._is_work(path):
+                continue
             if why := await self.commit_filter.objection(path):
                 changes.held[path] = why
             else:

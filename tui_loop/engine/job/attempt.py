@@ -34,6 +34,7 @@ async def attempt(
     run, began = job.run, time.monotonic()
     if job.commits and job.space.tree.base is None:
         await job.space.begin(job)
+    await job.space.end_wait()
     most = job.attempts_per_rung * len(job.rungs)
     run.emit(
         AttemptStarted(
@@ -109,6 +110,7 @@ async def nothing_changed(attempt: Attempt) -> Failure:
     is_last = attempt.number >= job.attempts_per_rung * len(job.rungs)
     if is_last or not any(mark in said[-600:] for mark in "?？"):
         return failure
+    await job.space.start_wait()
     answer = await run.questions.ask(
         "agent",
         f"The agent has a question about '{one_line(job.title, 60)}'",
@@ -119,6 +121,7 @@ async def nothing_changed(attempt: Attempt) -> Failure:
         item=job.item,
         label=job.label,
     )
+    await job.space.end_wait()
     if answer.text:
         return replace(failure, advice=f"The person answers:\n\n{answer.text}")
     return replace(failure, advice="Nobody can answer. Choose sensibly, and report your doubt.")

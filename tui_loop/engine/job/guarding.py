@@ -51,6 +51,7 @@ async def guards(attempt: Attempt) -> Failure | None:
         run.notice(f"{job.label}: {told}.", "warning", item=job.item, summary=True, once=True)
         return None
     involved = {path for each in found for path in each.paths}
+    await job.space.start_wait()
     answer = await run.questions.ask(
         "approval",
         "Commit a change that weakens the checks or steers the run?",
@@ -63,6 +64,7 @@ async def guards(attempt: Attempt) -> Failure | None:
         item=job.item,
         label=job.label,
     )
+    await job.space.end_wait()
     if answer.option == "approve":
         attempt.notes.append(approved)
         return None

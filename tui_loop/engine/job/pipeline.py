@@ -72,6 +72,7 @@ async def verify(attempt: Attempt) -> Failure | None:
             return failure
         attempt.verified = exact.digests(job.space.tree, attempt.changes.paths)
         given = await exact.snapshot(attempt) if number == _MOST_ROUNDS else None
+        checked_on = job.space.tree.baseline.head
         if failure := await _run(_CHECKING, attempt):
             return failure
         if not await exact.has_changed(attempt):
@@ -80,7 +81,10 @@ async def verify(attempt: Attempt) -> Failure | None:
             await exact.go_back_to(attempt, given)
         else:
             job.run.notice("Files changed while the checks ran; checking again.", item=job.item)
-    return await _run(_JUDGING, attempt)
+    if failure := await _run(_JUDGING, attempt):
+        return failure
+    # A pull, or the person during a wait, may have put a commit under the work since the checks.
+    return None if checked_on == job.space.tree.baseline.head else await verify(attempt)
 
 
 async def _run(stages: Mapping[StageName, Step], attempt: Attempt) -> Failure | None:

@@ -11,7 +11,7 @@ from tui_loop.engine.tasks.jobs import DESCRIPTION_KEPT
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.protocol.events import Item, ItemsChanged, ItemState
-from tui_loop.text import head, last_lines
+from tui_loop.text import head, last_lines, listing
 
 _TITLE = "Repair the full suite"
 
@@ -55,9 +55,24 @@ async def full_suite(space: Workspace) -> None:
         raise Stop(f"The full suite fails, and the repair did not mend it. {failure.reason}.")
 
 
+async def _changed_files(space: Workspace) -> dict[str, str]:
+    changed = (await space.tree.status()).tracked_changes
+    return {path: space.tree.signature(path) for path in changed}
+
+
 async def build(space: Workspace) -> None:
     run, found = space.run, detect(space.project, space.run.config)
-    if found.build and (failure := await space.checks.judge("", found.build, scope="build")):
-        raise Stop(f"{failure.reason}.\n{last_lines(failure.detail, 20)}".strip())
+    if found.build:
+        before = await _changed_files(space)
+        failure = await space.checks.judge("", found.build, scope="build")
+        after = await _changed_files(space)
+        if written := [path for path, sign in after.items() if before.get(path) != sign]:
+            space.warn(
+                f"The build changed tracked files: {listing(written)}. They are not committed; the "
+                "next run would checkpoint them as your changes.",
+                True,
+            )
+        if failure:
+            raise Stop(f"{failure.reason}.\n{last_lines(failure.detail, 20)}".strip())
     if found.run:
         run.notice(f"To run it: {found.run}", summary=True)

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.request import Request
+from tui_loop.engine.turn.request import Request, WaitListener
 from tui_loop.files import write_atomic
+from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import WorkKept
 from tui_loop.repo import contents, refs, shelf
 from tui_loop.repo import status as statuses
@@ -120,6 +121,30 @@ class TreeSnapshot:
             self.backups.put_back(path, self.loose[path])
         if clean := [p for p in paths if p not in self.loose and p in now.tracked_changes]:
             await contents.restore_from_index(self.git, clean)
+
+
+class ReadOnlyWatch(WaitListener):
+    """Undoes what each session of a turn changes, but not what changes in a wait between them."""
+
+    def __init__(self, run: Run, request: Request, excused: Callable[[str], bool]) -> None:
+        self._run = run
+        self._request = request
+        self._excused = excused
+        self._before: TreeSnapshot | None = None
+        self.changed: list[str] = []
+
+    async def undo(self) -> None:
+        before, self._before = self._before, None
+        if before:
+            self.changed += await before.restore(self._run, self._request, self._excused)
+
+    async def start_wait(self) -> None:
+        await uninterrupted(self.undo())
+        await self._request.place.waits.start_wait()
+
+    async def end_wait(self) -> None:
+        await self._request.place.waits.end_wait()
+        self._before = self._before or await TreeSnapshot.take(self._run, self._request)
 
 
 def _loose(git: Git, status: Status) -> list[str]:

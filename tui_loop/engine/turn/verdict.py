@@ -13,7 +13,7 @@ import msgspec
 from tui_loop.agents.backend import Capabilities
 from tui_loop.agents.base import Fault, Json, Usage
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.readonly import TreeSnapshot
+from tui_loop.engine.turn.readonly import ReadOnlyWatch
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.process.child import uninterrupted
@@ -77,14 +77,14 @@ async def watched_turn(
     """A turn that fails, and is undone, if it was to only read and the agent wrote."""
     if not request.read_only or all(can.read_only for can in _capabilities(run, request)):
         return await turn(run, request)
-    picture, who = await TreeSnapshot.take(run, request), request.choice
-    changed: list[str] = []
+    watch, who = ReadOnlyWatch(run, request, excused), request.choice
     try:
-        reply = await turn(run, request)
+        reply = await turn(run, replace(request, place=replace(request.place, waits=watch)))
         who = reply.choice
     finally:
         if not run.agent(who.cli).can.read_only:
-            changed = await uninterrupted(picture.restore(run, request, excused))
+            await uninterrupted(watch.undo())
+    changed = watch.changed
     if not changed:
         return reply
     said = f"{_WROTE} {listing(changed, 5)}; that was undone."

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import time
 from datetime import datetime
 from pathlib import Path
@@ -11,9 +12,10 @@ from typing import Any
 import msgspec
 
 from tui_loop.agents.base import Usage
-from tui_loop.files import read_text
+from tui_loop.files import located, read_text, write_atomic
 from tui_loop.records import store
 from tui_loop.repo.tree import Baseline
+from tui_loop.repo.waits import WaitStart
 
 
 class Resumable(msgspec.Struct):
@@ -32,10 +34,18 @@ class Entry(store.Stored):
     run: str
     started: float
     base: Baseline
-    plan_path: str | None
+    plan_path: str | None  # relative to the repository, unless `plan_is_outside`
     plan: bytes  # as last trusted
     phase: str = "session"  # then "checks" and "commit"; or "limited"
     resumable: Resumable | None = None
+    plan_is_outside: bool = False
+    wait: WaitStart | None = None  # while no session or check runs
+
+    def plan_file(self, root: Path) -> Path | None:
+        """Return where the job's plan is now, even if the repository was moved or copied."""
+        if self.plan_path is None:
+            return None
+        return Path(self.plan_path) if self.plan_is_outside else located(self.plan_path, root)
 
 
 class Interruption(store.Stored):
@@ -60,21 +70,24 @@ class Journal:
     def begin(self, entry: Entry) -> None:
         self._flight.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.entry = entry
-        self._write("wb", entry)
+        write_atomic(self._flight, store.encode(entry))
 
     def note(self, **fields: Any) -> None:
         """Each later line amends the first. A torn line is ignored, so no kill can corrupt it."""
         if self.entry:
             self.entry = msgspec.structs.replace(self.entry, **fields)
-            self._write("ab", fields)
-
-    def _write(self, mode: str, value: object) -> None:
-        with self._flight.open(mode) as file:
-            file.write(store.encode(value))
+            with self._flight.open("ab") as file:
+                file.write(store.encode(fields))
+                file.flush()
+                os.fsync(file.fileno())
 
     def end(self) -> None:
         self.entry = None
         self._flight.unlink(missing_ok=True)
+
+    def is_damaged(self) -> bool:
+        """Return whether a job was in flight, and its entry cannot be read."""
+        return self._flight.exists() and self.left_behind() is None
 
     def left_behind(self) -> Entry | None:
         fields: dict[str, Any] = {}

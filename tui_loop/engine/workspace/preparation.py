@@ -15,6 +15,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.protocol.events import OnBranch
 from tui_loop.repo import commits
+from tui_loop.repo.status import own_output
 from tui_loop.text import listing
 
 
@@ -33,6 +34,9 @@ async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
     if not status.head:
         await _first_commit(space)
     run.emit(OnBranch(space.tree.latest.branch))
+    run.notice("Edits that you make here while a session or a check runs count as the agent's.")
+    if output := own_output(run.git.root):
+        run.notice(f"This run's output goes to {listing(output)}, which stays out of every commit.")
     return space
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from tui_loop.engine.job.job import Failure, Job
 from tui_loop.engine.run.run import LAST_WORDS
 from tui_loop.engine.workspace.journal import Entry, Interruption, Journal
+from tui_loop.engine.workspace.lost_journal import assume_a_job
 from tui_loop.engine.workspace.workspace import LAST_LINES, Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import write_atomic
@@ -60,7 +61,12 @@ async def shelve_work(
     return kept.ref
 
 
-async def abandon(space: Workspace, kind: str, keep_as: tuple[str, str] | None = None) -> bool:
+async def abandon(
+    space: Workspace,
+    kind: str,
+    keep_as: tuple[str, str] | None = None,
+    only: set[str] | None = None,
+) -> bool:
     """Give up the job in flight, at any point. Says whether its commit had landed after all.
 
     If the tree cannot be put back now, the journal stays, and the next run does it.
@@ -76,7 +82,7 @@ async def abandon(space: Workspace, kind: str, keep_as: tuple[str, str] | None =
                 return True
             if space.plan_guard:
                 space.plan_guard.rewind(entry.plan)  # takes back a tick that has no commit
-        ref = await shelve_work(space, kind, keep_as=keep_as)
+        ref = await shelve_work(space, kind, only, keep_as)
         if kind == "interrupted" and (space.run.stopping or entry.resumable):
             _remember(space, entry, time.time(), lines, ref)
     except (Stop, OSError):
@@ -121,9 +127,28 @@ async def recover(space: Workspace) -> None:
     last_words = space.git.state_dir / LAST_WORDS
     if entry := space.journal.left_behind():
         await _recover(space, entry, last_words)
+    elif space.journal.is_damaged() and await assume_a_job(space):
+        await shelve_work(space, "interrupted")
     space.journal.end()
     last_words.unlink(missing_ok=True)
     space.interruption = space.journal.interruption(space.project)
+
+
+def _status_at_death(space: Workspace, note: Path) -> Status | None:
+    """Return the tree as the watchdog saw it, or None if it left no whole note."""
+    if not note.exists():
+        return None
+    data = note.read_bytes()
+    with suppress(ValueError, IndexError):
+        then = statuses.parse(data)
+        if data.endswith(b"\0") and b"\0\0" not in data and then.head and then.branch:
+            return then
+    space.warn(
+        "The note of what had changed when the last run was killed cannot be read, so all that "
+        "has changed since its job began is kept and taken out of the tree.",
+        True,
+    )
+    return None
 
 
 async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
@@ -133,7 +158,7 @@ async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
     now = await tree.status()
     tree.require_steady(now)
     # The watchdog noted the tree at the moment of death: what changed later is the person's.
-    then = statuses.parse(last_words.read_bytes()) if last_words.exists() else None
+    then = _status_at_death(space, last_words)
     head_then = (
         then.head if then else await _head_at(space.git, entry, now, died, run.config.timeouts.idle)
     )
@@ -141,6 +166,8 @@ async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
         return await _on_another_branch(space, entry, now, then)
     if entry.phase == "commit" and head_then != entry.base.head:
         return await _tidy_after_commit(space)
+    if entry.wait:  # no session or check was running, so the journal knows all of the job's work
+        return await _shelve_left_behind(space, entry, None, died)
     touched = await _touched(space.git, entry, then) if then else None
     if now.head != head_then:
         if head_then != entry.base.head:
@@ -158,13 +185,25 @@ async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
             for path, version in entry.base.untracked.items()
             if tree.signature(path) or path not in there_then
         }
-    tree.base, space.journal.entry = entry.base, entry
+        at_death = last_words.stat().st_mtime_ns
+        entry.base.hidden = {
+            path: each
+            for path, each in entry.base.hidden.items()
+            if _changed_before(space.git.root / path, at_death)
+        }
     _review_plan(space, entry, touched, then)
+    return await _shelve_left_behind(space, entry, touched, died)
+
+
+async def _shelve_left_behind(
+    space: Workspace, entry: Entry, touched: set[str] | None, died: float
+) -> None:
+    space.tree.base, space.journal.entry = entry.base, entry
     if space.plan_guard:
         space.plan_guard.sessions += 1
     ref = await shelve_work(space, "interrupted", touched)
+    folder = space.run.git.state_dir / "runs" / entry.run
     _remember(space, entry, died, _last_output(folder, entry), ref)
-    return None
 
 
 def _last_activity(folder: Path, entry: Entry) -> float:
@@ -211,9 +250,8 @@ def _review_plan(
     space: Workspace, entry: Entry, touched: set[str] | None, then: Status | None
 ) -> None:
     """Reopen the boxes that the dead session, or our own uncommitted tick, had closed."""
-    if not entry.plan_path:
+    if not (path := entry.plan_file(space.git.root)):
         return
-    path = Path(entry.plan_path)
     name = space.inside(path)
     untracked = then is None or name is None or any(map(name.startswith, then.ignored))
     if touched is not None and name not in touched and not untracked:
@@ -235,11 +273,12 @@ def _review_plan(
 def restore_deleted_plan(git: Git) -> None:
     """Before the plan is first read: a session that was killed may have deleted it."""
     entry = Journal(git.state_dir).left_behind()
-    if entry and entry.plan_path and not holder(git.state_dir / "lock"):
-        path = Path(entry.plan_path)
-        if path.is_relative_to(git.root) and not (path.exists() and path.stat().st_size):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(path, entry.plan)
+    if entry is None or entry.wait or holder(git.state_dir / "lock"):
+        return
+    path = entry.plan_file(git.root)
+    if path and path.is_relative_to(git.root) and not (path.exists() and path.stat().st_size):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_atomic(path, entry.plan)
 
 
 async def _on_another_branch(

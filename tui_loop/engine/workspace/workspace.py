@@ -6,30 +6,32 @@ import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.engine.job.job import Job
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.request import Place
+from tui_loop.engine.turn.request import Place, WaitListener
 from tui_loop.engine.workspace.checking import Checks
 from tui_loop.engine.workspace.journal import Entry, Interruption, Journal
-from tui_loop.errors import SetupFault
+from tui_loop.engine.workspace.ownership import CHECKPOINT, Ownership, checkpoint_refused
+from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Committed, Event, Output
-from tui_loop.repo import commits, nested, shelf
+from tui_loop.repo import commits, shelf, waits
 from tui_loop.repo.git import Git
+from tui_loop.repo.history import History
 from tui_loop.repo.screening import CommitFilter
 from tui_loop.repo.status import Status
 from tui_loop.repo.tree import Changes, WorkTree
-from tui_loop.text import listing, plural
+from tui_loop.text import listing
 
 LAST_LINES = 20
 _REMEMBERED = 12
-_CHECKPOINT = "tui-loop: checkpoint\n\nChanges made outside a task."
 
 
-class Workspace:
+class Workspace(WaitListener):
     def __init__(
         self,
         run: Run,
@@ -46,7 +48,10 @@ class Workspace:
         self.plan_guard = PlanGuard(plan, self.warn) if plan else None
         screen = CommitFilter(git, config.max_file_mb, config.commit_anyway)
         self.tree = WorkTree(git, screen, self.inside(plan.path) if plan else None)
-        self.clones = nested.NestedClones(git)
+        self.ownership = Ownership(run, self.tree)
+        self.is_disposable = False  # a lane: nobody else works in it
+        self.between_jobs = WaitListener()  # for a mode that has uncommitted work outside its jobs
+        self._trusts_plan = False
         self.checks = Checks(run, project, git, self.env)
         self.journal = Journal(git.state_dir)
         self.interruption: Interruption | None = None  # of the previous run, until it is dealt with
@@ -74,9 +79,9 @@ class Workspace:
     @property
     def place(self) -> Place:
         plan = self.plan_guard.file.path.resolve() if self.plan_guard else None
-        return Place(self.project, self.git.root, plan, self.checks.commands, self.env)
+        return Place(self.project, self.git.root, plan, self.checks.commands, self.env, self)
 
-    async def checkpoint(self, message: str = _CHECKPOINT) -> Status:
+    async def checkpoint(self, message: str = CHECKPOINT) -> Status:
         """Commit the person's own changes to tracked files, so that no job takes them."""
         tree = self.tree
         status = await tree.status(recent_will_do=not self._plan_moved())
@@ -88,16 +93,14 @@ class Workspace:
         paths = [*status.tracked_changes, *new]
         if not paths:
             return status
+        await self.ownership.keep_staged()
         try:
             commit = await commits.commit_own(tree, message, new)
         except commits.Refused as refused:
             if paths == [tree.plan]:  # the plan can wait, and go in with the first task
                 return tree.latest
-            raise SetupFault(
-                f"A commit hook refused the checkpoint of your changes to {listing(paths)}. "
-                f"Commit or stash them yourself and run again.\n{refused}"
-            ) from None
-        if message == _CHECKPOINT:
+            raise checkpoint_refused(paths, refused) from None
+        if message == CHECKPOINT:
             self.run.notice(f"Checkpoint {commit[:7]}: {listing(paths, 5)}.")
         return tree.latest
 
@@ -122,11 +125,13 @@ class Workspace:
     async def begin(self, job: Job) -> None:
         """From here on, what changes in the tree is the job's work."""
         await self.git.require_unlocked()
-        base = self.tree.begin(await self.checkpoint())
-        plan_guard = self.plan_guard
+        base = await self.tree.begin(await self.checkpoint())
+        plan_guard, plan = self.plan_guard, None
         if plan_guard:
             plan_guard.current()
             plan_guard.sessions += 1
+            plan = plan_guard.file.path
+            plan = plan.relative_to(self.git.root) if plan.is_relative_to(self.git.root) else plan
         self.last_lines.clear()
         self.run.diffs[job.item] = lambda: shelf.diff(self.tree)
         self.journal.begin(
@@ -138,13 +143,15 @@ class Workspace:
                 run=self.run.record.id,
                 started=time.time(),
                 base=base,
-                plan_path=str(plan_guard.file.path) if plan_guard else None,
+                plan_path=str(plan) if plan else None,
+                plan_is_outside=bool(plan and plan.is_absolute()),
                 plan=plan_guard.file.data if plan_guard else b"",
             )
         )
 
     def end(self) -> None:
         """The job's work is committed or shelved."""
+        self._set_plan_trust(False)
         if self.journal.entry:
             self.run.diffs.pop(self.journal.entry.item, None)
             if self.plan_guard:
@@ -157,44 +164,69 @@ class Workspace:
         if self.plan_guard:
             self.journal.note(plan=self.plan_guard.file.data)
 
+    def _set_plan_trust(self, trusted: bool) -> None:
+        if self.plan_guard and trusted != self._trusts_plan:
+            self.plan_guard.sessions += -1 if trusted else 1
+        self._trusts_plan = trusted
+
+    async def start_wait(self) -> None:
+        entry = self.journal.entry
+        if entry is None:
+            await self.between_jobs.start_wait()
+        elif entry.wait is None and entry.phase != "commit" and not self.is_disposable:
+            work = await self.settle(entry.item, entry.label)
+            self.journal.note(wait=await waits.start(self.tree, work))
+            self._set_plan_trust(True)
+
+    async def end_wait(self) -> None:
+        entry = self.journal.entry
+        if entry is None:
+            await self.between_jobs.end_wait()
+        elif entry.wait:
+            await self.ownership.give_back(entry.wait, entry.item)
+            await self.ownership.checkpoint_edits()
+            if self.plan_guard:
+                self.plan_guard.current(trust=True)
+            self.trust_plan()
+            self._set_plan_trust(False)
+            self.journal.note(wait=None, base=self.tree.baseline)
+
     async def before_steps(self) -> None:
         """Note what must be known before an attempt's first session."""
-        await self.clones.note([*self.tree.latest.untracked, *self.tree.latest.ignored])
+        await self.ownership.note_clones()
 
     async def refuse_work_in_clones(self, job: Job, *, has_other_work: bool) -> None:
-        """Raise SetupFault if the session worked in a repository inside the project.
-
-        A clone that git ignores, or that is new, counts only when the session did nothing else.
-        """
-        clones, untracked = self.clones, self.tree.latest.untracked
-        changed, added = await clones.changed(), clones.added(untracked)
-        if worked_in := [path for path in changed if path in untracked or not has_other_work]:
-            message = f"tui-loop: {job.title}"
-            told = [await clones.take_out(path, message) for path in worked_in]
-            raise nested.work_inside(worked_in, " ".join(told))
-        if not has_other_work and (dirty := [p for p in added if await clones.has_changes(p)]):
-            raise nested.work_inside(dirty)
-        for path in (*changed, *added):
-            text = f"{path} is a git repository of its own. It is left as it is, out of the commit."
-            self.run.notice(text, "warning", item=job.item, summary=True, once=True)
+        """Raise SetupFault if the session worked in a repository inside the project."""
+        await self.ownership.refuse_work_in_clones(job.item, job.title, has_other_work)
 
     async def settle(self, item: str, label: str) -> Changes:
-        """After a session: undo what it may not do, and see what work is left."""
-        run, tree = self.run, self.tree
-        if ref := await shelf.fold_commits(tree, label):
-            run.notice(
-                f"Commits made during the session are folded into the attempt; the originals are "
-                f"on {ref}.",
-                "warning",
-                item=item,
-            )
-        if self.plan_guard:
+        """Undo what a session may not do, and return the job's work, without the person's."""
+        tree, entry = self.tree, self.journal.entry
+        wait = entry.wait if entry else None
+        if wait:
+            await self.ownership.give_back(wait, item)
+        began_on = tree.baseline.head
+        shared = await self.ownership.fold_commits(item, label)
+        if shared:
+            self.journal.note(base=tree.baseline)
+        if self.plan_guard and wait:
+            with suppress(BadInput):  # it is the person's edit, and the next run names the fault
+                self.plan_guard.current(trust=True)
+        elif self.plan_guard:
             self.plan_guard.current()
-        if gone := tree.put_back_deleted(self.git.aside / run.record.id):
-            run.notice(
-                f"The session deleted {plural(len(gone), 'untracked file')} of yours, now put "
-                f"back: {listing(gone)}.",
-                "warning",
-                item=item,
-            )
+            if shared and not shared.made_here:
+                await self._keep_pulled_ticks(self.plan_guard, began_on, shared.tip)
+        await self.ownership.restore_persons_files(item)
         return await tree.changes(tree.latest)
+
+    async def _keep_pulled_ticks(self, guard: PlanGuard, old: str, new: str) -> None:
+        """Tick again the boxes that came ticked with a pull, since no session closed them."""
+        history, done = History(self.git), []
+        for commit in (old, new) if self.tree.plan else ():
+            with suppress(BadInput):
+                data = await history.file(commit, self.tree.plan or "") or b""
+                tasks = PlanFile(guard.file.path, guard.file.settings).load(data).tasks
+                done.append({task.key for task in tasks if task.state == "done"})
+        if len(done) == 2 and (pulled := guard.find(done[1] - done[0])):
+            guard.edit(lambda file: file.set_state(pulled, "done"))
+            self.trust_plan()

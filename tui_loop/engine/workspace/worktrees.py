@@ -45,6 +45,7 @@ async def workspace_in(
     if not ready.exists():
         await asyncio.to_thread(worktrees.copy_in, run.project, project, [*settings.copy, *copy])
     space = Workspace(run, project, git, plan(git, project), lending.environment(run, git.root))
+    space.is_disposable = branch is None
     run.subscribe(partial(lending.mend_links, run, git.root))
     if not ready.exists():
         line = settings.setup

@@ -15,7 +15,7 @@ from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Control, Steered
-from tui_loop.engine.workspace.recovery import abandon
+from tui_loop.engine.workspace.recovery import abandon, recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.supervise import loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Report
@@ -33,6 +33,8 @@ async def take_up(space: Workspace) -> None:
     if left := space.journal.left_behind():
         space.tree.base = left.base
         space.journal.begin(left)
+    elif space.journal.is_damaged():
+        await recover(space)
     space.tree.require_steady(status)
     if left and left.phase == "commit" and status.head != left.base.head:
         await abandon(space, "interrupted")  # its commit had landed, so this only tidies up

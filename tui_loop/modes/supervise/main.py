@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +14,14 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
-from tui_loop.errors import SetupFault
+from tui_loop.errors import SetupFault, Stop
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Decision
 from tui_loop.modes.supervise.cycle import Cycle, take_up, uncommitted
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.modes.supervise.person import Person
 from tui_loop.modes.supervise.task import LOCK, OVER, Entry, Task, folder_of, load
+from tui_loop.process.child import uninterrupted
 from tui_loop.process.watchdog import watched
 from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
 from tui_loop.records import lock
@@ -126,9 +128,15 @@ class Supervisor:
             task.step = "offer"
         desk.run.subscribe(desk.overhear)
         with desk.run.controls.handled_by(self._person.take):
-            while task.step != "finished" or task.messages:
-                self._heed_messages()
-                await steps[task.step]()
+            try:
+                while task.step != "finished" or task.messages:
+                    is_work = task.step in ("execute", "check", "verify")
+                    await (desk.space.end_wait() if is_work else desk.space.start_wait())
+                    self._heed_messages()
+                    await steps[task.step]()
+            finally:  # unfinished work stays in the worktree, where the person may now edit
+                with suppress(Stop, OSError):
+                    await uninterrupted(desk.space.start_wait())
         commits = plural(sum(bool(cycle.commit) for cycle in task.cycles), "commit")
         return f"The task is done: {plural(len(task.cycles), 'cycle')}, {commits}."
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -19,6 +20,7 @@ from tui_loop.modes.workflow.committing import Committer
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.modes.workflow.model import Phase, Workflow
 from tui_loop.modes.workflow.visit import Visit
+from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import OnBranch, Option
 from tui_loop.text import listing, one_line, plural
 
@@ -101,6 +103,9 @@ class Runner:
             self._run.record.digest.has_more = manifest.can_resume
             return closing
         finally:
+            if manifest.can_resume and not self._committer.has_conflict:
+                with suppress(Stop, OSError):
+                    await uninterrupted(self._committer.start_wait())
             manifest.finished_at = manifests.now()
             manifest.save()
             self._display.close(whole=not manifest.can_resume)
@@ -113,10 +118,13 @@ class Runner:
             await checks.prepare()
         if workflow.commits or self._manifest.carried:
             await self._committer.start()
+        self._manifest.owes_push = False  # starting has pushed what was there
 
     async def _follow_routes(self) -> str:
         workflow, manifest = self._workflow, self._manifest
         while True:
+            if manifest.awaits_approval or self._run.paused:
+                await self._committer.start_wait()
             if manifest.awaits_approval:
                 await self._approval()
             if manifest.next_phase is None:

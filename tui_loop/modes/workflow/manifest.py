@@ -18,6 +18,7 @@ from tui_loop.files import write_atomic
 from tui_loop.modes.workflow.model import Workflow
 from tui_loop.records import lookup, record, store
 from tui_loop.repo.tree import Baseline
+from tui_loop.repo.waits import WaitStart
 from tui_loop.text import encodable, slug
 
 _FILE = "manifest.json"
@@ -76,6 +77,9 @@ class Manifest(store.Stored, kw_only=True):
     runs: list[str] = []  # the runs that worked on it, as `logs` and `history` name them
     baseline: Baseline | None = None  # the person's own files, which no phase commits
     carried: str | None = None  # a ref with earlier phases' work, while it is out of the tree
+    carried_at_ns: int = 0
+    wait: WaitStart | None = None  # the phases' uncommitted work, while no phase runs
+    owes_push: bool = False  # from a phase's commit until what follows it is done
 
     @property
     def folder(self) -> Path:
@@ -87,7 +91,7 @@ class Manifest(store.Stored, kw_only=True):
 
     @property
     def can_resume(self) -> bool:
-        return self.next_phase is not None or self.awaits_approval
+        return self.next_phase is not None or self.awaits_approval or self.owes_push
 
     @property
     def latest(self) -> dict[str, PhaseRun]:
@@ -143,8 +147,18 @@ def read(folder: Path) -> Manifest:
         raise BadInput(f"{error.problem}. Start a new run.") from None
     if manifest is None:
         raise BadInput(f"{path} is missing. Start a new run.")
-    manifest.artifacts_dir = str(folder)  # the project may have moved
+    _follow_move(manifest, folder)
+    # Older versions noted only the reason.
+    manifest.owes_push |= (manifest.failure_reason or "").startswith("The push failed")
     return manifest
+
+
+def _follow_move(manifest: Manifest, folder: Path) -> None:
+    """Point the manifest's paths at this project, if it was written in another place."""
+    (old, found, _), new = manifest.artifacts_dir.rpartition("/.git/"), str(folder)
+    if found and "/.git/" in new and manifest.workflow_file.startswith(f"{old}/"):
+        manifest.workflow_file = new.rpartition("/.git/")[0] + manifest.workflow_file[len(old) :]
+    manifest.artifacts_dir = new
 
 
 def _folders(state_dir: Path) -> list[Path]:

@@ -90,12 +90,14 @@ async def _if_intact(path: Path, main: Git) -> Git | None:
 
 
 async def _salvage(main: Workspace, lane: Workspace) -> None:
-    if entry := lane.journal.left_behind():
+    lane.tree.plan = main.tree.plan
+    if lane.journal.is_damaged():
+        await recover(lane)
+    elif entry := lane.journal.left_behind():
         # A lane is nobody's checkout, so what a session did to its branch or its plan is dropped.
         await lane.git.raw("checkout", "-q", "--detach")
         lane.journal.entry = entry
         lane.journal.note(plan_path=None)
-        lane.tree.plan = main.tree.plan
         await recover(lane)
     earlier = lane.journal.interruption(lane.project)
     if earlier and earlier.item and not main.journal.interruption(main.project):

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import os
-import shutil
 from dataclasses import replace
-from pathlib import Path
 
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.landing import land
 from tui_loop.engine.job.pipeline import verify
 from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import SetupFault
+from tui_loop.modes.plan.lanes.landing import SAVED_MEANWHILE, Landing, set_aside
 from tui_loop.modes.plan.lanes.pool import move_to
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
@@ -21,6 +20,7 @@ from tui_loop.repo import rebasing, shelf
 from tui_loop.text import head, listing
 
 _PATCH_SHOWN = 6000
+_MOST_TRIES = 20  # to land one attempt, while the checkout keeps changing
 
 
 class Queue:
@@ -46,17 +46,23 @@ class Queue:
         """Put the work on the tip, check it again if the tip has moved, and commit it."""
         lane = attempt.job.space
         async with self._turn:
-            while True:
+            for _ in range(_MOST_TRIES):
                 async with self.checkout:
                     tip = await self.tip()
                     if tip == lane.tree.baseline.head:
-                        return await self._commit(attempt)
+                        if (failure := await self._commit(attempt)) is SAVED_MEANWHILE:
+                            continue
+                        return failure
                 failure = await uninterrupted(self._put_on(attempt, tip))
                 if failure:
                     return failure
                 if failure := await verify(attempt):
                     advice = "It passed alone, and fails with the tasks that have landed since."
                     return replace(failure, advice=f"{failure.advice} {advice}".strip())
+        raise SetupFault(
+            "Files in your checkout kept changing, so a lane's work could not land. Stop what "
+            "writes to them, or make git ignore them, and run again."
+        )
 
     async def _work_of(self, attempt: Attempt) -> str:
         lane = attempt.job.space
@@ -108,34 +114,33 @@ class Queue:
                 lane.run.notice(text, "warning", summary=True)
 
     async def _commit(self, attempt: Attempt) -> Failure | None:
-        """In the person's checkout, so that their hooks run as ever and a kill is recoverable."""
+        """Commit in the person's checkout, so that their hooks run and a kill is recoverable."""
         main, lane = self._main, attempt.job.space
-        work, job = await self._work_of(attempt), replace(attempt.job, space=main, land=None)
-        there = replace(attempt, job=job)
-        moved: dict[str, Path] = {}
-        await main.begin(job)
+        landing = Landing(main, attempt, await self._work_of(attempt))
+        there = landing.attempt
+        await main.begin(there.job)
         try:
-            self._make_way(attempt, moved)
-            await shelf.reapply(main.tree, work)
-            await self.carry_plan_edits(lane)
-            there.changes = replace(attempt.changes, held={})
-            if failure := await land(there):
-                await uninterrupted(abandon(main, "refused"))
+            failure: Failure | None = SAVED_MEANWHILE
+            if await landing.apply():
+                await self.carry_plan_edits(lane)
+                failure = await land(there)
+            if failure is SAVED_MEANWHILE:
+                await uninterrupted(landing.take_out())
+            elif failure:
+                await uninterrupted(abandon(main, "refused", only=landing.written))
+            if failure:
                 return failure
         except BaseException:
-            if await uninterrupted(abandon(main, "interrupted")):
+            if await uninterrupted(abandon(main, "interrupted", only=landing.written)):
                 await uninterrupted(self._catch_up(lane))
             raise
         finally:
-            self._give_way_back(moved)
-            for path, aside in moved.items():
-                text = f"Your {path} was in the way of a task's new file; it is now {aside}."
-                main.run.notice(text, "warning", summary=True)
+            landing.give_way_back()
         attempt.committed = there.committed
         await uninterrupted(self._catch_up(lane))
         for path, why in attempt.changes.held.items():
             text = f"{path} was left out of the commit (it {why}); it is now "
-            main.run.notice(f"{text}{_set_aside(lane, path)}.", "warning", summary=True)
+            main.run.notice(f"{text}{set_aside(lane, path)}.", "warning", summary=True)
         lane.end()
         lane.checks.adopt()
         return None
@@ -143,39 +148,3 @@ class Queue:
     async def _catch_up(self, lane: Workspace) -> None:
         lane.journal.note(phase="commit")
         await move_to(lane, self._main.tree.latest.head)
-
-    def _make_way(self, attempt: Attempt, moved: dict[str, Path]) -> None:
-        """The lane could not see the person's untracked files, and may have reused a name."""
-        main, deleted = self._main, set(attempt.changes.deleted)
-        for path in attempt.changes.added:
-            if obstacle := _obstacle(main.git.root, path, deleted):
-                moved[obstacle] = _set_aside(main, obstacle)
-                theirs = main.tree.baseline.untracked
-                for gone in [p for p in theirs if f"{p}/".startswith(f"{obstacle}/")]:
-                    del theirs[gone]
-
-    def _give_way_back(self, moved: dict[str, Path]) -> None:
-        for path, aside in list(moved.items()):
-            target = self._main.git.root / path
-            if not os.path.lexists(target):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(aside, target)
-                del moved[path]
-
-
-def _obstacle(root: Path, path: str, deleted: set[str]) -> str | None:
-    """What stands at this path or in place of one of its folders, and is not about to go."""
-    for name in map(str, [*Path(path).parents[-2::-1], Path(path)]):
-        found = root / name
-        if name in deleted or not os.path.lexists(found):
-            return None
-        if found.is_symlink() or not found.is_dir():
-            return name
-    inside = (each for each in (root / path).rglob("*") if each.is_symlink() or not each.is_dir())
-    return path if any(str(each.relative_to(root)) not in deleted for each in inside) else None
-
-
-def _set_aside(space: Workspace, path: str) -> Path:
-    target = space.git.aside / shelf.new_name("lane", "").replace("/", "-") / path
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return Path(shutil.move(space.git.root / path, target))

@@ -1,0 +1,304 @@
+"""Whose change is it? The person's work is never taken for the agent's, nor the reverse."""
+
+import shutil
+import signal
+import subprocess
+
+import pytest
+
+from tests.reliability.test_limits_and_hangs import limited, result
+from tests.support.modes import WORK, Lanes, Plan, Supervise, Workflow, in_hook
+from tests.support.project import COMMAND, HONEST, exit_code, wait_for
+from tests.support.workflows import llm, phase, write_workflow
+from tui_loop.modes.plan.lanes.landing import still_holds
+
+LINES = "".join(f"line {number}\n" for number in range(9))
+
+
+def start(project, agent=HONEST, **settings):
+    project.plan("- [ ] one\n")
+    project.write("guide.md", "old\n")
+    project.agent(agent, **{"max_retries": 1} | settings)
+    project.commit()
+
+
+def in_shell(project, line):
+    script = f'set -o pipefail; tui() {{ {COMMAND[0]} "$@"; }}; {line}'
+    options = {"cwd": project.root, "env": project.env, "stdin": subprocess.DEVNULL}
+    return subprocess.run(["bash", "-c", script], timeout=120, **options).returncode
+
+
+def summary(project):
+    return "\n".join(event["text"] for event in project.events("notice") if event["summary"])
+
+
+@pytest.mark.parametrize("line", ["tui > run.log 2>&1", "tui 2>&1 | cat | tee run.log >/dev/null"])
+def test_our_own_output_is_not_work(project, line):
+    start(project, "echo Nothing to do")
+    assert in_shell(project, line) == 1
+    assert project.subjects == ["start"] and not project.kept
+    assert "changed nothing" in project.read("run.log")
+
+
+def test_a_tracked_log_of_our_output_stays_out_of_every_commit(project):
+    project.write("run.log", "last night\n")
+    start(project)
+    project.plan("- [ ] [P] one\n- [ ] [P] two\n- [ ] three\n")
+    assert in_shell(project, "tui --jobs 2 > run.log 2>&1") == 0
+    assert len(project.subjects) == 5 and project.dirty == [" M run.log"]
+    assert project.git("log", "--format=%s", "--", "run.log") == "start"
+
+
+def at_a_limit(project, then):
+    """Start a run whose first session does half of the work and meets a long usage limit."""
+    project.write("shared.txt", LINES)
+    project.write("other.txt", "old\n")
+    half = f"echo half > half.txt; echo agent >> shared.txt; touch $OUT/once; {limited()}"
+    start(project, f"[ -f $OUT/once ] || {{ {half}; }}; {then}; {result()}", output="claude")
+    process = project.start()
+    wait_for(lambda: "limited" in [event["state"] for event in project.events("state_changed")])
+    project.write("guide.md", "new\n")
+    project.git("commit", "-qm", "Reword the guide", "guide.md")
+    project.write("idea.txt", "mine\n")
+    project.write("other.txt", "mine\n")
+    project.write("shared.txt", "mine\n" + project.read("shared.txt"))
+    return process
+
+
+def test_what_the_person_does_during_a_wait_stays_out_of_the_task(project):
+    process = at_a_limit(project, HONEST)
+    (project.root / ".git/tui-loop/limits.json").unlink()
+    assert project.finish(process).code == 0
+    assert project.subjects[1:] == ["Reword the guide", "tui-loop: checkpoint", "Complete: one"]
+    assert project.files_in("HEAD~") == ["other.txt", "shared.txt"]
+    assert project.git("show", "HEAD~:shared.txt") + "\n" == f"mine\n{LINES}"
+    assert project.files_in() == ["PLAN.md", "half.txt", "shared.txt", "task-1.txt"]
+    assert project.dirty == ["?? idea.txt"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_ending_a_wait_takes_only_the_agents_work_out_of_the_tree(project, number):
+    process = at_a_limit(project, HONEST)
+    process.send_signal(number)
+    project.finish(process)
+    if number == signal.SIGKILL:
+        project.run("--max-time", "1m", code=4)
+    assert project.subjects[1] == "Reword the guide" and not project.has("half.txt")
+    assert [project.read(name) for name in ("idea.txt", "other.txt")] == ["mine\n"] * 2
+    assert project.read("shared.txt") == f"mine\n{LINES}"
+    assert project.git("show", f"{project.kept[-1]}:half.txt") == "half"
+
+
+def test_a_commit_made_while_the_agents_question_waits_is_the_persons(project):
+    start(project, f"[ $TUI_LOOP_ATTEMPT = 2 ] && {HONEST}; echo Which one?", max_retries=2)
+    child = project.at_terminal("--no-tui")
+    child.expect("No answer")
+    project.write("guide.md", "new\n")
+    project.commit("Reword the guide")
+    child.sendline("n")
+    assert exit_code(child) == 0
+    assert project.subjects[1:] == ["Reword the guide", "Complete: one"]
+
+
+def test_edits_between_two_runs_of_a_workflow_are_not_a_phases_work(project):
+    phases = phase("draft", llm("it"), then="build"), phase("build", llm("it"), commit=True)
+    write_workflow(project, *phases)
+    start(project, "echo made > $TUI_LOOP_PHASE.txt")
+    project.run("workflow", "run", "flow", "Do it", "--until", "draft")
+    project.write("guide.md", "new\n")
+    project.write("idea.txt", "mine\n")
+    project.run("workflow", "resume")
+    assert project.files_in() == ["build.txt", "draft.txt"]
+    assert project.files_in("HEAD~") == ["guide.md"] and project.dirty == ["?? idea.txt"]
+
+
+def test_a_commit_in_a_paused_supervised_tasks_worktree_is_the_persons(project):
+    trial = Supervise(project, f"[ $TRY = 1 ] && echo BAD > work.txt || {WORK}")
+    trial.fails()
+    (trial.folders[0] / "code.txt").write_text("mine\n")
+    project.git("-C", str(trial.folders[0]), "commit", "-qam", "Mend the code")
+    trial.tries = 2
+    trial.succeeds()
+    assert project.git("log", "-1", "--format=%s", f"{trial.branch}~") == "Mend the code"
+    assert project.files_in(trial.branch) == ["work.txt"]
+
+
+def with_a_colleagues_commit(project):
+    """Give the project a remote that is one commit ahead."""
+    remote, clone = str(project.outside / "remote"), project.outside / "clone"
+    project.git("init", "-q", "--bare", remote)
+    project.git("remote", "add", "origin", remote)
+    project.git("push", "-qu", "origin", "main")
+    project.git("clone", "-q", remote, str(clone))
+    (clone / "theirs.md").write_text("theirs\n")
+    for args in (["add", "-A"], ["commit", "-qm", "Theirs"], ["push", "-q"]):
+        project.git("-C", str(clone), *args)
+
+
+@pytest.mark.parametrize(
+    ("mode", "unpushed", "pull"),
+    [
+        (Plan, False, "git pull -q"),
+        (Workflow, False, "git pull -q"),
+        (Plan, True, "git pull -q --rebase"),
+        (Plan, True, "git pull -q --no-rebase --no-edit"),
+    ],
+)
+def test_pulled_commits_stay_and_the_sessions_own_are_folded(project, mode, unpushed, pull):
+    trial = mode(project, f"{pull}; {WORK}; git add work.txt; git commit -qm Unchecked")
+    with_a_colleagues_commit(project)
+    if unpushed:
+        project.write("mine.md", "mine\n")
+        project.commit("Mine")
+    trial.succeeds()
+    assert "Theirs" in project.subjects and ("Mine" in project.subjects) == unpushed
+    assert "Unchecked" not in project.subjects and set(project.files_in()) <= {
+        "work.txt",
+        "PLAN.md",
+    }
+    assert project.kept[0] in summary(project) and "no check" not in summary(project)
+
+
+def test_a_pull_is_no_work_and_a_failure_does_not_undo_it(project):
+    trial = Plan(project, "git pull -q")
+    with_a_colleagues_commit(project)
+    trial.fails()
+    assert project.subjects == ["start", "Theirs"] and project.has("theirs.md")
+
+
+def test_a_pushed_commit_stays_and_is_named_but_its_ticks_are_not_believed(project):
+    cheat = "git pull -q; sed -i.bak 's/ ]/x]/' PLAN.md; git commit -qam Pushed; git push -q"
+    trial = Plan(project, f"{cheat}; rm PLAN.md.bak")
+    with_a_colleagues_commit(project)
+    trial.fails()
+    assert project.subjects[-1] == "Pushed" and "no check has passed" in summary(project)
+    assert "[x]" not in project.read("PLAN.md")
+
+
+def test_an_untracked_file_is_named_when_it_joins_a_commit(project):
+    start(project, "echo more >> idea.txt")
+    project.write("idea.txt", "mine\n")
+    project.run()
+    assert "idea.txt" in project.files_in() and "your untracked idea.txt" in summary(project)
+
+
+@pytest.mark.parametrize("adding", ["git worktree add -q side", "git clone -q . side"])
+def test_a_worktree_or_clone_that_appears_stays_where_it_is(project, adding):
+    start(project, f"{adding}; {HONEST}", checks=["false"])
+    assert "`false`" in project.run(code=1).out
+    assert project.has("side/guide.md") and "side/" in summary(project)
+
+
+def test_a_staged_version_that_differs_from_the_file_is_kept(project):
+    start(project)
+    project.write("guide.md", "staged\n")
+    project.git("add", "guide.md")
+    project.write("guide.md", "later\n")
+    said = project.run().out
+    assert project.git("show", f"{project.kept[0]}:guide.md") == "staged"
+    assert project.kept[0] in summary(project) and project.read("guide.md") == "later\n"
+    assert "count as the agent's" in said
+
+
+@pytest.mark.parametrize(
+    ("flag", "agent"),
+    [
+        ("skip-worktree", "echo agent > guide.md"),
+        ("assume-unchanged", "rm guide.md"),
+        ("skip-worktree", "git update-index --no-skip-worktree guide.md; git commit -qam All"),
+    ],
+)
+def test_local_edits_that_git_skips_are_kept_and_never_committed(project, flag, agent):
+    start(project, f"{agent}; {HONEST}")
+    project.git("update-index", f"--{flag}", "guide.md")
+    project.write("guide.md", "local\n")
+    project.run()
+    assert project.read("guide.md") == "local\n" and not project.dirty
+    assert project.files_in() == ["PLAN.md", "task-1.txt"]
+
+
+def test_the_build_names_the_tracked_files_that_it_changed(project):
+    start(project, build="echo built > guide.md")
+    project.run()
+    assert "guide.md" in summary(project) and project.dirty == [" M guide.md"]
+
+
+def test_a_workflow_whose_last_push_failed_pushes_when_resumed(project):
+    trial = Workflow(project, push=True)
+    remote = project.outside / "remote"
+    project.git("init", "-q", "--bare", str(remote))
+    project.git("remote", "add", "origin", str(remote))
+    project.hook("pre-push", "test ! -f work.txt")
+    trial.run(code=3)
+    project.hook("pre-push", "true")
+    trial.succeeds()
+    assert project.git("rev-parse", "origin/main") == project.git("rev-parse", "main")
+    assert len(trial.folders) == 1
+
+
+SAVE = "printf 'mine\\ncode\\n' > code.txt; echo mine > guide.md"
+
+
+@pytest.mark.parametrize("before", ["rev-parse", "read-tree", "commit", "pre-commit hook"])
+def test_a_save_while_a_lane_lands_costs_neither_side_its_change(project, before):
+    project.write("guide.md", "old\n")
+    trial = Lanes(project, f"{WORK}; echo lane >> code.txt; touch $OUT/armed")
+    save = f"cd {project.root} && rm {project.outside}/armed 2>/dev/null && {{ {SAVE}; }}"
+    if before.endswith("hook"):
+        project.hook("pre-commit", in_hook(f"{save}; true"))
+    else:  # the save comes just before that git command, in the person's checkout
+        is_due = f'[ "$PWD" = {project.root} ] && echo " $* " | grep -q -e " {before} "'
+        project.tool("git", f'{is_due} && ({save})\nexec {shutil.which("git")} "$@"')
+    trial.succeeds()
+    assert project.read("code.txt") == "mine\ncode\nlane\n" and not project.dirty
+    assert project.files_in(trial.work_commits[0]) == ["PLAN.md", "code.txt", "work.txt"]
+    assert trial.committed("guide.md") == "mine" and len(trial.folders) == 1
+
+
+@pytest.mark.parametrize(
+    ("before", "work", "now", "holds"),
+    [
+        (b"x = 1\n", b"x = 1\ny='two'\n", b'x = 1\ny = "two"\n', True),
+        (b"x = 1\n", b"x = 1\ny = 2\n", b"x = 1\n# mine\n", False),
+        (b"x = 1\ny = 2\n", b"x=1\n", b"x = 1\n", True),
+        (b"x = 1\ny = 2\n", b"x = 1\n", b"x = 1\ny = 2\nz\n", False),
+        (b"x\n", None, b"x\nmine\n", False),
+        (None, b"x\n", None, False),
+    ],
+)
+def test_a_formatter_keeps_the_work_and_a_stale_save_does_not(before, work, now, holds):
+    assert still_holds(before, work, now) == holds
+
+
+def test_a_lane_never_writes_into_a_nested_clone(project):
+    trial = Lanes(project, "mkdir side; echo lane > side/code.txt")
+    project.git("clone", "-q", ".", "side")
+    assert "inside side/" in trial.run(code=3).err
+    assert project.read("side/code.txt") == "code\n" and trial.is_kept("side/code.txt", "lane")
+
+
+def test_a_save_just_as_a_phase_begins_does_not_drop_the_earlier_phases_work(project):
+    phases = phase("draft", llm("it"), then="build"), phase("build", llm("it"), commit=True)
+    write_workflow(project, *phases)
+    start(project, "echo made > $TUI_LOOP_PHASE.txt")
+    save = 'echo "$*" | grep -q "update-ref refs/tui-loop/carried" && echo mine > guide.md'
+    project.tool("git", f'{save}\nexec {shutil.which("git")} "$@"')
+    project.run("workflow", "run", "flow", "Do it")
+    assert project.files_in() == ["build.txt", "draft.txt"]
+    assert project.files_in("HEAD~") == ["guide.md"]
+
+
+def test_a_commit_during_a_read_only_sessions_wait_stays(project):
+    project.write("code.py", "x = 1\n")
+    answer = result(structured_output={"bugs": []}, result='{"bugs": []}')
+    start(
+        project,
+        f"[ -f $OUT/once ] || {{ touch $OUT/once; {limited()}; }}; {answer}",
+        output="claude",
+    )
+    process = project.start("audit")
+    wait_for(lambda: "limited" in [event["state"] for event in project.events("state_changed")])
+    project.write("guide.md", "new\n")
+    project.commit("Reword the guide")
+    (project.root / ".git/tui-loop/limits.json").unlink()
+    assert project.finish(process).code == 0 and "Reword the guide" in project.subjects

@@ -1,0 +1,75 @@
+"""After a kill: a project that has moved or was copied, and records that are torn."""
+
+import subprocess
+from itertools import product
+
+import pytest
+
+from tests.support.modes import WORK, Investigate, Lanes, Plan, Supervise
+from tests.support.project import wait_for
+from tui_loop.records import lock
+
+HALF_DONE = f"""
+if [ $TRY = 1 ]; then
+    echo BAD half > work.txt; echo BAD half >> code.txt
+    sed '/Do the/s/ ]/x]/' PLAN.md > $OUT/plan && cp $OUT/plan PLAN.md
+    touch $OUT/hanging; sleep 300
+fi
+git checkout -q code.txt; {WORK}
+"""
+
+
+def killed(project, mode):
+    trial = mode(project, HALF_DONE, tries=2)
+    project.write("idea.md", "mine\n")
+    process = trial.start()
+    wait_for((project.outside / "hanging").exists)
+    if mode is Lanes:
+        wait_for(lambda: project.events("job_ended"))
+    process.kill()
+    project.finish(process)
+    for path in project.root.glob(".git/tui-loop/**/*lock"):
+        with lock.held(path, "test"):  # the watchdog has it until it has finished
+            pass
+    return trial
+
+
+def files_under(*folders):
+    return {path: path.read_bytes() for f in folders for path in f.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("mode", "how"),
+    [*product([Plan, Lanes], ["mv", "cp -R"]), (Supervise, "cp -R"), (Investigate, "mv")],
+)
+def test_a_killed_run_is_recovered_in_a_moved_or_copied_project(project, mode, how):
+    trial, old = killed(project, mode), project.root
+    project.root = old.with_name("elsewhere")
+    subprocess.run([*how.split(), old, project.root], check=True)
+    original = files_under(old, trial.folders[0])
+    trial.succeeds()
+    assert len(trial.folders) == 2 and not trial.ever_committed("BAD")
+    assert project.read("idea.md") == "mine\n"
+    assert mode is Supervise or trial.is_kept("work.txt", "BAD half")
+    assert how == "mv" or files_under(old, trial.folders[0]) == original
+    assert str(trial.folders[0]) + " " not in project.git("worktree", "list")
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "length"),
+    [
+        (Plan, "in-flight.jsonl", 0),
+        (Plan, "status-at-death", 0),
+        (Plan, "status-at-death", 90),
+        (Lanes, "in-flight.jsonl", 40),
+        (Supervise, "in-flight.jsonl", 40),
+    ],
+)
+def test_with_a_torn_record_the_changes_go_on_a_ref(project, mode, name, length):
+    trial = killed(project, mode)
+    (record,) = project.root.glob(f".git/**/tui-loop/{name}")
+    record.write_bytes(record.read_bytes()[:length])
+    said = trial.succeeds().out
+    assert len(trial.folders) == 2 and not trial.ever_committed("BAD")
+    assert trial.is_kept("work.txt", "BAD half") and "cannot be read" in said
+    assert project.read("idea.md") == "mine\n"
