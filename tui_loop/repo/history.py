@@ -41,6 +41,11 @@ class History:
         shown = await self._git.run("cat-file", "blob", f"{commit}:{path}")
         return shown.out if shown.ok else None
 
+    async def size(self, commit: str, path: str) -> int:
+        """Return the file's size in that commit, or 0 if it is not there."""
+        found = await self._git.run("cat-file", "-s", f"{commit}:{path}")
+        return int(found.out) if found.ok else 0
+
     async def changed_between(self, old: str, new: str) -> list[str] | None:
         """Return the paths in which two commits differ; None if one of them is gone."""
         listed = await self._git.run("diff", "--name-only", "--no-renames", "-z", old, new, "--")

@@ -10,9 +10,9 @@ from hashlib import blake2s
 
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.job.resuming import keep_finished, take_up_finished
+from tui_loop.engine.job.resuming import keep_finished, resume_job, take_up_finished
 from tui_loop.engine.run.controls import Steered
-from tui_loop.engine.workspace.recovery import abandon, resume_job, shelve_work
+from tui_loop.engine.workspace.recovery import abandon, shelve_work
 from tui_loop.errors import Stop
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES

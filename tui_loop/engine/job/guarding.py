@@ -11,17 +11,15 @@ from tui_loop.checks import guards as rules
 from tui_loop.checks.findings import Finding
 from tui_loop.checks.guards import Edit
 from tui_loop.config.load import STEERING
+from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.files import decode
 from tui_loop.protocol.events import Option
-from tui_loop.repo.history import History
 from tui_loop.repo.status import covers
 from tui_loop.text import head
 
 _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
 # What the tool has quoted under a bug comes from a crash or a model, and can allow nothing.
 _QUOTED = re.compile(r"^[ \t]*\| .*", re.MULTILINE)
-_LARGEST = 2 * 1024 * 1024
 _AGENT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".codex/", ".mcp.json")
 
 
@@ -34,7 +32,7 @@ async def guards(attempt: Attempt) -> Failure | None:
     paths = sorted({*steering, *scripts, *filter(rules.is_watched, attempt.changes.paths)})
     if not paths:
         return None
-    edits = await _edits(attempt, paths)
+    edits = await edits_of(attempt, paths)
     found = [
         Finding("config", f"{path} steers the run, and was changed", (path,)) for path in steering
     ]
@@ -100,22 +98,6 @@ def _check_scripts(attempt: Attempt) -> set[str]:
 
 def _has_settings(paths: list[str]) -> bool:
     return not all(map(rules.is_test_file, paths))
-
-
-async def _edits(attempt: Attempt, paths: list[str]) -> list[Edit]:
-    space = attempt.job.space
-    history, edits = History(space.git), []
-    for path in paths:
-        old = None
-        if version := space.tree.baseline.untracked.get(path):
-            old = space.tree.backups.read(path, version)
-        elif path not in attempt.changes.added:
-            old = await history.file(space.tree.baseline.head, path)
-        file = space.git.root / path
-        new = file.read_bytes()[:_LARGEST] if file.is_file() else None
-        before, after = (None if data is None else decode(data[:_LARGEST]) for data in (old, new))
-        edits.append(Edit(path, before, after))
-    return edits
 
 
 def _patch(edit: Edit) -> str:

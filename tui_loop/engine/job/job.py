@@ -3,37 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
 from tui_loop.agents.base import Usage
 from tui_loop.checks.report import CheckReport
-from tui_loop.config.model import Config
+from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Choice, Reply
+from tui_loop.engine.turn.request import ladder as ladder
+from tui_loop.engine.workspace.failure import Failure as Failure
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import Committed, Ending
 from tui_loop.repo.tree import Changes
 
-if TYPE_CHECKING:
-    from tui_loop.engine.run.run import Run
-    from tui_loop.engine.workspace.workspace import Workspace
-
-
-@dataclass(frozen=True, slots=True)
-class Failure:
-    reason: str  # one line
-    detail: str = ""
-    advice: str = ""  # for the next attempt only
-    final: bool = False  # another attempt would not help
-    free: bool = False  # not this attempt's fault, so it is not counted
-    blocked: bool = False  # the session reported that the work cannot be done
-    only_old: bool = False  # the checks fail only as they did before the run, so no task is blamed
-    conclusion: str = ""  # what the failed session said at its end, for the next attempt
-
-
 # Steps, validators and the pipeline's stages have one shape: they pass by returning None.
 Step = Callable[["Attempt"], Awaitable[Failure | None]]
-StageName = Literal["crash-block", "guards", "setup", "validators", "checks", "last-validators"]
+StageName = Literal[
+    "crash-block", "secrets", "guards", "setup", "validators", "checks", "last-validators"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -156,14 +144,6 @@ class Outcome:
     @property
     def passed(self) -> bool:
         return self.ending == "done"
-
-
-def ladder(config: Config, first: Choice | None = None) -> list[Choice]:
-    """The model to start with, then the fallback if that is another model of the same agent."""
-    first = first or Choice.configured(config)
-    if first.cli != config.cli or config.fallback_model in (None, first.model):
-        return [first]
-    return [first, replace(first, model=config.fallback_model)]
 
 
 async def first_failure(steps: Sequence[Step], attempt: Attempt) -> Failure | None:

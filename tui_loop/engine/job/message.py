@@ -16,7 +16,7 @@ from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.plan.titles import plain_title
 from tui_loop.repo import commits
-from tui_loop.repo.screening import holds_secret
+from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import clean, head, listing, one_line, trim
 
 _LONGEST_LINE = 100  # commitlint's limit

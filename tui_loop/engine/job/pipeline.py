@@ -11,8 +11,24 @@ from tui_loop.engine.job import exact
 from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
 from tui_loop.engine.job.rewrapping import put_markers_back
+from tui_loop.repo.tracked_screening import unfit_changes
+from tui_loop.text import listing
 
 _MOST_ROUNDS = 3
+
+
+async def _secrets(attempt: Attempt) -> Failure | None:
+    """Refuse a secret, or too much, in a tracked file. A new file is only left out for that."""
+    tree = attempt.job.space.tree
+    plan = [tree.plan] if tree.plan and tree.plan in tree.latest.modified else []
+    if unfit := await unfit_changes(tree, [*attempt.changes.modified, *plan]):
+        told = listing([f"{path} {why}" for path, why in unfit.items()], 5)
+        return Failure(
+            f"{told}, so it cannot be committed",
+            advice="Take that out. Read a secret from the environment; let a test build its dummy "
+            "from parts. Only the person can allow it, with 'commit_anyway'.",
+        )
+    return None
 
 
 async def _setup(attempt: Attempt) -> Failure | None:
@@ -20,9 +36,7 @@ async def _setup(attempt: Attempt) -> Failure | None:
     checks = job.space.checks
     before = checks.setups_run
     failure = await checks.set_up(job.item, attempt.changes.paths)
-    if (
-        job.commits and checks.setups_run != before
-    ):  # a lock file that it wrote belongs with the work
+    if job.commits and checks.setups_run != before:  # its lock file belongs with the work
         attempt.changes = await job.space.tree.changes(await job.space.tree.status())
     return failure
 
@@ -46,6 +60,7 @@ async def _last_validators(attempt: Attempt) -> Failure | None:
 # The stages run in this order. Those of the first group may change the work.
 _PREPARING: Mapping[StageName, Step] = {
     "crash-block": put_markers_back,
+    "secrets": _secrets,
     "guards": guards,
     "setup": _setup,
 }

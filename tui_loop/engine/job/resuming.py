@@ -1,7 +1,8 @@
-"""Work whose session had finished when a fault stopped the run: keep it, and land it next time.
+"""Going on with a job that an earlier run did not end.
 
-The work is one commit on a ref that is named after the job. That commit's message holds what the
-session said. The next run puts the work back and sends it through the whole pipeline again.
+If a fault stops a run after a session has finished, the work is kept as one commit on a ref that
+is named after the job. That commit's message holds what the session said. The next run puts the
+work back and sends it through the whole pipeline again.
 """
 
 from __future__ import annotations
@@ -83,3 +84,31 @@ async def take_up_finished(job: Job) -> tuple[Reply | None, Failure | None]:
     await shelf.drop(git, ref)
     job.run.notice(f"Taking up the last run's finished work on {job.label}.", item=job.item)
     return Reply(job.rungs[0], said.message, report=said.report), None
+
+
+async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
+    """Return the session to resume, or feedback, if the last run was interrupted in this job."""
+    space, earlier = job.space, job.space.interruption
+    if earlier is None or earlier.item != job.item:
+        return None, None
+    if earlier.resumable and space.tree.base is None:
+        await space.begin(job)
+    space.interruption = None
+    space.journal.forget_interruption(space.project)
+    if earlier.resumable and (not earlier.ref or await shelf.reapply(space.tree, earlier.ref)):
+        space.journal.note(phase="limited", resumable=earlier.resumable)
+        cli, session, totals = (
+            earlier.resumable.cli,
+            earlier.resumable.session,
+            earlier.resumable.totals,
+        )
+        if session and cli == job.rungs[0].cli:
+            job.run.session_totals[session] = totals
+            return session, None
+        return None, None
+    if not earlier.ref:
+        return None, None
+    return None, Failure(
+        "It was interrupted",
+        advice=f"Its changes were removed; `git show {earlier.ref}` shows them, unchecked.",
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -84,3 +84,11 @@ class Reply:
     denied: list[str] = field(default_factory=list)
     log: Path | None = None
     report: SessionReport = field(default_factory=SessionReport)
+
+
+def ladder(config: Config, first: Choice | None = None) -> list[Choice]:
+    """Return the first model, then the fallback if that is another model of the same agent."""
+    first = first or Choice.configured(config)
+    if first.cli != config.cli or config.fallback_model in (None, first.model):
+        return [first]
+    return [first, replace(first, model=config.fallback_model)]

@@ -16,8 +16,8 @@ from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResults
 from tui_loop.checks.runners.recorder import readable, recording
 from tui_loop.checks.select import Selector, is_pytest
-from tui_loop.engine.job.job import Failure
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.failure import Failure
 from tui_loop.engine.workspace.installing import Installer
 from tui_loop.engine.workspace.live_output import LiveOutput
 from tui_loop.engine.workspace.remembering import CheckMemory
@@ -152,7 +152,8 @@ class Checks:
         if not self.run.config.targeted_tests or not is_pytest(line) or changes.deleted:
             return None
         root, project = self.git.root, self.project
-        tracked = await self.git.paths("ls-files", "-z", "-co", "--exclude-standard", "--", "*.py")
+        kinds = ("*.py", "*test*.txt", "*pytest.ini")
+        tracked = await self.git.paths("ls-files", "-z", "-co", "--exclude-standard", "--", *kinds)
 
         def relative(paths: Sequence[str]) -> list[str]:
             return (

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from tui_loop.engine.job.job import ladder
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agent
-from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.turn.request import Choice, ladder
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.remote import Remote
+from tui_loop.engine.workspace.scratch_tree import remove_abandoned
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
@@ -29,6 +29,7 @@ async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
             "warning",
         )
     await recover(space)
+    await remove_abandoned(run)
     status = await space.tree.status(recent_will_do=True)
     space.tree.require_steady(status)
     if not status.head:

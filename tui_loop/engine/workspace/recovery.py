@@ -7,7 +7,6 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.engine.job.job import Failure, Job
 from tui_loop.engine.run.run import LAST_WORDS
 from tui_loop.engine.workspace.journal import Entry, Interruption, Journal
 from tui_loop.engine.workspace.lost_journal import assume_a_job
@@ -294,31 +293,3 @@ async def _on_another_branch(
             f" but it began on the branch {entry.base.branch}. Go back with 'git switch "
             f"{entry.base.branch}', or commit or stash it, and run again."
         )
-
-
-async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
-    """If the last run was interrupted in this job: the session to resume, or a word about it."""
-    space, earlier = job.space, job.space.interruption
-    if earlier is None or earlier.item != job.item:
-        return None, None
-    if earlier.resumable and space.tree.base is None:
-        await space.begin(job)
-    space.interruption = None
-    space.journal.forget_interruption(space.project)
-    if earlier.resumable and (not earlier.ref or await shelf.reapply(space.tree, earlier.ref)):
-        space.journal.note(phase="limited", resumable=earlier.resumable)
-        cli, session, totals = (
-            earlier.resumable.cli,
-            earlier.resumable.session,
-            earlier.resumable.totals,
-        )
-        if session and cli == job.rungs[0].cli:
-            job.run.session_totals[session] = totals
-            return session, None
-        return None, None
-    if not earlier.ref:
-        return None, None
-    return None, Failure(
-        "It was interrupted",
-        advice=f"Its changes were removed; `git show {earlier.ref}` shows them, unchecked.",
-    )

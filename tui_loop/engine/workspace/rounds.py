@@ -7,7 +7,7 @@ import os
 from tui_loop.checks.report import CheckReport, CheckResult, Comparison, compare, lost_tests
 from tui_loop.checks.results import TestResult, TestResults, is_named_in
 from tui_loop.checks.sources import source_of
-from tui_loop.engine.job.job import Failure
+from tui_loop.engine.workspace.failure import Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.files import decode, read_text

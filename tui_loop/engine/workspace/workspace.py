@@ -8,14 +8,14 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Protocol
 
-from tui_loop.engine.job.job import Job
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Place, WaitListener
 from tui_loop.engine.workspace.checking import Checks
 from tui_loop.engine.workspace.journal import Entry, Interruption, Journal
 from tui_loop.engine.workspace.ownership import CHECKPOINT, Ownership, checkpoint_refused
-from tui_loop.errors import BadInput
+from tui_loop.errors import BadInput, SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Committed, Event, Output
@@ -24,11 +24,22 @@ from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 from tui_loop.repo.screening import CommitFilter
 from tui_loop.repo.status import Status
+from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.repo.tree import Changes, WorkTree
+from tui_loop.repo.uncommitted import UncommittedFiles
 from tui_loop.text import listing
 
 LAST_LINES = 20
 _REMEMBERED = 12
+
+
+class NamedJob(Protocol):
+    """What a workspace knows of the job that works in it."""
+
+    kind: str
+    item: str
+    label: str
+    title: str
 
 
 class Workspace(WaitListener):
@@ -49,6 +60,7 @@ class Workspace(WaitListener):
         screen = CommitFilter(git, config.max_file_mb, config.commit_anyway)
         self.tree = WorkTree(git, screen, self.inside(plan.path) if plan else None)
         self.ownership = Ownership(run, self.tree)
+        self.uncommitted = UncommittedFiles(self.tree)
         self.is_disposable = False  # a lane: nobody else works in it
         self.between_jobs = WaitListener()  # for a mode that has uncommitted work outside its jobs
         self._trusts_plan = False
@@ -93,6 +105,11 @@ class Workspace(WaitListener):
         paths = [*status.tracked_changes, *new]
         if not paths:
             return status
+        for path, why in (await unfit_changes(tree, status.modified)).items():
+            raise SetupFault(
+                f"{path} {why}, so tui-loop will not commit it for you. Take that out, or commit "
+                "or stash the file yourself, or name it in 'commit_anyway'. Then run again."
+            )
         await self.ownership.keep_staged()
         try:
             commit = await commits.commit_own(tree, message, new)
@@ -122,7 +139,7 @@ class Workspace(WaitListener):
         plan = self.tree.plan
         return plan is not None and self.tree.signature(plan) != self.tree.plan_signature
 
-    async def begin(self, job: Job) -> None:
+    async def begin(self, job: NamedJob) -> None:
         """From here on, what changes in the tree is the job's work."""
         await self.git.require_unlocked()
         base = await self.tree.begin(await self.checkpoint())
@@ -195,7 +212,7 @@ class Workspace(WaitListener):
         """Note what must be known before an attempt's first session."""
         await self.ownership.note_clones()
 
-    async def refuse_work_in_clones(self, job: Job, *, has_other_work: bool) -> None:
+    async def refuse_work_in_clones(self, job: NamedJob, *, has_other_work: bool) -> None:
         """Raise SetupFault if the session worked in a repository inside the project."""
         await self.ownership.refuse_work_in_clones(job.item, job.title, has_other_work)
 

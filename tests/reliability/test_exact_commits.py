@@ -1,0 +1,76 @@
+"""The commit is what was checked, and holds no secret."""
+
+from tests.support.modes import CHECK, WORK, Plan, every_mode, in_hook, outside
+
+TOKEN = "ghp_" + "a1B2" * 9
+
+
+def in_round(project, **actions):
+    """Return a check that counts its runs on the work, and in run N does the action `rN`."""
+    count = outside(project, "rounds")
+    cases = " ".join(f"{name[1:]}) {action};;" for name, action in actions.items())
+    return (
+        f"[ ! -f work.txt ] || {{ echo >> {count}; case $(($(wc -l < {count}))) in {cases} esac; }}"
+    )
+
+
+@every_mode
+def test_what_a_quick_check_rewrites_is_checked_before_it_lands(project, mode):
+    trial = mode(project, checks=[CHECK, "[ ! -f work.txt ] || echo BAD > work.txt"])
+    trial.fails()
+    assert not trial.ever_committed("BAD")
+
+
+def test_an_edit_in_the_second_round_is_checked_too(project):
+    edits = in_round(project, r1="echo tidy > work.txt", r2="echo BAD >> code.txt")
+    trial = Plan(project, checks=[CHECK, edits])
+    trial.fails()
+    assert not trial.ever_committed("BAD")
+
+
+def test_a_check_that_always_writes_commits_the_tree_that_it_was_given(project):
+    seen = outside(project, "seen")
+    stamp = (
+        f"[ ! -f work.txt ] || {{ cat code.txt > {seen}.$(wc -l < code.txt); echo >> code.txt; }}"
+    )
+    trial = Plan(project, checks=[stamp])
+    assert "changed each time the checks ran" in trial.run(code=0).out
+    assert project.git("show", f"{trial.work_commits[0]}:code.txt") == "code"
+    assert project.git("cat-file", "-s", f"{trial.work_commits[0]}:code.txt") == "7"
+    assert (project.outside / "seen.3").read_text() == "code\n\n\n"
+    assert project.git("cat-file", "-s", f"{project.kept[0]}:code.txt") == "8"
+
+
+def test_a_hook_that_stamps_every_commit_gets_its_stamp_checked(project):
+    trial = Plan(project, checks=[f"cat code.txt >> {outside(project, 'seen')}"])
+    project.hook("pre-commit", in_hook("echo stamp $$ > code.txt; git add code.txt"))
+    trial.succeeds()
+    assert trial.committed("code.txt") in (project.outside / "seen").read_text()
+    assert project.subjects == ["start", "Complete: Do the work"] and not project.dirty
+    assert trial.committed("PLAN.md") == "- [x] Do the work"
+
+
+@every_mode
+def test_a_secret_added_to_a_tracked_file_is_not_committed(project, mode):
+    trial = mode(project, f"{WORK}; echo {TOKEN} >> code.txt")
+    assert "secret on line 2" in trial.fails().out and not trial.ever_committed("ghp_")
+
+
+def test_a_secret_that_was_committed_before_stops_nothing(project):
+    project.write("old.txt", f"{TOKEN}\n")
+    Plan(project, f"{WORK}; echo more >> old.txt").succeeds()
+
+
+def test_a_tracked_file_may_not_grow_past_the_limit_unless_it_is_named(project):
+    trial = Plan(project, f"{WORK}; head -c 1100000 /dev/zero >> code.txt", max_file_mb=1)
+    assert "code.txt has grown to over 1 MB" in trial.fails().out
+    project.plan("- [ ] Do the work\n")
+    project.configure(commit_anyway=["code.txt"])
+    trial.succeeds()
+
+
+def test_the_persons_own_secret_is_not_checkpointed_for_them(project):
+    trial = Plan(project)
+    project.write("code.txt", f"code\n{TOKEN}\n")
+    assert "code.txt has what looks like a secret" in trial.run(code=3).err
+    assert project.subjects == ["start"] and TOKEN in project.read("code.txt")
