@@ -32,6 +32,7 @@ from tui_loop.modes.supervise.person import MODES
 from tui_loop.modes.supervise.sessions import vacate
 from tui_loop.modes.supervise.task import Seat, Task
 from tui_loop.records import lock
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, encodable
 
@@ -103,7 +104,7 @@ def _refuse_misuse(args: argparse.Namespace) -> None:
 
 async def _repository(context: Context) -> Git:
     git = await Git.find(context.project) if context.project.is_dir() else None
-    if git is None or not (await git.run("rev-parse", "-q", "--verify", "HEAD")).ok:
+    if git is None or not (await refs.resolve(git, "HEAD")):
         raise SetupFault(
             f"A supervised task branches from your last commit, and {context.project} has none. "
             "Make one: git init && git add -A && git commit --allow-empty -m 'Start'"

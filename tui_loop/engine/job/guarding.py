@@ -14,6 +14,7 @@ from tui_loop.config.load import STEERING
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.protocol.events import Option
+from tui_loop.repo.contents import tracked_files
 from tui_loop.repo.status import covers
 from tui_loop.text import head
 
@@ -36,7 +37,7 @@ async def guards(attempt: Attempt) -> Failure | None:
     found = [
         Finding("config", f"{path} steers the run, and was changed", (path,)) for path in steering
     ]
-    tracked = await job.space.git.paths("ls-files", "-z") if _has_settings(paths) else []
+    tracked = await tracked_files(job.space.git) if _has_settings(paths) else []
     found += rules.inspect(edits, [path for path in tracked if rules.is_test_file(path)])
     found += rules.weakened_scripts([edit for edit in edits if edit.path in scripts])
     asked = _QUOTED.sub("", job.asked)

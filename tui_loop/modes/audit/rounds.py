@@ -17,6 +17,7 @@ from tui_loop.modes.audit.fix import Fix, about, verify_prompt
 from tui_loop.modes.audit.resume import Trail
 from tui_loop.protocol.events import Item
 from tui_loop.repo.code_files import LARGEST
+from tui_loop.repo.contents import is_tracked
 from tui_loop.text import listing, one_line, plural
 
 _KNOWN_LISTED = 200
@@ -218,7 +219,7 @@ class Audit:
 
     async def _is_tracked(self) -> bool:
         name = self._space.inside(self._file.path) or ""
-        return bool(await self._space.git.out("--literal-pathspecs", "ls-files", "--", name))
+        return await is_tracked(self._space.git, name)
 
     async def _edit(self, change: Callable[[Report], None]) -> None:
         """Only ever between jobs, so that none takes the file for its work, or restores it."""

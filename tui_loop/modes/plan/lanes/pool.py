@@ -12,7 +12,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
-from tui_loop.repo import worktrees
+from tui_loop.repo import refs, worktrees
 from tui_loop.repo.git import Git
 
 _PREFIX = "lane-"
@@ -58,7 +58,7 @@ class Pool:
 
 
 async def move_to(lane: Workspace, commit: str) -> None:
-    await lane.git.raw("reset", "-q", "--hard", commit)
+    await refs.reset_hard(lane.git, commit)
     if lane.plan_guard:
         lane.plan_guard.current(trust=True)
     await lane.tree.status()
@@ -95,7 +95,7 @@ async def _salvage(main: Workspace, lane: Workspace) -> None:
         await recover(lane)
     elif entry := lane.journal.left_behind():
         # A lane is nobody's checkout, so what a session did to its branch or its plan is dropped.
-        await lane.git.raw("checkout", "-q", "--detach")
+        await refs.detach(lane.git)
         lane.journal.entry = entry
         lane.journal.note(plan_path=None)
         await recover(lane)

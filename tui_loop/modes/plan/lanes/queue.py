@@ -16,7 +16,7 @@ from tui_loop.modes.plan.lanes.pool import move_to
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import Committed
-from tui_loop.repo import rebasing, shelf
+from tui_loop.repo import contents, patches, rebasing, shelf
 from tui_loop.text import head, listing
 
 _PATCH_SHOWN = 6000
@@ -86,9 +86,7 @@ class Queue:
         if not conflicts:
             await shelf.drop(lane.git, ref)
             return None
-        patch = await lane.git.raw(
-            "--literal-pathspecs", "show", "--format=", "--no-color", work, "--", *conflicts
-        )
+        patch = await patches.commit_patch(lane.git, work, conflicts)
         return Failure(
             f"It conflicts with a task that landed meanwhile, in {listing(conflicts)}",
             head(patch.decode(errors="replace"), _PATCH_SHOWN),
@@ -101,7 +99,7 @@ class Queue:
     async def _note_plan_edits(self, lane: Workspace) -> None:
         name, status = lane.tree.plan, lane.tree.latest
         if lane.plan_guard and name and name in status.modified:
-            before = await lane.git.raw("cat-file", "--filters", f"{status.head}:{name}")
+            before = await contents.as_checked_out(lane.git, status.head, name)
             self._plan_edits.setdefault(lane, []).append((before, lane.plan_guard.file.data))
             status.modified.remove(name)
 
