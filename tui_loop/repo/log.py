@@ -52,3 +52,8 @@ async def one_line_each(git: Git, count: int, folder: str) -> str:
     """Return the id, date and subject of the folder's latest commits; empty if there are none."""
     log = await git.run(*_LOG, f"-{count}", "--format=%h %as %s", "--", folder)
     return log.out.decode(errors="replace").strip() if log.ok else ""
+
+
+async def last_commit_before(git: Git, moment: float, *, after: str, up_to: str) -> str:
+    """Return the newest commit in that range that was made by this time; empty if none was."""
+    return await git.out("rev-list", "-1", f"--before=@{int(moment)} +0000", f"{after}..{up_to}")

@@ -53,6 +53,11 @@ async def read(git: Git) -> Status:
     return parse(await git.raw(*ARGUMENTS), own_output(git.root))
 
 
+def command_line(git: Git) -> list[str]:
+    """Return a command whose output `parse` reads, for another process to run."""
+    return [git.program, "-C", str(git.root), *ARGUMENTS]
+
+
 def parse(output: bytes, without: Collection[str] = ()) -> Status:
     """Read what `ARGUMENTS` prints, as if the files in `without` had not changed."""
     status = Status()

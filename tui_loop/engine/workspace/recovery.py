@@ -18,7 +18,7 @@ from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Output, WorkKept
 from tui_loop.records import record
 from tui_loop.records.lock import holder
-from tui_loop.repo import shelf
+from tui_loop.repo import commits, log, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.repo.status import Status
@@ -96,7 +96,7 @@ async def abandon(
 async def _tidy_after_commit(space: Workspace) -> None:
     """git moves the branch before it writes the index, and may have been stopped between."""
     if space.tree.latest.staged:
-        await space.git.raw("reset", "-q")
+        await commits.move_branch(space.git, "HEAD")
         await space.tree.status()
     space.end()
 
@@ -222,8 +222,7 @@ async def _head_at(git: Git, entry: Entry, now: Status, died: float, silence: fl
     """With no word from the watchdog, as after a power cut, go by the commits' times."""
     if now.head == entry.base.head:
         return now.head
-    latest = f"--before=@{int(died + silence)} +0000"
-    found = await git.out("rev-list", "-1", latest, f"{entry.base.head}..{now.head}")
+    found = await log.last_commit_before(git, died + silence, after=entry.base.head, up_to=now.head)
     return found or entry.base.head
 
 
@@ -232,9 +231,7 @@ async def _touched(git: Git, entry: Entry, then: Status) -> set[str]:
     born = (path for path in then.untracked if path not in entry.base.untracked)
     died = (git.state_dir / LAST_WORDS).stat().st_mtime_ns
     edited = (p for p in entry.base.untracked if _changed_before(git.root / p, died))
-    committed = await git.paths(
-        "diff", "--name-only", "--no-renames", "-z", entry.base.head, then.head or entry.base.head
-    )
+    committed = await shelf.differing(git, entry.base.head, then.head or entry.base.head)
     return {*then.tracked_changes, *then.dirty_submodules, *born, *edited, *committed}
 
 
