@@ -2,6 +2,7 @@
 # test-agents needs npm; test-toolchains needs node, go and cargo.
 PYTHON ?= python3
 VENV ?= .venv
+KILL_ROUNDS ?= 200
 BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 NODE_RUNNERS := jest@30.5.2 vitest@4.1.12
@@ -36,7 +37,8 @@ bench: .bench/.installed
 	.bench/bin/python tests/benchmarks/main.py $(ONLY)
 
 soak: $(VENV)/.installed-test
-	KILL_ROUNDS=200 $(BIN)/pytest -q -n 2 tests/reliability/test_random_kills.py
+	KILL_ROUNDS=$(KILL_ROUNDS) $(BIN)/pytest -q -n 2 tests/reliability/test_random_kills.py \
+		tests/scenarios/test_random_kills_in_every_mode.py
 
 screenshot: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.screenshot
