@@ -8,7 +8,7 @@ import tomli_w
 from tests.support.bot_api import serving
 from tests.support.inbox import Inbox
 from tests.support.live import open_run
-from tui_loop.protocol.view import RunView
+from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.ui.channels import Channels
 
 
@@ -43,16 +43,15 @@ class Desk:
 
     async def _serve(self, project, settings):
         async def idle(_):
+            channels.open(project.root.name)
             self.ready.set()
             await asyncio.Event().wait()
 
         self.loop = asyncio.get_running_loop()
         async with open_run(project, **settings) as self.run:
-            view = RunView()
-            self.run.subscribe(view.apply)
             self.run.subscribe(self.events.append)
-            channels = Channels(self.run, view)
-            await self.run.execute(channels.around(idle))
+            channels = Channels(LocalClient(self.run, "telegram"), self.run.config)
+            await self.run.execute(idle)
             self.missed = await channels.close()
 
     def do(self, function, *args, **options):

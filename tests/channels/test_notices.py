@@ -8,9 +8,9 @@ from tests.support.live import open_run, plan_mode
 from tests.support.project import HONEST, wait_for
 from tui_loop.config.credentials import read_env_file
 from tui_loop.config.load import load
+from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.errors import BadInput
 from tui_loop.protocol.events import Notice
-from tui_loop.protocol.view import RunView
 from tui_loop.ui.channels import Channels
 
 
@@ -44,8 +44,9 @@ async def test_a_run_that_ends_on_a_git_fault_is_a_git_error(project, inbox, use
     project.write(".git/MERGE_HEAD", project.git("rev-parse", "HEAD"))
     user_config(notify={"urls": [inbox.url("git")], "events": ["git"]})
     async with open_run(project) as run:
-        channels = Channels(run, RunView())
-        assert (await run.execute(channels.around(plan_mode(run)))).code == 3
+        channels = Channels(LocalClient(run, "telegram"), run.config)
+        channels.open("shop")
+        assert (await run.execute(plan_mode(run))).code == 3
         await channels.close()
     assert "A merge is in progress" in inbox.text("git")
 

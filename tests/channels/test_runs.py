@@ -7,7 +7,7 @@ import psutil
 
 from tests.support.bot_api import TOKEN
 from tests.support.project import HONEST, Project, is_alive, wait_for
-from tui_loop.engine.run.controls import Control
+from tui_loop.protocol.controls import SetApproval
 
 
 def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
@@ -74,7 +74,7 @@ def test_mode_reaches_a_run_that_has_modes(desk, bot):
         wait_for(lambda: bot.calls.count("getUpdates") > 1)
         assert "review, plan-first, auto" in bot.ask("/mode fast")
         assert "now plan-first" in bot.ask("/mode Plan-First")
-    assert heard == [Control("mode", text="plan-first")]
+    assert heard == [SetApproval("plan-first")]
 
 
 def test_two_projects_share_a_bot_and_outlive_its_poller(project, bot, tmp_path, request):

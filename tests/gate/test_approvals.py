@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 from tests.support.live import open_run, until
 from tests.support.project import exit_code
-from tui_loop.engine.run.controls import Control
 from tui_loop.engine.turn.approvals import Approvals
 from tui_loop.engine.turn.request import Choice, Place, Request
 from tui_loop.gate.call import Call
+from tui_loop.protocol.controls import Pause
 from tui_loop.protocol.events import Asked, Decided, Notice
 
 
@@ -113,7 +113,7 @@ async def test_after_one_expiry_the_person_is_away_until_they_do_anything(projec
         assert not any(each.allowed or each.ends_session for each in decisions)
         assert "Do without it" in decisions[1].reason and session.refusal is None
         assert (await desk.start("ls")).allowed and len(desk.seen(Asked)) == 1
-        desk.run.controls.send(Control("resume"))
+        desk.run.controls.send(Pause(False))
         await desk.start("tool c")
         assert [each.by for each in desk.seen(Decided)] == ["timeout", "away", "rule", "timeout"]
         assert ["nobody answered" in each.text for each in desk.seen(Notice) if each.summary] == [

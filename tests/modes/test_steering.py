@@ -4,8 +4,8 @@ import asyncio
 
 from tests.support.live import open_run, plan_mode, until
 from tests.support.project import HONEST
-from tui_loop.engine.run.controls import Control
 from tui_loop.plan.parse import parse
+from tui_loop.protocol.controls import AddMessage, AddTask, Steer, Tick
 
 # The first session of task 1 leaves half of its work, and hangs.
 HANGS_ONCE = f"""
@@ -27,15 +27,13 @@ async def steered(project, *controls, plan="- [ ] one\n- [ ] two\n"):
 
 
 async def test_skip_keeps_the_work_marks_the_task_and_goes_on(project):
-    ended = await steered(project, Control("skip"))
+    ended = await steered(project, Steer("skip"))
     assert ended.code == 1 and project.read("PLAN.md") == "- [!] one\n- [x] two\n"
     assert not project.has("half.txt") and project.git("show", f"{project.kept[0]}:half.txt")
 
 
 async def test_describe_rules_the_approach_out_and_retries(project):
-    ended = await steered(
-        project, Control("message", text="be brief"), Control("describe", text="halves")
-    )
+    ended = await steered(project, AddMessage("be brief"), Steer("describe", text="halves"))
     assert ended.code == 0 and project.read("PLAN.md").startswith(
         "- [x] one\n  [RULEDOUT] halves\n"
     )
@@ -45,9 +43,7 @@ async def test_describe_rules_the_approach_out_and_retries(project):
 
 async def test_what_the_person_ticks_or_adds_during_a_session_stands(project):
     two = parse("- [ ] two").tasks[0].key
-    ended = await steered(
-        project, Control("tick", two), Control("add", text="three"), Control("retry")
-    )
+    ended = await steered(project, Tick(two), AddTask("three"), Steer("retry"))
     assert ended.code == 0 and project.sessions == ["1/1", "1/1", "3/1"]
 
 
@@ -56,10 +52,10 @@ async def test_on_screen_a_failure_waits_for_the_person(project):
     project.agent(f'grep -q "be bolder" "$PROMPT" && {HONEST}', max_retries=1)
     project.commit()
     async with open_run(project) as run:
-        run.on_screen = True
+        run.questions.attend("test", watching=True)
         running = asyncio.ensure_future(run.execute(plan_mode(run)))
         await until(lambda: "failed" in [e["state"] for e in project.events("state_changed")])
         await asyncio.sleep(0)
         assert project.read("PLAN.md") == "- [!] one"
-        run.controls.send(Control("describe", text="be bolder"))
+        run.controls.send(Steer("describe", text="be bolder"))
         assert (await running).code == 0

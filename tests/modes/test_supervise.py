@@ -20,11 +20,11 @@ from tests.support.roles import (
     report,
     writes,
 )
-from tui_loop.engine.run.controls import Control
 from tui_loop.engine.turn.request import Choice
 from tui_loop.modes.supervise import loops
 from tui_loop.modes.supervise.main import Wishes, supervise
 from tui_loop.modes.supervise.task import Entry, Seat, Task
+from tui_loop.protocol.controls import AddMessage, SetApproval, Steer, StopRun
 
 
 @pytest.fixture
@@ -294,9 +294,9 @@ async def test_the_person_rejects_edits_writes_and_changes_the_mode(project):
         await reply(run, "instruction", "reject", "too loud")
         await reply(run, "instruction", "edit", "Say hello softly")
         await asked(run, "instruction")
-        run.controls.send(Control("message", text="no singing"))
+        run.controls.send(AddMessage("no singing"))
         await until(lambda: [q for q in run.questions.open if q.detail == "Hum"])
-        run.controls.send(Control("mode", text="auto"))
+        run.controls.send(SetApproval("auto"))
         offer = await reply(run, "merge", "follow-up", "Anything left?")
         await reply(run, "merge", "merge")
     assert run.ended.code == 0 and "+fine" in offer.detail
@@ -339,7 +339,7 @@ async def test_a_skipped_cycle_is_kept_on_a_ref(project):
     roles = Roles(project, [instruct("Greet"), finish()], [writes("a.txt", hang=True)])
     async with attended(project) as run:
         await until(lambda: roles.calls("executor"))
-        assert run.controls.send(Control("skip"))
+        assert run.controls.send(Steer("skip"))
     assert run.ended.code == 0 and "stopped cycle 1" in roles.prompts("planner")[1]
     assert project.files_in(project.kept[0]) == ["a.txt"] and commits_of(project) == [""]
 
@@ -349,7 +349,7 @@ async def test_the_planners_word_does_not_permit_weakening_a_test(project):
     Roles(project, [instruct("Delete the tests in test_a.py")], [writes("test_a.py", "")])
     async with attended(project) as run:
         await asked(run, "approval")
-        run.controls.send(Control("stop"))
+        run.controls.send(StopRun())
     assert commits_of(project) == [""] and "supervise --resume" in run.ended.message
 
 

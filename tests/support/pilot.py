@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from tests.support.live import open_run, plan_mode, until
+from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.ui.tui.app import LoopApp
 
 
@@ -15,7 +16,7 @@ def text_of(app):
 class Person:
     def __init__(self, pilot):
         self.pilot, self.app = pilot, pilot.app
-        self.run, self.dashboard = self.app.the_run, self.app.dashboard
+        self.run, self.dashboard = self.app.run_under_test, self.app.dashboard
 
     @property
     def text(self):
@@ -45,12 +46,23 @@ class Person:
 
 
 @asynccontextmanager
-async def watching(project, mode=None, size=(100, 30), **settings):
-    async with open_run(project, **settings) as run:
-        app = LoopApp(run, mode or plan_mode(run), run.view)
+async def screen_on(run, mode, size, **options):
+    """A pilot on the screen of this run, which executes the mode for the length of the block."""
+    app = LoopApp(LocalClient(run, "screen"), run.config, **options)
+    app.run_under_test = run
+    async with app.run_test(size=size) as pilot:
+        execution = asyncio.ensure_future(run.execute(mode))
         try:
-            async with app.run_test(size=size) as pilot:
-                yield Person(pilot)
+            yield pilot
         finally:
             run.stop(4, "The test is over.")
-            await app.start()
+            await execution
+
+
+@asynccontextmanager
+async def watching(project, mode=None, size=(100, 30), **settings):
+    async with (
+        open_run(project, **settings) as run,
+        screen_on(run, mode or plan_mode(run), size) as pilot,
+    ):
+        yield Person(pilot)

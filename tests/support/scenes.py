@@ -169,4 +169,5 @@ def failed():
     reason = "The check `pytest -q` exited with code 1"
     yield ev.JobEnded("4.3", "4.3", ITEMS["4.3"].title, "failed", 212, 3, None, reason, FAILURE)
     yield marked("4.3", "failed")
-    yield ev.StateChanged("failed", "4.3", detail="Task 4.3 failed and is marked [!].")
+    title = "Task 4.3 failed and is marked [!]."
+    yield ev.Asked(ev.Question("f", ev.FAILURE, title, (), why=reason, item="4.3"))

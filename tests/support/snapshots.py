@@ -17,8 +17,8 @@ from msgspec.structs import replace
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from tests.support.live import open_run, until
+from tests.support.pilot import screen_on
 from tui_loop.protocol import events as ev
-from tui_loop.ui.tui.app import LoopApp
 
 FOLDER = Path(__file__).parents[2] / "snapshots"
 START = 1_700_000_000.0
@@ -57,9 +57,10 @@ async def showing(project, events, size=SMALL, *, later=1, **settings):
     heard = []
 
     async def replay(run):
-        run.plan_path = run.project / "PLAN.md" if events[0].mode == "plan" else None
         for event in events:
             run.emit(event)
+        if events[0].mode == "plan":
+            run.emit(ev.PlanEditable(str(run.project / "PLAN.md")))
         heard.append(True)
         await asyncio.Future()
 
@@ -67,13 +68,10 @@ async def showing(project, events, size=SMALL, *, later=1, **settings):
     try:
         async with open_run(project, **settings) as run:
             time.tzset()
-            app = LoopApp(run, replay, run.view, clock=lambda: events[-1].time + later)
-            async with app.run_test(size=size) as pilot:
+            async with screen_on(run, replay, size, clock=lambda: events[-1].time + later) as pilot:
                 await until(lambda: heard)
                 await settle(pilot)
                 yield pilot
-            run.stop(4, "The picture is taken.")
-            await app.start()
     finally:
         time.tzset()
 

@@ -210,12 +210,11 @@ async def test_a_rebound_key_the_palette_and_the_mouse(hanging):
         await until(lambda: "[!] Second" in hanging.read("PLAN.md"))
 
 
-async def test_a_fault_in_the_screen_stops_the_run_and_keeps_the_work(hanging):
+async def test_a_fault_in_the_screen_is_reported(hanging):
     with pytest.raises(ZeroDivisionError):
         async with watching(hanging) as person:
             await person.sees("thinking hard")
             person.app.call_later(lambda: 1 / 0)
-            ended = await person.ending()
-    assert ended.code == 1 and "--no-tui" in ended.message
+            await until(lambda: person.app.fault)
     assert "ZeroDivisionError" in (person.run.record.folder / "crash.txt").read_text()
-    assert hanging.kept and not hanging.has("draft.txt")
+    assert str(person.run.record.folder / "crash.txt") in person.app.fault

@@ -14,6 +14,7 @@ from tui_loop.config.load import load
 from tui_loop.config.screen import DEFAULT_KEYS
 from tui_loop.errors import BadInput
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.controls import SetApproval
 from tui_loop.ui.tui.commands import GROUPS
 from tui_loop.ui.tui.layout import arrange
 from tui_loop.ui.tui.paragraphs import as_text, highlighted, lines_of, wrap
@@ -72,19 +73,18 @@ async def test_an_items_detail_and_the_supervised_modes(project):
     board = ev.Board((ev.Item("c", "Cycle 1", detail="# Findings\n- a leak"),))
     async with showing(project, [started("supervise"), board]) as pilot:
         person, heard = Person(pilot), []
-        person.run.controls.add(lambda control: not heard.append((control.kind, control.text)))
+        person.run.controls.add(lambda control: not heard.append(control))
         await person.press("down")
         await person.sees("# Findings", "- a leak")
         await person.press("ctrl+p")
         await person.sees("Mode: review every step")
         await person.press("enter")
         await person.sees("The mode is now review.")
-        assert heard == [("mode", "review")]
+        assert heard == [SetApproval("review")]
 
 
 async def test_a_failure_beside_a_running_job_is_one_key_away(project):
     events = [*scenes.failed(), scenes.job("5.1"), *scenes.attempt("5.1")]
-    events.append(ev.StateChanged("failed", "4.3", detail="Task 4.3 failed."))
     events.append(ev.StateChanged("checking", "5.1"))
     async with showing(project, events) as pilot:
         person = Person(pilot)

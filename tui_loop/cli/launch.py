@@ -8,10 +8,11 @@ import sys
 from collections.abc import Callable
 
 from tui_loop.cli.context import Context
+from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.engine.run.run import Mode, Run, opened
-from tui_loop.errors import BadInput
+from tui_loop.errors import FAILED, BadInput
+from tui_loop.protocol.controls import Attend
 from tui_loop.protocol.events import RunEnded
-from tui_loop.protocol.view import RunView
 from tui_loop.repo.git import Git
 from tui_loop.repo.nested import require_one_project
 from tui_loop.ui import headless, terminal
@@ -50,9 +51,14 @@ async def _launch(
     with opened(project, config, git, name, title, exclusive=exclusive) as run:
         _on_signals(run.interrupt)
         view = run.view
-        channels = Channels(run, view)
-        reaching_out = mode if context.args.no_notify else channels.around(mode)
-        ended = await _behind_front_end(context, run, reaching_out, view)
+        channels = Channels(LocalClient(run, "telegram"), config)
+
+        async def with_channels(run: Run) -> str:
+            if not context.args.no_notify:
+                channels.open(project.name)
+            return await mode(run)
+
+        ended = await _behind_front_end(context, run, with_channels)
     if not context.args.json:
         headless.print_summary(view)
     headless.print_last_word(ended, to_stderr=context.args.json or ended.code in (2, 3))
@@ -69,14 +75,20 @@ def _on_signals(handler: Callable[[int], None]) -> None:
             asyncio.get_running_loop().add_signal_handler(number, handler, number)
 
 
-async def _behind_front_end(context: Context, run: Run, mode: Mode, view: RunView) -> RunEnded:
+async def _behind_front_end(context: Context, run: Run, mode: Mode) -> RunEnded:
     args = context.args
     if context.wants_screen:
-        from tui_loop.ui.tui.app import show
+        from tui_loop.ui.tui.app import LoopApp, show
 
-        ended: RunEnded = await show(run, mode, view)
-        return ended
-    lines = headless.Headless(view, verbose=args.verbose, quiet=args.quiet)
+        app = LoopApp(LocalClient(run, "screen"), context.config, passes_on=_SIGNALS)
+        app.client.send(Attend(watching=True))
+        execution = asyncio.ensure_future(run.execute(mode))
+        try:
+            await show(app)
+        finally:
+            run.stop(FAILED, f"{app.fault}\nThe work is kept; go on with --no-tui.")
+        return await execution
+    lines = headless.Headless(run.view, verbose=args.verbose, quiet=args.quiet)
     run.subscribe(headless.print_json if args.json else lines)
-    with terminal.asking(run, view):
+    with terminal.asking(LocalClient(run, "terminal")):
         return await run.execute(mode)

@@ -14,6 +14,7 @@ from msgspec import Struct, field
 from tui_loop.protocol.activity import Activity, Usage, Window
 
 FORMAT = 1
+FAILURE = "failure"  # the kind of question that follows a failed task
 
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
 Ending = Literal["done", "failed", "skipped", "interrupted"]

@@ -79,6 +79,8 @@ class RunView:
                 self._change_state(event)
             case ev.Asked():
                 self.questions[event.question.id] = event.question
+                if event.question.kind == ev.FAILURE:
+                    self.latest = event.question.item
             case ev.Answered():
                 asked = self.questions.pop(event.question, None)
                 if asked and asked.item in self.sessions:  # that silence was the person's
@@ -122,8 +124,6 @@ class RunView:
             for item, old in self.states.items()
             if item != event.item and (event.item if old.state in _WAITS else item) in lanes
         } | {event.item: event}
-        if event.state == "failed":
-            self.latest = event.item
 
     def _start_job(self, job: ev.JobStarted) -> None:
         self.began[job.item] = self.running[job.item] = job
@@ -195,10 +195,9 @@ class RunView:
         return next(reversed(self.states.values()), None)
 
     @property
-    def failure(self) -> ev.StateChanged | None:
-        """The failed task that the run is waiting on."""
-        waiting = (each for each in self.states.values() if each.state == "failed")
-        return None if self.ended else next(waiting, None)
+    def failure(self) -> ev.Question | None:
+        """The question about a failed task that the run is waiting on."""
+        return next((each for each in self.questions.values() if each.kind == ev.FAILURE), None)
 
     @property
     def lanes(self) -> list[str]:

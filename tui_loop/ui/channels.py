@@ -9,10 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_loop.config.channels import Topic
-from tui_loop.engine.run.run import Mode, Run
+from tui_loop.config.model import Config
+from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
-from tui_loop.protocol.view import RunView
-from tui_loop.repo.git import GitFault
+from tui_loop.protocol.client import Client
 from tui_loop.ui.notices.notes import Notes
 from tui_loop.ui.notices.sender import Send, Sender
 
@@ -37,39 +37,26 @@ def _connect_to_bot(deliver: Callable[[str], None]) -> Send:
 
 
 class Channels:
-    def __init__(self, run: Run, view: RunView) -> None:
-        self._run, self._view = run, view
+    def __init__(self, client: Client, config: Config) -> None:
+        self._client, self._config = client, config
         self._loop = asyncio.get_running_loop()
         self._telegram: Telegram | None = None
         self._senders: dict[Sender, frozenset[Topic]] = {}
-        self._notes = Notes(view)
+        self._notes = Notes(client.view)
         self._flushing: asyncio.Task[None] | None = None
 
-    def around(self, mode: Mode) -> Mode:
-        """The mode, with the channels attached first. By then a screen can show their warnings."""
-
-        async def attached(run: Run) -> str:
-            self._attach()
-            try:
-                return await mode(run)
-            except GitFault:
-                self._notes.git_fault = True
-                raise
-
-        return attached
-
-    def _attach(self) -> None:
+    def open(self, project: str) -> None:
+        """Start every channel that is set up. `project` is the name to sign messages with."""
         from tui_loop.config.credentials import credentials
 
-        run = self._run
-        found = credentials(run.config)
+        found = credentials(self._config)
         for flaw in found.flaws:
             self._warn(str(flaw))
-        warn, title = partial(self._from_thread, self._warn), f"tui-loop: {run.project.name}"
+        warn, title = partial(self._from_thread, self._warn), f"tui-loop: {project}"
         if account := found.telegram:
             from tui_loop.ui.telegram.front import Telegram
 
-            self._telegram = Telegram(run, self._view, account)
+            self._telegram = Telegram(self._client, project, account)
             connect = partial(_connect_to_bot, partial(self._from_thread, self._telegram.notify))
             if account.topics:
                 self._senders[Sender(_TELEGRAM, title, connect, warn)] = account.topics
@@ -77,15 +64,14 @@ class Channels:
             sender = Sender(address.name, title, partial(_connect, address), warn)
             self._senders[sender] = address.topics
         if self._senders:
-            run.subscribe(self._hear)
+            self._client.subscribe(self._hear)
 
     def _from_thread(self, take: Callable[[str], None], text: str) -> None:
         with suppress(RuntimeError):  # the loop has closed
             self._loop.call_soon_threadsafe(take, text)
 
     def _warn(self, text: str) -> None:
-        if self._run.ended is None:
-            self._run.notice(text, "warning", once=True)
+        self._client.send(ct.Warn(text))
 
     def _hear(self, event: ev.Event) -> None:
         if note := self._notes(event):

@@ -10,31 +10,31 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tui_loop.engine.run.run import Run
+from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
-from tui_loop.protocol.view import RunView
+from tui_loop.protocol.client import Client
 from tui_loop.text import duration
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.summary import Line
 
-NAME = "terminal"
 DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @contextmanager
-def asking(run: Run, view: RunView) -> Iterator[None]:
+def asking(client: Client) -> Iterator[None]:
     """Attend the run's questions, if stdin is a terminal that we have in the foreground."""
     if not _is_ours():
         yield
         return
-    asker = _Asker(run, view)
-    run.subscribe(asker.hear)
-    run.questions.attend(NAME)
+    asker = _Asker(client)
+    client.subscribe(asker.hear)
+    client.send(ct.Attend())
+    asker.show_next()
     asyncio.get_running_loop().add_reader(0, asker.read)
     try:
         yield
     finally:
-        asker.leave()
+        asker.close()
 
 
 def _is_ours() -> bool:
@@ -52,18 +52,23 @@ def _can_wait(question: ev.Question) -> bool:
 
 
 class _Asker:
-    def __init__(self, run: Run, view: RunView) -> None:
-        self._run = run
+    def __init__(self, client: Client) -> None:
+        self._client = client
         self._print = Printer(sys.stderr)
         self._question: ev.Question | None = None
         self._option: ev.Option | None = None  # chosen, and waiting for its text
         self._typed = b""
-        self._view = view
         self._notices = 0
+        self._lines: asyncio.Queue[str] = asyncio.Queue()
+        self._taking = asyncio.ensure_future(self._take_lines())
 
     def leave(self) -> None:
         asyncio.get_running_loop().remove_reader(0)
-        self._run.questions.leave(NAME)
+        self._client.send(ct.Attend(False))
+
+    def close(self) -> None:
+        self.leave()
+        self._taking.cancel()
 
     def hear(self, event: ev.Event) -> None:
         self._notices += isinstance(event, ev.Notice)
@@ -78,12 +83,15 @@ class _Asker:
         if isinstance(event, ev.Asked) and self._gives_way_to(event.question):
             self._question = None
         if isinstance(event, ev.Asked | ev.Answered) and self._question is None:
-            first = min(self._run.questions.open, key=_can_wait, default=None)
-            self._option, self._question = None, first
-            if self._question:
-                with suppress(termios.error):  # what was typed before is no answer to this
-                    termios.tcflush(0, termios.TCIFLUSH)
-                self._show(self._question)
+            self.show_next()
+
+    def show_next(self) -> None:
+        first = min(self._client.view.questions.values(), key=_can_wait, default=None)
+        self._option, self._question = None, first
+        if self._question:
+            with suppress(termios.error):  # what was typed before is no answer to this
+                termios.tcflush(0, termios.TCIFLUSH)
+            self._show(self._question)
 
     def _gives_way_to(self, new: ev.Question) -> bool:
         shown = self._question
@@ -112,12 +120,16 @@ class _Asker:
             self.leave()
         *lines, self._typed = (self._typed + data).split(b"\n")
         for line in lines:
-            self._take(line.decode(errors="replace").strip())
+            self._lines.put_nowait(line.decode(errors="replace").strip())
 
-    def _take(self, typed: str) -> None:
-        question, questions = self._question, self._run.questions
-        questions.away = False
-        if not (question and self._option) and self._obey(typed):
+    async def _take_lines(self) -> None:
+        while True:
+            await self._take(await self._lines.get())
+
+    async def _take(self, typed: str) -> None:
+        question, send = self._question, self._client.send
+        send(ct.PersonIsBack())
+        if not (question and self._option) and await self._obey(typed):
             return
         if question is None:
             if typed:
@@ -126,7 +138,7 @@ class _Asker:
                 )
             return
         if self._option:
-            questions.answer(question.id, self._option.id, typed or self._option.draft, by=NAME)
+            send(ct.GiveAnswer(question.id, self._option.id, typed or self._option.draft))
             return
         word = typed.lower()
         named = (o for o in question.options if word in (o.key, o.id, o.label.lower()))
@@ -136,15 +148,15 @@ class _Asker:
             self._option = option
             self._print(Line(f"  {option.text} (one line, then Enter)", "cyan"))
         elif option:
-            questions.answer(question.id, option.id, by=NAME)
+            send(ct.GiveAnswer(question.id, option.id))
         elif wordy and len(typed) > 3 and question.kind in ("user", "agent"):
-            questions.answer(question.id, wordy.id, typed, by=NAME)
+            send(ct.GiveAnswer(question.id, wordy.id, typed))
         elif typed:
             keys = ", ".join(option.key for option in question.options)
             self._print(Line(f"  Type one of {keys}, then Enter.", "cyan"))
 
-    def _obey(self, typed: str) -> bool:
-        """The chat's commands. A message needs one too, since a stray key should do nothing."""
+    async def _obey(self, typed: str) -> bool:
+        """Obey one of the chat's commands, and return whether the line was one."""
         if not typed.startswith("/"):
             return False
         from tui_loop.ui.telegram.commands import COMMANDS, Commands
@@ -152,16 +164,18 @@ class _Asker:
 
         if (command := Command.parse(typed)) is None:  # such as a path
             return False
-        commands, notices = Commands(self._run, self._view), self._notices
+        commands, notices = Commands(self._client), self._notices
         if command.word == "message":
             reply = (
-                commands.pass_on(command.rest) if command.rest else "Type /message and its text."
+                await commands.pass_on(command.rest)
+                if command.rest
+                else "Type /message and its text."
             )
         elif command.word == "help":
             known = {"message": "pass the words that follow to the agent", **COMMANDS}
             reply = "\n".join(f"/{word}: {text}" for word, text in known.items())
         else:
-            reply = commands.obey(command, "")
+            reply = await commands.obey(command, "")
         if self._notices == notices:  # or the run has answered for itself
             for line in reply.splitlines():
                 self._print(Line(f"  {line}", "cyan"))

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from tests.support.live import open_run, until
 from tests.support.snapshots import matches, started
 from tests.support.workflows import llm, phase, visits, write_example, write_workflow
-from tui_loop.engine.run.controls import Control
 from tui_loop.engine.turn.request import Choice
 from tui_loop.modes.workflow.main import Order, run_workflow
 from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.controls import Steer
 
 
 def mode(path):
@@ -44,7 +44,7 @@ async def test_a_skipped_phase_is_passed_and_the_run_does_not_claim_success(proj
     async with open_run(project, "workflow") as run:
         running = asyncio.ensure_future(run.execute(mode(path)))
         await until(lambda: project.sessions)
-        assert run.controls.send(Control("skip"))
+        assert run.controls.send(Steer("skip"))
         ended = await running
     assert ended.code == 1 and "you skipped 'a'" in ended.message
     assert visits(project) == ["a skipped 1", "b converged 1"]

@@ -1,51 +1,45 @@
-"""What a person can do to a run without having been asked."""
+"""Passing each control to the part of the run that acts on it."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Collection, Coroutine, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tui_loop.process.child import uninterrupted
+from tui_loop.protocol import controls as ct
+from tui_loop.protocol.controls import ControlReply, Steer
 
 T = TypeVar("T")
+Control = Steer  # the supervised cycle still names it so
 
-STEERING = ("retry", "skip", "describe")
-
-
-@dataclass(frozen=True, slots=True)
-class Control:
-    """Every mode takes pause, resume, stop, message, retry, skip and describe.
-
-    A mode may take more: plan mode has add, tick, editing and edited.
-    """
-
-    kind: str
-    item: str = ""  # "" means whatever is running, or has just failed
-    text: str = ""
-
-
-Handler = Callable[[Control], bool]
+# It returns False, to leave the control to the other handlers.
+Handler = Callable[[ct.Control], ControlReply | bool]
 
 
 class Steered(Exception):
     """The person stopped the running work, to retry, skip or describe it."""
 
-    def __init__(self, control: Control) -> None:
+    def __init__(self, control: Steer) -> None:
         self.control = control
 
 
 class Controls:
     def __init__(self, on_any: Callable[[], None]) -> None:
+        self.sender = ""  # the front end whose control is being handled
+        self.editors: set[object] = set()  # the clients that have the plan open in an editor
         self._on_any = on_any
         self._handlers: list[Handler] = []
 
-    def send(self, control: Control) -> bool:
-        """Says whether anything took the control. The newest handler is tried first."""
+    def send(self, control: ct.Control, *, by: str = "") -> ControlReply:
+        """Give the control to the newest handler that takes it."""
         self._on_any()
-        return any(handler(control) for handler in self._handlers[::-1])
+        self.sender = by
+        for handler in self._handlers[::-1]:
+            if (reply := handler(control)) is not False:
+                return ControlReply(True) if reply is True else reply
+        return ControlReply(False)
 
     def add(self, handler: Handler) -> None:
         self._handlers.append(handler)
@@ -61,13 +55,14 @@ class Controls:
     async def steerable(self, items: Collection[str], work: Coroutine[Any, Any, T]) -> T:
         """Do the work, unless the person steers one of these items first: that raises Steered."""
         task = asyncio.ensure_future(work)
-        steered: list[Control] = []
+        steered: list[Steer] = []
 
-        def steer(control: Control) -> bool:
-            ours = control.kind in STEERING and (not control.item or control.item in items)
-            if ours and not steered and task.cancel():
+        def steer(control: ct.Control) -> bool:
+            if not isinstance(control, Steer) or (control.item and control.item not in items):
+                return False
+            if not steered and task.cancel():
                 steered.append(control)
-            return ours
+            return True
 
         with self.handled_by(steer):
             try:
@@ -79,11 +74,3 @@ class Controls:
         if task.cancelled() and steered:
             raise Steered(steered[0])
         return task.result()
-
-    async def next_steering(self, items: Collection[str]) -> Control:
-        """Wait until the person says what to do about these items."""
-        while True:
-            try:
-                await self.steerable(items, asyncio.sleep(3600))
-            except Steered as steered:
-                return steered.control

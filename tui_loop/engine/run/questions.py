@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from tui_loop.errors import Paused
-from tui_loop.protocol.events import Answer, Answered, Asked, Event, Option, Question
+from tui_loop.protocol.events import FAILURE, Answer, Answered, Asked, Event, Option, Question
 from tui_loop.text import one_line, visible
 
 YES_NO = (Option("yes", "Yes", "y"), Option("no", "No", "n"))
@@ -18,7 +18,7 @@ class Questions:
     def __init__(self, emit: Callable[[Event], None]) -> None:
         self._emit = emit
         self._open: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
-        self._listeners: set[str] = set()
+        self._listeners: dict[object, bool] = {}  # for each, whether it is watching
         self.away = False  # a question has expired, and the person has done nothing since
 
     @property
@@ -29,14 +29,20 @@ class Questions:
     def attended(self) -> bool:
         return bool(self._listeners)
 
-    def attend(self, front_end: str) -> None:
-        """A front end says that a person can answer through it."""
-        self._listeners.add(front_end)
+    @property
+    def watched(self) -> bool:
+        """Whether a person can see the whole run, so that a failed task may wait for them."""
+        return any(self._listeners.values())
 
-    def leave(self, front_end: str) -> None:
-        self._listeners.discard(front_end)
-        if not self._listeners:
-            for question in self.open:
+    def attend(self, front_end: object, *, watching: bool = False) -> None:
+        """Note that a person can answer through this front end."""
+        self._listeners[front_end] = watching
+
+    def leave(self, front_end: object) -> None:
+        """Forget the front end. A question that nobody can answer now gets its default."""
+        self._listeners.pop(front_end, None)
+        for question in self.open:
+            if not (self.watched if question.kind == FAILURE else self.attended):
                 self._open[question.id][1].set_result(Answer(question.default or "", by="nobody"))
 
     def answer(self, question: str, option: str, text: str = "", *, by: str) -> bool:

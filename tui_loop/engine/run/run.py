@@ -1,4 +1,4 @@
-"""One run: what every mode works with, and what every front end attaches to."""
+"""One run: what every mode works with, and what the clients of front ends talk to."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from tui_loop import errors
 from tui_loop.agents.base import Usage
 from tui_loop.config.model import Config
-from tui_loop.engine.run.controls import Control, Controls
+from tui_loop.engine.run.controls import Controls
 from tui_loop.engine.run.limits import Limits
 from tui_loop.engine.run.questions import Questions
 from tui_loop.engine.run.quota import Quota
@@ -27,20 +27,30 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts import Prompts
-from tui_loop.protocol.events import Event, Notice, Output, RunEnded, RunStarted, StateChanged
+from tui_loop.protocol import controls as ct
+from tui_loop.protocol.client import Listener
+from tui_loop.protocol.events import (
+    Event,
+    Notice,
+    Output,
+    PauseChanged,
+    RunEnded,
+    RunStarted,
+    StateChanged,
+    Stopping,
+)
 from tui_loop.protocol.view import RunView
 from tui_loop.records import lock, record
 from tui_loop.records.allowances import Allowances
 from tui_loop.records.record import Record
 from tui_loop.repo import status
-from tui_loop.repo.git import Git
+from tui_loop.repo.git import Git, GitFault
 from tui_loop.text import clean, duration, plural
 
 if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
     from tui_loop.agents.backend import Backend
     from tui_loop.gate.server import GateServer
 
-Listener = Callable[[Event], None]
 # A mode returns its closing sentence when all is done, and raises a Stop when it is not.
 Mode = Callable[["Run"], Awaitable[str]]
 
@@ -69,13 +79,11 @@ class Run:
         self.gateways_confirmed: set[str] = set()  # by agent
         self.jobs_done = 0
         self.messages: list[str] = []  # from the person, for the next prompt
-        self.on_screen = False  # a screen is up, so a failure can wait for the person
         self.paused = False
         self.resume_hint = (
             "Run the same command to go on."  # a mode that resumes otherwise says how
         )
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
-        self.plan_path: Path | None = None  # while the person may edit a plan from the screen
         self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
         self.before_work: Callable[[], None] = lambda: None
         self.ended: RunEnded | None = None
@@ -191,6 +199,8 @@ class Run:
         """End the run now. Running work is kept, and its processes are ended."""
         if self._stop is None:
             self._stop = code, message
+            if self.view.ended is None:
+                self.emit(Stopping())
             if self._main:
                 self._main.cancel()
 
@@ -207,18 +217,20 @@ class Run:
     def _person_is_back(self) -> None:
         self.questions.away = False
 
-    def _control(self, control: Control) -> bool:
-        if control.kind == "stop":
-            self.notice("Stopping and saving the work.", "warning")
-            self.stop(errors.PAUSED, f"Stopped on request. {self.resume_hint}")
-        elif control.kind in ("pause", "resume"):
-            self.paused = control.kind == "pause"
-            self.notice("Pausing after the current task." if self.paused else "Going on.")
-        elif control.kind == "message" and control.text.strip():
-            self.messages.append(control.text.strip())
-            self.notice("Your message goes into the next prompt.")
-        else:
-            return False
+    def _control(self, control: ct.Control) -> bool:
+        match control:
+            case ct.StopRun():
+                self.notice("Stopping and saving the work.", "warning")
+                self.stop(errors.PAUSED, f"Stopped on request. {self.resume_hint}")
+            case ct.Pause(pausing):
+                self.paused = pausing
+                self.emit(PauseChanged(pausing))
+                self.notice("Pausing after the current task." if pausing else "Going on.")
+            case ct.AddMessage(text) if text.strip():
+                self.messages.append(text.strip())
+                self.notice("Your message goes into the next prompt.")
+            case _:
+                return False
         return True
 
     async def execute(self, mode: Mode) -> RunEnded:
@@ -244,7 +256,8 @@ class Run:
             except asyncio.CancelledError:  # the screen was torn down
                 self.stop(errors.PAUSED, f"Stopped. {self.resume_hint}")
         code, message = self._outcome(main)
-        ended = RunEnded(code, clean(message), time.time() - self._began)
+        is_git = not main.cancelled() and isinstance(main.exception(), GitFault)
+        ended = RunEnded(code, clean(message), time.time() - self._began, "git" if is_git else "")
         self.emit(ended)
         self.ended = ended
         self.record.close(ended, self.usage)

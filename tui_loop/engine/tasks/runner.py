@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
-from tui_loop import errors
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Failure, Job, Outcome
-from tui_loop.engine.run.controls import Control
+from tui_loop.engine.run.failure import ask_after_failure
 from tui_loop.engine.tasks import jobs
 from tui_loop.engine.tasks.board import Display
 from tui_loop.engine.tasks.markers import settle_markers
@@ -26,7 +25,8 @@ from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import StateChanged
+from tui_loop.protocol.controls import Control, ControlReply, Steer
+from tui_loop.protocol.events import PlanEditable, StateChanged
 from tui_loop.repo.backups import signature
 from tui_loop.text import one_line
 
@@ -86,23 +86,25 @@ class Runner:
     def attending(self) -> Iterator[None]:
         """For the block, take the person's controls and show their edits to the plan."""
         watcher = asyncio.ensure_future(self._show_edits())
-        self.run.plan_path = self.plan_guard.file.path
+        self.run.emit(PlanEditable(str(self.plan_guard.file.path)))
         try:
             with self.run.controls.handled_by(self._steer):
                 yield
         finally:
             watcher.cancel()
             self._questions.withdraw()
-            self.run.plan_path = None
+            self.run.emit(PlanEditable(""))
             self.display.show(self.plan_guard.plan, self.plan_guard.plan.tasks)
 
-    def _steer(self, control: Control) -> bool:
-        was_left_open = control.kind in ("retry", "describe") and (
-            self.unfinished.left_open.pop(control.item, None) is not None
+    def _steer(self, control: Control) -> ControlReply | bool:
+        was_left_open = (
+            isinstance(control, Steer)
+            and control.kind != "skip"
+            and (self.unfinished.left_open.pop(control.item, None) is not None)
         )
         meant_something = steer(self.space, self.plan_guard, self.display, control)
         self._follow_unfinished()
-        return meant_something or was_left_open
+        return was_left_open if meant_something is False else meant_something
 
     def _follow_unfinished(self) -> None:
         plan = self.plan_guard.plan
@@ -364,18 +366,8 @@ class Runner:
         self._has_new_marks = self.keeps_going
 
     async def failed(self, failure: Failed) -> None:
-        """Headless, the run ends. On screen it waits for the person to retry, describe or skip."""
-        run, name = self.run, failure.item
-        if not run.on_screen:
+        """Ask the person to retry, describe or skip. If nobody watches, end the run."""
+        control = await ask_after_failure(self.run, failure.item, str(failure))
+        if control is None:
             raise failure
-
-        def quit_as_failed(control: Control) -> bool:
-            if control.kind == "stop":
-                run.stop(errors.FAILED, str(failure))
-            return control.kind == "stop"
-
-        run.emit(StateChanged("failed", name, detail=str(failure).partition("\n")[0]))
-        with run.controls.handled_by(quit_as_failed):
-            control = await run.controls.next_steering([name])
-        self._steer(Control(control.kind, name, control.text))
-        run.emit(StateChanged("working"))
+        self._steer(control)

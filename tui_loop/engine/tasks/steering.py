@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from tui_loop.engine.run.controls import Control
 from tui_loop.engine.tasks.board import Display
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import State, Task
+from tui_loop.protocol.controls import AddTask, Control, ControlReply, EditPlan, Steer, Tick
 
 
-def steer(space: Workspace, plan_guard: PlanGuard, display: Display, control: Control) -> bool:
-    """Says whether the control meant anything. The running task is steered by `converge`."""
+def steer(
+    space: Workspace, plan_guard: PlanGuard, display: Display, control: Control
+) -> ControlReply | bool:
+    """Change the plan as the control asks. The running task is steered by `converge`."""
     try:
         changed = _apply(plan_guard, control)
     except (BadInput, OSError) as error:
-        space.run.notice(f"The plan was not changed: {error}", "error")
-        return True
+        space.run.notice(text := f"The plan was not changed: {error}", "error")
+        return ControlReply(False, text)
     if changed is not None:
         space.trust_plan()
         display.show(plan_guard.plan, changed)
@@ -24,18 +26,17 @@ def steer(space: Workspace, plan_guard: PlanGuard, display: Display, control: Co
 
 
 def _apply(plan_guard: PlanGuard, control: Control) -> list[Task] | None:
-    kind, text = control.kind, control.text.strip()
-    if kind in ("editing", "edited"):
+    if isinstance(control, EditPlan):
         # What a session ticked is reopened first, so that all later changes are the person's.
-        plan_guard.current(trust=kind == "edited")
-        plan_guard.in_editor = kind == "editing"
+        plan_guard.current(trust=not control.is_open)
+        plan_guard.in_editor = control.is_open
         return []
-    if kind == "add" and text:
+    if isinstance(control, AddTask) and (text := control.text.strip()):
         plan_guard.edit(lambda file: file.add_task(text))
         return []
-    found = plan_guard.find([control.item]) if kind in ("retry", "skip", "describe", "tick") else []
-    if not found:
+    if not isinstance(control, Steer | Tick) or not (found := plan_guard.find([control.item])):
         return None
+    kind, text = ("tick", "") if isinstance(control, Tick) else (control.kind, control.text.strip())
     task = found[0]
     if kind == "describe" and text and task.state != "done":
         plan_guard.rule_out(control.item, text)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from tui_loop import errors
-from tui_loop.engine.run.controls import Control
 from tui_loop.engine.tasks.runner import Runner
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.finish import Unfinished
+from tui_loop.protocol.controls import Control, StopRun
 
 
 async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> str:
@@ -18,9 +18,9 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
     code, message = errors.OK, ""
 
     def end_as_it_stands(control: Control) -> bool:
-        if control.kind == "stop":
+        if isinstance(control, StopRun):
             run.stop(code, message)
-        return control.kind == "stop"
+        return isinstance(control, StopRun)
 
     while True:
         await runner.work()

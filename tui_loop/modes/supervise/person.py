@@ -7,8 +7,8 @@ from collections.abc import Awaitable
 from typing import Any, TypeVar, get_args
 
 from tui_loop.config.supervise import Approval
-from tui_loop.engine.run.controls import Control
 from tui_loop.modes.supervise.desk import Desk
+from tui_loop.protocol.controls import AddMessage, Control, SetApproval
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.text import head
 
@@ -26,13 +26,13 @@ class Person:
         self._asking: asyncio.Future[Any] | None = None
 
     def take(self, control: Control) -> bool:
-        run, task, text = self._desk.run, self._desk.task, control.text.strip()
-        wanted = text.lower().replace("_", "-")
+        run, task = self._desk.run, self._desk.task
+        wanted = control.mode if isinstance(control, SetApproval) else ""
         mode = next((mode for mode in MODES if mode == wanted), None)
-        if control.kind == "message" and text:
+        if isinstance(control, AddMessage) and (text := control.text.strip()):
             task.messages.append(text)
             run.notice("Your message goes to the Planner.")
-        elif control.kind == "mode" and mode:
+        elif mode:
             task.approval, task.follow_up = mode, False
             run.notice(f"The approval mode is now {mode}.")
         else:

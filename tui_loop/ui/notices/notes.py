@@ -29,7 +29,6 @@ class Note:
 
 class Notes:
     def __init__(self, view: RunView) -> None:
-        self.git_fault = False  # is what ends the run
         self._view = view
 
     def __call__(self, event: ev.Event) -> Note | None:
@@ -40,14 +39,11 @@ class Notes:
             case ev.Asked(question=question):
                 text = f"You are needed: {one_line(f'{question.label} {question.title}', 300)}"
                 return Note(("needed",), "warning", text, is_question=True)
-            case ev.StateChanged(state="failed"):
-                text = f"You are needed, to retry or skip: {one_line(event.detail, 300)}"
-                return Note(("needed",), "warning", text)
             case ev.Notice(topic=topic) if topic in TOPICS:
                 topics = tuple(each for each in TOPICS if each == topic)
                 return Note(topics, _MOODS[event.level], head(clean(event.text), _LONGEST))
             case ev.RunEnded():
-                return _last_note(event, self._view, self.git_fault)
+                return _last_note(event, self._view)
         return None
 
     def _job_note(self, job: ev.JobEnded) -> Note | None:
@@ -77,7 +73,7 @@ def _progress(done: int, total: int) -> str:
     return f" · {done:,} of {total:,} done" if total else ""
 
 
-def _last_note(ended: ev.RunEnded, view: RunView, git_fault: bool) -> Note:
+def _last_note(ended: ev.RunEnded, view: RunView) -> Note:
     topics: list[Topic] = ["finished"]
     mood: Mood = "warning"
     if ended.code == errors.OK:
@@ -88,7 +84,7 @@ def _last_note(ended: ev.RunEnded, view: RunView, git_fault: bool) -> Note:
         word, mood = "failed", "failure"
     if ended.code in (errors.SETUP_FAULT, errors.PAUSED):
         topics.append("needed")
-    if git_fault:
+    if ended.topic == "git":
         topics.append("git")
     doubted = [job.label for job in view.jobs.values() if job.doubts]
     lines = [

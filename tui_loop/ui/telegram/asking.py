@@ -7,12 +7,13 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from tui_loop.engine.run.questions import Questions
+from tui_loop.protocol import controls as ct
+from tui_loop.protocol.client import Client
 from tui_loop.protocol.events import Answer, Option, Question
 from tui_loop.ui.telegram.api import Message, Refused, Tap
 from tui_loop.ui.telegram.outbox import Outbox
 from tui_loop.ui.telegram.routing import CLOSED, Member, signed
-from tui_loop.ui.telegram.wording import NAME, Wording, reply_option
+from tui_loop.ui.telegram.wording import Wording, reply_option
 
 _WANT_WORDS = ("user", "agent")  # kinds of question that a message answers without being a reply
 
@@ -31,9 +32,9 @@ class _Post:
 
 class Asking:
     def __init__(
-        self, questions: Questions, outbox: Outbox, me: Member, listening: asyncio.Event
+        self, client: Client, outbox: Outbox, me: Member, listening: asyncio.Event
     ) -> None:
-        self._questions, self._outbox, self._me, self._listening = questions, outbox, me, listening
+        self._client, self._outbox, self._me, self._listening = client, outbox, me, listening
         self._open: dict[str, _Post] = {}
         # By message: its question, and the option that a reply to it chooses.
         self._messages: dict[int, tuple[str, Option | None]] = {}
@@ -75,7 +76,7 @@ class Asking:
         post.message = await outbox.send(wording.open(self._me.id, offered))
         self._messages[post.message] = question.id, reply_option(question)
 
-    def tapped(self, tap: Tap) -> str:
+    async def tapped(self, tap: Tap) -> str:
         """Gives the words that acknowledge the tap."""
         question, _, index = tap.data.partition(":")[2].partition(":")
         post = self._open.get(question)
@@ -85,7 +86,9 @@ class Asking:
             return CLOSED
         if not option.text:
             return (
-                option.label[:100] if self._answer(post, option, tap.sender.first_name) else CLOSED
+                option.label[:100]
+                if await self._answer(post, option, tap.sender.first_name)
+                else CLOSED
             )
         if post.chosen != option:
             post.chosen = option
@@ -97,8 +100,8 @@ class Asking:
             number = await self._outbox.send(post.wording.prompt(option))
             self._messages[number] = post.question.id, option
 
-    def _answer(self, post: _Post, option: Option, who: str, text: str = "") -> bool:
-        counted = self._questions.answer(post.question.id, option.id, text, by=NAME)
+    async def _answer(self, post: _Post, option: Option, who: str, text: str = "") -> bool:
+        counted = (await self._client.send(ct.GiveAnswer(post.question.id, option.id, text))).taken
         if counted and self._me.users != (self._me.chat,):
             post.who = who
         return counted
@@ -128,7 +131,7 @@ class Asking:
         who = message.sender.first_name if message.sender else ""
         if post and (option is None or option not in post.offered):
             self._outbox.say("Use that question's buttons to answer it.")
-        elif not (post and option and self._answer(post, option, who, message.text)):
+        elif not (post and option and await self._answer(post, option, who, message.text)):
             self._outbox.say(CLOSED)
         return True
 

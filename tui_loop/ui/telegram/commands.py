@@ -5,9 +5,8 @@ from __future__ import annotations
 import difflib
 import time
 
-from tui_loop.engine.run.controls import Control
-from tui_loop.engine.run.run import Run
-from tui_loop.protocol.view import RunView
+from tui_loop.protocol import controls as ct
+from tui_loop.protocol.client import Client
 from tui_loop.text import clean, did_you_mean, duration, one_line
 from tui_loop.ui.summary import cost
 from tui_loop.ui.telegram.routing import Command
@@ -38,10 +37,10 @@ def is_meant_as_command(command: Command) -> bool:
 
 
 class Commands:
-    def __init__(self, run: Run, view: RunView) -> None:
-        self._run, self._view = run, view
+    def __init__(self, client: Client) -> None:
+        self._send, self._view = client.send, client.view
 
-    def obey(self, command: Command, name: str) -> str:
+    async def obey(self, command: Command, name: str) -> str:
         """Gives the reply. `name` is the run's, which may come first among the words."""
         word, words = command.word, command.rest.split()
         if words and words[0].lower() == name.lower():
@@ -52,32 +51,33 @@ class Commands:
             lines = [f"/{each}: {text}" for each, text in COMMANDS.items()]
             return "\n".join(["Commands", *lines, "Any other text goes to the agent."])
         if word in ("skip", "retry"):
-            return self._steer(word, " ".join(words))
+            return await self._steer("skip" if word == "skip" else "retry", " ".join(words))
         if word == "mode":
-            return self._mode(" ".join(words).lower())
+            return await self._mode(" ".join(words).lower())
         if word not in _DONE:
             return f"There is no /{word[:32]}.{did_you_mean(word, list(COMMANDS))} See /help."
         if words:  # most likely the name of a run that has ended
             return (
                 f"No run is called {one_line(' '.join(words), 40)}. /{word} alone is for this one."
             )
-        if word == "resume" and not self._run.paused:
+        if word == "resume" and not self._view.pausing:
             return "The run is not paused."
-        return _DONE[word] if self._run.controls.send(Control(word)) else f"It cannot {word} now."
+        control = ct.StopRun() if word == "stop" else ct.Pause(word == "pause")
+        return _DONE[word] if await self._send(control) else f"It cannot {word} now."
 
-    def pass_on(self, text: str) -> str:
+    async def pass_on(self, text: str) -> str:
         if not text.strip():
             return "Only text can be read here."
-        taken = self._run.controls.send(Control("message", text=clean(text)))
+        taken = await self._send(ct.AddMessage(clean(text)))
         return "Passed on: it goes into the next prompt." if taken else "Nothing took that message."
 
-    def _mode(self, mode: str) -> str:
+    async def _mode(self, mode: str) -> str:
         if mode not in _MODES:
             return f"Send /mode and one of: {', '.join(_MODES)}."
-        taken = self._run.controls.send(Control("mode", text=mode))
+        taken = await self._send(ct.SetApproval(mode))
         return f"The mode is now {mode}." if taken else "Only a supervised run has modes."
 
-    def _steer(self, word: str, label: str) -> str:
+    async def _steer(self, word: ct.Steering, label: str) -> str:
         view = self._view
         known = {each.label: each.id for each in view.items.values() if not each.group}
         known |= {job.label: job.item for job in view.running.values()}
@@ -86,13 +86,13 @@ class Commands:
         running = [job.label for job in view.running.values()]
         if not label and len(running) > 1:
             return f"{', '.join(running)} are running. Say which: /{word} {running[0]}"
-        if not self._run.controls.send(Control(word, known[label] if label else "")):
+        if not await self._send(ct.Steer(word, known[label] if label else "")):
             return f"There is nothing to {word}{f' in {label}' if label else ' now'}."
         doing = "Skipping" if word == "skip" else "Retrying"
         return f"{doing} {label or ''.join(running) or 'the task'}."
 
     def _status(self) -> str:
-        run, view, now = self._run, self._view, time.time()
+        view, now = self._view, time.time()
         lines = [self._doing()]
         if view.total:
             failed = view.failed
@@ -101,7 +101,7 @@ class Commands:
             )
         for job in list(view.running.values())[:_MOST_LISTED]:
             lines.append(f"▶ {job.label} {one_line(job.title)} ({duration(now - job.time)})")
-        for question in run.questions.open[:_MOST_LISTED]:
+        for question in list(view.questions.values())[:_MOST_LISTED]:
             lines.append(f"? {one_line(f'{question.label} {question.title}')}")
         if view.started:
             spent = (f"Running for {duration(now - view.started.time)}", cost(view))
@@ -110,14 +110,14 @@ class Commands:
 
     def _doing(self) -> str:
         state = self._view.state
-        if self._run.questions.open:
+        if failure := self._view.failure:
+            return f"{one_line(failure.title, 200)}\nWaiting for /retry, /skip or /stop."
+        if self._view.questions:
             return "Waiting for your answer"
         if state is None:
             return "Working" if self._view.has_worked else "Starting"
         if state.state == "paused":
             return "Paused. /resume goes on."
-        if state.state == "failed":
-            return f"{one_line(state.detail, 200)}\nWaiting for /retry, /skip or /stop."
         text = "At a usage limit" if state.state == "limited" else state.state.capitalize()
         text += f", going on in {duration(state.until - time.time())}" if state.until else ""
-        return text + ", and pausing after this task" * self._run.paused
+        return text + ", and pausing after this task" * self._view.pausing

@@ -6,16 +6,15 @@ import asyncio
 from contextlib import ExitStack
 
 from tui_loop.config.credentials import Account
-from tui_loop.engine.run.run import Run
+from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
-from tui_loop.protocol.view import RunView
-from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused
+from tui_loop.protocol.client import Client
+from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused, Tap
 from tui_loop.ui.telegram.asking import Asking
 from tui_loop.ui.telegram.commands import Commands, is_meant_as_command
 from tui_loop.ui.telegram.outbox import Outbox
 from tui_loop.ui.telegram.routing import Command
 from tui_loop.ui.telegram.switchboard import Letter, Switchboard
-from tui_loop.ui.telegram.wording import NAME
 
 
 def _command_in(message: Message) -> Command | None:
@@ -25,11 +24,11 @@ def _command_in(message: Message) -> Command | None:
 
 
 class Telegram:
-    def __init__(self, run: Run, view: RunView, account: Account) -> None:
-        self._run = run
+    def __init__(self, client: Client, project: str, account: Account) -> None:
+        self._client = client
         self._bot = Bot(account.api, account.token, self._warn_of_outage)
         self._board = Switchboard(
-            self._bot, account.token, run.project.name, chat=account.chat, users=account.users
+            self._bot, account.token, project, chat=account.chat, users=account.users
         )
         self._membership = ExitStack()
         self._polling: asyncio.Task[None] | None = None
@@ -39,12 +38,12 @@ class Telegram:
             self._membership.enter_context(self._board.joined())
             self._polling = asyncio.create_task(self._board.listen(self._take))
             self._polling.add_done_callback(self._stopped_polling)
-            run.questions.attend(NAME)
+            client.send(ct.Attend())
         me = self._board.me
         self._outbox = Outbox(self._bot, account.chat, me.name, self._give_up)
-        self._asking = Asking(run.questions, self._outbox, me, self._board.listening)
-        self._commands = Commands(run, view)
-        run.subscribe(self._hear)
+        self._asking = Asking(client, self._outbox, me, self._board.listening)
+        self._commands = Commands(client)
+        client.subscribe(self._hear)
 
     def notify(self, text: str) -> None:
         if not self._refused:
@@ -57,33 +56,37 @@ class Telegram:
             case ev.Answered():
                 self._asking.settle(event.question, event.answer)
             case ev.RunEnded():
-                self._stop_listening()  # the screen may stay up for hours yet
+                self._stop_listening()  # nothing can be answered now
 
     def _take(self, letter: Letter) -> None:
         update = letter.update
         tap, message = (update.callback_query, update.message) if update else (None, None)
         if not letter.stranger:
-            self._run.questions.away = False
+            self._client.send(ct.PersonIsBack())
         if tap:
-            self._outbox.acknowledge(tap.id, letter.reply or self._asking.tapped(tap))
+            self._outbox.spawn(self._tapped(tap, letter.reply))
         elif letter.reply:
             self._outbox.say(letter.reply, sign=False)
         elif message and (command := _command_in(message)):
-            self._outbox.say(self._commands.obey(command, self._outbox.name))
+            self._outbox.spawn(self._obey(command))
         elif message and update:
             self._outbox.spawn(self._read(message, update.sent))
 
+    async def _tapped(self, tap: Tap, refusal: str) -> None:
+        self._outbox.acknowledge(tap.id, refusal or await self._asking.tapped(tap))
+
+    async def _obey(self, command: Command) -> None:
+        self._outbox.say(await self._commands.obey(command, self._outbox.name))
+
     async def _read(self, message: Message, sent: float) -> None:
         if not (message.text.strip() and await self._asking.written(message, sent)):
-            self._outbox.say(self._commands.pass_on(message.text))
+            self._outbox.say(await self._commands.pass_on(message.text))
 
     def _warn(self, text: str) -> None:
-        if self._run.ended is None:
-            self._run.notice(text, "warning", once=True, summary=True)
+        self._client.send(ct.Warn(text, summary=True))
 
     def _warn_of_outage(self, text: str) -> None:
-        if self._run.ended is None:
-            self._run.notice(f"{text} The run goes on; trying again.", "warning", once=True)
+        self._client.send(ct.Warn(f"{text} The run goes on; trying again."))
 
     def _stopped_polling(self, task: asyncio.Task[None]) -> None:
         error = None if task.cancelled() else task.exception()
@@ -103,7 +106,7 @@ class Telegram:
         self._stop_listening()
 
     def _stop_listening(self) -> None:
-        self._run.questions.leave(NAME)
+        self._client.send(ct.Attend(False))
         self._membership.close()
         if self._polling and not self._polling.cancelling():
             self._polling.cancel()

@@ -11,7 +11,6 @@ from tui_loop.protocol.events import Answer, Option, Question
 from tui_loop.text import encodable, one_line, plural
 from tui_loop.ui.telegram.routing import signed
 
-NAME = "telegram"
 LONGEST = 4096  # UTF-16 code units in a message
 PART = 3900  # leaves room for a heading
 _ENDING = 900  # is kept for the hints, and later for the outcome
@@ -128,7 +127,7 @@ class Wording:
             text = "Withdrawn: this is no longer asked."
         else:
             where = {
-                NAME: f"by {one_line(who, 40)}" if who else "here",
+                "telegram": f"by {one_line(who, 40)}" if who else "here",
                 "terminal": "at the terminal",
             }
             text = f"Answered {where.get(answer.by, 'on screen')}: {label}"

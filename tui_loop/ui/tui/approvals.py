@@ -54,7 +54,7 @@ class ApprovalsPane(Widget):
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._state.view.questions or self._state.view.failure)
+        return bool(self._state.questions or self._state.view.failure)
 
     def rows_needed(self, width: int, most: int) -> int:
         if not self.is_waiting:
@@ -64,9 +64,9 @@ class ApprovalsPane(Widget):
 
     def update(self, target: str) -> None:
         state = self._state
-        queue = [each for each in state.view.questions.values() if each.kind == "approval"]
+        queue = [each for each in state.questions.values() if each.kind == "approval"]
         before, self.question = self.question, next(iter(queue), None)
-        shown = list(state.view.questions), state.view.failure, self._decided
+        shown = list(state.questions), state.view.failure, self._decided
         if self._shown != shown:
             self._shown = shown
             top = self.reader.scroll_offset.y if before is self.question else 0
@@ -74,9 +74,9 @@ class ApprovalsPane(Widget):
         self.hints.show(self._hints(target))
         # With :focus-within, Textual would repaint the whole screen at each change of focus.
         self.set_class(self.screen.focused is self.reader, "-focused")
-        self.set_class(bool(state.view.questions), "-asking")
-        self.set_class(bool(state.view.failure and not state.view.questions), "-failed")
-        count = len(state.view.questions)
+        self.set_class(bool(state.questions), "-asking")
+        self.set_class(bool(state.view.failure and not state.questions), "-failed")
+        count = len(state.questions)
         title = Text.assemble("Approvals", (f" · {count} waiting" if count else "", "not bold"))
         note = Text(
             f"{state.view.passed_by_rule:,} allowed by rule" if state.view.passed_by_rule else ""
@@ -95,7 +95,7 @@ class ApprovalsPane(Widget):
                 yield from plain(f"Why: {question.why}", MUTED, "  ")
             detail = highlighted(question.detail, question.syntax)
             yield from detail if question.syntax == "diff" else indented(detail)
-        others = [each for each in state.view.questions.values() if each is not question]
+        others = [each for each in state.questions.values() if each is not question]
         if question and others:
             yield BLANK
         for each in others:
@@ -103,10 +103,10 @@ class ApprovalsPane(Widget):
                 yield Paragraph(one_line(facts(each.label, each.detail), 80), MUTED, "Next: ")
             else:
                 yield _title(each, "")
-        if not state.view.questions and state.view.failure:
-            yield from plain(state.view.failure.detail or "The work failed.", "bold", "✗ ", "red")
-            if (job := state.view.jobs.get(state.view.failure.item)) and job.reason:
-                yield Paragraph(one_line(job.reason, 300), MUTED, "  ")
+        if not state.questions and state.view.failure:
+            yield from plain(state.view.failure.title, "bold", "✗ ", "red")
+            if why := state.view.failure.why:
+                yield Paragraph(one_line(why, 300), MUTED, "  ")
         if not self.is_waiting:
             yield Paragraph("Nothing is waiting for you.", MUTED)
             yield from (BLANK,) if self._decided else ()
@@ -131,7 +131,7 @@ class ApprovalsPane(Widget):
                 )
                 for each in self.question.options
             ]
-        if self._state.view.questions:
+        if self._state.questions:
             return [Hint(keys["answer"], "Answer", "answer")]
         failed = self._state.view.failure
         if failed and failed.item != target:  # the keys would act on the selected task

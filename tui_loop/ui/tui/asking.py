@@ -3,48 +3,45 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING
 
+from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
 from tui_loop.ui.summary import summary
 from tui_loop.ui.tui.approvals import countdown
 from tui_loop.ui.tui.dialogs import Choose, Viewer
 from tui_loop.ui.tui.hints import Hint
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, facts, highlighted, plain
+from tui_loop.ui.tui.run_app import RunApp
 
-if TYPE_CHECKING:
-    from tui_loop.ui.tui.app import LoopApp
-
-NAME = "screen"
 _HANDS_OFF = 1.0  # seconds since the last key, before a dialog may come up by itself
 _TITLES = {"user": "Your task", "resume": "Resume", "agent": "The agent asks"}
 _SUMMARY = "summary"
 
 
 class Asking:
-    def __init__(self, app: LoopApp) -> None:
+    def __init__(self, app: RunApp) -> None:
         self._app = app
         self._state = app.state
         self._offered: set[str] = set()  # these come up again only when the person asks
         self._open: tuple[ev.Question, Choose] | None = None
 
     def _waiting(self) -> list[ev.Question]:
-        return [each for each in self._state.view.questions.values() if each.kind != "approval"]
+        return [each for each in self._state.questions.values() if each.kind != "approval"]
 
     async def update(self) -> None:
         app, state = self._app, self._state
         if self._open and app.screen is self._open[1]:
             question, dialog = self._open
-            if question.id in state.view.questions:
+            if question.id in state.questions:
                 dialog.note = countdown(question, state.clock())
                 dialog.annotate()
             else:
                 dialog.close()
                 app.say("That question no longer waits for an answer.")
         elif isinstance(app.screen, Viewer):
-            waiting = state.view.questions or state.view.failure
+            waiting = state.questions or state.view.failure
             app.screen.annotate("the run needs you" if waiting else "")
-        self._offered &= {*state.view.questions, _SUMMARY}
+        self._offered &= {*state.questions, _SUMMARY}
         if app.is_at_rest and time.monotonic() - app.last_key >= _HANDS_OFF:
             fresh = next((each for each in self._waiting() if each.id not in self._offered), None)
             if fresh:
@@ -85,10 +82,10 @@ class Asking:
             return
 
         async def answer(text: str) -> bool:
-            counted = self._app.the_run.questions.answer(question.id, option.id, text, by=NAME)
-            if not counted:
-                self._app.say("Too late: that question no longer waits for an answer.", "yellow")
-            return counted
+            reply = await self._app.client.send(ct.GiveAnswer(question.id, option.id, text))
+            if not reply:
+                self._app.say(reply.text, "yellow")
+            return reply.taken
 
         if not option.text:
             await answer("")

@@ -113,8 +113,12 @@ class BaseApp(App[T], inherit_bindings=False):
         return time.monotonic() >= self._settled
 
     def signalled(self, number: int) -> None:
-        """A signal came, or its key was pressed."""
+        """Act on a signal."""
         raise NotImplementedError
+
+    def stop_key_pressed(self, number: int) -> None:
+        """Ctrl-C or Ctrl-Z was pressed. `number` is the signal that it stands for."""
+        self.signalled(number)
 
     def catch_signals(self) -> None:
         """So that the terminal is restored, whatever ends the app."""
@@ -138,7 +142,7 @@ class BaseApp(App[T], inherit_bindings=False):
         footer = page.footer if page else None
         stop_keys = page.stop_keys if page else Page.stop_keys
         if isinstance(event, events.Key) and event.key in stop_keys:
-            self.signalled(signal.SIGINT if event.key == "ctrl+c" else signal.SIGTSTP)
+            self.stop_key_pressed(signal.SIGINT if event.key == "ctrl+c" else signal.SIGTSTP)
         elif footer and footer.searching and isinstance(event, events.Paste):
             footer.type("", one_line(event.text))
         elif footer and footer.searching and isinstance(event, events.Key):

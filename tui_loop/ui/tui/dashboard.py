@@ -4,30 +4,30 @@ from __future__ import annotations
 
 import asyncio
 from functools import partial
-from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
 from textual.geometry import Region, Size
 from textual.widget import Widget
 
-from tui_loop.engine.run.controls import Control
+from tui_loop.protocol import controls as ct
 from tui_loop.ui.tui import commands
 from tui_loop.ui.tui.approvals import ApprovalsPane
+from tui_loop.ui.tui.asking import Asking
 from tui_loop.ui.tui.base import Page
 from tui_loop.ui.tui.checks import ChecksPane
 from tui_loop.ui.tui.dialogs import Choose
 from tui_loop.ui.tui.earlier import Earlier
-from tui_loop.ui.tui.header import Header
+from tui_loop.ui.tui.header import Header, status
 from tui_loop.ui.tui.hints import Footer, Hint, is_key
 from tui_loop.ui.tui.layout import arrange
 from tui_loop.ui.tui.paragraphs import as_text
 from tui_loop.ui.tui.plan import PlanPane
+from tui_loop.ui.tui.run_app import RunApp
 from tui_loop.ui.tui.session import SessionPane
+from tui_loop.ui.tui.steering import Steering
 from tui_loop.ui.tui.trail import Trail
-
-if TYPE_CHECKING:
-    from tui_loop.ui.tui.app import LoopApp
+from tui_loop.ui.tui.viewing import Viewing
 
 _HEADER, _FOOTER = 2, 1  # rows
 
@@ -35,7 +35,7 @@ _HEADER, _FOOTER = 2, 1  # rows
 class Dashboard(Page):
     footer: Footer
 
-    def __init__(self, app: LoopApp) -> None:
+    def __init__(self, app: RunApp) -> None:
         super().__init__()
         self._app = app
         self._state = state = app.state
@@ -44,13 +44,16 @@ class Dashboard(Page):
         self.session = SessionPane(state, app.keys["follow"])
         self.checks = ChecksPane(state, app.keys["output"])
         self.approvals = ApprovalsPane(state, app.keys)
-        self.footer = Footer(pinned=2)
+        self.footer = app.footer
+        self.asking = Asking(app)
+        self._steering = Steering(app)
+        self._viewing = Viewing(app)
         self.zoomed = False
         self._panes: list[Widget] = [self.plan, self.session, self.checks, self.approvals]
         self._regions: dict[str, Region] = {}
         self._lane = ""
         self._offered: object = None  # the approval that was shown when the palette opened
-        self._records = Earlier(app.the_run.record)
+        self._records = Earlier(app.client.folder)
         self._earlier: tuple[object, Trail | None] = None, None
 
     def compose(self) -> ComposeResult:
@@ -93,7 +96,7 @@ class Dashboard(Page):
 
     def update(self) -> None:
         state, question = self._state, self.approvals.question
-        self.header.update(self._app.status)
+        self.header.update(status(state))
         self.plan.update(self.watched)
         item = None if self.shows_log else self.target
         earlier = None if self.plan.following else self._look_back(self.target)
@@ -153,7 +156,7 @@ class Dashboard(Page):
     def _hints(self) -> list[Hint]:
         state, keys = self._state, self._app.keys
         names = ["retry", "skip", "describe", "pause", "message", "diff", "zoom", "search"]
-        names += ["add", "edit", "tick"] if self._app.the_run.plan_path else []
+        names += ["add", "edit", "tick"] if state.view.plan else []
         names += ["output", "prompt", "log", "copy", "next_pane", "palette"]
         if state.view.ended:
             names = ["answer", "diff", "output", "prompt", "log", "search", "zoom", "next_pane"]
@@ -165,7 +168,7 @@ class Dashboard(Page):
             names.insert(0, "next_job")
         labels = {
             "answer": "summary",
-            "pause": "go on" if self._app.the_run.paused else "pause",
+            "pause": "go on" if state.view.pausing else "pause",
             "search": "filter" if self.pane is self.plan else "search",
             "zoom": "unzoom" if self.zoomed else "zoom",
             "next_pane": "pane",
@@ -206,25 +209,27 @@ class Dashboard(Page):
     async def do(self, action: str) -> None:
         if self.app.screen is not self:
             return
-        self._app.the_run.questions.away = False
-        steering, viewing = self._app.steering, self._app.viewing
+        self._app.client.send(ct.PersonIsBack())
+        steering, viewing = self._steering, self._viewing
         kind, _, argument = action.partition(":")
         target = self.target
         match kind:
-            case "retry" | "skip" | "tick":
-                await steering.steer(kind, target)
+            case "retry" | "skip":
+                await steering.steer(ct.Steer(kind, target))
+            case "tick":
+                await steering.tick(target)
             case "describe":
                 await steering.describe(target)
-            case "message" | "add" | "quit":
+            case "message" | "add" | "pause" | "quit":
                 await getattr(steering, kind)()
-            case "pause" | "edit":
-                getattr(steering, kind)()
+            case "edit":
+                steering.edit()
             case "mode":
-                steering.send(Control("mode", text=argument), f"The mode is now {argument}.")
+                await steering.send(ct.SetApproval(argument), f"The mode is now {argument}.")
             case "option" | "approve" | "deny" | "allow":
                 await self._approve(argument or kind)
             case "answer":
-                await self._app.asking.reopen()
+                await self.asking.reopen()
             case "diff":
                 await viewing.diff(target, self._trails())
             case "output":
@@ -246,7 +251,7 @@ class Dashboard(Page):
             self.zoomed = False
             self._app.unsettle()
         elif self._app.settled:
-            await self._app.asking.choose(question, option)
+            await self.asking.choose(question, option)
         else:
             self._app.say("That came too soon to be an answer to this call. Press it again.")
 

@@ -15,19 +15,20 @@ _RUNS_SHOWN = 5
 
 
 class Earlier:
-    def __init__(self, current: record.Record) -> None:
+    def __init__(self, current: Path) -> None:
         self._current = current
         # For each finished run: the item that led the job of each item, and that job's title.
         self._jobs: dict[Path, dict[str, tuple[str, str]]] = {}
 
     def trail(self, item: ev.Item, *, this_run_too: bool) -> Trail:
-        folders = record.run_folders(self._current.folder.parents[1])
+        folders = record.run_folders(self._current.parents[1])
+        ours = record.read_digest(self._current)
         found = []
         for folder in folders:
-            if folder != self._current.folder or this_run_too:
-                leader, title = self._jobs_in(folder).get(item.id, ("", ""))
+            if ours and (folder != self._current or this_run_too):
+                leader, title = self._jobs_in(folder, ours).get(item.id, ("", ""))
                 # Only a plan's ids are unique to their work: every supervised run has a cycle 1.
-                is_ours = folder == self._current.folder or self._current.digest.mode == "plan"
+                is_ours = folder == self._current or ours.mode == "plan"
                 if leader and (is_ours or title == item.title):
                     found.append((folder, leader))
         trail = Trail()
@@ -35,17 +36,17 @@ class Earlier:
             _replay(folder, leader, trail)
         return trail
 
-    def _jobs_in(self, folder: Path) -> dict[str, tuple[str, str]]:
+    def _jobs_in(self, folder: Path, ours: record.Digest) -> dict[str, tuple[str, str]]:
         if folder in self._jobs:
             return self._jobs[folder]
-        digest, ours = record.read_digest(folder), self._current.digest
+        digest = record.read_digest(folder)
         jobs: dict[str, tuple[str, str]] = {}
         alike = digest and (digest.mode, digest.project) == (ours.mode, ours.project)
         if digest and alike and (ours.mode == "plan" or digest.title == ours.title):
             for event in record.read_events(folder, without=_BULKY):
                 if isinstance(event, ev.JobStarted):
                     jobs |= dict.fromkeys((event.item, *event.items), (event.item, event.title))
-        if folder != self._current.folder:
+        if folder != self._current:
             self._jobs[folder] = jobs
         return jobs
 

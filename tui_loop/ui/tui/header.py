@@ -18,14 +18,14 @@ _STYLES = {"checking": "cyan", "committing": "green", "paused": "yellow", "idle"
 _Part = tuple[int, Text]  # the lowest rank is the first to go when the row is too narrow
 
 
-def status(state: ScreenState, *, pausing: bool = False, stopping: bool = False) -> tuple[str, str]:
+def status(state: ScreenState) -> tuple[str, str]:
     """The run's state in a word or three, and its colour."""
     if ended := state.view.ended:
         endings = {0: ("done", "green"), 4: ("paused", "yellow")}
         return endings.get(ended.code, ("stopped" if ended.code > 128 else "failed", "red"))
-    if stopping:
+    if state.view.stopping:
         return "stopping", "yellow"
-    if state.view.questions:
+    if state.questions:
         return "needs you", "yellow"
     if state.view.failure:
         return "failed · needs you", "red"
@@ -38,7 +38,7 @@ def status(state: ScreenState, *, pausing: bool = False, stopping: bool = False)
     if now and now.state == "idle" and now.detail:
         return one_line(now.detail, 30), MUTED
     word: str = now.state if now else "working" if state.view.has_worked else "starting"
-    if pausing and word != "paused":
+    if state.view.pausing and word != "paused":
         return f"{word} · then pause", "yellow"
     return word, _STYLES.get(word, "blue")
 
@@ -155,7 +155,7 @@ class Header(Drawn):
 
     def _silence(self) -> _Part:
         state = self._state
-        asking = {question.item for question in state.view.questions.values()}
+        asking = {question.item for question in state.questions.values()}
         heard = [when for item, when in state.view.sessions.items() if item not in asking]
         if not heard:
             return _part(0, "")

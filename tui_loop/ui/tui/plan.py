@@ -61,7 +61,7 @@ class PlanPane(Menu):
             self._built = built
             self._build()
         self._spin()
-        live = lanes, [question.item for question in state.view.questions.values()]
+        live = lanes, [question.item for question in state.questions.values()]
         if self._live != live:
             self._live = live
             self.refresh()
@@ -246,7 +246,7 @@ class PlanPane(Menu):
             style = "bold" if item.group else style
         elif self._is_running(item):
             glyph, colour, style = spinner(state.clock()), "blue", "bold"
-            if any(question.item == item.id for question in state.view.questions.values()):
+            if any(question.item == item.id for question in state.questions.values()):
                 glyph, colour = "◆", "yellow"
             if job and job.item == item.id:
                 right = timer(state.clock() - job.time)

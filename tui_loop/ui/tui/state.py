@@ -22,6 +22,11 @@ class ScreenState:
         self.trails: dict[str, Trail] = {}
         self._headed = ""  # the item whose heading is the log's last
 
+    @property
+    def questions(self) -> dict[str, ev.Question]:
+        """The open questions, without a failed task's: that one is answered with the task keys."""
+        return {id: each for id, each in self.view.questions.items() if each.kind != ev.FAILURE}
+
     def __call__(self, event: ev.Event) -> None:
         item: str = getattr(event, "item", "")
         if isinstance(event, ev.Output):

@@ -2,47 +2,43 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from tui_loop.engine.run.controls import Control
 from tui_loop.errors import SetupFault
+from tui_loop.protocol import controls as ct
 from tui_loop.text import one_line
 from tui_loop.ui.tui.base import Then
 from tui_loop.ui.tui.dialogs import confirm
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, plain
+from tui_loop.ui.tui.run_app import RunApp
 from tui_loop.ui.tui.trail import heading
-
-if TYPE_CHECKING:
-    from tui_loop.ui.tui.app import LoopApp
 
 _DONE = {
     "retry": "{} will be tried again.",
     "skip": "{} is skipped.",
     "describe": "Noted for {}.",
-    "tick": "Changed the box of {}.",
 }
 _KEPT = "Its work so far is kept on a ref, and taken out of the tree."
 
 
 class Steering:
-    def __init__(self, app: LoopApp) -> None:
+    def __init__(self, app: RunApp) -> None:
         self._app = app
-        self._run = app.the_run
         self._state = app.state
-        self.editing = False
 
     def _is_over(self) -> bool:
         if self._state.view.ended:
             self._app.say("The run has ended. Start another to change anything.", "yellow")
         return bool(self._state.view.ended)
 
-    def send(self, control: Control, done: str = "", refused: str = "") -> bool:
+    async def send(self, control: ct.Control, done: str = "", refused: str = "") -> bool:
+        """Send the control, say how it went, and return whether the run took it."""
         if self._is_over():
             return False
-        taken = self._run.controls.send(control)
-        if words := done if taken else refused:
-            self._app.say(words, "" if taken else "yellow", unless_told=True)
-        return taken
+        reply = await self._app.client.send(control)
+        if words := done if reply else reply.text or refused:
+            self._app.say(words, "" if reply else "yellow")
+        return reply.taken
 
     async def _write(self, title: str, body: list[Paragraph], verb: str, then: Then) -> None:
         from tui_loop.ui.tui.writing import Write
@@ -54,22 +50,29 @@ class Steering:
         known = self._state.view.items.get(item) or self._state.view.job_of(item)
         return [heading(known.label, known.title)] if known else []
 
-    async def steer(self, kind: str, item: str, text: str = "") -> bool:
-        """Retry, skip, describe or tick. Stopping live work is confirmed first."""
-        state = self._state
-        name = one_line(state.view.label_of(item), 30) or "the work"
-        control = Control(kind, item, text)
+    def _name(self, item: str) -> str:
+        return one_line(self._state.view.label_of(item), 30) or "the work"
+
+    async def tick(self, item: str) -> None:
+        name = self._name(item)
+        if self._state.view.job_of(item):
+            self._app.say(f"{name} is running. Its box is ticked when it passes.", "yellow")
+        else:
+            refused = f"There is nothing to tick in {name}."
+            await self.send(ct.Tick(item), f"Changed the box of {name}.", refused)
+
+    async def steer(self, control: ct.Steer) -> bool:
+        """Retry, skip or describe. Stopping live work is confirmed first."""
+        state, kind, item = self._state, control.kind, control.item
+        name = self._name(item)
         done, refused = _DONE[kind].format(name), f"There is nothing to {kind} in {name}."
         if not state.view.job_of(item):
-            return self.send(control, done, refused)
-        if kind == "tick":
-            self._app.say(f"{name} is running. Its box is ticked when it passes.", "yellow")
-            return False
+            return await self.send(control, done, refused)
 
         async def confirmed(_: str) -> None:
             if not state.view.job_of(item):
                 self._app.say(f"{name} ended meanwhile, so nothing was done.", "yellow")
-            elif self.send(control, done, refused):
+            elif await self.send(control, done, refused):
                 self._app.drafts.pop(_describing(name), None)
 
         body = [*self._about(item), BLANK, *plain(f"This stops the live session. {_KEPT}")]
@@ -78,41 +81,41 @@ class Steering:
         return False
 
     async def describe(self, item: str) -> None:
-        name = one_line(self._state.view.label_of(item), 30) or "the work"
+        name = self._name(item)
         advice = Paragraph("The next attempt is told to avoid what you describe.", MUTED)
         await self._write(
             _describing(name),
             [*self._about(item), advice],
             "Retry",
-            lambda text: self.steer("describe", item, text),
+            lambda text: self.steer(ct.Steer("describe", item, text)),
         )
 
-    def pause(self) -> None:
-        self.send(Control("resume" if self._run.paused else "pause"))
+    async def pause(self) -> None:
+        await self.send(ct.Pause(not self._state.view.pausing))
 
     async def message(self) -> None:
         async def send(text: str) -> bool:
-            return self.send(Control("message", text=text))
+            return await self.send(ct.AddMessage(text))
 
         advice = Paragraph("It goes into the next prompt. The live session is not stopped.", MUTED)
         await self._write("Message for the agent", [advice], "Send", send)
 
     def _has_plan(self) -> bool:
-        if not self._is_over() and self._run.plan_path is None:
+        if not self._is_over() and not self._state.view.plan:
             self._app.say("No plan is being run just now.", "yellow")
-        return self._run.plan_path is not None
+        return bool(self._state.view.plan)
 
     async def add(self) -> None:
         async def send(text: str) -> bool:
-            return self.send(Control("add", text=text), "Added.", "No task can be added just now.")
+            return await self.send(ct.AddTask(text), "Added.", "No task can be added just now.")
 
         if self._has_plan():
             advice = Paragraph("It is written to the plan, and runs in its turn.", MUTED)
             await self._write("Add a task", [advice], "Add", send)
 
     def edit(self) -> None:
-        if not self.editing and self._has_plan():
-            self.editing = True
+        if not self._app.editing and self._has_plan():
+            self._app.editing = True
             self._app.run_worker(self._edit())
 
     async def _edit(self) -> None:
@@ -120,33 +123,32 @@ class Steering:
 
         from tui_loop.ui.tui import editor
 
-        app, path = self._app, self._run.plan_path
+        app, path = self._app, Path(self._state.view.plan)
         try:
             words, problem = editor.command(), ""
-            assert path
             with app.batch_update(), app.suspend():
-                self._run.controls.send(Control("editing"))
+                await app.client.send(ct.EditPlan(True))
                 try:
                     code = await editor.edit(words, path, app.signalled)
                     problem = f"The editor exited with code {code}." if code else ""
                 except OSError as error:
                     problem = f"The editor would not start: {error.strerror}. Check $EDITOR."
                 finally:
-                    self._run.controls.send(Control("edited"))
+                    app.client.send(ct.EditPlan(False))
         except (SetupFault, SuspendNotSupported) as error:
             problem = str(error)
         finally:
-            self.editing = False
+            self._app.editing = False
         app.come_back()
         if problem:
             app.say(problem, "yellow")
 
     async def quit(self) -> None:
         async def stop(_: str = "") -> None:
-            if self._run.ended:
+            if self._state.view.ended:
                 self._app.exit()
             else:
-                self._run.controls.send(Control("stop"))
+                await self.send(ct.StopRun())
 
         state = self._state
         checking = any(check.status == "running" for check in state.log.checks.values())

@@ -7,16 +7,14 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tui_loop.errors import Stop
+from tui_loop.protocol import controls as ct
 from tui_loop.text import head, visible
 from tui_loop.ui.tui.dialogs import Viewer
 from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, diff, facts, plain, prose
+from tui_loop.ui.tui.run_app import RunApp
 from tui_loop.ui.tui.trail import Check, Trail, told
-
-if TYPE_CHECKING:
-    from tui_loop.ui.tui.app import LoopApp
 
 _MOST = 2_000_000  # characters
 
@@ -24,9 +22,13 @@ _MOST = 2_000_000  # characters
 class Viewing:
     """`trails` are those of the selected item, the latest first."""
 
-    def __init__(self, app: LoopApp) -> None:
+    def __init__(self, app: RunApp) -> None:
         self._app = app
-        self._run = app.the_run
+
+    @property
+    def _project(self) -> Path:
+        started = self._app.client.view.started
+        return Path(started.project if started else "")
 
     async def _open(self, title: str, body: Iterable[Paragraph], *, at_end: bool = False) -> None:
         await self._app.push_screen(Viewer(title, list(body), at_end=at_end))
@@ -49,17 +51,21 @@ class Viewing:
         await self._open(title, diff(visible(head(text, _MOST).replace("\r\n", "\n").rstrip("\n"))))
 
     async def _difference(self, item: str, trails: list[Trail]) -> tuple[str, str]:
+        from tui_loop.repo.git import Git
         from tui_loop.repo.history import History
 
-        if live := self._run.diffs.get(item):
-            return "not committed yet", await live()
+        if live := await self._app.client.send(ct.GetDiff(item)):
+            return "not committed yet", live.text
+        if live.text and not self._app.client.view.ended:
+            raise Stop(live.text)
+        history = History(await Git.find_or_do_without(self._project))
         for trail in trails:
             if trail.commit:
                 commit = trail.commit.commit
-                return f"commit {commit[:7]}", await History(self._run.git).patch(commit)
+                return f"commit {commit[:7]}", await history.patch(commit)
             if trail.kept and trail.kept.ref:
                 ref = trail.kept.ref
-                return f"kept on {ref}", await History(self._run.git).patch(ref)
+                return f"kept on {ref}", await history.patch(ref)
         return "", ""
 
     async def output(self, check: Check | None) -> None:
@@ -88,11 +94,12 @@ class Viewing:
 
     def _decoded(self, agent: str, log: str) -> list[Paragraph]:
         from tui_loop.agents.base import Decoder
+        from tui_loop.agents.registry import agent_named
         from tui_loop.protocol.events import Output
 
         decoder = Decoder()
         with suppress(Stop):  # an earlier run's agent may be configured no longer
-            decoder = self._run.agent(agent).decoder(self._run.project)
+            decoder = agent_named(agent, self._app.config).decoder(self._project)
         body = plain(log, MUTED)
         if os.path.getsize(log) > _MOST:
             body += plain("Only the end of this file is shown.", "yellow")
