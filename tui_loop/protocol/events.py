@@ -15,8 +15,10 @@ from tui_loop.protocol.activity import Activity, Usage, Window
 
 FORMAT = 1
 FAILURE = "failure"  # the kind of question that follows a failed task
+OLD_CODE = "old code"  # the scope of new tests that run without the change, where they should fail
 
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
+Evidence = Literal["proven", "tested", "checked", "unchecked"]  # the strongest first
 Ending = Literal["done", "failed", "skipped", "interrupted"]
 State = Literal[
     "working", "checking", "committing", "limited", "retrying", "paused", "failed", "idle"
@@ -135,6 +137,7 @@ class JobEnded(Event, frozen=True, tag="job_ended"):
     detail: str = ""
     blocked: bool = False  # it failed because its session reported so, and `reason` says why
     doubts: tuple[str, ...] = ()  # what the sessions of its last attempt were not sure of
+    evidence: Evidence | None = None  # of its commit
 
 
 class AttemptStarted(Event, frozen=True, tag="attempt_started"):
@@ -190,7 +193,7 @@ class CheckStarted(Event, frozen=True, tag="check_started"):
     item: str
     name: str  # the check as configured
     command: str  # as run
-    scope: str  # "start", "targeted", "full", "rerun", "setup", "build"
+    scope: str  # "start", "targeted", "full", "rerun", "clean", OLD_CODE, "setup", "build"
 
 
 class CheckOutput(Event, frozen=True, tag="check_output"):
@@ -239,6 +242,7 @@ class Committed(Event, frozen=True, tag="committed"):
     subject: str
     files: tuple[str, ...]
     checked: bool
+    evidence: Evidence | None = None  # None for an edit of tui-loop's own, such as to the plan
 
 
 class WorkKept(Event, frozen=True, tag="work_kept"):

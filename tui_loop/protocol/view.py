@@ -49,6 +49,7 @@ class RunView:
         self.kept: list[ev.WorkKept] = []
         self.remarks: dict[str, ev.Notice] = {}  # the latest run's notices for the summary
         self.unchecked = 0
+        self.evidence: Counter[ev.Evidence] = Counter()  # how many commits have each word
         self._names: dict[str, str] = {}  # of items that had a session, and may leave the board
         for event in events:
             self.apply(event)
@@ -114,6 +115,7 @@ class RunView:
                 self.kept.append(event)
             case ev.Committed():
                 self.unchecked += bool(event.files) and not event.checked
+                self.evidence.update([event.evidence] if event.evidence else [])
             case ev.Notice(summary=True):
                 self.remarks[event.text] = event
 

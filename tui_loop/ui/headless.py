@@ -13,7 +13,7 @@ from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records.record import as_line
 from tui_loop.text import clean, duration, last_lines, one_line
-from tui_loop.ui.summary import Line, job_line, kept_lines, summary
+from tui_loop.ui.summary import Line, check_status, job_line, kept_lines, summary
 
 _FAILURE_LINES = 20
 
@@ -106,7 +106,7 @@ class Headless:
                 yield from (Line(f"  {text[:500]}", "dim") for text in tail)
             case ev.CheckEnded():
                 facts = f"{event.scope}, {duration(event.seconds)}"
-                status = "excused" if event.excused else event.status
+                status = check_status(event)
                 text = f"  {status}: {one_line(event.command, 120)} ({facts})"
                 yield Line(text, {"failed": "red", "excused": "yellow"}.get(status, "dim"))
             case ev.Decided() if event.by != "rule" or not event.allowed:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import get_args
 
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
@@ -38,6 +39,9 @@ def summary(view: RunView) -> list[Line]:
         text += f", {failed:,} failed" if failed else ""
         text += f". Next: {upcoming.label} {one_line(upcoming.title, 60)}" if upcoming else ""
         lines.append(Line(text))
+    if view.evidence.total() > 1:
+        counts = (f"{n:,} {word}" for word in get_args(ev.Evidence) if (n := view.evidence[word]))
+        lines.append(Line(f"Evidence: {', '.join(counts)}"))
     if view.unchecked:
         text = f"UNCHECKED: {plural(view.unchecked, 'commit')} passed no check."
         lines.append(Line(text, "bold yellow"))
@@ -84,8 +88,16 @@ def job_line(job: ev.JobEnded) -> Line:
     facts = [duration(job.seconds)]
     facts += [plural(job.attempts, "attempt")] if job.attempts > 1 else []
     facts += [job.commit[:7]] if job.commit else []
+    facts += [job.evidence] if job.evidence else []
     facts += ["blocked" if job.blocked else job.ending] if job.ending != "done" else []
     return Line(f"{glyph} {job.label} {one_line(job.title, 70)} ({', '.join(facts)})", style)
+
+
+def check_status(check: ev.CheckEnded) -> str:
+    """Return the word for how a check ended. On the old code, a failure is what is hoped for."""
+    if check.scope == ev.OLD_CODE and check.status == "failed":
+        return "fails without the change"
+    return "excused" if check.excused else check.status
 
 
 def kept_lines(kept: ev.WorkKept, *, brief: bool = False) -> list[Line]:

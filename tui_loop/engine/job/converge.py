@@ -55,6 +55,7 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
                 seconds=time.monotonic() - began,
                 attempts=last.number if last else 0,
                 commit=last.commit if last else None,
+                evidence=last.committed.evidence if last and last.committed else None,
                 reason=failure.reason,
                 detail=failure.detail,
                 blocked=failure.blocked,

@@ -116,7 +116,8 @@ def _record(trail: Trail) -> Iterator[Paragraph]:
         )
         yield Paragraph(line, "", f"  attempt {attempt.number}  ")
     if commit := trail.commit:
-        text = facts(commit.commit[:7], plural(len(commit.files), "file"), commit.subject)
+        files = plural(len(commit.files), "file")
+        text = facts(commit.commit[:7], commit.evidence, files, commit.subject)
         yield from plain(one_line(text, 200), "", "  commit     ")
     elif trail.kept:
         yield from plain(trail.kept.ref or "", "", "  kept on    ")

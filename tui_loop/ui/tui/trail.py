@@ -13,7 +13,7 @@ from rich.text import Text
 from tui_loop.agents.base import Activity
 from tui_loop.protocol import events as ev
 from tui_loop.text import clean, duration, last_lines, one_line, plural
-from tui_loop.ui.summary import kept_lines
+from tui_loop.ui.summary import check_status, kept_lines
 from tui_loop.ui.tui.paragraphs import (
     BLANK,
     MUTED,
@@ -31,6 +31,7 @@ CHECK_LOOKS = {
     "failed": ("✗", "red"),
     "empty": ("!", "yellow"),
     "excused": ("!", "yellow"),
+    "fails without the change": ("◆", "cyan"),
     "stopped": ("■", "yellow"),
     "waiting": ("○", MUTED),
 }
@@ -49,10 +50,6 @@ class Check:
     seconds: float = 0
     output: str = ""
     failed_tests: tuple[str, ...] = ()
-
-
-def _status(event: ev.CheckEnded) -> str:
-    return "excused" if event.excused else event.status
 
 
 class Trail:
@@ -105,7 +102,7 @@ class Trail:
                     command=event.command,
                     scope=event.scope,
                     began=0,
-                    status=_status(event),
+                    status=check_status(event),
                     seconds=event.seconds,
                     output=event.output,
                     failed_tests=event.failed_tests,
@@ -130,8 +127,8 @@ def told(event: ev.Event) -> Iterator[Paragraph]:
                 facts(event.role, event.agent, event.model), "magenta", "◇ ", "magenta"
             )
         case ev.CheckEnded():
-            glyph, style = CHECK_LOOKS[_status(event)]
-            rest = facts(_status(event), event.scope, duration(event.seconds))
+            glyph, style = CHECK_LOOKS[check_status(event)]
+            rest = facts(check_status(event), event.scope, duration(event.seconds))
             line = Text.assemble(one_line(event.command, 200), "  ", (rest, MUTED))
             yield Paragraph(line, "", f"{glyph} ", style)
         case ev.AttemptEnded(passed=False):
@@ -145,7 +142,8 @@ def told(event: ev.Event) -> Iterator[Paragraph]:
             for each in kept_lines(event):
                 yield from plain(each.text, MUTED, "  ")
         case ev.Committed():
-            rest = facts(plural(len(event.files), "file"), "" if event.checked else "unchecked")
+            word = event.evidence or ("" if event.checked else "unchecked")
+            rest = facts(plural(len(event.files), "file"), word)
             line = Text.assemble("Committed ", (event.commit[:7], "bold"), "  ", (rest, MUTED))
             style = "green" if event.checked or not event.files else "yellow"
             yield Paragraph(line, style, "✓ ", style)
