@@ -15,6 +15,7 @@ BLOCKED = '{"status": "blocked", "reason": "Falta la clave"}'
         (b'{"status": null, "doubts": null, "other": 1}', SessionReport()),
         (BLOCKED.encode("utf-8-sig"), SessionReport("blocked", reason="Falta la clave")),
         (BLOCKED.encode("utf-16"), SessionReport("blocked", reason="Falta la clave")),
+        (b'{"status": " Already done."}', SessionReport("already_done")),
         (b'{"doubts": "one"}', SessionReport(doubts=("one",))),
         (b'{"doubts": ["a\\nb", " ", "a b"]}', SessionReport(doubts=("a b",))),
         (

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.live import open_run, plan_mode, until
 from tests.support.project import HONEST, exit_code
+from tui_loop.protocol.controls import StopRun
 
 AGENT = f"""
 case $TUI_LOOP_TASK in
@@ -43,6 +44,7 @@ def test_only_what_declares_a_need_is_held_up(project, jobs):
     start(project, plan, jobs=jobs)
     result = project.run(code=1)
     assert boxes(project) == "! x  !xx" and not project.dirty
+    assert not any("checkpoint" in subject for subject in project.subjects)
     assert sorted(project.sessions) == ["1/1", "3/1", "6/1", "7/1", "8/1"]
     missing = project.prompts[-1].partition("missing from the project")[2].partition("# Your")[0]
     for told in (
@@ -79,7 +81,6 @@ def test_a_pause_does_not_hide_a_failure(project):
     start(project, "- [ ] broken\n- [ ] two\n- [ ] three\n", keep_going=False)
     out = project.run("--keep-going", "--max-tasks", "1", code=1).out
     assert boxes(project) == "!x " and "marked [!]" in out and "--max-tasks" in out
-    assert not any("checkpoint" in subject for subject in project.subjects)
 
 
 def test_an_action_that_needs_a_person_waits_too(project):
@@ -124,3 +125,14 @@ def test_at_a_terminal_a_waiting_task_does_not_hide_a_later_question(project):
         child.expect(shown)
         child.sendline(typed)
     assert exit_code(child) == 0 and boxes(project) == "xx"
+
+
+async def test_stopping_a_run_that_waits_does_not_hide_a_failure(project):
+    start(project, "- [ ] broken\n- [ ] [USER] look\n")
+    async with open_run(project) as run:
+        run.questions.attend("test")
+        running = asyncio.ensure_future(run.execute(plan_mode(run)))
+        await until(lambda: run.questions.open)
+        run.controls.send(StopRun())
+        ended = await running
+    assert ended.code == 1 and "marked [!]" in ended.message

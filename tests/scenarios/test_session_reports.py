@@ -35,3 +35,11 @@ def test_a_retry_gets_the_conclusion_and_not_the_report_of_the_last_session(proj
     trial.succeeds()
     assert "I suspect the cache." in project.prompts[1] and "Is it warm?" in project.prompts[1]
     assert "Is it warm?" not in project.git("log")
+
+
+def test_an_executor_that_is_asked_again_for_its_answer_is_still_blocked(project):
+    blocked = reports(status="blocked", reason="No key.")
+    trial = Supervise(project, f"if [ $TRY = 1 ]; then {WORK}; {blocked}; exit; fi")
+    project.configure(max_retries=2)
+    project.commit()
+    assert "Blocked: No key" in trial.fails().out and len(trial.folders) == 2

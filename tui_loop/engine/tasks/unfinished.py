@@ -8,6 +8,7 @@ from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.text import listing, one_line, plural
 
+PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
 _MOST_TOLD = 20
 
 

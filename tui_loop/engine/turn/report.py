@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
-from tui_loop.text import clean, head, one_line
+from tui_loop.text import clean, head, one_line, slug
 
 Status = Literal["done", "already_done", "blocked"]
 
+_STATUSES: dict[str, Status] = {slug(status): status for status in get_args(Status)}
 _LARGEST_FILE = 1024 * 1024
 _MOST_DOUBTS = 20
 
@@ -29,7 +30,7 @@ class SessionReport:
 
 
 class _Written(msgspec.Struct):
-    status: Status | None = None
+    status: str | None = None
     subject: str | None = None
     body: str | None = None
     doubts: list[str] | str | None = None
@@ -52,10 +53,13 @@ def read_report(path: Path) -> SessionReport:
         return SessionReport()
     except (OSError, RecursionError, msgspec.ValidationError) as error:
         raise ValueError(str(error)) from None
+    status = _STATUSES.get(slug(written.status or "done"))
+    if status is None:
+        raise ValueError(f"its status is {written.status!r}, not done, already_done or blocked")
     doubts = [written.doubts] if isinstance(written.doubts, str) else written.doubts or []
     lines = dict.fromkeys(filter(None, (one_line(doubt, 1000) for doubt in doubts)))
     return SessionReport(
-        written.status or "done",
+        status,
         one_line(written.subject or "", 200),
         head(clean(written.body or "").strip(), 10_000),
         tuple(lines)[:_MOST_DOUBTS],

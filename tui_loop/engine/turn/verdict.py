@@ -14,6 +14,7 @@ from tui_loop.agents.backend import Capabilities
 from tui_loop.agents.base import Fault, Json, Usage
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.readonly import ReadOnlyWatch
+from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.process.child import uninterrupted
@@ -48,6 +49,7 @@ async def verdict(
     spelled = "" if all(can.schemas for can in _capabilities(run, request)) else json.dumps(schema)
     denied: list[str] = []
     problem, resume, usage = "", request.resume, Usage()
+    report = SessionReport()
     for tried in range(1, tries + 1):
         prompt = run.prompts.render(
             "answer", request=request.prompt, problem=problem, schema=spelled
@@ -55,7 +57,9 @@ async def verdict(
         asking = replace(request, prompt=prompt, schema=schema, resume=resume)
         reply = await watched_turn(run, asking, excused)
         usage, denied = usage + reply.usage, [*denied, *reply.denied]
-        reply = replace(reply, usage=usage, denied=denied)
+        # A session that is asked again for its answer may not write its report again.
+        report = report if reply.report == SessionReport() else reply.report
+        reply = replace(reply, usage=usage, denied=denied, report=report)
         if reply.fault and not _is_about_the_shape(reply.fault):
             return Verdict(None, reply.fault.message, reply)
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from tui_loop import errors
 from tui_loop.engine.tasks.runner import Runner
 from tui_loop.engine.tasks.suite import build, full_suite
 from tui_loop.engine.workspace.workspace import Workspace
@@ -12,6 +13,7 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan
+from tui_loop.protocol.controls import Control, StopRun
 from tui_loop.repo.backups import signature
 
 
@@ -85,12 +87,23 @@ def reminders(space: Workspace) -> Iterator[None]:
 
 @contextmanager
 def failures_before_pauses(runner: Runner) -> Iterator[None]:
-    """Turn a pause into exit 1 if a task has failed earlier in the run."""
+    """Turn a pause, or the person's stop, into exit 1 if a task has failed earlier in the run."""
+
+    def after_failures(message: str) -> str:
+        plan = runner.plan_guard.plan
+        failures, _ = runner.unfinished.for_last_message(plan, plan.tasks)
+        return "\n".join([*failures, message])
+
+    def stop_as_failed(control: Control) -> bool:
+        if isinstance(control, StopRun) and runner.unfinished.has_failures:
+            message = f"Stopped on request. {runner.run.resume_hint}"
+            runner.run.stop(errors.FAILED, after_failures(message))
+        return False  # the run's own handler still tells the person that it is stopping
+
     try:
-        yield
+        with runner.run.controls.handled_by(stop_as_failed):
+            yield
     except Paused as paused:
         if not runner.unfinished.has_failures:
             raise
-        plan = runner.plan_guard.plan
-        failures, _ = runner.unfinished.for_last_message(plan, plan.tasks)
-        raise Stop("\n".join([*failures, str(paused)])) from None
+        raise Stop(after_failures(str(paused))) from None

@@ -83,7 +83,6 @@ class Dispatcher:
             return
         async with self._queue.checkout:  # so that the plan and the tip agree
             await runner.reread()
-            await runner.commit_marks()
             base = None
             for batch in self._ready():
                 promised = self._run.jobs_done + sum(map(len, self._running.values()))
