@@ -20,7 +20,7 @@ def test_a_confirmed_claim_is_ticked_and_the_commit_and_summary_say_so(project):
     assert roles(project) == ["worker", "confirm"] and project.read("PLAN.md") == "- [x] Greet"
     assert "read-only session confirmed: greet.py:1 greets" in project.git("log", "-1")
     assert "1 was already done" in result.out.partition("Summary")[2]
-    assert project.events("check_ended")[0]["scope"] == "full"
+    assert project.events("check_ended")[1]["scope"] == "full"
 
 
 def test_any_other_claim_fails_and_the_retry_is_told_why(project):

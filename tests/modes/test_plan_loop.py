@@ -175,7 +175,7 @@ def test_a_stage_ends_the_run_unless_told_otherwise(project):
     result = project.run()
     assert project.sessions == ["1/1", "2/1"] and "All tasks" not in result.out
     assert "All tasks are done" in project.run("--all-stages").out
-    assert (project.outside / "checked").read_text() == "\n" * (4 + 3)
+    assert (project.outside / "checked").read_text() == "\n" * (1 + 4 + 3)
 
 
 def test_a_batch_is_one_commit_and_on_failure_runs_singly(project):
@@ -213,7 +213,7 @@ def test_an_unknown_marker_is_asked_about_once(project):
 def test_targeted_tests_then_the_full_suite_and_its_repair(project):
     project.write("a.py", "X = 1\n")
     project.write("test_a.py", "import a\ndef test(): assert a.X\n")
-    project.write("test_b.py", "def test(): assert open('a' + '.py').read().count('X') == 1\n")
+    project.write("test_b.py", "def test(): assert open('a.' + 'py').read().count('X') == 1\n")
     project.write(".gitignore", "__pycache__\n")
     agent = (
         'if [ "$TUI_LOOP_TASK_LABEL" = 1 ]; then echo "X = 2" >> a.py; else echo "X = 2" > a.py; fi'
@@ -223,8 +223,10 @@ def test_targeted_tests_then_the_full_suite_and_its_repair(project):
     project.run()
     ran = [(e["command"].split()[-1], e["status"]) for e in project.events("check_ended")]
     assert ran == [
+        ("no:cacheprovider", "passed"),
         ("test_a.py", "passed"),
         ("no:cacheprovider", "failed"),
+        ("no:cacheprovider", "failed"),  # the failing test alone
         ("no:cacheprovider", "passed"),
     ]
     assert project.subjects[-1] == "Complete: Repair the full suite"

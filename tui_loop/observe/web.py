@@ -96,8 +96,8 @@ class Browser:
         response = await page.goto(url) if url else None
         if action.name == "click_button":
             label = action.detail
-            button = page.get_by_role("button", name=label, exact=True)
-            link = page.get_by_role("link", name=label, exact=True)
+            button = page.get_by_role("button", name=label)
+            link = page.get_by_role("link", name=label)
             await button.or_(link).or_(page.get_by_test_id(label)).first.click()
         with suppress(Error):
             await page.wait_for_load_state("networkidle", timeout=_SETTLE_MS)

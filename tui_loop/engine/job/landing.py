@@ -139,6 +139,8 @@ async def _take_back(attempt: Attempt, made: NewCommit | Failure) -> None:
 def _conclude(attempt: Attempt, made: NewCommit, messages: Messages) -> None:
     job, space = attempt.job, attempt.job.space
     is_new = made.id != space.tree.baseline.head
+    if attempt.checks.results:
+        space.checks.memory.note(attempt.checks, made.id, parent=space.tree.baseline.head)
     space.ownership.name_adopted(attempt.changes.added, job.item)
     space.end()
     space.checks.adopt()

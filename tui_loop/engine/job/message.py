@@ -44,10 +44,11 @@ def subject_for(config: Config, label: str, title: str, proposed: str = "") -> s
 
 def trailers(attempt: Attempt) -> list[str]:
     job = attempt.job
-    checks = job.space.checks.commands if attempt.checked else []
+    checks = attempt.checks.passed_commands if attempt.checked else []
     checks = list(dict.fromkeys(filter(None, (attempt.validated_by, *checks))))
     lines = [f"Task: {job.label}"] if job.label else []
     lines += [f"Checked-with: {one_line(line, 200)}" for line in checks] or ["Unchecked: true"]
+    lines += attempt.checks.trailers()
     return lines + [f"{key}: {one_line(value, 200)}" for key, value in attempt.trailers]
 
 

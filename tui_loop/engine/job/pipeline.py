@@ -11,6 +11,7 @@ from tui_loop.engine.job import exact
 from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
 from tui_loop.engine.job.rewrapping import put_markers_back
+from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.text import listing
 
@@ -46,10 +47,12 @@ async def _validators(attempt: Attempt) -> Failure | None:
 
 
 async def _checks(attempt: Attempt) -> Failure | None:
-    job, checks = attempt.job, attempt.job.space.checks
-    narrow_by = attempt.changes if job.narrows_tests and attempt.changes.paths else None
-    failure = await checks.run_all(job.item, None if attempt.needs_full_checks else narrow_by)
-    attempt.checked = bool(checks.commands) and not failure
+    job = attempt.job
+    narrow = job.narrows_tests and bool(attempt.changes.paths) and not attempt.needs_full_checks
+    round_ = CheckRound(job.space, job.item, changes=attempt.changes, task=job.asked, narrow=narrow)
+    failure = await round_.run()
+    attempt.checks = round_.report
+    attempt.checked = bool(round_.report.passed_commands) and not failure
     return failure
 
 

@@ -8,6 +8,7 @@ from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.protocol.events import Option
+from tui_loop.repo import shelf
 from tui_loop.text import last_lines, listing, one_line, plural
 
 _OPTIONS = (
@@ -19,36 +20,58 @@ _OPTIONS = (
 _REWRITTEN = "tui-loop: checkpoint\n\nChanges that the checks made before the first task."
 
 
-async def starting_checks(space: Workspace) -> None:
-    """Run the full checks, unless this tree is known to pass. If they fail, ask what to do."""
+async def starting_checks(space: Workspace, *, has_unfinished_work: bool = False) -> None:
+    """Run the full checks, unless this tree is known to pass. If they fail, ask what to do.
+
+    With unfinished work in the tree they would not tell of the last commit, so the results of the
+    run that began that work are used.
+    """
     checks = space.checks
     if not checks.commands or checks.awaits_a_project:
         return
-    status = await space.tree.status(recent_will_do=True)
-    has_unfinished_work = space.tree.base is not None
-    is_known = await checks.memory.recall(
-        status.head, checks.commands, even_if_red=has_unfinished_work
-    )
-    if is_known or has_unfinished_work:
+    if has_unfinished_work:
+        checks.memory.take_up(checks.commands)
         return
-    report, rewrote = await _survey(space)
-    if rewrote and not report.is_green:  # some formatters fail when they have had to rewrite
-        report, rewrote = await _survey(space)
-    checks.memory.note(report, space.tree.latest.head, exact=not rewrote)
+    if await checks.memory.is_green((await space.checkpoint()).head, checks.commands):
+        return
+    report = await _survey(space)
+    if await _rewritten(space):
+        report = await _after_rewrite(space, report)
+    checks.memory.note(report, space.tree.latest.head)
     if red := [result for result in report.results if not result.passed]:
         await _settle(space, red)
 
 
-async def _survey(space: Workspace) -> tuple[CheckReport, bool]:
-    """Return the results, and whether the checks rewrote files. Those get a commit of their own."""
+async def _survey(space: Workspace) -> CheckReport:
     round_ = CheckRound(space)
     await round_.survey()
-    changed = [p for p in (await space.tree.status()).tracked_changes if p != space.tree.plan]
-    if changed:
+    return round_.report
+
+
+async def _rewritten(space: Workspace) -> list[str]:
+    return [path for path in (await space.tree.status()).tracked_changes if path != space.tree.plan]
+
+
+async def _after_rewrite(space: Workspace, first: CheckReport) -> CheckReport:
+    """Check what a formatter has written, and give it a commit of its own unless it is worse."""
+    git, second = space.git, await _survey(space)
+    paths, head = await _rewritten(space), space.tree.latest.head
+    changed = f"{listing(paths, 5)} changed while the starting checks ran"
+    if not paths:
+        return second
+    if all(
+        now.passed or not was.passed
+        for was, now in zip(first.results, second.results, strict=False)
+    ):
         await space.checkpoint(_REWRITTEN)
-        text = f"{listing(changed, 5)} changed while the checks ran, and got a commit of its own."
-        space.run.notice(text, summary=True)
-    return round_.report, bool(changed)
+        space.run.notice(f"{changed}. That has a commit of its own.", summary=True)
+        return second
+    commit = await shelf.commit_tree(git, await shelf.snapshot(git, paths), head, _REWRITTEN)
+    ref = await shelf.keep_commit(git, shelf.new_name("rewritten", "start"), commit)
+    await shelf.restore(git, head, paths)
+    await space.tree.status()
+    space.warn(f"{changed}, and then a check failed. That is undone, and kept on {ref}.", True)
+    return first
 
 
 async def _settle(space: Workspace, red: list[CheckResult]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Literal
 
+from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.process.child import uninterrupted
@@ -113,7 +114,7 @@ async def merge(space: Workspace, branch: str) -> None:
             try:
                 if problem := await uninterrupted(_combine(git, tip)):
                     raise Stop(f"{problem} {safe}")
-                if failure := await space.checks.set_up("", []) or await space.checks.run_all(""):
+                if failure := await space.checks.set_up("", []) or await check_all(space):
                     raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
             except BaseException:
                 await uninterrupted(git.run("reset", "-q", "--keep", before))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -35,25 +36,32 @@ class CheckMemory:
         names = (name for result in red for name in result.failed_tests or [result.line])
         return list(names) if self.known.accepted else []
 
-    async def recall(self, commit: str, lines: list[str], *, even_if_red: bool = False) -> bool:
-        """Take up stored results for this commit's tree, and return whether there were any."""
+    def _stored(self, lines: list[str]) -> Iterator[StoredChecks]:
         for stored in filter(None, map(checked.load, self._state_dirs)):
-            fits = stored.project == self._folder and [r.line for r in stored.results] == lines
-            if not fits or not (stored.green or even_if_red):
-                continue
+            if stored.project == self._folder and [each.line for each in stored.results] == lines:
+                yield stored
+
+    async def is_green(self, commit: str, lines: list[str]) -> bool:
+        """Return whether these checks are known to pass on this commit's tree."""
+        for stored in (each for each in self._stored(lines) if each.green):
             if stored.commit == commit or await self._differences(stored.commit, commit) == []:
                 self.known.note(commit, {result.line: result for result in stored.results})
                 return True
         return False
 
-    def note(self, report: CheckReport, commit: str, *, parent: str = "", exact: bool) -> None:
-        """Record the results of a commit. `exact` says that they are of this very tree."""
+    def take_up(self, lines: list[str]) -> None:
+        """Go on from the results that an earlier run left, whatever they are."""
+        if stored := next(self._stored(lines), None):
+            self.known.note(stored.commit, {result.line: result for result in stored.results})
+
+    def note(self, report: CheckReport, commit: str, *, parent: str = "") -> None:
+        """Record the results of the checks on this commit's tree."""
         before = self.known.at(parent) or self.known.latest
         if parent:
             self.known.note(parent, before, newest=False)  # a lane may still be working on it
         results = [carried_forward(result, before.get(result.line)) for result in report.results]
         self.known.note(commit, {result.line: result for result in results})
-        green = exact and report.is_green and all(result.is_whole for result in results)
+        green = report.is_green and all(result.is_whole for result in results)
         checked.save(self._git.state_dir, StoredChecks(commit, self._folder, results, green))
 
     async def results_at(self, commit: str) -> ResultsByLine:

@@ -22,10 +22,10 @@ _MOST_RERUN = 50  # more failures than this at once are no accident
 
 async def check_all(space: Workspace, item: str = "") -> Failure | None:
     """Run every check whole, outside any attempt, and remember the results if they pass."""
-    status, round_ = await space.tree.status(recent_will_do=True), CheckRound(space, item)
+    status, round_ = await space.tree.status(), CheckRound(space, item)
     failure = await round_.run()
     if not failure and not status.tracked_changes and space.tree.base is None:
-        space.checks.memory.note(round_.report, status.head, exact=True)
+        space.checks.memory.note(round_.report, status.head)
     return failure
 
 

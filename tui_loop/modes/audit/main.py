@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
 from tui_loop.engine.job.reading import reading_room
+from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout, ready_to_commit
 from tui_loop.engine.workspace.workspace import Workspace
@@ -37,6 +38,7 @@ async def run_audit(
     else:
         async with reviewing(space):
             await ready_to_commit(space)
+            await starting_checks(space)
             result = await audit.run()
     if audit.unread:
         # Repeating --all would read the same parts again, and never come to the rest.

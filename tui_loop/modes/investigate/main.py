@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_loop import errors
+from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
@@ -55,6 +56,7 @@ async def investigate(run: Run, bug: Bug) -> str:
         runner = await _open_case(space, bug)
         with runner.attending():
             await space.checks.prepare()
+            await starting_checks(space)
             await runner.reread()
             if bug.repro:
                 await _adopt(runner, Step("run_cli", bug.repro))

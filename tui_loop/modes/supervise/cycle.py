@@ -16,7 +16,9 @@ from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Control, Steered
 from tui_loop.engine.workspace.recovery import abandon, recover
+from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import Stop
 from tui_loop.modes.supervise import loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.desk import Desk
@@ -72,7 +74,11 @@ class Cycle:
             attempts=1,
             if_unchanged=steps.may_change_nothing,
         )
-        if (await reported(job, self._work)).ending != "skipped":
+        outcome = await reported(job, self._work)
+        if outcome.failure and outcome.failure.only_old:  # every later cycle would end so too
+            stop = only_old_failures(f"The work of cycle {entry.number}", outcome.failure)
+            raise Stop(f"{stop}\nIt stays in {desk.space.project}. {desk.run.resume_hint}")
+        if outcome.ending != "skipped":
             desk.run.jobs_done += 1
             self._hold_limits()
 

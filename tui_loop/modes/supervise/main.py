@@ -10,9 +10,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.preparation import check_agents
+from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline
@@ -81,6 +83,7 @@ async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
         await space.checks.prepare()
     elif run.config.checks is None:
         space.checks.fixed = task.checks | space.checks.fixed
+    await starting_checks(space, has_unfinished_work=space.tree.base is not None)
     task.messages += run.take_messages()
     return Desk(run, task, space)
 
@@ -254,7 +257,7 @@ class Supervisor:
             await space.checkpoint()  # the person's own edits: what is checked is what is offered
         elif not left:
             space.end()
-        failure = await space.checks.set_up(entry.id, left) or await space.checks.run_all(entry.id)
+        failure = await space.checks.set_up(entry.id, left) or await check_all(space, entry.id)
         if failure:
             entry.failure, entry.output = failure.reason, failure.detail
         elif left:

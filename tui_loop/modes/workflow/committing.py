@@ -16,6 +16,7 @@ import msgspec
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.exact import digests
 from tui_loop.engine.job.job import Attempt, Job, Outcome
+from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.job.steps import may_change_nothing
 from tui_loop.engine.turn.request import WaitListener
 from tui_loop.engine.workspace.remote import Remote
@@ -38,6 +39,7 @@ class Committer(WaitListener):
     async def start(self) -> None:
         """Tell the person's changes from the workflow's, once: a resumed run has both."""
         space, manifest = self._space, self._manifest
+        await starting_checks(space, has_unfinished_work=manifest.baseline is not None)
         if manifest.baseline is None:
             manifest.baseline = await space.tree.begin(await space.checkpoint())
             space.tree.base = None

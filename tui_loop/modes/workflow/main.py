@@ -171,6 +171,8 @@ class Runner:
             if not outcome.passed:
                 visit.result.outcome = "skipped" if outcome.ending == "skipped" else "exhausted"
             self._leave(visit)
+        if outcome.failure and outcome.failure.only_old:
+            return f"{outcome.failure.reason}. Mend that, or pass --accept-failures"
         return outcome.failure.reason if outcome.failure else ""
 
     def _leave(self, visit: Visit, commit: str | None = None) -> None:
