@@ -9,8 +9,9 @@ import pytest
 from tests.support.project import HONEST
 from tui_loop.config.base import Seconds
 from tui_loop.config.model import Config
-from tui_loop.modes.review.endpoint import Endpoint, NotReviewed
+from tui_loop.modes.review.endpoint import Endpoint
 from tui_loop.modes.review.excerpt import MOST_CHARACTERS, excerpt
+from tui_loop.modes.review.findings import NotReviewed, findings_in
 from tui_loop.repo.git import Git
 
 HANG = None
@@ -151,6 +152,38 @@ async def test_a_broken_reply_is_retried_and_never_reads_as_clean(api, broken, w
         api.replies = [broken, broken, completion(f"Here:\n```json\n{findings(1)}\n```\n")]
         assert list(map(str, await endpoint.review("x"))) == ["a.py:1-2: high 0"]
     await endpoint.close()
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'Sure [1]! {"findings": [{"file": "a", "description": "d", "severity": "Error"}]} Bye.',
+        '[{"file": "a", "description": "d", "severity": "critical", "line": null}, 7, {}]',
+    ],
+)
+def test_a_reply_that_is_slightly_off_keeps_its_good_findings(reply):
+    assert [(str(each), each.severity) for each in findings_in(reply)] == [("a: d", "error")]
+
+
+async def test_a_schema_is_asked_for_until_refused_and_a_retry_says_what_was_wrong(api):
+    endpoint = Endpoint(msgspec.convert({"reviewer": api.settings}, Config))
+    api.replies = [(400, "no such format"), completion("Fine: []. Bye"), completion(findings(0))]
+    assert await endpoint.review("x") == []
+    await endpoint.close()
+    bodies = [body for _, _, body in api.requests]
+    assert ["response_format" in body for body in bodies] == [True, False, False]
+    assert not any("temperature" in body for body in bodies)
+    assert "not a list of findings" in bodies[2]["messages"][0]["content"]
+
+
+def test_an_installed_agent_reviews_away_from_the_project(project):
+    project.plan("- [ ] One\n")
+    project.agent(reviewer={"enabled": True, "cli": "second"})
+    project.agent(f"touch stray; echo '{findings(1)}'", name="second")
+    project.commit()
+
+    assert "a.py:1-2: high 0" in project.run().text
+    assert project.dirty == []
 
 
 async def test_what_is_sent_is_numbered_bounded_and_free_of_secrets(project):

@@ -32,6 +32,7 @@ class PlanSettings(Section, frozen=True):
     markers: dict[str, Literal["open", "done", "failed", "skip"]] = {}
     skip_sections: list[str] = []
     optional: Literal["run", "skip"] = "run"
+    phases_are_stages: bool = False
 
 
 class AgentSettings(Section, frozen=True):
@@ -71,6 +72,8 @@ class Reviewer(Section, frozen=True):
     enabled: bool = False
     model: str | None = None
     base_url: str | None = None
+    cli: str | None = None  # an installed agent, in place of an endpoint
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     timeout: Seconds = Seconds(120)  # for one request
     wait: Seconds = Seconds(60)  # for the reviews still in flight when the work is done
 

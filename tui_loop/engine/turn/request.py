@@ -66,6 +66,7 @@ class Request:
     schema: Json | None = None
     system: str | None = None
     resume: str | None = None  # a session id; a lost session gives a fault of the kind "lost"
+    in_background: bool = False  # it runs beside the work, so the run's state is not about it
     may_switch: bool = True  # to `fallback_cli`, during a usage limit
     env: Mapping[str, str] = field(default_factory=dict)
     on_limit: Callable[[Choice, str | None], None] | None = None  # told the session to resume

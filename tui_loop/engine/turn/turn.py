@@ -52,7 +52,7 @@ async def _until_answered(run: Run, request: Request) -> Reply:
         await request.place.waits.end_wait()
         if request.before_session:
             await request.before_session()
-        run.emit(StateChanged("working", request.item))
+        _show(run, request, StateChanged("working", request.item))
         reply = await Session(run, _worded(run, request, choice, cut_short.get(choice))).run()
         usage, denied = usage + reply.usage, [*denied, *reply.denied]
         fault = reply.fault
@@ -108,7 +108,7 @@ async def _available(run: Run, request: Request) -> Choice:
             waited = True
             await request.place.waits.start_wait()
             run.require_budget(until)
-            run.emit(StateChanged("limited", request.item, until, str(request.choice)))
+            _show(run, request, StateChanged("limited", request.item, until, str(request.choice)))
         # Short sleeps against the wall clock: a long one stands still while a laptop sleeps.
         await asyncio.sleep(min(until - time.time(), 1))
     choice = choices[ends.index(None)]
@@ -145,5 +145,10 @@ async def _back_off(run: Run, request: Request, fault: Fault, count: int) -> Non
     wait = min(run.config.timeouts.backoff * 2 ** (count - 1), _LONGEST_BACKOFF)
     run.require_budget(time.time() + wait)
     run.notice(f"{said}; trying again in {duration(wait)}.", "warning", item=request.item)
-    run.emit(StateChanged("retrying", request.item, time.time() + wait, said))
+    _show(run, request, StateChanged("retrying", request.item, time.time() + wait, said))
     await asyncio.sleep(wait)
+
+
+def _show(run: Run, request: Request, state: StateChanged) -> None:
+    if not request.in_background:
+        run.emit(state)

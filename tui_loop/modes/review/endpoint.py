@@ -1,4 +1,4 @@
-"""Asking an OpenAI-compatible endpoint for findings. Only a reply that fits the schema counts."""
+"""Asking an OpenAI-compatible endpoint for findings."""
 
 from __future__ import annotations
 
@@ -6,14 +6,20 @@ import asyncio
 import json
 import os
 import re
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import msgspec
 
 from tui_loop.config.model import Config
-from tui_loop.engine.turn.verdict import schema_of
 from tui_loop.errors import BadInput
+from tui_loop.modes.review.findings import (
+    NotReviewed,
+    ReviewFinding,
+    UnusableReply,
+    answer_schema,
+    findings_in,
+)
 from tui_loop.text import encodable, one_line
 
 if TYPE_CHECKING:
@@ -24,31 +30,6 @@ _TRIES = 3
 _LONGEST_REPLY = 2 * 1024 * 1024
 _LONGEST_WAIT = 120
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-
-
-class Finding(msgspec.Struct):
-    file: str
-    description: str
-    line_range: list[int] = []
-    severity: Literal["error", "warning", "info"] = "info"
-    confidence: Literal["high", "medium", "low"] = "medium"
-
-    def __str__(self) -> str:
-        lines = "-".join(map(str, dict.fromkeys(self.line_range[:2])))
-        return (
-            f"{one_line(self.file, 200)}{lines and ':'}{lines}: {one_line(self.description, 500)}"
-        )
-
-
-class Findings(msgspec.Struct):
-    findings: list[Finding]
-
-
-class NotReviewed(Exception):
-    def __init__(self, why: str, *, again: bool = True, wait: float | None = None) -> None:
-        super().__init__(why)
-        self.again = again
-        self.wait = wait
 
 
 class Endpoint:
@@ -62,11 +43,13 @@ class Endpoint:
         if not settings.model or not valid:
             raise BadInput(
                 "The reviewer needs a model and the http or https address of an OpenAI-compatible "
-                'API. Add them to tui-loop.toml:\n\n[reviewer]\nmodel = "..."\n'
+                "API, or an installed agent as `cli`. Add them to"
+                ' tui-loop.toml:\n\n[reviewer]\nmodel = "..."\n'
                 'base_url = "https://openrouter.ai/api/v1"  # Ollama: http://localhost:11434/v1'
             )
         self._host = address.hostname
         self._key = os.environ.get(KEY, "").strip()
+        self._takes_schema = True  # until it refuses one
         self._backoff = config.timeouts.backoff
         self._client: asyncio.Future[httpx.AsyncClient] | None = None
 
@@ -86,26 +69,33 @@ class Endpoint:
 
         return httpx.AsyncClient(timeout=None, trust_env=self._host not in _LOOPBACK)
 
-    async def review(self, prompt: str) -> list[Finding]:
-        tried = 0
+    async def review(self, prompt: str) -> list[ReviewFinding]:
+        asking, tried = prompt, 0
         while True:
             tried += 1
             try:
-                return findings_in(await self._post(prompt))
+                return findings_in(_content(await self._post(asking)))
             except NotReviewed as failure:
                 if not failure.again or tried == _TRIES:
                     said = str(failure).replace(self._key, "[key]") if self._key else str(failure)
                     raise NotReviewed(one_line(said, 300)) from None
+                if isinstance(failure, UnusableReply):
+                    asking = failure.as_feedback(prompt)
+                    continue
                 await asyncio.sleep(min(failure.wait or self._backoff * tried, _LONGEST_WAIT))
 
     async def _post(self, prompt: str) -> bytes:
         settings, data = self._settings, bytearray()
         url = (settings.base_url or "").rstrip("/").removesuffix("/chat/completions")
-        body = {
+        body: dict[str, Any] = {
             "model": settings.model,
-            "temperature": 0.2,
             "messages": [{"role": "user", "content": encodable(prompt)}],
         }
+        if settings.temperature is not None:
+            body["temperature"] = settings.temperature
+        if self._takes_schema:
+            schema = {"name": "review", "schema": answer_schema()}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         self._client = self._client or asyncio.ensure_future(asyncio.to_thread(self._connect))
         try:
@@ -122,6 +112,9 @@ class Endpoint:
             raise
         except Exception as error:  # httpx raises many kinds, for proxies and headers too
             raise NotReviewed(f"{self._host} could not be reached ({error!r})") from None
+        if response.status_code in (400, 422) and "response_format" in body:
+            self._takes_schema = False
+            return await self._post(prompt)
         if not response.is_success:
             raise _refusal(response.status_code, response.headers.get("retry-after", ""), data)
         return bytes(data)
@@ -137,25 +130,9 @@ def _refusal(status: int, retry_after: str, data: bytearray) -> NotReviewed:
     )
 
 
-def spelled_schema() -> str:
-    return json.dumps(schema_of(Findings))
-
-
-def findings_in(data: bytes) -> list[Finding]:
-    """The reply is JSON, bare or in a fence: an object with `findings`, or McLoop's bare array."""
+def _content(data: bytes) -> str:
     try:
-        choice = json.loads(data)["choices"][0]
-        content = choice["message"]["content"] or ""
-        text = content.rpartition("</think>")[2] if content.lstrip()[:7] == "<think>" else content
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return msgspec.convert(json.loads(data)["choices"][0]["message"]["content"] or "", str)
+    except (ValueError, LookupError, TypeError, RecursionError):
         said = data[:500].decode(errors="replace").strip()
         raise NotReviewed(f"the reply was not a chat completion{said and ': '}{said}") from None
-    if not text.strip():
-        raise NotReviewed("the reply was empty")
-    fenced = re.search(r"^```\w*\s*(.*)```", text, re.DOTALL | re.MULTILINE)
-    try:
-        value: Any = json.loads(fenced[1] if fenced else text)
-        whole = {"findings": value} if isinstance(value, list) else value
-        return msgspec.convert(whole, Findings, strict=False).findings
-    except (ValueError, RecursionError) as error:
-        raise NotReviewed(f"the reply was not a list of findings ({error})") from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
@@ -11,8 +12,10 @@ from pathlib import Path
 from tui_loop.engine.tasks.proposal import require_open_end
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.review.endpoint import Endpoint, Finding, NotReviewed, spelled_schema
+from tui_loop.modes.review.endpoint import Endpoint
 from tui_loop.modes.review.excerpt import excerpt
+from tui_loop.modes.review.findings import NotReviewed, ReviewFinding, answer_schema
+from tui_loop.modes.review.installed import InstalledReviewer
 from tui_loop.plan.model import Plan
 from tui_loop.protocol.events import Committed, Event, SessionStarted
 from tui_loop.records import store
@@ -36,7 +39,7 @@ class Review(store.Stored):
     subject: str
     time: float
     may_add_task: bool
-    findings: list[Finding] | None = None
+    findings: list[ReviewFinding] | None = None
 
     @property
     def name(self) -> str:
@@ -65,7 +68,8 @@ class Reviewer:
         self._space = space
         self._run = space.run
         self._show_plan = show_plan
-        self._endpoint = Endpoint(space.run.config)
+        cli = space.run.config.reviewer.cli
+        self._model = InstalledReviewer(space.run, cli) if cli else Endpoint(space.run.config)
         self._folder = space.git.state_dir / "reviews"
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._flying: set[asyncio.Task[None]] = set()
@@ -76,7 +80,7 @@ class Reviewer:
         self._found = 0
 
     async def start(self) -> None:
-        self._run.notice(f"Reviewer: {self._endpoint}.")
+        self._run.notice(f"Reviewer: {self._model}.")
         self._folder.mkdir(parents=True, exist_ok=True)
         for review in await self._left_over():
             if review.findings is None:
@@ -124,7 +128,7 @@ class Reviewer:
             text = f"{plural(len(unfinished), 'commit')} not reviewed yet; the next run goes on."
             self._run.notice(text, "warning", summary=True)
             await asyncio.wait(unfinished)
-        await self._endpoint.close()
+        await self._model.close()
 
     async def _committed(self, commit: Committed) -> None:
         if not commit.files:
@@ -181,7 +185,7 @@ class Reviewer:
                 self._run.notice(f"  {finding} ({rating})", item=review.item)
         await self._act(review)
 
-    async def _ask(self, review: Review) -> list[Finding] | None:
+    async def _ask(self, review: Review) -> list[ReviewFinding] | None:
         """None for a commit that has no code in it."""
         space = self._space
         sent = await excerpt(space.git, review.commit)
@@ -199,9 +203,9 @@ class Reviewer:
             description=_unless_secret(about),
             subject=_unless_secret(one_line(review.subject, 300)),
             changes=sent.text,
-            schema=spelled_schema(),
+            schema=json.dumps(answer_schema()),
         )
-        return await self._endpoint.review(prompt)
+        return await self._model.review(prompt)
 
     async def _act(self, review: Review) -> None:
         rest = review.findings or []
@@ -217,7 +221,7 @@ class Reviewer:
         self._space.earlier.append(f"A reviewer's doubts on {review.name}: {one_line(said, 3000)}")
         self._unheard.append(review)
 
-    async def _add_task(self, review: Review, grave: list[Finding]) -> bool:
+    async def _add_task(self, review: Review, grave: list[ReviewFinding]) -> bool:
         space, plan_guard = self._space, self._space.plan_guard
         errors = f"{plural(len(grave), 'error')} in {review.name}"
         if plan_guard is None or not review.may_add_task:
@@ -249,7 +253,7 @@ class Reviewer:
                 self._forget(self._unheard.pop())
 
 
-def _is_grave(finding: Finding) -> bool:
+def _is_grave(finding: ReviewFinding) -> bool:
     return (finding.severity, finding.confidence) == ("error", "high")
 
 
