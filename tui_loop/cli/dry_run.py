@@ -8,9 +8,12 @@ from itertools import islice
 
 from tui_loop.checks.detect import detect
 from tui_loop.cli.context import Context, print_json
+from tui_loop.config import mcloop
 from tui_loop.plan import parallel, select
 from tui_loop.plan.model import Plan, Task
-from tui_loop.text import clean
+from tui_loop.plan.outlook import Outlook, outlook
+from tui_loop.plan.queue import bug_queue
+from tui_loop.text import clean, listing, plural
 
 _MOST_WAVES = 200
 
@@ -19,22 +22,62 @@ def dry_run(context: Context) -> int:
     plan = context.plan().read()
     context.require_known_names(plan)
     upcoming = next(select.pending(plan), None)
+    checks = list(detect(context.project, context.config).checks.values())
+    ahead = outlook(plan, context.config, checks)
+    bugs = bug_queue(context.project, context.plan())
+    bugs_ahead = outlook(bugs.read(), context.config, checks) if bugs else Outlook()
     if context.args.json:
         data = {
             "tasks": [_as_data(task) for task in plan.tasks],
             "next": upcoming and upcoming.label,
             "warnings": [{"line": w.line, "message": w.message} for w in plan.warnings],
+            "sessions": [[box.label for box in boxes] for boxes in ahead.sessions],
+            "bug_sessions": len(bugs_ahead.sessions),
         }
         print_json(data | {"waves": _waves(context)} if context.config.jobs > 1 else data)
     else:
-        print(clean("\n".join([*_tree(plan), "", *_footer(context, plan, upcoming)])))
+        opening = _opening(context, ahead, bugs_ahead)
+        footer = _footer(context, plan, upcoming, checks)
+        print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])))
     return 0
+
+
+def _opening(context: Context, ahead: Outlook, bugs: Outlook) -> Iterator[str]:
+    """What will happen, in a few sentences."""
+    config = context.config
+    if bugs.sessions:
+        yield f"The open boxes of BUGS.md run first, in {plural(len(bugs.sessions), 'session')}."
+    tasks = sum(len(select.work_in(boxes)) for boxes in ahead.sessions)
+    if tasks:
+        sessions = plural(len(ahead.sessions), "session")
+        yield f"A run takes {sessions} for {plural(tasks, 'task')}, if none needs a retry."
+    else:
+        yield "The plan needs no session."
+    if labels := [task.label for task in ahead.checks_only]:
+        yield f"Only the checks are run for {listing(labels)}."
+    later = plural(ahead.later, "task")
+    if ahead.stops_after:
+        yield f"It stops after '{ahead.stops_after.title}', with {later} left for another run."
+    elif ahead.stops_at_most_tasks:
+        yield f"It stops at --max-tasks, with {later} left."
+    elif tasks:
+        yield "It goes to the end of the plan" + (
+            ", then audits the code." if config.audit else "."
+        )
+    if labels := [task.label for task in ahead.for_the_person]:
+        before = plural(ahead.sessions_before_the_person, "session")
+        then = "other work goes on" if config.keep_going else "the run waits there"
+        yield f"Waiting for you: {listing(labels)}. The first comes after {before}, and {then}."
+    else:
+        yield "No task waits for you."
 
 
 def _waves(context: Context) -> list[list[str]]:
     plan, config = context.plan().read(), context.config
     waves = parallel.waves(
-        plan, config.jobs, lambda task: select.with_batch(plan, task) if config.batch else [task]
+        plan,
+        config.jobs,
+        lambda task: select.with_batch(plan, task, most=None if config.batch else 1),
     )
     return list(islice(waves, _MOST_WAVES))
 
@@ -49,24 +92,42 @@ def _as_data(task: Task) -> dict[str, object]:
         "tags": task.tags,
         "stage": task.stage and task.stage.title,
         "depth": task.depth,
+        "criterion": task.criterion_of is not None,
     }
 
 
-def _tree(plan: Plan) -> Iterator[str]:
+def _tree(plan: Plan, ahead: Outlook) -> Iterator[str]:
     section = plan.sections[0]
+    notes = {boxes[0]: _note_on(boxes) for boxes in ahead.sessions if len(boxes) > 1}
     for task in plan.tasks:
         if task.section is not section:
             shown, section = section.lineage(), task.section
             yield from (f"{'#' * s.level} {s.title}" for s in section.lineage() if s not in shown)
-        yield f"{'  ' * (task.depth + 1)}[{task.marker}] {task.label}  {task.title}"
+        margin = "  " * (task.depth + 1)
+        kind = "  (criterion)" if task.criterion_of else ""
+        if note := notes.get(task):
+            yield f"{margin}{note}"
+        yield f"{margin}[{task.marker}] {task.label}  {task.title}{kind}"
 
 
-def _footer(context: Context, plan: Plan, upcoming: Task | None) -> Iterator[str]:
+def _note_on(boxes: list[Task]) -> str:
+    """A line that says which boxes share one session and one commit, and why."""
+    work = select.work_in(boxes)
+    if len(work) == 1:
+        return ""
+    reasons = dict.fromkeys(task.group.reason for task in work if task.group)
+    why = ", ".join(reasons) or "a batch"
+    return f"-- {select.label_of(boxes)} share one session and commit: {why}"
+
+
+def _footer(
+    context: Context, plan: Plan, upcoming: Task | None, checks: list[str]
+) -> Iterator[str]:
     name, config = context.plan_path.name, context.config
     yield from (f"warning: {name}:{each.line}: {each.message}" for each in plan.warnings)
     states = Counter(task.state for task in plan.tasks if not task.children)
     yield "Tasks: " + ", ".join(f"{count:,} {state}" for state, count in sorted(states.items()))
-    checks = detect(context.project, config).checks.values()
+    yield from (f"warning: {text}" for text in mcloop.warnings(context.project))
     yield f"Checks: {'; '.join(checks) or 'none, so work would be committed UNCHECKED'}"
     yield f"Agent: {config.cli} {config.model or ''}".rstrip()
     if config.jobs > 1:
@@ -78,6 +139,6 @@ def _footer(context: Context, plan: Plan, upcoming: Task | None) -> Iterator[str
     if upcoming is None:
         yield "Next: nothing is left to run"
         return
-    batch = select.with_batch(plan, upcoming) if config.batch else [upcoming]
-    together = f" (in one session: {select.label_of(batch)})" if len(batch) > 1 else ""
+    batch = select.with_batch(plan, upcoming, most=None if config.batch else 1)
+    together = f" (in one session: {select.label_of(batch)})" if select.work_in(batch)[1:] else ""
     yield f"Next: {upcoming.label}  {upcoming.title}{together}"

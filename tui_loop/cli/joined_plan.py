@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import argparse
+
+from tui_loop.config import mcloop
 from tui_loop.engine.run.run import Run
+from tui_loop.errors import Paused
 from tui_loop.modes.audit.main import after_plan
 from tui_loop.modes.audit.resume import wants_audit
 from tui_loop.modes.heal.main import heal
 from tui_loop.modes.heal.wrapping import AutoWrap
+from tui_loop.modes.plan.bug_queue import run_bug_queue
 from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.main import run_plan
+from tui_loop.modes.plan.retrying import reopen_failed
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.queue import bug_list, bug_queue
 
 _HOOKS = PlanHooks(
     wants_audit=wants_audit,
@@ -21,5 +28,23 @@ _HOOKS = PlanHooks(
 )
 
 
-async def run_joined_plan(run: Run, file: PlanFile, *, watch: bool = False) -> str:
-    return await run_plan(run, file, _HOOKS, watch=watch)
+async def run_joined_plan(run: Run, file: PlanFile, args: argparse.Namespace) -> str:
+    """Run McLoop's BUGS.md, if it has open boxes, and then the plan."""
+    given = vars(args)
+    for warning in mcloop.warnings(run.project):
+        run.notice(warning, "warning")
+    if given.get("retry") or given.get("retry_task"):
+        lists = [file, *filter(None, [bug_list(run.project, file)])]
+        reopen_failed(run, lists, None if given.get("retry") else args.retry_task)
+    bugs, bugs_left = bug_queue(run.project, file), None
+    try:
+        bugs_left = await run_bug_queue(run, bugs, file) if bugs else None
+        last_word = await run_plan(run, file, _HOOKS, watch=args.watch)
+    except Paused as paused:
+        is_as_asked = given.get("stop_after_one") and run.jobs_done
+        if not (is_as_asked or bugs_left):
+            raise
+        last_word = "One task is done, as --stop-after-one asks." if is_as_asked else str(paused)
+    if bugs_left:
+        raise type(bugs_left)(f"{bugs_left}\nIn {file.path.name}:\n{last_word}")
+    return last_word

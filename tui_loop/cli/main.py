@@ -7,9 +7,10 @@ import gc
 import importlib
 import os
 import sys
+from types import ModuleType
 
 from tui_loop import __version__, errors
-from tui_loop.cli import options
+from tui_loop.cli import mcloop, options
 
 TYPE_CHECKING = False  # importing typing would slow --help down
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _GROUPS = {
         "demo": "watch a scripted agent run a sample plan; needs no account",
         "init": "write a starter PLAN.md and tui-loop.toml",
         "draft": "propose a plan for a goal",
+        "import": "turn another tool's task list into a plan",
         "doctor": "check git, the agents, the gate, the checks and the channels",
     },
     "look back": {
@@ -54,6 +56,12 @@ examples:
 exit codes:
   0 done, 1 failed, 2 bad input, 3 set-up fault, 4 paused, 128+n signal n
 """
+
+
+def module_of(command: str) -> ModuleType:
+    """Import the module that has the command's `configure` and `main`."""
+    name = "import_tasks" if command == "import" else command
+    return importlib.import_module(f"tui_loop.cli.{name}")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -96,11 +104,12 @@ def _parser(argv: list[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"tui-loop {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", help=argparse.SUPPRESS)
     options.add_common(parser)
+    mcloop.add_flags(parser)
     for name in (name for name in COMMANDS if name in argv):
         command = commands.add_parser(
             name, prog=f"tui-loop {name}", description=COMMANDS[name], allow_abbrev=False
         )
-        importlib.import_module(f"tui_loop.cli.{name}").configure(command)
+        module_of(name).configure(command)
         options.add_common(command)
     return parser
 
@@ -111,11 +120,14 @@ def main(argv: list[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")  # a terminal that is not UTF-8 must not end a run
+    if (unsupported := mcloop.unsupported_command(argv)) is not None:
+        return unsupported
     args = options.with_defaults(_parser(argv).parse_args(argv))
+    mcloop.apply_flags(args)
     try:
         if args.command and args.watch:
             raise errors.BadInput(f"--watch does not apply to {args.command}. Leave it out.")
-        code: int = importlib.import_module(f"tui_loop.cli.{args.command or 'run'}").main(args)
+        code: int = module_of(args.command or "run").main(args)
     except BrokenPipeError:
         code = 128 + 13
     except (errors.Stop, OSError) as error:

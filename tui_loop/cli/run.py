@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import gc
-import importlib
 import os
 
 from tui_loop.cli.context import Context
@@ -29,14 +28,21 @@ def main(args: argparse.Namespace) -> int:
 def _welcome(context: Context) -> int:
     import asyncio
 
+    from tui_loop.cli.main import module_of
+    from tui_loop.plan.importing.formats import discover
     from tui_loop.ui.tui.welcome import Welcome
 
     settings = context.config.screen
-    app = Welcome(settings, str(context.plan_path.parent))
-    command, goal = asyncio.run(app.run_async(mouse=settings.mouse)) or ("", "")
+    found = discover(context.project, context.config.plan)
+    plans = {os.path.relpath(path): needs_import for path, needs_import in found.items()}
+    app = Welcome(settings, str(context.plan_path.parent), plans)
+    command, argument = asyncio.run(app.run_async(mouse=settings.mouse)) or ("", "")
     if not command:
         return app.return_code or 0
-    chosen, parser = importlib.import_module(f"tui_loop.cli.{command}"), argparse.ArgumentParser()
+    if command == "run":
+        context.args.file = argument
+        return main(context.args)
+    chosen, parser = module_of(command), argparse.ArgumentParser()
     chosen.configure(parser)
-    code: int = chosen.main(parser.parse_args(["--", goal] if goal else [], context.args))
+    code: int = chosen.main(parser.parse_args(["--", argument] if argument else [], context.args))
     return code

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import argparse
 import asyncio
 from functools import partial
 
@@ -22,16 +23,16 @@ def restore_plan(context: Context) -> None:
         restore_deleted_plan(git)
 
 
-async def _run_plan(run: Run, file: PlanFile, watch: bool) -> str:
+async def _run_plan(run: Run, file: PlanFile, args: argparse.Namespace) -> str:
     # This loads most of the engine, so it waits until the screen is up.
     from tui_loop.cli.joined_plan import run_joined_plan
 
-    return await run_joined_plan(run, file=file, watch=watch)
+    return await run_joined_plan(run, file, args)
 
 
 def start(context: Context, title: str | None = None) -> int:
     file = PlanFile(context.plan_path, context.config.plan)
-    mode: Mode = partial(_run_plan, file=file, watch=context.args.watch)
+    mode: Mode = partial(_run_plan, file=file, args=context.args)
     if has_only_crashes(context.project, file):
         from tui_loop.modes.heal.repair import without_a_plan
 

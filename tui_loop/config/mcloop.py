@@ -1,27 +1,45 @@
-"""McLoop's settings files, read as layers under ours. Keys that we do not know are ignored."""
+"""McLoop's settings files, read as layers under ours, and the keys in them that do nothing here."""
 
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
+from tui_loop.text import listing
 
-_USER_KEYS = ("cli", "model", "billing", "batch", "reviewer")
+Table = dict[str, Any]
 
-
-def layers(project: Path) -> list[tuple[str, dict[str, Any]]]:
-    sources = (
-        (Path.home() / ".mcloop/config.json", _USER_KEYS),
-        (project / ".mcloop/config.json", ("reviewer",)),
-        (project / "mcloop.json", ("checks", "detect", "build", "run")),
-    )
-    return [(str(path), _read(path, keys)) for path, keys in sources]
+_REVIEWER_AGENTS = {"claude_code": "claude", "codex": "codex"}
 
 
-def _read(path: Path, keys: tuple[str, ...]) -> dict[str, Any]:
+def layers(project: Path) -> list[tuple[str, Table]]:
+    return [(str(path), convert(_read(path))) for path, convert in _sources(project)]
+
+
+def warnings(project: Path) -> list[str]:
+    """Return a sentence for each file that has keys which tui-loop does not support."""
+    found = []
+    for path, convert in _sources(project):
+        convert(data := _read(path))
+        if unused := _key_names(data, ""):
+            found.append(
+                f"{path}: tui-loop does not support {listing(unused)}, and goes on without."
+            )
+    return found
+
+
+def _sources(project: Path) -> list[tuple[Path, Callable[[Table], Table]]]:
+    """Each file, with a function that takes the keys that we use out of its content."""
+    home, local = Path.home() / ".mcloop/config.json", project / ".mcloop/config.json"
+    own = [(local, _reviewer)] if local != home else []
+    return [(home, _user_settings), *own, (project / "mcloop.json", _project_settings)]
+
+
+def _read(path: Path) -> Table:
     try:
         data = json.loads(read_text(path).strip() or "{}")
     except (ValueError, RecursionError) as error:
@@ -29,17 +47,76 @@ def _read(path: Path, keys: tuple[str, ...]) -> dict[str, Any]:
         raise BadInput(f"{path} is not valid JSON: {error}. Mend or remove it.") from None
     if not isinstance(data, dict):
         raise BadInput(f"{path} must hold a JSON object. Mend or remove it.")
-    table: dict[str, Any] = _only(data, keys)
-    if "reviewer" in table:
-        table["reviewer"] = _only(table["reviewer"], ("enabled", "model", "base_url"))
-    if isinstance(table.get("detect"), list):
-        table["detect"] = [_only(rule, ("marker", "commands")) for rule in table["detect"]]
-    if table.get("checks") == []:  # to McLoop an empty list means "detect them"
-        del table["checks"]
+    return data
+
+
+def _take(data: Any, *keys: str) -> Table:
+    """Remove these keys from the data, and return those that have a value."""
+    taken = {key: data.pop(key, None) for key in keys} if isinstance(data, dict) else {}
+    return {key: value for key, value in taken.items() if value not in (None, "")}
+
+
+def _key_names(data: Any, prefix: str) -> list[str]:
+    if isinstance(data, dict):
+        named = ((f"{prefix}{prefix and '.'}{key}", value) for key, value in data.items())
+        return [name for key, value in named for name in _key_names(value, key)]
+    if isinstance(data, list) and all(isinstance(each, dict) for each in data):
+        return [name for n, each in enumerate(data) for name in _key_names(each, f"{prefix}[{n}]")]
+    return [] if data in (None, "") or prefix.endswith("comment") else [prefix]
+
+
+def _user_settings(data: Table) -> Table:
+    table = _take(data, "cli", "model", "fallback_model", "billing", "batch") | _reviewer(data)
+    if keep := _take(data, "env_passthrough"):
+        table["env"] = {"keep": keep["env_passthrough"]}
+    executor = data.get("executor")
+    # A model of another provider means nothing to the agent without that provider's address.
+    if isinstance(executor, dict) and not (executor.get("provider") or executor.get("base_url")):
+        table |= _take(executor, "model")
+        if fallback := _take(executor.get("fallback"), "model"):
+            table["fallback_model"] = fallback["model"]
+    return table | _chain(data.get("chain"))
+
+
+def _chain(chain: Any) -> Table:
+    """The first tier is the agent; the next of that agent, and of another, are its fallbacks."""
+    table: Table = {}
+    for tier in chain if isinstance(chain, list) else ():
+        if not isinstance(tier, dict) or tier.get("executor"):
+            continue
+        if tier.pop("enabled", True) is False:
+            tier.clear()
+        elif not table:
+            table = {"cli": "claude", **_take(tier, "cli", "model")}
+        elif tier.get("cli", "claude") != table["cli"] and "fallback_cli" not in table:
+            table["fallback_cli"] = tier.pop("cli", "claude")
+        elif tier.get("cli", "claude") == table["cli"] and "fallback_model" not in table:
+            table["fallback_model"] = _take(tier, "cli", "model").get("model")
     return table
 
 
-def _only(value: Any, keys: tuple[str, ...]) -> Any:
-    if not isinstance(value, dict):
-        return value
-    return {key: value[key] for key in keys if value.get(key) not in (None, "")}
+def _reviewer(data: Table) -> Table:
+    given = data.get("reviewer")
+    if not isinstance(given, dict):
+        return _take(data, "reviewer")  # the usual message then names its wrong type
+    reviewer = _take(given, "enabled", "model", "base_url")
+    backend = str(given.get("backend"))
+    if backend in _REVIEWER_AGENTS:
+        reviewer["cli"] = _REVIEWER_AGENTS[backend]
+    if backend in ("rest", *_REVIEWER_AGENTS):
+        del given["backend"]
+    return {"reviewer": reviewer}
+
+
+def _project_settings(data: Table) -> Table:
+    table = _take(data, "checks", "build", "run")
+    if table.get("checks") == []:  # to McLoop an empty list means "detect them"
+        del table["checks"]
+    rules = data.get("detect")
+    if isinstance(rules, list) and all(isinstance(rule, dict) for rule in rules):
+        table["detect"] = [_take(rule, "marker", "commands") for rule in rules]
+    else:
+        table |= _take(data, "detect")
+    if timeout := _take(data, "check_timeout"):
+        table["timeouts"] = {"check": timeout["check_timeout"]}
+    return table

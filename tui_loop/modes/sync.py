@@ -69,7 +69,10 @@ async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str
         proposal.announce(run)
         if dry_run:
             return f"A dry run: {name} is as it was. Sync would have {edits}.{but}"
-        if not yes and not await _confirmed(run, proposal, flagged):
+        why = f"Flagged, and left as written: {listing(flagged, 3)}." if flagged else ""
+        if not (
+            yes or await proposal.confirmed(run, "sync", f"Make these changes to {name}?", why)
+        ):
             return f"{name} is as it was.{but}"
         if proposal.write(run):
             return f"{name}: {edits}.{but}"
@@ -147,17 +150,3 @@ def _count(proposal: Proposal) -> str:
     was, now = proposal.was.tasks, proposal.plan.tasks
     ticked = sum(old.state != new.state for old, new in zip(was, now, strict=False))
     return f"ticked {plural(ticked, 'task')} and added {len(now) - len(was):,}"
-
-
-async def _confirmed(run: Run, proposal: Proposal, flagged: list[str]) -> bool:
-    reply = await run.questions.ask(
-        "sync",
-        f"Make these changes to {proposal.path.name}?",
-        default="no",
-        detail=proposal.diff,
-        syntax="diff",
-        why=f"Flagged, and left as written: {listing(flagged, 3)}." if flagged else "",
-    )
-    if reply.unanswered:
-        raise proposal.unconfirmed()
-    return reply.option == "yes"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tui_loop.errors import BadInput
 from tui_loop.observe.actions import Action
-from tui_loop.plan import select
+from tui_loop.plan import acceptance, select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.parse import without_code
 
@@ -26,7 +26,11 @@ def is_gated(task: Task) -> bool:
 
 
 def _pending(plan: Plan) -> list[Task]:
-    return [task for task in plan.tasks if task.tags and task.tag("AUTO") and _may_run(task)]
+    return [task for task in plan.tasks if _names_a_command(task) and _may_run(task)]
+
+
+def _names_a_command(task: Task) -> bool:
+    return bool(task.tags and task.tag("AUTO")) or acceptance.command_of(task) is not None
 
 
 def _may_run(task: Task) -> bool:
@@ -35,7 +39,7 @@ def _may_run(task: Task) -> bool:
 
 def require_known(plan: Plan, path: Path) -> None:
     problems = []
-    for task in _pending(plan):
+    for task in (task for task in _pending(plan) if task.tag("AUTO")):
         try:
             action_of(task)
         except ValueError as error:
@@ -46,11 +50,11 @@ def require_known(plan: Plan, path: Path) -> None:
 
 def newly_runnable(old: Plan, new: Plan) -> list[Task]:
     """The actions that an edit added, changed, reopened or uncovered, and that are not gated."""
-    before = [task.title for task in _pending(old) if not task.children]
+    before = [task.title for task in _pending(old) if task.is_leaf]
     found = []
     for task in _pending(new):
         if task.title in before:
             before.remove(task.title)
-        elif not is_gated(task) and not task.children:
+        elif not is_gated(task) and task.is_leaf:
             found.append(task)
     return found

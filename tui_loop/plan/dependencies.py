@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from tui_loop.plan.model import Plan, Task, Warning
 
-_NAME = r"[A-Za-z]{0,8}-?\d+(?:\.\d+)*"
+_NAME = r"(?:[Tt]-[A-Za-z]{2}-|[A-Za-z]{0,8}-?)\d+(?:\.\d+)*"
 _OWN_ID = re.compile(rf"(?:\[[^\]]*\]\s*)*[*_\[]*({_NAME})(?:[*_\]]*[.:)]?[*_]*(?:\s|$))")
 _SAID = re.compile(r"\(\s*depends\s+on:?\s+([^()]*)|@deps:?[ \t]+([^\n@(]*)", re.IGNORECASE)
 _FILLER = ("and", "&", "task", "tasks", "")
@@ -24,8 +24,6 @@ def resolve(plan: Plan, without_code: Callable[[str], str]) -> None:
             for prose, listed in _SAID.findall(without_code(f"{task.title}\n{task.body}")):
                 task.needs += names.read(task, prose or listed, strict=not prose)
     plan.has_dependencies = any(task.needs for task in plan.tasks)
-    if plan.has_dependencies:
-        plan.faults += _impossible(plan)
 
 
 class _Names:
@@ -82,13 +80,14 @@ def awaited(task: Task) -> Iterator[Task]:
     for owner in (*task.ancestors(), task):
         for need in owner.needs:
             for each in (need, *need.descendants()):
-                is_work = not each.children or each.state == "failed"
-                if is_work and each.state != "done" and not each.skipped:
+                is_work = each.is_leaf and (each is need or not each.criterion_of)
+                if (is_work or each.state == "failed") and each.is_unfinished:
                     yield each
 
 
-def _impossible(plan: Plan) -> Iterator[Warning]:
-    leaves = (task for task in plan.tasks if not task.children and task.state != "done")
+def impossible(plan: Plan) -> Iterator[Warning]:
+    """The cycles, and the needs in a later stage, that keep the plan from running."""
+    leaves = (task for task in plan.tasks if task.is_leaf and task.state != "done")
     graph = {task: list(awaited(task)) for task in leaves}
     try:
         graphlib.TopologicalSorter(graph).prepare()

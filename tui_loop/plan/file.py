@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -45,14 +47,22 @@ class PlanFile:
         plan = self.read()
         if not plan.tasks:
             hints = "".join(f"\nline {each.line}: {each.message}" for each in plan.warnings[:5])
-            raise BadInput(
-                f"{self.path} has no tasks. Write each on a line of its own, as "
-                f"'- [ ] what to do'.{hints}"
-            )
+            raise BadInput(f"{self.path} has no tasks. {self._how_to_get_tasks()}{hints}")
         if plan.faults:
             faults = "".join(f"\nline {each.line}: {each.message}" for each in plan.faults[:20])
             raise BadInput(f"Mend the dependencies in {self.path}:{faults}")
         return plan
+
+    def _how_to_get_tasks(self) -> str:
+        from tui_loop.plan.importing import formats
+
+        name = shlex.quote(os.path.relpath(self.path))
+        if form := formats.recognised(self.path):
+            return f"It is {form}: 'tui-loop import {name}' converts it."
+        return (
+            "Write each on a line of its own, as '- [ ] what to do', or let "
+            "'tui-loop draft \"your goal\"' propose them."
+        )
 
     def _is_huge(self) -> bool:
         return not self.path.is_file() or self.path.stat().st_size > MAX_BYTES

@@ -47,6 +47,10 @@ class Task(Struct, eq=False):
     ruled_out: list[str] = []
     children: list[Task] = []
     needs: list[Task] = []
+    criterion_of: Criteria | None = None  # set if this box is a criterion, and no task
+    criteria: list[Criteria] = []  # the lists that judge this task
+    group: Group | None = None
+    only_checks: bool = False  # it says only to run the tests, or to commit
 
     @property
     def body(self) -> str:
@@ -74,6 +78,45 @@ class Task(Struct, eq=False):
         """Whether a person or a probe does this task, and no agent."""
         return "USER" in self.tags or self.tag("AUTO") is not None
 
+    @property
+    def is_for_the_person(self) -> bool:
+        """Whether this task, or one above it, is tagged `[USER]`."""
+        return "USER" in self.tags or (self.parent is not None and self.parent.is_for_the_person)
+
+    @property
+    def is_leaf(self) -> bool:
+        """Whether this box is itself work: it has no children, or open criteria and no subtask."""
+        if not self.children or self.criterion_of:
+            return not self.children
+        ours = [child for child in self.children if not child.is_for_the_person]
+        return all(each.criterion_of for each in ours) and any(each.is_unfinished for each in ours)
+
+    @property
+    def is_unfinished(self) -> bool:
+        return self.state != "done" and not self.skipped
+
+
+class Criteria(Struct, eq=False):
+    """Boxes that say when a task or a phase is done. They are ticked with its last task."""
+
+    parent: Task | None  # the task that they are indented under
+    section: Section  # the phase that they belong to, if they have no parent
+    heading: Section | None  # their own heading, if they have one
+    boxes: list[Task] = []
+    work: list[Task] = []  # the tasks that they judge; with none, the section is the task
+
+    def unfinished_work(self) -> Iterator[Task]:
+        """The tasks that must still land before these boxes are ticked, the last first."""
+        return (task for task in reversed(self.work) if task.is_unfinished and task.is_leaf)
+
+
+class Group(Struct, eq=False):
+    """Tasks that share one session and one commit, and are never run apart."""
+
+    title: str
+    reason: Literal["steps of one task", "tests first"]
+    tasks: list[Task]
+
 
 class Warning(Struct, frozen=True):
     line: int
@@ -90,3 +133,4 @@ class Plan(Struct, eq=False):
     unknown_markers: dict[str, int]  # marker -> the first line that has it
     faults: list[Warning] = []  # any of these keeps it from running
     has_dependencies: bool = False
+    title: str = ""  # from the front matter, or else the first heading

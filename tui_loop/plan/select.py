@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from itertools import chain, takewhile
 
+from tui_loop.plan import phrases
 from tui_loop.plan.dependencies import awaited
-from tui_loop.plan.model import Plan, Section, Task
+from tui_loop.plan.model import Criteria, Plan, Section, Task
 
 
 def blocked(task: Task) -> bool:
@@ -15,8 +16,14 @@ def blocked(task: Task) -> bool:
 
 
 def is_pending(task: Task) -> bool:
-    """Whether this is an open leaf that a run would reach."""
-    return task.state == "open" and not (task.children or task.skipped or blocked(task))
+    """Whether a run would start a session for this box. Criteria go with the work they judge."""
+    if task.criterion_of and any(task.criterion_of.unfinished_work()):
+        return False
+    return _is_open(task) and task.is_leaf
+
+
+def _is_open(task: Task) -> bool:
+    return task.state == "open" and not task.skipped and not blocked(task)
 
 
 def pending(plan: Plan, passed_over: Collection[str] = ()) -> Iterator[Task]:
@@ -48,16 +55,46 @@ def _needs_first(tasks: Iterator[Task], passed_over: Collection[str]) -> Iterato
                     yield task
 
 
-def with_batch(plan: Plan, task: Task, singly: Collection[str] = ()) -> list[Task]:
-    """The task, and those that share its session. Keys in `singly` never share one."""
-    owner = next((each for each in task.ancestors() if "BATCH" in each.tags), None)
-    if owner:
-        group = list(owner.descendants())
+def with_batch(
+    plan: Plan,
+    task: Task,
+    singly: Collection[str] = (),
+    *,
+    most: int | None = None,
+    earlier: Collection[Task] = (),
+) -> list[Task]:
+    """The task and the boxes that share its session, criteria last.
+
+    A batch takes `most` tasks at most, and none whose key is in `singly`. A group is always whole.
+    The `earlier` tasks count as done.
+    """
+    if task.criterion_of:
+        return _open_boxes(task.criterion_of)
+    together: dict[Task, None] = {}
+    for each in _batch(plan, task, singly)[:most]:
+        if each not in together:
+            together |= dict.fromkeys(
+                filter(is_pending, each.group.tasks if each.group else [each])
+            )
+    lists = {criteria: None for each in together for criteria in each.criteria}
+    completed = (
+        each for each in lists if all(t in together or t in earlier for t in each.unfinished_work())
+    )
+    return [*(together or [task]), *(box for each in completed for box in _open_boxes(each))]
+
+
+def _open_boxes(criteria: Criteria) -> list[Task]:
+    return [box for box in criteria.boxes if box.is_leaf and _is_open(box)]
+
+
+def _batch(plan: Plan, task: Task, singly: Collection[str]) -> list[Task]:
+    if owner := batch_parent(task):
+        members = list(owner.descendants())
     elif task.section.is_batch:
-        group = [each for each in plan.tasks if each.section is task.section]
+        members = [each for each in plan.tasks if each.section is task.section]
     else:
         return [task]
-    rest = filter(is_pending, group[group.index(task) :])
+    rest = (each for each in members[members.index(task) :] if is_pending(each))
 
     def joins(other: Task) -> bool:
         same_agent = all(inherited(other, tag) == inherited(task, tag) for tag in ("MODEL", "CLI"))
@@ -67,9 +104,41 @@ def with_batch(plan: Plan, task: Task, singly: Collection[str] = ()) -> list[Tas
     return list(takewhile(joins, rest)) or [task]
 
 
+def batch_parent(task: Task) -> Task | None:
+    return next((each for each in task.ancestors() if "BATCH" in each.tags), None)
+
+
+def work_in(boxes: list[Task]) -> list[Task]:
+    """The boxes of one session without its criteria; the first box if it has only criteria."""
+    return [box for box in boxes if not box.criterion_of] or boxes[:1]
+
+
+def can_run_apart(boxes: list[Task]) -> bool:
+    """Whether the boxes of one session are a batch, which smaller sessions could also do."""
+    return len({task.group or task for task in work_in(boxes)}) > 1
+
+
+def needs_only_checks(boxes: list[Task], checks: list[str]) -> bool:
+    """Whether running the project's checks is all that these boxes ask for."""
+    if not checks or not all(box.only_checks for box in boxes):
+        return False
+    named = filter(None, (phrases.named_check(phrases.bare_words(box.title)) for box in boxes))
+    return all(any(command in line for line in checks) for command in named)
+
+
+def sessions(plan: Plan, *, batches: bool = True) -> Iterator[list[Task]]:
+    """The boxes of each session, and each person's task, in the order of a run with no failure."""
+    taken: set[Task] = set()
+    for task in list(pending(plan)):
+        if task not in taken:
+            boxes = with_batch(plan, task, most=None if batches else 1, earlier=taken)
+            taken.update(boxes)
+            yield boxes
+
+
 def observed(task: Task) -> bool:
     """Whether the task is for a person or a probe. `[USER]` on a parent covers its children."""
-    return task.is_observation or any("USER" in each.tags for each in task.ancestors())
+    return task.is_observation or task.is_for_the_person
 
 
 def inherited(task: Task, tag: str) -> str | None:
@@ -99,5 +168,20 @@ def up_to(plan: Plan, stage: Section | None) -> list[Task]:
     ]
 
 
-def label_of(tasks: list[Task]) -> str:
+def title_of(plan: Plan, boxes: list[Task]) -> str:
+    """What one session's boxes are called, on the screen and in the commit."""
+    first, *others = work_in(boxes)
+    if criteria := first.criterion_of:
+        owner = criteria.parent.title if criteria.parent else criteria.section.title
+        name = owner or plan.title or first.title
+        return f"Meet the criteria of '{name}'" if criteria.work else name
+    if not others:
+        return first.title
+    if first.group and not can_run_apart(boxes) and not first.section.is_batch:
+        return first.group.title
+    return (batch_parent(first) or first.section).title
+
+
+def label_of(boxes: list[Task]) -> str:
+    tasks = boxes if boxes[0].criterion_of else work_in(boxes)
     return tasks[0].label if len(tasks) == 1 else f"{tasks[0].label}-{tasks[-1].label}"

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Callable
 
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
-from tui_loop.engine.job.job import Attempt, Job, ladder
+from tui_loop.engine.job.job import Attempt, Failure, Job, Step, ladder
 from tui_loop.engine.job.message import subject_for
+from tui_loop.engine.tasks import briefing
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
+from tui_loop.engine.tasks.briefing import cut
+from tui_loop.engine.tasks.observations import acceptance_check
 from tui_loop.engine.turn.request import Choice
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.plan import select
+from tui_loop.plan import acceptance, select
 from tui_loop.plan.guard import PlanGuard
-from tui_loop.plan.model import Plan, Task
-from tui_loop.text import head, listing, one_line
+from tui_loop.plan.model import Task
+from tui_loop.text import listing, one_line
 
 DESCRIPTION_KEPT = 60_000
-_SECTION_KEPT = 20_000
-_BODY_KEPT = 100_000
+_TASK_KEPT = 100_000
 
 
 def choice_for(config: Config, task: Task) -> Choice:
@@ -40,32 +41,37 @@ def job_for(
     `missing` lists, for the prompt, the tasks that were not done.
     """
     config, first = space.run.config, tasks[0]
-    label, title = select.label_of(tasks), first.title
+    plan = plan_guard.plan
+    label, title = select.label_of(tasks), select.title_of(plan, tasks)
     rungs, attempts = ladder(config, choice_for(config, first)), None
-    if len(tasks) > 1:  # if a batch fails, its tasks get their own retries
-        owner = next((each for each in first.ancestors() if "BATCH" in each.tags), None)
-        title, rungs = owner.title if owner else first.section.title, rungs[:1]
-        attempts = 1 if owner else None
-    brief = _brief(tasks)
+    if select.can_run_apart(tasks):  # if a batch fails, its tasks get their own retries
+        rungs, attempts = rungs[:1], 1 if select.batch_parent(first) else None
+    brief = briefing.brief(plan, tasks)
 
     def prompt(attempt: Attempt) -> str:
         # The task stays as it was asked; only what the person has ruled out since is added.
         now = plan_guard.find(names) or tasks
         return space.run.prompts.render(
             "task",
-            description=head(plan.description, DESCRIPTION_KEPT),
-            section=head(_section_prose(plan, first), _SECTION_KEPT),
+            description=cut(space, plan.description, DESCRIPTION_KEPT, "The plan's description"),
+            section=briefing.section_text(space, plan, tasks, plan.description[:DESCRIPTION_KEPT]),
             earlier="\n".join(f"- {entry}" for entry in space.earlier),
             missing=missing(),
-            ancestors="\n".join(_written(each, "- ", each.depth) for each in first.ancestors()),
+            ancestors="\n".join(
+                briefing.written(each, "- ", each.depth) for each in first.ancestors()
+            ),
             label=label,
-            task=head(brief, _BODY_KEPT),
+            task=cut(space, brief, _TASK_KEPT, f"The text of task {label}"),
             ruled_out="\n".join(f"- {approach}" for approach in _ruled_out([*tasks, *now])),
             feedback=steps.feedback_text(attempt),
             orders=steps.orders_text(space),
         )
 
-    plan = plan_guard.plan
+    session = steps.session(prompt)
+    only_checks = select.needs_only_checks(tasks, space.checks.commands)
+    if only_checks:
+        attempts = (attempts or config.max_retries) + 1  # the first has no session
+    accepted = [acceptance_check(task) for task in tasks if acceptance.command_of(task)]
     return Job(
         space=space,
         item=names[0],
@@ -73,33 +79,17 @@ def job_for(
         label=label,
         title=title,
         brief=brief,
-        steps=[steps.session(prompt)],
+        steps=[_unless_checks_pass(session) if only_checks else session],
+        validators=accepted,
         last_validators=[tell_if_already_done],
-        narrows_tests=True,
+        narrows_tests=not any(task.only_checks for task in tasks),
         subject=subject_for(config, label, title),
         ticks=names,
         ladder=rungs,
         attempts=attempts,
-        if_unchanged=already_done,
+        if_unchanged=_nothing_to_change if only_checks else already_done,
         on_describe=lambda approach: plan_guard.rule_out(names[0], approach),
     )
-
-
-def _written(task: Task, bullet: str = "", depth: int = 0) -> str:
-    body = textwrap.indent(task.body, " " * len(bullet))
-    return textwrap.indent(f"{bullet}{task.title}\n{body}".rstrip(), "  " * depth)
-
-
-def _brief(tasks: list[Task]) -> str:
-    if len(tasks) == 1:
-        return _written(tasks[0])
-    known = tasks[0].ancestors()
-    lines = ["Do each of these, in this order:", ""]
-    for number, task in enumerate(tasks, 1):
-        lines += (_written(each, "Under: ") for each in task.ancestors() if each not in known)
-        known += task.ancestors()
-        lines.append(_written(task, f"{number}. "))
-    return "\n".join(lines)
 
 
 def _ruled_out(tasks: list[Task]) -> list[str]:
@@ -107,18 +97,17 @@ def _ruled_out(tasks: list[Task]) -> list[str]:
     return list(dict.fromkeys(approach for each in owners for approach in each.ruled_out))
 
 
-def _section_prose(plan: Plan, task: Task) -> str:
-    """The headings above the task with their prose, then the sections that only hold notes."""
-    lineage = task.section.lineage()
-    with_tasks = {each for s in plan.sections if s.has_tasks for each in s.lineage()}
-    notes = [s for s in plan.sections if s not in with_tasks and s.line > plan.tasks[0].line]
-    parts = []
-    for section in (*lineage, *notes):
-        prose = "\n".join(section.prose).strip()
-        prose = "" if prose in plan.description else prose
-        if prose or (section.level > 1 and section in lineage):
-            parts.append(f"{section.title and '## '}{section.title}\n\n{prose}".strip())
-    return "\n\n".join(parts)
+def _unless_checks_pass(session: Step) -> Step:
+    """Return a step that starts the session only once the checks have failed by themselves."""
+
+    async def step(attempt: Attempt) -> Failure | None:
+        return await session(attempt) if attempt.feedback else None
+
+    return step
+
+
+async def _nothing_to_change(attempt: Attempt) -> None:
+    attempt.needs_full_checks = True
 
 
 def summary_of(job: Job, attempt: Attempt) -> str:

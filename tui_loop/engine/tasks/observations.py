@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, Step
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.tasks.observer import Observer, Refused
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.observe.actions import Action
 from tui_loop.observe.probe import Seen
-from tui_loop.plan import actions, select
+from tui_loop.plan import acceptance, actions, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import Task
 from tui_loop.text import one_line, trim
@@ -64,16 +65,36 @@ async def _act(observer: Observer, attempt: Attempt, task: Task) -> Seen:
         return Seen(False, str(refused))
 
 
+def acceptance_check(task: Task) -> Step:
+    """Return a validator that runs the command of the task's `[accept: command-exit: ...]`."""
+    command = acceptance.command_of(task) or ""
+
+    async def validate(attempt: Attempt) -> Failure | None:
+        space = attempt.job.space
+        if actions.is_gated(task) or await _came_with_a_job(space, task):
+            try:
+                await Observer.of(space).require_approval(attempt, Action("run_cli", command))
+            except Refused as refused:
+                return Failure(f"The task's acceptance command was refused. {refused}", final=True)
+        failure = await space.checks.judge(attempt.job.item, command, scope="validation")
+        attempt.validated_by = "" if failure else command
+        return failure
+
+    return validate
+
+
 async def _came_with_a_job(space: Workspace, task: Task) -> bool:
     """A workflow's or a supervised session edits the plan unwatched, but its commit tells."""
     if space.tree.plan is None:
         return False
     log = await space.git.out(
         *("--literal-pathspecs", "log", "-p", "-U0", "--text", "--no-color", "--no-ext-diff"),
-        *("-GAUTO:", "--format=%x00%(trailers:key=Checked-with,key=Unchecked)"),
+        *("-GAUTO:|accept:", "--format=%x00%(trailers:key=Checked-with,key=Unchecked)"),
         *("--", space.tree.plan),
     )
-    line = re.compile(rf"^([-+])[^][\n]*\[.\]\W*?{re.escape(task.title)}\s*$", re.MULTILINE)
+    line = re.compile(
+        rf"^([-+])[^][\n]*\[.\]\W*?{re.escape(task.title)}\s*(?:<!--.*)?$", re.MULTILINE
+    )
     for commit in log.split("\0"):
         signs = line.findall(commit)
         if signs.count("+") > signs.count("-"):

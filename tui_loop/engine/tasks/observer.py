@@ -113,8 +113,8 @@ class Observer:
 
     async def act(self, attempt: Attempt, action: Action, *, gated: bool) -> Seen:
         """`gated` is for an action that a session wrote."""
-        if gated and action not in self._approved:
-            await self._pass_gate(attempt, action)
+        if gated:
+            await self.require_approval(attempt, action)
         run, item, name = attempt.job.run, attempt.job.item, str(action)
         began, seen, lack = time.monotonic(), None, ""
         run.emit(StateChanged("checking", item))
@@ -137,9 +137,10 @@ class Observer:
             run.notice(seen.headline, item=item)
         return seen
 
-    async def _pass_gate(self, attempt: Attempt, action: Action) -> None:
+    async def require_approval(self, attempt: Attempt, action: Action) -> None:
+        """Raise unless the gate, or the person, allows an action that a session wrote."""
         run = attempt.job.run
-        if (call := _call(action, self._space.project)) is None:
+        if action in self._approved or (call := _call(action, self._space.project)) is None:
             return
         request = steps.request_for(attempt, "", web=run.config.allow_web_tools)
         decision = await Approvals(run, request).decide(call)

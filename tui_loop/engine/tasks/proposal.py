@@ -58,6 +58,15 @@ class Proposal:
         write_atomic(self.path, self.after)
         return True
 
+    async def confirmed(self, run: Run, kind: str, title: str, why: str = "") -> bool:
+        """Show the edit and ask. With nobody to ask, the run pauses."""
+        answer = await run.questions.ask(
+            kind, title, default="no", detail=self.diff, syntax="diff", why=why
+        )
+        if answer.unanswered:
+            raise self.unconfirmed()
+        return answer.option == "yes"
+
     def unconfirmed(self) -> Paused:
         return Paused(
             f"Nothing was written to {self.path.name}: nobody is here to confirm. Run this at a "

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Failure, Job, Outcome
+from tui_loop.engine.job.job import Failure, Job, Outcome, Step
 from tui_loop.engine.run.failure import ask_after_failure
 from tui_loop.engine.tasks import jobs
 from tui_loop.engine.tasks.board import Display
@@ -75,6 +75,7 @@ class Runner:
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
         self.keeps_going = keeps_going
+        self.validators: list[Step] = []  # for every task
         self.unfinished = UnfinishedTasks()
         self._questions = OpenQuestions()
         self._failed_in_a_row: list[Task] = []
@@ -264,13 +265,11 @@ class Runner:
         return plan
 
     def with_batch(self, task: Task) -> list[Task]:
-        if not self.run.config.batch:
-            return [task]
-        most = self.run.config.max_tasks
-        batch = select.with_batch(
-            self.plan_guard.plan, task, self._singly | self.unfinished.passed_over
+        config, singly = self.run.config, self._singly | self.unfinished.passed_over
+        room = config.max_tasks and max(config.max_tasks - self.run.jobs_done, 1)
+        return select.with_batch(
+            self.plan_guard.plan, task, singly, most=room if config.batch else 1
         )
-        return batch[: max(most - self.run.jobs_done, 1)] if most else batch
 
     async def do(self, tasks: list[Task]) -> list[Failed]:
         """Do one task or batch in the checkout itself."""
@@ -303,7 +302,9 @@ class Runner:
             return None
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
-        return jobs.job_for(space, self.plan_guard, tasks, names, self._missing)
+        job = jobs.job_for(space, self.plan_guard, tasks, names, self._missing)
+        job.validators = [*self.validators, *job.validators]
+        return job
 
     def _missing(self) -> str:
         return self.unfinished.for_prompt(self.plan_guard.plan) if self.keeps_going else ""
@@ -318,10 +319,10 @@ class Runner:
         """Mark the plan as the outcome requires. Return the failure that should stop the run."""
         found, failure = self.plan_guard.find(names), None
         if outcome.passed:
-            self.run.jobs_done += len(tasks)
+            self.run.jobs_done += len(select.work_in(tasks))
             self._singly -= set(names)
             self._failed_in_a_row.clear()
-        elif len(tasks) > 1 and outcome.ending == "failed":
+        elif select.can_run_apart(tasks) and outcome.ending == "failed":
             self._singly |= {task.key for task in found}
             self.run.notice("The batch failed; its tasks now run one at a time.", "warning")
         elif outcome.ending == "failed" and outcome.failure:
@@ -362,7 +363,9 @@ class Runner:
         )
 
     def _mark_failed(self, tasks: list[Task]) -> None:
-        self.plan_guard.file.set_state([task for task in tasks if task.state == "open"], "failed")
+        """Mark the tasks. Their criteria stay open, and are not run without them."""
+        work = [task for task in tasks if not task.criterion_of] or tasks
+        self.plan_guard.file.set_state([task for task in work if task.state == "open"], "failed")
         self._has_new_marks = self.keeps_going
 
     async def failed(self, failure: Failed) -> None:

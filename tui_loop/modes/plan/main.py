@@ -17,7 +17,8 @@ from tui_loop.modes.plan.watching import keep_watch
 from tui_loop.plan.file import PlanFile
 
 
-async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = False) -> str:
+async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -> Runner:
+    """Show the plan, see that its agents can work, and clean up after a killed run."""
     display = Display(run)
     display.show(file.read())
     await settle_markers(run, file)
@@ -25,13 +26,18 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
         await check_agents(run, choices)
     space = await own_checkout(run, file)
     await clear_away(space)
-    runner = Runner(
+    return Runner(
         space,
         display,
         Dispatcher if run.config.jobs > 1 else None,
-        hooks.after_tasks(space),
+        hooks.after_tasks(space) if hooks else None,
         keeps_going=run.config.keep_going,
     )
+
+
+async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = False) -> str:
+    runner = await runner_for(run, file, hooks)
+    space, display = runner.space, runner.display
     with runner.attending(), finish.reminders(space), finish.failures_before_pauses(runner):
         await startup.offer_resume(space)
         audit = hooks.audit if await hooks.wants_audit(space) else None

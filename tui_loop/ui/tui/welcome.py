@@ -1,6 +1,9 @@
-"""What a folder with no plan shows: three ways to begin."""
+"""What a folder with no plan shows: three ways to begin, and other tools' plans."""
 
 from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import events
@@ -16,20 +19,47 @@ from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph
 from tui_loop.ui.tui.reader import Reader
 from tui_loop.ui.tui.rows import Menu, caption
 
-_CHOICES = (
-    ("d", "demo", "Watch the demo", "a scripted agent; needs no account"),
-    ("i", "init", "Start a plan", "writes PLAN.md and tui-loop.toml"),
-    ("g", "draft", "Draft from a goal", "your agent proposes the plan"),
-    ("q", "", "Quit", ""),
+_MOST_PLANS = 5
+_LONGEST_PATH = 36
+
+
+class _Start(NamedTuple):
+    key: str
+    command: str
+    name: str
+    meaning: str
+    argument: str = ""
+
+
+_ALWAYS = (
+    _Start("d", "demo", "Watch the demo", "a scripted agent; needs no account"),
+    _Start("i", "init", "Start a plan", "writes PLAN.md and tui-loop.toml"),
+    _Start("g", "draft", "Draft from a goal", "your agent proposes the plan"),
+    _Start("q", "", "Quit", ""),
 )
 
 
+def _starts(plans: Mapping[str, bool]) -> list[_Start]:
+    found = []
+    for number, (path, needs_import) in enumerate(list(plans.items())[:_MOST_PLANS], 1):
+        command, name = ("import", "Import a task list") if needs_import else ("run", "Run a plan")
+        shown = one_line(path, 1000)
+        shown = shown if len(shown) <= _LONGEST_PATH else f"…{shown[1 - _LONGEST_PATH :]}"
+        found.append(_Start(str(number), command, name, shown, path))
+    return [*_ALWAYS[:-1], *found, _ALWAYS[-1]]
+
+
 class _Choices(Menu):
+    def __init__(self, starts: list[_Start]) -> None:
+        super().__init__()
+        self.starts = starts
+
     def on_mount(self) -> None:
-        self.set_count(len(_CHOICES))
+        self.set_count(len(self.starts))
+        self.styles.height = len(self.starts)
 
     def row(self, index: int) -> Text:
-        key, _, name, meaning = _CHOICES[index]
+        key, _, name, meaning, _ = self.starts[index]
         return Text.assemble((f" {key}  ", "bold blue"), (f"{name:20}", "bold"), (meaning, MUTED))
 
     def on_click(self, event: events.Click) -> None:
@@ -37,7 +67,7 @@ class _Choices(Menu):
 
 
 class WelcomePage(Page):
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, plans: Mapping[str, bool]) -> None:
         super().__init__()
         where = folder if len(folder) <= 38 else f"…{folder[-37:]}"
         self._text = Reader(
@@ -53,7 +83,7 @@ class WelcomePage(Page):
             ]
         )
         self._text.can_focus = False
-        self._choices = _Choices()
+        self._choices = _Choices(_starts(plans))
         self._box = Widget(classes="pane -focused")
         self.footer = Footer([Hint("↑↓", "move", ""), Hint("enter", "choose", "")])
 
@@ -69,21 +99,21 @@ class WelcomePage(Page):
         self.set_focus(self._choices)
 
     async def on_menu_chosen(self) -> None:
-        await self._choose(_CHOICES[self._choices.cursor][1])
+        await self._choose(self._choices.starts[self._choices.cursor])
 
     async def take_key(self, event: events.Key) -> bool:
-        for key, command, *_ in (*_CHOICES, ("escape", "")):
-            if is_key(event, key):
-                await self._choose(command)
+        for start in (*self._choices.starts, _Start("escape", "", "", "")):
+            if is_key(event, start.key):
+                await self._choose(start)
                 return True
         return False
 
-    async def _choose(self, command: str) -> None:
+    async def _choose(self, start: _Start) -> None:
         async def draft(goal: str) -> None:
             self.app.exit(("draft", goal))
 
-        if command != "draft":
-            self.app.exit((command, ""))
+        if start.command != "draft":
+            self.app.exit((start.command, start.argument))
             return
         from tui_loop.ui.tui.writing import Write
 
@@ -96,14 +126,18 @@ class WelcomePage(Page):
 
 
 class Welcome(BaseApp[tuple[str, str]]):
-    """Gives the chosen command, or "", and the goal for a draft."""
+    """Returns the chosen command, or "", and its argument: a draft's goal, or a plan's path."""
 
-    def __init__(self, settings: config.Screen, folder: str) -> None:
+    def __init__(
+        self, settings: config.Screen, folder: str, plans: Mapping[str, bool] | None = None
+    ) -> None:
+        """`plans` has the paths of other tools' plans, each with whether it must be imported."""
         super().__init__(settings)
+        self._plans = plans or {}
         self._folder = folder
 
     def get_default_screen(self) -> Screen[None]:
-        return WelcomePage(self._folder)
+        return WelcomePage(self._folder, self._plans)
 
     def signalled(self, number: int) -> None:
         self.exit(return_code=128 + number)

@@ -1,0 +1,124 @@
+"""Plans from other tools, run to their end."""
+
+import json
+
+from tests.support.project import HONEST
+
+
+def start(project, plan, script=HONEST, **settings):
+    project.plan(plan)
+    project.agent(script, **settings)
+    project.commit()
+
+
+def test_failing_tests_share_a_commit_with_the_work_that_turns_them_green(project):
+    plan = "- [ ] Write failing tests for fines\n- [ ] Work out the fine\n- [ ] Docs\n"
+    script = """
+        grep -q '1\\. Write failing' "$PROMPT" && touch test_fines
+        grep -q '2\\. Work out' "$PROMPT" && touch fines
+        touch "task-$TUI_LOOP_TASK_LABEL"
+    """
+    start(project, plan, script, checks=["[ ! -e test_fines ] || [ -e fines ]"], batch=False)
+    shown = project.run("--dry-run").out
+    assert shown.startswith("A run takes 2 sessions for 3 tasks")
+    assert "1-2 share one session and commit: tests first" in shown
+
+    project.run()
+
+    assert project.sessions == ["1-2/1", "3/1"]
+    assert {"test_fines", "fines"} <= set(project.files_in("HEAD~"))
+
+
+def test_criteria_reach_the_sessions_and_are_ticked_with_the_last_task(project):
+    start(project, "## Phase 1\n- [ ] One\n- [ ] Two\n### Done when\n- [ ] It hums\n")
+
+    project.run()
+
+    assert project.sessions == ["1/1", "2/1"]
+    assert all("It hums" in prompt for prompt in project.prompts)
+    assert "[ ] It hums" in project.git("show", "HEAD~:PLAN.md")
+    assert "[ ]" not in project.git("show", "HEAD:PLAN.md")
+
+
+def test_a_failed_task_is_marked_and_its_criteria_stay_open(project):
+    start(project, "- [ ] One\n  **Done when:**\n  - [ ] It hums\n", "exit 1", max_retries=1)
+    project.run(code=1)
+    assert project.read("PLAN.md") == "- [!] One\n  **Done when:**\n  - [ ] It hums\n"
+
+
+def test_a_box_that_only_runs_the_tests_costs_a_session_only_if_they_fail(project):
+    plan = "- [ ] Checkpoint: ensure all tests pass\n"
+    start(project, plan, "touch mended", checks=["test -e mended"])
+    project.run()
+    assert project.sessions == ["1/2"]
+
+    project.plan(project.read("PLAN.md") + "- [ ] Run the tests\n")
+    project.run()
+    assert project.sessions == ["1/2"]
+    assert "Checked-with: test -e mended" in project.git("log", "-1", "--format=%B")
+
+
+def test_a_late_phase_gets_its_own_text_and_a_cut_is_told(project):
+    phases = (
+        f"## Phase {n}\n### Design\nmodule_{n}\n{'detail ' * 1300}\nend_{n}\n"
+        f"### Work\n- [{'x' if n < 5 else ' '}] Build {n}\n"
+        for n in range(1, 6)
+    )
+    start(project, "".join(phases))
+
+    result = project.run()
+
+    [prompt] = project.prompts
+    assert prompt.index("end_5") < prompt.index("module_4")
+    assert "Read them in PLAN.md" in prompt and "so it is cut" in result.text
+
+
+def test_a_bug_list_of_boxes_runs_first_and_an_audit_report_never_does(project):
+    project.write("BUGS.md", "## Bugs\n- [!] T-000007: Old <!-- created_at: 2026 -->\n- [ ] New\n")
+    start(project, "- [ ] Feature\n", 'echo "$TUI_LOOP_TASK" >> work')
+
+    project.run("--retry-task", "T-000007")
+
+    assert project.read("work") == "T-000007: Old\nNew\nFeature\n"
+    assert "[ ]" not in project.git("show", "HEAD:BUGS.md")
+
+    project.write("BUGS.md", "# Bugs\n\n## a.py:3 -- Leak\n**Severity**: high\n\n- [ ] quoted\n")
+    project.run()
+    assert len(project.sessions) == 3
+
+
+def test_a_bug_session_cannot_tick_the_plan_and_its_failure_is_the_runs(project):
+    project.write("BUGS.md", "- [ ] Bug\n")
+    script = f'{HONEST}\n[ "$TUI_LOOP_TASK" != Bug ] || echo "- [x] Feature" > PLAN.md'
+    start(project, "- [ ] Feature\n", script, max_retries=1)
+
+    result = project.run("--keep-going", code=1)
+
+    assert "In BUGS.md" in result.text and project.read("BUGS.md") == "- [!] Bug\n"
+    assert "Complete: Feature" in project.subjects
+
+
+def test_an_acceptance_command_must_pass_and_one_that_a_session_wrote_is_gated(project):
+    script = f"""
+        {HONEST}
+        [ $TUI_LOOP_ATTEMPT = 2 ] && touch made
+        grep -q Two PLAN.md || echo '- [ ] Two [accept: command-exit: touch ../ran]' >> PLAN.md
+    """
+    start(project, "- [ ] One [accept: command-exit: test -e made]\n", script)
+
+    result = project.run(code=4)
+
+    assert project.sessions[:2] == ["1/1", "1/2"] and "Complete: One" in project.subjects
+    assert "a session wrote" in result.text and not project.has("../ran")
+
+
+def test_mcloops_flags_and_keys_work_or_get_a_warning(project):
+    project.write("mcloop.json", json.dumps({"check_timeout": 600, "ledger": {"on": True}}))
+    start(project, "## Phase 1\n- [ ] One\n- [ ] Two\n## Phase 2\n- [ ] Three\n")
+
+    one = project.run("--stop-after-one", "--no-plan-ledger", "--timeout", "1800")
+    assert "does not support ledger.on" in one.text and "--no-plan-ledger does nothing" in one.err
+    assert project.sessions == ["1/1"]
+    assert "Run again for Phase 2" in project.run("--stop-after-stage").out
+    assert project.sessions == ["1/1", "2/1"]
+    assert "not supported" in project.run("maintain", code=1).err

@@ -1,0 +1,201 @@
+"""Which boxes share a session, which are criteria, and which are a person's or the checks'."""
+
+import textwrap
+
+import pytest
+
+from tui_loop.config.model import Config, PlanSettings
+from tui_loop.plan import select
+from tui_loop.plan.outlook import outlook
+from tui_loop.plan.parse import parse
+
+
+def read(text, **settings):
+    """`*` at a line's start is an open box, and `*x` a ticked one."""
+    lines = textwrap.dedent(text).strip("\n").split("\n")
+    boxes = (
+        line.replace("*x ", "- [x] ", 1).replace("* ", "- [ ] ", 1)
+        if line.lstrip().startswith(("* ", "*x "))
+        else line
+        for line in lines
+    )
+    return parse("\n".join(boxes), PlanSettings(**settings))
+
+
+def sessions(plan):
+    """Each session's labels: a criterion in brackets, `!` for a person's, `=` for the checks'."""
+
+    def shown(boxes):
+        mark = "!" * boxes[0].is_for_the_person + "=" * select.needs_only_checks(boxes, ["pytest"])
+        return mark + " ".join(f"({b.label})" if b.criterion_of else b.label for b in boxes)
+
+    return " | ".join(map(shown, select.sessions(plan)))
+
+
+CASES = {
+    "a legend": ("* T1 [P] a\n## Notes\n- [P] tasks = different files", "1"),
+    "spec-kit": (
+        """
+        ## Phase 3: User Story 1
+        ### Tests for User Story 1 (OPTIONAL) ⚠️
+        * T010 [P] Contract test
+        * T011 [P] Integration test
+        ### Implementation for User Story 1
+        * T012 [P] Model
+        * T013 Service (depends on T012)
+        ## Phase 4: Polish
+        * T014 Docs
+        """,
+        "1 2 3 4 | 5",
+    ),
+    "a heading whose text says that the tests fail": (
+        "## Tests\nThese must fail for now.\n* a\n## Build\n* b\n* c\n## More\n* d",
+        "1 2 3 | 4",
+    ),
+    "Conductor": (
+        """
+        ## Phase 1
+        * Task: Write failing tests for the door
+            * Add a case
+            * Run the tests and ensure they fail.
+        * Task: Implement the door
+        * Task: Implement its hinge
+        * Task: Tidy up
+        * Task: Conductor - User Manual Verification 'Phase 1' (Protocol in workflow.md)
+        """,
+        "1.1 1.2 2 3 | 4 | !5",
+    ),
+    "Conductor's plain tests": (
+        "* Task: Write unit tests for a\n* Task: Implement a\n* Task: Write tests for b\n"
+        "* Task: Implement b",
+        "1 2 | 3 4",
+    ),
+    "tests after the code": (
+        "* Task: Implement a\n* Task: Write tests for a\n* Task: Implement b",
+        "1 | 2 | 3",
+    ),
+    "up to the green box": (
+        "* Write a failing test\n* Parse it\n* Make the tests pass\n* Docs",
+        "1 2 3 | 4",
+    ),
+    "the tag": ("* [RED] Pin the format\n* [RED] Pin more\n* Change it\n* Docs", "1 2 3 | 4"),
+    "a person between red and green": ("* [RED] a\n* [USER] Approve\n* b", "1 3 | !2"),
+    "what the group needs comes first": ("* [RED] a\n* b (depends on 3)\n* c", "3 | 1 2"),
+    "not test-first": (
+        "* Fix the failing tests\n* Write a failing test and make it pass\n* Write tests\n* a",
+        "1 | 2 | 3 | 4",
+    ),
+    "criteria under a task": (
+        "* a\n  **Acceptance criteria:**\n  * x\n  * y\n* b\n  - **Done when**\n    * z",
+        "1 (1.1) (1.2) | 2 (2.1)",
+    ),
+    "a label that is not indented": (
+        "* a\n\n**Done when:**\n* x\n* y\n\n* b\n\n**Done when:**\n* z",
+        "1 (2) (3) | 4 (5)",
+    ),
+    "a phase's criteria go with its last task": (
+        "## Phase 1\n* a\n* b\n### Verification\n* x\n## Phase 2\n* c",
+        "1 | 2 (3) | 4",
+    ),
+    "criteria whose tasks are ticked": ("## Phase 1\n*x a\n### Done when\n* x\n* y", "(2) (3)"),
+    "criteria of a failed task": ("- [!] a\n## Acceptance criteria\n* x", ""),
+    "phases with only criteria": (
+        "### Phase 1\n**Success Criteria:**\n* x\n* y\n### Phase 2\n**Success Criteria:**\n* z",
+        "(1) (2) | (3)",
+    ),
+    "criteria beside their headings": (
+        "## Story 1\n## Acceptance criteria\n* x\n## Story 2\n## Acceptance criteria\n* y",
+        "(1) | (2)",
+    ),
+    "one ticket": (
+        "## Description\nA theme.\n## Acceptance Criteria\n* x\n## Definition of Done\n* y",
+        "(1) (2)",
+    ),
+    "automated and manual criteria": (
+        "## Phase 1\n### Success Criteria:\n#### Automated Verification:\n* x\n"
+        "#### Manual Verification:\n* y",
+        "(1) | !2",
+    ),
+    "criteria above the tasks": ("## Success criteria\n* x\n## Tasks\n* a\n* b", "2 | 3 (1)"),
+    "work under Verification": ("* a\n## Verification\n* Add a test\n* It starts", "1 | 2 (3)"),
+    "a numbered group of tasks": ("* a\n## 5. Verification\n* 5.1 It starts", "1 | 2"),
+    "the tag for a task": ("* a\n## Done when\n* [TASK] x\n* [TASK] Manually test", "1 | 2 | 3"),
+    "micro-steps": (
+        "* Make it\n  * Import datetime\n  * Define it\n* Ship\n  * Edit\n  * Commit",
+        "1.1 1.2 | 2.1 2.2",
+    ),
+    "real subtasks": ("* Books\n  * Import contacts\n  * Commit log page", "1.1 | 1.2"),
+    "checkpoints": (
+        "* 4. Checkpoint - Ensure all tests pass\n  - Ensure all tests pass, ask the user if "
+        "questions arise.\n* Run `pytest -q`\n* `ruff check .`\n* Run the tests in parallel\n"
+        "* Run the tests\n  Then fix the README.\n* Add tests",
+        "=1 | =2 | 3 | 4 | 5 | 6",
+    ),
+    "manual boxes": (
+        "* Manually verify the page\n* Manual testing guide\n* Add a manual",
+        "!1 | 2 | 3",
+    ),
+    "flat numbers": (
+        "* 1. a\n  - note\n* 1.1 b\n* 1.2 c\n* 1.2.1 d\n* 2. e\n* 3.1 f",
+        "1.1 | 1.2.1 | 2 | 3",
+    ),
+    "other languages": (
+        "### Aufgabe 1: a\n* a\n* b\n### 任务 2：b\n* c\n* d\n### Fase 3: c\n* e\n* f",
+        "1 2 | 3 4 | 5 | 6",
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "expected"), CASES.values(), ids=CASES)
+def test_sessions(text, expected):
+    plan = read(text)
+    assert plan.faults == []
+    assert sessions(plan) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "said"),
+    [
+        ("* a\n* Write failing tests", 2, "no later task makes them pass"),
+        ("## Success criteria\n* x\n## Tasks\n* a", 2, "[TASK]"),
+        ("* a\n**Done when:**\n* x\n\n* b", 5, "remove the blank line"),
+        ("* Manual QA on a phone", 1, "[TASK]"),
+        ("<task><name>a</name></task>\n<verification>\n* x", 3, "tui-loop import"),
+        ("## Step 1\n## Step 2\n## Verification\n* x", 4, "tui-loop import"),
+        ("* a [accept: coverage]", 1, "measures no coverage"),
+    ],
+)
+def test_what_is_in_doubt_gets_a_warning_with_its_cure(text, line, said):
+    [warning] = read(text).warnings
+    assert warning.line == line and said in warning.message
+
+
+@pytest.mark.parametrize("name", ["a legend", "spec-kit", "one ticket", "criteria under a task"])
+def test_a_clear_plan_gets_no_warning(name):
+    assert read(CASES[name][0]).warnings == []
+
+
+def test_a_batch_may_split_but_never_inside_a_group():
+    plan = read("### Task 1: x\n* Write a failing test\n* Build it\n* Docs")
+    whole = select.with_batch(plan, plan.tasks[0])
+    alone = select.with_batch(plan, plan.tasks[0], most=1)
+    assert (len(whole), select.can_run_apart(whole)) == (3, True)
+    assert (len(alone), select.can_run_apart(alone)) == (2, False)
+
+
+def test_mcloop_comments_are_no_part_of_a_title_and_its_ids_set_the_order():
+    stamp = "<!-- created_at: 2026-05-18T19:27:07Z -->"
+    plan = read(f"* T-AB-000001: a {stamp} {stamp}\n  @deps T-AB-000002\n* T-AB-000002: b")
+    assert [task.title for task in select.pending(plan)] == ["T-AB-000002: b", "T-AB-000001: a"]
+
+
+def test_phases_stop_a_run_only_on_request():
+    text = "## Phase 1\n* a\n* [USER] b\n* c\n## Phase 2\n* d"
+    whole = outlook(read(text), Config(), [])
+    assert (len(whole.sessions), whole.stops_after, whole.sessions_before_the_person) == (
+        3,
+        None,
+        1,
+    )
+    first = outlook(read(text, phases_are_stages=True), Config(), [])
+    assert (len(first.sessions), first.stops_after.title, first.later) == (2, "Phase 1", 1)

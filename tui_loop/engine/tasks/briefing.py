@@ -1,0 +1,120 @@
+"""What the plan says to one session: its tasks, their criteria, and the text around them."""
+
+from __future__ import annotations
+
+import os
+import textwrap
+
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.plan import select
+from tui_loop.plan.model import Plan, Section, Task
+
+_OWN_SECTION_KEPT = 60_000
+_WITH_OTHER_NOTES_KEPT = 20_000
+_TESTS_FIRST = (
+    "Some of these write tests that fail until the later ones are done. They land together, so "
+    "every check must pass when you finish."
+)
+
+
+def cut(space: Workspace, text: str, limit: int, what: str) -> str:
+    """Return the start of a long text with the plan's path for the rest, and warn the person."""
+    if len(text) <= limit or not space.plan_guard:
+        return text[:limit]
+    path = space.plan_guard.file.path
+    name = os.path.relpath(path, space.project) if path.is_relative_to(space.git.root) else path
+    warning = f"{what} is too long for a prompt, so it is cut. Sessions are told to read {name}."
+    space.run.notice(warning, "warning", once=True)
+    return (
+        f"{text[:limit]}\n[… {len(text) - limit:,} more characters are cut. Read them in {name}.]"
+    )
+
+
+def written(task: Task, bullet: str = "", depth: int = 0) -> str:
+    body = textwrap.indent(task.body, " " * len(bullet))
+    return textwrap.indent(f"{bullet}{task.title}\n{body}".rstrip(), "  " * depth)
+
+
+def brief(plan: Plan, boxes: list[Task]) -> str:
+    """Return all that the session is asked. The judge is given the same text."""
+    work = [box for box in boxes if not box.criterion_of]
+    due = [box for box in boxes if box.criterion_of]
+    lists = dict.fromkeys(criteria for task in work for criteria in task.criteria)
+    later = [box for each in lists for box in each.boxes if box.is_unfinished and box not in due]
+    parts = [_tasks(work) if work else _section_as_task(plan, boxes)]
+    if due:
+        parts.append(_listed("The work is done only when all of these hold:", due))
+    if later := [box for box in later if box.is_leaf]:
+        parts.append(_listed("With the tasks still to come, the work must also meet these:", later))
+    return "\n\n".join(parts)
+
+
+def _listed(introduction: str, criteria: list[Task]) -> str:
+    return "\n".join([introduction, *(written(box, "- ") for box in criteria)])
+
+
+def _tasks(tasks: list[Task]) -> str:
+    if len(tasks) == 1:
+        return written(tasks[0])
+    known, section = tasks[0].ancestors(), tasks[0].section
+    lines = ["Do each of these, in this order:", ""]
+    for number, task in enumerate(tasks, 1):
+        if section is not (section := task.section):
+            lines.append(f"Under: {section.title}")
+        lines += (written(each, "Under: ") for each in task.ancestors() if each not in known)
+        known += task.ancestors()
+        lines.append(written(task, f"{number}. "))
+    if any(task.group and task.group.reason == "tests first" for task in tasks):
+        lines += ["", _TESTS_FIRST]
+    if any(task.only_checks for task in tasks):
+        lines += ["", "Pass over any step that says to commit: tui-loop does that."]
+    return "\n".join(lines)
+
+
+def _section_as_task(plan: Plan, criteria: list[Task]) -> str:
+    title, owner = select.title_of(plan, criteria), criteria[0].criterion_of
+    if owner and owner.work:
+        return f"{title}\nIts tasks are ticked. Check each point below, and do what is missing."
+    return f"{title}\nDo what the plan's text above describes for this."
+
+
+def section_text(space: Workspace, plan: Plan, boxes: list[Task], shown: str) -> str:
+    """Return the prose around the tasks, nearest first, without what the prompt has `shown`."""
+    with_tasks = {each for s in plan.sections if s.has_tasks for each in s.lineage()}
+    near: dict[Section, None] = {}
+    for own in dict.fromkeys(box.section for box in boxes):
+        for section in reversed(own.lineage()):
+            near[section] = None
+            if section.level > 1:  # its subsections that hold only text are part of it
+                near |= {s: None for s in plan.sections if _holder(s, with_tasks) is section}
+    first_line = plan.tasks[0].line
+    notes = [s for s in plan.sections if s not in with_tasks and s not in near]
+    notes = [section for section in notes if section.line > first_line]
+    # Notes for the whole plan come before those of other phases.
+    notes.sort(key=lambda s: (_holder(s, with_tasks).level > 1, abs(s.line - boxes[0].line)))
+    own_text = _joined(list(near), shown, with_tasks)
+    room = max(_WITH_OTHER_NOTES_KEPT - len(own_text), _WITH_OTHER_NOTES_KEPT // 4)
+    parts = (
+        cut(space, own_text, _OWN_SECTION_KEPT, f"The text of '{boxes[0].section.title}'"),
+        cut(
+            space, _joined(notes, shown, with_tasks), room, "The text of the plan's other sections"
+        ),
+    )
+    return "\n\n".join(filter(None, parts))
+
+
+def _holder(section: Section, with_tasks: set[Section]) -> Section:
+    """The nearest section, from this one outward, that has tasks somewhere under it."""
+    return next(each for each in reversed(section.lineage()) if each in with_tasks)
+
+
+def _joined(sections: list[Section], description: str, with_tasks: set[Section]) -> str:
+    parts = []
+    for section in sections:
+        prose = "\n".join(section.prose).strip()
+        prose = "" if prose in description else prose
+        if prose or (section.level > 1 and section in with_tasks):
+            path = " > ".join(each.title for each in section.lineage() if each.level > 1)
+            title = path or section.title
+            parts.append(f"{title and '## '}{title}\n\n{prose}".strip())
+    return "\n\n".join(parts)

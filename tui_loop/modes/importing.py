@@ -1,0 +1,44 @@
+"""`import`: add another tool's tasks to the plan, after showing the edit."""
+
+from __future__ import annotations
+
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks.proposal import Proposal, append
+from tui_loop.errors import BadInput
+from tui_loop.files import decode
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.importing.model import ForeignList
+from tui_loop.plan.importing.writing import Writer
+from tui_loop.text import plural
+
+
+async def run_import(
+    run: Run, file: PlanFile, found: ForeignList, source: str, *, yes: bool, dry_run: bool
+) -> str:
+    """`source` names the list, so that a second import of it adds only what is new."""
+    name = file.path.name
+
+    def add(copy: PlanFile) -> None:
+        writer = Writer(found, source, decode(copy.data))
+        for sentence in writer.left_out:
+            run.notice(sentence, "warning", summary=True, once=True)
+        if writer.tasks:
+            append(copy, writer.lines())
+
+    while True:
+        proposal = Proposal.of(file, add)
+        new = proposal.plan.tasks[len(proposal.was.tasks) :]
+        if not new:
+            return f"{name} already has every task of {source}."
+        if faults := proposal.plan.faults[len(proposal.was.faults) :]:
+            raise BadInput(f"The order in {source} is impossible: {faults[0].message}.")
+        tasks = [task for task in new if not task.criterion_of and not task.parent]
+        done = sum(task.state == "done" for task in tasks)
+        counts = plural(len(tasks), "task") + (f", {done:,} already done" if done else "")
+        proposal.announce(run)
+        if dry_run:
+            return f"A dry run: {name} is as it was. Import would add {counts}."
+        if not yes and not await proposal.confirmed(run, "import", f"Add {counts} to {name}?"):
+            return f"{name} is as it was."
+        if proposal.write(run):
+            return f"Added {counts} to {name}. 'tui-loop --dry-run' shows what a run would do."

@@ -1,0 +1,39 @@
+"""Working through McLoop's BUGS.md of checkboxes, before the plan."""
+
+from __future__ import annotations
+
+from tui_loop.engine.job.job import Attempt, Failure, Step
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.preparation import ready_to_commit
+from tui_loop.errors import Paused, Stop
+from tui_loop.modes.plan.main import runner_for
+from tui_loop.modes.plan.startup import offer_resume
+from tui_loop.plan.file import PlanFile
+
+
+async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None:
+    """Run the open boxes. With --keep-going, return what is left undone, for the run's end."""
+    run.notice(f"{bugs.path.name} has open boxes, so they run before {plan.path.name}.")
+    runner = await runner_for(run, bugs)
+    runner.validators.append(_leaves_alone(plan))
+    with runner.attending():
+        await offer_resume(runner.space)
+        await ready_to_commit(runner.space)
+        await runner.work()
+        await runner.commit_plan_edits()
+    queue = runner.plan_guard.plan
+    failures, waits = runner.unfinished.for_last_message(queue, queue.tasks)
+    if not runner.unfinished.has_failures and not waits:
+        return None
+    return (Stop if failures else Paused)("\n".join([f"In {bugs.path.name}:", *failures, *waits]))
+
+
+def _leaves_alone(plan: PlanFile) -> Step:
+    """Return a validator that keeps a bug's session from ticking the plan, which is unguarded."""
+
+    async def validate(attempt: Attempt) -> Failure | None:
+        if attempt.job.space.inside(plan.path) not in attempt.changes.paths:
+            return None
+        return Failure(f"The session changed {plan.path.name}", advice="Undo that change.")
+
+    return validate

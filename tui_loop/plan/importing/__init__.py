@@ -1,0 +1,1 @@
+"""Turning other tools' task lists into boxes, with no model."""

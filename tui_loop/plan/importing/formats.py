@@ -1,0 +1,107 @@
+"""Telling which tool wrote a file, and where such files are usually kept."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from tui_loop.config.model import PlanSettings
+from tui_loop.errors import BadInput
+from tui_loop.files import read_text
+from tui_loop.plan.importing import from_json, from_markdown
+from tui_loop.plan.importing.model import ForeignList
+from tui_loop.plan.parse import LINE_END, parse
+
+Reader = Callable[[], ForeignList]
+
+_USUAL_PLACES = """
+    .kiro/specs/*/tasks.md specs/*/tasks.md .specify/specs/*/tasks.md openspec/changes/*/tasks.md
+    conductor/tracks/*/plan.md .taskmaster/tasks/tasks.json tasks/tasks.json prd.json
+    scripts/ralph/prd.json .ralph/fix_plan.md @fix_plan.md fix_plan.md IMPLEMENTATION_PLAN.md
+    .beads/issues.jsonl .cursor/plans/*.md .planning/phases/*/*PLAN.md docs/plans/*.md
+    docs/superpowers/plans/*.md thoughts/shared/plans/*.md tasks/tasks-*.md PRD.md TODO.md tasks.md
+""".split()
+_MOST_LOOKED_AT = 40
+
+
+def read(path: Path) -> ForeignList:
+    """Return the file's tasks, or raise BadInput with what is wrong with it."""
+    if not path.is_file():
+        raise BadInput(f"There is no file {path}. Name the task list to import.")
+    try:
+        form = _form_of(path)
+        found = form[1]() if form else None
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"{path} cannot be imported: {error}. Mend that and import again.") from None
+    if found and found.tasks:
+        return found
+    if found is None and parse(read_text(path), name=str(path)).tasks:
+        raise BadInput(f"{path} has boxes, so it needs no import. Run it with --file.")
+    raise BadInput(
+        f"{path} has no tasks in a form that import knows: Taskmaster's, Ralph's, beads', "
+        "Cursor's, GSD's, or numbered headings. 'tui-loop draft' can make a plan from any text."
+    )
+
+
+def recognised(path: Path) -> str | None:
+    """Return what kind of list the file is, if `read` finds tasks in it."""
+    try:
+        form = _form_of(path)
+        return form[0] if form and form[1]().tasks else None
+    except (ValueError, RecursionError, BadInput, OSError):
+        return None
+
+
+def _form_of(path: Path) -> tuple[str, Reader] | None:
+    text = LINE_END.sub("\n", read_text(path))
+    if path.suffix in (".json", ".jsonl") or re.match(r'\s*\[?\s*\{\s*"', text):
+        return _json_form(text, path)
+    front = from_markdown.FRONT_MATTER.match(text)
+    if front and re.search(r"^todos:\s*\n\s*- ", front[1], re.MULTILINE):
+        return "a Cursor plan", lambda: from_markdown.cursor(text)
+    if from_markdown.TASK_ELEMENT.search(text):
+        summary = path.with_name(path.name.replace("PLAN", "SUMMARY"))  # GSD writes it when done
+        return "a GSD plan", lambda: from_markdown.gsd(
+            text, done=summary != path and summary.exists()
+        )
+    plan = parse(text, name=str(path))
+    has_work = any(not (task.criterion_of or task.is_for_the_person) for task in plan.tasks)
+    if not has_work and from_markdown.step_headings(plan):
+        return "a plan made of headings", lambda: from_markdown.headings(plan, text)
+    return None
+
+
+def _json_form(text: str, path: Path) -> tuple[str, Reader] | None:
+    lines = [line for line in text.split("\n") if line.strip()]
+    is_one_for_each_line = all(line.startswith("{") and line.rstrip()[-1] == "}" for line in lines)
+    values = [json.loads(each) for each in (lines if is_one_for_each_line else [text])]
+    data = values[0] if len(values) == 1 else values
+    if isinstance(data, dict) and ("userStories" in data or "stories" in data):
+        return "Ralph's list of stories", lambda: from_json.ralph(data)
+    if isinstance(data, dict) and from_json.taskmaster_tags(data):
+        return "a Taskmaster list", lambda: from_json.taskmaster(data, path)
+    rows = data if isinstance(data, list) else [data]
+    if rows and isinstance(rows[0], dict) and "issue_type" in rows[0]:
+        return "a list of beads", lambda: from_json.beads(rows)
+    return None
+
+
+def discover(project: Path, settings: PlanSettings) -> dict[Path, bool]:
+    """Return the plans with open work in other tools' usual places, newest first.
+
+    Each comes with whether it must be imported.
+    """
+    paths = {path for pattern in _USUAL_PLACES for path in project.glob(pattern) if path.is_file()}
+    found = {}
+    for path in sorted(paths, key=lambda each: -each.stat().st_mtime)[:_MOST_LOOKED_AT]:
+        try:
+            if recognised(path):
+                if not all(task.done for task in read(path).tasks):
+                    found[path] = True
+            elif any(task.is_unfinished for task in parse(read_text(path), settings).tasks):
+                found[path] = False
+        except (BadInput, OSError):
+            continue
+    return found

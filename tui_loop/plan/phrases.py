@@ -1,0 +1,201 @@
+"""The words by which plans say what a box or a heading is for.
+
+Each test is narrow on purpose. A box that none of them knows is an ordinary task, and the tag
+`[TASK]` makes one of any box.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import Literal
+
+ListKind = Literal["criteria", "manual"]
+
+_WORDS_FOR_TASK = """
+    task aufgabe tarea tarefa tâche tache tasca attività compito taak zadanie úkol úloha uppgift
+    oppgave opgave tehtävä feladat sarcina görev tugas zadatak naloga užduotis uzdevums ülesanne
+    задача задание завдання задатак εργασία משימה مهمة المهمة وظیفه कार्य কাজ งาน งานที่
+    任务 任務 タスク 작업 태스크 과제
+""".split()
+_TASK_HEADING = re.compile(
+    rf"(?:{'|'.join(_WORDS_FOR_TASK)}|nhiệm vụ)\s*(?:\d+(?:\.\d+){{0,8}}|[一二三四五六七八九十]+)"
+    r"\s*(?:[:.：、–—-]|$)",
+    re.IGNORECASE,
+)
+_NUMBERED_HEADING = re.compile(r"\W{0,8}(?:\w{1,20}[\s-]{1,3}){0,2}?\d+(?:\.\d+){0,8}(?!\w)")
+_CRITERIA = re.compile(
+    r"(?:(?:acceptance|success|exit|completion|done|verification|validation)[ _]criteria"
+    r"|acceptance|(?:automated )?verification(?: checklist| steps)?|done when|definition of done)"
+    r"(?: \(.{0,60}\))?"
+)
+_MANUAL_LIST = re.compile(
+    r"manual (?:verification|testing|tests|checks|qa)(?: steps| checklist)?(?: \(.{0,60}\))?"
+)
+_CAPTION = re.compile(r"(?:[-*+]\s+)?(?:[*_]{1,2}[^*]{1,90}[*_]{1,2}:?|[^:]{1,90}:|<\w{1,30}>)")
+# What stands before a title's first real word: tags, ids, numbers, "Task:" and "Step 2:".
+_LEAD = re.compile(
+    r"(?:[\s*_#:.)–—-]|\[[^\]]{0,40}\]|(?:sub-?)?task(?=\s*[:\d])|step(?=\s*\d)"
+    r"|[a-z]{0,8}-?\d+(?:\.\d+){0,8}(?!\w)){0,30}"
+)
+_TRAILING_NOTE = re.compile(r"\s*\((?:ac|requirements?)\b[^()]{0,60}\)|\s*\[\w+: [^\]]{0,200}\]")
+_WORK_VERB = re.compile(
+    r"(?:add|write|create|implement|update|fix|remove|refactor|document|extend|rename|move)\b"
+)
+_MANUAL_BOX = re.compile(
+    r"(?:conductor\W+)?user manual verification|phase verification & checkpoint"
+    r"|manually (?:verify|test|check|confirm|inspect)\b"
+    r"|(?:perform |do |run )?(?:a |final )?manual (?:smoke )?"
+    r"(?:verification|test(?:ing|s)?|qa|check)\b"
+    r"(?! (?:guide|doc|script|plan|checklist|page|mode|button|endpoint|harness|runner|result))"
+)
+_CHECK_WORDS = frozenset("tests suite checks lint linter linters linting typecheck gate".split())
+_WORDS_AROUND_CHECKS = frozenset(
+    """
+        checkpoint final run rerun re execute ensure verify confirm check see make sure that the
+        all whole full entire complete existing unit test type and to they it is are still pass
+        passes passing green must project s quality no regressions ask user if questions arise
+    """.split()
+)
+_CHECK_COMMAND = re.compile(
+    r"(?:run:? )?`((?:pytest|ruff(?: check)?|mypy|(?:go|cargo) (?:test|vet|clippy)"
+    r"|(?:npm|pnpm|yarn|bun|make)(?: run)? (?:test|lint|typecheck|check)))"
+    r"(?: (?:-[qvx]+|\.|\./\.\.\.)){0,4}`\.?"
+)
+_COMMIT = re.compile(
+    r"(?:git )?commit(?: (?:all |the |your )*(?:changes|work|code))?"
+    r"(?:\W*$|[:,]| with (?:the )?message)"
+)
+_IMPORT = re.compile(r"import (?:`[\w.]+`|(\w+))(?: from \S+)?\.?$")
+_RED = re.compile(
+    r"(?:write|add|create|author)\b[^.]{0,30}\bfailing\b[^.]{0,30}\b(?:test|spec)"
+    r"|(?:write|add|create)\b.{0,200}\btests?\b.{0,200}"
+    r"(?:\((?:tdd\W+)?red(?: phase)?\)|\b(?:must|should|expected to) fail (?:first|initially|until)"
+    r"|\((?:must|should) fail\))|red(?: phase)?:"
+    r"|(?:run|verify|confirm|ensure)\b.{0,60}\b(?:they|tests?|it) fails?(?: as expected)?\W*$"
+)
+_ALSO_GREEN = re.compile(r"(?:\+|&|\band|\bthen) (?:implement|make\b.{0,30}\bpass|fix)")
+_GREEN = re.compile(
+    r"\((?:tdd\W+)?green(?: phase)?\)|\[green\]|green(?: phase)?:"
+    r"|\b(?:make|until|verify|ensure|confirm)\b.{0,40}\b(?:them|they|tests?)\b.{0,12}\bpass"
+)
+_RED_HEADING = re.compile(r"\btests? first\b|\btests for user story\b|\bred phase\b|failing tests")
+_RED_PROSE = re.compile(r"\b(?:must|have to|should|ensure they|expected to) fail\b")
+_WRITES_TESTS = re.compile(r"write (?:\w+ ){0,3}tests?\b")
+_CONDUCTOR = re.compile(r"\W{0,4}(?:sub-?)?task:", re.IGNORECASE)
+# Only a title with one of these can match a test above, which spares a long plan the rest.
+_NOTEWORTHY = re.compile(
+    r"test|suite|check|lint|gate|commit|manual|import|fail|red|ruff|mypy|vet|clippy|\(ac\b"
+)
+
+
+def is_task_heading(title: str) -> bool:
+    """Whether the heading starts with "Task 3", in any of the languages above."""
+    return _TASK_HEADING.match(title.strip("*_ ")) is not None
+
+
+def is_numbered_heading(title: str) -> bool:
+    """Whether the heading starts like "Phase 2", "User Story 1" or "3."."""
+    return _NUMBERED_HEADING.match(title) is not None
+
+
+def list_kind(heading: str) -> ListKind | None:
+    """What the boxes under this heading are, if they are not an agent's tasks."""
+    name = re.sub(r"^[\W\d_]+", "", heading).strip("*_:> ").casefold()
+    if _MANUAL_LIST.fullmatch(name):
+        return "manual"
+    # In "5. Verification" the number shows one more group of tasks, as OpenSpec writes them.
+    is_numbered_group = name == "verification" and is_numbered_heading(heading)
+    return "criteria" if _CRITERIA.fullmatch(name) and not is_numbered_group else None
+
+
+def caption_kind(line: str) -> ListKind | None:
+    """The same for a label on a line of its own: bold, ending in a colon, or a tag."""
+    return list_kind(line) if len(line) < 100 and _CAPTION.fullmatch(line) else None
+
+
+def noteworthy_words(title: str) -> str:
+    """The title as the tests below take it, or "" if none of them could match."""
+    return bare_words(title) if _NOTEWORTHY.search(title.lower()) else ""
+
+
+def bare_words(title: str) -> str:
+    """The title in lower case, without its tags, id, emphasis and trailing references."""
+    title = title[:600].casefold().replace("**", "")
+    lead = _LEAD.match(title)
+    return _TRAILING_NOTE.sub("", title[lead.end() if lead else 0 :]).strip()
+
+
+def orders_work(words: str) -> bool:
+    return _WORK_VERB.match(words) is not None
+
+
+def is_manual(words: str) -> bool:
+    return _MANUAL_BOX.match(words) is not None
+
+
+def only_runs_checks(words: str) -> bool:
+    """Whether the words say to run the tests, or to see that they pass, and nothing more."""
+    if _CHECK_COMMAND.fullmatch(words):
+        return True
+    found = re.findall(r"\w+", words)
+    is_order = bool({"run", "rerun", "execute", "pass", "passes", "passing", "green"} & set(found))
+    return (
+        is_order
+        and not _CHECK_WORDS.isdisjoint(found)
+        and all(word in _CHECK_WORDS or word in _WORDS_AROUND_CHECKS for word in found)
+    )
+
+
+def adds_nothing_to_checks(body: str) -> bool:
+    """Whether each line of a box's body only says again to run the tests, or cites a source."""
+    lines = filter(None, map(bare_words, body.splitlines()))
+    return all(only_runs_checks(line) or line.startswith("requirements:") for line in lines)
+
+
+def named_check(words: str) -> str | None:
+    """The command in a box such as "Run `pytest -q`", without its options."""
+    found = _CHECK_COMMAND.fullmatch(words)
+    return found[1] if found else None
+
+
+def only_commits(words: str) -> bool:
+    return _COMMIT.match(words) is not None
+
+
+def is_micro_step(words: str) -> bool:
+    """Whether the box is too small to be a commit. "Import contacts" is a feature."""
+    if found := _IMPORT.match(words):
+        return found[1] is None or found[1] in sys.stdlib_module_names
+    return only_commits(words)
+
+
+def lists_its_steps(title: str) -> bool:
+    """Whether this is a parent as BMAD and Conductor write them: its boxes make one commit."""
+    return is_conductor_task(title) or re.search(r"\(AC\b[:\s#]*\d", title) is not None
+
+
+def is_conductor_task(title: str) -> bool:
+    return _CONDUCTOR.match(title) is not None
+
+
+def leaves_tests_red(words: str) -> bool:
+    return _RED.match(words) is not None and not _ALSO_GREEN.search(words)
+
+
+def turns_tests_green(title: str) -> bool:
+    return _GREEN.search(title[:600].casefold()) is not None
+
+
+def only_writes_tests(words: str) -> bool:
+    return _WRITES_TESTS.match(words) is not None and not _ALSO_GREEN.search(words)
+
+
+def is_red_section(heading: str, prose: list[str]) -> bool:
+    """Whether the heading, or the text under it, says that its tests come before the code."""
+    heading = heading.casefold()
+    if "test" not in heading and "red" not in heading:
+        return False
+    if re.search(r"\b(?:fix|repair)", heading):
+        return False
+    return bool(_RED_HEADING.search(heading) or _RED_PROSE.search(" ".join(prose).casefold()))
