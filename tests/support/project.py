@@ -248,6 +248,14 @@ class Project:
                     process.communicate()
                 else:
                     process.close(force=True)
+        for path in self.root.glob(".git/tui-loop/runs/*/run.json"):  # those in the background
+            with suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
+                digest = json.loads(path.read_text())
+                run = psutil.Process(digest["pid"])
+                is_ours = run.pid != os.getpid() and run.environ()["HOME"] == self.env["HOME"]
+                if digest["socket"] and is_ours:
+                    run.kill()
+                    os.unlink(digest["socket"])
 
 
 def exit_code(child):

@@ -4,7 +4,8 @@ import json
 
 import msgspec
 
-from tui_loop.records.record import Digest, as_line
+from tui_loop.protocol.wire import as_line
+from tui_loop.records.record import Digest
 
 
 def add_run(project, name, title, *, place="shop", events=(), **fields):

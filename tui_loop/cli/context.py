@@ -7,7 +7,7 @@ import json
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tui_loop.cli.project_folder import project_of
@@ -29,10 +29,15 @@ class Context:
 
     @classmethod
     def of(cls, args: argparse.Namespace) -> Context:
+        found = cls.without_config(args)
+        return replace(found, config=load(found.project, args.settings))
+
+    @classmethod
+    def without_config(cls, args: argparse.Namespace) -> Context:
+        """Return the context with default settings, so that a broken config file is no bar."""
         plan = Path(os.path.abspath(os.path.expanduser(args.file)))
         plan = plan.parent.resolve() / plan.name
-        project = project_of(plan)
-        return cls(args, plan, project, load(project, args.settings))
+        return cls(args, plan, project_of(plan), Config())
 
     @property
     def wants_screen(self) -> bool:

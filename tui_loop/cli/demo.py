@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from tui_loop.config.base import Seconds
 from tui_loop.config.load import PROJECT_FILE, read_toml
 from tui_loop.config.model import Config
 from tui_loop.demo.sample import create
+from tui_loop.records import record
 
 TITLE = "Demo with a scripted agent (no model is called)"
 
@@ -25,12 +27,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    if getattr(args, "keep", False):
-        folder = Path(tempfile.mkdtemp(prefix="tui-loop-demo-"))
+    folder = Path(tempfile.mkdtemp(prefix="tui-loop-demo-"))
+    if keep := getattr(args, "keep", False):
         print(f"The sample project is kept in {folder}", file=sys.stderr)
+    try:
         return _run(args, folder)
-    with tempfile.TemporaryDirectory(prefix="tui-loop-demo-") as name:
-        return _run(args, Path(name))
+    finally:
+        if not keep and record.alive(folder.glob("*/.git/tui-loop/runs/*")):
+            print(f"Remove {folder} when the demo is over.", file=sys.stderr)
+        elif not keep:
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _run(args: argparse.Namespace, folder: Path) -> int:

@@ -37,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
     if os.path.lexists(file.path):
         require_open_end(file)
     goal = _goal(" ".join(args.goal))
-    editor = None if context.wants_screen else _edit
+    editor = None if context.wants_screen or args.detach else _edit
     mode = Drafting(file, goal, args.yes, args.dry_run, editor)
     return propose(context, "draft", f"Draft: {one_line(goal, 60)}" if goal else "Draft", mode)
 

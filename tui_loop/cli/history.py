@@ -27,7 +27,7 @@ _CHANGES = {
     "delete": "in the trash; its branch and commits are untouched",
 }
 _ACTIONS = ("open", "export", "resume", *_CHANGES)
-_OF_ONE_CALL = ("--no-tui", "--json", "--quiet", "--verbose")
+_OF_ONE_CALL = ("--no-tui", "--json", "--quiet", "--verbose", "--detach")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,11 @@ def main(args: argparse.Namespace) -> int:
         from tui_loop.ui.tui.history import browse
 
         chosen = browse(context.config.screen, args.search, archived=args.archived)
-        return _resume(args, *chosen) if chosen else 0
+        if chosen and chosen[1] is None:
+            from tui_loop.cli.attach import attach
+
+            return attach(args, chosen[0].folders[-1])
+        return _resume(args, chosen[0], chosen[1] or []) if chosen else 0
     rows = history.shown(history.read(), args.search, archived=args.archived)
     if args.json:
         print_json({"runs": [row.as_json() for row in rows]})
@@ -78,6 +82,8 @@ def _table(rows: list[Row]) -> Iterator[str]:
                 f"{one_line(row.digest.mode):<11} {history.dollars(row.usage):>7}  "
                 f"{one_line(row.title)}{marks}"
             )
+    if any(row.is_live for row in rows):
+        yield "\n'tui-loop attach ID' shows a run that is running or waiting."
     if any(row.needs_you for row in rows):
         yield "\n! needs you. See why with 'tui-loop history open ID'."
 

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import signal
+import socket
 import sys
 from collections.abc import Callable
+from functools import partial
 
 from tui_loop.cli.context import Context
 from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.engine.run.run import Mode, Run, opened
-from tui_loop.errors import FAILED, BadInput
+from tui_loop.engine.run.server import RunServer
+from tui_loop.errors import BadInput, SetupFault, Stop, explain
+from tui_loop.process.signals import ENDING_SIGNALS
 from tui_loop.protocol.controls import Attend
-from tui_loop.protocol.events import RunEnded
 from tui_loop.repo.git import Git
 from tui_loop.repo.nested import require_one_project
 from tui_loop.ui import headless, terminal
 from tui_loop.ui.channels import Channels
 from tui_loop.ui.summary import Line
-
-_SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
 
 def launch(
@@ -35,13 +36,33 @@ def launch(
 
     `needs_git` makes a repository of a folder that is none.
     """
-    return asyncio.run(_launch(context, name, title, mode, exclusive, needs_git))
+    serve = partial(_serve, context, name, title, mode, exclusive, needs_git)
+    if not (context.args.detach or context.wants_screen):
+        return asyncio.run(serve(None))
+    from tui_loop.cli.apart import start_apart
+
+    outlives = context.config.unattended or signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    try:
+        return start_apart(context, serve, outlives_terminal=outlives)
+    except Stop:
+        from tui_loop.cli.attach import attach, offer_to_attach
+
+        if exclusive and not context.args.detach and (folder := offer_to_attach(context)):
+            return attach(context.args, folder)
+        raise
 
 
-async def _launch(
-    context: Context, name: str, title: str, mode: Mode, exclusive: bool, needs_git: bool
+async def _serve(
+    context: Context,
+    name: str,
+    title: str,
+    mode: Mode,
+    exclusive: bool,
+    needs_git: bool,
+    starter: socket.socket | None,
 ) -> int:
-    config, project = context.config, context.project
+    """Be the run. With `starter`, the socket of the process that forked it, it has no terminal."""
+    args, config, project = context.args, context.config, context.project
     if not project.is_dir():
         raise BadInput(f"There is no folder {project}. Check the path given to --file.")
     if needs_git:
@@ -49,46 +70,53 @@ async def _launch(
     find = Git.find_or_create if needs_git else Git.find_or_do_without
     git = await find(project, config.timeouts.git or config.timeouts.check)
     with opened(project, config, git, name, title, exclusive=exclusive) as run:
-        _on_signals(run.interrupt)
-        view = run.view
-        channels = Channels(LocalClient(run, "telegram"), config)
+        _on_signals(run.interrupt, outlives_terminal=config.unattended and not starter)
+        server, channels = RunServer(run), Channels(LocalClient(run, "telegram"), config)
 
-        async def with_channels(run: Run) -> str:
-            if not context.args.no_notify:
+        async def reachable(run: Run) -> str:
+            await _listen(run, server, is_needed=args.detach)
+            if not args.no_notify:
                 channels.open(project.name)
             return await mode(run)
 
-        ended = await _behind_front_end(context, run, with_channels)
-    if not context.args.json:
-        headless.print_summary(view)
-    headless.print_last_word(ended, to_stderr=context.args.json or ended.code in (2, 3))
+        if starter:
+            # Whoever left can come back, so questions wait whether or not a client is there.
+            LocalClient(run, "screen").send(Attend(watching=True))
+            await server.adopt(starter)
+            ended = await run.execute(reachable)
+        else:
+            lines = headless.Headless(run.view, verbose=args.verbose, quiet=args.quiet)
+            run.subscribe(headless.print_json if args.json else lines)
+            with terminal.asking(LocalClient(run, "terminal")):
+                ended = await run.execute(reachable)
+        server.stop_listening()
+    if not starter:
+        headless.print_ending(run.view, as_json=args.json)
     _on_signals(lambda _: channels.hurry())
+    warning = ""
     if missed := await channels.close():
-        text = f"Not everything reached {', '.join(missed)}. 'tui-loop doctor --notify' tests that."
-        headless.Printer(sys.stderr)(Line(text, "yellow"))
+        names = ", ".join(missed)
+        warning = f"Not everything reached {names}. 'tui-loop doctor --notify' tests that."
+        headless.Printer(sys.stderr)(Line(warning, "yellow"))
+    await server.close(warning)
     return ended.code
 
 
-def _on_signals(handler: Callable[[int], None]) -> None:
-    for number in _SIGNALS:
+async def _listen(run: Run, server: RunServer, *, is_needed: bool) -> None:
+    try:
+        await server.listen()
+    except (SetupFault, OSError) as error:
+        fault = explain(error) if isinstance(error, OSError) else error
+        text = f"Nothing can attach to this run. {fault}"
+        if is_needed:
+            raise SetupFault(text) from None
+        run.notice(text, "warning")
+
+
+def _on_signals(handler: Callable[[int], None], *, outlives_terminal: bool = False) -> None:
+    loop = asyncio.get_running_loop()
+    for number in ENDING_SIGNALS:
         if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # nohup
-            asyncio.get_running_loop().add_signal_handler(number, handler, number)
-
-
-async def _behind_front_end(context: Context, run: Run, mode: Mode) -> RunEnded:
-    args = context.args
-    if context.wants_screen:
-        from tui_loop.ui.tui.app import LoopApp, show
-
-        app = LoopApp(LocalClient(run, "screen"), context.config, passes_on=_SIGNALS)
-        app.client.send(Attend(watching=True))
-        execution = asyncio.ensure_future(run.execute(mode))
-        try:
-            await show(app)
-        finally:
-            run.stop(FAILED, f"{app.fault}\nThe work is kept; go on with --no-tui.")
-        return await execution
-    lines = headless.Headless(run.view, verbose=args.verbose, quiet=args.quiet)
-    run.subscribe(headless.print_json if args.json else lines)
-    with terminal.asking(LocalClient(run, "terminal")):
-        return await run.execute(mode)
+            loop.add_signal_handler(number, handler, number)
+            if number == signal.SIGHUP and outlives_terminal:
+                loop.add_signal_handler(number, lambda: None)  # children would inherit SIG_IGN

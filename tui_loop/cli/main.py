@@ -24,6 +24,11 @@ _GROUPS = {
         "import": "turn another tool's task list into a plan",
         "doctor": "check git, the agents, the gate, the checks and the channels",
     },
+    "reach a live run": {
+        "attach": "show the screen of a run that is in the background",
+        "answer": "answer the question that a run is waiting on",
+        "stop": "end a run, and keep its work",
+    },
     "look back": {
         "status": "show the plan's progress and the latest run",
         "logs": "list or print the logs of a run",

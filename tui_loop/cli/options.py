@@ -16,6 +16,7 @@ _DEFAULTS = {
     "quiet": False,
     "no_notify": False,
     "watch": False,
+    "detach": False,
 }
 _SETTING = "setting:"
 
@@ -45,6 +46,7 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     switch("--accept-failures", "accept_failures", True, "excuse tests that failed before the run")
     switch("--unattended", "unattended", True, "for a night: --keep-going and --accept-failures")
     setting("--jobs", "run up to N tasks at once, where the plan allows", "N", int)
+    flag("--detach", "start the run in the background; 'attach' shows it")
     flag("--watch", "when the plan is done, wait for more tasks")
     switch("--no-audit", "audit", False, "skip the audit that follows a finished plan")
     switch("--reviewer", "reviewer.enabled", True, "have a second model review each commit")

@@ -18,7 +18,7 @@ from tui_loop.protocol.view import RunView
 from tui_loop.records import record
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, duration, one_line
-from tui_loop.ui.summary import summary
+from tui_loop.ui.summary import question_lines, summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -75,8 +75,14 @@ def _run(view: RunView, pid: int | None) -> dict[str, Any] | None:
         "usage": msgspec.structs.asdict(view.usage),
         "working_on": [f"{job.label} {job.title}" for job in view.running.values()],
         "questions": [question.title for question in view.questions.values()],
+        "asking": [_asking(each) for each in view.questions.values()] if pid else [],
         "jobs": msgspec.to_builtins(list(view.jobs.values())),
     }
+
+
+def _asking(question: ev.Question) -> dict[str, Any]:
+    keys = [option.key for option in question.options]
+    return {"id": question.id, "title": question.title, "detail": question.detail, "options": keys}
 
 
 def _plan_lines(plan: dict[str, Any] | None) -> list[str]:
@@ -90,8 +96,11 @@ def _plan_lines(plan: dict[str, Any] | None) -> list[str]:
 def _run_lines(run: dict[str, Any] | None, view: RunView) -> list[str]:
     if run is None:
         return ["No run is on record here."]
+    asking = list(view.questions.values()) if run["asking"] else []
+    waiting = "is waiting for you; " if asking else ""
+    age = duration(time.time() - run["started"])
     how = {
-        "running": f"running for {duration(time.time() - run['started'])} as pid {run['pid']}",
+        "running": f"{waiting}running for {age} as pid {run['pid']}",
         "killed": "was killed; the next run cleans up after it",
         "ended": f"ended with exit code {run['code']}",
     }[run["state"]]
@@ -100,6 +109,6 @@ def _run_lines(run: dict[str, Any] | None, view: RunView) -> list[str]:
         f"Run {run['id']} ({run['mode']}, started {when}) {how}",
         *(line.text for line in summary(view)),
         *(f"Working on: {one_line(job)}" for job in run["working_on"]),
-        *(f"Waiting for you: {one_line(title)}" for title in run["questions"]),
+        *(line.text for question in asking for line in question_lines(question)),
         *filter(None, [run["message"]]),
     ]

@@ -65,6 +65,11 @@ class Question(Struct, frozen=True):
     deadline: float | None = None
     default: str | None = None  # the option taken when nobody answers
 
+    def option_called(self, typed: str) -> Option | None:
+        """Return the option that has this letter, id or label."""
+        word = typed.strip().lower()
+        return next((o for o in self.options if word in (o.key, o.id, o.label.lower())), None)
+
 
 class Answer(Struct, frozen=True):
     option: str

@@ -45,7 +45,8 @@ def _take(descriptor: int, path: Path) -> None:
                 since = time.strftime("%H:%M:%S", time.localtime(other["born"]))
                 raise SetupFault(
                     f"Another tui-loop is running here: pid {other['pid']}, in {other['mode']} "
-                    f"mode since {since}. Wait for it, or stop it with 'kill {other['pid']}'."
+                    f"mode since {since}. 'tui-loop attach' shows it, and 'tui-loop stop' or "
+                    f"'kill {other['pid']}' ends it."
                 ) from None
             if time.monotonic() > deadline:
                 raise SetupFault(f"Another process holds the lock {path}. End it.") from None

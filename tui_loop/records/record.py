@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import functools
-import operator
 import os
 import shutil
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from tui_loop.config.model import Logs
-from tui_loop.errors import SETUP_FAULT
 from tui_loop.files import state_home
 from tui_loop.process.family import still_runs
 from tui_loop.protocol import events
 from tui_loop.protocol.activity import Usage
+from tui_loop.protocol.address import remove_socket
 from tui_loop.protocol.events import Event
+from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.protocol.view import RunView
+from tui_loop.protocol.wire import as_line, event_in, line_starts
 from tui_loop.records import store
 from tui_loop.text import encodable, slug
 
 PINNED = "pinned"  # a file in a run's folder
 _NEVER_PRUNED = ("supervise",)
-_encode = msgspec.json.Encoder().encode
 
 
 class Digest(store.Stored):
@@ -53,21 +52,12 @@ class Digest(store.Stored):
     asking: str = ""  # the question that is open now
     pid: int = 0
     born: float = 0  # tells that process from a later one with its pid
+    socket: str = ""  # where it serves clients, while it runs
 
     @property
     def is_running(self) -> bool:
         """Whether the run is alive. This is the one test of that, for every mode."""
         return self.ended is None and self.pid > 0 and still_runs(self.pid, self.born)
-
-
-def as_line(event: Event) -> bytes:
-    try:
-        return _encode(event) + b"\n"
-    except UnicodeEncodeError:  # a file name that is not UTF-8
-        import json
-
-        line = json.dumps(msgspec.to_builtins(event), ensure_ascii=False, separators=(",", ":"))
-        return encodable(line).encode() + b"\n"
 
 
 class Record:
@@ -84,7 +74,7 @@ class Record:
         self._waiting = bytearray()
         state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         (self.folder / "logs").mkdir(parents=True)
-        self._events = (self.folder / "events.jsonl").open("ab", buffering=0)
+        self._events = (self.folder / EVENTS_FILE).open("ab", buffering=0)
         self._save()
         _index(state_dir)
 
@@ -121,6 +111,10 @@ class Record:
         digest.series, digest.description = encodable(series), encodable(description[:2000])
         self._save()
 
+    def serves_at(self, address: Path) -> None:
+        self.digest.socket = str(address)
+        self._save()
+
     def new_log(self, label: str, title: str, attempt: int) -> Path:
         """A fresh name in `logs/`, to which `.log` and the like are added."""
         self._logs += 1
@@ -131,7 +125,7 @@ class Record:
         self._events.close()
         digest = self.digest
         digest.ended, digest.code, digest.usage = ended.time, ended.code, usage
-        digest.message = encodable(ended.message)
+        digest.message, digest.socket = encodable(ended.message), ""
         with suppress(OSError):
             digest.size = _size(self.folder)
             self._save()
@@ -185,27 +179,26 @@ def read_digest(folder: Path) -> Digest | None:
         return None
 
 
+def alive(folders: Iterable[Path]) -> list[Path]:
+    """Return those of these runs that are running."""
+    return [each for each in folders if (digest := read_digest(each)) and digest.is_running]
+
+
 def latest_run(state_dir: Path) -> Path | None:
-    """Return the latest run's folder. A start that a live run turned away does not count."""
+    """Return the folder of a run that waits for the person, else of a live one, else the latest."""
     folders = run_folders(state_dir)
-    last = read_digest(folders[-1]) if folders else None
-    if last and last.series and last.code == SETUP_FAULT:
-        for folder in reversed(folders):
-            digest = read_digest(folder)
-            if digest and digest.series == last.series and digest.is_running:
-                return folder
-    return folders[-1] if folders else None
+    live = alive(folders)
+    asking = [each for each in live if (digest := read_digest(each)) and digest.asking]
+    return (asking or live or folders)[-1] if folders else None
 
 
 def read_events(folder: Path, without: Collection[type[Event]] = ()) -> Iterator[Event]:
     """A run's events. Torn lines, and kinds that a later version added, are passed over."""
-    decode = msgspec.json.Decoder(functools.reduce(operator.or_, events.kinds())).decode
-    unwanted = tuple(b'{"type":%s,' % _encode(kind.__struct_config__.tag) for kind in without)
-    with suppress(FileNotFoundError), (folder / "events.jsonl").open("rb") as file:
+    unwanted = line_starts(without)
+    with suppress(FileNotFoundError), (folder / EVENTS_FILE).open("rb") as file:
         for line in file:
-            if not line.startswith(unwanted):
-                with suppress(ValueError):
-                    yield decode(line)
+            if not line.startswith(unwanted) and (event := event_in(line)):
+                yield event
 
 
 def prune(state_dir: Path, policy: Logs) -> None:
@@ -216,11 +209,13 @@ def prune(state_dir: Path, policy: Logs) -> None:
     room = policy.keep_mb << 20
     for count, folder in enumerate(reversed(run_folders(state_dir))):
         digest = read_digest(folder)
+        if digest and digest.socket and not digest.is_running:
+            remove_socket(Path(digest.socket))  # a killed run leaves it behind
         if digest is None or digest.mode in _NEVER_PRUNED or (folder / PINNED).exists():
             continue
         with suppress(OSError):
             room -= digest.size or _size(folder)
-            age = time.time() - (folder / "events.jsonl").stat().st_mtime
+            age = time.time() - (folder / EVENTS_FILE).stat().st_mtime
             is_due = room < 0 or age > policy.keep_days * 86400
             if count >= 2 and is_due and not digest.is_running:
                 shutil.rmtree(folder)

@@ -11,7 +11,7 @@ from typing import TextIO
 
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
-from tui_loop.records.record import as_line
+from tui_loop.protocol.wire import as_line
 from tui_loop.text import clean, duration, last_lines, one_line
 from tui_loop.ui.summary import Line, check_status, job_line, kept_lines, summary
 
@@ -47,16 +47,16 @@ def print_json(event: ev.Event) -> None:
         sys.stdout.buffer.flush()
 
 
-def print_summary(view: RunView) -> None:
-    out = Printer(sys.stdout)
-    if lines := summary(view):
+def print_ending(view: RunView, *, as_json: bool) -> int:
+    """Print the summary and the closing message of a run that has ended. Return its exit code."""
+    assert view.ended
+    code, out = view.ended.code, Printer(sys.stdout)
+    if not as_json and (lines := summary(view)):
         for line in (Line(""), Line("Summary", "bold"), *lines):
             out(line)
-
-
-def print_last_word(ended: ev.RunEnded, *, to_stderr: bool) -> None:
-    style = {0: "bold green", 1: "bold red", 2: "bold red", 3: "bold red"}.get(ended.code, "yellow")
-    Printer(sys.stderr if to_stderr else sys.stdout)(Line(ended.message, style))
+    style = {0: "bold green", 1: "bold red", 2: "bold red", 3: "bold red"}.get(code, "yellow")
+    (Printer(sys.stderr) if as_json or code in (2, 3) else out)(Line(view.ended.message, style))
+    return code
 
 
 class Headless:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from typing import get_args
 
@@ -81,6 +82,21 @@ def _kept_lines(view: RunView) -> list[Line]:
     """List all kept work, even of a task that passed later: it may hold the person's edits."""
     told = dict.fromkeys(tuple(kept_lines(kept)) for kept in view.kept)
     return [line for lines in told for line in lines]
+
+
+def question_lines(question: ev.Question) -> list[Line]:
+    """Return an open question in full, with the commands that answer it."""
+    lines = [Line(f"Waiting for you: {f'{question.label} {question.title}'.strip()}", "bold cyan")]
+    lines += (Line(f"    {text}") for text in question.detail.splitlines())
+    lines += [Line(f"  Why: {question.why}", "dim")] if question.why else []
+    lines.append(Line(f"  To answer: tui-loop answer OPTION --question {question.id}"))
+    for option in question.options:
+        usage = f"{option.id}{' TEXT' if option.text else ''}"
+        is_due = question.deadline and option.id == question.default
+        left = duration(max((question.deadline or 0) - time.time(), 0))
+        text = f"    {option.key}  {usage:<16} {option.label}"
+        lines.append(Line(text + (f" (taken in {left})" if is_due else ""), "cyan"))
+    return lines
 
 
 def job_line(job: ev.JobEnded) -> Line:

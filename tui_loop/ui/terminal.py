@@ -22,8 +22,8 @@ DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 @contextmanager
 def asking(client: Client) -> Iterator[None]:
-    """Attend the run's questions, if stdin is a terminal that we have in the foreground."""
-    if not _is_ours():
+    """Ask the run's questions here, if stdin is a terminal that we have in the foreground."""
+    if not is_ours():
         yield
         return
     asker = _Asker(client)
@@ -37,7 +37,8 @@ def asking(client: Client) -> Iterator[None]:
         asker.close()
 
 
-def _is_ours() -> bool:
+def is_ours() -> bool:
+    """Whether stdin is a terminal that this process may read."""
     if not os.isatty(0):
         return False
     try:
@@ -140,9 +141,7 @@ class _Asker:
         if self._option:
             send(ct.GiveAnswer(question.id, self._option.id, typed or self._option.draft))
             return
-        word = typed.lower()
-        named = (o for o in question.options if word in (o.key, o.id, o.label.lower()))
-        option = next(named, None)
+        option = question.option_called(typed)
         wordy = next((option for option in question.options if option.text), None)
         if option and option.text:
             self._option = option

@@ -129,6 +129,7 @@ class Wording:
             where = {
                 "telegram": f"by {one_line(who, 40)}" if who else "here",
                 "terminal": "at the terminal",
+                "command": "with 'tui-loop answer'",
             }
             text = f"Answered {where.get(answer.by, 'on screen')}: {label}"
             text += f"\n{one_line(answer.text, 250)}" if answer.text else ""

@@ -15,6 +15,7 @@ from textual.app import App
 from textual.screen import Screen
 
 from tui_loop.config import screen as config
+from tui_loop.process.signals import ENDING_SIGNALS
 from tui_loop.text import did_you_mean, one_line
 from tui_loop.ui.tui import themes
 from tui_loop.ui.tui.driver import Driver
@@ -26,7 +27,6 @@ Then = Callable[[str], Awaitable[object]]
 # Seconds in which something that has just appeared takes no answer: a key that comes sooner was
 # meant for what was there before.
 SETTLE = 0.5
-_SIGNALS = (signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
 
 class Page(Screen[None]):
@@ -122,7 +122,7 @@ class BaseApp(App[T], inherit_bindings=False):
 
     def catch_signals(self) -> None:
         """So that the terminal is restored, whatever ends the app."""
-        for number in () if self.is_headless else _SIGNALS:
+        for number in () if self.is_headless else ENDING_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, self.signalled, number)
 

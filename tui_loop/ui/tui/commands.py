@@ -22,7 +22,7 @@ GROUPS = {
         "message": "Add a message to the next prompt",
         "add": "Add a task",
         "edit": "Edit the plan in $EDITOR",
-        "quit": "Quit",
+        "quit": "Quit: leave the run going, or stop it",
     },
     "Questions": {
         "approve": "Approve the waiting call",

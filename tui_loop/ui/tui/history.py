@@ -27,7 +27,7 @@ from tui_loop.ui.tui.paragraphs import facts, plain, prose
 from tui_loop.ui.tui.reader import Reader
 from tui_loop.ui.tui.rows import caption
 
-Resumed = tuple[Row, list[str]]  # a run, and the arguments that carry it on
+Resumed = tuple[Row, list[str] | None]  # a run, and the arguments that carry it on; None attaches
 
 _REFRESH = 5  # seconds
 _HINTS = (
@@ -39,6 +39,7 @@ _HINTS = (
     Hint("a", "archive", "archive"),
     Hint("e", "export", "export"),
 )
+_HINTS_IF_LIVE = (Hint("enter", "attach", "attach"), Hint("o", "open", "open"), *_HINTS[3:])
 
 
 class HistoryPage(Page):
@@ -96,11 +97,12 @@ class HistoryPage(Page):
 
     def on_menu_moved(self) -> None:
         row = self.runs.selected
+        self._actions.show(_HINTS_IF_LIVE if row and row.is_live else _HINTS)
         self._about.show(list(about(row)) if row else [])
         caption(self._about, Text(facts(row.id, row.digest.branch) if row else ""))
 
     async def on_menu_chosen(self) -> None:
-        await self.do("open")
+        await self.do(self._actions.hints[0].action)
 
     def _find(self, words: str, step: int) -> str:
         if words != self._search:
@@ -110,7 +112,7 @@ class HistoryPage(Page):
         return f"{self.runs.found:,} found" if words else ""
 
     async def take_key(self, event: events.Key) -> bool:
-        hints = (*self.footer.hints, *_HINTS, Hint("escape", "", "back"))
+        hints = (*self.footer.hints, *self._actions.hints, *_HINTS, Hint("escape", "", "back"))
         action = next((hint.action for hint in hints if is_key(event, hint.key)), "")
         await self.do(action)
         return bool(action)
@@ -156,6 +158,8 @@ class HistoryPage(Page):
             await then("")
 
     async def _apply(self, row: Row, action: str, text: str) -> None:
+        if action == "attach":
+            return self.app.exit((row, None))
         if action in ("resume", "message"):
             return self.app.exit((row, history.resume_arguments(row, text)))
         if action in ("open", "export"):

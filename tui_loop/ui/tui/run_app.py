@@ -19,6 +19,7 @@ class RunApp(BaseApp[None]):
         self.config = config
         self.state = ScreenState(client.view, clock)
         self.footer = Footer(pinned=2)
+        self.started_the_run = True  # and did not attach to it later
         self.editing = False  # an editor has the terminal
 
     def changed(self) -> None:

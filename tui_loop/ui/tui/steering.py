@@ -8,7 +8,8 @@ from tui_loop.errors import SetupFault
 from tui_loop.protocol import controls as ct
 from tui_loop.text import one_line
 from tui_loop.ui.tui.base import Then
-from tui_loop.ui.tui.dialogs import confirm
+from tui_loop.ui.tui.dialogs import CLOSE, Choose, confirm
+from tui_loop.ui.tui.hints import Hint
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, plain
 from tui_loop.ui.tui.run_app import RunApp
 from tui_loop.ui.tui.trail import heading
@@ -144,21 +145,31 @@ class Steering:
             app.say(problem, "yellow")
 
     async def quit(self) -> None:
-        async def stop(_: str = "") -> None:
-            if self._state.view.ended:
+        """Ask whether to stop the run or to leave it going."""
+        view = self._state.view
+
+        async def leave_or_stop(choice: str) -> None:
+            if view.ended or choice == "leave":
                 self._app.exit()
             else:
                 await self.send(ct.StopRun())
 
-        state = self._state
-        checking = any(check.status == "running" for check in state.log.checks.values())
-        if state.view.ended or not (state.view.lanes or checking):
-            await stop()
+        if view.ended or (view.failure and not view.lanes and self._app.started_the_run):
+            await leave_or_stop("stop")  # the work has come to a halt under the person's eyes
             return
-        body = [line for lane in state.view.lanes for line in self._about(lane)]
+        body = [line for lane in view.lanes for line in self._about(lane)]
         body += [BLANK] if body else []
-        body += plain("Unfinished work is kept, and the same command goes on from here.")
-        await self._app.push_screen(confirm("Quit while work is running?", body, "Quit", stop))
+        body += plain("If you leave it going, 'tui-loop attach' brings this screen back.")
+        body += plain("If you stop it, its work is kept, and the same command goes on from here.")
+        hints = [
+            Hint("l", "Leave it going", "leave"),
+            Hint("y", "Stop the run", "stop", "yellow"),
+            Hint("n", "No", CLOSE),
+        ]
+        title = "Quit while work is running?" if view.lanes else "Quit?"
+        dialog = Choose(title, body, hints, leave_or_stop, classes="-asking")
+        dialog.hints.hints.pop()  # Esc works too, and needs no hint beside "No"
+        await self._app.push_screen(dialog)
 
 
 def _describing(name: str) -> str:

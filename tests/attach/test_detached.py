@@ -1,0 +1,91 @@
+"""--detach, and the commands for scripts and plain terminals."""
+
+import os
+import signal
+
+import pytest
+
+from tests.support.attaching import asked, digests, ending, release
+from tests.support.project import HONEST, wait_for
+
+
+def test_a_detached_run_is_followed_to_its_end_and_leaves_nothing_running(held):
+    started = held.run("--detach")
+    (digest,) = digests(held)
+    assert f"tui-loop attach {digest['id']}" in started.out
+    assert os.stat(os.path.dirname(digest["socket"])).st_mode & 0o777 == 0o700
+    assert "tui-loop attach" in held.run(code=3).err
+    following = held.start("logs", "-f", "2")
+    release(held)
+    told = held.finish(following)
+    assert "thinking of Second" in told.out and "of First" not in told.out and told.code == 0
+    assert ending(held) == 0 and not os.path.exists(digest["socket"])
+    assert "All tasks are done" in held.run("attach", digest["id"][-4:], "--quiet").out
+    assert "No run is alive" in held.run("stop", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("settings", "code", "words"),
+    [({"cli": "nobody"}, 2, "nobody"), ({"checks": ["no-such-program"]}, 3, "no-such-program")],
+)
+def test_a_bad_start_is_told_at_the_terminal(held, settings, code, words):
+    held.configure(**settings)
+    result = held.run("--detach", code=code)
+    assert words in result.err and "attach" not in result.out and not held.sessions
+
+
+def test_a_question_waits_is_shown_whole_and_the_first_answer_wins(project):
+    command = f"git tag one # {'long ' * 80}end"
+    steps = [{"shell": command}, {"write": "a.txt", "content": "a"}]
+    project.plan("- [ ] Tag\n")
+    project.scripted_claude([{"match": "Tag", "steps": steps}])
+    project.commit()
+    project.run("--detach")
+    name = asked(project)["id"]
+    (question,) = project.run("status", "--json").json()["run"]["asking"]
+    assert (question["id"], question["detail"]) == (name, command) and "y" in question["options"]
+    shown = project.run("status").out
+    assert command in shown and "is waiting for you" in shown and name in shown
+
+    project.write("tui-loop.toml", (config := project.read("tui-loop.toml")) + "broken [")
+    assert "approve (y)" in project.run("answer", "maybe", code=2).err
+    assert name in project.run("answer", "y", "--question", "other", code=2).err
+    assert "takes no text" in project.run("answer", "y", "please", code=2).err
+    project.write("tui-loop.toml", config)
+    project.run("answer", "approve", "--question", name)
+    project.run("answer", "deny", "--question", name, code=2)
+    assert ending(project) == 0 and project.git("tag") == "one"
+    assert [each["answer"]["by"] for each in project.events("answered")] == ["command"]
+
+
+def test_a_failed_task_waits_as_a_question(project):
+    project.plan("- [ ] One\n")
+    project.agent(f'grep -q "be bolder" "$PROMPT" && {HONEST}', max_retries=1)
+    project.commit()
+    project.run("--detach")
+    asked(project)
+    assert "Waiting for you: Task 1 failed" in project.run("status").out
+    project.run("answer", "retry")
+    asked(project, 2)
+    project.run("answer", "describe", "be", "bolder")
+    assert ending(project) == 0 and "[RULEDOUT] be bolder" in project.read("PLAN.md")
+
+
+def test_stop_returns_once_the_checkout_is_free(held):
+    held.run("--detach")
+    assert held.run("stop", "--json").json()["code"] == 4
+    release(held)
+    held.run()
+
+
+def test_a_killed_run_is_shown_as_killed_and_its_socket_is_cleared_away(held):
+    pid = held.run("--detach", "--json").json()["pid"]
+    attached = held.start("attach")
+    while "First" not in attached.stdout.readline():
+        assert attached.poll() is None
+    os.kill(pid, signal.SIGKILL)
+    result = held.finish(attached)
+    assert result.code == 137 and "was killed" in result.out
+    release(held)
+    held.run()
+    wait_for(lambda: not os.path.exists(digests(held)[0]["socket"]))

@@ -1,0 +1,97 @@
+"""`tui-loop attach`: show a run that another process is running, or how it ended."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tui_loop.cli import following
+from tui_loop.cli.context import Context
+from tui_loop.cli.status import state_dir
+from tui_loop.config.load import load
+from tui_loop.config.model import Config
+from tui_loop.errors import BadInput
+from tui_loop.protocol.socket_client import SocketClient
+from tui_loop.records import lock, record
+from tui_loop.text import clean, one_line
+from tui_loop.ui import headless, terminal
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "id", nargs="?", metavar="ID", help="a run (default: the live one here, or else the latest)"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.id is not None:
+        return attach(args, following.run_named(args, args.id))
+    folders = following.runs_here(args)
+    if not folders:
+        raise BadInput(
+            "No run is on record here. Start one with 'tui-loop --detach', or find another "
+            "project's with 'tui-loop history'."
+        )
+    return attach(args, following.the_live_run(folders, "attach") or folders[-1])
+
+
+def attach(args: argparse.Namespace, folder: Path) -> int:
+    """Return the run's exit code, or 0 if the person leaves it going."""
+    if args.dry_run:
+        print(f"Would attach to {folder.name}.")
+        return 0
+    if Context.without_config(args).wants_screen:
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # even under nohup, it goes with its terminal
+        return asyncio.run(_on_screen(args, folder))
+    return asyncio.run(_as_lines(args, folder))
+
+
+def offer_to_attach(context: Context) -> Path | None:
+    """If a run holds this checkout, ask whether to attach to it, and return its folder on a yes."""
+    state = state_dir(context)
+    holder = lock.holder(state / "lock") if state else None
+    for folder in record.alive(record.run_folders(state)) if state and holder else ():
+        if holder and (digest := record.read_digest(folder)) and digest.pid == holder["pid"]:
+            if not digest.socket:
+                return None
+            print(f"A run is alive here: {one_line(digest.title)} ({digest.mode}, {digest.id}).")
+            with suppress(EOFError):
+                if input("Attach to it? [Y/n] ").strip().lower() in ("", "y", "yes"):
+                    return folder
+    return None
+
+
+def _config_of(folder: Path, args: argparse.Namespace) -> Config:
+    digest = record.load_digest(folder)
+    try:
+        return load(Path(digest.project), args.settings) if digest else Config()
+    except BadInput as error:  # the run has read its config already, and may need an answer
+        print(f"tui-loop: {clean(str(error))}", file=sys.stderr)
+        return Config()
+
+
+async def _on_screen(args: argparse.Namespace, folder: Path) -> int:
+    client = SocketClient("screen", folder)
+    app = following.screen_for(client, _config_of(folder, args))
+    app.started_the_run = False
+    await following.join(client)
+    code = await following.on_screen(app, client)
+    if code is None:
+        return await following.tell_the_end(client, as_json=False)
+    client.close()
+    return code
+
+
+async def _as_lines(args: argparse.Namespace, folder: Path) -> int:
+    client = SocketClient("terminal", folder)
+    lines = headless.Headless(client.view, verbose=args.verbose, quiet=args.quiet)
+    client.subscribe(headless.print_json if args.json else lines)
+    await following.join(client)
+    client.follow()
+    with terminal.asking(client):
+        await client.over.wait()
+    return await following.tell_the_end(client, as_json=args.json)

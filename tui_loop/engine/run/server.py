@@ -1,0 +1,159 @@
+"""The socket on which a run serves clients in other processes.
+
+Each client gets its events from the record on disk, as fast as it reads them. So the run keeps no
+queue for a slow client, and never waits for one.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import socket
+from contextlib import suppress
+from pathlib import Path
+
+from tui_loop import errors
+from tui_loop.engine.run.local_client import LocalClient
+from tui_loop.engine.run.run import Run
+from tui_loop.protocol import wire
+from tui_loop.protocol.address import remove_socket, require_private, socket_folder
+from tui_loop.protocol.controls import Attend, ControlReply
+from tui_loop.protocol.events import Event
+from tui_loop.protocol.tail import Tail
+
+MOST_CLIENTS = 32
+SILENCE = 35.0  # seconds after which a client no longer counts as a person who can answer
+_LONGEST_REQUEST = 4 << 20
+_GATHER = 0.005  # seconds for which events gather, and reach the disk, before they are sent
+
+
+class RunServer:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._server: asyncio.Server | None = None
+        self._address: Path | None = None
+        self._clients: dict[asyncio.StreamWriter, asyncio.Event] = {}  # each is set by news
+        self._tasks: set[asyncio.Task[None]] = set()
+        run.subscribe(self._wake)
+
+    async def listen(self) -> None:
+        """Open the socket, and put its path in the record. Raises `SetupFault` or `OSError`."""
+        folder = socket_folder()
+        folder.mkdir(mode=0o700, exist_ok=True)
+        require_private(folder)
+        address = folder / f"{self._run.record.id}-{os.getpid()}"
+        self._server = await asyncio.start_unix_server(
+            self._accept, address, limit=_LONGEST_REQUEST
+        )
+        self._address = address
+        self._run.record.serves_at(address)
+
+    async def adopt(self, connected: socket.socket) -> None:
+        """Serve the process that started this run, on a socket that only it holds."""
+        self._admit(*await asyncio.open_unix_connection(sock=connected, limit=_LONGEST_REQUEST))
+
+    def stop_listening(self) -> None:
+        if self._server and self._address:
+            self._server.close()
+            remove_socket(self._address)
+
+    async def close(self, warning: str = "") -> None:
+        """Say goodbye. A client that is behind reads the rest from the record."""
+        self.stop_listening()
+        for writer in self._clients:
+            if not writer.is_closing():
+                writer.write(wire.as_line(wire.Goodbye(self._run.ended, warning)))
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _wake(self, _: Event) -> None:
+        for news in self._clients.values():
+            news.set()
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        if why := self._why_not(writer):
+            _refuse(writer, why)
+            writer.close()
+        else:
+            self._admit(reader, writer)
+
+    def _why_not(self, writer: asyncio.StreamWriter) -> str:
+        """Return why this client is refused, or nothing if it is not."""
+        from tui_loop.process.peer import may_be_from_a_run, peer_of
+
+        try:
+            pid, user = peer_of(writer.get_extra_info("socket"))
+        except (OSError, AttributeError):
+            return "This system does not tell the run who is connecting."
+        if user != os.getuid():
+            return "That run belongs to another user."
+        if may_be_from_a_run(pid):
+            text = "Refused a process from a session or a check that tried to steer this run."
+            self._run.notice(text, "warning", once=True, summary=True)
+            return "A session or a check may not steer a run. Do this from your own terminal."
+        if len(self._clients) >= MOST_CLIENTS:
+            return f"That run has {MOST_CLIENTS} clients already. Close one."
+        return ""
+
+    def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        writer.write(wire.as_line(wire.Hello(wire.VERSION, str(self._run.record.folder))))
+        self._clients[writer] = asyncio.Event()
+        task = asyncio.ensure_future(self._serve(reader, writer))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            with suppress(OSError, ValueError):  # it has gone, or sent a line that is too long
+                match wire.message_in(await reader.readline()):
+                    case wire.Follow(version=wire.VERSION) as follow:
+                        await self._follow(follow, reader, writer)
+                    case wire.Follow(version=version):
+                        _refuse(writer, wire.other_version(wire.VERSION, version))
+        finally:
+            del self._clients[writer]
+            writer.transport.abort()
+
+    async def _follow(
+        self, follow: wire.Follow, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        client = LocalClient(self._run, follow.name)
+        tail, loop = Tail(client.folder, follow.offset), asyncio.get_running_loop()
+        sending = asyncio.ensure_future(self._send_events(tail, writer))
+        lapse: asyncio.TimerHandle | None = None
+        try:
+            while isinstance(
+                request := wire.message_in(await reader.readline()), wire.ControlRequest
+            ):
+                if lapse:
+                    lapse.cancel()
+                lapse = loop.call_later(SILENCE, client.send, Attend(False))
+                try:
+                    reply = await client.send(wire.control_in(request))
+                except ValueError as error:
+                    reply = ControlReply(False, f"That is no control: {error}.")
+                await writer.drain()
+                # First the events that the control caused, unless the client is far behind.
+                writer.write(tail.read() + wire.as_line(wire.ControlResponse(request.id, reply)))
+        finally:
+            if lapse:
+                lapse.cancel()
+            sending.cancel()
+            client.close()
+
+    async def _send_events(self, tail: Tail, writer: asyncio.StreamWriter) -> None:
+        news = self._clients[writer]
+        with suppress(OSError):
+            while True:
+                news.clear()
+                await asyncio.sleep(_GATHER)
+                while lines := tail.read():
+                    writer.write(lines)
+                    await writer.drain()
+                    await asyncio.sleep(0)  # `drain` does not let the run work while there is room
+                await news.wait()
+
+
+def _refuse(writer: asyncio.StreamWriter, why: str) -> None:
+    writer.write(wire.as_line(wire.Refusal(why, errors.SETUP_FAULT)))
