@@ -19,15 +19,20 @@ from tui_loop.repo.status import own_output
 from tui_loop.text import listing
 
 
-async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
-    """The person's checkout: with a first commit, and cleaned up after a run that was killed."""
-    space = Workspace(run, run.project, run.git, plan)
+async def use_an_identity(run: Run) -> None:
+    """Commit as tui-loop, and say so, if git has no name and address for the person."""
     if not await run.git.ensure_identity():
         run.notice(
             "git has no user.name or user.email, so commits are made as tui-loop. Set yours with "
             "'git config --global user.email ...'.",
             "warning",
         )
+
+
+async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
+    """The person's checkout: with a first commit, and cleaned up after a run that was killed."""
+    space = Workspace(run, run.project, run.git, plan)
+    await use_an_identity(run)
     await recover(space)
     await remove_abandoned(run)
     status = await space.tree.status(recent_will_do=True)

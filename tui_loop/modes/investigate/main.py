@@ -8,7 +8,7 @@ from pathlib import Path
 from tui_loop import errors
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.preparation import check_agents
+from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import workspace_in
@@ -77,7 +77,7 @@ async def _workspace(run: Run, bug: Bug) -> Workspace:
             write_atomic(path, playbook.first_plan(reproduced=bool(bug.repro)).encode())
         return PlanFile(path, run.config.plan)
 
-    await run.git.ensure_identity()
+    await use_an_identity(run)
     path, branch = worktree_of(run.git.root, bug.description), branch_of(bug.description)
     space = await workspace_in(run, path, branch, copy=_SETTINGS, plan=plan)
     await recover(space)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import merging
-from tui_loop.engine.workspace.preparation import check_agents
+from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault, Stop
@@ -70,7 +70,7 @@ async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
 async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
     await check_agents(run, [task.planner.choice, task.executor.choice])
     await accounts.introduce(run, task)
-    await run.git.ensure_identity()
+    await use_an_identity(run)
     if task.step not in OVER and any(cycle.commit for cycle in task.cycles):
         await _require_branch(run, task)
     space = await workspace_in(run, worktrees.home_for(run.git) / task.id, task.branch)

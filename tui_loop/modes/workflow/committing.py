@@ -22,9 +22,9 @@ from tui_loop.engine.turn.request import WaitListener
 from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
-from tui_loop.modes.workflow.manifest import Manifest
+from tui_loop.modes.workflow.manifest import Manifest, PendingCommit, PhaseRun
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import rebasing, shelf, waits
+from tui_loop.repo import log, rebasing, shelf, waits
 from tui_loop.repo.tree import Changes, PersonsEdits
 from tui_loop.text import listing
 
@@ -65,8 +65,28 @@ class Committer(WaitListener):
                 manifest.baseline, manifest.wait = self._space.tree.baseline, None
             manifest.save()
 
-    async def converge(self, job: Job, on_commit: Callable[[str | None], None]) -> Outcome:
+    async def find_lost_commit(self, on_commit: Callable[[PhaseRun, str], None]) -> None:
+        """Call `on_commit` if the last run was killed after a phase's commit, before noting it."""
+        git, pending = self._space.git, self._manifest.pending
+        self._manifest.pending = None
+        commit = await log.job_commit_after(git, pending.base) if pending else None
+        if not (pending and commit):
+            return
+        if sorted(await shelf.differing(git, pending.base, commit)) == pending.paths:
+            carried, self._manifest.carried = self._manifest.carried, None
+            self._manifest.owes_push = True
+            on_commit(pending.result, commit)
+            await self._drop(carried)
+
+    async def converge(
+        self, job: Job, result: PhaseRun, on_commit: Callable[[str | None], None]
+    ) -> Outcome:
         """`on_commit` is called before the push, which may fail or be interrupted."""
+
+        async def note_pending(attempt: Attempt) -> None:
+            base = self._space.tree.baseline.head
+            self._manifest.pending = PendingCommit(result, base, attempt.changes.paths)
+            self._manifest.save()
 
         async def committed(attempt: Attempt) -> None:
             carried, self._manifest.carried = self._manifest.carried, None
@@ -79,6 +99,7 @@ class Committer(WaitListener):
             await self.end_wait()
             await uninterrupted(self._set_aside(job))
             job.steps = [self._take_along, *job.steps]
+            job.last_validators = [*job.last_validators, note_pending]
             job.if_unchanged, job.on_commit = may_change_nothing, committed
             outcome = await converge(job)
             self._manifest.owes_push = False

@@ -17,7 +17,7 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.modes.workflow import manifest as manifests
 from tui_loop.modes.workflow.board import Display
 from tui_loop.modes.workflow.committing import Committer
-from tui_loop.modes.workflow.manifest import Manifest
+from tui_loop.modes.workflow.manifest import Manifest, PhaseRun
 from tui_loop.modes.workflow.model import Phase, Workflow
 from tui_loop.modes.workflow.visit import Visit
 from tui_loop.process.child import uninterrupted
@@ -113,6 +113,7 @@ class Runner:
 
     async def _prepare(self) -> None:
         workflow, checks = self._workflow, self._space.checks
+        await self._committer.find_lost_commit(self._leave)
         wanted = any(phase.checks or phase.commit for phase in workflow.reachable())
         if wanted and checks.commands:
             await checks.prepare()
@@ -164,23 +165,25 @@ class Runner:
         job = visit.job()
         if phase.commit:
             job = replace(job, subject=f"{self._workflow.id}: {gist(visit.text) or phase.id}")
-            outcome = await self._committer.converge(job, partial(self._leave, visit))
+            outcome = await self._committer.converge(
+                job, visit.result, partial(self._leave, visit.result)
+            )
         else:
             outcome = await converge(job)
         if visit.result.finished_at is None:
             if not outcome.passed:
                 visit.result.outcome = "skipped" if outcome.ending == "skipped" else "exhausted"
-            self._leave(visit)
+            self._leave(visit.result)
         if outcome.failure and outcome.failure.only_old:
             return f"{outcome.failure.reason}. Mend that, or pass --accept-failures"
         return outcome.failure.reason if outcome.failure else ""
 
-    def _leave(self, visit: Visit, commit: str | None = None) -> None:
+    def _leave(self, result: PhaseRun, commit: str | None = None) -> None:
         """From this write on, no resumed run repeats the visit."""
-        manifest, phase, result = self._manifest, visit.phase, visit.result
+        manifest, phase = self._manifest, self._workflow.phases[result.phase_id]
         result.finished_at, result.commit = manifests.now(), commit
         manifest.add(result)
-        manifest.revision = ""
+        manifest.revision, manifest.pending = "", None
         if result.outcome != "exhausted" or phase.on_exhausted:
             exhausted = result.outcome == "exhausted"
             manifest.next_phase = phase.on_exhausted if exhausted else phase.on_complete

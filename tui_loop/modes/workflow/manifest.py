@@ -56,6 +56,14 @@ class PhaseRun(Struct, kw_only=True):
     commit: str | None = None
 
 
+class PendingCommit(Struct):
+    """A phase that passed and is about to be committed. It tells a resumed run what to look for."""
+
+    result: PhaseRun
+    base: str
+    paths: list[str]
+
+
 class Manifest(store.Stored, kw_only=True):
     """Down to `phase_runs` these are macrocycle's fields. The rest say how to go on."""
 
@@ -79,6 +87,7 @@ class Manifest(store.Stored, kw_only=True):
     carried: str | None = None  # a ref with earlier phases' work, while it is out of the tree
     carried_at_ns: int = 0
     wait: WaitStart | None = None  # the phases' uncommitted work, while no phase runs
+    pending: PendingCommit | None = None
     owes_push: bool = False  # from a phase's commit until what follows it is done
 
     @property
