@@ -18,6 +18,7 @@ from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
 from tui_loop.protocol.events import Item
+from tui_loop.repo import contents, log
 from tui_loop.repo.screening import has_secret_name, without_litter
 from tui_loop.text import head, listing, one_line, plural
 
@@ -81,14 +82,13 @@ async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str
 async def _prompt(space: Workspace, file: PlanFile) -> str:
     run, git, tasks = space.run, space.git, file.read().tasks
     here = os.path.relpath(run.project, git.root)
-    log = await git.run("log", "-n", "200", "--format=%h %as %s", "--no-show-signature", "--", here)
-    paths = await git.paths("-C", here, "ls-files", "-z", "-co", "--exclude-standard")
+    paths = await contents.unignored_files(git, folder=here)
     rows = (f"{'  ' * t.depth}{t.label} [{t.marker}] {one_line(t.title, 300)}" for t in tasks)
     return run.prompts.render(
         "sync",
         plan=os.path.relpath(file.path, run.project),
         tasks=head("\n".join(rows), 200_000),
-        history=head(log.out.decode(errors="replace").strip(), 30_000) if log.ok else "",
+        history=head(await log.one_line_each(git, 200, here), 30_000),
         files=head("\n".join(p for p in without_litter(paths) if not has_secret_name(p)), 40_000),
     )
 

@@ -14,6 +14,7 @@ from tui_loop.observe.probe import Seen
 from tui_loop.plan import acceptance, actions, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import Task
+from tui_loop.repo.log import edits_mentioning
 from tui_loop.text import one_line, trim
 
 _PASSED_ON = 4000
@@ -87,16 +88,11 @@ async def _came_with_a_job(space: Workspace, task: Task) -> bool:
     """A workflow's or a supervised session edits the plan unwatched, but its commit tells."""
     if space.tree.plan is None:
         return False
-    log = await space.git.out(
-        *("--literal-pathspecs", "log", "-p", "-U0", "--text", "--no-color", "--no-ext-diff"),
-        *("-GAUTO:|accept:", "--format=%x00%(trailers:key=Checked-with,key=Unchecked)"),
-        *("--", space.tree.plan),
-    )
     line = re.compile(
         rf"^([-+])[^][\n]*\[.\]\W*?{re.escape(task.title)}\s*(?:<!--.*)?$", re.MULTILINE
     )
-    for commit in log.split("\0"):
-        signs = line.findall(commit)
+    for patch, is_from_a_job in await edits_mentioning(space.git, "AUTO:", space.tree.plan):
+        signs = line.findall(patch)
         if signs.count("+") > signs.count("-"):
-            return commit.startswith(("Checked-with", "Unchecked"))
+            return is_from_a_job
     return False

@@ -14,9 +14,11 @@ from tui_loop.process.child import uninterrupted
 from tui_loop.process.run import run as run_command
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.records import lock
+from tui_loop.repo import merges, patches, refs
 from tui_loop.repo.git import Git
+from tui_loop.repo.remotes import publish_branch, remote_names
 from tui_loop.repo.worktrees import base_of, current_branch
-from tui_loop.text import head, listing, trim
+from tui_loop.text import head, trim
 
 Fate = Literal["merge", "pr", "keep", "empty"]
 
@@ -41,12 +43,12 @@ async def ask_fate(
 ) -> Answer:
     """Show the diff, and ask. `given` is an answer from the command line."""
     run, main = space.run, space.run.git
-    diff = ("diff", "--no-color", "--no-ext-diff", f"{await base_commit(main, branch)}...{branch}")
-    patch = await main.raw(*diff, "--stat", "-p")
+    base = await base_commit(main, branch)
+    patch = await patches.branch_patch(main, base, branch)
     if not patch:
         return Answer("empty")
     if given or not run.questions.attended:
-        run.notice(await main.out(*diff, "--stat=78", "--stat-count=30"), summary=True)
+        run.notice(await patches.branch_summary(main, base, branch), summary=True)
     if given:
         return Answer(given)
     options = [Option("merge", f"Merge into {await base_of(main, branch)}", "m")]
@@ -81,14 +83,12 @@ async def carry_out(space: Workspace, branch: str, fate: str, title: str, report
 
 async def base_commit(main: Git, branch: str) -> str:
     """Return the tip of the branch that this one was made from, or HEAD if that is gone."""
-    found = await main.run(
-        "rev-parse", "--verify", "-q", f"refs/heads/{await base_of(main, branch)}"
-    )
-    return found.text if found.ok else await main.out("rev-parse", "HEAD")
+    tip = await refs.resolve(main, f"refs/heads/{await base_of(main, branch)}")
+    return tip or await refs.commit_id(main, "HEAD")
 
 
 async def can_open_pull_request(git: Git) -> bool:
-    return bool(shutil.which("gh") and await git.out("remote"))
+    return bool(shutil.which("gh") and await remote_names(git))
 
 
 async def merge(space: Workspace, branch: str) -> None:
@@ -103,46 +103,36 @@ async def merge(space: Workspace, branch: str) -> None:
         if not run.exclusive:
             stack.enter_context(lock.held(main.state_dir / "lock", "merge"))
         base = await base_of(main, branch)
-        has_base = (await main.run("show-ref", "--verify", "-q", f"refs/heads/{base}")).ok
-        if not has_base and base != await current_branch(main):
+        if not await refs.has_branch(main, base) and base != await current_branch(main):
             where = "a detached HEAD" if base == "HEAD" else f"the branch {base}, which is gone"
             raise Stop(f"The work began on {where}. {safe} To take it here: git merge {branch}")
-        tip, before = await base_commit(main, branch), await git.out("rev-parse", "HEAD")
-        if unchecked.exists() or not (await git.run("merge-base", "--is-ancestor", tip, branch)).ok:
+        tip, before = await base_commit(main, branch), await refs.commit_id(git, "HEAD")
+        if unchecked.exists() or not await refs.is_ancestor(git, tip, branch):
             unchecked.parent.mkdir(parents=True, exist_ok=True)
             unchecked.touch()
             try:
-                if problem := await uninterrupted(_combine(git, tip)):
+                if problem := await uninterrupted(merges.merge_in(git, tip)):
                     raise Stop(f"{problem} {safe}")
                 if failure := await space.checks.set_up("", []) or await check_all(space):
                     raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
             except BaseException:
-                await uninterrupted(git.run("reset", "-q", "--keep", before))
+                await uninterrupted(refs.try_to_go_back(git, before))
                 raise
             unchecked.unlink()
         if base == await current_branch(main):
-            moved = await main.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", branch)
-        else:  # this too only moves forward, and refuses a branch that another worktree is on
-            moved = await main.run("fetch", "-q", ".", f"refs/heads/{branch}:refs/heads/{base}")
+            moved = await merges.fast_forward(main, branch)
+        else:
+            moved = await merges.fast_forward_other(main, base, branch)
         if not moved.ok:
             raise Stop(f"git would not merge into {base}. {safe}\n{trim(moved.text, 1000)}")
-
-
-async def _combine(git: Git, tip: str) -> str | None:
-    merged = await git.run("merge", "-q", "--ff", "--no-edit", tip)
-    if merged.ok:
-        return None
-    conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
-    await git.run("merge", "--abort")
-    return f"The merge conflicts in {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
 
 
 async def _pull_request(space: Workspace, branch: str, base: str, title: str, body: str) -> str:
     git = space.git
     if not await can_open_pull_request(git):
         raise SetupFault(f"A pull request needs 'gh' and a git remote. The work is on {branch}.")
-    remotes = (await git.out("remote")).split()
-    await git.raw("push", "-q", "-u", "origin" if "origin" in remotes else remotes[0], branch)
+    remotes = await remote_names(git)
+    await publish_branch(git, "origin" if "origin" in remotes else remotes[0], branch)
     words = ["gh", "pr", "create", f"--head={branch}", f"--title={title}", "--body-file=-"]
     opened = await run_command(
         words + [f"--base={base}"] * (base != "HEAD"),

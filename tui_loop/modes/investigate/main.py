@@ -23,7 +23,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import OnBranch
 from tui_loop.records import lock
-from tui_loop.repo import status
+from tui_loop.repo import refs, status
 from tui_loop.repo.git import Git
 from tui_loop.text import last_lines, listing
 
@@ -82,7 +82,7 @@ async def _workspace(run: Run, bug: Bug) -> Workspace:
     space = await workspace_in(run, path, branch, copy=_SETTINGS, plan=plan)
     await recover(space)
     if (await space.tree.status()).branch != branch:  # a kill came during `_adopt`
-        await space.git.raw("switch", "-q", branch)
+        await refs.switch(space.git, branch)
     run.emit(OnBranch(branch))
     return space
 
@@ -99,7 +99,7 @@ async def _open_case(space: Workspace, bug: Bug) -> Investigation:
         run.notice(f"Resuming the investigation in {space.git.root}.")
     else:
         theirs = await status.read(run.git)
-        case = Case(bug.description, await space.git.out("merge-base", "HEAD", theirs.head))
+        case = Case(bug.description, await refs.merge_base(space.git, "HEAD", theirs.head))
         run.notice(f"Investigating in {space.git.root}.")
         if changed := theirs.tracked_changes:
             text = f"Your uncommitted changes are not in the worktree: {listing(changed, 5)}."
@@ -119,11 +119,11 @@ async def _adopt(runner: Investigation, step: Step) -> None:
         return
     if (await space.tree.status()).tracked_changes:
         raise SetupFault(f"{space.git.root} has uncommitted changes. Commit them and run again.")
-    await space.git.raw("switch", "-q", "--detach", case.base)
+    await refs.detach(space.git, case.base)
     try:
         seen = await runner.replayed([step], True, fixed=False)
     finally:
-        await uninterrupted(space.git.raw("switch", "-q", branch_of(case.description)))
+        await uninterrupted(refs.switch(space.git, branch_of(case.description)))
         await space.tree.status()
     if seen.ok or seen.code in (126, 127):
         what = "passes" if seen.ok else "cannot start"

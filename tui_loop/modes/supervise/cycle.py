@@ -23,7 +23,7 @@ from tui_loop.modes.supervise import loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import shelf
+from tui_loop.repo import patches, refs, shelf
 from tui_loop.text import one_line
 
 _MOST_SILENT = 3  # cycles in a row with no report
@@ -169,11 +169,11 @@ class Cycle:
     async def _changed_files(self, now: str) -> dict[str, str]:
         git, entry = self._desk.space.git, self._entry
         # After a pause of weeks, git may have collected a tree that no commit holds.
-        before = entry.before if (await git.run("cat-file", "-e", entry.before)).ok else entry.base
-        rows = await git.paths("diff", "--numstat", "--no-renames", "-z", before, now)
+        before = entry.before if await refs.has_tree(git, entry.before) else entry.base
+        changed = await patches.lines_changed_between(git, before, now)
         return {
-            path: "(binary)" if added == "-" else f"+{added} -{removed}"
-            for added, removed, path in (row.split("\t", 2) for row in rows)
+            path: "+{} -{}".format(*lines) if lines else "(binary)"
+            for path, lines in changed.items()
         }
 
     async def _give_up(self, control: Control) -> None:

@@ -27,7 +27,7 @@ from tui_loop.process.child import uninterrupted
 from tui_loop.process.watchdog import watched
 from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
 from tui_loop.records import lock
-from tui_loop.repo import status, worktrees
+from tui_loop.repo import refs, status, worktrees
 from tui_loop.repo.screening import without_litter
 from tui_loop.text import clean, listing, one_line, plural, trim
 
@@ -99,11 +99,8 @@ async def _say_what_is_missing(run: Run, worktree: Path) -> None:
 async def _require_branch(run: Run, task: Task) -> None:
     """Made afresh, it would lack the commits that both sessions remember."""
     last = next(cycle.commit for cycle in reversed(task.cycles) if cycle.commit)
-    has_branch = await run.git.run("show-ref", "--verify", "-q", f"refs/heads/{task.branch}")
-    if (
-        not has_branch.ok
-        and not (await run.git.run("merge-base", "--is-ancestor", last, "HEAD")).ok
-    ):
+    has_branch = await refs.has_branch(run.git, task.branch)
+    if not has_branch and not await refs.is_ancestor(run.git, last, "HEAD"):
         raise SetupFault(
             f"The task's branch is gone. Bring it back with 'git branch {task.branch} {last[:12]}'."
         )
@@ -264,7 +261,7 @@ class Supervisor:
             entry.failure = f"Work that did not pass is still uncommitted: {listing(left)}"
         else:
             entry.state, self._task.refusals = "done", 0
-            self._task.verified = await space.git.out("rev-parse", self._task.branch)
+            self._task.verified = await refs.commit_id(space.git, self._task.branch)
             return desk.move("offer")
         entry.state, self._task.refusals = "failed", self._task.refusals + 1
         desk.run.notice(f"'Done' is refused. {entry.failure}.", "warning", item=entry.id)
@@ -284,7 +281,7 @@ class Supervisor:
             task.messages += [answer.text] if answer and answer.text else []
             return desk.save()
         is_leaving = answer.option in ("merge", "pr")
-        if is_leaving and await space.git.out("rev-parse", task.branch) != task.verified:
+        if is_leaving and await refs.commit_id(space.git, task.branch) != task.verified:
             desk.run.notice(f"{task.branch} has changed since it was checked; checking again.")
             return desk.move("verify")
         fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)

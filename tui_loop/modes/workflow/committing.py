@@ -24,7 +24,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.modes.workflow.manifest import Manifest, PendingCommit, PhaseRun
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import log, rebasing, shelf, waits
+from tui_loop.repo import log, rebasing, refs, shelf, waits
 from tui_loop.repo.tree import Changes, PersonsEdits
 from tui_loop.text import listing
 
@@ -172,7 +172,7 @@ class Committer(WaitListener):
         if not (carried := manifest.carried):
             return
         conflicts = []
-        if (await tree.git.run("rev-parse", "--verify", "-q", carried)).ok:
+        if await refs.resolve(tree.git, carried):
             async with self._looking():
                 if manifest.wait:
                     await self._space.ownership.give_back(manifest.wait)
