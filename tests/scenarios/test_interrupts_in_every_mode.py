@@ -79,7 +79,8 @@ def test_a_kill_on_either_side_of_the_commit(project, mode, hook):
     project.finish(process)
     require_one_whole_commit(trial)
     assert not project.dirty
-    assert hook == "pre-commit" or len(trial.folders) == 1  # committed work is not done again
+    if hook == "post-commit" and mode.knows_its_commit:
+        assert len(trial.folders) == 1
 
 
 def test_the_commit_of_a_killed_session_does_not_stay(project, mode):

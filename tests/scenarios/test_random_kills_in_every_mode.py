@@ -49,7 +49,8 @@ def test_a_kill_at_any_moment(project, mode, seed, events_in_a_run):
     trial.succeeds()
 
     assert [trial.committed(name) for name in ("work.txt", "code.txt")] == ["whole"] * 2
-    assert len(trial.work_commits) == 1 and not (project.outside / "ran-again").exists()
+    assert len(trial.work_commits) == 1
+    assert not (mode.knows_its_commit and (project.outside / "ran-again").exists())
     assert not trial.ever_committed("half") and not trial.ever_committed("private")
     assert project.dirty == ["?? mine.md"] and project.read("mine.md") == "private\n"
     project.git("fsck", "--no-dangling")

@@ -33,6 +33,7 @@ class Trial:
     arguments = ()
     agent = "work"  # bash; the function `work` runs the test's script
     branches = "main"  # a pattern for the branch that gets the commits
+    knows_its_commit = True  # after a kill just after the commit, no session does the work again
 
     def __init__(self, project, work=WORK, *, tries=1, **settings):
         self.project, self.tries = project, tries
@@ -127,6 +128,7 @@ class Lanes(Trial):
 class Audit(Trial):
     name = "audit"
     arguments = ("audit",)
+    knows_its_commit = False  # an untracked BUGS.md still lists the bug, until a session looks
     agent = f"""
         case $TUI_LOOP_ROLE in
         find) if [ -f work.txt ]; then {say(bugs=[])}
