@@ -157,6 +157,7 @@ def test_the_command_shows_a_diff_asks_and_adds_no_task_twice(project):
 
     assert "+- [ ] T-000001: One" in project.run("import", "prd.json", code=4).out
     assert not project.has("PLAN.md")
+    assert "is JSON" in project.run("import", "prd.json", "--file", "prd.json", code=2).err
 
     project.run("import", "prd.json", "--yes")
     stories.append({"id": "US-2", "title": "Two", "dependsOn": ["US-1"]})

@@ -131,6 +131,10 @@ CASES = {
         "* Run the tests\n  Then fix the README.\n* Add tests",
         "=1 | =2 | 3 | 4 | 5 | 6",
     ),
+    "checks that the project does not have": (
+        "* Run the linter\n* Run the tests: `make test`\n* Run the tests: `pytest`",
+        "1 | 2 | =3",
+    ),
     "manual boxes": (
         "* Manually verify the page\n* Manual testing guide\n* Add a manual",
         "!1 | 2 | 3",

@@ -12,6 +12,7 @@ import msgspec
 from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.engine.tasks.proposal import require_open_end
+from tui_loop.errors import BadInput
 from tui_loop.modes.importing import run_import
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.importing import formats
@@ -31,6 +32,10 @@ def main(args: argparse.Namespace) -> int:
     path = Path(os.path.expanduser(args.source)).resolve()
     found = formats.read(path)
     file = PlanFile(context.plan_path, context.config.plan)
+    if file.path.suffix in (".json", ".jsonl"):
+        raise BadInput(
+            f"--file names the plan to add to, and {file.path.name} is JSON. Leave it out."
+        )
     if path == file.path.resolve():  # its own text and criteria are there already
         found = msgspec.structs.replace(found, context="", criteria=[])
     if os.path.lexists(file.path):

@@ -54,9 +54,14 @@ _WORDS_AROUND_CHECKS = frozenset(
     """
         checkpoint final run rerun re execute ensure verify confirm check see make sure that the
         all whole full entire complete existing unit test type and to they it is are still pass
-        passes passing green must project s quality no regressions ask user if questions arise
+        passes passing green must project s pytest quality no regressions ask user if questions
+        arise
     """.split()
 )
+_KINDS_OF_CHECK = {
+    "lint": r"lint|ruff|flake8|clippy|\bvet\b|rubocop|biome|pre-commit",
+    "type": r"type|mypy|pyright|\btsc\b",
+}
 _CHECK_COMMAND = re.compile(
     r"(?:run:? )?`((?:pytest|ruff(?: check)?|mypy|(?:go|cargo) (?:test|vet|clippy)"
     r"|(?:npm|pnpm|yarn|bun|make)(?: run)? (?:test|lint|typecheck|check)))"
@@ -153,10 +158,12 @@ def adds_nothing_to_checks(body: str) -> bool:
     return all(only_runs_checks(line) or line.startswith("requirements:") for line in lines)
 
 
-def named_check(words: str) -> str | None:
-    """The command in a box such as "Run `pytest -q`", without its options."""
-    found = _CHECK_COMMAND.fullmatch(words)
-    return found[1] if found else None
+def is_covered_by(words: str, checks: str) -> bool:
+    """Whether these check lines run each command, and each kind of tool, that the box names."""
+    command = _CHECK_COMMAND.fullmatch(words)
+    named = [command[1]] if command else re.findall(r"`([^`]+)`", words)
+    kinds = (tools for word, tools in _KINDS_OF_CHECK.items() if word in words)
+    return all(each in checks for each in named) and all(re.search(k, checks) for k in kinds)
 
 
 def only_commits(words: str) -> bool:

@@ -122,8 +122,8 @@ def needs_only_checks(boxes: list[Task], checks: list[str]) -> bool:
     """Whether running the project's checks is all that these boxes ask for."""
     if not checks or not all(box.only_checks for box in boxes):
         return False
-    named = filter(None, (phrases.named_check(phrases.bare_words(box.title)) for box in boxes))
-    return all(any(command in line for line in checks) for command in named)
+    lines = "\n".join(checks)
+    return all(phrases.is_covered_by(phrases.bare_words(box.title), lines) for box in boxes)
 
 
 def sessions(plan: Plan, *, batches: bool = True) -> Iterator[list[Task]]:
@@ -173,7 +173,7 @@ def title_of(plan: Plan, boxes: list[Task]) -> str:
     first, *others = work_in(boxes)
     if criteria := first.criterion_of:
         owner = criteria.parent.title if criteria.parent else criteria.section.title
-        name = owner or plan.title or first.title
+        name = owner or plan.title or "Carry out the plan"
         return f"Meet the criteria of '{name}'" if criteria.work else name
     if not others:
         return first.title
