@@ -86,3 +86,23 @@ def test_only_a_workflow_that_commits_pushes_and_a_resumed_one_keeps_no_push(pro
     project.write("gone.txt", "")
     project.run(*RUN)
     assert project.git("rev-parse", "origin/main") == project.git("rev-parse", "HEAD")
+
+
+def test_a_phase_whose_commit_was_made_before_a_kill_is_not_repeated(project):
+    project.agent("echo $RANDOM > more.txt")
+    prepare(project, llm("s"))
+    project.hook("post-commit", "[ -f more.txt ] || exit 0; rm $0; touch ../outside/in; sleep 300")
+    process = project.start(*RUN)
+    wait_for((project.outside / "in").exists)
+    process.kill()
+    project.finish(process)
+    commit = project.git("rev-parse", "HEAD")
+    wait_for((project.root / ".git/tui-loop/status-at-death").exists)
+    project.git("commit", "-q", "--allow-empty", "-m", "The person's")
+
+    project.run("workflow", "resume")
+
+    assert len(project.sessions) == 1 and project.git("rev-parse", "HEAD~") == commit
+    assert visits(project) == ["earlier converged 1", "land converged 1"]
+    assert manifest(project)["phase_runs"][1]["commit"] == commit
+    assert project.dirty == ["?? private.txt"] and not project.kept
