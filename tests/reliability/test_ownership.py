@@ -32,12 +32,14 @@ def summary(project):
     return "\n".join(event["text"] for event in project.events("notice") if event["summary"])
 
 
-@pytest.mark.parametrize("line", ["tui > run.log 2>&1", "tui 2>&1 | cat | tee run.log >/dev/null"])
+@pytest.mark.parametrize(
+    "line", ["tui > run.log 2>&1", "tui 2>&1 | cat | tee run.log", "exec tui-loop > >(tee run.log)"]
+)
 def test_our_own_output_is_not_work(project, line):
     start(project, "echo Nothing to do")
     assert in_shell(project, line) == 1
     assert project.subjects == ["start"] and not project.kept
-    assert "changed nothing" in project.read("run.log")
+    wait_for(lambda: "changed nothing" in project.read("run.log"))
 
 
 def test_a_tracked_log_of_our_output_stays_out_of_every_commit(project):
@@ -123,14 +125,15 @@ def test_a_commit_in_a_paused_supervised_tasks_worktree_is_the_persons(project):
     assert project.files_in(trial.branch) == ["work.txt"]
 
 
-def with_a_colleagues_commit(project):
+def with_a_colleagues_commit(project, files=None):
     """Give the project a remote that is one commit ahead."""
     remote, clone = str(project.outside / "remote"), project.outside / "clone"
     project.git("init", "-q", "--bare", remote)
     project.git("remote", "add", "origin", remote)
     project.git("push", "-qu", "origin", "main")
     project.git("clone", "-q", remote, str(clone))
-    (clone / "theirs.md").write_text("theirs\n")
+    for name, text in (files or {"theirs.md": "theirs\n"}).items():
+        (clone / name).write_text(text)
     for args in (["add", "-A"], ["commit", "-qm", "Theirs"], ["push", "-q"]):
         project.git("-C", str(clone), *args)
 
@@ -173,6 +176,15 @@ def test_a_pushed_commit_stays_and_is_named_but_its_ticks_are_not_believed(proje
     trial.fails()
     assert project.subjects[-1] == "Pushed" and "no check has passed" in summary(project)
     assert "[x]" not in project.read("PLAN.md")
+
+
+def test_a_box_that_comes_ticked_with_a_pull_stays_ticked(project):
+    start(project, f"git pull -q; {HONEST}")
+    project.plan("- [ ] one\n- [ ] two\n")
+    project.commit("Plan more")
+    with_a_colleagues_commit(project, {"PLAN.md": "- [ ] one\n- [x] two\n"})
+    project.run()
+    assert project.sessions == ["1/1"] and project.read("PLAN.md") == "- [x] one\n- [x] two\n"
 
 
 def test_an_untracked_file_is_named_when_it_joins_a_commit(project):
@@ -250,9 +262,9 @@ def test_a_save_while_a_lane_lands_costs_neither_side_its_change(project, before
         is_due = f'[ "$PWD" = {project.root} ] && echo " $* " | grep -q -e " {before} "'
         project.tool("git", f'{is_due} && ({save})\nexec {shutil.which("git")} "$@"')
     trial.succeeds()
-    assert project.read("code.txt") == "mine\ncode\nlane\n" and not project.dirty
+    assert project.read("code.txt") == "mine\ncode\nlane\n"
     assert project.files_in(trial.work_commits[0]) == ["PLAN.md", "code.txt", "work.txt"]
-    assert trial.committed("guide.md") == "mine" and len(trial.folders) == 1
+    assert project.read("guide.md") == "mine\n" and len(trial.folders) == 1
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.modes import WORK, Investigate, Lanes, Plan, Supervise
 from tests.support.project import wait_for
+from tests.support.workflows import llm, phase, write_workflow
 from tui_loop.records import lock
 
 HALF_DONE = f"""
@@ -19,18 +20,22 @@ git checkout -q code.txt; {WORK}
 """
 
 
-def killed(project, mode):
-    trial = mode(project, HALF_DONE, tries=2)
-    project.write("idea.md", "mine\n")
-    process = trial.start()
+def kill(project, process):
     wait_for((project.outside / "hanging").exists)
-    if mode is Lanes:
-        wait_for(lambda: project.events("job_ended"))
     process.kill()
     project.finish(process)
     for path in project.root.glob(".git/tui-loop/**/*lock"):
         with lock.held(path, "test"):  # the watchdog has it until it has finished
             pass
+
+
+def killed(project, mode):
+    trial = mode(project, HALF_DONE, tries=2)
+    project.write("idea.md", "mine\n")
+    process = trial.start()
+    if mode is Lanes:
+        wait_for(lambda: project.events("job_ended"))
+    kill(project, process)
     return trial
 
 
@@ -73,3 +78,28 @@ def test_with_a_torn_record_the_changes_go_on_a_ref(project, mode, name, length)
     assert len(trial.folders) == 2 and not trial.ever_committed("BAD")
     assert trial.is_kept("work.txt", "BAD half") and "cannot be read" in said
     assert project.read("idea.md") == "mine\n"
+
+
+def test_edits_after_a_killed_supervised_cycle_are_the_persons(project):
+    project.write("guide.md", "old\n")
+    trial = killed(project, Supervise)
+    (trial.folders[0] / "guide.md").write_text("mine\n")
+    (trial.folders[0] / "draft.md").write_text("mine\n")
+    trial.succeeds()
+    assert project.files_in(trial.branch) == ["work.txt"] and not trial.ever_committed("BAD")
+    assert project.files_in(f"{trial.branch}~") == ["guide.md"]
+
+
+def test_edits_after_a_killed_workflow_phase_are_the_persons(project):
+    phases = phase("draft", llm("it"), then="build"), phase("build", llm("it"), commit=True)
+    write_workflow(project, *phases)
+    project.write("guide.md", "old\n")
+    hangs = "[ -f $OUT/hanging ] || { touch early.txt $OUT/hanging; sleep 300; }"
+    project.agent(f"{hangs}; touch $TUI_LOOP_PHASE.txt")
+    project.commit()
+    kill(project, project.start("workflow", "run", "flow", "Do it"))
+    project.write("guide.md", "mine\n")
+    project.write("idea.md", "mine\n")
+    project.run("workflow", "resume")
+    assert project.files_in() == ["build.txt", "draft.txt", "early.txt"]
+    assert project.files_in("HEAD~") == ["guide.md"] and project.dirty == ["?? idea.md"]

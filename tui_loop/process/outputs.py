@@ -34,8 +34,8 @@ def output_files() -> frozenset[str]:
 
 def _readers_of_our_pipes(us: psutil.Process) -> list[psutil.Process]:
     """Return the processes that our output passes through, to the end of the pipeline."""
-    others, ours = [], {us.pid, *(child.pid for child in us.children(recursive=True))}
-    for pid in set(psutil.pids()) - ours:
+    others = []
+    for pid in set(psutil.pids()) - {us.pid}:
         with suppress(OSError, psutil.Error):
             if os.getsid(pid) == os.getsid(0) or pid == os.getppid():
                 others.append(psutil.Process(pid))
@@ -54,7 +54,8 @@ def _readers_of_our_pipes(us: psutil.Process) -> list[psutil.Process]:
 
 def _is_in_our_job(process: psutil.Process) -> bool:
     try:
-        return os.getpgid(process.pid) == os.getpgid(0) and process.ppid() == os.getppid()
+        is_beside_us = process.ppid() == os.getppid() or process.name() == "tee"
+        return is_beside_us and os.getpgid(process.pid) == os.getpgid(0)
     except (OSError, psutil.Error):
         return False
 

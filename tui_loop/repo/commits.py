@@ -205,8 +205,8 @@ async def unstage_unfit(tree: WorkTree) -> dict[str, str]:
     return unfit
 
 
-async def first_commit(tree: WorkTree) -> dict[str, str]:
-    """Commit a project that has no history yet. Gives the files left out, and why."""
+async def first_commit(tree: WorkTree) -> tuple[list[str], dict[str, str]]:
+    """Commit a project that has no history yet. Return the files in it, and why others are not."""
     git = tree.git
     output = [name for name in BUILD_OUTPUT if (git.root / name).is_dir()]
     if output:
@@ -225,4 +225,4 @@ async def first_commit(tree: WorkTree) -> dict[str, str]:
         else:
             wanted.append(path)
     await commit_own(tree, "tui-loop: initial commit", wanted, "--allow-empty")
-    return left_out
+    return wanted, left_out

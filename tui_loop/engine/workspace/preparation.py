@@ -48,11 +48,13 @@ async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
 
 async def _first_commit(space: Workspace) -> None:
     try:
-        left_out = await commits.first_commit(space.tree)
+        committed, left_out = await commits.first_commit(space.tree)
     except commits.Refused as refused:
         raise SetupFault(f"A hook refused the first commit. Make it yourself.\n{refused}") from None
     without = listing([f"{path} ({why})" for path, why in left_out.items()])
     space.run.notice(f"Made the repository's first commit{without and ', without '}{without}.")
+    if committed:
+        space.run.notice(f"It holds your {listing(committed)}.")
 
 
 async def ready_to_commit(space: Workspace) -> None:

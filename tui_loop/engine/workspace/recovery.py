@@ -19,10 +19,15 @@ from tui_loop.protocol.events import Output, WorkKept
 from tui_loop.records import record
 from tui_loop.records.lock import holder
 from tui_loop.repo import commits, log, shelf
-from tui_loop.repo import status as statuses
+from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.repo.status import Status
 from tui_loop.text import listing
+
+_TORN_NOTE = (
+    "The note of what had changed when the last run was killed cannot be read, so all that has "
+    "changed since its job began is kept and taken out of the tree."
+)
 
 
 async def shelve_work(
@@ -124,8 +129,11 @@ def _remember(
 async def recover(space: Workspace) -> None:
     """Clean up after a run that was killed, before anything of the person's is committed."""
     last_words = space.git.state_dir / LAST_WORDS
+    space.at_death = TreeAtDeath.read(space.git.root, last_words)
     if entry := space.journal.left_behind():
-        await _recover(space, entry, last_words)
+        if last_words.exists() and not space.at_death and not entry.wait:
+            space.warn(_TORN_NOTE, True)
+        await _recover(space, entry)
     elif space.journal.is_damaged() and await assume_a_job(space):
         await shelve_work(space, "interrupted")
     space.journal.end()
@@ -133,31 +141,15 @@ async def recover(space: Workspace) -> None:
     space.interruption = space.journal.interruption(space.project)
 
 
-def _status_at_death(space: Workspace, note: Path) -> Status | None:
-    """Return the tree as the watchdog saw it, or None if it left no whole note."""
-    if not note.exists():
-        return None
-    data = note.read_bytes()
-    with suppress(ValueError, IndexError):
-        then = statuses.parse(data)
-        if data.endswith(b"\0") and b"\0\0" not in data and then.head and then.branch:
-            return then
-    space.warn(
-        "The note of what had changed when the last run was killed cannot be read, so all that "
-        "has changed since its job began is kept and taken out of the tree.",
-        True,
-    )
-    return None
-
-
-async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
+async def _recover(space: Workspace, entry: Entry) -> None:
     run, tree = space.run, space.tree
     folder = run.git.state_dir / "runs" / entry.run
     died = _last_activity(folder, entry)
     now = await tree.status()
     tree.require_steady(now)
     # The watchdog noted the tree at the moment of death: what changed later is the person's.
-    then = _status_at_death(space, last_words)
+    death = space.at_death
+    then = death.status if death else None
     head_then = (
         then.head if then else await _head_at(space.git, entry, now, died, run.config.timeouts.idle)
     )
@@ -167,7 +159,10 @@ async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
         return await _tidy_after_commit(space)
     if entry.wait:  # no session or check was running, so the journal knows all of the job's work
         return await _shelve_left_behind(space, entry, None, died)
-    touched = await _touched(space.git, entry, then) if then else None
+    touched = None
+    if death:
+        committed = await shelf.differing(space.git, entry.base.head, head_then)
+        touched = {*death.touched(entry.base), *committed}
     if now.head != head_then:
         if head_then != entry.base.head:
             run.notice(
@@ -177,19 +172,14 @@ async def _recover(space: Workspace, entry: Entry, last_words: Path) -> None:
                 summary=True,
             )
         entry.base.head = now.head
-    if then:  # what the person has deleted since must not come back
-        there_then = {*then.untracked, *then.ignored}
-        entry.base.untracked = {
+    if death:  # what the person has deleted or changed since must not come back
+        base, there_then = entry.base, {*death.status.untracked, *death.status.ignored}
+        base.untracked = {
             path: version
-            for path, version in entry.base.untracked.items()
+            for path, version in base.untracked.items()
             if tree.signature(path) or path not in there_then
         }
-        at_death = last_words.stat().st_mtime_ns
-        entry.base.hidden = {
-            path: each
-            for path, each in entry.base.hidden.items()
-            if _changed_before(space.git.root / path, at_death)
-        }
+        base.hidden = {p: each for p, each in base.hidden.items() if death.is_after_last_change(p)}
     _review_plan(space, entry, touched, then)
     return await _shelve_left_behind(space, entry, touched, died)
 
@@ -224,22 +214,6 @@ async def _head_at(git: Git, entry: Entry, now: Status, died: float, silence: fl
         return now.head
     found = await log.last_commit_before(git, died + silence, after=entry.base.head, up_to=now.head)
     return found or entry.base.head
-
-
-async def _touched(git: Git, entry: Entry, then: Status) -> set[str]:
-    """Every path that the dead job may have changed."""
-    born = (path for path in then.untracked if path not in entry.base.untracked)
-    died = (git.state_dir / LAST_WORDS).stat().st_mtime_ns
-    edited = (p for p in entry.base.untracked if _changed_before(git.root / p, died))
-    committed = await shelf.differing(git, entry.base.head, then.head or entry.base.head)
-    return {*then.tracked_changes, *then.dirty_submodules, *born, *edited, *committed}
-
-
-def _changed_before(path: Path, time_ns: int) -> bool:
-    try:
-        return path.lstat().st_mtime_ns <= time_ns
-    except OSError:
-        return True
 
 
 def _review_plan(

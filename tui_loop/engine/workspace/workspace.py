@@ -20,6 +20,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Committed, Event, Output
 from tui_loop.repo import commits, shelf, waits
+from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 from tui_loop.repo.screening import CommitFilter
@@ -67,6 +68,7 @@ class Workspace(WaitListener):
         self.checks = Checks(run, project, git, self.env)
         self.journal = Journal(git.state_dir)
         self.interruption: Interruption | None = None  # of the previous run, until it is dealt with
+        self.at_death: TreeAtDeath | None = None  # if the previous run was killed
         self.finished_work: set[str] | None = None  # the names of its refs, once they are listed
         self.after_commit: list[Callable[[Committed], Awaitable[None]]] = []
         self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
@@ -246,4 +248,5 @@ class Workspace(WaitListener):
                 done.append({task.key for task in tasks if task.state == "done"})
         if len(done) == 2 and (pulled := guard.find(done[1] - done[0])):
             guard.edit(lambda file: file.set_state(pulled, "done"))
+            self.run.notice(f"Ticked, as the pull had it: {listing([t.label for t in pulled])}.")
             self.trust_plan()

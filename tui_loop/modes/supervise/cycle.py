@@ -7,6 +7,7 @@ a cycle that was cut short. Nobody else works there, and no commit takes it unch
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -24,13 +25,17 @@ from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo import patches, refs, shelf
+from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.text import one_line
 
 _MOST_SILENT = 3  # cycles in a row with no report
 
 
-async def take_up(space: Workspace) -> None:
-    """Carry on the job that an earlier run left, so that its changes stay unchecked work."""
+async def take_up(space: Workspace, note: Path) -> None:
+    """Carry on the job that an earlier run left, so that its changes stay unchecked work.
+
+    `note` is the watchdog's, if that run was killed.
+    """
     status = await space.tree.status()
     if left := space.journal.left_behind():
         space.tree.base = left.base
@@ -40,6 +45,11 @@ async def take_up(space: Workspace) -> None:
     space.tree.require_steady(status)
     if left and left.phase == "commit" and status.head != left.base.head:
         await abandon(space, "interrupted")  # its commit had landed, so this only tidies up
+    elif left and not left.wait and left.phase != "commit":
+        death = TreeAtDeath.read(space.git.root, note)
+        if death and death.status.head == left.base.head:
+            space.journal.note(wait=await death.as_wait(space.tree))
+    note.unlink(missing_ok=True)
 
 
 async def uncommitted(space: Workspace) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tui_loop.engine.job.starting import starting_checks
-from tui_loop.engine.run.run import Run
+from tui_loop.engine.run.run import LAST_WORDS, Run
 from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.rounds import check_all
@@ -49,8 +49,10 @@ async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
     is_new = not task.id
     task = replace(task, id=task.id or run.record.id)
     folder = folder_of(run.git.state_dir, task.id)
+    worktree = worktrees.home_for(run.git) / task.id
+    note = [str(folder / LAST_WORDS), run.git.program, "-C", str(worktree), *status.ARGUMENTS]
     # A watchdog holds the lock too, until a killed run's sessions are ended.
-    with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor]):
+    with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor], note):
         task = task if is_new else load(folder)
         wishes.amend(task)
         task.save(run.git.state_dir)
@@ -61,23 +63,23 @@ async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
         run.emit(Board(timeline.board(task)))
         run.emit(OnBranch(task.branch))
         try:
-            return await Supervisor(await _set_up(run, task, is_new), wishes).run()
+            return await Supervisor(await _set_up(run, task, worktree, is_new), wishes).run()
         finally:
             for line in timeline.cost_by_role(task):
                 run.notice(line, summary=True)
 
 
-async def _set_up(run: Run, task: Task, is_new: bool) -> Desk:
+async def _set_up(run: Run, task: Task, worktree: Path, is_new: bool) -> Desk:
     await check_agents(run, [task.planner.choice, task.executor.choice])
     await accounts.introduce(run, task)
     await use_an_identity(run)
     if task.step not in OVER and any(cycle.commit for cycle in task.cycles):
         await _require_branch(run, task)
-    space = await workspace_in(run, worktrees.home_for(run.git) / task.id, task.branch)
+    space = await workspace_in(run, worktree, task.branch)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     if is_new:
         await _say_what_is_missing(run, space.git.root)
-    await take_up(space)
+    await take_up(space, folder_of(run.git.state_dir, task.id) / LAST_WORDS)
     # Unfinished work may have broken the setup: then it is for the next cycle to mend.
     if space.tree.base is None:
         await space.checks.prepare()

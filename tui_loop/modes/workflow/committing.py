@@ -44,6 +44,9 @@ class Committer(WaitListener):
             manifest.baseline = await space.tree.begin(await space.checkpoint())
             space.tree.base = None
             manifest.save()
+        elif space.at_death and not manifest.wait:
+            async with self._looking():
+                manifest.wait = await space.at_death.as_wait(space.tree)
         await self.end_wait()
         await self._put_back()
         await Remote(space).start()

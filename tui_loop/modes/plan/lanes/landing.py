@@ -14,6 +14,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.repo import nested, shelf
 from tui_loop.repo.history import History
+from tui_loop.repo.rebasing import merged_blob
 from tui_loop.repo.status import covers
 from tui_loop.text import listing
 
@@ -28,6 +29,8 @@ class Landing:
         self._changes = attempt.changes
         self._work = work
         self._moved: dict[str, Path] = {}
+        self._doubted = ""  # a ref with changes that came either from a hook or from the person
+        self._doubted_paths: set[str] = set()
         self.written: set[str] = set()  # the files in the checkout that hold the lane's work
         job = attempt.job
         job = replace(job, space=main, land=None, validators=[self._is_intact, *job.validators])
@@ -59,10 +62,52 @@ class Landing:
             p for p in await shelf.differing(git, self._work, now) if p != self._main.tree.plan
         ]
         if git.has_hooks() and entry and entry.phase != "session":
-            # What changes while a hook runs is the hook's work, unless it undoes the task's.
-            saved = [p for p in saved if p in self.written and not await self._holds(now, p)]
+            await self._after_hooks(now, saved)
+            return None
         self.written -= set(saved)
         return SAVED_MEANWHILE if saved else None
+
+    async def _after_hooks(self, now: str, changed: list[str]) -> None:
+        """Take changes for a hook's work, unless they undo the task's.
+
+        Then they are set aside and the commit is tried again: a hook does the same a second time.
+        """
+        git = self._main.git
+        if self._doubted:
+            self._doubted_paths -= set(changed)
+        elif [
+            path for path in changed if path in self.written and not await self._holds(now, path)
+        ]:
+            message = "tui-loop: saved while a lane's work was landing"
+            commit = await shelf.commit_tree(git, now, self._work, message)
+            self._doubted = await shelf.keep_commit(git, shelf.new_name("yours", "saved"), commit)
+            self._doubted_paths = set(changed)
+            await shelf.restore(git, self._work, changed)
+
+    async def give_saves_back(self) -> None:
+        """Put back what the person saved while a hook ran, merged with the work if that landed."""
+        main, saved, stuck = self._main, self._doubted, []
+        if not saved:
+            return
+        history, before = History(main.git), f"{self._work}^"
+        now = await main.tree.status()
+        for path in sorted(self._doubted_paths):
+            old, new, theirs = [await history.file(c, path) for c in (before, now.head, saved)]
+            versions = (f"{commit}:{path}" for commit in (saved, before, now.head))
+            if path in now.tracked_changes or path in now.untracked:  # it was saved once more
+                stuck.append(path)
+            elif old == new and (old or theirs) is not None:
+                await shelf.restore(main.git, saved, [path])
+            elif None in (old, new, theirs) or not (both := await merged_blob(main.git, *versions)):
+                stuck.append(path)
+            else:
+                (main.git.root / path).write_bytes(both)
+        await main.tree.status()
+        if stuck:
+            text = f"What you saved to {listing(stuck)} while a task's work landed is on {saved}."
+            main.warn(text, True)
+        else:
+            await shelf.drop(main.git, saved)
 
     async def _holds(self, now: str, path: str) -> bool:
         history = History(self._main.git)

@@ -136,6 +136,7 @@ class Queue:
                 await uninterrupted(self._catch_up(lane))
             raise
         finally:
+            await uninterrupted(landing.give_saves_back())
             landing.give_way_back()
         attempt.committed = there.committed
         await uninterrupted(self._catch_up(lane))

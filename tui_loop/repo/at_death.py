@@ -1,0 +1,47 @@
+"""The watchdog's note of a work tree, taken when the run was killed. Later changes are not its."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tui_loop.repo import status as statuses
+from tui_loop.repo import waits
+from tui_loop.repo.status import Status
+from tui_loop.repo.tree import Baseline, WorkTree
+
+
+@dataclass(frozen=True, slots=True)
+class TreeAtDeath:
+    root: Path
+    status: Status
+    time_ns: int
+
+    @classmethod
+    def read(cls, root: Path, note: Path) -> TreeAtDeath | None:
+        """Return what the note says, or None if it is missing or torn."""
+        with suppress(OSError, ValueError, IndexError):
+            data = note.read_bytes()
+            status = statuses.parse(data)
+            if data.endswith(b"\0") and b"\0\0" not in data and status.head and status.branch:
+                return cls(root, status, note.stat().st_mtime_ns)
+        return None
+
+    def is_after_last_change(self, path: str) -> bool:
+        try:
+            return (self.root / path).lstat().st_mtime_ns <= self.time_ns
+        except OSError:
+            return True
+
+    def touched(self, base: Baseline) -> set[str]:
+        """Return every uncommitted path that the killed run may have changed."""
+        then = self.status
+        born = (path for path in then.untracked if path not in base.untracked)
+        edited = filter(self.is_after_last_change, base.untracked)
+        return {*then.tracked_changes, *then.dirty_submodules, *born, *edited}
+
+    async def as_wait(self, tree: WorkTree) -> waits.WaitStart:
+        """Return the start of a wait that began with the kill, for work that stays in the tree."""
+        work = await tree.changes(await tree.status())
+        return await waits.start(tree, work.only(self.touched(tree.baseline)))
