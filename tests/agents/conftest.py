@@ -1,4 +1,4 @@
-"""The real Claude Code and Codex, from the project's own npm install, on a scripted model."""
+"""The real agent CLIs, from the project's own npm install, on a scripted model."""
 
 import json
 import shutil
@@ -44,6 +44,27 @@ class Model:
         text = _CODEX_CONFIG.format(url=self.server.url, provider=provider, key=key)
         self._project.write(self._project.home / ".codex/config.toml", text)
 
+    def configure_opencode_and_copilot(self):
+        options = {"baseURL": f"{self.server.url}/v1", "apiKey": "{env:TEAM_MODEL_KEY}"}
+        config = {
+            "model": "anthropic/claude-sonnet-4-5",
+            "enabled_providers": ["anthropic"],
+            "provider": {"anthropic": {"options": options}},
+        }
+        project = self._project
+        project.write(project.home / ".config/opencode/opencode.json", json.dumps(config))
+        off = ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+        project.env |= {f"OPENCODE_DISABLE_{name}": "1" for name in off} | {
+            "TEAM_MODEL_KEY": "dummy",
+            "npm_config_offline": "true",
+            "COPILOT_PROVIDER_BASE_URL": self.server.url,
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_API_KEY": "dummy",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+        }
+
     @property
     def requests(self):
         lines = self._log.read_text().splitlines() if self._log.exists() else []
@@ -63,8 +84,12 @@ def model(project):
     assert (CLIS / "claude").exists(), "run these tests with: make test-agents"
     scripted = Model(project)
     scripted.configure_codex()
+    scripted.configure_opencode_and_copilot()
     tools = project.home / "bin"
-    for name, target in (("claude", CLIS / "claude"), ("codex", CLIS / "codex")):
+    programs = {name: CLIS / name for name in ("claude", "codex", "copilot")}
+    # OpenCode's own launcher is made by an install script, which npm may not have run.
+    programs["opencode"] = min(CLIS.parent.glob("opencode-*-*/bin/opencode"))
+    for name, target in programs.items():
         (tools / name).unlink(missing_ok=True)
         (tools / name).symlink_to(target)
     (tools / "node").symlink_to(shutil.which("node"))

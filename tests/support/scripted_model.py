@@ -14,6 +14,7 @@ the requested model). The newest user prompt that any rule matches picks the
 rule; the number of tool results after that prompt picks the step. A step is one of:
 
     {"write": PATH, "content": TEXT}     Write tool / apply_patch
+    {"read": PATH}                       Read tool (Messages API only)
     {"shell": COMMAND, "input": {...}}   Bash tool / exec_command ("input": extra arguments)
     {"tool": NAME, "input": {...}}       any other tool (a string input: Codex free-form tool)
     {"json": VALUE}                      structured final answer
@@ -45,6 +46,12 @@ Json = dict[str, Any]
 # Context that the CLIs send in the user's name. Rules never match it.
 INJECTED = ("<system-reminder>", "<environment_context>", "# AGENTS.md instructions")
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 50
+# The tools to run, read and write, and the keys for a path and its content.
+TOOL_NAMES = (
+    ("Bash", "Read", "Write", "file_path", "content"),  # Claude Code
+    ("bash", "read", "write", "filePath", "content"),  # OpenCode
+    ("bash", "view", "create", "path", "file_text"),  # Copilot
+)
 
 
 @dataclass(frozen=True)
@@ -90,10 +97,17 @@ def final_text(step: Json) -> str:
 def anthropic_message(step: Json, body: Json) -> Json:
     extra = step.get("input", {})
     call: tuple[str, Json] | None = None
+    offered = {tool["name"] for tool in body.get("tools", [])}
+    shell, read, write, path, content = next(
+        (names for names in TOOL_NAMES if names[1] in offered), TOOL_NAMES[0]
+    )
     if "write" in step:
-        call = "Write", {"file_path": step["write"], "content": step["content"]}
+        call = write, {path: step["write"], content: step["content"]}
+    elif "read" in step:
+        call = read, {path: step["read"]}
     elif "shell" in step:
-        call = "Bash", {"command": step["shell"], **extra}
+        title = {"description": "The model's own words"} if shell == "bash" else {}
+        call = shell, {"command": step["shell"], **title, **extra}
     elif "tool" in step:
         call = step["tool"], extra
     elif "json" in step and any(t["name"] == "StructuredOutput" for t in body.get("tools", [])):
@@ -187,6 +201,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self._lock = threading.Lock()
 
     def choose(self, body: Json) -> tuple[Turn | None, Json]:
+        if "You are a title generator" in str(body.get("system")):  # OpenCode's side request
+            return None, {"text": "A title"}
         for turn in turns(body):
             for rule in self.rules:
                 if matches(rule, turn.prompt, body.get("model", "")):

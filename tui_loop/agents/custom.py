@@ -59,17 +59,21 @@ class Custom(Backend):
 
 
 def filled_in(command: Sequence[str], request: Invocation) -> list[str]:
-    """Return the command with `{model}` filled in; with no model it goes, and its option too.
+    """Return the command with `{model}`, `{effort}` and `{prompt}` filled in.
 
-    An argument that is `{prompt}` becomes the prompt.
+    With no model or effort, that argument is left out, and so is the option before it.
     """
+    values = {"{model}": request.model, "{effort}": request.effort}
     words: list[str] = []
     for word in command:
+        name = next((name for name in values if name in word), None)
         if word == "{prompt}":
             words.append(_as_argument(request.prompt_file))
-        elif "{model}" not in word or request.model:
-            words.append(word.replace("{model}", request.model or ""))
-        elif word == "{model}" and len(words) > 1 and words[-1].startswith("-"):
+        elif name is None:
+            words.append(word)
+        elif value := values[name]:
+            words.append(word.replace(name, value))
+        elif word == name and len(words) > 1 and words[-1].startswith("-"):
             words.pop()
     return words
 

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
+from tui_loop.agents.acp.presets import PRESETS, Preset
 from tui_loop.agents.backend import Backend
 from tui_loop.agents.claude.backend import Claude
 from tui_loop.agents.codex.backend import Codex
 from tui_loop.agents.custom import Custom
 from tui_loop.config.model import AgentSettings, Config
-from tui_loop.errors import BadInput
+from tui_loop.errors import BadInput, SetupFault
 from tui_loop.text import did_you_mean
 
 _BUILT_IN: dict[str, type[Claude | Codex]] = {"claude": Claude, "codex": Codex}
+ALWAYS_LISTED = tuple(_BUILT_IN)  # doctor lists the other presets only where they are installed
 _PRESETS = {
     # Cursor documents the prompt only as an argument. Without --trust it stops to ask about a
     # folder that it has not seen.
@@ -27,11 +30,30 @@ _KEYS = {"cursor": ["CURSOR_API_KEY"]}
 
 
 def known_agents(config: Config) -> list[str]:
-    return list(dict.fromkeys([*_BUILT_IN, *_PRESETS, *config.agents]))
+    return list(dict.fromkeys([*_BUILT_IN, *PRESETS, *_PRESETS, *config.agents]))
+
+
+def require_installed(agent: Backend) -> None:
+    """Raise SetupFault if the agent's program is missing, naming the agents that are there."""
+    try:
+        agent.find_program()
+    except SetupFault as missing:
+        others = []
+        for name in known_agents(agent.config):
+            with suppress(SetupFault):
+                agent_named(name, agent.config, agent.project).find_program()
+                others.append(f"--cli {name}")
+        choice = f" Or use one that is installed: {', '.join(others)}." if others else ""
+        raise SetupFault(f"{missing}{choice}") from None
 
 
 def agent_named(name: str, config: Config, project: Path = Path()) -> Backend:
     settings = config.agents.get(name) or _PRESETS.get(name)
+    if settings.protocol == "acp" if settings else name in PRESETS:
+        from tui_loop.agents.acp.backend import Acp
+
+        command = settings.command if settings else ()
+        return Acp(name, command, PRESETS.get(name, Preset()), config, project)
     maker = _BUILT_IN.get((settings and settings.drop_in) or name)
     if maker:
         return maker(name, settings.command if settings else [name], config, project)

@@ -12,8 +12,9 @@ import msgspec
 
 from tui_loop.agents.account import Account
 from tui_loop.agents.base import ACTIVITY_KEPT, Activity, Decoder, Fault, Json, how_it_ended
-from tui_loop.text import clean, one_line, plural, trim
+from tui_loop.text import clean, head, one_line, plural, trim
 
+_PATHS = ("file_path", "notebook_path", "path")
 _decode = msgspec.json.Decoder().decode
 
 
@@ -70,6 +71,23 @@ class StreamDecoder(Decoder):
 
     def short_path(self, path: object) -> str:
         return str(path).removeprefix(self._cwd)
+
+    def describe(self, tool: str, given: Json) -> str:
+        """Return a tool call in a few words. The tool and its input have the gate's names."""
+        if tool == "Bash":
+            return clean(head(str(given.get("command", "")), 600))
+        path = one_line(self.short_path(next(filter(None, map(given.get, _PATHS)), "")), 200)
+        if tool == "Write":
+            return f"{path} +{len(str(given.get('content', '')).splitlines())}"
+        if tool == "Edit":
+            old, new = (
+                str(given.get(key, "")).splitlines() for key in ("old_string", "new_string")
+            )
+            same = set(old) & set(new)
+            return f"{path} +{sum(x not in same for x in new)} -{sum(x not in same for x in old)}"
+        keys = ("pattern", "url", "query", "subject", "description", "skill", "status")
+        subject = next((str(given[key]) for key in keys if key in given), "")
+        return one_line(f"{subject} {path}", 200)
 
     def say(self, text: str, depth: int = 0) -> Iterator[Activity]:
         if text.strip():

@@ -39,6 +39,11 @@ class AgentSettings(Section, frozen=True):
     command: Command
     output: Literal["text", "claude", "codex"] = "text"
     drop_in: Literal["claude", "codex"] | None = None
+    protocol: Literal["acp"] | None = None
+
+    def __post_init__(self) -> None:
+        if self.protocol and (self.drop_in or self.output != "text"):
+            raise ValueError('protocol = "acp" does not go with output or drop_in. Take those out')
 
 
 class Environment(Section, frozen=True):

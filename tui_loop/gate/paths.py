@@ -17,12 +17,14 @@ _MOST_ENTRIES = 300_000
 # At any depth, and in any case: on macOS `.GIT` is `.git`.
 _STEERING = re.compile(
     r"/(\.git|\.claude|\.codex|\.cursor|\.tui-loop|\.mcloop|\.macrocycle|\.mcp\.json|\.claude\.json"
+    r"|\.opencode|opencode\.jsonc?|\.copilot|\.github/(hooks|copilot)|\.gemini|\.qwen"
     r"|tui-loop\.toml|mcloop\.json|\.gitconfig|\.?venv/bin|node_modules/\.bin)(/|$)",
     re.IGNORECASE,
 )
 _SECRET = re.compile(
     r"/(\.ssh|\.aws|\.gnupg|\.kube|\.azure|\.config/(gh|gcloud|tui-loop)|Keychains)(/|$)"
     r"|/(\.docker/config\.json|\.codex/auth\.json|\.mcloop/config\.json|\.claude\.json|\.\w+_history)$"
+    r"|/(opencode/auth\.json|\.copilot/config\.json|\.(gemini|qwen)/oauth_creds\.json)$"
     r"|/\.git/(.*/)?tui-loop/(spares[\w-]*|aside)(/|$)"  # copies of untracked files, secrets too
     r"|^(/private)?/etc/(g?shadow|master\.passwd)|^/proc/.*/environ$",
     re.IGNORECASE,

@@ -102,7 +102,9 @@ class GateServer:
 
 async def _answer(session: _Session, request: dict[str, Any]) -> dict[str, Any]:
     event = request["hook_event_name"]
-    call = Call(str(request["tool_name"]), dict(request["tool_input"]), Path(request["cwd"]))
+    given = request["tool_input"]
+    given = {"text": given} if isinstance(given, str) else dict(given)  # Copilot's patches are text
+    call = Call(str(request["tool_name"]), given, Path(request["cwd"]))
     # Each call comes twice: PreToolUse decides, and PermissionRequest repeats that verdict. If
     # another hook has changed the call in between, it is decided afresh.
     if event == "PermissionRequest" and session.allowed[_identity(call.tool, call.input)] > 0:

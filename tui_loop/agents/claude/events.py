@@ -13,7 +13,7 @@ from tui_loop.agents.base import Activity, Fault, Json, Usage, Window
 from tui_loop.agents.limits import reset_time
 from tui_loop.agents.refusals import refused
 from tui_loop.agents.stream import StreamDecoder, gist
-from tui_loop.text import clean, head, one_line, plural
+from tui_loop.text import clean, one_line, plural
 
 CANARY = "tui-loop-gate-loaded"
 
@@ -34,7 +34,6 @@ _WORDINGS = {
     "model_not_found": r"There.s an issue with the selected model",
     "server_error": r"API Error: (5\d\d|Repeated 529|Connection)",
 }
-_PATHS = ("file_path", "notebook_path", "path")
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
 
 
@@ -117,23 +116,7 @@ class ClaudeDecoder(StreamDecoder):
                 yield from self.say(block["text"], depth)
             elif block["type"] == "tool_use":
                 tool = self._tools[block.get("id", "")] = one_line(block["name"])
-                yield Activity("tool", self._describe(tool, block["input"]), tool, depth=depth)
-
-    def _describe(self, tool: str, given: Json) -> str:
-        if tool == "Bash":
-            return clean(head(str(given.get("command", "")), 600))
-        path = one_line(self.short_path(next(filter(None, map(given.get, _PATHS)), "")), 200)
-        if tool == "Write":
-            return f"{path} +{len(str(given.get('content', '')).splitlines())}"
-        if tool == "Edit":
-            old, new = (
-                str(given.get(key, "")).splitlines() for key in ("old_string", "new_string")
-            )
-            same = set(old) & set(new)
-            return f"{path} +{sum(x not in same for x in new)} -{sum(x not in same for x in old)}"
-        keys = ("pattern", "url", "query", "subject", "description", "skill", "status")
-        subject = next((str(given[key]) for key in keys if key in given), "")
-        return one_line(f"{subject} {path}", 200)
+                yield Activity("tool", self.describe(tool, block["input"]), tool, depth=depth)
 
     def _user(self, event: Json, depth: int) -> Iterator[Activity]:
         content = event["message"]["content"]

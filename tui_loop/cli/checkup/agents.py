@@ -13,7 +13,7 @@ from contextlib import closing, suppress
 from tui_loop.agents.account import Login
 from tui_loop.agents.backend import Backend
 from tui_loop.agents.environment import how_to_keep
-from tui_loop.agents.registry import agent_named
+from tui_loop.agents.registry import ALWAYS_LISTED, agent_named, known_agents, require_installed
 from tui_loop.cli.checkup.finding import Finding
 from tui_loop.cli.context import Context
 from tui_loop.engine.tasks.jobs import choice_for
@@ -39,7 +39,7 @@ def _in_use(context: Context) -> list[str]:
 
 async def agents(context: Context) -> AsyncIterator[Finding]:
     used = _in_use(context)
-    names = dict.fromkeys([*used, "claude", "codex", *context.config.agents])
+    names = dict.fromkeys([*used, *known_agents(context.config)])
     for findings in await asyncio.gather(*(_agent(context, n, n in used) for n in names)):
         for finding in findings:
             yield finding
@@ -49,9 +49,11 @@ async def _agent(context: Context, name: str, used: bool) -> list[Finding]:
     """Examine one agent. What is wrong with one that this project does not use is no fault."""
     try:
         agent = agent_named(name, context.config, context.project)
-        agent.find_program()
+        require_installed(agent)
         finding = _standing(context, agent, *await asyncio.gather(agent.version(), agent.login()))
     except (Stop, OSError) as error:
+        if not (used or name in ALWAYS_LISTED or name in context.config.agents):
+            return []
         fault = Finding.of(name, "fault", error)
         return [fault if used else Finding(name, "off", f"not used here. {fault.text}")]
     if not used:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
+from tui_loop.agents.registry import require_installed
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import SetupFault
 
@@ -11,7 +12,7 @@ from tui_loop.errors import SetupFault
 async def check_agent(run: Run, name: str) -> None:
     """Raise SetupFault for an agent that is missing or too old, and warn of what it cannot do."""
     agent = run.agent(name)
-    agent.find_program()
+    require_installed(agent)
     _, login = await asyncio.gather(agent.version(), agent.login())
     if login and login.signed_in is False:
         run.notice(f"{name} says that it is not signed in; trying anyway.", "warning", once=True)

@@ -1,0 +1,138 @@
+"""Starting an ACP agent: its command line, environment and config."""
+
+from __future__ import annotations
+
+import asyncio
+import importlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from tui_loop.agents.account import Account
+from tui_loop.agents.acp.calls import HOOKED
+from tui_loop.agents.acp.events import AcpDecoder
+from tui_loop.agents.acp.permissions import Gatekeeper
+from tui_loop.agents.acp.presets import Preset
+from tui_loop.agents.backend import Backend, Capabilities
+from tui_loop.agents.base import Invocation, Json
+from tui_loop.agents.conversation import Conversation
+from tui_loop.agents.custom import filled_in
+from tui_loop.agents.environment import exported, session_environment
+from tui_loop.config.model import Config
+from tui_loop.errors import SetupFault
+from tui_loop.files import read_text
+from tui_loop.gate.server import Decide
+from tui_loop.process.pipes import on_pipes
+
+_XDG = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
+
+
+class Acp(Backend):
+    def __init__(
+        self, name: str, command: Sequence[str], preset: Preset, config: Config, project: Path
+    ) -> None:
+        """With no `command`, the preset's is used."""
+        self._command = command or preset.command
+        super().__init__(name, self._command[:1], config, project)
+        self._preset = preset
+        self.install = "" if command else preset.install
+        self.can = Capabilities(
+            resume=preset.resume, gate=True, unasked=preset.unasked, cost=preset.cost
+        )
+
+    async def talk(self, request: Invocation, decide: Decide, conversation: Conversation) -> None:
+        preset, state = self._preset, conversation.state
+        assert isinstance(state, AcpDecoder)
+        gatekeeper = Gatekeeper(decide, state, preset, request.cwd)
+        unique = f"tui-loop-{os.urandom(6).hex()}"
+        words = [*self._command, *preset.arguments]
+        words += preset.read_only_arguments if request.read_only else ()
+        choices = {
+            "mode": preset.mode.replace("{unique}", unique),
+            "model": None if "{model}" in " ".join(words) else request.model,
+            "thought_level": None if "{effort}" in " ".join(words) else request.effort,
+        }
+        argv, env = filled_in(words, request), request.env | self._own_config(request, unique)
+        async with AsyncExitStack() as stack:
+            if preset.plugin_option:
+                hook = await stack.enter_async_context(
+                    request.hooks.session(gatekeeper.answer_hook)
+                )
+                folder = stack.enter_context(tempfile.TemporaryDirectory(dir=request.hooks.folder))
+                _write_plugin(Path(folder), hook)
+                argv += [preset.plugin_option, folder]
+            piped = await stack.enter_async_context(on_pipes(argv, cwd=request.cwd, env=env))
+            # The library takes most of a second to load, and the screen must not wait for it.
+            await asyncio.to_thread(importlib.import_module, "acp")
+            from tui_loop.agents.acp.client import AcpClient
+
+            chosen = {category: value for category, value in choices.items() if value}
+            prompt = request.prompt_file.read_bytes().decode()
+            await AcpClient(piped, conversation, state, gatekeeper).run(request, prompt, chosen)
+
+    def _own_config(self, request: Invocation, unique: str) -> dict[str, str]:
+        """Return the variable that holds the preset's config, laid over the person's own."""
+        preset, name = self._preset, self._preset.config_variable
+        if not name:
+            return {}
+        try:
+            config = _merged(dict(json.loads(request.env.get(name) or "{}")), preset.config)
+        except (ValueError, TypeError) as error:
+            raise SetupFault(
+                f"{name} is not a plain JSON object ({error}), so tui-loop cannot add its rules. "
+                "Take out any comments, or move its content to the agent's config file."
+            ) from None
+        config = _merged(config, preset.read_only_config if request.read_only else {})
+        return {name: json.dumps(config).replace('"{unique}"', f'"{unique}"')}
+
+    def prompt(self, request: Invocation) -> str:
+        """Keep a leading `/word` from being run as one of the agent's commands."""
+        text = request.prompt
+        return f"Request:\n{text}" if text.lstrip().startswith("/") else text
+
+    def decoder(self, cwd: Path) -> AcpDecoder:
+        return AcpDecoder(cwd, self._preset)
+
+    def account(self) -> Account:
+        preset = self._preset
+        env = session_environment(self.config, preset.variables)
+        named = [address for address, key in preset.addresses.items() if env.get(key)]
+        texts = [env.get(preset.config_variable, "")]
+        for path in _places(preset.config_files, env):
+            with suppress(OSError, ValueError):
+                texts.append(read_text(self.project / path))
+        named += re.findall(r"\{env:(\w+)\}", "\n".join(texts))
+        return Account(exported(named) | env)
+
+    async def version(self) -> str | None:
+        """Ask only a preset's own program: another may not know `--version`."""
+        return await super().version() if self.install else None
+
+
+def _places(patterns: Iterable[str], env: Mapping[str, str]) -> Iterator[Path]:
+    """Yield each path with its `{VARIABLE}` filled in, but none whose variable is not set."""
+    home = env.get("HOME") or str(Path.home())
+    values = {f"XDG_{kind}_HOME": f"{home}/{usual}" for kind, usual in _XDG.items()}
+    values |= {"HOME": home, **{name: value for name, value in env.items() if value}}
+    for pattern in patterns:
+        with suppress(KeyError):
+            yield Path(pattern.format_map(values))
+
+
+def _merged(base: Json, over: Json) -> Json:
+    result = dict(base)
+    for key, value in over.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        result[key] = _merged(base[key], value) if both_tables else value
+    return result
+
+
+def _write_plugin(folder: Path, command: str) -> None:
+    """Write a plugin with one hook. With this event name, it speaks as Claude Code's hooks do."""
+    hook = {"type": "command", "matcher": "|".join(HOOKED), "bash": command, "timeoutSec": 86400}
+    (folder / "plugin.json").write_text(json.dumps({"name": "tui-loop", "hooks": "hooks.json"}))
+    (folder / "hooks.json").write_text(json.dumps({"version": 1, "hooks": {"PreToolUse": [hook]}}))

@@ -1,0 +1,38 @@
+"""Telling limits, outages and account faults apart. The protocol has a code for only one."""
+
+from __future__ import annotations
+
+import re
+import time
+
+from tui_loop.agents.base import Fault
+from tui_loop.agents.limits import reset_time
+from tui_loop.agents.refusals import refused
+
+NOT_SIGNED_IN = -32000
+
+_STATUS = re.compile(r"(?:HTTP|status(?: code)?|error|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
+_NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance|billing details", re.I)
+_LIMIT = re.compile(r"rate.?limit|usage.limit|too many requests|resource.exhausted|quota", re.I)
+_SIGNED_OUT = re.compile(r"authenticat|unauthori[sz]ed|api.?key|not (logged|signed) in", re.I)
+_OUTAGE = re.compile(
+    r"overloaded|unavailable|timed? ?out|connect|network|fetch failed|socket|server error", re.I
+)
+
+
+def classify(
+    message: str, code: object, *, sign_in: str, model_answered: bool, retried: bool
+) -> Fault:
+    """Return the fault for an agent's error. `retried`: the agent itself thought it might pass."""
+    found = _STATUS.search(message)
+    status = code if isinstance(code, int) and code >= 400 else int(found[1]) if found else None
+    if status == 402 or _NO_CREDIT.search(message):
+        return Fault("setup", f"{message}\nAdd credit to the account, and then run again.")
+    if status == 429 or _LIMIT.search(message):
+        return Fault("limit", message, reset_time(message, time.time()))
+    if code == NOT_SIGNED_IN or status == 401 or _SIGNED_OUT.search(message):
+        return Fault("setup", f"{message}\n{sign_in}")
+    if (status >= 500 or status == 408) if status else (retried or _OUTAGE.search(message)):
+        return Fault("transient", message)
+    fault = refused(message, status, model_answered)
+    return Fault("setup", f"{fault.message} {sign_in}") if fault.kind == "setup" else fault

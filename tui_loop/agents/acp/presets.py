@@ -1,0 +1,151 @@
+"""What is known of each ACP agent. docs/agents.md and docs/security.md give the reasons."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tui_loop.agents.base import Json
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Preset:
+    """The defaults describe an agent of which we know only that it speaks the protocol."""
+
+    command: Sequence[str] = ()  # [agents.NAME] can replace it
+    arguments: Sequence[str] = ()  # always added; `{model}` and `{effort}` are filled in
+    read_only_arguments: Sequence[str] = ()
+    install: str = ""
+    sign_in: str = "Sign in with the agent's own command."
+
+    variables: Sequence[str] = ()  # names or globs to pass on
+    addresses: Mapping[str, str] = field(default_factory=dict)  # each goes only with this key
+    config_files: Sequence[str] = ()  # a variable that one names as `{env:NAME}` is passed on
+    folders: Sequence[str] = ()  # its own, which our sandbox must open
+
+    unasked: str = "whatever it chooses to do unasked, which often includes reading files"
+    unasked_commands: str = ""  # a pattern for harmless lines that it never asks about
+    mode: str = ""  # the session mode in which it asks; `{unique}` is a name that no config has
+    config_variable: str = ""  # takes `config`, as JSON, with what the person has put there
+    config: Json = field(default_factory=dict)
+    read_only_config: Json = field(default_factory=dict)
+    plugin_option: str = ""  # loads a folder with a hook, which puts its calls to the gate
+    tool_names: Mapping[str, str] = field(default_factory=dict)  # from its title to the gate's name
+    asks_before_details: bool = False  # a request can come before the update that has its input
+
+    resume: bool = False
+    cost: bool = False
+    usage_is_total: bool = False  # each answer counts the earlier ones of this process too
+    errors_in_prose: bool = True
+    note_prefixes: tuple[str, ...] = ()  # start a piece of prose that is the CLI's, not the model's
+    failed_request: str = ""  # a pattern for the stderr line of a model request that failed
+
+
+_OPENCODE = Preset(
+    # A plugin could answer the questions itself, so --pure loads none.
+    command=["opencode", "acp", "--pure"],
+    arguments=["--print-logs", "--log-level", "ERROR"],
+    install="npm install -g opencode-ai",
+    sign_in="Run 'opencode auth login', or set your provider's key.",
+    variables="""
+        OPENCODE_CONFIG OPENCODE_CONFIG_DIR OPENCODE_CONFIG_CONTENT OPENCODE_DISABLE_*
+        OPENCODE_MODELS_* OPENCODE_API_KEY ANTHROPIC_API_KEY OPENAI_API_KEY OPENROUTER_API_KEY
+        GEMINI_API_KEY GOOGLE_GENERATIVE_AI_API_KEY GROQ_API_KEY MISTRAL_API_KEY XAI_API_KEY
+        DEEPSEEK_API_KEY CEREBRAS_API_KEY TOGETHER_API_KEY FIREWORKS_API_KEY MOONSHOT_API_KEY
+        AZURE_API_KEY AZURE_RESOURCE_NAME npm_config_offline
+    """.split(),
+    addresses={"ANTHROPIC_BASE_URL": "ANTHROPIC_API_KEY", "OPENAI_BASE_URL": "OPENAI_API_KEY"},
+    config_files=[
+        f"{folder}/opencode.{kind}"
+        for folder in ("{XDG_CONFIG_HOME}/opencode", "{OPENCODE_CONFIG_DIR}", ".", ".opencode")
+        for kind in ("json", "jsonc")
+    ]
+    + ["{OPENCODE_CONFIG}"],
+    folders=[f"{{XDG_{kind}_HOME}}/opencode" for kind in ("DATA", "STATE", "CACHE", "CONFIG")],
+    unasked=(
+        "a shell line that starts no program, such as 'cd', or the custom tools, formatters and "
+        "language servers in its config"
+    ),
+    unasked_commands=r"(cd( +[\w./~@+-]+| +\"[\w ./~@+-]+\")?|(export +)?\w+=[\w./:-]*)",
+    # An agent's own rules beat all others, and no config can have rules for an unknown name.
+    mode="{unique}",
+    config_variable="OPENCODE_CONFIG_CONTENT",
+    config={
+        "share": "disabled",
+        "autoupdate": False,
+        "agent": {
+            "{unique}": {
+                "mode": "primary",
+                "permission": {
+                    "*": "ask",
+                    "external_directory": "allow",  # the call itself is asked about next
+                    # Each of these hands over to another agent, which has other rules.
+                    **dict.fromkeys(["task", "plan_enter", "plan_exit"], "deny"),
+                    "question": "deny",
+                },
+            }
+        },
+    },
+    read_only_config={"agent": {"{unique}": {"permission": {"bash": "deny", "edit": "deny"}}}},
+    tool_names={
+        "glob": "Glob",
+        "todowrite": "TodoWrite",
+        "skill": "Skill",
+        "websearch": "WebSearch",
+    },
+    asks_before_details=True,
+    resume=True,
+    cost=True,
+    errors_in_prose=False,
+    failed_request=r'message="stream error".* small=false .*error\.error="?(?:AI_\w+: )?([^"]*)',
+)
+_COPILOT_KEYS = "COPILOT_GITHUB_TOKEN,COPILOT_PROVIDER_API_KEY,COPILOT_PROVIDER_BEARER_TOKEN"
+_COPILOT = Preset(
+    command=["copilot", "--acp", "--disable-builtin-mcps"],
+    arguments=[
+        *("--no-ask-user", "--no-remote-export", f"--secret-env-vars={_COPILOT_KEYS}"),
+        *("--model", "{model}", "--reasoning-effort", "{effort}"),
+    ],
+    read_only_arguments=["--excluded-tools=bash,create,edit,apply_patch,task"],
+    install="npm install -g @github/copilot",
+    sign_in="Run 'copilot login', or set COPILOT_GITHUB_TOKEN or your provider's key.",
+    variables="""
+        COPILOT_HOME COPILOT_GITHUB_TOKEN COPILOT_GH_HOST GH_HOST COPILOT_MODEL COPILOT_PROVIDER_*
+        COPILOT_OFFLINE COPILOT_AUTO_UPDATE COPILOT_AUTO_TIER COPILOT_CUSTOM_INSTRUCTIONS_DIRS
+    """.split(),
+    folders=["{HOME}/.copilot", "{COPILOT_HOME}", "{XDG_CACHE_HOME}/copilot"],
+    unasked="the instruction files that it reads, its own notes, or the hooks in its config",
+    # Saved approvals and a project's hooks switch its own questions off, but not a plugin's hook.
+    plugin_option="--plugin-dir",
+    resume=True,
+    usage_is_total=True,
+    note_prefixes=("Info: ", "Warning: ", "Error: "),
+)
+_LIKE_GEMINI = "reading and searching files, or the tools that its settings allow"
+_GEMINI = Preset(
+    command=["gemini", "--acp"],
+    arguments=["--approval-mode", "default", "--model", "{model}"],
+    install="npm install -g @google/gemini-cli",
+    sign_in="Run 'gemini' and sign in, or set GEMINI_API_KEY.",
+    variables="""
+        GEMINI_API_KEY GEMINI_MODEL GEMINI_CLI_HOME GOOGLE_API_KEY GOOGLE_CLOUD_PROJECT
+        GOOGLE_CLOUD_LOCATION GOOGLE_GENAI_USE_VERTEXAI GOOGLE_APPLICATION_CREDENTIALS
+    """.split(),
+    addresses={"GOOGLE_GEMINI_BASE_URL": "GEMINI_API_KEY"},
+    folders=["{HOME}/.gemini", "{GEMINI_CLI_HOME}/.gemini"],
+    unasked=_LIKE_GEMINI,
+)
+_QWEN = Preset(
+    command=["qwen", "--acp"],
+    arguments=["--approval-mode", "default", "--model", "{model}"],
+    install="npm install -g @qwen-code/qwen-code",
+    sign_in="Run 'qwen' and sign in with /auth, or set your provider's key.",
+    variables="""
+        QWEN_HOME QWEN_MODEL DASHSCOPE_API_KEY BAILIAN_CODING_PLAN_API_KEY OPENAI_API_KEY
+        OPENAI_MODEL ANTHROPIC_API_KEY ANTHROPIC_MODEL
+    """.split(),
+    addresses={"ANTHROPIC_BASE_URL": "ANTHROPIC_API_KEY", "OPENAI_BASE_URL": "OPENAI_API_KEY"},
+    folders=["{HOME}/.qwen", "{QWEN_HOME}"],
+    unasked=_LIKE_GEMINI,
+)
+PRESETS = {"opencode": _OPENCODE, "copilot": _COPILOT, "gemini": _GEMINI, "qwen": _QWEN}
