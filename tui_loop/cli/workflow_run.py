@@ -15,7 +15,7 @@ from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.launch import launch
 from tui_loop.cli.misuse import refuse_plan_options
 from tui_loop.cli.status import state_dir
-from tui_loop.cli.workflow import context_of, draw, read, warn
+from tui_loop.cli.workflow_files import context_of, draw, read, warn
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import decode
 from tui_loop.modes.workflow import library

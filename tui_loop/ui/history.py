@@ -12,8 +12,8 @@ from pathlib import Path
 import msgspec
 
 from tui_loop import errors
-from tui_loop.agents.base import Usage
 from tui_loop.errors import BadInput, SetupFault
+from tui_loop.protocol.activity import Usage
 from tui_loop.records import lookup, record, store
 from tui_loop.records.record import Digest
 from tui_loop.text import one_line

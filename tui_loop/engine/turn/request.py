@@ -8,24 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from tui_loop.agents.base import Fault, Json, Usage
+from tui_loop.agents.choice import Choice as Choice
 from tui_loop.config.model import Config
 from tui_loop.engine.turn.report import SessionReport
-
-
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """An agent and how to run it."""
-
-    cli: str
-    model: str | None = None
-    effort: str | None = None
-
-    @classmethod
-    def configured(cls, config: Config) -> Choice:
-        return cls(config.cli, config.model, config.effort)
-
-    def __str__(self) -> str:
-        return f"{self.cli} {self.model}" if self.model else self.cli
 
 
 class WaitListener:

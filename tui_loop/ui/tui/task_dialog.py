@@ -12,9 +12,9 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import Input, TextArea
 
+from tui_loop.agents.choice import Choice
 from tui_loop.config import screen as config
 from tui_loop.config.supervise import Approval
-from tui_loop.engine.turn.request import Choice
 from tui_loop.text import clean, one_line
 from tui_loop.ui.tui.base import Page
 from tui_loop.ui.tui.chooser import Chooser

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 from rich.text import Text
 
-from tui_loop.agents.base import Activity
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.activity import Activity
 from tui_loop.text import clean, duration, last_lines, one_line, plural
 from tui_loop.ui.summary import check_status, kept_lines
 from tui_loop.ui.tui.paragraphs import (
