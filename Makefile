@@ -39,6 +39,7 @@ bench: .bench/.installed
 soak: $(VENV)/.installed-test
 	KILL_ROUNDS=$(KILL_ROUNDS) $(BIN)/pytest -q -n 2 tests/reliability/test_random_kills.py \
 		tests/scenarios/test_random_kills_in_every_mode.py
+	CLIENT_KILL_ROUNDS=40 $(BIN)/pytest -q -n 2 tests/scenarios/test_killed_clients.py
 
 screenshot: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.screenshot
