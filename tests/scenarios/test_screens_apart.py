@@ -68,3 +68,12 @@ def test_a_killed_screen_leaves_its_run_and_history_attaches_with_one_key(held):
     history.expect("Stop the run")
     history.send("y")
     assert exit_code(history) == 4 and ending(held) == 4
+
+
+def test_attaching_to_a_run_that_was_stopped_shows_how_it_ended(held):
+    held.run("--detach")
+    held.run("stop")
+    child = held.at_terminal("attach")
+    child.expect("Stopped on request.*Look around")
+    child.send("q")
+    assert exit_code(child) == 4

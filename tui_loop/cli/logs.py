@@ -154,7 +154,7 @@ def _told_live(event: ev.Event) -> Iterator[str]:
             yield f"-- {event.text}"
         case ev.Asked():
             yield from (line.text for line in question_lines(event.question))
-        case ev.Answered(answer=answer):
+        case ev.Answered(answer=answer) if answer.option:
             yield f"-- Answered ({answer.by}): {answer.option}"
         case ev.RunEnded():
             yield event.message

@@ -17,12 +17,12 @@ from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.engine.run.run import Run
 from tui_loop.protocol import wire
 from tui_loop.protocol.address import remove_socket, require_private, socket_folder
-from tui_loop.protocol.controls import Attend, ControlReply
+from tui_loop.protocol.controls import ControlReply
 from tui_loop.protocol.events import Event
 from tui_loop.protocol.tail import Tail
 
 MOST_CLIENTS = 32
-SILENCE = 35.0  # seconds after which a client no longer counts as a person who can answer
+SILENCE = 35.0  # seconds after which a client no longer counts as attending or editing
 _LONGEST_REQUEST = 4 << 20
 _GATHER = 0.005  # seconds for which events gather, and reach the disk, before they are sent
 
@@ -128,7 +128,7 @@ class RunServer:
             ):
                 if lapse:
                     lapse.cancel()
-                lapse = loop.call_later(SILENCE, client.send, Attend(False))
+                lapse = loop.call_later(SILENCE, client.close)
                 try:
                     reply = await client.send(wire.control_in(request))
                 except ValueError as error:

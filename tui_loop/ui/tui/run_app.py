@@ -30,7 +30,8 @@ class RunApp(BaseApp[None]):
     def is_at_rest(self) -> bool:
         """Whether the person is in no dialog and no search, so that a dialog may be opened."""
         is_free = len(self.screen_stack) == 1 and not self.footer.searching
-        return is_free and not self.client.view.stopping
+        view = self.client.view
+        return is_free and (view.ended is not None or not view.stopping)
 
     def say(self, words: str, style: str = "") -> None:
         self.footer.say(words, style)
