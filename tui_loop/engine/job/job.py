@@ -14,13 +14,23 @@ from tui_loop.engine.turn.request import ladder as ladder
 from tui_loop.engine.workspace.failure import Failure as Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.prompts.notes import SHARED_NOTES
-from tui_loop.protocol.events import Committed, Ending
+from tui_loop.protocol.events import Committed, Ending, Evidence
 from tui_loop.repo.tree import Changes
 
 # Steps, validators and the pipeline's stages have one shape: they pass by returning None.
 Step = Callable[["Attempt"], Awaitable[Failure | None]]
 StageName = Literal[
-    "crash-block", "secrets", "guards", "setup", "validators", "checks", "last-validators"
+    "uncommitted",
+    "crash-block",
+    "secrets",
+    "guards",
+    "setup",
+    "validators",
+    "checks",
+    "clean-clone",
+    "evidence",
+    "proof",
+    "last-validators",
 ]
 
 
@@ -107,7 +117,6 @@ class Attempt:
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
     earlier_doubts: tuple[str, ...] = ()  # of its sessions before the latest
-    trailers: list[tuple[str, str]] = field(default_factory=list)  # after `Checked-with`
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)
     needs_full_checks: bool = False
@@ -115,6 +124,9 @@ class Attempt:
     checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
     checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
+    uncommitted: list[str] | None = None  # files that the commit lacks, and the work may need
+    evidence: Evidence | None = None
+    weighed: dict[str, str] | None = None  # what `verified` was when the evidence was found
     committed: Committed | None = None
 
     @property

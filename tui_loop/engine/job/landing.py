@@ -154,5 +154,7 @@ def _conclude(attempt: Attempt, made: NewCommit, messages: Messages) -> None:
         )
     if is_new:
         files, checked = tuple(attempt.changes.paths), attempt.checked or bool(attempt.validated_by)
-        attempt.committed = Committed(job.item, made.id, messages.subject, files, checked)
+        attempt.committed = Committed(
+            job.item, made.id, messages.subject, files, checked, attempt.evidence
+        )
         job.run.emit(attempt.committed)

@@ -47,9 +47,9 @@ def trailers(attempt: Attempt) -> list[str]:
     checks = attempt.checks.passed_commands if attempt.checked else []
     checks = list(dict.fromkeys(filter(None, (attempt.validated_by, *checks))))
     lines = [f"Task: {job.label}"] if job.label else []
-    lines += [f"Checked-with: {one_line(line, 200)}" for line in checks] or ["Unchecked: true"]
-    lines += attempt.checks.trailers()
-    return lines + [f"{key}: {one_line(value, 200)}" for key, value in attempt.trailers]
+    lines += [f"Checked-with: {one_line(line, 2000)}" for line in checks] or ["Unchecked: true"]
+    lines += [f"Evidence: {attempt.evidence}"] if attempt.evidence else []
+    return lines + attempt.checks.trailers()
 
 
 class Messages:

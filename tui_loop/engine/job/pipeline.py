@@ -8,6 +8,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tui_loop.engine.job import exact
+from tui_loop.engine.job.clean_checkout import check_clean, find_uncommitted
+from tui_loop.engine.job.evidence import weigh_evidence
 from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
 from tui_loop.engine.job.rewrapping import put_markers_back
@@ -62,6 +64,7 @@ async def _last_validators(attempt: Attempt) -> Failure | None:
 
 # The stages run in this order. Those of the first group may change the work.
 _PREPARING: Mapping[StageName, Step] = {
+    "uncommitted": find_uncommitted,
     "crash-block": put_markers_back,
     "secrets": _secrets,
     "guards": guards,
@@ -74,6 +77,8 @@ _CHECKING: Mapping[StageName, Step] = {
 }
 # These see the work as it will be committed, and must not change it.
 _JUDGING: Mapping[StageName, Step] = {
+    "clean-clone": check_clean,
+    "evidence": weigh_evidence,
     "last-validators": _last_validators,
 }
 _WITHOUT_COMMIT = ("validators", "last-validators")

@@ -41,6 +41,7 @@ async def repair(space: Workspace, failure: Failure, name: str, title: str) -> b
             steps=[steps.session(prompt, role="repair")],
             subject=subject_for(run.config, name, title),
             feedback=failure,
+            waived=["proof"],  # what fails may be a linter, which no test can prove
         )
     )
     show("done" if outcome.passed else "failed")

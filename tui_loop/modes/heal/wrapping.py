@@ -107,6 +107,7 @@ async def _wrap(space: Workspace, path: str) -> None:
             kind="wrap",
             steps=[put_in],
             subject=SUBJECT,
+            waived=["proof"],
             ladder=ladder(run.config)[:1],
             attempts=1,
         )

@@ -41,6 +41,7 @@ class Sessions:
             subject=f"{job.subject}{topic and ': '}{topic}",
             steps=[steps.session(self._prompt, web=True), self._take_findings],
             validators=[self._counts],
+            waived=[] if job.title == playbook.FIX else ["proof"],  # the others only add probes
             if_unchanged=self._counts_unchanged,
         )
 

@@ -1,0 +1,102 @@
+"""How strong a commit's evidence is. tests/toolchains has the runners other than pytest."""
+
+import pytest
+
+from tests.support.evidence import evidence, runs, tasks_that_write
+from tui_loop.checks import proof
+from tui_loop.checks.guards import Edit
+
+PYTEST = "pytest -q -p no:cacheprovider"
+BUGGY = "def add(a, b):\n    return a - b\n"
+FIXED = "def add(a, b):\n    return a + b\n"
+ZERO = "from calc import add\n\ndef test_zero():\n    assert add(1, 0) == 1\n"
+SUM = "\ndef test_sum():\n    assert add(1, 2) == 3\n"
+
+
+@pytest.fixture
+def calc(project):
+    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # it starts much sooner
+    project.env["PYTHONDONTWRITEBYTECODE"] = "1"  # edits here come within one second
+    project.write("calc.py", BUGGY)
+    project.write("test_calc.py", ZERO)
+    return project
+
+
+def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(calc):
+    tasks_that_write(
+        calc,
+        {"calc.py": FIXED, "test_calc.py": ZERO + SUM},
+        {"calc.py": f"{FIXED}# Tidy.\n", "test_more.py": ZERO},
+        {"calc.py": FIXED},
+        {"mul.py": "def mul(a, b):\n    return a * b\n",
+         "test_mul.py": "from mul import mul\n\ndef test_mul():\n    assert mul(2, 3) == 6\n"},
+        checks=[PYTEST],
+    )  # fmt: skip
+    out = calc.run().out
+    assert evidence(calc) == ["proven", "tested", "checked", "proven"]
+    assert [event["evidence"] for event in calc.events("committed")] == evidence(calc)
+    for number, word in enumerate(evidence(calc), 1):
+        assert f", {word})" in out.rpartition(f"✓ {number} Change")[2].partition("\n")[0]
+    assert len(runs(calc, "old code")) == 3 and not runs(calc, "clean")
+    ran = runs(calc, "old code")[0]["output"]
+    assert "1 failed" in ran and "passed" not in ran
+    assert len(calc.git("worktree", "list").splitlines()) == 1 and not calc.dirty
+
+
+def test_the_old_code_is_imported_although_the_checkout_is_on_the_path(calc):
+    (calc.root / "calc.py").unlink()
+    calc.write("lib/calc.py", BUGGY)
+    calc.env["PYTHONPATH"] = str(calc.root / "lib")
+    tasks_that_write(calc, {"lib/calc.py": FIXED, "test_calc.py": ZERO + SUM}, checks=[PYTEST])
+    calc.run()
+    assert evidence(calc) == ["proven"]
+
+
+def test_a_test_that_fails_there_for_want_of_an_ignored_file_proves_nothing(calc):
+    calc.write(".gitignore", "generated.py\n")
+    calc.write("generated.py", "")
+    calc.write("calc.py", f"import generated\n{FIXED}")
+    change = {"calc.py": f"import generated\n{FIXED}# Tidy.\n", "test_calc.py": ZERO + SUM}
+    tasks_that_write(calc, change, checks=[PYTEST])
+    assert "worktree.copy" in calc.run().out and evidence(calc) == ["tested"]
+
+
+def test_a_runner_with_no_results_for_each_test_is_run_whole_and_a_linter_is_not(project):
+    project.write("greet.sh", "echo hi\n")
+    change = {"greet.sh": "echo hello\n", "tests/test_greet.sh": "sh greet.sh | grep -q hello\n"}
+    whole = "for each in tests/*.sh; do [ ! -f $each ] || sh $each || exit; done"
+    tasks_that_write(project, change, checks=["sh -n greet.sh", whole])
+    project.run()
+    assert evidence(project) == ["proven"]
+    assert [event["command"] for event in runs(project, "old code")] == [whole]
+
+
+def test_with_no_checks_a_commit_is_unchecked(project):
+    tasks_that_write(project, {"calc.py": FIXED, "test_calc.py": ZERO}, checks=[])
+    project.run()
+    assert evidence(project) == ["unchecked"]
+
+
+RUST = """\
+pub fn one() -> i32 {
+    1
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn is_one() {
+        assert_eq!(super::one(), 1);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_rust_tests_are_told_from_the_code_beside_them(ending):
+    before = RUST.replace("    1\n", "    2\n").partition("#[cfg")[0]
+    edit = Edit("src/lib.rs", before, f"mod more;\n{RUST}fn after() {{}}\n".replace("\n", ending))
+    spliced = proof.with_new_rust_tests(edit)
+    assert "    2\n" in spliced and "fn is_one" in spliced and "mod more;" in spliced
+    assert "fn after" not in spliced and proof.changes_code(edit)
+    assert not proof.changes_code(Edit("src/lib.rs", RUST.partition("#[cfg")[0], RUST))

@@ -1,0 +1,164 @@
+"""The stages that say how strong a commit's evidence is, and that require proof when asked to."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+
+from tui_loop.checks import proof
+from tui_loop.checks.detect import is_manifest
+from tui_loop.checks.guards import Edit
+from tui_loop.checks.report import CheckResult
+from tui_loop.checks.results import TestResults
+from tui_loop.engine.job.edits import edits_of
+from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.workspace.scratch_tree import scratch_tree
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import SetupFault
+from tui_loop.prompts.notes import is_shared_note
+from tui_loop.protocol.events import OLD_CODE, Evidence
+from tui_loop.repo import shelf
+from tui_loop.text import one_line
+
+_RUNS_TESTS = re.compile(r"test|spec\b|\b(jest|mocha|tox|nox|bats|make check|gradlew? check)\b")
+_DID_NOT_LOAD = re.compile(r"could not compile|error TS\d+|while loading conftest")
+_UNPROVEN: dict[Evidence, str] = {
+    "tested": "its tests pass without the change too, or could not be run without it",
+    "checked": "it brings no test",
+    "unchecked": "there are no checks, so no test ran",
+}
+
+
+async def weigh_evidence(attempt: Attempt) -> None:
+    """Set `attempt.evidence`. It is a label, so this stage never fails."""
+    if not attempt.checked:
+        attempt.evidence = "checked" if attempt.validated_by else "unchecked"
+    elif attempt.weighed != attempt.verified:  # a lane may verify the same work again
+        attempt.evidence, attempt.weighed = await _evidence(attempt), attempt.verified
+
+
+async def _evidence(attempt: Attempt) -> Evidence:
+    space, report = attempt.job.space, attempt.checks
+    paths = [path for path in attempt.changes.paths if not is_shared_note(path)]
+    earlier = await space.checks.memory.results_at(space.tree.baseline.head)
+    passed = [each for each in report.results if each.command in report.passed_commands]
+    mended = {each.line: _mended(each, earlier.get(each.line)) for each in passed}
+    may_bring_tests = any(proof.belongs_to_tests(path) or path.endswith(".rs") for path in paths)
+    edits = await edits_of(attempt, paths) if may_bring_tests else []
+    brings_tests = any(new and new != old for old, new in map(proof.test_texts, edits))
+    if not brings_tests and not any(map(proof.belongs_to_tests, paths)):
+        return (
+            "proven" if paths and any(each is not None for each in mended.values()) else "checked"
+        )
+    inside = [
+        replace(e, path=os.path.relpath(space.git.root / e.path, space.project)) for e in edits
+    ]
+    has_code = any(proof.changes_code(edit) or _is_data(edit.path) for edit in edits)
+    for result in passed:
+        tests = mended[result.line]
+        if result.tests:
+            before = earlier.get(result.line)
+            brought = proof.brought_tests(result.tests, before.tests if before else None, inside)
+            brings_tests |= bool(brought.tests)
+            brought.tests |= tests.tests if tests else {}
+            tests = brought if brought.tests else None
+        elif brings_tests and _RUNS_TESTS.search(result.line):
+            tests = TestResults("")
+        if has_code and tests is not None and await _is_proof(attempt, edits, result.line, tests):
+            return "proven"
+    return "tested" if brings_tests else "checked"
+
+
+def _is_data(path: str) -> bool:
+    """Return whether a test could read this file, which is neither code nor a test's own."""
+    return not (proof.belongs_to_tests(path) or is_manifest(path) or path.endswith(".rs"))
+
+
+def _mended(now: CheckResult, before: CheckResult | None) -> TestResults | None:
+    """Return the tests that failed before and pass now; none of them, if the check names none."""
+    if before is None or before.passed:
+        return None
+    if not now.tests:
+        return TestResults("") if now.passed and _RUNS_TESTS.search(now.line) else None
+    if not before.tests:
+        return None
+    failed = before.failed_tests
+    unloaded = tuple(each for each in failed if not before.tests.tests[each].name)
+    tests = {
+        test_id: test
+        for test_id, test in now.tests.tests.items()
+        if test.status == "passed" and test_id not in now.flaky
+        if test_id in failed or (test_id not in before.tests.tests and test_id.startswith(unloaded))
+    }
+    return TestResults(now.tests.runner, tests) if tests else None
+
+
+async def _is_proof(attempt: Attempt, edits: list[Edit], line: str, tests: TestResults) -> bool:
+    """Return whether one of the tests fails without the change, and because of that."""
+    job, space = attempt.job, attempt.job.space
+    kept = [e.path for e in edits if proof.belongs_to_tests(e.path) or is_manifest(e.path)]
+    try:
+        async with scratch_tree(space, await shelf.snapshot(space.git, kept)) as old:
+            _add_rust_tests(old, [edit for edit in edits if edit.path not in kept])
+            result = await _run(old, attempt, line, tests, "without the change", OLD_CODE)
+        failing, is_explained = _read(result, tests, proof.new_names(edits))
+        if failing is None or is_explained:
+            return failing is not None
+        # The worktree may lack something that the tests need. Then they fail with the change too.
+        async with scratch_tree(
+            space, await shelf.snapshot(space.git, attempt.changes.paths)
+        ) as new:
+            control = await _run(new, attempt, line, failing, "in a clean worktree", "clean")
+        passing = control.tests.with_status("passed") if control.tests else []
+        if control.passed or any(each in passing for each in failing.tests):
+            return True
+        why = f"`{one_line(line, 80)}` fails there even with the change"
+    except SetupFault as fault:
+        why = one_line(str(fault), 200).rstrip(".")
+    job.run.notice(
+        f"No change can be proven in a clean worktree: {why}. If the tests need files that git "
+        "lacks, name them in worktree.copy, or make them with worktree.setup.",
+        "warning",
+        item=job.item,
+        summary=True,
+        once=True,
+    )
+    return False
+
+
+def _add_rust_tests(old: Workspace, edits: list[Edit]) -> None:
+    for edit in edits:
+        if edit.path.endswith(".rs") and edit.after is not None:
+            file = old.git.root / edit.path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.unlink(missing_ok=True)  # it may be a link
+            file.write_text(proof.with_new_rust_tests(edit), encoding="utf-8", errors="replace")
+
+
+async def _run(
+    scratch: Workspace, attempt: Attempt, line: str, tests: TestResults, where: str, scope: str
+) -> CheckResult:
+    name = f"{where}: {line}"
+    return await scratch.checks.run_check(attempt.job.item, name, line, scope=scope, only=tests)
+
+
+def _read(
+    result: CheckResult, tests: TestResults, new_names: set[str]
+) -> tuple[TestResults | None, bool]:
+    """Return those of the tests that failed, if any did, and whether the change explains that."""
+    if result.passed:
+        return None, False
+    ran = result.tests.tests if result.tests else {}
+    if failed := {each: ran[each] for each in result.failed_tests if each in tests.tests}:
+        absent = (proof.absent_things(test.text) for test in failed.values())
+        is_explained = any(not names or new_names.intersection(names) for names in absent)
+        return TestResults(tests.runner, failed), is_explained
+    unrun = {each: test for each, test in tests.tests.items() if each not in ran}
+    unloaded = [ran[each].text for each in result.failed_tests if not ran[each].name]
+    stopped = unloaded or result.timed_out or _DID_NOT_LOAD.search(result.output)
+    if tests.tests and not (unrun and stopped):
+        return None, False  # something else failed, such as a linter in the same script
+    names = proof.absent_things("\n".join([*unloaded, result.output]))
+    is_plain = not (tests.tests or names or result.timed_out) and bool(result.output)
+    return TestResults(tests.runner, unrun), is_plain or bool(new_names.intersection(names))
