@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.evidence import evidence, runs, tasks_that_write
+from tests.support.modes import WORK, every_mode
 from tui_loop.checks import proof
 from tui_loop.checks.guards import Edit
 
@@ -43,6 +44,13 @@ def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(calc):
     assert len(calc.git("worktree", "list").splitlines()) == 1 and not calc.dirty
 
 
+def test_a_test_that_failed_before_proves_its_fix_with_no_extra_run(calc):
+    calc.write("test_calc.py", ZERO + SUM)
+    tasks_that_write(calc, {"calc.py": FIXED}, checks=[PYTEST])
+    calc.run()
+    assert evidence(calc) == ["proven"] and not runs(calc, "old code")
+
+
 def test_the_old_code_is_imported_although_the_checkout_is_on_the_path(calc):
     (calc.root / "calc.py").unlink()
     calc.write("lib/calc.py", BUGGY)
@@ -75,6 +83,20 @@ def test_with_no_checks_a_commit_is_unchecked(project):
     tasks_that_write(project, {"calc.py": FIXED, "test_calc.py": ZERO}, checks=[])
     project.run()
     assert evidence(project) == ["unchecked"]
+
+
+def test_require_proof_fails_unproven_code_and_lets_prose_and_tests_land(project):
+    changes = {"README.md": "Hello.\n"}, {"test_it.sh": "true\n"}, {"calc.py": FIXED}
+    tasks_that_write(project, *changes, max_retries=2)
+    assert "it brings no test" in project.run("--require-proof", code=1).out
+    assert evidence(project) == ["checked", "tested"] and "[!] Change 3" in project.read("PLAN.md")
+    assert "fails without your change" in project.prompts[0] and "not proven" in project.prompts[3]
+
+
+@every_mode
+def test_require_proof_holds_in_every_mode(project, mode):
+    trial = mode(project, f"{WORK}; echo 'x = 1' > app.py", require_proof=True)
+    assert "not proven" in trial.fails().out
 
 
 RUST = """\

@@ -114,6 +114,7 @@ class Config(Section, frozen=True):
     checks: list[str] | None = None
     detect: list[DetectRule] = []
     targeted_tests: bool = True
+    require_proof: bool = False
     guard_tests: Literal["ask", "warn", "off"] = "ask"
     max_file_mb: Count = 25
     commit_anyway: list[str] = []

@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 
 from tui_loop.files import TEMPORARY
 from tui_loop.repo.git import Git
-from tui_loop.secret_shapes import holds_secret as holds_secret
+from tui_loop.secret_shapes import holds_secret
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.tox|\.nox|\.gradle|\.build|\.hypothesis|\.mcloop"

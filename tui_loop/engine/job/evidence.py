@@ -12,7 +12,7 @@ from tui_loop.checks.guards import Edit
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResults
 from tui_loop.engine.job.edits import edits_of
-from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.workspace.scratch_tree import scratch_tree
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
@@ -36,6 +36,19 @@ async def weigh_evidence(attempt: Attempt) -> None:
         attempt.evidence = "checked" if attempt.validated_by else "unchecked"
     elif attempt.weighed != attempt.verified:  # a lane may verify the same work again
         attempt.evidence, attempt.weighed = await _evidence(attempt), attempt.verified
+
+
+async def require_proof(attempt: Attempt) -> Failure | None:
+    if not attempt.job.run.config.require_proof or attempt.evidence == "proven":
+        return None
+    if not any(map(proof.changes_code, await edits_of(attempt, attempt.changes.paths))):
+        return None
+    why = _UNPROVEN[attempt.evidence or "unchecked"]
+    return Failure(
+        f"--require-proof is set, and the change is not proven: {why}",
+        advice="Add a test that the checks run, and that fails on the last commit's code and "
+        "passes on yours. If no test can tell the two apart, report that you are blocked.",
+    )
 
 
 async def _evidence(attempt: Attempt) -> Evidence:

@@ -9,8 +9,7 @@ from typing import Literal
 from tui_loop.agents.base import Usage
 from tui_loop.checks.report import CheckReport
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.request import Choice, Reply
-from tui_loop.engine.turn.request import ladder as ladder
+from tui_loop.engine.turn.request import Choice, Reply, ladder
 from tui_loop.engine.workspace.failure import Failure as Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.prompts.notes import SHARED_NOTES

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 
 from tui_loop.engine.job import exact
 from tui_loop.engine.job.clean_checkout import check_clean, find_uncommitted
-from tui_loop.engine.job.evidence import weigh_evidence
+from tui_loop.engine.job.evidence import require_proof, weigh_evidence
 from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
 from tui_loop.engine.job.rewrapping import put_markers_back
@@ -79,6 +79,7 @@ _CHECKING: Mapping[StageName, Step] = {
 _JUDGING: Mapping[StageName, Step] = {
     "clean-clone": check_clean,
     "evidence": weigh_evidence,
+    "proof": require_proof,
     "last-validators": _last_validators,
 }
 _WITHOUT_COMMIT = ("validators", "last-validators")

@@ -111,6 +111,7 @@ def orders_text(space: Workspace, extra: str = "") -> str:
         rules=" and ".join(rules),
         manifest=config.manifest and not rules,
         notes=config.notes,
+        proof=config.require_proof,
     )
     return f"{orders.rstrip()}\n\n{report_text(space)}"
 

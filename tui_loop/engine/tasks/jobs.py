@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
-from tui_loop.engine.job.job import Attempt, Failure, Job, Step, ladder
+from tui_loop.engine.job.job import Attempt, Failure, Job, Step
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.tasks import briefing
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
 from tui_loop.engine.tasks.briefing import cut
 from tui_loop.engine.tasks.observations import acceptance_check
-from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.turn.request import Choice, ladder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan import acceptance, select
 from tui_loop.plan.guard import PlanGuard

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Attempt, Failure, Job, ladder
+from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic

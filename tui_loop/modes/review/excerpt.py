@@ -13,7 +13,8 @@ from tui_loop.files import decode
 from tui_loop.repo import contents, patches
 from tui_loop.repo.code_files import LARGEST, is_code
 from tui_loop.repo.git import Git
-from tui_loop.repo.screening import has_secret_name, holds_secret
+from tui_loop.repo.screening import has_secret_name
+from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import head
 
 MOST_CHARACTERS = 80_000

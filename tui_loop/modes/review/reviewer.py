@@ -20,7 +20,7 @@ from tui_loop.plan.model import Plan
 from tui_loop.protocol.events import Committed, Event, SessionStarted
 from tui_loop.records import store
 from tui_loop.repo import refs
-from tui_loop.repo.screening import holds_secret
+from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import duration, head, listing, one_line, plural
 
 STALE_AFTER = 24 * 3600

@@ -9,7 +9,7 @@ from tui_loop import errors
 from tui_loop.config.channels import TOPICS, Topic
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
-from tui_loop.repo.screening import holds_secret
+from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import clean, duration, head, listing, one_line
 from tui_loop.ui.summary import cost, doubt_lines, job_line
 
