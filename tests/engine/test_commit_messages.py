@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.support.modes import WORK, Plan, every_mode
+from tests.support.modes import WORK, Plan, Supervise, every_mode
 from tests.support.project import HONEST
 from tests.support.verdicts import say
 from tui_loop.plan.titles import plain_title
@@ -64,6 +64,14 @@ def test_commit_subject_cures_a_refusing_hook(project, mode):
     project.hook("commit-msg", CONVENTIONAL)
     trial.succeeds()
     assert len(trial.folders) == 1
+
+
+def test_a_merge_of_ours_falls_back_to_a_chore(project):
+    commit_meanwhile = f"git -C {project.root} commit -q --allow-empty -m 'fix: mine'"
+    Supervise(project, f"{WORK}; {commit_meanwhile}", commit_subject="feat: {title}")
+    project.hook("commit-msg", CONVENTIONAL)
+    project.run("supervise", "Do the work", "--approval", "auto", "--finish", "merge")
+    assert project.subjects[-1] == "chore: merge the newer commits" and project.has("work.txt")
 
 
 def test_tags_and_comments_stay_out_of_the_subject(project):

@@ -13,6 +13,10 @@ async def merge_in(git: Git, commit: str) -> str | None:
     if merged.ok:
         return None
     conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
+    if not conflicts and git.unfinished() == "merge":  # a hook may have refused git's own message
+        again = await git.run("commit", "-q", "-m", "chore: merge the newer commits")
+        if again.ok:
+            return None
     await git.run("merge", "--abort")
     return f"The merge conflicts in {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
 
