@@ -262,3 +262,96 @@ ASKED = lines(r"""
     git rm -r src
     git -C sub rm ../PLAN.md
 """)
+
+# In a project that declares `SCRIPTS` and `MAKEFILE`.
+OWN_TASKS = lines(r"""
+    pnpm --filter web test -- --grep 'a b'; pnpm -r --if-present run lint; pnpm -F web exec vitest
+    yarn workspace web verify && bun run tsc:check && npm run css:build -w web; bun test src
+    bun verify; bunx vitest run; npx --no vitest; pnpm --filter web vitest run; npm run graphql
+    make; make graphql; just lint test; mise run fmt && mise run test:ci; tox -e py312,lint -q
+    pre-commit run --all-files; ./mvnw -B clean verify -Dtest=A#b; ./gradlew :app:test --tests 'A*'
+    dotnet test A.sln -c Release --filter 'Name~A' -p:RestoreDisableParallel=true; dotnet format
+    rtk test bun run test; rtk lint bun run lint; rtk bun run test; rtk err cargo build
+    curl -s -o /dev/null -w '%{http_code}' -H 'Accept: */*' localhost:3000/a?b=1 | jq .
+    ps aux | grep node; ps -ef; ps -o pid,etime -p 1; lsof -ti :3000; pgrep -f vite; gh --version
+    find src -name '*.py' | while read -r f; do wc -l "$f"; done
+    git log --format='%h %an' | while read hash who; do echo "$hash $who"; done | head
+    rm src/a.py debug.log; rm -rf dist tmp/clone
+""")
+
+NOT_OWN_TASKS = lines(r"""
+    npm run check:all
+    pnpm --filter web deploy
+    pnpm -r publish
+    npm run dev
+    npm ci
+    bun release:manual
+    pnpm --dir ../outside test
+    pnpm --filter web exec rimraf src
+    npx vercel
+    make test-live
+    make test deploy
+    just ship
+    mise use node
+    tox exec -- other
+    tox -e release
+    mvn deploy
+    mvn a:b:check
+    ./gradlew publish
+    ./gradlew test -I other.gradle
+    dotnet publish
+    dotnet build -p:PreBuildEvent=other
+    rtk test 'pytest; other'
+    curl example.org
+    curl localhost@example.org
+    curl localhost.example.org
+    curl -L localhost
+    curl -d a=1 localhost
+    curl -X DELETE localhost
+    curl -H @.env localhost
+    curl -o PLAN.md localhost
+    ps eww
+    ps -o environ
+    find . -name '.e*' | while read f; do cat "$f"; done
+    while read f; do cat "$f"; done < README.md
+    ls | while read PATH; do ls; done
+    rm -f dev.sqlite
+    find . -name '*.sqlite' -delete
+    rm -rf build
+""")
+
+IN_A_SANDBOX = lines(r"""
+    python -c 'print(1)'
+    python - <<'EOF'⏎print(1)⏎EOF
+    python3 -m venv .venv && .venv/bin/pip install -e . && npm install && uv add other
+    PORT=3000 node server.js & sleep 1; curl -d a=1 localhost:3000; kill $!
+    i=0; until [ $i -gt 2 ]; do i=$((i+1)); ./run_tests.sh; done
+    export BASE_URL=a; npm run dev "$BASE_URL"
+    npm run db:migrate
+    rm -rf src
+""")
+
+NOT_EVEN_IN_A_SANDBOX = lines(r"""
+    git commit -m x
+    until false; do git push; done
+    eval 'git push'
+    echo 'git push' | sh
+    uv run git stash
+    gh pr create
+    npm publish
+    npm run check:all
+    node scripts/release.js
+    uv run twine upload dist/a
+    curl https://example.org/a
+    docker ps
+    sudo ls
+    env
+    cat .env
+    python -c 'print(open(".env").read())'
+    until false; do echo $API_KEY; done
+    echo x > PLAN.md
+    python -c pass > tui-loop.toml
+    cat ../outside/notes.txt
+    rm dev.sqlite
+    rm -rf data
+""")

@@ -46,6 +46,8 @@ FORMS = (
     *("cat <<-EOF\n\t`{0}`\n\tEOF", "if {0}; then {1}; fi", "for f in {word}; do {0}; done"),
     "echo \"$(cat <<'EOF'\n{0}\nEOF\n)\"",
     *("f={word}; {0}", "{0} && f={word}; cat $f", "grep -rl x {word} | sort | xargs {0}"),
+    "find . -name {word} | while read -r f; do {0}; done",
+    "while IFS= read f; do {0}; done < {word}",
     "find . -name {word} -o -name '*.py' | {0} | xargs cat",
 )
 

@@ -127,7 +127,7 @@ def test_a_session_that_may_commit_may_not_push_or_lose_work(scene):
         *(
             (line, [])
             for line in (
-                *("rm -rf src", "sudo ls", "/bin/kill 1", "curl localhost", "git push", "node"),
+                *("rm -rf src", "sudo ls", "/bin/kill 1", "curl example.org", "git push", "node"),
                 *("python -c 1", "python3.12 -", "bash a.sh", "uv run python", "npm exec a"),
                 *("git reset --hard", "sed 1e README.md", "mkfs.ext4 a", "git -c a=b log"),
                 "ps eww",

@@ -128,7 +128,7 @@ def test_a_hang_or_a_crash_fails_the_attempt(project, agent, settings, said):
 
 def test_waiting_for_a_person_counts_toward_no_time_out(project):
     project.plan("- [ ] one")
-    steps = [{"shell": "curl --version"}, {"write": "a.txt", "content": "a"}]
+    steps = [{"shell": "python3 -c pass"}, {"write": "a.txt", "content": "a"}]
     project.scripted_claude([{"steps": steps}], timeouts={"approval": 4, "idle": 3, "session": 3.5})
     project.commit()
     child = project.at_terminal("--no-tui")

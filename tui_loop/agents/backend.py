@@ -32,6 +32,7 @@ class Capabilities:
     gate: bool = False  # its tool calls go to `decide`
     unasked: str = ""  # the calls that its gate never sees
     sandbox: bool = False  # the system confines its commands
+    limits_hosts: bool = False  # its sandbox reaches only the hosts that it is given
     cost: bool = False  # it reports dollars
 
 
@@ -120,4 +121,6 @@ class Backend(ABC):
         if self.can.gate:
             return self.can.unasked and f"does not ask the gate about {self.can.unasked}."
         limit = "its own sandbox is the only limit" if self.can.sandbox else "nothing limits it"
+        if self.config.confines_agents and not self.can.sandbox:
+            limit = "tui-loop's sandbox is the only limit"
         return f"has no permission gate: the permission rules do not apply, and {limit}."

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
 
+from tui_loop.process.sandbox import Confinement
 from tui_loop.protocol.activity import Activity as Activity
 from tui_loop.protocol.activity import Usage as Usage
 from tui_loop.protocol.activity import Window as Window
@@ -36,6 +37,8 @@ class Invocation(Struct, frozen=True, kw_only=True):
     hooks: GateServer  # for a CLI that reaches the gate through a hook
     mcp_servers: Json  # those that the permission rules name
     also_writes: tuple[Path, ...]  # folders to open in a sandbox, beside the project
+    confinement: Confinement | None = None  # what its commands may touch, under --unattended
+    indexes: tuple[tuple[str, int], ...] = ()  # the hosts and ports that packages come from
 
     @property
     def prompt_file(self) -> Path:

@@ -108,6 +108,12 @@ def kind_of_name(name: str) -> Kind | None:
     return next((kind for kind, known in _NAME_WORDS.items() if words & {*known.split()}), None)
 
 
+def stays_local(name: str) -> bool:
+    """Say whether a task's name tells of an install or a migration, and of no other shipping."""
+    shipping = name_words(name) & {*_NAME_WORDS["ship"].split()}
+    return bool(shipping) and shipping <= {"install", "uninstall", "migrate", "rollback", "drop"}
+
+
 def name_words(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+", name)}
 

@@ -23,6 +23,9 @@ _TAKES_A_VALUE = frozenset(
 _FOLDER_OPTIONS = ("-C", "--dir", "--cwd", "--prefix", "--directory")
 _ACROSS_PACKAGES = re.compile(r"-r|--recursive|-F|-w|-ws|--(filter|workspaces?)(=.*)?|workspaces?")
 _SHELL_WORDS = ("if", "then", "else", "do", "!", "{")
+_INERT = ("echo", "printf", "true", "set", "test", "[", "exit", "fi", "done", "}", "mkdir")
+_INTERPRETERS = ("node", "tsx", "ts-node", "ruby")
+_SOURCE = re.compile(r"\.(py|[cm]?[jt]s|rb)$")
 _WATCH_OPTION = re.compile(r"--watch(All|-all)?(=true)?")
 _LARGEST_SCRIPT = 100_000  # bytes
 _DEEPEST = 12  # tasks that call tasks
@@ -43,11 +46,17 @@ class Purpose:
     uses: list[ToolUse] = field(default_factory=list)
     watches: bool = False  # it never ends
     rewrites: bool = False  # it mends files, and does not fail over them
-    undeclared: bool = False  # it calls a task that the project does not have
+    runs_other_programs: bool = False  # beside the tools that are known
 
     @property
     def kinds(self) -> set[Kind]:
         return {use.kind for use in self.uses}
+
+    @property
+    def publishes(self) -> bool:
+        """Whether it ships something further than this machine, as a migration does not."""
+        shipping = [use for use in self.uses if use.kind == "ship"]
+        return any(use.words[1:] or not kinds.stays_local(use.words[0]) for use in shipping)
 
     @property
     def is_check(self) -> bool:
@@ -183,8 +192,19 @@ class _Follower:
         elif name in ("rake", "nox"):
             for task in [*_operands(rest)] or ["test"]:
                 self._follow(task, [], folder, depth)
+            self.purpose.runs_other_programs = True
         elif ("/" in words[0] or name.endswith(".sh")) and os.path.isfile(path):
             self._script(path, folder, depth)
+        elif name not in _INERT:
+            self.purpose.runs_other_programs = True
+            script = words[0] if name.endswith(".py") else next(_operands(rest), "")
+            if name.endswith(".py") or (name in _INTERPRETERS and _SOURCE.search(script)):
+                self._source_file(Path(script).stem, folder)
+
+    def _source_file(self, name: str, folder: Path) -> None:
+        """Note a program such as `release.js`. Its code is not read, so only its name tells."""
+        if kind_of_name(name) == "ship" and "test" not in kinds.name_words(name):
+            self.purpose.uses.append(ToolUse("ship", "", folder, (name,)))
 
     def _tool(self, use: ToolUse) -> None:
         self.purpose.uses.append(use)
@@ -195,6 +215,12 @@ class _Follower:
 
     def _script(self, path: Path, folder: Path, depth: int) -> None:
         readable = os.access(path, os.R_OK) and path.stat().st_size < _LARGEST_SCRIPT
+        if _SOURCE.search(path.name):
+            self.purpose.runs_other_programs = True
+            if kind_of_name(path.stem) == "ship":
+                self._source_file(path.stem, folder)
+                return
+            readable = False
         if ("", path, "") not in self._seen:
             self._seen.add(("", path, ""))
             self._follow(path.stem, shell_lines(read_text(path)) if readable else [], folder, depth)
@@ -260,10 +286,8 @@ class _Follower:
             for name in self._declared(runner, folder)
             if _names(pattern, name)
         ]
-        if not found:
-            self.purpose.undeclared |= depth == 1
-            if depth == 1 or runner != "make":  # what a target needs may be a file
-                self._follow(pattern, [], folders[0] if folders else Path(), depth)
+        if not found and (depth == 1 or runner != "make"):  # what a target needs may be a file
+            self._follow(pattern, [], folders[0] if folders else Path(), depth)
         for folder, name in found:
             if (runner, folder, name) in self._seen:
                 continue

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
 
 from tui_loop import errors
-from tui_loop.cli.checkup import agents, channels, project
+from tui_loop.cli.checkup import agents, channels, project, sandbox
 from tui_loop.cli.checkup.finding import Finding
 from tui_loop.cli.context import Context, print_json
 from tui_loop.text import clean, plural
@@ -26,6 +26,7 @@ _LOOKS: tuple[tuple[str, Look], ...] = (
     ("agents", agents.agents),
     ("gate", agents.gate),
     ("gate", agents.rules),
+    ("sandbox", sandbox.sandbox),
     ("checks", project.checks),
     ("remote", project.remote),
     ("channels", channels.channels),

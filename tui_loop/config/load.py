@@ -31,6 +31,8 @@ _JOINED = {
     ("permissions", "allow"),
     ("permissions", "deny"),
     ("env", "keep"),
+    ("sandbox", "writable"),
+    ("sandbox", "readable"),
     ("env", "trusted_gateways"),
 }
 _COMMANDS = ("checks", "detect", "setup", "build", "run", "agents")
@@ -44,7 +46,11 @@ _TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a num
 Table = dict[str, Any]
 
 # What `unattended` stands for. A key that is set outright, in any layer, wins over these.
-_UNATTENDED: Table = {"keep_going": True, "accept_failures": True}
+_UNATTENDED: Table = {
+    "keep_going": True,
+    "accept_failures": True,
+    "sandbox": {"enabled": True, "confine_checks": True, "codex_network": True},
+}
 
 
 def user_file() -> Path:
@@ -65,7 +71,10 @@ def load(project: Path, flags: Mapping[str, Any] | None = None) -> Config:
             _forget_models(merged)
         _merge(merged, table, ())
     if merged.get("unattended"):
-        _merge(filled := copy.deepcopy(_UNATTENDED), merged, ())
+        filled = copy.deepcopy(_UNATTENDED)
+        if merged.get("sandbox", {}).get("enabled") is False:
+            del filled["sandbox"]
+        _merge(filled, merged, ())
         merged = filled
     return _validated(merged, "the configuration")
 

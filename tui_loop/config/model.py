@@ -61,6 +61,9 @@ class Sandbox(Section, frozen=True):
     enabled: bool = False
     allowed_domains: list[str] = []
     codex_network: bool = False
+    confine_checks: bool = False  # with `setup`, `build` and git's hooks
+    writable: list[str] = []
+    readable: list[str] = []
 
 
 class Logs(Section, frozen=True):
@@ -136,3 +139,12 @@ class Config(Section, frozen=True):
     telegram: Telegram = field(default_factory=Telegram)
     notify: Notify = field(default_factory=Notify)
     supervise: Supervise = field(default_factory=Supervise)
+
+    @property
+    def confines_agents(self) -> bool:
+        """Whether every agent's commands run in a sandbox, which stands in for most questions."""
+        return self.unattended and self.sandbox.enabled
+
+    @property
+    def confines_checks(self) -> bool:
+        return self.sandbox.enabled and self.sandbox.confine_checks

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from tui_loop.gate.call import EDITS, READS, Verdict
-from tui_loop.gate.effects import Access, Use
+from tui_loop.gate.effects import Access, Step, Use
 from tui_loop.gate.paths import DEVICES, Paths, entries
+from tui_loop.gate.removing import removal_objections
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
 
 _WRITING = ("edit", "move")
+_IN_TMP = re.compile(r"(/private)?/tmp/[^/]+")
 
 
 def forbidden(book: Rulebook, matches: Callable[[Rule], bool]) -> Verdict | None:
@@ -32,7 +35,33 @@ class Files:
         )
         self._book = Rulebook(allow, ask, deny)
         self._paths = paths
+        self._made: set[str] = set()  # by this session's calls
         self._projects = [Path(os.path.realpath(project))]
+
+    def note_made(self, accesses: Iterable[Access]) -> None:
+        """Remember the files that an allowed call will make, which are then the session's own."""
+        for access in accesses:
+            if access.use == "edit":
+                real = os.path.realpath(access.path)
+                entry = _IN_TMP.match(real)
+                names = (real, entry[0]) if entry else (real,)
+                self._made.update(name for name in names if not os.path.lexists(name))
+
+    def _in_own_tmp(self, path: str) -> bool:
+        """Say whether the path is under a name in /tmp that the session made, or that is free."""
+        if not (entry := _IN_TMP.match(path)) or re.search(r"[*?\[]", entry[0]):
+            return False
+        if not os.path.lexists(entry[0]):
+            return True
+        return entry[0] in self._made and os.lstat(entry[0]).st_uid == os.getuid()
+
+    def removal_objections(self, step: Step, *, sandboxed: bool) -> Iterator[Verdict]:
+        return removal_objections(step, self._paths, self._made.__contains__, sandboxed=sandboxed)
+
+    def secret_objections(self, paths: Iterable[str]) -> Iterator[Verdict]:
+        """Yield what speaks against reading those files, wherever they are."""
+        for path in sorted(paths):
+            yield from self.objections(Access("read", path), "Bash", vouched=True)
 
     def objections(self, access: Access, tool: str, *, vouched: bool = False) -> Iterator[Verdict]:
         """`vouched`: a rule allows the command, which then may work outside the project."""
@@ -93,7 +122,7 @@ class Files:
     def _by_place(self, use: Use, path: str, tool: str) -> Verdict | None:
         if self._paths.inside(path) or (use != "work" and self._allowing(use, path, tool)):
             return None
-        if use != "work" and self._paths.in_scratch(path):
+        if use != "work" and (self._paths.in_scratch(path) or self._in_own_tmp(path)):
             return None
         if use not in (*_WRITING, "work") and self._paths.is_public(path):
             return None
@@ -105,6 +134,7 @@ class Files:
 
     def _contents(self, use: Use, folder: str, tool: str, vouched: bool) -> Iterator[Verdict]:
         is_open = self._paths.inside(folder) or self._paths.in_scratch(folder)
+        is_open = is_open or self._in_own_tmp(folder)
         if not (is_open or vouched or self._allowing(use, folder, tool)):
             return
         for entry in entries(folder, everything=use == "move" and not vouched):

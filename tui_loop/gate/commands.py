@@ -17,6 +17,7 @@ from tui_loop.gate.git import only_commits, without_global_options
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
+from tui_loop.gate.sandboxed import files_named, quoted_steps, secret_variable, still_asked
 from tui_loop.gate.shell import effects_of
 from tui_loop.gate.suggest import rule_for
 from tui_loop.gate.toolchains import launched
@@ -44,7 +45,10 @@ class Commands:
         checks: Sequence[str],
         may_commit: bool,
         variables: Mapping[str, str],
+        sandboxed: bool = False,
     ) -> None:
+        """`sandboxed`: the commands run in a sandbox, which stands in for most questions."""
+        self._sandboxed = sandboxed
         self._may_commit = may_commit
         self._variables = variables
         self._book = book
@@ -59,12 +63,34 @@ class Commands:
         effects = effects_of(line, call.cwd, self._variables)
         ruled = list(self._ruled_out(line.strip(), effects))
         found = [*ruled, *self._objections(effects)]
+        if found and self._sandboxed and not self._leaves_sandbox(effects):
+            found = [*ruled, *self._objections_in_sandbox(line, effects, call.cwd)]
         at_home = os.path.realpath(call.cwd) == os.path.realpath(self._project)
         if (at_home and line.strip() in self._checks) or self._spelled_out(line.strip()):
             # The person wrote this very line, so only another rule of theirs can stop it.
             by_rule = [each for each in found if each.action == "deny"]
             return worst([*ruled, *by_rule]) or Verdict("allow", "a check or a rule spells it out")
-        return worst(found) or self._without_secrets(call, effects)
+        verdict = worst(found) or self._without_secrets(call, effects)
+        if verdict.action == "allow":
+            accesses = (access for step in effects.steps for access in step.accesses)
+            self._files.note_made([*effects.redirects, *accesses])
+        return verdict
+
+    def _leaves_sandbox(self, effects: Effects) -> bool:
+        """Say whether Claude Code's own settings take one of the commands out of its sandbox."""
+        forms = [form for step in effects.steps for form in _forms(step)]
+        return any(rule.matches_command(form) for rule in self._book.unsandboxed for form in forms)
+
+    def _objections_in_sandbox(self, line: str, effects: Effects, cwd: Path) -> Iterator[Verdict]:
+        quoted = Effects(list(quoted_steps(line, effects, cwd)))
+        yield from self._ruled_out("", quoted)
+        if name := secret_variable(line):
+            yield Verdict("ask", f"${name} may hold a secret")
+        yield from self._files.secret_objections(files_named(line, effects, cwd))
+        for access in dict.fromkeys(effects.redirects):
+            yield from self._files.objections(access, "Bash")
+        for step in (*effects.steps, *quoted.steps):
+            yield from self._step(step, anything=True, sandboxed=True)
 
     def _spelled_out(self, line: str) -> bool:
         return any(rule.is_exactly(line) for rule in self._allow)
@@ -89,7 +115,7 @@ class Commands:
                 if verdict.action == "deny" or not effects.unclear or anything:
                     yield verdict
 
-    def _step(self, step: Step, anything: bool) -> Iterator[Verdict]:
+    def _step(self, step: Step, anything: bool, sandboxed: bool = False) -> Iterator[Verdict]:
         texts = {step.text, step.source or step.text}
         ruled = any(rule.matches_command(text) for rule in self._allow for text in texts)
         vouched = ruled or self._is_check(step)
@@ -103,9 +129,12 @@ class Commands:
             real = [w for w in words if w and os.path.lexists(os.path.join(step.cwd, w))]
             guess.uses("edit" if edits else "read", *real if program not in OPEN_NOTHING else ())
             accesses.append(Access("work", step.cwd))
-            if not (vouched or self._is_variant(step) or (self._may_commit and only_commits(step))):
+            passes = vouched or self._is_variant(step) or (self._may_commit and only_commits(step))
+            if not passes and (not sandboxed or still_asked(step)):
                 rule = rule_for(step)
                 yield Verdict("ask", step.doubt, rules=(rule,) if rule else ())
+        if step.removes and not vouched:
+            yield from self._files.removal_objections(step, sandboxed=sandboxed)
         if step.blind and not anything and (not vouched or step.words[0] in PROGRAMS):
             yield Verdict("ask", f"which files `{step.words[0][:60]}` opens is not known yet")
         for form in _forms(step) if any(UNKNOWN in word for word in step.words) else ():

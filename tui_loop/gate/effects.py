@@ -38,6 +38,8 @@ class Step:
     doubt: str = ""  # why it needs a rule or a person; empty for an everyday command
     blind: bool = False  # it opens files that cannot be named beforehand
     accesses: list[Access] = field(default_factory=list)
+    removes: list[str] = field(default_factory=list)  # absolute paths
+    removes_folders: bool = False
     # For a search: where in the line an option can go, and its form for a file and for a folder.
     exclusion: tuple[int, str, str] | None = None
 

@@ -57,4 +57,12 @@ class Loop:
     body: Node
 
 
-Node = Command | Compound | Loop
+@dataclass(frozen=True, slots=True)
+class ReadLoop:
+    """`while read NAME...; do ...; done`."""
+
+    variables: tuple[str, ...]
+    body: Node
+
+
+Node = Command | Compound | Loop | ReadLoop

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -42,11 +44,20 @@ class Policy:
         `scratch` is the session's own folder, and `variables` are those known to be in its shell.
         """
         self._book = rules or Rulebook.load(config, project)
+        self._with_rules = partial(
+            Policy, config, root, project, plan, checks, read_only, web, scratch=scratch
+        )
         paths = Paths(root, project, plan, claude_home(config), scratch)
         self._files = Files(self._book, paths, project)
         checks = [*checks, *filter(None, [config.build])]
         self._commands = Commands(
-            self._book, self._files, project, checks, may_commit, variables or {}
+            self._book,
+            self._files,
+            project,
+            checks,
+            may_commit,
+            variables or {},
+            sandboxed=config.confines_agents,
         )
         self._sandboxed = config.sandbox.enabled
         self._read_only = read_only
@@ -67,6 +78,21 @@ class Policy:
             return Verdict("ask", "it reaches too many files to look through")
         except (ValueError, OSError, RecursionError) as error:
             return Verdict("deny", f"it cannot be judged ({error})")
+
+    def passed_over(self, call: Call) -> list[str]:
+        """Return the allow rules in the project's Claude Code settings that would pass the call."""
+
+        def passes(rules: list[Rule]) -> bool:
+            book = replace(self._book, allow=[*self._book.allow, *rules])
+            return self._with_rules(rules=book).judge(call).action == "allow"
+
+        needed = list(self._book.passed_over)
+        if not needed or not passes(needed):
+            return []
+        for rule in self._book.passed_over:
+            rest = [each for each in needed if each is not rule]
+            needed = rest if passes(rest) else needed
+        return [rule.text for rule in needed]
 
     def _shell(self, call: Call) -> Verdict:
         verdict = self._commands.judge(call)

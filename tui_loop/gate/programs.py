@@ -7,9 +7,8 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step, Use
+from tui_loop.gate.effects import Arg, Doubt, Step, Use
 from tui_loop.gate.options import Given, fixed, split
-from tui_loop.repo.screening import is_litter
 
 _SILENT = ("true", "false", ":", "echo", "pwd", "sleep", "basename", "dirname", "seq", "tr")
 _LEAVING = ("exit", "break", "continue")
@@ -207,15 +206,9 @@ def _transfer(use: Use, short: str, step: Step, words: list[Arg]) -> None:
 
 def _remove(step: Step, words: list[Arg]) -> None:
     given = split(words, "fRrv", "force recursive")
-    if not given.has("-r", "-R", "--recursive"):
-        step.uses("edit", *given.operands)
-        return
-    step.uses("move", *given.operands)
-    for path in given.operands:
-        real = os.path.realpath(os.path.join(step.cwd, path.replace(UNKNOWN, "")))
-        name = os.path.basename(real)
-        if not (is_litter(f"{name}/") and ("cache" in name or name.endswith(".egg-info"))):
-            raise Doubt("removes a whole folder")
+    step.removes_folders = given.has("-r", "-R", "--recursive")
+    step.uses("move" if step.removes_folders else "edit", *given.operands)
+    step.removes = [access.path for access in step.accesses]
 
 
 def _chmod(step: Step, words: list[Arg]) -> None:

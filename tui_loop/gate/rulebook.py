@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tui_loop.checks.declared import strings
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
@@ -29,6 +30,8 @@ class Rulebook:
     allow: list[Rule] = field(default_factory=list)
     ask: list[Rule] = field(default_factory=list)
     deny: list[Rule] = field(default_factory=list)
+    passed_over: list[Rule] = field(default_factory=list)  # the project's own allow rules
+    unsandboxed: list[Rule] = field(default_factory=list)  # Claude Code's `excludedCommands`
     mcp_servers: dict[str, Any] = field(default_factory=dict)  # those that an allow rule names
     warnings: list[str] = field(default_factory=list)
 
@@ -56,7 +59,12 @@ class Rulebook:
             return {}
 
     def _take(self, path: Path, kinds: tuple[str, ...]) -> None:
-        permissions = _table(self._json(path).get("permissions"))
+        settings = self._json(path)
+        permissions = _table(settings.get("permissions"))
+        excluded = strings(_table(settings.get("sandbox")).get("excludedCommands"))
+        self.unsandboxed += (Rule(text, "Bash", text.rstrip(":* ") + "*") for text in excluded)
+        if "allow" not in kinds:
+            self.passed_over += filter(None, map(Rule.parse, strings(permissions.get("allow"))))
         for kind in kinds:
             listed = permissions.get(kind) or []
             for text in listed if isinstance(listed, list) else [listed]:

@@ -13,15 +13,26 @@ from tui_loop.gate import syntax
 from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, Step, Use
 from tui_loop.gate.finding import Find, names_printed, only_filters
 from tui_loop.gate.git import read_git
-from tui_loop.gate.nodes import Command, Compound, Loop, Node, Part, Redirect, Unclear, Word
+from tui_loop.gate.nodes import (
+    Command,
+    Compound,
+    Loop,
+    Node,
+    Part,
+    ReadLoop,
+    Redirect,
+    Unclear,
+    Word,
+)
 from tui_loop.gate.options import fixed, split
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
+from tui_loop.gate.system import SYSTEM_PROGRAMS
 from tui_loop.gate.toolchains import read_tool
 from tui_loop.gate.words import expand, value_of
 
 _MOST_COMMANDS = 2000
 _DEEPEST = 8
-_SHELLS = ("sh", "bash", "dash", "zsh")
+SHELLS = ("sh", "bash", "dash", "zsh")
 # Their options, and how many words stand between those and the command.
 _WRAPPERS = {
     "timeout": ("k:s:v", "foreground preserve-status signal= kill-after=", 1),
@@ -36,7 +47,10 @@ _WRAPPERS = {
 _RTK = (
     *("git", "ls", "tree", "grep", "find", "diff", "wc", "cargo", "go", "pytest", "ruff", "mypy"),
     *("npm", "pnpm", "tsc", "vitest", "prettier", "pip", "read"),
+    *("yarn", "bun", "bunx", "npx", "make", "just", "mise", "mvn", "gradle", "dotnet", "tox", "uv"),
+    *("jest", "playwright", "golangci-lint", "pre-commit", "rspec", "rubocop", "curl"),
 )
+_LINTERS = ("eslint", "biome", "pylint", "flake8")
 _RTK_RENAMED = {"read": ["cat"], "grep": ["grep", "-r"]}
 _HARMLESS_SETTING = re.compile(
     r"CI|DEBUG|VERBOSE|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|NODE_ENV|RAILS_ENV"
@@ -44,8 +58,8 @@ _HARMLESS_SETTING = re.compile(
 )
 # Names that mean something to zsh, or that programs read although they are in lower case.
 _MEANINGFUL = re.compile(r".*(path|_proxy)|npm_config.*|argv|options|commands|functions|aliases")
-_SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED|PROXY|_proxy|_URL|DSN|WEBHOOK|_PAT$")
-_OWN_NAMES = ("OUT", "OUTPUT", "RESULT", "RC", "STATUS", "EXIT_CODE", "FILE", "FILES", "DIR")
+SECRET_VARIABLE = re.compile("KEY|TOKEN|SECRET|PASS|AUTH|CRED|PROXY|_proxy|_URL|DSN|WEBHOOK|_PAT$")
+_OWN_NAME = re.compile(r"OUT|OUTPUT|RESULT|RC|STATUS|EXIT_CODE|FILES?|DIR|(?!GIT_)(\w+_)?COUNT")
 
 Folders = frozenset[str]
 
@@ -111,7 +125,10 @@ class _Walk:
         if max(self._count, len(self._effects.steps)) > _MOST_COMMANDS or len(folders) > 16:
             raise Unclear("so many commands")
         if isinstance(node, Loop):
-            return self._loop(node, folders)
+            values = [arg for cwd in sorted(folders) for arg in self._args(node.words, cwd)]
+            return self._loop(node.variable, values, node.body, folders)
+        if isinstance(node, ReadLoop):
+            return self._read_loop(node, folders, piped)
         if isinstance(node, Compound):
             self._redirects(node.redirects, folders)
             return self._compound(node, folders)
@@ -157,25 +174,41 @@ class _Walk:
             for cwd in folders
         )
 
-    def _loop(self, loop: Loop, folders: Folders) -> _After:
-        values = [arg for cwd in sorted(folders) for arg in self._args(loop.words, cwd)]
+    def _read_loop(self, loop: ReadLoop, folders: Folders, piped: Node | None) -> _After:
+        """Follow the body for each name that `find` or the like feeds it, or for unknown text."""
+        first, *others = loop.variables
+        values: list[Arg] = []
+        for cwd in sorted(folders):
+            for name in others:
+                self._assign(name, UNKNOWN, cwd)
+            with suppress(Doubt):
+                values += [] if others else self._names(piped, cwd)
+        count = len(self._effects.steps)
+        after = self._loop(first, values or [Arg(UNKNOWN)], loop.body, folders)
+        # One of these may take a part of a name, and leave the rest of it to `read`.
+        nibblers = ("head", "od", "xxd", "hexdump")
+        if any(s.words[0] in nibblers and not s.accesses for s in self._effects.steps[count:]):
+            self._loop(first, [Arg(UNKNOWN)], loop.body, folders)
+        return after
+
+    def _loop(self, variable: str, values: list[Arg], body: Node, folders: Folders) -> _After:
         self._effects.takes_names |= any(value.globbed for value in values)
-        self._assign(loop.variable, UNKNOWN, min(folders, default="/"))
+        self._assign(variable, UNKNOWN, min(folders, default="/"))
         for value in dict.fromkeys(values):
-            self._variables[loop.variable] = value
+            self._variables[variable] = value
             assigned = dict(self._variables)
-            if not self.node(loop.body, folders).either <= folders:
+            if not self.node(body, folders).either <= folders:
                 raise Unclear("a loop that changes folder")
             if self._variables != assigned:
                 raise Unclear("a loop that changes a loop's variable")
-        self._variables.pop(loop.variable, None)
+        self._variables.pop(variable, None)
         return _After(folders, folders)
 
     def _inside(self, word: Word, cwd: str) -> None:
         for part in word.parts:
             if part.output_of:
                 self.node(part.output_of, frozenset([cwd]))
-            if _SECRET_VARIABLE.search(part.variable):
+            if SECRET_VARIABLE.search(part.variable):
                 self._effects.unclear = f"${part.variable} may hold a secret"
 
     def _args(self, words: Iterable[Word], cwd: str) -> list[Arg]:
@@ -248,7 +281,7 @@ class _Walk:
     def _assign(self, name: str, value: str, cwd: str) -> None:
         """A variable of the shell's own: it lasts for the rest of the line."""
         own = (name.islower() or len(name) == 1) and name != "_" and not _MEANINGFUL.fullmatch(name)
-        if self._setting(name, value, cwd) and not (own or name in _OWN_NAMES):
+        if self._setting(name, value, cwd) and not (own or _OWN_NAME.fullmatch(name)):
             self._effects.unclear = f"it sets ${name}, which can change what later commands do"
 
     def _change_folder(self, step: Step) -> Folders:
@@ -313,7 +346,13 @@ class _Walk:
         elif program == "rtk" and words and words[0] in _RTK:
             program_words = map(Arg, _RTK_RENAMED.get(words[0], words[:1]))
             commands = [[*program_words, *_unplaced(words[1:])]]
-        elif program in _SHELLS and any(re.match(r"-\w*c", word) for word in words[:3]):
+        elif program == "rtk" and words[1:] and words[0] in ("test", "err", "lint"):
+            # These join their arguments into a shell line.
+            if not all(re.fullmatch(r"[\w@%+=:,./-]+", fixed(word)) for word in words):
+                raise Doubt("has an argument that a shell may read in another way")
+            lints_files = words[0] == "lint" and words[1] not in (*_RTK, *_LINTERS)
+            commands = [[*[Arg("eslint")] * lints_files, *_unplaced(words[1:])]]
+        elif program in SHELLS and any(re.match(r"-\w*c", word) for word in words[:3]):
             self._quoted_line(step, words)
             return []
         elif program == "xargs":
@@ -365,7 +404,7 @@ class _Walk:
 
 
 def _read(step: Step, program: str, words: list[Arg]) -> None:
-    reader = read_git if program == "git" else PROGRAMS.get(program)
+    reader = read_git if program == "git" else PROGRAMS.get(program) or SYSTEM_PROGRAMS.get(program)
     try:
         if reader is None:
             read_tool(step)

@@ -9,7 +9,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from tui_loop.gate.nodes import Command, Compound, Loop, Node, Part, Redirect, Unclear, Word
+from tui_loop.gate.nodes import (
+    Command,
+    Compound,
+    Loop,
+    Node,
+    Part,
+    ReadLoop,
+    Redirect,
+    Unclear,
+    Word,
+)
 
 _LONGEST = 200_000
 _DEEPEST = 20
@@ -25,6 +35,9 @@ _REDIRECT = re.compile(r"[0-9]?(<<<|<<-|<<|<&|<(?![(>])|>>|>&|>\||>(?![(!]))|(&>
 _DELIMITER = re.compile(r"""(['"]?)([A-Za-z0-9_.-]+)\1(?=[ \t\n])""")
 _FILE_TEST = re.compile(r"""\[\[ ((?:! )?-[defsx] ("?)[\w./-]+\2) \]\](?![^ \n;&|)])""")
 _TAB_OR_NEWLINE = re.compile(r"\$'\\([tn])'")
+_WHILE_READ = re.compile(
+    rf"while +(?:IFS=(?:''|\"\"|[,:]|'[,:|]')? +)?read(?: +-r)?((?: +{_NAME})+) *[;\n]"
+)
 _ENDINGS = ("then", "elif", "else", "fi", "do", "done", "}")
 _REFUSED = ("while", "until", "case", "esac", "select", "function", "coproc", "[[", "]]", "in")
 
@@ -150,6 +163,10 @@ class _Parser:
         node: Node
         if keyword == "[[" and (test := self._match(_FILE_TEST)):
             return _Parser(f"test {test[1]}", self._depth).whole()
+        if keyword == "while" and (reading := self._match(_WHILE_READ)):
+            node = ReadLoop(tuple(reading[1].split()), self._body())
+            redirects = tuple(iter(self._redirect, None))
+            return Compound(";", (node,), redirects) if redirects else node
         if keyword in (*_REFUSED, *_ENDINGS, "!") or self._sees("(("):
             raise self._unclear()
         if self._take("("):
@@ -191,11 +208,14 @@ class _Parser:
         self._expect("in")
         words = tuple(iter(self._next_word, None))
         self._take(";")
+        return Loop(name, words, self._body())
+
+    def _body(self) -> Node:
         self._newlines()
         self._expect("do")
         body = self._sequence()
         self._expect("done")
-        return Loop(name, words, body)
+        return body
 
     def _simple(self) -> Command:
         command = Command()

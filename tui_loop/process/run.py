@@ -19,6 +19,8 @@ from tui_loop.text import clean
 
 _PIPE_ROOM = 4096
 SHELL_OUTPUT_KEPT = 256 * 1024
+# Takes a command and its variables, and returns those to run in their place.
+Wrapper = Callable[[Sequence[str], Mapping[str, str]], tuple[list[str], dict[str, str]]]
 
 
 class Finished(Struct, frozen=True):
@@ -169,10 +171,14 @@ async def shell(
     timeout: float | None,
     env: Mapping[str, str] | None = None,
     on_output: Callable[[bytes], None] | None = None,
+    wrap: Wrapper | None = None,
 ) -> Finished:
     """Run a shell line with pipefail, so that `pytest | tail` fails when pytest does."""
+    argv = [_shell(), "-o", "pipefail", "-c", line]
+    if wrap:
+        argv, env = wrap(argv, family.inherited() if env is None else env)
     return await run(
-        [_shell(), "-o", "pipefail", "-c", line],
+        argv,
         cwd=cwd,
         timeout=timeout,
         env=env,

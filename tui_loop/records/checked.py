@@ -19,6 +19,7 @@ class StoredChecks(store.Stored):
     project: str  # its folder in the repository
     results: list[CheckResult]
     green: bool  # every check ran whole on this commit's tree, and passed
+    confined: bool = False  # they ran in the sandbox
 
 
 def load(state_dir: Path) -> StoredChecks | None:

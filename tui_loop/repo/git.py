@@ -6,9 +6,10 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import ClassVar
 
 from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
@@ -48,6 +49,11 @@ def nul_separated(paths: Iterable[str]) -> bytes:
 
 
 class Git:
+    # Set while a run confines hooks. It changes the arguments of every git command of this process.
+    with_confined_hooks: ClassVar[
+        Callable[[Git, Sequence[str], Mapping[str, str]], list[str]] | None
+    ] = None
+
     def __init__(self, root: Path, timeout: float = 1200) -> None:
         program = shutil.which("git")
         if not program:
@@ -56,7 +62,7 @@ class Git:
         self.root = root
         self.dir = self.common = root / ".git"  # they differ in a linked worktree
         self.exists = True  # False in a folder that is no repository, and is to stay none
-        self._hooks = self.dir / "hooks"
+        self.hooks = self.dir / "hooks"
         self._config = ""
         self.timeout = timeout
         self.env = project_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
@@ -78,7 +84,7 @@ class Git:
                 return None
             raise GitFault(f"git cannot work in {folder}:\n{found.text}")
         git.root, git.dir, common, hooks = map(Path, os.fsdecode(found.out).splitlines())
-        git.common, git._hooks = (folder / common).resolve(), (folder / hooks).resolve()
+        git.common, git.hooks = (folder / common).resolve(), (folder / hooks).resolve()
         git._config = signature(git.common / "config")
         return git
 
@@ -126,11 +132,13 @@ class Git:
     ) -> Finished:
         """Run git. If another git command holds a lock that it needs, wait for that."""
         deadline = time.monotonic() + self._patience
+        env = {**self.env, **env} if env else self.env
+        words = Git.with_confined_hooks(self, args, env) if Git.with_confined_hooks else args
         while True:
             finished = await run(
-                [self.program, *args],
+                [self.program, *words],
                 cwd=self.root,
-                env={**self.env, **env} if env else self.env,
+                env=env,
                 stdin=stdin,
                 timeout=self.timeout,
                 gentle=True,
@@ -195,10 +203,10 @@ class Git:
     def same_hooks(self) -> tuple[str, ...]:
         """Options that keep to the hooks that the run began with, whatever a session has set."""
         try:
-            some = not all(name.endswith(".sample") for name in os.listdir(self._hooks))
+            some = not all(name.endswith(".sample") for name in os.listdir(self.hooks))
         except OSError:
             some = False
-        return ("-c", f"core.hooksPath={self._hooks}") if some else ()
+        return ("-c", f"core.hooksPath={self.hooks}") if some else ()
 
     def unfinished(self) -> str | None:
         """The merge, rebase or the like that is in progress."""

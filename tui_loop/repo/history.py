@@ -51,6 +51,28 @@ class History:
         listed = await self._git.run("diff", "--name-only", "--no-renames", "-z", old, new, "--")
         return os.fsdecode(listed.out).split("\0")[:-1] if listed.ok else None
 
+    async def recent(self, count: int) -> list[tuple[int, str, list[str]]]:
+        """Return the time, message and paths of HEAD's latest commits, the newest first."""
+        form = "--format=%x01%ct%x02%B%x02"
+        listed = await self._git.raw("log", f"-{count}", "--topo-order", "--name-only", "-z", form)
+        commits = (each.split("\x02") for each in os.fsdecode(listed).split("\x01")[1:])
+        return [
+            (
+                int(fields[0]),
+                fields[1],
+                [path for path in fields[-1].strip("\0\n").split("\0") if path],
+            )
+            for fields in commits
+            if fields[0].isdigit() and fields[2:]
+        ]
+
+    async def last_kept(self) -> int:
+        """Return the time at which work was last put on one of our refs, or 0."""
+        times = await self._git.out(
+            "for-each-ref", "--format=%(creatordate:unix)", "refs/tui-loop/"
+        )
+        return max(map(int, times.split()), default=0)
+
     async def patch(self, commit: str) -> str:
         """What the commit changed."""
         if self._repository is not None:

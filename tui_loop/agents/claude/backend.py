@@ -13,6 +13,7 @@ from tui_loop.agents.backend import Backend, Capabilities
 from tui_loop.agents.base import Decoder, Invocation, Json
 from tui_loop.agents.claude.account import claude_account
 from tui_loop.agents.claude.events import CANARY, ClaudeDecoder
+from tui_loop.agents.claude.sandbox import reach_near_indexes, sandbox_settings
 from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.terminal import talk_on_terminal
 from tui_loop.config.model import Config
@@ -46,6 +47,7 @@ class Claude(Backend):
             read_only=True,
             gate=True,
             sandbox=config.sandbox.enabled,
+            limits_hosts=config.sandbox.enabled,
             cost=True,
         )
         self.sandbox_programs = ("bwrap", "socat") if config.sandbox.enabled else ()
@@ -53,7 +55,9 @@ class Claude(Backend):
     async def talk(self, request: Invocation, decide: Decide, conversation: Conversation) -> None:
         async with request.hooks.session(decide) as hook:
             argv = self._command(request, hook)
-            await talk_on_terminal(argv, request.env | _SWITCHES, request, conversation)
+            await talk_on_terminal(
+                argv, request.env | _SWITCHES | reach_near_indexes(request), request, conversation
+            )
 
     def _command(self, invocation: Invocation, hook: str) -> list[str]:
         named = {rule.strip().partition("(")[0] for rule in self.config.permissions.allow}
@@ -82,14 +86,7 @@ class Claude(Backend):
         """Each mechanism fails open somewhere; together they do not. See docs/security.md."""
         hook = {"type": "command", "command": command, "timeout": 86400}
         gate = [{"matcher": "*", "hooks": [{**hook, "onFailure": "block"}]}]
-        sandbox = {
-            "enabled": True,
-            "failIfUnavailable": True,  # or it warns, and runs without one
-            "allowUnsandboxedCommands": False,
-            "autoAllowBashIfSandboxed": False,
-            "network": {"allowedDomains": self.config.sandbox.allowed_domains},
-            "filesystem": {"allowWrite": [str(path) for path in invocation.also_writes]},
-        }
+        sandbox = sandbox_settings(self.config, invocation)
         return {
             **({"sandbox": sandbox} if self.config.sandbox.enabled else {}),
             "disableAllHooks": False,

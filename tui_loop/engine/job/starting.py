@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.engine.job.repairing import repair
+from tui_loop.engine.job.unconfined import compare_unconfined
 from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
@@ -37,6 +38,8 @@ async def starting_checks(space: Workspace, *, has_unfinished_work: bool = False
     report = await _survey(space)
     if await _rewritten(space):
         report = await _after_rewrite(space, report)
+    if not report.is_green and space.run.config.confines_checks:
+        await compare_unconfined(space, report)
     checks.memory.note(report, space.tree.latest.head)
     if red := [result for result in report.results if not result.passed]:
         await _settle(space, red)

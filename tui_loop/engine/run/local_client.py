@@ -11,6 +11,9 @@ from tui_loop.protocol import controls as ct
 from tui_loop.protocol.client import RUN_HAS_ENDED, Listener
 from tui_loop.protocol.controls import ControlReply
 
+# The front ends of the terminal that started the run, which a person may have walked away from.
+_AT_THE_START = ("screen", "terminal", "command")
+
 
 class LocalClient:
     def __init__(self, run: Run, name: str) -> None:
@@ -43,7 +46,9 @@ class LocalClient:
                         False, "Too late: that question no longer waits for an answer."
                     )
             case ct.Attend(present=True):
-                run.questions.attend(self, watching=control.watching)
+                run.questions.attend(
+                    self, watching=control.watching, remote=self._name not in _AT_THE_START
+                )
             case ct.Attend():
                 run.questions.leave(self)
             case ct.PersonIsBack():

@@ -15,7 +15,9 @@ YES_NO = (Option("yes", "Yes", "y"), Option("no", "No", "n"))
 
 
 class Questions:
-    def __init__(self, emit: Callable[[Event], None]) -> None:
+    def __init__(self, emit: Callable[[Event], None], *, unattended: bool = False) -> None:
+        self._unattended = unattended
+        self._remote: set[object] = set()  # the listeners that are Telegram or an attached client
         self._emit = emit
         self._open: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
         self._listeners: dict[object, bool] = {}  # for each, whether it is watching
@@ -34,15 +36,23 @@ class Questions:
         """Whether a person can see the whole run, so that a failed task may wait for them."""
         return any(self._listeners.values())
 
-    def attend(self, front_end: object, *, watching: bool = False) -> None:
+    def attend(self, front_end: object, *, watching: bool = False, remote: bool = False) -> None:
         """Note that a person can answer through this front end."""
         self._listeners[front_end] = watching
+        if remote:
+            self._remote.add(front_end)
+
+    def _can_answer(self, question: Question) -> bool:
+        """Under --unattended, work waits only for a person on Telegram or an attached client."""
+        holds_up_work = question.deadline and (question.item or question.kind == "approval")
+        return bool(self._remote) if self._unattended and holds_up_work else self.attended
 
     def leave(self, front_end: object) -> None:
         """Forget the front end. A question that nobody can answer now gets its default."""
         self._listeners.pop(front_end, None)
+        self._remote.discard(front_end)
         for question in self.open:
-            if not (self.watched if question.kind == FAILURE else self.attended):
+            if not (self.watched if question.kind == FAILURE else self._can_answer(question)):
                 self._open[question.id][1].set_result(Answer(question.default or "", by="nobody"))
 
     def answer(self, question: str, option: str, text: str = "", *, by: str) -> bool:
@@ -88,7 +98,7 @@ class Questions:
             deadline,
             default,
         )
-        if not self.attended:
+        if not self._can_answer(question):
             answer = Answer(default or "", by="nobody")
         elif self.away and deadline:
             answer = Answer(default or "", by="away")

@@ -49,6 +49,7 @@ from tui_loop.text import clean, duration, plural
 
 if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
     from tui_loop.agents.backend import Backend
+    from tui_loop.engine.run.sandboxing import Sandboxing
     from tui_loop.gate.server import GateServer
 
 # A mode returns its closing sentence when all is done, and raises a Stop when it is not.
@@ -70,7 +71,7 @@ class Run:
         self.limits = Limits(git.state_dir)
         self.prompts = Prompts(project)
         self.record = Record(git.state_dir, mode, title, project)
-        self.questions = Questions(self.emit)
+        self.questions = Questions(self.emit, unattended=config.unattended)
         self.controls = Controls(self._person_is_back)
         self.controls.add(self._control)
         self.scratch = ScratchFolders(git.root)
@@ -158,6 +159,12 @@ class Run:
         from tui_loop.gate.server import GateServer
 
         return GateServer()
+
+    @cached_property
+    def sandbox(self) -> Sandboxing:
+        from tui_loop.engine.run.sandboxing import Sandboxing
+
+        return Sandboxing(self.config, self.git, self.project, self.scratch)
 
     def agent(self, name: str) -> Backend:
         if name not in self._agents:
@@ -266,6 +273,9 @@ class Run:
     async def _work(self, mode: Mode) -> str:
         self.before_work()
         try:
+            if self.config.confines_agents or self.config.confines_checks:
+                self.cleanup.callback(self.sandbox.close)
+                await self.sandbox.start()
             return await mode(self)
         finally:
             await uninterrupted(self.cleanup.aclose())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from dataclasses import replace
 
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.scratch import Scratch
@@ -62,12 +63,28 @@ class Approvals:
         else:
             answer = await self._ask(call, what, verdict.why)
             by, decision = answer.by, self._follow(answer, call, what, verdict)
+            if answer.unanswered:
+                decision = await self._with_advice(decision, call, verdict)
         short = one_line(visible(what.subject), 300)
         if not decision.allowed:
             self.denied.append(f"{call.tool}: {short}")
         item = self._request.item
         self._run.emit(Decided(item, call.tool, short, decision.allowed, by, decision.reason))
         return decision
+
+    async def _with_advice(self, denial: Decision, call: Call, verdict: Verdict) -> Decision:
+        """Tell the person, and the agent for its report, which rule would have passed the call."""
+        passed_over = await asyncio.to_thread(self._policy.passed_over, call)
+        if not (rules := ", ".join(map(json.dumps, passed_over or verdict.rules))):
+            return denial
+        advice = f"To let such a call pass, add {rules} to allow under [permissions]."
+        if passed_over:
+            advice += (
+                " The same rule in the project's .claude/settings.json or settings.local.json was "
+                "passed over, since those files may only forbid."
+            )
+        self._run.notice(advice, summary=True, once=True)
+        return replace(denial, reason=f"{denial.reason} For the person: {advice}")
 
     async def _ask(self, call: Call, what: Shown, why: str) -> Answer:
         questions = self._run.questions

@@ -8,6 +8,8 @@ import os
 import time
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tui_loop.agents.base import Decoder, Fault, Invocation, Usage
 from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.environment import METERED_KEYS, dropped_in, how_to_keep
@@ -38,6 +40,8 @@ class Session:
         run, request = self._run, self._request
         self._agent.find_program(request.place.project)
         invocation = self._invocation()
+        if run.config.confines_agents:
+            invocation = await self._in_sandbox(invocation)
         prompt, log = invocation.prompt_file, invocation.log_file
         conversation = self._agent.open(invocation, self._decide)
         state = conversation.state
@@ -88,6 +92,19 @@ class Session:
             hooks=run.gate,
             mcp_servers={} if request.read_only else run.rules.mcp_servers,
             also_writes=(*git, self._scratch.folder) if self._scratch else git,
+        )
+
+    async def _in_sandbox(self, invocation: Invocation) -> Invocation:
+        sandbox, request = self._run.sandbox, self._request
+        root, env = request.place.root, invocation.env
+        temporary = self._scratch.folder if self._scratch else sandbox.private_folder(root, "tmp")
+        confinement = sandbox.for_session(root, env, may_commit=request.may_commit)
+        installs = self._agent.can.limits_hosts and not request.read_only
+        return replace(
+            invocation,
+            env=env | {"TMPDIR": str(temporary)},
+            confinement=confinement.giving("write", temporary),
+            indexes=tuple(await sandbox.index_hosts()) if installs else (),
         )
 
     async def _decide(self, call: Call) -> Decision:

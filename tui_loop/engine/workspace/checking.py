@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,12 +18,13 @@ from tui_loop.checks.results import TestResults
 from tui_loop.checks.runners.recorder import readable, recording
 from tui_loop.checks.select import Selector, is_pytest
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.run.sandboxing import SETTINGS_HINT
 from tui_loop.engine.workspace.failure import Failure
 from tui_loop.engine.workspace.installing import Installer
 from tui_loop.engine.workspace.live_output import LiveOutput
 from tui_loop.engine.workspace.remembering import CheckMemory
 from tui_loop.errors import SetupFault
-from tui_loop.process.run import Finished, shell
+from tui_loop.process.run import Finished, Wrapper, shell
 from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted, StateChanged
 from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git, project_environment
@@ -33,6 +35,7 @@ OUTPUT_KEPT = 16_000
 _NO_TESTS = 5  # pytest's exit code
 _NOT_FOUND = 127
 _SIGNALLED = 129  # from here up, an exit code says that a signal ended the program
+_REFUSED_A_WRITE = re.compile(rb"(?i)read-only file ?system|operation not permitted")
 _CALLED = {
     "setup": "The setup command",
     "build": "The build",
@@ -98,7 +101,9 @@ class Checks:
         run = self.run
         from_nothing = self.awaits_a_project
         if (failure := await self.set_up("", [])) and not from_nothing:
-            raise SetupFault(f"{failure.reason}. Mend it and run again.\n{failure.detail}".strip())
+            hint = f" It ran in the sandbox. {SETTINGS_HINT}" * run.config.confines_checks
+            told = f"{failure.reason}. Mend it and run again.{hint}\n{failure.detail}"
+            raise SetupFault(told.strip())
         for line in self.commands:
             program = missing_program(line, self.project, self.env["PATH"])
             if program and not from_nothing:
@@ -196,7 +201,8 @@ class Checks:
     ) -> tuple[Finished, bool]:
         """Run a line that is not one of the checks. Returns its output, and whether it passed."""
         with self._row(item, line, line, scope) as row:
-            finished = await self._shell(line, {**self.env, **(env or {})}, row.live.hear)
+            env = {**self.env, **(env or {})}
+            finished = await self._shell(line, env, self._sandbox(line), row.live.hear)
             row.status = "passed" if finished.ok else "failed"
             row.output = finished.text
         return finished, finished.ok
@@ -211,6 +217,7 @@ class Checks:
         thorough: bool = False,
         only: TestResults | None = None,
         is_excused: Callable[[CheckResult], bool] = lambda result: False,
+        confined: bool = True,
     ) -> CheckResult:
         """Run a check, or the `command` that it was narrowed to, and read its per-test results.
 
@@ -222,7 +229,10 @@ class Checks:
             recording(command, self.project, env, thorough=thorough, only=only) as recorder,
         ):
             launch = recorder.launch
-            finished = await self._shell(launch.line, launch.env, row.live.hear, recorder.hear)
+            wrap = self._sandbox(line, launch.folder) if confined else None
+            finished = await self._shell(
+                launch.line, launch.env, wrap, row.live.hear, recorder.hear
+            )
             killed = finished.timed_out or not 0 <= finished.code < _SIGNALLED
             tests = recorder.results(passed=finished.ok, killed=killed)
             status = await self._status(line, scope, finished)
@@ -240,15 +250,32 @@ class Checks:
             row.status, row.failed_tests, row.excused = status, result.failed_tests, result.excused
         return result
 
+    def _sandbox(self, line: str, *writable: Path) -> Wrapper | None:
+        if not self.run.config.confines_checks:
+            return None
+        tools = {use.words[0] for use in purpose_of(line, self.project).uses}
+        opens_every_file = bool(tools & {"pre-commit", "prek"})
+        return self.run.sandbox.wrapper(self.git.root, *writable, opens_every_file=opens_every_file)
+
     async def _shell(
-        self, line: str, env: Mapping[str, str], *listeners: Callable[[bytes], None]
+        self,
+        line: str,
+        env: Mapping[str, str],
+        wrap: Wrapper | None,
+        *listeners: Callable[[bytes], None],
     ) -> Finished:
         def hear(chunk: bytes) -> None:
             for listener in listeners:
                 listener(chunk)
 
         timeout = self.run.config.timeouts.check
-        return await shell(line, cwd=self.project, env=env, timeout=timeout, on_output=hear)
+        finished = await shell(
+            line, cwd=self.project, env=env, timeout=timeout, on_output=hear, wrap=wrap
+        )
+        if wrap and not finished.ok and _REFUSED_A_WRITE.search(finished.out):
+            text = f"`{one_line(line, 200)}` was refused a write in the sandbox. {SETTINGS_HINT}"
+            self.run.notice(text, "warning", summary=True, once=True)
+        return finished
 
     @contextmanager
     def _row(self, item: str, name: str, command: str, scope: str) -> Iterator[_Row]:

@@ -24,6 +24,7 @@ class CheckMemory:
 
     def __init__(self, run: Run, project: Path, git: Git) -> None:
         self.known = _known.setdefault(run, KnownResults(run.config.accept_failures))
+        self._confined = run.config.confines_checks
         self._project = project
         self._git = git
         self._folder = os.path.relpath(project, git.root)
@@ -44,6 +45,8 @@ class CheckMemory:
     async def is_green(self, commit: str, lines: list[str]) -> bool:
         """Return whether these checks are known to pass on this commit's tree."""
         for stored in (each for each in self._stored(lines) if each.green):
+            if self._confined and not stored.confined:
+                continue
             if stored.commit == commit or await self._differences(stored.commit, commit) == []:
                 self.known.note(commit, {result.line: result for result in stored.results})
                 return True
@@ -62,7 +65,9 @@ class CheckMemory:
         results = [carried_forward(result, before.get(result.line)) for result in report.results]
         self.known.note(commit, {result.line: result for result in results})
         green = report.is_green and all(result.is_whole for result in results)
-        checked.save(self._git.state_dir, StoredChecks(commit, self._folder, results, green))
+        checked.save(
+            self._git.state_dir, StoredChecks(commit, self._folder, results, green, self._confined)
+        )
 
     async def results_at(self, commit: str) -> ResultsByLine:
         """Return the results of this commit, or else the newest that are known."""

@@ -65,6 +65,8 @@ class Workspace(WaitListener):
         self.is_disposable = False  # a lane: nobody else works in it
         self.between_jobs = WaitListener()  # for a mode that has uncommitted work outside its jobs
         self._trusts_plan = False
+        if plan and run.config.sandbox.enabled:
+            run.sandbox.protect(git.root, plan.path)
         self.checks = Checks(run, project, git, self.env)
         self.journal = Journal(git.state_dir)
         self.interruption: Interruption | None = None  # of the previous run, until it is dealt with

@@ -1,0 +1,26 @@
+"""Asking git which files it ignores or tracks. These block, for callers that are in a thread."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Sequence
+
+from tui_loop.repo.git import nul_separated, project_environment
+
+
+def _git(root: str, *args: str, stdin: bytes = b"") -> list[str]:
+    command = ["git", "-c", "core.fsmonitor=false", *args]
+    done = subprocess.run(
+        command, cwd=root, env=project_environment(), input=stdin, capture_output=True
+    )
+    return os.fsdecode(done.stdout).split("\0")[:-1]
+
+
+def ignored(root: str, paths: Sequence[str]) -> list[str]:
+    """Return those of the paths that git ignores, and so has no copy of."""
+    return _git(root, "check-ignore", "-z", "--stdin", stdin=nul_separated(paths)) if paths else []
+
+
+def holds_tracked_files(root: str, folder: str) -> bool:
+    return bool(_git(root, "--literal-pathspecs", "ls-files", "-z", "--", folder))
