@@ -9,7 +9,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tui_loop.process.outputs import output_files
 from tui_loop.repo.git import Git
 
 ARGUMENTS = (
@@ -44,6 +43,8 @@ def covers(entries: Iterable[str], path: str) -> bool:
 @cache
 def own_output(root: Path) -> list[str]:
     """Return the files in this work tree that our own output goes to, relative to its root."""
+    from tui_loop.process.outputs import output_files  # psutil costs start-up time
+
     inside = (Path(path) for path in output_files() if path.startswith(f"{root}/"))
     names = (path.relative_to(root) for path in inside)
     return sorted(str(name) for name in names if ".git" not in name.parts)

@@ -75,11 +75,14 @@ class Journal:
     def note(self, **fields: Any) -> None:
         """Each later line amends the first. A torn line is ignored, so no kill can corrupt it."""
         if self.entry:
+            # Recovery treats these two phases alike, so losing this one line does no harm.
+            is_routine = (self.entry.phase, fields.get("phase")) == ("session", "checks")
             self.entry = msgspec.structs.replace(self.entry, **fields)
             with self._flight.open("ab") as file:
                 file.write(store.encode(fields))
                 file.flush()
-                os.fsync(file.fileno())
+                if not is_routine:
+                    os.fsync(file.fileno())
 
     def end(self) -> None:
         self.entry = None
