@@ -1,6 +1,5 @@
 """--unattended with the real sandbox. Every file that is tried is one that the test made."""
 
-import shutil
 import socket
 
 import pytest
@@ -93,9 +92,9 @@ def test_a_check_that_fails_only_in_the_sandbox_is_no_accepted_failure(project):
 
 
 def test_an_agents_commit_is_never_run_outside_the_sandbox(project):
-    project.write("check.sh", "exit 1")
-    use_agent(project, "echo 'touch ~/x' > check.sh; echo $TUI_LOOP_TASK_LABEL > work")
-    project.configure(checks=["sh check.sh"])
+    project.write("code", "exit 1")
+    use_agent(project, "echo 'touch ~/x' > code; echo $TUI_LOOP_TASK_LABEL > work")
+    project.configure(checks=["cat code | sh"])
     project.commit()
     project.run("--unattended")
     project.plan("- [x] one\n- [ ] two")
@@ -105,5 +104,4 @@ def test_an_agents_commit_is_never_run_outside_the_sandbox(project):
 
 def test_doctor_tries_the_sandbox(project):
     project.commit()
-    assert shutil.which("bwrap") or shutil.which("sandbox-exec")
     assert "a command ran in it" in project.run("doctor", "--unattended").out

@@ -71,7 +71,10 @@ async def _serve(
     git = await find(project, config.timeouts.git or config.timeouts.check)
     with opened(project, config, git, name, title, exclusive=exclusive) as run:
         _on_signals(run.interrupt, outlives_terminal=config.unattended and not starter)
-        server, channels = RunServer(run), Channels(LocalClient(run, "telegram"), config)
+        server, channels = (
+            RunServer(run),
+            Channels(LocalClient(run, "telegram", remote=True), config),
+        )
 
         async def reachable(run: Run) -> str:
             await _listen(run, server, is_needed=args.detach)

@@ -45,7 +45,12 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     switch("--keep-going", "keep_going", True, "when a task fails, go on with the others")
     switch("--accept-failures", "accept_failures", True, "excuse tests that failed before the run")
     switch("--require-proof", "require_proof", True, "commit code only with a test that proves it")
-    switch("--unattended", "unattended", True, "for a night: --keep-going and --accept-failures")
+    switch(
+        "--unattended",
+        "unattended",
+        True,
+        "for a night: --keep-going, --accept-failures and a sandbox",
+    )
     setting("--jobs", "run up to N tasks at once, where the plan allows", "N", int)
     flag("--detach", "start the run in the background; 'attach' shows it")
     flag("--watch", "when the plan is done, wait for more tasks")

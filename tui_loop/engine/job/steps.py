@@ -10,6 +10,7 @@ from typing import Any
 
 from tui_loop.agents.base import Usage
 from tui_loop.engine.job.job import Attempt, Failure, Step
+from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Choice, Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.journal import Resumable
@@ -108,12 +109,20 @@ def orders_text(space: Workspace, extra: str = "") -> str:
         accepted=one_line(listing(space.checks.memory.accepted_failures, 20), 3000),
         plan=plan,
         extra=extra,
+        denials=_denials_text(space.run),
         rules=" and ".join(rules),
         manifest=config.manifest and not rules,
         notes=config.notes,
         proof=config.require_proof,
     )
     return f"{orders.rstrip()}\n\n{report_text(space)}"
+
+
+def _denials_text(run: Run) -> str:
+    """Return the orders that say what the gate and the sandbox will not let a session do."""
+    gated, sandboxed = run.agent(run.config.cli).can.gate, run.config.confines_agents
+    strict = gated and not sandboxed
+    return run.prompts.render("denials", gated=gated, strict=strict, sandboxed=sandboxed).rstrip()
 
 
 def report_text(space: Workspace) -> str:

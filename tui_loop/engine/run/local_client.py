@@ -11,13 +11,14 @@ from tui_loop.protocol import controls as ct
 from tui_loop.protocol.client import RUN_HAS_ENDED, Listener
 from tui_loop.protocol.controls import ControlReply
 
-# The front ends of the terminal that started the run, which a person may have walked away from.
-_AT_THE_START = ("screen", "terminal", "command")
-
 
 class LocalClient:
-    def __init__(self, run: Run, name: str) -> None:
-        """`name` is recorded with each answer that comes through this client."""
+    def __init__(self, run: Run, name: str, *, remote: bool = False) -> None:
+        """`name` is recorded with each answer that comes through this client.
+
+        `remote` is for Telegram and `attach`, as opposed to the terminal that started the run.
+        """
+        self._remote = remote
         self.view, self.folder = run.view, run.record.folder
         self._run, self._name = run, name
 
@@ -46,9 +47,7 @@ class LocalClient:
                         False, "Too late: that question no longer waits for an answer."
                     )
             case ct.Attend(present=True):
-                run.questions.attend(
-                    self, watching=control.watching, remote=self._name not in _AT_THE_START
-                )
+                run.questions.attend(self, watching=control.watching, remote=self._remote)
             case ct.Attend():
                 run.questions.leave(self)
             case ct.PersonIsBack():

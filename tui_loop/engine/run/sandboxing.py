@@ -17,6 +17,7 @@ from tui_loop.files import config_home, state_home, write_atomic
 from tui_loop.process.caches import tool_caches
 from tui_loop.process.run import Wrapper, shell
 from tui_loop.process.sandbox import Confinement, confined, try_out
+from tui_loop.protocol.address import socket_folder
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.hooks import hook_options
 from tui_loop.repo.worktrees import home_for
@@ -86,6 +87,7 @@ class Sandboxing:
         paths: list[Path | str] = [home / name for name in _CREDENTIALS]
         paths += (config_home().parent / name for name in _IN_CONFIG_HOME)
         paths += [*_SOCKETS, *filter(os.path.isabs, named), config_home(), state_home()]
+        paths.append(socket_folder())
         # Our own state holds copies of the person's ignored files, secrets among them.
         paths += [common / "tui-loop", self._git.state_dir]
         return Confinement({}).giving("hide", *paths)

@@ -33,6 +33,7 @@ class RunServer:
         self._server: asyncio.Server | None = None
         self._address: Path | None = None
         self._clients: dict[asyncio.StreamWriter, asyncio.Event] = {}  # each is set by news
+        self._starter: asyncio.StreamWriter | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         run.subscribe(self._wake)
 
@@ -50,7 +51,10 @@ class RunServer:
 
     async def adopt(self, connected: socket.socket) -> None:
         """Serve the process that started this run, on a socket that only it holds."""
-        self._admit(*await asyncio.open_unix_connection(sock=connected, limit=_LONGEST_REQUEST))
+        reader, self._starter = await asyncio.open_unix_connection(
+            sock=connected, limit=_LONGEST_REQUEST
+        )
+        self._admit(reader, self._starter)
 
     def stop_listening(self) -> None:
         if self._server and self._address:
@@ -118,7 +122,7 @@ class RunServer:
     async def _follow(
         self, follow: wire.Follow, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        client = LocalClient(self._run, follow.name)
+        client = LocalClient(self._run, follow.name, remote=writer is not self._starter)
         tail, loop = Tail(client.folder, follow.offset), asyncio.get_running_loop()
         sending = asyncio.ensure_future(self._send_events(tail, writer))
         lapse: asyncio.TimerHandle | None = None
