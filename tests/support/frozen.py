@@ -23,7 +23,7 @@ from tui_loop.modes.review.reviewer import Review
 from tui_loop.modes.supervise.task import Task
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.protocol import events
-from tui_loop.records import allowances, record
+from tui_loop.records import allowances, checked, record
 from tui_loop.ui.history import Marks
 from tui_loop.ui.telegram.routing import Member
 from tui_loop.ui.telegram.switchboard import Letter
@@ -37,6 +37,7 @@ STORED = {
     "interrupted.json": journal.Interruption,
     "limits.json": limits._Stored,
     "allowed.json": allowances._Stored,
+    "checks.json": checked.StoredChecks,
     "audited-*.json": Marker,
     "reviews/*.json": Review,
     "task.json": Task,

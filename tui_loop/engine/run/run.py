@@ -309,8 +309,8 @@ def opened(
             from tui_loop.process.awake import kept_awake
             from tui_loop.process.watchdog import watched
 
-            note = [str(git.state_dir / LAST_WORDS), git.program, "-C", str(git.root)]
-            stack.enter_context(watched(held, [*note, *status.ARGUMENTS] if exclusive else []))
+            note = [str(git.state_dir / LAST_WORDS), *status.command_line(git)]
+            stack.enter_context(watched(held, note if exclusive else []))
             stack.enter_context(kept_awake())
             record.prune(git.state_dir, config.logs)
 

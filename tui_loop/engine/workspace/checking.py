@@ -26,6 +26,7 @@ from tui_loop.engine.workspace.remembering import CheckMemory
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import Finished, Wrapper, shell
 from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted, StateChanged
+from tui_loop.repo import contents
 from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.tree import Changes
@@ -158,7 +159,7 @@ class Checks:
             return None
         root, project = self.git.root, self.project
         kinds = ("*.py", "*test*.txt", "*pytest.ini")
-        tracked = await self.git.paths("ls-files", "-z", "-co", "--exclude-standard", "--", *kinds)
+        tracked = await contents.unignored_files(self.git, *kinds)
 
         def relative(paths: Sequence[str]) -> list[str]:
             return (
@@ -312,7 +313,7 @@ class Checks:
             return "failed"
         if scope != "targeted":
             inside = f"{self.project}/*test*.py"
-            if (await self.git.run("grep", "-qE", "def test", "HEAD", "--", inside)).ok:
+            if await contents.head_mentions(self.git, "def test", inside):
                 return "failed"  # "no tests yet" is an excuse only until there are some
             self.run.notice(f"`{name}` found no tests to run yet.", "warning", once=True)
         return "empty"

@@ -28,6 +28,7 @@ from tui_loop.process.watchdog import watched
 from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
 from tui_loop.records import lock
 from tui_loop.repo import refs, status, worktrees
+from tui_loop.repo.git import Git
 from tui_loop.repo.screening import without_litter
 from tui_loop.text import clean, listing, one_line, plural, trim
 
@@ -50,7 +51,7 @@ async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
     task = replace(task, id=task.id or run.record.id)
     folder = folder_of(run.git.state_dir, task.id)
     worktree = worktrees.home_for(run.git) / task.id
-    note = [str(folder / LAST_WORDS), run.git.program, "-C", str(worktree), *status.ARGUMENTS]
+    note = [str(folder / LAST_WORDS), *status.command_line(Git(worktree))]
     # A watchdog holds the lock too, until a killed run's sessions are ended.
     with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor], note):
         task = task if is_new else load(folder)
