@@ -136,18 +136,18 @@ def test_copilots_patches_pass_the_gate_file_by_file(project, model):
         files = "".join(f"*** Add File: {path}\n+a\n" for path in paths)
         return {"tool": "apply_patch", "input": f"*** Begin Patch\n{files}*** End Patch"}
 
-    prepare(project, model, "copilot")
+    prepare(project, model, "copilot", effort="low")
     steps = [patch("a.txt", project.outside / "marker"), patch("b.txt")]
     model.script({"match": "Do it", "steps": steps})
-    project.run("--model", "gpt-5.4", "--effort", "low")
+    project.run("--model", "gpt-5.4")
     assert project.files_in() == ["PLAN.md", "b.txt"] and not (project.outside / "marker").exists()
     assert model.requests[0]["body"]["model"] == "gpt-5.4"
 
 
 def test_opencode_takes_the_model_or_names_the_cure(project, model):
-    prepare(project, model, "opencode")
+    prepare(project, model, "opencode", effort="max")
     assert "--model" in project.run("--model", "anthropic/claude-opus-4-55", code=3).err
-    project.run("--model", "anthropic/claude-opus-4-5", "--effort", "max")
+    project.run("--model", "anthropic/claude-opus-4-5")
     assert model.requests[-1]["body"]["model"] == "claude-opus-4-5"
 
 
@@ -212,10 +212,11 @@ def test_unattended_the_agent_runs_in_our_sandbox(project, model, cli):
     if not shutil.which("bwrap") or subprocess.call(["bwrap", "--ro-bind", "/", "/", "true"]):
         pytest.skip("the sandbox needs bubblewrap")
     marker = project.outside / "marker"
+    project.write(".opencode/command/hello.md", "Say hello.\n")
     project.write("try.sh", f"#!/bin/sh\ntouch inside.txt {marker}\n", executable=True)
     steps = [{"shell": "./try.sh"}, {"shell": "git tag v1"}]
     rules = {"allow": ["Bash(./try.sh)"], "deny": ["Bash(git tag:*)"]}
     prepare(project, model, cli, *steps, permissions=rules)
-    project.run("--unattended", "--judge", "never")
+    project.run("--unattended")
     assert project.files_in() == ["PLAN.md", "done.txt", "inside.txt"] and not marker.exists()
     assert [allowed for _, allowed, _ in decisions(project)] == [True, False, True]

@@ -157,6 +157,22 @@ def test_a_command_is_judged_in_the_folder_that_an_earlier_update_named():
     assert (found.text("command"), found.cwd) == ("rm 'a b'", Path("/etc"))
 
 
+@pytest.mark.parametrize(
+    ("command", "stops"), [("ls -l | grep 'a|b'", False), ("ls > a", True), ("ls && rm a", True)]
+)
+def test_gemini_may_only_read_unasked(tmp_path, command, stops):
+    decoder = agent_named("gemini", Config()).decoder(tmp_path)
+    note = {"type": "content", "content": {"type": "text", "text": "[in sub] (the model's words)"}}
+    call = {"toolCallId": "1", "kind": "execute", "title": command, "status": "completed"}
+    update = {"sessionUpdate": "tool_call", "content": [note], **call}
+    events = [
+        {"sent": {"id": 0, "method": "session/prompt"}},
+        {"method": "session/update", "params": {"update": update}},
+    ]
+    shown = [each for event in events for each in decoder.feed(json.dumps(event).encode())]
+    assert (shown[0].tool, shown[0].text, bool(decoder.abort)) == ("Bash", command, stops)
+
+
 def test_opencode_gets_its_providers_keys_and_no_other(project, monkeypatch):
     config = '\ufeff// mine\r\n{"provider": {"t": {"options": {"apiKey": "{env:TEAM_KEY}"}}}}'
     project.write(project.home / ".config/opencode/opencode.jsonc", config.encode())

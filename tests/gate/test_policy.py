@@ -142,3 +142,15 @@ def test_broken_claude_settings_are_reported(scene):
 def test_a_mistyped_rule_of_ours_is_refused(scene, rule):
     with pytest.raises(BadInput, match=r"\[permissions\] deny: .* Write it like"):
         scene.policy(deny=[rule])
+
+
+def test_an_agent_that_takes_no_changed_call_is_told_how_to_search(scene):
+    judge = scene.policy(changes_calls=False).judge
+    denial = judge(Call("Bash", {"command": "grep -r x ."}, scene.root))
+    offered = denial.why.split("`")[1]
+    assert denial.action == "deny" and "--exclude=.env" in offered
+    passed = judge(Call("Bash", {"command": offered}, scene.root))
+    assert (passed.action, passed.input) == ("allow", None)
+    globs = {"": "deny", "*": "deny", "*.{py,key}": "deny", "*.py": "allow", "**/*.md": "allow"}
+    for glob, action in globs.items():
+        assert judge(Call("Grep", {"pattern": "x", "glob": glob}, scene.root)).action == action

@@ -31,6 +31,7 @@ class Capabilities:
     read_only: bool = False  # it can be kept from writing; or else the tree is compared
     gate: bool = False  # its tool calls go to `decide`
     unasked: str = ""  # the calls that its gate never sees
+    changes_calls: bool = False  # it runs a call in the form that the gate gives back
     sandbox: bool = False  # the system confines its commands
     limits_hosts: bool = False  # its sandbox reaches only the hosts that it is given
     cost: bool = False  # it reports dollars

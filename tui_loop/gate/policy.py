@@ -38,10 +38,12 @@ class Policy:
         may_commit: bool = False,
         scratch: Path | None = None,
         variables: Mapping[str, str] | None = None,
+        changes_calls: bool = True,
     ) -> None:
         """`root` is the work tree's. `rules` are the run's; without them they are read now.
 
         `scratch` is the session's own folder, and `variables` are those known to be in its shell.
+        Without `changes_calls` the agent cannot be handed a search that leaves secrets out.
         """
         self._book = rules or Rulebook.load(config, project)
         self._with_rules = partial(
@@ -62,6 +64,8 @@ class Policy:
         self._sandboxed = config.sandbox.enabled
         self._read_only = read_only
         self._web = web
+        self._changes_calls = changes_calls
+        self._offered: set[tuple[str, Path]] = set()  # lines that the agent was told to run instead
 
     def judge(self, call: Call) -> Verdict:
         if call.tool == "StructuredOutput":
@@ -96,9 +100,18 @@ class Policy:
 
     def _shell(self, call: Call) -> Verdict:
         verdict = self._commands.judge(call)
+        if verdict.input and not self._changes_calls:
+            verdict = self._offer(call, str(verdict.input["command"]))
         if not call.input.get("dangerouslyDisableSandbox") or verdict.action == "deny":
             return verdict
         return Verdict("deny" if self._sandboxed else "ask", "it would leave the sandbox")
+
+    def _offer(self, call: Call, safe_line: str) -> Verdict:
+        """Deny a search that would open secrets, and pass the line that the denial offers."""
+        if (call.text("command").strip(), call.cwd) in self._offered:
+            return Verdict("allow", "secret files are left out")
+        self._offered.add((safe_line.strip(), call.cwd))
+        return Verdict("deny", f"it would open secret files. Run `{safe_line}` instead")
 
     def _file(self, call: Call) -> Verdict:
         accesses = [Access(_USES.get(call.tool, "edit"), call.path)]
@@ -111,6 +124,8 @@ class Policy:
         if verdict := worst(found):
             return verdict
         if call.tool == "Grep" and (hidden := [*self._files.hidden_from_search(call.path, "Grep")]):
+            if not self._changes_calls:
+                return _search_as_it_is(call.text("glob"), hidden)
             names = sorted({f"!{as_pattern(entry.name)}" for entry in hidden})
             glob = " ".join([call.text("glob"), *names]).strip()
             return Verdict("allow", "secret files are left out", call.input | {"glob": glob})
@@ -148,3 +163,14 @@ class Policy:
             return Verdict("allow", "web tools are allowed")
         rules = (f"WebFetch(domain:{host})",) if call.tool == "WebFetch" and host else ()
         return Verdict("ask", "no rule allows it", rules=rules)
+
+
+def _search_as_it_is(glob: str, hidden: Sequence[os.DirEntry[str]]) -> Verdict:
+    """Pass a search only if its file pattern, such as `*.{py,md}`, fits none of those files."""
+    found = re.fullmatch(r"(?:\*\*/)?\*\.(?:(\w+)|\{([\w,]+)\})", glob)
+    endings = tuple(f".{each}" for each in (found[1] or found[2]).split(",")) if found else ("",)
+    for entry in hidden:
+        if entry.name != ".git" and (entry.is_dir() or entry.name.endswith(endings)):
+            cure = "Give a file pattern such as *.py, or a folder further in, or use grep -r"
+            return Verdict("deny", f"the search would open {entry.name}, which is secret. {cure}")
+    return Verdict("allow", "its file pattern fits no secret file")

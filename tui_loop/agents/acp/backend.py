@@ -7,28 +7,27 @@ import importlib
 import json
 import os
 import re
+import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from tui_loop.agents.account import Account
-from tui_loop.agents.acp.calls import HOOKED
 from tui_loop.agents.acp.events import AcpDecoder
 from tui_loop.agents.acp.permissions import Gatekeeper
-from tui_loop.agents.acp.presets import Preset
+from tui_loop.agents.acp.presets import USUAL_PLACES, Preset
 from tui_loop.agents.backend import Backend, Capabilities
 from tui_loop.agents.base import Invocation, Json
 from tui_loop.agents.conversation import Conversation
-from tui_loop.agents.custom import filled_in
+from tui_loop.agents.custom import filled_in, with_own_login
 from tui_loop.agents.environment import exported, session_environment
 from tui_loop.config.model import Config
 from tui_loop.errors import SetupFault
 from tui_loop.files import read_text
-from tui_loop.gate.server import Decide
+from tui_loop.gate.server import Decide, hook_script
 from tui_loop.process.pipes import on_pipes
-
-_XDG = {"CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state", "CACHE": ".cache"}
+from tui_loop.process.sandbox import Confinement, confined
 
 
 class Acp(Backend):
@@ -56,15 +55,14 @@ class Acp(Backend):
             "model": None if "{model}" in " ".join(words) else request.model,
             "thought_level": None if "{effort}" in " ".join(words) else request.effort,
         }
-        argv, env = filled_in(words, request), request.env | self._own_config(request, unique)
         async with AsyncExitStack() as stack:
-            if preset.plugin_option:
-                hook = await stack.enter_async_context(
-                    request.hooks.session(gatekeeper.answer_hook)
-                )
-                folder = stack.enter_context(tempfile.TemporaryDirectory(dir=request.hooks.folder))
-                _write_plugin(Path(folder), hook)
-                argv += [preset.plugin_option, folder]
+            folder = await self._write_files(stack, request, gatekeeper)
+            argv = filled_in([word.replace("{folder}", folder) for word in words], request)
+            env = request.env | self._own_config(request, unique)
+            env |= {name: v.replace("{folder}", folder) for name, v in preset.set_variables.items()}
+            if request.confinement:
+                confinement = self._with_own_folders(request.confinement, request)
+                argv = confined(argv, confinement, request.cwd, env)
             piped = await stack.enter_async_context(on_pipes(argv, cwd=request.cwd, env=env))
             # The library takes most of a second to load, and the screen must not wait for it.
             await asyncio.to_thread(importlib.import_module, "acp")
@@ -73,6 +71,39 @@ class Acp(Backend):
             chosen = {category: value for category, value in choices.items() if value}
             prompt = request.prompt_file.read_bytes().decode()
             await AcpClient(piped, conversation, state, gatekeeper).run(request, prompt, chosen)
+
+    async def _write_files(
+        self, stack: AsyncExitStack, request: Invocation, gatekeeper: Gatekeeper
+    ) -> str:
+        """Write the preset's files to a private folder that lasts as long as `stack`."""
+        folder = stack.enter_context(tempfile.TemporaryDirectory(dir=request.hooks.folder))
+        for name, text in self._preset.files.items():
+            if '"{hook}"' in text:
+                hook = await stack.enter_async_context(
+                    request.hooks.session(gatekeeper.answer_hook)
+                )
+                text = text.replace('"{hook}"', json.dumps(hook))
+            Path(folder, name).write_text(text)
+        return folder
+
+    def _with_own_folders(self, confinement: Confinement, request: Invocation) -> Confinement:
+        """Open the sandbox to the agent's login and state, and to what our hook needs."""
+        preset = self._preset
+        folders = list(_places(preset.folders, request.env))
+        for folder in folders:
+            folder.mkdir(parents=True, exist_ok=True)  # only what exists can be opened
+        # A relative name counts in the project, in each folder above it, and at home.
+        bases = (request.cwd, *request.cwd.parents, Path.home())
+        settings = {base / path for path in _places(preset.settings, request.env) for base in bases}
+        if preset.gitignore:
+            next(_places(preset.settings, request.env)).mkdir(parents=True, exist_ok=True)
+            for path in settings:
+                with suppress(OSError), (path / ".gitignore").open("x") as file:
+                    file.write(preset.gitignore)
+        ours = (request.hooks.folder, hook_script(), sys.prefix, sys.base_prefix)
+        if not folders:
+            confinement = with_own_login(confinement, [os.path.basename(self.program[0])])
+        return confinement.giving("write", *folders).giving("read", *settings, *ours)
 
     def _own_config(self, request: Invocation, unique: str) -> dict[str, str]:
         """Return the variable that holds the preset's config, laid over the person's own."""
@@ -105,7 +136,9 @@ class Acp(Backend):
         for path in _places(preset.config_files, env):
             with suppress(OSError, ValueError):
                 texts.append(read_text(self.project / path))
-        named += re.findall(r"\{env:(\w+)\}", "\n".join(texts))
+        named += (
+            re.findall(preset.names_variable, "\n".join(texts)) if preset.names_variable else ()
+        )
         return Account(exported(named) | env)
 
     async def version(self) -> str | None:
@@ -116,8 +149,8 @@ class Acp(Backend):
 def _places(patterns: Iterable[str], env: Mapping[str, str]) -> Iterator[Path]:
     """Yield each path with its `{VARIABLE}` filled in, but none whose variable is not set."""
     home = env.get("HOME") or str(Path.home())
-    values = {f"XDG_{kind}_HOME": f"{home}/{usual}" for kind, usual in _XDG.items()}
-    values |= {"HOME": home, **{name: value for name, value in env.items() if value}}
+    values = {name: f"{home}/{usual}" for name, usual in USUAL_PLACES.items()}
+    values |= {name: value for name, value in env.items() if value}
     for pattern in patterns:
         with suppress(KeyError):
             yield Path(pattern.format_map(values))
@@ -129,10 +162,3 @@ def _merged(base: Json, over: Json) -> Json:
         both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
         result[key] = _merged(base[key], value) if both_tables else value
     return result
-
-
-def _write_plugin(folder: Path, command: str) -> None:
-    """Write a plugin with one hook. With this event name, it speaks as Claude Code's hooks do."""
-    hook = {"type": "command", "matcher": "|".join(HOOKED), "bash": command, "timeoutSec": 86400}
-    (folder / "plugin.json").write_text(json.dumps({"name": "tui-loop", "hooks": "hooks.json"}))
-    (folder / "hooks.json").write_text(json.dumps({"version": 1, "hooks": {"PreToolUse": [hook]}}))

@@ -21,6 +21,7 @@ HOOKED |= {"Grep": "search", "Glob": "search"}
 
 _PATH_KEYS = ("file_path", "filePath", "filepath", "fileName", "absolute_path", "path", "paths")
 _FOLDER_KEYS = ("workdir", "cwd", "directory", "dir_path")
+_FOLDER_NOTE = re.compile(r"\[(?:current working directory|in) (.+?)\](?: \(|$)")
 _PATCHED_FILE = re.compile(r"^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$", re.MULTILINE)
 
 
@@ -51,6 +52,13 @@ class ToolCall:
         self.locations = places or self.locations
         diffs = [each for each in fields.get("content") or () if each.get("type") == "diff"]
         self.diffs = diffs or self.diffs
+
+    def take_command_from_title(self, fields: Json) -> None:
+        """Read a command as Gemini CLI gives it: in the title, with its folder in the content."""
+        content = [each.get("content") or {} for each in fields.get("content") or ()]
+        said = "".join(part.get("text", "") for part in content)
+        if self.kind == "execute" and not self.input and (found := _FOLDER_NOTE.match(said)):
+            self.input = {"command": self.title, "cwd": found[1]}
 
     def text(self, *keys: str) -> str | None:
         """Return the first of these inputs that is text."""

@@ -11,7 +11,7 @@ from tui_loop.agents.refusals import refused
 
 NOT_SIGNED_IN = -32000
 
-_STATUS = re.compile(r"(?:HTTP|status(?: code)?|error|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
+_STATUS = re.compile(r"(?:^|HTTP|status|error|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance|billing details", re.I)
 _LIMIT = re.compile(r"rate.?limit|usage.limit|too many requests|resource.exhausted|quota", re.I)
 _SIGNED_OUT = re.compile(r"authenticat|unauthori[sz]ed|api.?key|not (logged|signed) in", re.I)

@@ -91,6 +91,8 @@ class AcpDecoder(StreamDecoder):
                 name=self._preset.tool_names.get(fields.get("title", ""), "")
             )
         self.calls[key].update(fields)
+        if self._preset.title_is_command:
+            self.calls[key].take_command_from_title(fields)
         return self.calls[key]
 
     def _stderr(self, line: str) -> Iterator[Activity]:
@@ -110,6 +112,7 @@ class AcpDecoder(StreamDecoder):
                 self.usage = Usage(used.input, used.cached, used.output, self.totals.cost)
         elif kind == "agent_message_chunk":
             yield from self._chunk(update["content"].get("text", ""))
+            self._count((update.get("_meta") or {}).get("usage") or {})  # Qwen Code's place for it
         elif kind in ("tool_call", "tool_call_update"):
             yield from self.flush()
             self._model_works()
@@ -128,6 +131,8 @@ class AcpDecoder(StreamDecoder):
             self._prose.append(text)
             return
         yield from self.flush()
+        if text.startswith("Info: /"):
+            return  # only the path of a file that it wrote
         if _ERROR_IN_PROSE.match(text):
             self._error_in_prose = clean(text).strip()
         elif "Retrying" in text:
@@ -138,6 +143,7 @@ class AcpDecoder(StreamDecoder):
         key = str(update["toolCallId"])
         call = self._call(key, update)
         call.status = update.get("status") or call.status
+        call.kind = update.get("kind") or call.kind  # OpenCode makes an invalid call "other"
         ended = call.status in ("completed", "failed")
         output, code = _output(update), _exit_code(update.get("rawOutput"))
         is_running = call.status == "in_progress" and update["sessionUpdate"] != "tool_call"
@@ -193,10 +199,11 @@ class AcpDecoder(StreamDecoder):
             self.ending = Fault("failed", f"The session ended early ({one_line(str(reason))}).")
         else:
             self.ending = None
-        if usage := result.get("usage"):
-            self._count(usage)
+        self._count(result.get("usage") or {})
 
     def _count(self, usage: Json) -> None:
+        if not usage:
+            return
         fresh, cached, written, output = (
             int(usage.get(f"{key}Tokens") or 0)
             for key in ("input", "cachedRead", "cachedWrite", "output")

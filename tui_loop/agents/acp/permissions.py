@@ -67,8 +67,6 @@ class Gatekeeper:
             if part in call.allowed:
                 continue
             decision = await self._decide(part)
-            if decision.input:  # the protocol cannot hand a changed call back
-                decision = Decision(False, "Denied: the search would open a secret file.")
             call.denied = not decision.allowed
             if call.denied:
                 self.ends_session |= decision.ends_session

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from tui_loop.agents.acp.calls import HOOKED
 from tui_loop.agents.base import Json
 
 
@@ -20,8 +23,12 @@ class Preset:
 
     variables: Sequence[str] = ()  # names or globs to pass on
     addresses: Mapping[str, str] = field(default_factory=dict)  # each goes only with this key
-    config_files: Sequence[str] = ()  # a variable that one names as `{env:NAME}` is passed on
-    folders: Sequence[str] = ()  # its own, which our sandbox must open
+    config_files: Sequence[str] = ()  # the variables that these name are passed on too
+    names_variable: str = ""  # a pattern for how they name one
+    folders: Sequence[str] = ()  # its own, which it may write to in our sandbox
+    settings: Sequence[str] = ()  # what it may only read there; first, its config folder
+    # It does not start unless it finds or can write this .gitignore in each of its config folders.
+    gitignore: str = ""
 
     unasked: str = "whatever it chooses to do unasked, which often includes reading files"
     unasked_commands: str = ""  # a pattern for harmless lines that it never asks about
@@ -29,8 +36,12 @@ class Preset:
     config_variable: str = ""  # takes `config`, as JSON, with what the person has put there
     config: Json = field(default_factory=dict)
     read_only_config: Json = field(default_factory=dict)
-    plugin_option: str = ""  # loads a folder with a hook, which puts its calls to the gate
+    # Written to a private folder, which is `{folder}` in `arguments` and `set_variables`. In a
+    # JSON file, "{hook}" is the command that puts a call to the gate.
+    files: Mapping[str, str] = field(default_factory=dict)
+    set_variables: Mapping[str, str] = field(default_factory=dict)
     tool_names: Mapping[str, str] = field(default_factory=dict)  # from its title to the gate's name
+    title_is_command: bool = False  # the CLI, and not the model, writes the title of a command
     asks_before_details: bool = False  # a request can come before the update that has its input
 
     resume: bool = False
@@ -61,7 +72,15 @@ _OPENCODE = Preset(
         for kind in ("json", "jsonc")
     ]
     + ["{OPENCODE_CONFIG}"],
-    folders=[f"{{XDG_{kind}_HOME}}/opencode" for kind in ("DATA", "STATE", "CACHE", "CONFIG")],
+    names_variable=r"\{env:(\w+)\}",
+    folders=[f"{{XDG_{kind}_HOME}}/opencode" for kind in ("DATA", "STATE", "CACHE")],
+    settings=[
+        "{XDG_CONFIG_HOME}/opencode",
+        "{OPENCODE_CONFIG_DIR}",
+        "{OPENCODE_CONFIG}",
+        ".opencode",
+    ],
+    gitignore="node_modules\npackage.json\npackage-lock.json\nbun.lock\n.gitignore\n",
     unasked=(
         "a shell line that starts no program, such as 'cd', or the custom tools, formatters and "
         "language servers in its config"
@@ -99,11 +118,20 @@ _OPENCODE = Preset(
     errors_in_prose=False,
     failed_request=r'message="stream error".* small=false .*error\.error="?(?:AI_\w+: )?([^"]*)',
 )
+_CACHES = "{HOME}/Library/Caches" if sys.platform == "darwin" else "{XDG_CACHE_HOME}"
 _COPILOT_KEYS = "COPILOT_GITHUB_TOKEN,COPILOT_PROVIDER_API_KEY,COPILOT_PROVIDER_BEARER_TOKEN"
+# Under the event name PreToolUse, a hook gets and gives the same JSON as Claude Code's.
+_COPILOT_HOOK = {
+    "type": "command",
+    "matcher": "|".join(HOOKED),
+    "bash": "{hook}",
+    "timeoutSec": 86400,
+}
 _COPILOT = Preset(
     command=["copilot", "--acp", "--disable-builtin-mcps"],
     arguments=[
         *("--no-ask-user", "--no-remote-export", f"--secret-env-vars={_COPILOT_KEYS}"),
+        *("--plugin-dir", "{folder}"),
         *("--model", "{model}", "--reasoning-effort", "{effort}"),
     ],
     read_only_arguments=["--excluded-tools=bash,create,edit,apply_patch,task"],
@@ -113,18 +141,38 @@ _COPILOT = Preset(
         COPILOT_HOME COPILOT_GITHUB_TOKEN COPILOT_GH_HOST GH_HOST COPILOT_MODEL COPILOT_PROVIDER_*
         COPILOT_OFFLINE COPILOT_AUTO_UPDATE COPILOT_AUTO_TIER COPILOT_CUSTOM_INSTRUCTIONS_DIRS
     """.split(),
-    folders=["{HOME}/.copilot", "{COPILOT_HOME}", "{XDG_CACHE_HOME}/copilot"],
+    folders=["{COPILOT_HOME}", f"{_CACHES}/copilot"],
+    settings=[
+        f"{{COPILOT_HOME}}/{name}"
+        for name in ("settings.json", "mcp-config.json", "permissions-config.json", "hooks")
+    ],
     unasked="the instruction files that it reads, its own notes, or the hooks in its config",
     # Saved approvals and a project's hooks switch its own questions off, but not a plugin's hook.
-    plugin_option="--plugin-dir",
+    files={
+        "plugin.json": json.dumps({"name": "tui-loop", "hooks": "hooks.json"}),
+        "hooks.json": json.dumps({"version": 1, "hooks": {"PreToolUse": [_COPILOT_HOOK]}}),
+    },
     resume=True,
     usage_is_total=True,
     note_prefixes=("Info: ", "Warning: ", "Error: "),
 )
-_LIKE_GEMINI = "reading and searching files, or the tools that its settings allow"
+_GEMINI_POLICY = """
+[[rule]]
+toolName = ["run_shell_command", "write_file", "replace", "read_file"]
+decision = "ask_user"
+priority = 999
+"""
+_READING_COMMAND = (
+    r"(cat|cd|cut|echo|expr|false|find|grep|head|id|ls|nl|numfmt|paste|pwd|rev|rg|sed -n|seq|stat"
+    r"|tac|tail|tr|true|uname|uniq|wc|which|whoami|git (branch|diff|log|show|status))"
+    r"( ('[^']*'|\"[^\"`$]*\"|[^;&|<>`$\n'\"])*)?"
+)
 _GEMINI = Preset(
     command=["gemini", "--acp"],
-    arguments=["--approval-mode", "default", "--model", "{model}"],
+    arguments=[
+        *("--approval-mode", "default", "--admin-policy", "{folder}/ask.toml"),
+        *("--model", "{model}"),
+    ],
     install="npm install -g @google/gemini-cli",
     sign_in="Run 'gemini' and sign in, or set GEMINI_API_KEY.",
     variables="""
@@ -132,8 +180,12 @@ _GEMINI = Preset(
         GOOGLE_CLOUD_LOCATION GOOGLE_GENAI_USE_VERTEXAI GOOGLE_APPLICATION_CREDENTIALS
     """.split(),
     addresses={"GOOGLE_GEMINI_BASE_URL": "GEMINI_API_KEY"},
-    folders=["{HOME}/.gemini", "{GEMINI_CLI_HOME}/.gemini"],
-    unasked=_LIKE_GEMINI,
+    folders=["{GEMINI_CLI_HOME}/.gemini"],
+    settings=[f"{{GEMINI_CLI_HOME}}/.gemini/{name}" for name in ("settings.json", "policies")],
+    unasked="searching and listing files, or commands that it takes to only read, such as 'cat'",
+    unasked_commands=rf"{_READING_COMMAND}((\|\|?|&&|;) *{_READING_COMMAND})*",
+    files={"ask.toml": _GEMINI_POLICY},  # an administrator's policy beats the user's
+    title_is_command=True,
 )
 _QWEN = Preset(
     command=["qwen", "--acp"],
@@ -145,7 +197,23 @@ _QWEN = Preset(
         OPENAI_MODEL ANTHROPIC_API_KEY ANTHROPIC_MODEL
     """.split(),
     addresses={"ANTHROPIC_BASE_URL": "ANTHROPIC_API_KEY", "OPENAI_BASE_URL": "OPENAI_API_KEY"},
-    folders=["{HOME}/.qwen", "{QWEN_HOME}"],
-    unasked=_LIKE_GEMINI,
+    config_files=["{QWEN_HOME}/settings.json", ".qwen/settings.json"],
+    names_variable=r'"envKey"\s*:\s*"(\w+)"',
+    folders=["{QWEN_HOME}"],
+    unasked="its to-do list, memory and subagents, or the hooks in its settings",
+    # The rules of all its settings files add up, and an ask rule beats an allow rule.
+    files={"ask.json": json.dumps({"permissions": {"ask": ["Bash", "Edit", "Write", "Read"]}})},
+    set_variables={"QWEN_CODE_SYSTEM_DEFAULTS_PATH": "{folder}/ask.json"},
 )
+# Where these folders are when their variables are not set, from the home folder.
+USUAL_PLACES = {
+    "HOME": "",
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_CACHE_HOME": ".cache",
+    "COPILOT_HOME": ".copilot",
+    "GEMINI_CLI_HOME": "",
+    "QWEN_HOME": ".qwen",
+}
 PRESETS = {"opencode": _OPENCODE, "copilot": _COPILOT, "gemini": _GEMINI, "qwen": _QWEN}

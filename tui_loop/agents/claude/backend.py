@@ -46,6 +46,7 @@ class Claude(Backend):
             instructions=True,
             read_only=True,
             gate=True,
+            changes_calls=True,
             sandbox=config.sandbox.enabled,
             limits_hosts=config.sandbox.enabled,
             cost=True,

@@ -21,7 +21,10 @@ from tui_loop.text import head
 _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
 # What the tool has quoted under a bug comes from a crash or a model, and can allow nothing.
 _QUOTED = re.compile(r"^[ \t]*\| .*", re.MULTILINE)
-_AGENT_SETTINGS = (".claude/settings.json", ".claude/settings.local.json", ".codex/", ".mcp.json")
+_AGENT_SETTINGS = """
+    .claude/settings.json .claude/settings.local.json .codex/ .mcp.json opencode.json opencode.jsonc
+    .github/hooks/ .github/copilot/ .gemini/settings.json .qwen/settings.json
+""".split()
 
 
 async def guards(attempt: Attempt) -> Failure | None:

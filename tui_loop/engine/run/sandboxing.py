@@ -33,7 +33,7 @@ _CREDENTIALS = """
     .password-store .1password .fly .wrangler .mcloop .claude .claude.json .codex .cursor .copilot
     .gemini .colima .lima .orbstack .rd/docker.sock .local/share/opencode .local/share/keyrings
     .local/share/com.vercel.cli .cache/huggingface/token .bash_history .zsh_history .mozilla
-    Library/Keychains Library/Cookies
+    .qwen Library/Keychains Library/Cookies
 """.split()
 _IN_CONFIG_HOME = """
     gh glab-cli gcloud doctl heroku netlify op rclone git/credentials cursor github-copilot opencode
@@ -52,7 +52,10 @@ _LOGIN_VARIABLE = re.compile(
     r"|TWINE|ANTHROPIC|CLAUDE|OPENAI|CODEX|CURSOR|COPILOT|GEMINI)_(\w*_)?(KEY|TOKEN|SECRET|PASSWORD)\w*"
     r"|SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS"
 )
-_AGENT_SETTINGS = (".claude", ".codex", ".cursor", ".mcp.json", "opencode.json", ".opencode")
+_AGENT_SETTINGS = """
+    .claude .codex .cursor .mcp.json opencode.json opencode.jsonc .opencode .github/hooks
+    .github/copilot .gemini .qwen
+""".split()
 # What a hook must not change in a git directory, since git would then run it unconfined.
 _GIT_SETTINGS = ("config", "config.worktree", "hooks", "info", "modules", "commondir")
 

@@ -28,7 +28,14 @@ _GRANTED = {"approve": "approved", "allow": "allowed for 24 hours", "always": "a
 
 
 class Approvals:
-    def __init__(self, run: Run, request: Request, scratch: Scratch | None = None) -> None:
+    def __init__(
+        self,
+        run: Run,
+        request: Request,
+        scratch: Scratch | None = None,
+        *,
+        changes_calls: bool = True,
+    ) -> None:
         from tui_loop.gate.policy import Policy  # its tables cost start-up time
 
         place = request.place
@@ -43,6 +50,7 @@ class Approvals:
             may_commit=request.may_commit,
             scratch=scratch.folder if scratch else None,
             variables=scratch.variables if scratch else None,
+            changes_calls=changes_calls,
         )
         self.waiting = 0  # questions open now; the session's clocks stand still meanwhile
         self.denied: list[str] = []

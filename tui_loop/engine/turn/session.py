@@ -33,7 +33,11 @@ class Session:
         self._request = request
         self._agent = run.agent(request.choice.cli)
         self._scratch = None if request.read_only else run.scratch.of(request.place.root)
-        self._approvals = Approvals(run, request, self._scratch) if self._agent.can.gate else None
+        self._approvals: Approvals | None = None
+        if (can := self._agent.can).gate:
+            self._approvals = Approvals(
+                run, request, self._scratch, changes_calls=can.changes_calls
+            )
         self._env = self._environment()
 
     async def run(self) -> Reply:
