@@ -45,7 +45,7 @@ keep_going = true
 # The session proposes each commit's subject, in the style of the project's log.
 commit_subject = "{{subject}}"
 
-# cli = "claude"             # or "codex"
+# cli = "claude"             # or "codex", "opencode", "copilot"
 # model = "sonnet"
 # fallback_model = "opus"    # starts afresh when the retries run out
 

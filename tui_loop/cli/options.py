@@ -59,7 +59,11 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     switch("--no-push", "push", False, "push nothing")
 
     group = parser.add_argument_group("the agent", argument_default=argparse.SUPPRESS)
-    setting("--cli", "claude (default), codex, cursor, or one of [agents]", "NAME")
+    setting(
+        "--cli",
+        "claude (default), codex, opencode, copilot, gemini, qwen, cursor, or one of [agents]",
+        "NAME",
+    )
     setting("--model", "the model (default: the agent's own)", "NAME")
     setting("--fallback-model", "start afresh with this when the retries run out", "NAME")
     setting("--fallback-cli", "carry on with this agent during a usage limit", "NAME")

@@ -31,7 +31,7 @@ class Flaw:
 
 
 @dataclass(frozen=True, slots=True)
-class Account:
+class BotAccount:
     """A bot, and the chat that it serves."""
 
     token: str = field(repr=False)
@@ -53,7 +53,7 @@ class Address:
 
 @dataclass(slots=True)
 class Credentials:
-    telegram: Account | None = None
+    telegram: BotAccount | None = None
     addresses: list[Address] = field(default_factory=list)
     flaws: list[Flaw] = field(default_factory=list)
 
@@ -113,7 +113,7 @@ def credentials(config: Config) -> Credentials:
     return found
 
 
-def _account(config: Config, topics: frozenset[Topic], flaws: list[Flaw]) -> Account | None:
+def _account(config: Config, topics: frozenset[Topic], flaws: list[Flaw]) -> BotAccount | None:
     settings, api = config.telegram, telegram_api()
     token = variable("TELEGRAM_BOT_TOKEN", settings.token)
     chat = variable("TELEGRAM_CHAT_ID", settings.chat_id)
@@ -125,7 +125,7 @@ def _account(config: Config, topics: frozenset[Topic], flaws: list[Flaw]) -> Acc
     elif flaw := bot_flaw(token, api):
         flaws.append(flaw)
     elif re.fullmatch(r"@\w+", chat):
-        return Account(token, api, chat, (), topics)  # a channel, where nobody can answer
+        return BotAccount(token, api, chat, (), topics)  # a channel, where nobody can answer
     elif not re.fullmatch(r"-?[0-9]{1,20}", chat):
         flaws.append(Flaw("Telegram is off: its chat id is no number.", SET_UP))
     else:
@@ -138,5 +138,5 @@ def _account(config: Config, topics: frozenset[Topic], flaws: list[Flaw]) -> Acc
                     f"Put their ids under [telegram], as users = [...]. Or: {SET_UP}",
                 )
             )
-        return Account(token, api, int(chat), users, topics)
+        return BotAccount(token, api, int(chat), users, topics)
     return None

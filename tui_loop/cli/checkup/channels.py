@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from tui_loop.cli.checkup.finding import Finding
 from tui_loop.cli.context import Context
-from tui_loop.config.credentials import SET_UP, Account, Address, credentials
+from tui_loop.config.credentials import SET_UP, Address, BotAccount, credentials
 from tui_loop.ui.notices.sender import Unusable
 
 _TEST = "This is a test from 'tui-loop doctor --notify'."
@@ -31,7 +31,7 @@ async def channels(context: Context) -> AsyncIterator[Finding]:
         yield finding
 
 
-async def _telegram(account: Account, send: bool) -> Finding:
+async def _telegram(account: BotAccount, send: bool) -> Finding:
     """It never polls, which would take the taps of a run."""
     from tui_loop.ui.telegram.api import Bot, Outage, Refused, webhook_refusal
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from contextlib import ExitStack
 
-from tui_loop.config.credentials import Account
+from tui_loop.config.credentials import BotAccount
 from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.client import Client
@@ -24,7 +24,7 @@ def _command_in(message: Message) -> Command | None:
 
 
 class Telegram:
-    def __init__(self, client: Client, project: str, account: Account) -> None:
+    def __init__(self, client: Client, project: str, account: BotAccount) -> None:
         self._client = client
         self._bot = Bot(account.api, account.token, self._warn_of_outage)
         self._board = Switchboard(
