@@ -49,12 +49,16 @@ def test_a_hook_gets_the_proposal_with_short_lines_and_our_own_commits_are_chore
     assert shown == check
 
 
-def test_the_agent_is_asked_once_for_a_message_that_fits(project):
-    answer = say(subject="fix: do the work", body="It was asked for.")
+@pytest.mark.parametrize(
+    "how", ["", '> "$TUI_LOOP_REPORT"; echo stray > work.txt'], ids=["answer", "report"]
+)
+def test_the_agent_is_asked_once_for_a_message_that_fits(project, how):
+    answer = f"{say(subject='fix: do the work', body='It was asked for.')} {how}"
     trial = Plan(project, f"if [ $TUI_LOOP_ROLE = message ]; then {answer}; else {WORK}; fi")
     project.hook("commit-msg", CONVENTIONAL)
     trial.succeeds()
     assert project.subjects[-1] == "fix: do the work" and len(project.prompts) == 2
+    assert trial.committed("work.txt") == "whole"
     assert "use a type" in project.prompts[1] and "Complete: Do the work" in project.prompts[1]
 
 

@@ -116,7 +116,7 @@ class Messages:
             refusal=trim(self.refusal, 4000),
             log="\n".join(await commits.recent_subjects(job.space.git)),
         )
-        request = request_for(attempt, prompt, role="message", read_only=True)
+        request = request_for(attempt, prompt, role="message", read_only=True, may_report=True)
         answer = await verdict(job.run, request, CommitMessage, tries=1)
         attempt.usage += answer.reply.usage
         report = answer.reply.report  # an agent with no structured answers may write this instead

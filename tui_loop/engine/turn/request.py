@@ -46,6 +46,7 @@ class Request:
     role: str = "worker"
     attempt: int = 1
     read_only: bool = False
+    may_report: bool = False  # although read-only, it gets a scratch folder and a report
     may_commit: bool = False  # git is left to the agent: it may stage, commit and branch
     web: bool = False
     schema: Json | None = None
@@ -56,6 +57,10 @@ class Request:
     env: Mapping[str, str] = field(default_factory=dict)
     on_limit: Callable[[Choice, str | None], None] | None = None  # told the session to resume
     before_session: Callable[[], Awaitable[None]] | None = None  # also after each wait
+
+    @property
+    def has_scratch(self) -> bool:
+        return self.may_report or not self.read_only
 
 
 @dataclass(slots=True)

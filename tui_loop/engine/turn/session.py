@@ -32,7 +32,7 @@ class Session:
         self._run = run
         self._request = request
         self._agent = run.agent(request.choice.cli)
-        self._scratch = None if request.read_only else run.scratch.of(request.place.root)
+        self._scratch = run.scratch.of(request.place.root) if request.has_scratch else None
         self._approvals: Approvals | None = None
         if (can := self._agent.can).gate:
             self._approvals = Approvals(

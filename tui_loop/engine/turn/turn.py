@@ -26,7 +26,7 @@ async def turn(run: Run, request: Request) -> Reply:
 
     A fault that no retry can mend, such as being logged out, raises SetupFault.
     """
-    if request.read_only:
+    if not request.has_scratch:
         return await _until_answered(run, request)
     scratch = run.scratch.of(request.place.root)
     scratch.make()
