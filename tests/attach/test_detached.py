@@ -5,8 +5,9 @@ import signal
 
 import pytest
 
-from tests.support.attaching import asked, digests, ending, release
+from tests.support.attaching import RawClient, asked, digests, ending, release
 from tests.support.project import HONEST, wait_for
+from tui_loop.protocol.controls import Attend, GiveAnswer
 
 
 def test_a_detached_run_is_followed_to_its_end_and_leaves_nothing_running(held):
@@ -56,6 +57,21 @@ def test_a_question_waits_is_shown_whole_and_the_first_answer_wins(project):
     project.run("answer", "deny", "--question", name, code=2)
     assert ending(project) == 0 and project.git("tag") == "one"
     assert [each["answer"]["by"] for each in project.events("answered")] == ["command"]
+
+
+def test_an_unattended_run_waits_for_a_client_that_is_attached(held):
+    gate = f"until [ -e {held.outside}/go ]; do sleep 0.05; done"
+    steps = [{"shell": gate}, {"shell": "git push"}]
+    held.plan("- [ ] Tag\n")
+    rules = {"allow": [f"Bash({gate})"]}
+    held.scripted_claude([{"match": "Tag", "steps": steps}], cli="scripted", permissions=rules)
+    held.commit()
+    held.run("--detach", "--unattended")
+    client = RawClient(held)
+    assert client.send(Attend())
+    release(held)
+    assert client.send(GiveAnswer(asked(held)["id"], "deny"))
+    client.close()
 
 
 def test_a_failed_task_waits_as_a_question(project):

@@ -19,16 +19,11 @@ from tui_loop.checks.declared import (
 )
 from tui_loop.checks.install import dotnet_target, node_manager
 from tui_loop.checks.kinds import kind_of_name
+from tui_loop.checks.manifests import PROJECT_MARKERS, PYTHON_MANIFESTS
 from tui_loop.checks.purpose import purpose_of, without_watching
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
 
-_PYTHON = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini")
-PROJECT_MARKERS = (
-    *_PYTHON,
-    *("package.json", "Package.swift", "Cargo.toml", "go.mod", "Gemfile"),
-    *("build.gradle", "build.gradle.kts"),
-)
 _DEPENDENCIES = re.compile(
     r"requirements.*\.(txt|in)|Pipfile|(uv|poetry|yarn|bun|Cargo|Gemfile|Pipfile)\.lock"
     r"|package-lock\.json|pnpm-lock\.yaml|go\.sum|pom\.xml|.+\.(sln|slnx|csproj|fsproj)"
@@ -149,7 +144,7 @@ def _make(project: Path) -> Detected:
 
 
 def _python(project: Path, names: set[str]) -> Detected:
-    files = [name for name in names if name in _PYTHON or name.startswith("requirements")]
+    files = [name for name in names if name in PYTHON_MANIFESTS or name.startswith("requirements")]
     text = "\n".join(read_text(project / name) for name in files)
     has_tests = any(
         re.fullmatch(r"test_.*\.py", name)

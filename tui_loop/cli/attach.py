@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import gc
 import signal
 import sys
 from contextlib import suppress
@@ -45,6 +46,7 @@ def attach(args: argparse.Namespace, folder: Path) -> int:
         print(f"Would attach to {folder.name}.")
         return 0
     if Context.without_config(args).wants_screen:
+        gc.set_threshold(500_000)  # until the first paint; the screen then lowers it
         signal.signal(signal.SIGHUP, signal.SIG_DFL)  # even under nohup, it goes with its terminal
         return asyncio.run(_on_screen(args, folder))
     return asyncio.run(_as_lines(args, folder))

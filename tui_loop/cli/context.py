@@ -9,15 +9,17 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tui_loop.cli.project_folder import project_of
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
-from tui_loop.plan import actions
-from tui_loop.plan.file import PlanFile
-from tui_loop.plan.model import Plan
 from tui_loop.text import encodable
+
+if TYPE_CHECKING:  # `attach` needs none of this before its first paint
+    from tui_loop.plan.file import PlanFile
+    from tui_loop.plan.model import Plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +49,16 @@ class Context:
 
     def plan(self) -> PlanFile:
         """The plan, read once to see that it can be, and that it has tasks."""
+        from tui_loop.plan.file import PlanFile
+
         file = PlanFile(self.plan_path, self.config.plan)
         file.require_runnable()
         return file
 
     def require_known_names(self, plan: Plan) -> None:
         """Every action and agent that the plan or the config names must exist."""
+        from tui_loop.plan import actions
+
         config = self.config
         actions.require_known(plan, self.plan_path)
         named = {config.cli: "", config.fallback_cli: ""}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tui_loop.checks.detect import PROJECT_MARKERS
+from tui_loop.checks.manifests import PROJECT_MARKERS
 from tui_loop.config.load import PROJECT_FILE
 
 

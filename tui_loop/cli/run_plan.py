@@ -5,13 +5,16 @@ from __future__ import annotations
 import argparse
 import asyncio
 from functools import partial
+from typing import TYPE_CHECKING
 
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
-from tui_loop.engine.run.run import Mode, Run
 from tui_loop.modes.heal.main import has_only_crashes
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
+
+if TYPE_CHECKING:
+    from tui_loop.engine.run.run import Mode, Run
 
 
 def restore_plan(context: Context) -> None:

@@ -14,6 +14,7 @@ from tui_loop.gate.access import Files, forbidden
 from tui_loop.gate.call import Call, Verdict
 from tui_loop.gate.effects import UNKNOWN, Access, Effects, Step
 from tui_loop.gate.git import only_commits, without_global_options
+from tui_loop.gate.own_run import steers_a_run
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
@@ -101,6 +102,8 @@ class Commands:
         def matches(rule: Rule) -> bool:
             return rule.is_for("Bash") and any(map(rule.matches_command, forms))
 
+        if any(map(steers_a_run, effects.steps)):
+            yield Verdict("deny", "only the person may attach to a run, answer it or stop it")
         if verdict := forbidden(self._book, matches):
             yield verdict
 

@@ -8,14 +8,12 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol import controls as ct
-from tui_loop.protocol.controls import ControlReply, Steer
+from tui_loop.protocol.controls import Control, ControlReply, Steer
 
 T = TypeVar("T")
-Control = Steer  # the supervised cycle still names it so
 
 # It returns False, to leave the control to the other handlers.
-Handler = Callable[[ct.Control], ControlReply | bool]
+Handler = Callable[[Control], ControlReply | bool]
 
 
 class Steered(Exception):
@@ -32,7 +30,7 @@ class Controls:
         self._on_any = on_any
         self._handlers: list[Handler] = []
 
-    def send(self, control: ct.Control, *, by: str = "") -> ControlReply:
+    def send(self, control: Control, *, by: str = "") -> ControlReply:
         """Give the control to the newest handler that takes it."""
         self._on_any()
         self.sender = by
@@ -57,7 +55,7 @@ class Controls:
         task = asyncio.ensure_future(work)
         steered: list[Steer] = []
 
-        def steer(control: ct.Control) -> bool:
+        def steer(control: Control) -> bool:
             if not isinstance(control, Steer) or (control.item and control.item not in items):
                 return False
             if not steered and task.cancel():

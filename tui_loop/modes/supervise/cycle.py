@@ -15,7 +15,7 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.run.controls import Control, Steered
+from tui_loop.engine.run.controls import Steered
 from tui_loop.engine.workspace.recovery import abandon, recover
 from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
@@ -24,6 +24,7 @@ from tui_loop.modes.supervise import loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Report
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.controls import Steer
 from tui_loop.repo import patches, refs, shelf
 from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.text import one_line
@@ -186,7 +187,7 @@ class Cycle:
             for path, lines in changed.items()
         }
 
-    async def _give_up(self, control: Control) -> None:
+    async def _give_up(self, control: Steer) -> None:
         """The person stopped this cycle: its work goes on a ref, and out of the tree."""
         desk, entry = self._desk, self._entry
         if desk.task.step == "check" and desk.space.tree.base is None:

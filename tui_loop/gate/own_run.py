@@ -1,0 +1,20 @@
+"""Recognising the commands with which a session would answer for, or stop, a run."""
+
+from __future__ import annotations
+
+import os
+
+from tui_loop.gate.effects import Step
+
+_PROGRAM = ("tui-loop", "tui_loop")  # the second is for `python -m`
+_COMMANDS = ("attach", "answer", "stop")
+_ONLY_READ_THE_WORDS = ("echo", "printf", "grep", "rg", "git", "cat", "ls")
+
+
+def steers_a_run(step: Step) -> bool:
+    """Whether the step runs `tui-loop attach`, `answer` or `stop`, through any launcher."""
+    names = [os.path.basename(word) for word in step.words]
+    if not names or names[0] in _ONLY_READ_THE_WORDS:
+        return False
+    start = next((n for n, name in enumerate(names) if name.removeprefix("-m") in _PROGRAM), None)
+    return start is not None and any(word in _COMMANDS for word in step.words[start + 1 :])
