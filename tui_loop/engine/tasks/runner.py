@@ -8,16 +8,23 @@ from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Failure, Job, Outcome, Step
+from tui_loop.engine.job.job import Job, Outcome, Step
 from tui_loop.engine.run.failure import ask_after_failure
 from tui_loop.engine.tasks import jobs
 from tui_loop.engine.tasks.board import Display
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.observations import observe
 from tui_loop.engine.tasks.observer import Observer
+from tui_loop.engine.tasks.stages import Stages
 from tui_loop.engine.tasks.steering import steer
 from tui_loop.engine.tasks.suite import full_suite
-from tui_loop.engine.tasks.unfinished import UnfinishedTasks, is_open, named
+from tui_loop.engine.tasks.unfinished import (
+    MOST_IN_A_ROW,
+    PLAN_UPDATE,
+    UnfinishedTasks,
+    is_open,
+    named,
+)
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
@@ -28,10 +35,8 @@ from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.controls import Control, ControlReply, Steer
 from tui_loop.protocol.events import PlanEditable, StateChanged
 from tui_loop.repo.backups import signature
-from tui_loop.text import one_line
 
 _LOOK_EVERY = 0.4  # seconds between looks at the plan, for edits to show
-_MOST_FAILURES_IN_A_ROW = 3
 
 
 class Failed(Stop):
@@ -71,14 +76,13 @@ class Runner:
         self.plan_guard = space.plan_guard
         self.display = display
         display.name_of = self.plan_guard.name_of
-        self._stage: tuple[str, int] | None = None  # its title, and its place among the stages
+        self.stages = Stages(self.plan_guard)
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
         self.keeps_going = keeps_going
         self.validators: list[Step] = []  # for every task
         self.unfinished = UnfinishedTasks()
         self._questions = OpenQuestions()
-        self._failed_in_a_row: list[Task] = []
         self._has_new_marks = False
         self._lanes = lanes
         self._after_tasks = after_tasks
@@ -98,11 +102,9 @@ class Runner:
             self.display.show(self.plan_guard.plan, self.plan_guard.plan.tasks)
 
     def _steer(self, control: Control) -> ControlReply | bool:
-        was_left_open = (
-            isinstance(control, Steer)
-            and control.kind != "skip"
-            and (self.unfinished.left_open.pop(control.item, None) is not None)
-        )
+        was_left_open = False
+        if isinstance(control, Steer) and control.kind != "skip":
+            was_left_open = self.unfinished.try_again(control.item)
         meant_something = steer(self.space, self.plan_guard, self.display, control)
         self._follow_unfinished()
         return was_left_open if meant_something is False else meant_something
@@ -123,21 +125,6 @@ class Runner:
                         preview.settings = ours.settings
                         self.display.show(preview.read())
 
-    @property
-    def stage(self) -> Section | None:
-        """The stage that is being worked."""
-        if self._stage is None:
-            return None
-        title, place = self._stage
-        stages = self._stages()
-        # Its heading may have been reworded, or moved, or may not be the only one of its title.
-        titled = [n for n, each in enumerate(stages) if each.title == title]
-        place = min(titled, key=lambda n: abs(n - place), default=place)
-        return stages[place] if place < len(stages) else None
-
-    def _stages(self) -> list[Section]:
-        return [each for each in self.plan_guard.plan.sections if each.is_stage]
-
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A failed task raises Stop, unless the run keeps going."""
         lanes = self._lanes(self) if self._lanes else None
@@ -145,12 +132,8 @@ class Runner:
             while task := await self.next_task() or await self._after_an_answer():
                 if only_bugs and not task.section.is_bugs:
                     return
-                if self.has_failed_too_often:
-                    raise Stop(
-                        f"{len(self._failed_in_a_row)} tasks failed in a row, so the run ends: "
-                        f"{named(self._failed_in_a_row)}.\n"
-                        "Look for a cause that they share, then change [!] to [ ] to try again."
-                    )
+                if self.has_failed_too_often and task.key not in self._questions.answered():
+                    raise self.unfinished.too_many_in_a_row(self.plan_guard.plan)
                 was_paused = self.run.paused
                 await self.run.between_jobs()
                 if was_paused:
@@ -172,7 +155,7 @@ class Runner:
 
     @property
     def has_failed_too_often(self) -> bool:
-        return self.keeps_going and len(self._failed_in_a_row) >= _MOST_FAILURES_IN_A_ROW
+        return self.keeps_going and len(self.unfinished.in_a_row) >= MOST_IN_A_ROW
 
     async def _after_an_answer(self) -> Task | None:
         """While a question is open, wait for a task that can run, and return it."""
@@ -195,38 +178,27 @@ class Runner:
     async def commit_plan_edits(self) -> None:
         """Commit the plan, if it has changed and no other tracked file has."""
         if (await self.space.tree.status()).tracked_changes == [self.space.tree.plan]:
-            await self.space.commit_plan("", "tui-loop: update the plan")
+            await self.space.commit_plan("", PLAN_UPDATE)
 
     def pending(self) -> Iterator[Task]:
         """Return the tasks that this run may still try, in order."""
         return select.pending(self.plan_guard.plan, self.unfinished.passed_over)
 
-    def forget_stage(self) -> None:
-        self._stage = None
-        self._failed_in_a_row.clear()
-
-    def in_scope(self, task: Task) -> bool:
-        if task.stage is None:
-            return True
-        stage = self.stage
-        return stage is not None and task.stage.line <= stage.line
-
     async def next_task(self) -> Task | None:
         while await self.reread() and (task := next(self.pending(), None)):
-            if task.stage is None or self.in_scope(task):
+            if task.stage is None or self.stages.has_reached(task):
                 break
-            finished = self.stage
+            finished = self.stages.current
             if finished and not self.run.config.all_stages:
                 return None
-            self._stage = task.stage.title, self._stages().index(task.stage)
+            self.stages.enter(task.stage)
             if finished:
                 await full_suite(self.space)
                 self._tell_end_of(finished)
         return next(self.pending(), None)
 
     def _tell_end_of(self, stage: Section) -> None:
-        tasks = (task for task in self.plan_guard.plan.tasks if task.stage is stage)
-        left = [t for t in tasks if t.state != "done" and not (t.skipped or t.children)]
+        left = self.stages.not_done_in(stage)
         text = f"is left with work not done: {named(left)}" if left else "is finished"
         self.run.notice(f"{stage.title} {text}.", "warning" if left else "info", topic="stage")
 
@@ -297,7 +269,7 @@ class Runner:
         except NotAnswered as reason:
             self.unfinished.waiting.add(task.key)
             await observer.probe.end_apps()
-            text = f"{task.label} stays open while other work goes on: {reason}"
+            text = f"Task {task.label} stays open while other work goes on. {reason}"
             self.run.notice(text, "warning", item=name)
             return None
 
@@ -321,12 +293,14 @@ class Runner:
         if outcome.passed:
             self.run.jobs_done += len(select.work_in(tasks))
             self._singly -= set(names)
-            self._failed_in_a_row.clear()
+            self.unfinished.in_a_row.clear()
         elif select.can_run_apart(tasks) and outcome.ending == "failed":
             self._singly |= {task.key for task in found}
             self.run.notice("The batch failed; its tasks now run one at a time.", "warning")
         elif outcome.ending == "failed" and outcome.failure:
-            message = self._note_failure(tasks[0], found, outcome.failure)
+            if not outcome.failure.only_old:
+                self._mark_failed(found)
+            message = self.unfinished.note_failure(tasks[0], found, outcome.failure)
             if self.keeps_going:
                 self.run.notice(message.partition("\n")[0], "warning", item=names[0])
             else:
@@ -337,30 +311,6 @@ class Runner:
             self.plan_guard.plan, [t for each in found for t in (*each.ancestors(), each)]
         )
         return failure
-
-    def _note_failure(self, task: Task, found: list[Task], failure: Failure) -> str:
-        """Mark a failed task, or pass over it if the fault is not its own. Return what to tell."""
-        self._failed_in_a_row.append(task)
-        key, title = (found or [task])[0].key, one_line(task.title)
-        if not found:
-            self.unfinished.removed.append(task)
-            return (
-                f"Task {task.label} failed: {title}\n"
-                "It was removed from the plan meanwhile. To try it again, add it back."
-            )
-        if failure.only_old:
-            self.unfinished.left_open[key] = (
-                f"Task {task.label} stays open, since the checks fail only as they did before it: "
-                f"{title}\nMend those failures, or run again with --accept-failures."
-            )
-            return self.unfinished.left_open[key]
-        self._mark_failed(found)
-        self.unfinished.failed[key] = failure.reason
-        what, why = ("is blocked", f"{failure.reason}.\n") if failure.blocked else ("failed", "")
-        return (
-            f"Task {task.label} {what} and is marked [!]: {title}\n{why}"
-            "To try it again, change [!] to [ ]; otherwise the next run passes over it."
-        )
 
     def _mark_failed(self, tasks: list[Task]) -> None:
         """Mark the tasks. Their criteria stay open, and are not run without them."""

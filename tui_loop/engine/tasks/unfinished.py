@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from tui_loop.engine.job.job import Failure
+from tui_loop.errors import Stop
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.text import listing, one_line, plural
 
 PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
+MOST_IN_A_ROW = 3  # failed tasks, in a run that keeps going
 _MOST_TOLD = 20
+_STAYS_OPEN = "stays open, since the checks fail only as they did before it"
+_ACCEPT = "Mend those failures, or run again with --accept-failures."
 
 
 @dataclass(slots=True)
@@ -17,9 +22,10 @@ class UnfinishedTasks:
     """Tasks are known by their keys, so one that the person rewords is tried again."""
 
     failed: dict[str, str] = field(default_factory=dict)  # marked [!] in this run, with reasons
-    left_open: dict[str, str] = field(default_factory=dict)  # not their fault; with the cures
+    left_open: set[str] = field(default_factory=set)  # held back only by older failures
     waiting: set[str] = field(default_factory=set)  # for a person
     removed: list[Task] = field(default_factory=list)  # they failed, and left the plan meanwhile
+    in_a_row: list[Task] = field(default_factory=list)  # the failures since a task last passed
 
     @property
     def passed_over(self) -> set[str]:
@@ -30,13 +36,46 @@ class UnfinishedTasks:
     def has_failures(self) -> bool:
         return bool(self.failed or self.left_open or self.removed)
 
+    def note_failure(self, task: Task, found: list[Task], failure: Failure) -> str:
+        """Note that the task failed, and return what to tell. `found` is empty if it is gone."""
+        self.in_a_row.append(task)
+        title = one_line(task.title)
+        if not found:
+            self.removed.append(task)
+            return (
+                f"Task {task.label} failed: {title}\n"
+                "It was removed from the plan meanwhile. To try it again, add it back."
+            )
+        if failure.only_old:
+            self.left_open.add(found[0].key)
+            return f"Task {task.label} {_STAYS_OPEN}: {title}\n{_ACCEPT}"
+        self.failed[found[0].key] = failure.reason
+        what, why = ("is blocked", f"{failure.reason}.\n") if failure.blocked else ("failed", "")
+        return (
+            f"Task {task.label} {what} and is marked [!]: {title}\n{why}"
+            "To try it again, change [!] to [ ]; otherwise the next run passes over it."
+        )
+
+    def try_again(self, key: str) -> bool:
+        """Follow the person's wish for a retry. Return whether the task had been left open."""
+        self.in_a_row.clear()
+        was_left_open = key in self.left_open
+        self.left_open.discard(key)
+        return was_left_open
+
+    def too_many_in_a_row(self, plan: Plan) -> Stop:
+        failures, _ = self.for_last_message(plan, plan.tasks)
+        count = len(self.in_a_row)
+        first = f"{count} tasks failed in a row, so the run ends. Look for a cause that they share."
+        return Stop("\n".join([first, *failures]))
+
     def follow(self, plan: Plan) -> None:
         """Forget the tasks that the person has since ticked, reopened or removed."""
         for keys, state in ((self.passed_over, "open"), (set(self.failed), "failed")):
             for key in keys:
                 if key not in plan.by_key or plan.by_key[key].state != state:
                     self.failed.pop(key, None)
-                    self.left_open.pop(key, None)
+                    self.left_open.discard(key)
                     self.waiting.discard(key)
 
     def for_prompt(self, plan: Plan) -> str:
@@ -54,12 +93,14 @@ class UnfinishedTasks:
 
     def for_last_message(self, plan: Plan, scope: list[Task]) -> tuple[list[str], list[str]]:
         """Return lines on the tasks in scope that failed, and lines on those that only wait."""
-        failures = [*self.left_open.values()]
+        failures = []
         if marked := [task for task in scope if task.state == "failed" and not task.skipped]:
-            failures[:0] = [
+            failures += [
                 f"Not done: {plural(len(marked), 'task')} marked [!] ({named(marked)}).",
                 "Change [!] to [ ] to try again.",
             ]
+        if left_open := [task for task in scope if task.key in self.left_open]:
+            failures += [f"Work {_STAYS_OPEN}: {named(left_open)}.", _ACCEPT]
         if self.removed:
             failures.append(f"Failed, and no longer in the plan: {named(self.removed)}.")
         waits = []

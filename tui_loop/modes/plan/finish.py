@@ -32,7 +32,7 @@ async def conclude(
         audited, all_read = await audit(space)
         if await _catch_up(runner, reviewer):
             audited += " Tasks that were added during it are not audited."
-    plan, stage = runner.plan_guard.plan, runner.stage
+    plan, stage = runner.plan_guard.plan, runner.stages.current
     upcoming = next(runner.pending(), None)
     scope = select.up_to(plan, stage if upcoming else None)
     await build(space)

@@ -39,7 +39,8 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
         with run.controls.handled_by(end_as_it_stands):
             while not await _has_runnable_tasks(runner):
                 continue
-        runner.forget_stage()
+        runner.stages.leave()
+        runner.unfinished.in_a_row.clear()
 
 
 async def _has_runnable_tasks(runner: Runner) -> bool:

@@ -32,7 +32,7 @@ class Dispatcher:
         for task in parallel.ready(
             runner.plan_guard.plan, taken.copy(), runner.unfinished.passed_over
         ):
-            if task not in taken and runner.in_scope(task):
+            if task not in taken and runner.stages.has_reached(task):
                 batch = runner.with_batch(task)
                 taken += batch
                 yield batch
