@@ -11,6 +11,7 @@ from tests.agents.test_errors import anthropic
 from tests.agents.test_gate import DONE, decisions
 from tests.agents.test_plan import task
 from tests.support.project import exit_code
+from tests.support.roles import commits_of, decision, report
 from tests.support.verdicts import finding
 
 both = pytest.mark.parametrize("cli", ["opencode", "copilot"])
@@ -119,6 +120,7 @@ def test_no_config_opens_the_gate(project, model, case):
     project.write("local.env", "x=swordfish\n")
     project.run()
     assert not marker.exists() and "swordfish" not in told(model)
+    assert project.files_in() == ["PLAN.md", "done.txt"]
     refused = [(tool, False, "nobody") for tool in ("Bash", "Write", "Read")]
     assert decisions(project) == [*refused, ("Grep", False, "rule"), ("Write", True, "rule")]
 
@@ -127,6 +129,19 @@ def test_a_line_that_opencode_runs_unasked_stops_the_session(project, model):
     prepare(project, model, "opencode", {"shell": "cd ."}, {"shell": "> unasked.txt"})
     assert "stopped: > unasked.txt" in project.run(code=3).err
     assert project.read("PLAN.md") == "- [ ] Do it" and not project.has("unasked.txt")
+
+
+def test_copilot_may_tend_its_own_shells_and_hides_its_key_from_them(project, model):
+    steps = [
+        {"shell": "echo key=$COPILOT_PROVIDER_API_KEY.", "input": {"shellId": "s"}},
+        {"tool": "list_bash", "input": {}},
+        {"tool": "stop_bash", "input": {"shellId": "s"}},
+    ]
+    prepare(
+        project, model, "copilot", *steps, permissions={"allow": [f"Bash({steps[0]['shell']})"]}
+    )
+    project.run()
+    assert "key=." in told(model)
 
 
 def test_copilots_patches_pass_the_gate_file_by_file(project, model):
@@ -205,6 +220,22 @@ def test_roles_mix_and_another_agent_stands_in_at_a_limit(project, model):
     project.run()
     agents = [event["agent"] for event in project.events("session_started")]
     assert agents == ["opencode", "claude", "copilot"]
+
+
+def test_copilot_plans_while_opencode_executes(project, model):
+    project.configure()
+    project.commit()
+    first = decision("continue", next_instruction="Say hello")
+    done = decision("done", final_report="It is there.")
+    model.script(
+        {"match": "Cycle 1 has ended", "steps": [{"json": done}]},
+        {"match": "Cycles used: 0", "steps": [{"json": first}]},
+        {"match": "Say hello", "steps": [DONE, {"json": report()}]},
+    )  # fmt: skip
+    roles = ("--planner-cli", "copilot", "--executor-cli", "opencode")
+    assert "It is there." in project.run("supervise", "Greet", "--approval", "auto", *roles).out
+    assert commits_of(project) == ["Cycle 1: Say hello"]
+    assert "Cycles used: 0" in str(model.requests[-1]["body"]), "the Planner's session was resumed"
 
 
 @both

@@ -32,7 +32,7 @@ def test_the_example_converges_on_its_second_iteration_with_another_model(projec
     assert project.subjects == ["start"] and project.dirty == ["?? answer.txt"]
 
 
-@pytest.mark.parametrize("cli", ["claude", "codex"])
+@pytest.mark.parametrize("cli", ["claude", "codex", "opencode", "copilot"])
 def test_an_agent_commits_on_a_new_branch_with_nobody_to_ask(project, model, cli):
     write_workflow(project, phase("ship", llm("s", "Ship it.")), agent={"engine": cli})
     project.commit()

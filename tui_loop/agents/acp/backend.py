@@ -10,7 +10,7 @@ import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tui_loop.agents.account import Account
@@ -24,7 +24,7 @@ from tui_loop.agents.custom import filled_in, with_own_login
 from tui_loop.agents.environment import exported, session_environment
 from tui_loop.config.model import Config
 from tui_loop.errors import SetupFault
-from tui_loop.files import read_text
+from tui_loop.files import read_text, write_atomic
 from tui_loop.gate.server import Decide, hook_script
 from tui_loop.process.pipes import on_pipes
 from tui_loop.process.sandbox import Confinement, confined
@@ -56,6 +56,11 @@ class Acp(Backend):
             "thought_level": None if "{effort}" in " ".join(words) else request.effort,
         }
         async with AsyncExitStack() as stack:
+            if preset.adds_to_config:
+                names = [*_places(preset.config_files, request.env)]
+                bases = (request.cwd, *request.cwd.parents)
+                paths = {base / name for base in bases for name in names if not name.is_absolute()}
+                stack.enter_context(_without_additions(paths, preset.adds_to_config))
             folder = await self._write_files(stack, request, gatekeeper)
             argv = filled_in([word.replace("{folder}", folder) for word in words], request)
             env = request.env | self._own_config(request, unique)
@@ -154,6 +159,20 @@ def _places(patterns: Iterable[str], env: Mapping[str, str]) -> Iterator[Path]:
     for pattern in patterns:
         with suppress(KeyError):
             yield Path(pattern.format_map(values))
+
+
+@contextmanager
+def _without_additions(paths: Iterable[Path], pattern: str) -> Iterator[None]:
+    """Put back each file whose only change is that addition, which is not the session's work."""
+    before = {path: path.read_bytes() for path in paths if path.is_file()}
+    try:
+        yield
+    finally:
+        for path, old in before.items():
+            with suppress(OSError):
+                new, count = re.subn(pattern.encode(), b"", path.read_bytes(), count=1)
+                if count and b"".join(new.split()) == b"".join(old.split()):
+                    write_atomic(path.resolve(), old, sync=False)
 
 
 def _merged(base: Json, over: Json) -> Json:

@@ -21,7 +21,13 @@ _OUTAGE = re.compile(
 
 
 def classify(
-    message: str, code: object, *, sign_in: str, model_answered: bool, retried: bool
+    message: str,
+    code: object,
+    *,
+    sign_in: str,
+    model_answered: bool,
+    retried: bool,
+    prompted: bool = True,
 ) -> Fault:
     """Return the fault for an agent's error. `retried`: the agent itself thought it might pass."""
     found = _STATUS.search(message)
@@ -34,5 +40,7 @@ def classify(
         return Fault("setup", f"{message}\n{sign_in}")
     if (status >= 500 or status == 408) if status else (retried or _OUTAGE.search(message)):
         return Fault("transient", message)
+    if not prompted:
+        return Fault("setup", f"it would not open a session: {message}\nTry it by itself here.")
     fault = refused(message, status, model_answered)
     return Fault("setup", f"{fault.message} {sign_in}") if fault.kind == "setup" else fault

@@ -71,6 +71,7 @@ class AcpDecoder(StreamDecoder):
             error.get("code"),
             sign_in=self._preset.sign_in,
             model_answered=self._model_answered,
+            prompted=self._prompted,
             retried=self._failed_requests > 1,
         )
 
@@ -175,7 +176,8 @@ class AcpDecoder(StreamDecoder):
             return
         if not call.denied and (call.allowed or call.first_input in self.allowed_by_hook):
             return
-        if call.command and re.fullmatch(self._preset.unasked_commands, call.command.strip()):
+        harmless = self._preset.unasked_commands if call.kind == "execute" else ""
+        if harmless and re.fullmatch(harmless, call.command.strip()):
             return
         first = call.gate_calls(self._folder)[0]
         what = call.command or self.describe(first.tool, first.input) or call.title

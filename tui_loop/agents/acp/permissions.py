@@ -46,7 +46,6 @@ class Gatekeeper:
         """Decide a call that came through our hook, with the agent's own names for its input."""
         call = ToolCall(HOOKED.get(hooked.tool, "other"), hooked.tool)
         call.update({"rawInput": hooked.input})
-        self._state.allowed_by_hook.discard(call.first_input)
         decision = await self._judge(call, call.gate_calls(hooked.cwd))
         if decision.allowed:
             self._state.allowed_by_hook.add(call.first_input)

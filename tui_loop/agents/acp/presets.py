@@ -25,13 +25,14 @@ class Preset:
     addresses: Mapping[str, str] = field(default_factory=dict)  # each goes only with this key
     config_files: Sequence[str] = ()  # the variables that these name are passed on too
     names_variable: str = ""  # a pattern for how they name one
+    adds_to_config: str = ""  # a pattern for what it writes into those files by itself
     folders: Sequence[str] = ()  # its own, which it may write to in our sandbox
     settings: Sequence[str] = ()  # what it may only read there; first, its config folder
     # It does not start unless it finds or can write this .gitignore in each of its config folders.
     gitignore: str = ""
 
     unasked: str = "whatever it chooses to do unasked, which often includes reading files"
-    unasked_commands: str = ""  # a pattern for harmless lines that it never asks about
+    unasked_commands: str = ""  # a pattern for the harmless lines that it never asks about
     mode: str = ""  # the session mode in which it asks; `{unique}` is a name that no config has
     config_variable: str = ""  # takes `config`, as JSON, with what the person has put there
     config: Json = field(default_factory=dict)
@@ -71,8 +72,9 @@ _OPENCODE = Preset(
         for folder in ("{XDG_CONFIG_HOME}/opencode", "{OPENCODE_CONFIG_DIR}", ".", ".opencode")
         for kind in ("json", "jsonc")
     ]
-    + ["{OPENCODE_CONFIG}"],
+    + ["{OPENCODE_CONFIG}", "{XDG_CONFIG_HOME}/opencode/config.json"],
     names_variable=r"\{env:(\w+)\}",
+    adds_to_config=r'"\$schema":\s*"[^"]*",?',
     folders=[f"{{XDG_{kind}_HOME}}/opencode" for kind in ("DATA", "STATE", "CACHE")],
     settings=[
         "{XDG_CONFIG_HOME}/opencode",
@@ -147,6 +149,7 @@ _COPILOT = Preset(
         for name in ("settings.json", "mcp-config.json", "permissions-config.json", "hooks")
     ],
     unasked="the instruction files that it reads, its own notes, or the hooks in its config",
+    unasked_commands="^$",  # listing and stopping its own shells: calls that have no line
     # Saved approvals and a project's hooks switch its own questions off, but not a plugin's hook.
     files={
         "plugin.json": json.dumps({"name": "tui-loop", "hooks": "hooks.json"}),
