@@ -88,10 +88,12 @@ def test_a_failed_task_waits_as_a_question(project):
 
 
 def test_stop_returns_once_the_checkout_is_free(held):
-    held.run("--detach")
+    headless = held.start()
+    wait_for(lambda: held.sessions)
     assert held.run("stop", "--json").json()["code"] == 4
     release(held)
     held.run()
+    assert held.finish(headless).code == 4
 
 
 def test_a_killed_run_is_shown_as_killed_and_its_socket_is_cleared_away(held):

@@ -33,6 +33,7 @@ class RunServer:
         self._server: asyncio.Server | None = None
         self._address: Path | None = None
         self._clients: dict[asyncio.StreamWriter, asyncio.Event] = {}  # each is set by news
+        self._starter: asyncio.StreamWriter | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         run.subscribe(self._wake)
 
