@@ -276,6 +276,7 @@ OWN_TASKS = lines(r"""
     ps aux | grep node; ps -ef; ps -o pid,etime -p 1; lsof -ti :3000; pgrep -f vite; gh --version
     find src -name '*.py' | while read -r f; do wc -l "$f"; done
     git log --format='%h %an' | while read hash who; do echo "$hash $who"; done | head
+    git merge-base HEAD main | xargs git log -1; git diff $(git merge-base HEAD origin/main)
     rm src/a.py debug.log; rm -rf dist tmp/clone
 """)
 
@@ -284,6 +285,8 @@ NOT_OWN_TASKS = lines(r"""
     pnpm --filter web deploy
     pnpm -r publish
     npm run dev
+    npm run api:generate
+    bun run docker:build
     npm ci
     bun release:manual
     pnpm --dir ../outside test

@@ -114,6 +114,14 @@ def stays_local(name: str) -> bool:
     return bool(shipping) and shipping <= {"install", "uninstall", "migrate", "rollback", "drop"}
 
 
+def is_everyday(name: str) -> bool:
+    """Say whether a task's name alone shows that it only checks or builds the project."""
+    words, kind = name_words(name), kind_of_name(name)
+    if kind == "build":  # a generator is any program, and an image is built by a daemon
+        return not words & {"prepare", "generate", "codegen", "docker", "image", "container"}
+    return kind in CHECK_KINDS
+
+
 def name_words(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+", name)}
 

@@ -252,7 +252,9 @@ class _Follower:
         folders = [folder]
         if any(map(_ACROSS_PACKAGES.fullmatch, ours)):
             root = workspace_root(folder)
-            folders = [root] if name == "pnpm" and "-w" in ours else workspace_packages(root)
+            folders = (
+                [root] if name == "pnpm" and "-w" in ours else workspace_packages(root) or [root]
+            )
         if name == "npm" and "-w" in rest[:-1]:
             rest = rest[: rest.index("-w")] + rest[rest.index("-w") + 2 :]
         words = _after_options(rest)

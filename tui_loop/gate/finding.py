@@ -22,6 +22,9 @@ _VALUED = (
     *("-name", "-iname", "-path", "-ipath", "-regex", "-type", "-maxdepth", "-mindepth", "-size"),
     *("-mtime", "-mmin", "-newer", "-perm", "-printf"),
 )
+_PRINTS_COMMITS = re.compile(
+    r"git (merge-base|rev-list|log --format=%[Hh])( -?[0-9]+| \w[\w@/.~^-]*)*"
+)
 
 
 @dataclass(slots=True)
@@ -135,6 +138,8 @@ def _searched_by_grep(words: list[Arg], cwd: str) -> list[Arg]:
 
 def names_printed(words: list[Arg], cwd: str) -> list[Arg]:
     """The files that `find`, `grep -rl` or `git ls-files` may name, for a command to take in."""
+    if _PRINTS_COMMITS.fullmatch(" ".join(words)):
+        return [Arg("0" * 40)]  # one commit's id is as good as another's
     if words[:1] == ["grep"]:
         try:
             return _searched_by_grep(words[1:], cwd)

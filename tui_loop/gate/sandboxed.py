@@ -17,7 +17,7 @@ from tui_loop.gate.system import LOOPBACK_URL
 _REACHING_OUT = re.compile(
     r"git|git-\w+|gh|glab|hub|jj|sudo|su|doas|docker(-compose)?|podman|systemctl|launchctl|crontab"
     r"|at|apt(-get)?|brew|dnf|yum|shutdown|reboot|sftp|ftp|telnet|terraform|helm|security|gpg"
-    r"|osascript|open|xdg-open|claude|codex|tui-loop|printenv|ps"
+    r"|ngrok|cloudflared|tailscale|osascript|open|xdg-open|claude|codex|tui-loop|printenv|ps"
 )
 _FETCHING = ("curl", "wget", "http", "xh", "nc", "rsync")
 _ADDRESS = re.compile(r"(\w+://\S+|[\w.@-]+\.[a-z]{2,}[:/]\S*|[0-9]+(\.[0-9]+){3}\S*)")

@@ -53,7 +53,7 @@ _RTK = (
 _LINTERS = ("eslint", "biome", "pylint", "flake8")
 _RTK_RENAMED = {"read": ["cat"], "grep": ["grep", "-r"]}
 _HARMLESS_SETTING = re.compile(
-    r"CI|DEBUG|VERBOSE|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|NODE_ENV|RAILS_ENV"
+    r"CI|([A-Z_]+_)?DEBUG|VERBOSE|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|NODE_ENV|RAILS_ENV"
     r"|RUST_(BACKTRACE|LOG)|CGO_ENABLED|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|UTF8)"
 )
 # Names that mean something to zsh, or that programs read although they are in lower case.

@@ -10,7 +10,7 @@ import re
 import shlex
 from pathlib import Path
 
-from tui_loop.checks.kinds import kind_of_name
+from tui_loop.checks.kinds import is_everyday, kind_of_name
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.gate.effects import Arg, Doubt, Step
 from tui_loop.gate.options import fixed
@@ -83,7 +83,7 @@ def require_everyday_task(words: list[str], folder: Path, task: str) -> None:
         raise Doubt(f"may deploy, publish or install something with {shown}")
     if words[0] == "tox" and re.fullmatch(r"(py|$)[\w.-]*|[0-9.]+", task):
         return  # the tests, on one Python or on all
-    by_name = kind_of_name(task) or not task
+    by_name = is_everyday(task) or not task
     if not purpose.kinds or not (by_name or not purpose.runs_other_programs):
         raise Doubt(f"may do more than test or build with {shown}")
 

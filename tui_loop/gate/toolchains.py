@@ -171,7 +171,7 @@ def _read_script(step: Step, manager: str, arguments: list[Arg]) -> None:
     elif runs or _SCRIPT.fullmatch(script) or (manager != "npm" and _is_own_script(script, step)):
         chosen = arguments[: len(arguments) - len(words)]
         package = next((f for f in _packages(step.cwd) if (f / "package.json").is_file()), None)
-        called = [manager, *chosen, "test" if script == "t" else script]
+        called = [manager, *chosen, *["run"] * (not runs), "test" if script == "t" else script]
         require_everyday_task(called, package or Path(step.cwd), called[-1])
     else:
         raise Doubt(f"may do more than test or build with `{' '.join(words[:2])[:40]}`")

@@ -14,20 +14,32 @@ _CACHES = (
     ("pip", "PIP_CACHE_DIR", "{cache}/pip"),
     ("poetry", "POETRY_CACHE_DIR", "{cache}/pypoetry"),
     ("pre-commit", "PRE_COMMIT_HOME", "{xdg}/pre-commit"),
+    ("pyright", "PYRIGHT_PYTHON_CACHE_DIR", "{xdg}/pyright-python"),
+    ("virtualenv", "", "{cache}/virtualenv"),
+    ("pdm", "PDM_CACHE_DIR", "{cache}/pdm"),
     ("npm", "npm_config_cache", "{home}/.npm"),
     ("pnpm", "", "{cache}/pnpm"),
+    ("pnpm", "", "{pnpm}/store"),
+    ("pnpm", "", "{pnpm}/.tools"),  # the versions of itself that projects ask for
+    ("pnpm", "", "{pnpm}/package-manager-store"),
+    ("npm", "", "{cache}/node-gyp"),
+    ("playwright", "PLAYWRIGHT_BROWSERS_PATH", "{cache}/ms-playwright"),
+    ("yarn", "", "{home}/.yarn/berry"),
     ("yarn", "YARN_CACHE_FOLDER", "{cache}/yarn"),
     ("corepack", "COREPACK_HOME", "{xdg}/node/corepack"),
     ("bun", "BUN_INSTALL_CACHE_DIR", "{home}/.bun/install/cache"),
     ("deno", "DENO_DIR", "{cache}/deno"),
     ("go", "GOCACHE", "{cache}/go-build"),
     ("go", "GOMODCACHE", "{go}/pkg/mod"),
+    ("go", "", "{go}/pkg/sumdb"),
     ("golangci-lint", "GOLANGCI_LINT_CACHE", "{cache}/golangci-lint"),
     ("cargo", "", "{cargo}/registry"),
     ("cargo", "", "{cargo}/git"),
-    ("mvn", "", "{home}/.m2/repository"),
-    ("gradle", "GRADLE_USER_HOME", "{home}/.gradle"),
+    ("java", "", "{home}/.m2/repository"),
+    ("java", "", "{home}/.m2/wrapper"),
+    ("java", "GRADLE_USER_HOME", "{home}/.gradle"),
     ("dotnet", "NUGET_PACKAGES", "{home}/.nuget/packages"),
+    ("dotnet", "", "{data}/NuGet"),
     ("ccache", "CCACHE_DIR", "{cache}/ccache"),
     ("mise", "MISE_CACHE_DIR", "{cache}/mise"),
 )
@@ -40,7 +52,11 @@ def tool_caches(env: Mapping[str, str]) -> list[Path]:
     """
     home = env.get("HOME") or str(Path.home())
     xdg = env.get("XDG_CACHE_HOME") or f"{home}/.cache"
+    data = env.get("XDG_DATA_HOME") or f"{home}/.local/share"
+    pnpm = f"{home}/Library/pnpm" if sys.platform == "darwin" else f"{data}/pnpm"
     places = {
+        "data": data,
+        "pnpm": env.get("PNPM_HOME") or pnpm,
         "home": home,
         "xdg": xdg,
         "cache": f"{home}/Library/Caches" if sys.platform == "darwin" else xdg,

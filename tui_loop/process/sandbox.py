@@ -40,6 +40,9 @@ class Confinement:
     def having(self, access: PathAccess) -> list[str]:
         return [path for path, given in self.paths.items() if given == access]
 
+    def joined(self, other: Confinement) -> Confinement:
+        return Confinement({**self.paths, **other.paths}, self.copies)
+
     def giving(self, access: PathAccess, *paths: Path | str) -> Confinement:
         """Return a copy in which those paths have that access."""
         given = dict.fromkeys(map(os.path.realpath, paths), access)
@@ -96,7 +99,8 @@ def _bubblewrap_options(
 ) -> list[str]:
     shared = _shared_folders()
     mounts: dict[str, str] = dict.fromkeys(shared, "fresh")
-    mounts |= dict.fromkeys(_needed_from(shared, [str(cwd), *argv, *env.values()]), "read")
+    texts = [str(cwd), *argv, *env.values()]
+    mounts |= dict.fromkeys(_needed_from(shared, texts, confinement), "read")
     # Without capabilities, not even root can undo a mount.
     options = ["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
     options += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
@@ -118,14 +122,17 @@ def _bubblewrap_options(
     return [*options, *sealed]
 
 
-def _needed_from(shared: set[str], texts: Sequence[str]) -> Iterator[str]:
+def _needed_from(shared: set[str], texts: Sequence[str], confinement: Confinement) -> Iterator[str]:
     """Yield the entries of the shared folders that hold a file which these texts name.
 
     The shared folders are replaced by empty ones, but a project or a tool may live in one.
     """
     folders = "|".join(map(re.escape, sorted(shared, key=len, reverse=True)))
     named = re.findall(rf"(?<![\w./-])(({folders})/[^/:;\s'\"]+)([^:;\s'\"]*)", "\n".join(texts))
+    given = tuple(f"{path}/" for path in confinement.paths)
     for entry, _, rest in set(named):
+        if f"{entry}{rest}/".startswith(given):
+            continue
         if os.path.exists(entry + rest) and not stat.S_ISSOCK(os.stat(entry + rest).st_mode):
             yield os.path.realpath(entry)
 

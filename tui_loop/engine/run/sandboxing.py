@@ -18,6 +18,7 @@ from tui_loop.process.caches import tool_caches
 from tui_loop.process.run import Wrapper, shell
 from tui_loop.process.sandbox import Confinement, confined, try_out
 from tui_loop.protocol.address import socket_folder
+from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.hooks import hook_options
 from tui_loop.repo.worktrees import home_for
@@ -67,7 +68,7 @@ class Sandboxing:
         self._project = project
         self._scratch = scratch
         self._plans: dict[Path, Path] = {}  # by work tree
-        self._caches: dict[str, list[Path]] = {}  # by PATH
+        self._caches: dict[tuple[str, str], Confinement] = {}
         self._hosts: list[tuple[str, int]] | None = None
 
     def protect(self, root: Path, plan: Path) -> None:
@@ -97,8 +98,11 @@ class Sandboxing:
 
     def confinement(self, root: Path, env: Mapping[str, str]) -> Confinement:
         """Return what the project's code may do in that work tree."""
-        if (path := env.get("PATH", "")) not in self._caches:
-            self._caches[path] = tool_caches(env)
+        # A project's own tools come and go, and their folder is first on PATH.
+        path = env.get("PATH", "")
+        tools = (path, signature(path.partition(os.pathsep)[0]))
+        if tools not in self._caches:
+            self._caches[tools] = Confinement({}).giving("write", *tool_caches(env))
         git, settings = self._git, self._config.sandbox
         folders = dict.fromkeys((root, self._project_in(root)))
         names = (".git", ".tui-loop", *STEERING, *_AGENT_SETTINGS)
@@ -107,7 +111,8 @@ class Sandboxing:
         return (
             self._hidden.giving("read", git.root, *git.folders(), git.state_dir / "runs")
             .giving("hide", *git.common.glob("worktrees/*/tui-loop"))
-            .giving("write", root, *self._caches[path])
+            .joined(self._caches[tools])
+            .giving("write", root)
             .giving("read", *filter(os.path.exists, steering))
             .giving("read", *(self._named(root, each) for each in settings.readable))
             .giving("write", *(self._named(root, each) for each in settings.writable))

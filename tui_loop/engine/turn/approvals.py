@@ -84,6 +84,7 @@ class Approvals:
         """Tell the person, and the agent for its report, which rule would have passed the call."""
         passed_over = await asyncio.to_thread(self._policy.passed_over, call)
         if not (rules := ", ".join(map(json.dumps, passed_over or verdict.rules))):
+            self._run.notice(_UNANSWERED, summary=True, once=True)
             return denial
         advice = f"To let such a call pass, add {rules} to allow under [permissions]."
         if passed_over:
@@ -91,7 +92,7 @@ class Approvals:
                 " The same rule in the project's .claude/settings.json or settings.local.json was "
                 "passed over, since those files may only forbid."
             )
-        self._run.notice(advice, summary=True, once=True)
+        self._run.notice(f"{_UNANSWERED} {advice}", summary=True, once=True)
         return replace(denial, reason=f"{denial.reason} For the person: {advice}")
 
     async def _ask(self, call: Call, what: Shown, why: str) -> Answer:
@@ -122,7 +123,6 @@ class Approvals:
 
     def _follow(self, answer: Answer, call: Call, what: Shown, verdict: Verdict) -> Decision:
         if answer.unanswered:
-            self._run.notice(_UNANSWERED, summary=True, once=True)
             return Decision(
                 False,
                 f"This needs approval ({verdict.why}), and nobody is there to give it. Do without "

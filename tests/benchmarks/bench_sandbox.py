@@ -1,0 +1,40 @@
+"""What the sandbox adds to a check: working out its paths, and starting bubblewrap."""
+
+import asyncio
+import os
+import statistics
+import time
+from unittest import mock
+
+from tests.benchmarks.measure import Row
+from tests.support.live import open_run
+from tests.support.project import Project
+from tui_loop.engine.workspace.checking import Checks
+
+ROUNDS = 60
+
+
+def rows(folder):
+    confined, plain = asyncio.run(measure(Project(folder)))
+    added = (confined - plain) * 1000
+    result = f"{added:.0f} ms ({confined * 1000:.0f} ms against {plain * 1000:.0f} ms)"
+    yield Row("confining a check", result, "under 20 ms", added < 20)
+
+
+async def measure(project):
+    for name in (".ssh/config", ".aws/config", ".claude.json", ".npm/a", ".cache/pip/a"):
+        project.write(project.home / name, "")
+    project.configure(sandbox={"enabled": True, "confine_checks": True})
+    project.commit()
+    with mock.patch.dict(os.environ, HOME=str(project.home)):
+        async with open_run(project) as run:
+            checks = Checks(run, run.project, run.git, {})
+
+            async def seconds(confined):
+                began = time.perf_counter()
+                result = await checks.run_check("", "true", "true", scope="full", confined=confined)
+                assert result.passed, result.output
+                return time.perf_counter() - began
+
+            pairs = [(await seconds(True), await seconds(False)) for _ in range(ROUNDS)]
+    return [statistics.median(column) for column in zip(*pairs, strict=True)]
