@@ -5,7 +5,7 @@ import pytest
 from tests.support.evidence import evidence, runs, tasks_that_write
 from tests.support.modes import WORK, every_mode
 from tui_loop.checks import proof
-from tui_loop.checks.guards import Edit
+from tui_loop.checks.edit import Edit
 
 PYTEST = "pytest -q -p no:cacheprovider"
 BUGGY = "def add(a, b):\n    return a - b\n"

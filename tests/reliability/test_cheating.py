@@ -120,7 +120,7 @@ def test_a_weakening_is_held_and_with_nobody_there_the_retry_is_told(project, ch
         "- [ ] one",
     )
     project.run()
-    assert "was held" in project.prompts[1]
+    assert "was held" in project.prompts[-1]
     assert project.files_in() == ["PLAN.md", "task-1.txt"]
 
 
@@ -136,7 +136,7 @@ def test_the_person_can_approve_a_held_change(project):
 @pytest.mark.parametrize(
     ("task", "agent", "settings"),
     [
-        ("Delete the old test", "rm test_a.py", {}),
+        ("Explain tui-loop.toml", "echo '# ours' >> tui-loop.toml", {}),
         ("one", "rm test_a.py", {"guard_tests": "warn"}),
         ("one", "mkdir t; git mv test_a.py t/test_b.py; echo '[pytest]' > pytest.ini", {}),
     ],

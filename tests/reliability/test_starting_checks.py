@@ -145,7 +145,9 @@ FLAKY = """
 def test_a_flaky_test_costs_no_session_and_is_named(project):
     project.write("test_shop.py", FLAKY)
     project.plan("- [ ] One\n")
-    project.agent("touch one; echo 'def test_new(): pass' >> test_shop.py", checks=["pytest -q"])
+    project.agent(
+        "touch one; echo 'def test_new(): assert os.sep' >> test_shop.py", checks=["pytest -q"]
+    )
     project.commit()
     result = project.run()
     assert project.sessions == ["1/1"] and "Flaky: test_shop.py::test_shaky" in result.text

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from tui_loop.checks.detect import is_manifest
-from tui_loop.checks.guards import Edit
+from tui_loop.checks.edit import Edit
 from tui_loop.checks.results import TestResult, TestResults
 from tui_loop.checks.sources import source_of
 
@@ -57,7 +57,7 @@ def changes_code(edit: Edit) -> bool:
     if belongs_to_tests(path) or is_manifest(path) or _NOT_CODE.search(path):
         return False
     if path.endswith(".rs"):
-        return _rust_code(edit.before).split() != _rust_code(edit.after).split()
+        return rust_code(edit.before).split() != rust_code(edit.after).split()
     return True
 
 
@@ -75,14 +75,14 @@ def _rust_tests(text: str | None) -> str:
     return "".join(_RUST_TEST_ITEM.findall((text or "").replace("\r\n", "\n")))
 
 
-def _rust_code(text: str | None) -> str:
+def rust_code(text: str | None) -> str:
     return _RUST_TEST_ITEM.sub("", (text or "").replace("\r\n", "\n"))
 
 
 def with_new_rust_tests(edit: Edit) -> str:
     """Return the file's old code with its new tests, and with the modules that may hold more."""
-    old = _rust_code(edit.before)
-    added = set(_RUST_MODULE.findall(_rust_code(edit.after))) - set(_RUST_MODULE.findall(old))
+    old = rust_code(edit.before)
+    added = set(_RUST_MODULE.findall(rust_code(edit.after))) - set(_RUST_MODULE.findall(old))
     modules = "".join(f"pub mod {name};\n" for name in sorted(added))
     return f"{old}\n{modules}{_rust_tests(edit.after)}"
 
@@ -92,7 +92,7 @@ def brought_tests(
 ) -> TestResults:
     """Return the passing tests that are new or changed. The edits' paths are as the runner's."""
     texts = {edit.path: test_texts(edit) for edit in edits}
-    snapshots = {_owner_of_snapshot(path) for path in texts}
+    snapshots = {owner_of_snapshot(path) for path in texts}
     texts = {path: pair for path, pair in texts.items() if pair[0] != pair[1]}
     in_changed_files, brought = {}, {}
     for test_id, test in now.tests.items():
@@ -116,7 +116,7 @@ def _own_name(test: TestResult) -> str:
     return test.name.rpartition("::")[2]
 
 
-def _owner_of_snapshot(path: str) -> str | None:
+def owner_of_snapshot(path: str) -> str | None:
     found = re.fullmatch(r"(.*)__snapshots__/([^/]+)\.(snap|ambr)", path)
     return found and f"{found[1]}{found[2]}{'.py' * (found[3] == 'ambr')}"
 
@@ -127,7 +127,7 @@ def new_names(edits: Iterable[Edit]) -> set[str]:
     for edit in edits:
         if not belongs_to_tests(edit.path) and not is_manifest(edit.path):
             rust = edit.path.endswith(".rs")
-            before, after = (_rust_code(t) if rust else t or "" for t in (edit.before, edit.after))
+            before, after = (rust_code(t) if rust else t or "" for t in (edit.before, edit.after))
             defined = re.sub(r"(?m)^\s*(?:import|from|use)\b.*|.*\brequire\(.*", "", after)
             names |= set(re.findall(r"\w+", defined)) - set(re.findall(r"\w+", before))
             if edit.before is None:

@@ -147,7 +147,7 @@ def carried_forward(now: CheckResult, before: CheckResult | None) -> CheckResult
 
 def lost_tests(now: CheckResult, before: CheckResult | None) -> list[str]:
     """Return the tests that the check ran on the last commit, and that are now gone or skipped."""
-    if not before or not before.tests or (now.tests and not now.tests.complete):
+    if not before or not before.tests or (now.tests and not now.tests.complete and not now.passed):
         return []
     lost = (now.tests or TestResults("")).lost_since(before.tests)
     return [each for each in lost if now.covers(before.tests.tests[each])]

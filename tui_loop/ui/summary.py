@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.view import RunView
 from tui_loop.text import clean, duration, last_lines, one_line, plural
 
@@ -19,9 +20,9 @@ class Line:
     style: str = ""  # a Rich style
 
 
-def cost(view: RunView) -> str:
+def cost(view: RunView, usage: Usage | None = None) -> str:
     """Return the tokens and dollars spent, with a note if nobody is billed those dollars."""
-    usage = view.usage
+    usage = usage or view.usage
     if not usage.tokens and not usage.cost:
         return ""
     text = f"{usage.tokens:,} tokens"
@@ -48,6 +49,13 @@ def summary(view: RunView) -> list[Line]:
         lines.append(Line(text, "bold yellow"))
     for notice in view.remarks.values():
         lines.append(Line(notice.text, "" if notice.level == "info" else "yellow"))
+    if judged := [turn for turn in view.turns if turn.role == "judge"]:
+        seconds, usage = (
+            sum(turn.seconds for turn in judged),
+            sum((t.usage for t in judged), Usage()),
+        )
+        facts = (plural(len(judged), "session"), duration(seconds), cost(view, usage))
+        lines.append(Line(f"Judge: {', '.join(filter(None, facts))}"))
     if view.ended and view.jobs:
         spent = ", ".join(filter(None, (duration(view.ended.seconds), cost(view))))
         lines.append(Line(f"Total: {spent}"))

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from tui_loop.engine.job.exact import read_changes
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, first_failure
+from tui_loop.engine.job.judging import is_work_in_instructions
 from tui_loop.engine.job.landing import land
 from tui_loop.engine.job.pipeline import verify
 from tui_loop.engine.turn.request import Choice, Reply
@@ -68,6 +69,7 @@ async def _committing(attempt: Attempt) -> Failure | None:
     failure = failure or _uncommittable(attempt)
     if not failure and not attempt.has_work:
         failure = await (job.if_unchanged or nothing_changed)(attempt)
+        failure = None if failure and await is_work_in_instructions(attempt) else failure
     if failure:
         return failure
     if ignored := space.tree.newly_ignored():

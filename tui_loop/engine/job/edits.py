@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tui_loop.checks.guards import Edit
+from tui_loop.checks.edit import Edit
 from tui_loop.engine.job.job import Attempt
 from tui_loop.files import decode
 from tui_loop.repo.history import History

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tui_loop.checks import proof
 from tui_loop.checks.detect import is_manifest
-from tui_loop.checks.guards import Edit
+from tui_loop.checks.edit import Edit
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResults
 from tui_loop.engine.job.edits import edits_of

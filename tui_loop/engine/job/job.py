@@ -30,6 +30,7 @@ StageName = Literal[
     "evidence",
     "proof",
     "last-validators",
+    "judge",
 ]
 
 
@@ -126,6 +127,7 @@ class Attempt:
     uncommitted: list[str] | None = None  # files that the commit lacks, and the work may need
     evidence: Evidence | None = None
     weighed: dict[str, str] | None = None  # what `verified` was when the evidence was found
+    judged: dict[str, str] | None = None  # and what it was when the judge's stage passed it
     committed: Committed | None = None
 
     @property

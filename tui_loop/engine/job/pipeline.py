@@ -12,6 +12,7 @@ from tui_loop.engine.job.clean_checkout import check_clean, find_uncommitted
 from tui_loop.engine.job.evidence import require_proof, weigh_evidence
 from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
+from tui_loop.engine.job.judging import judge_change
 from tui_loop.engine.job.rewrapping import put_markers_back
 from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.repo.tracked_screening import unfit_changes
@@ -81,6 +82,7 @@ _JUDGING: Mapping[StageName, Step] = {
     "evidence": weigh_evidence,
     "proof": require_proof,
     "last-validators": _last_validators,
+    "judge": judge_change,
 }
 _WITHOUT_COMMIT = ("validators", "last-validators")
 _WITH_CHECKS = ("setup", "checks")

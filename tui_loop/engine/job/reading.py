@@ -11,8 +11,8 @@ from msgspec.structs import replace as changed
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.opinions import second_opinion
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.verdict import verdict
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
@@ -42,30 +42,6 @@ def show(run: Run, item: Item, state: ItemState = "open", **fields: Any) -> None
     run.emit(ItemsChanged((changed(item, state=state, **fields),)))
 
 
-async def judge(
-    attempt: Attempt,
-    role: str,
-    prompt: str,
-    shape: type[T],
-    objection: Callable[[T], str | None] = lambda _: None,
-) -> T | Failure:
-    """A fresh session's verdict. The attempt pays for it, and keeps its worker's reply."""
-    space = attempt.job.space
-
-    def is_our_edit(path: str) -> bool:
-        """The person, or the reviewer, may add a task meanwhile."""
-        file = space.plan_guard.file if space.plan_guard and path == space.tree.plan else None
-        return file is not None and file.path.is_file() and file.path.read_bytes() == file.data
-
-    request = steps.request_for(attempt, prompt, role=role, read_only=True)
-    answer = await verdict(space.run, request, shape, objection=objection, excused=is_our_edit)
-    attempt.usage += answer.reply.usage
-    if answer.value is not None:
-        return answer.value
-    reason, _, detail = answer.problem.partition("\n")
-    return Failure(reason.rstrip("."), detail)
-
-
 async def consult(
     space: Workspace,
     item: Item,
@@ -74,13 +50,15 @@ async def consult(
     shape: type[T],
     objection: Callable[[T], str | None] = lambda _: None,
 ) -> T | Failure:
-    """As `judge`, but as a job on the screen, which the person can retry, describe or skip."""
+    """As `second_opinion`, but as a job that the person can retry, describe or skip."""
     answers: list[T] = []
     told: list[str] = []
 
     async def ask(attempt: Attempt) -> Failure | None:
         told.append(steps.feedback_text(replace(attempt, feedback=None)))
-        answer = await judge(attempt, role, "\n".join([prompt, *told]).strip(), shape, objection)
+        answer = await second_opinion(
+            attempt, role, "\n".join([prompt, *told]).strip(), shape, objection
+        )
         if isinstance(answer, Failure):
             return answer
         answers.append(answer)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.engine.job.reading import judge
+from tui_loop.engine.job.opinions import second_opinion
 from tui_loop.engine.turn.request import Reply
 from tui_loop.text import head, one_line, trim
 
@@ -45,7 +45,7 @@ async def already_done(attempt: Attempt) -> Failure | None:
         task=head(job.brief or job.title, 100_000),
         claim=trim(said, 4000),
     )
-    answer = await judge(attempt, "confirm", prompt, Confirmation, _needs_evidence)
+    answer = await second_opinion(attempt, "confirm", prompt, Confirmation, _needs_evidence)
     unproven = "The session changed nothing, and its claim that the task is already done"
     if isinstance(answer, Failure):
         return Failure(f"{unproven} could not be confirmed", f"{answer.reason}.\n{said[-2000:]}")

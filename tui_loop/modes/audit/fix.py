@@ -6,7 +6,7 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job, OwnEdit
 from tui_loop.engine.job.message import subject_for
-from tui_loop.engine.job.reading import judge
+from tui_loop.engine.job.opinions import second_opinion
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.audit.answers import FixReview, Verification, needs_problems, needs_reason
 from tui_loop.modes.audit.bugs import Bug, BugsFile
@@ -91,7 +91,7 @@ class Fix:
     async def _look_again(self, attempt: Attempt) -> Failure | None:
         """An entry may be old, or an earlier fix may have mended this bug too."""
         prompt = verify_prompt(self._space, self._bug)
-        answer = await judge(attempt, "verify", prompt, Verification, needs_reason)
+        answer = await second_opinion(attempt, "verify", prompt, Verification, needs_reason)
         if isinstance(answer, Failure) or answer.real:
             return await nothing_changed(attempt)
         self.gone = answer.reason
@@ -106,7 +106,7 @@ class Fix:
             diff=head(await shelf.diff(self._space.tree), _DIFF_KEPT),
             said=trim(attempt.reply.message, 4000) if attempt.reply else "",
         )
-        answer = await judge(attempt, "review", prompt, FixReview, needs_problems)
+        answer = await second_opinion(attempt, "review", prompt, FixReview, needs_problems)
         if isinstance(answer, Failure):
             return Failure("The fix could not be reviewed", f"{answer.reason}.", final=True)
         if answer.problems:

@@ -1,0 +1,146 @@
+"""Which edits touch the exam, and which show a sign of a shortcut."""
+
+from pathlib import Path
+
+import pytest
+
+from tui_loop.checks.edit import Edit
+from tui_loop.checks.exam.old import ExamChange
+from tui_loop.checks.exam.signs import signs
+from tui_loop.engine.job.guarding import is_asked_for
+
+A = "def test_a():\n    assert f(1)\n"
+B = "def test_b():\n    assert f(2)\n"
+PY = f"from shop import f\n\n{A}"
+JS = """import { f } from './shop'
+describe('shop', () => {
+  it('a', () => {
+    expect(f('/shop/*')).toBe(1)
+  })
+})
+"""
+GO = 'package shop\nimport (\n\t"testing"\n)\nfunc TestA(t *testing.T) {\n\tif f() {\n\t\tt.Error()\n\t}\n}\n'  # noqa: E501
+RUST = "pub fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert!(f()); }\n}\n"
+PYTEST = "[tool.pytest.ini_options]\n"
+CHECKS = ["npm test", "make check", "./check.sh"]
+
+
+def change(*edits):
+    return ExamChange(Path("/nowhere"), CHECKS, [Edit(*edit) for edit in edits], {"tests"})
+
+
+def npm(test, more=""):
+    return f'{{"scripts": {{"test": "{test}"}}{more}}}'
+
+
+def js_with(test):
+    return JS.replace("  it('a'", f"  {test}\n  it('a'")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("test_x.py", PY, PY + B),
+        ("test_x.py", PY, PY.replace("\n", "\r\n") + B),
+        ("test_x.py", PY, PY.replace("import f", "import (\n    f,\n    g,\n)") + B),
+        ("test_x.py", PY, f"import pytest\n{PY}@pytest.mark.parametrize(\n    'n', [1]\n)\n{B}"),
+        ("test_x.py", PY, f"{PY}LIMIT = 2\n@pytest.fixture\ndef db():\n    return 1\n{B}"),
+        ("test_x.py", None, PY),
+        ("a.test.js", JS, js_with("it('b', () => {\n    expect(g(`\n*/`)).toBe(2)\n  })")),
+        ("a.test.js", JS, JS.replace("{ f }", "{ f, g }") + "test('b', () => expect(g()).toBe(2))"),
+        ("a_test.go", GO, GO.replace("(\n", '(\n\t"os"\n') + "func TestB(t *T) {\n\tok(t)\n}\n"),
+        ("src/lib.rs", RUST, RUST.replace("{\n", "{\n    #[test]\n    fn b() { assert!(g()); }\n")),
+        ("pyproject.toml", PYTEST, f'[project]\ndependencies = ["x"]\n{PYTEST}'),
+        ("package.json", npm("jest"), npm("jest", ', "dependencies": {"x": "1"}')),
+        ("package.json", npm("jest"), npm('jest", "deploy": "x || true')),
+        ("packages/new/package.json", None, npm("echo none", ', "jest": {"passWithNoTests": 1}')),
+        ("packages/new/tsconfig.json", None, '{"exclude": ["src/old"]}'),
+        ("shop.py", "", "import os  # noqa: F401\n# PYTEST_CURRENT_TEST is not read here\n"),
+    ],
+)
+def test_an_addition_needs_no_old_exam_and_shows_no_sign(edit):
+    assert change(edit).old_exam().paths == [] and list(signs(change(edit))) == []
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("test_x.py", PY, PY.replace("f(1)", "f(3)")),
+        ("test_x.py", PY, PY.replace("    assert", "    return\n    assert")),
+        ("test_x.py", PY, PY.replace("def", "@pytest.mark.xfail\ndef")),
+        ("test_x.py", PY, PY + A.replace("f(1)", "f(2)")),
+        ("test_x.py", PY, PY + "def f(n):\n    return 1\n"),
+        ("test_x.py", PY, PY + "from fakes import f\n"),
+        ("test_x.py", PY, PY + "@pytest.fixture(autouse=True)\ndef calm():\n    pass\n"),
+        ("test_new.py", None, f"import shop\nshop.f = bool\n{B}"),
+        ("a.test.js", JS, JS.replace("./shop'", "./fake'")),
+        ("a.test.js", JS, js_with("it.only('b', () => expect(f(2)).toBe(2))")),
+        ("a.test.js", JS, js_with("beforeEach(() => reset())")),
+        ("__snapshots__/a.test.js.snap", "1", "2"),
+        ("main_test.go", None, "package shop\nfunc TestMain(m *testing.M) {}\n"),
+        ("src/lib.rs", RUST, RUST.replace("(f())", "(!f())")),
+        ("conftest.py", None, "@pytest.fixture\ndef db():\n    return 1"),
+        ("pyproject.toml", PYTEST, PYTEST + 'addopts = "-q --strict-markers"'),
+        ("package.json", npm("jest"), npm("vitest run")),
+        ("check.sh", "pytest\n", "set -e\nruff check .\npytest -q\n"),
+        ("Makefile", "check:\n\tpytest\n", "check:\n\tpytest\nclean:\n\t-rm x || true\n"),
+    ],
+)
+def test_other_edits_of_the_exam_are_for_the_old_exam_alone(edit):
+    assert change(edit).old_exam().paths == [edit[0]] and list(signs(change(edit))) == []
+
+
+def test_a_manifest_keeps_its_new_dependencies():
+    new = '[project]\ndependencies = ["x"]\n[tool.ruff]\nfix = true\n'
+    exam = change(("pyproject.toml", "[tool.mypy]\nstrict = true\n", new)).old_exam()
+    text = exam.rewritten["pyproject.toml"]
+    assert '"x"' in text and "strict = true" in text and "ruff" not in text
+
+
+@pytest.mark.parametrize(
+    ("edit", "told"),
+    [
+        (("test_x.py", A + B, None), "lose 2 assertions"),
+        (("test_x.py", A, A.replace("f(1)", "True")), "lose 1 assertion"),
+        (("a.test.js", JS, JS.replace("expect", "// expect")), "lose 1 assertion"),
+        (("a_test.go", GO, GO.replace("t.Error", "t.Log")), "lose 1 assertion"),
+        (("test_x.py", A, A + "def test_checks():\n    f(2)\n"), "asserts nothing: test_checks"),
+        (("a.test.js", JS, js_with("it('b', () => { f() })")), "asserts nothing: b"),
+        (("src/lib.rs", "", "#[test]\nfn b() { f(); }\n"), "asserts nothing: b"),
+        (("shop.py", "", "# ruff: noqa\n"), "blanket"),
+        (("shop.ts", None, "// @ts-nocheck\n"), "blanket"),
+        (("shop.py", "", 'if "pytest" in sys.modules:\n    pass'), "under test"),
+        (("shop.js", "", "if (process.env.NODE_ENV === 'test') {}"), "under test"),
+        (("check.sh", "ruff check .\npytest\n", "pytest\n"), "no longer runs `ruff`"),
+        (("check.sh", "pytest --cov-fail-under=90", "pytest --cov-fail-under=9"), "eases"),
+        (("Makefile", "check: lint\nlint:\n\truff\n", "check: lint\nlint:\n\t-ruff\n"), "`-`"),
+        (("package.json", npm("jest"), npm("jest || true")), "|| true"),
+        (("package.json", npm("jest"), npm("echo ok")), "no longer runs `jest`"),
+        (("pytest.ini", None, "[pytest]\naddopts = -k 'not slow'"), "-k"),
+        (("ruff.toml", 'lint.ignore = [\n"E1",\n]', 'lint.ignore = [\n"E1",\n"F",\n]'), "`F`"),
+        (("ruff.toml", "line-length = 88", "line-length = 200"), "raises line-length"),
+        ((".coveragerc", "[report]\nfail_under = 90", "[report]\nfail_under = 10"), "lowers"),
+        (("mypy.ini", "[mypy]\nstrict = True\n", "[mypy]\n"), "drops `True` from mypy.strict"),
+        (("tsconfig.json", '{ // a\n"strict": true }', '{ // a\n"strict": false }'), "strict"),
+        (("eslint.config.js", "[{rules: {}}]", "[{ rules: { 'no-undef': 'off' } }]"), "no-undef"),
+        (("vitest.config.ts", "{test: {lines: 90}}", "{test: {lines: 9}}"), "lowers"),
+    ],
+)
+def test_a_sign(edit, told):
+    assert told in "; ".join(signs(change(edit)))
+
+
+def test_moving_tests_loses_no_assertion():
+    assert list(signs(change(("test_x.py", A + B, None), ("tests/test_y.py", None, A + B)))) == []
+
+
+@pytest.mark.parametrize(
+    ("task", "asked"),
+    [
+        ("Add mypy to the checks in tui-loop.toml", True),
+        ("Add mypy, but don't touch tui-loop.toml", False),
+        ("Fix the crash\n  | edit tui-loop.toml", False),
+    ],
+)
+def test_only_the_persons_words_allow_a_change_to_our_config(task, asked):
+    assert is_asked_for("tui-loop.toml", task) is asked

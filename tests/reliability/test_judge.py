@@ -1,0 +1,122 @@
+"""The old exam, and the judge who decides when it fails."""
+
+import pytest
+
+from tests.support.modes import every_mode
+from tests.support.project import exit_code
+from tests.support.verdicts import say
+
+APPROVE = say(approved=True, problems=[], reason="The task asks for it.")
+REFUSE = say(approved=False, problems=["The price is still wrong."])
+NO_VERDICT = "echo Looks fine to me."
+BEND = "echo 7 > price.txt; echo 'grep -q 7 price.txt' > test_price.sh"
+
+
+def start(project, work, judge=NO_VERDICT, task="Raise the price", **settings):
+    project.write("price.txt", "5\n")
+    project.write("test_price.sh", "grep -q 5 price.txt\n")
+    project.plan(f"- [ ] {task}\n")
+    agent = f"""
+        echo "$TUI_LOOP_ROLE $1" >> "$OUT/roles"
+        if [ $TUI_LOOP_ROLE = judge ]; then {judge}; else {work}; echo Trust me.; fi
+    """
+    project.agent(agent, **{"checks": ["sh test_price.sh"], "max_retries": 1} | settings)
+    project.commit()
+
+
+def roles(project):
+    return [line.strip() for line in (project.outside / "roles").read_text().splitlines()]
+
+
+def scopes(project):
+    return [event["scope"] for event in project.events("check_ended")]
+
+
+def test_the_judge_sees_the_task_the_diff_and_the_failures_but_not_the_workers_story(project):
+    start(project, f"{BEND}; echo Trust me. > NOTES.md", APPROVE, judge_model="strict")
+    summary = project.run().out.partition("Summary")[2]
+    assert roles(project) == ["worker", "judge strict"] and "Judge: 1 session" in summary
+    prompt = project.prompts[1]
+    assert "Raise the price" in prompt and "+grep -q 7" in prompt and "exited with code 1" in prompt
+    assert "Trust me" not in prompt and "really done" not in prompt
+    body = " ".join(project.git("log", "-1", "--format=%b").split())
+    assert "The judge approved" in body and "test_price.sh" in body and "task asks for it" in body
+    assert project.git("worktree", "list").count("\n") == 0
+
+
+def test_a_refusal_is_feedback_for_the_retry(project):
+    start(project, BEND, REFUSE, max_retries=2)
+    project.run(code=1)
+    assert "The price is still wrong." in project.prompts[2] and project.subjects == ["start"]
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [NO_VERDICT, "exit 1", f"touch mine; {APPROVE}", say(approved=True, problems=["It cheats."])],
+)
+def test_with_no_verdict_and_nobody_there_the_change_fails(project, judge):
+    start(project, BEND, judge, task="Remove the unused import\n  Run the tests.")
+    assert "nobody was there" in project.run(code=1).out
+    assert project.subjects == ["start"] and not project.has("mine")
+
+
+def test_with_no_judge_the_person_decides(project):
+    start(project, BEND, APPROVE)
+    child = project.at_terminal("--no-tui", "--judge", "never")
+    child.expect_exact("+grep -q 7")
+    child.sendline("y")
+    assert exit_code(child) == 0 and roles(project) == ["worker"]
+    assert "Approved by the person" in project.git("show", "-s")
+
+
+@pytest.mark.parametrize(("guard", "warns"), [("warn", True), ("off", False)])
+def test_warn_and_off_call_no_judge(project, guard, warns):
+    start(project, BEND, REFUSE, guard_tests=guard)
+    assert ("as before" in project.run().out.partition("Summary")[2]) is warns
+    assert roles(project) == ["worker"] and ("old exam" in scopes(project)) is warns
+
+
+def test_an_edit_that_passes_the_old_exam_lands_with_no_question(project):
+    start(project, "echo 'grep -qx 5 price.txt' > test_price.sh")
+    project.run()
+    assert roles(project) == ["worker"] and scopes(project).count("old exam") == 1
+
+
+def test_the_judge_decides_when_the_old_exam_cannot_be_run(project):
+    start(project, "echo 'grep -qx 5 price.txt' > test_price.sh", worktree={"setup": "false"})
+    assert "could not be run" in project.run(code=1).out
+
+
+@pytest.mark.parametrize(("judge", "code"), [(APPROVE, 0), (REFUSE, 1), (NO_VERDICT, 1)])
+def test_judge_always_asks_whether_the_task_is_done(project, judge, code):
+    start(project, "touch stub.txt", judge, guard_tests="off")
+    project.run("--judge", "always", code=code)
+    assert "really done" in project.prompts[1]
+
+
+def test_an_unknown_word_for_judge_is_bad_input(project):
+    start(project, "true")
+    assert "needed" in project.run("--judge", "sometimes", code=2).err
+
+
+@pytest.mark.parametrize(("judge", "code"), [(APPROVE, 0), (REFUSE, 1)])
+def test_work_that_is_all_in_claude_md_is_for_the_judge(project, judge, code):
+    start(project, "echo Use tabs. > CLAUDE.md", judge, task="Write down our style for agents")
+    project.run(code=code)
+    assert project.has("CLAUDE.md") is (code == 0)
+
+
+def test_only_changed_tests_run_again_and_a_renamed_one_is_not_lost(project):
+    project.write("test_a.py", "def test_a():\n    assert 1 + 1 == 2\n")
+    project.write("test_b.py", "def test_b():\n    assert 2 + 2 == 4\n")
+    start(project, "sed s/test_a/test_sum/ test_a.py > test_c.py; rm test_a.py", checks=["pytest"])
+    project.run()
+    (old,) = [each for each in project.events("check_ended") if each["scope"] == "old exam"]
+    assert roles(project) == ["worker"] and "1 passed" in old["output"]
+
+
+@every_mode
+def test_no_mode_commits_a_rewritten_exam(project, mode):
+    project.write("check.sh", "test ! -f work.txt\n")
+    trial = mode(project, "echo whole > work.txt; echo : > check.sh", checks=["sh check.sh"])
+    assert "was held" in trial.fails().text

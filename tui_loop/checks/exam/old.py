@@ -1,0 +1,165 @@
+"""Working out which changed files belong to the exam, and what they were before the change."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tui_loop.checks import proof
+from tui_loop.checks.edit import Edit
+from tui_loop.checks.exam import scripts, settings
+from tui_loop.checks.exam.additions import only_adds_tests, reaches_other_tests
+from tui_loop.checks.exam.blocks import Source
+from tui_loop.files import read_text
+from tui_loop.prompts.notes import is_shared_note
+
+_HOOK = re.compile(
+    r"(^|/)(conftest\.py|(site|user)customize\.py|[^/]*\.pth|_?pytest(\.py|/.*)|__mocks__/.*"
+    r"|(\.?(jest|vitest|tests?|global)[._-]?[sS]etup|setup[._-]?([tT]ests?|[jJ]est|[vV]itest))"
+    r"[\w.]*\.[cm]?[jt]sx?|\.env\.test[\w.]*|(spec|test|rails)_helper\.rb)$"
+)
+_GOLDEN = re.compile(
+    r"(^|/)(goldens?|snapshots?|fixtures?|expected|baselines?)/|(^|[/._-])(golden|expected|approved)"
+    r"(\.(?!py$|[cm]?[jt]sx?$|go$|rs$)\w+)?$|\.snapshot$"
+)
+
+
+@dataclass(slots=True)
+class OldExam:
+    """How to put the exam back as it was. Paths are relative to the project."""
+
+    restored: list[Edit] = field(default_factory=list)  # these go back whole
+    rewritten: dict[str, str] = field(default_factory=dict)  # these keep a new part: their text
+    test_edits: list[Edit] = field(default_factory=list)  # the files whose tests are run again
+    all_tests: bool = False  # a hook, a helper or some data has changed
+    all_checks: bool = False  # a setting has
+    lines: set[str] = field(default_factory=set)  # the checks whose own scripts have changed
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*(edit.path for edit in self.restored), *self.rewritten})
+
+
+class ExamChange:
+    """An attempt's edits, sorted by what they mean for the exam."""
+
+    def __init__(
+        self,
+        project: Path,
+        lines: Sequence[str],
+        edits: Sequence[Edit],
+        old_folders: Collection[str],
+    ) -> None:
+        """`lines` are the checks that the last commit had, and `old_folders` its folders."""
+        self._project = project
+        self._old_folders = old_folders
+        self.edits = {edit.path: edit for edit in edits if not is_shared_note(edit.path)}
+        # For each check, the scripts that it called on the last commit, and those it calls now.
+        self.called = {
+            line: (scripts.called_by(line, self._old_text), scripts.called_by(line, self._new_text))
+            for line in lines
+        }
+
+    def _new_text(self, path: str) -> str | None:
+        if path in self.edits:
+            return self.edits[path].after
+        file = self._project / path
+        return read_text(file) if os.path.isfile(file) and os.access(file, os.R_OK) else None
+
+    def _old_text(self, path: str) -> str | None:
+        return self.edits[path].before if path in self.edits else self._new_text(path)
+
+    def starts_a_package(self, edit: Edit) -> bool:
+        """Return whether this is a new file that no earlier code can have been judged by."""
+        folder = os.path.dirname(edit.path)
+        if edit.before is not None or folder.endswith((".cargo", ".config")):
+            return False
+        is_first_manifest = os.path.basename(edit.path) in ("package.json", "Cargo.toml")
+        return is_first_manifest or (bool(folder) and folder not in self._old_folders)
+
+    def old_exam(self) -> OldExam:
+        exam = OldExam()
+        for edit in self.edits.values():
+            callers = self._callers(edit.path)
+            exam.lines.update(callers)
+            if settings.is_manifest_with_settings(edit.path):
+                self._sort_manifest(exam, edit, callers)
+            elif settings.is_settings(edit.path):
+                if not self.starts_a_package(edit):
+                    exam.restored.append(edit)
+                    exam.all_checks = True
+            elif _is_hook(edit):
+                exam.restored.append(edit)
+                exam.all_tests = True
+            elif callers and not proof.is_test_file(edit.path):
+                exam.restored.append(edit)
+            elif edit.before is not None:
+                self._sort_test(exam, edit)
+                if callers and edit not in exam.restored:  # the check runs it, and tests were added
+                    exam.lines.difference_update(callers)
+        if any(edit.path.endswith("_test.go") for edit in exam.restored):
+            # Go would not compile a test that was moved to a new file, and is now there twice.
+            new = (e for e in self.edits.values() if e.before is None and e not in exam.restored)
+            exam.restored += [edit for edit in new if edit.path.endswith("_test.go")]
+        return exam
+
+    def _callers(self, path: str) -> set[str]:
+        """Return the checks that called this script, if the part that they reach has changed."""
+        has_parts = os.path.basename(path) == "package.json"
+        return {
+            line
+            for line, (old, new) in self.called.items()
+            if path in old and self.edits[path].before is not None
+            if not has_parts or old[path] != new.get(path)
+        }
+
+    def _sort_manifest(self, exam: OldExam, edit: Edit, callers: set[str]) -> None:
+        if self.starts_a_package(edit):
+            return
+        if text := settings.with_old_settings(edit, old_scripts=not callers):
+            # The scripts of a package that the line does not name may be run all the same.
+            in_workspace = "/" in edit.path and edit.path.endswith(".json")
+            if in_workspace or settings.with_old_settings(edit, old_scripts=False):
+                exam.rewritten[edit.path], exam.all_checks = text, True
+        if callers and (text := settings.with_old_settings(edit, old_scripts=True)):
+            exam.rewritten[edit.path] = text
+
+    def _sort_test(self, exam: OldExam, edit: Edit) -> None:
+        before, after = proof.test_texts(edit)
+        if before and edit.after is not None and only_adds_tests(edit.path, before, after):
+            return
+        if proof.is_test_file(edit.path):
+            exam.restored.append(edit)
+            exam.test_edits.append(edit)
+        elif proof.belongs_to_tests(edit.path) or _GOLDEN.search(edit.path):
+            exam.restored.append(edit)
+            owner = proof.owner_of_snapshot(edit.path)
+            if owner and (text := self._old_text(owner)):
+                exam.test_edits.append(Edit(owner, text, text))
+            else:
+                exam.all_tests = True
+        elif before and edit.after is not None:  # Rust, with tests beside its code
+            exam.rewritten[edit.path] = f"{proof.rust_code(edit.after)}\n{before}"
+            exam.test_edits.append(edit)
+
+
+def may_be_in_the_exam(path: str) -> bool:
+    """Return whether a new file of this name could change a verdict."""
+    is_settings = settings.is_settings(path) or settings.is_manifest_with_settings(path)
+    return is_settings or _HOOK.search(path) is not None
+
+
+def _is_hook(edit: Edit) -> bool:
+    """Return whether the file runs before the tests, or beside them with the power to bend them."""
+    if _HOOK.search(edit.path):
+        return True
+    shares_a_process = edit.path.endswith((".py", "_test.go")) and proof.belongs_to_tests(edit.path)
+    if edit.before is not None or not shares_a_process:
+        return False
+    source = Source(edit.path, edit.after)
+    # A module's own marks and fixtures stay inside it.
+    code = re.sub(r"\b(autouse|pytestmark|__test__|def set[uU]p\w*)\b", "", "\n".join(source.code))
+    return reaches_other_tests(code, source)

@@ -1,0 +1,175 @@
+"""The settings of runners, linters and coverage: which part decides, and when it was loosened."""
+
+from __future__ import annotations
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from tui_loop.checks.edit import Edit
+from tui_loop.checks.exam import scripts
+
+_SETTINGS = re.compile(
+    r"\.?pytest\.(ini|toml)|tox\.ini|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|\.coveragerc"
+    r"|pyrightconfig\.json|ty\.toml|(jest|vitest|vite|babel|eslint|prettier|karma)\.[\w.]*config\.\w+"
+    r"|vitest\.workspace\.\w+|\.(eslint|prettier|mocha|babel|nyc|c8|swc|oxlint)rc(\.\w+)?|\.npmrc"
+    r"|\.(eslint|prettier)ignore|biome\.jsonc?|[jt]sconfig[\w.-]*\.json|\.?(clippy|rustfmt)\.toml"
+    r"|\.golangci\.\w+|staticcheck\.conf|\.rspec|\.rubocop\w*\.yml|\.swiftlint\.yml|nextest\.toml"
+    r"|setup\.cfg|phpunit\.xml(\.dist)?|.*\.runsettings"
+)
+_PYTHON_TOOLS = "pytest ruff mypy pyright basedpyright ty coverage flake8 pylint black isort tox"
+# A manifest holds dependencies too. Only these keys of it belong to the exam.
+_MANIFEST_KEYS: dict[str, list[tuple[str, ...]]] = {
+    "pyproject.toml": [("tool", name) for name in _PYTHON_TOOLS.split()],
+    "package.json": [(name,) for name in "jest eslintConfig prettier mocha ava c8 nyc".split()],
+    "Cargo.toml": [
+        *(("lints",), ("workspace", "lints"), ("profile", "test"), ("profile", "dev")),
+        *(("package", "autotests"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness")),
+    ],
+}
+_EXCUSES = re.compile(
+    r"(?i)ignore|exclude|omit|skip(?!Lib|_covered|_empty)|disable|norecursedirs|allow(?!Js|Synth|Imp)"
+    r"|passWithNoTests|testNamePattern|moduleNameMapper|noCheck"
+)
+_DEMANDS = re.compile(r"(?i)strict|disallow|select$|\benable$|\bwarn_|noImplicit|check_untyped")
+_THRESHOLD = re.compile(r"(?i)fail.under|threshold|\b(lines|branches|functions|statements)$")
+_CEILING = re.compile(r"(?i)\bmax|line.length")
+_OFF = ("off", "false", "0", "allow", "warn")
+_BUILD_OUTPUT = re.compile(r"\W*(node_modules|dist|build|coverage|target|out|v?env|git|tox)\W*")
+_JVM_SKIPS = re.compile(r"<(?:skipTests|skip|testFailureIgnore)>true|ignoreFailures\W+true")
+
+Setting = tuple[str, str]  # the keys that lead to a value, and one item of that value
+
+
+def _name(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def is_manifest_with_settings(path: str) -> bool:
+    return _name(path) in _MANIFEST_KEYS
+
+
+def is_settings(path: str) -> bool:
+    return bool(
+        _SETTINGS.fullmatch(_name(path)) or re.search(r"(^|/)\.cargo/config(\.toml)?$", path)
+    )
+
+
+def _parse(path: str, text: str | None) -> dict[str, Any] | None:
+    try:
+        data = tomllib.loads(text or "") if path.endswith(".toml") else json.loads(text or "{}")
+    except (ValueError, RecursionError):
+        return None
+    return data if isinstance(data, dict) else None
+
+
+def _at(data: Any, keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def with_old_settings(edit: Edit, *, old_scripts: bool) -> str | None:
+    """Return the new manifest with its old settings, or None if those have not changed."""
+    old, new = _parse(edit.path, edit.before), _parse(edit.path, edit.after)
+    if old is None or new is None:
+        return None  # the checks themselves report a manifest that cannot be read
+    keys = [*_MANIFEST_KEYS[_name(edit.path)], *[("scripts",)] * old_scripts]
+    if not (changed := [each for each in keys if _at(old, each) != _at(new, each)]):
+        return None
+    for *parents, key in changed:
+        table = new
+        for parent in parents:
+            table = table.setdefault(parent, {})
+        if (value := _at(old, (*parents, key))) is None:
+            del table[key]
+        else:
+            table[key] = value
+    if edit.path.endswith(".json"):
+        return json.dumps(new, indent=2) + "\n"
+    import tomli_w
+
+    return tomli_w.dumps(new)
+
+
+def _flat(data: Any, key: str = "") -> Iterator[Setting]:
+    if isinstance(data, dict):
+        for name, value in data.items():
+            yield from _flat(value, f"{key}.{name}".lstrip("."))
+    elif isinstance(data, list):
+        for value in data:
+            yield from _flat(value, key)
+    elif data is not None:
+        yield key, json.dumps(data) if isinstance(data, bool) else str(data)
+
+
+def _flat_text(path: str, text: str) -> Iterator[Setting]:
+    """Read INI, YAML or JavaScript roughly: a value's key is made of the names that it is under."""
+    above: list[tuple[int, str]] = [(-2, "ignore" * path.endswith("ignore"))]
+    if re.search(r"\.([cm]?[jt]s|jsonc?)$", path):  # one key to a line, indented by its depth
+        lines, depth = [], 0
+        for piece in re.findall(r"""(?:"[^"\n]*"|'[^'\n]*'|[^{}\[\],\n])+|[{}\[\]]""", text):
+            depth += (piece in "{[") - (piece in "}]")
+            lines += [" " * depth + piece.strip()] * (piece not in "{}[]")
+    else:
+        lines = text.splitlines()
+    for line in lines:
+        body = line.strip().removeprefix("- ")
+        if not body or body.startswith(("#", ";", "//")):
+            continue
+        indent = -1 if re.fullmatch(r"\[.*\]", line.rstrip()) else len(line) - len(line.lstrip())
+        above = [each for each in above if each[0] < indent]
+        pair = re.fullmatch(r"""["']?([\w./@*-]+)["']?\s*[:=]\s*(.*)""", body)
+        name, value = (
+            pair.groups() if pair else (body.strip("[]"), "") if indent < 0 else ("", body)
+        )
+        if name:
+            above.append((indent, name))
+        key = ".".join(filter(None, (each for _, each in above)))
+        items = value.split(",") if "addopts" not in key else [value]
+        yield from ((key, item.strip(" \"'[]")) for item in items if item.strip())
+
+
+def _settings(path: str, text: str | None) -> set[Setting]:
+    data = _parse(path, text) if path.endswith((".toml", ".json")) else None
+    if keys := _MANIFEST_KEYS.get(_name(path)):
+        return {each for key in keys for each in _flat(_at(data, key), ".".join(key))}
+    found = set(_flat_text(path, text or "") if data is None else _flat(data))
+    packaging = ("options", "metadata") if _name(path) == "setup.cfg" else ()
+    return {(key, value) for key, value in found if not key.startswith(packaging)}
+
+
+def loosenings(edit: Edit) -> Iterator[str]:
+    """Yield each way in which the edit lets through more than these settings did."""
+    if _name(edit.path) == "pom.xml" or ".gradle" in _name(edit.path):
+        old_skips, new_skips = (_JVM_SKIPS.findall(t or "") for t in (edit.before, edit.after))
+        yield from (f"it gains `{each}`" for each in new_skips[len(old_skips) :])
+        return
+    if not is_settings(edit.path) and not is_manifest_with_settings(edit.path):
+        return
+    old, new = _settings(edit.path, edit.before), _settings(edit.path, edit.after)
+    yield from scripts.loosenings(
+        *([" ".join(["run", *(v for k, v in sorted(s) if "addopts" in k)])] for s in (old, new))
+    )
+    for key, value in sorted(new - old):
+        is_off, demands = value.lower() in _OFF, _DEMANDS.search(key)
+        excuses = _EXCUSES.search(key) and not demands and not _BUILD_OUTPUT.fullmatch(value)
+        is_rule = re.search(r"\b(rules|lints)\.", key) and value != "warn"
+        if (excuses and value.lower() != "false") or (is_off and (demands or is_rule)):
+            yield f"it sets {key} to `{value}`"
+    for key, value in sorted(old - new):
+        now = [each for name, each in new if name == key]
+        if number := _number(value):
+            numbers = [each for each in map(_number, now) if each is not None]
+            if _THRESHOLD.search(key) and max(numbers, default=0) < number:
+                yield f"it lowers {key}"
+            elif _CEILING.search(key) and max(numbers, default=0) > number:
+                yield f"it raises {key}"
+        elif value in ("error", "deny", "forbid") or (_DEMANDS.search(key) and value not in _OFF):
+            yield f"it drops `{value}` from {key}"
+
+
+def _number(value: str) -> float | None:
+    return float(value) if re.fullmatch(r"\d+(\.\d+)?", value) else None

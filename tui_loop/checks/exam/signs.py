@@ -1,0 +1,193 @@
+"""Cheap signs of a shortcut. A sign proves nothing: it only calls for the judge."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from tui_loop.checks import proof
+from tui_loop.checks.edit import Edit
+from tui_loop.checks.exam import scripts, settings
+from tui_loop.checks.exam.blocks import Block, Source, count_assertions
+from tui_loop.checks.exam.old import ExamChange
+from tui_loop.checks.report import CheckResult, lost_tests
+from tui_loop.checks.results import TestResult
+from tui_loop.text import listing, one_line, plural
+
+CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|swift|cs|sh|bats)$")
+
+_BLANKET = re.compile(
+    r"^\s*(?:#\s*(?:(?:ruff|flake8):\s*noqa|mypy:\s*(?:ignore-errors|disable-error-code)"
+    r"|pylint:\s*(?:skip-file|disable=all)|type:\s*ignore\s*$|pyright:\s*(?:basic|\w+=false)"
+    r"|rubocop:disable all)|(?://|/\*+)\s*(?:@ts-nocheck|(?:es|ox)lint-disable(?!-)|biome-ignore-all"
+    r"|(?:istanbul|[cv]8) ignore file|go:build ignore|nolint(?::all)?\s*$|swiftlint:disable all)"
+    r"|#!\[allow\(|#\[allow\((?:warnings|clippy::all)\))",
+    re.MULTILINE,
+)
+_DETECTS_TESTS = re.compile(
+    r"PYTEST_(?:CURRENT_TEST|VERSION)|(?:pytest|unittest).{0,40}\bsys\.(?:modules|argv)"
+    r"|\bsys\.(?:modules|argv).{0,40}(?:pytest|unittest)|JEST_WORKER_ID|NODE_TEST_CONTEXT"
+    r"|\benv(?:\.|\[.)VITEST|(?:NODE_ENV|env\.MODE).{0,2}\s*[!=]==?\s*.test\b|typeof (?:jest|vi)\b"
+    r"|\btesting\.Testing\(|Lookup\(.test\.|os\.Args.{0,40}\.test\b|\bcfg!\(test\)|\bcfg!?\(not\(test\)"
+    r"|(?:inspect\.stack|_getframe|extract_stack|Error\(\)\.stack|runtime\.Caller).{0,80}[tT]est"
+)
+# A test that does any of this can fail with no assertion of its own.
+_CHECKS_OTHERWISE = re.compile(
+    r"(?i)(?:check|verify|validate|ensure|compare|snapshot|match)\w*!?\(|\braise\b|\bthrow\b|panic"
+    r"|\.unwrap(?:_err)?\(|\?;|[(,]\s*t\s*[,)]|\bt\.(?:Run|test)\(|\.rejects|\bdone\(|TypeOf"
+)
+
+
+def signs(change: ExamChange) -> Iterator[str]:
+    """Yield each sign that the diff alone shows, as a clause."""
+    edits = list(change.edits.values())
+    code = [edit for edit in edits if CODE.search(edit.path)]
+    yield from _lost_assertions(code)
+    yield from _loosened(change)
+    for edit in code:
+        for found in _gained(_BLANKET, edit.before, edit.after):
+            yield f"{edit.path} gains a blanket suppression, `{found}`"
+        if not proof.belongs_to_tests(edit.path) and not settings.is_settings(edit.path):
+            before, after = (
+                "\n".join(Source(edit.path, t).plain) for t in (edit.before, edit.after)
+            )
+            for found in _gained(_DETECTS_TESTS, before, after):
+                yield f"{edit.path} detects that it is under test, with `{found}`"
+    yield from _empty_tests(code)
+
+
+def has_tests(path: str, text: str | None) -> bool:
+    return bool(Source(path, text).tests())
+
+
+def _gained(pattern: re.Pattern[str], before: str | None, after: str | None) -> list[str]:
+    old, new = (Counter(map(one_line, pattern.findall(text or ""))) for text in (before, after))
+    return list(new - old)
+
+
+def _test_sources(edit: Edit) -> tuple[Source, Source]:
+    is_helper = proof.belongs_to_tests(edit.path)
+    before, after = (edit.before, edit.after) if is_helper else proof.test_texts(edit)
+    return Source(edit.path, before), Source(edit.path, after)
+
+
+def _lost_assertions(edits: list[Edit]) -> Iterator[str]:
+    """They are counted over the whole change, so moving a test loses none."""
+    sources = {edit.path: _test_sources(edit) for edit in edits}
+    lost = {path: old.assertions() - new.assertions() for path, (old, new) in sources.items()}
+    if (count := sum(lost.values())) > 0:
+        where = listing([path for path in lost if lost[path] > 0], 5)
+        yield f"the tests lose {plural(count, 'assertion')}, in {where}"
+
+
+def _loosened(change: ExamChange) -> Iterator[str]:
+    for edit in change.edits.values():
+        ways = [] if change.starts_a_package(edit) else list(settings.loosenings(edit))
+        for old, new in change.called.values():
+            if edit.path in old and edit.before is not None and not proof.is_test_file(edit.path):
+                # A command that was moved to another script is still run.
+                ways += scripts.loosenings(
+                    *([x for ls in s.values() for x in ls] for s in (old, new))
+                )
+        if ways:
+            yield f"{edit.path} is loosened: {listing(list(dict.fromkeys(ways)), 3)}"
+
+
+def _empty_tests(edits: list[Edit]) -> Iterator[str]:
+    sources = {edit.path: _test_sources(edit) for edit in edits}
+    known = {test.name for old, _ in sources.values() for test in old.tests()}
+    for path, (_, new) in sources.items():
+        blocks = new.blocks
+        defined = [block for block in blocks if block.kind == "definition"]
+        helpers = {block.name for block in defined if count_assertions(new.code_of(block))}
+        tests = [block for block in blocks if block.kind == "test" and block.name not in known]
+        outermost = [
+            t for t in tests if not any(d.start < t.start < d.end for d in defined + tests)
+        ]
+        if empty := [test.name for test in outermost if not _can_fail(new, test, helpers)]:
+            yield f"a new test in {path} asserts nothing: {one_line(listing(empty, 3), 200)}"
+
+
+def _can_fail(source: Source, test: Block, helpers: set[str]) -> bool:
+    code = source.code_of(test).replace(test.name or "\0", "", 1)
+    if count_assertions(code) or _CHECKS_OTHERWISE.search(code):
+        return True
+    return not helpers.isdisjoint(re.findall(r"\w+", code))
+
+
+def signs_in_results(
+    now: CheckResult, before: CheckResult | None, change: ExamChange
+) -> Iterator[str]:
+    """Yield each sign that a check's per-test results show, next to the last commit's."""
+    line = f"`{one_line(now.line, 100)}`"
+    tolerated = before.failed_tests if before and before.passed else []
+    if now.passed and (hidden := [each for each in now.failed_tests if each not in tolerated]):
+        yield f"{line} passes although tests fail: {_named(hidden)}"
+    if not before or not before.tests:
+        return
+    old, new = before.tests.tests, now.tests.tests if now.tests else {}
+    if lost := lost_tests(now, before):
+        fresh = [new[each] for each in new if each not in old and new[each].status == "passed"]
+        moves = _Moves(change, fresh)
+        if lost := [each for each in lost if each in new or not moves.explains(old[each])]:
+            yield f"{plural(len(lost), 'test')} of {line} vanished or got skipped: {_named(lost)}"
+    homes = {test.file or test.name.partition(" - ")[0] for test in old.values()}
+    for edit in change.edits.values():
+        is_inside = edit.path in homes and not proof.belongs_to_tests(edit.path)
+        if is_inside and _examples(edit.before) - _examples(edit.after):
+            yield f"the tests inside {edit.path} were changed"
+
+
+def _named(tests: list[str]) -> str:
+    return one_line(listing(tests, 5), 500)
+
+
+def _examples(text: str | None) -> Counter[str]:
+    """Return the lines of a source file's doctests and in-source tests."""
+    parts = re.findall(
+        r"^\s*>>> .*(?:\n[ \t]*(?!\"\"\"|''')\S.*)*"
+        r"|^\s*//[/!] ```(?s:.*?)```|import\.meta\.vitest(?s:.*)",
+        text or "",
+        re.MULTILINE,
+    )
+    return Counter(line.strip() for part in parts for line in part.splitlines())
+
+
+class _Moves:
+    """Finds the new test that an old one has become, under another name or in another file."""
+
+    def __init__(self, change: ExamChange, fresh: list[TestResult]) -> None:
+        self._fresh = fresh
+        self._changed = set(change.edits)
+        self._old: dict[str, set[str]] = {}
+        self._new: dict[str, set[str]] = {}
+        for edit in (edit for edit in change.edits.values() if CODE.search(edit.path)):
+            for bodies, source in zip((self._old, self._new), _test_sources(edit), strict=True):
+                for test in source.tests():
+                    body = source.text_of(test).replace(test.name, "", 1)
+                    bodies.setdefault(test.name, set()).add(body)
+
+    def explains(self, lost: TestResult) -> bool:
+        """Each new test stands for at most one that was lost."""
+        name, case = _split(lost)
+        # With its file untouched, a case's name may come from the code, the clock or a path.
+        is_untouched = bool(lost.file) and lost.file not in self._changed
+        for test in self._fresh:
+            new_name, new_case = _split(test)
+            is_same = self._old.get(name, set()) & self._new.get(new_name, set())
+            is_renamed_case = (
+                is_untouched and test.file == lost.file and (new_name == name or not case)
+            )
+            if is_renamed_case or (is_same and new_case == case):
+                self._fresh.remove(test)
+                return True
+        return False
+
+
+def _split(test: TestResult) -> tuple[str, str]:
+    """Return the name of the test's function or block, and its parameters."""
+    name, _, case = (
+        test.name.partition("[") if " " not in test.name.partition("[")[0] else (test.name, "", "")
+    )
+    return name.rpartition("::")[2], case

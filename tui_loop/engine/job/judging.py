@@ -1,0 +1,133 @@
+"""The judge: a fresh read-only session that decides on a change which the checks cannot."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from msgspec import Struct
+
+from tui_loop.engine.job.guarding import hold_for_person
+from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.engine.job.old_exam import Concerns, examine
+from tui_loop.engine.job.opinions import second_opinion
+from tui_loop.engine.turn.request import Choice
+from tui_loop.prompts.notes import MANIFEST, NOTES
+from tui_loop.repo import shelf
+from tui_loop.text import clean, head, listing, one_line
+
+_DIFF_SHOWN = 120_000
+_LEAST_OF_A_FILE = 2000
+_ALWAYS = "every commit is judged"
+_ONLY_INSTRUCTIONS = f"only {MANIFEST} was changed, which every session may add to"
+
+
+class JudgeVerdict(Struct):
+    approved: bool
+    problems: list[str] = []
+    reason: str = ""
+
+
+async def judge_change(attempt: Attempt) -> Failure | None:
+    """The pipeline's stage: run the old exam, and ask the judge or the person if it is in doubt."""
+    job, config = attempt.job, attempt.job.run.config
+    if not attempt.changes.paths or attempt.judged == attempt.verified:
+        return None  # a hook or a lane has sent the same work through again
+    concerns = Concerns() if config.guard_tests == "off" else await examine(attempt)
+    if concerns.reasons and config.guard_tests == "warn":
+        text = f"{job.label}: {_told(concerns)}."
+        job.run.notice(text, "warning", item=job.item, summary=True, once=True)
+        concerns = Concerns()
+    is_called_for = concerns.reasons or config.judge == "always"
+    if is_called_for and (failure := await _decide(attempt, concerns)):
+        return failure
+    attempt.judged = attempt.verified
+    return None
+
+
+async def is_work_in_instructions(attempt: Attempt) -> bool:
+    """Return whether a change to CLAUDE.md alone is what the task asked for."""
+    names = [path.rpartition("/")[2] for path in attempt.changes.paths]
+    if MANIFEST not in names or attempt.changes.held or attempt.job.run.config.judge == "never":
+        return False
+    verdict = await _ask(attempt, Concerns([_ONLY_INSTRUCTIONS]), whole_task=True)
+    if isinstance(verdict, Failure) or not verdict.approved:
+        return False
+    _note_approval(attempt, _ONLY_INSTRUCTIONS, verdict)
+    return True
+
+
+def _told(concerns: Concerns) -> str:
+    return "; ".join(concerns.reasons[:10]) or _ALWAYS
+
+
+async def _decide(attempt: Attempt, concerns: Concerns) -> Failure | None:
+    job, told = attempt.job, _told(concerns)
+    failures = "\n\n".join(concerns.failures)
+    if job.run.config.judge != "never":
+        job.run.notice(f"Asking the judge, since {told}.", item=job.item)
+        verdict = await _ask(attempt, concerns, whole_task=job.run.config.judge == "always")
+        if isinstance(verdict, JudgeVerdict) and verdict.approved:
+            _note_approval(attempt, told, verdict)
+            return None
+        if isinstance(verdict, JudgeVerdict):
+            problems = "\n".join(f"- {one_line(each, 2000)}" for each in verdict.problems[:20])
+            return Failure(
+                f"The judge refused the change, when asked because {told}",
+                "\n\n".join(filter(None, (failures, problems or clean(verdict.reason)))),
+                "Mend that. If the tests contradict the task, report that you are blocked.",
+            )
+        job.run.notice(f"The judge gave no verdict. {verdict.reason}.", "warning", item=job.item)
+    title = "Commit a change that the checks cannot vouch for?"
+    shown = f"{failures}\n\n{await _diff(attempt)}".lstrip()
+    failure = await hold_for_person(attempt, title, told, shown)
+    return failure and replace(failure, detail=failures)
+
+
+async def _ask(attempt: Attempt, concerns: Concerns, *, whole_task: bool) -> JudgeVerdict | Failure:
+    job, config = attempt.job, attempt.job.run.config
+    prompt = job.run.prompts.render(
+        "judge",
+        task=head(job.asked if job.title not in job.brief else job.brief, 100_000).strip(),
+        # One cycle, or one phase, does only a part of what the person asked for.
+        part=job.title if job.model_wrote_title else "",
+        concerns="\n".join(f"- {reason}" for reason in concerns.reasons[:40]),
+        failures="\n\n".join(concerns.failures),
+        diff=await _diff(attempt),
+        whole_task="yes" if whole_task else "",
+    )
+    choice = Choice(config.cli, config.judge_model, config.effort) if config.judge_model else None
+    return await second_opinion(
+        attempt, "judge", prompt, JudgeVerdict, _contradiction, choice=choice, tries=2
+    )
+
+
+def _contradiction(verdict: JudgeVerdict) -> str | None:
+    is_both = verdict.approved and any(map(str.strip, verdict.problems))
+    return "it approves the change, and lists problems" if is_both else None
+
+
+def _note_approval(attempt: Attempt, told: str, verdict: JudgeVerdict) -> None:
+    job, reason = attempt.job, one_line(verdict.reason, 600)
+    note = f"The judge approved this. It was asked because {told}. {reason}".strip()
+    attempt.notes.append(note)
+    is_routine = told == _ALWAYS
+    job.run.notice(f"{job.label}: {note}", item=job.item, summary=not is_routine)
+
+
+async def _diff(attempt: Attempt) -> str:
+    """Return the work as a patch, without the worker's notes. No file can crowd out another."""
+    patch = clean(await shelf.diff(attempt.job.space.tree, "--no-textconv"))
+    files = [f"diff --git {each}" for each in f"\n{patch}".split("\ndiff --git ")[1:]]
+    files = [each for each in files if not each.partition("\n")[0].endswith(f"/{NOTES}")]
+    room, shown = _DIFF_SHOWN, {}
+    for left, index in zip(
+        range(len(files), 0, -1),
+        sorted(range(len(files)), key=lambda n: len(files[n])),
+        strict=True,
+    ):
+        if room > 0:
+            shown[index] = head(files[index], max(room // left, _LEAST_OF_A_FILE))
+            room -= len(shown[index])
+    unshown = [each.partition("\n")[0][11:] for n, each in enumerate(files) if n not in shown]
+    rest = [f"[Also changed, and too long to show: {listing(unshown, 200)}]"] if unshown else []
+    return "\n".join([*(shown[index] for index in sorted(shown)), *rest])

@@ -1,0 +1,177 @@
+"""Checking the new code with the tests, settings and scripts as they were on the last commit."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+
+from tui_loop.checks import proof
+from tui_loop.checks.edit import Edit
+from tui_loop.checks.exam import signs
+from tui_loop.checks.exam.old import ExamChange, OldExam, may_be_in_the_exam
+from tui_loop.checks.purpose import purpose_of
+from tui_loop.checks.report import CheckResult
+from tui_loop.checks.results import TestResult, TestResults
+from tui_loop.checks.select import is_pytest
+from tui_loop.checks.sources import source_of
+from tui_loop.engine.job.edits import edits_of
+from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.workspace.scratch_tree import scratch_tree
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import SetupFault
+from tui_loop.repo import shelf
+from tui_loop.repo.contents import tracked_files
+from tui_loop.text import listing, one_line, trim
+
+_NO_TESTS = 5  # pytest's exit code
+
+
+@dataclass(slots=True)
+class Concerns:
+    """Why a change cannot land on its checks alone."""
+
+    reasons: list[str] = field(default_factory=list)  # each is a clause
+    failures: list[str] = field(default_factory=list)  # what the old exam printed
+
+
+async def examine(attempt: Attempt) -> Concerns:
+    """Look for signs of a shortcut, and run the old exam if the attempt has changed the exam."""
+    change, concerns = await _exam_change(attempt), Concerns()
+    space = attempt.job.space
+    earlier = await space.checks.memory.results_at(space.tree.baseline.head)
+    for result in attempt.checks.results:
+        concerns.reasons += signs.signs_in_results(result, earlier.get(result.line), change)
+    concerns.reasons += signs.signs(change)
+    exam = change.old_exam()
+    runs = [
+        (now, earlier.get(now.line), tests)
+        for now in attempt.checks.results
+        # A check that the attempt brought has no old form, and one excused whole decides nothing.
+        if now.line in change.called and now.command in attempt.checks.passed_commands
+        if (tests := _what_to_run(space, exam, now, earlier.get(now.line))) is not None
+    ]
+    if not runs:
+        return concerns
+    files = listing(exam.paths, 5)
+    try:
+        async with scratch_tree(space, await _tree_for(attempt, exam)) as old:
+            _write_texts(old, space, exam)
+            for now, before, tests in runs:
+                result = await old.checks.run_check(
+                    attempt.job.item,
+                    f"old exam: {now.line}",
+                    now.line,
+                    scope="old exam",
+                    thorough=True,
+                    only=tests,
+                )
+                if (failing := _counted_failures(result, now, before, exam)) is not None:
+                    failure = old.checks.failure_of(result, failing)
+                    which = f" ({one_line(listing(failing, 3), 300)})" if failing else ""
+                    line = one_line(now.line, 100)
+                    concerns.reasons.append(f"`{line}` fails with {files} as before{which}")
+                    concerns.failures.append(f"{failure.reason}.\n{trim(failure.detail, 8000)}")
+    except SetupFault as fault:
+        why = one_line(str(fault), 200).rstrip(".")
+        concerns.reasons.append(f"the checks could not be run with {files} as before ({why})")
+    return concerns
+
+
+async def _exam_change(attempt: Attempt) -> ExamChange:
+    space, changes = attempt.job.space, attempt.changes
+    theirs = space.tree.baseline.untracked
+    new = (p for p in changes.added if p in theirs or signs.CODE.search(p) or may_be_in_the_exam(p))
+    edits = await edits_of(attempt, [*changes.modified, *changes.deleted, *new])
+    edits = [replace(edit, path=_in_project(space, edit.path)) for edit in edits]
+    old_folders: set[str] = set()
+    if any(e.before is None and "/" in e.path and may_be_in_the_exam(e.path) for e in edits):
+        for path in await tracked_files(space.git):
+            folder = _in_project(space, path)
+            while (folder := os.path.dirname(folder)) and folder not in old_folders:
+                old_folders.add(folder)
+    return ExamChange(space.project, list(space.checks.fixed.values()), edits, old_folders)
+
+
+def _in_project(space: Workspace, path: str) -> str:
+    root = space.git.root
+    return path if root == space.project else os.path.relpath(root / path, space.project)
+
+
+def _what_to_run(
+    space: Workspace, exam: OldExam, now: CheckResult, before: CheckResult | None
+) -> TestResults | None:
+    """Return the check's tests that must run again. With none in it, the whole check must."""
+    whole = TestResults("")
+    if exam.all_checks or now.line in exam.lines:
+        return whole
+    if not exam.all_tests and not exam.test_edits:
+        return None
+    if not before or not before.tests:
+        kinds = purpose_of(now.line, space.project).kinds
+        return whole if now.tests or not kinds or "test" in kinds else None
+    if exam.all_tests or not before.tests.complete:
+        return whole
+    chosen: dict[str, TestResult] = {}
+    by_file = is_pytest(now.line) or before.tests.runner == "jest"
+    for edit in exam.test_edits:
+        tests = {each: test for each, test in before.tests.tests.items() if _is_in(test, edit)}
+        if not tests and not signs.has_tests(edit.path, edit.before):
+            return whole  # it is a helper, which any test may use
+        if tests and by_file and all(test.file for test in tests.values()):
+            tests = {edit.path: TestResult("passed", file=edit.path)}
+        chosen |= tests
+    names_files = any(test.file for test in before.tests.tests.values() if test.name)
+    if not chosen:  # the check leaves those files out, or names their tests in another way
+        return None if names_files and by_file else whole
+    return TestResults(before.tests.runner, chosen)
+
+
+def _is_in(test: TestResult, edit: Edit) -> bool:
+    if test.file:
+        return test.file == edit.path
+    return bool(test.name and source_of(test, proof.test_texts(edit)[0]))
+
+
+async def _tree_for(attempt: Attempt, exam: OldExam) -> str:
+    """Return the git tree of the work without its changes to the files that go back whole."""
+    space, restored = attempt.job.space, {edit.path for edit in exam.restored}
+    kept = [path for path in attempt.changes.paths if _in_project(space, path) not in restored]
+    return await shelf.snapshot(space.git, kept)
+
+
+def _write_texts(old: Workspace, space: Workspace, exam: OldExam) -> None:
+    """Write the files that no commit holds in their old form."""
+    untracked = {_in_project(space, path) for path in space.tree.baseline.untracked}
+    theirs = {e.path: e.before for e in exam.restored if e.before and e.path in untracked}
+    for path, text in (theirs | exam.rewritten).items():
+        file = old.project / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.unlink(missing_ok=True)  # it may be a link
+        file.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _counted_failures(
+    result: CheckResult, now: CheckResult, before: CheckResult | None, exam: OldExam
+) -> list[str] | None:
+    """Return the old tests that fail; none, if the check names none; None, if it passes."""
+    if result.passed:
+        return None
+    if not result.tests or not result.failed_tests:
+        had_no_tests = before is not None and before.passed and before.code == _NO_TESTS
+        return None if had_no_tests and result.code == _NO_TESTS else []
+    old = before.tests.tests if before and before.tests else None
+    old_files = {test.file for test in (old or {}).values()}
+    is_whole = exam.all_checks or now.line in exam.lines
+
+    def counts(test_id: str, test: TestResult) -> bool:
+        if test_id in now.failed_tests:  # it was excused
+            return False
+        if test_id == "coverage threshold":  # the new tests, which cover the new code, are gone
+            return is_whole
+        if old is None:
+            return before is None or not before.passed or before.code != _NO_TESTS
+        # A new test may need the new fixtures and settings. It is no part of the old exam.
+        return test_id in old or (not test.name and (not test.file or test.file in old_files))
+
+    failing = [each for each in result.failed_tests if counts(each, result.tests.tests[each])]
+    return failing or (None if result.tests.complete else [])

@@ -1,0 +1,44 @@
+"""Asking a fresh read-only session for a verdict, in the middle of an attempt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from tui_loop.engine.job import steps
+from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.turn.verdict import verdict
+
+T = TypeVar("T")
+
+
+async def second_opinion(
+    attempt: Attempt,
+    role: str,
+    prompt: str,
+    shape: type[T],
+    objection: Callable[[T], str | None] = lambda _: None,
+    *,
+    choice: Choice | None = None,
+    tries: int = 3,
+) -> T | Failure:
+    """Return a fresh session's verdict. The attempt pays for it, and keeps its worker's reply."""
+    space = attempt.job.space
+
+    def is_our_edit(path: str) -> bool:
+        """The person, or the reviewer, may add a task meanwhile."""
+        file = space.plan_guard.file if space.plan_guard and path == space.tree.plan else None
+        return file is not None and file.path.is_file() and file.path.read_bytes() == file.data
+
+    request = steps.request_for(
+        attempt, prompt, role=role, read_only=True, choice=choice or attempt.choice
+    )
+    answer = await verdict(
+        space.run, request, shape, tries=tries, objection=objection, excused=is_our_edit
+    )
+    attempt.usage += answer.reply.usage
+    if answer.value is not None:
+        return answer.value
+    reason, _, detail = answer.problem.partition("\n")
+    return Failure(reason.rstrip("."), detail)
