@@ -5,6 +5,7 @@ import signal
 
 import psutil
 
+from tests.support.attaching import ending
 from tests.support.bot_api import TOKEN
 from tests.support.project import HONEST, Project, is_alive, wait_for
 from tui_loop.protocol.controls import SetApproval
@@ -107,3 +108,12 @@ def test_two_projects_share_a_bot_and_outlive_its_poller(project, bot, tmp_path,
     bot.tap(last, "Done")
     assert other.finish(processes[1]).code == 0
     assert "seen in beta" in other.git("log") and "seen in beta" not in project.git("log")
+
+
+def test_a_detached_run_puts_its_failed_task_to_the_phone(project, bot):
+    project.plan("- [ ] One")
+    project.agent("exit 1", max_retries=1)
+    project.commit()
+    project.run("--detach")
+    bot.tap(bot.question("Task 1 failed"), "Stop")
+    assert ending(project) == 1 and "Answered here: Stop" in bot.transcript

@@ -84,6 +84,7 @@ SCREENS = {
     "output-small": (scenes.failed, SMALL, ["o"], {}),
     "user-task-small": (user_task, SMALL, [], {}),
     "describe-small": (scenes.failed, SMALL, ["d", *"Use UTC"], {}),
+    "quit-small": (scenes.working, SMALL, ["q"], {}),
     "summary-small": (ended, SMALL, [], {}),
     "help-large": (scenes.working, LARGE, ["?"], {}),
     "odd-text-small": (odd_text, SMALL, [], {}),
