@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @github/copilot@1.0.102
 NODE_RUNNERS := jest@30.5.2 vitest@4.1.12
 
-.PHONY: demo test test-scenarios test-toolchains test-agents lint bench soak screenshot clean
+.PHONY: demo test test-scenarios test-toolchains test-agents lint bench bench-commands soak screenshot clean
 
 demo: $(VENV)/.installed
 	$(BIN)/tui-loop demo
@@ -35,6 +35,9 @@ lint: $(VENV)/.installed-lint
 bench: .bench/.installed
 	.bench/bin/python -m pip install -q --no-deps --force-reinstall .
 	.bench/bin/python tests/benchmarks/main.py $(ONLY)
+
+bench-commands: $(VENV)/.installed
+	$(BIN)/python tests/benchmarks/commands.py $(FOLDER)
 
 soak: $(VENV)/.installed-test
 	KILL_ROUNDS=$(KILL_ROUNDS) $(BIN)/pytest -q -n 2 tests/reliability/test_random_kills.py \

@@ -128,7 +128,9 @@ def test_init_writes_the_settings_and_says_what_it_left_out(project):
     project.write("package.json", scripts(test='jest -t "a"'))
     project.write(CI, workflow("hadolint Dockerfile", 'npm test -- -t "x\\y"'))
     project.write(".github/workflows/broken.yml", "jobs: [")
+    project.write("mise.toml", "[tasks")
     out = project.run("init").out
+    assert "mise.toml could not be read" in out
     assert "hadolint is not installed" in out and "broken.yml could not be read" in out
     assert tomllib.loads(project.read("tui-loop.toml")) == {
         "checks": ['npm test -- -t "x\\y"'],

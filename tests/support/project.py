@@ -45,6 +45,8 @@ def bare_environment(home):
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n"
     )
+    (home / ".config/pip").mkdir(parents=True, exist_ok=True)
+    (home / ".config/pip/pip.conf").write_text(f"[global]\nindex-url = file://{home}/no-index\n")
     for name in ("claude", "codex", "agent", "gh"):  # hide any real one further along PATH
         if any(os.path.exists(f"{folder}/{name}") for folder in ("/usr/bin", "/bin")):
             (tools / name).write_text("#!/bin/sh\nexit 127\n")

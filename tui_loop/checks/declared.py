@@ -18,7 +18,7 @@ from typing import Any
 from tui_loop.files import read_text
 
 Tasks = dict[str, list[str]]
-_MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".config/mise.toml")
+MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".config/mise.toml")
 _MISE_FOLDERS = ("mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks", ".config/mise/tasks")
 _MAKE_RULE = re.compile(r"^([\w./% -]+?) *::?(?![:=])([^\n]*)((?:\n(?:\t.*|#.*|[ ]*$))*)", re.M)
 _JUST_RULE = re.compile(r"^@?([\w-]+)(?: [^:\n]*)?:(?!=)([^\n]*)((?:\n(?:[ \t].*|$))*)", re.M)
@@ -103,7 +103,7 @@ def workspace_root(folder: Path) -> Path:
 
 def _first_text(folder: Path, *names: str) -> str:
     text = next(filter(None, (read_text(folder / name) for name in names)), "")
-    return re.sub(r"\\\n\s*", " ", text.replace("\r\n", "\n"))
+    return re.sub(r"\\\n\s*", " ", re.sub(r"\r\n?", "\n", text))
 
 
 def make_targets(folder: Path) -> Tasks:
@@ -142,7 +142,7 @@ def mise_tasks(folder: Path) -> Tasks:
         for path in filter(Path.is_file, sorted(top.rglob("*"))):
             name = ":".join(path.relative_to(top).with_suffix("").parts)
             tasks[name.removesuffix(":_default")] = shell_lines(read_text(path))
-    for file in _MISE_FILES:
+    for file in MISE_FILES:
         for name, task in table_at(read_table(folder / file), "tasks").items():
             table = task if isinstance(task, dict) else {"run": task}
             needs = strings(table.get("depends")) + strings(table.get("depends_post"))

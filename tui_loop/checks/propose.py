@@ -69,6 +69,11 @@ def propose(project: Path, config: Config) -> ProposedSettings:
             if not has_ci or "test" in purpose_of(line, project).kinds:
                 chooser.offer(line, _DETECTED)
     result = chooser.result
+    for name in ("package.json", "pyproject.toml", "pnpm-workspace.yaml", *declared.MISE_FILES):
+        try:
+            declared.parse_file(project / name)
+        except (ValueError, OSError) as error:
+            result.notes.append(f"{name} could not be read: {error}")
     result.checks.sort(key=lambda check: "test" in check.purpose.kinds)
     ruled = (line for rule in config.detect for line in rule.commands)
     own = {*ruled} if config.checks is None else {*config.checks}

@@ -289,6 +289,7 @@ class _Follower:
             if _names(pattern, name)
         ]
         if not found and (depth == 1 or runner != "make"):  # what a target needs may be a file
+            self.purpose.runs_other_programs = True
             self._follow(pattern, [], folders[0] if folders else Path(), depth)
         for folder, name in found:
             if (runner, folder, name) in self._seen:
