@@ -13,7 +13,7 @@ TASKS = 4
 AGENT = """
 echo $$ >> "$OUT/pids"
 (nohup sleep 300 >/dev/null 2>&1 & echo $! >> "$OUT/pids")
-git log main --format=%s | grep -qxF "Complete: $TUI_LOOP_TASK" && touch "$OUT/ran-again"
+git log main --format=%s | grep -qxF "Complete: task $TUI_LOOP_TASK_LABEL" && touch "$OUT/ran-again"
 echo half > "task-$TUI_LOOP_TASK_LABEL.txt"; echo half > "tracked-$TUI_LOOP_TASK_LABEL.txt"
 sleep 0.02
 echo whole > "task-$TUI_LOOP_TASK_LABEL.txt"; echo whole > "tracked-$TUI_LOOP_TASK_LABEL.txt"
@@ -38,7 +38,7 @@ def test_a_kill_at_any_moment(project, seed):
         assert project.read("PLAN.md").count("] [P] task") == TASKS
     project.run(*arguments)
 
-    assert sorted(project.subjects[1:]) == [f"Complete: {title}" for title in titles]
+    assert sorted(project.subjects[1:]) == [f"Complete: task {n}" for n in range(1, TASKS + 1)]
     assert "+half" not in project.git("log", "-p", "--", "*.txt")
     assert not (project.outside / "ran-again").exists()
     for age in range(TASKS):

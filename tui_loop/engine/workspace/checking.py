@@ -19,6 +19,7 @@ from tui_loop.checks.runners.recorder import readable, recording
 from tui_loop.checks.select import Selector, is_pytest
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.sandboxing import SETTINGS_HINT
+from tui_loop.engine.turn.request import WaitListener
 from tui_loop.engine.workspace.failure import Failure
 from tui_loop.engine.workspace.installing import Installer
 from tui_loop.engine.workspace.live_output import LiveOutput
@@ -59,14 +60,16 @@ class _Row:
 
 
 class Checks:
-    def __init__(self, run: Run, project: Path, git: Git, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, run: Run, project: Path, git: Git, env: Mapping[str, str], waits: WaitListener
+    ) -> None:
         self.run = run
         self.project = project
         self.git = git
         self.fixed = detect(project, run.config).checks
         self.memory = CheckMemory(run, project, git)
         self._selector = Selector(project)
-        self._installer = Installer(run, project)
+        self._installer = Installer(run, project, waits)
         self.setups_run = 0
         self._set_up_for: dict[str, str] | None = None
         self.env = project_environment() | {"PAGER": "cat"} | run.config.env.set | dict(env)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tui_loop.checks.detect import is_manifest
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.request import WaitListener
 from tui_loop.repo import settings
 
 # In the repository's own git config, so that later runs and other worktrees know it too:
@@ -21,7 +22,8 @@ _NOT_INSTALLED = (
 
 
 class Installer:
-    def __init__(self, run: Run, project: Path) -> None:
+    def __init__(self, run: Run, project: Path, waits: WaitListener) -> None:
+        self._waits = waits
         self._run = run
         self._project = project
         self._began_empty = not self._has_manifest()
@@ -48,6 +50,7 @@ class Installer:
         line = setup_for(self._project, checks(), local_gems=True)
         if not line or self._agreed == "true" or run.config.unattended:
             return line
+        await self._waits.start_wait()
         answer = await run.questions.ask(
             "install",
             "The project now has a manifest. Install its dependencies whenever it changes?",
@@ -57,6 +60,7 @@ class Installer:
             syntax="bash",
             why=f"Installing runs the packages' code. 'git config {_AGREED} ask' asks again.",
         )
+        await self._waits.end_wait()
         if answer.unanswered:
             self._agreed = "false"  # for this run
             run.notice(_NOT_INSTALLED, "warning", summary=True, once=True)

@@ -67,7 +67,7 @@ class Workspace(WaitListener):
         self._trusts_plan = False
         if plan and run.config.sandbox.enabled:
             run.sandbox.protect(git.root, plan.path)
-        self.checks = Checks(run, project, git, self.env)
+        self.checks = Checks(run, project, git, self.env, self)
         self.journal = Journal(git.state_dir)
         self.interruption: Interruption | None = None  # of the previous run, until it is dealt with
         self.at_death: TreeAtDeath | None = None  # if the previous run was killed
