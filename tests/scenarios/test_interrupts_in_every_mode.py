@@ -16,7 +16,7 @@ if [ $TRY = 1 ]; then
     detached='import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'
     (trap '' TERM HUP; python -c "$detached" sleep 300 & echo $! >> "$OUT/new")
     nohup sleep 300 >/dev/null 2>&1 & echo $! $$ >> "$OUT/new"
-    mv "$OUT/new" "$OUT/pids"; sleep 300
+    mv "$OUT/new" "$OUT/pids"; sleep 300; exit 1
 fi
 {WORK}
 """
@@ -85,7 +85,7 @@ def test_a_kill_on_either_side_of_the_commit(project, mode, hook):
 
 def test_the_commit_of_a_killed_session_does_not_stay(project, mode):
     wreck = 'echo half > work.txt; git add -A; git commit -qm half; touch "$OUT/done"; sleep 300'
-    trial = mode(project, f"if [ $TRY = 1 ]; then {wreck}; fi; {WORK}")
+    trial = mode(project, f"if [ $TRY = 1 ]; then {wreck}; exit 1; fi; {WORK}")
     process, _ = start_and_wait(trial, "done")
     process.kill()
     project.finish(process)
