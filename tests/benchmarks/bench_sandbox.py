@@ -15,9 +15,11 @@ ROUNDS = 60
 
 
 def rows(folder):
-    confined, plain = asyncio.run(measure(Project(folder)))
+    times = asyncio.run(measure(Project(folder)))
+    confined, plain = map(statistics.median, times)
     added = (confined - plain) * 1000
     result = f"{added:.0f} ms ({confined * 1000:.0f} ms against {plain * 1000:.0f} ms)"
+    result += f"; {(min(times[0]) - min(times[1])) * 1000:.0f} ms between the fastest rounds"
     yield Row("confining a check", result, "under 20 ms", added < 20)
 
 
@@ -37,4 +39,4 @@ async def measure(project):
                 return time.perf_counter() - began
 
             pairs = [(await seconds(True), await seconds(False)) for _ in range(ROUNDS)]
-    return [statistics.median(column) for column in zip(*pairs, strict=True)]
+    return list(zip(*pairs, strict=True))

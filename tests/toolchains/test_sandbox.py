@@ -1,6 +1,8 @@
 """--unattended with the real sandbox. Every file that is tried is one that the test made."""
 
+import shutil
 import socket
+import sys
 
 import pytest
 
@@ -105,3 +107,15 @@ def test_an_agents_commit_is_never_run_outside_the_sandbox(project):
 def test_doctor_tries_the_sandbox(project):
     project.commit()
     assert "a command ran in it" in project.run("doctor", "--unattended").out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS has its sandbox built in")
+@pytest.mark.parametrize(("present", "missing"), [("socat", "bwrap"), ("bwrap", "socat")])
+def test_a_missing_program_is_exit_3_with_the_install_command(project, present, missing):
+    project.scripted_claude([], cli="scripted")
+    project.commit()
+    for name in ("git", "bash", present):
+        (project.home / "bin" / name).symlink_to(shutil.which(name))
+    project.env["PATH"] = str(project.home / "bin")
+    said = project.run("--unattended", code=3).text
+    assert f"needs '{missing}'" in said and "install bubblewrap socat" in said

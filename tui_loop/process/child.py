@@ -92,7 +92,8 @@ class Child:
             else:
                 family.send(remaining - asked, signal.SIGTERM)
             asked |= remaining
-            await asyncio.sleep(0.005 if waited < 0.05 else 0.03)
+            # The first look comes soon, for bubblewrap's inner process, which ends just after it.
+            await asyncio.sleep(min(0.001 + waited, 0.005) if waited < 0.05 else 0.03)
         await self.wait(family.GRACE)
 
     def _remaining(self) -> set[psutil.Process]:

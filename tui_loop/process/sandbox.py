@@ -54,15 +54,21 @@ def install_command(*packages: str) -> str:
     return f"{start or _INSTALLERS['apt-get']} {' '.join(packages)}"
 
 
+def require_program(name: str) -> str:
+    """Return the path of a program that a sandbox needs, or raise SetupFault."""
+    # Our own PATH, since a command's begins with folders that the project can write to.
+    if program := shutil.which(name):
+        return program
+    cure = f"Run '{install_command('bubblewrap', 'socat')}'. " * (sys.platform != "darwin")
+    raise SetupFault(f"The sandbox needs '{name}', which was not found. {cure}{TURN_OFF}")
+
+
 def confined(
     argv: Sequence[str], confinement: Confinement, cwd: Path, env: Mapping[str, str]
 ) -> list[str]:
     """Return the command line that runs `argv` in the sandbox. Raises SetupFault without one."""
     name = "sandbox-exec" if sys.platform == "darwin" else "bwrap"
-    # Our own PATH, since the command's begins with folders that the project can write to.
-    if not (program := shutil.which(name)):
-        cure = f"Run '{install_command('bubblewrap', 'socat')}'. " if name == "bwrap" else ""
-        raise SetupFault(f"The sandbox needs '{name}', which was not found. {cure}{TURN_OFF}")
+    program = require_program(name)
     if name == "bwrap":
         return [program, *_bubblewrap_options(argv, confinement, cwd, env), "--", *argv]
     return [program, *_seatbelt_options(confinement), *argv]
@@ -102,7 +108,7 @@ def _bubblewrap_options(
     texts = [str(cwd), *argv, *env.values()]
     mounts |= dict.fromkeys(_needed_from(shared, texts, confinement), "read")
     # Without capabilities, not even root can undo a mount.
-    options = ["--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"]
+    options = ["--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
     options += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
     sealed = []
     for path, access in _outermost_first(mounts | dict(confinement.paths)):

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 
 from tui_loop.agents.registry import require_installed
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import SetupFault
+from tui_loop.process.sandbox import require_program
 
 
 async def check_agent(run: Run, name: str) -> None:
     """Raise SetupFault for an agent that is missing or too old, and warn of what it cannot do."""
     agent = run.agent(name)
     require_installed(agent)
+    if run.config.confines_agents and sys.platform == "linux":
+        for program in agent.sandbox_programs:
+            require_program(program)
     _, login = await asyncio.gather(agent.version(), agent.login())
     if login and login.signed_in is False:
         run.notice(f"{name} says that it is not signed in; trying anyway.", "warning", once=True)
