@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import argparse
+from collections.abc import Sequence
 
 from tui_loop.config import mcloop
 from tui_loop.engine.run.run import Run
@@ -28,20 +28,27 @@ _HOOKS = PlanHooks(
 )
 
 
-async def run_joined_plan(run: Run, file: PlanFile, args: argparse.Namespace) -> str:
+async def run_joined_plan(
+    run: Run,
+    file: PlanFile,
+    *,
+    watch: bool = False,
+    retry_all: bool = False,
+    retry: Sequence[str] = (),
+    stop_after_one: bool = False,
+) -> str:
     """Run McLoop's BUGS.md, if it has open boxes, and then the plan."""
-    given = vars(args)
     for warning in mcloop.warnings(run.project):
         run.notice(warning, "warning")
-    if given.get("retry") or given.get("retry_task"):
+    if retry_all or retry:
         lists = [file, *filter(None, [bug_list(run.project, file)])]
-        reopen_failed(run, lists, None if given.get("retry") else args.retry_task)
+        reopen_failed(run, lists, None if retry_all else list(retry))
     bugs, bugs_left = bug_queue(run.project, file), None
     try:
         bugs_left = await run_bug_queue(run, bugs, file) if bugs else None
-        last_word = await run_plan(run, file, _HOOKS, watch=args.watch)
+        last_word = await run_plan(run, file, _HOOKS, watch=watch)
     except Paused as paused:
-        is_as_asked = given.get("stop_after_one") and run.jobs_done
+        is_as_asked = stop_after_one and run.jobs_done
         if not (is_as_asked or bugs_left):
             raise
         last_word = "One task is done, as --stop-after-one asks." if is_as_asked else str(paused)

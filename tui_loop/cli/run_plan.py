@@ -30,7 +30,15 @@ async def _run_plan(run: Run, file: PlanFile, args: argparse.Namespace) -> str:
     # This loads most of the engine, so it waits until the screen is up.
     from tui_loop.cli.joined_plan import run_joined_plan
 
-    return await run_joined_plan(run, file, args)
+    given = vars(args)
+    return await run_joined_plan(
+        run,
+        file,
+        watch=args.watch,
+        retry_all=given.get("retry", False),
+        retry=given.get("retry_task", ()),
+        stop_after_one=given.get("stop_after_one", False),
+    )
 
 
 def start(context: Context, title: str | None = None) -> int:
