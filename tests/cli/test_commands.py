@@ -86,3 +86,5 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(project, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     for shown in ("scripted", "1.2", "Attempt 1 failed", "git tag", "All tasks are done"):
         assert shown in done.stdout
+    hyphens = done.stdout.partition("▶ Keep hyphenated")[2].partition("▶")[0]
+    assert "The judge refused" in hyphens and ", proven)" in hyphens
