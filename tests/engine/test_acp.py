@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import exit_code, is_alive
+from tests.support.project import exit_code, is_alive, wait_for
 from tui_loop.agents.acp.calls import ToolCall
 from tui_loop.agents.acp.errors import classify
 from tui_loop.agents.registry import agent_named
@@ -66,13 +66,21 @@ def test_a_session_that_went_wrong_lands_nothing(project, steps, code, said):
     assert project.read("PLAN.md") == ("- [ ] one" if code == 3 else "- [!] one")
 
 
-def test_a_silent_agent_is_cancelled_and_leaves_no_process(project):
-    stray = f"setsid sleep 300 & echo $! > {project.outside}/pid"
-    rules = {"allow": [f"Bash({stray})"]}
-    start(project, {"run": stray}, {"hang": True}, permissions=rules, timeouts={"idle": 6})
+def test_an_interrupt_cancels_the_turn_and_leaves_no_process(project):
+    pid = project.outside / "pid"
+    stray = f"setsid sleep 300 & echo $! > {pid}"
+    start(project, {"run": stray}, {"hang": True}, permissions={"allow": [f"Bash({stray})"]})
+    process = project.start()
+    number = wait_for(lambda: pid.exists() and pid.read_text())
+    process.terminate()
+    assert project.finish(process).code == 143 and not is_alive(number)
+    [log] = project.root.glob(".git/tui-loop/runs/**/*one*.log")
+    assert "session/cancel" in log.read_text()
+
+
+def test_a_silent_agent_meets_the_idle_time_out(project):
+    start(project, {"hang": True}, timeouts={"idle": 0.5})
     assert "idle time-out" in project.run(code=1).text
-    assert "session/cancel" in heard(project)
-    assert not is_alive((project.outside / "pid").read_text())
 
 
 def test_a_program_that_is_no_acp_agent_is_a_set_up_fault(project):
@@ -105,6 +113,7 @@ def test_a_missing_agent_names_those_that_are_installed(project):
         ("Slow down", 429, False, "limit"),
         ("Rate limit reached. Add a payment method under billing.", -32603, True, "limit"),
         ("Error: 503 later", None, False, "transient"),
+        ("OpenCode service failure", -32603, False, "transient"),
         ("no words that we know", -32603, True, "transient"),
         ("prompt is too long: 401000 tokens", -32603, False, "failed"),
     ],

@@ -5,7 +5,6 @@
 A step is {"say": TEXT}, {"run": COMMAND}, {"write": PATH}, {"update": {...}}, {"error": {...}},
 {"stop": REASON}, {"exit": CODE} or {"hang": true}. "ask": false skips the permission request, and
 "obey": false ignores its answer. A rejection ends the turn, and the next prompt goes on from there.
-"once": true is for the first process only.
 """
 
 import json
@@ -15,7 +14,7 @@ from pathlib import Path
 
 script = Path(sys.argv[1])
 heard = Path(f"{script}.heard")
-steps = [s for s in json.loads(script.read_text()) if not (s.get("once") and heard.exists())]
+steps = json.loads(script.read_text())
 KINDS = {"b": "allow_always", "a": "allow_once", "c": "reject_once"}
 MODELS = {"id": "m", "category": "model", "options": [{"value": "small"}]}
 

@@ -16,7 +16,9 @@ _NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance|bil
 _LIMIT = re.compile(r"rate.?limit|usage.limit|too many requests|resource.exhausted|quota", re.I)
 _SIGNED_OUT = re.compile(r"authenticat|unauthori[sz]ed|api.?key|not (logged|signed) in", re.I)
 _OUTAGE = re.compile(
-    r"overloaded|unavailable|timed? ?out|connect|network|fetch failed|socket|server error", re.I
+    r"overloaded|unavailable|timed? ?out|connect|network|fetch failed|socket|server error"
+    r"|service failure",
+    re.I,
 )
 
 
