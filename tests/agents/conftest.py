@@ -10,7 +10,7 @@ import pytest
 from tests.support.project import Project
 from tests.support.scripted_model import ScriptedModel
 
-CLIS = Path(__file__).parents[2] / ".agent-clis/node_modules/.bin"
+CLIS = (Path(__file__).parents[2] / ".agent-clis/node_modules/.bin").resolve()
 _CODEX_CONFIG = """\
 model_provider = "scripted"
 check_for_update_on_startup = false

@@ -222,6 +222,17 @@ def test_roles_mix_and_another_agent_stands_in_at_a_limit(project, model):
     assert agents == ["opencode", "claude", "copilot"]
 
 
+def test_opencode_works_while_claude_judges(project, model):
+    prepare(project, model, "opencode", judge="always", judge_cli="claude", judge_model="haiku")
+    verdict = {"json": {"approved": True, "problems": []}}
+    model.server.rules.insert(
+        0, {"match": "may be committed", "model": "haiku", "steps": [verdict]}
+    )
+    project.run()
+    started = [(event["role"], event["agent"]) for event in project.events("session_started")]
+    assert started == [("worker", "opencode"), ("judge", "claude")]
+
+
 def test_copilot_plans_while_opencode_executes(project, model):
     project.configure()
     project.commit()

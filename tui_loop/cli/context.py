@@ -61,7 +61,7 @@ class Context:
 
         config = self.config
         actions.require_known(plan, self.plan_path)
-        named = {config.cli: "", config.fallback_cli: ""}
+        named = {config.cli: "", config.fallback_cli: "", config.judge_cli: ""}
         for task in plan.tasks:
             if task.tags and task.state != "done" and (name := task.tag("CLI")):
                 named.setdefault(name, f"{self.plan_path}, line {task.line}: ")

@@ -94,6 +94,8 @@ def _forget_models(merged: Table) -> None:
     if "cli" in merged:
         merged.pop("model", None)
         merged.pop("fallback_model", None)
+        if "judge_cli" not in merged:
+            merged.pop("judge_model", None)
 
 
 def read_toml(path: Path) -> Table:

@@ -120,6 +120,7 @@ class Config(Section, frozen=True):
     require_proof: bool = False
     guard_tests: Literal["ask", "warn", "off"] = "ask"
     judge: Literal["needed", "always", "never"] = "needed"
+    judge_cli: str | None = None
     judge_model: str | None = None
     max_file_mb: Count = 25
     commit_anyway: list[str] = []

@@ -105,7 +105,8 @@ def _bubblewrap_options(
 ) -> list[str]:
     shared = _shared_folders()
     mounts: dict[str, str] = dict.fromkeys(shared, "fresh")
-    texts = [str(cwd), *argv, *env.values()]
+    program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]  # it may be a link into one
+    texts = [str(cwd), *argv, os.path.realpath(program), *env.values()]
     mounts |= dict.fromkeys(_needed_from(shared, texts, confinement), "read")
     # Without capabilities, not even root can undo a mount.
     options = ["--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]

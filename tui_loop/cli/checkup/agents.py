@@ -31,7 +31,7 @@ _MCLOOP_HOOKS = ("telegram-permission-hook", ".mcloop/hooks/", "mcloop/session-s
 
 def _in_use(context: Context) -> list[str]:
     config = context.config
-    names = [config.cli, config.fallback_cli]
+    names = [config.cli, config.fallback_cli, config.judge_cli]
     with suppress(Stop, OSError):  # the plan has a finding of its own
         names += (choice_for(config, task).cli for task in select.pending(context.plan().read()))
     return list(dict.fromkeys(filter(None, names)))

@@ -95,7 +95,9 @@ async def _ask(attempt: Attempt, concerns: Concerns, *, whole_task: bool) -> Jud
         diff=await _diff(attempt),
         whole_task="yes" if whole_task else "",
     )
-    choice = Choice(config.cli, config.judge_model, config.effort) if config.judge_model else None
+    choice = None  # the worker's own
+    if config.judge_cli or config.judge_model:
+        choice = Choice(config.judge_cli or config.cli, config.judge_model, config.effort)
     return await second_opinion(
         attempt, "judge", prompt, JudgeVerdict, _contradiction, choice=choice, tries=2
     )

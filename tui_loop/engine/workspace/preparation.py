@@ -70,6 +70,8 @@ async def check_agents(run: Run, choices: Iterable[Choice] = ()) -> None:
     config = run.config
     wanted = [*choices] or ladder(config)
     wanted += [Choice(config.fallback_cli)] if config.fallback_cli else []
+    if config.judge_cli and config.judge != "never":
+        wanted.append(Choice(config.judge_cli, config.judge_model))
     for choice in dict.fromkeys(wanted):
         if choice.model and not run.agent(choice.cli).knows_model(choice.model):
             text = f"'{choice.model}' is not a model known for {choice.cli}; trying it anyway."
