@@ -47,6 +47,7 @@ class CheckReport:
     """The checks that really ran on one tree, in order. A commit's trailers are made from it."""
 
     results: list[CheckResult] = field(default_factory=list)
+    flaky_earlier: list[str] = field(default_factory=list)  # in an earlier round on the same work
 
     @property
     def is_green(self) -> bool:
@@ -73,7 +74,8 @@ class CheckReport:
 
     @property
     def flaky(self) -> list[str]:
-        return [name for result in self.results for name in result.flaky]
+        now = (name for result in self.results for name in result.flaky)
+        return list(dict.fromkeys([*self.flaky_earlier, *now]))
 
     def trailers(self) -> list[str]:
         """Return the `Known-failing:` and `Flaky:` lines for a commit message."""

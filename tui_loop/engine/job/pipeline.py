@@ -54,6 +54,8 @@ async def _checks(attempt: Attempt) -> Failure | None:
     narrow = job.narrows_tests and bool(attempt.changes.paths) and not attempt.needs_full_checks
     round_ = CheckRound(job.space, job.item, changes=attempt.changes, task=job.asked, narrow=narrow)
     failure = await round_.run()
+    # A lane's work is checked again on the new tip, and so is work that a hook rewrote.
+    round_.report.flaky_earlier = attempt.checks.flaky
     attempt.checks = round_.report
     attempt.checked = bool(round_.report.passed_commands) and not failure
     return failure
