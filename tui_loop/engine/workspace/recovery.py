@@ -126,6 +126,27 @@ def _remember(
     )
 
 
+async def carry_on(space: Workspace, note: Path) -> None:
+    """Go on with the job that an earlier run left, where `recover` would take its work out.
+
+    `note` is the watchdog's, if that run was killed.
+    """
+    status = await space.tree.status()
+    if left := space.journal.left_behind():
+        space.tree.base = left.base
+        space.journal.begin(left)
+    elif space.journal.is_damaged():
+        await recover(space)
+    space.tree.require_steady(status)
+    if left and left.phase == "commit" and status.head != left.base.head:
+        await abandon(space, "interrupted")  # its commit had landed, so this only tidies up
+    elif left and not left.wait and left.phase != "commit":
+        death = TreeAtDeath.read(space.git.root, note)
+        if death and death.status.head == left.base.head:
+            space.journal.note(wait=await death.as_wait(space.tree))
+    note.unlink(missing_ok=True)
+
+
 async def recover(space: Workspace) -> None:
     """Clean up after a run that was killed, before anything of the person's is committed."""
     last_words = space.git.state_dir / LAST_WORDS

@@ -13,6 +13,7 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan
+from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.controls import Control, StopRun
 from tui_loop.repo.backups import signature
 
@@ -75,13 +76,13 @@ async def _catch_up(runner: Runner, reviewer: BackgroundReview | None) -> bool:
 @contextmanager
 def reminders(space: Workspace) -> Iterator[None]:
     """What the summary should say however the run ends."""
-    notes = space.project / "NOTES.md"
+    notes = space.project / NOTES
     before = signature(notes)
     try:
         yield
     finally:
         if now := signature(notes):
-            news = "Sessions added to NOTES.md" if now != before else "NOTES.md has earlier notes"
+            news = f"Sessions added to {NOTES}" if now != before else f"{NOTES} has earlier notes"
             space.run.notice(f"{news}; it is worth a read.", summary=True)
 
 

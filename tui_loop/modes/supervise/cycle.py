@@ -7,7 +7,6 @@ a cycle that was cut short. Nobody else works there, and no commit takes it unch
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -16,7 +15,7 @@ from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Steered
-from tui_loop.engine.workspace.recovery import abandon, recover
+from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
@@ -26,31 +25,9 @@ from tui_loop.modes.supervise.desk import Desk
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.controls import Steer
 from tui_loop.repo import patches, refs, shelf
-from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.text import one_line
 
 _MOST_SILENT = 3  # cycles in a row with no report
-
-
-async def take_up(space: Workspace, note: Path) -> None:
-    """Carry on the job that an earlier run left, so that its changes stay unchecked work.
-
-    `note` is the watchdog's, if that run was killed.
-    """
-    status = await space.tree.status()
-    if left := space.journal.left_behind():
-        space.tree.base = left.base
-        space.journal.begin(left)
-    elif space.journal.is_damaged():
-        await recover(space)
-    space.tree.require_steady(status)
-    if left and left.phase == "commit" and status.head != left.base.head:
-        await abandon(space, "interrupted")  # its commit had landed, so this only tidies up
-    elif left and not left.wait and left.phase != "commit":
-        death = TreeAtDeath.read(space.git.root, note)
-        if death and death.status.head == left.base.head:
-            space.journal.note(wait=await death.as_wait(space.tree))
-    note.unlink(missing_ok=True)
 
 
 async def uncommitted(space: Workspace) -> list[str]:

@@ -14,12 +14,13 @@ from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import LAST_WORDS, Run
 from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
+from tui_loop.engine.workspace.recovery import carry_on
 from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Decision
-from tui_loop.modes.supervise.cycle import Cycle, take_up, uncommitted
+from tui_loop.modes.supervise.cycle import Cycle, uncommitted
 from tui_loop.modes.supervise.desk import Desk
 from tui_loop.modes.supervise.person import Person
 from tui_loop.modes.supervise.task import LOCK, OVER, Entry, Task, folder_of, load
@@ -80,7 +81,7 @@ async def _set_up(run: Run, task: Task, worktree: Path, is_new: bool) -> Desk:
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     if is_new:
         await _say_what_is_missing(run, space.git.root)
-    await take_up(space, folder_of(run.git.state_dir, task.id) / LAST_WORDS)
+    await carry_on(space, folder_of(run.git.state_dir, task.id) / LAST_WORDS)
     # Unfinished work may have broken the setup: then it is for the next cycle to mend.
     if space.tree.base is None:
         await space.checks.prepare()
