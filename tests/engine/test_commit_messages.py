@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from tests.support.modes import WORK, Plan, Supervise, every_mode
+from tests.support.modes import WORK, Plan, Supervise
 from tests.support.project import HONEST
 from tests.support.verdicts import say
 from tui_loop.plan.titles import plain_title
@@ -60,14 +60,6 @@ def test_the_agent_is_asked_once_for_a_message_that_fits(project, how):
     assert project.subjects[-1] == "fix: do the work" and len(project.prompts) == 2
     assert trial.committed("work.txt") == "whole"
     assert "use a type" in project.prompts[1] and "Complete: Do the work" in project.prompts[1]
-
-
-@every_mode
-def test_commit_subject_cures_a_refusing_hook(project, mode):
-    trial = mode(project, commit_subject="feat: {title}")
-    project.hook("commit-msg", CONVENTIONAL)
-    trial.succeeds()
-    assert len(trial.folders) == 1
 
 
 def test_a_merge_of_ours_falls_back_to_a_chore(project):

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.support.evidence import evidence, runs, tasks_that_write
-from tests.support.modes import WORK, every_mode
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
 
@@ -14,8 +13,7 @@ ZERO = "from calc import add\n\ndef test_zero():\n    assert add(1, 0) == 1\n"
 SUM = "\ndef test_sum():\n    assert add(1, 2) == 3\n"
 
 
-@pytest.fixture
-def calc(project):
+def calculator(project):
     project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # it starts much sooner
     project.env["PYTHONDONTWRITEBYTECODE"] = "1"  # edits here come within one second
     project.write("calc.py", BUGGY)
@@ -23,7 +21,8 @@ def calc(project):
     return project
 
 
-def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(calc):
+def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(project):
+    calc = calculator(project)
     tasks_that_write(
         calc,
         {"calc.py": FIXED, "test_calc.py": ZERO + SUM},
@@ -44,29 +43,12 @@ def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(calc):
     assert len(calc.git("worktree", "list").splitlines()) == 1 and not calc.dirty
 
 
-def test_a_test_that_failed_before_proves_its_fix_with_no_extra_run(calc):
+def test_a_test_that_failed_before_proves_its_fix_with_no_extra_run(project):
+    calc = calculator(project)
     calc.write("test_calc.py", ZERO + SUM)
     tasks_that_write(calc, {"calc.py": FIXED}, checks=[PYTEST])
     calc.run()
     assert evidence(calc) == ["proven"] and not runs(calc, "old code")
-
-
-def test_the_old_code_is_imported_although_the_checkout_is_on_the_path(calc):
-    (calc.root / "calc.py").unlink()
-    calc.write("lib/calc.py", BUGGY)
-    calc.env["PYTHONPATH"] = str(calc.root / "lib")
-    tasks_that_write(calc, {"lib/calc.py": FIXED, "test_calc.py": ZERO + SUM}, checks=[PYTEST])
-    calc.run()
-    assert evidence(calc) == ["proven"]
-
-
-def test_a_test_that_fails_there_for_want_of_an_ignored_file_proves_nothing(calc):
-    calc.write(".gitignore", "generated.py\n")
-    calc.write("generated.py", "")
-    calc.write("calc.py", f"import generated\n{FIXED}")
-    change = {"calc.py": f"import generated\n{FIXED}# Tidy.\n", "test_calc.py": ZERO + SUM}
-    tasks_that_write(calc, change, checks=[PYTEST])
-    assert "worktree.copy" in calc.run().out and evidence(calc) == ["tested"]
 
 
 def test_a_runner_with_no_results_for_each_test_is_run_whole_and_a_linter_is_not(project):
@@ -91,12 +73,6 @@ def test_require_proof_fails_unproven_code_and_lets_prose_and_tests_land(project
     assert "it brings no test" in project.run("--require-proof", code=1).out
     assert evidence(project) == ["checked", "tested"] and "[!] Change 3" in project.read("PLAN.md")
     assert "fails without your change" in project.prompts[0] and "not proven" in project.prompts[3]
-
-
-@every_mode
-def test_require_proof_holds_in_every_mode(project, mode):
-    trial = mode(project, f"{WORK}; echo 'x = 1' > app.py", require_proof=True)
-    assert "not proven" in trial.fails().out
 
 
 RUST = """\

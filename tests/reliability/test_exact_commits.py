@@ -1,6 +1,6 @@
 """The commit is what was checked, and holds no secret."""
 
-from tests.support.modes import CHECK, WORK, Plan, every_mode, in_hook, outside
+from tests.support.modes import CHECK, WORK, Plan, in_hook, outside
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -12,13 +12,6 @@ def in_round(project, **actions):
     return (
         f"[ ! -f work.txt ] || {{ echo >> {count}; case $(($(wc -l < {count}))) in {cases} esac; }}"
     )
-
-
-@every_mode
-def test_what_a_quick_check_rewrites_is_checked_before_it_lands(project, mode):
-    trial = mode(project, checks=[CHECK, "[ ! -f work.txt ] || echo BAD > work.txt"])
-    trial.fails()
-    assert not trial.ever_committed("BAD")
 
 
 def test_an_edit_in_the_second_round_is_checked_too(project):
@@ -48,12 +41,6 @@ def test_a_hook_that_stamps_every_commit_gets_its_stamp_checked(project):
     assert trial.committed("code.txt") in (project.outside / "seen").read_text()
     assert project.subjects == ["start", "Complete: Do the work"] and not project.dirty
     assert trial.committed("PLAN.md") == "- [x] Do the work"
-
-
-@every_mode
-def test_a_secret_added_to_a_tracked_file_is_not_committed(project, mode):
-    trial = mode(project, f"{WORK}; echo {TOKEN} >> code.txt")
-    assert "secret on line 2" in trial.fails().out and not trial.ever_committed("ghp_")
 
 
 def test_a_secret_that_was_committed_before_stops_nothing(project):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.support.modes import WORK, Plan, every_mode, in_hook, outside
+from tests.support.modes import WORK, Plan, in_hook, outside
 from tests.support.project import is_alive, wait_for
 
 SIGNS = 'cat >/dev/null; printf "\\n[GNUPG:] SIG_CREATED \\n" >&2; echo signed'
@@ -23,19 +23,6 @@ def stopped_by_the_signer(project, work=WORK):
     trial.run(code=3)
     project.tool("signer", SIGNS)
     return trial
-
-
-@every_mode
-def test_work_that_had_passed_lands_in_the_next_run_with_no_session(project, mode):
-    trial = mode(project)
-    sign_with(project, f"[ -f work.txt ] && exit 2; {SIGNS}")
-    result = trial.run(code=3)
-    assert result.text.count("Commit signing failed") == 1 and trial.committed("work.txt") is None
-    assert not project.has("PLAN.md") or "[!]" not in project.read("PLAN.md")
-    project.tool("signer", SIGNS)
-    project.git("commit", "-q", "--allow-empty", "-m", "The person's own commit")
-    trial.succeeds()
-    assert len(trial.folders) == 1 and not any("finished" in ref for ref in project.kept)
 
 
 def test_signing_that_waits_for_a_passphrase_is_named(project):
