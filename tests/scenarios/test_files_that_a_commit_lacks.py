@@ -22,6 +22,7 @@ LACKING = {
     "skip-worktree": ("code.txt", f"{MARK}skip-worktree code.txt; {SUPPLY}code.txt"),
     "the person's": ("mine.ini", "echo 'read mine.ini' > app.sh"),
     "imported": ("helper.py", "echo 'import helper' > app.py"),
+    "named like litter": ("data~", "echo needed > data~; echo 'read data~' > app.sh"),
     "linked": ("link", "ln -s mine.ini link"),
 }  # fmt: skip
 

@@ -1,10 +1,23 @@
 """Every mode that commits goes through the one pipeline."""
 
+import os
+
+import pytest
+
 from tests.engine.test_commit_messages import CONVENTIONAL
 from tests.reliability.test_clean_clone import NEEDS
 from tests.reliability.test_exact_commits import TOKEN
 from tests.reliability.test_setup_faults import SIGNS, sign_with
-from tests.support.modes import CHECK, WORK, CrashRepair, Investigate, every_mode
+from tests.support.modes import (
+    CHECK,
+    WORK,
+    Audit,
+    CrashRepair,
+    Investigate,
+    Lanes,
+    Workflow,
+    every_mode,
+)
 from tui_loop.crash import wrap
 
 
@@ -72,3 +85,10 @@ def test_a_guard_holds_a_step_of_an_investigation_that_only_takes_notes(project)
 
     trial = Meddling(project, worktree={"copy": ["mcloop.json"]})
     assert "mcloop.json steers the run" in trial.fails().out and not trial.ever_committed("noted")
+
+
+@pytest.mark.parametrize("mode", [Lanes, Audit, Workflow], ids=lambda mode: mode.name)
+def test_a_stale_index_lock_in_the_checkout_is_reported_before_any_session(project, mode):
+    trial = mode(project)
+    os.utime(project.write(".git/index.lock", ""), (1, 1))
+    assert "index.lock" in trial.run(code=3).err and not project.sessions

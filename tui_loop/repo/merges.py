@@ -13,7 +13,8 @@ async def merge_in(git: Git, commit: str) -> str | None:
     if merged.ok:
         return None
     conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
-    if not conflicts and git.unfinished() == "merge":  # a hook may have refused git's own message
+    # A hook may have refused git's own message.
+    if not (conflicts or merged.timed_out) and git.unfinished() == "merge":
         again = await git.run("commit", "-q", "-m", "chore: merge the newer commits")
         if again.ok:
             return None

@@ -20,6 +20,8 @@ _REPORT = re.compile(
     r"(^|/)(coverage|htmlcov|\.nyc_output|\.cache|\.turbo|\.idea|\.investigation|\.tui-loop)/"
     r"|\.(log|tsbuildinfo)$|(^|/)(\.eslintcache|coverage\.\w+|nohup\.out|NOTES\.md|CLAUDE\.md)$"
 )
+# A worktree borrows these or makes its own, so a run there would show nothing.
+_USUAL = re.compile(r"(^|/)(node_modules|\.venv|\.\w+_cache)/|__pycache__/(.*\.pyc)?$")
 _IMPORT_LINE = re.compile(r"(?m)^.*\b(?:import\w*|require|from|use|mod|include|source)\b.*$")
 # The tools load these because of where they are, with no mention of their name.
 _LOADED_BY_PLACE = re.compile(r"(^|/)(conftest\.py|sitecustomize\.py)$|\.(go|java|kt|cs|swift)$")
@@ -38,7 +40,10 @@ class UncommittedFiles:
         untracked = [path for path in now.untracked if path not in in_commit]
         unseen = [*now.ignored, *await self._hidden_from_status()]
         lacking = [path for path in (*untracked, *unseen) if not is_litter(path)]
-        if not lacking and not changes.held:
+        litter = [
+            path for path in (*untracked, *unseen) if is_litter(path) and not _USUAL.search(path)
+        ]
+        if not (lacking or litter or changes.held):
             return []
         written = (
             file
@@ -53,7 +58,8 @@ class UncommittedFiles:
             for path in lacking
             if path in self.blamed or _is_named(path, text, imports) or _is_loaded(path, changes)
         )
-        return list(dict.fromkeys([*changes.held, *written, *named]))
+        spelled_out = (path for path in litter if path.rstrip("/") in text)
+        return list(dict.fromkeys([*changes.held, *written, *named, *spelled_out]))
 
     async def _hidden_from_status(self) -> list[str]:
         """Return the present files that are marked assume-unchanged or skip-worktree."""

@@ -33,6 +33,7 @@ async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
     """The person's checkout: with a first commit, and cleaned up after a run that was killed."""
     space = Workspace(run, run.project, run.git, plan)
     await use_an_identity(run)
+    await space.wait_for_index()
     await recover(space)
     await remove_abandoned(run)
     status = await space.tree.status(recent_will_do=True)

@@ -143,9 +143,15 @@ class Workspace(WaitListener):
         plan = self.tree.plan
         return plan is not None and self.tree.signature(plan) != self.tree.plan_signature
 
+    async def wait_for_index(self) -> None:
+        """Wait while another git command holds the index, and raise GitFault if it goes on."""
+        if (self.git.dir / "index.lock").exists():
+            self.run.notice("git's index is locked; waiting up to a minute for it.")
+            await self.git.require_unlocked()
+
     async def begin(self, job: NamedJob) -> None:
         """From here on, what changes in the tree is the job's work."""
-        await self.git.require_unlocked()
+        await self.wait_for_index()
         base = await self.tree.begin(await self.checkpoint())
         plan_guard, plan = self.plan_guard, None
         if plan_guard:
