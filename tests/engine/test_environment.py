@@ -123,10 +123,17 @@ def test_a_shim_that_needs_a_dropped_variable_is_a_set_up_fault(project):
     project.run()
 
 
-def test_a_failure_that_names_a_dropped_variable_names_env_keep(project):
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo KeyError: DATABASE_URL or NEVER_SET; exit 1",
+        """echo '{"status": "blocked", "reason": "No DATABASE_URL."}' > $TUI_LOOP_REPORT""",
+    ],
+)
+def test_a_failure_that_names_a_dropped_variable_names_env_keep(project, script):
     project.plan("- [ ] one")
     project.env["DATABASE_URL"] = "hunter2"
-    project.agent("echo KeyError: DATABASE_URL or NEVER_SET; exit 1", max_retries=1)
+    project.agent(script, max_retries=1)
     project.commit()
     said = project.run(code=1).text
     assert 'env.keep = ["DATABASE_URL"]' in said and "hunter2" not in said

@@ -29,7 +29,8 @@ class AcpDecoder(StreamDecoder):
         self._folder = cwd
         self._preset = preset
         self._methods: dict[Any, str] = {}  # our open requests, by id
-        self._prompted = False  # before that, updates only replay an earlier session
+        self._prompted = False
+        self._replaying = False  # a session that is loaded first repeats its past
         self._prose: list[str] = []
         self._error_in_prose = ""
         self._model_answered = False
@@ -42,9 +43,10 @@ class AcpDecoder(StreamDecoder):
             if "id" in (sent := event["sent"]) and "method" in sent:
                 self._methods[sent["id"]] = sent["method"]
                 self._prompted |= sent["method"] == "session/prompt"
+                self._replaying = not self._prompted
         elif "note" in event:
             yield Activity("note", one_line(event["note"], 300))
-        elif event.get("method") == "session/update" and self._prompted:
+        elif event.get("method") == "session/update" and not self._replaying:
             yield from self._update(event["params"]["update"])
         elif event.get("method") == "session/request_permission":
             yield from self.flush()

@@ -1,10 +1,11 @@
-"""Seeing, before the first session, that each agent can work and where its requests go."""
+"""What a run checks and says about an agent: that it can work, its gateway, its variables."""
 
 from __future__ import annotations
 
 import asyncio
 import sys
 
+from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import require_installed
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import SetupFault
@@ -27,6 +28,13 @@ async def check_agent(run: Run, name: str) -> None:
     if run.config.max_cost and not agent.can.cost:
         text = f"{name} reports no cost, so --max-cost does not count its sessions."
         run.notice(text, "warning", once=True)
+
+
+def tell_of_dropped(run: Run, item: str, dropped: list[str]) -> None:
+    """Say how to pass on the variables that a failure named and the session did not get."""
+    if dropped:
+        text = f"Something failed in a session. {how_to_keep(dropped)}"
+        run.notice(text, "warning", item=item, summary=True, once=True)
 
 
 async def confirm_gateway(run: Run, name: str) -> None:

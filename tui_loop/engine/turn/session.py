@@ -15,6 +15,7 @@ from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.environment import METERED_KEYS, dropped_in, how_to_keep
 from tui_loop.checks.detect import with_project_tools
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.agents import tell_of_dropped
 from tui_loop.engine.turn.approvals import Approvals
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.gate.call import Call, Decision
@@ -135,8 +136,8 @@ class Session:
         item, emit = self._request.item, self._run.emit
         async for activity in conversation.events():
             emit(Output(item, activity))
-            if activity.failed and (dropped := dropped_in(activity.text, self._env)):
-                self._tell_of(dropped)
+            if activity.failed:
+                tell_of_dropped(self._run, item, dropped_in(activity.text, self._env))
 
     def _with_dropped_variables(self, fault: Fault, conversation: Conversation) -> Fault:
         """Name the variables that the session did not get, where they may explain the fault."""
@@ -154,13 +155,8 @@ class Session:
             )
             lines = filter(None, [fault.message, said, how_to_keep(dropped)])
             return Fault("setup", "\n".join(lines))
-        if dropped:
-            self._tell_of(dropped)
+        tell_of_dropped(self._run, self._request.item, dropped)
         return fault
-
-    def _tell_of(self, dropped: list[str]) -> None:
-        text = f"Something failed in a session. {how_to_keep(dropped)}"
-        self._run.notice(text, "warning", item=self._request.item, summary=True, once=True)
 
     def _environment(self) -> dict[str, str]:
         request = self._request

@@ -7,8 +7,9 @@ import time
 from dataclasses import replace
 
 from tui_loop.agents.base import Fault, Usage
+from tui_loop.agents.environment import dropped_in
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.agents import confirm_gateway
+from tui_loop.engine.turn.agents import confirm_gateway, tell_of_dropped
 from tui_loop.engine.turn.report import read_report
 from tui_loop.engine.turn.request import Choice, Reply, Request
 from tui_loop.engine.turn.session import Session
@@ -37,6 +38,13 @@ async def turn(run: Run, request: Request) -> Reply:
         except ValueError as error:
             text = f"The session's report is left unread: {one_line(str(error), 200)}."
             run.notice(text, "warning", item=request.item)
+        if reply.report.status == "blocked":
+            given = {
+                **run.agent(reply.choice.cli).environment(),
+                **request.place.env,
+                **request.env,
+            }
+            tell_of_dropped(run, request.item, dropped_in(reply.report.reason, given))
         return reply
     finally:
         scratch.remove()

@@ -106,6 +106,7 @@ class Viewing:
         for line in _end_of(log).split(b"\n"):
             if line and not line.startswith(b'{"type": "tui_loop"'):
                 body += (part for each in decoder.feed(line) for part in told(Output("", each)))
+        body += (part for each in decoder.flush() for part in told(Output("", each)))
         return body
 
 
