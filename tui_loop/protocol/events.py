@@ -16,6 +16,7 @@ from tui_loop.protocol.activity import Activity, Usage, Window
 FORMAT = 1
 FAILURE = "failure"  # the kind of question that follows a failed task
 OLD_CODE = "old code"  # the scope of new tests that run without the change, where they should fail
+UNDO = "undo-"  # with a commit's id after it, the item of the job that reverts that commit
 
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
 Evidence = Literal["proven", "tested", "checked", "unchecked"]  # the strongest first
@@ -239,6 +240,7 @@ class Decided(Event, frozen=True, tag="decided"):
     allowed: bool
     by: str  # "rule", or who answered
     why: str
+    rules: tuple[str, ...] = ()  # for a denied call, the allow rules that would let it pass
 
 
 class Committed(Event, frozen=True, tag="committed"):
@@ -248,6 +250,10 @@ class Committed(Event, frozen=True, tag="committed"):
     files: tuple[str, ...]
     checked: bool
     evidence: Evidence | None = None  # None for an edit of tui-loop's own, such as to the plan
+    changed_tests: tuple[str, ...] = ()  # the files of the old exam that it changes
+    verdicts: tuple[str, ...] = ()  # what the judge or the person decided on it, and why
+    flaky: tuple[str, ...] = ()  # the first hundred, as of the next
+    known_failing: tuple[str, ...] = ()
 
 
 class WorkKept(Event, frozen=True, tag="work_kept"):
@@ -258,6 +264,7 @@ class WorkKept(Event, frozen=True, tag="work_kept"):
     paths: tuple[str, ...]
     aside: dict[str, str]
     cure: str  # the command that brings it back
+    redo: str = ""  # for a task of a plan, the command that runs it again from this work
 
 
 class Proposed(Event, frozen=True, tag="proposed"):

@@ -46,6 +46,8 @@ class RunView:
         self.windows: tuple[Window, ...] = ()
         self.decisions: deque[ev.Decided] = deque(maxlen=50)
         self.passed_by_rule = 0
+        self.denied: dict[tuple[str, str, str], ev.Decided] = {}  # by item, tool and subject
+        self.commits: list[ev.Committed] = []
         self.kept: list[ev.WorkKept] = []
         self.remarks: dict[str, ev.Notice] = {}  # the latest run's notices for the summary
         self.unchecked = 0
@@ -62,6 +64,8 @@ class RunView:
             case ev.Decided():
                 self.passed_by_rule += event.allowed and event.by == "rule"
                 self.decisions.appendleft(event)
+                if not event.allowed:
+                    self.denied[event.item, event.tool, event.subject] = event
             case ev.RunStarted():
                 self.started, self.ended, self.remarks = event, None, {}
                 self.agent = f"{event.agent} {event.model or ''}".strip()
@@ -114,6 +118,7 @@ class RunView:
             case ev.WorkKept():
                 self.kept.append(event)
             case ev.Committed():
+                self.commits.append(event)
                 self.unchecked += bool(event.files) and not event.checked
                 self.evidence.update([event.evidence] if event.evidence else [])
             case ev.Notice(summary=True):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from tui_loop.repo.git import Git
@@ -18,6 +19,25 @@ LineCounts = dict[str, tuple[int, int] | None]
 
 async def lines_changed_by(git: Git, commit: str) -> LineCounts:
     return _counts(await git.paths(*_OF_ONE_COMMIT, "--numstat", "-z", commit))
+
+
+async def lines_changed_by_each(git: Git, commits: Sequence[str]) -> dict[str, LineCounts]:
+    """Return the counts of many commits with one git process. One that is gone has no entry."""
+    if not commits:
+        return {}
+    listed = await git.run(
+        *("log", "--no-walk", "--ignore-missing", "--stdin", "--no-show-signature", *_PLAIN),
+        *("--no-textconv", "--no-renames", "--numstat", "-z", "--format=%x00%x00%H"),
+        stdin="".join(f"{commit}\n" for commit in commits).encode(),
+    )
+    found: dict[str, LineCounts] = {}
+    counts: LineCounts = {}
+    for row in filter(None, os.fsdecode(listed.out).split("\0")):
+        if "\t" in row:
+            counts |= _counts([row.lstrip("\n")])
+        else:
+            counts = found[row.strip()] = {}
+    return {commit: found[commit] for commit in commits if commit in found}
 
 
 async def lines_changed_between(git: Git, old: str, new: str) -> LineCounts:

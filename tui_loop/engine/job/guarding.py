@@ -66,6 +66,7 @@ async def hold_for_person(attempt: Attempt, title: str, why: str, patch: str) ->
     await job.space.end_wait()
     if answer.option == "approve":
         attempt.notes.append(approved)
+        attempt.verdicts.append(approved)
         return None
     who = "nobody was there to approve it" if answer.unanswered else "the person denied it"
     return Failure(

@@ -116,6 +116,8 @@ class Attempt:
     changes: Changes = field(default_factory=Changes)
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
+    changed_tests: list[str] = field(default_factory=list)  # the old exam's files that it changes
+    verdicts: list[str] = field(default_factory=list)  # of the judge or the person, with reasons
     earlier_doubts: tuple[str, ...] = ()  # of its sessions before the latest
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)

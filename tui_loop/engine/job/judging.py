@@ -36,6 +36,7 @@ async def judge_change(attempt: Attempt) -> Failure | None:
     if concerns.reasons and config.guard_tests == "warn":
         text = f"{job.label}: {_told(concerns)}."
         job.run.notice(text, "warning", item=job.item, summary=True, once=True)
+        attempt.verdicts.append(f"No judge was asked, although {_told(concerns)}.")
         concerns = Concerns()
     is_called_for = concerns.reasons or config.judge == "always"
     if is_called_for and (failure := await _decide(attempt, concerns)):
@@ -113,6 +114,7 @@ def _note_approval(attempt: Attempt, told: str, verdict: JudgeVerdict) -> None:
     note = f"The judge approved this. It was asked because {told}. {reason}".strip()
     attempt.notes.append(note)
     is_routine = told == _ALWAYS
+    attempt.verdicts += [] if is_routine else [note]
     job.run.notice(f"{job.label}: {note}", item=job.item, summary=not is_routine)
 
 

@@ -14,6 +14,7 @@ from tui_loop.repo.commits import NewCommit
 from tui_loop.text import listing, trim
 
 _MOST_ROUNDS = 3
+_MOST_TESTS_NAMED = 100
 
 
 async def land(attempt: Attempt) -> Failure | None:
@@ -155,6 +156,15 @@ def _conclude(attempt: Attempt, made: NewCommit, messages: Messages) -> None:
     if is_new:
         files, checked = tuple(attempt.changes.paths), attempt.checked or bool(attempt.validated_by)
         attempt.committed = Committed(
-            job.item, made.id, messages.subject, files, checked, attempt.evidence
+            item=job.item,
+            commit=made.id,
+            subject=messages.subject,
+            files=files,
+            checked=checked,
+            evidence=attempt.evidence,
+            changed_tests=tuple(attempt.changed_tests),
+            verdicts=tuple(dict.fromkeys(attempt.verdicts)),
+            flaky=tuple(attempt.checks.flaky[:_MOST_TESTS_NAMED]),
+            known_failing=tuple(attempt.checks.known_failing[:_MOST_TESTS_NAMED]),
         )
         job.run.emit(attempt.committed)

@@ -43,6 +43,7 @@ async def examine(attempt: Attempt) -> Concerns:
         concerns.reasons += signs.signs_in_results(result, earlier.get(result.line), change)
     concerns.reasons += signs.signs(change)
     exam = change.old_exam()
+    attempt.changed_tests = exam.paths
     runs = [
         (now, earlier.get(now.line), tests)
         for now in attempt.checks.results

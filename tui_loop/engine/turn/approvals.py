@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tui_loop.engine.run.run import Run
@@ -62,6 +63,7 @@ class Approvals:
         # Judging a search means walking a folder, and the screen must not wait for that.
         verdict = await asyncio.to_thread(self._policy.judge, call)
         what = shown(call, self._request.place.root, self._request.place.project)
+        rules: Sequence[str] = ()
         if verdict.action == "allow":
             by, decision = "rule", Decision(True, verdict.why, input=verdict.input)
         elif verdict.action == "deny":
@@ -71,23 +73,29 @@ class Approvals:
         else:
             answer = await self._ask(call, what, verdict.why)
             by, decision = answer.by, self._follow(answer, call, what, verdict)
-            if answer.unanswered:
-                decision = await self._with_advice(decision, call, verdict)
+            if not decision.allowed:
+                passed_over = await asyncio.to_thread(self._policy.passed_over, call)
+                rules = passed_over or verdict.rules
+                if answer.unanswered:
+                    decision = self._with_advice(decision, rules, was_passed_over=bool(passed_over))
         short = one_line(visible(what.subject), 300)
         if not decision.allowed:
             self.denied.append(f"{call.tool}: {short}")
         item = self._request.item
-        self._run.emit(Decided(item, call.tool, short, decision.allowed, by, decision.reason))
+        self._run.emit(
+            Decided(item, call.tool, short, decision.allowed, by, decision.reason, tuple(rules))
+        )
         return decision
 
-    async def _with_advice(self, denial: Decision, call: Call, verdict: Verdict) -> Decision:
+    def _with_advice(
+        self, denial: Decision, rules: Sequence[str], *, was_passed_over: bool
+    ) -> Decision:
         """Tell the person, and the agent for its report, which rule would have passed the call."""
-        passed_over = await asyncio.to_thread(self._policy.passed_over, call)
-        if not (rules := ", ".join(map(json.dumps, passed_over or verdict.rules))):
+        if not (listed := ", ".join(map(json.dumps, rules))):
             self._run.notice(_UNANSWERED, summary=True, once=True)
             return denial
-        advice = f"To let such a call pass, add {rules} to allow under [permissions]."
-        if passed_over:
+        advice = f"To let such a call pass, add {listed} to allow under [permissions]."
+        if was_passed_over:
             advice += (
                 " The same rule in the project's .claude/settings.json or settings.local.json was "
                 "passed over, since those files may only forbid."

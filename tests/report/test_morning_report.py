@@ -1,0 +1,103 @@
+"""`tui-loop report`, headless."""
+
+import html
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from tests.support.project import HONEST
+from tests.support.verdicts import say
+from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
+from tui_loop.ui import markdown
+from tui_loop.ui.report.model import report_of
+from tui_loop.ui.report.writing import as_markdown
+
+RENDER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
+APPROVE = say(approved=True, problems=[], reason="The task asks for it.")
+NIGHT = f"""
+    if [ $TUI_LOOP_ROLE = judge ]; then {APPROVE}; exit; fi
+    case $TUI_LOOP_TASK_LABEL in
+      2) echo 7 > price.txt; echo 'grep -q 7 price.txt' > test_price.sh ;;
+      3) {HONEST}; echo '{{"doubts": ["I fixed the rate at 19%."]}}' > "$TUI_LOOP_REPORT" ;;
+      4) echo '{{"status": "blocked", "reason": "No key"}}' > "$TUI_LOOP_REPORT" ;;
+      *) {HONEST} ;;
+    esac
+"""
+
+
+def labels(project, *flags):
+    tasks = project.run("report", "--json", *flags).json()["tasks"]
+    return [(task["label"], task["state"]) for task in tasks]
+
+
+def test_a_night_is_told_most_doubtful_first(project):
+    project.write("price.txt", "5\n")
+    project.write("test_price.sh", "grep -q 5 price.txt\n")
+    project.plan("- [ ] Plain\n- [ ] Raise it\n- [ ] Add <b>VAT</b>\n- [ ] Pay\n- [ ] [USER] Look\n")
+    project.agent(NIGHT, checks=["sh test_price.sh"], max_retries=1)
+    project.commit()
+    project.run("--keep-going", code=1)
+    text = project.run("report").out
+    assert text.startswith("3 landed, 1 failed, 1 waiting, ") and "<b>" not in text
+    told = ["No key", "Only you", "rate at 19%", "test_price.sh", "The task asks for it"]
+    places = [text.index(each) for each in (*told, "Only checked", "## Commits")]
+    assert places == sorted(places) and re.search(r"2 Raise it .* 2 files, \+2 -2", text)
+    tasks = project.run("report", "--json").json()["tasks"]
+    assert [task["label"] for task in tasks] == ["4", "5", "3", "2", "1"]
+    assert tasks[0]["state"] == "blocked" and tasks[2]["doubts"] == ["I fixed the rate at 19%."]
+    assert tasks[3]["changed_tests"] == ["test_price.sh"] and tasks[4]["files"] == ["task-1.txt"]
+    assert project.git("log", "-1", "--format=%s", tasks[4]["commit"]).endswith("Plain")
+
+
+def test_a_stretch_spans_pauses_and_ends_with_the_plan(project):
+    project.plan("- [ ] One\n- [ ] Two\n")
+    project.agent()
+    project.commit()
+    assert "No run" in project.run("report").out
+    project.run("--max-tasks", "1", code=4)
+    project.run()
+    project.run()
+    assert labels(project) == [("1", "done"), ("2", "done")]
+    project.plan("- [ ] Zero\n" + project.read("PLAN.md"))
+    assert labels(project) == [("2", "done"), ("3", "done"), ("1", "open")]
+    project.run()
+    assert labels(project) == [("1", "done")] and len(labels(project, "--all")) == 3
+    assert "There is no" in project.run("report", "--file", "other.md", code=2).err
+
+
+def test_a_denied_call_comes_with_the_rule_that_would_allow_it(project):
+    project.plan("- [ ] One\n")
+    calls = [{"tool": "Bash", "input": {"command": "frobnicate --all"}}]
+    calls.append({"tool": "Write", "input": {"file_path": "a.txt", "content": "a"}})
+    project.scripted_claude([{"steps": calls}])
+    project.commit()
+    project.run()
+    [task] = project.run("report", "--json").json()["tasks"]
+    assert task["denied"][0]["rules"] == ["Bash(frobnicate:*)"]
+    assert '`Bash frobnicate --all`. To allow it, add `"Bash(frob' in project.run("report").out
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.text("ab1 _*`[]()<>!#&;|~\\+-=.$:/\n", max_size=12))
+def test_escaped_text_shows_as_it_was_written(text):
+    plain, line = " ".join(text.split()), markdown.escaped(text)
+    for source, tag in ((line, "p"), (f"# {line}", "h1"), (markdown.table(["x"], [[text]]), "td")):
+        shown = re.search(f"<{tag}>(.*)</{tag}>", RENDER(source))
+        assert (shown[1] if shown else "") == html.escape(plain)
+    assert not plain or f"<code>{html.escape(plain)}</code>" in RENDER(markdown.code_span(text))
+
+
+@pytest.mark.parametrize("count", [1, 2000])
+def test_a_public_report_mentions_nobody_keeps_secrets_and_fits(count):
+    doubts = ("Ask @team; fixes #12", "The key is " + "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6")
+    jobs = [
+        ev.JobEnded(str(n), str(n), "Pay", "failed", 1, reason="No", detail="OUTPUT", doubts=doubts)
+        for n in range(count)
+    ]
+    text = as_markdown(report_of(RunView(jobs)), public=True)
+    assert len(text) < 65_536 and not re.search("@team|#12|ghp_|OUTPUT", text)
+    assert "Ask @team; fixes #12" in text.replace("\u2060", "") or count > 1

@@ -1,0 +1,56 @@
+"""`tui-loop report`: what the plan's latest runs did, and what needs the person."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from tui_loop.cli.context import Context, print_json
+from tui_loop.errors import BadInput
+from tui_loop.plan.file import PlanFile
+from tui_loop.records import stretch
+from tui_loop.repo.git import Git
+from tui_loop.ui.report.loading import load_report
+from tui_loop.ui.report.model import Report
+from tui_loop.ui.report.writing import as_json, as_markdown
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--all", action="store_true", help="cover every run of the plan on record")
+
+
+def main(args: argparse.Namespace) -> int:
+    context = Context.of(args)
+    if not context.project.is_dir():
+        raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
+    git = asyncio.run(Git.find_or_do_without(context.project))
+    report = asyncio.run(plan_report(context, git, git.state_dir, every_run=args.all))
+    if not report.runs:
+        context.plan()  # a plan that is missing or broken is the likelier mistake
+    if args.json:
+        print_json(as_json(report))
+    elif not report.runs:
+        print(f"No run of {context.plan_path.name} is on record here.")
+    else:
+        print(as_markdown(report), end="")
+    return 0
+
+
+def runs_of(context: Context, state_dir: Path) -> Iterator[stretch.PastRun]:
+    """Return the runs of this plan, the latest first."""
+    ours = str(context.project), context.plan_path.name
+    return stretch.plan_runs(state_dir, lambda digest: (digest.project, digest.title) == ours)
+
+
+async def plan_report(
+    context: Context, git: Git, state_dir: Path, *, every_run: bool = False
+) -> Report:
+    """Return the report on the plan's latest stretch of runs, or on all of them."""
+    runs, plan = runs_of(context, state_dir), None
+    chosen = list(runs)[::-1] if every_run else stretch.latest_stretch(runs)
+    with suppress(BadInput):  # the records alone still make a report
+        plan = PlanFile(context.plan_path, context.config.plan).read()
+    return await load_report(git, state_dir, chosen, plan)

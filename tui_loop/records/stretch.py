@@ -1,0 +1,71 @@
+"""The runs of one plan that belong together, and which of their commits the person has reviewed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
+from tui_loop.records import record, store
+from tui_loop.records.record import Digest
+
+PLAN_MODES = ("plan", "undo", "redo")
+_LONGEST_BREAK = 12 * 3600
+_REVIEWED = "reviewed.json"
+_MOST_REVIEWED = 5000
+
+
+class PastRun(NamedTuple):
+    digest: Digest
+    events: list[ev.Event]  # without output
+
+    @property
+    def ended(self) -> float:
+        """When it ended, or was last heard of."""
+        return self.digest.ended or (self.events[-1].time if self.events else self.digest.started)
+
+    @property
+    def has_worked(self) -> bool:
+        return any(isinstance(event, ev.JobStarted) for event in self.events)
+
+
+def plan_runs(state_dir: Path, is_ours: Callable[[Digest], bool]) -> Iterator[PastRun]:
+    """Return the runs of plans, undo and redo that `is_ours` accepts, the latest first."""
+    for folder in reversed(record.run_folders(state_dir)):
+        digest = record.read_digest(folder)
+        if digest and digest.mode in PLAN_MODES and is_ours(digest):
+            yield PastRun(digest, list(record.read_events(folder, [ev.Output, ev.CheckOutput])))
+
+
+def latest_stretch(latest_first: Iterator[PastRun]) -> list[PastRun]:
+    """Return the latest runs that belong together, oldest first.
+
+    A stretch begins when work starts after the plan was finished, or after a long break. An undo,
+    a redo, or a run that found nothing to do, begins none.
+    """
+    stretch: list[PastRun] = []
+    may_begin = False  # with the earliest run that was taken so far
+    for run in latest_first:
+        if may_begin:
+            is_finished = run.digest.code == 0 and not RunView(run.events).remaining
+            if is_finished or stretch[-1].digest.started - run.ended > _LONGEST_BREAK:
+                break
+        stretch.append(run)
+        may_begin = run.digest.mode == "plan" and (may_begin or run.has_worked)
+    return stretch[::-1]
+
+
+class _Reviewed(store.Stored):
+    marks: list[str] = []
+
+
+def reviewed(state_dir: Path) -> list[str]:
+    stored = store.load_if_whole(state_dir / _REVIEWED, _Reviewed)
+    return stored.marks if stored else []
+
+
+def mark_reviewed(state_dir: Path, mark: str, is_reviewed: bool) -> None:
+    marks = [each for each in reviewed(state_dir) if each != mark] + [mark] * is_reviewed
+    store.save(state_dir / _REVIEWED, _Reviewed(marks[-_MOST_REVIEWED:]))

@@ -1,0 +1,58 @@
+"""Writing Markdown in which the text of users and agents stays text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from tui_loop.text import clean, one_line
+
+_MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\$(?=\D)|(?<=\s)#(?=#*$)")
+_BLOCK_START = re.compile(r"^(?=[#>+=-])|^\d+(?=[.)](\s|$))")
+# On GitHub these notify a person, or link to an issue and may close it. No escape prevents that.
+_REFERENCE = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=//)", re.IGNORECASE)
+_WORD_JOINER = "\u2060"
+
+
+def escaped(text: str) -> str:
+    """Return one line of Markdown that shows as this text."""
+    return _BLOCK_START.sub(r"\g<0>\\", _inline(" ".join(clean(text).split())))
+
+
+def _inline(line: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", line).replace("<", "&lt;")
+
+
+def without_references(text: str) -> str:
+    """Return text that looks the same, and in which GitHub finds no mention and no issue."""
+    return _REFERENCE.sub(_WORD_JOINER, text)
+
+
+def code_span(text: str) -> str:
+    line = " ".join(clean(text).split())
+    ticks, pad = _backticks(line, 1), " " * ("`" in line)
+    return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
+
+
+def code_block(text: str) -> str:
+    text = clean(text)
+    fence = _backticks(text, 3)
+    return f"{fence}\n{text}\n{fence}"
+
+
+def _backticks(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Return a table of these plain texts; nothing if there is no row."""
+    if not rows:
+        return ""
+    cells = [[_cell(cell) for cell in row] for row in (heads, *rows)]
+    widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+
+
+def _cell(text: str) -> str:
+    return _inline(one_line(text, 120))

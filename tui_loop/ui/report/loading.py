@@ -1,0 +1,68 @@
+"""Making the report from the records of runs, the plan as it is now, and git."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tui_loop.plan.model import Plan
+from tui_loop.protocol import events as ev
+from tui_loop.protocol.view import RunView
+from tui_loop.records import stretch
+from tui_loop.records.stretch import PastRun
+from tui_loop.repo import patches
+from tui_loop.repo.git import Git
+from tui_loop.ui.report.model import Report, TaskReport, report_of
+
+_KILLED = "The last run was killed. The next one cleans up after it."
+
+
+async def load_report(
+    git: Git, state_dir: Path, runs: Sequence[PastRun], plan: Plan | None = None
+) -> Report:
+    """Return the report on these runs, which come oldest first. The last may still be running."""
+    view = RunView()
+    for run in runs:
+        view.running.clear()  # a killed run leaves its jobs open
+        for event in run.events:
+            view.apply(event)
+    is_live = bool(runs) and runs[-1].digest.is_running
+    report = report_of(view, _boxes(plan) if plan else None)
+    report.runs, report.is_live = [run.digest.id for run in runs], is_live
+    report.seconds = sum(run.ended - run.digest.started for run in runs)
+    if is_live:
+        asking = runs[-1].digest.asking
+        report.last_word = f"The run waits for you: {asking}" if asking else "The run is not over."
+    elif runs:
+        report.last_word = view.ended.message.partition("\n")[0] if view.ended else _KILLED
+    commits = {task.committed.commit: task for task in report.commits if task.committed}
+    for commit, lines in (await patches.lines_changed_by_each(git, list(commits))).items():
+        task = commits[commit]
+        files = set(task.committed.files if task.committed else ())  # these leave out the plan
+        task.lines = {path: counts for path, counts in lines.items() if path in files}
+    marks = set(stretch.reviewed(state_dir))
+    for task in (*report.tasks, *report.other_commits):
+        task.reviewed = review_mark(report, task) in marks
+    return report
+
+
+def review_mark(report: Report, task: TaskReport) -> str:
+    """Return the name under which the task is marked as reviewed. New work gets a new name."""
+    if task.committed:
+        return task.committed.commit
+    job = report.view.jobs.get(task.item)
+    return f"{task.item}@{job.time if job else task.state}"
+
+
+def _boxes(plan: Plan) -> dict[str, ev.Item]:
+    return {
+        task.key: ev.Item(
+            task.key,
+            task.title,
+            task.label,
+            "skipped" if task.skipped and task.state != "done" else task.state,
+            task.parent.key if task.parent else "",
+            tags=task.tags,
+        )
+        for task in plan.tasks
+    }

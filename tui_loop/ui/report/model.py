@@ -1,0 +1,181 @@
+"""What became of each task, added up from a `RunView`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Literal
+
+from msgspec import Struct
+
+from tui_loop.protocol import events as ev
+from tui_loop.protocol.activity import Usage
+from tui_loop.protocol.view import RunView
+
+# "ticked" failed and was then ticked by hand; "removed" failed and has since left the plan.
+TaskState = Literal[
+    "done", "failed", "blocked", "skipped", "interrupted", "undone", "open", "ticked", "removed"
+]
+_FAILED_EARLIER = "It is marked [!], and was not tried in these runs"
+
+
+class TaskReport(Struct):
+    """One task, or the tasks that shared a session and a commit."""
+
+    item: str
+    label: str
+    title: str
+    state: TaskState
+    in_plan: bool = True  # an audit's fix or a repair of the checks is not, and cannot be undone
+    needs_person: bool = False  # it is open, and only the person can do it
+    reason: str = ""
+    detail: str = ""
+    doubts: tuple[str, ...] = ()
+    committed: ev.Committed | None = None
+    denied: list[ev.Decided] = []
+    kept: ev.WorkKept | None = None  # its latest work that was not committed
+    usage: Usage = Usage()
+    seconds: float = 0
+    attempts: int = 0
+    lines: dict[str, tuple[int, int] | None] = {}  # added and removed, by file; None if binary
+    reviewed: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.label} {self.title}".strip()
+
+    @property
+    def has_failed(self) -> bool:
+        return self.state in ("failed", "blocked")
+
+    @property
+    def landed(self) -> ev.Committed | None:
+        """Its commit, unless that was undone."""
+        return self.committed if self.state == "done" else None
+
+
+class Report(Struct):
+    view: RunView
+    tasks: list[TaskReport]  # in the order in which they ran, and then those that did not
+    waiting: int  # open tasks
+    seconds: float
+    runs: list[str] = []  # their ids
+    is_live: bool = False
+    last_word: str = ""
+    other_commits: list[TaskReport] = []  # reverts, and commits of tasks that were done again
+
+    @property
+    def commits(self) -> list[TaskReport]:
+        """All that have a commit, oldest first."""
+        found = (task for task in (*self.tasks, *self.other_commits) if task.committed)
+        return sorted(found, key=lambda task: task.committed.time if task.committed else 0)
+
+
+def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Report:
+    """Return the report on what the view has seen.
+
+    `boxes` are the plan's tasks as they are now, if it may have been edited since the last run.
+    """
+    if boxes is None:
+        boxes = {item.id: item for item in view.items.values() if not item.group}
+    parents = {box.parent for box in boxes.values()}
+    left = [b for b in boxes.values() if b.id not in parents and b.state in ("open", "failed")]
+    left = [] if view.is_open_ended else left
+    undone = {each.item.removeprefix(ev.UNDO) for each in view.commits if _is_undo(each.item)}
+    commits = {each.commit: each for each in view.commits}
+    tasks: dict[str, TaskReport] = {}
+    covered: set[str] = set()
+    for job in view.jobs.values():
+        if not _is_undo(job.item) and job.item not in view.running:
+            task = tasks[job.item] = _from_job(view, job, boxes, commits, undone)
+            began = view.began.get(job.item)
+            covered.update(began.items if began and task.has_failed else ())
+    for box in left:
+        if box.id not in tasks and (box.state == "open" or box.id not in covered):
+            tasks[box.id] = _not_tried(box)
+    others = [
+        TaskReport(
+            f"{each.item}-{each.commit}",
+            view.label_of(each.item) if each.item in tasks else "",
+            tasks[each.item].title if each.item in tasks else each.subject,
+            "undone" if each.commit in undone else "done",
+            in_plan=False,
+            committed=each,
+        )
+        for each in commits.values()
+        if each.evidence or each.files
+    ]
+    _add_calls_and_costs(view, tasks, others)
+    failed_here = {task.item for task in tasks.values() if task.has_failed} | covered
+    waiting = sum(box.state == "open" and box.id not in failed_here for box in left)
+    for item in covered:  # the other boxes of a session that failed
+        if item in tasks and tasks[item].state == "open":
+            del tasks[item]
+    return Report(view, list(tasks.values()), waiting, view.seconds, other_commits=others)
+
+
+def _is_undo(item: str) -> bool:
+    return item.startswith(ev.UNDO)
+
+
+def _from_job(
+    view: RunView,
+    job: ev.JobEnded,
+    boxes: Mapping[str, ev.Item],
+    commits: dict[str, ev.Committed],
+    undone: set[str],
+) -> TaskReport:
+    """Return the job's report, and take its commit out of `commits`."""
+    box, began = boxes.get(job.item), view.began.get(job.item)
+    committed = commits.pop(job.commit or "", None)
+    if committed is None and job.ending == "done":  # it was cut short just after its commit
+        since = began.time if began else 0
+        own = [each for each in commits.values() if each.item == job.item and each.time >= since]
+        committed = commits.pop(own[-1].commit) if own else None
+    state: TaskState = "blocked" if job.blocked else job.ending
+    is_from_earlier_run = view.started is not None and job.time < view.started.time
+    if committed and committed.commit in undone:
+        state = "undone"
+    elif job.ending != "done" and is_from_earlier_run and (box is None or box.state == "done"):
+        state = "ticked" if box else "removed"
+    is_alone = began is None or len(began.items) == 1
+    return TaskReport(
+        job.item,
+        box.label if box and box.label and is_alone else job.label,
+        job.title,
+        state,
+        in_plan=box is not None,
+        reason=job.reason,
+        detail=job.detail,
+        doubts=job.doubts,
+        committed=committed,
+        seconds=job.seconds,
+        attempts=job.attempts,
+    )
+
+
+def _not_tried(box: ev.Item) -> TaskReport:
+    if box.state == "failed":
+        return TaskReport(box.id, box.label, box.title, "failed", reason=_FAILED_EARLIER)
+    return TaskReport(box.id, box.label, box.title, "open", needs_person="USER" in box.tags)
+
+
+def _add_calls_and_costs(
+    view: RunView, tasks: dict[str, TaskReport], others: list[TaskReport]
+) -> None:
+    """A session's cost goes to the commit that it led to."""
+    earlier: dict[str, list[TaskReport]] = defaultdict(list)
+    for other in others:
+        earlier[other.committed.item if other.committed else ""].append(other)
+    for turn in view.turns:
+        later = (e for e in earlier[turn.item] if e.committed and e.committed.time >= turn.time)
+        if owner := next(later, tasks.get(turn.item)):
+            owner.usage += turn.usage
+    for kept in view.kept:
+        if kept.ref and kept.item in tasks:
+            tasks[kept.item].kept = kept
+    for call in view.denied.values():
+        if call.item not in tasks:  # its session had no job, as an audit's has not
+            title = view.name_of(call.item).strip() or "Outside any task"
+            tasks[call.item] = TaskReport(call.item, "", title, "open", in_plan=False)
+        tasks[call.item].denied.append(call)

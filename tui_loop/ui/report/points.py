@@ -1,0 +1,152 @@
+"""What needs the person, most doubtful first. Every form of the report leads with these."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from tui_loop.protocol import events as ev
+from tui_loop.secret_shapes import holds_secret
+from tui_loop.text import duration, listing, one_line
+from tui_loop.ui.report.model import Report, TaskReport
+
+PointKind = Literal["failed", "yours", "doubt", "tests", "evidence", "excused", "denied"]
+HEADINGS: dict[PointKind, str] = {  # the most doubtful first
+    "failed": "Failed and blocked",
+    "yours": "Waiting for you",
+    "doubt": "Doubts",
+    "tests": "Changed tests and the judge",
+    "evidence": "Weak evidence",
+    "excused": "Flaky and excused tests",
+    "denied": "Denied calls",
+}
+_WEAK = {  # the weakest first
+    "unchecked": "Unchecked: no check passed",
+    "checked": "Only checked: no test came with the change",
+    "tested": "Only tested: no test was seen to fail without the change",
+}
+_FAILURES = {
+    "failed": "Failed",
+    "skipped": "Skipped",
+    "removed": "Failed, and no longer in the plan",
+}
+
+
+class Point(NamedTuple):
+    kind: PointKind
+    text: str
+    tasks: tuple[TaskReport, ...]
+    call: ev.Decided | None = None
+
+    @property
+    def labels(self) -> str:
+        return listing([task.label or one_line(task.title, 30) for task in self.tasks], 8)
+
+
+def headline(report: Report) -> str:
+    """Return the one line that a report opens with."""
+    view, tasks = report.view, report.tasks
+    landed = sum(task.state == "done" for task in tasks)
+    parts = [f"{landed:,} landed", f"{sum(task.has_failed for task in tasks):,} failed"]
+    if undone := sum(task.state == "undone" for task in tasks):
+        parts.append(f"{undone:,} undone")
+    parts += [] if view.is_open_ended else [f"{report.waiting:,} waiting"]
+    parts += [duration(report.seconds)] if report.seconds else []
+    if view.usage.cost is not None:
+        parts.append(f"${view.usage.cost:.2f}{'' if view.is_billed else ' (API-price equivalent)'}")
+    return ", ".join(parts)
+
+
+def points_of(task: TaskReport) -> list[Point]:
+    """Return what needs the person in this task, most doubtful first."""
+    found = [Point(kind, text, (task,)) for kind, text in _texts(task)]
+    return found + [Point("denied", _denial(call), (task,), call) for call in task.denied]
+
+
+def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
+    if task.state == "blocked":
+        yield "failed", task.reason
+    elif word := _FAILURES.get(task.state):
+        yield "failed", task.reason if task.state == "skipped" else f"{word}: {task.reason}"
+    if task.needs_person:
+        yield "yours", "Only you can do this task"
+    if task.state not in ("undone", "ticked", "removed"):
+        yield from (("doubt", f"Doubt: {doubt}") for doubt in task.doubts)
+    if not (commit := task.landed):
+        return
+    if commit.changed_tests:
+        yield "tests", f"Changed tests or their settings: {listing(list(commit.changed_tests))}"
+    yield from (("tests", verdict) for verdict in commit.verdicts)
+    word = commit.evidence or ("" if commit.checked else "unchecked")
+    if commit.files and word in _WEAK:
+        yield "evidence", _WEAK[word]
+    if commit.flaky:
+        yield "excused", f"Flaky, and passed when run again: {listing(list(commit.flaky))}"
+    if commit.known_failing:
+        yield "excused", f"Excused, as failing before: {listing(list(commit.known_failing))}"
+
+
+def _denial(call: ev.Decided) -> str:
+    return f"Denied: {call.tool} {call.subject}. {cure_for(call)}"
+
+
+def cure_for(call: ev.Decided, quoted: str = "") -> str:
+    """Return the rule that would allow a denied call, or why none is offered."""
+    if call.rules:
+        rules = quoted or ", ".join(map(json.dumps, call.rules))
+        return f"To allow it, add {rules} to allow under [permissions]"
+    if call.by == "rule":
+        return "Reason: " + one_line(call.why.removeprefix("Denied: "), 200).rstrip(".")
+    return "No safe rule allows it: it needs your approval each time"
+
+
+def all_points(report: Report) -> list[Point]:
+    """Return the points of the tasks that are not marked as reviewed. Equal ones are joined."""
+    joined: dict[tuple[PointKind, str, str], list[Point]] = {}
+    for task in report.tasks:
+        for point in () if task.reviewed else points_of(task):
+            is_shared = point.kind in ("evidence", "excused", "denied")
+            key = point.kind, point.text, "" if is_shared else task.item
+            joined.setdefault(key, []).append(point)
+    points = (
+        same[0]._replace(tasks=tuple({p.tasks[0].item: p.tasks[0] for p in same}.values()))
+        for same in joined.values()
+    )
+    return sorted(points, key=_rank)
+
+
+def _rank(point: Point) -> tuple[int, int]:
+    weakness = list(_WEAK.values()).index(point.text) if point.kind == "evidence" else 0
+    return list(HEADINGS).index(point.kind), weakness
+
+
+def by_need(report: Report) -> list[TaskReport]:
+    """Return the tasks, those that most need a look first."""
+
+    def order(task: TaskReport) -> tuple[bool, list[tuple[int, int]], bool]:
+        ranks = sorted({_rank(point) for point in points_of(task)})
+        return task.reviewed, [*ranks, (len(HEADINGS), 0)], task.state == "open"
+
+    return sorted(report.tasks, key=order)
+
+
+def point_line(point: Point) -> str:
+    """Return the point as plain text, with the tasks that it is about."""
+    if len(point.tasks) > 1:
+        return f"{point.labels}: {point.text}"
+    return f"{one_line(point.tasks[0].name, 50)}: {point.text}"
+
+
+def unless_secret(text: str) -> str:
+    """Return the text, or a placeholder if it holds a key. For what leaves the machine."""
+    has_secret = holds_secret(text.encode(errors="replace"))
+    return "(A line that looks like a secret is left out; see the summary.)" if has_secret else text
+
+
+def diffstat(task: TaskReport) -> str:
+    files = len(task.committed.files) if task.committed else 0
+    text = f"{files:,} file{'s' * (files != 1)}"
+    if not (counts := [each for each in task.lines.values() if each]):
+        return text
+    return f"{text}, +{sum(each[0] for each in counts):,} -{sum(each[1] for each in counts):,}"

@@ -1,0 +1,117 @@
+"""The report as Markdown, and as JSON."""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from collections.abc import Callable, Iterator
+
+from tui_loop.text import clean, last_lines, one_line
+from tui_loop.ui import markdown
+from tui_loop.ui.report.model import Report, TaskReport
+from tui_loop.ui.report.points import (
+    HEADINGS,
+    Point,
+    all_points,
+    by_need,
+    cure_for,
+    diffstat,
+    headline,
+    points_of,
+    unless_secret,
+)
+
+_LONGEST_PUBLIC = 60_000  # GitHub takes 65,536 characters in a pull request
+_CUT = "The rest does not fit here. `tui-loop report` shows all of it."
+
+
+def as_markdown(report: Report, *, public: bool = False) -> str:
+    """Return the report as Markdown.
+
+    A `public` one is for a pull request. It has no output of checks and no line that looks like a
+    secret, it mentions nobody, it closes no issue, and it fits GitHub's limit.
+    """
+
+    def screened(text: str) -> str:
+        return markdown.without_references(unless_secret(text)) if public else text
+
+    parts = [headline(report)]
+    if report.last_word and not public:
+        parts.append(markdown.escaped(report.last_word))
+    points = all_points(report)
+    parts += ["## Needs you"] if points else ["Nothing needs you."]
+    for kind, heading in HEADINGS.items():
+        if bullets := [_bullet(each, screened, public) for each in points if each.kind == kind]:
+            parts += [f"### {heading}", "\n".join(bullets)]
+    if rows := [[screened(cell) for cell in _row(task)] for task in report.commits]:
+        parts += [
+            "## Commits",
+            markdown.table(("Commit", "Task", "Evidence", "Change", "Cost"), rows),
+        ]
+    text = "\n\n".join(parts) + "\n"
+    if public and len(text) > _LONGEST_PUBLIC:
+        return text[:_LONGEST_PUBLIC].rpartition("\n")[0] + f"\n\n{_CUT}\n"
+    return text
+
+
+def _bullet(point: Point, screened: Callable[[str], str], public: bool) -> str:
+    task = point.tasks[0]
+    who = one_line(task.name, 120) if len(point.tasks) == 1 else point.labels
+    said = markdown.escaped(screened(one_line(point.text, 2000)))
+    if (call := point.call) and unless_secret(point.text) == point.text:
+        rules = ", ".join(markdown.code_span(json.dumps(rule)) for rule in call.rules)
+        cure = cure_for(call, rules) if rules else markdown.escaped(screened(cure_for(call)))
+        said = f"{markdown.code_span(f'{call.tool} {call.subject}')}. {cure}"
+    more = () if public or point.kind != "failed" else _after_a_failure(task)
+    lines = [f"- **{markdown.escaped(screened(who))}**: {said}"]
+    return "\n".join([*lines, *(textwrap.indent(each, "  ") for each in more)])
+
+
+def _after_a_failure(task: TaskReport) -> Iterator[str]:
+    if tail := last_lines(clean(task.detail), 8).splitlines():
+        yield markdown.code_block("\n".join(line[:300] for line in tail))
+    if task.kept and task.kept.redo and task.in_plan:
+        yield f"- To go on from its kept work: {markdown.code_span(task.kept.redo)}"
+
+
+def _row(task: TaskReport) -> tuple[str, ...]:
+    assert task.committed
+    mark = " (undone)" if task.state == "undone" else " (reviewed)" if task.reviewed else ""
+    cost = "" if task.usage.cost is None else f"${task.usage.cost:.2f}"
+    evidence = task.committed.evidence or ("checked" if task.committed.checked else "unchecked")
+    return task.committed.commit[:7], one_line(task.name) + mark, evidence, diffstat(task), cost
+
+
+def as_json(report: Report) -> dict[str, object]:
+    return {"tasks": [_task_json(task) for task in by_need(report)]}
+
+
+def _task_json(task: TaskReport) -> dict[str, object]:
+    commit = task.committed
+    counts = [each for each in task.lines.values() if each]
+    return {
+        "label": task.label,
+        "title": task.title,
+        "state": task.state,
+        "reason": task.reason,
+        "commit": commit and commit.commit,
+        "evidence": commit and commit.evidence,
+        "doubts": task.doubts,
+        "denied": [
+            {"tool": call.tool, "call": call.subject, "by": call.by, "rules": call.rules}
+            for call in task.denied
+        ],
+        "files": commit.files if commit else (),
+        "added": sum(each[0] for each in counts),
+        "removed": sum(each[1] for each in counts),
+        "changed_tests": commit.changed_tests if commit else (),
+        "verdicts": commit.verdicts if commit else (),
+        "flaky": commit.flaky if commit else (),
+        "known_failing": commit.known_failing if commit else (),
+        "kept": task.kept and task.kept.ref,
+        "cost": task.usage.cost,
+        "seconds": task.seconds,
+        "attempts": task.attempts,
+        "reviewed": task.reviewed,
+        "points": [point.text for point in points_of(task)],
+    }
