@@ -37,7 +37,9 @@ def labels(project, *flags):
 def test_a_night_is_told_most_doubtful_first(project):
     project.write("price.txt", "5\n")
     project.write("test_price.sh", "grep -q 5 price.txt\n")
-    project.plan("- [ ] Plain\n- [ ] Raise it\n- [ ] Add <b>VAT</b>\n- [ ] Pay\n- [ ] [USER] Look\n")
+    project.plan(
+        "- [ ] Plain\n- [ ] Raise it\n- [ ] Add <b>VAT</b>\n- [ ] Pay\n- [ ] [USER] Look\n"
+    )
     project.agent(NIGHT, checks=["sh test_price.sh"], max_retries=1)
     project.commit()
     project.run("--keep-going", code=1)
@@ -93,7 +95,10 @@ def test_escaped_text_shows_as_it_was_written(text):
 
 @pytest.mark.parametrize("count", [1, 2000])
 def test_a_public_report_mentions_nobody_keeps_secrets_and_fits(count):
-    doubts = ("Ask @team; fixes #12", "The key is " + "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6")
+    doubts = (
+        "Ask @team; fixes #12",
+        "The key is " + "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6",
+    )
     jobs = [
         ev.JobEnded(str(n), str(n), "Pay", "failed", 1, reason="No", detail="OUTPUT", doubts=doubts)
         for n in range(count)

@@ -30,6 +30,7 @@ _GROUPS = {
         "stop": "end a run, and keep its work",
     },
     "look back": {
+        "report": "review what the latest runs did, and what needs you",
         "status": "show the plan's progress and the latest run",
         "logs": "list or print the logs of a run",
         "history": "browse the runs of every project",
