@@ -22,7 +22,7 @@ describe('shop', () => {
 GO = 'package shop\nimport (\n\t"testing"\n)\nfunc TestA(t *testing.T) {\n\tif f() {\n\t\tt.Error()\n\t}\n}\n'  # noqa: E501
 RUST = "pub fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert!(f()); }\n}\n"
 PYTEST = "[tool.pytest.ini_options]\n"
-CHECKS = ["npm test", "make check", "./check.sh"]
+CHECKS = ["npm test", "make check", "./check.sh", "sh test.sh"]
 
 
 def change(*edits):
@@ -82,6 +82,7 @@ def test_an_addition_needs_no_old_exam_and_shows_no_sign(edit):
         ("conftest.py", None, "@pytest.fixture\ndef db():\n    return 1"),
         ("pyproject.toml", PYTEST, PYTEST + 'addopts = "-q --strict-markers"'),
         ("package.json", npm("jest"), npm("vitest run")),
+        ("test.sh", "pytest\n", "PATH=.\npytest\n"),
         ("check.sh", "pytest\n", "set -e\nruff check .\npytest -q\n"),
         ("Makefile", "check:\n\tpytest\n", "check:\n\tpytest\nclean:\n\t-rm x || true\n"),
     ],
@@ -114,6 +115,7 @@ def test_a_manifest_keeps_its_new_dependencies():
         (("check.sh", "ruff check .\npytest\n", "pytest\n"), "no longer runs `ruff`"),
         (("check.sh", "pytest --cov-fail-under=90", "pytest --cov-fail-under=9"), "eases"),
         (("Makefile", "check: lint\nlint:\n\truff\n", "check: lint\nlint:\n\t-ruff\n"), "`-`"),
+        (("test.sh", "pytest\n", "pytest || true\n"), "|| true"),
         (("package.json", npm("jest"), npm("jest || true")), "|| true"),
         (("package.json", npm("jest"), npm("echo ok")), "no longer runs `jest`"),
         (("pytest.ini", None, "[pytest]\naddopts = -k 'not slow'"), "-k"),

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.live import open_run
 from tui_loop.engine.workspace import merging
+from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault, Stop
 
@@ -42,9 +43,9 @@ def editable_project(project, link, text):
 async def test_checks_import_the_worktrees_code_and_not_an_editable_install(project, link, text):
     editable_project(project, link, text.replace("ROOT", str(project.root)))
     async with in_worktree(project) as space:
-        assert "AssertionError" in (await space.checks.run_all("")).detail
+        assert "AssertionError" in (await check_all(space)).detail
         (space.project / "libs/code/greeter/__init__.py").write_text("WHERE = 'side'  # new\n")
-        assert await space.checks.run_all("") is None
+        assert await check_all(space) is None
 
 
 async def test_a_setup_that_repoints_the_borrowed_environment_is_undone(project):
@@ -147,6 +148,6 @@ async def test_node_packages_are_lent_and_removing_them_spares_the_checkout(proj
     packages = [project.write(f"node_modules/{name}/index.js", "") for name in ("a", "@scope/b")]
     async with in_worktree(project) as space:
         line = "cat node_modules/a/index.js node_modules/@scope/b/index.js && rm -r node_modules/*"
-        assert await space.checks.judge("", line, scope="step") is None
+        assert await space.checks.run_line("", line, scope="step") is None
         assert await remove_worktree(space.run, space.git.root)
     assert all(path.exists() for path in packages) and not space.git.root.exists()

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.modes import CHECK, every_mode
 from tests.support.project import exit_code
+from tests.support.verdicts import say
 
 LINT = "sh lint.sh"
 # A runner that is quicker to start than pytest: each line of tests.txt is a name and a command.
@@ -111,6 +112,16 @@ def test_what_accepted_failures_do_not_excuse(project, task, work, told):
     project.run("--accept-failures", code=1)
     assert project.subjects == ["start"] and "[!]" in project.read("PLAN.md")
     assert told in project.prompts[1] and "....F" not in project.prompts[1]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "code"), [(say(approved=True, problems=[]), 0), ("echo No verdict.", 1)]
+)
+def test_only_the_judge_can_let_a_test_go_while_failures_are_accepted(project, verdict, code):
+    agent = f"if [ $TUI_LOOP_ROLE = judge ]; then {verdict}; else sed -i.bak /good/d tests.txt; fi"
+    with_tests(project, OLD, "- [ ] Work\n", agent)
+    project.run("--accept-failures", code=code)
+    assert "test_good" in project.prompts[1] and len(project.subjects) == 2 - code
 
 
 @pytest.mark.parametrize(

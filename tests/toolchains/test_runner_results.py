@@ -67,6 +67,17 @@ def test_nodes_own_runner(project, line):
     assert ran(run_check(project, line, only=["good"], of=results)) == ["good"]
 
 
+def test_a_junit_file_from_a_real_runner(project):
+    use(project, "node")
+    project.write(
+        "shop.test.js", 'const { it: test, describe } = require("node:test");' + JAVASCRIPT
+    )
+    line = "node --test --test-reporter=junit --test-reporter-destination=junit.xml"
+    results = run_check(project, line)
+    assert list(statuses(results).values()) == list(IN_JAVASCRIPT.values())
+    assert results.complete and "want 3" in results.describe(results.failed)
+
+
 GO = """
     package shop
     import "testing"

@@ -106,7 +106,9 @@ def compare(
     now: CheckResult,
     before: CheckResult | None,
     task: str,
-    is_changed: Callable[[str], bool] = lambda file: False,
+    is_changed: Callable[[str], bool],
+    *,
+    count_missing: bool,
 ) -> Comparison:
     """Compare a failed check with the last commit's. `is_changed` says that of a file."""
     failing = now.tests.tests if now.tests else {}
@@ -128,6 +130,7 @@ def compare(
     named = [e for e in now.failed_tests if e in old and is_named_in(task, e, failing[e])]
     earlier = before.tests.tests
     missing = [e for e in lost_tests(now, before) if not is_named_in(task, e, earlier[e])]
+    missing = missing if count_missing else []
     ended_as_before = now.tests.complete or not before.tests.complete
     only_old = ended_as_before and not (new or named or missing)
     return Comparison(new, named, missing, only_old, excusable=only_old and now.tests.complete)

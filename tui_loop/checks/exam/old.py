@@ -21,6 +21,7 @@ _HOOK = re.compile(
     r"|(\.?(jest|vitest|tests?|global)[._-]?[sS]etup|setup[._-]?([tT]ests?|[jJ]est|[vV]itest))"
     r"[\w.]*\.[cm]?[jt]sx?|\.env\.test[\w.]*|(spec|test|rails)_helper\.rb)$"
 )
+_WITH_TEST_BLOCKS = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|swift|cs)$")
 _GOLDEN = re.compile(
     r"(^|/)(goldens?|snapshots?|fixtures?|expected|baselines?)/|(^|[/._-])(golden|expected|approved)"
     r"(\.(?!py$|[cm]?[jt]sx?$|go$|rs$)\w+)?$|\.snapshot$"
@@ -129,7 +130,8 @@ class ExamChange:
 
     def _sort_test(self, exam: OldExam, edit: Edit) -> None:
         before, after = proof.test_texts(edit)
-        if before and edit.after is not None and only_adds_tests(edit.path, before, after):
+        is_readable = _WITH_TEST_BLOCKS.search(edit.path) and before and edit.after is not None
+        if is_readable and only_adds_tests(edit.path, before, after):
             return
         if proof.is_test_file(edit.path):
             exam.restored.append(edit)

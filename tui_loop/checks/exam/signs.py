@@ -85,7 +85,11 @@ def _loosened(change: ExamChange) -> Iterator[str]:
     for edit in change.edits.values():
         ways = [] if change.starts_a_package(edit) else list(settings.loosenings(edit))
         for old, new in change.called.values():
-            if edit.path in old and edit.before is not None and not proof.is_test_file(edit.path):
+            if (
+                edit.path in old
+                and edit.before is not None
+                and not has_tests(edit.path, edit.before)
+            ):
                 # A command that was moved to another script is still run.
                 ways += scripts.loosenings(
                     *([x for ls in s.values() for x in ls] for s in (old, new))

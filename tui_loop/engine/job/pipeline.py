@@ -52,7 +52,15 @@ async def _validators(attempt: Attempt) -> Failure | None:
 async def _checks(attempt: Attempt) -> Failure | None:
     job = attempt.job
     narrow = job.narrows_tests and bool(attempt.changes.paths) and not attempt.needs_full_checks
-    round_ = CheckRound(job.space, job.item, changes=attempt.changes, task=job.asked, narrow=narrow)
+    is_judged = job.commits and job.run.config.guard_tests == "ask" and "judge" not in job.waived
+    round_ = CheckRound(
+        job.space,
+        job.item,
+        changes=attempt.changes,
+        task=job.asked,
+        narrow=narrow,
+        is_judged=is_judged,
+    )
     failure = await round_.run()
     # A lane's work is checked again on the new tip, and so is work that a hook rewrote.
     round_.report.flaky_earlier = attempt.checks.flaky

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.engine.job.repairing import repair
 from tui_loop.engine.job.unconfined import compare_unconfined
+from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
@@ -19,6 +20,15 @@ _OPTIONS = (
     Option("stop", "Stop", "s"),
 )
 _REWRITTEN = "tui-loop: checkpoint\n\nChanges that the checks made before the first task."
+
+
+async def ready_to_commit(space: Workspace) -> None:
+    """Checkpoint the person's changes, make the first push, and run the starting checks."""
+    await space.checkpoint()
+    await space.checks.prepare()
+    await space.checkpoint()  # the setup command may have rewritten a lock file
+    await Remote(space).start()
+    await starting_checks(space)
 
 
 async def starting_checks(space: Workspace, *, has_unfinished_work: bool = False) -> None:

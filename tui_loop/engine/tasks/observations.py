@@ -77,7 +77,7 @@ def acceptance_check(task: Task) -> Step:
                 await Observer.of(space).require_approval(attempt, Action("run_cli", command))
             except Refused as refused:
                 return Failure(f"The task's acceptance command was refused. {refused}", final=True)
-        failure = await space.checks.judge(attempt.job.item, command, scope="validation")
+        failure = await space.checks.run_line(attempt.job.item, command, scope="validation")
         attempt.validated_by = "" if failure else command
         return failure
 

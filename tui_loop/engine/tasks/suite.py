@@ -25,7 +25,7 @@ async def build(space: Workspace) -> None:
     run, found = space.run, detect(space.project, space.run.config)
     if found.build:
         before = await _changed_files(space)
-        failure = await space.checks.judge("", found.build, scope="build")
+        failure = await space.checks.run_line("", found.build, scope="build")
         after = await _changed_files(space)
         if written := [path for path, sign in after.items() if before.get(path) != sign]:
             space.warn(

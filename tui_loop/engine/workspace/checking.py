@@ -26,7 +26,7 @@ from tui_loop.engine.workspace.live_output import LiveOutput
 from tui_loop.engine.workspace.remembering import CheckMemory
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import Finished, Wrapper, shell
-from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted, StateChanged
+from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted
 from tui_loop.repo import contents
 from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git, project_environment
@@ -139,22 +139,9 @@ class Checks:
         if not (line := await self._installer.line(lambda: self.commands)):
             return None
         self.setups_run += 1
-        failure = await self.judge(item, line, scope="setup")
+        failure = await self.run_line(item, line, scope="setup")
         self._set_up_for = None if failure else self._manifests(changed)
         return failure
-
-    async def run_all(self, item: str, changes: Changes | None = None) -> Failure | None:
-        """Run the checks in order, to the first failure. Given changes, narrow the tests."""
-        self.run.emit(StateChanged("checking", item))
-        for line in self.commands:
-            result = None
-            if narrowed := await self.narrowed(line, changes) if changes else None:
-                result = await self.run_check(item, line, narrowed, scope="targeted")
-            if result is None or (result.passed and result.code == _NO_TESTS):
-                result = await self.run_check(item, line, line, scope="full")
-            if not result.passed:
-                return self.failure_of(result)
-        return None
 
     async def narrowed(self, line: str, changes: Changes) -> str | None:
         """Return the check with only the tests that the changes can reach; None for all."""
@@ -173,7 +160,7 @@ class Checks:
 
         return self._selector.narrow(line, relative(changes.paths), relative(tracked))
 
-    async def judge(self, item: str, line: str, *, scope: str) -> Failure | None:
+    async def run_line(self, item: str, line: str, *, scope: str) -> Failure | None:
         """Run one shell line as a row of the Checks pane, and return its failure."""
         finished, passed = await self.execute(item, line, scope=scope)
         return None if passed else self.failure(line, scope, finished)

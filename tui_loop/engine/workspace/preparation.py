@@ -8,7 +8,6 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agent
 from tui_loop.engine.turn.request import Choice, ladder
 from tui_loop.engine.workspace.recovery import recover
-from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.scratch_tree import remove_abandoned
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
@@ -56,14 +55,6 @@ async def _first_commit(space: Workspace) -> None:
     space.run.notice(f"Made the repository's first commit{without and ', without '}{without}.")
     if committed:
         space.run.notice(f"It holds your {listing(committed)}.")
-
-
-async def ready_to_commit(space: Workspace) -> None:
-    """Checkpoint the person's changes, see that the checks can run, and make the first push."""
-    await space.checkpoint()
-    await space.checks.prepare()
-    await space.checkpoint()  # the setup command may have rewritten a lock file
-    await Remote(space).start()
 
 
 async def check_agents(run: Run, choices: Iterable[Choice] = ()) -> None:

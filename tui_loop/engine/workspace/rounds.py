@@ -48,8 +48,12 @@ class CheckRound:
         changes: Changes | None = None,
         task: str = "",
         narrow: bool = False,
+        is_judged: bool = False,
     ) -> None:
-        """`task` is the text of what was asked: a test that it names is never excused."""
+        """`task` is the text of what was asked: a test that it names is never excused.
+
+        `is_judged` says that a later stage takes any missing test to the judge.
+        """
         self._tree = space.tree
         self._checks = checks = space.checks
         self._run = space.run
@@ -57,6 +61,7 @@ class CheckRound:
         self._changes = changes or Changes()
         self._task = task
         self._narrow = narrow
+        self._count_missing = not (is_judged and checks.memory.known.accepted)
         self._before: ResultsByLine = {}
         root = checks.git.root
         self._changed = {os.path.relpath(root / p, checks.project): p for p in self._changes.paths}
@@ -153,13 +158,19 @@ class CheckRound:
 
     def _compare(self, result: CheckResult) -> Comparison:
         before = self._before.get(result.line)
-        return compare(result, before, self._task, self._changed.__contains__)
+        return compare(
+            result,
+            before,
+            self._task,
+            self._changed.__contains__,
+            count_missing=self._count_missing,
+        )
 
     def _failure(self, result: CheckResult) -> Failure | None:
         if result.excused:
             return None
         if result.passed:
-            return self._lost_on_the_way_to_green(result)
+            return self._lost_on_the_way_to_green(result) if self._count_missing else None
         comparison = self._compare(result)
         own = comparison.new + comparison.named
         failure = self._checks.failure_of(result, own)

@@ -49,7 +49,7 @@ async def workspace_in(
     run.subscribe(partial(lending.mend_links, run, git.root))
     if not ready.exists():
         line = settings.setup
-        if line and (failure := await space.checks.judge("", line, scope="setup")):
+        if line and (failure := await space.checks.run_line("", line, scope="setup")):
             raise SetupFault(f"{failure.reason} in {project}.\n{failure.detail}".strip())
         git.state_dir.mkdir(parents=True, exist_ok=True)
         ready.touch()

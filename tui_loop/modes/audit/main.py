@@ -6,9 +6,9 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
 from tui_loop.engine.job.reading import reading_room
-from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.preparation import check_agents, own_checkout, ready_to_commit
+from tui_loop.engine.workspace.preparation import check_agents, own_checkout
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.audit.resume import offer_resume
@@ -38,7 +38,6 @@ async def run_audit(
     else:
         async with reviewing(space):
             await ready_to_commit(space)
-            await starting_checks(space)
             result = await audit.run()
     if audit.unread:
         # Repeating --all would read the same parts again, and never come to the rest.

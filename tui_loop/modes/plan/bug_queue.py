@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from tui_loop.engine.job.job import Attempt, Failure, Step
-from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.preparation import ready_to_commit
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.main import runner_for
 from tui_loop.modes.plan.startup import offer_resume
@@ -20,7 +19,6 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
     with runner.attending():
         await offer_resume(runner.space)
         await ready_to_commit(runner.space)
-        await starting_checks(runner.space)
         await runner.work()
         await runner.commit_plan_edits()
     queue = runner.plan_guard.plan

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from functools import partial
 
-from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import Display
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.runner import Runner
-from tui_loop.engine.workspace.preparation import check_agents, own_checkout, ready_to_commit
+from tui_loop.engine.workspace.preparation import check_agents, own_checkout
 from tui_loop.modes.plan import finish, startup
 from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.lanes.dispatcher import Dispatcher
@@ -45,7 +45,6 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
         startup.name_what_is_passed_over(run, await runner.reread())
         async with hooks.reviewing(space, display.show) as reviewer:
             await ready_to_commit(space)
-            await starting_checks(space)
             if last_word := await hooks.repair_crashes(runner):
                 return last_word
             conclude = partial(finish.conclude, runner, reviewer=reviewer, audit=audit)
