@@ -106,8 +106,8 @@ def test_other_tools(scene):
     for rule in ("mcp__db", "mcp__db__*", "mcp__db__query"):
         assert action("mcp__db__query", allow=[rule]) == "allow"
     assert (action("WebSearch"), action("WebSearch", web=True)) == ("ask", "allow")
-    assert action("Skill", {"skill": "a"}, allow=["Skill(a)"]) == "allow"
-    assert action("Skill", {"skill": "b"}, allow=["Skill(a)"]) == "ask"
+    assert action("Skill", {"skill": "a"}, deny=["Skill(a)"]) == "deny"
+    assert action("Skill", {"skill": "b"}, deny=["Skill(a)"]) == "allow"
     assert (action("Agent"), action("Agent", deny=["Task"])) == ("allow", "deny")
     assert action("Agent", {"isolation": "worktree"}) == "deny"
 

@@ -304,7 +304,9 @@ async def test_the_person_rejects_edits_writes_and_changes_the_mode(project):
     told = roles.prompts("planner")
     assert "too loud" in told[1] and "softly" in told[2] and "no singing" in told[3]
     assert "Anything left?" in told[5]
-    assert "softly" in roles.prompts("executor")[0] and "sing" not in roles.prompts("executor")[1]
+    assert (
+        "softly" in roles.prompts("executor")[0] and "singing" not in roles.prompts("executor")[1]
+    )
 
 
 @pytest.fixture

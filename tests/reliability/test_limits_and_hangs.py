@@ -9,6 +9,8 @@ import pytest
 from tests.support.project import HONEST, is_alive, wait_for
 from tui_loop.agents.limits import reset_time
 from tui_loop.config.model import Logs
+from tui_loop.protocol.activity import Usage
+from tui_loop.protocol.events import RunEnded
 from tui_loop.records import record
 
 
@@ -143,7 +145,7 @@ def test_a_lingering_cli_and_strays_that_hold_the_pty_delay_nothing(project):
     start(project, f"{HONEST}; {stray}; {result()}; sleep 300", output="claude", checks=[stray])
     project.run()
     pids = (project.outside / "pids").read_text().split()
-    assert len(pids) == 3 and not any(map(is_alive, pids))
+    assert len(pids) == 4 and not any(map(is_alive, pids))
 
 
 def test_broken_utf8_and_a_70_mb_line_are_survived_and_logged(project):
@@ -191,7 +193,10 @@ def test_a_cli_that_cannot_work_is_one_message_and_no_attempt(project, script, s
 def test_old_runs_are_pruned_but_not_supervised_ones(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "home"))
     modes = ["plan", "supervise", "plan", "plan", "plan"]
-    folders = [record.Record(tmp_path, mode, "t", tmp_path).folder for mode in modes]
+    records = [record.Record(tmp_path, mode, "t", tmp_path) for mode in modes]
+    folders = [each.folder for each in records]
+    for each in records:
+        each.close(RunEnded(0, "", 0), Usage())
     for folder in folders[:2]:
         os.utime(folder / "events.jsonl", (0, 0))
     record.prune(tmp_path, Logs())

@@ -27,7 +27,8 @@ def hanging(project):
 @pytest.fixture
 def failing(project):
     project.plan("- [ ] First\n- [ ] Second\n")
-    check = f"test -e {project.outside}/mended || {{ echo the reason is [/bold] this; exit 1; }}"
+    passes = f"test ! -e task-1.txt || test -e {project.outside}/mended"
+    check = f"{passes} || {{ echo the reason is [/bold] this; exit 1; }}"
     project.agent(checks=[check], max_retries=1)
     project.commit()
     return project

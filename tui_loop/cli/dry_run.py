@@ -32,6 +32,7 @@ def dry_run(context: Context) -> int:
             "next": upcoming and upcoming.label,
             "warnings": [{"line": w.line, "message": w.message} for w in plan.warnings],
             "sessions": [[box.label for box in boxes] for boxes in ahead.sessions],
+            "criteria": [task.label for task in plan.tasks if task.criterion_of],
             "bug_sessions": len(bugs_ahead.sessions),
         }
         print_json(data | {"waves": _waves(context)} if context.config.jobs > 1 else data)
@@ -92,7 +93,6 @@ def _as_data(task: Task) -> dict[str, object]:
         "tags": task.tags,
         "stage": task.stage and task.stage.title,
         "depth": task.depth,
-        "criterion": task.criterion_of is not None,
     }
 
 

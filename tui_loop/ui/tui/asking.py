@@ -14,7 +14,12 @@ from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, facts, highlight
 from tui_loop.ui.tui.run_app import RunApp
 
 _HANDS_OFF = 1.0  # seconds since the last key, before a dialog may come up by itself
-_TITLES = {"user": "Your task", "resume": "Resume", "agent": "The agent asks"}
+_TITLES = {
+    "user": "Your task",
+    "resume": "Resume",
+    "agent": "The agent asks",
+    "red-start": "Failing checks",
+}
 _SUMMARY = "summary"
 
 
@@ -63,7 +68,10 @@ class Asking:
         body += plain(question.why, MUTED) if question.why else []
         body += [BLANK, *highlighted(question.detail, question.syntax)] if question.detail else []
         dialog = Choose(
-            facts(_TITLES.get(question.kind, question.kind.capitalize()), question.label),
+            facts(
+                _TITLES.get(question.kind, question.kind.replace("-", " ").capitalize()),
+                question.label,
+            ),
             body,
             [Hint(each.key, each.label, f"option:{each.id}") for each in question.options],
             lambda action: self.choose(question, action.removeprefix("option:")),
