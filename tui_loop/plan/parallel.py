@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator
-from functools import lru_cache
-from itertools import islice
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache, partial
+from itertools import islice, takewhile
 
 from tui_loop.plan import select
 from tui_loop.plan.dependencies import awaited
@@ -36,6 +38,20 @@ def may_overlap(plan: Plan, one: Task, other: Task) -> bool:
     return False
 
 
+def _may_start(plan: Plan, task: Task, ahead: Iterable[Task]) -> bool:
+    """Whether the task may start while those before it are unfinished."""
+    is_observed = select.observed(task)
+    return all(
+        not (is_observed or select.observed(each)) and may_overlap(plan, each, task)
+        for each in ahead
+    )
+
+
+def _is_barrier(plan: Plan, task: Task) -> bool:
+    """Whether nothing after this task may start before it has ended."""
+    return select.observed(task) or not (task.parent or task in _groups(plan))
+
+
 def ready(
     plan: Plan, running: Collection[Task] = (), passed_over: Collection[str] = ()
 ) -> Iterator[Task]:
@@ -44,27 +60,35 @@ def ready(
     for task in islice(select.pending(plan, passed_over), _LOOK_AHEAD):
         if task in running:
             continue
-        if select.observed(task):
-            yield from () if ahead else [task]
-            return
-        if ahead and not _groups(plan).get([*task.ancestors(), task][0]) and not task.parent:
-            return
-        if all(may_overlap(plan, each, task) for each in ahead) and not any(awaited(task)):
+        if not any(awaited(task)) and _may_start(plan, task, ahead):
             yield task
+        if _is_barrier(plan, task):
+            return
         ahead.append(task)
 
 
 def waves(plan: Plan, lanes: int, batch_of: Callable[[Task], list[Task]]) -> Iterator[list[str]]:
     """The labels that would run together if every task took equally long. This uses the plan up."""
-    while True:
+    left = {task: place for place, task in enumerate(select.pending(plan))}
+    waiting: dict[Task, list[Task]] = defaultdict(list)
+    for task in left:
+        for need in awaited(task):
+            waiting[need].append(task)
+    free = [task for task in left if not any(awaited(task))]  # kept in the order of `left`
+    while free:
         wave: list[list[Task]] = []
-        for task in ready(plan):
-            if all(task not in batch for batch in wave):
+        for task in islice(free, _LOOK_AHEAD):
+            ahead = takewhile(partial(operator.is_not, task), left)
+            if all(task not in batch for batch in wave) and _may_start(plan, task, ahead):
                 wave.append(batch_of(task))
-            if len(wave) == lanes:
+            if len(wave) == lanes or _is_barrier(plan, task):
                 break
         if not wave:
             return
         yield [select.label_of(batch) for batch in wave]
-        for task in (task for batch in wave for task in batch):
+        done = [task for batch in wave for task in batch]
+        for task in done:
             task.state = "done"
+            left.pop(task, None)
+        freed = (each for task in done for each in waiting[task] if not any(awaited(each)))
+        free = sorted(left.keys() & {*free, *freed}, key=left.__getitem__)
