@@ -275,3 +275,44 @@ def test_it_passes_strict_type_checking(project):
     mypy = [sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", "main.py"]
     done = subprocess.run(mypy, cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_each_error_in_a_tkinter_callback_is_saved(project):
+    pytest.importorskip("tkinter")
+    source = """
+        import os, tkinter
+        root = tkinter.Tcl()
+        for callback in (lambda: 1 / 0, lambda: [][0], lambda: {}[0]):
+            root.after_idle(callback)
+        root.update()
+        os._exit(0)
+    """
+    app = App(project, source)
+    assert app.run() == 0 and app.err.count("Exception in Tkinter callback") == 3
+    kinds = [error["exception_type"] for error in app.errors]
+    assert kinds == ["ZeroDivisionError", "IndexError", "KeyError"]
+
+
+def test_a_reader_that_leaves_is_no_crash_but_the_apps_own_broken_pipe_is(project):
+    process = App(project, "while True:\n    print('line')\n").start()
+    process.stdout.close()
+    assert "BrokenPipeError" in process.stderr.read() and process.wait() != 0
+    process.stderr.close()
+    assert not project.has(".tui-loop")
+
+    app = App(project, "import os\nout, into = os.pipe()\nos.close(out)\nos.write(into, b'x')\n")
+    app.run()
+    assert [error["exception_type"] for error in app.errors] == ["BrokenPipeError"]
+
+
+def test_a_signal_is_reported_when_the_docstring_quotes_the_markers(project):
+    app = App(project, '"""See\n# tui-loop:wrap:begin\nbelow."""\nimport os\nos.abort()\n')
+    app.run()
+    assert [error["description"] for error in app.errors] == ["SIGABRT"]
+
+
+def test_a_crash_is_the_same_after_its_line_is_edited(project):
+    for line in ("1 / 0", "print(2 / 0)"):
+        app = App(project, line)
+        app.run()
+    assert [error["count"] for error in app.errors] == [2]

@@ -23,6 +23,8 @@ MCLOOPS = "# mcloop:wrap:begin\nclass _McloopState:\n    pass\n# mcloop:wrap:end
         b"# MIT\n\n('Doc' 'string')\n# why\nfrom __future__ import (\n  annotations,\n)\nx = 1\n",
         b'"""Doc."""; from __future__ import annotations\nx = 1\n',
         b'"not a docstring".split()\n',
+        b'A = """\n# tui-loop:wrap:begin\n"""\nmine = 1\nB = """\n# tui-loop:wrap:end\n"""\n',
+        b"'''It's \\''' here:\n# mcloop:wrap:begin\n'''\nx = '\"\"\"'  # '''\n",
     ],
 )
 def test_python_keeps_its_opening_and_comes_back_byte_for_byte(source):
@@ -41,6 +43,9 @@ SWIFT = {
     "static": '@main enum A {\n  static func main() async throws { print("{") }\n}\n',
     "delegate": "import Cocoa\n@main\nfinal class A: NSObject, NSApplicationDelegate {\n}\n",
     "command": "@main\nstruct A: ParsableCommand {\n    mutating func run() throws {\n    }\n}\n",
+    "subclass": "@main\nclass A: FlutterAppDelegate {\n}\n",
+    "quoting": '@main struct A {\nlet a = """\n// tui-loop:wrap:begin\n_mcloopSetup()\n'
+    '// tui-loop:wrap:end\n"""\n}\n',
     "main": 'import Foundation\nprint("@main struct A {")\n',
 }
 
@@ -57,7 +62,7 @@ def test_swift_parses_and_installs_its_handlers(name):
     own = markers.without_blocks(wrapped.decode(), path)
     assert own.count(swift.CALL) == 1 and ("B { init() {} }" in own) == (name == "none")
     assert wrap.wrapped(wrapped, path) == wrapped and wrap.unwrapped(wrapped, path) == source
-    block = markers.block_in(wrapped.decode())
+    block = markers.block_in(wrapped.decode(), path)
     assert wrap.restored(source + b"\n" + block.encode(), path, block) == wrapped
 
 
@@ -74,9 +79,37 @@ def test_swift_parses_and_installs_its_handlers(name):
 def test_a_stripped_block_is_put_back_once(strip):
     wrapped = wrap.wrapped(b"print(1)\n", "main.py").decode()
     lines = markers.lines_of(wrapped)
-    left = [line for n, line in enumerate(lines) if strip(line, n < markers.span(lines).stop)]
-    restored = wrap.restored("".join(left).encode(), "main.py", markers.block_in(wrapped))
+    end = markers.span(lines, "main.py").stop
+    left = [line for n, line in enumerate(lines) if strip(line, n < end)]
+    block = markers.block_in(wrapped, "main.py")
+    restored = wrap.restored("".join(left).encode(), "main.py", block)
     assert restored.decode().split() == wrapped.split()
+
+
+@pytest.mark.parametrize(
+    ("declared", "overrides"),
+    [
+        ("class A: BaseDelegate, NSApplicationDelegate", True),
+        ("final class A<T: App>: UIKit.UIResponder", True),
+        ("class A: Table", True),
+        ("class A: Starts", False),
+        ("final class A: App", False),
+        ("class A", False),
+        ("struct A: Game", False),
+    ],
+)
+def test_a_swift_subclass_overrides_init(declared, overrides):
+    source = f"protocol Starts {{}}\nclass Table {{}}\n@main\n{declared} {{\n}}\n"
+    called = swift.with_call(source, "A.swift")
+    assert ("override init()" in called) == ("super.init()" in called) == overrides
+
+
+def test_markers_in_a_string_do_not_make_a_file_wrapped(project):
+    quoted = f'HELP = """\n{MCLOOPS}"""\n'
+    project.write("about.py", quoted)
+    project.write("main.py", "print(1)\n")
+    assert project.run("wrap", "--json").json()["files"] == ["main.py"]
+    assert project.read("about.py") == quoted
 
 
 def test_half_a_marker_is_refused():
@@ -97,6 +130,12 @@ SCRIPT = "[project.scripts]\napp = 'app.cli:main'"
         ({"main.py": "1", "src/a/__main__.py": "1"}, "python -m a", ["src/a/__main__.py"]),
         ({"pyproject.toml": SCRIPT, "src/app/cli.py": "1"}, None, ["src/app/cli.py"]),
         ({"a.py": GUARDED, "b.py": GUARDED, "c.py": "1"}, None, ["a.py", "b.py"]),
+        ({"app.py": "app = Flask(__name__)", "seed.py": GUARDED}, None, ["app.py"]),
+        (
+            {"shop/web.py": "api = fastapi.FastAPI()", "a.py": "# a = Flask()"},
+            None,
+            ["shop/web.py"],
+        ),
         ({".venv/main.py": "1", "tests/main.py": "1", "scripts/x.py": GUARDED}, None, []),
         ({"Sources/A/A.swift": SWIFT["init"], "x.py": GUARDED}, None, ["Sources/A/A.swift"]),
     ],

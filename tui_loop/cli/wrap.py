@@ -69,7 +69,7 @@ def _found(context: Context, files: list[str]) -> str:
     if not found:
         raise BadInput(
             f"No Python or Swift app was found in {context.project}: no main.py, __main__.py, "
-            f"main.swift or @main type. {cure}"
+            f"web app, main.swift or @main type. {cure}"
         )
     if len(found) > 1:
         raise BadInput(f"The app could start in any of {listing(found)}. {cure}")

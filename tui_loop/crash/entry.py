@@ -24,6 +24,12 @@ _HELPERS = ("scripts/", "tools/")
 _GUARD = re.compile(r"^if\s+__name__\s*==\s*['\"]__main__['\"]", re.MULTILINE)
 _NAMES = ("__main__.py", "main.py")
 _LIKELY = ("app.py", "cli.py", "manage.py", "server.py")
+# A server or a toolkit starts such a file, so it needs no guard.
+_MAKES_AN_APP = re.compile(
+    r"^[^#\n]*(=\s*(\w+\.)?(Flask|FastAPI|Quart|Starlette|Sanic|Bottle|Dash|create_app)\("
+    r"|\.mainloop\()|^import streamlit\b",
+    re.MULTILINE,
+)
 
 
 def is_source(path: str) -> bool:
@@ -54,7 +60,7 @@ def wrapped(project: Path, files: list[str]) -> list[str]:
         for path in files
         if path.endswith(markers.SUFFIXES)
         and markers.SIGN in (project / path).read_bytes()
-        and any(map(markers.kind_of, read_text(project / path).splitlines()))
+        and markers.markers_in(markers.lines_of(read_text(project / path)), path)
     ]
 
 
@@ -77,31 +83,36 @@ def _swift(project: Path, files: list[str]) -> Iterator[list[str]]:
     yield [path for path in files if swift.is_entry(read_text(project / path), path)]
 
 
-def _scripts(project: Path) -> list[str]:
-    """The `module:function` of each script that the project installs."""
+def scripts(project: Path) -> dict[str, str]:
+    """Return the `module:function` of each script that the project installs, by its name."""
     try:
         manifest = tomllib.loads(read_text(project / "pyproject.toml"))
         tables = (manifest.get("project", {}), manifest.get("tool", {}).get("poetry", {}))
-        return [str(target) for table in tables for target in table.get("scripts", {}).values()]
+        return {name: str(to) for table in tables for name, to in table.get("scripts", {}).items()}
     except (ValueError, AttributeError):
-        return []
+        return {}
 
 
 def script_function(project: Path, module: str) -> str | None:
     """The function in this module that an installed script calls."""
-    found = (re.match(rf"{re.escape(module)}:([\w.]+)", target) for target in _scripts(project))
+    found = (
+        re.match(rf"{re.escape(module)}:([\w.]+)", target) for target in scripts(project).values()
+    )
     return next((match[1] for match in found if match), None)
 
 
 def _python(project: Path, files: list[str]) -> Iterator[list[str]]:
     # An installed script imports its module and never __main__.py, which imports that module too.
-    yield _named_in(" ".join(_scripts(project)), files)
+    yield _named_in(" ".join(scripts(project).values()), files)
     own = [path for path in files if not path.startswith(_HELPERS)]
     for name in _NAMES:
         yield [path for path in own if path.rpartition("/")[2] == name]
     guarded = [path for path in own if _GUARD.search(read_text(project / path))]
     yield [path for path in guarded if path.rpartition("/")[2] in _LIKELY]
+    apps = [path for path in own if _MAKES_AN_APP.search(read_text(project / path))]
+    yield [path for path in apps if path.rpartition("/")[2] in _LIKELY]
     yield guarded
+    yield apps
 
 
 def _named_in(line: str, files: list[str]) -> list[str]:

@@ -9,6 +9,13 @@ from tui_loop.errors import BadInput
 SUFFIXES = (".py", ".swift")
 SIGN = b"loop:wrap:"  # in every marker, for a quick first look
 _MARKER = re.compile(r"[ \t]*(?:#|//) ?(?:tui-loop|mcloop):wrap:(begin|end)\s*")
+# Comments and strings.
+_PYTHON_TEXT = re.compile(
+    r"#[^\n]*|(\"{3}|'{3})(?:\\.|[^\\])*?\1|([\"'])(?:\\.|[^\\\n])*?\2", re.DOTALL
+)
+SWIFT_TEXT = re.compile(
+    r'//[^\n]*|/\*.*?\*/|(#+)"(?:.*?)"\1|"""(?:\\.|[^\\])*?"""|"(?:\\.|[^"\\\n])*"', re.DOTALL
+)
 
 
 def lines_of(source: str) -> list[str]:
@@ -16,34 +23,44 @@ def lines_of(source: str) -> list[str]:
 
 
 def kind_of(line: str) -> str:
-    """Which marker the line is, if it is one."""
+    """Return which marker the line looks like, if any. `markers_in` says whether it is one."""
     return match[1] if (match := _MARKER.fullmatch(line)) else ""
 
 
-def span(lines: list[str]) -> slice | None:
-    """The first block, markers included."""
+def markers_in(lines: list[str], name: str) -> dict[int, str]:
+    """Return "begin" or "end" by line index. A line inside a string is the app's own text."""
+    # The file is scanned and not parsed: it may be half written, or for a newer Python than ours.
+    source, found = "".join(lines), {}
+    for text in (SWIFT_TEXT if name.endswith(".swift") else _PYTHON_TEXT).finditer(source):
+        if kind_of(text[0]) and (kind := kind_of(lines[at := source.count("\n", 0, text.start())])):
+            found[at] = kind
+    return found
+
+
+def span(lines: list[str], name: str) -> slice | None:
+    """Return the lines of the first block, markers included."""
     begin = None
-    for number, line in enumerate(lines):
-        if (kind := kind_of(line)) == "begin":
+    for number, kind in markers_in(lines, name).items():
+        if kind == "begin":
             begin = number
-        elif kind == "end" and begin is not None:
+        elif begin is not None:
             return slice(begin, number + 1)
     return None
 
 
-def block_in(source: str) -> str:
-    found = span(lines := lines_of(source))
+def block_in(source: str, name: str) -> str:
+    found = span(lines := lines_of(source), name)
     return "".join(lines[found]) if found else ""
 
 
 def without_blocks(source: str, name: str) -> str:
     lines = lines_of(source)
-    while found := span(lines):
+    while found := span(lines, name):
         lines = cut(lines, found)
-    if stray := next((line for line in lines if kind_of(line)), None):
+    for stray in markers_in(lines, name):
         raise BadInput(
-            f"{name} has the marker '{stray.strip()}' without its other half, so where the block "
-            "ends is unknown. Put the missing marker back, or delete the block by hand."
+            f"{name} has the marker '{lines[stray].strip()}' without its other half, so where the "
+            "block ends is unknown. Put the missing marker back, or delete the block by hand."
         )
     return "".join(lines)
 
@@ -58,10 +75,10 @@ def cut(lines: list[str], block: slice) -> list[str]:
     return before + after
 
 
-def without_remains(source: str, block: str) -> str:
+def without_remains(source: str, block: str, name: str) -> str:
     """Take out what is left of a block that has lost a marker, or all its comments."""
     lines, own = lines_of(source), [line.strip() for line in lines_of(block)]
-    if emptied := span(lines):
+    if emptied := span(lines, name):
         lines = cut(lines, emptied)
     code = [line for line in own if line and not line.startswith(("#", "//"))]
     bare = [line.strip() for line in lines]
@@ -76,4 +93,5 @@ def without_remains(source: str, block: str) -> str:
             stop += stop < len(bare) and bare[stop] == line
         if {code[0], code[-1]} <= set(bare[start:stop]):
             lines = cut(lines, slice(start, stop))
-    return "".join(line for line in lines if not kind_of(line))
+    strays = markers_in(lines, name)
+    return "".join(line for number, line in enumerate(lines) if number not in strays)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from tui_loop.crash.markers import SWIFT_TEXT
 from tui_loop.errors import BadInput
 
 CALL = "_TuiLoopState.install()"
@@ -13,8 +14,10 @@ _OURS = re.compile(
     rf"| {re.escape(CALL)}; /\* {_TAG} \*/"
 )
 _MCLOOPS = re.compile(r"\n[ \t]*_mcloop\w*[sS]etup\w*\(\)[ \t]*(?=\n)")
-_NOT_CODE = re.compile(
-    r'//[^\n]*|/\*.*?\*/|(#+)"(?:.*?)"\1|""".*?"""|"(?:\\.|[^"\\\n])*"', re.DOTALL
+# What a main class may conform to with no superclass.
+_PROTOCOL = re.compile(
+    r"App|Widget(Bundle)?|\w*ParsableCommand|ObservableObject|(NS|UI)ApplicationDelegate"
+    r"|\w+(able|ible|Protocol)"
 )
 _MAIN = re.compile(
     r"@(?:main|NSApplicationMain|UIApplicationMain)\b[^{]*?\b(struct|class|enum|actor)\s([^{]*)\{"
@@ -36,7 +39,13 @@ def is_entry(source: str, name: str) -> bool:
 
 
 def without_call(source: str) -> str:
-    return _MCLOOPS.sub("", _OURS.sub("", source))
+    return _without(_MCLOOPS, _without(_OURS, source))
+
+
+def _without(call: re.Pattern[str], source: str) -> str:
+    """Return the source without these calls. One that a string only quotes stays."""
+    code = _code_only(source)
+    return call.sub(lambda found: "" if "()" in code[slice(*found.span())] else found[0], source)
 
 
 def with_block(source: str, block: str, name: str) -> str:
@@ -62,7 +71,7 @@ def _in_main_type(source: str, code: str, main: re.Match[str]) -> str:
     members = _members(code, main.end())
     start = next(filter(None, (re.search(each, members) for each in _STARTS)), None)
     if start is None:
-        inherits = main[1] == "class" and re.search(r":\s*(NS|UI)(Object|Responder)\b", main[2])
+        inherits = main[1] == "class" and _has_superclass(main[2], code)
         made = "override init()" if inherits else "init()"
         body = f"{CALL}; super.init()" if inherits else CALL
         public = "public " if "public" in main[0] else ""
@@ -75,6 +84,15 @@ def _in_main_type(source: str, code: str, main: re.Match[str]) -> str:
     line = source[source.rfind("\n", 0, at) + 1 : at]
     margin = line[: len(line) - len(line.lstrip())]
     return f"{source[:at]}\n{margin}{margin or '    '}{CALL} // {_TAG}{source[at:]}"
+
+
+def _has_superclass(heading: str, code: str) -> bool:
+    """Return whether the first name after the colon is a class. Swift lists a superclass first."""
+    first = re.match(r"\s*\w+\s*(?:<.*?>)?\s*:\s*(?:\w+\.)*(\w+)", heading, re.DOTALL)
+    if first is None:
+        return False
+    declared = re.search(rf"\b(class|protocol)\s+{first[1]}\b", code)
+    return declared[1] == "class" if declared else not _PROTOCOL.fullmatch(first[1])
 
 
 def _members(code: str, start: int) -> str:
@@ -91,4 +109,4 @@ def _members(code: str, start: int) -> str:
 
 def _code_only(source: str) -> str:
     """Comments and strings blanked, with every offset as it was."""
-    return _NOT_CODE.sub(lambda match: " " * len(match[0]), source)
+    return SWIFT_TEXT.sub(lambda match: " " * len(match[0]), source)

@@ -39,17 +39,17 @@ def restored(data: bytes, path: str, block: str) -> bytes:
     """With the block that it had before, unless that is still there."""
 
     def restore(source: str) -> str:
-        if not has_block(source):
-            return _with(markers.without_remains(source, block), block, path)
+        if not has_block(source, path):
+            return _with(markers.without_remains(source, block, path), block, path)
         lost_call = path.endswith(".swift") and "_TuiLoopState" in block
         return swift.with_call(source, path) if lost_call else source
 
     return _edited(data, restore)
 
 
-def has_block(source: str) -> bool:
+def has_block(source: str, path: str) -> bool:
     """Markers with nothing but comments between them are no block."""
-    lines = markers.block_in(source).splitlines()
+    lines = markers.block_in(source, path).splitlines()
     return any(line.strip() and not line.lstrip().startswith(("#", "//")) for line in lines)
 
 

@@ -42,14 +42,14 @@ def _mend(attempt: Attempt, path: str, before: bytes) -> str | None:
     space = attempt.job.space
     project, root = space.project, space.git.root
     old = os.path.relpath(root / path, project)
-    if old.startswith("..") or not wrap.has_block(decode(before)):
+    if old.startswith("..") or not wrap.has_block(decode(before), old):
         return None
-    block = markers.block_in(decode(before).replace("\r\n", "\n"))
+    block = markers.block_in(decode(before).replace("\r\n", "\n"), old)
     added = [os.path.relpath(root / each, project) for each in attempt.changes.added]
     moved_to = entry.wrapped(project, [each for each in added if entry.is_source(each)])
     source = read_text(project / old)
     starts_here = source and (swift.is_entry(source, old) or not old.endswith(".swift"))
-    if wrap.has_block(source) or (starts_here and not moved_to):
+    if wrap.has_block(source, old) or (starts_here and not moved_to):
         target = old
     elif found := moved_to or entry.candidates(
         project, entry.sources(project), space.run.config.run
