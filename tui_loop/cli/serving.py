@@ -54,6 +54,8 @@ async def serve(
             # Whoever left can come back, so questions wait whether or not a client is there.
             LocalClient(run, "screen").send(Attend(watching=True))
             await server.adopt(starter)
+            if not args.detach:
+                await server.let_the_screen_paint()
             ended = await run.execute(reachable)
         else:
             lines = headless.Headless(run.view, verbose=args.verbose, quiet=args.quiet)

@@ -24,6 +24,7 @@ from tui_loop.protocol.tail import Tail
 MOST_CLIENTS = 32
 SILENCE = 35.0  # seconds after which a client no longer counts as attending or editing
 _LONGEST_REQUEST = 4 << 20
+_FIRST_PAINT = 2.0  # seconds for which the work leaves the processor to a starting screen
 _GATHER = 0.005  # seconds for which events gather, and reach the disk, before they are sent
 
 
@@ -34,6 +35,7 @@ class RunServer:
         self._address: Path | None = None
         self._clients: dict[asyncio.StreamWriter, asyncio.Event] = {}  # each is set by news
         self._starter: asyncio.StreamWriter | None = None
+        self._has_heard = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         run.subscribe(self._wake)
 
@@ -55,6 +57,11 @@ class RunServer:
             sock=connected, limit=_LONGEST_REQUEST
         )
         self._admit(reader, self._starter)
+
+    async def let_the_screen_paint(self) -> None:
+        """Wait briefly for a first control, which a screen sends once it is up."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._has_heard.wait(), _FIRST_PAINT)
 
     def stop_listening(self) -> None:
         if self._server and self._address:
@@ -130,6 +137,7 @@ class RunServer:
             while isinstance(
                 request := wire.message_in(await reader.readline()), wire.ControlRequest
             ):
+                self._has_heard.set()
                 if lapse:
                     lapse.cancel()
                 lapse = loop.call_later(SILENCE, client.close)

@@ -57,12 +57,15 @@ class LoopApp(RunApp):
         # Textual makes tasks start eagerly, and the client was not written for that.
         asyncio.get_running_loop().set_task_factory(None)
         self.catch_signals()
-        self.client.send(ct.Attend(watching=True))
-        self.client.send(ct.PersonIsBack())
+        self.call_after_refresh(self._attend)
         self.set_interval(1, self.changed)
         self.changed()
         if self.complaint:
             self.say(self.complaint, "yellow")
+
+    def _attend(self) -> None:
+        self.client.send(ct.Attend(watching=True))
+        self.client.send(ct.PersonIsBack())
 
     def skip_the_past(self) -> None:
         """Treat the events so far as old: they ring no bell, and do not close the screen."""
