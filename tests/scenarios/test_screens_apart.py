@@ -46,13 +46,14 @@ def test_the_run_goes_on_when_its_terminal_closes(held, arguments):
         held.run("--detach")
     child = held.at_terminal(*arguments)
     child.expect("First")
-    wait_for(lambda: held.sessions)
+    wait_for(lambda: held.events("session_started"))
     with open(os.devnull) as nothing:
         os.dup2(nothing.fileno(), child.child_fd)  # closes the pty, and leaves pexpect a file
     if "--no-tui" not in arguments:
         wait_for(lambda: not child.isalive())
     release(held)
-    assert ending(held) == 0 and held.sessions == ["1/1", "2/1"]
+    assert ending(held) == 0
+    assert [each["label"] for each in held.events("session_started")] == ["1", "2"]
 
 
 def test_a_killed_screen_leaves_its_run_and_history_attaches_with_one_key(held):
