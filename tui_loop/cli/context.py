@@ -18,6 +18,7 @@ from tui_loop.errors import BadInput
 from tui_loop.text import encodable
 
 if TYPE_CHECKING:  # `attach` needs none of this before its first paint
+    from tui_loop.engine.run.own_branch import OwnBranch
     from tui_loop.plan.file import PlanFile
     from tui_loop.plan.model import Plan
 
@@ -28,6 +29,7 @@ class Context:
     plan_path: Path
     project: Path
     config: Config
+    own_branch: OwnBranch | None = None  # with one, the two paths are in its worktree
 
     @classmethod
     def of(cls, args: argparse.Namespace) -> Context:
@@ -40,6 +42,11 @@ class Context:
         plan = Path(os.path.abspath(os.path.expanduser(args.file)))
         plan = plan.parent.resolve() / plan.name
         return cls(args, plan, project_of(plan), Config())
+
+    @property
+    def persons_project(self) -> Path:
+        """The project's folder in the person's checkout, where its runs are on record."""
+        return self.own_branch.checkout.project if self.own_branch else self.project
 
     @property
     def wants_screen(self) -> bool:

@@ -29,7 +29,7 @@ async def run_import(
         proposal = Proposal.of(file, add)
         new = proposal.plan.tasks[len(proposal.was.tasks) :]
         if not new:
-            return f"{name} already has every task of {source}."
+            return found.if_empty or f"{name} already has every task of {source}."
         if faults := proposal.plan.faults[len(proposal.was.faults) :]:
             raise BadInput(f"The order in {source} is impossible: {faults[0].message}.")
         tasks = [task for task in new if not task.criterion_of and not task.parent]

@@ -81,6 +81,9 @@ class PlanFile:
         self._lines = _LINES.findall(text)
         return plan
 
+    def line_of(self, task: Task) -> str:
+        return self._lines[task.line - 1]
+
     def set_state(self, tasks: Iterable[Task], state: State) -> None:
         """Change the one character in each box. The tasks come from the latest `read`."""
         self.set_markers([(task, _MARKERS[state], state) for task in tasks])

@@ -48,6 +48,7 @@ class Digest(store.Stored):
     series: str = ""  # runs that share one are one piece of work, resumed
     description: str = ""  # more words to find it by
     branch: str = ""
+    own_branch: str = ""  # that of --branch. It ran in that worktree, on behalf of `project`
     has_more: bool = False  # it did all that was asked, which was not all the work
     asking: str = ""  # the question that is open now
     pid: int = 0
@@ -61,7 +62,9 @@ class Digest(store.Stored):
 
 
 class Record:
-    def __init__(self, state_dir: Path, mode: str, title: str, project: Path) -> None:
+    def __init__(
+        self, state_dir: Path, mode: str, title: str, project: Path, own_branch: str = ""
+    ) -> None:
         now = time.time()
         stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now))
         self.id = f"{stamp}-{int(now % 1 * 0x10000):04x}"
@@ -70,6 +73,7 @@ class Record:
         self.digest.command = self.digest.resume = [encodable(word) for word in sys.argv[1:]]
         self.digest.cwd = encodable(os.getcwd())
         self.digest.pid, self.digest.born = os.getpid(), now
+        self.digest.own_branch = encodable(own_branch)
         self._logs = 0
         self._waiting = bytearray()
         state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -184,9 +188,11 @@ def alive(folders: Iterable[Path]) -> list[Path]:
     return [each for each in folders if (digest := read_digest(each)) and digest.is_running]
 
 
-def latest_run(state_dir: Path) -> Path | None:
+def latest_run(state_dir: Path, own_branch: str = "") -> Path | None:
     """Return the folder of a run that waits for the person, else of a live one, else the latest."""
     folders = run_folders(state_dir)
+    if own_branch:
+        folders = [f for f in folders if (its := read_digest(f)) and its.own_branch == own_branch]
     live = alive(folders)
     asking = [each for each in live if (digest := read_digest(each)) and digest.asking]
     return (asking or live or folders)[-1] if folders else None

@@ -2,17 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
+
+from tui_loop.files import decode, sniff, write_atomic
 from tui_loop.process.run import Finished
 from tui_loop.repo.git import Git
 from tui_loop.text import listing, trim
 
+# Given a file's text in the common ancestor, theirs and ours, it returns the merged text or None.
+TextMerger = Callable[[str, str, str], str | None]
 
-async def merge_in(git: Git, commit: str) -> str | None:
-    """Merge the commit into what is checked out. If that fails, undo it and return why."""
-    merged = await git.run("merge", "-q", "--ff", "--no-edit", commit)
+
+async def merge_in(
+    git: Git, commit: str, *, message: str = "", mergers: Mapping[str, TextMerger] | None = None
+) -> str | None:
+    """Merge the commit into what is checked out. If that fails, undo it and return why.
+
+    `mergers` settle conflicts in the files that they are given for.
+    """
+    named = ["-m", message] if message else []
+    merged = await git.run("merge", "-q", "--ff", "--no-edit", "--no-autostash", *named, commit)
     if merged.ok:
         return None
     conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
+    for path, merger in (mergers or {}).items():
+        if path in conflicts and await _settle(git, path, merger):
+            conflicts.remove(path)
     # A hook may have refused git's own message.
     if not (conflicts or merged.timed_out) and git.unfinished() == "merge":
         again = await git.run("commit", "-q", "-m", "chore: merge the newer commits")
@@ -20,6 +35,16 @@ async def merge_in(git: Git, commit: str) -> str | None:
             return None
     await git.run("merge", "--abort")
     return f"The merge conflicts in {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
+
+
+async def _settle(git: Git, path: str, merger: TextMerger) -> bool:
+    base, ours, theirs = [(await git.run("cat-file", "blob", f":{n}:{path}")).out for n in "123"]
+    merged = merger(decode(base), decode(theirs), decode(ours)) if ours and theirs else None
+    if merged is not None:
+        mark, encoding = sniff(ours)
+        write_atomic(git.root / path, mark + merged.encode(encoding, "replace"))
+        await git.raw("update-index", "--", path)
+    return merged is not None
 
 
 async def fast_forward(git: Git, to: str) -> Finished:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from tui_loop.repo.git import Git
 
 
@@ -65,3 +67,9 @@ async def put_head_back(git: Git, branch: str, commit: str) -> None:
     else:
         await git.raw("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         await git.raw("update-ref", *(("HEAD", commit) if commit else ("-d", "HEAD")))
+
+
+async def is_branch_name(git: Git, name: str) -> bool:
+    """Return whether git takes this as the name of a branch, and as nothing else."""
+    checked = await git.run("check-ref-format", "--branch", name)
+    return checked.ok and name != "@" and os.fsdecode(checked.out).rstrip("\n") == name

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from tui_loop.process.run import Finished
 from tui_loop.repo.git import Git
 
@@ -24,6 +26,23 @@ async def has_upstream(git: Git, branch: str) -> bool:
 async def push_head(git: Git, remote: str, *, set_upstream: bool) -> Finished:
     """Push the branch that is checked out, and return how that went."""
     return await git.run("push", "-q", *["--set-upstream"] * set_upstream, remote, "HEAD")
+
+
+def has_moved(push: Finished) -> bool:
+    """Return whether the push failed because the remote's branch has commits that ours lacks."""
+    return bool(re.search(r"\[rejected\].*\((fetch first|non-fast-forward)\)", push.text))
+
+
+def is_protected(push: Finished) -> bool:
+    """Return whether a rule of the server refused the push."""
+    said = r"\[remote rejected\].*(declined|protected|prohibited|not permitted|TF402455)"
+    return bool(re.search(said, push.text))
+
+
+async def fetch_branch(git: Git, remote: str, branch: str) -> str:
+    """Fetch the remote's branch of this name, and return its tip."""
+    await git.raw("fetch", "-q", "--no-tags", remote, f"refs/heads/{branch}")
+    return await git.out("rev-parse", "FETCH_HEAD")
 
 
 async def publish_branch(git: Git, remote: str, branch: str) -> None:

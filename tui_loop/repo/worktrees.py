@@ -28,6 +28,12 @@ async def listed(git: Git) -> list[Path]:
     return [Path(line[9:]) for line in lines if line.startswith("worktree ")]
 
 
+async def checked_out_at(git: Git, branch: str) -> Path | None:
+    """Return the checkout or worktree that is on this branch, if there is one."""
+    path = await git.out("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+    return Path(path) if path and os.path.exists(path) else None
+
+
 async def add(git: Git, path: Path, branch: str | None, start: str = "HEAD") -> Git:
     """Return the worktree at `path`, making it if need be. With no branch its HEAD is detached."""
     for made in made_by_us(git):
@@ -68,6 +74,11 @@ async def current_branch(git: Git) -> str:
 async def base_of(git: Git, branch: str) -> str:
     """Return the branch that this one was made from; the current one if that is not on record."""
     return await git.setting(_base_key(branch)) or await current_branch(git)
+
+
+async def is_our_branch(git: Git, branch: str) -> bool:
+    """Return whether tui-loop made this branch."""
+    return bool(await git.setting(_base_key(branch)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,6 +64,7 @@ class Job:
     made_from: str = ""  # anything else that, if it changes, outdates the job's finished work
     items: Sequence[str] = ()  # further items that it works on
     ticks: Sequence[str] = ()  # plan tasks, by the names that the plan guard follows them under
+    closes: Sequence[int] = ()  # the GitHub issues that its commit closes
     ladder: Sequence[Choice] = ()  # the configured model and its fallback, unless given
     attempts: int | None = None  # on each rung; `max_retries` unless given
     feedback: Failure | None = None  # for the first attempt

@@ -93,6 +93,7 @@ class Messages:
             body,
             *dict.fromkeys(attempt.notes),
             "\n".join(["Doubts:", *doubts]) if doubts else "",
+            "\n".join(f"Closes #{number}" for number in attempt.job.closes),
         ]
         paragraphs = [_wrapped(_MISLEADING.sub("> ", part)) for part in parts if part]
         # git reads an indented line as part of the trailer above it.

@@ -23,7 +23,7 @@ _REWRITTEN = "tui-loop: checkpoint\n\nChanges that the checks made before the fi
 
 
 async def ready_to_commit(space: Workspace) -> None:
-    """Checkpoint the person's changes, make the first push, and run the starting checks."""
+    """Checkpoint the person's changes, settle the pushing, and run the starting checks."""
     await space.checkpoint()
     await space.checks.prepare()
     await space.checkpoint()  # the setup command may have rewritten a lock file
@@ -53,6 +53,7 @@ async def starting_checks(space: Workspace, *, has_unfinished_work: bool = False
     checks.memory.note(report, space.tree.latest.head)
     if red := [result for result in report.results if not result.passed]:
         await _settle(space, red)
+    await space.announce_checked()
 
 
 async def _survey(space: Workspace) -> CheckReport:

@@ -20,6 +20,7 @@ from tui_loop.agents.base import Usage
 from tui_loop.config.model import Config
 from tui_loop.engine.run.controls import Controls
 from tui_loop.engine.run.limits import Limits
+from tui_loop.engine.run.own_branch import Checkout, OwnBranch
 from tui_loop.engine.run.questions import Questions
 from tui_loop.engine.run.quota import Quota
 from tui_loop.engine.run.scratch import ScratchFolders
@@ -30,6 +31,7 @@ from tui_loop.prompts import Prompts
 from tui_loop.protocol import controls as ct
 from tui_loop.protocol.client import Listener
 from tui_loop.protocol.events import (
+    Committed,
     Event,
     Notice,
     Output,
@@ -60,17 +62,27 @@ LAST_WORDS = "status-at-death"
 
 class Run:
     def __init__(
-        self, project: Path, config: Config, git: Git, mode: str, title: str, exclusive: bool
+        self,
+        project: Path,
+        config: Config,
+        git: Git,
+        mode: str,
+        title: str,
+        exclusive: bool,
+        own_branch: OwnBranch | None = None,
     ) -> None:
         self.project = project
         self.config = config
         self.git = git
         self.exclusive = exclusive  # it holds the checkout's lock
-        self.rules = Rulebook.load(config, project)
-        self.allowances = Allowances(git.state_dir, project)
-        self.limits = Limits(git.state_dir)
-        self.prompts = Prompts(project)
-        self.record = Record(git.state_dir, mode, title, project)
+        self.own_branch = own_branch  # with one, `project` and `git` are those of its worktree
+        self.checkout = home = own_branch.checkout if own_branch else Checkout(project, git)
+        self.rules = Rulebook.load(config, home.project)
+        self.allowances = Allowances(home.git.state_dir, home.project)
+        self.limits = Limits(home.git.state_dir)
+        self.prompts = Prompts(home.project)
+        branch = own_branch.name if own_branch else ""
+        self.record = Record(home.git.state_dir, mode, title, home.project, branch)
         self.questions = Questions(self.emit, unattended=config.unattended)
         self.controls = Controls(self._person_is_back)
         self.controls.add(self._control)
@@ -87,6 +99,10 @@ class Run:
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
         self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
         self.before_work: Callable[[], None] = lambda: None
+        # Each is given the commit that led to the push, if one did.
+        self.after_push: list[Callable[[Committed | None], Awaitable[None]]] = []
+        # These are called when the record is closed. Each returns a warning, or nothing.
+        self.after_end: list[Callable[[], Awaitable[str]]] = []
         self.ended: RunEnded | None = None
         self.view = RunView()
         self._count = 0  # of events
@@ -164,7 +180,9 @@ class Run:
     def sandbox(self) -> Sandboxing:
         from tui_loop.engine.run.sandboxing import Sandboxing
 
-        return Sandboxing(self.config, self.git, self.project, self.scratch)
+        return Sandboxing(
+            self.config, self.git, self.project, self.scratch, self.record.folder.parent
+        )
 
     def agent(self, name: str) -> Backend:
         if name not in self._agents:
@@ -298,7 +316,14 @@ class Run:
 
 @contextmanager
 def opened(
-    project: Path, config: Config, git: Git, mode: str, title: str, *, exclusive: bool = True
+    project: Path,
+    config: Config,
+    git: Git,
+    mode: str,
+    title: str,
+    *,
+    exclusive: bool = True,
+    own_branch: OwnBranch | None = None,
 ) -> Iterator[Run]:
     """A run with its lock and its watchdog. A mode that only works elsewhere is not exclusive."""
     with ExitStack() as stack:
@@ -312,9 +337,9 @@ def opened(
             note = [str(git.state_dir / LAST_WORDS), *status.command_line(git)]
             stack.enter_context(watched(held, note if exclusive else []))
             stack.enter_context(kept_awake())
-            record.prune(git.state_dir, config.logs)
+            record.prune(run.checkout.git.state_dir, config.logs)
 
-        run = Run(project, config, git, mode, title, exclusive)
+        run = Run(project, config, git, mode, title, exclusive, own_branch)
         run.before_work = keep_watch
         stack.callback(lambda: run.gate.close())
         stack.callback(run.scratch.close)

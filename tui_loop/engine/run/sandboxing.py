@@ -62,7 +62,10 @@ _GIT_SETTINGS = ("config", "config.worktree", "hooks", "info", "modules", "commo
 
 
 class Sandboxing:
-    def __init__(self, config: Config, git: Git, project: Path, scratch: ScratchFolders) -> None:
+    def __init__(
+        self, config: Config, git: Git, project: Path, scratch: ScratchFolders, runs: Path
+    ) -> None:
+        self._runs = runs  # the folder of the runs' logs, which a session may read
         self._config = config
         self._git = git
         self._project = project
@@ -109,7 +112,7 @@ class Sandboxing:
         steering = [folder / name for folder in folders for name in names]
         steering += [self._plans[root]] if root in self._plans else []
         return (
-            self._hidden.giving("read", git.root, *git.folders(), git.state_dir / "runs")
+            self._hidden.giving("read", git.root, *git.folders(), self._runs)
             .giving("hide", *git.common.glob("worktrees/*/tui-loop"))
             .joined(self._caches[tools])
             .giving("write", root)

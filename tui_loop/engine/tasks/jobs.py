@@ -16,6 +16,7 @@ from tui_loop.engine.turn.request import Choice, ladder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan import acceptance, select
 from tui_loop.plan.guard import PlanGuard
+from tui_loop.plan.importing.closing import issue_in
 from tui_loop.plan.model import Task
 from tui_loop.text import listing, one_line
 
@@ -85,11 +86,18 @@ def job_for(
         narrows_tests=not any(task.only_checks for task in tasks),
         subject=subject_for(config, label, title),
         ticks=names,
+        closes=_issues_closed_by(plan_guard, tasks),
         ladder=rungs,
         attempts=attempts,
         if_unchanged=_nothing_to_change if only_checks else already_done,
         on_describe=lambda approach: plan_guard.rule_out(names[0], approach),
     )
+
+
+def _issues_closed_by(plan_guard: PlanGuard, tasks: list[Task]) -> list[int]:
+    parents = (parent for task in tasks for parent in select.completed_parents(task, tasks))
+    lines = map(plan_guard.file.line_of, dict.fromkeys((*tasks, *parents)))
+    return list(filter(None, map(issue_in, lines)))
 
 
 def _ruled_out(tasks: list[Task]) -> list[str]:

@@ -26,6 +26,7 @@ from tui_loop.engine.tasks.unfinished import (
     named,
 )
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
+from tui_loop.engine.workspace.persons_plan import PersonsPlan
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.plan import select
@@ -84,6 +85,10 @@ class Runner:
         self.unfinished = UnfinishedTasks()
         self._questions = OpenQuestions()
         self._has_new_marks = False
+        theirs = PersonsPlan.of(self.run)
+        self._persons_plan = (
+            theirs if theirs and theirs.is_copied_to(self.plan_guard.file) else None
+        )
         self._lanes = lanes
         self._after_tasks = after_tasks
 
@@ -218,6 +223,8 @@ class Runner:
                     self.run.notice(str(error), "warning", once=True)
 
     async def reread(self) -> Plan:
+        if self._persons_plan and await self._persons_plan.take_up(self.plan_guard.edit):
+            self.space.trust_plan()
         try:
             plan = self.plan_guard.current()
         except BadInput:

@@ -14,11 +14,12 @@ async def full_suite(space: Workspace) -> None:
     """Run every check whole. A failure gets one repair job, and then ends the run."""
     failure = await space.checks.set_up("", []) or await check_all(space)
     if failure is None:
-        return
+        return await space.announce_checked()
     space.run.notice(f"The full suite fails: {failure.reason}.", "warning")
     if not await repair(space, failure, "repair", "Repair the full suite"):
         cure = " --accept-failures excuses failures that are that old." * failure.only_old
         raise Stop(f"The full suite fails, and the repair did not mend it. {failure.reason}.{cure}")
+    return None
 
 
 async def build(space: Workspace) -> None:

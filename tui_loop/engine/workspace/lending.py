@@ -23,7 +23,11 @@ def lacks_node_packages(run: Run) -> bool:
     """Return whether a worktree needs Node packages that are neither lent nor installed."""
     config = run.config
     brought = config.setup or config.worktree.setup or "node_modules" in str(config.worktree.copy)
-    return not brought and (run.project / "node_modules").is_dir() and _is_workspace(run.project)
+    return (
+        not brought
+        and (run.checkout.project / "node_modules").is_dir()
+        and _is_workspace(run.checkout.project)
+    )
 
 
 def _is_workspace(project: Path) -> bool:
@@ -37,8 +41,8 @@ def lend_node_modules(run: Run, project: Path) -> None:
     With one link for each package, an install in the worktree replaces links and leaves the
     checkout alone. A workspace is not lent: its packages link back to the checkout's code.
     """
-    ours, theirs = project / "node_modules", run.project / "node_modules"
-    if not theirs.is_dir() or _is_workspace(run.project):
+    ours, theirs = project / "node_modules", run.checkout.project / "node_modules"
+    if not theirs.is_dir() or _is_workspace(run.checkout.project):
         return
     if _INSTALLS_PACKAGES.search(run.config.setup or ""):
         return
@@ -64,10 +68,17 @@ def environment(run: Run, root: Path) -> dict[str, str]:
 
     An editable install points at the main checkout; PYTHONPATH is searched before it.
     """
-    env, main = {"PATH": _path(run)}, run.git.root
+    env, main = {"PATH": _path(run)}, run.checkout.git.root
     folders = [Path(each) for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each]
-    if any((run.project / name).exists() for name in ("pyproject.toml", "setup.py", "setup.cfg")):
-        folders.append(run.project / "src" if (run.project / "src").is_dir() else run.project)
+    if any(
+        (run.checkout.project / name).exists()
+        for name in ("pyproject.toml", "setup.py", "setup.cfg")
+    ):
+        folders.append(
+            run.checkout.project / "src"
+            if (run.checkout.project / "src").is_dir()
+            else run.checkout.project
+        )
     for link in _editable_links(run):
         text = read_text(link)
         packages = (Path(path).parent for path in _MAPPED.findall(text))
@@ -82,13 +93,18 @@ def environment(run: Run, root: Path) -> dict[str, str]:
 
 
 def _path(run: Run) -> str:
-    return with_project_tools(run.project, os.environ.get("PATH", os.defpath))
+    path = with_project_tools(run.checkout.project, os.environ.get("PATH", os.defpath))
+    return with_project_tools(run.project, path) if run.own_branch else path
 
 
 def _editable_links(run: Run) -> Iterator[Path]:
     """The files by which the Python environments that we borrow point at source folders."""
     pythons = filter(None, (shutil.which(name, path=_path(run)) for name in ("python", "python3")))
-    homes = [run.project / ".venv", run.project / "venv", os.environ.get("VIRTUAL_ENV")]
+    homes = [
+        run.checkout.project / ".venv",
+        run.checkout.project / "venv",
+        os.environ.get("VIRTUAL_ENV"),
+    ]
     homes += [Path.home() / ".local", *(Path(python).parent.parent for python in pythons)]
     for home in dict.fromkeys(Path(each) for each in homes if each):
         for pattern in ("*.pth", "__editable__*finder.py"):
@@ -103,6 +119,8 @@ def mend_links(run: Run, root: Path, event: Event) -> None:
         ours = re.compile(re.escape(os.fsencode(root)) + rb"(?![^/'\"\r\n])")
         for link in _editable_links(run):
             with suppress(OSError):
-                data, count = ours.subn(lambda _: os.fsencode(run.git.root), link.read_bytes())
+                data, count = ours.subn(
+                    lambda _: os.fsencode(run.checkout.git.root), link.read_bytes()
+                )
                 if count:
                     write_atomic(link, data)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import Literal
 
+from tui_loop.engine.workspace.persons_plan import PersonsPlan
 from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault, Stop
+from tui_loop.plan.merging import merge_plans
 from tui_loop.process.child import uninterrupted
-from tui_loop.process.run import run as run_command
+from tui_loop.process.run import Finished
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.records import lock
-from tui_loop.repo import merges, patches, refs
+from tui_loop.repo import github, merges, patches, refs
 from tui_loop.repo.git import Git
 from tui_loop.repo.remotes import publish_branch, remote_names
 from tui_loop.repo.worktrees import base_of, current_branch
@@ -42,7 +43,7 @@ async def ask_fate(
     why: str = "",
 ) -> Answer:
     """Show the diff, and ask. `given` is an answer from the command line."""
-    run, main = space.run, space.run.git
+    run, main = space.run, space.run.checkout.git
     base = await base_commit(main, branch)
     patch = await patches.branch_patch(main, base, branch)
     if not patch:
@@ -66,7 +67,7 @@ async def ask_fate(
 
 
 async def carry_out(space: Workspace, branch: str, fate: str, title: str, report: str) -> Fate:
-    run, target = space.run, await base_of(space.run.git, branch)
+    run, target = space.run, await base_of(space.run.checkout.git, branch)
     if fate == "empty":
         run.notice(f"{branch} has nothing that {target} lacks.", summary=True)
         return "empty"
@@ -88,7 +89,7 @@ async def base_commit(main: Git, branch: str) -> str:
 
 
 async def can_open_pull_request(git: Git) -> bool:
-    return bool(shutil.which("gh") and await remote_names(git))
+    return bool(github.is_installed() and await remote_names(git))
 
 
 async def merge(space: Workspace, branch: str) -> None:
@@ -96,11 +97,12 @@ async def merge(space: Workspace, branch: str) -> None:
 
     The two are combined and checked in the worktree, so that the base only ever moves forward.
     """
-    run, main, git = space.run, space.run.git, space.git
+    run, main, git = space.run, space.run.checkout.git, space.git
     safe = f"Nothing was merged; the work is on {branch}, in {git.root}."
     unchecked = git.state_dir / _UNCHECKED
+    theirs = PersonsPlan.of(run)
     with ExitStack() as stack:
-        if not run.exclusive:
+        if run.own_branch or not run.exclusive:
             stack.enter_context(lock.held(main.state_dir / "lock", "merge"))
         base = await base_of(main, branch)
         if not await refs.has_branch(main, base) and base != await current_branch(main):
@@ -111,7 +113,8 @@ async def merge(space: Workspace, branch: str) -> None:
             unchecked.parent.mkdir(parents=True, exist_ok=True)
             unchecked.touch()
             try:
-                if problem := await uninterrupted(merges.merge_in(git, tip)):
+                mergers = await plan_merger(space, theirs)
+                if problem := await uninterrupted(merges.merge_in(git, tip, mergers=mergers)):
                     raise Stop(f"{problem} {safe}")
                 if failure := await space.checks.set_up("", []) or await check_all(space):
                     raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
@@ -120,11 +123,27 @@ async def merge(space: Workspace, branch: str) -> None:
                 raise
             unchecked.unlink()
         if base == await current_branch(main):
-            moved = await merges.fast_forward(main, branch)
+            async with theirs.making_way() if theirs else nullcontext():
+                _require_moved(await uninterrupted(merges.fast_forward(main, branch)), base, safe)
         else:
-            moved = await merges.fast_forward_other(main, base, branch)
-        if not moved.ok:
-            raise Stop(f"git would not merge into {base}. {safe}\n{trim(moved.text, 1000)}")
+            _require_moved(await merges.fast_forward_other(main, base, branch), base, safe)
+
+
+def _require_moved(moved: Finished, base: str, safe: str) -> None:
+    if not moved.ok:
+        raise Stop(f"git would not merge into {base}. {safe}\n{trim(moved.text, 1000)}")
+
+
+async def plan_merger(
+    space: Workspace, theirs: PersonsPlan | None = None
+) -> dict[str, merges.TextMerger]:
+    """Return how to merge the plan, where git takes a tick beside a new line for a conflict."""
+    taken = await theirs.last_taken() if theirs else None
+
+    def merger(base: str, edited: str, current: str) -> str | None:
+        return merge_plans(taken if edited == taken else base, edited, current)
+
+    return {space.tree.plan: merger} if space.tree.plan else {}
 
 
 async def _pull_request(space: Workspace, branch: str, base: str, title: str, body: str) -> str:
@@ -133,15 +152,8 @@ async def _pull_request(space: Workspace, branch: str, base: str, title: str, bo
         raise SetupFault(f"A pull request needs 'gh' and a git remote. The work is on {branch}.")
     remotes = await remote_names(git)
     await publish_branch(git, "origin" if "origin" in remotes else remotes[0], branch)
-    words = ["gh", "pr", "create", f"--head={branch}", f"--title={title}", "--body-file=-"]
-    opened = await run_command(
-        words + [f"--base={base}"] * (base != "HEAD"),
-        cwd=git.root,
-        env=git.env | {"GH_PROMPT_DISABLED": "1"},
-        stdin=body.encode(errors="replace"),
-        timeout=120,
-        gentle=True,
-    )
-    if not opened.ok:
-        raise SetupFault(f"{branch} is pushed, but gh failed:\n{trim(opened.text, 1000)}")
-    return f"Opened a pull request: {opened.out.decode(errors='replace').strip()}"
+    try:
+        url = await github.create_pull_request(git, branch, base, title, body)
+    except github.GitHubFault as fault:
+        raise SetupFault(f"{branch} is pushed, but gh failed:\n{fault}") from None
+    return f"Opened a pull request: {url}"

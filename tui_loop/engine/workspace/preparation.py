@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agent
 from tui_loop.engine.turn.request import Choice, ladder
+from tui_loop.engine.workspace import lending
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.scratch_tree import remove_abandoned
 from tui_loop.engine.workspace.workspace import Workspace
@@ -29,8 +30,9 @@ async def use_an_identity(run: Run) -> None:
 
 
 async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
-    """The person's checkout: with a first commit, and cleaned up after a run that was killed."""
-    space = Workspace(run, run.project, run.git, plan)
+    """Return the run's checkout or worktree: with a commit, and cleaned up after a killed run."""
+    env = lending.environment(run, run.git.root) if run.own_branch else None
+    space = Workspace(run, run.project, run.git, plan, env)
     await use_an_identity(run)
     await space.wait_for_index()
     await recover(space)
@@ -40,7 +42,8 @@ async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
     if not status.head:
         await _first_commit(space)
     run.emit(OnBranch(space.tree.latest.branch))
-    run.notice("Edits that you make here while a session or a check runs count as the agent's.")
+    if not run.own_branch:
+        run.notice("Edits that you make here while a session or a check runs count as the agent's.")
     if output := own_output(run.git.root):
         run.notice(f"This run's output goes to {listing(output)}, which stays out of every commit.")
     return space

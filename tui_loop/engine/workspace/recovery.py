@@ -164,7 +164,7 @@ async def recover(space: Workspace) -> None:
 
 async def _recover(space: Workspace, entry: Entry) -> None:
     run, tree = space.run, space.tree
-    folder = run.git.state_dir / "runs" / entry.run
+    folder = run.record.folder.parent / entry.run
     died = _last_activity(folder, entry)
     now = await tree.status()
     tree.require_steady(now)
@@ -212,7 +212,7 @@ async def _shelve_left_behind(
     if space.plan_guard:
         space.plan_guard.sessions += 1
     ref = await shelve_work(space, "interrupted", touched)
-    folder = space.run.git.state_dir / "runs" / entry.run
+    folder = space.run.record.folder.parent / entry.run
     _remember(space, entry, died, _last_output(folder, entry), ref)
 
 

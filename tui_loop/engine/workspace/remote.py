@@ -1,22 +1,23 @@
-"""Pushing each commit, once the person has agreed to it for this repository."""
+"""Settling whether to push, and where. The person is asked once for a repository."""
 
 from __future__ import annotations
 
-import asyncio
-import shutil
-
+from tui_loop.engine.workspace.pushing import Pusher
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
-from tui_loop.process.run import run as run_command
-from tui_loop.protocol.events import Committed
-from tui_loop.repo import settings
-from tui_loop.repo.remotes import has_upstream, push_head, push_remote, remote_names
-from tui_loop.text import trim
+from tui_loop.repo import github, settings
+from tui_loop.repo.remotes import push_remote, remote_names
 
 # Answers live in the repository's own git config, so they outlast the run state.
 AGREED = "tui-loop.push"
 _OFFERED = "tui-loop.remoteOffered"
-_WAITS = (1, 3)  # seconds between tries
+
+
+async def publish(space: Workspace) -> None:
+    """Push the workspace's branch once, as the person has just asked, if its commit has passed."""
+    git, branch = space.git, (await space.tree.status()).branch
+    remote = await push_remote(git, branch, await remote_names(git))
+    await Pusher(space, remote, branch).push_if_passed(may_check=True)
 
 
 class Remote:
@@ -24,11 +25,9 @@ class Remote:
         self._space = space
         self._run = space.run
         self._git = space.git
-        self._remote = ""
-        self._needs_upstream = False
 
     async def start(self) -> None:
-        """Settle whether to push. If so, push what is there now, and then after every commit."""
+        """Settle whether to push. If so, push each commit from now on, once it has passed."""
         run, branch = self._run, self._space.tree.latest.branch
         if run.config.push is False:
             return
@@ -40,9 +39,7 @@ class Remote:
         remote = await push_remote(self._git, branch, remotes)
         if not await self._agreed(remote, branch):
             return
-        self._remote, self._needs_upstream = remote, not await has_upstream(self._git, branch)
-        await self.push()
-        self._space.after_commit.append(self.push)
+        await Pusher(self._space, remote, branch).start()
 
     async def _agreed(self, remote: str, branch: str) -> bool:
         run = self._run
@@ -66,7 +63,7 @@ class Remote:
 
     async def _offer_to_create(self) -> list[str]:
         run, git = self._run, self._git
-        if not run.questions.attended or not shutil.which("gh") or await git.setting(_OFFERED):
+        if not run.questions.attended or not github.is_installed() or await git.setting(_OFFERED):
             return []
         answer = await run.questions.ask(
             "remote",
@@ -79,29 +76,10 @@ class Remote:
             await settings.remember(git, _OFFERED, "true")
         if answer.option != "yes":
             return []
-        created = await run_command(
-            ["gh", "repo", "create", git.root.name, "--private", "--source=.", "--remote=origin"],
-            cwd=git.root,
-            env=git.env | {"GH_PROMPT_DISABLED": "1"},
-            timeout=120,
-            gentle=True,
-        )
-        if not created.ok:
+        try:
+            await github.create_private_repository(git)
+        except github.GitHubFault as fault:
             await settings.forget(git, _OFFERED)
-            raise SetupFault(f"gh could not create the repository:\n{trim(created.text, 1000)}")
+            raise SetupFault(f"gh could not create the repository:\n{fault}") from None
         await settings.remember(git, AGREED, "true")
         return await remote_names(git)
-
-    async def push(self, _: Committed | None = None) -> None:
-        for wait in (*_WAITS, None):
-            pushed = await push_head(self._git, self._remote, set_upstream=self._needs_upstream)
-            if pushed.ok:
-                return
-            if wait:
-                await asyncio.sleep(wait)
-        said = "It did not finish in time." if pushed.timed_out else trim(pushed.text, 1500)
-        self._run.notice("The push failed.", "error", topic="git")
-        raise SetupFault(
-            "The push failed; the work is safe in local commits. Mend the remote and run again, "
-            f"or pass --no-push.\n{said}"
-        )

@@ -126,9 +126,9 @@ async def _set_up(scratch: _Scratch, source: Workspace) -> None:
         scratch.supplied |= await _untracked(space)
     for name in (".venv", "venv"):  # for a check that names its program by this path
         is_named = any(f"{name}/bin/" in each for each in source.checks.commands)
-        if is_named and (run.project / name).is_dir():
+        if is_named and (run.checkout.project / name).is_dir():
             with suppress(FileExistsError):
-                (space.project / name).symlink_to(run.project / name)
+                (space.project / name).symlink_to(run.checkout.project / name)
     # The files that `[worktree] copy` names may have changed since they were first copied.
     for path in scratch.supplied:
         theirs, ours = source.git.root / path, space.git.root / path

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import time
 from collections import deque
@@ -73,6 +74,8 @@ class Workspace(WaitListener):
         self.at_death: TreeAtDeath | None = None  # if the previous run was killed
         self.finished_work: set[str] | None = None  # the names of its refs, once they are listed
         self.after_commit: list[Callable[[Committed], Awaitable[None]]] = []
+        self.after_full_checks: list[Callable[[], Awaitable[None]]] = []  # outside any job
+        self.changing = asyncio.Lock()  # with lanes: held while this tree, or its plan, changes
         self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
         self.earlier: deque[str] = deque(maxlen=_REMEMBERED)  # the rolling summary for prompts
         run.subscribe(self._overhear)
@@ -138,6 +141,11 @@ class Workspace(WaitListener):
         """Do what follows a commit, such as the push."""
         for follow in self.after_commit:
             await follow(commit)
+
+    async def announce_checked(self) -> None:
+        """Do what has waited for the full checks, such as the push of a checkpoint."""
+        for follow in self.after_full_checks:
+            await follow()
 
     def _plan_moved(self) -> bool:
         plan = self.tree.plan

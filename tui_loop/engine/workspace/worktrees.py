@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import filecmp
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -39,13 +40,26 @@ async def workspace_in(
     """
     async with _making.setdefault(run, asyncio.Lock()):
         git = await worktrees.add(run.git, path, branch, start)
+    space = await supply(run, git, run.project, copy=copy, plan=plan)
+    space.is_disposable = branch is None
+    return space
+
+
+async def supply(
+    run: Run,
+    git: Git,
+    source: Path,
+    *,
+    copy: Sequence[str] = (),
+    plan: Callable[[Git, Path], PlanFile | None] = lambda git, project: None,
+) -> Workspace:
+    """Give the worktree its tools and, if it is new, its files from the project folder `source`."""
     project = git.root / run.project.relative_to(run.git.root)
     project.mkdir(parents=True, exist_ok=True)
     settings, ready = run.config.worktree, git.state_dir / worktrees.READY
     if not ready.exists():
-        await asyncio.to_thread(worktrees.copy_in, run.project, project, [*settings.copy, *copy])
+        await asyncio.to_thread(worktrees.copy_in, source, project, [*settings.copy, *copy])
     space = Workspace(run, project, git, plan(git, project), lending.environment(run, git.root))
-    space.is_disposable = branch is None
     run.subscribe(partial(lending.mend_links, run, git.root))
     if not ready.exists():
         line = settings.setup
@@ -60,17 +74,27 @@ async def workspace_in(
     return space
 
 
+async def say_what_is_missing(run: Run, worktree: Path, brought: Sequence[str] = ()) -> None:
+    """Name the person's uncommitted files that a new worktree does not have."""
+    theirs = await status.read(run.checkout.git)
+    uncopied = (p for p in without_litter(theirs.untracked) if not os.path.lexists(worktree / p))
+    if paths := [path for path in (*theirs.tracked_changes, *uncopied) if path not in brought]:
+        what = "branch" if run.own_branch else "task"
+        text = f"The {what} starts from your last commit, without {listing(paths, 5)}."
+        run.notice(text, "warning")
+
+
 async def remove_worktree(run: Run, path: Path, *, disposable: bool = False) -> bool:
     """Remove the worktree, and return whether it is gone. Its branch stays.
 
     It is kept, with a notice, if it has files that exist nowhere else and is not `disposable`.
     """
-    if not disposable and (only_here := await _only_here(run.git, path)):
+    if not disposable and (only_here := await _only_here(run.checkout.git, path)):
         names = listing(only_here, 5)
         text = f"The worktree is kept, since it holds uncommitted files ({names}): {path}"
         run.notice(text, "warning", summary=True)
         return False
-    await worktrees.remove(run.git, path)
+    await worktrees.remove(run.checkout.git, path)
     return True
 
 

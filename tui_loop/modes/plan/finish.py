@@ -29,7 +29,7 @@ async def conclude(
     await full_suite(space)
     await _catch_up(runner, reviewer)
     audited, all_read = "", True
-    if audit and _is_finished(runner.plan_guard.plan):
+    if audit and is_finished(runner.plan_guard.plan):
         audited, all_read = await audit(space)
         if await _catch_up(runner, reviewer):
             audited += " Tasks that were added during it are not audited."
@@ -53,7 +53,7 @@ async def conclude(
     return last_word
 
 
-def _is_finished(plan: Plan) -> bool:
+def is_finished(plan: Plan) -> bool:
     failed = (task for task in plan.tasks if task.state == "failed" and not task.skipped)
     return not any(select.pending(plan)) and not any(failed)
 

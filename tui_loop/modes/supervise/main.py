@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +15,7 @@ from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.recovery import carry_on
 from tui_loop.engine.workspace.rounds import check_all
-from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing, workspace_in
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Decision
@@ -30,7 +29,6 @@ from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
 from tui_loop.records import lock
 from tui_loop.repo import refs, status, worktrees
 from tui_loop.repo.git import Git
-from tui_loop.repo.screening import without_litter
 from tui_loop.text import clean, listing, one_line, plural, trim
 
 _MOST_REFUSALS = 3
@@ -80,7 +78,7 @@ async def _set_up(run: Run, task: Task, worktree: Path, is_new: bool) -> Desk:
     space = await workspace_in(run, worktree, task.branch)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     if is_new:
-        await _say_what_is_missing(run, space.git.root)
+        await say_what_is_missing(run, space.git.root)
     await carry_on(space, folder_of(run.git.state_dir, task.id) / LAST_WORDS)
     # Unfinished work may have broken the setup: then it is for the next cycle to mend.
     if space.tree.base is None:
@@ -90,14 +88,6 @@ async def _set_up(run: Run, task: Task, worktree: Path, is_new: bool) -> Desk:
     await starting_checks(space, has_unfinished_work=space.tree.base is not None)
     task.messages += run.take_messages()
     return Desk(run, task, space)
-
-
-async def _say_what_is_missing(run: Run, worktree: Path) -> None:
-    theirs = await status.read(run.git)
-    uncopied = (p for p in without_litter(theirs.untracked) if not os.path.lexists(worktree / p))
-    if paths := [*theirs.tracked_changes, *uncopied]:
-        text = f"The task starts from your last commit, without {listing(paths, 5)}."
-        run.notice(text, "warning")
 
 
 async def _require_branch(run: Run, task: Task) -> None:

@@ -17,6 +17,7 @@ class ForeignTask(Struct, eq=False):
     subtasks: list[ForeignTask] = []
     rank: tuple[float, ...] = ()  # of the tasks whose needs are met, the lowest runs first
     by_person: bool = False
+    closes: int | None = None  # the number of a GitHub issue
 
     def with_subtasks(self) -> Iterator[ForeignTask]:
         yield self
@@ -30,3 +31,5 @@ class ForeignList(Struct):
     context: str = ""  # what every session should know
     criteria: list[str] = []  # of the whole list
     left_out: list[str] = []  # a sentence for each thing that is not imported
+    has_lasting_ids: bool = False  # so a task with a new title is still the same task
+    if_empty: str = ""  # what to say when it has no tasks

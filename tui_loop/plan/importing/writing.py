@@ -13,7 +13,7 @@ from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.text import clean, listing, one_line
 
 _LONGEST_TITLE = 300
-_ORIGIN = re.compile(r"\] (T-\d{6}): .*<!-- imported (\w+) -->")
+_ORIGIN = re.compile(r"\] (T-\d{6}): .*<!-- imported (\w+)(?:, closes #\d+)? -->")
 _ACTIVE = (
     (re.compile(r"\[(?=\s?\S?\s?\]|[A-Z]+\]|(?:AUTO|MODEL|CLI|accept):)([^\]]*)\]?"), r"(\1)"),
     (re.compile(r"\((\s*depends\s+)on", re.IGNORECASE), r"(\1upon"),
@@ -68,7 +68,8 @@ class Writer:
             self.left_out.append(f"Needed, but not in the list, and so not waited for: {names}.")
 
     def _origin(self, task: ForeignTask) -> str:
-        named = f"{self._source}\n{task.id}\n{task.title}"
+        title = "" if self._found.has_lasting_ids else task.title
+        named = f"{self._source}\n{task.id}\n{title}"
         return blake2s(named.encode(errors="replace"), digest_size=4).hexdigest()
 
     def _new(self, tasks: list[ForeignTask]) -> Iterator[ForeignTask]:
@@ -117,10 +118,11 @@ class Writer:
         done, inside = done or task.done, f"{margin}  "
         title = one_line(inert(task.title), _LONGEST_TITLE) or "Untitled"
         whole = f"{task.title}\n\n" if len(task.title) > _LONGEST_TITLE else ""
-        own_id = f" ({inert(task.id)})" if re.fullmatch(r"\w+-[\w.]*\d[\w.]*", task.id) else ""
+        own_id = f" ({inert(task.id)})" if re.fullmatch(r"\w+-[\w.]*\d[\w.]*|#\d+", task.id) else ""
+        closes = f", closes #{task.closes}" if task.closes else ""
         lines = [
             f"{margin}- [{'x' if done else ' '}] {self._names[task]}: {'[USER] ' * task.by_person}"
-            f"{title}{own_id} <!-- imported {self._origin(task)} -->"
+            f"{title}{own_id} <!-- imported {self._origin(task)}{closes} -->"
         ]
         needs = [self._by_id[need] for need in task.needs if need in self._by_id]
         family = set(task.with_subtasks())

@@ -29,7 +29,7 @@ class Queue:
         self._main = main
         self._branch = main.tree.latest.branch
         self._turn = asyncio.Lock()
-        self.checkout = asyncio.Lock()  # held while the person's checkout, or its plan, changes
+        self.checkout = main.changing
         self._pushing = asyncio.Lock()
         self._plan_edits: dict[Workspace, list[tuple[bytes, bytes]]] = {}  # before and after
 

@@ -1,0 +1,165 @@
+"""What a `--branch` run does before and after its work."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Awaitable, Callable
+
+from tui_loop.config.load import PROJECT_FILE
+from tui_loop.engine.run.own_branch import OwnBranch
+from tui_loop.engine.run.run import Mode, Run
+from tui_loop.engine.workspace import lending, merging
+from tui_loop.engine.workspace.journal import Journal
+from tui_loop.engine.workspace.persons_plan import PersonsPlan
+from tui_loop.engine.workspace.remote import publish
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing, supply
+from tui_loop.errors import BadInput
+from tui_loop.files import decode, read_text
+from tui_loop.modes.plan.branch.pull_request import PullRequestKeeper
+from tui_loop.modes.plan.finish import is_finished
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.importing.closing import closed_issues
+from tui_loop.records import branches
+from tui_loop.repo import contents, merges, patches, refs, worktrees
+from tui_loop.text import one_line
+
+
+class BranchRun:
+    def __init__(
+        self,
+        run: Run,
+        branch: OwnBranch,
+        report: Callable[[], Awaitable[str]],
+        *,
+        pr: bool,
+        finish: merging.Fate | None,
+    ) -> None:
+        self._run = run
+        self._branch = branch
+        self._main = branch.checkout.git
+        self._report = report
+        self._pr = pr
+        self._finish = finish
+        self._plan = PlanFile(branch.worktree / branch.plan, run.config.plan)
+        self._persons_plan = PersonsPlan.of(run)
+        self._fate: merging.Fate | None = None
+
+    async def around(self, mode: Mode) -> str:
+        """Make the worktree ready, run the mode in it, and deliver the branch."""
+        run = self._run
+        run.cleanup.push_async_callback(self._remove_if_merged)  # after what else uses it
+        await self._prepare()
+        keeper = await self._keep_pull_request() if self._pr else None
+        try:
+            last_word = await mode(run)
+            if keeper is None:
+                await self._offer()
+            elif await self._has_work():
+                await self._push_the_rest(keeper)
+                await keeper.deliver(is_done=self._is_done())
+            return last_word
+        finally:
+            if keeper and keeper.url:
+                keeper.tell_state()
+            elif self._fate is None:
+                where = shlex.quote(str(self._branch.worktree))
+                run.notice(f"The work is on {self._branch.name}, in {where}.", summary=True)
+
+    def _workspace(self) -> Workspace:
+        run = self._run
+        plan = self._plan if self._plan.path.exists() else None
+        return Workspace(run, run.project, run.git, plan, lending.environment(run, run.git.root))
+
+    async def _prepare(self) -> None:
+        run, branch = self._run, self._branch
+        is_new = not (run.git.state_dir / worktrees.READY).exists()
+        journal = Journal(run.git.state_dir)
+        was_killed = journal.is_damaged() or journal.left_behind()
+        if not was_killed:  # otherwise the plan is taken up once the tree is recovered
+            await self._catch_up()
+            if self._persons_plan:
+                await self._persons_plan.bring_along()
+        await supply(run, run.git, branch.checkout.project)
+        run.notice(f"Working on {branch.name}, in {run.project}. Your checkout is left alone.")
+        if is_new:
+            settings = str((run.project / PROJECT_FILE).relative_to(branch.worktree))
+            await say_what_is_missing(run, branch.worktree, brought=[branch.plan, settings])
+
+    async def _catch_up(self) -> None:
+        """If the branch has been merged into its base since the last run, go on from there."""
+        git, branch = self._run.git, self._branch
+        tip = await merging.base_commit(self._main, branch.name)
+        is_behind = tip != await refs.commit_id(git, "HEAD")
+        if is_behind and await refs.is_ancestor(git, "HEAD", tip):
+            is_moved = (await merges.fast_forward(git, tip)).ok
+            if is_moved and await refs.resolve(git, f"HEAD:{branch.plan}"):
+                with branch.storing() as stored:
+                    stored.plans[branch.plan], stored.clashed, stored.pull_request = None, [], ""
+                    stored.since = self._run.record.digest.started
+
+    async def _keep_pull_request(self) -> PullRequestKeeper:
+        run = self._run
+        keeper = PullRequestKeeper(run, self._branch, self._title(), self._body)
+        await keeper.find()
+        run.after_push.append(keeper.after_push)
+        run.after_end.append(keeper.after_the_end)
+        return keeper
+
+    async def _push_the_rest(self, keeper: PullRequestKeeper) -> None:
+        if not await keeper.is_pushed():
+            await publish(self._workspace())
+
+    def _title(self) -> str:
+        """Return the plan's own title, or else its first task's."""
+        try:
+            plan = self._plan.read()
+        except BadInput:
+            return self._branch.name
+        headings = [each.title for each in plan.sections if each.level == 1]
+        titles = [task.title for task in plan.tasks if task.state != "done"]
+        return one_line([*headings, *titles, self._branch.name][0], 100)
+
+    async def _body(self) -> str:
+        """Return the report, and a line for each issue that the branch's finished tasks close."""
+        base = await merging.base_commit(self._main, self._branch.name)
+        earlier = closed_issues(
+            decode(await contents.content_in(self._main, base, self._branch.plan))
+        )
+        numbers = sorted(closed_issues(read_text(self._plan.path)) - earlier)
+        return await self._report() + "".join(f"\nCloses #{number}\n" for number in numbers)
+
+    def _is_done(self) -> bool:
+        return is_finished(self._plan.read())
+
+    async def _has_work(self) -> bool:
+        base = await merging.base_commit(self._main, self._branch.name)
+        return bool(await patches.branch_patch(self._main, base, self._branch.name))
+
+    async def _offer(self) -> None:
+        """When the plan is done, or --finish says so: merge, open a pull request, or keep."""
+        if not (self._finish or self._is_done()):
+            return
+        space, name = self._workspace(), self._branch.name
+        fate = (await merging.ask_fate(space, name, given=self._finish)).option
+        if fate == "pr":
+            keeper = await self._keep_pull_request()
+            await self._push_the_rest(keeper)
+            await keeper.deliver(is_done=self._is_done())
+            keeper.tell_state()
+            self._fate = "pr"
+        else:
+            self._fate = await merging.carry_out(space, name, fate, "", "")
+
+    async def _remove_if_merged(self) -> None:
+        main, branch = self._main, self._branch
+        if self._fate != "merge":
+            return
+        is_committed = await refs.resolve(main, f"refs/heads/{branch.name}:{branch.plan}")
+        is_here = await worktrees.base_of(main, branch.name) == await worktrees.current_branch(main)
+        if branch.has_own_plan and not (is_committed or is_here):
+            return  # only the worktree's copy of the plan has the ticks
+        if await remove_worktree(self._run, branch.worktree):
+            branches.forget(main.state_dir, branch.name)
+            if await worktrees.is_our_branch(main, branch.name):
+                await refs.try_to_delete_branch(main, branch.name)

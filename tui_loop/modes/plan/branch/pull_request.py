@@ -1,0 +1,101 @@
+"""The one pull request of a branch: opened as a draft, kept equal to the report, made ready."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from tui_loop.engine.run.own_branch import OwnBranch
+from tui_loop.engine.run.run import Run
+from tui_loop.errors import SetupFault
+from tui_loop.protocol.events import Committed
+from tui_loop.repo import github, refs, worktrees
+from tui_loop.repo.github import GitHubFault
+
+
+class PullRequestKeeper:
+    def __init__(
+        self, run: Run, branch: OwnBranch, title: str, report: Callable[[], Awaitable[str]]
+    ) -> None:
+        self._run = run
+        self._branch = branch
+        self._git = branch.checkout.git  # the worktree may be gone by the last update
+        self._title = title
+        self._report = report
+        self._body = ""
+        self._pushed = ""  # the commit that was last pushed
+        self._is_draft = True
+        self.url = ""
+
+    async def find(self) -> None:
+        """Take up the branch's open pull request. Raises SetupFault if ours is merged or closed."""
+        name, ours = self._branch.name, self._branch.stored.pull_request
+        self.url = ours
+        for each in await github.pull_requests_from(self._git, name):
+            if each.state == "OPEN" and (each.url == ours or not each.is_cross_repository):
+                self.url, self._is_draft = each.url, each.is_draft
+                return
+            if each.url == ours:
+                raise SetupFault(
+                    f"The pull request of {name} is {each.state.lower()}: {ours}\nBring your own "
+                    "branch up to date, and start a new one: tui-loop --pr --branch NEW-NAME"
+                )
+
+    async def update(self) -> None:
+        """Open the pull request as a draft, or else give it the report as it is now."""
+        name, body = self._branch.name, await self._report()
+        if not self.url:
+            base = await worktrees.base_of(self._git, name)
+            self.url = await github.create_pull_request(
+                self._git, name, base, self._title, body, draft=True
+            )
+            self._run.notice(f"Opened a draft pull request: {self.url}")
+        elif body != self._body:
+            await github.set_body(self._git, self.url, body)
+        self._body = body
+        with self._branch.storing() as stored:
+            stored.pull_request = self.url
+
+    async def after_push(self, commit: Committed | None) -> None:
+        """Update it. A fault of GitHub's does not stop the work: the next push tries again."""
+        self._pushed = await refs.commit_id(self._git, f"refs/heads/{self._branch.name}")
+        if commit and (self.url or commit.files):
+            try:
+                await self.update()
+            except GitHubFault as fault:
+                self._run.notice(f"The pull request is not up to date. {fault}", "warning")
+
+    async def is_pushed(self) -> bool:
+        return self._pushed == await refs.commit_id(self._git, f"refs/heads/{self._branch.name}")
+
+    async def deliver(self, *, is_done: bool) -> None:
+        """Update it, and mark it ready if the plan is done. Raises SetupFault if that fails."""
+        name = self._branch.name
+        if not await self.is_pushed():
+            raise SetupFault(
+                f"{name} has commits that are not pushed, as no passing check covers them. "
+                f"Mend the checks in {self._branch.worktree}, and run again."
+            )
+        try:
+            await self.update()
+            if is_done and self._is_draft:
+                await github.mark_ready(self._git, self.url)
+                self._is_draft = False
+        except GitHubFault as fault:
+            raise SetupFault(
+                f"{name} is pushed, but its pull request is not up to date. The same command tries "
+                f"again. {fault}"
+            ) from None
+
+    def tell_state(self) -> None:
+        if self.url:
+            state = "is still a draft" if self._is_draft else "is ready for review"
+            self._run.notice(f"The pull request {state}: {self.url}", summary=True)
+
+    async def after_the_end(self) -> str:
+        """Give it the report of the ended run. Return a warning if that fails."""
+        try:
+            if self.url:
+                await self.update()
+        except SetupFault as fault:
+            return f"The pull request lacks the final report. {fault}"
+        return ""

@@ -1,0 +1,40 @@
+"""What is remembered of a branch that a plan runs on, from one run to the next."""
+
+from __future__ import annotations
+
+import os
+from hashlib import blake2s
+from pathlib import Path
+
+from tui_loop.records import store
+from tui_loop.text import slug
+
+
+class StoredBranch(store.Stored):
+    since: float = 0  # runs before this time were on an earlier branch of the same name
+    # For each plan, by its path in the repository: the person's text that was last taken up.
+    plans: dict[str, str | None] = {}
+    clashed: list[str] = []  # the plans in which an edit of theirs could not be taken up
+    pull_request: str = ""  # the address of the one that --pr keeps up to date
+
+
+def short_name(branch: str) -> str:
+    """Return a name for the branch's file and folder that no other branch has."""
+    digest = blake2s(os.fsencode(branch), digest_size=3).hexdigest()
+    return f"{slug(branch.removeprefix('tui-loop/'), 30)}-{digest}"
+
+
+def _path(state_dir: Path, branch: str) -> Path:
+    return state_dir / "branches" / f"{short_name(branch)}.json"
+
+
+def load(state_dir: Path, branch: str) -> StoredBranch:
+    return store.load_if_whole(_path(state_dir, branch), StoredBranch) or StoredBranch()
+
+
+def save(state_dir: Path, branch: str, stored: StoredBranch) -> None:
+    store.save(_path(state_dir, branch), stored)
+
+
+def forget(state_dir: Path, branch: str) -> None:
+    _path(state_dir, branch).unlink(missing_ok=True)
