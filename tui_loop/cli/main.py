@@ -35,6 +35,10 @@ _GROUPS = {
         "logs": "list or print the logs of a run",
         "history": "browse the runs of every project",
     },
+    "change what landed": {
+        "undo": "revert one task's commit, and reopen it",
+        "redo": "run one task again, with a note",
+    },
     "find and fix": {
         "audit": "find, verify and fix bugs",
         "sync": "bring the plan into line with the code",
@@ -133,6 +137,9 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if args.command and args.watch:
             raise errors.BadInput(f"--watch does not apply to {args.command}. Leave it out.")
+        if args.only_task is not None and (args.command or args.watch):
+            other = args.command or "--watch"
+            raise errors.BadInput(f"--task does not go with {other}. Leave one of them out.")
         code: int = module_of(args.command or "run").main(args)
     except BrokenPipeError:
         code = 128 + 13

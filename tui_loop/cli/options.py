@@ -17,6 +17,7 @@ _DEFAULTS = {
     "no_notify": False,
     "watch": False,
     "detach": False,
+    "only_task": None,
 }
 _SETTING = "setting:"
 
@@ -40,6 +41,7 @@ def add_common(parser: argparse.ArgumentParser) -> None:
         group.add_argument(name, action="store_true", help=text)
 
     group.add_argument("--file", metavar="PLAN", help="the plan (default: PLAN.md)")
+    group.add_argument("--task", dest="only_task", metavar="LABEL", help="run only this task")
     flag("--dry-run", "show what would be done, and do nothing")
     switch("--all-stages", "all_stages", True, "go on past the end of a stage")
     switch("--keep-going", "keep_going", True, "when a task fails, go on with the others")

@@ -12,6 +12,10 @@ from tui_loop.cli.options import DEFAULT_PLAN
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
+    if args.only_task is not None:
+        from tui_loop.cli.one_task import run_one_task
+
+        return run_one_task(context)
     if args.dry_run:
         from tui_loop.cli.dry_run import dry_run
 

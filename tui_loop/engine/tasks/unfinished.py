@@ -8,7 +8,8 @@ from tui_loop.engine.job.job import Failure
 from tui_loop.errors import Stop
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
-from tui_loop.text import listing, one_line, plural
+from tui_loop.plan.naming import named
+from tui_loop.text import one_line, plural
 
 PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
 MOST_IN_A_ROW = 3  # failed tasks, in a run that keeps going
@@ -117,7 +118,3 @@ class UnfinishedTasks:
 
 def is_open(plan: Plan, key: str) -> bool:
     return key in plan.by_key and plan.by_key[key].state == "open"
-
-
-def named(tasks: list[Task]) -> str:
-    return listing([f"{task.label} {one_line(task.title, 60)}" for task in tasks], 5)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import re
-
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.model import Task
+from tui_loop.plan.naming import is_named
 from tui_loop.text import listing
 
 
@@ -15,18 +13,13 @@ def reopen_failed(run: Run, files: list[PlanFile], names: list[str] | None) -> N
     """Change [!] to [ ] on the tasks with these ids or labels, or on all of them for None."""
     failed = {file: [t for t in file.read().tasks if t.state == "failed"] for file in files}
     for name in names or ():
-        if not any(_is_named(task, name) for tasks in failed.values() for task in tasks):
+        if not any(is_named(task, name) for tasks in failed.values() for task in tasks):
             raise BadInput(
                 f"--retry-task: no task '{name}' is marked [!]. Give the id that starts its "
                 "title, or the label that 'tui-loop --dry-run' shows."
             )
     for file, tasks in failed.items():
-        chosen = [t for t in tasks if names is None or any(_is_named(t, name) for name in names)]
+        chosen = [t for t in tasks if names is None or any(is_named(t, name) for name in names)]
         file.set_state(chosen, "open")
         if labels := listing([task.label for task in chosen]):
             run.notice(f"Reopened in {file.path.name}: {labels}.")
-
-
-def _is_named(task: Task, name: str) -> bool:
-    own_id = re.match(rf"{re.escape(name)}(?![\w.-])", task.title, re.IGNORECASE)
-    return task.label == name or own_id is not None

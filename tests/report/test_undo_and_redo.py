@@ -1,0 +1,139 @@
+"""`undo`, `redo` and `--task`."""
+
+import signal
+
+import pytest
+
+from tests.support.project import HONEST, wait_for
+
+THREE = "- [ ] One\n- [ ] Two\n- [ ] Three\n"
+
+
+def night(project, plan=THREE, agent=HONEST, code=0, **settings):
+    project.plan(plan)
+    project.agent(agent, max_retries=1, **settings)
+    project.commit()
+    project.run(code=code)
+
+
+def marks(project):
+    return "".join(line.partition("[")[2][:1] for line in project.read("PLAN.md").splitlines())
+
+
+def state(project):
+    return project.git("rev-parse", "HEAD"), project.dirty, project.kept, marks(project)
+
+
+def test_undo_is_one_checked_commit_even_after_the_plan_was_rewritten(project):
+    project.write("lines.txt", "a\n\n\n\n\nb\n")
+    edits = "case $TUI_LOOP_TASK in Two) e=s/a/A/;; Three) e=s/b/B/;; esac"
+    night(project, agent=f'{HONEST}; {edits}; sed "$e" lines.txt > new; mv new lines.txt')
+    project.plan("- [ ] New\n- [x] One\n- [x] Two!\n- [x] Three\n")
+    project.commit("Mine")
+    before = state(project)
+    assert "reopen 3" in project.run("undo", "3", "--dry-run").out and state(project) == before
+    project.run("undo", "3")
+    assert marks(project) == " x x" and project.read("lines.txt") == "a\n\n\n\n\nB\n"
+    assert project.files_in() == ["PLAN.md", "lines.txt", "task-2.txt"] and not project.dirty
+    assert not project.has("task-2.txt") and len(project.sessions) == 3
+    assert project.subjects[-2] == "Mine" and "Checked-with: true" in project.git("show", "-s")
+    assert project.run("report").out.startswith("2 landed, 0 failed, 1 undone, 2 waiting")
+    assert "has not landed" in project.run("undo", "3", code=2).err
+    assert "no task '9'" in project.run("undo", "9", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("plan", "second", "told"),
+    [
+        ("- [ ] One\n- [ ] Two\n", "echo more >> task-1.txt", "task-1.txt"),
+        ("- [ ] One\n- [ ] Two\n", "echo 'cat task-1.txt' > check.sh", "sh check.sh"),
+        ("- [ ] T001 One\n- [ ] Two (depends on T001)\n", HONEST, "as the plan says"),
+    ],
+)
+def test_undo_changes_nothing_when_later_work_depends_on_the_task(project, plan, second, told):
+    project.write("check.sh", "true\n")
+    agent = f"if [ $TUI_LOOP_TASK_LABEL = 1 ]; then {HONEST}; else {second}; fi"
+    night(project, plan, agent, checks=["sh check.sh"], guard_tests="off")
+    before = state(project)
+    said = project.run("undo", "1", code=1).out.splitlines()[-1]
+    assert "Later work depends on task 1" in said and told in said
+    project.run("redo", "1", code=1)
+    assert state(project) == before and len(project.sessions) == 2
+
+
+def test_undo_reopens_every_box_of_the_commit_and_what_rests_on_them(project):
+    plan = "- [ ] [BATCH] Both\n  - [ ] A\n  - [ ] B\n- [ ] Top\n  - [ ] C\n  - [ ] D\n"
+    night(project, plan + "- [ ] Last\n  Done when:\n  - [ ] It works\n")
+    project.run("undo", "1.2")
+    assert marks(project) == "   xxxxx"
+    assert "did not land in one commit" in project.run("undo", "2", code=2).err
+    project.run("undo", "2.1")
+    project.run("undo", "3")
+    assert marks(project) == "     x  "
+
+
+def test_undo_leaves_what_is_the_persons(project):
+    night(project, "- [ ] One\n- [x] Mine\n")
+    assert "change [x] to [ ]" in project.run("undo", "2", code=2).err
+    project.write("task-1.txt", "mine\n")
+    before = state(project)
+    assert "uncommitted changes in task-1.txt" in project.run("undo", "1", code=3).err
+    assert state(project) == before
+
+
+def test_undo_with_an_ignored_plan_and_a_strict_hook(project):
+    project.write(".gitignore", "PLAN.md\n")
+    night(project, "- [ ] One\n")
+    project.hook("commit-msg", 'grep -q "^revert: " "$1"')
+    project.run("undo", "1")
+    assert marks(project) == " " and not project.has("task-1.txt")
+
+
+def test_an_interrupted_undo_leaves_the_task_done(project):
+    night(project, "- [ ] One\n")
+    project.hook("pre-commit", f"touch {project.outside}/hook; sleep 60")
+    process = project.start("undo", "1")
+    wait_for((project.outside / "hook").exists)
+    process.send_signal(signal.SIGTERM)
+    project.finish(process)
+    assert marks(project) == "x" and project.has("task-1.txt") and not project.dirty
+
+
+def test_redo_undoes_the_task_and_runs_it_alone_with_the_note(project):
+    night(
+        project, agent=f'{HONEST}; grep -o "Use 21%" "$PROMPT" >> task-$TUI_LOOP_TASK_LABEL.txt; :'
+    )
+    project.plan(project.read("PLAN.md") + "- [ ] Four\n")
+    project.run("redo", "2", "-m", "Use 21%")
+    assert project.sessions[3:] == ["2/1"] and marks(project) == "xxx "
+    assert project.read("task-2.txt") == "Two\nUse 21%\n" and "undone it" in project.prompts[-1]
+    assert project.subjects[-2].startswith("Revert ") and not project.dirty
+    text = project.run("report").out
+    assert text.startswith("3 landed, 0 failed, 1 waiting") and "2 Two (undone)" in text
+
+
+def test_redo_from_kept_starts_from_the_failed_work_and_knows_the_failure(project):
+    agent = "if [ -e half ]; then touch whole; else touch half; fi"
+    check = "test ! -e half || test -e whole || { echo ONLY-HALF; false; }"
+    night(project, "- [ ] One\n- [ ] Two\n", agent, code=1, checks=[check])
+    assert "No work on task 2" in project.run("redo", "2", "--from-kept", code=2).err
+    project.run("redo", "1", code=1)
+    project.write("mine", "x")
+    project.commit("Mine")
+    project.run("redo", "1", "--from-kept")
+    assert "\nONLY-HALF\n" in project.prompts[-1] and marks(project) == "x "
+    assert project.files_in() == ["PLAN.md", "half", "whole"]
+
+
+def test_task_runs_one_task_and_says_why_it_cannot(project):
+    project.plan(
+        "## Stage 1\n- [ ] T001 One\n- [ ] Two (depends on T001)\n"
+        "## Stage 2\n- [ ] [BATCH] Both\n  - [!] A\n  - [ ] B\n"
+    )
+    project.agent()
+    project.commit()
+    assert "depends on what is not done: 1" in project.run("--task", "2", code=2).err
+    assert "3 tasks left" in project.run("--task", "3.1").out
+    assert project.sessions == ["3.1/1"] and marks(project) == "   x " and not project.dirty
+    assert "tui-loop redo 3.1" in project.run("--task", "3.1", code=2).err
+    project.run("--task", "1", "status", code=2)

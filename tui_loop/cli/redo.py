@@ -1,0 +1,34 @@
+"""`tui-loop redo LABEL`."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+from functools import partial
+
+from tui_loop.cli.context import Context
+from tui_loop.cli.launch import launch
+from tui_loop.cli.undo import plan_and_repository, tell_dry_run
+from tui_loop.modes.plan.alone import prepare_redo, run_redo
+from tui_loop.plan import select
+from tui_loop.plan.naming import named
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("label", metavar="LABEL", help="the task, as the report names it")
+    add("-m", "--message", default="", metavar="NOTE", help="what the session should do otherwise")
+    add("--from-kept", action="store_true", help="start from the work that the task left on a ref")
+
+
+def main(args: argparse.Namespace) -> int:
+    context = Context.of(args)
+    file, git = plan_and_repository(context, args.label)
+    context.require_known_names(file.read())
+    asked = {"label": args.label, "note": args.message, "from_kept": args.from_kept}
+    if not args.dry_run:
+        return launch(context, "redo", file.path.name, partial(run_redo, file=file, **asked))
+    redo = asyncio.run(prepare_redo(git, git.state_dir, file, **asked))
+    first = f"revert {redo.landed.id[:7]}, and then " if redo.landed else ""
+    start = f", from {redo.kept.ref}" if redo.kept else ""
+    return tell_dry_run(args, f"Would {first}run {named(select.work_in(redo.boxes))}{start}.")

@@ -1,0 +1,56 @@
+"""`tui-loop undo LABEL`."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+from functools import partial
+
+from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.launch import launch
+from tui_loop.errors import BadInput
+from tui_loop.modes.plan import undoing
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.naming import boxes_called
+from tui_loop.repo.git import Git
+from tui_loop.text import clean, listing
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("label", metavar="LABEL", help="the task, as the report names it")
+
+
+def main(args: argparse.Namespace) -> int:
+    args.no_tui = True  # it has no session to watch
+    context = Context.of(args)
+    file, git = plan_and_repository(context, args.label)
+    if args.dry_run:
+        return tell_dry_run(args, asyncio.run(_what_it_would_do(git, file, args.label)))
+    return launch(
+        context, "undo", file.path.name, partial(undoing.run_undo, file=file, label=args.label)
+    )
+
+
+def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:
+    """Return both. Raises `BadInput`, before a run is on record, if the label is no task's."""
+    file = context.plan()
+    boxes_called(file.read(), label)
+    if git := asyncio.run(Git.find(context.project)):
+        return file, git
+    raise BadInput(f"{context.project} is in no git repository, so no task has run here.")
+
+
+async def _what_it_would_do(git: Git, file: PlanFile, label: str) -> str:
+    landed = await undoing.landed_commit(git, git.state_dir, file, label)
+    reversal = await undoing.require_undoable(git, file, landed)
+    labels = listing([box.label for box in undoing.reopened_by(landed)])
+    files = listing(reversal.paths) or "no file"
+    return f"Would revert {landed.id[:7]} ({files}) and reopen {labels}, if the checks then pass."
+
+
+def tell_dry_run(args: argparse.Namespace, text: str) -> int:
+    if args.json:
+        print_json({"text": text})
+    else:
+        print(clean(text))
+    return 0

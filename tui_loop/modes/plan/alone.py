@@ -1,0 +1,178 @@
+"""`--task` and `redo`: running one task of the plan, and no other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.starting import ready_to_commit
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.jobs import choice_for
+from tui_loop.engine.tasks.markers import settle_markers
+from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.suite import full_suite
+from tui_loop.engine.turn.request import ladder
+from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import BadInput, Paused, Stop
+from tui_loop.modes.plan import past, undoing
+from tui_loop.modes.plan.lanes.pool import clear_away
+from tui_loop.modes.plan.past import TaskCommit
+from tui_loop.plan import select
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.model import Task
+from tui_loop.plan.naming import boxes_called, to_run_alone
+from tui_loop.prompts.notes import SHARED_NOTES
+from tui_loop.protocol.events import WorkKept
+from tui_loop.repo import rebasing
+from tui_loop.repo.git import Git
+from tui_loop.text import listing, plural
+
+
+@dataclass(frozen=True, slots=True)
+class Redo:
+    """What a task that is done again starts from."""
+
+    boxes: list[Task]
+    landed: TaskCommit | None = None  # this is undone first
+    note: str = ""
+    failure: Failure | None = None
+    kept: WorkKept | None = None
+
+
+async def prepare_redo(
+    git: Git, state_dir: Path, file: PlanFile, label: str, note: str, from_kept: bool
+) -> Redo:
+    """Look up all that a redo needs, and change nothing. Raises `Stop` if it cannot be done."""
+    boxes, landed, failure = boxes_called(file.read(), label), None, None
+    name = select.label_of(boxes)
+    if all(box.state == "done" or box.skipped for box in boxes):
+        landed = await past.commit_of(git, state_dir, file, boxes)
+        boxes = [box for box in landed.boxes if not box.children] + boxes if landed else boxes
+    else:
+        boxes = to_run_alone(boxes)
+    keys = [box.key for box in boxes]
+    kept = await past.kept_work(git, state_dir, keys) if from_kept else None
+    if from_kept and not kept:
+        raise BadInput(f"No work on task {name} is kept. Leave out --from-kept to start afresh.")
+    if landed:
+        await undoing.require_undoable(git, file, landed)
+        advice = f"`git show {landed.id}` shows that result."
+        failure = Failure("It passed the checks, but the person has undone it", advice=advice)
+    elif job := past.last_failure(state_dir, keys):
+        failure = Failure(job.reason, job.detail, "That was in an earlier run.")
+    return Redo(list(dict.fromkeys(boxes)), landed, note.strip(), failure, kept)
+
+
+async def run_task(run: Run, file: PlanFile, label: str) -> str:
+    """`--task`: run this task, even if it is marked [!]."""
+    space, display = await _open(run, file)
+    return await _run_alone(space, display, Redo(to_run_alone(boxes_called(file.read(), label))))
+
+
+async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: bool) -> str:
+    space, display = await _open(run, file)
+    state_dir = run.record.folder.parents[1]
+    redo = await prepare_redo(space.git, state_dir, file, label, note, from_kept)
+    if redo.landed:
+        await undoing.require_untouched(space, redo.landed)
+    return await _run_alone(space, display, redo)
+
+
+async def _open(run: Run, file: PlanFile) -> tuple[Workspace, Display]:
+    display = Display(run)
+    display.show(file.read())
+    await settle_markers(run, file)
+    space = await own_checkout(run, file)
+    await clear_away(space)
+    return space, display
+
+
+async def _run_alone(space: Workspace, display: Display, redo: Redo) -> str:
+    run, name = space.run, select.label_of(sorted(redo.boxes, key=lambda box: box.line))
+    firsts = (choice_for(run.config, box) for box in redo.boxes if not select.observed(box))
+    if choices := [rung for first in firsts for rung in ladder(run.config, first)]:
+        await check_agents(run, choices)
+    runner = _Alone(space, display, redo)
+    guard = runner.plan_guard
+    await ready_to_commit(space)
+    if redo.landed:
+        await undoing.undo(space, redo.landed)
+    closed = (each for box in guard.find(runner.keys) for each in (*box.ancestors(), box))
+    if marked := [box for box in dict.fromkeys(closed) if box.state != "open"]:
+        guard.edit(lambda file: file.set_state(marked, "open"))
+        await runner.commit_plan_edits()
+    display.show(guard.plan, guard.plan.tasks)
+    with runner.attending():
+        await runner.work()
+        plan, scope = guard.current(), guard.find(runner.keys)
+        failures, waits = runner.unfinished.for_last_message(plan, scope)
+        if failures or waits:
+            raise (Stop if failures else Paused)("\n".join([*failures, *waits]))
+        if not scope or any(box.is_unfinished and box.is_leaf for box in scope):
+            raise Paused(f"Task {name} is not done: the plan was changed meanwhile.")
+        await full_suite(space)
+        await runner.commit_plan_edits()
+    left = sum(task.is_leaf and task.is_unfinished for task in guard.plan.tasks)
+    return f"Task {name} is done." + (f" The plan has {plural(left, 'task')} left." if left else "")
+
+
+class _Alone(Runner):
+    """A runner that sees only the chosen tasks, and tells their sessions of the redo."""
+
+    def __init__(self, space: Workspace, display: Display, redo: Redo) -> None:
+        super().__init__(space, display, keeps_going=space.run.config.keep_going)
+        self.keys = [box.key for box in redo.boxes]
+        self._redo = redo
+
+    def pending(self) -> Iterator[Task]:
+        return (task for task in super().pending() if task.key in self.keys)
+
+    async def next_task(self) -> Task | None:
+        await self.reread()  # a stage's end does not hold back a task that was asked for by name
+        return next(self.pending(), None)
+
+    def with_batch(self, task: Task) -> list[Task]:
+        plan = self.plan_guard.plan
+        others = {each.key for each in plan.tasks} - set(self.keys)
+        most = None if self.run.config.batch else 1
+        return select.with_batch(plan, task, others | self._singly, most=most)
+
+    def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
+        job, redo = super().job_for(space, tasks, names), self._redo
+        job.feedback = redo.failure
+        job.steps = [self._before_the_session, *job.steps]
+        if redo.note:  # the judge reads the brief, and the note may ask for a change to a test
+            job.brief += f"\n\nThe person adds: {redo.note}"
+        if redo.kept:
+            space.interruption = None  # or its work would be brought back twice
+        return job
+
+    async def _before_the_session(self, attempt: Attempt) -> None:
+        redo = self._redo
+        if attempt.is_taken_up:
+            return
+        if redo.note:
+            self.run.messages.insert(0, redo.note)
+        if redo.kept and redo.kept.ref and redo.kept.item in attempt.job.all_items:
+            self._redo = replace(redo, kept=None)
+            told = await self._bring_back(redo.kept.ref, redo.kept.time)
+            failure = attempt.feedback or Failure("It did not come to an end")
+            attempt.feedback = replace(failure, advice=f"{failure.advice} {told}".strip())
+
+    async def _bring_back(self, ref: str, kept_at: float) -> str:
+        """Put the kept work into the tree, and return what the session is told of that."""
+        kept_at_ns = int(kept_at * 1e9)
+        conflicts = await rebasing.bring_back(self.space.tree, ref, kept_at_ns, union=SHARED_NOTES)
+        if not conflicts:
+            self.run.notice(f"Starting from the work on {ref}.")
+            return "That attempt's changes are back in the work tree. Go on from them."
+        files = listing(conflicts)
+        self.run.notice(f"The kept work conflicts with later changes to {files}.", "warning")
+        return (
+            f"That attempt's changes to {files} conflict with later ones, so not all of its work "
+            f"is back in the work tree. `git show {ref}` shows all of it."
+        )
