@@ -18,10 +18,11 @@ from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.modes.plan.past import TaskCommit, commit_of
-from tui_loop.plan import select
+from tui_loop.plan import dependencies, select
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.model import Plan, State, Task
+from tui_loop.plan.model import State, Task
 from tui_loop.plan.naming import boxes_called, named
+from tui_loop.plan.parse import without_code
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import UNDO
@@ -80,7 +81,7 @@ def reopened_by(landed: TaskCommit) -> list[Task]:
 async def require_undoable(git: Git, file: PlanFile, landed: TaskCommit) -> Reversal:
     """Return how to revert the commit. Raises `Stop` if later work depends on it."""
     name, real = label_of(landed), file.path.resolve()
-    if later := _dependants(file.read(), reopened_by(landed)):
+    if later := _dependants(file, reopened_by(landed)):
         raise Stop(
             f"Later work depends on task {name}, as the plan says: {named(later)}. Undo that "
             f"first. {_UNCHANGED}"
@@ -116,13 +117,17 @@ async def require_untouched(space: Workspace, landed: TaskCommit) -> None:
         )
 
 
-def _dependants(plan: Plan, reopened: list[Task]) -> list[Task]:
-    gone = set(reopened)
+def _dependants(file: PlanFile, reopened: list[Task]) -> list[Task]:
+    """Return the ticked tasks that, by the plan's own words, depend on one of these."""
+    gone, copy = {box.key for box in reopened}, PlanFile(file.path, file.settings).read()
+    done = [task for task in copy.tasks if task.state == "done" and task.key not in gone]
+    for task in done:  # dependencies are read only for tasks that are not done
+        task.state = "open"
+    dependencies.resolve(copy, without_code)
     return [
         task
-        for task in plan.tasks
-        if task.state == "done" and task not in gone
-        if any(need in gone for owner in (*task.ancestors(), task) for need in owner.needs)
+        for task in done
+        if any(need.key in gone for owner in (*task.ancestors(), task) for need in owner.needs)
     ]
 
 
