@@ -23,10 +23,15 @@ from tui_loop.text import clean, plural
 _NAME = "a workflow's name, or the path of its file"
 _RUN = "a run's id or folder, or a workflow's id (default: the latest run)"
 _UNTIL = "stop after this phase"
+_RESUME = "go on with a run (default: the latest unfinished)"
+_APPROVE = "approve the phase that is waiting"
+_YES = "approve every phase without asking"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", title="commands", metavar="COMMAND")
+
+    unset = argparse.SUPPRESS  # or a command would overwrite a flag that came before it
 
     def action(name: str, summary: str, arguments: str = "") -> argparse.ArgumentParser:
         prog = f"tui-loop workflow {name}"
@@ -52,16 +57,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     resume = action("resume", "go on with a run, repeating no finished phase", "[RUN] ")
     resume.add_argument("run", metavar="RUN", nargs="?", help=_RUN)
     resume.add_argument("--until", metavar="PHASE", help=_UNTIL)
+    for each in (parser, run):
+        each.add_argument(
+            "--resume", nargs="?", const="", metavar="RUN", default=unset, help=_RESUME
+        )
+    for each in (parser, run, resume):
+        each.add_argument("--approve", action="store_true", default=unset, help=_APPROVE)
+        each.add_argument("-y", "--yes", action="store_true", default=unset, help=_YES)
+    parser.set_defaults(resume=None, approve=False, yes=False, run=None, until=None, name=None)
     for each in actions.choices.values():
         options.add_common(each)
 
 
 def main(args: argparse.Namespace) -> int:
     context = context_of(args)
-    if args.action in ("run", "resume"):
+    resumes = args.action == "resume" or args.resume is not None
+    if args.action not in (None, "run", "resume") and (resumes or args.approve or args.yes):
+        raise BadInput(f"'workflow {args.action}' takes no --resume, --approve or --yes.")
+    if args.approve and not resumes:
+        raise BadInput("--approve is for a run under way. Add --resume, or use --yes.")
+    if resumes or args.action == "run":
         from tui_loop.cli import workflow_run
 
-        return (workflow_run.start if args.action == "run" else workflow_run.resume)(context)
+        return (workflow_run.resume if resumes else workflow_run.start)(context)
     return {"init": _init, "show": _show, "status": _status}.get(args.action, _list)(context)
 
 

@@ -15,6 +15,7 @@ from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.launch import launch
 from tui_loop.cli.misuse import refuse_plan_options
 from tui_loop.cli.status import state_dir
+from tui_loop.cli.workflow_agents import with_installed_agents
 from tui_loop.cli.workflow_files import context_of, draw, read, warn
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import decode
@@ -22,6 +23,7 @@ from tui_loop.modes.workflow import library
 from tui_loop.modes.workflow import manifest as manifests
 from tui_loop.modes.workflow.main import Order, gist, run_workflow
 from tui_loop.modes.workflow.model import Workflow
+from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.modes.workflow.references import no_such_phase
 
 _LASTING = ("cli", "model", "push")  # flags that a resumed run keeps
@@ -50,7 +52,9 @@ def start(context: Context) -> int:
 def resume(context: Context) -> int:
     args, state = context.args, state_dir(context)
     refuse_plan_options(args)
-    manifest = manifests.find(state, args.run) if state else None
+    if getattr(args, "text", None) or getattr(args, "input_file", None):
+        raise BadInput("A resumed run keeps its input. Leave out the input, or --resume.")
+    manifest = _to_resume(context, state) if state else None
     if manifest is None:
         raise BadInput("No workflow has run here. Start one with 'tui-loop workflow run NAME'.")
     if not manifest.can_resume:
@@ -80,9 +84,23 @@ def resume(context: Context) -> int:
     return _launch(context, Order(workflow, text, manifest.id, args.until))
 
 
+def _to_resume(context: Context, state: Path) -> manifests.Manifest | None:
+    args = context.args
+    if args.resume != "":
+        return manifests.find(state, args.resume or args.run)
+    named = args.name and read_workflow(library.locate(context.project, args.name)).id
+    found = manifests.latest_unfinished(state, named)
+    if named and not found:
+        raise BadInput(f"The workflow '{args.name}' has not run here. Leave out --resume.")
+    return found
+
+
 def _launch(context: Context, order: Order) -> int:
-    flags = {key: value for key, value in context.args.settings.items() if key in _LASTING}
-    workflow, mode = order.workflow, partial(run_workflow, order=replace(order, flags=flags))
+    args = context.args
+    flags = {key: value for key, value in args.settings.items() if key in _LASTING}
+    workflow = with_installed_agents(context, order.workflow)
+    order = replace(order, workflow=workflow, flags=flags, approve=args.approve, yes=args.yes)
+    mode = partial(run_workflow, order=order)
     ours = workflow.choice()  # so that the run is announced with the agent that it uses
     config = msgspec.structs.replace(context.config, cli=ours.cli, model=ours.model)
     context = replace(context, config=config)

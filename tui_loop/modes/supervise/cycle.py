@@ -192,6 +192,8 @@ class Cycle:
             why = f"this looks like a loop: {circles}."
         elif [cycle.report for cycle in unseen[-_MOST_SILENT:]] == [None] * _MOST_SILENT:
             why = f"the Executor gave no report in {_MOST_SILENT} cycles. {self._entry.fault}"
+        elif failing := loops.failing(unseen):
+            why = f"{failing}."
         if why and not task.messages:
             task.loops_seen = len(task.cycles)
             task.news.append(f"# tui-loop paused the task\n\nThe reason: {why} Try another way.")

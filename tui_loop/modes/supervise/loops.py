@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from tui_loop.modes.supervise.task import Entry
 from tui_loop.text import listing
 
 _WINDOW = 3
+_SAME_FAILURE = 4  # cycles in a row
+_ANY_FAILURE = 8
 _NEAR_EQUAL = 0.5  # the share of their words that two instructions have in common
 _FILLER = re.compile(
     "the|and|for|that|this|with|from|into|then|are|was|its|not|but|you|your|all|any|has|have"
@@ -35,6 +37,20 @@ def churn(cycles: Sequence[Entry]) -> str | None:
         f"cycles {recent[0].number} to {recent[-1].number} changed the same files "
         f"({listing(sorted(recent[0].files), 5)}) under near-equal instructions"
     )
+
+
+def failing(cycles: Sequence[Entry]) -> str | None:
+    """Return what to tell the person, if cycle after cycle did not pass."""
+    failed = list(takewhile(lambda cycle: cycle.state == "failed", reversed(cycles)))
+    if len(failed) < _SAME_FAILURE:
+        return None
+    last = failed[0]
+    if len({cycle.failure for cycle in failed[:_SAME_FAILURE]}) == 1:
+        first = failed[_SAME_FAILURE - 1].number
+        return f"cycles {first} to {last.number} failed in the same way. {last.failure}"
+    if len(failed) >= _ANY_FAILURE:
+        return f"none of the last {len(failed)} cycles passed. {last.failure}"
+    return None
 
 
 def overlap(one: str, other: str) -> float:

@@ -17,13 +17,15 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.modes.workflow import manifest as manifests
 from tui_loop.modes.workflow.board import Display
 from tui_loop.modes.workflow.committing import Committer
-from tui_loop.modes.workflow.manifest import Manifest, PhaseRun
+from tui_loop.modes.workflow.manifest import Manifest, PhaseRun, file_name
 from tui_loop.modes.workflow.model import Phase, Workflow
 from tui_loop.modes.workflow.visit import Visit
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import OnBranch, Option
-from tui_loop.text import listing, one_line, plural
+from tui_loop.repo import fingerprint
+from tui_loop.text import clean, listing, one_line, plural, trim
 
+_OUTPUT_SHOWN = 12_000
 _APPROVAL = (
     Option("approve", "Approve", "y"),
     Option("revise", "Revise", "r", "What should change?"),
@@ -40,6 +42,8 @@ class Order:
     resume: str | None = None
     until: str | None = None
     flags: dict[str, str | bool] = field(default_factory=dict)
+    approve: bool = False  # the phase that is waiting
+    yes: bool = False  # approve every phase, also after a pause
 
 
 def gist(text: str) -> str:
@@ -60,6 +64,12 @@ async def run_workflow(run: Run, order: Order) -> str:
     manifest.status, manifest.finished_at, manifest.failure_reason = "running", None, None
     manifest.until, manifest.flags = order.until or manifest.until, order.flags
     manifest.runs.append(run.record.id)
+    manifest.yes |= order.yes
+    if order.approve and manifest.awaits_approval:
+        manifest.awaits_approval = False
+        run.notice(f"'{manifest.phase_runs[-1].phase_id}' is approved, as --approve asks.")
+    elif order.approve:
+        run.notice("No phase is waiting for approval, so --approve does nothing.", "warning")
     manifest.save()
     command = ("workflow", "resume", manifest.id)
     run.record.resumes_with(*command, series=manifest.id, description=order.text)
@@ -91,6 +101,9 @@ class Runner:
         manifest = self._manifest
         try:
             await self._prepare()
+            if not (manifest.phase_runs or manifest.files_before):
+                manifest.files_before = await fingerprint.of_files(self._run.git)
+                manifest.save()
             closing = await self._follow_routes()
         except (Paused, asyncio.CancelledError):
             manifest.status = "paused"
@@ -129,7 +142,7 @@ class Runner:
             if manifest.awaits_approval:
                 await self._approval()
             if manifest.next_phase is None:
-                return self._conclusion()
+                return await self._conclusion()
             self._require_a_visit_left()
             await self._run.between_jobs()
             phase = workflow.phases[manifest.next_phase]
@@ -146,6 +159,7 @@ class Runner:
                 text = f"Phase '{phase.id}' is exhausted; going on with '{phase.on_exhausted}'."
                 self._run.notice(text, "warning")
             elif is_last and manifest.can_resume:
+                self._show_output()
                 self._require_none_skipped()
                 return f"Stopped after '{phase.id}', as --until asks.\n{self._run.resume_hint}"
 
@@ -196,6 +210,10 @@ class Runner:
         manifest = self._manifest
         result = manifest.phase_runs[-1]
         phase = self._workflow.phases[result.phase_id]
+        if manifest.yes:
+            self._run.notice(f"'{phase.id}' is approved, as --yes asks.")
+            manifest.awaits_approval = False
+            return manifest.save()
         onward = f"go on to '{manifest.next_phase}'" if manifest.next_phase else "finish"
         answer = await self._run.questions.ask(
             "phase",
@@ -209,16 +227,28 @@ class Runner:
             label=self._display.label(phase),
         )
         if answer.unanswered:
+            self._show_output()
             raise Paused(
                 f"'{phase.id}' needs your approval, at a terminal or from your phone.\n"
-                f"{self._run.resume_hint}"
+                f"{self._run.resume_hint} (--approve approves it; --yes approves every phase)"
             )
         if answer.option == "stop":
             raise Paused(f"Stopped: '{phase.id}' is not approved.\n{self._run.resume_hint}")
         if answer.option == "revise":
             manifest.next_phase, manifest.revision = phase.id, answer.text
         manifest.awaits_approval = False
-        manifest.save()
+        return manifest.save()
+
+    def _show_output(self) -> None:
+        """Put the output of the last phase that had any into the summary."""
+        said = [each for each in self._manifest.phase_runs if each.output.strip()]
+        if not said:
+            return
+        name, output = said[-1].phase_id, clean(said[-1].output).strip()
+        text = f"The output of '{name}':\n\n{trim(output, _OUTPUT_SHOWN)}\n"
+        if len(output) > _OUTPUT_SHOWN:
+            text += f"\nAll of it is in {self._manifest.folder / file_name(name) / 'output.md'}"
+        self._run.notice(text, summary=True)
 
     def _ended(self, outcome: str) -> list[str]:
         return [
@@ -229,10 +259,13 @@ class Runner:
         if skipped := self._ended("skipped"):
             raise Stop(f"The workflow is not complete: you skipped {listing(skipped)}.")
 
-    def _conclusion(self) -> str:
+    async def _conclusion(self) -> str:
+        self._show_output()
         self._require_none_skipped()
         phases = plural(len(self._manifest.latest), "phase")
         closing = f"Workflow '{self._workflow.id}' reached its end, through {phases}."
         if exhausted := self._ended("exhausted"):
             closing += f" Exhausted on the way, and routed onward: {listing(exhausted)}."
+        if self._manifest.files_before == await fingerprint.of_files(self._run.git):
+            closing += " It changed nothing: every file is as it was."
         return closing

@@ -89,6 +89,8 @@ class Manifest(store.Stored, kw_only=True):
     wait: WaitStart | None = None  # the phases' uncommitted work, while no phase runs
     pending: PendingCommit | None = None
     owes_push: bool = False  # from a phase's commit until what follows it is done
+    yes: bool = False  # --yes
+    files_before: str = ""  # a digest of the project's files before the first phase
 
     @property
     def folder(self) -> Path:
@@ -192,6 +194,16 @@ def find(state_dir: Path, name: str | None) -> Manifest | None:
                 return manifest
             readable.append(manifest)
     return lookup.find_one(wanted, readable, lambda each: [each.id, *each.runs], "workflow run")
+
+
+def latest_unfinished(state_dir: Path, workflow_id: str | None) -> Manifest | None:
+    """Return the latest run that can go on, or else the latest run. An id limits both."""
+    ours = []
+    for folder in _folders(state_dir):
+        with suppress(BadInput):
+            if workflow_id in (None, (manifest := read(folder)).workflow_id):
+                ours.append(manifest)
+    return next((each for each in ours if each.can_resume), ours[0] if ours else None)
 
 
 def is_running(state_dir: Path, manifest: Manifest) -> bool:
