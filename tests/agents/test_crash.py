@@ -28,6 +28,7 @@ def test_from_nothing_through_wrap_crash_diagnosis_fix_and_confirmation(project,
     assert project.files_in() == ["PLAN.md", "bill.py"] and not project.dirty
     assert "- [ ] Add a tip" in project.read("PLAN.md")
     assert [e["status"] for e in project.events("check_ended") if e["scope"] == "relaunch"] == [
-        "passed"
+        "failed",
+        "passed",
     ]
     assert use_app(project, "0").stdout == "60.0\n" and not captured.exists(project.root)

@@ -3,13 +3,16 @@
 import json
 import shlex
 import shutil
+import subprocess
+import sys
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.crashing import BROKEN, DIAGNOSIS, MENDED, answer, use_app, write_app
+from tests.support.project import exit_code
 from tui_loop.config.model import Config
-from tui_loop.crash import captured
+from tui_loop.crash import captured, wrap
 from tui_loop.crash.model import Crash
 from tui_loop.modes.heal.relaunch import command_for
 from tui_loop.modes.heal.wrapping import SUBJECT
@@ -121,12 +124,75 @@ def test_what_cannot_be_relaunched_is_not_called_fixed(project):
     assert captured.exists(project.root)
 
 
+def crashed_on_piped_input(project, repair):
+    """The app does well on no input, so a relaunch shows nothing. The repair is agreed to."""
+    source = b"import sys, bill\nfor line in sys.stdin:\n    bill.share(line)\n"
+    project.write("main.py", wrap.wrapped(source, "main.py"))
+    project.write("bill.py", BROKEN)
+    command = [sys.executable, "-B", "main.py"]
+    subprocess.run(command, cwd=project.root, env=project.env, input=b"0", capture_output=True)
+    (crash,) = captured.load(project.root)
+    captured.mark(project.root, crash.id, repairing=True)
+    project.plan(f"- [ ] A feature\n\n## Bugs\n\n- [ ] Fix crash {crash.id}\n")
+    project.agent(f"case $TUI_LOOP_TASK in Fix*) {repair} ;; *) touch feature ;; esac")
+    project.commit()
+
+
+def test_a_relaunch_that_never_failed_confirms_nothing(project):
+    crashed_on_piped_input(project, MISS)
+    said = project.run(code=4).out
+    assert "does not bring out crash" in said and "Not confirmed" in said and "Fixed" not in said
+    assert captured.exists(project.root) and not project.has("feature")
+
+    assert "Not confirmed" in project.run().out
+    assert captured.exists(project.root) and project.has("feature")
+
+    child = project.at_terminal("--no-tui")
+    child.expect("not tried it yet")
+    child.sendline("y")
+    assert exit_code(child) == 0 and not captured.exists(project.root)
+
+
+def test_a_regression_test_that_fails_without_the_repair_confirms_it(project):
+    project.configure(checks=["test ! -f test_bill.py || python -B test_bill.py"])
+    test = "echo 'import bill; assert bill.share(0) == 60' > test_bill.py"
+    crashed_on_piped_input(project, f"{MEND}; {test}")
+    said = project.run().out
+    assert "a test that fails without the repair" in said and "Fixed 1 crash" in said
+    assert not captured.exists(project.root)
+
+
+@pytest.mark.parametrize("block", ["today's", "one whose ids hold the line"])
+def test_a_repair_that_edits_the_crashing_line_leaves_the_same_crash(project, block):
+    crashed(project, "sed -i.bak 's/return 60/return 61/' bill.py; rm *.bak", plan="- [x] Done\n")
+    if block != "today's":
+        old = "[kind, file, function, entry['stack_trace']]"
+        project.write(
+            "main.py", project.read("main.py").replace("[kind, file, function, steady]", old)
+        )
+        project.commit()
+    (crash,) = captured.load(project.root)
+    assert "it happened again" in answer(project, "y", code=1)[1]
+    use_app(project, "0")
+    assert "1 failed repair" in project.run().out
+    assert [(c.id, c.fix_attempts) for c in captured.load(project.root)] == [(crash.id, 1)]
+
+
 @pytest.mark.parametrize(
     ("entry", "run", "argv", "expected"),
     [
         ("main.py", "make run", ["main.py"], "make run"),
         ("main.py", "uv run main.py --demo", ["main.py", "a b"], "uv run main.py 'a b'"),
-        ("main.py", None, ["/bin/rm", "; id"], "python3 main.py '; id'"),
+        ("main.py", None, ["main.py", "; id"], "python3 main.py '; id'"),
+        ("main.py", None, ["/bin/rm", "; id"], None),
+        ("main.py", None, ["/v/bin/uvicorn", "main:app"], None),
+        (
+            "main.py",
+            "uvicorn main:app --reload",
+            ["/v/bin/uvicorn", "main:app"],
+            "uvicorn main:app",
+        ),
+        ("app/__main__.py", None, ["/v/site-packages/flask/__main__.py", "run"], None),
         ("main.py", None, ["main.py", "--token", "<redacted>"], None),
         ("src/app/__main__.py", None, [], "PYTHONPATH=src python3 -m app"),
     ],

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tui_loop.crash.model import FORMAT, Crash, Entry, identity, number
+from tui_loop.crash.model import FORMAT, Crash, Entry, identity, number, symptom
 from tui_loop.files import read_text, write_atomic
 
 OURS = ".tui-loop/errors.json"
@@ -57,6 +57,30 @@ def mark(project: Path, crash: str, **fields: object) -> None:
 
 def forget(project: Path, crashes: Collection[str]) -> None:
     _rewrite(project, lambda entries: [e for e in entries if identity(e) not in crashes])
+
+
+def merge_repeats(project: Path, crashes: list[Crash]) -> None:
+    """Count as one of these crashes what was captured with its symptom under a new id.
+
+    McLoop's block, and an older one of ours, give a new id when a repair edits or moves the line.
+    """
+    ids = {crash.id for crash in crashes}
+
+    def merged(entries: list[Entry]) -> list[Entry]:
+        kept: list[Entry] = []
+        for entry in entries:
+            same = (e for e in kept if identity(e) in ids and symptom(e) == symptom(entry))
+            if identity(entry) in ids or (old := next(same, None)) is None:
+                kept.append(entry)
+                continue
+            own = {"id": identity(old), "version": FORMAT}
+            own["fix_attempts"] = number(old, "fix_attempts")
+            own["count"] = sum(number(each, "count") or 1 for each in (old, entry))
+            kept[kept.index(old)] = old | entry | own
+        return kept
+
+    if ids:
+        _rewrite(project, merged)
 
 
 def tidy(project: Path) -> None:

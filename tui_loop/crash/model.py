@@ -32,6 +32,8 @@ class Crash:
     count: int
     fix_attempts: int
     repairing: bool = False  # the person has agreed to a repair, which is not confirmed yet
+    shown_by: str = ""  # the command that was seen to bring it out, before that repair
+    has_failing_test: bool = False  # that repair's commit has a test that fails without it
     last_action: str = ""
     app_state: dict[str, str] = field(default_factory=dict)
     locals: dict[str, str] = field(default_factory=dict)
@@ -54,6 +56,8 @@ class Crash:
             count=number(entry, "count") or 1,
             fix_attempts=number(entry, "fix_attempts"),
             repairing=entry.get("repairing") is True,
+            shown_by=str(entry.get("shown_by") or ""),
+            has_failing_test=entry.get("has_failing_test") is True,
             last_action=_text(entry, "last_action", 300),
             app_state=_values(entry.get("app_state")),
             locals=_values(entry.get("locals")),
@@ -105,6 +109,12 @@ def identity(entry: Entry) -> str:
     said = re.sub(r"0x[0-9a-f]+|\d+", "", str(entry.get("description"))[:1000])
     facts = [str(entry.get(key)) for key in ("exception_type", "source_file", "line", "signal")]
     return sha256(ascii([*facts, said]).encode()).hexdigest()[:8]
+
+
+def symptom(entry: Entry) -> list[str]:
+    """Return what stays the same of a crash when its line is edited or moved."""
+    said = re.sub(r"0x\w+|\d+|'[^']*'|\"[^\"]*\"", "", str(entry.get("description"))[:1000])
+    return [said, *(str(entry.get(key)) for key in ("exception_type", "source_file", "function"))]
 
 
 def number(entry: Entry, key: str) -> int:

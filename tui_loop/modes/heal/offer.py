@@ -6,7 +6,7 @@ from tui_loop.crash import captured
 from tui_loop.crash.model import MOST_REPAIRS, Crash
 from tui_loop.engine.run.run import Run
 from tui_loop.modes.heal.relaunch import command_for
-from tui_loop.modes.heal.tasks import recount
+from tui_loop.modes.heal.tasks import recount, tasks_for
 from tui_loop.plan.model import Plan
 from tui_loop.protocol.events import Option
 from tui_loop.text import listing
@@ -35,6 +35,8 @@ def give_up(run: Run, crash: Crash) -> None:
 async def offer(run: Run, plan: Plan | None) -> list[Crash]:
     """The crashes to repair in this run. A repair that was agreed to and cut short just goes on."""
     captured.tidy(run.project)
+    tried = [crash for crash in captured.load(run.project) if tasks_for(plan, crash)]
+    captured.merge_repeats(run.project, tried)
     crashes = captured.load(run.project, lambda text: run.notice(text, "warning", once=True))
     for crash in crashes:
         recount(plan, crash)
@@ -49,7 +51,7 @@ async def offer(run: Run, plan: Plan | None) -> list[Crash]:
     rows = "\n".join(f"{number}. {crash.summary}" for number, crash in enumerate(crashes, 1))
     lines = dict.fromkeys(filter(None, (command_for(run, crash) for crash in crashes)))
     commands = "".join(f"\n$ {line}" for line in lines)
-    how = f"\n\nThen the app is started, to confirm:{commands}" if lines else ""
+    how = f"\n\nThe app is started before and after the repair:{commands}" if lines else ""
     them = "it" if len(crashes) == 1 else "them"
     answer = await run.questions.ask(
         "crashes",

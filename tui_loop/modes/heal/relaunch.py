@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -45,6 +46,14 @@ class Relaunch:
         refused = self.replays_input and 0 < (watched.code or 0) < min(_NOT_STARTED)
         return (watched.ok or refused) and not (self.seen or _TRACEBACK.search(watched.output))
 
+    def shows(self, crash: Crash) -> bool:
+        """Return whether the app captured this crash, or printed its traceback."""
+        last_line = f"{crash.exception_type}: {crash.description}"
+        printed = crash.source_file and crash.source_file in self.watched.output
+        return any(each.id == crash.id for each in self.seen) or bool(
+            printed and not self.seen and not self.watched.ok and last_line in self.watched.output
+        )
+
     def other_trouble(self, known: list[Crash]) -> str | None:
         """What went wrong, but for the `known` crashes, each of which answers for itself."""
         if new := [each for each in self.seen if each.id not in {other.id for other in known}]:
@@ -64,7 +73,7 @@ def command_for(run: Run, crash: Crash) -> str | None:
         return configured
     cwd = Path(crash.cwd) if arguments and os.path.isdir(crash.cwd) else project
     launcher = _launcher_in(configured, crash) if configured and cwd == project else None
-    launcher = launcher or _python_launcher(project, cwd, run.config.run)
+    launcher = launcher or _python_launcher(project, cwd, run.config.run, crash)
     return f"{launcher} {shlex.join(arguments)}".strip() if launcher else configured
 
 
@@ -76,8 +85,18 @@ def _launcher_in(line: str, crash: Crash) -> str | None:
     return line[: found.end()] if found else None
 
 
-def _python_launcher(project: Path, cwd: Path, run: str | None) -> str | None:
+def _is_own_program(program: str, files: list[str], scripts: Collection[str]) -> bool:
+    """Return whether the app was started by itself, and not by a tool such as uvicorn."""
+    path = Path(program)
+    if "site-packages" in path.parts or "dist-packages" in path.parts:
+        return False
+    return path.name in ("-c", "-m", *scripts, *(Path(file).name for file in files))
+
+
+def _python_launcher(project: Path, cwd: Path, run: str | None, crash: Crash) -> str | None:
     files = entry.sources(project)
+    if crash.argv and not _is_own_program(crash.argv[0], files, entry.scripts(project)):
+        return None
     found = entry.wrapped(project, files) or entry.candidates(project, files, run)
     if len(found) != 1 or not found[0].endswith(".py"):
         return None
@@ -102,24 +121,30 @@ def _python_launcher(project: Path, cwd: Path, run: str | None) -> str | None:
     return f"{moved}{path}{python} -m {shlex.quote(module.removesuffix('.__main__'))}"
 
 
-async def relaunch(space: Workspace, crash: Crash, line: str) -> Relaunch:
+async def relaunch(
+    space: Workspace, crash: Crash, line: str, agreed: list[Crash], *, is_repaired: bool
+) -> Relaunch:
+    """Start the app with the crash's command, and return what came of it."""
+    name = line if is_repaired else f"before the repair: {line}"
     run, began = space.run, time.monotonic()
     before = {each.id: each.count for each in captured.load(space.project)}
     run.emit(StateChanged("checking"))
-    run.emit(CheckStarted("", line, line, "relaunch"))
+    run.emit(CheckStarted("", name, line, "relaunch"))
     status: Literal["passed", "failed", "stopped"] = "stopped"
     output = ""
     try:
         env = space.checks.env | _ENVIRONMENT
         watched = await run_app(line, space.project, env, run.config.observe)
+        captured.merge_repeats(space.project, agreed)
         seen = [c for c in captured.load(space.project) if c.count > before.get(c.id, 0)]
-        # The app has no keyboard here, and that is no crash of its own.
-        ours = [c for c in seen if c.exception_type == "EOFError" and c.id not in before]
+        # The app has no input here. What that, or a wrong command, causes is no crash of its own.
+        new = (each for each in seen if each.id not in before)
+        ours = [each for each in new if each.exception_type == "EOFError" or not is_repaired]
         captured.forget(space.project, [each.id for each in ours])
         replays = bool(crash.argv[1:]) and line.endswith(shlex.join(crash.argv[1:]))
         result = Relaunch(watched, [each for each in seen if each not in ours], replays)
         status = "passed" if result.went_well and not result.could_not_tell else "failed"
         output = trim(f"{watched.detail}\nIt {watched.why}.".strip(), 4000)
     finally:
-        run.emit(CheckEnded("", line, line, "relaunch", status, time.monotonic() - began, output))
+        run.emit(CheckEnded("", name, line, "relaunch", status, time.monotonic() - began, output))
     return result

@@ -22,6 +22,11 @@ def tasks_for(plan: Plan | None, crash: Crash) -> list[Task]:
     return [task for task in bugs if task.title.startswith(f"Fix crash {crash.id}")]
 
 
+def is_repaired(plan: Plan | None, crash: Crash) -> bool:
+    """Return whether the crash's latest task is done. That does not say that the crash is gone."""
+    return [task.state for task in tasks_for(plan, crash)][-1:] == ["done"]
+
+
 def recount(plan: Plan | None, crash: Crash) -> None:
     """Bring the crash into line with the plan, where the person may have changed things.
 
