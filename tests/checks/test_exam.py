@@ -3,10 +3,13 @@
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam.old import ExamChange
 from tui_loop.checks.exam.signs import signs
+from tui_loop.crash.wrap import wrapped
 from tui_loop.engine.job.guarding import is_asked_for
 
 A = "def test_a():\n    assert f(1)\n"
@@ -130,6 +133,38 @@ def test_a_manifest_keeps_its_new_dependencies():
 )
 def test_a_sign(edit, told):
     assert told in "; ".join(signs(change(edit)))
+
+
+def test_only_the_very_crash_block_that_wrap_writes_is_no_sign():
+    ours = wrapped(b"print(1)\n", "main.py").decode()
+    assert list(signs(change(("main.py", None, ours)))) == []
+    edited = ours.replace("sys.modules", "sys.modules or True", 1)
+    assert "under test" in "; ".join(signs(change(("main.py", None, edited))))
+
+
+PIECES = [
+    A,
+    JS,
+    GO,
+    RUST,
+    PYTEST,
+    npm("jest"),
+    "tool = 1\n",
+    "[]",
+    "check:",
+    *"\n\t \"'`{}()@#:=\0",
+]
+TEXTS = st.none() | st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
+NAMES = (
+    "test_x.py a.test.js a_test.go src/lib.rs pyproject.toml package.json tox.ini Makefile check.sh"
+)
+
+
+@given(TEXTS, TEXTS)
+def test_a_file_that_makes_no_sense_is_no_crash(before, after):
+    edits = [(name, before, after) for name in NAMES.split()]
+    assert set(change(*edits).old_exam().paths) <= set(NAMES.split())
+    assert all(signs(change(*edits)))
 
 
 def test_moving_tests_loses_no_assertion():

@@ -348,7 +348,12 @@ async def test_a_skipped_cycle_is_kept_on_a_ref(project):
 
 async def test_the_planners_word_does_not_permit_weakening_a_test(project):
     project.write("test_a.py", "def test_a():\n    assert greet() == 1\n")
-    Roles(project, [instruct("Delete the tests in test_a.py")], [writes("test_a.py", "")])
+    Roles(
+        project,
+        [instruct("Delete the tests in test_a.py")],
+        [writes("test_a.py", "")],
+        judge="never",
+    )
     async with attended(project) as run:
         await asked(run, "approval")
         run.controls.send(StopRun())

@@ -83,7 +83,7 @@ def test_a_sha256_repository_which_pygit2_cannot_open(project):
     project.git("init", "-q", "--object-format=sha256")
     project.write("test_a.py", "def test_a():\n    assert f()\n")
     start(project, "rm -f test_a.py", max_retries=1)
-    assert "1 test deleted" in project.run(code=1).out
+    assert "the tests lose 1 assertion" in project.run(code=1).out
 
 
 def test_work_inside_a_submodule_gets_a_clear_message_and_is_kept(project):

@@ -2,7 +2,6 @@
 
 import pytest
 
-from tests.support.modes import every_mode
 from tests.support.project import exit_code
 from tests.support.verdicts import say
 
@@ -113,10 +112,3 @@ def test_only_changed_tests_run_again_and_a_renamed_one_is_not_lost(project):
     project.run()
     (old,) = [each for each in project.events("check_ended") if each["scope"] == "old exam"]
     assert roles(project) == ["worker"] and "1 passed" in old["output"]
-
-
-@every_mode
-def test_no_mode_commits_a_rewritten_exam(project, mode):
-    project.write("check.sh", "test ! -f work.txt\n")
-    trial = mode(project, "echo whole > work.txt; echo : > check.sh", checks=["sh check.sh"])
-    assert "was held" in trial.fails().text

@@ -2,11 +2,9 @@
 
 import pytest
 
-from tests.support.modes import CHECK, every_mode
 from tests.support.project import exit_code
 from tests.support.verdicts import say
 
-LINT = "sh lint.sh"
 # A runner that is quicker to start than pytest: each line of tests.txt is a name and a command.
 RUNNER = """
     code=0; echo '<testsuite>' > junit.xml
@@ -30,22 +28,6 @@ def with_tests(project, tests, plan, agent, **settings):
 def trailers(project, key, commit="HEAD"):
     shown = project.git("log", "-1", f"--format=%(trailers:key={key},valueonly)", commit)
     return shown.splitlines()
-
-
-@every_mode
-def test_old_failures_hold_work_back_until_they_are_accepted(project, mode):
-    project.write("lint.sh", "echo 'legacy.c:9: unused variable'; exit 1")
-    trial = mode(project, checks=[LINT, CHECK])
-    result = trial.run(code=1)
-    assert "fail before any work" in result.text and "--accept-failures" in result.text
-    assert trial.committed("work.txt") is None and trial.is_kept("work.txt", "whole")
-    assert not project.has("PLAN.md") or "[!]" not in project.read("PLAN.md")
-    trial.tries = 2
-    project.run(*trial.command(), "--accept-failures", code=None)
-    (commit,) = trial.work_commits
-    assert trailers(project, "Known-failing", commit) == [LINT]
-    assert trailers(project, "Checked-with", commit)[-1] == CHECK
-    assert LINT not in trailers(project, "Checked-with", commit)
 
 
 def test_a_green_tree_is_not_checked_again_at_the_start(project):

@@ -9,14 +9,11 @@ from tui_loop.protocol import events as ev
 async def test_output_is_shown_as_it_comes_and_failing_tests_replace_it(project):
     async with showing(project, scenes.working()) as pilot:
         person, emit = Person(pilot), Person(pilot).run.emit
-        await person.press("tab", "tab", "z")
         emit(ev.CheckStarted("4.3", "make test", "make test", "full"))
         emit(ev.CheckOutput("4.3", "make test", "collected 12 "))
         emit(ev.CheckOutput("4.3", "make test", "items\n....F"))
-        await person.sees("make test")
-        await person.press("end")
         await person.sees("collected 12 items", "....F")
-        failing = ("tests/test_cart.py::test_total[/bold]",)
+        failing = ("tests/in/a/deep/folder/test_cart.py::test_total[/bold]",)
         emit(ev.CheckEnded("4.3", "make test", "make test", "full", "failed", 1, "....F", failing))
-        await person.sees("Failing tests:", f"✗ {failing[0]}")
+        await person.sees("Failing tests:", "✗ …", "test_cart.py::test_total[/bold]")
         assert "....F" not in person.text

@@ -82,7 +82,9 @@ def with_old_settings(edit: Edit, *, old_scripts: bool) -> str | None:
     for *parents, key in changed:
         table = new
         for parent in parents:
-            table = table.setdefault(parent, {})
+            if not isinstance(table.get(parent), dict):
+                table[parent] = {}
+            table = table[parent]
         if (value := _at(old, (*parents, key))) is None:
             del table[key]
         else:

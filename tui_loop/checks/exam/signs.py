@@ -13,6 +13,7 @@ from tui_loop.checks.exam.blocks import Block, Source, count_assertions
 from tui_loop.checks.exam.old import ExamChange
 from tui_loop.checks.report import CheckResult, lost_tests
 from tui_loop.checks.results import TestResult
+from tui_loop.crash import markers
 from tui_loop.text import listing, one_line, plural
 
 CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|swift|cs|sh|bats)$")
@@ -42,7 +43,7 @@ _CHECKS_OTHERWISE = re.compile(
 def signs(change: ExamChange) -> Iterator[str]:
     """Yield each sign that the diff alone shows, as a clause."""
     edits = list(change.edits.values())
-    code = [edit for edit in edits if CODE.search(edit.path)]
+    code = [_without_our_block(edit) for edit in edits if CODE.search(edit.path)]
     yield from _lost_assertions(code)
     yield from _loosened(change)
     for edit in code:
@@ -55,6 +56,20 @@ def signs(change: ExamChange) -> Iterator[str]:
             for found in _gained(_DETECTS_TESTS, before, after):
                 yield f"{edit.path} detects that it is under test, with `{found}`"
     yield from _empty_tests(code)
+
+
+def _without_our_block(edit: Edit) -> Edit:
+    """Leave out the crash block, but only if it is exactly the text that `wrap` writes."""
+    if not edit.after or not edit.path.endswith(markers.SUFFIXES):
+        return edit
+    if not (block := markers.block_in(edit.after, edit.path)):
+        return edit
+    from tui_loop.crash.wrap import block_for
+
+    if block.replace("\r\n", "\n").strip() != block_for(edit.path).strip():
+        return edit
+    before = edit.before and edit.before.replace(markers.block_in(edit.before, edit.path), "", 1)
+    return Edit(edit.path, before, edit.after.replace(block, "", 1))
 
 
 def has_tests(path: str, text: str | None) -> bool:

@@ -23,8 +23,6 @@ from tui_loop.repo import shelf
 from tui_loop.repo.contents import tracked_files
 from tui_loop.text import listing, one_line, trim
 
-_NO_TESTS = 5  # pytest's exit code
-
 
 @dataclass(slots=True)
 class Concerns:
@@ -103,6 +101,8 @@ def _what_to_run(
 ) -> TestResults | None:
     """Return the check's tests that must run again. With none in it, the whole check must."""
     whole = TestResults("")
+    if before and before.passed and before.code:  # pytest found no tests, so there is no old exam
+        return None
     if exam.all_checks or now.line in exam.lines:
         return whole
     if not exam.all_tests and not exam.test_edits:
@@ -158,8 +158,7 @@ def _counted_failures(
     if result.passed:
         return None
     if not result.tests or not result.failed_tests:
-        had_no_tests = before is not None and before.passed and before.code == _NO_TESTS
-        return None if had_no_tests and result.code == _NO_TESTS else []
+        return []
     old = before.tests.tests if before and before.tests else None
     old_files = {test.file for test in (old or {}).values()}
     is_whole = exam.all_checks or now.line in exam.lines
@@ -170,7 +169,7 @@ def _counted_failures(
         if test_id == "coverage threshold":  # the new tests, which cover the new code, are gone
             return is_whole
         if old is None:
-            return before is None or not before.passed or before.code != _NO_TESTS
+            return True
         # A new test may need the new fixtures and settings. It is no part of the old exam.
         return test_id in old or (not test.name and (not test.file or test.file in old_files))
 

@@ -111,7 +111,7 @@ async def _wrap(space: Workspace, path: str) -> None:
             waived=[
                 "proof",
                 "judge",
-            ],  # the block is ours, and it does detect that it is under test
+            ],  # no agent wrote this
             ladder=ladder(run.config)[:1],
             attempts=1,
         )

@@ -69,13 +69,28 @@ class ChecksPane(Menu):
         caption(self, title, Text(f"{self._output_key} output" if failed else ""))
         self.set_class(failed, "-failed")
 
+    @property
+    def has_output(self) -> bool:
+        """Whether a check is printing, or has named failing tests."""
+        return any(
+            check.output
+            if check.status == "running"
+            else check.status == "failed" and check.failed_tests
+            for check in self.checks
+        )
+
+    def _fitted(self, test: str) -> str:
+        """Return the test's id, cut from the left: its end says more than its folder."""
+        test, room = one_line(test, 1000), max(self.columns - 2, 2)
+        return test if len(test) <= room else f"…{test[1 - room :]}"
+
     def _tail(self, room: int) -> list[str]:
         check = self.of_interest
         if room < 2 or not check or not check.output:
             return []
         heading = "" if check in self.checks else "An earlier failure:"
         if tests := check.failed_tests:
-            rows = [f"✗ {one_line(test, 300)}" for test in tests]
+            rows = [f"✗ {self._fitted(test)}" for test in tests]
             if len(rows) > room:
                 rows[room - 1 :] = ["… and more"]
             return [heading or "Failing tests:", *rows]

@@ -143,7 +143,13 @@ class Dashboard(Page):
             regions = {self.pane.id or "": size.region}
         else:
             approvals, checks = self.approvals, len(self.checks.checks)
-            regions = arrange(size, checks, approvals.is_waiting, approvals.rows_needed)
+            regions = arrange(
+                size,
+                checks,
+                approvals.is_waiting,
+                approvals.rows_needed,
+                has_output=self.checks.has_output,
+            )
         if regions != self._regions:
             self._regions = regions
             for pane in self._panes:

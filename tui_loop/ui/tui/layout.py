@@ -12,9 +12,17 @@ _SIDES = 3  # the columns that its border and padding take
 
 
 def arrange(
-    size: Size, checks: int, waiting: bool, approval_rows: Callable[[int, int], int]
+    size: Size,
+    checks: int,
+    waiting: bool,
+    approval_rows: Callable[[int, int], int],
+    *,
+    has_output: bool = False,
 ) -> dict[str, Region]:
-    """`approval_rows` is given a width and a limit, and says how many rows that pane needs."""
+    """`approval_rows` is given a width and a limit, and says how many rows that pane needs.
+
+    With `has_output`, the Checks pane gets rows for a running check's output, or for failing tests.
+    """
     width, height = size
     if width >= WIDE:
         plan, side = width * 27 // 100, width * (36 if waiting else 29) // 100
@@ -29,6 +37,7 @@ def arrange(
     plan = width * 42 // 100 if width < 120 else width * 38 // 100
     rest = width - plan
     check_rows = min(max(checks, 1), max(height // 5, 1)) + _FRAME
+    check_rows += height // 5 if has_output and not waiting else 0
     # What waits for the person gets the whole width: a command is judged best unwrapped.
     across = width if waiting else rest
     most = max(height - check_rows - 2 * _FRAME - 3, 2)
