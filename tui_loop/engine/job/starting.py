@@ -5,6 +5,7 @@ from __future__ import annotations
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.engine.job.repairing import repair
 from tui_loop.engine.job.unconfined import compare_unconfined
+from tui_loop.engine.workspace.failure import Failure
 from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.engine.workspace.workspace import Workspace
@@ -93,6 +94,9 @@ async def _settle(space: Workspace, red: list[CheckResult]) -> None:
     told = "; ".join(map(_what_fails, red))
     run.notice(f"The checks fail before any work: {told}.", "warning", summary=True)
     failures = [space.checks.failure_of(result) for result in red]
+    outputs = [f"{each.reason}.\n{last_lines(each.detail, 40)}".strip() for each in failures]
+    overview = "\n".join(f"- {_what_fails(result)}" for result in red)
+    detail = "\n\n".join([overview, *outputs] if len(red) > 1 else outputs)
     if not known.accepted:
         answer = await run.questions.ask(
             "red-start",
@@ -100,15 +104,14 @@ async def _settle(space: Workspace, red: list[CheckResult]) -> None:
             _OPTIONS,
             default="go",
             wait=run.config.timeouts.approval,
-            detail="\n\n".join(
-                f"{f.reason}.\n{last_lines(f.detail, 40)}".strip() for f in failures
-            ),
+            detail=detail,
             why="Unless you accept these failures, work is committed only if it mends them.",
         )
         if answer.option == "stop":
             raise Paused("Nothing was run. Mend the checks, or pass --accept-failures.")
         if answer.option == "mend":
-            if not await repair(space, failures[0], "mend", "Mend the failing checks"):
+            to_mend = Failure(f"{len(red)} checks fail", detail) if len(red) > 1 else failures[0]
+            if not await repair(space, to_mend, "mend", "Mend the failing checks"):
                 raise Stop(
                     f"The checks could not be mended: {told}. Mend them, or pass --accept-failures."
                 )
