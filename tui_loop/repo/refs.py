@@ -46,11 +46,6 @@ async def detach(git: Git, commit: str = "HEAD") -> None:
     await git.raw("checkout", "-q", "--detach", commit, "--")
 
 
-async def reset_hard(git: Git, commit: str) -> None:
-    """Move to this commit, and throw away every change to a tracked file."""
-    await git.raw("reset", "-q", "--hard", commit)
-
-
 async def try_to_go_back(git: Git, commit: str) -> None:
     """Move to this commit, unless that would lose an uncommitted change."""
     await git.run("reset", "-q", "--keep", commit)

@@ -21,7 +21,7 @@ from weakref import WeakKeyDictionary
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import lending
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree, reset_worktree, workspace_in
 from tui_loop.repo import shelf, worktrees
 from tui_loop.repo.screening import is_litter, without_litter
 
@@ -108,7 +108,7 @@ async def _untracked(space: Workspace) -> set[str]:
 async def _move_to(scratch: _Scratch, commit: str) -> None:
     """Check out the commit, and remove what earlier checks wrote. Build caches stay."""
     space, run = scratch.space, scratch.space.run
-    await worktrees.reset(space.git, commit)
+    await reset_worktree(space, commit)
     for path in await _untracked(space) - scratch.supplied:
         if path.endswith("/"):
             await asyncio.to_thread(shutil.rmtree, space.git.root / path, ignore_errors=True)

@@ -15,7 +15,7 @@ from tui_loop.engine.workspace import lending
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
-from tui_loop.repo import status, worktrees
+from tui_loop.repo import status, submodules, worktrees
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import without_litter
 from tui_loop.text import listing
@@ -58,6 +58,7 @@ async def supply(
     project.mkdir(parents=True, exist_ok=True)
     settings, ready = run.config.worktree, git.state_dir / worktrees.READY
     if not ready.exists():
+        await submodules.check_out_from(run.checkout.git.root, git)
         await asyncio.to_thread(worktrees.copy_in, source, project, [*settings.copy, *copy])
     space = Workspace(run, project, git, plan(git, project), lending.environment(run, git.root))
     run.subscribe(partial(lending.mend_links, run, git.root))
@@ -82,6 +83,12 @@ async def say_what_is_missing(run: Run, worktree: Path, brought: Sequence[str] =
         what = "branch" if run.own_branch else "task"
         text = f"The {what} starts from your last commit, without {listing(paths, 5)}."
         run.notice(text, "warning")
+
+
+async def reset_worktree(space: Workspace, commit: str) -> None:
+    """Put a worktree and its submodules on this commit, dropping changes to tracked files."""
+    await worktrees.reset(space.git, commit)
+    await submodules.check_out_from(space.run.checkout.git.root, space.git)
 
 
 async def remove_worktree(run: Run, path: Path, *, disposable: bool = False) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tui_loop.engine.workspace.lending import lacks_node_packages
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree, reset_worktree, workspace_in
 from tui_loop.errors import SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo import refs, worktrees
@@ -58,7 +58,7 @@ class Pool:
 
 
 async def move_to(lane: Workspace, commit: str) -> None:
-    await refs.reset_hard(lane.git, commit)
+    await reset_worktree(lane, commit)
     if lane.plan_guard:
         lane.plan_guard.current(trust=True)
     await lane.tree.status()
