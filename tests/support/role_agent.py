@@ -35,7 +35,8 @@ def play(folder, role):
             file.write(content)
     call = {name: option(f"--{name}") for name in ("resume", "model", "effort", "json-schema")}
     call |= {"role": role, "session": session, "prompt": sys.stdin.read(), "cwd": os.getcwd()}
-    call |= {"system": read(option("--append-system-prompt-file")), "argv": sys.argv}
+    system = option("--append-system-prompt-file")
+    call |= {"system": system and read(system), "argv": sys.argv}
     with open(f"{folder}/calls", "a") as file:
         print(json.dumps(call), file=file)
     if turn.get("lost"):

@@ -45,6 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("task", nargs="*", metavar="TASK", help="what to do: the words, a file, or - for stdin")
     add("--approval", choices=MODES, help="what you are asked to approve (default: review)")
+    add("-y", "--yes", action="store_true", help="approve everything without asking")
     add("--max-cycles", type=int, metavar="N", help="pause after N cycles (default: 100)")
     add("--finish", choices=("merge", "pr", "keep"), help="what to do with the branch, unasked")
     add = parser.add_argument_group("the two roles").add_argument
@@ -56,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("going on").add_argument
     add("--resume", nargs="?", const="", metavar="ID", help="a task (default: latest unfinished)")
     add("--message", metavar="TEXT", help="tell the Planner this; it reopens a finished task")
-    add("--approve", action="store_true", help="approve the instruction or plan that is waiting")
+    add("--approve", action="store_true", help="approve what is waiting for your approval")
     add("--accept-account", action="store_true", help="go on although the account has changed")
 
 
@@ -64,8 +65,6 @@ def main(args: argparse.Namespace) -> int:
     _refuse_misuse(args)
     context = Context.of(args)
     git = asyncio.run(_repository(context))
-    if args.finish == "pr" and not asyncio.run(merging.can_open_pull_request(git)):
-        raise SetupFault("--finish pr needs 'gh' and a git remote. Set them up, or leave it out.")
     if args.resume is None:
         task = _new_task(context)
         if task is None:
@@ -79,18 +78,20 @@ def main(args: argparse.Namespace) -> int:
             context = replace(context, project=project, config=load(project, args.settings))
     amend = partial(_amend, args, context.config)
     amend(task)  # a wrong name is bad input, and nothing should be started
+    if task.finish == "pr":
+        _require_pull_requests(args, git)
     if args.dry_run:
         return _describe(context, task)
     # The command line's message must count once: a stored task is read again under its lock.
     task.messages = []
-    mode = partial(supervise, task=task, wishes=Wishes(amend, args.approve, args.finish))
+    mode = partial(supervise, task=task, wishes=Wishes(amend, args.approve))
     return launch(context, "supervise", task.title, mode, exclusive=False)
 
 
 def _refuse_misuse(args: argparse.Namespace) -> None:
     refuse_plan_options(args, "fallback_cli")
-    if args.finish == "pr" and args.settings.get("push") is False:
-        raise BadInput("--finish pr pushes the branch, and --no-push forbids that. Leave one out.")
+    if args.yes and args.approval not in (None, "auto"):
+        raise BadInput(f"--yes asks nothing, and --approval {args.approval} asks. Leave one out.")
     if args.max_cycles is not None and args.max_cycles < 1:
         raise BadInput(f"--max-cycles must be at least 1, not {args.max_cycles}.")
     if args.message is not None and not args.message.strip():
@@ -100,6 +101,17 @@ def _refuse_misuse(args: argparse.Namespace) -> None:
     for name in ("message", "approve", "accept_account"):
         if args.resume is None and getattr(args, name):
             raise BadInput(f"--{name.replace('_', '-')} is for a task under way. Add --resume.")
+
+
+def _require_pull_requests(args: argparse.Namespace, git: Git) -> None:
+    if args.settings.get("push") is False:
+        raise BadInput(
+            "--finish pr pushes the branch, and --no-push forbids that. Use --finish keep, or push."
+        )
+    if not asyncio.run(merging.can_open_pull_request(git)):
+        raise SetupFault(
+            "--finish pr needs 'gh' and a git remote. Set them up, or use --finish keep."
+        )
 
 
 async def _repository(context: Context) -> Git:
@@ -189,7 +201,9 @@ def _amend(args: argparse.Namespace, config: Config, task: Task) -> None:
         agent_named(seat.choice.cli, config)
         old = seat.choice
         seat.choice = Choice(old.cli, model or old.model, effort or old.effort)
-    task.approval = args.approval or task.approval
+    task.approval = args.approval or ("auto" if args.yes else task.approval)
+    task.yes = args.yes or (task.yes and not args.approval)
+    task.finish = args.finish or task.finish
     task.max_cycles = args.max_cycles or task.max_cycles
     task.messages += [encodable(args.message.strip())] if args.message else []
     if args.accept_account:

@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 
 from tui_loop.files import decode, sniff, write_atomic
 from tui_loop.process.run import Finished
-from tui_loop.repo.git import Git
+from tui_loop.repo.git import Git, fault
 from tui_loop.text import listing, trim
 
 # Given a file's text in the common ancestor, theirs and ours, it returns the merged text or None.
 TextMerger = Callable[[str, str, str], str | None]
+CONFLICT = "The merge conflicts in"  # how `merge_in` starts to tell of one
 
 
 async def merge_in(
@@ -34,7 +35,7 @@ async def merge_in(
         if again.ok:
             return None
     await git.run("merge", "--abort")
-    return f"The merge conflicts in {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
+    return f"{CONFLICT} {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
 
 
 async def _settle(git: Git, path: str, merger: TextMerger) -> bool:
@@ -45,6 +46,22 @@ async def _settle(git: Git, path: str, merger: TextMerger) -> bool:
         write_atomic(git.root / path, mark + merged.encode(encoding, "replace"))
         await git.raw("update-index", "--", path)
     return merged is not None
+
+
+async def merge_into_files(git: Git, branch: str) -> list[str]:
+    """Merge the branch into the work tree only, and return the files that conflict."""
+    merged = await git.run("merge", "-q", "--ff", "--squash", "--no-autostash", branch)
+    conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
+    if not (merged.ok or conflicts):
+        raise fault("merge", merged)
+    await git.raw("reset", "-q")
+    return conflicts
+
+
+async def record_as_merged(git: Git, branch: str) -> Finished:
+    """Commit a merge with a branch whose work is here already. No file changes."""
+    message = f"chore: merge {branch}"
+    return await git.run("merge", "-q", "--no-ff", "--strategy=ours", "-m", message, branch)
 
 
 async def fast_forward(git: Git, to: str) -> Finished:

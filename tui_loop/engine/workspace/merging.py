@@ -28,6 +28,10 @@ _DIFF_SHOWN = 200_000
 _UNCHECKED = "merge-unchecked"
 
 
+class MergeConflict(Stop):
+    """The branch and its base changed the same lines. Both are as they were."""
+
+
 async def offer_merge(space: Workspace, branch: str, title: str, report: str = "") -> Fate:
     """Nobody's answer keeps the branch. A merge that cannot be made raises Stop, losing nothing."""
     answer = await ask_fate(space, branch)
@@ -115,7 +119,8 @@ async def merge(space: Workspace, branch: str) -> None:
             try:
                 mergers = await plan_merger(space, theirs)
                 if problem := await uninterrupted(merges.merge_in(git, tip, mergers=mergers)):
-                    raise Stop(f"{problem} {safe}")
+                    kind = MergeConflict if problem.startswith(merges.CONFLICT) else Stop
+                    raise kind(f"{problem} {safe}")
                 if failure := await space.checks.set_up("", []) or await check_all(space):
                     raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
             except BaseException:

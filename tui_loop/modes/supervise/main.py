@@ -17,7 +17,7 @@ from tui_loop.engine.workspace.recovery import carry_on
 from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing, workspace_in
 from tui_loop.errors import SetupFault, Stop
-from tui_loop.modes.supervise import accounts, loops, sessions, timeline
+from tui_loop.modes.supervise import accounts, branch, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import Decision
 from tui_loop.modes.supervise.cycle import Cycle, uncommitted
 from tui_loop.modes.supervise.desk import Desk
@@ -41,7 +41,6 @@ class Wishes:
 
     amend: Callable[[Task], None]
     approve: bool = False
-    finish: merging.Fate | None = None
 
 
 async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
@@ -75,6 +74,8 @@ async def _set_up(run: Run, task: Task, worktree: Path, is_new: bool) -> Desk:
     await use_an_identity(run)
     if task.step not in OVER and any(cycle.commit for cycle in task.cycles):
         await _require_branch(run, task)
+    if task.step in OVER:
+        await branch.catch_up(run, task, worktree)
     space = await workspace_in(run, worktree, task.branch)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     if is_new:
@@ -104,7 +105,7 @@ class Supervisor:
     def __init__(self, desk: Desk, wishes: Wishes) -> None:
         self._desk = desk
         self._task = desk.task
-        self._finish = wishes.finish
+        self._may_resolve = wishes.approve and desk.task.step in OVER
         self._person = Person(desk, wishes.approve)
 
     async def run(self) -> str:
@@ -269,7 +270,7 @@ class Supervisor:
         desk.run.emit(StateChanged("idle"))
         desk.run.notice(f"Final report: {report}", item=desk.entry.id, summary=True)
         answer = await self._person.unless_overtaken(
-            merging.ask_fate(space, task.branch, given=self._finish, more=[_FOLLOW_UP], why=report)
+            merging.ask_fate(space, task.branch, given=task.finish, more=[_FOLLOW_UP], why=report)
         )
         if answer is None or answer.option == _FOLLOW_UP.id:
             task.messages += [answer.text] if answer and answer.text else []
@@ -278,7 +279,13 @@ class Supervisor:
         if is_leaving and await refs.commit_id(space.git, task.branch) != task.verified:
             desk.run.notice(f"{task.branch} has changed since it was checked; checking again.")
             return desk.move("verify")
-        fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
+        try:
+            fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
+        except merging.MergeConflict as conflict:
+            approved = self._may_resolve or (task.yes and task.approval == "auto")
+            await branch.offer_to_resolve(desk, conflict, approved=approved)
+            return desk.move("verify")
+        task.finish = None
         desk.move("finished")
         if fate in ("merge", "empty") and not task.messages:
             await remove_worktree(desk.run, space.git.root)

@@ -10,6 +10,7 @@ from msgspec import Struct, field
 from tui_loop.agents.base import Usage
 from tui_loop.config.supervise import Approval
 from tui_loop.engine.turn.request import Choice
+from tui_loop.engine.workspace.merging import Fate
 from tui_loop.errors import BadInput
 from tui_loop.modes.supervise.answers import Report
 from tui_loop.protocol.events import ItemState
@@ -96,6 +97,8 @@ class Task(store.Stored):
     follow_up: bool = False  # reopened, and no instruction has been approved since
     refusals: int = 0  # answers of the Planner in a row that led to nothing
     loops_seen: int = 0  # cycles up to this one have been shown to the person as a loop
+    finish: Fate | None = None  # --finish, until it is carried out
+    yes: bool = False  # --yes
 
     @property
     def title(self) -> str:
