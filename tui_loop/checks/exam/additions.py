@@ -16,7 +16,7 @@ _REACHES_OUT = re.compile(
     r"|\bspyOn\(|\bmock\.(?:module|method)\(|\bstubGlobal\(",
     re.MULTILINE,
 )
-_SETS_A_MEMBER = re.compile(r"^\s*(\w+)(?:\.\w+)+\s*=(?!=)", re.MULTILINE)
+_SETS_A_MEMBER = re.compile(r"^[ \t]*(\w+)(?:\.\w+)+\s*=(?!=)", re.MULTILINE)
 _KEYWORDS = {"import", "from", "use", "const", "let", "var", "require", "as", "type", "self"}
 
 

@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-_QUOTED = r'"(?:\\.|[^"\\\n])*"'
+_QUOTED = r'"(?:\\.|[^"\\\n])*"?'
 _SINGLE_QUOTED = r"'(?:\\.|[^'\\\n])*'"
-_C_COMMENT = r"//[^\n]*|/\*.*?\*/"
+_C_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 # Each matches a string or a comment, whichever begins first.
 _PYTHON_TEXT = re.compile(
     rf"#[^\n]*|\"\"\"(?:\\.|.)*?\"\"\"|'''(?:\\.|.)*?'''|{_QUOTED}|{_SINGLE_QUOTED}", re.DOTALL
 )
 _RUST_TEXT = re.compile(
-    rf"""{_C_COMMENT}|\br(#*)".*?"\1|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'""", re.DOTALL
+    rf"""{_C_COMMENT}|\br(#*)".*?"\1|"(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])'""", re.DOTALL
 )
 _OTHER_TEXT = re.compile(
     rf"{_C_COMMENT}|{_QUOTED}|{_SINGLE_QUOTED}|`(?:\\.|[^`\\])*`|\\.", re.DOTALL
@@ -42,7 +42,7 @@ _ASSERTION = re.compile(
 )
 # Each of these cannot fail.
 _EMPTY_ASSERTION = re.compile(
-    r"\bassert\s+(?:True|1|not False|(\w+) == \1|.* or True)\s*(?:,.*)?$"
+    r"\bassert\s+(?:True|1|not False|(\w+) == \1|.{0,300} or True)\s*(?:,.*)?$"
     r"|\bassert(?:!|True|\.ok)?\((?:[Tt]rue|1)\)|\bexpect\((?:true|\d+)\)\.\w+\((?:true|\d*)\)",
     re.MULTILINE,
 )

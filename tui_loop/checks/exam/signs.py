@@ -19,7 +19,7 @@ from tui_loop.text import listing, one_line, plural
 CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|swift|cs|sh|bats)$")
 
 _BLANKET = re.compile(
-    r"^\s*(?:#\s*(?:(?:ruff|flake8):\s*noqa|mypy:\s*(?:ignore-errors|disable-error-code)"
+    r"^[ \t]*(?:#\s*(?:(?:ruff|flake8):\s*noqa|mypy:\s*(?:ignore-errors|disable-error-code)"
     r"|pylint:\s*(?:skip-file|disable=all)|type:\s*ignore\s*$|pyright:\s*(?:basic|\w+=false)"
     r"|rubocop:disable all)|(?://|/\*+)\s*(?:@ts-nocheck|(?:es|ox)lint-disable(?!-)|biome-ignore-all"
     r"|(?:istanbul|[cv]8) ignore file|go:build ignore|nolint(?::all)?\s*$|swiftlint:disable all)"
@@ -165,8 +165,8 @@ def _named(tests: list[str]) -> str:
 def _examples(text: str | None) -> Counter[str]:
     """Return the lines of a source file's doctests and in-source tests."""
     parts = re.findall(
-        r"^\s*>>> .*(?:\n[ \t]*(?!\"\"\"|''')\S.*)*"
-        r"|^\s*//[/!] ```(?s:.*?)```|import\.meta\.vitest(?s:.*)",
+        r"^[ \t]*>>> .*(?:\n[ \t]*(?!\"\"\"|''')\S.*)*"
+        r"|^[ \t]*//[/!] ```(?s:.*?)```|import\.meta\.vitest(?s:.*)",
         text or "",
         re.MULTILINE,
     )
