@@ -20,4 +20,6 @@ def test_reasons_and_doubts_are_sent_but_no_secret_in_them(project, bot, inbox, 
     project.run(code=1)
     for sent in (inbox.text("all"), bot.transcript):
         assert "Blocked: The shop has no account" in sent and "Doubt: The rate is a guess" in sent
+        finished = sent[sent.index("1 landed, 1 failed, 0 waiting") :]
+        assert finished.index("The shop has no account") < finished.index("The rate is a guess")
         assert "Doubts were reported on: 2" in sent and KEY not in sent

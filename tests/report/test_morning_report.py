@@ -42,12 +42,15 @@ def test_a_night_is_told_most_doubtful_first(project):
     )
     project.agent(NIGHT, checks=["sh test_price.sh"], max_retries=1)
     project.commit()
-    project.run("--keep-going", code=1)
+    summary = project.run("--keep-going", code=1).out.partition("\nSummary\n")[2]
     text = project.run("report").out
     assert text.startswith("3 landed, 1 failed, 1 waiting, ") and "<b>" not in text
     told = ["No key", "Only you", "rate at 19%", "test_price.sh", "The task asks for it"]
     places = [text.index(each) for each in (*told, "Only checked", "## Commits")]
     assert places == sorted(places) and re.search(r"2 Raise it .* 2 files, \+2 -2", text)
+    places = [summary.index(each) for each in (*told, "Only checked", "✓ 1 Plain")]
+    assert places == sorted(places) and summary.startswith("3 landed, 1 failed, 1 waiting, ")
+    assert summary.count("The task asks for it") == summary.count("19%") == 1
     tasks = project.run("report", "--json").json()["tasks"]
     assert [task["label"] for task in tasks] == ["4", "5", "3", "2", "1"]
     assert tasks[0]["state"] == "blocked" and tasks[2]["doubts"] == ["I fixed the rate at 19%."]
@@ -106,3 +109,19 @@ def test_a_public_report_mentions_nobody_keeps_secrets_and_fits(count):
     text = as_markdown(report_of(RunView(jobs)), public=True)
     assert len(text) < 65_536 and not re.search("@team|#12|ghp_|OUTPUT", text)
     assert "Ask @team; fixes #12" in text.replace("\u2060", "") or count > 1
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.lists(st.sampled_from([*"\n\n `\\!a", "```", "~~~", "- ", "<i>", "[a](b)", "[a]: b"])))
+def test_an_agents_markdown_holds_no_html_and_ends_where_it_should(pieces):
+    shown = RENDER(markdown.nested("".join(pieces)) + "\n\n## Ours")
+    assert not re.search("<i>|<a |<img", shown) and shown.endswith("<h2>Ours</h2>\n")
+
+
+def test_an_export_keeps_text_as_text(project):
+    project.plan("- [ ] Add <img src=x> and ![a](b)\n")
+    project.agent("""echo '{"status": "blocked", "reason": "<script>"}' > "$TUI_LOOP_REPORT" """)
+    project.commit()
+    project.run(code=1)
+    shown = RENDER(project.run("history", "export", project.events()[0]["run"]).out)
+    assert not re.search("<img|<script", shown) and "Add &lt;img src=x&gt; and ![a](b)" in shown

@@ -117,7 +117,8 @@ def test_redo_from_kept_starts_from_the_failed_work_and_knows_the_failure(projec
     check = "test ! -e half || test -e whole || { echo ONLY-HALF; false; }"
     night(project, "- [ ] One\n- [ ] Two\n", agent, code=1, checks=[check])
     assert "No work on task 2" in project.run("redo", "2", "--from-kept", code=2).err
-    project.run("redo", "1", code=1)
+    said = project.run("redo", "1", code=1).out
+    assert said.index("tui-loop redo 1 --from-kept\n") < said.index("To get them back")
     project.write("mine", "x")
     project.commit("Mine")
     project.run("redo", "1", "--from-kept")

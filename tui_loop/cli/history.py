@@ -133,7 +133,7 @@ def _export(args: argparse.Namespace, row: Row) -> int:
 
 
 def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
-    arguments = [*_options_for(row), *_split(arguments)[1]]
+    arguments = [*_options_for(row), *options.split_common(arguments)[1]]
     if args.dry_run:
         command = shlex.join(["tui-loop", *arguments])
         return _say(args, row, f"cd {shlex.quote(row.digest.cwd)} && {command}")
@@ -144,25 +144,15 @@ def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
 
 def _options_for(row: Row) -> list[str]:
     """The run goes on with the common options that it had, and with any that are given now."""
-    had, given = _split(row.digest.command or row.digest.resume)[0], _split(sys.argv[1:])[0]
+    had, given = (
+        options.split_common(row.digest.command or row.digest.resume)[0],
+        options.split_common(sys.argv[1:])[0],
+    )
     # A supervised task keeps an agent for each role, and a model belongs to its agent.
     agent = ("--cli", "--model") if row.digest.mode == "supervise" or "--cli" in given else ()
     had = {flag: word for flag, word in had.items() if flag not in (*_OF_ONE_CALL, *agent)}
     given = {flag: word for flag, word in given.items() if flag not in ("--file", "--dry-run")}
     return list((had | given).values())
-
-
-def _split(words: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The common options, each as one word under its flag; and the other words."""
-    parser = argparse.ArgumentParser(prog="tui-loop", add_help=False, allow_abbrev=False)
-    options.add_common(parser)
-    known, rest = parser.parse_known_args(words)
-    found = {}
-    for action in parser._actions:
-        if action.dest in known:
-            flag = action.option_strings[0]
-            found[flag] = flag if action.nargs == 0 else f"{flag}={getattr(known, action.dest)}"
-    return found, rest
 
 
 def _say(args: argparse.Namespace, row: Row, text: str) -> int:

@@ -96,3 +96,16 @@ def with_defaults(args: argparse.Namespace) -> argparse.Namespace:
         value = given.pop(name)
         settings[table or key] = {key: value} if table else value
     return argparse.Namespace(**(_DEFAULTS | given), settings=settings)
+
+
+def split_common(words: list[str]) -> tuple[dict[str, str], list[str]]:
+    """Return the common options, each as one word under its flag; and the other words."""
+    parser = argparse.ArgumentParser(prog="tui-loop", add_help=False, allow_abbrev=False)
+    add_common(parser)
+    known, rest = parser.parse_known_args(words)
+    found = {}
+    for action in parser._actions:
+        if action.dest in known:
+            flag = action.option_strings[0]
+            found[flag] = flag if action.nargs == 0 else f"{flag}={getattr(known, action.dest)}"
+    return found, rest

@@ -27,13 +27,21 @@ def main(args: argparse.Namespace) -> int:
     if not context.project.is_dir():
         raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
     git = asyncio.run(Git.find_or_do_without(context.project))
-    report = asyncio.run(plan_report(context, git, git.state_dir, every_run=args.all))
+
+    def load() -> Report:
+        return asyncio.run(plan_report(context, git, git.state_dir, every_run=args.all))
+
+    report = load()
     if not report.runs:
         context.plan()  # a plan that is missing or broken is the likelier mistake
     if args.json:
         print_json(as_json(report))
     elif not report.runs:
         print(f"No run of {context.plan_path.name} is on record here.")
+    elif context.wants_screen:
+        from tui_loop.cli.report_screen import review
+
+        return review(context, git, git.state_dir, report, load)
     else:
         print(as_markdown(report), end="")
     return 0

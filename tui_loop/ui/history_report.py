@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from tui_loop.protocol import events as ev
@@ -12,6 +12,7 @@ from tui_loop.protocol.view import RunView
 from tui_loop.records import record
 from tui_loop.text import clean, duration, one_line
 from tui_loop.ui.history import Row, dollars, when
+from tui_loop.ui.markdown import code_span, escaped, escaped_lines, nested, table
 
 
 def _events(row: Row) -> Iterator[ev.Event]:
@@ -22,7 +23,7 @@ def _events(row: Row) -> Iterator[ev.Event]:
 
 def report(row: Row) -> str:
     view, digest = RunView(_events(row)), row.digest
-    kept = [f"Uncommitted work is kept on `{each.ref}`." for each in view.kept if each.ref]
+    kept = [f"Uncommitted work is kept on {code_span(each.ref)}." for each in view.kept if each.ref]
     facts = {
         "Run": row.id,
         "Mode": digest.mode,
@@ -32,15 +33,15 @@ def report(row: Row) -> str:
         "Last started": when(digest.started),
         "Time": duration(view.seconds) if view.seconds else "",
     }
-    records = (f"- {folder}" for folder in row.folders)
+    records = (f"- {code_span(str(folder))}" for folder in row.folders)
     parts = [
-        f"# {one_line(row.title, 200)}",
-        "\n".join(f"- {name}: {value}" for name, value in facts.items() if value),
-        row.last_word,
+        f"# {escaped(one_line(row.title, 200))}",
+        "\n".join(f"- {name}: {escaped(value)}" for name, value in facts.items() if value),
+        escaped_lines(row.last_word),
         *_work(view),
         *_costs(view),
         *(_timeline(view) if digest.mode == "supervise" else ()),
-        *_section("Notes", "\n\n".join([*view.remarks, *kept])),
+        *_section("Notes", "\n\n".join([*map(escaped_lines, view.remarks), *kept])),
         *_section("Every prompt and raw output", "\n".join(records)),
     ]
     return clean("\n\n".join(filter(None, parts))) + "\n"
@@ -64,12 +65,12 @@ def _work(view: RunView) -> Iterator[str]:
     ]
     # In a cell, a reason would make the table wider than a terminal.
     reasons = "\n".join(
-        f"- {job.label} {job.ending}: {one_line(job.reason, 400)}"
+        "- " + escaped(f"{job.label} {job.ending}: {one_line(job.reason, 400)}")
         for job in view.jobs.values()
         if job.reason
     )
-    table = _table(("Task", "Result", "Time", "Commit"), rows)
-    return _section("Work", f"{table}\n\n{reasons}".strip())
+    work = table(("Task", "Result", "Time", "Commit"), rows)
+    return _section("Work", f"{work}\n\n{reasons}".strip())
 
 
 def _costs(view: RunView) -> Iterator[str]:
@@ -83,9 +84,7 @@ def _costs(view: RunView) -> Iterator[str]:
         for session in view.turns:
             groups[name_of(session)].append(session)
         rows = [_cost(*group) for group in (*groups.items(), ("Total", view.turns))]
-        yield from _section(
-            f"Cost by {way}", _table((way.title(), "Turns", "Tokens", "Cost"), rows)
-        )
+        yield from _section(f"Cost by {way}", table((way.title(), "Turns", "Tokens", "Cost"), rows))
     if any(session.usage.cost is None for session in view.turns):
         yield "Some turns reported no cost, and the dollars leave those out."
     if not view.is_billed and any(session.usage.cost for session in view.turns):
@@ -101,21 +100,4 @@ def _timeline(view: RunView) -> Iterator[str]:
     for item in view.items.values():
         name = f"Cycle {item.label}: " if item.label else ""
         heading = "The task" if item.group else f"{name}{item.title} ({item.state})"
-        yield from _section(heading, "\n".join(_nested(item.detail)))
-
-
-def _nested(text: str) -> Iterator[str]:
-    """Its headings go one level down, under ours."""
-    fenced = False
-    for line in text.splitlines():
-        fenced ^= line.startswith("```")
-        yield f"###{line.lstrip('#')}" if not fenced and line.startswith(("# ", "## ")) else line
-
-
-def _table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    if not rows:
-        return ""
-    cells = [[one_line(cell, 120).replace("|", "\\|") for cell in row] for row in (heads, *rows)]
-    widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+        yield from _section(escaped(heading), nested(item.detail))

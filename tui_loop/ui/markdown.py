@@ -11,12 +11,37 @@ _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\$(?=\D
 _BLOCK_START = re.compile(r"^(?=[#>+=-])|^\d+(?=[.)](\s|$))")
 # On GitHub these notify a person, or link to an issue and may close it. No escape prevents that.
 _REFERENCE = re.compile(r"(?<=@)(?=\w)|(?<=#)(?=\d)|(?<=\bGH-)(?=\d)|(?<=:)(?=//)", re.IGNORECASE)
+_FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 _WORD_JOINER = "\u2060"
 
 
 def escaped(text: str) -> str:
     """Return one line of Markdown that shows as this text."""
     return _BLOCK_START.sub(r"\g<0>\\", _inline(" ".join(clean(text).split())))
+
+
+def escaped_lines(text: str) -> str:
+    return "\n".join(map(escaped, clean(text).split("\n")))
+
+
+def nested(text: str) -> str:
+    """Return an agent's Markdown as a part of ours.
+
+    Its headings go under ours. It keeps its code, lists and emphasis, and can hold no HTML, link
+    or picture. A fence that it leaves open is closed.
+    """
+    lines, fence = [], ""
+    for line in clean(text).split("\n"):
+        if fence:
+            fence = "" if re.fullmatch(rf" {{0,3}}{fence}+[ \t]*", line) else fence
+        elif opened := _FENCE.match(line):
+            fence = opened[0]
+        else:
+            line = re.sub(r"^##? ", "### ", line).replace("<", "&lt;")
+            line = re.sub(r"\](?=[(:\[])", "]\\\\", line)
+            line = re.sub(r"^( *)(```|~~~)", r"\1\\\2", line)
+        lines.append(line)
+    return "\n".join([*lines, *filter(None, [fence])])
 
 
 def _inline(line: str) -> str:

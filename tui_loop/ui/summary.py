@@ -10,8 +10,11 @@ from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.view import RunView
 from tui_loop.text import clean, duration, last_lines, one_line, plural
+from tui_loop.ui.report.model import Report, report_of
+from tui_loop.ui.report.points import Point, all_points, headline, point_line
 
 _MOST_LISTED = 30
+_MOST_POINTS = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +36,10 @@ def cost(view: RunView, usage: Usage | None = None) -> str:
 
 def summary(view: RunView) -> list[Line]:
     """Return the summary's lines, without the closing message of `view.ended`."""
-    lines = [*_job_lines(view), *_kept_lines(view)]
+    report = plan_report_of(view)
+    points = all_points(report) if report else []
+    lines = [Line(headline(report), "bold"), *_point_lines(points)] if report else []
+    lines += [*_job_lines(view, brief=bool(report)), *_kept_lines(view)]
     if not view.is_open_ended and (remaining := view.remaining):
         failed = sum(item.state == "failed" for item in remaining)
         upcoming = next((item for item in remaining if item.state == "open"), None)
@@ -47,8 +53,10 @@ def summary(view: RunView) -> list[Line]:
     if view.unchecked:
         text = f"UNCHECKED: {plural(view.unchecked, 'commit')} passed no check."
         lines.append(Line(text, "bold yellow"))
+    verdicts = tuple(point.text for point in points if point.kind == "tests")
     for notice in view.remarks.values():
-        lines.append(Line(notice.text, "" if notice.level == "info" else "yellow"))
+        if not notice.text.endswith(verdicts):
+            lines.append(Line(notice.text, "" if notice.level == "info" else "yellow"))
     if judged := [turn for turn in view.turns if turn.role == "judge"]:
         seconds, usage = (
             sum(turn.seconds for turn in judged),
@@ -62,7 +70,31 @@ def summary(view: RunView) -> list[Line]:
     return lines
 
 
-def _job_lines(view: RunView) -> list[Line]:
+def plan_report_of(view: RunView) -> Report | None:
+    """Return the report on this run, if it has worked on a plan."""
+    is_of_a_plan = view.started is not None and view.started.mode in ("plan", "redo")
+    return report_of(view) if is_of_a_plan and view.jobs else None
+
+
+def _point_lines(points: list[Point]) -> list[Line]:
+    """Return what needs the person. This run's own failures, doubts and verdicts are never cut."""
+    lines, room = [], _MOST_POINTS
+    for point in points:
+        has_run = point.tasks[0].seconds > 0
+        if not (has_run and point.kind in ("failed", "doubt", "tests")) and (room := room - 1) < 0:
+            continue
+        style = {"failed": "red", "evidence": ""}.get(point.kind, "yellow")
+        lines.append(Line(f"! {clean(point_line(point))}", style))
+        lines += _tail(point.tasks[0].detail) if point.kind == "failed" else []
+    return lines + ([Line(f"! {-room:,} more: 'tui-loop report' shows all.")] if room < 0 else [])
+
+
+def _tail(detail: str) -> list[Line]:
+    return [Line(f"    {line[:300]}", "dim") for line in last_lines(clean(detail), 8).splitlines()]
+
+
+def _job_lines(view: RunView, *, brief: bool) -> list[Line]:
+    """Return a line for each job. Unless `brief`, its failure and its doubts follow it."""
     jobs = list(view.jobs.values())
     hidden = [job for job in jobs if _is_plain(job)][:-_MOST_LISTED]
     lines = [Line(f"✓ {plural(len(hidden), 'earlier task')}", "green")] if hidden else []
@@ -70,10 +102,10 @@ def _job_lines(view: RunView) -> list[Line]:
         jobs if not hidden else [j for j in jobs if j.time > hidden[-1].time or not _is_plain(j)]
     ):
         lines.append(job_line(job))
+        if brief:
+            continue
         if job.ending == "failed":
-            lines.append(Line(f"    {clean(job.reason)}", "red"))
-            tail = last_lines(clean(job.detail), 8).splitlines()
-            lines += (Line(f"    {line[:300]}", "dim") for line in tail)
+            lines += [Line(f"    {clean(job.reason)}", "red"), *_tail(job.detail)]
         lines += (Line(f"    {line}", "yellow") for line in doubt_lines(job))
     return lines
 
@@ -88,7 +120,12 @@ def doubt_lines(job: ev.JobEnded) -> list[str]:
 
 def _kept_lines(view: RunView) -> list[Line]:
     """List all kept work, even of a task that passed later: it may hold the person's edits."""
-    told = dict.fromkeys(tuple(kept_lines(kept)) for kept in view.kept)
+    latest = {kept.item: kept for kept in view.kept if kept.ref}
+    passed = {job.item for job in view.jobs.values() if job.ending == "done"}
+    told = dict.fromkeys(
+        tuple(kept_lines(kept, redo=kept is latest.get(kept.item) and kept.item not in passed))
+        for kept in view.kept
+    )
     return [line for lines in told for line in lines]
 
 
@@ -114,7 +151,8 @@ def job_line(job: ev.JobEnded) -> Line:
     facts += [job.commit[:7]] if job.commit else []
     facts += [job.evidence] if job.evidence else []
     facts += ["blocked" if job.blocked else job.ending] if job.ending != "done" else []
-    return Line(f"{glyph} {job.label} {one_line(job.title, 70)} ({', '.join(facts)})", style)
+    name = f"{job.label} {one_line(job.title, 70)}".lstrip()
+    return Line(f"{glyph} {name} ({', '.join(facts)})", style)
 
 
 def check_status(check: ev.CheckEnded) -> str:
@@ -124,12 +162,13 @@ def check_status(check: ev.CheckEnded) -> str:
     return "excused" if check.excused else check.status
 
 
-def kept_lines(kept: ev.WorkKept, *, brief: bool = False) -> list[Line]:
+def kept_lines(kept: ev.WorkKept, *, brief: bool = False, redo: bool = True) -> list[Line]:
     lines = []
     if kept.ref:
         lines.append(Line(f"{plural(len(kept.paths), 'file')} reverted, and kept on {kept.ref}"))
         if not brief:
             lines += (Line(f"    {clean(path)}", "dim") for path in kept.paths)
+            lines += [Line(f"  To go on from there: {kept.redo}")] if redo and kept.redo else []
             lines.append(Line(f"  To get them back: {kept.cure}"))
     for path, where in kept.aside.items():
         lines.append(Line(f"{clean(path)} was moved aside to {clean(where)}"))

@@ -23,7 +23,6 @@ from tui_loop.engine.tasks.unfinished import (
     PLAN_UPDATE,
     UnfinishedTasks,
     is_open,
-    named,
 )
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.persons_plan import PersonsPlan
@@ -32,6 +31,7 @@ from tui_loop.errors import BadInput, Stop
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
+from tui_loop.plan.naming import named
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.controls import Control, ControlReply, Steer
 from tui_loop.protocol.events import PlanEditable, StateChanged

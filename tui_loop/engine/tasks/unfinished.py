@@ -8,7 +8,7 @@ from tui_loop.engine.job.job import Failure
 from tui_loop.errors import Stop
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
-from tui_loop.plan.naming import named as named
+from tui_loop.plan.naming import named
 from tui_loop.text import one_line, plural
 
 PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 import time
 from collections import deque
 from contextlib import suppress
@@ -18,6 +20,7 @@ from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Output, WorkKept
 from tui_loop.records import record
 from tui_loop.records.lock import holder
+from tui_loop.records.stretch import PLAN_MODES
 from tui_loop.repo import commits, log, shelf
 from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git, GitFault
@@ -58,11 +61,24 @@ async def shelve_work(
     if kept.paths or kept.aside:
         cure = shelf.how_to_restore(space.run.git.root, kept.ref, kept.paths) if kept.ref else ""
         reverted = tuple(path for path in kept.paths if path not in kept.stuck)
-        space.run.emit(WorkKept(entry.item, kept.ref, reverted, kept.aside, cure))
+        redo = _how_to_redo(space, entry) if kept.ref and not keep_as else ""
+        space.run.emit(WorkKept(entry.item, kept.ref, reverted, kept.aside, cure, redo))
     if kept.stuck:
         text = f"These could not be put back as they were: {listing(kept.stuck)}."
         space.run.notice(text, "warning", summary=True)
     return kept.ref
+
+
+def _how_to_redo(space: Workspace, entry: Entry) -> str:
+    """Return the command that runs a plan's task again from its kept work, if the job is one."""
+    digest, plan = space.run.record.digest, entry.plan_file(space.git.root)
+    if digest.mode not in PLAN_MODES or entry.kind != "task" or not plan or not entry.label:
+        return ""
+    # A worktree's plan is named as it is in the person's own checkout.
+    inside = plan if entry.plan_is_outside else os.path.relpath(plan, space.project)
+    name = os.path.relpath(Path(digest.project, inside), digest.cwd)
+    file = "" if name == "PLAN.md" else f" --file {shlex.quote(name)}"
+    return f"tui-loop redo {entry.label} --from-kept{file}"
 
 
 async def abandon(

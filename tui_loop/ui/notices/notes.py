@@ -9,14 +9,16 @@ from tui_loop import errors
 from tui_loop.config.channels import TOPICS, Topic
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
-from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import clean, duration, head, listing, one_line
-from tui_loop.ui.summary import cost, doubt_lines, job_line
+from tui_loop.ui.report.model import Report
+from tui_loop.ui.report.points import all_points, cure_for, headline, point_line, unless_secret
+from tui_loop.ui.summary import cost, doubt_lines, job_line, plan_report_of
 
 Mood = Literal["info", "success", "warning", "failure"]  # apprise's, mildest first
 
 _MOODS: dict[str, Mood] = {"info": "info", "warning": "warning", "error": "failure"}
 _LONGEST = 1000
+_MOST_POINTS = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +52,9 @@ class Notes:
         view, line = self._view, job_line(job).text
         began = view.began.get(job.item)
         items = [view.items.get(each) for each in began.items] if began else []
-        doubts = head("".join(f"\n{_unless_secret(doubt)}" for doubt in doubt_lines(job)), _LONGEST)
+        doubts = head("".join(f"\n{unless_secret(doubt)}" for doubt in doubt_lines(job)), _LONGEST)
         if job.ending == "failed":
-            reason = one_line(_unless_secret(job.reason), _LONGEST if job.blocked else 300)
+            reason = one_line(unless_secret(job.reason), _LONGEST if job.blocked else 300)
             return Note(("failed",), "failure", f"{line}\n{reason}{doubts}".strip())
         if job.ending != "done":
             return None
@@ -63,14 +65,19 @@ class Notes:
         )
 
 
-def _unless_secret(text: str) -> str:
-    """Return a session's words, or a placeholder if they hold a key: notices leave the machine."""
-    has_secret = holds_secret(text.encode(errors="replace"))
-    return "(A line that looks like a secret is left out; see the summary.)" if has_secret else text
-
-
 def _progress(done: int, total: int) -> str:
     return f" · {done:,} of {total:,} done" if total else ""
+
+
+def _leading_points(report: Report) -> list[str]:
+    """Return the report's first line and its first points. A denied call is named, not quoted."""
+    points, lines = all_points(report), [headline(report)]
+    for point in points[:_MOST_POINTS]:
+        call = point.call
+        text = f"Denied: a {call.tool} call. {cure_for(call)}" if call else point.text
+        lines.append(f"! {one_line(point_line(point._replace(text=unless_secret(text))), 300)}")
+    more = len(points) - _MOST_POINTS
+    return lines + ([f"! {more:,} more: 'tui-loop report' shows all."] if more > 0 else [])
 
 
 def _last_note(ended: ev.RunEnded, view: RunView) -> Note:
@@ -86,9 +93,11 @@ def _last_note(ended: ev.RunEnded, view: RunView) -> Note:
         topics.append("needed")
     if ended.topic == "git":
         topics.append("git")
+    report = plan_report_of(view)
     doubted = [job.label for job in view.jobs.values() if job.doubts]
     lines = [
         f"Run {word} after {duration(ended.seconds)}{_progress(view.done, view.total)}",
+        *(_leading_points(report) if report else ()),
         one_line(ended.message.partition("\n")[0], _LONGEST).removesuffix(":"),
         f"Doubts were reported on: {listing(doubted)}" if doubted else "",
         f"UNCHECKED commits: {view.unchecked:,}" if view.unchecked else "",

@@ -14,6 +14,7 @@ from tui_loop.repo import patches
 from tui_loop.repo.git import Git
 from tui_loop.ui.report.model import Report, TaskReport, report_of
 
+_MOST_NAMED = 500
 _KILLED = "The last run was killed. The next one cleans up after it."
 
 
@@ -44,6 +45,19 @@ async def load_report(
     for task in (*report.tasks, *report.other_commits):
         task.reviewed = review_mark(report, task) in marks
     return report
+
+
+async def patch_of(git: Git, task: TaskReport) -> str:
+    """Return what the task's commit changed, or else what its kept work did."""
+    if task.committed:
+        commit, paths = task.committed.commit, task.committed.files
+    elif task.kept and task.kept.ref:
+        commit, paths = task.kept.ref, task.kept.paths
+    else:
+        return ""
+    named = paths if len(paths) <= _MOST_NAMED else ()  # a command line has a limit
+    patch = await patches.commit_patch(git, commit, named) if paths else b""
+    return patch.decode(errors="replace")
 
 
 def review_mark(report: Report, task: TaskReport) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
@@ -90,9 +91,12 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
             task = tasks[job.item] = _from_job(view, job, boxes, commits, undone)
             began = view.began.get(job.item)
             covered.update(began.items if began and task.has_failed else ())
+    is_due = True  # all the agent's work before this box has been tried
     for box in left:
         if box.id not in tasks and (box.state == "open" or box.id not in covered):
             tasks[box.id] = _not_tried(box)
+            tasks[box.id].needs_person = is_due and box.state == "open" and "USER" in box.tags
+            is_due &= box.state != "open" or "USER" in box.tags
     others = [
         TaskReport(
             f"{each.item}-{each.commit}",
@@ -157,7 +161,7 @@ def _from_job(
 def _not_tried(box: ev.Item) -> TaskReport:
     if box.state == "failed":
         return TaskReport(box.id, box.label, box.title, "failed", reason=_FAILED_EARLIER)
-    return TaskReport(box.id, box.label, box.title, "open", needs_person="USER" in box.tags)
+    return TaskReport(box.id, box.label, box.title, "open")
 
 
 def _add_calls_and_costs(
@@ -173,7 +177,9 @@ def _add_calls_and_costs(
             owner.usage += turn.usage
     for kept in view.kept:
         if kept.ref and kept.item in tasks:
-            tasks[kept.item].kept = kept
+            task, job = tasks[kept.item], view.jobs.get(kept.item)
+            redo = kept.redo.replace(f"redo {job.label} ", f"redo {task.label} ") if job else ""
+            task.kept = replace(kept, redo=redo)  # the plan may have been renumbered since
     for call in view.denied.values():
         if call.item not in tasks:  # its session had no job, as an audit's has not
             title = view.name_of(call.item).strip() or "Outside any task"
