@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.syntax import Syntax
 from rich.text import Text
@@ -52,7 +52,7 @@ def _hunk(rows: list[str], lexer: str) -> Iterator[Paragraph]:
             yield Paragraph(row, MUTED)
 
 
-def _in_colours(lines: list[str], lexer: str) -> list[str] | list[Text]:
+def _in_colours(lines: list[str], lexer: str) -> Sequence[str | Text]:
     if not lexer:
         return lines
     source = "\n".join(lines) + "\n"

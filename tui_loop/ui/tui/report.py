@@ -84,7 +84,7 @@ class ReportPage(Page):
         self.on_resize()
         self.set_focus(self.tasks)
         self.tasks.set_count(self.tasks.choices)
-        self.call_after_refresh(self.tasks.place, self.tasks.cursor)
+        self.call_after_refresh(lambda: self.tasks.place(self.tasks.cursor))  # scrolls to it
         await self.on_menu_moved()
 
     def on_resize(self) -> None:
