@@ -9,7 +9,7 @@ from tests.support import buggy
 from tests.support.buggy import COMMAND, FIXED, THEIR_PLAN, findings
 from tests.support.project import COMMAND as TUI_LOOP
 from tests.support.project import exit_code, wait_for
-from tui_loop.modes.investigate import evidence
+from tui_loop.modes.investigate import evidence, named_files
 from tui_loop.modes.investigate.case import slug_of
 
 BRANCH = "investigate-zero"
@@ -64,7 +64,10 @@ def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project)
     assert exit_code(child) == 0
 
     assert project.read("app.py") == FIXED and project.read("PLAN.md") == THEIR_PLAN
-    assert project.git("ls-files").split() == ["NOTES.md", "PLAN.md", "app.py", "tui-loop.toml"]
+    assert project.git("ls-files").split() == ["PLAN.md", "app.py", "tui-loop.toml"]
+    assert project.subjects == ["start", "Complete: Fix the confirmed cause: zero"]
+    message = project.git("log", "-1", "--format=%B")
+    assert "Cause: It divides by zero" in message and "Checked-with: true" in message
     (notes,) = project.root.glob(".git/tui-loop/runs/*/investigation/NOTES.md")
     assert "known issue" in notes.read_text()
     assert not worktree.exists() and BRANCH not in project.git("branch")
@@ -164,7 +167,8 @@ def test_a_kill_is_resumed_and_a_conflict_loses_nothing(project):
     child.expect("conflicts in app.py")
     assert exit_code(child) == 1
     assert project.read("app.py") == "print('mine')\n" and not project.dirty
-    assert (worktree / "app.py").read_text() == FIXED and len(project.kept) == 1
+    assert (worktree / "app.py").read_text() == FIXED
+    assert [ref.split("/")[2] for ref in project.kept] == ["interrupted", "steps"]
 
 
 def test_the_evidence_that_is_gathered(project):
@@ -201,3 +205,99 @@ def test_descriptions_that_differ_get_worktrees_that_differ():
     assert slug_of("It hangs, on SAVE!") == "it-hangs-on-save" and slug_of("") == "investigation"
     names = {slug_of(each) for each in ("落ちる", "固まる", "?", "a" * 70 + "b", "a" * 70 + "c")}
     assert len(names) == 5 and all(0 < len(name) <= 60 for name in names)
+
+
+REPRO = "import shop\nassert shop.total() == 42, 'the total is wrong'\n"
+MEND_SHOP = "echo 'def total(): return 42' > shop.py"
+
+
+def shop(project, script, *, tracked=True, **steps):
+    project.write("shop.py", "def total(): return 41\n")
+    if tracked:
+        project.write(script, REPRO)
+    prepare(project, **steps)
+    project.write(script, REPRO)
+    return ("investigate", "zero", "--repro", f"python -S {script}")
+
+
+@pytest.mark.parametrize(
+    ("script", "fix", "why"),
+    [
+        ("repro.py", "echo pass > repro.py", "Only the reproduction's own files changed"),
+        ("show.py", "echo pass > show.py; echo '#' >> shop.py", "still fails after 3 rounds"),
+    ],
+)
+def test_a_fix_cannot_rewrite_a_file_that_the_reproduction_names(project, script, fix, why):
+    said = project.run(*shop(project, script, Fix=fix), code=1).out
+    assert why in said and "passes after it" not in said
+    assert f"counts toward the fix: {script}" in prompts_for(project, "Fix")[0]
+
+
+def test_an_untracked_script_comes_along_and_stays_out_of_the_merge(project):
+    command = shop(project, "repro.py", tracked=False, Fix=f"{MEND_SHOP}; echo '#' >> repro.py")
+    said = project.run(*command, "--finish", "merge").out
+    assert "| AssertionError: the total is wrong" in said and "The fix is merged" in said
+    assert project.files_in() == ["shop.py"] and project.dirty == ["?? repro.py"]
+    assert len(project.subjects) == 2 and BRANCH not in project.git("branch")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python -S absent.py",
+        "python -S -c 'import helper' 2>&1 | tail -1",
+        "echo \"Error: Cannot find module '/a/absent.js'\"; false",
+    ],
+)
+def test_a_missing_file_is_not_taken_for_the_bug(project, command):
+    prepare(project)
+    said = project.run("investigate", "zero", "--repro", command, code=2).err
+    assert "--repro cannot start" in said and not project.sessions
+
+
+def test_a_missing_module_is_the_bug_if_the_person_says_so(project):
+    prepare(project)
+    command = ("investigate", "helper is gone", "--repro", "python -S -c 'import helper'")
+    assert "Reproduced" in project.run(*command, "--max-tasks=1", code=4).out
+
+
+def test_a_slow_and_silent_reproduction_can_pass(project):
+    project.configure(observe={"silence": 0.1})
+    prepare(project)
+    said = project.run("investigate", "zero", "--repro", f"sleep 0.4; {COMMAND}").out
+    assert "passes after it" in said and "HUNG" not in said
+
+
+def test_resume_finds_the_investigation_and_remembers_how_to_finish(project):
+    prepare(project)
+    assert "No investigation is open" in project.run("investigate", "--resume", code=2).err
+    assert "needs 'gh'" in project.run("investigate", "zero", "--finish", "pr", code=3).err
+    project.run("investigate", "zero", "--finish", "merge", "--yes", "--max-tasks=1", code=4)
+    (run,) = project.root.glob(".git/tui-loop/runs/*")
+    assert "Name one of: zero" in project.run("investigate", "--resume", "other", code=2).err
+    project.run("investigate", "--resume", run.name, "--max-tasks=1", code=4)
+    assert "The fix is merged" in project.run("investigate", "--resume").out
+    assert project.read("app.py") == FIXED and len(prompts_for(project, "Research")) == 1
+
+
+def test_a_fix_that_is_refused_as_one_commit_keeps_its_steps(project):
+    prepare(project)
+    project.hook("pre-commit", "git symbolic-ref -q HEAD")
+    assert "keeps each step's commit" in project.run("investigate", "zero").out
+    assert project.git("show", f"{BRANCH}:app.py") == FIXED.strip()
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("pytest -q tests/test_a.py::test_b", ["tests/test_a.py"]),
+        ("python -m unittest tests.test_a", ["tests/test_a.py"]),
+        ("pytest tests/ .", ["tests/data/in.csv", "tests/test_a.py"]),
+        ("cd tests && run --input=data/in.csv", ["tests/data/in.csv"]),
+        (".venv/bin/python ./a.py <'my file' ** ../outside " + "x" * 300, ["a.py", "my file"]),
+    ],
+)
+def test_the_files_that_a_command_names(project, line, expected):
+    for name in ("tests/test_a.py", "tests/data/in.csv", "a.py", "my file", ".venv/bin/python"):
+        project.write(name, "")
+    assert named_files.named_in(line, project.root) == expected

@@ -14,9 +14,10 @@ from pathlib import Path
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, listen_to_terminal, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.engine.workspace import merging
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.investigate import evidence, playbook
-from tui_loop.modes.investigate.case import branch_of, worktree_of
+from tui_loop.modes.investigate.case import branch_of, find, worktree_of
 from tui_loop.modes.investigate.main import Bug, investigate
 from tui_loop.plan.parse import parse
 from tui_loop.repo import refs
@@ -47,6 +48,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="COMMAND",
         help="a command that fails while the bug is there (default: a session finds one)",
     )
+    add = parser.add_argument
+    add("--finish", choices=("merge", "pr", "keep"), help="what to do with the branch, unasked")
+    add("--resume", nargs="?", const="", metavar="ID", help="go on (default: latest unfinished)")
+    add(
+        "-y",
+        "--yes",
+        action="store_true",
+        help="as for supervise; an investigation's steps need no approval anyway, and the "
+        "permission gate and the merge still ask",
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -64,6 +75,8 @@ def main(args: argparse.Namespace) -> int:
     given = evidence.from_logs(logs) | {"What was piped in": _piped()}
     git = asyncio.run(Git.find(context.project)) if context.project.is_dir() else None
     state = git.state_dir if git else context.project / ".git/tui-loop"
+    if args.resume is not None:
+        description = _resumed(git, args.resume, description)
     found = evidence.gather(given, context.project, state, description)
     resumes = git is not None and any(
         made.branch == branch_of(description) for made in made_by_us(git)
@@ -79,11 +92,26 @@ def main(args: argparse.Namespace) -> int:
             f"An investigation starts from the last commit, and {context.project} has none. "
             "Commit the project and run again."
         )
-    bug = Bug(description, found, args.repro, context.plan_path, evidence.bounded(given))
+    if args.finish == "pr" and args.settings.get("push") is False:
+        raise BadInput("--finish pr pushes the branch, and --no-push forbids that. Leave one out.")
+    if args.finish == "pr" and not asyncio.run(merging.can_open_pull_request(git)):
+        raise SetupFault("--finish pr needs 'gh' and a git remote. Set them up, or leave it out.")
+    # With --resume, a new log is known to be about the same bug.
+    new_logs = evidence.bounded(given) if args.resume is None else {}
+    bug = Bug(description, found, args.repro, context.plan_path, new_logs, args.finish)
     if args.dry_run:
         return _dry_run(bug, worktree_of(git.root, description), resumes, args.json)
     title = one_line(description, 60) or "Investigation"
     return launch(context, "investigate", title, partial(investigate, bug=bug), exclusive=False)
+
+
+def _resumed(git: Git | None, wanted: str, description: str) -> str:
+    """Return the description of the investigation that --resume names."""
+    if git is None:
+        raise BadInput("There is no git repository here, and so no investigation to resume.")
+    if wanted and description:
+        raise BadInput("A resumed investigation keeps its description. Give it or an id, not both.")
+    return find(git, wanted or (description and branch_of(description))).description
 
 
 def _piped() -> str:

@@ -64,10 +64,10 @@ class Probe:
         finally:
             await self.end_apps()
 
-    async def do(self, action: Action) -> Seen:
+    async def do(self, action: Action, *, is_replay: bool = False) -> Seen:
         """Raises Unavailable for what this machine cannot do."""
         try:
-            seen = await self._do(action)
+            seen = await self._do(action, is_replay)
         except Failed as failed:
             seen = Seen(False, str(failed), failed.detail)
         if action.name == "click_button" and self._apps:
@@ -87,10 +87,10 @@ class Probe:
                     return Seen(False, f"CRASHED: {name} {ending.why}", detail)
         return None
 
-    async def _do(self, action: Action) -> Seen:
+    async def _do(self, action: Action, is_replay: bool) -> Seen:
         if action.name == "run_cli":
-            line = action.target
-            return Seen.of(await monitor.run_command(line, self._cwd, self._env, self._settings))
+            settings = self._settings.for_replay() if is_replay else self._settings
+            return Seen.of(await monitor.run_command(action.target, self._cwd, self._env, settings))
         if action.name == "run_gui":
             return Seen.of(await self._launch(action))
         if action.is_web:

@@ -111,7 +111,9 @@ class Observer:
             label=label,
         )
 
-    async def act(self, attempt: Attempt, action: Action, *, gated: bool) -> Seen:
+    async def act(
+        self, attempt: Attempt, action: Action, *, gated: bool, is_replay: bool = False
+    ) -> Seen:
         """`gated` is for an action that a session wrote."""
         if gated:
             await self.require_approval(attempt, action)
@@ -120,7 +122,7 @@ class Observer:
         run.emit(StateChanged("checking", item))
         run.emit(CheckStarted(item, name, name, _SCOPE))
         try:
-            seen = await self.probe.do(action)
+            seen = await self.probe.do(action, is_replay=is_replay)
         except Unavailable as unavailable:
             lack = str(unavailable)
         finally:

@@ -5,11 +5,16 @@ from __future__ import annotations
 from hashlib import blake2s
 from pathlib import Path
 
+from tui_loop.engine.workspace.merging import Fate
+from tui_loop.errors import BadInput
 from tui_loop.modes.investigate.evidence import Evidence
 from tui_loop.modes.investigate.findings import Step
-from tui_loop.records import store
+from tui_loop.records import lookup, record, store
+from tui_loop.repo.git import Git
+from tui_loop.repo.worktrees import made_by_us
 from tui_loop.text import encodable, slug
 
+FILE = "investigation.json"
 _LONGEST_SLUG = 60
 _MOST_SOURCES = 8
 _MOST_SEEN = 12
@@ -47,6 +52,11 @@ class Case(store.Stored):
     eliminated: list[str] = []
     seen: list[str] = []  # what earlier steps and observations gave
     failed_rounds: int = 0
+    is_proven: bool = False  # the latest replay passed
+    subject: str = ""  # of the latest fix's commit
+    doubts: list[str] = []  # that the sessions of the fixes reported
+    repro: str = ""  # --repro, until it has been tried
+    finish: Fate | None = None  # --finish, until it has been carried out
 
     @classmethod
     def load(cls, path: Path) -> Case | None:
@@ -65,6 +75,25 @@ class Case(store.Stored):
 
     def is_eliminated(self, hypothesis: str) -> bool:
         return _gist(hypothesis) in map(_gist, self.eliminated)
+
+
+def find(git: Git, wanted: str) -> Case:
+    """Return the investigation with this name or run id. With none, the latest unfinished one."""
+    paths = (made.git_dir / "tui-loop" / FILE for made in made_by_us(git))
+    latest_first = sorted(filter(Path.is_file, paths), key=lambda path: -path.stat().st_mtime)
+    cases = list(filter(None, map(Case.load, latest_first)))
+    if not cases:
+        raise BadInput('No investigation is open here. Start one: tui-loop investigate "..."')
+    if not wanted:
+        return next((case for case in cases if not case.is_proven), cases[0])
+    runs = list(filter(None, map(record.read_digest, record.run_folders(git.state_dir))))
+
+    def ids_of(case: Case) -> list[str]:
+        name = slug_of(case.description)
+        own = (run.id for run in runs if run.mode == "investigate" and run.series == name)
+        return [name, branch_of(case.description), case.description, *own]
+
+    return lookup.find_one(wanted, cases, ids_of, "open investigation")
 
 
 def _gist(text: str) -> str:

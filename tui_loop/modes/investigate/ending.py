@@ -6,13 +6,13 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tui_loop.engine.workspace.merging import base_commit, offer_merge
+from tui_loop.engine.workspace.merging import ask_fate, base_commit, carry_out
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree
 from tui_loop.errors import Stop
-from tui_loop.files import read_text
-from tui_loop.modes.investigate.case import Case, branch_of
+from tui_loop.modes.investigate.case import FILE, Case, branch_of, slug_of
 from tui_loop.modes.investigate.findings import FOLDER
+from tui_loop.modes.investigate.squashing import notes_of, squash
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.prompts.notes import NOTES
@@ -22,7 +22,7 @@ from tui_loop.text import last_lines, listing, one_line, trim
 
 def how_to_resume(description: str) -> str:
     if len(description) > 200 or "\n" in description:
-        return "tui-loop investigate, with the same description"
+        return f"tui-loop investigate --resume {slug_of(description)}"
     return shlex.join(["tui-loop", "investigate", *filter(None, [description])])
 
 
@@ -49,7 +49,7 @@ async def _learned(space: Workspace, case: Case) -> str:
     name = space.inside(space.project / NOTES) or NOTES
     before = (await contents.content_in(space.git, case.base, name)).decode(errors="replace")
     known = set(before.splitlines())
-    notes = (line for line in read_text(space.project / NOTES).splitlines() if line not in known)
+    notes = (line for line in notes_of(space).splitlines() if line not in known)
     facts = [
         *(f"Reproduction: {one_line(str(step), 200)}" for step in case.reproduction),
         *(f"Last seen: {line}" for line in case.symptom.splitlines()[:1]),
@@ -63,12 +63,16 @@ async def _learned(space: Workspace, case: Case) -> str:
 async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     run, branch = space.run, branch_of(case.description)
     await _spare_plan(space, branch, their_plan)
+    await squash(space, case)
     if case.cause:
         run.notice(f"Cause: {case.cause}", summary=True)
     if skipped := [task.title for task in _remaining(space)]:
         run.notice(f"These steps were skipped: {listing(skipped)}.", "warning", summary=True)
     title = f"Fix: {one_line(case.description or case.cause, 100)}"
-    fate = await offer_merge(space, branch, title, await _learned(space, case))
+    answer = await ask_fate(space, branch, given=case.finish)
+    fate = await carry_out(space, branch, answer.option, title, await _learned(space, case))
+    case.finish = None
+    case.save(space.git.state_dir / FILE)
     proven = "The reproduction failed before the fix, and passes after it."
     if fate in ("keep", "pr"):
         return (
@@ -95,8 +99,8 @@ async def _remove(space: Workspace, branch: str) -> None:
     """Keep the investigation's files with the run, and remove its worktree and its branch."""
     run, main, kept = space.run, space.run.git, space.run.record.folder / "investigation"
     shutil.copytree(space.project / FOLDER, kept, symlinks=True, dirs_exist_ok=True)
-    if (notes := space.project / NOTES).is_file():  # where git ignores them, no merge has them
-        shutil.copy(notes, kept)
+    if notes := notes_of(space):
+        (kept / NOTES).write_bytes(notes.encode(errors="replace"))
     base = await worktrees.base_of(main, branch)
     is_merged = await refs.is_ancestor(main, branch, base)
     if await remove_worktree(run, space.git.root) and is_merged:

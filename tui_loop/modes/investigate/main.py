@@ -8,14 +8,16 @@ from pathlib import Path
 from tui_loop import errors
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.workspace.merging import Fate
 from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import workspace_in
 from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.files import write_atomic
-from tui_loop.modes.investigate import ending, playbook, replay
-from tui_loop.modes.investigate.case import Case, branch_of, slug_of, worktree_of
+from tui_loop.modes.investigate import ending, named_files, playbook, replay
+from tui_loop.modes.investigate.cannot_start import could_not_start
+from tui_loop.modes.investigate.case import FILE, Case, branch_of, slug_of, worktree_of
 from tui_loop.modes.investigate.evidence import Evidence
 from tui_loop.modes.investigate.findings import PLAN, Step, prepare_folder
 from tui_loop.modes.investigate.runner import Investigation
@@ -25,8 +27,12 @@ from tui_loop.protocol.events import OnBranch
 from tui_loop.records import lock
 from tui_loop.repo import refs, status
 from tui_loop.repo.git import Git
-from tui_loop.text import last_lines, listing
+from tui_loop.text import listing
 
+_CANNOT_START = (
+    " If it needs a file that git lacks, commit that file, or name it in the command."
+    " If a missing module is the bug, say so in the description."
+)
 _SETTINGS = (
     *("tui-loop.toml", "mcloop.json", ".mcloop/config.json", ".mcp.json", "CLAUDE.local.md"),
     *(".claude/*.json", ".codex/config.toml"),
@@ -41,6 +47,7 @@ class Bug:
     repro: str | None  # the person's own command
     their_plan: Path
     given: Evidence  # the part of the evidence that was named or piped in
+    finish: Fate | None = None
 
 
 async def investigate(run: Run, bug: Bug) -> str:
@@ -58,8 +65,8 @@ async def investigate(run: Run, bug: Bug) -> str:
             await space.checks.prepare()
             await starting_checks(space)
             await runner.reread()
-            if bug.repro:
-                await _adopt(runner, Step("run_cli", bug.repro))
+            if runner.case.repro:
+                await _adopt(runner, Step("run_cli", runner.case.repro))
             try:
                 await runner.resolve()
             except Stop as stop:
@@ -81,14 +88,14 @@ async def _workspace(run: Run, bug: Bug) -> Workspace:
     path, branch = worktree_of(run.git.root, bug.description), branch_of(bug.description)
     space = await workspace_in(run, path, branch, copy=_SETTINGS, plan=plan)
     await recover(space)
-    if (await space.tree.status()).branch != branch:  # a kill came during `_adopt`
+    if (await space.tree.status()).branch != branch:  # a kill came during `_adopt` or `squash`
         await refs.switch(space.git, branch)
     run.emit(OnBranch(branch))
     return space
 
 
 async def _open_case(space: Workspace, bug: Bug) -> Investigation:
-    run, path = space.run, space.git.state_dir / "investigation.json"
+    run, path = space.run, space.git.state_dir / FILE
     if case := Case.load(path):
         if not bug.description and not bug.given.items() <= case.evidence.items():
             raise BadInput(
@@ -104,6 +111,7 @@ async def _open_case(space: Workspace, bug: Bug) -> Investigation:
         if changed := theirs.tracked_changes:
             text = f"Your uncommitted changes are not in the worktree: {listing(changed, 5)}."
             run.notice(text, "warning")
+    case.repro, case.finish = bug.repro or case.repro, bug.finish or case.finish
     case.add_evidence(bug.evidence)
     if case.evidence:
         run.notice(f"Evidence: {'; '.join(case.evidence)}.")
@@ -116,21 +124,28 @@ async def _adopt(runner: Investigation, step: Step) -> None:
     """Take the person's command as the reproduction, once it has failed on the code as it was."""
     space, case = runner.space, runner.case
     if case.reproduction == [step]:
+        case.repro = ""
         return
     if (await space.tree.status()).tracked_changes:
         raise SetupFault(f"{space.git.root} has uncommitted changes. Commit them and run again.")
     await refs.detach(space.git, case.base)
     try:
+        if brought := await named_files.bring_along(space, step.args):
+            space.run.notice(f"Copied into the worktree, since git lacks them: {listing(brought)}.")
         seen = await runner.replayed([step], True, fixed=False)
+        if is_usable := not (seen.ok or could_not_start(seen, case)):
+            replay.freeze(space, [step])
     finally:
         await uninterrupted(refs.switch(space.git, branch_of(case.description)))
         await space.tree.status()
-    if seen.ok or seen.code in (126, 127):
-        what = "passes" if seen.ok else "cannot start"
+    case.repro = ""
+    if not is_usable:
+        runner.save()
+        what, cure = ("passes", "") if seen.ok else ("cannot start", _CANNOT_START)
         raise BadInput(
             f"--repro {what} in {space.project}, so it does not show the bug. Give a command that "
-            f"fails for as long as the bug is there.\n{last_lines(seen.detail, 10)}".strip()
+            f"fails for as long as the bug is there.{cure}{replay.printed(seen)}"
         )
-    replay.freeze(space)
+    replay.announce(space, seen)
     case.reproduction, case.trusted, case.symptom = [step], True, str(seen)
     runner.save()

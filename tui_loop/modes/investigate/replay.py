@@ -13,12 +13,14 @@ from pathlib import Path
 from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.modes.investigate import named_files
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, Step
 from tui_loop.observe.probe import Seen
 from tui_loop.process.child import uninterrupted
+from tui_loop.prompts.notes import NOTES
 from tui_loop.repo import contents
 from tui_loop.repo.status import Status
-from tui_loop.text import one_line
+from tui_loop.text import last_lines, listing, one_line
 
 _FROZEN = "reproduction"
 
@@ -31,7 +33,7 @@ async def replay(attempt: Attempt, steps: Sequence[Step], *, trusted: bool) -> S
     async with _leaving_no_trace(space):
         for step in steps:
             if action := step.parsed():
-                seen = await observer.act(attempt, action, gated=not trusted)
+                seen = await observer.act(attempt, action, gated=not trusted, is_replay=True)
             else:
                 why = "This is a step of the reproduction. If the bug shows, it failed"
                 seen = await observer.ask(attempt, step.args, why=why)
@@ -70,12 +72,29 @@ async def _move_aside(space: Workspace, before: Status) -> None:
     space.run.notice(f"What the replay wrote in the worktree was moved to {aside}.")
 
 
-def freeze(space: Workspace) -> None:
+def freeze(space: Workspace, steps: Sequence[Step]) -> None:
     """Keep the reproduction's own files as they are now, so that no session can soften them."""
+    named_files.keep_copies(space, steps)
     frozen = space.git.state_dir / _FROZEN
     shutil.rmtree(frozen, ignore_errors=True)
-    ours = shutil.ignore_patterns(PLAN, FINDINGS, PICTURES, "__pycache__")
+    ours = shutil.ignore_patterns(PLAN, FINDINGS, PICTURES, NOTES, "__pycache__")
     shutil.copytree(space.project / FOLDER, frozen, symlinks=True, ignore=ours)
+
+
+def printed(seen: Seen) -> str:
+    """Return the end of a replay's output, as quoted lines to add to a message."""
+    return "".join(f"\n  | {line}" for line in last_lines(seen.detail, 10).splitlines())
+
+
+def announce(space: Workspace, seen: Seen, item: str = "") -> None:
+    """Show what the reproduction printed, so that the person can see that it is their bug."""
+    space.run.notice(f"Reproduced: {seen.headline}.{printed(seen)}", item=item)
+    if names := named_files.frozen(space):
+        space.run.notice(
+            f"Frozen with the reproduction, so that no fix can change them: {listing(names, 5)}. "
+            "If the bug is in one of these, name it in 'run' in tui-loop.toml.",
+            item=item,
+        )
 
 
 def thaw(space: Workspace) -> None:

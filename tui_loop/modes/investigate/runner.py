@@ -12,13 +12,14 @@ from tui_loop.engine.tasks.runner import Failed, Runner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.investigate import playbook, replay
+from tui_loop.modes.investigate import named_files, playbook, replay
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, Step
-from tui_loop.modes.investigate.sessions import Sessions, code_among
+from tui_loop.modes.investigate.sessions import Sessions, fix_among
 from tui_loop.observe.probe import Seen
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
+from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.events import Item, ItemsChanged, ItemState
 from tui_loop.repo import shelf
 from tui_loop.text import one_line
@@ -55,7 +56,11 @@ class Investigation(Runner):
             await full_suite(self.space)
             await self.space.checkpoint()
             replay.thaw(self.space)
-            seen = await self.replayed(self.case.reproduction, self.case.trusted, fixed=True)
+            with named_files.as_they_were(self.space):
+                seen = await self.replayed(self.case.reproduction, self.case.trusted, fixed=True)
+            await self.space.tree.status()
+            self.case.is_proven = seen.ok
+            self.save()
             if seen.ok:
                 return
             self._another_round(seen)
@@ -69,6 +74,8 @@ class Investigation(Runner):
             f"Round {case.failed_rounds}'s fix, which did not cure it, for the cause: {case.cause}"
         )
         case.cause, case.symptom = "", str(seen)
+        if (self.space.project / FOLDER / NOTES).exists():
+            self.space.earlier.append(f"The notes of earlier rounds are in {FOLDER}/{NOTES}.")
         self.save()
         lines = playbook.next_round(case.failed_rounds + 1)
         self.plan_guard.edit(lambda file: file.insert(len(file.data.splitlines()), lines))
@@ -109,7 +116,7 @@ class Investigation(Runner):
 
     async def _code_differs(self) -> bool:
         changed = await shelf.differing(self.space.git, self.case.base, "HEAD")
-        return bool(code_among(changed))
+        return bool(fix_among(self.space, changed))
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
         task = tasks[0]

@@ -10,19 +10,26 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.tasks.observer import Refused
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text
-from tui_loop.modes.investigate import playbook, replay
+from tui_loop.modes.investigate import named_files, playbook, replay
+from tui_loop.modes.investigate.cannot_start import could_not_start
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, Findings, Step, prepare_folder
 from tui_loop.prompts.notes import NOTES, is_shared_note
 from tui_loop.text import listing, one_line
 
-_COULD_NOT_START = (126, 127)
 _FILE = f"{FOLDER}/{FINDINGS}"
 
 
 def code_among(paths: list[str]) -> list[str]:
     return [path for path in paths if not is_shared_note(path)]
+
+
+def fix_among(space: Workspace, paths: list[str]) -> list[str]:
+    """Return the paths whose change could be a fix: no notes, and nothing that is frozen."""
+    frozen = {space.inside(space.project / name) for name in named_files.frozen(space)}
+    return [path for path in code_among(paths) if path not in frozen]
 
 
 class Sessions:
@@ -41,9 +48,17 @@ class Sessions:
             subject=f"{job.subject}{topic and ': '}{topic}",
             steps=[steps.session(self._prompt, web=True), self._take_findings],
             validators=[self._counts],
+            on_commit=self._note_fix if job.title == playbook.FIX else None,
             waived=[] if job.title == playbook.FIX else ["proof"],  # the others only add probes
             if_unchanged=self._counts_unchanged,
         )
+
+    async def _note_fix(self, attempt: Attempt) -> None:
+        """Remember what the one commit of the whole fix will say."""
+        case = self._case
+        case.subject = attempt.committed.subject if attempt.committed else ""
+        case.doubts = list(dict.fromkeys([*case.doubts, *attempt.doubts]))
+        self._save()
 
     def _prompt(self, attempt: Attempt) -> str:
         case, space, job = self._case, self._space, attempt.job
@@ -55,6 +70,7 @@ class Sessions:
             description=case.description,
             evidence="\n\n".join(f"## {name}\n\n{_quoted(t)}" for name, t in case.evidence.items()),
             reproduction="\n".join(f"- {step}" for step in case.reproduction),
+            frozen=listing(named_files.frozen(space), 20),
             symptom=_quoted(case.symptom),
             earlier="\n".join(f"- {entry}" for entry in space.earlier),
             eliminated="\n".join(f"- {each}" for each in case.eliminated),
@@ -100,6 +116,11 @@ class Sessions:
         attempt.may_fail = {} if code else {"checks": excuse}
         if title == playbook.FIX and not code:
             return Failure("Only notes changed, and notes fix nothing")
+        if title == playbook.FIX and not fix_among(self._space, code):
+            return Failure(
+                f"Only the reproduction's own files changed ({listing(code)}), which fixes nothing",
+                advice="They are replayed as they were. Undo that, and mend what they run.",
+            )
         if title in (playbook.RESEARCH, playbook.REPRODUCE) and code:
             return Failure(
                 f"{listing(code)} changed, but the bug must first show in the code as it is",
@@ -126,7 +147,7 @@ class Sessions:
         if not reported and not launch:
             return Failure("No reproduction was reported", advice=f"Write it to {_FILE}.")
         tried = reported or [Step("run_gui", f"`{launch}`")]
-        replay.freeze(self._space)
+        replay.freeze(self._space, tried)
         try:
             seen = await replay.replay(attempt, tried, trusted=not reported)
         except Refused as refused:
@@ -134,12 +155,12 @@ class Sessions:
         if seen.ok:
             advice = f"Report in {_FILE} steps that fail for as long as the bug is there."
             return Failure("The reproduction passes before any fix", str(seen), advice)
-        if seen.code in _COULD_NOT_START:
+        if could_not_start(seen, self._case):
             return Failure("The reproduction could not even start", str(seen))
         case = self._case
         case.reproduction, case.trusted, case.symptom = tried, not reported, str(seen)
         self._save()
-        run.notice(f"Reproduced: {seen.headline}.", item=attempt.job.item)
+        replay.announce(self._space, seen, attempt.job.item)
         return None
 
 

@@ -1,0 +1,76 @@
+"""Making one commit of an investigation's steps, with the fix and without its notes."""
+
+from __future__ import annotations
+
+from tui_loop.crash.redaction import redact
+from tui_loop.engine.job.converge import converge
+from tui_loop.engine.job.job import Attempt, Job
+from tui_loop.engine.turn.request import ladder
+from tui_loop.engine.workspace.merging import base_commit
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.files import read_text, write_atomic
+from tui_loop.modes.investigate import named_files
+from tui_loop.modes.investigate.case import Case, branch_of
+from tui_loop.modes.investigate.findings import FOLDER
+from tui_loop.process.child import uninterrupted
+from tui_loop.prompts.notes import NOTES
+from tui_loop.repo import contents, refs, shelf, worktrees
+from tui_loop.text import one_line
+
+
+def notes_of(space: Workspace) -> str:
+    """Return the sessions' notes, also those that have been taken off the branch."""
+    kept, current = (read_text(space.project / folder / NOTES) for folder in (FOLDER, ""))
+    if current in kept:
+        return kept
+    return current if kept in current else f"{kept}\n{current}"
+
+
+async def squash(space: Workspace, case: Case) -> None:
+    """Replace the branch's commits by one. The branch moves only once that one has passed."""
+    run, git, branch = space.run, space.git, branch_of(case.description)
+    tip = await refs.commit_id(git, "HEAD")
+    fork = await refs.merge_base(git, tip, await base_commit(run.git, branch))
+    changed = await shelf.differing(git, fork, tip)
+    # A frozen file that the project lacks was only brought along for the reproduction.
+    frozen = {space.inside(space.project / name) for name in named_files.frozen(space)}
+    brought = [p for p in changed if p in frozen and not await refs.resolve(git, f"{fork}:{p}")]
+    scaffolding = {space.inside(space.project / NOTES), *brought}
+    paths = [path for path in changed if path not in scaffolding]
+    if not paths or (paths == changed and await refs.resolve(git, "HEAD~") == fork):
+        return
+    if notes := notes_of(space):
+        write_atomic(space.project / FOLDER / NOTES, notes.encode(errors="replace"))
+
+    async def take_the_fix(attempt: Attempt) -> None:
+        await contents.restore_with_index(git, tip, paths)
+        steps = (f"Reproduction: {one_line(str(step), 200)}" for step in case.reproduction)
+        attempt.notes += map(redact, [f"Cause: {case.cause}", *steps])
+        attempt.earlier_doubts = tuple(case.doubts)
+
+    job = Job(
+        space=space,
+        item="squash",
+        label="fix",
+        title="Make one commit of the fix",
+        kind="squash",
+        steps=[take_the_fix],
+        subject=case.subject or f"Fix: {one_line(case.description or case.cause, 100)}",
+        waived=["guards", "proof", "judge"],  # each step has passed these, on the same changes
+        ladder=ladder(run.config)[:1],
+        attempts=1,
+    )
+    await refs.detach(git, fork)
+    try:
+        await space.tree.status()
+        outcome = await converge(job)
+    finally:
+        await uninterrupted(refs.switch(git, branch))
+    if outcome.passed and outcome.last and outcome.last.commit:
+        ref = await shelf.keep_commit(git, shelf.new_name("steps", branch), tip)
+        await uninterrupted(worktrees.reset(git, outcome.last.commit))
+        run.notice(f"The fix is one commit. The steps and their notes are kept on {ref}.")
+    else:
+        text = "The fix did not pass as one commit, so the branch keeps each step's commit."
+        run.notice(text, "warning", summary=True)
+    await space.tree.status()
