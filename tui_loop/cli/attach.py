@@ -18,6 +18,7 @@ from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.protocol.socket_client import SocketClient
 from tui_loop.records import lock, record
+from tui_loop.repo.git import Git
 from tui_loop.text import clean, one_line
 from tui_loop.ui import headless, terminal
 
@@ -55,7 +56,8 @@ def attach(args: argparse.Namespace, folder: Path) -> int:
 def offer_to_attach(context: Context) -> Path | None:
     """If a run holds this checkout, ask whether to attach to it, and return its folder on a yes."""
     state = state_dir(context)
-    holder = lock.holder(state / "lock") if state else None
+    git = asyncio.run(Git.find(context.project)) if context.own_branch else None
+    holder = lock.holder((git.state_dir if git else state) / "lock") if state else None
     for folder in record.alive(record.run_folders(state)) if state and holder else ():
         if holder and (digest := record.read_digest(folder)) and digest.pid == holder["pid"]:
             if not digest.socket:

@@ -31,7 +31,12 @@ def launch(
     async def serve(starter: socket.socket | None) -> int:
         from tui_loop.cli import serving  # the engine, which a screen's process need not load
 
-        return await serving.serve(context, name, title, mode, exclusive, needs_git, starter)
+        work = mode
+        if context.own_branch:
+            from tui_loop.cli.delivering import delivering
+
+            work = delivering(context, mode)
+        return await serving.serve(context, name, title, work, exclusive, needs_git, starter)
 
     if not (context.args.detach or context.wants_screen):
         return asyncio.run(serve(None))

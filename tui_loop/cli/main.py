@@ -21,7 +21,7 @@ _GROUPS = {
         "demo": "watch a scripted agent run a sample plan; needs no account",
         "init": "write a starter PLAN.md and tui-loop.toml",
         "draft": "propose a plan for a goal",
-        "import": "turn another tool's task list into a plan",
+        "import": "add tasks from GitHub, or from another tool's list",
         "doctor": "check git, the agents, the gate, the checks and the channels",
     },
     "reach a live run": {
@@ -52,6 +52,7 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
+_FIND_A_BRANCH = ("status", "report", "undo", "redo", "import")
 _ABOUT = """\
 Runs a coding agent through PLAN.md, and commits only what passes the checks.
 With no command it runs the plan. 'tui-loop COMMAND --help' tells of one."""
@@ -114,6 +115,7 @@ def _parser(argv: list[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"tui-loop {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", help=argparse.SUPPRESS)
     options.add_common(parser)
+    options.add_delivery(parser)
     mcloop.add_flags(parser)
     for name in (name for name in COMMANDS if name in argv):
         command = commands.add_parser(
@@ -122,6 +124,15 @@ def _parser(argv: list[str]) -> argparse.ArgumentParser:
         module_of(name).configure(command)
         options.add_common(command)
     return parser
+
+
+def _refuse_flags_of_a_plan_run(args: argparse.Namespace) -> None:
+    has_branch = args.branch is not None and args.command not in _FIND_A_BRANCH
+    given = {"--watch": args.watch, "--pr": args.pr, "--branch": has_branch}
+    for flag in (flag for flag, is_given in given.items() if is_given):
+        raise errors.BadInput(f"{flag} does not apply to {args.command}. Leave it out.")
+    if args.fate:
+        raise errors.BadInput(f"Put --finish after '{args.command}', if it takes that option.")
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -135,8 +146,8 @@ def main(argv: list[str] | None = None) -> int:
     args = options.with_defaults(_parser(argv).parse_args(argv))
     mcloop.apply_flags(args)
     try:
-        if args.command and args.watch:
-            raise errors.BadInput(f"--watch does not apply to {args.command}. Leave it out.")
+        if args.command:
+            _refuse_flags_of_a_plan_run(args)
         if args.only_task is not None and (args.command or args.watch):
             other = args.command or "--watch"
             raise errors.BadInput(f"--task does not go with {other}. Leave one of them out.")

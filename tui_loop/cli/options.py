@@ -17,6 +17,9 @@ _DEFAULTS = {
     "no_notify": False,
     "watch": False,
     "detach": False,
+    "branch": None,
+    "pr": False,
+    "fate": None,
     "only_task": None,
 }
 _SETTING = "setting:"
@@ -42,6 +45,13 @@ def add_common(parser: argparse.ArgumentParser) -> None:
 
     group.add_argument("--file", metavar="PLAN", help="the plan (default: PLAN.md)")
     group.add_argument("--task", dest="only_task", metavar="LABEL", help="run only this task")
+    group.add_argument(
+        "--branch",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="work on this branch, in a worktree (default: tui-loop/ and the plan's name)",
+    )
     flag("--dry-run", "show what would be done, and do nothing")
     switch("--all-stages", "all_stages", True, "go on past the end of a stage")
     switch("--keep-going", "keep_going", True, "when a task fails, go on with the others")
@@ -85,6 +95,20 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     flag("--verbose", "also print what the agent says")
     flag("--quiet", "print only warnings, failures and the summary")
     flag("--no-notify", "send no notices")
+
+
+def add_delivery(parser: argparse.ArgumentParser) -> None:
+    """Add the options that only a run of the plan takes."""
+    group = parser.add_argument_group("delivering a branch", argument_default=argparse.SUPPRESS)
+    group.add_argument(
+        "--pr", action="store_true", help="--branch, pushed, with one pull request kept up to date"
+    )
+    group.add_argument(
+        "--finish",
+        dest="fate",
+        choices=("merge", "pr", "keep"),
+        help="what to do with the branch at the end, unasked",
+    )
 
 
 def with_defaults(args: argparse.Namespace) -> argparse.Namespace:

@@ -6,6 +6,7 @@ import argparse
 import asyncio
 from functools import partial
 
+from tui_loop.cli.branch import as_it_last_ran, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.cli.undo import plan_and_repository, tell_dry_run
@@ -22,13 +23,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    context = Context.of(args)
+    context = as_it_last_ran(Context.of(args))
     file, git = plan_and_repository(context, args.label)
     context.require_known_names(file.read())
     asked = {"label": args.label, "note": args.message, "from_kept": args.from_kept}
     if not args.dry_run:
         return launch(context, "redo", file.path.name, partial(run_redo, file=file, **asked))
-    redo = asyncio.run(prepare_redo(git, git.state_dir, file, **asked))
+    redo = asyncio.run(prepare_redo(git, state_dir_for(context, git), file, **asked))
     first = f"revert {redo.landed.id[:7]}, and then " if redo.landed else ""
     start = f", from {redo.kept.ref}" if redo.kept else ""
     return tell_dry_run(args, f"Would {first}run {named(select.work_in(redo.boxes))}{start}.")

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tui_loop.cli.branch import as_it_last_ran
 from tui_loop.cli.context import Context, print_json
 from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.records import stretch
+from tui_loop.records.record import Digest
 from tui_loop.repo.git import Git
 from tui_loop.ui.report.loading import load_report
 from tui_loop.ui.report.model import Report
@@ -23,10 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    context = Context.of(args)
+    context = as_it_last_ran(Context.of(args))
     if not context.project.is_dir():
         raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
-    git = asyncio.run(Git.find_or_do_without(context.project))
+    git = asyncio.run(Git.find_or_do_without(context.persons_project))
 
     def load() -> Report:
         return asyncio.run(plan_report(context, git, git.state_dir, every_run=args.all))
@@ -48,9 +50,15 @@ def main(args: argparse.Namespace) -> int:
 
 
 def runs_of(context: Context, state_dir: Path) -> Iterator[stretch.PastRun]:
-    """Return the runs of this plan, the latest first."""
-    ours = str(context.project), context.plan_path.name
-    return stretch.plan_runs(state_dir, lambda digest: (digest.project, digest.title) == ours)
+    """Return the runs of this plan, the latest first. On a branch, only those of that branch."""
+    ours, branch = (str(context.persons_project), context.plan_path.name), context.own_branch
+    since = branch.stored.since if branch else 0
+
+    def is_ours(digest: Digest) -> bool:
+        is_on_it = not branch or (digest.own_branch == branch.name and digest.started >= since)
+        return is_on_it and (digest.project, digest.title) == ours
+
+    return stretch.plan_runs(state_dir, is_ours)
 
 
 async def plan_report(

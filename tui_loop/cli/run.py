@@ -12,6 +12,8 @@ from tui_loop.cli.options import DEFAULT_PLAN
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
+    if args.branch is not None or args.pr or args.fate:
+        return _on_a_branch(context)
     if args.only_task is not None:
         from tui_loop.cli.one_task import run_one_task
 
@@ -27,6 +29,25 @@ def main(args: argparse.Namespace) -> int:
     restore_plan(context)
     is_new = args.file == DEFAULT_PLAN and not os.path.lexists(context.plan_path)
     return _welcome(context) if is_new and context.wants_screen else start(context)
+
+
+def _on_a_branch(context: Context) -> int:
+    from tui_loop.cli import branch
+    from tui_loop.cli.dry_run import dry_run
+    from tui_loop.cli.one_task import run_one_task
+    from tui_loop.cli.run_plan import start
+
+    args = context.args
+    branch.refuse_misuse(args)
+    so_far = branch.as_it_would_run(context)
+    so_far = so_far if so_far.plan_path.exists() else context
+    if args.only_task is not None:
+        return run_one_task(so_far, lambda: branch.on_its_branch(context))
+    if args.dry_run:
+        return dry_run(so_far)
+    newest = context if context.plan_path.exists() else so_far
+    newest.require_known_names(newest.plan().read())  # before anything is made
+    return start(branch.on_its_branch(context))
 
 
 def _welcome(context: Context) -> int:

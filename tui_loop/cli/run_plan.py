@@ -48,6 +48,6 @@ def start(context: Context, title: str | None = None) -> int:
         from tui_loop.modes.heal.repair import without_a_plan
 
         mode = partial(without_a_plan, file=file, run_plan=mode)
-    else:
+    elif not context.own_branch:  # whose copy of the plan is made when the run starts
         context.require_known_names(file.require_runnable())
     return launch(context, "plan", title or file.path.name, mode)

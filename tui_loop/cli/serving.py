@@ -39,7 +39,8 @@ async def serve(
         require_one_project(project)
     find = Git.find_or_create if needs_git else Git.find_or_do_without
     git = await find(project, config.timeouts.git or config.timeouts.check)
-    with opened(project, config, git, name, title, exclusive=exclusive) as run:
+    branch = context.own_branch
+    with opened(project, config, git, name, title, exclusive=exclusive, own_branch=branch) as run:
         _on_signals(run.interrupt, outlives_terminal=config.unattended and not starter)
         server = RunServer(run)
         channels = Channels(LocalClient(run, "telegram", remote=True), config)
@@ -47,7 +48,7 @@ async def serve(
         async def reachable(run: Run) -> str:
             await _listen(run, server, is_needed=args.detach)
             if not args.no_notify:
-                channels.open(project.name)
+                channels.open(context.persons_project.name)
             return await mode(run)
 
         if starter:
@@ -66,10 +67,11 @@ async def serve(
     if not starter:
         headless.print_ending(run.view, as_json=args.json)
     _on_signals(lambda _: channels.hurry())
-    warning = ""
+    warnings = [await follow() for follow in run.after_end]
     if missed := await channels.close():
         names = ", ".join(missed)
-        warning = f"Not everything reached {names}. 'tui-loop doctor --notify' tests that."
+        warnings.append(f"Not everything reached {names}. 'tui-loop doctor --notify' tests that.")
+    if warning := "\n".join(filter(None, warnings)):
         headless.Printer(sys.stderr)(Line(warning, "yellow"))
     await server.close(warning)
     return ended.code

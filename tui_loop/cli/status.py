@@ -28,14 +28,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def state_dir(context: Context) -> Path | None:
     if not context.project.is_dir():
         return None
-    git = asyncio.run(Git.find_or_do_without(context.project))
+    git = asyncio.run(Git.find_or_do_without(context.persons_project))
     return git.state_dir if git.exists or git.state_dir.exists() else None
 
 
 def main(args: argparse.Namespace) -> int:
-    context = Context.of(args)
+    from tui_loop.cli.branch import (
+        as_it_last_ran,
+    )  # `attach` imports this module, and must be quick
+
+    context = as_it_last_ran(Context.of(args))
     state = state_dir(context)
-    folder = record.latest_run(state) if state else None
+    branch = context.own_branch.name if context.own_branch and args.branch is not None else ""
+    folder = record.latest_run(state, branch) if state else None
     plan = _plan(context) if context.plan_path.exists() or not folder else None
     digest = record.load_digest(folder) if folder else None
     view = RunView(record.read_events(folder, [ev.Output]) if folder else ())
@@ -55,6 +60,7 @@ def _plan(context: Context) -> dict[str, Any]:
     return {
         "file": str(context.plan_path),
         **{state: states[state] for state in ("open", "done", "failed", "unknown")},
+        **({"branch": context.own_branch.name} if context.own_branch else {}),
         "next": upcoming and upcoming.label,
         "next_title": upcoming and upcoming.title,
     }
@@ -90,7 +96,8 @@ def _plan_lines(plan: dict[str, Any] | None) -> list[str]:
         return []
     counts = [f"{plan[key]:,} {key}" for key in ("done", "open", "failed", "unknown") if plan[key]]
     upcoming = [f"Next: {plan['next']} {one_line(plan['next_title'])}"] if plan["next"] else []
-    return [f"{Path(plan['file']).name}: {', '.join(counts)}", *upcoming, ""]
+    where = f" on {plan['branch']}" if "branch" in plan else ""
+    return [f"{Path(plan['file']).name}{where}: {', '.join(counts)}", *upcoming, ""]
 
 
 def _run_lines(run: dict[str, Any] | None, view: RunView) -> list[str]:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import argparse
 import asyncio
 from functools import partial
+from pathlib import Path
 
+from tui_loop.cli.branch import as_it_last_ran, state_dir_for
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
 from tui_loop.errors import BadInput
@@ -22,10 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     args.no_tui = True  # it has no session to watch
-    context = Context.of(args)
+    context = as_it_last_ran(Context.of(args))
     file, git = plan_and_repository(context, args.label)
     if args.dry_run:
-        return tell_dry_run(args, asyncio.run(_what_it_would_do(git, file, args.label)))
+        return tell_dry_run(
+            args, asyncio.run(_what_it_would_do(git, state_dir_for(context, git), file, args.label))
+        )
     return launch(
         context, "undo", file.path.name, partial(undoing.run_undo, file=file, label=args.label)
     )
@@ -40,8 +44,8 @@ def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:
     raise BadInput(f"{context.project} is in no git repository, so no task has run here.")
 
 
-async def _what_it_would_do(git: Git, file: PlanFile, label: str) -> str:
-    landed = await undoing.landed_commit(git, git.state_dir, file, label)
+async def _what_it_would_do(git: Git, state_dir: Path, file: PlanFile, label: str) -> str:
+    landed = await undoing.landed_commit(git, state_dir, file, label)
     reversal = await undoing.require_undoable(git, file, landed)
     labels = listing([box.label for box in undoing.reopened_by(landed)])
     files = listing(reversal.paths) or "no file"

@@ -1,0 +1,80 @@
+"""`--branch` and `--pr`. Longer stories are in tests/scenarios/test_team.py."""
+
+import pytest
+
+from tests.support.project import HONEST
+from tests.support.team import Team, checkout_state
+
+BRANCH = "tui-loop/plan"
+
+
+@pytest.fixture
+def project(project):
+    project.write("app.txt", "app\n")
+    project.agent()
+    project.commit()
+    project.plan("# Shop\n\n- [ ] one\n- [ ] two\n")
+    return project
+
+
+def test_the_checkout_is_left_alone_and_the_same_command_goes_on(project):
+    project.write("app.txt", "staged\n")
+    project.git("add", "app.txt")
+    project.write("app.txt", "edited\n")
+    before = checkout_state(project)
+    assert "without app.txt" in project.run("--branch", "--max-tasks", "1", code=4).text
+    assert checkout_state(project) == before
+    plan = project.run("status", "--json").json()["plan"]
+    assert (plan["branch"], plan["done"], plan["open"]) == (BRANCH, 1, 1)
+
+    project.plan("# Shop\n\n- [ ] one\n- [ ] two\n- [ ] three\n")
+    assert f"git merge {BRANCH}" in project.run("--branch").out
+    assert project.sessions == ["1/1", "2/1", "3/1"]
+    assert project.git("show", f"{BRANCH}:PLAN.md").count("[x]") == 3
+    assert project.git("show", f"{BRANCH}:app.txt") == "app"
+    assert [task["state"] for task in project.run("report", "--json").json()["tasks"]] == [
+        "done"
+    ] * 3
+    assert "All tasks are done" in project.run("attach").text
+
+
+def test_a_task_added_during_the_run_is_done_and_merged_over_the_uncommitted_plan(project):
+    add = f'[ "$TUI_LOOP_TASK" != one ] || echo "- [ ] three" >> {project.root}/PLAN.md'
+    project.agent(f"{add}\n{HONEST}")
+    project.commit()
+    project.run("--branch", "--finish", "merge")
+    assert project.read("PLAN.md").count("[x]") == 3 and project.dirty == []
+    assert project.git("branch", "--format=%(refname:short)") == "main"
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+
+def test_one_pull_request_is_a_draft_until_the_plan_is_done(project):
+    team = Team(project)
+    team.protect_main()
+    project.run("--pr", "--max-tasks", "1", code=4)
+    (request,) = team["pulls"]
+    assert (request["isDraft"], request["title"], request["baseRefName"]) == (True, "Shop", "main")
+    assert request["url"] in project.run("--pr").out
+    (request,) = team["pulls"]
+    assert not request["isDraft"] and request["body"].count("| checked ") == 2
+    report = project.run("report").out
+    assert all(line in report for line in request["body"].splitlines())
+    assert team.subjects(BRANCH)[-1] == "Complete: two" and team.subjects() == ["start"]
+
+
+@pytest.mark.parametrize(
+    ("words", "code", "said"),
+    [
+        ("--finish merge", 2, "Add --branch"),
+        ("--pr --finish merge", 2, "Leave --finish out"),
+        ("--pr --no-push", 2, "--no-push forbids"),
+        ("--branch a..b", 2, "no branch named"),
+        ("--branch main", 2, "is checked out in"),
+        ("audit --branch", 2, "does not apply"),
+        ("status --branch other", 2, "No plan is under way"),
+        ("--pr", 3, "A pull request needs"),
+    ],
+)
+def test_a_wrong_request_makes_nothing(project, words, code, said):
+    assert said in project.run(*words.split(), code=code).err
+    assert project.git("branch", "--format=%(refname:short)") == "main"

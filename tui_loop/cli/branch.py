@@ -1,0 +1,170 @@
+"""`--branch` and `--pr`: pointing a command at the worktree of the plan's own branch."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import fcntl
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from tui_loop.cli.context import Context
+from tui_loop.engine.run.own_branch import Checkout, OwnBranch
+from tui_loop.errors import BadInput, SetupFault
+from tui_loop.records import branches, record
+from tui_loop.records.stretch import PLAN_MODES
+from tui_loop.repo import github, refs, remotes, worktrees
+from tui_loop.repo.git import Git
+from tui_loop.text import one_line, slug
+
+
+def refuse_misuse(args: argparse.Namespace) -> None:
+    if args.fate and args.pr:
+        raise BadInput("--pr already says what becomes of the branch. Leave --finish out.")
+    if args.fate and args.branch is None:
+        raise BadInput("--finish says what becomes of a branch. Add --branch.")
+    if (args.pr or args.fate == "pr") and args.settings.get("push") is False:
+        raise BadInput("A pull request needs a push, and --no-push forbids that. Leave one out.")
+
+
+def on_its_branch(context: Context) -> Context:
+    """Return the context of the branch that the flags name. Its worktree is made if need be."""
+    return asyncio.run(_opened(context))
+
+
+def as_it_last_ran(context: Context) -> Context:
+    """Return the context of the branch that --branch names, or that the plan last ran on.
+
+    The context stays as it is if the plan last ran in the checkout, or its branch is merged.
+    """
+    return asyncio.run(_found(context)) if context.project.is_dir() else context
+
+
+def as_it_would_run(context: Context) -> Context:
+    """Return the context of the branch that the flags name, if it is under way. Nothing is made."""
+    args = argparse.Namespace(**vars(context.args) | {"branch": context.args.branch or ""})
+    with suppress(BadInput):
+        return as_it_last_ran(replace(context, args=args))
+    return context
+
+
+def state_dir_for(context: Context, git: Git) -> Path:
+    """Return the state folder that has the context's runs. `git` is that of its project."""
+    return (context.own_branch.checkout.git if context.own_branch else git).state_dir
+
+
+async def _opened(context: Context) -> Context:
+    args, timeouts = context.args, context.config.timeouts
+    is_there = context.project.is_dir()
+    git = await Git.find(context.project, timeouts.git or timeouts.check) if is_there else None
+    if git is None or not await refs.resolve(git, "HEAD"):
+        raise SetupFault(
+            f"A branch starts from your last commit, and {context.project} has none. Make one: "
+            "git init && git add -A && git commit --allow-empty -m 'Start'"
+        )
+    if args.pr or args.fate == "pr":
+        if not github.is_installed():
+            raise SetupFault("A pull request needs GitHub's 'gh'. Install it, or use --branch.")
+        if not await remotes.remote_names(git):
+            raise SetupFault("A pull request needs a git remote. Add one, or use --branch.")
+    branch = _own_branch(context, git, args.branch or _default_name(context, git))
+    if not await refs.is_branch_name(git, branch.name):
+        raise BadInput(f"git allows no branch named '{one_line(branch.name)}'. Give another name.")
+    git.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with (git.state_dir / "making-branch").open("ab") as turn:
+        fcntl.flock(turn, fcntl.LOCK_EX)  # git does not expect two worktrees to appear at once
+        await _require_free(git, branch)
+        if not await refs.has_branch(git, branch.name):
+            branches.save(git.state_dir, branch.name, branches.StoredBranch(since=time.time()))
+        await worktrees.add(git, branch.worktree, branch.name)
+        if branch.plan not in branch.stored.plans:
+            with branch.storing() as stored:
+                stored.plans[branch.plan] = None
+    moved = _moved(context, branch, pushes=args.pr)
+    moved.project.mkdir(parents=True, exist_ok=True)
+    return moved
+
+
+async def _require_free(git: Git, branch: OwnBranch) -> None:
+    ours = {made.path for made in worktrees.made_by_us(git) if made.branch == branch.name}
+    path = await worktrees.checked_out_at(git, branch.name)
+    if path and (path == git.root or path not in ours):
+        raise BadInput(
+            f"{branch.name} is checked out in {path}. Switch to another branch there, or give "
+            "--branch another name, or run there without --branch."
+        )
+
+
+async def _found(context: Context) -> Context:
+    args, git = context.args, await Git.find(context.project)
+    if git is None:
+        return context
+    if args.branch is not None:
+        branch = _own_branch(context, git, args.branch or _default_name(context, git))
+        if not (branch.worktree / ".git").exists():
+            raise BadInput(
+                f"No plan is under way on {one_line(branch.name)}. 'git worktree list' shows the "
+                "branches that have one."
+            )
+    else:
+        digest = _latest_run(context, git)
+        if digest is None or not digest.own_branch:
+            return context
+        branch = _own_branch(context, git, digest.own_branch)
+        is_merged = not digest.is_running and await refs.is_ancestor(git, branch.name, "HEAD")
+        if is_merged or not (branch.worktree / branch.plan).exists():
+            return context
+    args.pr = bool(branch.stored.pull_request) and args.settings.get("push") is not False
+    return _moved(context, branch, pushes=args.pr)
+
+
+def _latest_run(context: Context, git: Git) -> record.Digest | None:
+    plan = _path_in(git, context.plan_path)
+    for digest in filter(None, map(record.read_digest, record.run_folders(git.state_dir)[::-1])):
+        if digest.mode not in PLAN_MODES or digest.project != str(context.project):
+            continue
+        if digest.own_branch:
+            if plan in branches.load(git.state_dir, digest.own_branch).plans:
+                return digest
+        elif digest.title == context.plan_path.name:
+            return digest
+    return None
+
+
+def _path_in(git: Git, plan: Path) -> str:
+    real = plan.resolve()
+    return str(real.relative_to(git.root) if real.is_relative_to(git.root) else real)
+
+
+def _default_name(context: Context, git: Git) -> str:
+    """Return `tui-loop/` and the plan's name, with its folders if another plan has that branch."""
+    plan = _path_in(git, context.plan_path)
+    short = f"tui-loop/{slug(context.plan_path.stem) or 'plan'}"
+    long = f"tui-loop/{slug(str(Path(plan).with_suffix('')), 100) or 'plan'}"
+    others = branches.load(git.state_dir, short).plans
+    is_taken = others and plan not in others
+    if is_taken and long == short:
+        long = f"tui-loop/{branches.short_name(plan)}"
+    return long if is_taken or plan in branches.load(git.state_dir, long).plans else short
+
+
+def _own_branch(context: Context, git: Git, name: str) -> OwnBranch:
+    worktree = worktrees.home_for(git) / f"branch-{branches.short_name(name)}"
+    return OwnBranch(
+        name, Checkout(context.project, git), worktree, _path_in(git, context.plan_path)
+    )
+
+
+def _moved(context: Context, branch: OwnBranch, *, pushes: bool) -> Context:
+    folder = context.project.relative_to(branch.checkout.git.root)
+    return replace(
+        context,
+        plan_path=branch.worktree / branch.plan,
+        project=branch.worktree / folder,
+        config=msgspec.structs.replace(context.config, push=True) if pushes else context.config,
+        own_branch=branch,
+    )
