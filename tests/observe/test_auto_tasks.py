@@ -32,6 +32,33 @@ def test_results_feed_later_sessions_and_a_failed_observation_fails(project):
     assert boxes == ["x", "x", "x", "x", "!", " "]
 
 
+def test_what_was_observed_reaches_the_mending_task_in_a_later_run(project):
+    project.plan("""
+        - [ ] [AUTO:run_cli] expr 40 + 2
+        - [ ] [AUTO:run_cli] expr 90 + 9; exit 3
+        - [ ] Mend it
+        - [ ] More
+    """)
+    project.agent()
+    project.commit()
+    assert "tells the tasks after it" in project.run(code=1).out
+    project.run("--max-tasks=1", code=None)
+    assert "| 42" in project.prompts[0] and "code 3\n  | 99" in project.prompts[0]
+
+    project.plan(project.read("PLAN.md").replace("[!]", "[x]"))
+    project.run()
+    assert "Observed" not in project.prompts[1]
+
+
+def test_observations_that_fail_together_do_not_end_a_run_that_keeps_going(project):
+    looks = "".join(f"- [ ] [AUTO:run_cli] expr 90 + {n}; false\n" for n in range(3))
+    project.plan(f"{looks}- [ ] Mend it\n")
+    project.agent()
+    project.commit()
+    project.run("--keep-going", code=1)
+    assert [project.prompts[0].count(f"| 9{n}") for n in range(3)] == [1, 1, 1]
+
+
 def test_an_app_does_not_outlive_the_run(project):
     project.plan("- [ ] [AUTO:run_gui] echo $$ > ../outside/pid; exec sleep 99\n- [ ] [USER] Look")
     project.configure(observe={"watch": 0.3})

@@ -8,7 +8,7 @@ from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure, Job, Step
 from tui_loop.engine.job.message import subject_for
-from tui_loop.engine.tasks import briefing
+from tui_loop.engine.tasks import briefing, observed
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
 from tui_loop.engine.tasks.briefing import cut
 from tui_loop.engine.tasks.observations import acceptance_check
@@ -52,11 +52,12 @@ def job_for(
     def prompt(attempt: Attempt) -> str:
         # The task stays as it was asked; only what the person has ruled out since is added.
         now = plan_guard.find(names) or tasks
+        earlier = [*observed.for_prompt(space, plan_guard, now[0]), *space.earlier]
         return space.run.prompts.render(
             "task",
             description=cut(space, plan.description, DESCRIPTION_KEPT, "The plan's description"),
             section=briefing.section_text(space, plan, tasks, plan.description[:DESCRIPTION_KEPT]),
-            earlier="\n".join(f"- {entry}" for entry in space.earlier),
+            earlier="\n".join(f"- {entry}" for entry in earlier),
             missing=missing(),
             ancestors="\n".join(
                 briefing.written(each, "- ", each.depth) for each in first.ancestors()

@@ -7,6 +7,7 @@ import re
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, Step
 from tui_loop.engine.job.message import subject_for
+from tui_loop.engine.tasks import observed
 from tui_loop.engine.tasks.observer import Observer, Refused
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.actions import Action
@@ -38,7 +39,8 @@ async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str
     )
     seen = results[-1] if results else Seen(False, "")
     if said := trim(str(seen), _PASSED_ON).replace("\n", "\n  | "):
-        space.earlier.append(f"{task.label} {one_line(task.title)}. Observed: {said}")
+        entry = f"{task.label} {one_line(task.title)}. Observed: {said}"
+        observed.remember(space, plan_guard, task, entry)
     upcoming = next(
         (each for each in select.pending(plan_guard.plan) if each.key != task.key), None
     )

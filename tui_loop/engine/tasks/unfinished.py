@@ -39,7 +39,9 @@ class UnfinishedTasks:
 
     def note_failure(self, task: Task, found: list[Task], failure: Failure) -> str:
         """Note that the task failed, and return what to tell. `found` is empty if it is gone."""
-        self.in_a_row.append(task)
+        # Observations of one broken thing fail together, and the task that mends it comes next.
+        if not (select.observed(task) and self.in_a_row and select.observed(self.in_a_row[-1])):
+            self.in_a_row.append(task)
         title = one_line(task.title)
         if not found:
             self.removed.append(task)
@@ -51,10 +53,11 @@ class UnfinishedTasks:
             self.left_open.add(found[0].key)
             return f"Task {task.label} {_STAYS_OPEN}: {title}\n{_ACCEPT}"
         self.failed[found[0].key] = failure.reason
+        told = ", and tells the tasks after it what it showed" if select.observed(task) else ""
         what, why = ("is blocked", f"{failure.reason}.\n") if failure.blocked else ("failed", "")
         return (
             f"Task {task.label} {what} and is marked [!]: {title}\n{why}"
-            "To try it again, change [!] to [ ]; otherwise the next run passes over it."
+            f"To try it again, change [!] to [ ]; otherwise the next run passes over it{told}."
         )
 
     def try_again(self, key: str) -> bool:
