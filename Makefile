@@ -5,7 +5,7 @@ VENV ?= .venv
 KILL_ROUNDS ?= 200
 BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @github/copilot@1.0.102
-NODE_RUNNERS := jest@30.5.2 vitest@4.1.12
+NODE_RUNNERS := jest@30.5.2 vitest@4.1.12 pnpm@10.33.0
 
 .PHONY: demo test test-scenarios test-toolchains test-agents lint bench bench-commands soak screenshot clean
 

@@ -21,6 +21,7 @@ _OTHER_FAILURES = {
     "coverage threshold": r"(?:Jest: .*coverage threshold|ERROR: Coverage for).*",
     "unhandled errors": r"Vitest caught \d+ unhandled error(?s:.{0,2000})",
 }
+_PNPM_STOPPED = "ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL"
 _NODE_TEST = r"\b(?:node|tsx)\s(?:[^\n&|;]*\s)?--test(?=\s|$)"
 
 
@@ -53,6 +54,8 @@ class Jest(TestRunner):
         is_node = re.search(r"\b(?:p?npm|npx|yarn|jest|vitest)\b", launch.line)
         if not is_node and not (launch.project / "package.json").exists():
             return
+        if launch.thorough:
+            launch.env["TUI_LOOP_THOROUGH"] = "1"
         hook = launch.folder / "hook.cjs"
         shutil.copyfile(Path(__file__).with_name("javascript_hook.txt"), hook)
         option = f"--require {json.dumps(str(hook), ensure_ascii=False)}"
@@ -89,6 +92,8 @@ class Jest(TestRunner):
                 results.add(name, "failed", text=found[0])
         bailed = re.search(r"^Test Suites:.* \d+ of \d+ total", output, re.MULTILINE)
         if results.failed and ("--bail" in launch.text or (bailed and "skipped" not in bailed[0])):
+            results.complete = False
+        if _PNPM_STOPPED in output:
             results.complete = False
         return results
 
@@ -139,6 +144,7 @@ class NodeTest(TestRunner):
         if not is_tap and not _NODE_TOTALS.search(output):
             return None
         results = TestResults(self.name, complete=_NODE_TOTALS.search(output) is not None)
+        results.complete &= _PNPM_STOPPED not in output
         parents: dict[int, str] = {}
         depth_before, failed_inside = 0, set[int]()
         for depth, name, status, text in _tap(output) if is_tap else _spec(output):
