@@ -13,7 +13,7 @@ from tui_loop.secret_shapes import holds_secret
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.tox|\.nox|\.gradle|\.build|\.hypothesis|\.mcloop"
-    r"|\.bundle"
+    r"|\.bundle|\.claude/\.cc-writes"
     r"|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info|\.macrocycle/runs)/"
     r"|(^|/)(\.DS_Store|\.coverage|\.#[^/]*|\.[^/]*\.sw[a-p]|\.tui-loop/errors\.json[^/]*)$"
     rf"|(\.py[co]|~|{re.escape(TEMPORARY)})$"

@@ -44,6 +44,10 @@ _CALLED = {
     "step": "The command",
     "validation": "The validation",
 }
+_NONE_YET = (
+    "This project has no checks yet. Each task looks for them again, and until one is found, work "
+    'is committed UNCHECKED. To name your own, add checks = ["..."] to tui-loop.toml.'
+)
 _UNCHECKED = (
     "UNCHECKED: this project has no checks, so work is committed untested. Add "
     'checks = ["..."] to tui-loop.toml.'
@@ -121,7 +125,8 @@ class Checks:
                     "'checks' in tui-loop.toml, give a command that runs once, without --watch."
                 )
         if not self.commands:
-            run.notice(_UNCHECKED, "warning")
+            may_come = run.config.checks is None and not self._manifests([])
+            run.notice(_NONE_YET if may_come else _UNCHECKED, "warning")
 
     def _manifests(self, changed: Sequence[str]) -> dict[str, str]:
         ours = [str(self.project / name) for name in os.listdir(self.project)]
