@@ -8,10 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from tests.support.frozen import samples, thaw
 from tests.support.project import HONEST
 from tests.support.verdicts import say
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
+from tui_loop.records.record import Digest
+from tui_loop.records.stretch import PastRun, latest_stretch
 from tui_loop.ui import markdown
 from tui_loop.ui.report.model import report_of
 from tui_loop.ui.report.writing import as_markdown
@@ -72,6 +75,30 @@ def test_a_stretch_spans_pauses_and_ends_with_the_plan(project):
     project.run()
     assert labels(project) == [("1", "done")] and len(labels(project, "--all")) == 3
     assert "There is no" in project.run("report", "--file", "other.md", code=2).err
+
+
+@pytest.mark.parametrize(
+    ("mode", "hours", "count"), [("plan", 11, 2), ("plan", 13, 1), ("redo", 99, 2)]
+)
+def test_a_long_break_begins_a_new_stretch(mode, hours, count):
+    worked = [ev.JobStarted("a", "1", "One", ("a",))]
+    night = PastRun(Digest("1", "plan", "PLAN.md", "", 0, ended=1, code=1), worked)
+    later = PastRun(Digest("2", mode, "PLAN.md", "", hours * 3600), worked)
+    assert len(latest_stretch(iter([later, night]))) == count
+
+
+def test_an_excused_check_is_named(project):
+    project.plan("- [ ] One\n")
+    project.agent(checks=["true", "false"])
+    project.commit()
+    project.run("--accept-failures")
+    assert "Excused, as failing before: false" in project.run("report").out
+
+
+@samples("answered")
+def test_a_released_versions_run_has_a_report(project, sample):
+    thaw(sample, project)
+    assert " landed, " in project.run("report").out and ("1", "done") in labels(project)
 
 
 def test_a_denied_call_comes_with_the_rule_that_would_allow_it(project):

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.support.pilot import text_of
-from tests.support.project import HONEST, exit_code
 from tests.support.snapshots import SMALL, compare, started, svg_of
 from tui_loop.config.screen import Screen
 from tui_loop.protocol import events as ev
@@ -93,22 +92,3 @@ async def test_a_key_that_does_not_apply_says_why(tmp_path):
         assert "[/bold] is only text" in text_of(app)
         await press(pilot, "escape", "R", "-", "x", "enter")
     assert app.return_value.arguments == ["redo", "4", "--from-kept", "--message=-x"]
-
-
-def test_marking_and_undoing_at_a_real_terminal(project):
-    project.plan("- [ ] One\n- [ ] Two\n")
-    project.agent(HONEST)
-    project.commit()
-    project.run()
-    child = project.at_terminal("report")
-    child.expect_exact("task-1.txt")
-    child.send(" ")
-    child.expect_exact("task-2.txt")
-    child.send("u")
-    child.expect_exact("Undo this task?")
-    child.send("y")
-    child.expect_exact("1 undone")
-    child.send("q")
-    assert exit_code(child) == 0
-    tasks = project.run("report", "--json").json()["tasks"]
-    assert [(t["state"], t["reviewed"]) for t in tasks] == [("undone", False), ("done", True)]

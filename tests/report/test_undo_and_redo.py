@@ -1,10 +1,8 @@
 """`undo`, `redo` and `--task`."""
 
-import signal
-
 import pytest
 
-from tests.support.project import HONEST, wait_for
+from tests.support.project import HONEST
 
 THREE = "- [ ] One\n- [ ] Two\n- [ ] Three\n"
 
@@ -87,16 +85,6 @@ def test_undo_with_an_ignored_plan_and_a_strict_hook(project):
     project.hook("commit-msg", 'grep -q "^revert: " "$1"')
     project.run("undo", "1")
     assert marks(project) == " " and not project.has("task-1.txt")
-
-
-def test_an_interrupted_undo_leaves_the_task_done(project):
-    night(project, "- [ ] One\n")
-    project.hook("pre-commit", f"touch {project.outside}/hook; sleep 60")
-    process = project.start("undo", "1")
-    wait_for((project.outside / "hook").exists)
-    process.send_signal(signal.SIGTERM)
-    project.finish(process)
-    assert marks(project) == "x" and project.has("task-1.txt") and not project.dirty
 
 
 def test_redo_undoes_the_task_and_runs_it_alone_with_the_note(project):

@@ -98,14 +98,14 @@ def cure_for(call: ev.Decided, quoted: str = "") -> str:
         return f"To allow it, add {rules} to allow under [permissions]"
     if call.by == "rule":
         return "Reason: " + one_line(call.why.removeprefix("Denied: "), 200).rstrip(".")
-    return "No safe rule allows it: it needs your approval each time"
+    return "No rule is suggested for it"
 
 
-def all_points(report: Report) -> list[Point]:
+def all_points(report: Report, *, with_reviewed: bool = False) -> list[Point]:
     """Return the points of the tasks that are not marked as reviewed. Equal ones are joined."""
     joined: dict[tuple[PointKind, str, str], list[Point]] = {}
     for task in report.tasks:
-        for point in () if task.reviewed else points_of(task):
+        for point in () if task.reviewed and not with_reviewed else points_of(task):
             is_shared = point.kind in ("evidence", "excused", "denied")
             key = point.kind, point.text, "" if is_shared else task.item
             joined.setdefault(key, []).append(point)

@@ -38,7 +38,7 @@ def as_markdown(report: Report, *, public: bool = False) -> str:
     parts = [headline(report)]
     if report.last_word and not public:
         parts.append(markdown.escaped(report.last_word))
-    points = all_points(report)
+    points = all_points(report, with_reviewed=public)  # the marks are one person's
     parts += ["## Needs you"] if points else ["Nothing needs you."]
     for kind, heading in HEADINGS.items():
         if bullets := [_bullet(each, screened, public) for each in points if each.kind == kind]:

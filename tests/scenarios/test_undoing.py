@@ -1,0 +1,37 @@
+"""Undo at a real terminal, and when it is interrupted."""
+
+import signal
+
+from tests.support.project import HONEST, exit_code, wait_for
+
+
+def test_marking_and_undoing_at_a_real_terminal(project):
+    project.plan("- [ ] One\n- [ ] Two\n")
+    project.agent(HONEST)
+    project.commit()
+    project.run()
+    child = project.at_terminal("report")
+    child.expect_exact("task-1.txt")
+    child.send(" ")
+    child.expect_exact("task-2.txt")
+    child.send("u")
+    child.expect_exact("Undo this task?")
+    child.send("y")
+    child.expect_exact("1 undone")
+    child.send("q")
+    assert exit_code(child) == 0
+    tasks = project.run("report", "--json").json()["tasks"]
+    assert [(t["state"], t["reviewed"]) for t in tasks] == [("undone", False), ("done", True)]
+
+
+def test_an_interrupted_undo_leaves_the_task_done(project):
+    project.plan("- [ ] One\n")
+    project.agent()
+    project.commit()
+    project.run()
+    project.hook("pre-commit", f"touch {project.outside}/hook; sleep 60")
+    process = project.start("undo", "1")
+    wait_for((project.outside / "hook").exists)
+    process.send_signal(signal.SIGTERM)
+    project.finish(process)
+    assert "[x]" in project.read("PLAN.md") and project.has("task-1.txt") and not project.dirty
