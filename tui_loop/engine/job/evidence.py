@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from tui_loop.checks import proof
 from tui_loop.checks.detect import is_manifest
 from tui_loop.checks.edit import Edit
+from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResults
 from tui_loop.engine.job.edits import edits_of
@@ -76,11 +78,19 @@ async def _evidence(attempt: Attempt) -> Evidence:
             brings_tests |= bool(brought.tests)
             brought.tests |= tests.tests if tests else {}
             tests = brought if brought.tests else None
-        elif brings_tests and _RUNS_TESTS.search(result.line):
+        elif brings_tests and _runs_tests(result.line, space.project):
             tests = TestResults("")
         if has_code and tests is not None and await _is_proof(attempt, edits, result.line, tests):
             return "proven"
     return "tested" if brings_tests else "checked"
+
+
+def _runs_tests(line: str, project: Path) -> bool:
+    """Return whether a check that names no tests may run some. `tox -e typing` does not."""
+    if not _RUNS_TESTS.search(line):
+        return False
+    purpose = purpose_of(line, project)
+    return "test" in purpose.kinds or purpose.runs_other_programs or not purpose.kinds
 
 
 def _is_data(path: str) -> bool:
@@ -173,5 +183,4 @@ def _read(
     if tests.tests and not (unrun and stopped):
         return None, False  # something else failed, such as a linter in the same script
     names = proof.absent_things("\n".join([*unloaded, result.output]))
-    is_plain = not (tests.tests or names or result.timed_out) and bool(result.output)
-    return TestResults(tests.runner, unrun), is_plain or bool(new_names.intersection(names))
+    return TestResults(tests.runner, unrun), bool(new_names.intersection(names))

@@ -122,7 +122,9 @@ async def _set_up(scratch: _Scratch, source: Workspace) -> None:
     line, env = run.config.setup or "", space.checks.env
     is_shared = "VIRTUAL_ENV" in env and _INSTALLS_IN_ACTIVE_ENVIRONMENT.search(line)
     if line and not is_shared and not _SHARED_INSTALL.search(line):
-        await space.checks.set_up("", [])  # if it fails, so do the checks, and they say why
+        if failure := await space.checks.set_up("", []):
+            text = f"{failure.reason} in a clean worktree, so tests may prove nothing there."
+            run.notice(text, "warning", summary=True, once=True)
         scratch.supplied |= await _untracked(space)
     for name in (".venv", "venv"):  # for a check that names its program by this path
         is_named = any(f"{name}/bin/" in each for each in source.checks.commands)
