@@ -17,3 +17,12 @@ def test_every_red_check_is_named_first_and_reaches_the_repair(project):
     asked = str(project.events("asked")[0])
     assert asked.index("`sh types.sh` exits with code 2") < asked.index("unused variable")
     assert "unused variable" in project.prompts[0] and "wrong type" in project.prompts[0]
+
+
+def test_a_run_that_keeps_going_ends_by_naming_the_tasks_that_stay_open(project):
+    project.plan("- [ ] One\n- [ ] Two\n")
+    project.agent("touch $TUI_LOOP_TASK", checks=["false", "exit 2"], max_retries=1)
+    project.commit()
+    result = project.run("--keep-going", code=1)
+    assert "as they did before it: 1 One" in result.text and "--accept-failures" in result.text
+    assert len(project.sessions) == 2

@@ -10,11 +10,16 @@ from tui_loop.errors import Stop
 from tui_loop.text import last_lines, listing
 
 
-async def full_suite(space: Workspace) -> None:
-    """Run every check whole. A failure gets one repair job, and then ends the run."""
+async def full_suite(space: Workspace, *, leave_old: bool = False) -> None:
+    """Run every check whole. A failure gets one repair job, and then ends the run.
+
+    `leave_old` passes over the starting checks' failures, for a run that will end by naming them.
+    """
     failure = await space.checks.set_up("", []) or await check_all(space)
     if failure is None:
         return await space.announce_checked()
+    if failure.only_old and leave_old:
+        return None
     space.run.notice(f"The full suite fails: {failure.reason}.", "warning")
     if not await repair(space, failure, "repair", "Repair the full suite"):
         cure = " --accept-failures excuses failures that are that old." * failure.only_old

@@ -26,7 +26,7 @@ async def conclude(
     runner: Runner, *, reviewer: BackgroundReview | None, audit: FinalAudit | None
 ) -> str:
     space, run = runner.space, runner.run
-    await full_suite(space)
+    await full_suite(space, leave_old=bool(runner.unfinished.left_open))
     await _catch_up(runner, reviewer)
     audited, all_read = "", True
     if audit and is_finished(runner.plan_guard.plan):
@@ -67,7 +67,7 @@ async def _catch_up(runner: Runner, reviewer: BackgroundReview | None) -> bool:
         if not await runner.next_task():
             break
         await runner.work()
-        await full_suite(space)
+        await full_suite(space, leave_old=bool(runner.unfinished.left_open))
         worked = True
     await runner.commit_plan_edits()
     return worked
