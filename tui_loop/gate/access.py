@@ -130,6 +130,7 @@ class Files:
         rule = f"{'Edit' if use in _WRITING else 'Read'}(/{path})"
         # A rule for a folder would open all that is in it.
         fit = exact and not os.path.isdir(path) and not os.path.basename(path).startswith(".")
+        fit = fit and not self._paths.is_secret(path)
         return Verdict("ask", f"{path} is outside the project", rules=(rule,) * fit)
 
     def _contents(self, use: Use, folder: str, tool: str, vouched: bool) -> Iterator[Verdict]:
