@@ -100,7 +100,9 @@ class PlanGuard:
         if reopened:
             self.file.set_markers(reopened)
             self.rewind(self.file.data)  # a marker also decides whether a task is passed over
-            labels = listing([task.label for task, _, _ in reopened])
+        # Our own tick is taken back too when its commit fails, and that is no news.
+        theirs = [task for task, _, _ in reopened if self.name_of(task) not in self._ticked]
+        if labels := listing([task.label for task in theirs]):
             self._warn(f"Reopened what was ticked or marked during the session: {labels}.", False)
         if removed:
             self.removed += sum(not task.children for task in removed)

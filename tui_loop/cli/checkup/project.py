@@ -12,7 +12,7 @@ from tui_loop.cli.context import Context
 from tui_loop.engine.workspace.remote import AGREED
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
-from tui_loop.repo import status
+from tui_loop.repo import locks, status
 from tui_loop.repo.git import Git
 from tui_loop.repo.nested import require_one_project
 from tui_loop.repo.probing import git_version
@@ -34,6 +34,9 @@ async def repository(context: Context) -> AsyncIterator[Finding]:
         now = await status.read(git)
         WorkTree(git).require_steady(now)
         yield Finding("git", "ok", f"{version}, on {now.branch}")
+        index_lock = git.dir / "index.lock"
+        if (locks.age(index_lock) or 0) >= locks.PATIENCE:
+            yield Finding("git", "fault", "git's index is locked.", locks.advice(index_lock))
         if holder := lock.holder(git.state_dir / "lock"):
             text = f"A run is going on here (process {holder['pid']})."
             yield Finding("git", "warning", text, "Let it end before you start another.")

@@ -28,6 +28,8 @@ async def compare_unconfined(space: Workspace, report: CheckReport) -> None:
         return
 
     async def check(line: str, *, confined: bool) -> CheckResult:
+        if not confined:
+            space.run.notice(f"Trying `{one_line(line, 80)}` outside the sandbox, to compare.")
         return await space.checks.run_check(
             "", line, line, scope="start", thorough=True, confined=confined
         )

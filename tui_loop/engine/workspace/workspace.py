@@ -20,7 +20,7 @@ from tui_loop.errors import BadInput, SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Committed, Event, Output
-from tui_loop.repo import commits, shelf, waits
+from tui_loop.repo import commits, locks, shelf, waits
 from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
@@ -153,8 +153,9 @@ class Workspace(WaitListener):
 
     async def wait_for_index(self) -> None:
         """Wait while another git command holds the index, and raise GitFault if it goes on."""
-        if (self.git.dir / "index.lock").exists():
-            self.run.notice("git's index is locked; waiting up to a minute for it.")
+        if (held_for := locks.age(self.git.dir / "index.lock")) is not None:
+            if held_for < locks.PATIENCE:
+                self.run.notice("git's index is locked; waiting up to a minute for it.")
             await self.git.require_unlocked()
 
     async def begin(self, job: NamedJob) -> None:
