@@ -2,12 +2,13 @@
 
 import os
 import signal
+import subprocess
 import termios
 
 import pexpect
 import pytest
 
-from tests.support.project import HONEST, exit_code, is_alive, wait_for
+from tests.support.project import COMMAND, HONEST, exit_code, is_alive, wait_for
 
 LEAVES_THE_SCREEN = "\x1b\\[\\?1049l"
 WAITS = f"""
@@ -94,3 +95,23 @@ def test_a_folder_with_no_plan_is_welcomed(project):
     child.expect("Wrote")
     assert exit_code(child) == 0
     assert project.has("PLAN.md") and project.has("tui-loop.toml")
+
+
+def test_a_screen_ends_when_its_terminal_closes_without_a_signal(project):
+    project.plan("- [ ] One\n")
+    project.agent()
+    project.commit()
+    ours, theirs = os.openpty()
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(
+        COMMAND, cwd=project.root, env=project.env, start_new_session=True, **streams
+    ) as screen:
+        os.close(theirs)
+        try:
+            shown = b""
+            while b"All tasks are done" not in shown:
+                shown += os.read(ours, 65536)
+            os.close(ours)
+            assert screen.wait(60) == 0
+        finally:
+            screen.kill()

@@ -42,6 +42,7 @@ class LoopApp(RunApp):
         self.dashboard = Dashboard(self)
         self.fault = ""  # what to tell the person, if the screen has failed
         self._passes_on = passes_on
+        self._was_signalled = False
         self._due: asyncio.TimerHandle | None = None
         self._heard = 0  # events since the last repaint
         self._batch = _BATCH
@@ -73,6 +74,7 @@ class LoopApp(RunApp):
         self._ring, self._told, self._may_close = bool(view.questions), None, not view.ended
 
     def signalled(self, number: int) -> None:
+        self._was_signalled = True
         if number in self._passes_on:
             self.stop_key_pressed(number)
         else:
@@ -89,7 +91,8 @@ class LoopApp(RunApp):
         view = self.client.view
         if view.ended and self._may_close and not (self.editing and view.ended.code < 128):
             self._may_close = False
-            if view.stopping or (view.ended.code != errors.OK and not view.has_worked):
+            is_empty = view.ended.code != errors.OK and not view.has_worked
+            if view.stopping or self._was_signalled or is_empty:
                 self.exit()
 
     def _hear(self, event: ev.Event) -> None:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import select
 import signal
 import sys
+import threading
 from contextlib import suppress
 from typing import Any, TextIO
 
@@ -43,6 +46,15 @@ class Driver(LinuxDriver):
         assert sys.__stdout__
         # Stdout is known to be the terminal. Stderr, Textual's choice, may go to a file.
         self._file = _Forgiving(sys.__stdout__)  # type: ignore[assignment]
+        threading.Thread(target=self._wait_for_hang_up, daemon=True).start()
+
+    def _wait_for_hang_up(self) -> None:
+        """Stop reading a terminal that has closed. Textual would go on reading in a busy loop."""
+        waiting = select.poll()
+        waiting.register(self.fileno, select.POLLHUP)
+        if any(events & select.POLLHUP for _, events in waiting.poll()):
+            self.exit_event.set()
+            os.kill(os.getpid(), signal.SIGHUP)  # the system sends it only to some processes
 
     def write(self, data: str) -> None:
         writer = self._writer_thread
