@@ -32,9 +32,11 @@ class MergeConflict(Stop):
     """The branch and its base changed the same lines. Both are as they were."""
 
 
-async def offer_merge(space: Workspace, branch: str, title: str, report: str = "") -> Fate:
+async def offer_merge(
+    space: Workspace, branch: str, title: str, report: str = "", *, given: Fate | None = None
+) -> Fate:
     """Nobody's answer keeps the branch. A merge that cannot be made raises Stop, losing nothing."""
-    answer = await ask_fate(space, branch)
+    answer = await ask_fate(space, branch, given=given)
     return await carry_out(space, branch, answer.option, title, report)
 
 

@@ -6,7 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tui_loop.engine.workspace.merging import ask_fate, base_commit, carry_out
+from tui_loop.engine.workspace.merging import base_commit, offer_merge
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree
 from tui_loop.errors import Stop
@@ -69,8 +69,7 @@ async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     if skipped := [task.title for task in _remaining(space)]:
         run.notice(f"These steps were skipped: {listing(skipped)}.", "warning", summary=True)
     title = f"Fix: {one_line(case.description or case.cause, 100)}"
-    answer = await ask_fate(space, branch, given=case.finish)
-    fate = await carry_out(space, branch, answer.option, title, await _learned(space, case))
+    fate = await offer_merge(space, branch, title, await _learned(space, case), given=case.finish)
     case.finish = None
     case.save(space.git.state_dir / FILE)
     proven = "The reproduction failed before the fix, and passes after it."
