@@ -20,13 +20,12 @@ from tui_loop.engine.tasks.steering import steer
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.tasks.unfinished import (
     MOST_IN_A_ROW,
-    PLAN_UPDATE,
     UnfinishedTasks,
     is_open,
 )
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.persons_plan import PersonsPlan
-from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.engine.workspace.workspace import PLAN_UPDATE, Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
@@ -84,7 +83,6 @@ class Runner:
         self.validators: list[Step] = []  # for every task
         self.unfinished = UnfinishedTasks()
         self._questions = OpenQuestions()
-        self._has_new_marks = False
         theirs = PersonsPlan.of(self.run)
         self._persons_plan = (
             theirs if theirs and theirs.is_copied_to(self.plan_guard.file) else None
@@ -176,8 +174,7 @@ class Runner:
 
     async def commit_marks(self) -> None:
         """Commit new [!] marks, which the next checkpoint would call the person's changes."""
-        if self._has_new_marks:
-            self._has_new_marks = False
+        if self.space.has_new_marks:
             await self.commit_plan_edits()
 
     async def commit_plan_edits(self) -> None:
@@ -323,7 +320,7 @@ class Runner:
         """Mark the tasks. Their criteria stay open, and are not run without them."""
         work = [task for task in tasks if not task.criterion_of] or tasks
         self.plan_guard.file.set_state([task for task in work if task.state == "open"], "failed")
-        self._has_new_marks = self.keeps_going
+        self.space.has_new_marks = self.keeps_going
 
     async def failed(self, failure: Failed) -> None:
         """Ask the person to retry, describe or skip. If nobody watches, end the run."""

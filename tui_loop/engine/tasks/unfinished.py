@@ -11,7 +11,6 @@ from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.naming import named
 from tui_loop.text import one_line, plural
 
-PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
 MOST_IN_A_ROW = 3  # failed tasks, in a run that keeps going
 _MOST_TOLD = 20
 _STAYS_OPEN = "stays open, since the checks fail only as they did before it"

@@ -32,6 +32,7 @@ from tui_loop.repo.uncommitted import UncommittedFiles
 from tui_loop.text import listing
 
 LAST_LINES = 20
+PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
 _REMEMBERED = 12
 
 
@@ -65,6 +66,7 @@ class Workspace(WaitListener):
         self.uncommitted = UncommittedFiles(self.tree)
         self.is_disposable = False  # a lane: nobody else works in it
         self.between_jobs = WaitListener()  # for a mode that has uncommitted work outside its jobs
+        self.has_new_marks = False  # the run has marked a task [!], and no commit has that yet
         self._trusts_plan = False
         if plan and run.config.sandbox.enabled:
             run.sandbox.protect(git.root, plan.path)
@@ -117,6 +119,8 @@ class Workspace(WaitListener):
                 f"{path} {why}, so tui-loop will not commit it for you. Take that out, or commit "
                 "or stash the file yourself, or name it in 'commit_anyway'. Then run again."
             )
+        if message == CHECKPOINT and paths == [tree.plan] and self.has_new_marks:
+            message = PLAN_UPDATE
         await self.ownership.keep_staged()
         try:
             commit = await commits.commit_own(tree, message, new)
@@ -124,6 +128,7 @@ class Workspace(WaitListener):
             if paths == [tree.plan]:  # the plan can wait, and go in with the first task
                 return tree.latest
             raise checkpoint_refused(paths, refused) from None
+        self.has_new_marks = self.has_new_marks and bool(tree.latest.tracked_changes)
         if message == CHECKPOINT:
             self.run.notice(f"Checkpoint {commit[:7]}: {listing(paths, 5)}.")
         return tree.latest

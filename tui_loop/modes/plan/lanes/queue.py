@@ -8,7 +8,6 @@ from dataclasses import replace
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.landing import land
 from tui_loop.engine.job.pipeline import verify
-from tui_loop.engine.tasks.unfinished import PLAN_UPDATE
 from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
@@ -37,8 +36,6 @@ class Queue:
         """The commit to build on, once the person's own changes are checkpointed."""
         main = self._main
         main.tree.require_branch(await main.tree.status(), self._branch)
-        if main.run.config.keep_going and main.tree.latest.tracked_changes == [main.tree.plan]:
-            return (await main.checkpoint(PLAN_UPDATE)).head  # such as another lane's [!] mark
         return (await main.checkpoint()).head
 
     async def announce(self, commit: Committed) -> None:
