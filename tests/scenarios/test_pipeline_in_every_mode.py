@@ -73,7 +73,7 @@ def test_a_crash_block_that_a_session_removes_is_put_back(project, mode):
     project.write(name, wrap.wrapped(b"print(1)\n", name))
     trial = mode(project, f"{WORK}; echo 'print(2)' > {name}")
     trial.run()  # with two wrapped files, a crash's repair ends by asking which one to start
-    assert wrap.has_block(trial.committed(name)) and "print(2)" in trial.committed(name)
+    assert wrap.has_block(trial.committed(name), name) and "print(2)" in trial.committed(name)
 
 
 def test_a_guard_holds_a_step_of_an_investigation_that_only_takes_notes(project):

@@ -72,7 +72,8 @@ async def _committing(attempt: Attempt) -> Failure | None:
         failure = None if failure and await is_work_in_instructions(attempt) else failure
     if failure:
         return failure
-    if ignored := space.tree.newly_ignored():
+    # The sessions of an investigation are told to keep their own files in that folder.
+    if ignored := [path for path in space.tree.newly_ignored() if ".investigation/" not in path]:
         text = f"git ignores the new {listing(ignored, 5)}, so no commit will have it."
         job.run.notice(text, "warning", item=job.item, once=True)
     job.finished = attempt

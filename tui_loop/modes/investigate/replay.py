@@ -83,7 +83,7 @@ def freeze(space: Workspace, steps: Sequence[Step]) -> None:
 
 def printed(seen: Seen) -> str:
     """Return the end of a replay's output, as quoted lines to add to a message."""
-    return "".join(f"\n  | {line}" for line in last_lines(seen.detail, 10).splitlines())
+    return "".join(f"\n  | {line}" for line in last_lines(seen.detail, 25).splitlines())
 
 
 def announce(space: Workspace, seen: Seen, item: str = "") -> None:
