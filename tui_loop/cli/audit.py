@@ -12,6 +12,7 @@ from tui_loop.cli.launch import launch
 from tui_loop.errors import BadInput
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage
+from tui_loop.modes.audit.focus import SEVERITIES, Focus
 from tui_loop.modes.audit.main import run_audit
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
@@ -25,9 +26,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--report-only", action="store_true", help="find and verify, but fix and commit nothing"
     )
     parser.add_argument("--all", action="store_true", help="read code that was audited before, too")
+    add = parser.add_argument
+    add("--path", action="append", metavar="PATTERN", help="only these files, as in .gitignore")
+    add("--min-severity", choices=SEVERITIES, help="leave lesser findings alone (default: low)")
+    add("--scope", choices=("project", "plan"), help="plan: only the files that tasks changed")
+    add("--forget-declined", action="store_true", help="report findings that you deleted, too")
 
 
 def main(args: argparse.Namespace) -> int:
+    limits = {"audit_paths": args.path, "audit_min_severity": args.min_severity}
+    args.settings |= {key: value for key, value in limits.items() if value}
+    args.settings["audit_scope"] = args.scope or "project"  # the key is for a plan's audit
     context = Context.of(args)
     agent_named(context.config.cli, context.config)
     if not context.project.is_dir():
@@ -41,6 +50,7 @@ def main(args: argparse.Namespace) -> int:
         plan=plan if has_plan else None,
         report_only=args.report_only,
         afresh=args.all,
+        forget=args.forget_declined,
         reviewing=reviewing,
     )
     return launch(context, "audit", "Audit", mode, needs_git=not args.report_only)
@@ -50,11 +60,12 @@ async def _dry_run(context: Context) -> int:
     project = context.project
     git = await able_to_look(await Git.find_or_do_without(project))
     file = BugsFile.of(project)
-    coverage = Coverage(git, project, context.plan_path, file.data)
-    if context.args.all:
+    focus = Focus(context.config, project)
+    coverage = Coverage(git, project, context.plan_path, file.data, focus)
+    if context.args.all or context.args.forget_declined:
         coverage.start_afresh()
     survey = await coverage.survey(context.config.audit_parts)
-    bugs = [f"{bug.where} -- {bug.title}" for bug in file.read().bugs]
+    bugs = [f"{bug.where} -- {bug.title}" for bug in file.read().bugs if focus.wants(bug)]
     unread = [*survey.beyond, *survey.too_large]
     if context.args.json:
         print_json({"bugs": bugs, "parts": survey.parts, "unread": unread})

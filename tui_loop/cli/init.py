@@ -12,26 +12,19 @@ from tui_loop.checks.detect import missing_program, with_project_tools
 from tui_loop.checks.propose import ProposedSettings, propose
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config.load import PROJECT_FILE
+from tui_loop.plan.starter import starter_plan
+from tui_loop.repo.code_files import is_code
 from tui_loop.text import one_line
 
-_PLAN = """\
-# {name}
-
-Say here what the project is, what it is built with, and what every session must keep in mind.
-All the text above the first task goes into every prompt.
-
-<!--
-Each box is one agent session and one commit. Indent boxes to group them, and indent plain lines
-under a box to add detail. Replace the task below with your own, then run: tui-loop
--->
-
-- [ ] [USER] Replace this task with your own
-"""
 _NO_CHECKS = """\
 # None were found. Each task looks again; until there are some, work is committed unchecked.
 # checks = ["make test"]
 """
 _NO_SETUP = '# setup = "npm install"\n'
+_AUDIT_SCOPE = """
+# The audit after a finished plan reads only the files that tasks changed. "project" reads all.
+audit_scope = "plan"
+"""
 _CONFIG = """\
 # Settings for tui-loop. Flags override them.
 
@@ -44,7 +37,7 @@ keep_going = true
 
 # The session proposes each commit's subject, in the style of the project's log.
 commit_subject = "{{subject}}"
-
+{audit}
 # cli = "claude"             # or "codex", "opencode", "copilot"
 # model = "sonnet"
 # fallback_model = "opus"    # starts afresh when the retries run out
@@ -100,7 +93,16 @@ def _describe(settings: ProposedSettings, project: Path) -> None:
             print(f"  '{one_line(program)}' was not found. A run needs it, from you or from setup.")
 
 
-def _config_text(settings: ProposedSettings) -> str:
+def _has_code(project: Path) -> bool:
+    """Return whether the folder holds more than prose and hidden files."""
+    for _, folders, files in os.walk(project):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        if any(is_code(name) and not name.startswith(".") for name in files):
+            return True
+    return False
+
+
+def _config_text(settings: ProposedSettings, project: Path) -> str:
     def value(text: str) -> str:
         return tomli_w.dumps({"v": text}).removeprefix("v = ").rstrip()
 
@@ -109,14 +111,15 @@ def _config_text(settings: ProposedSettings) -> str:
     return _CONFIG.format(
         checks=(f"checks = [\n{rows}]\n" if rows else _NO_CHECKS) + notes,
         setup=f"setup = {value(settings.setup)}\n" if settings.setup else _NO_SETUP,
+        audit=_AUDIT_SCOPE if _has_code(project) else "",
     )
 
 
 def write_starters(context: Context, settings: ProposedSettings) -> dict[Path, bool]:
     """Write the files that are missing. Returns each file, and whether it is new."""
     contents = {
-        context.plan_path: _PLAN.format(name=context.project.name),
-        context.project / PROJECT_FILE: _config_text(settings),
+        context.plan_path: starter_plan(context.project.name),
+        context.project / PROJECT_FILE: _config_text(settings, context.project),
     }
     written = {path: not (path.exists() or path.is_symlink()) for path in contents}
     for path, text in contents.items():

@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 Count = Annotated[int, Meta(ge=1)]
 Command = Annotated[list[str], Meta(min_length=1)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
+Severity = Literal["low", "medium", "high"]
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _PART = r"(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?)\s*"

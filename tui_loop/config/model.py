@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from tui_loop.config.base import Command, Count, Effort, Seconds, Section
+from tui_loop.config.base import Command, Count, Effort, Seconds, Section, Severity
 from tui_loop.config.channels import Notify, Telegram
 from tui_loop.config.observe import Observe
 from tui_loop.config.screen import Screen
@@ -108,6 +108,9 @@ class Config(Section, frozen=True):
     all_stages: bool = False
     audit: bool = True
     audit_parts: Count = 10  # the most that one round reads
+    audit_scope: Literal["project", "plan"] = "project"  # of the audit that follows a plan
+    audit_paths: list[str] = []
+    audit_min_severity: Severity = "low"
     wrap: bool = True
     push: bool | None = None
     commit_subject: str = "Complete: {title}"

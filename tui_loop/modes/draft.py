@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from msgspec import Struct
@@ -16,9 +16,10 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.proposal import Proposal, append, plain
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
-from tui_loop.files import read_text
+from tui_loop.files import decode
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.parse import LINE_END
+from tui_loop.plan.starter import remove_placeholders
 from tui_loop.protocol.events import Item, Option
 from tui_loop.text import plural, trim
 
@@ -98,7 +99,7 @@ class Drafting:
             prompt = run.prompts.render(
                 "draft",
                 goal=self.goal,
-                existing=trim(read_text(self.file.path).strip(), 60_000),
+                existing=trim(decode(self._existing().after).strip(), 60_000),
                 answers="\n\n".join(self._told),
                 previous=previous,
                 may_ask=may_ask,
@@ -139,15 +140,23 @@ class Drafting:
         return None
 
     def _proposal(self, text: str) -> Proposal:
-        return Proposal.of(self.file, lambda file: append(file, LINE_END.split(text.rstrip())))
+        def add(file: PlanFile) -> None:
+            remove_placeholders(file)
+            append(file, LINE_END.split(text.rstrip()))
+
+        return replace(Proposal.of(self.file, add), was=self._existing().plan)
+
+    def _existing(self) -> Proposal:
+        """Return the plan that the draft is added to, without the placeholders of `init`."""
+        return Proposal.of(self.file, remove_placeholders)
 
     def _markdown(self, draft: Draft) -> str:
-        existing = Proposal.of(self.file, lambda file: None)
-        numbers = (_STAGE_NUMBER.match(s.title.strip("*_ ")) for s in existing.was.sections)
+        existing = self._existing()
+        numbers = (_STAGE_NUMBER.match(s.title.strip("*_ ")) for s in existing.plan.sections)
         last = max((int(found[1]) for found in numbers if found), default=0)
         paragraphs = [_wrapped(each) for each in re.split(r"\n\s*\n", draft.description)]
-        blocks = [] if existing.before.strip() else [f"# {plain(draft.title) or 'Plan'}"]
-        if not existing.was.tasks:  # what comes before the first task goes into every prompt
+        blocks = [] if existing.after.strip() else [f"# {plain(draft.title) or 'Plan'}"]
+        if not existing.plan.tasks:  # what comes before the first task goes into every prompt
             blocks, paragraphs = [*blocks, *paragraphs], []
         for number, stage in enumerate(draft.stages, last + 1):
             title = _STAGE_NUMBER.sub("", plain(stage.title))

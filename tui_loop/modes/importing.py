@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.proposal import Proposal, append
 from tui_loop.errors import BadInput
@@ -9,6 +11,7 @@ from tui_loop.files import decode
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.importing.model import ForeignList
 from tui_loop.plan.importing.writing import Writer
+from tui_loop.plan.starter import remove_placeholders
 from tui_loop.text import plural
 
 
@@ -19,6 +22,7 @@ async def run_import(
     name = file.path.name
 
     def add(copy: PlanFile) -> None:
+        remove_placeholders(copy)
         writer = Writer(found, source, decode(copy.data))
         for sentence in writer.left_out:
             run.notice(sentence, "warning", summary=True, once=True)
@@ -26,7 +30,7 @@ async def run_import(
             append(copy, writer.lines())
 
     while True:
-        proposal = Proposal.of(file, add)
+        proposal = replace(Proposal.of(file, add), was=Proposal.of(file, remove_placeholders).plan)
         new = proposal.plan.tasks[len(proposal.was.tasks) :]
         if not new:
             return found.if_empty or f"{name} already has every task of {source}."

@@ -48,6 +48,12 @@ async def recently_changed(git: Git, commits: int) -> list[str]:
     return await git.paths(*_LOG, f"-{commits}", "--format=", "--name-only", "--no-renames", "-z")
 
 
+async def changed_by_jobs(git: Git) -> set[str]:
+    """Return the paths that tui-loop's jobs changed on this branch."""
+    ours = ("--extended-regexp", "--grep=^(Checked-with|Unchecked): ")
+    return set(await git.paths(*_LOG, *ours, "--format=", "--name-only", "--no-renames", "-z"))
+
+
 async def one_line_each(git: Git, count: int, folder: str) -> str:
     """Return the id, date and subject of the folder's latest commits; empty if there are none."""
     log = await git.run(*_LOG, f"-{count}", "--format=%h %as %s", "--", folder)

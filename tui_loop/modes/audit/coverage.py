@@ -9,7 +9,10 @@ from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 
+from tui_loop.config.base import Severity
+from tui_loop.errors import BadInput
 from tui_loop.files import read_text
+from tui_loop.modes.audit.focus import SEVERITIES, Focus
 from tui_loop.records import store
 from tui_loop.repo import contents, log, refs
 from tui_loop.repo import status as statuses
@@ -30,6 +33,7 @@ class Marker(store.Stored):
     audited: dict[str, str] = {}  # by audits that succeeded
     read: dict[str, str] = {}  # by one that has not, whose findings are in...
     report: str = ""  # ...the BUGS.md with this digest
+    least_severity: Severity = "low"  # findings below it were not kept
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,14 +49,20 @@ class Survey:
 
 
 class Coverage:
-    def __init__(self, git: Git, project: Path, plan: Path | None, report: bytes) -> None:
+    def __init__(
+        self, git: Git, project: Path, plan: Path | None, report: bytes, focus: Focus
+    ) -> None:
+        self._focus = focus
         self._git = git
         self._project = project
         self._plan = plan and os.path.relpath(plan, project)
         self._prefix = f"{os.path.relpath(project, git.root)}/".removeprefix("./")
         name = blake2s(os.fsencode(self._prefix), digest_size=4).hexdigest()
         self._path = git.state_dir / f"audited-{name}.json"
+        self.declined_path = git.state_dir / f"declined-{name}.json"
         self.marker = store.load_if_whole(self._path, Marker) or Marker()
+        if SEVERITIES.index(focus.least_severity) < SEVERITIES.index(self.marker.least_severity):
+            self.marker = Marker()
         if self.marker.report != _digest(report):  # findings may have been lost with it
             self.marker.read = {}
         self._from_mcloop: dict[str, str] | None = None
@@ -63,6 +73,8 @@ class Coverage:
 
     def save(self, report: bytes, *, succeeded: bool = False) -> None:
         marker = self.marker
+        if marker.read:
+            marker.least_severity = self._focus.least_severity
         if succeeded:
             marker.audited, marker.read = marker.audited | marker.read, {}
         marker.report = _digest(report)
@@ -76,6 +88,7 @@ class Coverage:
         loose = [*status.tracked_changes, *[p for p in new if not await screen.objection(p)]]
         listed = await self._listing(status.head) if status.head else {}
         await self._overlay(listed, loose)
+        listed = {path: listed[path] for path in await self._in_focus(list(listed), status.head)}
         files = {path: blob for path, (blob, _) in listed.items()}
         known = (self.marker.audited, self.marker.read, await self._mcloops())
         due = [path for path in files if all(seen.get(path) != files[path] for seen in known)]
@@ -88,6 +101,19 @@ class Coverage:
         parts = split({path: listed[path][1] for path in due})
         beyond = [path for part in parts[most_parts:] for path in part]
         return Survey(files, parts[:most_parts], beyond, too_large)
+
+    async def _in_focus(self, paths: list[str], head: str) -> list[str]:
+        focus = self._focus
+        wanted = [path for path in paths if focus.has_path(path)]
+        if paths and not wanted:
+            raise BadInput(
+                f"No code matches {', '.join(focus.patterns)}. Give --path or audit_paths from "
+                f"{self._project}, written as in .gitignore."
+            )
+        if not focus.only_changed:
+            return wanted
+        changed = await log.changed_by_jobs(self._git) if head else set()
+        return [path for path in wanted if self._prefix + path in changed]
 
     def _is_ours(self, path: str) -> bool:
         return path.startswith(self._prefix)

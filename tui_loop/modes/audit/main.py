@@ -22,6 +22,7 @@ async def run_audit(
     *,
     report_only: bool,
     afresh: bool,
+    forget: bool,
     reviewing: Callable[[Workspace], AbstractAsyncContextManager[object]],
 ) -> str:
     """Audit the project. The fixes are committed inside the block that `reviewing` opens."""
@@ -32,7 +33,7 @@ async def run_audit(
         space = await own_checkout(run, plan)
     if not await offer_resume(space):
         return "Nothing was audited."
-    audit = Audit(space, report_only=report_only, afresh=afresh)
+    audit = Audit(space, report_only=report_only, afresh=afresh, forget=forget)
     if report_only:
         result = await audit.run()
     else:
@@ -41,7 +42,8 @@ async def run_audit(
             result = await audit.run()
     if audit.unread:
         # Repeating --all would read the same parts again, and never come to the rest.
-        run.record.resumes_with("audit", *["--report-only"] * report_only)
+        words = run.record.digest.command
+        run.record.resumes_with(*(w for w in words if w not in ("--all", "--forget-declined")))
         raise Paused(result)
     return result
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Failure
@@ -13,7 +14,9 @@ from tui_loop.errors import Stop
 from tui_loop.modes.audit.answers import Findings, Verification, needs_reason
 from tui_loop.modes.audit.bugs import NAMES, Bug, BugsFile, Report
 from tui_loop.modes.audit.coverage import Coverage, Survey
+from tui_loop.modes.audit.declined import Declined
 from tui_loop.modes.audit.fix import Fix, about, verify_prompt
+from tui_loop.modes.audit.focus import Focus
 from tui_loop.modes.audit.resume import Trail
 from tui_loop.protocol.events import Item
 from tui_loop.repo.code_files import LARGEST
@@ -25,21 +28,32 @@ _KNOWN_LISTED = 200
 
 class Audit:
     def __init__(
-        self, space: Workspace, *, report_only: bool = False, afresh: bool = False
+        self,
+        space: Workspace,
+        *,
+        report_only: bool = False,
+        afresh: bool = False,
+        forget: bool = False,
     ) -> None:
         self._space = space
         self._run = space.run
         self._report_only = report_only
         self._file = BugsFile.of(space.project)
         plan = space.plan_guard.file.path if space.plan_guard else None
-        self._coverage = Coverage(space.git, space.project, plan, self._file.data)
-        if afresh:
+        self._focus = Focus(space.run.config, space.project)
+        self._coverage = Coverage(space.git, space.project, plan, self._file.data, self._focus)
+        self._declined = Declined(self._coverage.declined_path, self._file)
+        if forget:
+            self._declined.forget()
+        if afresh or forget:
             self._coverage.start_afresh()
         self._trail = Trail(space)
         self._round = Item("", "")
         self._items: dict[str, Item] = {}  # by the bug's id
         self._tried: set[str] = set()  # bugs that a second round would not help
         self._dropped: list[Bug] = []
+        self._passed_over: set[tuple[str, str]] = set()  # findings that were declined before
+        self._outside: set[tuple[str, str]] = set()  # findings that are outside the focus
         self._fixed = 0
         self._read: set[str] = set()
         self._parts = 0
@@ -50,15 +64,17 @@ class Audit:
         """Gives a sentence on the result. Raises Stop for an open bug or a missing verdict."""
         if self._file.path.name != NAMES[0]:
             self._run.notice(f"{NAMES[0]} is left alone; the audit uses {self._file.path.name}.")
+        self._look_for_declined()
         with self._trail.kept():
             survey = await self._rounds()
         self._tell_coverage(survey)
+        self._tell_left_out()
         return await self._conclude(survey)
 
     async def _rounds(self) -> Survey:
-        resumed = bool(self._file.read().bugs) and not self._report_only
+        resumed = bool(self._listed()) and not self._report_only
         if resumed:
-            count = plural(len(self._file.read().bugs), "bug")
+            count = plural(len(self._listed()), "bug")
             self._run.notice(f"Going on with the {count} in {self._file.path.name}.")
         survey = await self._survey()
         parts = [] if resumed else survey.parts
@@ -102,8 +118,16 @@ class Audit:
                 changed |= await self._fix(bugs[0])
         return changed
 
+    def _listed(self) -> list[Bug]:
+        return [bug for bug in self._file.read().bugs if self._focus.wants(bug)]
+
     def _open(self) -> list[Bug]:
-        return [bug for bug in self._file.read().bugs if bug.id not in self._tried]
+        return [bug for bug in self._listed() if bug.id not in self._tried]
+
+    def _look_for_declined(self) -> None:
+        for bug in self._declined.look():
+            what = one_line(f"{bug.title} ({bug.where})", 200)
+            self._run.notice(f"You deleted '{what}', so it is declined.", summary=True)
 
     def _search_item(self, part: list[str], parts: int, number: int) -> Item:
         self._parts += 1
@@ -137,7 +161,7 @@ class Audit:
 
     async def _find(self, item: Item, files: dict[str, str]) -> None:
         await self._begin(item, "find")
-        known = [*self._file.read().bugs, *self._dropped]
+        known = [*self._declined.bugs, *self._file.read().bugs, *self._dropped]
         prompt = self._run.prompts.render(
             "audit-find",
             description=about(self._space),
@@ -152,6 +176,10 @@ class Audit:
         found = [
             Bug.reported(f.file, f.line, f.title, f.severity, f.description) for f in answer.bugs
         ]
+        self._look_for_declined()
+        self._passed_over |= {bug.gist for bug in found if self._declined.has(bug)}
+        self._outside |= {bug.gist for bug in found if not self._focus.wants(bug)}
+        found = [bug for bug in found if self._focus.wants(bug) and not self._declined.has(bug)]
         gists = {bug.gist for bug in self._dropped}
         new = list({bug.id: bug for bug in found if bug.gist not in gists}.values())
         new = [bug for bug in new if all(bug.gist != old.gist for old in self._file.read().bugs)]
@@ -196,9 +224,18 @@ class Audit:
         space, item = self._space, self._item(bug)
         await self._begin(item, "fix")
         self._tried.add(bug.id)
+        self._look_for_declined()
+        if self._declined.has(bug):  # while the run was paused
+            show(self._run, item, "skipped")
+            return set()
         await space.tree.status()
         fix = Fix(space, self._file, bug, tracked=await self._is_tracked())
-        outcome = await converge(fix.job(item))
+        self._declined.note(is_in_use=True)
+        try:
+            outcome = await converge(fix.job(item))
+        finally:
+            with suppress(Stop, OSError):
+                self._declined.note()
         if not outcome.passed:
             if outcome.failure and outcome.failure.only_old:  # every other fix would end so too
                 show(self._run, item, "open")
@@ -228,8 +265,11 @@ class Audit:
         if commits:
             await space.checkpoint()
         name, report = file.path.name, file.read()
+        self._look_for_declined()
+        self._declined.note(is_in_use=True)
         change(report)
         file.write(report)
+        self._declined.note()
         self._coverage.save(file.data)
         if commits:
             await space.tree.status()
@@ -249,29 +289,44 @@ class Audit:
             text += f"; over {LARGEST // 10**6} MB, and not read: {listing(survey.too_large, 5)}"
         self._run.notice(f"{text}.", "warning" if unread else "info", summary=True)
 
+    def _tell_left_out(self) -> None:
+        outside = self._outside | {
+            b.gist for b in self._file.read().bugs if not self._focus.wants(b)
+        }
+        if limits := self._focus.limits:
+            left = f" It left {plural(len(outside), 'other finding')} alone." if outside else ""
+            self._run.notice(f"The audit was limited to: {limits}.{left}", summary=True)
+        if self._passed_over:
+            self._run.notice(
+                f"Passed over {plural(len(self._passed_over), 'finding')} that you had declined. "
+                "'tui-loop audit --forget-declined' looks again.",
+                summary=True,
+            )
+
     async def _conclude(self, survey: Survey) -> str:
         file, troubles = self._file, []
         if self._problem:
             troubles.append(f"The audit did not finish. {self._problem}.")
-        if bugs := file.read().bugs:
+        if bugs := self._listed():
             doubtful = sum(bug.unverified for bug in bugs)
             of_which = f", {doubtful:,} of them not verified" if doubtful else ""
             troubles.append(f"{file.path.name} lists {plural(len(bugs), 'open bug')}{of_which}.")
         if troubles:
             self._coverage.save(file.data)
             raise Stop(" ".join(troubles))
-        if file.data:  # McLoop's "No bugs found."
+        if file.data and not file.read().bugs:  # McLoop's "No bugs found."
             await self._edit(lambda report: None)
         self._coverage.save(file.data, succeeded=True)
         too_large = plural(len(survey.too_large), "file")
         but = f", but for {too_large} too large to read" if survey.too_large else ""
         if not self._parts and not self._items:
             return f"There is no new code to audit{but}."
-        result = f"fixed {plural(self._fixed, 'bug')}" if self._fixed else "found no bugs"
+        none = "found no other bugs" if self._passed_over or self._outside else "found no bugs"
+        result = f"fixed {plural(self._fixed, 'bug')}" if self._fixed else none
         if self.unread:
             return (
                 f"The audit {result} in what it read, and left {plural(self.unread, 'file')} "
-                "unread; 'tui-loop audit' goes on."
+                f"unread; '{self._focus.command}' goes on."
             )
         if survey.too_large:
             return f"The audit {result} in what it read, and left {too_large} too large to read."
