@@ -52,7 +52,7 @@ def mark_of(process: psutil.Process) -> str:
 
     try:
         return process.environ().get(MARK, "")
-    except (psutil.Error, OSError):
+    except (psutil.Error, OSError, SystemError):  # psutil can raise the last on macOS
         return ""
 
 

@@ -109,13 +109,15 @@ async def run(
     stdin: bytes = b"",
     merge: bool = False,
     keep: int | None = None,
+    keep_errors: int | None = None,
     on_output: Callable[[bytes], None] | None = None,
     gentle: bool = False,
 ) -> Finished:
     """Run to the end, then end whatever it left behind.
 
-    `keep` bounds each stream by cutting its middle. `gentle` is for git: it gets a moment to
-    finish when we are interrupted, and its daemons (gpg-agent, ssh masters) are left alone.
+    `keep` bounds each stream by cutting its middle, and `keep_errors` only stderr. `gentle` is for
+    git: it gets a moment to finish when we are interrupted, and its daemons (gpg-agent, ssh
+    masters) are left alone.
     """
     family.adopts_orphans()
     mark = family.new_mark("gentle" if gentle else "command")
@@ -135,7 +137,7 @@ async def run(
     finally:
         os.close(source)
     child = Child(process.pid, mark, process.poll)
-    out, err = _Capture(keep, on_output), _Capture(keep)
+    out, err = _Capture(keep, on_output), _Capture(keep_errors or keep)
     pipes = [(pipe, sink) for pipe, sink in ((process.stdout, out), (process.stderr, err)) if pipe]
     readers = [Reader(pipe.fileno(), sink) for pipe, sink in pipes]
     try:

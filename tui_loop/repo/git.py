@@ -14,7 +14,7 @@ from typing import ClassVar
 from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
 from tui_loop.process.family import inherited
-from tui_loop.process.run import Finished, run
+from tui_loop.process.run import SHELL_OUTPUT_KEPT, Finished, run
 from tui_loop.repo import locks
 from tui_loop.repo.backups import signature
 from tui_loop.text import trim
@@ -141,6 +141,7 @@ class Git:
                 env=env,
                 stdin=stdin,
                 timeout=self.timeout,
+                keep_errors=SHELL_OUTPUT_KEPT,  # git sends a hook's output there too
                 gentle=True,
             )
             lock = locks.named_in(finished.err) if finished.code == 128 else None

@@ -21,11 +21,11 @@ class History:
 
     @cached_property
     def _repository(self) -> pygit2.Repository | None:
-        import pygit2
-
         try:
+            import pygit2
+
             return pygit2.Repository(str(self._git.dir))
-        except (pygit2.GitError, ValueError, OSError):
+        except Exception:  # with no certificate store the import fails, with pygit2's own error
             return None
 
     async def file(self, commit: str, path: str) -> bytes | None:

@@ -1,0 +1,28 @@
+"""What happens when a library or a hook behaves badly."""
+
+from tui_loop.process.run import SHELL_OUTPUT_KEPT
+from tui_loop.repo.git import Git
+
+
+def test_a_run_goes_on_when_pygit2_cannot_be_imported(project):
+    project.write(project.outside / "pygit2.py", "raise RuntimeError('no certificate store')")
+    project.env["PYTHONPATH"] = str(project.outside)
+    project.plan("- [ ] One\n")
+    project.write("a.py", "x = 1\n")
+    project.agent("echo 'y = 2' >> a.py")
+    project.commit()
+
+    assert project.finish(project.start()).code == 0
+    assert project.subjects == ["start", "Complete: One"]
+
+
+async def test_only_the_ends_of_a_hooks_flood_are_kept(project):
+    project.commit()
+    project.hook("pre-commit", "echo first; yes | head -c 5000000; echo last; exit 1")
+    git = Git(project.root)
+    git.env = project.env
+
+    refused = await git.run("commit", "--allow-empty", "-m", "x")
+
+    assert len(refused.out + refused.err) <= SHELL_OUTPUT_KEPT
+    assert refused.text.startswith("first") and refused.text.endswith("last")
