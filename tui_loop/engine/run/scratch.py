@@ -19,7 +19,8 @@ class Scratch:
 
     @property
     def variables(self) -> dict[str, str]:
-        return {"TUI_LOOP_SCRATCH": str(self.folder), "TUI_LOOP_REPORT": str(self.report)}
+        folder = str(self.folder)
+        return {"TUI_LOOP_SCRATCH": folder, "TMPDIR": folder, "TUI_LOOP_REPORT": str(self.report)}
 
     def make(self) -> None:
         """Make the folder, with no report in it."""

@@ -169,7 +169,7 @@ class Session:
             "TUI_LOOP_ROLE": request.role,
         }
         if self._scratch:
-            ours |= self._scratch.variables | {"TMPDIR": str(self._scratch.folder)}
+            ours |= self._scratch.variables
         return env | ours | dict(request.env)
 
     def _objection(self, conversation: Conversation) -> Fault | None:
