@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.modes.test_audit import buggy
 from tests.support.project import HONEST, exit_code, wait_for
 from tests.support.team import Team, checkout_state, issue
 
@@ -121,6 +122,22 @@ def test_lanes_and_stages_run_on_the_branch_with_the_checkouts_tools(project, te
     assert "Run again for Stage 2" in project.run("--branch", "night", "--jobs", "2").text
     project.run("--branch", "night", "--jobs", "2")
     assert project.git("show", "night:PLAN.md").count("[x]") == 3
+    assert checkout_state(project) == before
+
+
+def test_hooks_in_a_folder_that_git_ignores_run_on_the_branch(project, team):
+    project.write(".husky/_/.gitignore", "*\n")
+    project.write(".husky/_/commit-msg", '#!/bin/sh\necho "Seen: yes" >> "$1"', executable=True)
+    project.git("config", "core.hooksPath", ".husky/_")
+    project.run("--branch", "--finish", "merge")
+    assert project.git("log", "--format=%B").count("Seen: yes") == 2
+
+
+def test_the_audit_fixes_bugs_on_the_branch_before_the_pull_request_is_ready(project, team):
+    buggy(project, {"audit": True})
+    before = checkout_state(project)
+    assert "The audit fixed 1 bug" in project.run("--pr").out
+    assert "a + b" in team.git("show", f"{BRANCH}:calc.py") and not team["pulls"][0]["isDraft"]
     assert checkout_state(project) == before
 
 

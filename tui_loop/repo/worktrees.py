@@ -163,6 +163,15 @@ def copy_in(source: Path, target: Path, patterns: Iterable[str]) -> None:
                 _copy(path, target / path.relative_to(source))
 
 
+def copy_hooks(main: Git, linked: Git) -> None:
+    """Copy a hooks folder that is in the checkout but not committed, as Husky's is.
+
+    git would look for it in the worktree, find nothing, and commit without any hook.
+    """
+    if linked.hooks.is_relative_to(linked.root) and not linked.hooks.exists():
+        _copy(main.hooks, linked.hooks)
+
+
 def _copy(path: Path, copy: Path) -> None:
     if path.is_dir() and not path.is_symlink():
         for child in path.iterdir():

@@ -60,6 +60,7 @@ async def supply(
     if not ready.exists():
         await submodules.check_out_from(run.checkout.git.root, git)
         await asyncio.to_thread(worktrees.copy_in, source, project, [*settings.copy, *copy])
+    worktrees.copy_hooks(run.checkout.git, git)
     space = Workspace(run, project, git, plan(git, project), lending.environment(run, git.root))
     run.subscribe(partial(lending.mend_links, run, git.root))
     if not ready.exists():

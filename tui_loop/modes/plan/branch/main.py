@@ -111,13 +111,13 @@ class BranchRun:
             await publish(self._workspace())
 
     def _title(self) -> str:
-        """Return the plan's own title, or else its first task's."""
+        """Return the plan's own title, or else that of its first task, an open one if it can."""
         try:
             plan = self._plan.read()
         except BadInput:
             return self._branch.name
         headings = [each.title for each in plan.sections if each.level == 1]
-        titles = [task.title for task in plan.tasks if task.state != "done"]
+        titles = [task.title for task in sorted(plan.tasks, key=lambda task: task.state == "done")]
         return one_line([*headings, *titles, self._branch.name][0], 100)
 
     async def _body(self) -> str:
