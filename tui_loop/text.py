@@ -77,5 +77,5 @@ def slug(text: str, limit: int = 40) -> str:
 def did_you_mean(word: str, known: list[str]) -> str:
     import difflib
 
-    nearest = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0)
+    nearest = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.6)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""

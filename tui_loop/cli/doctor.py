@@ -11,7 +11,8 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
 
 from tui_loop import errors
-from tui_loop.cli.checkup import agents, channels, project, sandbox
+from tui_loop.cli import mcloop, options
+from tui_loop.cli.checkup import agents, channels, project, refusals, sandbox
 from tui_loop.cli.checkup.finding import Finding
 from tui_loop.cli.context import Context, print_json
 from tui_loop.text import clean, plural
@@ -22,12 +23,17 @@ Look = Callable[[Context], AsyncIterator[Finding]]
 
 _LOOKS: tuple[tuple[str, Look], ...] = (
     ("git", project.repository),
+    ("git", refusals.checkpoint),
+    ("flags", refusals.flags),
     ("plan", project.plan),
+    ("plan", refusals.plan),
+    ("prompts", refusals.prompts),
     ("agents", agents.agents),
     ("gate", agents.gate),
     ("gate", agents.rules),
     ("sandbox", sandbox.sandbox),
     ("checks", project.checks),
+    ("checks", refusals.checks),
     ("remote", project.remote),
     ("channels", channels.channels),
 )
@@ -41,6 +47,8 @@ _MARKS = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--notify", action="store_true", help="send a test to each channel")
+    options.add_delivery(parser)
+    mcloop.add_flags(parser)
 
 
 def main(args: argparse.Namespace) -> int:

@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 
 from tui_loop import __version__, errors
-from tui_loop.cli import mcloop, options
+from tui_loop.cli import mcloop, options, relevant
 
 TYPE_CHECKING = False  # importing typing would slow --help down
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ _GROUPS = {
         "draft": "propose a plan for a goal",
         "import": "add tasks from GitHub, or from another tool's list",
         "doctor": "check git, the agents, the gate, the checks and the channels",
+        "completions": "print a completion script for bash, zsh or fish",
     },
     "reach a live run": {
         "attach": "show the screen of a run that is in the background",
@@ -76,30 +77,35 @@ def module_of(command: str) -> ModuleType:
 
 
 class _Parser(argparse.ArgumentParser):
+    words: list[str]  # of the command line; only the top parser has them
+
     def error(self, message: str) -> NoReturn:
-        """Name the nearest command or option, and leave the long usage to --help."""
-        from tui_loop.text import clean, did_you_mean
+        """Name the command or option that was meant, and leave the long usage to --help."""
+        from tui_loop.cli import slips
+        from tui_loop.text import clean
 
         if message.startswith("argument COMMAND: invalid choice"):
             word = message.partition("choice: ")[2].partition(" (choose")[0].strip("'")
-            message = f"there is no command '{word}'.{did_you_mean(word, list(COMMANDS))}"
-        elif message.startswith("unrecognized arguments: --"):
-            word = message.split()[2].partition("=")[0]
-            message += "." + did_you_mean(word, _flags(self))
+            words = getattr(self, "words", [])
+            before = words[words.index(word) - 1] if word in words[1:] else ""
+            if before.startswith("--") and before not in self._option_string_actions:
+                message = f"unrecognized arguments: {before}"  # the word is that option's value
+            else:
+                known = (a.choices for a in self._actions if isinstance(a.choices, dict))
+                message = slips.no_such_command(word, list(COMMANDS if words else next(known)))
+        if message.startswith("unrecognized arguments: --"):
+            flag = message.split()[2].partition("=")[0]
+            message += "." + slips.no_such_flag(flag, self, whole_parser())
         advice = f"'{self.prog} --help' lists what it takes."
         self.exit(errors.BAD_INPUT, f"{self.prog}: {clean(message)}\n{advice}\n")
 
 
-def _flags(parser: argparse.ArgumentParser) -> list[str]:
-    flags: list[str] = []
-    for action in parser._actions:
-        flags += action.option_strings
-        if isinstance(action.choices, dict):
-            flags += (flag for command in action.choices.values() for flag in _flags(command))
-    return flags
+def whole_parser() -> argparse.ArgumentParser:
+    """Return a parser that has every command. It is slow, since it imports them all."""
+    return _parser(list(COMMANDS), lists_commands=True)
 
 
-def _parser(argv: list[str]) -> argparse.ArgumentParser:
+def _parser(argv: list[str], *, lists_commands: bool = False) -> argparse.ArgumentParser:
     listed = (
         f"{title}:" + "".join(f"\n  {name:13}{summary}" for name, summary in group.items())
         for title, group in _GROUPS.items()
@@ -113,16 +119,22 @@ def _parser(argv: list[str]) -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"tui-loop {__version__}")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND", help=argparse.SUPPRESS)
+    parser.words = argv
+    shown = "what to do" if lists_commands else argparse.SUPPRESS
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", help=shown)
     options.add_common(parser)
     options.add_delivery(parser)
     mcloop.add_flags(parser)
     for name in (name for name in COMMANDS if name in argv):
         command = commands.add_parser(
-            name, prog=f"tui-loop {name}", description=COMMANDS[name], allow_abbrev=False
+            name,
+            prog=f"tui-loop {name}",
+            help=COMMANDS[name],
+            description=COMMANDS[name],
+            allow_abbrev=False,
         )
         module_of(name).configure(command)
-        options.add_common(command)
+        relevant.add_common(command, name)
     return parser
 
 
@@ -146,10 +158,11 @@ def main(argv: list[str] | None = None) -> int:
     args = options.with_defaults(_parser(argv).parse_args(argv))
     mcloop.apply_flags(args)
     try:
-        if args.command:
+        command = None if args.command == "doctor" else args.command  # it takes a run's flags
+        if command:
             _refuse_flags_of_a_plan_run(args)
-        if args.only_task is not None and (args.command or args.watch):
-            other = args.command or "--watch"
+        if args.only_task is not None and (command or args.watch):
+            other = command or "--watch"
             raise errors.BadInput(f"--task does not go with {other}. Leave one of them out.")
         code: int = module_of(args.command or "run").main(args)
     except BrokenPipeError:

@@ -9,7 +9,7 @@ from datetime import datetime
 import msgspec
 
 from tui_loop import errors
-from tui_loop.cli import options
+from tui_loop.cli import relevant
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow_files import context_of, draw, read
@@ -65,8 +65,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         each.add_argument("--approve", action="store_true", default=unset, help=_APPROVE)
         each.add_argument("-y", "--yes", action="store_true", default=unset, help=_YES)
     parser.set_defaults(resume=None, approve=False, yes=False, run=None, until=None, name=None)
-    for each in actions.choices.values():
-        options.add_common(each)
+    for name, each in actions.choices.items():
+        relevant.add_common(each, f"workflow {name}")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -12,6 +12,7 @@ from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.protocol.events import Option
 from tui_loop.repo import settings
+from tui_loop.repo.git import Git
 
 _Meaning = Literal["open", "done", "skip"]
 _MEANINGS: dict[str, _Meaning] = {"open": "open", "done": "done", "skip": "skip"}
@@ -31,16 +32,19 @@ def unknown_marker(file: PlanFile, marker: str, line: int) -> BadInput:
     )
 
 
+async def remembered_markers(git: Git) -> dict[str, _Meaning]:
+    """Return what the person has said that each unknown marker means."""
+    try:
+        return msgspec.json.decode(await git.setting(_REMEMBERED) or "{}", type=dict[str, _Meaning])
+    except ValueError:
+        return {}
+
+
 async def settle_markers(run: Run, file: PlanFile) -> None:
     """Ask what each unknown marker means, once for this repository."""
     if not (unknown := file.read().unknown_markers):
         return
-    try:
-        stored = msgspec.json.decode(
-            await run.git.setting(_REMEMBERED) or "{}", type=dict[str, _Meaning]
-        )
-    except ValueError:
-        stored = {}
+    stored = await remembered_markers(run.git)
     for marker, line in unknown.items():
         if marker in stored:
             continue

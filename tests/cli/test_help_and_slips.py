@@ -1,0 +1,62 @@
+"""Each command's help, the advice after a slip, completions, and what doctor foresees."""
+
+import subprocess
+
+import pytest
+
+from tests.support.in_process import run_here
+from tui_loop.cli.main import main, whole_parser
+from tui_loop.cli.slips import flags_by_command
+
+
+def said(capfd, *words):
+    with pytest.raises(SystemExit):
+        main(list(words))
+    return "".join(capfd.readouterr())
+
+
+def test_help_omits_unused_flags_and_every_command_still_accepts_them(capfd):
+    status, run = said(capfd, "status", "--help"), said(capfd, "workflow", "run", "--help")
+    assert "--json" in status and "--max-cost" not in status and "limits" not in status
+    assert "--max-cost" in run and "--jobs" not in run
+    assert all({"--jobs", "--model"} <= set(flags) for _, flags in flags_by_command(whole_parser()))
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("run", "Did you mean 'tui-loop'?"),
+        ("night.md", "tui-loop --file night.md"),
+        ("--report-only", "is an option of 'tui-loop audit'"),
+        ("--approval auto", "is an option of 'tui-loop supervise'"),
+        ("workflow resum", "Did you mean 'resume'?"),
+        ("banana", None),
+        ("--banana", None),
+    ],
+)
+def test_advice_is_given_only_when_it_fits(capfd, words, advice):
+    text = said(capfd, *words.split())
+    assert advice in text if advice else "Did you mean" not in text
+
+
+def test_bash_completes_commands_and_their_flags(project, capfd):
+    script = run_here(project, capfd).run("completions", "bash").out
+    for words, expected in (("sup", "supervise"), ("audit --report", "--report-only")):
+        ask = f"COMP_WORDS=(tui-loop {words}); COMP_CWORD={len(words.split())}; _shtab_tui_loop"
+        line = f'{script}\n{ask}; echo "${{COMPREPLY[@]}}"'
+        done = subprocess.run(["bash"], input=line, capture_output=True, text=True)
+        assert done.stdout.split() == [expected], done.stderr
+
+
+def test_doctor_takes_a_runs_flags_and_finds_what_the_run_would_refuse(project, capfd):
+    project.agent(checks=["true", "npx jest --watchAll"])
+    project.plan("- [ ] [AUTO:runcli] x\n- [?] y\n")
+    project.write(".tui-loop/prompts/tsak.md", "")
+    project.write("settings.py", "")
+    project.commit()
+    project.write("settings.py", f'KEY = "ghp_{"aB3dE5gH7jK9mN1pQ2" * 2}"\n')
+    flags = ("--watch", "--retry", "--timeout", "5m", "--jobs", "2", "--json")
+    found = run_here(project, capfd).run("doctor", *flags, code=3).json()["findings"]
+    faults = " ".join(each["text"] for each in found if each["state"] == "fault")
+    for cause in ("runcli", "[?]", "tsak.md", "watches for changes", "settings.py"):
+        assert cause in faults

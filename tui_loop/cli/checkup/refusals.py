@@ -1,0 +1,67 @@
+"""What a run would refuse at its start. Each test is the one that the run itself makes."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+
+from tui_loop.checks.detect import detect
+from tui_loop.checks.purpose import purpose_of
+from tui_loop.cli import branch
+from tui_loop.cli.checkup.finding import Finding
+from tui_loop.cli.context import Context
+from tui_loop.engine.tasks.markers import remembered_markers, unknown_marker
+from tui_loop.errors import BadInput
+from tui_loop.prompts import Prompts
+from tui_loop.repo.git import Git
+from tui_loop.repo.screening import CommitFilter
+from tui_loop.repo.tracked_screening import unfit_changes
+from tui_loop.repo.tree import WorkTree
+from tui_loop.text import one_line
+
+
+async def flags(context: Context) -> AsyncIterator[Finding]:
+    args = context.args
+    try:
+        if args.branch is not None or args.pr or args.fate:
+            branch.refuse_misuse(args)
+    except BadInput as error:
+        yield Finding.of("flags", "fault", error)
+
+
+async def plan(context: Context) -> AsyncIterator[Finding]:
+    if not context.plan_path.exists():
+        return
+    file = context.plan()
+    git = await Git.find(context.project)
+    known = await remembered_markers(git) if git else {}
+    for marker, line in file.read().unknown_markers.items():
+        if marker not in known:
+            yield Finding.of("plan", "fault", unknown_marker(file, marker, line))
+    context.require_known_names(file.read())
+
+
+async def prompts(context: Context) -> AsyncIterator[Finding]:
+    try:
+        Prompts(context.project)
+    except BadInput as error:
+        yield Finding.of("prompts", "fault", error)
+
+
+async def checks(context: Context) -> AsyncIterator[Finding]:
+    for line in detect(context.project, context.config).checks.values():
+        if purpose_of(line, context.project).watches:
+            text = f"'{one_line(line)}' watches for changes, so it would never end."
+            yield Finding("checks", "fault", text, "Give a command that runs once under 'checks'.")
+
+
+async def checkpoint(context: Context) -> AsyncIterator[Finding]:
+    """Yield a fault for each change of the person's that a run would refuse to commit."""
+    git, config, args = await Git.find(context.project), context.config, context.args
+    if git is None or args.branch is not None or args.pr:  # a branch makes no checkpoint here
+        return
+    tree = WorkTree(git, CommitFilter(git, config.max_file_mb, config.commit_anyway))
+    now = await tree.status()
+    changed = [path for path in now.modified if path not in now.staged_new]
+    for path, why in (await unfit_changes(tree, changed)).items():
+        cure = "Take that out, or commit or stash the file, or name it in 'commit_anyway'."
+        yield Finding("git", "fault", f"{path} {why}, so a run would not commit it for you.", cure)
