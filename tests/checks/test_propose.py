@@ -137,4 +137,5 @@ def test_init_writes_the_settings_and_says_what_it_left_out(project):
         "setup": "npm install",
         "keep_going": True,
         "commit_subject": "{subject}",
+        "audit_scope": "plan",
     }

@@ -39,6 +39,11 @@ def test_advice_is_given_only_when_it_fits(capfd, words, advice):
     assert advice in text if advice else "Did you mean" not in text
 
 
+def test_doctor_refuses_a_home_folder_as_a_run_does(project, capfd):
+    out = run_here(project, capfd).run("doctor", cwd=project.home, code=3).out
+    assert "project's own folder" in out
+
+
 def test_bash_completes_commands_and_their_flags(project, capfd):
     script = run_here(project, capfd).run("completions", "bash").out
     for words, expected in (("sup", "supervise"), ("audit --report", "--report-only")):

@@ -30,8 +30,9 @@ def no_such_command(word: str, commands: list[str]) -> str:
 def no_such_flag(flag: str, here: argparse.ArgumentParser, whole: argparse.ArgumentParser) -> str:
     """Return a sentence that names the commands with this flag, or else a flag that is close."""
     if owners := [prog for prog, flags in flags_by_command(whole) if flag in flags]:
-        names = ", ".join(f"'{prog}'" for prog in owners)
-        return f" {flag} is an option of {names}.{f' {_GO_ON}' if flag == '--resume' else ''}"
+        commands = dict.fromkeys(" ".join(prog.split()[:2]) for prog in owners)
+        names = ", ".join(f"'{command}'" for command in commands)
+        return f" It is an option of {names}.{f' {_GO_ON}' if flag == '--resume' else ''}"
     ours = {each[2:] for _, flags in flags_by_command(here) for each in flags if each[1] == "-"}
     return did_you_mean(flag[2:], sorted(ours)).replace("'", "'--", 1)
 

@@ -48,6 +48,15 @@ def nul_separated(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
+def require_own_folder(folder: Path) -> None:
+    """Raise SetupFault for a folder that must not be made a repository."""
+    if folder in (Path.home().resolve(), folder.parent):
+        raise SetupFault(
+            f"{folder} is no git repository, and making one would take in all that is under "
+            "it. Run this in a project's own folder."
+        )
+
+
 class Git:
     # Set while a run confines hooks. It changes the arguments of every git command of this process.
     with_confined_hooks: ClassVar[
@@ -92,11 +101,7 @@ class Git:
     async def find_or_create(cls, folder: Path, timeout: float = 1200) -> Git:
         if git := await cls.find(folder, timeout):
             return git
-        if folder in (Path.home().resolve(), folder.parent):
-            raise SetupFault(
-                f"{folder} is no git repository, and making one would take in all that is under "
-                "it. Run this in a project's own folder."
-            )
+        require_own_folder(folder)
         git = cls(folder, timeout)
         await git.out("init", "-q")
         return await cls.find(folder, timeout) or git

@@ -13,7 +13,7 @@ from tui_loop.engine.workspace.remote import AGREED
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
 from tui_loop.repo import locks, status
-from tui_loop.repo.git import Git
+from tui_loop.repo.git import Git, require_own_folder
 from tui_loop.repo.nested import require_one_project
 from tui_loop.repo.probing import git_version
 from tui_loop.repo.remotes import push_remote, rehearse_push, remote_names
@@ -28,6 +28,7 @@ async def repository(context: Context) -> AsyncIterator[Finding]:
     git = await Git.find(context.project, _PATIENCE)
     if git is None:
         require_one_project(context.project)
+        require_own_folder(context.project)
         yield Finding("git", "ok", f"{version}; the first run will make a repository here")
         git = Git(context.project)
     else:
