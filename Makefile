@@ -15,10 +15,8 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n 4
 
-# pytest exits with 5 when a folder holds no tests.
 test-scenarios test-toolchains: test-%: $(VENV)/.installed-test
-	@mkdir -p tests/$*
-	$(BIN)/pytest -q -n 4 tests/$* || test $$? = 5
+	$(BIN)/pytest -q -n 4 tests/$*
 
 test-toolchains: .toolchains/.installed
 
