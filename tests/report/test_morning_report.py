@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.frozen import samples, thaw
 from tests.support.project import HONEST
-from tests.support.verdicts import say
+from tests.support.verdicts import cast, say
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records.record import Digest
@@ -152,3 +152,11 @@ def test_an_export_keeps_text_as_text(project):
     project.run(code=1)
     shown = RENDER(project.run("history", "export", project.events()[0]["run"]).out)
     assert not re.search("<img|<script", shown) and "Add &lt;img src=x&gt; and ![a](b)" in shown
+
+
+def test_an_audit_that_only_reads_has_landed_nothing(project):
+    project.plan("- [ ] One\n")
+    cast(project, {"audit": True}, find=say(bugs=[]), **{"*": "echo 'x = 1' > calc.py"})
+    project.commit()
+    said = project.run().out
+    assert "found no bugs" in said and "\n1 landed, 0 failed" in said

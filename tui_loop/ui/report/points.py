@@ -47,7 +47,7 @@ class Point(NamedTuple):
 def headline(report: Report) -> str:
     """Return the one line that a report opens with."""
     view, tasks = report.view, report.tasks
-    landed = sum(task.state == "done" for task in tasks)
+    landed = sum(task.landed is not None for task in tasks)  # an audit that only reads has not
     parts = [f"{landed:,} landed", f"{sum(task.has_failed for task in tasks):,} failed"]
     if undone := sum(task.state == "undone" for task in tasks):
         parts.append(f"{undone:,} undone")
