@@ -51,6 +51,7 @@ async def screen_on(run, mode, size, **options):
     app = LoopApp(LocalClient(run, "screen"), run.config, **options)
     app.run_under_test = run
     async with app.run_test(size=size) as pilot:
+        await until(lambda: run.questions.attended)  # as the command sees to before a run starts
         execution = asyncio.ensure_future(run.execute(mode))
         try:
             yield pilot
