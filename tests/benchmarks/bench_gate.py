@@ -9,8 +9,9 @@ import time
 from tests.benchmarks.measure import Row, medians, seconds
 from tests.support.live import open_run
 from tests.support.project import Project
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.turn.approvals import Approvals
-from tui_loop.engine.turn.request import Choice, Place, Request
+from tui_loop.engine.turn.request import Place, Request
 
 LINE = "cd sub && pytest -q 2>&1 | tail -20"
 

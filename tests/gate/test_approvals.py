@@ -6,8 +6,9 @@ from contextlib import asynccontextmanager
 
 from tests.support.live import open_run, until
 from tests.support.project import exit_code
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.turn.approvals import Approvals
-from tui_loop.engine.turn.request import Choice, Place, Request
+from tui_loop.engine.turn.request import Place, Request
 from tui_loop.gate.call import Call
 from tui_loop.protocol.controls import Pause
 from tui_loop.protocol.events import Asked, Decided, Notice

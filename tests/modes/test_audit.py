@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.project import HONEST, exit_code, wait_for
 from tests.support.verdicts import cast, finding, prompts_of, roles, say
-from tui_loop.modes.audit.bugs import Bug, BugsFile, Report, parse
+from tui_loop.modes.audit.bugs import Bug, BugList, BugsFile, parse
 from tui_loop.modes.audit.coverage import LARGEST, PART_BYTES, PART_FILES, split
 
 BROKEN = "def add(a, b):\n    return a - b\n"
@@ -273,7 +273,7 @@ WORDS = st.lists(
 @given(st.lists(st.tuples(WORDS, WORDS, WORDS), min_size=1, max_size=4))
 def test_no_words_of_a_models_can_add_or_hide_an_entry(reports):
     bugs = [Bug.reported(file, 3, title, "low", why) for file, title, why in reports]
-    assert parse(Report(bugs=bugs).text()).bugs == bugs
+    assert parse(BugList(bugs=bugs).text()).bugs == bugs
 
 
 @given(st.lists(st.integers(1, PART_BYTES * 2), max_size=60))

@@ -20,10 +20,10 @@ from tests.support.roles import (
     report,
     writes,
 )
-from tui_loop.engine.turn.request import Choice
+from tui_loop.agents.choice import Choice
 from tui_loop.modes.supervise import loops
-from tui_loop.modes.supervise.main import Wishes, supervise
-from tui_loop.modes.supervise.task import Entry, Seat, Task
+from tui_loop.modes.supervise.main import SuperviseOptions, supervise
+from tui_loop.modes.supervise.task import CycleRecord, RoleSession, SupervisedTask
 from tui_loop.protocol.controls import AddMessage, SetApproval, Steer, StopRun
 
 
@@ -41,10 +41,10 @@ def command(project):
 async def attended(project, approval="auto"):
     """A supervised run with a person at hand; `run.ended` is set after the block."""
     async with open_run(project, "supervise") as run:
-        seats = (Seat(role, Choice("claude")) for role in ("planner", "executor"))
-        task = Task("", "Greet", str(project.root), approval, *seats)
+        role_sessions = (RoleSession(role, Choice("claude")) for role in ("planner", "executor"))
+        task = SupervisedTask("", "Greet", str(project.root), approval, *role_sessions)
         run.questions.attend("test")
-        mode = partial(supervise, task=task, wishes=Wishes(lambda _: None))
+        mode = partial(supervise, task=task, options=SuperviseOptions(lambda _: None))
         running = asyncio.ensure_future(run.execute(mode))
         try:
             yield run
@@ -211,8 +211,8 @@ def test_loops_and_the_cap_pause_and_say_why(project, command):
     ],
 )
 def test_churn_needs_the_same_files_and_near_equal_words(last_text, last_files, is_loop):
-    cycles = [Entry("", n, text="Fix the date parser", files={"a": ""}) for n in (1, 2)]
-    cycles.append(Entry("", 3, text=last_text, files=last_files))
+    cycles = [CycleRecord("", n, text="Fix the date parser", files={"a": ""}) for n in (1, 2)]
+    cycles.append(CycleRecord("", 3, text=last_text, files=last_files))
     assert bool(loops.churn(cycles)) == is_loop
 
 

@@ -20,31 +20,31 @@ from tui_loop.engine.workspace import journal
 from tui_loop.modes.audit.coverage import Marker
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.review.reviewer import Review
-from tui_loop.modes.supervise.task import Task
+from tui_loop.modes.supervise.task import SupervisedTask
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.protocol import events
 from tui_loop.records import allowances, checked, record
 from tui_loop.ui.history import Marks
 from tui_loop.ui.telegram.routing import Member
-from tui_loop.ui.telegram.switchboard import Letter
+from tui_loop.ui.telegram.switchboard import RoutedUpdate
 
 # Every stored JSON file, by the end of its path.
 STORED = {
     "tui-loop/projects/*": record._IndexEntry,
     "run.json": record.Digest,
     "marks.json": Marks,
-    "in-flight.jsonl": journal.Entry,
+    "in-flight.jsonl": journal.JournalEntry,
     "interrupted.json": journal.Interruption,
     "limits.json": limits._Stored,
     "allowed.json": allowances._Stored,
     "checks.json": checked.StoredChecks,
     "audited-*.json": Marker,
     "reviews/*.json": Review,
-    "task.json": Task,
+    "task.json": SupervisedTask,
     "manifest.json": Manifest,
     "investigation.json": Case,
     "*.member": Member,  # these two last only while runs share a Telegram bot
-    "*.letter": Letter,
+    "*.letter": RoutedUpdate,
 }
 
 FOLDER = Path(__file__).parents[1] / "frozen"

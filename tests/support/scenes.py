@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from tests.support.snapshots import START, at, started
-from tui_loop.agents.base import Activity, Usage, Window
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.activity import Activity, Usage, Window
 
 _PLAN = """\
 Stage 1: Catalogue

@@ -8,7 +8,7 @@ import signal
 import sys
 
 from tui_loop.cli.main import main
-from tui_loop.process import family
+from tui_loop.process import descendants
 
 IMPORTED = [
     *(f"tui_loop.cli.{name}" for name in ("run", "run_plan", "audit", "sync", "investigate")),
@@ -24,7 +24,7 @@ def become(args, env, cwd, files):
     for number, (path, mode) in enumerate([(os.devnull, "r"), *((file, "w") for file in files)]):
         with open(path, mode) as file:
             os.dup2(file.fileno(), number)
-    family.OURS = os.urandom(6).hex()
+    descendants.OURS = os.urandom(6).hex()
     sys.argv[1:] = args
     signal.alarm(LONGEST_RUN)
     raise SystemExit(main())

@@ -12,13 +12,13 @@ from tests.support.project import exit_code
 from tests.support.records import add_run
 from tests.support.roles import Roles, branch_of, commits_of, finish, instruct, writes
 from tests.support.verdicts import cast, say
-from tui_loop.agents.base import Usage
+from tui_loop.agents.choice import Choice
 from tui_loop.config.screen import Screen
-from tui_loop.engine.turn.request import Choice
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.supervise import answers, timeline
-from tui_loop.modes.supervise.task import Check, Entry, Seat, Task, Turn
+from tui_loop.modes.supervise.task import CycleCheck, CycleRecord, RoleSession, SupervisedTask, Turn
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.activity import Usage
 from tui_loop.ui import history
 from tui_loop.ui.history_report import report
 from tui_loop.ui.tui.history import HistoryApp
@@ -224,23 +224,28 @@ async def test_the_task_dialog(runs, snapshot):
 
 async def test_the_timeline(project, snapshot):
     def cycle(number, text, status, **fields):
-        said = answers.Report("ok", "Done, and all tests pass.", [], answers.Tests(True, 14), [])
+        said = answers.ExecutorReport(
+            "ok", "Done, and all tests pass.", [], answers.Tests(True, 14), []
+        )
         turns = [
             Turn("planner", "opus", 9, Usage(8200, cost=0.06)),
             Turn("executor", "sonnet", 71, Usage(41000, cost=0.19)),
         ]
         given = {"text": text, "approval": "Approved (screen).", "report": said, "turns": turns}
-        given |= {"checks": [Check("pytest -q", "full", status)], "files": {"todo.py": "+18 -2"}}
-        return Entry(f"step-{number}", number, "cycle", **given | fields)
+        given |= {
+            "checks": [CycleCheck("pytest -q", "full", status)],
+            "files": {"todo.py": "+18 -2"},
+        }
+        return CycleRecord(f"step-{number}", number, "cycle", **given | fields)
 
-    seats = [Seat(role, Choice("claude")) for role in ("planner", "executor")]
-    task = Task("1", "Add a done command", "/src/shop", "review", *seats)
+    role_sessions = [RoleSession(role, Choice("claude")) for role in ("planner", "executor")]
+    task = SupervisedTask("1", "Add a done command", "/src/shop", "review", *role_sessions)
     why = {"failure": "The check `pytest -q` exited with code 1", "output": "1 failed, 13 passed"}
     task.entries = [
         cycle(1, "Store a done flag", "passed", state="done", commit="4be71c0"),
         cycle(2, "Add the command", "failed", state="failed", **why),
         cycle(3, "Refuse an unknown id", "passed", state="done", commit="9d02fe3"),
-        Entry("step-4", 4),
+        CycleRecord("step-4", 4),
     ]
     events = [
         snapshots.at(0, snapshots.started("supervise", task.title)),

@@ -6,10 +6,10 @@ from tests.support import scenes
 from tests.support.pilot import Person, watching
 from tests.support.project import HONEST
 from tests.support.snapshots import settle, showing, started
-from tui_loop.agents.base import Activity
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.activity import Activity
 from tui_loop.ui.tui.paragraphs import as_text
-from tui_loop.ui.tui.trail import Trail, activity
+from tui_loop.ui.tui.trail import ItemHistory, activity
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def test_a_verdict_is_not_shown_as_json(said, shown):
 
 
 def test_a_retry_does_not_inherit_the_results_of_the_checks():
-    trail = Trail()
+    trail = ItemHistory()
     begun = next(e for e in scenes.attempt("4.3") if isinstance(e, ev.AttemptStarted))
     for names in (["lint", "test"], ["lint"]):
         trail.note(begun, 1)

@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 
 from tui_loop.process.sandbox import Confinement
-from tui_loop.protocol.activity import Activity as Activity
-from tui_loop.protocol.activity import Usage as Usage
-from tui_loop.protocol.activity import Window as Window
+from tui_loop.protocol.activity import Activity, Usage, Window
 from tui_loop.text import clean
 
 if TYPE_CHECKING:

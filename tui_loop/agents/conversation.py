@@ -6,7 +6,8 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from pathlib import Path
 
-from tui_loop.agents.base import Activity, Decoder
+from tui_loop.agents.base import Decoder
+from tui_loop.protocol.activity import Activity
 
 LONGEST_EVENT = 8 * 1024 * 1024  # a longer line is logged whole, but not decoded
 

@@ -11,7 +11,8 @@ from typing import Any
 import msgspec
 
 from tui_loop.agents.account import Account
-from tui_loop.agents.base import ACTIVITY_KEPT, Activity, Decoder, Fault, Json, how_it_ended
+from tui_loop.agents.base import ACTIVITY_KEPT, Decoder, Fault, Json, how_it_ended
+from tui_loop.protocol.activity import Activity
 from tui_loop.text import clean, head, one_line, plural, trim
 
 _PATHS = ("file_path", "notebook_path", "path")

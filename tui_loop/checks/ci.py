@@ -29,12 +29,12 @@ _AND = re.compile(r"""(?:[^&"']|(?<!&)&(?!&)|"[^"]*"|'[^']*')+""")
 
 
 @dataclass(frozen=True, slots=True)
-class CiJob:
+class DeclaredCiJob:
     file: str
     commands: list[tuple[Path, str]]  # each with the folder that it runs in
 
 
-def ci_jobs(project: Path, problems: list[str]) -> Iterator[CiJob]:
+def ci_jobs(project: Path, problems: list[str]) -> Iterator[DeclaredCiJob]:
     """Yield the jobs, the main workflow's first. Files that cannot be read join `problems`."""
     root = next((each for each in folders_up(project) if (each / ".git").exists()), project)
     workflows = sorted(
@@ -49,7 +49,7 @@ def ci_jobs(project: Path, problems: list[str]) -> Iterator[CiJob]:
             problems.append(f"{name} could not be read: {one_line(str(error), 200)}")
             continue
         for commands in (_github if path in workflows else _gitlab)(content, root):
-            yield CiJob(name, commands)
+            yield DeclaredCiJob(name, commands)
 
 
 def _github(workflow: dict[str, Any], root: Path) -> Iterator[list[tuple[Path, str]]]:

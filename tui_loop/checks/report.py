@@ -92,7 +92,7 @@ def _is_excused_whole(result: CheckResult) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Comparison:
+class CheckComparison:
     """A failed check, set against the same check on the last commit."""
 
     new: list[str] = field(default_factory=list)  # failing tests that did not fail there
@@ -109,22 +109,22 @@ def compare(
     is_changed: Callable[[str], bool],
     *,
     count_missing: bool,
-) -> Comparison:
+) -> CheckComparison:
     """Compare a failed check with the last commit's. `is_changed` says that of a file."""
     failing = now.tests.tests if now.tests else {}
     if before is None or before.passed:
-        return Comparison(new=now.failed_tests)
+        return CheckComparison(new=now.failed_tests)
     if not before.tests or not before.failed_tests:
         # There is no list to compare with, but a test that the change touched is its own.
         if own := [each for each in now.failed_tests if is_changed(failing[each].file)]:
-            return Comparison(new=own)
+            return CheckComparison(new=own)
         passed = set(before.tests.with_status("passed") if before.tests else ())
         if broken := [each for each in now.failed_tests if each in passed]:
-            return Comparison(new=broken)
+            return CheckComparison(new=broken)
         is_same = now.code == before.code and _gist(now.output) <= _gist(before.output)
-        return Comparison(only_old=is_same, excusable=True)
+        return CheckComparison(only_old=is_same, excusable=True)
     if not now.tests or not now.failed_tests:
-        return Comparison()
+        return CheckComparison()
     old = set(before.failed_tests)
     new = [each for each in now.failed_tests if each not in old]
     named = [e for e in now.failed_tests if e in old and is_named_in(task, e, failing[e])]
@@ -133,7 +133,7 @@ def compare(
     missing = missing if count_missing else []
     ended_as_before = now.tests.complete or not before.tests.complete
     only_old = ended_as_before and not (new or named or missing)
-    return Comparison(new, named, missing, only_old, excusable=only_old and now.tests.complete)
+    return CheckComparison(new, named, missing, only_old, excusable=only_old and now.tests.complete)
 
 
 def _gist(output: str) -> set[str]:

@@ -13,8 +13,8 @@ from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.files import write_atomic
 from tui_loop.observe.desktop import Desktop, desktop
 from tui_loop.observe.monitor import Program
-from tui_loop.observe.tools import Failed, Tools, Unavailable
-from tui_loop.process.family import inherited
+from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
+from tui_loop.process.descendants import inherited
 from tui_loop.process.run import run
 from tui_loop.process.watchdog import watched
 from tui_loop.text import last_lines
@@ -60,7 +60,7 @@ def main(args: argparse.Namespace) -> int:
                 picture = asyncio.run(_shoot(args))
         except Unavailable as lack:
             raise SetupFault(f"{lack}.") from None
-        except Failed as failed:
+        except ActionFailed as failed:
             raise Stop(f"{failed}.\n{last_lines(failed.detail, 20)}".strip()) from None
         out.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(out, picture)
@@ -80,7 +80,7 @@ async def _shoot(args: argparse.Namespace) -> bytes:
         if args.setup:
             said = await run(screen.scripted(args.setup), cwd=Path.cwd(), timeout=_LIMIT)
             if not said.ok:
-                raise Failed("The --setup script failed", said.text)
+                raise ActionFailed("The --setup script failed", said.text)
         await asyncio.sleep(args.wait)
         await _require_alive(app)
         with tempfile.TemporaryDirectory() as folder:
@@ -97,10 +97,10 @@ async def _await_window(screen: Desktop, name: str, app: Program | None, seconds
         await _require_alive(app)
         if time.monotonic() > deadline:
             cure = "Check the name" if app else "Check the name, or start it with --launch"
-            raise Failed(f"{name} has no window. {cure}")
+            raise ActionFailed(f"{name} has no window. {cure}")
         await asyncio.sleep(0.1)
 
 
 async def _require_alive(app: Program | None) -> None:
     if app and (ending := await app.ending()) and not ending.ok:
-        raise Failed(f"The app {ending.why}", ending.detail)
+        raise ActionFailed(f"The app {ending.why}", ending.detail)

@@ -13,15 +13,15 @@ from dataclasses import asdict
 from tui_loop import errors
 from tui_loop.cli import mcloop, options
 from tui_loop.cli.checkup import agents, channels, project, refusals, sandbox
-from tui_loop.cli.checkup.finding import Finding
+from tui_loop.cli.checkup.finding import DoctorResult
 from tui_loop.cli.context import Context, print_json
 from tui_loop.text import clean, plural
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.summary import Line
 
-Look = Callable[[Context], AsyncIterator[Finding]]
+Inspection = Callable[[Context], AsyncIterator[DoctorResult]]
 
-_LOOKS: tuple[tuple[str, Look], ...] = (
+_LOOKS: tuple[tuple[str, Inspection], ...] = (
     ("git", project.repository),
     ("git", refusals.checkpoint),
     ("flags", refusals.flags),
@@ -66,10 +66,10 @@ def main(args: argparse.Namespace) -> int:
     return errors.SETUP_FAULT if faults else errors.OK
 
 
-async def _examine(context: Context) -> list[Finding]:
+async def _examine(context: Context) -> list[DoctorResult]:
     """All at once, as several wait on a network; shown in order, as they come."""
     looks = [asyncio.create_task(_look(context, area, look)) for area, look in _LOOKS]
-    findings: list[Finding] = []
+    findings: list[DoctorResult] = []
     for look in looks:
         for finding in await look:
             if any((finding.text, finding.state) == (seen.text, "fault") for seen in findings):
@@ -81,18 +81,18 @@ async def _examine(context: Context) -> list[Finding]:
     return findings
 
 
-async def _look(context: Context, area: str, look: Look) -> list[Finding]:
+async def _look(context: Context, area: str, look: Inspection) -> list[DoctorResult]:
     findings = []
     try:
         async for finding in look(context):
             findings.append(finding)
     except (errors.Stop, OSError) as error:
         stop = errors.explain(error) if isinstance(error, OSError) else error
-        findings.append(Finding.of(area, "fault", stop))
+        findings.append(DoctorResult.of(area, "fault", stop))
     return findings
 
 
-def _show(finding: Finding) -> None:
+def _show(finding: DoctorResult) -> None:
     mark, style = _MARKS[finding.state]
     out, lead = Printer(sys.stdout), f"{mark} {clean(finding.area):<8}  "
     width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else 10_000

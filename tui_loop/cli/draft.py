@@ -18,7 +18,7 @@ from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text
 from tui_loop.modes.draft import Drafting
 from tui_loop.plan.file import PlanFile
-from tui_loop.process.family import inherited
+from tui_loop.process.descendants import inherited
 from tui_loop.text import clean, one_line
 
 _LONGEST_GOAL = 400_000

@@ -24,9 +24,9 @@ from tui_loop.config.load import read_toml, user_file
 from tui_loop.errors import BadInput, Paused, SetupFault
 from tui_loop.files import read_text, write_atomic
 from tui_loop.text import one_line
-from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused
+from tui_loop.ui.telegram.api import Bot, Message, Outage, RequestRefused
 from tui_loop.ui.telegram.commands import COMMANDS
-from tui_loop.ui.telegram.switchboard import Letter, Switchboard
+from tui_loop.ui.telegram.switchboard import RoutedUpdate, Switchboard
 
 _CODE_LASTS = 600  # seconds
 
@@ -45,7 +45,7 @@ def set_up(args: argparse.Namespace) -> int:
         raise BadInput(str(flaw))
     try:
         chat = asyncio.run(_pair(token, path, say))
-    except (Refused, Outage) as error:
+    except (RequestRefused, Outage) as error:
         raise SetupFault(f"{error} Nothing was saved.") from None
     if os.environ.get("TELEGRAM_CHAT_ID", "").strip() not in ("", str(chat)):
         say("TELEGRAM_CHAT_ID names another chat, and wins over that file. Unset it.")
@@ -89,7 +89,7 @@ async def _pair(token: str, path: Path, say: partial[None]) -> int:
         )
         if aside:
             say(f"That file had to be written anew, without comments. The old one is {aside}")
-        with suppress(Refused, Outage):
+        with suppress(RequestRefused, Outage):
             menu = [{"command": word, "description": text} for word, text in COMMANDS.items()]
             await bot.once("sendMessage", chat_id=chat, text="tui-loop will ask and tell you here.")
             await bot.once("setMyCommands", commands=menu, scope={"type": "chat", "chat_id": chat})
@@ -101,7 +101,7 @@ async def _pair(token: str, path: Path, say: partial[None]) -> int:
 async def _wait_for_code(board: Switchboard) -> Message:
     coded: list[Message] = []
 
-    def take(letter: Letter) -> None:
+    def take(letter: RoutedUpdate) -> None:
         if letter.update and letter.update.message:
             coded.append(letter.update.message)
             asyncio.get_running_loop().call_soon(listening.cancel)

@@ -18,7 +18,7 @@ from tui_loop.engine.workspace import merging
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.investigate import evidence, playbook
 from tui_loop.modes.investigate.case import branch_of, find, worktree_of
-from tui_loop.modes.investigate.main import Bug, investigate
+from tui_loop.modes.investigate.main import BugReport, investigate
 from tui_loop.plan.parse import parse
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git
@@ -98,7 +98,7 @@ def main(args: argparse.Namespace) -> int:
         raise SetupFault("--finish pr needs 'gh' and a git remote. Set them up, or leave it out.")
     # With --resume, a new log is known to be about the same bug.
     new_logs = evidence.bounded(given) if args.resume is None else {}
-    bug = Bug(description, found, args.repro, context.plan_path, new_logs, args.finish)
+    bug = BugReport(description, found, args.repro, context.plan_path, new_logs, args.finish)
     if args.dry_run:
         return _dry_run(bug, worktree_of(git.root, description), resumes, args.json)
     title = one_line(description, 60) or "Investigation"
@@ -129,7 +129,7 @@ def _piped() -> str:
     return text
 
 
-def _dry_run(bug: Bug, worktree: Path, resumes: bool, as_json: bool) -> int:
+def _dry_run(bug: BugReport, worktree: Path, resumes: bool, as_json: bool) -> int:
     steps = [task.title for task in parse(playbook.first_plan(reproduced=bool(bug.repro))).tasks]
     branch = branch_of(bug.description)
     if as_json:

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
+from tui_loop.agents.choice import Choice
 from tui_loop.agents.claude.backend import Claude
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json, read_stdin
@@ -22,15 +23,14 @@ from tui_loop.config.base import Effort
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.config.supervise import Role
-from tui_loop.engine.turn.request import Choice
 from tui_loop.engine.workspace import merging
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import decode
 from tui_loop.modes.supervise import task as tasks
-from tui_loop.modes.supervise.main import Wishes, supervise
+from tui_loop.modes.supervise.main import SuperviseOptions, supervise
 from tui_loop.modes.supervise.person import MODES
-from tui_loop.modes.supervise.sessions import vacate
-from tui_loop.modes.supervise.task import Seat, Task
+from tui_loop.modes.supervise.sessions import forget_session
+from tui_loop.modes.supervise.task import RoleSession, SupervisedTask
 from tui_loop.records import lock
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git
@@ -84,7 +84,7 @@ def main(args: argparse.Namespace) -> int:
         return _describe(context, task)
     # The command line's message must count once: a stored task is read again under its lock.
     task.messages = []
-    mode = partial(supervise, task=task, wishes=Wishes(amend, args.approve))
+    mode = partial(supervise, task=task, options=SuperviseOptions(amend, args.approve))
     return launch(context, "supervise", task.title, mode, exclusive=False)
 
 
@@ -124,7 +124,7 @@ async def _repository(context: Context) -> Git:
     return git
 
 
-def _require_idle(git: Git, task: Task) -> None:
+def _require_idle(git: Git, task: SupervisedTask) -> None:
     if other := lock.holder(tasks.folder_of(git.state_dir, task.id) / tasks.LOCK):
         raise SetupFault(
             f"The task {task.id} is running, as pid {other['pid']}. Use its screen, or stop it "
@@ -132,14 +132,17 @@ def _require_idle(git: Git, task: Task) -> None:
         )
 
 
-def _new_task(context: Context) -> Task | None:
+def _new_task(context: Context) -> SupervisedTask | None:
     """None if the person closes the dialog."""
     args, config = context.args, context.config
     text = _given_text(args)
     planner, executor = (
-        Seat(role, _default_choice(config, role, _flag(args, role, "cli"))) for role in _ROLES
+        RoleSession(role, _default_choice(config, role, _flag(args, role, "cli")))
+        for role in _ROLES
     )
-    task = Task("", text or "", str(context.project), config.supervise.approval, planner, executor)
+    task = SupervisedTask(
+        "", text or "", str(context.project), config.supervise.approval, planner, executor
+    )
     if text is None and context.wants_screen and not args.dry_run:
         from tui_loop.ui.tui.task_dialog import Form, ask_for_task
 
@@ -191,16 +194,18 @@ def _default_choice(config: Config, role: str, cli: str | None) -> Choice:
     return Choice(cli, (settings.model if cli == configured else None) or usual, settings.effort)
 
 
-def _amend(args: argparse.Namespace, config: Config, task: Task) -> None:
+def _amend(args: argparse.Namespace, config: Config, task: SupervisedTask) -> None:
     """A task keeps its settings from run to run, until a flag changes them."""
-    for seat in (task.planner, task.executor):
-        cli, model, effort = (_flag(args, seat.role, key) for key in ("cli", "model", "effort"))
-        if cli and cli != seat.choice.cli:
-            seat.choice = _default_choice(config, seat.role, cli)
-            vacate(seat)
-        agent_named(seat.choice.cli, config)
-        old = seat.choice
-        seat.choice = Choice(old.cli, model or old.model, effort or old.effort)
+    for role_session in (task.planner, task.executor):
+        cli, model, effort = (
+            _flag(args, role_session.role, key) for key in ("cli", "model", "effort")
+        )
+        if cli and cli != role_session.choice.cli:
+            role_session.choice = _default_choice(config, role_session.role, cli)
+            forget_session(role_session)
+        agent_named(role_session.choice.cli, config)
+        old = role_session.choice
+        role_session.choice = Choice(old.cli, model or old.model, effort or old.effort)
     task.approval = args.approval or ("auto" if args.yes else task.approval)
     task.yes = args.yes or (task.yes and not args.approval)
     task.finish = args.finish or task.finish
@@ -210,7 +215,7 @@ def _amend(args: argparse.Namespace, config: Config, task: Task) -> None:
         task.accounts = {}
 
 
-def _describe(context: Context, task: Task) -> int:
+def _describe(context: Context, task: SupervisedTask) -> int:
     facts = {
         "id": task.id or None,
         "task": task.text,

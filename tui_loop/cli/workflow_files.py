@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui_loop import errors
+from tui_loop.agents.choice import Choice
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config.load import PROJECT_FILE, load
-from tui_loop.engine.turn.request import Choice
 from tui_loop.modes.workflow import graph, library
 from tui_loop.modes.workflow.model import Agent, Workflow
 from tui_loop.modes.workflow.parse import read_workflow

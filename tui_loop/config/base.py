@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+Table = dict[str, Any]  # settings as a file holds them, before they are checked
 Count = Annotated[int, Meta(ge=1)]
-Command = Annotated[list[str], Meta(min_length=1)]
+CommandWords = Annotated[list[str], Meta(min_length=1)]
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 Severity = Literal["low", "medium", "high"]
 
@@ -34,5 +35,5 @@ class Seconds(float):
         return cls(seconds)
 
 
-class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ConfigSection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from msgspec import field
 
-from tui_loop.config.base import Section
+from tui_loop.config.base import ConfigSection
 
 Topic = Literal["done", "failed", "limit", "resumed", "needed", "stage", "finished", "git"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
@@ -15,7 +15,7 @@ TOPICS: tuple[Topic, ...] = get_args(Topic)
 _SECRET_KEYS = ("telegram.token", "notify.urls", "notify.targets", "env.set.TELEGRAM_BOT_TOKEN")
 
 
-class _Private(Section, frozen=True):
+class _Private(ConfigSection, frozen=True):
     """A crash report that lists local variables must not list these values."""
 
     def __repr__(self) -> str:
@@ -25,7 +25,7 @@ class _Private(Section, frozen=True):
         yield ...
 
 
-class Telegram(_Private, frozen=True):
+class TelegramSettings(_Private, frozen=True):
     enabled: bool = True
     token: str | None = None
     chat_id: int | str | None = None

@@ -22,7 +22,7 @@ _ASSIGNMENT = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Flaw:
+class CredentialProblem:
     text: str
     cure: str
 
@@ -55,7 +55,7 @@ class Address:
 class Credentials:
     telegram: BotAccount | None = None
     addresses: list[Address] = field(default_factory=list)
-    flaws: list[Flaw] = field(default_factory=list)
+    flaws: list[CredentialProblem] = field(default_factory=list)
 
 
 def mcloop_file() -> Path:
@@ -78,12 +78,16 @@ def telegram_api() -> str:
     return (variable("TELEGRAM_API_URL") or TELEGRAM_API).rstrip("/").removesuffix("/bot")
 
 
-def bot_flaw(token: str, api: str) -> Flaw | None:
+def bot_flaw(token: str, api: str) -> CredentialProblem | None:
     """Neither value is quoted: a mistyped secret is most of a secret."""
     if not re.fullmatch(r"[\w:-]+", token, re.ASCII):
-        return Flaw("The Telegram token is not shaped like one.", "Copy it again from @BotFather.")
+        return CredentialProblem(
+            "The Telegram token is not shaped like one.", "Copy it again from @BotFather."
+        )
     if not re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", api):
-        return Flaw("TELEGRAM_API_URL is no URL.", "Write it as http://HOST:PORT, or unset it.")
+        return CredentialProblem(
+            "TELEGRAM_API_URL is no URL.", "Write it as http://HOST:PORT, or unset it."
+        )
     return None
 
 
@@ -108,12 +112,16 @@ def credentials(config: Config) -> Credentials:
         path = user_file()
         if path.stat().st_mode & 0o077 and secrets_in(read_toml(path)):
             found.flaws.append(
-                Flaw(f"Other users can read the secrets in {path}.", f"Run 'chmod 600 {path}'.")
+                CredentialProblem(
+                    f"Other users can read the secrets in {path}.", f"Run 'chmod 600 {path}'."
+                )
             )
     return found
 
 
-def _account(config: Config, topics: frozenset[Topic], flaws: list[Flaw]) -> BotAccount | None:
+def _account(
+    config: Config, topics: frozenset[Topic], flaws: list[CredentialProblem]
+) -> BotAccount | None:
     settings, api = config.telegram, telegram_api()
     token = variable("TELEGRAM_BOT_TOKEN", settings.token)
     chat = variable("TELEGRAM_CHAT_ID", settings.chat_id)
@@ -121,19 +129,19 @@ def _account(config: Config, topics: frozenset[Topic], flaws: list[Flaw]) -> Bot
         return None
     if not token or not chat:
         missing = "chat id (TELEGRAM_CHAT_ID)" if token else "token (TELEGRAM_BOT_TOKEN)"
-        flaws.append(Flaw(f"Telegram is off: it has no {missing}.", SET_UP))
+        flaws.append(CredentialProblem(f"Telegram is off: it has no {missing}.", SET_UP))
     elif flaw := bot_flaw(token, api):
         flaws.append(flaw)
     elif re.fullmatch(r"@\w+", chat):
         return BotAccount(token, api, chat, (), topics)  # a channel, where nobody can answer
     elif not re.fullmatch(r"-?[0-9]{1,20}", chat):
-        flaws.append(Flaw("Telegram is off: its chat id is no number.", SET_UP))
+        flaws.append(CredentialProblem("Telegram is off: its chat id is no number.", SET_UP))
     else:
         # A private chat has its user's id; a group's is negative.
         users = (int(chat),) if int(chat) > 0 else tuple(settings.users)
         if not users:
             flaws.append(
-                Flaw(
+                CredentialProblem(
                     "The Telegram chat is a group with no users listed, so it gets only notices.",
                     f"Put their ids under [telegram], as users = [...]. Or: {SET_UP}",
                 )

@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 
 from tui_loop.config import mcloop
-from tui_loop.config.base import Seconds
+from tui_loop.config.base import Seconds, Table
 from tui_loop.config.channels import may_be_secret, secrets_in
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
@@ -43,7 +43,6 @@ _TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a num
     "object": "a table",
 }
 
-Table = dict[str, Any]
 
 # What `unattended` stands for. A key that is set outright, in any layer, wins over these.
 _UNATTENDED: Table = {

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tui_loop.config.base import Table
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
 from tui_loop.text import listing
-
-Table = dict[str, Any]
 
 _REVIEWER_AGENTS = {"claude_code": "claude", "codex": "codex"}
 

@@ -6,14 +6,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from tui_loop.config.base import Command, Count, Effort, Seconds, Section, Severity
-from tui_loop.config.channels import Notify, Telegram
+from tui_loop.config.base import CommandWords, ConfigSection, Count, Effort, Seconds, Severity
+from tui_loop.config.channels import Notify, TelegramSettings
 from tui_loop.config.observe import Observe
 from tui_loop.config.screen import Screen
 from tui_loop.config.supervise import Supervise
 
 
-class Timeouts(Section, frozen=True):
+class Timeouts(ConfigSection, frozen=True):
     session: Seconds = Seconds(3600)
     idle: Seconds = Seconds(900)
     check: Seconds = Seconds(1200)
@@ -23,20 +23,20 @@ class Timeouts(Section, frozen=True):
     backoff: Seconds = Seconds(15)  # the first wait after an overload or a network fault
 
 
-class Permissions(Section, frozen=True):
+class Permissions(ConfigSection, frozen=True):
     allow: list[str] = []
     deny: list[str] = []
 
 
-class PlanSettings(Section, frozen=True):
+class PlanSettings(ConfigSection, frozen=True):
     markers: dict[str, Literal["open", "done", "failed", "skip"]] = {}
     skip_sections: list[str] = []
     optional: Literal["run", "skip"] = "run"
     phases_are_stages: bool = False
 
 
-class AgentSettings(Section, frozen=True):
-    command: Command
+class AgentSettings(ConfigSection, frozen=True):
+    command: CommandWords
     output: Literal["text", "claude", "codex"] = "text"
     drop_in: Literal["claude", "codex"] | None = None
     protocol: Literal["acp"] | None = None
@@ -46,18 +46,18 @@ class AgentSettings(Section, frozen=True):
             raise ValueError('protocol = "acp" does not go with output or drop_in. Take those out')
 
 
-class Environment(Section, frozen=True):
+class Environment(ConfigSection, frozen=True):
     keep: list[str] = []
     set: dict[str, str] = {}
     trusted_gateways: list[str] = []
 
 
-class DetectRule(Section, frozen=True):
+class DetectRule(ConfigSection, frozen=True):
     marker: str
     commands: list[str]
 
 
-class Sandbox(Section, frozen=True):
+class Sandbox(ConfigSection, frozen=True):
     enabled: bool = False
     allowed_domains: list[str] = []
     codex_network: bool = False
@@ -66,17 +66,17 @@ class Sandbox(Section, frozen=True):
     readable: list[str] = []
 
 
-class Logs(Section, frozen=True):
+class Logs(ConfigSection, frozen=True):
     keep_days: Count = 30
     keep_mb: Count = 2048
 
 
-class Worktree(Section, frozen=True):
+class Worktree(ConfigSection, frozen=True):
     copy: list[str] = []
     setup: str | None = None
 
 
-class Reviewer(Section, frozen=True):
+class ReviewerSettings(ConfigSection, frozen=True):
     enabled: bool = False
     model: str | None = None
     base_url: str | None = None
@@ -86,7 +86,7 @@ class Reviewer(Section, frozen=True):
     wait: Seconds = Seconds(60)  # for the reviews still in flight when the work is done
 
 
-class Config(Section, frozen=True):
+class Config(ConfigSection, frozen=True):
     cli: str = "claude"
     model: str | None = None
     effort: Effort | None = None
@@ -139,10 +139,10 @@ class Config(Section, frozen=True):
     sandbox: Sandbox = field(default_factory=Sandbox)
     logs: Logs = field(default_factory=Logs)
     worktree: Worktree = field(default_factory=Worktree)
-    reviewer: Reviewer = field(default_factory=Reviewer)
+    reviewer: ReviewerSettings = field(default_factory=ReviewerSettings)
     observe: Observe = field(default_factory=Observe)
     screen: Screen = field(default_factory=Screen)
-    telegram: Telegram = field(default_factory=Telegram)
+    telegram: TelegramSettings = field(default_factory=TelegramSettings)
     notify: Notify = field(default_factory=Notify)
     supervise: Supervise = field(default_factory=Supervise)
 

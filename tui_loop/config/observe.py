@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
-from tui_loop.config.base import Seconds, Section
+from tui_loop.config.base import ConfigSection, Seconds
 
 _LIMIT = Seconds(30)
 _REPLAY_LIMIT = Seconds(300)
 
 
-class Observe(Section, frozen=True):
+class Observe(ConfigSection, frozen=True):
     limit: Seconds = _LIMIT  # for a command, a page or a desktop action
     silence: Seconds = Seconds(10)  # after this long with no sign of life, a program has hung
     watch: Seconds = Seconds(30)  # for which an app must stay up

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tui_loop.config.base import Section
+from tui_loop.config.base import ConfigSection
 from tui_loop.text import did_you_mean
 
 DEFAULT_KEYS = {
@@ -45,7 +45,7 @@ _KEY = re.compile(
 _RESERVED = ("ctrl+c", "ctrl+z")
 
 
-class Screen(Section, frozen=True):
+class Screen(ConfigSection, frozen=True):
     theme: str | None = None
     mouse: bool = True
     bell: bool = True

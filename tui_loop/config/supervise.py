@@ -4,12 +4,12 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from tui_loop.config.base import Count, Effort, Section
+from tui_loop.config.base import ConfigSection, Count, Effort
 
 Approval = Literal["review", "plan-first", "auto"]
 
 
-class Role(Section, frozen=True):
+class Role(ConfigSection, frozen=True):
     cli: str | None = None  # the top-level `cli` unless set
     model: str | None = None  # for Claude Code, opus plans and sonnet executes unless set
     effort: Effort = "medium"
@@ -17,7 +17,7 @@ class Role(Section, frozen=True):
     instructions: str = ""  # standing orders of the person's own
 
 
-class Supervise(Section, frozen=True):
+class Supervise(ConfigSection, frozen=True):
     approval: Approval = "review"
     max_cycles: Count = 100
     handoff_percent: Annotated[int, Meta(ge=5, le=95)] = 60

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tui_loop.crash.model import FORMAT, Crash, Entry, identity, number, symptom
+from tui_loop.crash.model import FORMAT, Crash, CrashEntry, identity, number, symptom
 from tui_loop.files import read_text, write_atomic
 
 OURS = ".tui-loop/errors.json"
@@ -66,8 +66,8 @@ def merge_repeats(project: Path, crashes: list[Crash]) -> None:
     """
     ids = {crash.id for crash in crashes}
 
-    def merged(entries: list[Entry]) -> list[Entry]:
-        kept: list[Entry] = []
+    def merged(entries: list[CrashEntry]) -> list[CrashEntry]:
+        kept: list[CrashEntry] = []
         for entry in entries:
             same = (e for e in kept if identity(e) in ids and symptom(e) == symptom(entry))
             if identity(entry) in ids or (old := next(same, None)) is None:
@@ -88,7 +88,7 @@ def tidy(project: Path) -> None:
     _rewrite(project, lambda entries: entries)
 
 
-def _rewrite(project: Path, change: Callable[[list[Entry]], list[Entry]]) -> None:
+def _rewrite(project: Path, change: Callable[[list[CrashEntry]], list[CrashEntry]]) -> None:
     for name in (OURS, MCLOOPS):
         path = project / name
         has_signals = name == OURS and (project / SIGNALS).is_file()
@@ -132,7 +132,7 @@ def _ignore(folder: Path) -> None:
             file.write(f"{text and chr(10)}{_IGNORED}")
 
 
-def _read(project: Path, name: str) -> list[Entry]:
+def _read(project: Path, name: str) -> list[CrashEntry]:
     path, entries = project / name, []
     if path.is_file():
         if path.stat().st_size > _LARGEST:
@@ -158,11 +158,11 @@ def _read(project: Path, name: str) -> list[Entry]:
     return entries
 
 
-def _signals(path: Path) -> Iterator[Entry]:
+def _signals(path: Path) -> Iterator[CrashEntry]:
     """Each record is `@signal N`, a line of JSON with the app's state, and then the stack."""
     when = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
     for code, snapshot, stack in _SIGNAL_RECORD.findall(read_text(path)):
-        state: Entry = {}
+        state: CrashEntry = {}
         with suppress(ValueError, TypeError):
             state = dict(json.loads(snapshot))
         name = next((each.name for each in signal.Signals if str(each.value) == code), code)

@@ -17,7 +17,7 @@ MOST_REPAIRS = 3
 _TRACE_KEPT = 8000
 _VALUES_KEPT = 40
 
-Entry = dict[str, Any]  # as stored: McLoop's fields, and ours
+CrashEntry = dict[str, Any]  # as stored: McLoop's fields, and ours
 
 
 @dataclass(slots=True)
@@ -42,7 +42,7 @@ class Crash:
     file: str = ""  # the one that holds it, relative to the project
 
     @classmethod
-    def of(cls, entry: Entry, file: str = "") -> Crash:
+    def of(cls, entry: CrashEntry, file: str = "") -> Crash:
         """A field that is missing or of the wrong type is taken as empty."""
         argv = entry.get("argv")
         return cls(
@@ -101,7 +101,7 @@ class Crash:
         return "\n".join(f"{name}: {text}" for name, text in parts.items() if text)
 
 
-def identity(entry: Entry) -> str:
+def identity(entry: CrashEntry) -> str:
     """Equal for repeats. McLoop gives each occurrence an id of its own, so there it is derived."""
     given = str(entry.get("id"))
     if "version" in entry and re.fullmatch(r"[0-9a-f]{8}", given):
@@ -111,18 +111,18 @@ def identity(entry: Entry) -> str:
     return sha256(ascii([*facts, said]).encode()).hexdigest()[:8]
 
 
-def symptom(entry: Entry) -> list[str]:
+def symptom(entry: CrashEntry) -> list[str]:
     """Return what stays the same of a crash when its line is edited or moved."""
     said = re.sub(r"0x\w+|\d+|'[^']*'|\"[^\"]*\"", "", str(entry.get("description"))[:1000])
     return [said, *(str(entry.get(key)) for key in ("exception_type", "source_file", "function"))]
 
 
-def number(entry: Entry, key: str) -> int:
+def number(entry: CrashEntry, key: str) -> int:
     value = entry.get(key)
     return value if isinstance(value, int) and 0 < value < 2**63 else 0
 
 
-def _text(entry: Entry, key: str, limit: int) -> str:
+def _text(entry: CrashEntry, key: str, limit: int) -> str:
     value = entry.get(key) or ""
     text = "\n".join(map(str, value)) if isinstance(value, list) else str(value)
     return trim(redact(clean(trim(text, limit * 4))), limit)

@@ -22,7 +22,7 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-Json = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
 def emit(kind: str, **fields: object) -> None:
@@ -40,7 +40,7 @@ def hook(event: str, **fields: object) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, shell=True, input=given, capture_output=True, text=True)
 
 
-def call_of(step: Json) -> tuple[str, Json]:
+def call_of(step: JsonObject) -> tuple[str, JsonObject]:
     if "write" in step:
         return "Write", {"file_path": os.path.abspath(step["write"]), "content": step["content"]}
     if "shell" in step:
@@ -48,7 +48,7 @@ def call_of(step: Json) -> tuple[str, Json]:
     return step["tool"], step.get("input", {})
 
 
-def perform(tool: str, given: Json) -> tuple[str, bool]:
+def perform(tool: str, given: JsonObject) -> tuple[str, bool]:
     if tool == "Write":
         path = Path(given["file_path"])
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +61,7 @@ def perform(tool: str, given: Json) -> tuple[str, bool]:
     return "", False
 
 
-def use(step: Json, pause: float) -> tuple[bool, bool]:
+def use(step: JsonObject, pause: float) -> tuple[bool, bool]:
     """Make one tool call. Gives whether it was allowed, and whether the session may go on."""
     tool, given = call_of(step)
     call = uuid.uuid4().hex
@@ -79,7 +79,7 @@ def use(step: Json, pause: float) -> tuple[bool, bool]:
     return allowed, answer.get("continue", True)
 
 
-def steps_for(script: Path, prompt: str) -> list[Json]:
+def steps_for(script: Path, prompt: str) -> list[JsonObject]:
     text = script.read_text(encoding="utf-8")
     if script.suffix == ".toml":
         import tomllib
@@ -105,7 +105,7 @@ def main() -> None:
     pause, session = float(sys.argv[2]), option("--resume") or str(uuid.uuid4())
     emit("system", subtype="hook_response", stderr=hook("SessionStart").stderr)
     emit("system", subtype="init", session_id=session, model="scripted")
-    result: Json = {"result": "", "terminal_reason": "completed"}
+    result: JsonObject = {"result": "", "terminal_reason": "completed"}
     for step in steps_for(Path(sys.argv[1]), sys.stdin.read()):
         time.sleep(pause)
         said = step.get("text")

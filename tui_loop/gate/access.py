@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from tui_loop.gate.call import EDITS, READS, Verdict
-from tui_loop.gate.effects import Access, Step, Use
+from tui_loop.gate.call import EDITS, READS, Ruling
+from tui_loop.gate.effects import Access, ShellStep, Use
 from tui_loop.gate.paths import DEVICES, Paths, entries
 from tui_loop.gate.removing import removal_objections
 from tui_loop.gate.rulebook import Rulebook
@@ -18,11 +18,11 @@ _WRITING = ("edit", "move")
 _IN_TMP = re.compile(r"(/private)?/tmp/[^/]+")
 
 
-def forbidden(book: Rulebook, matches: Callable[[Rule], bool]) -> Verdict | None:
+def forbidden(book: Rulebook, matches: Callable[[Rule], bool]) -> Ruling | None:
     if rule := next(filter(matches, book.deny), None):
-        return Verdict("deny", f"the rule {rule.text} forbids it")
+        return Ruling("deny", f"the rule {rule.text} forbids it")
     if rule := next(filter(matches, book.ask), None):
-        return Verdict("ask", f"the rule {rule.text} asks first")
+        return Ruling("ask", f"the rule {rule.text} asks first")
     return None
 
 
@@ -55,15 +55,15 @@ class Files:
             return True
         return entry[0] in self._made and os.lstat(entry[0]).st_uid == os.getuid()
 
-    def removal_objections(self, step: Step, *, sandboxed: bool) -> Iterator[Verdict]:
+    def removal_objections(self, step: ShellStep, *, sandboxed: bool) -> Iterator[Ruling]:
         return removal_objections(step, self._paths, self._made.__contains__, sandboxed=sandboxed)
 
-    def secret_objections(self, paths: Iterable[str]) -> Iterator[Verdict]:
+    def secret_objections(self, paths: Iterable[str]) -> Iterator[Ruling]:
         """Yield what speaks against reading those files, wherever they are."""
         for path in sorted(paths):
             yield from self.objections(Access("read", path), "Bash", vouched=True)
 
-    def objections(self, access: Access, tool: str, *, vouched: bool = False) -> Iterator[Verdict]:
+    def objections(self, access: Access, tool: str, *, vouched: bool = False) -> Iterator[Ruling]:
         """`vouched`: a rule allows the command, which then may work outside the project."""
         use, path = access.use, access.path
         if DEVICES.fullmatch(path):
@@ -79,9 +79,9 @@ class Files:
             if not vouched and (verdict := self._by_place(use, name, tool)):
                 yield verdict
         if path.startswith(("/dev/", "/proc/")) and not self._paths.inside(written):
-            yield Verdict("ask", f"{path} is no ordinary file")
+            yield Ruling("ask", f"{path} is no ordinary file")
         if use == "move" and self._paths.holds_steering(real):
-            yield Verdict("ask", f"{self._paths.shown(real)} holds files that steer the run")
+            yield Ruling("ask", f"{self._paths.shown(real)} holds files that steer the run")
         elif use in ("copy", "move"):
             yield from self._contents(use, real, tool, vouched)
 
@@ -95,7 +95,7 @@ class Files:
         rules = (rule for rule in self._book.allow if rule.is_for(*tools))
         return [rule for rule in rules if rule.matches_path(path, self._projects)]
 
-    def _by_name(self, use: Use, path: str, tool: str) -> Verdict | None:
+    def _by_name(self, use: Use, path: str, tool: str) -> Ruling | None:
         paths, tools = self._paths, self._tools(use, tool)
 
         def covers(rule: Rule) -> bool:
@@ -111,15 +111,15 @@ class Files:
         if verdict := forbidden(self._book, covers):
             return verdict
         if use in (*_WRITING, "work") and paths.steers(path) and not named(paths.steers):
-            return Verdict("ask", f"{paths.shown(path)} steers the run, git or an agent")
+            return Ruling("ask", f"{paths.shown(path)} steers the run, git or an agent")
         if use in _WRITING and os.path.basename(path).startswith("-"):
-            return Verdict("ask", f"{paths.shown(path)} could be taken for an option")
+            return Ruling("ask", f"{paths.shown(path)} could be taken for an option")
         opens = use not in ("list", "work") and (use != "edit" or os.path.lexists(path))
         if opens and paths.is_secret(path) and not named(paths.is_secret):
-            return Verdict("ask", f"{paths.shown(path)} looks like a secret")
+            return Ruling("ask", f"{paths.shown(path)} looks like a secret")
         return None
 
-    def _by_place(self, use: Use, path: str, tool: str) -> Verdict | None:
+    def _by_place(self, use: Use, path: str, tool: str) -> Ruling | None:
         if self._paths.inside(path) or (use != "work" and self._allowing(use, path, tool)):
             return None
         if use != "work" and (self._paths.in_scratch(path) or self._in_own_tmp(path)):
@@ -131,9 +131,9 @@ class Files:
         # A rule for a folder would open all that is in it.
         fit = exact and not os.path.isdir(path) and not os.path.basename(path).startswith(".")
         fit = fit and not self._paths.is_secret(path)
-        return Verdict("ask", f"{path} is outside the project", rules=(rule,) * fit)
+        return Ruling("ask", f"{path} is outside the project", rules=(rule,) * fit)
 
-    def _contents(self, use: Use, folder: str, tool: str, vouched: bool) -> Iterator[Verdict]:
+    def _contents(self, use: Use, folder: str, tool: str, vouched: bool) -> Iterator[Ruling]:
         is_open = self._paths.inside(folder) or self._paths.in_scratch(folder)
         is_open = is_open or self._in_own_tmp(folder)
         if not (is_open or vouched or self._allowing(use, folder, tool)):
@@ -142,7 +142,7 @@ class Files:
             if verdict := self._by_name(use, entry.path, tool):
                 yield verdict
             elif entry.is_symlink() and not vouched:
-                yield Verdict("ask", f"{self._paths.shown(entry.path)} is a link")
+                yield Ruling("ask", f"{self._paths.shown(entry.path)} is a link")
 
     def hidden_from_search(self, path: str, tool: str) -> Iterator[os.DirEntry[str]]:
         """What a search of this folder would open, and may not."""

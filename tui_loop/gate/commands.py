@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 from tui_loop.gate.access import Files, forbidden
-from tui_loop.gate.call import Call, Verdict
-from tui_loop.gate.effects import UNKNOWN, Access, Effects, Step
+from tui_loop.gate.call import Call, Ruling
+from tui_loop.gate.effects import UNKNOWN, Access, Effects, ShellStep
 from tui_loop.gate.git import only_commits, without_global_options
 from tui_loop.gate.own_run import steers_a_run
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
@@ -27,17 +27,17 @@ _MOST_EXCLUSIONS = 200
 _EVERYDAY_FLAG = re.compile(r"-[vqxk]+|--(verbose|quiet|failfast|fail-fast|check)")
 
 
-def worst(verdicts: Sequence[Verdict]) -> Verdict | None:
+def worst(verdicts: Sequence[Ruling]) -> Ruling | None:
     if denial := next((each for each in verdicts if each.action == "deny"), None):
         return denial
     if not verdicts:
         return None
     reasons = list(dict.fromkeys(each.why for each in verdicts))
     rules = tuple(dict.fromkeys(rule for each in verdicts for rule in each.rules))
-    return Verdict("ask", "; ".join(reasons[:3]), rules=rules[:5])
+    return Ruling("ask", "; ".join(reasons[:3]), rules=rules[:5])
 
 
-class Commands:
+class CommandRules:
     def __init__(
         self,
         book: Rulebook,
@@ -59,7 +59,7 @@ class Commands:
         self._allow = [rule for rule in book.allow if rule.is_for("Bash")]
         self._forbid = [rule for rule in (*book.deny, *book.ask) if rule.is_for("Bash")]
 
-    def judge(self, call: Call) -> Verdict:
+    def judge(self, call: Call) -> Ruling:
         line = call.text("command")
         effects = effects_of(line, call.cwd, self._variables)
         ruled = list(self._ruled_out(line.strip(), effects))
@@ -70,7 +70,7 @@ class Commands:
         if (at_home and line.strip() in self._checks) or self._spelled_out(line.strip()):
             # The person wrote this very line, so only another rule of theirs can stop it.
             by_rule = [each for each in found if each.action == "deny"]
-            return worst([*ruled, *by_rule]) or Verdict("allow", "a check or a rule spells it out")
+            return worst([*ruled, *by_rule]) or Ruling("allow", "a check or a rule spells it out")
         verdict = worst(found) or self._without_secrets(call, effects)
         if verdict.action == "allow":
             accesses = (access for step in effects.steps for access in step.accesses)
@@ -82,11 +82,11 @@ class Commands:
         forms = [form for step in effects.steps for form in _forms(step)]
         return any(rule.matches_command(form) for rule in self._book.unsandboxed for form in forms)
 
-    def _objections_in_sandbox(self, line: str, effects: Effects, cwd: Path) -> Iterator[Verdict]:
+    def _objections_in_sandbox(self, line: str, effects: Effects, cwd: Path) -> Iterator[Ruling]:
         quoted = Effects(list(quoted_steps(line, effects, cwd)))
         yield from self._ruled_out("", quoted)
         if name := secret_variable(line):
-            yield Verdict("ask", f"${name} may hold a secret")
+            yield Ruling("ask", f"${name} may hold a secret")
         yield from self._files.secret_objections(files_named(line, effects, cwd))
         for access in dict.fromkeys(effects.redirects):
             yield from self._files.objections(access, "Bash")
@@ -96,21 +96,21 @@ class Commands:
     def _spelled_out(self, line: str) -> bool:
         return any(rule.is_exactly(line) for rule in self._allow)
 
-    def _ruled_out(self, line: str, effects: Effects) -> Iterator[Verdict]:
+    def _ruled_out(self, line: str, effects: Effects) -> Iterator[Ruling]:
         forms = [line, *(form for step in effects.steps for form in _forms(step))]
 
         def matches(rule: Rule) -> bool:
             return rule.is_for("Bash") and any(map(rule.matches_command, forms))
 
         if any(map(steers_a_run, effects.steps)):
-            yield Verdict("deny", "only the person may attach to a run, answer it or stop it")
+            yield Ruling("deny", "only the person may attach to a run, answer it or stop it")
         if verdict := forbidden(self._book, matches):
             yield verdict
 
-    def _objections(self, effects: Effects) -> Iterator[Verdict]:
+    def _objections(self, effects: Effects) -> Iterator[Ruling]:
         anything = any(rule.pattern is None for rule in self._allow)
         if effects.unclear and not (anything and not self._book.deny and not self._book.ask):
-            yield Verdict("ask", effects.unclear)
+            yield Ruling("ask", effects.unclear)
         for access in dict.fromkeys(effects.redirects):
             yield from self._files.objections(access, "Bash")
         for step in effects.steps:
@@ -118,7 +118,7 @@ class Commands:
                 if verdict.action == "deny" or not effects.unclear or anything:
                     yield verdict
 
-    def _step(self, step: Step, anything: bool, sandboxed: bool = False) -> Iterator[Verdict]:
+    def _step(self, step: ShellStep, anything: bool, sandboxed: bool = False) -> Iterator[Ruling]:
         texts = {step.text, step.source or step.text}
         ruled = any(rule.matches_command(text) for rule in self._allow for text in texts)
         vouched = ruled or self._is_check(step)
@@ -135,32 +135,32 @@ class Commands:
             passes = vouched or self._is_variant(step) or (self._may_commit and only_commits(step))
             if not passes and (not sandboxed or still_asked(step)):
                 rule = rule_for(step)
-                yield Verdict("ask", step.doubt, rules=(rule,) if rule else ())
+                yield Ruling("ask", step.doubt, rules=(rule,) if rule else ())
         if step.removes and not vouched:
             yield from self._files.removal_objections(step, sandboxed=sandboxed)
         if step.blind and not anything and (not vouched or step.words[0] in PROGRAMS):
-            yield Verdict("ask", f"which files `{step.words[0][:60]}` opens is not known yet")
+            yield Ruling("ask", f"which files `{step.words[0][:60]}` opens is not known yet")
         for form in _forms(step) if any(UNKNOWN in word for word in step.words) else ():
             start = re.split(f"'?{UNKNOWN}", form)[0].rstrip()
             for forbidding in self._forbid:
                 if UNKNOWN in form and forbidding.might_match_command(start):
-                    yield Verdict("ask", f"it may turn out to be what {forbidding.text} is about")
+                    yield Ruling("ask", f"it may turn out to be what {forbidding.text} is about")
         for access in dict.fromkeys(accesses):
             for verdict in self._files.objections(access, "Bash", vouched=vouched):
                 yield replace(verdict, rules=()) if step.doubt else verdict
 
     @cached_property
-    def _check_steps(self) -> list[Step]:
+    def _check_steps(self) -> list[ShellStep]:
         lines = (effects_of(check, self._project) for check in self._checks)
         return [step for effects in lines if not effects.unclear for step in effects.steps]
 
-    def _is_check(self, step: Step) -> bool:
+    def _is_check(self, step: ShellStep) -> bool:
         return UNKNOWN not in step.text and any(
             check.text == step.text and os.path.realpath(check.cwd) == os.path.realpath(step.cwd)
             for check in self._check_steps
         )
 
-    def _is_variant(self, step: Step) -> bool:
+    def _is_variant(self, step: ShellStep) -> bool:
         """A check's program and verbs, with other files to check and everyday flags."""
 
         def is_file(word: str) -> bool:
@@ -182,7 +182,7 @@ class Commands:
                 return True
         return False
 
-    def _without_secrets(self, call: Call, effects: Effects) -> Verdict:
+    def _without_secrets(self, call: Call, effects: Effects) -> Ruling:
         """A search of a folder passes, and is told to leave out the files that may not be read."""
         insertions: dict[int, dict[str, None]] = {}
         for step in effects.steps:
@@ -191,7 +191,7 @@ class Commands:
             if not hidden:
                 continue
             if not step.exclusion or len({entry.name for entry in hidden}) > _MOST_EXCLUSIONS:
-                return Verdict("ask", f"the search would open {hidden[0].name}, which is secret")
+                return Ruling("ask", f"the search would open {hidden[0].name}, which is secret")
             position, for_file, for_folder = step.exclusion
             for entry in hidden:
                 option = (for_folder if entry.is_dir() else for_file) + as_pattern(entry.name)
@@ -200,8 +200,8 @@ class Commands:
         for position, options in sorted(insertions.items(), reverse=True):
             line = f"{line[:position]} {' '.join(options)}{line[position:]}"
         if insertions:
-            return Verdict("allow", "secret files are left out", call.input | {"command": line})
-        return Verdict("allow", "every command in it passes")
+            return Ruling("allow", "secret files are left out", call.input | {"command": line})
+        return Ruling("allow", "every command in it passes")
 
 
 def as_pattern(name: str) -> str:
@@ -215,7 +215,7 @@ def _runs(word: str) -> bool:
     return bool(re.fullmatch(runner, os.path.basename(word)))
 
 
-def _forms(step: Step) -> list[str]:
+def _forms(step: ShellStep) -> list[str]:
     """The ways to write a command, any of which a forbidding rule may have meant."""
     if not step.words:
         return []

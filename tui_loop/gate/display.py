@@ -17,13 +17,13 @@ _LARGEST_COMPARED = 300_000
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class CallDescription:
     title: str
     subject: str  # what the record names
     identity: str  # the same for calls that one lasting answer covers
 
 
-def shown(call: Call, root: Path, project: Path) -> Shown:
+def shown(call: Call, root: Path, project: Path) -> CallDescription:
     def short(path: str | Path) -> str:
         real, base = os.path.realpath(path), os.path.realpath(project)
         return os.path.relpath(real, base) if within(real, os.path.realpath(root)) else real
@@ -32,14 +32,14 @@ def shown(call: Call, root: Path, project: Path) -> Shown:
         command, folder = call.text("command"), short(call.cwd)
         where = "" if folder == "." else f" in {folder}"
         where += " outside the sandbox" if call.input.get("dangerouslyDisableSandbox") else ""
-        return Shown(f"Run this command{where}?", command, f"Bash{where}: {command}")
+        return CallDescription(f"Run this command{where}?", command, f"Bash{where}: {command}")
     if call.tool in (*EDITS, *READS) and "\0" not in call.path:
         path = short(call.path)
         verb = "Edit" if call.tool in EDITS else "Read" if call.tool == "Read" else "Search"
         subject = f"{call.text('pattern')} {path}".strip()
-        return Shown(f"{verb} {path}?", subject, f"{verb}: {subject}")
+        return CallDescription(f"{verb} {path}?", subject, f"{verb}: {subject}")
     subject = call.text("url") or json.dumps(call.input, sort_keys=True, ensure_ascii=False)
-    return Shown(f"Allow this {call.tool} call?", subject, f"{call.tool}: {subject}")
+    return CallDescription(f"Allow this {call.tool} call?", subject, f"{call.tool}: {subject}")
 
 
 def detail(call: Call) -> tuple[str, str]:

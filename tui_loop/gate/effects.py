@@ -28,7 +28,7 @@ class Access:
 
 
 @dataclass(slots=True)
-class Step:
+class ShellStep:
     """One command of a line."""
 
     words: list[Arg]
@@ -61,7 +61,7 @@ class Doubt(Exception):
 
 @dataclass(slots=True)
 class Effects:
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ShellStep] = field(default_factory=list)
     redirects: list[Access] = field(default_factory=list)
     unclear: str = ""  # why the steps may not be all
     takes_names: bool = False  # it makes commands out of the names of the files that it finds

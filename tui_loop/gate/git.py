@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step, Use
+from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, ShellStep, Use
 from tui_loop.gate.options import abbreviates, fixed, split
 from tui_loop.gate.programs import PROGRAMS
 
@@ -43,7 +43,7 @@ _COMMITTING = {
 }
 
 
-def only_commits(step: Step) -> bool:
+def only_commits(step: ShellStep) -> bool:
     """Does it stage, commit or branch, and neither skip a hook nor lose any work?"""
     program, name, *rest = *step.words, Arg()
     if program != "git" or name not in _COMMITTING or step.settings or UNKNOWN in step.text:
@@ -64,7 +64,7 @@ def without_global_options(words: list[str]) -> list[str]:
     return ["git", *rest]
 
 
-def _change_files(step: Step, name: str, words: list[Arg]) -> None:
+def _change_files(step: ShellStep, name: str, words: list[Arg]) -> None:
     if name == "mv":
         PROGRAMS["mv"](step, words)
         return
@@ -74,7 +74,7 @@ def _change_files(step: Step, name: str, words: list[Arg]) -> None:
     step.uses("edit", *files)
 
 
-def read_git(step: Step, words: list[Arg]) -> None:
+def read_git(step: ShellStep, words: list[Arg]) -> None:
     folder = "."
     while words and words[0] in ("-C", "-c", "--no-pager", "-P", "--no-optional-locks"):
         if words[0] == "-c":

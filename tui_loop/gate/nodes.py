@@ -10,7 +10,7 @@ class Unclear(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class WordPart:
     """A piece of a word: text, a variable, or a command whose output goes there."""
 
     quoted: bool
@@ -22,7 +22,7 @@ class Part:
 
 @dataclass(frozen=True, slots=True)
 class Word:
-    parts: tuple[Part, ...]
+    parts: tuple[WordPart, ...]
     source: str
     end: int | None = None  # in the line; None between backticks or in a here-document
 

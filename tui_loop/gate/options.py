@@ -10,7 +10,7 @@ from tui_loop.gate.effects import UNKNOWN, Arg, Doubt
 
 
 @dataclass(slots=True)
-class Given:
+class ParsedArguments:
     options: list[tuple[str, str]] = field(default_factory=list)
     operands: list[Arg] = field(default_factory=list)
     late: list[str] = field(default_factory=list)  # values that BSD programs take for files
@@ -29,9 +29,11 @@ def fixed(word: Arg) -> Arg:
     return word
 
 
-def split(words: Sequence[Arg], short: str, long: str = "", *, in_order: bool = False) -> Given:
+def split(
+    words: Sequence[Arg], short: str, long: str = "", *, in_order: bool = False
+) -> ParsedArguments:
     """`short` is as for getopt, with # for `-20`. In `long`, `name=` takes a value."""
-    given, rest = Given(), list(reversed(words))
+    given, rest = ParsedArguments(), list(reversed(words))
 
     def value(option: str) -> str:
         if not rest:

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 from tui_loop.config.model import Config
 from tui_loop.gate.access import Files, forbidden
-from tui_loop.gate.call import EDITS, READS, TO_DO, Call, Verdict
-from tui_loop.gate.commands import Commands, as_pattern, worst
+from tui_loop.gate.call import EDITS, READS, TO_DO, Call, Ruling
+from tui_loop.gate.commands import CommandRules, as_pattern, worst
 from tui_loop.gate.effects import Access, Use
 from tui_loop.gate.paths import Paths, TooLarge
 from tui_loop.gate.rulebook import Rulebook, claude_home
@@ -52,7 +52,7 @@ class Policy:
         paths = Paths(root, project, plan, claude_home(config), scratch)
         self._files = Files(self._book, paths, project)
         checks = [*checks, *filter(None, [config.build])]
-        self._commands = Commands(
+        self._commands = CommandRules(
             self._book,
             self._files,
             project,
@@ -67,11 +67,11 @@ class Policy:
         self._changes_calls = changes_calls
         self._offered: set[tuple[str, Path]] = set()  # lines that the agent was told to run instead
 
-    def judge(self, call: Call) -> Verdict:
+    def judge(self, call: Call) -> Ruling:
         if call.tool == "StructuredOutput":
-            return Verdict("allow", "it is the session's answer")
+            return Ruling("allow", "it is the session's answer")
         if self._read_only and call.tool not in (*READS, *_WEB):
-            return Verdict("deny", "this session only reads")
+            return Ruling("deny", "this session only reads")
         try:
             if call.tool == "Bash":
                 return self._shell(call)
@@ -79,9 +79,9 @@ class Policy:
                 return self._file(call)
             return self._other(call)
         except TooLarge:
-            return Verdict("ask", "it reaches too many files to look through")
+            return Ruling("ask", "it reaches too many files to look through")
         except (ValueError, OSError, RecursionError) as error:
-            return Verdict("deny", f"it cannot be judged ({error})")
+            return Ruling("deny", f"it cannot be judged ({error})")
 
     def passed_over(self, call: Call) -> list[str]:
         """Return the allow rules in the project's Claude Code settings that would pass the call."""
@@ -98,22 +98,22 @@ class Policy:
             needed = rest if passes(rest) else needed
         return [rule.text for rule in needed]
 
-    def _shell(self, call: Call) -> Verdict:
+    def _shell(self, call: Call) -> Ruling:
         verdict = self._commands.judge(call)
         if verdict.input and not self._changes_calls:
             verdict = self._offer(call, str(verdict.input["command"]))
         if not call.input.get("dangerouslyDisableSandbox") or verdict.action == "deny":
             return verdict
-        return Verdict("deny" if self._sandboxed else "ask", "it would leave the sandbox")
+        return Ruling("deny" if self._sandboxed else "ask", "it would leave the sandbox")
 
-    def _offer(self, call: Call, safe_line: str) -> Verdict:
+    def _offer(self, call: Call, safe_line: str) -> Ruling:
         """Deny a search that would open secrets, and pass the line that the denial offers."""
         if (call.text("command").strip(), call.cwd) in self._offered:
-            return Verdict("allow", "secret files are left out")
+            return Ruling("allow", "secret files are left out")
         self._offered.add((safe_line.strip(), call.cwd))
-        return Verdict("deny", f"it would open secret files. Run `{safe_line}` instead")
+        return Ruling("deny", f"it would open secret files. Run `{safe_line}` instead")
 
-    def _file(self, call: Call) -> Verdict:
+    def _file(self, call: Call) -> Ruling:
         accesses = [Access(_USES.get(call.tool, "edit"), call.path)]
         if call.tool == "Glob":  # its pattern can lead out of its folder
             pattern = os.path.expanduser(call.text("pattern"))
@@ -128,10 +128,10 @@ class Policy:
                 return _search_as_it_is(call.text("glob"), hidden)
             names = sorted({f"!{as_pattern(entry.name)}" for entry in hidden})
             glob = " ".join([call.text("glob"), *names]).strip()
-            return Verdict("allow", "secret files are left out", call.input | {"glob": glob})
-        return Verdict("allow", "the rules allow that path")
+            return Ruling("allow", "secret files are left out", call.input | {"glob": glob})
+        return Ruling("allow", "the rules allow that path")
 
-    def _other(self, call: Call) -> Verdict:
+    def _other(self, call: Call) -> Ruling:
         tools = _SUBAGENT if call.tool in _SUBAGENT else (call.tool,)
         url = call.text("url")
         # Browsers and Python disagree on where the host ends when there is a backslash.
@@ -146,31 +146,31 @@ class Policy:
         is_mcp = call.tool.startswith("mcp__")
         allowing = [rule for rule in self._book.allow if matches(rule)]
         if is_mcp and not any(rule.server for rule in allowing):
-            return Verdict("deny", "MCP tools are off unless an allow rule names them")
+            return Ruling("deny", "MCP tools are off unless an allow rule names them")
         if call.tool in _SUBAGENT and call.input.get("isolation"):
-            return Verdict("deny", "a subagent must work in this checkout: leave `isolation` out")
+            return Ruling("deny", "a subagent must work in this checkout: leave `isolation` out")
         if verdict := forbidden(self._book, matches):
             return verdict
         if allowing:
-            return Verdict("allow", f"the rule {allowing[0].text} allows it")
+            return Ruling("allow", f"the rule {allowing[0].text} allows it")
         if call.tool in _SUBAGENT:
-            return Verdict("allow", "a subagent's calls pass the gate too")
+            return Ruling("allow", "a subagent's calls pass the gate too")
         if call.tool == "Skill":
-            return Verdict("allow", "a skill is only instructions")
+            return Ruling("allow", "a skill is only instructions")
         if call.tool in TO_DO:
-            return Verdict("allow", "it is the agent's own to-do list")
+            return Ruling("allow", "it is the agent's own to-do list")
         if self._web and call.tool in _WEB:
-            return Verdict("allow", "web tools are allowed")
+            return Ruling("allow", "web tools are allowed")
         rules = (f"WebFetch(domain:{host})",) if call.tool == "WebFetch" and host else ()
-        return Verdict("ask", "no rule allows it", rules=rules)
+        return Ruling("ask", "no rule allows it", rules=rules)
 
 
-def _search_as_it_is(glob: str, hidden: Sequence[os.DirEntry[str]]) -> Verdict:
+def _search_as_it_is(glob: str, hidden: Sequence[os.DirEntry[str]]) -> Ruling:
     """Pass a search only if its file pattern, such as `*.{py,md}`, fits none of those files."""
     found = re.fullmatch(r"(?:\*\*/)?\*\.(?:(\w+)|\{([\w,]+)\})", glob)
     endings = tuple(f".{each}" for each in (found[1] or found[2]).split(",")) if found else ("",)
     for entry in hidden:
         if entry.name != ".git" and (entry.is_dir() or entry.name.endswith(endings)):
             cure = "Give a file pattern such as *.py, or a folder further in, or use grep -r"
-            return Verdict("deny", f"the search would open {entry.name}, which is secret. {cure}")
-    return Verdict("allow", "its file pattern fits no secret file")
+            return Ruling("deny", f"the search would open {entry.name}, which is secret. {cure}")
+    return Ruling("allow", "its file pattern fits no secret file")

@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from tui_loop.gate.effects import Arg, Doubt, Step, Use
-from tui_loop.gate.options import Given, fixed, split
+from tui_loop.gate.effects import Arg, Doubt, ShellStep, Use
+from tui_loop.gate.options import ParsedArguments, fixed, split
 
 _SILENT = ("true", "false", ":", "echo", "pwd", "sleep", "basename", "dirname", "seq", "tr")
 _LEAVING = ("exit", "break", "continue")
@@ -91,12 +91,12 @@ _SED_COMMAND = re.compile(
 )
 
 
-def _plain(use: Use, short: str, long: str, step: Step, words: list[Arg]) -> None:
+def _plain(use: Use, short: str, long: str, step: ShellStep, words: list[Arg]) -> None:
     given = split(words, short, long)
     step.uses(use, *given.operands or "." * (use == "list"), *given.late)
 
 
-def _grep(step: Step, words: list[Arg]) -> None:
+def _grep(step: ShellStep, words: list[Arg]) -> None:
     given = split(words, *_GREP)
     files = _searched(given)
     if not given.has("-r", "-R", "--recursive"):
@@ -107,7 +107,7 @@ def _grep(step: Step, words: list[Arg]) -> None:
         _search(step, given, files, ("--exclude=", "--exclude-dir="))
 
 
-def _ripgrep(step: Step, words: list[Arg]) -> None:
+def _ripgrep(step: ShellStep, words: list[Arg]) -> None:
     given = split(words, *_RIPGREP)
     if given.has("--files"):
         step.uses("list", *given.operands or ".")
@@ -115,14 +115,16 @@ def _ripgrep(step: Step, words: list[Arg]) -> None:
         _search(step, given, _searched(given), ("--iglob=!", "--iglob=!"))
 
 
-def _searched(given: Given) -> list[Arg]:
+def _searched(given: ParsedArguments) -> list[Arg]:
     if given.has("-e", "--regexp") or not given.operands:
         return given.operands
     fixed(given.operands[0])
     return given.operands[1:]
 
 
-def _search(step: Step, given: Given, files: list[Arg], forms: tuple[str, str]) -> None:
+def _search(
+    step: ShellStep, given: ParsedArguments, files: list[Arg], forms: tuple[str, str]
+) -> None:
     step.uses("search", *files or ".")
     # The last option wins, so ours goes at the end, or else before the `--`.
     words = step.words
@@ -132,7 +134,7 @@ def _search(step: Step, given: Given, files: list[Arg], forms: tuple[str, str]) 
         step.exclusion = (last.end, *forms)
 
 
-def _sed(step: Step, words: list[Arg]) -> None:
+def _sed(step: ShellStep, words: list[Arg]) -> None:
     backups = [word[2:] for word in words if re.fullmatch(r"-i[.~]\w*", word)]
     words = [Arg("-i") if word[2:] in backups and word[:2] == "-i" else word for word in words]
     given = split(words, "Ee:inrs", "quiet in-place expression= regexp-extended")
@@ -156,7 +158,7 @@ def _sed(step: Step, words: list[Arg]) -> None:
         step.uses("edit", *(file + suffix for file in files if file for suffix in ["", *backups]))
 
 
-def _awk(step: Step, words: list[Arg]) -> None:
+def _awk(step: ShellStep, words: list[Arg]) -> None:
     given = split(words, "F:v:", in_order=True)
     program = "".join(map(fixed, given.operands[:1]))
     acts = r"system|getline|ARG[CV]|ENVIRON|SYMTAB|@|\\\n|print.*(>|(?<!\|)\|(?!\|)|\|\|\|)"
@@ -167,14 +169,14 @@ def _awk(step: Step, words: list[Arg]) -> None:
     step.uses("read", *given.operands[1:])
 
 
-def _jq(step: Step, words: list[Arg]) -> None:
+def _jq(step: ShellStep, words: list[Arg]) -> None:
     operands = split(words, *_JQ).operands
     if re.search(r"(?<![.\w])(env|ENV|import|include)\b", "".join(map(fixed, operands[:1]))):
         raise Doubt("may read the environment or other files")
     step.uses("read", *operands[1:])
 
 
-def _first_file_only(short: str, step: Step, words: list[Arg]) -> None:
+def _first_file_only(short: str, step: ShellStep, words: list[Arg]) -> None:
     """uniq and xxd write to a second operand."""
     given = split(words, short)
     if given.operands[1:] or given.late:
@@ -182,7 +184,7 @@ def _first_file_only(short: str, step: Step, words: list[Arg]) -> None:
     step.uses("read", *map(fixed, given.operands))
 
 
-def _transfer(use: Use, short: str, step: Step, words: list[Arg]) -> None:
+def _transfer(use: Use, short: str, step: ShellStep, words: list[Arg]) -> None:
     *sources, target = split(words, short, in_order=True).operands or [Arg(".")]
     if any(word.startswith("-") for word in (*sources, fixed(target))):
         raise Doubt("has an option after its files")
@@ -204,21 +206,21 @@ def _transfer(use: Use, short: str, step: Step, words: list[Arg]) -> None:
             step.blind |= merges or (use == "copy" and bool(re.search(r"(^|/)\.*$", source)))
 
 
-def _remove(step: Step, words: list[Arg]) -> None:
+def _remove(step: ShellStep, words: list[Arg]) -> None:
     given = split(words, "fRrv", "force recursive")
     step.removes_folders = given.has("-r", "-R", "--recursive")
     step.uses("move" if step.removes_folders else "edit", *given.operands)
     step.removes = [access.path for access in step.accesses]
 
 
-def _chmod(step: Step, words: list[Arg]) -> None:
+def _chmod(step: ShellStep, words: list[Arg]) -> None:
     mode, *files = split(words, "").operands or [Arg()]
     step.uses("edit", *files)
     if not re.fullmatch(r"[ugoa]*\+x|0?(755|644)", fixed(mode)):
         raise Doubt("sets an unusual mode")
 
 
-def _printf(step: Step, words: list[Arg]) -> None:
+def _printf(step: ShellStep, words: list[Arg]) -> None:
     """-v and %n set variables, and zsh evaluates what it is given for a number."""
     ended = words[:1] == ["--"]
     words = words[ended:]
@@ -230,36 +232,36 @@ def _printf(step: Step, words: list[Arg]) -> None:
         raise Doubt("may set a variable")
 
 
-def _leave(step: Step, words: list[Arg]) -> None:
+def _leave(step: ShellStep, words: list[Arg]) -> None:
     if any("[" in word for word in words):  # to zsh it is arithmetic, where an index is evaluated
         raise Doubt("may evaluate its argument")
 
 
-def _test(step: Step, words: list[Arg]) -> None:
+def _test(step: ShellStep, words: list[Arg]) -> None:
     for word in words:
         if fixed(word) in ("-v", "-R", "-t") or "[" in word:  # an array's index is evaluated
             raise Doubt("may evaluate its argument")
 
 
-def _date(step: Step, words: list[Arg]) -> None:
+def _date(step: ShellStep, words: list[Arg]) -> None:
     if not all(re.match(r"\+|(-u|-R|-I\w*|--iso-8601(=\w+)?)$", word) for word in words):
         raise Doubt("may set the clock")
 
 
-def _set(step: Step, words: list[Arg]) -> None:
+def _set(step: ShellStep, words: list[Arg]) -> None:
     if not re.fullmatch(r"([-+]([eux]+|[eux]*o pipefail) )+", " ".join(words) + " "):
         raise Doubt("changes how the shell works")
 
 
-def _source(step: Step, words: list[Arg]) -> None:
+def _source(step: ShellStep, words: list[Arg]) -> None:
     if len(words) != 1 or not re.fullmatch(r"(\./)?\.?venv/bin/activate", words[0]):
         raise Doubt("runs a script in the shell itself")
     step.uses("work", ".")
 
 
-Reader = Callable[[Step, list[Arg]], None]
+ArgumentReader = Callable[[ShellStep, list[Arg]], None]
 
-PROGRAMS: dict[str, Reader] = {
+PROGRAMS: dict[str, ArgumentReader] = {
     **dict.fromkeys((*_SILENT, *_ABOUT), lambda step, words: None),
     **{name: partial(_plain, *how) for name, how in _PLAIN.items()},
     **dict.fromkeys(("grep", "egrep", "fgrep"), _grep),

@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Callable, Iterator
 
-from tui_loop.gate.call import Verdict
-from tui_loop.gate.effects import Step
+from tui_loop.gate.call import Ruling
+from tui_loop.gate.effects import ShellStep
 from tui_loop.gate.paths import Paths, entries
 from tui_loop.repo.ignoring import holds_tracked_files, ignored
 from tui_loop.repo.screening import BUILD_OUTPUT, is_litter, is_output
@@ -22,8 +22,8 @@ def _is_rebuilt(name: str) -> bool:
 
 
 def removal_objections(
-    step: Step, paths: Paths, is_own: Callable[[str], bool], *, sandboxed: bool
-) -> Iterator[Verdict]:
+    step: ShellStep, paths: Paths, is_own: Callable[[str], bool], *, sandboxed: bool
+) -> Iterator[Ruling]:
     """`is_own` says whether the session made a path. In a sandbox, whole folders may go too."""
     files: list[str] = []
     for path in step.removes:
@@ -35,7 +35,7 @@ def removal_objections(
         if step.removes_folders:
             is_spare = _is_rebuilt(paths.shown(real)) and not holds_tracked_files(paths.root, real)
             if not (is_spare or sandboxed):
-                yield Verdict("ask", f"`rm` removes the whole folder {paths.shown(real)}")
+                yield Ruling("ask", f"`rm` removes the whole folder {paths.shown(real)}")
                 continue
             files += (each.path for each in entries(real) if each.is_file(follow_symlinks=False))
         files += [real] if os.path.isfile(real) and not is_link else []
@@ -46,4 +46,4 @@ def removal_objections(
         if _DATABASE.search(n) or not (_is_rebuilt(n) or is_litter(n) or is_output(n))
     ]
     for name in ignored(paths.root, kept)[:1]:
-        yield Verdict("ask", f"git ignores {name}, so it could not be restored")
+        yield Ruling("ask", f"git ignores {name}, so it could not be restored")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tui_loop.checks.purpose import purpose_of, without_launchers
-from tui_loop.gate.effects import UNKNOWN, Effects, Step
+from tui_loop.gate.effects import UNKNOWN, Effects, ShellStep
 from tui_loop.gate.shell import SECRET_VARIABLE, SHELLS, effects_of
 from tui_loop.gate.system import LOOPBACK_URL
 
@@ -25,7 +25,7 @@ _SHOWS_VARIABLES = re.compile(r"env( -\S+)*|set|(export|declare|typeset)( -[px]+
 _ACCOUNT = re.compile(r"(npm|pnpm|yarn|bun|cargo|gem) (unpublish|deprecate|yank|owner|token|login)")
 
 
-def still_asked(step: Step) -> bool:
+def still_asked(step: ShellStep) -> bool:
     """Say whether a command that is not an everyday one needs a person in a sandbox too."""
     words = [word.replace(UNKNOWN, "?") for word in step.words]
     if _SHOWS_VARIABLES.fullmatch(" ".join(words)):
@@ -44,7 +44,7 @@ def still_asked(step: Step) -> bool:
     return purpose_of(shlex.join(words), Path(step.cwd)).publishes
 
 
-def quoted_steps(line: str, effects: Effects, cwd: Path) -> Iterator[Step]:
+def quoted_steps(line: str, effects: Effects, cwd: Path) -> Iterator[ShellStep]:
     """Yield the commands in text that the line may hand to a shell, as `eval` and `| sh` do."""
     starts = [step.words for step in effects.steps if step.words]
     feeds = any(w[0] in SHELLS and all(each[:1] == "-" for each in w[1:]) for w in starts)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_loop.gate import syntax
-from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, Step, Use
+from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, ShellStep, Use
 from tui_loop.gate.finding import Find, names_printed, only_filters
 from tui_loop.gate.git import read_git
 from tui_loop.gate.nodes import (
@@ -18,11 +18,11 @@ from tui_loop.gate.nodes import (
     Compound,
     Loop,
     Node,
-    Part,
     ReadLoop,
     Redirect,
     Unclear,
     Word,
+    WordPart,
 )
 from tui_loop.gate.options import fixed, split
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
@@ -87,7 +87,7 @@ def effects_of(line: str, cwd: Path, variables: Mapping[str, str] | None = None)
         effects.unclear = "it goes through files' names, and makes new files too"
     if effects.unclear:
         for text in list(syntax.visible_commands(line))[:100]:
-            seen = Effects([Step([Arg(word) for word in text.split()], str(cwd), text)])
+            seen = Effects([ShellStep([Arg(word) for word in text.split()], str(cwd), text)])
             with suppress(Unclear):
                 _Walk(seen, 1).line(text, str(cwd))
             effects.steps += seen.steps
@@ -217,7 +217,7 @@ class _Walk:
             self._inside(word, cwd)
             expanded = expand(word, cwd, self._variables)
             match word.parts:
-                case [Part(False, output_of=Compound(";", [lister]))] if UNKNOWN in expanded:
+                case [WordPart(False, output_of=Compound(";", [lister]))] if UNKNOWN in expanded:
                     with suppress(Doubt):
                         expanded = self._names(lister, cwd)
             args += expanded
@@ -260,7 +260,7 @@ class _Walk:
             return _After(here, here)
         source = [f"{name}={word.source}" for name, word in command.assignments]
         source += [word.source for word in command.words]
-        step = Step(words, cwd, " ".join(source), settings)
+        step = ShellStep(words, cwd, " ".join(source), settings)
         if words[0] == "cd" and not command.assignments:
             return _After(self._change_folder(step), here)
         redirected = any(each.operator.startswith("<") for each in command.redirects)
@@ -284,7 +284,7 @@ class _Walk:
         if self._setting(name, value, cwd) and not (own or _OWN_NAME.fullmatch(name)):
             self._effects.unclear = f"it sets ${name}, which can change what later commands do"
 
-    def _change_folder(self, step: Step) -> Folders:
+    def _change_folder(self, step: ShellStep) -> Folders:
         self._effects.steps.append(step)
         target = step.words[-1]
         if len(step.words) != 2 or target.globbed or re.search(f"^[-+]|{UNKNOWN}", target):
@@ -296,7 +296,7 @@ class _Walk:
         step.uses("list", *folders)
         return frozenset(folders)
 
-    def _run(self, step: Step, piped: Node | None = None, depth: int = 0) -> None:
+    def _run(self, step: ShellStep, piped: Node | None = None, depth: int = 0) -> None:
         if depth + self._depth > _DEEPEST:
             raise Unclear("so many commands within commands")
         self._effects.steps.append(step)
@@ -319,8 +319,8 @@ class _Walk:
                 step.doubt = f"it sets ${step.settings[0].partition('=')[0]}"
 
     def _unwrap(
-        self, step: Step, program: str, words: list[Arg], piped: Node | None
-    ) -> list[Step] | None:
+        self, step: ShellStep, program: str, words: list[Arg], piped: Node | None
+    ) -> list[ShellStep] | None:
         """The commands that this one runs; None if it is no wrapper."""
         settings = list(step.settings)
         if program == "command" and words[:1] in (["-v"], ["-V"]):
@@ -367,9 +367,9 @@ class _Walk:
             raise Doubt("changes the shell, or runs text as commands")
         else:
             return None
-        return [Step(command, step.cwd, settings=settings) for command in commands if command]
+        return [ShellStep(command, step.cwd, settings=settings) for command in commands if command]
 
-    def _quoted_line(self, step: Step, words: list[Arg]) -> None:
+    def _quoted_line(self, step: ShellStep, words: list[Arg]) -> None:
         given = split(words, "celuxo:", in_order=True)
         if step.settings or not given.has("-c") or set(given.values("-o")) - {"pipefail"}:
             raise Doubt("is started in a way that the gate cannot follow")
@@ -403,7 +403,7 @@ class _Walk:
         return names
 
 
-def _read(step: Step, program: str, words: list[Arg]) -> None:
+def _read(step: ShellStep, program: str, words: list[Arg]) -> None:
     reader = read_git if program == "git" else PROGRAMS.get(program) or SYSTEM_PROGRAMS.get(program)
     try:
         if reader is None:
@@ -420,7 +420,7 @@ def _with_status_known(words: list[Word]) -> list[Word]:
     """`$?` is a number, and which one makes no difference to what `test` may do."""
     if not words or words[0].source not in ("[", "test"):
         return words
-    number = (Part(True, "0"),)
+    number = (WordPart(True, "0"),)
     return [Word(number, w.source) if w.source in ("$?", '"$?"') else w for w in words]
 
 

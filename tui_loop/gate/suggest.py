@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from tui_loop.gate.effects import Step
+from tui_loop.gate.effects import ShellStep
 from tui_loop.gate.programs import PROGRAMS
 
 # They destroy, reach other machines, or run whatever they are given.
@@ -34,7 +34,7 @@ _WITH_VERBS = re.compile(
 )
 
 
-def rule_for(step: Step) -> str | None:
+def rule_for(step: ShellStep) -> str | None:
     words = [word if re.fullmatch(r"[\w./:+-]+", word) else "" for word in step.words[:5]]
     prefix = None if step.settings else _prefix([*words, "", "", ""])
     return f"Bash({' '.join(prefix)}:*)" if prefix else None

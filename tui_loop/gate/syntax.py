@@ -14,11 +14,11 @@ from tui_loop.gate.nodes import (
     Compound,
     Loop,
     Node,
-    Part,
     ReadLoop,
     Redirect,
     Unclear,
     Word,
+    WordPart,
 )
 
 _LONGEST = 200_000
@@ -152,7 +152,7 @@ class _Parser:
         self._match(_BLANKS)
         while not self._sees("||") and (pipe := self._take("|&", "|")):
             if pipe == "|&" and isinstance(stages[-1], Command):  # it is short for `2>&1 |`
-                stages[-1].redirects.append(Redirect(">&", Word((Part(False, "1"),), "1")))
+                stages[-1].redirects.append(Redirect(">&", Word((WordPart(False, "1"),), "1")))
             self._newlines()
             stages.append(self._command())
         node = Compound("|", tuple(stages)) if stages[1:] else stages[0]
@@ -264,7 +264,7 @@ class _Parser:
             return
         if "\\\n" in body:
             raise Unclear("a continued line in a here-document")
-        inner, parts = _Parser(body, self._depth), list[Part]()
+        inner, parts = _Parser(body, self._depth), list[WordPart]()
         while inner._at < len(body):
             parts += inner._double_quoted()
             inner._at += 1
@@ -278,18 +278,18 @@ class _Parser:
         return word if word.source else None
 
     def _word(self) -> Word:
-        start, parts = self._at, list[Part]()
+        start, parts = self._at, list[WordPart]()
         if self._sees("<("):
             self._at += 2
-            parts.append(Part(True, output_of=self._substitution(), as_file=True))
+            parts.append(WordPart(True, output_of=self._substitution(), as_file=True))
         while True:
             if plain := self._match(_PLAIN):
-                parts.append(Part(False, plain[0]))
+                parts.append(WordPart(False, plain[0]))
             elif self._sees("'"):
-                parts.append(Part(True, self._until("'")))
+                parts.append(WordPart(True, self._until("'")))
             elif self._sees('"'):
                 self._at += 1
-                parts += [Part(True), *self._double_quoted()]
+                parts += [WordPart(True), *self._double_quoted()]
                 if not self._sees('"'):
                     raise self._unclear()
                 self._at += 1
@@ -300,7 +300,7 @@ class _Parser:
                 end = self._at - 2
                 break
             elif self._sees("\\"):
-                parts.append(Part(True, self._escaped()))
+                parts.append(WordPart(True, self._escaped()))
             elif self._sees("$", "`"):
                 parts.append(self._expansion(quoted=False))
             elif self._sees("<(", ">("):
@@ -322,35 +322,35 @@ class _Parser:
         self._at += 2
         return self._text[self._at - 1]
 
-    def _double_quoted(self) -> Iterator[Part]:
+    def _double_quoted(self) -> Iterator[WordPart]:
         while self._at < len(self._text) and not self._sees('"'):
             if text := self._match(_QUOTED):
-                yield Part(True, text[0])
+                yield WordPart(True, text[0])
             elif not self._sees("\\"):
                 yield self._expansion(quoted=True)
             elif (character := self._escaped()) != "\n":
-                yield Part(True, character if character in '$`"\\' else f"\\{character}")
+                yield WordPart(True, character if character in '$`"\\' else f"\\{character}")
 
-    def _expansion(self, *, quoted: bool) -> Part:
+    def _expansion(self, *, quoted: bool) -> WordPart:
         if self._sees("`"):
             if "\\" in (text := self._until("`")):
                 raise Unclear("a backslash between backticks")
-            return Part(quoted, output_of=_Parser(text, self._depth).whole())
+            return WordPart(quoted, output_of=_Parser(text, self._depth).whole())
         if self._sees("$(") and not self._sees("$(("):
             self._at += 2
-            return Part(quoted, output_of=self._substitution())
+            return WordPart(quoted, output_of=self._substitution())
         if not quoted and (found := self._match(_TAB_OR_NEWLINE)):
-            return Part(True, "\t" if found[1] == "t" else "\n")
+            return WordPart(True, "\t" if found[1] == "t" else "\n")
         if found := self._match(_VARIABLE):
             # zsh reads `$x[...]` and `$x:h` as more than the variable.
             if re.match(r"[\[(]|:[A-Za-z&]|\\\n", self._text[self._at : self._at + 2]):
                 raise self._unclear()
-            return Part(quoted, variable=found[1] or found[2])
+            return WordPart(quoted, variable=found[1] or found[2])
         plain = self._text[self._at + 1 : self._at + 2] in (' \t\n"|)/' if quoted else " \t\n")
         if not (plain or (quoted and self._sees("$\\|"))):
             raise self._unclear()
         self._at += 1
-        return Part(True, "$")
+        return WordPart(True, "$")
 
     def _substitution(self) -> Node:
         if self._documents:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from tui_loop.gate.effects import Arg, Doubt, Step
+from tui_loop.gate.effects import Arg, Doubt, ShellStep
 from tui_loop.gate.options import fixed, split
-from tui_loop.gate.programs import Reader
+from tui_loop.gate.programs import ArgumentReader
 
 LOOPBACK_URL = re.compile(
     r"(https?://)?(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])(:[0-9]+)?([/?][^\s\\]*)?"
@@ -20,7 +20,7 @@ _CURL = (
 )
 
 
-def _curl(step: Step, words: list[Arg]) -> None:
+def _curl(step: ShellStep, words: list[Arg]) -> None:
     given = split(words, *_CURL)
     # An unquoted `?` makes a pattern of an address, which matches no file.
     if not given.operands or not all(LOOPBACK_URL.fullmatch(url) for url in given.operands):
@@ -34,7 +34,7 @@ def _curl(step: Step, words: list[Arg]) -> None:
     step.uses("edit", *outputs)
 
 
-def _ps(step: Step, words: list[Arg]) -> None:
+def _ps(step: ShellStep, words: list[Arg]) -> None:
     """`ps e`, macOS's `ps -E` and the `environ` column show other programs' keys."""
     dashed = all(word.startswith("-") for word in words[:1])
     for before, word in zip(["", *words], map(fixed, words), strict=False):
@@ -50,17 +50,17 @@ def _ps(step: Step, words: list[Arg]) -> None:
             raise Doubt(f"may show other programs' variables with `{word[:20]}`")
 
 
-def _lsof(step: Step, words: list[Arg]) -> None:
+def _lsof(step: ShellStep, words: list[Arg]) -> None:
     for word in map(fixed, words):
         if not re.fullmatch(r"-[anPtw]*([icpsu][\w:,.-]*)?|[\w:,.-]+", word) or word[:2] == "-D":
             raise Doubt(f"has the argument {word[:40]}")
 
 
-def _only_options(short: str, step: Step, words: list[Arg]) -> None:
+def _only_options(short: str, step: ShellStep, words: list[Arg]) -> None:
     split(words, short)
 
 
-SYSTEM_PROGRAMS: dict[str, Reader] = {
+SYSTEM_PROGRAMS: dict[str, ArgumentReader] = {
     "curl": _curl,
     "ps": _ps,
     "lsof": _lsof,

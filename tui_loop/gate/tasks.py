@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tui_loop.checks.kinds import is_everyday, kind_of_name
 from tui_loop.checks.purpose import purpose_of
-from tui_loop.gate.effects import Arg, Doubt, Step
+from tui_loop.gate.effects import Arg, Doubt, ShellStep
 from tui_loop.gate.options import fixed
 
 # Each runner's options that change nothing of what runs. A name with = takes a value.
@@ -40,7 +40,7 @@ _SELECTING_ONE = ("--filter", "-F", "--workspace")
 _IN_FOLDER = ("-C", "--dir", "--cwd", "--prefix")
 
 
-def read_runner(step: Step, name: str, rest: list[Arg]) -> None:
+def read_runner(step: ShellStep, name: str, rest: list[Arg]) -> None:
     """Read a call of make, just, mise, tox, Maven or Gradle."""
     runner, folder = _RENAMED.get(name, name), "."
     if runner == "make" and rest[:1] == ["-C"] and rest[1:]:
@@ -88,7 +88,7 @@ def require_everyday_task(words: list[str], folder: Path, task: str) -> None:
         raise Doubt(f"may do more than test or build with {shown}")
 
 
-def after_package_options(step: Step, words: list[Arg]) -> list[Arg]:
+def after_package_options(step: ShellStep, words: list[Arg]) -> list[Arg]:
     """Return a package manager's arguments from the first that does not choose packages."""
     manager = step.words[0]
     while words:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tui_loop.checks.declared import package_scripts, workspace_packages, workspace_root
 from tui_loop.checks.kinds import NODE_MANAGERS, kind_of_command
-from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, Step
+from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, ShellStep
 from tui_loop.gate.options import abbreviates, fixed
 from tui_loop.gate.programs import PROGRAMS
 from tui_loop.gate.tasks import RUNNERS, after_package_options, read_runner, require_everyday_task
@@ -84,7 +84,7 @@ _CHECKING = re.compile(r"node --(test|check)|(ba)?sh -n")
 _PROJECT_BIN = re.compile(r"(?:.*/)?(?:\.?venv/bin|node_modules/\.bin)/([\w.-]+)")
 
 
-def launched(step: Step) -> list[Arg]:
+def launched(step: ShellStep) -> list[Arg]:
     """Return the command without `uv run`, `python -m`, `npx` or `.venv/bin/` before it."""
     words = _after(_LAUNCHER, step.words)
     inner = _after(_NODE_LAUNCHER, words)
@@ -120,7 +120,7 @@ def _packages(cwd: str) -> list[Path]:
     return [*folders, *(workspace_packages(workspace_root(package)) if package else ())]
 
 
-def _is_script(name: str, step: Step) -> bool:
+def _is_script(name: str, step: ShellStep) -> bool:
     return any(name in package_scripts(folder) for folder in _packages(step.cwd))
 
 
@@ -131,7 +131,7 @@ def _installed(name: str, cwd: str) -> bool:
     return bool(plain) and any(os.path.exists(f"{f}/node_modules/.bin/{name}") for f in folders)
 
 
-def read_tool(step: Step) -> None:
+def read_tool(step: ShellStep) -> None:
     name, *rest = map(_known, launched(step))
     step.uses("work", ".")
     is_known = name in (*NODE_MANAGERS, *RUNNERS) or _VERSIONED.fullmatch(name)
@@ -160,7 +160,7 @@ def read_tool(step: Step) -> None:
         raise Doubt("is not an everyday command, and no rule allows it")
 
 
-def _read_script(step: Step, manager: str, arguments: list[Arg]) -> None:
+def _read_script(step: ShellStep, manager: str, arguments: list[Arg]) -> None:
     """Read a call of npm, pnpm, yarn or bun."""
     words = after_package_options(step, arguments)
     runs = words[:1] in (["run"], ["run-script"])
@@ -178,13 +178,13 @@ def _read_script(step: Step, manager: str, arguments: list[Arg]) -> None:
     _read_arguments(step, manager, words[1:], "", _NODE_OPTIONS)
 
 
-def _is_own_script(name: str, step: Step) -> bool:
+def _is_own_script(name: str, step: ShellStep) -> bool:
     """Say whether `pnpm NAME` runs a script. The manager's own commands come before scripts."""
     own = "add remove update upgrade link unlink init create exec dlx x ci patch pack version setup"
     return name not in own.split() and _is_script(name, step)
 
 
-def _read_arguments(step: Step, name: str, rest: list[Arg], start: str, acting: str) -> None:
+def _read_arguments(step: ShellStep, name: str, rest: list[Arg], start: str, acting: str) -> None:
     """`start` is what must come first, and `acting` lists the options that are asked."""
     if start and not any(re.fullmatch(start, " ".join(rest[:count])) for count in (1, 2)):
         raise Doubt(f"may do more than test or build with `{' '.join(rest[:2])[:40]}`")
@@ -205,7 +205,7 @@ def _known(word: Arg) -> Arg:
     return word if word.globbed and UNKNOWN not in word else fixed(word)
 
 
-def _paths_in(step: Step, word: str, before: str) -> None:
+def _paths_in(step: ShellStep, word: str, before: str) -> None:
     """Any argument may be a path: of a test, of a report, of a file to reformat."""
     if before in ("-k", "-t", "-run", "--grep", "--filter"):  # these select tests by name
         step.uses("list", word)

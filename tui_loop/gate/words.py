@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tui_loop.gate.effects import UNKNOWN, Arg
-from tui_loop.gate.nodes import Command, Compound, Node, Part, Redirect, Unclear, Word
+from tui_loop.gate.nodes import Command, Compound, Node, Redirect, Unclear, Word, WordPart
 
 MOST_WORDS = 5000
 _BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
@@ -47,7 +47,7 @@ def value_of(word: Word, cwd: str, variables: Mapping[str, str]) -> str:
     return UNKNOWN if UNKNOWN in text or "~" in text else _shown(text)
 
 
-def _text(part: Part, cwd: str, variables: Mapping[str, str]) -> str:
+def _text(part: WordPart, cwd: str, variables: Mapping[str, str]) -> str:
     if part.as_file:
         return "/dev/stdin"
     if part.output_of:

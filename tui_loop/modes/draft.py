@@ -34,7 +34,7 @@ class Query(Struct):
     suggestion: str = ""
 
 
-class Task(Struct):
+class DraftedTask(Struct):
     title: str
     details: str = ""
     subtasks: list[str] = []
@@ -43,7 +43,7 @@ class Task(Struct):
 
 class Stage(Struct):
     title: str
-    tasks: list[Task]
+    tasks: list[DraftedTask]
 
 
 class Draft(Struct):
@@ -204,7 +204,7 @@ def _wrapped(text: str, margin: str = "") -> str:
     return "\n".join(margin + line for line in lines)
 
 
-def _written(task: Task) -> str:
+def _written(task: DraftedTask) -> str:
     title = plain(task.title)
     tag = "[USER] " if task.by_person and "[USER]" not in title else ""
     subtasks = (f"  - [ ] {plain(each)}" for each in task.subtasks)

@@ -27,7 +27,7 @@ _ITEM = Item("sync", "Compare the plan with the code", "sync")
 _PROBLEMS = {"missing": "is ticked, but has no code", "drifted": "has drifted from the code"}
 
 
-class Built(Struct):
+class BuiltTask(Struct):
     label: str
     evidence: str
 
@@ -43,8 +43,8 @@ class Flag(Struct):
     note: str
 
 
-class Comparison(Struct):
-    built: list[Built]
+class PlanComparison(Struct):
+    built: list[BuiltTask]
     unrecorded: list[Unrecorded]
     flags: list[Flag]
 
@@ -55,7 +55,7 @@ async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str
     plan, name = file.read(), file.path.name
     tasks = {task.label: task for task in plan.tasks}
     prompt = await _prompt(space, file)
-    answer = await consult(space, _ITEM, "sync", prompt, Comparison, partial(_objection, tasks))
+    answer = await consult(space, _ITEM, "sync", prompt, PlanComparison, partial(_objection, tasks))
     if isinstance(answer, Failure):
         show(run, _ITEM, "failed")
         raise Stop(f"The plan was not compared, and {name} is as it was. {answer.reason}.")
@@ -93,7 +93,7 @@ async def _prompt(space: Workspace, file: PlanFile) -> str:
     )
 
 
-def _objection(tasks: dict[str, Task], answer: Comparison) -> str | None:
+def _objection(tasks: dict[str, Task], answer: PlanComparison) -> str | None:
     labels = [each.label for each in answer.built] + [each.label for each in answer.flags]
     if unknown := [label for label in labels if label not in tasks]:
         return f"no task has the label {listing([one_line(label) for label in unknown])}"
@@ -102,7 +102,7 @@ def _objection(tasks: dict[str, Task], answer: Comparison) -> str | None:
     return None
 
 
-def _weigh(run: Run, answer: Comparison, plan: Plan) -> tuple[set[str], list[str]]:
+def _weigh(run: Run, answer: PlanComparison, plan: Plan) -> tuple[set[str], list[str]]:
     """Tell the evidence. Gives the keys of the tasks to tick, and the names of those flagged."""
     tasks = {task.label: task for task in plan.tasks}
     flags = {tasks[each.label]: f"{_PROBLEMS[each.problem]}: {each.note}" for each in answer.flags}

@@ -6,7 +6,7 @@ import re
 import shlex
 from pathlib import Path
 
-from tui_loop.observe.tools import Failed, Tools, Unavailable
+from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
 from tui_loop.text import one_line
 
 # JavaScript for Automation. Names arrive as arguments, so none can become code.
@@ -54,7 +54,7 @@ _NO_ANSWER = "(-1712)"
 _SETTINGS = "System Settings > Privacy & Security"
 
 
-class _Frozen(Failed):
+class _Frozen(ActionFailed):
     pass
 
 
@@ -72,7 +72,7 @@ class MacOS:
             raise Unavailable(f"This terminal needs Accessibility and Automation in {_SETTINGS}")
         if said.timed_out or _NO_ANSWER in said.text:
             raise _Frozen(f"{app} does not answer")
-        raise Failed(f"{app}: {one_line(said.text.rpartition('Error: ')[2], 300)}")
+        raise ActionFailed(f"{app}: {one_line(said.text.rpartition('Error: ')[2], 300)}")
 
     async def _windows(self, app: str) -> list[tuple[str, str]]:
         """Numbers and titles, the main window first."""
@@ -83,7 +83,7 @@ class MacOS:
 
     async def elements(self, app: str) -> str:
         if not (listed := await self._ask(app, _CONTROLS, "list", app)):
-            raise Failed(f"{app} shows no controls")
+            raise ActionFailed(f"{app} shows no controls")
         return listed
 
     async def click(self, app: str, label: str) -> None:
@@ -91,7 +91,7 @@ class MacOS:
 
     async def capture(self, app: str, path: Path) -> None:
         if not (windows := await self._windows(app)):
-            raise Failed(f"{app} has no window")
+            raise ActionFailed(f"{app} has no window")
         said = await self._tools.run(
             "screencapture", "-x", "-o", "-t", "png", f"-l{windows[0][0]}", str(path.absolute())
         )
@@ -108,7 +108,7 @@ class MacOS:
     async def _is_mute(self, app: str) -> bool:
         try:
             await self._ask(app, _CONTROLS, "answer", app)
-        except (Failed, Unavailable) as error:
+        except (ActionFailed, Unavailable) as error:
             return isinstance(error, _Frozen)
         return False
 

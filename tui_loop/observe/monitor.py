@@ -19,12 +19,12 @@ import psutil
 from tui_loop.config.observe import Observe
 from tui_loop.observe import reports
 from tui_loop.observe.vitals import Vitals
-from tui_loop.process import family
+from tui_loop.process import descendants
 from tui_loop.process.child import Child
-from tui_loop.process.run import Reader
+from tui_loop.process.run import OutputReader
 from tui_loop.text import clean, duration, trim
 
-State = Literal["ok", "crashed", "hung"]
+AppState = Literal["ok", "crashed", "hung"]
 
 _KEPT = 64 * 1024  # bytes, of the output's start and again of its end
 _SHOWN = 8000
@@ -34,8 +34,8 @@ _TALKATIVE = {"PYTHONUNBUFFERED": "1", "PYTHONFAULTHANDLER": "1"}
 
 
 @dataclass(frozen=True, slots=True)
-class Watched:
-    state: State
+class WatchResult:
+    state: AppState
     why: str  # completes "It ..."
     output: str = ""
     evidence: str = ""  # a stack sample or a crash report
@@ -59,8 +59,8 @@ class Program:
 
     def __init__(self, line: str, cwd: Path, env: Mapping[str, str], name: str = "") -> None:
         """`name` picks the app from among the processes that the line starts."""
-        family.adopts_orphans()
-        mark = family.new_mark("observed")
+        descendants.adopts_orphans()
+        mark = descendants.new_mark("observed")
         self._env = env
         self._name = name
         self._older = set(psutil.pids()) if name else set()
@@ -72,7 +72,7 @@ class Program:
         process = subprocess.Popen(
             [shutil.which("bash") or "/bin/sh", "-o", "pipefail", "-c", line],
             cwd=cwd,
-            env={**_TALKATIVE, **env, family.MARK: mark},
+            env={**_TALKATIVE, **env, descendants.MARK: mark},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -82,7 +82,7 @@ class Program:
         assert process.stdout is not None
         self._pipe = process.stdout
         self._child = Child(process.pid, mark, process.poll)
-        self._reader = Reader(self._pipe.fileno(), self._hear)
+        self._reader = OutputReader(self._pipe.fileno(), self._hear)
         self._pids.add(process.pid)
 
     def _hear(self, chunk: bytes) -> None:
@@ -96,19 +96,19 @@ class Program:
     def processes(self) -> set[psutil.Process]:
         """Those that still run. A launcher may have ended and left the app behind."""
         if not self._child.exit.done():
-            found = family.with_descendants(family.identify([self._child.pid]))
+            found = descendants.with_descendants(descendants.identify([self._child.pid]))
         else:
             if self._detached is None:
-                self._detached = family.marked(lambda mark: mark == self._child.mark)
+                self._detached = descendants.marked(lambda mark: mark == self._child.mark)
                 self._detached = self._detached or self._started_for_us()
-            found = family.with_descendants(self._detached)
+            found = descendants.with_descendants(self._detached)
         self._pids |= {each.pid for each in found}
         return found
 
     def _started_for_us(self) -> set[psutil.Process]:
         """A desktop's launcher has the system start the app. That one we watch, but never end."""
-        newer = set(family.children(1)) - self._older if self._name else set()
-        return {each for each in family.identify(newer) if is_named(each, self._name)}
+        newer = set(descendants.children(1)) - self._older if self._name else set()
+        return {each for each in descendants.identify(newer) if is_named(each, self._name)}
 
     async def end(self) -> None:
         try:
@@ -118,7 +118,7 @@ class Program:
                 self._reader.finish()
                 self._pipe.close()
 
-    async def finishes(self, limit: float, silence: float) -> Watched:
+    async def finishes(self, limit: float, silence: float) -> WatchResult:
         """For a command: it must exit with 0 in time, and not fall silent."""
         began = time.monotonic()
         while not await self._child.wait(_LOOK_EVERY):
@@ -129,7 +129,7 @@ class Program:
                 return await self.hung(f"was still running after {duration(limit)}", running)
         return await self._exited()
 
-    async def stays_up(self, seconds: float, silence: float) -> Watched:
+    async def stays_up(self, seconds: float, silence: float) -> WatchResult:
         """For an app: it may be silent, but must neither die nor seize up."""
         began, vitals = time.monotonic(), Vitals()
         app: set[psutil.Process] = set()
@@ -153,7 +153,7 @@ class Program:
         running = self.processes
         return {each for each in running if is_named(each, self._name)} or running
 
-    async def ending(self) -> Watched | None:
+    async def ending(self) -> WatchResult | None:
         """How the app ended, if it has."""
         if not self._child.exit.done():
             return None
@@ -165,12 +165,12 @@ class Program:
         report = await reports.crash_report(self._pids, self._since, self._env)
         return self._watched("crashed", "was started, and then vanished", report)
 
-    async def hung(self, why: str, processes: set[psutil.Process]) -> Watched:
+    async def hung(self, why: str, processes: set[psutil.Process]) -> WatchResult:
         sample = await reports.stack_sample(processes, self._env)
         await self.end()
         return self._watched("hung", why, sample)
 
-    async def _exited(self) -> Watched:
+    async def _exited(self) -> WatchResult:
         await self.end()
         code = self._child.exit.result()
         # A shell reports its child's death by signal n as 128 + n.
@@ -181,10 +181,10 @@ class Program:
         return self._watched("crashed", f"died of {signal.Signals(number).name}", report, code)
 
     def _watched(
-        self, state: State, why: str, evidence: str = "", code: int | None = None
-    ) -> Watched:
+        self, state: AppState, why: str, evidence: str = "", code: int | None = None
+    ) -> WatchResult:
         output = clean((self._first + self._last).decode(errors="replace")).strip()
-        return Watched(state, why, trim(output, _SHOWN), evidence, code)
+        return WatchResult(state, why, trim(output, _SHOWN), evidence, code)
 
 
 def is_named(process: psutil.Process, name: str) -> bool:
@@ -197,7 +197,9 @@ def is_named(process: psutil.Process, name: str) -> bool:
     return False
 
 
-async def run_command(line: str, cwd: Path, env: Mapping[str, str], settings: Observe) -> Watched:
+async def run_command(
+    line: str, cwd: Path, env: Mapping[str, str], settings: Observe
+) -> WatchResult:
     program = Program(line, cwd, env)
     try:
         return await program.finishes(settings.limit, settings.silence)
@@ -205,7 +207,7 @@ async def run_command(line: str, cwd: Path, env: Mapping[str, str], settings: Ob
         await program.end()
 
 
-async def run_app(line: str, cwd: Path, env: Mapping[str, str], settings: Observe) -> Watched:
+async def run_app(line: str, cwd: Path, env: Mapping[str, str], settings: Observe) -> WatchResult:
     """Launch, watch and end an app. It is well if it stays up, or exits with 0."""
     program = Program(line, cwd, env)
     try:

@@ -13,8 +13,8 @@ from tui_loop.config.observe import Observe
 from tui_loop.observe import monitor
 from tui_loop.observe.actions import Action
 from tui_loop.observe.desktop import desktop
-from tui_loop.observe.monitor import Program, Watched
-from tui_loop.observe.tools import Failed, Tools, Unavailable
+from tui_loop.observe.monitor import Program, WatchResult
+from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
 from tui_loop.observe.web import Browser
 from tui_loop.text import clean, head, listing, plural, slug
 
@@ -24,14 +24,14 @@ _ELEMENTS_KEPT = 8000
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class Observation:
     ok: bool
     headline: str
     detail: str = ""
     code: int | None = None  # of a program that exited
 
     @classmethod
-    def of(cls, watched: Watched) -> Seen:
+    def of(cls, watched: WatchResult) -> Observation:
         return cls(watched.ok, watched.headline, watched.detail, watched.code)
 
     def __str__(self) -> str:
@@ -64,17 +64,19 @@ class Probe:
         finally:
             await self.end_apps()
 
-    async def do(self, action: Action, *, is_replay: bool = False) -> Seen:
+    async def do(self, action: Action, *, is_replay: bool = False) -> Observation:
         """Raises Unavailable for what this machine cannot do."""
         try:
             seen = await self._do(action, is_replay)
-        except Failed as failed:
-            seen = Seen(False, str(failed), failed.detail)
+        except ActionFailed as failed:
+            seen = Observation(False, str(failed), failed.detail)
         if action.name == "click_button" and self._apps:
             await asyncio.sleep(_AFTERMATH)
         return await self.casualty(seen) or seen
 
-    async def casualty(self, seen: Seen, *, may_have_quit: bool = False) -> Seen | None:
+    async def casualty(
+        self, seen: Observation, *, may_have_quit: bool = False
+    ) -> Observation | None:
         """The failure of an app that was launched earlier, and has crashed since."""
         for launch, app in list(self._apps.items()):
             if ending := await app.ending():
@@ -84,33 +86,37 @@ class Probe:
                 if not ending.ok and not (may_have_quit and unexplained):
                     name = launch.detail or f"`{launch.target}`"
                     detail = f"{seen}\n\n{ending.detail}".strip()
-                    return Seen(False, f"CRASHED: {name} {ending.why}", detail)
+                    return Observation(False, f"CRASHED: {name} {ending.why}", detail)
         return None
 
-    async def _do(self, action: Action, is_replay: bool) -> Seen:
+    async def _do(self, action: Action, is_replay: bool) -> Observation:
         if action.name == "run_cli":
             settings = self._settings.for_replay() if is_replay else self._settings
-            return Seen.of(await monitor.run_command(action.target, self._cwd, self._env, settings))
+            return Observation.of(
+                await monitor.run_command(action.target, self._cwd, self._env, settings)
+            )
         if action.name == "run_gui":
-            return Seen.of(await self._launch(action))
+            return Observation.of(await self._launch(action))
         if action.is_web:
-            return Seen(True, *await self._browser.do(action, self._picture(action)))
+            return Observation(True, *await self._browser.do(action, self._picture(action)))
         screen, app = desktop(self._tools), action.target
         if action.name == "list_elements":
             listed = head(clean(await screen.elements(app)), _ELEMENTS_KEPT)
-            return Seen(True, f"OK: the controls of {app} are listed", listed)
+            return Observation(True, f"OK: the controls of {app} are listed", listed)
         if action.name == "click_button":
             await screen.click(app, action.detail)
-            return Seen(True, f"OK: clicked '{action.detail}' in {app}")
+            return Observation(True, f"OK: clicked '{action.detail}' in {app}")
         deadline = time.monotonic() + min(_WINDOW_WAIT, self._settings.limit)
         while not (titles := await screen.windows(app)):
             if time.monotonic() > deadline:
-                raise Failed(f"{app} has no window")
+                raise ActionFailed(f"{app} has no window")
             await asyncio.sleep(0.5)  # each look goes through every process
         if action.name == "screenshot":
             await screen.capture(app, path := self._picture(action))
-            return Seen(True, f"OK: saved {path}")
-        return Seen(True, f"OK: {app} has {plural(len(titles), 'window')}", clean(listing(titles)))
+            return Observation(True, f"OK: saved {path}")
+        return Observation(
+            True, f"OK: {app} has {plural(len(titles), 'window')}", clean(listing(titles))
+        )
 
     def _picture(self, action: Action) -> Path:
         if action.name == "screenshot":
@@ -118,7 +124,7 @@ class Probe:
             self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / f"{self._pictures:02}-{slug(action.target) or 'window'}.png"
 
-    async def _launch(self, action: Action) -> Watched:
+    async def _launch(self, action: Action) -> WatchResult:
         """An app that is well stays up, for the actions that follow."""
         settings, name = self._settings, action.detail
         if earlier := self._apps.pop(action, None):

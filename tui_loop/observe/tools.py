@@ -14,7 +14,7 @@ class Unavailable(Exception):
     """This machine cannot do that. The message says what it lacks."""
 
 
-class Failed(Exception):
+class ActionFailed(Exception):
     """It was tried, and did not work."""
 
     def __init__(self, reason: str, detail: str = "") -> None:

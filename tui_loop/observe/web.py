@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from tui_loop.config.observe import Observe
 from tui_loop.observe.actions import Action
-from tui_loop.observe.tools import Failed, Tools, Unavailable
-from tui_loop.process import family
+from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
+from tui_loop.process import descendants
 from tui_loop.text import clean, duration, head, one_line
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Browser:
             raise Unavailable(f"Web actions need Playwright: {cure}") from None
         url = action.target if action.name in ("navigate", "page_text") else ""
         if not url and self._page is None:
-            raise Failed("No page is open. Put an [AUTO:navigate] task before this one")
+            raise ActionFailed("No page is open. Put an [AUTO:navigate] task before this one")
         problem = said = text = ""
         try:
             page = self._page or await self._start()
@@ -62,9 +62,9 @@ class Browser:
                 said, text = await self._act(page, action, url, picture)
         except (TimeoutError, TookTooLong):
             problem = await self._why_so_long(action)
-        except (Error, Failed) as error:
+        except (Error, ActionFailed) as error:
             problem = one_line(str(error).partition("\n")[0], 300)
-            text = error.detail if isinstance(error, Failed) else ""
+            text = error.detail if isinstance(error, ActionFailed) else ""
             if "crashed" in problem or "has been closed" in problem:
                 await self.close()
             elif "net::" in problem and self._page:
@@ -78,7 +78,7 @@ class Browser:
         self._console.clear()
         detail = clean(f"{head(text, _TEXT_KEPT)}\n\n{errors and 'Console errors:'}\n{errors}")
         if problem:
-            raise Failed(problem, detail.strip())
+            raise ActionFailed(problem, detail.strip())
         return said, detail.strip()
 
     async def _why_so_long(self, action: Action) -> str:
@@ -111,7 +111,7 @@ class Browser:
             "document.body?.innerText ?? document.documentElement.textContent"
         )
         if response and response.status >= 400:
-            raise Failed(f"{url} answered with HTTP {response.status}", text)
+            raise ActionFailed(f"{url} answered with HTTP {response.status}", text)
         return said, text
 
     async def _start(self) -> Page:
@@ -123,7 +123,7 @@ class Browser:
             browser = await playwright.chromium.launch(
                 executable_path=named or self._installed(playwright.chromium.executable_path),
                 args=_FLAGS,
-                env={**self._tools.env, family.MARK: family.new_mark("browser")},
+                env={**self._tools.env, descendants.MARK: descendants.new_mark("browser")},
                 handle_sigint=False,
             )
         except (Error, Unavailable) as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from tui_loop.observe.monitor import is_named
-from tui_loop.observe.tools import Failed, Tools, Unavailable
+from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
 from tui_loop.text import one_line
 
 _NO_CONTROLS = "X11 tells of windows, but not of the controls in them"
@@ -52,14 +52,14 @@ class X11:
             raise Unavailable("A screenshot on X11 needs ImageMagick, which is not installed")
         sized = [(await self._area(each), each) for each in await self._find(app)]
         if not sized:
-            raise Failed(f"{app} has no window")
+            raise ActionFailed(f"{app} has no window")
         _, window = max(sized)
         await tools.run("xdotool", "windowraise", window)  # what is covered comes out black
         # ImageMagick reads a meaning into file names, so the picture comes over a pipe.
         said = await tools.run(*program, "-silent", "-window", window, "-strip", "png:-")
         if not said.ok or not said.out:
             why = one_line(said.err.decode(errors="replace"), 300)
-            raise Failed(f"The window of {app} could not be captured: {why}")
+            raise ActionFailed(f"The window of {app} could not be captured: {why}")
         path.write_bytes(said.out)
 
     async def elements(self, app: str) -> str:

@@ -24,8 +24,8 @@ def attach(plan: Plan, lists: list[Criteria]) -> None:
         owner = criteria.parent or criteria.section
         previous = latest.get(owner)
         if criteria.parent:
-            family = (criteria.parent, *criteria.parent.descendants())
-            criteria.work = list(filter(_is_agent_work, family))
+            subtree = (criteria.parent, *criteria.parent.descendants())
+            criteria.work = list(filter(_is_agent_work, subtree))
         else:
             after = previous.boxes[0].line if previous else 0
             line = criteria.boxes[0].line

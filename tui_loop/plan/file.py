@@ -11,10 +11,10 @@ from pathlib import Path
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
 from tui_loop.files import sniff, write_atomic
-from tui_loop.plan.model import Plan, State, Task
+from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.parse import LINE_END, MAX_BYTES, parse
 
-_MARKERS: dict[State, str] = {"open": " ", "done": "x", "failed": "!"}
+_MARKERS: dict[BoxState, str] = {"open": " ", "done": "x", "failed": "!"}
 _LINES = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
 
 
@@ -84,11 +84,11 @@ class PlanFile:
     def line_of(self, task: Task) -> str:
         return self._lines[task.line - 1]
 
-    def set_state(self, tasks: Iterable[Task], state: State) -> None:
+    def set_state(self, tasks: Iterable[Task], state: BoxState) -> None:
         """Change the one character in each box. The tasks come from the latest `read`."""
         self.set_markers([(task, _MARKERS[state], state) for task in tasks])
 
-    def set_markers(self, changes: list[tuple[Task, str, State]]) -> None:
+    def set_markers(self, changes: list[tuple[Task, str, BoxState]]) -> None:
         if not changes:
             return
         lines = self._lines.copy()

@@ -9,7 +9,7 @@ from tui_loop.files import decode, write_atomic
 from tui_loop.plan import actions
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import carry_over, match
-from tui_loop.plan.model import Plan, State, Task
+from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.select import completed_parents
 from tui_loop.text import listing, one_line
 
@@ -93,7 +93,7 @@ class PlanGuard:
             if was.state != "done" and now.state != "open" and now.marker != was.marker
         ]
         removed = [task for task in old.tasks if task.state != "done" and task not in pairs]
-        reopened: list[tuple[Task, str, State]] = [
+        reopened: list[tuple[Task, str, BoxState]] = [
             (now, was.marker, was.state) for was, now in closed
         ]
         reopened += ((task, " ", "open") for task in self._born_closed(old, pairs, bool(removed)))

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 
 from tui_loop.plan.model import Plan, Task
 
-Pairs = dict[Task, Task]
+TaskMatches = dict[Task, Task]
 
 # How alike two titles must be to count as one task reworded: in the same place, or moved too.
 _ALIKE_IN_PLACE = 0.45
@@ -17,9 +17,9 @@ _ALIKE_ANYWHERE = 0.85
 _MOST_COMPARISONS = 20_000
 
 
-def match(old: Plan, new: Plan) -> Pairs:
+def match(old: Plan, new: Plan) -> TaskMatches:
     """Map each old task to itself in the new plan. A removed task has no entry."""
-    pairs: Pairs = {}
+    pairs: TaskMatches = {}
     identities: tuple[Callable[[Task], Hashable], ...] = (
         lambda task: (_place(task), task.title, task.body),
         lambda task: (_place(task), task.title),
@@ -37,12 +37,14 @@ def _place(task: Task) -> tuple[str, ...]:
     return (task.section.title, *(each.title for each in task.ancestors()))
 
 
-def _unpaired(old: Plan, new: Plan, pairs: Pairs) -> tuple[list[Task], list[Task]]:
+def _unpaired(old: Plan, new: Plan, pairs: TaskMatches) -> tuple[list[Task], list[Task]]:
     taken = set(pairs.values())
     return [t for t in old.tasks if t not in pairs], [t for t in new.tasks if t not in taken]
 
 
-def _pair_equal(old: Plan, new: Plan, pairs: Pairs, identity: Callable[[Task], Hashable]) -> None:
+def _pair_equal(
+    old: Plan, new: Plan, pairs: TaskMatches, identity: Callable[[Task], Hashable]
+) -> None:
     groups: dict[Hashable, tuple[list[Task], list[Task]]] = defaultdict(lambda: ([], []))
     for side, tasks in enumerate(_unpaired(old, new, pairs)):
         for task in tasks:
@@ -76,7 +78,7 @@ def _neighbours(plan: Plan, known: set[Task]) -> dict[Task, Task | None]:
     return above
 
 
-def _pair_reworded(old: Plan, new: Plan, pairs: Pairs) -> None:
+def _pair_reworded(old: Plan, new: Plan, pairs: TaskMatches) -> None:
     olds, news = _unpaired(old, new, pairs)
     before, after = _neighbours(old, set(pairs)), _neighbours(new, set(pairs.values()))
     if len(olds) * len(news) > _MOST_COMPARISONS:  # a wholesale rewrite: compare by position

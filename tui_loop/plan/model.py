@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-State = Literal["open", "done", "failed", "unknown"]
+BoxState = Literal["open", "done", "failed", "unknown"]
 
 
 class Section(Struct, eq=False):
@@ -35,7 +35,7 @@ class Task(Struct, eq=False):
     column: int  # of the character inside the box
     indent: int
     marker: str
-    state: State
+    state: BoxState
     title: str
     tags: tuple[str, ...]
     section: Section

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
 from tui_loop.plan import acceptance, criteria, dependencies, groups, phrases
-from tui_loop.plan.model import Criteria, Plan, Section, State, Task, Warning
+from tui_loop.plan.model import BoxState, Criteria, Plan, Section, Task, Warning
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_TASKS = 100_000
@@ -48,7 +48,7 @@ _NOT_WORK = re.compile(
     r"|post-completion)\b",
     re.IGNORECASE,
 )
-_STATES: dict[str, State] = {"x": "done", "X": "done", "!": "failed"}
+_STATES: dict[str, BoxState] = {"x": "done", "X": "done", "!": "failed"}
 
 
 def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan") -> Plan:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tui_loop.process import family
+from tui_loop.process import descendants
 from tui_loop.process.child import not_an_orphan
 
 _MACOS = ("caffeinate", "-i")
@@ -42,7 +42,7 @@ def _start() -> subprocess.Popen[bytes] | None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # it cannot ask for a password, and Ctrl-C does not reach it
-            env={**family.inherited(), family.MARK: family.SPARED},
+            env={**descendants.inherited(), descendants.MARK: descendants.SPARED},
         )
     except OSError:
         return None

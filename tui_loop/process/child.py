@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
-from tui_loop.process import family
+from tui_loop.process import descendants
 
 if TYPE_CHECKING:
     import psutil
@@ -83,39 +83,39 @@ class Child:
         began = time.monotonic()
         asked: set[psutil.Process] = set()
         # A process stuck in the kernel cannot be ended, and must not hold the run for ever.
-        while (waited := time.monotonic() - began) < 5 * family.GRACE:
-            remaining = self._remaining() | family.with_descendants(asked)
+        while (waited := time.monotonic() - began) < 5 * descendants.GRACE:
+            remaining = self._remaining() | descendants.with_descendants(asked)
             if not remaining:
                 break
-            if waited > family.GRACE:
-                family.send(remaining, signal.SIGKILL)
+            if waited > descendants.GRACE:
+                descendants.send(remaining, signal.SIGKILL)
             else:
-                family.send(remaining - asked, signal.SIGTERM)
+                descendants.send(remaining - asked, signal.SIGTERM)
             asked |= remaining
             # The first look comes soon, for bubblewrap's inner process, which ends just after it.
             await asyncio.sleep(min(0.001 + waited, 0.005) if waited < 0.05 else 0.03)
-        await self.wait(family.GRACE)
+        await self.wait(descendants.GRACE)
 
     def _remaining(self) -> set[psutil.Process]:
-        roots = [] if self.exit.done() else family.identify([self.pid])
-        if family.adopts_orphans():
-            roots += (each for each in _adopted() if family.mark_of(each) in (self.mark, ""))
+        roots = [] if self.exit.done() else descendants.identify([self.pid])
+        if descendants.adopts_orphans():
+            roots += (each for each in _adopted() if descendants.mark_of(each) in (self.mark, ""))
         else:
-            roots += family.marked(lambda mark: mark == self.mark)
-        return family.with_descendants(roots)
+            roots += descendants.marked(lambda mark: mark == self.mark)
+        return descendants.with_descendants(roots)
 
 
 def _adopted() -> list[psutil.Process]:
     """Living orphans that came to us. The dead ones are reaped on the way."""
     orphans = []
-    for pid in family.children(os.getpid()):
+    for pid in descendants.children(os.getpid()):
         with suppress(OSError):
             # A library's own child shares our session; nothing that we start does.
             if pid in _started or os.getsid(pid) == os.getsid(0):
                 continue
             if os.waitpid(pid, os.WNOHANG) == (0, 0):
                 orphans.append(pid)
-    return family.identify(orphans)
+    return descendants.identify(orphans)
 
 
 def not_an_orphan(pid: int) -> None:

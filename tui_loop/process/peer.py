@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import psutil
 
-from tui_loop.process import family
+from tui_loop.process import descendants
 
 _MACOS_LOCAL, _MACOS_PEER_CREDENTIALS, _MACOS_PEER_PID = 0, 1, 2
 _MACOS_CREDENTIALS_SIZE = 76
@@ -40,11 +40,15 @@ def may_be_from_a_run(pid: int) -> bool:
 
 def _is_from_a_run(process: psutil.Process) -> bool:
     # A run that was itself started by a check shares that check's mark with its clients.
-    if family.mark_of(process) not in ("", family.SPARED, os.environ.get(family.MARK)):
+    if descendants.mark_of(process) not in (
+        "",
+        descendants.SPARED,
+        os.environ.get(descendants.MARK),
+    ):
         return True
     each = process
     while (parent := each.ppid()) > 0:
-        if parent == os.getpid() or family.mark_of(each).startswith(family.OURS):
+        if parent == os.getpid() or descendants.mark_of(each).startswith(descendants.OURS):
             return True
         try:
             each = psutil.Process(parent)
@@ -52,4 +56,4 @@ def _is_from_a_run(process: psutil.Process) -> bool:
             if each.ppid() != parent:
                 raise
             break  # the parent is another user's, such as sshd, and /proc hides it
-    return not family.alive(process)
+    return not descendants.alive(process)

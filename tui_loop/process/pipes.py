@@ -9,7 +9,7 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_loop.process import family
+from tui_loop.process import descendants
 from tui_loop.process.child import Child
 
 LONGEST_LINE = 64 * 1024 * 1024
@@ -28,12 +28,12 @@ async def on_pipes(
     argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]
 ) -> AsyncIterator[Piped]:
     """Start the command. Leaving the block ends its whole tree."""
-    family.adopts_orphans()
-    mark, loop = family.new_mark("session"), asyncio.get_running_loop()
+    descendants.adopts_orphans()
+    mark, loop = descendants.new_mark("session"), asyncio.get_running_loop()
     process = subprocess.Popen(
         argv,
         cwd=cwd,
-        env={**env, family.MARK: mark},
+        env={**env, descendants.MARK: mark},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

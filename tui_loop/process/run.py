@@ -13,7 +13,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tui_loop.process import family
+from tui_loop.process import descendants
 from tui_loop.process.child import Child, uninterrupted
 from tui_loop.text import clean
 
@@ -40,7 +40,7 @@ class Finished(Struct, frozen=True):
         return clean((self.out + self.err).decode(errors="replace")).strip()
 
 
-class Reader:
+class OutputReader:
     """Hands a descriptor's bytes to `sink` as they come."""
 
     def __init__(self, descriptor: int, sink: Callable[[bytes], None]) -> None:
@@ -119,15 +119,15 @@ async def run(
     git: it gets a moment to finish when we are interrupted, and its daemons (gpg-agent, ssh
     masters) are left alone.
     """
-    family.adopts_orphans()
-    mark = family.new_mark("gentle" if gentle else "command")
+    descendants.adopts_orphans()
+    mark = descendants.new_mark("gentle" if gentle else "command")
     began = time.monotonic()
     source = _input(stdin)
     try:
         process = subprocess.Popen(
             argv,
             cwd=cwd,
-            env={**(family.inherited() if env is None else env), family.MARK: mark},
+            env={**(descendants.inherited() if env is None else env), descendants.MARK: mark},
             stdin=source,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT if merge else subprocess.PIPE,
@@ -139,7 +139,7 @@ async def run(
     child = Child(process.pid, mark, process.poll)
     out, err = _Capture(keep, on_output), _Capture(keep_errors or keep)
     pipes = [(pipe, sink) for pipe, sink in ((process.stdout, out), (process.stderr, err)) if pipe]
-    readers = [Reader(pipe.fileno(), sink) for pipe, sink in pipes]
+    readers = [OutputReader(pipe.fileno(), sink) for pipe, sink in pipes]
     try:
         in_time = await child.wait(timeout)
     finally:
@@ -157,7 +157,7 @@ async def run(
 
 
 async def _end_gently(child: Child) -> None:
-    if not await child.wait(family.GRACE / 2):
+    if not await child.wait(descendants.GRACE / 2):
         await child.end()
 
 
@@ -178,7 +178,7 @@ async def shell(
     """Run a shell line with pipefail, so that `pytest | tail` fails when pytest does."""
     argv = [_shell(), "-o", "pipefail", "-c", line]
     if wrap:
-        argv, env = wrap(argv, family.inherited() if env is None else env)
+        argv, env = wrap(argv, descendants.inherited() if env is None else env)
     return await run(
         argv,
         cwd=cwd,

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pexpect
 
-from tui_loop.process import family
+from tui_loop.process import descendants
 from tui_loop.process.child import Child
-from tui_loop.process.run import Reader
+from tui_loop.process.run import OutputReader
 
 # Input typed into a pty is cut at 4,095 bytes, so the prompt comes from a file.
 _FROM_FILE = 'f=$1; shift; exec "$@" <"$f"'
@@ -37,13 +37,13 @@ async def on_terminal(
     on_output: Callable[[bytes], None],
 ) -> AsyncIterator[Child]:
     """Start the command. Leaving the block ends its whole tree and delivers the last output."""
-    family.adopts_orphans()
-    mark = family.new_mark("session")
+    descendants.adopts_orphans()
+    mark = descendants.new_mark("session")
     spawned = pexpect.spawn(
         "/bin/sh",
         ["-c", _FROM_FILE, "sh", str(stdin), *argv],
         cwd=str(cwd),
-        env={**env, family.MARK: mark},
+        env={**env, descendants.MARK: mark},
         use_poll=True,
         preexec_fn=_prepare,
         dimensions=(50, 200),
@@ -57,7 +57,7 @@ async def on_terminal(
         return -terminal.signalstatus if terminal.signalstatus else int(terminal.exitstatus or 0)
 
     child = Child(terminal.pid, mark, poll)
-    reader = Reader(spawned.child_fd, on_output)
+    reader = OutputReader(spawned.child_fd, on_output)
     try:
         yield child
     finally:

@@ -19,7 +19,7 @@ from pathlib import Path
 import psutil
 
 from tui_loop.files import write_atomic
-from tui_loop.process import family
+from tui_loop.process import descendants
 
 _ROLL_CALL = 0.2  # seconds between looks at our descendants
 
@@ -35,13 +35,13 @@ def watched(hold: Sequence[int] = (), last_words: Sequence[str] = ()) -> Iterato
 
     reading, writing = os.pipe()
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(os.getpid()), family.OURS, *last_words],
+        [sys.executable, "-P", "-m", __name__, str(os.getpid()), descendants.OURS, *last_words],
         stdin=reading,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         pass_fds=hold,
         start_new_session=True,
-        env={**family.inherited(), family.MARK: family.SPARED},
+        env={**descendants.inherited(), descendants.MARK: descendants.SPARED},
     )
     os.close(reading)
     not_an_orphan(process.pid)
@@ -58,24 +58,26 @@ def _sweep(known: set[psutil.Process], ours: str) -> None:
     asked: set[psutil.Process] = set()
     quiet_rounds = 0
     # A child forked just before the kill shows its mark only once it has run exec: look twice.
-    while quiet_rounds < 2 and (waited := time.monotonic() - began) < 5 * family.GRACE:
-        known = family.with_descendants(known | family.marked(lambda mark: mark.startswith(ours)))
+    while quiet_rounds < 2 and (waited := time.monotonic() - began) < 5 * descendants.GRACE:
+        known = descendants.with_descendants(
+            known | descendants.marked(lambda mark: mark.startswith(ours))
+        )
         quiet_rounds = 0 if known else quiet_rounds + 1
-        gentle = {each for each in known if family.mark_of(each).endswith(".gentle")}
-        due = known if waited > family.GRACE / 2 else known - gentle
-        family.send(due - asked, signal.SIGTERM)
+        gentle = {each for each in known if descendants.mark_of(each).endswith(".gentle")}
+        due = known if waited > descendants.GRACE / 2 else known - gentle
+        descendants.send(due - asked, signal.SIGTERM)
         asked |= due
-        if waited > family.GRACE:
-            family.send(known, signal.SIGKILL)
+        if waited > descendants.GRACE:
+            descendants.send(known, signal.SIGKILL)
         time.sleep(0.03)
 
 
 def _guard(parent: int, ours: str, last_words: list[str]) -> None:
     known: set[psutil.Process] = set()
     while not select.select([0], [], [], _ROLL_CALL)[0]:
-        roots = family.identify(family.children(parent))
-        wanted = [each for each in roots if family.mark_of(each) != family.SPARED]
-        known = family.with_descendants([*known, *wanted])
+        roots = descendants.identify(descendants.children(parent))
+        wanted = [each for each in roots if descendants.mark_of(each) != descendants.SPARED]
+        known = descendants.with_descendants([*known, *wanted])
     _sweep(known, ours)
     if last_words:
         with suppress(OSError, subprocess.SubprocessError):

@@ -21,7 +21,7 @@ UNDO = "undo-"  # with a commit's id after it, the item of the job that reverts 
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
 Evidence = Literal["proven", "tested", "checked", "unchecked"]  # the strongest first
 Ending = Literal["done", "failed", "skipped", "interrupted"]
-State = Literal[
+RunState = Literal[
     "working", "checking", "committing", "limited", "retrying", "paused", "failed", "idle"
 ]
 
@@ -110,7 +110,7 @@ class ItemsChanged(Event, frozen=True, tag="items_changed"):
 
 
 class StateChanged(Event, frozen=True, tag="state_changed"):
-    state: State
+    state: RunState
     item: str = ""
     until: float | None = None
     detail: str = ""

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_loop.errors import SetupFault
-from tui_loop.process.family import still_runs
+from tui_loop.process.descendants import still_runs
 from tui_loop.records.store import FORMAT
 
 _SWEEP_WAIT = 30  # seconds for which a dead run's watchdog may still hold the lock

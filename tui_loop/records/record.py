@@ -14,7 +14,7 @@ import msgspec
 
 from tui_loop.config.model import Logs
 from tui_loop.files import state_home
-from tui_loop.process.family import still_runs
+from tui_loop.process.descendants import still_runs
 from tui_loop.protocol import events
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.address import remove_socket

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from tui_loop.repo import status as statuses
 from tui_loop.repo import waits
-from tui_loop.repo.status import Status
+from tui_loop.repo.status import GitStatus
 from tui_loop.repo.tree import Baseline, WorkTree
 
 
 @dataclass(frozen=True, slots=True)
 class TreeAtDeath:
     root: Path
-    status: Status
+    status: GitStatus
     time_ns: int
 
     @classmethod

@@ -30,11 +30,11 @@ _SIGNING_CURE = (
 )
 
 
-class Refused(Exception):
+class HookRefused(Exception):
     """A commit hook said no, or never answered. Its output is the message."""
 
 
-class MessageRefused(Refused):
+class MessageRefused(HookRefused):
     """The hook that reads the commit's message said no."""
 
 
@@ -141,11 +141,11 @@ def _why_not(git: Git, finished: Finished, program: str) -> Exception:
     if program == SIGNER and "No space left" not in finished.text:
         return GitFault(f"Commit signing failed. {_SIGNING_CURE}\n{trim(finished.text, 2000)}")
     if finished.timed_out and program:
-        return Refused(f"A commit hook hung for {duration(git.timeout)}.\n{finished.text}")
+        return HookRefused(f"A commit hook hung for {duration(git.timeout)}.\n{finished.text}")
     if finished.timed_out or finished.code == 128:
         return fault("commit", finished)
     said = finished.text or "A commit hook refused, and printed nothing."
-    return MessageRefused(said) if program in MESSAGE_HOOKS else Refused(said)
+    return MessageRefused(said) if program in MESSAGE_HOOKS else HookRefused(said)
 
 
 async def commit_own(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: str) -> str:

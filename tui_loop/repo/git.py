@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
-from tui_loop.process.family import inherited
+from tui_loop.process.descendants import inherited
 from tui_loop.process.run import SHELL_OUTPUT_KEPT, Finished, run
 from tui_loop.repo import locks
 from tui_loop.repo.backups import signature

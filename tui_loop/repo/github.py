@@ -42,13 +42,13 @@ class _Fields(msgspec.Struct, rename="camel"):
     pass
 
 
-class Account(_Fields):
+class GitHubAccount(_Fields):
     login: str = ""
 
 
 class Comment(_Fields):
     body: str = ""
-    author: Account | None = None  # a deleted account has none
+    author: GitHubAccount | None = None  # a deleted account has none
     url: str = ""
     diff_hunk: str = ""
 

@@ -17,7 +17,7 @@ ARGUMENTS = (
 )
 
 
-class Status(Struct):
+class GitStatus(Struct):
     head: str = ""  # empty before the first commit
     branch: str = ""
     modified: list[str] = []
@@ -50,7 +50,7 @@ def own_output(root: Path) -> list[str]:
     return sorted(str(name) for name in names if ".git" not in name.parts)
 
 
-async def read(git: Git) -> Status:
+async def read(git: Git) -> GitStatus:
     return parse(await git.raw(*ARGUMENTS), own_output(git.root))
 
 
@@ -59,9 +59,9 @@ def command_line(git: Git) -> list[str]:
     return [git.program, "-C", str(git.root), *ARGUMENTS]
 
 
-def parse(output: bytes, without: Collection[str] = ()) -> Status:
+def parse(output: bytes, without: Collection[str] = ()) -> GitStatus:
     """Read what `ARGUMENTS` prints, as if the files in `without` had not changed."""
-    status = Status()
+    status = GitStatus()
     for entry in os.fsdecode(output).split("\0"):
         kind, rest = entry[:1], entry[2:]
         if kind == "?" and rest not in without:

@@ -23,7 +23,7 @@ from tui_loop.repo.screening import (
     is_output,
     without_litter,
 )
-from tui_loop.repo.status import Status
+from tui_loop.repo.status import GitStatus
 from tui_loop.text import listing
 
 _STILL_FRESH = 0.25  # seconds for which the status after a commit serves the next job
@@ -85,7 +85,7 @@ class WorkTree:
         self.hidden_edits = HiddenEdits(git)
         self.base: Baseline | None = None
         self.persons_edits = PersonsEdits()
-        self.latest = Status()
+        self.latest = GitStatus()
         self.plan_signature = ""  # when `latest` was read
         self._latest_at = 0.0
         self._leftovers: dict[str, str] = {}  # what checks wrote, which is nobody's work
@@ -98,7 +98,7 @@ class WorkTree:
     def signature(self, path: str) -> str:
         return signature(os.path.join(self.git.root, path))
 
-    async def status(self, *, recent_will_do: bool = False) -> Status:
+    async def status(self, *, recent_will_do: bool = False) -> GitStatus:
         if not recent_will_do or time.monotonic() - self._latest_at > _STILL_FRESH:
             self.plan_signature = self.signature(self.plan) if self.plan else ""
             self.latest = await statuses.read(self.git)
@@ -109,12 +109,12 @@ class WorkTree:
         """Stand in for `status`, just after a commit of every tracked change."""
         old, output = self.latest, statuses.own_output(self.git.root)
         untracked = [path for path in untracked if path not in output]
-        self.latest = Status(head, old.branch, untracked=untracked, ignored=old.ignored)
+        self.latest = GitStatus(head, old.branch, untracked=untracked, ignored=old.ignored)
         self.latest.dirty_submodules = old.dirty_submodules
         self.plan_signature = self.signature(self.plan) if self.plan else ""
         self._latest_at = time.monotonic()
 
-    def require_steady(self, status: Status) -> None:
+    def require_steady(self, status: GitStatus) -> None:
         if operation := self.git.unfinished():
             raise GitFault(
                 f"A {operation} is in progress in {self.git.root}. Finish it, or give it up with "
@@ -125,14 +125,14 @@ class WorkTree:
         if self.base:
             self.require_branch(status, self.base.branch)
 
-    def require_branch(self, status: Status, branch: str) -> None:
+    def require_branch(self, status: GitStatus, branch: str) -> None:
         if status.branch != branch:
             raise GitFault(
                 f"The branch was switched from {branch} to {status.branch} during a session. "
                 f"Nothing was committed. Go back with 'git switch {branch}' and run again."
             )
 
-    async def begin(self, status: Status) -> Baseline:
+    async def begin(self, status: GitStatus) -> Baseline:
         """Start a job from this status, which shows no uncommitted tracked work."""
         self._leftovers, self.persons_edits = {}, PersonsEdits()
         base = Baseline(
@@ -155,7 +155,7 @@ class WorkTree:
         theirs = {p: v for p, v in found.items() if p not in but and self._leftovers.get(p) != v}
         await self._back_up(base, theirs | {p: v for p, v in base.untracked.items() if p in but})
 
-    def _persons_files(self, status: Status) -> dict[str, str]:
+    def _persons_files(self, status: GitStatus) -> dict[str, str]:
         # Most ignored files are build output, but these cannot be made again.
         precious = (p for p in status.ignored if has_secret_name(p) or p.endswith(STEERING))
         return {path: self.signature(path) for path in (*self._untracked(status), *precious)}
@@ -168,10 +168,10 @@ class WorkTree:
         base.untracked = untracked
         base.hidden = {path: (flags[path], sign) for path, sign in hidden.items()}
 
-    def _untracked(self, status: Status) -> list[str]:
+    def _untracked(self, status: GitStatus) -> list[str]:
         return [path for path in without_litter(status.untracked) if path != self.plan]
 
-    async def changes(self, status: Status) -> Changes:
+    async def changes(self, status: GitStatus) -> Changes:
         """Return the job's work: the changes that are neither the person's nor our own."""
         base = self.baseline
         not_work = {self.plan, *base.output, *self.persons_edits.paths}

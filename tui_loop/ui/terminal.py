@@ -158,12 +158,12 @@ class _Asker:
         """Obey one of the chat's commands, and return whether the line was one."""
         if not typed.startswith("/"):
             return False
-        from tui_loop.ui.telegram.commands import COMMANDS, Commands
-        from tui_loop.ui.telegram.routing import Command
+        from tui_loop.ui.telegram.commands import COMMANDS, ChatCommands
+        from tui_loop.ui.telegram.routing import ChatCommand
 
-        if (command := Command.parse(typed)) is None:  # such as a path
+        if (command := ChatCommand.parse(typed)) is None:  # such as a path
             return False
-        commands, notices = Commands(self._client), self._notices
+        commands, notices = ChatCommands(self._client), self._notices
         if command.word == "message":
             reply = (
                 await commands.pass_on(command.rest)

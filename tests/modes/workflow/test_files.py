@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.workflows import command, llm, phase, write_workflow
+from tui_loop.agents.choice import Choice
 from tui_loop.config.model import Config
-from tui_loop.engine.turn.request import Choice
 from tui_loop.errors import BadInput
 from tui_loop.modes.workflow import graph, library
 from tui_loop.modes.workflow.manifest import file_name

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tests.support.live import open_run, until
 from tests.support.snapshots import matches, started
 from tests.support.workflows import llm, phase, visits, write_example, write_workflow
-from tui_loop.engine.turn.request import Choice
+from tui_loop.agents.choice import Choice
 from tui_loop.modes.workflow.main import Order, run_workflow
 from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.protocol import events as ev

@@ -13,8 +13,9 @@ from typing import Any
 from tui_loop.agents.acp.calls import CHANGING, UNKNOWN, ToolCall
 from tui_loop.agents.acp.errors import classify
 from tui_loop.agents.acp.presets import Preset
-from tui_loop.agents.base import Activity, Fault, Json, Usage
+from tui_loop.agents.base import Fault, Json
 from tui_loop.agents.stream import StreamDecoder, gist
+from tui_loop.protocol.activity import Activity, Usage
 from tui_loop.text import clean, one_line
 
 _ERROR_IN_PROSE = re.compile(r"\s*\[?(API )?Error:")

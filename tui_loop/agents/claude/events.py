@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from tui_loop.agents.account import Account
-from tui_loop.agents.base import Activity, Fault, Json, Usage, Window
+from tui_loop.agents.base import Fault, Json
 from tui_loop.agents.limits import reset_time
 from tui_loop.agents.refusals import refused
 from tui_loop.agents.stream import StreamDecoder, gist
+from tui_loop.protocol.activity import Activity, Usage, Window
 from tui_loop.text import clean, one_line, plural
 
 CANARY = "tui-loop-gate-loaded"

@@ -7,10 +7,11 @@ import shlex
 import time
 from collections.abc import Iterator
 
-from tui_loop.agents.base import Activity, Fault, Json, Usage
+from tui_loop.agents.base import Fault, Json
 from tui_loop.agents.limits import reset_time
 from tui_loop.agents.refusals import refused
 from tui_loop.agents.stream import StreamDecoder, gist
+from tui_loop.protocol.activity import Activity, Usage
 from tui_loop.text import clean, head, one_line
 
 # `turn.failed` carries text and no code. These match that event alone, never the agent's prose.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tui_loop.checks.exam.blocks import Block, Source
+from tui_loop.checks.exam.blocks import CodeBlock, Source
 
 # Each can reach beyond the test that it is written in.
 _REACHES_OUT = re.compile(
@@ -50,13 +50,13 @@ def only_adds_tests(path: str, before: str, after: str) -> bool:
     return had <= has and all(name and name not in words - {"*"} for _, name in has - had)
 
 
-def _statements(source: Source, blocks: list[Block], left_out: set[int]) -> list[str]:
+def _statements(source: Source, blocks: list[CodeBlock], left_out: set[int]) -> list[str]:
     imports = {n for b in blocks if b.kind == "import" for n in range(b.start, b.end)}
     kept = (line for n, line in enumerate(source.plain) if n not in left_out and n not in imports)
     return [line.rstrip() for line in kept if line.strip()]
 
 
-def _imports(source: Source, blocks: list[Block]) -> set[tuple[str, str]]:
+def _imports(source: Source, blocks: list[CodeBlock]) -> set[tuple[str, str]]:
     """Return each imported name with its module. An import that names nothing has the name ""."""
     found: set[tuple[str, str]] = set()
     for text in (source.text_of(block) for block in blocks if block.kind == "import"):

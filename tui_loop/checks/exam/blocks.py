@@ -50,7 +50,7 @@ _IMPORT = re.compile(r"\s*(?:import\b|from \S+ import\b|use [\w:]|(?:const|let|v
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class CodeBlock:
     """A statement with its decorators and all that is indented under it."""
 
     name: str
@@ -69,11 +69,11 @@ class Source:
         self.plain = pattern.sub(_without_comment, text).split("\n")
 
     @cached_property
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> list[CodeBlock]:
         """The block that starts on each line: an outer one before those inside it."""
         return list(self._find_blocks())
 
-    def _find_blocks(self) -> Iterator[Block]:
+    def _find_blocks(self) -> Iterator[CodeBlock]:
         at = 0
         while at < len(self.code):
             if not self.code[at].strip() or self.code[at].lstrip()[0] in ")]}":
@@ -95,34 +95,36 @@ class Source:
             end += 1
         return end
 
-    def _block(self, start: int, head: int) -> Block:
+    def _block(self, start: int, head: int) -> CodeBlock:
         line, end = self.code[head], self._end(head)
         if found := _TEST_CALL.match(line):
             title = _TITLE.search("\n".join(self.lines[head : min(end, head + 40)]))
             kind = "test" if found[1] in ("it", "test") else "group"
-            return Block(title[2] if title else "", kind, start, end)
+            return CodeBlock(title[2] if title else "", kind, start, end)
         for kind, pattern in (("test", _TEST_FUNCTION), ("group", _TEST_CLASS)):
             if found := pattern.match(line):
                 is_fixture = "fixture" in "".join(self.code[start:head])
-                return Block(found[1] or found[2], "definition" if is_fixture else kind, start, end)
+                return CodeBlock(
+                    found[1] or found[2], "definition" if is_fixture else kind, start, end
+                )
         if _IMPORT.match(line):
-            return Block("", "import", start, end)
+            return CodeBlock("", "import", start, end)
         is_marked = _MARKS_A_TEST.search("".join(self.code[start : head + 1]))
         if is_marked and (found := re.search(r"(\w+)\s*\((?!.*\]\s*\w)", line)):
-            return Block(found[1], "test", start, end)
+            return CodeBlock(found[1], "test", start, end)
         found = _DEFINES.match(line)
         if found and (found[1] or re.match(r"\w+\s*[:=]", line)):
-            return Block(found[1] or found[2], "definition", start, end)
-        return Block("", "other", start, end)
+            return CodeBlock(found[1] or found[2], "definition", start, end)
+        return CodeBlock("", "other", start, end)
 
-    def tests(self) -> list[Block]:
+    def tests(self) -> list[CodeBlock]:
         return [block for block in self.blocks if block.kind == "test"]
 
-    def text_of(self, block: Block) -> str:
+    def text_of(self, block: CodeBlock) -> str:
         """Return the block without comments or layout."""
         return " ".join(" ".join(self.plain[block.start : block.end]).split())
 
-    def code_of(self, block: Block) -> str:
+    def code_of(self, block: CodeBlock) -> str:
         return "\n".join(self.code[block.start : block.end])
 
     def assertions(self) -> int:

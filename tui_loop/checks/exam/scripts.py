@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 from tui_loop.checks.purpose import simple_commands, without_launchers
 
-Reader = Callable[[str], str | None]  # a file's text, by its path in the project
+FileReader = Callable[[str], str | None]  # a file's text, by its path in the project
 
 _INTERPRETER = re.compile(r"(ba|z|da)?sh|python[\d.]*|node|tsx|ruby|perl|source|\.")
 # A check may also start the program under test, which is no part of the exam.
@@ -40,7 +40,7 @@ _LIMIT = re.compile(r"(--[\w.-]*(?:fail-under|lines|branches|max-warnings))[= ](
 _DOES_NOTHING = {"echo", "printf", "true", ":", "exit", "cd", "set", "export", "fi", "done", "#"}
 
 
-def called_by(line: str, read: Reader) -> dict[str, list[str]]:
+def called_by(line: str, read: FileReader) -> dict[str, list[str]]:
     """Return each file that the line runs, with the shell lines in it that the check reaches."""
     found: dict[str, list[str]] = {}
     queue, seen = [(line, "")], set[tuple[str, str]]()
@@ -60,7 +60,9 @@ def called_by(line: str, read: Reader) -> dict[str, list[str]]:
     return found
 
 
-def _files_run_by(words: list[str], folder: str, read: Reader) -> Iterator[tuple[str, list[str]]]:
+def _files_run_by(
+    words: list[str], folder: str, read: FileReader
+) -> Iterator[tuple[str, list[str]]]:
     def at(name: str) -> str:
         return os.path.normpath(os.path.join(folder, name))
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam import scripts, settings
-from tui_loop.checks.exam.blocks import Block, Source, count_assertions
+from tui_loop.checks.exam.blocks import CodeBlock, Source, count_assertions
 from tui_loop.checks.exam.old import ExamChange
 from tui_loop.checks.report import CheckResult, lost_tests
 from tui_loop.checks.results import TestResult
@@ -128,7 +128,7 @@ def _empty_tests(edits: list[Edit]) -> Iterator[str]:
             yield f"a new test in {path} asserts nothing: {one_line(listing(empty, 3), 200)}"
 
 
-def _can_fail(source: Source, test: Block, helpers: set[str]) -> bool:
+def _can_fail(source: Source, test: CodeBlock, helpers: set[str]) -> bool:
     code = source.code_of(test).replace(test.name or "\0", "", 1)
     if count_assertions(code) or _CHECKS_OTHERWISE.search(code):
         return True

@@ -14,7 +14,7 @@ from tui_loop.agents.account import Login
 from tui_loop.agents.backend import Backend
 from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import ALWAYS_LISTED, agent_named, known_agents, require_installed
-from tui_loop.cli.checkup.finding import Finding
+from tui_loop.cli.checkup.finding import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.errors import Stop
@@ -37,7 +37,7 @@ def _in_use(context: Context) -> list[str]:
     return list(dict.fromkeys(filter(None, names)))
 
 
-async def agents(context: Context) -> AsyncIterator[Finding]:
+async def agents(context: Context) -> AsyncIterator[DoctorResult]:
     used = _in_use(context)
     names = dict.fromkeys([*used, *known_agents(context.config)])
     for findings in await asyncio.gather(*(_agent(context, n, n in used) for n in names)):
@@ -45,7 +45,7 @@ async def agents(context: Context) -> AsyncIterator[Finding]:
             yield finding
 
 
-async def _agent(context: Context, name: str, used: bool) -> list[Finding]:
+async def _agent(context: Context, name: str, used: bool) -> list[DoctorResult]:
     """Examine one agent. What is wrong with one that this project does not use is no fault."""
     try:
         agent = agent_named(name, context.config, context.project)
@@ -54,58 +54,62 @@ async def _agent(context: Context, name: str, used: bool) -> list[Finding]:
     except (Stop, OSError) as error:
         if not (used or name in ALWAYS_LISTED or name in context.config.agents):
             return []
-        fault = Finding.of(name, "fault", error)
-        return [fault if used else Finding(name, "off", f"not used here. {fault.text}")]
+        fault = DoctorResult.of(name, "fault", error)
+        return [fault if used else DoctorResult(name, "off", f"not used here. {fault.text}")]
     if not used:
-        return [Finding(name, "off", f"not used here. {finding.text}")]
+        return [DoctorResult(name, "off", f"not used here. {finding.text}")]
     findings, account = [finding], agent.account()
     if finding.state != "fault" and account.needs_consent(context.config):
         text = (
             f"Your login would go to the gateway at {account.gateway}. A run asks first, and stops "
             "if nobody is there."
         )
-        findings.append(Finding(name, "warning", text, account.consent_cure))
+        findings.append(DoctorResult(name, "warning", text, account.consent_cure))
     if warning := agent.gate_warning():
         cure = "Use claude where the permission rules must hold, or run this agent in a container."
-        findings.append(Finding(name, "warning", f"It {warning}", cure))
+        findings.append(DoctorResult(name, "warning", f"It {warning}", cure))
     needed = agent.sandbox_programs if sys.platform == "linux" else ()
     if missing := [program for program in needed if not shutil.which(program)]:
         text = f"The sandbox of {name} needs {' and '.join(missing)}."
         cure = "Install bubblewrap and socat, or turn [sandbox] off."
-        findings.append(Finding("gate", "fault", text, cure))
+        findings.append(DoctorResult("gate", "fault", text, cure))
     return findings
 
 
 def _standing(
     context: Context, agent: Backend, version: str | None, login: Login | None
-) -> Finding:
+) -> DoctorResult:
     name = agent.name
     if login is None:
         there = f"{agent.program[0]} {version}" if version else agent.program[0]
-        return Finding(name, "ok", f"{there} is there; its login is not tested")
+        return DoctorResult(name, "ok", f"{there} is there; its login is not tested")
     if version is None:
         text = "It does not tell its version, so it may be broken or too old."
         cure = f"Try '{shlex.join(agent.program)} --version', or reinstall it."
         cure = how_to_keep(dropped) if (dropped := agent.dropped_by_launcher()) else cure
-        return Finding(name, "warning" if name in context.config.agents else "fault", text, cure)
+        return DoctorResult(
+            name, "warning" if name in context.config.agents else "fault", text, cure
+        )
     if login.signed_in is False:
-        return Finding(name, "fault", f"Version {version} is not signed in.", login.cure)
+        return DoctorResult(name, "fault", f"Version {version} is not signed in.", login.cure)
     if login.signed_in is None:
         text = f"Version {version} does not say who is signed in."
-        return Finding(name, "warning", text, login.cure)
+        return DoctorResult(name, "warning", text, login.cure)
     if context.config.billing == "api" and "your subscription" in login.billed:
         text = f'billing is "api", but no key is set, so {version} uses its login: {login.account}.'
-        return Finding(name, "warning", text, login.cure)
-    return Finding(name, "ok", f"{version}, signed in ({login.account}), {login.billed}")
+        return DoctorResult(name, "warning", text, login.cure)
+    return DoctorResult(name, "ok", f"{version}, signed in ({login.account}), {login.billed}")
 
 
-async def gate(context: Context) -> AsyncIterator[Finding]:
+async def gate(context: Context) -> AsyncIterator[DoctorResult]:
     config = context.config
     if await _hook_answers(context) == ["allow", "deny", "blocked"]:
-        yield Finding("gate", "ok", "the hook allows, denies, and shuts when the run is gone")
+        yield DoctorResult("gate", "ok", "the hook allows, denies, and shuts when the run is gone")
     else:
         text = "The permission hook does not work, so every tool call would be denied."
-        yield Finding("gate", "fault", text, "Reinstall tui-loop, and check that TMPDIR is usable.")
+        yield DoctorResult(
+            "gate", "fault", text, "Reinstall tui-loop, and check that TMPDIR is usable."
+        )
     ours = context.project / ".claude"
     files = (
         claude_home(config) / "settings.json",
@@ -119,16 +123,16 @@ async def gate(context: Context) -> AsyncIterator[Finding]:
                 text = (
                     f"{path} still has a McLoop hook, which can ask twice and take the bot's taps."
                 )
-                yield Finding("gate", "warning", text, 'Remove its entries under "hooks".')
+                yield DoctorResult("gate", "warning", text, 'Remove its entries under "hooks".')
 
 
-async def rules(context: Context) -> AsyncIterator[Finding]:
+async def rules(context: Context) -> AsyncIterator[DoctorResult]:
     book = Rulebook.load(context.config, context.project)
     if book.allow or book.deny:
         counts = f"{plural(len(book.allow), 'allow rule')}, {plural(len(book.deny), 'deny rule')}"
-        yield Finding("gate", "ok", counts)
+        yield DoctorResult("gate", "ok", counts)
     for warning in book.warnings:
-        yield Finding.of("gate", "warning", Stop(warning))
+        yield DoctorResult.of("gate", "warning", Stop(warning))
 
 
 async def _hook_answers(context: Context) -> list[str]:

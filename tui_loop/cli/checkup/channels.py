@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from tui_loop.cli.checkup.finding import Finding
+from tui_loop.cli.checkup.finding import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.config.credentials import SET_UP, Address, BotAccount, credentials
 from tui_loop.ui.notices.sender import Unusable
@@ -15,25 +15,25 @@ _TEST = "This is a test from 'tui-loop doctor --notify'."
 _PATIENCE = 20
 
 
-async def channels(context: Context) -> AsyncIterator[Finding]:
+async def channels(context: Context) -> AsyncIterator[DoctorResult]:
     args, found = context.args, credentials(context.config)
     send = args.notify and not args.dry_run and not args.no_notify
     for flaw in found.flaws:
-        yield Finding("channels", "fault", flaw.text, flaw.cure)
+        yield DoctorResult("channels", "fault", flaw.text, flaw.cure)
     if not found.telegram and not found.addresses:
         if args.notify:
-            yield Finding("channels", "fault", "There is no channel to test.", SET_UP)
+            yield DoctorResult("channels", "fault", "There is no channel to test.", SET_UP)
         elif not found.flaws:
-            yield Finding("channels", "off", "none; 'tui-loop init --telegram' sets one up")
+            yield DoctorResult("channels", "off", "none; 'tui-loop init --telegram' sets one up")
     looks = [asyncio.to_thread(_address, address, send) for address in found.addresses]
     looks = [_telegram(found.telegram, send), *looks] if found.telegram else looks
     for finding in await asyncio.gather(*looks):
         yield finding
 
 
-async def _telegram(account: BotAccount, send: bool) -> Finding:
+async def _telegram(account: BotAccount, send: bool) -> DoctorResult:
     """It never polls, which would take the taps of a run."""
-    from tui_loop.ui.telegram.api import Bot, Outage, Refused, webhook_refusal
+    from tui_loop.ui.telegram.api import Bot, Outage, RequestRefused, webhook_refusal
 
     bot = Bot(account.api, account.token)
     bot.hurry()
@@ -45,33 +45,35 @@ async def _telegram(account: BotAccount, send: bool) -> Finding:
                 await bot.call("sendMessage", chat_id=account.chat, text=_TEST)
             if account.users and (await bot.call("getWebhookInfo")).get("url"):
                 raise webhook_refusal()
-    except Refused as refused:
-        return Finding("telegram", "fault", refused.flaw.text, refused.flaw.cure)
+    except RequestRefused as refused:
+        return DoctorResult("telegram", "fault", refused.flaw.text, refused.flaw.cure)
     except (Outage, TimeoutError) as outage:
         text = str(outage) or "Telegram does not answer."
-        return Finding("telegram", "fault", text, "Check the network, and TELEGRAM_API_URL if set.")
+        return DoctorResult(
+            "telegram", "fault", text, "Check the network, and TELEGRAM_API_URL if set."
+        )
     finally:
         await bot.close()
     what = "questions and notices" if account.users else "notices only"
     text = f"@{me.get('username')}, chat {account.chat}: {what}"
-    return Finding("telegram", "ok", text + "; a test was sent" * send)
+    return DoctorResult("telegram", "ok", text + "; a test was sent" * send)
 
 
-def _address(address: Address, send: bool) -> Finding:
+def _address(address: Address, send: bool) -> DoctorResult:
     from tui_loop.ui.notices.services import service_for
 
     area, delivered = "imessage" if address.imessage else "notices", False
     try:
         service = service_for(address)
     except Unusable as unusable:
-        return Finding(area, "fault", unusable.flaw.text, unusable.flaw.cure)
+        return DoctorResult(area, "fault", unusable.flaw.text, unusable.flaw.cure)
     if not send:
-        return Finding(area, "ok", f"{address.name} is set up; --notify sends a test")
+        return DoctorResult(area, "ok", f"{address.name} is set up; --notify sends a test")
     with suppress(Exception):
         delivered = service("tui-loop", _TEST, "info")
     if delivered:
-        return Finding(area, "ok", f"a test was sent to {address.name}")
+        return DoctorResult(area, "ok", f"a test was sent to {address.name}")
     cure = "Check its address and key; 'apprise -vv -b test URL' shows the server's answer."
     if address.imessage:
         cure = "Sign in to Messages, and let this terminal control it (Privacy, Automation)."
-    return Finding(area, "fault", f"The test did not reach {address.name}.", cure)
+    return DoctorResult(area, "fault", f"The test did not reach {address.name}.", cure)

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from typing import Literal
 
 # "off" is for what is not used; a warning lets a run start; a fault would stop or cripple one.
-State = Literal["ok", "off", "warning", "fault"]
+DoctorState = Literal["ok", "off", "warning", "fault"]
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class DoctorResult:
     area: str
-    state: State
+    state: DoctorState
     text: str
     cure: str = ""
 
     @classmethod
-    def of(cls, area: str, state: State, error: Exception) -> Finding:
+    def of(cls, area: str, state: DoctorState, error: Exception) -> DoctorResult:
         """Our errors give the cause in their first sentence, and the cure after it."""
         cause, stop, cure = str(error).partition(". ")
         return cls(area, state, cause + stop.strip(), cure or "Mend that, and run doctor again.")

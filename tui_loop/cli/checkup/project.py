@@ -7,7 +7,7 @@ import re
 from collections.abc import AsyncIterator
 
 from tui_loop.checks.detect import detect, missing_program, with_project_tools
-from tui_loop.cli.checkup.finding import Finding, State
+from tui_loop.cli.checkup.finding import DoctorResult, DoctorState
 from tui_loop.cli.context import Context
 from tui_loop.engine.workspace.remote import AGREED
 from tui_loop.errors import BadInput
@@ -23,90 +23,92 @@ from tui_loop.text import one_line, plural
 _PATIENCE = 20  # seconds for git, which may be talking to a remote
 
 
-async def repository(context: Context) -> AsyncIterator[Finding]:
+async def repository(context: Context) -> AsyncIterator[DoctorResult]:
     version = f"git {await git_version(context.project)}"
     git = await Git.find(context.project, _PATIENCE)
     if git is None:
         require_one_project(context.project)
         require_own_folder(context.project)
-        yield Finding("git", "ok", f"{version}; the first run will make a repository here")
+        yield DoctorResult("git", "ok", f"{version}; the first run will make a repository here")
         git = Git(context.project)
     else:
         now = await status.read(git)
         WorkTree(git).require_steady(now)
-        yield Finding("git", "ok", f"{version}, on {now.branch}")
+        yield DoctorResult("git", "ok", f"{version}, on {now.branch}")
         index_lock = git.dir / "index.lock"
         if (locks.age(index_lock) or 0) >= locks.PATIENCE:
-            yield Finding("git", "fault", "git's index is locked.", locks.advice(index_lock))
+            yield DoctorResult("git", "fault", "git's index is locked.", locks.advice(index_lock))
         if holder := lock.holder(git.state_dir / "lock"):
             text = f"A run is going on here (process {holder['pid']})."
-            yield Finding("git", "warning", text, "Let it end before you start another.")
+            yield DoctorResult("git", "warning", text, "Let it end before you start another.")
     if not await git.ensure_identity():
         cure = "Run 'git config --global user.name NAME', and the same for user.email."
-        yield Finding("git", "warning", "Commits would be made as tui-loop, not as you.", cure)
+        yield DoctorResult("git", "warning", "Commits would be made as tui-loop, not as you.", cure)
 
 
-async def remote(context: Context) -> AsyncIterator[Finding]:
+async def remote(context: Context) -> AsyncIterator[DoctorResult]:
     git, push = await Git.find(context.project, _PATIENCE), context.config.push
     remotes = await remote_names(git) if git else []
     if git is None or not remotes:
-        yield Finding("remote", "off", "none, so nothing is pushed")
+        yield DoctorResult("remote", "off", "none, so nothing is pushed")
         return
     agreed = await git.setting(AGREED) if push is None else str(push).lower()
     if agreed == "false":
-        yield Finding("remote", "off", "pushing is turned off")
+        yield DoctorResult("remote", "off", "pushing is turned off")
         return
     now = await status.read(git)
     name = await push_remote(git, now.branch, remotes)
     if now.branch == "(detached)":
         text = "HEAD is detached, so nothing is pushed."
-        yield Finding("remote", "warning", text, "Run 'git switch BRANCH'.")
+        yield DoctorResult("remote", "warning", text, "Run 'git switch BRANCH'.")
         return
     tried = await rehearse_push(git, name, has_commits=bool(now.head))
     if tried.ok:
         when = "each commit is pushed" if agreed else "a run will ask before it pushes"
-        yield Finding("remote", "ok", f"{name} answers; {when}")
+        yield DoctorResult("remote", "ok", f"{name} answers; {when}")
         return
     said = "no answer in time" if tried.timed_out else re.sub(r"://[^/\s]*@", "://", tried.text)
     cure = f"Check the address ('git remote -v') and your access to {name}, or set push = false."
     if "[rejected]" in said:
         said, cure = "it has commits that you lack", "Run 'git pull --rebase'."
     text = f"A push to {name} would fail: {one_line(said, 200)}"
-    yield Finding("remote", "fault" if agreed else "warning", text, cure)
+    yield DoctorResult("remote", "fault" if agreed else "warning", text, cure)
 
 
-async def plan(context: Context) -> AsyncIterator[Finding]:
+async def plan(context: Context) -> AsyncIterator[DoctorResult]:
     name = context.plan_path.name
     if not context.plan_path.exists():
-        yield Finding("plan", "warning", f"There is no {name}.", "Run 'tui-loop init'.")
+        yield DoctorResult("plan", "warning", f"There is no {name}.", "Run 'tui-loop init'.")
         return
     try:
         read = context.plan().read()
     except BadInput as error:
-        yield Finding.of("plan", "fault", error)
+        yield DoctorResult.of("plan", "fault", error)
         return
     left = sum(task.state == "open" and not task.children for task in read.tasks)
-    yield Finding("plan", "ok", f"{name} has {plural(left, 'open task')}")
+    yield DoctorResult("plan", "ok", f"{name} has {plural(left, 'open task')}")
     if read.warnings:
         text = f"{name} has {plural(len(read.warnings), 'doubtful line')}."
-        yield Finding("plan", "warning", text, "Run 'tui-loop --dry-run' to list them.")
+        yield DoctorResult("plan", "warning", text, "Run 'tui-loop --dry-run' to list them.")
 
 
-async def checks(context: Context) -> AsyncIterator[Finding]:
+async def checks(context: Context) -> AsyncIterator[DoctorResult]:
     """They are not run: that may take long, and write files."""
     config, project = context.config, context.project
     path = config.env.set.get("PATH") or os.environ.get("PATH", os.defpath)
     lines = list(detect(project, config).checks.values())
     if not lines:
         text = "There are none, so work would be committed UNCHECKED."
-        yield Finding("checks", "warning", text, 'Add checks = ["..."] to tui-loop.toml.')
+        yield DoctorResult("checks", "warning", text, 'Add checks = ["..."] to tui-loop.toml.')
     for line in [*lines, *filter(None, [config.setup])]:
         program = missing_program(line, project, with_project_tools(project, path))
         may_come = config.setup and line != config.setup
-        state: State = "warning" if may_come else "fault"
+        state: DoctorState = "warning" if may_come else "fault"
         if program:
             cure = "Run the setup command" if may_come else "Install it"
             text = f"'{one_line(line)}' needs '{program}', which was not found."
-            yield Finding("checks", state, text, f"{cure}, or change that line in tui-loop.toml.")
+            yield DoctorResult(
+                "checks", state, text, f"{cure}, or change that line in tui-loop.toml."
+            )
         elif line in lines:
-            yield Finding("checks", "ok", f"{one_line(line)} (found, not run)")
+            yield DoctorResult("checks", "ok", f"{one_line(line)} (found, not run)")

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from tui_loop.checks.detect import detect
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.cli import branch
-from tui_loop.cli.checkup.finding import Finding
+from tui_loop.cli.checkup.finding import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.engine.tasks.markers import remembered_markers, unknown_marker
 from tui_loop.errors import BadInput
@@ -19,16 +19,16 @@ from tui_loop.repo.tree import WorkTree
 from tui_loop.text import one_line
 
 
-async def flags(context: Context) -> AsyncIterator[Finding]:
+async def flags(context: Context) -> AsyncIterator[DoctorResult]:
     args = context.args
     try:
         if args.branch is not None or args.pr or args.fate:
             branch.refuse_misuse(args)
     except BadInput as error:
-        yield Finding.of("flags", "fault", error)
+        yield DoctorResult.of("flags", "fault", error)
 
 
-async def plan(context: Context) -> AsyncIterator[Finding]:
+async def plan(context: Context) -> AsyncIterator[DoctorResult]:
     if not context.plan_path.exists():
         return
     file = context.plan()
@@ -36,25 +36,27 @@ async def plan(context: Context) -> AsyncIterator[Finding]:
     known = await remembered_markers(git) if git else {}
     for marker, line in file.read().unknown_markers.items():
         if marker not in known:
-            yield Finding.of("plan", "fault", unknown_marker(file, marker, line))
+            yield DoctorResult.of("plan", "fault", unknown_marker(file, marker, line))
     context.require_known_names(file.read())
 
 
-async def prompts(context: Context) -> AsyncIterator[Finding]:
+async def prompts(context: Context) -> AsyncIterator[DoctorResult]:
     try:
         Prompts(context.project)
     except BadInput as error:
-        yield Finding.of("prompts", "fault", error)
+        yield DoctorResult.of("prompts", "fault", error)
 
 
-async def checks(context: Context) -> AsyncIterator[Finding]:
+async def checks(context: Context) -> AsyncIterator[DoctorResult]:
     for line in detect(context.project, context.config).checks.values():
         if purpose_of(line, context.project).watches:
             text = f"'{one_line(line)}' watches for changes, so it would never end."
-            yield Finding("checks", "fault", text, "Give a command that runs once under 'checks'.")
+            yield DoctorResult(
+                "checks", "fault", text, "Give a command that runs once under 'checks'."
+            )
 
 
-async def checkpoint(context: Context) -> AsyncIterator[Finding]:
+async def checkpoint(context: Context) -> AsyncIterator[DoctorResult]:
     """Yield a fault for each change of the person's that a run would refuse to commit."""
     git, config, args = await Git.find(context.project), context.config, context.args
     if git is None or args.branch is not None or args.pr:  # a branch makes no checkpoint here
@@ -64,4 +66,6 @@ async def checkpoint(context: Context) -> AsyncIterator[Finding]:
     changed = [path for path in now.modified if path not in now.staged_new]
     for path, why in (await unfit_changes(tree, changed)).items():
         cure = "Take that out, or commit or stash the file, or name it in 'commit_anyway'."
-        yield Finding("git", "fault", f"{path} {why}, so a run would not commit it for you.", cure)
+        yield DoctorResult(
+            "git", "fault", f"{path} {why}, so a run would not commit it for you.", cure
+        )

@@ -5,12 +5,13 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.job.exact import read_changes
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, first_failure
 from tui_loop.engine.job.judging import is_work_in_instructions
 from tui_loop.engine.job.landing import land
 from tui_loop.engine.job.pipeline import verify
-from tui_loop.engine.turn.request import Choice, Reply
+from tui_loop.engine.turn.request import Reply
 from tui_loop.protocol.events import AttemptEnded, AttemptStarted, Option
 from tui_loop.text import listing, one_line, trim
 

@@ -6,13 +6,14 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tui_loop.agents.base import Usage
+from tui_loop.agents.choice import Choice
 from tui_loop.checks.report import CheckReport
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.request import Choice, Reply, ladder
+from tui_loop.engine.turn.request import Reply, ladder
 from tui_loop.engine.workspace.failure import Failure as Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.prompts.notes import SHARED_NOTES
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Committed, Ending, Evidence
 from tui_loop.repo.tree import Changes
 

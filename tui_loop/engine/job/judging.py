@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from msgspec import Struct
 
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.job.guarding import hold_for_person
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.old_exam import Concerns, examine
 from tui_loop.engine.job.opinions import second_opinion
-from tui_loop.engine.turn.request import Choice
 from tui_loop.prompts.notes import MANIFEST, NOTES
 from tui_loop.repo import shelf
 from tui_loop.text import clean, head, listing, one_line

@@ -93,7 +93,7 @@ async def _commit(attempt: Attempt, messages: Messages) -> NewCommit | Failure:
         except commits.MessageRefused as refused:
             _untick(attempt)
             messages.refusal = str(refused)
-        except commits.Refused as refused:
+        except commits.HookRefused as refused:
             _untick(attempt)
             return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
         except SetupFault:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.engine.turn.request import Choice
 from tui_loop.engine.turn.verdict import verdict
 
 T = TypeVar("T")

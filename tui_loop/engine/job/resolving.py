@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import re
 
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.starting import starting_checks
-from tui_loop.engine.turn.request import Choice
 from tui_loop.engine.workspace.merging import base_commit
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace

@@ -8,15 +8,16 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from tui_loop.agents.base import Usage
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.job.job import Attempt, Failure, Step
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.request import Choice, Reply, Request
+from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.journal import Resumable
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
 from tui_loop.prompts.notes import rule_books
+from tui_loop.protocol.activity import Usage
 from tui_loop.text import listing, one_line, trim
 
 FEEDBACK_KEPT = 8000

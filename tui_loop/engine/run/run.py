@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Literal
 from msgspec.structs import replace
 
 from tui_loop import errors
-from tui_loop.agents.base import Usage
 from tui_loop.config.model import Config
 from tui_loop.engine.run.controls import Controls
 from tui_loop.engine.run.limits import Limits
@@ -29,6 +28,7 @@ from tui_loop.gate.rulebook import Rulebook
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts import Prompts
 from tui_loop.protocol import controls as ct
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.client import Listener
 from tui_loop.protocol.events import (
     Committed,

@@ -9,7 +9,7 @@ from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.protocol.events import Board, Item, ItemsChanged, ItemState
 
 
-class Display:
+class TaskDisplay:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._shown: dict[str, Item] = {}

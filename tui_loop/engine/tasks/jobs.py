@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tui_loop.agents.choice import Choice
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure, Job, Step
@@ -12,7 +13,7 @@ from tui_loop.engine.tasks import briefing, observed
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
 from tui_loop.engine.tasks.briefing import cut
 from tui_loop.engine.tasks.observations import acceptance_check
-from tui_loop.engine.turn.request import Choice, ladder
+from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan import acceptance, select
 from tui_loop.plan.guard import PlanGuard

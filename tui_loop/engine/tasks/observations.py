@@ -8,10 +8,10 @@ from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, Step
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.tasks import observed
-from tui_loop.engine.tasks.observer import Observer, Refused
+from tui_loop.engine.tasks.observer import ActionDenied, Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.actions import Action
-from tui_loop.observe.probe import Seen
+from tui_loop.observe.probe import Observation
 from tui_loop.plan import acceptance, actions, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import Task
@@ -24,7 +24,7 @@ _PASSED_ON = 4000
 async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str) -> Outcome:
     """The job leaves git alone, so that what the person edits meanwhile stays theirs."""
     run, observer, automatic = space.run, Observer.of(space), task.tag("AUTO") is not None
-    results: list[Seen] = []
+    results: list[Observation] = []
 
     async def look(attempt: Attempt) -> Failure | None:
         if automatic:
@@ -37,7 +37,7 @@ async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str
     outcome = await converge(
         Job(space=space, item=name, label=task.label, title=task.title, steps=[look], kind="user")
     )
-    seen = results[-1] if results else Seen(False, "")
+    seen = results[-1] if results else Observation(False, "")
     if said := trim(str(seen), _PASSED_ON).replace("\n", "\n  | "):
         entry = f"{task.label} {one_line(task.title)}. Observed: {said}"
         observed.remember(space, plan_guard, task, entry)
@@ -56,16 +56,16 @@ async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str
     return outcome
 
 
-async def _act(observer: Observer, attempt: Attempt, task: Task) -> Seen:
+async def _act(observer: Observer, attempt: Attempt, task: Task) -> Observation:
     try:
         action = actions.action_of(task)
     except ValueError as error:  # it was written after the run began
-        return Seen(False, str(error))
+        return Observation(False, str(error))
     gated = actions.is_gated(task) or await _came_with_a_job(attempt.job.space, task)
     try:
         return await observer.act(attempt, action, gated=gated)
-    except Refused as refused:
-        return Seen(False, str(refused))
+    except ActionDenied as refused:
+        return Observation(False, str(refused))
 
 
 def acceptance_check(task: Task) -> Step:
@@ -77,7 +77,7 @@ def acceptance_check(task: Task) -> Step:
         if actions.is_gated(task) or await _came_with_a_job(space, task):
             try:
                 await Observer.of(space).require_approval(attempt, Action("run_cli", command))
-            except Refused as refused:
+            except ActionDenied as refused:
                 return Failure(f"The task's acceptance command was refused. {refused}", final=True)
         failure = await space.checks.run_line(attempt.job.item, command, scope="validation")
         attempt.validated_by = "" if failure else command

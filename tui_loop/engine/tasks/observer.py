@@ -17,7 +17,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.gate.call import Call
 from tui_loop.gate.rules import Rule
 from tui_loop.observe.actions import Action
-from tui_loop.observe.probe import Probe, Seen
+from tui_loop.observe.probe import Observation, Probe
 from tui_loop.observe.tools import Unavailable
 from tui_loop.protocol.events import (
     Answer,
@@ -39,7 +39,7 @@ _GOES_ON = "What you observe goes to the tasks after it."
 _SCOPE = "observe"
 
 
-class Refused(Exception):
+class ActionDenied(Exception):
     """The gate did not let an action through, so nothing was observed."""
 
 
@@ -74,13 +74,17 @@ class Observer:
         if isinstance(event, Decided):
             self._decided_by = event.by
 
-    async def ask(self, attempt: Attempt, title: str, detail: str = "", why: str = "") -> Seen:
+    async def ask(
+        self, attempt: Attempt, title: str, detail: str = "", why: str = ""
+    ) -> Observation:
         job = attempt.job
         await self.require_answer(job.item, job.label, title, detail, why)
         answer = self.open_questions.take(job.item) if self.open_questions else None
         answer = answer or await self._put(job.item, job.label, title, detail, why)
         failed = answer.option == "failed"
-        seen = Seen(not failed, "The person says that it failed" if failed else "", answer.text)
+        seen = Observation(
+            not failed, "The person says that it failed" if failed else "", answer.text
+        )
         return await self.probe.casualty(seen, may_have_quit=True) or seen
 
     async def require_answer(
@@ -113,7 +117,7 @@ class Observer:
 
     async def act(
         self, attempt: Attempt, action: Action, *, gated: bool, is_replay: bool = False
-    ) -> Seen:
+    ) -> Observation:
         """`gated` is for an action that a session wrote."""
         if gated:
             await self.require_approval(attempt, action)
@@ -155,7 +159,7 @@ class Observer:
                 "rule under [permissions] allow."
             )
         else:
-            raise Refused(f"It was not run: {one_line(decision.reason, 300).rstrip('.')}")
+            raise ActionDenied(f"It was not run: {one_line(decision.reason, 300).rstrip('.')}")
 
 
 def _call(action: Action, project: Path) -> Call | None:

@@ -11,7 +11,7 @@ from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Job, Outcome, Step
 from tui_loop.engine.run.failure import ask_after_failure
 from tui_loop.engine.tasks import jobs
-from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.observations import observe
 from tui_loop.engine.tasks.observer import Observer
@@ -39,7 +39,7 @@ from tui_loop.repo.backups import signature
 _LOOK_EVERY = 0.4  # seconds between looks at the plan, for edits to show
 
 
-class Failed(Stop):
+class TaskFailed(Stop):
     def __init__(self, item: str, message: str) -> None:
         super().__init__(message)
         self.item = item
@@ -50,7 +50,7 @@ class Lanes(Protocol):
 
     def can_run_several(self) -> bool: ...
 
-    async def work(self) -> list[Failed]: ...
+    async def work(self) -> list[TaskFailed]: ...
 
     async def close(self) -> None: ...
 
@@ -61,12 +61,12 @@ class AfterTasks(Protocol):
     async def __call__(self, *, at_the_end: bool) -> None: ...
 
 
-class Runner:
+class TaskRunner:
     def __init__(
         self,
         space: Workspace,
-        display: Display,
-        lanes: Callable[[Runner], Lanes] | None = None,
+        display: TaskDisplay,
+        lanes: Callable[[TaskRunner], Lanes] | None = None,
         after_tasks: AfterTasks | None = None,
         keeps_going: bool = False,
     ) -> None:
@@ -247,7 +247,7 @@ class Runner:
             self.plan_guard.plan, task, singly, most=room if config.batch else 1
         )
 
-    async def do(self, tasks: list[Task]) -> list[Failed]:
+    async def do(self, tasks: list[Task]) -> list[TaskFailed]:
         """Do one task or batch in the checkout itself."""
         names = self.plan_guard.follow(tasks)
         try:
@@ -285,13 +285,13 @@ class Runner:
     def _missing(self) -> str:
         return self.unfinished.for_prompt(self.plan_guard.plan) if self.keeps_going else ""
 
-    async def carry_out(self, job: Job, tasks: list[Task]) -> Failed | None:
+    async def carry_out(self, job: Job, tasks: list[Task]) -> TaskFailed | None:
         outcome = await converge(job)
         if outcome.passed and outcome.last:
             self.space.earlier.append(jobs.summary_of(job, outcome.last))
         return self.record(outcome, tasks, list(job.items))
 
-    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Failed | None:
+    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> TaskFailed | None:
         """Mark the plan as the outcome requires. Return the failure that should stop the run."""
         found, failure = self.plan_guard.find(names), None
         if outcome.passed:
@@ -308,7 +308,7 @@ class Runner:
             if self.keeps_going:
                 self.run.notice(message.partition("\n")[0], "warning", item=names[0])
             else:
-                failure = Failed(found[0].key if found else names[0], message)
+                failure = TaskFailed(found[0].key if found else names[0], message)
         else:
             self._mark_failed(found)
         self.display.show(
@@ -322,7 +322,7 @@ class Runner:
         self.plan_guard.file.set_state([task for task in work if task.state == "open"], "failed")
         self.space.has_new_marks = self.keeps_going
 
-    async def failed(self, failure: Failed) -> None:
+    async def failed(self, failure: TaskFailed) -> None:
         """Ask the person to retry, describe or skip. If nobody watches, end the run."""
         control = await ask_after_failure(self.run, failure.item, str(failure))
         if control is None:

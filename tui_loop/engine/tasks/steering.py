@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
 from tui_loop.plan.guard import PlanGuard
-from tui_loop.plan.model import State, Task
+from tui_loop.plan.model import BoxState, Task
 from tui_loop.protocol.controls import AddTask, Control, ControlReply, EditPlan, Steer, Tick
 
 
 def steer(
-    space: Workspace, plan_guard: PlanGuard, display: Display, control: Control
+    space: Workspace, plan_guard: PlanGuard, display: TaskDisplay, control: Control
 ) -> ControlReply | bool:
     """Change the plan as the control asks. The running task is steered by `converge`."""
     try:
@@ -41,20 +41,22 @@ def _apply(plan_guard: PlanGuard, control: Control) -> list[Task] | None:
     if kind == "describe" and text and task.state != "done":
         plan_guard.rule_out(control.item, text)
         return _move(plan_guard, plan_guard.find([control.item]), ("failed",), "open")
-    family = [task, *task.descendants()]
+    subtree = [task, *task.descendants()]
     if kind == "retry":
-        return _move(plan_guard, [*task.ancestors(), *family], ("failed",), "open") or None
+        return _move(plan_guard, [*task.ancestors(), *subtree], ("failed",), "open") or None
     if kind == "skip":
         return _move(plan_guard, [task], ("open", "unknown"), "failed") or None
     if kind == "tick" and task.state == "done":
-        return _move(plan_guard, [*task.ancestors(), *family], ("done",), "open")
+        return _move(plan_guard, [*task.ancestors(), *subtree], ("done",), "open")
     return (
-        _move(plan_guard, family, ("open", "failed", "unknown"), "done") if kind == "tick" else None
+        _move(plan_guard, subtree, ("open", "failed", "unknown"), "done")
+        if kind == "tick"
+        else None
     )
 
 
 def _move(
-    plan_guard: PlanGuard, tasks: list[Task], old: tuple[State, ...], new: State
+    plan_guard: PlanGuard, tasks: list[Task], old: tuple[BoxState, ...], new: BoxState
 ) -> list[Task]:
     moved = [task for task in tasks if task.state in old]
     plan_guard.file.set_state(moved, new)

@@ -10,8 +10,8 @@ from dataclasses import replace
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.scratch import Scratch
 from tui_loop.engine.turn.request import Request
-from tui_loop.gate.call import Call, Decision, Verdict
-from tui_loop.gate.display import Shown, detail, shown
+from tui_loop.gate.call import Call, Decision, Ruling
+from tui_loop.gate.display import CallDescription, detail, shown
 from tui_loop.protocol.events import Answer, Decided, Option
 from tui_loop.records.allowances import DAY
 from tui_loop.text import one_line, visible
@@ -103,7 +103,7 @@ class Approvals:
         self._run.notice(f"{_UNANSWERED} {advice}", summary=True, once=True)
         return replace(denial, reason=f"{denial.reason} For the person: {advice}")
 
-    async def _ask(self, call: Call, what: Shown, why: str) -> Answer:
+    async def _ask(self, call: Call, what: CallDescription, why: str) -> Answer:
         questions = self._run.questions
         text, syntax = await asyncio.to_thread(detail, call)
         self.waiting += 1
@@ -129,7 +129,9 @@ class Approvals:
                     questions.answer(other.id, "approve", by=answer.by)
         return answer
 
-    def _follow(self, answer: Answer, call: Call, what: Shown, verdict: Verdict) -> Decision:
+    def _follow(
+        self, answer: Answer, call: Call, what: CallDescription, verdict: Ruling
+    ) -> Decision:
         if answer.unanswered:
             return Decision(
                 False,
@@ -150,7 +152,7 @@ class Approvals:
             self._remember(answer, what)
         return Decision(True, _GRANTED[answer.option])
 
-    def _remember(self, answer: Answer, what: Shown) -> None:
+    def _remember(self, answer: Answer, what: CallDescription) -> None:
         run = self._run
         try:
             run.allowances.add(what.identity, answer.by, _LASTING[answer.option])

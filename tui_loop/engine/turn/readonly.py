@@ -18,7 +18,7 @@ from tui_loop.repo.backups import Backups, signature
 from tui_loop.repo.git import Git
 from tui_loop.repo.probing import able_to_look
 from tui_loop.repo.screening import CommitFilter, has_secret_name, without_litter
-from tui_loop.repo.status import Status
+from tui_loop.repo.status import GitStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class TreeSnapshot:
     """A work tree as it was before a session, uncommitted work included."""
 
     git: Git
-    status: Status
+    status: GitStatus
     staged: bytes
     index: bytes
     loose: dict[str, str]  # the signature of each file that git could not bring back
@@ -90,7 +90,9 @@ class TreeSnapshot:
             return os.path.lexists(self.git.root / path)
         return not self.backups.is_unchanged(path, self.loose[path])
 
-    async def _keep(self, request: Request, name: str, paths: list[str], now: Status) -> WorkKept:
+    async def _keep(
+        self, request: Request, name: str, paths: list[str], now: GitStatus
+    ) -> WorkKept:
         git, head, screen = self.git, self.status.head, CommitFilter(self.git)
         aside, storable = {}, []
         for path in paths:
@@ -108,7 +110,7 @@ class TreeSnapshot:
         cure = shelf.how_to_restore(git.root, ref, storable)
         return WorkKept(request.item, ref, tuple(storable), aside, cure)
 
-    async def _revert(self, paths: list[str], now: Status) -> None:
+    async def _revert(self, paths: list[str], now: GitStatus) -> None:
         root = self.git.root
         backed_up = [
             path for path in paths if self.backups.has(path, self.loose.get(path) or "none")
@@ -147,7 +149,7 @@ class ReadOnlyWatch(WaitListener):
         self._before = self._before or await TreeSnapshot.take(self._run, self._request)
 
 
-def _loose(git: Git, status: Status) -> list[str]:
+def _loose(git: Git, status: GitStatus) -> list[str]:
     """Without submodules and nested repositories, which are folders."""
     paths = [*status.tracked_changes, *status.conflicted, *without_litter(status.untracked)]
     return [path for path in paths if not os.path.exists(git.root / path / ".git")]

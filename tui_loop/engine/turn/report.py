@@ -11,9 +11,9 @@ import msgspec
 
 from tui_loop.text import clean, head, one_line, slug
 
-Status = Literal["done", "already_done", "blocked"]
+ReportedStatus = Literal["done", "already_done", "blocked"]
 
-_STATUSES: dict[str, Status] = {slug(status): status for status in get_args(Status)}
+_STATUSES: dict[str, ReportedStatus] = {slug(status): status for status in get_args(ReportedStatus)}
 _LARGEST_FILE = 1024 * 1024
 _MOST_DOUBTS = 20
 
@@ -22,7 +22,7 @@ _MOST_DOUBTS = 20
 class SessionReport:
     """Its text has no control bytes, and all but `body` is on one line."""
 
-    status: Status = "done"
+    status: ReportedStatus = "done"
     subject: str = ""
     body: str = ""
     doubts: tuple[str, ...] = ()

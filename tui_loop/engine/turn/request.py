@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tui_loop.agents.base import Fault, Json, Usage
-from tui_loop.agents.choice import Choice as Choice
+from tui_loop.agents.base import Fault, Json
+from tui_loop.agents.choice import Choice
 from tui_loop.config.model import Config
 from tui_loop.engine.turn.report import SessionReport
+from tui_loop.protocol.activity import Usage
 
 
 class WaitListener:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tui_loop.agents.base import Decoder, Fault, Invocation, Usage
+from tui_loop.agents.base import Decoder, Fault, Invocation
 from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.environment import METERED_KEYS, dropped_in, how_to_keep
 from tui_loop.checks.detect import with_project_tools
@@ -20,6 +20,7 @@ from tui_loop.engine.turn.approvals import Approvals
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.gate.call import Call, Decision
 from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Allowance, Output, SessionEnded, SessionStarted
 from tui_loop.text import clean, duration, one_line
 

@@ -6,14 +6,16 @@ import asyncio
 import time
 from dataclasses import replace
 
-from tui_loop.agents.base import Fault, Usage
+from tui_loop.agents.base import Fault
+from tui_loop.agents.choice import Choice
 from tui_loop.agents.environment import dropped_in
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import confirm_gateway, tell_of_dropped
 from tui_loop.engine.turn.report import read_report
-from tui_loop.engine.turn.request import Choice, Reply, Request
+from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.session import Session
 from tui_loop.errors import Paused, SetupFault
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import StateChanged
 from tui_loop.text import duration, one_line
 

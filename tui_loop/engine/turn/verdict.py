@@ -11,13 +11,14 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from tui_loop.agents.backend import Capabilities
-from tui_loop.agents.base import Fault, Json, Usage
+from tui_loop.agents.base import Fault, Json
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.readonly import ReadOnlyWatch
 from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.activity import Usage
 from tui_loop.text import listing, one_line
 
 T = TypeVar("T")

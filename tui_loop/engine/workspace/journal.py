@@ -11,8 +11,8 @@ from typing import Any
 
 import msgspec
 
-from tui_loop.agents.base import Usage
 from tui_loop.files import located, read_text, write_atomic
+from tui_loop.protocol.activity import Usage
 from tui_loop.records import store
 from tui_loop.repo.tree import Baseline
 from tui_loop.repo.waits import WaitStart
@@ -26,7 +26,7 @@ class Resumable(msgspec.Struct):
     totals: Usage
 
 
-class Entry(store.Stored):
+class JournalEntry(store.Stored):
     kind: str
     item: str
     label: str
@@ -65,9 +65,9 @@ class Journal:
     def __init__(self, state_dir: Path) -> None:
         self._flight = state_dir / "in-flight.jsonl"
         self._interruption = state_dir / "interrupted.json"
-        self.entry: Entry | None = None
+        self.entry: JournalEntry | None = None
 
-    def begin(self, entry: Entry) -> None:
+    def begin(self, entry: JournalEntry) -> None:
         self._flight.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         self.entry = entry
         write_atomic(self._flight, store.encode(entry))
@@ -92,7 +92,7 @@ class Journal:
         """Return whether a job was in flight, and its entry cannot be read."""
         return self._flight.exists() and self.left_behind() is None
 
-    def left_behind(self) -> Entry | None:
+    def left_behind(self) -> JournalEntry | None:
         fields: dict[str, Any] = {}
         for line in read_text(self._flight).split("\n"):
             try:
@@ -100,7 +100,7 @@ class Journal:
             except (ValueError, TypeError):
                 continue
         try:
-            return store.convert(fields, Entry, self._flight)
+            return store.convert(fields, JournalEntry, self._flight)
         except store.DamagedFile:
             return None
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from tui_loop.engine.workspace.journal import Entry
+from tui_loop.engine.workspace.journal import JournalEntry
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.repo import shelf
 from tui_loop.repo.history import History
@@ -34,7 +34,7 @@ async def assume_a_job(space: Workspace) -> bool:
         text += " No commit has the plan, so see that its ticks are right."
     run.notice(text, "warning", summary=True)
     base = Baseline(now.head, now.branch, theirs, now.ignored, [], time.time_ns())
-    entry = Entry("task", "", "", "a run that was cut off", "", time.time(), base, None, b"")
+    entry = JournalEntry("task", "", "", "a run that was cut off", "", time.time(), base, None, b"")
     tree.base, space.journal.entry = base, entry
     if space.plan_guard:
         space.plan_guard.sessions += 1

@@ -21,7 +21,7 @@ from tui_loop.repo.remotes import publish_branch, remote_names
 from tui_loop.repo.worktrees import base_of, current_branch
 from tui_loop.text import head, trim
 
-Fate = Literal["merge", "pr", "keep", "empty"]
+BranchOutcome = Literal["merge", "pr", "keep", "empty"]
 
 _DIFF_SHOWN = 200_000
 # Stands from a combination until its checks pass, so that a kill between lets nothing through.
@@ -33,8 +33,13 @@ class MergeConflict(Stop):
 
 
 async def offer_merge(
-    space: Workspace, branch: str, title: str, report: str = "", *, given: Fate | None = None
-) -> Fate:
+    space: Workspace,
+    branch: str,
+    title: str,
+    report: str = "",
+    *,
+    given: BranchOutcome | None = None,
+) -> BranchOutcome:
     """Nobody's answer keeps the branch. A merge that cannot be made raises Stop, losing nothing."""
     answer = await ask_fate(space, branch, given=given)
     return await carry_out(space, branch, answer.option, title, report)
@@ -44,7 +49,7 @@ async def ask_fate(
     space: Workspace,
     branch: str,
     *,
-    given: Fate | None = None,
+    given: BranchOutcome | None = None,
     more: Sequence[Option] = (),
     why: str = "",
 ) -> Answer:
@@ -72,7 +77,9 @@ async def ask_fate(
     )
 
 
-async def carry_out(space: Workspace, branch: str, fate: str, title: str, report: str) -> Fate:
+async def carry_out(
+    space: Workspace, branch: str, fate: str, title: str, report: str
+) -> BranchOutcome:
     run, target = space.run, await base_of(space.run.checkout.git, branch)
     if fate == "empty":
         run.notice(f"{branch} has nothing that {target} lacks.", summary=True)

@@ -168,7 +168,7 @@ class Ownership:
             await self.keep_staged()
             try:
                 commit = await commits.commit_only(tree, CHECKPOINT, edits.tree, paths)
-            except commits.Refused as refused:
+            except commits.HookRefused as refused:
                 raise checkpoint_refused(paths, refused) from None
             tree.baseline.head, tree.persons_edits = commit, PersonsEdits()
             self._run.notice(f"Checkpoint {commit[:7]}: {listing(paths, 5)}.")
@@ -176,7 +176,7 @@ class Ownership:
             self._report(f"{path} was unstaged and left out of the checkpoint: it {why}.")
 
 
-def checkpoint_refused(paths: list[str], refused: commits.Refused) -> SetupFault:
+def checkpoint_refused(paths: list[str], refused: commits.HookRefused) -> SetupFault:
     return SetupFault(
         f"A commit hook refused the checkpoint of your changes to {listing(paths)}. "
         f"Commit or stash them yourself and run again.\n{refused}"

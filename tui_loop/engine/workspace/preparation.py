@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agent
-from tui_loop.engine.turn.request import Choice, ladder
+from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace import lending
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.scratch_tree import remove_abandoned
@@ -52,7 +53,7 @@ async def own_checkout(run: Run, plan: PlanFile | None = None) -> Workspace:
 async def _first_commit(space: Workspace) -> None:
     try:
         committed, left_out = await commits.first_commit(space.tree)
-    except commits.Refused as refused:
+    except commits.HookRefused as refused:
         raise SetupFault(f"A hook refused the first commit. Make it yourself.\n{refused}") from None
     without = listing([f"{path} ({why})" for path, why in left_out.items()])
     space.run.notice(f"Made the repository's first commit{without and ', without '}{without}.")

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.engine.run.run import LAST_WORDS
-from tui_loop.engine.workspace.journal import Entry, Interruption, Journal
+from tui_loop.engine.workspace.journal import Interruption, Journal, JournalEntry
 from tui_loop.engine.workspace.lost_journal import assume_a_job
 from tui_loop.engine.workspace.workspace import LAST_LINES, Workspace
 from tui_loop.errors import BadInput, Stop
@@ -24,7 +24,7 @@ from tui_loop.records.stretch import PLAN_MODES
 from tui_loop.repo import commits, log, shelf
 from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git, GitFault
-from tui_loop.repo.status import Status
+from tui_loop.repo.status import GitStatus
 from tui_loop.text import listing
 
 _TORN_NOTE = (
@@ -69,7 +69,7 @@ async def shelve_work(
     return kept.ref
 
 
-def _how_to_redo(space: Workspace, entry: Entry) -> str:
+def _how_to_redo(space: Workspace, entry: JournalEntry) -> str:
     """Return the command that runs a plan's task again from its kept work, if the job is one."""
     digest, plan = space.run.record.digest, entry.plan_file(space.git.root)
     if digest.mode not in PLAN_MODES or entry.kind != "task" or not plan or not entry.label:
@@ -123,7 +123,7 @@ async def _tidy_after_commit(space: Workspace) -> None:
 
 
 def _remember(
-    space: Workspace, entry: Entry, ended: float, lines: list[str], ref: str | None
+    space: Workspace, entry: JournalEntry, ended: float, lines: list[str], ref: str | None
 ) -> None:
     last_lines = "\n".join(lines).splitlines()[-LAST_LINES:]
     space.journal.save_interruption(
@@ -178,7 +178,7 @@ async def recover(space: Workspace) -> None:
     space.interruption = space.journal.interruption(space.project)
 
 
-async def _recover(space: Workspace, entry: Entry) -> None:
+async def _recover(space: Workspace, entry: JournalEntry) -> None:
     run, tree = space.run, space.tree
     folder = run.record.folder.parent / entry.run
     died = _last_activity(folder, entry)
@@ -222,7 +222,7 @@ async def _recover(space: Workspace, entry: Entry) -> None:
 
 
 async def _shelve_left_behind(
-    space: Workspace, entry: Entry, touched: set[str] | None, died: float
+    space: Workspace, entry: JournalEntry, touched: set[str] | None, died: float
 ) -> None:
     space.tree.base, space.journal.entry = entry.base, entry
     if space.plan_guard:
@@ -232,20 +232,22 @@ async def _shelve_left_behind(
     _remember(space, entry, died, _last_output(folder, entry), ref)
 
 
-def _last_activity(folder: Path, entry: Entry) -> float:
+def _last_activity(folder: Path, entry: JournalEntry) -> float:
     try:
         return max((folder / "events.jsonl").stat().st_mtime, entry.started)
     except OSError:
         return entry.started
 
 
-def _last_output(folder: Path, entry: Entry) -> list[str]:
+def _last_output(folder: Path, entry: JournalEntry) -> list[str]:
     outputs = (e for e in record.read_events(folder) if isinstance(e, Output))
     last = deque((e.activity for e in outputs if e.item == entry.item), LAST_LINES)
     return [f"{activity.tool} {activity.text}".strip() for activity in last]
 
 
-async def _head_at(git: Git, entry: Entry, now: Status, died: float, silence: float) -> str:
+async def _head_at(
+    git: Git, entry: JournalEntry, now: GitStatus, died: float, silence: float
+) -> str:
     """With no word from the watchdog, as after a power cut, go by the commits' times."""
     if now.head == entry.base.head:
         return now.head
@@ -254,7 +256,7 @@ async def _head_at(git: Git, entry: Entry, now: Status, died: float, silence: fl
 
 
 def _review_plan(
-    space: Workspace, entry: Entry, touched: set[str] | None, then: Status | None
+    space: Workspace, entry: JournalEntry, touched: set[str] | None, then: GitStatus | None
 ) -> None:
     """Reopen the boxes that the dead session, or our own uncommitted tick, had closed."""
     if not (path := entry.plan_file(space.git.root)):
@@ -289,7 +291,7 @@ def restore_deleted_plan(git: Git) -> None:
 
 
 async def _on_another_branch(
-    space: Workspace, entry: Entry, now: Status, then: Status | None
+    space: Workspace, entry: JournalEntry, now: GitStatus, then: GitStatus | None
 ) -> None:
     new = (path for path in now.untracked if path not in entry.base.untracked)
     unfinished = {*now.tracked_changes, *new} - {space.tree.plan}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tui_loop.checks.report import CheckReport, CheckResult, Comparison, compare, lost_tests
+from tui_loop.checks.report import CheckComparison, CheckReport, CheckResult, compare, lost_tests
 from tui_loop.checks.results import TestResult, TestResults, is_named_in
 from tui_loop.checks.sources import source_of
 from tui_loop.engine.workspace.failure import Failure
@@ -156,7 +156,7 @@ class CheckRound:
                         return True
         return False
 
-    def _compare(self, result: CheckResult) -> Comparison:
+    def _compare(self, result: CheckResult) -> CheckComparison:
         before = self._before.get(result.line)
         return compare(
             result,

@@ -14,7 +14,7 @@ from typing import Protocol
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Place, WaitListener
 from tui_loop.engine.workspace.checking import Checks
-from tui_loop.engine.workspace.journal import Entry, Interruption, Journal
+from tui_loop.engine.workspace.journal import Interruption, Journal, JournalEntry
 from tui_loop.engine.workspace.ownership import CHECKPOINT, Ownership, checkpoint_refused
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.plan.file import PlanFile
@@ -25,7 +25,7 @@ from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 from tui_loop.repo.screening import CommitFilter
-from tui_loop.repo.status import Status
+from tui_loop.repo.status import GitStatus
 from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.repo.tree import Changes, WorkTree
 from tui_loop.repo.uncommitted import UncommittedFiles
@@ -102,7 +102,7 @@ class Workspace(WaitListener):
         plan = self.plan_guard.file.path.resolve() if self.plan_guard else None
         return Place(self.project, self.git.root, plan, self.checks.commands, self.env, self)
 
-    async def checkpoint(self, message: str = CHECKPOINT) -> Status:
+    async def checkpoint(self, message: str = CHECKPOINT) -> GitStatus:
         """Commit the person's own changes to tracked files, so that no job takes them."""
         tree = self.tree
         status = await tree.status(recent_will_do=not self._plan_moved())
@@ -124,7 +124,7 @@ class Workspace(WaitListener):
         await self.ownership.keep_staged()
         try:
             commit = await commits.commit_own(tree, message, new)
-        except commits.Refused as refused:
+        except commits.HookRefused as refused:
             if paths == [tree.plan]:  # the plan can wait, and go in with the first task
                 return tree.latest
             raise checkpoint_refused(paths, refused) from None
@@ -176,7 +176,7 @@ class Workspace(WaitListener):
         self.last_lines.clear()
         self.run.diffs[job.item] = lambda: shelf.diff(self.tree)
         self.journal.begin(
-            Entry(
+            JournalEntry(
                 kind=job.kind,
                 item=job.item,
                 label=job.label,

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 
-class Finding(Struct):
+class AuditFinding(Struct):
     file: str
     line: int
     title: str
@@ -15,8 +15,8 @@ class Finding(Struct):
     description: str
 
 
-class Findings(Struct):
-    bugs: list[Finding]
+class AuditFindings(Struct):
+    bugs: list[AuditFinding]
 
 
 class Verification(Struct):

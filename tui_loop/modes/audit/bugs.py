@@ -64,7 +64,7 @@ class Bug:
 
 
 @dataclass(slots=True)
-class Report:
+class BugList:
     top: str = "# Bugs\n\n"
     bugs: list[Bug] = field(default_factory=list)
     feedback: str = ""  # what McLoop appended after fixes that failed
@@ -92,12 +92,12 @@ class Report:
         return "".join(each if each.endswith("\n") else f"{each}\n\n" for each in blocks) + last
 
 
-def parse(text: str) -> Report | None:
+def parse(text: str) -> BugList | None:
     """None for a file in any other shape."""
     top, *sections = _sections(text)
     if not _TITLE.match(top) or (not sections and (_has_prose(top) or not _NONE_FOUND.search(top))):
         return None
-    report = Report(top)
+    report = BugList(top)
     for section in sections:
         heading = _HEADING.match(section)
         if section.startswith(_FEEDBACK):
@@ -148,15 +148,15 @@ class BugsFile:
     def data(self) -> bytes:
         return self.path.read_bytes() if self.path.is_file() else b""
 
-    def _parsed(self) -> Report | None:
+    def _parsed(self) -> BugList | None:
         if not os.path.lexists(self.path):
-            return Report()
+            return BugList()
         text = decode(self.data)
         if self._emptied and text == self._emptied:
-            return Report(text)
+            return BugList(text)
         return None if self.path.is_symlink() else parse(text)
 
-    def read(self) -> Report:
+    def read(self) -> BugList:
         if report := self._parsed():
             return report
         raise BadInput(
@@ -164,7 +164,7 @@ class BugsFile:
             "alone. Start each entry with '## file:line -- title', and run again."
         )
 
-    def write(self, report: Report) -> None:
+    def write(self, report: BugList) -> None:
         mark, encoding = sniff(self.data)
         text = report.text()
         self.put(mark + text.encode(encoding, "replace") if text else b"")

@@ -37,7 +37,7 @@ class Marker(store.Stored):
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
+class AuditScope:
     files: dict[str, str]  # all the code, by paths from the project's folder, with blob ids
     parts: list[list[str]]
     beyond: list[str]  # to be read, but past the last part
@@ -80,7 +80,7 @@ class Coverage:
         marker.report = _digest(report)
         store.save(self._path, marker)
 
-    async def survey(self, most_parts: int) -> Survey:
+    async def survey(self, most_parts: int) -> AuditScope:
         """The work tree as it is now, uncommitted code included."""
         git, status = self._git, await statuses.read(self._git)
         screen = CommitFilter(git)
@@ -100,7 +100,7 @@ class Coverage:
         due.sort(key=lambda path: recent.get(self._prefix + path, len(recent)))
         parts = split({path: listed[path][1] for path in due})
         beyond = [path for part in parts[most_parts:] for path in part]
-        return Survey(files, parts[:most_parts], beyond, too_large)
+        return AuditScope(files, parts[:most_parts], beyond, too_large)
 
     async def _in_focus(self, paths: list[str], head: str) -> list[str]:
         focus = self._focus

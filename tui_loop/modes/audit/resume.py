@@ -56,7 +56,7 @@ async def offer_resume(space: Workspace) -> bool:
     return answer.option == "resume"
 
 
-class Trail:
+class AuditProgress:
     """Keeps an interruption on disk while the audit runs, so that even `kill -9` leaves one."""
 
     def __init__(self, space: Workspace) -> None:

@@ -11,13 +11,13 @@ from tui_loop.engine.job.reading import consult, show
 from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.audit.answers import Findings, Verification, needs_reason
-from tui_loop.modes.audit.bugs import NAMES, Bug, BugsFile, Report
-from tui_loop.modes.audit.coverage import Coverage, Survey
+from tui_loop.modes.audit.answers import AuditFindings, Verification, needs_reason
+from tui_loop.modes.audit.bugs import NAMES, Bug, BugList, BugsFile
+from tui_loop.modes.audit.coverage import AuditScope, Coverage
 from tui_loop.modes.audit.declined import Declined
 from tui_loop.modes.audit.fix import Fix, about, verify_prompt
 from tui_loop.modes.audit.focus import Focus
-from tui_loop.modes.audit.resume import Trail
+from tui_loop.modes.audit.resume import AuditProgress
 from tui_loop.protocol.events import Item
 from tui_loop.repo.code_files import LARGEST
 from tui_loop.repo.contents import is_tracked
@@ -47,7 +47,7 @@ class Audit:
             self._declined.forget()
         if afresh or forget:
             self._coverage.start_afresh()
-        self._trail = Trail(space)
+        self._trail = AuditProgress(space)
         self._round = Item("", "")
         self._items: dict[str, Item] = {}  # by the bug's id
         self._tried: set[str] = set()  # bugs that a second round would not help
@@ -71,7 +71,7 @@ class Audit:
         self._tell_left_out()
         return await self._conclude(survey)
 
-    async def _rounds(self) -> Survey:
+    async def _rounds(self) -> AuditScope:
         resumed = bool(self._listed()) and not self._report_only
         if resumed:
             count = plural(len(self._listed()), "bug")
@@ -93,10 +93,10 @@ class Audit:
         self._coverage.marker.read |= {path: survey.files[path] for path in vouched}
         return await self._survey() if vouched else survey
 
-    async def _survey(self) -> Survey:
+    async def _survey(self) -> AuditScope:
         return await self._coverage.survey(self._run.config.audit_parts)
 
-    async def _one_round(self, number: int, parts: list[list[str]], survey: Survey) -> set[str]:
+    async def _one_round(self, number: int, parts: list[list[str]], survey: AuditScope) -> set[str]:
         """Gives the files that its fixes changed."""
         if not parts and not self._open():
             return set()
@@ -168,7 +168,7 @@ class Audit:
             files="\n".join(f"- {path}" for path in files),
             known="\n".join(f"- {bug.where}: {bug.title}" for bug in known[-_KNOWN_LISTED:]),
         )
-        answer = await consult(self._space, item, "find", prompt, Findings)
+        answer = await consult(self._space, item, "find", prompt, AuditFindings)
         if isinstance(answer, Failure):
             self._problem = answer.reason
             show(self._run, item, "failed")
@@ -258,7 +258,7 @@ class Audit:
         name = self._space.inside(self._file.path) or ""
         return await is_tracked(self._space.git, name)
 
-    async def _edit(self, change: Callable[[Report], None]) -> None:
+    async def _edit(self, change: Callable[[BugList], None]) -> None:
         """Only ever between jobs, so that none takes the file for its work, or restores it."""
         space, file = self._space, self._file
         commits = not self._report_only and await self._is_tracked()
@@ -275,7 +275,7 @@ class Audit:
             await space.tree.status()
             await space.commit_plan("", f"tui-loop: update {name}")
 
-    def _tell_coverage(self, survey: Survey) -> None:
+    def _tell_coverage(self, survey: AuditScope) -> None:
         self.unread = len(survey.due)
         if not self._parts and not self.unread and not survey.too_large:
             return
@@ -303,7 +303,7 @@ class Audit:
                 summary=True,
             )
 
-    async def _conclude(self, survey: Survey) -> str:
+    async def _conclude(self, survey: AuditScope) -> str:
         file, troubles = self._file, []
         if self._problem:
             troubles.append(f"The audit did not finish. {self._problem}.")
@@ -333,6 +333,6 @@ class Audit:
         return f"The audit {result}."
 
 
-def _only(paths: set[str], survey: Survey) -> list[list[str]]:
+def _only(paths: set[str], survey: AuditScope) -> list[list[str]]:
     parts = ([path for path in part if path in paths] for part in survey.parts)
     return [part for part in parts if part]

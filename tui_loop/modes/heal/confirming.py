@@ -5,7 +5,7 @@ from __future__ import annotations
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.heal.offer import give_up
 from tui_loop.modes.heal.relaunch import Relaunch, command_for, relaunch
@@ -42,16 +42,16 @@ async def launch_before_repair(space: Workspace, crashes: list[Crash]) -> None:
 def note_regression_tests(run: Run, crashes: list[Crash]) -> None:
     """From now on, note each repair whose commit has a test that fails without it."""
 
-    def overhear(event: Event) -> None:
+    def note_event(event: Event) -> None:
         if isinstance(event, JobEnded) and event.evidence == "proven":
             for crash in (c for c in crashes if event.title.startswith(f"Fix crash {c.id}")):
                 crash.has_failing_test = True
                 captured.mark(run.project, crash.id, has_failing_test=True)
 
-    run.subscribe(overhear)
+    run.subscribe(note_event)
 
 
-async def confirm(runner: Runner, crashes: list[Crash]) -> list[Crash]:
+async def confirm(runner: TaskRunner, crashes: list[Crash]) -> list[Crash]:
     """Clear or count each repair, and return the crashes of which nobody can tell yet."""
     space, run = runner.space, runner.run
     repaired = [crash for crash in crashes if is_repaired(runner.plan_guard.current(), crash)]
@@ -85,7 +85,7 @@ async def confirm(runner: Runner, crashes: list[Crash]) -> list[Crash]:
     return unconfirmed
 
 
-def _clear(runner: Runner, crash: Crash, how: str) -> None:
+def _clear(runner: TaskRunner, crash: Crash, how: str) -> None:
     captured.forget(runner.space.project, [crash.id])
     # An earlier repair that failed is no longer work that is left to do.
     earlier = [t for t in tasks_for(runner.plan_guard.current(), crash) if t.state == "failed"]

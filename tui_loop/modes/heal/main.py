@@ -9,7 +9,7 @@ from tui_loop.crash import captured
 from tui_loop.plan.file import PlanFile
 
 if TYPE_CHECKING:
-    from tui_loop.engine.tasks.runner import Runner
+    from tui_loop.engine.tasks.runner import TaskRunner
 
 
 def has_only_crashes(project: Path, file: PlanFile) -> bool:
@@ -20,7 +20,7 @@ def has_only_crashes(project: Path, file: PlanFile) -> bool:
     return no_tasks and bool(captured.load(project))
 
 
-async def heal(runner: Runner) -> str | None:
+async def heal(runner: TaskRunner) -> str | None:
     """The run's last word if it was spent on crashes; None if the plan should run."""
     if not captured.exists(runner.space.project):
         return None

@@ -18,7 +18,7 @@ from tui_loop.crash.model import Crash
 from tui_loop.crash.redaction import HIDDEN
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.observe.monitor import Watched, run_app
+from tui_loop.observe.monitor import WatchResult, run_app
 from tui_loop.protocol.events import CheckEnded, CheckStarted, StateChanged
 from tui_loop.text import trim
 
@@ -30,7 +30,7 @@ _ENVIRONMENT = {"TUI_LOOP_CAPTURE": "1", "PYTHONDONTWRITEBYTECODE": "1"}
 
 @dataclass(frozen=True, slots=True)
 class Relaunch:
-    watched: Watched
+    watched: WatchResult
     seen: list[Crash]  # what the app captured meanwhile
     replays_input: bool
 

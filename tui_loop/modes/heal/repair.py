@@ -8,7 +8,7 @@ from functools import partial
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.engine.run.run import Mode, Run
-from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import build, full_suite
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout
 from tui_loop.engine.workspace.workspace import Workspace
@@ -25,10 +25,10 @@ from tui_loop.text import listing
 
 _UNDIAGNOSED = "No session gave a diagnosis, so nothing was changed. The next run asks again."
 
-Edit = Callable[[Callable[[PlanFile], object]], object]
+PlanEditor = Callable[[Callable[[PlanFile], object]], object]
 
 
-async def repair(runner: Runner) -> str | None:
+async def repair(runner: TaskRunner) -> str | None:
     """The run's last word; None if nothing is to be repaired, and the plan should run."""
     space, run, plan_guard = runner.space, runner.run, runner.plan_guard
     crashes = await offer(run, plan_guard.current())
@@ -71,7 +71,9 @@ async def without_a_plan(run: Run, file: PlanFile, run_plan: Mode) -> str:
     return await run_plan(run)
 
 
-async def _add_tasks(space: Workspace, crashes: list[Crash], plan: Plan | None, edit: Edit) -> None:
+async def _add_tasks(
+    space: Workspace, crashes: list[Crash], plan: Plan | None, edit: PlanEditor
+) -> None:
     for crash in (each for each in crashes if not each.repairing):
         if not any(task.state == "open" for task in tasks_for(plan, crash)):
             if (body := await diagnose(space, crash)) is None:
@@ -90,7 +92,7 @@ def _not_confirmed(crashes: list[Crash]) -> str:
     )
 
 
-def _last_word(runner: Runner, offered: list[Crash], unconfirmed: list[Crash]) -> str:
+def _last_word(runner: TaskRunner, offered: list[Crash], unconfirmed: list[Crash]) -> str:
     left, plan = captured.load(runner.space.project), runner.plan_guard.current()
     ids = {crash.id for crash in offered} - {crash.id for crash in unconfirmed}
     if unfixed := [crash for crash in left if crash.id in ids]:

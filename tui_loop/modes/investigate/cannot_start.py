@@ -6,7 +6,7 @@ import re
 from pathlib import PurePath
 
 from tui_loop.modes.investigate.case import Case
-from tui_loop.observe.probe import Seen
+from tui_loop.observe.probe import Observation
 
 _NOT_RUN = re.compile(
     r"can't open file|ERROR: (file or directory )?not found|\bno tests ran\b|Missing script"
@@ -17,7 +17,7 @@ _NOT_RUN = re.compile(
 _MISSING_MODULE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '([^'\n]+)'")
 
 
-def could_not_start(seen: Seen, case: Case) -> bool:
+def could_not_start(seen: Observation, case: Case) -> bool:
     """Return whether the command failed for lack of a file, and so never reached the bug."""
     if seen.code in (126, 127) or _NOT_RUN.search(seen.detail):
         return True

@@ -5,10 +5,10 @@ from __future__ import annotations
 from hashlib import blake2s
 from pathlib import Path
 
-from tui_loop.engine.workspace.merging import Fate
+from tui_loop.engine.workspace.merging import BranchOutcome
 from tui_loop.errors import BadInput
-from tui_loop.modes.investigate.evidence import Evidence
-from tui_loop.modes.investigate.findings import Step
+from tui_loop.modes.investigate.evidence import Clues
+from tui_loop.modes.investigate.findings import ReproductionStep
 from tui_loop.records import lookup, record, store
 from tui_loop.repo.git import Git
 from tui_loop.repo.worktrees import made_by_us
@@ -44,8 +44,8 @@ class Case(store.Stored):
 
     description: str
     base: str  # the commit that has the bug
-    evidence: Evidence = {}
-    reproduction: list[Step] = []  # only once it has been seen to fail
+    evidence: Clues = {}
+    reproduction: list[ReproductionStep] = []  # only once it has been seen to fail
     trusted: bool = False  # the reproduction is the person's own
     symptom: str = ""  # how it last failed
     cause: str = ""
@@ -56,7 +56,7 @@ class Case(store.Stored):
     subject: str = ""  # of the latest fix's commit
     doubts: list[str] = []  # that the sessions of the fixes reported
     repro: str = ""  # --repro, until it has been tried
-    finish: Fate | None = None  # --finish, until it has been carried out
+    finish: BranchOutcome | None = None  # --finish, until it has been carried out
 
     @classmethod
     def load(cls, path: Path) -> Case | None:
@@ -66,7 +66,7 @@ class Case(store.Stored):
         self.seen = [encodable(each) for each in self.seen[-_MOST_SEEN:]]
         store.save(path, self, mode=0o600)
 
-    def add_evidence(self, evidence: Evidence) -> None:
+    def add_evidence(self, evidence: Clues) -> None:
         self.evidence = dict([*(evidence | self.evidence | evidence).items()][:_MOST_SOURCES])
 
     def eliminate(self, hypothesis: str) -> None:

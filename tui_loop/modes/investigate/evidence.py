@@ -18,7 +18,7 @@ from tui_loop.protocol import events as ev
 from tui_loop.records import record
 from tui_loop.text import clean, head, trim
 
-Evidence = dict[str, str]  # by where it came from
+Clues = dict[str, str]  # by where it came from
 
 MOST_LOGS = 5
 _KEPT = 12_000
@@ -44,7 +44,7 @@ def read_ends(descriptor: int) -> str:
     return data.decode(errors="replace") if is_torn_utf8 else decode(data)
 
 
-def from_logs(names: Sequence[str]) -> Evidence:
+def from_logs(names: Sequence[str]) -> Clues:
     found, unreadable = {}, "--log {}: {}. Name a log file that can be read."
     for name in names[-MOST_LOGS:]:
         path = Path(name).expanduser()
@@ -58,7 +58,7 @@ def from_logs(names: Sequence[str]) -> Evidence:
     return found
 
 
-def gather(given: Evidence, project: Path, state_dir: Path, description: str) -> Evidence:
+def gather(given: Clues, project: Path, state_dir: Path, description: str) -> Clues:
     crashes = captured.load(project)[:_CRASHES]
     found = given | {
         "Errors that the app captured": "\n\n".join(head(c.report, 3900) for c in crashes),
@@ -68,7 +68,7 @@ def gather(given: Evidence, project: Path, state_dir: Path, description: str) ->
     return bounded(found)
 
 
-def bounded(found: Evidence) -> Evidence:
+def bounded(found: Clues) -> Clues:
     return {
         clean(source): trim(redact(text), _KEPT)
         for source, raw in found.items()
@@ -76,7 +76,7 @@ def bounded(found: Evidence) -> Evidence:
     }
 
 
-def _system_report(project: Path, description: str) -> Evidence:
+def _system_report(project: Path, description: str) -> Clues:
     """The newest that names this app; or else the newest of all."""
     recent = reports.recent_reports(time.time() - _FRESH, Path.home())
     words = f"{project.name} {description}".casefold()

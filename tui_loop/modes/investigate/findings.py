@@ -21,7 +21,7 @@ PERSON = "user"
 Sentence = Annotated[str, Meta(max_length=1000)]
 
 
-class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class ReproductionStep(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """An `[AUTO]` action, or a request to the person."""
 
     action: str
@@ -40,14 +40,14 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
         return f"{self.action} {self.args}".strip() + (self.expect and f" (expect: {self.expect})")
 
 
-class Findings(Struct, frozen=True, forbid_unknown_fields=True):
-    reproduction: Annotated[list[Step], Meta(max_length=20)] = []
-    observe: Annotated[list[Step], Meta(max_length=6)] = []
+class InvestigationFindings(Struct, frozen=True, forbid_unknown_fields=True):
+    reproduction: Annotated[list[ReproductionStep], Meta(max_length=20)] = []
+    observe: Annotated[list[ReproductionStep], Meta(max_length=6)] = []
     eliminated: Annotated[list[Sentence], Meta(max_length=20)] = []
     cause: Sentence = ""
 
     @classmethod
-    def read(cls, project: Path) -> Findings:
+    def read(cls, project: Path) -> InvestigationFindings:
         """Raises ValueError, with what is wrong."""
         text = read_text(project / FOLDER / FINDINGS).strip() or "{}"
         findings = msgspec.json.decode(text, type=cls)

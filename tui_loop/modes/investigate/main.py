@@ -8,7 +8,7 @@ from pathlib import Path
 from tui_loop import errors
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.merging import Fate
+from tui_loop.engine.workspace.merging import BranchOutcome
 from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
 from tui_loop.engine.workspace.workspace import Workspace
@@ -18,8 +18,8 @@ from tui_loop.files import write_atomic
 from tui_loop.modes.investigate import ending, named_files, playbook, replay
 from tui_loop.modes.investigate.cannot_start import could_not_start
 from tui_loop.modes.investigate.case import FILE, Case, branch_of, slug_of, worktree_of
-from tui_loop.modes.investigate.evidence import Evidence
-from tui_loop.modes.investigate.findings import PLAN, Step, prepare_folder
+from tui_loop.modes.investigate.evidence import Clues
+from tui_loop.modes.investigate.findings import PLAN, ReproductionStep, prepare_folder
 from tui_loop.modes.investigate.runner import Investigation
 from tui_loop.plan.file import PlanFile
 from tui_loop.process.child import uninterrupted
@@ -41,16 +41,16 @@ _SETTINGS = (
 
 
 @dataclass(frozen=True, slots=True)
-class Bug:
+class BugReport:
     description: str
-    evidence: Evidence
+    evidence: Clues
     repro: str | None  # the person's own command
     their_plan: Path
-    given: Evidence  # the part of the evidence that was named or piped in
-    finish: Fate | None = None
+    given: Clues  # the part of the evidence that was named or piped in
+    finish: BranchOutcome | None = None
 
 
-async def investigate(run: Run, bug: Bug) -> str:
+async def investigate(run: Run, bug: BugReport) -> str:
     name = slug_of(bug.description)
     run.resume_hint = f"To go on: {ending.how_to_resume(bug.description)}"
     given = [f"--repro={bug.repro}"] if bug.repro else []
@@ -66,7 +66,7 @@ async def investigate(run: Run, bug: Bug) -> str:
             await starting_checks(space)
             await runner.reread()
             if runner.case.repro:
-                await _adopt(runner, Step("run_cli", runner.case.repro))
+                await _adopt(runner, ReproductionStep("run_cli", runner.case.repro))
             try:
                 await runner.resolve()
             except Stop as stop:
@@ -76,7 +76,7 @@ async def investigate(run: Run, bug: Bug) -> str:
         return await ending.conclude(space, runner.case, bug.their_plan)
 
 
-async def _workspace(run: Run, bug: Bug) -> Workspace:
+async def _workspace(run: Run, bug: BugReport) -> Workspace:
     def plan(git: Git, project: Path) -> PlanFile:
         path = prepare_folder(project) / PLAN
         restore_deleted_plan(git)
@@ -94,7 +94,7 @@ async def _workspace(run: Run, bug: Bug) -> Workspace:
     return space
 
 
-async def _open_case(space: Workspace, bug: Bug) -> Investigation:
+async def _open_case(space: Workspace, bug: BugReport) -> Investigation:
     run, path = space.run, space.git.state_dir / FILE
     if case := Case.load(path):
         if not bug.description and not bug.given.items() <= case.evidence.items():
@@ -120,7 +120,7 @@ async def _open_case(space: Workspace, bug: Bug) -> Investigation:
     return runner
 
 
-async def _adopt(runner: Investigation, step: Step) -> None:
+async def _adopt(runner: Investigation, step: ReproductionStep) -> None:
     """Take the person's command as the reproduction, once it has failed on the code as it was."""
     space, case = runner.space, runner.case
     if case.reproduction == [step]:

@@ -16,7 +16,7 @@ from tui_loop.crash import entry
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text, write_atomic
-from tui_loop.modes.investigate.findings import FOLDER, Step
+from tui_loop.modes.investigate.findings import FOLDER, ReproductionStep
 from tui_loop.repo import contents
 
 _COPIES = "reproduction-named"
@@ -55,7 +55,7 @@ async def bring_along(space: Workspace, line: str) -> list[str]:
     return brought
 
 
-def keep_copies(space: Workspace, steps: Iterable[Step]) -> None:
+def keep_copies(space: Workspace, steps: Iterable[ReproductionStep]) -> None:
     """Keep the files that these steps name as they are now, out of the sessions' reach."""
     copies = space.git.state_dir / _COPIES
     shutil.rmtree(copies, ignore_errors=True)

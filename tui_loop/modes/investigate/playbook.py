@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable
 
-from tui_loop.modes.investigate.findings import PERSON, Step
+from tui_loop.modes.investigate.findings import PERSON, ReproductionStep
 from tui_loop.plan.actions import GATED
 
 RESEARCH = "Research the error"
@@ -65,7 +65,7 @@ def next_round(number: int) -> list[str]:
     return ["", f"## Round {number}", "", *lines([INSPECT, FIX, CLEAN_UP])]
 
 
-def observation(step: Step) -> str:
+def observation(step: ReproductionStep) -> str:
     if step.action != PERSON:
         return f"- [ ] {GATED} [AUTO:{step.action}] {step.args.strip()}"
     return "- [ ] [USER] " + " ".join(step.args.split()).replace("[", "(").replace("]", ")")

@@ -14,21 +14,23 @@ from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.investigate import named_files
-from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, Step
-from tui_loop.observe.probe import Seen
+from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, ReproductionStep
+from tui_loop.observe.probe import Observation
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
 from tui_loop.repo import contents
-from tui_loop.repo.status import Status
+from tui_loop.repo.status import GitStatus
 from tui_loop.text import last_lines, listing, one_line
 
 _FROZEN = "reproduction"
 
 
-async def replay(attempt: Attempt, steps: Sequence[Step], *, trusted: bool) -> Seen:
+async def replay(
+    attempt: Attempt, steps: Sequence[ReproductionStep], *, trusted: bool
+) -> Observation:
     """The first step that fails, or else the last. It starts afresh, and leaves nothing behind."""
     space = attempt.job.space
-    observer, seen = Observer.of(space), Seen(True, "")
+    observer, seen = Observer.of(space), Observation(True, "")
     await observer.probe.close()
     async with _leaving_no_trace(space):
         for step in steps:
@@ -54,7 +56,7 @@ async def _leaving_no_trace(space: Workspace) -> AsyncIterator[None]:
         await uninterrupted(_move_aside(space, before))
 
 
-async def _move_aside(space: Workspace, before: Status) -> None:
+async def _move_aside(space: Workspace, before: GitStatus) -> None:
     await Observer.of(space).probe.close()
     now = await space.tree.status()
     changed = [path for path in now.tracked_changes if path not in before.tracked_changes]
@@ -72,7 +74,7 @@ async def _move_aside(space: Workspace, before: Status) -> None:
     space.run.notice(f"What the replay wrote in the worktree was moved to {aside}.")
 
 
-def freeze(space: Workspace, steps: Sequence[Step]) -> None:
+def freeze(space: Workspace, steps: Sequence[ReproductionStep]) -> None:
     """Keep the reproduction's own files as they are now, so that no session can soften them."""
     named_files.keep_copies(space, steps)
     frozen = space.git.state_dir / _FROZEN
@@ -81,12 +83,12 @@ def freeze(space: Workspace, steps: Sequence[Step]) -> None:
     shutil.copytree(space.project / FOLDER, frozen, symlinks=True, ignore=ours)
 
 
-def printed(seen: Seen) -> str:
+def printed(seen: Observation) -> str:
     """Return the end of a replay's output, as quoted lines to add to a message."""
     return "".join(f"\n  | {line}" for line in last_lines(seen.detail, 25).splitlines())
 
 
-def announce(space: Workspace, seen: Seen, item: str = "") -> None:
+def announce(space: Workspace, seen: Observation, item: str = "") -> None:
     """Show what the reproduction printed, so that the person can see that it is their bug."""
     space.run.notice(f"Reproduced: {seen.headline}.{printed(seen)}", item=item)
     if names := named_files.frozen(space):

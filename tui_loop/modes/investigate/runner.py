@@ -6,17 +6,17 @@ from pathlib import Path
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.tasks.board import Display
-from tui_loop.engine.tasks.observer import Observer, Refused
-from tui_loop.engine.tasks.runner import Failed, Runner
+from tui_loop.engine.tasks.board import TaskDisplay
+from tui_loop.engine.tasks.observer import ActionDenied, Observer
+from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.investigate import named_files, playbook, replay
 from tui_loop.modes.investigate.case import Case
-from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, Step
+from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, ReproductionStep
 from tui_loop.modes.investigate.sessions import Sessions, fix_among
-from tui_loop.observe.probe import Seen
+from tui_loop.observe.probe import Observation
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.prompts.notes import NOTES
@@ -29,9 +29,9 @@ _MOST_INSPECTIONS = 4  # in one round; the last cannot put the cause off by aski
 _REPLAY = "Replay the reproduction"
 
 
-class Investigation(Runner):
+class Investigation(TaskRunner):
     def __init__(self, space: Workspace, case: Case, path: Path) -> None:
-        super().__init__(space, Display(space.run))
+        super().__init__(space, TaskDisplay(space.run))
         self.case = case
         self._path = path
         self._sessions: Sessions | None = None
@@ -67,7 +67,7 @@ class Investigation(Runner):
             if self.case.failed_rounds % ROUNDS == 0:
                 raise Stop(f"The reproduction still fails after {self.case.failed_rounds} rounds.")
 
-    def _another_round(self, seen: Seen) -> None:
+    def _another_round(self, seen: Observation) -> None:
         case = self.case
         case.failed_rounds += 1
         case.eliminate(
@@ -81,19 +81,21 @@ class Investigation(Runner):
         self.plan_guard.edit(lambda file: file.insert(len(file.data.splitlines()), lines))
         self.display.show(self.plan_guard.plan)
 
-    async def replayed(self, steps: list[Step], trusted: bool, *, fixed: bool) -> Seen:
+    async def replayed(
+        self, steps: list[ReproductionStep], trusted: bool, *, fixed: bool
+    ) -> Observation:
         """Replay as a job of its own, which passes if that goes as `fixed` leads one to expect."""
-        results: list[Seen] = []
+        results: list[Observation] = []
         label = f"R{self.case.failed_rounds + 1 if fixed else 0}"
         name = f"replay-{label}"
 
         async def step(attempt: Attempt) -> Failure | None:
             try:
                 seen = await replay.replay(attempt, steps, trusted=trusted)
-            except Refused as refused:
+            except ActionDenied as refused:
                 raise Stop(f"The reproduction was refused. {refused}.") from None
             if seen.ok and fixed and not await self._code_differs():
-                seen = Seen(False, "It passes with no code changed, so it proves nothing")
+                seen = Observation(False, "It passes with no code changed, so it proves nothing")
             results.append(seen)
             if seen.ok == fixed:
                 return None
@@ -127,7 +129,7 @@ class Investigation(Runner):
         self._sessions = Sessions(job, self.case, self.save, may_observe)
         return self._sessions.job
 
-    async def do(self, tasks: list[Task]) -> list[Failed]:
+    async def do(self, tasks: list[Task]) -> list[TaskFailed]:
         task = tasks[0]
         if missing := self._lacks(task):
             if any(t.title == missing and t.state == "failed" for t in self.plan_guard.plan.tasks):
@@ -146,7 +148,7 @@ class Investigation(Runner):
             return playbook.REPRODUCE
         return playbook.INSPECT if task.title == playbook.FIX and not self.case.cause else None
 
-    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> Failed | None:
+    def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> TaskFailed | None:
         failure = super().record(outcome, tasks, names)
         if self._sessions is None:
             return None  # an observation that fails is marked so, and is evidence for what follows
@@ -154,9 +156,9 @@ class Investigation(Runner):
         if outcome.passed and (wanted := self._sessions.findings.observe):
             self._add_observations(wanted)
         reason = one_line(outcome.failure.reason, 300) if outcome.failure else ""
-        return failure and Failed(failure.item, f"'{tasks[0].title}' failed. {reason}.")
+        return failure and TaskFailed(failure.item, f"'{tasks[0].title}' failed. {reason}.")
 
-    def _add_observations(self, wanted: list[Step]) -> None:
+    def _add_observations(self, wanted: list[ReproductionStep]) -> None:
         lines = [playbook.observation(step) for step in wanted]
         upcoming = next(select.pending(self.plan_guard.current()), None)
         self.plan_guard.edit(

@@ -9,13 +9,19 @@ from tui_loop.checks.detect import detect
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job
-from tui_loop.engine.tasks.observer import Refused
+from tui_loop.engine.tasks.observer import ActionDenied
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text
 from tui_loop.modes.investigate import named_files, playbook, replay
 from tui_loop.modes.investigate.cannot_start import could_not_start
 from tui_loop.modes.investigate.case import Case
-from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, Findings, Step, prepare_folder
+from tui_loop.modes.investigate.findings import (
+    FINDINGS,
+    FOLDER,
+    InvestigationFindings,
+    ReproductionStep,
+    prepare_folder,
+)
 from tui_loop.prompts.notes import NOTES, is_shared_note
 from tui_loop.text import listing, one_line
 
@@ -36,7 +42,7 @@ class Sessions:
     """The sessions that try one step."""
 
     def __init__(self, job: Job, case: Case, save: Callable[[], None], may_observe: bool) -> None:
-        self.findings = Findings()
+        self.findings = InvestigationFindings()
         self._case = case
         self._save = save
         self._may_observe = may_observe
@@ -87,11 +93,11 @@ class Sessions:
     async def _take_findings(self, attempt: Attempt) -> Failure | None:
         prepare_folder(self._space.project)  # the session may have cleaned it away
         try:
-            self.findings = Findings.read(self._space.project)
+            self.findings = InvestigationFindings.read(self._space.project)
         except ValueError as error:
             return Failure(f"{_FILE} cannot be used: {one_line(str(error), 400).rstrip('.')}")
         if not self._may_observe:
-            self.findings = Findings(
+            self.findings = InvestigationFindings(
                 self.findings.reproduction, [], self.findings.eliminated, self.findings.cause
             )
         for hypothesis in filter(None, (one_line(each, 1000) for each in self.findings.eliminated)):
@@ -105,7 +111,7 @@ class Sessions:
         noted = read_text(self._space.project / NOTES).strip() not in ("", self._notes.strip())
         if title == playbook.CLEAN_UP:
             return None
-        if title != playbook.FIX and (noted or self.findings != Findings()):
+        if title != playbook.FIX and (noted or self.findings != InvestigationFindings()):
             return None
         return await nothing_changed(attempt)
 
@@ -146,11 +152,11 @@ class Sessions:
         launch = detect(run.project, run.config).run
         if not reported and not launch:
             return Failure("No reproduction was reported", advice=f"Write it to {_FILE}.")
-        tried = reported or [Step("run_gui", f"`{launch}`")]
+        tried = reported or [ReproductionStep("run_gui", f"`{launch}`")]
         replay.freeze(self._space, tried)
         try:
             seen = await replay.replay(attempt, tried, trusted=not reported)
-        except Refused as refused:
+        except ActionDenied as refused:
             return Failure(f"The reproduction was refused. {refused}", advice="Find another.")
         if seen.ok:
             advice = f"Report in {_FILE} steps that fail for as long as the bug is there."

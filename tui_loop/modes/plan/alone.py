@@ -9,10 +9,10 @@ from pathlib import Path
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.engine.tasks.markers import settle_markers
-from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout
@@ -82,8 +82,8 @@ async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: b
     return await _run_alone(space, display, redo)
 
 
-async def _open(run: Run, file: PlanFile) -> tuple[Workspace, Display]:
-    display = Display(run)
+async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
+    display = TaskDisplay(run)
     display.show(file.read())
     await settle_markers(run, file)
     space = await own_checkout(run, file)
@@ -91,7 +91,7 @@ async def _open(run: Run, file: PlanFile) -> tuple[Workspace, Display]:
     return space, display
 
 
-async def _run_alone(space: Workspace, display: Display, redo: Redo) -> str:
+async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
     run, name = space.run, select.label_of(sorted(redo.boxes, key=lambda box: box.line))
     firsts = (choice_for(run.config, box) for box in redo.boxes if not select.observed(box))
     if choices := [rung for first in firsts for rung in ladder(run.config, first)]:
@@ -120,10 +120,10 @@ async def _run_alone(space: Workspace, display: Display, redo: Redo) -> str:
     return f"Task {name} is done." + (f" The plan has {plural(left, 'task')} left." if left else "")
 
 
-class _Alone(Runner):
+class _Alone(TaskRunner):
     """A runner that sees only the chosen tasks, and tells their sessions of the redo."""
 
-    def __init__(self, space: Workspace, display: Display, redo: Redo) -> None:
+    def __init__(self, space: Workspace, display: TaskDisplay, redo: Redo) -> None:
         super().__init__(space, display, keeps_going=space.run.config.keep_going)
         self.keys = [box.key for box in redo.boxes]
         self._redo = redo

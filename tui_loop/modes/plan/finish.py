@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tui_loop import errors
-from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import build, full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
@@ -23,7 +23,7 @@ class Unfinished(Paused):
 
 
 async def conclude(
-    runner: Runner, *, reviewer: BackgroundReview | None, audit: FinalAudit | None
+    runner: TaskRunner, *, reviewer: BackgroundReview | None, audit: FinalAudit | None
 ) -> str:
     space, run = runner.space, runner.run
     await full_suite(space, leave_old=bool(runner.unfinished.left_open))
@@ -58,7 +58,7 @@ def is_finished(plan: Plan) -> bool:
     return not any(select.pending(plan)) and not any(failed)
 
 
-async def _catch_up(runner: Runner, reviewer: BackgroundReview | None) -> bool:
+async def _catch_up(runner: TaskRunner, reviewer: BackgroundReview | None) -> bool:
     """Do the tasks that the person or the reviewer added meanwhile. Says whether there were any."""
     space, worked = runner.space, False
     while True:
@@ -87,7 +87,7 @@ def reminders(space: Workspace) -> Iterator[None]:
 
 
 @contextmanager
-def failures_before_pauses(runner: Runner) -> Iterator[None]:
+def failures_before_pauses(runner: TaskRunner) -> Iterator[None]:
     """Turn a pause, or the person's stop, into exit 1 if a task has failed earlier in the run."""
 
     def after_failures(message: str) -> str:

@@ -7,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
 
-from tui_loop.engine.tasks.runner import AfterTasks, Runner
+from tui_loop.engine.tasks.runner import AfterTasks, TaskRunner
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan.model import Plan
 
@@ -29,5 +29,5 @@ class PlanHooks:
         [Workspace, Callable[[Plan], None]], AbstractAsyncContextManager[BackgroundReview | None]
     ]
     # Returns the run's closing sentence if the run was spent on crashes, or else None.
-    repair_crashes: Callable[[Runner], Awaitable[str | None]]
+    repair_crashes: Callable[[TaskRunner], Awaitable[str | None]]
     after_tasks: Callable[[Workspace], AfterTasks]

@@ -6,9 +6,9 @@ from functools import partial
 
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.tasks.markers import settle_markers
-from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout
 from tui_loop.modes.plan import finish, startup
 from tui_loop.modes.plan.hooks import PlanHooks
@@ -18,16 +18,16 @@ from tui_loop.modes.plan.watching import keep_watch
 from tui_loop.plan.file import PlanFile
 
 
-async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -> Runner:
+async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -> TaskRunner:
     """Show the plan, see that its agents can work, and clean up after a killed run."""
-    display = Display(run)
+    display = TaskDisplay(run)
     display.show(file.read())
     await settle_markers(run, file)
     if choices := startup.choices(run, file.read()):
         await check_agents(run, choices)
     space = await own_checkout(run, file)
     await clear_away(space)
-    return Runner(
+    return TaskRunner(
         space,
         display,
         Dispatcher if run.config.jobs > 1 else None,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.jobs import choice_for
-from tui_loop.engine.turn.request import Choice, ladder
+from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.interruptions import describe_interruption
 from tui_loop.engine.workspace.journal import Interruption
 from tui_loop.engine.workspace.workspace import Workspace

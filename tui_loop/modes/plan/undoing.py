@@ -10,7 +10,7 @@ from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, OwnEdit
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.job.steps import may_change_nothing
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.tasks.board import Display
+from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.request import Reply
 from tui_loop.engine.workspace.preparation import own_checkout
@@ -20,7 +20,7 @@ from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.modes.plan.past import TaskCommit, commit_of
 from tui_loop.plan import dependencies, select
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.model import State, Task
+from tui_loop.plan.model import BoxState, Task
 from tui_loop.plan.naming import boxes_called, named
 from tui_loop.plan.parse import without_code
 from tui_loop.process.child import uninterrupted
@@ -35,7 +35,7 @@ _UNCHANGED = "Nothing was undone."
 
 
 async def run_undo(run: Run, file: PlanFile, label: str) -> str:
-    display = Display(run)
+    display = TaskDisplay(run)
     display.show(file.read())
     space = await own_checkout(run, file)
     landed = await landed_commit(space.git, run.record.folder.parents[1], file, label)
@@ -140,7 +140,7 @@ async def undo(space: Workspace, landed: TaskCommit) -> str:
     title = one_line(select.title_of(guard.plan, _work(landed)), 150)
     keys = guard.follow(reopened_by(landed))
 
-    def set_boxes(state: State) -> None:
+    def set_boxes(state: BoxState) -> None:
         guard.edit(lambda file: file.set_state(guard.find(keys), state))
 
     async def revert(attempt: Attempt) -> None:

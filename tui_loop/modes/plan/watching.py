@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from tui_loop import errors
-from tui_loop.engine.tasks.runner import Runner
+from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.plan import startup
@@ -13,7 +13,7 @@ from tui_loop.modes.plan.finish import Unfinished
 from tui_loop.protocol.controls import Control, StopRun
 
 
-async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> str:
+async def keep_watch(runner: TaskRunner, conclude: Callable[[], Awaitable[str]]) -> str:
     run = runner.run
     code, message = errors.OK, ""
 
@@ -43,7 +43,7 @@ async def keep_watch(runner: Runner, conclude: Callable[[], Awaitable[str]]) -> 
         runner.unfinished.in_a_row.clear()
 
 
-async def _has_runnable_tasks(runner: Runner) -> bool:
+async def _has_runnable_tasks(runner: TaskRunner) -> bool:
     await runner.wait_for_tasks()
     try:
         if choices := startup.choices(runner.run, runner.plan_guard.plan):

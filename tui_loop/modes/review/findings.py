@@ -11,7 +11,7 @@ import msgspec
 from tui_loop.engine.turn.verdict import schema_of
 from tui_loop.text import one_line
 
-Severity = Literal["error", "warning", "info"]
+ReviewSeverity = Literal["error", "warning", "info"]
 Confidence = Literal["high", "medium", "low"]
 
 _OTHER_SEVERITIES = {"critical": "error", "high": "error", "major": "error", "medium": "warning"}
@@ -22,7 +22,7 @@ class ReviewFinding(msgspec.Struct):
     file: str
     description: str
     line_range: list[int] = []
-    severity: Severity = "info"
+    severity: ReviewSeverity = "info"
     confidence: Confidence = "medium"
 
     def __str__(self) -> str:
@@ -99,7 +99,7 @@ def _finding(entry: Any) -> ReviewFinding | None:
         "file": str(entry.get("file") or "unknown"),
         "description": entry["description"],
         "line_range": list(map(int, lines[:2])),
-        "severity": said if said in get_args(Severity) else "info",
+        "severity": said if said in get_args(ReviewSeverity) else "info",
         "confidence": sure if sure in get_args(Confidence) else "medium",
     }
     return msgspec.convert(fields, ReviewFinding)

@@ -6,8 +6,9 @@ import json
 import tempfile
 from pathlib import Path
 
+from tui_loop.agents.choice import Choice
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.request import Choice, Place, Request
+from tui_loop.engine.turn.request import Place, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.modes.review.findings import (
     NotReviewed,

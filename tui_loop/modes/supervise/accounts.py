@@ -6,23 +6,24 @@ import asyncio
 
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import Paused
-from tui_loop.modes.supervise.task import Task
+from tui_loop.modes.supervise.task import SupervisedTask
 
 
-async def introduce(run: Run, task: Task) -> None:
+async def introduce(run: Run, task: SupervisedTask) -> None:
     """Say who will plan and who will work, in which version, and on whose account."""
-    for name in dict.fromkeys(seat.choice.cli for seat in (task.planner, task.executor)):
+    sessions = (task.planner, task.executor)
+    for name in dict.fromkeys(session.choice.cli for session in sessions):
         version, account = await asyncio.gather(run.agent(name).version(), _account(run, name))
         _compare(task, name, account)
-        for seat in (task.planner, task.executor):
-            if seat.choice.cli == name:
+        for session in sessions:
+            if session.choice.cli == name:
                 run.notice(
-                    f"{seat.role.title()}: {seat.choice}, {seat.choice.effort} effort; version "
+                    f"{session.role.title()}: {session.choice}, {session.choice.effort} effort; version "
                     f"{version or 'unknown'}; account: {account or 'unknown'}."
                 )
 
 
-async def require_pinned(run: Run, task: Task, name: str) -> None:
+async def require_pinned(run: Run, task: SupervisedTask, name: str) -> None:
     _compare(task, name, await _account(run, name))
 
 
@@ -35,7 +36,7 @@ async def _account(run: Run, name: str) -> str:
     return login.account if login and login.signed_in else ""
 
 
-def _compare(task: Task, name: str, account: str) -> None:
+def _compare(task: SupervisedTask, name: str, account: str) -> None:
     pinned = task.accounts.get(name)
     if not pinned:
         task.accounts[name] = account

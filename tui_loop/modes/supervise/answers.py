@@ -27,7 +27,7 @@ class Handoff(_Strict):
     key_files: Annotated[list[_Point], Meta(max_length=10)]
 
 
-class Decision(_Strict):
+class PlannerDecision(_Strict):
     status: Literal["continue", "done", "blocked", "needs_user", "plan_ready"]
     reasoning_summary: str
     next_instruction: str = ""
@@ -59,7 +59,7 @@ class Tests(_Strict):
     notes: str = ""
 
 
-class Report(_Strict):
+class ExecutorReport(_Strict):
     status: Literal["ok", "failed", "needs_input"]
     summary: Annotated[str, Meta(max_length=2000)]
     changed_files: list[ChangedFile]

@@ -8,8 +8,8 @@ from tui_loop.engine.job.resolving import resolve_conflict
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import merging
 from tui_loop.errors import Stop
-from tui_loop.modes.supervise.desk import Desk
-from tui_loop.modes.supervise.task import Task
+from tui_loop.modes.supervise.context import SuperviseContext
+from tui_loop.modes.supervise.task import SupervisedTask
 from tui_loop.protocol.events import Option
 from tui_loop.repo import merges, refs, worktrees
 from tui_loop.repo.git import Git
@@ -18,7 +18,7 @@ from tui_loop.text import one_line
 _OPTIONS = (Option("resolve", "Start a session", "y"), Option("keep", "Keep the branch", "k"))
 
 
-async def catch_up(run: Run, task: Task, worktree: Path) -> None:
+async def catch_up(run: Run, task: SupervisedTask, worktree: Path) -> None:
     """Move a branch that was merged to its base's tip, so that a follow-up has today's code."""
     git, branch = run.git, task.branch
     old, tip = await refs.resolve(git, branch), await merging.base_commit(git, branch)
@@ -44,11 +44,13 @@ async def catch_up(run: Run, task: Task, worktree: Path) -> None:
     task.save(git.state_dir)
 
 
-async def offer_to_resolve(desk: Desk, conflict: merging.MergeConflict, *, approved: bool) -> None:
+async def offer_to_resolve(
+    context: SuperviseContext, conflict: merging.MergeConflict, *, approved: bool
+) -> None:
     """Have a session resolve the conflict, if the person wants that. Otherwise raise Stop."""
-    task = desk.task
+    task = context.task
     if not approved:
-        answer = await desk.run.questions.ask(
+        answer = await context.run.questions.ask(
             "merge",
             "Have a session resolve the merge conflict?",
             _OPTIONS,
@@ -58,4 +60,4 @@ async def offer_to_resolve(desk: Desk, conflict: merging.MergeConflict, *, appro
         if answer.option != "resolve":
             command = f"{task.resume_command} --finish merge --approve"
             raise Stop(f"{conflict}\nTo have a session resolve it: {command}")
-    await resolve_conflict(desk.space, task.branch, task.text, task.executor.choice)
+    await resolve_conflict(context.space, task.branch, task.text, task.executor.choice)

@@ -20,8 +20,8 @@ from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.supervise import loops, sessions, timeline
-from tui_loop.modes.supervise.answers import Report
-from tui_loop.modes.supervise.desk import Desk
+from tui_loop.modes.supervise.answers import ExecutorReport
+from tui_loop.modes.supervise.context import SuperviseContext
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.controls import Steer
 from tui_loop.repo import patches, refs, shelf
@@ -37,16 +37,16 @@ async def uncommitted(space: Workspace) -> list[str]:
 
 
 class Cycle:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._entry = desk.entry
-        self._was_cut_short = bool(desk.entry.base)
+    def __init__(self, context: SuperviseContext) -> None:
+        self._context = context
+        self._entry = context.entry
+        self._was_cut_short = bool(context.entry.base)
         self._timed_out = False
 
     async def run(self) -> None:
-        desk, entry = self._desk, self._entry
+        context, entry = self._context, self._entry
         job = Job(
-            space=desk.space,
+            space=context.space,
             item=entry.id,
             label=str(entry.number),
             title=timeline.title(entry),
@@ -58,16 +58,16 @@ class Cycle:
             narrows_tests=True,
             subject=f"Cycle {entry.number}: {one_line(timeline.title(entry), 60)}",
             kind="cycle",
-            ladder=[desk.task.executor.choice],
+            ladder=[context.task.executor.choice],
             attempts=1,
             if_unchanged=steps.may_change_nothing,
         )
         outcome = await reported(job, self._work)
         if outcome.failure and outcome.failure.only_old:  # every later cycle would end so too
             stop = only_old_failures(f"The work of cycle {entry.number}", outcome.failure)
-            raise Stop(f"{stop}\nIt stays in {desk.space.project}. {desk.run.resume_hint}")
+            raise Stop(f"{stop}\nIt stays in {context.space.project}. {context.run.resume_hint}")
         if outcome.ending != "skipped":
-            desk.run.jobs_done += 1
+            context.run.jobs_done += 1
             self._hold_limits()
 
     async def _work(self, job: Job) -> Outcome:
@@ -82,37 +82,39 @@ class Cycle:
         return outcome
 
     async def _attempt(self, job: Job) -> Outcome:
-        desk, space, entry = self._desk, self._desk.space, self._entry
-        if desk.task.step == "check" and space.tree.base is None:
+        context, space, entry = self._context, self._context.space, self._entry
+        if context.task.step == "check" and space.tree.base is None:
             return Outcome("done")  # it had passed, and the run ended before it could say so
         if space.tree.base is None:
             await space.begin(job)
-        desk.run.diffs[entry.id] = partial(shelf.diff, space.tree)
+        context.run.diffs[entry.id] = partial(shelf.diff, space.tree)
         if not entry.base:
             entry.before = await shelf.snapshot(space.git, await uncommitted(space))
             entry.base = space.tree.baseline.head
-            desk.save()
+            context.save()
         entry.checks = []
         return await attempt(job)
 
     def _persons_words(self) -> list[str]:
-        entries = self._desk.task.entries
+        entries = self._context.task.entries
         edits = [entry.text for entry in entries if entry.proposed]
-        return [self._desk.task.text, *edits, *(said for e in entries for said in e.heard)]
+        return [self._context.task.text, *edits, *(said for e in entries for said in e.heard)]
 
     async def _execute(self, attempt: Attempt) -> Failure | None:
-        desk, run, entry = self._desk, self._desk.run, self._entry
-        if desk.task.step == "execute":
+        context, run, entry = self._context, self._context.run, self._entry
+        if context.task.step == "execute":
             prompt = run.prompts.render(
                 "supervise-instruction",
                 number=entry.number,
                 instruction=entry.text,
                 skills=", ".join(entry.skills),
-                checks="\n".join(f"- `{line}`" for line in desk.space.checks.commands),
+                checks="\n".join(f"- `{line}`" for line in context.space.checks.commands),
                 cut_short=self._was_cut_short,
             )
-            prompt = f"{prompt.rstrip()}\n\n{steps.report_text(desk.space)}"
-            answer = await sessions.ask(desk, desk.task.executor, prompt, Report, _objection)
+            prompt = f"{prompt.rstrip()}\n\n{steps.report_text(context.space)}"
+            answer = await sessions.ask(
+                context, context.task.executor, prompt, ExecutorReport, _objection
+            )
             fault = answer.reply.fault
             failure = steps.take(attempt, answer.reply)
             self._timed_out = bool(fault and fault.timed_out)
@@ -122,9 +124,9 @@ class Cycle:
                 # Stored as failed, so that even a run that is killed now cannot commit the work.
                 entry.report = entry.report and replace(entry.report, status="failed")
                 entry.fault = failure.reason
-                desk.move("check")
+                context.move("check")
                 return failure
-            desk.move("check")
+            context.move("check")
             if report := entry.report:
                 said = one_line(report.summary, 400)
                 run.notice(f"The Executor reports {report.status}: {said}", item=entry.id)
@@ -140,7 +142,7 @@ class Cycle:
         return None
 
     async def _conclude(self, outcome: Outcome) -> None:
-        desk, space, entry = self._desk, self._desk.space, self._entry
+        context, space, entry = self._context, self._context.space, self._entry
         left = await uncommitted(space)
         files = await self._changed_files(await shelf.snapshot(space.git, left))
         held = outcome.last.changes.held if outcome.last else {}
@@ -150,12 +152,12 @@ class Cycle:
         else:
             head = space.tree.latest.head
             entry.state, entry.commit = "done", head if head != entry.base else ""
-        desk.move("plan", timeline.outcome(entry, left))
+        context.move("plan", timeline.outcome(entry, left))
         if not left and not held:
             space.end()
 
     async def _changed_files(self, now: str) -> dict[str, str]:
-        git, entry = self._desk.space.git, self._entry
+        git, entry = self._context.space.git, self._entry
         # After a pause of weeks, git may have collected a tree that no commit holds.
         before = entry.before if await refs.has_tree(git, entry.before) else entry.base
         changed = await patches.lines_changed_between(git, before, now)
@@ -166,27 +168,29 @@ class Cycle:
 
     async def _give_up(self, control: Steer) -> None:
         """The person stopped this cycle: its work goes on a ref, and out of the tree."""
-        desk, entry = self._desk, self._entry
-        if desk.task.step == "check" and desk.space.tree.base is None:
+        context, entry = self._context, self._entry
+        if context.task.step == "check" and context.space.tree.base is None:
             return None  # too late: it is committed
-        desk.task.step, entry.report = "execute", None
-        desk.save()
-        if await uninterrupted(abandon(desk.space, "stopped")):
-            return desk.move("check")
+        context.task.step, entry.report = "execute", None
+        context.save()
+        if await uninterrupted(abandon(context.space, "stopped")):
+            return context.move("check")
         removed = "All uncommitted work was removed from the tree."
         entry.base = ""
         if control.kind == "retry":
-            desk.run.limits.clear()
-            return desk.move("execute", f"# The person restarted cycle {entry.number}\n\n{removed}")
+            context.run.limits.clear()
+            return context.move(
+                "execute", f"# The person restarted cycle {entry.number}\n\n{removed}"
+            )
         entry.state, entry.failure = "skipped", "The person stopped it"
-        desk.task.messages += [control.text] if control.text.strip() else []
-        return desk.move("plan", f"# The person stopped cycle {entry.number}\n\n{removed}")
+        context.task.messages += [control.text] if control.text.strip() else []
+        return context.move("plan", f"# The person stopped cycle {entry.number}\n\n{removed}")
 
     def _hold_limits(self) -> None:
-        desk, task = self._desk, self._desk.task
+        context, task = self._context, self._context.task
         unseen = task.cycles[task.loops_seen :]
         if self._timed_out:
-            raise desk.pause(f"the Executor's turn timed out. {self._entry.fault}")
+            raise context.pause(f"the Executor's turn timed out. {self._entry.fault}")
         why = None
         if circles := loops.churn(unseen):
             why = f"this looks like a loop: {circles}."
@@ -197,10 +201,10 @@ class Cycle:
         if why and not task.messages:
             task.loops_seen = len(task.cycles)
             task.news.append(f"# tui-loop paused the task\n\nThe reason: {why} Try another way.")
-            raise desk.pause(why, '(--message "..." steers the Planner)')
+            raise context.pause(why, '(--message "..." steers the Planner)')
 
 
-def _objection(report: Report) -> str | None:
+def _objection(report: ExecutorReport) -> str | None:
     if report.status == "needs_input" and not report.question.strip():
         return "the status needs_input needs a `question`"
     return None

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from tui_loop.modes.supervise.task import Entry
+from tui_loop.modes.supervise.task import CycleRecord
 from tui_loop.text import listing
 
 _WINDOW = 3
@@ -19,13 +19,13 @@ _FILLER = re.compile(
 )
 
 
-def repeats(instruction: str, cycles: Sequence[Entry]) -> bool:
+def repeats(instruction: str, cycles: Sequence[CycleRecord]) -> bool:
     """Whether the last cycle had this very instruction, before any edit or after."""
     last = [text for cycle in cycles[-1:] for text in (cycle.text, cycle.proposed)]
     return any("".join(text.split()) == "".join(instruction.split()) for text in last)
 
 
-def churn(cycles: Sequence[Entry]) -> str | None:
+def churn(cycles: Sequence[CycleRecord]) -> str | None:
     """What to tell the person, if the last cycles changed the same files for the same reason."""
     recent = cycles[-_WINDOW:]
     if len(recent) < _WINDOW or not recent[0].files:
@@ -39,7 +39,7 @@ def churn(cycles: Sequence[Entry]) -> str | None:
     )
 
 
-def failing(cycles: Sequence[Entry]) -> str | None:
+def failing(cycles: Sequence[CycleRecord]) -> str | None:
     """Return what to tell the person, if cycle after cycle did not pass."""
     failed = list(takewhile(lambda cycle: cycle.state == "failed", reversed(cycles)))
     if len(failed) < _SAME_FAILURE:

@@ -18,11 +18,11 @@ from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing, workspace_in
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.modes.supervise import accounts, branch, loops, sessions, timeline
-from tui_loop.modes.supervise.answers import Decision
+from tui_loop.modes.supervise.answers import PlannerDecision
+from tui_loop.modes.supervise.context import SuperviseContext
 from tui_loop.modes.supervise.cycle import Cycle, uncommitted
-from tui_loop.modes.supervise.desk import Desk
 from tui_loop.modes.supervise.person import Person
-from tui_loop.modes.supervise.task import LOCK, OVER, Entry, Task, folder_of, load
+from tui_loop.modes.supervise.task import LOCK, OVER, CycleRecord, SupervisedTask, folder_of, load
 from tui_loop.process.child import uninterrupted
 from tui_loop.process.watchdog import watched
 from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
@@ -36,14 +36,14 @@ _FOLLOW_UP = Option("follow-up", "Follow up", "f", "Your message to the Planner"
 
 
 @dataclass(frozen=True, slots=True)
-class Wishes:
+class SuperviseOptions:
     """What the command line asks of this run."""
 
-    amend: Callable[[Task], None]
+    amend: Callable[[SupervisedTask], None]
     approve: bool = False
 
 
-async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
+async def supervise(run: Run, task: SupervisedTask, options: SuperviseOptions) -> str:
     """Start the task, or carry it on if it has an id."""
     is_new = not task.id
     task = replace(task, id=task.id or run.record.id)
@@ -53,7 +53,7 @@ async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
     # A watchdog holds the lock too, until a killed run's sessions are ended.
     with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor], note):
         task = task if is_new else load(folder)
-        wishes.amend(task)
+        options.amend(task)
         task.save(run.git.state_dir)
         run.record.resumes_with(
             "supervise", "--resume", task.id, series=task.id, description=task.text
@@ -62,13 +62,13 @@ async def supervise(run: Run, task: Task, wishes: Wishes) -> str:
         run.emit(Board(timeline.board(task)))
         run.emit(OnBranch(task.branch))
         try:
-            return await Supervisor(await _set_up(run, task, worktree, is_new), wishes).run()
+            return await Supervisor(await _set_up(run, task, worktree, is_new), options).run()
         finally:
             for line in timeline.cost_by_role(task):
                 run.notice(line, summary=True)
 
 
-async def _set_up(run: Run, task: Task, worktree: Path, is_new: bool) -> Desk:
+async def _set_up(run: Run, task: SupervisedTask, worktree: Path, is_new: bool) -> SuperviseContext:
     await check_agents(run, [task.planner.choice, task.executor.choice])
     await accounts.introduce(run, task)
     await use_an_identity(run)
@@ -88,10 +88,10 @@ async def _set_up(run: Run, task: Task, worktree: Path, is_new: bool) -> Desk:
         space.checks.fixed = task.checks | space.checks.fixed
     await starting_checks(space, has_unfinished_work=space.tree.base is not None)
     task.messages += run.take_messages()
-    return Desk(run, task, space)
+    return SuperviseContext(run, task, space)
 
 
-async def _require_branch(run: Run, task: Task) -> None:
+async def _require_branch(run: Run, task: SupervisedTask) -> None:
     """Made afresh, it would lack the commits that both sessions remember."""
     last = next(cycle.commit for cycle in reversed(task.cycles) if cycle.commit)
     has_branch = await refs.has_branch(run.git, task.branch)
@@ -102,14 +102,14 @@ async def _require_branch(run: Run, task: Task) -> None:
 
 
 class Supervisor:
-    def __init__(self, desk: Desk, wishes: Wishes) -> None:
-        self._desk = desk
-        self._task = desk.task
-        self._may_resolve = wishes.approve and desk.task.step in OVER
-        self._person = Person(desk, wishes.approve)
+    def __init__(self, context: SuperviseContext, options: SuperviseOptions) -> None:
+        self._context = context
+        self._task = context.task
+        self._may_resolve = options.approve and context.task.step in OVER
+        self._person = Person(context, options.approve)
 
     async def run(self) -> str:
-        desk, task = self._desk, self._task
+        context, task = self._context, self._task
         steps = {
             "plan": self._plan,
             "approve": self._approve,
@@ -121,26 +121,26 @@ class Supervisor:
         }
         if task.step == "finished" and not task.messages:
             task.step = "offer"
-        desk.run.subscribe(desk.overhear)
-        with desk.run.controls.handled_by(self._person.take):
+        context.run.subscribe(context.note_event)
+        with context.run.controls.handled_by(self._person.take):
             try:
                 while task.step != "finished" or task.messages:
                     is_work = task.step in ("execute", "check", "verify")
-                    await (desk.space.end_wait() if is_work else desk.space.start_wait())
+                    await (context.space.end_wait() if is_work else context.space.start_wait())
                     self._heed_messages()
                     await steps[task.step]()
             finally:  # unfinished work stays in the worktree, where the person may now edit
                 with suppress(Stop, OSError):
-                    await uninterrupted(desk.space.start_wait())
+                    await uninterrupted(context.space.start_wait())
         commits = plural(sum(bool(cycle.commit) for cycle in task.cycles), "commit")
         return f"The task is done: {plural(len(task.cycles), 'cycle')}, {commits}."
 
     def _heed_messages(self) -> None:
         """A message overrides a decision that has not been acted on, and reopens a task."""
-        desk, task = self._desk, self._task
+        context, task = self._context, self._task
         if not task.messages or task.step in ("plan", "check"):
             return
-        entry, news = desk.entry, ""
+        entry, news = context.entry, ""
         if task.step == "execute" and entry.base:
             return  # half done: the Planner hears of it with the report
         if task.step in OVER:
@@ -150,26 +150,25 @@ class Supervisor:
         else:
             entry.state, entry.approval = "skipped", "Set aside for your message."
             news = "# Your last answer was not acted on, because the person wrote"
-        desk.move("plan", news)
+        context.move("plan", news)
 
     async def _plan(self) -> None:
-        desk, run, task = self._desk, self._desk.run, self._task
+        context, run, task = self._context, self._context.run, self._task
         await run.between_jobs()
         if task.refusals >= _MOST_REFUSALS and not task.messages:
             task.refusals = 0
-            why = (
-                f"the Planner's last {_MOST_REFUSALS} answers led to no work. {desk.entry.failure}"
-            )
-            raise desk.pause(why.strip(), '(--message "..." steers the Planner)')
-        if not task.entries or desk.entry.kind != "planning":
-            task.entries.append(Entry(f"step-{len(task.entries) + 1}", len(task.cycles) + 1))
-        entry = desk.entry
+            failure = context.entry.failure
+            why = f"the Planner's last {_MOST_REFUSALS} answers led to no work. {failure}"
+            raise context.pause(why.strip(), '(--message "..." steers the Planner)')
+        if not task.entries or context.entry.kind != "planning":
+            task.entries.append(CycleRecord(f"step-{len(task.entries) + 1}", len(task.cycles) + 1))
+        entry = context.entry
         if task.messages:
             task.refusals, task.loops_seen = 0, len(task.cycles)
         task.news += [f"# A message from the person\n\n{message}" for message in task.messages]
         entry.heard, task.messages = [*entry.heard, *task.messages], []
-        desk.save()
-        desk.show(running=True)
+        context.save()
+        context.show(running=True)
         prompt = run.prompts.render(
             "supervise-decide",
             news="\n\n".join(task.news),
@@ -177,55 +176,55 @@ class Supervisor:
             most=self._most_cycles,
             plan_first=self._needs_plan,
         )
-        answer = await sessions.ask(desk, task.planner, prompt, Decision, self._objection)
+        answer = await sessions.ask(context, task.planner, prompt, PlannerDecision, self._objection)
         if answer.value is None:
-            raise desk.pause(f"the Planner did not decide. {one_line(answer.problem, 600)}")
+            raise context.pause(f"the Planner did not decide. {one_line(answer.problem, 600)}")
         self._note(answer.value)
 
     @property
     def _most_cycles(self) -> int:
-        return self._task.max_cycles or self._desk.run.config.supervise.max_cycles
+        return self._task.max_cycles or self._context.run.config.supervise.max_cycles
 
     @property
     def _needs_plan(self) -> bool:
         return self._task.approval == "plan-first" and not self._task.plan_approved
 
-    def _objection(self, decision: Decision) -> str | None:
+    def _objection(self, decision: PlannerDecision) -> str | None:
         if not decision.text:
             return f"the status {decision.status} needs a `{decision.needed_field}`"
         if self._needs_plan and decision.status in ("continue", "done"):
             return "no plan is approved yet; answer plan_ready, with the plan in `question`"
         return None
 
-    def _note(self, decision: Decision) -> None:
-        desk, task, entry = self._desk, self._task, self._desk.entry
+    def _note(self, decision: PlannerDecision) -> None:
+        context, task, entry = self._context, self._task, self._context.entry
         entry.text, entry.reasoning = decision.text, decision.reasoning_summary.strip()
         task.news = []
         task.executor.must_hand_off |= decision.request_executor_rollover
         if decision.status == "continue":
             entry.kind, entry.skills, task.refusals = "cycle", decision.use_skills, 0
-            desk.move("approve")
+            context.move("approve")
         elif decision.status == "plan_ready":
             entry.kind, task.refusals = "plan", task.refusals + 1
-            desk.move("approve")
+            context.move("approve")
         elif decision.status == "done":
             entry.kind = "done"
-            desk.move("verify")
+            context.move("verify")
         else:
             entry.kind = "question"
-            desk.move("question")
+            context.move("question")
         if entry.reasoning:
-            desk.run.notice(f"The Planner: {one_line(entry.reasoning, 400)}", item=entry.id)
+            context.run.notice(f"The Planner: {one_line(entry.reasoning, 400)}", item=entry.id)
 
     async def _approve(self) -> None:
-        desk, task, entry = self._desk, self._task, self._desk.entry
+        context, task, entry = self._context, self._task, self._context.entry
         if entry.kind == "cycle" and entry.number > self._most_cycles:
             why = f"the cap of {plural(self._most_cycles, 'cycle')} is reached."
-            raise desk.pause(why, f"--max-cycles {len(task.cycles) * 2}")
+            raise context.pause(why, f"--max-cycles {len(task.cycles) * 2}")
         if entry.kind == "cycle" and not entry.may_repeat and not entry.heard:
             entry.may_repeat = loops.repeats(entry.text, task.cycles)
             if entry.may_repeat:
-                raise desk.pause(
+                raise context.pause(
                     "this looks like a loop: the Planner gave the same instruction again "
                     f"({timeline.title(entry)}).",
                     '(that sends it all the same; --message "..." steers the Planner instead)',
@@ -234,16 +233,16 @@ class Supervisor:
 
     async def _execute(self) -> None:
         if self._task.step == "execute":
-            await self._desk.run.between_jobs()
-            if self._task.messages and not self._desk.entry.base:
+            await self._context.run.between_jobs()
+            if self._task.messages and not self._context.entry.base:
                 return
-        await Cycle(self._desk).run()
+        await Cycle(self._context).run()
 
     async def _verify(self) -> None:
         """The Planner's word does not end the task: the full checks do, on committed work."""
-        desk, space, entry = self._desk, self._desk.space, self._desk.entry
+        context, space, entry = self._context, self._context.space, self._context.entry
         entry.checks = []
-        desk.show(running=True)
+        context.show(running=True)
         left = await uncommitted(space)
         if space.tree.base is None:
             await space.checkpoint()  # the person's own edits: what is checked is what is offered
@@ -257,36 +256,36 @@ class Supervisor:
         else:
             entry.state, self._task.refusals = "done", 0
             self._task.verified = await refs.commit_id(space.git, self._task.branch)
-            return desk.move("offer")
+            return context.move("offer")
         entry.state, self._task.refusals = "failed", self._task.refusals + 1
-        desk.run.notice(f"'Done' is refused. {entry.failure}.", "warning", item=entry.id)
+        context.run.notice(f"'Done' is refused. {entry.failure}.", "warning", item=entry.id)
         output = trim(entry.output, 6000)
-        news = desk.run.prompts.render("supervise-refused", reason=entry.failure, output=output)
-        return desk.move("plan", news)
+        news = context.run.prompts.render("supervise-refused", reason=entry.failure, output=output)
+        return context.move("plan", news)
 
     async def _offer(self) -> None:
-        desk, space, task = self._desk, self._desk.space, self._task
-        report = clean(desk.entry.text)
-        desk.run.emit(StateChanged("idle"))
-        desk.run.notice(f"Final report: {report}", item=desk.entry.id, summary=True)
+        context, space, task = self._context, self._context.space, self._task
+        report = clean(context.entry.text)
+        context.run.emit(StateChanged("idle"))
+        context.run.notice(f"Final report: {report}", item=context.entry.id, summary=True)
         answer = await self._person.unless_overtaken(
             merging.ask_fate(space, task.branch, given=task.finish, more=[_FOLLOW_UP], why=report)
         )
         if answer is None or answer.option == _FOLLOW_UP.id:
             task.messages += [answer.text] if answer and answer.text else []
-            return desk.save()
+            return context.save()
         is_leaving = answer.option in ("merge", "pr")
         if is_leaving and await refs.commit_id(space.git, task.branch) != task.verified:
-            desk.run.notice(f"{task.branch} has changed since it was checked; checking again.")
-            return desk.move("verify")
+            context.run.notice(f"{task.branch} has changed since it was checked; checking again.")
+            return context.move("verify")
         try:
             fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
         except merging.MergeConflict as conflict:
             approved = self._may_resolve or (task.yes and task.approval == "auto")
-            await branch.offer_to_resolve(desk, conflict, approved=approved)
-            return desk.move("verify")
+            await branch.offer_to_resolve(context, conflict, approved=approved)
+            return context.move("verify")
         task.finish = None
-        desk.move("finished")
+        context.move("finished")
         if fate in ("merge", "empty") and not task.messages:
-            await remove_worktree(desk.run, space.git.root)
+            await remove_worktree(context.run, space.git.root)
         return None

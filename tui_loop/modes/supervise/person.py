@@ -7,7 +7,7 @@ from collections.abc import Awaitable
 from typing import Any, TypeVar, get_args
 
 from tui_loop.config.supervise import Approval
-from tui_loop.modes.supervise.desk import Desk
+from tui_loop.modes.supervise.context import SuperviseContext
 from tui_loop.protocol.controls import AddMessage, Control, SetApproval
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.text import head
@@ -19,14 +19,14 @@ _LATER = Option("later", "Pause", "p")
 
 
 class Person:
-    def __init__(self, desk: Desk, approves: bool) -> None:
+    def __init__(self, context: SuperviseContext, approves: bool) -> None:
         """`approves`: the command line has approved whatever is waiting."""
-        self._desk = desk
-        self._approves = desk.entry.id if approves and desk.task.step == "approve" else None
+        self._context = context
+        self._approves = context.entry.id if approves and context.task.step == "approve" else None
         self._asking: asyncio.Future[Any] | None = None
 
     def take(self, control: Control) -> bool:
-        run, task = self._desk.run, self._desk.task
+        run, task = self._context.run, self._context.task
         wanted = control.mode if isinstance(control, SetApproval) else ""
         mode = next((mode for mode in MODES if mode == wanted), None)
         if isinstance(control, AddMessage) and (text := control.text.strip()):
@@ -37,7 +37,7 @@ class Person:
             run.notice(f"The approval mode is now {mode}.")
         else:
             return False
-        self._desk.save()
+        self._context.save()
         if self._asking:
             self._asking.cancel()
         return True
@@ -53,7 +53,7 @@ class Person:
         return None if asking.cancelled() else asking.result()
 
     async def approve(self) -> None:
-        desk, task, entry = self._desk, self._desk.task, self._desk.entry
+        context, task, entry = self._context, self._context.task, self._context.entry
         is_plan = entry.kind == "plan"
         noun = "plan" if is_plan else "instruction"
         if self._approves == entry.id:
@@ -70,7 +70,7 @@ class Person:
         if answer is None:
             return None
         if answer.option == "later":
-            raise desk.pause(
+            raise context.pause(
                 f"this {noun} needs your approval.\n\n{head(entry.text, 4000)}\n",
                 '(at a terminal; or add --approve, --message "..." or --approval auto)',
             )
@@ -78,45 +78,47 @@ class Person:
         if answer.option == "reject":
             reason = answer.text or "No reason was given."
             entry.state, entry.approval = "skipped", f"Rejected ({answer.by}): {reason}"
-            return desk.move("plan", f"# The person rejected your {noun}\n\n{reason}")
+            return context.move("plan", f"# The person rejected your {noun}\n\n{reason}")
         if answer.option == "edit" and answer.text and answer.text != entry.text:
             entry.proposed, entry.text = entry.text, answer.text
         return self._approved(f"{'Edited' if entry.proposed else 'Approved'} ({answer.by}).")
 
     def _wants_to_see(self, is_plan: bool) -> bool:
-        task = self._desk.task
-        if task.follow_up and self._desk.run.questions.attended:
+        task = self._context.task
+        if task.follow_up and self._context.run.questions.attended:
             return True
         if task.approval == "plan-first":
             return is_plan or not task.plan_approved
         return task.approval == "review"
 
     def _approved(self, how: str) -> None:
-        desk, task, entry = self._desk, self._desk.task, self._desk.entry
+        context, task, entry = self._context, self._context.task, self._context.entry
         entry.approval, task.follow_up = how, False
         if entry.kind == "cycle":
-            return desk.move("execute")
+            return context.move("execute")
         entry.state, task.plan_approved = "done", True
         edited = f"The person edited it to:\n\n{entry.text}\n\n" if entry.proposed else ""
-        return desk.move("plan", f"# The plan is approved\n\n{edited}Give the first instruction.")
+        return context.move(
+            "plan", f"# The plan is approved\n\n{edited}Give the first instruction."
+        )
 
     async def answer(self) -> None:
-        desk, entry = self._desk, self._desk.entry
+        context, entry = self._context, self._context.entry
         options = (Option("answer", "Answer", "a", "Your answer"),)
         answer = await self._ask("agent", "The Planner has a question", options)
         if answer is None:
             return
         if answer.option == "later":
             why = f"the Planner has a question.\n\n{head(entry.text, 4000)}\n"
-            raise desk.pause(why, '--message "your answer"')
+            raise context.pause(why, '--message "your answer"')
         entry.state, entry.approval = "done", answer.text or "Decide that yourself."
-        desk.task.refusals = 0
-        desk.move("plan", f"# The person answers\n\n{entry.approval}")
+        context.task.refusals = 0
+        context.move("plan", f"# The person answers\n\n{entry.approval}")
 
     async def _ask(self, kind: str, title: str, options: tuple[Option, ...]) -> Answer | None:
-        entry = self._desk.entry
+        entry = self._context.entry
         return await self.unless_overtaken(
-            self._desk.run.questions.ask(
+            self._context.run.questions.ask(
                 kind,
                 title,
                 (*options, _LATER),

@@ -7,12 +7,12 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from tui_loop.agents.base import Usage
+from tui_loop.agents.choice import Choice
 from tui_loop.config.supervise import Approval
-from tui_loop.engine.turn.request import Choice
-from tui_loop.engine.workspace.merging import Fate
+from tui_loop.engine.workspace.merging import BranchOutcome
 from tui_loop.errors import BadInput
-from tui_loop.modes.supervise.answers import Report
+from tui_loop.modes.supervise.answers import ExecutorReport
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import ItemState
 from tui_loop.records import lookup, record, store
 from tui_loop.text import one_line
@@ -21,12 +21,14 @@ FILE = "task.json"  # in the folder of the task's first run, as is its lock
 LOCK = "task.lock"
 
 # What happens next. An entry on the timeline goes from "plan" to one of the five after it.
-Step = Literal["plan", "approve", "question", "verify", "execute", "check", "offer", "finished"]
+CycleStage = Literal[
+    "plan", "approve", "question", "verify", "execute", "check", "offer", "finished"
+]
 OVER = ("offer", "finished")
 
 
-class Seat(Struct):
-    """The Planner's place or the Executor's, and the session that sits in it."""
+class RoleSession(Struct):
+    """The agent and the current session of one role: the Planner or the Executor."""
 
     role: str
     choice: Choice
@@ -45,13 +47,13 @@ class Turn(Struct):
     usage: Usage
 
 
-class Check(Struct):
+class CycleCheck(Struct):
     command: str
     scope: str
     status: str
 
 
-class Entry(Struct):
+class CycleRecord(Struct):
     """One decision of the Planner, and what came of it."""
 
     id: str
@@ -67,27 +69,27 @@ class Entry(Struct):
     may_repeat: bool = False  # the person was told of the loop, and resumed
     base: str = ""  # the commit, and the tree, that the cycle began from
     before: str = ""
-    report: Report | None = None
+    report: ExecutorReport | None = None
     fault: str = ""  # why there is no report
     denied: list[str] = []
     files: dict[str, str] = {}  # what really changed, with its counts of lines
-    checks: list[Check] = []
+    checks: list[CycleCheck] = []
     failure: str = ""
     output: str = ""
     commit: str = ""
     turns: list[Turn] = []
 
 
-class Task(store.Stored):
+class SupervisedTask(store.Stored):
     id: str
     text: str
     project: str
     approval: Approval
-    planner: Seat
-    executor: Seat
+    planner: RoleSession
+    executor: RoleSession
     max_cycles: int | None = None  # as given on the command line
-    step: Step = "plan"
-    entries: list[Entry] = []
+    step: CycleStage = "plan"
+    entries: list[CycleRecord] = []
     news: list[str] = []  # for the Planner's next turn
     messages: list[str] = []  # from the person, and not yet among the news
     accounts: dict[str, str] = {}  # pinned, by agent
@@ -97,7 +99,7 @@ class Task(store.Stored):
     follow_up: bool = False  # reopened, and no instruction has been approved since
     refusals: int = 0  # answers of the Planner in a row that led to nothing
     loops_seen: int = 0  # cycles up to this one have been shown to the person as a loop
-    finish: Fate | None = None  # --finish, until it is carried out
+    finish: BranchOutcome | None = None  # --finish, until it is carried out
     yes: bool = False  # --yes
 
     @property
@@ -109,7 +111,7 @@ class Task(store.Stored):
         return f"tui-loop/{self.id}"
 
     @property
-    def cycles(self) -> list[Entry]:
+    def cycles(self) -> list[CycleRecord]:
         """Those that have reached the Executor."""
         return [entry for entry in self.entries if entry.base]
 
@@ -129,9 +131,9 @@ def folder_of(state_dir: Path, task_id: str) -> Path:
     return state_dir / "runs" / task_id
 
 
-def load(folder: Path) -> Task:
+def load(folder: Path) -> SupervisedTask:
     try:
-        task = store.load(folder / FILE, Task)
+        task = store.load(folder / FILE, SupervisedTask)
     except store.NewerFile as error:
         raise BadInput(str(error)) from None
     except store.DamagedFile as error:
@@ -148,7 +150,7 @@ def _cannot_resume(folder: Path, problem: str) -> BadInput:
     )
 
 
-def find(state_dir: Path, wanted: str) -> Task:
+def find(state_dir: Path, wanted: str) -> SupervisedTask:
     """The task whose id begins or ends so. With none given, the latest that is unfinished."""
     folders = [each for each in record.run_folders(state_dir) if (each / FILE).exists()]
     if not folders:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from msgspec import UNSET
 
-from tui_loop.agents.base import Usage
-from tui_loop.modes.supervise.answers import Report
-from tui_loop.modes.supervise.task import OVER, Entry, Task
+from tui_loop.modes.supervise.answers import ExecutorReport
+from tui_loop.modes.supervise.task import OVER, CycleRecord, SupervisedTask
+from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Item, ItemState
 from tui_loop.text import clean, duration, head, last_lines, listing, one_line, plural, trim
 
@@ -17,29 +17,29 @@ _FILES_SHOWN = 60
 _RECAP_ROOM = 60_000
 
 
-def board(task: Task) -> tuple[Item, ...]:
+def board(task: SupervisedTask) -> tuple[Item, ...]:
     return (heading(task), *map(item, task.entries))
 
 
-def heading(task: Task) -> Item:
+def heading(task: SupervisedTask) -> Item:
     state: ItemState = "done" if task.step in OVER else "open"
     return Item("task", task.title, state=state, group=True, detail=clean(task.text))
 
 
-def item(entry: Entry, *, running: bool = False) -> Item:
+def item(entry: CycleRecord, *, running: bool = False) -> Item:
     label = str(entry.number) if entry.kind == "cycle" and entry.state != "skipped" else ""
     tags = tuple(filter(None, ("running" * running, entry.commit[:7])))
     return Item(entry.id, title(entry), label, entry.state, tags=tags, detail=clean(_detail(entry)))
 
 
-def title(entry: Entry) -> str:
+def title(entry: CycleRecord) -> str:
     gist = one_line(entry.text.strip().lstrip("# ").partition("\n")[0], 100)
     if entry.kind == "planning":
         return "The Planner decides"
     return gist if entry.kind == "cycle" else f"{_NOUNS[entry.kind]}: {gist}"
 
 
-def _detail(entry: Entry) -> str:
+def _detail(entry: CycleRecord) -> str:
     failure = entry.failure and f"{entry.failure}.\n{_fenced(last_lines(entry.output, 15))}"
     return _sections(
         ("Your message", "\n\n".join(entry.heard)),
@@ -57,7 +57,7 @@ def _detail(entry: Entry) -> str:
     )
 
 
-def outcome(entry: Entry, uncommitted: list[str]) -> str:
+def outcome(entry: CycleRecord, uncommitted: list[str]) -> str:
     """A cycle for the Planner: what the Executor says, beside what the tool saw."""
     claimed = {file.path for file in entry.report.changed_files} if entry.report else set()
     unreported = [
@@ -83,12 +83,12 @@ def outcome(entry: Entry, uncommitted: list[str]) -> str:
     )
 
 
-def recap(task: Task) -> str:
+def recap(task: SupervisedTask) -> str:
     """All before the current entry, for a session that has lost its memory."""
     return trim("\n\n".join(filter(None, map(_brief, task.entries[:-1]))), _RECAP_ROOM)
 
 
-def _brief(entry: Entry) -> str:
+def _brief(entry: CycleRecord) -> str:
     name = f"Cycle {entry.number}" if entry.base else _NOUNS.get(entry.kind, "")
     lines = [f"The person said: {message}" for message in entry.heard]
     lines += [f"{name}: {head(entry.text, 8000 if entry.kind == 'plan' else 1500)}"] * bool(name)
@@ -102,15 +102,17 @@ def _brief(entry: Entry) -> str:
     return "\n".join([*lines, *(f"  {key}: {value}" for key, value in facts if value)])
 
 
-def cost_by_role(task: Task) -> Iterator[str]:
-    for seat in (task.planner, task.executor):
-        turns = [turn for entry in task.entries for turn in entry.turns if turn.role == seat.role]
+def cost_by_role(task: SupervisedTask) -> Iterator[str]:
+    for role_session in (task.planner, task.executor):
+        turns = [
+            turn for entry in task.entries for turn in entry.turns if turn.role == role_session.role
+        ]
         if turns:
             facts = [plural(len(turns), "turn"), *_spent(sum((t.usage for t in turns), Usage()))]
-            yield f"{seat.role.title()} ({seat.choice}): {', '.join(facts)}"
+            yield f"{role_session.role.title()} ({role_session.choice}): {', '.join(facts)}"
 
 
-def _turns(entry: Entry) -> Iterator[str]:
+def _turns(entry: CycleRecord) -> Iterator[str]:
     for turn in entry.turns:
         facts = [duration(turn.seconds), *_spent(turn.usage)]
         yield f"{turn.role.title()} ({turn.model}): {', '.join(facts)}"
@@ -123,7 +125,7 @@ def _spent(usage: Usage) -> Iterator[str]:
         yield f"${usage.cost:.2f}"
 
 
-def _report(report: Report) -> str:
+def _report(report: ExecutorReport) -> str:
     tests = report.tests
     counts = (("passed", tests.passed), ("failed", tests.failed))
     facts = [f"{count} {word}" for word, count in counts if count is not UNSET]
@@ -134,11 +136,11 @@ def _report(report: Report) -> str:
     return f"{report.summary}\n\n{_bullets(points)}\n{_fenced(report.evidence)}"
 
 
-def _checks(entry: Entry) -> str:
+def _checks(entry: CycleRecord) -> str:
     return _bullets([f"{c.status}: `{one_line(c.command, 200)}` ({c.scope})" for c in entry.checks])
 
 
-def _files(entry: Entry) -> str:
+def _files(entry: CycleRecord) -> str:
     lines = [f"`{path}` {counts}" for path, counts in entry.files.items()]
     more = [f"and {len(lines) - _FILES_SHOWN:,} more"] if len(lines) > _FILES_SHOWN else []
     return _bullets([*lines[:_FILES_SHOWN], *more])

@@ -14,7 +14,7 @@ VALIDATION = None  # in place of a step's id
 _STATES: dict[str, ItemState] = {"converged": "done", "exhausted": "failed", "skipped": "skipped"}
 
 
-class Display:
+class PhaseDisplay:
     def __init__(self, run: Run, workflow: Workflow, manifest: Manifest) -> None:
         self._run = run
         self._items: dict[str, Item] = {}

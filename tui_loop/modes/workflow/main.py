@@ -15,7 +15,7 @@ from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.workflow import manifest as manifests
-from tui_loop.modes.workflow.board import Display
+from tui_loop.modes.workflow.board import PhaseDisplay
 from tui_loop.modes.workflow.committing import Committer
 from tui_loop.modes.workflow.manifest import Manifest, PhaseRun, file_name
 from tui_loop.modes.workflow.model import Phase, Workflow
@@ -75,7 +75,7 @@ async def run_workflow(run: Run, order: Order) -> str:
     run.record.resumes_with(*command, series=manifest.id, description=order.text)
     run.resume_hint = f"To go on: tui-loop {shlex.join(command)}"
     run.notice(f"Run folder: {manifest.folder}")
-    return await Runner(space, workflow, manifest).to_the_end()
+    return await WorkflowRunner(space, workflow, manifest).to_the_end()
 
 
 async def _workspace(run: Run, workflow: Workflow) -> Workspace:
@@ -88,13 +88,13 @@ async def _workspace(run: Run, workflow: Workflow) -> Workspace:
     return space
 
 
-class Runner:
+class WorkflowRunner:
     def __init__(self, space: Workspace, workflow: Workflow, manifest: Manifest) -> None:
         self._space = space
         self._run = space.run
         self._workflow = workflow
         self._manifest = manifest
-        self._display = Display(space.run, workflow, manifest)
+        self._display = PhaseDisplay(space.run, workflow, manifest)
         self._committer = Committer(space, manifest)
 
     async def to_the_end(self) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui_loop.engine.turn.request import Choice
+from tui_loop.agents.choice import Choice
 
 VARIABLE = re.compile(r"\{\{([^{}\n]+)\}\}")
 
@@ -21,7 +21,7 @@ class Agent:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class WorkflowStep:
     id: str
     prompt: str = ""
     command: str = ""  # a step has one or the other
@@ -31,7 +31,7 @@ class Step:
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Phase:
     id: str
-    steps: tuple[Step, ...] = ()
+    steps: tuple[WorkflowStep, ...] = ()
     validation: str = ""  # a shell line
     checks: bool = False  # the project's checks must pass too
     max_iterations: int = 1
@@ -92,7 +92,7 @@ class Workflow:
         in_a_prompt = any("{{INPUT}}" in step.prompt for step in steps)
         return in_a_prompt or any("TUI_LOOP_INPUT" in line for line in lines)
 
-    def choice(self, *levels: Phase | Step) -> Choice:
+    def choice(self, *levels: Phase | WorkflowStep) -> Choice:
         """The cascade. A model belongs to its engine, so it is not inherited by another."""
         configured = choice = self.configured
         for agent in (self.agent, *(level.agent for level in levels)):

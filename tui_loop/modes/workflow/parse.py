@@ -13,15 +13,15 @@ from typing import Any
 from tui_loop.config.load import read_toml
 from tui_loop.errors import BadInput
 from tui_loop.files import decode
-from tui_loop.modes.workflow.model import Agent, Phase, Step, Workflow
-from tui_loop.modes.workflow.references import Findings, check_references
+from tui_loop.modes.workflow.model import Agent, Phase, Workflow, WorkflowStep
+from tui_loop.modes.workflow.references import FileProblems, check_references
 from tui_loop.text import clean, did_you_mean, encodable, one_line
 
 _COMMENTS = ("description", "$schema")
 
 
 def read_workflow(path: Path) -> Workflow:
-    found = Findings(path)
+    found = FileProblems(path)
     data = read_toml(path) if path.suffix.lower() == ".toml" else _read_json(path, found)
     if isinstance(data, dict) and "macro_id" in data:
         raise BadInput(
@@ -35,7 +35,7 @@ def read_workflow(path: Path) -> Workflow:
     return replace(workflow, warnings=tuple(found.warnings))
 
 
-def _read_json(path: Path, found: Findings) -> Any:
+def _read_json(path: Path, found: FileProblems) -> Any:
     def table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         values = dict(pairs)
         place = f"'{values['id']}'" if "id" in values else ""
@@ -64,7 +64,7 @@ def _read_json(path: Path, found: Findings) -> Any:
 class _Table:
     """One object of the file. A wrong value is noted and read as absent, so that all are told."""
 
-    def __init__(self, data: Any, place: str, found: Findings) -> None:
+    def __init__(self, data: Any, place: str, found: FileProblems) -> None:
         self.place = place
         self.found = found
         self._is_table = isinstance(data, dict)
@@ -210,16 +210,16 @@ def _phase(table: _Table) -> Phase:
     return phase
 
 
-def _step(table: _Table) -> Step:
+def _step(table: _Table) -> WorkflowStep:
     name, kind = table.name("id", required=True), table.text("type") or "llm"
     if kind == "command":
-        step = Step(name, command=table.text("command", required=True))
+        step = WorkflowStep(name, command=table.text("command", required=True))
     elif table.has("command") and not table.has("prompt"):
         table.error(f'it has a command, so it needs "type": "command", not {_shown(kind)}.')
-        return Step(name)
+        return WorkflowStep(name)
     else:
         if kind != "llm":
             table.found.warn(table.place, f"unknown type '{kind}' is run as 'llm'.")
-        step = Step(name, prompt=table.text("prompt", required=True), agent=_agent(table))
+        step = WorkflowStep(name, prompt=table.text("prompt", required=True), agent=_agent(table))
     table.done()
     return step

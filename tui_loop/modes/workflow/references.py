@@ -17,7 +17,7 @@ _LOOKS_LIKE_ONE = re.compile(r"\s*[A-Za-z_]\w*\s*(:[^:]*)?")
 _MOST_TOLD = 20
 
 
-class Findings:
+class FileProblems:
     """What is wrong with one file, each with its place."""
 
     def __init__(self, path: Path) -> None:
@@ -44,7 +44,7 @@ def no_such_phase(workflow: Workflow, name: str) -> str:
     return f"there is no phase '{name}'.{did_you_mean(name, list(workflow.phases))}"
 
 
-def check_references(workflow: Workflow, found: Findings) -> None:
+def check_references(workflow: Workflow, found: FileProblems) -> None:
     reachable = {phase.id for phase in workflow.reachable()}
     for phase in workflow.phases.values():
         place = f"phase '{phase.id}'"
@@ -62,7 +62,7 @@ def check_references(workflow: Workflow, found: Findings) -> None:
                 _check_variable(workflow, phase, number, name, here, found)
 
 
-def _check_command(line: str, place: str, found: Findings) -> None:
+def _check_command(line: str, place: str, found: FileProblems) -> None:
     for name in VARIABLE.findall(line):
         if name.partition(":")[0] in (*_PLAIN, *_WITH_ID):
             found.warn(
@@ -73,7 +73,7 @@ def _check_command(line: str, place: str, found: Findings) -> None:
 
 
 def _check_variable(
-    workflow: Workflow, phase: Phase, step: int, name: str, place: str, found: Findings
+    workflow: Workflow, phase: Phase, step: int, name: str, place: str, found: FileProblems
 ) -> None:
     kind, colon, target = name.partition(":")
     written = f"{{{{{name}}}}}"
@@ -97,7 +97,7 @@ def _check_variable(
 
 def check_engines(workflow: Workflow, config: Config) -> None:
     """This depends on the config, so a file can be sound and still fail here."""
-    found = Findings(workflow.path)
+    found = FileProblems(workflow.path)
     for phase in workflow.reachable():
         for step in phase.steps:
             try:

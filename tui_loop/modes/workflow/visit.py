@@ -10,7 +10,7 @@ from tui_loop.engine.job.steps import feedback_text, report_text, request_for, t
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text
-from tui_loop.modes.workflow.board import VALIDATION, Display
+from tui_loop.modes.workflow.board import VALIDATION, PhaseDisplay
 from tui_loop.modes.workflow.manifest import (
     AgentConfig,
     Manifest,
@@ -19,7 +19,7 @@ from tui_loop.modes.workflow.manifest import (
     file_name,
     now,
 )
-from tui_loop.modes.workflow.model import Phase, Step, Workflow, expand
+from tui_loop.modes.workflow.model import Phase, Workflow, WorkflowStep, expand
 from tui_loop.protocol.events import StateChanged
 from tui_loop.text import listing
 
@@ -34,7 +34,7 @@ class Visit:
         workflow: Workflow,
         phase: Phase,
         manifest: Manifest,
-        display: Display,
+        display: PhaseDisplay,
     ) -> None:
         self.phase = phase
         self.result = PhaseRun(phase_id=phase.id)
@@ -111,7 +111,7 @@ class Visit:
         self._display.step(self.phase, VALIDATION, "open", "running")
         return None
 
-    async def _ask(self, attempt: Attempt, step: Step) -> Failure | None:
+    async def _ask(self, attempt: Attempt, step: WorkflowStep) -> Failure | None:
         run, phase, began = self._space.run, self.phase, now()
         prompt = expand(step.prompt, self._values)
         if feedback := feedback_text(attempt).strip():
@@ -144,7 +144,7 @@ class Visit:
         self._record(step, began, reply.message, 1 if failure else 0, agent)
         return failure
 
-    async def _command(self, attempt: Attempt, step: Step) -> Failure | None:
+    async def _command(self, attempt: Attempt, step: WorkflowStep) -> Failure | None:
         """A command's exit code is news for whatever follows it; `pytest` may be meant to fail."""
         run, phase, item, began = self._space.run, self.phase, attempt.job.item, now()
         checks, env = self._space.checks, self._env | {"TUI_LOOP_STEP": step.id}
@@ -164,11 +164,16 @@ class Visit:
             run.notice(text, "warning", item=item, summary=True)
         return None
 
-    def _output_file(self, step: Step) -> Path:
+    def _output_file(self, step: WorkflowStep) -> Path:
         return self._manifest.folder / file_name(self.phase.id) / f"steps/{file_name(step.id)}.md"
 
     def _record(
-        self, step: Step, began: str, output: str, code: int, agent: AgentConfig | None = None
+        self,
+        step: WorkflowStep,
+        began: str,
+        output: str,
+        code: int,
+        agent: AgentConfig | None = None,
     ) -> None:
         phase, result = self.phase, self.result
         result.output = self._values[f"STEP_OUTPUT:{step.id}"] = output

@@ -14,7 +14,7 @@ from tui_loop.plan.importing import from_json, from_markdown
 from tui_loop.plan.importing.model import ForeignList
 from tui_loop.plan.parse import LINE_END, parse
 
-Reader = Callable[[], ForeignList]
+ListReader = Callable[[], ForeignList]
 
 _USUAL_PLACES = """
     .kiro/specs/*/tasks.md specs/*/tasks.md .specify/specs/*/tasks.md openspec/changes/*/tasks.md
@@ -54,7 +54,7 @@ def recognised(path: Path) -> str | None:
         return None
 
 
-def _form_of(path: Path) -> tuple[str, Reader] | None:
+def _form_of(path: Path) -> tuple[str, ListReader] | None:
     text = LINE_END.sub("\n", read_text(path))
     if path.suffix in (".json", ".jsonl") or re.match(r'\s*\[?\s*\{\s*"', text):
         return _json_form(text, path)
@@ -73,7 +73,7 @@ def _form_of(path: Path) -> tuple[str, Reader] | None:
     return None
 
 
-def _json_form(text: str, path: Path) -> tuple[str, Reader] | None:
+def _json_form(text: str, path: Path) -> tuple[str, ListReader] | None:
     lines = [line for line in text.split("\n") if line.strip()]
     is_one_for_each_line = all(line.startswith("{") and line.rstrip()[-1] == "}" for line in lines)
     values = [json.loads(each) for each in (lines if is_one_for_each_line else [text])]

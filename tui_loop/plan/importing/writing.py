@@ -125,8 +125,8 @@ class Writer:
             f"{title}{own_id} <!-- imported {self._origin(task)}{closes} -->"
         ]
         needs = [self._by_id[need] for need in task.needs if need in self._by_id]
-        family = set(task.with_subtasks())
-        if needs := [n for n in needs if n not in family and task not in n.with_subtasks()]:
+        subtree = set(task.with_subtasks())
+        if needs := [n for n in needs if n not in subtree and task not in n.with_subtasks()]:
             lines.append(f"{inside}@deps {' '.join(self._names[need] for need in needs)}")
         lines += quoted(whole + task.details, inside)
         for subtask in task.subtasks:

@@ -14,9 +14,9 @@ from tui_loop.ui.report.model import Report
 from tui_loop.ui.report.points import all_points, cure_for, headline, point_line, unless_secret
 from tui_loop.ui.summary import cost, doubt_lines, job_line, plan_report_of
 
-Mood = Literal["info", "success", "warning", "failure"]  # apprise's, mildest first
+NoticeType = Literal["info", "success", "warning", "failure"]  # apprise's, mildest first
 
-_MOODS: dict[str, Mood] = {"info": "info", "warning": "warning", "error": "failure"}
+_MOODS: dict[str, NoticeType] = {"info": "info", "warning": "warning", "error": "failure"}
 _LONGEST = 1000
 _MOST_POINTS = 8
 
@@ -24,7 +24,7 @@ _MOST_POINTS = 8
 @dataclass(frozen=True, slots=True)
 class Note:
     topics: tuple[Topic, ...]
-    mood: Mood
+    mood: NoticeType
     text: str
     is_question: bool = False
 
@@ -82,7 +82,7 @@ def _leading_points(report: Report) -> list[str]:
 
 def _last_note(ended: ev.RunEnded, view: RunView) -> Note:
     topics: list[Topic] = ["finished"]
-    mood: Mood = "warning"
+    mood: NoticeType = "warning"
     if ended.code == errors.OK:
         word, mood = "finished", "success"
     elif ended.code >= errors.PAUSED:

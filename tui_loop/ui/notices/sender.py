@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import get_args
 
-from tui_loop.config.credentials import Flaw
-from tui_loop.ui.notices.notes import Mood, Note
+from tui_loop.config.credentials import CredentialProblem
+from tui_loop.ui.notices.notes import Note, NoticeType
 
 Send = Callable[[str, str, str], bool]  # title, body and mood; says whether it was delivered
 
@@ -17,7 +17,7 @@ _WAITS = (1, 5, 30)  # seconds between tries
 
 
 class Unusable(Exception):
-    def __init__(self, flaw: Flaw) -> None:
+    def __init__(self, flaw: CredentialProblem) -> None:
         super().__init__(str(flaw))
         self.flaw = flaw
 
@@ -67,7 +67,7 @@ class Sender:
     def _deliver(self, send: Send, notes: list[Note]) -> None:
         """Notices that piled up go as one."""
         body = "\n\n".join(note.text for note in notes)
-        mood = max((note.mood for note in notes), key=get_args(Mood).index)
+        mood = max((note.mood for note in notes), key=get_args(NoticeType).index)
         for wait in (*_WAITS, 0):
             last = self._ending.is_set()
             with suppress(Exception):

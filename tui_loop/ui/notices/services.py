@@ -12,7 +12,7 @@ from typing import Any
 import apprise
 from apprise.plugins.base import NotifyBase
 
-from tui_loop.config.credentials import Address, Flaw, telegram_api
+from tui_loop.config.credentials import Address, CredentialProblem, telegram_api
 from tui_loop.repo.git import project_environment
 from tui_loop.ui.notices.sender import Unusable
 
@@ -95,17 +95,21 @@ def service_for(address: Address) -> Service:
     if address.imessage:
         if not shutil.which("osascript"):
             cure = "Unset IMESSAGE_ID, or set events = [] under [notify.imessage]."
-            raise Unusable(Flaw("iMessage needs macOS: there is no osascript here.", cure))
+            raise Unusable(
+                CredentialProblem("iMessage needs macOS: there is no osascript here.", cure)
+            )
         return Service(NotifyIMessage(address.to))
     with _LOADING:
         plugin = apprise.Apprise.instantiate(address.to, asset=_asset())
     if plugin is None:
         cure = "Check its form against apprise's list of services, and any package that it needs."
-        raise Unusable(Flaw(f"apprise cannot use {address.name}.", cure))
+        raise Unusable(CredentialProblem(f"apprise cannot use {address.name}.", cure))
     if "overflow=" not in address.to:
         plugin.overflow_mode = apprise.OverflowMode.SPLIT
     if plugin.service_name == "Telegram":
         if not getattr(plugin, "targets", None):  # it would poll for one, and take our taps
-            raise Unusable(Flaw(f"{address.name} has no chat id.", "Write tgram://TOKEN/CHAT_ID."))
+            raise Unusable(
+                CredentialProblem(f"{address.name} has no chat id.", "Write tgram://TOKEN/CHAT_ID.")
+            )
         vars(plugin)["notify_url"] = f"{telegram_api()}/bot"
     return Service(plugin)

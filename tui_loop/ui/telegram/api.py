@@ -16,7 +16,7 @@ import httpx
 import msgspec
 from msgspec import Struct, field
 
-from tui_loop.config.credentials import SET_UP, Flaw
+from tui_loop.config.credentials import SET_UP, CredentialProblem
 from tui_loop.text import one_line
 
 _PATIENCE = 15  # seconds for an answer, beyond a long poll's own
@@ -79,16 +79,16 @@ class _Throttled(Outage):
     pass
 
 
-class Refused(Exception):
+class RequestRefused(Exception):
     """Asking again will not help."""
 
     def __init__(self, text: str, cure: str) -> None:
-        self.flaw = Flaw(text, cure)
+        self.flaw = CredentialProblem(text, cure)
         super().__init__(str(self.flaw))
 
 
-def webhook_refusal() -> Refused:
-    return Refused(
+def webhook_refusal() -> RequestRefused:
+    return RequestRefused(
         "The Telegram bot has a webhook, which takes its taps.",
         "Give tui-loop a bot of its own, or call deleteWebhook.",
     )
@@ -159,11 +159,11 @@ class Bot:
             raise Outage(f"Telegram is failing ({said}).")
         if code in (401, 404):
             cure = "Get it again from @BotFather, and run 'tui-loop init --telegram'."
-            raise Refused(f"Telegram refuses the bot's token ({said}).", cure)
+            raise RequestRefused(f"Telegram refuses the bot's token ({said}).", cure)
         cure = f"Open the bot's chat and press Start, or check the chat id. Or: {SET_UP}"
         if moved := reply.parameters.migrate_to_chat_id:
             cure = f"Change the chat id to {moved}."
-        raise Refused(f"Telegram refuses {method} ({said}).", cure)
+        raise RequestRefused(f"Telegram refuses {method} ({said}).", cure)
 
     async def _post(self, method: str, parameters: dict[str, Any]) -> _Reply:
         body: dict[str, Any] = {"json": parameters}
@@ -181,7 +181,7 @@ class Bot:
             said = self._scrubbed(str(error)) or type(error).__name__
             raise Outage(f"Telegram cannot be reached ({said}).") from None
         except Exception as error:  # httpx has no one class for a bad port, proxy or CA file
-            raise Refused(
+            raise RequestRefused(
                 f"Telegram cannot be called ({self._scrubbed(str(error))}).",
                 "Check TELEGRAM_API_URL, and the proxy and certificate variables.",
             ) from None

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from tui_loop.protocol import controls as ct
 from tui_loop.protocol.client import Client
 from tui_loop.protocol.events import Answer, Option, Question
-from tui_loop.ui.telegram.api import Message, Refused, Tap
+from tui_loop.ui.telegram.api import Message, RequestRefused, Tap
 from tui_loop.ui.telegram.outbox import Outbox
 from tui_loop.ui.telegram.routing import CLOSED, Member, signed
 from tui_loop.ui.telegram.wording import Wording, reply_option
@@ -30,7 +30,7 @@ class _Post:
     who: str = ""
 
 
-class Asking:
+class TelegramQuestions:
     def __init__(
         self, client: Client, outbox: Outbox, me: Member, listening: asyncio.Event
     ) -> None:
@@ -69,7 +69,7 @@ class Asking:
             file = {"document": wording.file, "caption": signed(self._me.name, "The whole text")}
             try:
                 self._messages[await outbox.send(file, "sendDocument")] = question.id, None
-            except Refused:
+            except RequestRefused:
                 wording.without_file()
                 offered = [each for each in offered if each.id in (question.default, "no", "deny")]
         post.offered, post.shown = offered, time.time()

@@ -9,7 +9,7 @@ from tui_loop.protocol import controls as ct
 from tui_loop.protocol.client import Client
 from tui_loop.text import clean, did_you_mean, duration, one_line
 from tui_loop.ui.summary import cost
-from tui_loop.ui.telegram.routing import Command
+from tui_loop.ui.telegram.routing import ChatCommand
 
 COMMANDS = {
     "status": "progress, the current task and open questions",
@@ -30,17 +30,17 @@ _DONE = {
 _MOST_LISTED = 8
 
 
-def is_meant_as_command(command: Command) -> bool:
+def is_meant_as_command(command: ChatCommand) -> bool:
     """One of ours, or a slip of the thumb. "/login shows an error" is neither."""
     near = difflib.get_close_matches(command.word, [*COMMANDS, "start"], cutoff=0.75)
     return bool(near) or not command.rest
 
 
-class Commands:
+class ChatCommands:
     def __init__(self, client: Client) -> None:
         self._send, self._view = client.send, client.view
 
-    async def obey(self, command: Command, name: str) -> str:
+    async def obey(self, command: ChatCommand, name: str) -> str:
         """Gives the reply. `name` is the run's, which may come first among the words."""
         word, words = command.word, command.rest.split()
         if words and words[0].lower() == name.lower():

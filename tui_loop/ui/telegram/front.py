@@ -9,16 +9,16 @@ from tui_loop.config.credentials import BotAccount
 from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.client import Client
-from tui_loop.ui.telegram.api import Bot, Message, Outage, Refused, Tap
-from tui_loop.ui.telegram.asking import Asking
-from tui_loop.ui.telegram.commands import Commands, is_meant_as_command
+from tui_loop.ui.telegram.api import Bot, Message, Outage, RequestRefused, Tap
+from tui_loop.ui.telegram.asking import TelegramQuestions
+from tui_loop.ui.telegram.commands import ChatCommands, is_meant_as_command
 from tui_loop.ui.telegram.outbox import Outbox
-from tui_loop.ui.telegram.routing import Command
-from tui_loop.ui.telegram.switchboard import Letter, Switchboard
+from tui_loop.ui.telegram.routing import ChatCommand
+from tui_loop.ui.telegram.switchboard import RoutedUpdate, Switchboard
 
 
-def _command_in(message: Message) -> Command | None:
-    command = Command.parse(message.text)
+def _command_in(message: Message) -> ChatCommand | None:
+    command = ChatCommand.parse(message.text)
     is_answer = command and message.reply_to_message and not is_meant_as_command(command)
     return None if is_answer else command
 
@@ -41,8 +41,8 @@ class Telegram:
             client.send(ct.Attend())
         me = self._board.me
         self._outbox = Outbox(self._bot, account.chat, me.name, self._give_up)
-        self._asking = Asking(client, self._outbox, me, self._board.listening)
-        self._commands = Commands(client)
+        self._asking = TelegramQuestions(client, self._outbox, me, self._board.listening)
+        self._commands = ChatCommands(client)
         client.subscribe(self._hear)
 
     def notify(self, text: str) -> None:
@@ -58,7 +58,7 @@ class Telegram:
             case ev.RunEnded():
                 self._stop_listening()  # nothing can be answered now
 
-    def _take(self, letter: Letter) -> None:
+    def _take(self, letter: RoutedUpdate) -> None:
         update = letter.update
         tap, message = (update.callback_query, update.message) if update else (None, None)
         if not letter.stranger:
@@ -75,7 +75,7 @@ class Telegram:
     async def _tapped(self, tap: Tap, refusal: str) -> None:
         self._outbox.acknowledge(tap.id, refusal or await self._asking.tapped(tap))
 
-    async def _obey(self, command: Command) -> None:
+    async def _obey(self, command: ChatCommand) -> None:
         self._outbox.say(await self._commands.obey(command, self._outbox.name))
 
     async def _read(self, message: Message, sent: float) -> None:
@@ -100,7 +100,7 @@ class Telegram:
 
     def _leave(self, error: Exception) -> None:
         """It can never work in this run, so nothing must wait for it."""
-        known = isinstance(error, Refused)
+        known = isinstance(error, RequestRefused)
         self._warn(str(error) if known else f"Telegram is off, after an error: {error!r}.")
         self.asks = False
         self._stop_listening()

@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from tui_loop.text import encodable, plural
-from tui_loop.ui.telegram.api import Bot, Outage, Refused
+from tui_loop.ui.telegram.api import Bot, Outage, RequestRefused
 from tui_loop.ui.telegram.routing import signed
-from tui_loop.ui.telegram.wording import PART, Block, compose, split, units
+from tui_loop.ui.telegram.wording import PART, MessagePart, compose, split, units
 
 _MOST_WAITING = 100  # notices kept through an outage; the oldest go first
 
@@ -56,7 +56,7 @@ class Outbox:
 
     async def edit(self, number: int, message: dict[str, Any]) -> None:
         """This takes its buttons away too."""
-        with suppress(Refused):  # the person may have deleted it
+        with suppress(RequestRefused):  # the person may have deleted it
             await self._bot.call(
                 "editMessageText", chat_id=self._chat, message_id=number, **message
             )
@@ -65,7 +65,7 @@ class Outbox:
         """A button spins until this is sent. It soon expires, so it gets one try."""
 
         async def answer() -> None:
-            with suppress(Outage, Refused):
+            with suppress(Outage, RequestRefused):
                 await self._bot.once("answerCallbackQuery", callback_query_id=tap, text=text)
 
         self.spawn(answer())
@@ -74,7 +74,9 @@ class Outbox:
         async def in_turn() -> None:
             async with self.in_order:
                 for piece in split(encodable(text)):
-                    await self.send(compose([Block(signed(self.name, piece) if sign else piece)]))
+                    await self.send(
+                        compose([MessagePart(signed(self.name, piece) if sign else piece)])
+                    )
 
         self.spawn(in_turn())
 
@@ -96,4 +98,4 @@ class Outbox:
                 while self._notices and units("\n\n".join([*texts, self._notices[0]])) <= PART:
                     texts.append(self._notices.popleft())
                 if texts:
-                    await self.send(compose([Block(signed(self.name, "\n\n".join(texts)))]))
+                    await self.send(compose([MessagePart(signed(self.name, "\n\n".join(texts)))]))

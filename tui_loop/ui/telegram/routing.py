@@ -36,13 +36,13 @@ class Route:
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class ChatCommand:
     word: str
     bot: str  # in a group, "/stop@some_bot" names the bot that it is for
     rest: str
 
     @classmethod
-    def parse(cls, text: str) -> Command | None:
+    def parse(cls, text: str) -> ChatCommand | None:
         found = re.fullmatch(r"/(\w+)(?:@(\w+))?(?:\s+(.*))?", text.strip(), re.DOTALL)
         return cls(found[1].lower(), found[2] or "", found[3] or "") if found else None
 
@@ -79,7 +79,7 @@ def _tap(tap: Tap, members: Sequence[Member]) -> Route:
 
 
 def _message(message: Message, theirs: list[Member], bot: str) -> Route:
-    command, quoted = Command.parse(message.text), message.reply_to_message
+    command, quoted = ChatCommand.parse(message.text), message.reply_to_message
     if quoted and not (quoted.sender and quoted.sender.username == bot):
         quoted = None
     if command and command.bot.lower() not in ("", bot.lower()):

@@ -24,7 +24,7 @@ from msgspec import Struct
 
 from tui_loop.files import state_home, write_atomic
 from tui_loop.text import one_line
-from tui_loop.ui.telegram.api import Bot, Outage, Refused, Update
+from tui_loop.ui.telegram.api import Bot, Outage, RequestRefused, Update
 from tui_loop.ui.telegram.routing import FORMAT, Member, route
 
 _LONG_POLL = 30
@@ -33,7 +33,7 @@ _UNREADABLE = (OSError, ValueError, msgspec.DecodeError)
 _OFFSET_KEPT = 86400  # after a quiet week, Telegram's ids start again from anywhere
 
 
-class Letter(Struct):
+class RoutedUpdate(Struct):
     update: Update | None  # None says only that the person is there
     reply: str = ""  # when set, the update is nobody's: say this, and do nothing
     stranger: bool = False  # it is not from this run's person
@@ -110,10 +110,10 @@ class Switchboard:
                     self._remove(path.stem)
         return members
 
-    async def listen(self, take: Callable[[Letter], None]) -> None:
+    async def listen(self, take: Callable[[RoutedUpdate], None]) -> None:
         """Hand over what is ours, until cancelled. Raises Refused if the bot cannot be polled."""
 
-        def take_once(number: int, letter: Letter) -> None:
+        def take_once(number: int, letter: RoutedUpdate) -> None:
             # A poller that dies before confirming leaves its last updates to be fetched again.
             if number not in self._seen:
                 self._seen.add(number)
@@ -133,14 +133,14 @@ class Switchboard:
                 await self._confirm()
                 raise
 
-    def _read_inbox(self, take: Callable[[int, Letter], None]) -> None:
+    def _read_inbox(self, take: Callable[[int, RoutedUpdate], None]) -> None:
         for path in sorted(self._folder.glob(f"{self.me.id}.*.letter")):
             with suppress(*_UNREADABLE):
                 data = path.read_bytes()
                 path.unlink()
-                take(int(path.name.split(".")[1]), msgspec.json.decode(data, type=Letter))
+                take(int(path.name.split(".")[1]), msgspec.json.decode(data, type=RoutedUpdate))
 
-    async def _poll(self, take: Callable[[int, Letter], None]) -> None:
+    async def _poll(self, take: Callable[[int, RoutedUpdate], None]) -> None:
         username = (await self._bot.call("getMe")).get("username", "")
         backlog = not self.listening.is_set()
         latest = 0.0
@@ -161,15 +161,15 @@ class Switchboard:
                 await asyncio.sleep(min(wait, _LOOK_EVERY))  # a server may ignore the long poll
 
     def _deliver(
-        self, update: Update, username: str, slack: float, take: Callable[[int, Letter], None]
+        self, update: Update, username: str, slack: float, take: Callable[[int, RoutedUpdate], None]
     ) -> None:
         others = [member for member in self._members() if member.id != self.me.id]
         found = route(update, [self.me, *others], username, slack)
-        letters = {member.id: Letter(None) for member in found.present}
-        letters |= {member.id: Letter(update) for member in found.to}
+        letters = {member.id: RoutedUpdate(None) for member in found.present}
+        letters |= {member.id: RoutedUpdate(update) for member in found.to}
         if found.reply:
             speaker = found.present[0] if found.present else self.me
-            letters[speaker.id] = Letter(update, found.reply, stranger=not found.present)
+            letters[speaker.id] = RoutedUpdate(update, found.reply, stranger=not found.present)
         for member, letter in letters.items():
             if member == self.me.id:
                 take(update.update_id, letter)
@@ -181,6 +181,6 @@ class Switchboard:
     async def _confirm(self) -> None:
         """So that the next run does not get the /stop that ended this one."""
         if self._unconfirmed:
-            with suppress(Outage, Refused, TimeoutError):
+            with suppress(Outage, RequestRefused, TimeoutError):
                 async with asyncio.timeout(2):
                     await self._bot.once("getUpdates", offset=self._offset, timeout=0, limit=1)

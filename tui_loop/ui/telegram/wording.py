@@ -36,13 +36,13 @@ def split(text: str, limit: int = PART) -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
+class MessagePart:
     text: str
     style: str = ""  # an entity's type
     language: str = ""
 
 
-def compose(blocks: Sequence[Block]) -> dict[str, Any]:
+def compose(blocks: Sequence[MessagePart]) -> dict[str, Any]:
     """The parameters of a message that has these paragraphs."""
     text, entities = "", []
     for block in (block for block in blocks if block.text.strip()):
@@ -65,8 +65,8 @@ class Wording:
     def __init__(self, name: str, question: Question) -> None:
         self._name, self._question = name, question
         title = f"{question.label} {question.title}".strip()
-        self._heading = Block(signed(name, one_line(title, 300)), "bold")
-        self._why = Block(one_line(question.why, 400), "italic")
+        self._heading = MessagePart(signed(name, one_line(title, 300)), "bold")
+        self._why = MessagePart(one_line(question.why, 400), "italic")
         overlong = [text for text, most in ((title, 300), (question.why, 400)) if len(text) > most]
         detail = "\n\n".join(filter(None, (*overlong, question.detail)))
         self.parts: list[dict[str, Any]] = []
@@ -79,24 +79,30 @@ class Wording:
         if len(pieces) <= _MOST_PARTS:
             self.parts = [self._part(piece, n, len(pieces)) for n, piece in enumerate(pieces, 1)]
             where = plural(len(pieces), "message")
-            self._body = [Block(f"⚠ It is long ({size}). Read all of it, in the {where} above.")]
+            self._body = [
+                MessagePart(f"⚠ It is long ({size}). Read all of it, in the {where} above.")
+            ]
         else:
             extension = _EXTENSIONS.get(question.syntax, "txt")
             self.file = f"question-{question.id}.{extension}", detail.encode()
             warning = f"⚠ This is only the start. All {size} are in the file {self.file[0]}."
-            self._body = [Block(warning), self._quoted(split(detail[:1000], 1000)[0])]
+            self._body = [MessagePart(warning), self._quoted(split(detail[:1000], 1000)[0])]
 
-    def _quoted(self, text: str) -> Block:
+    def _quoted(self, text: str) -> MessagePart:
         syntax = self._question.syntax
-        return Block(text, "pre", "" if syntax == "markdown" else syntax)
+        return MessagePart(text, "pre", "" if syntax == "markdown" else syntax)
 
     def _part(self, piece: str, number: int, count: int) -> dict[str, Any]:
-        heading = Block(signed(self._name, f"Part {number} of {count}"), "bold")
-        ending = Block("The question follows." if number == count else "It goes on.", "italic")
+        heading = MessagePart(signed(self._name, f"Part {number} of {count}"), "bold")
+        ending = MessagePart(
+            "The question follows." if number == count else "It goes on.", "italic"
+        )
         return compose([heading, self._quoted(piece), ending])
 
     def without_file(self) -> None:
-        self._body = [Block("⚠ It is too long to show here, so it cannot be accepted from here.")]
+        self._body = [
+            MessagePart("⚠ It is too long to show here, so it cannot be accepted from here.")
+        ]
 
     def open(self, member: str, offered: Sequence[Option]) -> dict[str, Any]:
         question, hints = self._question, []
@@ -114,7 +120,9 @@ class Wording:
                 rows.append([])
             data = f"{member}:{question.id}:{question.options.index(option)}"
             rows[-1].append({"text": label, "callback_data": data})
-        return self._ending_in(Block(" ".join(hints))) | {"reply_markup": {"inline_keyboard": rows}}
+        return self._ending_in(MessagePart(" ".join(hints))) | {
+            "reply_markup": {"inline_keyboard": rows}
+        }
 
     def closed(self, answer: Answer, who: str = "") -> dict[str, Any]:
         label = self._label(answer.option)
@@ -133,18 +141,22 @@ class Wording:
             }
             text = f"Answered {where.get(answer.by, 'on screen')}: {label}"
             text += f"\n{one_line(answer.text, 250)}" if answer.text else ""
-        return self._ending_in(Block(text, "bold"))
+        return self._ending_in(MessagePart(text, "bold"))
 
     def prompt(self, option: Option) -> dict[str, Any]:
         """Asks for an option's text."""
         about = one_line(f"{self._question.label} {self._question.title}", 100)
         fits = units(option.draft) <= LONGEST - _ENDING
-        draft = Block(option.draft, "pre") if fits else Block("Your reply replaces all the text.")
-        asking = Block(signed(self._name, one_line(option.text, 200)), "bold")
-        ending = Block(f"Reply to this message. It is for: {about}", "italic")
+        draft = (
+            MessagePart(option.draft, "pre")
+            if fits
+            else MessagePart("Your reply replaces all the text.")
+        )
+        asking = MessagePart(signed(self._name, one_line(option.text, 200)), "bold")
+        ending = MessagePart(f"Reply to this message. It is for: {about}", "italic")
         return compose([asking, draft, ending]) | {"reply_markup": {"force_reply": True}}
 
-    def _ending_in(self, ending: Block) -> dict[str, Any]:
+    def _ending_in(self, ending: MessagePart) -> dict[str, Any]:
         return compose([self._heading, *self._body, self._why, ending])
 
     def _label(self, option: str | None) -> str:

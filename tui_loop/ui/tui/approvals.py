@@ -22,7 +22,7 @@ from tui_loop.ui.tui.paragraphs import (
     rows_needed,
     timer,
 )
-from tui_loop.ui.tui.reader import Reader
+from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.rows import caption
 from tui_loop.ui.tui.state import ScreenState
 
@@ -43,7 +43,7 @@ class ApprovalsPane(Widget):
         super().__init__(id="approvals", classes="pane")
         self._state = state
         self._keys = keys
-        self.reader = Reader()
+        self.reader = TextReader()
         self.hints = Hints()
         self.question: ev.Question | None = None  # the approval that is shown
         self._shown: object = None

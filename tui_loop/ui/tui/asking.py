@@ -23,7 +23,7 @@ _TITLES = {
 _SUMMARY = "summary"
 
 
-class Asking:
+class ScreenQuestions:
     def __init__(self, app: RunApp) -> None:
         self._app = app
         self._state = app.state

@@ -22,7 +22,7 @@ from tui_loop.ui.tui.driver import Driver
 from tui_loop.ui.tui.hints import Footer, Hints
 
 T = TypeVar("T")
-Then = Callable[[str], Awaitable[object]]
+AnswerHandler = Callable[[str], Awaitable[object]]
 
 # Seconds in which something that has just appeared takes no answer: a key that comes sooner was
 # meant for what was there before.

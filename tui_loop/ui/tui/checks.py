@@ -10,7 +10,7 @@ from tui_loop.text import duration, last_lines, one_line
 from tui_loop.ui.tui.paragraphs import MUTED, facts, lines_of, spinner, spread, timer, wrap
 from tui_loop.ui.tui.rows import Menu, caption
 from tui_loop.ui.tui.state import ScreenState
-from tui_loop.ui.tui.trail import CHECK_LOOKS, Check, Trail
+from tui_loop.ui.tui.trail import CHECK_LOOKS, ItemHistory, ShownCheck
 
 
 class ChecksPane(Menu):
@@ -18,8 +18,8 @@ class ChecksPane(Menu):
         super().__init__(id="checks", classes="pane")
         self._state = state
         self._output_key = output_key
-        self._trail = Trail()
-        self.checks: list[Check] = []
+        self._trail = ItemHistory()
+        self.checks: list[ShownCheck] = []
         self._preview: list[str] = []
         self._shown: object = None
         self._of_one_item = False
@@ -33,7 +33,7 @@ class ChecksPane(Menu):
         return self.has_focus
 
     @property
-    def of_interest(self) -> Check | None:
+    def of_interest(self) -> ShownCheck | None:
         """The check under the cursor; from another pane, the one that runs or has failed."""
         if self.has_focus and self.checks:
             return self.checks[self.cursor]
@@ -42,7 +42,7 @@ class ChecksPane(Menu):
         failed = (check for check in self.checks if check.status == "failed")
         return next(chain(running, failed, with_output), self._trail.failure)
 
-    def update(self, trail: Trail, *, of_one_item: bool) -> None:
+    def update(self, trail: ItemHistory, *, of_one_item: bool) -> None:
         self._of_one_item = of_one_item
         self._trail, self.checks = trail, list(trail.checks.values())
         self.cursor = max(min(self.cursor, len(self.checks) - 1), 0)

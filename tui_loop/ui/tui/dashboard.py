@@ -13,11 +13,11 @@ from textual.widget import Widget
 from tui_loop.protocol import controls as ct
 from tui_loop.ui.tui import commands
 from tui_loop.ui.tui.approvals import ApprovalsPane
-from tui_loop.ui.tui.asking import Asking
+from tui_loop.ui.tui.asking import ScreenQuestions
 from tui_loop.ui.tui.base import Page
 from tui_loop.ui.tui.checks import ChecksPane
 from tui_loop.ui.tui.dialogs import Choose
-from tui_loop.ui.tui.earlier import Earlier
+from tui_loop.ui.tui.earlier import EarlierRuns
 from tui_loop.ui.tui.header import Header, status
 from tui_loop.ui.tui.hints import Footer, Hint, is_key
 from tui_loop.ui.tui.layout import arrange
@@ -25,9 +25,9 @@ from tui_loop.ui.tui.paragraphs import as_text
 from tui_loop.ui.tui.plan import PlanPane
 from tui_loop.ui.tui.run_app import RunApp
 from tui_loop.ui.tui.session import SessionPane
-from tui_loop.ui.tui.steering import Steering
-from tui_loop.ui.tui.trail import Trail
-from tui_loop.ui.tui.viewing import Viewing
+from tui_loop.ui.tui.steering import RunActions
+from tui_loop.ui.tui.trail import ItemHistory
+from tui_loop.ui.tui.viewing import ItemViews
 
 _HEADER, _FOOTER = 2, 1  # rows
 
@@ -45,16 +45,16 @@ class Dashboard(Page):
         self.checks = ChecksPane(state, app.keys["output"])
         self.approvals = ApprovalsPane(state, app.keys)
         self.footer = app.footer
-        self.asking = Asking(app)
-        self._steering = Steering(app)
-        self._viewing = Viewing(app)
+        self.asking = ScreenQuestions(app)
+        self._steering = RunActions(app)
+        self._viewing = ItemViews(app)
         self.zoomed = False
         self._panes: list[Widget] = [self.plan, self.session, self.checks, self.approvals]
         self._regions: dict[str, Region] = {}
         self._lane = ""
         self._offered: object = None  # the approval that was shown when the palette opened
-        self._records = Earlier(app.client.folder)
-        self._earlier: tuple[object, Trail | None] = None, None
+        self._records = EarlierRuns(app.client.folder)
+        self._earlier: tuple[object, ItemHistory | None] = None, None
 
     def compose(self) -> ComposeResult:
         self._arrange()
@@ -102,7 +102,7 @@ class Dashboard(Page):
         earlier = None if self.plan.following else self._look_back(self.target)
         self.session.update(item, earlier, self.watched, self.plan.children_of(item))
         trails = [state.log] if item is None else self._trails()
-        checked = next((trail for trail in trails if trail.checks), Trail())
+        checked = next((trail for trail in trails if trail.checks), ItemHistory())
         self.checks.update(checked, of_one_item=not self.plan.following)
         self.approvals.update(self.target)
         if self.approvals.question and self.approvals.question is not question:
@@ -110,7 +110,7 @@ class Dashboard(Page):
         self.footer.show(self._hints())
         self._arrange()
 
-    def _look_back(self, name: str) -> Trail | None:
+    def _look_back(self, name: str) -> ItemHistory | None:
         """The item's trail from the records. It is None until a thread has read them."""
         item, forgotten = self._state.view.items.get(name), name not in self._state.trails
 
@@ -128,7 +128,7 @@ class Dashboard(Page):
                 self.run_worker(read, group="earlier", exit_on_error=False)  # type: ignore[arg-type]
         return self._earlier[1]
 
-    def _trails(self) -> list[Trail]:
+    def _trails(self) -> list[ItemHistory]:
         """The target's, the latest first."""
         state, target = self._state, self.target
         item, started = state.view.items.get(target), state.view.started

@@ -11,10 +11,10 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from tui_loop.text import one_line
-from tui_loop.ui.tui.base import Page, Then
+from tui_loop.ui.tui.base import AnswerHandler, Page
 from tui_loop.ui.tui.hints import Footer, Hint, Hints, is_key
 from tui_loop.ui.tui.paragraphs import Paragraph, rows_needed
-from tui_loop.ui.tui.reader import Reader
+from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.rows import caption
 
 CLOSE = "close"
@@ -31,7 +31,7 @@ class Dialog(Page, ModalScreen[None]):
     ) -> None:
         super().__init__(classes=classes)
         self.heading = Text(one_line(title))
-        self.reader = Reader(body)
+        self.reader = TextReader(body)
         self.hints = Hints(hints)
         self.box = Widget(classes="box")
         self.note = Text()
@@ -82,7 +82,7 @@ class Choose(Dialog):
         title: str,
         body: Sequence[Paragraph],
         hints: Sequence[Hint],
-        then: Then,
+        then: AnswerHandler,
         *,
         escape: str = "Cancel",
         unasked: bool = False,
@@ -108,7 +108,7 @@ class Choose(Dialog):
             await self._then(action)
 
 
-def confirm(title: str, body: Sequence[Paragraph], yes: str, then: Then) -> Choose:
+def confirm(title: str, body: Sequence[Paragraph], yes: str, then: AnswerHandler) -> Choose:
     hints = [Hint("y", yes, "yes", "yellow"), Hint("n", "No", CLOSE)]
     dialog = Choose(title, body, hints, then, classes="-asking")
     dialog.hints.hints.pop()
@@ -121,7 +121,7 @@ class Viewer(Page, ModalScreen[None]):
     def __init__(self, title: str, body: Sequence[Paragraph], *, at_end: bool = False) -> None:
         super().__init__()
         self._heading = Text(one_line(title, 200))
-        self.reader = Reader(body)
+        self.reader = TextReader(body)
         self.reader.add_class("pane")
         self.reader.following = self.reader.follows_at_end = at_end
         self.footer = Footer()

@@ -8,19 +8,19 @@ from pathlib import Path
 from tui_loop.protocol import events as ev
 from tui_loop.records import record
 from tui_loop.ui.tui.paragraphs import BLANK, Paragraph
-from tui_loop.ui.tui.trail import Trail, told
+from tui_loop.ui.tui.trail import ItemHistory, told
 
 _BULKY = (ev.Output, ev.Board, ev.ItemsChanged)
 _RUNS_SHOWN = 5
 
 
-class Earlier:
+class EarlierRuns:
     def __init__(self, current: Path) -> None:
         self._current = current
         # For each finished run: the item that led the job of each item, and that job's title.
         self._jobs: dict[Path, dict[str, tuple[str, str]]] = {}
 
-    def trail(self, item: ev.Item, *, this_run_too: bool) -> Trail:
+    def trail(self, item: ev.Item, *, this_run_too: bool) -> ItemHistory:
         folders = record.run_folders(self._current.parents[1])
         ours = record.read_digest(self._current)
         found = []
@@ -31,7 +31,7 @@ class Earlier:
                 is_ours = folder == self._current or ours.mode == "plan"
                 if leader and (is_ours or title == item.title):
                     found.append((folder, leader))
-        trail = Trail()
+        trail = ItemHistory()
         for folder, leader in found[-_RUNS_SHOWN:]:
             _replay(folder, leader, trail)
         return trail
@@ -51,7 +51,7 @@ class Earlier:
         return jobs
 
 
-def _replay(folder: Path, item: str, trail: Trail) -> None:
+def _replay(folder: Path, item: str, trail: ItemHistory) -> None:
     attempt = 0
     for event in record.read_events(folder, without=_BULKY[1:]):
         if getattr(event, "item", "") == item:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tui_loop.errors import SetupFault
-from tui_loop.process import family
+from tui_loop.process import descendants
 
 _FROM_KEYS = (signal.SIGINT, signal.SIGTSTP)
 
@@ -34,7 +34,9 @@ async def edit(words: list[str], path: Path, on_signal: Callable[[int], None]) -
     """Gives the editor's exit code. Ctrl-C and Ctrl-Z are the editor's until it ends."""
     loop = asyncio.get_running_loop()
     editor = subprocess.Popen(
-        [*words, str(path)], env=family.inherited() | {family.MARK: family.SPARED}, stderr=1
+        [*words, str(path)],
+        env=descendants.inherited() | {descendants.MARK: descendants.SPARED},
+        stderr=1,
     )
     loop.add_signal_handler(signal.SIGINT, lambda: None)
     # No shell would bring a suspended editor back, since we are still in the foreground.

@@ -10,7 +10,7 @@ from textual.strip import Strip
 
 from tui_loop.text import one_line
 from tui_loop.ui.tui.paragraphs import MUTED, spread, timer
-from tui_loop.ui.tui.rows import Drawn
+from tui_loop.ui.tui.rows import LineWidget
 from tui_loop.ui.tui.state import ScreenState
 
 _QUIET, _SILENT = 60, 300  # seconds without output that turn the timer yellow, then red
@@ -73,7 +73,7 @@ def _part(rank: int, text: str, style: str = "") -> _Part:
     return rank, Text.assemble((text, style))
 
 
-class Header(Drawn):
+class Header(LineWidget):
     ALLOW_SELECT = False
 
     def __init__(self, state: ScreenState) -> None:

@@ -14,7 +14,7 @@ from textual.strip import Strip
 
 from tui_loop.text import one_line
 from tui_loop.ui.tui.paragraphs import MUTED, spread
-from tui_loop.ui.tui.rows import Drawn
+from tui_loop.ui.tui.rows import LineWidget
 
 _GAP = 2
 
@@ -35,7 +35,7 @@ def is_key(event: events.Key, key: str) -> bool:
     return bool(key) and key in (event.key, event.character if event.is_printable else None)
 
 
-class Hints(Drawn):
+class Hints(LineWidget):
     """Wraps onto further rows, so that no choice is hidden."""
 
     ALLOW_SELECT = False

@@ -24,7 +24,7 @@ from tui_loop.ui.tui.dialogs import Viewer, confirm
 from tui_loop.ui.tui.hints import Footer, Hint, Hints, is_key
 from tui_loop.ui.tui.history_list import RunList, about
 from tui_loop.ui.tui.paragraphs import facts, plain, prose
-from tui_loop.ui.tui.reader import Reader
+from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.rows import caption
 
 Resumed = tuple[Row, list[str] | None]  # a run, and the arguments that carry it on; None attaches
@@ -54,7 +54,7 @@ class HistoryPage(Page):
         self.runs = RunList(classes="pane")
         self._all = history.read()
         self._search, self._archived = search, archived
-        self._about = Reader(id="about")
+        self._about = TextReader(id="about")
         self._about.add_class("pane")
         self._about.can_focus = False
         self._actions = Hints(_HINTS)

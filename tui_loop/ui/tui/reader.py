@@ -17,7 +17,7 @@ from tui_loop.ui.tui.rows import Rows
 _Row = tuple[int, int, int]  # a paragraph's number, and where the row starts and ends in it
 
 
-class Reader(Rows):
+class TextReader(Rows):
     def __init__(self, paragraphs: Sequence[Paragraph] = (), *, id: str | None = None) -> None:
         super().__init__(id=id)
         self.paragraphs = list(paragraphs)

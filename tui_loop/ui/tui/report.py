@@ -27,7 +27,7 @@ from tui_loop.ui.tui.coloured_diff import coloured_diff
 from tui_loop.ui.tui.dialogs import Viewer, confirm
 from tui_loop.ui.tui.hints import Footer, Hint, is_key
 from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, plain
-from tui_loop.ui.tui.reader import Reader
+from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.report_list import TaskList, about
 from tui_loop.ui.tui.rows import caption
 
@@ -69,7 +69,7 @@ class ReportPage(Page):
         self.tasks.tasks = [*by_need(report), *report.other_commits]
         items = [task.item for task in self.tasks.tasks]
         self.tasks.cursor = items.index(start_at) if start_at in items else 0
-        self.reader = Reader(id="task")
+        self.reader = TextReader(id="task")
         self.reader.add_class("pane")
         self.footer: Footer = Footer(pinned=1)
 

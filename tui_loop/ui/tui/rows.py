@@ -17,7 +17,7 @@ from textual.widget import Widget
 _captions: WeakKeyDictionary[Widget, object] = WeakKeyDictionary()
 
 
-class Drawn(Widget):
+class LineWidget(Widget):
     """A widget that draws its own lines."""
 
     _base_style = Style()
@@ -41,7 +41,7 @@ def caption(widget: Widget, title: Text, subtitle: Text | None = None) -> None:
         widget.border_title, widget.border_subtitle = title, subtitle or None
 
 
-class Rows(ScrollView, Drawn, can_focus=True):
+class Rows(ScrollView, LineWidget, can_focus=True):
     BINDINGS = [
         Binding("up,k", "move(-1)"),
         Binding("down,j", "move(1)"),

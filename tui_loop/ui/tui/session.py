@@ -10,15 +10,15 @@ from tui_loop.protocol import events as ev
 from tui_loop.text import duration, one_line, plural
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, facts, indented, plain, prose
 from tui_loop.ui.tui.plan import LOOKS
-from tui_loop.ui.tui.reader import Reader
+from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.rows import caption
 from tui_loop.ui.tui.state import ScreenState
-from tui_loop.ui.tui.trail import KEPT, Trail, heading
+from tui_loop.ui.tui.trail import KEPT, ItemHistory, heading
 
 _CHILDREN_LISTED = 50
 
 
-class SessionPane(Reader):
+class SessionPane(TextReader):
     def __init__(self, state: ScreenState, follow_key: str) -> None:
         super().__init__(id="session")
         self.add_class("pane")
@@ -30,7 +30,7 @@ class SessionPane(Reader):
         self._seen = 0
 
     def update(
-        self, item: str | None, earlier: Trail | None, watched: str, children: list[ev.Item]
+        self, item: str | None, earlier: ItemHistory | None, watched: str, children: list[ev.Item]
     ) -> None:
         """Show that item, or with None the whole run."""
         state = self._state
@@ -68,7 +68,9 @@ class SessionPane(Reader):
         )
         caption(self, title, Text(facts(*notes)))
 
-    def _body(self, trail: Trail | None, earlier: Trail | None, spaced: bool) -> list[Paragraph]:
+    def _body(
+        self, trail: ItemHistory | None, earlier: ItemHistory | None, spaced: bool
+    ) -> list[Paragraph]:
         body = list(earlier.paragraphs) if earlier else []
         if trail and body and trail.paragraphs:
             body += [BLANK, Paragraph("This run", "bold", "▌ ")]
@@ -78,7 +80,9 @@ class SessionPane(Reader):
             body.append(Paragraph("Earlier lines are in the log.", MUTED, "· "))
         return body + (trail.paragraphs if trail else [])
 
-    def _head(self, name: str, trail: Trail | None, earlier: Trail | None) -> Iterator[Paragraph]:
+    def _head(
+        self, name: str, trail: ItemHistory | None, earlier: ItemHistory | None
+    ) -> Iterator[Paragraph]:
         state = self._state
         job, ended = state.view.job_of(name), state.view.jobs.get(name)
         item = state.view.items.get(name) or ev.Item(name, job.title if job else name)
@@ -106,7 +110,7 @@ def _listed(children: list[ev.Item]) -> Iterator[Paragraph]:
         yield Paragraph(f"and {more:,} more", MUTED, "    ")
 
 
-def _record(trail: Trail) -> Iterator[Paragraph]:
+def _record(trail: ItemHistory) -> Iterator[Paragraph]:
     for attempt in trail.attempts:
         cost = attempt.usage.cost and f"${attempt.usage.cost:.2f}"
         what = "passed" if attempt.passed else one_line(attempt.reason, 200)

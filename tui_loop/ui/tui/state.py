@@ -8,7 +8,7 @@ from itertools import islice
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, indented, plain, prose
-from tui_loop.ui.tui.trail import Trail, activity, heading, told
+from tui_loop.ui.tui.trail import ItemHistory, activity, heading, told
 
 _TRAILS_KEPT = 24  # older ones are read back from the record when they are selected
 _DETAIL_IN_LOG = 12
@@ -18,8 +18,8 @@ class ScreenState:
     def __init__(self, view: RunView, clock: Callable[[], float]) -> None:
         self.view = view
         self.clock = clock
-        self.log = Trail()  # the whole run, but for the talk of jobs that run side by side
-        self.trails: dict[str, Trail] = {}
+        self.log = ItemHistory()  # the whole run, but for the talk of jobs that run side by side
+        self.trails: dict[str, ItemHistory] = {}
         self._headed = ""  # the item whose heading is the log's last
 
     @property
@@ -35,7 +35,7 @@ class ScreenState:
             self._tell(item, list(activity(event.activity)), in_log=is_alone)
             return
         if isinstance(event, ev.RunStarted):
-            self.log = Trail()
+            self.log = ItemHistory()
             self.log.add(plain(f"{event.title}, in {event.project}", MUTED, "· "))
         elif isinstance(event, ev.JobStarted):
             self._begin(event)
@@ -61,12 +61,12 @@ class ScreenState:
         self.log.add([BLANK, heading(job.label, job.title)])
         self._headed = job.item
 
-    def _trail(self, item: str) -> Trail:
+    def _trail(self, item: str) -> ItemHistory:
         if item not in self.trails:
             backup = [key for key in self.trails if not self.view.job_of(key)]
             for key in backup[:-_TRAILS_KEPT]:
                 del self.trails[key]
-            self.trails[item] = Trail()
+            self.trails[item] = ItemHistory()
         return self.trails[item]
 
     def _tell(self, item: str, paragraphs: list[Paragraph], *, in_log: bool) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tui_loop.errors import SetupFault
 from tui_loop.protocol import controls as ct
 from tui_loop.text import one_line
-from tui_loop.ui.tui.base import Then
+from tui_loop.ui.tui.base import AnswerHandler
 from tui_loop.ui.tui.dialogs import CLOSE, Choose, confirm
 from tui_loop.ui.tui.hints import Hint
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, plain
@@ -22,7 +22,7 @@ _DONE = {
 _KEPT = "Its work so far is kept on a ref, and taken out of the tree."
 
 
-class Steering:
+class RunActions:
     def __init__(self, app: RunApp) -> None:
         self._app = app
         self._state = app.state
@@ -41,7 +41,9 @@ class Steering:
             self._app.say(words, "" if reply else "yellow")
         return reply.taken
 
-    async def _write(self, title: str, body: list[Paragraph], verb: str, then: Then) -> None:
+    async def _write(
+        self, title: str, body: list[Paragraph], verb: str, then: AnswerHandler
+    ) -> None:
         from tui_loop.ui.tui.writing import Write
 
         if not self._is_over():

@@ -42,7 +42,7 @@ _LIVE_OUTPUT_KEPT = 16_000
 
 
 @dataclass(slots=True)
-class Check:
+class ShownCheck:
     command: str
     scope: str
     began: float
@@ -52,14 +52,16 @@ class Check:
     failed_tests: tuple[str, ...] = ()
 
 
-class Trail:
+class ItemHistory:
     def __init__(self) -> None:
         self.paragraphs: list[Paragraph] = []
         self.dropped = 0
-        self.checks: dict[str, Check] = {}
+        self.checks: dict[str, ShownCheck] = {}
         self.checked = ("", 0)  # the item and the attempt that the checks are of
         self._outdated = False  # a retry counts its attempts from 1 again
-        self.failure: Check | None = None  # the latest, which outlives the next attempt's checks
+        self.failure: ShownCheck | None = (
+            None  # the latest, which outlives the next attempt's checks
+        )
         self.attempts: list[ev.AttemptEnded] = []
         self.session: ev.SessionStarted | None = None
         self.logs: list[str] = []
@@ -88,17 +90,17 @@ class Trail:
                 if self._outdated or self.checked != (event.item, attempt):
                     self.checked, self._outdated = (event.item, attempt), False
                     self.checks = {
-                        name: Check(name, "", event.time, "waiting")
+                        name: ShownCheck(name, "", event.time, "waiting")
                         for name, check in self.checks.items()
                         if check.scope in ("start", "targeted", "full", "")
                     }
-                self.checks[event.name] = Check(event.command, event.scope, event.time)
+                self.checks[event.name] = ShownCheck(event.command, event.scope, event.time)
             case ev.CheckOutput() if event.name in self.checks:
                 check = self.checks[event.name]
                 output = (check.output + event.text)[-_LIVE_OUTPUT_KEPT:]
                 self.checks[event.name] = replace(check, output=output)
             case ev.CheckEnded():
-                self.checks[event.name] = check = Check(
+                self.checks[event.name] = check = ShownCheck(
                     command=event.command,
                     scope=event.scope,
                     began=0,

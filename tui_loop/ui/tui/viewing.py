@@ -14,12 +14,12 @@ from tui_loop.text import head, visible
 from tui_loop.ui.tui.dialogs import Viewer
 from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, diff, facts, plain, prose
 from tui_loop.ui.tui.run_app import RunApp
-from tui_loop.ui.tui.trail import Check, Trail, told
+from tui_loop.ui.tui.trail import ItemHistory, ShownCheck, told
 
 _MOST = 2_000_000  # characters
 
 
-class Viewing:
+class ItemViews:
     """`trails` are those of the selected item, the latest first."""
 
     def __init__(self, app: RunApp) -> None:
@@ -33,7 +33,7 @@ class Viewing:
     async def _open(self, title: str, body: Iterable[Paragraph], *, at_end: bool = False) -> None:
         await self._app.push_screen(Viewer(title, list(body), at_end=at_end))
 
-    async def diff(self, item: str, trails: list[Trail]) -> None:
+    async def diff(self, item: str, trails: list[ItemHistory]) -> None:
         state = self._app.state
         job = state.view.job_of(item)
         try:
@@ -50,7 +50,7 @@ class Viewing:
         title = facts("Diff", state.view.label_of(item), which, f"+{added} -{removed}")
         await self._open(title, diff(visible(head(text, _MOST).replace("\r\n", "\n").rstrip("\n"))))
 
-    async def _difference(self, item: str, trails: list[Trail]) -> tuple[str, str]:
+    async def _difference(self, item: str, trails: list[ItemHistory]) -> tuple[str, str]:
         from tui_loop.repo.git import Git
         from tui_loop.repo.history import History
 
@@ -68,14 +68,14 @@ class Viewing:
                 return f"kept on {ref}", await history.patch(ref)
         return "", ""
 
-    async def output(self, check: Check | None) -> None:
+    async def output(self, check: ShownCheck | None) -> None:
         if check is None or check.status in ("running", "waiting"):
             self._app.say("That check has not finished." if check else "No check has any output.")
             return
         body = plain(check.output) if check.output else plain("It printed nothing.", MUTED)
         await self._open(facts(check.command, check.status), body, at_end=True)
 
-    async def session_file(self, kind: str, trails: list[Trail]) -> None:
+    async def session_file(self, kind: str, trails: list[ItemHistory]) -> None:
         """The latest session's "prompt" or "log"."""
         session = next((trail.session for trail in trails if trail.session), None)
         if session is None:

@@ -16,7 +16,7 @@ from tui_loop.text import one_line
 from tui_loop.ui.tui.base import BaseApp, Page
 from tui_loop.ui.tui.hints import Footer, Hint, is_key
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph
-from tui_loop.ui.tui.reader import Reader
+from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.rows import Menu, caption
 
 _MOST_PLANS = 5
@@ -70,7 +70,7 @@ class WelcomePage(Page):
     def __init__(self, folder: str, plans: Mapping[str, bool]) -> None:
         super().__init__()
         where = folder if len(folder) <= 38 else f"…{folder[-37:]}"
-        self._text = Reader(
+        self._text = TextReader(
             [
                 Paragraph("Your coding agent works through a checklist, unattended.", "bold"),
                 Paragraph("Only what passes your checks is committed."),

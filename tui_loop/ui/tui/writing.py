@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.widgets import TextArea
 
 from tui_loop.text import clean
-from tui_loop.ui.tui.base import Then
+from tui_loop.ui.tui.base import AnswerHandler
 from tui_loop.ui.tui.dialogs import CLOSE, Dialog
 from tui_loop.ui.tui.hints import Hint, Hints
 from tui_loop.ui.tui.paragraphs import Paragraph
@@ -45,7 +45,7 @@ class Write(Dialog):
         self,
         title: str,
         body: Sequence[Paragraph],
-        then: Then,
+        then: AnswerHandler,
         *,
         draft: str = "",
         verb: str = "Send",

@@ -33,7 +33,7 @@ class BranchRun:
         report: Callable[[], Awaitable[str]],
         *,
         pr: bool,
-        finish: merging.Fate | None,
+        finish: merging.BranchOutcome | None,
     ) -> None:
         self._run = run
         self._branch = branch
@@ -43,7 +43,7 @@ class BranchRun:
         self._finish = finish
         self._plan = PlanFile(branch.worktree / branch.plan, run.config.plan)
         self._persons_plan = PersonsPlan.of(run)
-        self._fate: merging.Fate | None = None
+        self._fate: merging.BranchOutcome | None = None
 
     async def around(self, mode: Mode) -> str:
         """Make the worktree ready, run the mode in it, and deliver the branch."""

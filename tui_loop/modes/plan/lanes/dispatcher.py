@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Iterator
 
 from tui_loop.engine.job.job import Job
-from tui_loop.engine.tasks.runner import Failed, Runner
+from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.plan.lanes.pool import Pool, clear_away
@@ -19,12 +19,12 @@ _LOOK_EVERY = 1.0  # seconds between looks for a task that a resume or an edit h
 
 
 class Dispatcher:
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: TaskRunner) -> None:
         self._runner = runner
         self._run = runner.run
         self._pool = Pool(runner.space)
         self._queue = Queue(runner.space)
-        self._running: dict[asyncio.Future[Failed | None], list[str]] = {}
+        self._running: dict[asyncio.Future[TaskFailed | None], list[str]] = {}
 
     def _ready(self) -> Iterator[list[Task]]:
         runner = self._runner
@@ -42,9 +42,9 @@ class Dispatcher:
         ready = self._ready()
         return next(ready, None) is not None and next(ready, None) is not None
 
-    async def work(self) -> list[Failed]:
+    async def work(self) -> list[TaskFailed]:
         """Run lanes until none is busy. Once the run is to end, none starts and the rest finish."""
-        failures: list[Failed] = []
+        failures: list[TaskFailed] = []
         stop: Stop | None = None
         self._runner.plan_guard.sessions += 1
         try:
@@ -95,7 +95,7 @@ class Dispatcher:
                 names = runner.plan_guard.follow(batch)
                 self._running[asyncio.ensure_future(self._in_lane(batch, names, base))] = names
 
-    async def _in_lane(self, tasks: list[Task], names: list[str], base: str) -> Failed | None:
+    async def _in_lane(self, tasks: list[Task], names: list[str], base: str) -> TaskFailed | None:
         main = self._runner.space
         async with self._pool.lane(base) as lane:
             lane.after_commit = [self._queue.announce]

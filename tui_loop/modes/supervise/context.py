@@ -8,25 +8,32 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.modes.supervise import timeline
-from tui_loop.modes.supervise.task import OVER, Check, Entry, Step, Task, Turn
+from tui_loop.modes.supervise.task import (
+    OVER,
+    CycleCheck,
+    CycleRecord,
+    CycleStage,
+    SupervisedTask,
+    Turn,
+)
 from tui_loop.protocol.events import CheckEnded, Event, ItemsChanged, SessionEnded
 
 
 @dataclass(frozen=True, slots=True)
-class Desk:
+class SuperviseContext:
     run: Run
-    task: Task
+    task: SupervisedTask
     space: Workspace
 
     @property
-    def entry(self) -> Entry:
+    def entry(self) -> CycleRecord:
         return self.task.entries[-1]
 
     def save(self) -> None:
         self.task.checks = self.space.checks.fixed
         self.task.save(self.run.git.state_dir)
 
-    def move(self, step: Step, news: str = "") -> None:
+    def move(self, step: CycleStage, news: str = "") -> None:
         """Go on to the next step. From here, a kill repeats nothing that came before."""
         is_over, self.task.step = self.task.step in OVER, step
         self.task.news += [news] if news else []
@@ -43,7 +50,7 @@ class Desk:
         self.show()
         return Paused(f"Paused: {why}\nTo go on: {self.task.resume_command} {options}".strip())
 
-    def overhear(self, event: Event) -> None:
+    def note_event(self, event: Event) -> None:
         """Keep each turn's cost and each check's result with the entry that they belong to."""
         if not isinstance(event, SessionEnded | CheckEnded) or not self.task.entries:
             return
@@ -53,4 +60,4 @@ class Desk:
             model = event.model or event.agent
             self.entry.turns.append(Turn(event.role, model, event.seconds, event.usage))
         elif event.status != "stopped":
-            self.entry.checks.append(Check(event.command, event.scope, event.status))
+            self.entry.checks.append(CycleCheck(event.command, event.scope, event.status))
