@@ -18,8 +18,8 @@ async def introduce(run: Run, task: SupervisedTask) -> None:
         for session in sessions:
             if session.choice.cli == name:
                 run.notice(
-                    f"{session.role.title()}: {session.choice}, {session.choice.effort} effort; version "
-                    f"{version or 'unknown'}; account: {account or 'unknown'}."
+                    f"{session.role.title()}: {session.choice}, {session.choice.effort} effort; "
+                    f"version {version or 'unknown'}; account: {account or 'unknown'}."
                 )
 
 
