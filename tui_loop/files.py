@@ -17,7 +17,7 @@ _MARKS = (
 
 
 def sniff(data: bytes) -> tuple[bytes, str]:
-    """The byte-order mark, and an encoding that gives the rest back byte for byte."""
+    """Return the byte-order mark, and an encoding that gives the rest back byte for byte."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return mark, encoding
@@ -37,7 +37,7 @@ def decode(data: bytes) -> str:
 
 
 def read_text(path: Path) -> str:
-    """The file's text in whatever encoding it has; empty if there is no such file."""
+    """Return the file's text in whatever encoding it has; empty if there is no such file."""
     try:
         return decode(path.read_bytes())
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):

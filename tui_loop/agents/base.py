@@ -48,7 +48,11 @@ class Invocation(Struct, frozen=True, kw_only=True):
 
 
 class Fault(Struct, frozen=True):
-    """limit: wait for `until`. transient: back off. setup: stop. failed: spend the attempt."""
+    """Why a session went wrong.
+
+    The kind says what the engine does. limit: wait for `until`. transient: back off. setup: stop.
+    failed: spend the attempt.
+    """
 
     kind: Literal["limit", "transient", "setup", "lost", "failed"]
     message: str
@@ -77,7 +81,7 @@ class Decoder:
 
     @property
     def message(self) -> str:
-        """The agent's last words."""
+        """The agent's final message."""
         return "\n".join(self._said)[-MESSAGE_KEPT:] if len(self._said) != 1 else self._said[0]
 
     @message.setter

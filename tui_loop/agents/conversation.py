@@ -59,7 +59,7 @@ class Conversation:
             raise self._error
 
     def receive(self, chunk: bytes) -> None:
-        """Take some of the agent's output. It need not end with a line."""
+        """Log and decode a piece of the agent's output. It may end in the middle of a line."""
         try:
             self._log.write(chunk)
             self._log.flush()

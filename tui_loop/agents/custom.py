@@ -40,7 +40,7 @@ class Custom(Backend):
         project: Path,
         keys: Sequence[str] = (),
     ) -> None:
-        """`keys` are the variables that it signs in with."""
+        """Set up the backend. `keys` are the variables that the CLI signs in with."""
         super().__init__(name, settings.command, config, project)
         self.can = Capabilities(cost=settings.output == "claude")
         self._output = settings.output
@@ -68,7 +68,7 @@ class Custom(Backend):
         return Account(session_environment(self.config, self._keys))
 
     async def version(self) -> None:
-        """Do not ask: an unknown program may take `--version` for a prompt."""
+        """Return None without asking. An unknown program may take `--version` for a prompt."""
 
 
 def with_own_login(confinement: Confinement, names: Sequence[str]) -> Confinement:

@@ -1,4 +1,4 @@
-"""Telling a request that failed for what it holds from one that the account cannot make."""
+"""Telling a request that failed for its content from one that the account cannot make."""
 
 from __future__ import annotations
 

@@ -23,7 +23,10 @@ class StreamDecoder(Decoder):
     any_output_is_progress = False
 
     def __init__(self, cwd: Path, account: Account | None = None, *, wrapped: bool = False) -> None:
-        """`wrapped`: the events come from the person's own command, with none of our arguments."""
+        """Start decoding.
+
+        `wrapped` means that the CLI is the person's own command, without our arguments.
+        """
         super().__init__()
         self.wrapped = wrapped
         self._account = account
@@ -114,7 +117,7 @@ def _event(line: bytes) -> Json | None:
 
 
 def gist(output: str, failed: bool) -> str:
-    """A tool's output in one line: its last, which is where programs sum up."""
+    """Return a tool's output as one line: its last, which is where programs sum up."""
     output = output.rstrip()
     count = output.count("\n") + 1
     last = one_line(output[output.rfind("\n") + 1 :], 160)

@@ -109,13 +109,13 @@ def kind_of_name(name: str) -> Kind | None:
 
 
 def stays_local(name: str) -> bool:
-    """Say whether a task's name tells of an install or a migration, and of no other shipping."""
+    """Return whether a task's name means an install or a migration, and no other shipping."""
     shipping = name_words(name) & {*_NAME_WORDS["ship"].split()}
     return bool(shipping) and shipping <= {"install", "uninstall", "migrate", "rollback", "drop"}
 
 
 def is_everyday(name: str) -> bool:
-    """Say whether a task's name alone shows that it only checks or builds the project."""
+    """Return whether a task's name alone shows that it only checks or builds the project."""
     words, kind = name_words(name), kind_of_name(name)
     if kind == "build":  # a generator is any program, and an image is built by a daemon
         return not words & {"prepare", "generate", "codegen", "docker", "image", "container"}

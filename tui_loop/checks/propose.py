@@ -58,7 +58,7 @@ class ProposedSettings:
 
 
 def propose(project: Path, config: Config) -> ProposedSettings:
-    """Take what CI runs. The project's tasks, then its manifests, add the kinds still missing."""
+    """Propose what CI runs, then the missing kinds from the project's tasks and manifests."""
     chooser = _Chooser(project)
     if config.checks is None:
         chooser.from_ci()
@@ -174,7 +174,7 @@ class _Chooser:
         return [use for check in self.result.checks for use in check.purpose.uses]
 
     def _is_run(self, use: ToolUse) -> bool:
-        """Say whether a chosen check runs that tool already, with these or other options."""
+        """Return whether a chosen check runs that tool already, with these or other options."""
         return any(_subject(use) == _subject(old) for old in self._uses)
 
     def _fits(self, check: ProposedCheck) -> bool:
@@ -191,7 +191,7 @@ class _Chooser:
         return True
 
     def _comes_apart(self, use: ToolUse, line: str) -> bool:
-        """Say whether the tool is one that the setup command will not bring."""
+        """Return whether the tool must be installed separately from the setup command."""
         name = use.words[0]
         if name not in _ON_PYPI or not use.toolchain:
             return name in _INSTALLED_APART
@@ -215,7 +215,7 @@ def _subject(use: ToolUse) -> tuple[object, ...]:
 
 
 def _same_job(one: ToolUse, other: ToolUse) -> bool:
-    """Say whether two uses do the same kind of checking on the same code."""
+    """Return whether two uses do the same kind of checking on the same code."""
     nested = one.folder.is_relative_to(other.folder) or other.folder.is_relative_to(one.folder)
     alike = one.toolchain == other.toolchain or not (one.toolchain and other.toolchain)
     apart = one.words[0] != other.words[0] and bool({one.words[0], other.words[0]} & _HOSTS)

@@ -54,7 +54,7 @@ class Purpose:
 
     @property
     def publishes(self) -> bool:
-        """Whether it ships something further than this machine, as a migration does not."""
+        """Whether it ships something beyond this machine. A migration does not."""
         shipping = [use for use in self.uses if use.kind == "ship"]
         return any(use.words[1:] or not kinds.stays_local(use.words[0]) for use in shipping)
 
@@ -125,7 +125,7 @@ def option_values(words: Sequence[str], *options: str) -> list[str]:
 
 
 def watches(words: Sequence[str]) -> bool:
-    """Say whether the command waits for changes and never ends, even with CI=true."""
+    """Return whether the command waits for changes and never ends, even with CI=true."""
     name, second = words[0], "".join(words[1:2])
     if {"--watch=false", "--watchAll=false", "--no-watch", "--no-watchAll", "--run"} & {*words}:
         return False
@@ -319,7 +319,7 @@ class _Follower:
 
 
 def _names(pattern: str, name: str) -> bool:
-    """Say whether a task's name, a glob, or pnpm's `/regular expression/` names that task."""
+    """Return whether a name, a glob, or pnpm's `/regular expression/` matches that task."""
     if len(pattern) > 2 and pattern[0] == pattern[-1] == "/":
         glob = pattern[1:-1].replace(".*", "*").replace(".+", "*")
         return fnmatch.fnmatchcase(name, f"*{glob}*".replace("*^", "").replace("$*", ""))

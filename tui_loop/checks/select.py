@@ -83,7 +83,7 @@ class Selector:
         self._imports: dict[str, tuple[str, set[str]]] = {}
 
     def narrow(self, line: str, changed: list[str], sources: list[str]) -> str | None:
-        """The check with its arguments kept and the reachable tests named, or None for all.
+        """Return the check with its arguments kept and the reachable tests named, or None for all.
 
         `sources` has every Python, doctest and pytest.ini file. Paths are relative to the project.
         """
@@ -142,7 +142,7 @@ class Selector:
         return ["."]
 
     def _reach(self, changed: list[str], sources: list[str]) -> set[str] | None:
-        """Every file that depends on the changed ones; None if that could be any test."""
+        """Return every file that depends on the changed ones; None if that could be any test."""
         importers: dict[str, list[str]] = defaultdict(list)
         for path in sources:
             for name in self._imported_by(path):
@@ -176,7 +176,7 @@ class Selector:
 
 
 def _module_names(path: str) -> Iterator[str]:
-    """Every name that could import this file, since any folder may be on the import path."""
+    """Return every name that could import this file, since any folder may be on the import path."""
     parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
     return (".".join(parts[start:]) for start in range(len(parts)))
 

@@ -26,7 +26,7 @@ Serve = Callable[[socket.socket], Coroutine[Any, Any, int]]
 
 
 def start_apart(context: Context, serve: Serve, *, outlives_terminal: bool) -> int:
-    """Fork. The child runs `serve` with a socket to this process. Return the exit code."""
+    """Fork a child that runs `serve` with a socket to this process, and return the exit code."""
     passed_on = [each for each in ENDING_SIGNALS if each != signal.SIGHUP or not outlives_terminal]
     ours, theirs = socket.socketpair()
     if sys.platform == "darwin":  # its proxy settings cannot be loaded for the first time in a fork
@@ -73,7 +73,10 @@ def start_apart(context: Context, serve: Serve, *, outlives_terminal: bool) -> i
 
 
 def _be_the_run(serve: Serve, starter: socket.socket, mask: Iterable[int]) -> NoReturn:
-    """Let go of the terminal, and run. What goes wrong before the hello is sent as a refusal."""
+    """Detach from the terminal and serve the run.
+
+    An error before the hello is sent as a refusal.
+    """
     code = errors.FAILED
     try:
         from tui_loop.process.outputs import output_files

@@ -38,7 +38,7 @@ class Context:
 
     @classmethod
     def without_config(cls, args: argparse.Namespace) -> Context:
-        """Return the context with default settings, so that a broken config file is no bar."""
+        """Return the context with default settings, so that a broken config file stops nothing."""
         plan = Path(os.path.abspath(os.path.expanduser(args.file)))
         plan = plan.parent.resolve() / plan.name
         return cls(args, plan, project_of(plan), Config())
@@ -55,7 +55,7 @@ class Context:
         return sys.stdout.isatty() and sys.stdin is not None and sys.stdin.isatty()
 
     def plan(self) -> PlanFile:
-        """The plan, read once to see that it can be, and that it has tasks."""
+        """Return the plan file. Raises if it cannot be read, or has no tasks."""
         from tui_loop.plan.file import PlanFile
 
         file = PlanFile(self.plan_path, self.config.plan)
@@ -63,7 +63,7 @@ class Context:
         return file
 
     def require_known_names(self, plan: Plan) -> None:
-        """Every action and agent that the plan or the config names must exist."""
+        """Raise BadInput if the plan or the config names an unknown action or agent."""
         from tui_loop.plan import actions
 
         config = self.config

@@ -67,7 +67,10 @@ def main(args: argparse.Namespace) -> int:
 
 
 async def _examine(context: Context) -> list[DoctorResult]:
-    """All at once, as several wait on a network; shown in order, as they come."""
+    """Run all the doctor's checks at once, as several wait on a network.
+
+    Show the results in order.
+    """
     looks = [asyncio.create_task(_look(context, area, look)) for area, look in _LOOKS]
     findings: list[DoctorResult] = []
     for look in looks:

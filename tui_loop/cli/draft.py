@@ -43,7 +43,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _goal(given: str) -> str:
-    """Empty when the person is to be asked."""
+    """Return the goal from the argument, a file or stdin; "" if the person is to be asked."""
     path = os.path.expanduser(given)
     if given == "-" or (not given and not os.isatty(0)):
         source, data = "stdin", read_stdin(_LONGEST_GOAL + 1)
@@ -63,7 +63,10 @@ def _goal(given: str) -> str:
 
 
 def _edit(text: str) -> str:
-    """This blocks the loop on purpose: nothing else may read the terminal meanwhile."""
+    """Let the person edit the text in their editor, and return the result.
+
+    This blocks the loop on purpose: nothing else may read the terminal meanwhile.
+    """
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with tempfile.TemporaryDirectory(prefix="tui-loop-") as folder:
         path = Path(folder, "draft.md")

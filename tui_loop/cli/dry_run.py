@@ -44,7 +44,7 @@ def dry_run(context: Context) -> int:
 
 
 def _opening(context: Context, ahead: Outlook, bugs: Outlook) -> Iterator[str]:
-    """What will happen, in a few sentences."""
+    """Yield a few sentences that say what a run would do."""
     config = context.config
     if bugs.sessions:
         yield f"The open boxes of BUGS.md run first, in {plural(len(bugs.sessions), 'session')}."
@@ -111,7 +111,7 @@ def _tree(plan: Plan, ahead: Outlook) -> Iterator[str]:
 
 
 def _note_on(boxes: list[Task]) -> str:
-    """A line that says which boxes share one session and one commit, and why."""
+    """Return a line that says which boxes share one session and one commit, and why."""
     work = select.work_in(boxes)
     if len(work) == 1:
         return ""

@@ -143,7 +143,7 @@ def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
 
 
 def _options_for(row: Row) -> list[str]:
-    """The run goes on with the common options that it had, and with any that are given now."""
+    """Return the common options to resume with: those that the run had, and any given now."""
     had, given = (
         options.split_common(row.digest.command or row.digest.resume)[0],
         options.split_common(sys.argv[1:])[0],

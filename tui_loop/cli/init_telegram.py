@@ -55,7 +55,10 @@ def set_up(args: argparse.Namespace) -> int:
 
 
 def _token(known: str) -> str:
-    """Never from an argument, which other users and the shell's history would see."""
+    """Return the bot's token, from the environment, the keyboard or a pipe.
+
+    It is never an argument, which other users and the shell's history would see.
+    """
     if os.environ.get("TELEGRAM_BOT_TOKEN", "").strip():
         return known
     given = ""
@@ -118,7 +121,7 @@ async def _wait_for_code(board: Switchboard) -> Message:
 
 
 def save(path: Path, values: dict[str, Any], member: int | None) -> Path | None:
-    """Set these under [telegram]. If comments cannot be kept, gives where the old file went."""
+    """Save these under [telegram]. If comments cannot be kept, return where the old file went."""
     old, table = read_text(path), read_toml(path)
     earlier = table.get("telegram", {})
     if member is not None:

@@ -23,9 +23,10 @@ def launch(
     exclusive: bool = True,
     needs_git: bool = True,
 ) -> int:
-    """`exclusive` takes the checkout's lock; a mode that works only elsewhere needs none.
+    """Run the mode, and return the exit code.
 
-    `needs_git` makes a repository of a folder that is none.
+    `exclusive` takes the checkout's lock; a mode that works only elsewhere needs none. With
+    `needs_git`, a folder that is not a repository is made one.
     """
 
     async def serve(starter: socket.socket | None) -> int:

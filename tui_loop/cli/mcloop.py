@@ -1,4 +1,4 @@
-"""McLoop's flags and commands that tui-loop has no name of its own for."""
+"""McLoop's flags and commands that tui-loop does not have."""
 
 from __future__ import annotations
 

@@ -15,7 +15,10 @@ from tui_loop.plan.naming import boxes_called, named, to_run_alone
 
 
 def run_one_task(context: Context, move: Callable[[], Context] | None = None) -> int:
-    """`move` gives the context to run it in, once the label is known to be good."""
+    """Run the task that --task names, and return the exit code.
+
+    `move` returns the context to run it in. It is called once the label is known to be good.
+    """
     file, label = context.plan(), context.args.only_task
     context.require_known_names(file.read())
     boxes = to_run_alone(boxes_called(file.read(), label))

@@ -1,4 +1,4 @@
-"""Being the run: executing a mode, with its socket, its channels and its output."""
+"""The run's own process: it executes a mode, with its socket, its channels and its output."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ async def serve(
     needs_git: bool,
     starter: socket.socket | None,
 ) -> int:
-    """Be the run. With `starter`, the socket of the process that forked it, it has no terminal."""
+    """Execute the mode as a run in this process, and return the exit code.
+
+    `starter` is the socket to the process that forked this one. With it, the run has no terminal.
+    """
     args, config, project = context.args, context.config, context.project
     if not project.is_dir():
         raise BadInput(f"There is no folder {project}. Check the path given to --file.")

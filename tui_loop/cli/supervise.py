@@ -133,7 +133,7 @@ def _require_idle(git: Git, task: SupervisedTask) -> None:
 
 
 def _new_task(context: Context) -> SupervisedTask | None:
-    """None if the person closes the dialog."""
+    """Return a new task from the arguments or the dialog; None if the person closes the dialog."""
     args, config = context.args, context.config
     text = _given_text(args)
     planner, executor = (
@@ -179,7 +179,10 @@ def _given_text(args: argparse.Namespace) -> str | None:
 
 
 def _flag(args: argparse.Namespace, role: str, key: str) -> str | None:
-    """--cli is for both roles, and --model for the one that does the work."""
+    """Return the flag's value for a role.
+
+    Plain --cli is for both roles, and --model for the Executor.
+    """
     shared = args.settings.get(key) if key == "cli" or role == "executor" else None
     given: str | None = getattr(args, f"{role}_{key}") or shared
     return given
@@ -195,7 +198,7 @@ def _default_choice(config: Config, role: str, cli: str | None) -> Choice:
 
 
 def _amend(args: argparse.Namespace, config: Config, task: SupervisedTask) -> None:
-    """A task keeps its settings from run to run, until a flag changes them."""
+    """Apply the flags to a saved task, which otherwise keeps its settings from run to run."""
     for role_session in (task.planner, task.executor):
         cli, model, effort = (
             _flag(args, role_session.role, key) for key in ("cli", "model", "effort")

@@ -36,7 +36,10 @@ def main(args: argparse.Namespace) -> int:
 
 
 def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:
-    """Return both. Raises `BadInput`, before a run is on record, if the label is no task's."""
+    """Return the plan and the repository.
+
+    Raises `BadInput` for an unknown label, before a run begins.
+    """
     file = context.plan()
     boxes_called(file.read(), label)
     if git := asyncio.run(Git.find(context.project)):

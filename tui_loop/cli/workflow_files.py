@@ -19,7 +19,10 @@ from tui_loop.text import clean
 
 
 def context_of(args: argparse.Namespace) -> Context:
-    """As in macrocycle, the project is where the workflows are, unless a config file marks it."""
+    """Return the context for a workflow command.
+
+    As in macrocycle, the project is where the workflows are, unless a config file marks it.
+    """
     context = Context.of(args)
     home = library.home_of(context.plan_path.parent)
     if home is None or home == Path.home() or (context.project / PROJECT_FILE).exists():
@@ -28,7 +31,7 @@ def context_of(args: argparse.Namespace) -> Context:
 
 
 def read(context: Context, path: Path) -> Workflow:
-    """--cli and --model take the place of the workflow's own agent, and not of a phase's."""
+    """Read the workflow. --cli and --model replace the workflow's own agent, but not a phase's."""
     workflow, flags = read_workflow(path), context.args.settings
     engine, model = workflow.agent.engine, workflow.agent.model
     if "cli" in flags and engine not in (None, flags["cli"]):

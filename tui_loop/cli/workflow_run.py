@@ -1,4 +1,4 @@
-"""`tui-loop workflow run` and `resume`: all that can be refused is, before anything starts."""
+"""`tui-loop workflow run` and `resume`. Bad input is refused before anything starts."""
 
 from __future__ import annotations
 

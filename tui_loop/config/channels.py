@@ -16,7 +16,7 @@ _SECRET_KEYS = ("telegram.token", "notify.urls", "notify.targets", "env.set.TELE
 
 
 class _Private(ConfigSection, frozen=True):
-    """A crash report that lists local variables must not list these values."""
+    """Settings whose repr hides their values, so that no crash report leaks them."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(...)"
@@ -52,7 +52,7 @@ class Notify(_Private, frozen=True):
 
 
 def secrets_in(table: Mapping[str, Any]) -> list[str]:
-    """The keys of a config file that hold secrets."""
+    """Return the keys of a config file that hold secrets."""
     found = []
     for key in _SECRET_KEYS:
         value: Any = table
@@ -64,5 +64,8 @@ def secrets_in(table: Mapping[str, Any]) -> list[str]:
 
 
 def may_be_secret(key: str) -> bool:
-    """Whole sections count: a secret under the wrong key is still one."""
+    """Return whether the key's value may be a secret.
+
+    Whole sections count, in case a key is misspelt.
+    """
     return key.partition(".")[0] in ("telegram", "notify", "env")

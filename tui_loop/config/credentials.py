@@ -79,7 +79,10 @@ def telegram_api() -> str:
 
 
 def bot_flaw(token: str, api: str) -> CredentialProblem | None:
-    """Neither value is quoted: a mistyped secret is most of a secret."""
+    """Return what is wrong with the token or the API's address, if anything.
+
+    The message quotes neither value, since a mistyped secret is still most of a secret.
+    """
     if not re.fullmatch(r"[\w:-]+", token, re.ASCII):
         return CredentialProblem(
             "The Telegram token is not shaped like one.", "Copy it again from @BotFather."

@@ -89,7 +89,10 @@ def _without_secrets(path: Path) -> Table:
 
 
 def _forget_models(merged: Table) -> None:
-    """`--cli codex` over a file that says `cli = "claude"` must not send it Claude's models."""
+    """Drop the models that were set for the agent which a later layer replaces.
+
+    `--cli codex` over a file that says `cli = "claude"` must not send Codex the models of Claude.
+    """
     if "cli" in merged:
         merged.pop("model", None)
         merged.pop("fallback_model", None)

@@ -32,7 +32,7 @@ def warnings(project: Path) -> list[str]:
 
 
 def _sources(project: Path) -> list[tuple[Path, Callable[[Table], Table]]]:
-    """Each file, with a function that takes the keys that we use out of its content."""
+    """Return each of McLoop's files, with a function that takes the keys that we use out of it."""
     home, local = Path.home() / ".mcloop/config.json", project / ".mcloop/config.json"
     own = [(local, _reviewer)] if local != home else []
     return [(home, _user_settings), *own, (project / "mcloop.json", _project_settings)]
@@ -78,7 +78,11 @@ def _user_settings(data: Table) -> Table:
 
 
 def _chain(chain: Any) -> Table:
-    """The first tier is the agent; the next of that agent, and of another, are its fallbacks."""
+    """Turn McLoop's `chain` into our settings.
+
+    The first tier is the agent. The next tier of that agent is the fallback model, and the first
+    tier of another agent is the fallback agent.
+    """
     table: Table = {}
     for tier in chain if isinstance(chain, list) else ():
         if not isinstance(tier, dict) or tier.get("executor"):

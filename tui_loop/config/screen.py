@@ -67,6 +67,6 @@ class Screen(ConfigSection, frozen=True):
 
     @property
     def keymap(self) -> dict[str, str]:
-        """Each action's key. One whose default was given to another action has none."""
+        """The key of each action. An action whose default key was given to another has none."""
         given = set(self.keys.values())
         return {name: "" if key in given else key for name, key in DEFAULT_KEYS.items()} | self.keys

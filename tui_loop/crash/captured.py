@@ -32,7 +32,10 @@ def exists(project: Path) -> bool:
 
 
 def load(project: Path, warn: Callable[[str], None] = lambda _: None) -> list[Crash]:
-    """Every distinct crash, the latest first. It writes nothing, and a damaged file only warns."""
+    """Return every distinct crash, the latest first.
+
+    It writes nothing, and a damaged file only warns.
+    """
     found: dict[str, Crash] = {}
     for name in (OURS, MCLOOPS):
         try:
@@ -112,7 +115,10 @@ def _rewrite(project: Path, change: Callable[[list[CrashEntry]], list[CrashEntry
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """The lock that the blocks take. An app that is stopped while it holds it is not waited for."""
+    """Hold the lock that the crash blocks take.
+
+    Give up waiting after a second, as an app may be stopped.
+    """
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         for _ in range(100):
@@ -159,7 +165,10 @@ def _read(project: Path, name: str) -> list[CrashEntry]:
 
 
 def _signals(path: Path) -> Iterator[CrashEntry]:
-    """Each record is `@signal N`, a line of JSON with the app's state, and then the stack."""
+    """Yield the crashes in a Swift app's signal file.
+
+    Each record is `@signal N`, a line of JSON with the app's state, and then the stack.
+    """
     when = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
     for code, snapshot, stack in _SIGNAL_RECORD.findall(read_text(path)):
         state: CrashEntry = {}

@@ -33,12 +33,12 @@ _MAKES_AN_APP = re.compile(
 
 
 def is_source(path: str) -> bool:
-    """Whether this is part of an app, in any language."""
+    """Return whether this is part of an app, in any language."""
     return path.endswith((*markers.SUFFIXES, *_OTHER_LANGUAGES)) and not _NOT_THE_APP.search(path)
 
 
 def sources(project: Path) -> list[str]:
-    """The shallowest first."""
+    """Return the project's source files, the shallowest first."""
     found: list[str] = []
     for folder, folders, names in os.walk(project):
         above = f"{os.path.relpath(folder, project)}/".removeprefix("./")
@@ -54,7 +54,7 @@ def sources(project: Path) -> list[str]:
 
 
 def wrapped(project: Path, files: list[str]) -> list[str]:
-    """Those that hold a marker, ours or McLoop's."""
+    """Return the files that hold a marker, ours or McLoop's."""
     return [
         path
         for path in files
@@ -65,7 +65,7 @@ def wrapped(project: Path, files: list[str]) -> list[str]:
 
 
 def candidates(project: Path, files: list[str], run: str | None = None) -> list[str]:
-    """The likeliest entry points. More than one means that they are equally likely."""
+    """Return the likeliest entry points. More than one means that they are equally likely."""
     python = [path for path in files if path.endswith(".py")]
     swifts = [path for path in files if path.endswith(".swift")]
     named = _named_in(run or "", python)
@@ -94,7 +94,7 @@ def scripts(project: Path) -> dict[str, str]:
 
 
 def script_function(project: Path, module: str) -> str | None:
-    """The function in this module that an installed script calls."""
+    """Return the function in this module that an installed script calls."""
     found = (
         re.match(rf"{re.escape(module)}:([\w.]+)", target) for target in scripts(project).values()
     )
@@ -116,7 +116,7 @@ def _python(project: Path, files: list[str]) -> Iterator[list[str]]:
 
 
 def _named_in(line: str, files: list[str]) -> list[str]:
-    """The files that a command names, as `app.py`, `-m package` or `package.module:main`."""
+    """Return the files that a command names, as `app.py`, `-m package` or `package.module:main`."""
     found = []
     for word in re.findall(r"[\w./-]+\.py\b|(?<=-m )[\w.]+|[\w.]+(?=:[A-Za-z_])", line):
         module = word.replace(".", "/")

@@ -43,7 +43,10 @@ class Crash:
 
     @classmethod
     def of(cls, entry: CrashEntry, file: str = "") -> Crash:
-        """A field that is missing or of the wrong type is taken as empty."""
+        """Make a crash from a stored entry.
+
+        A field that is missing or of the wrong type is taken as empty.
+        """
         argv = entry.get("argv")
         return cls(
             id=identity(entry),
@@ -102,7 +105,10 @@ class Crash:
 
 
 def identity(entry: CrashEntry) -> str:
-    """Equal for repeats. McLoop gives each occurrence an id of its own, so there it is derived."""
+    """Return the crash's id, which is equal for repeats.
+
+    McLoop gives each occurrence an id of its own, so for its entries the id is derived.
+    """
     given = str(entry.get("id"))
     if "version" in entry and re.fullmatch(r"[0-9a-f]{8}", given):
         return given

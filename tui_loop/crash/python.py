@@ -1,4 +1,4 @@
-"""Where the block goes in a Python file: first, but for what Python wants before it."""
+"""Where the block goes in a Python file: at the top, after whatever Python requires to be first."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def with_block(source: str, block: str, name: str) -> str:
 
 
 def _preamble(source: str, lines: list[str]) -> int:
-    """How many lines the opening comments, the docstring and `from __future__` take."""
+    """Return how many lines the opening comments, the docstring and `from __future__` take."""
     end = 0
     for number, line in enumerate(lines):
         if line.strip() and not line.lstrip().startswith("#"):
@@ -53,7 +53,10 @@ def _preamble(source: str, lines: list[str]) -> int:
 
 
 def _statements(source: str) -> Iterator[list[tokenize.TokenInfo]]:
-    """Read lazily, and not parsed: the rest may be for a newer Python than ours."""
+    """Yield each statement's tokens.
+
+    The source is not parsed, as it may be for a newer Python than ours.
+    """
     tokens: list[tokenize.TokenInfo] = []
     for token in tokenize.generate_tokens(io.StringIO(source).readline):
         if token.type not in (tokenize.COMMENT, tokenize.NL):

@@ -49,7 +49,7 @@ def _without(call: re.Pattern[str], source: str) -> str:
 
 
 def with_block(source: str, block: str, name: str) -> str:
-    """Swift finds a type wherever it is declared, so the block goes last, out of the way."""
+    """Return the source with the block at its end. Swift finds a type wherever it is declared."""
     if "_TuiLoopState" in block:  # McLoop's block has no such function
         source = with_call(source, name)
     return f"{source.removesuffix(chr(10))}\n\n{block}"
@@ -96,7 +96,7 @@ def _has_superclass(heading: str, code: str) -> bool:
 
 
 def _members(code: str, start: int) -> str:
-    """The body of the type that opens at `start`, with what is nested in it blanked."""
+    """Return the body of the type that opens at `start`, with what is nested in it blanked."""
     depth, kept = 0, []
     for character in code[start:]:
         depth -= character == "}"
@@ -108,5 +108,5 @@ def _members(code: str, start: int) -> str:
 
 
 def _code_only(source: str) -> str:
-    """Comments and strings blanked, with every offset as it was."""
+    """Return the source with its comments and strings blanked, and every offset as it was."""
     return SWIFT_TEXT.sub(lambda match: " " * len(match[0]), source)

@@ -13,7 +13,10 @@ _API = re.compile(r"\b_(TuiLoop|Mcloop)State\b")
 
 
 def block_for(path: str) -> str:
-    """The project is found from the file's own place, so no machine's path is committed."""
+    """Return the crash block for this file.
+
+    The block finds the project from the file's own place, so no machine's path is committed.
+    """
     is_swift = path.endswith(".swift")
     pattern = swift.pattern if is_swift else python.pattern
     values = {
@@ -27,7 +30,7 @@ def block_for(path: str) -> str:
 
 
 def wrapped(data: bytes, path: str) -> bytes:
-    """With today's block, in the place of any other."""
+    """Return the file's content with the current block, which replaces any other."""
     return _edited(data, lambda source: _with(_without(source, path), block_for(path), path))
 
 
@@ -36,7 +39,7 @@ def unwrapped(data: bytes, path: str) -> bytes:
 
 
 def restored(data: bytes, path: str, block: str) -> bytes:
-    """With the block that it had before, unless that is still there."""
+    """Return the file's content with the block that it had before, unless that is still there."""
 
     def restore(source: str) -> str:
         if not has_block(source, path):
@@ -48,13 +51,16 @@ def restored(data: bytes, path: str, block: str) -> bytes:
 
 
 def has_block(source: str, path: str) -> bool:
-    """Markers with nothing but comments between them are no block."""
+    """Return whether the source has a block.
+
+    Markers with nothing but comments between them are no block.
+    """
     lines = markers.block_in(source, path).splitlines()
     return any(line.strip() and not line.lstrip().startswith(("#", "//")) for line in lines)
 
 
 def uses_of_the_block(data: bytes, path: str) -> list[str]:
-    """The app's own lines that call into the block, and would fail without it."""
+    """Return the app's own lines that call into the block, and would fail without it."""
     lines = unwrapped(data, path).decode(errors="replace").splitlines()
     code = (line.strip() for line in lines if not line.lstrip().startswith(("#", "//")))
     return [f"{path}: {line}" for line in code if _API.search(line)]

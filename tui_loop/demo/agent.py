@@ -62,7 +62,7 @@ def perform(tool: str, given: JsonObject) -> tuple[str, bool]:
 
 
 def use(step: JsonObject, pause: float) -> tuple[bool, bool]:
-    """Make one tool call. Gives whether it was allowed, and whether the session may go on."""
+    """Make one tool call. Return whether it was allowed, and whether the session may go on."""
     tool, given = call_of(step)
     call = uuid.uuid4().hex
     block = {"type": "tool_use", "id": call, "name": tool, "input": given}

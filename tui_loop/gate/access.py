@@ -48,7 +48,7 @@ class Files:
                 self._made.update(name for name in names if not os.path.lexists(name))
 
     def _in_own_tmp(self, path: str) -> bool:
-        """Say whether the path is under a name in /tmp that the session made, or that is free."""
+        """Return whether the path is under a name in /tmp that is free or the session's own."""
         if not (entry := _IN_TMP.match(path)) or re.search(r"[*?\[]", entry[0]):
             return False
         if not os.path.lexists(entry[0]):
@@ -59,12 +59,15 @@ class Files:
         return removal_objections(step, self._paths, self._made.__contains__, sandboxed=sandboxed)
 
     def secret_objections(self, paths: Iterable[str]) -> Iterator[Ruling]:
-        """Yield what speaks against reading those files, wherever they are."""
+        """Yield the objections to reading those files, wherever they are."""
         for path in sorted(paths):
             yield from self.objections(Access("read", path), "Bash", vouched=True)
 
     def objections(self, access: Access, tool: str, *, vouched: bool = False) -> Iterator[Ruling]:
-        """`vouched`: a rule allows the command, which then may work outside the project."""
+        """Yield the objections to this use of a path.
+
+        `vouched` means that a rule allows the command, which then may work outside the project.
+        """
         use, path = access.use, access.path
         if DEVICES.fullmatch(path):
             return
@@ -104,7 +107,10 @@ class Files:
             return concerned and rule.matches_path(path, self._projects, widely=True)
 
         def named(is_such: Callable[[str], bool]) -> bool:
-            """`Read(**)` does not open a secret; `Read(.env)` does."""
+            """Return whether an allow rule names such a file.
+
+            `Read(.env)` names a secret; `Read(**)` does not.
+            """
             examples = (e for rule in self._allowing(use, path, tool) for e in rule.examples())
             return any(is_such(os.path.join(self._projects[0], example)) for example in examples)
 
@@ -145,7 +151,7 @@ class Files:
                 yield Ruling("ask", f"{self._paths.shown(entry.path)} is a link")
 
     def hidden_from_search(self, path: str, tool: str) -> Iterator[os.DirEntry[str]]:
-        """What a search of this folder would open, and may not."""
+        """Yield the files that a search of this folder would open, and that may not be read."""
         book, hidden = self._book, list[str]()
         ruled = any(rule.is_for("Read", tool) and rule.pattern for rule in (*book.deny, *book.ask))
         repositories = []

@@ -48,7 +48,10 @@ class CommandRules:
         variables: Mapping[str, str],
         sandboxed: bool = False,
     ) -> None:
-        """`sandboxed`: the commands run in a sandbox, which stands in for most questions."""
+        """Set up the rules.
+
+        `sandboxed` means that a sandbox holds the commands, so that fewer are asked.
+        """
         self._sandboxed = sandboxed
         self._may_commit = may_commit
         self._variables = variables
@@ -78,7 +81,7 @@ class CommandRules:
         return verdict
 
     def _leaves_sandbox(self, effects: Effects) -> bool:
-        """Say whether Claude Code's own settings take one of the commands out of its sandbox."""
+        """Return whether Claude Code's own settings take one of the commands out of its sandbox."""
         forms = [form for step in effects.steps for form in _forms(step)]
         return any(rule.matches_command(form) for rule in self._book.unsandboxed for form in forms)
 
@@ -161,7 +164,7 @@ class CommandRules:
         )
 
     def _is_variant(self, step: ShellStep) -> bool:
-        """A check's program and verbs, with other files to check and everyday flags."""
+        """Return whether the step is one of the checks, but for its files and everyday flags."""
 
         def is_file(word: str) -> bool:
             path = os.path.join(step.cwd, word.partition("::")[0])
@@ -183,7 +186,7 @@ class CommandRules:
         return False
 
     def _without_secrets(self, call: Call, effects: Effects) -> Ruling:
-        """A search of a folder passes, and is told to leave out the files that may not be read."""
+        """Allow a folder's search, with options that leave out the files that may not be read."""
         insertions: dict[int, dict[str, None]] = {}
         for step in effects.steps:
             folders = [access.path for access in step.accesses if access.use == "search"]
@@ -205,18 +208,18 @@ class CommandRules:
 
 
 def as_pattern(name: str) -> str:
-    """A pattern for this name that grep, ripgrep and Claude Code all read alike."""
+    """Return a pattern for this name that grep, ripgrep and Claude Code all read alike."""
     return re.sub(r"[^A-Za-z0-9_.-]+", "*", name)
 
 
 def _runs(word: str) -> bool:
-    """Is the file after this word a script to run, and not one to check?"""
+    """Return whether the file after this word is a script to run, and not one to check."""
     runner = r"(ba)?sh|(python|node|ruby|perl|php|deno|tsx)[0-9.]*|run"
     return bool(re.fullmatch(runner, os.path.basename(word)))
 
 
 def _forms(step: ShellStep) -> list[str]:
-    """The ways to write a command, any of which a forbidding rule may have meant."""
+    """Return the ways to write a command, any of which a forbidding rule may have meant."""
     if not step.words:
         return []
     words: list[str] = [os.path.basename(step.words[0]), *step.words[1:]]

@@ -43,7 +43,7 @@ def shown(call: Call, root: Path, project: Path) -> CallDescription:
 
 
 def detail(call: Call) -> tuple[str, str]:
-    """The whole of it, and the syntax to highlight that in."""
+    """Return the whole call as text, and the syntax to highlight it in."""
     if call.tool == "Bash":
         return call.text("command"), "bash"
     if call.tool == "Read":
@@ -71,7 +71,10 @@ def detail(call: Call) -> tuple[str, str]:
 
 
 def _present_text(path: str) -> str | None:
-    """A secret's own lines must not travel to a chat as the context of a diff."""
+    """Return the file's text, or None if it is private, too large or missing.
+
+    A secret's own lines must not travel to a chat as the context of a diff.
+    """
     private = has_secret_name(path) or not os.path.isfile(path)
     try:
         if private or os.stat(path).st_mode & 0o044 == 0:

@@ -62,7 +62,10 @@ class Find:
         return not self.commands and not any(name in ("-ls", "-printf") for name, _ in self.tests)
 
     def found(self, cwd: str) -> list[Arg]:
-        """Never fewer than it will find: a test that is not understood lets everything by."""
+        """Return the files that the command will find, and perhaps more, but never fewer.
+
+        A test that is not understood lets every file through.
+        """
         if any(UNKNOWN in start for start in self.starts):
             return [Arg(UNKNOWN)]
         tests, found = self._certain(), list[Arg]()
@@ -78,7 +81,7 @@ class Find:
         return found
 
     def _certain(self) -> list[tuple[bool, str, list[str]]]:
-        """The tests that every file must pass before anything is done with it."""
+        """Return the tests that every file must pass before anything is done with it."""
         given = _with_choices_joined(self.tests)
         if {"-o", "-or", "("} & {name for name, _ in given}:
             return []
@@ -106,7 +109,10 @@ class Find:
 
 
 def _with_choices_joined(tests: list[tuple[str, str]]) -> list[tuple[str, str]]:
-    """`( -name A -o -name B )` as one test. Where it is all there is, it needs no brackets."""
+    """Return the tests with `( -name A -o -name B )` joined into one.
+
+    Alone, it needs no brackets.
+    """
     letters = {"(": "(", ")": ")", "-name": "n", "-o": "o"}
     shape = "".join(letters.get(name, ".") for name, _ in tests)
     if not (choice := re.search(r"\(n(on)+\)|^n(on)+$", shape)):
@@ -117,14 +123,14 @@ def _with_choices_joined(tests: list[tuple[str, str]]) -> list[tuple[str, str]]:
 
 
 def only_filters(words: list[Arg]) -> bool:
-    """Does it print some of the lines that it is fed, whole, and nothing else?"""
+    """Return whether the command prints some of its input lines, whole, and nothing else."""
     pattern = r"sort( -[ru])?|uniq|(head|tail)( -(n ?)?[0-9]+)?|grep( -[viEF]+)? [^\s-]\S*"
     plain = not any(word.globbed or UNKNOWN in word or " " in word for word in words)
     return plain and bool(re.fullmatch(pattern, " ".join(words)))
 
 
 def _searched_by_grep(words: list[Arg], cwd: str) -> list[Arg]:
-    """`grep -rl` names no file but those that it searches."""
+    """Return the files that `grep -rl` searches, since it can name no others."""
     given = split(words, "EFIilnrw", "include=")
     starts, kinds = given.operands[1:], given.values("--include")
     if not (given.has("-r") and given.has("-l") and starts) or "-" in starts:
@@ -137,7 +143,7 @@ def _searched_by_grep(words: list[Arg], cwd: str) -> list[Arg]:
 
 
 def names_printed(words: list[Arg], cwd: str) -> list[Arg]:
-    """The files that `find`, `grep -rl` or `git ls-files` may name, for a command to take in."""
+    """Return the files that `find`, `grep -rl` or `git ls-files` may pass to another command."""
     if _PRINTS_COMMITS.fullmatch(" ".join(words)):
         return [Arg("0" * 40)]  # one commit's id is as good as another's
     if words[:1] == ["grep"]:

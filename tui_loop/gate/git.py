@@ -44,7 +44,10 @@ _COMMITTING = {
 
 
 def only_commits(step: ShellStep) -> bool:
-    """Does it stage, commit or branch, and neither skip a hook nor lose any work?"""
+    """Return whether the step only stages, commits or branches.
+
+    It may not skip a hook or lose work.
+    """
     program, name, *rest = *step.words, Arg()
     if program != "git" or name not in _COMMITTING or step.settings or UNKNOWN in step.text:
         return False
@@ -57,7 +60,10 @@ def only_commits(step: ShellStep) -> bool:
 
 
 def without_global_options(words: list[str]) -> list[str]:
-    """`git -C . push` is `git push` to a rule that forbids it."""
+    """Return the command without git's own options, so a rule on `git push` sees `git -C .
+
+    push`.
+    """
     rest = words[1:]
     while rest and rest[0].startswith("-"):
         rest = rest[2 if rest[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :]

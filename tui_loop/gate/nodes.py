@@ -43,7 +43,10 @@ class Command:
 
 @dataclass(frozen=True, slots=True)
 class Compound:
-    """`kind` is ;, &&, ||, |, &, !, ( or if. An `if` has a condition and two branches."""
+    """Commands joined by `kind`: ;, &&, ||, |, &, !, ( or if.
+
+    An `if` has a condition and two branches.
+    """
 
     kind: str
     nodes: tuple[Node, ...]

@@ -1,4 +1,4 @@
-"""Splitting a program's arguments. An option that is not listed is doubted."""
+"""Splitting a program's arguments. An option that is not listed raises Doubt."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class ParsedArguments:
 
 
 def fixed(word: Arg) -> Arg:
-    """For a word whose position gives it a meaning."""
+    """Return the word, or raise Doubt if it is not known until the command runs."""
     if UNKNOWN in word or word.globbed:
         raise Doubt("has an argument that is not known until it runs")
     return word
@@ -32,7 +32,10 @@ def fixed(word: Arg) -> Arg:
 def split(
     words: Sequence[Arg], short: str, long: str = "", *, in_order: bool = False
 ) -> ParsedArguments:
-    """`short` is as for getopt, with # for `-20`. In `long`, `name=` takes a value."""
+    """Split the words into options and operands.
+
+    `short` is as for getopt, with # for `-20`. In `long`, `name=` takes a value.
+    """
     given, rest = ParsedArguments(), list(reversed(words))
 
     def value(option: str) -> str:
@@ -72,7 +75,10 @@ def split(
 
 
 def abbreviates(word: str, options: str) -> bool:
-    """Is it one of these options? Many programs take the start of a long one for the whole."""
+    """Return whether the word is one of these options.
+
+    Many programs accept the start of a long one.
+    """
     name = word.partition("=")[0]
     for option in options.split():
         if option.startswith("--"):

@@ -74,7 +74,7 @@ class Paths:
         return os.path.relpath(path, self.root) if self.inside(path) else path
 
     def _own_part(self, path: str) -> str:
-        """The folders above the project say nothing about its files."""
+        """Return the path without the folders above the project, whose names do not count."""
         return f"/.{path[len(self.root) :]}" if self.inside(path) else path
 
     def steers(self, path: str) -> bool:
@@ -106,7 +106,10 @@ class Paths:
 
 
 def entries(folder: str, *, everything: bool = False) -> Iterator[os.DirEntry[str]]:
-    """All that is under the folder, links not followed; by default not its dependencies."""
+    """Yield all that is under the folder, without following links.
+
+    By default, skip its dependencies.
+    """
     pending, count = [folder], 0
     while pending:
         try:

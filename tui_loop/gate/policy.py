@@ -40,7 +40,9 @@ class Policy:
         variables: Mapping[str, str] | None = None,
         changes_calls: bool = True,
     ) -> None:
-        """`root` is the work tree's. `rules` are the run's; without them they are read now.
+        """Set up one session's policy.
+
+        `root` is the work tree's root. `rules` are the run's; without them they are read now.
 
         `scratch` is the session's own folder, and `variables` are those known to be in its shell.
         Without `changes_calls` the agent cannot be handed a search that leaves secrets out.

@@ -75,7 +75,10 @@ _JQ = "aCceMjnRrSs", "raw-output compact-output sort-keys slurp tab"
 
 
 def _sed_text(delimiter: str) -> str:
-    """Seds differ on a delimiter within brackets, so none may be there."""
+    """Return a regular expression for a sed argument, up to its delimiter.
+
+    Versions of sed differ on a delimiter within brackets, so none may be there.
+    """
     brackets = rf"\[\^?(?:\[:\w+:\]|\\?[^\]\[\\\n{delimiter}])+\]"
     return rf"(?:\\.|{brackets}|[^\\\[\n{delimiter}])*{delimiter}"
 
@@ -177,7 +180,7 @@ def _jq(step: ShellStep, words: list[Arg]) -> None:
 
 
 def _first_file_only(short: str, step: ShellStep, words: list[Arg]) -> None:
-    """uniq and xxd write to a second operand."""
+    """Read the arguments of uniq or xxd. Raise Doubt for a second operand, which they write to."""
     given = split(words, short)
     if given.operands[1:] or given.late:
         raise Doubt("writes to its second file")
@@ -221,7 +224,10 @@ def _chmod(step: ShellStep, words: list[Arg]) -> None:
 
 
 def _printf(step: ShellStep, words: list[Arg]) -> None:
-    """-v and %n set variables, and zsh evaluates what it is given for a number."""
+    """Raise Doubt if printf may set a variable.
+
+    -v and %n do, and zsh evaluates what it is given for a number.
+    """
     ended = words[:1] == ["--"]
     words = words[ended:]
     form = "".join(map(fixed, words[:1]))

@@ -17,14 +17,17 @@ _DATABASE = re.compile(r"\.(db|sqlite3?|duckdb|rdb)$")
 
 
 def _is_rebuilt(name: str) -> bool:
-    """Say whether a path in the project is in, or is, a folder that a build or a cache fills."""
+    """Return whether a path in the project is in, or is, a folder that a build or a cache fills."""
     return is_litter(f"{name}/") or bool(_REBUILT.intersection(name.split("/")))
 
 
 def removal_objections(
     step: ShellStep, paths: Paths, is_own: Callable[[str], bool], *, sandboxed: bool
 ) -> Iterator[Ruling]:
-    """`is_own` says whether the session made a path. In a sandbox, whole folders may go too."""
+    """Yield the objections to what the step removes.
+
+    `is_own` says whether the session made a path. In a sandbox, whole folders may go too.
+    """
     files: list[str] = []
     for path in step.removes:
         folder, name = os.path.split(os.path.normpath(path))

@@ -101,7 +101,7 @@ def _table(value: Any) -> dict[str, Any]:
 
 
 def _our_rule(text: str, kind: str) -> Rule:
-    """A mistyped deny rule would forbid nothing, and nobody would notice."""
+    """Parse a rule of our config, or raise BadInput. A mistyped deny rule would forbid nothing."""
     rule = Rule.parse(text)
     if rule is None:
         fault = "is no rule"

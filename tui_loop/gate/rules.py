@@ -29,7 +29,10 @@ class Rule:
         return cls(found[0], found[1], None if found[2] in ("*", ":*") else found[2])
 
     def is_for(self, *tools: str) -> bool:
-        """`mcp__server` stands for all of that server's tools."""
+        """Return whether the rule is for one of these tools.
+
+        `mcp__server` is for all of that server's.
+        """
         whole_server = self.tool == f"mcp__{self.server}"
         return any(
             fnmatchcase(tool, self.tool) or (whole_server and tool.startswith(f"{self.tool}__"))
@@ -70,7 +73,7 @@ class Rule:
         return True
 
     def might_match_command(self, start: str) -> bool:
-        """Could it match a command of which only the start is known?"""
+        """Return whether the rule could match a command of which only the start is known."""
         first, *rest = self._pieces
         return first.startswith(start) or (bool(rest) and start.startswith(first))
 
@@ -82,7 +85,10 @@ class Rule:
         return kind == "domain" and any(fnmatchcase(host, d) for d in (domain, f"*.{domain}"))
 
     def matches_path(self, path: str, projects: Iterable[Path], *, widely: bool = False) -> bool:
-        """Patterns are gitignore's. `widely`, for rules that forbid, takes every reading of one."""
+        """Return whether the rule's gitignore pattern matches the path.
+
+        `widely` is for rules that forbid: it takes every way to read the pattern.
+        """
         if self.pattern is None:
             return True
         flags = re.DOTALL | (re.IGNORECASE if widely else 0)
@@ -111,13 +117,13 @@ class Rule:
         return [(str(project), pattern.removeprefix("./"))]
 
     def examples(self) -> list[str]:
-        """Paths that show what the pattern spells out, as opposed to what it happens to cover."""
+        """Return sample paths that the pattern spells out, not all that it happens to cover."""
         pattern = os.path.expanduser(re.sub(r"^//", "/", self.pattern or ""))
         return [re.sub(r"[*?]+", filler, pattern) for filler in ("", "x")]
 
 
 def _through_links(base: str, pattern: str) -> list[tuple[str, str]]:
-    """Paths are matched with their symlinks resolved, so the pattern's folder must be too."""
+    """Return the pattern as written, and with its folder's symlinks resolved like a path's."""
     folder = re.split(r"[*?\[\\]", pattern)[0].rpartition("/")[0]
     real = os.path.realpath(os.path.join(base, folder))
     return [(base, pattern), (real, pattern[len(folder) :].lstrip("/"))]

@@ -26,7 +26,7 @@ _ACCOUNT = re.compile(r"(npm|pnpm|yarn|bun|cargo|gem) (unpublish|deprecate|yank|
 
 
 def still_asked(step: ShellStep) -> bool:
-    """Say whether a command that is not an everyday one needs a person in a sandbox too."""
+    """Return whether a command that is not an everyday one needs a person in a sandbox too."""
     words = [word.replace(UNKNOWN, "?") for word in step.words]
     if _SHOWS_VARIABLES.fullmatch(" ".join(words)):
         return True

@@ -51,7 +51,7 @@ class GateServer:
 
     @property
     def folder(self) -> Path:
-        """Only this user can enter it, and it goes when the run ends."""
+        """The socket's folder. Only this user can enter it, and it is removed when the run ends."""
         if self._folder is None:
             roomy = len(os.fsencode(tempfile.gettempdir())) + 30 < _LONGEST_ADDRESS
             self._folder = Path(tempfile.mkdtemp(prefix="tui-loop-", dir=None if roomy else "/tmp"))
@@ -59,7 +59,7 @@ class GateServer:
 
     @asynccontextmanager
     async def session(self, decide: Decide) -> AsyncIterator[str]:
-        """Serve one agent session. Gives the hook's shell command."""
+        """Serve one agent session, and yield the hook's shell command."""
         await self._start()
         name = os.urandom(12).hex()
         session = self._sessions[name.encode()] = _Session(decide)

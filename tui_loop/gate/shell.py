@@ -268,7 +268,7 @@ class _Walk:
         return _After(here, here)
 
     def _setting(self, name: str, value: str, cwd: str) -> list[str]:
-        """Gives the setting back if it can change what a program does."""
+        """Read `NAME=value`. Return it in a list if it can change what a program does."""
         self._variables.pop(name, None)
         if name == "PYTHONPATH" and UNKNOWN not in value:
             folders = [os.path.join(cwd, folder) for folder in value.split(":")]
@@ -279,7 +279,7 @@ class _Walk:
         return [] if harmless or no_pager else [f"{name}={value}"]
 
     def _assign(self, name: str, value: str, cwd: str) -> None:
-        """A variable of the shell's own: it lasts for the rest of the line."""
+        """Read the assignment of a shell variable, which lasts for the rest of the line."""
         own = (name.islower() or len(name) == 1) and name != "_" and not _MEANINGFUL.fullmatch(name)
         if self._setting(name, value, cwd) and not (own or _OWN_NAME.fullmatch(name)):
             self._effects.unclear = f"it sets ${name}, which can change what later commands do"
@@ -321,7 +321,7 @@ class _Walk:
     def _unwrap(
         self, step: ShellStep, program: str, words: list[Arg], piped: Node | None
     ) -> list[ShellStep] | None:
-        """The commands that this one runs; None if it is no wrapper."""
+        """Return the commands that a wrapper such as `env` runs; None if this is no wrapper."""
         settings = list(step.settings)
         if program == "command" and words[:1] in (["-v"], ["-V"]):
             return []
@@ -389,7 +389,10 @@ class _Walk:
         return [_filled(command, given.values("-I")[-1], names)]
 
     def _names(self, lister: Node | None, cwd: str, *, whole: bool = False) -> list[Arg]:
-        """What it prints, as words. Unless they are passed `whole`, names are split at blanks."""
+        """Return the file names that a command prints.
+
+        Unless passed `whole`, they are split at blanks.
+        """
         if not isinstance(lister, Command) or lister.assignments:
             return [Arg(UNKNOWN)]
         words = [arg for word in lister.words for arg in expand(word, cwd, self._variables)]
@@ -417,7 +420,10 @@ def _read(step: ShellStep, program: str, words: list[Arg]) -> None:
 
 
 def _with_status_known(words: list[Word]) -> list[Word]:
-    """`$?` is a number, and which one makes no difference to what `test` may do."""
+    """Return the words of `test` with 0 for `$?`.
+
+    Which number it is does not change what `test` does.
+    """
     if not words or words[0].source not in ("[", "test"):
         return words
     number = (WordPart(True, "0"),)

@@ -51,7 +51,7 @@ def parse(line: str) -> Node:
 
 
 def visible_commands(line: str) -> Iterator[str]:
-    """The commands that can be made out in any line. There may be others."""
+    """Return the commands that can be made out in any line. There may be others."""
     import tree_sitter
     import tree_sitter_bash
 

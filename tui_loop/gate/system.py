@@ -35,7 +35,10 @@ def _curl(step: ShellStep, words: list[Arg]) -> None:
 
 
 def _ps(step: ShellStep, words: list[Arg]) -> None:
-    """`ps e`, macOS's `ps -E` and the `environ` column show other programs' keys."""
+    """Raise Doubt if `ps` may show other programs' variables, which may hold keys.
+
+    `ps e`, macOS's `ps -E` and the `environ` column do.
+    """
     dashed = all(word.startswith("-") for word in words[:1])
     for before, word in zip(["", *words], map(fixed, words), strict=False):
         if re.fullmatch(r"-?[A-Za-z]*[opuC]|--(sort|pid|ppid)", before) and word[:1] != "-":

@@ -125,7 +125,7 @@ def _is_script(name: str, step: ShellStep) -> bool:
 
 
 def _installed(name: str, cwd: str) -> bool:
-    """Say whether the tool is in a node_modules that this folder's package manager would use."""
+    """Return whether the tool is in a node_modules that this folder's package manager would use."""
     folders = _packages(cwd)
     plain = re.fullmatch(r"\w[\w.-]*", name)
     return bool(plain) and any(os.path.exists(f"{f}/node_modules/.bin/{name}") for f in folders)
@@ -179,13 +179,16 @@ def _read_script(step: ShellStep, manager: str, arguments: list[Arg]) -> None:
 
 
 def _is_own_script(name: str, step: ShellStep) -> bool:
-    """Say whether `pnpm NAME` runs a script. The manager's own commands come before scripts."""
+    """Return whether `pnpm NAME` runs a script. The manager's own commands come before scripts."""
     own = "add remove update upgrade link unlink init create exec dlx x ci patch pack version setup"
     return name not in own.split() and _is_script(name, step)
 
 
 def _read_arguments(step: ShellStep, name: str, rest: list[Arg], start: str, acting: str) -> None:
-    """`start` is what must come first, and `acting` lists the options that are asked."""
+    """Read a tool's arguments, and raise Doubt unless it only tests or builds.
+
+    `start` is what must come first, and `acting` lists the options that are asked.
+    """
     if start and not any(re.fullmatch(start, " ".join(rest[:count])) for count in (1, 2)):
         raise Doubt(f"may do more than test or build with `{' '.join(rest[:2])[:40]}`")
     for before, word, after in zip(["", *rest], rest, [*rest[1:], ""], strict=False):
@@ -206,7 +209,7 @@ def _known(word: Arg) -> Arg:
 
 
 def _paths_in(step: ShellStep, word: str, before: str) -> None:
-    """Any argument may be a path: of a test, of a report, of a file to reformat."""
+    """Note each path that the argument may name: a test, a report, or a file to reformat."""
     if before in ("-k", "-t", "-run", "--grep", "--filter"):  # these select tests by name
         step.uses("list", word)
         return

@@ -42,7 +42,7 @@ def expand(word: Word, cwd: str, variables: Mapping[str, str]) -> list[Arg]:
 
 
 def value_of(word: Word, cwd: str, variables: Mapping[str, str]) -> str:
-    """What an assignment stores, where neither braces nor patterns expand."""
+    """Return the value that an assignment stores. Neither braces nor patterns expand there."""
     text = "".join(_text(part, cwd, variables) for part in word.parts)
     return UNKNOWN if UNKNOWN in text or "~" in text else _shown(text)
 
@@ -104,7 +104,7 @@ def _with_home(text: str, variables: Mapping[str, str]) -> str:
 
 
 def _matches(pattern: str, cwd: str) -> list[Arg]:
-    """Never fewer files than any shell would match."""
+    """Return the files that the pattern matches: never fewer than any shell would match."""
     if not re.search(r"[*?]|\[.*\]", pattern, re.DOTALL):
         return [Arg(_shown(pattern))]
     if re.search(r"\[[^\]]*[\[/]", pattern):  # [[:alpha:]], or a slash within brackets
@@ -143,7 +143,7 @@ def _names(cwd: str, folder: str, pattern: str) -> list[str]:
 
 
 def _folders_under(cwd: str, tops: list[str]) -> list[str]:
-    """To zsh, `**/` is any number of folders."""
+    """Return these folders and all below them, which is what `**/` means to zsh."""
     folders = list(tops)
     for folder in folders:
         for name in _names(cwd, folder, "*") if len(folders) <= MOST_WORDS else ():

@@ -87,7 +87,7 @@ class Drafting:
                 return f"Added {added} to {name}. Run '{command}' to start on them."
 
     async def _draft(self, space: Workspace, previous: str) -> str:
-        """Ask the agent, and put its questions to the person, until it gives a plan."""
+        """Ask the agent, and ask the person its questions, until it gives a plan."""
         run, rounds = space.run, 0
         while True:
             await run.between_jobs()
@@ -197,7 +197,7 @@ class Drafting:
 
 
 def _wrapped(text: str, margin: str = "") -> str:
-    """No line may start with what the parser would take for a heading, a fence or a box."""
+    """Wrap the text so that no line starts like a heading, a fence or a box."""
     words = re.sub(r"(^| )([#`~=<]|-+(?= |$)|\[)", lambda m: "\0" * len(m[1]) + m[2], plain(text))
     lines = textwrap.wrap(words, 96, break_long_words=False, break_on_hyphens=False)
     lines = [re.sub(r"^(?=#|```|~~~)", r"\\", line).replace("\0", " ") for line in lines]

@@ -18,7 +18,10 @@ from tui_loop.text import plural
 async def run_import(
     run: Run, file: PlanFile, found: ForeignList, source: str, *, yes: bool, dry_run: bool
 ) -> str:
-    """`source` names the list, so that a second import of it adds only what is new."""
+    """Add the tasks to the plan, and return the closing sentence.
+
+    `source` names the list, so that a second import of it adds only what is new.
+    """
     name = file.path.name
 
     def add(copy: PlanFile) -> None:

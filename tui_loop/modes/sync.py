@@ -103,7 +103,7 @@ def _objection(tasks: dict[str, Task], answer: PlanComparison) -> str | None:
 
 
 def _weigh(run: Run, answer: PlanComparison, plan: Plan) -> tuple[set[str], list[str]]:
-    """Tell the evidence. Gives the keys of the tasks to tick, and the names of those flagged."""
+    """Show the evidence. Return the keys of the tasks to tick, and the names of those flagged."""
     tasks = {task.label: task for task in plan.tasks}
     flags = {tasks[each.label]: f"{_PROBLEMS[each.problem]}: {each.note}" for each in answer.flags}
     built = {tasks[b.label]: b.evidence for b in answer.built if tasks[b.label].state != "done"}
@@ -139,7 +139,10 @@ def _apply(file: PlanFile, keys: set[str], unrecorded: list[Unrecorded]) -> None
 
 
 def _to_tick(plan: Plan, keys: set[str]) -> list[Task]:
-    """A parent is ticked when all under it is, and never over an open child."""
+    """Return the tasks to tick.
+
+    A parent is ticked when all under it is, and never over an open child.
+    """
     named = (task for task in plan.tasks if task.key in keys and task.state != "done")
     ticked = [t for t in named if all(c.state == "done" or c.skipped for c in t.descendants())]
     parents = (parent for task in ticked for parent in select.completed_parents(task, ticked))

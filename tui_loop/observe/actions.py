@@ -40,7 +40,7 @@ class Action:
 
     @classmethod
     def parse(cls, name: str, argument: str) -> Action:
-        """Raises ValueError, with the cure, for what cannot be done anywhere."""
+        """Parse an action. Raises ValueError, with the cure, for one that no machine could do."""
         if name not in USAGE:
             raise ValueError(
                 f"[AUTO:{name}] is not an action.{did_you_mean(name, list(USAGE))} "
@@ -74,7 +74,7 @@ class Action:
 
 
 def _unquoted(text: str) -> str:
-    """Plans are Markdown, where people put a command in backticks."""
+    """Return the text without the backticks that people put around a command in Markdown."""
     text = text.strip()
     return text[1:-1].strip() if re.fullmatch(r"`[^`]*`", text) else text
 

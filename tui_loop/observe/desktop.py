@@ -12,7 +12,7 @@ from tui_loop.observe.x11 import X11
 
 class Desktop(Protocol):
     async def windows(self, app: str) -> list[str]:
-        """Their titles."""
+        """Return the titles of the app's windows."""
 
     async def elements(self, app: str) -> str: ...
 
@@ -21,13 +21,13 @@ class Desktop(Protocol):
     async def capture(self, app: str, path: Path) -> None: ...
 
     async def is_frozen(self, app: str) -> bool:
-        """Whether the desktop knows that the app has stopped answering."""
+        """Return whether the desktop knows that the app has stopped answering."""
 
     def launcher(self, app: str) -> str:
-        """The shell line that starts an app by its name."""
+        """Return the shell line that starts an app by its name."""
 
     def scripted(self, script: str) -> list[str]:
-        """The command that runs a script in this desktop's own language."""
+        """Return the command that runs a script in this desktop's own language."""
 
 
 def desktop(tools: Tools) -> Desktop:

@@ -34,7 +34,10 @@ _NOT_SOURCE = ("node_modules", "venv", "tests", "Tests", "build", "dist", "docs"
 
 
 def is_gui(project: Path, description: str = "") -> bool:
-    """`description` speaks for a project that has no code yet."""
+    """Return whether the project is a desktop app.
+
+    `description` tells of one that has no code yet.
+    """
     if _DESCRIBES.search(description[:20_000]):
         return True
     manifests = (_start(f"{project}/{name}") for name in (*_MANIFESTS, *_OTHER_MANIFESTS))
@@ -43,7 +46,7 @@ def is_gui(project: Path, description: str = "") -> bool:
 
 
 def _sources(folder: str, depth: int) -> Iterator[str]:
-    """A sample, since this is asked before every session."""
+    """Yield a sample of the source files. It is small, since this is asked before every session."""
     with suppress(OSError), os.scandir(folder) as listing:
         entries = list(islice(listing, 200))
         yield from (each.path for each in entries if each.name.endswith((".py", ".swift")))
@@ -60,6 +63,6 @@ def _start(path: str) -> str:
 
 
 def appshot_command() -> str:
-    """As a session would type it."""
+    """Return the `appshot` command as a session would type it."""
     ours = ["tui-loop"] if shutil.which("tui-loop") else [sys.executable, "-m", "tui_loop"]
     return shlex.join([*ours, "appshot"])

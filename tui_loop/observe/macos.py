@@ -75,7 +75,7 @@ class MacOS:
         raise ActionFailed(f"{app}: {one_line(said.text.rpartition('Error: ')[2], 300)}")
 
     async def _windows(self, app: str) -> list[tuple[str, str]]:
-        """Numbers and titles, the main window first."""
+        """Return the number and title of each of the app's windows, the main window first."""
         return re.findall(r"^(\d+) ?(.*)", await self._ask(app, _WINDOWS, app), re.MULTILINE)
 
     async def windows(self, app: str) -> list[str]:

@@ -58,7 +58,7 @@ class Program:
     """A shell line that runs until `end` is awaited."""
 
     def __init__(self, line: str, cwd: Path, env: Mapping[str, str], name: str = "") -> None:
-        """`name` picks the app from among the processes that the line starts."""
+        """Start the line. `name` picks the app from among the processes that the line starts."""
         descendants.adopts_orphans()
         mark = descendants.new_mark("observed")
         self._env = env
@@ -94,7 +94,7 @@ class Program:
 
     @property
     def processes(self) -> set[psutil.Process]:
-        """Those that still run. A launcher may have ended and left the app behind."""
+        """The processes that still run. A launcher may have ended and left the app behind."""
         if not self._child.exit.done():
             found = descendants.with_descendants(descendants.identify([self._child.pid]))
         else:
@@ -106,7 +106,10 @@ class Program:
         return found
 
     def _started_for_us(self) -> set[psutil.Process]:
-        """A desktop's launcher has the system start the app. That one we watch, but never end."""
+        """Return the app's processes that the system started for a launcher.
+
+        We watch but never end them.
+        """
         newer = set(descendants.children(1)) - self._older if self._name else set()
         return {each for each in descendants.identify(newer) if is_named(each, self._name)}
 
@@ -119,7 +122,7 @@ class Program:
                 self._pipe.close()
 
     async def finishes(self, limit: float, silence: float) -> WatchResult:
-        """For a command: it must exit with 0 in time, and not fall silent."""
+        """Watch a command, which must exit with 0 in time, and not fall silent."""
         began = time.monotonic()
         while not await self._child.wait(_LOOK_EVERY):
             now, running = time.monotonic(), self.processes
@@ -130,7 +133,7 @@ class Program:
         return await self._exited()
 
     async def stays_up(self, seconds: float, silence: float) -> WatchResult:
-        """For an app: it may be silent, but must neither die nor seize up."""
+        """Watch an app, which may be silent, but must neither die nor freeze."""
         began, vitals = time.monotonic(), Vitals()
         app: set[psutil.Process] = set()
         while time.monotonic() - began < seconds:
@@ -154,7 +157,7 @@ class Program:
         return {each for each in running if is_named(each, self._name)} or running
 
     async def ending(self) -> WatchResult | None:
-        """How the app ended, if it has."""
+        """Return how the app ended, if it has."""
         if not self._child.exit.done():
             return None
         if self._child.exit.result() == 0 and self.processes:
@@ -188,7 +191,7 @@ class Program:
 
 
 def is_named(process: psutil.Process, name: str) -> bool:
-    """By its program, or by the script that its interpreter runs."""
+    """Return whether the process's program, or the script that it interprets, has this name."""
     with suppress(psutil.Error):
         words = [process.name(), *map(os.path.basename, process.cmdline()[:2])]
         return name.casefold() in {

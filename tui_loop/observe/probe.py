@@ -40,7 +40,7 @@ class Observation:
 
 class Probe:
     def __init__(self, cwd: Path, env: Mapping[str, str], settings: Observe, folder: Path) -> None:
-        """Screenshots go to `folder`."""
+        """Start with nothing open. Screenshots go to `folder`."""
         self._cwd = cwd
         self._env = env
         self._settings = settings
@@ -65,7 +65,10 @@ class Probe:
             await self.end_apps()
 
     async def do(self, action: Action, *, is_replay: bool = False) -> Observation:
-        """Raises Unavailable for what this machine cannot do."""
+        """Do the action, and return what was seen.
+
+        Raises Unavailable for what this machine cannot do.
+        """
         try:
             seen = await self._do(action, is_replay)
         except ActionFailed as failed:
@@ -77,7 +80,7 @@ class Probe:
     async def casualty(
         self, seen: Observation, *, may_have_quit: bool = False
     ) -> Observation | None:
-        """The failure of an app that was launched earlier, and has crashed since."""
+        """Return the failure of an app that was launched earlier, and has crashed since."""
         for launch, app in list(self._apps.items()):
             if ending := await app.ending():
                 del self._apps[launch]
@@ -125,7 +128,10 @@ class Probe:
         return self.folder / f"{self._pictures:02}-{slug(action.target) or 'window'}.png"
 
     async def _launch(self, action: Action) -> WatchResult:
-        """An app that is well stays up, for the actions that follow."""
+        """Launch the app and watch it.
+
+        If it is well, leave it running for the actions that follow.
+        """
         settings, name = self._settings, action.detail
         if earlier := self._apps.pop(action, None):
             await earlier.end()

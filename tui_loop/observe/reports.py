@@ -22,7 +22,7 @@ _REPORT_DELAY = 5  # seconds that the system may take to write a report
 
 
 def recent_reports(since: float, home: Path) -> list[Path]:
-    """macOS's crash reports, newest first."""
+    """Return macOS's crash reports since that time, newest first."""
     found = []
     with suppress(OSError):
         for path in _reports_folder(home).iterdir():
@@ -36,14 +36,14 @@ def _reports_folder(home: Path) -> Path:
 
 
 def read_report(path: Path) -> str:
-    """The start names the exception and the crashed thread; the rest lists loaded libraries."""
+    """Return the start of a crash report, which names the exception and the crashed thread."""
     with suppress(OSError), path.open("rb") as file:
         return head(clean(file.read(8 * KEPT).decode(errors="replace")), KEPT)
     return ""
 
 
 async def crash_report(pids: Collection[int], since: float, env: Mapping[str, str]) -> str:
-    """The report on one of these processes, where the system writes any."""
+    """Return the system's crash report on one of these processes, if it writes any."""
     home, tools = Path(env.get("HOME") or Path.home()), Tools(env, _SAMPLE_TIME)
     numbers = "|".join(map(str, pids))
     ours = re.compile(rf'"pid"\s*:\s*({numbers})\b|^Process:.*\[({numbers})\]', re.MULTILINE)
@@ -64,7 +64,7 @@ async def crash_report(pids: Collection[int], since: float, env: Mapping[str, st
 
 
 async def stack_sample(processes: Collection[psutil.Process], env: Mapping[str, str]) -> str:
-    """Where each process stands. A shell that waits for its child is of no interest."""
+    """Return a stack sample of each process, except of a shell that only waits for its child."""
     tools = Tools(env, _SAMPLE_TIME)
     parts: list[str] = []
     for process in sorted(processes, key=lambda each: each.pid):

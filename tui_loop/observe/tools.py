@@ -1,4 +1,4 @@
-"""The system's own programs, which do the looking."""
+"""Running the system's own programs that list windows, click and take pictures."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ class Unavailable(Exception):
 
 
 class ActionFailed(Exception):
-    """It was tried, and did not work."""
+    """The action was tried, and did not work."""
 
     def __init__(self, reason: str, detail: str = "") -> None:
         super().__init__(reason)

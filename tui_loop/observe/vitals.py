@@ -1,4 +1,4 @@
-"""Signs that a living app has seized up. An idle app is silent too, so silence is not one."""
+"""Signs that a living app has frozen. An idle app is silent too, so silence is not one."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ class Vitals:
                 self._readings[process].append(_read(process))
 
     def symptom(self, seconds: float, heard: float) -> str | None:
-        """What has been wrong for all of the last `seconds`. `heard` is when it last printed."""
+        """Return what has been wrong for all of the last `seconds`.
+
+        `heard` is when it last printed.
+        """
         start = time.monotonic() - seconds
         for process, readings in self._readings.items():
             recent = [each for each in readings if each.time >= start]

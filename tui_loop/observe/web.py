@@ -45,7 +45,7 @@ class Browser:
             await self._open.aclose()
 
     async def do(self, action: Action, picture: Path) -> tuple[str, str]:
-        """What happened, and the details. The page's errors since the last action are told."""
+        """Do the action. Return what happened, and details that include the page's new errors."""
         try:
             from playwright.async_api import Error
             from playwright.async_api import TimeoutError as TookTooLong

@@ -20,7 +20,10 @@ class X11:
         self._tools = tools
 
     async def _find(self, app: str) -> list[str]:
-        """By class, title or process. A title that merely holds the name may be an editor's."""
+        """Return the app's windows, found by class, whole title or process.
+
+        A title that merely holds the name may be an editor's.
+        """
         name = re.sub(r"[][.*+?^$(){}|\\]", r"\\\g<0>", app)
         for how in ("--class", "--classname", "--name"):
             if found := await self._search(how, f"^{name}$"):

@@ -15,7 +15,7 @@ GATED = "[GATED]"
 
 
 def action_of(task: Task) -> Action:
-    """Raises ValueError if the task names no action that can be done."""
+    """Return the task's action. Raises ValueError if it names none that can be done."""
     name = task.tag("AUTO") or ""
     tag = f"[AUTO:{name}]"
     return Action.parse(name, task.title[without_code(task.title).index(tag) + len(tag) :])
@@ -49,7 +49,7 @@ def require_known(plan: Plan, path: Path) -> None:
 
 
 def newly_runnable(old: Plan, new: Plan) -> list[Task]:
-    """The actions that an edit added, changed, reopened or uncovered, and that are not gated."""
+    """Return the actions that an edit added, changed, reopened or uncovered, if not gated."""
     before = [task.title for task in _pending(old) if task.is_leaf]
     found = []
     for task in _pending(new):

@@ -56,7 +56,7 @@ def _merge(criteria: Criteria, into: Criteria) -> None:
 def _section_without_tasks(
     plan: Plan, criteria: Criteria, lists: list[Criteria], plan_has_work: bool
 ) -> Section:
-    """The section that is itself the task, for criteria with no box of work beside them."""
+    """Return the section that is itself the task, for criteria with no box of work beside them."""
     section = criteria.section
     if before := _numbered_heading_before(plan, criteria):
         siblings = (each for each in plan.sections if each.parent is section)

@@ -38,7 +38,7 @@ class _Names:
             self._tasks.setdefault(task.label, [task])
 
     def read(self, task: Task, text: str, *, strict: bool) -> Iterator[Task]:
-        """The tasks in a list of names. In brackets the list ends where prose begins."""
+        """Yield the tasks in a list of names. In brackets the list ends where prose begins."""
         words = [word.strip("#*.").casefold() for word in re.split(r"[\s,;]+", text)]
         for count, word in enumerate(word for word in words if word not in _FILLER):
             span = None if word in self._tasks else _RANGE.fullmatch(word)
@@ -76,7 +76,7 @@ def _prefix(name: str) -> str:
 
 
 def awaited(task: Task) -> Iterator[Task]:
-    """The unfinished leaves that this task waits for, by its own word or a parent's."""
+    """Yield the unfinished leaves that this task, or one of its parents, depends on."""
     for owner in (*task.ancestors(), task):
         for need in owner.needs:
             for each in (need, *need.descendants()):
@@ -86,7 +86,7 @@ def awaited(task: Task) -> Iterator[Task]:
 
 
 def impossible(plan: Plan) -> Iterator[Warning]:
-    """The cycles, and the needs in a later stage, that keep the plan from running."""
+    """Yield a warning for each cycle, and each dependency on a later stage."""
     leaves = (task for task in plan.tasks if task.is_leaf and task.state != "done")
     graph = {task: list(awaited(task)) for task in leaves}
     try:

@@ -28,7 +28,10 @@ class PlanFile:
         self._mark, self._encoding = b"", "utf-8"
 
     def read(self) -> Plan:
-        """The plan as it is now: the same object as last time unless someone else changed it."""
+        """Return the plan as it is now.
+
+        It is the same object as last time, unless someone else changed it.
+        """
         try:
             with self.path.open("rb") as file:
                 data = file.read(MAX_BYTES + 1) if self._is_huge() else file.read()
@@ -150,7 +153,7 @@ class PlanFile:
         return self.load(self._write([text]))
 
     def _end_of(self, task: Task) -> int:
-        """The last line of the top-level task that holds this one, bodies included."""
+        """Return the last line of the top-level task that holds this one, bodies included."""
         top = [*task.ancestors(), task][0]
         end = [top, *top.descendants()][-1].line
         for number in range(end, len(self._lines)):
@@ -175,5 +178,5 @@ class PlanFile:
 
 
 def _inert(text: str) -> str:
-    """One line that cannot open a comment, and so hide the rest of the plan."""
+    """Return the text as one line that cannot open a comment, and so hide the rest of the plan."""
     return " ".join(text.split()).replace("<!--", "<! --")

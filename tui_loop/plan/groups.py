@@ -40,7 +40,7 @@ def _share_needs(group: Group) -> None:
 
 
 def _leaves(*tasks: Task) -> list[Task]:
-    """The boxes that an agent does, among these tasks and under them."""
+    """Return the boxes that an agent does, among these tasks and under them."""
     everything = (each for task in tasks for each in (task, *task.descendants()))
     return [
         task
@@ -68,7 +68,7 @@ def _top_tasks(plan: Plan, section: Section) -> list[Task]:
 
 
 def _red_sections(plan: Plan) -> Iterator[Group]:
-    """A heading of tests that must fail, with the tasks of the heading after it."""
+    """Yield a group for each heading of tests that must fail, with the next heading's tasks."""
     red = [each for each in plan.sections if phrases.is_red_section(each.title, each.prose)]
     tops = [task for task in plan.tasks if not task.parent] if red else []
     for section in (each for each in red if each.level > 1):
@@ -88,7 +88,7 @@ def _red_sections(plan: Plan) -> Iterator[Group]:
 
 
 def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
-    """Tasks that write failing tests, with the tasks that turn those tests green."""
+    """Yield groups of tasks that write failing tests, with the tasks that make those tests pass."""
     red = {task for task, text in words.items() if phrases.leaves_tests_red(text)}
     red |= {task for task in plan.tasks if "RED" in task.tags}
     red |= _conductor_tests(plan, words)
@@ -114,7 +114,7 @@ def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
 
 
 def _conductor_tests(plan: Plan, words: dict[Task, str]) -> set[Task]:
-    """Conductor's "Task: Write tests" is red when an "Implement" follows and none came first."""
+    """Return Conductor's "Task: Write tests" boxes that come before any "Implement"."""
     candidates = {task for task, text in words.items() if phrases.only_writes_tests(text)}
     found: set[Task] = set()
     for _, in_section in groupby(plan.tasks if candidates else (), lambda task: task.section):
@@ -136,7 +136,7 @@ def _implements(task: Task) -> bool:
 
 
 def _green_tasks(red: Task, following: list[Task]) -> list[Task]:
-    """The next task; or more, up to one that says that the tests pass."""
+    """Return the tasks that make the red tests pass: the next, or all up to one that says so."""
     if not following or "RED" in red.tags:
         return following[:1]
     near = [task for task in following[:_FARTHEST_GREEN] if task.section is following[0].section]

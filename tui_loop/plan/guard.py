@@ -16,7 +16,7 @@ from tui_loop.text import listing, one_line
 
 class PlanGuard:
     def __init__(self, file: PlanFile, warn: Callable[[str, bool], None]) -> None:
-        """`warn` takes a message, and whether the run's summary should repeat it."""
+        """Read the plan. `warn` takes a message, and whether the run's summary should repeat it."""
         self.file = file
         self.plan = file.read()
         self.sessions = 0  # while above zero, what changes in the file is not trusted
@@ -52,7 +52,7 @@ class PlanGuard:
         return self.plan
 
     def _tick_again(self, pairs: dict[Task, Task]) -> None:
-        """An editor saves the boxes as they were when it opened the file."""
+        """Tick again the boxes that an editor reopened by saving its older copy."""
         ours = {now: was for was, now in pairs.items() if was.key in self._ticked_behind_editor}
         self._ticked_behind_editor = {now.key for now in ours}
         if lost := [now for now, was in ours.items() if (was.state, now.state) == ("done", "open")]:
@@ -110,7 +110,7 @@ class PlanGuard:
             self._warn(f"Open tasks were removed from the plan during a session: {titles}.", True)
 
     def _born_closed(self, old: Plan, pairs: dict[Task, Task], lost_open: bool) -> list[Task]:
-        """New boxes that are already ticked, but for steps noted under the running task."""
+        """Return the new boxes that are already ticked, except steps under the running task."""
         known, running = set(pairs.values()), set(self._followed.values())
         born = [
             task
@@ -129,7 +129,7 @@ class PlanGuard:
             self._warn(f"Written during a session, and so marked {actions.GATED}: {labels}.", False)
 
     def follow(self, tasks: Iterable[Task]) -> list[str]:
-        """Keep track of these tasks through edits. Gives the names to `find` them by."""
+        """Keep track of these tasks through edits. Return the names to `find` them by."""
         keys = [task.key for task in tasks]
         self._followed |= {key: key for key in keys}
         return keys
@@ -142,7 +142,7 @@ class PlanGuard:
         return next((name for name, key in self._followed.items() if key == task.key), task.key)
 
     def find(self, names: Iterable[str]) -> list[Task]:
-        """Those of the tasks that are still in the plan."""
+        """Return those of the followed tasks that are still in the plan."""
         plan = self.current()
         found = (plan.by_key.get(self._followed.get(name, name) or "") for name in names)
         return [task for task in found if task]
@@ -155,7 +155,7 @@ class PlanGuard:
             self._follow_through(old, new, match(old, new))
 
     def adopt_edits(self, base: bytes, edited: bytes) -> bool:
-        """Make the edits that turned `base` into `edited` here too. False if they clash."""
+        """Make the edits that turned `base` into `edited` here too. Return False if they clash."""
         self.current()
         merged = carry_over(*map(decode, (base, edited, self.file.data)))
         if merged is not None:
@@ -167,7 +167,7 @@ class PlanGuard:
             self.edit(lambda file: file.rule_out(found[0], approach))
 
     def tick(self, names: Iterable[str]) -> list[Task]:
-        """Tick the tasks, and the parents that they complete. Gives all that it ticked."""
+        """Tick the tasks, and the parents that they complete. Return all that it ticked."""
         # A task that gained open children meanwhile waits for them, like any parent.
         tasks = [
             task

@@ -68,7 +68,7 @@ def _pair_equal(
 
 
 def _neighbours(plan: Plan, known: set[Task]) -> dict[Task, Task | None]:
-    """For each task, the nearest known task above it."""
+    """Return, for each task, the nearest known task above it."""
     above: dict[Task, Task | None] = {}
     latest = None
     for task in plan.tasks:
@@ -108,7 +108,10 @@ def _likeness(old: str, new: str) -> float:
 
 
 def carry_over(base: str, edited: str, current: str) -> str | None:
-    """A three-way merge of lines, in which a box that was ticked meanwhile is no clash."""
+    """Merge three versions by lines, or return None for a clash.
+
+    A box ticked meanwhile is no clash.
+    """
     old, new, now = (text.splitlines(keepends=True) for text in (base, edited, current))
     blocks = SequenceMatcher(None, _unticked(old), _unticked(now), False).get_matching_blocks()
     place = {a + n: b + n for a, b, size in blocks for n in range(size)} | {len(old): len(now)}

@@ -24,7 +24,7 @@ class Section(Struct, eq=False):
     has_tasks: bool = False
 
     def lineage(self) -> list[Section]:
-        """This section and those around it, outermost first."""
+        """Return this section and those around it, outermost first."""
         return [*self.parent.lineage(), self] if self.parent else [self]
 
 
@@ -61,7 +61,7 @@ class Task(Struct, eq=False):
         return textwrap.dedent("\n".join(self.body_lines)).strip("\n")
 
     def ancestors(self) -> list[Task]:
-        """Outermost first."""
+        """Return the tasks above this one, outermost first."""
         return [*self.parent.ancestors(), self.parent] if self.parent else []
 
     def descendants(self) -> Iterator[Task]:
@@ -70,7 +70,7 @@ class Task(Struct, eq=False):
             yield from child.descendants()
 
     def tag(self, name: str) -> str | None:
-        """The value of this task's `[NAME:value]` tag."""
+        """Return the value of this task's `[NAME:value]` tag."""
         return next((t[len(name) + 1 :] for t in self.tags if t.startswith(f"{name}:")), None)
 
     @property
@@ -106,7 +106,7 @@ class Criteria(Struct, eq=False):
     work: list[Task] = []  # the tasks that they judge; with none, the section is the task
 
     def unfinished_work(self) -> Iterator[Task]:
-        """The tasks that must still land before these boxes are ticked, the last first."""
+        """Return the tasks that must still land before these boxes are ticked, the last first."""
         return (task for task in reversed(self.work) if task.is_unfinished and task.is_leaf)
 
 

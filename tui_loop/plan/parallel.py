@@ -1,4 +1,4 @@
-"""Which tasks may run at the same time. Only the plan's own word allows it."""
+"""Which tasks may run at the same time. They may only where the plan says so."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LOOK_AHEAD = 500  # open tasks
 
 @lru_cache(maxsize=1)
 def _groups(plan: Plan) -> dict[Task, Task]:
-    """For each task that may run beside its siblings, the first of those siblings."""
+    """Return, for each task that may run beside its siblings, the first of those siblings."""
     groups: dict[Task, Task] = {}
     previous: dict[Task | None, Task] = {}
     for task in plan.tasks:
@@ -30,7 +30,10 @@ def _groups(plan: Plan) -> dict[Task, Task]:
 
 
 def may_overlap(plan: Plan, one: Task, other: Task) -> bool:
-    """Where their lines of descent part, the two siblings must be in one group."""
+    """Return whether two tasks may run at once.
+
+    The first ancestors that differ must be in one group.
+    """
     groups = _groups(plan)
     for a, b in zip([*one.ancestors(), one], [*other.ancestors(), other], strict=False):
         if a is not b:
@@ -39,7 +42,7 @@ def may_overlap(plan: Plan, one: Task, other: Task) -> bool:
 
 
 def _may_start(plan: Plan, task: Task, ahead: Iterable[Task]) -> bool:
-    """Whether the task may start while those before it are unfinished."""
+    """Return whether the task may start while those before it are unfinished."""
     is_observed = select.observed(task)
     return all(
         not (is_observed or select.observed(each)) and may_overlap(plan, each, task)
@@ -48,14 +51,14 @@ def _may_start(plan: Plan, task: Task, ahead: Iterable[Task]) -> bool:
 
 
 def _is_barrier(plan: Plan, task: Task) -> bool:
-    """Whether nothing after this task may start before it has ended."""
+    """Return whether nothing after this task may start before it has ended."""
     return select.observed(task) or not (task.parent or task in _groups(plan))
 
 
 def ready(
     plan: Plan, running: Collection[Task] = (), passed_over: Collection[str] = ()
 ) -> Iterator[Task]:
-    """The tasks that could start now, beside the running ones and each other."""
+    """Yield the tasks that could start now, beside the running ones and each other."""
     ahead = [task for task in running if task.state == "open"]
     for task in islice(select.pending(plan, passed_over), _LOOK_AHEAD):
         if task in running:
@@ -68,7 +71,10 @@ def ready(
 
 
 def waves(plan: Plan, lanes: int, batch_of: Callable[[Task], list[Task]]) -> Iterator[list[str]]:
-    """The labels that would run together if every task took equally long. This uses the plan up."""
+    """Yield the labels that would run together if all tasks took equally long.
+
+    This changes `plan`.
+    """
     left = {task: place for place, task in enumerate(select.pending(plan))}
     waiting: dict[Task, list[Task]] = defaultdict(list)
     for task in left:

@@ -234,7 +234,7 @@ class _Scanner:
         self.opens_comment(number, line)
 
     def holds(self, task: Task, indent: int, number: str) -> bool:
-        """Whether a box at the same indent is numbered as part of the task: 1.2 under 1."""
+        """Return whether a box at the same indent is numbered as part of the task: 1.2 under 1."""
         above = self.numbers.get(task)
         return task.indent == indent and above is not None and number.startswith(f"{above}.")
 
@@ -269,7 +269,10 @@ class _Scanner:
         self.words.pop(task, None)
 
     def label_over(self, task: Task) -> _Label | None:
-        """The label whose list this box is in. A line's list ends where the indent gets less."""
+        """Return the label whose list this box is in.
+
+        A line's list ends where the indent gets less.
+        """
         label = self.line_label
         if label and task.indent < label.indent:
             label = None
@@ -371,7 +374,7 @@ class _Scanner:
         self.opens_comment(number, line)
 
     def is_underlined(self, number: int, bare: str, lines: list[str]) -> bool:
-        """Whether this line makes the one before it, standing alone, a heading."""
+        """Return whether this line makes the one before it, standing alone, a heading."""
         return (
             not self.stack
             and not self.after_blank
@@ -427,7 +430,10 @@ class _Scanner:
         )
 
     def label_of_heading(self, lineage: list[Section]) -> _Label | None:
-        """The innermost heading says what the boxes are, and the outermost whose they are."""
+        """Return the label that headings give.
+
+        The innermost says what the boxes are, and the outermost whose they are.
+        """
         if phrases.is_task_heading(lineage[-1].title):
             return None
         named = [(s, kind) for s in lineage if s.level > 1 and (kind := phrases.list_kind(s.title))]
@@ -435,13 +441,16 @@ class _Scanner:
 
 
 def _is_work_among_checks(label: _Label, task: Task) -> bool:
-    """Under "Verification", people also list work, such as "Add a test for the parser"."""
+    """Return whether a box under "Verification" is work, such as "Add a test for the parser"."""
     is_loose = label.text.strip("*_: ").casefold() == "verification"
     return is_loose and phrases.orders_work(phrases.bare_words(task.title))
 
 
 def _without_last_comments(title: str) -> str:
-    """The title without the comments that end it, such as McLoop's `<!-- created_at: ... -->`."""
+    """Return the title without the comments that end it, such as McLoop's `<!-- created_at: ...
+
+    -->`.
+    """
     while title.endswith("-->") and (start := title.rfind("<!--")) > 0:
         if "-->" in title[start:-3]:
             break
@@ -450,7 +459,7 @@ def _without_last_comments(title: str) -> str:
 
 
 def _names(name: str, heading: str) -> bool:
-    """Whether the heading starts with these words, after any number or symbol."""
+    """Return whether the heading starts with these words, after any number or symbol."""
     pattern = rf"[\W\d_]*{re.escape(name.strip('# '))}(?!\w)"
     return re.match(pattern, heading, re.IGNORECASE) is not None
 

@@ -95,17 +95,17 @@ _NOTEWORTHY = re.compile(
 
 
 def is_task_heading(title: str) -> bool:
-    """Whether the heading starts with "Task 3", in any of the languages above."""
+    """Return whether the heading starts with "Task 3", in any of the languages above."""
     return _TASK_HEADING.match(title.strip("*_ ")) is not None
 
 
 def is_numbered_heading(title: str) -> bool:
-    """Whether the heading starts like "Phase 2", "User Story 1" or "3."."""
+    """Return whether the heading starts like "Phase 2", "User Story 1" or "3."."""
     return _NUMBERED_HEADING.match(title) is not None
 
 
 def list_kind(heading: str) -> ListKind | None:
-    """What the boxes under this heading are, if they are not an agent's tasks."""
+    """Return what the boxes under this heading are, if they are not an agent's tasks."""
     name = re.sub(r"^[\W\d_]+", "", heading).strip("*_:> ").casefold()
     if _MANUAL_LIST.fullmatch(name):
         return "manual"
@@ -115,17 +115,17 @@ def list_kind(heading: str) -> ListKind | None:
 
 
 def caption_kind(line: str) -> ListKind | None:
-    """The same for a label on a line of its own: bold, ending in a colon, or a tag."""
+    """Return `list_kind` for a label on a line of its own: bold, ending in a colon, or a tag."""
     return list_kind(line) if len(line) < 100 and _CAPTION.fullmatch(line) else None
 
 
 def noteworthy_words(title: str) -> str:
-    """The title as the tests below take it, or "" if none of them could match."""
+    """Return the title as the tests below take it, or "" if none of them could match."""
     return bare_words(title) if _NOTEWORTHY.search(title.lower()) else ""
 
 
 def bare_words(title: str) -> str:
-    """The title in lower case, without its tags, id, emphasis and trailing references."""
+    """Return the title in lower case, without its tags, id, emphasis and trailing references."""
     title = title[:600].casefold().replace("**", "")
     lead = _LEAD.match(title)
     return _TRAILING_NOTE.sub("", title[lead.end() if lead else 0 :]).strip()
@@ -140,7 +140,7 @@ def is_manual(words: str) -> bool:
 
 
 def only_runs_checks(words: str) -> bool:
-    """Whether the words say to run the tests, or to see that they pass, and nothing more."""
+    """Return whether the words say to run the tests, or to see that they pass, and nothing more."""
     if _CHECK_COMMAND.fullmatch(words):
         return True
     found = re.findall(r"\w+", words)
@@ -153,13 +153,13 @@ def only_runs_checks(words: str) -> bool:
 
 
 def adds_nothing_to_checks(body: str) -> bool:
-    """Whether each line of a box's body only says again to run the tests, or cites a source."""
+    """Return whether each line of a box's body only says to run the tests, or cites a source."""
     lines = filter(None, map(bare_words, body.splitlines()))
     return all(only_runs_checks(line) or line.startswith("requirements:") for line in lines)
 
 
 def is_covered_by(words: str, checks: str) -> bool:
-    """Whether these check lines run each command, and each kind of tool, that the box names."""
+    """Return whether these checks run each command and each kind of tool that the box names."""
     command = _CHECK_COMMAND.fullmatch(words)
     named = [command[1]] if command else re.findall(r"`([^`]+)`", words)
     kinds = (tools for word, tools in _KINDS_OF_CHECK.items() if word in words)
@@ -171,14 +171,17 @@ def only_commits(words: str) -> bool:
 
 
 def is_micro_step(words: str) -> bool:
-    """Whether the box is too small to be a commit. "Import contacts" is a feature."""
+    """Return whether the box is too small to be a commit. "Import contacts" is a feature."""
     if found := _IMPORT.match(words):
         return found[1] is None or found[1] in sys.stdlib_module_names
     return only_commits(words)
 
 
 def lists_its_steps(title: str) -> bool:
-    """Whether this is a parent as BMAD and Conductor write them: its boxes make one commit."""
+    """Return whether this is a parent as BMAD and Conductor write them.
+
+    Its boxes make one commit.
+    """
     return is_conductor_task(title) or re.search(r"\(AC\b[:\s#]*\d", title) is not None
 
 
@@ -199,7 +202,7 @@ def only_writes_tests(words: str) -> bool:
 
 
 def is_red_section(heading: str, prose: list[str]) -> bool:
-    """Whether the heading, or the text under it, says that its tests come before the code."""
+    """Return whether the heading, or its text, says that its tests come before the code."""
     heading = heading.casefold()
     if "test" not in heading and "red" not in heading:
         return False

@@ -11,12 +11,15 @@ from tui_loop.plan.model import Criteria, Plan, Section, Task
 
 
 def blocked(task: Task) -> bool:
-    """Whether the task lies under one that is marked `[!]`."""
+    """Return whether the task lies under one that is marked `[!]`."""
     return any(ancestor.state == "failed" for ancestor in task.ancestors())
 
 
 def is_pending(task: Task) -> bool:
-    """Whether a run would start a session for this box. Criteria go with the work they judge."""
+    """Return whether a run would start a session for this box.
+
+    Criteria go with the work they judge.
+    """
     if task.criterion_of and any(task.criterion_of.unfinished_work()):
         return False
     return _is_open(task) and task.is_leaf
@@ -63,7 +66,7 @@ def with_batch(
     most: int | None = None,
     earlier: Collection[Task] = (),
 ) -> list[Task]:
-    """The task and the boxes that share its session, criteria last.
+    """Return the task and the boxes that share its session, criteria last.
 
     A batch takes `most` tasks at most, and none whose key is in `singly`. A group is always whole.
     The `earlier` tasks count as done.
@@ -109,17 +112,17 @@ def batch_parent(task: Task) -> Task | None:
 
 
 def work_in(boxes: list[Task]) -> list[Task]:
-    """The boxes of one session without its criteria; the first box if it has only criteria."""
+    """Return the boxes of one session without its criteria; if it has no others, the first."""
     return [box for box in boxes if not box.criterion_of] or boxes[:1]
 
 
 def can_run_apart(boxes: list[Task]) -> bool:
-    """Whether the boxes of one session are a batch, which smaller sessions could also do."""
+    """Return whether the boxes of one session are a batch, which smaller sessions could also do."""
     return len({task.group or task for task in work_in(boxes)}) > 1
 
 
 def needs_only_checks(boxes: list[Task], checks: list[str]) -> bool:
-    """Whether running the project's checks is all that these boxes ask for."""
+    """Return whether running the project's checks is all that these boxes ask for."""
     if not checks or not all(box.only_checks for box in boxes):
         return False
     lines = "\n".join(checks)
@@ -127,7 +130,7 @@ def needs_only_checks(boxes: list[Task], checks: list[str]) -> bool:
 
 
 def sessions(plan: Plan, *, batches: bool = True) -> Iterator[list[Task]]:
-    """The boxes of each session, and each person's task, in the order of a run with no failure."""
+    """Yield the boxes of each session, and each person's task, in the order of a faultless run."""
     taken: set[Task] = set()
     for task in list(pending(plan)):
         if task not in taken:
@@ -137,17 +140,20 @@ def sessions(plan: Plan, *, batches: bool = True) -> Iterator[list[Task]]:
 
 
 def observed(task: Task) -> bool:
-    """Whether the task is for a person or a probe. `[USER]` on a parent covers its children."""
+    """Return whether the task is for a person or a probe.
+
+    `[USER]` on a parent covers its children.
+    """
     return task.is_observation or task.is_for_the_person
 
 
 def inherited(task: Task, tag: str) -> str | None:
-    """The value of a `[TAG:value]` on the task, or on the nearest parent that has one."""
+    """Return the value of a `[TAG:value]` on the task, or on the nearest parent that has one."""
     return next(filter(None, (each.tag(tag) for each in [task, *task.ancestors()[::-1]])), None)
 
 
 def completed_parents(task: Task, also_done: Collection[Task] = ()) -> list[Task]:
-    """The open ancestors of a task that have nothing left under them, innermost first."""
+    """Return the open ancestors of a task that have nothing left under them, innermost first."""
     complete: list[Task] = []
     for parent in reversed(task.ancestors()):
         settled = all(
@@ -160,7 +166,7 @@ def completed_parents(task: Task, also_done: Collection[Task] = ()) -> list[Task
 
 
 def up_to(plan: Plan, stage: Section | None) -> list[Task]:
-    """The tasks that a run which stops after `stage` answers for; all of them for None."""
+    """Return the tasks that a run which stops after `stage` must finish; all of them for None."""
     return [
         task
         for task in plan.tasks
@@ -169,7 +175,7 @@ def up_to(plan: Plan, stage: Section | None) -> list[Task]:
 
 
 def title_of(plan: Plan, boxes: list[Task]) -> str:
-    """What one session's boxes are called, on the screen and in the commit."""
+    """Return what one session's boxes are called, on the screen and in the commit."""
     first, *others = work_in(boxes)
     if criteria := first.criterion_of:
         owner = criteria.parent.title if criteria.parent else criteria.section.title

@@ -38,7 +38,7 @@ async def uninterrupted(work: Awaitable[T]) -> T:
 
 class Child:
     def __init__(self, pid: int, mark: str, poll: Callable[[], int | None]) -> None:
-        """`poll` reaps the process and gives its exit code, or None while it runs."""
+        """Watch the process. `poll` reaps it and returns its exit code, or None while it runs."""
         self.pid = pid
         self.mark = mark
         self._poll = poll
@@ -69,7 +69,7 @@ class Child:
             self.exit.set_result(code)
 
     async def wait(self, timeout: float | None) -> bool:
-        """Whether the process ended within the time."""
+        """Wait for the process to end, and return whether it did within the time."""
         if not self.exit.done():
             await asyncio.wait([self.exit], timeout=timeout)
         return self.exit.done()
@@ -106,7 +106,7 @@ class Child:
 
 
 def _adopted() -> list[psutil.Process]:
-    """Living orphans that came to us. The dead ones are reaped on the way."""
+    """Return the living orphans that we adopted, and reap the dead ones."""
     orphans = []
     for pid in descendants.children(os.getpid()):
         with suppress(OSError):

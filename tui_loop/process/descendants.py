@@ -28,7 +28,7 @@ _serial = itertools.count()
 
 
 def inherited() -> dict[str, str]:
-    """Our environment, fit for a child."""
+    """Return our environment without our own secrets, for a child."""
     return {name: value for name, value in os.environ.items() if name not in OUR_SECRETS}
 
 
@@ -63,7 +63,10 @@ def marked(wanted: Callable[[str], bool]) -> set[psutil.Process]:
 
 
 def children(pid: int) -> list[int]:
-    """Direct children. Reading /proc costs a hundredth of psutil's scan of every process."""
+    """Return the direct children.
+
+    Reading /proc costs a hundredth of psutil's scan of every process.
+    """
     found: list[int] = []
     if not os.path.exists("/proc/thread-self/children"):
         import psutil
@@ -109,7 +112,7 @@ def alive(process: psutil.Process) -> bool:
 
 
 def still_runs(pid: int, since: float) -> bool:
-    """Whether the process that had this pid at that time is alive. A later one is another."""
+    """Return whether the process that had this pid at that time is alive. The pid may be reused."""
     import psutil
 
     with suppress(psutil.Error):

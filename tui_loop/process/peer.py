@@ -28,7 +28,7 @@ def peer_of(connected: socket.socket) -> tuple[int, int]:
 
 
 def may_be_from_a_run(pid: int) -> bool:
-    """Whether this process descends from us or bears a run's mark. In doubt, it does.
+    """Return whether this process descends from us or bears a run's mark. In doubt, it does.
 
     On Linux we adopt orphans, so a descendant stays one however it detaches.
     """

@@ -21,7 +21,7 @@ _NAME = re.compile(r"\{\{#?(\w+)\}\}")
 
 class Prompts:
     def __init__(self, project: Path) -> None:
-        """Overrides are read now, so that no session can change the next one's orders."""
+        """Read the overrides now, so that no session can change the next one's prompt."""
         self._templates: dict[str, str] = {}
         for path in sorted((project / ".tui-loop/prompts").glob("*.md")):
             names = [ours.name for ours in _OURS.glob("*.md")]

@@ -17,7 +17,10 @@ RUN_HAS_ENDED = ControlReply(False, "The run has ended.")
 
 
 class Client(Protocol):
-    """`LocalClient` is in the run's own process, and `SocketClient` in another."""
+    """A front end's link to a run.
+
+    `LocalClient` is in the run's process, `SocketClient` in another.
+    """
 
     view: RunView  # it has taken each event before a listener hears of it
     folder: Path  # the run's record

@@ -104,7 +104,7 @@ class Board(Event, frozen=True, tag="board"):
 
 
 class ItemsChanged(Event, frozen=True, tag="items_changed"):
-    """Each replaces the item with its id, or is added under its parent."""
+    """Some work items changed. Each replaces the item with its id, or is added under its parent."""
 
     items: tuple[Item, ...]
 

@@ -27,7 +27,10 @@ _KILLED = 128 + 9
 
 class SocketClient:
     def __init__(self, name: wire.ClientName, folder: Path | None = None) -> None:
-        """Without `folder`, the run says where its record is."""
+        """Make a client that is not yet connected.
+
+        Without `folder`, the run says where its record is.
+        """
         self.view = RunView()
         self.folder = folder or Path()
         self.warning = ""  # what the run said after its end

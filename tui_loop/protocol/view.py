@@ -12,7 +12,10 @@ _WAITS = ("paused", "failed", "idle")  # states of the whole run, and not of one
 
 
 class RunView:
-    """It also takes the events of several runs in a row, where each resumed the one before."""
+    """A run's state.
+
+    It also takes the events of several runs, where each resumed the one before.
+    """
 
     def __init__(self, events: Iterable[ev.Event] = ()) -> None:
         self.started: ev.RunStarted | None = None

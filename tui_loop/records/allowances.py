@@ -28,7 +28,10 @@ class _Stored(store.Stored):
 
 
 class Allowances:
-    """The file is believed only at the run's start, so a session gains nothing by writing it."""
+    """The allowed calls.
+
+    The file is read only at a run's start, so a session gains nothing by writing it.
+    """
 
     def __init__(self, state_dir: Path, project: Path) -> None:
         self.path = state_dir / "allowed.json"

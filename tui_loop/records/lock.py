@@ -54,7 +54,7 @@ def _take(descriptor: int, path: Path) -> None:
 
 
 def holder(path: Path) -> dict[str, Any] | None:
-    """The living run that holds this lock."""
+    """Return the note of the living run that holds this lock, or None."""
     try:
         note: dict[str, Any] = json.loads(path.read_bytes())
         return note if still_runs(note["pid"], note["born"]) else None

@@ -83,9 +83,9 @@ class Record:
         _index(state_dir)
 
     def append(self, event: Event) -> bool:
-        """Output waits for `flush`, since a write for each line cannot keep up with a flood.
+        """Write the event. Return whether it is the first that now waits for `flush`.
 
-        Says whether this event is the first to wait.
+        Only output waits, since a write for each line cannot keep up with a flood.
         """
         is_first = not self._waiting
         self._waiting += as_line(event)
@@ -120,7 +120,7 @@ class Record:
         self._save()
 
     def new_log(self, label: str, title: str, attempt: int) -> Path:
-        """A fresh name in `logs/`, to which `.log` and the like are added."""
+        """Return a fresh name in `logs/`, to which `.log` and the like are added."""
         self._logs += 1
         name = "-".join(filter(None, (slug(label), slug(title, 30), f"try{attempt}")))
         return self.folder / "logs" / f"{self._logs:04}-{name}"
@@ -143,7 +143,7 @@ class _IndexEntry(store.Stored):
 
 
 def _index(state_dir: Path) -> None:
-    """One small file for each repository, so that two runs never write the same one."""
+    """Add the repository to the index: one file each, so that two runs never write the same one."""
     from hashlib import blake2s
 
     entry = state_home() / "projects" / blake2s(os.fsencode(state_dir), digest_size=8).hexdigest()
@@ -153,7 +153,7 @@ def _index(state_dir: Path) -> None:
 
 
 def indexed() -> list[Path]:
-    """The state folder of every repository that has had a run, and is still there."""
+    """Return the state folder of every repository that has had a run, and is still there."""
     found = set()
     for entry in (state_home() / "projects").glob("[!.]*"):
         with suppress(store.UnreadableFile):
@@ -163,7 +163,7 @@ def indexed() -> list[Path]:
 
 
 def run_folders(state_dir: Path) -> list[Path]:
-    """Oldest first."""
+    """Return the folders of the runs, oldest first."""
     try:
         return sorted(path for path in (state_dir / "runs").iterdir() if path.is_dir())
     except OSError:
@@ -199,7 +199,7 @@ def latest_run(state_dir: Path, own_branch: str = "") -> Path | None:
 
 
 def read_events(folder: Path, without: Collection[type[Event]] = ()) -> Iterator[Event]:
-    """A run's events. Torn lines, and kinds that a later version added, are passed over."""
+    """Yield a run's events. Torn lines, and kinds that a later version added, are passed over."""
     unwanted = line_starts(without)
     with suppress(FileNotFoundError), (folder / EVENTS_FILE).open("rb") as file:
         for line in file:

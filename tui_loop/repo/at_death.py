@@ -1,4 +1,7 @@
-"""The watchdog's note of a work tree, taken when the run was killed. Later changes are not its."""
+"""The watchdog's note of a work tree, taken when the run was killed.
+
+Later changes are not the run's.
+"""
 
 from __future__ import annotations
 

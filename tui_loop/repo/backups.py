@@ -1,4 +1,4 @@
-"""Spare copies of the person's untracked files, so that a failed attempt can be undone.
+"""Backups of the person's untracked files, so that a failed attempt can be undone.
 
 They are plain files in our state folder: git never sees them, so a secret cannot reach a commit,
 and a file is copied again only when its size, time or inode changes.
@@ -20,7 +20,7 @@ COPIED_IN_ALL = 2048 * 1024 * 1024
 
 
 def signature(path: str | Path) -> str:
-    """Changes whenever the file does; empty if there is no such file."""
+    """Return a value that changes whenever the file does; empty if there is no such file."""
     try:
         info = os.lstat(path)
     except OSError:
@@ -45,7 +45,7 @@ class Backups:
         return self._folder / self._name(path, version)
 
     def hold(self, files: dict[str, str]) -> None:
-        """Have a spare of exactly these versions of these files."""
+        """Keep a backup of exactly these versions of these files."""
         if files == self._held:
             return
         self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -72,7 +72,7 @@ class Backups:
             partial.rename(backup)
 
     def is_unchanged(self, path: str, version: str) -> bool:
-        """Whether the file still has that version's content, even if it was touched."""
+        """Return whether the file still has that version's content, even if it was touched."""
         file, backup = self._root / path, self._backup(path, version)
         if signature(file) == version:
             return True

@@ -85,7 +85,7 @@ def _every_change(git: Git) -> list[str]:
 async def commit_only(tree: WorkTree, message: str, files: str, paths: list[str]) -> str:
     """Make one of our own commits from the git tree `files`, which changes these paths.
 
-    The work tree stays as it is. Returns the new commit's id.
+    The work tree stays as it is. Return the new commit's id.
     """
     git, before = tree.git, tree.latest.head
     with git.spare_index() as env:
@@ -191,7 +191,7 @@ async def _unstage(tree: WorkTree, new: Sequence[str]) -> None:
 
 
 async def unstage_unfit(tree: WorkTree) -> dict[str, str]:
-    """Take new secrets and huge files back out of the index. Gives them, and why.
+    """Take new secrets and huge files back out of the index. Return them, and why.
 
     A careless `git add .` is the person's to commit, but must not be committed for them.
     """

@@ -40,7 +40,7 @@ class GitFault(SetupFault):
 
 
 def project_environment() -> dict[str, str]:
-    """The person's environment for checks and hooks, which run code that an agent wrote."""
+    """Return the person's environment for checks and hooks, which run code that an agent wrote."""
     return {name: value for name, value in inherited().items() if name not in _REDIRECTING}
 
 
@@ -78,7 +78,7 @@ class Git:
 
     @classmethod
     async def find(cls, folder: Path, timeout: float = 1200) -> Git | None:
-        """The repository that holds the folder, if any."""
+        """Return the repository that holds the folder, if any."""
         git = cls(folder, timeout)
         found = await git.run(
             "rev-parse",
@@ -108,7 +108,10 @@ class Git:
 
     @classmethod
     async def find_or_do_without(cls, folder: Path, timeout: float = 1200) -> Git:
-        """For work that needs no repository. With none, our state goes in the person's home."""
+        """Return the folder's repository, or else a stand-in whose state is in the person's home.
+
+        This is for work that needs no repository.
+        """
         if git := await cls.find(folder, timeout):
             return git
         from hashlib import blake2s
@@ -119,7 +122,7 @@ class Git:
         return git
 
     def folders(self) -> tuple[Path, ...]:
-        """What a commit writes to: the git directory and, in a worktree, the shared one too."""
+        """Return what a commit writes to: the git directory and a worktree's shared one."""
         return tuple(dict.fromkeys((self.dir, self.common))) if self.exists else ()
 
     @property
@@ -129,7 +132,7 @@ class Git:
 
     @property
     def aside(self) -> Path:
-        """For files that a ref must not hold. It outlasts any worktree."""
+        """The folder for files that a ref must not hold. It outlasts any worktree."""
         return self.common / "tui-loop/aside"
 
     async def run(
@@ -187,7 +190,7 @@ class Git:
         return os.fsdecode(await self.raw(*args, stdin=stdin, env=env)).rstrip("\n")
 
     async def paths(self, *args: str) -> list[str]:
-        """The output of a command that was given `-z`."""
+        """Run a git command that was given `-z`, and return the paths that it prints."""
         return os.fsdecode(await self.raw(*args)).split("\0")[:-1]
 
     async def setting(self, key: str) -> str | None:
@@ -195,7 +198,7 @@ class Git:
         return os.fsdecode(found.out).strip() if found.ok else None
 
     async def ensure_identity(self) -> bool:
-        """Commit as tui-loop when git has no name and address. Says whether it had them."""
+        """Commit as tui-loop when git has no name and address. Return whether it had them."""
         for role in ("AUTHOR", "COMMITTER"):
             if not (await self.run("var", f"GIT_{role}_IDENT")).ok:
                 self.env |= STAND_IN_IDENTITY
@@ -203,11 +206,14 @@ class Git:
         return True
 
     def has_hooks(self) -> bool:
-        """Whether a hook may run: there are some, or the config that names them has changed."""
+        """Return whether a hook may run: there are some, or git's config has changed."""
         return bool(self.same_hooks()) or signature(self.common / "config") != self._config
 
     def same_hooks(self) -> tuple[str, ...]:
-        """Options that keep to the hooks that the run began with, whatever a session has set."""
+        """Return the options that make git use the run's first hooks folder.
+
+        A session may have set another.
+        """
         try:
             some = not all(name.endswith(".sample") for name in os.listdir(self.hooks))
         except OSError:
@@ -215,7 +221,7 @@ class Git:
         return ("-c", f"core.hooksPath={self.hooks}") if some else ()
 
     def unfinished(self) -> str | None:
-        """The merge, rebase or the like that is in progress."""
+        """Return the merge, rebase or the like that is in progress."""
         folder = os.fspath(self.dir)
         found = (word for name, word in _UNFINISHED.items() if os.path.exists(f"{folder}/{name}"))
         return next(found, None)

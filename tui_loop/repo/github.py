@@ -163,7 +163,7 @@ async def pull_requests_from(git: Git, branch: str) -> list[PullRequest]:
 async def create_pull_request(
     git: Git, branch: str, base: str, title: str, body: str, *, draft: bool = False
 ) -> str:
-    """Return its address. A `base` of HEAD stands for the repository's default branch."""
+    """Open a pull request and return its address. A `base` of HEAD means the default branch."""
     words = ["pr", "create", f"--head={branch}", f"--title={title}", "--body-file=-"]
     words += [f"--base={base}"] * (base != "HEAD") + ["--draft"] * draft
     return (await _gh(git, *words, stdin=body)).strip().rpartition("\n")[2]

@@ -29,7 +29,7 @@ class History:
             return None
 
     async def file(self, commit: str, path: str) -> bytes | None:
-        """The file's content in that commit; None if it is not there."""
+        """Return the file's content in that commit; None if it is not there."""
         if self._repository is not None:
             import pygit2
 
@@ -74,7 +74,7 @@ class History:
         return max(map(int, times.split()), default=0)
 
     async def patch(self, commit: str) -> str:
-        """What the commit changed."""
+        """Return what the commit changed."""
         if self._repository is not None:
             import pygit2
 

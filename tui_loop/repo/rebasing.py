@@ -16,7 +16,7 @@ from tui_loop.repo.tree import WorkTree
 
 
 async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[str]:
-    """Apply a commit's changes to a clean tree, unstaged. Gives the paths that conflict.
+    """Apply a commit's changes to a clean tree, unstaged. Return the paths that conflict.
 
     Those are left as HEAD has them, so that no conflict marker can ever be committed. A file with
     a name in `union` keeps the lines of both sides instead.

@@ -31,19 +31,19 @@ _COMPILED = (".o", ".a", ".so", ".dylib", ".class", ".log")
 
 
 def is_litter(path: str) -> bool:
-    """Caches, dependencies and editor droppings: never work, even with no .gitignore."""
+    """Return whether this is a cache, a dependency or an editor's file, which is never work."""
     return _LITTER.search(path) is not None
 
 
 def is_output(path: str) -> bool:
-    """A compiled file or a log; or, if it ends in a slash, a folder that builds usually write."""
+    """Return whether this is a compiled file, a log, or (with a final slash) a build's folder."""
     if path.endswith("/"):
         return path[:-1].rpartition("/")[2] in BUILD_OUTPUT
     return path.endswith(_COMPILED)
 
 
 def without_litter(paths: list[str]) -> list[str]:
-    """Also drops folders that declare themselves a cache or a virtual environment."""
+    """Return the paths without litter, and without marked caches and virtual environments."""
     signs = ("/pyvenv.cfg", "/CACHEDIR.TAG")
     folders = tuple(path.rpartition("/")[0] + "/" for path in paths if path.endswith(signs))
     return [path for path in paths if not is_litter(path) and not path.startswith(folders)]

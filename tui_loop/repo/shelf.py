@@ -28,7 +28,7 @@ class Kept:
 
 
 def how_to_restore(root: Path, ref: str, paths: list[str]) -> str:
-    """A shell line that brings these paths back, and no others."""
+    """Return a shell line that brings these paths back, and no others."""
     git = "git" if root == Path.cwd() else f"git -C {shlex.quote(str(root))}"
     restore = f"restore --source={ref}"
     if len(paths) <= 8 and all(re.fullmatch(r"[\w./ -]+", path) for path in paths):
@@ -75,7 +75,10 @@ def _is_gone(path: Path) -> bool:
 
 
 async def commit_tree(git: Git, tree: str, parent: str, message: str) -> str:
-    """A commit that is on no branch. It passes no hook and is not signed."""
+    """Make a commit that is on no branch, and return its id.
+
+    It passes no hook and is not signed.
+    """
     return await git.out(
         *("commit-tree", "--no-gpg-sign", "-p", parent, tree),
         stdin=encodable(message).replace("\0", "").encode(),
@@ -188,7 +191,7 @@ async def reapply(tree: WorkTree, ref: str) -> bool:
 
 
 async def diff(tree: WorkTree, *options: str) -> str:
-    """The running job's work so far, as a patch. Files kept out of commits are not shown."""
+    """Return the running job's work so far, as a patch. Files kept out of commits are not shown."""
     if tree.base is None:
         return ""
     from tui_loop.repo import status

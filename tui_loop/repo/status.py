@@ -36,7 +36,7 @@ class GitStatus(Struct):
 
 
 def covers(entries: Iterable[str], path: str) -> bool:
-    """Whether the path is one of these, or under one that ends in a slash, as git lists folders."""
+    """Return whether the path is one of these, or under one that ends in a slash."""
     return any(path == each or (each[-1] == "/" and path.startswith(each)) for each in entries)
 
 

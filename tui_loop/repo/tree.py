@@ -51,7 +51,7 @@ class PersonsEdits:
 
 @dataclass(slots=True)
 class Changes:
-    """Paths are relative to the repository's root."""
+    """What a job has changed. Paths are relative to the repository's root."""
 
     added: list[str] = field(default_factory=list)  # and the untracked files that were edited
     modified: list[str] = field(default_factory=list)
@@ -77,7 +77,10 @@ class WorkTree:
     def __init__(
         self, git: Git, commit_filter: CommitFilter | None = None, plan: str | None = None
     ) -> None:
-        """`plan` is the plan's path: it is committed with the work, but is not work."""
+        """Track a work tree.
+
+        `plan` is the plan's path: it is committed with the work, but is not work.
+        """
         self.git = git
         self.commit_filter = commit_filter or CommitFilter(git)
         self.plan = plan
@@ -106,7 +109,7 @@ class WorkTree:
         return self.latest
 
     def note_clean(self, head: str, untracked: list[str]) -> None:
-        """Stand in for `status`, just after a commit of every tracked change."""
+        """Set the status without asking git, just after a commit of every tracked change."""
         old, output = self.latest, statuses.own_output(self.git.root)
         untracked = [path for path in untracked if path not in output]
         self.latest = GitStatus(head, old.branch, untracked=untracked, ignored=old.ignored)
@@ -200,13 +203,13 @@ class WorkTree:
         return not self.was_ignored(path)
 
     def edited_out_of_sight(self) -> list[str]:
-        """The person's files that have changed although git ignores them."""
+        """Return the person's files that have changed although git ignores them."""
         theirs = self.baseline.untracked
         hidden = (path for path in self.latest.ignored if path in theirs and path[-1] != "/")
         return [path for path in hidden if not self.backups.is_unchanged(path, theirs[path])]
 
     def was_ignored(self, path: str) -> bool:
-        """Whether this is the person's file, which only an edit to .gitignore brought to light."""
+        """Return whether this is the person's file, and ignored until .gitignore was edited."""
         base = self.baseline
         if not statuses.covers(base.ignored, path):
             return False
@@ -216,7 +219,7 @@ class WorkTree:
             return False
 
     async def note_leftovers(self, work: Changes) -> None:
-        """After failed checks: what they wrote must not count as the next session's work."""
+        """Note what failed checks wrote, so that it does not count as the next session's work."""
         ours = {*work.added, *work.held}
         for path in self._untracked(await self.status()):
             if path not in ours:
@@ -242,7 +245,7 @@ class WorkTree:
         return gone
 
     def newly_ignored(self) -> list[str]:
-        """What has appeared that git ignores, and that does not look like build output."""
+        """Return what has appeared that git ignores, and that does not look like build output."""
         known = set(self.baseline.ignored)
         new = (path for path in self.latest.ignored if path not in known)
         return [path for path in new if not is_litter(path) and not is_output(path)]

@@ -18,7 +18,10 @@ READY = "worktree-ready"  # in a worktree's state folder, once it has its files 
 
 
 def home_for(git: Git) -> Path:
-    """Outside the project, where neither its checks nor its tools' ignore rules reach."""
+    """Return the folder for worktrees.
+
+    It is outside the project, beyond its checks and ignore rules.
+    """
     digest = blake2s(os.fsencode(git.dir), digest_size=4).hexdigest()
     return state_home().resolve() / "worktrees" / f"{git.root.name}-{digest}"
 

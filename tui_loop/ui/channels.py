@@ -88,7 +88,7 @@ class Channels:
             self._flushing.cancel()
 
     async def close(self) -> list[str]:
-        """Send what is left. Gives the channels that did not get everything."""
+        """Send what is left. Return the channels that did not get everything."""
         if not self._senders and not self._telegram:
             return []
         for sender in self._senders:

@@ -90,7 +90,10 @@ class Row:
 
 
 def read() -> list[Row]:
-    """Every run, by project. Within and among projects: what needs you, runs, is pinned, is new."""
+    """Return every run, by project.
+
+    Those that need the person come first, then running, pinned and new ones.
+    """
     rows = sorted((row for state in record.indexed() for row in _rows_in(state)), key=_rank)
     projects: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
@@ -104,7 +107,7 @@ def _rank(row: Row) -> tuple[bool, bool, bool, bool, float]:
 
 
 def shown(rows: list[Row], search: str = "", *, archived: bool = False) -> list[Row]:
-    """A search looks in the archive too."""
+    """Return the rows to list. A search looks in the archive too."""
     with_archive = archived or bool(search.strip())
     kept = [row for row in rows if with_archive or not row.marks.archived]
     return [row for row in kept if row.matches(search)] if search else kept
@@ -169,12 +172,12 @@ def _read_marks(row: Row, folder: Path) -> None:
 
 
 def find(rows: list[Row], wanted: str) -> Row:
-    """By the start or the end of its id, or of the id of a run that resumed it."""
+    """Return the row whose id, or that of a run that resumed it, starts or ends with `wanted`."""
     return lookup.find_one(wanted, rows, lambda row: [folder.name for folder in row.folders])
 
 
 def rename(row: Row, title: str) -> None:
-    """An empty title brings the run's own back."""
+    """Set the run's title. An empty one brings the run's own title back."""
     if len(title) > _LONGEST_TITLE:
         raise BadInput(f"A title has at most {_LONGEST_TITLE} characters, not {len(title):,}.")
     row.marks.title = one_line(title, _LONGEST_TITLE)
@@ -182,7 +185,7 @@ def rename(row: Row, title: str) -> None:
 
 
 def pin(row: Row, pinned: bool) -> None:
-    """A pinned run is never pruned."""
+    """Pin or unpin the run. A pinned run is never pruned."""
     if pinned and row.marks.archived:
         archive(row, False)
     for folder in row.folders:
@@ -202,7 +205,7 @@ def archive(row: Row, archived: bool) -> None:
 
 
 def delete(row: Row) -> None:
-    """To the system's trash, and never further: where there is none, the record stays."""
+    """Move the run's records to the system's trash. Where there is no trash, they stay."""
     from send2trash import send2trash
 
     _require_over(row)
@@ -221,14 +224,17 @@ def delete(row: Row) -> None:
 
 
 def _workflow_folder(row: Row) -> Iterator[Path]:
-    """Left behind, it would be erased by the next workflow run."""
+    """Yield the run's workflow folder, if any.
+
+    Left behind, it would be erased by the next workflow.
+    """
     if row.digest.mode == "workflow":
         folders = (row.folders[0].parents[1] / "workflows").glob("*")
         yield from [folder for folder in folders if folder.name == row.digest.series]
 
 
 def resume_arguments(row: Row, message: str = "") -> list[str]:
-    """What to give tui-loop, in the folder `row.digest.cwd`, to carry this run on."""
+    """Return the arguments that resume this run, in the folder `row.digest.cwd`."""
     digest = row.digest
     _require_over(row)
     if row.status == "unreadable":

@@ -38,7 +38,7 @@ def asking(client: Client) -> Iterator[None]:
 
 
 def is_ours() -> bool:
-    """Whether stdin is a terminal that this process may read."""
+    """Return whether stdin is a terminal that this process may read."""
     if not os.isatty(0):
         return False
     try:

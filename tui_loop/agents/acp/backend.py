@@ -34,7 +34,7 @@ class Acp(Backend):
     def __init__(
         self, name: str, command: Sequence[str], preset: Preset, config: Config, project: Path
     ) -> None:
-        """With no `command`, the preset's is used."""
+        """Set up the backend. With no `command`, the preset's is used."""
         self._command = command or preset.command
         super().__init__(name, self._command[:1], config, project)
         self._preset = preset
@@ -147,7 +147,10 @@ class Acp(Backend):
         return Account(exported(named) | env)
 
     async def version(self) -> str | None:
-        """Ask only a preset's own program: another may not know `--version`."""
+        """Return the CLI's version, but only for a preset.
+
+        Another program may not know `--version`.
+        """
         return await super().version() if self.install else None
 
 

@@ -83,7 +83,7 @@ class AcpClient:
         self._connection = Connection(self._serve, self._wire)
 
     async def run(self, request: Invocation, prompt: str, choices: dict[str, str]) -> None:
-        """See the session to its end. `choices` are its mode, model and effort, by category."""
+        """Run the session to its end. `choices` are its mode, model and effort, by category."""
         child = self._piped.child
         stderr = asyncio.ensure_future(self._wire.read_stderr())
         talking = asyncio.ensure_future(self._talk(request, prompt, choices))
@@ -136,7 +136,7 @@ class AcpClient:
         return await self._connection.send_request(AGENT_METHODS[method], params) or {}
 
     async def _open_session(self, request: Invocation) -> Json:
-        """Start or resume the session. Returns the modes and options that it offers."""
+        """Start or resume the session, and return the modes and options that it offers."""
         hello = await self._ask(
             "initialize",
             protocolVersion=PROTOCOL_VERSION,
@@ -161,7 +161,7 @@ class AcpClient:
         return offered
 
     async def _choose(self, offered: Json, category: str, value: str) -> Json:
-        """Set one of the session's options. Returns the options as they are now."""
+        """Set one of the session's options, and return the options as they are now."""
         options = offered.get("configOptions") or ()
         option = next((each for each in options if each.get("category") == category), None)
         listed = (
@@ -187,7 +187,7 @@ class AcpClient:
         return {}
 
     async def _prompt(self, text: str) -> None:
-        """Send the prompt. A denial can end the agent's turn, so another one tells it why."""
+        """Send the prompt. If a denial ends the agent's turn, send another prompt that says why."""
         gatekeeper, state = self._gatekeeper, self._state
         for _ in range(_MOST_TURNS):
             answer = await self._ask("session_prompt", prompt=[{"type": "text", "text": text}])

@@ -1,4 +1,7 @@
-"""Telling limits, outages and account faults apart. The protocol has a code for only one."""
+"""Telling limits, outages and account faults apart.
+
+The protocol has a code for only one of them.
+"""
 
 from __future__ import annotations
 

@@ -84,7 +84,10 @@ class Claude(Backend):
         return words + [word for pair in options.items() if pair[1] for word in pair if word]
 
     def _settings(self, invocation: Invocation, command: str) -> Json:
-        """Each mechanism fails open somewhere; together they do not. See docs/security.md."""
+        """Return the `--settings` that send every tool call to the gate.
+
+        Each mechanism alone fails open in some case; together they do not. See docs/security.md.
+        """
         hook = {"type": "command", "command": command, "timeout": 86400}
         gate = [{"matcher": "*", "hooks": [{**hook, "onFailure": "block"}]}]
         sandbox = sandbox_settings(self.config, invocation)
@@ -101,7 +104,10 @@ class Claude(Backend):
         }
 
     def prompt(self, request: Invocation) -> str:
-        """Claude Code runs a leading `/command`, and attaches `@file` without asking any hook."""
+        """Return the prompt, with a leading `/` and each `@file` made harmless.
+
+        Claude Code runs a leading `/command`, and attaches `@file` without asking any hook.
+        """
 
         def defuse(mention: re.Match[str]) -> str:
             name = os.path.expanduser((mention[1] or mention[2]).replace("\0", ""))

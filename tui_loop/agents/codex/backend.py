@@ -65,7 +65,10 @@ class Codex(Backend):
         return codex_account(self.config)
 
     async def login(self) -> Login:
-        """Ask Codex only if its own login is used: it ignores a key in the environment."""
+        """Return who is signed in, if Codex's own login is used.
+
+        It ignores a key in the environment.
+        """
         account = self.account()
         billed = billed_to(account, self.config, False)
         if account.key.isidentifier() and not account.env.get(account.key):
@@ -84,7 +87,10 @@ class Codex(Backend):
 
 
 def strict(schema: Any) -> Any:
-    """OpenAI's strict form: every property is required, so an optional one becomes nullable."""
+    """Return the schema in OpenAI's strict form.
+
+    There every property is required, so an optional one becomes nullable.
+    """
     if isinstance(schema, list):
         return [strict(each) for each in schema]
     if not isinstance(schema, dict):

@@ -100,7 +100,7 @@ class CodexDecoder(StreamDecoder):
 
 
 def _unwrapped(command: str) -> str:
-    """Codex reports `bash -lc 'the command'`."""
+    """Return the command inside the `bash -lc 'the command'` that Codex reports."""
     try:
         words = shlex.split(command) if len(command) < 10_000 else []
     except ValueError:

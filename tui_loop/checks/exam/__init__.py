@@ -1,1 +1,4 @@
-"""The exam is every file that decides a check's verdict. A change may not rewrite its own."""
+"""The exam: every file that decides a check's verdict.
+
+A change must not make itself pass by editing it.
+"""

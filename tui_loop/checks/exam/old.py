@@ -54,7 +54,10 @@ class ExamChange:
         edits: Sequence[Edit],
         old_folders: Collection[str],
     ) -> None:
-        """`lines` are the checks that the last commit had, and `old_folders` its folders."""
+        """Sort the edits.
+
+        `lines` are the checks that the last commit had, and `old_folders` its folders.
+        """
         self._project = project
         self._old_folders = old_folders
         self.edits = {edit.path: edit for edit in edits if not is_shared_note(edit.path)}
@@ -155,7 +158,7 @@ def may_be_in_the_exam(path: str) -> bool:
 
 
 def _is_hook(edit: Edit) -> bool:
-    """Return whether the file runs before the tests, or beside them with the power to bend them."""
+    """Return whether the file runs before or beside the tests, and could change their results."""
     if _HOOK.search(edit.path):
         return True
     shares_a_process = edit.path.endswith((".py", "_test.go")) and proof.belongs_to_tests(edit.path)

@@ -88,7 +88,10 @@ def _test_sources(edit: Edit) -> tuple[Source, Source]:
 
 
 def _lost_assertions(edits: list[Edit]) -> Iterator[str]:
-    """They are counted over the whole change, so moving a test loses none."""
+    """Yield a sign if the tests lose assertions.
+
+    They are counted over all files, so a move loses none.
+    """
     sources = {edit.path: _test_sources(edit) for edit in edits}
     lost = {path: old.assertions() - new.assertions() for path, (old, new) in sources.items()}
     if (count := sum(lost.values())) > 0:
@@ -188,7 +191,10 @@ class _Moves:
                     bodies.setdefault(test.name, set()).add(body)
 
     def explains(self, lost: TestResult) -> bool:
-        """Each new test stands for at most one that was lost."""
+        """Return whether a new test is the lost one, renamed or moved.
+
+        Each new test explains at most one.
+        """
         name, case = _split(lost)
         # With its file untouched, a case's name may come from the code, the clock or a path.
         is_untouched = bool(lost.file) and lost.file not in self._changed

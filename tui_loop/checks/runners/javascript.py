@@ -45,7 +45,7 @@ class _JestReport(msgspec.Struct, rename="camel"):
 
 
 class Jest(TestRunner):
-    """vitest too: its JSON has the same form."""
+    """jest, and also vitest, whose JSON has the same form."""
 
     name = "jest"
     program = r"\b(?:jest|vitest)(?=\s|$)"

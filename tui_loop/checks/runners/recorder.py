@@ -24,7 +24,10 @@ _MOST_SELECTED = 200  # more would not fit a command line, and would save little
 
 
 class Recorder:
-    """Run `launch.line` with `launch.env`, pass its output to `hear`, then ask for `results`."""
+    """Collects the per-test results of one run of a check.
+
+    Run `launch.line` with `launch.env`, pass its output to `hear`, then ask for `results`.
+    """
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch

@@ -32,7 +32,10 @@ async def channels(context: Context) -> AsyncIterator[DoctorResult]:
 
 
 async def _telegram(account: BotAccount, send: bool) -> DoctorResult:
-    """It never polls, which would take the taps of a run."""
+    """Check the Telegram bot and chat.
+
+    It never polls, which would take button taps from a live run.
+    """
     from tui_loop.ui.telegram.api import Bot, Outage, RequestRefused, webhook_refusal
 
     bot = Bot(account.api, account.token)

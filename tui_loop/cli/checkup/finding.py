@@ -18,6 +18,9 @@ class DoctorResult:
 
     @classmethod
     def of(cls, area: str, state: DoctorState, error: Exception) -> DoctorResult:
-        """Our errors give the cause in their first sentence, and the cure after it."""
+        """Make a result from one of our errors.
+
+        Its first sentence is the cause and the rest the cure.
+        """
         cause, stop, cure = str(error).partition(". ")
         return cls(area, state, cause + stop.strip(), cure or "Mend that, and run doctor again.")

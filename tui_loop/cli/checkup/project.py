@@ -93,7 +93,10 @@ async def plan(context: Context) -> AsyncIterator[DoctorResult]:
 
 
 async def checks(context: Context) -> AsyncIterator[DoctorResult]:
-    """They are not run: that may take long, and write files."""
+    """Yield whether each check's program is installed.
+
+    The checks are not run: that may take long, and write files.
+    """
     config, project = context.config, context.project
     path = config.env.set.get("PATH") or os.environ.get("PATH", os.defpath)
     lines = list(detect(project, config).checks.values())

@@ -101,7 +101,10 @@ def _uncommittable(attempt: Attempt) -> Failure | None:
 
 
 async def nothing_changed(attempt: Attempt) -> Failure:
-    """The failure for a session that did no work. If it asked something, the person may answer."""
+    """Return the failure for a session that did no work.
+
+    If it asked something, the person may answer.
+    """
     job, run = attempt.job, attempt.job.run
     said = trim(attempt.reply.message, 4000) if attempt.reply else ""
     held = [f"{path} ({why})" for path, why in attempt.changes.held.items()]

@@ -27,7 +27,7 @@ async def find_uncommitted(attempt: Attempt) -> None:
 
 
 async def check_clean(attempt: Attempt) -> Failure | None:
-    """If the work may depend on a file that the commit lacks, check it again without that."""
+    """If the work may depend on a file that the commit lacks, check again without that file."""
     space, report, suspects = attempt.job.space, attempt.checks, attempt.uncommitted
     if not suspects:
         return None

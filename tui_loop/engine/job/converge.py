@@ -146,7 +146,10 @@ def _feedback(failed: Outcome, advice: str) -> Failure:
 
 
 def _repeats(attempt: Attempt, failure: Failure, seen: set[bytes]) -> bool:
-    """Whether this failure on this diff has been seen. Times and addresses in it do not count."""
+    """Return whether this failure on this diff has been seen.
+
+    Times and addresses in it do not count.
+    """
     told = f"{failure.reason}\n{failure.detail}\n{failure.advice}"
     steady = re.sub(r"0x[0-9a-f]+|\d+[.:]\d[\d.:]*|\d+ ?m?s\b|pytest-\d+|/tmp\w+", "", told)
     digest = blake2s(steady.encode(errors="replace"))

@@ -28,7 +28,10 @@ class JudgeVerdict(Struct):
 
 
 async def judge_change(attempt: Attempt) -> Failure | None:
-    """The pipeline's stage: run the old exam, and ask the judge or the person if it is in doubt."""
+    """Run the old exam, and ask the judge or the person if the change is in doubt.
+
+    A pipeline stage.
+    """
     job, config = attempt.job, attempt.job.run.config
     if not attempt.changes.paths or attempt.judged == attempt.verified:
         return None  # a hook or a lane has sent the same work through again

@@ -27,7 +27,10 @@ async def second_opinion(
     space = attempt.job.space
 
     def is_our_edit(path: str) -> bool:
-        """The person, or the reviewer, may add a task meanwhile."""
+        """Return whether this is the plan as we wrote it.
+
+        The person or the reviewer may add a task meanwhile.
+        """
         file = space.plan_guard.file if space.plan_guard and path == space.tree.plan else None
         return file is not None and file.path.is_file() and file.path.read_bytes() == file.data
 

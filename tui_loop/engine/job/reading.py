@@ -26,7 +26,7 @@ T = TypeVar("T")
 async def reading_room(
     run: Run, plan: PlanFile | None = None, *, dry_run: bool = False
 ) -> Workspace:
-    """The project's folder, for a mode that commits nothing and so needs no repository."""
+    """Return a workspace for a mode that commits nothing, and so needs no repository."""
     await check_agents(run)
     space = Workspace(run, run.project, await able_to_look(run.git), plan)
     if not dry_run:
@@ -50,7 +50,7 @@ async def consult(
     shape: type[T],
     objection: Callable[[T], str | None] = lambda _: None,
 ) -> T | Failure:
-    """As `second_opinion`, but as a job that the person can retry, describe or skip."""
+    """Return a verdict as `second_opinion` does, in a job that the person can retry or skip."""
     answers: list[T] = []
     told: list[str] = []
 

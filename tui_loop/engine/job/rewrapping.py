@@ -13,7 +13,10 @@ _ADVICE = "Leave the block between the wrap markers as it is, in the file where 
 
 
 async def put_markers_back(attempt: Attempt) -> Failure | None:
-    """The last commit says which files were wrapped, so there is no saved copy to go stale."""
+    """Put back each crash block that the session took out.
+
+    The last commit says which files were wrapped, so there is no saved copy to go stale.
+    """
     job, space, changes = attempt.job, attempt.job.space, attempt.changes
     paths = [p for p in (*changes.modified, *changes.deleted) if p.endswith((".py", ".swift"))]
     if not paths:
@@ -36,7 +39,10 @@ async def put_markers_back(attempt: Attempt) -> Failure | None:
 
 
 def _mend(attempt: Attempt, path: str, before: bytes) -> str | None:
-    """Gives the file that was changed, relative to the project."""
+    """Put one file's block back.
+
+    Return the file that was changed, relative to the project, if any.
+    """
     from tui_loop.crash import entry, markers, swift, wrap
 
     space = attempt.job.space

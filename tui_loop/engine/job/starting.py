@@ -24,7 +24,7 @@ _REWRITTEN = "tui-loop: checkpoint\n\nChanges that the checks made before the fi
 
 
 async def ready_to_commit(space: Workspace) -> None:
-    """Checkpoint the person's changes, settle the pushing, and run the starting checks."""
+    """Checkpoint the person's changes, decide whether to push, and run the starting checks."""
     await space.checkpoint()
     await space.checks.prepare()
     await space.checkpoint()  # the setup command may have rewritten a lock file

@@ -24,7 +24,7 @@ FEEDBACK_KEPT = 8000
 
 
 def request_for(attempt: Attempt, prompt: str, **options: Any) -> Request:
-    """A request in this attempt's name. `options` are further fields of Request."""
+    """Return a request for this attempt's session. `options` are further fields of Request."""
     job = attempt.job
     request = Request(
         prompt=prompt,
@@ -39,7 +39,7 @@ def request_for(attempt: Attempt, prompt: str, **options: Any) -> Request:
 
 
 def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
-    """A step that gives the prompt to a fresh session."""
+    """Return a step that gives the prompt to a fresh session."""
 
     async def step(attempt: Attempt) -> Failure | None:
         run, journal = attempt.job.run, attempt.job.space.journal
@@ -78,11 +78,14 @@ def take(attempt: Attempt, reply: Reply) -> Failure | None:
 
 
 async def may_change_nothing(_: Attempt) -> None:
-    """For `Job.if_unchanged`, where a session may only have to look into something."""
+    """Pass an attempt that changed nothing.
+
+    It is a `Job.if_unchanged` for jobs that may only look.
+    """
 
 
 def feedback_text(attempt: Attempt) -> str:
-    """The part of a prompt that tells of the last failure, and passes on the person's messages."""
+    """Return the part of a prompt that has the last failure and the person's messages."""
     run, failure = attempt.job.run, attempt.feedback
     told = ""
     if failure:
@@ -94,7 +97,7 @@ def feedback_text(attempt: Attempt) -> str:
 
 
 def orders_text(space: Workspace, extra: str = "") -> str:
-    """The standing orders that end every worker's prompt."""
+    """Return the standing orders that end every worker's prompt."""
     plan = (
         os.path.relpath(space.plan_guard.file.path, space.project)
         if space.plan_guard

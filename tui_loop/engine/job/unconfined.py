@@ -58,7 +58,7 @@ def _is_better(outside: CheckResult, inside: CheckResult) -> bool:
 
 
 async def _is_persons_own(space: Workspace) -> bool:
-    """Say whether the person committed code last. Only then may it run outside the sandbox."""
+    """Return whether the person committed code last. Only then may it run outside the sandbox."""
     history = History(space.git)
     for when, message, paths in await history.recent(_COMMITS_READ):
         if _BY_AN_AGENT.search(message):

@@ -14,7 +14,7 @@ from tui_loop.protocol.controls import ControlReply
 
 class LocalClient:
     def __init__(self, run: Run, name: str, *, remote: bool = False) -> None:
-        """`name` is recorded with each answer that comes through this client.
+        """Connect to the run. `name` is recorded with each answer that comes through this client.
 
         `remote` is for Telegram and `attach`, as opposed to the terminal that started the run.
         """
@@ -34,7 +34,7 @@ class LocalClient:
         return reply
 
     def close(self) -> None:
-        """Take back all that the run would otherwise go on believing of this client."""
+        """Tell the run that this client has gone, with its editor and its person."""
         self.send(ct.EditPlan(False))
         self.send(ct.Attend(False))
 
@@ -65,7 +65,7 @@ class LocalClient:
         return ControlReply(True)
 
     def _edit_plan(self, control: ct.EditPlan) -> ControlReply:
-        """Tell the mode only of the first editor that opens, and of the last that closes."""
+        """Tell the mode when the first editor opens the plan, and when the last one closes it."""
         controls = self._run.controls
         was_open = bool(controls.editors)
         (controls.editors.add if control.is_open else controls.editors.discard)(self)

@@ -43,7 +43,10 @@ class Questions:
             self._remote.add(front_end)
 
     def _can_answer(self, question: Question) -> bool:
-        """Under --unattended, work waits only for a person on Telegram or an attached client."""
+        """Return whether a person is there to answer the question.
+
+        Under --unattended, work waits only for a person on Telegram or an attached client.
+        """
         holds_up_work = question.deadline and (question.item or question.kind == "approval")
         return bool(self._remote) if self._unattended and holds_up_work else self.attended
 
@@ -56,7 +59,10 @@ class Questions:
                 self._open[question.id][1].set_result(Answer(question.default or "", by="nobody"))
 
     def answer(self, question: str, option: str, text: str = "", *, by: str) -> bool:
-        """Says whether the answer counted; a late or repeated one does not."""
+        """Answer an open question.
+
+        Return whether the answer counted; a late or repeated one does not.
+        """
         self.away = False
         asked, future = self._open.get(question, (None, None))
         if not asked or not future or future.done():
@@ -80,7 +86,9 @@ class Questions:
         item: str = "",
         label: str = "",
     ) -> Answer:
-        """`default` is the safe option, taken when nobody is there or after `wait` seconds.
+        """Ask the person, and return the answer.
+
+        `default` is the safe option, taken when nobody is there or after `wait` seconds.
 
         Without one the question waits for ever, and with nobody there the run pauses.
         """

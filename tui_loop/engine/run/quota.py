@@ -13,7 +13,7 @@ _WEEKLY = "7d"
 
 class Quota:
     def __init__(self, most: float | None, warn: Callable[[str], None]) -> None:
-        """`most` is a percentage, or None for no limit."""
+        """Start with no usage known. `most` is a percentage, or None for no limit."""
         self._most = most
         self._warn = warn
         self._weekly: dict[str, Window] = {}  # by agent

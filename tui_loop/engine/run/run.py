@@ -116,7 +116,7 @@ class Run:
         self._began = time.time()
 
     def subscribe(self, listener: Listener) -> None:
-        """Listeners are called on the loop for every event, and must not block."""
+        """Add a listener. Listeners are called on the loop for every event, and must not block."""
         self._listeners.append(listener)
 
     def emit(self, event: Event) -> None:
@@ -209,7 +209,10 @@ class Run:
             raise Paused(f"Paused at --max-time, {duration(config.max_time)}. {self.resume_hint}")
 
     async def between_jobs(self) -> None:
-        """Call before starting more work: this is where a run pauses."""
+        """Wait while the run is paused, and raise Paused if a limit is reached.
+
+        Call it before more work.
+        """
         if self.paused:
             self.emit(StateChanged("paused"))
             while self.paused:
@@ -325,12 +328,18 @@ def opened(
     exclusive: bool = True,
     own_branch: OwnBranch | None = None,
 ) -> Iterator[Run]:
-    """A run with its lock and its watchdog. A mode that only works elsewhere is not exclusive."""
+    """Yield a run with its lock and its watchdog.
+
+    A mode that only works elsewhere is not `exclusive`.
+    """
     with ExitStack() as stack:
         held = [stack.enter_context(lock.held(git.state_dir / "lock", mode))] if exclusive else []
 
         def keep_watch() -> None:
-            """Not before the work begins: nothing needs it sooner, and the screen comes first."""
+            """Start the watchdog, keep the machine awake, and prune old runs.
+
+            This waits until the work begins, so that the screen comes up first.
+            """
             from tui_loop.process.awake import kept_awake
             from tui_loop.process.watchdog import watched
 

@@ -140,7 +140,7 @@ class Sandboxing:
         return self._project_in(root) / os.path.expanduser(setting)
 
     def wrapper(self, root: Path, *writable: Path, opens_every_file: bool = False) -> Wrapper:
-        """Return what turns a command and its variables into those that run it confined.
+        """Return a function that turns a command and its variables into those that run it confined.
 
         `opens_every_file` is for pre-commit, whose fixers fail on a file that is read-only.
         """

@@ -18,7 +18,10 @@ class TaskDisplay:
         self.name_of: Callable[[Task], str] = lambda task: task.key
 
     def show(self, plan: Plan, changed: Iterable[Task] = ()) -> None:
-        """For the plan that is already shown, only the `changed` tasks are looked at."""
+        """Send the plan to the front ends.
+
+        If it is already shown, only the `changed` tasks are compared.
+        """
         if plan is self._plan:
             items = [self._item(task) for task in changed]
         else:

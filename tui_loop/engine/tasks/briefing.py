@@ -104,7 +104,7 @@ def section_text(space: Workspace, plan: Plan, boxes: list[Task], shown: str) ->
 
 
 def _holder(section: Section, with_tasks: set[Section]) -> Section:
-    """The nearest section, from this one outward, that has tasks somewhere under it."""
+    """Return the nearest section, from this one outward, that has tasks somewhere under it."""
     return next(each for each in reversed(section.lineage()) if each in with_tasks)
 
 

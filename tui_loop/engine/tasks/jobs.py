@@ -121,7 +121,7 @@ async def _nothing_to_change(attempt: Attempt) -> None:
 
 
 def summary_of(job: Job, attempt: Attempt) -> str:
-    """One entry of the rolling summary."""
+    """Return this job's entry for the rolling summary."""
     said = one_line(attempt.reply.message[-1500:], 300) if attempt.reply else ""
     files = one_line(listing(attempt.changes.paths, 8), 400)
     return f"{job.label} {one_line(job.title, 150)} ({files}){said and ': '}{said}"

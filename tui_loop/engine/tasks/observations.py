@@ -22,7 +22,10 @@ _PASSED_ON = 4000
 
 
 async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str) -> Outcome:
-    """The job leaves git alone, so that what the person edits meanwhile stays theirs."""
+    """Do a `[USER]` or `[AUTO]` task, and return how it ended.
+
+    The job leaves git alone, so that what the person edits meanwhile stays theirs.
+    """
     run, observer, automatic = space.run, Observer.of(space), task.tag("AUTO") is not None
     results: list[Observation] = []
 
@@ -87,7 +90,10 @@ def acceptance_check(task: Task) -> Step:
 
 
 async def _came_with_a_job(space: Workspace, task: Task) -> bool:
-    """A workflow's or a supervised session edits the plan unwatched, but its commit tells."""
+    """Return whether an agent's commit added this `[AUTO]` task to the plan.
+
+    A workflow's or a supervised session may edit the plan, so only the history can tell.
+    """
     if space.tree.plan is None:
         return False
     line = re.compile(

@@ -48,7 +48,7 @@ class Observer:
 
     @classmethod
     def of(cls, space: Workspace) -> Observer:
-        """One for each workspace, so that its page lasts as long as the run."""
+        """Return the workspace's one observer, whose browser page lasts as long as the run."""
         if space not in cls._all:
             observer = cls._all[space] = cls(space)
             space.run.cleanup.callback(cls._all.pop, space)
@@ -90,7 +90,7 @@ class Observer:
     async def require_answer(
         self, item: str, label: str, title: str, detail: str, why: str = ""
     ) -> None:
-        """In a run that keeps going, put the question, and raise NotAnswered while it is open."""
+        """If the run keeps going, ask the question, and raise NotAnswered while it is open."""
         if self.open_questions is None:
             return
         run = self._space.run
@@ -118,7 +118,10 @@ class Observer:
     async def act(
         self, attempt: Attempt, action: Action, *, gated: bool, is_replay: bool = False
     ) -> Observation:
-        """`gated` is for an action that a session wrote."""
+        """Do the action, and return what was seen.
+
+        `gated` asks the gate first, as a session wrote it.
+        """
         if gated:
             await self.require_approval(attempt, action)
         run, item, name = attempt.job.run, attempt.job.item, str(action)
@@ -163,7 +166,7 @@ class Observer:
 
 
 def _call(action: Action, project: Path) -> Call | None:
-    """The tool call that a session would need, to do the same itself."""
+    """Return the tool call that a session would need, to do the same itself."""
     if action.name in ("run_cli", "run_gui"):
         return Call("Bash", {"command": action.target}, project)
     if action.name in ("navigate", "page_text") and action.target:

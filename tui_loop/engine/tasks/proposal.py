@@ -28,7 +28,7 @@ class Proposal:
 
     @classmethod
     def of(cls, file: PlanFile, edit: Callable[[PlanFile], object]) -> Proposal:
-        """The edit, made to a copy of the plan as it is now."""
+        """Make the edit to a copy of the plan as it is now, and return the proposal."""
         before = _content(file.path)
         was = PlanFile(file.path, file.settings).load(before)
         with tempfile.TemporaryDirectory(prefix="tui-loop-") as folder:
@@ -48,7 +48,10 @@ class Proposal:
         run.emit(Proposed(str(self.path), self.diff))
 
     def write(self, run: Run) -> bool:
-        """Says whether it could: the person may have edited the plan since."""
+        """Write the edited plan.
+
+        Return False, and write nothing, if the person has edited it since.
+        """
         if _content(self.path) != self.before:
             run.notice(
                 f"{self.path.name} has changed meanwhile; here is the edit afresh.", "warning"
@@ -84,18 +87,18 @@ def lines_of(data: bytes) -> list[str]:
 
 
 def require_open_end(file: PlanFile) -> None:
-    """Or what is added at the end would be read as part of a fence or a comment."""
+    """Raise BadInput if the plan ends inside a fence or a comment, which would hide added lines."""
     for warning in file.read().warnings:
         if "never closed" in warning.message:
             raise BadInput(f"{file.path}, line {warning.line}: {warning.message}. Close it first.")
 
 
 def append(file: PlanFile, lines: list[str]) -> None:
-    """At the end of the file, after one blank line."""
+    """Add the lines at the end of the file, after one blank line."""
     old = lines_of(file.data)
     file.insert(len(old), ["", *lines] if old and old[-1].strip() else lines)
 
 
 def plain(text: str) -> str:
-    """A model's words as one line that opens no comment."""
+    """Return a model's words as one line that opens no comment."""
     return " ".join(visible(" ".join(text.split())).split()).replace("<!--", "<! --")

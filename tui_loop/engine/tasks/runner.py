@@ -92,7 +92,7 @@ class TaskRunner:
 
     @contextmanager
     def attending(self) -> Iterator[None]:
-        """For the block, take the person's controls and show their edits to the plan."""
+        """While the block runs, take the person's controls and show their edits to the plan."""
         watcher = asyncio.ensure_future(self._show_edits())
         self.run.emit(PlanEditable(str(self.plan_guard.file.path)))
         try:
@@ -205,7 +205,10 @@ class TaskRunner:
         self.run.notice(f"{stage.title} {text}.", "warning" if left else "info", topic="stage")
 
     async def wait_for_tasks(self) -> None:
-        """`--watch`: return once the plan has an open task, and its editor has gone quiet."""
+        """Wait until the plan has an open task and is no longer being saved.
+
+        This is for `--watch`.
+        """
         path, seen = self.plan_guard.file.path, ""
         self.run.emit(StateChanged("idle", detail=f"watching {path.name}"))
         while True:

@@ -19,7 +19,10 @@ _ACCEPT = "Mend those failures, or run again with --accept-failures."
 
 @dataclass(slots=True)
 class UnfinishedTasks:
-    """Tasks are known by their keys, so one that the person rewords is tried again."""
+    """The tasks that failed or wait, by their keys.
+
+    So one that the person rewords is tried again.
+    """
 
     failed: dict[str, str] = field(default_factory=dict)  # marked [!] in this run, with reasons
     left_open: set[str] = field(default_factory=set)  # held back only by older failures
@@ -29,7 +32,7 @@ class UnfinishedTasks:
 
     @property
     def passed_over(self) -> set[str]:
-        """Return the keys of the tasks whose boxes are open, and which this run does not try."""
+        """The keys of the tasks whose boxes are open, and which this run does not try."""
         return {*self.left_open, *self.waiting}
 
     @property

@@ -16,7 +16,7 @@ class NotAnswered(Paused):
 
 
 class OpenQuestions:
-    """Each question is known by the key of its task."""
+    """The questions that are open or answered, by the key of their task."""
 
     def __init__(self) -> None:
         self._asked: dict[str, asyncio.Future[Answer | None]] = {}
@@ -30,7 +30,7 @@ class OpenQuestions:
         return [key for key, future in self._asked.items() if future.done() and future.result()]
 
     async def ask(self, key: str, ask: Ask, wait: float = 0) -> bool:
-        """Put the question unless it is open already. Return whether it has an answer in time."""
+        """Ask the question unless it is open already. Return whether it has an answer in time."""
         if key not in self._asked:
             self._asked[key] = asyncio.ensure_future(_unless_nobody_is_there(ask))
         await asyncio.wait([self._asked[key]], timeout=wait)

@@ -1,4 +1,4 @@
-"""Holding a custom agent to reading. It has no tool list or sandbox, so the tree is compared."""
+"""Keeping a custom agent read-only. It has no tool list or sandbox, so the tree is compared."""
 
 from __future__ import annotations
 
@@ -49,7 +49,10 @@ class TreeSnapshot:
     async def restore(
         self, run: Run, request: Request, excused: Callable[[str], bool]
     ) -> list[str]:
-        """Keep and revert whatever has changed since. Gives the names of those things."""
+        """Keep on a ref, and revert, whatever has changed since.
+
+        Return the names of those things.
+        """
         name = shelf.new_name("read-only", request.label)
         moved = await self._rewind(run, request, name)
         now = await statuses.read(self.git)
@@ -150,6 +153,6 @@ class ReadOnlyWatch(WaitListener):
 
 
 def _loose(git: Git, status: GitStatus) -> list[str]:
-    """Without submodules and nested repositories, which are folders."""
+    """Return the changed and untracked paths, without submodules and nested repositories."""
     paths = [*status.tracked_changes, *status.conflicted, *without_litter(status.untracked)]
     return [path for path in paths if not os.path.exists(git.root / path / ".git")]

@@ -20,7 +20,7 @@ _MOST_DOUBTS = 20
 
 @dataclass(frozen=True, slots=True)
 class SessionReport:
-    """Its text has no control bytes, and all but `body` is on one line."""
+    """What a session reported. Its text has no control bytes, and all but `body` is on one line."""
 
     status: ReportedStatus = "done"
     subject: str = ""

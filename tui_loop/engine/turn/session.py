@@ -119,7 +119,7 @@ class Session:
         return await self._approvals.decide(call)
 
     async def _follow(self, conversation: Conversation, log: Path) -> Fault | None:
-        """See the conversation to its end. Returns what went wrong."""
+        """Follow the conversation to its end, and return what went wrong, if anything."""
         relay = asyncio.ensure_future(self._relay(conversation))
         try:
             cut_short = await self._watch(conversation, relay)
@@ -178,7 +178,7 @@ class Session:
         return Fault("failed", refusal) if refusal else conversation.state.abort
 
     async def _watch(self, conversation: Conversation, relay: asyncio.Future[None]) -> Fault | None:
-        """Wait for the end. Returns the time-out, if one came first."""
+        """Wait for the session's end. Return the time-out's fault, if that came first."""
         state, limits = conversation.state, self._run.config.timeouts
         working = idle = lingering = 0.0
         progress, last = state.progress, time.monotonic()

@@ -1,4 +1,4 @@
-"""turn: one request to an agent, seen through limits and outages to a reply."""
+"""turn: one request to an agent, which waits out limits and outages until it has a reply."""
 
 from __future__ import annotations
 
@@ -25,7 +25,9 @@ _AFTER_RESET = 2  # seconds, for clocks that differ a little
 
 
 async def turn(run: Run, request: Request) -> Reply:
-    """A limit or an outage is waited out and the session resumed; neither reaches the caller.
+    """Send the request to an agent, and return its reply.
+
+    A limit or an outage is waited out and the session resumed; neither reaches the caller.
 
     A fault that no retry can mend, such as being logged out, raises SetupFault.
     """
@@ -103,7 +105,7 @@ def _account(run: Run, choice: Choice) -> str:
 
 
 async def _available(run: Run, request: Request) -> Choice:
-    """The first choice that is at no limit, after waiting for one if need be."""
+    """Return the first choice of agent that is not at a limit. If all are, wait for one."""
     choices = [request.choice]
     other = run.config.fallback_cli
     if other and other != request.choice.cli and request.may_switch:

@@ -79,7 +79,7 @@ async def verdict(
 async def watched_turn(
     run: Run, request: Request, excused: Callable[[str], bool] = lambda _: False
 ) -> Reply:
-    """A turn that fails, and is undone, if it was to only read and the agent wrote."""
+    """Run a turn. If it was to only read and the agent wrote, undo that and return a fault."""
     if not request.read_only or all(can.read_only for can in _capabilities(run, request)):
         return await turn(run, request)
     watch, who = ReadOnlyWatch(run, request, excused), request.choice
@@ -107,7 +107,7 @@ def _capabilities(run: Run, request: Request) -> list[Capabilities]:
 
 
 def schema_of(shape: type) -> Json:
-    """A self-contained JSON Schema: the CLIs want an object at the root, and no references."""
+    """Return the type's JSON Schema as the CLIs want it: one object, with no references."""
     whole = msgspec.json.schema(shape)
     named = whole.pop("$defs", {})
 
@@ -127,7 +127,7 @@ def schema_of(shape: type) -> Json:
 
 
 def _data(reply: Reply) -> Any:
-    """The CLI's own structured output, or else the JSON object that ends the last message."""
+    """Return the CLI's structured output, or else the JSON object that ends the last message."""
     if reply.structured is not None:
         return reply.structured
     text = reply.message.rstrip().removesuffix("```").rstrip()
@@ -140,7 +140,10 @@ def _data(reply: Reply) -> Any:
 
 
 def _without_nulls(value: Any) -> Any:
-    """Codex must send every field, so there a null means "left out"."""
+    """Return the value without its null fields.
+
+    Codex must send every field, so null means "left out".
+    """
     if isinstance(value, list):
         return [_without_nulls(each) for each in value]
     if isinstance(value, dict):

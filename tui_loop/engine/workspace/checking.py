@@ -90,7 +90,10 @@ class Checks:
         return self.fixed | detect(self.project, self.run.config).checks
 
     def adopt(self) -> None:
-        """After a commit, the checks that it brought are fixed too."""
+        """Add the checks that a new commit brought to the fixed ones.
+
+        None is dropped during a run.
+        """
         if self.run.config.checks is not None:
             return
         found = detect(self.project, self.run.config).checks
@@ -105,7 +108,10 @@ class Checks:
         return bool(self.run.config.setup) and not self._manifests([])
 
     async def prepare(self) -> None:
-        """Before the first session: install the tools, and see that every check can start."""
+        """Install the tools, and see that every check can start.
+
+        Call it before the first session.
+        """
         run = self.run
         from_nothing = self.awaits_a_project
         if (failure := await self.set_up("", [])) and not from_nothing:
@@ -195,7 +201,7 @@ class Checks:
     async def execute(
         self, item: str, line: str, *, scope: str, env: Mapping[str, str] | None = None
     ) -> tuple[Finished, bool]:
-        """Run a line that is not one of the checks. Returns its output, and whether it passed."""
+        """Run a line that is not one of the checks. Return its output, and whether it passed."""
         with self._row(item, line, line, scope) as row:
             env = {**self.env, **(env or {})}
             finished = await self._shell(line, env, self._sandbox(line), row.live.hear)

@@ -30,7 +30,7 @@ class Installer:
         self._agreed: str | None = None  # "" if nothing is stored
 
     def _has_manifest(self) -> bool:
-        """Say whether there is one at the top, or in a folder such as `backend`."""
+        """Return whether there is a manifest at the top, or in a folder such as `backend`."""
         below = (path.name for path in self._project.glob("[!.]*/*"))
         return any(map(is_manifest, chain(os.listdir(self._project), below)))
 

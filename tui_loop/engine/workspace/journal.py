@@ -73,7 +73,10 @@ class Journal:
         write_atomic(self._flight, store.encode(entry))
 
     def note(self, **fields: Any) -> None:
-        """Each later line amends the first. A torn line is ignored, so no kill can corrupt it."""
+        """Append these fields to the entry.
+
+        A torn line is ignored when read, so no kill can corrupt it.
+        """
         if self.entry:
             # Recovery treats these two phases alike, so losing this one line does no harm.
             is_routine = (self.entry.phase, fields.get("phase")) == ("session", "checks")

@@ -98,7 +98,7 @@ def _path(run: Run) -> str:
 
 
 def _editable_links(run: Run) -> Iterator[Path]:
-    """The files by which the Python environments that we borrow point at source folders."""
+    """Yield the files by which the Python environments that we borrow point at source folders."""
     pythons = filter(None, (shutil.which(name, path=_path(run)) for name in ("python", "python3")))
     homes = [
         run.checkout.project / ".venv",
@@ -112,7 +112,7 @@ def _editable_links(run: Run) -> Iterator[Path]:
 
 
 def mend_links(run: Run, root: Path, event: Event) -> None:
-    """`pip install -e .` in the worktree points a borrowed environment at it. Point that back."""
+    """Point a borrowed environment back at the checkout, after `pip install -e .` in a worktree."""
     if isinstance(event, SessionEnded) or (
         isinstance(event, CheckEnded) and event.scope == "setup"
     ):

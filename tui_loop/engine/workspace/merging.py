@@ -40,7 +40,10 @@ async def offer_merge(
     *,
     given: BranchOutcome | None = None,
 ) -> BranchOutcome:
-    """Nobody's answer keeps the branch. A merge that cannot be made raises Stop, losing nothing."""
+    """Ask whether to merge the branch, and do as answered. With no answer the branch is kept.
+
+    A merge that cannot be made raises Stop, and loses nothing.
+    """
     answer = await ask_fate(space, branch, given=given)
     return await carry_out(space, branch, answer.option, title, report)
 

@@ -35,7 +35,10 @@ class PersonsPlan:
         return file.path == self._ours
 
     async def bring_along(self) -> None:
-        """Before the run reads its plan: copy the person's, or take up what they have edited."""
+        """Copy the person's plan, or bring in their edits to it.
+
+        Call it before the run reads its plan.
+        """
         file = PlanFile(self._ours, self._run.config.plan)
 
         def edit(change: Callable[[PlanFile], object]) -> None:

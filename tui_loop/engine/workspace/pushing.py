@@ -79,7 +79,10 @@ class Pusher:
             await follow(commit)
 
     async def _is_known_to_pass(self, head: str) -> bool:
-        """A task's checks may be narrowed to its own files, so they do not cover a checkpoint."""
+        """Return whether the commit is known to pass the checks.
+
+        A task's checks may be narrowed to its own files, so they do not cover a checkpoint.
+        """
         checks, history = self._space.checks, History(self._git)
         if not checks.commands or head == self._passed:
             return True

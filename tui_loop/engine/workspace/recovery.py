@@ -87,7 +87,7 @@ async def abandon(
     keep_as: tuple[str, str] | None = None,
     only: set[str] | None = None,
 ) -> bool:
-    """Give up the job in flight, at any point. Says whether its commit had landed after all.
+    """Give up the job in flight, at any point. Return whether its commit had landed after all.
 
     If the tree cannot be put back now, the journal stays, and the next run does it.
     """
@@ -115,7 +115,10 @@ async def abandon(
 
 
 async def _tidy_after_commit(space: Workspace) -> None:
-    """git moves the branch before it writes the index, and may have been stopped between."""
+    """Bring the index up to HEAD, and end the job.
+
+    git moves the branch before it writes the index, and may have been stopped between the two.
+    """
     if space.tree.latest.staged:
         await commits.move_branch(space.git, "HEAD")
         await space.tree.status()
@@ -248,7 +251,10 @@ def _last_output(folder: Path, entry: JournalEntry) -> list[str]:
 async def _head_at(
     git: Git, entry: JournalEntry, now: GitStatus, died: float, silence: float
 ) -> str:
-    """With no word from the watchdog, as after a power cut, go by the commits' times."""
+    """Return the commit that HEAD was on when the run died, judged by the commits' times.
+
+    This is for when the watchdog left no note, as after a power cut.
+    """
     if now.head == entry.base.head:
         return now.head
     found = await log.last_commit_before(git, died + silence, after=entry.base.head, up_to=now.head)
@@ -280,7 +286,7 @@ def _review_plan(
 
 
 def restore_deleted_plan(git: Git) -> None:
-    """Before the plan is first read: a session that was killed may have deleted it."""
+    """Put back a plan that a killed session deleted. Call it before the plan is first read."""
     entry = Journal(git.state_dir).left_behind()
     if entry is None or entry.wait or holder(git.state_dir / "lock"):
         return

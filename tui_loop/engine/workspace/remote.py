@@ -1,4 +1,4 @@
-"""Settling whether to push, and where. The person is asked once for a repository."""
+"""Deciding whether to push, and where. The person is asked once for a repository."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Remote:
         self._git = space.git
 
     async def start(self) -> None:
-        """Settle whether to push. If so, push each commit from now on, once it has passed."""
+        """Decide whether to push. If so, push each commit from now on, once it has passed."""
         run, branch = self._run, self._space.tree.latest.branch
         if run.config.push is False:
             return

@@ -50,7 +50,9 @@ class CheckRound:
         narrow: bool = False,
         is_judged: bool = False,
     ) -> None:
-        """`task` is the text of what was asked: a test that it names is never excused.
+        """Prepare a round.
+
+        `task` is the text of what was asked: a test that it names is never excused.
 
         `is_judged` says that a later stage takes any missing test to the judge.
         """
@@ -186,7 +188,7 @@ class CheckRound:
         )
 
     def _lost_on_the_way_to_green(self, result: CheckResult) -> Failure | None:
-        """A check with accepted failures must not pass by losing them."""
+        """Return a failure if a check with accepted failures passes because it lost those tests."""
         before = self._before.get(result.line)
         if not (
             self._checks.memory.known.accepted and before and before.tests and not before.passed

@@ -164,7 +164,10 @@ class Workspace(WaitListener):
             await self.git.require_unlocked()
 
     async def begin(self, job: NamedJob) -> None:
-        """From here on, what changes in the tree is the job's work."""
+        """Checkpoint the person's changes and start the journal.
+
+        Later changes are the job's work.
+        """
         await self.wait_for_index()
         base = await self.tree.begin(await self.checkpoint())
         plan_guard, plan = self.plan_guard, None
@@ -191,7 +194,7 @@ class Workspace(WaitListener):
         )
 
     def end(self) -> None:
-        """The job's work is committed or shelved."""
+        """End the job, once its work is committed or kept on a ref."""
         self._set_plan_trust(False)
         if self.journal.entry:
             self.run.diffs.pop(self.journal.entry.item, None)
@@ -201,7 +204,7 @@ class Workspace(WaitListener):
         self.tree.base = None
 
     def trust_plan(self) -> None:
-        """The person has edited the plan during a job: a crash must not undo that."""
+        """Write the plan to the journal after the person edits it in a job, in case of a crash."""
         if self.plan_guard:
             self.journal.note(plan=self.plan_guard.file.data)
 

@@ -31,7 +31,10 @@ class Bug:
 
     @classmethod
     def reported(cls, file: str, line: int, title: str, severity: str, description: str) -> Bug:
-        """The words are a model's, so nothing in them may start an entry or open a fence."""
+        """Make an entry from a model's report.
+
+        Nothing in its words may start an entry or a fence.
+        """
         name = re.sub(r" (--|—|–)(?= |$)", " -", one_line(file, 300)) or "unknown"
         where, title = f"{name}:{max(line, 0)}", one_line(title, 200) or "Untitled"
         prose = head(clean(description).strip(), 8000)
@@ -85,7 +88,7 @@ class BugList:
         self.bugs = [each for each in self.bugs if each.id != bug.id]
 
     def text(self) -> str:
-        """Empty when nothing is left that is worth a file."""
+        """Return the file's text; empty when nothing is left that is worth a file."""
         if not self.bugs:
             return self.top if _has_prose(self.top) else ""
         *blocks, last = filter(None, [self.top, *(bug.text for bug in self.bugs), self.feedback])
@@ -93,7 +96,7 @@ class BugList:
 
 
 def parse(text: str) -> BugList | None:
-    """None for a file in any other shape."""
+    """Return the bugs in the text, or None for a file in any other shape."""
     top, *sections = _sections(text)
     if not _TITLE.match(top) or (not sections and (_has_prose(top) or not _NONE_FOUND.search(top))):
         return None
@@ -134,7 +137,7 @@ class BugsFile:
 
     @classmethod
     def of(cls, project: Path) -> BugsFile:
-        """The first of our names that is not taken; the second for as long as it holds bugs."""
+        """Return the project's bugs file: the first of ours with bugs, or else a free name."""
         files = [cls(project / name) for name in NAMES]
         usable = [file for file in files if file._parsed()]
         if not usable:

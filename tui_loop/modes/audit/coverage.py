@@ -28,7 +28,7 @@ _RECENT_COMMITS = 500
 
 
 class Marker(store.Stored):
-    """Files by their blob ids, so that a rebase or a squash makes nothing look new."""
+    """The record of audited files, by blob id. A rebase or a squash makes nothing look new."""
 
     audited: dict[str, str] = {}  # by audits that succeeded
     read: dict[str, str] = {}  # by one that has not, whose findings are in...
@@ -81,7 +81,7 @@ class Coverage:
         store.save(self._path, marker)
 
     async def survey(self, most_parts: int) -> AuditScope:
-        """The work tree as it is now, uncommitted code included."""
+        """Return what the audit must read in the work tree, uncommitted code included."""
         git, status = self._git, await statuses.read(self._git)
         screen = CommitFilter(git)
         new = [p for p in without_litter(status.untracked) if is_code(p) and self._is_ours(p)]
@@ -129,7 +129,10 @@ class Coverage:
         return [path for path in without_litter(paths) if is_code(path) and path != self._plan]
 
     async def _overlay(self, listed: dict[str, tuple[str, int]], loose: list[str]) -> None:
-        """Take in what is not committed. Nothing is written, since a dry run does this too."""
+        """Add the uncommitted files to the listing.
+
+        Nothing is written, since a dry run does this too.
+        """
         sizes = {}
         for path in self._code([p.removeprefix(self._prefix) for p in loose if self._is_ours(p)]):
             listed.pop(path, None)
@@ -140,7 +143,7 @@ class Coverage:
         listed |= {path: (blob, sizes[path]) for path, blob in zip(sizes, blobs, strict=True)}
 
     async def _mcloops(self) -> dict[str, str]:
-        """The files of the commit that McLoop last audited."""
+        """Return the blob id of each file in the commit that McLoop last audited."""
         if self._from_mcloop is None:
             commit, listed = read_text(self._project / MCLOOP_MARKER).strip(), {}
             named = not self._afresh and re.fullmatch(r"[0-9a-f]{7,64}", commit)

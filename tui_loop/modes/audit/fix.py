@@ -74,7 +74,12 @@ class Fix:
             self._protect_the_list(attempt.job)
 
     def _protect_the_list(self, job: Job) -> None:
-        """Only a fix that lands takes a bug off it. The other version may be the person's."""
+        """Put BUGS.md back if the session changed it.
+
+        Only a fix that lands takes a bug off the list.
+
+        The changed version is kept, since it may be the person's.
+        """
         run, file = job.run, self._file
         if (found := file.data) == self._listed:
             return
@@ -89,7 +94,10 @@ class Fix:
         run.notice(text, "warning", item=job.item)
 
     async def _look_again(self, attempt: Attempt) -> Failure | None:
-        """An entry may be old, or an earlier fix may have mended this bug too."""
+        """Ask whether the bug still exists, after a session that changed nothing.
+
+        An entry may be old, or an earlier fix may have mended this bug too.
+        """
         prompt = verify_prompt(self._space, self._bug)
         answer = await second_opinion(attempt, "verify", prompt, Verification, needs_reason)
         if isinstance(answer, Failure) or answer.real:

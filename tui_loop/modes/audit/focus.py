@@ -25,7 +25,10 @@ class Focus:
         self.has_path = _matcher(self.patterns)
 
     def wants(self, bug: Bug) -> bool:
-        """Return whether the bug is in the paths and severe enough. An unknown severity is."""
+        """Return whether the bug is in the paths and severe enough.
+
+        An unknown severity counts as enough.
+        """
         is_minor = bug.severity in SEVERITIES[: SEVERITIES.index(self.least_severity)]
         path = os.path.relpath(self._project / bug.gist[0], self._project)
         return not is_minor and self.has_path(path)

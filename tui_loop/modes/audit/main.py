@@ -49,7 +49,7 @@ async def run_audit(
 
 
 async def after_plan(space: Workspace) -> tuple[str, bool]:
-    """Gives a sentence on the result, and whether all the code was read."""
+    """Audit after a plan. Return a sentence on the result, and whether all the code was read."""
     audit = Audit(space)
     try:
         return await audit.run(), not audit.unread

@@ -24,12 +24,15 @@ _NOTE_EVERY = 1.0  # seconds
 
 
 async def wants_audit(space: Workspace) -> bool:
-    """For a plan run: whether it is to end with an audit."""
+    """Return whether a plan run is to end with an audit."""
     return space.run.config.audit and await offer_resume(space)
 
 
 async def offer_resume(space: Workspace) -> bool:
-    """If the last run was interrupted in its audit, ask. False means "skip it"."""
+    """If the last run was interrupted in its audit, ask whether to resume.
+
+    Return False to skip it.
+    """
     run, earlier = space.run, space.interruption
     if earlier is None or earlier.kind != "audit":
         return True

@@ -1,4 +1,4 @@
-"""The audit's two rounds, and its last word."""
+"""The audit's two rounds, and its closing sentence."""
 
 from __future__ import annotations
 
@@ -61,7 +61,10 @@ class Audit:
         self.unread = 0  # files beyond `audit_parts`
 
     async def run(self) -> str:
-        """Gives a sentence on the result. Raises Stop for an open bug or a missing verdict."""
+        """Run the audit and return a sentence on the result.
+
+        Raises Stop for an open bug or no verdict.
+        """
         if self._file.path.name != NAMES[0]:
             self._run.notice(f"{NAMES[0]} is left alone; the audit uses {self._file.path.name}.")
         self._look_for_declined()
@@ -97,7 +100,7 @@ class Audit:
         return await self._coverage.survey(self._run.config.audit_parts)
 
     async def _one_round(self, number: int, parts: list[list[str]], survey: AuditScope) -> set[str]:
-        """Gives the files that its fixes changed."""
+        """Find, verify and fix bugs once. Return the files that the fixes changed."""
         if not parts and not self._open():
             return set()
         self._round = Item(f"audit-{number}", f"Audit, round {number}", group=True)
@@ -259,7 +262,10 @@ class Audit:
         return await is_tracked(self._space.git, name)
 
     async def _edit(self, change: Callable[[BugList], None]) -> None:
-        """Only ever between jobs, so that none takes the file for its work, or restores it."""
+        """Change BUGS.md, and commit it if git tracks it.
+
+        Call it only between jobs, so that no job takes the file for its work, or restores it.
+        """
         space, file = self._space, self._file
         commits = not self._report_only and await self._is_tracked()
         if commits:

@@ -1,4 +1,4 @@
-"""The way in from plan mode. With nothing captured, it costs three looks at the disk."""
+"""Plan mode's entry to self-healing. With nothing captured, it only tests for three files."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def has_only_crashes(project: Path, file: PlanFile) -> bool:
-    """Whether there are crashes and no tasks. A missing plan of another name is likely a slip."""
+    """Return whether there are crashes and no tasks.
+
+    A missing plan not named PLAN.md is likely a typo.
+    """
     if not captured.exists(project):
         return False
     no_tasks = not file.read().tasks if file.path.exists() else file.path.name == "PLAN.md"
@@ -21,7 +24,10 @@ def has_only_crashes(project: Path, file: PlanFile) -> bool:
 
 
 async def heal(runner: TaskRunner) -> str | None:
-    """The run's last word if it was spent on crashes; None if the plan should run."""
+    """Repair captured crashes.
+
+    Return the run's closing sentence, or None if the plan should run.
+    """
     if not captured.exists(runner.space.project):
         return None
     from tui_loop.modes.heal.repair import repair

@@ -33,7 +33,10 @@ def give_up(run: Run, crash: Crash) -> None:
 
 
 async def offer(run: Run, plan: Plan | None) -> list[Crash]:
-    """The crashes to repair in this run. A repair that was agreed to and cut short just goes on."""
+    """Return the crashes to repair in this run.
+
+    An agreed repair that was cut short is not asked again.
+    """
     captured.tidy(run.project)
     tried = [crash for crash in captured.load(run.project) if tasks_for(plan, crash)]
     captured.merge_repeats(run.project, tried)

@@ -36,12 +36,15 @@ class Relaunch:
 
     @property
     def could_not_tell(self) -> bool:
-        """It did not start, or it wanted a person to type."""
+        """Whether the app did not start, or wanted a person to type."""
         return self.watched.code in _NOT_STARTED or bool(_CANNOT_TELL.search(self.watched.output))
 
     @property
     def went_well(self) -> bool:
-        """Turning a crash on bad input into an error message is a repair, whatever the code."""
+        """Whether the app ran without a crash.
+
+        An error message for bad input counts, with any exit code.
+        """
         watched = self.watched
         refused = self.replays_input and 0 < (watched.code or 0) < min(_NOT_STARTED)
         return (watched.ok or refused) and not (self.seen or _TRACEBACK.search(watched.output))
@@ -55,7 +58,7 @@ class Relaunch:
         )
 
     def other_trouble(self, known: list[Crash]) -> str | None:
-        """What went wrong, but for the `known` crashes, each of which answers for itself."""
+        """Return what went wrong, apart from the `known` crashes, which are judged one by one."""
         if new := [each for each in self.seen if each.id not in {other.id for other in known}]:
             return f"the app now fails with {new[0].summary}"
         if self.seen or self.went_well:
@@ -64,7 +67,10 @@ class Relaunch:
 
 
 def command_for(run: Run, crash: Crash) -> str | None:
-    """The program is always the project's own. Only its arguments come from the report."""
+    """Return the command that should bring the crash out again, if there is one.
+
+    The program is always the project's own. Only its arguments come from the report.
+    """
     project, configured = run.project, detect(run.project, run.config).run
     arguments = crash.argv[1:]
     if any(HIDDEN in word or "\0" in word for word in arguments):
@@ -78,7 +84,7 @@ def command_for(run: Run, crash: Crash) -> str | None:
 
 
 def _launcher_in(line: str, crash: Crash) -> str | None:
-    """`uv run app.py --demo` up to the program that crashed."""
+    """Return the start of the line, up to the program that crashed, such as `uv run app.py`."""
     program = Path(crash.argv[0])
     name = program.parent.name if program.name == "__main__.py" else program.name
     found = re.search(rf"(?<![\w-]){re.escape(name)}(?=\s|$)", line) if name else None

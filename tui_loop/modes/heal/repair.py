@@ -29,7 +29,10 @@ PlanEditor = Callable[[Callable[[PlanFile], object]], object]
 
 
 async def repair(runner: TaskRunner) -> str | None:
-    """The run's last word; None if nothing is to be repaired, and the plan should run."""
+    """Repair the crashes.
+
+    Return the run's closing sentence, or None if there are none to repair.
+    """
     space, run, plan_guard = runner.space, runner.run, runner.plan_guard
     crashes = await offer(run, plan_guard.current())
     if not crashes:

@@ -9,7 +9,10 @@ from tui_loop.plan.model import Plan, Task
 
 
 def title_for(crash: Crash) -> str:
-    """It has no free text: a title can ask the guards to allow things, and a crash may not."""
+    """Return the title of the crash's task.
+
+    It has no free text, since a title can ask the guards to allow things and a crash may not.
+    """
     kind = re.match(r"[\w.]{0,60}", crash.exception_type)
     file = re.fullmatch(r"[\w.-]{1,60}\.(py|swift)", crash.source_file.rpartition("/")[2])
     what = f"{kind[0] if kind else ''}{f' in {file[0]}' if file else ''}".strip()

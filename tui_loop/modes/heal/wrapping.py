@@ -17,7 +17,7 @@ _COMMITS_READ = 5000  # a longer history is no new project's
 
 
 class AutoWrap:
-    """Costs nothing after a task that wrote no Python or Swift, nor once the matter is settled."""
+    """Wraps the app once it can run. It does nothing after a task that wrote no Python or Swift."""
 
     def __init__(self, space: Workspace) -> None:
         self._space = space
@@ -31,7 +31,10 @@ class AutoWrap:
             self._due |= any(path.endswith((".py", ".swift")) for path in event.files)
 
     async def if_runnable(self, *, at_the_end: bool = False) -> None:
-        """Call between jobs. A look at the end makes up for a run that was killed before it."""
+        """Wrap the app if it can now be started.
+
+        Call it between jobs, and at the end in case of a kill.
+        """
         if self._settled or not (self._due or at_the_end):
             return
         has_committed, self._due = self._due, False
@@ -67,7 +70,7 @@ class AutoWrap:
 
 
 async def built_from_nothing(space: Workspace) -> bool:
-    """Whether the project had no code before the loop's first commit, and was never wrapped.
+    """Return whether the project had no code before the loop's first commit, and was never wrapped.
 
     Only the history is asked. So a wrap that the person has taken out stays out.
     """

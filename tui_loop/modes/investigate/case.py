@@ -21,7 +21,10 @@ _MOST_SEEN = 12
 
 
 def slug_of(description: str) -> str:
-    """Descriptions that a slug cannot tell apart must not resume each other."""
+    """Return the investigation's short name.
+
+    It gets a hash if it loses part of the description, so that two cannot resume each other.
+    """
     words = " ".join(description.lower().split())
     plain = slug(words, len(words))
     lost = any(each.isalnum() and not each.isascii() for each in words) or (words and not plain)
@@ -40,7 +43,10 @@ def worktree_of(root: Path, description: str) -> Path:
 
 
 class Case(store.Stored):
-    """Kept in the worktree's git directory, out of the sessions' way."""
+    """An investigation's stored state.
+
+    It is kept in the worktree's git directory, away from sessions.
+    """
 
     description: str
     base: str  # the commit that has the bug

@@ -27,7 +27,7 @@ def how_to_resume(description: str) -> str:
 
 
 def _remaining(space: Workspace) -> list[Task]:
-    """An observation that failed has still been made."""
+    """Return the tasks that are not done. An observation that failed counts as done."""
     assert space.plan_guard is not None
     tasks = (task for task in space.plan_guard.plan.tasks if task.state != "done")
     return [task for task in tasks if task.state != "failed" or not select.observed(task)]

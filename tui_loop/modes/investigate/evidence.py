@@ -30,7 +30,7 @@ _FRESH = 3600  # seconds for which a system's crash report may be about this bug
 
 
 def read_ends(descriptor: int) -> str:
-    """The start and the end of a file or a pipe, whatever its size and encoding."""
+    """Return the start and the end of a file or a pipe, whatever its size and encoding."""
     with open(descriptor, "rb", closefd=False) as stream:
         start, end, total = stream.read(_READ), b"", _READ
         if stream.seekable() and (backup := os.fstat(descriptor).st_size - 3 * _READ) > 0:
@@ -77,7 +77,7 @@ def bounded(found: Clues) -> Clues:
 
 
 def _system_report(project: Path, description: str) -> Clues:
-    """The newest that names this app; or else the newest of all."""
+    """Return the system's newest crash report that names this app, or else the newest of all."""
     recent = reports.recent_reports(time.time() - _FRESH, Path.home())
     words = f"{project.name} {description}".casefold()
     ours = [path for path in recent if re.split(r"[-_]\d{4}", path.stem)[0].casefold() in words]

@@ -29,7 +29,10 @@ class ReproductionStep(Struct, frozen=True, forbid_unknown_fields=True, omit_def
     expect: Sentence = ""  # text that it shows once the bug is gone
 
     def parsed(self) -> Action | None:
-        """None for the person's step. Raises ValueError for one that cannot be done."""
+        """Return the step's action, or None for the person's step.
+
+        Raises ValueError for a bad one.
+        """
         if self.action != PERSON:
             return Action.parse(self.action, self.args)
         if not self.args.strip():
@@ -48,7 +51,7 @@ class InvestigationFindings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @classmethod
     def read(cls, project: Path) -> InvestigationFindings:
-        """Raises ValueError, with what is wrong."""
+        """Read the findings file. Raises ValueError, with what is wrong."""
         text = read_text(project / FOLDER / FINDINGS).strip() or "{}"
         findings = msgspec.json.decode(text, type=cls)
         for step in (*findings.reproduction, *findings.observe):

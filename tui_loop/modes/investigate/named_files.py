@@ -100,7 +100,7 @@ def _is_the_program(run: Run, name: str) -> bool:
 
 @contextmanager
 def as_they_were(space: Workspace) -> Iterator[None]:
-    """For the block, put the frozen files back as they were when the reproduction failed."""
+    """While the block runs, put the frozen files back as they were when the reproduction failed."""
     copies, today = space.git.state_dir / _COPIES, dict[Path, bytes | None]()
     try:
         for name in frozen(space):

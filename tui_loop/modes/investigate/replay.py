@@ -28,7 +28,10 @@ _FROZEN = "reproduction"
 async def replay(
     attempt: Attempt, steps: Sequence[ReproductionStep], *, trusted: bool
 ) -> Observation:
-    """The first step that fails, or else the last. It starts afresh, and leaves nothing behind."""
+    """Replay the steps, and return what the first failing one showed, or else the last.
+
+    It starts afresh, and leaves nothing behind.
+    """
     space = attempt.job.space
     observer, seen = Observer.of(space), Observation(True, "")
     await observer.probe.close()
@@ -48,7 +51,10 @@ async def replay(
 
 @asynccontextmanager
 async def _leaving_no_trace(space: Workspace) -> AsyncIterator[None]:
-    """What the app writes is nobody's work, and could make the next replay pass."""
+    """After the block, move aside the files that the app wrote.
+
+    They could make the next replay pass.
+    """
     before = await space.tree.status()
     try:
         yield

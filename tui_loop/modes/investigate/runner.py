@@ -84,7 +84,7 @@ class Investigation(TaskRunner):
     async def replayed(
         self, steps: list[ReproductionStep], trusted: bool, *, fixed: bool
     ) -> Observation:
-        """Replay as a job of its own, which passes if that goes as `fixed` leads one to expect."""
+        """Replay as a job of its own. It passes if the result is the one that `fixed` predicts."""
         results: list[Observation] = []
         label = f"R{self.case.failed_rounds + 1 if fixed else 0}"
         name = f"replay-{label}"
@@ -143,7 +143,7 @@ class Investigation(TaskRunner):
             self.save()
 
     def _lacks(self, task: Task) -> str | None:
-        """The step that has to come first, however the plan was edited."""
+        """Return the title of a step that must come first, however the plan was edited."""
         if task.title in (playbook.INSTRUMENT, playbook.FIX) and not self.case.reproduction:
             return playbook.REPRODUCE
         return playbook.INSPECT if task.title == playbook.FIX and not self.case.cause else None

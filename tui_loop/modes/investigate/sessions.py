@@ -106,7 +106,10 @@ class Sessions:
         return None
 
     async def _counts_unchanged(self, attempt: Attempt) -> Failure | None:
-        """Notes are all that most steps yield, even where git ignores them."""
+        """Pass a step that changed no code, if it gave notes or findings.
+
+        Most steps give nothing else.
+        """
         title = attempt.job.title
         noted = read_text(self._space.project / NOTES).strip() not in ("", self._notes.strip())
         if title == playbook.CLEAN_UP:
@@ -147,7 +150,10 @@ class Sessions:
         return None
 
     async def _reproduces(self, attempt: Attempt) -> Failure | None:
-        """With no reproduction reported, launching the app may be one."""
+        """Require a reproduction that shows the bug.
+
+        If none was reported, try launching the app.
+        """
         run, reported = self._space.run, self.findings.reproduction
         launch = detect(run.project, run.config).run
         if not reported and not launch:
@@ -171,5 +177,5 @@ class Sessions:
 
 
 def _quoted(text: str) -> str:
-    """With a margin on every line, no text can close the quotation and speak for us."""
+    """Return the text with a margin on every line, so that none of it can end the quotation."""
     return "\n".join(f"| {line}" for line in text.splitlines())

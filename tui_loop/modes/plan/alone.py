@@ -68,7 +68,7 @@ async def prepare_redo(
 
 
 async def run_task(run: Run, file: PlanFile, label: str) -> str:
-    """`--task`: run this task, even if it is marked [!]."""
+    """Run one task for `--task`, even if it is marked [!]."""
     space, display = await _open(run, file)
     return await _run_alone(space, display, Redo(to_run_alone(boxes_called(file.read(), label))))
 

@@ -1,4 +1,4 @@
-"""The end of a plan run: the full suite, the audit, the build, and an honest last word."""
+"""The end of a plan run: the full suite, the audit, the build, and the closing sentence."""
 
 from __future__ import annotations
 
@@ -59,7 +59,10 @@ def is_finished(plan: Plan) -> bool:
 
 
 async def _catch_up(runner: TaskRunner, reviewer: BackgroundReview | None) -> bool:
-    """Do the tasks that the person or the reviewer added meanwhile. Says whether there were any."""
+    """Do the tasks that the person or the reviewer added meanwhile.
+
+    Return whether there were any.
+    """
     space, worked = runner.space, False
     while True:
         if reviewer:
@@ -75,7 +78,7 @@ async def _catch_up(runner: TaskRunner, reviewer: BackgroundReview | None) -> bo
 
 @contextmanager
 def reminders(space: Workspace) -> Iterator[None]:
-    """What the summary should say however the run ends."""
+    """When the block ends, in any way, add a reminder of the sessions' notes to the summary."""
     notes = space.project / NOTES
     before = signature(notes)
     try:

@@ -79,7 +79,7 @@ async def _by_the_plans_history(
 
 
 async def _by_the_records(git: Git, state_dir: Path, plan: Plan, task: Task) -> TaskCommit | None:
-    """For a plan that git does not track."""
+    """Find the task's commit in the records of runs. This is for a plan that git does not track."""
     for job, items in _jobs(state_dir, [task.key]):
         if job.commit and await refs.is_ancestor(git, job.commit, "HEAD"):
             return TaskCommit(job.commit, [plan.by_key[key] for key in items if key in plan.by_key])

@@ -1,4 +1,4 @@
-"""What plan mode settles before its first task."""
+"""What plan mode decides before its first task."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _RESUME_OPTIONS = (
 
 
 def choices(run: Run, plan: Plan) -> list[Choice]:
-    """Every agent and model that the open tasks may need."""
+    """Return every agent and model that the open tasks may need."""
     tasks = (task for task in select.pending(plan) if not select.observed(task))
     firsts = dict.fromkeys(choice_for(run.config, task) for task in tasks)
     return [rung for first in firsts for rung in ladder(run.config, first)]

@@ -64,7 +64,10 @@ class Endpoint:
                 await client.aclose()
 
     def _connect(self) -> httpx.AsyncClient:
-        """In a thread: the import and the certificates would hold up the loop."""
+        """Return an HTTP client.
+
+        Call it in a thread: the import and the certificates would block the loop.
+        """
         import httpx
 
         return httpx.AsyncClient(timeout=None, trust_env=self._host not in _LOOPBACK)

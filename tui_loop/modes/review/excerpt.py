@@ -65,7 +65,7 @@ async def excerpt(git: Git, commit: str) -> Excerpt:
 
 
 def _section(path: str, source: str, narrow: str, wide: str, *, room: int) -> str:
-    """With its context if that fits, and otherwise the diff alone."""
+    """Return one file's diff, with its context if that fits."""
     lines = source.split("\n")
     around = _python_context(source, _changed(narrow)) if path.endswith((".py", ".pyi")) else None
     patch = narrow
@@ -80,7 +80,7 @@ def _section(path: str, source: str, narrow: str, wide: str, *, room: int) -> st
 
 
 def _rows(patch: str) -> Iterator[tuple[int, str, str]]:
-    """For each line of the hunks: its number in the new file, its mark, and its text."""
+    """Yield each line of the hunks: its number in the new file, its mark, and its text."""
     number = None
     for line in patch.split("\n"):
         if hunk := _HUNK.match(line):
@@ -99,7 +99,7 @@ def _numbered(patch: str) -> str:
 
 
 def _changed(patch: str) -> set[int]:
-    """A removal touches the lines on both sides of it."""
+    """Return the numbers of the changed lines. A removal touches the lines on both sides of it."""
     touched = set()
     for number, mark, _ in _rows(patch):
         touched |= {"+": {number}, "-": {number - 1, number}}.get(mark, set())
@@ -107,7 +107,7 @@ def _changed(patch: str) -> set[int]:
 
 
 def _python_context(source: str, changed: set[int]) -> set[int] | None:
-    """The lines of the imports, and of each outermost function that changed, under its class."""
+    """Return the lines of the imports, and of each changed outermost function and its class."""
     try:
         with warnings.catch_warnings(
             action="ignore"

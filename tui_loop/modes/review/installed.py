@@ -34,7 +34,10 @@ class InstalledReviewer:
         """Do nothing: each session ends with its review."""
 
     async def review(self, prompt: str) -> list[ReviewFinding]:
-        """The session runs in an empty folder, since the next task is changing the project."""
+        """Return the agent's findings.
+
+        It runs in an empty folder, as the next task is changing the project.
+        """
         asking, problem = prompt, UnusableReply("")
         for tried in range(1, _TRIES + 1):
             with tempfile.TemporaryDirectory(prefix="tui-loop-review-") as folder:

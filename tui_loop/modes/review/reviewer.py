@@ -32,7 +32,10 @@ _FIX_ADVICE = "Check each first. If none is real, change nothing and say that it
 
 
 class Review(store.Stored):
-    """On disk from the commit until its findings have reached the plan or a prompt."""
+    """One commit's review.
+
+    It stays on disk until its findings have reached the plan or a prompt.
+    """
 
     commit: str
     item: str
@@ -110,7 +113,7 @@ class Reviewer:
         return sorted(reviews, key=lambda review: review.time)
 
     async def settle(self) -> None:
-        """Give the reviews in flight a bounded wait; each gets only one."""
+        """Wait a bounded time for the reviews in flight. Each review is waited for only once."""
         if waiting := self._flying - self._waited_for:
             wait = self._run.config.reviewer.wait
             self._waited_for = set(self._flying)
@@ -186,7 +189,7 @@ class Reviewer:
         await self._act(review)
 
     async def _ask(self, review: Review) -> list[ReviewFinding] | None:
-        """None for a commit that has no code in it."""
+        """Return the model's findings, or None for a commit that has no code in it."""
         space = self._space
         sent = await excerpt(space.git, review.commit)
         if sent.left_out and not sent.text:

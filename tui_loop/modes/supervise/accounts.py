@@ -28,7 +28,10 @@ async def require_pinned(run: Run, task: SupervisedTask, name: str) -> None:
 
 
 async def _account(run: Run, name: str) -> str:
-    """Asked twice, since one unreadable answer is more likely a hiccup than a change."""
+    """Return the account that the agent is signed in to, or "".
+
+    An unreadable answer is asked again.
+    """
     agent = run.agent(name)
     login = await agent.login()
     if login and login.signed_in is None:

@@ -167,7 +167,7 @@ class Cycle:
         }
 
     async def _give_up(self, control: Steer) -> None:
-        """The person stopped this cycle: its work goes on a ref, and out of the tree."""
+        """End a cycle that the person stopped: put its work on a ref, and out of the tree."""
         context, entry = self._context, self._entry
         if context.task.step == "check" and context.space.tree.base is None:
             return None  # too late: it is committed

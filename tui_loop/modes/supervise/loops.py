@@ -20,13 +20,13 @@ _FILLER = re.compile(
 
 
 def repeats(instruction: str, cycles: Sequence[CycleRecord]) -> bool:
-    """Whether the last cycle had this very instruction, before any edit or after."""
+    """Return whether the last cycle had this very instruction, before any edit or after."""
     last = [text for cycle in cycles[-1:] for text in (cycle.text, cycle.proposed)]
     return any("".join(text.split()) == "".join(instruction.split()) for text in last)
 
 
 def churn(cycles: Sequence[CycleRecord]) -> str | None:
-    """What to tell the person, if the last cycles changed the same files for the same reason."""
+    """Return a warning if the last cycles changed the same files for the same reason."""
     recent = cycles[-_WINDOW:]
     if len(recent) < _WINDOW or not recent[0].files:
         return None

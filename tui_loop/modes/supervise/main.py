@@ -92,7 +92,7 @@ async def _set_up(run: Run, task: SupervisedTask, worktree: Path, is_new: bool) 
 
 
 async def _require_branch(run: Run, task: SupervisedTask) -> None:
-    """Made afresh, it would lack the commits that both sessions remember."""
+    """Raise SetupFault if the task's branch is gone, and with it the task's commits."""
     last = next(cycle.commit for cycle in reversed(task.cycles) if cycle.commit)
     has_branch = await refs.has_branch(run.git, task.branch)
     if not has_branch and not await refs.is_ancestor(run.git, last, "HEAD"):
@@ -136,7 +136,10 @@ class Supervisor:
         return f"The task is done: {plural(len(task.cycles), 'cycle')}, {commits}."
 
     def _heed_messages(self) -> None:
-        """A message overrides a decision that has not been acted on, and reopens a task."""
+        """Act on the person's messages.
+
+        One overrides a decision not yet acted on, and reopens a task.
+        """
         context, task = self._context, self._task
         if not task.messages or task.step in ("plan", "check"):
             return
@@ -239,7 +242,10 @@ class Supervisor:
         await Cycle(self._context).run()
 
     async def _verify(self) -> None:
-        """The Planner's word does not end the task: the full checks do, on committed work."""
+        """Run the full checks on the committed work.
+
+        They end the task; the Planner's word does not.
+        """
         context, space, entry = self._context, self._context.space, self._context.entry
         entry.checks = []
         context.show(running=True)

@@ -20,7 +20,10 @@ _LATER = Option("later", "Pause", "p")
 
 class Person:
     def __init__(self, context: SuperviseContext, approves: bool) -> None:
-        """`approves`: the command line has approved whatever is waiting."""
+        """Start listening.
+
+        `approves` means that the command line has approved whatever is waiting.
+        """
         self._context = context
         self._approves = context.entry.id if approves and context.task.step == "approve" else None
         self._asking: asyncio.Future[Any] | None = None
@@ -43,7 +46,7 @@ class Person:
         return True
 
     async def unless_overtaken(self, question: Awaitable[T]) -> T | None:
-        """A message or a new mode withdraws the open question, and gives None."""
+        """Return the question's answer, or None if a message or a new mode withdraws it first."""
         asking = self._asking = asyncio.ensure_future(question)
         try:
             await asyncio.wait([asking])

@@ -36,7 +36,10 @@ async def ask(
     shape: type[T],
     objection: Callable[[T], str | None],
 ) -> Verdict[T]:
-    """Ask this role_session's session; a full one hands off first, and a lost one is replaced."""
+    """Ask the role's session.
+
+    One whose context is full hands off first, and a lost one is replaced.
+    """
     if role_session.session and (
         role_session.must_hand_off or _is_nearly_full(context, role_session)
     ):

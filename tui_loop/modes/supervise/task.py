@@ -112,7 +112,7 @@ class SupervisedTask(store.Stored):
 
     @property
     def cycles(self) -> list[CycleRecord]:
-        """Those that have reached the Executor."""
+        """The entries that have reached the Executor."""
         return [entry for entry in self.entries if entry.base]
 
     @property
@@ -151,7 +151,7 @@ def _cannot_resume(folder: Path, problem: str) -> BadInput:
 
 
 def find(state_dir: Path, wanted: str) -> SupervisedTask:
-    """The task whose id begins or ends so. With none given, the latest that is unfinished."""
+    """Return the task whose id begins or ends with `wanted`, or else the latest unfinished one."""
     folders = [each for each in record.run_folders(state_dir) if (each / FILE).exists()]
     if not folders:
         raise BadInput('No supervised task is on record here. Start one: tui-loop supervise "..."')

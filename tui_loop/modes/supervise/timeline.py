@@ -58,7 +58,7 @@ def _detail(entry: CycleRecord) -> str:
 
 
 def outcome(entry: CycleRecord, uncommitted: list[str]) -> str:
-    """A cycle for the Planner: what the Executor says, beside what the tool saw."""
+    """Describe a cycle for the Planner: what the Executor says, beside what the tool saw."""
     claimed = {file.path for file in entry.report.changed_files} if entry.report else set()
     unreported = [
         path
@@ -84,7 +84,7 @@ def outcome(entry: CycleRecord, uncommitted: list[str]) -> str:
 
 
 def recap(task: SupervisedTask) -> str:
-    """All before the current entry, for a session that has lost its memory."""
+    """Return a summary of all before the current entry, for a session that has lost its memory."""
     return trim("\n\n".join(filter(None, map(_brief, task.entries[:-1]))), _RECAP_ROOM)
 
 

@@ -70,7 +70,10 @@ class PhaseDisplay:
             self._change(replace(row, state=state, tags=tags))
 
     def iteration_failed(self, phase: Phase, number: int, reason: str, detail: str) -> None:
-        """A group, so that it is shown but not counted as work that remains."""
+        """Add a row for a failed iteration.
+
+        It is a group, so it does not count as work that remains.
+        """
         parent = self.item(phase)
         title = f"iteration {number}: {one_line(reason)}"
         name = f"{parent}.failure-{len(self._items)}"
@@ -80,7 +83,10 @@ class PhaseDisplay:
         self._change(replace(self._phase(phase), state=_STATES[result.outcome]))
 
     def close(self, *, whole: bool) -> None:
-        """Nothing runs any more. If the workflow reached its end, nothing remains to run."""
+        """Mark every item as not running.
+
+        If the workflow reached its end, mark the open ones skipped.
+        """
         for item in list(self._items.values()):
             tags = tuple(tag for tag in item.tags if tag != "running")
             state = "skipped" if whole and item.state == "open" else item.state

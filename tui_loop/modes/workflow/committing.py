@@ -84,7 +84,10 @@ class Committer(WaitListener):
     async def converge(
         self, job: Job, result: PhaseRun, on_commit: Callable[[str | None], None]
     ) -> Outcome:
-        """`on_commit` is called before the push, which may fail or be interrupted."""
+        """Converge on the phase's job, and commit it.
+
+        `on_commit` is called before the push, which may fail or be interrupted.
+        """
 
         async def note_pending(attempt: Attempt) -> None:
             base = self._space.tree.baseline.head

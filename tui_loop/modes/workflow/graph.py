@@ -9,7 +9,10 @@ from tui_loop.text import one_line
 
 
 def drawing(workflow: Workflow) -> Iterator[str]:
-    """A line runs down the phases that follow each other. Every other route is an arrow."""
+    """Yield the lines of the workflow's drawing.
+
+    A line runs down the phases that follow each other. Every other route is an arrow.
+    """
     reachable = {phase.id for phase in workflow.reachable()}
     phases = _in_route_order(workflow)
     for number, phase in enumerate(phases):
@@ -63,7 +66,7 @@ def _contents(workflow: Workflow, phase: Phase) -> Iterator[str]:
 
 
 def as_data(workflow: Workflow) -> dict[str, object]:
-    """With the cascade worked out for each step."""
+    """Return the workflow as JSON data, with each step's agent and model worked out."""
     return {
         "id": workflow.id,
         "name": workflow.name,

@@ -15,7 +15,7 @@ _SUFFIXES = (".json", ".toml")
 
 
 def home_of(start: Path) -> Path | None:
-    """The nearest folder, from this one up to its repository's top, that has workflows."""
+    """Return the nearest folder, from this one up to its repository's top, that has workflows."""
     for folder in (start, *start.parents):
         if any((folder / name).is_dir() for name in _FOLDERS):
             return folder
@@ -33,7 +33,10 @@ def _files(folder: Path) -> dict[str, list[Path]]:
 
 
 def available(project: Path) -> dict[str, list[Path]]:
-    """By name. Two files for one name are in one folder, and neither wins."""
+    """Return the workflows' files by name.
+
+    A name has two only if one folder has both; neither wins.
+    """
     home = home_of(project) or project
     found: dict[str, list[Path]] = {}
     for folder in (*(home / name for name in _FOLDERS), BUILT_IN):
@@ -42,7 +45,7 @@ def available(project: Path) -> dict[str, list[Path]]:
 
 
 def locate(project: Path, name: str) -> Path:
-    """`name` is a workflow's name, or the path of its file."""
+    """Return the workflow's file. `name` is a workflow's name, or the path of its file."""
     known, path = available(project), Path(os.path.abspath(os.path.expanduser(name)))
     if name not in known and path.suffix.lower() in _SUFFIXES and path.is_file():
         return path
@@ -62,7 +65,10 @@ def origin(path: Path, project: Path) -> str:
 
 
 def copy_built_ins(project: Path, *, write: bool) -> dict[Path, bool]:
-    """Gives each file, and whether it is new. No workflow of the person's is replaced or hidden."""
+    """Copy the built-in workflows into the project. Return each file, and whether it is new.
+
+    No workflow of the person's is replaced or hidden.
+    """
     known, files = available(project), {}
     for name, (ours,) in _files(BUILT_IN).items():
         if known[name] != [ours]:

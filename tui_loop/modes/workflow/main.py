@@ -174,7 +174,7 @@ class WorkflowRunner:
             )
 
     async def _visit(self, phase: Phase) -> str:
-        """Gives the reason, if it did not converge."""
+        """Visit one phase. Return the reason if it did not converge, or else ""."""
         visit = Visit(self._space, self._workflow, phase, self._manifest, self._display)
         job = visit.job()
         if phase.commit:
@@ -193,7 +193,7 @@ class WorkflowRunner:
         return outcome.failure.reason if outcome.failure else ""
 
     def _leave(self, result: PhaseRun, commit: str | None = None) -> None:
-        """From this write on, no resumed run repeats the visit."""
+        """Record the finished visit and the next phase, so that no resumed run repeats it."""
         manifest, phase = self._manifest, self._workflow.phases[result.phase_id]
         result.finished_at, result.commit = manifests.now(), commit
         manifest.add(result)

@@ -65,7 +65,7 @@ class PendingCommit(Struct):
 
 
 class Manifest(store.Stored, kw_only=True):
-    """Down to `phase_runs` these are macrocycle's fields. The rest say how to go on."""
+    """The stored state of a workflow run. The fields down to `phase_runs` are macrocycle's."""
 
     id: str
     workflow_id: str
@@ -125,7 +125,10 @@ class Manifest(store.Stored, kw_only=True):
 
 
 def file_name(name: str) -> str:
-    """An id may be any text, such as `../x`. A plain one is its own file name."""
+    """Return a safe file name for an id, which may be any text, such as `../x`.
+
+    A plain id is kept.
+    """
     if re.fullmatch(r"\w[\w -]{0,59}", name):
         return name
     return f"{slug(name) or 'id'}-{blake2s(name.encode(), digest_size=3).hexdigest()}"
@@ -173,13 +176,13 @@ def _follow_move(manifest: Manifest, folder: Path) -> None:
 
 
 def _folders(state_dir: Path) -> list[Path]:
-    """The most recently worked on comes first."""
+    """Return the folders of the workflow runs, the most recently worked on first."""
     files = (state_dir / "workflows").glob(f"*/{_FILE}")
     return [f.parent for f in sorted(files, key=lambda f: (f.stat().st_mtime_ns, f), reverse=True)]
 
 
 def find(state_dir: Path, name: str | None) -> Manifest | None:
-    """The latest run, or the one named by its id, its folder, or an id that history shows."""
+    """Return the latest run, or the one named by its id, its folder, or its id in history."""
     folders = _folders(state_dir)
     if name is None:
         return read(folders[0]) if folders else None
@@ -212,7 +215,7 @@ def is_running(state_dir: Path, manifest: Manifest) -> bool:
 
 
 def _prune(state_dir: Path) -> None:
-    """A folder lasts as long as history has one of its runs."""
+    """Remove each workflow folder that has none of its runs left in history."""
     for folder in _folders(state_dir):
         with suppress(BadInput, OSError):
             if not any((state_dir / "runs" / run).exists() for run in read(folder).runs):

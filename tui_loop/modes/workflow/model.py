@@ -14,7 +14,7 @@ VARIABLE = re.compile(r"\{\{([^{}\n]+)\}\}")
 
 @dataclass(frozen=True, slots=True)
 class Agent:
-    """One level of the cascade. What it leaves out is inherited."""
+    """The engine and model of a workflow, a phase or a step. What it leaves out is inherited."""
 
     engine: str | None = None
     model: str | None = None
@@ -72,7 +72,7 @@ class Workflow:
         return next(iter(self.phases))
 
     def reachable(self, start: str | None = None) -> list[Phase]:
-        """In the file's order."""
+        """Return the phases that can be reached from `start`, in the file's order."""
         found, waiting = set(), [start or self.entry]
         while waiting:
             if (name := waiting.pop()) in self.phases and name not in found:
@@ -93,7 +93,10 @@ class Workflow:
         return in_a_prompt or any("TUI_LOOP_INPUT" in line for line in lines)
 
     def choice(self, *levels: Phase | WorkflowStep) -> Choice:
-        """The cascade. A model belongs to its engine, so it is not inherited by another."""
+        """Return the agent and model for a phase or step.
+
+        A model is not inherited by another engine.
+        """
         configured = choice = self.configured
         for agent in (self.agent, *(level.agent for level in levels)):
             if agent.engine and agent.engine != choice.cli:
@@ -107,5 +110,8 @@ class Workflow:
 
 
 def expand(prompt: str, values: Mapping[str, str]) -> str:
-    """One pass, so a value that holds `{{...}}` stays text. So does a name with no value."""
+    """Fill in each `{{name}}` in one pass.
+
+    An unknown name, or one inside a value, stays as text.
+    """
     return VARIABLE.sub(lambda found: values.get(found[1], found[0]), prompt)

@@ -132,7 +132,10 @@ class _Table:
         return _Table(data or {}, self.within(key), self.found)
 
     def tables(self, key: str, noun: str, *, required: bool = False) -> list[_Table]:
-        """Each is placed by its id, or else by its position. No two may share an id."""
+        """Return the list of objects under the key, each named by its id or position.
+
+        Ids must differ.
+        """
         tables, ids = [], set()
         for number, data in enumerate(self._get(key, list, f"a list of {noun}s") or [], 1):
             name = data.get("id") if isinstance(data, dict) else None

@@ -1,4 +1,4 @@
-"""Seeing that every name in a workflow names something."""
+"""Checking that every name in a workflow refers to something."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ def _check_variable(
 
 
 def check_engines(workflow: Workflow, config: Config) -> None:
-    """This depends on the config, so a file can be sound and still fail here."""
+    """Raise BadInput if the workflow names an agent that the config does not know."""
     found = FileProblems(workflow.path)
     for phase in workflow.reachable():
         for step in phase.steps:

@@ -48,7 +48,7 @@ class Visit:
         self._is_validating = False
 
     def job(self) -> Job:
-        """As it is for a phase that leaves git alone."""
+        """Return the visit's job, in the form for a phase that commits nothing."""
         phase, revision = self.phase, self._manifest.revision
         asked = Failure("The person read the result and wants changes", advice=revision)
         return Job(
@@ -145,7 +145,10 @@ class Visit:
         return failure
 
     async def _command(self, attempt: Attempt, step: WorkflowStep) -> Failure | None:
-        """A command's exit code is news for whatever follows it; `pytest` may be meant to fail."""
+        """Run a command step.
+
+        Its exit code is only passed on, since `pytest` may be meant to fail.
+        """
         run, phase, item, began = self._space.run, self.phase, attempt.job.item, now()
         checks, env = self._space.checks, self._env | {"TUI_LOOP_STEP": step.id}
         run.emit(StateChanged("checking", item))

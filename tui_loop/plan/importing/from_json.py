@@ -72,7 +72,10 @@ def _not_run(tasks: list[str]) -> list[str]:
 
 
 def taskmaster_tags(data: dict[str, Any]) -> dict[str, Any]:
-    """The task lists in a Taskmaster file, by tag. An older file has one list and no tags."""
+    """Return the task lists in a Taskmaster file, by tag.
+
+    An older file has one list and no tags.
+    """
     tags = {"master": data} if isinstance(data.get("tasks"), list) else data
     return {
         tag: value["tasks"]
@@ -151,7 +154,10 @@ def _story_rank(priority: float | str | None) -> float:
 
 
 def beads(rows: list[Any]) -> ForeignList:
-    """An epic becomes the parent of its issues. A later row replaces an earlier one of its id."""
+    """Convert beads' rows.
+
+    An epic becomes its issues' parent; a later row replaces one of its id.
+    """
     issues = {bead.id: bead for bead in msgspec.convert(rows, list[_Bead])}
     kept = {name: bead for name, bead in issues.items() if bead.status not in _NOT_TO_RUN}
     children: dict[str, list[_Bead]] = defaultdict(list)

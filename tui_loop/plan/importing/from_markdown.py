@@ -55,7 +55,10 @@ def cursor(text: str) -> ForeignList:
 
 
 def gsd(text: str, *, done: bool) -> ForeignList:
-    """The elements are not XML: their text has bare `<` and `&`, so no parser takes them."""
+    """Read a GSD plan.
+
+    Its elements are not XML: their text has bare `<` and `&`, so no parser takes them.
+    """
     tasks = []
     for number, (attributes, inside) in enumerate(TASK_ELEMENT.findall(text), 1):
         parts = {name: _unindented(value) for name, value in _ELEMENT.findall(inside)}
@@ -90,13 +93,13 @@ def _unindented(text: str) -> str:
 
 
 def _items(text: str) -> list[str]:
-    """The items of a list, or else the text as one item."""
+    """Return the items of a list, or else the text as one item."""
     found = [match[1] for line in text.splitlines() if (match := _LIST_ITEM.match(line))]
     return found or ([text.strip()] if text.strip() else [])
 
 
 def step_headings(plan: Plan) -> list[Section]:
-    """The numbered headings that are a plan's steps, without those inside them."""
+    """Return the numbered headings that are a plan's steps, without those inside them."""
     numbered = [s for s in plan.sections if s.level > 1 and phrases.is_numbered_heading(s.title)]
     if named := [s for s in numbered if _WORK_HEADING.match(s.title) or s.is_batch]:
         numbered = named

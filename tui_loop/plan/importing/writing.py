@@ -48,7 +48,10 @@ class Writer:
     """Writes the tasks of one list that the plan does not have yet."""
 
     def __init__(self, found: ForeignList, source: str, plan_text: str) -> None:
-        """`source` names the list, the same at every import, so that no task is added twice."""
+        """Name the new tasks.
+
+        `source` names the list, the same at every import, so none is added twice.
+        """
         self._found = found
         self._source = source
         everything = [each for task in found.tasks for each in task.with_subtasks()]
@@ -73,7 +76,10 @@ class Writer:
         return blake2s(named.encode(errors="replace"), digest_size=4).hexdigest()
 
     def _new(self, tasks: list[ForeignTask]) -> Iterator[ForeignTask]:
-        """A new subtask of a task that was imported earlier becomes a task of its own."""
+        """Yield the tasks that the plan lacks.
+
+        A new subtask of an imported task becomes a task of its own.
+        """
         for task in tasks:
             yield from self._new(task.subtasks) if task in self._names else [task]
 

@@ -34,7 +34,10 @@ class Notes:
         self._view = view
 
     def __call__(self, event: ev.Event) -> Note | None:
-        """A check's output and a question's detail are left out: they may hold code or secrets."""
+        """Return the event's notice, if any.
+
+        Output and details are left out: they may hold secrets.
+        """
         match event:
             case ev.JobEnded():
                 return self._job_note(event)

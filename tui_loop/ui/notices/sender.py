@@ -26,7 +26,7 @@ class Sender:
     def __init__(
         self, name: str, title: str, connect: Callable[[], Send], warn: Callable[[str], object]
     ) -> None:
-        """`connect` and `warn` are called on the thread."""
+        """Start the thread. `connect` and `warn` are called on it."""
         self.name = name
         self.lost = False
         self._title, self._connect, self._warn = title, connect, warn
@@ -43,7 +43,7 @@ class Sender:
         self._notes.put(note)
 
     def end(self) -> None:
-        """What is waiting gets one more try."""
+        """Stop the thread, after one more try for what is waiting."""
         self._ending.set()
         self._notes.put(None)
 
@@ -65,7 +65,7 @@ class Sender:
                 return
 
     def _deliver(self, send: Send, notes: list[Note]) -> None:
-        """Notices that piled up go as one."""
+        """Send these notices as one, with retries."""
         body = "\n\n".join(note.text for note in notes)
         mood = max((note.mood for note in notes), key=get_args(NoticeType).index)
         for wait in (*_WAITS, 0):

@@ -72,7 +72,7 @@ class _Reply(Struct):
 
 
 class Outage(Exception):
-    """It may work later."""
+    """Telegram cannot be reached now. The call may work later."""
 
 
 class _Throttled(Outage):
@@ -80,7 +80,7 @@ class _Throttled(Outage):
 
 
 class RequestRefused(Exception):
-    """Asking again will not help."""
+    """Telegram refused the request. Asking again will not help."""
 
     def __init__(self, text: str, cure: str) -> None:
         self.flaw = CredentialProblem(text, cure)
@@ -96,7 +96,7 @@ def webhook_refusal() -> RequestRefused:
 
 class Bot:
     def __init__(self, api: str, token: str, tell: Callable[[str], None] | None = None) -> None:
-        """`tell` hears of an outage that lasts."""
+        """Set up the client. `tell` is called with a message when an outage lasts."""
         logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL at INFO
         # anyio leaves one behind when a call is cancelled just as it connects.
         warnings.filterwarnings("ignore", "coroutine 'connect_tcp", RuntimeWarning)
@@ -110,7 +110,7 @@ class Bot:
         return "Bot(...)"
 
     def hurry(self) -> None:
-        """The run is ending: each call gets one more try."""
+        """Give each call only one more try, because the run is ending."""
         self._hurried.set()
 
     async def close(self) -> None:
@@ -118,7 +118,7 @@ class Bot:
             await self._client.aclose()
 
     async def call(self, method: str, **parameters: Any) -> Any:
-        """See the call through any outage. After `hurry`, an Outage is raised."""
+        """Call the method, and retry through any outage. After `hurry`, an Outage is raised."""
         tries = 0
         while True:
             last = self._hurried.is_set()
@@ -199,7 +199,10 @@ class Bot:
         return one_line(text.replace(self._token.rpartition(":")[2] or self._token, "…"), 200)
 
     async def updates(self, offset: int | None, wait: int) -> list[Update]:
-        """Confirms all before `offset`. One that cannot be read comes back empty, to be passed."""
+        """Return the new updates, and confirm all before `offset`.
+
+        An unreadable one comes back empty.
+        """
         kinds = ["message", "callback_query"]
         found = await self.call("getUpdates", offset=offset, timeout=wait, allowed_updates=kinds)
         updates = []

@@ -77,7 +77,7 @@ class TelegramQuestions:
         self._messages[post.message] = question.id, reply_option(question)
 
     async def tapped(self, tap: Tap) -> str:
-        """Gives the words that acknowledge the tap."""
+        """Act on a button tap, and return the words that acknowledge it."""
         question, _, index = tap.data.partition(":")[2].partition(":")
         post = self._open.get(question)
         numbered = {str(n): each for n, each in enumerate(post.question.options)} if post else {}
@@ -107,7 +107,10 @@ class TelegramQuestions:
         return counted
 
     async def written(self, message: Message, sent: float) -> bool:
-        """Says whether the text was meant for a question, whether or not it settled one."""
+        """Take a message as an answer.
+
+        Return whether it was meant for a question, even a closed one.
+        """
         if quoted := message.reply_to_message:
             if quoted.message_id not in self._messages:
                 async with self._outbox.in_order:  # a reply can overtake Telegram's receipt

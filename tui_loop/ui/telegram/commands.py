@@ -31,7 +31,7 @@ _MOST_LISTED = 8
 
 
 def is_meant_as_command(command: ChatCommand) -> bool:
-    """One of ours, or a slip of the thumb. "/login shows an error" is neither."""
+    """Return whether this is a command, perhaps mistyped. "/login shows an error" is not."""
     near = difflib.get_close_matches(command.word, [*COMMANDS, "start"], cutoff=0.75)
     return bool(near) or not command.rest
 
@@ -41,7 +41,10 @@ class ChatCommands:
         self._send, self._view = client.send, client.view
 
     async def obey(self, command: ChatCommand, name: str) -> str:
-        """Gives the reply. `name` is the run's, which may come first among the words."""
+        """Obey the command, and return the reply.
+
+        `name` is the run's, which may be the first word.
+        """
         word, words = command.word, command.rest.split()
         if words and words[0].lower() == name.lower():
             words = words[1:]

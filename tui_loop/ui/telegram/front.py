@@ -99,7 +99,7 @@ class Telegram:
         self._leave(error)
 
     def _leave(self, error: Exception) -> None:
-        """It can never work in this run, so nothing must wait for it."""
+        """Turn Telegram off after an error that will last, so that nothing waits for it."""
         known = isinstance(error, RequestRefused)
         self._warn(str(error) if known else f"Telegram is off, after an error: {error!r}.")
         self.asks = False
@@ -118,7 +118,7 @@ class Telegram:
         await self._outbox.flushed()
 
     async def close(self) -> bool:
-        """Says whether everything was delivered."""
+        """Stop, send what is left, and return whether everything was delivered."""
         self._stop_listening()
         self._outbox.abandon()
         await self._outbox.flushed()

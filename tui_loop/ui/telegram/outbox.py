@@ -51,18 +51,21 @@ class Outbox:
             await asyncio.wait(self._tasks)
 
     async def send(self, message: dict[str, Any], method: str = "sendMessage") -> int:
-        """Gives the message's id."""
+        """Send a message, and return its id."""
         return int((await self._bot.call(method, chat_id=self._chat, **message))["message_id"])
 
     async def edit(self, number: int, message: dict[str, Any]) -> None:
-        """This takes its buttons away too."""
+        """Replace a message's text, which also removes its buttons."""
         with suppress(RequestRefused):  # the person may have deleted it
             await self._bot.call(
                 "editMessageText", chat_id=self._chat, message_id=number, **message
             )
 
     def acknowledge(self, tap: str, text: str) -> None:
-        """A button spins until this is sent. It soon expires, so it gets one try."""
+        """Acknowledge a tap, which stops the button's spinner.
+
+        A tap soon expires, so there is one try.
+        """
 
         async def answer() -> None:
             with suppress(Outage, RequestRefused):
@@ -81,7 +84,10 @@ class Outbox:
         self.spawn(in_turn())
 
     def notify(self, text: str) -> None:
-        """Notices that pile up go out as one message, which keeps within Telegram's rate."""
+        """Queue a notice.
+
+        Notices that pile up go out as one message, which keeps within Telegram's rate.
+        """
         if not self._notices:
             self.spawn(self._send_notices())
         pieces = split(encodable(text))

@@ -1,4 +1,4 @@
-"""Whose an update is, when several runs share one bot."""
+"""Which run an update is for, when several runs share one bot."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _FOR_ANY = ("help", "start")
 
 
 class Member(Struct, frozen=True):
-    """A run that listens to the bot; or, with a code, `init` waiting to be sent that."""
+    """A run that listens to the bot; or `init`, which waits for a message with its `code`."""
 
     id: str
     name: str
@@ -48,12 +48,15 @@ class ChatCommand:
 
 
 def signed(name: str, text: str) -> str:
-    """Each message starts with its run's name, which is also how a reply finds its way back."""
+    """Return the text with the run's name before it. That is how a reply finds its run."""
     return f"[{name}] {text}"
 
 
 def route(update: Update, members: Sequence[Member], bot: str, slack: float = 2) -> Route:
-    """A message sent more than `slack` seconds before a run began is not meant for that run."""
+    """Return which runs the update is for.
+
+    A message sent more than `slack` seconds before a run began is not meant for that run.
+    """
     if update.callback_query:
         return _tap(update.callback_query, members)
     message = update.message

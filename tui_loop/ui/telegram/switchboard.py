@@ -70,7 +70,7 @@ class Switchboard:
 
     @contextmanager
     def joined(self) -> Iterator[None]:
-        """Be a member, under a name that no other has."""
+        """Be a member of the switchboard for the block, under a name that no other has."""
         with ExitStack() as stack:
             try:
                 self._join(stack)
@@ -100,7 +100,7 @@ class Switchboard:
                 path.unlink()
 
     def _members(self, *, sweep: bool = False) -> list[Member]:
-        """The living ones: each holds a lock on its file."""
+        """Return the members that are alive, which each hold a lock on their file."""
         members = []
         for path in sorted(self._folder.glob("*.member")):
             with suppress(*_UNREADABLE), path.open("rb") as card:
@@ -179,7 +179,7 @@ class Switchboard:
                 write_atomic(path, msgspec.json.encode(letter), mode=0o600, sync=False)
 
     async def _confirm(self) -> None:
-        """So that the next run does not get the /stop that ended this one."""
+        """Confirm the last updates, so that the next run does not get this one's /stop."""
         if self._unconfirmed:
             with suppress(Outage, RequestRefused, TimeoutError):
                 async with asyncio.timeout(2):

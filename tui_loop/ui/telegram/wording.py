@@ -24,7 +24,7 @@ def units(text: str) -> int:
 
 
 def split(text: str, limit: int = PART) -> list[str]:
-    """Pieces that join to give the text, cut at the end of a line where there is one near."""
+    """Split the text into pieces within the limit, at the end of a line where one is near."""
     pieces = []
     while text:
         piece = text[:limit].encode("utf-16-le")[: limit * 2].decode("utf-16-le", "ignore")
@@ -43,7 +43,7 @@ class MessagePart:
 
 
 def compose(blocks: Sequence[MessagePart]) -> dict[str, Any]:
-    """The parameters of a message that has these paragraphs."""
+    """Return the parameters of a message that has these paragraphs."""
     text, entities = "", []
     for block in (block for block in blocks if block.text.strip()):
         text += "\n\n" if text else ""
@@ -55,12 +55,18 @@ def compose(blocks: Sequence[MessagePart]) -> dict[str, Any]:
 
 
 def reply_option(question: Question) -> Option | None:
-    """What a plain reply chooses. It never replaces a draft that the person has not seen."""
+    """Return the option that a plain reply chooses.
+
+    It is never one with a draft that the person has not seen.
+    """
     return next((o for o in question.options if o.text and not o.draft and not o.screen_only), None)
 
 
 class Wording:
-    """The detail is sent whole: in the question, else in `parts` or a `file` before it."""
+    """One question's messages.
+
+    The detail is sent whole: in it, or in `parts` or a `file` before it.
+    """
 
     def __init__(self, name: str, question: Question) -> None:
         self._name, self._question = name, question
@@ -144,7 +150,7 @@ class Wording:
         return self._ending_in(MessagePart(text, "bold"))
 
     def prompt(self, option: Option) -> dict[str, Any]:
-        """Asks for an option's text."""
+        """Return the message that asks for an option's text."""
         about = one_line(f"{self._question.label} {self._question.title}", 100)
         fits = units(option.draft) <= LONGEST - _ENDING
         draft = (

@@ -37,7 +37,10 @@ class LoopApp(RunApp):
         passes_on: Collection[int] = (),
         clock: Callable[[], float] = time.time,
     ) -> None:
-        """`passes_on` are the signals that stop the run. Any other closes only this screen."""
+        """Make the screen.
+
+        `passes_on` are the signals that stop the run; any other closes only this.
+        """
         super().__init__(client, config, clock)
         self.dashboard = Dashboard(self)
         self.fault = ""  # what to tell the person, if the screen has failed
@@ -150,11 +153,14 @@ class LoopApp(RunApp):
         super()._handle_exception(error)
 
     def _print_error_renderables(self) -> None:
-        """The traceback is in the report. Textual's own would print local variables."""
+        """Print nothing.
+
+        The traceback is in the report, and Textual's would show local variables.
+        """
 
 
 def _collect_little_and_often() -> None:
-    """Once started, short pauses matter more than few, and what is loaded will never be garbage."""
+    """Tune the garbage collector for short pauses, and exempt all that is loaded by now."""
     gc.freeze()
     gc.set_threshold(5000)
 

@@ -140,7 +140,7 @@ class ApprovalsPane(Widget):
         return [Hint(keys[action], action.title(), action) for action in actions]
 
     def _key(self, option: ev.Option) -> str:
-        """An option never takes a key that means something else: it gets the capital instead."""
+        """Return the option's key. If its letter means something else, it gets the capital."""
         if option.id in ("approve", "deny", "allow"):
             return self._keys[option.id]
         taken = {*self._keys.values(), *"jkgG"}

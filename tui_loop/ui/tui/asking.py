@@ -1,4 +1,4 @@
-"""Putting the run's questions, and at the end its summary, to the person."""
+"""Showing the person the run's questions, and at the end its summary."""
 
 from __future__ import annotations
 

@@ -44,7 +44,7 @@ class Page(Screen[None]):
         return self.app
 
     async def take_key(self, event: events.Key) -> bool:
-        """Says whether the key was used."""
+        """Handle a key, and return whether it was used."""
         return False
 
     async def do(self, action: str) -> None:
@@ -95,7 +95,10 @@ class BaseApp(App[T], inherit_bindings=False):
         return self.theme_variables
 
     def refresh_css(self, animate: bool = True) -> None:
-        """Textual asks three times for one change of theme, and parses every sheet each time."""
+        """Restyle only if the theme changed.
+
+        Textual asks three times, and parses every sheet each time.
+        """
         if self._styled_for != self.theme:
             self._styled_for = self.theme
             super().refresh_css(animate)
@@ -117,11 +120,11 @@ class BaseApp(App[T], inherit_bindings=False):
         raise NotImplementedError
 
     def stop_key_pressed(self, number: int) -> None:
-        """Ctrl-C or Ctrl-Z was pressed. `number` is the signal that it stands for."""
+        """Act on Ctrl-C or Ctrl-Z. `number` is the signal that the key stands for."""
         self.signalled(number)
 
     def catch_signals(self) -> None:
-        """So that the terminal is restored, whatever ends the app."""
+        """Handle the ending signals, so that the terminal is restored whatever ends the app."""
         for number in () if self.is_headless else ENDING_SIGNALS:
             if signal.getsignal(number) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(number, self.signalled, number)

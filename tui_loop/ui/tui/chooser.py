@@ -18,7 +18,10 @@ class Chooser(BaseApp[T]):
         self.catch_signals()
 
     def choice(self, without_a_screen: str) -> T | None:
-        """None if the person leaves. A signal ends the command."""
+        """Run the app, and return the choice; None if the person leaves.
+
+        A signal ends the command.
+        """
         chosen = self.run(mouse=self.settings.mouse)
         code = self.return_code or 0
         if code > 128:

@@ -37,7 +37,7 @@ def coloured_diff(patch: str) -> Iterator[Paragraph]:
 
 
 def _hunk(rows: list[str], lexer: str) -> Iterator[Paragraph]:
-    """Lines that the commit has are in syntax colours, and those that it removed are red."""
+    """Yield a hunk's lines: the commit's in syntax colours, and removed ones in red."""
     new = [row[1:] for row in rows if row[:1] in ("+", " ")]
     coloured = iter(_in_colours(new, lexer))
     for row in rows:

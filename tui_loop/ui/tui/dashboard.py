@@ -68,7 +68,7 @@ class Dashboard(Page):
 
     @property
     def pane(self) -> Widget:
-        """The one with the focus."""
+        """The pane that has the focus."""
         if self.focused is self.approvals.reader:
             return self.approvals
         return self.focused if self.focused in self._panes and self.focused else self.plan
@@ -111,7 +111,7 @@ class Dashboard(Page):
         self._arrange()
 
     def _look_back(self, name: str) -> ItemHistory | None:
-        """The item's trail from the records. It is None until a thread has read them."""
+        """Return the item's history from the records. It is None until a thread has read them."""
         item, forgotten = self._state.view.items.get(name), name not in self._state.trails
 
         async def read() -> None:
@@ -129,7 +129,7 @@ class Dashboard(Page):
         return self._earlier[1]
 
     def _trails(self) -> list[ItemHistory]:
-        """The target's, the latest first."""
+        """Return the histories of the item that the keys act on, the latest first."""
         state, target = self._state, self.target
         item, started = state.view.items.get(target), state.view.started
         if item and item.parent and started and started.mode == "workflow":

@@ -66,7 +66,7 @@ class Dialog(Page, ModalScreen[None]):
         caption(self.box, self.heading, note)
 
     def close(self) -> bool:
-        """Says whether it was still open."""
+        """Close the dialog, and return whether it was still open."""
         if self.app.screen is not self:
             return False
         self.app.pop_screen()
@@ -75,7 +75,7 @@ class Dialog(Page, ModalScreen[None]):
 
 
 class Choose(Dialog):
-    """Gives `then` the action of the chosen hint. Escape closes it with no choice."""
+    """A dialog that calls `then` with the chosen hint's action. Escape closes it with no choice."""
 
     def __init__(
         self,

@@ -19,7 +19,10 @@ _BACKLOG = MAX_QUEUED_WRITES - 5
 
 
 class _Forgiving:
-    """If a write raised, the writing thread would die, its queue fill, and the loop block."""
+    """An output stream that ignores failed writes.
+
+    If a write raised, the writing thread would die, its queue would fill, and the loop would block.
+    """
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
@@ -66,7 +69,7 @@ class Driver(LinuxDriver):
             super().write(data)
 
     def has_caught_up(self) -> bool:
-        """True once, when a terminal that stalled reads again: it needs the whole picture."""
+        """Return True once when a stalled terminal reads again. It then needs a full repaint."""
         if self._dropped and self._writer_thread and self._writer_thread._queue.empty():
             self._dropped = False
             return True

@@ -31,7 +31,10 @@ def command() -> list[str]:
 
 
 async def edit(words: list[str], path: Path, on_signal: Callable[[int], None]) -> int:
-    """Gives the editor's exit code. Ctrl-C and Ctrl-Z are the editor's until it ends."""
+    """Run the editor, and return its exit code.
+
+    Ctrl-C and Ctrl-Z are the editor's until it ends.
+    """
     loop = asyncio.get_running_loop()
     editor = subprocess.Popen(
         [*words, str(path)],

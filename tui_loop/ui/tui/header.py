@@ -19,7 +19,7 @@ _Part = tuple[int, Text]  # the lowest rank is the first to go when the row is t
 
 
 def status(state: ScreenState) -> tuple[str, str]:
-    """The run's state in a word or three, and its colour."""
+    """Return the run's state in a word or three, and its colour."""
     if ended := state.view.ended:
         endings = {0: ("done", "green"), 4: ("paused", "yellow")}
         return endings.get(ended.code, ("stopped" if ended.code > 128 else "failed", "red"))

@@ -36,7 +36,7 @@ def is_key(event: events.Key, key: str) -> bool:
 
 
 class Hints(LineWidget):
-    """Wraps onto further rows, so that no choice is hidden."""
+    """A row of hints. It wraps onto further rows, so that no choice is hidden."""
 
     ALLOW_SELECT = False
 
@@ -55,7 +55,7 @@ class Hints(LineWidget):
             self.refresh(layout=not isinstance(self, Footer))
 
     def placed(self, width: int) -> list[tuple[int, int, Hint]]:
-        """The row and the column of each."""
+        """Return each hint with its row and column."""
         places, row, column = [], 0, 0
         for hint in self.hints:
             if column and column + hint.shown.cell_len > width:

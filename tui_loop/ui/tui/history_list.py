@@ -29,7 +29,7 @@ class RunList(Menu):
     found = 0
 
     def show(self, rows: list[Row], nothing: str) -> None:
-        """The cursor stays with its run, where that is still listed."""
+        """List these rows. The cursor stays with its run, if that is still listed."""
         was, self._lines, self._nothing, self.found = self.selected, [], nothing, len(rows)
         for project, group in groupby(rows, lambda row: row.digest.project):
             self._lines += [project, *group]
@@ -53,7 +53,7 @@ class RunList(Menu):
         return line if isinstance(line, Row) else None
 
     def place(self, index: int) -> None:
-        """A heading is stepped over."""
+        """Move the cursor to this line, or past it if it is a heading."""
         index = max(min(index, self.choices - 1), 1)
         if self._lines and isinstance(self._lines[index], str):
             index += -1 if index < self.cursor else 1

@@ -19,7 +19,9 @@ def arrange(
     *,
     has_output: bool = False,
 ) -> dict[str, Region]:
-    """`approval_rows` is given a width and a limit, and says how many rows that pane needs.
+    """Return the region of each pane.
+
+    `approval_rows` is given a width and a limit, and says how many rows that pane needs.
 
     With `has_output`, the Checks pane gets rows for a running check's output, or for failing tests.
     """

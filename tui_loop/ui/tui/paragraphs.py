@@ -41,7 +41,10 @@ def lines_of(text: str) -> list[str]:
 
 
 def plain(text: str, style: str = "", lead: str = "", lead_style: str = MUTED) -> list[Paragraph]:
-    """The lead goes before the first line, and the others are indented to match."""
+    """Return a paragraph for each line.
+
+    The lead goes before the first; the rest are indented to match.
+    """
     first, *rest = lines_of(text)
     return [
         Paragraph(first, style, lead, lead_style),
@@ -58,7 +61,7 @@ def quoted(text: str, style: str = "", bar: str = MUTED) -> list[Paragraph]:
 
 
 def prose(text: str) -> Iterator[Paragraph]:
-    """Markdown keeps every character, and gains some colour."""
+    """Yield Markdown as paragraphs, with every character kept and some colour added."""
     fenced = False
     for line in lines_of(text):
         if line.lstrip().startswith("```"):
@@ -122,7 +125,7 @@ def highlighted(text: str, syntax: str) -> list[Paragraph]:
 
 
 def wrap(text: str, width: int) -> Iterator[tuple[int, int]]:
-    """Where each row starts and ends. No character is dropped."""
+    """Yield where each row starts and ends. No character is dropped."""
     start, narrow = 0, text.isascii()
     while True:
         end = start + width if narrow else _fitting(text, start, width)
@@ -146,7 +149,7 @@ def _fitting(text: str, start: int, width: int) -> int:
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
-    """`left` and `right` at the two ends of a row. It is `left` that gives way."""
+    """Return a row with `left` and `right` at its two ends. If they do not fit, `left` is cut."""
     left.truncate(max(width - right.cell_len - bool(right), 1), overflow="ellipsis")
     return Text.assemble(left, " " * (width - left.cell_len - right.cell_len), right)
 
@@ -169,7 +172,7 @@ def rows_needed(paragraphs: Iterable[Paragraph], width: int, most: int) -> int:
 
 
 def timer(seconds: float) -> str:
-    """A length of time that is watched as it runs, so with no tenths."""
+    """Format a length of time that is watched as it runs, so with no tenths."""
     minutes, rest = divmod(max(int(seconds), 0), 60)
     hours, minutes = divmod(minutes, 60)
     if hours:
@@ -178,5 +181,8 @@ def timer(seconds: float) -> str:
 
 
 def spinner(now: float) -> str:
-    """It turns once a second: a faster one would keep an idle screen busy."""
+    """Return the spinner's frame.
+
+    It turns once a second: a faster one would keep an idle screen busy.
+    """
     return "◐◓◑◒"[int(now) % 4]

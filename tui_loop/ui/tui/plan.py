@@ -107,7 +107,10 @@ class PlanPane(Menu):
                     self._failed.add(above)
 
     def _wanted(self) -> set[str] | None:
-        """What the filter lets through: the matches, and what they are under."""
+        """Return the ids that the filter lets through: the matches and their parents.
+
+        None means all.
+        """
         if not self.needle:
             return None
         words, wanted = self.needle.casefold().split(), set()
@@ -232,7 +235,7 @@ class PlanPane(Menu):
         return spread(left, right, self.columns)
 
     def _look(self, item: Item) -> tuple[str, str, str, Text]:
-        """The glyph, its colour, the title's style, and what goes at the right."""
+        """Return the glyph, its colour, the title's style, and what goes at the right."""
         state = self._state
         glyph, colour = LOOKS[item.state]
         style = {"done": MUTED, "skipped": MUTED, "failed": "red"}.get(item.state, "")

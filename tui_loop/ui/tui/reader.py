@@ -130,7 +130,7 @@ class TextReader(Rows):
         return as_text(self.paragraphs)
 
     def find(self, needle: str, step: int = 0) -> str:
-        """Go to the nearest match, or `step` matches on. Says where that is, as "2 of 7"."""
+        """Go to the nearest match, or `step` matches on. Return where that is, as "2 of 7"."""
         self.needle, wanted = needle, needle.casefold()
         numbered = enumerate(self.paragraphs, self._first) if needle else ()
         found = [number for number, each in numbered if wanted in each.plain.casefold()]

@@ -55,7 +55,10 @@ class Rows(ScrollView, LineWidget, can_focus=True):
 
     @property
     def columns(self) -> int:
-        """The last column is the scrollbar's, shown or not: text need not be wrapped twice."""
+        """The width for text.
+
+        The last column is always the scrollbar's, so text is wrapped only once.
+        """
         return max(self.size.width - 1, 1)
 
     def row(self, index: int) -> Text:

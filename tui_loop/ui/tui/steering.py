@@ -65,7 +65,7 @@ class RunActions:
             await self.send(ct.Tick(item), f"Changed the box of {name}.", refused)
 
     async def steer(self, control: ct.Steer) -> bool:
-        """Retry, skip or describe. Stopping live work is confirmed first."""
+        """Send a retry, skip or describe. Stopping live work is confirmed first."""
         state, kind, item = self._state, control.kind, control.item
         name = self._name(item)
         done, refused = _DONE[kind].format(name), f"There is nothing to {kind} in {name}."

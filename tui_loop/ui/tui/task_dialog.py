@@ -97,7 +97,10 @@ class TaskPage(Page):
         await self.do("start")
 
     async def action_do(self, action: str) -> None:
-        """Through a binding, so that every character typed before it has reached its field."""
+        """Do the action.
+
+        It is a binding so that every character typed before it has reached its field.
+        """
         await self.do(action)
 
     async def do(self, action: str) -> None:
@@ -129,5 +132,5 @@ class TaskApp(Chooser[Form]):
 
 
 def ask_for_task(settings: config.Screen, project: Path, form: Form) -> Form | None:
-    """None if the person cancels."""
+    """Show the dialog, and return the filled form; None if the person cancels."""
     return TaskApp(settings, project, form).choice("Give the task on the command line.")

@@ -38,7 +38,10 @@ LIGHT = Theme(
 
 
 def preferred() -> str:
-    """Some terminals tell their background in COLORFGBG; 7 and 15 are the white ones."""
+    """Return "light" or "dark".
+
+    Some terminals tell their background in COLORFGBG; 7 and 15 are white.
+    """
     return "light" if os.environ.get("COLORFGBG", "").endswith((";7", ";15")) else "dark"
 
 

@@ -113,7 +113,7 @@ class ItemHistory:
 
 
 def told(event: ev.Event) -> Iterator[Paragraph]:
-    """An event as the Session pane tells it."""
+    """Yield the paragraphs that the Session pane shows for an event."""
     match event:
         case ev.Output():
             yield from activity(event.activity)
@@ -162,7 +162,7 @@ def heading(label: str, title: str) -> Paragraph:
 
 
 def _outline(value: object, lead: str = "") -> Iterator[str]:
-    """Data as indented `name: value` lines."""
+    """Yield data as indented `name: value` lines."""
     under = " " * len(lead)
     if isinstance(value, dict) and value:
         for key, each in value.items():
@@ -183,7 +183,7 @@ def _outline(value: object, lead: str = "") -> Iterator[str]:
 
 
 def _in_words(said: str) -> str:
-    """Codex and custom agents give a verdict as a message that is all JSON."""
+    """Return a message that is all JSON as an outline. Codex and custom agents give verdicts so."""
     if said.startswith(('{"', "{\n")):
         with suppress(ValueError, RecursionError):
             return "\n".join(_outline(json.loads(said)))

@@ -20,7 +20,10 @@ _MOST = 2_000_000  # characters
 
 
 class ItemViews:
-    """`trails` are those of the selected item, the latest first."""
+    """Opens the viewers.
+
+    In its methods, `trails` are the selected item's histories, the latest first.
+    """
 
     def __init__(self, app: RunApp) -> None:
         self._app = app
@@ -76,7 +79,7 @@ class ItemViews:
         await self._open(facts(check.command, check.status), body, at_end=True)
 
     async def session_file(self, kind: str, trails: list[ItemHistory]) -> None:
-        """The latest session's "prompt" or "log"."""
+        """Open the latest session's "prompt" or "log"."""
         session = next((trail.session for trail in trails if trail.session), None)
         if session is None:
             self._app.say("No session has run for this.")

@@ -126,12 +126,18 @@ class WelcomePage(Page):
 
 
 class Welcome(BaseApp[tuple[str, str]]):
-    """Returns the chosen command, or "", and its argument: a draft's goal, or a plan's path."""
+    """The welcome app.
+
+    It returns a command, or "", and its argument: a draft's goal, or a plan's path.
+    """
 
     def __init__(
         self, settings: config.Screen, folder: str, plans: Mapping[str, bool] | None = None
     ) -> None:
-        """`plans` has the paths of other tools' plans, each with whether it must be imported."""
+        """Make the app.
+
+        `plans` has the paths of other tools' plans, each with whether it must be imported.
+        """
         super().__init__(settings)
         self._plans = plans or {}
         self._folder = folder

@@ -18,7 +18,7 @@ _SEND = "send"
 
 
 class _Field(TextArea):
-    """It handles Enter itself, so that every character typed before it has arrived."""
+    """A text area that handles Enter itself, so that all that was typed before has arrived."""
 
     send_keys: tuple[str, ...] = ()
 
@@ -37,7 +37,10 @@ class _Field(TextArea):
 
 
 class Write(Dialog):
-    """Enter sends; but in a `draft`, which is there to be edited, it starts a line."""
+    """A dialog for text.
+
+    Enter sends; but in a `draft`, which is there to be edited, it starts a line.
+    """
 
     stop_keys = ("ctrl+c",)  # Ctrl-Z undoes
 

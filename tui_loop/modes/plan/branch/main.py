@@ -137,7 +137,7 @@ class BranchRun:
         return bool(await patches.branch_patch(self._main, base, self._branch.name))
 
     async def _offer(self) -> None:
-        """When the plan is done, or --finish says so: merge, open a pull request, or keep."""
+        """Merge, open a pull request, or keep, once the plan is done or --finish says so."""
         if not (self._finish or self._is_done()):
             return
         space, name = self._workspace(), self._branch.name

@@ -27,7 +27,7 @@ class PullRequestKeeper:
         self.url = ""
 
     async def find(self) -> None:
-        """Take up the branch's open pull request. Raises SetupFault if ours is merged or closed."""
+        """Find the branch's open pull request. Raises SetupFault if ours is merged or closed."""
         name, ours = self._branch.name, self._branch.stored.pull_request
         self.url = ours
         for each in await github.pull_requests_from(self._git, name):
@@ -56,7 +56,10 @@ class PullRequestKeeper:
             stored.pull_request = self.url
 
     async def after_push(self, commit: Committed | None) -> None:
-        """Update it. A fault of GitHub's does not stop the work: the next push tries again."""
+        """Update the pull request.
+
+        A fault of GitHub's does not stop the work: the next push tries again.
+        """
         self._pushed = await refs.commit_id(self._git, f"refs/heads/{self._branch.name}")
         if commit and (self.url or commit.files):
             try:
@@ -68,7 +71,10 @@ class PullRequestKeeper:
         return self._pushed == await refs.commit_id(self._git, f"refs/heads/{self._branch.name}")
 
     async def deliver(self, *, is_done: bool) -> None:
-        """Update it, and mark it ready if the plan is done. Raises SetupFault if that fails."""
+        """Update the pull request, and mark it ready if the plan is done.
+
+        Raises SetupFault on failure.
+        """
         name = self._branch.name
         if not await self.is_pushed():
             raise SetupFault(
@@ -92,7 +98,7 @@ class PullRequestKeeper:
             self._run.notice(f"The pull request {state}: {self.url}", summary=True)
 
     async def after_the_end(self) -> str:
-        """Give it the report of the ended run. Return a warning if that fails."""
+        """Put the ended run's report in the pull request. Return a warning if that fails."""
         try:
             if self.url:
                 await self.update()
