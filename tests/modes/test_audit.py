@@ -138,9 +138,9 @@ def test_prose_is_no_verdict_and_saves_no_marker(project):
     project.plan("- [ ] One")
     buggy(project, {"audit": True}, find="echo 'No bugs found. The audit is clean.'")
 
-    last_word = project.run("--json", code=1).err
+    closing_message = project.run("--json", code=1).err
 
-    assert "The audit did not finish" in last_word and "--no-audit" in last_word
+    assert "The audit did not finish" in closing_message and "--no-audit" in closing_message
     assert '"required": ["bugs"]' in prompts_of(project, "find")[0]
     assert project.run("audit", "--dry-run", "--json").json()["parts"] == [
         ["task-1.txt", "calc.py"]

@@ -51,7 +51,7 @@ def a_night():
         how = "done" if commit else "failed"
         events.append(ev.JobEnded(n, n, title, how, 400, 1 if commit else 3, made, **ending))
     report = report_of(RunView([*events, KEPT, DENIED, ev.RunEnded(1, "", 2000)]))
-    report.last_word = "Not done: 1 task marked [!] (4 Take cards)."
+    report.closing_message = "Not done: 1 task marked [!] (4 Take cards)."
     return report
 
 

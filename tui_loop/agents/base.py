@@ -77,7 +77,7 @@ class Decoder:
         self.progress = 0  # goes up with real work, and not with reconnection chatter
         self.retrying: str | None = None  # the service error that it is retrying
         self.finished = False  # it has reported its end; the process may linger
-        self.abort: Fault | None = None  # waiting longer is pointless
+        self.abort: Fault | None = None  # set when the session should be ended at once
 
     @property
     def message(self) -> str:

@@ -21,7 +21,7 @@ class Conversation:
         log: Path,
         talk: Callable[[Conversation], Coroutine[None, None, None]],
     ) -> None:
-        self.state = decoder  # progress, usage, the last words and the fault, so far
+        self.state = decoder  # progress, usage, the final message and the fault, so far
         self.exit_code: int | None = None  # set by `talk` if the process ends by itself
         self._log = log.open("wb")
         self._line = bytearray()

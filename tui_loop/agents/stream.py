@@ -116,7 +116,7 @@ def _event(line: bytes) -> Json | None:
     return event if isinstance(event, dict) else None
 
 
-def gist(output: str, failed: bool) -> str:
+def output_summary(output: str, failed: bool) -> str:
     """Return a tool's output as one line: its last, which is where programs sum up."""
     output = output.rstrip()
     count = output.count("\n") + 1

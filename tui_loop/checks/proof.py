@@ -108,7 +108,7 @@ def brought_tests(
         is_changed = any(source_of(test, old) != source_of(test, new) for old, new in homes)
         if is_new or is_changed or test.file in snapshots:
             brought[test_id] = test
-    # With no test's own lines changed, a table or a helper in its file has.
+    # If no test's own lines changed, then a table or a helper in its file did.
     return TestResults(now.runner, brought or in_changed_files)
 
 

@@ -38,7 +38,7 @@ _ON_PYPI = frozenset(
 _PLAIN_WORDS = frozenset(
     "test tests check lint format fmt type types typing typecheck tsc unit ci run vet".split()
 )
-_HOSTS = {"playwright", "cypress", "tsd"}  # their tests are not the unit tests over again
+_HOSTS = {"playwright", "cypress", "tsd"}  # their tests do not repeat the unit tests
 _HOOKS = ".pre-commit-config.yaml"
 _DETECTED = "the project's files"
 
@@ -184,13 +184,13 @@ class _Chooser:
             return False
         for use in uses:
             name = use.words[0]
-            if self._comes_apart(use, check.line) and not shutil.which(name, path=self._path):
+            if self._needs_own_install(use, check.line) and not shutil.which(name, path=self._path):
                 note = f"Left out `{check.line}` ({check.source}): {name} is not installed."
                 self.result.notes += [note] if note not in self.result.notes else []
                 return False
         return True
 
-    def _comes_apart(self, use: ToolUse, line: str) -> bool:
+    def _needs_own_install(self, use: ToolUse, line: str) -> bool:
         """Return whether the tool must be installed separately from the setup command."""
         name = use.words[0]
         if name not in _ON_PYPI or not use.toolchain:

@@ -121,7 +121,9 @@ def compare(
         passed = set(before.tests.with_status("passed") if before.tests else ())
         if broken := [each for each in now.failed_tests if each in passed]:
             return CheckComparison(new=broken)
-        is_same = now.code == before.code and _gist(now.output) <= _gist(before.output)
+        is_same = now.code == before.code and _stable_lines(now.output) <= _stable_lines(
+            before.output
+        )
         return CheckComparison(only_old=is_same, excusable=True)
     if not now.tests or not now.failed_tests:
         return CheckComparison()
@@ -136,7 +138,7 @@ def compare(
     return CheckComparison(new, named, missing, only_old, excusable=only_old and now.tests.complete)
 
 
-def _gist(output: str) -> set[str]:
+def _stable_lines(output: str) -> set[str]:
     """Return the lines that say something, without the numbers and names that vary by run."""
     steady = re.sub(r"0x[0-9a-f]+|/tmp\S*|\d+", "", output)
     return {" ".join(line.split()) for line in steady.splitlines() if re.search(r"\w\w", line)}

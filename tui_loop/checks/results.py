@@ -32,7 +32,7 @@ class TestResults(Struct):
 
     runner: str
     tests: dict[str, TestResult] = {}
-    complete: bool = True  # the run reached its end, so no failure can hide behind another
+    complete: bool = True  # the run reached its end, so no failure kept a test from running
 
     def add(
         self, test_id: str, status: TestStatus, name: str = "", file: str = "", text: str = ""

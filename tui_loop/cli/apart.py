@@ -25,7 +25,7 @@ from tui_loop.ui.summary import Line, question_lines
 Serve = Callable[[socket.socket], Coroutine[Any, Any, int]]
 
 
-def start_apart(context: Context, serve: Serve, *, outlives_terminal: bool) -> int:
+def start_forked(context: Context, serve: Serve, *, outlives_terminal: bool) -> int:
     """Fork a child that runs `serve` with a socket to this process, and return the exit code."""
     passed_on = [each for each in ENDING_SIGNALS if each != signal.SIGHUP or not outlives_terminal]
     ours, theirs = socket.socketpair()
@@ -38,7 +38,7 @@ def start_apart(context: Context, serve: Serve, *, outlives_terminal: bool) -> i
     held = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
     if (pid := os.fork()) == 0:
         ours.close()
-        _be_the_run(serve, theirs, held)
+        _detach_and_serve(serve, theirs, held)
     theirs.close()
 
     def pass_on(number: int, _: object = None) -> None:
@@ -62,7 +62,7 @@ def start_apart(context: Context, serve: Serve, *, outlives_terminal: bool) -> i
             return code
         for number in passed_on:  # which now end the wait for the last notices
             asyncio.get_running_loop().add_signal_handler(number, pass_on, number)
-        return await following.tell_the_end(client, as_json=context.args.json)
+        return await following.print_when_ended(client, as_json=context.args.json)
 
     try:
         return asyncio.run(attend())
@@ -72,7 +72,7 @@ def start_apart(context: Context, serve: Serve, *, outlives_terminal: bool) -> i
             signal.signal(number, signal.default_int_handler if is_interrupt else signal.SIG_DFL)
 
 
-def _be_the_run(serve: Serve, starter: socket.socket, mask: Iterable[int]) -> NoReturn:
+def _detach_and_serve(serve: Serve, starter: socket.socket, mask: Iterable[int]) -> NoReturn:
     """Detach from the terminal and serve the run.
 
     An error before the hello is sent as a refusal.

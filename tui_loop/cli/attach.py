@@ -85,7 +85,7 @@ async def _on_screen(args: argparse.Namespace, folder: Path) -> int:
     await following.join(client)
     code = await following.on_screen(app, client)
     if code is None:
-        return await following.tell_the_end(client, as_json=False)
+        return await following.print_when_ended(client, as_json=False)
     client.close()
     return code
 
@@ -98,4 +98,4 @@ async def _as_lines(args: argparse.Namespace, folder: Path) -> int:
     client.follow()
     with terminal.asking(client):
         await client.over.wait()
-    return await following.tell_the_end(client, as_json=args.json)
+    return await following.print_when_ended(client, as_json=args.json)

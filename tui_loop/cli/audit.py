@@ -17,7 +17,7 @@ from tui_loop.modes.audit.main import run_audit
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
-from tui_loop.repo.probing import able_to_look
+from tui_loop.repo.probing import git_for_reading
 from tui_loop.text import clean, plural
 
 
@@ -58,7 +58,7 @@ def main(args: argparse.Namespace) -> int:
 
 async def _dry_run(context: Context) -> int:
     project = context.project
-    git = await able_to_look(await Git.find_or_do_without(project))
+    git = await git_for_reading(await Git.find_or_do_without(project))
     file = BugsFile.of(project)
     focus = Focus(context.config, project)
     coverage = Coverage(git, project, context.plan_path, file.data, focus)

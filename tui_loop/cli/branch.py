@@ -36,7 +36,7 @@ def on_its_branch(context: Context) -> Context:
     return asyncio.run(_opened(context))
 
 
-def as_it_last_ran(context: Context) -> Context:
+def context_of_last_run(context: Context) -> Context:
     """Return the context of the branch that --branch names, or that the plan last ran on.
 
     The context stays as it is if the plan last ran in the checkout, or its branch is merged.
@@ -44,11 +44,11 @@ def as_it_last_ran(context: Context) -> Context:
     return asyncio.run(_found(context)) if context.project.is_dir() else context
 
 
-def as_it_would_run(context: Context) -> Context:
+def context_if_under_way(context: Context) -> Context:
     """Return the context of the branch that the flags name, if it is under way. Nothing is made."""
     args = argparse.Namespace(**vars(context.args) | {"branch": context.args.branch or ""})
     with suppress(BadInput):
-        return as_it_last_ran(replace(context, args=args))
+        return context_of_last_run(replace(context, args=args))
     return context
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.proposals import add_yes, propose
-from tui_loop.engine.tasks.proposal import require_open_end
+from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text
 from tui_loop.modes.draft import Drafting
@@ -35,7 +35,7 @@ def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     file = PlanFile(context.plan_path, context.config.plan)
     if os.path.lexists(file.path):
-        require_open_end(file)
+        require_closed_fences(file)
     goal = _goal(" ".join(args.goal))
     editor = None if context.wants_screen or args.detach else _edit
     mode = Drafting(file, goal, args.yes, args.dry_run, editor)

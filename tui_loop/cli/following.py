@@ -120,7 +120,7 @@ async def on_screen(app: LoopApp, client: SocketClient) -> int | None:
     return errors.FAILED if app.fault else app.return_code or errors.OK
 
 
-async def tell_the_end(client: SocketClient, *, as_json: bool) -> int:
+async def print_when_ended(client: SocketClient, *, as_json: bool) -> int:
     """Wait for the run to end, print its summary, and return its exit code."""
     await client.over.wait()
     ended = headless.print_ending(client.view, as_json=as_json)

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.cli.branch import as_it_last_ran
+from tui_loop.cli.branch import context_of_last_run
 from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
-from tui_loop.engine.tasks.proposal import require_open_end
+from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.importing import run_import
 from tui_loop.plan.file import PlanFile
@@ -51,7 +51,7 @@ def main(args: argparse.Namespace) -> int:
     read = {"issues": _issues, "pr": _pull_request}.get(args.source, _file)
     found, source = read(context)
     if os.path.lexists(file.path):
-        require_open_end(file)
+        require_closed_fences(file)
     mode = partial(
         run_import, file=file, found=found, source=source, yes=args.yes, dry_run=args.dry_run
     )
@@ -86,7 +86,7 @@ def _pull_request(context: Context) -> tuple[ForeignList, str]:
     """Read the pull request of the branch that the plan last ran on, or else the current one's."""
     git, named = _repository(context), context.args.branch
     try:
-        ran = as_it_last_ran(context)
+        ran = context_of_last_run(context)
     except BadInput:
         if not named:
             raise

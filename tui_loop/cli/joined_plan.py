@@ -46,12 +46,14 @@ async def run_joined_plan(
     bugs, bugs_left = bug_queue(run.project, file), None
     try:
         bugs_left = await run_bug_queue(run, bugs, file) if bugs else None
-        last_word = await run_plan(run, file, _HOOKS, watch=watch)
+        closing_message = await run_plan(run, file, _HOOKS, watch=watch)
     except Paused as paused:
         is_as_asked = stop_after_one and run.jobs_done
         if not (is_as_asked or bugs_left):
             raise
-        last_word = "One task is done, as --stop-after-one asks." if is_as_asked else str(paused)
+        closing_message = (
+            "One task is done, as --stop-after-one asks." if is_as_asked else str(paused)
+        )
     if bugs_left:
-        raise type(bugs_left)(f"{bugs_left}\nIn {file.path.name}:\n{last_word}")
-    return last_word
+        raise type(bugs_left)(f"{bugs_left}\nIn {file.path.name}:\n{closing_message}")
+    return closing_message

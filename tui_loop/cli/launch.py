@@ -41,11 +41,11 @@ def launch(
 
     if not (context.args.detach or context.wants_screen):
         return asyncio.run(serve(None))
-    from tui_loop.cli.apart import start_apart
+    from tui_loop.cli.apart import start_forked
 
     outlives = context.config.unattended or signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     try:
-        return start_apart(context, serve, outlives_terminal=outlives)
+        return start_forked(context, serve, outlives_terminal=outlives)
     except Stop:
         from tui_loop.cli.attach import attach, offer_to_attach
 

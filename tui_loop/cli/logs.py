@@ -69,7 +69,7 @@ def _follow(args: argparse.Namespace, folders: list[Path]) -> int:
     if not folders:
         raise BadInput("No run is on record here, so there is nothing to follow.")
     items: set[str] = set()  # those that have the label
-    for event in _as_they_come(folders[0], whole=bool(args.label)):
+    for event in _live_events(folders[0], whole=bool(args.label)):
         if isinstance(event, ev.JobStarted | ev.SessionStarted) and _is_for(event, args.label):
             items.add(event.item)
         item = event.question.item if isinstance(event, ev.Asked) else getattr(event, "item", "")
@@ -78,13 +78,13 @@ def _follow(args: argparse.Namespace, folders: list[Path]) -> int:
         if args.json:
             sys.stdout.buffer.write(as_line(event))
         else:
-            for line in chain(_told(event), _told_live(event)):
+            for line in chain(_told(event), _live_only_lines(event)):
                 print(clean(line))
         sys.stdout.flush()
     return 0
 
 
-def _as_they_come(folder: Path, *, whole: bool) -> Iterator[ev.Event]:
+def _live_events(folder: Path, *, whole: bool) -> Iterator[ev.Event]:
     """Yield the run's events, all or the recent ones, and then each new one until it is over."""
     tail = Tail(folder)
     if not whole:
@@ -147,7 +147,7 @@ def _told(event: ev.Event) -> Iterator[str]:
             yield f"-- Committed {event.commit[:7]}: {one_line(event.subject)}"
 
 
-def _told_live(event: ev.Event) -> Iterator[str]:
+def _live_only_lines(event: ev.Event) -> Iterator[str]:
     """Yield what only someone who follows a run needs: its notices, questions and end."""
     match event:
         case ev.Notice():

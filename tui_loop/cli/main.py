@@ -76,7 +76,7 @@ def module_of(command: str) -> ModuleType:
     return importlib.import_module(f"tui_loop.cli.{name}")
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     words: list[str]  # of the command line; only the top parser has them
 
     def error(self, message: str) -> NoReturn:
@@ -110,7 +110,7 @@ def _parser(argv: list[str], *, lists_commands: bool = False) -> argparse.Argume
         f"{title}:" + "".join(f"\n  {name:13}{summary}" for name, summary in group.items())
         for title, group in _GROUPS.items()
     )
-    parser = _Parser(
+    parser = _ArgumentParser(
         prog="tui-loop",
         usage="tui-loop [options] [COMMAND]",
         description="\n\n".join((_ABOUT, *listed)),
@@ -148,7 +148,7 @@ def _refuse_flags_of_a_plan_run(args: argparse.Namespace) -> None:
 
 
 def main(argv: list[str] | None = None) -> int:
-    gc.set_threshold(50_000)  # at the usual 700, a tenth of the start goes on finding no garbage
+    gc.set_threshold(50_000)  # at the usual 700, collecting takes a tenth of the start-up time
     argv = sys.argv[1:] if argv is None else argv
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):

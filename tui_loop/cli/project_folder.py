@@ -20,7 +20,7 @@ def project_of(plan: Path) -> Path:
     home = Path.home().resolve()
     current = _up_to_repository([here, *here.parents])
     if current and current[-1] != home:  # a repository of dotfiles is not a project
-        # A stray manifest in a folder that holds everything says nothing about the plan.
+        # A stray manifest in a folder such as the home folder does not make it the project.
         above = [f for f in folders[1:] if f not in here.parents and not home.is_relative_to(f)]
         own = above if plan.parent == home else [plan.parent, *above]
         return _marked(own) or _marked(current) or current[-1]

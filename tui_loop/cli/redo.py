@@ -6,7 +6,7 @@ import argparse
 import asyncio
 from functools import partial
 
-from tui_loop.cli.branch import as_it_last_ran, state_dir_for
+from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.cli.undo import plan_and_repository, tell_dry_run
@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    context = as_it_last_ran(Context.of(args))
+    context = context_of_last_run(Context.of(args))
     file, git = plan_and_repository(context, args.label)
     context.require_known_names(file.read())
     asked = {"label": args.label, "note": args.message, "from_kept": args.from_kept}

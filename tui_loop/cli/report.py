@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.cli.branch import as_it_last_ran
+from tui_loop.cli.branch import context_of_last_run
 from tui_loop.cli.context import Context, print_json
 from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    context = as_it_last_ran(Context.of(args))
+    context = context_of_last_run(Context.of(args))
     if not context.project.is_dir():
         raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
     git = asyncio.run(Git.find_or_do_without(context.persons_project))

@@ -39,7 +39,7 @@ def _on_a_branch(context: Context) -> int:
 
     args = context.args
     branch.refuse_misuse(args)
-    so_far = branch.as_it_would_run(context)
+    so_far = branch.context_if_under_way(context)
     so_far = so_far if so_far.plan_path.exists() else context
     if args.only_task is not None:
         return run_one_task(so_far, lambda: branch.on_its_branch(context))

@@ -34,10 +34,10 @@ def state_dir(context: Context) -> Path | None:
 
 def main(args: argparse.Namespace) -> int:
     from tui_loop.cli.branch import (
-        as_it_last_ran,
+        context_of_last_run,
     )  # `attach` imports this module, and must be quick
 
-    context = as_it_last_ran(Context.of(args))
+    context = context_of_last_run(Context.of(args))
     state = state_dir(context)
     branch = context.own_branch.name if context.own_branch and args.branch is not None else ""
     folder = record.latest_run(state, branch) if state else None

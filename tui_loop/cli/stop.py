@@ -39,7 +39,7 @@ async def _stop(folder: Path, as_json: bool) -> int:
     reply = await client.send(StopRun())
     if not reply and reply != RUN_HAS_ENDED:
         raise SetupFault(reply.text)
-    code = await following.tell_the_end(client, as_json=as_json)
+    code = await following.print_when_ended(client, as_json=as_json)
     if as_json:
         print_json({"id": folder.name, "code": code})
     return 0

@@ -7,7 +7,7 @@ from functools import partial
 
 from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
-from tui_loop.engine.tasks.proposal import require_open_end
+from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.modes.sync import run_sync
 
 
@@ -18,6 +18,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     file = context.plan()
-    require_open_end(file)
+    require_closed_fences(file)
     mode = partial(run_sync, file=file, yes=args.yes, dry_run=args.dry_run)
     return propose(context, "sync", f"Sync {file.path.name}", mode)

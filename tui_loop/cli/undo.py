@@ -7,7 +7,7 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
-from tui_loop.cli.branch import as_it_last_ran, state_dir_for
+from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
 from tui_loop.errors import BadInput
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     args.no_tui = True  # it has no session to watch
-    context = as_it_last_ran(Context.of(args))
+    context = context_of_last_run(Context.of(args))
     file, git = plan_and_repository(context, args.label)
     if args.dry_run:
         return tell_dry_run(

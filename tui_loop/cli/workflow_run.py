@@ -21,7 +21,7 @@ from tui_loop.errors import BadInput, Stop
 from tui_loop.files import decode
 from tui_loop.modes.workflow import library
 from tui_loop.modes.workflow import manifest as manifests
-from tui_loop.modes.workflow.main import Order, gist, run_workflow
+from tui_loop.modes.workflow.main import Order, run_workflow, short_title
 from tui_loop.modes.workflow.model import Workflow
 from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.modes.workflow.references import no_such_phase
@@ -104,7 +104,7 @@ def _launch(context: Context, order: Order) -> int:
     ours = workflow.choice()  # so that the run is announced with the agent that it uses
     config = msgspec.structs.replace(context.config, cli=ours.cli, model=ours.model)
     context = replace(context, config=config)
-    title = ": ".join(filter(None, (workflow.name, gist(order.text))))
+    title = ": ".join(filter(None, (workflow.name, short_title(order.text))))
     return launch(context, "workflow", title, mode, needs_git=workflow.commits)
 
 

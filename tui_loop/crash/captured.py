@@ -87,7 +87,7 @@ def merge_repeats(project: Path, crashes: list[Crash]) -> None:
 
 
 def tidy(project: Path) -> None:
-    """Move a Swift app's signals into errors.json, and see that git ignores both."""
+    """Move a Swift app's signals into errors.json, and make git ignore both."""
     _rewrite(project, lambda entries: entries)
 
 

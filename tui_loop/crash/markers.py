@@ -82,7 +82,7 @@ def without_remains(source: str, block: str, name: str) -> str:
         lines = cut(lines, emptied)
     code = [line for line in own if line and not line.startswith(("#", "//"))]
     bare = [line.strip() for line in lines]
-    # The block's longest line says that it is there; it reaches as far as its lines do.
+    # The block is found by its longest line, and extends over the matching lines around it.
     longest = max(code, key=len, default=None)
     if longest in bare and len(code) > 1:
         start = stop = bare.index(longest)

@@ -163,5 +163,5 @@ class Files:
             if suspect and self._by_name("read", entry.path, tool):
                 hidden.append(f"{entry.path}/")
                 yield entry
-        if hidden:  # the run keeps spare copies of them there
+        if hidden:  # the run keeps backups of them there
             yield from repositories

@@ -82,7 +82,7 @@ class CommandRules:
 
     def _leaves_sandbox(self, effects: Effects) -> bool:
         """Return whether Claude Code's own settings take one of the commands out of its sandbox."""
-        forms = [form for step in effects.steps for form in _forms(step)]
+        forms = [form for step in effects.steps for form in _spellings(step)]
         return any(rule.matches_command(form) for rule in self._book.unsandboxed for form in forms)
 
     def _objections_in_sandbox(self, line: str, effects: Effects, cwd: Path) -> Iterator[Ruling]:
@@ -100,7 +100,7 @@ class CommandRules:
         return any(rule.is_exactly(line) for rule in self._allow)
 
     def _ruled_out(self, line: str, effects: Effects) -> Iterator[Ruling]:
-        forms = [line, *(form for step in effects.steps for form in _forms(step))]
+        forms = [line, *(form for step in effects.steps for form in _spellings(step))]
 
         def matches(rule: Rule) -> bool:
             return rule.is_for("Bash") and any(map(rule.matches_command, forms))
@@ -143,7 +143,7 @@ class CommandRules:
             yield from self._files.removal_objections(step, sandboxed=sandboxed)
         if step.blind and not anything and (not vouched or step.words[0] in PROGRAMS):
             yield Ruling("ask", f"which files `{step.words[0][:60]}` opens is not known yet")
-        for form in _forms(step) if any(UNKNOWN in word for word in step.words) else ():
+        for form in _spellings(step) if any(UNKNOWN in word for word in step.words) else ():
             start = re.split(f"'?{UNKNOWN}", form)[0].rstrip()
             for forbidding in self._forbid:
                 if UNKNOWN in form and forbidding.might_match_command(start):
@@ -178,7 +178,11 @@ class CommandRules:
             if is_script and not is_file(check.words[1]):
                 continue
             kept = len(check.words)
-            while kept > 1 and is_file(check.words[kept - 1]) and not _runs(check.words[kept - 2]):
+            while (
+                kept > 1
+                and is_file(check.words[kept - 1])
+                and not _runs_next_file(check.words[kept - 2])
+            ):
                 kept -= 1
             same = (step.settings, step.words[:kept]) == (check.settings, check.words[:kept])
             if same and all(is_file(w) or _EVERYDAY_FLAG.fullmatch(w) for w in step.words[kept:]):
@@ -212,13 +216,13 @@ def as_pattern(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+", "*", name)
 
 
-def _runs(word: str) -> bool:
+def _runs_next_file(word: str) -> bool:
     """Return whether the file after this word is a script to run, and not one to check."""
     runner = r"(ba)?sh|(python|node|ruby|perl|php|deno|tsx)[0-9.]*|run"
     return bool(re.fullmatch(runner, os.path.basename(word)))
 
 
-def _forms(step: ShellStep) -> list[str]:
+def _spellings(step: ShellStep) -> list[str]:
     """Return the ways to write a command, any of which a forbidding rule may have meant."""
     if not step.words:
         return []

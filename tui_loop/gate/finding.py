@@ -68,7 +68,7 @@ class Find:
         """
         if any(UNKNOWN in start for start in self.starts):
             return [Arg(UNKNOWN)]
-        tests, found = self._certain(), list[Arg]()
+        tests, found = self._required_tests(), list[Arg]()
         for count, (path, is_folder) in enumerate(self._entries(cwd)):
             if count > _MOST_ENTRIES or len(found) > MOST_WORDS:
                 return [Arg(UNKNOWN)]
@@ -80,7 +80,7 @@ class Find:
                 found[-1].globbed = True
         return found
 
-    def _certain(self) -> list[tuple[bool, str, list[str]]]:
+    def _required_tests(self) -> list[tuple[bool, str, list[str]]]:
         """Return the tests that every file must pass before anything is done with it."""
         given = _with_choices_joined(self.tests)
         if {"-o", "-or", "("} & {name for name, _ in given}:

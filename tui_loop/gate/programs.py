@@ -179,7 +179,7 @@ def _jq(step: ShellStep, words: list[Arg]) -> None:
     step.uses("read", *operands[1:])
 
 
-def _first_file_only(short: str, step: ShellStep, words: list[Arg]) -> None:
+def _uniq_or_xxd(short: str, step: ShellStep, words: list[Arg]) -> None:
     """Read the arguments of uniq or xxd. Raise Doubt for a second operand, which they write to."""
     given = split(words, short)
     if given.operands[1:] or given.late:
@@ -204,7 +204,7 @@ def _transfer(use: Use, short: str, step: ShellStep, words: list[Arg]) -> None:
                     os.path.basename(os.path.normpath(landing)).lower()
                 ):
                     step.uses("edit", os.path.join(landing, name))
-            # A folder's contents can be poured into another, over whatever is there.
+            # A folder's contents can be copied into another, over whatever is there.
             merges = os.path.isdir(os.path.join(step.cwd, landings[1]))
             step.blind |= merges or (use == "copy" and bool(re.search(r"(^|/)\.*$", source)))
 
@@ -278,8 +278,8 @@ PROGRAMS: dict[str, ArgumentReader] = {
     "sed": _sed,
     "awk": _awk,
     "jq": _jq,
-    "uniq": partial(_first_file_only, "cdiu"),
-    "xxd": partial(_first_file_only, "c:g:l:ps:"),
+    "uniq": partial(_uniq_or_xxd, "cdiu"),
+    "xxd": partial(_uniq_or_xxd, "c:g:l:ps:"),
     "cp": partial(_transfer, "copy", "afnpRrv"),
     "mv": partial(_transfer, "move", "fnv"),
     "rm": _remove,

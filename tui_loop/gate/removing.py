@@ -36,8 +36,10 @@ def removal_objections(
         if not paths.inside(real):
             continue  # judged by its place
         if step.removes_folders:
-            is_spare = _is_rebuilt(paths.shown(real)) and not holds_tracked_files(paths.root, real)
-            if not (is_spare or sandboxed):
+            is_rebuildable = _is_rebuilt(paths.shown(real)) and not holds_tracked_files(
+                paths.root, real
+            )
+            if not (is_rebuildable or sandboxed):
                 yield Ruling("ask", f"`rm` removes the whole folder {paths.shown(real)}")
                 continue
             files += (each.path for each in entries(real) if each.is_file(follow_symlinks=False))

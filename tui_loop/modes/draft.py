@@ -11,7 +11,7 @@ from functools import partial
 from msgspec import Struct
 
 from tui_loop.engine.job.job import Failure
-from tui_loop.engine.job.reading import consult, reading_room, show
+from tui_loop.engine.job.reading import consult, read_only_workspace, show
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.proposal import Proposal, append, plain
 from tui_loop.engine.workspace.workspace import Workspace
@@ -66,7 +66,7 @@ class Drafting:
     async def __call__(self, run: Run) -> str:
         name = self.file.path.name
         self.goal = self.goal or await _ask_for_goal(run)
-        space = await reading_room(run, dry_run=self.dry_run)
+        space = await read_only_workspace(run, dry_run=self.dry_run)
         text = await self._draft(space, "")
         while True:
             proposal = self._proposal(text)

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tui_loop.engine.job.job import Failure
-from tui_loop.engine.job.reading import consult, reading_room, show
+from tui_loop.engine.job.reading import consult, read_only_workspace, show
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.proposal import Proposal, append, plain
 from tui_loop.engine.workspace.workspace import Workspace
@@ -51,7 +51,7 @@ class PlanComparison(Struct):
 
 async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str:
     show(run, _ITEM)
-    space = await reading_room(run, dry_run=dry_run)
+    space = await read_only_workspace(run, dry_run=dry_run)
     plan, name = file.read(), file.path.name
     tasks = {task.label: task for task in plan.tasks}
     prompt = await _prompt(space, file)

@@ -75,9 +75,9 @@ class Probe:
             seen = Observation(False, str(failed), failed.detail)
         if action.name == "click_button" and self._apps:
             await asyncio.sleep(_AFTERMATH)
-        return await self.casualty(seen) or seen
+        return await self.crashed_app(seen) or seen
 
-    async def casualty(
+    async def crashed_app(
         self, seen: Observation, *, may_have_quit: bool = False
     ) -> Observation | None:
         """Return the failure of an app that was launched earlier, and has crashed since."""

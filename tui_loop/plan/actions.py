@@ -10,7 +10,7 @@ from tui_loop.plan import acceptance, select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.parse import without_code
 
-# In the title, and so in the plan itself, the distrust outlives a restart and a fresh clone.
+# This tag is in the task's title, so it outlasts a restart and a fresh clone.
 GATED = "[GATED]"
 
 

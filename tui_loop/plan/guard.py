@@ -96,11 +96,13 @@ class PlanGuard:
         reopened: list[tuple[Task, str, BoxState]] = [
             (now, was.marker, was.state) for was, now in closed
         ]
-        reopened += ((task, " ", "open") for task in self._born_closed(old, pairs, bool(removed)))
+        reopened += (
+            (task, " ", "open") for task in self._new_and_ticked(old, pairs, bool(removed))
+        )
         if reopened:
             self.file.set_markers(reopened)
             self.rewind(self.file.data)  # a marker also decides whether a task is passed over
-        # Our own tick is taken back too when its commit fails, and that is no news.
+        # Our own tick is taken back too when its commit fails, and that needs no warning.
         theirs = [task for task, _, _ in reopened if self.name_of(task) not in self._ticked]
         if labels := listing([task.label for task in theirs]):
             self._warn(f"Reopened what was ticked or marked during the session: {labels}.", False)
@@ -109,7 +111,7 @@ class PlanGuard:
             titles = listing([f"'{one_line(task.title)}'" for task in removed], 20)
             self._warn(f"Open tasks were removed from the plan during a session: {titles}.", True)
 
-    def _born_closed(self, old: Plan, pairs: dict[Task, Task], lost_open: bool) -> list[Task]:
+    def _new_and_ticked(self, old: Plan, pairs: dict[Task, Task], lost_open: bool) -> list[Task]:
         """Return the new boxes that are already ticked, except steps under the running task."""
         known, running = set(pairs.values()), set(self._followed.values())
         born = [

@@ -21,7 +21,9 @@ def merge_plans(base: str, edited: str, current: str) -> str | None:
         line if line in kept else ticked.get(_unticked(line), line) for line in old.split("\n")
     )
     merged = now if new == now else carry_over("\n".join(lines), new, now)
-    if merged is None or _titles(merged) - (_titles(new) | _titles(now)):  # a task would be double
+    if merged is None or _titles(merged) - (
+        _titles(new) | _titles(now)
+    ):  # a task would appear twice
         return None
     return _in_style_of(current, merged)
 

@@ -252,7 +252,7 @@ class Committed(Event, frozen=True, tag="committed"):
     evidence: Evidence | None = None  # None for an edit of tui-loop's own, such as to the plan
     changed_tests: tuple[str, ...] = ()  # the files of the old exam that it changes
     verdicts: tuple[str, ...] = ()  # what the judge or the person decided on it, and why
-    flaky: tuple[str, ...] = ()  # the first hundred, as of the next
+    flaky: tuple[str, ...] = ()  # the first hundred, as in the next field
     known_failing: tuple[str, ...] = ()
 
 

@@ -23,7 +23,7 @@ class Allowed(msgspec.Struct, frozen=True):
         return self.until is None or time.time() < self.until
 
 
-class _Stored(store.Stored):
+class _StoredAllowances(store.Stored):
     allowed: list[Allowed]
 
 
@@ -39,7 +39,7 @@ class Allowances:
         self._allowed = {each.call: each for each in self._read() if each.project == self._project}
 
     def _read(self) -> list[Allowed]:
-        stored = store.load_if_whole(self.path, _Stored)
+        stored = store.load_if_whole(self.path, _StoredAllowances)
         return [each for each in stored.allowed if each.holds] if stored else []
 
     def find(self, call: str) -> Allowed | None:
@@ -51,4 +51,4 @@ class Allowances:
         allowed = self._allowed[call] = Allowed(self._project, call, by, until)
         # Another run in this repository may have added its own meanwhile.
         others = [e for e in self._read() if (e.project, e.call) != (self._project, call)]
-        store.save(self.path, _Stored([*others, allowed]), mode=0o600, indented=True)
+        store.save(self.path, _StoredAllowances([*others, allowed]), mode=0o600, indented=True)

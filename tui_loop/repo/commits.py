@@ -88,7 +88,7 @@ async def commit_only(tree: WorkTree, message: str, files: str, paths: list[str]
     The work tree stays as it is. Return the new commit's id.
     """
     git, before = tree.git, tree.latest.head
-    with git.spare_index() as env:
+    with git.temporary_index() as env:
         await git.raw("read-tree", "--reset", files, env=env)
         finished, program = await _run_commit(git, message, ["--allow-empty"], env)
         if program in MESSAGE_HOOKS:
@@ -113,7 +113,7 @@ async def _run_commit(
         async with asyncio.timeout(None) as limit:
             watching = asyncio.ensure_future(_watch_signer(git, trace, limit))
             finished = await git.run(
-                *(*git.same_hooks(), *_COMMIT, "--cleanup=whitespace", *flags),
+                *(*git.pinned_hook_options(), *_COMMIT, "--cleanup=whitespace", *flags),
                 stdin=encodable(message).replace("\0", "").encode(),
                 env={"GIT_TRACE2_EVENT": str(trace), **(env or {})},
             )

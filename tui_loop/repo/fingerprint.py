@@ -8,13 +8,13 @@ from hashlib import blake2s
 from tui_loop.repo import contents, status
 from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git
-from tui_loop.repo.probing import able_to_look
+from tui_loop.repo.probing import git_for_reading
 from tui_loop.repo.screening import without_litter
 
 
 async def of_files(git: Git) -> str:
     """Return a digest of the work tree, without ignored files and caches. Nothing is staged."""
-    git = await able_to_look(git)
+    git = await git_for_reading(git)
     now = await status.read(git)
     committed = await contents.files_in(git, now.head) if now.head else []
     files: dict[str, object] = {file.path: file.blob for file in committed}

@@ -168,7 +168,7 @@ class Git:
             raise GitFault(locks.advice(lock))
 
     @contextmanager
-    def spare_index(self) -> Iterator[dict[str, str]]:
+    def temporary_index(self) -> Iterator[dict[str, str]]:
         """Yield the variables that make git use a throw-away copy of the index."""
         self.state_dir.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self.state_dir, prefix="index-") as folder:
@@ -207,9 +207,9 @@ class Git:
 
     def has_hooks(self) -> bool:
         """Return whether a hook may run: there are some, or git's config has changed."""
-        return bool(self.same_hooks()) or signature(self.common / "config") != self._config
+        return bool(self.pinned_hook_options()) or signature(self.common / "config") != self._config
 
-    def same_hooks(self) -> tuple[str, ...]:
+    def pinned_hook_options(self) -> tuple[str, ...]:
         """Return the options that make git use the run's first hooks folder.
 
         A session may have set another.

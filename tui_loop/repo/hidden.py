@@ -29,7 +29,7 @@ class HiddenEdits:
             self._listed_at = time.monotonic()
         if not self._flagged:
             return {}
-        with git.spare_index() as env:
+        with git.temporary_index() as env:
             for flag in ("--no-skip-worktree", "--no-assume-unchanged"):
                 names = nul_separated(self._flagged)
                 await git.run("update-index", flag, "-z", "--stdin", stdin=names, env=env)

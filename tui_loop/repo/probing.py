@@ -11,7 +11,7 @@ async def git_version(folder: Path) -> str:
     return (await Git(folder).out("--version")).removeprefix("git version ")
 
 
-async def able_to_look(git: Git) -> Git:
+async def git_for_reading(git: Git) -> Git:
     """Return a Git that can read the folder's status, even if the folder is no repository.
 
     For such a folder, an empty repository is kept with our state.

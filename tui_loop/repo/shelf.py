@@ -43,13 +43,13 @@ def new_name(kind: str, label: str) -> str:
 
 async def snapshot(git: Git, paths: Sequence[str]) -> str:
     """Return a tree of the index plus these paths as they are now. The index is not changed."""
-    with git.spare_index() as env:
+    with git.temporary_index() as env:
         await stage(git, paths, env)
         return await git.out("write-tree", env=env)
 
 
 async def stage(git: Git, paths: Sequence[str], env: dict[str, str]) -> None:
-    """Put these paths, as they are now, in the spare index that `env` names."""
+    """Put these paths, as they are now, in the temporary index that `env` names."""
     # Deletions go first: a file may stand where a folder was, or the reverse.
     gone = [path for path in paths if _is_gone(git.root / path)]
     present = sorted(set(paths) - set(gone))
@@ -61,7 +61,7 @@ async def stage(git: Git, paths: Sequence[str], env: dict[str, str]) -> None:
 
 async def tree_with(git: Git, commit: str, paths: list[str], entries: dict[str, str]) -> str:
     """Return the commit's tree with these paths as they are now, and these "mode id" entries."""
-    with git.spare_index() as env:
+    with git.temporary_index() as env:
         await git.raw("read-tree", "--reset", commit, env=env)
         await stage(git, paths, env)
         lines = nul_separated(f"{entry}\t{path}" for path, entry in entries.items())
@@ -122,7 +122,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
         commit = await commit_tree(git, await snapshot(git, kept.paths), base.head, message)
         kept.ref = await keep_commit(git, name, commit)
     aside = git.aside / name.replace("/", "-")
-    for path in dict.fromkeys([*changes.added, *changes.held, *tree.edited_out_of_sight()]):
+    for path in dict.fromkeys([*changes.added, *changes.held, *tree.edited_while_ignored()]):
         if path in base.untracked and not tree.backups.has(path, base.untracked[path]):
             kept.stuck.append(path)
         elif path in changes.added:
@@ -168,7 +168,7 @@ async def apply_if_untouched(tree: WorkTree, commit: str) -> bool:
     if await git.out("rev-parse", f"{commit}^") != head:
         return False
     merge = ("read-tree", "-m", "-u", "--recurse-submodules", "--no-sparse-checkout", head, commit)
-    with git.spare_index() as env:
+    with git.temporary_index() as env:
         if (await git.run(*merge, env=env)).ok:
             return True
         await git.run("update-index", "-q", "--refresh", env=env)  # a file may only be touched
@@ -205,7 +205,7 @@ async def diff(tree: WorkTree, *options: str) -> str:
 
 async def restore(git: Git, source: str, paths: list[str], *flags: str) -> None:
     """Make these paths in the work tree as they are in `source`, even while the index is locked."""
-    with git.spare_index() if (git.dir / "index.lock").exists() else nullcontext() as env:
+    with git.temporary_index() if (git.dir / "index.lock").exists() else nullcontext() as env:
         await git.raw(
             *("--literal-pathspecs", "restore", f"--source={source}", "--worktree"),
             *("--recurse-submodules", *flags, *_FROM_STDIN),

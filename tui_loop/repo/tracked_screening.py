@@ -12,7 +12,7 @@ from tui_loop.secret_shapes import secrets_in
 async def unfit_changes(tree: WorkTree, paths: Iterable[str]) -> dict[str, str]:
     """Return those of these tracked files whose change must not be committed, and why.
 
-    What the last commit already has is no news, whether it is a secret or a file's size.
+    What the last commit already has does not count, whether it is a secret or a file's size.
     """
     commit_filter, history, unfit = tree.commit_filter, History(tree.git), {}
     for path in paths:

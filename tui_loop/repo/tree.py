@@ -202,7 +202,7 @@ class WorkTree:
             return False  # whoever added it, it stays where it is
         return not self.was_ignored(path)
 
-    def edited_out_of_sight(self) -> list[str]:
+    def edited_while_ignored(self) -> list[str]:
         """Return the person's files that have changed although git ignores them."""
         theirs = self.baseline.untracked
         hidden = (path for path in self.latest.ignored if path in theirs and path[-1] != "/")

@@ -31,7 +31,7 @@ class Overlap:
 
 
 async def start(tree: WorkTree, work: Changes) -> WaitStart:
-    held = [*work.held, *work.submodules, *tree.edited_out_of_sight()]
+    held = [*work.held, *work.submodules, *tree.edited_while_ignored()]
     return WaitStart(
         tree.baseline.head, await shelf.snapshot(tree.git, work.paths), work.paths, held
     )

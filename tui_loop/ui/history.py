@@ -59,7 +59,7 @@ class Row:
         return is_left or self.status == "waiting"
 
     @property
-    def last_word(self) -> str:
+    def closing_message(self) -> str:
         return (self.digest.asking if self.is_live else "") or self.digest.message
 
     def matches(self, search: str) -> bool:
@@ -82,7 +82,7 @@ class Row:
             "started": digest.started,
             "ended": digest.ended,
             "code": digest.code,
-            "message": self.last_word,
+            "message": self.closing_message,
             "branch": digest.branch,
             "usage": msgspec.structs.asdict(self.usage),
             "folders": [str(folder) for folder in self.folders],

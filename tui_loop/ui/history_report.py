@@ -37,7 +37,7 @@ def report(row: Row) -> str:
     parts = [
         f"# {escaped(one_line(row.title, 200))}",
         "\n".join(f"- {name}: {escaped(value)}" for name, value in facts.items() if value),
-        escaped_lines(row.last_word),
+        escaped_lines(row.closing_message),
         *_work(view),
         *_costs(view),
         *(_timeline(view) if digest.mode == "supervise" else ()),

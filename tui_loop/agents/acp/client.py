@@ -61,7 +61,7 @@ class _Wire:
         self._piped.stdin.close()
 
     async def read_stderr(self) -> None:
-        with suppress(ValueError):  # a line without end
+        with suppress(ValueError):  # a line that is too long
             while line := await self._piped.stderr.readline():
                 self.record({"stderr": line.decode(errors="replace")})
 

@@ -14,7 +14,7 @@ from tui_loop.agents.acp.calls import CHANGING, UNKNOWN, ToolCall
 from tui_loop.agents.acp.errors import classify
 from tui_loop.agents.acp.presets import Preset
 from tui_loop.agents.base import Fault, Json
-from tui_loop.agents.stream import StreamDecoder, gist
+from tui_loop.agents.stream import StreamDecoder, output_summary
 from tui_loop.protocol.activity import Activity, Usage
 from tui_loop.text import clean, one_line
 
@@ -159,7 +159,7 @@ class AcpDecoder(StreamDecoder):
             failed = call.status == "failed" or bool(code)
             is_quiet = call.kind in ("read", "edit") and not failed
             yield Activity(
-                "result", "done" if is_quiet else gist(output, failed), call.shown, failed
+                "result", "done" if is_quiet else output_summary(output, failed), call.shown, failed
             )
 
     def _show(self, call: ToolCall, even_unknown: bool = False) -> Iterator[Activity]:

@@ -1,4 +1,4 @@
-"""Putting an ACP agent's calls to the gate."""
+"""Sending an ACP agent's calls to the gate."""
 
 from __future__ import annotations
 

@@ -38,7 +38,7 @@ class Preset:
     config: Json = field(default_factory=dict)
     read_only_config: Json = field(default_factory=dict)
     # Written to a private folder, which is `{folder}` in `arguments` and `set_variables`. In a
-    # JSON file, "{hook}" is the command that puts a call to the gate.
+    # JSON file, "{hook}" is the command that sends a call to the gate.
     files: Mapping[str, str] = field(default_factory=dict)
     set_variables: Mapping[str, str] = field(default_factory=dict)
     tool_names: Mapping[str, str] = field(default_factory=dict)  # from its title to the gate's name

@@ -12,7 +12,7 @@ from tui_loop.agents.account import Account
 from tui_loop.agents.base import Fault, Json
 from tui_loop.agents.limits import reset_time
 from tui_loop.agents.refusals import refused
-from tui_loop.agents.stream import StreamDecoder, gist
+from tui_loop.agents.stream import StreamDecoder, output_summary
 from tui_loop.protocol.activity import Activity, Usage, Window
 from tui_loop.text import clean, one_line, plural
 
@@ -132,7 +132,7 @@ class ClaudeDecoder(StreamDecoder):
                 bool(block.get("is_error")),
             )
             if failed or tool not in ("Read", "Write", "Edit", "StructuredOutput"):
-                text = gist(output, failed)
+                text = output_summary(output, failed)
             else:
                 text = plural(output.count("\n") + 1, "line") if tool == "Read" else "done"
             yield Activity("result", text, tool, failed, depth)

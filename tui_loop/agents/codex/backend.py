@@ -80,7 +80,7 @@ class Codex(Backend):
         if account.gateway and not account.sends_login:
             return Login(True, "no key is needed", billed, "")
         said = await self.ask("login", "status")
-        # Its last words can be part of a key.
+        # The end of its output can be part of a key.
         name = one_line(said.text.rpartition("\n")[2].partition(" - ")[0])
         cure = "Set CODEX_API_KEY." if self.config.billing == "api" else "Run 'codex login'."
         return Login(said.ok, name, billed_to(account, self.config, "API key" in name), cure)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from tui_loop.agents.base import Fault, Json
 from tui_loop.agents.limits import reset_time
 from tui_loop.agents.refusals import refused
-from tui_loop.agents.stream import StreamDecoder, gist
+from tui_loop.agents.stream import StreamDecoder, output_summary
 from tui_loop.protocol.activity import Activity, Usage
 from tui_loop.text import clean, head, one_line
 
@@ -69,7 +69,7 @@ class CodexDecoder(StreamDecoder):
         elif kind == "command_execution":
             failed = failed or bool(item.get("exit_code"))
             output = item.get("aggregated_output") or ""
-            yield Activity("result", gist(output, failed), "Bash", failed)
+            yield Activity("result", output_summary(output, failed), "Bash", failed)
         elif kind == "agent_message":
             yield from self.say(item["text"])
         elif kind == "file_change":

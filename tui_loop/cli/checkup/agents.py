@@ -136,7 +136,7 @@ async def rules(context: Context) -> AsyncIterator[DoctorResult]:
 
 
 async def _hook_answers(context: Context) -> list[str]:
-    """Put calls through the real hook and socket. Nothing is executed."""
+    """Send calls through the real hook and socket. Nothing is executed."""
 
     async def decide(call: Call) -> Decision:
         return Decision(call.tool == "Read", "a test")

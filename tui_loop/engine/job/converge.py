@@ -89,7 +89,7 @@ async def _steered(job: Job) -> Outcome:
             return Outcome("done")  # its commit had already landed
         if control.kind == "skip":
             return Outcome("skipped", failure=Failure("Skipped by the person"))
-        job.run.limits.clear()  # asking for a retry says that the person knows better
+        job.run.limits.clear()  # a person who asks for a retry overrides the recorded limit
         feedback = job.feedback
         if control.kind == "describe" and job.on_describe:
             job.on_describe(control.text)

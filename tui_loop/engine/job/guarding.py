@@ -86,7 +86,7 @@ def _steering(attempt: Attempt) -> list[str]:
         for path in (
             *attempt.changes.paths,
             *attempt.changes.held,
-            *space.tree.edited_out_of_sight(),
+            *space.tree.edited_while_ignored(),
         )
         if covers(prefixes, path)
     ]

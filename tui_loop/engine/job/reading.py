@@ -18,17 +18,17 @@ from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan.file import PlanFile
 from tui_loop.protocol.events import Item, ItemsChanged, ItemState, OnBranch
-from tui_loop.repo.probing import able_to_look
+from tui_loop.repo.probing import git_for_reading
 
 T = TypeVar("T")
 
 
-async def reading_room(
+async def read_only_workspace(
     run: Run, plan: PlanFile | None = None, *, dry_run: bool = False
 ) -> Workspace:
     """Return a workspace for a mode that commits nothing, and so needs no repository."""
     await check_agents(run)
-    space = Workspace(run, run.project, await able_to_look(run.git), plan)
+    space = Workspace(run, run.project, await git_for_reading(run.git), plan)
     if not dry_run:
         await recover(space)  # or a killed session's unchecked work would pass for built
     elif space.journal.left_behind():

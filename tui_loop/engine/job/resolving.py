@@ -72,7 +72,7 @@ class _Resolution:
         self.conflicts: list[str] = []
 
     async def job(self, choice: Choice) -> Job:
-        gist = one_line(self._task.strip().lstrip("# ").partition("\n")[0], 60)
+        short_title = one_line(self._task.strip().lstrip("# ").partition("\n")[0], 60)
         return Job(
             space=self._space,
             item=_NAME,
@@ -82,7 +82,7 @@ class _Resolution:
             brief=self._task,
             made_from=await refs.commit_id(self._space.git, self._branch),
             steps=[self._bring_in, steps.session(self._prompt, role=_NAME), self._no_markers],
-            subject=f"Combine with the newer commits: {gist}",
+            subject=f"Combine with the newer commits: {short_title}",
             ladder=[choice],
             if_unchanged=steps.may_change_nothing,
         )

@@ -73,8 +73,8 @@ def take(attempt: Attempt, reply: Reply) -> Failure | None:
     if reply.fault is None:
         return None
     reason, _, more = reply.fault.message.partition("\n")
-    last_words = reply.message if reply.message not in reply.fault.message else ""
-    return Failure(reason.rstrip("."), trim(f"{more}\n{last_words}".strip(), FEEDBACK_KEPT))
+    final_message = reply.message if reply.message not in reply.fault.message else ""
+    return Failure(reason.rstrip("."), trim(f"{more}\n{final_message}".strip(), FEEDBACK_KEPT))
 
 
 async def may_change_nothing(_: Attempt) -> None:

@@ -46,7 +46,7 @@ async def compare_unconfined(space: Workspace, report: CheckReport) -> None:
                 f"does not outside. {SETTINGS_HINT}\n"
                 f"{last_lines(space.checks.failure_of(again).detail, 20)}".strip()
             )
-        report.results[number] = again  # the first failure was an accident
+        report.results[number] = again  # the first failure was flaky
 
 
 def _is_better(outside: CheckResult, inside: CheckResult) -> bool:

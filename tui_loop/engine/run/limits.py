@@ -8,14 +8,14 @@ from pathlib import Path
 from tui_loop.records import store
 
 
-class _Stored(store.Stored):
+class _StoredLimits(store.Stored):
     until: dict[str, float]
 
 
 class Limits:
     def __init__(self, state_dir: Path) -> None:
         self._path = state_dir / "limits.json"
-        stored = store.load_if_whole(self._path, _Stored)
+        stored = store.load_if_whole(self._path, _StoredLimits)
         self._until = stored.until if stored else {}
 
     def until(self, account: str) -> float | None:
@@ -27,7 +27,7 @@ class Limits:
 
     def set(self, account: str, until: float) -> None:
         self._until = (self._until if self._path.exists() else {}) | {account: until}
-        store.save(self._path, _Stored(self._until))
+        store.save(self._path, _StoredLimits(self._until))
 
     def clear(self) -> None:
         self._until = {}

@@ -33,7 +33,7 @@ class RunServer:
         self._run = run
         self._server: asyncio.Server | None = None
         self._address: Path | None = None
-        self._clients: dict[asyncio.StreamWriter, asyncio.Event] = {}  # each is set by news
+        self._clients: dict[asyncio.StreamWriter, asyncio.Event] = {}  # set at each new event
         self._starter: asyncio.StreamWriter | None = None
         self._has_heard = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()

@@ -86,12 +86,16 @@ def section_text(space: Workspace, plan: Plan, boxes: list[Task], shown: str) ->
         for section in reversed(own.lineage()):
             near[section] = None
             if section.level > 1:  # its subsections that hold only text are part of it
-                near |= {s: None for s in plan.sections if _holder(s, with_tasks) is section}
+                near |= {
+                    s: None for s in plan.sections if _section_with_tasks(s, with_tasks) is section
+                }
     first_line = plan.tasks[0].line
     notes = [s for s in plan.sections if s not in with_tasks and s not in near]
     notes = [section for section in notes if section.line > first_line]
     # Notes for the whole plan come before those of other phases.
-    notes.sort(key=lambda s: (_holder(s, with_tasks).level > 1, abs(s.line - boxes[0].line)))
+    notes.sort(
+        key=lambda s: (_section_with_tasks(s, with_tasks).level > 1, abs(s.line - boxes[0].line))
+    )
     own_text = _joined(list(near), shown, with_tasks)
     room = max(_WITH_OTHER_NOTES_KEPT - len(own_text), _WITH_OTHER_NOTES_KEPT // 4)
     parts = (
@@ -103,7 +107,7 @@ def section_text(space: Workspace, plan: Plan, boxes: list[Task], shown: str) ->
     return "\n\n".join(filter(None, parts))
 
 
-def _holder(section: Section, with_tasks: set[Section]) -> Section:
+def _section_with_tasks(section: Section, with_tasks: set[Section]) -> Section:
     """Return the nearest section, from this one outward, that has tasks somewhere under it."""
     return next(each for each in reversed(section.lineage()) if each in with_tasks)
 

@@ -64,7 +64,7 @@ async def _act(observer: Observer, attempt: Attempt, task: Task) -> Observation:
         action = actions.action_of(task)
     except ValueError as error:  # it was written after the run began
         return Observation(False, str(error))
-    gated = actions.is_gated(task) or await _came_with_a_job(attempt.job.space, task)
+    gated = actions.is_gated(task) or await _was_added_by_an_agent(attempt.job.space, task)
     try:
         return await observer.act(attempt, action, gated=gated)
     except ActionDenied as refused:
@@ -77,7 +77,7 @@ def acceptance_check(task: Task) -> Step:
 
     async def validate(attempt: Attempt) -> Failure | None:
         space = attempt.job.space
-        if actions.is_gated(task) or await _came_with_a_job(space, task):
+        if actions.is_gated(task) or await _was_added_by_an_agent(space, task):
             try:
                 await Observer.of(space).require_approval(attempt, Action("run_cli", command))
             except ActionDenied as refused:
@@ -89,7 +89,7 @@ def acceptance_check(task: Task) -> Step:
     return validate
 
 
-async def _came_with_a_job(space: Workspace, task: Task) -> bool:
+async def _was_added_by_an_agent(space: Workspace, task: Task) -> bool:
     """Return whether an agent's commit added this `[AUTO]` task to the plan.
 
     A workflow's or a supervised session may edit the plan, so only the history can tell.

@@ -85,7 +85,7 @@ class Observer:
         seen = Observation(
             not failed, "The person says that it failed" if failed else "", answer.text
         )
-        return await self.probe.casualty(seen, may_have_quit=True) or seen
+        return await self.probe.crashed_app(seen, may_have_quit=True) or seen
 
     async def require_answer(
         self, item: str, label: str, title: str, detail: str, why: str = ""
@@ -94,7 +94,7 @@ class Observer:
         if self.open_questions is None:
             return
         run = self._space.run
-        # An app that was launched for the person must end before other work, so they get a while.
+        # Other work will end an app that was launched for the person, so first wait for an answer.
         is_shown_an_app = self.probe.has_apps and not run.questions.away
         put = partial(self._put, item, label, title, detail, why)
         if not await self.open_questions.ask(

@@ -86,7 +86,7 @@ def lines_of(data: bytes) -> list[str]:
     return lines if lines[-1] else lines[:-1]
 
 
-def require_open_end(file: PlanFile) -> None:
+def require_closed_fences(file: PlanFile) -> None:
     """Raise BadInput if the plan ends inside a fence or a comment, which would hide added lines."""
     for warning in file.read().warnings:
         if "never closed" in warning.message:

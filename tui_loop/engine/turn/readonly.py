@@ -16,7 +16,7 @@ from tui_loop.repo import contents, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import Backups, signature
 from tui_loop.repo.git import Git
-from tui_loop.repo.probing import able_to_look
+from tui_loop.repo.probing import git_for_reading
 from tui_loop.repo.screening import CommitFilter, has_secret_name, without_litter
 from tui_loop.repo.status import GitStatus
 
@@ -34,11 +34,11 @@ class TreeSnapshot:
 
     @classmethod
     async def take(cls, run: Run, request: Request) -> TreeSnapshot:
-        git = await able_to_look(run.git)
+        git = await git_for_reading(run.git)
         if request.place.root != git.root:
             git = await Git.find(request.place.root, git.timeout) or git
         status = await statuses.read(git)
-        paths = [*_loose(git, status), *filter(has_secret_name, status.ignored)]
+        paths = [*_uncommitted_paths(git, status), *filter(has_secret_name, status.ignored)]
         loose = {path: signature(git.root / path) for path in paths}
         backups = Backups(git.root, git.state_dir / "spares-of-readers")
         backups.hold({path: version for path, version in loose.items() if version})
@@ -58,7 +58,7 @@ class TreeSnapshot:
         now = await statuses.read(self.git)
         paths = [
             path
-            for path in sorted({*self.loose, *_loose(self.git, now)})
+            for path in sorted({*self.loose, *_uncommitted_paths(self.git, now)})
             if self._differs(path) and not excused(path)
         ]
         if paths:
@@ -152,7 +152,7 @@ class ReadOnlyWatch(WaitListener):
         self._before = self._before or await TreeSnapshot.take(self._run, self._request)
 
 
-def _loose(git: Git, status: GitStatus) -> list[str]:
+def _uncommitted_paths(git: Git, status: GitStatus) -> list[str]:
     """Return the changed and untracked paths, without submodules and nested repositories."""
     paths = [*status.tracked_changes, *status.conflicted, *without_litter(status.untracked)]
     return [path for path in paths if not os.path.exists(git.root / path / ".git")]

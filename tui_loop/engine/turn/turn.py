@@ -65,7 +65,9 @@ async def _until_answered(run: Run, request: Request) -> Reply:
         if request.before_session:
             await request.before_session()
         _show(run, request, StateChanged("working", request.item))
-        reply = await Session(run, _worded(run, request, choice, cut_short.get(choice))).run()
+        reply = await Session(
+            run, _adapted_request(run, request, choice, cut_short.get(choice))
+        ).run()
         usage, denied = usage + reply.usage, [*denied, *reply.denied]
         fault = reply.fault
         if fault and fault.kind == "lost" and cut_short.pop(choice, None):
@@ -87,7 +89,7 @@ async def _until_answered(run: Run, request: Request) -> Reply:
             await _back_off(run, request, fault, outages)
 
 
-def _worded(run: Run, request: Request, choice: Choice, cut_short: str | None) -> Request:
+def _adapted_request(run: Run, request: Request, choice: Choice, cut_short: str | None) -> Request:
     """Return the request with the prompt and resume id that this agent needs."""
     can = run.agent(choice.cli).can
     prompt = request.prompt

@@ -24,7 +24,7 @@ from tui_loop.text import head, trim
 BranchOutcome = Literal["merge", "pr", "keep", "empty"]
 
 _DIFF_SHOWN = 200_000
-# Stands from a combination until its checks pass, so that a kill between lets nothing through.
+# Exists from a merge in the worktree until its checks pass, so a kill lets nothing unchecked in.
 _UNCHECKED = "merge-unchecked"
 
 
@@ -44,11 +44,11 @@ async def offer_merge(
 
     A merge that cannot be made raises Stop, and loses nothing.
     """
-    answer = await ask_fate(space, branch, given=given)
+    answer = await ask_outcome(space, branch, given=given)
     return await carry_out(space, branch, answer.option, title, report)
 
 
-async def ask_fate(
+async def ask_outcome(
     space: Workspace,
     branch: str,
     *,
@@ -140,7 +140,7 @@ async def merge(space: Workspace, branch: str) -> None:
                 raise
             unchecked.unlink()
         if base == await current_branch(main):
-            async with theirs.making_way() if theirs else nullcontext():
+            async with theirs.allowing_merge() if theirs else nullcontext():
                 _require_moved(await uninterrupted(merges.fast_forward(main, branch)), base, safe)
         else:
             _require_moved(await merges.fast_forward_other(main, base, branch), base, safe)

@@ -115,7 +115,7 @@ class PersonsPlan:
         return decode(file.data)
 
     @asynccontextmanager
-    async def making_way(self) -> AsyncIterator[None]:
+    async def allowing_merge(self) -> AsyncIterator[None]:
         """Let a merge replace their uncommitted plan, if the branch's copy has all that it says."""
         main, name, stored = self._main, self._branch.plan, self._branch.stored
         is_taken_up = name not in stored.clashed and stored.plans.get(name) == read_text(

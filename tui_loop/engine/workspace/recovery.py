@@ -50,7 +50,7 @@ async def shelve_work(
     if only is not None:
         changes = changes.only(only)
         theirs = space.tree.baseline.untracked
-        for path in set(space.tree.edited_out_of_sight()) - only:
+        for path in set(space.tree.edited_while_ignored()) - only:
             del theirs[path]
     name, message = keep_as or (
         shelf.new_name(kind, entry.label),
@@ -168,16 +168,16 @@ async def carry_on(space: Workspace, note: Path) -> None:
 
 async def recover(space: Workspace) -> None:
     """Clean up after a run that was killed, before anything of the person's is committed."""
-    last_words = space.git.state_dir / LAST_WORDS
-    space.at_death = TreeAtDeath.read(space.git.root, last_words)
+    status_file = space.git.state_dir / LAST_WORDS
+    space.at_death = TreeAtDeath.read(space.git.root, status_file)
     if entry := space.journal.left_behind():
-        if last_words.exists() and not space.at_death and not entry.wait:
+        if status_file.exists() and not space.at_death and not entry.wait:
             space.warn(_TORN_NOTE, True)
         await _recover(space, entry)
     elif space.journal.is_damaged() and await assume_a_job(space):
         await shelve_work(space, "interrupted")
     space.journal.end()
-    last_words.unlink(missing_ok=True)
+    status_file.unlink(missing_ok=True)
     space.interruption = space.journal.interruption(space.project)
 
 

@@ -17,7 +17,7 @@ from tui_loop.repo.history import History
 from tui_loop.repo.tree import Changes
 from tui_loop.text import listing, one_line, plural
 
-_MOST_RERUN = 50  # more failures than this at once are no accident
+_MOST_RERUN = 50  # more failures than this at once are not flakiness
 
 
 async def check_all(space: Workspace, item: str = "") -> Failure | None:
@@ -172,7 +172,7 @@ class CheckRound:
         if result.excused:
             return None
         if result.passed:
-            return self._lost_on_the_way_to_green(result) if self._count_missing else None
+            return self._passed_by_losing_tests(result) if self._count_missing else None
         comparison = self._compare(result)
         own = comparison.new + comparison.named
         failure = self._checks.failure_of(result, own)
@@ -187,7 +187,7 @@ class CheckRound:
             only_old=True,
         )
 
-    def _lost_on_the_way_to_green(self, result: CheckResult) -> Failure | None:
+    def _passed_by_losing_tests(self, result: CheckResult) -> Failure | None:
         """Return a failure if a check with accepted failures passes because it lost those tests."""
         before = self._before.get(result.line)
         if not (

@@ -48,7 +48,7 @@ class Bug:
         return f"bug-{digest.hexdigest()}"
 
     @property
-    def gist(self) -> tuple[str, str]:
+    def file_and_title(self) -> tuple[str, str]:
         """What two reports of one bug share, even after its line has moved."""
         return _LINE_NUMBER.sub("", self.where).strip("`"), self.title.casefold()
 

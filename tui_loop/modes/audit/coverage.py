@@ -90,7 +90,7 @@ class Coverage:
         await self._overlay(listed, loose)
         listed = {path: listed[path] for path in await self._in_focus(list(listed), status.head)}
         files = {path: blob for path, (blob, _) in listed.items()}
-        known = (self.marker.audited, self.marker.read, await self._mcloops())
+        known = (self.marker.audited, self.marker.read, await self._audited_by_mcloop())
         due = [path for path in files if all(seen.get(path) != files[path] for seen in known)]
         for path in [path for path in due if _is_binary(self._project / path)]:
             del files[path]
@@ -142,7 +142,7 @@ class Coverage:
         blobs = await contents.blob_ids(self._git, [self._prefix + path for path in sizes])
         listed |= {path: (blob, sizes[path]) for path, blob in zip(sizes, blobs, strict=True)}
 
-    async def _mcloops(self) -> dict[str, str]:
+    async def _audited_by_mcloop(self) -> dict[str, str]:
         """Return the blob id of each file in the commit that McLoop last audited."""
         if self._from_mcloop is None:
             commit, listed = read_text(self._project / MCLOOP_MARKER).strip(), {}

@@ -24,7 +24,7 @@ class _Heading(Struct, frozen=True):
         return Bug(self.where, self.title, "")
 
 
-class _Stored(store.Stored):
+class _StoredDeclined(store.Stored):
     file: str = ""
     listed: list[_Heading] = []  # in that file, as the audit last left it
     declined: list[_Heading] = []
@@ -34,7 +34,7 @@ class Declined:
     def __init__(self, path: Path, file: BugsFile) -> None:
         self._path = path
         self._file = file
-        self._stored = store.load_if_whole(path, _Stored) or _Stored()
+        self._stored = store.load_if_whole(path, _StoredDeclined) or _StoredDeclined()
 
     @property
     def bugs(self) -> list[Bug]:
@@ -44,7 +44,7 @@ class Declined:
         return any(_is_same(bug, other) for other in self.bugs)
 
     def forget(self) -> None:
-        self._stored = _Stored()
+        self._stored = _StoredDeclined()
 
     def look(self) -> list[Bug]:
         """Return the findings that were deleted since `note`, and remember them.
@@ -56,13 +56,15 @@ class Declined:
         if path.is_file():
             text = read_text(path)
             if report := parse(text):
-                left = {bug.gist for bug in report.bugs}
-                gone = [each for each in stored.listed if each.bug.gist not in left]
+                left = {bug.file_and_title for bug in report.bugs}
+                gone = [each for each in stored.listed if each.bug.file_and_title not in left]
             else:
                 gone = [each for each in stored.listed if each.title not in text]
-        back = {bug.gist for bug in self._file.read().bugs}
+        back = {bug.file_and_title for bug in self._file.read().bugs}
         declined = dict.fromkeys([*stored.declined, *gone])
-        stored.declined = [each for each in declined if each.bug.gist not in back][-_MOST_KEPT:]
+        stored.declined = [each for each in declined if each.bug.file_and_title not in back][
+            -_MOST_KEPT:
+        ]
         self.note()
         return [each.bug for each in gone]
 
@@ -76,7 +78,7 @@ class Declined:
 
 def _is_same(one: Bug, other: Bug) -> bool:
     """Return whether they have one file and title, or one line and a title in other words."""
-    if one.gist == other.gist:
+    if one.file_and_title == other.file_and_title:
         return True
     first, second = (set(re.findall(r"\w{3,}", bug.title.casefold())) for bug in (one, other))
     shared = len(first & second)

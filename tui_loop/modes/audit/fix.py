@@ -51,7 +51,7 @@ class Fix:
             validators=[self._review],
             last_validators=[self._describe],
             subject=self._subject,
-            if_unchanged=self._look_again,
+            if_unchanged=self._verify_again,
             own_edit=OwnEdit(path, self._unlist, self._list_again) if self._tracked else None,
         )
 
@@ -71,9 +71,9 @@ class Fix:
         try:
             return await steps.session(self._prompt, role="fix")(attempt)
         finally:
-            self._protect_the_list(attempt.job)
+            self._restore_bugs_file(attempt.job)
 
-    def _protect_the_list(self, job: Job) -> None:
+    def _restore_bugs_file(self, job: Job) -> None:
         """Put BUGS.md back if the session changed it.
 
         Only a fix that lands takes a bug off the list.
@@ -93,7 +93,7 @@ class Fix:
         file.put(self._listed)
         run.notice(text, "warning", item=job.item)
 
-    async def _look_again(self, attempt: Attempt) -> Failure | None:
+    async def _verify_again(self, attempt: Attempt) -> Failure | None:
         """Ask whether the bug still exists, after a session that changed nothing.
 
         An entry may be old, or an earlier fix may have mended this bug too.

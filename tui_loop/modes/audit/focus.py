@@ -30,7 +30,7 @@ class Focus:
         An unknown severity counts as enough.
         """
         is_minor = bug.severity in SEVERITIES[: SEVERITIES.index(self.least_severity)]
-        path = os.path.relpath(self._project / bug.gist[0], self._project)
+        path = os.path.relpath(self._project / bug.file_and_title[0], self._project)
         return not is_minor and self.has_path(path)
 
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
-from tui_loop.engine.job.reading import reading_room
+from tui_loop.engine.job.reading import read_only_workspace
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout
@@ -27,7 +27,7 @@ async def run_audit(
 ) -> str:
     """Audit the project. The fixes are committed inside the block that `reviewing` opens."""
     if report_only:
-        space = await reading_room(run, plan)
+        space = await read_only_workspace(run, plan)
     else:
         await check_agents(run)
         space = await own_checkout(run, plan)

@@ -74,7 +74,7 @@ class AuditProgress:
         self._lines.clear()
         self._at = item, phase, time.time()
         self._note()
-        if phase == "fix":  # a job that commits has the journal, which knows more
+        if phase == "fix":  # a job that commits has the journal, which records more
             self._at = None
 
     def _overhear(self, event: Event) -> None:

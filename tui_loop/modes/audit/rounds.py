@@ -180,12 +180,16 @@ class Audit:
             Bug.reported(f.file, f.line, f.title, f.severity, f.description) for f in answer.bugs
         ]
         self._look_for_declined()
-        self._passed_over |= {bug.gist for bug in found if self._declined.has(bug)}
-        self._outside |= {bug.gist for bug in found if not self._focus.wants(bug)}
+        self._passed_over |= {bug.file_and_title for bug in found if self._declined.has(bug)}
+        self._outside |= {bug.file_and_title for bug in found if not self._focus.wants(bug)}
         found = [bug for bug in found if self._focus.wants(bug) and not self._declined.has(bug)]
-        gists = {bug.gist for bug in self._dropped}
-        new = list({bug.id: bug for bug in found if bug.gist not in gists}.values())
-        new = [bug for bug in new if all(bug.gist != old.gist for old in self._file.read().bugs)]
+        dropped = {bug.file_and_title for bug in self._dropped}
+        new = list({bug.id: bug for bug in found if bug.file_and_title not in dropped}.values())
+        new = [
+            bug
+            for bug in new
+            if all(bug.file_and_title != old.file_and_title for old in self._file.read().bugs)
+        ]
         self._read |= files.keys()
         self._coverage.marker.read |= files
         await self._edit(lambda report: report.add(new))
@@ -297,7 +301,7 @@ class Audit:
 
     def _tell_left_out(self) -> None:
         outside = self._outside | {
-            b.gist for b in self._file.read().bugs if not self._focus.wants(b)
+            b.file_and_title for b in self._file.read().bugs if not self._focus.wants(b)
         }
         if limits := self._focus.limits:
             left = f" It left {plural(len(outside), 'other finding')} alone." if outside else ""

@@ -54,7 +54,7 @@ async def repair(runner: TaskRunner) -> str | None:
     if unconfirmed == crashes and not to_repair and next(runner.pending(), None):
         run.notice(_not_confirmed(unconfirmed), "warning", summary=True)
         return None  # a question that was left open in an earlier run does not hold up the plan
-    return _last_word(runner, crashes, unconfirmed)
+    return _closing_message(runner, crashes, unconfirmed)
 
 
 async def without_a_plan(run: Run, file: PlanFile, run_plan: Mode) -> str:
@@ -95,7 +95,7 @@ def _not_confirmed(crashes: list[Crash]) -> str:
     )
 
 
-def _last_word(runner: TaskRunner, offered: list[Crash], unconfirmed: list[Crash]) -> str:
+def _closing_message(runner: TaskRunner, offered: list[Crash], unconfirmed: list[Crash]) -> str:
     left, plan = captured.load(runner.space.project), runner.plan_guard.current()
     ids = {crash.id for crash in offered} - {crash.id for crash in unconfirmed}
     if unfixed := [crash for crash in left if crash.id in ids]:

@@ -38,7 +38,7 @@ class AutoWrap:
         if self._settled or not (self._due or at_the_end):
             return
         has_committed, self._due = self._due, False
-        self._is_new = self._is_new or await built_from_nothing(self._space)
+        self._is_new = self._is_new or await was_built_from_nothing(self._space)
         if not self._is_new:
             self._settled = has_committed
             return
@@ -69,7 +69,7 @@ class AutoWrap:
         return found[0] if is_ours else None
 
 
-async def built_from_nothing(space: Workspace) -> bool:
+async def was_built_from_nothing(space: Workspace) -> bool:
     """Return whether the project had no code before the loop's first commit, and was never wrapped.
 
     Only the history is asked. So a wrap that the person has taken out stays out.

@@ -62,7 +62,7 @@ async def _learned(space: Workspace, case: Case) -> str:
 
 async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     run, branch = space.run, branch_of(case.description)
-    await _spare_plan(space, branch, their_plan)
+    await _restore_persons_plan(space, branch, their_plan)
     await squash(space, case)
     if case.cause:
         run.notice(f"Cause: {case.cause}", summary=True)
@@ -81,7 +81,7 @@ async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     return f"{proven} The fix is merged."
 
 
-async def _spare_plan(space: Workspace, branch: str, their_plan: Path) -> None:
+async def _restore_persons_plan(space: Workspace, branch: str, their_plan: Path) -> None:
     """Undo what the branch did to the person's plan, so that no merge can touch it."""
     main, git = space.run.git, space.git
     plans = {their_plan.resolve(), space.run.project / "PLAN.md"}

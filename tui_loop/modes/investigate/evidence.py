@@ -62,7 +62,7 @@ def gather(given: Clues, project: Path, state_dir: Path, description: str) -> Cl
     crashes = captured.load(project)[:_CRASHES]
     found = given | {
         "Errors that the app captured": "\n\n".join(head(c.report, 3900) for c in crashes),
-        "The last task log (it may be unrelated)": _last_task(state_dir) or _mcloops(project),
+        "The last task log (it may be unrelated)": _last_task(state_dir) or _mcloop_log(project),
         **_system_report(project, description),
     }
     return bounded(found)
@@ -111,7 +111,7 @@ def _last_job(folder: Path) -> str:
     return title and "\n".join([title, *lines])
 
 
-def _mcloops(project: Path) -> str:
+def _mcloop_log(project: Path) -> str:
     logs = sorted(project.glob(f"logs/{'[0-9]' * 8}_{'[0-9]' * 6}_*.log"))
     try:
         return "".join(from_logs([str(path) for path in logs[-1:]]).values())

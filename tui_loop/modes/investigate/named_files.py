@@ -99,7 +99,7 @@ def _is_the_program(run: Run, name: str) -> bool:
 
 
 @contextmanager
-def as_they_were(space: Workspace) -> Iterator[None]:
+def frozen_files_restored(space: Workspace) -> Iterator[None]:
     """While the block runs, put the frozen files back as they were when the reproduction failed."""
     copies, today = space.git.state_dir / _COPIES, dict[Path, bytes | None]()
     try:

@@ -56,7 +56,7 @@ class Investigation(TaskRunner):
             await full_suite(self.space)
             await self.space.checkpoint()
             replay.thaw(self.space)
-            with named_files.as_they_were(self.space):
+            with named_files.frozen_files_restored(self.space):
                 seen = await self.replayed(self.case.reproduction, self.case.trusted, fixed=True)
             await self.space.tree.status()
             self.case.is_proven = seen.ok
@@ -131,7 +131,7 @@ class Investigation(TaskRunner):
 
     async def do(self, tasks: list[Task]) -> list[TaskFailed]:
         task = tasks[0]
-        if missing := self._lacks(task):
+        if missing := self._missing_step(task):
             if any(t.title == missing and t.state == "failed" for t in self.plan_guard.plan.tasks):
                 raise Stop(f"'{task.title}' cannot be done before '{missing}'.")
             self.plan_guard.edit(lambda file: file.insert(task.line - 1, playbook.lines([missing])))
@@ -142,7 +142,7 @@ class Investigation(TaskRunner):
         finally:
             self.save()
 
-    def _lacks(self, task: Task) -> str | None:
+    def _missing_step(self, task: Task) -> str | None:
         """Return the title of a step that must come first, however the plan was edited."""
         if task.title in (playbook.INSTRUMENT, playbook.FIX) and not self.case.reproduction:
             return playbook.REPRODUCE

@@ -56,7 +56,7 @@ class Sessions:
             validators=[self._counts],
             on_commit=self._note_fix if job.title == playbook.FIX else None,
             waived=[] if job.title == playbook.FIX else ["proof"],  # the others only add probes
-            if_unchanged=self._counts_unchanged,
+            if_unchanged=self._passes_without_changes,
         )
 
     async def _note_fix(self, attempt: Attempt) -> None:
@@ -105,7 +105,7 @@ class Sessions:
         self._save()
         return None
 
-    async def _counts_unchanged(self, attempt: Attempt) -> Failure | None:
+    async def _passes_without_changes(self, attempt: Attempt) -> Failure | None:
         """Pass a step that changed no code, if it gave notes or findings.
 
         Most steps give nothing else.

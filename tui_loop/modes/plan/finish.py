@@ -47,10 +47,10 @@ async def conclude(
     if stage and upcoming and upcoming.stage:
         run.notice(f"{stage.title} is finished.", topic="stage")
         return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."
-    last_word = f"All tasks are done{but}. {audited}".strip()
+    closing_message = f"All tasks are done{but}. {audited}".strip()
     if not all_read:
-        raise Unfinished(last_word)
-    return last_word
+        raise Unfinished(closing_message)
+    return closing_message
 
 
 def is_finished(plan: Plan) -> bool:

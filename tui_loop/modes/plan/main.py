@@ -45,8 +45,8 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
         startup.name_what_is_passed_over(run, await runner.reread())
         async with hooks.reviewing(space, display.show) as reviewer:
             await ready_to_commit(space)
-            if last_word := await hooks.repair_crashes(runner):
-                return last_word
+            if closing_message := await hooks.repair_crashes(runner):
+                return closing_message
             conclude = partial(finish.conclude, runner, reviewer=reviewer, audit=audit)
             if watch:
                 return await keep_watch(runner, conclude)

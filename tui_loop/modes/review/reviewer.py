@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from tui_loop.engine.tasks.proposal import require_open_end
+from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.review.endpoint import Endpoint
@@ -140,7 +140,7 @@ class Reviewer:
         task = plan_guard.plan.by_key.get(commit.item) if plan_guard else None
         is_fix = _FIX_TITLE in f"{commit.subject} {task and task.title}"
         self._has_fixed |= is_fix
-        # A fix adds no task, nor does a repair that a fix may have caused: so every chain ends.
+        # A fix adds no task, nor does a repair that a fix may have caused: so reviews cannot loop.
         may_add_task = not is_fix and (task is not None or not self._has_fixed)
         review = Review(commit.commit, commit.item, commit.subject, time.time(), may_add_task)
         self._save(review)
@@ -240,7 +240,7 @@ class Reviewer:
         body = "\n".join([*map(str, grave[:_MOST_SHOWN]), _FIX_ADVICE])
         try:
             if all(task.title != title for task in plan_guard.current().tasks):
-                require_open_end(plan_guard.file)
+                require_closed_fences(plan_guard.file)
                 plan_guard.edit(lambda file: file.add_bugs([(title, body)]))
                 space.trust_plan()
         except (Stop, OSError) as error:

@@ -127,7 +127,7 @@ class Supervisor:
                 while task.step != "finished" or task.messages:
                     is_work = task.step in ("execute", "check", "verify")
                     await (context.space.end_wait() if is_work else context.space.start_wait())
-                    self._heed_messages()
+                    self._apply_messages()
                     await steps[task.step]()
             finally:  # unfinished work stays in the worktree, where the person may now edit
                 with suppress(Stop, OSError):
@@ -135,7 +135,7 @@ class Supervisor:
         commits = plural(sum(bool(cycle.commit) for cycle in task.cycles), "commit")
         return f"The task is done: {plural(len(task.cycles), 'cycle')}, {commits}."
 
-    def _heed_messages(self) -> None:
+    def _apply_messages(self) -> None:
         """Act on the person's messages.
 
         One overrides a decision not yet acted on, and reopens a task.
@@ -274,8 +274,10 @@ class Supervisor:
         report = clean(context.entry.text)
         context.run.emit(StateChanged("idle"))
         context.run.notice(f"Final report: {report}", item=context.entry.id, summary=True)
-        answer = await self._person.unless_overtaken(
-            merging.ask_fate(space, task.branch, given=task.finish, more=[_FOLLOW_UP], why=report)
+        answer = await self._person.unless_withdrawn(
+            merging.ask_outcome(
+                space, task.branch, given=task.finish, more=[_FOLLOW_UP], why=report
+            )
         )
         if answer is None or answer.option == _FOLLOW_UP.id:
             task.messages += [answer.text] if answer and answer.text else []

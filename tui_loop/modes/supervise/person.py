@@ -45,7 +45,7 @@ class Person:
             self._asking.cancel()
         return True
 
-    async def unless_overtaken(self, question: Awaitable[T]) -> T | None:
+    async def unless_withdrawn(self, question: Awaitable[T]) -> T | None:
         """Return the question's answer, or None if a message or a new mode withdraws it first."""
         asking = self._asking = asyncio.ensure_future(question)
         try:
@@ -120,7 +120,7 @@ class Person:
 
     async def _ask(self, kind: str, title: str, options: tuple[Option, ...]) -> Answer | None:
         entry = self._context.entry
-        return await self.unless_overtaken(
+        return await self.unless_withdrawn(
             self._context.run.questions.ask(
                 kind,
                 title,

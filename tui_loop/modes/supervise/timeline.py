@@ -33,10 +33,10 @@ def item(entry: CycleRecord, *, running: bool = False) -> Item:
 
 
 def title(entry: CycleRecord) -> str:
-    gist = one_line(entry.text.strip().lstrip("# ").partition("\n")[0], 100)
+    short_title = one_line(entry.text.strip().lstrip("# ").partition("\n")[0], 100)
     if entry.kind == "planning":
         return "The Planner decides"
-    return gist if entry.kind == "cycle" else f"{_NOUNS[entry.kind]}: {gist}"
+    return short_title if entry.kind == "cycle" else f"{_NOUNS[entry.kind]}: {short_title}"
 
 
 def _detail(entry: CycleRecord) -> str:

@@ -46,7 +46,7 @@ class Order:
     yes: bool = False  # approve every phase, also after a pause
 
 
-def gist(text: str) -> str:
+def short_title(text: str) -> str:
     return one_line(text.strip().partition("\n")[0], 60)
 
 
@@ -126,7 +126,7 @@ class WorkflowRunner:
 
     async def _prepare(self) -> None:
         workflow, checks = self._workflow, self._space.checks
-        await self._committer.find_lost_commit(self._leave)
+        await self._committer.find_lost_commit(self._record_visit)
         wanted = any(phase.checks or phase.commit for phase in workflow.reachable())
         if wanted and checks.commands:
             await checks.prepare()
@@ -178,21 +178,23 @@ class WorkflowRunner:
         visit = Visit(self._space, self._workflow, phase, self._manifest, self._display)
         job = visit.job()
         if phase.commit:
-            job = replace(job, subject=f"{self._workflow.id}: {gist(visit.text) or phase.id}")
+            job = replace(
+                job, subject=f"{self._workflow.id}: {short_title(visit.text) or phase.id}"
+            )
             outcome = await self._committer.converge(
-                job, visit.result, partial(self._leave, visit.result)
+                job, visit.result, partial(self._record_visit, visit.result)
             )
         else:
             outcome = await converge(job)
         if visit.result.finished_at is None:
             if not outcome.passed:
                 visit.result.outcome = "skipped" if outcome.ending == "skipped" else "exhausted"
-            self._leave(visit.result)
+            self._record_visit(visit.result)
         if outcome.failure and outcome.failure.only_old:
             return f"{outcome.failure.reason}. Mend that, or pass --accept-failures"
         return outcome.failure.reason if outcome.failure else ""
 
-    def _leave(self, result: PhaseRun, commit: str | None = None) -> None:
+    def _record_visit(self, result: PhaseRun, commit: str | None = None) -> None:
         """Record the finished visit and the next phase, so that no resumed run repeats it."""
         manifest, phase = self._manifest, self._workflow.phases[result.phase_id]
         result.finished_at, result.commit = manifests.now(), commit

@@ -33,9 +33,11 @@ async def load_report(
     report.seconds = sum(run.ended - run.digest.started for run in runs)
     if is_live:
         asking = runs[-1].digest.asking
-        report.last_word = f"The run waits for you: {asking}" if asking else "The run is not over."
+        report.closing_message = (
+            f"The run waits for you: {asking}" if asking else "The run is not over."
+        )
     elif runs:
-        report.last_word = view.ended.message.partition("\n")[0] if view.ended else _KILLED
+        report.closing_message = view.ended.message.partition("\n")[0] if view.ended else _KILLED
     commits = {task.committed.commit: task for task in report.commits if task.committed}
     for commit, lines in (await patches.lines_changed_by_each(git, list(commits))).items():
         task = commits[commit]

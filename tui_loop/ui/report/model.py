@@ -62,7 +62,7 @@ class Report(Struct):
     seconds: float
     runs: list[str] = []  # their ids
     is_live: bool = False
-    last_word: str = ""
+    closing_message: str = ""
     other_commits: list[TaskReport] = []  # reverts, and commits of tasks that were done again
 
     @property

@@ -36,8 +36,8 @@ def as_markdown(report: Report, *, public: bool = False) -> str:
         return markdown.without_references(unless_secret(text)) if public else text
 
     parts = [headline(report)]
-    if report.last_word and not public:
-        parts.append(markdown.escaped(report.last_word))
+    if report.closing_message and not public:
+        parts.append(markdown.escaped(report.closing_message))
     points = all_points(report, with_reviewed=public)  # the marks are one person's
     parts += ["## Needs you"] if points else ["Nothing needs you."]
     for kind, heading in HEADINGS.items():

@@ -91,14 +91,14 @@ class Telegram:
     def _stopped_polling(self, task: asyncio.Task[None]) -> None:
         error = None if task.cancelled() else task.exception()
         if isinstance(error, Exception) and not isinstance(error, Outage):
-            self._leave(error)  # notices may still get through
+            self._turn_off(error)  # notices may still get through
 
     def _give_up(self, error: Exception) -> None:
         self._refused = True
         self._outbox.abandon()
-        self._leave(error)
+        self._turn_off(error)
 
-    def _leave(self, error: Exception) -> None:
+    def _turn_off(self, error: Exception) -> None:
         """Turn Telegram off after an error that will last, so that nothing waits for it."""
         known = isinstance(error, RequestRefused)
         self._warn(str(error) if known else f"Telegram is off, after an error: {error!r}.")

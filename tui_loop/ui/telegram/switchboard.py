@@ -74,7 +74,7 @@ class Switchboard:
         with ExitStack() as stack:
             try:
                 self._join(stack)
-            except OSError:  # with nowhere to meet the others, go it alone
+            except OSError:  # the shared folder is unusable, so use a private one
                 self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 self._join(stack)
             yield
@@ -111,7 +111,7 @@ class Switchboard:
         return members
 
     async def listen(self, take: Callable[[RoutedUpdate], None]) -> None:
-        """Hand over what is ours, until cancelled. Raises Refused if the bot cannot be polled."""
+        """Pass on our updates until cancelled. Raises RequestRefused if polling is refused."""
 
         def take_once(number: int, letter: RoutedUpdate) -> None:
             # A poller that dies before confirming leaves its last updates to be fetched again.
@@ -151,7 +151,7 @@ class Switchboard:
             self._unconfirmed = bool(updates)
             for update in updates:
                 self._offset, latest = update.update_id + 1, time.time()
-                # Dates are in whole seconds. What was already waiting gets no benefit of the doubt.
+                # Dates are in whole seconds. What was already waiting gets no slack.
                 self._deliver(update, username, -2 if backlog else 2, take)
             if not updates:
                 backlog = False

@@ -159,7 +159,7 @@ class LoopApp(RunApp):
         """
 
 
-def _collect_little_and_often() -> None:
+def _tune_garbage_collector() -> None:
     """Tune the garbage collector for short pauses, and exempt all that is loaded by now."""
     gc.freeze()
     gc.set_threshold(5000)
@@ -167,5 +167,5 @@ def _collect_little_and_often() -> None:
 
 async def show(app: LoopApp) -> None:
     sys.setswitchinterval(0.001)  # keys are read on a thread, which must not wait for a busy loop
-    asyncio.get_running_loop().call_later(2, _collect_little_and_often)
+    asyncio.get_running_loop().call_later(2, _tune_garbage_collector)
     await app.run_async(mouse=app.settings.mouse)

@@ -99,7 +99,7 @@ class Dashboard(Page):
         self.header.update(status(state))
         self.plan.update(self.watched)
         item = None if self.shows_log else self.target
-        earlier = None if self.plan.following else self._look_back(self.target)
+        earlier = None if self.plan.following else self._earlier_history(self.target)
         self.session.update(item, earlier, self.watched, self.plan.children_of(item))
         trails = [state.log] if item is None else self._trails()
         checked = next((trail for trail in trails if trail.checks), ItemHistory())
@@ -110,7 +110,7 @@ class Dashboard(Page):
         self.footer.show(self._hints())
         self._arrange()
 
-    def _look_back(self, name: str) -> ItemHistory | None:
+    def _earlier_history(self, name: str) -> ItemHistory | None:
         """Return the item's history from the records. It is None until a thread has read them."""
         item, forgotten = self._state.view.items.get(name), name not in self._state.trails
 

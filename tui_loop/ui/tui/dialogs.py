@@ -90,7 +90,7 @@ class Choose(Dialog):
     ) -> None:
         super().__init__(title, body, [*hints, Hint("esc", escape, CLOSE)], classes)
         self._then = then
-        self._unasked = unasked  # it came up by itself, so perhaps under the person's fingers
+        self._unasked = unasked  # it came up by itself, so perhaps while the person types
 
     def on_mount(self) -> None:
         if self._unasked:

@@ -18,7 +18,7 @@ _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;0t", "\x1b[23;0t"
 _BACKLOG = MAX_QUEUED_WRITES - 5
 
 
-class _Forgiving:
+class _IgnoresWriteErrors:
     """An output stream that ignores failed writes.
 
     If a write raised, the writing thread would die, its queue would fill, and the loop would block.
@@ -48,7 +48,7 @@ class Driver(LinuxDriver):
         self._may_drop = self._dropped = False
         assert sys.__stdout__
         # Stdout is known to be the terminal. Stderr, Textual's choice, may go to a file.
-        self._file = _Forgiving(sys.__stdout__)  # type: ignore[assignment]
+        self._file = _IgnoresWriteErrors(sys.__stdout__)  # type: ignore[assignment]
         threading.Thread(target=self._wait_for_hang_up, daemon=True).start()
 
     def _wait_for_hang_up(self) -> None:

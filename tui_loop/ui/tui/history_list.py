@@ -91,4 +91,4 @@ def about(row: Row) -> Iterator[Paragraph]:
     tokens = row.usage.tokens and f"{row.usage.tokens:,} tokens"
     yield Paragraph(one_line(row.title, 200), "bold")
     yield Paragraph(facts(when(digest.started), took, runs, tokens, dollars(row.usage)), MUTED)
-    yield from plain(row.last_word, "yellow" if row.needs_you else "")
+    yield from plain(row.closing_message, "yellow" if row.needs_you else "")

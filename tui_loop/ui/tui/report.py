@@ -74,7 +74,7 @@ class ReportPage(Page):
         self.footer: Footer = Footer(pinned=1)
 
     def compose(self) -> ComposeResult:
-        said = one_line(self._report.last_word, 300)
+        said = one_line(self._report.closing_message, 300)
         lines = Text.assemble((headline(self._report), "bold"), "\n", (said, MUTED))
         yield Static(lines, id="headline")
         yield Container(self.tasks, self.reader, id="panes")

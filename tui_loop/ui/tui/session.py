@@ -1,4 +1,4 @@
-"""The Session pane: the run as it goes, or the story of the selected item."""
+"""The Session pane: the run as it goes, or the history of the selected item."""
 
 from __future__ import annotations
 

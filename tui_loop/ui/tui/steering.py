@@ -157,7 +157,7 @@ class RunActions:
                 await self.send(ct.StopRun())
 
         if view.ended or (view.failure and not view.lanes and self._app.started_the_run):
-            await leave_or_stop("stop")  # the work has come to a halt under the person's eyes
+            await leave_or_stop("stop")  # no work is running, so there is nothing to ask
             return
         body = [line for lane in view.lanes for line in self._about(lane)]
         body += [BLANK] if body else []

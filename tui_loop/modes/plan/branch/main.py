@@ -50,18 +50,18 @@ class BranchRun:
         run = self._run
         run.cleanup.push_async_callback(self._remove_if_merged)  # after what else uses it
         await self._prepare()
-        keeper = await self._keep_pull_request() if self._pr else None
+        pull_request = await self._keep_pull_request() if self._pr else None
         try:
-            last_word = await mode(run)
-            if keeper is None:
+            closing_message = await mode(run)
+            if pull_request is None:
                 await self._offer()
             elif await self._has_work():
-                await self._push_the_rest(keeper)
-                await keeper.deliver(is_done=self._is_done())
-            return last_word
+                await self._push_the_rest(pull_request)
+                await pull_request.deliver(is_done=self._is_done())
+            return closing_message
         finally:
-            if keeper and keeper.url:
-                keeper.tell_state()
+            if pull_request and pull_request.url:
+                pull_request.tell_state()
             elif self._fate is None:
                 where = shlex.quote(str(self._branch.worktree))
                 run.notice(f"The work is on {self._branch.name}, in {where}.", summary=True)
@@ -100,14 +100,14 @@ class BranchRun:
 
     async def _keep_pull_request(self) -> PullRequestKeeper:
         run = self._run
-        keeper = PullRequestKeeper(run, self._branch, self._title(), self._body)
-        await keeper.find()
-        run.after_push.append(keeper.after_push)
-        run.after_end.append(keeper.after_the_end)
-        return keeper
+        pull_request = PullRequestKeeper(run, self._branch, self._title(), self._body)
+        await pull_request.find()
+        run.after_push.append(pull_request.after_push)
+        run.after_end.append(pull_request.after_the_end)
+        return pull_request
 
-    async def _push_the_rest(self, keeper: PullRequestKeeper) -> None:
-        if not await keeper.is_pushed():
+    async def _push_the_rest(self, pull_request: PullRequestKeeper) -> None:
+        if not await pull_request.is_pushed():
             await publish(self._workspace())
 
     def _title(self) -> str:
@@ -141,12 +141,12 @@ class BranchRun:
         if not (self._finish or self._is_done()):
             return
         space, name = self._workspace(), self._branch.name
-        fate = (await merging.ask_fate(space, name, given=self._finish)).option
+        fate = (await merging.ask_outcome(space, name, given=self._finish)).option
         if fate == "pr":
-            keeper = await self._keep_pull_request()
-            await self._push_the_rest(keeper)
-            await keeper.deliver(is_done=self._is_done())
-            keeper.tell_state()
+            pull_request = await self._keep_pull_request()
+            await self._push_the_rest(pull_request)
+            await pull_request.deliver(is_done=self._is_done())
+            pull_request.tell_state()
             self._fate = "pr"
         else:
             self._fate = await merging.carry_out(space, name, fate, "", "")
