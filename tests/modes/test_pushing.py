@@ -43,6 +43,7 @@ def test_a_push_that_keeps_failing_stops_the_run(project, remote):
 def test_a_remote_is_created_only_when_the_person_says_so(project, remote):
     project.git("remote", "remove", "origin")
     bare = project.outside / "remote.git"
+    project.git("config", "--global", "--unset", "tui-loop.remoteOffered")
     project.tool("gh", f'echo "$@" > {project.outside}/gh; git remote add origin {bare}')
     project.run("--max-tasks", "1", code=4)
     assert not (project.outside / "gh").exists()

@@ -44,10 +44,12 @@ def bare_environment(home):
     tools.mkdir(parents=True, exist_ok=True)
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n"
+        "[tui-loop]\nremoteOffered = true\n"  # or a machine with gh would ask one more question
     )
     (home / ".config/pip").mkdir(parents=True, exist_ok=True)
     (home / ".config/pip/pip.conf").write_text(f"[global]\nindex-url = file://{home}/no-index\n")
-    for name in ("claude", "codex", "agent", "gh"):  # hide any real one further along PATH
+    # Hide any real one further along PATH.
+    for name in ("claude", "codex", "agent", "opencode", "copilot", "gemini", "qwen", "gh"):
         if any(os.path.exists(f"{folder}/{name}") for folder in ("/usr/bin", "/bin")):
             (tools / name).write_text("#!/bin/sh\nexit 127\n")
             (tools / name).chmod(0o755)
