@@ -50,7 +50,8 @@ def _certain() -> re.Pattern[bytes]:
     return re.compile(b"|".join(shape.certain for shape in _SHAPES if shape.certain))
 
 
-def holds_secret(data: bytes) -> bool:
+def holds_secret(content: bytes | str) -> bool:
+    data = content.encode(errors="replace") if isinstance(content, str) else content
     return _certain().search(data) is not None
 
 

@@ -88,7 +88,7 @@ class Messages:
 
     def _untried(self, subject: str, body: str) -> str | None:
         attempt = self._attempt
-        doubts = [f"- {doubt}" for doubt in self._doubts if not _has_secret(doubt)]
+        doubts = [f"- {doubt}" for doubt in self._doubts if not holds_secret(doubt)]
         parts = [
             body,
             *dict.fromkeys(attempt.notes),
@@ -139,12 +139,8 @@ class Messages:
 
 def _usable(report: SessionReport) -> SessionReport:
     """Return the report without a subject or body that holds a secret, as commits are pushed."""
-    subject, body = ("" if _has_secret(text) else text for text in (report.subject, report.body))
+    subject, body = ("" if holds_secret(text) else text for text in (report.subject, report.body))
     return replace(report, subject=subject, body=body)
-
-
-def _has_secret(text: str) -> bool:
-    return holds_secret(text.encode(errors="replace"))
 
 
 def _wrapped(text: str, indent: str | None = None) -> str:

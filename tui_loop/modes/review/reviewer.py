@@ -261,4 +261,4 @@ def _is_grave(finding: ReviewFinding) -> bool:
 
 
 def _unless_secret(text: str) -> str:
-    return "" if holds_secret(text.encode(errors="replace")) else text
+    return "" if holds_secret(text) else text

@@ -93,8 +93,6 @@ def _details(*parts: str) -> str:
 def _without_secrets(text: str) -> str:
     """Leave out each paragraph that has a key or a token, since the plan is committed."""
     return "\n\n".join(
-        "(Text with a secret is left out here.)"
-        if holds_secret(paragraph.encode(errors="replace"))
-        else paragraph
+        "(Text with a secret is left out here.)" if holds_secret(paragraph) else paragraph
         for paragraph in re.split(r"\r?\n\r?\n", text)
     )

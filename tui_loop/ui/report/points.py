@@ -140,8 +140,9 @@ def point_line(point: Point) -> str:
 
 def unless_secret(text: str) -> str:
     """Return the text, or a placeholder if it holds a key. For what leaves the machine."""
-    has_secret = holds_secret(text.encode(errors="replace"))
-    return "(A line that looks like a secret is left out; see the summary.)" if has_secret else text
+    if holds_secret(text):
+        return "(A line that looks like a secret is left out; see the summary.)"
+    return text
 
 
 def diffstat(task: TaskReport) -> str:
