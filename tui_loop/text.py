@@ -51,6 +51,22 @@ def last_lines(text: str, count: int) -> str:
     return "\n".join(text.rstrip().rsplit("\n", count)[-count:])
 
 
+def first_line(text: str, limit: int) -> str:
+    """Return the text's first line as a title, without the marks of a Markdown heading."""
+    return one_line(text.strip().lstrip("# ").partition("\n")[0], limit)
+
+
+def backticks(text: str, least: int) -> str:
+    """Return at least `least` backticks, and more than any run of them in the text."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def fenced(text: str, least: int = 4) -> str:
+    """Return the text in a Markdown fence that nothing in it can close."""
+    fence = backticks(text, least)
+    return f"{fence}\n{text}\n{fence}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 9.95:
         return f"{max(seconds, 0):.1f}s"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from tui_loop.text import clean, one_line
+from tui_loop.text import backticks, clean, fenced, one_line
 
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|\$(?=\D)|(?<=\s)#(?=#*$)")
 _BLOCK_START = re.compile(r"^(?=[#>+=-])|^\d+(?=[.)](\s|$))")
@@ -55,18 +55,12 @@ def without_references(text: str) -> str:
 
 def code_span(text: str) -> str:
     line = " ".join(clean(text).split())
-    ticks, pad = _backticks(line, 1), " " * ("`" in line)
+    ticks, pad = backticks(line, 1), " " * ("`" in line)
     return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
 
 
 def code_block(text: str) -> str:
-    text = clean(text)
-    fence = _backticks(text, 3)
-    return f"{fence}\n{text}\n{fence}"
-
-
-def _backticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+    return fenced(clean(text), 3)
 
 
 def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

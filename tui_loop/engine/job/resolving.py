@@ -22,7 +22,7 @@ from tui_loop.files import read_text
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Item, ItemsChanged
 from tui_loop.repo import merges, refs, worktrees
-from tui_loop.text import head, listing, one_line, trim
+from tui_loop.text import first_line, head, listing, trim
 
 _NAME = "resolve"
 _TITLE = "Resolve the merge conflict"
@@ -72,7 +72,6 @@ class _Resolution:
         self.conflicts: list[str] = []
 
     async def job(self, choice: Choice) -> Job:
-        short_title = one_line(self._task.strip().lstrip("# ").partition("\n")[0], 60)
         return Job(
             space=self._space,
             item=_NAME,
@@ -82,7 +81,7 @@ class _Resolution:
             brief=self._task,
             made_from=await refs.commit_id(self._space.git, self._branch),
             steps=[self._bring_in, steps.session(self._prompt, role=_NAME), self._no_markers],
-            subject=f"Combine with the newer commits: {short_title}",
+            subject=f"Combine with the newer commits: {first_line(self._task, 60)}",
             ladder=[choice],
             if_unchanged=steps.may_change_nothing,
         )

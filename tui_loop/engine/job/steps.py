@@ -18,7 +18,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
 from tui_loop.prompts.notes import rule_books
 from tui_loop.protocol.activity import Usage
-from tui_loop.text import listing, one_line, trim
+from tui_loop.text import fenced, listing, one_line, trim
 
 FEEDBACK_KEPT = 8000
 
@@ -89,7 +89,7 @@ def feedback_text(attempt: Attempt) -> str:
     run, failure = attempt.job.run, attempt.feedback
     told = ""
     if failure:
-        output = f"````\n{trim(failure.detail, FEEDBACK_KEPT)}\n````" if failure.detail else ""
+        output = fenced(trim(failure.detail, FEEDBACK_KEPT)) if failure.detail else ""
         said = textwrap.indent(failure.conclusion, "> ", lambda _: True)
         said = said and f"That session's own conclusion, which may be wrong:\n\n{said}"
         told = "\n\n".join(filter(None, (f"{failure.reason}.", output, said, failure.advice)))

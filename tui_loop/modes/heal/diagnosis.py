@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from typing import Annotated
 
@@ -16,7 +15,7 @@ from tui_loop.engine.tasks.jobs import DESCRIPTION_KEPT
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.heal.tasks import tasks_for
 from tui_loop.protocol.events import Item
-from tui_loop.text import head, one_line
+from tui_loop.text import fenced, head, one_line
 
 _SAID = 1500
 
@@ -29,12 +28,10 @@ class Diagnosis(Struct):
 async def diagnose(space: Workspace, crash: Crash) -> str | None:
     """Return the body for the crash's task; None if no session gave a diagnosis."""
     run, plan = space.run, space.plan_guard.plan if space.plan_guard else None
-    # The fence is longer than any in the report, so that the report cannot close it.
-    fence = "`" * max(4, *(len(each) + 1 for each in re.findall("`*", crash.report)))
     prompt = run.prompts.render(
         "diagnose",
         description=head(plan.description, DESCRIPTION_KEPT) if plan else "",
-        report=f"{fence}\n{crash.report}\n{fence}",
+        report=fenced(crash.report),
         earlier="\n\n".join(head(task.body, 2 * _SAID) for task in tasks_for(plan, crash)),
     )
     title = f"Diagnose {crash.exception_type} {crash.location and 'in '}{crash.location}".strip()

@@ -15,7 +15,7 @@ from tui_loop.modes.supervise.answers import ExecutorReport
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import ItemState
 from tui_loop.records import lookup, record, store
-from tui_loop.text import one_line
+from tui_loop.text import first_line, one_line
 
 FILE = "task.json"  # in the folder of the task's first run, as is its lock
 LOCK = "task.lock"
@@ -124,7 +124,7 @@ class SupervisedTask(store.Stored):
 
 
 def title_of(text: str) -> str:
-    return one_line(text.strip().lstrip("# ").partition("\n")[0] or text, 100)
+    return first_line(text, 100) or one_line(text, 100)
 
 
 def folder_of(state_dir: Path, task_id: str) -> Path:

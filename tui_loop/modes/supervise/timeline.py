@@ -10,7 +10,18 @@ from tui_loop.modes.supervise.answers import ExecutorReport
 from tui_loop.modes.supervise.task import OVER, CycleRecord, SupervisedTask
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Item, ItemState
-from tui_loop.text import clean, duration, head, last_lines, listing, one_line, plural, trim
+from tui_loop.text import (
+    clean,
+    duration,
+    fenced,
+    first_line,
+    head,
+    last_lines,
+    listing,
+    one_line,
+    plural,
+    trim,
+)
 
 _NOUNS = {"cycle": "Instruction", "plan": "Plan", "question": "Question", "done": "Final report"}
 _FILES_SHOWN = 60
@@ -33,7 +44,7 @@ def item(entry: CycleRecord, *, running: bool = False) -> Item:
 
 
 def title(entry: CycleRecord) -> str:
-    short_title = one_line(entry.text.strip().lstrip("# ").partition("\n")[0], 100)
+    short_title = first_line(entry.text, 100)
     if entry.kind == "planning":
         return "The Planner decides"
     return short_title if entry.kind == "cycle" else f"{_NOUNS[entry.kind]}: {short_title}"
@@ -151,7 +162,7 @@ def _bullets(lines: list[str]) -> str:
 
 
 def _fenced(text: str) -> str:
-    return f"\n````\n{text.strip()}\n````" if text.strip() else ""
+    return f"\n{fenced(text.strip())}" if text.strip() else ""
 
 
 def _sections(*sections: tuple[str, str]) -> str:
