@@ -16,6 +16,11 @@ class Activity(Struct, frozen=True, omit_defaults=True):
     failed: bool = False
     depth: int = 0  # 1 inside a subagent
 
+    @property
+    def line(self) -> str:
+        """The text, after the name of the tool if there is one."""
+        return f"{self.tool} {self.text}".strip()
+
 
 class Usage(Struct, frozen=True, omit_defaults=True):
     input: int = 0  # tokens that were not read from the cache

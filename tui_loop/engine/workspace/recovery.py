@@ -18,6 +18,7 @@ from tui_loop.files import write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Output, WorkKept
+from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
 from tui_loop.records.lock import holder
 from tui_loop.records.stretch import PLAN_MODES
@@ -237,7 +238,7 @@ async def _shelve_left_behind(
 
 def _last_activity(folder: Path, entry: JournalEntry) -> float:
     try:
-        return max((folder / "events.jsonl").stat().st_mtime, entry.started)
+        return max((folder / EVENTS_FILE).stat().st_mtime, entry.started)
     except OSError:
         return entry.started
 
@@ -245,7 +246,7 @@ def _last_activity(folder: Path, entry: JournalEntry) -> float:
 def _last_output(folder: Path, entry: JournalEntry) -> list[str]:
     outputs = (e for e in record.read_events(folder) if isinstance(e, Output))
     last = deque((e.activity for e in outputs if e.item == entry.item), LAST_LINES)
-    return [f"{activity.tool} {activity.text}".strip() for activity in last]
+    return [activity.line for activity in last]
 
 
 async def _head_at(

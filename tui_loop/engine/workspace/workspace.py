@@ -95,7 +95,7 @@ class Workspace(WaitListener):
             and self.journal.entry
             and self.journal.entry.item == event.item
         ):
-            self.last_lines.append(f"{event.activity.tool} {event.activity.text}".strip())
+            self.last_lines.append(event.activity.line)
 
     @property
     def place(self) -> Place:

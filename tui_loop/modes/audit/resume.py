@@ -79,7 +79,7 @@ class AuditProgress:
 
     def _overhear(self, event: Event) -> None:
         if self._at and isinstance(event, Output):
-            said = f"{event.activity.tool} {event.activity.text}".strip()
+            said = event.activity.line
             self._lines.extend(line[:300] for line in said.splitlines())
             loop = asyncio.get_running_loop()
             self._timer = self._timer or loop.call_later(_NOTE_EVERY, self._note)

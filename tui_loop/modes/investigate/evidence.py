@@ -103,7 +103,7 @@ def _last_job(folder: Path) -> str:
                 title = f"Task {event.label}: {event.title}"
                 lines.clear()
             case ev.Output(activity=activity):
-                lines.append(trim(f"{activity.tool} {activity.text}".strip(), 500))
+                lines.append(trim(activity.line, 500))
             case ev.CheckEnded(status="failed"):
                 lines.append(f"`{event.command}` failed:\n{trim(event.output, 3000)}")
             case ev.JobEnded():
