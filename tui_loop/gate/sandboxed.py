@@ -10,8 +10,9 @@ from pathlib import Path
 
 from tui_loop.checks.purpose import purpose_of, without_launchers
 from tui_loop.gate.effects import UNKNOWN, Effects, ShellStep
-from tui_loop.gate.shell import SECRET_VARIABLE, SHELLS, effects_of
+from tui_loop.gate.shell import SECRET_VARIABLE, effects_of
 from tui_loop.gate.system import LOOPBACK_URL
+from tui_loop.gate.wrappers import SHELLS
 
 # They act on git, on other machines or on this one, or they show keys.
 _REACHING_OUT = re.compile(

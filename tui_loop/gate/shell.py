@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tui_loop.gate import syntax
 from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, ShellStep, Use
-from tui_loop.gate.finding import Find, names_printed, only_filters
+from tui_loop.gate.finding import names_printed, only_filters
 from tui_loop.gate.git import read_git
 from tui_loop.gate.nodes import (
     Command,
@@ -24,34 +24,14 @@ from tui_loop.gate.nodes import (
     Word,
     WordPart,
 )
-from tui_loop.gate.options import fixed, split
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
 from tui_loop.gate.system import SYSTEM_PROGRAMS
 from tui_loop.gate.toolchains import read_tool
 from tui_loop.gate.words import expand, value_of
+from tui_loop.gate.wrappers import unwrap
 
 _MOST_COMMANDS = 2000
 _DEEPEST = 8
-SHELLS = ("sh", "bash", "dash", "zsh")
-# Their options, and how many words stand between those and the command.
-_WRAPPERS = {
-    "timeout": ("k:s:v", "foreground preserve-status signal= kill-after=", 1),
-    "nice": ("#n:", "", 0),
-    "nohup": ("", "", 0),
-    "time": ("p", "", 0),
-    "stdbuf": ("e:i:o:", "", 0),
-    "command": ("", "", 0),
-    "env": ("u:", "", 0),
-}
-# rtk's own subcommands that are the program of the same name with a shorter output.
-_RTK = (
-    *("git", "ls", "tree", "grep", "find", "diff", "wc", "cargo", "go", "pytest", "ruff", "mypy"),
-    *("npm", "pnpm", "tsc", "vitest", "prettier", "pip", "read"),
-    *("yarn", "bun", "bunx", "npx", "make", "just", "mise", "mvn", "gradle", "dotnet", "tox", "uv"),
-    *("jest", "playwright", "golangci-lint", "pre-commit", "rspec", "rubocop", "curl"),
-)
-_LINTERS = ("eslint", "biome", "pylint", "flake8")
-_RTK_RENAMED = {"read": ["cat"], "grep": ["grep", "-r"]}
 _HARMLESS_SETTING = re.compile(
     r"CI|([A-Z_]+_)?DEBUG|VERBOSE|TZ|LANG|LC_[A-Z]+|TERM|COLUMNS|NO_COLOR|FORCE_COLOR|NODE_ENV|RAILS_ENV"
     r"|RUST_(BACKTRACE|LOG)|CGO_ENABLED|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|UTF8)"
@@ -182,7 +162,7 @@ class _Walk:
             for name in others:
                 self._assign(name, UNKNOWN, cwd)
             with suppress(Doubt):
-                values += [] if others else self._names(piped, cwd)
+                values += [] if others else self.names(piped, cwd)
         count = len(self._effects.steps)
         after = self._loop(first, values or [Arg(UNKNOWN)], loop.body, folders)
         # One of these may take a part of a name, and leave the rest of it to `read`.
@@ -219,7 +199,7 @@ class _Walk:
             match word.parts:
                 case [WordPart(False, output_of=Compound(";", [lister]))] if UNKNOWN in expanded:
                     with suppress(Doubt):
-                        expanded = self._names(lister, cwd)
+                        expanded = self.names(lister, cwd)
             args += expanded
         for arg in args if not self._placed else ():
             arg.end = None
@@ -250,7 +230,7 @@ class _Walk:
             earlier = {"PYTHONPATH": "."} if name == "PYTHONPATH" else {}
             value = value_of(word, cwd, self._variables | earlier)
             if words:
-                settings += self._setting(name, value, cwd)
+                settings += self.setting(name, value, cwd)
                 continue
             self._assign(name, value, cwd)
             literal = not any(part.variable or part.output_of for part in word.parts)
@@ -267,7 +247,7 @@ class _Walk:
         self._run(step, None if redirected else piped)
         return _After(here, here)
 
-    def _setting(self, name: str, value: str, cwd: str) -> list[str]:
+    def setting(self, name: str, value: str, cwd: str) -> list[str]:
         """Read `NAME=value`. Return it in a list if it can change what a program does."""
         self._variables.pop(name, None)
         if name == "PYTHONPATH" and UNKNOWN not in value:
@@ -281,7 +261,7 @@ class _Walk:
     def _assign(self, name: str, value: str, cwd: str) -> None:
         """Read the assignment of a shell variable, which lasts for the rest of the line."""
         own = (name.islower() or len(name) == 1) and name != "_" and not _MEANINGFUL.fullmatch(name)
-        if self._setting(name, value, cwd) and not (own or _OWN_NAME.fullmatch(name)):
+        if self.setting(name, value, cwd) and not (own or _OWN_NAME.fullmatch(name)):
             self._effects.unclear = f"it sets ${name}, which can change what later commands do"
 
     def _change_folder(self, step: ShellStep) -> Folders:
@@ -306,7 +286,7 @@ class _Walk:
             return
         program = re.sub(r"^/(usr/)?bin/", "", name)
         try:
-            inner = self._unwrap(step, program, words, piped)
+            inner = unwrap(self, step, program, words, piped)
         except Doubt as doubt:
             # No rule for the wrapper may stand in for the command that it hides.
             self._effects.unclear = f"`{program}` {doubt}"
@@ -318,77 +298,11 @@ class _Walk:
             if step.settings and not step.doubt:
                 step.doubt = f"it sets ${step.settings[0].partition('=')[0]}"
 
-    def _unwrap(
-        self, step: ShellStep, program: str, words: list[Arg], piped: Node | None
-    ) -> list[ShellStep] | None:
-        """Return the commands that a wrapper such as `env` runs; None if this is no wrapper."""
-        settings = list(step.settings)
-        if program == "command" and words[:1] in (["-v"], ["-V"]):
-            return []
-        if program in _WRAPPERS:
-            short, long, skipped = _WRAPPERS[program]
-            words = split(words, short, long, in_order=True).operands
-            words = words[len([fixed(word) for word in words[:skipped]]) :]
-            while program == "env" and words and "=" in words[0]:
-                name, _, value = fixed(words.pop(0)).partition("=")
-                settings += self._setting(name, value, step.cwd)
-            if not words and program == "env":
-                return None
-            commands = [words]
-        elif program == "export" and words and not settings:
-            for word in words:
-                name, equals, value = fixed(word).partition("=")
-                if not equals or self._setting(name, value, step.cwd):
-                    raise Doubt(f"sets ${name}, which can change what later commands do")
-            return []
-        elif program == "rtk" and words[:1] == ["proxy"]:
-            commands = [words[1:]]
-        elif program == "rtk" and words and words[0] in _RTK:
-            program_words = map(Arg, _RTK_RENAMED.get(words[0], words[:1]))
-            commands = [[*program_words, *_unplaced(words[1:])]]
-        elif program == "rtk" and words[1:] and words[0] in ("test", "err", "lint"):
-            # These join their arguments into a shell line.
-            if not all(re.fullmatch(r"[\w@%+=:,./-]+", fixed(word)) for word in words):
-                raise Doubt("has an argument that a shell may read in another way")
-            lints_files = words[0] == "lint" and words[1] not in (*_RTK, *_LINTERS)
-            commands = [[*[Arg("eslint")] * lints_files, *_unplaced(words[1:])]]
-        elif program in SHELLS and any(re.match(r"-\w*c", word) for word in words[:3]):
-            self._quoted_line(step, words)
-            return []
-        elif program == "xargs":
-            commands = self._xargs(step.cwd, words, piped)
-        elif program == "find":
-            find = Find.parse(words)
-            step.uses("list", *find.starts)
-            found = find.found(step.cwd) if find.commands else []
-            commands = [_filled(command, "{}", found) for command in find.commands]
-            step.doubt = f"it sets ${settings[0].partition('=')[0]}" if settings else ""
-        elif program in ("eval", "exec", "builtin", "trap", "alias", "pushd", "popd", "cd"):
-            raise Doubt("changes the shell, or runs text as commands")
-        else:
-            return None
-        return [ShellStep(command, step.cwd, settings=settings) for command in commands if command]
+    def inner_line(self, text: str, cwd: str) -> None:
+        """Follow a line that is quoted in this one, as with `sh -c`."""
+        _Walk(self._effects, self._depth + 1).line(text, cwd)
 
-    def _quoted_line(self, step: ShellStep, words: list[Arg]) -> None:
-        given = split(words, "celuxo:", in_order=True)
-        if step.settings or not given.has("-c") or set(given.values("-o")) - {"pipefail"}:
-            raise Doubt("is started in a way that the gate cannot follow")
-        for line in map(fixed, given.operands[:1]):
-            if line.startswith("+") or ("&>" in line and "bash" not in step.words[0]):
-                raise Doubt("may read that line in another way than bash does")
-            _Walk(self._effects, self._depth + 1).line(line, step.cwd)
-
-    def _xargs(self, cwd: str, words: list[Arg], piped: Node | None) -> list[list[Arg]]:
-        given = split(words, "0I:L:n:P:rt", "null no-run-if-empty", in_order=True)
-        command = _unplaced(given.operands) or [Arg("echo")]
-        names = self._names(piped, cwd, whole=given.has("-0", "--null"))
-        if not given.has("-I"):
-            return [[*command, *names]]
-        if given.has("-L", "-n"):
-            raise Doubt("has options that cancel each other")
-        return [_filled(command, given.values("-I")[-1], names)]
-
-    def _names(self, lister: Node | None, cwd: str, *, whole: bool = False) -> list[Arg]:
+    def names(self, lister: Node | None, cwd: str, *, whole: bool = False) -> list[Arg]:
         """Return the file names that a command prints.
 
         Unless passed `whole`, they are split at blanks.
@@ -428,19 +342,6 @@ def _with_status_known(words: list[Word]) -> list[Word]:
         return words
     number = (WordPart(True, "0"),)
     return [Word(number, w.source) if w.source in ("$?", '"$?"') else w for w in words]
-
-
-def _unplaced(words: list[Arg]) -> list[Arg]:
-    for word in words:
-        word.end = None
-    return words
-
-
-def _filled(command: list[Arg], mark: str, names: list[Arg]) -> list[Arg]:
-    filled: list[Arg] = []
-    for word in _unplaced(command):
-        filled += names if word == mark else [Arg(UNKNOWN)] if mark in word else [word]
-    return filled
 
 
 def _merged(afters: Iterable[_After]) -> _After:
