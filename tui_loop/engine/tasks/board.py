@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from tui_loop.engine.run.run import Run
+from tui_loop.errors import BadInput
+from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.protocol.events import Board, Item, ItemsChanged, ItemState
+from tui_loop.repo.backups import signature
+
+LOOK_EVERY = 0.4  # seconds between looks at the plan
 
 
 class TaskDisplay:
@@ -33,6 +40,17 @@ class TaskDisplay:
         if items := [item for item in items if self._shown.get(item.id) != item]:
             self._shown |= {item.id: item for item in items}
             self._run.emit(ItemsChanged(tuple(items)))
+
+    async def show_edits(self, ours: PlanFile) -> None:
+        """Show each edit that is saved to the plan, until cancelled. `ours` is not reread."""
+        preview, seen = PlanFile(ours.path, ours.settings), signature(ours.path.resolve())
+        while True:
+            await asyncio.sleep(LOOK_EVERY)
+            if seen != (seen := signature(ours.path.resolve())):
+                with suppress(BadInput, OSError):
+                    if ours.path.read_bytes() != ours.data:
+                        preview.settings = ours.settings
+                        self.show(preview.read())
 
     def _items(self, plan: Plan) -> list[Item]:
         self._groups = {}

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Protocol
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Job, Outcome, Step
 from tui_loop.engine.run.failure import ask_after_failure
 from tui_loop.engine.tasks import jobs
-from tui_loop.engine.tasks.board import TaskDisplay
+from tui_loop.engine.tasks.board import LOOK_EVERY, TaskDisplay
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.observations import observe
 from tui_loop.engine.tasks.observer import Observer
@@ -28,15 +28,11 @@ from tui_loop.engine.workspace.persons_plan import PersonsPlan
 from tui_loop.engine.workspace.workspace import PLAN_UPDATE, Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.plan import select
-from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.plan.naming import named
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.controls import Control, ControlReply, Steer
 from tui_loop.protocol.events import PlanEditable, StateChanged
-from tui_loop.repo.backups import signature
-
-_LOOK_EVERY = 0.4  # seconds between looks at the plan, for edits to show
 
 
 class TaskFailed(Stop):
@@ -93,7 +89,7 @@ class TaskRunner:
     @contextmanager
     def attending(self) -> Iterator[None]:
         """While the block runs, take the person's controls and show their edits to the plan."""
-        watcher = asyncio.ensure_future(self._show_edits())
+        watcher = asyncio.ensure_future(self.display.show_edits(self.plan_guard.file))
         self.run.emit(PlanEditable(str(self.plan_guard.file.path)))
         try:
             with self.run.controls.handled_by(self._steer):
@@ -116,17 +112,6 @@ class TaskRunner:
         plan = self.plan_guard.plan
         self.unfinished.follow(plan)
         self._questions.withdraw(lambda key: not is_open(plan, key))
-
-    async def _show_edits(self) -> None:
-        ours = self.plan_guard.file
-        preview, seen = PlanFile(ours.path, ours.settings), signature(ours.path.resolve())
-        while True:
-            await asyncio.sleep(_LOOK_EVERY)
-            if seen != (seen := signature(ours.path.resolve())):
-                with suppress(BadInput, OSError):
-                    if ours.path.read_bytes() != ours.data:
-                        preview.settings = ours.settings
-                        self.display.show(preview.read())
 
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A failed task raises Stop, unless the run keeps going."""
@@ -166,7 +151,7 @@ class TaskRunner:
             self.run.emit(StateChanged("idle", detail="waiting for your answer"))
         while self._questions.any_open:
             await self.run.between_jobs()
-            await asyncio.sleep(_LOOK_EVERY)
+            await asyncio.sleep(LOOK_EVERY)
             if task := await self.next_task():
                 self.run.emit(StateChanged("working"))
                 return task
@@ -203,24 +188,6 @@ class TaskRunner:
         left = self.stages.not_done_in(stage)
         text = f"is left with work not done: {named(left)}" if left else "is finished"
         self.run.notice(f"{stage.title} {text}.", "warning" if left else "info", topic="stage")
-
-    async def wait_for_tasks(self) -> None:
-        """Wait until the plan has an open task and is no longer being saved.
-
-        This is for `--watch`.
-        """
-        path, seen = self.plan_guard.file.path, ""
-        self.run.emit(StateChanged("idle", detail=f"watching {path.name}"))
-        while True:
-            await asyncio.sleep(_LOOK_EVERY)
-            self.run.require_budget()
-            if seen == (seen := signature(path.resolve())):
-                try:
-                    await self.reread()
-                    if next(self.pending(), None):
-                        return
-                except BadInput as error:  # the person is still writing
-                    self.run.notice(str(error), "warning", once=True)
 
     async def reread(self) -> Plan:
         if self._persons_plan and await self._persons_plan.take_up(self.plan_guard.edit):

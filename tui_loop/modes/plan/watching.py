@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from tui_loop import errors
+from tui_loop.engine.tasks.board import LOOK_EVERY
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.finish import Unfinished
 from tui_loop.protocol.controls import Control, StopRun
+from tui_loop.protocol.events import StateChanged
+from tui_loop.repo.backups import signature
 
 
 async def keep_watch(runner: TaskRunner, conclude: Callable[[], Awaitable[str]]) -> str:
@@ -43,8 +47,24 @@ async def keep_watch(runner: TaskRunner, conclude: Callable[[], Awaitable[str]])
         runner.unfinished.in_a_row.clear()
 
 
+async def _wait_for_tasks(runner: TaskRunner) -> None:
+    """Wait until the plan has an open task and is no longer being saved."""
+    run, path, seen = runner.run, runner.plan_guard.file.path, ""
+    run.emit(StateChanged("idle", detail=f"watching {path.name}"))
+    while True:
+        await asyncio.sleep(LOOK_EVERY)
+        run.require_budget()
+        if seen == (seen := signature(path.resolve())):
+            try:
+                await runner.reread()
+                if next(runner.pending(), None):
+                    return
+            except BadInput as error:  # the person is still writing
+                run.notice(str(error), "warning", once=True)
+
+
 async def _has_runnable_tasks(runner: TaskRunner) -> bool:
-    await runner.wait_for_tasks()
+    await _wait_for_tasks(runner)
     try:
         if choices := startup.choices(runner.run, runner.plan_guard.plan):
             await check_agents(runner.run, choices)
