@@ -1,4 +1,4 @@
-"""The audit's two rounds, and its closing sentence."""
+"""The audit's two rounds of finding, verifying and fixing."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ from tui_loop.modes.audit.declined import Declined
 from tui_loop.modes.audit.fix import Fix, about, verify_prompt
 from tui_loop.modes.audit.focus import Focus
 from tui_loop.modes.audit.resume import AuditProgress
+from tui_loop.modes.audit.tally import AuditTally
 from tui_loop.protocol.events import Item
-from tui_loop.repo.code_files import LARGEST
 from tui_loop.repo.contents import is_tracked
-from tui_loop.text import listing, one_line, plural
+from tui_loop.text import one_line, plural
 
 _KNOWN_LISTED = 200
 
@@ -52,11 +52,7 @@ class Audit:
         self._items: dict[str, Item] = {}  # by the bug's id
         self._tried: set[str] = set()  # bugs that a second round would not help
         self._dropped: list[Bug] = []
-        self._passed_over: set[tuple[str, str]] = set()  # findings that were declined before
-        self._outside: set[tuple[str, str]] = set()  # findings that are outside the focus
-        self._fixed = 0
-        self._read: set[str] = set()
-        self._parts = 0
+        self._tally = AuditTally()
         self._problem = ""  # why some code was not read
         self.unread = 0  # files beyond `audit_parts`
 
@@ -70,8 +66,9 @@ class Audit:
         self._look_for_declined()
         with self._trail.kept():
             survey = await self._rounds()
-        self._tell_coverage(survey)
-        self._tell_left_out()
+        self.unread = len(survey.due)
+        self._tally.tell_coverage(self._run, survey)
+        self._tally.tell_left_out(self._run, self._focus, self._file.read().bugs)
         return await self._conclude(survey)
 
     async def _rounds(self) -> AuditScope:
@@ -133,12 +130,12 @@ class Audit:
             self._run.notice(f"You deleted '{what}', so it is declined.", summary=True)
 
     def _search_item(self, part: list[str], parts: int, number: int) -> Item:
-        self._parts += 1
+        self._tally.parts += 1
         which = f" (part {number} of {parts})" if parts > 1 else ""
         item = Item(
-            f"audit-part-{self._parts}",
+            f"audit-part-{self._tally.parts}",
             f"Find bugs in {plural(len(part), 'file')}{which}",
-            f"A{self._parts}",
+            f"A{self._tally.parts}",
             parent=self._round.id,
             detail="\n".join(one_line(path, 300) for path in part),
         )
@@ -180,17 +177,12 @@ class Audit:
             Bug.reported(f.file, f.line, f.title, f.severity, f.description) for f in answer.bugs
         ]
         self._look_for_declined()
-        self._passed_over |= {bug.file_and_title for bug in found if self._declined.has(bug)}
-        self._outside |= {bug.file_and_title for bug in found if not self._focus.wants(bug)}
+        self._tally.passed_over |= {bug.file_and_title for bug in found if self._declined.has(bug)}
+        self._tally.outside |= {bug.file_and_title for bug in found if not self._focus.wants(bug)}
         found = [bug for bug in found if self._focus.wants(bug) and not self._declined.has(bug)]
-        dropped = {bug.file_and_title for bug in self._dropped}
-        new = list({bug.id: bug for bug in found if bug.file_and_title not in dropped}.values())
-        new = [
-            bug
-            for bug in new
-            if all(bug.file_and_title != old.file_and_title for old in self._file.read().bugs)
-        ]
-        self._read |= files.keys()
+        seen = {bug.file_and_title for bug in (*self._dropped, *self._file.read().bugs)}
+        new = list({bug.id: bug for bug in found if bug.file_and_title not in seen}.values())
+        self._tally.read |= files.keys()
         self._coverage.marker.read |= files
         await self._edit(lambda report: report.add(new))
         show(self._run, item, "done")
@@ -252,7 +244,7 @@ class Audit:
         if fix.gone:
             await self._drop(bug, fix.gone)
             return set()
-        self._fixed += 1
+        self._tally.fixed += 1
         self._run.jobs_done += 1
         await self._edit(lambda report: report.remove(bug))
         show(self._run, item, "done")
@@ -285,34 +277,6 @@ class Audit:
             await space.tree.status()
             await space.commit_plan("", f"tui-loop: update {name}")
 
-    def _tell_coverage(self, survey: AuditScope) -> None:
-        self.unread = len(survey.due)
-        if not self._parts and not self.unread and not survey.too_large:
-            return
-        read = len(self._read & survey.files.keys())
-        unread = {*survey.due, *survey.too_large}
-        before = len(survey.files.keys() - self._read - unread)
-        text = f"The audit read {read:,} of {plural(len(survey.files), 'file')}"
-        text += f"; {before:,} had been audited or reviewed as they are" if before else ""
-        text += f"; {self.unread:,} remain" if self.unread else ""
-        if survey.too_large:
-            text += f"; over {LARGEST // 10**6} MB, and not read: {listing(survey.too_large, 5)}"
-        self._run.notice(f"{text}.", "warning" if unread else "info", summary=True)
-
-    def _tell_left_out(self) -> None:
-        outside = self._outside | {
-            b.file_and_title for b in self._file.read().bugs if not self._focus.wants(b)
-        }
-        if limits := self._focus.limits:
-            left = f" It left {plural(len(outside), 'other finding')} alone." if outside else ""
-            self._run.notice(f"The audit was limited to: {limits}.{left}", summary=True)
-        if self._passed_over:
-            self._run.notice(
-                f"Passed over {plural(len(self._passed_over), 'finding')} that you had declined. "
-                "'tui-loop audit --forget-declined' looks again.",
-                summary=True,
-            )
-
     async def _conclude(self, survey: AuditScope) -> str:
         file, troubles = self._file, []
         if self._problem:
@@ -327,20 +291,7 @@ class Audit:
         if file.data and not file.read().bugs:  # McLoop's "No bugs found."
             await self._edit(lambda report: None)
         self._coverage.save(file.data, succeeded=True)
-        too_large = plural(len(survey.too_large), "file")
-        but = f", but for {too_large} too large to read" if survey.too_large else ""
-        if not self._parts and not self._items:
-            return f"There is no new code to audit{but}."
-        none = "found no other bugs" if self._passed_over or self._outside else "found no bugs"
-        result = f"fixed {plural(self._fixed, 'bug')}" if self._fixed else none
-        if self.unread:
-            return (
-                f"The audit {result} in what it read, and left {plural(self.unread, 'file')} "
-                f"unread; '{self._focus.command}' goes on."
-            )
-        if survey.too_large:
-            return f"The audit {result} in what it read, and left {too_large} too large to read."
-        return f"The audit {result}."
+        return self._tally.closing_sentence(survey, self._focus, had_bugs=bool(self._items))
 
 
 def _only(paths: set[str], survey: AuditScope) -> list[list[str]]:

@@ -1,0 +1,63 @@
+"""What an audit has read, fixed and left out, and the sentences that say so."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tui_loop.engine.run.run import Run
+from tui_loop.modes.audit.bugs import Bug
+from tui_loop.modes.audit.coverage import AuditScope
+from tui_loop.modes.audit.focus import Focus
+from tui_loop.repo.code_files import LARGEST
+from tui_loop.text import listing, plural
+
+
+@dataclass(slots=True)
+class AuditTally:
+    parts: int = 0  # the sessions that were to find bugs
+    read: set[str] = field(default_factory=set)  # files
+    fixed: int = 0
+    passed_over: set[tuple[str, str]] = field(default_factory=set)  # findings declined before
+    outside: set[tuple[str, str]] = field(default_factory=set)  # findings outside the focus
+
+    def tell_coverage(self, run: Run, survey: AuditScope) -> None:
+        unread = {*survey.due, *survey.too_large}
+        if not self.parts and not unread:
+            return
+        read = len(self.read & survey.files.keys())
+        before = len(survey.files.keys() - self.read - unread)
+        text = f"The audit read {read:,} of {plural(len(survey.files), 'file')}"
+        text += f"; {before:,} had been audited or reviewed as they are" if before else ""
+        text += f"; {len(survey.due):,} remain" if survey.due else ""
+        if survey.too_large:
+            text += f"; over {LARGEST // 10**6} MB, and not read: {listing(survey.too_large, 5)}"
+        run.notice(f"{text}.", "warning" if unread else "info", summary=True)
+
+    def tell_left_out(self, run: Run, focus: Focus, listed: list[Bug]) -> None:
+        outside = self.outside | {bug.file_and_title for bug in listed if not focus.wants(bug)}
+        if limits := focus.limits:
+            left = f" It left {plural(len(outside), 'other finding')} alone." if outside else ""
+            run.notice(f"The audit was limited to: {limits}.{left}", summary=True)
+        if self.passed_over:
+            run.notice(
+                f"Passed over {plural(len(self.passed_over), 'finding')} that you had declined. "
+                "'tui-loop audit --forget-declined' looks again.",
+                summary=True,
+            )
+
+    def closing_sentence(self, survey: AuditScope, focus: Focus, *, had_bugs: bool) -> str:
+        """Return the result of an audit that left no bug open."""
+        too_large = plural(len(survey.too_large), "file")
+        but = f", but for {too_large} too large to read" if survey.too_large else ""
+        if not self.parts and not had_bugs:
+            return f"There is no new code to audit{but}."
+        none = "found no other bugs" if self.passed_over or self.outside else "found no bugs"
+        result = f"fixed {plural(self.fixed, 'bug')}" if self.fixed else none
+        if survey.due:
+            return (
+                f"The audit {result} in what it read, and left {plural(len(survey.due), 'file')} "
+                f"unread; '{focus.command}' goes on."
+            )
+        if survey.too_large:
+            return f"The audit {result} in what it read, and left {too_large} too large to read."
+        return f"The audit {result}."
