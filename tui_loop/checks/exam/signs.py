@@ -44,7 +44,8 @@ def signs(change: ExamChange) -> Iterator[str]:
     """Yield each sign that the diff alone shows, as a clause."""
     edits = list(change.edits.values())
     code = [_without_our_block(edit) for edit in edits if CODE.search(edit.path)]
-    yield from _lost_assertions(code)
+    sources = {edit.path: _test_sources(edit) for edit in code}
+    yield from _lost_assertions(sources)
     yield from _loosened(change)
     for edit in code:
         for found in _gained(_BLANKET, edit.before, edit.after):
@@ -55,7 +56,7 @@ def signs(change: ExamChange) -> Iterator[str]:
             )
             for found in _gained(_DETECTS_TESTS, before, after):
                 yield f"{edit.path} detects that it is under test, with `{found}`"
-    yield from _empty_tests(code)
+    yield from _empty_tests(sources)
 
 
 def _without_our_block(edit: Edit) -> Edit:
@@ -87,12 +88,11 @@ def _test_sources(edit: Edit) -> tuple[Source, Source]:
     return Source(edit.path, before), Source(edit.path, after)
 
 
-def _lost_assertions(edits: list[Edit]) -> Iterator[str]:
+def _lost_assertions(sources: dict[str, tuple[Source, Source]]) -> Iterator[str]:
     """Yield a sign if the tests lose assertions.
 
     They are counted over all files, so a move loses none.
     """
-    sources = {edit.path: _test_sources(edit) for edit in edits}
     lost = {path: old.assertions() - new.assertions() for path, (old, new) in sources.items()}
     if (count := sum(lost.values())) > 0:
         where = listing([path for path in lost if lost[path] > 0], 5)
@@ -116,8 +116,7 @@ def _loosened(change: ExamChange) -> Iterator[str]:
             yield f"{edit.path} is loosened: {listing(list(dict.fromkeys(ways)), 3)}"
 
 
-def _empty_tests(edits: list[Edit]) -> Iterator[str]:
-    sources = {edit.path: _test_sources(edit) for edit in edits}
+def _empty_tests(sources: dict[str, tuple[Source, Source]]) -> Iterator[str]:
     known = {test.name for old, _ in sources.values() for test in old.tests()}
     for path, (_, new) in sources.items():
         blocks = new.blocks
