@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tui_loop.checks.declared import strings
+from tui_loop.checks.declared import strings, table_at
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
@@ -53,15 +53,15 @@ class Rulebook:
 
     def _json(self, path: Path) -> dict[str, Any]:
         try:
-            return _table(json.loads(read_text(path).strip() or "{}"))
+            return table_at(json.loads(read_text(path).strip() or "{}"))
         except (OSError, ValueError, RecursionError) as error:
             self.warnings.append(f"{path} cannot be read ({error}), so nothing in it applies.")
             return {}
 
     def _take(self, path: Path, kinds: tuple[str, ...]) -> None:
         settings = self._json(path)
-        permissions = _table(settings.get("permissions"))
-        excluded = strings(_table(settings.get("sandbox")).get("excludedCommands"))
+        permissions = table_at(settings, "permissions")
+        excluded = strings(table_at(settings, "sandbox").get("excludedCommands"))
         self.unsandboxed += (Rule(text, "Bash", text.rstrip(":* ") + "*") for text in excluded)
         if "allow" not in kinds:
             self.passed_over += filter(None, map(Rule.parse, strings(permissions.get("allow"))))
@@ -79,11 +79,11 @@ class Rulebook:
             return
         beside = home / ".claude.json"
         account = self._json(beside if beside.exists() else Path.home() / ".claude.json")
-        local = _table(_table(account.get("projects")).get(str(project)))
+        local = table_at(account, "projects", str(project))
         # A rule that the user keeps for all projects must not start a program that a clone names.
         shared = self._json(project / ".mcp.json") if wanted else {}
         for source, names in ((account, named), (shared, wanted), (local, named)):
-            servers = _table(source.get("mcpServers")).items()
+            servers = table_at(source, "mcpServers").items()
             self.mcp_servers |= {name: how for name, how in servers if _in_rules(name) in names}
         for name in sorted(wanted - set(map(_in_rules, self.mcp_servers))):
             self.warnings.append(
@@ -94,10 +94,6 @@ class Rulebook:
 
 def _in_rules(server: str) -> str:
     return re.sub(r"[^\w-]", "_", server)
-
-
-def _table(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _our_rule(text: str, kind: str) -> Rule:

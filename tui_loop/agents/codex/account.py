@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import tomllib
 from pathlib import Path
-from typing import Any
 
 from tui_loop.agents.account import Account, gateway_of, openrouter_key
 from tui_loop.agents.base import Json
 from tui_loop.agents.environment import METERED_KEYS, exported, session_environment
+from tui_loop.checks.declared import table_at
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
 
@@ -25,11 +25,11 @@ def codex_account(config: Config) -> Account:
         # `codex exec` never sends OPENAI_API_KEY under that name.
         env = {"CODEX_API_KEY": next(iter(keys.values()))} | env
     settings = _settings(env)
-    profile = _table(_table(settings.get("profiles")).get(str(settings.get("profile"))))
+    profile = table_at(settings, "profiles", str(settings.get("profile")))
     name = str(profile.get("model_provider") or settings.get("model_provider"))
-    provider = _table(_table(settings.get("model_providers")).get(name))
+    provider = table_at(settings, "model_providers", name)
     own_key = str(provider.get("env_key") or "")
-    named = [own_key, *map(str, _table(provider.get("env_http_headers")).values())]
+    named = [own_key, *map(str, table_at(provider, "env_http_headers").values())]
     env = exported(each for each in named if is_metered or each not in METERED_KEYS) | env
 
     usual = settings.get("openai_base_url") or env.get("OPENAI_BASE_URL")
@@ -54,7 +54,3 @@ def _settings(env: dict[str, str]) -> Json:
         return tomllib.loads(read_text(home / "config.toml"))
     except (OSError, ValueError):
         return {}  # Codex itself says what is wrong with the file
-
-
-def _table(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
