@@ -4,7 +4,6 @@ import json
 import shlex
 import shutil
 import subprocess
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -124,13 +123,13 @@ def test_what_cannot_be_relaunched_is_not_called_fixed(project):
     assert captured.exists(project.root)
 
 
-def crashed_on_piped_input(project, repair):
-    """The app does well on no input, so a relaunch shows nothing. The repair is agreed to."""
-    source = b"import sys, bill\nfor line in sys.stdin:\n    bill.share(line)\n"
-    project.write("main.py", wrap.wrapped(source, "main.py"))
+def crashed_by(project, line, repair, argument="sys.stdin.read()"):
+    """The shell line crashes the app, and the repair is agreed to."""
+    source = f"import os, sys, bill\nbill.share({argument})\n"
+    project.write("main.py", wrap.wrapped(source.encode(), "main.py"))
     project.write("bill.py", BROKEN)
-    command = [sys.executable, "-B", "main.py"]
-    subprocess.run(command, cwd=project.root, env=project.env, input=b"0", capture_output=True)
+    options = {"cwd": project.root, "env": project.env, "stdin": subprocess.DEVNULL}
+    subprocess.run(["sh", "-c", line], **options, capture_output=True)
     (crash,) = captured.load(project.root)
     captured.mark(project.root, crash.id, repairing=True)
     project.plan(f"- [ ] A feature\n\n## Bugs\n\n- [ ] Fix crash {crash.id}\n")
@@ -139,7 +138,7 @@ def crashed_on_piped_input(project, repair):
 
 
 def test_a_relaunch_that_never_failed_confirms_nothing(project):
-    crashed_on_piped_input(project, MISS)
+    crashed_by(project, "PEOPLE=0 python -B main.py", MISS, "os.environ.get('PEOPLE', 1)")
     said = project.run(code=4).out
     assert "does not bring out crash" in said and "Not confirmed" in said and "Fixed" not in said
     assert captured.exists(project.root) and not project.has("feature")
@@ -153,10 +152,40 @@ def test_a_relaunch_that_never_failed_confirms_nothing(project):
     assert exit_code(child) == 0 and not captured.exists(project.root)
 
 
+ONLY_FOR_NO_INPUT = "sed -i.bak 's/int(people)/int(people or 1)/' bill.py; rm *.bak"
+
+
+def test_a_relaunch_without_the_piped_input_confirms_nothing(project):
+    crashed_by(project, "echo abc | python -B main.py", ONLY_FOR_NO_INPUT)
+    assert "Not confirmed" in project.run(code=4).out and captured.exists(project.root)
+
+
+def test_input_from_a_file_is_replayed(project):
+    project.write("my input", "abc")
+    crashed_by(project, "python -B main.py < 'my input'", ONLY_FOR_NO_INPUT)
+    assert "happened again with `python3 main.py < 'my input'`" in project.run(code=1).out
+
+
+@pytest.mark.parametrize(
+    ("run", "stdin", "expected"),
+    [
+        ("python main.py", "/proc/7/fd/pipe:[9]", None),
+        ("python main.py", "/dev/fd/0", None),
+        ("python main.py", "gone.txt", None),
+        ("python main.py < sample.txt", "/dev/fd/0", "python main.py < sample.txt"),
+        ("python main.py | sort", "in.txt", "( python main.py | sort ) < in.txt"),
+    ],
+)
+def test_the_relaunch_command_of_a_crash_with_input(project, run, stdin, expected):
+    project.write("in.txt", "0")
+    settings = SimpleNamespace(project=project.root, config=Config(run=run))
+    assert command_for(settings, Crash.of({"stdin": str(project.root / stdin)})) == expected
+
+
 def test_a_regression_test_that_fails_without_the_repair_confirms_it(project):
     project.configure(checks=["test ! -f test_bill.py || python -B test_bill.py"])
     test = "echo 'import bill; assert bill.share(0) == 60' > test_bill.py"
-    crashed_on_piped_input(project, f"{MEND}; {test}")
+    crashed_by(project, "echo 0 | python -B main.py", f"{MEND}; {test}")
     said = project.run().out
     assert "a test that fails without the repair" in said and "Fixed 1 crash" in said
     assert not captured.exists(project.root)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from dataclasses import dataclass, field
@@ -39,6 +40,7 @@ class Crash:
     locals: dict[str, str] = field(default_factory=dict)
     argv: list[str] = field(default_factory=list)  # how a Python app had been started
     cwd: str = ""
+    stdin: str = ""  # the file or pipe that its input came from; empty for a terminal or none
     file: str = ""  # the one that holds it, relative to the project
 
     @classmethod
@@ -66,12 +68,19 @@ class Crash:
             locals=_values(entry.get("locals")),
             argv=[str(word) for word in argv] if isinstance(argv, list) else [],
             cwd=str(entry.get("cwd") or ""),
+            stdin=str(entry.get("stdin") or ""),
             file=file,
         )
 
     @property
     def unresolvable(self) -> bool:
         return self.fix_attempts >= MOST_REPAIRS
+
+    @property
+    def input_file(self) -> str:
+        """The file that was its input, if that can be given to it again. A pipe cannot."""
+        is_file = os.path.isfile(self.stdin) and not self.stdin.startswith(("/dev/", "/proc/"))
+        return self.stdin if is_file else ""
 
     @property
     def location(self) -> str:
@@ -96,6 +105,7 @@ class Crash:
             "Where": self.location,
             "Seen": plural(self.count, "time"),
             "Command line": redact(one_line(" ".join(self.argv), 500)),
+            "Input": self.stdin and (one_line(self.input_file, 300) or "piped in, and not kept"),
             "Last action": self.last_action,
             "Stack": self.stack_trace and f"\n{self.stack_trace.rstrip()}",
             "Locals": "".join(f"\n  {name} = {text}" for name, text in self.locals.items()),

@@ -103,7 +103,9 @@ def _count_failure(run: Run, crash: Crash, problem: str) -> None:
 
 async def _ask_the_person(run: Run, crash: Crash) -> str:
     line = command_for(run, crash)
-    if line is None:
+    if line is None and crash.stdin and not crash.input_file:
+        why = 'Its piped input was not kept (to give some, set run = "... < FILE" in tui-loop.toml)'
+    elif line is None:
         why = 'No command replays it (to give one, set run = "..." in tui-loop.toml)'
     elif line == crash.shown_by:
         why = f"`{line}` did not start, or waits for input"

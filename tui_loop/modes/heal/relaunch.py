@@ -67,12 +67,24 @@ class Relaunch:
 
 
 def command_for(run: Run, crash: Crash) -> str | None:
-    """Return the command that should bring the crash out again, if there is one.
+    """Return the line that replays the crash, with its arguments and its input, if there is one.
 
-    The program is always the project's own. Only its arguments come from the report.
+    The program is always the project's own. Without the input that was piped in, an app may crash
+    in the same way for another cause, so only a `run` that brings its own input then counts.
     """
-    project, configured = run.project, detect(run.project, run.config).run
-    arguments = crash.argv[1:]
+    configured = detect(run.project, run.config).run
+    if crash.stdin and not crash.input_file:
+        return configured if configured and "<" in configured else None
+    line = _with_arguments(run, crash, configured)
+    if not (line and crash.stdin):
+        return line
+    file = Path(crash.input_file)
+    file = file.relative_to(run.project) if file.is_relative_to(run.project) else file
+    return f"{f'( {line} )' if re.search('[|;&]', line) else line} < {shlex.quote(str(file))}"
+
+
+def _with_arguments(run: Run, crash: Crash, configured: str | None) -> str | None:
+    project, arguments = run.project, crash.argv[1:]
     if any(HIDDEN in word or "\0" in word for word in arguments):
         return configured  # the crash cannot be replayed without its secret
     if configured and not arguments:
@@ -143,11 +155,12 @@ async def relaunch(
         watched = await run_app(line, space.project, env, run.config.observe)
         captured.merge_repeats(space.project, agreed)
         seen = [c for c in captured.load(space.project) if c.count > before.get(c.id, 0)]
-        # The app has no input here. What that, or a wrong command, causes is no crash of its own.
+        # Nobody types here. What that, or a wrong command, causes is no crash of its own.
         new = (each for each in seen if each.id not in before)
         ours = [each for each in new if each.exception_type == "EOFError" or not is_repaired]
         captured.forget(space.project, [each.id for each in ours])
-        replays = bool(crash.argv[1:]) and line.endswith(shlex.join(crash.argv[1:]))
+        arguments = shlex.join(crash.argv[1:])
+        replays = bool(crash.stdin or (arguments and line.endswith(arguments)))
         result = Relaunch(watched, [each for each in seen if each not in ours], replays)
         status = "passed" if result.went_well and not result.could_not_tell else "failed"
         output = trim(f"{watched.detail}\nIt {watched.why}.".strip(), 4000)
