@@ -24,6 +24,7 @@ def use_app(project, *args):
         [sys.executable, "-B", "main.py", *args],
         cwd=project.root,
         env=project.env,
+        stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
     )
