@@ -90,6 +90,14 @@ def flood(bench):
     return Row("Peak memory under 200 MB of events", result, "at most 80 MB", peak <= 80 and whole)
 
 
+def loud_hook(bench):
+    project = bench.project(1, AGENT)
+    project.hook("pre-commit", "yes 'a hook with much to say' | head -c 500000000")
+    took, peak = time_and_memory(project)
+    result = f"{peak:.0f} MB, in {took:.1f} s"
+    return Row("Peak memory when a commit hook prints 500 MB", result, "under 80 MB", peak < 80)
+
+
 def sweep(bench):
     project = bench.project(1, "trap '' TERM HUP; sleep 300 & touch ../running; sleep 300")
     process = subprocess.Popen([TUI_LOOP], stdout=subprocess.DEVNULL, **where(project))
@@ -105,9 +113,10 @@ def sweep(bench):
 
 def rows(folder):
     bench = Bench(folder)
-    yield against("Time per task, 150 tasks", *bench.overhead(5, 0), "shell loop", 3)
+    yield against("Time per task, 150 tasks", *bench.overhead(5, 0), "shell loop", 2.5)
     yield against("The same among 20,000 files", *bench.overhead(1, 20_000), "shell loop", 2)
     yield flood(bench)
+    yield loud_hook(bench)
 
     (short, small), (long, large) = (time_and_memory(bench.project(n, AGENT)) for n in (200, 2000))
     yield against("Time per task at 2,000 tasks", long / 2000, short / 200, "at 200", 1.5)

@@ -48,6 +48,11 @@ def node_manager(project: Path) -> str:
     return "npm"
 
 
+def node_install(project: Path) -> str:
+    """Return the shell line that installs the project's Node packages."""
+    return _NODE_INSTALLS[node_manager(project)]
+
+
 def python_manager(project: Path) -> str | None:
     """Return the tool that keeps the project's Python environment, if it is not pip."""
     found = next((tool for name, tool in _PYTHON_LOCKS.items() if (project / name).exists()), None)
@@ -65,7 +70,7 @@ def install_line(
     names = set(os.listdir(project))
     lines = [_python(project, names, sorted({*python_tools}))]
     if "package.json" in names:
-        lines.append(_NODE_INSTALLS[node_manager(project)])
+        lines.append(node_install(project))
     if "Gemfile" in names:
         lines += ["bundle config set --local path .bundle/gems"] if local_gems else []
         lines.append("bundle install")

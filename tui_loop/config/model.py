@@ -104,6 +104,7 @@ class Config(ConfigSection, frozen=True):
     accept_failures: bool = False
     unattended: bool = False  # `load` turns on the settings that it stands for
     jobs: Annotated[int, Meta(ge=1, le=64)] = 1
+    check_jobs: Count | None = None  # how many checks run at once; `jobs` unless set
     batch: bool = True
     all_stages: bool = False
     audit: bool = True

@@ -9,7 +9,7 @@ from tui_loop.checks.report import CheckResult
 from tui_loop.records import store
 
 _FILE = "checks.json"
-_COMMITS_KEPT = 16  # lanes work on older commits than the newest
+_COMMITS_KEPT = 12  # and four more for each lane, since lanes work on other commits than the newest
 
 ResultsByLine = Mapping[str, CheckResult]
 
@@ -33,7 +33,8 @@ def save(state_dir: Path, checks: StoredChecks) -> None:
 class KnownResults:
     """The results of the checks on the run's recent commits. Every workspace shares them."""
 
-    def __init__(self, accepted: bool) -> None:
+    def __init__(self, accepted: bool, lanes: int = 1) -> None:
+        self._most = _COMMITS_KEPT + 4 * lanes
         self.accepted = accepted  # failures that the last commit has too are excused
         self.commit = ""  # the newest one
         self._by_commit: dict[str, ResultsByLine] = {}
@@ -50,6 +51,6 @@ class KnownResults:
         self._by_commit[commit] = results
         if newest:
             self.commit = commit
-        for old in list(self._by_commit)[:-_COMMITS_KEPT]:
+        for old in list(self._by_commit)[: -self._most]:
             if old != self.commit:
                 del self._by_commit[old]

@@ -78,12 +78,16 @@ async def _committing(attempt: Attempt) -> Failure | None:
         text = f"git ignores the new {listing(ignored, 5)}, so no commit will have it."
         job.run.notice(text, "warning", item=job.item, once=True)
     job.finished = attempt
-    failure = await verify(attempt) or await (job.land or land)(attempt)
+    failure = await (job.deliver or _verify_and_land)(attempt)
     if failure and space.tree.base:
         await read_changes(attempt)
     elif not failure and job.on_commit:
         await job.on_commit(attempt)
     return failure
+
+
+async def _verify_and_land(attempt: Attempt) -> Failure | None:
+    return await verify(attempt) or await land(attempt)
 
 
 def _uncommittable(attempt: Attempt) -> Failure | None:

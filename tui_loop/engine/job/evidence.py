@@ -36,8 +36,8 @@ async def weigh_evidence(attempt: Attempt) -> None:
     """Set `attempt.evidence`. It is a label, so this stage never fails."""
     if not attempt.checked:
         attempt.evidence = "checked" if attempt.validated_by else "unchecked"
-    elif attempt.weighed != attempt.verified:  # a lane may verify the same work again
-        attempt.evidence, attempt.weighed = await _evidence(attempt), attempt.verified
+    elif attempt.weighed != attempt.verified_work:  # a lane may verify the same work again
+        attempt.evidence, attempt.weighed = await _evidence(attempt), attempt.verified_work
 
 
 async def require_proof(attempt: Attempt) -> Failure | None:

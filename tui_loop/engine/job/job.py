@@ -12,7 +12,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Reply, ladder
 from tui_loop.engine.workspace.failure import Failure as Failure
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.prompts.notes import SHARED_NOTES
+from tui_loop.prompts.notes import SHARED_NOTES, is_shared_note
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Committed, Ending, Evidence
 from tui_loop.repo.tree import Changes
@@ -71,7 +71,7 @@ class Job:
     feedback: Failure | None = None  # for the first attempt
     if_unchanged: Step | None = None  # judges an attempt that changed nothing; else it fails
     own_edit: OwnEdit | None = None
-    land: Step | None = None  # for a lane, whose commit is made in another checkout
+    deliver: Step | None = None  # for a lane: its queue calls the pipeline, and makes the commit
     on_commit: Callable[[Attempt], Awaitable[None]] | None = None  # called before the push
     on_failure: Callable[[Attempt, Failure], None] | None = None  # after each failed attempt
     on_describe: Callable[[str], None] | None = None
@@ -130,7 +130,7 @@ class Attempt:
     validated_by: str = ""  # a command that it passed, other than the project's checks
     uncommitted: list[str] | None = None  # files that the commit lacks, and the work may need
     evidence: Evidence | None = None
-    weighed: dict[str, str] | None = None  # what `verified` was when the evidence was found
+    weighed: dict[str, str] | None = None  # what `verified_work` was when the evidence was found
     judged: dict[str, str] | None = None  # and what it was when the judge's stage passed it
     committed: Committed | None = None
 
@@ -140,6 +140,12 @@ class Attempt:
         asked = f"{self.job.title}\n{self.job.brief}"
         names = (path.rpartition("/")[2] for path in self.changes.paths)
         return any(name not in SHARED_NOTES or name in asked for name in names)
+
+    @property
+    def verified_work(self) -> dict[str, str]:
+        """`verified` without the shared notes, which change whenever a lane's work is moved."""
+        work = {path: each for path, each in self.verified.items() if not is_shared_note(path)}
+        return work or self.verified
 
     @property
     def doubts(self) -> tuple[str, ...]:

@@ -33,7 +33,7 @@ async def judge_change(attempt: Attempt) -> Failure | None:
     A pipeline stage.
     """
     job, config = attempt.job, attempt.job.run.config
-    if not attempt.changes.paths or attempt.judged == attempt.verified:
+    if not attempt.changes.paths or attempt.judged == attempt.verified_work:
         return None  # a hook or a lane has sent the same work through again
     concerns = Concerns() if config.guard_tests == "off" else await examine(attempt)
     if concerns.reasons and config.guard_tests == "warn":
@@ -44,7 +44,7 @@ async def judge_change(attempt: Attempt) -> Failure | None:
     is_called_for = concerns.reasons or config.judge == "always"
     if is_called_for and (failure := await _decide(attempt, concerns)):
         return failure
-    attempt.judged = attempt.verified
+    attempt.judged = attempt.verified_work
     return None
 
 

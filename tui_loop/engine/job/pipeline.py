@@ -98,13 +98,21 @@ _WITHOUT_COMMIT = ("validators", "last-validators")
 _WITH_CHECKS = ("setup", "checks")
 
 
-async def verify(attempt: Attempt) -> Failure | None:
-    """Run the stages, and return the first failure. With none, `attempt.verified` may land."""
+async def prepare(attempt: Attempt) -> Failure | None:
+    """Run only the stages that screen and complete the work. `verify` begins with them too."""
+    return await _run(_PREPARING, attempt)
+
+
+async def verify(attempt: Attempt, after_checks: Step | None = None) -> Failure | None:
+    """Run the stages, and return the first failure. With none, `attempt.verified` may land.
+
+    `after_checks` lets the lanes' queue wait there, for the results of the work under this one.
+    """
     job = attempt.job
     if not job.commits:
-        return await _run(_PREPARING, attempt) or await _run({**_CHECKING, **_JUDGING}, attempt)
+        return await prepare(attempt) or await _run({**_CHECKING, **_JUDGING}, attempt)
     for number in range(1, _MOST_ROUNDS + 1):
-        if failure := await _run(_PREPARING, attempt):
+        if failure := await prepare(attempt):
             return failure
         attempt.verified = exact.digests(job.space.tree, attempt.changes.paths)
         given = await exact.snapshot(attempt) if number == _MOST_ROUNDS else None
@@ -117,10 +125,13 @@ async def verify(attempt: Attempt) -> Failure | None:
             await exact.go_back_to(attempt, given)
         else:
             job.run.notice("Files changed while the checks ran; checking again.", item=job.item)
+    if after_checks and (failure := await after_checks(attempt)):
+        return failure
     if failure := await _run(_JUDGING, attempt):
         return failure
     # A pull, or the person during a wait, may have put a commit under the work since the checks.
-    return None if checked_on == job.space.tree.baseline.head else await verify(attempt)
+    is_current = checked_on == job.space.tree.baseline.head
+    return None if is_current else await verify(attempt, after_checks)
 
 
 async def _run(stages: Mapping[StageName, Step], attempt: Attempt) -> Failure | None:

@@ -87,6 +87,7 @@ class Run:
         self.controls = Controls(self._person_is_back)
         self.controls.add(self._control)
         self.scratch = ScratchFolders(git.root)
+        self.check_slots = asyncio.Semaphore(config.check_jobs or config.jobs)
         self.usage = Usage()
         self.session_totals: dict[str, Usage] = {}
         self.gateways_confirmed: set[str] = set()  # by agent

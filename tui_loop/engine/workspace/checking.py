@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -226,10 +226,11 @@ class Checks:
         `thorough` makes a runner go on after a failure. `only` narrows it to these tests.
         """
         env = {"CI": "true"} | self.env
-        with (
-            self._row(item, line, command, scope) as row,
-            recording(command, self.project, env, thorough=thorough, only=only) as recorder,
-        ):
+        async with self.run.check_slots, AsyncExitStack() as stack:
+            row = stack.enter_context(self._row(item, line, command, scope))
+            recorder = stack.enter_context(
+                recording(command, self.project, env, thorough=thorough, only=only)
+            )
             launch = recorder.launch
             wrap = self._sandbox(line, launch.folder) if confined else None
             finished = await self._shell(

@@ -10,6 +10,7 @@ from pathlib import Path
 from tui_loop.checks.detect import is_manifest
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import WaitListener
+from tui_loop.engine.workspace.lending import workspace_install
 from tui_loop.repo import settings
 
 # In the repository's own git config, so that later runs and other worktrees know it too:
@@ -35,8 +36,11 @@ class Installer:
         return any(map(is_manifest, chain(os.listdir(self._project), below)))
 
     async def line(self, checks: Callable[[], list[str]]) -> str | None:
-        """Return the setup command. Ours is used only after a yes, or under --unattended."""
+        """Return the setup command. Ours for a new project needs a yes, or --unattended."""
         run = self._run
+        if line := workspace_install(run, self._project):
+            run.notice(f"Each worktree gets this Node workspace's packages by `{line}`.", once=True)
+            return line
         if run.config.setup is not None or not self._has_manifest():
             return run.config.setup
         if self._agreed is None:

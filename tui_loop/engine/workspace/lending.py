@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.checks.detect import with_project_tools
+from tui_loop.checks.install import node_install
 from tui_loop.engine.run.run import Run
 from tui_loop.files import read_text, write_atomic
 from tui_loop.protocol.events import CheckEnded, Event, SessionEnded
@@ -19,15 +20,16 @@ _INSTALLS_PACKAGES = re.compile(r"\b(npm|pnpm|yarn|bun)\b")
 _LENT = ".lent-by-tui-loop"  # in a node_modules that holds links to the checkout's
 
 
-def lacks_node_packages(run: Run) -> bool:
-    """Return whether a worktree needs Node packages that are neither lent nor installed."""
-    config = run.config
+def workspace_install(run: Run, project: Path) -> str | None:
+    """Return the command that gives a worktree a Node workspace's packages, which cannot be lent.
+
+    There is none if a setting brings them, or if the person has not installed them either.
+    """
+    config, theirs = run.config, run.checkout.project
     brought = config.setup or config.worktree.setup or "node_modules" in str(config.worktree.copy)
-    return (
-        not brought
-        and (run.checkout.project / "node_modules").is_dir()
-        and _is_workspace(run.checkout.project)
-    )
+    if brought or project == theirs or not (theirs / "node_modules").is_dir():
+        return None
+    return node_install(project) if _is_workspace(theirs) else None
 
 
 def _is_workspace(project: Path) -> bool:

@@ -23,7 +23,9 @@ class CheckMemory:
     """One workspace's view of the run's known results."""
 
     def __init__(self, run: Run, project: Path, git: Git) -> None:
-        self.known = _known.setdefault(run, KnownResults(run.config.accept_failures))
+        self.known = _known.setdefault(
+            run, KnownResults(run.config.accept_failures, run.config.jobs)
+        )
         self._confined = run.config.confines_checks
         self._project = project
         self._git = git
@@ -57,13 +59,18 @@ class CheckMemory:
         if stored := next(self._stored(lines), None):
             self.known.note(stored.commit, {result.line: result for result in stored.results})
 
+    def with_unrun_tests(self, report: CheckReport, parent: str) -> ResultsByLine:
+        """Return the report's results, with the parent's for the tests that it did not run."""
+        before = self.known.at(parent) or self.known.latest
+        return {each.line: carried_forward(each, before.get(each.line)) for each in report.results}
+
     def note(self, report: CheckReport, commit: str, *, parent: str = "") -> None:
         """Record the results of the checks on this commit's tree."""
-        before = self.known.at(parent) or self.known.latest
-        if parent:
-            self.known.note(parent, before, newest=False)  # a lane may still be working on it
-        results = [carried_forward(result, before.get(result.line)) for result in report.results]
-        self.known.note(commit, {result.line: result for result in results})
+        by_line = self.with_unrun_tests(report, parent)
+        if parent:  # a lane may still be working on it
+            self.known.note(parent, self.known.at(parent) or self.known.latest, newest=False)
+        self.known.note(commit, by_line)
+        results = list(by_line.values())
         green = report.is_green and all(result.is_whole for result in results)
         checked.save(
             self._git.state_dir, StoredChecks(commit, self._folder, results, green, self._confined)

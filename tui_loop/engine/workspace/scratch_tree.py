@@ -119,7 +119,8 @@ async def _move_to(scratch: _Scratch, commit: str) -> None:
 
 async def _set_up(scratch: _Scratch, source: Workspace) -> None:
     space, run = scratch.space, scratch.space.run
-    line, env = run.config.setup or "", space.checks.env
+    line = run.config.setup or lending.workspace_install(run, space.project) or ""
+    env = space.checks.env
     is_shared = "VIRTUAL_ENV" in env and _INSTALLS_IN_ACTIVE_ENVIRONMENT.search(line)
     if line and not is_shared and not _SHARED_INSTALL.search(line):
         if failure := await space.checks.set_up("", []):

@@ -70,9 +70,6 @@ async def supply(
         git.state_dir.mkdir(parents=True, exist_ok=True)
         ready.touch()
     await asyncio.to_thread(lending.lend_node_modules, run, project)
-    if lending.lacks_node_packages(run):
-        text = "A worktree cannot borrow a Node workspace's packages. [worktree] setup brings them."
-        run.notice(text, "warning", once=True)
     return space
 
 

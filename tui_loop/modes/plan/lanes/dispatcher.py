@@ -9,6 +9,7 @@ from tui_loop.engine.job.job import Job
 from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
+from tui_loop.modes.plan.lanes.branch import MainBranch
 from tui_loop.modes.plan.lanes.pool import Pool, clear_away
 from tui_loop.modes.plan.lanes.queue import Queue
 from tui_loop.plan import parallel, select
@@ -23,7 +24,8 @@ class Dispatcher:
         self._runner = runner
         self._run = runner.run
         self._pool = Pool(runner.space)
-        self._queue = Queue(runner.space)
+        self._branch = MainBranch(runner.space)
+        self._queue = Queue(runner.run, self._branch)
         self._running: dict[asyncio.Future[TaskFailed | None], list[str]] = {}
 
     def _ready(self) -> Iterator[list[Task]]:
@@ -81,7 +83,7 @@ class Dispatcher:
         config, runner = self._run.config, self._runner
         if len(self._running) >= config.jobs or runner.has_failed_too_often:
             return
-        async with self._queue.checkout:  # so that the plan and the tip agree
+        async with self._branch.lock:  # so that the plan and the tip agree
             await runner.reread()
             base = None
             for batch in self._ready():
@@ -91,23 +93,26 @@ class Dispatcher:
                 if select.observed(batch[0]):
                     break
                 self._run.require_budget()
-                base = base or await self._queue.tip()
+                base = base or await self._branch.tip()
                 names = runner.plan_guard.follow(batch)
                 self._running[asyncio.ensure_future(self._in_lane(batch, names, base))] = names
 
     async def _in_lane(self, tasks: list[Task], names: list[str], base: str) -> TaskFailed | None:
         main = self._runner.space
         async with self._pool.lane(base) as lane:
-            lane.after_commit = [self._queue.announce]
+            lane.after_commit = [self._branch.announce]
             if main.interruption and main.interruption.item in names:
                 lane.interruption, main.interruption = main.interruption, None
                 main.journal.forget_interruption(main.project)
-            failure = await self._runner.carry_out(self._job(lane, tasks, names), tasks)
-            async with self._queue.checkout:  # those of a job that did not land
-                await self._queue.carry_plan_edits(lane)
+            try:
+                failure = await self._runner.carry_out(self._job(lane, tasks, names), tasks)
+            finally:
+                self._queue.end_job(names[0])
+            async with self._branch.lock:  # those of a job that did not land
+                await self._branch.carry_plan_edits(lane)
             return failure
 
     def _job(self, lane: Workspace, tasks: list[Task], names: list[str]) -> Job:
         job = self._runner.job_for(lane, tasks, names)
-        job.land = self._queue.land
+        job.deliver = self._queue.deliver
         return job

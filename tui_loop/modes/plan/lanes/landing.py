@@ -33,7 +33,7 @@ class Landing:
         self._doubted_paths: set[str] = set()
         self.written: set[str] = set()  # the files in the checkout that hold the lane's work
         job = attempt.job
-        job = replace(job, space=main, land=None, validators=[self._is_intact, *job.validators])
+        job = replace(job, space=main, deliver=None, validators=[self._is_intact, *job.validators])
         self.attempt = replace(attempt, job=job, changes=replace(attempt.changes, held={}))
 
     async def apply(self) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from tui_loop.engine.workspace.lending import lacks_node_packages
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree, reset_worktree, workspace_in
@@ -38,11 +37,6 @@ class Pool:
 
     async def _make(self, base: str) -> Workspace:
         main = self._main
-        if lacks_node_packages(main.run):
-            raise SetupFault(
-                "Lanes need this workspace's packages. Give [worktree] setup a command that "
-                "installs them, or run without --jobs."
-            )
         self._made += 1
         path = worktrees.home_for(main.git) / f"{_PREFIX}{self._made}"
         lane = await workspace_in(main.run, path, None, start=base, plan=self._plan_in)

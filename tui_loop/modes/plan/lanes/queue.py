@@ -1,149 +1,238 @@
-"""The one queue that lands every lane's work on the person's branch."""
+"""The queue that checks and lands every lane's work, the way a merge queue does.
+
+A finished result is stacked on those ahead of it and checked at once, in its own lane. If they all
+land, it lands too, exactly as it was checked. If one drops out, those behind are checked again.
+"""
 
 from __future__ import annotations
 
-import asyncio
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+from tui_loop.engine.job import exact
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.engine.job.landing import land
-from tui_loop.engine.job.pipeline import verify
-from tui_loop.engine.workspace.recovery import abandon
-from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import SetupFault
-from tui_loop.modes.plan.lanes.landing import SAVED_MEANWHILE, Landing, set_aside
-from tui_loop.modes.plan.lanes.pool import move_to
+from tui_loop.engine.job.pipeline import prepare, verify
+from tui_loop.engine.run.run import Run
+from tui_loop.errors import SetupFault, Stop
+from tui_loop.modes.plan.lanes.branch import MainBranch
+from tui_loop.modes.plan.lanes.landing import SAVED_MEANWHILE
+from tui_loop.modes.plan.lanes.order import LandingOrder, QueueEntry
+from tui_loop.modes.plan.lanes.work import LaneWork
 from tui_loop.process.child import uninterrupted
-from tui_loop.prompts.notes import SHARED_NOTES
-from tui_loop.protocol.events import Committed
-from tui_loop.repo import contents, patches, rebasing, shelf
-from tui_loop.text import head, listing
+from tui_loop.protocol.events import Asked, Event, SessionStarted
+from tui_loop.records.checked import ResultsByLine
+from tui_loop.text import listing
 
-_PATCH_SHOWN = 6000
 _MOST_TRIES = 20  # to land one attempt, while the checkout keeps changing
+_AGAIN = Failure("The work must be stacked again")
+_CONFLICT = Failure("The work conflicts with what is ahead of it")
+_COMBINED = (
+    "Even if it passed alone, it has to pass with the tasks that have landed since it began. The "
+    "tree now has them."
+)
 
 
 class Queue:
-    def __init__(self, main: Workspace) -> None:
-        self._main = main
-        self._branch = main.tree.latest.branch
-        self._turn = asyncio.Lock()
-        self.checkout = main.changing
-        self._pushing = asyncio.Lock()
-        self._plan_edits: dict[Workspace, list[tuple[bytes, bytes]]] = {}  # before and after
+    def __init__(self, run: Run, branch: MainBranch) -> None:
+        self._branch = branch
+        self._order = LandingOrder()
+        self._candidates: dict[str, _Candidate] = {}  # by item
+        run.subscribe(self._note_slow_work)
 
-    async def tip(self) -> str:
-        """The commit to build on, once the person's own changes are checkpointed."""
-        main = self._main
-        main.tree.require_branch(await main.tree.status(), self._branch)
-        return (await main.checkpoint()).head
+    async def deliver(self, attempt: Attempt) -> Failure | None:
+        """Send the attempt through the pipeline on top of those ahead of it, and commit it."""
+        if failure := await prepare(attempt):
+            return failure
+        job = attempt.job
+        candidate = self._candidates[job.item] = _Candidate(attempt, self._branch, self._order)
+        try:
+            return await candidate.land()
+        except BaseException:
+            # What is kept on a ref should not stand on work that may never land.
+            if job.space.journal.entry and job.space.journal.entry.phase != "commit":
+                with suppress(Stop, OSError):
+                    await uninterrupted(candidate.work.go_back())
+            raise
+        finally:
+            del self._candidates[job.item]
 
-    async def announce(self, commit: Committed) -> None:
-        async with self._pushing:
-            await self._main.announce(commit)
+    def end_job(self, item: str) -> None:
+        """Free the files that the job had reserved after a conflict."""
+        self._order.release(item)
 
-    async def land(self, attempt: Attempt) -> Failure | None:
-        """Put the work on the tip, check it again if the tip has moved, and commit it."""
-        lane = attempt.job.space
-        async with self._turn:
-            for _ in range(_MOST_TRIES):
-                async with self.checkout:
-                    tip = await self.tip()
-                    if tip == lane.tree.baseline.head:
-                        if (failure := await self._commit(attempt)) is SAVED_MEANWHILE:
-                            continue
-                        return failure
-                failure = await uninterrupted(self._put_on(attempt, tip))
-                if failure:
-                    return failure
-                if failure := await verify(attempt):
-                    advice = "It passed alone, and fails with the tasks that have landed since."
-                    return replace(failure, advice=f"{failure.advice} {advice}".strip())
+    def _note_slow_work(self, event: Event) -> None:
+        if isinstance(event, SessionStarted | Asked):
+            item = event.question.item if isinstance(event, Asked) else event.item
+            if candidate := self._candidates.get(item):
+                candidate.step_aside()
+
+
+class _Candidate:
+    """One attempt on its way through the queue. It may join the queue several times."""
+
+    def __init__(self, attempt: Attempt, branch: MainBranch, order: LandingOrder) -> None:
+        self.work = LaneWork(attempt, branch)
+        self._attempt = attempt
+        self._item = attempt.job.item
+        self._memory = attempt.job.space.checks.memory
+        self._branch = branch
+        self._order = order
+        self._verifying: QueueEntry | None = None
+        self._has_stepped_aside = False
+        self._has_passed = False  # on the base that the lane is on now
+        self._assumed: ResultsByLine = {}  # what the checks took the base's results to be
+        self._results: ResultsByLine | None = None
+        self._tries = 0
+
+    def step_aside(self) -> None:
+        """Let those behind go first, while the judge or the person decides on this work."""
+        if self._verifying and not self._has_stepped_aside:
+            self._has_stepped_aside = True
+            self._order.leave(self._verifying)
+
+    async def land(self) -> Failure | None:
+        while True:
+            await self._wait_for_reserved_files()
+            with self._order.joined(self._item, self.work.paths) as entry:
+                failure: Failure | None = _AGAIN
+                while failure is _AGAIN and not entry.has_left:
+                    failure = await self._try_from(entry)
+                stepped_aside = entry.has_left
+            if failure is None:
+                return None
+            if failure is _CONFLICT:
+                if conflict := await self._take_turn_after(entry):
+                    return conflict
+            elif failure is not _AGAIN and (stepped_aside or await self._is_own_fault(entry)):
+                return await self._hand_back(entry, failure)
+
+    async def _try_from(self, entry: QueueEntry) -> Failure | None:
+        """Stack the work, verify it if need be, and commit it when its turn comes."""
+        if not await self._stack(entry):
+            return _CONFLICT
+        if not self._has_passed and (failure := await self._verify(entry)):
+            return failure
+        await self._order.until(lambda: entry.has_left or entry.is_outdated or entry.is_next)
+        if entry.has_left or entry.is_outdated:
+            return _AGAIN
+        async with self._branch.lock:
+            tip, failure = await self._branch.tip(), SAVED_MEANWHILE
+            if await self.work.lies_on(tip):
+                failure = await self._branch.commit(self._attempt, await self.work.commit_on(tip))
+            entry.landed_as = "" if failure else self._branch.head
+        if failure is not SAVED_MEANWHILE:
+            return failure
+        self._tries += 1
+        if self._tries < _MOST_TRIES:
+            return _AGAIN
         raise SetupFault(
             "Files in your checkout kept changing, so a lane's work could not land. Stop what "
             "writes to them, or make git ignore them, and run again."
         )
 
-    async def _work_of(self, attempt: Attempt) -> str:
-        lane = attempt.job.space
-        tree = await shelf.snapshot(lane.git, attempt.changes.paths)
-        message = f"tui-loop: {attempt.job.title}"
-        return await shelf.commit_tree(lane.git, tree, lane.tree.baseline.head, message)
+    async def _stack(self, entry: QueueEntry) -> bool:
+        """Put the work on top of what is ahead of it. Return False if it conflicts."""
+        before, entry.top, entry.results = entry.top, "", None
+        entry.below = await self._order.entry_to_stack_on(entry)
+        if entry.below:
+            entry.base = entry.below.top
+        else:
+            async with self._branch.lock:
+                entry.base = await self._branch.tip()
+        if not await self.work.lies_on(entry.base):
+            if before or self._results is not None:
+                text = f"The work under {self._attempt.job.label} has changed; checking it again."
+                self._attempt.job.run.notice(text, item=self._item)
+            self._has_passed, self._results = False, None
+            if not await self.work.try_on(entry.base):
+                return False
+        await self._publish(entry)
+        return True
 
-    async def _put_on(self, attempt: Attempt, tip: str) -> Failure | None:
-        job, lane = attempt.job, attempt.job.space
-        await self._note_plan_edits(lane)
-        work = await self._work_of(attempt)
-        # Until it is back in the tree the work is on this ref alone.
-        ref = await shelf.keep_commit(lane.git, shelf.new_name("conflict", job.label), work)
-        for path in attempt.changes.added:
-            (lane.git.root / path).unlink(missing_ok=True)
-        lane.tree.baseline.head = tip
-        lane.journal.note(base=lane.tree.baseline)
-        await move_to(lane, tip)
-        conflicts = await rebasing.replay(lane.git, work, union=SHARED_NOTES)
-        attempt.changes = await lane.settle(job.item, job.label)
-        if not conflicts:
-            await shelf.drop(lane.git, ref)
-            return None
-        patch = await patches.commit_patch(lane.git, work, conflicts)
-        return Failure(
-            f"It conflicts with a task that landed meanwhile, in {listing(conflicts)}",
-            head(patch.decode(errors="replace"), _PATCH_SHOWN),
-            "The tree is now on the newer commit. Those files are as the other task left them, "
-            f"without your changes (shown above, and whole in {ref}). Make them again, so that "
-            "both tasks' work stands.",
-            free=True,
-        )
+    async def _publish(self, entry: QueueEntry) -> None:
+        entry.top, entry.results = await self.work.commit_on(self.work.base), self._results
+        self._order.notify()
 
-    async def _note_plan_edits(self, lane: Workspace) -> None:
-        name, status = lane.tree.plan, lane.tree.latest
-        if lane.plan_guard and name and name in status.modified:
-            before = await contents.as_checked_out(lane.git, status.head, name)
-            self._plan_edits.setdefault(lane, []).append((before, lane.plan_guard.file.data))
-            status.modified.remove(name)
-
-    async def carry_plan_edits(self, lane: Workspace) -> None:
-        """Tasks that a session added or reworded in its lane's copy belong in the real plan."""
-        await self._note_plan_edits(lane)
-        for before, after in self._plan_edits.pop(lane, ()):
-            if self._main.plan_guard and not self._main.plan_guard.adopt_edits(before, after):
-                text = "A session's edits to the plan clashed with others, and were dropped."
-                lane.run.notice(text, "warning", summary=True)
-
-    async def _commit(self, attempt: Attempt) -> Failure | None:
-        """Commit in the person's checkout, so that their hooks run and a kill is recoverable."""
-        main, lane = self._main, attempt.job.space
-        landing = Landing(main, attempt, await self._work_of(attempt))
-        there = landing.attempt
-        await main.begin(there.job)
+    async def _verify(self, entry: QueueEntry) -> Failure | None:
+        self._assumed = await self._results_of_base(entry)
+        self._verifying = entry
         try:
-            failure: Failure | None = SAVED_MEANWHILE
-            if await landing.apply():
-                await self.carry_plan_edits(lane)
-                failure = await land(there)
-            if failure is SAVED_MEANWHILE:
-                await uninterrupted(landing.take_out())
-            elif failure:
-                await uninterrupted(abandon(main, "refused", only=landing.written))
-            if failure:
-                return failure
-        except BaseException:
-            if await uninterrupted(abandon(main, "interrupted", only=landing.written)):
-                await uninterrupted(self._catch_up(lane))
-            raise
+            failure = await verify(self._attempt, partial(self._after_checks, entry))
         finally:
-            await uninterrupted(landing.give_saves_back())
-            landing.give_way_back()
-        attempt.committed = there.committed
-        await uninterrupted(self._catch_up(lane))
-        for path, why in attempt.changes.held.items():
-            text = f"{path} was left out of the commit (it {why}); it is now "
-            main.run.notice(f"{text}{set_aside(lane, path)}.", "warning", summary=True)
-        lane.end()
-        lane.checks.adopt()
+            self._verifying = None
+        if failure:
+            await exact.read_changes(self._attempt)
+        self._has_passed = not failure
+        return failure
+
+    async def _results_of_base(self, entry: QueueEntry) -> ResultsByLine:
+        """Return the base's results, or the tip's while the base is still being checked."""
+        if entry.below and entry.below.results is not None:
+            self._memory.known.note(self.work.base, entry.below.results, newest=False)
+        return await self._memory.results_at(self.work.base)
+
+    async def _was_base_as_assumed(self, entry: QueueEntry) -> bool:
+        """Return whether the checks excused the right failures. Work ahead may have mended one."""
+        return _failures(await self._results_of_base(entry)) == _failures(self._assumed)
+
+    async def _after_checks(self, entry: QueueEntry, attempt: Attempt) -> Failure | None:
+        """Wait for the base's own results, which the later stages compare this work's with."""
+        await self._publish(entry)  # a formatter may have rewritten the work
+        below = entry.below
+        await self._order.until(lambda: entry.is_outdated or not below or below.results is not None)
+        if entry.is_outdated or not await self._was_base_as_assumed(entry):
+            return _AGAIN
+        self._results = self._memory.with_unrun_tests(attempt.checks, self.work.base)
+        await self._publish(entry)
         return None
 
-    async def _catch_up(self, lane: Workspace) -> None:
-        lane.journal.note(phase="commit")
-        await move_to(lane, self._main.tree.latest.head)
+    async def _is_own_fault(self, entry: QueueEntry) -> bool:
+        """Return whether a failure counts: only if all that the work was stacked on has landed."""
+        await self._order.until(lambda: entry.is_outdated or entry.is_next)
+        return not entry.is_outdated and await self._was_base_as_assumed(entry)
+
+    async def _hand_back(self, entry: QueueEntry, failure: Failure) -> Failure:
+        """Put the lane on a commit that has landed, for the next session, and return `failure`."""
+        work, below = self.work, entry.below
+        if work.base == work.origin:
+            return failure
+        landed = below.landed_as if below else entry.base
+        if landed != work.base:
+            await work.try_on(landed or work.origin)
+        if work.base == work.origin:
+            return failure
+        return replace(failure, advice=f"{failure.advice} {_COMBINED}".strip())
+
+    async def _wait_for_reserved_files(self) -> None:
+        """Wait for any task that is redoing its changes to these files after a conflict."""
+        reserved = partial(self._order.reserved_by_others, self._item, self.work.paths)
+        if paths := reserved():
+            self._order.release(self._item)
+            job = self._attempt.job
+            text = f"{job.label} waits for another task that changes {listing(paths, 5)}."
+            job.run.notice(text, item=job.item, once=True)
+            await self._order.until(lambda: not reserved())
+
+    async def _take_turn_after(self, entry: QueueEntry) -> Failure | None:
+        """Reserve the work's files, and move it to the tip. Return the conflict, if it remains.
+
+        No other change to those files lands until the job ends, so one more session is enough.
+        """
+        order, paths = self._order, self.work.paths
+        if order.reserved_by_others(self._item, paths):
+            return None
+        order.reserve(self._item, paths)
+        await order.until(
+            lambda: (
+                (entry.is_outdated or entry.is_next)
+                and not any(other.paths & paths for other in order.entries)
+            )
+        )
+        async with self._branch.lock:
+            tip = await self._branch.tip()
+        return await self.work.force_on(tip)
+
+
+def _failures(results: ResultsByLine) -> dict[str, set[str]]:
+    return {line: set(each.failed_tests) for line, each in results.items() if not each.passed}
