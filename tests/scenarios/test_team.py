@@ -87,6 +87,41 @@ def test_failed_work_that_is_brought_back_is_not_pushed(project, team, flags):
     assert team.git("show", "main:app.txt") == "app"
 
 
+def broken_on_the_remote(team):
+    commits = team.git("rev-list", "main").split()
+    return [each for each in commits if "broken" in team.git("show", f"{each}:app.txt")]
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_failing_checkpoint_is_pushed_only_as_part_of_its_fix(project, team, jobs):
+    pushing(project)
+    project.plan("- [ ] [P] one\n- [ ] [P] two")
+    project.hook("commit-msg", 'grep -qE "^(chore|Complete):" "$1"')
+    project.write("app.txt", "broken\n")
+    project.run("--max-retries", "1", code=1)
+    project.agent(f"echo mended > app.txt\n{HONEST}")
+    assert "only as part of" in project.run("--retry", "--jobs", jobs).text
+    assert team.git("rev-parse", "main") == project.git("rev-parse", "HEAD")
+    assert sorted(team.subjects()) == ["Complete: one", "Complete: two", "start"]
+    assert broken_on_the_remote(team) == [] and project.dirty == []
+    (ref,) = (ref for ref in project.kept if "/checkpoint/" in ref)
+    assert project.git("show", f"{ref}:app.txt") == "broken"
+    reported = {task["commit"] for task in project.run("report", "--json").json()["tasks"]}
+    assert reported == set(team.git("rev-list", "-2", "main").split())
+
+
+@pytest.mark.parametrize("keeper", ["commit -qm mine --allow-empty", "tag mine", "branch mine"])
+def test_a_checkpoint_that_the_person_builds_on_is_not_rewritten(project, team, keeper):
+    pushing(project)
+    project.write("app.txt", "broken\n")
+    project.run("--max-retries", "1", code=1)
+    project.git(*keeper.split())
+    theirs = project.git("rev-parse", "HEAD")
+    project.agent(f"echo mended > app.txt\n{HONEST}")
+    project.run("--retry")
+    assert theirs in team.git("rev-list", "main")
+
+
 def test_a_checkpoint_that_passes_is_pushed(project, team):
     pushing(project)
     project.plan("- [x] one")
@@ -246,10 +281,55 @@ def test_undo_and_redo_work_on_the_branch_and_reach_the_pull_request(project, te
     before = checkout_state(project)
     project.run("undo", "2")
     assert "task-2.txt" not in team.git("ls-tree", "--name-only", BRANCH)
-    assert "(undone)" in team["pulls"][0]["body"]
+    assert "(undone)" in team["pulls"][0]["body"] and team["pulls"][0]["isDraft"]
     project.run("redo", "2", "-m", "Once more")
+    assert not team["pulls"][0]["isDraft"]
     assert "task-2.txt" in team.git("ls-tree", "--name-only", BRANCH)
     assert checkout_state(project) == before and len(team["pulls"]) == 1
+
+
+def test_a_pull_request_that_a_person_marked_ready_stays_ready(project, team):
+    project.run("--pr", "--max-tasks", "1", code=4)
+    team["pulls"] = [team["pulls"][0] | {"isDraft": False}]
+    project.run("undo", "1")
+    assert "pr ready" not in team.commands
+
+
+@pytest.mark.parametrize(("later", "is_merged"), [((), True), (("--finish", "keep"), False)])
+def test_finish_is_remembered_over_a_pause(project, team, later, is_merged):
+    project.run("--branch", "--finish", "merge", "--max-tasks", "1", code=4)
+    project.run("redo", "1")
+    assert not project.has("task-1.txt")
+    project.run("--branch", *later)
+    assert project.has("task-2.txt") == is_merged
+    project.plan(project.read("PLAN.md") + "\n- [ ] three")
+    project.run("--branch")
+    assert not project.has("task-3.txt")
+
+
+def test_one_task_runs_on_the_plans_branch_and_a_plain_run_is_warned(project, team):
+    project.run("--branch", "night", "--max-tasks", "1", code=4)
+    project.plan("- [ ] one\n- [ ] two\n- [ ] three")
+    before = checkout_state(project)
+    project.run("--task", "3")
+    assert project.git("show", "night:PLAN.md") == "- [x] one\n- [ ] two\n- [x] three"
+    assert checkout_state(project) == before
+    said = project.run("--max-tasks", "1", code=4).text
+    assert "night has done 2 tasks" in said and "add --branch night" in said
+
+
+def test_after_a_squash_the_same_command_starts_the_next_branch(project, team):
+    for number, branch in enumerate([BRANCH, f"{BRANCH}.2", f"{BRANCH}.3"]):
+        project.plan(project.read("PLAN.md").strip() + f"\n- [ ] more {number}\n")
+        project.run("--pr")
+        assert team["pulls"][0]["headRefName"] == branch
+        assert project.run("status", "--json").json()["plan"]["branch"] == branch
+        team["pulls"] = [each | {"state": "MERGED"} for each in team["pulls"]]
+        project.git("restore", "PLAN.md")
+        project.git("merge", "--squash", branch)
+        project.commit("The pull request, squashed")
+        assert "branch" not in project.run("status", "--json").json()["plan"]
+    assert len(project.sessions) == 5
 
 
 def test_every_command_of_the_guide_runs(project, team):

@@ -65,8 +65,8 @@ def answer(state, words):
             return create(state, words)
         case ["pr", "edit", name, "--body-file=-"]:
             named(state, name)["body"] = sys.stdin.read()
-        case ["pr", "ready", name]:
-            named(state, name)["isDraft"] = False
+        case ["pr", "ready", name, *flags]:
+            named(state, name)["isDraft"] = flags == ["--undo"]
         case ["pr", "view", name, *_]:
             request = named(state, name)
             tip = Path(state["remote"], "refs/heads", request["headRefName"]).read_text().strip()

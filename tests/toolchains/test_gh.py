@@ -19,6 +19,7 @@ CALLS = {
     "create_pull_request": {"branch": "b", "base": "a", "title": "T", "body": "", "draft": True},
     "set_body": {"url": ADDRESS, "body": ""},
     "mark_ready": {"url": ADDRESS},
+    "mark_draft": {"url": ADDRESS},
     "open_issues": {"labels": ["bug"]},
     "pull_request_with_jobs": {"branch": "night"},
     "failure_log": {"job": github.CiJob(details_url=f"{ADDRESS}/actions/runs/1/job/2")},

@@ -15,6 +15,7 @@ import msgspec
 from tui_loop.cli.context import Context
 from tui_loop.engine.run.own_branch import Checkout, OwnBranch
 from tui_loop.errors import BadInput, SetupFault
+from tui_loop.modes.plan.branch.ticks import was_squashed
 from tui_loop.records import branches, record
 from tui_loop.records.stretch import PLAN_MODES
 from tui_loop.repo import github, refs, remotes, worktrees
@@ -71,7 +72,7 @@ async def _opened(context: Context) -> Context:
             raise SetupFault("A pull request needs GitHub's 'gh'. Install it, or use --branch.")
         if not await remotes.remote_names(git):
             raise SetupFault("A pull request needs a git remote. Add one, or use --branch.")
-    branch = _own_branch(context, git, args.branch or _default_name(context, git))
+    branch = _own_branch(context, git, args.branch or await _default_name(context, git))
     if not await refs.is_branch_name(git, branch.name):
         raise BadInput(f"git allows no branch named '{one_line(branch.name)}'. Give another name.")
     git.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -84,9 +85,21 @@ async def _opened(context: Context) -> Context:
         if branch.plan not in branch.stored.plans:
             with branch.storing() as stored:
                 stored.plans[branch.plan] = None
+        if args.only_task is None:
+            _remember_finish(args, branch)
     moved = _moved(context, branch, pushes=args.pr)
     moved.project.mkdir(parents=True, exist_ok=True)
     return moved
+
+
+def _remember_finish(args: argparse.Namespace, branch: OwnBranch) -> None:
+    """Store --finish for the run that goes on after a pause, or take it from the run before."""
+    earlier = branch.stored.finish
+    if args.pr or args.fate:
+        with branch.storing() as stored:
+            stored.finish = args.fate
+    elif not (earlier == "pr" and args.settings.get("push") is False):
+        args.fate = earlier
 
 
 async def _require_free(git: Git, branch: OwnBranch) -> None:
@@ -104,7 +117,7 @@ async def _found(context: Context) -> Context:
     if git is None:
         return context
     if args.branch is not None:
-        branch = _own_branch(context, git, args.branch or _default_name(context, git))
+        branch = _own_branch(context, git, args.branch or await _default_name(context, git))
         if not (branch.worktree / ".git").exists():
             raise BadInput(
                 f"No plan is under way on {one_line(branch.name)}. 'git worktree list' shows the "
@@ -115,7 +128,10 @@ async def _found(context: Context) -> Context:
         if digest is None or not digest.own_branch:
             return context
         branch = _own_branch(context, git, digest.own_branch)
-        is_merged = not digest.is_running and await refs.is_ancestor(git, branch.name, "HEAD")
+        is_merged = not digest.is_running and (
+            await refs.is_ancestor(git, branch.name, "HEAD")
+            or await was_squashed(git, branch.name, branch.plan)
+        )
         if is_merged or not (branch.worktree / branch.plan).exists():
             return context
     args.pr = bool(branch.stored.pull_request) and args.settings.get("push") is not False
@@ -140,7 +156,19 @@ def _path_in(git: Git, plan: Path) -> str:
     return str(real.relative_to(git.root) if real.is_relative_to(git.root) else real)
 
 
-def _default_name(context: Context, git: Git) -> str:
+async def _default_name(context: Context, git: Git) -> str:
+    """Return the name of the plan's branch. One that was squashed is followed by `.2`, `.3`, ...
+
+    It cannot go on from its base without a forced push.
+    """
+    plan, first = _path_in(git, context.plan_path), _first_name(context, git)
+    name, number = first, 2
+    while plan in branches.load(git.state_dir, f"{first}.{number}").plans:
+        name, number = f"{first}.{number}", number + 1
+    return f"{first}.{number}" if await was_squashed(git, name, plan) else name
+
+
+def _first_name(context: Context, git: Git) -> str:
     """Return `tui-loop/` and the plan's name, with its folders if another plan has that branch."""
     plan = _path_in(git, context.plan_path)
     short = f"tui-loop/{slug(context.plan_path.stem) or 'plan'}"

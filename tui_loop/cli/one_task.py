@@ -8,10 +8,14 @@ from functools import partial
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.cli.undo import tell_dry_run
+from tui_loop.files import decode, read_text
 from tui_loop.modes.plan.alone import run_task
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.merging import merge_plans, with_new_tasks
+from tui_loop.plan.model import Plan
 from tui_loop.plan.naming import boxes_called, named, to_run_alone
+from tui_loop.plan.parse import parse
 
 
 def run_one_task(context: Context, move: Callable[[], Context] | None = None) -> int:
@@ -20,11 +24,22 @@ def run_one_task(context: Context, move: Callable[[], Context] | None = None) ->
     `move` returns the context to run it in. It is called once the label is known to be good.
     """
     file, label = context.plan(), context.args.only_task
-    context.require_known_names(file.read())
-    boxes = to_run_alone(boxes_called(file.read(), label))
+    plan = _with_the_persons_edits(context, file)
+    context.require_known_names(plan)
+    boxes = to_run_alone(boxes_called(plan, label))
     if context.args.dry_run:
         return tell_dry_run(context.args, f"Would run only {named(select.work_in(boxes))}.")
     if move:
         context = move()
         file = PlanFile(context.plan_path, context.config.plan)
     return launch(context, "plan", file.path.name, partial(run_task, file=file, label=label))
+
+
+def _with_the_persons_edits(context: Context, file: PlanFile) -> Plan:
+    """Return the plan as the run will find it: a branch first takes up the person's edits."""
+    branch = context.own_branch
+    taken = branch and branch.stored.plans.get(branch.plan)
+    if not (branch and taken and (theirs := read_text(branch.persons_plan))):
+        return file.read()
+    versions = taken, theirs, decode(file.data)
+    return parse(merge_plans(*versions) or with_new_tasks(*versions), file.settings)

@@ -15,9 +15,10 @@ def main(args: argparse.Namespace) -> int:
     if args.branch is not None or args.pr or args.fate:
         return _on_a_branch(context)
     if args.only_task is not None:
+        from tui_loop.cli.branch import context_of_last_run
         from tui_loop.cli.one_task import run_one_task
 
-        return run_one_task(context)
+        return run_one_task(context_of_last_run(context))
     if args.dry_run:
         from tui_loop.cli.dry_run import dry_run
 

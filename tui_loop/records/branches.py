@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from hashlib import blake2s
 from pathlib import Path
+from typing import Literal
 
 from tui_loop.records import store
 from tui_loop.text import slug
@@ -16,6 +17,8 @@ class StoredBranch(store.Stored):
     plans: dict[str, str | None] = {}
     clashed: list[str] = []  # the plans in which an edit of theirs could not be taken up
     pull_request: str = ""  # the address of the one that --pr keeps up to date
+    marked_ready: bool = False  # tui-loop, and not a person, took that one out of draft
+    finish: Literal["merge", "pr", "keep"] | None = None  # --finish, until it is carried out
 
 
 def short_name(branch: str) -> str:

@@ -177,6 +177,10 @@ async def mark_ready(git: Git, url: str) -> None:
     await _gh(git, "pr", "ready", url)
 
 
+async def mark_draft(git: Git, url: str) -> None:
+    await _gh(git, "pr", "ready", url, "--undo")
+
+
 async def open_issues(git: Git, labels: list[str]) -> list[Issue]:
     """Return the newest open issues that have all of these labels."""
     words = ["issue", "list", "--state", "open", "--limit", str(MOST_ISSUES)]

@@ -7,6 +7,7 @@ from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
 from tui_loop.engine.job.pipeline import verify
 from tui_loop.engine.workspace.checking import OUTPUT_KEPT
+from tui_loop.engine.workspace.folding import fold_failing_checkpoint
 from tui_loop.errors import SetupFault
 from tui_loop.protocol.events import Committed, StateChanged
 from tui_loop.repo import commits
@@ -54,6 +55,8 @@ async def land(attempt: Attempt) -> Failure | None:
         )
     if isinstance(made, Failure):
         return made
+    if made.id != tree.baseline.head:
+        made = NewCommit(await fold_failing_checkpoint(job.space, made.id), made.paths)
     _conclude(attempt, made, messages)
     return None
 

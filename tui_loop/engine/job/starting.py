@@ -6,6 +6,7 @@ from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.engine.job.repairing import repair
 from tui_loop.engine.job.unconfined import compare_unconfined
 from tui_loop.engine.workspace.failure import Failure
+from tui_loop.engine.workspace.ownership import CHECKS_OUTPUT
 from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.engine.workspace.workspace import Workspace
@@ -20,7 +21,6 @@ _OPTIONS = (
     Option("go", "Go on as it is", "g"),
     Option("stop", "Stop", "s"),
 )
-_REWRITTEN = "tui-loop: checkpoint\n\nChanges that the checks made before the first task."
 
 
 async def ready_to_commit(space: Workspace) -> None:
@@ -78,10 +78,10 @@ async def _after_rewrite(space: Workspace, first: CheckReport) -> CheckReport:
         now.passed or not was.passed
         for was, now in zip(first.results, second.results, strict=False)
     ):
-        await space.checkpoint(_REWRITTEN)
+        await space.checkpoint(CHECKS_OUTPUT)
         space.run.notice(f"{changed}. That has a commit of its own.", summary=True)
         return second
-    commit = await shelf.commit_tree(git, await shelf.snapshot(git, paths), head, _REWRITTEN)
+    commit = await shelf.commit_tree(git, await shelf.snapshot(git, paths), head, CHECKS_OUTPUT)
     ref = await shelf.keep_commit(git, shelf.new_name("rewritten", "start"), commit)
     await shelf.restore(git, head, paths)
     await space.tree.status()

@@ -19,6 +19,7 @@ from tui_loop.repo.tree import PersonsEdits, WorkTree
 from tui_loop.text import listing, plural
 
 CHECKPOINT = "tui-loop: checkpoint\n\nChanges made outside a task."
+CHECKS_OUTPUT = "tui-loop: checkpoint\n\nChanges that the checks made before the first task."
 _MOST_NAMED = 50
 
 

@@ -39,6 +39,7 @@ class Pusher:
         """Push now if the commit is known to pass, and from now on whenever one has passed."""
         self._run.subscribe(self._overhear)
         self._run.cleanup.callback(self._tell_if_behind)
+        self._space.pushes = True
         self._space.after_commit.append(self._after_commit)
         self._space.after_full_checks.append(self._after_full_checks)
         await self.push_if_passed()

@@ -75,6 +75,7 @@ class Workspace(WaitListener):
         self.interruption: Interruption | None = None  # of the previous run, until it is dealt with
         self.at_death: TreeAtDeath | None = None  # if the previous run was killed
         self.finished_work: set[str] | None = None  # the names of its refs, once they are listed
+        self.pushes = False  # each commit, once it has passed
         self.after_commit: list[Callable[[Committed], Awaitable[None]]] = []
         self.after_full_checks: list[Callable[[], Awaitable[None]]] = []  # outside any job
         self.changing = asyncio.Lock()  # with lanes: held while this tree, or its plan, changes

@@ -55,9 +55,12 @@ class BranchRun:
             closing_message = await mode(run)
             if pull_request is None:
                 await self._offer()
+                if self._finish:
+                    with self._branch.storing() as stored:
+                        stored.finish = None
             elif await self._has_work():
                 await self._push_the_rest(pull_request)
-                await pull_request.deliver(is_done=self._is_done())
+                await pull_request.deliver()
             return closing_message
         finally:
             if pull_request and pull_request.url:
@@ -82,6 +85,8 @@ class BranchRun:
                 await self._persons_plan.bring_along()
         await supply(run, run.git, branch.checkout.project)
         run.notice(f"Working on {branch.name}, in {run.project}. Your checkout is left alone.")
+        if self._finish:
+            run.notice(f"--finish {self._finish} holds for the end of this run.")
         if is_new:
             settings = str((run.project / PROJECT_FILE).relative_to(branch.worktree))
             await say_what_is_missing(run, branch.worktree, brought=[branch.plan, settings])
@@ -96,11 +101,14 @@ class BranchRun:
             if is_moved and await refs.resolve(git, f"HEAD:{branch.plan}"):
                 with branch.storing() as stored:
                     stored.plans[branch.plan], stored.clashed, stored.pull_request = None, [], ""
+                    stored.marked_ready = False
                     stored.since = self._run.record.digest.started
 
     async def _keep_pull_request(self) -> PullRequestKeeper:
         run = self._run
-        pull_request = PullRequestKeeper(run, self._branch, self._title(), self._body)
+        pull_request = PullRequestKeeper(
+            run, self._branch, self._title(), self._body, self._is_done
+        )
         await pull_request.find()
         run.after_push.append(pull_request.after_push)
         run.after_end.append(pull_request.after_the_end)
@@ -130,7 +138,10 @@ class BranchRun:
         return await self._report() + "".join(f"\nCloses #{number}\n" for number in numbers)
 
     def _is_done(self) -> bool:
-        return is_finished(self._plan.read())
+        try:
+            return is_finished(self._plan.read())
+        except BadInput:  # the run has said what is wrong with the plan
+            return False
 
     async def _has_work(self) -> bool:
         base = await merging.base_commit(self._main, self._branch.name)
@@ -145,7 +156,7 @@ class BranchRun:
         if fate == "pr":
             pull_request = await self._keep_pull_request()
             await self._push_the_rest(pull_request)
-            await pull_request.deliver(is_done=self._is_done())
+            await pull_request.deliver()
             pull_request.tell_state()
             self._fate = "pr"
         else:

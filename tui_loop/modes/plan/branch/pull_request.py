@@ -14,13 +14,19 @@ from tui_loop.repo.github import GitHubFault
 
 class PullRequestKeeper:
     def __init__(
-        self, run: Run, branch: OwnBranch, title: str, report: Callable[[], Awaitable[str]]
+        self,
+        run: Run,
+        branch: OwnBranch,
+        title: str,
+        report: Callable[[], Awaitable[str]],
+        is_done: Callable[[], bool],
     ) -> None:
         self._run = run
         self._branch = branch
         self._git = branch.checkout.git  # the worktree may be gone by the last update
         self._title = title
         self._report = report
+        self._is_done = is_done  # the plan
         self._body = ""
         self._pushed = ""  # the commit that was last pushed
         self._is_draft = True
@@ -41,7 +47,10 @@ class PullRequestKeeper:
                 )
 
     async def update(self) -> None:
-        """Open the pull request as a draft, or else give it the report as it is now."""
+        """Open the pull request as a draft, or else give it the report as it is now.
+
+        One that tui-loop marked ready becomes a draft again if the plan has open tasks again.
+        """
         name, body = self._branch.name, await self._report()
         if not self.url:
             base = await worktrees.base_of(self._git, name)
@@ -54,6 +63,15 @@ class PullRequestKeeper:
         self._body = body
         with self._branch.storing() as stored:
             stored.pull_request = self.url
+        if stored.marked_ready and not self._is_done():
+            await self._set_draft(True)
+
+    async def _set_draft(self, is_draft: bool) -> None:
+        if is_draft != self._is_draft:
+            await (github.mark_draft if is_draft else github.mark_ready)(self._git, self.url)
+            self._is_draft = is_draft
+        with self._branch.storing() as stored:
+            stored.marked_ready = not is_draft
 
     async def after_push(self, commit: Committed | None) -> None:
         """Update the pull request.
@@ -70,7 +88,7 @@ class PullRequestKeeper:
     async def is_pushed(self) -> bool:
         return self._pushed == await refs.commit_id(self._git, f"refs/heads/{self._branch.name}")
 
-    async def deliver(self, *, is_done: bool) -> None:
+    async def deliver(self) -> None:
         """Update the pull request, and mark it ready if the plan is done.
 
         Raises SetupFault on failure.
@@ -83,9 +101,8 @@ class PullRequestKeeper:
             )
         try:
             await self.update()
-            if is_done and self._is_draft:
-                await github.mark_ready(self._git, self.url)
-                self._is_draft = False
+            if self._is_draft and self._is_done():
+                await self._set_draft(False)
         except GitHubFault as fault:
             raise SetupFault(
                 f"{name} is pushed, but its pull request is not up to date. The same command tries "
@@ -94,7 +111,7 @@ class PullRequestKeeper:
 
     def tell_state(self) -> None:
         if self.url:
-            state = "is still a draft" if self._is_draft else "is ready for review"
+            state = "is a draft" if self._is_draft else "is ready for review"
             self._run.notice(f"The pull request {state}: {self.url}", summary=True)
 
     async def after_the_end(self) -> str:

@@ -1,0 +1,71 @@
+"""Comparing the ticks on a plan's branch with those in the person's checkout."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from typing import TYPE_CHECKING
+
+from tui_loop.errors import BadInput
+from tui_loop.files import decode
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.match import match
+from tui_loop.plan.model import Plan, Task
+from tui_loop.plan.parse import parse
+from tui_loop.records import branches
+from tui_loop.repo import contents, refs, worktrees
+from tui_loop.repo.git import Git
+from tui_loop.text import plural
+
+if TYPE_CHECKING:  # `status` has no need of the engine
+    from tui_loop.engine.run.run import Run
+
+
+async def _plan_in(git: Git, commit: str, path: str) -> Plan:
+    try:
+        return parse(decode(await contents.content_in(git, commit, path)))
+    except BadInput:
+        return parse("")
+
+
+def _ticked_only_in(plan: Plan, other: Plan) -> list[Task]:
+    same = match(plan, other)
+    done = (task for task in plan.tasks if task.is_leaf and task.state == "done")
+    return [task for task in done if task not in same or same[task].state != "done"]
+
+
+async def was_squashed(git: Git, branch: str, path: str) -> bool:
+    """Return whether HEAD has all of the branch's ticks, but not its commits.
+
+    That is what a squash or a rebase of its pull request leaves. `path` is the plan's.
+    """
+    tip = await refs.resolve(git, f"refs/heads/{branch}")
+    if tip is None or await refs.is_ancestor(git, tip, "HEAD"):
+        return False
+    theirs = await _plan_in(git, tip, path)
+    has_ticks = any(task.state == "done" for task in theirs.tasks)
+    if not has_ticks or _ticked_only_in(theirs, await _plan_in(git, "HEAD", path)):
+        return False
+    fork = await refs.merge_base(git, "HEAD", tip)
+    return bool(_ticked_only_in(theirs, await _plan_in(git, fork, path)))
+
+
+async def warn_if_done_on_a_branch(run: Run, file: PlanFile) -> None:
+    """Warn a run in the checkout of tasks that are open there, and done on the plan's branch."""
+    git, path = run.git, os.path.relpath(file.path.resolve(), run.git.root)
+    for name in filter(None, (made.branch for made in worktrees.made_by_us(git))):
+        stored = branches.load(git.state_dir, name)
+        if path not in stored.plans or await refs.is_ancestor(git, f"refs/heads/{name}", "HEAD"):
+            continue
+        same = match(await _plan_in(git, f"refs/heads/{name}", path), file.read())
+        twice = sum(
+            here.is_leaf and here.state != there.state == "done" for there, here in same.items()
+        )
+        flags = f"{'--pr ' * bool(stored.pull_request)}--branch {shlex.quote(name)}"
+        if twice:
+            run.notice(
+                f"{name} has done {plural(twice, 'task')} of this plan that your checkout lacks, "
+                f"and this run works in your checkout. To go on there instead, add {flags}.",
+                "warning",
+                summary=True,
+            )
