@@ -143,6 +143,40 @@ CASES = {
         "* 1. a\n  - note\n* 1.1 b\n* 1.2 c\n* 1.2.1 d\n* 2. e\n* 3.1 f",
         "1.1 | 1.2.1 | 2 | 3",
     ),
+    "headings with ids, and only criteria": (
+        "## Phase 0\n*x a\n## Phase 1\n### T001: Shelf\n**Acceptance**:\n* x\n* y\n"
+        "### T002: Door\n**Acceptance**:\n* z",
+        "(2) (3) | (4)",
+    ),
+    "spec-kit's tests before their code, with no word of failing": (
+        "* T001 Create the file\n* T002 Write test for a\n* T003 Write test for b\n"
+        "* T004 Implement a\n* T005 Implement b\n* T006 Docs",
+        "1 | 2 3 4 5 | 6",
+    ),
+    "a list that starts with its tests": (
+        "## A\n* Write tests for a\n* Implement a\n## B\n* Add b\n* Write tests\n* Implement c",
+        "1 2 | 3 | 4 | 5",
+    ),
+    "tests of old code": ("* Write tests for a\n* Update the docs\n* Implement b", "1 | 2 | 3"),
+    "a heading of tests before the implementation": (
+        "## P1\n### Contract Tests\n* a\n### Command Implementation\n* b\n### Unit Tests\n* c\n"
+        "### More implementation\n* d\n## P2\n### 故事 2 的测试\n* e\n### 故事 2 的实现\n* f",
+        "1 2 | 3 | 4 | 5 6",
+    ),
+    "Kiro's bug fix": (
+        """
+        * 1. Write bug condition exploration test
+          - This test **MUST FAIL** on unfixed code
+        * 2. Write preservation tests
+        * 3. Fix the total
+          * 3.1 Round once
+          * 3.2 Verify the exploration test now passes
+        * 4. Write login tests
+          - Login should fail on a wrong password
+        * 5. Docs
+        """,
+        "1 2 3.1 3.2 | 4 | 5",
+    ),
     "other languages": (
         "### Aufgabe 1: a\n* a\n* b\n### 任务 2：b\n* c\n* d\n### Fase 3: c\n* e\n* f",
         "1 2 | 3 4 | 5 | 6",
@@ -166,6 +200,12 @@ def test_sessions(text, expected):
         ("* Manual QA on a phone", 1, "[TASK]"),
         ("<task><name>a</name></task>\n<verification>\n* x", 3, "tui-loop import"),
         ("## Step 1\n## Step 2\n## Verification\n* x", 4, "tui-loop import"),
+        ("* T168 Add logging (SKIPPED - not for the MVP)", 1, "Tick it or remove it"),
+        ("* ~~Add logging~~", 1, "Tick it or remove it"),
+        ("* Merge PR to main", 1, "Tag this [USER]"),
+        ("* 6.2 Push tag v1.1", 1, "Tag this [USER]"),
+        ("* Deploy to production", 1, "Tag this [USER]"),
+        ("* a\n## Notes\n**Done when:**\n* x", 4, "go to the whole plan"),
         ("* a [accept: coverage]", 1, "measures no coverage"),
     ],
 )
@@ -177,6 +217,37 @@ def test_what_is_in_doubt_gets_a_warning_with_its_cure(text, line, said):
 @pytest.mark.parametrize("name", ["a legend", "spec-kit", "one ticket", "criteria under a task"])
 def test_a_clear_plan_gets_no_warning(name):
     assert read(CASES[name][0]).warnings == []
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Add a state (SKIPPED, DONE)", "Create a PR template", "Push notifications", "Merge sort",
+     "[TASK] Merge PR to main", "Render ~~text~~ as struck out"],
+)  # fmt: skip
+def test_titles_that_only_sound_doubtful(title):
+    assert read(f"* {title}").warnings == []
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "state"),
+    [
+        ("- [-] 1. a", "/p/.kiro/specs/loans/tasks.md", "open"),
+        ("- [~] Task: a", "plan.md", "open"),
+        ("- [-] Task: a", "plan.md", "unknown"),
+        ("- [~] a", "plan.md", "unknown"),
+    ],
+)
+def test_a_started_task_is_open_where_its_tool_is_known(text, name, state):
+    plan = parse(text, name=name)
+    assert plan.tasks[0].state == state and len(plan.warnings) == 1
+    said = PlanSettings(markers={"-": "done", "~": "done"})
+    assert parse(text, said, name).tasks[0].state == "done"
+
+
+def test_on_request_a_phase_of_any_level_is_a_stage():
+    text = "## Work\n### 1. Phase 1\n* a\n#### Phase 1 tests\n* b\n### Phase 2\n* c"
+    stages = [task.stage.title for task in read(text, phases_are_stages=True).tasks]
+    assert stages == ["1. Phase 1", "1. Phase 1", "Phase 2"]
 
 
 def test_a_batch_may_split_but_never_inside_a_group():

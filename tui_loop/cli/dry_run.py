@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -10,6 +11,7 @@ from tui_loop.checks.detect import detect
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config import mcloop
 from tui_loop.plan import parallel, select
+from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.outlook import Outlook, outlook
 from tui_loop.plan.queue import bug_queue
@@ -19,12 +21,13 @@ _MOST_WAVES = 200
 
 
 def dry_run(context: Context) -> int:
-    plan = context.plan().read()
+    file = _with_remembered_markers(context)
+    plan = file.read()
     context.require_known_names(plan)
     upcoming = next(select.pending(plan), None)
     checks = list(detect(context.project, context.config).checks.values())
     ahead = outlook(plan, context.config, checks)
-    bugs = bug_queue(context.project, context.plan())
+    bugs = bug_queue(context.project, file)
     bugs_ahead = outlook(bugs.read(), context.config, checks) if bugs else Outlook()
     if context.args.json:
         data = {
@@ -37,15 +40,31 @@ def dry_run(context: Context) -> int:
         }
         print_json(data | {"waves": _waves(context)} if context.config.jobs > 1 else data)
     else:
-        opening = _opening(context, ahead, bugs_ahead)
+        opening = _opening(context, plan, ahead, bugs_ahead)
         footer = _footer(context, plan, upcoming, checks)
         print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])))
     return 0
 
 
-def _opening(context: Context, ahead: Outlook, bugs: Outlook) -> Iterator[str]:
+def _with_remembered_markers(context: Context) -> PlanFile:
+    """Return the plan, with the markers read as the person once answered."""
+    file = context.plan()
+    if file.read().unknown_markers or file.read().has_assumed_markers:
+        import asyncio
+
+        from tui_loop.engine.tasks.markers import remembered_markers, use_markers
+        from tui_loop.repo.git import Git
+
+        if shutil.which("git") and (git := asyncio.run(Git.find(context.project))):
+            use_markers(file, asyncio.run(remembered_markers(git)))
+    return file
+
+
+def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Iterator[str]:
     """Yield a few sentences that say what a run would do."""
     config = context.config
+    if markers := [f"[{marker}]" for marker in plan.unknown_markers]:
+        yield f"A run first asks you the meaning of {listing(markers)}; unattended, it exits 2."
     if bugs.sessions:
         yield f"The open boxes of BUGS.md run first, in {plural(len(bugs.sessions), 'session')}."
     tasks = sum(len(select.work_in(boxes)) for boxes in ahead.sessions)
@@ -66,15 +85,16 @@ def _opening(context: Context, ahead: Outlook, bugs: Outlook) -> Iterator[str]:
             ", then audits the code." if config.audit else "."
         )
     if labels := [task.label for task in ahead.for_the_person]:
-        before = plural(ahead.sessions_before_the_person, "session")
+        count = ahead.sessions_before_the_person
+        when = f"after {plural(count, 'session')}" if count else "at once"
         then = "other work goes on" if config.keep_going else "the run waits there"
-        yield f"Waiting for you: {listing(labels)}. The first comes after {before}, and {then}."
+        yield f"Waiting for you: {listing(labels)}. The first comes {when}, and {then}."
     else:
         yield "No task waits for you."
 
 
 def _waves(context: Context) -> list[list[str]]:
-    plan, config = context.plan().read(), context.config
+    plan, config = _with_remembered_markers(context).read(), context.config
     waves = parallel.waves(
         plan,
         config.jobs,
@@ -98,7 +118,7 @@ def _as_data(task: Task) -> dict[str, object]:
 
 def _tree(plan: Plan, ahead: Outlook) -> Iterator[str]:
     section = plan.sections[0]
-    notes = {boxes[0]: _note_on(boxes) for boxes in ahead.sessions if len(boxes) > 1}
+    notes = {boxes[0]: _note_on(plan, boxes) for boxes in ahead.sessions}
     for task in plan.tasks:
         if task.section is not section:
             shown, section = section.lineage(), task.section
@@ -110,9 +130,11 @@ def _tree(plan: Plan, ahead: Outlook) -> Iterator[str]:
         yield f"{margin}[{task.marker}] {task.label}  {task.title}{kind}"
 
 
-def _note_on(boxes: list[Task]) -> str:
+def _note_on(plan: Plan, boxes: list[Task]) -> str:
     """Return a line that says which boxes share one session and one commit, and why."""
     work = select.work_in(boxes)
+    if work[0].criterion_of:
+        return f"-- one session for {select.label_of(boxes)}: {select.title_of(plan, boxes)}"
     if len(work) == 1:
         return ""
     reasons = dict.fromkeys(task.group.reason for task in work if task.group)
@@ -125,8 +147,11 @@ def _footer(
 ) -> Iterator[str]:
     name, config = context.plan_path.name, context.config
     yield from (f"warning: {name}:{each.line}: {each.message}" for each in plan.warnings)
-    states = Counter(task.state for task in plan.tasks if not task.children)
-    yield "Tasks: " + ", ".join(f"{count:,} {state}" for state, count in sorted(states.items()))
+    innermost = [t for t in plan.tasks if all(each.criterion_of for each in t.children)]
+    for kind, is_criterion in (("Tasks", False), ("Criteria", True)):
+        states = Counter(t.state for t in innermost if bool(t.criterion_of) == is_criterion)
+        if states:
+            yield f"{kind}: " + ", ".join(f"{n:,} {state}" for state, n in sorted(states.items()))
     yield from (f"warning: {text}" for text in mcloop.warnings(context.project))
     yield f"Checks: {'; '.join(checks) or 'none, so work would be committed UNCHECKED'}"
     yield f"Agent: {config.cli} {config.model or ''}".rstrip()
@@ -141,4 +166,5 @@ def _footer(
         return
     batch = select.with_batch(plan, upcoming, most=None if config.batch else 1)
     together = f" (in one session: {select.label_of(batch)})" if select.work_in(batch)[1:] else ""
-    yield f"Next: {upcoming.label}  {upcoming.title}{together}"
+    title = select.title_of(plan, batch) if upcoming.criterion_of else upcoming.title
+    yield f"Next: {upcoming.label}  {title}{together}"

@@ -18,8 +18,8 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import decode
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.parse import LINE_END
 from tui_loop.plan.starter import remove_placeholders
+from tui_loop.plan.syntax import LINE_END
 from tui_loop.protocol.events import Item, Option
 from tui_loop.text import plural, trim
 

@@ -8,7 +8,7 @@ from tui_loop.errors import BadInput
 from tui_loop.observe.actions import Action
 from tui_loop.plan import acceptance, select
 from tui_loop.plan.model import Plan, Task
-from tui_loop.plan.parse import without_code
+from tui_loop.plan.syntax import without_code
 
 # This tag is in the task's title, so it outlasts a restart and a fresh clone.
 GATED = "[GATED]"

@@ -64,6 +64,8 @@ def _section_without_tasks(
         if numbered <= {_numbered_heading_before(plan, each) for each in lists}:
             return before  # "Task 1", "Criteria", "Task 2", "Criteria", all at one level
     if plan_has_work and not phrases.is_numbered_heading(section.title):
+        if criteria.heading is None and section.level > 1:
+            _warn(plan, criteria, f"'{section.title}' has no task, so these go to the whole plan")
         return plan.sections[0]
     return section
 

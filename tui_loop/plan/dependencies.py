@@ -5,9 +5,10 @@ from __future__ import annotations
 import graphlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from tui_loop.plan.model import Plan, Task, Warning
+from tui_loop.plan.syntax import without_code
 
 _NAME = r"(?:[Tt]-[A-Za-z]{2}-|[A-Za-z]{0,8}-?)\d+(?:\.\d+)*"
 _OWN_ID = re.compile(rf"(?:\[[^\]]*\]\s*)*[*_\[]*({_NAME})(?:[*_\]]*[.:)]?[*_]*(?:\s|$))")
@@ -16,7 +17,7 @@ _FILLER = ("and", "&", "task", "tasks", "")
 _RANGE = re.compile(rf"({_NAME})(?:-|–|\.\.)({_NAME})")
 
 
-def resolve(plan: Plan, without_code: Callable[[str], str]) -> None:
+def resolve(plan: Plan) -> None:
     """Fill in `needs` for every task that is not done. What is wrong goes to `plan.faults`."""
     names = _Names(plan)
     for task in plan.tasks:

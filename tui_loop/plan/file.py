@@ -12,7 +12,8 @@ from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
 from tui_loop.files import sniff, write_atomic
 from tui_loop.plan.model import BoxState, Plan, Task
-from tui_loop.plan.parse import LINE_END, MAX_BYTES, parse
+from tui_loop.plan.parse import MAX_BYTES, parse
+from tui_loop.plan.syntax import LINE_END
 
 _MARKERS: dict[BoxState, str] = {"open": " ", "done": "x", "failed": "!"}
 _LINES = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, takewhile
+from itertools import groupby, islice, pairwise, takewhile
 
 from tui_loop.plan import phrases
 from tui_loop.plan.dependencies import awaited
@@ -70,6 +72,7 @@ def _top_tasks(plan: Plan, section: Section) -> list[Task]:
 def _red_sections(plan: Plan) -> Iterator[Group]:
     """Yield a group for each heading of tests that must fail, with the next heading's tasks."""
     red = [each for each in plan.sections if phrases.is_red_section(each.title, each.prose)]
+    red += (each for each in _test_sections_before_code(plan) if each not in red)
     tops = [task for task in plan.tasks if not task.parent] if red else []
     for section in (each for each in red if each.level > 1):
         tests = [task for task in tops if section in task.section.lineage()]
@@ -87,11 +90,23 @@ def _red_sections(plan: Plan) -> Iterator[Group]:
         yield Group(green.title, "tests first", _leaves(*members))
 
 
+def _test_sections_before_code(plan: Plan) -> Iterator[Section]:
+    """Yield each "Tests" subheading that its phase's first "Implementation" follows at once."""
+    with_code: set[Section | None] = set()
+    for one, other in pairwise(each for each in plan.sections if each.has_tasks):
+        if phrases.heading_names_code(one.title):
+            with_code.add(one.parent)
+        in_one_phase = one.level > 2 and one.parent is other.parent
+        is_pair = phrases.heading_names_tests(one.title) and phrases.heading_names_code(other.title)
+        if in_one_phase and is_pair and one.parent not in with_code:
+            yield one
+
+
 def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
     """Yield groups of tasks that write failing tests, with the tasks that make those tests pass."""
-    red = {task for task, text in words.items() if phrases.leaves_tests_red(text)}
+    red = {task for task, text in words.items() if phrases.leaves_tests_red(text, task.body_lines)}
     red |= {task for task in plan.tasks if "RED" in task.tags}
-    red |= _conductor_tests(plan, words)
+    red |= _tests_before_code(plan, words)
     red = {task for task in red if _leaves(task)}
     for task in sorted(red, key=lambda each: -each.depth):
         # A parent whose last step sees the tests fail is red as a whole.
@@ -103,31 +118,34 @@ def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
     tops = [task for task in plan.tasks if not task.parent] if outermost else []
     for task in outermost:
         siblings = task.parent.children if task.parent else tops
-        later = [each for each in siblings[siblings.index(task) :] if _leaves(each)]
-        tests = list(takewhile(red.__contains__, later))
-        if green := _green_tasks(
-            task, list(takewhile(lambda t: t not in red, later[len(tests) :]))
-        ):
+        later = siblings[bisect_left(siblings, task.line, key=lambda each: each.line) :]
+        runs = (run for _, run in groupby(filter(_leaves, later), red.__contains__))
+        tests = list(next(runs))
+        if green := _green_tasks(task, list(islice(next(runs, ()), _FARTHEST_GREEN))):
             yield Group(green[0].title, "tests first", _leaves(*tests, *green))
         else:
             _warn_of_no_green(plan, [task])
 
 
-def _conductor_tests(plan: Plan, words: dict[Task, str]) -> set[Task]:
-    """Return Conductor's "Task: Write tests" boxes that come before any "Implement"."""
+def _tests_before_code(plan: Plan, words: dict[Task, str]) -> set[Task]:
+    """Return the "Write tests" boxes that are red by their place: before any "Implement"."""
     candidates = {task for task, text in words.items() if phrases.only_writes_tests(text)}
+    lists: dict[tuple[Section, Task | None], list[Task]] = defaultdict(list)
+    for task in plan.tasks if candidates else ():
+        lists[task.section, task.parent].append(task)
     found: set[Task] = set()
-    for _, in_section in groupby(plan.tasks if candidates else (), lambda task: task.section):
-        tasks = list(in_section)
-        for task in candidates.intersection(tasks):
-            siblings = [each for each in tasks if each.parent is task.parent]
-            implementing = [each for each in siblings if _implements(each)]
-            tests_lead = implementing and any(
-                each in candidates and each.line < implementing[0].line for each in siblings
-            )
-            in_form = any(phrases.is_conductor_task(t.title) for t in (*task.ancestors(), task))
-            if in_form and tests_lead and task.line < implementing[-1].line:
-                found.add(task)
+    for siblings in lists.values():
+        tests = [task for task in siblings if task in candidates]
+        code = [task for task in siblings if _implements(task)] if tests else []
+        if not code or code[0].line < tests[0].line:
+            continue
+        if any(phrases.is_conductor_task(t.title) for t in (*tests[0].ancestors(), tests[0])):
+            found.update(task for task in tests if task.line < code[-1].line)
+        elif tests[0] is siblings[0] or phrases.is_spec_kit_task(tests[0].title):
+            # Other plans also test old code first, so the code must follow at once.
+            runs = [list(run) for _, run in groupby(siblings, candidates.__contains__)]
+            for run, after in pairwise(runs):
+                found.update(run if run[0] in candidates and _implements(after[0]) else ())
     return found
 
 
@@ -139,11 +157,15 @@ def _green_tasks(red: Task, following: list[Task]) -> list[Task]:
     """Return the tasks that make the red tests pass: the next, or all up to one that says so."""
     if not following or "RED" in red.tags:
         return following[:1]
-    near = [task for task in following[:_FARTHEST_GREEN] if task.section is following[0].section]
-    count = next((n for n, task in enumerate(near, 1) if phrases.turns_tests_green(task.title)), 1)
-    if phrases.is_conductor_task(red.title):
+    near = [task for task in following if task.section is following[0].section]
+    count = next((n for n, task in enumerate(near, 1) if _says_green(task)), 1)
+    if phrases.is_conductor_task(red.title) or phrases.is_spec_kit_task(red.title):
         count += len(list(takewhile(_implements, near[count:])))
     return near[:count]
+
+
+def _says_green(task: Task) -> bool:
+    return any(phrases.turns_tests_green(each.title) for each in (task, *task.descendants()))
 
 
 def _warn_of_no_green(plan: Plan, tests: list[Task]) -> None:

@@ -6,7 +6,8 @@ import re
 from collections import Counter
 
 from tui_loop.plan.match import carry_over, match
-from tui_loop.plan.parse import LINE_END, parse
+from tui_loop.plan.parse import parse
+from tui_loop.plan.syntax import LINE_END
 
 
 def merge_plans(base: str, edited: str, current: str) -> str | None:

@@ -23,7 +23,9 @@ _TASK_HEADING = re.compile(
     r"\s*(?:[:.：、–—-]|$)",
     re.IGNORECASE,
 )
-_NUMBERED_HEADING = re.compile(r"\W{0,8}(?:\w{1,20}[\s-]{1,3}){0,2}?\d+(?:\.\d+){0,8}(?!\w)")
+_NUMBERED_HEADING = re.compile(
+    r"\W{0,8}(?:\w{1,20}[\s-]{1,3}){0,2}?[A-Z]{0,4}\d+(?:\.\d+){0,8}(?!\w)"
+)
 _CRITERIA = re.compile(
     r"(?:(?:acceptance|success|exit|completion|done|verification|validation)[ _]criteria"
     r"|acceptance|(?:automated )?verification(?: checklist| steps)?|done when|definition of done)"
@@ -44,7 +46,8 @@ _WORK_VERB = re.compile(
 )
 _MANUAL_BOX = re.compile(
     r"(?:conductor\W+)?user manual verification|phase verification & checkpoint"
-    r"|manually (?:verify|test|check|confirm|inspect)\b"
+    r"|manually (?:verify|test|check|confirm|inspect|validate)\b"
+    r"|(?:verify|test|check|confirm|validate) manually\b"
     r"|(?:perform |do |run )?(?:a |final )?manual (?:smoke )?"
     r"(?:verification|test(?:ing|s)?|qa|check)\b"
     r"(?! (?:guide|doc|script|plan|checklist|page|mode|button|endpoint|harness|runner|result))"
@@ -85,8 +88,28 @@ _GREEN = re.compile(
     r"|\b(?:make|until|verify|ensure|confirm)\b.{0,40}\b(?:them|they|tests?)\b.{0,12}\bpass"
 )
 _RED_HEADING = re.compile(r"\btests? first\b|\btests for user story\b|\bred phase\b|failing tests")
+_RED_BODY = re.compile(
+    r"\b(?:must|should|will|expected to) fail (?:on (?:the )?(?:unfixed|current) code|first"
+    r"|initially|until|before (?:the )?(?:implement|fix))"
+)
+_TESTS_HEADING = re.compile(r"\btests\b|\btestes\b|pruebas|тесты|测试|測試|テスト|테스트")
+_CODE_HEADING = re.compile(r"impl[eé]menta|implementier|реализация|实现|實現|實作|実装|구현")
+_DROPPED = re.compile(
+    r"(?:[(\[*]|[–—-] )(?:SKIPPED|DEFERRED|CANCELL?ED|OBSOLETE|NOT NEEDED|WON'?T (?:DO|FIX))"
+    r"(?:[)\]*:]| [–—-] | to |$)|^(?:\S+ )?~~[^~]{1,1000}~~(?:$| [(–—*-])"
+)
+_PERSONS_WORK = re.compile(
+    r"(?:create|open|submit|merge) (?:a |the )?(?:pr|pull request)"
+    r"(?:$|[:,.]| (?:to|into|for|with|and)\b)"
+    r"|merge (?:\w+ ){0,3}(?:to|into) `?(?:main|master)\b"
+    r"|push (?:the )?(?:tags?|branch)\b"
+    r"|push (?:\w+ ){0,3}to (?:\w+ )?(?:remote|origin|github|branch)\b"
+    r"|deploy (?:\w+ ){0,2}to (?:production|staging)\b"
+    r"|(?:get|obtain|await) (?:\w+ ){0,2}(?:approval|sign-off)\b"
+)
 _RED_PROSE = re.compile(r"\b(?:must|have to|should|ensure they|expected to) fail\b")
-_WRITES_TESTS = re.compile(r"write (?:\w+ ){0,3}tests?\b")
+_WRITES_TESTS = re.compile(r"write (?:[\w-]+ ){0,4}tests?\b")
+_SPEC_KIT = re.compile(r"\W{0,4}T\d{3}\b")
 _CONDUCTOR = re.compile(r"\W{0,4}(?:sub-?)?task:", re.IGNORECASE)
 # Only a title with one of these can match a test above, which spares a long plan the rest.
 _NOTEWORTHY = re.compile(
@@ -139,6 +162,17 @@ def is_manual(words: str) -> bool:
     return _MANUAL_BOX.match(words) is not None
 
 
+def says_dropped(title: str) -> bool:
+    """Return whether the title is struck out, or has a note such as "(SKIPPED - too slow)"."""
+    return _DROPPED.search(title) is not None
+
+
+def needs_a_person(title: str) -> bool:
+    """Return whether the title orders a push, a pull request, a deployment or an approval."""
+    is_likely = re.search(r"[Pp]ush|[Mm]erge|[Dd]eploy|PR|[Pp]ull|pproval|ign-off", title)
+    return is_likely is not None and _PERSONS_WORK.match(bare_words(title)) is not None
+
+
 def only_runs_checks(words: str) -> bool:
     """Return whether the words say to run the tests, or to see that they pass, and nothing more."""
     if _CHECK_COMMAND.fullmatch(words):
@@ -189,8 +223,16 @@ def is_conductor_task(title: str) -> bool:
     return _CONDUCTOR.match(title) is not None
 
 
-def leaves_tests_red(words: str) -> bool:
-    return _RED.match(words) is not None and not _ALSO_GREEN.search(words)
+def is_spec_kit_task(title: str) -> bool:
+    return _SPEC_KIT.match(title) is not None
+
+
+def leaves_tests_red(words: str, body: list[str]) -> bool:
+    """Return whether the title says that its tests fail. Kiro's bug fixes say it in the body."""
+    if _RED.match(words):
+        return not _ALSO_GREEN.search(words)
+    said = " ".join(body).casefold().replace("**", "")
+    return _RED_BODY.search(said) is not None and only_writes_tests(words)
 
 
 def turns_tests_green(title: str) -> bool:
@@ -209,3 +251,12 @@ def is_red_section(heading: str, prose: list[str]) -> bool:
     if re.search(r"\b(?:fix|repair)", heading):
         return False
     return bool(_RED_HEADING.search(heading) or _RED_PROSE.search(" ".join(prose).casefold()))
+
+
+def heading_names_tests(heading: str) -> bool:
+    return _TESTS_HEADING.search(heading.casefold()) is not None and not heading_names_code(heading)
+
+
+def heading_names_code(heading: str) -> bool:
+    """Return whether the heading has the word "implementation", in any of a few languages."""
+    return _CODE_HEADING.search(heading.casefold()) is not None

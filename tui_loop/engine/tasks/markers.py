@@ -42,7 +42,8 @@ async def remembered_markers(git: Git) -> dict[str, _Meaning]:
 
 async def settle_markers(run: Run, file: PlanFile) -> None:
     """Ask what each unknown marker means, once for this repository."""
-    if not (unknown := file.read().unknown_markers):
+    plan = file.read()
+    if not (unknown := plan.unknown_markers) and not plan.has_assumed_markers:
         return
     stored = await remembered_markers(run.git)
     for marker, line in unknown.items():
@@ -61,5 +62,11 @@ async def settle_markers(run: Run, file: PlanFile) -> None:
         )
         stored[marker] = _MEANINGS[answer.option]
         await settings.remember(run.git, _REMEMBERED, json.dumps(stored))
-    file.settings = msgspec.structs.replace(file.settings, markers=stored | file.settings.markers)
-    file.load(file.data)
+    use_markers(file, stored)
+
+
+def use_markers(file: PlanFile, stored: dict[str, _Meaning]) -> None:
+    """Read the plan with the person's answers. The settings override them."""
+    if (markers := stored | file.settings.markers) != file.settings.markers:
+        file.settings = msgspec.structs.replace(file.settings, markers=markers)
+        file.load(file.data)

@@ -13,7 +13,7 @@ from tui_loop.errors import BadInput, Paused
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
-from tui_loop.plan.parse import LINE_END
+from tui_loop.plan.syntax import LINE_END
 from tui_loop.protocol.events import Proposed
 from tui_loop.text import visible
 

@@ -22,7 +22,6 @@ from tui_loop.plan import dependencies, select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import BoxState, Task
 from tui_loop.plan.naming import boxes_called, named
-from tui_loop.plan.parse import without_code
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import UNDO
@@ -123,7 +122,7 @@ def _dependants(file: PlanFile, reopened: list[Task]) -> list[Task]:
     done = [task for task in copy.tasks if task.state == "done" and task.key not in gone]
     for task in done:  # dependencies are read only for tasks that are not done
         task.state = "open"
-    dependencies.resolve(copy, without_code)
+    dependencies.resolve(copy)
     return [
         task
         for task in done

@@ -12,7 +12,8 @@ from tui_loop.errors import BadInput
 from tui_loop.files import read_text
 from tui_loop.plan.importing import from_json, from_markdown
 from tui_loop.plan.importing.model import ForeignList
-from tui_loop.plan.parse import LINE_END, parse
+from tui_loop.plan.parse import parse
+from tui_loop.plan.syntax import LINE_END
 
 ListReader = Callable[[], ForeignList]
 
