@@ -4,7 +4,12 @@ from __future__ import annotations
 
 import argparse
 
+from tui_loop.agents.registry import known_agents
+from tui_loop.cli import history
 from tui_loop.cli.main import whole_parser
+from tui_loop.config.model import Config
+
+_TAKE_A_FILE = ("FILE", "PLAN", "SOURCE", "TASK", "OUT", "PATTERN")  # by their names in the help
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +23,17 @@ def main(args: argparse.Namespace) -> int:
     waiting = [parser]
     while waiting:
         for action in waiting.pop()._actions:
-            if action.dest in ("file", "input_file", "source"):
+            if action.metavar in _TAKE_A_FILE:
                 vars(action)["complete"] = shtab.FILE
+            elif action.dest.endswith("cli"):
+                action.choices = known_agents(Config())
+            elif action.dest == "setting:judge":
+                action.choices = ("needed", "always", "never")
+            elif action.metavar == "ACTION" and not action.choices:
+                action.choices = history.ACTIONS
+            elif args.shell == "zsh" and action.option_strings and action.nargs == "?":
+                action.metavar = f":{action.metavar}"  # zsh's mark for a value that may be left out
+                vars(action)["complete"] = {"zsh": "()"}
             waiting += action.choices.values() if isinstance(action.choices, dict) else ()
     print(shtab.complete(parser, args.shell))
     return 0

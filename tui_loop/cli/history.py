@@ -26,13 +26,13 @@ _CHANGES = {
     "unarchive": "out of the archive",
     "delete": "in the trash; its branch and commits are untouched",
 }
-_ACTIONS = ("open", "export", "resume", *_CHANGES)
+ACTIONS = ("open", "export", "resume", *_CHANGES)
 _OF_ONE_CALL = ("--no-tui", "--json", "--quiet", "--verbose", "--detach")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("action", nargs="?", metavar="ACTION", help=", ".join(_ACTIONS))
+    add("action", nargs="?", metavar="ACTION", help=", ".join(ACTIONS))
     add("id", nargs="?", metavar="ID", help="a run: its id, or the start or end of that")
     add(
         "text", nargs="?", metavar="TEXT", help="rename: a title; export: a file; resume: a message"
@@ -90,10 +90,10 @@ def _table(rows: list[Row]) -> Iterator[str]:
 
 def _act(args: argparse.Namespace) -> int:
     action, text = args.action, args.text
-    if action not in _ACTIONS:
+    if action not in ACTIONS:
         raise BadInput(
-            f"There is no action '{one_line(action, 40)}'.{did_you_mean(action, [*_ACTIONS])} "
-            f"Choose one of {', '.join(_ACTIONS)}; or none, to list the runs."
+            f"There is no action '{one_line(action, 40)}'.{did_you_mean(action, [*ACTIONS])} "
+            f"Choose one of {', '.join(ACTIONS)}; or none, to list the runs."
         )
     if not args.id or (action == "rename" and text is None):
         usage = f"tui-loop history {action} ID{' TITLE' * (action == 'rename')}"
