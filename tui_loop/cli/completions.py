@@ -31,9 +31,11 @@ def main(args: argparse.Namespace) -> int:
                 action.choices = ("needed", "always", "never")
             elif action.metavar == "ACTION" and not action.choices:
                 action.choices = history.ACTIONS
-            elif args.shell == "zsh" and action.option_strings and action.nargs == "?":
-                action.metavar = f":{action.metavar}"  # zsh's mark for a value that may be left out
+            elif args.shell == "zsh" and not action.choices:
+                # Where free text may stand, zsh would otherwise only list an option that fits.
                 vars(action)["complete"] = {"zsh": "()"}
+                if action.option_strings and action.nargs == "?":
+                    action.metavar = f":{action.metavar}"  # its mark for an optional value
             waiting += action.choices.values() if isinstance(action.choices, dict) else ()
     print(shtab.complete(parser, args.shell))
     return 0
