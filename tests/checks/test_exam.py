@@ -25,6 +25,8 @@ describe('shop', () => {
 GO = 'package shop\nimport (\n\t"testing"\n)\nfunc TestA(t *testing.T) {\n\tif f() {\n\t\tt.Error()\n\t}\n}\n'  # noqa: E501
 RUST = "pub fn f() {}\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn a() { assert!(f()); }\n}\n"
 PYTEST = "[tool.pytest.ini_options]\n"
+POM = "<project><properties>{}</properties><dependencies>{}</dependencies>{}</project>".format
+GRADLE = "plugins {{ id 'java' }}\ndependencies {{\n{}\n}}\ntest {{\n{}\n}}\n".format
 CHECKS = ["npm test", "make check", "./check.sh", "sh test.sh"]
 
 
@@ -58,6 +60,8 @@ def js_with(test):
         ("package.json", npm("jest"), npm('jest", "deploy": "x || true')),
         ("packages/new/package.json", None, npm("echo none", ', "jest": {"passWithNoTests": 1}')),
         ("packages/new/tsconfig.json", None, '{"exclude": ["src/old"]}'),
+        ("pom.xml", POM("", "", ""), POM("<jacoco.version>2</jacoco.version>", "<x/>", "")),
+        ("build.gradle", GRADLE("", ""), GRADLE("api 'a:b:1' // {", "// none")),
         ("shop.py", "", "import os  # noqa: F401\n# PYTEST_CURRENT_TEST is not read here\n"),
     ],
 )
@@ -85,6 +89,10 @@ def test_an_addition_needs_no_old_exam_and_shows_no_sign(edit):
         ("conftest.py", None, "@pytest.fixture\ndef db():\n    return 1"),
         ("pyproject.toml", PYTEST, PYTEST + 'addopts = "-q --strict-markers"'),
         ("package.json", npm("jest"), npm("vitest run")),
+        ("pom.xml", POM("", "", ""), POM("<groups>fast</groups>", "", "")),
+        ("app/build.gradle.kts", GRADLE("", ""), GRADLE("", 'exclude("**/Slow*")')),
+        (".mvn/maven.config", None, "-Dtest=CartTest"),
+        ("src/test/resources/junit-platform.properties", None, "a=b"),
         ("test.sh", "pytest\n", "PATH=.\npytest\n"),
         ("check.sh", "pytest\n", "set -e\nruff check .\npytest -q\n"),
         ("Makefile", "check:\n\tpytest\n", "check:\n\tpytest\nclean:\n\t-rm x || true\n"),
@@ -99,6 +107,28 @@ def test_a_manifest_keeps_its_new_dependencies():
     exam = change(("pyproject.toml", "[tool.mypy]\nstrict = true\n", new)).old_exam()
     text = exam.rewritten["pyproject.toml"]
     assert '"x"' in text and "strict = true" in text and "ruff" not in text
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "restored"),
+    [
+        (
+            "pom.xml",
+            POM("<argLine>-ea</argLine>", "", "<build><old/></build>"),
+            POM("<test>A</test>", "<new/>", "<profiles><build>x</build></profiles><!--<build>-->"),
+            POM("<argLine>-ea</argLine>", "<new/>", "<build><old/></build>"),
+        ),
+        (
+            "build.gradle",
+            GRADLE("", "useJUnit()"),
+            GRADLE("api 'a:b:1'", "exclude '**/*'"),
+            "plugins { id 'java' }\ntest {\nuseJUnit()\n}\ndependencies {\napi 'a:b:1'\n}\n",
+        ),
+    ],
+)
+def test_a_jvm_build_file_keeps_its_new_dependencies(name, old, new, restored):
+    exam = change((name, old, new)).old_exam()
+    assert exam.rewritten == {name: restored} and exam.all_checks
 
 
 @pytest.mark.parametrize(
@@ -123,6 +153,8 @@ def test_a_manifest_keeps_its_new_dependencies():
         (("package.json", npm("jest"), npm("echo ok")), "no longer runs `jest`"),
         (("pytest.ini", None, "[pytest]\naddopts = -k 'not slow'"), "-k"),
         (("ruff.toml", 'lint.ignore = [\n"E1",\n]', 'lint.ignore = [\n"E1",\n"F",\n]'), "`F`"),
+        (("pom.xml", POM("", "", ""), POM("<maven.test.skip>true</", "", "")), "maven.test.skip"),
+        (("build.gradle", "minimum = 0.8", "minimum = 0.1"), "lowers a minimum"),
         (("ruff.toml", "line-length = 88", "line-length = 200"), "raises line-length"),
         ((".coveragerc", "[report]\nfail_under = 90", "[report]\nfail_under = 10"), "lowers"),
         (("mypy.ini", "[mypy]\nstrict = True\n", "[mypy]\n"), "drops `True` from mypy.strict"),
@@ -157,6 +189,7 @@ PIECES = [
 TEXTS = st.none() | st.lists(st.sampled_from(PIECES), max_size=6).map("".join)
 NAMES = (
     "test_x.py a.test.js a_test.go src/lib.rs pyproject.toml package.json tox.ini Makefile check.sh"
+    " pom.xml build.gradle"
 )
 
 

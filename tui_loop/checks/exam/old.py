@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.exam import scripts, settings
+from tui_loop.checks.exam import jvm, scripts, settings
 from tui_loop.checks.exam.additions import only_adds_tests, reaches_other_tests
 from tui_loop.checks.exam.blocks import Source
 from tui_loop.files import read_text
@@ -79,7 +79,7 @@ class ExamChange:
     def starts_a_package(self, edit: Edit) -> bool:
         """Return whether this is a new file that no earlier code can have been judged by."""
         folder = os.path.dirname(edit.path)
-        if edit.before is not None or folder.endswith((".cargo", ".config")):
+        if edit.before is not None or folder.endswith((".cargo", ".config", ".mvn", "/resources")):
             return False
         is_first_manifest = os.path.basename(edit.path) in ("package.json", "Cargo.toml")
         return is_first_manifest or (bool(folder) and folder not in self._old_folders)
@@ -91,6 +91,9 @@ class ExamChange:
             exam.lines.update(callers)
             if settings.is_manifest_with_settings(edit.path):
                 self._sort_manifest(exam, edit, callers)
+            elif jvm.is_build_file(edit.path):
+                if text := jvm.with_old_settings(edit):
+                    exam.rewritten[edit.path], exam.all_checks = text, True
             elif settings.is_settings(edit.path):
                 if not self.starts_a_package(edit):
                     exam.restored.append(edit)

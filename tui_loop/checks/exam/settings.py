@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.exam import scripts
+from tui_loop.checks.exam import jvm, scripts
 
 _SETTINGS = re.compile(
     r"\.?pytest\.(ini|toml)|tox\.ini|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|\.coveragerc"
@@ -17,7 +17,8 @@ _SETTINGS = re.compile(
     r"|vitest\.workspace\.\w+|\.(eslint|prettier|mocha|babel|nyc|c8|swc|oxlint)rc(\.\w+)?|\.npmrc"
     r"|\.(eslint|prettier)ignore|biome\.jsonc?|[jt]sconfig[\w.-]*\.json|\.?(clippy|rustfmt)\.toml"
     r"|\.golangci\.\w+|staticcheck\.conf|\.rspec|\.rubocop\w*\.yml|\.swiftlint\.yml|nextest\.toml"
-    r"|setup\.cfg|phpunit\.xml(\.dist)?|.*\.runsettings"
+    r"|setup\.cfg|phpunit\.xml(\.dist)?|.*\.runsettings|(maven|jvm)\.config|detekt[\w-]*\.ya?ml"
+    r"|junit-platform\.properties|(testng|checkstyle|suppressions|pmd|spotbugs)[\w-]*\.xml"
 )
 _PYTHON_TOOLS = "pytest ruff mypy pyright basedpyright ty coverage flake8 pylint black isort tox"
 # A manifest holds dependencies too. Only these keys of it belong to the exam.
@@ -38,7 +39,6 @@ _THRESHOLD = re.compile(r"(?i)fail.under|threshold|\b(lines|branches|functions|s
 _CEILING = re.compile(r"(?i)\bmax|line.length")
 _OFF = ("off", "false", "0", "allow", "warn")
 _BUILD_OUTPUT = re.compile(r"\W*(node_modules|dist|build|coverage|target|out|v?env|git|tox)\W*")
-_JVM_SKIPS = re.compile(r"<(?:skipTests|skip|testFailureIgnore)>true|ignoreFailures\W+true")
 
 Setting = tuple[str, str]  # the keys that lead to a value, and one item of that value
 
@@ -145,10 +145,8 @@ def _settings(path: str, text: str | None) -> set[Setting]:
 
 def loosenings(edit: Edit) -> Iterator[str]:
     """Yield each way in which the edit lets through more than these settings did."""
-    if _name(edit.path) == "pom.xml" or ".gradle" in _name(edit.path):
-        old_skips, new_skips = (_JVM_SKIPS.findall(t or "") for t in (edit.before, edit.after))
-        yield from (f"it gains `{each}`" for each in new_skips[len(old_skips) :])
-        return
+    if jvm.is_build_file(edit.path):
+        yield from jvm.loosenings(edit)
     if not is_settings(edit.path) and not is_manifest_with_settings(edit.path):
         return
     old, new = _settings(edit.path, edit.before), _settings(edit.path, edit.after)
