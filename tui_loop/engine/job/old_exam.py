@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from dataclasses import dataclass, field, replace
 
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.exam import signs
+from tui_loop.checks.exam import installed, signs
 from tui_loop.checks.exam.old import ExamChange, OldExam, may_be_in_the_exam
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
@@ -40,6 +41,7 @@ async def examine(attempt: Attempt) -> Concerns:
     for result in attempt.checks.results:
         concerns.reasons += signs.signs_in_results(result, earlier.get(result.line), change)
     concerns.reasons += signs.signs(change)
+    concerns.reasons += await _in_packages(attempt, change)
     exam = change.old_exam()
     attempt.changed_tests = exam.paths
     runs = [
@@ -74,6 +76,21 @@ async def examine(attempt: Attempt) -> Concerns:
         why = one_line(str(fault), 200).rstrip(".")
         concerns.reasons.append(f"the checks could not be run with {files} as before ({why})")
     return concerns
+
+
+async def _in_packages(attempt: Attempt, change: ExamChange) -> list[str]:
+    """Return how the work may rest on installed packages that a fresh clone would not get."""
+    space, reasons = attempt.job.space, []
+    project = space.run.checkout.project  # a worktree borrows these
+    found = await asyncio.to_thread(installed.changes_since, project, space.tree.baseline.time_ns)
+    if found.edited:
+        files = listing(sorted(os.path.relpath(file, project) for file in found.edited), 5)
+        reasons.append(f"installed code was edited, which no commit will have ({files})")
+        text = f"A session's edit of {files} is not undone. To undo it, install the package again."
+        space.run.notice(text, "warning", item=attempt.job.item, summary=True, once=True)
+    if names := installed.undeclared(found, space.project, list(change.edits.values())):
+        reasons.append(f"{listing(names, 5)} was installed and is imported, but is in no manifest")
+    return reasons
 
 
 async def _exam_change(attempt: Attempt) -> ExamChange:
