@@ -135,7 +135,7 @@ class Checks:
             run.notice(_NONE_YET if may_come else _UNCHECKED, "warning")
 
     def _manifests(self, changed: Sequence[str]) -> dict[str, str]:
-        ours = [str(self.project / name) for name in os.listdir(self.project)]
+        ours = [str(self.project / name) for name in filter(is_manifest, os.listdir(self.project))]
         paths = [
             *ours,
             *(str(self.git.root / path) for path in changed),
