@@ -65,3 +65,24 @@ def test_doctor_takes_a_runs_flags_and_finds_what_the_run_would_refuse(project, 
     faults = " ".join(each["text"] for each in found if each["state"] == "fault")
     for cause in ("runcli", "[?]", "tsak.md", "watches for changes", "settings.py"):
         assert cause in faults
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--task 9", "no task '9'"),
+        ("--task 1 --branch", "Task 1 is done"),
+        ("--retry-task 3", "no task '3' is marked"),
+        ("--branch main", "main is checked out"),
+        ("--branch a..b", "no branch named"),
+        ("--pr", "A pull request needs"),
+        ("--retry-task 2 --branch", ""),
+        ("--task 3", ""),
+    ],
+)
+def test_doctor_knows_the_tasks_and_the_branch_that_flags_name(project, capfd, flags, cause):
+    project.agent()
+    project.plan("- [x] a\n- [!] b\n- [ ] c\n")
+    project.commit()
+    out = run_here(project, capfd).run("doctor", *flags.split(), code=3 if cause else 0).out
+    assert cause in out and project.git("branch") == "* main"

@@ -58,7 +58,13 @@ def state_dir_for(context: Context, git: Git) -> Path:
     return (context.own_branch.checkout.git if context.own_branch else git).state_dir
 
 
-async def _opened(context: Context) -> Context:
+async def require_usable(context: Context) -> None:
+    """Raise Stop if no run could work on the branch that the flags name. Nothing is made."""
+    branch = await _named_branch(context)
+    await _require_free(branch.checkout.git, branch)
+
+
+async def _named_branch(context: Context) -> OwnBranch:
     args, timeouts = context.args, context.config.timeouts
     is_there = context.project.is_dir()
     git = await Git.find(context.project, timeouts.git or timeouts.check) if is_there else None
@@ -75,6 +81,12 @@ async def _opened(context: Context) -> Context:
     branch = _own_branch(context, git, args.branch or await _default_name(context, git))
     if not await refs.is_branch_name(git, branch.name):
         raise BadInput(f"git allows no branch named '{one_line(branch.name)}'. Give another name.")
+    return branch
+
+
+async def _opened(context: Context) -> Context:
+    args, branch = context.args, await _named_branch(context)
+    git = branch.checkout.git
     git.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
     with (git.state_dir / "making-branch").open("ab") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)  # git does not expect two worktrees to appear at once

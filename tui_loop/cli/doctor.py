@@ -25,6 +25,7 @@ _LOOKS: tuple[tuple[str, Inspection], ...] = (
     ("git", project.repository),
     ("git", refusals.checkpoint),
     ("flags", refusals.flags),
+    ("flags", refusals.named_tasks),
     ("plan", project.plan),
     ("plan", refusals.plan),
     ("prompts", refusals.prompts),

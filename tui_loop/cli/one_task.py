@@ -13,7 +13,7 @@ from tui_loop.modes.plan.alone import run_task
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.merging import merge_plans, with_new_tasks
-from tui_loop.plan.model import Plan
+from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.naming import boxes_called, named, to_run_alone
 from tui_loop.plan.parse import parse
 
@@ -24,15 +24,20 @@ def run_one_task(context: Context, move: Callable[[], Context] | None = None) ->
     `move` returns the context to run it in. It is called once the label is known to be good.
     """
     file, label = context.plan(), context.args.only_task
-    plan = _with_the_persons_edits(context, file)
-    context.require_known_names(plan)
-    boxes = to_run_alone(boxes_called(plan, label))
+    boxes = boxes_to_run(context)
     if context.args.dry_run:
         return tell_dry_run(context.args, f"Would run only {named(select.work_in(boxes))}.")
     if move:
         context = move()
         file = PlanFile(context.plan_path, context.config.plan)
     return launch(context, "plan", file.path.name, partial(run_task, file=file, label=label))
+
+
+def boxes_to_run(context: Context) -> list[Task]:
+    """Return the boxes that --task names, or raise BadInput if they cannot run now."""
+    plan = _with_the_persons_edits(context, context.plan())
+    context.require_known_names(plan)
+    return to_run_alone(boxes_called(plan, context.args.only_task))
 
 
 def _with_the_persons_edits(context: Context, file: PlanFile) -> Plan:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator
+from copy import copy
+from dataclasses import replace
 
 from tui_loop.checks.detect import detect
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.cli import branch
 from tui_loop.cli.checkup.finding import DoctorResult
 from tui_loop.cli.context import Context
+from tui_loop.cli.one_task import boxes_to_run
 from tui_loop.engine.tasks.markers import remembered_markers, unknown_marker
 from tui_loop.errors import BadInput
+from tui_loop.modes.plan.retrying import failed_tasks
+from tui_loop.plan.queue import bug_list
 from tui_loop.prompts import Prompts
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import CommitFilter
@@ -24,8 +30,32 @@ async def flags(context: Context) -> AsyncIterator[DoctorResult]:
     try:
         if args.branch is not None or args.pr or args.fate:
             branch.refuse_misuse(args)
+            await branch.require_usable(context)
     except BadInput as error:
         yield DoctorResult.of("flags", "fault", error)
+
+
+async def named_tasks(context: Context) -> AsyncIterator[DoctorResult]:
+    """Yield a fault if --task or --retry-task names a task that a run would refuse."""
+    args, to_retry = context.args, vars(context.args).get("retry_task")
+    try:
+        if args.branch is not None or args.pr:
+            so_far = await asyncio.to_thread(branch.context_if_under_way, context)
+            context = so_far if so_far.plan_path.exists() else context
+        elif args.only_task is not None:
+            context = await asyncio.to_thread(branch.context_of_last_run, _with_own_args(context))
+        if args.only_task is not None:
+            boxes_to_run(context)
+        elif to_retry and not vars(args).get("retry"):
+            file = context.plan()
+            failed_tasks([file, *filter(None, [bug_list(context.project, file)])], to_retry)
+    except BadInput as error:
+        yield DoctorResult.of("flags", "fault", error)
+
+
+def _with_own_args(context: Context) -> Context:
+    """Return a copy whose flags may change while the other inspections read theirs."""
+    return replace(context, args=copy(context.args))
 
 
 async def plan(context: Context) -> AsyncIterator[DoctorResult]:
