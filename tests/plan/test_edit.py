@@ -1,4 +1,5 @@
 import codecs
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -89,3 +90,14 @@ def test_a_task_is_found_again_after_an_edit(old, index, new, line):
     before = parse(old)
     found = match(before, parse(new)).get(before.tasks[index])
     assert (found and found.line) == line
+
+
+@pytest.mark.parametrize("begin_to_save", [Path.unlink, lambda path: path.write_text("")])
+def test_a_plan_is_not_read_in_the_middle_of_a_save(tmp_path, monkeypatch, begin_to_save):
+    path = tmp_path / "PLAN.md"
+    path.write_text("- [ ] One\n")
+    file = PlanFile(path, PlanSettings())
+    file.read()
+    begin_to_save(path)
+    monkeypatch.setattr("time.sleep", lambda _: path.write_text("- [ ] One\n- [ ] Two\n"))
+    assert [task.title for task in file.read().tasks] == ["One", "Two"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from tui_loop.plan.parse import MAX_BYTES, parse
 from tui_loop.plan.syntax import LINE_END
 
 _MARKERS: dict[BoxState, str] = {"open": " ", "done": "x", "failed": "!"}
+_SAVING = 1.0  # seconds for which an editor may leave the file empty, or moved away
 _LINES = re.compile(r"[^\r\n]*(?:\r\n|\n|\r)|[^\r\n]+")
 
 
@@ -26,6 +28,7 @@ class PlanFile:
         self.data = b""
         self._plan: Plan | None = None
         self._lines: list[str] = []
+        self._vanished = 0.0  # when the file was first found empty or missing
         self._mark, self._encoding = b"", "utf-8"
 
     def read(self) -> Plan:
@@ -34,8 +37,8 @@ class PlanFile:
         It is the same object as last time, unless someone else changed it.
         """
         try:
-            with self.path.open("rb") as file:
-                data = file.read(MAX_BYTES + 1) if self._is_huge() else file.read()
+            data = self._bytes()
+            self._vanished = 0.0
         except FileNotFoundError:
             raise BadInput(
                 f"There is no {self.path}. Run 'tui-loop init' to start one, or name yours "
@@ -46,6 +49,24 @@ class PlanFile:
         if self._plan is None or data != self.data:
             return self.load(data)
         return self._plan
+
+    def _bytes(self) -> bytes:
+        """Return the file's content. If it has just vanished, give an editor time to save it."""
+        while True:
+            try:
+                with self.path.open("rb") as file:
+                    data = file.read(MAX_BYTES + 1) if self._is_huge() else file.read()
+                if data or not self._may_be_saving():
+                    return data
+            except FileNotFoundError:
+                if not self._may_be_saving():
+                    raise
+            time.sleep(0.02)
+
+    def _may_be_saving(self) -> bool:
+        now = time.monotonic()
+        self._vanished = self._vanished or now
+        return bool(self.data) and now - self._vanished < _SAVING
 
     def require_runnable(self) -> Plan:
         plan = self.read()

@@ -26,7 +26,7 @@ from tui_loop.engine.tasks.unfinished import (
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.persons_plan import PersonsPlan
 from tui_loop.engine.workspace.workspace import PLAN_UPDATE, Workspace
-from tui_loop.errors import BadInput, Stop
+from tui_loop.errors import Stop
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.plan.naming import named
@@ -192,11 +192,7 @@ class TaskRunner:
     async def reread(self) -> Plan:
         if self._persons_plan and await self._persons_plan.take_up(self.plan_guard.edit):
             self.space.trust_plan()
-        try:
-            plan = self.plan_guard.current()
-        except BadInput:
-            await asyncio.sleep(0.5)  # an editor may be in the middle of saving it
-            plan = self.plan_guard.current()
+        plan = self.plan_guard.current()
         if plan is not self._reviewed:
             self.plan_guard.file.require_runnable()
             await settle_markers(self.run, self.plan_guard.file)
