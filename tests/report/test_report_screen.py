@@ -92,3 +92,14 @@ async def test_a_key_that_does_not_apply_says_why(tmp_path):
         assert "[/bold] is only text" in text_of(app)
         await press(pilot, "escape", "R", "-", "x", "enter")
     assert app.return_value.arguments == ["redo", "4", "--from-kept", "--message=-x"]
+
+
+async def test_its_keys_are_rebound_apart_from_those_of_a_run(tmp_path):
+    keys = {"redo": "u", "retry": "u", "skip": "R"}
+    app = ReportApp(Screen(keys=keys), a_night(), tmp_path, patch_of)
+    async with app.run_test(size=SMALL) as pilot:
+        assert "u redo  R redo from kept" in text_of(app)
+        await press(pilot, "r", "u", "x", "enter")
+    assert app.return_value.arguments == ["redo", "4", "--message=x"]
+    with pytest.raises(ValueError, match="are both 'z'"):
+        Screen(keys={"undo": "z", "quit": "z"})

@@ -108,6 +108,8 @@ def test_a_failing_checkpoint_is_pushed_only_as_part_of_its_fix(project, team, j
     assert project.git("show", f"{ref}:app.txt") == "broken"
     reported = {task["commit"] for task in project.run("report", "--json").json()["tasks"]}
     assert reported == set(team.git("rev-list", "-2", "main").split())
+    label = project.git("log", "-1", "--format=%(trailers:key=Task,valueonly)", "HEAD^")
+    assert "changes of yours" in project.run("undo", label, code=1).text
 
 
 @pytest.mark.parametrize("keeper", ["commit -qm mine --allow-empty", "tag mine", "branch mine"])

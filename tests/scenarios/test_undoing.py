@@ -35,3 +35,21 @@ def test_an_interrupted_undo_leaves_the_task_done(project):
     process.send_signal(signal.SIGTERM)
     project.finish(process)
     assert "[x]" in project.read("PLAN.md") and project.has("task-1.txt") and not project.dirty
+
+
+def test_history_asks_for_the_person_until_every_failed_task_is_redone(project):
+    def needs_you():
+        rows = project.run("history", "--json").json()["runs"]
+        return [row["mode"] for row in rows if row["needs_you"]]
+
+    project.plan("- [ ] One\n- [ ] Two\n")
+    project.agent("exit 1", max_retries=1)
+    project.commit()
+    project.run("--keep-going", code=1)
+    project.run("redo", "1", code=1)
+    assert needs_you() == ["redo", "plan"]
+    project.agent()
+    project.run("--task", "1")
+    assert needs_you() == ["plan"]
+    project.run("redo", "2")
+    assert needs_you() == []

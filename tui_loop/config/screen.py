@@ -37,6 +37,26 @@ DEFAULT_KEYS = {
     "palette": "ctrl+p",
     "help": "?",
 }
+_SHARED_KEYS = {action: DEFAULT_KEYS[action] for action in ("quit", "search", "copy")}
+REPORT_KEYS = _SHARED_KEYS | {
+    "next_pane": "tab",
+    "previous_pane": "shift+tab",
+    "reviewed": "space",
+    "undo": "u",
+    "redo": "r",
+    "redo_from_kept": "R",
+}
+HISTORY_KEYS = _SHARED_KEYS | {
+    "open": "o",
+    "resume": "r",
+    "resume_with_message": "m",
+    "rename": "n",
+    "pin": "p",
+    "archive": "a",
+    "show_archived": "A",
+    "export": "e",
+    "delete": "d",
+}
 _KEY = re.compile(
     r"[^\s]|((ctrl|alt|shift)\+)+[a-z0-9]"
     r"|((ctrl|alt|shift)\+)*(f\d\d?|tab|space|backspace|delete|insert|home|end|pageup|pagedown)"
@@ -52,21 +72,28 @@ class Screen(ConfigSection, frozen=True):
     keys: dict[str, str] = {}
 
     def __post_init__(self) -> None:
-        taken: dict[str, str] = {}
+        known = [*(DEFAULT_KEYS | REPORT_KEYS | HISTORY_KEYS)]
         for action, key in self.keys.items():
             name = f"'screen.keys.{action}'"
-            if action not in DEFAULT_KEYS:
-                raise ValueError(f"unknown key {name}.{did_you_mean(action, list(DEFAULT_KEYS))}")
+            if action not in known:
+                raise ValueError(f"unknown key {name}.{did_you_mean(action, known)}")
             if key in _RESERVED:
                 raise ValueError(f"{name} cannot be {key}, which always stops the run")
             if key and not _KEY.fullmatch(key):
                 examples = '"R", "ctrl+r" or "f5", or "" for none'
                 raise ValueError(f"{name} must be a key such as {examples}, not {key!r}")
-            if key and taken.setdefault(key, action) != action:
-                raise ValueError(f"{name} and 'screen.keys.{taken[key]}' are both {key!r}")
+        for defaults in (DEFAULT_KEYS, REPORT_KEYS, HISTORY_KEYS):
+            taken: dict[str, str] = {}
+            for action, key in self.keymap(defaults).items():
+                if key and taken.setdefault(key, action) != action:
+                    both = f"'screen.keys.{action}' and 'screen.keys.{taken[key]}'"
+                    raise ValueError(f"{both} are both {key!r}")
 
-    @property
-    def keymap(self) -> dict[str, str]:
-        """The key of each action. An action whose default key was given to another has none."""
-        given = set(self.keys.values())
-        return {name: "" if key in given else key for name, key in DEFAULT_KEYS.items()} | self.keys
+    def keymap(self, defaults: dict[str, str]) -> dict[str, str]:
+        """Return the key of each action of one screen.
+
+        An action whose default key was given to another action of that screen has none.
+        """
+        given = {action: key for action, key in self.keys.items() if action in defaults}
+        free = {action: "" if key in given.values() else key for action, key in defaults.items()}
+        return free | given

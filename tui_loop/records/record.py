@@ -50,6 +50,7 @@ class Digest(store.Stored):
     branch: str = ""
     own_branch: str = ""  # that of --branch. It ran in that worktree, on behalf of `project`
     has_more: bool = False  # it did all that was asked, which was not all the work
+    is_partial: bool = False  # it was for one task, and does not stand for the rest of the plan
     asking: str = ""  # the question that is open now
     pid: int = 0
     born: float = 0  # tells that process from a later one with its pid

@@ -16,6 +16,7 @@ from tui_loop.errors import BadInput, SetupFault
 from tui_loop.protocol.activity import Usage
 from tui_loop.records import lookup, record, store
 from tui_loop.records.record import Digest
+from tui_loop.records.stretch import PLAN_MODES
 from tui_loop.text import one_line
 
 _MARKS = "marks.json"
@@ -115,7 +116,7 @@ def shown(rows: list[Row], search: str = "", *, archived: bool = False) -> list[
 
 def _rows_in(state: Path) -> list[Row]:
     rows: dict[str, Row] = {}
-    latest: dict[tuple[str, str, str], Row] = {}
+    latest: dict[tuple[str, str, str], list[Row]] = defaultdict(list)  # not superseded, by work
     for folder in record.run_folders(state):
         digest = record.read_digest(folder)
         if digest is None or not 0 <= digest.started < 1e11:
@@ -125,16 +126,22 @@ def _rows_in(state: Path) -> list[Row]:
             row = rows.setdefault(key, Row(folder.name, [], digest, ""))
             row.folders.append(folder)
             row.digest, row.status, row.usage = digest, _status(digest), row.usage + digest.usage
-            work = digest.project, digest.mode, digest.series or digest.title
-            if work in latest and latest[work] is not row:
-                latest[work].superseded = True
-            latest[work] = row
+            mode = "plan" if digest.mode in PLAN_MODES else digest.mode
+            _supersede(latest[digest.project, mode, digest.series or digest.title], row)
         _read_marks(row, folder)
     if latest:  # an unreadable record goes with its neighbours
         for row in rows.values():
             if row.status == "unreadable":
                 row.digest.project = min(latest)[0]
     return list(rows.values())
+
+
+def _supersede(latest: list[Row], row: Row) -> None:
+    """Add the row to those of the same work, and take out each that it supersedes."""
+    for earlier in latest:
+        is_covered = earlier.digest.is_partial or not row.digest.is_partial
+        earlier.superseded = is_covered and earlier is not row
+    latest[:] = [*(each for each in latest if not each.superseded and each is not row), row]
 
 
 def _status(digest: Digest) -> str:

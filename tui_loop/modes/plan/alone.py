@@ -83,6 +83,7 @@ async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: b
 
 
 async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
+    run.record.digest.is_partial = True
     display = TaskDisplay(run)
     display.show(file.read())
     await settle_markers(run, file)
@@ -116,6 +117,7 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
             raise Paused(f"Task {name} is not done: the plan was changed meanwhile.")
         await full_suite(space)
         await runner.commit_plan_edits()
+    run.record.digest.is_partial = any(t.state == "failed" for t in guard.plan.tasks)
     left = sum(task.is_leaf and task.is_unfinished for task in guard.plan.tasks)
     return f"Task {name} is done." + (f" The plan has {plural(left, 'task')} left." if left else "")
 

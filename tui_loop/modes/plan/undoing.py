@@ -13,6 +13,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.request import Reply
+from tui_loop.engine.workspace.folding import FOLDED
 from tui_loop.engine.workspace.preparation import own_checkout
 from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.workspace import Workspace
@@ -25,7 +26,7 @@ from tui_loop.plan.naming import boxes_called, named
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import UNDO
-from tui_loop.repo import reverting, shelf
+from tui_loop.repo import folding, reverting, shelf
 from tui_loop.repo.git import Git
 from tui_loop.repo.reverting import Reversal
 from tui_loop.text import listing, one_line
@@ -34,6 +35,7 @@ _UNCHANGED = "Nothing was undone."
 
 
 async def run_undo(run: Run, file: PlanFile, label: str) -> str:
+    run.record.digest.is_partial = True
     display = TaskDisplay(run)
     display.show(file.read())
     space = await own_checkout(run, file)
@@ -84,6 +86,11 @@ async def require_undoable(git: Git, file: PlanFile, landed: TaskCommit) -> Reve
         raise Stop(
             f"Later work depends on task {name}, as the plan says: {named(later)}. Undo that "
             f"first. {_UNCHANGED}"
+        )
+    if await folding.has_trailer(git, landed.id, FOLDED):
+        raise Stop(
+            f"The commit of task {name} also holds changes of yours, which failed the checks "
+            f"without it. Add a task that makes the change. {_UNCHANGED}"
         )
     plan = str(real.relative_to(git.root)) if real.is_relative_to(git.root) else None
     reversal = await reverting.reversal_of(git, landed.id, leave=plan, optional=SHARED_NOTES)

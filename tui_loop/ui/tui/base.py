@@ -65,13 +65,14 @@ class Page(Screen[None]):
 class BaseApp(App[T], inherit_bindings=False):
     CSS = Path(__file__).with_name("style.tcss").read_text(encoding="utf-8")
     ENABLE_COMMAND_PALETTE = False  # it is opened by our own key, which can be rebound
+    DEFAULT_KEYS = config.DEFAULT_KEYS
 
     def __init__(self, settings: config.Screen) -> None:
         self._variables: dict[str, dict[str, str]] = {}
         colourless = bool(os.environ.get("NO_COLOR"))
         super().__init__(driver_class=Driver, ansi_color=colourless or None)
         self.settings = settings
-        self.keys = settings.keymap
+        self.keys = settings.keymap(self.DEFAULT_KEYS)
         self.last_key = 0.0
         self.drafts: dict[str, str] = {}  # what was typed and not sent, by the dialog's title
         self._settled = 0.0

@@ -23,23 +23,15 @@ from tui_loop.ui.tui.chooser import Chooser
 from tui_loop.ui.tui.dialogs import Viewer, confirm
 from tui_loop.ui.tui.hints import Footer, Hint, Hints, is_key
 from tui_loop.ui.tui.history_list import RunList, about
-from tui_loop.ui.tui.paragraphs import facts, plain, prose
+from tui_loop.ui.tui.paragraphs import as_text, facts, plain, prose
 from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.rows import caption
 
 Resumed = tuple[Row, list[str] | None]  # a run, and the arguments that carry it on; None attaches
 
 _REFRESH = 5  # seconds
-_HINTS = (
-    Hint("enter", "open", "open"),
-    Hint("r", "resume", "resume"),
-    Hint("m", "message", "message"),
-    Hint("n", "rename", "rename"),
-    Hint("p", "pin", "pin"),
-    Hint("a", "archive", "archive"),
-    Hint("e", "export", "export"),
-)
-_HINTS_IF_LIVE = (Hint("enter", "attach", "attach"), Hint("o", "open", "open"), *_HINTS[3:])
+_IF_OVER = {"resume": "resume", "resume_with_message": "message"}  # each action's label
+_ALWAYS = {action: action for action in ("rename", "pin", "archive", "export")}
 
 
 class HistoryPage(Page):
@@ -57,7 +49,7 @@ class HistoryPage(Page):
         self._about = TextReader(id="about")
         self._about.add_class("pane")
         self._about.can_focus = False
-        self._actions = Hints(_HINTS)
+        self._actions = Hints()
         self._actions.id = "actions"
         self.footer: Footer = Footer(pinned=1)
 
@@ -83,13 +75,13 @@ class HistoryPage(Page):
             plural(len(rows), "run"),
         )
         caption(self.runs, Text("History"), note)
-        keys = self.base.keys
+        keys, verb = self.base.keys, "hide" if self._archived else "show"
         self.footer.show(
             [
                 Hint("↑↓", "move", ""),
                 Hint(keys["search"], "search", "search"),
-                Hint("d", "delete", "delete"),
-                Hint("A", f"{'hide' if self._archived else 'show'} archived", "archived"),
+                Hint(keys["delete"], "delete", "delete"),
+                Hint(keys["show_archived"], f"{verb} archived", "show_archived"),
                 Hint(keys["quit"], "quit", "quit"),
             ]
         )
@@ -97,7 +89,9 @@ class HistoryPage(Page):
 
     def on_menu_moved(self) -> None:
         row = self.runs.selected
-        self._actions.show(_HINTS_IF_LIVE if row and row.is_live else _HINTS)
+        first, more = ("attach", {"open": "open"}) if row and row.is_live else ("open", _IF_OVER)
+        others = (Hint(self.base.keys[name], text, name) for name, text in (more | _ALWAYS).items())
+        self._actions.show([Hint("enter", first, first), *others])
         self._about.show(list(about(row)) if row else [])
         caption(self._about, Text(facts(row.id, row.digest.branch) if row else ""))
 
@@ -112,8 +106,9 @@ class HistoryPage(Page):
         return f"{self.runs.found:,} found" if words else ""
 
     async def take_key(self, event: events.Key) -> bool:
-        hints = (*self.footer.hints, *self._actions.hints, *_HINTS, Hint("escape", "", "back"))
-        action = next((hint.action for hint in hints if is_key(event, hint.key)), "")
+        on_enter = self._actions.hints[0].action
+        keys = (*self.base.keys.items(), (on_enter, "enter"), ("back", "escape"))
+        action = next((action for action, key in keys if is_key(event, key)), "")
         await self.do(action)
         return bool(action)
 
@@ -125,7 +120,9 @@ class HistoryPage(Page):
             self.app.exit()
         elif action == "search":
             self.footer.search(self._find, self._search)
-        elif action == "archived":
+        elif action == "copy":
+            self.copy(as_text(self._about.paragraphs))
+        elif action == "show_archived":
             self._archived = not self._archived
             self._show()
         elif action and row:
@@ -144,7 +141,7 @@ class HistoryPage(Page):
         if action == "delete":
             text = f"{row.title}\n\nIts record goes to the trash. Its branch and commits stay."
             await self.app.push_screen(confirm("Delete this run?", plain(text), "Delete", then))
-        elif action in ("rename", "message"):
+        elif action in ("rename", "resume_with_message"):
             from tui_loop.ui.tui.writing import Write
 
             if action == "rename":
@@ -160,7 +157,7 @@ class HistoryPage(Page):
     async def _apply(self, row: Row, action: str, text: str) -> None:
         if action == "attach":
             return self.app.exit((row, None))
-        if action in ("resume", "message"):
+        if action in _IF_OVER:
             return self.app.exit((row, history.resume_arguments(row, text)))
         if action in ("open", "export"):
             return await self._report(row, to_file=action == "export")
@@ -191,6 +188,8 @@ class HistoryPage(Page):
 
 
 class HistoryApp(Chooser[Resumed]):
+    DEFAULT_KEYS = config.HISTORY_KEYS
+
     def __init__(self, settings: config.Screen, search: str = "", archived: bool = False) -> None:
         super().__init__(settings)
         self.page = HistoryPage(search, archived)

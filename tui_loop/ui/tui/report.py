@@ -26,16 +26,13 @@ from tui_loop.ui.tui.chooser import Chooser
 from tui_loop.ui.tui.coloured_diff import coloured_diff
 from tui_loop.ui.tui.dialogs import Viewer, confirm
 from tui_loop.ui.tui.hints import Footer, Hint, is_key
-from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, plain
+from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, as_text, plain
 from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.report_list import TaskList, about
 from tui_loop.ui.tui.rows import caption
 
 _SIDE_BY_SIDE_FROM = 130  # columns
-_REVIEWED = Hint("space", "reviewed", "reviewed")
-_UNDO, _REDO = Hint("u", "undo", "undo"), Hint("r", "redo", "redo")
-_FROM_KEPT = Hint("R", "redo from kept", "from-kept")
-_UNLISTED = (_UNDO, _REDO, _FROM_KEPT, Hint("escape", "", "quit"), Hint("shift+tab", "", "pane"))
+_COMMANDS = ("undo", "redo", "redo_from_kept")
 
 
 class TaskCommand(NamedTuple):
@@ -111,24 +108,21 @@ class ReportPage(Page):
         keys, tasks = self.base.keys, [each for each in self.tasks.tasks if each.state != "open"]
         marked = sum(each.reviewed for each in tasks)
         caption(self.tasks, Text("Report"), Text(f"{marked:,} of {len(tasks):,} reviewed"))
+        offered = (action for action in _COMMANDS if task and not _why_not(task, action))
         self.footer.show(
             [
-                _REVIEWED,
-                *(
-                    hint
-                    for hint in (_UNDO, _REDO, _FROM_KEPT)
-                    if task and not _why_not(task, hint.action)
-                ),
+                Hint(keys["reviewed"], "reviewed", "reviewed"),
+                *(Hint(keys[action], action.replace("_", " "), action) for action in offered),
                 Hint("enter", "open", "open"),
-                Hint(keys["next_pane"], "scroll", "pane"),
+                Hint(keys["next_pane"], "scroll", "next_pane"),
                 Hint(keys["search"], "search", "search"),
                 Hint(keys["quit"], "quit", "quit"),
             ]
         )
 
     async def take_key(self, event: events.Key) -> bool:
-        hints = (*self.footer.hints, *_UNLISTED)
-        action = next((hint.action for hint in hints if is_key(event, hint.key)), "")
+        keys = (*self.base.keys.items(), ("open", "enter"), ("quit", "escape"))
+        action = next((action for action, key in keys if is_key(event, key)), "")
         await self.do(action)
         return bool(action)
 
@@ -139,10 +133,12 @@ class ReportPage(Page):
         task = self.tasks.selected
         if action == "quit":
             self.app.exit()
-        elif action == "pane":
+        elif action in ("next_pane", "previous_pane"):
             self.set_focus(self.reader if self.focused is self.tasks else self.tasks)
         elif action == "search":
             self.footer.search(self.reader.find, self.reader.needle)
+        elif action == "copy":
+            self.copy(as_text(self.reader.paragraphs))
         elif task and action == "open":
             await self._add_diff(task)
             await self.app.push_screen(Viewer(task.name, self.reader.paragraphs))
@@ -169,7 +165,7 @@ class ReportPage(Page):
 
         async def leave(note: str) -> None:
             arguments = ["undo" if action == "undo" else "redo", task.label]
-            arguments += ["--from-kept"] if action == "from-kept" else []
+            arguments += ["--from-kept"] if action == "redo_from_kept" else []
             arguments += [f"--message={note}"] if note and action != "undo" else []
             self.app.exit(TaskCommand(task.item, arguments))
 
@@ -180,7 +176,7 @@ class ReportPage(Page):
             )
         from tui_loop.ui.tui.writing import Write
 
-        start = "It starts from its kept work. " if action == "from-kept" else ""
+        start = "It starts from its kept work. " if action == "redo_from_kept" else ""
         start = "Its commit is undone first. " if task.landed else start
         body = plain(f"{name}\n{start}What should the session do otherwise?")
         dialog = Write(f"Redo task {task.label}", body, leave, verb="Redo", may_be_empty=True)
@@ -193,12 +189,14 @@ def _why_not(task: TaskReport, action: str) -> str:
         return "This is no task of the plan as it is now."
     if action == "undo" and not task.landed:
         return "This task has no commit to undo."
-    if action == "from-kept" and (task.landed or not task.kept):
+    if action == "redo_from_kept" and (task.landed or not task.kept):
         return "This task has no kept work to start from."
     return ""
 
 
 class ReportApp(Chooser[TaskCommand]):
+    DEFAULT_KEYS = config.REPORT_KEYS
+
     def __init__(
         self,
         settings: config.Screen,
