@@ -7,7 +7,7 @@ from functools import partial
 
 from tui_loop.cli.joined_plan import run_joined_plan
 from tui_loop.config.load import load
-from tui_loop.engine.run.run import opened
+from tui_loop.engine.run.opening import opened
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
 

@@ -10,7 +10,8 @@ from collections.abc import Callable
 
 from tui_loop.cli.context import Context
 from tui_loop.engine.run.local_client import LocalClient
-from tui_loop.engine.run.run import Mode, Run, opened
+from tui_loop.engine.run.opening import opened
+from tui_loop.engine.run.run import Mode, Run
 from tui_loop.engine.run.server import RunServer
 from tui_loop.errors import BadInput, SetupFault, explain
 from tui_loop.process.signals import ENDING_SIGNALS

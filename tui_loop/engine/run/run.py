@@ -7,8 +7,8 @@ import signal
 import time
 import traceback
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AsyncExitStack, ExitStack, contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -42,10 +42,8 @@ from tui_loop.protocol.events import (
     Stopping,
 )
 from tui_loop.protocol.view import RunView
-from tui_loop.records import lock, record
 from tui_loop.records.allowances import Allowances
 from tui_loop.records.record import Record
-from tui_loop.repo import status
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.text import clean, duration, plural
 
@@ -316,41 +314,3 @@ class Run:
         with suppress(OSError):
             report.write_text("".join(traceback.format_exception(error)), errors="replace")
         return errors.FAILED, f"tui-loop has a bug: {error!r}. Please report it with {report}."
-
-
-@contextmanager
-def opened(
-    project: Path,
-    config: Config,
-    git: Git,
-    mode: str,
-    title: str,
-    *,
-    exclusive: bool = True,
-    own_branch: OwnBranch | None = None,
-) -> Iterator[Run]:
-    """Yield a run with its lock and its watchdog.
-
-    A mode that only works elsewhere is not `exclusive`.
-    """
-    with ExitStack() as stack:
-        held = [stack.enter_context(lock.held(git.state_dir / "lock", mode))] if exclusive else []
-
-        def keep_watch() -> None:
-            """Start the watchdog, keep the machine awake, and prune old runs.
-
-            This waits until the work begins, so that the screen comes up first.
-            """
-            from tui_loop.process.awake import kept_awake
-            from tui_loop.process.watchdog import watched
-
-            note = [str(git.state_dir / LAST_WORDS), *status.command_line(git)]
-            stack.enter_context(watched(held, note if exclusive else []))
-            stack.enter_context(kept_awake())
-            record.prune(run.checkout.git.state_dir, config.logs)
-
-        run = Run(project, config, git, mode, title, exclusive, own_branch)
-        run.before_work = keep_watch
-        stack.callback(lambda: run.gate.close())
-        stack.callback(run.scratch.close)
-        yield run

@@ -1,0 +1,52 @@
+"""What a run holds while it lives: its lock, its watchdog and its private folders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from tui_loop.config.model import Config
+from tui_loop.engine.run.own_branch import OwnBranch
+from tui_loop.engine.run.run import LAST_WORDS, Run
+from tui_loop.records import lock, record
+from tui_loop.repo import status
+from tui_loop.repo.git import Git
+
+
+@contextmanager
+def opened(
+    project: Path,
+    config: Config,
+    git: Git,
+    mode: str,
+    title: str,
+    *,
+    exclusive: bool = True,
+    own_branch: OwnBranch | None = None,
+) -> Iterator[Run]:
+    """Yield a run with its lock and its watchdog.
+
+    A mode that only works elsewhere is not `exclusive`.
+    """
+    with ExitStack() as stack:
+        held = [stack.enter_context(lock.held(git.state_dir / "lock", mode))] if exclusive else []
+
+        def keep_watch() -> None:
+            """Start the watchdog, keep the machine awake, and prune old runs.
+
+            This waits until the work begins, so that the screen comes up first.
+            """
+            from tui_loop.process.awake import kept_awake
+            from tui_loop.process.watchdog import watched
+
+            note = [str(git.state_dir / LAST_WORDS), *status.command_line(git)]
+            stack.enter_context(watched(held, note if exclusive else []))
+            stack.enter_context(kept_awake())
+            record.prune(run.checkout.git.state_dir, config.logs)
+
+        run = Run(project, config, git, mode, title, exclusive, own_branch)
+        run.before_work = keep_watch
+        stack.callback(lambda: run.gate.close())
+        stack.callback(run.scratch.close)
+        yield run
