@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
@@ -10,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tui_loop.checks.declared import package_scripts
 from tui_loop.checks.results import TestResult, TestResults
-from tui_loop.files import read_text
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
 _REDIRECTION = re.compile(r"\d?>&\d|&>")
@@ -81,19 +80,14 @@ def _unquoted(line: str) -> str:
     return _REDIRECTION.sub(">", _QUOTED.sub("_", line))
 
 
-def package_scripts(line: str, project: Path) -> list[str]:
+def called_scripts(line: str, project: Path) -> list[str]:
     """Return the scripts of package.json that the line calls, and those that they call."""
     if not _PACKAGE_SCRIPT.search(line):
         return []
-    try:
-        known = dict(json.loads(read_text(project / "package.json"))["scripts"])
-    except (ValueError, TypeError, KeyError):
-        return []
-    texts = [line]
+    known, texts = package_scripts(project), [line]
     for text in texts:
         for name in _PACKAGE_SCRIPT.findall(text):
-            if isinstance(script := known.pop("test" if name == "t" else name, None), str):
-                texts.append(script)
+            texts += known.pop("test" if name == "t" else name, ())
     return texts[1:]
 
 

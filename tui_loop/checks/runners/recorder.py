@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tui_loop.checks.results import TestResults
 from tui_loop.checks.runners import python
-from tui_loop.checks.runners.base import Launch, TestRunner, package_scripts
+from tui_loop.checks.runners.base import Launch, TestRunner, called_scripts
 from tui_loop.checks.runners.go import GoTest
 from tui_loop.checks.runners.javascript import Jest, NodeTest
 from tui_loop.checks.runners.reports import ReportFiles
@@ -72,7 +72,7 @@ def recording(
     with tempfile.TemporaryDirectory(prefix="tui-loop-results-") as name:
         folder = Path(name)
         # The folder's time is by the clock that stamps the report files.
-        began, scripts = folder.stat().st_mtime, package_scripts(line, project)
+        began, scripts = folder.stat().st_mtime, called_scripts(line, project)
         launch = Launch(line, dict(env), project, folder, thorough, began, scripts)
         for runner in (*RUNNERS, _REPORT_FILES):
             runner.prepare(launch)
