@@ -117,9 +117,8 @@ async def test_after_one_expiry_the_person_is_away_until_they_do_anything(projec
         desk.run.controls.send(Pause(False))
         await desk.start("tool c")
         assert [each.by for each in desk.seen(Decided)] == ["timeout", "away", "rule", "timeout"]
-        assert ["nobody answered" in each.text for each in desk.seen(Notice) if each.summary] == [
-            True
-        ]
+        said, advice = (each.text for each in desk.seen(Notice) if each.summary)
+        assert "nobody answered" in said and '"Bash(tool:*)"' in advice
 
         waiting = asyncio.ensure_future(desk.run.questions.ask("user", "Look", default=None))
         (question,) = await until(lambda: desk.run.questions.open)

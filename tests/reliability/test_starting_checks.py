@@ -145,6 +145,7 @@ def test_a_flaky_test_costs_no_session_and_is_named(project):
     result = project.run()
     assert project.sessions == ["1/1"] and "Flaky: test_shop.py::test_shaky" in result.text
     assert trailers(project, "Flaky") == ["test_shop.py::test_shaky"]
+    assert project.run("status").text.count("test_shop.py::test_shaky") == 1  # in the summary
 
 
 def test_a_test_that_the_session_wrote_gets_no_second_chance(project):

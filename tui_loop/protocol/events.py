@@ -122,6 +122,7 @@ class Notice(Event, frozen=True, tag="notice"):
     item: str = ""
     topic: str = ""  # "limit", "resumed", "stage" or "git", for those who subscribe by topic
     summary: bool = False  # repeat it when the run ends
+    names: tuple[str, ...] = ()  # flaky tests or allow rules, which the summary names only once
 
 
 class JobStarted(Event, frozen=True, tag="job_started"):

@@ -38,7 +38,10 @@ def summary(view: RunView) -> list[Line]:
     """Return the summary's lines, without the closing message of `view.ended`."""
     report = plan_report_of(view)
     points = all_points(report) if report else []
-    lines = [Line(headline(report), "bold"), *_point_lines(points)] if report else []
+    shown = _worth_showing(points)
+    lines = [Line(headline(report), "bold"), *_point_lines(shown)] if report else []
+    if cut := len(points) - len(shown):
+        lines.append(Line(f"! {cut:,} more: 'tui-loop report' shows all."))
     lines += [*_job_lines(view, brief=bool(report)), *_kept_lines(view)]
     if not view.is_open_ended and (remaining := view.remaining):
         failed = sum(item.state == "failed" for item in remaining)
@@ -53,10 +56,7 @@ def summary(view: RunView) -> list[Line]:
     if view.unchecked:
         text = f"UNCHECKED: {plural(view.unchecked, 'commit')} passed no check."
         lines.append(Line(text, "bold yellow"))
-    verdicts = tuple(point.text for point in points if point.kind == "tests")
-    for notice in view.remarks.values():
-        if not notice.text.endswith(verdicts):
-            lines.append(Line(notice.text, "" if notice.level == "info" else "yellow"))
+    lines += _remark_lines(view, shown)
     if judged := [turn for turn in view.turns if turn.role == "judge"]:
         seconds, usage = (
             sum(turn.seconds for turn in judged),
@@ -76,17 +76,34 @@ def plan_report_of(view: RunView) -> Report | None:
     return report_of(view) if is_of_a_plan and view.jobs else None
 
 
-def _point_lines(points: list[Point]) -> list[Line]:
-    """Return what needs the person. This run's own failures, doubts and verdicts are never cut."""
-    lines, room = [], _MOST_POINTS
+def _worth_showing(points: list[Point]) -> list[Point]:
+    """Return the first points. This run's own failures, doubts and verdicts are never cut."""
+    shown, room = [], _MOST_POINTS
     for point in points:
         has_run = point.tasks[0].seconds > 0
-        if not (has_run and point.kind in ("failed", "doubt", "tests")) and (room := room - 1) < 0:
-            continue
+        if (has_run and point.kind in ("failed", "doubt", "tests")) or (room := room - 1) >= 0:
+            shown.append(point)
+    return shown
+
+
+def _point_lines(points: list[Point]) -> list[Line]:
+    lines = []
+    for point in points:
         style = {"failed": "red", "evidence": ""}.get(point.kind, "yellow")
         lines.append(Line(f"! {clean(point_line(point))}", style))
         lines += _tail(point.tasks[0].detail) if point.kind == "failed" else []
-    return lines + ([Line(f"! {-room:,} more: 'tui-loop report' shows all.")] if room < 0 else [])
+    return lines
+
+
+def _remark_lines(view: RunView, shown: list[Point]) -> list[Line]:
+    """Return the notices that the summary repeats, without those that a shown point has told."""
+    verdicts = tuple(point.text for point in shown if point.kind == "tests")
+    named = {name for point in shown for name in point.names}
+    return [
+        Line(notice.text, "" if notice.level == "info" else "yellow")
+        for notice in view.remarks.values()
+        if not (notice.text.endswith(verdicts) or (notice.names and named.issuperset(notice.names)))
+    ]
 
 
 def _tail(detail: str) -> list[Line]:

@@ -7,7 +7,7 @@ import signal
 import time
 import traceback
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -163,9 +163,10 @@ class Run:
         topic: str = "",
         summary: bool = False,
         once: bool = False,
+        names: Sequence[str] = (),
     ) -> None:
         if text not in self._told:
-            self.emit(Notice(clean(text), level, item, topic, summary))
+            self.emit(Notice(clean(text), level, item, topic, summary, tuple(names)))
         if once:
             self._told.add(text)
 

@@ -91,8 +91,8 @@ class Approvals:
         self, denial: Decision, rules: Sequence[str], *, was_passed_over: bool
     ) -> Decision:
         """Tell the person, and the agent for its report, which rule would have passed the call."""
+        self._run.notice(_UNANSWERED, summary=True, once=True)
         if not (listed := ", ".join(map(json.dumps, rules))):
-            self._run.notice(_UNANSWERED, summary=True, once=True)
             return denial
         advice = f"To let such a call pass, add {listed} to allow under [permissions]."
         if was_passed_over:
@@ -100,7 +100,7 @@ class Approvals:
                 " The same rule in the project's .claude/settings.json or settings.local.json was "
                 "passed over, since those files may only forbid."
             )
-        self._run.notice(f"{_UNANSWERED} {advice}", summary=True, once=True)
+        self._run.notice(advice, summary=True, once=True, names=() if was_passed_over else rules)
         return replace(denial, reason=f"{denial.reason} For the person: {advice}")
 
     async def _ask(self, call: Call, what: CallDescription, why: str) -> Answer:

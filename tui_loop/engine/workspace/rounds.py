@@ -128,7 +128,9 @@ class CheckRound:
         if _all_pass(suspects, again):
             again.flaky = list(suspects.tests)
             text = f"Flaky: {listing(again.flaky, 5)} failed, and then passed with nothing changed."
-            self._run.notice(text, "warning", item=self._item, summary=True, once=True)
+            self._run.notice(
+                text, "warning", item=self._item, summary=True, once=True, names=again.flaky
+            )
         return again
 
     async def _may_be_flaky(self, result: CheckResult) -> TestResults | None:

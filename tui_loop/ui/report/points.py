@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from tui_loop.protocol import events as ev
@@ -26,6 +26,7 @@ _WEAK = {  # the weakest first
     "checked": "Only checked: no test came with the change",
     "tested": "Only tested: no test was seen to fail without the change",
 }
+_FLAKY = "Flaky, and passed when run again"
 _FAILURES = {
     "failed": "Failed",
     "skipped": "Skipped",
@@ -38,6 +39,14 @@ class Point(NamedTuple):
     text: str
     tasks: tuple[TaskReport, ...]
     call: ev.Decided | None = None
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The allow rules that it suggests, or the flaky tests that it tells of."""
+        if self.call:
+            return self.call.rules
+        commit = self.tasks[0].landed
+        return commit.flaky if commit and self.text.startswith(_FLAKY) else ()
 
     @property
     def labels(self) -> str:
@@ -82,7 +91,7 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
     if commit.files and word in _WEAK:
         yield "evidence", _WEAK[word]
     if commit.flaky:
-        yield "excused", f"Flaky, and passed when run again: {listing(list(commit.flaky))}"
+        yield "excused", f"{_FLAKY}: {listing(list(commit.flaky))}"
     if commit.known_failing:
         yield "excused", f"Excused, as failing before: {listing(list(commit.known_failing))}"
 
