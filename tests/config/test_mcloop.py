@@ -40,3 +40,8 @@ def test_another_providers_model_is_named_and_not_sent_to_the_agent(settings):
 def test_reviewer_backends(settings, backend, cli):
     config, warned = settings({"reviewer": {"enabled": True, "backend": backend, "model": "m"}})
     assert (config.reviewer.cli, warned) == (cli, "")
+
+
+def test_orchestra_is_named_as_not_used(settings, project):
+    project.write(project.home / ".orchestra/config.json", "{}")
+    assert "does not use Orchestra" in settings({})[1]

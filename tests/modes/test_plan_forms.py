@@ -87,6 +87,27 @@ def test_a_bug_list_of_boxes_runs_first_and_an_audit_report_never_does(project):
     assert len(project.sessions) == 3
 
 
+def test_a_bug_lists_warnings_and_older_failures_are_told(project):
+    project.write("BUGS.md", '- [!] Old\n- [ ] New [fix: "race"] [accept: coverage]\n')
+    start(project, "- [x] Feature\n")
+    shown = project.run("--dry-run").out
+    assert "warning: BUGS.md:2:" in shown and "Next: BUGS.md 2  New" in shown
+
+    result = project.run(code=1)
+
+    assert "BUGS.md, line 2" in result.text and "marked [!] (1 Old)" in result.text
+    assert "Complete: New" in project.subjects
+
+
+def test_a_dry_run_reads_markers_as_the_person_answered(project):
+    start(project, "- [-] One\n- [~] Task: Two\n")
+    assert project.run("--dry-run").out.startswith("A run first asks you the meaning of [-];")
+    project.git("config", "tui-loop.markers", '{"-": "open", "~": "skip"}')
+    assert project.run("--dry-run").out.startswith("A run takes 1 session for 1 task")
+    project.run()
+    assert project.sessions == ["1/1"]
+
+
 def test_a_bug_session_cannot_tick_the_plan_and_its_failure_is_the_runs(project):
     project.write("BUGS.md", "- [ ] Bug\n")
     script = f'{HONEST}\n[ "$TUI_LOOP_TASK" != Bug ] || echo "- [x] Feature" > PLAN.md'
@@ -121,4 +142,4 @@ def test_mcloops_flags_and_keys_work_or_get_a_warning(project):
     assert project.sessions == ["1/1"]
     assert "Run again for Phase 2" in project.run("--stop-after-stage").out
     assert project.sessions == ["1/1", "2/1"]
-    assert "not supported" in project.run("maintain", code=1).err
+    assert "not supported" in project.run("--file", "PLAN.md", "maintain", code=1).err

@@ -71,6 +71,37 @@ def test_beads_nest_under_their_epic_and_wait_for_what_blocks_them(tmp_path):
     assert order(imported(tmp_path, "issues.jsonl", "\n".join(rows))) == ["child", "urgent"]
 
 
+def test_an_open_bead_under_a_closed_epic_still_runs(tmp_path):
+    link = {"depends_on_id": "e", "type": "parent-child"}
+    rows = [
+        {"id": "e", "title": "epic", "issue_type": "epic", "status": "closed", "priority": None},
+        {"id": "c", "title": "child", "dependencies": [link], "priority": "P3"},
+        {"id": "u", "title": "urgent", "priority": "0"},
+    ]
+    assert order(imported(tmp_path, "issues.jsonl", rows)) == ["urgent", "child"]
+
+
+def test_taskmaster_ids_with_a_point(tmp_path):
+    steps = [{"id": 1.1, "title": "b", "dependencies": [1.2]}, {"id": 1.2, "title": "a"}]
+    tasks = [
+        {"id": 2, "title": "c", "dependencies": [1]},
+        {"id": 1.0, "title": "p", "subtasks": steps},
+    ]
+    assert order(imported(tmp_path, "tasks.json", {"tasks": tasks})) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("needs", "named"), [('["02-01", 02-02]', 1), ("\n  - 02-01\n  - 02-02", 1), ("[]  # none", 0)]
+)
+def test_a_gsd_plan_names_the_plans_that_it_needs(tmp_path, needs, named):
+    text = f"---\ndepends_on: {needs}\nwave: 2\n---\n<task><name>a</name></task>"
+    imported(tmp_path, "02-03-PLAN.md", text)
+    said = formats.read(tmp_path / "02-03-PLAN.md").left_out
+    assert [each.partition(".")[0] for each in said] == [
+        "This plan depends on 02-01, 02-02"
+    ] * named
+
+
 def test_cursor_front_matter(tmp_path):
     text = """---
 name: Holds
@@ -131,6 +162,7 @@ def test_imported_text_adds_no_box_tag_order_or_command(tmp_path):
         ('{"userStories": [', "cannot be imported"),
         ('{"userStories": [{"id": 1}]}', "title"),
         ('{"name": "a package"}', "no tasks in a form"),
+        ("---\ntodos:\n  - content: a: b\n---\n", "YAML on line 3"),
         ("- [ ] a", "needs no import"),
         ("Just some prose.", "tui-loop draft"),
         ('{"tasks": [{"id": 1, "title": "a", "dependencies": [2]},'

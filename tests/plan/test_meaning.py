@@ -202,6 +202,7 @@ def test_sessions(text, expected):
         ("## Step 1\n## Step 2\n## Verification\n* x", 4, "tui-loop import"),
         ("* T168 Add logging (SKIPPED - not for the MVP)", 1, "Tick it or remove it"),
         ("* ~~Add logging~~", 1, "Tick it or remove it"),
+        ("* a\n\x1b[32m- [ ] pasted\x1b[0m", 2, "not a task"),
         ("* Merge PR to main", 1, "Tag this [USER]"),
         ("* 6.2 Push tag v1.1", 1, "Tag this [USER]"),
         ("* Deploy to production", 1, "Tag this [USER]"),
@@ -248,6 +249,11 @@ def test_on_request_a_phase_of_any_level_is_a_stage():
     text = "## Work\n### 1. Phase 1\n* a\n#### Phase 1 tests\n* b\n### Phase 2\n* c"
     stages = [task.stage.title for task in read(text, phases_are_stages=True).tasks]
     assert stages == ["1. Phase 1", "1. Phase 1", "Phase 2"]
+
+
+def test_a_story_is_named_after_its_phase():
+    plan = read(CASES["spec-kit"][0])
+    assert select.title_of(plan, next(select.sessions(plan))) == "Phase 3: User Story 1"
 
 
 def test_a_batch_may_split_but_never_inside_a_group():

@@ -109,3 +109,19 @@ async def test_welcome(snapshot, monkeypatch):
     async with app.run_test(size=SMALL) as pilot:
         await pilot.pause()
         compare(snapshot, "welcome-small", svg_of(app))
+
+
+async def test_welcome_with_other_tools_plans(snapshot, monkeypatch):
+    for name in ("NO_COLOR", "COLORFGBG"):
+        monkeypatch.delenv(name, raising=False)
+    plans = {
+        "prd.json": True,
+        "openspec/changes/add-a-chart-of-spending-by-category/tasks.md": False,
+    }
+    plans |= {f".kiro/specs/part-{n}/tasks.md": False for n in range(7)}
+    app = Welcome(Screen(), "/src/shop", plans)
+    async with app.run_test(size=SMALL) as pilot:
+        await pilot.pause()
+        compare(snapshot, "welcome-plans-small", svg_of(app))
+        await pilot.press("1")
+    assert app.return_value == ("import", "prd.json")

@@ -41,7 +41,9 @@ def dry_run(context: Context) -> int:
         print_json(data | {"waves": _waves(context)} if context.config.jobs > 1 else data)
     else:
         opening = _opening(context, plan, ahead, bugs_ahead)
-        footer = _footer(context, plan, upcoming, checks)
+        footer = list(_footer(context, plan, upcoming, checks))
+        if bugs:
+            footer[-1:] = _bug_footer(bugs)
         print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])))
     return 0
 
@@ -140,6 +142,12 @@ def _note_on(plan: Plan, boxes: list[Task]) -> str:
     reasons = dict.fromkeys(task.group.reason for task in work if task.group)
     why = ", ".join(reasons) or "a batch"
     return f"-- {select.label_of(boxes)} share one session and commit: {why}"
+
+
+def _bug_footer(bugs: PlanFile) -> Iterator[str]:
+    name, queue = bugs.path.name, bugs.read()
+    yield from (f"warning: {name}:{each.line}: {each.message}" for each in queue.warnings)
+    yield from (f"Next: {name} {t.label}  {t.title}" for t in islice(select.pending(queue), 1))
 
 
 def _footer(

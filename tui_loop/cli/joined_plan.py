@@ -12,7 +12,7 @@ from tui_loop.modes.audit.resume import wants_audit
 from tui_loop.modes.heal.main import heal
 from tui_loop.modes.heal.wrapping import AutoWrap
 from tui_loop.modes.plan.branch.ticks import warn_if_done_on_a_branch
-from tui_loop.modes.plan.bug_queue import run_bug_queue
+from tui_loop.modes.plan.bug_queue import failed_bugs, run_bug_queue
 from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.main import run_plan
 from tui_loop.modes.plan.retrying import reopen_failed
@@ -50,6 +50,7 @@ async def run_joined_plan(
     try:
         bugs_left = await run_bug_queue(run, bugs, file) if bugs else None
         closing_message = await run_plan(run, file, _HOOKS, watch=watch)
+        bugs_left = bugs_left or failed_bugs(run, file)
     except Paused as paused:
         is_as_asked = stop_after_one and run.jobs_done
         if not (is_as_asked or bugs_left):

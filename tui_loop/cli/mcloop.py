@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from itertools import pairwise
 
 from tui_loop import errors
 
@@ -18,6 +19,13 @@ _COMMANDS = {
     "waive": ("Nothing was waived. tui-loop asks for no coverage of a change.", errors.FAILED),
 }
 _WITHOUT_EFFECT = ("--no-plan-ledger", "--no-auto-reauthor")
+_WITH_A_VALUE = "--file --model --cli --fallback-model --max-retries --timeout --retry-task".split()
+_FLAGS = (
+    *_WITH_A_VALUE,
+    *_WITHOUT_EFFECT,
+    *"--dry-run --no-audit --reviewer --allow-web-tools --retry".split(),
+    *("--stop-after-stage", "--stop-after-one"),
+)
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -51,8 +59,17 @@ def apply_flags(args: argparse.Namespace) -> None:
 
 def unsupported_command(argv: list[str]) -> int | None:
     """If the line starts with a command that only McLoop has, say so and return the exit code."""
-    if not argv or argv[0] not in _COMMANDS:
+    words = (
+        word
+        for before, word in pairwise(["", *argv])
+        if not word.startswith("-") and before not in _WITH_A_VALUE
+    )
+    command = next(words, "")
+    flags = argv[: argv.index(command)] if command in _COMMANDS else []
+    # After a flag of ours, such as --branch, the word may be that flag's value.
+    is_ours = (f.startswith("-") and f.partition("=")[0] not in _FLAGS for f in flags)
+    if command not in _COMMANDS or any(is_ours):
         return None
-    advice, code = _COMMANDS[argv[0]]
-    print(f"tui-loop: warning: McLoop's '{argv[0]}' is not supported. {advice}", file=sys.stderr)
+    advice, code = _COMMANDS[command]
+    print(f"tui-loop: warning: McLoop's '{command}' is not supported. {advice}", file=sys.stderr)
     return code

@@ -28,6 +28,9 @@ def warnings(project: Path) -> list[str]:
             found.append(
                 f"{path}: tui-loop does not support {listing(unused)}, and goes on without."
             )
+    orchestra = project / ".orchestra/config.json", Path.home() / ".orchestra/config.json"
+    if used := next(filter(Path.is_file, orchestra), None):
+        found.append(f"{used}: tui-loop does not use Orchestra, so one agent does each task.")
     return found
 
 

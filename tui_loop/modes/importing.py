@@ -41,7 +41,7 @@ async def run_import(
             raise BadInput(f"The order in {source} is impossible: {faults[0].message}.")
         tasks = [task for task in new if not task.criterion_of and not task.parent]
         done = sum(task.state == "done" for task in tasks)
-        counts = plural(len(tasks), "task") + (f", {done:,} already done" if done else "")
+        counts = plural(len(tasks), "task") + (f" ({done:,} already done)" if done else "")
         proposal.announce(run)
         if dry_run:
             return f"A dry run: {name} is as it was. Import would add {counts}."

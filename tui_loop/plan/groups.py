@@ -87,7 +87,10 @@ def _red_sections(plan: Plan) -> Iterator[Group]:
         green = next((each for each in lineage if each.level >= section.level), lineage[-1])
         last = [task for task in later if green in task.section.lineage()][-1]
         members = [task for task in tops if tests[0].line <= task.line <= last.line]
-        yield Group(green.title, "tests first", _leaves(*members))
+        # Their phase says what is built, and "Implementation for User Story 1" does not.
+        phase = green.parent if green.parent is section.parent and green.level > 2 else None
+        named = phase if phase and phrases.heading_names_code(green.title) else green
+        yield Group(named.title, "tests first", _leaves(*members))
 
 
 def _test_sections_before_code(plan: Plan) -> Iterator[Section]:

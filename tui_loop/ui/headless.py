@@ -93,7 +93,8 @@ class Headless:
                     )
             case ev.RunStarted():
                 agent = f"{event.agent} {event.model or ''}".strip()
-                yield Line(clean(f"{event.title} in {event.project}, with {agent}"), "bold")
+                using = "" if event.mode == "import" else f", with {agent}"  # it starts no agent
+                yield Line(clean(f"{event.title} in {event.project}{using}"), "bold")
             case ev.Notice() if event.level != "info" or not event.summary:
                 yield Line(event.text, {"warning": "yellow", "error": "red"}.get(event.level, ""))
             case ev.JobStarted():

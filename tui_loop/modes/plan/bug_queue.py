@@ -5,10 +5,12 @@ from __future__ import annotations
 from tui_loop.engine.job.job import Attempt, Failure, Step
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks.unfinished import UnfinishedTasks
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.main import runner_for
-from tui_loop.modes.plan.startup import offer_resume
+from tui_loop.modes.plan.startup import name_what_is_passed_over, offer_resume
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.queue import bug_list
 
 
 async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None:
@@ -18,6 +20,7 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
     runner.validators.append(_leaves_alone(plan))
     with runner.attending():
         await offer_resume(runner.space)
+        name_what_is_passed_over(run, await runner.reread(), bugs.path.name)
         await ready_to_commit(runner.space)
         await runner.work()
         await runner.commit_plan_edits()
@@ -26,6 +29,15 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
     if not runner.unfinished.has_failures and not waits:
         return None
     return (Stop if failures else Paused)("\n".join([f"In {bugs.path.name}:", *failures, *waits]))
+
+
+def failed_bugs(run: Run, plan: PlanFile) -> Stop | None:
+    """Return the error that ends a run while BUGS.md has a box marked [!], from any run."""
+    if (bugs := bug_list(run.project, plan)) is None:
+        return None
+    queue = bugs.read()
+    failures, _ = UnfinishedTasks().for_last_message(queue, queue.tasks)
+    return Stop("\n".join([f"In {bugs.path.name}:", *failures])) if failures else None
 
 
 def _leaves_alone(plan: PlanFile) -> Step:

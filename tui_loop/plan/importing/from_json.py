@@ -18,7 +18,7 @@ _NOT_TO_RUN = ("cancelled", "canceled", "deferred", "tombstone", "pinned")
 
 
 class _TaskmasterTask(Struct, rename="camel"):
-    id: int | str
+    id: int | float | str  # some files number a subtask 2.1
     title: str
     description: str | None = None
     details: str | None = None
@@ -55,12 +55,17 @@ class _Bead(Struct):
     notes: str | None = None
     acceptance_criteria: str | None = None
     status: str = "open"
-    priority: int = 2
+    priority: float | str | None = None
     dependencies: list[_Link] | None = None
 
 
 def _paragraphs(*parts: str | None) -> str:
     return "\n\n".join(part.strip() for part in parts if part and part.strip())
+
+
+def _name(written: float | str) -> str:
+    """Return an id as text. The numbers 2 and 2.0 are one id."""
+    return written if isinstance(written, str) else str(written).removesuffix(".0")
 
 
 def _as_list(text: str | list[str] | None) -> list[str]:
@@ -92,11 +97,12 @@ def taskmaster(data: dict[str, Any], path: Path) -> ForeignList:
     dropped: list[str] = []
 
     def convert(tasks: list[_TaskmasterTask], parent: str) -> list[ForeignTask]:
-        siblings = {str(task.id) for task in tasks}
+        siblings = {_name(task.id) for task in tasks}
 
-        def full_id(name: object) -> str:
-            is_short = parent and str(name) in siblings and not str(name).startswith(f"{parent}.")
-            return f"{parent}.{name}" if is_short else str(name)
+        def full_id(written: float | str) -> str:
+            name = _name(written)
+            is_short = parent and name in siblings and not name.startswith(f"{parent}.")
+            return f"{parent}.{name}" if is_short else name
 
         dropped.extend(full_id(task.id) for task in tasks if task.status in _NOT_TO_RUN)
         return [
@@ -138,7 +144,7 @@ def ralph(data: dict[str, Any]) -> ForeignList:
             done=story.passes,
             criteria=story.acceptance_criteria,
             needs=[str(need) for need in (*story.depends_on, *story.dependencies)],
-            rank=(_story_rank(story.priority),),
+            rank=(_rank(story.priority),),
         )
         for number, story in enumerate(stories, 1)
     ]
@@ -146,7 +152,7 @@ def ralph(data: dict[str, Any]) -> ForeignList:
     return ForeignList(str(title), tasks, str(data.get("description") or ""))
 
 
-def _story_rank(priority: float | str | None) -> float:
+def _rank(priority: float | str | None) -> float:
     if not isinstance(priority, str):
         return float("inf") if priority is None else priority
     digits = priority.lstrip("pP")
@@ -173,10 +179,13 @@ def beads(rows: list[Any]) -> ForeignList:
             criteria=_as_list(bead.acceptance_criteria),
             needs=[link.depends_on_id for link in bead.dependencies or () if link.type == "blocks"],
             subtasks=[convert(child) for child in children.pop(bead.id, ())],
-            rank=(bead.priority,),
+            rank=(2 if bead.priority is None else _rank(bead.priority),),
         )
 
     tasks = [convert(bead) for bead in children.pop("", ())]
+    for task in (each for top in tasks for each in top.with_subtasks()):
+        # An issue stays open when its epic is closed.
+        task.done = all(each.done for each in task.with_subtasks())
     if children:
         names = listing([bead.id for each in children.values() for bead in each])
         raise ValueError(f"these issues are each other's parents: {names}")

@@ -16,6 +16,7 @@ from tui_loop.text import listing
 FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 TASK_ELEMENT = re.compile(r"<task(\s[^>]*)?>(.*?)</task>", re.DOTALL)
 _ELEMENT = re.compile(r"<([\w-]+)(?:\s[^>]*)?>(.*?)</\1>", re.DOTALL)
+_GSD_NEEDS = re.compile(r"^depends_on:([^#\n]*(?:\n *- .*)*)", re.MULTILINE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s*)?(\S.*)")
 _DONE_MARK = re.compile(r"✅|✔|✓|\[x\]|[(\[](?:done|completed?)[)\]]|\bDONE\b|\bCOMPLETED?\b")
 _WORK_HEADING = re.compile(r"\W*(?:step|task|phase|story|milestone|stage|part|change)\W*\d", re.I)
@@ -36,7 +37,10 @@ def cursor(text: str) -> ForeignList:
     try:
         data = yaml.load(front[1], yaml.BaseLoader)  # every value stays text
     except yaml.YAMLError as error:
-        raise ValueError(f"its front matter is not valid YAML: {error}") from None
+        mark = getattr(error, "problem_mark", None)
+        where = f" on line {mark.line + 2}" if mark else ""
+        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise ValueError(f"its front matter is not valid YAML{where}: {problem}") from None
     todos = msgspec.convert(data["todos"] or [], list[_Todo])
     tasks = [
         ForeignTask(
@@ -83,7 +87,11 @@ def gsd(text: str, *, done: bool) -> ForeignList:
     context = "\n\n".join(
         around[name].strip() for name in ("objective", "context") if name in around
     )
-    return ForeignList("", tasks, context, criteria)
+    front = FRONT_MATTER.match(text)
+    needs = _GSD_NEEDS.search(front[1]) if front and not done else None
+    names = listing(re.findall(r"\w[\w.-]*", needs[1])) if needs else ""
+    left_out = [f"This plan depends on {names}. Run that first, if it is not done."]
+    return ForeignList("", tasks, context, criteria, left_out if names else [])
 
 
 def _unindented(text: str) -> str:

@@ -12,15 +12,22 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from tui_loop.config import screen as config
-from tui_loop.text import one_line
+from tui_loop.text import one_line, plural
 from tui_loop.ui.tui.base import BaseApp, Page
 from tui_loop.ui.tui.hints import Footer, Hint, is_key
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph
 from tui_loop.ui.tui.reader import TextReader
 from tui_loop.ui.tui.rows import Menu, caption
 
-_MOST_PLANS = 5
-_LONGEST_PATH = 36
+_MOST_PLANS = 8  # as many as 24 rows hold
+_NAMES_WIDTH = 24  # of a row's key and name
+_FRAME_WIDTH, _FRAME_HEIGHT = 6, 4
+_SAMPLE = (
+    Paragraph("Split text into words", MUTED, "  ✓ ", "green"),
+    Paragraph("Rank the most common words", "", "  ◐ ", "blue"),
+    Paragraph("Write the README", "", "  ○ "),
+    BLANK,
+)
 
 
 class _Start(NamedTuple):
@@ -43,10 +50,19 @@ def _starts(plans: Mapping[str, bool]) -> list[_Start]:
     found = []
     for number, (path, needs_import) in enumerate(list(plans.items())[:_MOST_PLANS], 1):
         command, name = ("import", "Import a task list") if needs_import else ("run", "Run a plan")
-        shown = one_line(path, 1000)
-        shown = shown if len(shown) <= _LONGEST_PATH else f"…{shown[1 - _LONGEST_PATH :]}"
-        found.append(_Start(str(number), command, name, shown, path))
+        found.append(_Start(str(number), command, name, one_line(path, 1000), path))
     return [*_ALWAYS[:-1], *found, _ALWAYS[-1]]
+
+
+def _shortened(path: str, width: int) -> str:
+    """Return the path without its middle. Its start names the tool, and its end the plan."""
+    start = min(path.find("/") + 1, width // 3)
+    return path if len(path) <= width else f"{path[:start]}…{path[start + 1 - width :]}"
+
+
+def _found(count: int) -> list[Paragraph]:
+    more = f"; the newest {_MOST_PLANS} are below" if count > _MOST_PLANS else ""
+    return [Paragraph(f"Found {plural(count, 'other plan')}{more}.", MUTED)] if count else []
 
 
 class _Choices(Menu):
@@ -59,7 +75,9 @@ class _Choices(Menu):
         self.styles.height = len(self.starts)
 
     def row(self, index: int) -> Text:
-        key, _, name, meaning, _ = self.starts[index]
+        key, _, name, meaning, path = self.starts[index]
+        if path:
+            meaning = _shortened(meaning, max(self.size.width - _NAMES_WIDTH - 1, 12))
         return Text.assemble((f" {key}  ", "bold blue"), (f"{name:20}", "bold"), (meaning, MUTED))
 
     def on_click(self, event: events.Click) -> None:
@@ -75,16 +93,19 @@ class WelcomePage(Page):
                 Paragraph("Your coding agent works through a checklist, unattended.", "bold"),
                 Paragraph("Only what passes your checks is committed."),
                 BLANK,
-                Paragraph("Split text into words", MUTED, "  ✓ ", "green"),
-                Paragraph("Rank the most common words", "", "  ◐ ", "blue"),
-                Paragraph("Write the README", "", "  ○ "),
-                BLANK,
+                *(() if plans else _SAMPLE),
                 Paragraph(f"There is no PLAN.md in {one_line(where)}.", MUTED),
+                *_found(len(plans)),
             ]
         )
         self._text.can_focus = False
         self._choices = _Choices(_starts(plans))
         self._box = Widget(classes="pane -focused")
+        if plans:
+            starts = self._choices.starts
+            longest = max(len(start.meaning) for start in starts)
+            self._box.styles.width = max(70, _FRAME_WIDTH + _NAMES_WIDTH + longest)
+            self._box.styles.height = _FRAME_HEIGHT + 6 + len(starts)  # five lines and a gap
         self.footer = Footer([Hint("↑↓", "move", ""), Hint("enter", "choose", "")])
 
     def compose(self) -> ComposeResult:
