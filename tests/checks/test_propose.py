@@ -90,6 +90,8 @@ CASES = {
         {CI: workflow(
             "cargo test --target ${{ matrix.target }}",
             {"run": "cargo clippy", "continue-on-error": True},
+            {"run": "cargo check", "continue-on-error": "True"},
+            {"run": "cargo test", "if": False},
             {"run": "cargo fmt --check", "if": "runner.os == 'Windows'"},
             {"run": "go vet \\\n ./... | tee log", "env": {"GOFLAGS": "-a -v", "K": "${{ k }}"}},
         )},

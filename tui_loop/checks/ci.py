@@ -82,7 +82,10 @@ def _is_ours(system: str) -> bool:
 
 
 def _is_optional(table: dict[str, Any]) -> bool:
-    return "true" in (table.get("continue-on-error"), table.get("allow_failure"))
+    """Return whether a job or a step may fail, or is switched off."""
+    said = {key: str(value).lower() for key, value in table.items()}
+    may_fail = {said.get("continue-on-error"), said.get("allow_failure")} & {"true", "yes", "on"}
+    return bool(may_fail) or said.get("if") in ("false", "${{ false }}")
 
 
 def _gitlab(pipeline: dict[str, Any], root: Path) -> Iterator[list[tuple[Path, str]]]:
