@@ -51,6 +51,14 @@ def test_a_test_that_failed_before_proves_its_fix_with_no_extra_run(project):
     assert evidence(calc) == ["proven"] and not runs(calc, "old code")
 
 
+def test_a_fix_that_lets_the_tests_load_again_is_proven(project):
+    calc = calculator(project)
+    calc.write("conftest.py", "from calc import sub\n")
+    tasks_that_write(calc, {"calc.py": f"{BUGGY}sub = add\n"}, checks=[PYTEST])
+    calc.run()
+    assert evidence(calc) == ["proven"]
+
+
 def test_a_runner_with_no_results_for_each_test_is_run_whole_and_a_linter_is_not(project):
     project.write("greet.sh", "echo hi\n")
     change = {"greet.sh": "echo hello\n", "tests/test_greet.sh": "sh greet.sh | grep -q hello\n"}
@@ -73,6 +81,13 @@ def test_require_proof_fails_unproven_code_and_lets_prose_and_tests_land(project
     assert "it brings no test" in project.run("--require-proof", code=1).out
     assert evidence(project) == ["checked", "tested"] and "[!] Change 3" in project.read("PLAN.md")
     assert "fails without your change" in project.prompts[0] and "not proven" in project.prompts[3]
+
+
+def test_a_file_that_is_only_named_after_the_tests_is_no_test():
+    named = """.github/workflows/test.yml requirements-test.txt requirements/test.txt docs/test.md
+        docker-compose.test.yml tsconfig.spec.json api-spec.yaml""".split()
+    tests = ["test_requirements.py", "requirements_test.go", "test_api.yaml", "test_usage.txt"]
+    assert list(filter(proof.belongs_to_tests, named + tests)) == tests
 
 
 RUST = """\

@@ -15,6 +15,12 @@ _TEST_FILE = re.compile(
     r"(^|/)(test[_-][^/]*\.\w+|[^/]*[_-](test|spec)\.\w+|tests?\.\w+|[^/]*\.(test|spec)\.[\w.]+"
     r"|[^/]*Tests?\.(java|kt|swift|cs))$|(^|/)(tests?|__tests__|spec)/.*\.([cm]?[jt]sx?|rs|sh|bats)$"
 )
+# These are often named after the tests, and hold none.
+_NO_TEST_FILE = re.compile(
+    r"(^|/)(\.(github|gitlab|circleci)/|requirements.*\.(txt|in)$"
+    r"|(docker-)?compose[^/]*\.ya?ml$|[jt]sconfig[^/]*\.json$)"
+    r"|\.(md|rst|adoc)$|(^|[/_-])spec\.(ya?ml|json)$"
+)
 _TEST_SUPPORT = re.compile(
     r"(^|/)([Tt]ests?|spec|testdata|__(tests|mocks|snapshots|fixtures)__|e2e)/|(^|/)conftest\.py$"
     r"|\.(snap|ambr)$"
@@ -43,7 +49,7 @@ _ABSENT = re.compile(
 
 
 def is_test_file(path: str) -> bool:
-    return _TEST_FILE.search(path) is not None
+    return bool(_TEST_FILE.search(path)) and not _NO_TEST_FILE.search(path)
 
 
 def belongs_to_tests(path: str) -> bool:

@@ -104,8 +104,8 @@ def _mended(now: CheckResult, before: CheckResult | None) -> TestResults | None:
         return None
     if not now.tests:
         return TestResults("") if now.passed and _RUNS_TESTS.search(now.line) else None
-    if not before.tests:
-        return None
+    if not before.tests:  # no test could even start, or something else in the check failed
+        return TestResults("") if _DID_NOT_LOAD.search(before.output) else None
     failed = before.failed_tests
     unloaded = tuple(each for each in failed if not before.tests.tests[each].name)
     tests = {
