@@ -9,6 +9,7 @@ from unittest import mock
 from tests.benchmarks.measure import Row
 from tests.support.live import open_run
 from tests.support.project import Project
+from tui_loop.engine.turn.request import WaitListener
 from tui_loop.engine.workspace.checking import Checks
 
 ROUNDS = 60
@@ -30,7 +31,7 @@ async def measure(project):
     project.commit()
     with mock.patch.dict(os.environ, HOME=str(project.home)):
         async with open_run(project) as run:
-            checks = Checks(run, run.project, run.git, {})
+            checks = Checks(run, run.project, run.git, {}, WaitListener())
 
             async def seconds(confined):
                 began = time.perf_counter()
