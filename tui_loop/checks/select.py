@@ -14,6 +14,7 @@ from tui_loop.files import read_text
 from tui_loop.prompts.notes import INSTRUCTIONS, NOTES
 from tui_loop.repo.backups import signature
 
+NO_TESTS = 5  # pytest's exit code when it collects none
 _PYTEST = re.compile(
     r"(\w+=\S*\s+)*((uv|poetry|pdm|pipenv|hatch)\s+run\s+(--?[\w-]+\s+)*)?"
     r"(\S*python[\d.]*\s+-m\s+pytest|(\S*/)?py\.?test)(?=\s|$)"

@@ -6,6 +6,7 @@ import shutil
 from weakref import WeakKeyDictionary
 
 from tui_loop.checks.report import CheckResult
+from tui_loop.checks.select import NO_TESTS
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.scratch_tree import scratch_tree
@@ -14,7 +15,6 @@ from tui_loop.repo import shelf
 from tui_loop.repo.status import covers
 from tui_loop.text import listing, one_line
 
-_NO_TESTS = 5  # pytest's exit code
 # The checks that each run has found to fail in any clean worktree.
 _never_clean: WeakKeyDictionary[Run, set[str]] = WeakKeyDictionary()
 
@@ -83,7 +83,7 @@ async def _run(
 
 def _is_as_good(clean: CheckResult, passed: CheckResult) -> bool:
     """Return whether a check did as well in the clean worktree as it did in the checkout."""
-    if clean.passed or clean.code == passed.code == _NO_TESTS:
+    if clean.passed or clean.code == passed.code == NO_TESTS:
         return True
     is_complete = bool(clean.tests and clean.tests.complete)
     return passed.excused and is_complete and set(clean.failed_tests) <= set(passed.failed_tests)

@@ -6,7 +6,7 @@ from tui_loop.engine.job import exact
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
 from tui_loop.engine.job.pipeline import verify
-from tui_loop.engine.workspace.checking import OUTPUT_KEPT
+from tui_loop.engine.workspace.commands import OUTPUT_KEPT
 from tui_loop.engine.workspace.folding import fold_failing_checkpoint
 from tui_loop.errors import SetupFault
 from tui_loop.protocol.events import Committed, StateChanged

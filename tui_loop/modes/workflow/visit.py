@@ -152,11 +152,11 @@ class Visit:
         run, phase, item, began = self._space.run, self.phase, attempt.job.item, now()
         checks, env = self._space.checks, self._env | {"TUI_LOOP_STEP": step.id}
         run.emit(StateChanged("checking", item))
-        finished, passed = await checks.execute(item, step.command, scope="step", env=env)
+        finished = await checks.execute(item, step.command, scope="step", env=env)
         self._record(
             step, began, finished.text, _TIMED_OUT if finished.timed_out else finished.code
         )
-        if passed:
+        if finished.ok:
             return None
         failure = checks.failure(step.command, "step", finished)
         is_the_end = step is phase.steps[-1] and not (phase.is_validated or phase.on_complete)
@@ -197,9 +197,9 @@ class Visit:
     async def _own_validation(self, attempt: Attempt) -> Failure | None:
         checks, item, line = self._space.checks, attempt.job.item, self.phase.validation
         self._space.run.emit(StateChanged("checking", item))
-        finished, passed = await checks.execute(item, line, scope="validation", env=self._env)
+        finished = await checks.execute(item, line, scope="validation", env=self._env)
         self.result.validation_output, attempt.validated_by = finished.text, line
-        return None if passed else checks.failure(line, "validation", finished)
+        return None if finished.ok else checks.failure(line, "validation", finished)
 
     async def _passed(self, attempt: Attempt) -> None:
         phase = self.phase
