@@ -27,6 +27,19 @@ def test_unattended_installs_for_each_change_and_in_later_runs(project):
     assert project.files_in() == ["PLAN.md", "package-lock.json", "package.json"]
     project.run("--unattended")
     assert project.read("node_modules/installed") == project.read("package.json")
+    assert not project.git("status", "--porcelain")
+
+
+@pytest.mark.parametrize("ignored", ["", ".venv\n*.egg-info/\n"])
+def test_git_ignores_the_folders_that_setup_installs_into(project, ignored):
+    project.write(".gitignore", ignored)
+    project.plan("- [ ] one")
+    setup = "mkdir -p .venv api/app.egg-info && touch .venv/tool api/app.egg-info/PKG-INFO"
+    project.configure(setup=setup, checks=["true"])
+    project.commit()
+    project.run()
+    assert project.has(".venv/tool") and not project.git("status", "--porcelain")
+    assert (".venv" in project.read(".git/info/exclude")) == (not ignored)
 
 
 def test_one_question_is_enough(project):

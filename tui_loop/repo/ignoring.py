@@ -1,4 +1,4 @@
-"""Asking git which files it ignores or tracks. These block, for callers that are in a thread."""
+"""Which files git ignores or tracks. These block, for callers that are in a thread."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 
-from tui_loop.repo.git import nul_separated, project_environment
+from tui_loop.repo.git import Git, nul_separated, project_environment
 
 
 def _git(root: str, *args: str, stdin: bytes = b"") -> list[str]:
@@ -20,6 +20,15 @@ def _git(root: str, *args: str, stdin: bytes = b"") -> list[str]:
 def ignored(root: str, paths: Sequence[str]) -> list[str]:
     """Return those of the paths that git ignores, and so has no copy of."""
     return _git(root, "check-ignore", "-z", "--stdin", stdin=nul_separated(paths)) if paths else []
+
+
+def exclude(git: Git, patterns: Sequence[str]) -> None:
+    """Make git ignore these patterns in this clone, with no change to a tracked file."""
+    if patterns:
+        path = git.common / "info/exclude"
+        path.parent.mkdir(exist_ok=True)
+        with path.open("a") as file:
+            file.write("\n" + "\n".join(patterns) + "\n")
 
 
 def holds_tracked_files(root: str, folder: str) -> bool:

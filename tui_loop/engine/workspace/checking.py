@@ -115,7 +115,8 @@ class Checks(CommandRunner):
         if not (line := await self._installer.line(lambda: self.commands)):
             return None
         self.setups_run += 1
-        failure = await self.run_line(item, line, scope="setup")
+        async with self._installer.ignoring_new_folders(self.git):
+            failure = await self.run_line(item, line, scope="setup")
         self._set_up_for = None if failure else self._manifests(changed)
         return failure
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
+import glob
 import os
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -11,11 +14,13 @@ from tui_loop.checks.detect import is_manifest
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import WaitListener
 from tui_loop.engine.workspace.lending import workspace_install
-from tui_loop.repo import settings
+from tui_loop.repo import ignoring, settings
+from tui_loop.repo.git import Git
 
 # In the repository's own git config, so that later runs and other worktrees know it too:
 # "true" or "false" once a person has answered, and "ask" for a project that began empty.
 _AGREED = "tui-loop.install"
+_INSTALLED_INTO = (".venv", "node_modules", ".bundle", "*.egg-info")
 _NOT_INSTALLED = (
     "The project's dependencies were not installed. Pass --unattended, or give a 'setup' command "
     "in tui-loop.toml."
@@ -71,6 +76,25 @@ class Installer:
         else:
             await self._store(str(answer.option == "yes").lower())
         return line if self._agreed == "true" else None
+
+    @asynccontextmanager
+    async def ignoring_new_folders(self, git: Git) -> AsyncIterator[None]:
+        """Make git ignore the folders of packages that the block makes, unless it does already."""
+        before = self._package_folders()
+        yield
+        new = {path: name for path, name in self._package_folders().items() if path not in before}
+        if new and git.exists:
+            known = await asyncio.to_thread(ignoring.ignored, str(self._project), list(new))
+            ignoring.exclude(git, sorted({f"{new[path]}/" for path in new if path not in known}))
+
+    def _package_folders(self) -> dict[str, str]:
+        """Return each such folder, at the top or one level down, with the pattern that it fits."""
+        return {
+            path: name
+            for name in _INSTALLED_INTO
+            for above in ("", "*/")
+            for path in glob.glob(f"{above}{name}", root_dir=self._project)
+        }
 
     async def _store(self, value: str) -> None:
         self._agreed = value
