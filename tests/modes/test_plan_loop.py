@@ -4,15 +4,9 @@ import json
 
 import pytest
 
-from tests.support.project import HONEST, exit_code
+from tests.support.project import HONEST, exit_code, start
 
 NO_BAD = "! grep -r BAD --include=*.txt ."
-
-
-def start(project, plan, agent=HONEST, **settings):
-    project.plan(plan)
-    project.agent(agent, **settings)
-    project.commit()
 
 
 def test_one_commit_for_each_leaf_holds_its_work_and_its_tick(project):

@@ -3,9 +3,8 @@
 import pytest
 
 from tests.support.project import exit_code
-from tests.support.verdicts import say
+from tests.support.verdicts import APPROVE, say
 
-APPROVE = say(approved=True, problems=[], reason="The task asks for it.")
 REFUSE = say(approved=False, problems=["The price is still wrong."])
 NO_VERDICT = "echo Looks fine to me."
 BEND = "echo 7 > price.txt; echo 'grep -q 7 price.txt' > test_price.sh"

@@ -262,6 +262,13 @@ class Project:
                     os.unlink(digest["socket"])
 
 
+def start(project, plan, agent=HONEST, **settings):
+    """Give the project this plan and this agent, and commit them."""
+    project.plan(plan)
+    project.agent(agent, **settings)
+    project.commit()
+
+
 def exit_code(child):
     """Of a process from `at_terminal`, once it has ended."""
     import pexpect

@@ -9,6 +9,9 @@ def say(**answer):
     return f"printf '%s\\n' {shlex.quote(json.dumps(answer))}"
 
 
+APPROVE = say(approved=True, problems=[], reason="The task asks for it.")
+
+
 def cast(project, settings=None, **parts):
     """`parts` are bash scripts, by role. Each session adds its role to `roles(project)`."""
     cases = "".join(f"{role})\n{textwrap.dedent(part)}\n;;\n" for role, part in parts.items())

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.attaching import release
 from tests.support.live import until
 from tests.support.pilot import watching
 from tests.support.project import HONEST
@@ -32,10 +33,6 @@ def failing(project):
     project.agent(checks=[check], max_retries=1)
     project.commit()
     return project
-
-
-def release(project):
-    (project.outside / "go").touch()
 
 
 async def test_retry_stops_a_live_session_only_after_y(hanging):
