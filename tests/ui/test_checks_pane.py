@@ -4,6 +4,7 @@ from tests.support import scenes
 from tests.support.pilot import Person
 from tests.support.snapshots import showing
 from tui_loop.protocol import events as ev
+from tui_loop.ui.tui.trail import ItemHistory
 
 
 async def test_output_is_shown_as_it_comes_and_failing_tests_replace_it(project):
@@ -17,3 +18,11 @@ async def test_output_is_shown_as_it_comes_and_failing_tests_replace_it(project)
         emit(ev.CheckEnded("4.3", "make test", "make test", "full", "failed", 1, "....F", failing))
         await person.sees("Failing tests:", "✗ …", "test_cart.py::test_total[/bold]")
         assert "....F" not in person.text
+
+
+def test_setting_a_worktree_up_does_not_make_a_passed_check_look_unrun():
+    shown = ItemHistory()
+    for item, name, scope in (("1", "test", "full"), ("", "ci", "setup"), ("1", "old", "old code")):
+        shown.note(ev.CheckStarted(item, name, name, scope), 1 if item else 0)
+        shown.note(ev.CheckEnded(item, name, name, scope, "passed", 1, ""), 1 if item else 0)
+    assert shown.checks["test"].status == "passed" and shown.checked == ("1", 1)

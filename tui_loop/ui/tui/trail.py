@@ -87,7 +87,9 @@ class ItemHistory:
             case ev.WorkKept(ref=str()):
                 self.kept = event
             case ev.CheckStarted():
-                if self._outdated or self.checked != (event.item, attempt):
+                # A worktree is set up between an attempt's checks, and starts no new round of them.
+                is_setup = event.scope == "setup" and not event.item
+                if not is_setup and (self._outdated or self.checked != (event.item, attempt)):
                     self.checked, self._outdated = (event.item, attempt), False
                     self.checks = {
                         name: ShownCheck(name, "", event.time, "waiting")
