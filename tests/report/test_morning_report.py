@@ -160,3 +160,12 @@ def test_an_audit_that_only_reads_has_landed_nothing(project):
     project.commit()
     said = project.run().out
     assert "found no bugs" in said and "\n1 landed, 0 failed" in said
+
+
+def test_a_run_that_a_fault_stopped_is_not_said_to_need_nothing(project):
+    project.plan("- [ ] One\n")
+    project.agent(checks=["no-such-program"])
+    project.run(code=3)
+    text = project.run("report").out
+    assert "no-such-program" in text and "Nothing needs you" not in text
+    assert "No task needs a look." in text

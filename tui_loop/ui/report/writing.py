@@ -39,7 +39,7 @@ def as_markdown(report: Report, *, public: bool = False) -> str:
     if report.closing_message and not public:
         parts.append(markdown.escaped(report.closing_message))
     points = all_points(report, with_reviewed=public)  # the marks are one person's
-    parts += ["## Needs you"] if points else ["Nothing needs you."]
+    parts += ["## Needs you"] if points else ["No task needs a look."]
     for kind, heading in HEADINGS.items():
         if bullets := [_bullet(each, screened, public) for each in points if each.kind == kind]:
             parts += [f"### {heading}", "\n".join(bullets)]
