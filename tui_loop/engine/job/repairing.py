@@ -6,11 +6,10 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.message import subject_for
+from tui_loop.engine.job.reading import show
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.protocol.events import Item, ItemsChanged, ItemState
+from tui_loop.protocol.events import Item
 from tui_loop.text import head
-
-_DESCRIPTION_KEPT = 60_000
 
 
 async def repair(space: Workspace, failure: Failure, name: str, title: str) -> bool:
@@ -21,16 +20,13 @@ async def repair(space: Workspace, failure: Failure, name: str, title: str) -> b
         description = space.plan_guard.plan.description if space.plan_guard else ""
         return run.prompts.render(
             name,
-            description=head(description, _DESCRIPTION_KEPT),
+            description=head(description, steps.DESCRIPTION_KEPT),
             feedback=steps.feedback_text(attempt),
             orders=steps.orders_text(space),
         )
 
-    def show(state: ItemState) -> None:
-        run.emit(ItemsChanged((Item(name, title, name, state),)))
-
     run.require_budget()
-    show("open")
+    show(run, item := Item(name, title, name))
     outcome = await converge(
         Job(
             space=space,
@@ -44,5 +40,5 @@ async def repair(space: Workspace, failure: Failure, name: str, title: str) -> b
             waived=["proof"],  # what fails may be a linter, which no test can prove
         )
     )
-    show("done" if outcome.passed else "failed")
+    show(run, item, "done" if outcome.passed else "failed")
     return outcome.passed

@@ -20,6 +20,7 @@ from tui_loop.prompts.notes import rule_books
 from tui_loop.protocol.activity import Usage
 from tui_loop.text import fenced, listing, one_line, trim
 
+DESCRIPTION_KEPT = 60_000  # characters of the plan's description
 FEEDBACK_KEPT = 8000
 
 

@@ -9,6 +9,7 @@ from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure, Job, Step
 from tui_loop.engine.job.message import subject_for
+from tui_loop.engine.job.steps import DESCRIPTION_KEPT
 from tui_loop.engine.tasks import briefing, observed
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
 from tui_loop.engine.tasks.briefing import cut
@@ -21,7 +22,6 @@ from tui_loop.plan.importing.closing import issue_in
 from tui_loop.plan.model import Task
 from tui_loop.text import listing, one_line
 
-DESCRIPTION_KEPT = 60_000
 _TASK_KEPT = 100_000
 
 
