@@ -10,15 +10,13 @@ from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
-from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
-from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.preparation import check_agents, own_checkout
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Paused, Stop
-from tui_loop.modes.plan import past, undoing
+from tui_loop.modes.plan import past, startup, undoing
 from tui_loop.modes.plan.lanes.pool import clear_away
 from tui_loop.modes.plan.past import TaskCommit
 from tui_loop.plan import select
@@ -94,8 +92,7 @@ async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
 
 async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
     run, name = space.run, select.label_of(sorted(redo.boxes, key=lambda box: box.line))
-    firsts = (choice_for(run.config, box) for box in redo.boxes if not select.observed(box))
-    if choices := [rung for first in firsts for rung in ladder(run.config, first)]:
+    if choices := startup.choices(run, redo.boxes):
         await check_agents(run, choices)
     runner = _Alone(space, display, redo)
     guard = runner.plan_guard

@@ -15,6 +15,7 @@ from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.lanes.dispatcher import Dispatcher
 from tui_loop.modes.plan.lanes.pool import clear_away
 from tui_loop.modes.plan.watching import keep_watch
+from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 
 
@@ -23,7 +24,7 @@ async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -
     display = TaskDisplay(run)
     display.show(file.read())
     await settle_markers(run, file)
-    if choices := startup.choices(run, file.read()):
+    if choices := startup.choices(run, select.pending(file.read())):
         await check_agents(run, choices)
     space = await own_checkout(run, file)
     await clear_away(space)

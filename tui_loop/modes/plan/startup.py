@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.jobs import choice_for
@@ -24,9 +26,9 @@ _RESUME_OPTIONS = (
 )
 
 
-def choices(run: Run, plan: Plan) -> list[Choice]:
-    """Return every agent and model that the open tasks may need."""
-    tasks = (task for task in select.pending(plan) if not select.observed(task))
+def choices(run: Run, boxes: Iterable[Task]) -> list[Choice]:
+    """Return every agent and model that these tasks may need."""
+    tasks = (task for task in boxes if not select.observed(task))
     firsts = dict.fromkeys(choice_for(run.config, task) for task in tasks)
     return [rung for first in firsts for rung in ladder(run.config, first)]
 

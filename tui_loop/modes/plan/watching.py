@@ -12,6 +12,7 @@ from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.finish import Unfinished
+from tui_loop.plan import select
 from tui_loop.protocol.controls import Control, StopRun
 from tui_loop.protocol.events import StateChanged
 from tui_loop.repo.backups import signature
@@ -66,7 +67,7 @@ async def _wait_for_tasks(runner: TaskRunner) -> None:
 async def _has_runnable_tasks(runner: TaskRunner) -> bool:
     await _wait_for_tasks(runner)
     try:
-        if choices := startup.choices(runner.run, runner.plan_guard.plan):
+        if choices := startup.choices(runner.run, select.pending(runner.plan_guard.plan)):
             await check_agents(runner.run, choices)
     except BadInput as error:  # a slip in a [CLI:...] tag, which the person can mend
         runner.run.notice(str(error), "warning", once=True)
