@@ -165,6 +165,8 @@ def test_a_kill_is_resumed_and_a_conflict_loses_nothing(project):
     child.expect("Keep the branch")
     child.sendline("m")
     child.expect("conflicts in app.py")
+    child.expect("Start a session")
+    child.sendline("k")
     assert exit_code(child) == 1
     assert project.read("app.py") == "print('mine')\n" and not project.dirty
     assert (worktree / "app.py").read_text() == FIXED

@@ -28,6 +28,8 @@ def refuse_misuse(args: argparse.Namespace) -> None:
         raise BadInput("--pr already says what becomes of the branch. Leave --finish out.")
     if args.fate and args.branch is None:
         raise BadInput("--finish says what becomes of a branch. Add --branch.")
+    if args.resolves and (args.branch is None or args.pr):
+        raise BadInput("--approve is for the merge of a branch. Use it with --branch, and no --pr.")
     if (args.pr or args.fate == "pr") and args.settings.get("push") is False:
         raise BadInput("A pull request needs a push, and --no-push forbids that. Leave one out.")
 

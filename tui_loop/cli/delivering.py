@@ -20,6 +20,7 @@ def delivering(context: Context, mode: Mode) -> Mode:
         return as_markdown(found, public=True)
 
     async def on_the_branch(run: Run) -> str:
-        return await BranchRun(run, branch, report, pr=args.pr, finish=args.fate).around(mode)
+        answers = {"pr": args.pr, "finish": args.fate, "approve": args.resolves}
+        return await BranchRun(run, branch, report, **answers).around(mode)
 
     return on_the_branch

@@ -51,13 +51,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--finish", choices=("merge", "pr", "keep"), help="what to do with the branch, unasked")
     add("--resume", nargs="?", const="", metavar="ID", help="go on (default: latest unfinished)")
-    add(
-        "-y",
-        "--yes",
-        action="store_true",
-        help="as for supervise; an investigation's steps need no approval anyway, and the "
-        "permission gate and the merge still ask",
-    )
+    add("--approve", action="store_true", help="approve a session that resolves a merge conflict")
+    add("-y", "--yes", action="store_true", help="as --approve, and remembered over a pause")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -98,7 +93,8 @@ def main(args: argparse.Namespace) -> int:
         raise SetupFault("--finish pr needs 'gh' and a git remote. Set them up, or leave it out.")
     # With --resume, a new log is known to be about the same bug.
     new_logs = evidence.bounded(given) if args.resume is None else {}
-    bug = BugReport(description, found, args.repro, context.plan_path, new_logs, args.finish)
+    answers = {"finish": args.finish, "yes": args.yes, "approve": args.approve}
+    bug = BugReport(description, found, args.repro, context.plan_path, new_logs, **answers)
     if args.dry_run:
         return _dry_run(bug, worktree_of(git.root, description), resumes, args.json)
     title = one_line(description, 60) or "Investigation"

@@ -20,6 +20,7 @@ _DEFAULTS = {
     "branch": None,
     "pr": False,
     "fate": None,
+    "resolves": False,
     "only_task": None,
 }
 _SETTING = "setting:"
@@ -108,6 +109,12 @@ def add_delivery(parser: argparse.ArgumentParser) -> None:
         dest="fate",
         choices=("merge", "pr", "keep"),
         help="what to do with the branch at the end, unasked",
+    )
+    group.add_argument(
+        "--approve",
+        dest="resolves",
+        action="store_true",
+        help="approve a session that resolves a merge conflict",
     )
 
 

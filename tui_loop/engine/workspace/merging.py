@@ -31,6 +31,10 @@ _UNCHECKED = "merge-unchecked"
 class MergeConflict(Stop):
     """The branch and its base changed the same lines. Both are as they were."""
 
+    def __init__(self, message: str, branch: str) -> None:
+        super().__init__(message)
+        self.branch = branch
+
 
 async def offer_merge(
     space: Workspace,
@@ -131,8 +135,9 @@ async def merge(space: Workspace, branch: str) -> None:
             try:
                 mergers = await plan_merger(space, theirs)
                 if problem := await uninterrupted(merges.merge_in(git, tip, mergers=mergers)):
-                    kind = MergeConflict if problem.startswith(merges.CONFLICT) else Stop
-                    raise kind(f"{problem} {safe}")
+                    if problem.startswith(merges.CONFLICT):
+                        raise MergeConflict(f"{problem} {safe}", branch)
+                    raise Stop(f"{problem} {safe}")
                 if failure := await space.checks.set_up("", []) or await check_all(space):
                     raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
             except BaseException:

@@ -63,6 +63,7 @@ class Case(store.Stored):
     doubts: list[str] = []  # that the sessions of the fixes reported
     repro: str = ""  # --repro, until it has been tried
     finish: BranchOutcome | None = None  # --finish, until it has been carried out
+    yes: bool = False  # --yes
 
     @classmethod
     def load(cls, path: Path) -> Case | None:

@@ -6,7 +6,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tui_loop.engine.workspace.merging import base_commit, offer_merge
+from tui_loop.engine.job.resolving import offer_to_resolve
+from tui_loop.engine.turn.request import ladder
+from tui_loop.engine.workspace.merging import MergeConflict, base_commit, offer_merge
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree
 from tui_loop.errors import Stop
@@ -78,7 +80,19 @@ async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
             f"{proven} The fix is not merged.\nTo be asked again: {how_to_resume(case.description)}"
         )
     await _remove(space, branch)
-    return f"{proven} The fix is merged."
+    return f"{proven} {'Nothing is left to merge' if fate == 'empty' else 'The fix is merged'}."
+
+
+async def resolve(space: Workspace, case: Case, conflict: MergeConflict, *, approved: bool) -> None:
+    """Offer a session that resolves the conflict. Raises Stop unless one has resolved it."""
+    await offer_to_resolve(
+        space,
+        conflict,
+        f"Fix: {case.description}\n\nThe cause: {case.cause}",
+        ladder(space.run.config)[0],
+        approved=approved or case.yes,
+        resume_command=how_to_resume(case.description),
+    )
 
 
 async def _restore_persons_plan(space: Workspace, branch: str, their_plan: Path) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from tui_loop import errors
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.merging import BranchOutcome
+from tui_loop.engine.workspace.merging import BranchOutcome, MergeConflict
 from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
 from tui_loop.engine.workspace.workspace import Workspace
@@ -48,6 +48,8 @@ class BugReport:
     their_plan: Path
     given: Clues  # the part of the evidence that was named or piped in
     finish: BranchOutcome | None = None
+    yes: bool = False
+    approve: bool = False
 
 
 async def investigate(run: Run, bug: BugReport) -> str:
@@ -67,13 +69,23 @@ async def investigate(run: Run, bug: BugReport) -> str:
             await runner.reread()
             if runner.case.repro:
                 await _adopt(runner, ReproductionStep("run_cli", runner.case.repro))
+            await _prove_a_fix(runner)
+        while True:
             try:
-                await runner.resolve()
-            except Stop as stop:
-                if stop.code != errors.FAILED:
-                    raise
-                raise await ending.unresolved(space, runner.case, stop) from None
-        return await ending.conclude(space, runner.case, bug.their_plan)
+                return await ending.conclude(space, runner.case, bug.their_plan)
+            except MergeConflict as conflict:
+                await ending.resolve(space, runner.case, conflict, approved=bug.approve)
+            with runner.attending():  # the resolution may have lost the fix
+                await _prove_a_fix(runner)
+
+
+async def _prove_a_fix(runner: Investigation) -> None:
+    try:
+        await runner.resolve()
+    except Stop as stop:
+        if stop.code != errors.FAILED:
+            raise
+        raise await ending.unresolved(runner.space, runner.case, stop) from None
 
 
 async def _workspace(run: Run, bug: BugReport) -> Workspace:
@@ -112,6 +124,7 @@ async def _open_case(space: Workspace, bug: BugReport) -> Investigation:
             text = f"Your uncommitted changes are not in the worktree: {listing(changed, 5)}."
             run.notice(text, "warning")
     case.repro, case.finish = bug.repro or case.repro, bug.finish or case.finish
+    case.yes |= bug.yes
     case.add_evidence(bug.evidence)
     if case.evidence:
         run.notice(f"Evidence: {'; '.join(case.evidence)}.")

@@ -1,21 +1,15 @@
-"""The task's branch and the person's newer commits: catching up, and resolving a conflict."""
+"""Bringing a merged task's branch up to the person's newer commits."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from tui_loop.engine.job.resolving import resolve_conflict
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import merging
-from tui_loop.errors import Stop
-from tui_loop.modes.supervise.context import SuperviseContext
 from tui_loop.modes.supervise.task import SupervisedTask
-from tui_loop.protocol.events import Option
 from tui_loop.repo import merges, refs, worktrees
 from tui_loop.repo.git import Git
 from tui_loop.text import one_line
-
-_OPTIONS = (Option("resolve", "Start a session", "y"), Option("keep", "Keep the branch", "k"))
 
 
 async def catch_up(run: Run, task: SupervisedTask, worktree: Path) -> None:
@@ -42,22 +36,3 @@ async def catch_up(run: Run, task: SupervisedTask, worktree: Path) -> None:
         "them, and tell the Executor to do so."
     )
     task.save(git.state_dir)
-
-
-async def offer_to_resolve(
-    context: SuperviseContext, conflict: merging.MergeConflict, *, approved: bool
-) -> None:
-    """Have a session resolve the conflict, if the person wants that. Otherwise raise Stop."""
-    task = context.task
-    if not approved:
-        answer = await context.run.questions.ask(
-            "merge",
-            "Have a session resolve the merge conflict?",
-            _OPTIONS,
-            default="keep",
-            why=f"{conflict} A resolution must pass the checks.",
-        )
-        if answer.option != "resolve":
-            command = f"{task.resume_command} --finish merge --approve"
-            raise Stop(f"{conflict}\nTo have a session resolve it: {command}")
-    await resolve_conflict(context.space, task.branch, task.text, task.executor.choice)

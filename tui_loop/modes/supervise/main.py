@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from tui_loop.engine.job.resolving import offer_to_resolve
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import LAST_WORDS, Run
 from tui_loop.engine.workspace import merging
@@ -289,8 +290,14 @@ class Supervisor:
         try:
             fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
         except merging.MergeConflict as conflict:
-            approved = self._may_resolve or (task.yes and task.approval == "auto")
-            await branch.offer_to_resolve(context, conflict, approved=approved)
+            await offer_to_resolve(
+                space,
+                conflict,
+                task.text,
+                task.executor.choice,
+                approved=self._may_resolve or (task.yes and task.approval == "auto"),
+                resume_command=task.resume_command,
+            )
             return context.move("verify")
         task.finish = None
         context.move("finished")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Awaitable, Callable
 
 from tui_loop.config.load import PROJECT_FILE
+from tui_loop.engine.job.resolving import offer_to_resolve
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Mode, Run
+from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace import lending, merging
 from tui_loop.engine.workspace.journal import Journal
 from tui_loop.engine.workspace.persons_plan import PersonsPlan
@@ -34,6 +37,7 @@ class BranchRun:
         *,
         pr: bool,
         finish: merging.BranchOutcome | None,
+        approve: bool,
     ) -> None:
         self._run = run
         self._branch = branch
@@ -41,6 +45,7 @@ class BranchRun:
         self._report = report
         self._pr = pr
         self._finish = finish
+        self._approve = approve
         self._plan = PlanFile(branch.worktree / branch.plan, run.config.plan)
         self._persons_plan = PersonsPlan.of(run)
         self._fate: merging.BranchOutcome | None = None
@@ -160,7 +165,23 @@ class BranchRun:
             pull_request.tell_state()
             self._fate = "pr"
         else:
-            self._fate = await merging.carry_out(space, name, fate, "", "")
+            try:
+                self._fate = await merging.carry_out(space, name, fate, "", "")
+            except merging.MergeConflict as conflict:
+                await self._resolve(space, conflict)
+                await self._offer()
+
+    async def _resolve(self, space: Workspace, conflict: merging.MergeConflict) -> None:
+        plan = os.path.relpath(self._branch.persons_plan)
+        named = [] if plan == "PLAN.md" else ["--file", plan]
+        await offer_to_resolve(
+            space,
+            conflict,
+            f"{self._title()}\n\nThe tasks are in {self._branch.plan}. Leave that file as it is.",
+            ladder(self._run.config)[0],
+            approved=self._approve,
+            resume_command=shlex.join(["tui-loop", *named, "--branch", self._branch.name]),
+        )
 
     async def _remove_if_merged(self) -> None:
         main, branch = self._main, self._branch

@@ -1,0 +1,85 @@
+"""A conflict at the end of an investigation or of a plan's branch, and the session for it."""
+
+import re
+import shlex
+
+from tests.support.modes import Investigate
+from tests.support.project import exit_code
+
+
+def resolver(project, script, work):
+    project.agent(f'if [ "$TUI_LOOP_ROLE" = resolve ]; then {script}; else {work}; fi')
+
+
+def commit_theirs(project):
+    project.write("work.txt", "theirs\n")
+    project.commit("Mine")
+
+
+def offered_command(result):
+    return shlex.split(re.findall("To have a session resolve it: tui-loop (.*)", result.text)[0])
+
+
+def investigated(project, resolution, *flags, code=0):
+    """Leave an investigation whose work.txt conflicts with the person's."""
+    Investigate(project)
+    work = Investigate.agent.replace("work ;;", "echo whole >> work.txt ;;").strip()
+    resolver(project, resolution, work)
+    project.commit()
+    project.run("investigate", "missing", "--repro", "grep -s whole work.txt", *flags, code=code)
+    commit_theirs(project)
+
+
+def test_an_investigation_offers_a_session_and_ends_with_one_commit(project):
+    investigated(project, "echo 'theirs, whole' > work.txt")
+    refused = project.run("investigate", "--resume", "--finish", "merge", code=1)
+    assert project.read("work.txt") == "theirs\n"
+
+    assert "The fix is merged" in project.run(*offered_command(refused)).out
+
+    assert project.read("work.txt") == "theirs, whole\n" and not project.dirty
+    assert project.subjects[-2] == "Mine" and project.files_in() == ["work.txt"]
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+
+def test_yes_is_remembered_and_a_resolution_that_loses_the_fix_is_not_merged(project):
+    investigated(project, "echo lost > work.txt", "--yes", "--max-tasks=1", code=4)
+    said = project.run("investigate", "--resume", "--finish", "merge").out
+    assert "A session resolved the conflict" in said
+    assert project.read("work.txt") == "lost\nwhole\n", "another round made the fix again"
+
+
+def planned(project, resolution):
+    project.plan("- [ ] One\n")
+    resolver(project, resolution, 'echo "$TUI_LOOP_TASK" >> work.txt')
+    project.commit()
+    project.run("--branch")
+
+
+def test_a_branch_offers_a_session_which_cannot_change_the_plan(project):
+    planned(project, "echo both > work.txt; echo '- [x] Invented' >> PLAN.md")
+    project.plan("- [ ] One\n- [ ] Two\n")
+    commit_theirs(project)
+    refused = project.run("--branch", "--finish", "merge", code=1)
+
+    project.run(*offered_command(refused))
+
+    assert project.read("work.txt") == "both\n" and not project.dirty
+    assert project.read("PLAN.md") == "- [x] One\n- [x] Two\n"
+    assert project.git("branch") == "* main" and "Complete: One" in project.subjects
+
+
+def test_the_person_sees_the_resolved_branch_before_it_is_merged(project):
+    planned(project, "echo both > work.txt")
+    commit_theirs(project)
+    child = project.at_terminal("--branch", "--no-tui")
+    for expected, typed in (("Keep the branch", "m"), ("Start a session", "y"), (r"\+both", "k")):
+        child.expect(expected)
+        child.sendline(typed)
+    assert exit_code(child) == 0 and project.read("work.txt") == "theirs\n"
+    assert project.git("show", "tui-loop/plan:work.txt") == "both"
+
+
+def test_approve_needs_a_branch_or_a_command_that_takes_it(project):
+    assert "with --branch" in project.run("--approve", code=2).err
+    assert "Put --approve after" in project.run("--approve", "supervise", code=2).err
