@@ -15,6 +15,7 @@ from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.workspace.merging import MergeConflict, base_commit, plan_merger
 from tui_loop.engine.workspace.persons_plan import PersonsPlan
+from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
@@ -60,6 +61,7 @@ async def _resolve(space: Workspace, branch: str, task: str, choice: Choice) -> 
     """Move the branch, which `space` is on, to a checked merge with its base. Or raise Stop."""
     run, root = space.run, space.git.root
     run.require_budget()
+    await check_agents(run, [choice])  # a run with no task left has not done that
     tip = await base_commit(run.checkout.git, branch)
     path = root.with_name(f"{root.name}-{_NAME}")
     apart = await workspace_in(run, path, None, start=tip)
