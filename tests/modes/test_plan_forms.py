@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.project import HONEST
 
 
@@ -56,6 +58,22 @@ def test_a_box_that_only_runs_the_tests_costs_a_session_only_if_they_fail(projec
     project.run()
     assert project.sessions == ["1/2"]
     assert "Checked-with: test -e mended" in project.git("log", "-1", "--format=%B")
+
+
+@pytest.mark.parametrize(("optional", "box"), [("run", "[x]*"), ("skip", "[ ]*")])
+def test_a_kiro_task_whose_subtasks_are_extras_is_itself_done(project, optional, box):
+    project.plan("- [ ] 1. Set up\n  - Add tsconfig\n- [ ]* 1.1 Write a property test\n")
+    project.agent(HONEST)
+    settings = project.read("tui-loop.toml")
+    project.write("tui-loop.toml", f'{settings}\n[plan]\noptional = "{optional}"\n')
+    project.commit()
+
+    project.run()
+
+    [prompt] = project.prompts
+    assert "Add tsconfig" in prompt.rpartition("# Your task")[2]
+    assert "Complete: 1. Set up" in project.subjects
+    assert project.read("PLAN.md").startswith(f"- [x] 1. Set up\n  - Add tsconfig\n- {box}")
 
 
 def test_a_late_phase_gets_its_own_text_and_a_cut_is_told(project):

@@ -163,6 +163,24 @@ CASES = {
         "### More implementation\n* d\n## P2\n### 故事 2 的测试\n* e\n### 故事 2 的实现\n* f",
         "1 2 | 3 | 4 | 5 6",
     ),
+    "headings of tests and code that have subheadings": (
+        "## P1\n### 測試\n* a\n### 實作\n#### 後端\n* b\n#### 前端\n* c\n## P2\n* d",
+        "1 2 3 | 4",
+    ),
+    "a failing test as the last step of the work": (
+        "* Task: Door\n  * Hang it\n  * Write a failing test\n* Task: Window\n"
+        "* Task: Stub\n  * Add it\n  * Write a failing test\n* Task: Implement it",
+        "1.1 1.2 | 2 | 3.1 3.2 4",
+    ),
+    "a parent with work of its own": (
+        "* 1. Set up\n  - Add tsconfig\n* 1.1 Write a test\n* 1.2 Write unit tests\n"
+        "* 2. Tests\n  - For all\n* 2.1 Write a test\n* 2.2 Write more tests",
+        "1.1 1.2 | 2.1 | 2.2",
+    ),
+    "checkpoints that name their tests": (
+        "* 7. Checkpoint - Ensure all cleanup tests pass\n* Checkpoint: ensure all e2e tests pass",
+        "=1 | 2",
+    ),
     "Kiro's bug fix": (
         """
         * 1. Write bug condition exploration test
@@ -203,6 +221,10 @@ def test_sessions(text, expected):
         ("* T168 Add logging (SKIPPED - not for the MVP)", 1, "Tick it or remove it"),
         ("* ~~Add logging~~", 1, "Tick it or remove it"),
         ("* a\n\x1b[32m- [ ] pasted\x1b[0m", 2, "not a task"),
+        ("* Push et vérifier le workflow", 1, "Tag this [USER]"),
+        ("* Create a new branch `deps` from master", 1, "--branch"),
+        ("* 5.1 Try narrow terminals - *Ready for manual testing*", 1, "Tag it [USER]"),
+        ("* T050 手动测试登录页面", 1, "Tag it [USER]"),
         ("* Merge PR to main", 1, "Tag this [USER]"),
         ("* 6.2 Push tag v1.1", 1, "Tag this [USER]"),
         ("* Deploy to production", 1, "Tag this [USER]"),
@@ -223,6 +245,7 @@ def test_a_clear_plan_gets_no_warning(name):
 @pytest.mark.parametrize(
     "title",
     ["Add a state (SKIPPED, DONE)", "Create a PR template", "Push notifications", "Merge sort",
+     "Create branch protection rules", "Let users sort manually", "Write the manual",
      "[TASK] Merge PR to main", "Render ~~text~~ as struck out"],
 )  # fmt: skip
 def test_titles_that_only_sound_doubtful(title):

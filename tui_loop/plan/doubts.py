@@ -66,7 +66,9 @@ class Doubts:
         elif "failed" in above:
             self._warn(task.line, f"passed over: {above['failed'].label} above it is marked [!]")
         elif "done" in above:
-            self._warn(task.line, f"open under the ticked task {above['done'].label}; it will run")
+            unless = ' unless [plan] optional is "skip"' if "OPTIONAL" in task.tags else ""
+            place = f"open under the ticked task {above['done'].label}"
+            self._warn(task.line, f"{place}; it will run{unless}")
         elif message := _doubt_of_title(task):
             self._warn(task.line, message)
         elif self._doubtful and not task.criterion_of:
@@ -95,6 +97,10 @@ def _doubt_of_title(task: Task) -> str | None:
         return (
             "a session cannot push, merge, deploy or get approval. Tag this [USER], or else [TASK]"
         )
+    if phrases.changes_branch(task.title):
+        return "a session cannot change branch. Tick this, and run with --branch NAME"
+    if phrases.sounds_manual(task.title):
+        return "this sounds like a manual check, but it will run. Tag it [USER], or else [TASK]"
     return None
 
 

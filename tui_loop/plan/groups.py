@@ -27,10 +27,14 @@ def form(plan: Plan, words: dict[Task, str]) -> None:
                 last.title, last.reason = group.title, group.reason
         else:
             merged.append(group)
-    for group in (each for each in merged if len(each.tasks) > 1):
+    for group in (each for each in merged if len(each.tasks) > 1 or _has_parents_work(each)):
         for task in group.tasks:
             task.group = group
         _share_needs(group)
+
+
+def _has_parents_work(group: Group) -> bool:
+    return any(each.has_own_work for each in group.tasks[0].ancestors())
 
 
 def _share_needs(group: Group) -> None:
@@ -58,7 +62,9 @@ def _steps(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
     parents = {task.parent for task in small}
     for task in plan.tasks:
         is_parent = task.children and "PARALLEL" not in task.tags
-        if is_parent and (task in parents or phrases.lists_its_steps(task.title)):
+        if task.has_own_work or (
+            is_parent and (task in parents or phrases.lists_its_steps(task.title))
+        ):
             yield Group(task.title, "steps of one task", _leaves(task))
     for section in {task.section: None for task in small if not task.parent}:
         if phrases.is_task_heading(section.title):
@@ -94,15 +100,15 @@ def _red_sections(plan: Plan) -> Iterator[Group]:
 
 
 def _test_sections_before_code(plan: Plan) -> Iterator[Section]:
-    """Yield each "Tests" subheading that its phase's first "Implementation" follows at once."""
-    with_code: set[Section | None] = set()
-    for one, other in pairwise(each for each in plan.sections if each.has_tasks):
-        if phrases.heading_names_code(one.title):
-            with_code.add(one.parent)
-        in_one_phase = one.level > 2 and one.parent is other.parent
-        is_pair = phrases.heading_names_tests(one.title) and phrases.heading_names_code(other.title)
-        if in_one_phase and is_pair and one.parent not in with_code:
-            yield one
+    """Yield the "Tests" subheadings straight above their phase's first "Implementation"."""
+    phases: dict[Section | None, list[Section]] = defaultdict(list)
+    for section in {each: None for s in plan.sections if s.has_tasks for each in s.lineage()}:
+        if section.level > 2:
+            phases[section.parent].append(section)
+    for parts in phases.values():
+        code = next((n for n, s in enumerate(parts) if phrases.heading_names_code(s.title)), 0)
+        before = reversed(parts[:code])
+        yield from takewhile(lambda each: phrases.heading_names_tests(each.title), before)
 
 
 def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
@@ -115,7 +121,7 @@ def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
         # A parent whose last step sees the tests fail is red as a whole.
         for parent in reversed(task.ancestors()):
             steps = [t for t in parent.children if not phrases.only_commits(words.get(t, ""))]
-            if steps and steps[-1] in red:
+            if steps and steps[-1] in red and not _builds_first(plan, parent, steps):
                 red.add(parent)
     outermost = [task for task in red if not red.intersection(task.ancestors())]
     tops = [task for task in plan.tasks if not task.parent] if outermost else []
@@ -126,8 +132,21 @@ def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
         tests = list(next(runs))
         if green := _green_tasks(task, list(islice(next(runs, ()), _FARTHEST_GREEN))):
             yield Group(green[0].title, "tests first", _leaves(*tests, *green))
+        elif task.parent:
+            yield Group(task.parent.title, "steps of one task", _leaves(task.parent))
         else:
             _warn_of_no_green(plan, [task])
+
+
+def _builds_first(plan: Plan, parent: Task, steps: list[Task]) -> bool:
+    """Return whether a task's earlier steps build what its last step, a "failing" test, tests."""
+    if "RED" in steps[-1].tags or phrases.mentions_tests(parent.title):
+        return False
+    if all(phrases.mentions_tests(step.title) for step in steps):
+        return False
+    after = bisect_left(plan.tasks, parent.line + 1, key=lambda each: each.line)
+    following = (task for task in islice(plan.tasks, after, None) if task.depth <= parent.depth)
+    return not any(map(_implements, islice(following, 1)))
 
 
 def _tests_before_code(plan: Plan, words: dict[Task, str]) -> set[Task]:

@@ -51,6 +51,7 @@ class Task(Struct, eq=False):
     criteria: list[Criteria] = []  # the lists that judge this task
     group: Group | None = None
     only_checks: bool = False  # it says only to run the tests, or to commit
+    has_own_work: bool = False  # its text is work, and its subtasks only add to it
 
     @property
     def body(self) -> str:
@@ -85,9 +86,11 @@ class Task(Struct, eq=False):
 
     @property
     def is_leaf(self) -> bool:
-        """Whether this box is itself work: it has no children, or open criteria and no subtask."""
+        """Whether this box is itself work: it has no subtask that would do it."""
         if not self.children or self.criterion_of:
             return not self.children
+        if self.has_own_work and all(child.skipped for child in self.children):
+            return True
         ours = [child for child in self.children if not child.is_for_the_person]
         return all(each.criterion_of for each in ours) and any(each.is_unfinished for each in ours)
 

@@ -9,7 +9,7 @@ from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
 from tui_loop.plan import criteria, dependencies, groups, phrases, syntax
 from tui_loop.plan.doubts import Doubts, warn_of_other_forms
-from tui_loop.plan.kinds import BoxKinds
+from tui_loop.plan.kinds import BoxKinds, has_own_work
 from tui_loop.plan.model import BoxState, Plan, Section, Task, Warning
 
 MAX_BYTES = 16 * 1024 * 1024
@@ -30,6 +30,8 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
     if "depends" in (lower := text.lower()) or "@deps" in lower:
         dependencies.resolve(plan)
     kinds = scanner.kinds
+    for parent in (task for task in plan.tasks if task.children):
+        parent.has_own_work = has_own_work(parent)
     if kinds.criteria:
         criteria.attach(plan, kinds.criteria)
     for task in kinds.words:  # a body may ask for more than the title does

@@ -104,8 +104,23 @@ _PERSONS_WORK = re.compile(
     r"|merge (?:\w+ ){0,3}(?:to|into) `?(?:main|master)\b"
     r"|push (?:the )?(?:tags?|branch)\b"
     r"|push (?:\w+ ){0,3}to (?:\w+ )?(?:remote|origin|github|branch)\b"
+    r"|(?:commit (?:and|&) push|push (?:and|&|et|und|y|e))\b"
     r"|deploy (?:\w+ ){0,2}to (?:production|staging)\b"
     r"|(?:get|obtain|await) (?:\w+ ){0,2}(?:approval|sign-off)\b"
+)
+_NEW_BRANCH = re.compile(
+    r"(?:create|check ?out|switch to) (?:an? |the )?(?:new )?(?:git |feature )?branch"
+    r"(?:$|[:,.]| `| (?:from|off|named|called)\b| \S+[/-])"
+)
+_SOUNDS_MANUAL = re.compile(
+    r"[(\[]manual(?:ly)?[)\]]|\b(?:for|needs|requires|pending) manual (?:test|verif|qa|review)"
+    r"|^\W*(?:\S+ ){0,3}(?:test|verify|check|confirm)\b[^.]{0,80} manually\b"
+    r"|手[动動](?:测试|測試|验证|驗證|テスト|確認)|수동 (?:테스트|검증)|ручное тестирование"
+    r"|\b(?:pruebas?|testes?|tests?) manu(?:ales|al|ais|els?)\b|manuell(?:er?)? test"
+)
+_CHECKPOINT = re.compile(
+    r"(?:final )?checkpoint\W+(?:ensure|verify|make sure) (?:that )?all "
+    r"(?:(?!e2e|end|integration|manual)\w+ ){1,3}tests pass\W*"
 )
 _RED_PROSE = re.compile(r"\b(?:must|have to|should|ensure they|expected to) fail\b")
 _WRITES_TESTS = re.compile(r"write (?:[\w-]+ ){0,4}tests?\b")
@@ -173,9 +188,24 @@ def needs_a_person(title: str) -> bool:
     return is_likely is not None and _PERSONS_WORK.match(bare_words(title)) is not None
 
 
+def changes_branch(title: str) -> bool:
+    return "ranch" in title and _NEW_BRANCH.match(bare_words(title)) is not None
+
+
+def sounds_manual(title: str) -> bool:
+    """Return whether the title speaks of a manual check, in words too loose for `is_manual`."""
+    title = title[:600].casefold()
+    return bool(re.search("manu|手|수동|ручн", title) and _SOUNDS_MANUAL.search(title))
+
+
+def mentions_tests(title: str) -> bool:
+    title = title.casefold()
+    return re.search(r"(?<![a-z])test", title) is not None or bool(_TESTS_HEADING.search(title))
+
+
 def only_runs_checks(words: str) -> bool:
     """Return whether the words say to run the tests, or to see that they pass, and nothing more."""
-    if _CHECK_COMMAND.fullmatch(words):
+    if _CHECK_COMMAND.fullmatch(words) or _CHECKPOINT.fullmatch(words):
         return True
     found = re.findall(r"\w+", words)
     is_order = bool({"run", "rerun", "execute", "pass", "passes", "passing", "green"} & set(found))

@@ -181,7 +181,7 @@ def title_of(plan: Plan, boxes: list[Task]) -> str:
         owner = criteria.parent.title if criteria.parent else criteria.section.title
         name = owner or plan.title or "Carry out the plan"
         return f"Meet the criteria of '{name}'" if criteria.work else name
-    if not others:
+    if not others and not (first.group and first.parent and first.parent.has_own_work):
         return first.title
     if first.group and not can_run_apart(boxes) and not first.section.is_batch:
         return first.group.title

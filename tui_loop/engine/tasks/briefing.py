@@ -54,9 +54,11 @@ def _listed(introduction: str, criteria: list[Task]) -> str:
 
 
 def _tasks(tasks: list[Task]) -> str:
+    parents = [task.parent for task in tasks if task.parent and task.parent.has_own_work]
+    tasks = sorted({*tasks, *parents}, key=lambda task: task.line) if parents else tasks
     if len(tasks) == 1:
         return written(tasks[0])
-    known, section = tasks[0].ancestors(), tasks[0].section
+    known, section = [*tasks[0].ancestors(), *parents], tasks[0].section
     lines = ["Do each of these, in this order:", ""]
     for number, task in enumerate(tasks, 1):
         if section is not (section := task.section):
