@@ -117,6 +117,20 @@ def test_a_bug_lists_warnings_and_older_failures_are_told(project):
     assert "Complete: New" in project.subjects
 
 
+def test_a_dry_run_shows_what_retry_reopens_and_writes_nothing(project):
+    plan = "- [ ] Parent\n  - [x] Child\n- [!] One\n- [ ] [USER] Look\n"
+    start(project, plan)
+    shown = project.run("--retry", "--dry-run").out
+    assert "Next: 2  One" in shown and "Waiting for you: task 3." in shown
+    assert "all below is done: task 1." in shown and project.read("PLAN.md") == plan
+
+
+def test_a_plan_with_no_tasks_names_the_bug_list(project):
+    project.write("BUGS.md", "- [ ] Crash\n")
+    start(project, "# Nothing yet\n")
+    assert "--file BUGS.md" in project.run(code=2).err
+
+
 def test_a_dry_run_reads_markers_as_the_person_answered(project):
     start(project, "- [-] One\n- [~] Task: Two\n")
     assert project.run("--dry-run").out.startswith("A run first asks you the meaning of [-];")

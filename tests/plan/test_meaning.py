@@ -181,6 +181,16 @@ CASES = {
         "* 7. Checkpoint - Ensure all cleanup tests pass\n* Checkpoint: ensure all e2e tests pass",
         "=1 | 2",
     ),
+    "spec-kit's contract tests": (
+        "## A\n* T001 [P] Contract test for GET /a\n* T002 Implement a\n"
+        "## B\n* T003 Implement b\n* T004 Unit test for b\n* T005 Implement c\n"
+        "* T006 Contract test for POST /d\n* T007 Implement d",
+        "1 2 | 3 | 4 | 5 | 6 7",
+    ),
+    "an empty folder": (
+        "* Create `jobs` directory.\n* Create `jobs/a.ts`\n* Create a folder picker\n* Docs",
+        "1 2 | 3 | 4",
+    ),
     "Kiro's bug fix": (
         """
         * 1. Write bug condition exploration test
@@ -225,6 +235,7 @@ def test_sessions(text, expected):
         ("* Create a new branch `deps` from master", 1, "--branch"),
         ("* 5.1 Try narrow terminals - *Ready for manual testing*", 1, "Tag it [USER]"),
         ("* T050 手动测试登录页面", 1, "Tag it [USER]"),
+        ("* T046 Deploy all rules via `firebase deploy`", 1, "Tag this [USER]"),
         ("* Merge PR to main", 1, "Tag this [USER]"),
         ("* 6.2 Push tag v1.1", 1, "Tag this [USER]"),
         ("* Deploy to production", 1, "Tag this [USER]"),
@@ -245,6 +256,7 @@ def test_a_clear_plan_gets_no_warning(name):
 @pytest.mark.parametrize(
     "title",
     ["Add a state (SKIPPED, DONE)", "Create a PR template", "Push notifications", "Merge sort",
+     "Deploy script",
      "Create branch protection rules", "Let users sort manually", "Write the manual",
      "[TASK] Merge PR to main", "Render ~~text~~ as struck out"],
 )  # fmt: skip

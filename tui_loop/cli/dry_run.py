@@ -14,20 +14,19 @@ from tui_loop.plan import parallel, select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.outlook import Outlook, outlook
-from tui_loop.plan.queue import bug_queue
+from tui_loop.plan.queue import bug_list
 from tui_loop.text import clean, listing, plural
 
 _MOST_WAVES = 200
 
 
 def dry_run(context: Context) -> int:
-    file = _with_remembered_markers(context)
+    file, bugs = _as_a_run_starts(context)
     plan = file.read()
     context.require_known_names(plan)
     upcoming = next(select.pending(plan), None)
     checks = list(detect(context.project, context.config).checks.values())
     ahead = outlook(plan, context.config, checks)
-    bugs = bug_queue(context.project, file)
     bugs_ahead = outlook(bugs.read(), context.config, checks) if bugs else Outlook()
     if context.args.json:
         data = {
@@ -46,6 +45,20 @@ def dry_run(context: Context) -> int:
             footer[-1:] = _bug_footer(bugs)
         print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])))
     return 0
+
+
+def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
+    """Return the plan, and BUGS.md if it has work. What --retry reopens is open, in memory."""
+    file, given = _with_remembered_markers(context), vars(context.args)
+    bugs = bug_list(context.project, file)
+    if given.get("retry") or given.get("retry_task"):
+        from tui_loop.modes.plan.retrying import failed_tasks
+
+        names = None if given.get("retry") else given["retry_task"]
+        for tasks in failed_tasks([file, *filter(None, [bugs])], names).values():
+            for task in tasks:
+                task.marker, task.state = " ", "open"
+    return file, bugs if bugs and any(select.pending(bugs.require_runnable())) else None
 
 
 def _with_remembered_markers(context: Context) -> PlanFile:
@@ -75,8 +88,12 @@ def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Ite
         yield f"A run takes {sessions} for {plural(tasks, 'task')}, if none needs a retry."
     else:
         yield "The plan needs no session."
-    if labels := [task.label for task in ahead.checks_only]:
-        yield f"Only the checks are run for {listing(labels)}."
+    if ahead.checks_only:
+        yield f"Only the checks are run for {_labels(ahead.checks_only)}."
+    done = (task for task in plan.tasks if task.state == "done" and task.parent)
+    last = {task.parent: task for task in done}.values()
+    if parents := list({parent: None for t in last for parent in select.completed_parents(t)}):
+        yield f"Ticked with no session, since all below is done: {_labels(parents)}."
     later = plural(ahead.later, "task")
     if ahead.stops_after:
         yield f"It stops after '{ahead.stops_after.title}', with {later} left for another run."
@@ -86,17 +103,22 @@ def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Ite
         yield "It goes to the end of the plan" + (
             ", then audits the code." if config.audit else "."
         )
-    if labels := [task.label for task in ahead.for_the_person]:
+    if ahead.for_the_person:
+        labels = _labels(ahead.for_the_person)
         count = ahead.sessions_before_the_person
         when = f"after {plural(count, 'session')}" if count else "at once"
         then = "other work goes on" if config.keep_going else "the run waits there"
-        yield f"Waiting for you: {listing(labels)}. The first comes {when}, and {then}."
+        yield f"Waiting for you: {labels}. The first comes {when}, and {then}."
     else:
         yield "No task waits for you."
 
 
+def _labels(tasks: list[Task]) -> str:
+    return f"task{'s' * (len(tasks) > 1)} {listing([task.label for task in tasks])}"
+
+
 def _waves(context: Context) -> list[list[str]]:
-    plan, config = _with_remembered_markers(context).read(), context.config
+    plan, config = _as_a_run_starts(context)[0].read(), context.config
     waves = parallel.waves(
         plan,
         config.jobs,
@@ -138,7 +160,10 @@ def _note_on(plan: Plan, boxes: list[Task]) -> str:
     if work[0].criterion_of:
         return f"-- one session for {select.label_of(boxes)}: {select.title_of(plan, boxes)}"
     if len(work) == 1:
-        return ""
+        parent = work[0].parent
+        if parent is None or not parent.has_own_work:
+            return ""
+        return f"-- {parent.label} and {work[0].label} share one session and commit"
     reasons = dict.fromkeys(task.group.reason for task in work if task.group)
     why = ", ".join(reasons) or "a batch"
     return f"-- {select.label_of(boxes)} share one session and commit: {why}"

@@ -71,7 +71,7 @@ class Doubts:
             self._warn(task.line, f"{place}; it will run{unless}")
         elif message := _doubt_of_title(task):
             self._warn(task.line, message)
-        elif self._doubtful and not task.criterion_of:
+        elif self._doubtful and not (task.criterion_of or task.is_for_the_person):
             cure = "it will run unless [plan] skip_sections names that"
             self._warn(task.line, f"open under '{self._doubtful}'; {cure}")
 
@@ -89,6 +89,8 @@ class Doubts:
 
 def _doubt_of_title(task: Task) -> str | None:
     """Return a warning if the title says that the task is dropped, or that it is a person's."""
+    if not phrases.may_be_doubtful(task.title):
+        return None
     if task.criterion_of or task.is_for_the_person or task.is_observation or "TASK" in task.tags:
         return None
     if phrases.says_dropped(task.title):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
-from tui_loop.files import sniff, write_atomic
+from tui_loop.files import read_text, sniff, write_atomic
 from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.parse import MAX_BYTES, parse
 from tui_loop.plan.syntax import LINE_END
@@ -84,6 +84,9 @@ class PlanFile:
         name = shlex.quote(os.path.relpath(self.path))
         if form := formats.recognised(self.path):
             return f"It is {form}: 'tui-loop import {name}' converts it."
+        bugs = self.path.with_name("BUGS.md")
+        if bugs != self.path and "- [ ] " in read_text(bugs):
+            return f"To run only BUGS.md, give --file {shlex.quote(os.path.relpath(bugs))}."
         return (
             "Write each on a line of its own, as '- [ ] what to do', or let "
             "'tui-loop draft \"your goal\"' propose them."

@@ -16,7 +16,12 @@ _FARTHEST_GREEN = 8  # tasks between failing tests and a box that says that they
 
 def form(plan: Plan, words: dict[Task, str]) -> None:
     """Give each such box its group. `words` has the noteworthy titles, as `phrases` takes them."""
-    groups = [*_steps(plan, words), *_red_sections(plan), *_red_tasks(plan, words)]
+    groups = [
+        *_steps(plan, words),
+        *_folders(plan, words),
+        *_red_sections(plan),
+        *_red_tasks(plan, words),
+    ]
     merged: list[Group] = []
     for group in sorted((each for each in groups if each.tasks), key=lambda g: g.tasks[0].line):
         last = merged[-1] if merged else None
@@ -69,6 +74,15 @@ def _steps(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
     for section in {task.section: None for task in small if not task.parent}:
         if phrases.is_task_heading(section.title):
             yield Group(section.title, "steps of one task", _leaves(*_top_tasks(plan, section)))
+
+
+def _folders(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
+    """Yield each box that makes an empty folder, which git cannot commit, with the next task."""
+    folders = {t for t, text in words.items() if phrases.only_makes_a_folder(text) and not t.body}
+    for task, after in pairwise(plan.tasks if folders else ()):
+        is_next = after.parent is task.parent and after.section is task.section
+        if task in folders and is_next and _leaves(task):
+            yield Group(after.title, "steps of one task", [task, *_leaves(after)[:1]])
 
 
 def _top_tasks(plan: Plan, section: Section) -> list[Task]:
@@ -159,15 +173,17 @@ def _tests_before_code(plan: Plan, words: dict[Task, str]) -> set[Task]:
     for siblings in lists.values():
         tests = [task for task in siblings if task in candidates]
         code = [task for task in siblings if _implements(task)] if tests else []
-        if not code or code[0].line < tests[0].line:
+        if code and code[0].line < tests[0].line:  # only a contract is then still tested first
+            tests = [task for task in tests if "contract test" in words[task]]
+        if not code or not tests:
             continue
         if any(phrases.is_conductor_task(t.title) for t in (*tests[0].ancestors(), tests[0])):
             found.update(task for task in tests if task.line < code[-1].line)
         elif tests[0] is siblings[0] or phrases.is_spec_kit_task(tests[0].title):
             # Other plans also test old code first, so the code must follow at once.
-            runs = [list(run) for _, run in groupby(siblings, candidates.__contains__)]
+            runs = [list(run) for _, run in groupby(siblings, set(tests).__contains__)]
             for run, after in pairwise(runs):
-                found.update(run if run[0] in candidates and _implements(after[0]) else ())
+                found.update(run if run[0] in tests and _implements(after[0]) else ())
     return found
 
 

@@ -105,7 +105,7 @@ _PERSONS_WORK = re.compile(
     r"|push (?:the )?(?:tags?|branch)\b"
     r"|push (?:\w+ ){0,3}to (?:\w+ )?(?:remote|origin|github|branch)\b"
     r"|(?:commit (?:and|&) push|push (?:and|&|et|und|y|e))\b"
-    r"|deploy (?:\w+ ){0,2}to (?:production|staging)\b"
+    r"|deploy (?!(?:script|pipeline|workflow|button|command|config|job|page|doc)|$)"
     r"|(?:get|obtain|await) (?:\w+ ){0,2}(?:approval|sign-off)\b"
 )
 _NEW_BRANCH = re.compile(
@@ -118,17 +118,29 @@ _SOUNDS_MANUAL = re.compile(
     r"|手[动動](?:测试|測試|验证|驗證|テスト|確認)|수동 (?:테스트|검증)|ручное тестирование"
     r"|\b(?:pruebas?|testes?|tests?) manu(?:ales|al|ais|els?)\b|manuell(?:er?)? test"
 )
+_MAYBE_DOUBTFUL = re.compile(
+    r"~~|skipped|deferred|cancel|obsolete|needed|won|pu[sl]|pr\b|merge|deploy|approval|sign-off"
+    r"|branch|manu|手|수동|ручн"
+)
 _CHECKPOINT = re.compile(
     r"(?:final )?checkpoint\W+(?:ensure|verify|make sure) (?:that )?all "
     r"(?:(?!e2e|end|integration|manual)\w+ ){1,3}tests pass\W*"
 )
 _RED_PROSE = re.compile(r"\b(?:must|have to|should|ensure they|expected to) fail\b")
-_WRITES_TESTS = re.compile(r"write (?:[\w-]+ ){0,4}tests?\b")
+_WRITES_TESTS = re.compile(
+    r"write (?:[\w-]+ ){0,4}tests?\b"
+    r"|(?:(?:add|create) )?(?:integration|unit|e2e) tests? for"
+    r"|(?:(?:add|create) )?contract test\b"
+)
+_NEW_FOLDER = re.compile(
+    r"create (?:an? |the )?(?:\S+ (?:directory|folder)|(?:directory|folder):? \S*[/`]\S*)\.?"
+)
 _SPEC_KIT = re.compile(r"\W{0,4}T\d{3}\b")
 _CONDUCTOR = re.compile(r"\W{0,4}(?:sub-?)?task:", re.IGNORECASE)
 # Only a title with one of these can match a test above, which spares a long plan the rest.
 _NOTEWORTHY = re.compile(
     r"test|suite|check|lint|gate|commit|manual|import|fail|red|ruff|mypy|vet|clippy|\(ac\b"
+    r"|folder|directory"
 )
 
 
@@ -177,6 +189,11 @@ def is_manual(words: str) -> bool:
     return _MANUAL_BOX.match(words) is not None
 
 
+def may_be_doubtful(title: str) -> bool:
+    """Return whether one of the next four tests could match, which spares most titles them."""
+    return _MAYBE_DOUBTFUL.search(title.lower()) is not None
+
+
 def says_dropped(title: str) -> bool:
     """Return whether the title is struck out, or has a note such as "(SKIPPED - too slow)"."""
     return _DROPPED.search(title) is not None
@@ -184,18 +201,16 @@ def says_dropped(title: str) -> bool:
 
 def needs_a_person(title: str) -> bool:
     """Return whether the title orders a push, a pull request, a deployment or an approval."""
-    is_likely = re.search(r"[Pp]ush|[Mm]erge|[Dd]eploy|PR|[Pp]ull|pproval|ign-off", title)
-    return is_likely is not None and _PERSONS_WORK.match(bare_words(title)) is not None
+    return _PERSONS_WORK.match(bare_words(title)) is not None
 
 
 def changes_branch(title: str) -> bool:
-    return "ranch" in title and _NEW_BRANCH.match(bare_words(title)) is not None
+    return _NEW_BRANCH.match(bare_words(title)) is not None
 
 
 def sounds_manual(title: str) -> bool:
     """Return whether the title speaks of a manual check, in words too loose for `is_manual`."""
-    title = title[:600].casefold()
-    return bool(re.search("manu|手|수동|ручн", title) and _SOUNDS_MANUAL.search(title))
+    return _SOUNDS_MANUAL.search(title[:600].casefold()) is not None
 
 
 def mentions_tests(title: str) -> bool:
@@ -239,6 +254,10 @@ def is_micro_step(words: str) -> bool:
     if found := _IMPORT.match(words):
         return found[1] is None or found[1] in sys.stdlib_module_names
     return only_commits(words)
+
+
+def only_makes_a_folder(words: str) -> bool:
+    return _NEW_FOLDER.fullmatch(words) is not None
 
 
 def lists_its_steps(title: str) -> bool:
