@@ -6,6 +6,7 @@ import time
 import psutil
 import pytest
 
+from tests.support.macos import DETACHED
 from tests.support.project import is_alive, wait_for
 
 WRITE = {"write": "a.txt", "content": "a\n"}
@@ -187,7 +188,7 @@ def test_a_refused_connection_backs_off(project, model, cli):
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])
 def test_nothing_survives_kill_nine(project, model, cli):
-    command = "setsid sleep 300 & touch running; sleep 300"
+    command = f"{DETACHED} & touch running; sleep 300"
     start(project, model, cli, {"shell": "./slow.sh"})
     project.write("slow.sh", f"#!/bin/sh\n{command}\n", executable=True)
     project.configure(checks=["./slow.sh"])

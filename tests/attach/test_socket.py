@@ -3,10 +3,10 @@
 import asyncio
 import os
 import socket
-import sys
 
 import pytest
 
+from tests.support import macos
 from tests.support.attaching import HELD, RawClient, ending, release
 from tests.support.live import open_run, until
 from tests.support.project import COMMAND, HONEST
@@ -21,16 +21,15 @@ from tui_loop.protocol.socket_client import SocketClient
 
 STOP = f"{COMMAND[0]} stop"
 ORPHANED = (
-    '(setsid env -i PATH="$PATH" sh -c '
+    '({detach} env -i PATH="$PATH" sh -c '
     f"'sleep 0.1; {STOP}; echo exit $?' >> {{out}}/said 2>&1 &); "
     "until grep -qs exit {out}/said; do sleep 0.05; done"
 )
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux lets a run adopt orphans")
 @pytest.mark.parametrize("where", ["session", "check"])
-def test_a_process_of_the_run_is_refused_even_detached_and_with_no_environment(project, where):
-    line = ORPHANED.format(out=project.outside)
+def test_a_process_of_the_run_is_refused_even_orphaned_and_with_no_environment(project, where):
+    line = ORPHANED.format(out=project.outside, detach="setsid" * macos.ADOPTS_ORPHANS)
     project.plan("- [ ] One\n")
     if where == "session":
         project.agent(f"{line}\n{HONEST}")

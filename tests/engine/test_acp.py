@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.macos import DETACHED
 from tests.support.project import exit_code, is_alive, wait_for
 from tui_loop.agents.acp.calls import ToolCall
 from tui_loop.agents.acp.errors import classify
@@ -68,7 +69,7 @@ def test_a_session_that_went_wrong_lands_nothing(project, steps, code, said):
 
 def test_an_interrupt_cancels_the_turn_and_leaves_no_process(project):
     pid = project.outside / "pid"
-    stray = f"setsid sleep 300 & echo $! > {pid}"
+    stray = f"{DETACHED} & echo $! > {pid}"
     start(project, {"run": stray}, {"hang": True}, permissions={"allow": [f"Bash({stray})"]})
     process = project.start()
     number = wait_for(lambda: pid.exists() and pid.read_text())

@@ -3,15 +3,16 @@ import signal
 
 import pytest
 
+from tests.support.macos import DETACHED
 from tests.support.project import HONEST, exit_code, is_alive, wait_for
 
-# The first session leaves half of its work and three kinds of stray process, then hangs.
+# The first session leaves half of its work and four kinds of stray process, then hangs.
 HANGS_ONCE = f"""
 if [ ! -f "$OUT/pids" ]; then
     echo half > half.txt; echo half >> code.txt; sed -i.bak 's/\\[ \\]/[x]/' PLAN.md; rm PLAN.md.bak
     seq 1 30
-    detached='import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'
-    (trap '' TERM HUP; python -c "$detached" sleep 300 & echo $! >> "$OUT/new")
+    (trap '' TERM HUP; {DETACHED} & echo $! >> "$OUT/new")
+    (trap '' TERM HUP; sleep 300 & echo $! >> "$OUT/new")
     nohup sleep 300 >/dev/null 2>&1 & echo $! $$ >> "$OUT/new"
     mv "$OUT/new" "$OUT/pids"; sleep 300
 fi

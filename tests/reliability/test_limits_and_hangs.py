@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.support import macos
 from tests.support.project import HONEST, is_alive, wait_for
 from tui_loop.agents.limits import reset_time
 from tui_loop.config.model import Logs
@@ -141,7 +142,7 @@ def test_waiting_for_a_person_counts_toward_no_time_out(project):
 def test_a_lingering_cli_and_strays_that_hold_the_pty_delay_nothing(project):
     detached = "import os; os.setsid(); os.execve('/bin/sleep', ['sleep', '300'], {})"
     stray = f'python -c "{detached}" & echo $! >> ../outside/pids'
-    stray = stray if os.uname().sysname == "Linux" else "sleep 300 & echo $! >> ../outside/pids"
+    stray = stray if macos.ADOPTS_ORPHANS else "sleep 300 & echo $! >> ../outside/pids"
     start(project, f"{HONEST}; {stray}; {result()}; sleep 300", output="claude", checks=[stray])
     project.run()
     pids = (project.outside / "pids").read_text().split()

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.support.macos import DETACHED
 from tests.support.modes import WORK, every_mode, outside
 from tests.support.project import is_alive, wait_for
 
@@ -13,8 +14,8 @@ pytestmark = every_mode
 HANGS_ONCE = f"""
 if [ $TRY = 1 ]; then
     echo half > work.txt
-    detached='import os, sys; os.setsid(); os.execvp(sys.argv[1], sys.argv[1:])'
-    (trap '' TERM HUP; python -c "$detached" sleep 300 & echo $! >> "$OUT/new")
+    (trap '' TERM HUP; {DETACHED} & echo $! >> "$OUT/new")
+    (trap '' TERM HUP; sleep 300 & echo $! >> "$OUT/new")
     nohup sleep 300 >/dev/null 2>&1 & echo $! $$ >> "$OUT/new"
     mv "$OUT/new" "$OUT/pids"; sleep 300; exit 1
 fi

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support import macos
 from tests.support.project import Project, Result
 
 SERVER = Path(__file__).with_name("warm_server.py")
@@ -21,7 +22,7 @@ SERVER = Path(__file__).with_name("warm_server.py")
 def server():
     process = subprocess.Popen(
         [sys.executable, "-P", SERVER],
-        env={"LANG": "C.UTF-8", "PATH": os.defpath},
+        env={"LANG": "C.UTF-8", "PATH": os.defpath, **macos.VARIABLES},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -31,6 +32,10 @@ def server():
 
 
 class WarmProject(Project):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.env |= macos.VARIABLES
+
     def run(self, *args, code=0, stdin=None, **options):
         # macOS's own libraries are not safe to use after a fork.
         if stdin is not None or options or sys.platform != "linux":

@@ -21,6 +21,7 @@ from tui_loop.observe import reports
 from tui_loop.observe.vitals import Vitals
 from tui_loop.process import descendants
 from tui_loop.process.child import Child
+from tui_loop.process.family import with_descendants
 from tui_loop.process.run import OutputReader
 from tui_loop.text import clean, duration, trim
 
@@ -96,12 +97,12 @@ class Program:
     def processes(self) -> set[psutil.Process]:
         """The processes that still run. A launcher may have ended and left the app behind."""
         if not self._child.exit.done():
-            found = descendants.with_descendants(descendants.identify([self._child.pid]))
+            found = with_descendants(descendants.identify([self._child.pid]))
         else:
             if self._detached is None:
-                self._detached = descendants.marked(lambda mark: mark == self._child.mark)
-                self._detached = self._detached or self._started_for_us()
-            found = descendants.with_descendants(self._detached)
+                marked = descendants.ProcessTable().marked(lambda mark: mark == self._child.mark)
+                self._detached = marked | self._child.remaining() or self._started_for_us()
+            found = with_descendants(self._detached)
         self._pids |= {each.pid for each in found}
         return found
 
@@ -110,8 +111,9 @@ class Program:
 
         We watch but never end them.
         """
-        newer = set(descendants.children(1)) - self._older if self._name else set()
-        return {each for each in descendants.identify(newer) if is_named(each, self._name)}
+        started = descendants.ProcessTable().children(1) if self._name else []
+        newer = (each for each in started if each.pid not in self._older)
+        return {each for each in newer if is_named(each, self._name)}
 
     async def end(self) -> None:
         try:

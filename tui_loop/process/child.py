@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
 from tui_loop.process import descendants
+from tui_loop.process.family import Family
 
 if TYPE_CHECKING:
     import psutil
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _started: set[int] = set()
+# Each is called with the pid and the mark of every process that we start.
+on_start: list[Callable[[int, str], None]] = []
 
 
 async def uninterrupted(work: Awaitable[T]) -> T:
@@ -44,7 +47,10 @@ class Child:
         self._poll = poll
         self._loop = asyncio.get_running_loop()
         self.exit: asyncio.Future[int] = self._loop.create_future()
+        self._family = Family()
         _started.add(pid)
+        for tell in on_start:
+            tell(pid, mark)
         self._watch()
 
     def _watch(self) -> None:
@@ -66,6 +72,7 @@ class Child:
             self._loop.call_later(delay, self._look, min(delay * 1.5, 0.05))
         else:
             _started.discard(self.pid)
+            self._family.add_session(self.pid, time.monotonic())
             self.exit.set_result(code)
 
     async def wait(self, timeout: float | None) -> bool:
@@ -76,7 +83,7 @@ class Child:
 
     async def end(self) -> None:
         """End the process if it still runs, and everything that it left behind."""
-        if self._remaining() or not self.exit.done():
+        if self.remaining() or not self.exit.done():
             await uninterrupted(self._end())
 
     async def _end(self) -> None:
@@ -84,7 +91,7 @@ class Child:
         asked: set[psutil.Process] = set()
         # A process stuck in the kernel cannot be ended, and must not hold the run for ever.
         while (waited := time.monotonic() - began) < 5 * descendants.GRACE:
-            remaining = self._remaining() | descendants.with_descendants(asked)
+            remaining = self.remaining()
             if not remaining:
                 break
             if waited > descendants.GRACE:
@@ -96,19 +103,22 @@ class Child:
             await asyncio.sleep(min(0.001 + waited, 0.005) if waited < 0.05 else 0.03)
         await self.wait(descendants.GRACE)
 
-    def _remaining(self) -> set[psutil.Process]:
+    def remaining(self) -> set[psutil.Process]:
+        """Return the process, if it still runs, and all that it has started."""
+        table = descendants.ProcessTable()
         roots = [] if self.exit.done() else descendants.identify([self.pid])
         if descendants.adopts_orphans():
             roots += (each for each in _adopted() if descendants.mark_of(each) in (self.mark, ""))
         else:
-            roots += descendants.marked(lambda mark: mark == self.mark)
-        return descendants.with_descendants(roots)
+            roots += table.marked(lambda mark: mark == self.mark)
+        self._family.add(roots)
+        return self._family.look(table)
 
 
 def _adopted() -> list[psutil.Process]:
     """Return the living orphans that we adopted, and reap the dead ones."""
     orphans = []
-    for pid in descendants.children(os.getpid()):
+    for pid in descendants.listed_children(os.getpid()):
         with suppress(OSError):
             # A library's own child shares our session; nothing that we start does.
             if pid in _started or os.getsid(pid) == os.getsid(0):
@@ -116,6 +126,11 @@ def _adopted() -> list[psutil.Process]:
             if os.waitpid(pid, os.WNOHANG) == (0, 0):
                 orphans.append(pid)
     return descendants.identify(orphans)
+
+
+def is_in_a_childs_session(pid: int) -> bool:
+    """Return whether the process is in the session of a child of ours that still runs."""
+    return descendants.session_of(pid) in _started
 
 
 def not_an_orphan(pid: int) -> None:

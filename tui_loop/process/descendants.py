@@ -2,7 +2,8 @@
 
 Agents put each command in a session of its own, so a group kill misses them. Everything that we
 start carries a mark in its environment, and on Linux we also adopt orphans, which finds those
-that cleared their environment. psutil checks a process's identity before each signal.
+that cleared their environment. macOS hides the environment of its own programs, so there
+`family.py` also goes by session. psutil checks a process's identity before each signal.
 """
 
 from __future__ import annotations
@@ -37,9 +38,15 @@ def new_mark(kind: str) -> str:
 
 
 @functools.cache
+def lists_children() -> bool:
+    """Return whether /proc names each process's children."""
+    return os.path.exists("/proc/thread-self/children")
+
+
+@functools.cache
 def adopts_orphans() -> bool:
     """Become a subreaper, where the system has them and can list our children."""
-    if sys.platform != "linux" or not os.path.exists(f"/proc/self/task/{os.getpid()}/children"):
+    if sys.platform != "linux" or not lists_children():
         return False
     import ctypes
 
@@ -56,24 +63,17 @@ def mark_of(process: psutil.Process) -> str:
         return ""
 
 
-def marked(wanted: Callable[[str], bool]) -> set[psutil.Process]:
-    import psutil
+def session_of(pid: int) -> int:
+    """Return the id of the process's session, or 0 if the process is gone."""
+    try:
+        return os.getsid(pid)
+    except OSError:
+        return 0
 
-    return {process for process in psutil.process_iter() if wanted(mark_of(process))}
 
-
-def children(pid: int) -> list[int]:
-    """Return the direct children.
-
-    Reading /proc costs a hundredth of psutil's scan of every process.
-    """
+def listed_children(pid: int) -> list[int]:
+    """Return the direct children from /proc, which costs a hundredth of a scan of every process."""
     found: list[int] = []
-    if not os.path.exists("/proc/thread-self/children"):
-        import psutil
-
-        with suppress(psutil.Error):
-            found = [child.pid for child in psutil.Process(pid).children()]
-        return found
     with suppress(OSError):
         for thread in os.listdir(f"/proc/{pid}/task"):
             with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb") as file:
@@ -81,15 +81,43 @@ def children(pid: int) -> list[int]:
     return found
 
 
-def with_descendants(processes: Iterable[psutil.Process]) -> set[psutil.Process]:
-    found: set[psutil.Process] = set()
-    queue = [process for process in processes if alive(process)]
-    while queue:
-        process = queue.pop()
-        if process not in found:
-            found.add(process)
-            queue += filter(alive, identify(children(process.pid)))
-    return found
+class ProcessTable:
+    """The machine's processes, for one round of questions. They are scanned once at most."""
+
+    def children(self, pid: int) -> list[psutil.Process]:
+        if lists_children():
+            return identify(listed_children(pid))
+        return self._by_parent.get(pid, [])
+
+    def in_session(self, session: int) -> list[psutil.Process]:
+        """Return a session's processes. On Linux there is no need to, since we adopt orphans."""
+        return [] if lists_children() else self._by_session.get(session, [])
+
+    def marked(self, wanted: Callable[[str], bool]) -> set[psutil.Process]:
+        return {process for process in self._all if wanted(mark_of(process))}
+
+    @functools.cached_property
+    def _all(self) -> list[psutil.Process]:
+        import psutil
+
+        return identify(psutil.pids())
+
+    @functools.cached_property
+    def _by_parent(self) -> dict[int, list[psutil.Process]]:
+        import psutil
+
+        found: dict[int, list[psutil.Process]] = {}
+        for process in self._all:
+            with suppress(psutil.Error):
+                found.setdefault(process.ppid(), []).append(process)
+        return found
+
+    @functools.cached_property
+    def _by_session(self) -> dict[int, list[psutil.Process]]:
+        found: dict[int, list[psutil.Process]] = {}
+        for process in self._all:
+            found.setdefault(session_of(process.pid), []).append(process)
+        return found
 
 
 def identify(pids: Iterable[int]) -> list[psutil.Process]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 import psutil
 
 from tui_loop.process import descendants
+from tui_loop.process.child import is_in_a_childs_session
 
 _MACOS_LOCAL, _MACOS_PEER_CREDENTIALS, _MACOS_PEER_PID = 0, 1, 2
 _MACOS_CREDENTIALS_SIZE = 76
@@ -30,7 +31,8 @@ def peer_of(connected: socket.socket) -> tuple[int, int]:
 def may_be_from_a_run(pid: int) -> bool:
     """Return whether this process descends from us or bears a run's mark. In doubt, it does.
 
-    On Linux we adopt orphans, so a descendant stays one however it detaches.
+    On Linux we adopt orphans, so a descendant stays one however it detaches. On macOS an orphan is
+    known by its mark or by its session.
     """
     for _ in range(3):  # an ancestor may end while we look
         with suppress(psutil.Error, ValueError):
@@ -49,6 +51,8 @@ def _is_from_a_run(process: psutil.Process) -> bool:
     each = process
     while (parent := each.ppid()) > 0:
         if parent == os.getpid() or descendants.mark_of(each).startswith(descendants.OURS):
+            return True
+        if is_in_a_childs_session(each.pid):
             return True
         try:
             each = psutil.Process(parent)
