@@ -8,6 +8,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+# Programs put sockets in TMPDIR, and on macOS a socket's path has room for 104 bytes. There the
+# usual temporary folder takes 56 of them.
+_LONGEST_PARENT = 40
+
 
 @dataclass(frozen=True, slots=True)
 class Scratch:
@@ -44,11 +48,12 @@ class ScratchFolders:
     def of(self, work_tree: Path) -> Scratch:
         if self._top is None:
             usual = Path(tempfile.gettempdir()).resolve()
-            parent = "/tmp" if usual.is_relative_to(self._repository.resolve()) else usual
+            is_long = len(os.fsencode(usual)) > _LONGEST_PARENT and os.access("/tmp", os.W_OK)
+            is_inside = usual.is_relative_to(self._repository.resolve())
+            parent = "/tmp" if is_long or is_inside else usual
             self._top = tempfile.TemporaryDirectory(
                 prefix="tui-loop-", dir=os.path.realpath(parent), ignore_cleanup_errors=True
             )
-        # Short names, since programs put sockets in TMPDIR, and a socket's path has a limit.
         name = self._names.setdefault(work_tree, str(len(self._names) + 1))
         return Scratch(Path(self._top.name, name))
 
