@@ -23,7 +23,7 @@ PARTS = {
         then {say(real=True, reason="line 2 has a minus")}
         else {say(real=False, reason="one addition is quick")}; fi
     """,
-    "fix": "sed -i 's/a - b/a + b/' calc.py",
+    "fix": "sed -i.bak 's/a - b/a + b/' calc.py; rm calc.py.bak",
     "review": say(approved=True, problems=[]),
 }
 MCLOOPS = """\

@@ -94,7 +94,7 @@ def test_draft_asks_revises_and_lets_the_person_edit(project):
         else {say(questions=[{"question": "Which language?", "suggestion": "Python"}])}; fi
     """
     cast(project, draft=part)
-    project.env["EDITOR"] = "sed -i s/Search/Find/"
+    project.env["EDITOR"] = "perl -pi -e s/Search/Find/"
     child = project.at_terminal("draft", "a note taker", "--no-tui")
     for shown, typed in (
         (r"(?s)Which language.*suggestion", "Rust"),

@@ -24,7 +24,7 @@ def test_an_edit_in_the_second_round_is_checked_too(project):
 def test_a_check_that_always_writes_commits_the_tree_that_it_was_given(project):
     seen = outside(project, "seen")
     stamp = (
-        f"[ ! -f work.txt ] || {{ cat code.txt > {seen}.$(wc -l < code.txt); echo >> code.txt; }}"
+        f"[ ! -f work.txt ] || {{ cat code.txt > {seen}.$(grep -c ^ code.txt); echo >> code.txt; }}"
     )
     trial = Plan(project, checks=[stamp])
     assert "changed each time the checks ran" in trial.run(code=0).out
