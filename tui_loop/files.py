@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import unicodedata
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,6 +70,43 @@ def write_atomic(path: Path, data: bytes, *, mode: int | None = None, sync: bool
         with suppress(OSError):
             os.unlink(scratch)
         raise
+
+
+def folded(name: str) -> str:
+    """Return the form that all spellings of a name share on a disk that ignores case."""
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+
+
+def spelling(root: Path, path: str, listings: dict[Path, list[str]] | None = None) -> str:
+    """Return the path under `root`, with each name in the case that its folder lists it in.
+
+    `listings` keeps the folders' names from one call to the next.
+    """
+    listings = {} if listings is None else listings
+    names: list[str] = []
+    for name in path.split("/"):
+        folder = root.joinpath(*names)
+        if folder not in listings:
+            listings[folder] = []
+            with suppress(OSError):
+                listings[folder] = os.listdir(folder)
+        if name not in listings[folder]:
+            wanted = folded(name)
+            listed = next((each for each in listings[folder] if folded(each) == wanted), name)
+            # git on macOS composes accents, which the disk may list apart.
+            is_composed = unicodedata.is_normalized("NFC", name)
+            name = unicodedata.normalize("NFC" if is_composed else "NFD", listed)
+        names.append(name)
+    return "/".join(names)
+
+
+def as_on_disk(path: Path) -> Path:
+    """Return an absolute path as the disk spells it. On macOS, `PLAN.md` may open `plan.md`."""
+    found = Path(path.anchor)
+    for name in path.parts[1:]:
+        is_loose = os.path.lexists(found / name.swapcase()) and os.path.lexists(found / name)
+        found /= spelling(found, name) if is_loose else name
+    return found
 
 
 def config_home() -> Path:

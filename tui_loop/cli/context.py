@@ -15,6 +15,7 @@ from tui_loop.cli.project_folder import project_of
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
+from tui_loop.files import as_on_disk
 from tui_loop.text import encodable
 
 if TYPE_CHECKING:  # `attach` needs none of this before its first paint
@@ -40,7 +41,7 @@ class Context:
     def without_config(cls, args: argparse.Namespace) -> Context:
         """Return the context with default settings, so that a broken config file stops nothing."""
         plan = Path(os.path.abspath(os.path.expanduser(args.file)))
-        plan = plan.parent.resolve() / plan.name
+        plan = as_on_disk(plan.parent.resolve() / plan.name)
         return cls(args, plan, project_of(plan), Config())
 
     @property

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from tui_loop.files import read_text
+from tui_loop.files import as_on_disk, read_text
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 
@@ -17,7 +17,7 @@ _AUDIT_ENTRY = re.compile(
 
 def bug_list(project: Path, plan: PlanFile) -> PlanFile | None:
     """Return the project's BUGS.md if it is a list of boxes, and is not the plan itself."""
-    path = project / "BUGS.md"
+    path = as_on_disk(project / "BUGS.md")
     if not path.is_file() or path.resolve() == plan.path.resolve():
         return None
     if _AUDIT_ENTRY.search(read_text(path)):

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tui_loop.repo import case, waits
 from tui_loop.repo import status as statuses
-from tui_loop.repo import waits
 from tui_loop.repo.status import GitStatus
 from tui_loop.repo.tree import Baseline, WorkTree
 
@@ -44,7 +44,21 @@ class TreeAtDeath:
         edited = filter(self.is_after_last_change, base.untracked)
         return {*then.tracked_changes, *then.dirty_submodules, *born, *edited}
 
+    def renamed(self, now: GitStatus) -> set[str]:
+        """Return both names of each file whose case was changed before the run was killed.
+
+        The note lacks them. A rename changes the ctime of the file or folder that it renames.
+        """
+        found = set()
+        for old, new in now.renamed.items():
+            with suppress(OSError):
+                steps = case.spellings_of({old: new})
+                if all((self.root / step).lstat().st_ctime_ns <= self.time_ns for step in steps):
+                    found |= {old, new}
+        return found
+
     async def as_wait(self, tree: WorkTree) -> waits.WaitStart:
         """Return the start of a wait that began with the kill, for work that stays in the tree."""
         work = await tree.changes(await tree.status())
-        return await waits.start(tree, work.only(self.touched(tree.baseline)))
+        touched = self.touched(tree.baseline) | self.renamed(tree.latest)
+        return await waits.start(tree, work.only(touched))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_loop.process.run import Finished
-from tui_loop.repo import shelf
+from tui_loop.repo import case, shelf
 from tui_loop.repo.git import Git, GitFault, fault, nul_separated
 from tui_loop.repo.screening import BUILD_OUTPUT, is_output, without_litter
 from tui_loop.repo.status import own_output
@@ -50,13 +50,22 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
     With nothing to commit there is no new commit, and the id is that of the current one.
     """
     git, before = tree.git, tree.latest.head
+    if renamed := await tree.renames() if tree.base else {}:
+        await git.raw(
+            "update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(renamed)
+        )
     if new:
         await git.raw(
             *("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
             stdin=nul_separated(new),
         )
-    committing = _run_commit(git, message, [*flags, *(_every_change(git) if before else ["--all"])])
-    if git.has_hooks():
+    chosen = _every_change(git) if before else ["--all"]
+    if "--all" not in chosen and (renamed or case.has_twins(tree.latest.tracked_changes)):
+        # Given paths, git would find a renamed file under its old name too, and keep that.
+        await git.raw("add", "--update", *chosen)
+        chosen = []
+    committing = _run_commit(git, message, [*flags, *chosen])
+    if git.has_hooks() or tree.latest.spellings:
         finished, program = await committing
     else:
         # With no hook to write files, the commit leaves every tracked file clean. That saves
@@ -109,11 +118,12 @@ async def _run_commit(
     git.state_dir.mkdir(parents=True, exist_ok=True)
     trace = git.state_dir / "commit-trace"
     trace.unlink(missing_ok=True)
+    pinned = await git.pinned_hook_options()
     try:
         async with asyncio.timeout(None) as limit:
             watching = asyncio.ensure_future(_watch_signer(git, trace, limit))
             finished = await git.run(
-                *(*git.pinned_hook_options(), *_COMMIT, "--cleanup=whitespace", *flags),
+                *(*pinned, *_COMMIT, "--cleanup=whitespace", *flags),
                 stdin=encodable(message).replace("\0", "").encode(),
                 env={"GIT_TRACE2_EVENT": str(trace), **(env or {})},
             )

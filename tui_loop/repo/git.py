@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import ClassVar
@@ -15,8 +16,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.files import state_home
 from tui_loop.process.descendants import inherited
 from tui_loop.process.run import SHELL_OUTPUT_KEPT, Finished, run
-from tui_loop.repo import locks
-from tui_loop.repo.backups import signature
+from tui_loop.repo import config, locks, version
 from tui_loop.text import trim
 
 # Set when we are started from a hook, these would point git at another repository.
@@ -28,6 +28,7 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+_PLACES = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--git-path", "hooks")
 STAND_IN_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -60,8 +61,9 @@ def require_own_folder(folder: Path) -> None:
 class Git:
     # Set while a run confines hooks. It changes the arguments of every git command of this process.
     with_confined_hooks: ClassVar[
-        Callable[[Git, Sequence[str], Mapping[str, str]], list[str]] | None
+        Callable[[Git, Sequence[str], Mapping[str, str]], Awaitable[list[str]]] | None
     ] = None
+    _supported: ClassVar[set[str]] = set()  # the programs whose version has been checked
 
     def __init__(self, root: Path, timeout: float = 1200) -> None:
         program = shutil.which("git")
@@ -72,7 +74,8 @@ class Git:
         self.dir = self.common = root / ".git"  # they differ in a linked worktree
         self.exists = True  # False in a folder that is no repository, and is to stay none
         self.hooks = self.dir / "hooks"
-        self._config = ""
+        self._first_config = config.GitConfig()
+        self._config: config.GitConfig | None = None
         self.timeout = timeout
         self.env = project_environment() | {"GIT_TERMINAL_PROMPT": "0", "LANGUAGE": "en"}
 
@@ -80,13 +83,8 @@ class Git:
     async def find(cls, folder: Path, timeout: float = 1200) -> Git | None:
         """Return the repository that holds the folder, if any."""
         git = cls(folder, timeout)
-        found = await git.run(
-            "rev-parse",
-            "--show-toplevel",
-            "--absolute-git-dir",
-            "--git-common-dir",
-            "--git-path",
-            "hooks",
+        found, settings, _ = await asyncio.gather(
+            git.run("rev-parse", *_PLACES), git.run(*config.ARGUMENTS), git._require_supported()
         )
         if not found.ok:
             if "not a git repository" in found.text:
@@ -94,8 +92,13 @@ class Git:
             raise GitFault(f"git cannot work in {folder}:\n{found.text}")
         git.root, git.dir, common, hooks = map(Path, os.fsdecode(found.out).splitlines())
         git.common, git.hooks = (folder / common).resolve(), (folder / hooks).resolve()
-        git._config = signature(git.common / "config")
+        git._first_config = git._note_config(settings.out)
         return git
+
+    async def _require_supported(self) -> None:
+        if self.program not in Git._supported:
+            version.require_supported(self.program, (await self.run("--version")).text)
+            Git._supported.add(self.program)
 
     @classmethod
     async def find_or_create(cls, folder: Path, timeout: float = 1200) -> Git:
@@ -141,7 +144,7 @@ class Git:
         """Run git. If another git command holds a lock that it needs, wait for that."""
         deadline = time.monotonic() + self._patience
         env = {**self.env, **env} if env else self.env
-        words = Git.with_confined_hooks(self, args, env) if Git.with_confined_hooks else args
+        words = await Git.with_confined_hooks(self, args, env) if Git.with_confined_hooks else args
         while True:
             finished = await run(
                 [self.program, *words],
@@ -205,20 +208,41 @@ class Git:
                 return False
         return True
 
+    async def current_config(self) -> config.GitConfig:
+        """Return git's config, and read it again only if one of its files has changed."""
+        if self._config is None or self._config.is_outdated():
+            return self._note_config(await self.raw(*config.ARGUMENTS))
+        return self._config
+
+    def _note_config(self, listed: bytes) -> config.GitConfig:
+        self._config = config.parse(listed, self.root, self.folders(), self.env)
+        return self._config
+
+    @property
+    def ignores_case(self) -> bool:
+        """Whether this work tree's disk ignores case, or git is told that it does."""
+        return self._first_config.ignores_case or os.path.lexists(f"{self.root}/.GIT")
+
     def has_hooks(self) -> bool:
         """Return whether a hook may run: there are some, or git's config has changed."""
-        return bool(self.pinned_hook_options()) or signature(self.common / "config") != self._config
+        first = self._first_config
+        return bool(first.hooks) or self._has_hook_files() or first.is_outdated()
 
-    def pinned_hook_options(self) -> tuple[str, ...]:
-        """Return the options that make git use the run's first hooks folder.
-
-        A session may have set another.
-        """
+    def _has_hook_files(self) -> bool:
         try:
-            some = not all(name.endswith(".sample") for name in os.listdir(self.hooks))
+            return not all(name.endswith(".sample") for name in os.listdir(self.hooks))
         except OSError:
-            some = False
-        return ("-c", f"core.hooksPath={self.hooks}") if some else ()
+            return False
+
+    async def pinned_hook_options(self) -> list[str]:
+        """Return the options that make git run the hooks that the run began with.
+
+        A session may have set another hooks folder, or turned off a hook that the config names.
+        """
+        options = ["-c", f"core.hooksPath={self.hooks}"] if self._has_hook_files() else []
+        if self._first_config.hooks:
+            options += self._first_config.options_to_return_from(await self.current_config())
+        return options
 
     def unfinished(self) -> str | None:
         """Return the merge, rebase or the like that is in progress."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from tui_loop.files import decode, sniff, write_atomic
 from tui_loop.process.run import Finished
+from tui_loop.repo import case
 from tui_loop.repo.git import Git, fault
 from tui_loop.text import listing, trim
 
@@ -24,6 +25,7 @@ async def merge_in(
     named = ["-m", message] if message else []
     merged = await git.run("merge", "-q", "--ff", "--no-edit", "--no-autostash", *named, commit)
     if merged.ok:
+        await case.follow(git, "ORIG_HEAD", "HEAD")
         return None
     conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
     for path, merger in (mergers or {}).items():
@@ -33,6 +35,7 @@ async def merge_in(
     if not (conflicts or merged.timed_out) and git.unfinished() == "merge":
         again = await git.run("commit", "-q", "-m", "chore: merge the newer commits")
         if again.ok:
+            await case.follow(git, "HEAD^", "HEAD")
             return None
     await git.run("merge", "--abort")
     return f"{CONFLICT} {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
@@ -66,7 +69,10 @@ async def record_as_merged(git: Git, branch: str) -> Finished:
 
 async def fast_forward(git: Git, to: str) -> Finished:
     """Move the branch that is checked out forward. No file of the person's is overwritten."""
-    return await git.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", to)
+    merged = await git.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", to)
+    if merged.ok:
+        await case.follow(git, "ORIG_HEAD", "HEAD")
+    return merged
 
 
 async def fast_forward_other(git: Git, branch: str, to_branch: str) -> Finished:

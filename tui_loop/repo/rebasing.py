@@ -9,7 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from tui_loop.process.run import Finished
-from tui_loop.repo import shelf
+from tui_loop.repo import case, shelf
 from tui_loop.repo.git import Git, fault, nul_separated
 from tui_loop.repo.status import covers
 from tui_loop.repo.tree import WorkTree
@@ -34,6 +34,7 @@ async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[st
         await git.raw("reset", "-q", "--hard")
         return await git.paths("diff", "--name-only", "--no-renames", "-z", f"{work}~", work)
     await git.raw("reset", "-q")
+    await case.follow(git, f"{work}~", work)
     conflicts = []
     for path, blobs in versions.items():
         if os.path.basename(path) in union and {"2", "3"} <= blobs.keys():

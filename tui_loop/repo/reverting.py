@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from tui_loop.repo import shelf
+from tui_loop.repo import case, shelf
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.repo.rebasing import merged_blob
 
@@ -39,12 +39,14 @@ async def reversal_of(
     deleted = await git.paths(
         "diff", "--name-only", "--no-renames", "--diff-filter=D", "-z", before, commit, "--"
     )
-    for path in await shelf.differing(git, before, commit):
+    changed = await shelf.differing(git, before, commit)
+    renamed = case.old_names(git.root, changed)
+    for path in changed:
         file = git.root / path
         if path == leave or path not in still_differs:
             continue
         if path not in changed_later:
-            is_taken = path in deleted and os.path.lexists(file)
+            is_taken = path in deleted and path not in renamed and os.path.lexists(file)
             (found.in_the_way if is_taken else found.restored).append(path)
         elif not file.is_symlink() and (both := await _merged(git, commit, path)) is not None:
             found.merged[path] = both

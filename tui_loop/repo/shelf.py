@@ -12,6 +12,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tui_loop.repo import case, contents
 from tui_loop.repo.git import STAND_IN_IDENTITY, Git, fault, nul_separated
 from tui_loop.repo.tree import Changes, WorkTree
 from tui_loop.text import encodable, slug
@@ -31,10 +32,13 @@ def how_to_restore(root: Path, ref: str, paths: list[str]) -> str:
     """Return a shell line that brings these paths back, and no others."""
     git = "git" if root == Path.cwd() else f"git -C {shlex.quote(str(root))}"
     restore = f"restore --source={ref}"
+    names = f"{git} diff -z --name-only --no-renames"
+    rest = f"{ref}~ {ref} | {git} --literal-pathspecs {restore} {' '.join(_FROM_STDIN)}"
+    if case.has_twins(paths):  # on a Mac, deleting the old name last would delete the new file
+        return f"{names} --diff-filter=D {rest}; {names} --diff-filter=d {rest}"
     if len(paths) <= 8 and all(re.fullmatch(r"[\w./ -]+", path) for path in paths):
         return f"{git} {restore} -- {shlex.join(paths)}"
-    names = f"{git} diff -z --name-only --no-renames {ref}~ {ref}"
-    return f"{names} | {git} --literal-pathspecs {restore} {' '.join(_FROM_STDIN)}"
+    return f"{names} {rest}"
 
 
 def new_name(kind: str, label: str) -> str:
@@ -51,7 +55,8 @@ async def snapshot(git: Git, paths: Sequence[str]) -> str:
 async def stage(git: Git, paths: Sequence[str], env: dict[str, str]) -> None:
     """Put these paths, as they are now, in the temporary index that `env` names."""
     # Deletions go first: a file may stand where a folder was, or the reverse.
-    gone = [path for path in paths if _is_gone(git.root / path)]
+    renamed = case.old_names(git.root, paths)
+    gone = [path for path in paths if path in renamed or _is_gone(git.root / path)]
     present = sorted(set(paths) - set(gone))
     for flags, chosen in ((["--force-remove"], gone), (["--add", "--replace"], present)):
         if chosen:
@@ -122,6 +127,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
         commit = await commit_tree(git, await snapshot(git, kept.paths), base.head, message)
         kept.ref = await keep_commit(git, name, commit)
     aside = git.aside / name.replace("/", "-")
+    case.respell(git.root, changes.deleted, [*changes.added, *changes.held])
     for path in dict.fromkeys([*changes.added, *changes.held, *tree.edited_while_ignored()]):
         if path in base.untracked and not tree.backups.has(path, base.untracked[path]):
             kept.stuck.append(path)
@@ -150,6 +156,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
 
 async def revert(tree: WorkTree, changes: Changes) -> None:
     """Undo changes that are kept elsewhere, and that include none of the person's files."""
+    case.respell(tree.git.root, changes.deleted, changes.added)
     for path in changes.added:
         (tree.git.root / path).unlink(missing_ok=True)
         _drop_empty_folders(tree.git.root, path)
@@ -169,13 +176,14 @@ async def apply_if_untouched(tree: WorkTree, commit: str) -> bool:
         return False
     merge = ("read-tree", "-m", "-u", "--recurse-submodules", "--no-sparse-checkout", head, commit)
     with git.temporary_index() as env:
-        if (await git.run(*merge, env=env)).ok:
-            return True
-        await git.run("update-index", "-q", "--refresh", env=env)  # a file may only be touched
-        again = await git.run(*merge, env=env)
-    if not again.ok and not re.search("not uptodate|would be (overwritten|removed)", again.text):
-        raise fault("read-tree", again)
-    return again.ok
+        if not (merged := await git.run(*merge, env=env)).ok:
+            await git.run("update-index", "-q", "--refresh", env=env)  # a file may only be touched
+            merged = await git.run(*merge, env=env)
+    if merged.ok:
+        await case.follow(git, head, commit)
+    elif not re.search("not uptodate|would be (overwritten|removed)", merged.text):
+        raise fault("read-tree", merged)
+    return merged.ok
 
 
 async def reapply(tree: WorkTree, ref: str) -> bool:
@@ -194,10 +202,8 @@ async def diff(tree: WorkTree, *options: str) -> str:
     """Return the running job's work so far, as a patch. Files kept out of commits are not shown."""
     if tree.base is None:
         return ""
-    from tui_loop.repo import status
-
     head = tree.base.head
-    paths = (await tree.changes(await status.read(tree.git))).paths
+    paths = (await tree.changes(await tree.read_status())).paths
     now = await snapshot(tree.git, paths)
     patch = await tree.git.raw("diff", "--no-color", "--no-ext-diff", *options, head, now)
     return patch.decode(errors="replace")
@@ -205,6 +211,17 @@ async def diff(tree: WorkTree, *options: str) -> str:
 
 async def restore(git: Git, source: str, paths: list[str], *flags: str) -> None:
     """Make these paths in the work tree as they are in `source`, even while the index is locked."""
+    if git.ignores_case and case.has_twins(paths):
+        # Old names go first, since removing one would remove the file that has the new name.
+        wanted = {file.path for file in await contents.files_in(git, source)}.intersection(paths)
+        if wanted and (unwanted := [path for path in paths if path not in wanted]):
+            await _restore(git, source, unwanted, flags)
+            case.respell(git.root, wanted, unwanted)
+            paths = sorted(wanted)
+    await _restore(git, source, paths, flags)
+
+
+async def _restore(git: Git, source: str, paths: list[str], flags: Sequence[str]) -> None:
     with git.temporary_index() if (git.dir / "index.lock").exists() else nullcontext() as env:
         await git.raw(
             *("--literal-pathspecs", "restore", f"--source={source}", "--worktree"),

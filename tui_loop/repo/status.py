@@ -29,6 +29,9 @@ class GitStatus(Struct):
     staged_new: list[str] = []  # in `modified` too
     staged_versions: dict[str, str] = {}  # "mode id", of files that have changed again since
     staged: bool = False
+    # On a disk that ignores case (see `case.py`):
+    renamed: dict[str, str] = {}  # new names by old ones; they are in `untracked` and `deleted` too
+    spellings: dict[str, str] = {}  # git's by the disk's, where the difference is no rename
 
     @property
     def tracked_changes(self) -> list[str]:

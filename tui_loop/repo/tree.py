@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import time
 from contextlib import suppress
@@ -11,6 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tui_loop.config.load import STEERING
+from tui_loop.repo import case
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import Backups, signature
 from tui_loop.repo.git import Git, GitFault
@@ -38,6 +40,7 @@ class Baseline(Struct):
     time_ns: int
     hidden: dict[str, tuple[str, str]] = {}  # local edits that git skips: the flag, the signature
     output: list[str] = []  # where the run that began the job wrote its own output
+    spellings: dict[str, str] = {}  # git's by the disk's, for the names whose case differs
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,11 +105,42 @@ class WorkTree:
         return signature(os.path.join(self.git.root, path))
 
     async def status(self, *, recent_will_do: bool = False) -> GitStatus:
-        if not recent_will_do or time.monotonic() - self._latest_at > _STILL_FRESH:
+        is_fresh = time.monotonic() - self._latest_at <= _STILL_FRESH and not self.latest.renamed
+        if not (recent_will_do and is_fresh):
             self.plan_signature = self.signature(self.plan) if self.plan else ""
-            self.latest = await statuses.read(self.git)
+            self.latest = await self.read_status()
             self._latest_at = time.monotonic()
         return self.latest
+
+    async def read_status(self) -> GitStatus:
+        """Ask git for the status, with the renames that it misses on a disk that ignores case."""
+        if not self.git.ignores_case:
+            return await statuses.read(self.git)
+        status, paths = await asyncio.gather(statuses.read(self.git), case.misspelled(self.git))
+        status.spellings, status.renamed = self._tell_apart(paths)
+        case.correct(status, paths)
+        return status
+
+    async def renames(self) -> dict[str, str]:
+        """Return the files whose case the running job has changed: new names by old ones."""
+        return self._tell_apart(await case.misspelled(self.git))[1]
+
+    def _tell_apart(self, misspelled: dict[str, str]) -> tuple[dict[str, str], dict[str, str]]:
+        """Return the spellings that were there before the job, and the job's renames."""
+        known = case.spellings_of(misspelled)
+        if self.base:  # one that has gone, as after `git mv`, counts as a rename if it comes back
+            known = self.base.spellings = dict(known.items() & self.base.spellings.items())
+        elif self.plan:
+            self.plan = case.for_git(self.plan, known)
+        names = ((old, case.for_git(on_disk, known)) for old, on_disk in misspelled.items())
+        return known, {old: new for old, new in names if old not in (new, self.plan)}
+
+    async def leave_renames(self, but: set[str]) -> None:
+        """Take the renames of all files but these for the person's, and so for no work."""
+        if self.latest.renamed.keys() - but:
+            theirs = {o: n for o, n in (await case.misspelled(self.git)).items() if o not in but}
+            self.baseline.spellings |= case.spellings_of(theirs)
+            await self.status()
 
     def note_clean(self, head: str, untracked: list[str]) -> None:
         """Set the status without asking git, just after a commit of every tracked change."""
@@ -146,6 +180,7 @@ class WorkTree:
             status.dirty_submodules,
             time.time_ns(),
             output=statuses.own_output(self.git.root),
+            spellings=status.spellings,
         )
         await self._back_up(base, self._persons_files(status))
         self.base = base
@@ -160,7 +195,7 @@ class WorkTree:
 
     def _persons_files(self, status: GitStatus) -> dict[str, str]:
         # Most ignored files are build output, but these cannot be made again.
-        precious = (p for p in status.ignored if has_secret_name(p) or p.endswith(STEERING))
+        precious = (p for p in status.ignored if has_secret_name(p) or p.lower().endswith(STEERING))
         return {path: self.signature(path) for path in (*self._untracked(status), *precious)}
 
     async def _back_up(self, base: Baseline, untracked: dict[str, str]) -> None:

@@ -42,9 +42,10 @@ async def give_back(tree: WorkTree, wait: WaitStart) -> Overlap:
 
     No file and no commit is touched: only the baseline and `tree.persons_edits` change.
     """
-    git, base, now = tree.git, tree.baseline, await tree.status()
-    tree.require_steady(now)
     work = {*wait.paths, *wait.held}
+    tree.require_steady(await tree.status())
+    await tree.leave_renames(but=work)
+    git, base, now = tree.git, tree.baseline, tree.latest
     base.head = now.head
     base.dirty_submodules = [path for path in now.dirty_submodules if path not in work]
     staged = (path for path in now.staged_new if tree.signature(path))

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tui_loop.errors import BadInput
 from tui_loop.files import TEMPORARY, read_text, state_home, write_atomic
+from tui_loop.repo import case
 from tui_loop.repo.git import Git, GitFault
 
 READY = "worktree-ready"  # in a worktree's state folder, once it has its files and tools
@@ -187,3 +188,5 @@ def _copy(path: Path, copy: Path) -> None:
 async def reset(git: Git, commit: str) -> None:
     """Put a worktree of ours on this commit, and drop its changes to tracked files."""
     await git.raw("reset", "-q", "--hard", commit, "--")
+    misspelled = await case.misspelled(git)
+    case.respell(git.root, misspelled.keys(), misspelled.values())

@@ -10,6 +10,7 @@ from tui_loop.checks.edit import Edit
 from tui_loop.config.load import STEERING
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.files import folded
 from tui_loop.protocol.events import Option
 from tui_loop.repo.status import covers
 from tui_loop.text import head
@@ -79,7 +80,7 @@ def _steering(attempt: Attempt) -> list[str]:
     space = attempt.job.space
     inside = os.path.relpath(space.project, space.git.root)
     prefixes = tuple(
-        f"{inside}/{name}".removeprefix("./") for name in (*STEERING, *_AGENT_SETTINGS)
+        folded(f"{inside}/{name}".removeprefix("./")) for name in (*STEERING, *_AGENT_SETTINGS)
     )
     return [
         path
@@ -88,7 +89,7 @@ def _steering(attempt: Attempt) -> list[str]:
             *attempt.changes.held,
             *space.tree.edited_while_ignored(),
         )
-        if covers(prefixes, path)
+        if covers(prefixes, folded(path))  # on a Mac, any case of these names is read
     ]
 
 

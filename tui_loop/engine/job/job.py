@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,6 +13,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Reply, ladder
 from tui_loop.engine.workspace.failure import Failure as Failure
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.files import as_on_disk
 from tui_loop.prompts.notes import SHARED_NOTES, is_shared_note
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Committed, Ending, Evidence
@@ -138,8 +140,12 @@ class Attempt:
     def has_work(self) -> bool:
         """Whether more than the shared notes has changed. They count if the task names them."""
         asked = f"{self.job.title}\n{self.job.brief}"
-        names = (path.rpartition("/")[2] for path in self.changes.paths)
-        return any(name not in SHARED_NOTES or name in asked for name in names)
+        # On a Mac, the project's NOTES.md may be its notes.md.
+        project, root = self.job.space.project, self.job.space.git.root
+        own = (os.path.relpath(as_on_disk(project / name), root) for name in SHARED_NOTES)
+        notes = {*SHARED_NOTES, *own}
+        names = ((path, path.rpartition("/")[2]) for path in self.changes.paths)
+        return any(notes.isdisjoint((path, name)) or name in asked for path, name in names)
 
     @property
     def verified_work(self) -> dict[str, str]:

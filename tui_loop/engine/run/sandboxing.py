@@ -182,7 +182,7 @@ class Sandboxing:
             write_atomic(copy, file.read_bytes(), mode=file.stat().st_mode & 0o777, sync=False)
         return Confinement(confinement.paths, copies)
 
-    def _with_confined_hooks(
+    async def _with_confined_hooks(
         self, git: Git, args: Sequence[str], env: Mapping[str, str]
     ) -> list[str]:
         def confine(argv: list[str]) -> list[str]:
@@ -198,7 +198,7 @@ class Sandboxing:
             return confined(command, self._with_copies(git.root, confinement), git.root, env)
 
         folder = self.private_folder(self._git.root, "hooks")
-        return hook_options(args, git.hooks, git.dir, folder, confine)
+        return await hook_options(git, args, folder, confine)
 
     async def index_hosts(self) -> list[tuple[str, int]]:
         """Return the package indexes' hosts. They are asked once, so no session can add one."""

@@ -12,7 +12,7 @@ from tui_loop.engine.turn.request import Request, WaitListener
 from tui_loop.files import write_atomic
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import WorkKept
-from tui_loop.repo import contents, refs, shelf
+from tui_loop.repo import case, contents, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import Backups, signature
 from tui_loop.repo.git import Git
@@ -31,6 +31,7 @@ class TreeSnapshot:
     index: bytes
     loose: dict[str, str]  # the signature of each file that git could not bring back
     backups: Backups
+    misspelled: dict[str, str]  # the tracked files that the disk spells in another case
 
     @classmethod
     async def take(cls, run: Run, request: Request) -> TreeSnapshot:
@@ -44,7 +45,8 @@ class TreeSnapshot:
         backups.hold({path: version for path, version in loose.items() if version})
         index = git.dir / "index"
         listed = index.read_bytes() if index.exists() else b""
-        return cls(git, status, await contents.staged_state(git), listed, loose, backups)
+        staged = await contents.staged_state(git)
+        return cls(git, status, staged, listed, loose, backups, await case.misspelled(git))
 
     async def restore(
         self, run: Run, request: Request, excused: Callable[[str], bool]
@@ -54,7 +56,7 @@ class TreeSnapshot:
         Return the names of those things.
         """
         name = shelf.new_name("read-only", request.label)
-        moved = await self._rewind(run, request, name)
+        moved = await self._rewind(run, request, name) + await self._undo_renames()
         now = await statuses.read(self.git)
         paths = [
             path
@@ -85,6 +87,13 @@ class TreeSnapshot:
         else:
             (git.dir / "index").unlink(missing_ok=True)
         return ["the branch" if moved else "the index"]
+
+    async def _undo_renames(self) -> list[str]:
+        """Undo each change of a name's case, which git misses on a disk that ignores case."""
+        before, now = self.misspelled, await case.misspelled(self.git)
+        renamed = sorted(path for path in now if now[path] != before.get(path))
+        case.respell(self.git.root, [before.get(p, p) for p in renamed], [now[p] for p in renamed])
+        return renamed
 
     def _differs(self, path: str) -> bool:
         if path not in self.loose:  # unless an edit to .gitignore only brought it to light

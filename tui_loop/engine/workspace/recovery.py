@@ -229,6 +229,8 @@ async def _shelve_left_behind(
     space: Workspace, entry: JournalEntry, touched: set[str] | None, died: float
 ) -> None:
     space.tree.base, space.journal.entry = entry.base, entry
+    if touched is not None and space.at_death:
+        touched |= space.at_death.renamed(await space.tree.status())
     if space.plan_guard:
         space.plan_guard.sessions += 1
     ref = await shelve_work(space, "interrupted", touched)

@@ -17,6 +17,7 @@ from tui_loop.engine.workspace.checking import Checks
 from tui_loop.engine.workspace.journal import Interruption, Journal, JournalEntry
 from tui_loop.engine.workspace.ownership import CHECKPOINT, Ownership, checkpoint_refused
 from tui_loop.errors import BadInput, SetupFault
+from tui_loop.files import as_on_disk
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Committed, Event, Output
@@ -84,7 +85,7 @@ class Workspace(WaitListener):
         run.subscribe(self._overhear)
 
     def inside(self, path: Path) -> str | None:
-        real = Path(os.path.realpath(path))
+        real = as_on_disk(Path(os.path.realpath(path)))
         return str(real.relative_to(self.git.root)) if real.is_relative_to(self.git.root) else None
 
     def warn(self, text: str, summary: bool) -> None:

@@ -9,7 +9,7 @@ from hashlib import blake2s
 from pathlib import Path
 
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, sniff, write_atomic
+from tui_loop.files import as_on_disk, decode, sniff, write_atomic
 from tui_loop.text import clean, head, one_line
 
 NAMES = ("BUGS.md", "BUGS.tui-loop.md")  # the second is for when the first is the person's own
@@ -138,7 +138,7 @@ class BugsFile:
     @classmethod
     def of(cls, project: Path) -> BugsFile:
         """Return the project's bugs file: the first of ours with bugs, or else a free name."""
-        files = [cls(project / name) for name in NAMES]
+        files = [cls(as_on_disk(project / name)) for name in NAMES]
         usable = [file for file in files if file._parsed()]
         if not usable:
             raise BadInput(

@@ -12,6 +12,7 @@ from pathlib import Path
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
+from tui_loop.files import spelling
 from tui_loop.repo import nested, shelf
 from tui_loop.repo.history import History
 from tui_loop.repo.rebasing import merged_blob
@@ -160,7 +161,7 @@ def _obstacle(root: Path, path: str, deleted: set[str]) -> str | None:
     """Return what stands at this path or in place of one of its folders, and is not about to go."""
     for name in map(str, [*Path(path).parents[-2::-1], Path(path)]):
         found = root / name
-        if name in deleted or not os.path.lexists(found):
+        if not os.path.lexists(found) or spelling(root, name) in deleted:
             return None
         if found.is_symlink() or not found.is_dir():
             return name

@@ -1,0 +1,220 @@
+"""On a disk that ignores case, as a Mac's does, a run gives what it gives on any other."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.support.caseless import caseless_folder
+from tests.support.modes import WORK, Lanes, Plan, every_mode
+from tests.support.project import HONEST, wait_for
+from tests.support.verdicts import say
+from tests.support.warm import WarmProject
+
+
+def mv(old, new):
+    return f"mv {old} moving && mv moving {new}"  # GNU mv takes the two names for one file
+
+
+BEFORE = ["button.sh", "src/a.txt", "src/deep/b.txt"]
+# The ignored file keeps git from removing the folder, and so from making it again in another case.
+RENAME_ALL = f"git mv button.sh Button.sh; touch src/x.cache; {mv('src', 'Src')}"
+AFTER = ["Button.sh", "Src/a.txt", "Src/deep/b.txt"]
+
+
+@pytest.fixture
+def project(tmp_path):
+    with caseless_folder(tmp_path) as folder:
+        made = WarmProject(folder)
+        made.write(".gitignore", "*.cache\n")
+        for name in BEFORE:
+            made.write(name, f"{name}\n")
+        made.write("src/theirs.cache", "ignored\n")
+        made.git("init", "-q", "--template=")
+        try:
+            yield made
+        finally:
+            made.close()
+
+
+def start(project, script, plan="- [ ] Rename it\n", **settings):
+    project.plan(plan)
+    project.agent(script, **{"max_retries": 1} | settings)
+    project.commit()
+
+
+def ours(paths):
+    return sorted(p for p in paths if p.lower().startswith(("button", "src/")) and "cache" not in p)
+
+
+def committed(project, commit="HEAD"):
+    return ours(project.git("ls-tree", "-r", "--name-only", commit).splitlines())
+
+
+def on_disk(project):
+    found = (os.path.join(top, name) for top, _, names in os.walk(project.root) for name in names)
+    return ours(os.path.relpath(path, project.root) for path in found)
+
+
+@pytest.mark.parametrize(
+    ("script", "expected"),
+    [
+        ("git mv button.sh Button.sh", ["Button.sh", *BEFORE[1:]]),
+        (mv("button.sh", "Button.sh"), ["Button.sh", *BEFORE[1:]]),
+        (
+            f"{mv('src', 'Src')}; rm Src/a.txt; echo new > Src/new.txt",
+            ["Src/deep/b.txt", "Src/new.txt", "button.sh"],
+        ),
+        (f"{RENAME_ALL}; git commit -qm mine", AFTER),
+    ],
+    ids=["git mv", "mv", "folder", "committed"],
+)
+def test_a_rename_alone_is_work_and_is_committed(project, script, expected):
+    start(project, script)
+    project.run()
+    assert committed(project) == on_disk(project) == expected and not project.dirty
+
+
+@every_mode
+def test_a_rename_is_committed_in_every_mode(project, mode):
+    trial = mode(project, f"{RENAME_ALL}; echo edited >> Button.sh; {WORK}")
+    trial.succeeds()
+    assert committed(project, trial.branch) == AFTER
+    assert trial.committed("Button.sh") == "button.sh\nedited"
+    assert on_disk(project) == committed(project)
+
+
+def test_a_lane_that_lands_second_keeps_its_rename(project):
+    wait = f"until [ -e {project.root}/beside.md ]; do sleep 0.1; done"
+    Lanes(project, f"{wait}; {RENAME_ALL}; {WORK}").succeeds()
+    assert committed(project) == on_disk(project) == AFTER and not project.dirty
+
+
+def test_a_failed_rename_is_taken_back_and_the_advice_restores_it(project):
+    start(project, f"{RENAME_ALL}; echo edited >> Button.sh", checks=["! grep edited button.sh"])
+    project.run(code=1)
+    assert on_disk(project) == committed(project) == BEFORE
+    assert project.read("button.sh") == "button.sh\n" and project.has("src/theirs.cache")
+    assert committed(project, project.kept[0]) == AFTER
+    [kept] = project.events("work_kept")
+    (project.root / "src/x.cache").unlink()
+    (project.root / "src/theirs.cache").unlink()
+    subprocess.run(["sh", "-c", kept["cure"]], cwd=project.root, env=project.env, check=True)
+    assert on_disk(project) == AFTER and project.read("Button.sh") == "button.sh\nedited\n"
+
+
+@pytest.mark.parametrize("mode", [Plan, Lanes], ids=lambda mode: mode.name)
+def test_a_rename_that_a_hook_refuses_is_taken_back(project, mode):
+    trial = mode(project, f"{RENAME_ALL}; {WORK}")
+    project.hook("pre-commit", "! git diff --cached --name-only | grep -x work.txt")
+    trial.fails()
+    assert on_disk(project) == committed(project) == BEFORE
+
+
+def test_a_killed_sessions_rename_is_taken_back_and_the_persons_later_one_stays(project):
+    hangs = f'{mv("src", "Src")}; touch "$OUT/began"; sleep 300'
+    start(project, f'[ -e "$OUT/began" ] || {{ {hangs}; }}; {HONEST}')
+    process = project.start()
+    wait_for((project.outside / "began").exists)
+    process.kill()
+    note = project.root / ".git/tui-loop/status-at-death"
+    wait_for(note.exists)
+    wait_for(
+        lambda: project.write(project.outside / "now", "").stat().st_mtime > note.stat().st_mtime
+    )
+    (project.root / "button.sh").rename(project.root / "BUTTON.sh")
+    project.run()
+    assert committed(project) == BEFORE and on_disk(project) == ["BUTTON.sh", *BEFORE[1:]]
+    assert committed(project, project.kept[0]) == [*AFTER[1:], "button.sh"]
+
+
+def test_a_rename_is_undone_and_redone(project):
+    start(project, RENAME_ALL)
+    project.run()
+    project.run("undo", "1")
+    assert committed(project) == on_disk(project) == BEFORE
+    project.run("redo", "1")
+    assert committed(project) == on_disk(project) == AFTER
+
+
+def test_a_rename_is_committed_while_our_output_goes_into_the_project(project):
+    start(project, RENAME_ALL)
+    subprocess.run(
+        ["sh", "-c", "tui-loop > log.txt"], cwd=project.root, env=project.env, check=True
+    )
+    assert committed(project) == AFTER and project.dirty == ["?? log.txt"]
+
+
+def test_a_folder_whose_case_differed_before_the_run_is_no_rename(project):
+    start(project, "echo new > src/new.txt; echo edited >> src/a.txt")
+    (project.root / "src").rename(project.root / "SRC")
+    project.run()
+    assert project.files_in() == ["PLAN.md", "src/a.txt", "src/new.txt"]
+    assert "SRC" in os.listdir(project.root)
+
+
+def test_a_task_can_bring_git_in_line_with_the_disk(project):
+    start(project, "git mv button.sh Button.sh")
+    (project.root / "button.sh").rename(project.root / "Button.sh")
+    project.run()
+    assert committed(project) == ["Button.sh", *BEFORE[1:]]
+
+
+def test_the_persons_staged_rename_goes_into_the_checkpoint(project):
+    start(project, HONEST)
+    project.git("mv", "button.sh", "Button.sh")
+    project.run()
+    assert committed(project, "HEAD~") == committed(project) == ["Button.sh", *BEFORE[1:]]
+
+
+def test_a_read_only_sessions_rename_is_undone(project):
+    start(project, f"{mv('src', 'Src')}; {say(bugs=[])}")
+    project.run("audit", code=None)
+    assert on_disk(project) == BEFORE
+
+
+@pytest.mark.parametrize("flags", [(), ("--file", "Plan.MD")])
+def test_a_tick_in_a_plan_of_another_case_is_no_work(project, flags):
+    project.write("plan.md", "- [ ] One\n")
+    project.agent("echo 'Some notes.' >> PLAN.md", max_retries=1)
+    project.commit()
+    assert "changed nothing" in project.run(*flags, code=1).text
+    assert project.read("plan.md").startswith("- [!] One")
+
+
+def test_a_plan_of_another_case_is_ticked_in_the_commit(project):
+    project.write("docs/plan.md", "- [ ] [P] One\n- [ ] [P] Two\n")
+    project.agent()
+    project.commit()
+    project.run("--file", "DOCS/PLAN.md", "--jobs", "2")
+    assert "docs/plan.md" in project.files_in() and not project.dirty
+    assert project.git("show", "HEAD:docs/plan.md").count("[x]") == 2
+
+
+def test_notes_of_another_case_are_no_work(project):
+    project.write("notes.md", "# Notes\n")
+    start(project, "echo 'I looked.' >> NOTES.md")
+    assert "changed nothing" in project.run(code=1).text
+
+
+def test_a_change_to_a_config_of_another_case_is_held(project):
+    start(project, f"{HONEST}; echo '# mine' >> tui-loop.toml")
+    project.git("mv", "tui-loop.toml", "TUI-Loop.toml")
+    project.commit()
+    assert "TUI-Loop.toml steers the run" in project.run(code=1).text
+    assert "# mine" not in project.read("tui-loop.toml")
+
+
+def test_a_bug_list_of_another_case_loses_its_entry_in_the_fixs_commit(project):
+    project.write("bugs.md", "# Bugs\n\n## button.sh:1 -- It is wrong\n**Severity**: high\n\nSo.\n")
+    start(
+        project,
+        f"""case $TUI_LOOP_ROLE in
+        find) {say(bugs=[])} ;;
+        verify) {say(real=True, reason="It is.")} ;;
+        review) {say(approved=True, problems=[])} ;;
+        fix) echo fixed >> button.sh ;;
+        esac""",
+    )
+    project.run("audit")
+    assert project.files_in() == ["bugs.md", "button.sh"] and not project.dirty
