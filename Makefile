@@ -1,13 +1,20 @@
 # Each target makes what it needs. Only Python 3.11+, git and make are assumed.
-# test-agents needs npm; test-toolchains needs node, go and cargo.
+# test-agents needs npm; test-toolchains needs node, go and cargo, and micromamba for other gits.
 PYTHON ?= python3
 VENV ?= .venv
 KILL_ROUNDS ?= 200
 BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @github/copilot@1.0.102
 NODE_RUNNERS := jest@30.5.2 vitest@4.1.12 pnpm@10.33.0
+OLDEST_GIT := 2.31.0
+NEWEST_GIT := 2.56.0
+PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
+	tests/reliability/test_interrupts.py tests/reliability/test_limits_and_hangs.py \
+	tests/engine/test_acp.py::test_an_interrupt_cancels_the_turn_and_leaves_no_process \
+	tests/scenarios/test_interrupts_in_every_mode.py
 
-.PHONY: demo test test-scenarios test-toolchains test-agents lint bench bench-commands soak screenshot clean
+.PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest
+.PHONY: lint bench bench-commands soak screenshot clean
 
 demo: $(VENV)/.installed
 	$(BIN)/tui-loop demo
@@ -18,10 +25,18 @@ test: $(VENV)/.installed-test
 test-scenarios test-toolchains: test-%: $(VENV)/.installed-test
 	$(BIN)/pytest -q -n 4 tests/$*
 
-test-toolchains: .toolchains/.installed
+test-toolchains: .toolchains/.installed $(if $(shell command -v micromamba),.gits/.installed)
 
 test-agents: $(VENV)/.installed-test .agent-clis/.installed
 	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 2 tests/agents
+
+# The tests of processes and interrupts, with the code that finds processes on macOS.
+test-like-macos: $(VENV)/.installed-test
+	PYTHONPATH="$(CURDIR)/tests/support/like_macos" $(BIN)/pytest -q -n 4 $(PROCESS_TESTS)
+
+# Tests that use every library, each at the lowest version that pyproject.toml allows.
+test-lowest: .lowest/.installed
+	.lowest/bin/pytest -q -n 2 $$(sed 's/#.*//' tests/lowest.txt)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -46,7 +61,7 @@ screenshot: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.screenshot
 
 clean:
-	rm -rf $(VENV) .bench .agent-clis .toolchains build *.egg-info
+	rm -rf $(VENV) .bench .lowest .gits .agent-clis .toolchains build *.egg-info
 
 %/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.12 ...")'
@@ -66,8 +81,18 @@ $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 	.bench/bin/python -m pip install -q .
 	@touch $@
 
+.lowest/.installed: pyproject.toml tests/support/lowest.py | .lowest/bin/python
+	.lowest/bin/python tests/support/lowest.py test web > .lowest/versions.txt
+	.lowest/bin/python -m pip install -q -r .lowest/versions.txt -e .
+	@touch $@
+
 .toolchains/.installed: Makefile
 	npm install --prefix .toolchains --no-fund --no-audit --no-package-lock $(NODE_RUNNERS)
+	@touch $@
+
+.gits/.installed: Makefile
+	micromamba create -q -y -p "$(CURDIR)/.gits/oldest" -c conda-forge git=$(OLDEST_GIT)
+	micromamba create -q -y -p "$(CURDIR)/.gits/newest" -c conda-forge git=$(NEWEST_GIT)
 	@touch $@
 
 .agent-clis/.installed: Makefile

@@ -2,6 +2,7 @@
 
 from tui_loop.process.run import SHELL_OUTPUT_KEPT
 from tui_loop.repo.git import Git
+from tui_loop.repo.history import History
 
 
 def test_a_run_goes_on_when_pygit2_cannot_be_imported(project):
@@ -14,6 +15,18 @@ def test_a_run_goes_on_when_pygit2_cannot_be_imported(project):
 
     assert project.finish(project.start()).code == 0
     assert project.subjects == ["start", "Complete: One"]
+
+
+async def test_pygit2_reads_files_and_patches_without_git(project):
+    project.write("a.txt", "one\n")
+    project.commit()
+    project.write("a.txt", "two\n")
+    project.commit()
+    git = Git(project.root)
+    git.program = "false"
+
+    assert await History(git).file("HEAD~", "a.txt") == b"one\n"
+    assert "-one\n+two\n" in await History(git).patch("HEAD")
 
 
 async def test_only_the_ends_of_a_hooks_flood_are_kept(project):
