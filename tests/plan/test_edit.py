@@ -2,7 +2,7 @@ import codecs
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tui_loop.config.model import PlanSettings
@@ -51,6 +51,7 @@ LINES = ["- [ ] a", "  - [x] b", "## Bugs", "## Stage 1", "prose", "", "  body",
 
 
 @given(st.lists(st.sampled_from(LINES), max_size=10), st.text(min_size=1), st.text())
+@example(lines=["## Bugs", "- [ ] a", "prose"], title="0", body="")
 def test_adding_a_bug_changes_how_no_other_task_is_read(tmp_path_factory, lines, title, body):
     def reading(tasks):
         return [

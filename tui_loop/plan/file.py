@@ -180,11 +180,15 @@ class PlanFile:
     def _end_of(self, task: Task) -> int:
         """Return the last line of the top-level task that holds this one, bodies included."""
         top = [*task.ancestors(), task][0]
-        end = [top, *top.descendants()][-1].line
+        family = [top, *top.descendants()]
+        bodies = {line.strip() for each in family for line in each.body_lines}
+        end = family[-1].line
         for number in range(end, len(self._lines)):
             line = self._lines[number].expandtabs(4)
             if line.strip():
-                if len(line) - len(line.lstrip()) <= top.indent and "[RULEDOUT]" not in line:
+                is_indented = len(line) - len(line.lstrip()) > top.indent
+                continues = number == end and self._lines[number].strip() in bodies
+                if not (is_indented or continues or "[RULEDOUT]" in line):
                     break
                 end = number + 1
         return end
