@@ -7,7 +7,6 @@ import importlib.util
 import json
 import os
 import shlex
-import shutil
 import sys
 import tempfile
 from collections import Counter
@@ -20,6 +19,7 @@ from typing import Any
 
 from tui_loop.errors import SetupFault
 from tui_loop.gate.call import Call, Decision
+from tui_loop.process.private_folder import PrivateFolder
 
 Decide = Callable[[Call], Awaitable[Decision]]
 
@@ -45,7 +45,7 @@ class GateServer:
     def __init__(self) -> None:
         self._sessions: dict[bytes, _Session] = {}
         self._server: asyncio.Server | None = None
-        self._folder: Path | None = None
+        self._folder: PrivateFolder | None = None
         self._address = ""
         self._starting = asyncio.Lock()
 
@@ -54,8 +54,8 @@ class GateServer:
         """The socket's folder. Only this user can enter it, and it is removed when the run ends."""
         if self._folder is None:
             roomy = len(os.fsencode(tempfile.gettempdir())) + 30 < _LONGEST_ADDRESS
-            self._folder = Path(tempfile.mkdtemp(prefix="tui-loop-", dir=None if roomy else "/tmp"))
-        return self._folder
+            self._folder = PrivateFolder(None if roomy else "/tmp")
+        return self._folder.path
 
     @asynccontextmanager
     async def session(self, decide: Decide) -> AsyncIterator[str]:
@@ -81,7 +81,7 @@ class GateServer:
         if self._server is not None:
             self._server.close()
         if self._folder is not None:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder.close()
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tui_loop.checks.results import TestResults
@@ -15,6 +14,7 @@ from tui_loop.checks.runners.go import GoTest
 from tui_loop.checks.runners.javascript import Jest, NodeTest
 from tui_loop.checks.runners.reports import ReportFiles
 from tui_loop.checks.runners.rust import CargoTest
+from tui_loop.process.private_folder import PrivateFolder
 from tui_loop.text import clean
 
 RUNNERS: tuple[TestRunner, ...] = (python.Pytest(), Jest(), NodeTest(), GoTest(), CargoTest())
@@ -69,8 +69,8 @@ def recording(
     only: TestResults | None = None,
 ) -> Iterator[Recorder]:
     """Prepare one run of a check. With `only`, it is narrowed to those tests where it can be."""
-    with tempfile.TemporaryDirectory(prefix="tui-loop-results-") as name:
-        folder = Path(name)
+    with closing(PrivateFolder()) as private:
+        folder = private.path
         # The folder's time is by the clock that stamps the report files.
         began, scripts = folder.stat().st_mtime, called_scripts(line, project)
         launch = Launch(line, dict(env), project, folder, thorough, began, scripts)

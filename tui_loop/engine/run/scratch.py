@@ -8,6 +8,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from tui_loop.process.private_folder import PrivateFolder
+
 # Programs put sockets in TMPDIR, and on macOS a socket's path has room for 104 bytes. There the
 # usual temporary folder takes 56 of them.
 _LONGEST_PARENT = 40
@@ -42,7 +44,7 @@ class ScratchFolders:
 
     def __init__(self, repository: Path) -> None:
         self._repository = repository
-        self._top: tempfile.TemporaryDirectory[str] | None = None
+        self._top: PrivateFolder | None = None
         self._names: dict[Path, str] = {}
 
     def of(self, work_tree: Path) -> Scratch:
@@ -51,12 +53,10 @@ class ScratchFolders:
             is_long = len(os.fsencode(usual)) > _LONGEST_PARENT and os.access("/tmp", os.W_OK)
             is_inside = usual.is_relative_to(self._repository.resolve())
             parent = "/tmp" if is_long or is_inside else usual
-            self._top = tempfile.TemporaryDirectory(
-                prefix="tui-loop-", dir=os.path.realpath(parent), ignore_cleanup_errors=True
-            )
+            self._top = PrivateFolder(os.path.realpath(parent))
         name = self._names.setdefault(work_tree, str(len(self._names) + 1))
-        return Scratch(Path(self._top.name, name))
+        return Scratch(self._top.path / name)
 
     def close(self) -> None:
         if self._top:
-            self._top.cleanup()
+            self._top.close()
