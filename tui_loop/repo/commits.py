@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from tui_loop.process.run import Finished
 from tui_loop.repo import case, shelf
-from tui_loop.repo.git import Git, GitFault, fault, nul_separated
+from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, fault, nul_separated, split_at_nul
 from tui_loop.repo.screening import BUILD_OUTPUT, is_output, without_litter
 from tui_loop.repo.status import own_output
 from tui_loop.repo.trace import MESSAGE_HOOKS, SIGNER, last_program
@@ -73,7 +72,7 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
         (finished, program), others = await asyncio.gather(committing, git.run(*_UNTRACKED))
         if finished.ok and others.ok:
             head, *paths = await git.paths(*_WHAT_CHANGED, "HEAD")
-            tree.note_clean(head, os.fsdecode(others.out).split("\0")[:-1])
+            tree.note_clean(head, split_at_nul(others.out))
             return NewCommit(head, paths)
     status = await tree.status()
     if status.head != before:  # even if a post-commit hook then hung
@@ -105,7 +104,7 @@ async def commit_only(tree: WorkTree, message: str, files: str, paths: list[str]
     if await git.out("rev-parse", "HEAD") == before:
         raise _why_not(git, finished, program)
     await git.raw(
-        *("--literal-pathspecs", "reset", "-q", "--pathspec-from-file=-", "--pathspec-file-nul"),
+        *("--literal-pathspecs", "reset", "-q", *PATHS_FROM_STDIN),
         stdin=nul_separated(paths),
     )
     return (await tree.status()).head

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tui_loop.repo.git import Git, nul_separated
+from tui_loop.repo.git import PATHS_FROM_STDIN, Git, nul_separated
 
 _HASHED_AT_ONCE = 200
 
@@ -85,6 +85,6 @@ async def restore_with_index(git: Git, commit: str, paths: Sequence[str]) -> Non
     """Make these paths as they are in the commit, in the work tree and in the index."""
     await git.raw(
         *("--literal-pathspecs", "restore", f"--source={commit}", "--staged", "--worktree"),
-        *("--pathspec-from-file=-", "--pathspec-file-nul"),
+        *PATHS_FROM_STDIN,
         stdin=nul_separated(paths),
     )

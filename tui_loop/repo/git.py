@@ -29,6 +29,7 @@ _UNFINISHED = {
     "REVERT_HEAD": "revert",
 }
 _PLACES = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--git-path", "hooks")
+PATHS_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")  # see `nul_separated`
 STAND_IN_IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
@@ -47,6 +48,11 @@ def project_environment() -> dict[str, str]:
 
 def nul_separated(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
+
+
+def split_at_nul(output: bytes) -> list[str]:
+    """Return the paths that a git command with `-z` printed."""
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 def require_own_folder(folder: Path) -> None:
@@ -194,7 +200,7 @@ class Git:
 
     async def paths(self, *args: str) -> list[str]:
         """Run a git command that was given `-z`, and return the paths that it prints."""
-        return os.fsdecode(await self.raw(*args)).split("\0")[:-1]
+        return split_at_nul(await self.raw(*args))
 
     async def setting(self, key: str) -> str | None:
         found = await self.run("config", "--get", key)

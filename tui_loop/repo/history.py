@@ -9,7 +9,7 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from tui_loop.repo.git import Git
+from tui_loop.repo.git import Git, split_at_nul
 
 if TYPE_CHECKING:
     import pygit2
@@ -41,15 +41,10 @@ class History:
         shown = await self._git.run("cat-file", "blob", f"{commit}:{path}")
         return shown.out if shown.ok else None
 
-    async def size(self, commit: str, path: str) -> int:
-        """Return the file's size in that commit, or 0 if it is not there."""
-        found = await self._git.run("cat-file", "-s", f"{commit}:{path}")
-        return int(found.out) if found.ok else 0
-
     async def changed_between(self, old: str, new: str) -> list[str] | None:
         """Return the paths in which two commits differ; None if one of them is gone."""
         listed = await self._git.run("diff", "--name-only", "--no-renames", "-z", old, new, "--")
-        return os.fsdecode(listed.out).split("\0")[:-1] if listed.ok else None
+        return split_at_nul(listed.out) if listed.ok else None
 
     async def recent(self, count: int) -> list[tuple[int, str, list[str]]]:
         """Return the time, message and paths of HEAD's latest commits, the newest first."""

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 from collections.abc import Sequence
 
-from tui_loop.repo.git import Git, nul_separated, project_environment
+from tui_loop.repo.git import Git, nul_separated, project_environment, split_at_nul
 
 
 def _git(root: str, *args: str, stdin: bytes = b"") -> list[str]:
@@ -14,7 +13,7 @@ def _git(root: str, *args: str, stdin: bytes = b"") -> list[str]:
     done = subprocess.run(
         command, cwd=root, env=project_environment(), input=stdin, capture_output=True
     )
-    return os.fsdecode(done.stdout).split("\0")[:-1]
+    return split_at_nul(done.stdout)
 
 
 def ignored(root: str, paths: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tui_loop.errors import SetupFault
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import signature
-from tui_loop.repo.git import STAND_IN_IDENTITY, Git, nul_separated
+from tui_loop.repo.git import PATHS_FROM_STDIN, STAND_IN_IDENTITY, Git, nul_separated
 from tui_loop.repo.screening import BUILD_OUTPUT, is_litter, without_litter
 from tui_loop.text import listing
 
@@ -126,7 +126,7 @@ class NestedClones:
         if new:
             stashed = await Git(self._git.root / path, self._git.timeout).run(
                 *("--literal-pathspecs", "stash", "push", "--include-untracked", "-m", message),
-                *("--pathspec-from-file=-", "--pathspec-file-nul"),
+                *PATHS_FROM_STDIN,
                 stdin=nul_separated(new),
                 env=STAND_IN_IDENTITY,
             )

@@ -32,7 +32,7 @@ async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[st
     if any("~" in path for path in versions):
         # git has renamed a file that met a folder of its name. No part of that can be kept.
         await git.raw("reset", "-q", "--hard")
-        return await git.paths("diff", "--name-only", "--no-renames", "-z", f"{work}~", work)
+        return await shelf.differing(git, f"{work}~", work)
     await git.raw("reset", "-q")
     await case.follow(git, f"{work}~", work)
     conflicts = []

@@ -12,12 +12,10 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui_loop.repo import case, contents
-from tui_loop.repo.git import STAND_IN_IDENTITY, Git, fault, nul_separated
+from tui_loop.repo import case, contents, refs
+from tui_loop.repo.git import PATHS_FROM_STDIN, STAND_IN_IDENTITY, Git, fault, nul_separated
 from tui_loop.repo.tree import Changes, WorkTree
 from tui_loop.text import encodable, slug
-
-_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
 
 
 @dataclass(slots=True)
@@ -33,7 +31,7 @@ def how_to_restore(root: Path, ref: str, paths: list[str]) -> str:
     git = "git" if root == Path.cwd() else f"git -C {shlex.quote(str(root))}"
     restore = f"restore --source={ref}"
     names = f"{git} diff -z --name-only --no-renames"
-    rest = f"{ref}~ {ref} | {git} --literal-pathspecs {restore} {' '.join(_FROM_STDIN)}"
+    rest = f"{ref}~ {ref} | {git} --literal-pathspecs {restore} {' '.join(PATHS_FROM_STDIN)}"
     if case.has_twins(paths):  # on a Mac, deleting the old name last would delete the new file
         return f"{names} --diff-filter=D {rest}; {names} --diff-filter=d {rest}"
     if len(paths) <= 8 and all(re.fullmatch(r"[\w./ -]+", path) for path in paths):
@@ -189,8 +187,7 @@ async def apply_if_untouched(tree: WorkTree, commit: str) -> bool:
 async def reapply(tree: WorkTree, ref: str) -> bool:
     """Bring kept work back, if the tree is at the commit that the work started from."""
     git = tree.git
-    parent = await git.run("rev-parse", "--verify", "-q", f"{ref}^")
-    if parent.text != tree.baseline.head:
+    if await refs.resolve(git, f"{ref}^") != tree.baseline.head:
         return False
     paths = await differing(git, f"{ref}^", ref)
     if paths:
@@ -225,7 +222,7 @@ async def _restore(git: Git, source: str, paths: list[str], flags: Sequence[str]
     with git.temporary_index() if (git.dir / "index.lock").exists() else nullcontext() as env:
         await git.raw(
             *("--literal-pathspecs", "restore", f"--source={source}", "--worktree"),
-            *("--recurse-submodules", *flags, *_FROM_STDIN),
+            *("--recurse-submodules", *flags, *PATHS_FROM_STDIN),
             stdin=nul_separated(paths),
             env=env,
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 
 _SUBMODULE_MODE = "160000"
@@ -22,16 +23,12 @@ async def check_out_from(source: Path, git: Git) -> None:
         theirs, ours = source / path, git.root / path
         if mode != _SUBMODULE_MODE or not (theirs / ".git").exists():
             continue
-        if not await _has_commit(Git(theirs, git.timeout), commit):
+        if not await refs.has_tree(Git(theirs, git.timeout), commit):
             continue
         if not (ours / ".git").exists():
             await git.raw("clone", "-q", "--no-checkout", "--template=", str(theirs), str(ours))
         inner = Git(ours, git.timeout)
-        if not await _has_commit(inner, commit):
+        if not await refs.has_tree(inner, commit):
             await inner.raw("fetch", "-q", "--no-recurse-submodules", str(theirs), commit)
         await inner.raw("checkout", "-q", "--force", "--detach", commit)
         await check_out_from(theirs, inner)
-
-
-async def _has_commit(git: Git, commit: str) -> bool:
-    return (await git.run("cat-file", "-e", commit)).ok

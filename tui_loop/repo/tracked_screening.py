@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from tui_loop.repo.contents import size_in
 from tui_loop.repo.history import History
 from tui_loop.repo.tree import WorkTree
 from tui_loop.secret_shapes import secrets_in
@@ -20,7 +21,7 @@ async def unfit_changes(tree: WorkTree, paths: Iterable[str]) -> dict[str, str]:
         if commit_filter.is_exempt(path) or file.is_symlink() or not file.is_file():
             continue
         if await commit_filter.is_too_large(path, file.stat().st_size):
-            if await history.size(tree.latest.head, path) <= commit_filter.largest:
+            if await size_in(tree.git, tree.latest.head, path) <= commit_filter.largest:
                 unfit[path] = f"has grown to over {commit_filter.largest >> 20} MB"
             continue
         with file.open("rb") as stream:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from tui_loop.repo import shelf
+from tui_loop.repo import refs, shelf
 from tui_loop.repo.git import Git
 from tui_loop.repo.rebasing import merged_blob
 from tui_loop.repo.tree import Changes, PersonsEdits, WorkTree
@@ -54,7 +54,7 @@ async def give_back(tree: WorkTree, wait: WaitStart) -> Overlap:
     edited = sorted(set(now.tracked_changes) - {*work, *unfit, tree.plan})
     committed = set(await shelf.differing(git, wait.head, now.head)) & work
     as_left = await shelf.snapshot(git, wait.paths)
-    has_tree = (await git.run("cat-file", "-e", wait.tree)).ok  # after weeks, git collects it
+    has_tree = await refs.has_tree(git, wait.tree)  # after weeks, git collects it
     touched = set(await shelf.differing(git, wait.tree, as_left) if has_tree else ()) & work
     touched &= {*now.tracked_changes, *now.untracked}
     parts = {}

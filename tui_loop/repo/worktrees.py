@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tui_loop.errors import BadInput
 from tui_loop.files import TEMPORARY, read_text, state_home, write_atomic
-from tui_loop.repo import case
+from tui_loop.repo import case, refs
 from tui_loop.repo.git import Git, GitFault
 
 READY = "worktree-ready"  # in a worktree's state folder, once it has its files and tools
@@ -52,7 +52,7 @@ async def add(git: Git, path: Path, branch: str | None, start: str = "HEAD") -> 
             raise _in_the_way(path)
         if branch is None:
             where = ["--detach", str(path), start]
-        elif (await git.run("show-ref", "--verify", "-q", f"refs/heads/{branch}")).ok:
+        elif await refs.has_branch(git, branch):
             where = [str(path), branch]
         else:
             where = ["--no-track", "-b", branch, str(path), start]
