@@ -95,6 +95,11 @@ async def keep_commit(git: Git, name: str, commit: str) -> str:
     return ref
 
 
+async def keep_tree(git: Git, name: str, tree: str, parent: str, message: str) -> str:
+    """Keep a git tree as a commit on a ref of ours, and return the ref."""
+    return await keep_commit(git, name, await commit_tree(git, tree, parent, message))
+
+
 async def names_under(git: Git, folder: str) -> set[str]:
     """Return the names of our refs in this folder, as `keep_commit` was given them."""
     listed = await git.out("for-each-ref", "--format=%(refname:strip=2)", f"refs/tui-loop/{folder}")
@@ -122,8 +127,7 @@ async def shelve(tree: WorkTree, changes: Changes, name: str, message: str) -> K
     git, base = tree.git, tree.baseline
     kept = Kept(paths=changes.paths)
     if kept.paths:
-        commit = await commit_tree(git, await snapshot(git, kept.paths), base.head, message)
-        kept.ref = await keep_commit(git, name, commit)
+        kept.ref = await keep_tree(git, name, await snapshot(git, kept.paths), base.head, message)
     aside = git.aside / name.replace("/", "-")
     case.respell(git.root, changes.deleted, [*changes.added, *changes.held])
     for path in dict.fromkeys([*changes.added, *changes.held, *tree.edited_while_ignored()]):

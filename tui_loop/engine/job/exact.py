@@ -49,8 +49,8 @@ async def go_back_to(attempt: Attempt, given: str) -> None:
     job, tree = attempt.job, attempt.job.space.tree
     later = await snapshot(attempt)
     message = f"tui-loop: changed during the checks: {job.title}"
-    commit = await shelf.commit_tree(tree.git, later, tree.baseline.head, message)
-    ref = await shelf.keep_commit(tree.git, shelf.new_name("rewritten", job.label), commit)
+    name = shelf.new_name("rewritten", job.label)
+    ref = await shelf.keep_tree(tree.git, name, later, tree.baseline.head, message)
     paths = await shelf.differing(tree.git, given, later)
     await shelf.restore(tree.git, given, paths)
     await read_changes(attempt)

@@ -81,8 +81,8 @@ async def _after_rewrite(space: Workspace, first: CheckReport) -> CheckReport:
         await space.checkpoint(CHECKS_OUTPUT)
         space.run.notice(f"{changed}. That has a commit of its own.", summary=True)
         return second
-    commit = await shelf.commit_tree(git, await shelf.snapshot(git, paths), head, CHECKS_OUTPUT)
-    ref = await shelf.keep_commit(git, shelf.new_name("rewritten", "start"), commit)
+    name = shelf.new_name("rewritten", "start")
+    ref = await shelf.keep_tree(git, name, await shelf.snapshot(git, paths), head, CHECKS_OUTPUT)
     await shelf.restore(git, head, paths)
     await space.tree.status()
     space.warn(f"{changed}, and then a check failed. That is undone, and kept on {ref}.", True)

@@ -117,8 +117,7 @@ class TreeSnapshot:
         if not storable:
             return WorkKept(request.item, None, (), aside, "")
         message = f"tui-loop: changed in a read-only session: {request.title}"
-        commit = await shelf.commit_tree(git, await shelf.snapshot(git, storable), head, message)
-        ref = await shelf.keep_commit(git, name, commit)
+        ref = await shelf.keep_tree(git, name, await shelf.snapshot(git, storable), head, message)
         cure = shelf.how_to_restore(git.root, ref, storable)
         return WorkKept(request.item, ref, tuple(storable), aside, cure)
 
