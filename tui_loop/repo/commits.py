@@ -11,6 +11,7 @@ from pathlib import Path
 from tui_loop.process.run import Finished
 from tui_loop.repo import case, shelf
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, fault, nul_separated, split_at_nul
+from tui_loop.repo.ignoring import exclude
 from tui_loop.repo.screening import BUILD_OUTPUT, is_output, without_litter
 from tui_loop.repo.status import own_output
 from tui_loop.repo.trace import MESSAGE_HOOKS, SIGNER, last_program
@@ -218,12 +219,7 @@ async def first_commit(tree: WorkTree) -> tuple[list[str], dict[str, str]]:
     """Commit a project that has no history yet. Return the files in it, and why others are not."""
     git = tree.git
     output = [name for name in BUILD_OUTPUT if (git.root / name).is_dir()]
-    if output:
-        exclude = git.dir / "info/exclude"
-        exclude.parent.mkdir(exist_ok=True)
-        with exclude.open("a") as file:
-            file.writelines(f"\n/{name}/" for name in output)
-            file.write("\n")
+    exclude(git, [f"/{name}/" for name in output])
     left_out = {f"{name}/": "looks like build output" for name in output}
     wanted = []
     await _unstage(tree, (await tree.status()).staged_new)  # to be screened like the rest

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from tui_loop.errors import SetupFault
-from tui_loop.files import state_home
+from tui_loop.files import as_on_disk, state_home
 from tui_loop.process.descendants import inherited
 from tui_loop.process.run import SHELL_OUTPUT_KEPT, Finished, run
 from tui_loop.repo import config, locks, version
@@ -129,6 +129,11 @@ class Git:
         git.exists = False
         git.dir = state_home() / "folders" / blake2s(os.fsencode(folder), digest_size=8).hexdigest()
         return git
+
+    def inside(self, path: Path) -> str | None:
+        """Return the file's path from the root, with links followed; None if it is outside."""
+        real = as_on_disk(Path(os.path.realpath(path)))
+        return str(real.relative_to(self.root)) if real.is_relative_to(self.root) else None
 
     def folders(self) -> tuple[Path, ...]:
         """Return what a commit writes to: the git directory and a worktree's shared one."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Mapping
@@ -17,7 +16,6 @@ from tui_loop.engine.workspace.checking import Checks
 from tui_loop.engine.workspace.journal import Interruption, Journal, JournalEntry
 from tui_loop.engine.workspace.ownership import CHECKPOINT, Ownership, checkpoint_refused
 from tui_loop.errors import BadInput, SetupFault
-from tui_loop.files import as_on_disk
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Committed, Event, Output
@@ -85,8 +83,7 @@ class Workspace(WaitListener):
         run.subscribe(self._overhear)
 
     def inside(self, path: Path) -> str | None:
-        real = as_on_disk(Path(os.path.realpath(path)))
-        return str(real.relative_to(self.git.root)) if real.is_relative_to(self.git.root) else None
+        return self.git.inside(path)
 
     def warn(self, text: str, summary: bool) -> None:
         self.run.notice(text, "warning", summary=summary)

@@ -32,8 +32,7 @@ async def commit_of(
 
     Raises `BadInput` if they landed in several.
     """
-    work, real = select.work_in(boxes), file.path.resolve()
-    path = str(real.relative_to(git.root)) if real.is_relative_to(git.root) else ""
+    work, path = select.work_in(boxes), git.inside(file.path) or ""
     if edits := await reverting.commits_changing(git, path) if path else []:
         found = await _by_the_plans_history(History(git), file, path, edits, work[-1])
     else:

@@ -81,7 +81,7 @@ def reopened_by(landed: TaskCommit) -> list[Task]:
 
 async def require_undoable(git: Git, file: PlanFile, landed: TaskCommit) -> Reversal:
     """Return how to revert the commit. Raises `Stop` if later work depends on it."""
-    name, real = label_of(landed), file.path.resolve()
+    name = label_of(landed)
     if later := _dependants(file, reopened_by(landed)):
         raise Stop(
             f"Later work depends on task {name}, as the plan says: {named(later)}. Undo that "
@@ -92,7 +92,7 @@ async def require_undoable(git: Git, file: PlanFile, landed: TaskCommit) -> Reve
             f"The commit of task {name} also holds changes of yours, which failed the checks "
             f"without it. Add a task that makes the change. {_UNCHANGED}"
         )
-    plan = str(real.relative_to(git.root)) if real.is_relative_to(git.root) else None
+    plan = git.inside(file.path)
     reversal = await reverting.reversal_of(git, landed.id, leave=plan, optional=SHARED_NOTES)
     if reversal.conflicts:
         commits = await reverting.later_commits(git, landed.id, reversal.conflicts)
