@@ -101,12 +101,12 @@ class Program:
         else:
             if self._detached is None:
                 marked = descendants.ProcessTable().marked(lambda mark: mark == self._child.mark)
-                self._detached = marked | self._child.remaining() or self._started_for_us()
+                self._detached = marked | self._child.remaining() or self._launched_by_system()
             found = with_descendants(self._detached)
         self._pids |= {each.pid for each in found}
         return found
 
-    def _started_for_us(self) -> set[psutil.Process]:
+    def _launched_by_system(self) -> set[psutil.Process]:
         """Return the app's processes that the system started for a launcher.
 
         We watch but never end them.

@@ -27,17 +27,17 @@ _ROLL_CALL = 0.2  # seconds between looks at our descendants
 
 
 @contextmanager
-def watched(hold: Sequence[int] = (), last_words: Sequence[str] = ()) -> Iterator[None]:
+def watched(hold: Sequence[int] = (), on_death: Sequence[str] = ()) -> Iterator[None]:
     """Keep a watchdog for the block.
 
-    `hold` are descriptors that it keeps open. `last_words` is a file, then a command: after
+    `hold` are descriptors that it keeps open. `on_death` is a file, then a command: after
     the sweep, the command's output is saved in the file.
     """
     from tui_loop.process.child import not_an_orphan, on_start
 
     reading, writing = os.pipe()
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(os.getpid()), descendants.OURS, *last_words],
+        [sys.executable, "-P", "-m", __name__, str(os.getpid()), descendants.OURS, *on_death],
         stdin=reading,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -127,14 +127,14 @@ class _Watchdog:
             time.sleep(0.03)
 
 
-def _guard(parent: int, ours: str, last_words: list[str]) -> None:
+def _guard(parent: int, ours: str, on_death: list[str]) -> None:
     watchdog = _Watchdog(parent, ours)
     watchdog.watch()
     watchdog.sweep()
-    if last_words:
+    if on_death:
         with suppress(OSError, subprocess.SubprocessError):
-            said = subprocess.run(last_words[1:], capture_output=True, check=True, timeout=20)
-            write_atomic(Path(last_words[0]), said.stdout)
+            said = subprocess.run(on_death[1:], capture_output=True, check=True, timeout=20)
+            write_atomic(Path(on_death[0]), said.stdout)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from tui_loop.repo.git import Git
 
+STATUS_AT_DEATH = "status-at-death"  # the file in which the watchdog saves a killed run's status
 ARGUMENTS = (
     *("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
     *("--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"),

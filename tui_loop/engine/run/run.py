@@ -55,8 +55,6 @@ if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
 # A mode returns its closing sentence when all is done, and raises a Stop when it is not.
 Mode = Callable[["Run"], Awaitable[str]]
 
-LAST_WORDS = "status-at-death"
-
 
 class Run:
     def __init__(

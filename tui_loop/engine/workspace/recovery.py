@@ -9,7 +9,6 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.engine.run.run import LAST_WORDS
 from tui_loop.engine.workspace.journal import Interruption, Journal, JournalEntry
 from tui_loop.engine.workspace.lost_journal import assume_a_job
 from tui_loop.engine.workspace.workspace import LAST_LINES, Workspace
@@ -25,7 +24,7 @@ from tui_loop.records.stretch import PLAN_MODES
 from tui_loop.repo import commits, log, shelf
 from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git, GitFault
-from tui_loop.repo.status import GitStatus
+from tui_loop.repo.status import STATUS_AT_DEATH, GitStatus
 from tui_loop.text import listing
 
 _TORN_NOTE = (
@@ -169,7 +168,7 @@ async def carry_on(space: Workspace, note: Path) -> None:
 
 async def recover(space: Workspace) -> None:
     """Clean up after a run that was killed, before anything of the person's is committed."""
-    status_file = space.git.state_dir / LAST_WORDS
+    status_file = space.git.state_dir / STATUS_AT_DEATH
     space.at_death = TreeAtDeath.read(space.git.root, status_file)
     if entry := space.journal.left_behind():
         if status_file.exists() and not space.at_death and not entry.wait:

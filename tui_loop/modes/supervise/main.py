@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tui_loop.engine.job.resolving import offer_to_resolve
 from tui_loop.engine.job.starting import starting_checks
-from tui_loop.engine.run.run import LAST_WORDS, Run
+from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
 from tui_loop.engine.workspace.recovery import carry_on
@@ -30,6 +30,7 @@ from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
 from tui_loop.records import lock
 from tui_loop.repo import refs, status, worktrees
 from tui_loop.repo.git import Git
+from tui_loop.repo.status import STATUS_AT_DEATH
 from tui_loop.text import clean, listing, one_line, plural, trim
 
 _MOST_REFUSALS = 3
@@ -50,7 +51,7 @@ async def supervise(run: Run, task: SupervisedTask, options: SuperviseOptions) -
     task = replace(task, id=task.id or run.record.id)
     folder = folder_of(run.git.state_dir, task.id)
     worktree = worktrees.home_for(run.git) / task.id
-    note = [str(folder / LAST_WORDS), *status.command_line(Git(worktree))]
+    note = [str(folder / STATUS_AT_DEATH), *status.command_line(Git(worktree))]
     # A watchdog holds the lock too, until a killed run's sessions are ended.
     with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor], note):
         task = task if is_new else load(folder)
@@ -81,7 +82,7 @@ async def _set_up(run: Run, task: SupervisedTask, worktree: Path, is_new: bool) 
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
     if is_new:
         await say_what_is_missing(run, space.git.root)
-    await carry_on(space, folder_of(run.git.state_dir, task.id) / LAST_WORDS)
+    await carry_on(space, folder_of(run.git.state_dir, task.id) / STATUS_AT_DEATH)
     # Unfinished work may have broken the setup: then it is for the next cycle to mend.
     if space.tree.base is None:
         await space.checks.prepare()
