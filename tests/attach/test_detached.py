@@ -1,7 +1,10 @@
 """--detach, and the commands for scripts and plain terminals."""
 
+import json
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -107,3 +110,30 @@ def test_a_killed_run_is_shown_as_killed_and_its_socket_is_cleared_away(held):
     release(held)
     held.run()
     wait_for(lambda: not os.path.exists(digests(held)[0]["socket"]))
+
+
+def test_output_into_a_folder_that_we_may_not_enter_is_no_fault(tmp_path):
+    """So it is after `sudo -u me tui-loop > /root/log`."""
+    script = (
+        "import os; from tui_loop.process.outputs import output_files\n"
+        f"os.chmod({str(tmp_path)!r}, 0)\n"
+        "os.getuid() or os.setuid(65534)\n"
+        "print(len(output_files()))"
+    )
+    with (tmp_path / "log").open("w") as log:
+        subprocess.run([sys.executable, "-c", script], stdout=log, stderr=log)
+    tmp_path.chmod(0o700)
+    assert (tmp_path / "log").read_text() == "0\n"
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can give a folder away")
+def test_root_is_not_told_to_remove_another_users_sockets(held):
+    held.run("--detach")
+    (record,) = held.root.glob(".git/tui-loop/runs/*/run.json")
+    ours, theirs = record.read_text(), held.outside / "theirs"
+    theirs.mkdir(0o700)
+    os.chown(theirs, 65534, 65534)
+    record.write_text(json.dumps(json.loads(ours) | {"socket": f"{theirs}/socket"}))
+    said = held.run("stop", code=3).err
+    record.write_text(ours)
+    assert "another user" in said and "Remove" not in said

@@ -35,6 +35,13 @@ def test_pytest_reports_every_test_and_runs_chosen_ones_alone(project, line):
     assert statuses(alone) == {f"{FILE}::TestCart::test_name[a.b c]": "passed"}
 
 
+def test_a_failure_is_told_without_pytests_colours(project):
+    project.write(FILE, "def test_it(): assert 'i' == 'I'")
+    results = run_check(project, "pytest -q --color=yes")
+    told = results.describe(results.failed)
+    assert "+ i\n" in told and "x1B" not in told
+
+
 @pytest.mark.parametrize("line", ["pytest -qx", "pytest -q && echo lint"])
 def test_a_run_that_stops_early_is_not_complete(project, line):
     project.write(FILE, TESTS)

@@ -70,6 +70,7 @@ def test_one_pull_request_is_a_draft_until_the_plan_is_done(project):
         ("--pr --no-push", 2, "--no-push forbids"),
         ("--branch a..b", 2, "no branch named"),
         ("--branch main", 2, "is checked out in"),
+        ("--branch status", 2, "Put the command first"),
         ("audit --branch", 2, "does not apply"),
         ("status --branch other", 2, "No plan is under way"),
         ("--pr", 3, "A pull request needs"),

@@ -36,7 +36,9 @@ def test_undo_is_one_checked_commit_even_after_the_plan_was_rewritten(project):
     assert not project.has("task-2.txt") and len(project.sessions) == 3
     assert project.subjects[-2] == "Mine" and "Checked-with: true" in project.git("show", "-s")
     assert project.run("report").out.startswith("2 landed, 0 failed, 1 undone, 2 waiting")
+    latest_run = project.events("run_started")
     assert "has not landed" in project.run("undo", "3", code=2).err
+    assert project.events("run_started") == latest_run
     assert "no task '9'" in project.run("undo", "9", code=2).err
 
 
@@ -53,7 +55,7 @@ def test_undo_changes_nothing_when_later_work_depends_on_the_task(project, plan,
     agent = f"if [ $TUI_LOOP_TASK_LABEL = 1 ]; then {HONEST}; else {second}; fi"
     night(project, plan, agent, checks=["sh check.sh"], guard_tests="off")
     before = state(project)
-    said = project.run("undo", "1", code=1).out.splitlines()[-1]
+    said = project.run("undo", "1", code=1).text.splitlines()[-1]
     assert "Later work depends on task 1" in said and told in said
     project.run("redo", "1", code=1)
     assert state(project) == before and len(project.sessions) == 2

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.modes.test_audit import buggy
+from tests.support.attaching import HELD, ending, release
 from tests.support.project import HONEST, exit_code, wait_for
 from tests.support.team import Team, checkout_state, issue
 
@@ -140,8 +141,10 @@ def test_two_plans_run_at_once_and_one_branch_runs_once(project, team):
     second = project.start("--branch", "--file", "docs/PLAN.md")
     wait_for(lambda: len(project.sessions) == 2)
     assert "Another tui-loop is running" in project.run("--branch", code=3).err
-    status = project.run("status", "--branch", "--json").json()["run"]
-    assert status["pid"] == first.pid
+    for flags in (["--branch"], []):
+        assert project.run("status", *flags, "--json").json()["run"]["pid"] == first.pid
+    for said in (project.run("status").out, project.run("stop", code=2).err):
+        assert "PLAN.md on tui-loop/docs-plan)" in said
     (project.outside / "go").touch()
     assert project.finish(first).code == project.finish(second).code == 0
     assert project.git("show", "tui-loop/docs-plan:docs/PLAN.md") == "- [x] other"
@@ -256,6 +259,7 @@ def test_a_failed_task_keeps_the_draft_and_is_in_its_body(project, team):
     project.run("--pr", "--max-retries", "1", code=1)
     (request,) = team["pulls"]
     assert request["isDraft"] and "1 failed" in request["body"]
+    assert "add --retry" in project.run("status").out
     assert team.git("show", f"{BRANCH}:app.txt") == "app"
 
 
@@ -316,6 +320,11 @@ def test_one_task_runs_on_the_plans_branch_and_a_plain_run_is_warned(project, te
     project.run("--task", "3")
     assert project.git("show", "night:PLAN.md") == "- [x] one\n- [ ] two\n- [x] three"
     assert checkout_state(project) == before
+    child = project.at_terminal("--no-tui")
+    child.expect("in your checkout all the same")
+    child.sendline("n")
+    assert exit_code(child) == 4 and checkout_state(project) == before
+    assert project.run("status", "--json").json()["plan"]["branch"] == "night"
     said = project.run("--max-tasks", "1", code=4).text
     assert "night has done 2 tasks" in said and "add --branch night" in said
 
@@ -332,6 +341,26 @@ def test_after_a_squash_the_same_command_starts_the_next_branch(project, team):
         project.commit("The pull request, squashed")
         assert "branch" not in project.run("status", "--json").json()["plan"]
     assert len(project.sessions) == 5
+
+
+def test_a_plan_that_is_running_on_its_branch_is_not_started_in_the_checkout(project, team):
+    project.agent(HELD)
+    project.run("--branch", "--detach", "--no-push", "--finish", "keep")
+    assert f"This plan is running on {BRANCH}" in project.run(code=3).err
+    child = project.at_terminal()
+    child.expect("Attach to it")
+    child.sendline("y")
+    child.expect("thinking of one")
+    release(project)
+    assert ending(project) == 0 and project.subjects == ["start"]
+
+
+def test_undo_takes_the_reports_label_though_the_person_has_added_a_task(project, team):
+    project.run("--branch")
+    project.plan("- [ ] zero\n- [ ] one\n- [ ] two")
+    project.run("undo", "2")
+    project.run("--task", "1")
+    assert project.git("show", f"{BRANCH}:PLAN.md") == "- [x] zero\n- [x] one\n- [ ] two"
 
 
 def test_every_command_of_the_guide_runs(project, team):

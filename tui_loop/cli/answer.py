@@ -19,7 +19,7 @@ from tui_loop.text import clean, one_line
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("option", metavar="OPTION", help="an option's letter or name, as 'status' shows them")
-    add("text", nargs="*", metavar="TEXT", help="your words, for an option that asks for some")
+    add("text", nargs="*", default=[], metavar="TEXT", help="your words, if the option asks")
     add("--question", metavar="ID", help="the question (default: the only one that waits)")
 
 

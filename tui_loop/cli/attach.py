@@ -12,14 +12,14 @@ from pathlib import Path
 
 from tui_loop.cli import following
 from tui_loop.cli.context import Context
-from tui_loop.cli.status import state_dir
+from tui_loop.cli.status import run_name, state_dir
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.protocol.socket_client import SocketClient
 from tui_loop.records import lock, record
 from tui_loop.repo.git import Git
-from tui_loop.text import clean, one_line
+from tui_loop.text import clean
 from tui_loop.ui import headless, terminal
 
 
@@ -54,19 +54,29 @@ def attach(args: argparse.Namespace, folder: Path) -> int:
 
 
 def offer_to_attach(context: Context) -> Path | None:
-    """If a run holds this checkout, ask whether to attach to it, and return its folder on a yes."""
-    state = state_dir(context)
-    git = asyncio.run(Git.find(context.project)) if context.own_branch else None
-    holder = lock.holder((git.state_dir if git else state) / "lock") if state else None
-    for folder in record.alive(record.run_folders(state)) if state and holder else ():
-        if holder and (digest := record.read_digest(folder)) and digest.pid == holder["pid"]:
-            if not digest.socket:
-                return None
-            print(f"A run is alive here: {one_line(digest.title)} ({digest.mode}, {digest.id}).")
-            with suppress(EOFError):
-                if input("Attach to it? [Y/n] ").strip().lower() in ("", "y", "yes"):
-                    return folder
+    """If a run is in this one's way, ask whether to attach to it. Return its folder on a yes."""
+    state, digest = state_dir(context), _run_in_the_way(context)
+    if state and digest and digest.socket:
+        print(f"A run is alive here: {run_name(digest)}.")
+        with suppress(EOFError):
+            if input("Attach to it? [Y/n] ").strip().lower() in ("", "y", "yes"):
+                return state / "runs" / digest.id
     return None
+
+
+def _run_in_the_way(context: Context) -> record.Digest | None:
+    """Return the run that holds this checkout or worktree, or else has this plan on a branch."""
+    from tui_loop.cli.branch import live_on_its_branch, state_dir_for
+
+    git = asyncio.run(Git.find(context.project)) if context.project.is_dir() else None
+    if git is None:
+        return None
+    if holder := lock.holder(git.state_dir / "lock"):
+        live = record.alive(record.run_folders(state_dir_for(context, git)))
+        return next(
+            (d for d in map(record.read_digest, live) if d and d.pid == holder["pid"]), None
+        )
+    return None if context.args.command else live_on_its_branch(context, git)
 
 
 def _config_of(folder: Path, args: argparse.Namespace) -> Config:

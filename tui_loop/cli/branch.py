@@ -16,6 +16,7 @@ from tui_loop.cli.context import Context
 from tui_loop.engine.run.own_branch import Checkout, OwnBranch
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.plan.branch.ticks import was_squashed
+from tui_loop.protocol.events import JobStarted
 from tui_loop.records import branches, record
 from tui_loop.records.stretch import PLAN_MODES
 from tui_loop.repo import github, refs, remotes, worktrees
@@ -53,6 +54,12 @@ def context_if_under_way(context: Context) -> Context:
     with suppress(BadInput):
         return context_of_last_run(replace(context, args=args))
     return context
+
+
+def live_on_its_branch(context: Context, git: Git) -> record.Digest | None:
+    """For a command that works in the checkout, return the run that has its plan on a branch."""
+    plan = _path_in(git, context.plan_path)
+    return None if context.own_branch else branches.live_run_of(git.state_dir, plan)
 
 
 def state_dir_for(context: Context, git: Git) -> Path:
@@ -160,9 +167,14 @@ def _latest_run(context: Context, git: Git) -> record.Digest | None:
         if digest.own_branch:
             if plan in branches.load(git.state_dir, digest.own_branch).plans:
                 return digest
-        elif digest.title == context.plan_path.name:
+        elif digest.title == context.plan_path.name and _has_begun_work(git, digest):
             return digest
     return None
+
+
+def _has_begun_work(git: Git, digest: record.Digest) -> bool:
+    events = record.read_events(git.state_dir / "runs" / digest.id)
+    return any(isinstance(event, JobStarted) for event in events)
 
 
 def _path_in(git: Git, plan: Path) -> str:

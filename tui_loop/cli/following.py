@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import os
 import shlex
 import socket
 import sys
@@ -14,13 +15,12 @@ from typing import TYPE_CHECKING
 
 from tui_loop import errors
 from tui_loop.cli.context import Context
-from tui_loop.cli.status import state_dir
+from tui_loop.cli.status import run_name, state_dir
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.protocol.address import require_private
 from tui_loop.protocol.socket_client import SocketClient
 from tui_loop.records import lookup, record
-from tui_loop.text import listing
 from tui_loop.ui import headless
 from tui_loop.ui.summary import Line
 
@@ -54,8 +54,8 @@ def the_live_run(folders: list[Path], command: str) -> Path | None:
     """Return the one of these runs that is alive. Raises `BadInput` if several are."""
     live = record.alive(folders)
     if len(live) > 1:
-        ids = listing([folder.name for folder in live], 8)
-        raise BadInput(f"Several runs are alive here: {ids}. Name one: tui-loop {command} ID")
+        names = "".join(f"\n  {run_name(d)}" for d in map(record.read_digest, live) if d)
+        raise BadInput(f"Several runs are alive here. Name one: tui-loop {command} ID{names}")
     return live[0] if live else None
 
 
@@ -84,6 +84,8 @@ async def join(client: SocketClient) -> None:
 async def _connect(client: SocketClient, address: Path) -> None:
     connection = socket.socket(socket.AF_UNIX)
     try:
+        if address.parent.lstat().st_uid != os.getuid():
+            raise SetupFault("That run belongs to another user. Do this as that user.")
         require_private(address.parent)
         connection.setblocking(False)
         async with asyncio.timeout(_PATIENCE):

@@ -60,6 +60,8 @@ def main(args: argparse.Namespace) -> int:
 
 def _file(context: Context) -> tuple[ForeignList, str]:
     path = Path(os.path.expanduser(context.args.source)).resolve()
+    if not path.exists() and not path.suffix:
+        raise BadInput(f"There is no file {path}. Name a task list, or 'issues' or 'pr'.")
     found = formats.read(path)
     if path == context.plan_path.resolve():  # its own text and criteria are there already
         found = msgspec.structs.replace(found, context="", criteria=[])

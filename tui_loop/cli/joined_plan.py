@@ -11,7 +11,7 @@ from tui_loop.modes.audit.main import after_plan
 from tui_loop.modes.audit.resume import wants_audit
 from tui_loop.modes.heal.main import heal
 from tui_loop.modes.heal.wrapping import AutoWrap
-from tui_loop.modes.plan.branch.ticks import warn_if_done_on_a_branch
+from tui_loop.modes.plan.branch.ticks import ask_if_done_on_a_branch
 from tui_loop.modes.plan.bug_queue import failed_bugs, run_bug_queue
 from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.main import run_plan
@@ -42,7 +42,7 @@ async def run_joined_plan(
     for warning in mcloop.warnings(run.project):
         run.notice(warning, "warning")
     if not run.own_branch:
-        await warn_if_done_on_a_branch(run, file)
+        await ask_if_done_on_a_branch(run, file)
     if retry_all or retry:
         lists = [file, *filter(None, [bug_list(run.project, file)])]
         reopen_failed(run, lists, None if retry_all else list(retry))

@@ -162,6 +162,11 @@ def main(argv: list[str] | None = None) -> int:
         command = None if args.command == "doctor" else args.command  # it takes a run's flags
         if command:
             _refuse_flags_of_a_plan_run(args)
+        elif not args.command and args.branch in COMMANDS and args.branch in argv:
+            raise errors.BadInput(
+                f"Put the command first: tui-loop {args.branch} --branch. For a branch of that "
+                f"name, write --branch={args.branch}."
+            )
         if args.only_task is not None and (command or args.watch):
             other = command or "--watch"
             raise errors.BadInput(f"--task does not go with {other}. Leave one of them out.")

@@ -9,8 +9,8 @@ from functools import partial
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
-from tui_loop.cli.undo import plan_and_repository, tell_dry_run
-from tui_loop.modes.plan.alone import prepare_redo, run_redo
+from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
+from tui_loop.modes.plan.alone import Redo, prepare_redo, run_redo
 from tui_loop.plan import select
 from tui_loop.plan.naming import named
 
@@ -27,9 +27,14 @@ def main(args: argparse.Namespace) -> int:
     file, git = plan_and_repository(context, args.label)
     context.require_known_names(file.read())
     asked = {"label": args.label, "note": args.message, "from_kept": args.from_kept}
-    if not args.dry_run:
-        return launch(context, "redo", file.path.name, partial(run_redo, file=file, **asked))
-    redo = asyncio.run(prepare_redo(git, state_dir_for(context, git), file, **asked))
+    if args.dry_run or can_tell_beforehand(git):
+        redo = asyncio.run(prepare_redo(git, state_dir_for(context, git), file, **asked))
+        if args.dry_run:
+            return tell_dry_run(args, _what_it_would_do(redo))
+    return launch(context, "redo", file.path.name, partial(run_redo, file=file, **asked))
+
+
+def _what_it_would_do(redo: Redo) -> str:
     first = f"revert {redo.landed.id[:7]}, and then " if redo.landed else ""
     start = f", from {redo.kept.ref}" if redo.kept else ""
-    return tell_dry_run(args, f"Would {first}run {named(select.work_in(redo.boxes))}{start}.")
+    return f"Would {first}run {named(select.work_in(redo.boxes))}{start}."

@@ -8,6 +8,7 @@ import socket
 import sys
 from collections.abc import Callable
 
+from tui_loop.cli.branch import live_on_its_branch
 from tui_loop.cli.context import Context
 from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.engine.run.opening import opened
@@ -43,6 +44,11 @@ async def serve(
         require_one_project(project)
     find = Git.find_or_create if needs_git else Git.find_or_do_without
     git = await find(project, config.timeouts.git or config.timeouts.check)
+    if name == "plan" and (other := live_on_its_branch(context, git)):
+        raise SetupFault(
+            f"This plan is running on {other.own_branch}, as pid {other.pid}. 'tui-loop attach "
+            f"{other.id}' shows it, and 'tui-loop stop {other.id}' ends it."
+        )
     branch = context.own_branch
     with opened(project, config, git, name, title, exclusive=exclusive, own_branch=branch) as run:
         _on_signals(run.interrupt, outlives_terminal=config.unattended and not starter)

@@ -32,14 +32,25 @@ def state_dir(context: Context) -> Path | None:
     return git.state_dir if git.exists or git.state_dir.exists() else None
 
 
+def run_name(digest: record.Digest) -> str:
+    """Return the run's id, and what tells it from the other runs of its project."""
+    where = f" on {digest.own_branch}" if digest.own_branch else ""
+    waits = ", waiting for you" if digest.asking else ""
+    return f"{digest.id} ({digest.mode}, {one_line(digest.title, 60)}{where}{waits})"
+
+
 def main(args: argparse.Namespace) -> int:
-    from tui_loop.cli.branch import (
-        context_of_last_run,
-    )  # `attach` imports this module, and must be quick
+    # `attach` imports this module, and must be quick.
+    from tui_loop.cli.branch import context_of_last_run
 
     context = context_of_last_run(Context.of(args))
     state = state_dir(context)
-    branch = context.own_branch.name if context.own_branch and args.branch is not None else ""
+    folders = record.alive(record.run_folders(state)) if state else []
+    live = [each for each in map(record.read_digest, folders) if each]
+    branch = context.own_branch.name if context.own_branch else ""
+    is_at_work = any(each.own_branch == branch for each in live)
+    if args.branch is None and (not is_at_work or any(each.asking for each in live)):
+        branch = ""  # a run of any mode or branch may be the one to show
     folder = record.latest_run(state, branch) if state else None
     plan = _plan(context) if context.plan_path.exists() or not folder else None
     digest = record.load_digest(folder) if folder else None
@@ -49,7 +60,8 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print_json({"plan": plan, "run": run})
     else:
-        print(clean("\n".join([*_plan_lines(plan), *_run_lines(run, view)])))
+        others = (f"Also alive: {run_name(each)}" for each in live if each.pid != pid)
+        print(clean("\n".join([*_plan_lines(plan), *_run_lines(run, view), *others])))
     return 0
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.engine.workspace.journal import Journal
 from tui_loop.errors import BadInput
 from tui_loop.modes.plan import undoing
 from tui_loop.plan.file import PlanFile
@@ -26,13 +27,22 @@ def main(args: argparse.Namespace) -> int:
     args.no_tui = True  # it has no session to watch
     context = context_of_last_run(Context.of(args))
     file, git = plan_and_repository(context, args.label)
-    if args.dry_run:
-        return tell_dry_run(
-            args, asyncio.run(_what_it_would_do(git, state_dir_for(context, git), file, args.label))
-        )
+    if args.dry_run or can_tell_beforehand(git):
+        effect = asyncio.run(_what_it_would_do(git, state_dir_for(context, git), file, args.label))
+        if args.dry_run:
+            return tell_dry_run(args, effect)
     return launch(
         context, "undo", file.path.name, partial(undoing.run_undo, file=file, label=args.label)
     )
+
+
+def can_tell_beforehand(git: Git) -> bool:
+    """Return whether a refusal can come before a run begins, and so leave no record.
+
+    While a job is in flight, or after a kill, the plan and the kept work are not yet settled.
+    """
+    journal = Journal(git.state_dir)
+    return not (journal.is_damaged() or journal.left_behind())
 
 
 def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:

@@ -21,7 +21,8 @@ def output_files() -> frozenset[str]:
             modes.append(os.fstat(descriptor).st_mode)
     us, paths = psutil.Process(), set[str]()
     if any(map(stat.S_ISREG, modes)):
-        paths |= {file.path for file in us.open_files() if file.fd in (1, 2)}
+        with suppress(psutil.AccessDenied):  # under sudo, the file may be in another user's folder
+            paths |= {file.path for file in us.open_files() if file.fd in (1, 2)}
     writers = _readers_of_our_pipes(us) if any(map(stat.S_ISFIFO, modes)) else []
     if any(map(stat.S_ISCHR, modes)):
         with suppress(psutil.Error):

@@ -7,7 +7,7 @@ from hashlib import blake2s
 from pathlib import Path
 from typing import Literal
 
-from tui_loop.records import store
+from tui_loop.records import record, store
 from tui_loop.text import slug
 
 
@@ -33,6 +33,16 @@ def _path(state_dir: Path, branch: str) -> Path:
 
 def load(state_dir: Path, branch: str) -> StoredBranch:
     return store.load_if_whole(_path(state_dir, branch), StoredBranch) or StoredBranch()
+
+
+def live_run_of(state_dir: Path, plan: str) -> record.Digest | None:
+    """Return a live run that works on this plan on a branch. `plan` is as in `StoredBranch`."""
+    if not (state_dir / "branches").is_dir():
+        return None
+    for digest in map(record.read_digest, record.alive(record.run_folders(state_dir))):
+        if digest and digest.own_branch and plan in load(state_dir, digest.own_branch).plans:
+            return digest
+    return None
 
 
 def save(state_dir: Path, branch: str, stored: StoredBranch) -> None:

@@ -16,6 +16,7 @@ from tui_loop.checks.runners.base import Launch, TestRunner
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+_COLOUR = re.compile(r"#x1B\[[\d;]*m")  # as pytest writes an escape sequence in XML
 _FOLDERS = re.compile(r"(?i)(test[-_]?|surefire-|failsafe-)?(results?|reports?)|junit")
 _BUILD_FOLDERS = ("target", "build", "out", "coverage")
 _MODULE_MARKERS = ("pom.xml", "settings.gradle", "settings.gradle.kts")
@@ -42,7 +43,7 @@ def junit_cases(root: Element) -> Iterator[tuple[Element, TestStatus, str]]:
     for case in root.iter("testcase"):
         if faults := [*case.findall("failure"), *case.findall("error")]:
             texts = ((fault.text or "").strip() or fault.get("message", "") for fault in faults)
-            yield case, "failed", "\n".join(texts)
+            yield case, "failed", _COLOUR.sub("", "\n".join(texts))
         else:
             yield case, "passed" if case.find("skipped") is None else "skipped", ""
 

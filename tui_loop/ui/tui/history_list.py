@@ -75,6 +75,7 @@ class RunList(Menu):
             ("★ " * line.pinned, "magenta"),
             ("archived · " * line.marks.archived, MUTED),
             (one_line(line.title, 200), "bold" if line.needs_you else ""),
+            (f" {one_line(line.digest.own_branch)}" if line.digest.own_branch else "", MUTED),
         )
         right = Text.assemble((f" {line.status:<10} ", colour))
         if self.columns >= 70:

@@ -68,11 +68,20 @@ class BranchRun:
                 await pull_request.deliver()
             return closing_message
         finally:
+            self._tell_where_the_marks_are()
             if pull_request and pull_request.url:
                 pull_request.tell_state()
             elif self._fate is None:
                 where = shlex.quote(str(self._branch.worktree))
                 run.notice(f"The work is on {self._branch.name}, in {where}.", summary=True)
+
+    def _tell_where_the_marks_are(self) -> None:
+        if self._run.view.failed and self._persons_plan:
+            self._run.notice(
+                "The [!] marks are in the branch's copy of the plan, not in yours. To try again, "
+                "run 'tui-loop redo LABEL', or add --retry to the plan's command.",
+                summary=True,
+            )
 
     def _workspace(self) -> Workspace:
         run = self._run
@@ -86,7 +95,8 @@ class BranchRun:
         was_killed = journal.is_damaged() or journal.left_behind()
         if not was_killed:  # otherwise the plan is taken up once the tree is recovered
             await self._catch_up()
-            if self._persons_plan:
+            # The label that undo or redo was given is the report's, and an edit could move it.
+            if self._persons_plan and run.record.digest.mode == "plan":
                 await self._persons_plan.bring_along()
         await supply(run, run.git, branch.checkout.project)
         run.notice(f"Working on {branch.name}, in {run.project}. Your checkout is left alone.")

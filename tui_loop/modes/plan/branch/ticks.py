@@ -6,7 +6,7 @@ import os
 import shlex
 from typing import TYPE_CHECKING
 
-from tui_loop.errors import BadInput
+from tui_loop.errors import BadInput, Paused
 from tui_loop.files import decode
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import match
@@ -50,8 +50,8 @@ async def was_squashed(git: Git, branch: str, path: str) -> bool:
     return bool(_ticked_only_in(theirs, await _plan_in(git, fork, path)))
 
 
-async def warn_if_done_on_a_branch(run: Run, file: PlanFile) -> None:
-    """Warn a run in the checkout of tasks that are open there, and done on the plan's branch."""
+async def ask_if_done_on_a_branch(run: Run, file: PlanFile) -> None:
+    """Ask before a run in the checkout repeats tasks that are done on the plan's branch."""
     git, path = run.git, os.path.relpath(file.path.resolve(), run.git.root)
     for name in filter(None, (made.branch for made in worktrees.made_by_us(git))):
         stored = branches.load(git.state_dir, name)
@@ -63,9 +63,14 @@ async def warn_if_done_on_a_branch(run: Run, file: PlanFile) -> None:
         )
         flags = f"{'--pr ' * bool(stored.pull_request)}--branch {shlex.quote(name)}"
         if twice:
-            run.notice(
-                f"{name} has done {plural(twice, 'task')} of this plan that your checkout lacks, "
-                f"and this run works in your checkout. To go on there instead, add {flags}.",
-                "warning",
-                summary=True,
-            )
+            done = f"{name} has done {plural(twice, 'task')} of this plan that your checkout lacks."
+            await _ask(run, f"{done} To go on with that branch, add {flags}.")
+
+
+async def _ask(run: Run, why: str) -> None:
+    title, wait = "Run the plan in your checkout all the same?", run.config.timeouts.approval
+    answer = await run.questions.ask("branch", title, default="yes", wait=wait, why=why)
+    if answer.option != "yes":
+        raise Paused(f"Nothing was run. {why}")
+    if answer.unanswered:
+        run.notice(f"This run works in your checkout. {why}", "warning", summary=True)
