@@ -81,6 +81,21 @@ def test_an_open_bead_under_a_closed_epic_still_runs(tmp_path):
     assert order(imported(tmp_path, "issues.jsonl", rows)) == ["urgent", "child"]
 
 
+def test_a_bead_link_that_names_only_the_other_issue(tmp_path):
+    link = {"issue_id": "a", "depends_on_id": ""}
+    rows = [
+        {"id": "b", "title": "second", "issue_type": "task", "dependencies": [link]},
+        {"id": "a", "title": "first"},
+    ]
+    assert order(imported(tmp_path, "issues.jsonl", rows)) == ["first", "second"]
+
+
+def test_brackets_in_code_are_kept(tmp_path):
+    story = {"title": "Return Book[]", "acceptanceCriteria": ["[ ] rows[0] is a[i]"]}
+    plan = imported(tmp_path, "prd.json", {"userStories": [story]})
+    assert order(plan) == ["Return Book[] / [ ] rows[0] is a[i]"] and plan.warnings == []
+
+
 def test_taskmaster_ids_with_a_point(tmp_path):
     steps = [{"id": 1.1, "title": "b", "dependencies": [1.2]}, {"id": 1.2, "title": "a"}]
     tasks = [

@@ -191,6 +191,11 @@ CASES = {
         "* Create `jobs` directory.\n* Create `jobs/a.ts`\n* Create a folder picker\n* Docs",
         "1 2 | 3 | 4",
     ),
+    "a task for each failing test": (
+        "* Write failing tests for a\n* Write failing tests for b\n* Add a\n* Add b\n* Docs",
+        "1 2 3 4 | 5",
+    ),
+    "a commit with its message": ("* Commit changes with message: `fix: types`", "=1"),
     "Kiro's bug fix": (
         """
         * 1. Write bug condition exploration test
@@ -236,6 +241,8 @@ def test_sessions(text, expected):
         ("* 5.1 Try narrow terminals - *Ready for manual testing*", 1, "Tag it [USER]"),
         ("* T050 手动测试登录页面", 1, "Tag it [USER]"),
         ("* T046 Deploy all rules via `firebase deploy`", 1, "Tag this [USER]"),
+        ("* **Reload.** (Deferred - no longer needed)", 1, "Tick it or remove it"),
+        ("* T033 Manual end-to-end validation with the guide", 1, "it is yours"),
         ("* Merge PR to main", 1, "Tag this [USER]"),
         ("* 6.2 Push tag v1.1", 1, "Tag this [USER]"),
         ("* Deploy to production", 1, "Tag this [USER]"),
@@ -256,7 +263,8 @@ def test_a_clear_plan_gets_no_warning(name):
 @pytest.mark.parametrize(
     "title",
     ["Add a state (SKIPPED, DONE)", "Create a PR template", "Push notifications", "Merge sort",
-     "Deploy script",
+     "Deploy script", "Manual validation rules",
+     "Load (deferred) scripts",
      "Create branch protection rules", "Let users sort manually", "Write the manual",
      "[TASK] Merge PR to main", "Render ~~text~~ as struck out"],
 )  # fmt: skip

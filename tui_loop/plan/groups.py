@@ -144,7 +144,7 @@ def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
         later = siblings[bisect_left(siblings, task.line, key=lambda each: each.line) :]
         runs = (run for _, run in groupby(filter(_leaves, later), red.__contains__))
         tests = list(next(runs))
-        if green := _green_tasks(task, list(islice(next(runs, ()), _FARTHEST_GREEN))):
+        if green := _green_tasks(tests, list(islice(next(runs, ()), _FARTHEST_GREEN))):
             yield Group(green[0].title, "tests first", _leaves(*tests, *green))
         elif task.parent:
             yield Group(task.parent.title, "steps of one task", _leaves(task.parent))
@@ -191,12 +191,13 @@ def _implements(task: Task) -> bool:
     return phrases.bare_words(task.title).startswith("implement")
 
 
-def _green_tasks(red: Task, following: list[Task]) -> list[Task]:
-    """Return the tasks that make the red tests pass: the next, or all up to one that says so."""
+def _green_tasks(tests: list[Task], following: list[Task]) -> list[Task]:
+    """Return the tasks that make the red tests pass: all up to one that says so, or one each."""
+    red = tests[0]
     if not following or "RED" in red.tags:
         return following[:1]
     near = [task for task in following if task.section is following[0].section]
-    count = next((n for n, task in enumerate(near, 1) if _says_green(task)), 1)
+    count = next((n for n, task in enumerate(near, 1) if _says_green(task)), len(tests))
     if phrases.is_conductor_task(red.title) or phrases.is_spec_kit_task(red.title):
         count += len(list(takewhile(_implements, near[count:])))
     return near[:count]

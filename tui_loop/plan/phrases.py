@@ -48,9 +48,10 @@ _MANUAL_BOX = re.compile(
     r"(?:conductor\W+)?user manual verification|phase verification & checkpoint"
     r"|manually (?:verify|test|check|confirm|inspect|validate)\b"
     r"|(?:verify|test|check|confirm|validate) manually\b"
-    r"|(?:perform |do |run )?(?:a |final )?manual (?:smoke )?"
-    r"(?:verification|test(?:ing|s)?|qa|check)\b"
+    r"|(?:perform |do |run )?(?:a |final )?manual (?:smoke |end-to-end |e2e |ui |browser )?"
+    r"(?:verification|validation|test(?:ing|s)?|qa|check)\b"
     r"(?! (?:guide|doc|script|plan|checklist|page|mode|button|endpoint|harness|runner|result))"
+    r"(?! (?:rule|logic|form|error|step|field))"
 )
 _CHECK_WORDS = frozenset("tests suite checks lint linter linters linting typecheck gate".split())
 _WORDS_AROUND_CHECKS = frozenset(
@@ -96,7 +97,9 @@ _TESTS_HEADING = re.compile(r"\btests\b|\btestes\b|pruebas|тесты|测试|測
 _CODE_HEADING = re.compile(r"impl[eé]menta|implementier|реализация|实现|實現|實作|実装|구현")
 _DROPPED = re.compile(
     r"(?:[(\[*]|[–—-] )(?:SKIPPED|DEFERRED|CANCELL?ED|OBSOLETE|NOT NEEDED|WON'?T (?:DO|FIX))"
-    r"(?:[)\]*:]| [–—-] | to |$)|^(?:\S+ )?~~[^~]{1,1000}~~(?:$| [(–—*-])"
+    r"(?:[)\]*:]| [–—-] | to |$)"
+    r"|\((?i:skipped|deferred|obsolete|not needed)(?::| [–—-] | to |\)\W*$)"
+    r"|^(?:\S+ )?~~[^~]{1,1000}~~(?:$| [(–—*-])"
 )
 _PERSONS_WORK = re.compile(
     r"(?:create|open|submit|merge) (?:a |the )?(?:pr|pull request)"
@@ -239,6 +242,8 @@ def adds_nothing_to_checks(body: str) -> bool:
 
 def is_covered_by(words: str, checks: str) -> bool:
     """Return whether these checks run each command and each kind of tool that the box names."""
+    if only_commits(words):
+        return True
     command = _CHECK_COMMAND.fullmatch(words)
     named = [command[1]] if command else re.findall(r"`([^`]+)`", words)
     kinds = (tools for word, tools in _KINDS_OF_CHECK.items() if word in words)

@@ -43,8 +43,14 @@ class _Story(Struct, rename="camel"):
 
 
 class _Link(Struct):
-    depends_on_id: str
+    depends_on_id: str = ""
+    issue_id: str = ""
     type: str = "blocks"
+
+    @property
+    def other(self) -> str:
+        """The issue that is needed. Files that an agent wrote may have it in `issue_id` alone."""
+        return self.depends_on_id or self.issue_id
 
 
 class _Bead(Struct):
@@ -177,7 +183,7 @@ def beads(rows: list[Any]) -> ForeignList:
             _paragraphs(bead.description, bead.design, bead.notes),
             done=bead.status == "closed",
             criteria=_as_list(bead.acceptance_criteria),
-            needs=[link.depends_on_id for link in bead.dependencies or () if link.type == "blocks"],
+            needs=[link.other for link in bead.dependencies or () if link.type == "blocks"],
             subtasks=[convert(child) for child in children.pop(bead.id, ())],
             rank=(2 if bead.priority is None else _rank(bead.priority),),
         )
@@ -194,5 +200,5 @@ def beads(rows: list[Any]) -> ForeignList:
 
 
 def _bead_parent(bead: _Bead, kept: dict[str, _Bead]) -> str:
-    links = (link.depends_on_id for link in bead.dependencies or () if link.type == "parent-child")
+    links = (link.other for link in bead.dependencies or () if link.type == "parent-child")
     return next((name for name in links if name in kept), "")
