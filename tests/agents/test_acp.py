@@ -126,7 +126,8 @@ def test_no_config_opens_the_gate(project, model, case):
 
 
 def test_a_line_that_opencode_runs_unasked_stops_the_session(project, model):
-    prepare(project, model, "opencode", {"shell": "cd ."}, {"shell": "> unasked.txt"})
+    harmless = 'cd . && export A="$PWD/a b"; [ -d . ] && unset A'
+    prepare(project, model, "opencode", {"shell": harmless}, {"shell": "> unasked.txt"})
     assert "stopped: > unasked.txt" in project.run(code=3).err
     assert project.read("PLAN.md") == "- [ ] Do it" and not project.has("unasked.txt")
 

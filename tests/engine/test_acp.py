@@ -183,6 +183,33 @@ def test_gemini_may_only_read_unasked(tmp_path, command, stops):
     assert (shown[0].tool, shown[0].text, bool(decoder.abort)) == ("Bash", command, stops)
 
 
+@pytest.mark.parametrize(
+    ("command", "stops"),
+    [
+        ("cd docs && cd ..", False),
+        ("export PATH=\"$PWD/bin:$PATH\"; unset A\nB='x y'", False),
+        ("[ -d 'my docs' ] || cd $HOME", False),
+        ("cd docs > a", True),
+        ("cd docs && rm a", True),
+        ("cd $(rm a)", True),
+        ("A=1 rm a", True),
+        ('A="$(rm a)"', True),
+        ('A=\\" rm a \\"', True),
+        ("cdrecord a", True),
+    ],
+)
+def test_opencode_may_only_move_about_and_set_variables_unasked(tmp_path, command, stops):
+    decoder = agent_named("opencode", Config()).decoder(tmp_path)
+    call = {"toolCallId": "1", "kind": "execute", "status": "completed"}
+    update = {"sessionUpdate": "tool_call", "rawInput": {"command": command}, **call}
+    for event in (
+        {"sent": {"id": 0, "method": "session/prompt"}},
+        {"method": "session/update", "params": {"update": update}},
+    ):
+        list(decoder.feed(json.dumps(event).encode()))
+    assert bool(decoder.abort) == stops
+
+
 def test_opencode_gets_its_providers_keys_and_no_other(project, monkeypatch):
     config = '\ufeff// mine\r\n{"provider": {"t": {"options": {"apiKey": "{env:TEAM_KEY}"}}}}'
     project.write(project.home / ".config/opencode/opencode.jsonc", config.encode())

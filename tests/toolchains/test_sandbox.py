@@ -1,5 +1,6 @@
 """--unattended with the real sandbox. Every file that is tried is one that the test made."""
 
+import re
 import shutil
 import socket
 import sys
@@ -119,3 +120,15 @@ def test_a_missing_program_is_exit_3_with_the_install_command(project, present, 
     project.env["PATH"] = str(project.home / "bin")
     said = project.run("--unattended", code=3).text
     assert f"needs '{missing}'" in said and "install bubblewrap socat" in said
+
+
+def test_a_reviewer_is_given_nothing_of_the_worktrees_that_may_be_going(project):
+    finding = '{\\"findings\\": [{\\"description\\": \\"sees <$(ls "$0")>\\"}]}'
+    lanes = str(project.root / ".git/worktrees")
+    second = {"command": ["sh", "-c", f'echo "{finding}"', lanes]}
+    project.configure(agents=project.config["agents"] | {"b": second}, reviewer={"cli": "b"})
+    project.plan("- [ ] [P] one\n- [ ] [P] two\n- [ ] three\n")
+    project.commit()
+    project.run("--unattended", "--reviewer", "--jobs", "2")
+    seen = re.findall("sees <(.*?)>", str(project.events()))
+    assert seen and not any(seen)

@@ -74,7 +74,7 @@ class StreamDecoder(Decoder):
         return usual
 
     def short_path(self, path: object) -> str:
-        return str(path).removeprefix(self._cwd)
+        return "." if f"{path}/" == self._cwd else str(path).removeprefix(self._cwd)
 
     def describe(self, tool: str, given: Json) -> str:
         """Return a tool call in a few words. The tool and its input have the gate's names."""

@@ -53,6 +53,11 @@ class Preset:
     failed_request: str = ""  # a pattern for the stderr line of a model request that failed
 
 
+# What the shell does by itself, with no redirection and no command inside it.
+_NO_PROGRAM = (
+    r"((cd|pushd|popd|export|unset|\[\[?)( [^;&|<>`(\n]*)?"
+    r"|\w+=('[^']*'|\"[^\"`(\\]*\"|[^\s;&|<>`(\\'\"])* *)"
+)
 _OPENCODE = Preset(
     # A plugin could answer the questions itself, so --pure loads none.
     command=["opencode", "acp", "--pure"],
@@ -87,7 +92,7 @@ _OPENCODE = Preset(
         "a shell line that starts no program, such as 'cd', or the custom tools, formatters and "
         "language servers in its config"
     ),
-    unasked_commands=r"(cd( +[\w./~@+-]+| +\"[\w ./~@+-]+\")?|(export +)?\w+=[\w./:-]*)",
+    unasked_commands=rf"{_NO_PROGRAM}((&&|\|\||;|\n)\s*{_NO_PROGRAM})*;?",
     # An agent's own rules beat all others, and no config can have rules for an unknown name.
     mode="{unique}",
     config_variable="OPENCODE_CONFIG_CONTENT",

@@ -66,7 +66,7 @@ async def _agent(context: Context, name: str, used: bool) -> list[DoctorResult]:
         )
         findings.append(DoctorResult(name, "warning", text, account.consent_cure))
     if warning := agent.gate_warning():
-        cure = "Use claude where the permission rules must hold, or run this agent in a container."
+        cure = "Use claude where the permission rules must hold. --unattended adds a sandbox."
         findings.append(DoctorResult(name, "warning", f"It {warning}", cure))
     needed = agent.sandbox_programs if sys.platform == "linux" else ()
     if missing := [program for program in needed if not shutil.which(program)]:

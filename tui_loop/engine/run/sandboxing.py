@@ -111,9 +111,13 @@ class Sandboxing:
         names = (".git", ".tui-loop", *STEERING, *_AGENT_SETTINGS)
         steering = [folder / name for folder in folders for name in names]
         steering += [self._plans[root]] if root in self._plans else []
+        # A review works in an empty folder, and may start just as the lanes are removed.
+        # bubblewrap fails on a path that has gone, so it is not given those of the lanes.
+        is_work_tree = root == git.root or (root / ".git").exists()
+        private = git.common.glob("worktrees/*/tui-loop") if is_work_tree else [git.common]
         return (
             self._hidden.giving("read", git.root, *git.folders(), self._runs)
-            .giving("hide", *git.common.glob("worktrees/*/tui-loop"))
+            .giving("hide", *private)
             .joined(self._caches[tools])
             .giving("write", root)
             .giving("read", *filter(os.path.exists, steering))

@@ -172,7 +172,8 @@ class Reviewer:
             if review.findings:
                 self._save(review)
         except Exception as error:  # whatever went wrong, it must not read as a clean review
-            self._warn(review, f"{review.name} was not reviewed: {one_line(str(error), 400)}.")
+            why = one_line(str(error), 400).rstrip(".")
+            self._warn(review, f"{review.name} was not reviewed: {why}.")
         if review.findings is None:
             self._forget(review)
             return
