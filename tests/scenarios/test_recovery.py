@@ -103,3 +103,25 @@ def test_edits_after_a_killed_workflow_phase_are_the_persons(project):
     project.run("workflow", "resume")
     assert project.files_in() == ["build.txt", "draft.txt", "early.txt"]
     assert project.files_in("HEAD~") == ["guide.md"] and project.dirty == ["?? idea.md"]
+
+
+@pytest.mark.parametrize("mishap", ["torn journal", "a commit on top"])
+def test_commits_of_a_killed_session_that_must_stay_are_not_pushed(project, mishap):
+    own = "touch odd.txt; echo '- [x] Do the work' > PLAN.md; git add -A; git commit -qm Own"
+    hangs = f"[ $TRY = 1 ] && {{ {own}; touch $OUT/hanging; sleep 300; }}"
+    trial = Plan(project, f"{hangs}; {WORK}", push=True)
+    project.git("clone", "-q", "--bare", ".", str(project.outside / "remote"))
+    project.git("remote", "add", "origin", str(project.outside / "remote"))
+    kill(project, trial.start())
+    if mishap == "torn journal":
+        project.write(".git/tui-loop/in-flight.jsonl", "")
+    else:
+        project.commit("Mine")
+    said = trial.succeeds().out
+    assert project.git("log", "--format=%s", "origin/main") == "start"
+    assert "Own" in project.subjects and "Nothing is pushed" in said
+    project.git("push", "-q", "origin", "main")
+    project.plan("- [ ] More\n")
+    project.agent("touch more.txt")
+    project.run()
+    assert project.git("rev-parse", "origin/main") == project.git("rev-parse", "HEAD")

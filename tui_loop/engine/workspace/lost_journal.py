@@ -6,7 +6,7 @@ import time
 
 from tui_loop.engine.workspace.journal import JournalEntry
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.repo import shelf
+from tui_loop.repo import shelf, unchecked
 from tui_loop.repo.history import History
 from tui_loop.repo.tree import Baseline
 
@@ -29,7 +29,13 @@ async def assume_a_job(space: Workspace) -> bool:
     aside = space.git.aside / shelf.new_name("backups", "").replace("/", "-")
     if tree.backups.set_aside_all_but(theirs, aside):
         text += f" Earlier versions of your untracked files are in {aside}."
-    plan = await History(space.git).file(now.head, tree.plan) if tree.plan else None
+    # The session may have made any commit since the last checked one, and ticked boxes in it.
+    history, checked = History(space.git), space.checks.memory.last_commit(space.checks.commands)
+    since = await history.changed_between(checked, now.head) if checked else None
+    if since != []:
+        await unchecked.mark(space.git, now.head)
+    trusted = checked if checked and since else now.head
+    plan = await history.file(trusted, tree.plan) if tree.plan else None
     if space.plan_guard and plan is None:
         text += " No commit has the plan, so see that its ticks are right."
     run.notice(text, "warning", summary=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import SetupFault
-from tui_loop.repo import commits, nested, pulled, shelf, waits
+from tui_loop.repo import commits, nested, pulled, shelf, unchecked, waits
 from tui_loop.repo.pulled import SharedHistory
 from tui_loop.repo.screening import has_secret_name
 from tui_loop.repo.tree import PersonsEdits, WorkTree
@@ -74,7 +74,7 @@ class Ownership:
             found = await pulled.shared_history(self._git, base.head, status.head)
             if found.tip != base.head:
                 shared, base.head = found, found.tip
-                self._tell_of(shared, item)
+                await self._tell_of(shared, item)
         if status.head and status.head != base.head:
             ref = await shelf.keep_commit(self._git, shelf.new_name("commits", label), status.head)
             text = "Commits made during the session are folded into the attempt"
@@ -85,12 +85,13 @@ class Ownership:
             await tree.status()
         return shared
 
-    def _tell_of(self, shared: SharedHistory, item: str) -> None:
+    async def _tell_of(self, shared: SharedHistory, item: str) -> None:
         text = (
             f"Commits that were pulled or pushed during the session stay, up to {shared.tip[:7]}; "
             "the work goes on top of them."
         )
         if shared.made_here:
+            await unchecked.mark(self._git, shared.tip)
             self._report(f"{text} Some were made here, and no check has passed them.", item)
         else:
             self._run.notice(text, item=item)

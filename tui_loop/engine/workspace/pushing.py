@@ -13,7 +13,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted
 from tui_loop.process.run import Finished
 from tui_loop.protocol.events import Committed, Event, StateChanged
-from tui_loop.repo import merges, refs, remotes
+from tui_loop.repo import merges, refs, remotes, unchecked
 from tui_loop.repo.history import History
 from tui_loop.text import last_lines, trim
 
@@ -67,6 +67,13 @@ class Pusher:
         """Push, unless a failure may be among the commits. `may_check` runs the checks to see."""
         async with self._space.changing:
             head = await refs.commit_id(self._git, "HEAD")
+            if ref := await unchecked.unpushed_in(self._git, head):
+                text = (
+                    f"Nothing is pushed, as {self._branch} has commits that a session may have "
+                    f"made itself, up to {ref}. Read them. Then push by hand, or drop them."
+                )
+                self._run.notice(text, "warning", summary=True, once=True)
+                return
             has_passed = await self._is_known_to_pass(head)
             if not has_passed and may_check:
                 head = (await self._space.checkpoint()).head

@@ -21,7 +21,7 @@ from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
 from tui_loop.records.lock import holder
 from tui_loop.records.stretch import PLAN_MODES
-from tui_loop.repo import commits, log, shelf
+from tui_loop.repo import commits, log, shelf, unchecked
 from tui_loop.repo.at_death import TreeAtDeath
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.repo.status import STATUS_AT_DEATH, GitStatus
@@ -205,6 +205,7 @@ async def _recover(space: Workspace, entry: JournalEntry) -> None:
         touched = {*death.touched(entry.base), *committed}
     if now.head != head_then:
         if head_then != entry.base.head:
+            await unchecked.mark(space.git, head_then)
             run.notice(
                 f"The killed session made commits that no check has passed, up to {head_then[:7]}. "
                 "Yours are on top of them, so they were left.",

@@ -54,6 +54,10 @@ class CheckMemory:
                 return True
         return False
 
+    def last_commit(self, lines: list[str]) -> str | None:
+        """Return the last commit that these checks ran on, in any run."""
+        return next((stored.commit for stored in self._stored(lines)), None)
+
     def take_up(self, lines: list[str]) -> None:
         """Go on from the results that an earlier run left, whatever they are."""
         if stored := next(self._stored(lines), None):
