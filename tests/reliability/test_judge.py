@@ -70,7 +70,7 @@ def test_with_no_judge_the_person_decides(project):
 @pytest.mark.parametrize(("guard", "warns"), [("warn", True), ("off", False)])
 def test_warn_and_off_call_no_judge(project, guard, warns):
     start(project, BEND, REFUSE, guard_tests=guard)
-    assert ("as before" in project.run().out.partition("Summary")[2]) is warns
+    assert ("the old test_price.sh" in project.run().out.partition("Summary")[2]) is warns
     assert roles(project) == ["worker"] and ("old exam" in scopes(project)) is warns
 
 

@@ -41,6 +41,15 @@ def test_the_judge_is_called(project, work, told):
     assert project.subjects == ["start"]
 
 
+def test_what_a_failed_task_left_there_is_named_and_cannot_be_imported(project):
+    first = f"{PIP}; echo x >> node_modules/pad/index.js; exit 1"
+    start(project, f"case $TUI_LOOP_TASK_LABEL in 1) {first};; *) echo import yaml > b.py; esac")
+    project.plan("- [ ] Do it\n- [ ] [P] Do more\n")
+    said = " ".join(project.run("--keep-going", code=1).out.split())
+    assert "pad/index.js is not undone" in said and "installed code was edited" not in said
+    assert "PyYAML was installed" in said and not project.has("b.py")
+
+
 def test_a_lanes_edit_through_its_link_is_seen(project):
     start(project, "echo x >> node_modules/pad/index.js", jobs=2)
     assert "installed code was edited" in " ".join(project.run(code=1).out.split())

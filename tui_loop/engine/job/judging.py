@@ -82,7 +82,7 @@ async def _decide(attempt: Attempt, concerns: Concerns) -> Failure | None:
             )
         job.run.notice(f"The judge gave no verdict. {verdict.reason}.", "warning", item=job.item)
     title = "Commit a change that the checks cannot vouch for?"
-    shown = f"{failures}\n\n{await _diff(attempt)}".lstrip()
+    shown = f"{await _diff(attempt)}\n\n{failures}".rstrip()
     failure = await hold_for_person(attempt, title, told, shown)
     return failure and replace(failure, detail=failures)
 

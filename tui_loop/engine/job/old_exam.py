@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import os
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
@@ -70,25 +71,36 @@ async def examine(attempt: Attempt) -> Concerns:
                     failure = old.checks.failure_of(result, failing)
                     which = f" ({one_line(listing(failing, 3), 300)})" if failing else ""
                     line = one_line(now.line, 100)
-                    concerns.reasons.append(f"`{line}` fails with {files} as before{which}")
-                    concerns.failures.append(f"{failure.reason}.\n{trim(failure.detail, 8000)}")
+                    concerns.reasons.append(f"`{line}` fails with the old {files}{which}")
+                    detail = trim(failure.detail, 8000)
+                    concerns.failures.append(f"With the old {files}: {failure.reason}.\n{detail}")
     except SetupFault as fault:
         why = one_line(str(fault), 200).rstrip(".")
-        concerns.reasons.append(f"the checks could not be run with {files} as before ({why})")
+        concerns.reasons.append(f"the checks could not be run with the old {files} ({why})")
     return concerns
 
 
 async def _in_packages(attempt: Attempt, change: ExamChange) -> list[str]:
     """Return how the work may rest on installed packages that a fresh clone would not get."""
-    space, reasons = attempt.job.space, []
-    project = space.run.checkout.project  # a worktree borrows these
-    found = await asyncio.to_thread(installed.changes_since, project, space.tree.baseline.time_ns)
-    if found.edited:
-        files = listing(sorted(os.path.relpath(file, project) for file in found.edited), 5)
-        reasons.append(f"installed code was edited, which no commit will have ({files})")
-        text = f"A session's edit of {files} is not undone. To undo it, install the package again."
-        space.run.notice(text, "warning", item=attempt.job.item, summary=True, once=True)
-    if names := installed.undeclared(found, space.project, list(change.edits.values())):
+    space, run, reasons = attempt.job.space, attempt.job.run, []
+    project = run.checkout.project  # a worktree borrows these
+
+    async def since(time_ns: int) -> installed.PackageChanges:
+        return await asyncio.to_thread(installed.changes_since, project, time_ns)
+
+    def named(files: list[Path]) -> str:
+        return listing(sorted(os.path.relpath(file, project) for file in files), 5)
+
+    # What a failed job installed or edited is still there.
+    began = space.tree.baseline.time_ns
+    in_run = await since(min(began, int(run.record.digest.started * 1e9)))
+    own = (await since(began)).edited if in_run.edited or in_run.installed else []
+    if edited := in_run.edited or own:
+        text = f"An edit of {named(edited)} is not undone. To undo it, install the package again."
+        run.notice(text, "warning", summary=True, once=True)
+    if own:
+        reasons.append(f"installed code was edited, which no commit will have ({named(own)})")
+    if names := installed.undeclared(in_run, space.project, list(change.edits.values())):
         reasons.append(f"{listing(names, 5)} was installed and is imported, but is in no manifest")
     return reasons
 
