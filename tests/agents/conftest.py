@@ -103,6 +103,7 @@ def model(project):
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_TELEMETRY": "1",
+        "SHELL": shutil.which("bash"),  # or Claude Code takes zsh, on a machine that has it
     }
     project.configure(billing="api")
     yield scripted

@@ -59,13 +59,17 @@ def test_a_bug_is_fixed_a_false_one_dropped_and_a_limit_waited_out(project, mode
 
 
 @pytest.mark.parametrize(
-    "step", [{"text": "No bugs found."}, {"error": {"status": 400, "body": {"error": {}}}}]
+    ("step", "code", "said"),
+    [
+        ({"text": "No bugs found."}, 1, "did not finish"),
+        ({"error": {"status": 400, "body": {"error": {}}}}, 3, "refused the account"),
+    ],
 )
-def test_prose_or_an_api_error_is_not_a_clean_audit(project, model, step):
+def test_prose_or_an_api_error_is_not_a_clean_audit(project, model, step, code, said):
     project.write("calc.py", BROKEN)
     project.commit()
     model.script({"match": "files to audit", "steps": [step]})
-    assert "did not finish" in project.run("audit", code=1).out
+    assert said in project.run("audit", code=code).text
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])

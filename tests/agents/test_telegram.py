@@ -65,5 +65,5 @@ def test_an_outage_denies_and_claude_carries_on(project, model, bot):
 
 def test_doctor_reads_the_real_clis(project, model, bot):
     found = {each["area"]: each for each in project.run("doctor", "--json").json()["findings"]}
-    assert found["claude"]["state"] == "ok" and "billed to the API key" in found["claude"]["text"]
+    assert found["claude"]["state"] == "ok" and "billed by the gateway" in found["claude"]["text"]
     assert "signed in" in found["codex"]["text"]
