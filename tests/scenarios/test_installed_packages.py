@@ -61,6 +61,7 @@ def test_a_lanes_edit_through_its_link_is_seen(project):
     [
         f"{PIP}; echo 'pyyaml>=6' > requirements.txt",
         f"""{NPM}; echo '{{"dependencies": {{"@a/b": "1"}}}}' > package.json""",
+        PIP.replace("PyYAML", "pytest"),
         "touch node_modules/pad/*",
         "mkdir node_modules/.cache; touch node_modules/.cache/a.json",
     ],

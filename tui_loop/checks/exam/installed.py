@@ -16,6 +16,7 @@ from tui_loop.files import read_text
 
 _CODE = (".py", ".pth", ".js", ".cjs", ".mjs", ".json")
 _MADE_WITH_THE_ENVIRONMENT = ("_virtualenv.", "easy-install.", "__editable__")
+_SELDOM_DECLARED = {"pytest", "pip", "setuptools"}
 _IMPORTED = re.compile(
     r"""(?:\bfrom|\bimport|\brequire)\s*\(?["']((?:@[\w.-]+/)?\w[\w.-]*)"""
     r"|^[ \t]*(?:from|import) (\w+)(?![^\n]*[\"'])",
@@ -98,6 +99,7 @@ def undeclared(changes: PackageChanges, project: Path, edits: list[Edit]) -> lis
         *project.glob("requirements/*"),
     ]
     text = _plain("\n".join(map(read_text, manifests)))
+    needed -= _SELDOM_DECLARED
     return sorted(n for n in needed if not re.search(rf"(?<!\w){re.escape(_plain(n))}\b", text))
 
 

@@ -127,14 +127,10 @@ async def _diff(attempt: Attempt) -> str:
     files = [f"diff --git {each}" for each in f"\n{patch}".split("\ndiff --git ")[1:]]
     files = [each for each in files if not each.partition("\n")[0].endswith(f"/{NOTES}")]
     room, shown = _DIFF_SHOWN, {}
-    for left, index in zip(
-        range(len(files), 0, -1),
-        sorted(range(len(files)), key=lambda n: len(files[n])),
-        strict=True,
-    ):
+    for done, each in enumerate(sorted(files, key=len)):  # a short one leaves its room to the rest
         if room > 0:
-            shown[index] = head(files[index], max(room // left, _LEAST_OF_A_FILE))
-            room -= len(shown[index])
-    unshown = [each.partition("\n")[0][11:] for n, each in enumerate(files) if n not in shown]
+            shown[each] = head(each, max(room // (len(files) - done), _LEAST_OF_A_FILE))
+            room -= len(shown[each])
+    unshown = [each.partition("\n")[0][11:] for each in files if each not in shown]
     rest = [f"[Also changed, and too long to show: {listing(unshown, 200)}]"] if unshown else []
-    return "\n".join([*(shown[index] for index in sorted(shown)), *rest])
+    return "\n".join([*(shown[each] for each in files if each in shown), *rest])
