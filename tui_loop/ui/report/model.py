@@ -167,7 +167,7 @@ def _not_tried(box: ev.Item) -> TaskReport:
 def _add_calls_and_costs(
     view: RunView, tasks: dict[str, TaskReport], others: list[TaskReport]
 ) -> None:
-    """A session's cost goes to the commit that it led to."""
+    """Give each task its costs, kept work and denied calls. A session's cost goes to its commit."""
     earlier: dict[str, list[TaskReport]] = defaultdict(list)
     for other in others:
         earlier[other.committed.item if other.committed else ""].append(other)

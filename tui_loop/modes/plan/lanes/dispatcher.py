@@ -40,7 +40,10 @@ class Dispatcher:
                 yield batch
 
     def can_run_several(self) -> bool:
-        """Whether two jobs could start now. One alone runs in the checkout, as without lanes."""
+        """Return whether two jobs could start now.
+
+        One alone runs in the checkout, as without lanes.
+        """
         ready = self._ready()
         return next(ready, None) is not None and next(ready, None) is not None
 
