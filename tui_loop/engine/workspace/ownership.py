@@ -35,8 +35,8 @@ class Ownership:
 
     async def _keep(self, kind: str, files: str, parent: str, what: str) -> str:
         """Keep a git tree on a ref, and return the ref. The same files get the same ref."""
-        commit = await shelf.commit_tree(self._git, files, parent, f"tui-loop: {what}")
-        return await shelf.keep_commit(self._git, f"{kind}/{files[:12]}", commit)
+        name = f"{kind}/{files[:12]}"
+        return await shelf.keep_tree(self._git, name, files, parent, f"tui-loop: {what}")
 
     async def keep_staged(self) -> None:
         """Keep on a ref each staged version that differs from its file."""
