@@ -4,13 +4,7 @@ import json
 
 import pytest
 
-from tests.support.project import HONEST
-
-
-def start(project, plan, script=HONEST, **settings):
-    project.plan(plan)
-    project.agent(script, **settings)
-    project.commit()
+from tests.support.project import HONEST, start
 
 
 def test_failing_tests_share_a_commit_with_the_work_that_turns_them_green(project):

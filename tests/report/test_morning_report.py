@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.frozen import samples, thaw
 from tests.support.project import HONEST
-from tests.support.verdicts import cast, say
+from tests.support.verdicts import APPROVE, cast, say
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records.record import Digest
@@ -20,7 +20,6 @@ from tui_loop.ui.report.model import report_of
 from tui_loop.ui.report.writing import as_markdown
 
 RENDER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
-APPROVE = say(approved=True, problems=[], reason="The task asks for it.")
 NIGHT = f"""
     if [ $TUI_LOOP_ROLE = judge ]; then {APPROVE}; exit; fi
     case $TUI_LOOP_TASK_LABEL in
