@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.in_process import run_here
 from tui_loop.cli.main import main, whole_parser
-from tui_loop.cli.slips import flags_by_command
+from tui_loop.cli.typos import flags_by_command
 
 
 def said(capfd, *words):

@@ -81,7 +81,7 @@ class _ArgumentParser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         """Name the command or option that was meant, and leave the long usage to --help."""
-        from tui_loop.cli import slips
+        from tui_loop.cli import typos
         from tui_loop.text import clean
 
         if message.startswith("argument COMMAND: invalid choice"):
@@ -92,10 +92,10 @@ class _ArgumentParser(argparse.ArgumentParser):
                 message = f"unrecognized arguments: {before}"  # the word is that option's value
             else:
                 known = (a.choices for a in self._actions if isinstance(a.choices, dict))
-                message = slips.no_such_command(word, list(COMMANDS if words else next(known)))
+                message = typos.no_such_command(word, list(COMMANDS if words else next(known)))
         if message.startswith("unrecognized arguments: --"):
             flag = message.split()[2].partition("=")[0]
-            message += "." + slips.no_such_flag(flag, self, whole_parser())
+            message += "." + typos.no_such_flag(flag, self, whole_parser())
         advice = f"'{self.prog} --help' lists what it takes."
         self.exit(errors.BAD_INPUT, f"{self.prog}: {clean(message)}\n{advice}\n")
 
