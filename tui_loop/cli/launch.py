@@ -41,7 +41,7 @@ def launch(
 
     if not (context.args.detach or context.wants_screen):
         return asyncio.run(serve(None))
-    from tui_loop.cli.apart import start_forked
+    from tui_loop.cli.forking import start_forked
 
     outlives = context.config.unattended or signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     try:
