@@ -13,7 +13,7 @@ from dataclasses import asdict
 from tui_loop import errors
 from tui_loop.cli import mcloop, options
 from tui_loop.cli.checkup import agents, channels, project, refusals, sandbox
-from tui_loop.cli.checkup.finding import DoctorResult
+from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context, print_json
 from tui_loop.text import clean, plural
 from tui_loop.ui.headless import Printer

@@ -14,7 +14,7 @@ from tui_loop.agents.account import Login
 from tui_loop.agents.backend import Backend
 from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import ALWAYS_LISTED, agent_named, known_agents, require_installed
-from tui_loop.cli.checkup.finding import DoctorResult
+from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.errors import Stop

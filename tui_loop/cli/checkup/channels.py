@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from tui_loop.cli.checkup.finding import DoctorResult
+from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.config.credentials import SET_UP, Address, BotAccount, credentials
 from tui_loop.ui.notices.sender import Unusable

@@ -7,7 +7,7 @@ import re
 from collections.abc import AsyncIterator
 
 from tui_loop.checks.detect import detect, missing_program, with_project_tools
-from tui_loop.cli.checkup.finding import DoctorResult, DoctorState
+from tui_loop.cli.checkup.result import DoctorResult, DoctorState
 from tui_loop.cli.context import Context
 from tui_loop.engine.workspace.remote import AGREED
 from tui_loop.errors import BadInput

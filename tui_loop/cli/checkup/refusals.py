@@ -10,7 +10,7 @@ from dataclasses import replace
 from tui_loop.checks.detect import detect
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.cli import branch
-from tui_loop.cli.checkup.finding import DoctorResult
+from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.cli.one_task import boxes_to_run
 from tui_loop.engine.tasks.markers import remembered_markers, unknown_marker

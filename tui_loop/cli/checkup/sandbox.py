@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator
 
-from tui_loop.cli.checkup.finding import DoctorResult
+from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.errors import SetupFault
 from tui_loop.process.sandbox import try_out
