@@ -11,8 +11,8 @@ from pathlib import Path
 
 from tui_loop.gate import syntax
 from tui_loop.gate.effects import UNKNOWN, Access, Arg, Doubt, Effects, ShellStep, Use
-from tui_loop.gate.finding import names_printed, only_filters
 from tui_loop.gate.git import read_git
+from tui_loop.gate.listed_files import names_printed, only_filters
 from tui_loop.gate.nodes import (
     Command,
     Compound,

@@ -6,7 +6,7 @@ import re
 from typing import Protocol
 
 from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, ShellStep
-from tui_loop.gate.finding import Find
+from tui_loop.gate.listed_files import Find
 from tui_loop.gate.nodes import Node
 from tui_loop.gate.options import fixed, split
 
