@@ -92,7 +92,7 @@ class CheckMemory:
             root = self._git.root
             files = {os.path.relpath(root / p, self._project) for p in paths if p[-3:] != ".md"}
             if files:
-                results = {line: _unsure_of(result, files) for line, result in results.items()}
+                results = {line: _never_lost_in(result, files) for line, result in results.items()}
             known.note(commit, results, newest=False)
         return results
 
@@ -100,7 +100,7 @@ class CheckMemory:
         return await History(self._git).changed_between(old, new)
 
 
-def _unsure_of(result: CheckResult, files: set[str]) -> CheckResult:
+def _never_lost_in(result: CheckResult, files: set[str]) -> CheckResult:
     """Return the result, changed so that no test of these files can count as lost."""
     if not result.tests:
         return result
