@@ -210,7 +210,11 @@ ASKED = lines(r"""
     echo x > plan.md
     echo x >> links/plan
     echo x >& tui-loop.toml
+    echo x > TUI-LOOP.toml
     echo x > .git/hooks/pre-commit
+    git config hook.lint.event pre-commit
+    git -c hook.lint.enabled=false status
+    git hook run pre-commit
     echo x > .venv/bin/ls
     echo x | tee .claude/settings.json
     echo x > ../outside/a

@@ -1,15 +1,20 @@
 """On a disk that ignores case, as a Mac's does, a run gives what it gives on any other."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
 
+from tests.reliability.test_limits_and_hangs import limited, result
 from tests.support.caseless import caseless_folder
 from tests.support.modes import WORK, Lanes, Plan, every_mode
 from tests.support.project import HONEST, wait_for
 from tests.support.verdicts import say
 from tests.support.warm import WarmProject
+from tui_loop.config.model import Config
+from tui_loop.gate.call import Call
+from tui_loop.gate.policy import Policy
 
 
 def mv(old, new):
@@ -88,6 +93,46 @@ def test_a_lane_that_lands_second_keeps_its_rename(project):
     wait = f"until [ -e {project.root}/beside.md ]; do sleep 0.1; done"
     Lanes(project, f"{wait}; {RENAME_ALL}; {WORK}").succeeds()
     assert committed(project) == on_disk(project) == AFTER and not project.dirty
+
+
+@pytest.mark.parametrize("caseless", ["checkout", "lanes"])
+def test_the_lanes_may_be_on_another_kind_of_disk(project, tmp_path, caseless):
+    if caseless == "checkout":
+        project.env["XDG_STATE_HOME"] = str(tmp_path / "state")
+    else:
+        project.root = shutil.copytree(project.root, tmp_path / "project")
+        project.git("config", "core.ignoreCase", str(project.has(".GIT")))
+    wait = f"until [ -e {project.root}/beside.md ]; do sleep 0.1; done"
+    renames = f"{mv('button.sh', 'Button.sh')}; {mv('src', 'Src')}"
+    Lanes(project, f"{wait}; {renames}; {WORK}").succeeds()
+    assert committed(project) == on_disk(project) == AFTER and not project.dirty
+
+
+def test_a_rename_of_a_letter_that_git_does_not_fold_is_committed(project):
+    project.write("src/ärger.txt", "x\n")
+    start(project, mv("src/ärger.txt", "src/Ärger.txt"))
+    project.run()
+    assert project.files_in() == ["PLAN.md", "src/Ärger.txt"] and not project.dirty
+
+
+def test_the_persons_rename_during_a_wait_stays_out_of_the_task(project):
+    first = f'touch "$OUT/once"; {mv("button.sh", "Button.sh")}; {limited()}'
+    start(project, f'[ -f "$OUT/once" ] || {{ {first}; }}; {result()}', output="claude")
+    process = project.start()
+    wait_for(lambda: "limited" in [event["state"] for event in project.events("state_changed")])
+    (project.root / "src").rename(project.root / "SRC")
+    (project.root / ".git/tui-loop/limits.json").unlink()
+    assert project.finish(process).code == 0
+    assert committed(project) == ["Button.sh", *BEFORE[1:]] and "SRC" in os.listdir(project.root)
+
+
+def test_the_gate_does_not_take_a_tracked_folder_for_build_output(project):
+    project.write("Build/rules.txt", "x\n")
+    project.write("dist/made.cache", "x\n")
+    project.commit()
+    judge = Policy(Config(), project.root, project.root, project.root / "PLAN.md", ()).judge
+    calls = (Call("Bash", {"command": f"rm -r {name}"}, project.root) for name in ("build", "dist"))
+    assert [judge(call).action for call in calls] == ["ask", "allow"]
 
 
 def test_a_failed_rename_is_taken_back_and_the_advice_restores_it(project):

@@ -92,7 +92,8 @@ class Paths:
     def is_secret(self, path: str) -> bool:
         if _SECRET.search(self._own_part(path)):
             return True
-        if not self.inside(path) and (within(path, self._config) or path.endswith("/.npmrc")):
+        is_setting = within(path.lower(), self._config.lower()) or path.lower().endswith("/.npmrc")
+        if is_setting and not self.inside(path):
             return True
         return has_secret_name(path) and not os.path.isdir(path)
 

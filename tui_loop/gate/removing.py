@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
+from tui_loop.files import as_on_disk
 from tui_loop.gate.call import Ruling
 from tui_loop.gate.effects import ShellStep
 from tui_loop.gate.paths import Paths, entries
@@ -35,6 +37,7 @@ def removal_objections(
         real = os.path.join(os.path.realpath(folder), name) if is_link else os.path.realpath(path)
         if not paths.inside(real):
             continue  # judged by its place
+        real = str(as_on_disk(Path(real)))  # on a Mac, `build` may be the tracked folder `Build`
         if step.removes_folders:
             is_rebuildable = _is_rebuilt(paths.shown(real)) and not holds_tracked_files(
                 paths.root, real

@@ -80,6 +80,7 @@ class Git:
         self.dir = self.common = root / ".git"  # they differ in a linked worktree
         self.exists = True  # False in a folder that is no repository, and is to stay none
         self.hooks = self.dir / "hooks"
+        self._options: tuple[str, ...] = ()  # for every command
         self._first_config = config.GitConfig()
         self._config: config.GitConfig | None = None
         self.timeout = timeout
@@ -99,6 +100,9 @@ class Git:
         git.root, git.dir, common, hooks = map(Path, os.fsdecode(found.out).splitlines())
         git.common, git.hooks = (folder / common).resolve(), (folder / hooks).resolve()
         git._first_config = git._note_config(settings.out)
+        # A worktree shares the checkout's setting, but may be on another kind of disk.
+        if git.ignores_case and not git._first_config.ignores_case:
+            git._options = ("-c", "core.ignoreCase=true")
         return git
 
     async def _require_supported(self) -> None:
@@ -158,7 +162,7 @@ class Git:
         words = await Git.with_confined_hooks(self, args, env) if Git.with_confined_hooks else args
         while True:
             finished = await run(
-                [self.program, *words],
+                [self.program, *self._options, *words],
                 cwd=self.root,
                 env=env,
                 stdin=stdin,

@@ -13,7 +13,7 @@ from pathlib import Path
 from tui_loop.config.load import STEERING
 from tui_loop.config.model import Config
 from tui_loop.engine.run.scratch import ScratchFolders
-from tui_loop.files import config_home, state_home, write_atomic
+from tui_loop.files import as_on_disk, config_home, state_home, write_atomic
 from tui_loop.process.caches import tool_caches
 from tui_loop.process.run import Wrapper, shell
 from tui_loop.process.sandbox import Confinement, confined, try_out
@@ -120,7 +120,7 @@ class Sandboxing:
             .giving("hide", *private)
             .joined(self._caches[tools])
             .giving("write", root)
-            .giving("read", *filter(os.path.exists, steering))
+            .giving("read", *map(as_on_disk, filter(os.path.exists, steering)))
             .giving("read", *(self._named(root, each) for each in settings.readable))
             .giving("write", *(self._named(root, each) for each in settings.writable))
         )
