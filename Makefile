@@ -11,7 +11,9 @@ NEWEST_GIT := 2.56.0
 PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
 	tests/reliability/test_interrupts.py tests/reliability/test_limits_and_hangs.py \
 	tests/engine/test_acp.py::test_an_interrupt_cancels_the_turn_and_leaves_no_process \
-	tests/scenarios/test_interrupts_in_every_mode.py
+	$(addprefix tests/scenarios/test_interrupts_in_every_mode.py::, \
+		test_a_signal_ends_every_process_and_keeps_the_work \
+		test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes)
 
 .PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest
 .PHONY: lint bench bench-commands soak screenshot clean
