@@ -150,6 +150,15 @@ def test_what_a_replay_writes_cannot_make_the_next_one_pass(project):
     )
 
 
+def test_a_slip_in_the_reproduction_gets_no_tick_and_leaves_nothing_to_resume(project):
+    prepare(project)
+    project.run("investigate", "zero", "--max-tasks=1", code=4)
+    said = project.run("investigate", "other", "--repro", "python nope.py", code=2).text
+    assert "✗ R0" in said and "other" not in project.git("branch") + project.git("worktree", "list")
+    left = project.run("investigate", "--resume", "--dry-run", "--json").json()
+    assert left["description"] == "zero" and left["steps"][0] == "Reproduce the bug"
+
+
 def test_a_kill_is_resumed_and_a_conflict_loses_nothing(project):
     worktree = prepare(project, Fix='echo half > app.py; touch "$OUT/fixing"; sleep 99')
     process = project.start("investigate", "zero")

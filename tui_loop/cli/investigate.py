@@ -16,8 +16,10 @@ from tui_loop.cli.context import Context, listen_to_terminal, print_json
 from tui_loop.cli.launch import launch
 from tui_loop.engine.workspace import merging
 from tui_loop.errors import BadInput, SetupFault
+from tui_loop.files import read_text
 from tui_loop.modes.investigate import evidence, playbook
 from tui_loop.modes.investigate.case import branch_of, find, worktree_of
+from tui_loop.modes.investigate.findings import FOLDER, PLAN
 from tui_loop.modes.investigate.main import BugReport, investigate
 from tui_loop.plan.parse import parse
 from tui_loop.repo import refs
@@ -96,7 +98,9 @@ def main(args: argparse.Namespace) -> int:
     answers = {"finish": args.finish, "yes": args.yes, "approve": args.approve}
     bug = BugReport(description, found, args.repro, context.plan_path, new_logs, **answers)
     if args.dry_run:
-        return _dry_run(bug, worktree_of(git.root, description), resumes, args.json)
+        worktree = worktree_of(git.root, description)
+        plan = worktree / context.project.relative_to(git.root) / FOLDER / PLAN
+        return _dry_run(bug, worktree, read_text(plan), resumes, args.json)
     title = one_line(description, 60) or "Investigation"
     return launch(context, "investigate", title, partial(investigate, bug=bug), exclusive=False)
 
@@ -125,8 +129,9 @@ def _piped() -> str:
     return text
 
 
-def _dry_run(bug: BugReport, worktree: Path, resumes: bool, as_json: bool) -> int:
-    steps = [task.title for task in parse(playbook.first_plan(reproduced=bool(bug.repro))).tasks]
+def _dry_run(bug: BugReport, worktree: Path, plan: str, resumes: bool, as_json: bool) -> int:
+    tasks = parse(plan or playbook.first_plan(reproduced=bool(bug.repro))).tasks
+    steps = [task.title for task in tasks if task.state != "done"]
     branch = branch_of(bug.description)
     if as_json:
         where = {"worktree": str(worktree), "branch": branch, "resumes": resumes}

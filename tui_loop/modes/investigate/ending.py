@@ -79,7 +79,7 @@ async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
         return (
             f"{proven} The fix is not merged.\nTo be asked again: {how_to_resume(case.description)}"
         )
-    await _remove(space, branch)
+    await remove(space, branch)
     return f"{proven} {'Nothing is left to merge' if fate == 'empty' else 'The fix is merged'}."
 
 
@@ -108,7 +108,7 @@ async def _restore_persons_plan(space: Workspace, branch: str, their_plan: Path)
         space.run.notice(f"A session changed {listing(changed)}; that is left out.", "warning")
 
 
-async def _remove(space: Workspace, branch: str) -> None:
+async def remove(space: Workspace, branch: str) -> None:
     """Keep the investigation's files with the run, and remove its worktree and its branch."""
     run, main, kept = space.run, space.run.git, space.run.record.folder / "investigation"
     shutil.copytree(space.project / FOLDER, kept, symlinks=True, dirs_exist_ok=True)

@@ -40,6 +40,10 @@ _SETTINGS = (
 )
 
 
+class _NoReproduction(BadInput):
+    """The command that --repro gives does not show the bug."""
+
+
 @dataclass(frozen=True, slots=True)
 class BugReport:
     description: str
@@ -62,26 +66,35 @@ async def investigate(run: Run, bug: BugReport) -> str:
     with lock.held(run.git.state_dir / "investigations" / f"{name}.lock", "investigate"):
         await check_agents(run)
         space = await _workspace(run, bug)
+        is_new = not (space.git.state_dir / FILE).exists()
         runner = await _open_case(space, bug)
-        with runner.attending():
-            await space.checks.prepare()
-            await starting_checks(space)
-            await runner.reread()
-            if runner.case.repro:
-                await _adopt(runner, ReproductionStep("run_cli", runner.case.repro))
+        try:
+            await _begin(runner)
+        except _NoReproduction:
+            if is_new:  # or a typing slip would leave a worktree, which --resume would then pick
+                await ending.remove(space, branch_of(bug.description))
+            raise
+        while True:  # a fix is proven again after a session has resolved a merge conflict
             await _prove_a_fix(runner)
-        while True:
             try:
                 return await ending.conclude(space, runner.case, bug.their_plan)
             except MergeConflict as conflict:
                 await ending.resolve(space, runner.case, conflict, approved=bug.approve)
-            with runner.attending():  # the resolution may have lost the fix
-                await _prove_a_fix(runner)
+
+
+async def _begin(runner: Investigation) -> None:
+    with runner.attending():
+        await runner.space.checks.prepare()
+        await starting_checks(runner.space)
+        await runner.reread()
+        if runner.case.repro:
+            await _adopt(runner, ReproductionStep("run_cli", runner.case.repro))
 
 
 async def _prove_a_fix(runner: Investigation) -> None:
     try:
-        await runner.resolve()
+        with runner.attending():
+            await runner.resolve()
     except Stop as stop:
         if stop.code != errors.FAILED:
             raise
@@ -155,8 +168,8 @@ async def _adopt(runner: Investigation, step: ReproductionStep) -> None:
     if not is_usable:
         runner.save()
         what, cure = ("passes", "") if seen.ok else ("cannot start", _CANNOT_START)
-        raise BadInput(
-            f"--repro {what} in {space.project}, so it does not show the bug. Give a command that "
+        raise _NoReproduction(
+            f"--repro {what} on your last commit, so it does not show the bug. Give a command that "
             f"fails for as long as the bug is there.{cure}{replay.printed(seen)}"
         )
     replay.announce(space, seen)

@@ -13,6 +13,7 @@ from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.investigate import named_files, playbook, replay
+from tui_loop.modes.investigate.cannot_start import could_not_start
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, ReproductionStep
 from tui_loop.modes.investigate.sessions import Sessions, fix_among
@@ -97,6 +98,8 @@ class Investigation(TaskRunner):
             if seen.ok and fixed and not await self._code_differs():
                 seen = Observation(False, "It passes with no code changed, so it proves nothing")
             results.append(seen)
+            if not (seen.ok or fixed) and could_not_start(seen, self.case):
+                return Failure("It cannot start", final=True)
             if seen.ok == fixed:
                 return None
             return Failure(seen.headline if fixed else "It passes", seen.detail, final=True)
