@@ -67,6 +67,97 @@ def test_a_failure_drops_out_and_only_those_behind_it_are_checked_again(project)
     assert project.git("rev-parse", f"{ref}^") in project.git("rev-list", "HEAD")
 
 
+def notices(project, label):
+    [item] = {job["item"] for job in project.events("job_started") if job["label"] == label}
+    return [each["text"] for each in project.events("notice") if each.get("item") == item]
+
+
+def until_said(project, text):
+    """Return shell lines that wait until the run's record has this text."""
+    return (
+        f"until grep -rqs '{text}' {project.root}/.git/tui-loop/runs/*/*.jsonl; do sleep 0.05; done"
+    )
+
+
+def test_a_task_that_waits_in_the_queue_says_for_whom(project):
+    start(project, check=f'[ "$files" != 1 ] || {until_said(project, "for 1, 2 to [l]and")}')
+    project.run()
+    assert notices(project, "1") == []
+    assert notices(project, "3") == ["Task 3 passed its checks, and waits for 1, 2 to land."]
+
+
+def test_a_failure_on_top_of_other_work_is_explained(project):
+    wait = until_said(project, "failed on [t]op")
+    start(project, check=f'[ "$files" != 1 ] || {wait}; [ ! -f task-1.txt ]', count=2)
+    project.run(code=1)
+    assert notices(project, "2") == [
+        "Task 2 failed on top of the work of 1. That costs an attempt only if that work lands.",
+        "The work under task 2 has changed; checking it again.",
+    ]
+
+
+def test_no_check_starts_on_top_of_work_that_has_dropped_out(project):
+    wait = until_said(project, "is [m]arked")
+    first = f'if [ "$files" = 12 ]; then {wait}; else [ "$files" != 1 ]; fi'
+    second = f"echo task-*.txt >> {project.outside}/second"
+    start(project, check=first, count=2, checks=[f"bash {project.outside}/check.sh", second])
+    project.run("--keep-going", code=1)
+    assert landed(project) == ["2"] and "task-1" not in (project.outside / "second").read_text()
+
+
+def test_evidence_is_found_again_when_the_work_under_it_changes(project):
+    """Task 1 is proven and waits for the judge. Then task 2 lands, and makes its test pass too."""
+    project.write(".gitignore", "__pycache__\n")
+    project.write("test_old.py", "def test_old():\n    assert 1")
+    new = project.write(
+        project.outside / "new.py", "import glob\ndef test_it():\n    assert glob.glob('fix*')"
+    )
+    agent = f"""
+        if [ $TUI_LOOP_ROLE = judge ]; then
+            touch "$OUT/judging"; until [ -f {project.root}/fix2.py ]; do sleep 0.02; done
+            {say(approved=True, problems=[])}
+        elif [ $TUI_LOOP_TASK_LABEL = 1 ]; then
+            cp {new} test_new.py; printf '# ruff: noqa\\nA = 1\\n' > fix1.py
+        else
+            until [ -f "$OUT/judging" ]; do sleep 0.02; done; echo 'A = 2' > fix2.py
+        fi
+    """
+    project.plan(plan_of(2))
+    project.agent(agent, jobs=2, checks=[f"{sys.executable} -m pytest -q -p no:cacheprovider"])
+    project.commit()
+    project.run()
+    assert landed(project) == ["2", "1"] and evidence(project) == ["checked", "tested"]
+
+
+def test_setup_runs_again_for_a_manifest_that_the_work_ahead_changed(project):
+    project.write("web/package.json", "{}")
+    project.write(".gitignore", "installed\n")
+    agent = """[ $N != 1 ] || echo '{"new": 1}' > web/package.json"""
+    settings = {"setup": "cp web/package.json installed", "count": 2}
+    start(project, agent, "cmp web/package.json installed", **settings)
+    project.run()
+    assert landed(project) == ["1", "2"]
+
+
+def test_a_conflict_does_not_count_among_the_attempts_that_are_shown(project):
+    start(
+        project,
+        "echo $N > shared.txt",
+        count=2,
+        max_retries=3,
+        checks=[f"touch {project.outside}/checking-1"],
+    )
+    assert "Attempt 2 of 4" in project.run().text
+
+
+@pytest.mark.parametrize(("tag", "is_told"), [("", True), ("[P] ", False)])
+def test_the_run_says_when_the_plan_lets_nothing_run_together(project, tag, is_told):
+    project.plan(f"- [ ] {tag}One\n- [ ] {tag}Two\n")
+    project.agent(jobs=2)
+    project.commit()
+    assert ("Tasks run one at a time" in project.run().text) == is_told
+
+
 def test_nobody_is_blamed_for_the_work_under_theirs(project):
     start(project, check="[ ! -f task-1.txt ]")
     project.run(code=1)

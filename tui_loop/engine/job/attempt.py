@@ -37,12 +37,8 @@ async def attempt(
     if job.commits and job.space.tree.base is None:
         await job.space.begin(job)
     await job.space.end_wait()
-    most = job.attempts_per_rung * len(job.rungs)
-    run.emit(
-        AttemptStarted(
-            job.item, number, max(most, number), attempt.choice.cli, attempt.choice.model
-        )
-    )
+    most = max(job.most_attempts, number)
+    run.emit(AttemptStarted(job.item, number, most, attempt.choice.cli, attempt.choice.model))
     failure = await (_committing(attempt) if job.commits else _leaving_git_alone(attempt))
     job.finished = None
     if failure and job.on_failure:
@@ -118,7 +114,7 @@ async def nothing_changed(attempt: Attempt) -> Failure:
         said,
         "That was the session's last message. The task is done only when files change.",
     )
-    is_last = attempt.number >= job.attempts_per_rung * len(job.rungs)
+    is_last = attempt.number >= job.most_attempts
     if is_last or not any(mark in said[-600:] for mark in "?？"):
         return failure
     await job.space.start_wait()

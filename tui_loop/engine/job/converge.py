@@ -102,7 +102,7 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
     taken_up, outdated = await take_up_finished(job) if commits else (None, None)
     resume, earlier = await resume_job(job) if commits else (None, None)
     feedback = outdated or feedback or earlier
-    outcome, number = Outcome("failed"), 0
+    outcome, number, job.free_attempts = Outcome("failed"), 0, 0
     for rung, choice in enumerate(job.rungs):
         if rung:
             run.notice(f"Starting afresh with {choice}.", "warning", item=job.item)
@@ -119,7 +119,10 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
             if not failure or not outcome.last:
                 return outcome
             feedback = _feedback(outcome, _STILL_THERE if outcome.last.changes.paths else "")
-            left -= not (failure.free or outcome.last.is_taken_up)
+            if failure.free or outcome.last.is_taken_up:
+                job.free_attempts += 1
+            else:
+                left -= 1
             if failure.final:
                 break
             if commits and left and _repeats(outcome.last, failure, seen):

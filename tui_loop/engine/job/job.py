@@ -78,6 +78,7 @@ class Job:
     on_failure: Callable[[Attempt, Failure], None] | None = None  # after each failed attempt
     on_describe: Callable[[str], None] | None = None
     finished: Attempt | None = None  # the attempt whose steps are done, while it is in the pipeline
+    free_attempts: int = 0  # those so far that did not count, such as one that met a conflict
     has_landed: bool = False  # it was cut short, but only after its commit
 
     @property
@@ -104,6 +105,10 @@ class Job:
     @property
     def attempts_per_rung(self) -> int:
         return self.attempts or self.run.config.max_retries
+
+    @property
+    def most_attempts(self) -> int:
+        return self.attempts_per_rung * len(self.rungs) + self.free_attempts
 
 
 @dataclass(slots=True)

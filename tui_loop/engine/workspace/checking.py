@@ -110,15 +110,20 @@ class Checks(CommandRunner):
 
     async def set_up(self, item: str, changed: Sequence[str]) -> Failure | None:
         """Run the setup command, unless it has already run for these manifests."""
-        if self._manifests(changed) == self._set_up_for:
+        if self._set_up_for is not None and await self._all_manifests(changed) == self._set_up_for:
             return None
         if not (line := await self._installer.line(lambda: self.commands)):
             return None
         self.setups_run += 1
         async with self._installer.ignoring_new_folders(self.git):
             failure = await self.run_line(item, line, scope="setup")
-        self._set_up_for = None if failure else self._manifests(changed)
+        self._set_up_for = None if failure else await self._all_manifests(changed)
         return failure
+
+    async def _all_manifests(self, changed: Sequence[str]) -> dict[str, str]:
+        """Include those of subfolders, which a pull or another lane's work may have changed."""
+        tracked = filter(is_manifest, await contents.tracked_files(self.git))
+        return self._manifests([*changed, *tracked])
 
     async def narrowed(self, line: str, changes: Changes) -> str | None:
         """Return the check with only the tests that the changes can reach; None for all."""

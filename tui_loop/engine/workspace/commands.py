@@ -57,6 +57,8 @@ class CommandRunner:
         self.git = git
         self.env = project_environment() | {"PAGER": "cat"} | run.config.env.set | dict(env)
         self.env["PATH"] = with_project_tools(project, self.env.get("PATH", os.defpath))
+        # Called when a check's turn comes. It may raise, if the result is no longer wanted.
+        self.before_check: Callable[[], None] | None = None
 
     async def run_line(self, item: str, line: str, *, scope: str) -> Failure | None:
         """Run one shell line as a row of the Checks pane, and return its failure."""
@@ -114,6 +116,8 @@ class CommandRunner:
         """
         env = {"CI": "true"} | self.env
         async with self.run.check_slots, AsyncExitStack() as stack:
+            if self.before_check:
+                self.before_check()
             row = stack.enter_context(self._row(item, line, command, scope))
             recorder = stack.enter_context(
                 recording(command, self.project, env, thorough=thorough, only=only)

@@ -44,6 +44,7 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
         await startup.offer_resume(space)
         audit = hooks.audit if await hooks.wants_audit(space) else None
         startup.name_what_is_passed_over(run, await runner.reread())
+        startup.say_if_lanes_stay_idle(run, runner.plan_guard.plan)
         async with hooks.reviewing(space, display.show) as reviewer:
             await ready_to_commit(space)
             if closing_message := await hooks.repair_crashes(runner):

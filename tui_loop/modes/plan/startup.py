@@ -44,6 +44,18 @@ def name_what_is_passed_over(run: Run, plan: Plan, name: str = "Plan") -> None:
         run.notice(f"The plan has {more:,} more warnings; --dry-run lists them.", "warning")
 
 
+def say_if_lanes_stay_idle(run: Run, plan: Plan) -> None:
+    if run.config.jobs == 1 or len(tasks := list(select.pending(plan))) < 2:
+        return
+    tags = (tag for task in tasks for each in (*task.ancestors(), task) for tag in each.tags)
+    if {"P", "PARALLEL"}.isdisjoint(tags):
+        run.notice(
+            f"Tasks run one at a time, although jobs is {run.config.jobs}. Tag those that may run "
+            "together [P], or their parent [PARALLEL].",
+            "warning",
+        )
+
+
 async def offer_resume(space: Workspace) -> None:
     """Show how the last run was interrupted, and let the person say what to do about that task."""
     run, plan_guard, earlier = space.run, space.plan_guard, space.interruption

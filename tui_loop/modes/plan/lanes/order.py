@@ -15,6 +15,7 @@ class QueueEntry:
     """One result's place in the queue. Its commits are on no branch."""
 
     item: str
+    label: str
     paths: frozenset[str]
     below: QueueEntry | None = None  # the entry that it is stacked on; None for the branch's tip
     base: str = ""  # the commit that it is stacked on
@@ -38,6 +39,12 @@ class QueueEntry:
         """Whether everything under it has landed."""
         return self.below is None or bool(self.below.landed_as)
 
+    @property
+    def labels_below(self) -> list[str]:
+        """The labels of the work under it that has not landed, the first to land first."""
+        below = self.below
+        return [*below.labels_below, below.label] if below and not below.landed_as else []
+
 
 class LandingOrder:
     def __init__(self) -> None:
@@ -55,9 +62,9 @@ class LandingOrder:
             await self._changed.wait()
 
     @contextmanager
-    def joined(self, item: str, paths: frozenset[str]) -> Iterator[QueueEntry]:
+    def joined(self, item: str, label: str, paths: frozenset[str]) -> Iterator[QueueEntry]:
         """Yield an entry at the back of the queue, and take it out afterwards."""
-        entry = QueueEntry(item, paths)
+        entry = QueueEntry(item, label, paths)
         self.entries.append(entry)
         try:
             yield entry

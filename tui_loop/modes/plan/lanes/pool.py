@@ -31,6 +31,8 @@ class Pool:
             await move_to(lane, base)
         else:
             lane = await self._make(base)
+        if failure := await lane.checks.set_up("", []):
+            self._main.run.notice(f"{failure.reason} in a lane.", "warning")
         lane.earlier = self._main.earlier.copy()
         yield lane
         self._idle.append(lane)
@@ -39,10 +41,7 @@ class Pool:
         main = self._main
         self._made += 1
         path = worktrees.home_for(main.git) / f"{_PREFIX}{self._made}"
-        lane = await workspace_in(main.run, path, None, start=base, plan=self._plan_in)
-        if failure := await lane.checks.set_up("", []):
-            main.run.notice(f"{failure.reason} in a new lane.", "warning")
-        return lane
+        return await workspace_in(main.run, path, None, start=base, plan=self._plan_in)
 
     def _plan_in(self, git: Git, _: Path) -> PlanFile | None:
         name = self._main.tree.plan

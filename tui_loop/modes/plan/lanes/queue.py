@@ -6,6 +6,7 @@ land, it lands too, exactly as it was checked. If one drops out, those behind ar
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,10 @@ _COMBINED = (
     "Even if it passed alone, it has to pass with the tasks that have landed since it began. The "
     "tree now has them."
 )
+
+
+class _OutdatedError(Exception):
+    """The work under a stack has changed, so checking that stack any further tells nothing."""
 
 
 class Queue:
@@ -74,12 +79,15 @@ class _Candidate:
     def __init__(self, attempt: Attempt, branch: MainBranch, order: LandingOrder) -> None:
         self.work = LaneWork(attempt, branch)
         self._attempt = attempt
-        self._item = attempt.job.item
-        self._memory = attempt.job.space.checks.memory
+        self._item, self._label = attempt.job.item, attempt.job.label
+        self._checks = attempt.job.space.checks
+        self._memory = self._checks.memory
         self._branch = branch
         self._order = order
         self._verifying: QueueEntry | None = None
         self._has_stepped_aside = False
+        self._was_checked = False  # on the base that the lane is on now, with any result
+        self._has_said_it_waits = False
         self._has_passed = False  # on the base that the lane is on now
         self._assumed: ResultsByLine = {}  # what the checks took the base's results to be
         self._results: ResultsByLine | None = None
@@ -94,7 +102,7 @@ class _Candidate:
     async def land(self) -> Failure | None:
         while True:
             await self._wait_for_reserved_files()
-            with self._order.joined(self._item, self.work.paths) as entry:
+            with self._order.joined(self._item, self._label, self.work.paths) as entry:
                 failure: Failure | None = _AGAIN
                 while failure is _AGAIN and not entry.has_left:
                     failure = await self._try_from(entry)
@@ -113,7 +121,7 @@ class _Candidate:
             return _CONFLICT
         if not self._has_passed and (failure := await self._verify(entry)):
             return failure
-        await self._order.until(lambda: entry.has_left or entry.is_outdated or entry.is_next)
+        await self._wait(entry, lambda: entry.has_left or entry.is_outdated or entry.is_next)
         if entry.has_left or entry.is_outdated:
             return _AGAIN
         async with self._branch.lock:
@@ -133,7 +141,7 @@ class _Candidate:
 
     async def _stack(self, entry: QueueEntry) -> bool:
         """Put the work on top of what is ahead of it. Return False if it conflicts."""
-        before, entry.top, entry.results = entry.top, "", None
+        entry.top, entry.results = "", None
         entry.below = await self._order.entry_to_stack_on(entry)
         if entry.below:
             entry.base = entry.below.top
@@ -141,14 +149,31 @@ class _Candidate:
             async with self._branch.lock:
                 entry.base = await self._branch.tip()
         if not await self.work.lies_on(entry.base):
-            if before or self._results is not None:
-                text = f"The work under {self._attempt.job.label} has changed; checking it again."
-                self._attempt.job.run.notice(text, item=self._item)
-            self._has_passed, self._results = False, None
+            self._forget_results()
             if not await self.work.try_on(entry.base):
                 return False
         await self._publish(entry)
         return True
+
+    def _forget_results(self) -> None:
+        """Drop all that was found on the old base. Only a verdict on the work itself stands."""
+        if self._was_checked:
+            self._say(f"The work under task {self._label} has changed; checking it again.")
+        self._was_checked = self._has_passed = self._has_said_it_waits = False
+        self._results = self._attempt.weighed = None
+        if not self._has_stepped_aside:
+            self._attempt.judged = None
+
+    def _say(self, text: str) -> None:
+        self._attempt.job.run.notice(text, item=self._item)
+
+    async def _wait(self, entry: QueueEntry, condition: Callable[[], object]) -> None:
+        """Wait for the work ahead, once the checks have passed, and say so."""
+        if not condition() and not self._has_said_it_waits:
+            self._has_said_it_waits = True
+            ahead = listing(entry.labels_below)
+            self._say(f"Task {self._label} passed its checks, and waits for {ahead} to land.")
+        await self._order.until(condition)
 
     async def _publish(self, entry: QueueEntry) -> None:
         entry.top, entry.results = await self.work.commit_on(self.work.base), self._results
@@ -156,11 +181,14 @@ class _Candidate:
 
     async def _verify(self, entry: QueueEntry) -> Failure | None:
         self._assumed = await self._results_of_base(entry)
-        self._verifying = entry
+        self._verifying, self._was_checked = entry, True
+        self._checks.before_check = partial(_require_current, entry)
         try:
             failure = await verify(self._attempt, partial(self._after_checks, entry))
+        except _OutdatedError:
+            failure = _AGAIN
         finally:
-            self._verifying = None
+            self._verifying = self._checks.before_check = None
         if failure:
             await exact.read_changes(self._attempt)
         self._has_passed = not failure
@@ -180,7 +208,7 @@ class _Candidate:
         """Wait for the base's own results, which the later stages compare this work's with."""
         await self._publish(entry)  # a formatter may have rewritten the work
         below = entry.below
-        await self._order.until(lambda: entry.is_outdated or not below or below.results is not None)
+        await self._wait(entry, lambda: entry.is_outdated or not below or below.results is not None)
         if entry.is_outdated or not await self._was_base_as_assumed(entry):
             return _AGAIN
         self._results = self._memory.with_unrun_tests(attempt.checks, self.work.base)
@@ -189,6 +217,11 @@ class _Candidate:
 
     async def _is_own_fault(self, entry: QueueEntry) -> bool:
         """Return whether a failure counts: only if all that the work was stacked on has landed."""
+        if ahead := listing(entry.labels_below):
+            self._say(
+                f"Task {self._label} failed on top of the work of {ahead}. That costs an attempt "
+                "only if that work lands."
+            )
         await self._order.until(lambda: entry.is_outdated or entry.is_next)
         return not entry.is_outdated and await self._was_base_as_assumed(entry)
 
@@ -209,9 +242,8 @@ class _Candidate:
         reserved = partial(self._order.reserved_by_others, self._item, self.work.paths)
         if paths := reserved():
             self._order.release(self._item)
-            job = self._attempt.job
-            text = f"{job.label} waits for another task that changes {listing(paths, 5)}."
-            job.run.notice(text, item=job.item, once=True)
+            text = f"Task {self._label} waits for another task that changes {listing(paths, 5)}."
+            self._attempt.job.run.notice(text, item=self._item, once=True)
             await self._order.until(lambda: not reserved())
 
     async def _take_turn_after(self, entry: QueueEntry) -> Failure | None:
@@ -223,6 +255,8 @@ class _Candidate:
         if order.reserved_by_others(self._item, paths):
             return None
         order.reserve(self._item, paths)
+        if ahead := listing(entry.labels_below):
+            self._say(f"Task {self._label} conflicts with work ahead of it, and waits for {ahead}.")
         await order.until(
             lambda: (
                 (entry.is_outdated or entry.is_next)
@@ -232,6 +266,11 @@ class _Candidate:
         async with self._branch.lock:
             tip = await self._branch.tip()
         return await self.work.force_on(tip)
+
+
+def _require_current(entry: QueueEntry) -> None:
+    if entry.is_outdated:
+        raise _OutdatedError
 
 
 def _failures(results: ResultsByLine) -> dict[str, set[str]]:
