@@ -88,6 +88,7 @@ def test_an_addition_needs_no_old_exam_and_shows_no_sign(edit):
         ("src/lib.rs", RUST, RUST.replace("(f())", "(!f())")),
         ("conftest.py", None, "@pytest.fixture\ndef db():\n    return 1"),
         ("pyproject.toml", PYTEST, PYTEST + 'addopts = "-q --strict-markers"'),
+        (".flake8", "[flake8]\n", "[flake8]\nexclude = .claude, shop.egg-info, **/.mypy_cache/"),
         ("package.json", npm("jest"), npm("vitest run")),
         ("pom.xml", POM("", "", ""), POM("<groups>fast</groups>", "", "")),
         ("app/build.gradle.kts", GRADLE("", ""), GRADLE("", 'exclude("**/Slow*")')),

@@ -38,7 +38,11 @@ _DEMANDS = re.compile(r"(?i)strict|disallow|select$|\benable$|\bwarn_|noImplicit
 _THRESHOLD = re.compile(r"(?i)fail.under|threshold|\b(lines|branches|functions|statements)$")
 _CEILING = re.compile(r"(?i)\bmax|line.length")
 _OFF = ("off", "false", "0", "allow", "warn")
-_BUILD_OUTPUT = re.compile(r"\W*(node_modules|dist|build|coverage|target|out|v?env|git|tox)\W*")
+# Leaving out a folder that a build or a tool makes loosens nothing.
+_TOOL_FOLDER = re.compile(
+    r"\W*(node_modules|dist|build|coverage|target|out|v?env|git|[tn]ox|__pycache__|\w*\.egg-info"
+    r"|\.(claude|codex|idea|vscode|next|turbo|\w*cache))\W*"
+)
 
 Setting = tuple[str, str]  # the keys that lead to a value, and one item of that value
 
@@ -155,7 +159,7 @@ def loosenings(edit: Edit) -> Iterator[str]:
     )
     for key, value in sorted(new - old):
         is_off, demands = value.lower() in _OFF, _DEMANDS.search(key)
-        excuses = _EXCUSES.search(key) and not demands and not _BUILD_OUTPUT.fullmatch(value)
+        excuses = _EXCUSES.search(key) and not demands and not _TOOL_FOLDER.fullmatch(value)
         is_rule = re.search(r"\b(rules|lints)\.", key) and value != "warn"
         if (excuses and value.lower() != "false") or (is_off and (demands or is_rule)):
             yield f"it sets {key} to `{value}`"
