@@ -29,7 +29,7 @@ class MainBranch:
         return self._main.tree.latest.head
 
     async def tip(self) -> str:
-        """The commit to build on, once the person's own changes are checkpointed."""
+        """Return the commit to build on, once the person's own changes are checkpointed."""
         main = self._main
         main.tree.require_branch(await main.tree.status(), self._branch)
         return (await main.checkpoint()).head
@@ -50,7 +50,7 @@ class MainBranch:
             status.modified.remove(name)
 
     async def carry_plan_edits(self, lane: Workspace) -> None:
-        """Tasks that a session added or reworded in its lane's copy belong in the real plan."""
+        """Copy to the real plan the tasks that a session added or reworded in its lane's copy."""
         await self.note_plan_edits(lane)
         for before, after in self._plan_edits.pop(lane, ()):
             if self._main.plan_guard and not self._main.plan_guard.adopt_edits(before, after):

@@ -25,7 +25,7 @@ class Pool:
 
     @asynccontextmanager
     async def lane(self, base: str) -> AsyncIterator[Workspace]:
-        """A lane whose tree is exactly this commit."""
+        """Yield a lane whose tree is exactly this commit."""
         if self._idle:
             lane = self._idle.pop()
             await move_to(lane, base)
