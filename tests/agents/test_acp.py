@@ -14,6 +14,7 @@ from tests.support.project import exit_code
 from tests.support.roles import commits_of, decision, report
 from tests.support.verdicts import finding
 
+pytestmark = pytest.mark.timeout(600)  # each session starts a large program afresh
 both = pytest.mark.parametrize("cli", ["opencode", "copilot"])
 
 

@@ -111,3 +111,16 @@ def test_after_init_a_plan_audits_only_what_it_changed(project):
     first, second = prompts_of(project, "find")
     assert "- task-1.txt" in first and "- calc.py" not in first
     assert "- task-1.txt" not in second and "- calc.py" in second
+
+
+def test_a_bug_that_is_found_and_fixed_again_counts_once(project):
+    finds(project, WRONG_SUM)
+    script = project.outside / "mine.sh"
+    script.write_text(script.read_text().replace('touch "$OUT/fixed"', ":"))
+    assert "fixed 1 bug." in project.run("audit").out and roles(project).count("fix") == 2
+
+
+def test_a_path_may_be_given_in_full(project):
+    finds(project)
+    found = project.run("audit", "--path", str(project.root / "src"), "--dry-run", "--json").json()
+    assert found["parts"] == [["src/app.py", "src/vendor/lib.py"]]

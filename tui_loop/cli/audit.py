@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import re
 from functools import partial
 
 from tui_loop.agents.registry import agent_named
@@ -34,7 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    limits = {"audit_paths": args.path, "audit_min_severity": args.min_severity}
+    project = Context.without_config(args).project
+    paths = [re.sub(f"^{re.escape(str(project))}(/|$)", "./", each) for each in args.path or ()]
+    limits = {"audit_paths": paths, "audit_min_severity": args.min_severity}
     args.settings |= {key: value for key, value in limits.items() if value}
     args.settings["audit_scope"] = args.scope or "project"  # the key is for a plan's audit
     context = Context.of(args)

@@ -93,7 +93,7 @@ class _ArgumentParser(argparse.ArgumentParser):
             else:
                 known = (a.choices for a in self._actions if isinstance(a.choices, dict))
                 message = typos.no_such_command(word, list(COMMANDS if words else next(known)))
-        if message.startswith("unrecognized arguments: --"):
+        if message.startswith("unrecognized arguments: -"):
             flag = message.split()[2].partition("=")[0]
             message += "." + typos.no_such_flag(flag, self, whole_parser())
         advice = f"'{self.prog} --help' lists what it takes."

@@ -244,7 +244,7 @@ class Audit:
         if fix.gone:
             await self._drop(bug, fix.gone)
             return set()
-        self._tally.fixed += 1
+        self._tally.fixed.add(bug.file_and_title)
         self._run.jobs_done += 1
         await self._edit(lambda report: report.remove(bug))
         show(self._run, item, "done")

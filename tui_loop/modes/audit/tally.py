@@ -16,7 +16,7 @@ from tui_loop.text import listing, plural
 class AuditTally:
     parts: int = 0  # the sessions that were to find bugs
     read: set[str] = field(default_factory=set)  # files
-    fixed: int = 0
+    fixed: set[tuple[str, str]] = field(default_factory=set)  # one may be found and fixed again
     passed_over: set[tuple[str, str]] = field(default_factory=set)  # findings declined before
     outside: set[tuple[str, str]] = field(default_factory=set)  # findings outside the focus
 
@@ -52,7 +52,7 @@ class AuditTally:
         if not self.parts and not had_bugs:
             return f"There is no new code to audit{but}."
         none = "found no other bugs" if self.passed_over or self.outside else "found no bugs"
-        result = f"fixed {plural(self.fixed, 'bug')}" if self.fixed else none
+        result = f"fixed {plural(len(self.fixed), 'bug')}" if self.fixed else none
         if survey.due:
             return (
                 f"The audit {result} in what it read, and left {plural(len(survey.due), 'file')} "
