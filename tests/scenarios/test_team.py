@@ -363,6 +363,24 @@ def test_undo_takes_the_reports_label_though_the_person_has_added_a_task(project
     assert project.git("show", f"{BRANCH}:PLAN.md") == "- [x] zero\n- [x] one\n- [ ] two"
 
 
+@pytest.mark.parametrize(("is_pushed", "base"), [(True, "mine"), (False, "main")])
+def test_the_base_of_a_pull_request_is_a_branch_that_the_remote_has(project, team, is_pushed, base):
+    project.git("switch", "-c", "mine")
+    if is_pushed:
+        project.git("push", "origin", "mine")
+    project.run("--pr")
+    assert team["pulls"][0]["baseRefName"] == base
+
+
+def test_redo_opens_the_pull_request_that_a_failed_first_task_did_not(project, team):
+    project.agent("exit 1")
+    project.run("--pr", "--max-retries", "1", code=1)
+    assert team["pulls"] == []
+    project.agent()
+    project.run("redo", "1")
+    assert "1 landed" in team["pulls"][0]["body"] and project.subjects == ["start"]
+
+
 def test_every_command_of_the_guide_runs(project, team):
     team["issues"] = [issue(3, "A crash", labels=["bug"])]
     project.write("docs/search.md", "- [ ] search")

@@ -28,8 +28,10 @@ def create(state, words):
     (head,), number = values(words, "--head"), len(state["pulls"]) + 101
     if any(each["headRefName"] == head and each["state"] == "OPEN" for each in state["pulls"]):
         sys.exit(f'a pull request for branch "{head}" already exists')
-    if not Path(state["remote"], "refs/heads", head).exists():
-        sys.exit(f"pull request create failed: {head} is not on the remote")
+    (base,) = values(words, "--base") or ["main"]
+    for branch in (head, base):
+        if not Path(state["remote"], "refs/heads", branch).exists():
+            sys.exit(f"pull request create failed: {branch} is not on the remote")
     request = {
         "number": number,
         "url": f"{ADDRESS}/pull/{number}",
@@ -37,7 +39,7 @@ def create(state, words):
         "isDraft": "--draft" in words,
         "isCrossRepository": False,
         "headRefName": head,
-        "baseRefName": values(words, "--base")[0],
+        "baseRefName": base,
         "title": values(words, "--title")[0],
         "body": sys.stdin.read(),
     }

@@ -72,10 +72,8 @@ def _run_in_the_way(context: Context) -> record.Digest | None:
     if git is None:
         return None
     if holder := lock.holder(git.state_dir / "lock"):
-        live = record.alive(record.run_folders(state_dir_for(context, git)))
-        return next(
-            (d for d in map(record.read_digest, live) if d and d.pid == holder["pid"]), None
-        )
+        live = record.live_digests(state_dir_for(context, git))
+        return next((each for each in live if each.pid == holder["pid"]), None)
     return None if context.args.command else live_on_its_branch(context, git)
 
 

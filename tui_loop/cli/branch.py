@@ -103,24 +103,23 @@ async def _opened(context: Context) -> Context:
         if not await refs.has_branch(git, branch.name):
             branches.save(git.state_dir, branch.name, branches.StoredBranch(since=time.time()))
         await worktrees.add(git, branch.worktree, branch.name)
-        if branch.plan not in branch.stored.plans:
-            with branch.storing() as stored:
-                stored.plans[branch.plan] = None
-        if args.only_task is None:
-            _remember_finish(args, branch)
+        with branch.storing() as stored:
+            stored.plans.setdefault(branch.plan, None)
+            stored.start = stored.start or await refs.commit_id(git, f"refs/heads/{branch.name}")
+            stored.wants_pull_request = args.pr
+            if args.only_task is None:
+                _remember_finish(args, stored)
     moved = _moved(context, branch, pushes=args.pr)
     moved.project.mkdir(parents=True, exist_ok=True)
     return moved
 
 
-def _remember_finish(args: argparse.Namespace, branch: OwnBranch) -> None:
+def _remember_finish(args: argparse.Namespace, stored: branches.StoredBranch) -> None:
     """Store --finish for the run that goes on after a pause, or take it from the run before."""
-    earlier = branch.stored.finish
     if args.pr or args.fate:
-        with branch.storing() as stored:
-            stored.finish = args.fate
-    elif not (earlier == "pr" and args.settings.get("push") is False):
-        args.fate = earlier
+        stored.finish = args.fate
+    elif not (stored.finish == "pr" and args.settings.get("push") is False):
+        args.fate = stored.finish
 
 
 async def _require_free(git: Git, branch: OwnBranch) -> None:
@@ -149,14 +148,21 @@ async def _found(context: Context) -> Context:
         if digest is None or not digest.own_branch:
             return context
         branch = _own_branch(context, git, digest.own_branch)
-        is_merged = not digest.is_running and (
-            await refs.is_ancestor(git, branch.name, "HEAD")
-            or await was_squashed(git, branch.name, branch.plan)
-        )
-        if is_merged or not (branch.worktree / branch.plan).exists():
+        if not (branch.worktree / branch.plan).exists() or await _is_merged(git, branch, digest):
             return context
-    args.pr = bool(branch.stored.pull_request) and args.settings.get("push") is not False
+    args.pr = branch.stored.is_for_a_pull_request and args.settings.get("push") is not False
     return _moved(context, branch, pushes=args.pr)
+
+
+async def _is_merged(git: Git, branch: OwnBranch, latest: record.Digest) -> bool:
+    if latest.is_running:
+        return False
+    tip = await refs.resolve(git, f"refs/heads/{branch.name}")
+    if tip == branch.stored.start and _has_begun_work(git, latest):
+        return False  # its first task has not landed yet
+    return await refs.is_ancestor(git, tip or branch.name, "HEAD") or await was_squashed(
+        git, branch.name, branch.plan
+    )
 
 
 def _latest_run(context: Context, git: Git) -> record.Digest | None:

@@ -45,8 +45,7 @@ def main(args: argparse.Namespace) -> int:
 
     context = context_of_last_run(Context.of(args))
     state = state_dir(context)
-    folders = record.alive(record.run_folders(state)) if state else []
-    live = [each for each in map(record.read_digest, folders) if each]
+    live = record.live_digests(state) if state else []
     branch = context.own_branch.name if context.own_branch else ""
     is_at_work = any(each.own_branch == branch for each in live)
     if args.branch is None and (not is_at_work or any(each.asking for each in live)):

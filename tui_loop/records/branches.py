@@ -13,12 +13,18 @@ from tui_loop.text import slug
 
 class StoredBranch(store.Stored):
     since: float = 0  # runs before this time were on an earlier branch of the same name
+    start: str = ""  # the commit that it was at then
     # For each plan, by its path in the repository: the person's text that was last taken up.
     plans: dict[str, str | None] = {}
     clashed: list[str] = []  # the plans in which an edit of theirs could not be taken up
     pull_request: str = ""  # the address of the one that --pr keeps up to date
+    wants_pull_request: bool = False  # the latest run had --pr, even if none is open yet
     marked_ready: bool = False  # tui-loop, and not a person, took that one out of draft
     finish: Literal["merge", "pr", "keep"] | None = None  # --finish, until it is carried out
+
+    @property
+    def is_for_a_pull_request(self) -> bool:
+        return bool(self.pull_request) or self.wants_pull_request
 
 
 def short_name(branch: str) -> str:
@@ -39,8 +45,8 @@ def live_run_of(state_dir: Path, plan: str) -> record.Digest | None:
     """Return a live run that works on this plan on a branch. `plan` is as in `StoredBranch`."""
     if not (state_dir / "branches").is_dir():
         return None
-    for digest in map(record.read_digest, record.alive(record.run_folders(state_dir))):
-        if digest and digest.own_branch and plan in load(state_dir, digest.own_branch).plans:
+    for digest in record.live_digests(state_dir):
+        if digest.own_branch and plan in load(state_dir, digest.own_branch).plans:
             return digest
     return None
 

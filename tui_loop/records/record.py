@@ -189,6 +189,11 @@ def alive(folders: Iterable[Path]) -> list[Path]:
     return [each for each in folders if (digest := read_digest(each)) and digest.is_running]
 
 
+def live_digests(state_dir: Path) -> list[Digest]:
+    """Return the digests of the repository's running runs, oldest first."""
+    return [each for each in map(read_digest, run_folders(state_dir)) if each and each.is_running]
+
+
 def latest_run(state_dir: Path, own_branch: str = "") -> Path | None:
     """Return the folder of a run that waits for the person, else of a live one, else the latest."""
     folders = run_folders(state_dir)

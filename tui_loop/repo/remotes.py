@@ -19,6 +19,13 @@ async def push_remote(git: Git, branch: str, remotes: list[str]) -> str:
     return next(each for each in (*preferred, "origin", *remotes) if each in remotes)
 
 
+async def base_for_pull_request(git: Git, branch: str, base: str) -> str:
+    """Return `base`, or "HEAD" for the default branch if the remotes are known to lack it."""
+    listed = await git.out("for-each-ref", "--format=%(refname:strip=3)", "refs/remotes/")
+    others = set(listed.split("\n")) - {branch, ""}
+    return base if base in others or not others else "HEAD"
+
+
 async def has_upstream(git: Git, branch: str) -> bool:
     return bool(await git.setting(f"branch.{branch}.remote"))
 

@@ -140,7 +140,8 @@ def _supersede(latest: list[Row], row: Row) -> None:
     """Add the row to those of the same work, and take out each that it supersedes."""
     for earlier in latest:
         is_covered = earlier.digest.is_partial or not row.digest.is_partial
-        earlier.superseded = is_covered and earlier is not row and not earlier.is_live
+        ran_beside_it = earlier.is_live or (earlier.digest.ended or 0) > row.digest.started
+        earlier.superseded = is_covered and earlier is not row and not ran_beside_it
     latest[:] = [*(each for each in latest if not each.superseded and each is not row), row]
 
 

@@ -17,7 +17,7 @@ from tui_loop.protocol.events import Answer, Option
 from tui_loop.records import lock
 from tui_loop.repo import github, merges, patches, refs
 from tui_loop.repo.git import Git
-from tui_loop.repo.remotes import publish_branch, remote_names
+from tui_loop.repo.remotes import base_for_pull_request, publish_branch, remote_names
 from tui_loop.repo.worktrees import base_of, current_branch
 from tui_loop.text import head, trim
 
@@ -174,6 +174,7 @@ async def _pull_request(space: Workspace, branch: str, base: str, title: str, bo
         raise SetupFault(f"A pull request needs 'gh' and a git remote. The work is on {branch}.")
     remotes = await remote_names(git)
     await publish_branch(git, "origin" if "origin" in remotes else remotes[0], branch)
+    base = await base_for_pull_request(git, branch, base)
     try:
         url = await github.create_pull_request(git, branch, base, title, body)
     except github.GitHubFault as fault:

@@ -116,7 +116,7 @@ class BranchRun:
             if is_moved and await refs.resolve(git, f"HEAD:{branch.plan}"):
                 with branch.storing() as stored:
                     stored.plans[branch.plan], stored.clashed, stored.pull_request = None, [], ""
-                    stored.marked_ready = False
+                    stored.marked_ready, stored.start = False, tip
                     stored.since = self._run.record.digest.started
 
     async def _keep_pull_request(self) -> PullRequestKeeper:

@@ -8,7 +8,7 @@ from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import SetupFault
 from tui_loop.protocol.events import Committed
-from tui_loop.repo import github, refs, worktrees
+from tui_loop.repo import github, refs, remotes, worktrees
 from tui_loop.repo.github import GitHubFault
 
 
@@ -53,7 +53,8 @@ class PullRequestKeeper:
         """
         name, body = self._branch.name, await self._report()
         if not self.url:
-            base = await worktrees.base_of(self._git, name)
+            started_from = await worktrees.base_of(self._git, name)
+            base = await remotes.base_for_pull_request(self._git, name, started_from)
             self.url = await github.create_pull_request(
                 self._git, name, base, self._title, body, draft=True
             )
