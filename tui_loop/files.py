@@ -109,6 +109,17 @@ def as_on_disk(path: Path) -> Path:
     return found
 
 
+def is_repository_root(folder: Path) -> bool:
+    """Return whether the folder has a `.git` that is not empty.
+
+    An agent's sandbox may put an empty one into a folder such as /tmp while a command runs.
+    """
+    git = folder / ".git"
+    with suppress(OSError):
+        return git.stat().st_size > 0 if git.is_file() else os.path.lexists(git / "HEAD")
+    return False
+
+
 def config_home() -> Path:
     return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "tui-loop"
 

@@ -212,3 +212,10 @@ def test_the_command_shows_a_diff_asks_and_adds_no_task_twice(project):
     assert "Added 1 task" in project.run("import", "prd.json", "--yes").out
     one, two = parse(project.read("PLAN.md")).tasks
     assert two.needs == [one]
+
+
+def test_no_task_is_added_twice_when_a_repository_appears_above_the_plan(project):
+    project.write("prd.json", json.dumps({"userStories": [{"id": "US-1", "title": "One"}]}))
+    project.run("import", "prd.json", "--yes")
+    project.git("init", "-q", "..")
+    assert "already has every task" in project.run("import", "prd.json", "--yes").out

@@ -1,5 +1,7 @@
 """Which folder is the project, and repositories inside it."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.project import HONEST
@@ -74,7 +76,14 @@ def test_which_folder_is_the_project(tmp_path, monkeypatch, files, here, plan, e
     home = tmp_path.resolve()
     for path in (home / name for name in (*files, f"{here}/file")):
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch()
+        path.write_text("gitdir: elsewhere" * (path.name == ".git"))
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.chdir(home / here)
     assert project_of(home / plan) == home / expected
+
+
+@pytest.mark.parametrize("make", [Path.mkdir, Path.touch])
+def test_an_empty_dot_git_above_the_plan_is_no_repository(project, monkeypatch, make):
+    make(project.root.parent / ".git")
+    monkeypatch.chdir(project.root)
+    assert project_of(project.root / "PLAN.md") == project.root

@@ -12,6 +12,7 @@ from typing import Any
 
 from tui_loop.checks.declared import folders_up, parse_file, shell_lines, strings, table_at
 from tui_loop.checks.kinds import kind_of_name
+from tui_loop.files import is_repository_root
 from tui_loop.text import one_line
 
 _ACTIONS = {
@@ -36,7 +37,7 @@ class DeclaredCiJob:
 
 def ci_jobs(project: Path, problems: list[str]) -> Iterator[DeclaredCiJob]:
     """Yield the jobs, the main workflow's first. Files that cannot be read join `problems`."""
-    root = next((each for each in folders_up(project) if (each / ".git").exists()), project)
+    root = next(filter(is_repository_root, folders_up(project)), project)
     workflows = sorted(
         (root / ".github/workflows").glob("*.y*ml"),
         key=lambda path: (kind_of_name(path.stem) != "test", len(path.stem), path.name),

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tui_loop.files import read_text
+from tui_loop.files import is_repository_root, read_text
 
 Tasks = dict[str, list[str]]
 MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".config/mise.toml")
@@ -91,7 +91,7 @@ def folders_up(folder: Path) -> Iterator[Path]:
         if each != folder and each == Path.home():
             return
         yield each
-        if (each / ".git").exists():
+        if is_repository_root(each):
             return
 
 

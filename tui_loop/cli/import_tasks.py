@@ -65,8 +65,10 @@ def _file(context: Context) -> tuple[ForeignList, str]:
     found = formats.read(path)
     if path == context.plan_path.resolve():  # its own text and criteria are there already
         found = msgspec.structs.replace(found, context="", criteria=[])
-    is_inside = path.is_relative_to(context.project)
-    return found, str(path.relative_to(context.project)) if is_inside else path.name
+    # The name tells a second import what it has added. The plan's folder comes first, because the
+    # project changes when a repository or a config file appears above it.
+    folders = filter(path.is_relative_to, (context.plan_path.parent, context.project))
+    return found, str(path.relative_to(next(folders, path.parent)))
 
 
 def _repository(context: Context) -> Git:

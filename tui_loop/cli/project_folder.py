@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tui_loop.checks.manifests import PROJECT_MARKERS
 from tui_loop.config.load import PROJECT_FILE
+from tui_loop.files import is_repository_root
 
 
 def project_of(plan: Path) -> Path:
@@ -30,7 +31,7 @@ def project_of(plan: Path) -> Path:
 
 def _up_to_repository(folders: list[Path]) -> list[Path]:
     """Return the folders up to the first that is a repository's root; none if there is no such."""
-    root = next((folder for folder in folders if (folder / ".git").exists()), None)
+    root = next(filter(is_repository_root, folders), None)
     return folders[: folders.index(root) + 1] if root else []
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_loop.errors import SetupFault
+from tui_loop.files import is_repository_root
 from tui_loop.repo import status as statuses
 from tui_loop.repo.backups import signature
 from tui_loop.repo.git import PATHS_FROM_STDIN, STAND_IN_IDENTITY, Git, nul_separated
@@ -20,7 +21,7 @@ _DEEPEST = 3  # folder levels that are searched for repositories
 
 def require_one_project(folder: Path) -> None:
     """Raise SetupFault if this folder is in no repository, and is only a home for repositories."""
-    if any((each / ".git").exists() for each in (folder, *folder.parents)):
+    if any(map(is_repository_root, (folder, *folder.parents))):
         return
     if folder in (Path.home().resolve(), folder.parent):
         return  # no repository is ever made of these, and that has its own message

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from tui_loop.errors import BadInput
+from tui_loop.files import is_repository_root
 from tui_loop.text import did_you_mean
 
 OWN = ".tui-loop/workflows"
@@ -19,7 +20,7 @@ def home_of(start: Path) -> Path | None:
     for folder in (start, *start.parents):
         if any((folder / name).is_dir() for name in _FOLDERS):
             return folder
-        if (folder / ".git").exists():
+        if is_repository_root(folder):
             break
     return None
 
