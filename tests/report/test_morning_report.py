@@ -36,6 +36,23 @@ def labels(project, *flags):
     return [(task["label"], task["state"]) for task in tasks]
 
 
+def test_a_task_that_needs_a_failed_one_is_not_next_and_hides_no_task_of_yours(project):
+    project.plan("- [ ] One\n- [ ] Two (depends on 1)\n- [ ] [USER] Look\n")
+    project.agent(checks=["[ ! -f task-1.txt ]"], max_retries=1)
+    project.commit()
+    summary = project.run("--keep-going", code=1).out.partition("\nSummary\n")[2]
+    assert "Next: 3 [USER] Look" in summary and "Look: Only you" in summary
+    assert "Only you" in project.run("report").out
+    assert "-- failed: [ ! -f task-1.txt ] (full, " in project.run("logs", "1").out
+
+
+def test_the_first_line_counts_a_skipped_task():
+    box = ev.Item("one", "One", "1", "failed")
+    ended = ev.JobEnded(item="one", label="1", title="One", ending="skipped", seconds=1, attempts=1)
+    text = as_markdown(report_of(RunView([ev.Board((box,)), ended])))
+    assert text.startswith("0 landed, 0 failed, 1 skipped, 0 waiting")
+
+
 def test_a_night_is_told_most_doubtful_first(project):
     project.write("price.txt", "5\n")
     project.write("test_price.sh", "grep -q 5 price.txt\n")

@@ -19,7 +19,7 @@ from tui_loop.protocol.tail import Tail
 from tui_loop.protocol.wire import as_line
 from tui_loop.records import lookup, record
 from tui_loop.text import clean, duration, one_line
-from tui_loop.ui.summary import question_lines
+from tui_loop.ui.summary import check_status, question_lines
 
 _LOOK_EVERY = 0.1  # seconds between looks at the record of a live run
 
@@ -139,7 +139,8 @@ def _told(event: ev.Event) -> Iterator[str]:
             tool = f"{activity.tool} " if activity.kind == "tool" else ""
             yield f"{margin}{tool}{activity.text}"
         case ev.CheckEnded():
-            yield f"-- {event.status}: {event.command} ({duration(event.seconds)})"
+            facts = f"{event.scope}, {duration(event.seconds)}"
+            yield f"-- {check_status(event)}: {event.command} ({facts})"
             yield from [event.output] if event.status == "failed" else ()
         case ev.AttemptEnded(passed=False):
             yield f"-- {event.reason}"

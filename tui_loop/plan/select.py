@@ -41,6 +41,13 @@ def pending(plan: Plan, passed_over: Collection[str] = ()) -> Iterator[Task]:
     return (task for task in tasks if task.key not in passed_over)
 
 
+def held_back(plan: Plan) -> set[Task]:
+    """Return the open leaves that cannot run, because they depend on a failed task."""
+    if not plan.has_dependencies or all(task.state != "failed" for task in plan.tasks):
+        return set()
+    return set(filter(is_pending, plan.tasks)).difference(pending(plan))
+
+
 def _needs_first(tasks: Iterator[Task], passed_over: Collection[str]) -> Iterator[Task]:
     """Bring forward what a task depends on; leave out what depends on a failed task."""
     runs: dict[Task, bool] = {}

@@ -42,6 +42,7 @@ class Item(Struct, frozen=True, omit_defaults=True):
     group: bool = False
     tags: tuple[str, ...] = ()
     detail: str = ""
+    held_back: bool = False  # it is open, but depends on a task that failed
 
 
 class Option(Struct, frozen=True):

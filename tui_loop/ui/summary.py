@@ -45,7 +45,7 @@ def summary(view: RunView) -> list[Line]:
     lines += [*_job_lines(view, brief=bool(report)), *_kept_lines(view)]
     if not view.is_open_ended and (remaining := view.remaining):
         failed = sum(item.state == "failed" for item in remaining)
-        upcoming = next((item for item in remaining if item.state == "open"), None)
+        upcoming = next((e for e in remaining if e.state == "open" and not e.held_back), None)
         text = f"Remaining: {len(remaining):,} of {view.total:,}"
         text += f", {failed:,} failed" if failed else ""
         text += f". Next: {upcoming.label} {one_line(upcoming.title, 60)}" if upcoming else ""

@@ -80,13 +80,13 @@ class ClaudeDecoder(StreamDecoder):
                     "managed settings that turn hooks off, or a wrapper that passes --bare.",
                 )
         elif kind == "api_retry":
-            status = event.get("error_status") or "no connection"
-            self.retrying = f"{event.get('error')} ({status})"
+            error, status = event.get("error"), event.get("error_status") or "no connection"
+            self.retrying = f"{error} ({status})" if error != "unknown" else str(status)
             # It would go on for three minutes; one repeat leaves room to refresh a token.
-            if event.get("error") == "authentication_failed" and event["attempt"] > 1:
+            if error == "authentication_failed" and event["attempt"] > 1:
                 cure = self.sign_in_cure(_SIGN_IN)
                 self.abort = Fault("setup", f"the service refused its login ({status}). {cure}")
-            yield Activity("note", one_line(f"Retrying after {self.retrying}"))
+            yield Activity("note", one_line(f"A request to the model failed: {self.retrying}"))
         elif kind == "model_fallback":
             yield Activity("note", one_line(f"Switched to {event.get('fallback_model')}"))
         elif str(kind).startswith("task_"):

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
+from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.protocol.events import Board, Item, ItemsChanged, ItemState
@@ -22,6 +23,7 @@ class TaskDisplay:
         self._shown: dict[str, Item] = {}
         self._groups: dict[Section, str] = {}
         self._plan: Plan | None = None
+        self._held_back: set[Task] = set()
         self.name_of: Callable[[Task], str] = lambda task: task.key
 
     def show(self, plan: Plan, changed: Iterable[Task] = ()) -> None:
@@ -29,8 +31,10 @@ class TaskDisplay:
 
         If it is already shown, only the `changed` tasks are compared.
         """
+        before, self._held_back = self._held_back, select.held_back(plan)
         if plan is self._plan:
-            items = [self._item(task) for task in changed]
+            tasks = dict.fromkeys((*changed, *(before ^ self._held_back)))
+            items = [self._item(task) for task in tasks]
         else:
             self._plan, items = plan, self._items(plan)
             if [item.id for item in items] != list(self._shown):
@@ -72,5 +76,13 @@ class TaskDisplay:
     def _item(self, task: Task) -> Item:
         state: ItemState = "skipped" if task.skipped and task.state != "done" else task.state
         parent = self.name_of(task.parent) if task.parent else self._groups.get(task.section, "")
-        name = self.name_of(task)
-        return Item(name, task.title, task.label, state, parent, tags=task.tags, detail=task.body)
+        return Item(
+            self.name_of(task),
+            task.title,
+            task.label,
+            state,
+            parent,
+            tags=task.tags,
+            detail=task.body,
+            held_back=task in self._held_back,
+        )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from tui_loop.plan import select
 from tui_loop.plan.model import Plan
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
@@ -71,6 +72,7 @@ def review_mark(report: Report, task: TaskReport) -> str:
 
 
 def _boxes(plan: Plan) -> dict[str, ev.Item]:
+    held_back = select.held_back(plan)
     return {
         task.key: ev.Item(
             task.key,
@@ -79,6 +81,7 @@ def _boxes(plan: Plan) -> dict[str, ev.Item]:
             "skipped" if task.skipped and task.state != "done" else task.state,
             task.parent.key if task.parent else "",
             tags=task.tags,
+            held_back=task in held_back,
         )
         for task in plan.tasks
     }

@@ -17,7 +17,7 @@ from tui_loop.protocol.view import RunView
 TaskState = Literal[
     "done", "failed", "blocked", "skipped", "interrupted", "undone", "open", "ticked", "removed"
 ]
-_FAILED_EARLIER = "It is marked [!], and was not tried in these runs"
+_FAILED_EARLIER = "It was already marked [!], and was not tried again"
 
 
 class TaskReport(Struct):
@@ -95,8 +95,9 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
     for box in left:
         if box.id not in tasks and (box.state == "open" or box.id not in covered):
             tasks[box.id] = _not_tried(box)
-            tasks[box.id].needs_person = is_due and box.state == "open" and "USER" in box.tags
-            is_due &= box.state != "open" or "USER" in box.tags
+            can_run = box.state == "open" and not box.held_back
+            tasks[box.id].needs_person = is_due and can_run and "USER" in box.tags
+            is_due &= not can_run or "USER" in box.tags
     others = [
         TaskReport(
             f"{each.item}-{each.commit}",

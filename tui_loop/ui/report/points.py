@@ -58,8 +58,9 @@ def headline(report: Report) -> str:
     view, tasks = report.view, report.tasks
     landed = sum(task.landed is not None for task in tasks)  # an audit that only reads has not
     parts = [f"{landed:,} landed", f"{sum(task.has_failed for task in tasks):,} failed"]
-    if undone := sum(task.state == "undone" for task in tasks):
-        parts.append(f"{undone:,} undone")
+    for state in ("skipped", "undone"):
+        if count := sum(task.state == state for task in tasks):
+            parts.append(f"{count:,} {state}")
     parts += [] if view.is_open_ended else [f"{report.waiting:,} waiting"]
     parts += [duration(report.seconds)] if report.seconds else []
     if view.usage.cost is not None:

@@ -148,6 +148,7 @@ def told(event: ev.Event) -> Iterator[Paragraph]:
         case ev.Committed():
             word = event.evidence or ("" if event.checked else "unchecked")
             rest = facts(plural(len(event.files), "file"), word)
+            rest = rest if event.files or event.evidence else one_line(event.subject, 200)
             line = Text.assemble("Committed ", (event.commit[:7], "bold"), "  ", (rest, MUTED))
             style = "green" if event.checked or not event.files else "yellow"
             yield Paragraph(line, style, "✓ ", style)
