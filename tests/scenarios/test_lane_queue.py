@@ -92,7 +92,7 @@ def test_a_failure_on_top_of_other_work_is_explained(project):
     project.run(code=1)
     assert notices(project, "2") == [
         "Task 2 failed on top of the work of 1. That costs an attempt only if that work lands.",
-        "The work under task 2 has changed; checking it again.",
+        "The work under task 2 has changed. Its checks so far do not count, and run again.",
     ]
 
 

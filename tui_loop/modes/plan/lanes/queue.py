@@ -158,7 +158,10 @@ class _Candidate:
     def _forget_results(self) -> None:
         """Drop all that was found on the old base. Only a verdict on the work itself stands."""
         if self._was_checked:
-            self._say(f"The work under task {self._label} has changed; checking it again.")
+            self._say(
+                f"The work under task {self._label} has changed. Its checks so far do not count, "
+                "and run again."
+            )
         self._was_checked = self._has_passed = self._has_said_it_waits = False
         self._results = self._attempt.weighed = None
         if not self._has_stepped_aside:
