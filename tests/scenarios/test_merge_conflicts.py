@@ -69,6 +69,16 @@ def test_a_branch_offers_a_session_which_cannot_change_the_plan(project):
     assert project.git("branch") == "* main" and "Complete: One" in project.subjects
 
 
+def test_no_session_resolves_a_conflict_in_the_plan(project):
+    planned(project, "echo both > work.txt")
+    before = project.git("rev-parse", "tui-loop/plan:work.txt")
+    project.git("rm", "-q", "PLAN.md")
+    commit_theirs(project)
+    result = project.run("--branch", "--finish", "merge", "--approve", code=1)
+    assert "no session may change the plan" in result.text and len(project.sessions) == 1
+    assert project.git("rev-parse", "tui-loop/plan:work.txt") == before and not project.dirty
+
+
 def test_the_person_sees_the_resolved_branch_before_it_is_merged(project):
     planned(project, "echo both > work.txt")
     commit_theirs(project)
