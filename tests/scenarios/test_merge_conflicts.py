@@ -76,6 +76,7 @@ def test_no_session_resolves_a_conflict_in_the_plan(project):
     commit_theirs(project)
     result = project.run("--branch", "--finish", "merge", "--approve", code=1)
     assert "no session may change the plan" in result.text and len(project.sessions) == 1
+    assert "[!] marks" not in result.text
     assert project.git("rev-parse", "tui-loop/plan:work.txt") == before and not project.dirty
 
 

@@ -130,8 +130,8 @@ class _Resolution:
         name = self._source.tree.plan or ""
         if name in self.conflicts and not await self._merge_plan(name):
             return Failure(
-                f"{name} conflicts too, and no session may change the plan. Merge your branch by "
-                "hand in the worktree",
+                f"{name} conflicts too, and no session may change the plan, so it needs a merge "
+                "by hand",
                 final=True,
             )
         if self._plan and self._plan.is_file():

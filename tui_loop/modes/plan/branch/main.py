@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.job.resolving import offer_to_resolve
@@ -76,6 +77,9 @@ class BranchRun:
                 run.notice(f"The work is on {self._branch.name}, in {where}.", summary=True)
 
     def _tell_where_the_marks_are(self) -> None:
+        with suppress(BadInput):  # the run has said what is wrong with the plan
+            if not any(task.state == "failed" for task in self._plan.read().tasks):
+                return  # what failed was no task
         if self._run.view.failed and self._persons_plan:
             self._run.notice(
                 "The [!] marks are in the branch's copy of the plan, not in yours. To try again, "
