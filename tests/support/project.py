@@ -256,8 +256,10 @@ class Project:
             with suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
                 digest = json.loads(path.read_text())
                 run = psutil.Process(digest["pid"])
-                is_ours = run.pid != os.getpid() and run.environ()["HOME"] == self.env["HOME"]
-                if digest["socket"] and is_ours:
+                # A run that the warm server forked shows the server's environment.
+                is_ours = run.environ().get("HOME") == self.env["HOME"]
+                is_ours = is_ours or Path(run.cwd()).is_relative_to(self.root)
+                if digest["socket"] and is_ours and run.pid != os.getpid():
                     run.kill()
                     os.unlink(digest["socket"])
 
