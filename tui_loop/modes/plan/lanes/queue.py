@@ -106,13 +106,14 @@ class _Candidate:
                 failure: Failure | None = _AGAIN
                 while failure is _AGAIN and not entry.has_left:
                     failure = await self._try_from(entry)
-                stepped_aside = entry.has_left
+                # The judge or the person decided on it, and the work under it had passed.
+                has_verdict = entry.has_left and self._results is not None
             if failure is None:
                 return None
             if failure is _CONFLICT:
                 if conflict := await self._take_turn_after(entry):
                     return conflict
-            elif failure is not _AGAIN and (stepped_aside or await self._is_own_fault(entry)):
+            elif failure is not _AGAIN and (has_verdict or await self._is_own_fault(entry)):
                 return await self._hand_back(entry, failure)
 
     async def _try_from(self, entry: QueueEntry) -> Failure | None:
