@@ -111,6 +111,34 @@ def test_a_bug_lists_warnings_and_older_failures_are_told(project):
     assert "Complete: New" in project.subjects
 
 
+def test_a_bug_list_with_only_unknown_markers_is_told_of_and_runs_once_they_are_known(project):
+    project.write("BUGS.md", "- [?] Crash\n")
+    start(project, "- [ ] Feature\n", 'echo "$TUI_LOOP_TASK" >> work')
+    shown = project.run("--dry-run").out
+    assert "warning: BUGS.md:1: say what [?] means" in shown and "Next: 1  Feature" in shown
+    assert "BUGS.md, line 1: the boxes marked [?] are not run" in project.run().text
+
+    project.git("config", "tui-loop.markers", '{"?": "open"}')
+    project.run()
+    assert project.read("work") == "Feature\nCrash\n"
+
+
+def test_status_shows_the_bug_list_that_runs_first(project):
+    project.write("BUGS.md", "- [!] Old\n- [ ] Crash\n")
+    start(project, "- [x] Feature\n")
+    shown = project.run("status").out
+    assert "BUGS.md (runs first): 1 open, 1 failed\nNext: BUGS.md 2 Crash" in shown
+    assert project.run("status", "--json").json()["plan"]["bugs"]["next_title"] == "Crash"
+
+
+def test_the_last_subtask_is_asked_for_what_its_kiro_parent_still_lacks(project):
+    parent = "- [ ] 1. Loans\n  - Charge late fees\n  - _Requirements: 2.1_\n"
+    start(project, f"{parent}  - [ ] 1.1 Lend\n  - [ ] 1.2 Return\n")
+    project.run()
+    asks = "Do what it lacks:\n- 1. Loans\n  - Charge late fees"
+    assert [asks in prompt for prompt in project.prompts] == [False, True]
+
+
 def test_a_dry_run_shows_what_retry_reopens_and_writes_nothing(project):
     plan = "- [ ] Parent\n  - [x] Child\n- [!] One\n- [ ] [USER] Look\n"
     start(project, plan)

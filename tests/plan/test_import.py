@@ -197,6 +197,15 @@ def test_plans_with_open_work_are_found_in_the_usual_places(project):
     assert formats.discover(project.root, PlanSettings()) == {kiro: False, ralph: True}
 
 
+def test_an_urgent_task_does_not_wait_for_one_that_is_done(tmp_path):
+    stories = [
+        {"id": "a", "title": "Done", "priority": 3, "passes": True},
+        {"id": "b", "title": "Later", "priority": 2},
+        {"id": "c", "title": "Urgent", "priority": 1, "dependsOn": ["a"]},
+    ]
+    assert order(imported(tmp_path, "prd.json", {"userStories": stories})) == ["Urgent", "Later"]
+
+
 def test_the_command_shows_a_diff_asks_and_adds_no_task_twice(project):
     stories = [{"id": "US-1", "title": "One"}]
     project.write("prd.json", json.dumps({"userStories": stories}))

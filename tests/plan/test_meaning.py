@@ -33,6 +33,75 @@ def sessions(plan):
 
 
 CASES = {
+    "a numbered task with steps of its own": (
+        "* 1. Loans\n  - Add a table\n  - Add fees\n* 1.1 Routes\n* 2. Shelf\n  Books\n* 2.1 List",
+        "1 | 2 | 3.1",
+    ),
+    "Conductor's tests take all the code of their phase": (
+        """
+        * Task: Write tests for lending
+        * Task: Update the route
+        * Task: Set the default period
+        * Task: Add the query
+        * Task: Update the documentation
+        """,
+        "1 2 3 4 | 5",
+    ),
+    "Conductor's updated tests come before the change": (
+        "* Task: Find the callers\n* Task: Update the unit tests\n* Task: Refactor the callers",
+        "1 | 2 3",
+    ),
+    "Conductor's tests between two pieces of code": (
+        """
+        ## One
+        * Task: Implement shelves
+        * Task: Write tests for loans
+        * Task: Implement loans
+        ## Two
+        * Task: Implement fines
+        * Task: Write tests for fines
+        * Task: Implement letters
+        ## Three
+        * Task: Add tests for letters
+        * Task: Update the README
+        """,
+        "1 | 2 3 | 4 | 5 | 6 | 7 | 8",
+    ),
+    "a later box names the test that now passes": (
+        "* T001 Write a test of fees\n* T002 Table\n* T003 Make T001 pass\n* T004 Docs",
+        "1 2 3 | 4",
+    ),
+    "a heading of tests with a note in brackets": (
+        "## A\n### Tests (written first, before implementation)\n* a\n### Code\n* b\n## B\n* c",
+        "1 2 | 3",
+    ),
+    "empty folders": (
+        """
+        * Create the `web/` directory at the top
+        * Page
+        * Create folders `a/` and `b/` with an index
+        * Create a directory listing for /srv/books
+        * Create directory `c/` and `c/main.py`
+        * Create the folder structure: app/{views,models}
+        * Last
+        """,
+        "1 2 | 3 | 4 | 5 | 6 7",
+    ),
+    "a parent that names a manual list": ("* 4 Manual validation checklist\n  * Keys work", "!1.1"),
+    "checkpoints in other languages": (
+        """
+        * 1. 检查点 - 确保所有测试通过
+          - 确保所有测试通过，有疑问就问用户
+        * 2. Punto de control - Verificar que todas las pruebas pasen
+        * 3. チェックポイント - 全てのテストが通ることを確認
+        * 4. 确保所有测试通过，并添加日志
+        """,
+        "=1 | =2 | =3 | 4",
+    ),
+    "other words for a commit and a manual check": (
+        "* Commit the work with a clear message\n* Commit (docs)\n* Manually compare the pages",
+        "=1 | =2 | !3",
+    ),
     "a legend": ("* T1 [P] a\n## Notes\n- [P] tasks = different files", "1"),
     "spec-kit": (
         """
@@ -262,9 +331,20 @@ def test_a_clear_plan_gets_no_warning(name):
 
 @pytest.mark.parametrize(
     "title",
+    ["Tag it: `git tag v2`", "Run `npm publish`", "Take a picture and attach it to the PR",
+     "T012 [P] Manually start the job", "Visually inspect the chart",
+     "3.1 Usability testing", "Test the scanner on a real phone"],
+)  # fmt: skip
+def test_a_title_that_sounds_like_a_persons_work_gets_a_warning(title):
+    [warning] = read(f"* {title}").warnings
+    assert "[USER]" in warning.message
+
+
+@pytest.mark.parametrize(
+    "title",
     ["Add a state (SKIPPED, DONE)", "Create a PR template", "Push notifications", "Merge sort",
      "Deploy script", "Manual validation rules",
-     "Load (deferred) scripts",
+     "Load (deferred) scripts", "Test the import with real user data",
      "Create branch protection rules", "Let users sort manually", "Write the manual",
      "[TASK] Merge PR to main", "Render ~~text~~ as struck out"],
 )  # fmt: skip
@@ -292,6 +372,11 @@ def test_on_request_a_phase_of_any_level_is_a_stage():
     text = "## Work\n### 1. Phase 1\n* a\n#### Phase 1 tests\n* b\n### Phase 2\n* c"
     stages = [task.stage.title for task in read(text, phases_are_stages=True).tasks]
     assert stages == ["1. Phase 1", "1. Phase 1", "Phase 2"]
+
+
+def test_a_long_list_of_later_work_gets_few_warnings():
+    *_, last = warnings = read("* a\n## Post-MVP\n" + "* b\n" * 9).warnings
+    assert len(warnings) == 3 and "and any more there will run" in last.message
 
 
 def test_a_story_is_named_after_its_phase():

@@ -14,7 +14,7 @@ from tui_loop.plan import parallel, select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.outlook import Outlook, outlook
-from tui_loop.plan.queue import bug_list
+from tui_loop.plan.queue import bug_list, has_work
 from tui_loop.text import clean, listing, plural
 
 _MOST_WAVES = 200
@@ -42,15 +42,17 @@ def dry_run(context: Context) -> int:
         opening = _opening(context, plan, ahead, bugs_ahead)
         footer = list(_footer(context, plan, upcoming, checks))
         if bugs:
-            footer[-1:] = _bug_footer(bugs)
+            footer[-1:] = [*_bug_footer(bugs), *(() if has_work(bugs) else footer[-1:])]
         print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])))
     return 0
 
 
 def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
-    """Return the plan, and BUGS.md if it has work. What --retry reopens is open, in memory."""
-    file, given = _with_remembered_markers(context), vars(context.args)
+    """Return the plan, and BUGS.md if it may have work. --retry reopens boxes in memory."""
+    file, given = context.plan(), vars(context.args)
     bugs = bug_list(context.project, file)
+    for each in filter(None, [file, bugs]):
+        _use_remembered_markers(context, each)
     if given.get("retry") or given.get("retry_task"):
         from tui_loop.modes.plan.retrying import failed_tasks
 
@@ -58,12 +60,11 @@ def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
         for tasks in failed_tasks([file, *filter(None, [bugs])], names).values():
             for task in tasks:
                 task.marker, task.state = " ", "open"
-    return file, bugs if bugs and any(select.pending(bugs.require_runnable())) else None
+    return file, bugs if bugs and (has_work(bugs) or bugs.read().unknown_markers) else None
 
 
-def _with_remembered_markers(context: Context) -> PlanFile:
-    """Return the plan, with the markers read as the person once answered."""
-    file = context.plan()
+def _use_remembered_markers(context: Context, file: PlanFile) -> None:
+    """Read the file's markers as the person once answered."""
     if file.read().unknown_markers or file.read().has_assumed_markers:
         import asyncio
 
@@ -72,7 +73,6 @@ def _with_remembered_markers(context: Context) -> PlanFile:
 
         if shutil.which("git") and (git := asyncio.run(Git.find(context.project))):
             use_markers(file, asyncio.run(remembered_markers(git)))
-    return file
 
 
 def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Iterator[str]:

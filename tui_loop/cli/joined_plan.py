@@ -12,13 +12,13 @@ from tui_loop.modes.audit.resume import wants_audit
 from tui_loop.modes.heal.main import heal
 from tui_loop.modes.heal.wrapping import AutoWrap
 from tui_loop.modes.plan.branch.ticks import ask_if_done_on_a_branch
-from tui_loop.modes.plan.bug_queue import failed_bugs, run_bug_queue
+from tui_loop.modes.plan.bug_queue import bug_queue, failed_bugs, run_bug_queue
 from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.main import run_plan
 from tui_loop.modes.plan.retrying import reopen_failed
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.queue import bug_list, bug_queue
+from tui_loop.plan.queue import bug_list
 
 _HOOKS = PlanHooks(
     wants_audit=wants_audit,
@@ -46,7 +46,7 @@ async def run_joined_plan(
     if retry_all or retry:
         lists = [file, *filter(None, [bug_list(run.project, file)])]
         reopen_failed(run, lists, None if retry_all else list(retry))
-    bugs, bugs_left = bug_queue(run.project, file), None
+    bugs, bugs_left = await bug_queue(run, file), None
     try:
         bugs_left = await run_bug_queue(run, bugs, file) if bugs else None
         closing_message = await run_plan(run, file, _HOOKS, watch=watch)

@@ -13,6 +13,7 @@ import msgspec
 
 from tui_loop.cli.context import Context, print_json
 from tui_loop.plan import select
+from tui_loop.plan.model import Plan
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records import record
@@ -65,13 +66,23 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _plan(context: Context) -> dict[str, Any]:
-    plan = context.plan().read()
+    from tui_loop.plan.queue import bug_list
+
+    file = context.plan()
+    bugs = bug_list(context.project, file)
+    return {
+        **_progress(file.path, file.read()),
+        **({"branch": context.own_branch.name} if context.own_branch else {}),
+        **({"bugs": _progress(bugs.path, bugs.read())} if bugs else {}),
+    }
+
+
+def _progress(path: Path, plan: Plan) -> dict[str, Any]:
     states = Counter(task.state for task in plan.tasks if not task.children)
     upcoming = next(select.pending(plan), None)
     return {
-        "file": str(context.plan_path),
+        "file": str(path),
         **{state: states[state] for state in ("open", "done", "failed", "unknown")},
-        **({"branch": context.own_branch.name} if context.own_branch else {}),
         "next": upcoming and upcoming.label,
         "next_title": upcoming and upcoming.title,
     }
@@ -105,10 +116,20 @@ def _asking(question: ev.Question) -> dict[str, Any]:
 def _plan_lines(plan: dict[str, Any] | None) -> list[str]:
     if plan is None:
         return []
+    lines = [_counts(plan, f" on {plan['branch']}" if "branch" in plan else "")]
+    first, name = plan, ""
+    if bugs := plan.get("bugs"):
+        lines.append(_counts(bugs, " (runs first)" if bugs["next"] else ""))
+        if bugs["next"]:
+            first, name = bugs, f"{Path(bugs['file']).name} "
+    if first["next"]:
+        lines.append(f"Next: {name}{first['next']} {one_line(first['next_title'])}")
+    return [*lines, ""]
+
+
+def _counts(plan: dict[str, Any], note: str) -> str:
     counts = [f"{plan[key]:,} {key}" for key in ("done", "open", "failed", "unknown") if plan[key]]
-    upcoming = [f"Next: {plan['next']} {one_line(plan['next_title'])}"] if plan["next"] else []
-    where = f" on {plan['branch']}" if "branch" in plan else ""
-    return [f"{Path(plan['file']).name}{where}: {', '.join(counts)}", *upcoming, ""]
+    return f"{Path(plan['file']).name}{note}: {', '.join(counts)}"
 
 
 def _run_lines(run: dict[str, Any] | None, view: RunView) -> list[str]:

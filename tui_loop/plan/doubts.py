@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 
 from tui_loop.config.model import PlanSettings
 from tui_loop.plan import acceptance, phrases
@@ -11,9 +12,10 @@ from tui_loop.plan.model import Plan, Section, Task, Warning
 _NOT_WORK = re.compile(
     r"\b(deferred|(success|acceptance|exit) criteria|out of scope|non-?goals"
     r"|future( work)?|backlog|someday|won'?t (do|fix)|icebox|on hold|nice to have"
-    r"|post-completion)\b",
+    r"|post-(completion|mvp|launch)|stretch goals?|optional (tasks|features|enhancements))\b",
     re.IGNORECASE,
 )
+_MOST_FOR_A_HEADING = 3  # warnings; more would hide the others
 
 
 class Doubts:
@@ -23,6 +25,7 @@ class Doubts:
         self._settings = settings
         self._is_kiros = ".kiro/specs/" in path
         self._doubtful = ""  # a heading above that does not sound like work
+        self._warned: Counter[str] = Counter()  # by such a heading
 
     def start_section(self, lineage: list[Section]) -> None:
         titles = (each.title for each in lineage if each.level > 1 and not each.is_batch)
@@ -72,8 +75,11 @@ class Doubts:
         elif message := _doubt_of_title(task):
             self._warn(task.line, message)
         elif self._doubtful and not (task.criterion_of or task.is_for_the_person):
-            cure = "it will run unless [plan] skip_sections names that"
-            self._warn(task.line, f"open under '{self._doubtful}'; {cure}")
+            self._warned[self._doubtful] += 1
+            if (count := self._warned[self._doubtful]) <= _MOST_FOR_A_HEADING:
+                what = "it and any more there" if count == _MOST_FOR_A_HEADING else "it"
+                cure = f"{what} will run unless [plan] skip_sections names that"
+                self._warn(task.line, f"open under '{self._doubtful}'; {cure}")
 
     def _tool_that_started(self, task: Task) -> str | None:
         """Return the plan's tool, if that tool puts this marker on a task that it has started."""

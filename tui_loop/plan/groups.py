@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,6 +13,8 @@ from tui_loop.plan.dependencies import awaited
 from tui_loop.plan.model import Group, Plan, Section, Task, Warning
 
 _FARTHEST_GREEN = 8  # tasks between failing tests and a box that says that they pass
+_FARTHEST_NAMED = 30  # and one that names them by their id
+_ID = re.compile(r"\bT\d{3}[a-z]?\b")
 
 
 def form(plan: Plan, words: dict[Task, str]) -> None:
@@ -21,6 +24,7 @@ def form(plan: Plan, words: dict[Task, str]) -> None:
         *_folders(plan, words),
         *_red_sections(plan),
         *_red_tasks(plan, words),
+        *_tests_named_later(plan, words),
     ]
     merged: list[Group] = []
     for group in sorted((each for each in groups if each.tasks), key=lambda g: g.tasks[0].line):
@@ -165,26 +169,85 @@ def _builds_first(plan: Plan, parent: Task, steps: list[Task]) -> bool:
 
 def _tests_before_code(plan: Plan, words: dict[Task, str]) -> set[Task]:
     """Return the "Write tests" boxes that are red by their place: before any "Implement"."""
-    candidates = {task for task, text in words.items() if phrases.only_writes_tests(text)}
+    candidates = {task for task, text in words.items() if phrases.only_changes_tests(text)}
     lists: dict[tuple[Section, Task | None], list[Task]] = defaultdict(list)
     for task in plan.tasks if candidates else ():
         lists[task.section, task.parent].append(task)
     found: set[Task] = set()
     for siblings in lists.values():
         tests = [task for task in siblings if task in candidates]
+        if tests and any(phrases.is_conductor_task(t.title) for t in _with_parents(tests[0])):
+            found.update(_conductors_red_tests(siblings, set(tests)))
+            continue
+        tests = [task for task in tests if phrases.only_writes_tests(words[task])]
         code = [task for task in siblings if _implements(task)] if tests else []
         if code and code[0].line < tests[0].line:  # only a contract is then still tested first
             tests = [task for task in tests if "contract test" in words[task]]
         if not code or not tests:
             continue
-        if any(phrases.is_conductor_task(t.title) for t in (*tests[0].ancestors(), tests[0])):
-            found.update(task for task in tests if task.line < code[-1].line)
-        elif tests[0] is siblings[0] or phrases.is_spec_kit_task(tests[0].title):
+        if tests[0] is siblings[0] or phrases.is_spec_kit_task(tests[0].title):
             # Other plans also test old code first, so the code must follow at once.
             runs = [list(run) for _, run in groupby(siblings, set(tests).__contains__)]
             for run, after in pairwise(runs):
                 found.update(run if run[0] in tests and _implements(after[0]) else ())
     return found
+
+
+def _with_parents(task: Task) -> list[Task]:
+    return [*task.ancestors(), task]
+
+
+def _conductors_red_tests(siblings: list[Task], tests: set[Task]) -> Iterator[Task]:
+    """Yield the tests that code follows. Conductor writes tests first, unless a plan differs.
+
+    Tests that stand between two pieces of code go with the one whose title is more like theirs.
+    """
+    work = [task for task in siblings if task in tests or _changes_code(task)]
+    runs = [list(run) for _, run in groupby(work, tests.__contains__)]
+    is_test_first = False
+    for before, run, after in zip([[], *runs], runs, runs[1:], strict=False):
+        if run[0] in tests and not _only_documents(after):
+            built = [task for task in before if _implements(task)]
+            if is_test_first or not built or _likeness(run, after) > _likeness(run, built):
+                is_test_first = True
+                yield from run
+
+
+def _only_documents(tasks: list[Task]) -> bool:
+    titles = (phrases.bare_words(task.title) for task in tasks)
+    return all(phrases.tidies_up(each) and not each.startswith("refactor") for each in titles)
+
+
+def _likeness(these: list[Task], those: list[Task]) -> int:
+    """Count the longer words that the two lists of titles share."""
+    ours, theirs = (
+        {word for task in tasks for word in re.findall(r"\w{4,}", phrases.bare_words(task.title))}
+        for tasks in (these, those)
+    )
+    return len(ours & theirs)
+
+
+def _tests_named_later(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
+    """Yield a group from each test up to a later box such as "Make T012 pass"."""
+    for task, text in words.items():
+        own = _ID.search(task.title[:20])
+        if not (own and phrases.only_changes_tests(text) and _leaves(task)):
+            continue
+        at = bisect_left(plan.tasks, task.line, key=lambda each: each.line)
+        near = [t for t in plan.tasks[at : at + _FARTHEST_NAMED] if t.section is task.section]
+        says_green = re.compile(rf"\b(?:make {own[0]} pass|{own[0]} (?:\w+ )?now pass)", re.I)
+        end = next((n for n, each in enumerate(near) if says_green.search(each.title)), 0)
+        if end:
+            boxes = list(dict.fromkeys(_leaves(*near[: end + 1])))
+            yield Group(task.section.title or near[1].title, "tests first", boxes)
+
+
+def _changes_code(task: Task) -> bool:
+    return phrases.changes_code(phrases.bare_words(task.title))
+
+
+def _builds(task: Task) -> bool:
+    return _changes_code(task) and not phrases.tidies_up(phrases.bare_words(task.title))
 
 
 def _implements(task: Task) -> bool:
@@ -199,7 +262,9 @@ def _green_tasks(tests: list[Task], following: list[Task]) -> list[Task]:
     near = [task for task in following if task.section is following[0].section]
     count = next((n for n, task in enumerate(near, 1) if _says_green(task)), len(tests))
     if phrases.is_conductor_task(red.title) or phrases.is_spec_kit_task(red.title):
-        count += len(list(takewhile(_implements, near[count:])))
+        # Their tests cover a phase, so all its code follows unless a box says that they pass.
+        goes_on = _implements if any(map(_says_green, near[:count])) else _builds
+        count += len(list(takewhile(goes_on, near[count:])))
     return near[:count]
 
 

@@ -167,9 +167,15 @@ class _Scanner:
         self.opens_comment(number, line)
 
     def holds(self, task: Task, indent: int, number: str) -> bool:
-        """Return whether a box at the same indent is numbered as part of the task: 1.2 under 1."""
+        """Return whether a box at the same indent is numbered as part of the task: 1.2 under 1.
+
+        A task that lists steps of its own is work, and 1.1 is then the task after it.
+        """
         above = self.numbers.get(task)
-        return task.indent == indent and above is not None and number.startswith(f"{above}.")
+        if task.indent != indent or above is None or not number.startswith(f"{above}."):
+            return False
+        steps = [line for line in task.body_lines if syntax.LIST_ITEM.match(line.lstrip())]
+        return bool(task.children) or len(steps) < 2
 
     def key(self, above: str, title: str) -> str:
         key = first = blake2s(f"{above}\n{title}".encode(), digest_size=6).hexdigest()

@@ -32,7 +32,8 @@ _CRITERIA = re.compile(
     r"(?: \(.{0,60}\))?"
 )
 _MANUAL_LIST = re.compile(
-    r"manual (?:verification|testing|tests|checks|qa)(?: steps| checklist)?(?: \(.{0,60}\))?"
+    r"manual (?:verification|validation|testing|tests|checks|qa)(?: steps| checklist)?"
+    r"(?: \(.{0,60}\))?"
 )
 _CAPTION = re.compile(r"(?:[-*+]\s+)?(?:[*_]{1,2}[^*]{1,90}[*_]{1,2}:?|[^:]{1,90}:|<\w{1,30}>)")
 # What stands before a title's first real word: tags, ids, numbers, "Task:" and "Step 2:".
@@ -46,7 +47,7 @@ _WORK_VERB = re.compile(
 )
 _MANUAL_BOX = re.compile(
     r"(?:conductor\W+)?user manual verification|phase verification & checkpoint"
-    r"|manually (?:verify|test|check|confirm|inspect|validate)\b"
+    r"|manually (?:verify|test|check|confirm|inspect|validate|compare|review|smoke)\b"
     r"|(?:verify|test|check|confirm|validate) manually\b"
     r"|(?:perform |do |run )?(?:a |final )?manual (?:smoke |end-to-end |e2e |ui |browser )?"
     r"(?:verification|validation|test(?:ing|s)?|qa|check)\b"
@@ -73,7 +74,7 @@ _CHECK_COMMAND = re.compile(
 )
 _COMMIT = re.compile(
     r"(?:git )?commit(?: (?:all |the |your )*(?:changes|work|code))?"
-    r"(?:\W*$|[:,]| with (?:the )?message)"
+    r"(?:\W*$|[:,]| \([^()]{0,60}\)\W*$| with (?:\w+ ){0,3}message)"
 )
 _IMPORT = re.compile(r"import (?:`[\w.]+`|(\w+))(?: from \S+)?\.?$")
 _RED = re.compile(
@@ -88,7 +89,11 @@ _GREEN = re.compile(
     r"\((?:tdd\W+)?green(?: phase)?\)|\[green\]|green(?: phase)?:"
     r"|\b(?:make|until|verify|ensure|confirm)\b.{0,40}\b(?:them|they|tests?)\b.{0,12}\bpass"
 )
-_RED_HEADING = re.compile(r"\btests? first\b|\btests for user story\b|\bred phase\b|failing tests")
+_RED_HEADING = re.compile(
+    r"\btests? first\b|\btests for user story\b|\bred phase\b|failing tests"
+    r"|\btests\b.{0,80}\b(?:writ(?:e|ten) (?:\w+ )?first|(?:must|ensure|verify) (?:they )?fail"
+    r"|before implement)"
+)
 _RED_BODY = re.compile(
     r"\b(?:must|should|will|expected to) fail (?:on (?:the )?(?:unfixed|current) code|first"
     r"|initially|until|before (?:the )?(?:implement|fix))"
@@ -109,6 +114,8 @@ _PERSONS_WORK = re.compile(
     r"|push (?:\w+ ){0,3}to (?:\w+ )?(?:remote|origin|github|branch)\b"
     r"|(?:commit (?:and|&) push|push (?:and|&|et|und|y|e))\b"
     r"|deploy (?!(?:script|pipeline|workflow|button|command|config|job|page|doc)|$)"
+    r"|(?:run|tag|push|publish|release)\b[^`]{0,60}`(?:git (?:push|tag)|gh pr|\w+ publish)\b"
+    r"|[^.]{0,60}\battach (?:\w+ ){0,2}to (?:the )?(?:pr|pull request)\b"
     r"|(?:get|obtain|await) (?:\w+ ){0,2}(?:approval|sign-off)\b"
 )
 _NEW_BRANCH = re.compile(
@@ -116,18 +123,31 @@ _NEW_BRANCH = re.compile(
     r"(?:$|[:,.]| `| (?:from|off|named|called)\b| \S+[/-])"
 )
 _SOUNDS_MANUAL = re.compile(
-    r"[(\[]manual(?:ly)?[)\]]|\b(?:for|needs|requires|pending) manual (?:test|verif|qa|review)"
+    r"^\W*(?:\S*\d\S* )?(?:\[\w+\] )*(?:manually|visually (?:inspect|verify|check|confirm)) "
+    r"|[(\[]manual(?:ly)?[)\]]|\b(?:for|needs|requires|pending) manual (?:test|verif|qa|review)"
     r"|^\W*(?:\S+ ){0,3}(?:test|verify|check|confirm)\b[^.]{0,80} manually\b"
+    r"|^\W*(?:\S*\d\S* )?(?:\[\w+\] )*(?:conduct |perform |run |do )?"
+    r"(?:(?:user(?: acceptance)?|usability|beta) testing|uat)\b"
+    r"|\b(?:test|verify|check)\w*\b[^.]{0,60} (?:on|with) (?:an? )?(?:real|physical|actual) "
+    r"(?:\w+ )?(?:device|phone|hardware|user)s?\b(?! \w*(?:data|agent|id))"
     r"|手[动動](?:测试|測試|验证|驗證|テスト|確認)|수동 (?:테스트|검증)|ручное тестирование"
     r"|\b(?:pruebas?|testes?|tests?) manu(?:ales|al|ais|els?)\b|manuell(?:er?)? test"
 )
 _MAYBE_DOUBTFUL = re.compile(
     r"~~|skipped|deferred|cancel|obsolete|needed|won|pu[sl]|pr\b|merge|deploy|approval|sign-off"
-    r"|branch|manu|手|수동|ручн"
+    r"|branch|manu|visually|testing|uat|real|physical|git tag|publish|手|수동|ручн"
 )
 _CHECKPOINT = re.compile(
     r"(?:final )?checkpoint\W+(?:ensure|verify|make sure) (?:that )?all "
     r"(?:(?!e2e|end|integration|manual)\w+ ){1,3}tests pass\W*"
+)
+# The same box as Kiro words it in other languages, and the sentence that it puts under it.
+_TRANSLATED_CHECKPOINT = re.compile(
+    r"(?:[^–—:：-]{0,30}[–—:：-] ?)?"
+    r"(?:[确確]保所有(?:测试|測試)(?:都|均)?通[过過]|(?:すべて|全て?)のテストが\w{1,12}確認\w{0,4}"
+    r"|모든 테스트\w? 통과\w* 확인\w*"
+    r"|\w+ (?:de )?que tod[oa]s (?:l[oa]s|os) (?:tests|testes|pruebas) pas+[ae][nm])"
+    r"(?:[,，、] ?[^,，、]{0,60}(?:用户|用戶|ユーザー|사용자|usu[aá]rio)[^,，、]{0,40})?\W*"
 )
 _RED_PROSE = re.compile(r"\b(?:must|have to|should|ensure they|expected to) fail\b")
 _WRITES_TESTS = re.compile(
@@ -135,15 +155,25 @@ _WRITES_TESTS = re.compile(
     r"|(?:(?:add|create) )?(?:integration|unit|e2e) tests? for"
     r"|(?:(?:add|create) )?contract test\b"
 )
+_CHANGES_TESTS = re.compile(r"(?:write|add|create|update|extend) (?:[\w/-]+ ){0,4}tests?\b")
+_CHANGES_CODE = re.compile(
+    r"(?:implement|add|create|update|fix|remove|replace|refactor|extend|rename|move|modify|change"
+    r"|build|define|set|wire|integrate|migrate|configure|register)\b"
+)
+_TIDIES_UP = re.compile(r"refactor\b|(?:\S+ ){1,3}(?:doc(?:s|umentation)?|readme|changelog)\b")
 _NEW_FOLDER = re.compile(
     r"create (?:an? |the )?(?:\S+ (?:directory|folder)|(?:directory|folder):? \S*[/`]\S*)\.?"
 )
+_FOLDERS = re.compile(r"create (?:\S+ ){0,4}(?:director(?:y|ies)|folders?)\b")
+_FOLDER_PATH = re.compile(r"\w/(?![\w.<*(\[])|(?:structure|tree|layout)\b.{0,60}\w/")
+_FILE_OR_CONTENT = re.compile(r"\w\.\w{1,10}(?![\w/.])|\b(?:with|containing|and \w+ the|files?)\b")
+_CITATION = re.compile(r"\s*[-*] _[^_:：]{1,30}[:：] ?\d+\.\d")
 _SPEC_KIT = re.compile(r"\W{0,4}T\d{3}\b")
 _CONDUCTOR = re.compile(r"\W{0,4}(?:sub-?)?task:", re.IGNORECASE)
 # Only a title with one of these can match a test above, which spares a long plan the rest.
 _NOTEWORTHY = re.compile(
     r"test|suite|check|lint|gate|commit|manual|import|fail|red|ruff|mypy|vet|clippy|\(ac\b"
-    r"|folder|directory"
+    r"|folder|director|[测測][试試]|テスト|테스트|prueba"
 )
 
 
@@ -189,7 +219,7 @@ def orders_work(words: str) -> bool:
 
 
 def is_manual(words: str) -> bool:
-    return _MANUAL_BOX.match(words) is not None
+    return bool(_MANUAL_BOX.match(words) or _MANUAL_LIST.fullmatch(words))
 
 
 def may_be_doubtful(title: str) -> bool:
@@ -223,7 +253,7 @@ def mentions_tests(title: str) -> bool:
 
 def only_runs_checks(words: str) -> bool:
     """Return whether the words say to run the tests, or to see that they pass, and nothing more."""
-    if _CHECK_COMMAND.fullmatch(words) or _CHECKPOINT.fullmatch(words):
+    if any(each.fullmatch(words) for each in (_CHECK_COMMAND, _CHECKPOINT, _TRANSLATED_CHECKPOINT)):
         return True
     found = re.findall(r"\w+", words)
     is_order = bool({"run", "rerun", "execute", "pass", "passes", "passing", "green"} & set(found))
@@ -262,7 +292,11 @@ def is_micro_step(words: str) -> bool:
 
 
 def only_makes_a_folder(words: str) -> bool:
-    return _NEW_FOLDER.fullmatch(words) is not None
+    """Return whether the box makes folders that it names, and names nothing to put in them."""
+    if _NEW_FOLDER.fullmatch(words):
+        return True
+    names_folders = _FOLDERS.match(words) and _FOLDER_PATH.search(words)
+    return bool(names_folders) and not _FILE_OR_CONTENT.search(words)
 
 
 def lists_its_steps(title: str) -> bool:
@@ -271,6 +305,11 @@ def lists_its_steps(title: str) -> bool:
     Its boxes make one commit.
     """
     return is_conductor_task(title) or re.search(r"\(AC\b[:\s#]*\d", title) is not None
+
+
+def cites_requirements(body: list[str]) -> bool:
+    """Return whether a line reads like "- _Requirements: 1.2_", as under a task of Kiro's."""
+    return any(map(_CITATION.match, body))
 
 
 def is_conductor_task(title: str) -> bool:
@@ -297,6 +336,21 @@ def only_writes_tests(words: str) -> bool:
     return _WRITES_TESTS.match(words) is not None and not _ALSO_GREEN.search(words)
 
 
+def only_changes_tests(words: str) -> bool:
+    """Return whether the box writes or updates tests, in any words. It need not leave them red."""
+    is_found = _CHANGES_TESTS.match(words) or _WRITES_TESTS.match(words)
+    return bool(is_found) and not _ALSO_GREEN.search(words)
+
+
+def changes_code(words: str) -> bool:
+    return _CHANGES_CODE.match(words) is not None and not only_changes_tests(words)
+
+
+def tidies_up(words: str) -> bool:
+    """Return whether the box refactors or documents, which follows once the tests pass."""
+    return _TIDIES_UP.match(words) is not None
+
+
 def is_red_section(heading: str, prose: list[str]) -> bool:
     """Return whether the heading, or its text, says that its tests come before the code."""
     heading = heading.casefold()
@@ -313,4 +367,4 @@ def heading_names_tests(heading: str) -> bool:
 
 def heading_names_code(heading: str) -> bool:
     """Return whether the heading has the word "implementation", in any of a few languages."""
-    return _CODE_HEADING.search(heading.casefold()) is not None
+    return _CODE_HEADING.search(heading.casefold().partition(" (")[0]) is not None

@@ -26,7 +26,5 @@ def bug_list(project: Path, plan: PlanFile) -> PlanFile | None:
     return file if file.read().tasks else None
 
 
-def bug_queue(project: Path, plan: PlanFile) -> PlanFile | None:
-    """Return that list if it has a task to run."""
-    file = bug_list(project, plan)
-    return file if file and any(select.pending(file.require_runnable())) else None
+def has_work(bugs: PlanFile) -> bool:
+    return any(select.pending(bugs.require_runnable()))

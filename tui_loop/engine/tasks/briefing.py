@@ -6,7 +6,7 @@ import os
 import textwrap
 
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.plan import select
+from tui_loop.plan import phrases, select
 from tui_loop.plan.model import Plan, Section, Task
 
 _OWN_SECTION_KEPT = 60_000
@@ -42,11 +42,19 @@ def brief(plan: Plan, boxes: list[Task]) -> str:
     lists = dict.fromkeys(criteria for task in work for criteria in task.criteria)
     later = [box for each in lists for box in each.boxes if box.is_unfinished and box not in due]
     parts = [_tasks(work) if work else _section_as_task(plan, boxes)]
+    finished = select.completed_parents(work[-1], boxes) if work else []
+    if asking := [each for each in finished if _may_ask_for_more(each)]:
+        parts.append(_listed("This is the last part of the task below. Do what it lacks:", asking))
     if due:
         parts.append(_listed("The work is done only when all of these hold:", due))
     if later := [box for box in later if box.is_leaf]:
         parts.append(_listed("With the tasks still to come, the work must also meet these:", later))
     return "\n\n".join(parts)
+
+
+def _may_ask_for_more(parent: Task) -> bool:
+    """Return whether a parent is written as a task, so that its subtasks may not cover it."""
+    return phrases.cites_requirements(parent.body_lines) and not parent.has_own_work
 
 
 def _listed(introduction: str, criteria: list[Task]) -> str:

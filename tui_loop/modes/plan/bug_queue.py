@@ -5,12 +5,30 @@ from __future__ import annotations
 from tui_loop.engine.job.job import Attempt, Failure, Step
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks.markers import remembered_markers, settle_markers, use_markers
 from tui_loop.engine.tasks.unfinished import UnfinishedTasks
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.main import runner_for
 from tui_loop.modes.plan.startup import name_what_is_passed_over, offer_resume
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.queue import bug_list
+from tui_loop.plan.queue import bug_list, has_work
+
+
+async def bug_queue(run: Run, plan: PlanFile) -> PlanFile | None:
+    """Return BUGS.md if it has a task to run. Ask what its unknown markers mean, or else warn."""
+    if (bugs := bug_list(run.project, plan)) is None:
+        return None
+    if run.questions.attended:
+        await settle_markers(run, bugs)
+    elif bugs.read().unknown_markers:
+        use_markers(bugs, await remembered_markers(run.git))
+    if has_work(bugs):
+        return bugs
+    for marker, line in bugs.read().unknown_markers.items():
+        cure = "Say what it means under [plan] markers in tui-loop.toml."
+        message = f"{bugs.path.name}, line {line}: the boxes marked [{marker}] are not run. {cure}"
+        run.notice(message, "warning", summary=True)
+    return None
 
 
 async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None:

@@ -85,7 +85,12 @@ class Writer:
 
     def _in_order(self, tasks: list[ForeignTask]) -> Iterator[ForeignTask]:
         """Sort these tasks and their subtasks as their tool would run them, and yield them all."""
-        place = {each.id: n for n, task in enumerate(tasks) for each in task.with_subtasks()}
+        place = {
+            each.id: n
+            for n, task in enumerate(tasks)
+            for each in task.with_subtasks()
+            if not (task.done or each.done)  # nothing waits for what is done
+        }
         graph = {
             n: {place.get(need, n) for t in task.with_subtasks() if not t.done for need in t.needs}
             - {n}
