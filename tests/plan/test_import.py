@@ -197,6 +197,12 @@ def test_plans_with_open_work_are_found_in_the_usual_places(project):
     assert formats.discover(project.root, PlanSettings()) == {kiro: False, ralph: True}
 
 
+def test_a_task_in_review_is_left_out_and_named(tmp_path):
+    tasks = [{"id": 1, "title": "Built", "status": "review"}, {"id": 2, "title": "Open"}]
+    assert order(imported(tmp_path, "tasks.json", {"tasks": tasks})) == ["Open"]
+    assert "in review: 1." in formats.read(tmp_path / "tasks.json").left_out[0]
+
+
 def test_an_urgent_task_does_not_wait_for_one_that_is_done(tmp_path):
     stories = [
         {"id": "a", "title": "Done", "priority": 3, "passes": True},

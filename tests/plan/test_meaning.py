@@ -88,6 +88,19 @@ CASES = {
         "1 2 | 3 | 4 | 5 | 6 7",
     ),
     "a parent that names a manual list": ("* 4 Manual validation checklist\n  * Keys work", "!1.1"),
+    "emoji before the first word": ("* **T001** 🧪 Write tests\n* ⚠️ Implement it", "1 2"),
+    "a Conductor task whose steps only write tests": (
+        """
+        * Task: Groundwork
+          * Create `shelf.test.ts`
+          * Write tests for an empty shelf
+        * Task: The shelf
+          * Add the component
+        * Task: Colours
+          * Add a theme
+        """,
+        "1.1 1.2 2.1 | 3.1",
+    ),
     "checkpoints in other languages": (
         """
         * 1. 检查点 - 确保所有测试通过

@@ -170,6 +170,11 @@ def _builds_first(plan: Plan, parent: Task, steps: list[Task]) -> bool:
 def _tests_before_code(plan: Plan, words: dict[Task, str]) -> set[Task]:
     """Return the "Write tests" boxes that are red by their place: before any "Implement"."""
     candidates = {task for task, text in words.items() if phrases.only_changes_tests(text)}
+    candidates |= {
+        parent
+        for parent in {task.parent for task in candidates}
+        if parent and phrases.is_conductor_task(parent.title) and candidates >= {*parent.children}
+    }
     lists: dict[tuple[Section, Task | None], list[Task]] = defaultdict(list)
     for task in plan.tasks if candidates else ():
         lists[task.section, task.parent].append(task)
@@ -179,7 +184,7 @@ def _tests_before_code(plan: Plan, words: dict[Task, str]) -> set[Task]:
         if tests and any(phrases.is_conductor_task(t.title) for t in _with_parents(tests[0])):
             found.update(_conductors_red_tests(siblings, set(tests)))
             continue
-        tests = [task for task in tests if phrases.only_writes_tests(words[task])]
+        tests = [task for task in tests if phrases.only_writes_tests(words.get(task, ""))]
         code = [task for task in siblings if _implements(task)] if tests else []
         if code and code[0].line < tests[0].line:  # only a contract is then still tested first
             tests = [task for task in tests if "contract test" in words[task]]
@@ -243,11 +248,14 @@ def _tests_named_later(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
 
 
 def _changes_code(task: Task) -> bool:
-    return phrases.changes_code(phrases.bare_words(task.title))
+    """Return whether the box changes code. A parent's title may be only a name, so steps count."""
+    return any(phrases.changes_code(phrases.bare_words(t.title)) for t in (task, *task.children))
 
 
 def _builds(task: Task) -> bool:
-    return _changes_code(task) and not phrases.tidies_up(phrases.bare_words(task.title))
+    """Return whether the title orders code that failing tests may need."""
+    words = phrases.bare_words(task.title)
+    return phrases.changes_code(words) and not phrases.tidies_up(words)
 
 
 def _implements(task: Task) -> bool:

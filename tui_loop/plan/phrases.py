@@ -36,9 +36,10 @@ _MANUAL_LIST = re.compile(
     r"(?: \(.{0,60}\))?"
 )
 _CAPTION = re.compile(r"(?:[-*+]\s+)?(?:[*_]{1,2}[^*]{1,90}[*_]{1,2}:?|[^:]{1,90}:|<\w{1,30}>)")
-# What stands before a title's first real word: tags, ids, numbers, "Task:" and "Step 2:".
+# What stands before a title's first real word: tags, ids, numbers, emoji, "Task:" and "Step 2:".
 _LEAD = re.compile(
-    r"(?:[\s*_#:.)–—-]|\[[^\]]{0,40}\]|(?:sub-?)?task(?=\s*[:\d])|step(?=\s*\d)"
+    r"(?:[\s*_#:.)–—\u2190-\u2bff\ufe0f\u200d\U0001f000-\U0001faff-]|\(p\)"
+    r"|\[[^\]]{0,40}\]|(?:sub-?)?task(?=\s*[:\d])|step(?=\s*\d)"
     r"|[a-z]{0,8}-?\d+(?:\.\d+){0,8}(?!\w)){0,30}"
 )
 _TRAILING_NOTE = re.compile(r"\s*\((?:ac|requirements?)\b[^()]{0,60}\)|\s*\[\w+: [^\]]{0,200}\]")
@@ -155,7 +156,10 @@ _WRITES_TESTS = re.compile(
     r"|(?:(?:add|create) )?(?:integration|unit|e2e) tests? for"
     r"|(?:(?:add|create) )?contract test\b"
 )
-_CHANGES_TESTS = re.compile(r"(?:write|add|create|update|extend) (?:[\w/-]+ ){0,4}tests?\b")
+_CHANGES_TESTS = re.compile(
+    r"(?:write|add|create|update|extend) "
+    r"(?:(?:[\w/-]+ ){0,4}tests?\b|\S{0,200}(?:[._](?:test|spec)\.|[`/]test_)\w)"
+)
 _CHANGES_CODE = re.compile(
     r"(?:implement|add|create|update|fix|remove|replace|refactor|extend|rename|move|modify|change"
     r"|build|define|set|wire|integrate|migrate|configure|register)\b"

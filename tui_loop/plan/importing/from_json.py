@@ -14,7 +14,7 @@ from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.text import listing
 
 _TASKMASTER_RANKS = {"critical": 0, "high": 1, "medium": 2, "low": 3}
-_NOT_TO_RUN = ("cancelled", "canceled", "deferred", "tombstone", "pinned")
+_NOT_TO_RUN = ("cancelled", "canceled", "deferred", "tombstone", "pinned", "review")
 
 
 class _TaskmasterTask(Struct, rename="camel"):
@@ -79,7 +79,7 @@ def _as_list(text: str | list[str] | None) -> list[str]:
 
 
 def _not_run(tasks: list[str]) -> list[str]:
-    return [f"Left out, as cancelled or deferred: {listing(tasks)}."] if tasks else []
+    return [f"Left out, as cancelled, deferred or in review: {listing(tasks)}."] if tasks else []
 
 
 def taskmaster_tags(data: dict[str, Any]) -> dict[str, Any]:
@@ -195,7 +195,7 @@ def beads(rows: list[Any]) -> ForeignList:
     if children:
         names = listing([bead.id for each in children.values() for bead in each])
         raise ValueError(f"these issues are each other's parents: {names}")
-    dropped = [name for name, bead in issues.items() if bead.status == "deferred"]
+    dropped = [name for name, bead in issues.items() if bead.status in ("deferred", "review")]
     return ForeignList("", tasks, left_out=_not_run(dropped))
 
 
