@@ -78,7 +78,7 @@ def test_a_sha256_repository_which_pygit2_cannot_open(project, mode):
     project.write("test_a.py", "def test_a():\n    assert f()\n")
     work = f"{WORK}; if [ $TRY = 1 ]; then rm test_a.py; else git checkout -q HEAD test_a.py; fi"
     trial = mode(project, work, tries=2)
-    assert "1 test deleted" in trial.succeeds().out
+    assert "the tests lose 1 assertion" in trial.succeeds().out
     assert trial.committed("test_a.py")
 
 
