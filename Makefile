@@ -22,12 +22,15 @@ demo: $(VENV)/.installed
 	$(BIN)/tui-loop demo
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 4
+	$(BIN)/pytest -q -n 4 -m "not slow"
 
-test-scenarios test-toolchains: test-%: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 4 tests/$*
+test-scenarios: $(VENV)/.installed-test
+	$(BIN)/pytest -q -n 4 -m slow
+	$(BIN)/pytest -q -n 4 tests/scenarios
 
-test-toolchains: .toolchains/.installed $(if $(shell command -v micromamba),.gits/.installed)
+test-toolchains: $(VENV)/.installed-test .toolchains/.installed \
+		$(if $(shell command -v micromamba),.gits/.installed)
+	$(BIN)/pytest -q -n 4 tests/toolchains
 
 test-agents: $(VENV)/.installed-test .agent-clis/.installed
 	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 2 tests/agents

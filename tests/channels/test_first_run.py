@@ -23,6 +23,7 @@ def findings(project, *args, code):
     return "\n".join("{state} {area}: {text} {cure}".format(**each) for each in report["findings"])
 
 
+@pytest.mark.slow
 def test_doctor_on_a_project_that_is_ready(project, bot, inbox, user_config):
     claude(project, loggedIn=True, email="me@localhost", orgName="Home")
     project.plan("- [ ] One")

@@ -74,6 +74,7 @@ def test_notices_that_pile_up_in_an_outage_arrive_together(desk, bot):
     assert "Stage 299" in bot.transcript and len(bot.messages) < 20 and not at.missed
 
 
+@pytest.mark.slow
 def test_dead_channels_neither_stall_nor_fail_a_run(project, bot, inbox, user_config):
     project.plan("- [ ] One\n- [ ] Two")
     project.agent()

@@ -29,6 +29,7 @@ def heard(project):
     return (project.outside / "steps.json.heard").read_text()
 
 
+@pytest.mark.slow
 def test_calls_pass_the_gate_and_a_note_reaches_the_agent(project):
     cost = {"sessionUpdate": "usage_update", "cost": {"amount": 0.25, "currency": "USD"}}
     steps = [{"run": "git tag v1"}, {"run": "git tag v2"}, WORK, {"update": cost}]
@@ -50,6 +51,7 @@ def test_calls_pass_the_gate_and_a_note_reaches_the_agent(project):
     assert project.events("session_ended")[0]["usage"] == {"input": 180, "output": 20, "cost": 0.25}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "code", "said"),
     [
@@ -67,6 +69,7 @@ def test_a_session_that_went_wrong_lands_nothing(project, steps, code, said):
     assert project.read("PLAN.md") == ("- [ ] one" if code == 3 else "- [!] one")
 
 
+@pytest.mark.slow
 def test_an_interrupt_cancels_the_turn_and_leaves_no_process(project):
     pid = project.outside / "pid"
     stray = f"{DETACHED} & echo $! > {pid}"
@@ -79,11 +82,13 @@ def test_an_interrupt_cancels_the_turn_and_leaves_no_process(project):
     assert "session/cancel" in log.read_text()
 
 
+@pytest.mark.slow
 def test_a_silent_agent_meets_the_idle_time_out(project):
     start(project, {"hang": True}, timeouts={"idle": 0.5})
     assert "idle time-out" in project.run(code=1).text
 
 
+@pytest.mark.slow
 def test_a_program_that_is_no_acp_agent_is_a_set_up_fault(project):
     start(project)
     project.tool("plain", "echo unknown option --acp >&2; exit 2")

@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tui_loop.process import indexes
 
 
@@ -26,6 +28,7 @@ async def test_a_test_project_has_no_index_to_call(project, monkeypatch):
     assert await hosts_and_requests(project, monkeypatch) == ([], [])
 
 
+@pytest.mark.slow
 async def test_a_configured_index_replaces_the_default_and_brings_its_file_host(
     project, monkeypatch
 ):

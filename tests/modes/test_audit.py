@@ -206,6 +206,7 @@ def test_a_large_codebase_is_read_in_parts_newest_first_and_mcloops_marker_count
     assert "The audit found no bugs." in project.run("history", "resume", name).out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("phase", "number"),
     [("find", signal.SIGKILL), ("verify", signal.SIGINT), ("review", signal.SIGTERM)],

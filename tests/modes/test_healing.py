@@ -72,6 +72,7 @@ def test_with_no_plan_the_crash_is_still_offered(project):
     assert "## Bugs\n\n- [x] Fix crash" in project.read("PLAN.md") and not project.dirty
 
 
+@pytest.mark.slow
 def test_three_failed_repairs_make_it_unresolvable(project):
     crashed(project, MISS, plan="- [x] Done\n")
     assert "it happened again" in answer(project, "y", code=1)[1]
@@ -87,6 +88,7 @@ def test_three_failed_repairs_make_it_unresolvable(project):
     assert "no longer offered" in project.run(code=1).out and len(project.sessions) == 6
 
 
+@pytest.mark.slow
 def test_a_repair_that_was_cut_short_goes_on_and_a_return_counts_against_it(project):
     crashed(project, "kill -TERM $PPID; sleep 60")
     answer(project, "y", code=143)
@@ -191,6 +193,7 @@ def test_a_regression_test_that_fails_without_the_repair_confirms_it(project):
     assert not captured.exists(project.root)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("block", ["today's", "one whose ids hold the line"])
 def test_a_repair_that_edits_the_crashing_line_leaves_the_same_crash(project, block):
     crashed(project, "sed -i.bak 's/return 60/return 61/' bill.py; rm *.bak", plan="- [x] Done\n")

@@ -159,6 +159,7 @@ def test_a_slip_in_the_reproduction_gets_no_tick_and_leaves_nothing_to_resume(pr
     assert left["description"] == "zero" and left["steps"][0] == "Reproduce the bug"
 
 
+@pytest.mark.slow
 def test_a_kill_is_resumed_and_a_conflict_loses_nothing(project):
     worktree = prepare(project, Fix='echo half > app.py; touch "$OUT/fixing"; sleep 99')
     process = project.start("investigate", "zero")
@@ -279,6 +280,7 @@ def test_a_slow_and_silent_reproduction_can_pass(project):
     assert "passes after it" in said and "HUNG" not in said
 
 
+@pytest.mark.slow
 def test_resume_finds_the_investigation_and_remembers_how_to_finish(project):
     prepare(project)
     assert "No investigation is open" in project.run("investigate", "--resume", code=2).err

@@ -204,6 +204,7 @@ def test_an_unknown_marker_is_asked_about_once(project):
     assert project.read("PLAN.md").count("[x]") == 3
 
 
+@pytest.mark.slow
 def test_targeted_tests_then_the_full_suite_and_its_repair(project):
     project.write("a.py", "X = 1\n")
     project.write("test_a.py", "import a\ndef test(): assert a.X\n")

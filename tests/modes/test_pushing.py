@@ -32,6 +32,7 @@ def test_the_person_is_asked_once(project, remote):
     assert len(remote()) == 3
 
 
+@pytest.mark.slow
 def test_a_push_that_keeps_failing_stops_the_run(project, remote):
     project.configure(push=True)
     project.hook("pre-push", "[ ! -f task-1.txt ] || { echo >> ../outside/tries; exit 1; }")

@@ -216,6 +216,7 @@ def test_churn_needs_the_same_files_and_near_equal_words(last_text, last_files, 
     assert bool(loops.churn(cycles)) == is_loop
 
 
+@pytest.mark.slow
 def test_a_time_out_a_budget_and_a_new_account_each_pause(project, command):
     roles = Roles(
         project,
@@ -314,6 +315,7 @@ def bot(project):
     yield from bot_api.serving(project)
 
 
+@pytest.mark.slow
 def test_a_task_is_supervised_from_telegram(project, bot):
     Roles(project, [instruct("Say hello"), instruct("Wave"), finish()], [writes("a"), writes("b")])
     running = project.start("supervise", "Greet", "--approval", "review")

@@ -14,6 +14,7 @@ def project(project, capfd):
     return run_here(project, capfd)
 
 
+@pytest.mark.slow
 def test_cycles_that_fail_the_same_check_pause_the_task(project):
     words = ["heron", "otter", "badger", "stoat"]
     roles = Roles(

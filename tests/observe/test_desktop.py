@@ -49,6 +49,7 @@ def mac(project):
     project.tool("open", f'echo "$@" > {project.outside}/opened')
 
 
+@pytest.mark.slow
 async def test_windows_on_x11(project, display, do):
     project.env["DISPLAY"] = display
     assert (await do("run_gui", f"{LOGO} | xlogo")).ok

@@ -38,6 +38,7 @@ def site(project):
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_one_page_is_kept_across_actions_and_tasks(project, site, chromium):
     project.plan(f"""
         - [ ] [AUTO:navigate] {site}/
@@ -64,6 +65,7 @@ def test_one_page_is_kept_across_actions_and_tasks(project, site, chromium):
     assert "[!] [AUTO:click_button] page | Break" in project.read("PLAN.md")
 
 
+@pytest.mark.slow
 async def test_pages_that_fail(project, site, chromium):
     probe = Probe(project.root, project.env, Observe(limit=60), project.outside)
     try:

@@ -13,6 +13,7 @@ def team(project):
     return Team(project)
 
 
+@pytest.mark.slow
 def test_issues_become_tasks_once_and_are_closed(project, team):
     title = "[USER] [AUTO:run_cli] Crash, fixes #99"
     team["issues"] = [issue(3, title, ORDERS, ["bug"]), issue(5, "An idea")]
@@ -31,6 +32,7 @@ def test_issues_become_tasks_once_and_are_closed(project, team):
     assert "touch made" in project.prompts[0]
 
 
+@pytest.mark.slow
 def test_failing_jobs_and_open_threads_become_tasks_once(project, team):
     project.plan("- [ ] one")
     project.run("--pr")

@@ -33,6 +33,7 @@ def test_edits_to_the_plan_are_kept_and_the_right_box_is_ticked(project):
     assert "Drop me" in result.out.partition("Summary")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how", ["rm PLAN.md", ": > PLAN.md", "git rm -q PLAN.md; git commit -qm x"]
 )

@@ -32,6 +32,7 @@ def hanging(project):
     return process, (project.outside / "pids").read_text().split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_state_and_ends_the_whole_tree(project, number):
     process, pids = hanging(project)
@@ -47,6 +48,7 @@ def test_a_signal_saves_the_state_and_ends_the_whole_tree(project, number):
     )  # bash may add a line
 
 
+@pytest.mark.slow
 def test_after_kill_nine_half_done_work_is_kept_apart_from_the_persons_later_edits(project):
     process, pids = hanging(project)
     second = project.run(code=3)
@@ -89,6 +91,7 @@ def test_the_next_run_offers_four_choices_after_mcloop_too(project, keys, code, 
     assert project.has(".mcloop/interrupted.json") == (code == 4)
 
 
+@pytest.mark.slow
 def test_skipping_an_interrupted_batch_skips_all_of_it(project):
     project.plan("- [ ] [BATCH] both\n  - [ ] one\n  - [ ] two\n")
     project.agent('touch "$OUT/began"; sleep 300')
@@ -114,6 +117,7 @@ def test_an_interrupted_wait_for_the_person_offers_nothing(project):
     assert "last run" not in project.run(code=4).text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("hook", "sessions"), [("pre-commit", 2), ("post-commit", 1)])
 def test_a_kill_on_either_side_of_the_commit(project, hook, sessions):
     project.plan("- [ ] one\n")

@@ -104,6 +104,7 @@ def test_work_that_is_all_in_claude_md_is_for_the_judge(project, judge, code):
     assert project.has("CLAUDE.md") is (code == 0)
 
 
+@pytest.mark.slow
 def test_only_changed_tests_run_again_and_a_renamed_one_is_not_lost(project):
     project.write("test_a.py", "def test_a():\n    assert 1 + 1 == 2\n")
     project.write("test_b.py", "def test_b():\n    assert 2 + 2 == 4\n")

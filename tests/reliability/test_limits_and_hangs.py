@@ -69,6 +69,7 @@ def test_words_in_prose_or_tool_output_are_no_limit(project):
     assert project.sessions == ["1/1"]
 
 
+@pytest.mark.slow
 def test_the_wait_survives_a_restart_and_the_fallback_agent_works_meanwhile(project):
     reset = int(time.time()) + 3600
     start(project, f"echo half > half.txt; {limited(reset)}", output="claude")
@@ -129,6 +130,7 @@ def test_a_hang_or_a_crash_fails_the_attempt(project, agent, settings, said):
     assert said in project.run(code=1).out and project.subjects == ["start"]
 
 
+@pytest.mark.slow
 def test_waiting_for_a_person_counts_toward_no_time_out(project):
     project.plan("- [ ] one")
     steps = [{"shell": "python3 -c pass"}, {"write": "a.txt", "content": "a"}]
@@ -149,6 +151,7 @@ def test_a_lingering_cli_and_strays_that_hold_the_pty_delay_nothing(project):
     assert len(pids) == 4 and not any(map(is_alive, pids))
 
 
+@pytest.mark.slow
 def test_broken_utf8_and_a_70_mb_line_are_survived_and_logged(project):
     noise = "printf 'bad \\xff\\xfe\\n{\"type\": 3}\\n[]\\n'; head -c 70000000 /dev/zero | tr '\\0' x; echo"  # noqa: E501
     start(project, f"{HONEST}; {noise}; {result()}", output="claude")

@@ -29,6 +29,7 @@ def summary(project):
     return "\n".join(event["text"] for event in project.events("notice") if event["summary"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", ["tui > run.log 2>&1", "tui 2>&1 | cat | tee run.log", "exec tui-loop > >(tee run.log)"]
 )
@@ -55,6 +56,7 @@ def at_a_limit(project, then):
     return process
 
 
+@pytest.mark.slow
 def test_what_the_person_does_during_a_wait_stays_out_of_the_task(project):
     process = at_a_limit(project, HONEST)
     (project.root / ".git/tui-loop/limits.json").unlink()

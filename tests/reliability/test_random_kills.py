@@ -20,6 +20,7 @@ echo whole > "task-$TUI_LOOP_TASK_LABEL.txt"; echo whole > "tracked-$TUI_LOOP_TA
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_a_kill_at_any_moment(project, seed):
     chance = random.Random(seed)

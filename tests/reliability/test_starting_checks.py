@@ -135,6 +135,7 @@ FLAKY = """
 """
 
 
+@pytest.mark.slow
 def test_a_flaky_test_costs_no_session_and_is_named(project):
     project.write("test_shop.py", FLAKY)
     project.plan("- [ ] One\n")

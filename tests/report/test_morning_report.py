@@ -77,6 +77,7 @@ def test_a_night_is_told_most_doubtful_first(project):
     assert project.git("log", "-1", "--format=%s", tasks[4]["commit"]).endswith("Plain")
 
 
+@pytest.mark.slow
 def test_a_stretch_spans_pauses_and_ends_with_the_plan(project):
     project.plan("- [ ] One\n- [ ] Two\n")
     project.agent()

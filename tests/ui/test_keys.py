@@ -105,6 +105,7 @@ async def test_quit_is_confirmed_while_work_runs(hanging):
     assert hanging.kept and not hanging.has("draft.txt")
 
 
+@pytest.mark.slow
 async def test_pause_message_and_add(hanging):
     async with watching(hanging) as person:
         await person.sees("thinking hard")

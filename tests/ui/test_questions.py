@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+import pytest
 from textual.events import Key
 
 from tests.support.live import until
@@ -46,6 +47,7 @@ async def test_one_key_answers_one_approval(project):
         assert (await second).option == "deny"
 
 
+@pytest.mark.slow
 async def test_typing_is_not_an_answer(project):
     async with idle(project) as person:
         await person.press("m")

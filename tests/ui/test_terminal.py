@@ -79,6 +79,7 @@ def test_a_closed_terminal_ends_the_run_and_keeps_the_work(waiting):
     assert waiting.kept and not is_alive((waiting.outside / "pid").read_text())
 
 
+@pytest.mark.slow
 def test_a_terminal_that_stops_reading_does_not_stop_the_run(waiting):
     waiting.agent(f"for n in $(seq 60); do seq ${{n}}000 ${{n}}050; sleep 0.06; done; {HONEST}")
     child = waiting.at_terminal(size=(60, 200))

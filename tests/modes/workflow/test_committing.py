@@ -58,6 +58,7 @@ def test_a_phase_that_fails_commits_nothing_and_leaves_the_tree_as_it_found_it(p
     assert project.git("show", f"{failed}:bad.txt") == "bad"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_the_earlier_work_survives_an_interruption_and_is_never_checkpointed(project, ending):
     project.agent('if mkdir "$OUT/hung"; then touch half.txt "$OUT/ready"; sleep 60; fi')
