@@ -203,6 +203,19 @@ def test_a_task_in_review_is_left_out_and_named(tmp_path):
     assert "in review: 1." in formats.read(tmp_path / "tasks.json").left_out[0]
 
 
+def test_lists_for_text_and_a_storys_own_fields_are_kept(tmp_path):
+    tasks = [{"id": 1, "title": "One", "details": ["Lend", "Return"]}]
+    assert "- Lend\n| - Return" in imported(tmp_path, "t.json", {"tasks": tasks}).tasks[0].body
+    stories = [{"title": "One", "files": ["loan.py"], "passes": False, "priority": 1}]
+    [task] = imported(tmp_path, "prd.json", {"userStories": stories}).tasks
+    assert task.body == '| files: ["loan.py"]'
+
+
+def test_a_faulty_json_list_given_as_the_plan_names_import(project):
+    project.write("prd.json", json.dumps({"userStories": [{"title": 7}]}))
+    assert "tui-loop import prd.json" in project.run("--file", "prd.json", code=2).err
+
+
 def test_an_urgent_task_does_not_wait_for_one_that_is_done(tmp_path):
     stories = [
         {"id": "a", "title": "Done", "priority": 3, "passes": True},

@@ -101,6 +101,20 @@ CASES = {
         """,
         "1.1 1.2 2.1 | 3.1",
     ),
+    "a bug fix of several phases": (
+        """
+        ## Find it
+        * Write bug condition tests
+          - Each one fails on unfixed code
+        ## Fix it
+        * Server
+        ## And
+        * Client
+        * Verify that the tests pass now
+        * Docs
+        """,
+        "1 2 3 4 | 5",
+    ),
     "checkpoints in other languages": (
         """
         * 1. 检查点 - 确保所有测试通过

@@ -84,6 +84,8 @@ class PlanFile:
         name = shlex.quote(os.path.relpath(self.path))
         if form := formats.recognised(self.path):
             return f"It is {form}: 'tui-loop import {name}' converts it."
+        if self.path.suffix in (".json", ".jsonl"):
+            return f"It is JSON: 'tui-loop import {name}' converts it, or says why it cannot."
         bugs = self.path.with_name("BUGS.md")
         if bugs != self.path and "- [ ] " in read_text(bugs):
             return f"To run only BUGS.md, give --file {shlex.quote(os.path.relpath(bugs))}."

@@ -148,7 +148,8 @@ def _red_tasks(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
         later = siblings[bisect_left(siblings, task.line, key=lambda each: each.line) :]
         runs = (run for _, run in groupby(filter(_leaves, later), red.__contains__))
         tests = list(next(runs))
-        if green := _green_tasks(tests, list(islice(next(runs, ()), _FARTHEST_GREEN))):
+        following = list(islice(next(runs, ()), _FARTHEST_GREEN))
+        if green := _whole_bug_fix(tests, later) or _green_tasks(tests, following):
             yield Group(green[0].title, "tests first", _leaves(*tests, *green))
         elif task.parent:
             yield Group(task.parent.title, "steps of one task", _leaves(task.parent))
@@ -260,6 +261,14 @@ def _builds(task: Task) -> bool:
 
 def _implements(task: Task) -> bool:
     return phrases.bare_words(task.title).startswith("implement")
+
+
+def _whole_bug_fix(tests: list[Task], later: list[Task]) -> list[Task]:
+    """Return the tasks from a test of unfixed code up to the box that says that it passes."""
+    if not phrases.reproduces_a_bug(tests[0].body_lines):
+        return []
+    fix = [task for task in later if task.line > tests[-1].line]
+    return fix[: next((n for n, task in enumerate(fix, 1) if _says_green(task)), 0)]
 
 
 def _green_tasks(tests: list[Task], following: list[Task]) -> list[Task]:

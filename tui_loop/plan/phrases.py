@@ -97,7 +97,7 @@ _RED_HEADING = re.compile(
 )
 _RED_BODY = re.compile(
     r"\b(?:must|should|will|expected to) fail (?:on (?:the )?(?:unfixed|current) code|first"
-    r"|initially|until|before (?:the )?(?:implement|fix))"
+    r"|initially|until|before (?:the )?(?:implement|fix))|\bfails? on (?:the )?unfixed code"
 )
 _TESTS_HEADING = re.compile(r"\btests\b|\btestes\b|pruebas|тесты|测试|測試|テスト|테스트")
 _CODE_HEADING = re.compile(r"impl[eé]menta|implementier|реализация|实现|實現|實作|実装|구현")
@@ -166,7 +166,8 @@ _CHANGES_CODE = re.compile(
 )
 _TIDIES_UP = re.compile(r"refactor\b|(?:\S+ ){1,3}(?:doc(?:s|umentation)?|readme|changelog)\b")
 _NEW_FOLDER = re.compile(
-    r"create (?:an? |the )?(?:\S+ (?:directory|folder)|(?:directory|folder):? \S*[/`]\S*)\.?"
+    r"create (?:an? |the )?(?:\S+ (?:directory|directories|folder)"
+    r"|(?:directory|folder):? \S*[/`]\S*)\.?"
 )
 _FOLDERS = re.compile(r"create (?:\S+ ){0,4}(?:director(?:y|ies)|folders?)\b")
 _FOLDER_PATH = re.compile(r"\w/(?![\w.<*(\[])|(?:structure|tree|layout)\b.{0,60}\w/")
@@ -330,6 +331,11 @@ def leaves_tests_red(words: str, body: list[str]) -> bool:
         return not _ALSO_GREEN.search(words)
     said = " ".join(body).casefold().replace("**", "")
     return _RED_BODY.search(said) is not None and only_writes_tests(words)
+
+
+def reproduces_a_bug(body: list[str]) -> bool:
+    """Return whether this is the first task of a Kiro bug fix. Its tests pass only at the end."""
+    return any("unfixed code" in line.casefold() for line in body)
 
 
 def turns_tests_green(title: str) -> bool:

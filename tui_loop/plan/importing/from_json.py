@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -15,15 +16,16 @@ from tui_loop.text import listing
 
 _TASKMASTER_RANKS = {"critical": 0, "high": 1, "medium": 2, "low": 3}
 _NOT_TO_RUN = ("cancelled", "canceled", "deferred", "tombstone", "pinned", "review")
+_Text = str | list[str] | None  # a file that an agent wrote may have a list for any text
 
 
 class _TaskmasterTask(Struct, rename="camel"):
     id: int | float | str  # some files number a subtask 2.1
     title: str
-    description: str | None = None
-    details: str | None = None
-    test_strategy: str | None = None
-    acceptance_criteria: str | list[str] | None = None
+    description: _Text = None
+    details: _Text = None
+    test_strategy: _Text = None
+    acceptance_criteria: _Text = None
     status: str = "pending"
     priority: str | None = None
     dependencies: list[int | float | str] | None = None
@@ -33,9 +35,9 @@ class _TaskmasterTask(Struct, rename="camel"):
 class _Story(Struct, rename="camel"):
     title: str
     id: int | str = ""
-    description: str | None = None
-    notes: str | None = None
-    acceptance_criteria: list[str] = []
+    description: _Text = None
+    notes: _Text = None
+    acceptance_criteria: _Text = None
     depends_on: list[int | str] = []
     dependencies: list[int | str] = []
     priority: float | str | None = None
@@ -56,17 +58,27 @@ class _Link(Struct):
 class _Bead(Struct):
     id: str
     title: str
-    description: str | None = None
-    design: str | None = None
-    notes: str | None = None
-    acceptance_criteria: str | None = None
+    description: _Text = None
+    design: _Text = None
+    notes: _Text = None
+    acceptance_criteria: _Text = None
     status: str = "open"
     priority: float | str | None = None
     dependencies: list[_Link] | None = None
 
 
-def _paragraphs(*parts: str | None) -> str:
-    return "\n\n".join(part.strip() for part in parts if part and part.strip())
+def _paragraphs(*parts: _Text) -> str:
+    texts = ("\n".join(f"- {each}" for each in p) if isinstance(p, list) else p for p in parts)
+    return "\n\n".join(text.strip() for text in texts if text and text.strip())
+
+
+def _other_fields(story: dict[str, Any]) -> list[str]:
+    """Return a story's fields that Ralph does not define. Its agent reads them all the same."""
+    return [
+        f"{name}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for name, value in story.items()
+        if value and name not in _Story.__struct_encode_fields__
+    ]
 
 
 def _name(written: float | str) -> str:
@@ -74,7 +86,7 @@ def _name(written: float | str) -> str:
     return written if isinstance(written, str) else str(written).removesuffix(".0")
 
 
-def _as_list(text: str | list[str] | None) -> list[str]:
+def _as_list(text: _Text) -> list[str]:
     return text if isinstance(text, list) else [line for line in (text or "").splitlines() if line]
 
 
@@ -118,7 +130,7 @@ def taskmaster(data: dict[str, Any], path: Path) -> ForeignList:
                 _paragraphs(
                     task.description,
                     task.details,
-                    task.test_strategy and f"How to test it: {task.test_strategy}",
+                    task.test_strategy and f"How to test it: {_paragraphs(task.test_strategy)}",
                 ),
                 done=task.status in ("done", "completed"),
                 criteria=_as_list(task.acceptance_criteria),
@@ -141,14 +153,15 @@ def taskmaster(data: dict[str, Any], path: Path) -> ForeignList:
 
 
 def ralph(data: dict[str, Any]) -> ForeignList:
-    stories = msgspec.convert(data.get("userStories", data.get("stories")), list[_Story])
+    rows: Any = data.get("userStories", data.get("stories"))
+    stories = msgspec.convert(rows, list[_Story])
     tasks = [
         ForeignTask(
             str(story.id or number),
             story.title,
-            _paragraphs(story.description, story.notes),
+            _paragraphs(story.description, story.notes, *_other_fields(rows[number - 1])),
             done=story.passes,
-            criteria=story.acceptance_criteria,
+            criteria=_as_list(story.acceptance_criteria),
             needs=[str(need) for need in (*story.depends_on, *story.dependencies)],
             rank=(_rank(story.priority),),
         )
