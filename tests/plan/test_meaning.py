@@ -115,6 +115,19 @@ CASES = {
         """,
         "1 2 3 4 | 5",
     ),
+    "a test that names what the next box builds": (
+        """
+        * T001 Write a test for the late-fees script
+        * T002 Create the late-fees script
+        * T003 Write a test of src/books/loans
+        * T004 Add logging to src/books/loans/log
+        """,
+        "1 2 | 3 | 4",
+    ),
+    "criteria in other languages": (
+        "## A\n* a\n### 验收标准\n* b\n## B\n* c\n**Criterios de aceptación:**\n* d",
+        "1 (2) | 3 (4)",
+    ),
     "checkpoints in other languages": (
         """
         * 1. 检查点 - 确保所有测试通过
@@ -360,7 +373,8 @@ def test_a_clear_plan_gets_no_warning(name):
     "title",
     ["Tag it: `git tag v2`", "Run `npm publish`", "Take a picture and attach it to the PR",
      "T012 [P] Manually start the job", "Visually inspect the chart",
-     "3.1 Usability testing", "Test the scanner on a real phone"],
+     "3.1 Usability testing", "Try it *(manual testing required)*",
+     "T090 Run the manual testing checklist", "Test the scanner on a real phone"],
 )  # fmt: skip
 def test_a_title_that_sounds_like_a_persons_work_gets_a_warning(title):
     [warning] = read(f"* {title}").warnings

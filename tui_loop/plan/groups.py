@@ -14,7 +14,8 @@ from tui_loop.plan.model import Group, Plan, Section, Task, Warning
 
 _FARTHEST_GREEN = 8  # tasks between failing tests and a box that says that they pass
 _FARTHEST_NAMED = 30  # and one that names them by their id
-_ID = re.compile(r"\bT\d{3}[a-z]?\b")
+_LONG_WORD = re.compile(r"\b\w{4,}\b(?!/)")
+_NAMED_GREEN = re.compile(r"\b[Mm]ake (T\d{3}\w?) pass|\b(T\d{3}\w?) (?:\w+ )?now pass")
 
 
 def form(plan: Plan, words: dict[Task, str]) -> None:
@@ -186,6 +187,8 @@ def _tests_before_code(plan: Plan, words: dict[Task, str]) -> set[Task]:
             found.update(_conductors_red_tests(siblings, set(tests)))
             continue
         tests = [task for task in tests if phrases.only_writes_tests(words.get(task, ""))]
+        if tests and phrases.is_spec_kit_task(tests[0].title):
+            found.update(_tests_of_the_next_box(siblings, set(tests)))
         code = [task for task in siblings if _implements(task)] if tests else []
         if code and code[0].line < tests[0].line:  # only a contract is then still tested first
             tests = [task for task in tests if "contract test" in words[task]]
@@ -219,15 +222,24 @@ def _conductors_red_tests(siblings: list[Task], tests: set[Task]) -> Iterator[Ta
                 yield from run
 
 
+def _tests_of_the_next_box(siblings: list[Task], tests: set[Task]) -> Iterator[Task]:
+    """Yield each test that names what the next box builds, and not what the box before built."""
+    for number, (test, after) in enumerate(pairwise(siblings)):
+        if test in tests and _builds(after):
+            before = siblings[max(number - 1, 0) : number]
+            if _likeness([test], [after]) > max(1, _likeness([test], before)):
+                yield test
+
+
 def _only_documents(tasks: list[Task]) -> bool:
     titles = (phrases.bare_words(task.title) for task in tasks)
     return all(phrases.tidies_up(each) and not each.startswith("refactor") for each in titles)
 
 
 def _likeness(these: list[Task], those: list[Task]) -> int:
-    """Count the longer words that the two lists of titles share."""
+    """Count the longer words that the two lists of titles share, apart from folders' names."""
     ours, theirs = (
-        {word for task in tasks for word in re.findall(r"\w{4,}", phrases.bare_words(task.title))}
+        {word for task in tasks for word in _LONG_WORD.findall(phrases.bare_words(task.title))}
         for tasks in (these, those)
     )
     return len(ours & theirs)
@@ -235,17 +247,16 @@ def _likeness(these: list[Task], those: list[Task]) -> int:
 
 def _tests_named_later(plan: Plan, words: dict[Task, str]) -> Iterator[Group]:
     """Yield a group from each test up to a later box such as "Make T012 pass"."""
-    for task, text in words.items():
-        own = _ID.search(task.title[:20])
-        if not (own and phrases.only_changes_tests(text) and _leaves(task)):
+    for end, last in enumerate(plan.tasks):
+        if "pass" not in last.title or not (named := _NAMED_GREEN.search(last.title)):
             continue
-        at = bisect_left(plan.tasks, task.line, key=lambda each: each.line)
-        near = [t for t in plan.tasks[at : at + _FARTHEST_NAMED] if t.section is task.section]
-        says_green = re.compile(rf"\b(?:make {own[0]} pass|{own[0]} (?:\w+ )?now pass)", re.I)
-        end = next((n for n, each in enumerate(near) if says_green.search(each.title)), 0)
-        if end:
-            boxes = list(dict.fromkeys(_leaves(*near[: end + 1])))
-            yield Group(task.section.title or near[1].title, "tests first", boxes)
+        near = plan.tasks[max(end - _FARTHEST_NAMED, 0) : end]
+        for at, test in enumerate(near):
+            is_named = (named[1] or named[2]) in re.findall(r"\w+", test.title[:20])
+            is_test = is_named and phrases.only_changes_tests(words.get(test, ""))
+            if is_test and test.section is last.section:
+                boxes = list(dict.fromkeys(_leaves(*near[at:], last)))
+                yield Group(test.section.title or last.title, "tests first", boxes)
 
 
 def _changes_code(task: Task) -> bool:

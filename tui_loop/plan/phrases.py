@@ -28,7 +28,11 @@ _NUMBERED_HEADING = re.compile(
 )
 _CRITERIA = re.compile(
     r"(?:(?:acceptance|success|exit|completion|done|verification|validation)[ _]criteria"
-    r"|acceptance|(?:automated )?verification(?: checklist| steps)?|done when|definition of done)"
+    r"|acceptance|(?:automated )?verification(?: checklist| steps)?|done when|definition of done"
+    r"|[验驗]收[标標][准準]|成功[标標][准準]|受け?入れ?(?:基準|条件)|完了条件"
+    r"|(?:인수|완료) (?:기준|조건)"
+    r"|criterios de (?:aceptación|éxito)|critérios de (?:aceitação|aceite|sucesso)"
+    r"|critères d['’]acceptation|(?:akzeptanz|abnahme)kriterien|критерии при[её]мки)"
     r"(?: \(.{0,60}\))?"
 )
 _MANUAL_LIST = re.compile(
@@ -131,6 +135,8 @@ _SOUNDS_MANUAL = re.compile(
     r"(?:(?:user(?: acceptance)?|usability|beta) testing|uat)\b"
     r"|\b(?:test|verify|check)\w*\b[^.]{0,60} (?:on|with) (?:an? )?(?:real|physical|actual) "
     r"(?:\w+ )?(?:device|phone|hardware|user)s?\b(?! \w*(?:data|agent|id))"
+    r"|\(manual (?:test|verif|qa)"
+    r"|^\W*(?:\S+ ){0,3}(?:run|perform|execute|complete) (?:the )?manual (?:test|verif|qa)"
     r"|手[动動](?:测试|測試|验证|驗證|テスト|確認)|수동 (?:테스트|검증)|ручное тестирование"
     r"|\b(?:pruebas?|testes?|tests?) manu(?:ales|al|ais|els?)\b|manuell(?:er?)? test"
 )
@@ -162,7 +168,7 @@ _CHANGES_TESTS = re.compile(
 )
 _CHANGES_CODE = re.compile(
     r"(?:implement|add|create|update|fix|remove|replace|refactor|extend|rename|move|modify|change"
-    r"|build|define|set|wire|integrate|migrate|configure|register)\b"
+    r"|build|enhance|define|set|wire|integrate|migrate|configure|register)\b"
 )
 _TIDIES_UP = re.compile(r"refactor\b|(?:\S+ ){1,3}(?:doc(?:s|umentation)?|readme|changelog)\b")
 _NEW_FOLDER = re.compile(
