@@ -144,3 +144,17 @@ def test_a_killed_session_that_committed_and_deleted_the_plan(project):
     project.finish(process)
     project.run()
     assert project.subjects == ["start", "Complete: one"] and not project.has("bad.txt")
+
+
+def test_status_does_not_count_a_killed_sessions_ticks(project):
+    project.plan("- [x] Old\n- [ ] One\n- [ ] Two\n")
+    project.agent(
+        """printf -- '- [x] %s\\n' Old One Two > PLAN.md; touch "$OUT/ticked"; sleep 300"""
+    )
+    project.commit()
+    process = project.start()
+    wait_for((project.outside / "ticked").exists)
+    process.kill()
+    process.wait()
+    plan = project.run("status", "--json").json()["plan"]
+    assert (plan["done"], plan["open"], plan["next"]) == (1, 2, "2")

@@ -13,6 +13,7 @@ import msgspec
 
 from tui_loop.cli.context import Context, print_json
 from tui_loop.plan import select
+from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
@@ -71,10 +72,29 @@ def _plan(context: Context) -> dict[str, Any]:
     file = context.plan()
     bugs = bug_list(context.project, file)
     return {
-        **_progress(file.path, file.read()),
+        **_progress(file.path, _without_sessions_ticks(context, file)),
         **({"branch": context.own_branch.name} if context.own_branch else {}),
         **({"bugs": _progress(bugs.path, bugs.read())} if bugs else {}),
     }
+
+
+def _without_sessions_ticks(context: Context, file: PlanFile) -> Plan:
+    """Return the plan without the ticks that a live or killed job made, and has not committed."""
+    from tui_loop.engine.workspace.journal import Journal
+
+    plan, git = file.read(), asyncio.run(Git.find_or_do_without(context.project))
+    entry = Journal(git.state_dir).left_behind()
+    if (
+        entry
+        and entry.plan_file(git.root) == file.path
+        and entry.phase != "commit"
+        and not entry.wait
+    ):
+        trusted = PlanFile(file.path, file.settings).load(entry.plan).by_key
+        for task in plan.tasks:
+            if task.state == "done" and task.key in trusted:
+                task.state = trusted[task.key].state
+    return plan
 
 
 def _progress(path: Path, plan: Plan) -> dict[str, Any]:

@@ -165,7 +165,7 @@ class WorkTree:
     def require_branch(self, status: GitStatus, branch: str) -> None:
         if status.branch != branch:
             raise GitFault(
-                f"The branch was switched from {branch} to {status.branch} during a session. "
+                f"The branch was switched from {branch} to {status.branch} during a task. "
                 f"Nothing was committed. Go back with 'git switch {branch}' and run again."
             )
 
