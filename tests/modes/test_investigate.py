@@ -156,7 +156,7 @@ def test_a_slip_in_the_reproduction_gets_no_tick_and_leaves_nothing_to_resume(pr
     said = project.run("investigate", "other", "--repro", "python nope.py", code=2).text
     assert "✗ R0" in said and "other" not in project.git("branch") + project.git("worktree", "list")
     left = project.run("investigate", "--resume", "--dry-run", "--json").json()
-    assert left["description"] == "zero" and left["steps"][0] == "Reproduce the bug"
+    assert left["description"] == "zero" and left["steps_left"][0] == "Reproduce the bug"
 
 
 @pytest.mark.slow

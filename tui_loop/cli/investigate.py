@@ -135,9 +135,8 @@ def _dry_run(bug: BugReport, worktree: Path, plan: str, resumes: bool, as_json: 
     branch = branch_of(bug.description)
     if as_json:
         where = {"worktree": str(worktree), "branch": branch, "resumes": resumes}
-        print_json(
-            {"description": bug.description, **where, "evidence": bug.evidence, "steps": steps}
-        )
+        work = {"steps": [task.title for task in tasks], "steps_left": steps}
+        print_json({"description": bug.description, **where, "evidence": bug.evidence, **work})
         return 0
     lines = [
         f"Would {'resume' if resumes else 'work'} in {worktree}, on {branch}.",

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from tui_loop.files import is_repository_root
 from tui_loop.gate.effects import UNKNOWN, Arg
 from tui_loop.gate.nodes import Command, Compound, Node, Redirect, Unclear, Word, WordPart
 
@@ -67,7 +68,7 @@ def _output(node: Node, cwd: str) -> str:
             return cwd
         case Compound(";", (Command([], words, []),)) if [w.source for w in words] == _TOP:
             here = Path(os.path.realpath(cwd))
-            tops = (each for each in (here, *here.parents) if os.path.exists(each / ".git"))
+            tops = filter(is_repository_root, (here, *here.parents))
             return UNKNOWN if ".git" in here.parts else str(next(tops, UNKNOWN))
         case Compound(";", (Command([], [Word(source="cat")], [Redirect("<<", _, str(text))]),)):
             return text.rstrip("\n")
