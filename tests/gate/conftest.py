@@ -13,6 +13,7 @@ FILES = {
     "tui-loop.toml": "",
     ".env": "x=swordfish\n",
     ".env.example": "x=\n",
+    ".git/HEAD": "ref: refs/heads/main\n",
     ".git/config": "",
     "run_tests.sh": "",
     "src/a.py": "x = 1\n",

@@ -6,27 +6,37 @@ pygit2 cannot open sha256, reftable or partial clones; there git answers instead
 from __future__ import annotations
 
 import os
-from functools import cached_property
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from tui_loop.repo.git import Git, split_at_nul
 
 if TYPE_CHECKING:
     import pygit2
 
+# Only a full garbage collection frees a pygit2 repository, so each is opened once.
+_opened: WeakKeyDictionary[Git, pygit2.Repository | None] = WeakKeyDictionary()
+
+
+def _open(git: Git) -> pygit2.Repository | None:
+    try:
+        import pygit2
+
+        pygit2.settings.enable_caching(False)  # or it keeps every commit that it has read
+        return pygit2.Repository(str(git.dir))
+    except Exception:  # with no certificate store the import fails, with pygit2's own error
+        return None
+
 
 class History:
     def __init__(self, git: Git) -> None:
         self._git = git
 
-    @cached_property
+    @property
     def _repository(self) -> pygit2.Repository | None:
-        try:
-            import pygit2
-
-            return pygit2.Repository(str(self._git.dir))
-        except Exception:  # with no certificate store the import fails, with pygit2's own error
-            return None
+        if self._git not in _opened:
+            _opened[self._git] = _open(self._git)
+        return _opened[self._git]
 
     async def file(self, commit: str, path: str) -> bytes | None:
         """Return the file's content in that commit; None if it is not there."""
