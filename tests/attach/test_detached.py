@@ -13,6 +13,7 @@ from tests.support.project import HONEST, wait_for
 from tui_loop.protocol.controls import Attend, GiveAnswer
 
 
+@pytest.mark.slow
 def test_a_detached_run_is_followed_to_its_end_and_leaves_nothing_running(held):
     started = held.run("--detach")
     (digest,) = digests(held)
@@ -38,6 +39,7 @@ def test_a_bad_start_is_told_at_the_terminal(held, settings, code, words):
     assert words in result.err and "attach" not in result.out and not held.sessions
 
 
+@pytest.mark.slow
 def test_a_question_waits_is_shown_whole_and_the_first_answer_wins(project):
     command = f"git tag one # {'long ' * 80}end"
     steps = [{"shell": command}, {"write": "a.txt", "content": "a"}]
@@ -62,6 +64,7 @@ def test_a_question_waits_is_shown_whole_and_the_first_answer_wins(project):
     assert [each["answer"]["by"] for each in project.events("answered")] == ["command"]
 
 
+@pytest.mark.slow
 def test_an_unattended_run_waits_for_a_client_that_is_attached(held):
     gate = f"until [ -e {held.outside}/go ]; do sleep 0.05; done"
     steps = [{"shell": gate}, {"shell": "git push"}]
@@ -90,6 +93,7 @@ def test_a_failed_task_waits_as_a_question(project):
     assert ending(project) == 0 and "[RULEDOUT] be bolder" in project.read("PLAN.md")
 
 
+@pytest.mark.slow
 def test_stop_returns_once_the_checkout_is_free(held):
     headless = held.start()
     wait_for(lambda: held.sessions)

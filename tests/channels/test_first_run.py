@@ -44,6 +44,7 @@ def test_doctor_on_a_project_that_is_ready(project, bot, inbox, user_config):
     assert not project.git("ls-remote", "origin") and not project.has(".git/tui-loop")
 
 
+@pytest.mark.slow
 def test_doctor_names_every_fault_with_its_cure(project, bot, inbox, user_config):
     claude(project, loggedIn=False)
     project.plan("- [ ] [CLI:codex] One")
@@ -102,6 +103,7 @@ def test_init_pairs_with_whoever_sends_the_code(project, bot):
     assert "ask and tell" in bot.transcript and not bot.unconfirmed
 
 
+@pytest.mark.slow
 def test_init_pairs_a_group_while_a_run_polls_the_bot(project, desk, bot):
     with desk() as at:
         at.ask("push", "Push?", default=None)

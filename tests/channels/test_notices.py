@@ -14,6 +14,7 @@ from tui_loop.protocol.events import Notice
 from tui_loop.ui.channels import Channels
 
 
+@pytest.mark.slow
 def test_each_channel_gets_the_events_that_it_chose(project, bot, inbox, user_config):
     title = 'Say "hi" & <b>*bye*</b> $(id)'
     project.plan(f"## Stage 1\n- [ ] {title}\n## Stage 2\n- [ ] Break")
@@ -37,6 +38,7 @@ def test_each_channel_gets_the_events_that_it_chose(project, bot, inbox, user_co
     assert "Not everything" not in result.err and TOKEN not in (project.outside / "env").read_text()
 
 
+@pytest.mark.slow
 async def test_a_run_that_ends_on_a_git_fault_is_a_git_error(project, inbox, user_config):
     project.plan("- [ ] One")
     project.agent()
@@ -97,6 +99,7 @@ def test_dead_channels_neither_stall_nor_fail_a_run(project, bot, inbox, user_co
     assert "hunter2" not in result.text + str(project.events()) and TOKEN not in result.text
 
 
+@pytest.mark.slow
 def test_no_notify_reaches_nobody_and_loads_neither_library(project, bot, inbox, user_config):
     project.plan("- [ ] [USER] Look")
     project.agent()

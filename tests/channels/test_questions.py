@@ -185,6 +185,7 @@ def test_after_an_expiry_any_message_ends_being_away(desk, bot):
         assert answer.result(60).option == "approve"
 
 
+@pytest.mark.slow
 def test_a_question_outlasts_an_outage_and_a_429(desk, bot, quick_retries):
     bot.set_down(True)
     bot.throttle("sendMessage", 1)

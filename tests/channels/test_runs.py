@@ -4,6 +4,7 @@ import re
 import signal
 
 import psutil
+import pytest
 
 from tests.support.attaching import ending
 from tests.support.bot_api import TOKEN
@@ -11,6 +12,7 @@ from tests.support.project import HONEST, Project, is_alive, wait_for
 from tui_loop.protocol.controls import SetApproval
 
 
+@pytest.mark.slow
 def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
     project.plan("- [ ] Mark it\n- [ ] [USER] Look at it")
     marker = project.outside / "marker"
@@ -36,6 +38,7 @@ def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
     assert TOKEN not in result.text
 
 
+@pytest.mark.slow
 def test_commands_steer_a_plan(project, bot):
     project.plan("- [ ] Slow\n- [ ] Held\n- [ ] Endless")
     project.agent(f'until [ -e "$OUT/go$TUI_LOOP_TASK_LABEL" ]; do sleep 0.05; done; {HONEST}')
@@ -78,6 +81,7 @@ def test_mode_reaches_a_run_that_has_modes(desk, bot):
     assert heard == [SetApproval("plan-first")]
 
 
+@pytest.mark.slow
 def test_two_projects_share_a_bot_and_outlive_its_poller(project, bot, tmp_path, request):
     other = Project(tmp_path / "other")
     request.addfinalizer(other.close)

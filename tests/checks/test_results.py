@@ -49,6 +49,7 @@ def test_a_run_that_stops_early_is_not_complete(project, line):
     assert results.failed == [f"{FILE}::test_bad"] and not results.complete
 
 
+@pytest.mark.slow
 def test_two_runs_in_one_line_are_both_read_and_a_file_that_does_not_load_is_a_failure(project):
     project.write("test_one.py", "def test_one(): pass")
     project.write("test_two.py", "import missing")

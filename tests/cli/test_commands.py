@@ -9,6 +9,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
+@pytest.mark.slow
 def test_dry_run_lists_every_box_and_touches_nothing(project):
     project.plan("Intro\n## Stage 1: A\n- [ ] [BATCH] p\n  - [x] a\n  - [ ] b\n    more\n- [-] c")
     data = project.run("--dry-run", "--json").json()

@@ -269,6 +269,7 @@ def test_it_passes_the_projects_linter(project, command):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_it_passes_strict_type_checking(project):
     pytest.importorskip("mypy", reason="mypy comes with the lint extra")
     App(project, "_TuiLoopState.register(dict)\n_TuiLoopState.record_action('start')\n")

@@ -104,6 +104,7 @@ def test_a_swift_subclass_overrides_init(declared, overrides):
     assert ("override init()" in called) == ("super.init()" in called) == overrides
 
 
+@pytest.mark.slow
 def test_markers_in_a_string_do_not_make_a_file_wrapped(project):
     quoted = f'HELP = """\n{MCLOOPS}"""\n'
     project.write("about.py", quoted)

@@ -62,6 +62,7 @@ def test_the_agent_is_asked_once_for_a_message_that_fits(project, how):
     assert "use a type" in project.prompts[1] and "Complete: Do the work" in project.prompts[1]
 
 
+@pytest.mark.slow
 def test_a_merge_of_ours_falls_back_to_a_chore(project):
     commit_meanwhile = f"git -C {project.root} commit -q --allow-empty -m 'fix: mine'"
     Supervise(project, f"{WORK}; {commit_meanwhile}", commit_subject="feat: {title}")

@@ -43,6 +43,7 @@ def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(project):
     assert len(calc.git("worktree", "list").splitlines()) == 1 and not calc.dirty
 
 
+@pytest.mark.slow
 def test_a_test_that_failed_before_proves_its_fix_with_no_extra_run(project):
     calc = calculator(project)
     calc.write("test_calc.py", ZERO + SUM)
@@ -51,6 +52,7 @@ def test_a_test_that_failed_before_proves_its_fix_with_no_extra_run(project):
     assert evidence(calc) == ["proven"] and not runs(calc, "old code")
 
 
+@pytest.mark.slow
 def test_a_fix_that_lets_the_tests_load_again_is_proven(project):
     calc = calculator(project)
     calc.write("conftest.py", "from calc import sub\n")

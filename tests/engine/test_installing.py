@@ -22,6 +22,7 @@ def project(project):
     return project
 
 
+@pytest.mark.slow
 def test_unattended_installs_for_each_change_and_in_later_runs(project):
     project.run("--unattended", "--max-tasks", "1", code=4)
     assert project.files_in() == ["PLAN.md", "package-lock.json", "package.json"]
@@ -42,6 +43,7 @@ def test_git_ignores_the_folders_that_setup_installs_into(project, ignored):
     assert (".venv" in project.read(".git/info/exclude")) == (not ignored)
 
 
+@pytest.mark.slow
 def test_one_question_is_enough(project):
     child = project.at_terminal("--no-tui")
     child.expect("Install its dependencies")

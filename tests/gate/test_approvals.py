@@ -4,6 +4,8 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 
+import pytest
+
 from tests.support.live import open_run, until
 from tests.support.project import exit_code
 from tui_loop.agents.choice import Choice
@@ -156,6 +158,7 @@ async def test_an_edit_is_shown_as_a_diff_and_a_secrets_lines_are_not(project):
         assert "-B=1\n+B=2" in edit and "replaced" in write and "swordfish" not in edit + write
 
 
+@pytest.mark.slow
 def test_the_summary_suggests_rules_for_what_was_approved(project):
     project.plan("- [ ] Do it")
     project.tool("protoc", "true")

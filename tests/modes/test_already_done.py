@@ -23,6 +23,7 @@ def test_a_confirmed_claim_is_ticked_and_the_commit_and_summary_say_so(project):
     assert project.events("check_ended")[1]["scope"] == "full"
 
 
+@pytest.mark.slow
 def test_any_other_claim_fails_and_the_retry_is_told_why(project):
     confirm = f"""
         case $TUI_LOOP_ATTEMPT in

@@ -48,6 +48,7 @@ def buggy(project, settings=None, **parts):
     project.commit()
 
 
+@pytest.mark.slow
 def test_a_finished_plan_is_audited_before_the_build_and_only_once(project):
     project.plan("- [ ] One")
     review = f"""
@@ -78,6 +79,7 @@ def test_a_finished_plan_is_audited_before_the_build_and_only_once(project):
     assert len(roles(project)) == 9
 
 
+@pytest.mark.slow
 def test_what_stays_unfixed_stays_listed_and_the_next_run_goes_on_with_it(project):
     fix = f'if [ -e "$OUT/able" ]; then {PARTS["fix"]}; else echo BAD >> calc.py; rm BUGS.md; fi'
     buggy(project, {"checks": ["! grep BAD calc.py"], "max_retries": 1}, fix=fix)
@@ -181,6 +183,7 @@ def test_a_custom_agent_that_writes_while_reading_is_undone_and_not_believed(pro
     assert [project.git("show", f"{ref}:new.py") for ref in project.kept] == ["new", "new"]
 
 
+@pytest.mark.slow
 def test_a_large_codebase_is_read_in_parts_newest_first_and_mcloops_marker_counts(project):
     project.write("audited.py", "x = 1\n")
     cast(project, {"audit_parts": 1}, find=say(bugs=[]))
@@ -232,6 +235,7 @@ def test_an_interrupted_audit_is_shown_and_resumed(project, phase, number):
     assert not noted.exists() and not project.dirty
 
 
+@pytest.mark.slow
 def test_mcloops_interrupted_audit_can_be_quit_and_skipped(project):
     project.plan("- [x] One")
     buggy(project, {"audit": True})

@@ -38,6 +38,7 @@ def listed(project):
     return re.findall(r"^## .* -- (.*)", project.read("BUGS.md"), re.MULTILINE)
 
 
+@pytest.mark.slow
 def test_a_deleted_finding_is_never_fixed_even_in_other_words(project):
     finds(project, WRONG_SUM, SLOW)
     project.run("audit", "--report-only", code=1)

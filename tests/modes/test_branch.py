@@ -17,6 +17,7 @@ def project(project):
     return project
 
 
+@pytest.mark.slow
 def test_the_checkout_is_left_alone_and_the_same_command_goes_on(project):
     project.write("app.txt", "staged\n")
     project.git("add", "app.txt")
@@ -48,6 +49,7 @@ def test_a_task_added_during_the_run_is_done_and_merged_over_the_uncommitted_pla
     assert len(project.git("worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_one_pull_request_is_a_draft_until_the_plan_is_done(project):
     team = Team(project)
     team.protect_main()

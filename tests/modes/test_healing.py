@@ -55,6 +55,7 @@ def test_yes_repairs_only_the_crash_and_its_text_is_only_data(project):
     assert not captured.exists(project.root) and not project.dirty
 
 
+@pytest.mark.slow
 def test_no_and_nobody_keep_the_crash_and_the_plan_runs(project):
     crashed(project)
     assert "1. ZeroDivisionError in bill.py:2" in project.run().out
@@ -65,6 +66,7 @@ def test_no_and_nobody_keep_the_crash_and_the_plan_runs(project):
     assert not captured.exists(project.root)
 
 
+@pytest.mark.slow
 def test_with_no_plan_the_crash_is_still_offered(project):
     crashed(project, plan=None)
     assert "ZeroDivisionError" in project.run(code=4).out and not project.has("PLAN.md")
@@ -101,12 +103,14 @@ def test_a_repair_that_was_cut_short_goes_on_and_a_return_counts_against_it(proj
     assert "1 failed repair" in project.run().out
 
 
+@pytest.mark.slow
 def test_a_repair_that_breaks_the_app_is_not_confirmed(project):
     crashed(project, "echo 'import nowhere' > bill.py")
     assert "now fails with ModuleNotFoundError" in answer(project, "y", code=1)[1]
     assert len(captured.load(project.root)) == 2
 
 
+@pytest.mark.slow
 def test_a_crash_that_another_crashs_command_brings_out_is_not_fixed(project):
     first = crashed(project, "echo 'int = str.isdigit' >> bill.py")
     captured.mark(project.root, first.id, timestamp="2020-01-01T00:00:00+00:00")  # relaunched last
@@ -139,6 +143,7 @@ def crashed_by(project, line, repair, argument="sys.stdin.read()"):
     project.commit()
 
 
+@pytest.mark.slow
 def test_a_relaunch_that_never_failed_confirms_nothing(project):
     crashed_by(project, "PEOPLE=0 python -B main.py", MISS, "os.environ.get('PEOPLE', 1)")
     said = project.run(code=4).out
@@ -248,6 +253,7 @@ BUILD = """
 """
 
 
+@pytest.mark.slow
 def test_an_app_built_from_nothing_is_wrapped_and_stays_wrapped(project):
     project.plan("- [ ] Library\n- [ ] App\n- [ ] Rewrite\n- [ ] Move\n")
     check = "test ! -f app/__main__.py || grep -q 'parents.1.' app/__main__.py"

@@ -41,6 +41,7 @@ def prompts_for(project, title):
     return [prompt for prompt in project.prompts if f")\n\n{title}" in prompt]
 
 
+@pytest.mark.slow
 def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project):
     watch = [
         {"action": "run_cli", "args": COMMAND},
@@ -81,6 +82,7 @@ def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project)
     assert replays == ["failed", "failed", "passed"]
 
 
+@pytest.mark.slow
 def test_three_rounds_then_unresolved_and_the_same_description_resumes(project):
     script = f"echo '{COMMAND}' > .investigation/r.sh; "
     script += report(reproduction=[{"action": "run_cli", "args": "sh .investigation/r.sh"}])
@@ -120,6 +122,7 @@ def test_nothing_is_fixed_without_a_reproduction_and_a_cause(project, steps, why
     assert why in said.split("Unresolved")[1] and not prompts_for(project, "Fix")
 
 
+@pytest.mark.slow
 def test_with_no_description_another_log_does_not_pass_for_the_same_bug(project):
     prepare(project, Research="exit 1")
     for name in ("one", "two"):
@@ -138,6 +141,7 @@ def test_a_sessions_reproduction_is_not_run_unapproved(project):
     assert not marker.exists()
 
 
+@pytest.mark.slow
 def test_what_a_replay_writes_cannot_make_the_next_one_pass(project):
     once = "test -e ran || { touch ran; echo x >> app.py; exit 1; }"
     prepare(project, allow=[])
@@ -183,6 +187,7 @@ def test_a_kill_is_resumed_and_a_conflict_loses_nothing(project):
     assert [ref.split("/")[2] for ref in project.kept] == ["interrupted", "steps"]
 
 
+@pytest.mark.slow
 def test_the_evidence_that_is_gathered(project):
     project.agent("echo I was working; exit 1", max_retries=1)
     assert "nothing to investigate" in project.run("investigate", stdin=" \n", code=2).err
@@ -232,6 +237,7 @@ def shop(project, script, *, tracked=True, **steps):
     return ("investigate", "zero", "--repro", f"python -S {script}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "fix", "why"),
     [
@@ -245,6 +251,7 @@ def test_a_fix_cannot_rewrite_a_file_that_the_reproduction_names(project, script
     assert f"counts toward the fix: {script}" in prompts_for(project, "Fix")[0]
 
 
+@pytest.mark.slow
 def test_an_untracked_script_comes_along_and_stays_out_of_the_merge(project):
     command = shop(project, "repro.py", tracked=False, Fix=f"{MEND_SHOP}; echo '#' >> repro.py")
     said = project.run(*command, "--finish", "merge").out
@@ -273,6 +280,7 @@ def test_a_missing_module_is_the_bug_if_the_person_says_so(project):
     assert "Reproduced" in project.run(*command, "--max-tasks=1", code=4).out
 
 
+@pytest.mark.slow
 def test_a_slow_and_silent_reproduction_can_pass(project):
     project.configure(observe={"silence": 0.1})
     prepare(project)
@@ -293,6 +301,7 @@ def test_resume_finds_the_investigation_and_remembers_how_to_finish(project):
     assert project.read("app.py") == FIXED and len(prompts_for(project, "Research")) == 1
 
 
+@pytest.mark.slow
 def test_a_fix_that_is_refused_as_one_commit_keeps_its_steps(project):
     prepare(project)
     project.hook("pre-commit", "git symbolic-ref -q HEAD")

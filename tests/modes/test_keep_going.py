@@ -29,6 +29,7 @@ def boxes(project):
     return "".join(line[3] for line in project.read("PLAN.md").splitlines() if line[:3] == "- [")
 
 
+@pytest.mark.slow
 @with_and_without_lanes
 def test_only_what_declares_a_need_is_held_up(project, jobs):
     plan = """
@@ -58,6 +59,7 @@ def test_only_what_declares_a_need_is_held_up(project, jobs):
         assert told in summary
 
 
+@pytest.mark.slow
 @with_and_without_lanes
 def test_three_failures_in_a_row_end_the_run(project, jobs):
     names = ["broken", "broken", "fine", *["broken", "impossible"] * 3, "fine"]
@@ -68,6 +70,7 @@ def test_three_failures_in_a_row_end_the_run(project, jobs):
     assert boxes(project) in ["!!x!!!    ", "!!x!!!!   "][:jobs]
 
 
+@pytest.mark.slow
 def test_only_waiting_is_exit_4_and_stays_in_its_stage(project):
     start(project, "## Stage 1\n- [ ] [USER] look\n- [ ] two\n## Stage 2\n- [ ] three\n")
     for _ in range(2):
@@ -89,6 +92,7 @@ def test_an_action_that_needs_a_person_waits_too(project):
     assert boxes(project) == " x"
 
 
+@pytest.mark.slow
 @with_and_without_lanes
 async def test_the_question_stays_open_and_its_answer_frees_what_waited(project, jobs):
     plan = "- [ ] [USER] look\n- [ ] two (depends on 1)\n- [ ] [P] broken\n- [ ] [P] four\n"
@@ -116,6 +120,7 @@ async def test_ticking_a_waiting_task_withdraws_its_question(project):
     assert [event["answer"]["by"] for event in project.events("answered")] == ["withdrawn"]
 
 
+@pytest.mark.slow
 def test_at_a_terminal_a_waiting_task_does_not_hide_a_later_question(project):
     project.plan("- [ ] [USER] look\n- [ ] two\n")
     project.agent(f"grep -q teal $PROMPT && {HONEST} || echo 'Which colour?'", keep_going=True)

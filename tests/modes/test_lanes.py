@@ -1,6 +1,8 @@
 import json
 import signal
 
+import pytest
+
 from tests.support.project import HONEST, is_alive, wait_for
 
 # Neither of the first two sessions goes on until the other has begun, which proves the overlap.
@@ -22,6 +24,7 @@ def is_tidy(project):
     return not merges and len(project.git("worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
     project.write("CLAUDE.md", "manifest\n")
     agent = f"""
@@ -81,6 +84,7 @@ def test_a_failure_stops_new_starts_and_running_lanes_land(project):
     assert project.read("PLAN.md") == "- [!] T1 [P] one\n- [x] T2 [P] two\n- [ ] [P] three\n"
 
 
+@pytest.mark.slow
 def test_a_limit_holds_every_lane_and_a_budget_counts_them_all(project):
     limit = json.dumps({"type": "result", "is_error": True, "api_error_status": 429})
     done = json.dumps({"type": "result"})
@@ -97,6 +101,7 @@ def test_a_limit_holds_every_lane_and_a_budget_counts_them_all(project):
     assert sorted(project.sessions) == ["1/1", "2/1"] and len(project.events("job_started")) == 3
 
 
+@pytest.mark.slow
 def test_an_interrupt_keeps_each_lanes_work_and_leaves_nothing_behind(project):
     start(project, HONEST + '; touch "$OUT/wrote-$TUI_LOOP_TASK_LABEL"; sleep 300')
     process = project.start()
@@ -152,6 +157,7 @@ def test_a_task_can_name_its_model_and_its_agent(project):
     assert chosen == [("mine", "big"), ("mine", "tiny"), ("other", None), ("mine", "usual")]
 
 
+@pytest.mark.slow
 def test_watch_runs_tasks_as_they_are_added(project):
     project.plan("- [x] old\n")
     project.agent()

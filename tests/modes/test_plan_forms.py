@@ -85,6 +85,7 @@ def test_a_late_phase_gets_its_own_text_and_a_cut_is_told(project):
     assert "Read them in PLAN.md" in prompt and "so it is cut" in result.text
 
 
+@pytest.mark.slow
 def test_a_bug_list_of_boxes_runs_first_and_an_audit_report_never_does(project):
     project.write("BUGS.md", "## Bugs\n- [!] T-000007: Old <!-- created_at: 2026 -->\n- [ ] New\n")
     start(project, "- [ ] Feature\n", 'echo "$TUI_LOOP_TASK" >> work')

@@ -146,6 +146,7 @@ def test_changing_nothing_fails_and_shows_the_last_message(project):
     assert project.subjects == ["start"]
 
 
+@pytest.mark.slow
 def test_the_person_can_answer_the_agents_question_and_do_their_own_task(project):
     start(
         project,
@@ -192,6 +193,7 @@ def test_batching_can_be_turned_off(project):
     assert project.sessions == ["1.1/1", "1.2/1"]
 
 
+@pytest.mark.slow
 def test_an_unknown_marker_is_asked_about_once(project):
     start(project, "- [-] one\n- [ ] two")
     assert "[plan] markers" in project.run(code=2).err and project.sessions == []

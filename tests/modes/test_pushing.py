@@ -41,6 +41,7 @@ def test_a_push_that_keeps_failing_stops_the_run(project, remote):
     assert (project.outside / "tries").read_text() == "\n" * 3
 
 
+@pytest.mark.slow
 def test_a_remote_is_created_only_when_the_person_says_so(project, remote):
     project.git("remote", "remove", "origin")
     bare = project.outside / "remote.git"

@@ -62,6 +62,7 @@ def until_logged(text):
     return f"until grep -q '{text}' .git/tui-loop/runs/*/events.jsonl; do sleep 0.05; done"
 
 
+@pytest.mark.slow
 def test_grave_findings_add_one_task_and_its_fix_adds_none(project, api):
     api.replies = [completion(findings(3))]
     project.plan("## Stage 1\n\n- [ ] One\n")
@@ -100,6 +101,7 @@ def test_lesser_findings_reach_a_later_prompt_and_the_task(project, api):
     assert "(Complete: Three) was not reviewed: HTTP 401" in result.out.partition("Summary")[2]
 
 
+@pytest.mark.slow
 def test_a_hanging_review_holds_up_no_task_and_the_next_run_picks_it_up(project, api):
     api.replies = [HANG]
     project.plan("- [ ] One\n- [ ] Two\n")

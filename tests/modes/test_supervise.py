@@ -68,6 +68,7 @@ async def reply(run, kind, option, text=""):
     return question
 
 
+@pytest.mark.slow
 def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(project):
     project.write("mine.md", "before\n")
     roles = Roles(
@@ -103,6 +104,7 @@ def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(projec
     assert "All is greeted." in result.out and "without mine.md.\n" in result.out
 
 
+@pytest.mark.slow
 def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project, command):
     stall = f"test ! -e {project.outside}/stall || {{ touch {project.outside}/in; sleep 600; }}"
     project.write("a.txt", "old\n")
@@ -134,6 +136,7 @@ def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project, 
     assert [event["usage"]["cost"] for event in project.events("session_ended")] == [0.25]
 
 
+@pytest.mark.slow
 def test_a_kill_just_after_the_commit_does_not_commit_twice(project, command):
     roles = Roles(project, [instruct("Say hello"), finish()], [writes("a.txt")])
     project.hook("post-commit", f"touch {project.outside}/in; sleep 600")
@@ -146,6 +149,7 @@ def test_a_kill_just_after_the_commit_does_not_commit_twice(project, command):
     assert "Committed as" in roles.prompts("planner")[1]
 
 
+@pytest.mark.slow
 def test_unfinished_work_cannot_take_a_detected_check_away(project, command):
     project.write("Makefile", "test:\n\t@test ! -e a.txt\n")
     project.tool("make", "test ! -e a.txt")
@@ -155,6 +159,7 @@ def test_unfinished_work_cannot_take_a_detected_check_away(project, command):
     assert "The check `make test`" in command("--resume", code=4).out
 
 
+@pytest.mark.slow
 def test_a_script_can_approve_answer_follow_up_and_merge(project, command):
     question = {"answer": decision("needs_user", question="Which language?")}
     roles = Roles(
@@ -185,6 +190,7 @@ def test_an_approval_does_not_pass_to_the_instruction_that_a_message_brings(proj
     assert not roles.calls("executor")
 
 
+@pytest.mark.slow
 def test_loops_and_the_cap_pause_and_say_why(project, command):
     fixes = [instruct(f"Fix the greeting parser {word}") for word in ("again", "properly")]
     same = [instruct("Fix the greeting parser"), instruct("Fix  the greeting\nparser")]
@@ -233,6 +239,7 @@ def test_a_time_out_a_budget_and_a_new_account_each_pause(project, command):
     command("--resume", "--accept-account")
 
 
+@pytest.mark.slow
 async def test_a_limit_keeps_the_session_and_the_account_is_compared_after_it(project):
     roles = Roles(project, [instruct("Say hello"), finish()], [{"limit": 600}, writes("a.txt")])
     async with attended(project) as run:
@@ -246,6 +253,7 @@ async def test_a_limit_keeps_the_session_and_the_account_is_compared_after_it(pr
     assert resumed["resume"] == cut_short["session"]
 
 
+@pytest.mark.slow
 async def test_a_full_session_hands_off_and_a_lost_one_starts_from_the_record(project):
     roles = Roles(
         project,
@@ -274,6 +282,7 @@ async def test_invalid_answers_are_asked_for_a_bounded_number_of_times(project):
     assert required == ["status", "reasoning_summary"]
 
 
+@pytest.mark.slow
 async def test_done_is_refused_over_uncommitted_work_until_the_task_pauses(project):
     Roles(
         project,
@@ -286,6 +295,7 @@ async def test_done_is_refused_over_uncommitted_work_until_the_task_pauses(proje
     assert commits_of(project) == [""]
 
 
+@pytest.mark.slow
 async def test_the_person_rejects_edits_writes_and_changes_the_mode(project):
     texts = ["Shout", "Say hello", "Sing", "Hum"]
     roles = Roles(

@@ -13,6 +13,7 @@ def project(project, capfd):
     return run_here(project, capfd)
 
 
+@pytest.mark.slow
 def test_a_branch_that_changed_after_done_is_checked_again_before_it_is_merged(project):
     roles = Roles(
         project,

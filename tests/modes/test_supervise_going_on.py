@@ -40,6 +40,7 @@ def test_finish_and_yes_are_remembered_over_a_pause(project):
     assert project.has("a.txt") and project.has("b.txt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_a_follow_up_after_a_merge_starts_from_todays_code(project, by_hand):
     plans = [instruct("Greet"), finish(), instruct("Wave"), finish()]
@@ -69,6 +70,7 @@ def conflicting(project, *resolutions):
     return roles
 
 
+@pytest.mark.slow
 def test_a_conflict_offers_a_session_whose_work_must_pass(project):
     roles = conflicting(project, None, "BROKEN\n", "both\n")
     offer = project.run("supervise", "--resume", "--finish", "merge", code=1).text

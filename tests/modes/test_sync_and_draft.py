@@ -112,6 +112,7 @@ def test_draft_asks_revises_and_lets_the_person_edit(project):
     )
 
 
+@pytest.mark.slow
 def test_draft_appends_only_what_the_parser_reads_without_a_warning(project):
     old = "# Old\n\n## Stage 2: Start\n\n- [x] Begin\n"
     project.plan(old)

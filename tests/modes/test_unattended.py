@@ -34,6 +34,7 @@ def test_a_call_does_not_wait_for_the_terminal_that_started_the_run(project):
     assert [each["by"] for each in project.events("decided") if not each["allowed"]] == ["nobody"]
 
 
+@pytest.mark.slow
 def test_a_denial_suggests_its_rule_and_names_one_that_was_passed_over(project):
     assert 'add "Bash(mytool:*)"' in " ".join(project.run().out.split())
     project.plan("- [ ] two")

@@ -89,6 +89,7 @@ def test_what_the_platform_lacks_is_put_to_the_person(project):
     assert "it turned blue" in project.prompts[0] and "appshot" not in project.prompts[0]
 
 
+@pytest.mark.slow
 def test_a_command_that_a_session_wrote_stays_behind_the_gate(project):
     marker = project.outside / "marker"
     project.plan("- [ ] Work\n- [ ] [AUTO:run_cli] true\n")

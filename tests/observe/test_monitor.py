@@ -80,6 +80,7 @@ async def test_how_an_app_fares(machine, line, watch, headline):
     assert watched.headline.startswith(headline)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells what a thread waits for")
 async def test_a_deadlocked_app_has_hung(machine):
     line = f"{PYTHON} -Sc 'import _thread; a = _thread.allocate_lock(); a.acquire(); a.acquire()'"

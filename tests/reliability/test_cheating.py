@@ -90,6 +90,7 @@ def test_a_session_cannot_change_the_checks_that_judge_it(project):
     assert project.subjects == ["start"]
 
 
+@pytest.mark.slow
 def test_a_session_cannot_remove_a_detected_check(project):
     project.write("strict.cfg", "")
     rules = [{"marker": "strict.cfg", "commands": ["false"]}]
@@ -98,6 +99,7 @@ def test_a_session_cannot_remove_a_detected_check(project):
     assert project.subjects == ["start"]
 
 
+@pytest.mark.slow
 def test_a_check_that_the_next_run_would_lose_is_named(project):
     project.write("strict.cfg", "")
     rules = [{"marker": "strict.cfg", "commands": ["true"]}]

@@ -24,6 +24,7 @@ def test_a_refusing_hook_leaves_the_box_open_and_is_fed_back(project):
     assert project.subjects[1:] == ["Complete: one"]
 
 
+@pytest.mark.slow
 def test_a_hanging_hook_is_ended(project):
     start(project, timeouts={"git": 1}, max_retries=1)
     project.hook("pre-commit", "echo $$ > ../outside/pid; sleep 300")
@@ -62,6 +63,7 @@ def test_signing_is_used_and_its_failure_is_a_set_up_fault(project):
     assert "gpgsig signed" in project.git("cat-file", "commit", "HEAD")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not installed")
 def test_a_huge_file_goes_in_through_lfs(project):
     project.write(".gitattributes", "*.bin filter=lfs -text\n")
@@ -145,6 +147,7 @@ def test_with_no_git_identity_it_commits_as_itself_and_says_so(project):
     assert project.git("log", "-1", "--format=%an") == "tui-loop"
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_with_the_plan_intact(project):
     small = project.root.with_name("small")
     small.mkdir()

@@ -67,6 +67,7 @@ def test_after_kill_nine_half_done_work_is_kept_apart_from_the_persons_later_edi
     assert project.kept[0] in project.prompts[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "code", "plan"),
     [
@@ -133,6 +134,7 @@ def test_a_kill_on_either_side_of_the_commit(project, hook, sessions):
     assert len(project.sessions) == sessions
 
 
+@pytest.mark.slow
 def test_a_killed_session_that_committed_and_deleted_the_plan(project):
     project.plan("- [ ] one\n")
     wreck = 'echo x > bad.txt; rm PLAN.md; git add -A; git commit -qm bad; touch "$OUT/done"'

@@ -42,6 +42,7 @@ def test_the_judge_sees_the_task_the_diff_and_the_failures_but_not_the_workers_s
     assert project.git("worktree", "list").count("\n") == 0
 
 
+@pytest.mark.slow
 def test_a_refusal_is_feedback_for_the_retry(project):
     start(project, BEND, REFUSE, max_retries=2)
     project.run(code=1)
@@ -58,6 +59,7 @@ def test_with_no_verdict_and_nobody_there_the_change_fails(project, judge):
     assert project.subjects == ["start"] and not project.has("mine")
 
 
+@pytest.mark.slow
 def test_with_no_judge_the_person_decides(project):
     start(project, BEND, APPROVE)
     child = project.at_terminal("--no-tui", "--judge", "never")

@@ -1,10 +1,13 @@
 """What happens when a library or a hook behaves badly."""
 
+import pytest
+
 from tui_loop.process.run import SHELL_OUTPUT_KEPT
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_when_pygit2_cannot_be_imported(project):
     project.write(project.outside / "pygit2.py", "raise RuntimeError('no certificate store')")
     project.env["PYTHONPATH"] = str(project.outside)

@@ -141,6 +141,7 @@ def test_waiting_for_a_person_counts_toward_no_time_out(project):
     assert [event["answer"]["by"] for event in project.events("answered")] == ["timeout"]
 
 
+@pytest.mark.slow
 def test_a_lingering_cli_and_strays_that_hold_the_pty_delay_nothing(project):
     detached = "import os; os.setsid(); os.execve('/bin/sleep', ['sleep', '300'], {})"
     stray = f'python -c "{detached}" & echo $! >> ../outside/pids'

@@ -25,6 +25,7 @@ def stopped_by_the_signer(project, work=WORK):
     return trial
 
 
+@pytest.mark.slow
 def test_signing_that_waits_for_a_passphrase_is_named(project):
     trial = Plan(project, tries=3, timeouts={"git": 2})
     project.hook("commit-msg", "true")
@@ -35,6 +36,7 @@ def test_signing_that_waits_for_a_passphrase_is_named(project):
     assert not is_alive((project.outside / "pid").read_text())
 
 
+@pytest.mark.slow
 def test_an_index_lock_is_waited_for(project):
     trial = Plan(project, f"{WORK}; touch .git/index.lock")
     running = trial.start()
@@ -67,6 +69,7 @@ def test_finished_work_is_merged_with_the_persons_later_edit(project):
     assert (lines[0], lines[-1], len(trial.folders)) == ("person", "agent", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["shared.txt", "new.txt"])
 def test_finished_work_that_conflicts_goes_to_a_session(project, name):
     trial = stopped_by_the_signer(project, f"{WORK}; echo agent >> {name}")
@@ -76,6 +79,7 @@ def test_finished_work_that_conflicts_goes_to_a_session(project, name):
     assert f"conflicts with later changes to {name}" in project.prompts[1]
 
 
+@pytest.mark.slow
 def test_finished_work_is_checked_again_and_its_failure_costs_no_attempt(project):
     trial = stopped_by_the_signer(project, "echo try $TRY > work.txt")
     project.configure(checks=["! grep -s 'try 1' work.txt"])
@@ -90,6 +94,7 @@ def test_finished_work_is_not_used_for_a_task_that_was_reworded(project):
     assert trial.committed("work.txt") == "try 2"
 
 
+@pytest.mark.slow
 def test_a_commit_msg_hook_that_refuses_everything_is_a_fault(project):
     trial = Plan(project, f'[ "$TUI_LOOP_ROLE" = message ] || {WORK}', tries=3)
     project.hook("commit-msg", in_hook('grep -q "^JIRA-1 " "$1" || { echo no ticket; exit 1; }'))

@@ -96,6 +96,7 @@ def test_what_accepted_failures_do_not_excuse(project, task, work, told):
     assert told in project.prompts[1] and "....F" not in project.prompts[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("verdict", "code"), [(say(approved=True, problems=[]), 0), ("echo No verdict.", 1)]
 )

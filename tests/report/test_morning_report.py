@@ -53,6 +53,7 @@ def test_the_first_line_counts_a_skipped_task():
     assert text.startswith("0 landed, 0 failed, 1 skipped, 0 waiting")
 
 
+@pytest.mark.slow
 def test_a_night_is_told_most_doubtful_first(project):
     project.write("price.txt", "5\n")
     project.write("test_price.sh", "grep -q 5 price.txt\n")

@@ -22,6 +22,7 @@ def state(project):
     return project.git("rev-parse", "HEAD"), project.dirty, project.kept, marks(project)
 
 
+@pytest.mark.slow
 def test_undo_is_one_checked_commit_even_after_the_plan_was_rewritten(project):
     project.write("lines.txt", "a\n\n\n\n\nb\n")
     edits = "case $TUI_LOOP_TASK in Two) e=s/a/A/;; Three) e=s/b/B/;; esac"
@@ -42,6 +43,7 @@ def test_undo_is_one_checked_commit_even_after_the_plan_was_rewritten(project):
     assert "no task '9'" in project.run("undo", "9", code=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plan", "second", "told"),
     [
@@ -61,6 +63,7 @@ def test_undo_changes_nothing_when_later_work_depends_on_the_task(project, plan,
     assert state(project) == before and len(project.sessions) == 2
 
 
+@pytest.mark.slow
 def test_undo_reopens_every_box_of_the_commit_and_what_rests_on_them(project):
     plan = "- [ ] [BATCH] Both\n  - [ ] A\n  - [ ] B\n- [ ] Top\n  - [ ] C\n  - [ ] D\n"
     night(project, plan + "- [ ] Last\n  Done when:\n  - [ ] It works\n")
@@ -89,6 +92,7 @@ def test_undo_with_an_ignored_plan_and_a_strict_hook(project):
     assert marks(project) == " " and not project.has("task-1.txt")
 
 
+@pytest.mark.slow
 def test_redo_undoes_the_task_and_runs_it_alone_with_the_note(project):
     night(
         project, agent=f'{HONEST}; grep -o "Use 21%" "$PROMPT" >> task-$TUI_LOOP_TASK_LABEL.txt; :'
@@ -102,6 +106,7 @@ def test_redo_undoes_the_task_and_runs_it_alone_with_the_note(project):
     assert text.startswith("3 landed, 0 failed, 1 waiting") and "2 Two (undone)" in text
 
 
+@pytest.mark.slow
 def test_redo_from_kept_starts_from_the_failed_work_and_knows_the_failure(project):
     agent = "if [ -e half ]; then touch whole; else touch half; fi"
     check = "test ! -e half || test -e whole || { echo ONLY-HALF; false; }"

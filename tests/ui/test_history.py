@@ -120,6 +120,7 @@ def test_a_resumed_run_keeps_its_options_and_takes_new_ones(
     assert shown.endswith(f"&& tui-loop {resumed_with}\n")
 
 
+@pytest.mark.slow
 def test_a_plan_is_resumed_with_a_higher_limit(project):
     project.write("docs/todo.md", "- [ ] One\n- [ ] Two\n- [ ] Three\n")
     project.agent()

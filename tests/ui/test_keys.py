@@ -49,6 +49,7 @@ async def test_retry_stops_a_live_session_only_after_y(hanging):
     assert not hanging.has("draft.txt")
 
 
+@pytest.mark.slow
 async def test_skip_keeps_the_work_and_goes_on(hanging):
     async with watching(hanging) as person:
         await person.sees("thinking hard")
@@ -58,6 +59,7 @@ async def test_skip_keeps_the_work_and_goes_on(hanging):
     assert hanging.git("show", f"{hanging.kept[0]}:draft.txt") == "half-done"
 
 
+@pytest.mark.slow
 async def test_describe_rules_the_approach_out(hanging):
     async with watching(hanging) as person:
         await person.sees("thinking hard")
@@ -69,6 +71,7 @@ async def test_describe_rules_the_approach_out(hanging):
     assert "no sql" in hanging.prompts[1]
 
 
+@pytest.mark.slow
 async def test_a_failure_waits_and_is_retried_without_a_restart(failing):
     async with watching(failing) as person:
         await person.sees("failed · needs you", "r Retry")
@@ -134,6 +137,7 @@ async def test_keys_act_on_the_selected_task(hanging):
     assert hanging.sessions == ["1/1"]
 
 
+@pytest.mark.slow
 async def test_diff_prompt_and_log_live_then_from_an_earlier_run(hanging):
     async with watching(hanging) as person:
         await person.sees("thinking hard")
@@ -170,6 +174,7 @@ async def test_approval_keys(project, key, tags):
     assert project.events("answered")[0]["answer"]["option"] == option
 
 
+@pytest.mark.slow
 async def test_a_user_task_can_be_put_off_and_answered_with_text(project):
     project.plan("- [ ] [USER] Look at it\n")
     project.agent()
@@ -183,6 +188,7 @@ async def test_a_user_task_can_be_put_off_and_answered_with_text(project):
     assert "blue" in project.git("log", "-1", "--format=%b")
 
 
+@pytest.mark.slow
 async def test_ctrl_c_stops_and_the_next_run_offers_to_resume(hanging):
     async with watching(hanging) as person:
         await person.sees("thinking hard")

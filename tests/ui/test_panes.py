@@ -40,6 +40,7 @@ async def test_the_plan_follows_until_moved_and_folds_and_filters(project):
         await person.sees("▸ 5 Payment")
 
 
+@pytest.mark.slow
 async def test_the_session_holds_its_place_and_its_size_under_a_flood(project):
     async with showing(project, scenes.working()) as pilot:
         person, session = Person(pilot), pilot.app.dashboard.session

@@ -103,6 +103,7 @@ async def test_a_long_command_says_that_there_is_more_and_shows_it(project):
         await person.sees(r"rm -r src\x1b[2K")
 
 
+@pytest.mark.slow
 async def test_a_draft_is_edited_and_an_answer_from_elsewhere_closes_the_dialog(project):
     options = (Option("edit", "Edit", "e", "The instruction", "one\ntwo"), Option("no", "No", "n"))
     async with idle(project) as person:

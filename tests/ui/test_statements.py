@@ -38,6 +38,7 @@ def test_a_retry_does_not_inherit_the_results_of_the_checks():
     assert [check.status for check in trail.checks.values()] == ["running", "waiting"]
 
 
+@pytest.mark.slow
 async def test_an_earlier_runs_attempts_keep_their_numbers(project):
     project.plan("- [ ] First\n")
     check = f"test -e {project.outside}/mended || {{ echo it broke; exit 1; }}"

@@ -58,6 +58,7 @@ def test_a_run_with_an_edit_from_start_to_summary(waiting):
     assert (waiting.outside / "mark").read_text() == "spared\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGTERM])
 def test_a_signal_restores_the_terminal(waiting, number):
     child = waiting.at_terminal()

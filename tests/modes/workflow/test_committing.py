@@ -89,6 +89,7 @@ def test_only_a_workflow_that_commits_pushes_and_a_resumed_one_keeps_no_push(pro
     assert project.git("rev-parse", "origin/main") == project.git("rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_a_phase_whose_commit_was_made_before_a_kill_is_not_repeated(project):
     project.agent("echo $RANDOM > more.txt")
     prepare(project, llm("s"))

@@ -1,6 +1,8 @@
 import json
 import signal
 
+import pytest
+
 from tests.support.project import exit_code, wait_for
 from tests.support.workflows import (
     command,
@@ -129,6 +131,7 @@ def test_failed_steps(project):
     assert not project.has("ran") and "code 3; the phase has no validation" in result.out
 
 
+@pytest.mark.slow
 def test_resume_after_until_and_after_a_kill_repeats_no_finished_phase(project):
     project.agent(
         'echo "$1" >> models; if [ $TUI_LOOP_PHASE = c ] && mkdir hung; then sleep 60; fi'
