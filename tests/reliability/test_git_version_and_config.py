@@ -52,9 +52,9 @@ async def test_a_named_hook_counts_while_an_event_starts_it(project, find, setti
     assert (await find()).has_hooks() == expected
 
 
-@pytest.mark.parametrize("file", [".git/config", "shared.ini", "../home/.config/git/config"])
+@pytest.mark.parametrize("file", [".git/config", "common.ini", "../home/.config/git/config"])
 async def test_a_hook_that_is_named_later_is_seen_in_any_file(project, find, file):
-    project.git("config", "include.path", "../shared.ini")
+    project.git("config", "include.path", "../common.ini")
     git = await find()
     assert not git.has_hooks()
     (project.home / ".config/git").mkdir()
