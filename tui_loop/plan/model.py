@@ -77,7 +77,7 @@ class Task(Struct, eq=False):
     @property
     def is_observation(self) -> bool:
         """Whether a person or a probe does this task, and no agent."""
-        return "USER" in self.tags or self.tag("AUTO") is not None
+        return bool(self.tags) and ("USER" in self.tags or self.tag("AUTO") is not None)
 
     @property
     def is_for_the_person(self) -> bool:

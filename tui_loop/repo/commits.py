@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,12 +44,9 @@ class NewCommit:
     paths: list[str]  # all that it changed
 
 
-async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: str) -> NewCommit:
-    """Commit every tracked change and these new files.
-
-    With nothing to commit there is no new commit, and the id is that of the current one.
-    """
-    git, before = tree.git, tree.latest.head
+async def _add(tree: WorkTree, new: Sequence[str]) -> bool:
+    """Put the new files in the index. Return whether a file was renamed only in its case."""
+    git = tree.git
     if renamed := await tree.renames() if tree.base else {}:
         await git.raw(
             "update-index", "--force-remove", "-z", "--stdin", stdin=nul_separated(renamed)
@@ -59,6 +56,28 @@ async def commit(tree: WorkTree, message: str, new: Sequence[str] = (), *flags: 
             *("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
             stdin=nul_separated(new),
         )
+    return bool(renamed)
+
+
+async def commit(
+    tree: WorkTree,
+    message: str,
+    new: Sequence[str] = (),
+    *flags: str,
+    meanwhile: Callable[[], None] | None = None,
+) -> NewCommit:
+    """Commit every tracked change and these new files. `meanwhile` runs while git adds them.
+
+    With nothing to commit there is no new commit, and the id is that of the current one.
+    """
+    git, before = tree.git, tree.latest.head
+    adding = asyncio.ensure_future(_add(tree, new))
+    try:
+        await asyncio.sleep(0)  # for git to start
+        if meanwhile:
+            meanwhile()
+    finally:
+        renamed = await adding
     chosen = _every_change(git) if before else ["--all"]
     if "--all" not in chosen and (renamed or case.has_twins(tree.latest.tracked_changes)):
         # Given paths, git would find a renamed file under its old name too, and keep that.

@@ -13,7 +13,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Reply, ladder
 from tui_loop.engine.workspace.failure import Failure as Failure
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.files import as_on_disk
+from tui_loop.files import as_on_disk, folded
 from tui_loop.prompts.notes import SHARED_NOTES, is_shared_note
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Committed, Ending, Evidence
@@ -144,6 +144,8 @@ class Attempt:
     @property
     def has_work(self) -> bool:
         """Whether more than the shared notes has changed. They count if the task names them."""
+        if any(not _may_be_a_note(path) for path in self.changes.paths):
+            return True
         asked = f"{self.job.title}\n{self.job.brief}"
         # On a Mac, the project's NOTES.md may be its notes.md.
         project, root = self.job.space.project, self.job.space.git.root
@@ -178,6 +180,10 @@ class Outcome:
     @property
     def passed(self) -> bool:
         return self.ending == "done"
+
+
+def _may_be_a_note(path: str) -> bool:
+    return folded(path.rpartition("/")[2]) in map(folded, SHARED_NOTES)
 
 
 async def first_failure(steps: Sequence[Step], attempt: Attempt) -> Failure | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from tui_loop.engine.job import exact
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
@@ -90,9 +92,13 @@ async def _commit(attempt: Attempt, messages: Messages) -> NewCommit | Failure:
         new = list(attempt.changes.added)
         if tree.plan and (tree.plan in tree.latest.untracked or tree.plan in tree.latest.deleted):
             new.append(tree.plan)
-        _tick(attempt)
+        # The tick waits for the disk, so git adds the new files meanwhile, unless it needs one.
+        is_tick_first = bool(job.own_edit) or tree.plan in new
+        if is_tick_first:
+            _tick(attempt)
         try:
-            return await commits.commit(tree, message, new)
+            tick = None if is_tick_first else partial(_tick, attempt)
+            return await commits.commit(tree, message, new, meanwhile=tick)
         except commits.MessageRefused as refused:
             _untick(attempt)
             messages.refusal = str(refused)

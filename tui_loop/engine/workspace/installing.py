@@ -37,7 +37,7 @@ class Installer:
 
     def _has_manifest(self) -> bool:
         """Return whether there is a manifest at the top, or in a folder such as `backend`."""
-        below = (path.name for path in self._project.glob("[!.]*/*"))
+        below = glob.iglob("*/*", root_dir=self._project)
         return any(map(is_manifest, chain(os.listdir(self._project), below)))
 
     async def line(self, checks: Callable[[], list[str]]) -> str | None:
