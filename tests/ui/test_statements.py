@@ -49,8 +49,9 @@ async def test_an_earlier_runs_attempts_keep_their_numbers(project):
     project.commit()
     project.run(code=1)
     async with watching(project) as person:
-        await person.sees("First")
-        await person.press("escape", "down", "home")
+        await person.sees("Mend it first")
+        await person.answers("escape")
+        await person.press("down", "home")
         await person.sees("Checks · 1 · attempt 2")
 
 
