@@ -3,6 +3,8 @@
 import re
 import shlex
 
+import pytest
+
 from tests.support.modes import Investigate
 from tests.support.project import exit_code
 
@@ -49,11 +51,11 @@ def test_yes_is_remembered_and_a_resolution_that_loses_the_fix_is_not_merged(pro
     assert project.read("work.txt") == "lost\nwhole\n", "another round made the fix again"
 
 
-def planned(project, resolution):
+def planned(project, resolution, *flags):
     project.plan("- [ ] One\n")
     resolver(project, resolution, 'echo "$TUI_LOOP_TASK" >> work.txt')
     project.commit()
-    project.run("--branch")
+    project.run("--branch", *flags)
 
 
 def test_a_branch_offers_a_session_which_cannot_change_the_plan(project):
@@ -67,6 +69,28 @@ def test_a_branch_offers_a_session_which_cannot_change_the_plan(project):
     assert project.read("work.txt") == "both\n" and not project.dirty
     assert project.read("PLAN.md") == "- [x] One\n- [x] Two\n"
     assert project.git("branch") == "* main" and "Complete: One" in project.subjects
+
+
+@pytest.mark.parametrize(
+    ("flag", "code", "merged"), [("--yes", 0, "both\n"), ("--approve", 1, "theirs\n")]
+)
+def test_a_branch_remembers_yes_over_a_pause_but_not_approve(project, flag, code, merged):
+    project.plan("- [ ] One\n- [ ] Two\n")
+    resolver(project, "echo both > work.txt", 'echo "$TUI_LOOP_TASK" >> work.txt')
+    project.commit()
+    project.run("--branch", "--finish", "merge", flag, "--max-tasks=1", code=4)
+    commit_theirs(project)
+
+    project.run("--branch", code=code)
+
+    assert project.read("work.txt") == merged and not project.dirty
+
+
+def test_yes_is_forgotten_once_finish_is_carried_out(project):
+    planned(project, "echo both > work.txt", "--finish", "keep", "--yes")
+    commit_theirs(project)
+    assert offered_command(project.run("--branch", "--finish", "merge", code=1))
+    assert project.read("work.txt") == "theirs\n"
 
 
 def test_no_session_resolves_a_conflict_in_the_plan(project):
@@ -91,6 +115,7 @@ def test_the_person_sees_the_resolved_branch_before_it_is_merged(project):
     assert project.git("show", "tui-loop/plan:work.txt") == "both"
 
 
-def test_approve_needs_a_branch_or_a_command_that_takes_it(project):
-    assert "with --branch" in project.run("--approve", code=2).err
-    assert "Put --approve after" in project.run("--approve", "supervise", code=2).err
+@pytest.mark.parametrize("flag", ["--approve", "--yes"])
+def test_an_approval_needs_a_branch_or_a_command_that_takes_it(project, flag):
+    assert f"{flag} is for the merge of a branch" in project.run(flag, code=2).err
+    assert f"Put {flag} after" in project.run(flag, "supervise", code=2).err

@@ -29,8 +29,9 @@ def refuse_misuse(args: argparse.Namespace) -> None:
         raise BadInput("--pr already says what becomes of the branch. Leave --finish out.")
     if args.fate and args.branch is None:
         raise BadInput("--finish says what becomes of a branch. Add --branch.")
-    if args.resolves and (args.branch is None or args.pr):
-        raise BadInput("--approve is for the merge of a branch. Use it with --branch, and no --pr.")
+    if args.approvals and (args.branch is None or args.pr):
+        flag = args.approvals[0]
+        raise BadInput(f"{flag} is for the merge of a branch. Use it with --branch, and no --pr.")
     if (args.pr or args.fate == "pr") and args.settings.get("push") is False:
         raise BadInput("A pull request needs a push, and --no-push forbids that. Leave one out.")
 
@@ -108,14 +109,18 @@ async def _opened(context: Context) -> Context:
             stored.start = stored.start or await refs.commit_id(git, f"refs/heads/{branch.name}")
             stored.wants_pull_request = args.pr
             if args.only_task is None:
-                _remember_finish(args, stored)
+                _remember_answers(args, stored)
     moved = _moved(context, branch, pushes=args.pr)
     moved.project.mkdir(parents=True, exist_ok=True)
     return moved
 
 
-def _remember_finish(args: argparse.Namespace, stored: branches.StoredBranch) -> None:
-    """Store --finish for the run that goes on after a pause, or take it from the run before."""
+def _remember_answers(args: argparse.Namespace, stored: branches.StoredBranch) -> None:
+    """Store --finish and --yes for the run after a pause, or take them from the run before."""
+    if "--yes" in args.approvals:
+        stored.yes = True
+    elif stored.yes and not args.pr:
+        args.approvals = ["--yes"]
     if args.pr or args.fate:
         stored.finish = args.fate
     elif not (stored.finish == "pr" and args.settings.get("push") is False):

@@ -20,7 +20,7 @@ def delivering(context: Context, mode: Mode) -> Mode:
         return as_markdown(found, public=True)
 
     async def on_the_branch(run: Run) -> str:
-        answers = {"pr": args.pr, "finish": args.fate, "approve": args.resolves}
+        answers = {"pr": args.pr, "finish": args.fate, "approve": bool(args.approvals)}
         return await BranchRun(run, branch, report, **answers).around(mode)
 
     return on_the_branch

@@ -143,8 +143,8 @@ def _refuse_flags_of_a_plan_run(args: argparse.Namespace) -> None:
     given = {"--watch": args.watch, "--pr": args.pr, "--branch": has_branch}
     for flag in (flag for flag, is_given in given.items() if is_given):
         raise errors.BadInput(f"{flag} does not apply to {args.command}. Leave it out.")
-    if args.fate or args.resolves:
-        flag = "--finish" if args.fate else "--approve"
+    if args.fate or args.approvals:
+        flag = "--finish" if args.fate else args.approvals[0]
         raise errors.BadInput(f"Put {flag} after '{args.command}', if it takes that option.")
 
 

@@ -20,7 +20,7 @@ _DEFAULTS = {
     "branch": None,
     "pr": False,
     "fate": None,
-    "resolves": False,
+    "approvals": (),
     "only_task": None,
 }
 _SETTING = "setting:"
@@ -110,12 +110,13 @@ def add_delivery(parser: argparse.ArgumentParser) -> None:
         choices=("merge", "pr", "keep"),
         help="what to do with the branch at the end, unasked",
     )
-    group.add_argument(
-        "--approve",
-        dest="resolves",
-        action="store_true",
-        help="approve a session that resolves a merge conflict",
-    )
+    for flags, text in (
+        (["--approve"], "approve a session that resolves a merge conflict"),
+        (["-y", "--yes"], "as --approve, and remembered over a pause"),
+    ):
+        group.add_argument(
+            *flags, dest="approvals", action="append_const", const=flags[-1], help=text
+        )
 
 
 def with_defaults(args: argparse.Namespace) -> argparse.Namespace:

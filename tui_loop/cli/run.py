@@ -12,7 +12,7 @@ from tui_loop.cli.options import DEFAULT_PLAN
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
-    if args.branch is not None or args.pr or args.fate or args.resolves:
+    if args.branch is not None or args.pr or args.fate or args.approvals:
         return _on_a_branch(context)
     if args.only_task is not None:
         from tui_loop.cli.branch import context_of_last_run

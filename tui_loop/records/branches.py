@@ -21,6 +21,7 @@ class StoredBranch(store.Stored):
     wants_pull_request: bool = False  # the latest run had --pr, even if none is open yet
     marked_ready: bool = False  # tui-loop, and not a person, took that one out of draft
     finish: Literal["merge", "pr", "keep"] | None = None  # --finish, until it is carried out
+    yes: bool = False  # --yes, until --finish is carried out
 
     @property
     def is_for_a_pull_request(self) -> bool:

@@ -28,7 +28,7 @@ from tui_loop.text import one_line
 async def flags(context: Context) -> AsyncIterator[DoctorResult]:
     args = context.args
     try:
-        if args.branch is not None or args.pr or args.fate or args.resolves:
+        if args.branch is not None or args.pr or args.fate or args.approvals:
             branch.refuse_misuse(args)
             await branch.require_usable(context)
     except BadInput as error:

@@ -63,7 +63,7 @@ class BranchRun:
                 await self._offer()
                 if self._finish:
                     with self._branch.storing() as stored:
-                        stored.finish = None
+                        stored.finish, stored.yes = None, False
             elif await self._has_work():
                 await self._push_the_rest(pull_request)
                 await pull_request.deliver()
