@@ -29,7 +29,7 @@ def test_help_omits_unused_flags_and_every_command_still_accepts_them(capfd):
         ("night.md", "tui-loop --file night.md"),
         ("--report-only", "is an option of 'tui-loop audit'"),
         ("--approval auto", "is an option of 'tui-loop supervise'"),
-        ("undo 1 -y", "is an option of 'tui-loop draft'"),
+        ("undo 1 -y", "is an option of 'tui-loop', 'tui-loop draft'"),
         ("-x", None),
         ("workflow resum", "Did you mean 'resume'?"),
         ("banana", None),
