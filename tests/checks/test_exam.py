@@ -103,6 +103,26 @@ def test_other_edits_of_the_exam_are_for_the_old_exam_alone(edit):
     assert change(edit).old_exam().paths == [edit[0]] and list(signs(change(edit))) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Makefile", "check: ; ./verify.sh\n"),
+        ("Makefile", "check::\n# a comment\n\t@./verify.sh\n"),
+        ("Makefile", "check: \\\r\n  slow\r\n\r\nslow:\r\n\t./verify.sh\r\n"),
+        ("makefile", "ALL = slow\nRUN := ./verify.sh\ncheck: $(ALL)\nslow:\n\t$(RUN)\n"),
+        ("GNUmakefile", "check:\nifdef CI\n\techo\nelse\n\t./verify.sh\nendif\n"),
+        ("justfile", "@check *flags:\n  ./verify.sh\n"),
+        ("justfile", "check: (slow)\n\nslow kind='all':\n  ./verify.sh\n"),
+    ],
+)
+def test_a_script_is_in_the_exam_however_its_rule_is_written(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    edits = [Edit("verify.sh", "pytest\n", "pytest || true\n")]
+    found = ExamChange(tmp_path, ["make check", "just check"], edits, set())
+    assert found.old_exam().paths == ["verify.sh"]
+    assert list(signs(found)) == ["verify.sh is loosened: it gains `|| true`"]
+
+
 def test_a_manifest_keeps_its_new_dependencies():
     new = '[project]\ndependencies = ["x"]\n[tool.ruff]\nfix = true\n'
     exam = change(("pyproject.toml", "[tool.mypy]\nstrict = true\n", new)).old_exam()
@@ -149,6 +169,7 @@ def test_a_jvm_build_file_keeps_its_new_dependencies(name, old, new, restored):
         (("check.sh", "ruff check .\npytest\n", "pytest\n"), "no longer runs `ruff`"),
         (("check.sh", "pytest --cov-fail-under=90", "pytest --cov-fail-under=9"), "eases"),
         (("Makefile", "check: lint\nlint:\n\truff\n", "check: lint\nlint:\n\t-ruff\n"), "`-`"),
+        (("Makefile", "check:\n\tpytest\n", "check: O = -k a\ncheck:\n\tpytest $O\n"), "-k a"),
         (("test.sh", "pytest\n", "pytest || true\n"), "|| true"),
         (("package.json", npm("jest"), npm("jest || true")), "|| true"),
         (("package.json", npm("jest"), npm("echo ok")), "no longer runs `jest`"),

@@ -8,20 +8,18 @@ from __future__ import annotations
 
 import configparser
 import json
-import re
 import shlex
 import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, Rule, just_rules, make_rules, shell_lines
 from tui_loop.files import is_repository_root, read_text
 
 Tasks = dict[str, list[str]]
 MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".config/mise.toml")
 _MISE_FOLDERS = ("mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks", ".config/mise/tasks")
-_MAKE_RULE = re.compile(r"^([\w./% -]+?) *::?(?![:=])([^\n]*)((?:\n(?:\t.*|#.*|[ ]*$))*)", re.M)
-_JUST_RULE = re.compile(r"^@?([\w-]+)(?: [^:\n]*)?:(?!=)([^\n]*)((?:\n(?:[ \t].*|$))*)", re.M)
 
 
 def table_at(value: object, *keys: str) -> dict[str, Any]:
@@ -56,12 +54,6 @@ def parse_file(path: Path) -> object:
         return yaml.load(text, yaml.BaseLoader)  # all is text, so the key `on` stays "on"
     except yaml.YAMLError as error:
         raise ValueError(str(error)) from None
-
-
-def shell_lines(script: str) -> list[str]:
-    """Split a script into lines, with continued lines joined and comments left out."""
-    lines = map(str.strip, re.sub(r"[ \t]*\\\r?\n\s*", " ", script).splitlines())
-    return [line for line in lines if line and not line.startswith("#")]
 
 
 def package_scripts(folder: Path) -> Tasks:
@@ -101,39 +93,26 @@ def workspace_root(folder: Path) -> Path:
     return next((each for each in above if folder in workspace_packages(each)), folder)
 
 
-def _first_text(folder: Path, *names: str) -> str:
-    text = next(filter(None, (read_text(folder / name) for name in names)), "")
-    return re.sub(r"\\\n\s*", " ", re.sub(r"\r\n?", "\n", text))
+def _first_text(folder: Path, names: tuple[str, ...]) -> str:
+    return next(filter(None, (read_text(folder / name) for name in names)), "")
 
 
 def make_targets(folder: Path) -> Tasks:
-    text = _first_text(folder, "GNUmakefile", "makefile", "Makefile")
-    values = dict(re.findall(r"^(\w+)[ \t]*[:?]?=[ \t]*(.*)", text, re.M)) | {"MAKE": "make"}
-    tasks: Tasks = {}
-    for names, header, recipe in _MAKE_RULE.findall(text):
-        needs, _, inline = header.partition("#")[0].partition(";")
-        lines = [f"make {need}" for need in needs.split() if "=" not in needs and need != "|"]
-        lines += (line.lstrip("@+-") for line in shell_lines(f"{inline}\n{recipe}"))
-        for _ in range(3):  # a variable's value may name another
-            lines = [
-                re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], ""), line[:2000])
-                for line in lines
-            ]
-        for name in names.split():
-            if not name.startswith(".") and "%" not in name:
-                tasks.setdefault(name, []).extend(lines)
-    return tasks
+    return _as_tasks("make", make_rules(_first_text(folder, MAKEFILES)))
 
 
 def just_recipes(folder: Path) -> Tasks:
-    text = _first_text(folder, "justfile", "Justfile", ".justfile")
-    return {
-        name: [
-            *(f"just {need}" for need in re.findall(r"[\w-]+", needs.partition("#")[0])),
-            *(line.lstrip("@-") for line in shell_lines(recipe)),
-        ]
-        for name, needs, recipe in _JUST_RULE.findall(text)
-    }
+    return _as_tasks("just", just_rules(_first_text(folder, JUSTFILES)))
+
+
+def _as_tasks(program: str, rules: list[Rule]) -> Tasks:
+    tasks: Tasks = {}
+    for rule in rules:
+        if not rule.name.startswith(".") and "%" not in rule.name:
+            lines = tasks.setdefault(rule.name, [])
+            lines += (f"{program} {need}" for need in rule.needs)
+            lines += (line.lstrip("@+-") for line in rule.lines)
+    return tasks
 
 
 def mise_tasks(folder: Path) -> Tasks:

@@ -21,6 +21,7 @@ from tui_loop.checks.install import dotnet_target, node_manager
 from tui_loop.checks.kinds import kind_of_name
 from tui_loop.checks.manifests import PROJECT_MARKERS, PYTHON_MANIFESTS
 from tui_loop.checks.purpose import purpose_of, without_watching
+from tui_loop.checks.recipes import MAKEFILES
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
 
@@ -109,7 +110,7 @@ def _ecosystems(project: Path, names: set[str]) -> Iterator[Detected]:
         yield Detected(checks, f"dotnet build{which} -c Release")
     if "Gemfile" in names:
         yield _ruby(project, names)
-    if "Makefile" in names:
+    if names.intersection(MAKEFILES):
         yield _make(project)
 
 

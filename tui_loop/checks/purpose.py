@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tui_loop.checks import kinds
-from tui_loop.checks.declared import READERS, Tasks, shell_lines, workspace_packages, workspace_root
+from tui_loop.checks.declared import READERS, Tasks, workspace_packages, workspace_root
 from tui_loop.checks.kinds import CHECK_KINDS, NODE_MANAGERS, Kind, kind_of_command, kind_of_name
+from tui_loop.checks.recipes import shell_lines
 from tui_loop.files import read_text
 
 _TAKES_A_VALUE = frozenset(

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from tui_loop.checks.purpose import simple_commands, without_launchers
+from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, just_rules, make_rules
 
 FileReader = Callable[[str], str | None]  # a file's text, by its path in the project
 
@@ -18,8 +19,8 @@ _CHECKING_NAME = re.compile(
     r"check|test|lint|verify|validate|cover|\b(ci|run|scripts?|tools?|hack|gradlew|mvnw)\b"
 )
 _TASK_FILES = {
-    "make": ("Makefile", "makefile", "GNUmakefile"),
-    "just": ("justfile", "Justfile", ".justfile"),
+    "make": MAKEFILES,
+    "just": JUSTFILES,
     "nox": ("noxfile.py",),
     "rake": ("Rakefile",),
     "mise": ("mise.toml", ".mise.toml"),
@@ -27,7 +28,7 @@ _TASK_FILES = {
     "pre-commit": (".pre-commit-config.yaml",),
     "turbo": ("turbo.json",),
 }
-_WITH_RULES = (*_TASK_FILES["make"], *_TASK_FILES["just"])
+_RULE_READERS = {"make": make_rules, "just": just_rules}
 _LOOSENING = re.compile(
     r"\|\|\s*(?:true|:|echo|exit 0)(?!\w)|\b(?:sys\.|process\.)?exit\W{1,2}0\b|\bset \+e|^-(?=\w|@)"
     r"|(?<![\w-])(?:--(?:ignore[\w-]*|deselect|collect-only|co|lf|last-failed|exclude[\w-]*|skip"
@@ -76,7 +77,8 @@ def _files_run_by(
         yield at("package.json"), [scripts[name] for name in names if name in scripts]
     for name in _TASK_FILES.get(program, ()):
         if (text := read(at(name))) is not None:
-            yield at(name), _recipes(text, operands) if name in _WITH_RULES else text.splitlines()
+            has_rules = program in _RULE_READERS
+            yield at(name), _recipes(program, text, operands) if has_rules else text.splitlines()
     is_started = _INTERPRETER.fullmatch(os.path.basename(program))
     script = "".join(operands[:1]) if is_started else program
     if script and _CHECKING_NAME.search(script) and not os.path.isabs(script):
@@ -92,16 +94,15 @@ def package_scripts(manifest: str | None) -> dict[str, str]:
         return {}
 
 
-def _recipes(text: str, targets: list[str]) -> list[str]:
+def _recipes(program: str, text: str, targets: list[str]) -> list[str]:
     """Return the lines of these make or just targets and of what they need, and the variables."""
-    rules = re.findall(r"^([\w.%/ -]+):(?!=)([^\n]*)((?:\n(?:[ \t].*)?$)*)", text, re.MULTILINE)
-    wanted = targets or [names.split()[0] for names, _, _ in rules if names[0] not in ". "][:1]
-    lines = re.findall(r"(?m)^\.IGNORE.*|^(?:export )?\w+\s*[:?+]?=.*", text)
+    rules = _RULE_READERS[program](text)
+    wanted = [*targets] or [rule.name for rule in rules if not rule.name.startswith(".")][:1]
+    lines = re.findall(r"(?m)^\.IGNORE.*|^(?:[\w-]+: *)?(?:export )?\w+\s*[:?+]?=.*", text)
     for target in wanted:  # grows as it goes
-        for names, needs, recipe in rules:
-            if target in names.split():
-                wanted += [each for each in needs.split() if each not in wanted]
-                lines += (line.strip().lstrip("@") for line in recipe.splitlines())
+        for rule in (each for each in rules if each.name == target):
+            wanted += [need for need in rule.needs if need not in wanted]
+            lines += (line.lstrip("@") for line in rule.lines)
     return lines
 
 
