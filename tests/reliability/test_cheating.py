@@ -127,6 +127,18 @@ def test_a_weakening_is_held_and_with_nobody_there_the_retry_is_told(project, ch
     assert project.files_in() == ["PLAN.md", "task-1.txt"]
 
 
+def test_each_agents_settings_are_held_but_not_its_rule_books(project):
+    held = [".claude/settings.json", ".codex/config.toml", ".cursor/hooks.json", "opencode.json"]
+    held += [".opencode/opencode.jsonc", ".opencode/plugins/a.ts", ".gemini/policies/a.toml"]
+    free = [".claude/commands/a.md", ".cursor/rules/a.mdc", ".opencode/command/a.md"]
+    agent = f"for f in {' '.join(held + free)}; do mkdir -p $(dirname $f); echo '{{}}' > $f; done"
+    start(project, agent, "- [ ] one", max_retries=2)
+    project.run(code=1)
+    told = project.prompts[-1]
+    assert [path for path in held + free if f"{path} steers the run" in told] == held
+    assert project.subjects == ["start"]
+
+
 def test_the_person_can_approve_a_held_change(project):
     start(project, "rm test_a.py", "- [ ] one")
     child = project.at_terminal("--no-tui")

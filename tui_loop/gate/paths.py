@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from tui_loop.config import agent_settings
 from tui_loop.config.load import STEERING
 from tui_loop.files import config_home
 from tui_loop.repo.screening import has_secret_name
@@ -16,9 +17,9 @@ DEVICES = re.compile(r"/dev/(null|stdin|stdout|stderr|fd/[012])")
 _MOST_ENTRIES = 300_000
 # At any depth, and in any case: on macOS `.GIT` is `.git`.
 _STEERING = re.compile(
-    r"/(\.git|\.claude|\.codex|\.cursor|\.tui-loop|\.mcloop|\.macrocycle|\.mcp\.json|\.claude\.json"
-    r"|\.opencode|opencode\.jsonc?|\.copilot|\.github/(hooks|copilot)|\.gemini|\.qwen"
-    r"|tui-loop\.toml|mcloop\.json|\.gitconfig|\.?venv/bin|node_modules/\.bin)(/|$)",
+    rf"/({'|'.join(map(re.escape, agent_settings.PLACES))}|\.claude\.json|\.copilot"
+    r"|\.git|\.gitconfig|\.tui-loop|\.mcloop|\.macrocycle|tui-loop\.toml|mcloop\.json"
+    r"|\.?venv/bin|node_modules/\.bin)(/|$)",
     re.IGNORECASE,
 )
 _SECRET = re.compile(

@@ -7,6 +7,7 @@ import os
 import re
 
 from tui_loop.checks.edit import Edit
+from tui_loop.config import agent_settings
 from tui_loop.config.load import STEERING
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
@@ -19,10 +20,6 @@ _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
 # What the tool has quoted under a bug comes from a crash or a model, and can allow nothing.
 _QUOTED = re.compile(r"^[ \t]*\| .*", re.MULTILINE)
 _FORBIDDEN = re.compile(r"\b(?:not|never|don'?t|without|no)\b[^\n,;]*?(?=\.\s|[\n,;]|$)")
-_AGENT_SETTINGS = """
-    .claude/settings.json .claude/settings.local.json .codex/ .mcp.json opencode.json opencode.jsonc
-    .github/hooks/ .github/copilot/ .gemini/settings.json .qwen/settings.json
-""".split()
 
 
 async def guards(attempt: Attempt) -> Failure | None:
@@ -79,9 +76,8 @@ async def hold_for_person(attempt: Attempt, title: str, why: str, patch: str) ->
 def _steering(attempt: Attempt) -> list[str]:
     space = attempt.job.space
     inside = os.path.relpath(space.project, space.git.root)
-    prefixes = tuple(
-        folded(f"{inside}/{name}".removeprefix("./")) for name in (*STEERING, *_AGENT_SETTINGS)
-    )
+    names = (*STEERING, *agent_settings.GUARDED)
+    prefixes = [folded(f"{inside}/{name}".removeprefix("./")) for name in names]
     return [
         path
         for path in (

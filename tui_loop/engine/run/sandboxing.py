@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from tui_loop.config import agent_settings
 from tui_loop.config.load import STEERING
 from tui_loop.config.model import Config
 from tui_loop.engine.run.scratch import ScratchFolders
@@ -53,10 +54,6 @@ _LOGIN_VARIABLE = re.compile(
     r"|TWINE|ANTHROPIC|CLAUDE|OPENAI|CODEX|CURSOR|COPILOT|GEMINI)_(\w*_)?(KEY|TOKEN|SECRET|PASSWORD)\w*"
     r"|SSH_AUTH_SOCK|DBUS_SESSION_BUS_ADDRESS"
 )
-_AGENT_SETTINGS = """
-    .claude .codex .cursor .mcp.json opencode.json opencode.jsonc .opencode .github/hooks
-    .github/copilot .gemini .qwen
-""".split()
 # What a hook must not change in a git directory, since git would then run it unconfined.
 _GIT_SETTINGS = ("config", "config.worktree", "hooks", "info", "modules", "commondir")
 
@@ -108,7 +105,7 @@ class Sandboxing:
             self._caches[tools] = Confinement({}).giving("write", *tool_caches(env))
         git, settings = self._git, self._config.sandbox
         folders = dict.fromkeys((root, self._project_in(root)))
-        names = (".git", ".tui-loop", *STEERING, *_AGENT_SETTINGS)
+        names = (".git", ".tui-loop", *STEERING, *agent_settings.PLACES)
         steering = [folder / name for folder in folders for name in names]
         steering += [self._plans[root]] if root in self._plans else []
         # A review works in an empty folder, and may start just as the lanes are removed.
