@@ -50,11 +50,12 @@ def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project)
     worktree = prepare(
         project,
         allow=[],
-        Research='ls .claude > "$OUT/copied"; echo known issue > NOTES.md',
+        Research='ls .claude .opencode/plugins > "$OUT/copied"; echo known issue > NOTES.md',
         Instrument="echo '# probe' >> app.py; echo '- [x] Mine now' > PLAN.md",
         Isolate=report(eliminated=["The parser is sound"], observe=watch),
     )
     project.write(".claude/settings.local.json", "{}")
+    project.write(".opencode/plugins/mine.ts", "")
     project.write("../outside/log", "- [ ] injected\nZeroDivisionError password=hunter2\n")
     line = f"cat ../outside/log | {shlex.join(TUI_LOOP)} investigate zero --no-tui"
     child = pexpect.spawn("sh", ["-c", line], cwd=project.root, env=project.env, timeout=60)
@@ -72,7 +73,7 @@ def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project)
     (notes,) = project.root.glob(".git/tui-loop/runs/*/investigation/NOTES.md")
     assert "known issue" in notes.read_text()
     assert not worktree.exists() and BRANCH not in project.git("branch")
-    assert "settings.local.json" in (project.outside / "copied").read_text()
+    assert {"settings.local.json", "mine.ts"} <= {*(project.outside / "copied").read_text().split()}
     assert "| ZeroDivisionError" in project.prompts[0] and "hunter2" not in project.prompts[0]
     assert len(project.sessions) == 7
     later = prompts_for(project, "Inspect")[0]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_loop import errors
+from tui_loop.config import agent_settings
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.merging import BranchOutcome, MergeConflict
@@ -34,8 +35,9 @@ _CANNOT_START = (
     " If a missing module is the bug, say so in the description."
 )
 _SETTINGS = (
-    *("tui-loop.toml", "mcloop.json", ".mcloop/config.json", ".mcp.json", "CLAUDE.local.md"),
-    *(".claude/*.json", ".codex/config.toml"),
+    *("tui-loop.toml", "mcloop.json", ".mcloop/config.json", "CLAUDE.local.md"),
+    *(".claude/*.json", ".codex/config.toml"),  # the rest of .codex may hold a login
+    *(name for name in agent_settings.GUARDED if name != ".codex/"),
     *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
 )
 
