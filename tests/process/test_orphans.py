@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from tests.support import macos
-from tests.support.project import wait_for
+from tests.support.project import is_alive, wait_for
 from tui_loop.process import descendants
 from tui_loop.process.descendants import ProcessTable
 from tui_loop.process.family import TRUSTED_FOR, Family
@@ -50,6 +50,14 @@ def test_an_orphan_is_found_by_the_session_of_its_living_leader(session):
 def test_an_orphan_is_found_just_after_its_leader_has_ended(session):
     leader, [orphan] = session("sleep 300 & echo $!")
     leader.wait()
+    family = Family()
+    family.add_session(leader.pid, time.monotonic() + 600)
+    assert family.look(ProcessTable()) == {orphan}
+
+
+def test_an_orphan_is_found_while_its_dead_leader_waits_to_be_reaped(session):
+    leader, [orphan] = session("sleep 300 & echo $!")
+    wait_for(lambda: not is_alive(leader.pid))
     family = Family()
     family.add_session(leader.pid, time.monotonic() + 600)
     assert family.look(ProcessTable()) == {orphan}

@@ -58,7 +58,7 @@ class Family:
         members = table.in_session(session)
         if not known.isdisjoint(members):
             return True
-        if not members or any(each.pid == session for each in members):
+        if not members or any(each.pid == session and alive(each) for each in members):
             return False
         return time.monotonic() - self._sessions[session] < TRUSTED_FOR
 
