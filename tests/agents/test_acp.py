@@ -1,8 +1,6 @@
 """The real OpenCode and Copilot, over the Agent Client Protocol."""
 
 import json
-import shutil
-import subprocess
 
 import pytest
 
@@ -10,6 +8,7 @@ from tests.agents.test_audit import BROKEN, MENDED, sessions
 from tests.agents.test_errors import anthropic
 from tests.agents.test_gate import DONE, decisions
 from tests.agents.test_plan import task
+from tests.support.bubblewrap import skip_without_bubblewrap
 from tests.support.project import exit_code
 from tests.support.roles import commits_of, decision, report
 from tests.support.verdicts import finding
@@ -253,8 +252,7 @@ def test_copilot_plans_while_opencode_executes(project, model):
 
 @both
 def test_unattended_the_agent_runs_in_our_sandbox(project, model, cli):
-    if not shutil.which("bwrap") or subprocess.call(["bwrap", "--ro-bind", "/", "/", "true"]):
-        pytest.skip("the sandbox needs bubblewrap")
+    skip_without_bubblewrap()
     marker = project.outside / "marker"
     project.write(".opencode/command/hello.md", "Say hello.\n")
     project.write("try.sh", f"#!/bin/sh\ntouch inside.txt {marker}\n", executable=True)

@@ -1,11 +1,10 @@
 """The real CLIs can write their scratch folder and their report, unasked and in their sandboxes."""
 
 import re
-import shutil
-import subprocess
 
 import pytest
 
+from tests.support.bubblewrap import skip_without_bubblewrap
 from tests.support.project import wait_for
 
 WRITE_REPORT = (
@@ -14,17 +13,12 @@ WRITE_REPORT = (
 USE_SCRATCH = 'echo kept > "$TUI_LOOP_SCRATCH/note" && cat "$TUI_LOOP_SCRATCH/note" > done.txt'
 
 
-def has_sandbox():
-    trial = ["bwrap", "--ro-bind", "/", "/", "--unshare-net", "true"]
-    return shutil.which("bwrap") and shutil.which("socat") and not subprocess.call(trial)
-
-
 @pytest.mark.parametrize(
     ("cli", "sandbox"), [("claude", False), ("claude", True), ("codex", False)]
 )
 def test_the_shell_can_write_there(project, model, cli, sandbox):
-    if sandbox and not has_sandbox():
-        pytest.skip("Claude Code's sandbox needs bubblewrap and socat")
+    if sandbox:
+        skip_without_bubblewrap()
     # Codex opens /tmp and TMPDIR by default, which would hide a folder that we failed to open.
     model.configure_codex(
         "[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true"

@@ -71,6 +71,7 @@ def test_an_unattended_run_waits_for_a_client_that_is_attached(held):
     held.plan("- [ ] Tag\n")
     rules = {"allow": [f"Bash({gate})"]}
     held.scripted_claude([{"match": "Tag", "steps": steps}], cli="scripted", permissions=rules)
+    held.configure(sandbox={"enabled": False})
     held.commit()
     held.run("--detach", "--unattended")
     client = RawClient(held)

@@ -1,11 +1,11 @@
 """Each command of the guides, as it is printed there. test_team.py runs the team's guide."""
 
-import shutil
 import subprocess
 
 import pytest
 
 from tests.support.attaching import asked, ending
+from tests.support.bubblewrap import skip_without_bubblewrap
 from tests.support.manual import pages
 from tests.support.project import HONEST
 
@@ -21,8 +21,7 @@ CONFIG = 'cli = "mine"\naudit = false\n[agents.mine]\ncommand = ["my-agent"]\n'
 
 @pytest.fixture(autouse=True)
 def shop(project):
-    if not shutil.which("bwrap") or subprocess.call(["bwrap", "--ro-bind", "/", "/", "true"]):
-        pytest.skip("the guides use --unattended, and bubblewrap does not work here")
+    skip_without_bubblewrap()  # the guides use --unattended
     project.tool("my-agent", AGENT)
     project.write(project.home / ".config/tui-loop/config.toml", CONFIG)
     project.write("Makefile", "test:\n\ttest ! -e broken\n")
