@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from tests.agents.conftest import CLIS
-from tests.support.bubblewrap import skip_without_bubblewrap
+from tests.support.bubblewrap import skip_without_claudes_sandbox
 from tests.support.live import open_run, plan_mode
 from tests.support.project import exit_code
 
@@ -196,7 +196,7 @@ def visit(site):
 
 @pytest.mark.parametrize("listed", [False, True])
 def test_the_sandbox_confines_what_the_gate_lets_by(project, model, site, listed):
-    skip_without_bubblewrap()
+    skip_without_claudes_sandbox()
     touch = f"touch inside.txt {project.outside}/marker"
     steps = [{"shell": touch}, {"shell": touch, "input": {"dangerouslyDisableSandbox": True}}]
     sandbox = {"enabled": True, "allowed_domains": ["127.0.0.1"] * listed}

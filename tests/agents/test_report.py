@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.bubblewrap import skip_without_bubblewrap
+from tests.support.bubblewrap import skip_without_claudes_sandbox
 from tests.support.project import wait_for
 
 WRITE_REPORT = (
@@ -18,7 +18,7 @@ USE_SCRATCH = 'echo kept > "$TUI_LOOP_SCRATCH/note" && cat "$TUI_LOOP_SCRATCH/no
 )
 def test_the_shell_can_write_there(project, model, cli, sandbox):
     if sandbox:
-        skip_without_bubblewrap()
+        skip_without_claudes_sandbox()
     # Codex opens /tmp and TMPDIR by default, which would hide a folder that we failed to open.
     model.configure_codex(
         "[sandbox_workspace_write]\nexclude_slash_tmp = true\nexclude_tmpdir_env_var = true"

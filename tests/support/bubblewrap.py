@@ -1,13 +1,18 @@
-"""The Linux sandbox, for tests that need the real one."""
+"""The Linux sandboxes, for tests that need a real one."""
 
 import shutil
 import subprocess
 
 import pytest
 
-_TRIAL = ["bwrap", "--ro-bind", "/", "/", "--unshare-net", "true"]
+
+def skip_without_bubblewrap(*options):
+    trial = ["bwrap", "--ro-bind", "/", "/", *options, "true"]
+    if not shutil.which("bwrap") or subprocess.call(trial):
+        pytest.skip("the sandbox needs a bubblewrap that works")
 
 
-def skip_without_bubblewrap():
-    if not (shutil.which("bwrap") and shutil.which("socat")) or subprocess.call(_TRIAL):
-        pytest.skip("the sandbox needs socat, and a bubblewrap that works")
+def skip_without_claudes_sandbox():
+    skip_without_bubblewrap("--unshare-net")
+    if not shutil.which("socat"):
+        pytest.skip("Claude Code's sandbox needs socat")
