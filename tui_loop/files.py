@@ -2,9 +2,12 @@
 
 import codecs
 import os
+import re
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
+
+from tui_loop.errors import BadInput
 
 TEMPORARY = ".tui-loop-tmp"
 
@@ -17,32 +20,59 @@ _MARKS = (
 )
 
 
-def sniff(data: bytes) -> tuple[bytes, str]:
-    """Return the byte-order mark, and an encoding that gives the rest back byte for byte."""
+def _mark_and_encoding(data: bytes) -> tuple[bytes, str]:
+    """A byte-order mark names the encoding. Without one, it is UTF-8."""
     for mark, encoding in _MARKS:
         if data.startswith(mark):
             return mark, encoding
-    sample = data[:4096]
-    if sample.count(0) > len(sample) // 8:
-        return b"", "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be"
-    for encoding in ("utf-8", "cp1252"):
-        with suppress(UnicodeDecodeError):
-            data.decode(encoding)
-            return b"", encoding
-    return b"", "latin-1"
+    return b"", "utf-8"
 
 
-def decode(data: bytes) -> str:
-    mark, encoding = sniff(data)
-    return data[len(mark) :].decode(encoding, "replace")
+def decode(data: bytes, errors: str = "replace") -> str:
+    mark, encoding = _mark_and_encoding(data)
+    return data[len(mark) :].decode(encoding, errors)
+
+
+def encode_like(original: bytes, text: str, errors: str = "replace") -> bytes:
+    """Return a file's new text as bytes, with the byte-order mark that the file had, if any."""
+    mark, encoding = _mark_and_encoding(original)
+    return mark + text.encode(encoding, errors)
+
+
+def decode_or_refuse(data: bytes, path: Path) -> str:
+    """Return the text of a file that must be read exactly, or raise BadInput with the line."""
+    try:
+        text = decode(data, "strict")
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding)
+        fault = f"the byte 0x{error.object[error.start]:02X} is not {error.encoding.upper()}"
+    else:
+        if "\0" not in text:
+            return text
+        before = text.partition("\0")[0]
+        fault = "it has a zero byte, as UTF-16 without a byte-order mark does"
+    line = len(re.findall(r"\r\n?|\n", before)) + 1
+    raise BadInput(
+        f"{path}, line {line}: {fault}. Save the file as UTF-8, or type that character again."
+    )
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return the file's content; empty if there is no such file."""
+    try:
+        return path.read_bytes()
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        return b""
 
 
 def read_text(path: Path) -> str:
-    """Return the file's text in whatever encoding it has; empty if there is no such file."""
-    try:
-        return decode(path.read_bytes())
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
-        return ""
+    """Return the file's text, with U+FFFD for each bad byte; empty if there is no such file."""
+    return decode(read_bytes(path))
+
+
+def read_exact_text(path: Path) -> str:
+    """Like `read_text`, but a bad byte raises BadInput."""
+    return decode_or_refuse(read_bytes(path), path)
 
 
 def write_atomic(path: Path, data: bytes, *, mode: int | None = None, sync: bool = True) -> None:

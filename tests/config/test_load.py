@@ -61,10 +61,18 @@ def test_a_fault_names_the_file_and_the_key(project, root, text, said):
     assert "tui-loop.toml" in str(raised.value) and said in str(raised.value)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_config_saved_on_windows(project, root, encoding):
     project.write("tui-loop.toml", 'run = "café"\r\n'.encode(encoding))
     assert load(root).run == "café"
+
+
+@pytest.mark.parametrize("name", ["tui-loop.toml", "mcloop.json"])
+def test_a_config_that_is_not_utf8_is_refused_with_its_line(project, name):
+    project.plan("- [ ] a\n")
+    project.write(name, '\nrun = "café"\n'.encode("cp1252"))
+    said = project.run(code=2).err
+    assert f"{name}, line 2: the byte 0xE9 is not UTF-8. Save the file as UTF-8" in said
 
 
 def test_a_broken_mcloop_file_does_not_silently_drop_the_checks(project, root):

@@ -197,7 +197,7 @@ def test_the_evidence_that_is_gathered(project):
     buggy.set_up(project)
     project.run(code=1)
     project.write(".tui-loop/errors.json", '[{"exception_type": "KeyError"}]')
-    project.write("big.log", ("é" * 99 + "\r\n").encode("utf-16-le") * 9000 + b"E\0N\0D\0")
+    project.write("big.log", (("é" * 99 + "\r\n") * 9000 + "END").encode("utf-16"))
     reports = project.home / "Library/Logs/DiagnosticReports"
     project.write(reports / "Project-2020-01-02.ips", "EXC_BAD_ACCESS")
     project.write(reports / "Other-2020-01-02.ips", "unrelated")

@@ -6,6 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tui_loop.config.model import PlanSettings
+from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import match
 from tui_loop.plan.parse import parse
@@ -15,8 +16,7 @@ ENCODINGS = [
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (b"", "utf-16-le"),
-    (b"", "cp1252"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
 ]
 
 
@@ -35,6 +35,21 @@ def test_a_tick_changes_one_character(tmp_path, mark, encoding, newline):
     assert [task.title for task in file.read().tasks] == ["café", "café"]
     file.set_state([file.read().tasks[1]], "done")
     assert file.path.read_bytes() == saved("x")
+
+
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        ("- [ ] Größe\n\nA caf".encode() + b"\xe9\n", "line 3: the byte 0xE9 is not UTF-8"),
+        ("- [ ] a\r\n- [ ] café\r\n".encode("cp1252"), "line 2: the byte 0xE9"),
+        (codecs.BOM_UTF8 + b"- [ ] a\r\x92", "line 2: the byte 0x92"),
+        ("- [ ] a\n".encode("utf-16-le"), "line 1: it has a zero byte"),
+        ("- [ ] a\nb".encode("utf-16")[:-1], "line 2: the byte 0x62 is not UTF-16"),
+    ],
+)
+def test_a_plan_in_no_known_encoding_is_refused_with_its_line(tmp_path, data, said):
+    with pytest.raises(BadInput, match=f"PLAN.md, {said}.*Save the file as UTF-8"):
+        plan_file(tmp_path / "PLAN.md", data).read()
 
 
 def test_a_tick_goes_through_a_symlink_and_keeps_the_mode(tmp_path):

@@ -17,7 +17,7 @@ from tui_loop.config.base import Seconds, Table
 from tui_loop.config.channels import may_be_secret, secrets_in
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
-from tui_loop.files import config_home, read_text
+from tui_loop.files import config_home, read_exact_text
 from tui_loop.text import did_you_mean
 
 PROJECT_FILE = "tui-loop.toml"
@@ -102,7 +102,7 @@ def _forget_models(merged: Table) -> None:
 
 def read_toml(path: Path) -> Table:
     try:
-        return tomllib.loads(re.sub(r"\r\n?", "\n", read_text(path)))
+        return tomllib.loads(re.sub(r"\r\n?", "\n", read_exact_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path} is not valid TOML: {error}. Mend that line.") from None
     except RecursionError:

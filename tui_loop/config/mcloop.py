@@ -9,7 +9,7 @@ from typing import Any
 
 from tui_loop.config.base import Table
 from tui_loop.errors import BadInput
-from tui_loop.files import read_text
+from tui_loop.files import read_exact_text
 from tui_loop.text import listing
 
 _REVIEWER_AGENTS = {"claude_code": "claude", "codex": "codex"}
@@ -43,7 +43,7 @@ def _sources(project: Path) -> list[tuple[Path, Callable[[Table], Table]]]:
 
 def _read(path: Path) -> Table:
     try:
-        data = json.loads(read_text(path).strip() or "{}")
+        data = json.loads(read_exact_text(path).strip() or "{}")
     except (ValueError, RecursionError) as error:
         # McLoop reads a broken file as empty, which silently drops the project's checks.
         raise BadInput(f"{path} is not valid JSON: {error}. Mend or remove it.") from None

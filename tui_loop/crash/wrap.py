@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tui_loop.crash import markers, python, redaction, swift
-from tui_loop.files import read_text, sniff
+from tui_loop.files import decode, encode_like, read_text
 
 _API = re.compile(r"\b_(TuiLoop|Mcloop)State\b")
 
@@ -77,9 +77,11 @@ def _without(source: str, path: str) -> str:
 
 
 def _edited(data: bytes, change: Callable[[str], str]) -> bytes:
-    mark, encoding = sniff(data)
-    source = data[len(mark) :].decode(encoding)
+    # Source code may declare an encoding of its own, so bytes that are not UTF-8 are kept.
+    source = decode(data, "surrogateescape")
     is_crlf = 0 < source.count("\r\n") == source.count("\n")
     if is_crlf:
-        return mark + change(source.replace("\r\n", "\n")).replace("\n", "\r\n").encode(encoding)
-    return mark + change(source).encode(encoding)
+        changed = change(source.replace("\r\n", "\n")).replace("\n", "\r\n")
+    else:
+        changed = change(source)
+    return encode_like(data, changed, "surrogateescape")

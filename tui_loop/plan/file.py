@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
-from tui_loop.files import read_text, sniff, write_atomic
+from tui_loop.files import decode_or_refuse, encode_like, read_text, write_atomic
 from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.parse import MAX_BYTES, parse
 from tui_loop.plan.syntax import LINE_END
@@ -29,7 +29,6 @@ class PlanFile:
         self._plan: Plan | None = None
         self._lines: list[str] = []
         self._vanished = 0.0  # when the file was first found empty or missing
-        self._mark, self._encoding = b"", "utf-8"
 
     def read(self) -> Plan:
         """Return the plan as it is now.
@@ -101,13 +100,9 @@ class PlanFile:
         """Take these bytes as the file's content."""
         if len(data) > MAX_BYTES:
             raise BadInput(f"{self.path} is over {MAX_BYTES >> 20} MB. Split the plan.")
-        mark, encoding = sniff(data)
-        try:
-            text = data[len(mark) :].decode(encoding)
-        except UnicodeDecodeError as error:
-            raise BadInput(f"{self.path} is not text ({error}). Save it as UTF-8.") from None
+        text = decode_or_refuse(data, self.path)
         plan = self._plan = parse(text, self.settings, str(self.path))
-        self.data, self._mark, self._encoding = data, mark, encoding
+        self.data = data
         self._lines = _LINES.findall(text)
         return plan
 
@@ -203,7 +198,7 @@ class PlanFile:
         return end
 
     def _write(self, lines: list[str]) -> bytes:
-        data = self._mark + "".join(lines).encode(self._encoding, "replace")
+        data = encode_like(self.data, "".join(lines).replace("\0", "\ufffd"))
         write_atomic(self.path, data)
         return data
 

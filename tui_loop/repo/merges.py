@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from tui_loop.files import decode, sniff, write_atomic
+from tui_loop.files import decode, encode_like, write_atomic
 from tui_loop.process.run import Finished
 from tui_loop.repo import case
 from tui_loop.repo.git import Git, fault
@@ -41,12 +41,22 @@ async def merge_in(
     return f"{CONFLICT} {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
 
 
+def merge_text(merger: TextMerger, base: bytes, edited: bytes, current: bytes) -> bytes | None:
+    """Return what the merger makes of a file's versions, or None if they cannot be merged."""
+    if not edited or not current:
+        return None
+    try:
+        merged = merger(decode(base), decode(edited, "strict"), decode(current, "strict"))
+    except UnicodeDecodeError:
+        return None
+    return None if merged is None else encode_like(current, merged)
+
+
 async def _settle(git: Git, path: str, merger: TextMerger) -> bool:
     base, ours, theirs = [(await git.run("cat-file", "blob", f":{n}:{path}")).out for n in "123"]
-    merged = merger(decode(base), decode(theirs), decode(ours)) if ours and theirs else None
+    merged = merge_text(merger, base, theirs, ours)
     if merged is not None:
-        mark, encoding = sniff(ours)
-        write_atomic(git.root / path, mark + merged.encode(encoding, "replace"))
+        write_atomic(git.root / path, merged)
         await git.raw("update-index", "--", path)
     return merged is not None
 

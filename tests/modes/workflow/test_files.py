@@ -101,7 +101,7 @@ def test_a_key_given_twice_is_a_warning(project):
     assert "'steps' is given 2 times" in read_workflow(path).warnings[0]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_json_and_toml_mean_the_same_however_they_were_saved(project, encoding):
     data = {"id": "w", "phases": [{"id": "a", "steps": [llm("s", "Café\n{{INPUT}}")]}]}
     texts = json.dumps(data, indent=1, ensure_ascii=False), tomli_w.dumps(data)

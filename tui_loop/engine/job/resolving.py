@@ -20,7 +20,7 @@ from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import Stop
-from tui_loop.files import decode, read_text, sniff, write_atomic
+from tui_loop.files import read_text, write_atomic
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Item, ItemsChanged, Option
 from tui_loop.repo import contents, merges, refs, worktrees
@@ -144,10 +144,10 @@ class _Resolution:
         fork = await refs.merge_base(git, "HEAD", self._branch)
         versions = [await contents.content_in(git, at, name) for at in (fork, "HEAD", self._branch)]
         merger = (await plan_merger(self._source, PersonsPlan.of(run)))[name]
-        if not all(versions[1:]) or (merged := merger(*map(decode, versions))) is None:
+        merged = merges.merge_text(merger, *versions)
+        if merged is None:
             return False
-        mark, encoding = sniff(versions[-1])
-        write_atomic(git.root / name, mark + merged.encode(encoding, "replace"))
+        write_atomic(git.root / name, merged)
         self.conflicts.remove(name)
         return True
 

@@ -9,7 +9,7 @@ from hashlib import blake2s
 from pathlib import Path
 
 from tui_loop.errors import BadInput
-from tui_loop.files import as_on_disk, decode, sniff, write_atomic
+from tui_loop.files import as_on_disk, decode_or_refuse, encode_like, write_atomic
 from tui_loop.text import clean, head, one_line
 
 NAMES = ("BUGS.md", "BUGS.tui-loop.md")  # the second is for when the first is the person's own
@@ -154,7 +154,7 @@ class BugsFile:
     def _parsed(self) -> BugList | None:
         if not os.path.lexists(self.path):
             return BugList()
-        text = decode(self.data)
+        text = decode_or_refuse(self.data, self.path)
         if self._emptied and text == self._emptied:
             return BugList(text)
         return None if self.path.is_symlink() else parse(text)
@@ -168,9 +168,8 @@ class BugsFile:
         )
 
     def write(self, report: BugList) -> None:
-        mark, encoding = sniff(self.data)
         text = report.text()
-        self.put(mark + text.encode(encoding, "replace") if text else b"")
+        self.put(encode_like(self.data, text) if text else b"")
         self._emptied = "" if report.bugs else text
 
     def put(self, data: bytes) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from tui_loop.crash import captured
 from tui_loop.crash.redaction import redact
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, sniff
+from tui_loop.files import decode
 from tui_loop.observe import reports
 from tui_loop.protocol import events as ev
 from tui_loop.records import record
@@ -30,18 +30,14 @@ _FRESH = 3600  # seconds for which a system's crash report may be about this bug
 
 
 def read_ends(descriptor: int) -> str:
-    """Return the start and the end of a file or a pipe, whatever its size and encoding."""
+    """Return the start and the end of a file or a pipe, whatever its size."""
     with open(descriptor, "rb", closefd=False) as stream:
         start, end, total = stream.read(_READ), b"", _READ
         if stream.seekable() and (backup := os.fstat(descriptor).st_size - 3 * _READ) > 0:
             stream.seek(backup - backup % _READ, os.SEEK_CUR)
         while total < _MOST_READ and (chunk := stream.read(_READ)):
             end, total = end[-_READ:] + chunk, total + len(chunk)
-    data = start + end
-    mark, encoding = sniff(data)
-    # The cut may have torn a character, which must not make UTF-8 pass for another encoding.
-    is_torn_utf8 = total > _READ and not mark and not encoding.startswith("utf-16")
-    return data.decode(errors="replace") if is_torn_utf8 else decode(data)
+    return decode(start + end)
 
 
 def from_logs(names: Sequence[str]) -> Clues:

@@ -12,7 +12,7 @@ from typing import Any
 
 from tui_loop.config.load import read_toml
 from tui_loop.errors import BadInput
-from tui_loop.files import decode
+from tui_loop.files import decode_or_refuse
 from tui_loop.modes.workflow.model import Agent, Phase, Workflow, WorkflowStep
 from tui_loop.modes.workflow.references import FileProblems, check_references
 from tui_loop.text import clean, did_you_mean, encodable, one_line
@@ -45,7 +45,7 @@ def _read_json(path: Path, found: FileProblems) -> Any:
         return values
 
     try:
-        text = re.sub(r"\r\n?", "\n", decode(path.read_bytes()))
+        text = re.sub(r"\r\n?", "\n", decode_or_refuse(path.read_bytes(), path))
         return json.loads(text, object_pairs_hook=table)
     except json.JSONDecodeError as error:
         line = error.doc.split("\n")[error.lineno - 1]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
-from tui_loop.files import read_text
+from tui_loop.files import read_exact_text, read_text
 from tui_loop.plan.importing import from_json, from_markdown
 from tui_loop.plan.importing.model import ForeignList
 from tui_loop.plan.parse import parse
@@ -56,7 +56,7 @@ def recognised(path: Path) -> str | None:
 
 
 def _form_of(path: Path) -> tuple[str, ListReader] | None:
-    text = LINE_END.sub("\n", read_text(path))
+    text = LINE_END.sub("\n", read_exact_text(path))
     if path.suffix in (".json", ".jsonl") or re.match(r'\s*\[?\s*\{\s*"', text):
         return _json_form(text, path)
     front = from_markdown.FRONT_MATTER.match(text)
