@@ -8,7 +8,7 @@ from functools import cache, reduce
 
 import msgspec
 
-from tests.support.manual import ROOT, code_in, pages
+from tests.support.manual import ROOT, Page, code_in, pages
 from tui_loop.cli.main import whole_parser
 from tui_loop.config import load
 from tui_loop.config.base import Seconds
@@ -172,7 +172,7 @@ def test_the_messages_that_the_guide_quotes_are_in_the_code():
 
 def test_every_link_has_its_file_and_heading():
     broken = []
-    for page in pages().values():
+    for page in (*pages().values(), Page(ROOT / "CHANGELOG.md")):
         for link in page.links:
             name, _, anchor = link.partition("#")
             path = (page.path.parent / name).resolve() if name else page.path
