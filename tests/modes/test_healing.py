@@ -3,13 +3,14 @@
 import json
 import shlex
 import shutil
+import signal
 import subprocess
 from types import SimpleNamespace
 
 import pytest
 
 from tests.support.crashing import BROKEN, DIAGNOSIS, MENDED, answer, use_app, write_app
-from tests.support.project import exit_code
+from tests.support.project import exit_code, wait_for
 from tui_loop.config.model import Config
 from tui_loop.crash import captured, wrap
 from tui_loop.crash.model import Crash
@@ -92,8 +93,13 @@ def test_three_failed_repairs_make_it_unresolvable(project):
 
 @pytest.mark.slow
 def test_a_repair_that_was_cut_short_goes_on_and_a_return_counts_against_it(project):
-    crashed(project, "kill -TERM $PPID; sleep 60")
-    answer(project, "y", code=143)
+    crashed(project, 'touch "$OUT/repairing"; sleep 60')
+    child = project.at_terminal("--no-tui")
+    child.expect("Discard")
+    child.sendline("y")
+    wait_for((project.outside / "repairing").exists)
+    child.kill(signal.SIGTERM)
+    assert exit_code(child) == 143
     (project.outside / "repair").write_text(MEND)
     assert "Fixed 1 crash" in project.run().out and not project.has("feature")
     assert sum("# The crash report" in prompt for prompt in project.prompts) == 1

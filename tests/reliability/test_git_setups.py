@@ -154,11 +154,11 @@ def test_a_full_disk_stops_the_run_with_the_plan_intact(project):
     mount = f"mount -t tmpfs -o size=2m tmpfs {small}"
     if not shutil.which("unshare") or subprocess.call(["unshare", "-rm", "sh", "-c", mount]):
         pytest.skip("no mount namespace can be made here")
-    start(project, HONEST + "; cat /dev/zero > ../filler; echo full")
+    start(project, HONEST + "; head -c 4000000 /dev/zero > ../filler; echo full")
     script = f"""
-        {mount}; cp -a . {small}/p; cd {small}/p
+        {mount} && cp -a . {small}/p && cd {small}/p || exit
         python -m tui_loop; echo "exit $?"; cat PLAN.md
-        rm ../filler; sed -i 's/; cat .dev.zero.*//' {project.outside}/mine.sh
+        rm ../filler; sed -i 's/; head -c .*//' {project.outside}/mine.sh
         python -m tui_loop >/dev/null; git log --format=%s
     """
     done = subprocess.run(
