@@ -1,5 +1,6 @@
 # Each target makes what it needs. Only Python 3.11+, git and make are assumed.
 # test-agents needs npm; test-toolchains needs node, go and cargo, and micromamba for other gits.
+# test-conda needs micromamba.
 PYTHON ?= python3
 VENV ?= .venv
 KILL_ROUNDS ?= 200
@@ -15,7 +16,7 @@ PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
 		test_a_signal_ends_every_process_and_keeps_the_work \
 		test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes)
 
-.PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest
+.PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest test-conda
 .PHONY: lint bench bench-commands soak screenshot clean
 
 demo: $(VENV)/.installed
@@ -43,6 +44,11 @@ test-like-macos: $(VENV)/.installed-test
 test-lowest: .lowest/.installed
 	.lowest/bin/pytest -q -n 2 $$(sed 's/#.*//' tests/lowest.txt)
 
+# conda-forge's Python is newer than most, and is built against an older C library.
+test-conda: .conda/.installed
+	.conda/venv/bin/tui-loop demo --no-tui </dev/null
+	.conda/venv/bin/pytest -q -n 4 -m "not slow" $(PROCESS_TESTS)
+
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -66,7 +72,7 @@ screenshot: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.screenshot
 
 clean:
-	rm -rf $(VENV) .bench .lowest .gits .agent-clis .toolchains build *.egg-info
+	rm -rf $(VENV) .bench .lowest .conda .gits .agent-clis .toolchains build *.egg-info
 
 %/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.12 ...")'
@@ -89,6 +95,13 @@ $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 .lowest/.installed: pyproject.toml tests/support/lowest.py | .lowest/bin/python
 	.lowest/bin/python tests/support/lowest.py test web > .lowest/versions.txt
 	.lowest/bin/python -m pip install -q -r .lowest/versions.txt -e .
+	@touch $@
+
+.conda/.installed: pyproject.toml
+	rm -rf .conda
+	micromamba create -q -y -p "$(CURDIR)/.conda/python" --override-channels -c conda-forge python
+	.conda/python/bin/python -m venv .conda/venv
+	.conda/venv/bin/python -m pip install -q -e '.[test]'
 	@touch $@
 
 .toolchains/.installed: Makefile

@@ -34,8 +34,7 @@ jobs:
         with:
           go-version: stable
           cache: false
-      - name: Install micromamba, for the tests with other versions of git
-        if: runner.os == 'Linux'
+      - name: Install micromamba, for the tests with other versions of git and Python
         uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

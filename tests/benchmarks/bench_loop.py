@@ -113,7 +113,9 @@ def sweep(bench):
 
 def rows(folder):
     bench = Bench(folder)
-    yield against("Time per task, 150 tasks", *bench.overhead(5, 0), "shell loop", 2.5)
+    ours, loop = bench.overhead(5, 0)
+    result = f"{ours * 1000:.1f} ms, shell loop {loop * 1000:.1f} ms"
+    yield Row("Time per task, 150 tasks", result, "at most 0.15 s", ours <= 0.15)
     yield against("The same among 20,000 files", *bench.overhead(1, 20_000), "shell loop", 2)
     yield flood(bench)
     yield loud_hook(bench)

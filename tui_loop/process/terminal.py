@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import signal
-import sys
 import termios
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -22,44 +20,13 @@ _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)  # children would inherit 
 _SIZE = (50, 200)
 
 
-def _set_modes(terminal: int) -> None:
-    with suppress(termios.error):
-        modes = termios.tcgetattr(terminal)
-        modes[1] &= ~termios.OPOST  # newline translation halves the throughput
-        termios.tcsetattr(terminal, termios.TCSANOW, modes)
-
-
 def _after_fork() -> None:
     for number in _IGNORED_BY_PYTHON:
         signal.signal(number, signal.SIG_DFL)
-    _set_modes(1)
-
-
-class _SpawnWithoutFork(pexpect.spawn):  # type: ignore[type-arg]
-    """pexpect forks, which is a quarter of our time for a task. On Linux, posix_spawn will do."""
-
-    def _spawnpty(self, args: list[str], env: dict[str, str], **_: object) -> object:
-        from ptyprocess import PtyProcess  # type: ignore[import-untyped]
-
-        ours, theirs = os.openpty()
-        try:
-            _set_modes(theirs)
-            termios.tcsetwinsize(theirs, _SIZE)
-            # The leader of a new session gets the first terminal that it opens as its own.
-            actions = [
-                (os.POSIX_SPAWN_OPEN, 0, os.ttyname(theirs), os.O_RDWR, 0),
-                *((os.POSIX_SPAWN_DUP2, 0, stream) for stream in (1, 2)),
-                *((os.POSIX_SPAWN_CLOSE, fd) for fd in map(int, os.listdir("/dev/fd")) if fd > 2),
-            ]
-            pid = os.posix_spawn(
-                args[0], args, env, file_actions=actions, setsid=True, setsigdef=_IGNORED_BY_PYTHON
-            )
-        except BaseException:
-            os.close(ours)
-            raise
-        finally:
-            os.close(theirs)
-        return PtyProcess(pid, ours)
+    with suppress(termios.error):
+        modes = termios.tcgetattr(1)
+        modes[1] &= ~termios.OPOST  # newline translation halves the throughput
+        termios.tcsetattr(1, termios.TCSANOW, modes)
 
 
 @asynccontextmanager
@@ -75,7 +42,7 @@ async def on_terminal(
     descendants.adopts_orphans()
     mark = descendants.new_mark("session")
     folder = cwd.resolve(strict=True)
-    spawned = (_SpawnWithoutFork if sys.platform == "linux" else pexpect.spawn)(
+    spawned = pexpect.spawn(
         "/bin/sh",
         ["-c", _FROM_FILE, "sh", str(folder), str(stdin), *argv],
         env={**env, descendants.MARK: mark},
@@ -83,7 +50,7 @@ async def on_terminal(
         preexec_fn=_after_fork,
         dimensions=_SIZE,
     )
-    terminal = spawned.ptyproc  # type: ignore[union-attr]
+    terminal = spawned.ptyproc  # type: ignore[attr-defined]
     terminal.delayafterclose = 0
 
     def poll() -> int | None:
