@@ -92,7 +92,8 @@ JVM_GOALS: dict[str, dict[str, Kind]] = {
 # The first words of programs that only start the command that follows them.
 LAUNCHERS = re.compile(
     r"(uv|poetry|pdm|pipenv|hatch|rye|coverage) run|(npm|pnpm|yarn|bundle|mise) exec|pnpm dlx"
-    r"|npx|bunx|uvx|python[\d.]*|cross-env|env|time|exec|nyc|c8|xvfb-run|dotenv|(ba)?sh"
+    r"|npx|bunx|uvx|python[\d.]*|cross-env|env|time|exec|nyc|c8|xvfb-run|dotenv|(ba|da|z)?sh"
+    r"|nice|timeout"
 )
 FIXING_OPTIONS = frozenset(("--fix", "--write", "--autocorrect", "--apply", "--fix-only"))
 # Without one of these, a formatter rewrites files or passes whatever it finds.

@@ -112,7 +112,7 @@ def _declared_checks(project: Path) -> Iterator[tuple[str, str]]:
         ("npm", f"{node_manager(project)} run", "package.json"),
     )
     for runner, start, source in runners:
-        tasks = declared.READERS[runner](project)
+        tasks = declared.READERS[runner](project, declared.read_from_disk)
         names = [
             name
             for name in tasks
@@ -120,7 +120,7 @@ def _declared_checks(project: Path) -> Iterator[tuple[str, str]]:
         ]
         for name in sorted(names, key=lambda name: (name in ("check", "ci"), len(name))):
             line = f"{start} {shlex.quote(name)}"
-            if "no test specified" not in str(tasks[name]):
+            if "no test specified" not in str(tasks[name].lines):
                 yield re.sub(r"^(npm|pnpm|yarn) run test$", r"\1 test", line), source
     if (project / _HOOKS).is_file():
         yield "pre-commit run --all-files", _HOOKS
@@ -236,7 +236,8 @@ def _for_this_machine(command: str, folder: Path) -> str:
         return re.sub(r" --no-(build|restore)\b", "", command)
     if words[:1] == ["tox"] and not option_values(words, "-e", "-m", "-f"):
         base = declared.table_at(declared.tox_settings(folder), "env_run_base")
-        tools = [line.split()[:1] for line in declared.tox_environments(folder).get("py", [])]
+        tests = declared.tox_environments(folder).get("py", declared.Task())
+        tools = [line.split()[:1] for _, line in tests.lines]
         groups = declared.strings(base.get("dependency_groups"))
         if python_manager(folder) == "uv" and groups and tools == [["pytest"]]:
             # The same packages as tox installs, and pytest's results can be read.

@@ -1,4 +1,4 @@
-"""Working out what a shell line is for, by following it into the project's tasks and scripts."""
+"""Following a shell line into the project's tasks and scripts, to see what it runs and is for."""
 
 from __future__ import annotations
 
@@ -9,26 +9,44 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from tui_loop.checks import kinds
-from tui_loop.checks.declared import READERS, Tasks, workspace_packages, workspace_root
+from tui_loop.checks import declared, kinds
+from tui_loop.checks.declared import (
+    READERS,
+    FileReader,
+    Tasks,
+    read_from_disk,
+    workspace_packages,
+    workspace_root,
+)
 from tui_loop.checks.kinds import CHECK_KINDS, NODE_MANAGERS, Kind, kind_of_command, kind_of_name
-from tui_loop.checks.recipes import shell_lines
-from tui_loop.files import read_text
+from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, setting_lines, shell_lines
 
 _TAKES_A_VALUE = frozenset(
     """--group --extra --with --python --package --project --only-group --filter -F --workspace -C
     --dir --cwd --prefix --directory --exclude --include --source --rcfile -W -X -f --file -pl -x
-    --projects --settings -P --tests""".split()
+    --projects --settings -P --tests --makefile --justfile --working-directory --chdir""".split()
 )
-_FOLDER_OPTIONS = ("-C", "--dir", "--cwd", "--prefix", "--directory")
+_FOLDER_OPTIONS = ("-C", "--dir", "--cwd", "--prefix", "--directory", "--chdir")
+_RECIPE_FILES = {"make": MAKEFILES, "just": JUSTFILES}
+# The tasks in these files are not read. A command of that name runs some part of the file.
+_UNREAD_TASK_FILES = {
+    "nox": "noxfile.py",
+    "rake": "Rakefile",
+    "task": "Taskfile.yml",
+    "pre-commit": ".pre-commit-config.yaml",
+    "turbo": "turbo.json",
+}
+_SHELL = re.compile(r"(.*/)?(ba|da|z)?sh")
 _ACROSS_PACKAGES = re.compile(r"-r|--recursive|-F|-w|-ws|--(filter|workspaces?)(=.*)?|workspaces?")
 _SHELL_WORDS = ("if", "then", "else", "do", "!", "{")
 _INERT = ("echo", "printf", "true", "set", "test", "[", "exit", "fi", "done", "}", "mkdir")
-_INTERPRETERS = ("node", "tsx", "ts-node", "ruby")
-_SOURCE = re.compile(r"\.(py|[cm]?[jt]s|rb)$")
+_INTERPRETERS = ("node", "tsx", "ts-node", "ruby", "perl")
+_SOURCE = re.compile(r"\.(py|[cm]?[jt]s|rb|pl)$")
+_OWN_FOLDER = re.compile(r'\$\(dirname (?:-- )?"?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)')
 _WATCH_OPTION = re.compile(r"--watch(All|-all)?(=true)?")
-_LARGEST_SCRIPT = 100_000  # bytes
+_LARGEST_SCRIPT = 100_000  # characters
 _DEEPEST = 12  # tasks that call tasks
 
 
@@ -48,6 +66,12 @@ class Purpose:
     watches: bool = False  # it never ends
     rewrites: bool = False  # it mends files, and does not fail over them
     runs_other_programs: bool = False  # beside the tools that are known
+    # Each task file and script that it runs, with the lines in it that are reached.
+    files: dict[Path, list[str]] = field(default_factory=dict)
+    # The scripts among those that start no known check. One may be the program under test.
+    programs: set[Path] = field(default_factory=set)
+    # The names of task files and scripts that were not found, as in `make -C $dir test`.
+    unplaced: set[str] = field(default_factory=set)
 
     @property
     def kinds(self) -> set[Kind]:
@@ -65,15 +89,23 @@ class Purpose:
         return bool(self.kinds & CHECK_KINDS) and not unfit
 
 
-def purpose_of(line: str, folder: Path) -> Purpose:
-    """Return what the line would do in that folder, as far as the project's files tell."""
-    follower = _Follower()
+def purpose_of(line: str, folder: Path, read: FileReader = read_from_disk) -> Purpose:
+    """Return what the line would do in that folder, as far as the project's files tell.
+
+    `read` can give the files as another commit has them.
+    """
+    follower = _Follower(read)
     follower.line(line, folder, 0)
     return follower.purpose
 
 
 def simple_commands(line: str) -> list[list[str]]:
     """Return the words of each command in a line."""
+    return [words for words in _commands_and_brackets(line) if words not in (["("], [")"])]
+
+
+def _commands_and_brackets(line: str) -> list[list[str]]:
+    """Return the words of each command. A subshell's bracket stands as a command by itself."""
     lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=";&|()")
     lexer.whitespace_split = True
     commands: list[list[str]] = [[]]
@@ -82,6 +114,7 @@ def simple_commands(line: str) -> list[list[str]]:
             if word.strip(";&|()"):
                 commands[-1].append(word)
             else:
+                commands += ([mark] for mark in word if mark in "()")
                 commands.append([])
     except ValueError:  # an open quote: the words before it still say what runs
         pass
@@ -101,7 +134,19 @@ def without_launchers(words: Sequence[str]) -> list[str]:
         if not launcher:
             break
         rest = _after_options(rest[len(launcher.split()) :])
+        while launcher in ("timeout", "nice") and rest and rest[0][:1].isdigit():
+            rest = _after_options(rest[1:])
     return rest
+
+
+def _inline_script(launchers: Sequence[str]) -> bool:
+    """Return whether these words end in `sh -c` or the like, so that the next is a shell line."""
+    shells = [word for word in launchers if _SHELL.fullmatch(word)]
+    return bool(shells) and re.fullmatch(r"-[a-z]*c[a-z]*", launchers[-1]) is not None
+
+
+def _inside(folder: Path, *places: str) -> Path:
+    return Path(os.path.normpath(folder.joinpath(*places)))
 
 
 def _after_options(words: list[str]) -> list[str]:
@@ -150,23 +195,67 @@ def without_watching(line: str) -> str:
     return re.sub(r"\bng test\b", "ng test --watch=false", line)
 
 
-class _Follower:
-    def __init__(self) -> None:
-        self.purpose = Purpose()
-        self._tasks: dict[tuple[str, Path], Tasks] = {}
-        self._seen: set[tuple[str, Path, str]] = set()
+class _TaskSource(NamedTuple):
+    """A runner of tasks, the folder that it works in, and the files that its options name."""
 
-    def line(self, line: str, folder: Path, depth: int) -> None:
-        for words in simple_commands(line):
-            if words[0] == "cd" and words[1:]:
-                folder = Path(os.path.normpath(folder / words[1]))
-            elif depth < _DEEPEST and (words := without_launchers(words)):
-                self._command(words, folder, depth + 1)
+    runner: str
+    folder: Path
+    files: tuple[Path, ...] = ()
+
+
+def _packages(folders: Sequence[Path]) -> list[_TaskSource]:
+    return [_TaskSource("npm", folder) for folder in folders]
+
+
+def _split_short_option(word: str) -> list[str]:
+    """Return `-Capi` as `-C api`, and `-sC` as `-C`."""
+    found = re.fullmatch(r"-[Bknrsw]*([Cf])(.*)", word)
+    if not found:
+        return [word]
+    return [f"-{found[1]}", *filter(None, [found[2]])]
+
+
+class _Follower:
+    def __init__(self, read: FileReader) -> None:
+        self.purpose = Purpose()
+        self._read = read
+        self._tasks: dict[_TaskSource, Tasks] = {}
+        self._seen_tasks: set[tuple[_TaskSource, str]] = set()
+        self._seen_scripts: set[tuple[Path, Path]] = set()
+
+    def line(self, line: str, folder: Path, depth: int) -> Path:
+        """Follow one shell line. Return the folder that the shell is in afterwards."""
+        outer: list[Path] = []
+        for words in _commands_and_brackets(line):
+            command = without_launchers(words)
+            launchers = words[: len(words) - len(command)]
+            if words == ["("]:
+                outer.append(folder)
+            elif words == [")"]:
+                folder = outer.pop() if outer else folder
+            elif not command or depth >= _DEEPEST:
+                continue
+            elif command[0] in ("cd", "pushd") and command[1:]:
+                folder = _inside(folder, next(_operands(command[1:]), "-"))
+            elif _inline_script(launchers):
+                self.line(command[0], folder, depth + 1)
+            else:
+                there = _inside(folder, *option_values(launchers, *_FOLDER_OPTIONS))
+                is_script = any(map(_SHELL.fullmatch, launchers))
+                if command[0] in ("source", ".") and command[1:]:
+                    command, is_script = command[1:], True
+                if is_script and self._read(there / command[0]) is not None:
+                    command[0] = os.path.join(".", command[0])
+                self._command(command, there, depth + 1)
+        return folder
 
     def _command(self, words: list[str], folder: Path, depth: int) -> None:
         name = os.path.basename(re.sub(r"^\$\{\w+\}", "", words[0]))
         name = {"mvnw": "mvn", "gradlew": "gradle", "gmake": "make"}.get(name, name)
-        path, rest = folder / words[0], words[1:]
+        rest = words[1:]
+        script = self._note_script(name, words, folder)
+        if name in _UNREAD_TASK_FILES:
+            self._note_whole_file(folder / _UNREAD_TASK_FILES[name])
         known = kind_of_command([name, *rest])
         if known or name in (*kinds.WATCHERS, "cargo", "dotnet"):
             self.purpose.watches |= watches([name, *rest])
@@ -177,30 +266,51 @@ class _Follower:
         elif name in kinds.JVM_GOALS:
             self._jvm(name, rest, folder)
         elif name in READERS:
-            for place in option_values(rest, *_FOLDER_OPTIONS):
-                folder = Path(os.path.normpath(folder / place))
-            for task in self._named_tasks(name, rest, folder):
-                self._task(name, task, [folder], depth)
+            source, rest = self._task_source(name, rest, folder)
+            for task in self._named_tasks(source, rest):
+                self._task(task, [source], depth)
         elif name in ("turbo", "lerna", "nx"):
             for task in {*_operands(rest)} - {"run", "run-many", "affected"}:
-                self._task("npm", task.rpartition("#")[2], workspace_packages(folder), depth)
+                self._task(task.rpartition("#")[2], _packages(workspace_packages(folder)), depth)
         elif name in ("run-s", "run-p", "npm-run-all"):
             for task in _operands(rest):
-                self._task("npm", task, [folder], depth)
+                self._task(task, _packages([folder]), depth)
         elif name == "concurrently":
             for inner in _operands(rest):
                 self.line(re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", inner), folder, depth)
         elif name in ("rake", "nox"):
             for task in [*_operands(rest)] or ["test"]:
-                self._follow(task, [], folder, depth)
+                self._count_name(task, folder, depth, len(self.purpose.uses), has_lines=False)
             self.purpose.runs_other_programs = True
-        elif ("/" in words[0] or name.endswith(".sh")) and os.path.isfile(path):
-            self._script(path, folder, depth)
+        elif script and name not in _INTERPRETERS and ("/" in words[0] or name.endswith(".sh")):
+            self._script(script, folder, depth)
         elif name not in _INERT:
             self.purpose.runs_other_programs = True
-            script = words[0] if name.endswith(".py") else next(_operands(rest), "")
-            if name.endswith(".py") or (name in _INTERPRETERS and _SOURCE.search(script)):
-                self._source_file(Path(script).stem, folder)
+            source_file = words[0] if name.endswith(".py") else next(_operands(rest), "")
+            if name.endswith(".py") or (name in _INTERPRETERS and _SOURCE.search(source_file)):
+                self._source_file(Path(source_file).stem, folder)
+
+    def _note_script(self, name: str, words: list[str], folder: Path) -> Path | None:
+        """Note the file that the command starts, and return it if it is there."""
+        word = next(_operands(words[1:]), "") if name in _INTERPRETERS else words[0]
+        if not word or not (name in _INTERPRETERS or "/" in word or "." in word):
+            return None
+        path = _inside(folder, word)
+        if path in self.purpose.files:
+            return path
+        if not self._note_whole_file(path):
+            return None
+        self.purpose.programs.add(path)
+        return path
+
+    def _note_whole_file(self, path: Path) -> bool:
+        """Note that the file is run. Return whether it is there."""
+        text = self._read(path)
+        if text is None:
+            self.purpose.unplaced.add(path.name)
+        elif "\0" not in text:
+            self.purpose.files[path] = text.splitlines()
+        return text is not None
 
     def _source_file(self, name: str, folder: Path) -> None:
         """Note a program such as `release.js`. Its code is not read, so only its name tells."""
@@ -215,16 +325,24 @@ class _Follower:
         self.purpose.rewrites |= mends or fixes
 
     def _script(self, path: Path, folder: Path, depth: int) -> None:
-        readable = os.access(path, os.R_OK) and path.stat().st_size < _LARGEST_SCRIPT
+        purpose, text = self.purpose, self._read(path) or ""
         if _SOURCE.search(path.name):
-            self.purpose.runs_other_programs = True
+            purpose.runs_other_programs = True
             if kind_of_name(path.stem) == "ship":
                 self._source_file(path.stem, folder)
                 return
-            readable = False
-        if ("", path, "") not in self._seen:
-            self._seen.add(("", path, ""))
-            self._follow(path.stem, shell_lines(read_text(path)) if readable else [], folder, depth)
+            text = ""
+        if (path, folder) in self._seen_scripts:
+            return
+        self._seen_scripts.add((path, folder))
+        lines = shell_lines(text) if len(text) < _LARGEST_SCRIPT else []
+        before, there = len(purpose.uses), folder
+        for line in lines:
+            own_folder = os.path.relpath(path.parent, there)
+            there = self.line(own_folder.join(_OWN_FOLDER.split(line)), there, depth)
+        if any(use.kind in CHECK_KINDS for use in purpose.uses[before:]):
+            purpose.programs.discard(path)
+        self._count_name(path.stem, folder, depth, before, has_lines=bool(lines))
 
     def _jvm(self, name: str, rest: list[str], folder: Path) -> None:
         skips = any(word.startswith(("-DskipTests", "-Dmaven.test.skip")) for word in rest)
@@ -237,19 +355,53 @@ class _Follower:
                 self.purpose.uses.append(ToolUse(kind, "jvm", folder, (name, goal)))
                 self.purpose.rewrites |= bool(kinds.name_words(goal) & {"apply", "format"})
 
-    def _named_tasks(self, runner: str, rest: list[str], folder: Path) -> list[str]:
+    def _task_source(
+        self, runner: str, rest: list[str], folder: Path
+    ) -> tuple[_TaskSource, list[str]]:
+        """Return where a runner finds its tasks, and its arguments with one word for each part."""
+        if runner in _RECIPE_FILES:
+            rest = [part for word in rest for part in _split_short_option(word)]
+        if runner == "just":
+            rest = ["--working-directory" if word == "-d" else word for word in rest]
+        folder = _inside(folder, *option_values(rest, *_FOLDER_OPTIONS))
+        if runner not in _RECIPE_FILES:
+            return _TaskSource(runner, folder), rest
+        names = option_values(rest, "-f", "--file", "--makefile", "--justfile")
+        files = tuple(_inside(folder, name) for name in names)
+        if runner == "just":
+            first = next(_operands(rest), "")
+            if "/" in first and "=" not in first:  # `just api/test`
+                place, _, recipe = first.rpartition("/")
+                folder = _inside(folder, place)
+                rest = [recipe if word == first else word for word in rest if recipe]
+            places = option_values(rest, "--working-directory")
+            if places:
+                folder = _inside(folder, *places)
+            else:
+                folder = files[0].parent if files else self._folder_of_justfile(folder)
+        return _TaskSource(runner, folder, files), rest
+
+    def _folder_of_justfile(self, folder: Path) -> Path:
+        for each in declared.folders_up(folder):
+            if any(self._read(each / name) is not None for name in JUSTFILES):
+                return each
+            if not os.path.isdir(each):
+                break
+        return folder
+
+    def _named_tasks(self, source: _TaskSource, rest: list[str]) -> list[str]:
+        runner = source.runner
         if runner == "tox":
             named = ",".join(option_values(rest, "-e")).split(",")
             return [re.sub(r"^(py(py)?[\d.]*t?|[\d.]*)$", "py", name) for name in named]
         named = [word for word in _operands(rest) if "=" not in word and not word.isdigit()]
         if runner == "mise":
             return named[1:] if named[:1] in (["run"], ["r"]) else named[:1]
-        return named or [*self._declared(runner, folder)][:1]
+        return named or [*self._declared(source)][:1] or [""]
 
     def _package_manager(self, name: str, rest: list[str], folder: Path, depth: int) -> None:
         ours = rest[: rest.index("--")] if "--" in rest else rest
-        for place in option_values(ours, *_FOLDER_OPTIONS):
-            folder = Path(os.path.normpath(folder / place))
+        folder = _inside(folder, *option_values(ours, *_FOLDER_OPTIONS))
         folders = [folder]
         if any(map(_ACROSS_PACKAGES.fullmatch, ours)):
             root = workspace_root(folder)
@@ -266,47 +418,84 @@ class _Follower:
         if not words or (not runs and words[0] in ("install", "i", "ci", "add")):
             return
         script = "test" if words[0] == "t" else words[0]
-        if runs or script == "test" or any(script in self._declared("npm", f) for f in folders):
+        packages = _packages(folders)
+        if runs or script == "test" or any(script in self._declared(each) for each in packages):
             more = [word for word in words[1:] if word != "--"]
-            self._task("npm", script, folders, depth, more)
+            self._task(script, packages, depth, more)
         elif inner := without_launchers([name, *words] if script in ("exec", "dlx") else words):
             self._command([name, *inner] if script == "publish" else inner, folder, depth + 1)
 
-    def _declared(self, runner: str, folder: Path) -> Tasks:
-        if (runner, folder) not in self._tasks:
-            try:
-                self._tasks[runner, folder] = READERS[runner](folder)
-            except OSError:
-                self._tasks[runner, folder] = {}
-        return self._tasks[runner, folder]
+    def _declared(self, source: _TaskSource) -> Tasks:
+        if source in self._tasks:
+            return self._tasks[source]
+        runner, folder, named = source
+        try:
+            if runner == "make":
+                tasks = declared.make_targets(folder, self._read, named)
+            elif runner == "just":
+                tasks = declared.just_recipes(folder, self._read, named)
+            else:
+                tasks = READERS[runner](folder, self._read)
+        except OSError:
+            tasks = {}
+        self._tasks[source] = tasks
+        self._note_task_files(source)
+        return tasks
+
+    def _note_task_files(self, source: _TaskSource) -> None:
+        """Note the files that the runner reads, whichever task it is asked for."""
+        purpose, (runner, folder, named) = self.purpose, source
+        if runner in _RECIPE_FILES:
+            texts = declared.recipe_files(folder, _RECIPE_FILES[runner], self._read, named)
+            for file, text in texts.items():
+                purpose.files.setdefault(file, setting_lines(text))
+            if not texts:
+                purpose.unplaced.update([file.name for file in named] or _RECIPE_FILES[runner])
+        elif runner == "npm" and self._read(folder / "package.json") is None:
+            purpose.unplaced.add("package.json")
+        elif runner == "mise":
+            for file in (folder / name for name in declared.MISE_FILES):
+                if self._read(file) is not None:
+                    purpose.files.setdefault(file, [])
 
     def _task(
-        self, runner: str, pattern: str, folders: list[Path], depth: int, more: Sequence[str] = ()
+        self, pattern: str, sources: list[_TaskSource], depth: int, more: Sequence[str] = ()
     ) -> None:
         found = [
-            (folder, name)
-            for folder in folders
-            for name in self._declared(runner, folder)
+            (source, name)
+            for source in sources
+            for name in self._declared(source)
             if _names(pattern, name)
         ]
-        if not found and (depth == 1 or runner != "make"):  # what a target needs may be a file
+        # What a target of make needs may be a file.
+        may_be_a_file = depth > 1 and any(source.runner == "make" for source in sources)
+        if not found and pattern and not may_be_a_file:
             self.purpose.runs_other_programs = True
-            self._follow(pattern, [], folders[0] if folders else Path(), depth)
-        for folder, name in found:
-            if (runner, folder, name) in self._seen:
-                continue
-            self._seen.add((runner, folder, name))
-            tasks = self._declared(runner, folder)
-            lines = [f"{line} {shlex.join(more)}" for line in tasks[name]]
-            if runner == "npm":
-                lines = [*tasks.get(f"pre{name}", ()), *lines, *tasks.get(f"post{name}", ())]
-            self._follow(name, lines, folder, depth)
+            folder = sources[0].folder if sources else Path()
+            self._count_name(pattern, folder, depth, len(self.purpose.uses), has_lines=False)
+        for source, name in found:
+            if (source, name) not in self._seen_tasks:
+                self._seen_tasks.add((source, name))
+                self._run_task(source, name, depth, more)
 
-    def _follow(self, name: str, lines: list[str], folder: Path, depth: int) -> None:
-        """Follow a task's lines. Its name counts where they tell nothing of that kind."""
-        purpose, before = self.purpose, len(self.purpose.uses)
-        for line in lines:
-            self.line(line, folder, depth)
+    def _run_task(self, source: _TaskSource, name: str, depth: int, more: Sequence[str]) -> None:
+        tasks, before = self._declared(source), len(self.purpose.uses)
+        for need in tasks[name].needs if depth < _DEEPEST else ():
+            self._task(need, [source], depth + 1)
+        parts = (f"pre{name}", name, f"post{name}") if source.runner == "npm" else (name,)
+        for part in filter(tasks.__contains__, parts):
+            for file, line in tasks[part].lines:
+                self.purpose.files.setdefault(file, []).append(line.lstrip("@"))
+                arguments = shlex.join(more) if part == name else ""
+                self.line(f"{line.lstrip('@+-')} {arguments}", source.folder, depth)
+        has_lines = bool(tasks[name].needs or tasks[name].lines)
+        self._count_name(name, source.folder, depth, before, has_lines=has_lines)
+
+    def _count_name(
+        self, name: str, folder: Path, depth: int, before: int, *, has_lines: bool
+    ) -> None:
+        """Count a task's name where its lines, which gave the uses from `before` on, tell less."""
+        purpose = self.purpose
         words, kind = kinds.name_words(name), kind_of_name(name)
         if kind == "ship" and depth > 1 and "install" in words:
             return  # a step such as `install-deps`, on the way to the tests
@@ -315,7 +504,7 @@ class _Follower:
         found = {use.kind for use in purpose.uses[before:]}
         if kind == "ship" or (kind and not found & CHECK_KINDS):
             purpose.uses.append(ToolUse(kind, "", folder, (name,)))
-            purpose.watches |= "watch" in words and not lines
+            purpose.watches |= "watch" in words and not has_lines
             purpose.rewrites |= "fix" in words or (kind == "format" and "check" not in words)
 
 

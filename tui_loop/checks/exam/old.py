@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tui_loop.checks import proof
+from tui_loop.checks.declared import read_from_disk
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam import jvm, scripts, settings
 from tui_loop.checks.exam.additions import only_adds_tests, reaches_other_tests
 from tui_loop.checks.exam.blocks import Source
-from tui_loop.files import read_text
 from tui_loop.prompts.notes import is_shared_note
 
 _HOOK = re.compile(
@@ -63,15 +63,17 @@ class ExamChange:
         self.edits = {edit.path: edit for edit in edits if not is_shared_note(edit.path)}
         # For each check, the scripts that it called on the last commit, and those it calls now.
         self.called = {
-            line: (scripts.called_by(line, self._old_text), scripts.called_by(line, self._new_text))
+            line: (
+                scripts.of_check(line, project, self._old_text, self.edits),
+                scripts.of_check(line, project, self._new_text, self.edits),
+            )
             for line in lines
         }
 
     def _new_text(self, path: str) -> str | None:
         if path in self.edits:
             return self.edits[path].after
-        file = self._project / path
-        return read_text(file) if os.path.isfile(file) and os.access(file, os.R_OK) else None
+        return read_from_disk(self._project / path)
 
     def _old_text(self, path: str) -> str | None:
         return self.edits[path].before if path in self.edits else self._new_text(path)
@@ -115,7 +117,7 @@ class ExamChange:
 
     def _callers(self, path: str) -> set[str]:
         """Return the checks that called this script, if the part that they reach has changed."""
-        has_parts = os.path.basename(path) == "package.json"
+        has_parts = settings.is_manifest_with_settings(path)
         return {
             line
             for line, (old, new) in self.called.items()
