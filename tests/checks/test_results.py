@@ -1,8 +1,12 @@
 """Per-test results from pytest, and from report files. tests/toolchains has the other runners."""
 
+import os
+
 import pytest
 
 from tests.support.runners import run_check, statuses
+from tui_loop.checks.results import TestResults
+from tui_loop.checks.runners import go
 
 TESTS = """
     import pytest
@@ -94,3 +98,175 @@ def test_a_trx_file_is_read(project):
     results = run_check(project, "dotnet test")
     assert list(statuses(results).values()) == ["passed", "skipped", "failed"]
     assert results.describe(results.failed) == "FAILED Shop.Cart.Sums(n: 2)\nExpected: 4"
+
+
+UNITTEST = """
+    import sys, unittest
+    class Cart(unittest.TestCase):
+        def test_good(self): print("noise", file=sys.stderr)
+        def test_bad(self):
+            "It has a docstring."
+            self.assertEqual(1, 2)
+        def test_later(self):
+            print("noise", file=sys.stderr)
+            self.skipTest("later")
+        @unittest.expectedFailure
+        def test_known(self): self.fail()
+        def test_rows(self):
+            for row in (0, 1):
+                with self.subTest(row=row): self.assertEqual(row, 0)
+        def test_some_rows(self):
+            for row in (0, 1):
+                with self.subTest(row=row):
+                    if row: self.skipTest(f"no row {row}")
+    class Till(unittest.TestCase):
+        @classmethod
+        def setUpClass(cls): raise OSError
+        def test_opens(self): pass
+"""
+UNITTEST_FAILURES = {
+    "test_shop.Cart.test_bad",
+    "test_shop.Cart.test_rows",
+    "test_shop.Cart.test_rows (row=1)",
+    "test_shop.Till.setUpClass",
+    "test_broken",
+}
+
+
+def test_unittest_reports_every_test(project):
+    project.write("test_shop.py", UNITTEST)
+    project.write("test_broken.py", "import nowhere")
+    results = run_check(project, "python3 -m unittest discover -s .")
+    assert results.complete and results.names_every_test
+    assert statuses(results) == dict.fromkeys(UNITTEST_FAILURES, "failed") | {
+        "test_shop.Cart.test_good": "passed",
+        "test_shop.Cart.test_some_rows": "passed",
+        "test_shop.Cart.test_later": "skipped",
+        "test_shop.Cart.test_known": "skipped",
+    }
+    bad = results.tests["test_shop.Cart.test_bad"]
+    assert bad.file == "test_shop.py" and "1 != 2" in bad.text
+
+
+def test_unittest_behind_a_script_reports_its_failures_and_loses_no_mended_test(project):
+    project.write("test_shop.py", UNITTEST)
+    project.write("test_broken.py", "import nowhere")
+    project.write("test.sh", "python3 -B -m unittest")
+    before = run_check(project, "sh test.sh")
+    assert set(before.failed) == UNITTEST_FAILURES and before.complete
+    project.write("test_shop.py", UNITTEST.replace("(1, 2)", "(2, 2)"))
+    assert run_check(project, "sh test.sh").lost_since(before) == []
+    project.write("test.sh", "python3 -B -m unittest -f")
+    assert not run_check(project, "sh test.sh").complete
+
+
+def test_a_skipped_subtest_does_not_make_its_test_skipped_under_pytest(project):
+    project.write("test_shop.py", UNITTEST)
+    found = statuses(run_check(project, "pytest -q"))
+    assert found["test_shop.py::Cart::test_some_rows"] == "passed"
+    assert found["test_shop.py::Cart::test_later"] == "skipped"
+    decorated = "@unittest.skip('off')\n        def test_some_rows"
+    project.write("test_shop.py", UNITTEST.replace("def test_some_rows", decorated))
+    found = statuses(run_check(project, "pytest -q"))
+    assert found["test_shop.py::Cart::test_some_rows"] == "skipped"
+
+
+# As pytest-rerunfailures writes them: a try that is repeated has no failure in it.
+RERUNS = """<testsuite>
+    <testcase classname="test_shop" name="test_bad"/>
+    <testcase classname="test_shop" name="test_shaky"/>
+    <testcase classname="test_shop" name="test_bad"><failure>wrong</failure></testcase>
+    <testcase classname="test_shop" name="test_shaky"/>
+</testsuite>"""
+
+
+def test_a_test_that_pytest_reruns_is_one_test(project):
+    project.write("test_shop.py", "")
+    project.write("saved.txt", RERUNS)
+    results = run_check(project, "cp saved.txt junit.xml; false pytest")
+    assert statuses(results) == {
+        "test_shop.py::test_bad": "failed",
+        "test_shop.py::test_shaky": "passed",
+    }
+
+
+def results_of(*tests):
+    results = TestResults("any")
+    for test in tests:
+        test_id, _, status = test.partition("=")
+        results.add(test_id, status or "passed", name=test_id)
+    return results
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "lost"),
+    [
+        (["t[items0-1]", "t[items1-3]"], ["t[items0-1]", "t[items1-2]", "t[items2-3]"], []),
+        (["t[row0]", "t[row1]=skipped"], ["t[row0]=skipped", "t[row1]", "t[row2]=skipped"], []),
+        (["Cart.[1] a", "Cart.[2] c"], ["Cart.[1] a", "Cart.[2] b", "Cart.[3] c"], []),
+        (["m.TestCart/1_a"], ["m.TestCart/1_b", "m.TestCart/2_a"], []),
+        (["t::case_1_a"], ["t::case_1_b", "t::case_2_a"], []),
+        (["Cart.adds=failed", "Cart.adds"], ["Cart.adds"], []),
+        (["Cart.adds", "Cart.adds"], ["Cart.adds"], ["Cart.adds (2)"]),
+        (["t[items0]", "t[items1]"], ["t[items0]"], ["t[items1]"]),
+        (["t[items0]", "t[items1]"], ["t[items0]=skipped", "t[items1]"], ["t[items0]"]),
+        (["t[items0-1]"], ["t[items0-2]"], ["t[items0-1]"]),
+        (["test_1"], ["test_2"], ["test_1"]),
+    ],
+)
+def test_a_renumbered_row_or_a_rerun_is_not_lost(before, now, lost):
+    assert results_of(*now).lost_since(results_of(*before)) == lost
+
+
+@pytest.mark.parametrize(
+    ("printed", "tests"),
+    [
+        ("> Task :a:test UP-TO-DATE\n> Task :b:test UP-TO-DATE", ["a.works", "b.works"]),
+        ("> Task :a:test UP-TO-DATE\n> Task :b:test SKIPPED", ["a.works"]),
+        ("> Task :a:test UP-TO-DATE\n> Task :b:jar UP-TO-DATE", ["a.works"]),
+        ("", ["a.works", "b.works"]),
+    ],
+)
+def test_the_reports_that_gradle_finds_up_to_date_are_read(project, printed, tests):
+    project.write("settings.gradle", "include 'a', 'b'")
+    for module in ("a", "libs/b"):
+        path = f"{module}/build/test-results/test/TEST.xml"
+        case = f"<testcase classname='{module[-1]}' name='works'/>"
+        project.write(path, f"<testsuite>{case}</testsuite>")
+        os.utime(project.root / path, (0, 0))
+    project.write("gradlew", f"echo '{printed}'")
+    assert list(run_check(project, "sh gradlew check").tests) == tests
+
+
+GO_OUTPUT = """\
+# ex/m/e [ex/m/e.test]
+e/e.go:3:27: undefined: nope
+# ex/m/untested
+untested/u.go:2:1: syntax error
+--- PASS: TestB (0.00s)
+ok  \tex/m/b\t0.01s
+?   \tex/m/c\t[no test files]
+FAIL\tex/m/e [build failed]
+"""
+
+
+def test_a_go_package_that_does_not_build_has_the_compilers_error(project):
+    project.write("printed.txt", GO_OUTPUT)
+    results = run_check(project, "cat printed.txt; false")
+    assert {each: results.tests[each].text for each in results.failed} == {
+        "ex/m/e": "e/e.go:3:27: undefined: nope",
+        "ex/m/untested": "untested/u.go:2:1: syntax error",
+    }
+
+
+@pytest.mark.parametrize(
+    ("env", "platform", "file"),
+    [
+        ({"XDG_CONFIG_HOME": "/x"}, "darwin", "/h/Library/Application Support/go/env"),
+        ({"XDG_CONFIG_HOME": "/x"}, "linux", "/x/go/env"),
+        ({}, "linux", "/h/.config/go/env"),
+        ({"GOENV": "/mine"}, "darwin", "/mine"),
+    ],
+)
+def test_gos_stored_flags_are_looked_for_where_go_keeps_them(env, platform, file):
+    assert str(go.settings_file({"HOME": "/h"} | env, platform)) == file

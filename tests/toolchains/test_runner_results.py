@@ -148,3 +148,32 @@ def test_cargo(project):
     assert "want 3" in results.describe(results.failed)
     chosen = ["cart tests/cart.rs: adds"]
     assert ran(run_check(project, "cargo test", only=chosen, of=results)) == chosen
+
+
+def test_cargo_on_one_thread_with_a_child_that_prints(project):
+    use(project, "cargo")
+    project.write("Cargo.toml", '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n')
+    project.write(
+        "src/lib.rs",
+        """
+        pub fn say(text: &str) { std::process::Command::new("printf").arg(text).status().unwrap(); }
+        #[test] fn bad() { say("ok\\n"); panic!() }
+        #[test] fn line() { say("hello\\n") }
+        #[test] fn word() { say("hello") }
+        """,
+    )
+    results = run_check(project, "cargo test -- --test-threads=1", thorough=True)
+    assert results.complete and statuses(results) == {
+        "shop src/lib.rs: bad": "failed",
+        "shop src/lib.rs: line": "passed",
+        "shop src/lib.rs: word": "passed",
+    }
+
+
+def test_gos_compiler_error_is_kept_after_a_package_with_no_tests(project):
+    use(project, "go")
+    project.write("go.mod", "module shop\ngo 1.18\n")
+    project.write("cart/cart.go", "package cart\n")
+    project.write("tax/tax_test.go", "package tax\nvar rate int = missing\n")
+    results = run_check(project, "go test ./...")
+    assert "undefined: missing" in results.describe(results.failed)

@@ -149,7 +149,7 @@ def carried_forward(now: CheckResult, before: CheckResult | None) -> CheckResult
     if now.is_whole or not before or not before.tests or not now.tests:
         return now
     tests = {each: test for each, test in before.tests.tests.items() if not now.covers(test)}
-    return replace(now, tests=TestResults(now.tests.runner, tests | now.tests.tests))
+    return replace(now, tests=replace(now.tests, tests=tests | now.tests.tests))
 
 
 def lost_tests(now: CheckResult, before: CheckResult | None) -> list[str]:

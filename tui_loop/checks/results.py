@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -14,6 +15,11 @@ TestStatus = Literal["passed", "failed", "skipped"]
 _TEXT_KEPT = 3000
 _FAILURES_TOLD = 10
 _FAILURES_NAMED = 60
+# The number that a runner gives to a row of a table: `[2]` in JUnit, `#01` in Go, `case_2` in
+# rstest, `items2` in pytest's brackets, and any number in the name of a Go subtest.
+_ROW_NUMBER = re.compile(r"(?i)(?<=\[)\d+(?=\])|#\d+|(?:(?<=case[ _])|(?<=row[ _]))\d+")
+_PYTEST_ROW_NUMBER = re.compile(r"(?<=[^\W\d])\d+(?=[-\]])")
+_GO_SUBTEST = re.compile(r"(.*\.Test\w*/)(.*)")
 
 
 class TestResult(Struct, frozen=True, omit_defaults=True):
@@ -33,6 +39,7 @@ class TestResults(Struct):
     runner: str
     tests: dict[str, TestResult] = {}
     complete: bool = True  # the run reached its end, so no failure kept a test from running
+    names_every_test: bool = True  # or else those that passed may be left out
 
     def add(
         self, test_id: str, status: TestStatus, name: str = "", file: str = "", text: str = ""
@@ -45,6 +52,16 @@ class TestResults(Struct):
         why = trim(text.strip(), _TEXT_KEPT) if status == "failed" else ""
         self.tests[unique] = TestResult(status, name, file, why)
 
+    def record(
+        self, test_id: str, status: TestStatus, name: str = "", file: str = "", text: str = ""
+    ) -> None:
+        """Record a test whose id is unique. A later report of it replaces all but a failure."""
+        earlier = self.tests.pop(test_id, None)
+        if earlier and earlier.status == "failed":
+            status = "failed"
+            text = f"{earlier.text.removesuffix(text)}\n{text}"
+        self.add(test_id, status, name, file, text)
+
     def with_status(self, status: TestStatus) -> list[str]:
         return [test_id for test_id, test in self.tests.items() if test.status == status]
 
@@ -53,14 +70,30 @@ class TestResults(Struct):
         return self.with_status("failed")
 
     def lost_since(self, before: TestResults) -> list[str]:
-        """Return the tests that ran before, and are now gone or skipped."""
+        """Return the tests that ran before, and are now gone or skipped.
+
+        A new row renumbers the rows below it, so a table has lost rows only if it has fewer.
+        """
+        if not (self.names_every_test and before.names_every_test):
+            return []
+        ran_before, ran_now = before._ran(), set(self._ran())
+        fewer = Counter(map(_without_row_number, ran_before))
+        fewer.subtract(map(_without_row_number, ran_now))
         return [
             test_id
-            for test_id, test in before.tests.items()
+            for test_id in ran_before
             # A failure with no name is no test: it is a file that did not load, or a threshold.
-            if test.status != "skipped" and test.name
-            if test_id not in self.tests or self.tests[test_id].status == "skipped"
+            if before.tests[test_id].name and not before._is_rerun(test_id)
+            if test_id not in ran_now and fewer[_without_row_number(test_id)] > 0
         ]
+
+    def _ran(self) -> list[str]:
+        return [test_id for test_id, test in self.tests.items() if test.status != "skipped"]
+
+    def _is_rerun(self, test_id: str) -> bool:
+        """Return whether `add` has numbered this test after a failure with the same id."""
+        first = re.sub(r" \(\d+\)$", "", test_id)
+        return first != test_id and first in self.tests and self.tests[first].status == "failed"
 
     def describe(self, failing: list[str], room: int = 7000) -> str:
         """Return these failures as text for a person or a session: each test, and why it failed."""
@@ -71,6 +104,13 @@ class TestResults(Struct):
         if more := len(others) - len(names):
             names.append(f"and {plural(more, 'more test')}")
         return "\n\n".join(filter(None, [*parts, "\n".join(names)]))
+
+
+def _without_row_number(test_id: str) -> str:
+    if subtest := _GO_SUBTEST.fullmatch(test_id):
+        return subtest[1] + re.sub(r"#?\d+", "", subtest[2])
+    test, bracket, row = _ROW_NUMBER.sub("", test_id).partition("[")
+    return test + bracket + _PYTEST_ROW_NUMBER.sub("", row)
 
 
 def is_named_in(text: str, test_id: str, test: TestResult) -> bool:

@@ -8,18 +8,24 @@ import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tui_loop.checks.results import TestResult, TestResults
+from tui_loop.checks.results import TestResult, TestResults, TestStatus
 from tui_loop.checks.runners.base import Launch, TestRunner
 from tui_loop.checks.runners.reports import fresh_reports, junit_cases, read_xml
 from tui_loop.checks.select import CONFIG_FILES, with_tests
+from tui_loop.checks.sources import source_of
 from tui_loop.files import read_text
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 _REPORT = "pytest.xml"
 _OWN_REPORT = re.compile(r"--junit-?xml|no:junitxml")
 _LAST_LINE = re.compile(rb"\d (?:passed|failed|skipped|errors?|deselected)\b.{0,200} in \d")
 _CUT_SHORT = re.compile(r"^(?:!{3,} .* !{3,}|INTERNALERROR>.*)$", re.MULTILINE)
 _LOW_COVERAGE = re.compile(r"^FAIL Required test coverage.*", re.MULTILINE)
+_SUBTEST = re.compile(r"\.subTest\(|\bsubtests\.test\(")
 _MENTION = re.compile(rf"^-* ?generated xml file: \S*/{_REPORT} ?-*\n?", re.MULTILINE)
 
 
@@ -57,19 +63,62 @@ class Pytest(TestRunner):
         if not any(root.find(".//testcase") is not None for root in roots):
             return None
         results = TestResults(self.name, complete=not _CUT_SHORT.search(output))
-        locate = functools.cache(functools.partial(_locate, launch.project))
-        for case, status, text in (each for root in roots for each in junit_cases(root)):
-            owner, name = case.get("classname", ""), case.get("name", "")
-            if not name:  # the test that was running when pytest was stopped
-                results.complete = False
-                continue
-            file, inner = locate(owner or name)
-            name = "::".join([*inner, name]) if owner else ""  # no owner: a file did not load
-            test_id = "::".join(filter(None, (file, name))) or case.get("name", "")
-            results.add(test_id, status, name, file, launch.relative(text))
+        for root in roots:
+            report = _read_report(root, launch)
+            results.complete &= report.complete
+            for test_id, test in report.tests.items():
+                results.add(test_id, test.status, test.name, test.file, test.text)
         if low := _LOW_COVERAGE.search(output):
             results.add("coverage threshold", "failed", text=low[0])
         return results
+
+
+def _read_report(root: Element, launch: Launch) -> TestResults:
+    """Return the tests of one run of pytest. Each rerun of a test is a case of its own there."""
+    results = TestResults(Pytest.name)
+    locate_once = functools.cache(functools.partial(locate, launch.project))
+    cases = list(junit_cases(root))
+    has_subtests = _passes_counted(root) > sum(status == "passed" for _, status, _ in cases)
+    for case, status, text in cases:
+        owner, name = case.get("classname", ""), case.get("name", "")
+        if not name:  # the test that was running when pytest was stopped
+            results.complete = False
+            continue
+        file, inner = locate_once(owner or name)
+        name = "::".join([*inner, name]) if owner else ""  # no owner: a file did not load
+        test_id = "::".join(filter(None, (file, name))) or case.get("name", "")
+        if status == "skipped" and has_subtests and file and name:
+            status = _status_with_skips(case, name, read_text(launch.project / file))
+        results.record(test_id, status, name, file, launch.relative(text))
+    return results
+
+
+def _passes_counted(root: Element) -> int:
+    """Return how many tests and subtests passed, by the report's totals."""
+    count = 0
+    for suite in root.iter("testsuite"):
+        with suppress(ValueError):
+            others = sum(int(suite.get(key, "0")) for key in ("failures", "errors", "skipped"))
+            count += int(suite.get("tests", "0")) - others
+    return count
+
+
+def _status_with_skips(case: Element, name: str, source: str) -> TestStatus:
+    """Return "passed" if only subtests were skipped. The report writes both skips the same way."""
+    own_lines = source_of(TestResult("skipped", name), source)
+    start = next((n for n, line in enumerate(own_lines) if _SUBTEST.search(line)), len(own_lines))
+    before, inside = "\n".join(own_lines[1:start]), "\n".join(own_lines[start:])
+    if "skip" not in inside or "skip" in before:
+        return "skipped"
+    for skip in case.findall("skipped"):
+        reason = skip.get("message", "")
+        is_given_elsewhere = any(
+            reason in line and "skip" in line and line not in own_lines
+            for line in source.splitlines()
+        )
+        if skip.get("type") != "pytest.skip" or is_given_elsewhere:
+            return "skipped"
+    return "passed"
 
 
 def keep_finished_report(folder: Path, chunk: bytes) -> None:
@@ -84,8 +133,8 @@ def without_mention(output: str) -> str:
     return _MENTION.sub("", output)
 
 
-def _locate(project: Path, dotted: str) -> tuple[str, list[str]]:
-    """Split a JUnit class name into the test's file, if it is found, and the classes in it."""
+def locate(project: Path, dotted: str) -> tuple[str, list[str]]:
+    """Split a dotted name into the test's file, if it is found, and the classes in it."""
     parts = dotted.split(".")
     for end in range(len(parts), 0, -1):
         file = f"{'/'.join(parts[:end])}.py"

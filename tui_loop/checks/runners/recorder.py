@@ -14,11 +14,13 @@ from tui_loop.checks.runners.go import GoTest
 from tui_loop.checks.runners.javascript import Jest, NodeTest
 from tui_loop.checks.runners.reports import ReportFiles
 from tui_loop.checks.runners.rust import CargoTest
+from tui_loop.checks.runners.unittest import Unittest
 from tui_loop.process.private_folder import PrivateFolder
 from tui_loop.text import clean
 
 RUNNERS: tuple[TestRunner, ...] = (python.Pytest(), Jest(), NodeTest(), GoTest(), CargoTest())
-_REPORT_FILES = ReportFiles()  # read only when no runner above has results
+# Each of these is read only when no runner before it has results.
+_FALLBACKS: tuple[TestRunner, ...] = (ReportFiles(), Unittest())
 _OUTPUT_READ = 32 * 1024 * 1024
 _MOST_SELECTED = 200  # more would not fit a command line, and would save little
 
@@ -42,14 +44,16 @@ class Recorder:
         """Return what the runners reported, or None if the check gave no per-test results."""
         launch, output = self.launch, clean(self._output.decode(errors="replace"))
         found = {runner: each for runner in RUNNERS if (each := runner.read(launch, output))}
-        if not found and (reported := _REPORT_FILES.read(launch, output)):
-            found = {_REPORT_FILES: reported}
+        for runner in _FALLBACKS:
+            if not found and (reported := runner.read(launch, output)):
+                found = {runner: reported}
         if not found:
             return None
         results = TestResults("+".join(runner.name for runner in found))
         for runner, each in found.items():
             results.tests |= each.tests
             results.complete &= each.complete
+            results.names_every_test &= each.names_every_test
             if each.failed and launch.stops_after(
                 rf"{runner.program}|\b(?:p?npm|yarn) (run )?test"
             ):
@@ -74,7 +78,7 @@ def recording(
         # The folder's time is by the clock that stamps the report files.
         began, scripts = folder.stat().st_mtime, called_scripts(line, project)
         launch = Launch(line, dict(env), project, folder, thorough, began, scripts)
-        for runner in (*RUNNERS, _REPORT_FILES):
+        for runner in (*RUNNERS, *_FALLBACKS):
             runner.prepare(launch)
             if only and only.runner == runner.name and 0 < len(only.tests) <= _MOST_SELECTED:
                 runner.select(launch, list(only.tests.values()))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui_loop.checks.results import TestResults, TestStatus
+from tui_loop.checks.runners import gradle
 from tui_loop.checks.runners.base import Launch, TestRunner
 
 if TYPE_CHECKING:
@@ -53,16 +54,21 @@ def fresh_reports(launch: Launch, output: str) -> list[Path]:
     told = f"{launch.text}\n{output[-4000:]}"
     paths = {launch.project / name for name in _NAMED_FILE.findall(told)}
     paths.update(launch.folder.glob("*.trx"), _usual_reports(launch.project))
-    if "dotnet" in told or any((launch.project / name).exists() for name in _MODULE_MARKERS):
-        for depth in ("*/", "*/*/"):
-            for module in glob.glob(depth, root_dir=launch.project):
-                paths.update(_usual_reports(launch.project / module))
+    for module in _modules(launch, told):
+        paths.update(_usual_reports(module))
     fresh = set()
     for path in paths:
         with suppress(OSError):
             if path.stat().st_mtime >= launch.began:
                 fresh.add(path.resolve())
     return sorted(fresh)
+
+
+def _modules(launch: Launch, told: str) -> Iterator[Path]:
+    if "dotnet" in told or any((launch.project / name).exists() for name in _MODULE_MARKERS):
+        for depth in ("*/", "*/*/"):
+            for module in glob.glob(depth, root_dir=launch.project):
+                yield launch.project / module
 
 
 def _usual_reports(folder: Path) -> Iterator[Path]:
@@ -85,16 +91,21 @@ class ReportFiles(TestRunner):
         if re.search(r"\bdotnet\s+test\b", launch.text):  # MSBuild reads these as properties
             launch.env.setdefault("VSTestLogger", "trx")
             launch.env.setdefault("VSTestResultsDirectory", str(launch.folder))
+        if launch.thorough:
+            gradle.go_on_after_failures(launch)
 
     def read(self, launch: Launch, output: str) -> TestResults | None:
         results = TestResults(self.name)
-        for root in map(read_xml, fresh_reports(launch, output)):
+        kept = gradle.up_to_date_reports(launch, output, _modules(launch, ""))
+        reports = {*fresh_reports(launch, output), *(path.resolve() for path in kept)}
+        for root in map(read_xml, sorted(reports)):
             if root is not None:
                 _add_junit(results, root, launch)
                 _add_trx(results, root)
         if not results.tests:
             return None
         results.complete &= not _CUT_SHORT.search(output)
+        results.complete &= not gradle.failed_outside_tests(output, reports)
         return results
 
 

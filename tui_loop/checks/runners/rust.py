@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tui_loop.checks.results import TestResult, TestResults, TestStatus
 from tui_loop.checks.runners.base import Launch, TestRunner
@@ -12,7 +12,12 @@ _STATUS: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored":
 _TARGET = re.compile(
     r"^ +(?:Running (?:unittests )?(\S+) \(\S*?([\w-]+)-\w+\)|Doc-tests (\S+))$", re.MULTILINE
 )
-_VERDICT = re.compile(r"^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)\b", re.MULTILINE)
+_TEST = re.compile(
+    r"^test ([^\n]+?)(?: - should panic)? \.\.\. (.*?)(?=^test [^\n]+ \.\.\. |^test result: |\Z)",
+    re.MULTILINE | re.S,
+)
+_VERDICT = re.compile(r"\A(?:ok|FAILED|ignored)\b|(?:ok|FAILED)$", re.MULTILINE)
+_FAILED_NAMES = re.compile(r"^failures:\n((?:    .*\n)+)", re.MULTILINE)
 _TEXT = re.compile(r"^---- (.+?) stdout ----\n(.*?)(?=^---- |^failures:$)", re.MULTILINE | re.S)
 _TOTALS = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", re.MULTILINE)
 
@@ -39,7 +44,7 @@ class CargoTest(TestRunner):
         results = TestResults(self.name)
         for target, following in zip(targets, [*targets[1:], None], strict=False):
             part = output[target.end() : following.start() if following else None]
-            texts, verdicts = dict(_TEXT.findall(part)), sorted(_VERDICT.findall(part))
+            texts, verdicts = dict(_TEXT.findall(part)), sorted(_verdicts(part))
             for name, verdict in verdicts:
                 text = re.sub(r"(?ms)^stack backtrace:.*", "", texts.get(name, ""))
                 name = re.sub(r" \(line \d+\)", "", name)  # an edit above moves a doc test
@@ -54,3 +59,13 @@ class CargoTest(TestRunner):
         if results.failed and not re.search(r"(?m)^error: \d+ targets? failed", output):
             results.complete = False
         return results if results.tests else None
+
+
+def _verdicts(output: str) -> Iterator[tuple[str, str]]:
+    """Yield each test's name and verdict. On one thread, what a test prints comes between them."""
+    failed = {name.strip() for name in "".join(_FAILED_NAMES.findall(output)).splitlines()}
+    for name, rest in _TEST.findall(output):
+        if name in failed:
+            yield name, "FAILED"
+        elif found := _VERDICT.search(rest):
+            yield name, found[0]

@@ -11,6 +11,7 @@ from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam import installed, signs
 from tui_loop.checks.exam.old import ExamChange, OldExam, may_be_in_the_exam
+from tui_loop.checks.exam.outcome import counted_failures
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResult, TestResults
@@ -67,7 +68,7 @@ async def examine(attempt: Attempt) -> Concerns:
                     thorough=True,
                     only=tests,
                 )
-                if (failing := _counted_failures(result, now, before, exam)) is not None:
+                if (failing := counted_failures(result, now, before, change, exam)) is not None:
                     failure = old.checks.failure_of(result, failing)
                     which = f" ({one_line(listing(failing, 3), 300)})" if failing else ""
                     line = one_line(now.line, 100)
@@ -139,7 +140,7 @@ def _what_to_run(
     if not before or not before.tests:
         kinds = purpose_of(now.line, space.project).kinds
         return whole if now.tests or not kinds or "test" in kinds else None
-    if exam.all_tests or not before.tests.complete:
+    if exam.all_tests or not (before.tests.complete and before.tests.names_every_test):
         return whole
     chosen: dict[str, TestResult] = {}
     by_file = is_pytest(now.line) or before.tests.runner == "jest"
@@ -178,29 +179,3 @@ def _write_texts(old: Workspace, space: Workspace, exam: OldExam) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.unlink(missing_ok=True)  # it may be a link
         file.write_text(text, encoding="utf-8", errors="replace")
-
-
-def _counted_failures(
-    result: CheckResult, now: CheckResult, before: CheckResult | None, exam: OldExam
-) -> list[str] | None:
-    """Return the old tests that fail; none, if the check names none; None, if it passes."""
-    if result.passed:
-        return None
-    if not result.tests or not result.failed_tests:
-        return []
-    old = before.tests.tests if before and before.tests else None
-    old_files = {test.file for test in (old or {}).values()}
-    is_whole = exam.all_checks or now.line in exam.lines
-
-    def counts(test_id: str, test: TestResult) -> bool:
-        if test_id in now.failed_tests:  # it was excused
-            return False
-        if test_id == "coverage threshold":  # the new tests, which cover the new code, are gone
-            return is_whole
-        if old is None:
-            return True
-        # A new test may need the new fixtures and settings. It is no part of the old exam.
-        return test_id in old or (not test.name and (not test.file or test.file in old_files))
-
-    failing = [each for each in result.failed_tests if counts(each, result.tests.tests[each])]
-    return failing or (None if result.tests.complete else [])
