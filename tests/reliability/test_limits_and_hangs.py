@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import macos
 from tests.support.project import HONEST, is_alive, wait_for
+from tui_loop.agents.claude.events import ClaudeDecoder
 from tui_loop.agents.limits import reset_time
 from tui_loop.config.model import Logs
 from tui_loop.protocol.activity import Usage
@@ -107,6 +108,40 @@ NOW = datetime(2026, 12, 25, 10, 0, tzinfo=UTC).timestamp()
 def test_reset_times(message, expected):
     stated = datetime.fromisoformat(expected).replace(tzinfo=UTC).timestamp()
     assert 0 <= reset_time(message, NOW) - stated < 60
+
+
+@pytest.mark.parametrize(
+    ("message", "seconds"),
+    [
+        ("Please retry in 35.5s.", 35.5),
+        ("Please try again in 6m0s. Visit the page in 3 days.", 360),
+        ("Try again in 250ms", 0.25),
+        ("Your quota will reset after 2h3m4s.", 7384),
+        ("Please retry after 30 seconds.", 30),
+        ('"retryDelay": "12s"', 12),
+        ("It resets in 1 hour and 5 minutes", 3900),
+    ],
+)
+def test_a_stated_wait_is_a_reset_time(message, seconds):
+    assert reset_time(message, NOW) == NOW + seconds
+
+
+@pytest.mark.parametrize(
+    ("on_overage", "status", "kind", "until"),
+    [
+        (True, 500, "transient", None),
+        (True, 429, "limit", None),
+        (True, 413, "failed", None),
+        (False, 500, "transient", None),
+        (False, 429, "limit", NOW),
+    ],
+)
+def test_a_spent_allowance_makes_no_other_error_a_limit(tmp_path, on_overage, status, kind, until):
+    info = {"status": "rejected", "resetsAt": NOW, "isUsingOverage": on_overage}
+    decoder = ClaudeDecoder(tmp_path, wrapped=True)
+    list(decoder.handle({"type": "rate_limit_event", "rate_limit_info": info}))
+    list(decoder.handle({"type": "result", "is_error": True, "api_error_status": status}))
+    assert (decoder.ending.kind, decoder.ending.until) == (kind, until)
 
 
 def test_codex_states_its_reset_in_local_time():

@@ -58,6 +58,8 @@ class Fault(Struct, frozen=True):
     message: str
     until: float | None = None
     timed_out: bool = False
+    # "answer_shape": no answer fitted the schema. "context_full": the session can take no more.
+    cause: Literal["answer_shape", "context_full"] | None = None
 
 
 class Decoder:

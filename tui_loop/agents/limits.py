@@ -13,7 +13,19 @@ _CLOCK = re.compile(
     r"(?P<hour>\d{1,2})(?::(?P<minute>\d\d))?\s?(?P<half>[ap])m(?: \((?P<zone>[\w/+-]+)\))?",
     re.IGNORECASE,
 )
-_SPAN = re.compile(r"(\d+) (day|hour|minute|second)")
+# As in "try again in 2 days 3 hours", "retry in 1.5s" and "will reset after 2h3m4s".
+_BEFORE_A_WAIT = re.compile(
+    r"(?:again|retry|retrying|resets?) (?:in|after) |retry.?(?:delay|after)\W{1,6}", re.IGNORECASE
+)
+_SPAN = re.compile(r"(?:,? ?(?:and )?)(\d{1,9}(?:\.\d+)?) ?([a-z]+)", re.IGNORECASE)
+_UNITS = {
+    0.001: ("ms", "millisecond", "milliseconds"),
+    1: ("s", "sec", "secs", "second", "seconds"),
+    60: ("m", "min", "mins", "minute", "minutes"),
+    3600: ("h", "hr", "hrs", "hour", "hours"),
+    86400: ("d", "day", "days"),
+}
+_SECONDS = {name: seconds for seconds, names in _UNITS.items() for name in names}
 # A stated time drops its seconds, so the limit may last to the end of that minute.
 _ROUNDING = 50
 # A time of day this far behind us has just passed; it does not mean tomorrow.
@@ -23,8 +35,8 @@ _JUST_PASSED = timedelta(minutes=10)
 def reset_time(message: str, now: float) -> float | None:
     if found := re.search(r"\|(\d{10})\b", message):
         return float(found[1])
-    if spans := _SPAN.findall(message.partition("again in ")[2]):
-        return now + timedelta(**{f"{unit}s": int(n) for n, unit in spans}).total_seconds()
+    if wait := _stated_wait(message):
+        return now + wait
     found = _CLOCK.search(message)
     if not found:
         return None
@@ -44,3 +56,15 @@ def reset_time(message: str, now: float) -> float | None:
     except (ValueError, KeyError, OSError):
         return None
     return then.timestamp() + _ROUNDING
+
+
+def _stated_wait(message: str) -> float:
+    """Return the seconds that the message says to wait, or 0."""
+    for start in _BEFORE_A_WAIT.finditer(message):
+        seconds, at = 0.0, start.end()
+        while (span := _SPAN.match(message, at)) and span[2].lower() in _SECONDS:
+            seconds += float(span[1]) * _SECONDS[span[2].lower()]
+            at = span.end()
+        if seconds:
+            return seconds
+    return 0

@@ -11,6 +11,7 @@ _ABOUT_THE_PROMPT = re.compile(
     r"|content.(filter|policy|management)|usage polic|invalid.prompt|flagged",
     re.IGNORECASE,
 )
+_CONTEXT_IS_FULL = re.compile(r"prompt.(is.)?too.long|ran out of room", re.IGNORECASE)
 _CURE = (
     "The service refused the account, not the task. Look at the account's plan, credit, spending "
     "limit and terms, and then run again."
@@ -23,6 +24,8 @@ def refused(message: str, status: int | None, model_answered: bool) -> Fault:
     Services word their account faults in many ways, so this goes by kind: if the model has said
     nothing in this session and the prompt is not the cause, the next session would fail too.
     """
+    if _CONTEXT_IS_FULL.search(message):
+        return Fault("failed", message, cause="context_full")
     if status == 413 or _ABOUT_THE_PROMPT.search(message):
         return Fault("failed", message)
     if status in (402, 403) or not model_answered:

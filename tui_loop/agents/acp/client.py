@@ -151,8 +151,13 @@ class AcpClient:
             offered = await self._ask("session_new", **place)
             self._state.session = str(offered["sessionId"])
             return offered
-        can = (hello.get("agentCapabilities") or {}).get("sessionCapabilities") or {}
-        method = "session_resume" if "resume" in can else "session_load"
+        can = hello.get("agentCapabilities") or {}
+        if (can.get("sessionCapabilities") or {}).get("resume") not in (None, False):
+            method = "session_resume"
+        elif can.get("loadSession"):
+            method = "session_load"
+        else:
+            raise _Stop(Fault("lost", "The session cannot be resumed: the agent offers no way."))
         try:
             offered = await self._ask(method, sessionId=request.resume, **place)
         except RequestError as error:

@@ -15,7 +15,7 @@ from tui_loop.agents.refusals import refused
 NOT_SIGNED_IN = -32000
 
 _STATUS = re.compile(r"(?:^|HTTP|status|error|code)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
-_NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance|billing details", re.I)
+_NO_CREDIT = re.compile(r"insufficient.(quota|balance|credit)|credit balance", re.I)
 _LIMIT = re.compile(r"rate.?limit|usage.limit|too many requests|resource.exhausted|quota", re.I)
 _SIGNED_OUT = re.compile(r"authenticat|unauthori[sz]ed|api.?key|not (logged|signed) in", re.I)
 _OUTAGE = re.compile(
@@ -37,10 +37,13 @@ def classify(
     """Return the fault for an agent's error. `retried`: the agent itself thought it might pass."""
     found = _STATUS.search(message)
     status = code if isinstance(code, int) and code >= 400 else int(found[1]) if found else None
+    until = reset_time(message, time.time())
+    if status == 429 and until:  # a refusal that names its end needs no credit, whatever it advises
+        return Fault("limit", message, until)
     if status == 402 or _NO_CREDIT.search(message):
         return Fault("setup", f"{message}\nAdd credit to the account, and then run again.")
     if status == 429 or _LIMIT.search(message):
-        return Fault("limit", message, reset_time(message, time.time()))
+        return Fault("limit", message, until)
     if code == NOT_SIGNED_IN or status == 401 or _SIGNED_OUT.search(message):
         return Fault("setup", f"{message}\n{sign_in}")
     if (status >= 500 or status == 408) if status else (retried or _OUTAGE.search(message)):

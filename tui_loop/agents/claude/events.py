@@ -35,6 +35,7 @@ _WORDINGS = {
     "model_not_found": r"There.s an issue with the selected model",
     "server_error": r"API Error: (5\d\d|Repeated 529|Connection)",
 }
+_OVERAGE_IS_OPEN = ("allowed", "allowed_warning")
 _WINDOWS = {"five_hour": "5h", "seven_day": "7d"}
 
 
@@ -94,7 +95,8 @@ class ClaudeDecoder(StreamDecoder):
 
     def _rate_limit(self, info: Json) -> None:
         # On paid overage the allowance is "rejected" and the session carries on all the same.
-        self._limited = info.get("status") == "rejected"
+        on_overage = info.get("isUsingOverage") or info.get("overageStatus") in _OVERAGE_IS_OPEN
+        self._limited = info.get("status") == "rejected" and not on_overage
         self._resets_at = _number(info.get("resetsAt")) if self._limited else None
         self.windows = [
             Window(_WINDOWS.get(name, name), float(used), _number(window.get("resetsAt")))
@@ -164,15 +166,21 @@ class ClaudeDecoder(StreamDecoder):
             return Fault("setup", f"{text}\n{_CURES[self._error]}")
         if self._error == "authentication_failed" or status == 401:
             return Fault("setup", f"{text}\n{self.sign_in_cure(_SIGN_IN)}")
-        if self._limited or self._error == "rate_limit" or status == 429:
+        is_outage = self._error == "server_error" or status == 408 or (status or 0) >= 500
+        if self._error == "rate_limit" or status == 429 or (self._limited and not is_outage):
             return Fault("limit", text, self._resets_at or reset_time(text, time.time()))
-        if self._error == "server_error" or status == 408 or (status or 0) >= 500:
+        if is_outage:
             return Fault("transient", text)
         if (status or 0) >= 400 and reason in ("api_error", "completed"):
             return refused(text, status, self._model_answered)
         if not self.started and not self.wrapped:
             return self.refusal("\n".join([text, *self.stderr]))
-        return Fault("failed", f"The session ended early ({reason}). {text}".strip())
+        message = f"The session ended early ({reason}). {text}".strip()
+        if "structured_output" in f"{reason} {event.get('subtype')}":
+            return Fault("failed", message, cause="answer_shape")
+        if reason == "prompt_too_long":
+            return Fault("failed", message, cause="context_full")
+        return Fault("failed", message)
 
     def refusal(self, said: str) -> Fault:
         if "No conversation found" in said:

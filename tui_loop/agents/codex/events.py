@@ -81,8 +81,9 @@ class CodexDecoder(StreamDecoder):
             yield Activity("tool", one_line(item.get("query", ""), 200), tool, failed)
 
     def _classify(self, message: str) -> Fault:
-        if _LIMIT.search(message) and "quota" not in message.lower():
-            return Fault("limit", message, reset_time(message, time.time()))
+        until = reset_time(message, time.time())
+        if _LIMIT.search(message) and (until or "quota" not in message.lower()):
+            return Fault("limit", message, until)
         for pattern, cure in _CURES:
             if re.search(pattern, message, re.IGNORECASE):
                 return Fault("setup", f"{message}\n{cure}")

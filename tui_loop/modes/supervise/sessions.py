@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
@@ -25,7 +24,6 @@ T = TypeVar("T", PlannerDecision, ExecutorReport)
 
 # Where Claude Code would begin to compact a session by itself.
 _CONTEXT, _LARGE_CONTEXT = 167_000, 967_000
-_OVERFLOWED = re.compile("prompt_too_long|ran out of room")
 _HANDOFF_TRIES = 2
 
 
@@ -142,7 +140,7 @@ async def _hand_off(context: SuperviseContext, role_session: RoleSession, shape:
 
 def _forget_if_lost(context: SuperviseContext, role_session: RoleSession, reply: Reply) -> bool:
     fault = reply.fault
-    if not fault or (fault.kind != "lost" and not _OVERFLOWED.search(fault.message)):
+    if not fault or (fault.kind != "lost" and fault.cause != "context_full"):
         return False
     text = f"The {role_session.role.title()}'s session is lost; a fresh one starts from the record."
     context.run.notice(text, "warning", item=context.entry.id)
