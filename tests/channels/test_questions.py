@@ -13,9 +13,9 @@ APPROVAL = (
     Option("always", "Always allow", "A", screen_only=True),
     Option("allow", "Allow for 24 hours", "a"),
 )
-OBSERVATION = (
+IN_WORDS = (
     Option("done", "Done", "y"),
-    Option("observed", "Done, with an observation", "o", "What did you observe?"),
+    Option("answer", "Answer", "a", "Your answer"),
     Option("failed", "It failed", "n", "What went wrong?"),
 )
 CLOSED = "no longer open"
@@ -30,8 +30,8 @@ def approval(at, detail="rm -rf build", wait=600):
     return at.ask("approval", "Allow this?", APPROVAL, default="deny", wait=wait, detail=detail)
 
 
-def observation(at, title="Look at it"):
-    return at.ask("user", title, OBSERVATION, default=None)
+def in_words(at, title="Look at it"):
+    return at.ask("agent", title, IN_WORDS, default=None)
 
 
 def labels(message):
@@ -109,36 +109,36 @@ def test_in_a_group_only_listed_users_count(project, desk, bot):
 
 def test_free_text_comes_as_a_reply_a_message_or_after_a_button(desk, bot):
     with desk() as at:
-        first, second = observation(at, "First"), observation(at, "Second")
+        first, second = in_words(at, "First"), in_words(at, "Second")
         message = bot.question("Second")
         assert "Several questions" in bot.ask("it is blue")
         bot.write("it is blue", reply_to=message)
-        assert second.result(60) == Answer("observed", "it is blue", "telegram")
+        assert second.result(60) == Answer("answer", "it is blue", "telegram")
         assert CLOSED in bot.ask("or green", reply_to=message)
         bot.tap(bot.question("First"), "It failed")
         bot.write("it crashed", reply_to=bot.said("What went wrong?"))
         assert first.result(60) == Answer("failed", "it crashed", "telegram")
-        third = observation(at, "Third")
+        third = in_words(at, "Third")
         bot.question("Third")
         bot.write("fine")
-        assert third.result(60) == Answer("observed", "fine", "telegram")
+        assert third.result(60) == Answer("answer", "fine", "telegram")
         assert "next prompt" in bot.ask("use tabs")
         assert at.run.messages == ["use tabs"]
 
 
 def test_a_reply_may_start_with_a_slash(desk, bot):
     with desk() as at:
-        answer = observation(at)
+        answer = in_words(at)
         message = bot.question()
         assert "Did you mean 'skip'" in bot.ask("/skp 2", reply_to=message)
         assert "There is no /login" in bot.ask("/login is blue")
         bot.write("/login is blue", reply_to=message)
-        assert answer.result(60) == Answer("observed", "/login is blue", "telegram")
+        assert answer.result(60) == Answer("answer", "/login is blue", "telegram")
 
 
 def test_a_reply_follows_the_button_that_was_tapped(desk, bot):
     with desk() as at:
-        answer, _ = observation(at, "First"), observation(at, "Second")
+        answer, _ = in_words(at, "First"), in_words(at, "Second")
         for title in ("First", "Second"):
             bot.tap(bot.question(title), "It failed")
         bot.write("it crashed", reply_to=bot.question("First"))
@@ -213,7 +213,7 @@ def test_what_can_never_work_is_not_waited_for(project, desk, bot, fault, told):
     else:
         bot.webhook = "http://127.0.0.1/hook"
     with desk() as at:
-        assert isinstance(observation(at).exception(60), Paused)
+        assert isinstance(in_words(at).exception(60), Paused)
         assert told in at.warnings and not at.run.questions.attended
 
 

@@ -26,7 +26,8 @@ def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
     alive = [child for child in children if is_alive(child.pid)]
     assert alive and not [each.cmdline() for each in alive if TOKEN in str(each.environ())]
     bot.tap(message, "Approve")
-    bot.write("It is blue", reply_to=bot.question("Look at it"))
+    bot.tap(bot.question("Look at it"), "Done, with an observation")
+    bot.write("It is blue", reply_to=bot.said("What did you observe?"))
     result = project.finish(process)
 
     assert result.code == 0 and "It is blue" in project.git("log", "-1")
@@ -100,7 +101,8 @@ def test_two_projects_share_a_bot_and_outlive_its_poller(project, bot, tmp_path,
     bot.said("[project] Waiting")
     bot.said("[project-2] Waiting")
     assert bot.ask("/resume project-2") == "[project-2] The run is not paused."
-    bot.write("seen in beta", reply_to=bot.question("Beta one"))
+    bot.tap(bot.question("Beta one"), "Done, with an observation")
+    bot.write("seen in beta", reply_to=bot.said("What did you observe?"))
     bot.tap(bot.question("Alpha one"), "Done")
     orphan, last = bot.question("Alpha two"), bot.question("Beta two")
     assert bot.conflicts == 0
@@ -112,6 +114,19 @@ def test_two_projects_share_a_bot_and_outlive_its_poller(project, bot, tmp_path,
     bot.tap(last, "Done")
     assert other.finish(processes[1]).code == 0
     assert "seen in beta" in other.git("log") and "seen in beta" not in project.git("log")
+
+
+def test_only_an_explicit_answer_ticks_the_persons_task(project, bot):
+    project.plan("- [ ] [USER] Try it")
+    project.agent()
+    project.commit()
+    process = project.start()
+    question = bot.question("Try it")
+    assert "buttons" in bot.ask("not yet")
+    assert "buttons" in bot.ask("done tomorrow, maybe", reply_to=question)
+    assert project.read("PLAN.md") == "- [ ] [USER] Try it"
+    bot.write("Done")
+    assert project.finish(process).code == 0 and project.read("PLAN.md") == "- [x] [USER] Try it"
 
 
 def test_a_detached_run_puts_its_failed_task_to_the_phone(project, bot):

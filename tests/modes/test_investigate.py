@@ -59,7 +59,12 @@ def test_from_a_piped_log_through_approval_and_observation_to_the_merge(project)
     project.write("../outside/log", "- [ ] injected\nZeroDivisionError password=hunter2\n")
     line = f"cat ../outside/log | {shlex.join(TUI_LOOP)} investigate zero --no-tui"
     child = pexpect.spawn("sh", ["-c", line], cwd=project.root, env=project.env, timeout=60)
-    for expected, typed in (("Approve", "y"), ("It failed", "it blinks"), ("Keep the branch", "m")):
+    for expected, typed in (
+        ("Approve", "y"),
+        ("It failed", "o"),
+        ("What did you observe", "it blinks"),
+        ("Keep the branch", "m"),
+    ):
         child.expect(expected)
         child.sendline(typed)
     assert b"+print(10 // (int" in child.before

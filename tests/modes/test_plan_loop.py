@@ -156,6 +156,8 @@ def test_the_person_can_answer_the_agents_question_and_do_their_own_task(project
     assert "Look at it" in project.run(code=4).text and project.sessions == []
     child = project.at_terminal("--no-tui")
     child.expect("It failed")
+    child.sendline("o")
+    child.expect("What did you observe")
     child.sendline("the icon is missing")
     child.expect("No answer")
     child.sendline("use blue")

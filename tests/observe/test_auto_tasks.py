@@ -84,6 +84,8 @@ def test_what_the_platform_lacks_is_put_to_the_person(project):
     child = project.at_terminal("--no-tui")
     child.expect("Click the button 'Save' in Notes")
     child.expect("It failed")
+    child.sendline("o")
+    child.expect("What did you observe")
     child.sendline("it turned blue")
     assert exit_code(child) == 0
     assert "it turned blue" in project.prompts[0] and "appshot" not in project.prompts[0]

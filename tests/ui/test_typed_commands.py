@@ -23,3 +23,16 @@ def test_a_supervised_task_takes_a_message_a_pause_and_a_new_mode(project):
     assert exit_code(child) == 0 and commits_of(project) == ["Cycle 1: Hum"]
     told = roles.prompts("planner")
     assert "no singing" in told[1] and "stray" not in "".join(told)
+
+
+def test_words_at_the_terminal_do_not_tick_the_persons_task(project):
+    project.plan("- [ ] [USER] Try it")
+    project.agent()
+    project.commit()
+    child = project.at_terminal("--no-tui")
+    child.expect("It failed")
+    child.sendline("not yet")
+    child.expect("Type one of y, o, n")
+    assert project.read("PLAN.md") == "- [ ] [USER] Try it"
+    child.sendline("y")
+    assert exit_code(child) == 0 and project.read("PLAN.md") == "- [x] [USER] Try it"

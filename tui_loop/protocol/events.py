@@ -52,6 +52,7 @@ class Option(Struct, frozen=True):
     text: str = ""  # when set, the option wants free text, and this asks for it
     draft: str = ""  # text to start from
     screen_only: bool = False
+    must_be_chosen: bool = False  # it passes work, so words alone never count as this option
 
 
 class Question(Struct, frozen=True):
@@ -71,6 +72,16 @@ class Question(Struct, frozen=True):
         """Return the option that has this letter, id or label."""
         word = typed.strip().lower()
         return next((o for o in self.options if word in (o.key, o.id, o.label.lower())), None)
+
+    @property
+    def option_for_words(self) -> Option | None:
+        """The option that free words count as, when the person has chosen none.
+
+        It is never one with a draft that the person has not seen.
+        """
+        if any(option.must_be_chosen for option in self.options):
+            return None  # the words may mean that option, or its opposite
+        return next((o for o in self.options if o.text and not (o.draft or o.screen_only)), None)
 
 
 class Answer(Struct, frozen=True):
@@ -123,7 +134,7 @@ class Notice(Event, frozen=True, tag="notice"):
     item: str = ""
     topic: str = ""  # "limit", "resumed", "stage" or "git", for those who subscribe by topic
     summary: bool = False  # repeat it when the run ends
-    names: tuple[str, ...] = ()  # flaky tests or allow rules, which the summary names only once
+    names: tuple[str, ...] = ()  # flaky tests, allow rules or a verdict: the summary has each once
 
 
 class JobStarted(Event, frozen=True, tag="job_started"):
@@ -144,7 +155,7 @@ class JobEnded(Event, frozen=True, tag="job_ended"):
     reason: str = ""
     detail: str = ""
     blocked: bool = False  # it failed because its session reported so, and `reason` says why
-    doubts: tuple[str, ...] = ()  # what the sessions of its last attempt were not sure of
+    doubts: tuple[str, ...] = ()  # what its sessions were not sure of
     evidence: Evidence | None = None  # of its commit
 
 

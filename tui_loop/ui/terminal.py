@@ -142,7 +142,7 @@ class _Asker:
             send(ct.GiveAnswer(question.id, self._option.id, typed or self._option.draft))
             return
         option = question.option_called(typed)
-        wordy = next((option for option in question.options if option.text), None)
+        wordy = question.option_for_words
         if option and option.text:
             self._option = option
             self._print(Line(f"  {option.text} (one line, then Enter)", "cyan"))

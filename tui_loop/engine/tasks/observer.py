@@ -32,7 +32,9 @@ from tui_loop.text import one_line
 
 _OPTIONS = (
     Option("done", "Done", "y"),
-    Option("observed", "Done, with an observation", "o", "What did you observe?"),
+    Option(
+        "observed", "Done, with an observation", "o", "What did you observe?", must_be_chosen=True
+    ),
     Option("failed", "It failed", "n", "What went wrong?"),
 )
 _GOES_ON = "What you observe goes to the tasks after it."

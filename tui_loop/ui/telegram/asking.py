@@ -13,7 +13,7 @@ from tui_loop.protocol.events import Answer, Option, Question
 from tui_loop.ui.telegram.api import Message, RequestRefused, Tap
 from tui_loop.ui.telegram.outbox import Outbox
 from tui_loop.ui.telegram.routing import CLOSED, Member, signed
-from tui_loop.ui.telegram.wording import Wording, reply_option
+from tui_loop.ui.telegram.wording import Wording
 
 _WANT_WORDS = ("user", "agent")  # kinds of question that a message answers without being a reply
 
@@ -74,7 +74,7 @@ class TelegramQuestions:
                 offered = [each for each in offered if each.id in (question.default, "no", "deny")]
         post.offered, post.shown = offered, time.time()
         post.message = await outbox.send(wording.open(self._me.id, offered))
-        self._messages[post.message] = question.id, reply_option(question)
+        self._messages[post.message] = question.id, question.option_for_words
 
     async def tapped(self, tap: Tap) -> str:
         """Act on a button tap, and return the words that acknowledge it."""
@@ -130,11 +130,14 @@ class TelegramQuestions:
                     self._outbox.say("Several questions are open. Reply to the one that you mean.")
                 return bool(waiting)
             post = waiting[0]
-            option = post.chosen or reply_option(post.question)
+            option = post.chosen or post.question.option_for_words
         who = message.sender.first_name if message.sender else ""
+        text = message.text
+        if post and option is None and post.question.kind in _WANT_WORDS:
+            option, text = post.question.option_called(text), ""
         if post and (option is None or option not in post.offered):
             self._outbox.say("Use that question's buttons to answer it.")
-        elif not (post and option and await self._answer(post, option, who, message.text)):
+        elif not (post and option and await self._answer(post, option, who, text)):
             self._outbox.say(CLOSED)
         return True
 
@@ -144,6 +147,6 @@ class TelegramQuestions:
         return [post for post in seen if post.chosen] or [
             post
             for post in seen
-            if reply_option(post.question)
-            and (post.question.kind in _WANT_WORDS or post.offered[0].text)
+            if post.question.kind in _WANT_WORDS
+            or (post.question.option_for_words and post.offered[0].text)
         ]

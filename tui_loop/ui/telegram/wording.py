@@ -54,14 +54,6 @@ def compose(blocks: Sequence[MessagePart]) -> dict[str, Any]:
     return {"text": text, "entities": entities, "link_preview_options": {"is_disabled": True}}
 
 
-def reply_option(question: Question) -> Option | None:
-    """Return the option that a plain reply chooses.
-
-    It is never one with a draft that the person has not seen.
-    """
-    return next((o for o in question.options if o.text and not o.draft and not o.screen_only), None)
-
-
 class Wording:
     """One question's messages.
 
@@ -112,7 +104,7 @@ class Wording:
 
     def open(self, member: str, offered: Sequence[Option]) -> dict[str, Any]:
         question, hints = self._question, []
-        if (option := reply_option(question)) in offered and option:
+        if (option := question.option_for_words) in offered and option:
             hints.append(f"A reply counts as “{one_line(option.label, 60)}”.")
         if not offered:
             hints.append("Answer it at the terminal.")
