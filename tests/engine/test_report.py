@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -16,6 +17,9 @@ BLOCKED = '{"status": "blocked", "reason": "Falta la clave"}'
         (BLOCKED.encode("utf-8-sig"), SessionReport("blocked", reason="Falta la clave")),
         (BLOCKED.encode("utf-16"), SessionReport("blocked", reason="Falta la clave")),
         (b'{"status": " Already done."}', SessionReport("already_done")),
+        (b'{"status": "blocked", "subject": 7, "body": {}}', SessionReport("blocked")),
+        (b'{"status": "blocked", "reason": ["a", "b"]}', SessionReport("blocked", reason="a b")),
+        (b'{"doubts": [{"on": "VAT"}, 3, null]}', SessionReport(doubts=('{"on": "VAT"}', "3"))),
         (b'{"doubts": "one"}', SessionReport(doubts=("one",))),
         (b'{"doubts": ["a\\nb", " ", "a b"]}', SessionReport(doubts=("a b",))),
         (
@@ -29,11 +33,29 @@ def test_a_report_as_agents_write_it(tmp_path, data, report):
     assert read_report(tmp_path / "report") == report
 
 
-@pytest.mark.parametrize("data", [b"{", b"[]", b'{"status": "passed"}', b"\xff\xfa{}", b"[" * 9999])
-def test_a_broken_report_is_refused(tmp_path, data):
+@pytest.mark.parametrize("status", ["partial", "passed", "not done", "", "未完成", False, ["done"]])
+def test_any_other_status_means_not_done_and_keeps_the_doubts(tmp_path, status):
+    (tmp_path / "report").write_text(json.dumps({"status": status, "doubts": ["Rows?"]}))
+    report = read_report(tmp_path / "report")
+    assert report.is_unfinished and report.doubts == ("Rows?",)
+
+
+@pytest.mark.parametrize(
+    ("data", "status"),
+    [
+        (b"{", "done"),
+        (b"[]", "done"),
+        (b"\xff\xfa{}", "done"),
+        (b"[" * 9999, "done"),
+        (b'{"status": "partial",}', "partial"),
+        (b"```json\n{'status': 'blocked'}\n```", "blocked"),
+        (b'[{"status": "failed"}]', "failed"),
+    ],
+)
+def test_a_broken_report_is_a_doubt_and_its_status_still_stops_the_work(tmp_path, data, status):
     (tmp_path / "report").write_bytes(data)
-    with pytest.raises(ValueError):
-        read_report(tmp_path / "report")
+    report = read_report(tmp_path / "report")
+    assert report.status == status and "could not be read" in report.doubts[0]
 
 
 def test_only_a_plain_file_is_read(tmp_path):
@@ -41,8 +63,8 @@ def test_only_a_plain_file_is_read(tmp_path):
     (tmp_path / "link").symlink_to("other")
     os.mkfifo(tmp_path / "pipe")
     for name in ("link", "pipe"):
-        with pytest.raises(ValueError, match="not a plain file"):
-            read_report(tmp_path / name)
+        report = read_report(tmp_path / name)
+        assert report.status == "done" and "not a plain file" in report.doubts[0]
     assert read_report(tmp_path / "missing") == SessionReport()
 
 
@@ -56,7 +78,7 @@ def test_each_session_gets_an_empty_private_folder_outside_the_project(project):
     project.commit()
     (project.root / "tmp").mkdir()
     project.env["TMPDIR"] = str(project.root / "tmp")
-    assert "report is left unread" in project.run().text
+    assert "report could not be read" in project.run().text
     assert project.sessions == ["1/1", "2/1"] and project.files_in() == ["PLAN.md", "two.txt"]
     folder = Path(project.read("two.txt").strip())
     assert not folder.is_relative_to(project.root) and not folder.parent.exists()

@@ -56,3 +56,25 @@ def test_a_claim_in_any_language_is_put_to_a_second_session(project, worker):
     plan(project, worker, YES)
     project.run()
     assert roles(project) == ["worker", "confirm"] and project.read("PLAN.md") == "- [x] Greet"
+
+
+@pytest.mark.parametrize(
+    ("worker", "asked"),
+    [
+        ("echo 'There are already two formats. Shall I use ISO?'", []),
+        ("echo 'No changes are needed if ISO will do. Will it?'", []),
+        (f'{say(status="unsure", reason="Shall I use ISO?")} > "$TUI_LOOP_REPORT"', []),
+        ("echo 'There are already two formats. Tell me whether to use ISO.'", ["confirm"]),
+    ],
+)
+def test_a_question_is_no_claim_and_reaches_the_report(project, worker, asked):
+    confirm = say(done=False, evidence="It asks.", asks_person=True)
+    project.plan("- [ ] Greet")
+    cast(project, {"checks": ["true"], "max_retries": 1}, worker=worker, confirm=confirm)
+    project.commit()
+
+    project.run(code=1)
+
+    assert roles(project) == ["worker", *asked]
+    (doubt,) = project.run("report", "--json").json()["tasks"][0]["doubts"]
+    assert doubt.startswith("The agent asked, and got no answer") and "ISO" in doubt

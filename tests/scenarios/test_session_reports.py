@@ -22,6 +22,23 @@ def test_blocked_costs_no_retry_commits_nothing_and_gives_its_reason(project, mo
 
 
 @every_mode
+def test_work_that_is_reported_as_partial_does_not_land_and_its_doubts_are_told(project, mode):
+    partial = reports(status="partial", subject=7, doubts=["The rows are missing."])
+    trial = mode(project, f"{WORK}; {partial}")
+    summary = trial.fails().out.partition("Summary")[2]
+    assert "the session reported 'partial'" in summary and "The rows are missing." in summary
+    assert trial.is_kept("work.txt", "whole")
+
+
+def test_a_retry_finishes_partial_work_and_the_earlier_doubt_is_still_told(project):
+    first = f"echo half > half.txt; {reports(status='partial', doubts=['Is it UTC?'])}"
+    trial = Plan(project, f"if [ $TRY = 1 ]; then {first}; else {WORK}; fi", tries=2)
+    assert "Is it UTC? (attempt 1)" in trial.succeeds().out.partition("Summary")[2]
+    assert "Do what is left" in project.prompts[1] and trial.committed("half.txt") == "half"
+    assert "Is it UTC? (attempt 1)" in project.run("report").out
+
+
+@every_mode
 def test_doubts_reach_the_summary_the_commit_and_the_events(project, mode):
     trial = mode(project, f"{WORK}; {reports(doubts=['The rate is a guess.'])}")
     assert "The rate is a guess." in trial.succeeds().out.partition("Summary")[2]

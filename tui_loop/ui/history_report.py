@@ -39,6 +39,7 @@ def report(row: Row) -> str:
         "\n".join(f"- {name}: {escaped(value)}" for name, value in facts.items() if value),
         escaped_lines(row.closing_message),
         *_work(view),
+        *_doubts(view),
         *_costs(view),
         *(_timeline(view) if digest.mode == "supervise" else ()),
         *_section("Notes", "\n\n".join([*map(escaped_lines, view.remarks), *kept])),
@@ -71,6 +72,14 @@ def _work(view: RunView) -> Iterator[str]:
     )
     work = table(("Task", "Result", "Time", "Commit"), rows)
     return _section("Work", f"{work}\n\n{reasons}".strip())
+
+
+def _doubts(view: RunView) -> Iterator[str]:
+    lines = []
+    for job in view.jobs.values():
+        name = job.label or one_line(job.title, 60)
+        lines += ["- " + escaped(f"{name}: {doubt}") for doubt in job.doubts]
+    return _section("Doubts", "\n".join(lines))
 
 
 def _costs(view: RunView) -> Iterator[str]:

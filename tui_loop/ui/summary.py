@@ -97,12 +97,11 @@ def _point_lines(points: list[Point]) -> list[Line]:
 
 def _remark_lines(view: RunView, shown: list[Point]) -> list[Line]:
     """Return the notices that the summary repeats, without those that a shown point has told."""
-    verdicts = tuple(point.text for point in shown if point.kind == "tests")
     named = {name for point in shown for name in point.names}
     return [
         Line(notice.text, "" if notice.level == "info" else "yellow")
         for notice in view.remarks.values()
-        if not (notice.text.endswith(verdicts) or (notice.names and named.issuperset(notice.names)))
+        if not (notice.names and named.issuperset(notice.names))
     ]
 
 

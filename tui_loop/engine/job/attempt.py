@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import time
-from dataclasses import replace
 
 from tui_loop.agents.choice import Choice
+from tui_loop.engine.job.agent_question import ends_with_a_question, with_persons_answer
 from tui_loop.engine.job.exact import read_changes
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, first_failure
 from tui_loop.engine.job.judging import is_work_in_instructions
 from tui_loop.engine.job.landing import land
 from tui_loop.engine.job.pipeline import verify
 from tui_loop.engine.turn.request import Reply
-from tui_loop.protocol.events import AttemptEnded, AttemptStarted, Option
-from tui_loop.text import listing, one_line, trim
-
-_REPLY = (Option("answer", "Answer", "a", "Your answer"), Option("none", "No answer", "n"))
+from tui_loop.protocol.events import AttemptEnded, AttemptStarted
+from tui_loop.text import listing, trim
 
 
 async def attempt(
@@ -63,6 +61,9 @@ async def _committing(attempt: Attempt) -> Failure | None:
     space.journal.note(phase="checks", resumable=None)
     attempt.changes = await space.settle(job.item, job.label)
     await space.refuse_work_in_clones(job, has_other_work=attempt.has_work)
+    is_unfinished = attempt.reply and attempt.reply.report.is_unfinished
+    if failure and is_unfinished and ends_with_a_question(attempt):
+        return await with_persons_answer(attempt, failure)
     failure = failure or _uncommittable(attempt)
     if not failure and not attempt.has_work:
         failure = await (job.if_unchanged or nothing_changed)(attempt)
@@ -105,7 +106,6 @@ async def nothing_changed(attempt: Attempt) -> Failure:
 
     If it asked something, the person may answer.
     """
-    job, run = attempt.job, attempt.job.run
     said = trim(attempt.reply.message, 4000) if attempt.reply else ""
     held = [f"{path} ({why})" for path, why in attempt.changes.held.items()]
     but = f" but {listing(held)}" if held else ""
@@ -114,21 +114,6 @@ async def nothing_changed(attempt: Attempt) -> Failure:
         said,
         "That was the session's last message. The task is done only when files change.",
     )
-    is_last = attempt.number >= job.most_attempts
-    if is_last or not any(mark in said[-600:] for mark in "?？"):
-        return failure
-    await job.space.start_wait()
-    answer = await run.questions.ask(
-        "agent",
-        f"The agent has a question about '{one_line(job.title, 60)}'",
-        _REPLY,
-        default="none",
-        wait=run.config.timeouts.approval,
-        detail=said,
-        item=job.item,
-        label=job.label,
-    )
-    await job.space.end_wait()
-    if answer.text:
-        return replace(failure, advice=f"The person answers:\n\n{answer.text}")
-    return replace(failure, advice="Nobody can answer. Choose sensibly, and report your doubt.")
+    if ends_with_a_question(attempt):
+        return await with_persons_answer(attempt, failure)
+    return failure

@@ -59,7 +59,7 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
                 reason=failure.reason,
                 detail=failure.detail,
                 blocked=failure.blocked,
-                doubts=last.doubts if last else (),
+                doubts=job.doubts(last),
             )
         )
     if last and last.committed:

@@ -80,6 +80,20 @@ class Job:
     finished: Attempt | None = None  # the attempt whose steps are done, while it is in the pipeline
     free_attempts: int = 0  # those so far that did not count, such as one that met a conflict
     has_landed: bool = False  # it was cut short, but only after its commit
+    _doubts: dict[str, int] = field(default_factory=dict)  # each with the last attempt that had it
+
+    def note_doubts(self, attempt: int, doubts: Sequence[str]) -> None:
+        self._doubts.update(dict.fromkeys(doubts, attempt))
+
+    def doubts(self, last: Attempt | None) -> tuple[str, ...]:
+        """Return the doubts of all attempts. One that the last did not have names its attempt."""
+        if last is None:
+            return tuple(self._doubts)
+        earlier = []
+        for doubt, number in self._doubts.items():
+            if doubt not in last.doubts:
+                earlier.append(doubt if number == last.number else f"{doubt} (attempt {number})")
+        return (*last.doubts, *earlier)
 
     @property
     def commits(self) -> bool:
@@ -131,6 +145,7 @@ class Attempt:
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)
     needs_full_checks: bool = False
+    was_already_done: bool = False  # it changed nothing, and a second session confirmed the task
     verified: dict[str, str] = field(default_factory=dict)  # the digest of each file, as checked
     checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
     checked: bool = False

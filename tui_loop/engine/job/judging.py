@@ -118,7 +118,7 @@ def _note_approval(attempt: Attempt, told: str, verdict: JudgeVerdict) -> None:
     attempt.notes.append(note)
     is_routine = told == _ALWAYS
     attempt.verdicts += [] if is_routine else [note]
-    job.run.notice(f"{job.label}: {note}", item=job.item, summary=not is_routine)
+    job.run.notice(f"{job.label}: {note}", item=job.item, summary=not is_routine, names=(note,))
 
 
 async def _diff(attempt: Attempt) -> str:

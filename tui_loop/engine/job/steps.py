@@ -22,6 +22,10 @@ from tui_loop.text import fenced, listing, one_line, trim
 
 DESCRIPTION_KEPT = 60_000  # characters of the plan's description
 FEEDBACK_KEPT = 8000
+_FINISH = (
+    "Do what is left, and report the status `done` when nothing is. If it cannot be done, report "
+    "`blocked` with the reason."
+)
 
 
 def request_for(attempt: Attempt, prompt: str, **options: Any) -> Request:
@@ -65,12 +69,17 @@ def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
 
 
 def take(attempt: Attempt, reply: Reply) -> Failure | None:
-    """Count a reply toward the attempt. Return its failure, if the session failed or is blocked."""
+    """Count a reply toward the attempt. Return its failure, unless the session did the work."""
     attempt.earlier_doubts, attempt.reply = attempt.doubts, reply
     attempt.usage += reply.usage
-    if reply.report.status == "blocked":
-        why = reply.report.reason or one_line(reply.message[-1000:], 1000) or "no reason was given"
+    report = reply.report
+    attempt.job.note_doubts(attempt.number, report.doubts)
+    why = report.reason or one_line(reply.message[-1000:], 1000) or "no reason was given"
+    if report.status == "blocked":
         return Failure(f"Blocked: {why.rstrip('.')}", final=True, blocked=True)
+    if reply.fault is None and report.is_unfinished:
+        reason = f"Not done: the session reported '{report.status}': {why.rstrip('.')}"
+        return Failure(reason, advice=_FINISH)
     if reply.fault is None:
         return None
     reason, _, more = reply.fault.message.partition("\n")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
+from tui_loop.engine.job.agent_question import ends_with_a_question, with_persons_answer
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.opinions import second_opinion
@@ -28,13 +29,14 @@ _NOTE = "Already done, as a separate read-only session confirmed: "
 class Confirmation(Struct):
     evidence: str
     done: bool
+    asks_person: bool = False
 
 
 async def already_done(attempt: Attempt) -> Failure | None:
     """Pass an attempt that changed nothing, if a second session confirms that the task is done."""
     job, reply = attempt.job, attempt.reply or Reply(attempt.choice)
     said = f"{reply.message}\n\n{reply.report.reason}".strip()
-    is_claimed = reply.report.status == "already_done" or _may_be_a_claim(reply.message)
+    is_claimed = reply.report.status == "already_done" or _may_be_a_claim(attempt, said)
     if attempt.changes.held or not is_claimed:
         failure = await nothing_changed(attempt)
         return replace(failure, advice=f"{failure.advice} {_HINT}")
@@ -49,20 +51,28 @@ async def already_done(attempt: Attempt) -> Failure | None:
     unproven = "The session changed nothing, and its claim that the task is already done"
     if isinstance(answer, Failure):
         return Failure(f"{unproven} could not be confirmed", f"{answer.reason}.\n{said[-2000:]}")
+    if answer.asks_person:
+        failure = Failure("The session changed nothing, and asked a question", trim(said, 4000))
+        return await with_persons_answer(attempt, failure)
     if not answer.done:
-        return Failure(f"{unproven} is wrong", answer.evidence, "Do what is missing.")
+        failure = Failure(f"{unproven} is wrong", answer.evidence, "Do what is missing.")
+        if ends_with_a_question(attempt):
+            return await with_persons_answer(attempt, failure)
+        return failure
+    attempt.was_already_done = True
     attempt.notes.append(_NOTE + one_line(answer.evidence, 1000))
     attempt.needs_full_checks = True  # there is no change to narrow them by
     return None
 
 
-def _may_be_a_claim(said: str) -> bool:
+def _may_be_a_claim(attempt: Attempt, said: str) -> bool:
     """Return True for an English claim, and for any statement in another language."""
+    if ends_with_a_question(attempt):
+        return False
     if _CLAIM.search(said):
         return True
     end = said[-600:]
-    is_question = any(mark in end for mark in "?？؟")
-    return not is_question and not _ENGLISH.search(end) and bool(_SENTENCE.search(end))
+    return not _ENGLISH.search(end) and bool(_SENTENCE.search(end))
 
 
 def _needs_evidence(answer: Confirmation) -> str | None:
@@ -72,7 +82,7 @@ def _needs_evidence(answer: Confirmation) -> str | None:
 async def tell_if_already_done(attempt: Attempt) -> None:
     """Say that the task was already done. It is a last validator, so the checks have passed."""
     job = attempt.job
-    if any(note.startswith(_NOTE) for note in attempt.notes):
+    if attempt.was_already_done:
         checks = "the full checks pass" if attempt.checked else "there are no checks to run"
         job.run.notice(
             f"{job.label} was already done: a separate session confirmed it, and {checks}.",

@@ -3,65 +3,105 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
 
-import msgspec
+from tui_loop.text import clean, head, one_line
 
-from tui_loop.text import clean, head, one_line, slug
-
-ReportedStatus = Literal["done", "already_done", "blocked"]
-
-_STATUSES: dict[str, ReportedStatus] = {slug(status): status for status in get_args(ReportedStatus)}
+_KNOWN_STATUSES = ("done", "already_done", "blocked")
 _LARGEST_FILE = 1024 * 1024
 _MOST_DOUBTS = 20
+_STATUS_IN_BROKEN_JSON = re.compile(r"""\bstatus["']?\s*:\s*["']?([\w -]+)""", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class SessionReport:
     """What a session reported. Its text has no control bytes, and all but `body` is on one line."""
 
-    status: ReportedStatus = "done"
+    status: str = "done"
     subject: str = ""
     body: str = ""
     doubts: tuple[str, ...] = ()
     reason: str = ""
 
-
-class _Written(msgspec.Struct):
-    status: str | None = None
-    subject: str | None = None
-    body: str | None = None
-    doubts: list[str] | str | None = None
-    reason: str | None = None
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether the status is none that we know, which means that the work is not done."""
+        return self.status not in _KNOWN_STATUSES
 
 
 def read_report(path: Path) -> SessionReport:
     """Return the report in the file, or an empty one if there is no file.
 
-    Raises ValueError, with the cause, if the file is not a report.
+    Each field is read by itself. A file that cannot be read becomes a doubt.
     """
     if path.is_symlink() or (path.exists() and not path.is_file()):
-        raise ValueError("it is not a plain file")
+        return _unreadable("it is not a plain file")
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise ValueError("it is larger than 1 MB")
-        data = path.read_bytes()
-        written = msgspec.convert(json.loads(data, strict=False) if data else {}, _Written)
+        with path.open("rb") as file:
+            data = file.read(_LARGEST_FILE + 1)
     except FileNotFoundError:
         return SessionReport()
-    except (OSError, RecursionError, msgspec.ValidationError) as error:
-        raise ValueError(str(error)) from None
-    status = _STATUSES.get(slug(written.status or "done"))
-    if status is None:
-        raise ValueError(f"its status is {written.status!r}, not done, already_done or blocked")
-    doubts = [written.doubts] if isinstance(written.doubts, str) else written.doubts or []
-    lines = dict.fromkeys(filter(None, (one_line(doubt, 1000) for doubt in doubts)))
+    except OSError as error:
+        return _unreadable(str(error))
+    if not data.strip():
+        return SessionReport()
+    if len(data) > _LARGEST_FILE:
+        return _unreadable("it is larger than 1 MB", data)
+    try:
+        written = json.loads(data, strict=False)
+        if not isinstance(written, dict):
+            return _unreadable("it is not a JSON object", data)
+        return _from_fields({name.lower(): value for name, value in written.items()})
+    except (ValueError, RecursionError) as error:
+        return _unreadable(str(error), data)
+
+
+def _from_fields(fields: dict[str, object]) -> SessionReport:
+    subject = fields.get("subject")
+    body = "\n".join(_texts(fields.get("body")))
     return SessionReport(
-        status,
-        one_line(written.subject or "", 200),
-        head(clean(written.body or "").strip(), 10_000),
-        tuple(lines)[:_MOST_DOUBTS],
-        one_line(written.reason or "", 1000),
+        status=_status(fields.get("status")),
+        subject=one_line(subject, 200) if isinstance(subject, str) else "",
+        body=head(clean(body).strip(), 10_000),
+        doubts=_doubts(fields.get("doubts")),
+        reason=one_line(" ".join(_texts(fields.get("reason"))), 1000),
     )
+
+
+def _unreadable(why: str, data: bytes = b"") -> SessionReport:
+    """Return a report that shows the person the file. A status in it still stops the work."""
+    text = data.decode(errors="replace")
+    doubt = f"The session's report could not be read ({one_line(why, 200)})."
+    if text:
+        doubt += f" It says: {one_line(text, 1000)}"
+    found = _STATUS_IN_BROKEN_JSON.search(text)
+    return SessionReport(status=_status(found[1] if found else None), doubts=(doubt,))
+
+
+def _status(value: object) -> str:
+    if value is None:
+        return "done"
+    said = one_line(_text(value), 60)
+    name = re.sub(r"[ -]", "_", said.lower().removesuffix("."))
+    return name if name in _KNOWN_STATUSES else said
+
+
+def _doubts(value: object) -> tuple[str, ...]:
+    lines = (one_line(text, 1000) for text in _texts(value))
+    doubts = list(dict.fromkeys(line for line in lines if line))
+    if len(doubts) > _MOST_DOUBTS:
+        rest = doubts[_MOST_DOUBTS:]
+        doubts[_MOST_DOUBTS:] = [one_line(f"{len(rest):,} more: {' | '.join(rest)}", 4000)]
+    return tuple(doubts)
+
+
+def _texts(value: object) -> list[str]:
+    """Return a field of any type as texts: one for each entry of a list, or else one in all."""
+    entries = value if isinstance(value, list) else [value]
+    return [_text(entry) for entry in entries if entry]
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -37,11 +37,7 @@ async def turn(run: Run, request: Request) -> Reply:
     scratch.make()
     try:
         reply = await _until_answered(run, request)
-        try:
-            reply.report = read_report(scratch.report)
-        except ValueError as error:
-            text = f"The session's report is left unread: {one_line(str(error), 200)}."
-            run.notice(text, "warning", item=request.item)
+        reply.report = read_report(scratch.report)
         if reply.report.status == "blocked":
             given = {
                 **run.agent(reply.choice.cli).environment(),

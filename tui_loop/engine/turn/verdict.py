@@ -23,8 +23,6 @@ from tui_loop.text import listing, one_line
 
 T = TypeVar("T")
 
-_WROTE = "The session was only to read, but it changed"
-
 
 @dataclass(frozen=True, slots=True)
 class Verdict(Generic[T]):
@@ -58,10 +56,9 @@ async def verdict(
         asking = replace(request, prompt=prompt, schema=schema, resume=resume)
         reply = await watched_turn(run, asking, excused)
         usage, denied = usage + reply.usage, [*denied, *reply.denied]
-        # A session that is asked again for its answer may not write its report again.
-        report = report if reply.report == SessionReport() else reply.report
+        report = _updated(report, reply.report)
         reply = replace(reply, usage=usage, denied=denied, report=report)
-        if reply.fault and not _is_about_the_shape(reply.fault):
+        if reply.fault and reply.fault.cause != "answer_shape":
             return Verdict(None, reply.fault.message, reply)
         try:
             value = msgspec.convert(_without_nulls(_data(reply)), shape)
@@ -92,12 +89,15 @@ async def watched_turn(
     changed = watch.changed
     if not changed:
         return reply
-    said = f"{_WROTE} {listing(changed, 5)}; that was undone."
+    said = f"The session was only to read, but it changed {listing(changed, 5)}; that was undone."
     return replace(reply, fault=Fault("failed", said))
 
 
-def _is_about_the_shape(fault: Fault) -> bool:
-    return "structured_output" in fault.message and not fault.message.startswith(_WROTE)
+def _updated(earlier: SessionReport, later: SessionReport) -> SessionReport:
+    """Return the report of a session that was asked again, and may not have repeated itself."""
+    if later == SessionReport():
+        return earlier
+    return replace(later, doubts=tuple(dict.fromkeys((*earlier.doubts, *later.doubts))))
 
 
 def _capabilities(run: Run, request: Request) -> list[Capabilities]:

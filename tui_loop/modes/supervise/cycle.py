@@ -120,7 +120,7 @@ class Cycle:
             self._timed_out = bool(fault and fault.timed_out)
             entry.report, entry.denied = answer.value, answer.reply.denied
             entry.fault = one_line(answer.problem, 600)
-            if failure and failure.blocked:
+            if failure and (failure.blocked or answer.reply.report.is_unfinished):
                 # Stored as failed, so that even a run that is killed now cannot commit the work.
                 entry.report = entry.report and replace(entry.report, status="failed")
                 entry.fault = failure.reason

@@ -26,7 +26,6 @@ _WEAK = {  # the weakest first
     "checked": "Only checked: no test came with the change",
     "tested": "Only tested: no test was seen to fail without the change",
 }
-_FLAKY = "Flaky, and passed when run again"
 _FAILURES = {
     "failed": "Failed",
     "skipped": "Skipped",
@@ -39,14 +38,7 @@ class Point(NamedTuple):
     text: str
     tasks: tuple[TaskReport, ...]
     call: ev.Decided | None = None
-
-    @property
-    def names(self) -> Sequence[str]:
-        """The allow rules that it suggests, or the flaky tests that it tells of."""
-        if self.call:
-            return self.call.rules
-        commit = self.tasks[0].landed
-        return commit.flaky if commit and self.text.startswith(_FLAKY) else ()
+    names: Sequence[str] = ()  # its allow rules, flaky tests or verdict, as a notice names them
 
     @property
     def labels(self) -> str:
@@ -71,7 +63,11 @@ def headline(report: Report) -> str:
 def points_of(task: TaskReport) -> list[Point]:
     """Return what needs the person in this task, most doubtful first."""
     found = [Point(kind, text, (task,)) for kind, text in _texts(task)]
-    return found + [Point("denied", _denial(call), (task,), call) for call in task.denied]
+    if task.landed:
+        found += _commit_points(task.landed, (task,))
+    for call in task.denied:
+        found.append(Point("denied", _denial(call), (task,), call, call.rules))
+    return found
 
 
 def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
@@ -83,18 +79,23 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
         yield "yours", "Only you can do this task"
     if task.state not in ("undone", "ticked", "removed"):
         yield from (("doubt", f"Doubt: {doubt}") for doubt in task.doubts)
-    if not (commit := task.landed):
-        return
+
+
+def _commit_points(commit: ev.Committed, tasks: tuple[TaskReport]) -> Iterator[Point]:
     if commit.changed_tests:
-        yield "tests", f"Changed tests or their settings: {listing(list(commit.changed_tests))}"
-    yield from (("tests", verdict) for verdict in commit.verdicts)
+        text = f"Changed tests or their settings: {listing(list(commit.changed_tests))}"
+        yield Point("tests", text, tasks)
+    for verdict in commit.verdicts:
+        yield Point("tests", verdict, tasks, names=(verdict,))
     word = commit.evidence or ("" if commit.checked else "unchecked")
     if commit.files and word in _WEAK:
-        yield "evidence", _WEAK[word]
+        yield Point("evidence", _WEAK[word], tasks)
     if commit.flaky:
-        yield "excused", f"{_FLAKY}: {listing(list(commit.flaky))}"
+        text = f"Flaky, and passed when run again: {listing(list(commit.flaky))}"
+        yield Point("excused", text, tasks, names=commit.flaky)
     if commit.known_failing:
-        yield "excused", f"Excused, as failing before: {listing(list(commit.known_failing))}"
+        text = f"Excused, as failing before: {listing(list(commit.known_failing))}"
+        yield Point("excused", text, tasks)
 
 
 def _denial(call: ev.Decided) -> str:
