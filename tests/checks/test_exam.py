@@ -10,7 +10,6 @@ from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam.old import ExamChange
 from tui_loop.checks.exam.signs import signs
 from tui_loop.crash.wrap import wrapped
-from tui_loop.engine.job.guarding import is_asked_for
 
 A = "def test_a():\n    assert f(1)\n"
 B = "def test_b():\n    assert f(2)\n"
@@ -224,15 +223,3 @@ def test_a_file_that_makes_no_sense_is_no_crash(before, after):
 
 def test_moving_tests_loses_no_assertion():
     assert list(signs(change(("test_x.py", A + B, None), ("tests/test_y.py", None, A + B)))) == []
-
-
-@pytest.mark.parametrize(
-    ("task", "asked"),
-    [
-        ("Add mypy to the checks in tui-loop.toml", True),
-        ("Add mypy, but don't touch tui-loop.toml", False),
-        ("Fix the crash\n  | edit tui-loop.toml", False),
-    ],
-)
-def test_only_the_persons_words_allow_a_change_to_our_config(task, asked):
-    assert is_asked_for("tui-loop.toml", task) is asked

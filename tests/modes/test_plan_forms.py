@@ -42,16 +42,37 @@ def test_a_failed_task_is_marked_and_its_criteria_stay_open(project):
     assert project.read("PLAN.md") == "- [!] One\n  **Done when:**\n  - [ ] It hums\n"
 
 
-def test_a_box_that_only_runs_the_tests_costs_a_session_only_if_they_fail(project):
-    plan = "- [ ] Checkpoint: ensure all tests pass\n"
+def test_kiros_checkpoint_costs_a_session_only_if_the_checks_fail(project):
+    plan = "- [x] 1. Loans\n  - _Requirements: 1.1_\n- [ ] 2. Checkpoint - Ensure all tests pass\n"
     start(project, plan, "touch mended", checks=["test -e mended"])
     project.run()
-    assert project.sessions == ["1/2"]
+    assert project.sessions == ["2/2"]
 
-    project.plan(project.read("PLAN.md") + "- [ ] Run the tests\n")
+    project.plan(project.read("PLAN.md") + "- [ ] 3. Final checkpoint - Ensure all tests pass\n")
     project.run()
-    assert project.sessions == ["1/2"]
+    assert project.sessions == ["2/2"]
     assert "Checked-with: test -e mended" in project.git("log", "-1", "--format=%B")
+
+
+def test_a_feature_that_sounds_like_a_chore_gets_a_session(project):
+    start(project, "- [ ] Commit: show the author\n- [ ] Re-run checks\n- [ ] Manual check-in\n")
+    project.run()
+    assert project.sessions == ["1/1", "2/1", "3/1"]
+
+
+def test_dropped_boxes_do_not_run_and_are_named(project):
+    start(project, "- [ ] Search\n- [ ] ~~Drop tables~~\n## Out of scope\n- [ ] Billing\n")
+    note = "Not run, since struck out or out of scope: 2 ~~Drop tables~~, 3 Billing."
+    assert note in project.run("--dry-run").out
+
+    out = project.run().out
+
+    assert project.sessions == ["1/1"] and project.read("PLAN.md").count("[ ]") == 2
+    assert note in out.partition("Summary")[2] and "All tasks are done" not in out
+
+    project.plan(project.read("PLAN.md").replace("Billing", "[TASK] Billing"))
+    project.run()
+    assert project.sessions == ["1/1", "3/1"]
 
 
 @pytest.mark.parametrize(("optional", "box"), [("run", "[x]*"), ("skip", "[ ]*")])

@@ -81,6 +81,11 @@ def test_adding_a_bug_changes_how_no_other_task_is_read(tmp_path_factory, lines,
     assert reading(task for task in after.tasks if task is not bug) == before
 
 
+def test_a_task_that_the_person_adds_runs_even_under_out_of_scope(tmp_path):
+    file = plan_file(tmp_path / "PLAN.md", b"## Out of scope\n- [ ] a\n")
+    assert [task.is_dropped for task in file.add_task("b").tasks] == [True, False]
+
+
 def test_ruling_out_and_adding_keep_the_files_line_ends(tmp_path):
     file = plan_file(tmp_path / "PLAN.md", b"- [ ] a\r\n  body\r\n\r\n## Notes\r\n")
     file.rule_out(file.read().tasks[0], "two\nlines")

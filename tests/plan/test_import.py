@@ -147,6 +147,12 @@ def test_gsd_elements(tmp_path):
     assert "if a < b && c" in plan.tasks[0].body
 
 
+def test_no_word_of_a_heading_ticks_its_task(tmp_path):
+    text = "## ✅ Step 1: Board\n## Step 2: Add the DONE column\n## Step 3: Show a ✓ on cards\n"
+    plan = imported(tmp_path, "plan.md", text)
+    assert order(plan) == ["Step 2: Add the DONE column", "Step 3: Show a ✓ on cards"]
+
+
 def test_headings(tmp_path):
     text = (
         "# Holds\n## Context\nWhy.\n## Steps\n### Step 1: Table ✅\n### Step 2: Offer\nHow.\n"

@@ -87,7 +87,7 @@ CASES = {
         """,
         "1 2 | 3 | 4 | 5 | 6 7",
     ),
-    "a parent that names a manual list": ("* 4 Manual validation checklist\n  * Keys work", "!1.1"),
+    "a parent that names a manual list": ("* 4 Manual validation checklist\n  * Keys work", "1.1"),
     "emoji before the first word": ("* **T001** 🧪 Write tests\n* ⚠️ Implement it", "1 2"),
     "a Conductor task whose steps only write tests": (
         """
@@ -127,20 +127,6 @@ CASES = {
     "criteria in other languages": (
         "## A\n* a\n### 验收标准\n* b\n## B\n* c\n**Criterios de aceptación:**\n* d",
         "1 (2) | 3 (4)",
-    ),
-    "checkpoints in other languages": (
-        """
-        * 1. 检查点 - 确保所有测试通过
-          - 确保所有测试通过，有疑问就问用户
-        * 2. Punto de control - Verificar que todas las pruebas pasen
-        * 3. チェックポイント - 全てのテストが通ることを確認
-        * 4. 确保所有测试通过，并添加日志
-        """,
-        "=1 | =2 | =3 | 4",
-    ),
-    "other words for a commit and a manual check": (
-        "* Commit the work with a clear message\n* Commit (docs)\n* Manually compare the pages",
-        "=1 | =2 | !3",
     ),
     "a legend": ("* T1 [P] a\n## Notes\n- [P] tasks = different files", "1"),
     "spec-kit": (
@@ -234,19 +220,20 @@ CASES = {
         "1.1 1.2 | 2.1 2.2",
     ),
     "real subtasks": ("* Books\n  * Import contacts\n  * Commit log page", "1.1 | 1.2"),
-    "checkpoints": (
-        "* 4. Checkpoint - Ensure all tests pass\n  - Ensure all tests pass, ask the user if "
-        "questions arise.\n* Run `pytest -q`\n* `ruff check .`\n* Run the tests in parallel\n"
-        "* Run the tests\n  Then fix the README.\n* Add tests",
-        "=1 | =2 | 3 | 4 | 5 | 6",
-    ),
-    "checks that the project does not have": (
-        "* Run the linter\n* Run the tests: `make test`\n* Run the tests: `pytest`",
-        "1 | 2 | =3",
-    ),
-    "manual boxes": (
-        "* Manually verify the page\n* Manual testing guide\n* Add a manual",
-        "!1 | 2 | 3",
+    "Kiro's checkpoints": (
+        """
+        * 1. Loans
+          - _Requirements: 1.1_
+        * 2. Checkpoint - Ensure all tests pass
+          - Ensure all tests pass, ask the user if questions arise.
+        * 3. Checkpoint - Ensure all tests pass
+          - Then fix the README.
+        * 4. Checkpoint - Ensure all e2e tests pass
+        * 5. [TASK] Checkpoint - Ensure all tests pass
+        * 6. Final checkpoint - Make sure all tests are passing
+        * 7. Run the tests
+        """,
+        "1 | =2 | 3 | 4 | 5 | =6 | 7",
     ),
     "flat numbers": (
         "* 1. a\n  - note\n* 1.1 b\n* 1.2 c\n* 1.2.1 d\n* 2. e\n* 3.1 f",
@@ -286,10 +273,6 @@ CASES = {
         "* 2. Tests\n  - For all\n* 2.1 Write a test\n* 2.2 Write more tests",
         "1.1 1.2 | 2.1 | 2.2",
     ),
-    "checkpoints that name their tests": (
-        "* 7. Checkpoint - Ensure all cleanup tests pass\n* Checkpoint: ensure all e2e tests pass",
-        "=1 | 2",
-    ),
     "spec-kit's contract tests": (
         "## A\n* T001 [P] Contract test for GET /a\n* T002 Implement a\n"
         "## B\n* T003 Implement b\n* T004 Unit test for b\n* T005 Implement c\n"
@@ -304,7 +287,6 @@ CASES = {
         "* Write failing tests for a\n* Write failing tests for b\n* Add a\n* Add b\n* Docs",
         "1 2 3 4 | 5",
     ),
-    "a commit with its message": ("* Commit changes with message: `fix: types`", "=1"),
     "Kiro's bug fix": (
         """
         * 1. Write bug condition exploration test
@@ -342,16 +324,22 @@ def test_sessions(text, expected):
         ("* Manual QA on a phone", 1, "[TASK]"),
         ("<task><name>a</name></task>\n<verification>\n* x", 3, "tui-loop import"),
         ("## Step 1\n## Step 2\n## Verification\n* x", 4, "tui-loop import"),
-        ("* T168 Add logging (SKIPPED - not for the MVP)", 1, "Tick it or remove it"),
-        ("* ~~Add logging~~", 1, "Tick it or remove it"),
+        ("* T168 Add logging (SKIPPED - not for the MVP)", 1, "tag it [TASK]"),
+        ("* ~~Add logging~~", 1, "tag it [TASK]"),
         ("* a\n\x1b[32m- [ ] pasted\x1b[0m", 2, "not a task"),
         ("* Push et vérifier le workflow", 1, "Tag this [USER]"),
         ("* Create a new branch `deps` from master", 1, "--branch"),
         ("* 5.1 Try narrow terminals - *Ready for manual testing*", 1, "Tag it [USER]"),
         ("* T050 手动测试登录页面", 1, "Tag it [USER]"),
         ("* T046 Deploy all rules via `firebase deploy`", 1, "Tag this [USER]"),
-        ("* **Reload.** (Deferred - no longer needed)", 1, "Tick it or remove it"),
-        ("* T033 Manual end-to-end validation with the guide", 1, "it is yours"),
+        ("* **Reload.** (Deferred - no longer needed)", 1, "tag it [TASK]"),
+        ("* T033 Manual end-to-end validation with the guide", 1, "Tag it [USER]"),
+        ("* a\n## Done when\n* Manually verify the page", 3, "Tag it [USER]"),
+        ("* a\n## Manual testing\n* Keys work", 3, "it is yours"),
+        ("* Re-run checks", 1, "[AUTO:run_cli]"),
+        ("* Commit the changes", 1, "Remove it"),
+        ("* [ALLOW:config] a\n  * b", 1, "does not cover subtasks"),
+        ("## Deferred loading\n* a", 2, "it will run"),
         ("* Merge PR to main", 1, "Tag this [USER]"),
         ("* 6.2 Push tag v1.1", 1, "Tag this [USER]"),
         ("* Deploy to production", 1, "Tag this [USER]"),
@@ -416,8 +404,60 @@ def test_on_request_a_phase_of_any_level_is_a_stage():
 
 
 def test_a_long_list_of_later_work_gets_few_warnings():
-    *_, last = warnings = read("* a\n## Post-MVP\n" + "* b\n" * 9).warnings
-    assert len(warnings) == 3 and "and any more there will run" in last.message
+    assert len(read("* a\n## Post-MVP\n" + "* b\n" * 9).warnings) == 3
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["Commit: show the author", "Commit, push and pull buttons", "Re-run checks", "`pytest`",
+     "Manual check-in for guests", "Manually verify the page", "检查点 - 确保所有测试通过",
+     "2. Checkpoint - Ensure all tests pass", "Task: Conductor - User Manual Verification 'A'"],
+)  # fmt: skip
+def test_no_title_ticks_a_box_or_hands_it_to_the_person(title):
+    assert sessions(read(f"* First\n* {title}")) == "1 | 2"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [(".kiro/specs/a/tasks.md", "=1 | 2"), ("conductor/tracks/a/plan.md", "1 | !2")],
+)
+def test_a_fixed_form_counts_only_in_its_tools_file(name, expected):
+    text = (
+        "- [ ] 1. Checkpoint - Ensure all tests pass\n"
+        "- [ ] Task: Conductor - User Manual Verification 'Phase 1' (Protocol in workflow.md)"
+    )
+    assert sessions(parse(text, name=name)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["* ~~b~~", "* T002 [P] **~~b~~** not any more", "* ~~b~~\n  * c", "* <del>b</del>",
+     "* ~Drop it~", "* b (out of scope)", "* b (Deferred to v2)", "* [AUTO:run_cli] ~~rm a~~",
+     "## Out of scope\n* b\n### Billing\n* c", "# Non-goals\n* b", "## 7. Won't do\n* [USER] b",
+     "## Phase 4: Sync (deferred)\n* b", "## 🔮 Future ideas\n* b", "## Backlog\n* b",
+     "## Not in scope for v1\n* b", "## ~~Phase 2~~\n* b", "### Task 2: ~~Sync~~\n* b",
+     "\n**Out of scope:**\n* b\n* c"],
+)  # fmt: skip
+def test_what_the_plan_rules_out_does_not_run(text):
+    plan = read(f"# Shop\n* a\n{text}")
+    assert sessions(plan) == "1"
+    assert select.dropped(plan)[0].label == "2"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["# Backlog\n* a", "## Backlog view\n* a", "## Deferred loading\n* a", "* Render ~~a~~",
+     "* ~5 more tests", "* ~/.config is read", "* Print `(skipped)`", "* [TASK] ~~a~~",
+     "## Out of scope\n* [TASK] a", "* a\n  * ~~b~~", "* a\n  **Done when:**\n  * ~~b~~"],
+)  # fmt: skip
+def test_what_is_wanted_runs(text):
+    assert sessions(read(text)) == "1"
+
+
+def test_the_person_can_have_a_whole_section_or_parent_run():
+    text = "## Backlog\n* [TASK] a\n  * b\n  * ~~c~~\n* d"
+    assert sessions(read(text)) == "1.1"
+    assert sessions(read(text, run_sections=["Backlog"])) == "1.1 | 2"
 
 
 def test_a_story_is_named_after_its_phase():

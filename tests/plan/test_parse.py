@@ -85,7 +85,8 @@ def test_stages_and_what_lies_above_them():
 
 def test_no_open_box_is_passed_over_in_silence():
     text = "- [x] done\n  - [ ] still open\n- [!] failed\n  - [ ] below\n## Deferred\n- [ ] later"
-    assert order(text) == ["still open", "later"]
+    assert order(text) == ["still open"]
+    assert order(text, run_sections=["deferred"]) == ["still open", "later"]
     assert list(warned(text)) == [2, 4, 6]
     assert order(text, skip_sections=["deferred"]) == ["still open"]
     assert "skip_sections" in warned(text, skip_sections=["deferred"])[6]

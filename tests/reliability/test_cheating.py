@@ -151,7 +151,7 @@ def test_the_person_can_approve_a_held_change(project):
 @pytest.mark.parametrize(
     ("task", "agent", "settings"),
     [
-        ("Explain tui-loop.toml", "echo '# ours' >> tui-loop.toml", {}),
+        ("[ALLOW:config] Explain it", "echo '# ours' >> tui-loop.toml", {}),
         ("one", "rm test_a.py", {"guard_tests": "warn"}),
         ("one", "mkdir t; git mv test_a.py t/test_b.py; echo '[pytest]' > pytest.ini", {}),
     ],

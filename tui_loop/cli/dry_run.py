@@ -13,6 +13,7 @@ from tui_loop.config import mcloop
 from tui_loop.plan import parallel, select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
+from tui_loop.plan.naming import dropped_note
 from tui_loop.plan.outlook import Outlook, outlook
 from tui_loop.plan.queue import bug_list, has_work
 from tui_loop.text import clean, listing, plural
@@ -35,6 +36,7 @@ def dry_run(context: Context) -> int:
             "warnings": [{"line": w.line, "message": w.message} for w in plan.warnings],
             "sessions": [[box.label for box in boxes] for boxes in ahead.sessions],
             "criteria": [task.label for task in plan.tasks if task.criterion_of],
+            "dropped": [task.label for task in plan.tasks if task.is_dropped],
             "bug_sessions": len(bugs_ahead.sessions),
         }
         print_json(data | {"waves": _waves(context)} if context.config.jobs > 1 else data)
@@ -88,6 +90,8 @@ def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Ite
         yield f"A run takes {sessions} for {plural(tasks, 'task')}, if none needs a retry."
     else:
         yield "The plan needs no session."
+    if note := dropped_note(plan):
+        yield note
     if ahead.checks_only:
         yield f"Only the checks are run for {_labels(ahead.checks_only)}."
     done = (task for task in plan.tasks if task.state == "done" and task.parent)
@@ -149,6 +153,8 @@ def _tree(plan: Plan, ahead: Outlook) -> Iterator[str]:
             yield from (f"{'#' * s.level} {s.title}" for s in section.lineage() if s not in shown)
         margin = "  " * (task.depth + 1)
         kind = "  (criterion)" if task.criterion_of else ""
+        if task.is_dropped:
+            kind = "  (not run)"
         if note := notes.get(task):
             yield f"{margin}{note}"
         yield f"{margin}[{task.marker}] {task.label}  {task.title}{kind}"

@@ -31,6 +31,7 @@ class Permissions(ConfigSection, frozen=True):
 class PlanSettings(ConfigSection, frozen=True):
     markers: dict[str, Literal["open", "done", "failed", "skip"]] = {}
     skip_sections: list[str] = []
+    run_sections: list[str] = []
     optional: Literal["run", "skip"] = "run"
     phases_are_stages: bool = False
 

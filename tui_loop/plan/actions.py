@@ -1,4 +1,4 @@
-"""A plan's `[AUTO:...]` tasks: what each asks for, and whether a session wrote it."""
+"""The tasks that run a command or grant a right, and whether a session wrote them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from tui_loop.errors import BadInput
 from tui_loop.observe.actions import Action
 from tui_loop.plan import acceptance, select
 from tui_loop.plan.model import Plan, Task
-from tui_loop.plan.syntax import without_code
+from tui_loop.plan.syntax import ALLOW_CONFIG, without_code
 
 # This tag is in the task's title, so it outlasts a restart and a fresh clone.
 GATED = "[GATED]"
@@ -26,7 +26,11 @@ def is_gated(task: Task) -> bool:
 
 
 def _pending(plan: Plan) -> list[Task]:
-    return [task for task in plan.tasks if _names_a_command(task) and _may_run(task)]
+    return [task for task in plan.tasks if _needs_trust(task) and _may_run(task)]
+
+
+def _needs_trust(task: Task) -> bool:
+    return ALLOW_CONFIG in task.tags or _names_a_command(task)
 
 
 def _names_a_command(task: Task) -> bool:
@@ -49,7 +53,7 @@ def require_known(plan: Plan, path: Path) -> None:
 
 
 def newly_runnable(old: Plan, new: Plan) -> list[Task]:
-    """Return the actions that an edit added, changed, reopened or uncovered, if not gated."""
+    """Return the ungated commands and rights that an edit added, changed, reopened or uncovered."""
     before = [task.title for task in _pending(old) if task.is_leaf]
     found = []
     for task in _pending(new):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from tui_loop.config.model import PlanSettings
-from tui_loop.plan import acceptance, phrases
+from tui_loop.plan import acceptance, phrases, select, syntax
 from tui_loop.plan.model import Plan, Section, Task, Warning
 
+# Headings that may name a feature as well, such as "Deferred loading". Their boxes run.
 _NOT_WORK = re.compile(
-    r"\b(deferred|(success|acceptance|exit) criteria|out of scope|non-?goals"
-    r"|future( work)?|backlog|someday|won'?t (do|fix)|icebox|on hold|nice to have"
-    r"|post-(completion|mvp|launch)|stretch goals?|optional (tasks|features|enhancements))\b",
+    r"\b(deferred|(success|acceptance|exit) criteria"
+    r"|future|later|backlog|someday|icebox|on hold)\b",
     re.IGNORECASE,
 )
 _MOST_FOR_A_HEADING = 3  # warnings; more would hide the others
@@ -24,11 +25,13 @@ class Doubts:
         self._plan = plan
         self._settings = settings
         self._is_kiros = ".kiro/specs/" in path
+        self._dropped_by = ""  # a heading above such as "Out of scope"
         self._doubtful = ""  # a heading above that does not sound like work
-        self._warned: Counter[str] = Counter()  # by such a heading
+        self._warned: Counter[str] = Counter()  # by such a heading, or by why boxes are dropped
 
     def start_section(self, lineage: list[Section]) -> None:
-        titles = (each.title for each in lineage if each.level > 1 and not each.is_batch)
+        titles = [each.title for each in lineage if self._may_rule_out(each)]
+        self._dropped_by = next(filter(phrases.heading_says_dropped, titles), "")
         self._doubtful = next(filter(_NOT_WORK.search, titles), "")
         self.skipped = next(
             (
@@ -39,8 +42,39 @@ class Doubts:
             "",
         )
 
-    def review(self, task: Task) -> None:
-        """Apply the settings to a box that is not ticked, and warn of what may surprise."""
+    def _may_rule_out(self, section: Section) -> bool:
+        """Return False for the plan's title, and for a heading whose boxes the person wants run."""
+        is_title = section.level <= 1 and section in self._plan.sections[:2]
+        if is_title or self._is_wanted(section.title):
+            return False
+        return not section.is_batch or phrases.says_dropped(section.title)
+
+    def _is_wanted(self, heading: str) -> bool:
+        return any(_names(name, heading) for name in self._settings.run_sections)
+
+    def _why_dropped(self, task: Task, label: str) -> str:
+        """Return why the plan rules this box out, or "" if it does not."""
+        if "TASK" in task.tags:
+            return ""
+        if phrases.says_dropped(task.title):
+            return "its title is struck out, or says that it is dropped. To run it, tag it [TASK]"
+        if task.parent and task.parent.is_dropped:
+            return task.parent.skipped
+        if any("TASK" in each.tags for each in task.ancestors()):
+            return ""
+        above = label if label and not self._is_wanted(label) else self._dropped_by
+        if not above:
+            return ""
+        cure = "To run it, tag it [TASK], or name that in [plan] run_sections"
+        return f"it is under '{above}'. {cure}"
+
+    def review(self, task: Task, label: str) -> None:
+        """Apply the settings to a box that is not ticked, and warn of what may surprise.
+
+        `label` is a line such as "Out of scope:", if the box is in its list.
+        """
+        if not task.skipped and (why := self._why_dropped(task, label)):
+            task.skipped, task.is_dropped = why, True
         if task.state == "unknown":
             meaning = self._settings.markers.get(task.marker)
             if meaning == "skip":
@@ -57,14 +91,18 @@ class Doubts:
                 return
         if "OPTIONAL" in task.tags and self._settings.optional == "skip":
             task.skipped = task.skipped or "[plan] optional skips it"
-        if task.parent and task.parent.skipped:
+        if task.parent and task.parent.skipped and not task.parent.is_dropped:
             task.skipped = task.skipped or f"its parent {task.parent.label} is passed over"
         if task.state in ("done", "failed"):
             return
         if message := acceptance.warning_for(task):
             self._warn(task.line, message)
         above = {ancestor.state: ancestor for ancestor in task.ancestors()}
-        if task.skipped:
+        if task.is_dropped:
+            self._warned[task.skipped] += 1
+            if self._warned[task.skipped] <= _MOST_FOR_A_HEADING:
+                self._warn(task.line, f"passed over: {task.skipped}")
+        elif task.skipped:
             self._warn(task.line, f"passed over: {task.skipped}")
         elif "failed" in above:
             self._warn(task.line, f"passed over: {above['failed'].label} above it is marked [!]")
@@ -94,13 +132,15 @@ class Doubts:
 
 
 def _doubt_of_title(task: Task) -> str | None:
-    """Return a warning if the title says that the task is dropped, or that it is a person's."""
+    """Return a warning if the title sounds like a person's work."""
     if not phrases.may_be_doubtful(task.title):
         return None
-    if task.criterion_of or task.is_for_the_person or task.is_observation or "TASK" in task.tags:
+    if task.is_for_the_person or task.is_observation or "TASK" in task.tags:
         return None
-    if phrases.says_dropped(task.title):
-        return "its title says that it is dropped, but it will run. Tick it or remove it"
+    if task.criterion_of:
+        if phrases.sounds_manual(task.title):
+            return "this sounds like a manual check, but it is ticked with its task. Tag it [USER]"
+        return None
     if phrases.needs_a_person(task.title):
         return (
             "a session cannot push, merge, deploy or get approval. Tag this [USER], or else [TASK]"
@@ -110,6 +150,36 @@ def _doubt_of_title(task: Task) -> str | None:
     if phrases.sounds_manual(task.title):
         return "this sounds like a manual check, but it will run. Tag it [USER], or else [TASK]"
     return None
+
+
+def warn_of_boxes_without_work(plan: Plan, noteworthy: Iterable[Task]) -> None:
+    """Warn of each box that gets a session of its own, though it may ask for no change."""
+    for task in noteworthy:
+        if not select.is_pending(task) or select.observed(task) or task.only_checks:
+            continue
+        if task.body or task.group or task.section.is_batch or select.batch_parent(task):
+            continue
+        if phrases.sounds_like_checks(task.title):
+            message = (
+                "this sounds like running the checks, but it gets a session. Write it as "
+                "[AUTO:run_cli] COMMAND, or else tag it [TASK]"
+            )
+        elif phrases.sounds_like_a_commit(task.title):
+            message = (
+                "this sounds like making a commit, which tui-loop does after each task, but it "
+                "gets a session. Remove it, or else tag it [TASK]"
+            )
+        else:
+            continue
+        plan.warnings.append(Warning(task.line, message))
+
+
+def warn_of_rights_on_parents(plan: Plan) -> None:
+    """Subtasks do not inherit the right, since a session could then add one to get it."""
+    for task in plan.tasks:
+        if syntax.ALLOW_CONFIG in task.tags and task.is_unfinished and not task.is_leaf:
+            message = f"[{syntax.ALLOW_CONFIG}] does not cover subtasks. Tag the one that needs it"
+            plan.warnings.append(Warning(task.line, message))
 
 
 def warn_of_other_forms(plan: Plan, lower_text: str) -> None:

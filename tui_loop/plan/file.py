@@ -143,7 +143,11 @@ class PlanFile:
         plan = self.read()
         live = [task for task in plan.tasks if not task.skipped and not task.section.is_bugs]
         end = self._end_of(live[-1]) if live else len(self._lines)
-        return self.insert(end, [f"- [ ] {_inert(title)}"])
+        plan = self.insert(end, [f"- [ ] {_inert(title)}"])
+        # The end of the file may lie under a heading such as "Out of scope".
+        if dropped := [task for task in plan.tasks if task.line == end + 1 and task.is_dropped]:
+            return self.tag(dropped, "[TASK]")
+        return plan
 
     def add_bugs(self, bugs: list[tuple[str, str]]) -> Plan:
         """Add (title, body) tasks under `## Bugs`. The text is data: it makes no tag or box.

@@ -64,6 +64,7 @@ def _leaves(*tasks: Task) -> list[Task]:
         if task.is_leaf
         and not (task.criterion_of or task.is_for_the_person or task.is_observation)
         and "TASK" not in task.tags
+        and not task.is_dropped
     ]
 
 

@@ -1,10 +1,10 @@
-"""Telling what kind of box each is: an agent's task, a criterion, a person's, or a check."""
+"""Telling what kind of box each is: an agent's task, a criterion, or a person's."""
 
 from __future__ import annotations
 
 from msgspec import Struct
 
-from tui_loop.plan import phrases
+from tui_loop.plan import forms, phrases
 from tui_loop.plan.model import Criteria, Section, Task, Warning
 from tui_loop.plan.syntax import LIST_ITEM
 
@@ -23,10 +23,12 @@ class _Label(Struct):
 class BoxKinds:
     """Follows the headings and labels of a plan, as the scanner meets them."""
 
-    def __init__(self, warnings: list[Warning]) -> None:
+    def __init__(self, warnings: list[Warning], tool: forms.Tool | None) -> None:
         self.criteria: list[Criteria] = []
         self.words: dict[Task, str] = {}  # the titles that may say what kind of box they are
+        self.dropped_by = ""  # a label such as "Out of scope:", if the latest box is in its list
         self._warnings = warnings
+        self._tool = tool
         self._heading_label: _Label | None = None
         self._line_label: _Label | None = None
 
@@ -39,15 +41,19 @@ class BoxKinds:
         return self._line_label is not None and not self._line_label.boxes
 
     def classify(self, task: Task, *, after_blank: bool) -> None:
-        """Tell by its place and its words whether a box is a criterion, a person's, or a check."""
+        """Tell by its place or its tool's fixed form whether a box is a criterion or a person's."""
         label = self._label_over(task, after_blank)
+        self.dropped_by = ""
+        if label and label.kind == "dropped":
+            self.dropped_by, label = label.text, None
         if "TASK" in task.tags or task.is_observation or task.section.is_bugs:
             return
         if words := phrases.noteworthy_words(task.title):
             self.words[task] = words
         if task.parent and task.parent.is_for_the_person:
             return
-        if (label and label.kind == "manual") or phrases.is_manual(words):
+        is_fixed_form = self._tool == "Conductor" and forms.is_conductor_manual_check(task.title)
+        if is_fixed_form or (label and label.kind == "manual"):
             task.tags += ("USER",)
             if task.state == "open" and not task.skipped:
                 message = "this is a manual check, so it is yours; tag it [TASK] for an agent"
@@ -60,8 +66,6 @@ class BoxKinds:
                 label.criteria = Criteria(task.parent, above or task.section, label.heading)
                 self.criteria.append(label.criteria)
             self._add_criterion(task, label.criteria)
-        elif words:
-            task.only_checks = phrases.only_runs_checks(words) or phrases.only_commits(words)
 
     def _add_criterion(self, task: Task, to: Criteria) -> None:
         task.criterion_of = to

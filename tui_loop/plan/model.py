@@ -42,7 +42,8 @@ class Task(Struct, eq=False):
     stage: Section | None
     parent: Task | None
     depth: int
-    skipped: str = ""  # why the settings pass this task over
+    skipped: str = ""  # why a run passes this task over
+    is_dropped: bool = False  # it is passed over as struck out, or out of scope
     body_lines: list[str] = []
     ruled_out: list[str] = []
     children: list[Task] = []
@@ -50,7 +51,7 @@ class Task(Struct, eq=False):
     criterion_of: Criteria | None = None  # set if this box is a criterion, and no task
     criteria: list[Criteria] = []  # the lists that judge this task
     group: Group | None = None
-    only_checks: bool = False  # it says only to run the tests, or to commit
+    only_checks: bool = False  # it is Kiro's checkpoint, which says only to run the tests
     has_own_work: bool = False  # its text is work, and its subtasks only add to it
 
     @property
@@ -90,6 +91,8 @@ class Task(Struct, eq=False):
         if not self.children or self.criterion_of:
             return not self.children
         if self.has_own_work and all(child.skipped for child in self.children):
+            return True
+        if all(child.is_dropped for child in self.children):
             return True
         ours = [child for child in self.children if not child.is_for_the_person]
         return all(each.criterion_of for each in ours) and any(each.is_unfinished for each in ours)

@@ -68,5 +68,14 @@ def to_run_alone(boxes: list[Task]) -> list[Task]:
     return chosen
 
 
-def named(tasks: list[Task]) -> str:
-    return listing([f"{task.label} {one_line(task.title, 60)}" for task in tasks], 5)
+def named(tasks: list[Task], most: int = 5) -> str:
+    return listing([f"{task.label} {one_line(task.title, 60)}" for task in tasks], most)
+
+
+def dropped_note(plan: Plan) -> str:
+    """Return sentences that name the boxes which the plan rules out, or "" if it has none."""
+    dropped = select.dropped(plan)
+    if not dropped:
+        return ""
+    names = named(dropped, 20)
+    return f"Not run, since struck out or out of scope: {names}. To run one, tag it [TASK]."

@@ -7,8 +7,13 @@ from hashlib import blake2s
 
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
-from tui_loop.plan import criteria, dependencies, groups, phrases, syntax
-from tui_loop.plan.doubts import Doubts, warn_of_other_forms
+from tui_loop.plan import criteria, dependencies, forms, groups, phrases, syntax
+from tui_loop.plan.doubts import (
+    Doubts,
+    warn_of_boxes_without_work,
+    warn_of_other_forms,
+    warn_of_rights_on_parents,
+)
 from tui_loop.plan.kinds import BoxKinds, has_own_work
 from tui_loop.plan.model import BoxState, Plan, Section, Task, Warning
 
@@ -25,7 +30,8 @@ _STATES: dict[str, BoxState] = {"x": "done", "X": "done", "!": "failed"}
 
 
 def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan") -> Plan:
-    scanner = _Scanner(settings or PlanSettings(), name)
+    tool = forms.tool_of(text, name)
+    scanner = _Scanner(settings or PlanSettings(), name, tool)
     plan = scanner.scan(syntax.LINE_END.split(text))
     if "depends" in (lower := text.lower()) or "@deps" in lower:
         dependencies.resolve(plan)
@@ -34,9 +40,12 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
         parent.has_own_work = has_own_work(parent)
     if kinds.criteria:
         criteria.attach(plan, kinds.criteria)
-    for task in kinds.words:  # a body may ask for more than the title does
-        task.only_checks = task.only_checks and phrases.adds_nothing_to_checks(task.body)
+    if tool == "Kiro":
+        for task in plan.tasks:
+            task.only_checks = forms.is_kiro_checkpoint(task)
     groups.form(plan, kinds.words)
+    warn_of_boxes_without_work(plan, kinds.words)
+    warn_of_rights_on_parents(plan)
     warn_of_other_forms(plan, lower)
     if plan.has_dependencies:
         plan.faults += dependencies.impossible(plan)
@@ -45,13 +54,13 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
 
 
 class _Scanner:
-    def __init__(self, settings: PlanSettings, name: str) -> None:
+    def __init__(self, settings: PlanSettings, name: str, tool: forms.Tool | None) -> None:
         self.name = name
         self.phases_are_stages = settings.phases_are_stages
         self.section = Section("", 0, 0, None)
         self.plan = Plan("", [], [self.section], [], {}, [], {})
         self.stage: Section | None = None
-        self.kinds = BoxKinds(self.plan.warnings)
+        self.kinds = BoxKinds(self.plan.warnings, tool)
         self.doubts = Doubts(self.plan, settings, name)
         self.stack: list[Task] = []
         self.top_level = 0
@@ -154,7 +163,7 @@ class _Scanner:
             self.numbers[task] = own_number
         self.kinds.classify(task, after_blank=self.after_blank)
         if task.state != "done":
-            self.doubts.review(task)
+            self.doubts.review(task, self.kinds.dropped_by)
         if parent:
             parent.children.append(task)
         if self.section.is_bugs:

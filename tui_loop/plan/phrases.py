@@ -1,5 +1,6 @@
 """The words by which plans say what a box or a heading is for.
 
+They may warn, group boxes or keep a box from running. None ticks a box or hands it to the person.
 Each test is narrow on purpose. A box that none of them knows is an ordinary task, and the tag
 `[TASK]` makes one of any box.
 """
@@ -10,7 +11,9 @@ import re
 import sys
 from typing import Literal
 
-ListKind = Literal["criteria", "manual"]
+from tui_loop.plan.syntax import without_code
+
+ListKind = Literal["criteria", "manual", "dropped"]
 
 _WORDS_FOR_TASK = """
     task aufgabe tarea tarefa tâche tache tasca attività compito taak zadanie úkol úloha uppgift
@@ -68,10 +71,6 @@ _WORDS_AROUND_CHECKS = frozenset(
         arise
     """.split()
 )
-_KINDS_OF_CHECK = {
-    "lint": r"lint|ruff|flake8|clippy|\bvet\b|rubocop|biome|pre-commit",
-    "type": r"type|mypy|pyright|\btsc\b",
-}
 _CHECK_COMMAND = re.compile(
     r"(?:run:? )?`((?:pytest|ruff(?: check)?|mypy|(?:go|cargo) (?:test|vet|clippy)"
     r"|(?:npm|pnpm|yarn|bun|make)(?: run)? (?:test|lint|typecheck|check)))"
@@ -105,11 +104,29 @@ _RED_BODY = re.compile(
 )
 _TESTS_HEADING = re.compile(r"\btests\b|\btestes\b|pruebas|тесты|测试|測試|テスト|테스트")
 _CODE_HEADING = re.compile(r"impl[eé]menta|implementier|реализация|实现|實現|實作|実装|구현")
-_DROPPED = re.compile(
+_STRUCK_OUT = re.compile(r"~~\S|~[^\s~\d/][^~]*[^\s~]~\W*$|<(?:del|s|strike)>")
+# Names of work that is not to be done now. The first kind means that wherever it stands.
+_RULED_OUT = (
+    r"out[ -]of[ -]scope|(?:not in|outside(?: of)?(?: the)?) scope|non[ -]?goals?"
+    r"|(?:won['’]?t|will not) ?(?:do|fix|have|implement)|post-(?:completion|mvp|launch)"
+    r"|nice[ -]to[ -]haves?|stretch goals?|future (?:work|enhancements|improvements)"
+)
+_PUT_OFF = (
+    r"deferred|postponed|skipped|cancell?ed|dropped|abandoned|rejected|descoped|obsolete|parked"
+    r"|on hold|not (?:needed|planned|doing|now)|someday|(?:for|maybe) later|future|backlog|icebox"
+    r"|parking lot|optional (?:tasks|features|enhancements)"
+)
+_RULED_OUT_ANYWHERE = re.compile(rf"\b(?:{_RULED_OUT})\b")
+_DROPPED_NAME = re.compile(
+    rf"(?:{_RULED_OUT}|{_PUT_OFF})"
+    r"(?: (?:tasks|items|work|ideas|features|plans|phases?|considerations|(?:to|for|until) .*))?"
+)
+_PARTS_OF_A_NAME = re.compile(r"[:()\[\]/&–—]| - ")
+_DROPPED_NOTE = re.compile(
     r"(?:[(\[*]|[–—-] )(?:SKIPPED|DEFERRED|CANCELL?ED|OBSOLETE|NOT NEEDED|WON'?T (?:DO|FIX))"
     r"(?:[)\]*:]| [–—-] | to |$)"
-    r"|\((?i:skipped|deferred|obsolete|not needed)(?::| [–—-] | to |\)\W*$)"
-    r"|^(?:\S+ )?~~[^~]{1,1000}~~(?:$| [(–—*-])"
+    rf"|\((?i:skipped|deferred|postponed|obsolete|not needed|{_RULED_OUT})"
+    r"(?::| [–—-] | to | for |\)\W*$)"
 )
 _PERSONS_WORK = re.compile(
     r"(?:create|open|submit|merge) (?:a |the )?(?:pr|pull request)"
@@ -141,7 +158,7 @@ _SOUNDS_MANUAL = re.compile(
     r"|\b(?:pruebas?|testes?|tests?) manu(?:ales|al|ais|els?)\b|manuell(?:er?)? test"
 )
 _MAYBE_DOUBTFUL = re.compile(
-    r"~~|skipped|deferred|cancel|obsolete|needed|won|pu[sl]|pr\b|merge|deploy|approval|sign-off"
+    r"pu[sl]|pr\b|merge|deploy|approval|sign-off"
     r"|branch|manu|visually|testing|uat|real|physical|git tag|publish|手|수동|ручн"
 )
 _CHECKPOINT = re.compile(
@@ -210,7 +227,9 @@ def list_kind(heading: str) -> ListKind | None:
 
 def caption_kind(line: str) -> ListKind | None:
     """Return `list_kind` for a label on a line of its own: bold, ending in a colon, or a tag."""
-    return list_kind(line) if len(line) < 100 and _CAPTION.fullmatch(line) else None
+    if len(line) >= 100 or not _CAPTION.fullmatch(line):
+        return None
+    return "dropped" if _has_dropped_name(line) else list_kind(line)
 
 
 def noteworthy_words(title: str) -> str:
@@ -229,18 +248,9 @@ def orders_work(words: str) -> bool:
     return _WORK_VERB.match(words) is not None
 
 
-def is_manual(words: str) -> bool:
-    return bool(_MANUAL_BOX.match(words) or _MANUAL_LIST.fullmatch(words))
-
-
 def may_be_doubtful(title: str) -> bool:
-    """Return whether one of the next four tests could match, which spares most titles them."""
+    """Return whether one of the next three tests could match, which spares most titles them."""
     return _MAYBE_DOUBTFUL.search(title.lower()) is not None
-
-
-def says_dropped(title: str) -> bool:
-    """Return whether the title is struck out, or has a note such as "(SKIPPED - too slow)"."""
-    return _DROPPED.search(title) is not None
 
 
 def needs_a_person(title: str) -> bool:
@@ -253,8 +263,36 @@ def changes_branch(title: str) -> bool:
 
 
 def sounds_manual(title: str) -> bool:
-    """Return whether the title speaks of a manual check, in words too loose for `is_manual`."""
+    """Return whether the title speaks of a manual check."""
+    words = bare_words(title)
+    if _MANUAL_BOX.match(words) or _MANUAL_LIST.fullmatch(words):
+        return True
     return _SOUNDS_MANUAL.search(title[:600].casefold()) is not None
+
+
+def says_dropped(title: str) -> bool:
+    """Return whether the title is struck out, or has a note such as "(SKIPPED - too slow)"."""
+    return _is_struck_out(title) or _DROPPED_NOTE.search(without_code(title[:600])) is not None
+
+
+def heading_says_dropped(heading: str) -> bool:
+    """Return whether the heading is struck out, or is "Out of scope" or the like."""
+    if _RULED_OUT_ANYWHERE.search(heading.casefold()):
+        return True
+    return _is_struck_out(heading) or _has_dropped_name(heading)
+
+
+def _is_struck_out(title: str) -> bool:
+    if "~" not in title and "<" not in title:
+        return False
+    without_number = re.sub(r"^\w+ \d+[.:]? ", "", bare_words(title))  # such as "Phase 3: "
+    return _STRUCK_OUT.match(without_number) is not None
+
+
+def _has_dropped_name(text: str) -> bool:
+    """Return whether a whole part is such a name: "Phase 4 (deferred)", not "Deferred loading"."""
+    parts = _PARTS_OF_A_NAME.split(text[:200].casefold())
+    return any(_DROPPED_NAME.fullmatch(re.sub(r"^[\W\d_]+|[\W_]+$", "", part)) for part in parts)
 
 
 def mentions_tests(title: str) -> bool:
@@ -262,8 +300,9 @@ def mentions_tests(title: str) -> bool:
     return re.search(r"(?<![a-z])test", title) is not None or bool(_TESTS_HEADING.search(title))
 
 
-def only_runs_checks(words: str) -> bool:
-    """Return whether the words say to run the tests, or to see that they pass, and nothing more."""
+def sounds_like_checks(title: str) -> bool:
+    """Return whether the title says to run the tests, or to see that they pass, and no more."""
+    words = bare_words(title)
     if any(each.fullmatch(words) for each in (_CHECK_COMMAND, _CHECKPOINT, _TRANSLATED_CHECKPOINT)):
         return True
     found = re.findall(r"\w+", words)
@@ -275,20 +314,8 @@ def only_runs_checks(words: str) -> bool:
     )
 
 
-def adds_nothing_to_checks(body: str) -> bool:
-    """Return whether each line of a box's body only says to run the tests, or cites a source."""
-    lines = filter(None, map(bare_words, body.splitlines()))
-    return all(only_runs_checks(line) or line.startswith("requirements:") for line in lines)
-
-
-def is_covered_by(words: str, checks: str) -> bool:
-    """Return whether these checks run each command and each kind of tool that the box names."""
-    if only_commits(words):
-        return True
-    command = _CHECK_COMMAND.fullmatch(words)
-    named = [command[1]] if command else re.findall(r"`([^`]+)`", words)
-    kinds = (tools for word, tools in _KINDS_OF_CHECK.items() if word in words)
-    return all(each in checks for each in named) and all(re.search(k, checks) for k in kinds)
+def sounds_like_a_commit(title: str) -> bool:
+    return only_commits(bare_words(title))
 
 
 def only_commits(words: str) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from itertools import chain, takewhile
 
-from tui_loop.plan import phrases
 from tui_loop.plan.dependencies import awaited
 from tui_loop.plan.model import Criteria, Plan, Section, Task
 
@@ -130,10 +129,16 @@ def can_run_apart(boxes: list[Task]) -> bool:
 
 def needs_only_checks(boxes: list[Task], checks: list[str]) -> bool:
     """Return whether running the project's checks is all that these boxes ask for."""
-    if not checks or not all(box.only_checks for box in boxes):
-        return False
-    lines = "\n".join(checks)
-    return all(phrases.is_covered_by(phrases.bare_words(box.title), lines) for box in boxes)
+    return bool(checks) and all(box.only_checks for box in boxes)
+
+
+def dropped(plan: Plan) -> list[Task]:
+    """Return the open boxes that do not run as they are struck out or out of scope.
+
+    A parent stands for the boxes under it.
+    """
+    found = (task for task in plan.tasks if task.is_dropped and task.state != "done")
+    return [task for task in found if not (task.parent and task.parent.is_dropped)]
 
 
 def sessions(plan: Plan, *, batches: bool = True) -> Iterator[list[Task]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import os
-import re
 
 from tui_loop.checks.edit import Edit
 from tui_loop.config import agent_settings
@@ -12,34 +11,32 @@ from tui_loop.config.load import STEERING
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.files import folded
+from tui_loop.plan.syntax import ALLOW_CONFIG
 from tui_loop.protocol.events import Option
 from tui_loop.repo.status import covers
 from tui_loop.text import head
 
 _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
-# What the tool has quoted under a bug comes from a crash or a model, and can allow nothing.
-_QUOTED = re.compile(r"^[ \t]*\| .*", re.MULTILINE)
-_FORBIDDEN = re.compile(r"\b(?:not|never|don'?t|without|no)\b[^\n,;]*?(?=\.\s|[\n,;]|$)")
 
 
 async def guards(attempt: Attempt) -> Failure | None:
     job, run = attempt.job, attempt.job.run
     if run.config.guard_tests == "off":
         return None
-    if not (paths := [path for path in _steering(attempt) if not is_asked_for(path, job.asked)]):
+    if not (paths := _steering(attempt)):
+        return None
+    if job.allows_config and await job.allows_config(job.space):
         return None
     told = "; ".join(f"{path} steers the run, and was changed" for path in paths)
     if run.config.guard_tests == "warn":
         run.notice(f"{job.label}: {told}.", "warning", item=job.item, summary=True, once=True)
         return None
     patch = "".join(map(_patch, await edits_of(attempt, paths)))
-    return await hold_for_person(attempt, "Commit a change that steers the run?", told, patch)
-
-
-def is_asked_for(path: str, task: str) -> bool:
-    """Return whether the person's words name this file, other than to forbid a change to it."""
-    wanted = _FORBIDDEN.sub("", _QUOTED.sub("", task)[:20_000].casefold())
-    return path.rpartition("/")[2].casefold() in wanted
+    failure = await hold_for_person(attempt, "Commit a change that steers the run?", told, patch)
+    if failure and job.allows_config:
+        hint = f"{job.label}: {told}. If you want that, tag the task [{ALLOW_CONFIG}]."
+        run.notice(hint, "warning", item=job.item, summary=True, once=True)
+    return failure
 
 
 async def hold_for_person(attempt: Attempt, title: str, why: str, patch: str) -> Failure | None:

@@ -64,6 +64,8 @@ class Job:
     kind: str = "task"
     brief: str = ""  # all that was asked, for guards that allow what the task asks for
     model_wrote_title: bool = False  # so the title cannot ask for anything that a guard holds
+    # Whether the person has allowed a change to our config or an agent's settings beforehand.
+    allows_config: Callable[[Workspace], Awaitable[bool]] | None = None
     made_from: str = ""  # anything else that, if it changes, outdates the job's finished work
     items: Sequence[str] = ()  # further items that it works on
     ticks: Sequence[str] = ()  # plan tasks, by the names that the plan guard follows them under

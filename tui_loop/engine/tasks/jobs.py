@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from tui_loop.agents.choice import Choice
 from tui_loop.config.model import Config
@@ -12,11 +13,12 @@ from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.job.steps import DESCRIPTION_KEPT
 from tui_loop.engine.tasks import briefing, observed
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
+from tui_loop.engine.tasks.authorship import person_allows_config
 from tui_loop.engine.tasks.briefing import cut
 from tui_loop.engine.tasks.observations import acceptance_check
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.plan import acceptance, select
+from tui_loop.plan import acceptance, phrases, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.importing.closing import issue_in
 from tui_loop.plan.model import Task
@@ -82,10 +84,11 @@ def job_for(
         label=label,
         title=title,
         brief=brief,
+        allows_config=partial(person_allows_config, tasks=tasks),
         steps=[_unless_checks_pass(session) if only_checks else session],
         validators=accepted,
         last_validators=[tell_if_already_done],
-        narrows_tests=not any(task.only_checks for task in tasks),
+        narrows_tests=not any(phrases.sounds_like_checks(task.title) for task in tasks),
         subject=subject_for(config, label, title),
         ticks=names,
         closes=_issues_closed_by(plan_guard, tasks),

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import re
-
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, Step
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.tasks import observed
+from tui_loop.engine.tasks.authorship import is_from_a_session
 from tui_loop.engine.tasks.observer import ActionDenied, Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.actions import Action
@@ -15,7 +14,6 @@ from tui_loop.observe.probe import Observation
 from tui_loop.plan import acceptance, actions, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import Task
-from tui_loop.repo.log import edits_mentioning
 from tui_loop.text import one_line, trim
 
 _PASSED_ON = 4000
@@ -64,7 +62,7 @@ async def _act(observer: Observer, attempt: Attempt, task: Task) -> Observation:
         action = actions.action_of(task)
     except ValueError as error:  # it was written after the run began
         return Observation(False, str(error))
-    gated = actions.is_gated(task) or await _was_added_by_an_agent(attempt.job.space, task)
+    gated = await is_from_a_session(attempt.job.space, task)
     try:
         return await observer.act(attempt, action, gated=gated)
     except ActionDenied as refused:
@@ -77,7 +75,7 @@ def acceptance_check(task: Task) -> Step:
 
     async def validate(attempt: Attempt) -> Failure | None:
         space = attempt.job.space
-        if actions.is_gated(task) or await _was_added_by_an_agent(space, task):
+        if await is_from_a_session(space, task):
             try:
                 await Observer.of(space).require_approval(attempt, Action("run_cli", command))
             except ActionDenied as refused:
@@ -87,20 +85,3 @@ def acceptance_check(task: Task) -> Step:
         return failure
 
     return validate
-
-
-async def _was_added_by_an_agent(space: Workspace, task: Task) -> bool:
-    """Return whether an agent's commit added this `[AUTO]` task to the plan.
-
-    A workflow's or a supervised session may edit the plan, so only the history can tell.
-    """
-    if space.tree.plan is None:
-        return False
-    line = re.compile(
-        rf"^([-+])[^][\n]*\[.\]\W*?{re.escape(task.title)}\s*(?:<!--.*)?$", re.MULTILINE
-    )
-    for patch, is_from_a_job in await edits_mentioning(space.git, "AUTO:", space.tree.plan):
-        signs = line.findall(patch)
-        if signs.count("+") > signs.count("-"):
-            return is_from_a_job
-    return False

@@ -13,7 +13,7 @@ from tui_loop.errors import BadInput, Paused
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
-from tui_loop.plan.syntax import LINE_END
+from tui_loop.plan.syntax import ALLOW_CONFIG, LINE_END
 from tui_loop.protocol.events import Proposed
 from tui_loop.text import visible
 
@@ -100,5 +100,6 @@ def append(file: PlanFile, lines: list[str]) -> None:
 
 
 def plain(text: str) -> str:
-    """Return a model's words as one line that opens no comment."""
-    return " ".join(visible(" ".join(text.split())).split()).replace("<!--", "<! --")
+    """Return a model's words as one line that opens no comment and grants no right."""
+    line = " ".join(visible(" ".join(text.split())).split())
+    return line.replace("<!--", "<! --").replace(f"[{ALLOW_CONFIG}]", f"({ALLOW_CONFIG})")

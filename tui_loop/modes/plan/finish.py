@@ -13,6 +13,7 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan
+from tui_loop.plan.naming import dropped_note
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.controls import Control, StopRun
 from tui_loop.repo.backups import signature
@@ -41,13 +42,18 @@ async def conclude(
     if failures or waits:
         raise (Stop if failures else Unfinished)("\n".join([*failures, *waits]))
     skipped = [task for task in scope if task.skipped and task.state != "done"]
+    dropped = [task for task in skipped if task.is_dropped]
+    skipped = [task for task in skipped if not task.is_dropped]
     but = f", but for {len(skipped):,} that your settings pass over" if skipped else ""
     if removed := runner.plan_guard.removed:
         but += f"{' and' if but else ', but for'} {removed:,} removed during a session"
+    if dropped:
+        but += f"{' and' if but else ', but for'} {len(dropped):,} struck out or out of scope"
     if stage and upcoming and upcoming.stage:
         run.notice(f"{stage.title} is finished.", topic="stage")
         return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."
-    closing_message = f"All tasks are done{but}. {audited}".strip()
+    claim = "No task is left to run" if dropped else "All tasks are done"
+    closing_message = f"{claim}{but}. {audited}".strip()
     if not all_read:
         raise Unfinished(closing_message)
     return closing_message
@@ -78,12 +84,14 @@ async def _catch_up(runner: TaskRunner, reviewer: BackgroundReview | None) -> bo
 
 @contextmanager
 def reminders(space: Workspace) -> Iterator[None]:
-    """When the block ends, in any way, add a reminder of the sessions' notes to the summary."""
+    """When the block ends, in any way, remind the person of dropped boxes and of the notes."""
     notes = space.project / NOTES
     before = signature(notes)
     try:
         yield
     finally:
+        if space.plan_guard and (note := dropped_note(space.plan_guard.plan)):
+            space.run.notice(note, "warning", summary=True)
         if now := signature(notes):
             news = f"Sessions added to {NOTES}" if now != before else f"{NOTES} has earlier notes"
             space.run.notice(f"{news}; it is worth a read.", summary=True)

@@ -18,7 +18,10 @@ TASK_ELEMENT = re.compile(r"<task(\s[^>]*)?>(.*?)</task>", re.DOTALL)
 _ELEMENT = re.compile(r"<([\w-]+)(?:\s[^>]*)?>(.*?)</\1>", re.DOTALL)
 _GSD_NEEDS = re.compile(r"^depends_on:([^#\n]*(?:\n *- .*)*)", re.MULTILINE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s*)?(\S.*)")
-_DONE_MARK = re.compile(r"✅|✔|✓|\[x\]|[(\[](?:done|completed?)[)\]]|\bDONE\b|\bCOMPLETED?\b")
+_CHECK_MARK = r"(?:[✅✔✓]\ufe0f?|\[x\])"
+# A check mark at either end of a heading is its ticked box. Words are no such mark.
+_DONE_MARK = re.compile(rf"^[*_]*{_CHECK_MARK}|{_CHECK_MARK}[*_]*$")
+_SOUNDS_DONE = re.compile(rf"{_CHECK_MARK}|[(\[](?:done|completed?)[)\]]|\bDONE\b|\bCOMPLETED?\b")
 _WORK_HEADING = re.compile(r"\W*(?:step|task|phase|story|milestone|stage|part|change)\W*\d", re.I)
 
 
@@ -131,6 +134,10 @@ def headings(plan: Plan, text: str) -> ForeignList:
         prose = f"{'#' * section.level} {section.title}\n{body[section]}".strip()
         if section in steps or (owner and _WORK_HEADING.match(section.title)):
             done = bool(_DONE_MARK.search(section.title)) or bool(owner and owner.done)
+            if not done and _SOUNDS_DONE.search(section.title):
+                found.left_out.append(
+                    f"'{section.title}' is imported as open. If it is done, tick it."
+                )
             task = tasks[section] = ForeignTask(section.title, section.title, body[section], done)
             (owner.subtasks if owner else found.tasks).append(task)
         elif phrases.list_kind(section.title) == "criteria":

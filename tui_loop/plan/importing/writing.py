@@ -15,7 +15,7 @@ from tui_loop.text import clean, listing, one_line
 _LONGEST_TITLE = 300
 _ORIGIN = re.compile(r"\] (T-\d{6}): .*<!-- imported (\w+)(?:, closes #\d+)? -->")
 _ACTIVE = (
-    (re.compile(r"\[(?=[A-Z]+\]|(?:AUTO|MODEL|CLI|accept):)([^\]]*)\]?"), r"(\1)"),
+    (re.compile(r"\[(?=[A-Z]+\]|(?:AUTO|MODEL|CLI|ALLOW|accept):)([^\]]*)\]?"), r"(\1)"),
     (re.compile(r"\((\s*depends\s+)on", re.IGNORECASE), r"(\1upon"),
     (re.compile(r"@(?=deps)", re.IGNORECASE), "@ "),
     (re.compile(r"<!--"), "<! --"),
