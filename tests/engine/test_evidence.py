@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.evidence import evidence, runs, tasks_that_write
+from tests.support.evidence import evidence, runs, shell_tests, tasks_that_write
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
 
@@ -61,14 +61,67 @@ def test_a_fix_that_lets_the_tests_load_again_is_proven(project):
     assert evidence(calc) == ["proven"]
 
 
-def test_a_runner_with_no_results_for_each_test_is_run_whole_and_a_linter_is_not(project):
+def test_a_check_that_reports_no_tests_gives_checked_whatever_its_words(project):
     project.write("greet.sh", "echo hi\n")
     change = {"greet.sh": "echo hello\n", "tests/test_greet.sh": "sh greet.sh | grep -q hello\n"}
     whole = "for each in tests/*.sh; do [ ! -f $each ] || sh $each || exit; done"
-    tasks_that_write(project, change, checks=["sh -n greet.sh", whole])
+    tasks_that_write(project, change, checks=[whole])
+    project.run()
+    assert evidence(project) == ["checked"] and not runs(project, "old code")
+
+
+def test_any_runner_that_writes_a_junit_file_can_prove(project):
+    project.write("greet.sh", "echo hi\n")
+    change = {"greet.sh": "echo hello\n", "tests/test_greet.sh": "sh greet.sh | grep -q hello\n"}
+    tasks_that_write(project, change, checks=["sh -n greet.sh", shell_tests(project)])
+    project.run()
+    assert evidence(project) == ["proven"] and len(runs(project, "old code")) == 1
+
+
+def test_a_linter_that_is_given_the_tests_folder_proves_nothing(project):
+    project.tool("ruff", "! grep -r 'import os' src tests")
+    project.write("src/a.py", "import os\n")
+    project.write("tests/__init__.py", "")
+    checks = ["ruff check src tests"]
+    tasks_that_write(project, {"src/a.py": "X = 1\n"}, checks=checks, accept_failures=True)
+    project.run()
+    assert evidence(project) == ["checked"]
+
+
+@pytest.mark.parametrize(
+    "new_test",
+    [
+        "@pytest.mark.skip\ndef test_mul():\n    assert mul(2, 3) == 6\n",
+        "@pytest.mark.xfail\ndef test_mul():\n    assert mul(2, 3) == 6\n",
+        "def mul_works():\n    assert mul(2, 3) == 6\n",
+    ],
+    ids=["skipped", "expected to fail", "not collected"],
+)
+def test_a_new_test_that_did_not_pass_earns_nothing_from_its_neighbours(project, new_test):
+    tests = f"import pytest\nfrom calc import mul\n{ZERO}\n{new_test}"
+    change = {"calc.py": f"{BUGGY}mul = add\n", "test_calc.py": tests}
+    tasks_that_write(calculator(project), change, checks=[PYTEST])
+    project.run()
+    assert evidence(project) == ["checked"]
+
+
+def test_a_changed_table_proves_through_the_old_test_that_reads_it(project):
+    test = "from calc import add\nROWS = [{}]\ndef test_rows():\n"
+    test += "    assert all(add(a, b) == total for a, b, total in ROWS)\n"
+    calculator(project).write("test_calc.py", test.format("(1, 0, 1)"))
+    change = {"calc.py": FIXED, "test_calc.py": test.format("(1, 0, 1), (1, 2, 3)")}
+    tasks_that_write(project, change, checks=[PYTEST])
     project.run()
     assert evidence(project) == ["proven"]
-    assert [event["command"] for event in runs(project, "old code")] == [whole]
+
+
+def test_a_test_in_a_folder_with_a_dot_can_prove(project):
+    test = "import pytest\nfrom calc import add\n\n@pytest.mark.parametrize('n', [1])\n"
+    test += "def test_double(n):\n    assert add(n, n) == 2\n"
+    calculator(project).write("pytest.ini", "[pytest]\npythonpath = .\n")
+    tasks_that_write(project, {"calc.py": FIXED, "tests/v1.2/test_two.py": test}, checks=[PYTEST])
+    project.run()
+    assert evidence(project) == ["proven"]
 
 
 def test_with_no_checks_a_commit_is_unchecked(project):
@@ -81,7 +134,7 @@ def test_require_proof_fails_unproven_code_and_lets_prose_and_tests_land(project
     changes = {"README.md": "Hello.\n"}, {"test_it.sh": "true\n"}, {"calc.py": FIXED}
     tasks_that_write(project, *changes, max_retries=2)
     assert "it brings no test" in project.run("--require-proof", code=1).out
-    assert evidence(project) == ["checked", "tested"] and "[!] Change 3" in project.read("PLAN.md")
+    assert evidence(project) == ["checked", "checked"] and "[!] Change 3" in project.read("PLAN.md")
     assert "fails without your change" in project.prompts[0] and "not proven" in project.prompts[3]
 
 

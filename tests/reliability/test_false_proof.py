@@ -1,15 +1,15 @@
 """A check that fails on the old code for another reason than the change proves nothing."""
 
-from tests.support.evidence import evidence, runs, tasks_that_write
+from tests.support.evidence import evidence, runs, shell_tests, tasks_that_write
 
 CHANGE = {"shop.sh": "price=2\n", "tests/test_shop.sh": ". ./shop.sh\n"}
 
 
 def test_a_worktree_that_cannot_be_set_up_proves_nothing(project):
-    project.write(".gitignore", "online\n")
+    checks = [f"sh fetch.sh && {shell_tests(project)}"]
+    project.write(".gitignore", "online\njunit.xml\n")
     project.write("online", "")
     project.write("fetch.sh", "test -f online || { echo Network is unreachable; exit 1; }")
-    checks = ["sh fetch.sh && cat tests/test_*.sh | sh"]
     project.write("tests/test_old.sh", "true\n")
     tasks_that_write(project, CHANGE, checks=checks, setup="sh fetch.sh")
     result = project.run()
@@ -22,4 +22,4 @@ def test_a_type_check_is_not_run_as_a_test(project):
     project.tool("tox", "test -f shop.sh || test ! -d tests")
     tasks_that_write(project, CHANGE, checks=["tox run -e typing"])
     project.run()
-    assert evidence(project) == ["tested"] and not runs(project, "old code")
+    assert evidence(project) == ["checked"] and not runs(project, "old code")

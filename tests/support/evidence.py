@@ -15,6 +15,22 @@ def tasks_that_write(project, *changes, **settings):
     project.commit()
 
 
+def shell_tests(project):
+    """Return a check that runs each tests/test_*.sh, and reports it in a JUnit file."""
+    project.write(".gitignore", "junit.xml\n")
+    script = """
+        code=0; echo '<testsuite>' > junit.xml
+        for each in tests/test_*.sh; do
+            [ -f $each ] || continue
+            fault=; sh $each || { fault='<failure/>'; code=1; }
+            echo "<testcase name='$each' file='$each'>$fault</testcase>" >> junit.xml
+        done
+        echo '</testsuite>' >> junit.xml; exit $code
+    """
+    project.write("run.sh", script)
+    return "sh run.sh"
+
+
 def evidence(project):
     """Return each commit's `Evidence:` word, oldest first."""
     return project.git("log", "--reverse", "--format=%(trailers:key=Evidence,valueonly)").split()

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from tui_loop.checks.detect import is_manifest
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.results import TestResult, TestResults
-from tui_loop.checks.sources import source_of
+from tui_loop.checks.sources import blocks_of
 
 _TEST_FILE = re.compile(
     r"(^|/)(test[_-][^/]*\.\w+|[^/]*[_-](test|spec)\.\w+|tests?\.\w+|[^/]*\.(test|spec)\.[\w.]+"
@@ -95,12 +95,15 @@ def with_new_rust_tests(edit: Edit) -> str:
 
 def brought_tests(
     now: TestResults, before: TestResults | None, edits: Iterable[Edit]
-) -> TestResults:
-    """Return the passing tests that are new or changed. The edits' paths are as the runner's."""
+) -> tuple[TestResults, TestResults]:
+    """Return the passing tests that are new or changed, and the other passing tests of their files.
+
+    The edits' paths are as the runner's.
+    """
     texts = {edit.path: test_texts(edit) for edit in edits}
     snapshots = {owner_of_snapshot(path) for path in texts}
     texts = {path: pair for path, pair in texts.items() if pair[0] != pair[1]}
-    in_changed_files, brought = {}, {}
+    brought, neighbours = TestResults(now.runner), TestResults(now.runner)
     for test_id, test in now.tests.items():
         if test.status != "passed":
             continue
@@ -108,18 +111,28 @@ def brought_tests(
             homes = [texts[test.file]] if test.file in texts else []
         else:
             homes = [pair for pair in texts.values() if _own_name(test) in pair[1]]
-        if homes:
-            in_changed_files[test_id] = test
-        is_new = homes and before is not None and test_id not in before.tests
-        is_changed = any(source_of(test, old) != source_of(test, new) for old, new in homes)
+        if before is None:
+            is_new = any(not old for old, _ in homes)
+        else:
+            is_new = bool(homes) and test_id not in before.tests
+        is_changed = any(_is_changed(test, old, new) for old, new in homes)
         if is_new or is_changed or test.file in snapshots:
-            brought[test_id] = test
-    # If no test's own lines changed, then a table or a helper in its file did.
-    return TestResults(now.runner, brought or in_changed_files)
+            brought.tests[test_id] = test
+        elif homes:
+            neighbours.tests[test_id] = test
+    return brought, neighbours
+
+
+def _is_changed(test: TestResult, old: str, new: str) -> bool:
+    """Return whether the test's own lines differ. A new mention of its name is no change."""
+    old_blocks, new_blocks = blocks_of(test, old), blocks_of(test, new)
+    if not old_blocks:
+        return bool(new_blocks)
+    return any(block not in new_blocks for block in old_blocks)
 
 
 def _own_name(test: TestResult) -> str:
-    return test.name.rpartition("::")[2]
+    return test.name.partition("[")[0].rpartition("::")[2]
 
 
 def owner_of_snapshot(path: str) -> str | None:

@@ -1,4 +1,7 @@
-"""The stages that say how strong a commit's evidence is, and that require proof when asked to."""
+"""The stages that say how strong a commit's evidence is, and that require proof when asked to.
+
+`tested` and `proven` each rest on a test that a runner recorded as passed on this work.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from tui_loop.checks.detect import is_manifest
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResults
+from tui_loop.checks.results import TestResult, TestResults
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.workspace.scratch_tree import scratch_tree
@@ -23,11 +26,10 @@ from tui_loop.protocol.events import OLD_CODE, Evidence
 from tui_loop.repo import shelf
 from tui_loop.text import one_line
 
-_RUNS_TESTS = re.compile(r"test|spec\b|\b(jest|mocha|tox|nox|bats|make check|gradlew? check)\b")
 _DID_NOT_LOAD = re.compile(r"could not compile|error TS\d+|while loading conftest")
 _UNPROVEN: dict[Evidence, str] = {
     "tested": "its tests pass without the change too, or could not be run without it",
-    "checked": "it brings no test",
+    "checked": "it brings no test that a check ran and passed",
     "unchecked": "there are no checks, so no test ran",
 }
 
@@ -46,6 +48,8 @@ async def require_proof(attempt: Attempt) -> Failure | None:
     if not any(map(proof.changes_code, await edits_of(attempt, attempt.changes.paths))):
         return None
     why = _UNPROVEN[attempt.evidence or "unchecked"]
+    if attempt.checked and not any(result.tests for result in attempt.checks.results):
+        why += " (no check reported per-test results; a JUnit file would give them)"
     return Failure(
         f"--require-proof is set, and the change is not proven: {why}",
         advice="Add a test that the checks run, and that fails on the last commit's code and "
@@ -58,39 +62,32 @@ async def _evidence(attempt: Attempt) -> Evidence:
     paths = [path for path in attempt.changes.paths if not is_shared_note(path)]
     earlier = await space.checks.memory.results_at(space.tree.baseline.head)
     passed = [each for each in report.results if each.command in report.passed_commands]
-    mended = {each.line: _mended(each, earlier.get(each.line)) for each in passed}
+    mended = {each.line: _mended(each, earlier.get(each.line), space.project) for each in passed}
     may_bring_tests = any(proof.belongs_to_tests(path) or path.endswith(".rs") for path in paths)
     edits = await edits_of(attempt, paths) if may_bring_tests else []
-    brings_tests = any(new and new != old for old, new in map(proof.test_texts, edits))
-    if not brings_tests and not any(map(proof.belongs_to_tests, paths)):
-        return (
-            "proven" if paths and any(each is not None for each in mended.values()) else "checked"
-        )
+    edits_tests = any(new and new != old for old, new in map(proof.test_texts, edits))
+    if not edits_tests and not any(map(proof.belongs_to_tests, paths)):
+        return "proven" if paths and any(mended.values()) else "checked"
     inside = [
         replace(e, path=os.path.relpath(space.git.root / e.path, space.project)) for e in edits
     ]
     has_code = any(proof.changes_code(edit) or _is_data(edit.path) for edit in edits)
+    label: Evidence = "checked"
     for result in passed:
-        tests = mended[result.line]
-        if result.tests:
-            before = earlier.get(result.line)
-            brought = proof.brought_tests(result.tests, before.tests if before else None, inside)
-            brings_tests |= bool(brought.tests)
-            brought.tests |= tests.tests if tests else {}
-            tests = brought if brought.tests else None
-        elif brings_tests and _runs_tests(result.line, space.project):
-            tests = TestResults("")
-        if has_code and tests is not None and await _is_proof(attempt, edits, result.line, tests):
+        if not result.tests:
+            continue
+        before = earlier.get(result.line)
+        own, others = proof.brought_tests(result.tests, before.tests if before else None, inside)
+        if own.tests:
+            label = "tested"
+        own.tests |= mended[result.line]
+        # If no test's own lines changed, then a table or a helper in its file may have.
+        tests = own if own.tests else others
+        if not has_code or not tests.tests:
+            continue
+        if await _is_proof(attempt, edits, result.line, tests, must_run=tests is others):
             return "proven"
-    return "tested" if brings_tests else "checked"
-
-
-def _runs_tests(line: str, project: Path) -> bool:
-    """Return whether a check that names no tests may run some. `tox -e typing` does not."""
-    if not _RUNS_TESTS.search(line):
-        return False
-    purpose = purpose_of(line, project)
-    return "test" in purpose.kinds or purpose.runs_other_programs or not purpose.kinds
+    return label
 
 
 def _is_data(path: str) -> bool:
@@ -98,27 +95,36 @@ def _is_data(path: str) -> bool:
     return not (proof.belongs_to_tests(path) or is_manifest(path) or path.endswith(".rs"))
 
 
-def _mended(now: CheckResult, before: CheckResult | None) -> TestResults | None:
-    """Return the tests that failed before and pass now; none of them, if the check names none."""
-    if before is None or before.passed:
-        return None
-    if not now.tests:
-        return TestResults("") if now.passed and _RUNS_TESTS.search(now.line) else None
-    if not before.tests:  # no test could even start, or something else in the check failed
-        return TestResults("") if _DID_NOT_LOAD.search(before.output) else None
-    failed = before.failed_tests
-    unloaded = tuple(each for each in failed if not before.tests.tests[each].name)
-    tests = {
+def _mended(now: CheckResult, before: CheckResult | None, project: Path) -> dict[str, TestResult]:
+    """Return the tests that pass now, and that failed or did not load before."""
+    if before is None or before.passed or not now.tests:
+        return {}
+    passing = {
         test_id: test
         for test_id, test in now.tests.tests.items()
         if test.status == "passed" and test_id not in now.flaky
+    }
+    if not before.tests:
+        # A linter or a type checker in the same check prints the same words as a failed load.
+        only_tests = purpose_of(now.line, project).kinds <= {"test", "build"}
+        return passing if only_tests and _DID_NOT_LOAD.search(before.output) else {}
+    failed = before.failed_tests
+    unloaded = tuple(each for each in failed if not before.tests.tests[each].name)
+    return {
+        test_id: test
+        for test_id, test in passing.items()
         if test_id in failed or (test_id not in before.tests.tests and test_id.startswith(unloaded))
     }
-    return TestResults(now.tests.runner, tests) if tests else None
 
 
-async def _is_proof(attempt: Attempt, edits: list[Edit], line: str, tests: TestResults) -> bool:
-    """Return whether one of the tests fails without the change, and because of that."""
+async def _is_proof(
+    attempt: Attempt, edits: list[Edit], line: str, tests: TestResults, *, must_run: bool
+) -> bool:
+    """Return whether one of the tests fails without the change, and because of that.
+
+    With `must_run`, a test whose file does not load there is not counted as failing. That is for
+    old tests, whose file may import the new code only for a new test that was skipped.
+    """
     job, space = attempt.job, attempt.job.space
     kept = [e.path for e in edits if proof.belongs_to_tests(e.path) or is_manifest(e.path)]
     try:
@@ -126,17 +132,19 @@ async def _is_proof(attempt: Attempt, edits: list[Edit], line: str, tests: TestR
             _add_rust_tests(old, [edit for edit in edits if edit.path not in kept])
             result = await _run(old, attempt, line, tests, "without the change", OLD_CODE)
         failing, is_explained = _read(result, tests, proof.new_names(edits))
-        if failing is None or is_explained:
-            return failing is not None
+        if failing is None or (must_run and not failing.failed):
+            return False
+        if is_explained:
+            return True
         # The worktree may lack something that the tests need. Then they fail with the change too.
         async with scratch_tree(
             space, await shelf.snapshot(space.git, attempt.changes.paths)
         ) as new:
             control = await _run(new, attempt, line, failing, "in a clean worktree", "clean")
         passing = control.tests.with_status("passed") if control.tests else []
-        if control.passed or any(each in passing for each in failing.tests):
+        if any(each in passing for each in failing.tests):
             return True
-        why = f"`{one_line(line, 80)}` fails there even with the change"
+        why = f"`{one_line(line, 80)}` does not pass its tests there, even with the change"
     except SetupFault as fault:
         why = one_line(str(fault), 200).rstrip(".")
     job.run.notice(
@@ -180,7 +188,7 @@ def _read(
     unrun = {each: test for each, test in tests.tests.items() if each not in ran}
     unloaded = [ran[each].text for each in result.failed_tests if not ran[each].name]
     stopped = unloaded or result.timed_out or _DID_NOT_LOAD.search(result.output)
-    if tests.tests and not (unrun and stopped):
+    if not (unrun and stopped):
         return None, False  # something else failed, such as a linter in the same script
     names = proof.absent_things("\n".join([*unloaded, result.output]))
     return TestResults(tests.runner, unrun), bool(new_names.intersection(names))

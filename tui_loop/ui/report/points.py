@@ -23,7 +23,7 @@ HEADINGS: dict[PointKind, str] = {  # the most doubtful first
 }
 _WEAK = {  # the weakest first
     "unchecked": "Unchecked: no check passed",
-    "checked": "Only checked: no test came with the change",
+    "checked": "Only checked: no test of the change was seen to pass",
     "tested": "Only tested: no test was seen to fail without the change",
 }
 _FAILURES = {
