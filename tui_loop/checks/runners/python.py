@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -135,10 +136,19 @@ def without_mention(output: str) -> str:
 
 def locate(project: Path, dotted: str) -> tuple[str, list[str]]:
     """Split a dotted name into the test's file, if it is found, and the classes in it."""
-    parts = dotted.split(".")
-    for end in range(len(parts), 0, -1):
-        file = f"{'/'.join(parts[:end])}.py"
-        with suppress(OSError):
-            if (project / file).is_file():
-                return file, parts[end:]
+    if found := _find_module(project, dotted.split(".")):
+        return found[0].relative_to(project).as_posix(), found[1]
     return "", [dotted]
+
+
+def _find_module(folder: Path, parts: list[str]) -> tuple[Path, list[str]] | None:
+    """Return the file that the first parts name, and the other parts. A name may hold dots."""
+    for end in range(1, len(parts) + 1):
+        name = ".".join(parts[:end])
+        if not name.strip(".") or "/" in name:
+            continue
+        if os.path.isdir(folder / name) and (found := _find_module(folder / name, parts[end:])):
+            return found
+        if os.path.isfile(folder / f"{name}.py"):
+            return folder / f"{name}.py", parts[end:]
+    return None
