@@ -436,7 +436,7 @@ def test_a_fixed_form_counts_only_in_its_tools_file(name, expected):
      "## Out of scope\n* b\n### Billing\n* c", "# Non-goals\n* b", "## 7. Won't do\n* [USER] b",
      "## Phase 4: Sync (deferred)\n* b", "## 🔮 Future ideas\n* b", "## Backlog\n* b",
      "## Not in scope for v1\n* b", "## ~~Phase 2~~\n* b", "### Task 2: ~~Sync~~\n* b",
-     "\n**Out of scope:**\n* b\n* c"],
+     "## Out\xa0of\xa0scope\n* b", "\n**Out of scope:**\n* b\n* c"],
 )  # fmt: skip
 def test_what_the_plan_rules_out_does_not_run(text):
     plan = read(f"# Shop\n* a\n{text}")

@@ -207,5 +207,6 @@ def warn_of_other_forms(plan: Plan, lower_text: str) -> None:
 
 def _names(name: str, heading: str) -> bool:
     """Return whether the heading starts with these words, after any number or symbol."""
-    pattern = rf"[\W\d_]*{re.escape(name.strip('# '))}(?!\w)"
-    return re.match(pattern, heading, re.IGNORECASE) is not None
+    words = " ".join(name.strip("# ").split())
+    pattern = rf"[\W\d_]*{re.escape(words)}(?!\w)"
+    return re.match(pattern, " ".join(heading.split()), re.IGNORECASE) is not None

@@ -277,7 +277,7 @@ def says_dropped(title: str) -> bool:
 
 def heading_says_dropped(heading: str) -> bool:
     """Return whether the heading is struck out, or is "Out of scope" or the like."""
-    if _RULED_OUT_ANYWHERE.search(heading.casefold()):
+    if _RULED_OUT_ANYWHERE.search(" ".join(heading.casefold().split())):
         return True
     return _is_struck_out(heading) or _has_dropped_name(heading)
 
@@ -291,7 +291,7 @@ def _is_struck_out(title: str) -> bool:
 
 def _has_dropped_name(text: str) -> bool:
     """Return whether a whole part is such a name: "Phase 4 (deferred)", not "Deferred loading"."""
-    parts = _PARTS_OF_A_NAME.split(text[:200].casefold())
+    parts = _PARTS_OF_A_NAME.split(" ".join(text[:200].casefold().split()))
     return any(_DROPPED_NAME.fullmatch(re.sub(r"^[\W\d_]+|[\W_]+$", "", part)) for part in parts)
 
 
