@@ -99,7 +99,9 @@ def test_a_round_scans_the_processes_once_however_many_descendants_there_are(ses
     scans, pids = [], psutil.pids
     monkeypatch.setattr(psutil, "pids", lambda: scans.append(1) or pids())
     table, family = ProcessTable(), Family()
-    family.add([ours := psutil.Process(leader.pid), *table.marked(lambda mark: mark == "none")])
+    family.add(
+        [ours := psutil.Process(leader.pid), *table.from_command(descendants.new_mark("none"))]
+    )
     assert family.look(table) == {ours, *sleepers} and len(sleepers) == 12
     assert len(scans) == 1
 
@@ -109,7 +111,7 @@ def test_an_environment_that_psutil_cannot_read_has_no_mark(monkeypatch):
         raise SystemError("proc_environ returned a result with an exception set")
 
     monkeypatch.setattr(psutil.Process, "environ", fail)
-    assert not ProcessTable().marked(bool)
+    assert not ProcessTable().from_run(descendants.OURS)
 
 
 def test_the_watchdog_ends_a_system_program_that_started_just_before_the_kill(project):

@@ -60,8 +60,6 @@ class Program:
 
     def __init__(self, line: str, cwd: Path, env: Mapping[str, str], name: str = "") -> None:
         """Start the line. `name` picks the app from among the processes that the line starts."""
-        descendants.adopts_orphans()
-        mark = descendants.new_mark("observed")
         self._env = env
         self._name = name
         self._older = set(psutil.pids()) if name else set()
@@ -70,16 +68,17 @@ class Program:
         self._first, self._last = bytearray(), bytearray()
         self._pids: set[int] = set()
         self._detached: set[psutil.Process] | None = None
-        process = subprocess.Popen(
-            [shutil.which("bash") or "/bin/sh", "-o", "pipefail", "-c", line],
-            cwd=cwd,
-            env={**_TALKATIVE, **env, descendants.MARK: mark},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            bufsize=0,
-            start_new_session=True,
-        )
+        with descendants.starting("observed") as mark:
+            process = subprocess.Popen(
+                [shutil.which("bash") or "/bin/sh", "-o", "pipefail", "-c", line],
+                cwd=cwd,
+                env={**_TALKATIVE, **env, descendants.MARK: mark},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                bufsize=0,
+                start_new_session=True,
+            )
         assert process.stdout is not None
         self._pipe = process.stdout
         self._child = Child(process.pid, mark, process.poll)
@@ -100,7 +99,7 @@ class Program:
             found = with_descendants(descendants.identify([self._child.pid]))
         else:
             if self._detached is None:
-                marked = descendants.ProcessTable().marked(lambda mark: mark == self._child.mark)
+                marked = descendants.ProcessTable().from_command(self._child.mark)
                 self._detached = marked | self._child.remaining() or self._launched_by_system()
             found = with_descendants(self._detached)
         self._pids |= {each.pid for each in found}

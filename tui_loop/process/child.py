@@ -105,14 +105,27 @@ class Child:
 
     def remaining(self) -> set[psutil.Process]:
         """Return the process, if it still runs, and all that it has started."""
+        found = self._find()
+        if not found and descendants.adopts_orphans():
+            found = self._find()  # a daemon may have forked and left while we looked
+        return found
+
+    def _find(self) -> set[psutil.Process]:
         table = descendants.ProcessTable()
         roots = [] if self.exit.done() else descendants.identify([self.pid])
         if descendants.adopts_orphans():
-            roots += (each for each in _adopted() if descendants.mark_of(each) in (self.mark, ""))
+            roots += filter(self._has_started, _adopted())
         else:
-            roots += table.marked(lambda mark: mark == self.mark)
+            roots += table.from_command(self.mark)
         self._family.add(roots)
         return self._family.look(table)
+
+    def _has_started(self, orphan: psutil.Process) -> bool:
+        """We also adopt the orphans of other commands, and of services that are not ours."""
+        if descendants.is_from_command(orphan, self.mark):
+            return True
+        in_session = descendants.session_of(orphan.pid) == self.pid
+        return in_session and not descendants.mark_of(orphan)
 
 
 def _adopted() -> list[psutil.Process]:
@@ -134,5 +147,5 @@ def is_in_a_childs_session(pid: int) -> bool:
 
 
 def not_an_orphan(pid: int) -> None:
-    """Exempt a child that was started without `Child` from the sweep."""
+    """Keep the sweep from reaping a child that was started without `Child`."""
     _started.add(pid)

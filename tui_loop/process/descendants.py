@@ -1,9 +1,10 @@
 """Finding every descendant of a process, however it detached.
 
 Agents put each command in a session of its own, so a group kill misses them. Everything that we
-start carries a mark in its environment, and on Linux we also adopt orphans, which finds those
-that cleared their environment. macOS hides the environment of its own programs, so there
-`family.py` also goes by session. psutil checks a process's identity before each signal.
+start carries a mark in its environment. On Linux it also carries a stamp (`stamp.py`), which
+tells whose it is when the mark is lost, and we adopt orphans. macOS hides the environment of its
+own programs, so there `family.py` also goes by session. Being our child proves nothing: a wrapper
+script may have left us its services. psutil checks a process's identity before each signal.
 """
 
 from __future__ import annotations
@@ -12,9 +13,11 @@ import functools
 import itertools
 import os
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
+
+from tui_loop.process.stamp import stamp_of, stamping
 
 if TYPE_CHECKING:  # it is imported where it is needed, which is after the first paint
     import psutil
@@ -25,6 +28,7 @@ SPARED = "spared"  # a mark for what must outlive us, such as the person's edito
 GRACE = 1.0  # seconds between SIGTERM and SIGKILL
 OUR_SECRETS = ("TELEGRAM_BOT_TOKEN", "OPENROUTER_API_KEY")
 
+_STAMPS_PER_RUN = 10**9
 _serial = itertools.count()
 
 
@@ -35,6 +39,39 @@ def inherited() -> dict[str, str]:
 
 def new_mark(kind: str) -> str:
     return f"{OURS}.{next(_serial)}.{kind}"
+
+
+@contextmanager
+def starting(kind: str) -> Iterator[str]:
+    """Yield the mark for one command, which the block starts. The block must not await."""
+    adopts_orphans()
+    mark = new_mark(kind)
+    with stamping(_stamp_for(mark)):
+        yield mark
+
+
+def _first_stamp(run: str) -> int:
+    return int(run[:8], 16) * _STAMPS_PER_RUN
+
+
+def _stamp_for(mark: str) -> int:
+    run, serial, _ = mark.split(".")
+    return _first_stamp(run) + int(serial)
+
+
+def is_from_command(process: psutil.Process, mark: str) -> bool:
+    """Return whether the command with this mark started the process."""
+    if found := mark_of(process):
+        return found == mark
+    return stamp_of(process.pid) == _stamp_for(mark)
+
+
+def is_from_run(process: psutil.Process, run: str) -> bool:
+    """Return whether any command of a run started the process. `run` is that run's OURS."""
+    if found := mark_of(process):
+        return found.startswith(run)
+    stamp = stamp_of(process.pid)
+    return stamp is not None and 0 <= stamp - _first_stamp(run) < _STAMPS_PER_RUN
 
 
 @functools.cache
@@ -93,8 +130,12 @@ class ProcessTable:
         """Return a session's processes. On Linux there is no need to, since we adopt orphans."""
         return [] if lists_children() else self._by_session.get(session, [])
 
-    def marked(self, wanted: Callable[[str], bool]) -> set[psutil.Process]:
-        return {process for process in self._all if wanted(mark_of(process))}
+    def from_command(self, mark: str) -> set[psutil.Process]:
+        """Return what the command started and is alive. A zombie still shows its stamp."""
+        return {each for each in self._all if is_from_command(each, mark) and alive(each)}
+
+    def from_run(self, run: str) -> set[psutil.Process]:
+        return {process for process in self._all if is_from_run(process, run)}
 
     @functools.cached_property
     def _all(self) -> list[psutil.Process]:

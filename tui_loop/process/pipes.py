@@ -28,18 +28,18 @@ async def on_pipes(
     argv: Sequence[str], *, cwd: Path, env: Mapping[str, str]
 ) -> AsyncIterator[Piped]:
     """Start the command. Leaving the block ends its whole tree."""
-    descendants.adopts_orphans()
-    mark, loop = descendants.new_mark("session"), asyncio.get_running_loop()
-    process = subprocess.Popen(
-        argv,
-        cwd=cwd,
-        env={**env, descendants.MARK: mark},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        bufsize=0,
-        start_new_session=True,
-    )
+    loop = asyncio.get_running_loop()
+    with descendants.starting("session") as mark:
+        process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**env, descendants.MARK: mark},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,
+        )
     child = Child(process.pid, mark, process.poll)
     with ExitStack() as pipes:
 

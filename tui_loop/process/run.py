@@ -119,21 +119,20 @@ async def run(
     git: it gets a moment to finish when we are interrupted, and its daemons (gpg-agent, ssh
     masters) are left alone.
     """
-    descendants.adopts_orphans()
-    mark = descendants.new_mark("gentle" if gentle else "command")
     began = time.monotonic()
     source = _input(stdin)
     try:
-        process = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env={**(descendants.inherited() if env is None else env), descendants.MARK: mark},
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT if merge else subprocess.PIPE,
-            bufsize=0,
-            start_new_session=True,
-        )
+        with descendants.starting("gentle" if gentle else "command") as mark:
+            process = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**(descendants.inherited() if env is None else env), descendants.MARK: mark},
+                stdin=source,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT if merge else subprocess.PIPE,
+                bufsize=0,
+                start_new_session=True,
+            )
     finally:
         os.close(source)
     child = Child(process.pid, mark, process.poll)

@@ -39,17 +39,16 @@ async def on_terminal(
     on_output: Callable[[bytes], None],
 ) -> AsyncIterator[Child]:
     """Start the command. Leaving the block ends its whole tree and delivers the last output."""
-    descendants.adopts_orphans()
-    mark = descendants.new_mark("session")
     folder = cwd.resolve(strict=True)
-    spawned = pexpect.spawn(
-        "/bin/sh",
-        ["-c", _FROM_FILE, "sh", str(folder), str(stdin), *argv],
-        env={**env, descendants.MARK: mark},
-        use_poll=True,
-        preexec_fn=_after_fork,
-        dimensions=_SIZE,
-    )
+    with descendants.starting("session") as mark:
+        spawned = pexpect.spawn(
+            "/bin/sh",
+            ["-c", _FROM_FILE, "sh", str(folder), str(stdin), *argv],
+            env={**env, descendants.MARK: mark},
+            use_poll=True,
+            preexec_fn=_after_fork,
+            dimensions=_SIZE,
+        )
     terminal = spawned.ptyproc  # type: ignore[attr-defined]
     terminal.delayafterclose = 0
 

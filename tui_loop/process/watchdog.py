@@ -1,4 +1,4 @@
-"""A second process that ends all our descendants if we are killed.
+"""A second process that ends all that our commands started if we are killed.
 
 It waits on a pipe from us, which closes when we die; on an orderly exit we end it first. It
 holds the run's lock until it has finished, so that the next run finds everything still.
@@ -74,10 +74,10 @@ class _Watchdog:
         self._unread = b""
 
     def watch(self) -> None:
-        """Keep track of the parent's descendants until it dies."""
+        """Keep track of the parent's commands and their descendants until it dies."""
         while self._listen(time.monotonic() + _ROLL_CALL):
             table = descendants.ProcessTable()
-            self._family.add(filter(self._is_wanted, table.children(self._parent)))
+            self._family.add(filter(self._is_from_the_run, table.children(self._parent)))
             self._family.look(table)
             self._gentle_sessions.intersection_update(self._family.sessions)
 
@@ -100,22 +100,22 @@ class _Watchdog:
         if mark.endswith(".gentle"):
             self._gentle_sessions.add(pid)
 
-    def _is_wanted(self, child: psutil.Process) -> bool:
-        return child.pid != os.getpid() and descendants.mark_of(child) != descendants.SPARED
+    def _is_from_the_run(self, child: psutil.Process) -> bool:
+        return descendants.is_from_run(child, self._ours)
 
     def _is_gentle(self, process: psutil.Process) -> bool:
         in_session = descendants.session_of(process.pid) in self._gentle_sessions
         return in_session or descendants.mark_of(process).endswith(".gentle")
 
     def sweep(self) -> None:
-        """End every process that the parent has left."""
+        """End every process that the parent's commands have left."""
         began = time.monotonic()
         asked: set[psutil.Process] = set()
         quiet_rounds = 0
         # A child forked just before the kill shows its mark only once it has run exec: look twice.
         while quiet_rounds < 2 and (waited := time.monotonic() - began) < 5 * descendants.GRACE:
             table = descendants.ProcessTable()
-            self._family.add(table.marked(lambda mark: mark.startswith(self._ours)))
+            self._family.add(table.from_run(self._ours))
             known = self._family.look(table)
             quiet_rounds = 0 if known else quiet_rounds + 1
             gentle = set(filter(self._is_gentle, known))
