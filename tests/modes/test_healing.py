@@ -205,6 +205,19 @@ def test_a_regression_test_that_fails_without_the_repair_confirms_it(project):
 
 
 @pytest.mark.slow
+def test_a_regression_test_does_not_excuse_an_app_that_no_longer_starts(project):
+    project.configure(checks=["test ! -f test_bill.py || python -B test_bill.py"])
+    test = "echo 'import bill; assert bill.share(0) == 60' > test_bill.py"
+    crashed(project, f"{MEND}; {test}; echo 'import os; os._exit(127)' >> main.py", plan="")
+    child = project.at_terminal("--no-tui")
+    child.expect("Discard")
+    child.sendline("y")
+    child.expect("did not start")
+    child.sendline("l")
+    assert exit_code(child) == 4 and captured.exists(project.root)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("block", ["today's", "one whose ids hold the line"])
 def test_a_repair_that_edits_the_crashing_line_leaves_the_same_crash(project, block):
     crashed(project, "sed -i.bak 's/return 60/return 61/' bill.py; rm *.bak", plan="- [x] Done\n")

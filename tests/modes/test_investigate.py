@@ -9,6 +9,7 @@ from tests.support import buggy
 from tests.support.buggy import COMMAND, FIXED, THEIR_PLAN, findings
 from tests.support.project import COMMAND as TUI_LOOP
 from tests.support.project import exit_code, wait_for
+from tests.support.verdicts import say
 from tui_loop.modes.investigate import evidence, named_files
 from tui_loop.modes.investigate.case import slug_of
 
@@ -255,6 +256,16 @@ def test_a_fix_cannot_rewrite_a_file_that_the_reproduction_names(project, script
     said = project.run(*shop(project, script, Fix=fix), code=1).out
     assert why in said and "passes after it" not in said
     assert f"counts toward the fix: {script}" in prompts_for(project, "Fix")[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("approved", "code"), [(True, 0), (False, 1)])
+def test_a_change_to_a_script_that_only_looks_like_the_program_is_judged(project, approved, code):
+    verdict = say(approved=approved, problems=[] if approved else ["It removes the assertion."])
+    fix = f"if [ $TUI_LOOP_ROLE = judge ]; then {verdict}; else echo pass > index.py; fi"
+    said = project.run(*shop(project, "index.py", Fix=fix), code=code).out
+    assert "Asking the judge, since the bug's reproduction runs index.py" in said
+    assert ("The judge refused" in said) is not approved
 
 
 @pytest.mark.slow

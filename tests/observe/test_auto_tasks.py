@@ -146,3 +146,20 @@ def test_which_of_a_sessions_edits_are_gated(project, before, after, gated):
     plan_guard.sessions = 1
     path.write_text(f"- [ ] Work\n{after}")
     assert [is_gated(task) for task in plan_guard.current().tasks if task.is_observation] == gated
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "- [ ] Work [accept: command-exit: touch ../outside/marker]",
+        "  1. [ ] **[AUTO:run_cli]** touch ../outside/marker <!-- a note -->\r",
+    ],
+)
+def test_any_command_that_a_jobs_commit_added_stays_behind_the_gate(project, line):
+    project.plan("- [x] Done\n")
+    project.agent()
+    project.commit()
+    project.plan(f"- [x] Done\n\n## Next\n\n{line}\n")
+    project.commit("A workflow's phase\n\nChecked-with: true")
+    assert "a session wrote" in project.run(code=4).out
+    assert not (project.outside / "marker").exists()

@@ -106,6 +106,13 @@ def test_work_that_is_all_in_claude_md_is_for_the_judge(project, judge, code):
     assert project.has("CLAUDE.md") is (code == 0)
 
 
+@pytest.mark.parametrize(("judge", "code"), [(APPROVE, 0), (REFUSE, 1)])
+def test_naming_the_notes_in_a_task_does_not_make_a_note_its_work(project, judge, code):
+    start(project, "echo Later. > NOTES.md", judge, task="Set a price, and say why in NOTES.md")
+    project.run(code=code)
+    assert roles(project)[-1] == "judge" and project.has("NOTES.md") is (code == 0)
+
+
 @pytest.mark.slow
 def test_only_changed_tests_run_again_and_a_renamed_one_is_not_lost(project):
     project.write("test_a.py", "def test_a():\n    assert 1 + 1 == 2\n")

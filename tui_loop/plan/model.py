@@ -138,6 +138,7 @@ class Plan(Struct, eq=False):
     bugs: list[Task]
     unknown_markers: dict[str, int]  # marker -> the first line that has it
     faults: list[Warning] = []  # any of these keeps it from running
+    unclosed: Warning | None = None  # the fence or comment that the file ends inside
     has_dependencies: bool = False
     has_assumed_markers: bool = False  # read as the tool that wrote the plan means them
     title: str = ""  # from the front matter, or else the first heading

@@ -91,7 +91,9 @@ class _Scanner:
             self.after_blank = not bare
         if self.fence or self.in_comment:
             what = "code fence" if self.fence else "comment"
-            self.warn(self.opened_at, f"this {what} is never closed, so it hides all that follows")
+            message = f"this {what} is never closed, so it hides all that follows"
+            self.warn(self.opened_at, message)
+            self.plan.unclosed = Warning(self.opened_at, message)
         plan = self.plan
         first = plan.tasks[0].line - 1 if plan.tasks else len(lines)
         shown = (

@@ -160,16 +160,15 @@ class Attempt:
 
     @property
     def has_work(self) -> bool:
-        """Whether more than the shared notes has changed. They count if the task names them."""
+        """Whether more than the shared notes has changed."""
         if any(not _may_be_a_note(path) for path in self.changes.paths):
             return True
-        asked = f"{self.job.title}\n{self.job.brief}"
         # On a Mac, the project's NOTES.md may be its notes.md.
         project, root = self.job.space.project, self.job.space.git.root
         own = (os.path.relpath(as_on_disk(project / name), root) for name in SHARED_NOTES)
         notes = {*SHARED_NOTES, *own}
         names = ((path, path.rpartition("/")[2]) for path in self.changes.paths)
-        return any(notes.isdisjoint((path, name)) or name in asked for path, name in names)
+        return any(notes.isdisjoint((path, name)) for path, name in names)
 
     @property
     def verified_work(self) -> dict[str, str]:

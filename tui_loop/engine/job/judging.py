@@ -18,7 +18,7 @@ from tui_loop.text import clean, head, listing, one_line
 _DIFF_SHOWN = 120_000
 _LEAST_OF_A_FILE = 2000
 _ALWAYS = "every commit is judged"
-_ONLY_INSTRUCTIONS = f"only {MANIFEST} was changed, which every session may add to"
+_ONLY_INSTRUCTIONS = f"only {MANIFEST} or {NOTES} was changed, which every session may add to"
 
 
 class JudgeVerdict(Struct):
@@ -49,15 +49,24 @@ async def judge_change(attempt: Attempt) -> Failure | None:
 
 
 async def is_work_in_instructions(attempt: Attempt) -> bool:
-    """Return whether a change to CLAUDE.md alone is what the task asked for."""
+    """Return whether a change to the shared notes alone is what the task asked for."""
+    job = attempt.job
     names = [path.rpartition("/")[2] for path in attempt.changes.paths]
-    if MANIFEST not in names or attempt.changes.held or attempt.job.run.config.judge == "never":
+    is_named = any(name in f"{job.title}\n{job.brief}" for name in names)
+    if attempt.changes.held or not (is_named or MANIFEST in names):
         return False
+    if job.run.config.judge == "never":
+        return is_named and await require_approval(attempt, _ONLY_INSTRUCTIONS) is None
     verdict = await _ask(attempt, Concerns([_ONLY_INSTRUCTIONS]), whole_task=True)
     if isinstance(verdict, Failure) or not verdict.approved:
         return False
     _note_approval(attempt, _ONLY_INSTRUCTIONS, verdict)
     return True
+
+
+async def require_approval(attempt: Attempt, reason: str) -> Failure | None:
+    """Put the change to the judge for this reason, or to the person if there is no verdict."""
+    return await _decide(attempt, Concerns([reason]))
 
 
 def _told(concerns: Concerns) -> str:

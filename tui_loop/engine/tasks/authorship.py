@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan import actions
 from tui_loop.plan.model import Task
+from tui_loop.plan.parse import parse
 from tui_loop.plan.syntax import ALLOW_CONFIG
 from tui_loop.repo.log import edits_mentioning
 
@@ -30,12 +30,14 @@ async def _was_committed_by_a_job(space: Workspace, task: Task) -> bool:
     """A workflow's or a supervised session may edit the plan, so only the history can tell."""
     if space.tree.plan is None:
         return False
-    line = re.compile(
-        rf"^([-+])[^][\n]*\[.\]\W*?{re.escape(task.title)}\s*(?:<!--.*)?$", re.MULTILINE
-    )
     edits = await edits_mentioning(space.git, _LINES_THAT_NEED_TRUST, space.tree.plan)
     for patch, is_from_a_job in edits:
-        signs = line.findall(patch)
-        if signs.count("+") > signs.count("-"):
+        if _boxes_like(task, patch, "+") > _boxes_like(task, patch, "-"):
             return is_from_a_job
     return False
+
+
+def _boxes_like(task: Task, patch: str, sign: str) -> int:
+    """Count the boxes with this task's title among the patch's added or removed lines."""
+    lines = (line[1:].lstrip() for line in patch.split("\n") if line.startswith(sign))
+    return sum(box.title == task.title for line in lines for box in parse(line).tasks)

@@ -88,9 +88,8 @@ def lines_of(data: bytes) -> list[str]:
 
 def require_closed_fences(file: PlanFile) -> None:
     """Raise BadInput if the plan ends inside a fence or a comment, which would hide added lines."""
-    for warning in file.read().warnings:
-        if "never closed" in warning.message:
-            raise BadInput(f"{file.path}, line {warning.line}: {warning.message}. Close it first.")
+    if warning := file.read().unclosed:
+        raise BadInput(f"{file.path}, line {warning.line}: {warning.message}. Close it first.")
 
 
 def append(file: PlanFile, lines: list[str]) -> None:

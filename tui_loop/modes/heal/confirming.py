@@ -73,7 +73,8 @@ async def confirm(runner: TaskRunner, crashes: list[Crash]) -> list[Crash]:
             else:
                 how = f"`{one_line(crash.shown_by, 200)}`, which {launch.watched.why}"
                 _clear(runner, crash, f"did not recur with {how}")
-        elif crash.has_failing_test:
+        # An app that ran before the repair and does not start now is not excused by a test.
+        elif crash.has_failing_test and (launch is None or launch.wanted_input):
             _clear(runner, crash, "has a test that fails without the repair, and passes with it")
         elif (answer := await _ask_the_person(run, crash)) == "yes":
             _clear(runner, crash, "is gone, the person says")
@@ -111,6 +112,8 @@ async def _ask_the_person(run: Run, crash: Crash) -> str:
         why = f"`{line}` did not start, or waits for input"
     else:
         why = f"`{line}` was not seen to crash before the repair"
+    if not crash.has_failing_test:
+        why += ", and no test was seen to fail without the repair"
     answer = await run.questions.ask(
         "confirm",
         f"The repair is committed. Start the app yourself: is crash {crash.id} gone?",
@@ -118,6 +121,6 @@ async def _ask_the_person(run: Run, crash: Crash) -> str:
         default="later",
         wait=run.config.timeouts.approval,
         detail=crash.summary,
-        why=f"{why}, and no test was seen to fail without the repair. So tui-loop cannot tell.",
+        why=f"{why}. So tui-loop cannot tell.",
     )
     return answer.option

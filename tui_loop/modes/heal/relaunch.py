@@ -33,6 +33,7 @@ class Relaunch:
     watched: WatchResult
     seen: list[Crash]  # what the app captured meanwhile
     replays_input: bool
+    wanted_input: bool  # the app captured an EOFError
 
     @property
     def could_not_tell(self) -> bool:
@@ -161,7 +162,9 @@ async def relaunch(
         captured.forget(space.project, [each.id for each in ours])
         arguments = shlex.join(crash.argv[1:])
         replays = bool(crash.stdin or (arguments and line.endswith(arguments)))
-        result = Relaunch(watched, [each for each in seen if each not in ours], replays)
+        wanted_input = any(each.exception_type == "EOFError" for each in ours)
+        seen = [each for each in seen if each not in ours]
+        result = Relaunch(watched, seen, replays, wanted_input)
         status = "passed" if result.went_well and not result.could_not_tell else "failed"
         output = trim(f"{watched.detail}\nIt {watched.why}.".strip(), 4000)
     finally:

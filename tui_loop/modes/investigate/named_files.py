@@ -72,9 +72,23 @@ def _copy(file: Path, target: Path) -> None:
 
 def frozen(space: Workspace) -> list[str]:
     """Return the named files that no fix may change: all but the program that has the bug."""
+    return [name for name in _kept(space) if not _is_the_program(space.run, name)]
+
+
+def guessed_programs(space: Workspace) -> list[str]:
+    """Return the named files that are not frozen only because they look like the program."""
+    run, project = space.run, space.run.project
+    launch = detect(project, run.config).run or ""
+    known = {*frozen(space), *named_in(launch, project)}
+    guessed = [name for name in _kept(space) if name not in known]
+    if guessed and len(sources := entry.sources(project)) == 1:  # no other file can have the bug
+        return [name for name in guessed if name not in sources]
+    return guessed
+
+
+def _kept(space: Workspace) -> list[str]:
     copies = space.git.state_dir / _COPIES
-    names = sorted(str(path.relative_to(copies)) for path in copies.rglob("*") if path.is_file())
-    return [name for name in names if not _is_the_program(space.run, name)]
+    return sorted(str(path.relative_to(copies)) for path in copies.rglob("*") if path.is_file())
 
 
 def _is_the_program(run: Run, name: str) -> bool:

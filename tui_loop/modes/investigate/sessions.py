@@ -9,6 +9,7 @@ from tui_loop.checks.detect import detect
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.judging import require_approval
 from tui_loop.engine.tasks.observer import ActionDenied
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text
@@ -54,6 +55,7 @@ class Sessions:
             subject=f"{job.subject}{topic and ': '}{topic}",
             steps=[steps.session(self._prompt, web=True), self._take_findings],
             validators=[self._counts],
+            last_validators=[*job.last_validators, self._keeps_the_reproduction],
             on_commit=self._note_fix if job.title == playbook.FIX else None,
             waived=[] if job.title == playbook.FIX else ["proof"],  # the others only add probes
             if_unchanged=self._passes_without_changes,
@@ -138,6 +140,16 @@ class Sessions:
         if title == playbook.REPRODUCE and not self._case.reproduction:
             return await self._reproduces(attempt)
         return self._confirms_cause() if title == playbook.INSPECT else None
+
+    async def _keeps_the_reproduction(self, attempt: Attempt) -> Failure | None:
+        """Have a change judged if it is to a file that may be either the program or its test."""
+        space = self._space
+        guessed = {space.inside(space.project / n) for n in named_files.guessed_programs(space)}
+        changed = [path for path in attempt.changes.paths if path in guessed]
+        if not changed:
+            return None
+        reason = f"the bug's reproduction runs {listing(changed, 5)}, and the change may weaken it"
+        return await require_approval(attempt, reason)
 
     def _confirms_cause(self) -> Failure | None:
         case, cause = self._case, one_line(self.findings.cause, 1000)

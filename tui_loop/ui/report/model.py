@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Literal
@@ -178,11 +179,18 @@ def _add_calls_and_costs(
             owner.usage += turn.usage
     for kept in view.kept:
         if kept.ref and kept.item in tasks:
-            task, job = tasks[kept.item], view.jobs.get(kept.item)
-            redo = kept.redo.replace(f"redo {job.label} ", f"redo {task.label} ") if job else ""
-            task.kept = replace(kept, redo=redo)  # the plan may have been renumbered since
+            task = tasks[kept.item]
+            task.kept = replace(kept, redo=_with_label(kept.redo, task.label))
     for call in view.denied.values():
         if call.item not in tasks:  # its session had no job, as an audit's has not
             title = view.name_of(call.item).strip() or "Outside any task"
             tasks[call.item] = TaskReport(call.item, "", title, "open", in_plan=False)
         tasks[call.item].denied.append(call)
+
+
+def _with_label(redo: str, label: str) -> str:
+    """Return the `redo` command for today's label. The plan may have been renumbered since."""
+    if not redo:
+        return ""
+    program, command, _, *options = shlex.split(redo)
+    return shlex.join([program, command, label, *options])
