@@ -168,3 +168,12 @@ def located(stored: str, root: Path) -> Path:
         return path
     endings = (root.joinpath(*path.parts[start:]) for start in range(1, len(path.parts)))
     return next(filter(Path.is_file, endings), root / path.name)
+
+
+def signature(path: str | Path) -> str:
+    """Return a value that changes whenever the file does; empty if there is no such file."""
+    try:
+        info = os.lstat(path)
+    except OSError:
+        return ""
+    return f"{info.st_size}-{info.st_mtime_ns}-{info.st_ino}-{info.st_mode:o}"

@@ -9,8 +9,8 @@ from unittest import mock
 from tests.benchmarks.measure import Row
 from tests.support.live import open_run
 from tests.support.project import Project
+from tui_loop.engine.folders.checking import Checks
 from tui_loop.engine.turn.request import WaitListener
-from tui_loop.engine.workspace.checking import Checks
 
 ROUNDS = 60
 

@@ -3,11 +3,11 @@
 import shutil
 
 import pytest
+from tui_loop.engine.workspace.preparation import own_checkout
+from tui_loop.engine.workspace.scratch_tree import scratch_tree
 
 from tests.support.live import open_run
 from tests.support.project import HONEST
-from tui_loop.engine.workspace.preparation import own_checkout
-from tui_loop.engine.workspace.scratch_tree import scratch_tree
 
 LOCAL = ("-c", "protocol.file.allow=always")
 

@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.live import open_run
+from tui_loop.engine.folders.rounds import check_all
 from tui_loop.engine.workspace import merging
-from tui_loop.engine.workspace.rounds import check_all
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
 from tui_loop.errors import SetupFault, Stop
 

@@ -3,11 +3,11 @@
 import subprocess
 
 import pytest
+from tui_loop.modes.plan.lanes.landing import still_holds
 
 from tests.reliability.test_limits_and_hangs import limited, result
 from tests.support.modes import Plan
 from tests.support.project import COMMAND, HONEST, wait_for
-from tui_loop.modes.plan.lanes.landing import still_holds
 
 LINES = "".join(f"line {number}\n" for number in range(9))
 

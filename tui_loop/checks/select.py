@@ -10,9 +10,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from tui_loop.files import read_text
+from tui_loop.files import read_text, signature
 from tui_loop.prompts.notes import INSTRUCTIONS, NOTES
-from tui_loop.repo.backups import signature
 
 NO_TESTS = 5  # pytest's exit code when it collects none
 _PYTEST = re.compile(

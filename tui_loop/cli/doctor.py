@@ -23,7 +23,7 @@ Inspection = Callable[[Context], AsyncIterator[DoctorResult]]
 
 _LOOKS: tuple[tuple[str, Inspection], ...] = (
     ("git", project.repository),
-    ("git", refusals.checkpoint),
+    ("git", refusals.in_place),
     ("flags", refusals.flags),
     ("flags", refusals.named_tasks),
     ("plan", project.plan),

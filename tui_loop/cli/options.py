@@ -65,6 +65,9 @@ def add_common(parser: argparse.ArgumentParser) -> None:
         True,
         "for a night: --keep-going, --accept-failures and a sandbox",
     )
+    switch(
+        "--in-place", "in_place", True, "work in your checkout, for a project that no copy can run"
+    )
     setting("--jobs", "run up to N tasks at once, where the plan allows", "N", int)
     flag("--detach", "start the run in the background; 'attach' shows it")
     flag("--watch", "when the plan is done, wait for more tasks")

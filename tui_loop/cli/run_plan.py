@@ -21,7 +21,7 @@ def restore_plan(context: Context) -> None:
     path = context.plan_path
     is_gone = not (path.exists() and path.stat().st_size)
     if is_gone and context.project.is_dir() and (git := asyncio.run(Git.find(context.project))):
-        from tui_loop.engine.workspace.recovery import restore_deleted_plan
+        from tui_loop.engine.workspace.checkout_recovery import restore_deleted_plan
 
         restore_deleted_plan(git)
 

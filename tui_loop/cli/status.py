@@ -80,12 +80,13 @@ def _plan(context: Context) -> dict[str, Any]:
 
 def _without_sessions_ticks(context: Context, file: PlanFile) -> Plan:
     """Return the plan without the ticks that a live or killed job made, and has not committed."""
-    from tui_loop.engine.workspace.journal import Journal
+    from tui_loop.records.journal import Journal
 
     plan, git = file.read(), asyncio.run(Git.find_or_do_without(context.project))
     entry = Journal(git.state_dir).left_behind()
     if (
         entry
+        and entry.plan
         and entry.plan_file(git.root) == file.path
         and entry.phase != "commit"
         and not entry.wait

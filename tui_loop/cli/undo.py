@@ -10,11 +10,11 @@ from pathlib import Path
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
-from tui_loop.engine.workspace.journal import Journal
 from tui_loop.errors import BadInput
 from tui_loop.modes.plan import undoing
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.naming import boxes_called
+from tui_loop.records.journal import any_in_flight
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, listing
 
@@ -41,8 +41,7 @@ def can_tell_beforehand(git: Git) -> bool:
 
     While a job is in flight, or after a kill, the plan and the kept work are not yet settled.
     """
-    journal = Journal(git.state_dir)
-    return not (journal.is_damaged() or journal.left_behind())
+    return not any_in_flight(git)
 
 
 def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:

@@ -20,3 +20,7 @@ _PARTS = {
 PLACES = tuple(place.removesuffix("/") for place in _PARTS)
 # A commit that changes one of these is held for a person.
 GUARDED = tuple(place + part for place, parts in _PARTS.items() for part in parts.split() or [""])
+
+
+# What else Claude Code reads under `.claude/`. These grant nothing.
+CLAUDE_FOLDERS = ("agents", "commands", "hooks", "rules", "skills")

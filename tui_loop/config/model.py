@@ -74,6 +74,7 @@ class Logs(ConfigSection, frozen=True):
 
 class Worktree(ConfigSection, frozen=True):
     copy: list[str] = []
+    max_copy_mb: Count = 4096  # an ignored file or folder above this is shared, or left out
     setup: str | None = None
 
 
@@ -104,6 +105,7 @@ class Config(ConfigSection, frozen=True):
     keep_going: bool = False
     accept_failures: bool = False
     unattended: bool = False  # `load` turns on the settings that it stands for
+    in_place: bool = False  # sessions and checks work in the checkout itself
     jobs: Annotated[int, Meta(ge=1, le=64)] = 1
     check_jobs: Count | None = None  # how many checks run at once; `jobs` unless set
     batch: bool = True

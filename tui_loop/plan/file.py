@@ -6,12 +6,13 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
-from tui_loop.files import decode_or_refuse, encode_like, read_text, write_atomic
+from tui_loop.files import decode, decode_or_refuse, encode_like, read_text, write_atomic
+from tui_loop.plan.merging import merge_plans
 from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.parse import MAX_BYTES, parse
 from tui_loop.plan.syntax import LINE_END
@@ -29,13 +30,36 @@ class PlanFile:
         self._plan: Plan | None = None
         self._lines: list[str] = []
         self._vanished = 0.0  # when the file was first found empty or missing
+        self._is_away: Callable[[], bool] = lambda: False
+        self._left_as: bytes | None = None  # the content when the file went away
+
+    def hold_while(self, is_away: Callable[[], bool]) -> None:
+        """Keep the plan in memory whenever the file on the disk is that of another branch."""
+        self._is_away = is_away
+
+    @property
+    def is_held(self) -> bool:
+        if self._is_away() and self._left_as is None:
+            self._left_as = self.data
+        return self._left_as is not None
+
+    def _come_back(self, left_as: bytes) -> None:
+        """Make the edits that were held in memory in the file, which is this plan again."""
+        self._left_as, ours, theirs = None, self.data, self._bytes()
+        merged = merge_plans(decode(left_as), decode(ours), decode(theirs))
+        if merged is not None and (data := encode_like(theirs, merged)) != theirs:
+            write_atomic(self.path, data)
 
     def read(self) -> Plan:
         """Return the plan as it is now.
 
         It is the same object as last time, unless someone else changed it.
         """
+        if self.is_held and self._plan and self._is_away():
+            return self._plan
         try:
+            if self._left_as is not None:
+                self._come_back(self._left_as)
             data = self._bytes()
             self._vanished = 0.0
         except FileNotFoundError:
@@ -111,15 +135,27 @@ class PlanFile:
 
     def set_state(self, tasks: Iterable[Task], state: BoxState) -> None:
         """Change the one character in each box. The tasks come from the latest `read`."""
-        self.set_markers([(task, _MARKERS[state], state) for task in tasks])
+        self.set_states(dict.fromkeys(tasks, state))
+
+    def set_states(self, states: Mapping[Task, BoxState]) -> None:
+        self.set_markers([(task, _MARKERS[state], state) for task, state in states.items()])
+
+    def with_states(self, states: Mapping[Task, BoxState]) -> bytes:
+        """Return the content that `set_states` would write."""
+        markers = {task: _MARKERS[state] for task, state in states.items()}
+        return encode_like(self.data, "".join(self._marked(markers)))
+
+    def _marked(self, markers: Mapping[Task, str]) -> list[str]:
+        lines = self._lines.copy()
+        for task, marker in markers.items():
+            line = lines[task.line - 1]
+            lines[task.line - 1] = line[: task.column] + marker + line[task.column + 1 :]
+        return lines
 
     def set_markers(self, changes: list[tuple[Task, str, BoxState]]) -> None:
         if not changes:
             return
-        lines = self._lines.copy()
-        for task, marker, _ in changes:
-            line = lines[task.line - 1]
-            lines[task.line - 1] = line[: task.column] + marker + line[task.column + 1 :]
+        lines = self._marked({task: marker for task, marker, _ in changes})
         self.data = self._write(lines)
         self._lines = lines
         for task, marker, state in changes:
@@ -203,7 +239,8 @@ class PlanFile:
 
     def _write(self, lines: list[str]) -> bytes:
         data = encode_like(self.data, "".join(lines).replace("\0", "\ufffd"))
-        write_atomic(self.path, data)
+        if not self.is_held:
+            write_atomic(self.path, data)
         return data
 
 

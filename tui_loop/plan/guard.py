@@ -2,34 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan import actions
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import carry_over, match
+from tui_loop.plan.merging import with_new_tasks
 from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.select import completed_parents
 from tui_loop.text import listing, one_line
 
 
 class PlanGuard:
-    def __init__(self, file: PlanFile, warn: Callable[[str, bool], None]) -> None:
-        """Read the plan. `warn` takes a message, and whether the run's summary should repeat it."""
+    def __init__(
+        self, file: PlanFile, warn: Callable[[str, bool], None], trusted: bytes | None = None
+    ) -> None:
+        """Read the plan, or take it to be as `trusted` has it.
+
+        `warn` takes a message, and whether the run's summary should repeat it.
+        """
         self.file = file
-        self.plan = file.read()
-        self.sessions = 0  # while above zero, what changes in the file is not trusted
+        self.plan = file.read() if trusted is None else file.load(trusted)
         self.in_editor = False  # the person has the plan open from our screen
-        self.removed = 0  # open tasks that vanished during sessions
+        self._loans = 0  # while above zero, sessions can write the file, so it is not trusted
         self._warn = warn
         self._followed: dict[str, str | None] = {}  # key when first followed -> key now
-        self._ticked: list[str] = []
         self._ticked_behind_editor: set[str] = set()
+
+    def lend(self, trusted: bytes | None = None) -> None:
+        """Distrust what changes in the file from now on, or has changed since it was `trusted`."""
+        if trusted is not None:
+            self.rewind(trusted)
+        self._loans += 1
+
+    def take_back(self) -> None:
+        """Undo what a session may not do, and trust the file again."""
+        try:
+            self.current()
+        finally:
+            self._loans -= 1
 
     def current(self, *, trust: bool = False) -> Plan:
         """Reread the file. Unless its changes are trusted, undo what a session may not do."""
-        trust = trust or self.in_editor or not self.sessions
+        trust = trust or self.in_editor or not self._loans
         old, old_data = self.plan, self.file.data
         try:
             new = self.file.read()
@@ -41,6 +58,9 @@ class PlanGuard:
             return self._restore(old_data)
         if new is not old:
             pairs = match(old, new)
+            if not trust and (removed := _taken_out(old, pairs)):
+                new = self._bring_back(removed, old_data)
+                pairs = match(old, new)
             self._follow_through(old, new, pairs)
             if not trust:
                 self._review(old, pairs)
@@ -80,6 +100,14 @@ class PlanGuard:
         self._warn(f"{path.name} was {what} during a session; it is restored.", True)
         return self.plan
 
+    def _bring_back(self, removed: list[Task], trusted: bytes) -> Plan:
+        """Go back to the trusted text, with the tasks that the session has added at its end."""
+        before, edited = decode(trusted), decode(self.file.data)
+        self.file.load(trusted)
+        titles = listing([f"'{one_line(task.title)}'" for task in removed], 20)
+        self._warn(f"A session took open tasks out of the plan; they are back: {titles}.", True)
+        return self.file.replace_text(with_new_tasks(before, edited, before))
+
     def _follow_through(self, old: Plan, new: Plan, pairs: dict[Task, Task]) -> None:
         for first, key in self._followed.items():
             task = old.by_key.get(key or "")
@@ -92,26 +120,17 @@ class PlanGuard:
             for was, now in pairs.items()
             if was.state != "done" and now.state != "open" and now.marker != was.marker
         ]
-        removed = [task for task in old.tasks if task.state != "done" and task not in pairs]
         reopened: list[tuple[Task, str, BoxState]] = [
             (now, was.marker, was.state) for was, now in closed
         ]
-        reopened += (
-            (task, " ", "open") for task in self._new_and_ticked(old, pairs, bool(removed))
-        )
+        reopened += ((task, " ", "open") for task in self._new_and_ticked(old, pairs))
         if reopened:
             self.file.set_markers(reopened)
             self.rewind(self.file.data)  # a marker also decides whether a task is passed over
-        # Our own tick is taken back too when its commit fails, and that needs no warning.
-        theirs = [task for task, _, _ in reopened if self.name_of(task) not in self._ticked]
-        if labels := listing([task.label for task in theirs]):
+            labels = listing([task.label for task, _, _ in reopened])
             self._warn(f"Reopened what was ticked or marked during the session: {labels}.", False)
-        if removed:
-            self.removed += sum(not task.children for task in removed)
-            titles = listing([f"'{one_line(task.title)}'" for task in removed], 20)
-            self._warn(f"Open tasks were removed from the plan during a session: {titles}.", True)
 
-    def _new_and_ticked(self, old: Plan, pairs: dict[Task, Task], lost_open: bool) -> list[Task]:
+    def _new_and_ticked(self, old: Plan, pairs: dict[Task, Task]) -> list[Task]:
         """Return the new boxes that are already ticked, except steps under the running task."""
         known, running = set(pairs.values()), set(self._followed.values())
         born = [
@@ -122,7 +141,7 @@ class PlanGuard:
             and not any(each.key in running for each in task.ancestors())
         ]
         rewritten = sum(task.state == "done" and task not in pairs for task in old.tasks)
-        return born if lost_open or len(born) > rewritten else []
+        return born if len(born) > rewritten else []
 
     def _distrust_new_actions(self, old: Plan) -> None:
         if tasks := actions.newly_runnable(old, self.plan):
@@ -168,8 +187,8 @@ class PlanGuard:
         if found := self.find([name]):
             self.edit(lambda file: file.rule_out(found[0], approach))
 
-    def tick(self, names: Iterable[str]) -> list[Task]:
-        """Tick the tasks, and the parents that they complete. Return all that it ticked."""
+    def to_tick(self, names: Iterable[str]) -> list[Task]:
+        """Return those of the tasks that can be ticked, and the parents that they complete."""
         # A task that gained open children meanwhile waits for them, like any parent.
         tasks = [
             task
@@ -178,14 +197,37 @@ class PlanGuard:
             and all(each.state == "done" or each.skipped for each in task.descendants())
         ]
         parents = {parent: None for task in tasks for parent in completed_parents(task, tasks)}
-        ticked = [*tasks, *parents]
-        self.file.set_state(ticked, "done")
-        self._ticked = [self.name_of(task) for task in ticked]
-        if self.in_editor:
-            self._ticked_behind_editor |= {task.key for task in ticked}
-        return ticked
+        return [*tasks, *parents]
 
-    def untick(self) -> None:
-        """Take back the last tick, whose commit did not happen."""
-        self.file.set_state(self.find(self._ticked), "open")
-        self._ticked = []
+    def tick(self, names: Iterable[str]) -> None:
+        self.set_marks({task.key: "done" for task in self.to_tick(names)})
+
+    def with_marks(self, marks: Mapping[str, BoxState]) -> bytes:
+        """Return the plan's content as it would be with these states, by the tasks' keys."""
+        return self.file.with_states(self._states(marks))
+
+    def set_marks(self, marks: Mapping[str, BoxState]) -> None:
+        states = self._states(marks)
+        self.file.set_states(states)
+        if self.in_editor:
+            self._ticked_behind_editor |= {task.key for task in states if task.state == "done"}
+
+    def _states(self, marks: Mapping[str, BoxState]) -> dict[Task, BoxState]:
+        plan = self.current()
+        found = ((plan.by_key.get(self._followed.get(key) or key), to) for key, to in marks.items())
+        return {task: state for task, state in found if task and task.state != state}
+
+
+def _taken_out(old: Plan, pairs: Mapping[Task, Task]) -> list[Task]:
+    """Return the unfinished tasks that are gone, or that an edit keeps from getting a session."""
+
+    def is_taken_out(was: Task) -> bool:
+        if (now := pairs.get(was)) is None:
+            return True
+        if now.marker != was.marker:
+            return False  # it is reopened
+        return bool(
+            (now.skipped and not was.skipped) or (now.criterion_of and not was.criterion_of)
+        )
+
+    return [task for task in old.tasks if task.state != "done" and is_taken_out(task)]

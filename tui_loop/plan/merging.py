@@ -26,7 +26,7 @@ def merge_plans(base: str, edited: str, current: str) -> str | None:
         _titles(new) | _titles(now)
     ):  # a task would appear twice
         return None
-    return _in_style_of(current, merged)
+    return in_style_of(current, merged)
 
 
 def with_new_tasks(base: str, edited: str, current: str) -> str:
@@ -42,14 +42,14 @@ def with_new_tasks(base: str, edited: str, current: str) -> str:
                     break
                 added.append(line[task.indent :])
     new = "\n".join(added).rstrip()
-    return _in_style_of(current, f"{_plain(current)}\n{new}\n") if new else current
+    return in_style_of(current, f"{_plain(current)}\n{new}\n") if new else current
 
 
 def _plain(text: str) -> str:
     return LINE_END.sub("\n", text).removesuffix("\n") + "\n"
 
 
-def _in_style_of(model: str, text: str) -> str:
+def in_style_of(model: str, text: str) -> str:
     ending = LINE_END.search(model)
     return text.replace("\n", ending[0]) if ending else text
 

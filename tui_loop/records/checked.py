@@ -20,6 +20,7 @@ class StoredChecks(store.Stored):
     results: list[CheckResult]
     green: bool  # every check ran whole on this commit's tree, and passed
     confined: bool = False  # they ran in the sandbox
+    in_a_copy: bool = False  # and in a workspace, not in the checkout
 
 
 def load(state_dir: Path) -> StoredChecks | None:

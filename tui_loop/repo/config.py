@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from tui_loop.errors import SetupFault
-from tui_loop.repo.backups import signature
+from tui_loop.files import signature
 
 ARGUMENTS = ("config", "--list", "--show-origin", "-z")
 _HOOK_KEY = re.compile(r"hook\.(.+)\.(command|event|enabled)", re.DOTALL)

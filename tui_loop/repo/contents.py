@@ -72,11 +72,6 @@ async def head_mentions(git: Git, regex: str, pattern: str) -> bool:
     return (await git.run("grep", "-qE", regex, "HEAD", "--", pattern)).ok
 
 
-async def staged_state(git: Git) -> bytes:
-    """Return a value that changes whenever what is staged does."""
-    return await git.raw("diff", "--cached", "--raw", "--no-abbrev", "--no-renames", "-z")
-
-
 async def restore_from_index(git: Git, paths: Sequence[str]) -> None:
     await git.raw("checkout-index", "-f", "-z", "--stdin", stdin=nul_separated(paths))
 
@@ -88,3 +83,9 @@ async def restore_with_index(git: Git, commit: str, paths: Sequence[str]) -> Non
         *PATHS_FROM_STDIN,
         stdin=nul_separated(paths),
     )
+
+
+async def may_be_committed(git: Git, path: str) -> bool:
+    """Return whether git tracks this file, or would offer to."""
+    words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", path)
+    return path in await git.paths("--literal-pathspecs", *words)

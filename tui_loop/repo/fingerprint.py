@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from hashlib import blake2s
 
+from tui_loop.files import signature
 from tui_loop.repo import contents, status
-from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git
 from tui_loop.repo.probing import git_for_reading
 from tui_loop.repo.screening import without_litter

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import copy
 import os
 import shutil
 import tempfile
@@ -133,6 +134,17 @@ class Git:
         git.exists = False
         git.dir = state_home() / "folders" / blake2s(os.fsencode(folder), digest_size=8).hexdigest()
         return git
+
+    def in_worktree(self, root: Path, git_dir: Path) -> Git:
+        """Return a Git for a linked worktree. It runs the hooks that this one began with."""
+        linked = copy.copy(self)
+        linked.root, linked.dir, linked.exists, linked._config = root, git_dir, True, None
+        linked.env = {name: value for name, value in self.env.items() if name not in _REDIRECTING}
+        if self.hooks.is_relative_to(self.root) and not self.hooks.is_relative_to(self.common):
+            linked.hooks = root / self.hooks.relative_to(self.root)
+        if linked.ignores_case and not self._first_config.ignores_case:
+            linked._options = ("-c", "core.ignoreCase=true")
+        return linked
 
     def inside(self, path: Path) -> str | None:
         """Return the file's path from the root, with links followed; None if it is outside."""

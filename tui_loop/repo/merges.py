@@ -27,10 +27,7 @@ async def merge_in(
     if merged.ok:
         await case.follow(git, "ORIG_HEAD", "HEAD")
         return None
-    conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
-    for path, merger in (mergers or {}).items():
-        if path in conflicts and await _settle(git, path, merger):
-            conflicts.remove(path)
+    conflicts = await _unsettled(git, mergers or {})
     # A hook may have refused git's own message.
     if not (conflicts or merged.timed_out) and git.unfinished() == "merge":
         again = await git.run("commit", "-q", "-m", "chore: merge the newer commits")
@@ -88,3 +85,31 @@ async def fast_forward(git: Git, to: str) -> Finished:
 async def fast_forward_other(git: Git, branch: str, to_branch: str) -> Finished:
     """Move a branch forward without checking it out. git refuses if a worktree is on it."""
     return await git.run("fetch", "-q", ".", f"refs/heads/{to_branch}:refs/heads/{branch}")
+
+
+async def replay_commits(
+    git: Git, fork: str, tip: str, mergers: Mapping[str, TextMerger]
+) -> str | None:
+    """Make the commits after `fork` again on what is checked out. If that fails, return why."""
+    for commit in (
+        await git.out("rev-list", "--reverse", "--first-parent", f"{fork}..{tip}")
+    ).split():
+        words = ("cherry-pick", "--mainline=1", "--keep-redundant-commits", commit)
+        picked = await git.run("-c", "rerere.enabled=false", *words)
+        if picked.ok:
+            continue
+        conflicts = await _unsettled(git, mergers)
+        if conflicts:
+            return f"{CONFLICT} {listing(conflicts)}."
+        if not (await git.run("commit", "-q", "--allow-empty", f"--reuse-message={commit}")).ok:
+            return trim(picked.text, 1000)
+    return None
+
+
+async def _unsettled(git: Git, mergers: Mapping[str, TextMerger]) -> list[str]:
+    """Settle the conflicts that `mergers` can, and return the paths of the others."""
+    conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
+    for path, merger in mergers.items():
+        if path in conflicts and await _settle(git, path, merger):
+            conflicts.remove(path)
+    return conflicts

@@ -69,3 +69,8 @@ async def branch_summary(git: Git, base: str, branch: str) -> str:
     return await git.out(
         "diff", *_PLAIN, "--stat=78", "--stat-count=30", f"{base}...{branch}", "--"
     )
+
+
+async def patch_between(git: Git, old: str, new: str, *options: str) -> str:
+    """Return the patch that turns one commit or tree into another."""
+    return (await git.raw("diff", *_PLAIN, *options, old, new, "--")).decode(errors="replace")

@@ -11,8 +11,6 @@ from pathlib import Path
 from tui_loop.process.run import Finished
 from tui_loop.repo import case, shelf
 from tui_loop.repo.git import Git, fault, nul_separated
-from tui_loop.repo.status import covers
-from tui_loop.repo.tree import WorkTree
 
 
 async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[str]:
@@ -31,7 +29,7 @@ async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[st
         raise fault("cherry-pick", picked)
     if any("~" in path for path in versions):
         # git has renamed a file that met a folder of its name. No part of that can be kept.
-        await git.raw("reset", "-q", "--hard")
+        await git.raw("reset", "-q", "--merge")
         return await shelf.differing(git, f"{work}~", work)
     await git.raw("reset", "-q")
     await case.follow(git, f"{work}~", work)
@@ -45,29 +43,6 @@ async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[st
     if theirs := [path for path in conflicts if "2" in versions[path]]:
         await git.run("checkout-index", "-f", "-z", "--stdin", stdin=nul_separated(theirs))
     return conflicts
-
-
-async def bring_back(
-    tree: WorkTree, ref: str, kept_at_ns: int, *, union: Collection[str] = ()
-) -> list[str]:
-    """Put kept work into a job's clean tree, on whatever commit. Return the paths that conflict.
-
-    An untracked file that the person has written since the work was kept is a conflict too.
-    """
-    git, base = tree.git, tree.baseline
-    paths = await shelf.differing(git, f"{ref}^", ref)
-    moved = await shelf.differing(git, f"{ref}^", base.head)
-    theirs = [path for path in paths if path in base.untracked or covers(base.ignored, path)]
-    if newer := [path for path in theirs if _written_since(git.root / path, kept_at_ns)]:
-        return newer
-    if not (in_both := sorted(set(paths) & set(moved))):
-        await shelf.restore(git, ref, paths)
-        return []
-    return in_both if tree.latest.tracked_changes else await replay(git, ref, union=union)
-
-
-def _written_since(path: Path, time_ns: int) -> bool:
-    return os.path.lexists(path) and path.lstat().st_mtime_ns > time_ns
 
 
 async def _both(git: Git, blobs: dict[str, str]) -> bytes:

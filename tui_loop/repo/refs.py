@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+import subprocess
 
-from tui_loop.repo.git import Git
+from tui_loop.files import read_text
+from tui_loop.repo.git import STAND_IN_IDENTITY, Git
+from tui_loop.repo.status import DETACHED
 
 
 async def resolve(git: Git, name: str) -> str | None:
@@ -57,7 +60,7 @@ async def try_to_delete_branch(git: Git, branch: str) -> None:
 
 async def put_head_back(git: Git, branch: str, commit: str) -> None:
     """Make HEAD as a `Status` showed it, and touch neither the index nor a file."""
-    if branch == "(detached)":
+    if branch == DETACHED:
         await git.raw("update-ref", "--no-deref", "HEAD", commit)
     else:
         await git.raw("symbolic-ref", "HEAD", f"refs/heads/{branch}")
@@ -68,3 +71,31 @@ async def is_branch_name(git: Git, name: str) -> bool:
     """Return whether git takes this as the name of a branch, and as nothing else."""
     checked = await git.run("check-ref-format", "--branch", name)
     return checked.ok and name != "@" and os.fsdecode(checked.out).rstrip("\n") == name
+
+
+async def branch_tips(git: Git, *branches: str) -> dict[str, str]:
+    """Return the commit of each of these branches that exists."""
+    names = [f"refs/heads/{branch}" for branch in branches]
+    listed = await git.out("for-each-ref", "--format=%(refname:strip=2) %(objectname)", *names)
+    rows = (line.rpartition(" ") for line in listed.split("\n"))
+    return {name: commit for name, _, commit in rows if name in branches}
+
+
+async def set_branch(git: Git, branch: str, commit: str) -> None:
+    await git.raw("update-ref", "-m", "tui-loop", f"refs/heads/{branch}", commit)
+
+
+def branch_now(git: Git) -> str:
+    """Return the branch that is checked out, or DETACHED. This blocks, but seldom runs git."""
+    name = read_text(git.dir / "HEAD").strip().partition("ref: refs/heads/")[2]
+    if name == ".invalid":  # the repository keeps its refs in a reftable
+        command = [git.program, "branch", "--show-current"]
+        asked = subprocess.run(command, cwd=git.root, env=git.env, capture_output=True)
+        name = os.fsdecode(asked.stdout).strip()
+    return name or DETACHED
+
+
+async def empty_commit(git: Git) -> str:
+    """Return a commit with no file and no parent, for a folder that has no commit of its own."""
+    tree = await git.out("mktree")
+    return await git.out("commit-tree", "--no-gpg-sign", "-m", "empty", tree, env=STAND_IN_IDENTITY)

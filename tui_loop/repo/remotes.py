@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+from pathlib import Path
 
 from tui_loop.process.run import Finished
 from tui_loop.repo.git import Git
@@ -30,9 +32,25 @@ async def has_upstream(git: Git, branch: str) -> bool:
     return bool(await git.setting(f"branch.{branch}.remote"))
 
 
-async def push_head(git: Git, remote: str, *, set_upstream: bool) -> Finished:
-    """Push the branch that is checked out, and return how that went."""
-    return await git.run("push", "-q", *["--set-upstream"] * set_upstream, remote, "HEAD")
+async def push(git: Git, remote: str, commit: str, branch: str, *, home: Path) -> Finished:
+    """Push the commit as this branch, and return how that went.
+
+    `home` is the checkout, from which a remote that is given as a relative path is found.
+    """
+    options = await _from_home(git, remote, home)
+    return await git.run(*options, "push", "-q", remote, f"{commit}:refs/heads/{branch}")
+
+
+async def _from_home(git: Git, remote: str, home: Path) -> list[str]:
+    url = await git.out("remote", "get-url", "--push", remote)
+    if os.path.isabs(url) or not (home / url).exists():
+        return []
+    return ["-c", f"url.{(home / url).resolve()}.insteadOf={url}"]
+
+
+async def set_upstream(git: Git, remote: str, branch: str) -> None:
+    await git.raw("config", f"branch.{branch}.remote", remote)
+    await git.raw("config", f"branch.{branch}.merge", f"refs/heads/{branch}")
 
 
 def has_moved(push: Finished) -> bool:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from tui_loop.repo.git import Git
 
-STATUS_AT_DEATH = "status-at-death"  # the file in which the watchdog saves a killed run's status
+DETACHED = "(detached)"  # in place of a branch's name
 ARGUMENTS = (
     *("--no-optional-locks", "status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind"),
     *("--no-renames", "--untracked-files=all", "--ignored=matching", "--ignore-submodules=none"),
@@ -56,11 +56,6 @@ def own_output(root: Path) -> list[str]:
 
 async def read(git: Git) -> GitStatus:
     return parse(await git.raw(*ARGUMENTS), own_output(git.root))
-
-
-def command_line(git: Git) -> list[str]:
-    """Return a command whose output `parse` reads, for another process to run."""
-    return [git.program, "-C", str(git.root), *ARGUMENTS]
 
 
 def parse(output: bytes, without: Collection[str] = ()) -> GitStatus:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from tui_loop.repo import refs
+from tui_loop.repo.checkouts import submodules_of
 from tui_loop.repo.git import Git
-
-_SUBMODULE_MODE = "160000"
 
 
 async def check_out_from(source: Path, git: Git) -> None:
@@ -15,13 +14,9 @@ async def check_out_from(source: Path, git: Git) -> None:
 
     One that `source` has not checked out, or whose commit it lacks, is left as it is.
     """
-    if not (git.root / ".gitmodules").exists():
-        return
-    for entry in await git.paths("ls-files", "--stage", "-z"):
-        facts, _, path = entry.partition("\t")
-        mode, commit, _ = facts.split()
+    for path, commit in (await submodules_of(git)).items():
         theirs, ours = source / path, git.root / path
-        if mode != _SUBMODULE_MODE or not (theirs / ".git").exists():
+        if not (theirs / ".git").exists():
             continue
         if not await refs.has_tree(Git(theirs, git.timeout), commit):
             continue
@@ -32,3 +27,16 @@ async def check_out_from(source: Path, git: Git) -> None:
             await inner.raw("fetch", "-q", "--no-recurse-submodules", str(theirs), commit)
         await inner.raw("checkout", "-q", "--force", "--detach", commit)
         await check_out_from(theirs, inner)
+
+
+async def take_out_changes(git: Git, path: str, patch: Path) -> bool:
+    """Save the uncommitted work inside a submodule as a patch, and undo it there."""
+    inner = Git(git.root / path, git.timeout)
+    if not (await inner.run("add", "--all")).ok:
+        return False
+    patch.parent.mkdir(parents=True, exist_ok=True)
+    patch.write_bytes(
+        await inner.raw("diff", "--cached", "--binary", "--no-color", "--no-ext-diff")
+    )
+    await inner.raw("reset", "-q", "--hard")
+    return True

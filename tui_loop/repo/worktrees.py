@@ -5,14 +5,12 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
-from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 
-from tui_loop.errors import BadInput
 from tui_loop.files import TEMPORARY, read_text, state_home, write_atomic
-from tui_loop.repo import case, refs
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git, GitFault
 
 READY = "worktree-ready"  # in a worktree's state folder, once it has its files and tools
@@ -57,13 +55,59 @@ async def add(git: Git, path: Path, branch: str | None, start: str = "HEAD") -> 
         else:
             where = ["--no-track", "-b", branch, str(path), start]
             await git.raw("config", _base_key(branch), await current_branch(git))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        await git.raw("worktree", "add", "-q", *where)
+        await _fill(await _add(git, path, *where))
     linked = await Git.find(path, git.timeout)
     if linked is None:
         raise GitFault(f"{path} is no longer a worktree. Remove it and run again.")
     linked.env = git.env
+    if not (linked.dir / "index").exists():  # a kill came before it had its files
+        await _fill(linked)
     return linked
+
+
+async def add_empty(git: Git, path: Path, commit: str) -> Git:
+    """Return our detached worktree at `path`. A new one has no files yet.
+
+    One that a kill or a person has left damaged is made again.
+    """
+    if linked := opened(git, path):
+        return linked
+    await remove(git, path)
+    return await _add(git, path, "--detach", str(path), commit)
+
+
+def opened(git: Git, path: Path) -> Git | None:
+    """Return the worktree at `path`, if it is whole and belongs to this repository."""
+    git_dir = _linked_git_dir(path)
+    if git_dir is None or git_dir.parent != git.common.resolve() / "worktrees":
+        return None
+    if not (git_dir / "HEAD").exists() or (git_dir / "locked").exists():  # git is not done with it
+        return None
+    return git.in_worktree(path, git_dir)
+
+
+async def _add(git: Git, path: Path, *where: str) -> Git:
+    make_private(path.parent)
+    await git.raw("worktree", "add", "-q", "--no-checkout", *where)
+    path.chmod(0o700)
+    linked = opened(git, path)
+    if linked is None:
+        raise GitFault(f"git did not make the worktree {path}. Remove that folder and run again.")
+    # git-crypt looks for its key in each worktree's own git folder.
+    if (keys := git.common / "git-crypt").is_dir():
+        shutil.copytree(keys, linked.dir / "git-crypt")
+    return linked
+
+
+async def _fill(linked: Git) -> None:
+    await linked.raw("reset", "-q", "--hard", "--no-recurse-submodules")
+
+
+def make_private(folder: Path) -> None:
+    """Make the folder and those above it that are missing, for their owner alone."""
+    if not folder.is_dir():
+        make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def _base_key(branch: str) -> str:
@@ -110,7 +154,9 @@ def made_by_us(git: Git) -> list[Registration]:
     for pointer in sorted(git.common.glob("worktrees/*/gitdir")):
         git_dir = pointer.parent
         path = (git_dir / os.fsdecode(pointer.read_bytes()).strip()).resolve().parent
-        in_our_home = path.parent.parent.parts[-2:] == ("tui-loop", "worktrees")
+        in_our_home = any(
+            each.parts[-2:] == ("tui-loop", "worktrees") for each in path.parents[1:3]
+        )
         if in_our_home or (git_dir / "tui-loop" / READY).exists():
             branch = read_text(git_dir / "HEAD").strip().partition("ref: refs/heads/")[2]
             found.append(Registration(git_dir, path, branch or None))
@@ -151,29 +197,12 @@ def _in_the_way(path: Path) -> GitFault:
 
 async def remove(git: Git, path: Path) -> None:
     """Delete the worktree with all that is in it. Its branch stays."""
-    if not (await git.run("worktree", "remove", "--force", "--force", str(path))).ok:
-        shutil.rmtree(path, ignore_errors=True)
-        await git.run("worktree", "unlock", str(path))
+    await asyncio.to_thread(shutil.rmtree, path, ignore_errors=True)
+    for made in made_by_us(git):
+        if made.path == path:
+            shutil.rmtree(made.git_dir, ignore_errors=True)
+    if path in await listed(git):
         await git.run("worktree", "remove", "--force", "--force", str(path))
-
-
-def copy_in(source: Path, target: Path, patterns: Iterable[str]) -> None:
-    """Copy the untracked files that a project needs, such as `.env`. Nothing is replaced."""
-    for pattern in patterns:
-        if not pattern.strip("./") or pattern.startswith("/") or ".." in Path(pattern).parts:
-            raise BadInput(f"[worktree] copy: '{pattern}' must name files inside the project.")
-        for path in source.glob(pattern.rstrip("/")):
-            if ".git" not in path.relative_to(source).parts:
-                _copy(path, target / path.relative_to(source))
-
-
-def copy_hooks(main: Git, linked: Git) -> None:
-    """Copy a hooks folder that is in the checkout but not committed, as Husky's is.
-
-    git would look for it in the worktree, find nothing, and commit without any hook.
-    """
-    if linked.hooks.is_relative_to(linked.root) and not linked.hooks.exists():
-        _copy(main.hooks, linked.hooks)
 
 
 def _copy(path: Path, copy: Path) -> None:
@@ -185,8 +214,6 @@ def _copy(path: Path, copy: Path) -> None:
         shutil.copy2(path, copy, follow_symlinks=False)
 
 
-async def reset(git: Git, commit: str) -> None:
-    """Put a worktree of ours on this commit, and drop its changes to tracked files."""
-    await git.raw("reset", "-q", "--hard", commit, "--")
-    misspelled = await case.misspelled(git)
-    case.respell(git.root, misspelled.keys(), misspelled.values())
+def forget(made: Registration) -> None:
+    """Remove the repository's record of a worktree, and leave its folder."""
+    shutil.rmtree(made.git_dir, ignore_errors=True)

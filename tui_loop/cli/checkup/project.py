@@ -9,7 +9,8 @@ from collections.abc import AsyncIterator
 from tui_loop.checks.detect import detect, missing_program, with_project_tools
 from tui_loop.cli.checkup.result import DoctorResult, DoctorState
 from tui_loop.cli.context import Context
-from tui_loop.engine.workspace.remote import AGREED
+from tui_loop.engine.landing.remote import AGREED
+from tui_loop.engine.workspace.checkout import require_steady
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
 from tui_loop.repo import locks, status
@@ -17,7 +18,6 @@ from tui_loop.repo.git import Git, require_own_folder
 from tui_loop.repo.nested import require_one_project
 from tui_loop.repo.probing import git_version
 from tui_loop.repo.remotes import push_remote, rehearse_push, remote_names
-from tui_loop.repo.tree import WorkTree
 from tui_loop.text import one_line, plural
 
 _PATIENCE = 20  # seconds for git, which may be talking to a remote
@@ -33,7 +33,7 @@ async def repository(context: Context) -> AsyncIterator[DoctorResult]:
         git = Git(context.project)
     else:
         now = await status.read(git)
-        WorkTree(git).require_steady(now)
+        require_steady(git, now)
         yield DoctorResult("git", "ok", f"{version}, on {now.branch}")
         index_lock = git.dir / "index.lock"
         if (locks.age(index_lock) or 0) >= locks.PATIENCE:

@@ -13,16 +13,16 @@ from tui_loop.cli import branch
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.cli.one_task import boxes_to_run
+from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.engine.tasks.markers import remembered_markers, unknown_marker
+from tui_loop.engine.workspace.checkout import uncommitted
 from tui_loop.errors import BadInput
 from tui_loop.modes.plan.retrying import failed_tasks
 from tui_loop.plan.queue import bug_list
 from tui_loop.prompts import Prompts
+from tui_loop.repo import status
 from tui_loop.repo.git import Git
-from tui_loop.repo.screening import CommitFilter
-from tui_loop.repo.tracked_screening import unfit_changes
-from tui_loop.repo.tree import WorkTree
-from tui_loop.text import one_line
+from tui_loop.text import listing, one_line
 
 
 async def flags(context: Context) -> AsyncIterator[DoctorResult]:
@@ -86,16 +86,14 @@ async def checks(context: Context) -> AsyncIterator[DoctorResult]:
             )
 
 
-async def checkpoint(context: Context) -> AsyncIterator[DoctorResult]:
-    """Yield a fault for each change of the person's that a run would refuse to commit."""
-    git, config, args = await Git.find(context.project), context.config, context.args
-    if git is None or args.branch is not None or args.pr:  # a branch makes no checkpoint here
+async def in_place(context: Context) -> AsyncIterator[DoctorResult]:
+    """Yield a fault if --in-place would refuse the checkout."""
+    git = await Git.find(context.project)
+    if git is None or not context.config.in_place:
         return
-    tree = WorkTree(git, CommitFilter(git, config.max_file_mb, config.commit_anyway))
-    now = await tree.status()
-    changed = [path for path in now.modified if path not in now.staged_new]
-    for path, why in (await unfit_changes(tree, changed)).items():
-        cure = "Take that out, or commit or stash the file, or name it in 'commit_anyway'."
-        yield DoctorResult(
-            "git", "fault", f"{path} {why}, so a run would not commit it for you.", cure
-        )
+    now = await status.read(git)
+    if now.head and (
+        paths := uncommitted(Checkout(context.project, git), now, git.inside(context.plan_path))
+    ):
+        text = f"--in-place needs a clean checkout, and yours has changes: {listing(paths, 5)}."
+        yield DoctorResult("git", "fault", text, "Commit or stash them.")

@@ -23,7 +23,6 @@ async def with_persons_answer(attempt: Attempt, failure: Failure) -> Failure:
     """Put the session's question to the person, and add the answer to the failure's advice."""
     job, said = attempt.job, _last_words(attempt)
     if attempt.number < job.most_attempts:  # after the last one, no session would get the answer
-        await job.space.start_wait()
         answer = await job.run.questions.ask(
             "agent",
             f"The agent has a question about '{one_line(job.title, 60)}'",
@@ -34,7 +33,6 @@ async def with_persons_answer(attempt: Attempt, failure: Failure) -> Failure:
             item=job.item,
             label=job.label,
         )
-        await job.space.end_wait()
         if answer.text:
             return replace(failure, advice=f"The person answers:\n\n{answer.text}")
     unanswered = f"The agent asked, and got no answer: {one_line(said[-_ENDING:], _ENDING)}"

@@ -6,11 +6,11 @@ import time
 
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.job.agent_question import ends_with_a_question, with_persons_answer
-from tui_loop.engine.job.exact import read_changes
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, first_failure
 from tui_loop.engine.job.judging import is_work_in_instructions
-from tui_loop.engine.job.landing import land
-from tui_loop.engine.job.pipeline import verify
+from tui_loop.engine.job.pipeline import prepare, verify
+from tui_loop.engine.job.queue import Delivery
+from tui_loop.engine.job.resuming import note_finished
 from tui_loop.engine.turn.request import Reply
 from tui_loop.protocol.events import AttemptEnded, AttemptStarted
 from tui_loop.text import listing, trim
@@ -32,13 +32,13 @@ async def attempt(
     attempt = Attempt(job, number, choice or job.rungs[0], feedback, resume, taken_up)
     attempt.is_taken_up = taken_up is not None
     run, began = job.run, time.monotonic()
-    if job.commits and job.space.tree.base is None:
-        await job.space.begin(job)
-    await job.space.end_wait()
+    if job.commits:
+        await job.begin()
     most = max(job.most_attempts, number)
     run.emit(AttemptStarted(job.item, number, most, attempt.choice.cli, attempt.choice.model))
     failure = await (_committing(attempt) if job.commits else _leaving_git_alone(attempt))
-    job.finished = None
+    if failure and job.space.work:
+        job.space.work.note_finished(None)
     if failure and job.on_failure:
         job.on_failure(attempt, failure)
     said = (failure.reason, failure.detail) if failure else ("", "")
@@ -53,14 +53,13 @@ async def _leaving_git_alone(attempt: Attempt) -> Failure | None:
 
 
 async def _committing(attempt: Attempt) -> Failure | None:
-    job, space = attempt.job, attempt.job.space
-    if space.journal.entry and space.journal.entry.phase == "checks":
-        space.journal.note(phase="session")
-    await space.before_steps()
+    job, work = attempt.job, attempt.job.work
+    await work.open()
     failure = await first_failure(job.steps, attempt)
-    space.journal.note(phase="checks", resumable=None)
-    attempt.changes = await space.settle(job.item, job.label)
-    await space.refuse_work_in_clones(job, has_other_work=attempt.has_work)
+    collected = await work.collect()
+    if isinstance(collected, Failure):
+        return failure or collected
+    attempt.candidate = collected
     is_unfinished = attempt.reply and attempt.reply.report.is_unfinished
     if failure and is_unfinished and ends_with_a_question(attempt):
         return await with_persons_answer(attempt, failure)
@@ -70,21 +69,11 @@ async def _committing(attempt: Attempt) -> Failure | None:
         failure = None if failure and await is_work_in_instructions(attempt) else failure
     if failure:
         return failure
-    # The sessions of an investigation are told to keep their own files in that folder.
-    if ignored := [path for path in space.tree.newly_ignored() if ".investigation/" not in path]:
-        text = f"git ignores the new {listing(ignored, 5)}, so no commit will have it."
-        job.run.notice(text, "warning", item=job.item, once=True)
-    job.finished = attempt
-    failure = await (job.deliver or _verify_and_land)(attempt)
-    if failure and space.tree.base:
-        await read_changes(attempt)
-    elif not failure and job.on_commit:
+    note_finished(attempt)
+    failure = await prepare(attempt) or await Delivery(attempt).land()
+    if not failure and job.on_commit:
         await job.on_commit(attempt)
     return failure
-
-
-async def _verify_and_land(attempt: Attempt) -> Failure | None:
-    return await verify(attempt) or await land(attempt)
 
 
 def _uncommittable(attempt: Attempt) -> Failure | None:

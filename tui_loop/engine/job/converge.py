@@ -10,10 +10,8 @@ from hashlib import blake2s
 
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
-from tui_loop.engine.job.resuming import keep_finished, resume_job, take_up_finished
+from tui_loop.engine.job.resuming import resume_job, take_up_finished
 from tui_loop.engine.run.controls import Steered
-from tui_loop.engine.workspace.recovery import abandon, shelve_work
-from tui_loop.errors import Stop
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.events import JobEnded, JobStarted
@@ -22,7 +20,6 @@ from tui_loop.text import trim
 _AFRESH = "That attempt's changes were removed: you start from the last commit."
 _STILL_THERE = "That attempt's changes are still in the work tree."
 _CONCLUSION_KEPT = 3000
-_HASHED_UP_TO = 8 * 1024 * 1024
 
 
 async def converge(job: Job) -> Outcome:
@@ -45,6 +42,7 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
             outcome = Outcome("done")
         raise
     finally:
+        job.space.target.order.release(job.item)
         last, failure = outcome.last, outcome.failure or Failure("")
         run.emit(
             JobEnded(
@@ -63,18 +61,15 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
             )
         )
     if last and last.committed:
-        await job.space.announce(last.committed)
+        await job.space.target.announce(job.space.clean, last.committed)
     return outcome
 
 
 async def _cleaning_up(job: Job) -> Outcome:
     try:
         return await _steered(job)
-    except BaseException as error:
-        if job.finished and job.finished.reply and isinstance(error, Stop | OSError):
-            job.has_landed = await uninterrupted(keep_finished(job.finished))
-        else:
-            job.has_landed = await uninterrupted(abandon(job.space, "interrupted"))
+    except BaseException:
+        job.has_landed |= await uninterrupted(job.space.abandon("interrupted"))
         raise
 
 
@@ -84,8 +79,8 @@ async def _steered(job: Job) -> Outcome:
         try:
             return await job.run.controls.steerable(job.all_items, _climb(job, feedback))
         except Steered as steered:
-            control, job.finished = steered.control, None
-        if await uninterrupted(abandon(job.space, "stopped")):
+            control = steered.control
+        if job.has_landed or await uninterrupted(job.space.abandon("stopped")):
             return Outcome("done")  # its commit had already landed
         if control.kind == "skip":
             return Outcome("skipped", failure=Failure("Skipped by the person"))
@@ -131,7 +126,7 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
                 )
                 break
         if commits and outcome.failure:
-            await uninterrupted(shelve_work(job.space, "failed"))
+            await uninterrupted(job.work.shelve("failed"))
             feedback = _feedback(outcome, _AFRESH)
         if outcome.failure and outcome.failure.final:
             break
@@ -155,15 +150,8 @@ def _repeats(attempt: Attempt, failure: Failure, seen: set[bytes]) -> bool:
     """
     told = f"{failure.reason}\n{failure.detail}\n{failure.advice}"
     steady = re.sub(r"0x[0-9a-f]+|\d+[.:]\d[\d.:]*|\d+ ?m?s\b|pytest-\d+|/tmp\w+", "", told)
-    digest = blake2s(steady.encode(errors="replace"))
-    for path in attempt.changes.paths:
-        if not path.endswith(NOTES):
-            file = attempt.job.space.git.root / path
-            digest.update(path.encode(errors="replace"))
-            if file.is_file():
-                with file.open("rb") as stream:
-                    digest.update(stream.read(_HASHED_UP_TO))
-    if digest.digest() in seen:
-        return True
-    seen.add(digest.digest())
-    return False
+    files = sorted(each for each in attempt.changes.entries.items() if not each[0].endswith(NOTES))
+    digest = blake2s(f"{steady}{files}".encode(errors="replace")).digest()
+    is_repeated = digest in seen
+    seen.add(digest)
+    return is_repeated

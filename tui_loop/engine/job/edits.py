@@ -11,16 +11,10 @@ _LARGEST = 2 * 1024 * 1024
 
 
 async def edits_of(attempt: Attempt, paths: list[str]) -> list[Edit]:
-    space = attempt.job.space
-    history, edits = History(space.git), []
+    candidate = attempt.work
+    history, edits = History(attempt.job.space.target.git), []
     for path in paths:
-        old = None
-        if version := space.tree.baseline.untracked.get(path):
-            old = space.tree.backups.read(path, version)
-        elif path not in attempt.changes.added:
-            old = await history.file(space.tree.baseline.head, path)
-        file = space.git.root / path
-        new = file.read_bytes()[:_LARGEST] if file.is_file() else None
-        before, after = (None if data is None else decode(data[:_LARGEST]) for data in (old, new))
+        versions = [await history.file(each, path) for each in (candidate.base, candidate.commit)]
+        before, after = (None if data is None else decode(data[:_LARGEST]) for data in versions)
         edits.append(Edit(path, before, after))
     return edits

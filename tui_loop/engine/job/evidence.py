@@ -16,15 +16,11 @@ from tui_loop.checks.edit import Edit
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResult, TestResults
+from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.engine.workspace.scratch_tree import scratch_tree
-from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import SetupFault
 from tui_loop.prompts.notes import is_shared_note
 from tui_loop.protocol.events import OLD_CODE, Evidence
-from tui_loop.repo import shelf
-from tui_loop.text import one_line
 
 _DID_NOT_LOAD = re.compile(r"could not compile|error TS\d+|while loading conftest")
 _UNPROVEN: dict[Evidence, str] = {
@@ -38,8 +34,8 @@ async def weigh_evidence(attempt: Attempt) -> None:
     """Set `attempt.evidence`. It is a label, so this stage never fails."""
     if not attempt.checked:
         attempt.evidence = "checked" if attempt.validated_by else "unchecked"
-    elif attempt.weighed != attempt.verified_work:  # a lane may verify the same work again
-        attempt.evidence, attempt.weighed = await _evidence(attempt), attempt.verified_work
+    elif attempt.weighed != attempt.work.tree:
+        attempt.evidence, attempt.weighed = await _evidence(attempt), attempt.work.tree
 
 
 async def require_proof(attempt: Attempt) -> Failure | None:
@@ -60,7 +56,7 @@ async def require_proof(attempt: Attempt) -> Failure | None:
 async def _evidence(attempt: Attempt) -> Evidence:
     space, report = attempt.job.space, attempt.checks
     paths = [path for path in attempt.changes.paths if not is_shared_note(path)]
-    earlier = await space.checks.memory.results_at(space.tree.baseline.head)
+    earlier = await space.checks.memory.results_at(attempt.work.base)
     passed = [each for each in report.results if each.command in report.passed_commands]
     mended = {each.line: _mended(each, earlier.get(each.line), space.project) for each in passed}
     may_bring_tests = any(proof.belongs_to_tests(path) or path.endswith(".rs") for path in paths)
@@ -125,40 +121,21 @@ async def _is_proof(
     With `must_run`, a test whose file does not load there is not counted as failing. That is for
     old tests, whose file may import the new code only for a new test that was skipped.
     """
-    job, space = attempt.job, attempt.job.space
+    candidate, old = attempt.work, attempt.job.space.clean
     kept = [e.path for e in edits if proof.belongs_to_tests(e.path) or is_manifest(e.path)]
-    try:
-        async with scratch_tree(space, await shelf.snapshot(space.git, kept)) as old:
-            _add_rust_tests(old, [edit for edit in edits if edit.path not in kept])
-            result = await _run(old, attempt, line, tests, "without the change", OLD_CODE)
-        failing, is_explained = _read(result, tests, proof.new_names(edits))
-        if failing is None or (must_run and not failing.failed):
-            return False
-        if is_explained:
-            return True
-        # The worktree may lack something that the tests need. Then they fail with the change too.
-        async with scratch_tree(
-            space, await shelf.snapshot(space.git, attempt.changes.paths)
-        ) as new:
-            control = await _run(new, attempt, line, failing, "in a clean worktree", "clean")
-        passing = control.tests.with_status("passed") if control.tests else []
-        if any(each in passing for each in failing.tests):
-            return True
-        why = f"`{one_line(line, 80)}` does not pass its tests there, even with the change"
-    except SetupFault as fault:
-        why = one_line(str(fault), 200).rstrip(".")
-    job.run.notice(
-        f"No change can be proven in a clean worktree: {why}. If the tests need files that git "
-        "lacks, name them in worktree.copy, or make them with worktree.setup.",
-        "warning",
-        item=job.item,
-        summary=True,
-        once=True,
-    )
-    return False
+    if await old.hold(candidate.base, await candidate.tree_with_only(kept), attempt.job.item):
+        await old.hold(candidate.base, candidate.tree, attempt.job.item)
+        return False  # the old code cannot be set up, so nothing is known of its tests
+    _add_rust_tests(old, [edit for edit in edits if edit.path not in kept])
+    name = f"without the change: {line}"
+    result = await old.checks.run_check(attempt.job.item, name, line, scope=OLD_CODE, only=tests)
+    await old.hold(candidate.base, candidate.tree, attempt.job.item)
+    # The same tests have just passed in this folder, so the change is all that differs.
+    failing = _failing(result, tests)
+    return failing is not None and bool(failing.failed or not must_run)
 
 
-def _add_rust_tests(old: Workspace, edits: list[Edit]) -> None:
+def _add_rust_tests(old: Folder, edits: list[Edit]) -> None:
     for edit in edits:
         if edit.path.endswith(".rs") and edit.after is not None:
             file = old.git.root / edit.path
@@ -167,28 +144,15 @@ def _add_rust_tests(old: Workspace, edits: list[Edit]) -> None:
             file.write_text(proof.with_new_rust_tests(edit), encoding="utf-8", errors="replace")
 
 
-async def _run(
-    scratch: Workspace, attempt: Attempt, line: str, tests: TestResults, where: str, scope: str
-) -> CheckResult:
-    name = f"{where}: {line}"
-    return await scratch.checks.run_check(attempt.job.item, name, line, scope=scope, only=tests)
-
-
-def _read(
-    result: CheckResult, tests: TestResults, new_names: set[str]
-) -> tuple[TestResults | None, bool]:
-    """Return those of the tests that failed, if any did, and whether the change explains that."""
+def _failing(result: CheckResult, tests: TestResults) -> TestResults | None:
+    """Return those of the tests that failed or could not be loaded, if any did."""
     if result.passed:
-        return None, False
+        return None
     ran = result.tests.tests if result.tests else {}
     if failed := {each: ran[each] for each in result.failed_tests if each in tests.tests}:
-        absent = (proof.absent_things(test.text) for test in failed.values())
-        is_explained = any(not names or new_names.intersection(names) for names in absent)
-        return TestResults(tests.runner, failed), is_explained
+        return TestResults(tests.runner, failed)
     unrun = {each: test for each, test in tests.tests.items() if each not in ran}
-    unloaded = [ran[each].text for each in result.failed_tests if not ran[each].name]
-    stopped = unloaded or result.timed_out or _DID_NOT_LOAD.search(result.output)
-    if not (unrun and stopped):
-        return None, False  # something else failed, such as a linter in the same script
-    names = proof.absent_things("\n".join([*unloaded, result.output]))
-    return TestResults(tests.runner, unrun), bool(new_names.intersection(names))
+    has_unloaded = any(not ran[each].name for each in result.failed_tests)
+    if unrun and (has_unloaded or result.timed_out or _DID_NOT_LOAD.search(result.output)):
+        return TestResults(tests.runner, unrun)
+    return None  # something else failed, such as a linter in the same script

@@ -45,7 +45,6 @@ async def hold_for_person(attempt: Attempt, title: str, why: str, patch: str) ->
     approved = f"Approved by the person: {why}."
     if approved in attempt.notes:
         return None
-    await job.space.start_wait()
     answer = await run.questions.ask(
         "approval",
         title,
@@ -58,7 +57,6 @@ async def hold_for_person(attempt: Attempt, title: str, why: str, patch: str) ->
         item=job.item,
         label=job.label,
     )
-    await job.space.end_wait()
     if answer.option == "approve":
         attempt.notes.append(approved)
         attempt.verdicts.append(approved)
@@ -77,11 +75,7 @@ def _steering(attempt: Attempt) -> list[str]:
     prefixes = [folded(f"{inside}/{name}".removeprefix("./")) for name in names]
     return [
         path
-        for path in (
-            *attempt.changes.paths,
-            *attempt.changes.held,
-            *space.tree.edited_while_ignored(),
-        )
+        for path in attempt.changes.paths
         if covers(prefixes, folded(path))  # on a Mac, any case of these names is read
     ]
 

@@ -9,41 +9,33 @@ from typing import Literal
 
 from tui_loop.agents.choice import Choice
 from tui_loop.checks.report import CheckReport
+from tui_loop.engine.folders.failure import Failure as Failure
+from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Reply, ladder
-from tui_loop.engine.workspace.failure import Failure as Failure
+from tui_loop.engine.work.candidate import Candidate
+from tui_loop.engine.work.work import Work
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import as_on_disk, folded
-from tui_loop.prompts.notes import SHARED_NOTES, is_shared_note
+from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Committed, Ending, Evidence
-from tui_loop.repo.tree import Changes
+from tui_loop.repo.changes import Changes
 
 # Steps, validators and the pipeline's stages have one shape: they pass by returning None.
 Step = Callable[["Attempt"], Awaitable[Failure | None]]
 StageName = Literal[
-    "uncommitted",
     "crash-block",
     "secrets",
     "guards",
     "setup",
     "validators",
     "checks",
-    "clean-clone",
     "evidence",
     "proof",
     "last-validators",
     "judge",
 ]
-
-
-@dataclass(frozen=True, slots=True)
-class OwnEdit:
-    """A change that tui-loop itself adds to the job's commit, as it does the plan's tick."""
-
-    path: str
-    make: Callable[[], None]
-    undo: Callable[[], None]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -69,17 +61,16 @@ class Job:
     made_from: str = ""  # anything else that, if it changes, outdates the job's finished work
     items: Sequence[str] = ()  # further items that it works on
     ticks: Sequence[str] = ()  # plan tasks, by the names that the plan guard follows them under
+    reopens: Sequence[str] = ()  # and those whose boxes its commit opens again
     closes: Sequence[int] = ()  # the GitHub issues that its commit closes
     ladder: Sequence[Choice] = ()  # the configured model and its fallback, unless given
     attempts: int | None = None  # on each rung; `max_retries` unless given
     feedback: Failure | None = None  # for the first attempt
     if_unchanged: Step | None = None  # judges an attempt that changed nothing; else it fails
-    own_edit: OwnEdit | None = None
-    deliver: Step | None = None  # for a lane: its queue calls the pipeline, and makes the commit
+    spared: Collection[str] = ()  # paths whose changes are never part of its work
     on_commit: Callable[[Attempt], Awaitable[None]] | None = None  # called before the push
     on_failure: Callable[[Attempt, Failure], None] | None = None  # after each failed attempt
     on_describe: Callable[[str], None] | None = None
-    finished: Attempt | None = None  # the attempt whose steps are done, while it is in the pipeline
     free_attempts: int = 0  # those so far that did not count, such as one that met a conflict
     has_landed: bool = False  # it was cut short, but only after its commit
     _doubts: dict[str, int] = field(default_factory=dict)  # each with the last attempt that had it
@@ -111,6 +102,15 @@ class Job:
         return self.space.run
 
     @property
+    def work(self) -> Work:
+        assert self.space.work is not None, "the job has not begun"
+        return self.space.work
+
+    async def begin(self) -> Work:
+        """Return the work in flight, and begin it first if there is none."""
+        return self.space.work or await self.space.begin(self, self.ticks, spared=self.spared)
+
+    @property
     def all_items(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((self.item, *self.items)))
 
@@ -138,7 +138,7 @@ class Attempt:
     resume: str | None = None  # a session that a usage limit cut short, in an earlier run
     reply: Reply | None = None  # the latest
     is_taken_up: bool = False  # an earlier run's session did the work, and `reply` is its reply
-    changes: Changes = field(default_factory=Changes)
+    candidate: Candidate | None = None  # its work, once the steps of a job that commits are done
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
     changed_tests: list[str] = field(default_factory=list)  # the old exam's files that it changes
@@ -148,15 +148,28 @@ class Attempt:
     may_fail: dict[StageName, str] = field(default_factory=dict)
     needs_full_checks: bool = False
     was_already_done: bool = False  # it changed nothing, and a second session confirmed the task
-    verified: dict[str, str] = field(default_factory=dict)  # the digest of each file, as checked
     checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
     checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
-    uncommitted: list[str] | None = None  # files that the commit lacks, and the work may need
     evidence: Evidence | None = None
-    weighed: dict[str, str] | None = None  # what `verified_work` was when the evidence was found
-    judged: dict[str, str] | None = None  # and what it was when the judge's stage passed it
+    weighed: str = ""  # the tree that the evidence is for
+    judged: str = ""  # the tree that the judge's stage has passed
+    approved: frozenset[tuple[str, str]] | None = None  # the files that a verdict has passed
     committed: Committed | None = None
+
+    @property
+    def work(self) -> Candidate:
+        assert self.candidate is not None, "the attempt has no candidate yet"
+        return self.candidate
+
+    @property
+    def changes(self) -> Changes:
+        return self.candidate.changes if self.candidate else Changes()
+
+    @property
+    def folder(self) -> Folder:
+        """Where its work is checked: the clean folder, unless the job commits nothing."""
+        return self.job.space.clean if self.candidate else self.job.space.folder
 
     @property
     def has_work(self) -> bool:
@@ -169,12 +182,6 @@ class Attempt:
         notes = {*SHARED_NOTES, *own}
         names = ((path, path.rpartition("/")[2]) for path in self.changes.paths)
         return any(notes.isdisjoint((path, name)) for path, name in names)
-
-    @property
-    def verified_work(self) -> dict[str, str]:
-        """`verified` without the shared notes, which change whenever a lane's work is moved."""
-        work = {path: each for path, each in self.verified.items() if not is_shared_note(path)}
-        return work or self.verified
 
     @property
     def doubts(self) -> tuple[str, ...]:

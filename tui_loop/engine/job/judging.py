@@ -12,7 +12,6 @@ from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.old_exam import Concerns, examine
 from tui_loop.engine.job.opinions import second_opinion
 from tui_loop.prompts.notes import MANIFEST, NOTES
-from tui_loop.repo import shelf
 from tui_loop.text import clean, head, listing, one_line
 
 _DIFF_SHOWN = 120_000
@@ -33,8 +32,10 @@ async def judge_change(attempt: Attempt) -> Failure | None:
     A pipeline stage.
     """
     job, config = attempt.job, attempt.job.run.config
-    if not attempt.changes.paths or attempt.judged == attempt.verified_work:
-        return None  # a hook or a lane has sent the same work through again
+    if not attempt.changes.paths or attempt.judged == attempt.work.tree:
+        return None
+    if attempt.approved == attempt.work.own_files:
+        return None  # it has only moved to a newer commit since its verdict
     concerns = Concerns() if config.guard_tests == "off" else await examine(attempt)
     if concerns.reasons and config.guard_tests == "warn":
         text = f"{job.label}: {_told(concerns)}."
@@ -44,7 +45,9 @@ async def judge_change(attempt: Attempt) -> Failure | None:
     is_called_for = concerns.reasons or config.judge == "always"
     if is_called_for and (failure := await _decide(attempt, concerns)):
         return failure
-    attempt.judged = attempt.verified_work
+    attempt.judged = attempt.work.tree
+    if is_called_for:
+        attempt.approved = attempt.work.own_files
     return None
 
 
@@ -132,7 +135,7 @@ def _note_approval(attempt: Attempt, told: str, verdict: JudgeVerdict) -> None:
 
 async def _diff(attempt: Attempt) -> str:
     """Return the work as a patch, without the worker's notes. No file can crowd out another."""
-    patch = clean(await shelf.diff(attempt.job.space.tree, "--no-textconv"))
+    patch = clean(await attempt.work.patch("--no-textconv"))
     files = [f"diff --git {each}" for each in f"\n{patch}".split("\ndiff --git ")[1:]]
     files = [each for each in files if not each.partition("\n")[0].endswith(f"/{NOTES}")]
     room, shown = _DIFF_SHOWN, {}

@@ -117,8 +117,11 @@ class Messages:
             refusal=trim(self.refusal, 4000),
             log="\n".join(await commits.recent_subjects(job.space.git)),
         )
-        request = request_for(attempt, prompt, role="message", read_only=True, may_report=True)
-        answer = await verdict(job.run, request, CommitMessage, tries=1)
+        async with job.space.reading(attempt.candidate) as place:
+            request = request_for(
+                attempt, prompt, role="message", read_only=True, may_report=True, place=place
+            )
+            answer = await verdict(job.run, request, CommitMessage, tries=1)
         attempt.usage += answer.reply.usage
         report = answer.reply.report  # an agent with no structured answers may write this instead
         if said := answer.value:

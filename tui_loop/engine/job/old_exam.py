@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import asyncio
 import os
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.exam import installed, signs
+from tui_loop.checks.exam import signs
 from tui_loop.checks.exam.old import ExamChange, OldExam, may_be_in_the_exam
 from tui_loop.checks.exam.outcome import counted_failures
 from tui_loop.checks.purpose import purpose_of
@@ -17,12 +15,10 @@ from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResult, TestResults
 from tui_loop.checks.select import is_pytest
 from tui_loop.checks.sources import source_of
+from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt
-from tui_loop.engine.workspace.scratch_tree import scratch_tree
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import SetupFault
-from tui_loop.repo import shelf
 from tui_loop.repo.contents import tracked_files
 from tui_loop.text import listing, one_line, trim
 
@@ -39,11 +35,10 @@ async def examine(attempt: Attempt) -> Concerns:
     """Look for signs of a shortcut, and run the old exam if the attempt has changed the exam."""
     change, concerns = await _exam_change(attempt), Concerns()
     space = attempt.job.space
-    earlier = await space.checks.memory.results_at(space.tree.baseline.head)
+    earlier = await space.checks.memory.results_at(attempt.work.base)
     for result in attempt.checks.results:
         concerns.reasons += signs.signs_in_results(result, earlier.get(result.line), change)
     concerns.reasons += signs.signs(change)
-    concerns.reasons += await _in_packages(attempt, change)
     exam = change.old_exam()
     attempt.changed_tests = exam.paths
     runs = [
@@ -56,60 +51,34 @@ async def examine(attempt: Attempt) -> Concerns:
     if not runs:
         return concerns
     files = listing(exam.paths, 5)
-    try:
-        async with scratch_tree(space, await _tree_for(attempt, exam)) as old:
-            _write_texts(old, space, exam)
-            for now, before, tests in runs:
-                result = await old.checks.run_check(
-                    attempt.job.item,
-                    f"old exam: {now.line}",
-                    now.line,
-                    scope="old exam",
-                    thorough=True,
-                    only=tests,
-                )
-                if (failing := counted_failures(result, now, before, change, exam)) is not None:
-                    failure = old.checks.failure_of(result, failing)
-                    which = f" ({one_line(listing(failing, 3), 300)})" if failing else ""
-                    line = one_line(now.line, 100)
-                    concerns.reasons.append(f"`{line}` fails with the old {files}{which}")
-                    detail = trim(failure.detail, 8000)
-                    concerns.failures.append(f"With the old {files}: {failure.reason}.\n{detail}")
-    except SetupFault as fault:
-        why = one_line(str(fault), 200).rstrip(".")
+    old, candidate = space.clean, attempt.work
+    if failure := await old.hold(candidate.base, await _tree_for(attempt, exam), attempt.job.item):
+        why = one_line(failure.reason, 200)
         concerns.reasons.append(f"the checks could not be run with the old {files} ({why})")
+        return concerns
+    _write_texts(old, exam)
+    for now, before, tests in runs:
+        result = await old.checks.run_check(
+            attempt.job.item,
+            f"old exam: {now.line}",
+            now.line,
+            scope="old exam",
+            thorough=True,
+            only=tests,
+        )
+        if (failing := counted_failures(result, now, before, change, exam)) is not None:
+            failure = old.checks.failure_of(result, failing)
+            which = f" ({one_line(listing(failing, 3), 300)})" if failing else ""
+            line = one_line(now.line, 100)
+            concerns.reasons.append(f"`{line}` fails with the old {files}{which}")
+            detail = trim(failure.detail, 8000)
+            concerns.failures.append(f"With the old {files}: {failure.reason}.\n{detail}")
     return concerns
-
-
-async def _in_packages(attempt: Attempt, change: ExamChange) -> list[str]:
-    """Return how the work may rest on installed packages that a fresh clone would not get."""
-    space, run, reasons = attempt.job.space, attempt.job.run, []
-    project = run.checkout.project  # a worktree borrows these
-
-    async def since(time_ns: int) -> installed.PackageChanges:
-        return await asyncio.to_thread(installed.changes_since, project, time_ns)
-
-    def named(files: list[Path]) -> str:
-        return listing(sorted(os.path.relpath(file, project) for file in files), 5)
-
-    # What a failed job installed or edited is still there.
-    began = space.tree.baseline.time_ns
-    in_run = await since(min(began, int(run.record.digest.started * 1e9)))
-    own = (await since(began)).edited if in_run.edited or in_run.installed else []
-    if edited := in_run.edited or own:
-        text = f"An edit of {named(edited)} is not undone. To undo it, install the package again."
-        run.notice(text, "warning", summary=True, once=True)
-    if own:
-        reasons.append(f"installed code was edited, which no commit will have ({named(own)})")
-    if names := installed.undeclared(in_run, space.project, list(change.edits.values())):
-        reasons.append(f"{listing(names, 5)} was installed and is imported, but is in no manifest")
-    return reasons
 
 
 async def _exam_change(attempt: Attempt) -> ExamChange:
     space, changes = attempt.job.space, attempt.changes
-    theirs = space.tree.baseline.untracked
-    new = (p for p in changes.added if p in theirs or signs.CODE.search(p) or may_be_in_the_exam(p))
+    new = (p for p in changes.added if signs.CODE.search(p) or may_be_in_the_exam(p))
     edits = await edits_of(attempt, [*changes.modified, *changes.deleted, *new])
     edits = [replace(edit, path=_in_project(space, edit.path)) for edit in edits]
     old_folders: set[str] = set()
@@ -118,7 +87,7 @@ async def _exam_change(attempt: Attempt) -> ExamChange:
             folder = _in_project(space, path)
             while (folder := os.path.dirname(folder)) and folder not in old_folders:
                 old_folders.add(folder)
-    return ExamChange(space.project, list(space.checks.fixed.values()), edits, old_folders)
+    return ExamChange(space.clean.project, list(space.checks.fixed.values()), edits, old_folders)
 
 
 def _in_project(space: Workspace, path: str) -> str:
@@ -167,14 +136,12 @@ async def _tree_for(attempt: Attempt, exam: OldExam) -> str:
     """Return the git tree of the work without its changes to the files that go back whole."""
     space, restored = attempt.job.space, {edit.path for edit in exam.restored}
     kept = [path for path in attempt.changes.paths if _in_project(space, path) not in restored]
-    return await shelf.snapshot(space.git, kept)
+    return await attempt.work.tree_with_only(kept)
 
 
-def _write_texts(old: Workspace, space: Workspace, exam: OldExam) -> None:
+def _write_texts(old: Folder, exam: OldExam) -> None:
     """Write the files that no commit holds in their old form."""
-    untracked = {_in_project(space, path) for path in space.tree.baseline.untracked}
-    theirs = {e.path: e.before for e in exam.restored if e.before and e.path in untracked}
-    for path, text in (theirs | exam.rewritten).items():
+    for path, text in exam.rewritten.items():
         file = old.project / path
         file.parent.mkdir(parents=True, exist_ok=True)
         file.unlink(missing_ok=True)  # it may be a link

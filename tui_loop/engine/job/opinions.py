@@ -25,21 +25,11 @@ async def second_opinion(
 ) -> T | Failure:
     """Return a fresh session's verdict. The attempt pays for it, and keeps its worker's reply."""
     space = attempt.job.space
-
-    def is_our_edit(path: str) -> bool:
-        """Return whether this is the plan as we wrote it.
-
-        The person or the reviewer may add a task meanwhile.
-        """
-        file = space.plan_guard.file if space.plan_guard and path == space.tree.plan else None
-        return file is not None and file.path.is_file() and file.path.read_bytes() == file.data
-
-    request = steps.request_for(
-        attempt, prompt, role=role, read_only=True, choice=choice or attempt.choice
-    )
-    answer = await verdict(
-        space.run, request, shape, tries=tries, objection=objection, excused=is_our_edit
-    )
+    async with space.reading(attempt.candidate) as place:
+        request = steps.request_for(
+            attempt, prompt, role=role, read_only=True, choice=choice or attempt.choice, place=place
+        )
+        answer = await verdict(space.run, request, shape, tries=tries, objection=objection)
     attempt.usage += answer.reply.usage
     if answer.value is not None:
         return answer.value

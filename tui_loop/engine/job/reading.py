@@ -13,12 +13,11 @@ from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.opinions import second_opinion
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.preparation import check_agents
-from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.turn.agents import check_agents
+from tui_loop.engine.workspace.as_it_stands import open_as_it_stands
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan.file import PlanFile
-from tui_loop.protocol.events import Item, ItemsChanged, ItemState, OnBranch
-from tui_loop.repo.probing import git_for_reading
+from tui_loop.protocol.events import Item, ItemsChanged, ItemState
 
 T = TypeVar("T")
 
@@ -28,14 +27,7 @@ async def read_only_workspace(
 ) -> Workspace:
     """Return a workspace for a mode that commits nothing, and so needs no repository."""
     await check_agents(run)
-    space = Workspace(run, run.project, await git_for_reading(run.git), plan)
-    if not dry_run:
-        await recover(space)  # or a killed session's unchecked work would pass for built
-    elif space.journal.left_behind():
-        run.notice("The tree holds the unfinished work of a run that was killed.", "warning")
-    if run.git.exists:
-        run.emit(OnBranch((await space.tree.status()).branch))
-    return space
+    return await open_as_it_stands(run, plan, dry_run=dry_run)
 
 
 def show(run: Run, item: Item, state: ItemState = "open", **fields: Any) -> None:

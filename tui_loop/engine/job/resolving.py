@@ -13,9 +13,9 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.landing.persons_plan import PersonsPlan
+from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.merging import MergeConflict, base_commit, plan_merger
-from tui_loop.engine.workspace.persons_plan import PersonsPlan
-from tui_loop.engine.workspace.preparation import check_agents
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in

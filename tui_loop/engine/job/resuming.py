@@ -1,6 +1,6 @@
 """Going on with a job that an earlier run did not end.
 
-If a fault stops a run after a session has finished, the work is kept as one commit on a ref that
+If a run ends after a session has finished, the work is kept as one commit on a ref that
 is named after the job. That commit's message holds what the session said. The next run puts the
 work back and sends it through the whole pipeline again.
 """
@@ -15,9 +15,7 @@ import msgspec
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.request import Reply
-from tui_loop.engine.workspace.recovery import abandon
-from tui_loop.prompts.notes import SHARED_NOTES
-from tui_loop.repo import rebasing, shelf
+from tui_loop.repo import refs, shelf
 from tui_loop.repo.git import GitFault
 from tui_loop.text import encodable, listing, slug, trim
 
@@ -37,24 +35,13 @@ def _name(job: Job) -> str:
     return f"{_FOLDER}/{slug(job.title, 30) or 'job'}-{mark}"
 
 
-async def keep_finished(attempt: Attempt) -> bool:
-    """Take the work out of the tree, for the next run. Return True if it had landed after all."""
-    job, reply = attempt.job, attempt.reply or Reply(attempt.choice)
-    said = _FinishedSession(time.time_ns(), encodable(trim(reply.message, 20_000)), reply.report)
-    message = f"tui-loop: finished, not yet committed\n\n{msgspec.json.encode(said).decode()}"
-    has_landed = await abandon(job.space, "interrupted", keep_as=(_name(job), message))
-    job.space.finished_work = None
-    if not has_landed and _name(job) in await _waiting(job):
-        text = f"The next run checks and commits the work on {job.label} without another session."
-        job.run.notice(text, item=job.item, summary=True)
-    return has_landed
-
-
-async def _waiting(job: Job) -> set[str]:
-    space = job.space
-    if space.finished_work is None:
-        space.finished_work = await shelf.names_under(space.git, _FOLDER)
-    return space.finished_work
+def note_finished(attempt: Attempt) -> None:
+    """Note that the session is done, so that a run which is cut short now loses no session."""
+    if reply := attempt.reply:
+        message = encodable(trim(reply.message, 20_000))
+        said = msgspec.json.encode(_FinishedSession(time.time_ns(), message, reply.report)).decode()
+        kept_as = _name(attempt.job), f"tui-loop: finished, not yet committed\n\n{said}"
+        attempt.job.work.note_finished(kept_as)
 
 
 async def take_up_finished(job: Job) -> tuple[Reply | None, Failure | None]:
@@ -63,16 +50,14 @@ async def take_up_finished(job: Job) -> tuple[Reply | None, Failure | None]:
     If the work no longer fits the tree, return what the next session should be told instead.
     """
     name, space, git = _name(job), job.space, job.space.git
-    if name not in (waiting := await _waiting(job)):
+    if name not in await shelf.names_under(git, _FOLDER):
         return None, None
-    if space.tree.base is None:
-        await space.begin(job)
-    waiting.remove(name)
+    work = await job.begin()
     ref = await shelf.rename(git, name, shelf.new_name("interrupted", job.label))
     try:
         text = await shelf.body_of(git, ref)
         said = msgspec.json.decode(text, type=_FinishedSession)
-        conflicts = await rebasing.bring_back(space.tree, ref, said.time_ns, union=SHARED_NOTES)
+        conflicts = await work.bring_back(ref, space.clean)
     except (ValueError, GitFault):
         conflicts = ["the project"]
     if conflicts:
@@ -88,15 +73,13 @@ async def take_up_finished(job: Job) -> tuple[Reply | None, Failure | None]:
 
 async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
     """Return the session to resume, or feedback, if the last run was interrupted in this job."""
-    space, earlier = job.space, job.space.interruption
+    space, earlier = job.space, job.space.shared.interruptions.earlier
     if earlier is None or earlier.item != job.item:
         return None, None
-    if earlier.resumable and space.tree.base is None:
-        await space.begin(job)
-    space.interruption = None
-    space.journal.forget_interruption(space.project)
-    if earlier.resumable and (not earlier.ref or await shelf.reapply(space.tree, earlier.ref)):
-        space.journal.note(phase="limited", resumable=earlier.resumable)
+    is_resumed = bool(earlier.resumable) and await _bring_back(job, earlier.ref)
+    space.shared.interruptions.forget()
+    if earlier.resumable and is_resumed:
+        job.work.note_limit(earlier.resumable)
         cli, session, totals = (
             earlier.resumable.cli,
             earlier.resumable.session,
@@ -106,9 +89,19 @@ async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
             job.run.session_totals[session] = totals
             return session, None
         return None, None
-    if not earlier.ref:
+    if not earlier.ref or not await refs.resolve(space.git, earlier.ref):
         return None, None
     return None, Failure(
         "It was interrupted",
         advice=f"Its changes were removed; `git show {earlier.ref}` shows them, unchecked.",
     )
+
+
+async def _bring_back(job: Job, ref: str | None) -> bool:
+    """Put a session's kept work back, if the job is on the commit that it started from."""
+    work = await job.begin()
+    if ref is None:
+        return True
+    if await refs.resolve(job.space.git, f"{ref}^") != work.base:
+        return False
+    return not await work.bring_back(ref, job.space.clean)

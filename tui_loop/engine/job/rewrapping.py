@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 
 from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text, write_atomic
+from tui_loop.repo import shelf
 from tui_loop.repo.history import History
 
 _ADVICE = "Leave the block between the wrap markers as it is, in the file where the app starts."
@@ -23,7 +25,7 @@ async def put_markers_back(attempt: Attempt) -> Failure | None:
         return None
     history, mended = History(space.git), []
     for path in paths:
-        before = await history.file(space.tree.baseline.head, path) or b""
+        before = await history.file(attempt.work.base, path) or b""
         try:
             if b"loop:wrap:" in before and (where := _mend(attempt, path, before)):
                 mended.append(where)
@@ -32,10 +34,18 @@ async def put_markers_back(attempt: Attempt) -> Failure | None:
     if not mended:
         return None
     job.run.notice(f"Put the crash reporting back in {', '.join(mended)}.", item=job.item)
-    attempt.changes = await space.tree.changes(await space.tree.status())
+    restored = await shelf.tree_with(
+        space.git, attempt.work.tree, _in_repository(space, mended), {}
+    )
+    attempt.candidate = await attempt.work.with_tree(restored)
+    await job.work.replace(attempt.candidate)
     if attempt.has_work:
         return None
     return Failure("The session only took out the crash reporting", advice=_ADVICE)
+
+
+def _in_repository(space: Workspace, paths: list[str]) -> list[str]:
+    return [os.path.relpath(space.project / path, space.git.root) for path in paths]
 
 
 def _mend(attempt: Attempt, path: str, before: bytes) -> str | None:

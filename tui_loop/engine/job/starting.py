@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 from tui_loop.checks.report import CheckReport, CheckResult
+from tui_loop.engine.folders.failure import Failure
+from tui_loop.engine.folders.rounds import CheckRound
 from tui_loop.engine.job.repairing import repair
 from tui_loop.engine.job.unconfined import compare_unconfined
-from tui_loop.engine.workspace.failure import Failure
-from tui_loop.engine.workspace.ownership import CHECKS_OUTPUT
-from tui_loop.engine.workspace.remote import Remote
-from tui_loop.engine.workspace.rounds import CheckRound
+from tui_loop.engine.landing.remote import Remote
+from tui_loop.engine.workspace.opening import hold_newest
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.protocol.events import Option
-from tui_loop.repo import shelf
+from tui_loop.repo import changes, commits, shelf
+from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.text import last_lines, listing, one_line, plural
 
+_CHECKS_OUTPUT = "tui-loop: checkpoint\n\nChanges that the checks made before the first task."
 _OPTIONS = (
     Option("mend", "Mend it first", "m"),
     Option("accept", "Accept these failures", "a"),
@@ -24,69 +28,78 @@ _OPTIONS = (
 
 
 async def ready_to_commit(space: Workspace) -> None:
-    """Checkpoint the person's changes, decide whether to push, and run the starting checks."""
-    await space.checkpoint()
-    await space.checks.prepare()
-    await space.checkpoint()  # the setup command may have rewritten a lock file
-    await Remote(space).start()
+    """Install the tools, decide whether to push, and run the starting checks."""
+    await set_up_checks(space)
+    await Remote(space.target).start(space.clean)
     await starting_checks(space)
 
 
-async def starting_checks(space: Workspace, *, has_unfinished_work: bool = False) -> None:
-    """Run the full checks, unless this tree is known to pass. If they fail, ask what to do.
+async def set_up_checks(space: Workspace) -> None:
+    """Install the tools, and see that every check can start. Call it before the first session."""
+    await hold_newest(space)
+    space.clean.checks.require_ready(await space.clean.set_up())
 
-    With unfinished work in the tree they would not tell of the last commit, so the results of the
-    run that began that work are used.
-    """
-    checks = space.checks
+
+async def starting_checks(space: Workspace) -> None:
+    """Run the full checks, unless this tree is known to pass. If they fail, ask what to do."""
+    checks, commit = space.clean.checks, await space.target.tip()
     if not checks.commands or checks.awaits_a_project:
         return
-    if has_unfinished_work:
-        checks.memory.take_up(checks.commands)
+    if await checks.memory.is_green(commit, checks.commands):
         return
-    if await checks.memory.is_green((await space.checkpoint()).head, checks.commands):
-        return
-    report = await _survey(space)
-    if await _rewritten(space):
-        report = await _after_rewrite(space, report)
+    report = await _survey(space, commit, commit)
+    rewritten = await _rewritten(space, commit)
+    if rewritten != commit:
+        report, commit = await _after_rewrite(space, report, commit, rewritten)
     if not report.is_green and space.run.config.confines_checks:
         await compare_unconfined(space, report)
-    checks.memory.note(report, space.tree.latest.head)
+    checks.memory.note(report, commit)
     if red := [result for result in report.results if not result.passed]:
         await _settle(space, red)
-    await space.announce_checked()
+    await space.target.announce(space.clean, None)
 
 
-async def _survey(space: Workspace) -> CheckReport:
-    round_ = CheckRound(space)
+async def _survey(space: Workspace, commit: str, tree: str) -> CheckReport:
+    await space.clean.hold(commit, tree)
+    round_ = CheckRound(space.clean, commit)
     await round_.survey()
     return round_.report
 
 
-async def _rewritten(space: Workspace) -> list[str]:
-    return [path for path in (await space.tree.status()).tracked_changes if path != space.tree.plan]
+async def _rewritten(space: Workspace, tree: str) -> str:
+    """Return the tree with what the checks have written to its files, except to the plan."""
+    clean = space.clean
+    written = dict((await changes.between(clean.git, tree, await clean.rewritten(tree))).entries)
+    written.pop(space.target.plan_path or "", None)
+    return await shelf.tree_with(clean.git, tree, [], written) if written else tree
 
 
-async def _after_rewrite(space: Workspace, first: CheckReport) -> CheckReport:
-    """Check what a formatter has written, and give it a commit of its own unless it is worse."""
-    git, second = space.git, await _survey(space)
-    paths, head = await _rewritten(space), space.tree.latest.head
+async def _after_rewrite(
+    space: Workspace, first: CheckReport, commit: str, rewritten: str
+) -> tuple[CheckReport, str]:
+    """Check what a formatter has written, and give it a commit of its own unless it is worse.
+
+    Return the results, and the commit that they are for.
+    """
+    run, clean = space.run, space.clean
+    second = await _survey(space, commit, rewritten)
+    paths = await shelf.differing(clean.git, commit, rewritten)
     changed = f"{listing(paths, 5)} changed while the starting checks ran"
-    if not paths:
-        return second
-    if all(
-        now.passed or not was.passed
-        for was, now in zip(first.results, second.results, strict=False)
-    ):
-        await space.checkpoint(CHECKS_OUTPUT)
-        space.run.notice(f"{changed}. That has a commit of its own.", summary=True)
-        return second
+    pairs = zip(first.results, second.results, strict=False)
+    if all(now.passed or not was.passed for was, now in pairs):
+        await clean.hold(commit, rewritten)
+        if not await unfit_changes(clean.git, clean.screen, commit, paths):
+            with suppress(commits.HookRefused):
+                made = await commits.commit_own(clean.git, _CHECKS_OUTPUT)
+                if not await shelf.differing(clean.git, rewritten, made):
+                    await space.add(made, commit)
+                    run.notice(f"{changed}. That has a commit of its own.", summary=True)
+                    return second, made
     name = shelf.new_name("rewritten", "start")
-    ref = await shelf.keep_tree(git, name, await shelf.snapshot(git, paths), head, CHECKS_OUTPUT)
-    await shelf.restore(git, head, paths)
-    await space.tree.status()
-    space.warn(f"{changed}, and then a check failed. That is undone, and kept on {ref}.", True)
-    return first
+    ref = await shelf.keep_tree(clean.git, name, rewritten, commit, _CHECKS_OUTPUT)
+    await clean.reset(commit)
+    run.warn(f"{changed}, and that could not be committed. It is undone, and kept on {ref}.")
+    return first, commit
 
 
 async def _settle(space: Workspace, red: list[CheckResult]) -> None:

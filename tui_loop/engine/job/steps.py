@@ -13,11 +13,11 @@ from tui_loop.engine.job.job import Attempt, Failure, Step
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
-from tui_loop.engine.workspace.journal import Resumable
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
 from tui_loop.prompts.notes import rule_books
 from tui_loop.protocol.activity import Usage
+from tui_loop.records.journal import Resumable
 from tui_loop.text import fenced, listing, one_line, trim
 
 DESCRIPTION_KEPT = 60_000  # characters of the plan's description
@@ -34,7 +34,7 @@ def request_for(attempt: Attempt, prompt: str, **options: Any) -> Request:
     request = Request(
         prompt=prompt,
         choice=attempt.choice,
-        place=job.space.place,
+        place=job.space.place(),
         item=job.item,
         label=job.label,
         title=job.title,
@@ -47,13 +47,14 @@ def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
     """Return a step that gives the prompt to a fresh session."""
 
     async def step(attempt: Attempt) -> Failure | None:
-        run, journal = attempt.job.run, attempt.job.space.journal
+        run, work = attempt.job.run, attempt.job.space.work
         if attempt.is_taken_up:
             return None
 
         def on_limit(choice: Choice, session: str | None) -> None:
             totals = run.session_totals.get(session or "", Usage())
-            journal.note(phase="limited", resumable=Resumable(choice.cli, session, totals))
+            if work:
+                work.note_limit(Resumable(choice.cli, session, totals))
 
         request = request_for(attempt, prompt(attempt), on_limit=on_limit, **options)
         reply = None
@@ -108,11 +109,7 @@ def feedback_text(attempt: Attempt) -> str:
 
 def orders_text(space: Workspace, extra: str = "") -> str:
     """Return the standing orders that end every worker's prompt."""
-    plan = (
-        os.path.relpath(space.plan_guard.file.path, space.project)
-        if space.plan_guard
-        else "PLAN.md"
-    )
+    plan = os.path.relpath(space.place().plan or space.project / "PLAN.md", space.project)
     checks = "\n".join(f"  - `{line}`" for line in space.checks.commands)
     if gui.is_gui(space.project, space.plan_guard.plan.description if space.plan_guard else ""):
         extra = space.run.prompts.render("gui", appshot=gui.appshot_command()) + extra
@@ -141,5 +138,5 @@ def _denials_text(run: Run) -> str:
 
 def report_text(space: Workspace) -> str:
     """Return the part of a prompt that names the scratch folder and asks for the report."""
-    scratch = space.run.scratch.of(space.place.root)
+    scratch = space.run.scratch.of(space.place().root)
     return space.run.prompts.render("report", scratch=scratch.folder, report=scratch.report)

@@ -30,7 +30,7 @@ async def compare_unconfined(space: Workspace, report: CheckReport) -> None:
     async def check(line: str, *, confined: bool) -> CheckResult:
         if not confined:
             space.run.notice(f"Trying `{one_line(line, 80)}` outside the sandbox, to compare.")
-        return await space.checks.run_check(
+        return await space.clean.checks.run_check(
             "", line, line, scope="start", thorough=True, confined=confined
         )
 
@@ -59,11 +59,13 @@ def _is_better(outside: CheckResult, inside: CheckResult) -> bool:
 
 async def _is_persons_own(space: Workspace) -> bool:
     """Return whether the person committed code last. Only then may it run outside the sandbox."""
-    history = History(space.git)
+    history = History(space.clean.git)
     for when, message, paths in await history.recent(_COMMITS_READ):
         if _BY_AN_AGENT.search(message):
             return False
-        is_code = any(path != space.tree.plan and not path.endswith(PROJECT_FILE) for path in paths)
+        is_code = any(
+            path != space.target.plan_path and not path.endswith(PROJECT_FILE) for path in paths
+        )
         if is_code and not _BY_THE_TOOL.match(message):
             # A failed attempt may have left programs behind, in folders that git ignores.
             return await history.last_kept() < when

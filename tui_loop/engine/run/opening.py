@@ -10,9 +10,7 @@ from tui_loop.config.model import Config
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Run
 from tui_loop.records import lock, record
-from tui_loop.repo import status
 from tui_loop.repo.git import Git
-from tui_loop.repo.status import STATUS_AT_DEATH
 
 
 @contextmanager
@@ -41,8 +39,7 @@ def opened(
             from tui_loop.process.awake import kept_awake
             from tui_loop.process.watchdog import watched
 
-            note = [str(git.state_dir / STATUS_AT_DEATH), *status.command_line(git)]
-            stack.enter_context(watched(held, note if exclusive else []))
+            stack.enter_context(watched(held))
             stack.enter_context(kept_awake())
             record.prune(run.checkout.git.state_dir, config.logs)
 

@@ -43,6 +43,7 @@ from tui_loop.protocol.events import (
 )
 from tui_loop.protocol.view import RunView
 from tui_loop.records.allowances import Allowances
+from tui_loop.records.checked import KnownResults
 from tui_loop.records.record import Record
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.text import clean, duration, plural
@@ -84,6 +85,7 @@ class Run:
         self.controls.add(self._control)
         self.scratch = ScratchFolders(git.root)
         self.check_slots = asyncio.Semaphore(config.check_jobs or config.jobs)
+        self.known_results = KnownResults(config.accept_failures, config.jobs)
         self.usage = Usage()
         self.session_totals: dict[str, Usage] = {}
         self.gateways_confirmed: set[str] = set()  # by agent
@@ -106,6 +108,7 @@ class Run:
         self._untold: deque[Event] = deque()
         self._quota = Quota(config.max_quota, partial(self.notice, level="warning", once=True))
         self._listeners: list[Listener] = [self._quota.hear]
+        self._finishers: list[Callable[[bool], Awaitable[None]]] = []
         self._agents: dict[str, Backend] = {}
         self._told: set[str] = set()
         self._main: asyncio.Future[str] | None = None
@@ -168,6 +171,9 @@ class Run:
         if once:
             self._told.add(text)
 
+    def warn(self, text: str, summary: bool = True) -> None:
+        self.notice(text, "warning", summary=summary)
+
     @cached_property
     def gate(self) -> GateServer:
         from tui_loop.gate.server import GateServer
@@ -179,7 +185,11 @@ class Run:
         from tui_loop.engine.run.sandboxing import Sandboxing
 
         return Sandboxing(
-            self.config, self.git, self.project, self.scratch, self.record.folder.parent
+            self.config,
+            self.checkout.git,
+            self.checkout.project,
+            self.scratch,
+            self.record.folder.parent,
         )
 
     def agent(self, name: str) -> Backend:
@@ -295,9 +305,30 @@ class Run:
             if self.config.confines_agents or self.config.confines_checks:
                 self.cleanup.callback(self.sandbox.close)
                 await self.sandbox.start()
-            return await mode(self)
+            return await self._to_the_end(mode)
         finally:
             await uninterrupted(self.cleanup.aclose())
+
+    def at_the_end(self, finish: Callable[[bool], Awaitable[None]]) -> None:
+        """Have `finish` called when the mode has ended. It is told whether that succeeded.
+
+        After a success it may raise a Stop, which then is the run's ending.
+        """
+        self._finishers.append(finish)
+
+    async def _to_the_end(self, mode: Mode) -> str:
+        try:
+            closing_message = await mode(self)
+        except (Stop, asyncio.CancelledError):
+            for finish in self._finishers[::-1]:
+                try:
+                    await finish(False)
+                except Stop as also:
+                    self.notice(str(also), "warning", summary=True)
+            raise
+        for finish in self._finishers[::-1]:
+            await finish(True)
+        return closing_message
 
     def _outcome(self, main: asyncio.Future[str]) -> tuple[int, str]:
         if main.cancelled():

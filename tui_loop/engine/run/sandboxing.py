@@ -14,12 +14,11 @@ from tui_loop.config import agent_settings
 from tui_loop.config.load import STEERING
 from tui_loop.config.model import Config
 from tui_loop.engine.run.scratch import ScratchFolders
-from tui_loop.files import as_on_disk, config_home, state_home, write_atomic
+from tui_loop.files import as_on_disk, config_home, signature, state_home, write_atomic
 from tui_loop.process.caches import tool_caches
 from tui_loop.process.run import Wrapper, shell
 from tui_loop.process.sandbox import Confinement, confined, try_out
 from tui_loop.protocol.address import socket_folder
-from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.hooks import hook_options
 from tui_loop.repo.worktrees import home_for
@@ -69,11 +68,16 @@ class Sandboxing:
         self._scratch = scratch
         self._plans: dict[Path, Path] = {}  # by work tree
         self._caches: dict[tuple[str, str], Confinement] = {}
+        self._shared: set[Path] = set()
         self._hosts: list[tuple[str, int]] | None = None
 
     def protect(self, root: Path, plan: Path) -> None:
         """Keep this plan read-only for what runs in that work tree."""
         self._plans[root] = plan
+
+    def share(self, *paths: Path) -> None:
+        """Keep these paths of the checkout readable from the workspaces, which link to them."""
+        self._shared.update(paths)
 
     async def start(self) -> None:
         """Raise SetupFault if the sandbox does not work here. From now on, hooks run in it."""
@@ -122,6 +126,16 @@ class Sandboxing:
             .giving("write", *(self._named(root, each) for each in settings.writable))
         )
 
+    def _for_checks(self, root: Path, env: Mapping[str, str]) -> Confinement:
+        """Return what a check or a hook may do.
+
+        The checkout is hidden from a workspace, so that a way back to its code fails loudly.
+        """
+        confinement, git = self.confinement(root, env), self._git
+        if root == git.root:
+            return confinement
+        return confinement.giving("hide", git.root).giving("read", git.hooks, *self._shared)
+
     def for_session(self, root: Path, env: Mapping[str, str], *, may_commit: bool) -> Confinement:
         """Return what an agent's commands may do. The caller adds their temporary folder."""
         confinement = self.confinement(root, env)
@@ -148,7 +162,7 @@ class Sandboxing:
 
         def wrap(argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
             private = self.private_folder(root, "tmp")
-            confinement = self.confinement(root, env).giving("write", private, *writable)
+            confinement = self._for_checks(root, env).giving("write", private, *writable)
             if opens_every_file:
                 confinement = self._with_copies(root, confinement)
             kept = {name: value for name, value in env.items() if not self._is_login(name)}
@@ -190,7 +204,7 @@ class Sandboxing:
             private = self.private_folder(git.root, "tmp")
             index = Path(env.get("GIT_INDEX_FILE", "/")).parent  # a spare one is in our own state
             spare = [index] if index.parent == git.state_dir else []
-            confinement = self._open_to_git(self.confinement(git.root, env))
+            confinement = self._open_to_git(self._for_checks(git.root, env))
             confinement = confinement.giving("write", private, *spare)
             if "worktree" in args:  # the hook runs in the new one
                 confinement = confinement.giving("write", home_for(self._git))

@@ -28,9 +28,9 @@ async def person_allows_config(space: Workspace, tasks: Sequence[Task]) -> bool:
 
 async def _was_committed_by_a_job(space: Workspace, task: Task) -> bool:
     """A workflow's or a supervised session may edit the plan, so only the history can tell."""
-    if space.tree.plan is None:
+    if space.target.plan_path is None:
         return False
-    edits = await edits_mentioning(space.git, _LINES_THAT_NEED_TRUST, space.tree.plan)
+    edits = await edits_mentioning(space.git, _LINES_THAT_NEED_TRUST, space.target.plan_path)
     for patch, is_from_a_job in edits:
         if _boxes_like(task, patch, "+") > _boxes_like(task, patch, "-"):
             return is_from_a_job

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
+from tui_loop.files import signature
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.protocol.events import Board, Item, ItemsChanged, ItemState
-from tui_loop.repo.backups import signature
 
 LOOK_EVERY = 0.4  # seconds between looks at the plan
 

@@ -21,7 +21,7 @@ def cut(space: Workspace, text: str, limit: int, what: str) -> str:
     """Return the start of a long text with the plan's path for the rest, and warn the person."""
     if len(text) <= limit or not space.plan_guard:
         return text[:limit]
-    path = space.plan_guard.file.path
+    path = space.place().plan or space.plan_guard.file.path
     name = os.path.relpath(path, space.project) if path.is_relative_to(space.git.root) else path
     warning = f"{what} is too long for a prompt, so it is cut. Sessions are told to read {name}."
     space.run.notice(warning, "warning", once=True)

@@ -55,7 +55,7 @@ def job_for(
     def prompt(attempt: Attempt) -> str:
         # The task stays as it was asked; only what the person has ruled out since is added.
         now = plan_guard.find(names) or tasks
-        earlier = [*observed.for_prompt(space, plan_guard, now[0]), *space.earlier]
+        earlier = [*observed.for_prompt(space, plan_guard, now[0]), *space.shared.earlier]
         return space.run.prompts.render(
             "task",
             description=cut(space, plan.description, DESCRIPTION_KEPT, "The plan's description"),

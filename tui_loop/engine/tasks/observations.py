@@ -20,15 +20,13 @@ _PASSED_ON = 4000
 
 
 async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str) -> Outcome:
-    """Do a `[USER]` or `[AUTO]` task, and return how it ended.
-
-    The job leaves git alone, so that what the person edits meanwhile stays theirs.
-    """
+    """Do a `[USER]` or `[AUTO]` task, and return how it ended."""
     run, observer, automatic = space.run, Observer.of(space), task.tag("AUTO") is not None
     results: list[Observation] = []
 
     async def look(attempt: Attempt) -> Failure | None:
         if automatic:
+            await space.keep_current()
             seen = await _act(observer, attempt, task)
         else:
             seen = await observer.ask(attempt, task.title, task.body)
@@ -48,7 +46,6 @@ async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str
     if not (upcoming and select.observed(upcoming)):
         await observer.probe.end_apps()  # they would hold the ports and files that checks need
     if outcome.passed:
-        await space.checkpoint()
         plan_guard.tick([name])
         subject = subject_for(run.config, task.label, task.title)
         # A program's output may hold secrets and a path names the person, and commits are pushed.
@@ -80,7 +77,9 @@ def acceptance_check(task: Task) -> Step:
                 await Observer.of(space).require_approval(attempt, Action("run_cli", command))
             except ActionDenied as refused:
                 return Failure(f"The task's acceptance command was refused. {refused}", final=True)
-        failure = await space.checks.run_line(attempt.job.item, command, scope="validation")
+        failure = await attempt.folder.checks.run_line(
+            attempt.job.item, command, scope="validation"
+        )
         attempt.validated_by = "" if failure else command
         return failure
 

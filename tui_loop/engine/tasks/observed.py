@@ -25,7 +25,7 @@ class StoredObservations(store.Stored):
 
 def remember(space: Workspace, plan_guard: PlanGuard, task: Task, entry: str) -> None:
     """Pass the entry on to the sessions of this run, and keep it for later runs."""
-    space.earlier.append(entry := encodable(entry))
+    space.shared.earlier.append(entry := encodable(entry))
     name = _name(space, plan_guard, task)
     others = [(key, text) for key, text in _load(space).items() if key != name]
     kept = dict([*others, (name, entry)][-_MOST_KEPT:])
@@ -45,7 +45,7 @@ def for_prompt(space: Workspace, plan_guard: PlanGuard, task: Task) -> list[str]
     wanted = (t for t in tasks if t.state == "failed" or (t.state == "done" and t in just_above))
     stored = _load(space)
     entries = (stored.get(_name(space, plan_guard, each)) for each in wanted)
-    return [entry for entry in entries if entry and entry not in space.earlier][-_MOST_TOLD:]
+    return [entry for entry in entries if entry and entry not in space.shared.earlier][-_MOST_TOLD:]
 
 
 def _name(space: Workspace, plan_guard: PlanGuard, task: Task) -> str:

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Job, Outcome, Step
+from tui_loop.engine.job.job import Job, Outcome
+from tui_loop.engine.landing.persons_plan import PersonsPlan
 from tui_loop.engine.run.failure import ask_after_failure
 from tui_loop.engine.tasks import jobs
 from tui_loop.engine.tasks.board import LOOK_EVERY, TaskDisplay
@@ -24,13 +25,11 @@ from tui_loop.engine.tasks.unfinished import (
     is_open,
 )
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
-from tui_loop.engine.workspace.persons_plan import PersonsPlan
-from tui_loop.engine.workspace.workspace import PLAN_UPDATE, Workspace
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.plan.naming import named
-from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.controls import Control, ControlReply, Steer
 from tui_loop.protocol.events import PlanEditable, StateChanged
 
@@ -47,8 +46,6 @@ class Lanes(Protocol):
     def can_run_several(self) -> bool: ...
 
     async def work(self) -> list[TaskFailed]: ...
-
-    async def close(self) -> None: ...
 
 
 class AfterTasks(Protocol):
@@ -76,13 +73,14 @@ class TaskRunner:
         self._singly: set[str] = set()
         self._reviewed: Plan | None = None
         self.keeps_going = keeps_going
-        self.validators: list[Step] = []  # for every task
+        self.spared: list[str] = []  # paths whose changes are part of no task
         self.unfinished = UnfinishedTasks()
         self._questions = OpenQuestions()
         theirs = PersonsPlan.of(self.run)
         self._persons_plan = (
             theirs if theirs and theirs.is_copied_to(self.plan_guard.file) else None
         )
+        self._has_new_marks = False
         self._lanes = lanes
         self._after_tasks = after_tasks
 
@@ -116,30 +114,28 @@ class TaskRunner:
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A failed task raises Stop, unless the run keeps going."""
         lanes = self._lanes(self) if self._lanes else None
-        try:
-            while task := await self.next_task() or await self._after_an_answer():
-                if only_bugs and not task.section.is_bugs:
-                    return
-                if self.has_failed_too_often and task.key not in self._questions.answered():
-                    raise self.unfinished.too_many_in_a_row(self.plan_guard.plan)
-                was_paused = self.run.paused
-                await self.run.between_jobs()
-                if was_paused:
-                    continue  # the plan may be another by now
-                if lanes and not only_bugs and lanes.can_run_several():
-                    failures = await lanes.work()
-                else:
-                    failures = await self.do(self.with_batch(task))
-                for failure in failures:
-                    await self.failed(failure)
-                await self.commit_marks()
-                if self._after_tasks:
-                    await self._after_tasks(at_the_end=False)
+        while task := await self.next_task() or await self._after_an_answer():
+            if only_bugs and not task.section.is_bugs:
+                return
+            if self.has_failed_too_often and task.key not in self._questions.answered():
+                raise self.unfinished.too_many_in_a_row(self.plan_guard.plan)
+            was_paused = self.run.paused
+            await self.run.between_jobs()
+            if was_paused:
+                continue  # the plan may be another by now
+            if lanes and not only_bugs and lanes.can_run_several():
+                failures = await lanes.work()
+            else:
+                failures = await self.do(self.with_batch(task))
+            if self.plan_guard.file.is_held:  # no file has the marks, so a commit must
+                await self.space.commit_plan()
+            for failure in failures:
+                await self.failed(failure)
+            await self.commit_marks()
             if self._after_tasks:
-                await self._after_tasks(at_the_end=True)
-        finally:
-            if lanes:
-                await uninterrupted(lanes.close())
+                await self._after_tasks(at_the_end=False)
+        if self._after_tasks:
+            await self._after_tasks(at_the_end=True)
 
     @property
     def has_failed_too_often(self) -> bool:
@@ -158,20 +154,17 @@ class TaskRunner:
         return None
 
     async def commit_marks(self) -> None:
-        """Commit new [!] marks, which the next checkpoint would call the person's changes."""
-        if self.space.has_new_marks:
-            await self.commit_plan_edits()
-
-    async def commit_plan_edits(self) -> None:
-        """Commit the plan, if it has changed and no other tracked file has."""
-        if (await self.space.tree.status()).tracked_changes == [self.space.tree.plan]:
-            await self.space.commit_plan("", PLAN_UPDATE)
+        """Commit new [!] marks, in a run that goes on after them."""
+        if self._has_new_marks:
+            self._has_new_marks = False
+            await self.space.commit_plan()
 
     def pending(self) -> Iterator[Task]:
         """Return the tasks that this run may still try, in order."""
         return select.pending(self.plan_guard.plan, self.unfinished.passed_over)
 
     async def next_task(self) -> Task | None:
+        await self.space.target.land_waiting(self.space.clean)
         while await self.reread() and (task := next(self.pending(), None)):
             if task.stage is None or self.stages.has_reached(task):
                 break
@@ -190,8 +183,8 @@ class TaskRunner:
         self.run.notice(f"{stage.title} {text}.", "warning" if left else "info", topic="stage")
 
     async def reread(self) -> Plan:
-        if self._persons_plan and await self._persons_plan.take_up(self.plan_guard.edit):
-            self.space.trust_plan()
+        if self._persons_plan:
+            await self._persons_plan.take_up(self.plan_guard.edit)
         plan = self.plan_guard.current()
         if plan is not self._reviewed:
             self.plan_guard.file.require_runnable()
@@ -214,7 +207,7 @@ class TaskRunner:
         )
 
     async def do(self, tasks: list[Task]) -> list[TaskFailed]:
-        """Do one task or batch in the checkout itself."""
+        """Do one task or batch, with none beside it."""
         names = self.plan_guard.follow(tasks)
         try:
             if select.observed(tasks[0]):
@@ -245,7 +238,7 @@ class TaskRunner:
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
         job = jobs.job_for(space, self.plan_guard, tasks, names, self._missing)
-        job.validators = [*self.validators, *job.validators]
+        job.spared = self.spared
         return job
 
     def _missing(self) -> str:
@@ -254,7 +247,7 @@ class TaskRunner:
     async def carry_out(self, job: Job, tasks: list[Task]) -> TaskFailed | None:
         outcome = await converge(job)
         if outcome.passed and outcome.last:
-            self.space.earlier.append(jobs.summary_of(job, outcome.last))
+            self.space.shared.earlier.append(jobs.summary_of(job, outcome.last))
         return self.record(outcome, tasks, list(job.items))
 
     def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> TaskFailed | None:
@@ -286,7 +279,7 @@ class TaskRunner:
         """Mark the tasks. Their criteria stay open, and are not run without them."""
         work = [task for task in tasks if not task.criterion_of] or tasks
         self.plan_guard.file.set_state([task for task in work if task.state == "open"], "failed")
-        self.space.has_new_marks = self.keeps_going
+        self._has_new_marks = self.keeps_going
 
     async def failed(self, failure: TaskFailed) -> None:
         """Ask the person to retry, describe or skip. If nobody watches, end the run."""

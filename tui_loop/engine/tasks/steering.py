@@ -20,7 +20,7 @@ def steer(
         space.run.notice(text := f"The plan was not changed: {error}", "error")
         return ControlReply(False, text)
     if changed is not None:
-        space.trust_plan()
+        space.note_plan_edit()
         display.show(plan_guard.plan, changed)
     return changed is not None
 

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import sys
+from collections.abc import Iterable
 
+from tui_loop.agents.choice import Choice
 from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import require_installed
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.request import ladder
 from tui_loop.errors import SetupFault
 from tui_loop.process.sandbox import require_program
 
@@ -62,3 +65,18 @@ async def confirm_gateway(run: Run, name: str) -> None:
     if account.gateway:
         run.notice(f"{name} uses {account.route}.", once=True)
     run.gateways_confirmed.add(name)
+
+
+async def check_agents(run: Run, choices: Iterable[Choice] = ()) -> None:
+    """Stop now, and not hours in, for an agent that is missing or too old."""
+    config = run.config
+    wanted = [*choices] or ladder(config)
+    wanted += [Choice(config.fallback_cli)] if config.fallback_cli else []
+    if config.judge_cli and config.judge != "never":
+        wanted.append(Choice(config.judge_cli, config.judge_model))
+    for choice in dict.fromkeys(wanted):
+        if choice.model and not run.agent(choice.cli).knows_model(choice.model):
+            text = f"'{choice.model}' is not a model known for {choice.cli}; trying it anyway."
+            run.notice(text, "warning", once=True)
+    for name in dict.fromkeys(choice.cli for choice in wanted):
+        await check_agent(run, name)

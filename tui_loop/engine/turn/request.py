@@ -14,16 +14,6 @@ from tui_loop.engine.turn.report import SessionReport
 from tui_loop.protocol.activity import Usage
 
 
-class WaitListener:
-    """Is told when no session or check runs, because what changes then is the person's."""
-
-    async def start_wait(self) -> None:
-        """Note that a wait begins. During a wait this does nothing."""
-
-    async def end_wait(self) -> None:
-        """Note that a session or a check is about to run. With no wait this does nothing."""
-
-
 @dataclass(frozen=True, slots=True)
 class Place:
     """Where a session works."""
@@ -33,7 +23,6 @@ class Place:
     plan: Path | None = None
     checks: Sequence[str] = ()  # commands that pass the gate
     env: Mapping[str, str] = field(default_factory=dict)
-    waits: WaitListener = field(default_factory=WaitListener)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -57,7 +57,6 @@ async def _until_answered(run: Run, request: Request) -> Reply:
     while True:
         choice = await _available(run, request)
         await confirm_gateway(run, choice.cli)
-        await request.place.waits.end_wait()
         if request.before_session:
             await request.before_session()
         _show(run, request, StateChanged("working", request.item))
@@ -74,7 +73,6 @@ async def _until_answered(run: Run, request: Request) -> Reply:
             raise SetupFault(f"{choice.cli} cannot work: {fault.message}")
         if reply.session and run.agent(choice.cli).can.resume:
             cut_short[choice] = reply.session
-        await request.place.waits.start_wait()  # before the person is told of it
         if fault.kind == "limit":
             limits += 1
             if request.on_limit:
@@ -116,7 +114,6 @@ async def _available(run: Run, request: Request) -> Choice:
         until = min(filter(None, ends))
         if not waited:
             waited = True
-            await request.place.waits.start_wait()
             run.require_budget(until)
             _show(run, request, StateChanged("limited", request.item, until, str(request.choice)))
         # Short sleeps against the wall clock: a long one stands still while a laptop sleeps.

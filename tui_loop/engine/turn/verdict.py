@@ -11,15 +11,13 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from tui_loop.agents.backend import Capabilities
-from tui_loop.agents.base import Fault, Json
+from tui_loop.agents.base import Json
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.readonly import ReadOnlyWatch
 from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
-from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.activity import Usage
-from tui_loop.text import listing, one_line
+from tui_loop.text import one_line
 
 T = TypeVar("T")
 
@@ -38,12 +36,8 @@ async def verdict(
     *,
     tries: int = 3,
     objection: Callable[[T], str | None] = lambda _: None,
-    excused: Callable[[str], bool] = lambda _: False,
 ) -> Verdict[T]:
-    """Ask, `tries` times at most, until the answer fits `shape` and draws no objection.
-
-    A read-only session that changes a file gives no verdict, unless that path is `excused`.
-    """
+    """Ask, `tries` times at most, until the answer fits `shape` and draws no objection."""
     schema = schema_of(shape)
     spelled = "" if all(can.schemas for can in _capabilities(run, request)) else json.dumps(schema)
     denied: list[str] = []
@@ -54,7 +48,7 @@ async def verdict(
             "answer", request=request.prompt, problem=problem, schema=spelled
         )
         asking = replace(request, prompt=prompt, schema=schema, resume=resume)
-        reply = await watched_turn(run, asking, excused)
+        reply = await turn(run, asking)
         usage, denied = usage + reply.usage, [*denied, *reply.denied]
         report = _updated(report, reply.report)
         reply = replace(reply, usage=usage, denied=denied, report=report)
@@ -71,26 +65,6 @@ async def verdict(
             run.notice(f"Asking again: {problem}", "warning", item=request.item)
         resume = reply.session if reply.choice == request.choice else request.resume
     return Verdict(None, f"The agent gave no usable answer: {problem}", reply)
-
-
-async def watched_turn(
-    run: Run, request: Request, excused: Callable[[str], bool] = lambda _: False
-) -> Reply:
-    """Run a turn. If it was to only read and the agent wrote, undo that and return a fault."""
-    if not request.read_only or all(can.read_only for can in _capabilities(run, request)):
-        return await turn(run, request)
-    watch, who = ReadOnlyWatch(run, request, excused), request.choice
-    try:
-        reply = await turn(run, replace(request, place=replace(request.place, waits=watch)))
-        who = reply.choice
-    finally:
-        if not run.agent(who.cli).can.read_only:
-            await uninterrupted(watch.undo())
-    changed = watch.changed
-    if not changed:
-        return reply
-    said = f"The session was only to read, but it changed {listing(changed, 5)}; that was undone."
-    return replace(reply, fault=Fault("failed", said))
 
 
 def _updated(earlier: SessionReport, later: SessionReport) -> SessionReport:

@@ -1,1 +1,1 @@
-"""A checkout or worktree: its checks, journal, recovery, merging and pushing."""
+"""A workspace: two folders and the branch that their work is for."""

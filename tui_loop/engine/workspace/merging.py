@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack, nullcontext
 from typing import Literal
 
-from tui_loop.engine.workspace.persons_plan import PersonsPlan
-from tui_loop.engine.workspace.rounds import check_all
+from tui_loop.engine.folders.rounds import check_commit
+from tui_loop.engine.landing.persons_plan import PersonsPlan
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.plan.merging import merge_plans
@@ -117,7 +117,7 @@ async def merge(space: Workspace, branch: str) -> None:
 
     The two are combined and checked in the worktree, so that the base only ever moves forward.
     """
-    run, main, git = space.run, space.run.checkout.git, space.git
+    run, main, git = space.run, space.run.checkout.git, space.target.git
     safe = f"Nothing was merged; the work is on {branch}, in {git.root}."
     unchecked = git.state_dir / _UNCHECKED
     theirs = PersonsPlan.of(run)
@@ -138,7 +138,7 @@ async def merge(space: Workspace, branch: str) -> None:
                     if problem.startswith(merges.CONFLICT):
                         raise MergeConflict(f"{problem} {safe}", branch)
                     raise Stop(f"{problem} {safe}")
-                if failure := await space.checks.set_up("", []) or await check_all(space):
+                if failure := await check_commit(space.clean, await refs.commit_id(git, "HEAD")):
                     raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
             except BaseException:
                 await uninterrupted(refs.try_to_go_back(git, before))
@@ -165,7 +165,7 @@ async def plan_merger(
     def merger(base: str, edited: str, current: str) -> str | None:
         return merge_plans(taken if edited == taken else base, edited, current)
 
-    return {space.tree.plan: merger} if space.tree.plan else {}
+    return {space.target.plan_path: merger} if space.target.plan_path else {}
 
 
 async def _pull_request(space: Workspace, branch: str, base: str, title: str, body: str) -> str:

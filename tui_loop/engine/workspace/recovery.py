@@ -1,314 +1,150 @@
-"""Leaving the tree clean when a job ends without a commit: now, or on the run after a kill."""
+"""Cleaning up after a run that was killed: its commit lands, or its work goes on a ref."""
 
 from __future__ import annotations
 
-import os
-import shlex
 import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.engine.workspace.journal import Interruption, Journal, JournalEntry
-from tui_loop.engine.workspace.lost_journal import assume_a_job
-from tui_loop.engine.workspace.workspace import LAST_LINES, Workspace
-from tui_loop.errors import BadInput, Stop
-from tui_loop.files import write_atomic
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.folders.private import PrivateFolder
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.work.candidate import Candidate
+from tui_loop.engine.work.keeping import LAST_LINES, interruption_of, keep, tell_kept
+from tui_loop.engine.work.work import unpin_all
+from tui_loop.engine.workspace.workspace import Shared
+from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
-from tui_loop.protocol.events import Output, WorkKept
+from tui_loop.protocol.events import Output
 from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
-from tui_loop.records.lock import holder
-from tui_loop.records.stretch import PLAN_MODES
-from tui_loop.repo import commits, log, shelf, unchecked
-from tui_loop.repo.at_death import TreeAtDeath
-from tui_loop.repo.git import Git, GitFault
-from tui_loop.repo.status import STATUS_AT_DEATH, GitStatus
-from tui_loop.text import listing
-
-_TORN_NOTE = (
-    "The note of what had changed when the last run was killed cannot be read, so all that has "
-    "changed since its job began is kept and taken out of the tree."
-)
+from tui_loop.records.journal import Baseline, Journal, JournalEntry, owner_of
+from tui_loop.repo import checkouts, refs, shelf, waiting, worktrees
 
 
-async def shelve_work(
-    space: Workspace,
-    kind: str,
-    only: set[str] | None = None,
-    keep_as: tuple[str, str] | None = None,
-) -> str | None:
-    """End the job in flight: put its work on a ref and out of the tree, and return that ref.
+async def recover_lanes(shared: Shared) -> None:
+    """Recover the work that killed runs of this checkout have left in its private folders."""
+    pool = shared.pool
+    await _follow_a_move(shared)
+    for git in pool.with_work():
+        entry = Journal(git.state_dir).left_behind()
+        if entry is None or entry.owner == owner_of(shared.target.git):
+            await recover(shared, PrivateFolder(pool.shared, git, pool.originals))
 
-    `keep_as` is the ref's name and its commit's message, in place of those made from `kind`.
-    """
-    entry = space.journal.entry
-    if entry is None:
-        return None
-    changes = await space.settle(entry.item, entry.label)
-    if only is not None:
-        changes = changes.only(only)
-        theirs = space.tree.baseline.untracked
-        for path in set(space.tree.edited_while_ignored()) - only:
-            del theirs[path]
-    name, message = keep_as or (
-        shelf.new_name(kind, entry.label),
-        f"tui-loop: {kind}: {entry.title}",
-    )
-    kept = await shelf.shelve(space.tree, changes, name, message)
-    space.end()
-    if kept.paths or kept.aside:
-        cure = shelf.how_to_restore(space.run.git.root, kept.ref, kept.paths) if kept.ref else ""
-        reverted = tuple(path for path in kept.paths if path not in kept.stuck)
-        redo = _how_to_redo(space, entry) if kept.ref and not keep_as else ""
-        space.run.emit(WorkKept(entry.item, kept.ref, reverted, kept.aside, cure, redo))
-    if kept.stuck:
-        text = f"These could not be put back as they were: {listing(kept.stuck)}."
-        space.run.notice(text, "warning", summary=True)
+
+async def _follow_a_move(shared: Shared) -> None:
+    """Fetch the folders that hold work, if the project was moved or copied. Forget the others."""
+    pool, git = shared.pool, shared.pool.originals.git
+    for made in worktrees.made_by_us(git):
+        slot = made.path.parent
+        is_pooled = slot.name.startswith(("work-", "clean-")) and not made.branch
+        if not is_pooled or slot.parent == pool.home or made.is_linked_from(made.path):
+            continue
+        if Journal(made.git_dir / "tui-loop").exists():
+            await worktrees.bring_along(git, made, pool.path_of(slot.name))
+        else:
+            worktrees.forget(made)
+
+
+async def recover(shared: Shared, folder: Folder) -> None:
+    """Finish what a killed run left in this folder, if it left anything."""
+    journal = Journal(folder.git.state_dir)
+    if not journal.exists():
+        return
+    entry = journal.left_behind() or await _stand_in_entry(shared, folder)
+    if entry.commit and await refs.has_tree(folder.git, entry.commit):
+        await _finish_landing(shared, folder, entry)
+    else:
+        reopen_ticks(shared, entry)
+        ref = await _shelve(folder, entry)
+        note_interruption(shared, entry, ref)
+    journal.end()
+    await unpin_all(folder.git)
+
+
+async def _stand_in_entry(shared: Shared, folder: Folder) -> JournalEntry:
+    """Return an entry for a job whose journal is empty or torn."""
+    text = "A run was cut off, and its journal cannot be read. What it had changed is kept."
+    folder.run.notice(text, "warning", summary=True)
+    base = Baseline(await refs.commit_id(folder.git, "HEAD"), shared.target.branch)
+    return JournalEntry("task", "", "", "a run that was cut off", "", time.time(), base, None, b"")
+
+
+async def _finish_landing(shared: Shared, folder: Folder, entry: JournalEntry) -> None:
+    """Put a checked commit where the next landing finds it, and its marks in the plan."""
+    git, branch = folder.git, entry.base.branch
+    if guard := _plan_of(shared, entry):
+        with suppress(BadInput):
+            guard.set_marks(entry.marks)
+    tips = await refs.branch_tips(git, branch, waiting.branch_for(branch))
+    if folder.is_on_a_branch and tips.get(branch) in (entry.base.head, entry.commit):
+        return await folder.reset(entry.commit, undo=False)
+    for tip in tips.values():
+        if await refs.is_ancestor(git, entry.commit, tip):
+            return None
+    has_waiting = waiting.branch_for(branch) in tips
+    fork = await waiting.fork_of(git, branch) if has_waiting else entry.base.head
+    return await waiting.put(git, branch, entry.commit, fork)
+
+
+async def _shelve(folder: Folder, entry: JournalEntry) -> str | None:
+    git, base = folder.git, entry.base.head
+    keep_as = entry.finished_as
+    if entry.candidate and await refs.has_tree(git, entry.candidate):
+        candidate = await Candidate.in_commit(git, entry.candidate)
+    else:
+        keep_as = None
+        status = await folder.status()
+        if not await refs.has_tree(git, base):
+            base = status.head
+        if status.head and status.head != base:
+            await shelf.keep_commit(git, shelf.new_name("commits", entry.label), status.head)
+        await checkouts.move_head(git, folder.branch, base)
+        plan = [entry.plan_path or ""]
+        candidate = await Candidate.of(
+            git, base, await folder.snapshot(await folder.status(), plan)
+        )
+    kept = await keep(folder, entry, candidate, "interrupted", keep_as)
+    tell_kept(folder.run, entry, kept, can_redo=not keep_as)
+    await folder.give_up(base)
     return kept.ref
 
 
-def _how_to_redo(space: Workspace, entry: JournalEntry) -> str:
-    """Return the command that runs a plan's task again from its kept work, if the job is one."""
-    digest, plan = space.run.record.digest, entry.plan_file(space.git.root)
-    if digest.mode not in PLAN_MODES or entry.kind != "task" or not plan or not entry.label:
-        return ""
-    # A worktree's plan is named as it is in the person's own checkout.
-    inside = plan if entry.plan_is_outside else os.path.relpath(plan, space.project)
-    name = os.path.relpath(Path(digest.project, inside), digest.cwd)
-    file = "" if name == "PLAN.md" else f" --file {shlex.quote(name)}"
-    return f"tui-loop redo {entry.label} --from-kept{file}"
-
-
-async def abandon(
-    space: Workspace,
-    kind: str,
-    keep_as: tuple[str, str] | None = None,
-    only: set[str] | None = None,
-) -> bool:
-    """Give up the job in flight, at any point. Return whether its commit had landed after all.
-
-    If the tree cannot be put back now, the journal stays, and the next run does it.
-    """
-    entry = space.journal.entry
-    if entry is None:
-        return False
-    lines = list(space.last_lines)
+def _plan_of(shared: Shared, entry: JournalEntry) -> PlanGuard | None:
+    """Return the guard of the job's plan, which may not be the plan of this run."""
+    target, run = shared.target, shared.target.run
+    path = entry.plan_file(target.git.root)
+    if path is None:
+        return None
+    if target.plan and target.plan.guard.file.path == path:
+        return target.plan.guard
     try:
-        if entry.phase == "commit":
-            if (await space.tree.status()).head != entry.base.head:
-                await _tidy_after_commit(space)
-                return True
-            if space.plan_guard:
-                space.plan_guard.rewind(entry.plan)  # takes back a tick that has no commit
-        ref = await shelve_work(space, kind, only, keep_as)
-        if kind == "interrupted" and (space.run.stopping or entry.resumable):
-            _remember(space, entry, time.time(), lines, ref)
-    except (Stop, OSError):
-        with suppress(Stop, OSError):
-            if space.plan_guard:
-                space.plan_guard.current()
-        if kind != "interrupted":
-            raise
-    return False
+        return PlanGuard(PlanFile(path, run.config.plan), run.warn)
+    except BadInput:
+        return None
 
 
-async def _tidy_after_commit(space: Workspace) -> None:
-    """Bring the index up to HEAD, and end the job.
-
-    git moves the branch before it writes the index, and may have been stopped between the two.
-    """
-    if space.tree.latest.staged:
-        await commits.move_branch(space.git, "HEAD")
-        await space.tree.status()
-    space.end()
+def reopen_ticks(shared: Shared, entry: JournalEntry) -> None:
+    """Undo what the dead session did to a plan that was lent to it."""
+    if entry.plan and (guard := _plan_of(shared, entry)):
+        guard.lend(trusted=entry.plan)
+        guard.take_back()
 
 
-def _remember(
-    space: Workspace, entry: JournalEntry, ended: float, lines: list[str], ref: str | None
-) -> None:
-    last_lines = "\n".join(lines).splitlines()[-LAST_LINES:]
-    space.journal.save_interruption(
-        Interruption(
-            kind=entry.kind,
-            label=entry.label,
-            title=entry.title,
-            phase=entry.phase,
-            time=ended,
-            seconds=ended - entry.started,
-            last_lines=[line[:300] for line in last_lines],
-            item=entry.item,
-            ref=ref,
-            resumable=entry.resumable,
-        )
-    )
+def note_interruption(shared: Shared, entry: JournalEntry, ref: str | None) -> None:
+    """Store how the job was interrupted, for this run to ask about."""
+    folder = _folder_of_run(shared.target.run, entry)
+    died = entry.started
+    with suppress(OSError):
+        died = max((folder / EVENTS_FILE).stat().st_mtime, died)
+    outputs = (event for event in record.read_events(folder) if isinstance(event, Output))
+    lines = deque((each.activity.line for each in outputs if each.item == entry.item), LAST_LINES)
+    earlier = shared.interruptions.earlier
+    if earlier is None or earlier.time < entry.started or entry.resumable:
+        shared.interruptions.save_earlier(interruption_of(entry, died, list(lines), ref))
 
 
-async def carry_on(space: Workspace, note: Path) -> None:
-    """Go on with the job that an earlier run left, where `recover` would take its work out.
-
-    `note` is the watchdog's, if that run was killed.
-    """
-    status = await space.tree.status()
-    if left := space.journal.left_behind():
-        space.tree.base = left.base
-        space.journal.begin(left)
-    elif space.journal.is_damaged():
-        await recover(space)
-    space.tree.require_steady(status)
-    if left and left.phase == "commit" and status.head != left.base.head:
-        await abandon(space, "interrupted")  # its commit had landed, so this only tidies up
-    elif left and not left.wait and left.phase != "commit":
-        death = TreeAtDeath.read(space.git.root, note)
-        if death and death.status.head == left.base.head:
-            space.journal.note(wait=await death.as_wait(space.tree))
-    note.unlink(missing_ok=True)
-
-
-async def recover(space: Workspace) -> None:
-    """Clean up after a run that was killed, before anything of the person's is committed."""
-    status_file = space.git.state_dir / STATUS_AT_DEATH
-    space.at_death = TreeAtDeath.read(space.git.root, status_file)
-    if entry := space.journal.left_behind():
-        if status_file.exists() and not space.at_death and not entry.wait:
-            space.warn(_TORN_NOTE, True)
-        await _recover(space, entry)
-    elif space.journal.is_damaged() and await assume_a_job(space):
-        await shelve_work(space, "interrupted")
-    space.journal.end()
-    status_file.unlink(missing_ok=True)
-    space.interruption = space.journal.interruption(space.project)
-
-
-async def _recover(space: Workspace, entry: JournalEntry) -> None:
-    run, tree = space.run, space.tree
-    folder = run.record.folder.parent / entry.run
-    died = _last_activity(folder, entry)
-    now = await tree.status()
-    tree.require_steady(now)
-    # The watchdog noted the tree at the moment of death: what changed later is the person's.
-    death = space.at_death
-    then = death.status if death else None
-    head_then = (
-        then.head if then else await _head_at(space.git, entry, now, died, run.config.timeouts.idle)
-    )
-    if now.branch != entry.base.branch:
-        return await _on_another_branch(space, entry, now, then)
-    if entry.phase == "commit" and head_then != entry.base.head:
-        return await _tidy_after_commit(space)
-    if entry.wait:  # no session or check was running, so the journal knows all of the job's work
-        return await _shelve_left_behind(space, entry, None, died)
-    touched = None
-    if death:
-        committed = await shelf.differing(space.git, entry.base.head, head_then)
-        touched = {*death.touched(entry.base), *committed}
-    if now.head != head_then:
-        if head_then != entry.base.head:
-            await unchecked.mark(space.git, head_then)
-            run.notice(
-                f"The killed session made commits that no check has passed, up to {head_then[:7]}. "
-                "Yours are on top of them, so they were left.",
-                "warning",
-                summary=True,
-            )
-        entry.base.head = now.head
-    if death:  # what the person has deleted or changed since must not come back
-        base, there_then = entry.base, {*death.status.untracked, *death.status.ignored}
-        base.untracked = {
-            path: version
-            for path, version in base.untracked.items()
-            if tree.signature(path) or path not in there_then
-        }
-        base.hidden = {p: each for p, each in base.hidden.items() if death.is_after_last_change(p)}
-    _review_plan(space, entry, touched, then)
-    return await _shelve_left_behind(space, entry, touched, died)
-
-
-async def _shelve_left_behind(
-    space: Workspace, entry: JournalEntry, touched: set[str] | None, died: float
-) -> None:
-    space.tree.base, space.journal.entry = entry.base, entry
-    if touched is not None and space.at_death:
-        touched |= space.at_death.renamed(await space.tree.status())
-    if space.plan_guard:
-        space.plan_guard.sessions += 1
-    ref = await shelve_work(space, "interrupted", touched)
-    folder = space.run.record.folder.parent / entry.run
-    _remember(space, entry, died, _last_output(folder, entry), ref)
-
-
-def _last_activity(folder: Path, entry: JournalEntry) -> float:
-    try:
-        return max((folder / EVENTS_FILE).stat().st_mtime, entry.started)
-    except OSError:
-        return entry.started
-
-
-def _last_output(folder: Path, entry: JournalEntry) -> list[str]:
-    outputs = (e for e in record.read_events(folder) if isinstance(e, Output))
-    last = deque((e.activity for e in outputs if e.item == entry.item), LAST_LINES)
-    return [activity.line for activity in last]
-
-
-async def _head_at(
-    git: Git, entry: JournalEntry, now: GitStatus, died: float, silence: float
-) -> str:
-    """Return the commit that HEAD was on when the run died, judged by the commits' times.
-
-    This is for when the watchdog left no note, as after a power cut.
-    """
-    if now.head == entry.base.head:
-        return now.head
-    found = await log.last_commit_before(git, died + silence, after=entry.base.head, up_to=now.head)
-    return found or entry.base.head
-
-
-def _review_plan(
-    space: Workspace, entry: JournalEntry, touched: set[str] | None, then: GitStatus | None
-) -> None:
-    """Reopen the boxes that the dead session, or our own uncommitted tick, had closed."""
-    if not (path := entry.plan_file(space.git.root)):
-        return
-    name = space.inside(path)
-    untracked = then is None or name is None or any(map(name.startswith, then.ignored))
-    if touched is not None and name not in touched and not untracked:
-        return
-    plan_guard = space.plan_guard
-    if plan_guard is None or plan_guard.file.path != path:
-        if touched is not None:
-            touched.discard(name or "")  # tasks added to it are kept, as in its own run
-        try:
-            plan_guard = PlanGuard(PlanFile(path, space.run.config.plan), space.warn)
-        except BadInput:
-            return
-    plan_guard.rewind(entry.plan)
-    plan_guard.sessions += 1
-    plan_guard.current()
-    plan_guard.sessions -= 1
-
-
-def restore_deleted_plan(git: Git) -> None:
-    """Put back a plan that a killed session deleted. Call it before the plan is first read."""
-    entry = Journal(git.state_dir).left_behind()
-    if entry is None or entry.wait or holder(git.state_dir / "lock"):
-        return
-    path = entry.plan_file(git.root)
-    if path and path.is_relative_to(git.root) and not (path.exists() and path.stat().st_size):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomic(path, entry.plan)
-
-
-async def _on_another_branch(
-    space: Workspace, entry: JournalEntry, now: GitStatus, then: GitStatus | None
-) -> None:
-    new = (path for path in now.untracked if path not in entry.base.untracked)
-    unfinished = {*now.tracked_changes, *new} - {space.tree.plan}
-    if then:
-        unfinished &= {*then.tracked_changes, *then.untracked}
-    if unfinished:
-        raise GitFault(
-            f"Unfinished work on '{entry.title}' is in the tree ({listing(sorted(unfinished), 5)}),"
-            f" but it began on the branch {entry.base.branch}. Go back with 'git switch "
-            f"{entry.base.branch}', or commit or stash it, and run again."
-        )
+def _folder_of_run(run: Run, entry: JournalEntry) -> Path:
+    return run.record.folder.parent / entry.run

@@ -1,276 +1,243 @@
-"""A checkout that jobs work in: the person's own, or a worktree."""
+"""A workspace: a folder for sessions, a clean one for checks, and the branch that they work for.
+
+Each lane has one. So has a run without lanes, and every other mode.
+"""
 
 from __future__ import annotations
 
-import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
+from tui_loop.engine.folders.checking import Checks
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.folders.pool import Pool
+from tui_loop.engine.landing.target import Target
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.turn.request import Place, WaitListener
-from tui_loop.engine.workspace.checking import Checks
-from tui_loop.engine.workspace.journal import Interruption, Journal, JournalEntry
-from tui_loop.engine.workspace.ownership import CHECKPOINT, Ownership, checkpoint_refused
-from tui_loop.errors import BadInput, SetupFault
-from tui_loop.plan.file import PlanFile
+from tui_loop.engine.turn.request import Place
+from tui_loop.engine.work.candidate import Candidate
+from tui_loop.engine.work.keeping import LAST_LINES, interruption_of
+from tui_loop.engine.work.session_files import SessionPlan
+from tui_loop.engine.work.work import NamedJob, Work
+from tui_loop.engine.workspace.checkout import FinalCommands
+from tui_loop.errors import Stop
 from tui_loop.plan.guard import PlanGuard
+from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Committed, Event, Output
-from tui_loop.repo import commits, locks, shelf, waits
-from tui_loop.repo.at_death import TreeAtDeath
+from tui_loop.records.journal import Baseline, Interruptions, JournalEntry, owner_of
+from tui_loop.repo import commits, shelf
 from tui_loop.repo.git import Git
-from tui_loop.repo.history import History
-from tui_loop.repo.screening import CommitFilter
-from tui_loop.repo.status import GitStatus
-from tui_loop.repo.tracked_screening import unfit_changes
-from tui_loop.repo.tree import Changes, WorkTree
-from tui_loop.repo.uncommitted import UncommittedFiles
-from tui_loop.text import listing
 
-LAST_LINES = 20
 PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
 _REMEMBERED = 12
 
 
-class NamedJob(Protocol):
-    """What a workspace knows of the job that works in it."""
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """What all the lanes of a run have in common."""
 
-    kind: str
-    item: str
-    label: str
-    title: str
+    target: Target
+    pool: Pool
+    interruptions: Interruptions
+    final_commands: FinalCommands
+    earlier: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))  # for prompts
 
 
-class Workspace(WaitListener):
-    def __init__(
-        self,
-        run: Run,
-        project: Path,
-        git: Git,
-        plan: PlanFile | None = None,
-        env: Mapping[str, str] | None = None,
-    ) -> None:
-        config = run.config
-        self.run = run
-        self.project = project
-        self.git = git
-        self.env = env or {}  # for its sessions and its checks
-        self.plan_guard = PlanGuard(plan, self.warn) if plan else None
-        screen = CommitFilter(git, config.max_file_mb, config.commit_anyway)
-        self.tree = WorkTree(git, screen, self.inside(plan.path) if plan else None)
-        self.ownership = Ownership(run, self.tree)
-        self.uncommitted = UncommittedFiles(self.tree)
-        self.is_disposable = False  # a lane: nobody else works in it
-        self.between_jobs = WaitListener()  # for a mode that has uncommitted work outside its jobs
-        self.has_new_marks = False  # the run has marked a task [!], and no commit has that yet
-        self._trusts_plan = False
-        if plan and run.config.sandbox.enabled:
-            run.sandbox.protect(git.root, plan.path)
-        self.checks = Checks(run, project, git, self.env, self)
-        self.journal = Journal(git.state_dir)
-        self.interruption: Interruption | None = None  # of the previous run, until it is dealt with
-        self.at_death: TreeAtDeath | None = None  # if the previous run was killed
-        self.finished_work: set[str] | None = None  # the names of its refs, once they are listed
-        self.pushes = False  # each commit, once it has passed
-        self.after_commit: list[Callable[[Committed], Awaitable[None]]] = []
-        self.after_full_checks: list[Callable[[], Awaitable[None]]] = []  # outside any job
-        self.changing = asyncio.Lock()  # with lanes: held while this tree, or its plan, changes
-        self.last_lines: deque[str] = deque(maxlen=LAST_LINES)
-        self.earlier: deque[str] = deque(maxlen=_REMEMBERED)  # the rolling summary for prompts
-        run.subscribe(self._overhear)
-
-    def inside(self, path: Path) -> str | None:
-        return self.git.inside(path)
-
-    def warn(self, text: str, summary: bool) -> None:
-        self.run.notice(text, "warning", summary=summary)
-
-    def _overhear(self, event: Event) -> None:
-        if (
-            isinstance(event, Output)
-            and self.journal.entry
-            and self.journal.entry.item == event.item
-        ):
-            self.last_lines.append(event.activity.line)
+class Workspace:
+    def __init__(self, shared: Shared, folder: Folder, clean: Folder) -> None:
+        """`folder` is for sessions. `clean` is for checks, and is the same one with --in-place."""
+        self.run: Run = shared.target.run
+        self.shared = shared
+        self.target = shared.target
+        self.folder = folder
+        self.clean = clean
+        self._work: Work | None = None
+        self._fresh_at = ""  # the commit that `folder` is on, with no work that was given up in it
+        self._last_lines: deque[str] = deque(maxlen=LAST_LINES)
+        self.run.subscribe(self._hear)
+        if self.run.config.sandbox.enabled and (plan := self._plan_in(folder)):
+            self.run.sandbox.protect(folder.git.root, plan)
+            self.run.sandbox.protect(clean.git.root, self._plan_in(clean) or plan)
 
     @property
-    def place(self) -> Place:
-        plan = self.plan_guard.file.path.resolve() if self.plan_guard else None
-        return Place(self.project, self.git.root, plan, self.checks.commands, self.env, self)
+    def project(self) -> Path:
+        """The project's folder, as sessions see it."""
+        return self.folder.project
 
-    async def checkpoint(self, message: str = CHECKPOINT) -> GitStatus:
-        """Commit the person's own changes to tracked files, so that no job takes them."""
-        tree = self.tree
-        status = await tree.status(recent_will_do=not self._plan_moved())
-        tree.require_steady(status)
-        for path, why in (await commits.unstage_unfit(tree)).items():
-            self.warn(f"{path} was unstaged and left out of the checkpoint: it {why}.", True)
-        status = tree.latest
-        new = [tree.plan] if tree.plan and tree.plan in status.untracked else []
-        paths = [*status.tracked_changes, *new]
-        if not paths:
-            return status
-        for path, why in (await unfit_changes(tree, status.modified)).items():
-            raise SetupFault(
-                f"{path} {why}, so tui-loop will not commit it for you. Take that out, or commit "
-                "or stash the file yourself, or name it in 'commit_anyway'. Then run again."
-            )
-        if message == CHECKPOINT and paths == [tree.plan] and self.has_new_marks:
-            message = PLAN_UPDATE
-        await self.ownership.keep_staged()
-        try:
-            commit = await commits.commit_own(tree, message, new)
-        except commits.HookRefused as refused:
-            if paths == [tree.plan]:  # the plan can wait, and go in with the first task
-                return tree.latest
-            raise checkpoint_refused(paths, refused) from None
-        self.has_new_marks = self.has_new_marks and bool(tree.latest.tracked_changes)
-        if message == CHECKPOINT:
-            self.run.notice(f"Checkpoint {commit[:7]}: {listing(paths, 5)}.")
-        return tree.latest
+    @property
+    def git(self) -> Git:
+        return self.folder.git
 
-    async def commit_plan(self, item: str, message: str) -> None:
-        """Commit an edit that the tool has made to the plan between jobs, and push it."""
-        before = self.tree.latest.head
-        commit = (await self.checkpoint(message)).head
-        if commit != before:
-            event = Committed(item, commit, message.partition("\n")[0], (), checked=False)
-            self.run.emit(event)
-            await self.announce(event)
+    @property
+    def checks(self) -> Checks:
+        return self.folder.checks
 
-    async def announce(self, commit: Committed) -> None:
-        """Do what follows a commit, such as the push."""
-        for follow in self.after_commit:
-            await follow(commit)
+    @property
+    def plan_guard(self) -> PlanGuard | None:
+        return self.target.plan.guard if self.target.plan else None
 
-    async def announce_checked(self) -> None:
-        """Do what has waited for the full checks, such as the push of a checkpoint."""
-        for follow in self.after_full_checks:
-            await follow()
+    @property
+    def work(self) -> Work | None:
+        """The work in flight."""
+        return self._work if self._work and not self._work.is_over else None
 
-    def _plan_moved(self) -> bool:
-        plan = self.tree.plan
-        return plan is not None and self.tree.signature(plan) != self.tree.plan_signature
+    def _hear(self, event: Event) -> None:
+        if isinstance(event, Output) and self.work and self.work.entry.item == event.item:
+            self._last_lines.append(event.activity.line)
 
-    async def wait_for_index(self) -> None:
-        """Wait while another git command holds the index, and raise GitFault if it goes on."""
-        if (held_for := locks.age(self.git.dir / "index.lock")) is not None:
-            if held_for < locks.PATIENCE:
-                self.run.notice("git's index is locked; waiting up to a minute for it.")
-            await self.git.require_unlocked()
+    def _plan_in(self, folder: Folder) -> Path | None:
+        plan = self.target.plan
+        if plan is None:
+            return None
+        return folder.git.root / plan.path if plan.path else plan.guard.file.path
 
-    async def begin(self, job: NamedJob) -> None:
-        """Checkpoint the person's changes and start the journal.
+    def place(self, folder: Folder | None = None) -> Place:
+        """Return what a session must know of the folder that it works in."""
+        folder = folder or self.folder
+        plan = self._plan_in(folder)
+        return Place(folder.project, folder.git.root, plan, folder.checks.commands, folder.env)
 
-        Later changes are the job's work.
+    async def refresh(self) -> str:
+        """Put the sessions' folder on the newest commit, set it up, and return that commit."""
+        tip = await self.target.tip()
+        await self.folder.reset(tip, undo=not self._fresh_at)
+        self._fresh_at = tip
+        failure = await self.folder.set_up()
+        if failure and not self.checks.awaits_a_project:
+            self.run.notice(f"{failure.reason} in the workspace.", "warning", once=True)
+        return tip
+
+    async def keep_current(self) -> None:
+        """Refresh the sessions' folder, unless only the plan has changed since it last was.
+
+        So what one [AUTO] task leaves there is there for the next.
         """
-        await self.wait_for_index()
-        base = await self.tree.begin(await self.checkpoint())
-        plan_guard, plan = self.plan_guard, None
-        if plan_guard:
-            plan_guard.current()
-            plan_guard.sessions += 1
-            plan = plan_guard.file.path
-            plan = plan.relative_to(self.git.root) if plan.is_relative_to(self.git.root) else plan
-        self.last_lines.clear()
-        self.run.diffs[job.item] = lambda: shelf.diff(self.tree)
-        self.journal.begin(
-            JournalEntry(
-                kind=job.kind,
-                item=job.item,
-                label=job.label,
-                title=job.title,
-                run=self.run.record.id,
-                started=time.time(),
-                base=base,
-                plan_path=str(plan) if plan else None,
-                plan_is_outside=bool(plan and plan.is_absolute()),
-                plan=plan_guard.file.data if plan_guard else b"",
-            )
+        if self._fresh_at:
+            changed = await shelf.differing(self.git, self._fresh_at, await self.target.tip())
+            if set(changed) <= {self.target.plan_path}:
+                return
+        await self.refresh()
+
+    @asynccontextmanager
+    async def reading(self, candidate: Candidate | None = None) -> AsyncIterator[Place]:
+        """Yield a place that has the candidate, or else the newest commit, for a reader.
+
+        Whatever is written there is discarded.
+        """
+        if candidate:
+            await self.clean.hold(candidate.base, candidate.tree)
+            yield self.place(self.clean)
+            return
+        tip = await self.refresh()
+        self._fresh_at = ""
+        try:
+            yield self.place()
+        finally:
+            await uninterrupted(self.folder.give_up(tip))
+
+    async def begin(
+        self,
+        job: NamedJob,
+        tasks: Sequence[str] = (),
+        *,
+        spared: Collection[str] = (),
+        with_files: bool = False,
+    ) -> Work:
+        """Begin a job's work on the newest commit. `tasks` names those of the plan that it is for.
+
+        Changes to the `spared` paths are never part of it. With `with_files`, what the sessions'
+        folder holds now is.
+        """
+        base = await self.target.tip() if with_files else await self.refresh()
+        self._fresh_at = ""
+        self._last_lines.clear()
+        guard, seen_at, root = self.plan_guard, self._plan_in(self.folder), self.target.git.root
+        entry = JournalEntry(
+            *(job.kind, job.item, job.label, job.title, self.run.record.id, time.time()),
+            base=Baseline(base, self.target.branch),
+            plan_path=None,
+            plan=b"",
+            owner=owner_of(self.target.git),
         )
+        plan = None
+        if guard and seen_at:
+            plan = SessionPlan(self.folder, guard, seen_at, tasks)
+            guard.current()
+            entry = entry.with_plan(guard.file.path, root, guard.file.data if plan.is_lent else b"")
+        self._work = Work(self.folder, entry, plan, {*spared, self.target.plan_path or ""})
+        return self._work
 
-    def end(self) -> None:
-        """End the job, once its work is committed or kept on a ref."""
-        self._set_plan_trust(False)
-        if self.journal.entry:
-            self.run.diffs.pop(self.journal.entry.item, None)
-            if self.plan_guard:
-                self.plan_guard.sessions -= 1
-        self.journal.end()
-        self.tree.base = None
+    def note_plan_edit(self) -> None:
+        """Note an edit of ours or of the person's to a plan that is lent, in case of a kill."""
+        if self.work and self.work.entry.plan and self.plan_guard:
+            self.work.note_plan(self.plan_guard.file.data)
 
-    def trust_plan(self) -> None:
-        """Write the plan to the journal after the person edits it in a job, in case of a crash."""
+    async def land(self, commit: str, base: str) -> None:
+        """Bring the work's checked commit to the branch, and end the work."""
+        work = self.work
+        assert work is not None
         if self.plan_guard:
-            self.journal.note(plan=self.plan_guard.file.data)
+            with suppress(Stop):  # the person is still writing; the landing brings the marks later
+                self.plan_guard.set_marks(work.entry.marks)
+        await self.add(commit, base)
+        await work.end()
+        self._fresh_at = commit if self.folder.is_on_a_branch else base
 
-    def _set_plan_trust(self, trusted: bool) -> None:
-        if self.plan_guard and trusted != self._trusts_plan:
-            self.plan_guard.sessions += -1 if trusted else 1
-        self._trusts_plan = trusted
+    async def add(self, commit: str, base: str) -> None:
+        """Bring a checked commit, which was made on `base`, to the branch."""
+        if self.folder.is_on_a_branch and self.folder is not self.clean:
+            await self.folder.reset(commit, undo=False)  # the branch is this folder's own
+        await self.target.add(commit, base)
 
-    async def start_wait(self) -> None:
-        entry = self.journal.entry
-        if entry is None:
-            await self.between_jobs.start_wait()
-        elif entry.wait is None and entry.phase != "commit" and not self.is_disposable:
-            work = await self.settle(entry.item, entry.label)
-            self.journal.note(wait=await waits.start(self.tree, work))
-            self._set_plan_trust(True)
+    async def abandon(self, kind: str) -> bool:
+        """Give up the work in flight, at any point. Return whether it had landed after all.
 
-    async def end_wait(self) -> None:
-        entry = self.journal.entry
-        if entry is None:
-            await self.between_jobs.end_wait()
-        elif entry.wait:
-            await self.ownership.give_back(entry.wait, entry.item)
-            await self.ownership.checkpoint_edits()
-            if self.plan_guard:
-                self.plan_guard.current(trust=True)
-            self.trust_plan()
-            self._set_plan_trust(False)
-            self.journal.note(wait=None, base=self.tree.baseline)
+        If it cannot be put away now, the journal stays, and the next run does that.
+        """
+        work = self.work
+        if work is None:
+            return False
+        entry = work.entry
+        try:
+            if entry.commit:
+                await self.land(entry.commit, work.base)
+                return True
+            keep_as = entry.finished_as if kind == "interrupted" else None
+            ref = await work.shelve(kind, keep_as)
+            if keep_as and ref:
+                text = f"The next run checks and commits the work on {entry.label} with no session."
+                self.run.notice(text, item=entry.item, summary=True)
+            if kind == "interrupted" and (self.run.stopping or entry.resumable):
+                lines = list(self._last_lines)
+                self.shared.interruptions.save(interruption_of(entry, time.time(), lines, ref))
+        except (Stop, OSError):
+            if kind != "interrupted":
+                raise
+        return False
 
-    async def before_steps(self) -> None:
-        """Note what must be known before an attempt's first session."""
-        await self.ownership.note_clones()
-
-    async def refuse_work_in_clones(self, job: NamedJob, *, has_other_work: bool) -> None:
-        """Raise SetupFault if the session worked in a repository inside the project."""
-        await self.ownership.refuse_work_in_clones(job.item, job.title, has_other_work)
-
-    async def settle(self, item: str, label: str) -> Changes:
-        """Undo what a session may not do, and return the job's work, without the person's."""
-        tree, entry = self.tree, self.journal.entry
-        wait = entry.wait if entry else None
-        if wait:
-            await self.ownership.give_back(wait, item)
-        began_on = tree.baseline.head
-        shared = await self.ownership.fold_commits(item, label)
-        if shared:
-            self.journal.note(base=tree.baseline)
-        if self.plan_guard and wait:
-            with suppress(BadInput):  # it is the person's edit, and the next run names the fault
-                self.plan_guard.current(trust=True)
-        elif self.plan_guard:
-            self.plan_guard.current()
-            if shared and not shared.made_here:
-                await self._keep_pulled_ticks(self.plan_guard, began_on, shared.tip)
-        await self.ownership.restore_persons_files(item)
-        return await tree.changes(tree.latest)
-
-    async def _keep_pulled_ticks(self, guard: PlanGuard, old: str, new: str) -> None:
-        """Tick again the boxes that came ticked with a pull, since no session closed them."""
-        history, done = History(self.git), []
-        for commit in (old, new) if self.tree.plan else ():
-            with suppress(BadInput):
-                data = await history.file(commit, self.tree.plan or "") or b""
-                tasks = PlanFile(guard.file.path, guard.file.settings).load(data).tasks
-                done.append({task.key for task in tasks if task.state == "done"})
-        if len(done) == 2 and (pulled := guard.find(done[1] - done[0])):
-            guard.edit(lambda file: file.set_state(pulled, "done"))
-            self.run.notice(f"Ticked, as the pull had it: {listing([t.label for t in pulled])}.")
-            self.trust_plan()
+    async def commit_plan(self, item: str = "", message: str = PLAN_UPDATE) -> None:
+        """Commit the plan by itself, if it has changed. Call it between jobs."""
+        target, plan = self.target, self.target.plan
+        async with target.lock:
+            tip = await target.tip()
+            if plan is None or not await plan.differs_from(tip):
+                return
+            await self.clean.reset(tip)
+            if self.clean.git.has_hooks():
+                await self.clean.set_up()
+            staged = await plan.stage(self.clean, tip, {})
+            try:
+                commit = await commits.commit_own(self.clean.git, message)
+            except commits.HookRefused:
+                commit = ""  # the plan can wait, and go in with the next task
+            if not commit or await shelf.differing(self.git, tip, commit) != [plan.path]:
+                await self.clean.give_up(tip)
+                return
+            await plan.follow_hooks(staged, commit)
+            await uninterrupted(self.add(commit, tip))
+        event = Committed(item, commit, message.partition("\n")[0], (), checked=False)
+        self.run.emit(event)
+        await target.announce(self.clean, event)

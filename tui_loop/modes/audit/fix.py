@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
-from tui_loop.engine.job.job import Attempt, Failure, Job, OwnEdit
+from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.job.opinions import second_opinion
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.audit.answers import FixReview, Verification, needs_problems, needs_reason
 from tui_loop.modes.audit.bugs import Bug, BugsFile
 from tui_loop.protocol.events import Item
-from tui_loop.repo import shelf
 from tui_loop.text import head, one_line, trim
 
 _DIFF_KEPT = 120_000
@@ -26,33 +25,29 @@ def verify_prompt(space: Workspace, bug: Bug) -> str:
 
 
 class Fix:
-    def __init__(self, space: Workspace, file: BugsFile, bug: Bug, *, tracked: bool) -> None:
+    def __init__(self, space: Workspace, file: BugsFile, bug: Bug) -> None:
         self._space = space
         self._file = file
         self._bug = bug
-        self._tracked = tracked
-        self._listed = file.data
         self._feedback = file.read().feedback
-        self._subject = ""
         self.gone = ""  # why there turned out to be nothing to fix
 
     def job(self, item: Item) -> Job:
         config, title = self._space.run.config, f"Fix: {self._bug.title}"
-        path = self._space.inside(self._file.path) or ""
-        self._subject = subject_for(config, item.label, title)
+        path = self._space.run.git.inside(self._file.path) or ""
         return Job(
             space=self._space,
             item=item.id,
             label=item.label,
             title=title,
             kind="audit",
-            steps=[self._work],
+            steps=[self._afresh, steps.session(self._prompt, role="fix")],
             model_wrote_title=True,
             validators=[self._review],
             last_validators=[self._describe],
-            subject=self._subject,
+            subject=subject_for(config, item.label, title),
             if_unchanged=self._verify_again,
-            own_edit=OwnEdit(path, self._unlist, self._list_again) if self._tracked else None,
+            spared=[path],  # only a fix that lands takes a bug off the list
         )
 
     def _prompt(self, attempt: Attempt) -> str:
@@ -66,32 +61,8 @@ class Fix:
             orders=steps.orders_text(self._space),
         )
 
-    async def _work(self, attempt: Attempt) -> Failure | None:
+    async def _afresh(self, _: Attempt) -> None:
         self.gone = ""
-        try:
-            return await steps.session(self._prompt, role="fix")(attempt)
-        finally:
-            self._restore_bugs_file(attempt.job)
-
-    def _restore_bugs_file(self, job: Job) -> None:
-        """Put BUGS.md back if the session changed it.
-
-        Only a fix that lands takes a bug off the list.
-
-        The changed version is kept, since it may be the person's.
-        """
-        run, file = job.run, self._file
-        if (found := file.data) == self._listed:
-            return
-        text = f"{file.path.name} was changed during the session, and is put back."
-        if found:
-            name = shelf.new_name("bugs", job.label).replace("/", "-")
-            copy = self._space.git.aside / name / file.path.name
-            copy.parent.mkdir(parents=True)
-            copy.write_bytes(found)
-            text += f" That version is {copy}."
-        file.put(self._listed)
-        run.notice(text, "warning", item=job.item)
 
     async def _verify_again(self, attempt: Attempt) -> Failure | None:
         """Ask whether the bug still exists, after a session that changed nothing.
@@ -111,7 +82,7 @@ class Fix:
         prompt = self._space.run.prompts.render(
             "audit-review",
             bug=self._bug.report,
-            diff=head(await shelf.diff(self._space.tree), _DIFF_KEPT),
+            diff=head(await attempt.work.patch(), _DIFF_KEPT),
             said=trim(attempt.reply.message, 4000) if attempt.reply else "",
         )
         answer = await second_opinion(attempt, "review", prompt, FixReview, needs_problems)
@@ -126,14 +97,3 @@ class Fix:
         """Say in the commit's message what the audit found."""
         note = f"The audit found this at {self._bug.where}. A separate session reviewed the fix."
         attempt.notes.append(f"Nothing to fix: {one_line(self.gone, 1000)}" if self.gone else note)
-        update = f"tui-loop: update {self._file.path.name}"
-        attempt.job.subject = update if self.gone and self._tracked else self._subject
-
-    def _unlist(self) -> None:
-        """Take the bug off the list, so that its entry goes in the commit that fixes it."""
-        self._listed, report = self._file.data, self._file.read()
-        report.remove(self._bug)
-        self._file.write(report)
-
-    def _list_again(self) -> None:
-        self._file.put(self._listed)

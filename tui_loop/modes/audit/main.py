@@ -8,7 +8,8 @@ from contextlib import AbstractAsyncContextManager
 from tui_loop.engine.job.reading import read_only_workspace
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.turn.agents import check_agents
+from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.audit.resume import offer_resume
@@ -30,7 +31,7 @@ async def run_audit(
         space = await read_only_workspace(run, plan)
     else:
         await check_agents(run)
-        space = await own_checkout(run, plan)
+        space = await open_workspace(run, plan)
     if not await offer_resume(space):
         return "Nothing was audited."
     audit = Audit(space, report_only=report_only, afresh=afresh, forget=forget)

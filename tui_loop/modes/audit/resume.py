@@ -8,11 +8,12 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from tui_loop.engine.workspace.interruptions import describe_interruption
-from tui_loop.engine.workspace.journal import Interruption
-from tui_loop.engine.workspace.workspace import LAST_LINES, Workspace
+from tui_loop.engine.work.interruptions import describe_interruption
+from tui_loop.engine.work.keeping import LAST_LINES
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.protocol.events import Event, Item, Option, Output
+from tui_loop.records.journal import Interruption
 from tui_loop.text import one_line
 
 _OPTIONS = (
@@ -33,7 +34,7 @@ async def offer_resume(space: Workspace) -> bool:
 
     Return False to skip it.
     """
-    run, earlier = space.run, space.interruption
+    run, earlier = space.run, space.shared.interruptions.earlier
     if earlier is None or earlier.kind != "audit":
         return True
     title = f"The last run was interrupted in the audit{earlier.title and ': '}{earlier.title}"
@@ -53,8 +54,7 @@ async def offer_resume(space: Workspace) -> bool:
     if answer.option == "quit":
         raise Paused("Nothing was run. The same command asks again.")
     if answer.option == "skip":
-        space.interruption = None
-        space.journal.forget_interruption(space.project)
+        space.shared.interruptions.forget()
         run.notice("The audit was skipped; 'tui-loop audit' runs it.", "warning", summary=True)
     return answer.option == "resume"
 
@@ -91,21 +91,21 @@ class AuditProgress:
             where = item.label, item.title, phase
             self._noted = Interruption("audit", *where, now, now - began, list(self._lines))
             with suppress(OSError):  # the run's own record reports a full disk
-                self._space.journal.save_interruption(self._noted)
+                self._space.shared.interruptions.save(self._noted)
 
     @contextmanager
     def kept(self) -> Iterator[None]:
-        space, journal = self._space, self._space.journal
-        earlier = space.interruption
+        space, interruptions = self._space, self._space.shared.interruptions
+        earlier = interruptions.earlier
         try:
             yield
         finally:
             if space.run.stopping:
                 self._note()
             else:
-                last = journal.interruption(space.project)
+                last = interruptions.stored()
                 if last and last.kind == "audit" and not last.resumable:
-                    journal.forget_interruption(space.project)
+                    interruptions.forget()
                     if earlier and earlier.kind != "audit":  # a task's, for the next plan run
-                        journal.save_interruption(earlier)
+                        interruptions.save(earlier)
             self._at = None

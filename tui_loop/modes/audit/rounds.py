@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from tui_loop.engine.folders.rounds import only_old_failures
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Failure
 from tui_loop.engine.job.reading import consult, show
-from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.audit.answers import AuditFindings, Verification, needs_reason
@@ -20,7 +20,6 @@ from tui_loop.modes.audit.focus import Focus
 from tui_loop.modes.audit.resume import AuditProgress
 from tui_loop.modes.audit.tally import AuditTally
 from tui_loop.protocol.events import Item
-from tui_loop.repo.contents import is_tracked
 from tui_loop.text import one_line, plural
 
 _KNOWN_LISTED = 200
@@ -38,10 +37,12 @@ class Audit:
         self._space = space
         self._run = space.run
         self._report_only = report_only
-        self._file = BugsFile.of(space.project)
+        self._file = BugsFile.of(space.run.project)
         plan = space.plan_guard.file.path if space.plan_guard else None
-        self._focus = Focus(space.run.config, space.project)
-        self._coverage = Coverage(space.git, space.project, plan, self._file.data, self._focus)
+        self._focus = Focus(space.run.config, space.run.project)
+        self._coverage = Coverage(
+            space.target.git, space.run.project, plan, self._file.data, self._focus
+        )
         self._declined = Declined(self._coverage.declined_path, self._file)
         if forget:
             self._declined.forget()
@@ -184,7 +185,7 @@ class Audit:
         new = list({bug.id: bug for bug in found if bug.file_and_title not in seen}.values())
         self._tally.read |= files.keys()
         self._coverage.marker.read |= files
-        await self._edit(lambda report: report.add(new))
+        self._edit(lambda report: report.add(new))
         show(self._run, item, "done")
         self._run.notice(f"{plural(len(new), 'new finding')} to verify.", item=item.id)
         for bug in new:
@@ -201,7 +202,7 @@ class Audit:
             self._tried.add(bug.id)
             show(run, item, "failed")
         elif answer.real:
-            await self._edit(lambda report: report.confirm(bug))
+            self._edit(lambda report: report.confirm(bug))
             self._tell(bug, "Confirmed", answer.reason)
             show(run, item, detail=f"{item.detail}\n\nConfirmed: {answer.reason}")
         else:
@@ -210,7 +211,7 @@ class Audit:
     async def _drop(self, bug: Bug, why: str) -> None:
         item = self._item(bug)
         self._dropped.append(bug)
-        await self._edit(lambda report: report.remove(bug))
+        self._edit(lambda report: report.remove(bug))
         self._tell(bug, "Removed", why)
         show(self._run, item, "skipped", detail=f"{item.detail}\n\nRemoved: {why}")
 
@@ -227,8 +228,7 @@ class Audit:
         if self._declined.has(bug):  # while the run was paused
             show(self._run, item, "skipped")
             return set()
-        await space.tree.status()
-        fix = Fix(space, self._file, bug, tracked=await self._is_tracked())
+        fix = Fix(space, self._file, bug)
         self._declined.note(is_in_use=True)
         try:
             outcome = await converge(fix.job(item))
@@ -246,36 +246,22 @@ class Audit:
             return set()
         self._tally.fixed.add(bug.file_and_title)
         self._run.jobs_done += 1
-        await self._edit(lambda report: report.remove(bug))
+        self._edit(lambda report: report.remove(bug))
         show(self._run, item, "done")
         paths = [
             space.git.root / path for path in (outcome.last.changes.paths if outcome.last else ())
         ]
         return {str(p.relative_to(space.project)) for p in paths if p.is_relative_to(space.project)}
 
-    async def _is_tracked(self) -> bool:
-        name = self._space.inside(self._file.path) or ""
-        return await is_tracked(self._space.git, name)
-
-    async def _edit(self, change: Callable[[BugList], None]) -> None:
-        """Change BUGS.md, and commit it if git tracks it.
-
-        Call it only between jobs, so that no job takes the file for its work, or restores it.
-        """
-        space, file = self._space, self._file
-        commits = not self._report_only and await self._is_tracked()
-        if commits:
-            await space.checkpoint()
-        name, report = file.path.name, file.read()
+    def _edit(self, change: Callable[[BugList], None]) -> None:
+        """Change BUGS.md in the checkout. It is the person's to commit."""
+        report = self._file.read()
         self._look_for_declined()
         self._declined.note(is_in_use=True)
         change(report)
-        file.write(report)
+        self._file.write(report)
         self._declined.note()
-        self._coverage.save(file.data)
-        if commits:
-            await space.tree.status()
-            await space.commit_plan("", f"tui-loop: update {name}")
+        self._coverage.save(self._file.data)
 
     async def _conclude(self, survey: AuditScope) -> str:
         file, troubles = self._file, []
@@ -289,7 +275,7 @@ class Audit:
             self._coverage.save(file.data)
             raise Stop(" ".join(troubles))
         if file.data and not file.read().bugs:  # McLoop's "No bugs found."
-            await self._edit(lambda report: None)
+            self._edit(lambda report: None)
         self._coverage.save(file.data, succeeded=True)
         return self._tally.closing_sentence(survey, self._focus, had_bugs=bool(self._items))
 

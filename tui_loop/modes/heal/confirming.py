@@ -30,7 +30,7 @@ async def launch_before_repair(space: Workspace, crashes: list[Crash]) -> None:
         if line not in launches:
             launches[line] = await relaunch(space, crash, line, crashes, is_repaired=False)
         crash.shown_by = line if launches[line].shows(crash) else ""
-        captured.mark(space.project, crash.id, shown_by=crash.shown_by)
+        captured.mark(space.run.project, crash.id, shown_by=crash.shown_by)
         if not crash.shown_by:
             space.run.notice(
                 f"`{one_line(line, 200)}` does not bring out crash {crash.id}, so only a "
@@ -82,12 +82,12 @@ async def confirm(runner: TaskRunner, crashes: list[Crash]) -> list[Crash]:
             _count_failure(run, crash, "the person says so")
         else:
             unconfirmed.append(crash)
-    await runner.commit_plan_edits()
+    await runner.space.commit_plan()
     return unconfirmed
 
 
 def _clear(runner: TaskRunner, crash: Crash, how: str) -> None:
-    captured.forget(runner.space.project, [crash.id])
+    captured.forget(runner.run.project, [crash.id])
     # An earlier repair that failed is no longer work that is left to do.
     earlier = [t for t in tasks_for(runner.plan_guard.current(), crash) if t.state == "failed"]
     runner.plan_guard.file.set_state(earlier, "done")

@@ -28,7 +28,7 @@ async def heal(runner: TaskRunner) -> str | None:
 
     Return the run's closing sentence, or None if the plan should run.
     """
-    if not captured.exists(runner.space.project):
+    if not captured.exists(runner.run.project):
         return None
     from tui_loop.modes.heal.repair import repair
 

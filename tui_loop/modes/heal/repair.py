@@ -10,7 +10,8 @@ from tui_loop.crash.model import Crash
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import build, full_suite
-from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.turn.agents import check_agents
+from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.files import read_text, write_atomic
@@ -44,7 +45,7 @@ async def repair(runner: TaskRunner) -> str | None:
     plan = await runner.reread()
     to_repair = [crash for crash in agreed if not is_repaired(plan, crash)]
     if to_repair or any(crash.shown_by or crash.has_failing_test for crash in agreed):
-        await space.checkpoint("tui-loop: plan the repair of captured crashes")
+        await space.commit_plan("", "tui-loop: plan the repair of captured crashes")
         await launch_before_repair(space, to_repair)
         note_regression_tests(run, agreed)
         await runner.work(only_bugs=True)  # if a task fails, the next run counts it from the plan
@@ -68,7 +69,7 @@ async def without_a_plan(run: Run, file: PlanFile, run_plan: Mode) -> str:
             write_atomic(file.path, f"# {run.project.name}\n".encode(errors="replace"))
         change(file)
 
-    await _add_tasks(await own_checkout(run), crashes, None, edit)
+    await _add_tasks(await open_workspace(run), crashes, None, edit)
     if not any(crash.repairing for crash in crashes):
         raise Stop(_UNDIAGNOSED)
     return await run_plan(run)
@@ -84,7 +85,7 @@ async def _add_tasks(
             edit(partial(PlanFile.add_bugs, bugs=[(title_for(crash), body)]))
         crash.repairing, crash.shown_by, crash.has_failing_test = True, "", False
         afresh = {"repairing": True, "shown_by": "", "has_failing_test": False}
-        captured.mark(space.project, crash.id, fix_attempts=crash.fix_attempts, **afresh)
+        captured.mark(space.run.project, crash.id, fix_attempts=crash.fix_attempts, **afresh)
 
 
 def _not_confirmed(crashes: list[Crash]) -> str:
@@ -96,7 +97,7 @@ def _not_confirmed(crashes: list[Crash]) -> str:
 
 
 def _closing_message(runner: TaskRunner, offered: list[Crash], unconfirmed: list[Crash]) -> str:
-    left, plan = captured.load(runner.space.project), runner.plan_guard.current()
+    left, plan = captured.load(runner.run.project), runner.plan_guard.current()
     ids = {crash.id for crash in offered} - {crash.id for crash in unconfirmed}
     if unfixed := [crash for crash in left if crash.id in ids]:
         hopeless = all(crash.unresolvable for crash in unfixed)

@@ -38,6 +38,7 @@ class AutoWrap:
         if self._settled or not (self._due or at_the_end):
             return
         has_committed, self._due = self._due, False
+        await self._space.keep_current()
         self._is_new = self._is_new or await was_built_from_nothing(self._space)
         if not self._is_new:
             self._settled = has_committed
@@ -76,7 +77,7 @@ async def was_built_from_nothing(space: Workspace) -> bool:
     """
     from tui_loop.crash.entry import is_source
 
-    git, inside = space.git, space.inside(space.project) or "."
+    git, inside = space.git, space.git.inside(space.project) or "."
     commits = await log.latest_commits(git, _COMMITS_READ)
     ours = [commit.parents for commit in commits if commit.is_from_a_job]
     if (

@@ -9,8 +9,9 @@ from tui_loop import errors
 from tui_loop.config import agent_settings
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.merging import BranchOutcome, MergeConflict
-from tui_loop.engine.workspace.preparation import check_agents, use_an_identity
+from tui_loop.engine.workspace.opening import use_an_identity
 from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.engine.workspace.worktrees import workspace_in

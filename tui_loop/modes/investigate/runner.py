@@ -36,12 +36,12 @@ class Investigation(TaskRunner):
         self.case = case
         self._path = path
         self._sessions: Sessions | None = None
-        space.earlier.extend(case.seen)
+        space.shared.earlier.extend(case.seen)
         # Inside the worktree, sessions can look at them without asking.
         Observer.of(space).probe.folder = space.project / FOLDER / PICTURES / space.run.record.id
 
     def save(self) -> None:
-        self.case.seen = list(self.space.earlier)
+        self.case.seen = list(self.space.shared.earlier)
         self.case.save(self._path)
 
     async def resolve(self) -> None:
@@ -76,7 +76,9 @@ class Investigation(TaskRunner):
         )
         case.cause, case.symptom = "", str(seen)
         if (self.space.project / FOLDER / NOTES).exists():
-            self.space.earlier.append(f"The notes of earlier rounds are in {FOLDER}/{NOTES}.")
+            self.space.shared.earlier.append(
+                f"The notes of earlier rounds are in {FOLDER}/{NOTES}."
+            )
         self.save()
         lines = playbook.next_round(case.failed_rounds + 1)
         self.plan_guard.edit(lambda file: file.insert(len(file.data.splitlines()), lines))

@@ -80,7 +80,7 @@ class Sessions:
             reproduction="\n".join(f"- {step}" for step in case.reproduction),
             frozen=listing(named_files.frozen(space), 20),
             symptom=_quoted(case.symptom),
-            earlier="\n".join(f"- {entry}" for entry in space.earlier),
+            earlier="\n".join(f"- {entry}" for entry in space.shared.earlier),
             eliminated="\n".join(f"- {each}" for each in case.eliminated),
             cause=case.cause,
             label=job.label,

@@ -13,19 +13,17 @@ from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
-from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.turn.agents import check_agents
+from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Paused, Stop
 from tui_loop.modes.plan import past, startup, undoing
-from tui_loop.modes.plan.lanes.pool import clear_away
 from tui_loop.modes.plan.past import TaskCommit
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Task
 from tui_loop.plan.naming import boxes_called, to_run_alone
-from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import WorkKept
-from tui_loop.repo import rebasing
 from tui_loop.repo.git import Git
 from tui_loop.text import listing, plural
 
@@ -74,9 +72,7 @@ async def run_task(run: Run, file: PlanFile, label: str) -> str:
 async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: bool) -> str:
     space, display = await _open(run, file)
     state_dir = run.record.folder.parents[1]
-    redo = await prepare_redo(space.git, state_dir, file, label, note, from_kept)
-    if redo.landed:
-        await undoing.require_untouched(space, redo.landed)
+    redo = await prepare_redo(run.git, state_dir, file, label, note, from_kept)
     return await _run_alone(space, display, redo)
 
 
@@ -85,8 +81,7 @@ async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
     display = TaskDisplay(run)
     display.show(file.read())
     await settle_markers(run, file)
-    space = await own_checkout(run, file)
-    await clear_away(space)
+    space = await open_workspace(run, file)
     return space, display
 
 
@@ -102,7 +97,7 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
     closed = (each for box in guard.find(runner.keys) for each in (*box.ancestors(), box))
     if marked := [box for box in dict.fromkeys(closed) if box.state != "open"]:
         guard.edit(lambda file: file.set_state(marked, "open"))
-        await runner.commit_plan_edits()
+        await runner.space.commit_plan()
     display.show(guard.plan, guard.plan.tasks)
     with runner.attending():
         await runner.work()
@@ -113,7 +108,7 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
         if not scope or any(box.is_unfinished and box.is_leaf for box in scope):
             raise Paused(f"Task {name} is not done: the plan was changed meanwhile.")
         await full_suite(space)
-        await runner.commit_plan_edits()
+        await runner.space.commit_plan()
     run.record.digest.is_partial = any(t.state == "failed" for t in guard.plan.tasks)
     left = sum(task.is_leaf and task.is_unfinished for task in guard.plan.tasks)
     return f"Task {name} is done." + (f" The plan has {plural(left, 'task')} left." if left else "")
@@ -147,7 +142,7 @@ class _Alone(TaskRunner):
         if redo.note:  # the judge reads the brief, and the note may ask for a change to a test
             job.brief += f"\n\nThe person adds: {redo.note}"
         if redo.kept:
-            space.interruption = None  # or its work would be brought back twice
+            space.shared.interruptions.forget()  # or its work would be brought back twice
         return job
 
     async def _before_the_session(self, attempt: Attempt) -> None:
@@ -158,14 +153,13 @@ class _Alone(TaskRunner):
             self.run.messages.insert(0, redo.note)
         if redo.kept and redo.kept.ref and redo.kept.item in attempt.job.all_items:
             self._redo = replace(redo, kept=None)
-            told = await self._bring_back(redo.kept.ref, redo.kept.time)
+            told = await self._bring_back(attempt.job, redo.kept.ref)
             failure = attempt.feedback or Failure("It did not come to an end")
             attempt.feedback = replace(failure, advice=f"{failure.advice} {told}".strip())
 
-    async def _bring_back(self, ref: str, kept_at: float) -> str:
+    async def _bring_back(self, job: Job, ref: str) -> str:
         """Put the kept work into the tree, and return what the session is told of that."""
-        kept_at_ns = int(kept_at * 1e9)
-        conflicts = await rebasing.bring_back(self.space.tree, ref, kept_at_ns, union=SHARED_NOTES)
+        conflicts = await job.work.bring_back(ref, job.space.clean)
         if not conflicts:
             self.run.notice(f"Starting from the work on {ref}.")
             return "That attempt's changes are back in the work tree. Go on from them."

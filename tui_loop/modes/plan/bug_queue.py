@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from tui_loop.engine.job.job import Attempt, Failure, Step
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.markers import remembered_markers, settle_markers, use_markers
@@ -35,13 +34,14 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
     """Run the open boxes. With --keep-going, return what is left undone, for the run's end."""
     run.notice(f"{bugs.path.name} has open boxes, so they run before {plan.path.name}.")
     runner = await runner_for(run, bugs)
-    runner.validators.append(_leaves_alone(plan))
+    runner.spared = list(filter(None, [run.git.inside(plan.path)]))  # no session may tick it
     with runner.attending():
         await offer_resume(runner.space)
         name_what_is_passed_over(run, await runner.reread(), bugs.path.name)
         await ready_to_commit(runner.space)
         await runner.work()
-        await runner.commit_plan_edits()
+        await runner.space.commit_plan()
+    runner.space.shared.pool.close()  # the plan's run takes the same folders
     queue = runner.plan_guard.plan
     failures, waits = runner.unfinished.for_last_message(queue, queue.tasks)
     if not runner.unfinished.has_failures and not waits:
@@ -56,14 +56,3 @@ def failed_bugs(run: Run, plan: PlanFile) -> Stop | None:
     queue = bugs.read()
     failures, _ = UnfinishedTasks().for_last_message(queue, queue.tasks)
     return Stop("\n".join([f"In {bugs.path.name}:", *failures])) if failures else None
-
-
-def _leaves_alone(plan: PlanFile) -> Step:
-    """Return a validator that keeps a bug's session from ticking the plan, which is unguarded."""
-
-    async def validate(attempt: Attempt) -> Failure | None:
-        if attempt.job.space.inside(plan.path) not in attempt.changes.paths:
-            return None
-        return Failure(f"The session changed {plan.path.name}", advice="Undo that change.")
-
-    return validate

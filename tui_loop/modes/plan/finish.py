@@ -10,13 +10,13 @@ from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import build, full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
+from tui_loop.files import signature
 from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan
 from tui_loop.plan.naming import dropped_note
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.controls import Control, StopRun
-from tui_loop.repo.backups import signature
 
 
 class Unfinished(Paused):
@@ -45,8 +45,6 @@ async def conclude(
     dropped = [task for task in skipped if task.is_dropped]
     skipped = [task for task in skipped if not task.is_dropped]
     but = f", but for {len(skipped):,} that your settings pass over" if skipped else ""
-    if removed := runner.plan_guard.removed:
-        but += f"{' and' if but else ', but for'} {removed:,} removed during a session"
     if dropped:
         but += f"{' and' if but else ', but for'} {len(dropped):,} struck out or out of scope"
     if stage and upcoming and upcoming.stage:
@@ -78,14 +76,14 @@ async def _catch_up(runner: TaskRunner, reviewer: BackgroundReview | None) -> bo
         await runner.work()
         await full_suite(space, leave_old=bool(runner.unfinished.left_open))
         worked = True
-    await runner.commit_plan_edits()
+    await runner.space.commit_plan()
     return worked
 
 
 @contextmanager
 def reminders(space: Workspace) -> Iterator[None]:
     """When the block ends, in any way, remind the person of dropped boxes and of the notes."""
-    notes = space.project / NOTES
+    notes = space.run.project / NOTES
     before = signature(notes)
     try:
         yield

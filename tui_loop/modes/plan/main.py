@@ -9,11 +9,11 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.runner import TaskRunner
-from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.turn.agents import check_agents
+from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.modes.plan import finish, startup
 from tui_loop.modes.plan.hooks import PlanHooks
-from tui_loop.modes.plan.lanes.dispatcher import Dispatcher
-from tui_loop.modes.plan.lanes.pool import clear_away
+from tui_loop.modes.plan.lanes import Dispatcher
 from tui_loop.modes.plan.watching import keep_watch
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
@@ -26,12 +26,11 @@ async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -
     await settle_markers(run, file)
     if choices := startup.choices(run, select.pending(file.read())):
         await check_agents(run, choices)
-    space = await own_checkout(run, file)
-    await clear_away(space)
+    space = await open_workspace(run, file)
     return TaskRunner(
         space,
         display,
-        Dispatcher if run.config.jobs > 1 else None,
+        Dispatcher if run.config.jobs > 1 and not run.config.in_place else None,
         hooks.after_tasks(space) if hooks else None,
         keeps_going=run.config.keep_going,
     )

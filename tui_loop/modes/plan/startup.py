@@ -8,13 +8,13 @@ from tui_loop.agents.choice import Choice
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.engine.turn.request import ladder
-from tui_loop.engine.workspace.interruptions import describe_interruption
-from tui_loop.engine.workspace.journal import Interruption
+from tui_loop.engine.work.interruptions import describe_interruption
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.protocol.events import Option
+from tui_loop.records.journal import Interruption
 from tui_loop.text import listing, one_line
 
 _WARNINGS_SHOWN = 5
@@ -47,6 +47,9 @@ def name_what_is_passed_over(run: Run, plan: Plan, name: str = "Plan") -> None:
 def say_if_lanes_stay_idle(run: Run, plan: Plan) -> None:
     if run.config.jobs == 1 or len(tasks := list(select.pending(plan))) < 2:
         return
+    if run.config.in_place:
+        run.notice("Tasks run one at a time, since --in-place has only one folder.", "warning")
+        return
     tags = (tag for task in tasks for each in (*task.ancestors(), task) for tag in each.tags)
     if {"P", "PARALLEL"}.isdisjoint(tags):
         run.notice(
@@ -58,7 +61,7 @@ def say_if_lanes_stay_idle(run: Run, plan: Plan) -> None:
 
 async def offer_resume(space: Workspace) -> None:
     """Show how the last run was interrupted, and let the person say what to do about that task."""
-    run, plan_guard, earlier = space.run, space.plan_guard, space.interruption
+    run, plan_guard, earlier = space.run, space.plan_guard, space.shared.interruptions.earlier
     if earlier is None or plan_guard is None or earlier.kind not in ("task", "user"):
         return
     task = _interrupted_task(plan_guard.current(), earlier) if earlier.kind == "task" else None
@@ -90,8 +93,7 @@ async def offer_resume(space: Workspace) -> None:
         elif answer.text:
             plan_guard.rule_out(task.key, answer.text)
     if option in ("forget", "skip"):
-        space.interruption = None
-        space.journal.forget_interruption(space.project)
+        space.shared.interruptions.forget()
 
 
 def _interrupted_task(plan: Plan, earlier: Interruption) -> Task | None:

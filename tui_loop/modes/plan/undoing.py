@@ -6,31 +6,30 @@ from pathlib import Path
 
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
-from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, OwnEdit
+from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.job.starting import ready_to_commit
 from tui_loop.engine.job.steps import may_change_nothing
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.request import Reply
-from tui_loop.engine.workspace.folding import FOLDED
-from tui_loop.engine.workspace.preparation import own_checkout
-from tui_loop.engine.workspace.recovery import abandon
+from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import BadInput, SetupFault, Stop
+from tui_loop.errors import BadInput, Paused, SetupFault, Stop
 from tui_loop.modes.plan.past import TaskCommit, commit_of
 from tui_loop.plan import dependencies, select
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.model import BoxState, Task
+from tui_loop.plan.model import Task
 from tui_loop.plan.naming import boxes_called, named
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import UNDO
-from tui_loop.repo import folding, reverting, shelf
+from tui_loop.repo import log, reverting
 from tui_loop.repo.git import Git
 from tui_loop.repo.reverting import Reversal
 from tui_loop.text import listing, one_line
 
+_HOLDS_PERSONS_CHANGES = "Includes-checkpoint"  # a trailer that earlier releases wrote
 _UNCHANGED = "Nothing was undone."
 
 
@@ -38,11 +37,12 @@ async def run_undo(run: Run, file: PlanFile, label: str) -> str:
     run.record.digest.is_partial = True
     display = TaskDisplay(run)
     display.show(file.read())
-    space = await own_checkout(run, file)
-    landed = await landed_commit(space.git, run.record.folder.parents[1], file, label)
+    space = await open_workspace(run, file)
+    if why := await space.target.why_work_waits():
+        raise Paused(f"{why}\n{_UNCHANGED}")
+    landed = await landed_commit(run.git, run.record.folder.parents[1], file, label)
     name = label_of(landed)
-    await require_undoable(space.git, file, landed)
-    await require_untouched(space, landed)
+    await require_undoable(run.git, file, landed)
     await ready_to_commit(space)
     commit = await undo(space, landed)
     display.show(file.read(), file.read().tasks)
@@ -87,7 +87,7 @@ async def require_undoable(git: Git, file: PlanFile, landed: TaskCommit) -> Reve
             f"Later work depends on task {name}, as the plan says: {named(later)}. Undo that "
             f"first. {_UNCHANGED}"
         )
-    if await folding.has_trailer(git, landed.id, FOLDED):
+    if await log.has_trailer(git, landed.id, _HOLDS_PERSONS_CHANGES):
         raise Stop(
             f"The commit of task {name} also holds changes of yours, which failed the checks "
             f"without it. Add a task that makes the change. {_UNCHANGED}"
@@ -109,20 +109,6 @@ async def require_undoable(git: Git, file: PlanFile, landed: TaskCommit) -> Reve
     return reversal
 
 
-async def require_untouched(space: Workspace, landed: TaskCommit) -> None:
-    """Raise `SetupFault` if the person has uncommitted edits in one of the commit's files."""
-    status, paths = (
-        await space.tree.status(),
-        await shelf.differing(space.git, f"{landed.id}^", landed.id),
-    )
-    edited = {*status.tracked_changes, *await space.tree.hidden_edits.find()} - {space.tree.plan}
-    if both := [path for path in paths if path in edited]:
-        raise SetupFault(
-            f"You have uncommitted changes in {listing(both, 5)}, which task {label_of(landed)} "
-            f"changed too. Commit or stash them, and run again. {_UNCHANGED}"
-        )
-
-
 def _dependants(file: PlanFile, reopened: list[Task]) -> list[Task]:
     """Return the ticked tasks that, by the plan's own words, depend on one of these."""
     gone, copy = {box.key for box in reopened}, PlanFile(file.path, file.settings).read()
@@ -141,31 +127,32 @@ async def undo(space: Workspace, landed: TaskCommit) -> str:
     """Commit the revert, and return its id. Raises `Stop` if the checks fail without the work."""
     guard, name = space.plan_guard, label_of(landed)
     assert guard is not None
-    reversal = await require_undoable(space.git, guard.file, landed)
+    reversal = await require_undoable(space.run.git, guard.file, landed)
     subject = await reverting.subject_of(space.git, landed.id)
     title = one_line(select.title_of(guard.plan, _work(landed)), 150)
     keys = guard.follow(reopened_by(landed))
 
-    def set_boxes(state: BoxState) -> None:
-        guard.edit(lambda file: file.set_state(guard.find(keys), state))
-
-    async def revert(attempt: Attempt) -> None:
-        await reverting.write(space.git, reversal)
+    async def revert(attempt: Attempt) -> Failure | None:
+        reverted = await reverting.reversal_of(
+            space.git, landed.id, leave=space.target.plan_path, optional=SHARED_NOTES
+        )
+        if reverted.conflicts:
+            return Failure(f"Your new commits change {listing(reverted.conflicts, 5)}", final=True)
+        await reverting.write(space.git, reverted)
         attempt.notes.append(f"This reverts commit {landed.id}, and reopens task {name}.")
         # This subject is tried if a hook refuses git's usual one.
         report = SessionReport(subject=f"revert: {one_line(subject, 60)}")
         attempt.reply = Reply(attempt.choice, report=report)
+        return None
 
     async def try_once(job: Job) -> Outcome:
         try:
-            outcome = await attempt(job)
-        except BaseException:
-            job.has_landed = await uninterrupted(abandon(space, "interrupted"))
-            set_boxes("open" if job.has_landed else "done")
-            raise
-        if not outcome.passed:
-            await uninterrupted(_put_back(space, reversal))
-        return outcome
+            return await attempt(job)
+        finally:
+            if space.work and space.work.entry.commit:
+                job.has_landed = await uninterrupted(space.abandon("interrupted"))
+            elif space.work:  # a revert can be made again, so it is not kept
+                await uninterrupted(space.work.discard())
 
     job = Job(
         space=space,
@@ -180,9 +167,7 @@ async def undo(space: Workspace, landed: TaskCommit) -> str:
         subject=f'Revert "{one_line(subject, 180)}"',
         attempts=1,
         if_unchanged=may_change_nothing,
-        own_edit=OwnEdit(
-            space.tree.plan or "", lambda: set_boxes("open"), lambda: set_boxes("done")
-        ),
+        reopens=keys,
     )
     try:
         outcome = await reported(job, try_once)
@@ -191,12 +176,6 @@ async def undo(space: Workspace, landed: TaskCommit) -> str:
     if outcome.failure:
         raise Stop(_why_not(name, outcome))
     return (outcome.last and outcome.last.commit) or ""
-
-
-async def _put_back(space: Workspace, reversal: Reversal) -> None:
-    changes = await space.tree.changes(await space.tree.status())
-    await shelf.revert(space.tree, changes.only(set(reversal.paths)))
-    space.end()
 
 
 def _why_not(name: str, outcome: Outcome) -> str:

@@ -8,14 +8,14 @@ from collections.abc import Awaitable, Callable
 from tui_loop import errors
 from tui_loop.engine.tasks.board import LOOK_EVERY
 from tui_loop.engine.tasks.runner import TaskRunner
-from tui_loop.engine.workspace.preparation import check_agents
+from tui_loop.engine.turn.agents import check_agents
 from tui_loop.errors import BadInput, Stop
+from tui_loop.files import signature
 from tui_loop.modes.plan import startup
 from tui_loop.modes.plan.finish import Unfinished
 from tui_loop.plan import select
 from tui_loop.protocol.controls import Control, StopRun
 from tui_loop.protocol.events import StateChanged
-from tui_loop.repo.backups import signature
 
 
 async def keep_watch(runner: TaskRunner, conclude: Callable[[], Awaitable[str]]) -> str:

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
@@ -73,7 +74,8 @@ class Reviewer:
         self._show_plan = show_plan
         cli = space.run.config.reviewer.cli
         self._model = InstalledReviewer(space.run, cli) if cli else Endpoint(space.run.config)
-        self._folder = space.git.state_dir / "reviews"
+        self._is_closed = False
+        self._folder = space.target.git.state_dir / "reviews"
         self._turns = asyncio.Semaphore(_AT_ONCE)
         self._flying: set[asyncio.Task[None]] = set()
         self._waited_for: set[asyncio.Task[None]] = set()
@@ -90,8 +92,12 @@ class Reviewer:
                 self._launch(review)
             else:
                 await self._act(review)
-        self._space.after_commit.append(self._committed)
+        self._space.target.after_landing(self._after_landing)
         self._run.subscribe(self._overhear)
+
+    async def _after_landing(self, _: Folder, commit: Committed | None) -> None:
+        if commit and not self._is_closed:
+            await self._committed(commit)
 
     async def _left_over(self) -> list[Review]:
         reviews = []
@@ -108,7 +114,9 @@ class Reviewer:
                 path.unlink()
                 if review.findings is None:
                     self._run.notice(f"{review.name} was not reviewed within a day; dropping it.")
-            elif await refs.is_ancestor(self._space.git, review.commit, "HEAD"):
+            elif await refs.is_ancestor(
+                self._space.git, review.commit, await self._space.target.tip()
+            ):
                 reviews.append(review)  # else it waits for its own branch
         return sorted(reviews, key=lambda review: review.time)
 
@@ -123,7 +131,7 @@ class Reviewer:
             await asyncio.wait(waiting, timeout=wait)
 
     async def close(self) -> None:
-        self._space.after_commit[:] = [f for f in self._space.after_commit if f != self._committed]
+        self._is_closed = True
         if self._reviewed:
             counts = plural(self._reviewed, "commit"), plural(self._found, "finding")
             self._run.notice("The reviewer read {}: {}.".format(*counts), summary=True)
@@ -222,7 +230,9 @@ class Reviewer:
             return
         rest = sorted(rest, key=_is_grave, reverse=True)[:_MOST_SHOWN]
         said = "; ".join(f"{finding} ({finding.confidence} confidence)" for finding in rest)
-        self._space.earlier.append(f"A reviewer's doubts on {review.name}: {one_line(said, 3000)}")
+        self._space.shared.earlier.append(
+            f"A reviewer's doubts on {review.name}: {one_line(said, 3000)}"
+        )
         self._unheard.append(review)
 
     async def _add_task(self, review: Review, grave: list[ReviewFinding]) -> bool:
@@ -232,10 +242,7 @@ class Reviewer:
             why = "it follows a fix for review findings" if plan_guard else "there is no plan"
             self._warn(review, f"The reviewer sees {errors}. No task is added, as {why}.")
             return False
-        # In a commit the plan holds a tick that is not yet true, and must not be taken as trusted.
-        while plan_guard.in_editor or (
-            space.journal.entry and space.journal.entry.phase == "commit"
-        ):
+        while plan_guard.in_editor:
             await asyncio.sleep(0.05)
         title = f"{_FIX_TITLE} {review.commit[:7]}"
         body = "\n".join([*map(str, grave[:_MOST_SHOWN]), _FIX_ADVICE])
@@ -243,7 +250,7 @@ class Reviewer:
             if all(task.title != title for task in plan_guard.current().tasks):
                 require_closed_fences(plan_guard.file)
                 plan_guard.edit(lambda file: file.add_bugs([(title, body)]))
-                space.trust_plan()
+                space.note_plan_edit()
         except (Stop, OSError) as error:
             self._warn(review, f"The reviewer sees {errors}, but no task could be added: {error}")
             return False

@@ -10,13 +10,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from tui_loop.engine.folders.rounds import only_old_failures
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Steered
 from tui_loop.engine.workspace.recovery import abandon
-from tui_loop.engine.workspace.rounds import only_old_failures
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.supervise import loops, sessions, timeline

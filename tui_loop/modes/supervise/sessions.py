@@ -76,7 +76,7 @@ async def _turn(
     request = Request(
         prompt=prompt,
         choice=role_session.choice,
-        place=context.space.place,
+        place=context.space.place(),
         item=context.entry.id,
         label=str(context.entry.number),
         title=task.title,

@@ -18,8 +18,8 @@ from tui_loop.engine.job.exact import digests
 from tui_loop.engine.job.job import Attempt, Job, Outcome
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.job.steps import may_change_nothing
+from tui_loop.engine.landing.remote import Remote
 from tui_loop.engine.turn.request import WaitListener
-from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.modes.workflow.manifest import Manifest, PendingCommit, PhaseRun

@@ -10,7 +10,8 @@ from functools import partial
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.preparation import check_agents, own_checkout
+from tui_loop.engine.turn.agents import check_agents
+from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
@@ -80,7 +81,7 @@ async def run_workflow(run: Run, order: Order) -> str:
 
 async def _workspace(run: Run, workflow: Workflow) -> Workspace:
     if workflow.commits:
-        return await own_checkout(run)
+        return await open_workspace(run)
     space = Workspace(run, run.project, run.git)
     if run.git.exists:
         await recover(space)  # or the next plan run would take our changes for a killed task's

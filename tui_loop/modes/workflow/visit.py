@@ -126,7 +126,7 @@ class Visit:
             )
         if phase.commit:  # any other phase gets its author's prompt and nothing more
             prompt = f"{prompt.rstrip()}\n\n{report_text(self._space)}"
-        place = self._space.place
+        place = self._space.place()
         request = request_for(
             attempt,
             prompt,

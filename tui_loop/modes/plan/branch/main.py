@@ -9,15 +9,15 @@ from contextlib import suppress
 
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.job.resolving import offer_to_resolve
+from tui_loop.engine.landing.persons_plan import PersonsPlan
+from tui_loop.engine.landing.remote import publish
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.engine.turn.request import ladder
-from tui_loop.engine.workspace import lending, merging
-from tui_loop.engine.workspace.journal import Journal
-from tui_loop.engine.workspace.persons_plan import PersonsPlan
-from tui_loop.engine.workspace.remote import publish
+from tui_loop.engine.workspace import merging
+from tui_loop.engine.workspace.opening import add_lane, shared_for
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing, supply
+from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text
 from tui_loop.modes.plan.branch.pull_request import PullRequestKeeper
@@ -25,6 +25,7 @@ from tui_loop.modes.plan.finish import is_finished
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.importing.closing import closed_issues
 from tui_loop.records import branches
+from tui_loop.records.journal import Journal
 from tui_loop.repo import contents, merges, patches, refs, worktrees
 from tui_loop.text import one_line
 
@@ -87,22 +88,20 @@ class BranchRun:
                 summary=True,
             )
 
-    def _workspace(self) -> Workspace:
-        run = self._run
+    async def _workspace(self) -> Workspace:
         plan = self._plan if self._plan.path.exists() else None
-        return Workspace(run, run.project, run.git, plan, lending.environment(run, run.git.root))
+        return await add_lane(shared_for(self._run, self._run.git, self._branch.name, plan))
 
     async def _prepare(self) -> None:
         run, branch = self._run, self._branch
         is_new = not (run.git.state_dir / worktrees.READY).exists()
         journal = Journal(run.git.state_dir)
-        was_killed = journal.is_damaged() or journal.left_behind()
+        was_killed = journal.exists()
         if not was_killed:  # otherwise the plan is taken up once the tree is recovered
             await self._catch_up()
             # The label that undo or redo was given is the report's, and an edit could move it.
             if self._persons_plan and run.record.digest.mode == "plan":
                 await self._persons_plan.bring_along()
-        await supply(run, run.git, branch.checkout.project)
         run.notice(f"Working on {branch.name}, in {run.project}. Your checkout is left alone.")
         if self._finish:
             run.notice(f"--finish {self._finish} holds for the end of this run.")
@@ -135,7 +134,8 @@ class BranchRun:
 
     async def _push_the_rest(self, pull_request: PullRequestKeeper) -> None:
         if not await pull_request.is_pushed():
-            await publish(self._workspace())
+            space = await self._workspace()
+            await publish(space.target, space.clean)
 
     def _title(self) -> str:
         """Return the plan's own title, or else that of its first task, an open one if it can."""
@@ -170,7 +170,7 @@ class BranchRun:
         """Merge, open a pull request, or keep, once the plan is done or --finish says so."""
         if not (self._finish or self._is_done()):
             return
-        space, name = self._workspace(), self._branch.name
+        space, name = await self._workspace(), self._branch.name
         fate = (await merging.ask_outcome(space, name, given=self._finish)).option
         if fate == "pr":
             pull_request = await self._keep_pull_request()

@@ -1,0 +1,1 @@
+"""The folders in which sessions and checks work: making them, resetting them, running in them."""

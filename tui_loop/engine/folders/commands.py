@@ -1,0 +1,227 @@
+"""Running a check, or any other command whose result counts, and showing it to the front ends."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tui_loop.checks.detect import with_project_tools
+from tui_loop.checks.purpose import purpose_of
+from tui_loop.checks.report import CheckResult
+from tui_loop.checks.results import TestResults
+from tui_loop.checks.runners.recorder import readable, recording
+from tui_loop.checks.select import NO_TESTS, is_pytest
+from tui_loop.engine.folders.failure import Failure
+from tui_loop.engine.folders.live_output import LiveOutput
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.run.sandboxing import SETTINGS_HINT
+from tui_loop.process.run import Finished, Wrapper, shell
+from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted
+from tui_loop.repo import contents
+from tui_loop.repo.git import Git, project_environment
+from tui_loop.text import duration, last_lines, one_line, trim
+
+OUTPUT_KEPT = 16_000
+_NOT_FOUND = 127
+_SIGNALLED = 129  # from here up, an exit code says that a signal ended the program
+_REFUSED_A_WRITE = re.compile(rb"(?i)read-only file ?system|operation not permitted")
+_CALLED = {
+    "setup": "The setup command",
+    "build": "The build",
+    "step": "The command",
+    "validation": "The validation",
+}
+
+
+@dataclass(slots=True)
+class _Row:
+    live: LiveOutput
+    status: Literal["passed", "failed", "empty", "stopped"] = "stopped"
+    output: str = ""
+    failed_tests: Sequence[str] = ()
+    excused: bool = False
+
+
+class CommandRunner:
+    """Runs shell lines in one project folder, with its tools, and in the sandbox if that is on."""
+
+    def __init__(self, run: Run, project: Path, git: Git, env: Mapping[str, str]) -> None:
+        self.run = run
+        self.project = project
+        self.git = git
+        self.env = project_environment() | {"PAGER": "cat"} | run.config.env.set | dict(env)
+        self.env["PATH"] = with_project_tools(project, self.env.get("PATH", os.defpath))
+        # Turns the checkout's path, in a line that names it, into that of this folder.
+        self.relocate: Callable[[str], str] = lambda line: line
+        self._before_check: Callable[[], None] | None = None
+
+    @contextmanager
+    def guarded_by(self, guard: Callable[[], None]) -> Iterator[None]:
+        """Call `guard` when a check's turn comes. It may raise, if no result is wanted any more."""
+        self._before_check = guard
+        try:
+            yield
+        finally:
+            self._before_check = None
+
+    async def run_line(self, item: str, line: str, *, scope: str) -> Failure | None:
+        """Run one shell line as a row of the Checks pane, and return its failure."""
+        finished = await self.execute(item, line, scope=scope)
+        return None if finished.ok else self.failure(line, scope, finished)
+
+    def failure(self, line: str, scope: str, finished: Finished) -> Failure:
+        return self._failure(line, scope, finished, trim(finished.text, OUTPUT_KEPT))
+
+    def failure_of(self, result: CheckResult, tests: Sequence[str] = ()) -> Failure:
+        """Return a failed check as feedback: these failing tests, or all, or else its output."""
+        detail, failing = result.output, list(tests or result.failed_tests)
+        if result.tests and failing:
+            detail = result.tests.describe(failing)
+            if not result.tests.complete:
+                detail += f"\n\nIt did not run to its end:\n{last_lines(result.output, 8)[-800:]}"
+        return self._failure(result.command, "full", result, detail)
+
+    def _failure(self, line: str, scope: str, ended: Finished | CheckResult, told: str) -> Failure:
+        what = _CALLED.get(scope, "The check")
+        how = f"exited with code {ended.code}"
+        if ended.timed_out:
+            how = f"timed out after {duration(self.run.config.timeouts.check)}"
+        advice = ""
+        if ended.code == _NOT_FOUND:
+            advice = "A program is missing. Declare it as a dependency, or do without it."
+        return Failure(f"{what} `{one_line(line, 200)}` {how}", told, advice)
+
+    async def execute(
+        self, item: str, line: str, *, scope: str, env: Mapping[str, str] | None = None
+    ) -> Finished:
+        """Run a line that is not one of the checks, and return how it ended."""
+        with self._row(item, line, line, scope) as row:
+            env = {**self.env, **(env or {})}
+            finished = await self._shell(line, env, self._sandbox(line), row.live.hear)
+            row.status = "passed" if finished.ok else "failed"
+            row.output = finished.text
+        return finished
+
+    async def run_check(
+        self,
+        item: str,
+        line: str,
+        command: str,
+        *,
+        scope: str,
+        thorough: bool = False,
+        only: TestResults | None = None,
+        is_excused: Callable[[CheckResult], bool] = lambda result: False,
+        confined: bool = True,
+    ) -> CheckResult:
+        """Run a check, or the `command` that it was narrowed to, and read its per-test results.
+
+        `thorough` makes a runner go on after a failure. `only` narrows it to these tests.
+        """
+        env = {"CI": "true"} | self.env
+        async with self.run.check_slots, AsyncExitStack() as stack:
+            if self._before_check:
+                self._before_check()
+            row = stack.enter_context(self._row(item, line, command, scope))
+            recorder = stack.enter_context(
+                recording(command, self.project, env, thorough=thorough, only=only)
+            )
+            launch = recorder.launch
+            wrap = self._sandbox(line, launch.folder) if confined else None
+            finished = await self._shell(
+                launch.line, launch.env, wrap, row.live.hear, recorder.hear
+            )
+            killed = finished.timed_out or not 0 <= finished.code < _SIGNALLED
+            tests = recorder.results(passed=finished.ok, killed=killed)
+            status = await self._status(line, scope, finished)
+            row.output = readable(finished.text)
+            result = CheckResult(
+                line=line,
+                command=command,
+                passed=status != "failed",
+                code=finished.code,
+                timed_out=finished.timed_out,
+                output=trim(row.output, OUTPUT_KEPT) if status == "failed" else "",
+                tests=tests,
+            )
+            result.excused = not result.passed and is_excused(result)
+            row.status, row.failed_tests, row.excused = status, result.failed_tests, result.excused
+        return result
+
+    def _sandbox(self, line: str, *writable: Path) -> Wrapper | None:
+        if not self.run.config.confines_checks:
+            return None
+        tools = {use.words[0] for use in purpose_of(line, self.project).uses}
+        opens_every_file = bool(tools & {"pre-commit", "prek"})
+        return self.run.sandbox.wrapper(self.git.root, *writable, opens_every_file=opens_every_file)
+
+    async def _shell(
+        self,
+        line: str,
+        env: Mapping[str, str],
+        wrap: Wrapper | None,
+        *listeners: Callable[[bytes], None],
+    ) -> Finished:
+        def hear(chunk: bytes) -> None:
+            for listener in listeners:
+                listener(chunk)
+
+        timeout = self.run.config.timeouts.check
+        finished = await shell(
+            self.relocate(line),
+            cwd=self.project,
+            env=env,
+            timeout=timeout,
+            on_output=hear,
+            wrap=wrap,
+        )
+        if wrap and not finished.ok and _REFUSED_A_WRITE.search(finished.out):
+            text = f"`{one_line(line, 200)}` was refused a write in the sandbox. {SETTINGS_HINT}"
+            self.run.notice(text, "warning", summary=True, once=True)
+        return finished
+
+    @contextmanager
+    def _row(self, item: str, name: str, command: str, scope: str) -> Iterator[_Row]:
+        """Tell the front ends of a command's start, of its output, and of how it ended."""
+        emit, began = self.run.emit, time.monotonic()
+        row = _Row(LiveOutput(lambda text: emit(CheckOutput(item, name, text))))
+        emit(CheckStarted(item, name, command, scope))
+        try:
+            yield row
+        finally:
+            row.live.close()
+            emit(
+                CheckEnded(
+                    item=item,
+                    name=name,
+                    command=command,
+                    scope=scope,
+                    status=row.status,
+                    seconds=time.monotonic() - began,
+                    output=trim(row.output, OUTPUT_KEPT if row.status == "failed" else 2000),
+                    failed_tests=tuple(row.failed_tests[:100]),
+                    excused=row.excused,
+                )
+            )
+
+    async def _status(
+        self, name: str, scope: str, finished: Finished
+    ) -> Literal["passed", "failed", "empty"]:
+        if finished.ok:
+            return "passed"
+        # In a chain, the commands after pytest never ran.
+        alone = is_pytest(name) and "&&" not in name
+        if finished.code != NO_TESTS or not alone or scope not in ("start", "targeted", "full"):
+            return "failed"
+        if scope != "targeted":
+            inside = f"{self.project}/*test*.py"
+            if await contents.head_mentions(self.git, "def test", inside):
+                return "failed"  # "no tests yet" is an excuse only until there are some
+            self.run.notice(f"`{name}` found no tests to run yet.", "warning", once=True)
+        return "empty"

@@ -1,0 +1,207 @@
+"""A private folder's files that git does not track: the person's, and what `setup` makes.
+
+A record of each file's signature tells what has changed on either side, so that a refresh or an
+undo copies only that.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+
+from tui_loop.engine.folders import scanning
+from tui_loop.engine.folders.relocation import Relocation
+from tui_loop.engine.folders.scanning import FOLDER, Signatures
+from tui_loop.records import store
+
+SHARED = "shared"  # the signature of an original that gets a link in place of a copy
+_MOST_PASSES = 3  # over files that change while they are copied, as a live database does
+# It is told how many files are copied, and of how many. It returns False to stop the copying.
+Progress = Callable[[int, int], bool]
+
+
+class StoredLocalFiles(store.Stored):
+    source: str = ""
+    folder: str = ""
+    originals: Signatures = {}  # as they were when they were copied
+    expected: Signatures = {}  # what the folder should hold, after `setup`
+    made: set[str] = set()  # the paths that `setup` wrote or removed
+    set_up_for: list[str] = []  # names for the manifests that `setup` has run for
+
+
+class LocalFiles:
+    """The methods block, so call them in a thread."""
+
+    def __init__(self, source: Path, folder: Path, record: Path) -> None:
+        self._source = source
+        self._folder = folder
+        self._relocation = Relocation(source, folder)
+        self._path = record
+        stored = store.load_if_whole(record, StoredLocalFiles)
+        if stored is None or (stored.source, stored.folder) != (str(source), str(folder)):
+            stored = StoredLocalFiles(str(source), str(folder))
+        self._record = stored
+        self.unreadable: list[str] = []
+
+    def is_copy(self, path: str) -> bool:
+        """Return whether the file came from the person's checkout, changed since or not."""
+        return path in self._record.originals and path in self._record.expected
+
+    def is_as_expected(self, path: str) -> bool:
+        """Return whether the file is as it was copied, or as `setup` made it."""
+        if path.endswith("/"):
+            return path in self._record.expected
+        with suppress(OSError):
+            now = scanning.of_copy(os.lstat(self._folder / path))
+            return self._record.expected.get(path) == now
+        return False
+
+    def is_set_up_for(self, manifests: str) -> bool:
+        return manifests in self._record.set_up_for
+
+    def refresh(
+        self,
+        originals: Signatures,
+        present: Collection[str],
+        *,
+        kept: Collection[str] = (),
+        undo_setup: bool = False,
+        on_progress: Progress,
+    ) -> int:
+        """Make the folder's untracked files equal to the originals. Return how many were copied.
+
+        `present` has the folder's untracked and ignored paths. Changes at or under those that are
+        also in `kept` stay, unless the original has changed.
+        """
+        record = self._record
+        found = self.scan(present)
+        outdated = _differing(originals, record.originals)
+        outdated |= originals.keys() - record.expected.keys() - record.made
+        changed = _differing(found, record.expected)
+        if kept and changed:
+            folders = tuple(each for each in kept if each.endswith("/"))
+            changed = {p for p in changed if p not in kept and not p.startswith(folders)}
+        due = outdated | changed
+        if undo_setup or not due.isdisjoint(record.made):
+            due |= record.made
+            record.made, record.set_up_for = set(), []
+        elif not due:
+            return 0
+        self._remove([path for path in due if path in found])
+        for path in due:
+            record.expected.pop(path, None)
+        record.originals = dict(originals)
+        wanted = sorted(path for path in due if path in originals)
+        self._copy_until_steady(wanted, on_progress)
+        self._save()
+        return len(wanted)
+
+    def scan(self, present: Collection[str]) -> Signatures:
+        return scanning.scan(self._folder, present, scanning.of_copy)
+
+    def has_changed(self, folders: list[str]) -> bool:
+        """Return whether any file in these folders is not as expected."""
+        expected = self._record.expected
+        return any(expected.get(path) != sign for path, sign in self.scan(folders).items())
+
+    def note_setup(self, before: Signatures, after: Signatures, manifests: list[str]) -> None:
+        """Take what differs between two scans for what `setup` made of these manifests."""
+        record = self._record
+        for path in _differing(before, after):
+            record.made.add(path)
+            if path in after:
+                record.expected[path] = after[path]
+            else:
+                record.expected.pop(path, None)
+        record.set_up_for = manifests
+        self._save()
+
+    def _save(self) -> None:
+        store.save(self._path, self._record, sync=False)
+
+    def _remove(self, paths: list[str]) -> None:
+        for path in sorted(paths, reverse=True):  # a folder comes after what it holds
+            file = f"{self._folder}/{path}"
+            if path.endswith("/"):
+                shutil.rmtree(f"{file}__pycache__", ignore_errors=True)
+                with suppress(OSError):
+                    os.rmdir(file)
+                continue
+            try:
+                os.unlink(file)
+            except FileNotFoundError:
+                pass
+            except PermissionError:  # Go, for one, makes its folders read-only
+                os.chmod(os.path.dirname(file), 0o700)
+                os.unlink(file)
+
+    def _copy_until_steady(self, paths: list[str], on_progress: Progress) -> None:
+        """Copy the files, and again those that were written meanwhile.
+
+        So a database and its write-ahead log are copied as they were at one moment.
+        """
+        originals = self._record.originals
+        for number in range(_MOST_PASSES):
+            self._copy(paths, on_progress)
+            copied = (p for p in paths if p in self._record.expected)
+            files = [p for p in copied if originals[p] not in (FOLDER, SHARED)]
+            now = {path: self._signature_of_original(path) for path in files}
+            paths = [path for path in files if now[path] != originals[path]]
+            if not paths or number == _MOST_PASSES - 1:
+                return
+            self._remove(paths)
+            for path in paths:
+                originals[path] = now[path]
+                del self._record.expected[path]
+
+    def _signature_of_original(self, path: str) -> str:
+        try:
+            return scanning.of_original(os.lstat(f"{self._source}/{path}"))
+        except OSError:
+            return ""
+
+    def _copy(self, paths: list[str], on_progress: Progress) -> None:
+        record = self._record
+        usable: dict[str, bool] = {"": True}
+        for done, path in enumerate(paths):
+            if not on_progress(done, len(paths)):
+                return
+            copy = f"{self._folder}/{path}"
+            if not self._make_folder(path.rpartition("/")[0], usable):
+                continue
+            if path.endswith("/"):
+                record.expected[path] = FOLDER
+                continue
+            if os.path.lexists(copy):  # git tracks a file of that name here
+                continue
+            try:
+                if record.originals[path] == SHARED:
+                    os.symlink(self._source / path, copy)
+                else:
+                    self._relocation.copy(path)
+            except FileNotFoundError:
+                continue
+            except PermissionError:
+                self.unreadable.append(path)
+                continue
+            record.expected[path] = scanning.of_copy(os.lstat(copy))
+
+    def _make_folder(self, path: str, usable: dict[str, bool]) -> bool:
+        """Make the folder. Return False if a tracked file or link stands in its place."""
+        if path not in usable:
+            folder = f"{self._folder}/{path}"
+            usable[path] = self._make_folder(path.rpartition("/")[0], usable)
+            if usable[path] and os.path.lexists(folder):
+                usable[path] = os.path.isdir(folder) and not os.path.islink(folder)
+            elif usable[path]:
+                os.mkdir(folder)
+        return usable[path]
+
+
+def _differing(one: Signatures, other: Signatures) -> set[str]:
+    if one == other:
+        return set()
+    return {path for path in one.keys() | other.keys() if one.get(path) != other.get(path)}

@@ -1,0 +1,178 @@
+"""A private copy of the checkout: a worktree with copies of the files that git ignores."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import shutil
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from tui_loop.engine.folders.checking import ProjectChecks
+from tui_loop.engine.folders.failure import Failure
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.folders.installing import holds_packages
+from tui_loop.engine.folders.local_files import LocalFiles, Progress
+from tui_loop.engine.folders.originals import Originals
+from tui_loop.engine.folders.relocation import Relocation
+from tui_loop.engine.folders.scanning import Signatures
+from tui_loop.errors import SetupFault
+from tui_loop.process.child import uninterrupted
+from tui_loop.repo import checkouts, shelf, submodules, worktrees
+from tui_loop.repo import status as statuses
+from tui_loop.repo.git import Git, project_environment
+from tui_loop.repo.status import DETACHED, GitStatus, covers
+from tui_loop.text import listing
+
+_PROGRESS_EVERY = 2.0  # seconds
+
+
+class PrivateFolder(Folder):
+    def __init__(
+        self,
+        shared: ProjectChecks,
+        git: Git,
+        originals: Originals,
+        branch: str = DETACHED,
+        *,
+        own: Collection[str] = (),
+    ) -> None:
+        """`own` has the paths of a mode's own files, which no reset touches."""
+        self._relocation = Relocation(originals.git.root, git.root)
+        variables = project_environment() | shared.run.config.env.set
+        moved = {name: self._relocation.in_text(value) for name, value in variables.items()}
+        env = {name: value for name, value in moved.items() if value != variables[name]}
+        for name in ("PWD", "OLDPWD", "_", "HOME"):
+            env.pop(name, None)
+        super().__init__(shared, git, branch, env)
+        self.checks.relocate = self._relocation.in_text
+        self._originals = originals
+        self._own = own
+        git.state_dir.mkdir(parents=True, exist_ok=True)
+        (git.state_dir / worktrees.READY).touch()
+        self._files = LocalFiles(originals.git.root, git.root, git.state_dir / "local-files.json")
+
+    async def reset(self, commit: str, tree: str | None = None, *, undo: bool = True) -> None:
+        git, tree = self.git, tree or commit
+        if undo:
+            await checkouts.unhide(git)
+        await self._drop_compiled(tree)
+        await checkouts.overwrite(git, self.branch, commit, tree)
+        await submodules.check_out_from(self._originals.git.root, git)
+        self.project.mkdir(parents=True, exist_ok=True)
+        if await self._refresh(undo=undo) and tree != commit:
+            # A build's output that was just copied may be newer than the sources that differ.
+            for path in await shelf.differing(git, commit, tree):
+                with suppress(OSError):
+                    os.utime(git.root / path, follow_symlinks=False)
+
+    async def _drop_compiled(self, tree: str) -> None:
+        """Remove Python's compiled form of each file that is about to change.
+
+        It goes by a file's size and the second of its last change, and both may stay the same.
+        """
+        changing = await checkouts.differing_from(self.git, tree)
+        for folder in {os.path.dirname(path) for path in changing if path.endswith(".py")}:
+            shutil.rmtree(self.git.root / folder / "__pycache__", ignore_errors=True)
+
+    async def copy_work_tree(self, commit: str) -> None:
+        """Take the checkout's files as they stand. It is on this commit, or has none."""
+        source = self._originals.git
+        await self.reset(commit)
+        status = await statuses.read(source)
+        for path in (*status.tracked_changes, *status.conflicted):
+            original, copy = source.root / path, self.git.root / path
+            if copy.is_symlink() or copy.is_file():
+                copy.unlink()
+            if original.is_symlink() or original.is_file():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(original, copy, follow_symlinks=False)
+
+    async def _refresh(self, *, undo: bool, undo_setup: bool = False) -> int:
+        originals, (untracked, ignored) = await asyncio.gather(
+            self._originals.scan(), checkouts.other_files(self.git)
+        )
+        if self._own:
+            originals = {path: originals[path] for path in self._without_own(list(originals))}
+        present = self._without_own([*untracked, *ignored])
+        kept = set() if undo else set(ignored)
+        if undo_setup:
+            kept = set(present)  # there may be work among them
+        refreshing = asyncio.to_thread(
+            self._files.refresh,
+            originals,
+            present,
+            kept=kept,
+            undo_setup=undo_setup,
+            on_progress=self._progress(),
+        )
+        try:
+            copied = await uninterrupted(refreshing)
+        except OSError as error:
+            raise SetupFault(
+                f"The files that git ignores could not be copied to {self.git.root}: {error}. "
+                "Free some space, or set XDG_STATE_HOME to a folder on another disk, or pass "
+                "--in-place."
+            ) from None
+        if unreadable := self._files.unreadable:
+            text = f"The workspace lacks {listing(unreadable, 5)}, which you may not read."
+            self.run.notice(text, "warning", once=True)
+            unreadable.clear()
+        return copied
+
+    def _progress(self) -> Progress:
+        """Return a function by which a thread tells the person how far a long copy is."""
+        loop, due = asyncio.get_running_loop(), time.monotonic() + _PROGRESS_EVERY
+        every = _PROGRESS_EVERY
+
+        def tell(done: int, total: int) -> bool:
+            nonlocal due, every
+            if time.monotonic() >= due:
+                every = min(every * 2, 30)
+                due = time.monotonic() + every
+                text = f"Copying your ignored files into the workspace: {done:,} of {total:,}."
+                loop.call_soon_threadsafe(self.run.notice, text)
+            return not self.run.stopping
+
+        return tell
+
+    async def set_up(self, item: str = "", *, keep_output: bool = False) -> Failure | None:
+        lines, manifests = await self._setup_lines()
+        if not lines or self._files.is_set_up_for(manifests):
+            return None
+        # Packages that were installed for other manifests must not stay.
+        await self._refresh(undo=False, undo_setup=True)
+        tracked = await self.rewritten(await shelf.snapshot(self.git, []))
+        before = await self._scan(with_untracked=not keep_output)
+        if failure := await self.checks.run_setup(item, lines):
+            return failure
+        if not keep_output:
+            await checkouts.move_files(self.git, await self.rewritten(tracked), tracked)
+        after = await self._scan(with_untracked=not keep_output)
+        self._files.note_setup(before, after, [manifests, (await self._setup_lines())[1]])
+        return None
+
+    async def _setup_lines(self) -> tuple[list[str], str]:
+        return await self.checks.setup_lines(first=self.run.config.worktree.setup)
+
+    async def _scan(self, *, with_untracked: bool) -> Signatures:
+        untracked, ignored = await checkouts.other_files(self.git)
+        paths = [*ignored, *untracked] if with_untracked else ignored
+        return await asyncio.to_thread(self._files.scan, self._without_own(paths))
+
+    def _without_own(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if not covers(self._own, path)]
+
+    async def has_new_packages(self, status: GitStatus) -> bool:
+        others = (*status.ignored, *(await checkouts.other_files(self.git)).untracked)
+        folders = [path for path in others if holds_packages(path)]
+        return await asyncio.to_thread(self._files.has_changed, folders)
+
+    def is_not_work(self, path: str) -> bool:
+        return covers(self._own, path) or self._files.is_as_expected(path)
+
+    async def _objection(self, path: str) -> str | None:
+        if self._files.is_copy(path) and not self.screen.is_exempt(path):
+            return "is a file of yours that git does not track"
+        return await super()._objection(path)

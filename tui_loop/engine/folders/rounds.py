@@ -1,0 +1,215 @@
+"""One round of the checks: flaky tests get a second chance, and old failures are known."""
+
+from __future__ import annotations
+
+import os
+
+from tui_loop.checks.report import CheckComparison, CheckReport, CheckResult, compare, lost_tests
+from tui_loop.checks.results import TestResult, TestResults, is_named_in
+from tui_loop.checks.sources import source_of
+from tui_loop.engine.folders.failure import Failure
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.errors import Stop
+from tui_loop.files import decode, read_text
+from tui_loop.protocol.events import StateChanged
+from tui_loop.records.checked import ResultsByLine
+from tui_loop.repo.changes import Changes
+from tui_loop.repo.history import History
+from tui_loop.text import listing, one_line, plural
+
+_MOST_RERUN = 50  # more failures than this at once are not flakiness
+
+
+async def check_commit(folder: Folder, commit: str, item: str = "") -> Failure | None:
+    """Run every check whole on a commit, and remember the results if they pass."""
+    await folder.reset(commit)
+    round_ = CheckRound(folder, commit, item)
+    if failure := await folder.set_up(item) or await round_.run():
+        return failure
+    if await folder.rewritten(commit) == commit:
+        folder.checks.memory.note(round_.report, commit)
+    return None
+
+
+def only_old_failures(what: str, failure: Failure) -> Stop:
+    """Return the end of a run whose work was held back only by the starting checks' failures."""
+    return Stop(
+        f"{what} is not committed. {failure.reason}.\n"
+        "Mend that, or run again with --accept-failures to commit work that adds no new failure."
+    )
+
+
+class CheckRound:
+    """Runs every check on the tree as it is. `report` then says what ran, and what was excused."""
+
+    def __init__(
+        self,
+        folder: Folder,
+        base: str,
+        item: str = "",
+        *,
+        changes: Changes | None = None,
+        task: str = "",
+        narrow: bool = False,
+        is_judged: bool = False,
+    ) -> None:
+        """Prepare a round in a folder whose files are those of `base`, with `changes`.
+
+        `task` is the text of what was asked: a test that it names is never excused.
+
+        `is_judged` says that a later stage takes any missing test to the judge.
+        """
+        self._base = base
+        self._checks = checks = folder.checks
+        self._run = folder.run
+        self._item = item
+        self._changes = changes or Changes()
+        self._task = task
+        self._narrow = narrow
+        self._count_missing = not (is_judged and checks.memory.known.accepted)
+        self._before: ResultsByLine = {}
+        root = checks.git.root
+        self._changed = {os.path.relpath(root / p, checks.project): p for p in self._changes.paths}
+        self.report = CheckReport()
+
+    async def survey(self) -> None:
+        """Run every check to its end, whatever fails, to learn the state of the project."""
+        self._run.emit(StateChanged("checking", self._item))
+        for line in self._checks.commands:
+            self.report.results.append(await self._with_second_chance(line, line, "start"))
+
+    async def run(self) -> Failure | None:
+        """Run the checks in order, up to the first failure that the last commit did not have."""
+        self._run.emit(StateChanged("checking", self._item))
+        self._before = await self._checks.memory.results_at(self._base)
+        old = None
+        for line in self._checks.commands:
+            result = await self._check(line)
+            self.report.results.append(result)
+            failure = self._failure(result)
+            if failure and not failure.only_old:
+                return failure
+            old = old or failure
+        return old
+
+    def _was_red(self, line: str) -> bool:
+        return line in self._before and not self._before[line].passed
+
+    async def _check(self, line: str) -> CheckResult:
+        may_narrow = self._narrow and not self._was_red(line)
+        if may_narrow and (narrowed := await self._checks.narrowed(line, self._changes)):
+            result = await self._with_second_chance(line, narrowed, "targeted")
+            if not (result.passed and result.code):  # that is: unless it found no tests
+                return result
+        return await self._with_second_chance(line, line, "full")
+
+    async def _once(self, line: str, command: str, scope: str) -> CheckResult:
+        return await self._checks.run_check(
+            self._item,
+            line,
+            command,
+            scope=scope,
+            thorough=scope == "start" or self._was_red(line),
+            is_excused=lambda result: (
+                self._checks.memory.known.accepted and self._compare(result).excusable
+            ),
+        )
+
+    async def _with_second_chance(self, line: str, command: str, scope: str) -> CheckResult:
+        result = await self._once(line, command, scope)
+        suspects = await self._may_be_flaky(result)
+        if suspects is None:
+            return result
+        alone = await self._checks.run_check(
+            self._item, line, command, scope="rerun", only=suspects
+        )
+        if not _all_pass(suspects, alone):
+            return result
+        again = await self._once(line, command, scope)
+        if _all_pass(suspects, again):
+            again.flaky = list(suspects.tests)
+            text = f"Flaky: {listing(again.flaky, 5)} failed, and then passed with nothing changed."
+            self._run.notice(
+                text, "warning", item=self._item, summary=True, once=True, names=again.flaky
+            )
+        return again
+
+    async def _may_be_flaky(self, result: CheckResult) -> TestResults | None:
+        """Return the new failures, unless one of them is a test that the session wrote."""
+        if result.passed or result.timed_out or not result.tests:
+            return None
+        suspects = {each: result.tests.tests[each] for each in self._compare(result).new}
+        if not suspects or len(suspects) > _MOST_RERUN:
+            return None
+        before = self._before.get(result.line)
+        known = before.tests.tests if before and before.tests else None
+        for test_id, test in suspects.items():
+            if not test.name or (known is not None and test_id not in known):
+                return None
+            if await self._was_edited(test):
+                return None
+        return TestResults(result.tests.runner, suspects)
+
+    async def _was_edited(self, test: TestResult) -> bool:
+        git = self._checks.git
+        for name, path in self._changed.items():
+            if test.file in ("", name) and not name.endswith(".md"):
+                now = source_of(test, read_text(git.root / path))
+                if now or test.file:
+                    old = decode(await History(git).file("HEAD", path) or b"")
+                    if not now or now != source_of(test, old):
+                        return True
+        return False
+
+    def _compare(self, result: CheckResult) -> CheckComparison:
+        before = self._before.get(result.line)
+        return compare(
+            result,
+            before,
+            self._task,
+            self._changed.__contains__,
+            count_missing=self._count_missing,
+        )
+
+    def _failure(self, result: CheckResult) -> Failure | None:
+        if result.excused:
+            return None
+        if result.passed:
+            return self._passed_by_losing_tests(result) if self._count_missing else None
+        comparison = self._compare(result)
+        own = comparison.new + comparison.named
+        failure = self._checks.failure_of(result, own)
+        if comparison.missing and not own:
+            return _missing(result, comparison.missing)
+        if not comparison.only_old:
+            return failure
+        return Failure(
+            f"{failure.reason}, as it did before this work began",
+            failure.detail,
+            "Nothing is committed while a check fails. Mend it if that belongs to the task.",
+            only_old=True,
+        )
+
+    def _passed_by_losing_tests(self, result: CheckResult) -> Failure | None:
+        """Return a failure if a check with accepted failures passes because it lost those tests."""
+        before = self._before.get(result.line)
+        if not (
+            self._checks.memory.known.accepted and before and before.tests and not before.passed
+        ):
+            return None
+        tests = before.tests.tests
+        lost = [e for e in lost_tests(result, before) if not is_named_in(self._task, e, tests[e])]
+        return _missing(result, lost) if lost else None
+
+
+def _all_pass(wanted: TestResults, result: CheckResult) -> bool:
+    passed = set(result.tests.with_status("passed")) if result.tests else set()
+    return result.passed or passed.issuperset(wanted.tests)
+
+
+def _missing(result: CheckResult, lost: list[str]) -> Failure:
+    return Failure(
+        f"The check `{one_line(result.line, 200)}` no longer runs {plural(len(lost), 'test')}",
+        "\n".join(f"MISSING {each}" for each in lost[:100]),
+        "Those tests ran before this work, and are now gone or skipped. Bring them back.",
+    )

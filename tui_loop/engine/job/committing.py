@@ -1,0 +1,167 @@
+"""Committing a candidate that has passed: exactly its tree, and its tick, in one commit.
+
+The commit is made in the clean folder, through the person's hooks.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from tui_loop.engine.folders.commands import OUTPUT_KEPT
+from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.engine.job.message import Messages, trailers
+from tui_loop.engine.work.candidate import Candidate
+from tui_loop.errors import SetupFault
+from tui_loop.plan.model import BoxState
+from tui_loop.process.child import uninterrupted
+from tui_loop.protocol.events import Committed, StateChanged
+from tui_loop.repo import changes, checkouts, commits, shelf
+from tui_loop.text import listing, trim
+
+_MOST_REWRITES = 3
+_MOST_TESTS_NAMED = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    """A commit that is not on the branch yet."""
+
+    id: str  # that of its base, if there was nothing to commit
+    base: str
+    tree: str  # its files, with the base's plan
+    trailers: list[str]
+    marks: dict[str, BoxState]
+    plan: bytes  # as it was given to the hooks
+
+
+class Committer:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        self._job = attempt.job
+        self._space = attempt.job.space
+        self._messages = Messages(attempt)
+        self._rewritten: Commit | None = None  # the latest that a hook has changed
+        self._rewrites = 0
+
+    async def commit(self, candidate: Candidate) -> Commit | Candidate | Failure:
+        """Commit the candidate. If a hook rewrites it, return the new one, which needs checking."""
+        # A hook may write something new each time, so a commit that has passed since is reused.
+        if self._rewritten and self._is_of(self._rewritten, candidate):
+            return self._rewritten
+        made = await self._through_hooks(candidate)
+        if not self._space.clean.git.has_hooks():
+            return made
+        files = await self._with_plan_of(
+            candidate, await self._space.clean.rewritten(candidate.tree)
+        )
+        is_exact = isinstance(made, Commit) and made.tree == candidate.tree
+        if files == candidate.tree and (is_exact or isinstance(made, Failure)):
+            return made
+        self._rewrites += 1
+        if self._rewrites >= _MOST_REWRITES:
+            if is_exact or isinstance(made, Failure):
+                return made
+            return Failure("The work keeps changing as it is committed")
+        self._job.run.notice(
+            "A commit hook rewrote files; checking them again.", item=self._job.item
+        )
+        if isinstance(made, Commit) and not is_exact:
+            self._rewritten, files = made, made.tree
+            await self._job.work.pin("rewritten", made.id)
+        return await candidate.with_tree(files)
+
+    def _is_of(self, commit: Commit, candidate: Candidate) -> bool:
+        is_same_work = (commit.base, commit.tree) == (candidate.base, candidate.tree)
+        says_the_same = (commit.trailers, commit.marks) == (trailers(self._attempt), self._marks())
+        return is_same_work and says_the_same
+
+    def _marks(self) -> dict[str, BoxState]:
+        guard, job = self._space.plan_guard, self._job
+        if guard is None:
+            return {}
+        reopened: dict[str, BoxState] = {task.key: "open" for task in guard.find(job.reopens)}
+        return reopened | {task.key: "done" for task in guard.to_tick(job.ticks)}
+
+    async def _through_hooks(self, candidate: Candidate) -> Commit | Failure:
+        """Commit with the first message that the hooks accept."""
+        job, clean, plan = self._job, self._space.clean, self._space.target.plan
+        async for message in self._messages:
+            job.run.emit(StateChanged("committing", job.item))
+            await self._prepare(candidate)
+            marks = self._marks()
+            staged = await plan.stage(clean, candidate.base, marks) if plan else b""
+            commit, tree = candidate.base, candidate.tree
+            try:
+                if staged or candidate.changes.paths:
+                    job.work.note_committing(marks)
+                    commit = await commits.commit(clean.git, message)
+                    tree = await self._with_plan_of(candidate, commit)
+            except commits.MessageRefused as refused:
+                self._messages.refusal = str(refused)
+                continue
+            except commits.HookRefused as refused:
+                return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
+            return Commit(commit, candidate.base, tree, trailers(self._attempt), marks, staged)
+        tried = listing([f"'{subject}'" for subject in self._messages.subjects_tried])
+        raise SetupFault(
+            f"The commit-msg hook refused every message that was tried: {tried}. Set "
+            'commit_subject in tui-loop.toml to a form that it accepts, such as "feat: {title}", '
+            f"and run again. It said:\n{trim(self._messages.refusal, 2000)}"
+        )
+
+    async def _prepare(self, candidate: Candidate) -> None:
+        clean = self._space.clean
+        if clean.git.has_hooks() or clean.is_on_a_branch:
+            await clean.hold(candidate.base, candidate.tree, self._job.item)
+        else:  # nothing will look at any file but those that git tracks
+            await checkouts.overwrite(clean.git, clean.branch, candidate.base, candidate.tree)
+
+    async def _with_plan_of(self, candidate: Candidate, files: str) -> str:
+        """Return the tree of these files, with the plan as the candidate has it."""
+        entries = dict((await changes.between(candidate.git, candidate.tree, files)).entries)
+        entries.pop(self._space.target.plan_path or "", None)
+        if not entries:
+            return candidate.tree
+        return await shelf.tree_with(candidate.git, candidate.tree, [], entries)
+
+    async def land(self, commit: Commit, checked_on: str) -> None:
+        """Bring the commit to the branch. `checked_on` differs from its base only in the plan."""
+        await uninterrupted(self._land(commit, checked_on))
+
+    async def _land(self, commit: Commit, checked_on: str) -> None:
+        attempt, job, space = self._attempt, self._job, self._space
+        await job.work.note_commit(commit.id, commit.marks)
+        if attempt.checks.results:
+            space.checks.memory.note(attempt.checks, commit.id, parent=checked_on)
+        aside = space.folder.set_aside(attempt.changes.held, shelf.new_name("held", job.label))
+        await space.land(commit.id, commit.base)
+        job.has_landed = True
+        if space.target.plan:
+            await space.target.plan.follow_hooks(commit.plan, commit.id)
+        space.clean.checks.adopt()
+        for path, place in aside.items():
+            job.run.notice(
+                f"{path} was left out of the commit: it {attempt.changes.held[path]}. It is now "
+                f"{place}. To have such a file committed, name it in 'commit_anyway'.",
+                "warning",
+                item=job.item,
+                summary=True,
+            )
+        if commit.id != commit.base:
+            attempt.committed = self._event(commit)
+            job.run.emit(attempt.committed)
+
+    def _event(self, commit: Commit) -> Committed:
+        attempt = self._attempt
+        return Committed(
+            item=self._job.item,
+            commit=commit.id,
+            subject=self._messages.subject,
+            files=tuple(attempt.changes.paths),
+            checked=attempt.checked or bool(attempt.validated_by),
+            evidence=attempt.evidence,
+            changed_tests=tuple(attempt.changed_tests),
+            verdicts=tuple(dict.fromkeys(attempt.verdicts)),
+            flaky=tuple(attempt.checks.flaky[:_MOST_TESTS_NAMED]),
+            known_failing=tuple(attempt.checks.known_failing[:_MOST_TESTS_NAMED]),
+        )

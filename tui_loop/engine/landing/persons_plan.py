@@ -1,0 +1,139 @@
+"""Bringing the person's plan to a `--branch` run, and later the edits that they make to it."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from tui_loop.engine.run.own_branch import OwnBranch
+from tui_loop.engine.run.run import Run
+from tui_loop.errors import BadInput
+from tui_loop.files import decode, read_text, signature, write_atomic
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.merging import merge_plans, with_new_tasks
+from tui_loop.repo import contents, refs, worktrees
+
+
+class PersonsPlan:
+    """The plan in the person's checkout. The run ticks its own copy, in the worktree."""
+
+    def __init__(self, run: Run, branch: OwnBranch) -> None:
+        self._run = run
+        self._branch = branch
+        self._main = branch.checkout.git
+        self._theirs = branch.persons_plan
+        self._ours = branch.worktree / branch.plan
+        self._signature = ""
+
+    @classmethod
+    def of(cls, run: Run) -> PersonsPlan | None:
+        branch = run.own_branch
+        return cls(run, branch) if branch and branch.has_own_plan else None
+
+    def is_copied_to(self, file: PlanFile) -> bool:
+        return file.path == self._ours
+
+    async def bring_along(self) -> None:
+        """Copy the person's plan, or bring in their edits to it.
+
+        Call it before the run reads its plan.
+        """
+        file = PlanFile(self._ours, self._run.config.plan)
+
+        def edit(change: Callable[[PlanFile], object]) -> None:
+            file.read()
+            change(file)
+
+        if not self._ours.exists():
+            self._ours.parent.mkdir(parents=True, exist_ok=True)
+            write_atomic(self._ours, data := self._theirs.read_bytes())
+            self._note_taken(decode(data))
+        await self.take_up(edit)
+
+    async def take_up(self, edit: Callable[[Callable[[PlanFile], object]], None]) -> bool:
+        """Make the person's new edits in the run's plan, through `edit`. Return whether it did."""
+        if self._signature == (now := signature(self._theirs)):
+            return False
+        self._signature = now
+        before, theirs = await self.last_taken(), await self._runnable_text()
+        if theirs is None:
+            return False
+        clashed = False
+
+        def change(file: PlanFile) -> None:
+            nonlocal clashed
+            ours = decode(file.data)
+            merged = merge_plans(before, theirs, ours)
+            clashed = merged is None
+            file.replace_text(with_new_tasks(before, theirs, ours) if merged is None else merged)
+
+        if theirs != before:
+            edit(change)
+            self._tell(clashed)
+        self._note_taken(theirs, clashed)
+        return theirs != before
+
+    def _tell(self, clashed: bool) -> None:
+        name = self._theirs.name
+        if not clashed:
+            return self._run.notice(f"Took up your edits to {name}.")
+        text = (
+            f"Your edits to {name} clash with the branch's copy, so only new tasks were taken up. "
+            f"Make the other edits in {self._ours}."
+        )
+        return self._run.notice(text, "warning", summary=True, once=True)
+
+    def _note_taken(self, text: str, clashed: bool = False) -> None:
+        with self._branch.storing() as stored:
+            stored.plans[self._branch.plan] = text
+            if clashed and self._branch.plan not in stored.clashed:
+                stored.clashed.append(self._branch.plan)
+
+    async def last_taken(self) -> str:
+        """Return the person's version of the plan that the branch's copy was last made from."""
+        branch = self._branch
+        if (text := branch.stored.plans.get(branch.plan)) is not None:
+            return text
+        fork = await refs.merge_base(self._main, "HEAD", f"refs/heads/{branch.name}")
+        return decode(await contents.content_in(self._main, fork, branch.plan))
+
+    async def _runnable_text(self) -> str | None:
+        """Return their plan, unless it is half written or is just that of another branch."""
+        file, main = PlanFile(self._theirs, self._run.config.plan), self._main
+        try:
+            file.require_runnable()
+        except BadInput as error:
+            if self._theirs.exists() and file.data.strip():
+                self._run.notice(f"Your edits are not taken up yet. {error}", "warning", once=True)
+            return None
+        committed = decode(await contents.content_in(main, "HEAD", self._branch.plan))
+        is_unedited = committed.splitlines() == decode(file.data).splitlines()
+        base = await worktrees.base_of(main, self._branch.name)
+        if is_unedited and await worktrees.current_branch(main) != base:
+            return None
+        return decode(file.data)
+
+    @asynccontextmanager
+    async def allowing_merge(self) -> AsyncIterator[None]:
+        """Let a merge replace their uncommitted plan, if the branch's copy has all that it says."""
+        main, name, stored = self._main, self._branch.plan, self._branch.stored
+        is_taken_up = name not in stored.clashed and stored.plans.get(name) == read_text(
+            self._theirs
+        )
+        if not is_taken_up:
+            yield
+            return
+        data = self._theirs.read_bytes()
+        if await contents.is_tracked(main, name):
+            await contents.restore_from_index(main, [name])
+        else:
+            self._theirs.unlink()
+        try:
+            yield
+        except BaseException:
+            write_atomic(self._theirs, data)
+            raise
+        if not self._theirs.exists():  # git ignores it, so no commit has it
+            with suppress(FileNotFoundError):
+                data = self._ours.read_bytes()
+            write_atomic(self._theirs, data)

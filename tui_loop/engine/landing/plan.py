@@ -1,0 +1,108 @@
+"""The plan in the checkout: the one file of the person's that goes into our commits."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.errors import BadInput, SetupFault
+from tui_loop.files import decode, write_atomic
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.guard import PlanGuard
+from tui_loop.plan.match import match
+from tui_loop.plan.merging import in_style_of, merge_plans
+from tui_loop.plan.model import BoxState, Plan
+from tui_loop.repo import checkouts, contents
+from tui_loop.repo.git import Git
+from tui_loop.repo.history import History
+from tui_loop.repo.tracked_screening import line_of_new_secret
+
+
+class CheckoutPlan:
+    def __init__(self, git: Git, guard: PlanGuard) -> None:
+        self.guard = guard
+        self.path = git.inside(guard.file.path)  # None for a plan outside the repository
+        self._git = git
+        self._is_committed = False
+
+    async def is_committed(self) -> bool:
+        """Return whether commits hold the plan. They do unless git ignores it."""
+        if self.path and not self._is_committed:
+            self._is_committed = await contents.may_be_committed(self._git, self.path)
+        return self._is_committed
+
+    async def differs_from(self, commit: str) -> bool:
+        """Return whether the plan has edits or marks that a commit could take, and this lacks."""
+        if not await self.is_committed():
+            return False
+        self.guard.current()
+        return not _is_same(self.guard.file.data, await self._in(commit))
+
+    async def _in(self, commit: str) -> bytes:
+        return await History(self._git).file(commit, self.path or "") or b""
+
+    async def stage(self, folder: Folder, base: str, marks: Mapping[str, BoxState]) -> bytes:
+        """Put the plan, with these marks, in the folder's index. Return what was staged."""
+        if not self.path or not await self.is_committed():
+            return b""
+        data, before = self.guard.with_marks(marks), await self._in(base)
+        line = line_of_new_secret(data, before)
+        if line and not folder.screen.is_exempt(self.path):
+            raise SetupFault(
+                f"{self.path} has what looks like a secret on line {line}, so tui-loop will not "
+                "commit it. Take that out, or name the file in 'commit_anyway'. Then run again."
+            )
+        if _is_same(data, before):
+            return b""
+        copy = folder.git.root / self.path
+        if folder.git.root != self._git.root:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            write_atomic(copy, data, sync=False)
+        await checkouts.stage_content(folder.git, self.path, data)
+        return data
+
+    async def follow_hooks(self, staged: bytes, commit: str) -> None:
+        """Make a commit hook's changes to the staged plan in the person's copy too."""
+        if staged and not _is_same(staged, committed := await self._in(commit)):
+            self._merge(staged, committed)
+
+    async def follow(self, old: str, new: str, *, with_text: bool) -> None:
+        """Bring what the commit `new` has done to the plan of `old` into the person's copy.
+
+        If they have edited theirs, only marks are brought, unless `with_text`.
+        """
+        if not await self.is_committed():
+            return
+        before, after = await self._in(old), await self._in(new)
+        with suppress(BadInput):  # they are still writing it, or a commit has wrecked it
+            self.guard.current()
+            theirs = self.guard.file.data
+            if not after or _is_same(before, after) or _is_same(theirs, after):
+                return
+            if not ((with_text or _is_same(theirs, before)) and self._merge(before, after)):
+                self._bring_marks(self._parsed(before), self._parsed(after))
+
+    def _merge(self, before: bytes, after: bytes) -> bool:
+        theirs = decode(self.guard.file.data)
+        merged = merge_plans(decode(before), decode(after), theirs)
+        if merged is not None:
+            self.guard.edit(lambda file: file.replace_text(in_style_of(theirs, merged)))
+        return merged is not None
+
+    def _parsed(self, data: bytes) -> Plan:
+        return PlanFile(self.guard.file.path, self.guard.file.settings).load(data)
+
+    def _bring_marks(self, before: Plan, after: Plan) -> None:
+        earlier, theirs = match(after, before), match(after, self.guard.plan)
+        marks: dict[str, BoxState] = {}
+        for task, their_task in theirs.items():
+            was = earlier[task].state if task in earlier else "open"
+            if "done" in (was, task.state) and their_task.state == was != task.state:
+                marks[their_task.key] = task.state
+        self.guard.set_marks(marks)
+
+
+def _is_same(one: bytes, other: bytes) -> bool:
+    """Return whether two versions differ in nothing but the line endings that git may convert."""
+    return one == other or one.splitlines() == other.splitlines()

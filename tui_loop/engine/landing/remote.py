@@ -1,0 +1,86 @@
+"""Deciding whether to push, and where. The person is asked once for a repository."""
+
+from __future__ import annotations
+
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.landing.pushing import Pusher
+from tui_loop.engine.landing.target import Target
+from tui_loop.errors import SetupFault
+from tui_loop.repo import github, refs, settings
+from tui_loop.repo.remotes import push_remote, remote_names
+from tui_loop.repo.status import DETACHED
+
+# Answers live in the repository's own git config, so they outlast the run state.
+AGREED = "tui-loop.push"
+_OFFERED = "tui-loop.remoteOffered"
+
+
+async def publish(target: Target, clean: Folder) -> None:
+    """Push the branch once, as the person has just asked, if its commit has passed."""
+    remote = await push_remote(target.git, target.branch, await remote_names(target.git))
+    await Pusher(target, remote).push_if_passed(clean, may_check=True)
+
+
+class Remote:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._run = target.run
+        self._git = target.git
+
+    async def start(self, clean: Folder) -> None:
+        """Decide whether to push. If so, push each commit from now on, once it has passed."""
+        run, branch = self._run, self._target.branch
+        if run.config.push is False:
+            return
+        remotes = await remote_names(self._git) or await self._offer_to_create()
+        if not remotes or refs.branch_now(self._git) == DETACHED:
+            why = "HEAD is detached" if remotes else "this repository has no remote"
+            run.notice(f"Nothing is pushed: {why}.")
+            return
+        remote = await push_remote(self._git, branch, remotes)
+        if not await self._agreed(remote, branch):
+            return
+        await Pusher(self._target, remote).start(clean)
+
+    async def _agreed(self, remote: str, branch: str) -> bool:
+        run = self._run
+        stored = await self._git.setting(AGREED)
+        if run.config.push or stored == "true":
+            return True
+        if stored is None:
+            answer = await run.questions.ask(
+                "push",
+                f"Push each commit on {branch} to {remote}?",
+                default="no",
+                wait=run.config.timeouts.approval,
+                why=f"Asked once for this repository; 'git config --unset {AGREED}' asks again.",
+            )
+            if not answer.unanswered:
+                await settings.remember(self._git, AGREED, str(answer.option == "yes").lower())
+            if answer.option == "yes":
+                return True
+        run.notice("Nothing is pushed. To push each commit, set push = true in tui-loop.toml.")
+        return False
+
+    async def _offer_to_create(self) -> list[str]:
+        run, git = self._run, self._git
+        if not run.questions.attended or not github.is_installed() or await git.setting(_OFFERED):
+            return []
+        answer = await run.questions.ask(
+            "remote",
+            f"Create the private GitHub repository '{git.root.name}' and push each commit to it?",
+            default="no",
+            wait=run.config.timeouts.approval,
+            why="This repository has no remote. You are asked once.",
+        )
+        if not answer.unanswered:
+            await settings.remember(git, _OFFERED, "true")
+        if answer.option != "yes":
+            return []
+        try:
+            await github.create_private_repository(git)
+        except github.GitHubFault as fault:
+            await settings.forget(git, _OFFERED)
+            raise SetupFault(f"gh could not create the repository:\n{fault}") from None
+        await settings.remember(git, AGREED, "true")
+        return await remote_names(git)

@@ -1,1 +1,0 @@
-"""Parallel lanes: jobs converge in worktrees, and one queue lands them."""

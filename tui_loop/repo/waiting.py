@@ -1,0 +1,39 @@
+"""The branch on which checked commits wait until they can land on the person's own."""
+
+from __future__ import annotations
+
+from tui_loop.repo import refs
+from tui_loop.repo.git import Git
+
+
+def branch_for(branch: str) -> str:
+    return f"tui-loop/waiting/{branch}"
+
+
+def _fork_key(branch: str) -> str:
+    return f"branch.{branch_for(branch)}.tui-loop-fork"
+
+
+async def put(git: Git, branch: str, commit: str, fork: str) -> None:
+    """Let the commits after `fork`, up to `commit`, wait for the branch."""
+    if fork != await git.setting(_fork_key(branch)):
+        await git.raw("config", _fork_key(branch), fork)
+    await refs.set_branch(git, branch_for(branch), commit)
+
+
+async def fork_of(git: Git, branch: str) -> str:
+    """Return the commit that the waiting commits were made on."""
+    ours = f"refs/heads/{branch_for(branch)}"
+    stored = await git.setting(_fork_key(branch))
+    if stored and await refs.is_ancestor(git, stored, ours):
+        return stored
+    return await refs.merge_base(git, f"refs/heads/{branch}", ours)
+
+
+async def count(git: Git, branch: str) -> int:
+    commits = f"{await fork_of(git, branch)}..refs/heads/{branch_for(branch)}"
+    return int(await git.out("rev-list", "--count", "--first-parent", commits))
+
+
+async def drop(git: Git, branch: str) -> None:
+    await refs.try_to_delete_branch(git, branch_for(branch))
