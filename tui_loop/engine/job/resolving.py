@@ -18,7 +18,7 @@ from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.merging import MergeConflict, base_commit, plan_merger
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import remove_worktree, workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree
 from tui_loop.errors import Stop
 from tui_loop.files import read_text, write_atomic
 from tui_loop.process.child import uninterrupted

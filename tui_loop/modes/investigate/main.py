@@ -12,9 +12,8 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.merging import BranchOutcome, MergeConflict
 from tui_loop.engine.workspace.opening import use_an_identity
-from tui_loop.engine.workspace.recovery import recover, restore_deleted_plan
+from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import workspace_in
 from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.files import write_atomic
 from tui_loop.modes.investigate import ending, named_files, playbook, replay

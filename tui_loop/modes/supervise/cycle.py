@@ -16,7 +16,6 @@ from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Steered
-from tui_loop.engine.workspace.recovery import abandon
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.supervise import loops, sessions, timeline

@@ -9,15 +9,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tui_loop.engine.folders.rounds import check_all
 from tui_loop.engine.job.resolving import offer_to_resolve
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.opening import use_an_identity
-from tui_loop.engine.workspace.recovery import carry_on
-from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing, workspace_in
+from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.modes.supervise import accounts, branch, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import PlannerDecision
@@ -31,7 +29,6 @@ from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
 from tui_loop.records import lock
 from tui_loop.repo import refs, status, worktrees
 from tui_loop.repo.git import Git
-from tui_loop.repo.status import STATUS_AT_DEATH
 from tui_loop.text import clean, listing, one_line, plural, trim
 
 _MOST_REFUSALS = 3

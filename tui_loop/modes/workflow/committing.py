@@ -14,22 +14,19 @@ from dataclasses import replace
 import msgspec
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.exact import digests
 from tui_loop.engine.job.job import Attempt, Job, Outcome
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.job.steps import may_change_nothing
 from tui_loop.engine.landing.remote import Remote
-from tui_loop.engine.turn.request import WaitListener
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.modes.workflow.manifest import Manifest, PendingCommit, PhaseRun
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo import log, rebasing, refs, shelf, waits
-from tui_loop.repo.tree import Changes, PersonsEdits
 from tui_loop.text import listing
 
 
-class Committer(WaitListener):
+class Committer:
     def __init__(self, space: Workspace, manifest: Manifest) -> None:
         self._space = space
         self._manifest = manifest

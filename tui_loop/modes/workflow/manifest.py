@@ -17,8 +17,6 @@ from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.modes.workflow.model import Workflow
 from tui_loop.records import lookup, record, store
-from tui_loop.repo.tree import Baseline
-from tui_loop.repo.waits import WaitStart
 from tui_loop.text import encodable, slug
 
 _FILE = "manifest.json"
