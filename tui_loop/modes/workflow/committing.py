@@ -22,7 +22,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.modes.workflow.manifest import Manifest, PendingCommit, PhaseRun
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import log, rebasing, refs, shelf, waits
+from tui_loop.repo import log, rebasing, refs, shelf
 from tui_loop.text import listing
 
 
