@@ -46,10 +46,9 @@ def test_a_failure_is_told_without_pytests_colours(project):
     assert "+ i\n" in told and "x1B" not in told
 
 
-@pytest.mark.parametrize("line", ["pytest -qx", "pytest -q && echo lint"])
-def test_a_run_that_stops_early_is_not_complete(project, line):
+def test_a_run_that_stops_early_is_not_complete(project):
     project.write(FILE, TESTS)
-    results = run_check(project, line)
+    results = run_check(project, "pytest -qx")
     assert results.failed == [f"{FILE}::test_bad"] and not results.complete
 
 

@@ -57,9 +57,9 @@ def test_what_a_formatter_rewrites_at_the_start_is_no_tasks_work(project):
     assert project.subjects[1:] == ["tui-loop: checkpoint"] and project.files_in() == ["code.txt"]
 
 
-def test_a_check_that_is_excused_whole_leaves_the_commit_unchecked(project):
+def test_a_check_whose_findings_are_excused_leaves_the_commit_unchecked(project):
     project.plan("- [ ] One\n")
-    project.agent(checks=["false"])
+    project.agent(checks=["echo 'a.c:1: unused'; false"])
     project.commit()
     project.run("--accept-failures")
     assert trailers(project, "Unchecked") == ["true"] and not trailers(project, "Checked-with")

@@ -107,10 +107,10 @@ def test_a_long_break_begins_a_new_stretch(mode, hours, count):
 
 def test_an_excused_check_is_named(project):
     project.plan("- [ ] One\n")
-    project.agent(checks=["true", "false"])
+    project.agent(checks=["true", "! echo unused"])
     project.commit()
     project.run("--accept-failures")
-    assert "Excused, as failing before: false" in project.run("report").out
+    assert "Excused, as failing before: ! echo unused" in project.run("report").out
 
 
 @samples("answered")

@@ -60,6 +60,16 @@ class ToolUse:
     words: tuple[str, ...]
 
 
+@dataclass(frozen=True, slots=True)
+class Body:
+    """The lines of a task or a script."""
+
+    folder: Path
+    lines: list[str]
+    is_script: bool  # one shell runs them all; in a task each has its own, and a failure ends it
+    shell: str = ""  # a script's first line, which may give the shell options
+
+
 @dataclass(slots=True)
 class Purpose:
     uses: list[ToolUse] = field(default_factory=list)
@@ -72,6 +82,7 @@ class Purpose:
     programs: set[Path] = field(default_factory=set)
     # The names of task files and scripts that were not found, as in `make -C $dir test`.
     unplaced: set[str] = field(default_factory=set)
+    bodies: list[Body] = field(default_factory=list)  # of what the line itself calls, in order
 
     @property
     def kinds(self) -> set[Kind]:
@@ -202,6 +213,13 @@ class _TaskSource(NamedTuple):
     folder: Path
     files: tuple[Path, ...] = ()
 
+    def call(self, task: str) -> str:
+        """Return the line that runs this task, in the runner's folder."""
+        words = ["mise", "run"] if self.runner == "mise" else [self.runner]
+        for file in self.files:
+            words += ["-f", os.path.relpath(file, self.folder)]
+        return shlex.join([*words, task])
+
 
 def _packages(folders: Sequence[Path]) -> list[_TaskSource]:
     return [_TaskSource("npm", folder) for folder in folders]
@@ -238,6 +256,7 @@ class _Follower:
             elif command[0] in ("cd", "pushd") and command[1:]:
                 folder = _inside(folder, next(_operands(command[1:]), "-"))
             elif _inline_script(launchers):
+                self._note_body(Body(folder, command[:1], is_script=True), depth + 1)
                 self.line(command[0], folder, depth + 1)
             else:
                 there = _inside(folder, *option_values(launchers, *_FOLDER_OPTIONS))
@@ -337,9 +356,12 @@ class _Follower:
         self._seen_scripts.add((path, folder))
         lines = shell_lines(text) if len(text) < _LARGEST_SCRIPT else []
         before, there = len(purpose.uses), folder
+        body = Body(folder, [], is_script=True, shell=text.partition("\n")[0])
+        self._note_body(body, depth)
         for line in lines:
             own_folder = os.path.relpath(path.parent, there)
-            there = self.line(own_folder.join(_OWN_FOLDER.split(line)), there, depth)
+            body.lines.append(own_folder.join(_OWN_FOLDER.split(line)))
+            there = self.line(body.lines[-1], there, depth)
         if any(use.kind in CHECK_KINDS for use in purpose.uses[before:]):
             purpose.programs.discard(path)
         self._count_name(path.stem, folder, depth, before, has_lines=bool(lines))
@@ -480,16 +502,27 @@ class _Follower:
 
     def _run_task(self, source: _TaskSource, name: str, depth: int, more: Sequence[str]) -> None:
         tasks, before = self._declared(source), len(self.purpose.uses)
+        body = Body(source.folder, [], is_script=False)
+        self._note_body(body, depth)
         for need in tasks[name].needs if depth < _DEEPEST else ():
+            if need in tasks or source.runner != "make":  # or else it is a file
+                body.lines.append(source.call(need))
             self._task(need, [source], depth + 1)
         parts = (f"pre{name}", name, f"post{name}") if source.runner == "npm" else (name,)
         for part in filter(tasks.__contains__, parts):
             for file, line in tasks[part].lines:
                 self.purpose.files.setdefault(file, []).append(line.lstrip("@"))
                 arguments = shlex.join(more) if part == name else ""
-                self.line(f"{line.lstrip('@+-')} {arguments}", source.folder, depth)
+                command = f"{line.lstrip('@+-')} {arguments}"
+                may_fail = line.lstrip("@+").startswith("-")
+                body.lines.append(f"{command} || true" if may_fail else command)
+                self.line(command, source.folder, depth)
         has_lines = bool(tasks[name].needs or tasks[name].lines)
         self._count_name(name, source.folder, depth, before, has_lines=has_lines)
+
+    def _note_body(self, body: Body, depth: int) -> None:
+        if depth == 1:
+            self.purpose.bodies.append(body)
 
     def _count_name(
         self, name: str, folder: Path, depth: int, before: int, *, has_lines: bool

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tui_loop.checks.findings import explain_a_failure, new_findings
 from tui_loop.checks.results import TestResult, TestResults, is_named_in
 from tui_loop.text import one_line
 
@@ -28,6 +27,8 @@ class CheckResult(Struct, omit_defaults=True):
     tests: TestResults | None = None
     excused: bool = False  # it failed, and only in ways that were accepted
     flaky: list[str] = []  # tests that failed, and then passed with nothing changed
+    findings: list[str] = []  # what it printed about a failure that names no test
+    unsure_steps: list[str] = []  # its steps, if the failure of one may have hidden another
 
     @property
     def is_whole(self) -> bool:
@@ -36,6 +37,15 @@ class CheckResult(Struct, omit_defaults=True):
     @property
     def failed_tests(self) -> list[str]:
         return self.tests.failed if self.tests else []
+
+    @property
+    def tells_every_failure(self) -> bool:
+        """Whether it names its failures one by one, and no other can hide behind them."""
+        if self.unsure_steps:
+            return False
+        if self.tests and self.failed_tests:
+            return self.tests.complete
+        return explain_a_failure(self.findings)
 
     def covers(self, test: TestResult) -> bool:
         """Return whether this run was meant to include the test."""
@@ -55,21 +65,21 @@ class CheckReport:
 
     @property
     def passed_commands(self) -> list[str]:
-        """The commands that passed. One that was excused whole proves nothing, and is left out."""
+        """The commands that passed, or whose tests did apart from those that were excused."""
         return [
             result.command
             for result in self.results
-            if result.passed or (result.excused and not _is_excused_whole(result))
+            if result.passed or (result.excused and result.failed_tests)
         ]
 
     @property
     def known_failing(self) -> list[str]:
-        """The tests that were excused, and the checks that were excused whole."""
+        """The tests that were excused, and the checks whose findings were."""
         return [
             name
             for result in self.results
             if result.excused
-            for name in ([result.line] if _is_excused_whole(result) else result.failed_tests)
+            for name in result.failed_tests or [result.line]
         ]
 
     @property
@@ -87,10 +97,6 @@ class CheckReport:
         return lines
 
 
-def _is_excused_whole(result: CheckResult) -> bool:
-    return not result.failed_tests or not (result.tests and result.tests.complete)
-
-
 @dataclass(frozen=True, slots=True)
 class CheckComparison:
     """A failed check, set against the same check on the last commit."""
@@ -98,33 +104,22 @@ class CheckComparison:
     new: list[str] = field(default_factory=list)  # failing tests that did not fail there
     named: list[str] = field(default_factory=list)  # old failures that the task is about
     missing: list[str] = field(default_factory=list)  # tests that are gone or skipped
+    new_findings: list[str] = field(default_factory=list)  # of a check that names no tests
     only_old: bool = False  # nothing shows that the change broke anything
     excusable: bool = False  # with accepted failures, it passes
 
 
 def compare(
-    now: CheckResult,
-    before: CheckResult | None,
-    task: str,
-    is_changed: Callable[[str], bool],
-    *,
-    count_missing: bool,
+    now: CheckResult, before: CheckResult | None, task: str, *, count_missing: bool
 ) -> CheckComparison:
-    """Compare a failed check with the last commit's. `is_changed` says that of a file."""
+    """Compare a failed check with the last commit's."""
     failing = now.tests.tests if now.tests else {}
     if before is None or before.passed:
         return CheckComparison(new=now.failed_tests)
     if not before.tests or not before.failed_tests:
-        # There is no list to compare with, but a test that the change touched is its own.
-        if own := [each for each in now.failed_tests if is_changed(failing[each].file)]:
-            return CheckComparison(new=own)
-        passed = set(before.tests.with_status("passed") if before.tests else ())
-        if broken := [each for each in now.failed_tests if each in passed]:
-            return CheckComparison(new=broken)
-        is_same = now.code == before.code and _stable_lines(now.output) <= _stable_lines(
-            before.output
-        )
-        return CheckComparison(only_old=is_same, excusable=True)
+        if now.failed_tests:
+            return CheckComparison(new=now.failed_tests)
+        return _compare_findings(now, before)
     if not now.tests or not now.failed_tests:
         return CheckComparison()
     old = set(before.failed_tests)
@@ -135,13 +130,27 @@ def compare(
     missing = missing if count_missing else []
     ended_as_before = now.tests.complete or not before.tests.complete
     only_old = ended_as_before and not (new or named or missing)
-    return CheckComparison(new, named, missing, only_old, excusable=only_old and now.tests.complete)
+    return CheckComparison(
+        new, named, missing, only_old=only_old, excusable=only_old and now.tells_every_failure
+    )
 
 
-def _stable_lines(output: str) -> set[str]:
-    """Return the lines that say something, without the numbers and names that vary by run."""
-    steady = re.sub(r"0x[0-9a-f]+|/tmp\S*|\d+", "", output)
-    return {" ".join(line.split()) for line in steady.splitlines() if re.search(r"\w\w", line)}
+def _compare_findings(now: CheckResult, before: CheckResult) -> CheckComparison:
+    if before.tells_every_failure:
+        new = new_findings(now.findings, before.findings)
+        # Some tools lower their exit code as findings are fixed. A higher one is another failure.
+        only_old = (
+            not new
+            and now.code <= before.code
+            and now.tells_every_failure
+            and explain_a_failure(now.findings, before.findings)
+        )
+        return CheckComparison(new_findings=new, only_old=only_old, excusable=only_old)
+    # Nothing can be excused. It is only asked whether the task is to blame.
+    is_same = now.code == before.code and not new_findings(
+        now.findings or now.output.splitlines(), before.findings or before.output.splitlines()
+    )
+    return CheckComparison(only_old=is_same)
 
 
 def carried_forward(now: CheckResult, before: CheckResult | None) -> CheckResult:

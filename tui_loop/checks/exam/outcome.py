@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tui_loop.checks.exam.old import ExamChange, OldExam
+from tui_loop.checks.findings import new_findings
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResult
 from tui_loop.checks.sources import source_of
@@ -23,7 +24,9 @@ def counted_failures(
     if result.passed:
         return None
     if not result.tests or not result.failed_tests:
-        return []
+        known = [*now.findings, *(before.findings if before else ())]
+        is_excused = now.excused and result.tells_every_failure
+        return None if is_excused and not new_findings(result.findings, known) else []
     old = before.tests.tests if before and before.tests else {}
     excused = set(now.failed_tests)
 
@@ -36,7 +39,7 @@ def counted_failures(
         return test_id in old or not _is_written_by(change, test)
 
     failing = [each for each in result.failed_tests if counts(each, result.tests.tests[each])]
-    if not failing and result.tests.complete:
+    if not failing and result.tells_every_failure:
         return None
     return failing
 

@@ -45,17 +45,11 @@ class Launch:
     def extend_variable(self, name: str, words: str) -> None:
         self.env[name] = f"{self.env.get(name, '')} {words}".strip()
 
-    def stops_after(self, program: str) -> bool:
-        """Return whether `&&` keeps a later command from running when this program fails."""
-        return any(
-            re.search(rf"(?:{program})[^;\n]*&&", _unquoted(text))
-            for text in (self.line, *self.scripts)
-        )
-
     def relative(self, text: str) -> str:
         """Return the text with paths inside the project made relative to it."""
         for root in {str(self.project), os.path.realpath(self.project)}:
             text = text.replace(f"file://{root}/", "").replace(f"{root}/", "")
+            text = re.sub(rf"{re.escape(root)}(?![\w.-])", ".", text)
         return text
 
 

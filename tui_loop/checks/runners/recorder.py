@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from tui_loop.checks.findings import read_findings
+from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.results import TestResults
 from tui_loop.checks.runners import python
 from tui_loop.checks.runners.base import Launch, TestRunner, called_scripts
@@ -50,17 +52,22 @@ class Recorder:
         if not found:
             return None
         results = TestResults("+".join(runner.name for runner in found))
-        for runner, each in found.items():
+        for each in found.values():
             results.tests |= each.tests
             results.complete &= each.complete
             results.names_every_test &= each.names_every_test
-            if each.failed and launch.stops_after(
-                rf"{runner.program}|\b(?:p?npm|yarn) (run )?test"
-            ):
-                results.complete = False
         if killed or len(self._output) >= _OUTPUT_READ or not (passed or results.failed):
             results.complete = False
         return results
+
+    def findings(self) -> list[str]:
+        """Return what a failed check has found, for one that names no failing test."""
+        if len(self._output) >= _OUTPUT_READ:
+            return []
+        output = readable(clean(self._output.decode(errors="replace")))
+        files = purpose_of(self.launch.line, self.launch.project).files
+        commands = (line for lines in files.values() for line in lines)
+        return read_findings(self.launch.relative(output), commands)
 
 
 @contextmanager

@@ -49,8 +49,8 @@ async def examine(attempt: Attempt) -> Concerns:
     runs = [
         (now, earlier.get(now.line), tests)
         for now in attempt.checks.results
-        # A check that the attempt brought has no old form, and one excused whole decides nothing.
-        if now.line in change.called and now.command in attempt.checks.passed_commands
+        # A check that the attempt brought has no old form.
+        if now.line in change.called and (now.passed or now.excused)
         if (tests := _what_to_run(space, exam, now, earlier.get(now.line))) is not None
     ]
     if not runs:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import tomli_w
+
 from tui_loop.checks.report import CheckReport, CheckResult
+from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.job.repairing import repair
 from tui_loop.engine.job.unconfined import compare_unconfined
 from tui_loop.engine.workspace.failure import Failure
@@ -10,7 +13,7 @@ from tui_loop.engine.workspace.ownership import CHECKS_OUTPUT
 from tui_loop.engine.workspace.remote import Remote
 from tui_loop.engine.workspace.rounds import CheckRound
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import Paused, Stop
+from tui_loop.errors import Paused, SetupFault, Stop
 from tui_loop.protocol.events import Option
 from tui_loop.repo import shelf
 from tui_loop.text import last_lines, listing, one_line, plural
@@ -120,16 +123,31 @@ async def _settle(space: Workspace, red: list[CheckResult]) -> None:
     if not known.accepted:
         run.notice("Going on, since the work may be the fix. --accept-failures would excuse them.")
         return
-    run.notice("These failures are accepted. Each commit lists those that it still has.")
+    if unsure := [result for result in red if result.unsure_steps]:
+        raise SetupFault(_how_to_split(unsure, space.checks.commands))
+    if any(result.tells_every_failure for result in red):
+        run.notice("These failures are accepted. Each commit lists those that it still has.")
     for result in red:
-        if result.failed_tests and result.tests and not result.tests.complete:
+        if not result.tells_every_failure:
             run.notice(
-                f"`{one_line(result.line, 200)}` does not run to its end, so its failures cannot "
-                "be accepted: a new one could hide behind them. Make it go on after a failure, "
-                "and give each command of an && chain a check of its own.",
+                f"`{one_line(result.line, 200)}` stops early or names no single failure, so it "
+                "cannot be accepted: a new failure could hide there. Work is committed only if it "
+                "makes that check pass. Fix the check, or make it go on and list its failures.",
                 "warning",
                 summary=True,
             )
+
+
+def _how_to_split(unsure: list[CheckResult], checks: list[str]) -> str:
+    steps = {result.line: result.unsure_steps for result in unsure}
+    lines = dict.fromkeys(step for line in checks for step in steps.get(line, [line]))
+    names = listing([f"`{one_line(line, 200)}`" for line in steps])
+    return (
+        f"The failures of {names} cannot be accepted: a step before the last may be the one that "
+        "fails, and new failures of the other steps would hide behind it. Fix the failures, or "
+        f"give each step a check of its own in {PROJECT_FILE}:\n\n"
+        f"{tomli_w.dumps({'checks': list(lines)}).strip()}"
+    )
 
 
 def _what_fails(result: CheckResult) -> str:

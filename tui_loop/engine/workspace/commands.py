@@ -6,16 +6,17 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from tui_loop.checks.detect import with_project_tools
+from tui_loop.checks.failing_step import account_for_steps
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.results import TestResults
-from tui_loop.checks.runners.recorder import readable, recording
+from tui_loop.checks.runners.recorder import Recorder, readable, recording
 from tui_loop.checks.select import NO_TESTS, is_pytest
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.sandboxing import SETTINGS_HINT
@@ -114,34 +115,56 @@ class CommandRunner:
 
         `thorough` makes a runner go on after a failure. `only` narrows it to these tests.
         """
-        env = {"CI": "true"} | self.env
-        async with self.run.check_slots, AsyncExitStack() as stack:
+
+        async def run_recorded(command: str, scope: str, row: _Row | None = None) -> CheckResult:
+            env = {"CI": "true"} | self.env
+            with recording(command, self.project, env, thorough=thorough, only=only) as recorder:
+                wrap = self._sandbox(line, recorder.launch.folder) if confined else None
+                return await self._recorded(line, command, scope, recorder, wrap, row)
+
+        async with self.run.check_slots:
             if self.before_check:
                 self.before_check()
-            row = stack.enter_context(self._row(item, line, command, scope))
-            recorder = stack.enter_context(
-                recording(command, self.project, env, thorough=thorough, only=only)
-            )
-            launch = recorder.launch
-            wrap = self._sandbox(line, launch.folder) if confined else None
-            finished = await self._shell(
-                launch.line, launch.env, wrap, row.live.hear, recorder.hear
-            )
-            killed = finished.timed_out or not 0 <= finished.code < _SIGNALLED
-            tests = recorder.results(passed=finished.ok, killed=killed)
-            status = await self._status(line, scope, finished)
-            row.output = readable(finished.text)
-            result = CheckResult(
-                line=line,
-                command=command,
-                passed=status != "failed",
-                code=finished.code,
-                timed_out=finished.timed_out,
-                output=trim(row.output, OUTPUT_KEPT) if status == "failed" else "",
-                tests=tests,
-            )
-            result.excused = not result.passed and is_excused(result)
-            row.status, row.failed_tests, row.excused = status, result.failed_tests, result.excused
+            with self._row(item, line, command, scope) as row:
+                result = await run_recorded(command, scope, row)
+                if thorough and not result.passed:
+                    result = await account_for_steps(
+                        result, self.project, lambda step: run_recorded(step, "step")
+                    )
+                result.excused = not result.passed and is_excused(result)
+                row.failed_tests, row.excused = result.failed_tests, result.excused
+        return result
+
+    async def _recorded(
+        self,
+        line: str,
+        command: str,
+        scope: str,
+        recorder: Recorder,
+        wrap: Wrapper | None,
+        row: _Row | None,
+    ) -> CheckResult:
+        """Run the recorder's line and read its results. With a row, the run is shown in it."""
+        launch = recorder.launch
+        listeners = [row.live.hear, recorder.hear] if row else [recorder.hear]
+        finished = await self._shell(launch.line, launch.env, wrap, *listeners)
+        killed = finished.timed_out or not 0 <= finished.code < _SIGNALLED
+        tests = recorder.results(passed=finished.ok, killed=killed)
+        status = await self._status(line, scope, finished)
+        output = readable(finished.text)
+        result = CheckResult(
+            line=line,
+            command=command,
+            passed=status != "failed",
+            code=finished.code,
+            timed_out=finished.timed_out,
+            output=trim(output, OUTPUT_KEPT) if status == "failed" else "",
+            tests=tests,
+        )
+        if not (result.passed or result.failed_tests or killed):
+            result.findings = recorder.findings()
+        if row:
+            row.status, row.output = status, output
         return result
 
     def _sandbox(self, line: str, *writable: Path) -> Wrapper | None:

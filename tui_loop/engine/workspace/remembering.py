@@ -35,7 +35,8 @@ class CheckMemory:
     @property
     def accepted_failures(self) -> list[str]:
         """The tests, and the checks with no per-test results, that may go on failing."""
-        red = [result for result in self.known.latest.values() if not result.passed]
+        results = self.known.latest.values()
+        red = [result for result in results if not result.passed and result.tells_every_failure]
         names = (name for result in red for name in result.failed_tests or [result.line])
         return list(names) if self.known.accepted else []
 

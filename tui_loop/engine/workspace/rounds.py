@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 
 from tui_loop.checks.report import CheckComparison, CheckReport, CheckResult, compare, lost_tests
 from tui_loop.checks.results import TestResult, TestResults, is_named_in
@@ -15,7 +16,7 @@ from tui_loop.protocol.events import StateChanged
 from tui_loop.records.checked import ResultsByLine
 from tui_loop.repo.history import History
 from tui_loop.repo.tree import Changes
-from tui_loop.text import listing, one_line, plural
+from tui_loop.text import listing, one_line, plural, trim
 
 _MOST_RERUN = 50  # more failures than this at once are not flakiness
 
@@ -162,13 +163,7 @@ class CheckRound:
 
     def _compare(self, result: CheckResult) -> CheckComparison:
         before = self._before.get(result.line)
-        return compare(
-            result,
-            before,
-            self._task,
-            self._changed.__contains__,
-            count_missing=self._count_missing,
-        )
+        return compare(result, before, self._task, count_missing=self._count_missing)
 
     def _failure(self, result: CheckResult) -> Failure | None:
         if result.excused:
@@ -180,6 +175,8 @@ class CheckRound:
         failure = self._checks.failure_of(result, own)
         if comparison.missing and not own:
             return _missing(result, comparison.missing)
+        if comparison.new_findings:
+            return replace(failure, detail=_new_findings_first(comparison, failure.detail))
         if not comparison.only_old:
             return failure
         return Failure(
@@ -204,6 +201,13 @@ class CheckRound:
 def _all_pass(wanted: TestResults, result: CheckResult) -> bool:
     passed = set(result.tests.with_status("passed")) if result.tests else set()
     return result.passed or passed.issuperset(wanted.tests)
+
+
+def _new_findings_first(comparison: CheckComparison, output: str) -> str:
+    """Return a check's output for a retry. Among many old findings, a new one may be cut out."""
+    new = trim("\n".join(comparison.new_findings), 6000)
+    whole = trim(output, 6000)
+    return f"New, or more frequent than before this work:\n{new}\n\nThe whole output:\n{whole}"
 
 
 def _missing(result: CheckResult, lost: list[str]) -> Failure:
