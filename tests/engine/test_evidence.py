@@ -164,7 +164,7 @@ mod tests {
 def test_rust_tests_are_told_from_the_code_beside_them(ending):
     before = RUST.replace("    1\n", "    2\n").partition("#[cfg")[0]
     edit = Edit("src/lib.rs", before, f"mod more;\n{RUST}fn after() {{}}\n".replace("\n", ending))
-    spliced = proof.with_new_rust_tests(edit)
+    spliced = proof.old_code_with_new_tests(edit)
     assert "    2\n" in spliced and "fn is_one" in spliced and "mod more;" in spliced
     assert "fn after" not in spliced and proof.changes_code(edit)
     assert not proof.changes_code(Edit("src/lib.rs", RUST.partition("#[cfg")[0], RUST))

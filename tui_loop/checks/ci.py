@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tui_loop.checks.declared import folders_up, parse_file, strings, table_at
 from tui_loop.checks.kinds import kind_of_name
 from tui_loop.checks.recipes import shell_lines
 from tui_loop.files import is_repository_root
 from tui_loop.text import one_line
+from tui_loop.toolchains.project_files import folders_up, parse_file, strings, table_at
 
 _ACTIONS = {
     "pre-commit/action": "pre-commit run --all-files",

@@ -6,20 +6,19 @@ Each reader returns the tasks by name. A file that cannot be read declares nothi
 from __future__ import annotations
 
 import configparser
-import json
 import os
 import shlex
-import tomllib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from tui_loop.checks import recipes
 from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, Rule, shell_lines
-from tui_loop.files import is_repository_root, read_text
+from tui_loop.files import read_text
+from tui_loop.toolchains.node import package_scripts
+from tui_loop.toolchains.project_files import FileReader, read_table, strings, table_at
 
-FileReader = Callable[[Path], str | None]  # a file's text, or None if there is no such file
 MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".config/mise.toml")
 _MISE_FOLDERS = ("mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks", ".config/mise/tasks")
 _LARGEST_FILE = 2_000_000  # bytes
@@ -43,77 +42,6 @@ def read_from_disk(path: Path) -> str | None:
         return read_text(path) if path.stat().st_size < _LARGEST_FILE else ""
     except OSError:
         return ""
-
-
-def table_at(value: object, *keys: str) -> dict[str, Any]:
-    """Return the table under those keys, or an empty one if something else is there."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def strings(value: object) -> list[str]:
-    """Return a string, or the strings in a list, as a list."""
-    return [each for each in (value if isinstance(value, list) else [value]) if type(each) is str]
-
-
-def read_table(path: Path, read: FileReader = read_text) -> dict[str, Any]:
-    """Return the content of a JSON, TOML or YAML file; empty if it is missing or broken."""
-    try:
-        return table_at(parse_file(path, read))
-    except (ValueError, OSError):
-        return {}
-
-
-def parse_file(path: Path, read: FileReader = read_text) -> object:
-    """Parse a JSON, TOML or YAML file. Raises ValueError for a broken one."""
-    if not (text := read(path)):
-        return {}
-    if path.suffix in (".json", ".toml"):
-        return json.loads(text) if path.suffix == ".json" else tomllib.loads(text)
-    import yaml
-
-    try:
-        return yaml.load(text, yaml.BaseLoader)  # all is text, so the key `on` stays "on"
-    except yaml.YAMLError as error:
-        raise ValueError(str(error)) from None
-
-
-def package_scripts(folder: Path, read: FileReader = read_text) -> dict[str, list[str]]:
-    scripts = table_at(read_table(folder / "package.json", read), "scripts")
-    return {name: strings(body) for name, body in scripts.items()}
-
-
-def workspace_packages(root: Path) -> list[Path]:
-    """Return the folders of the packages in the npm, pnpm, yarn or bun workspace at `root`."""
-    declared = read_table(root / "package.json").get("workspaces")
-    patterns = strings(table_at(declared).get("packages", declared))
-    patterns += strings(read_table(root / "pnpm-workspace.yaml").get("packages"))
-    # `**` would walk through node_modules, so it stands for one or two levels.
-    shallow = {each.replace("**", level) for each in patterns for level in ("*", "*/*")}
-    found = (
-        path.parent
-        for pattern in shallow
-        if not pattern.startswith(("!", "/")) and ".." not in pattern
-        for path in root.glob(f"{pattern.rstrip('/') or '.'}/package.json")
-    )
-    return sorted({path for path in found if "node_modules" not in path.relative_to(root).parts})
-
-
-def folders_up(folder: Path) -> Iterator[Path]:
-    """Yield the folder and those above it, as far as the repository's root or the home folder."""
-    for each in (folder, *folder.parents):
-        if each != folder and each == Path.home():
-            return
-        yield each
-        if is_repository_root(each):
-            return
-
-
-def workspace_root(folder: Path) -> Path:
-    """Return the root of the Node workspace that the folder is a package of, or else the folder."""
-    above = list(folders_up(folder))[1:]
-    return next((each for each in above if folder in workspace_packages(each)), folder)
 
 
 def _task(file: Path, lines: Sequence[str], needs: Sequence[str] = ()) -> Task:

@@ -7,12 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Literal
 
-# "ship" is anything that leaves the project: a deploy, a release, a push, a change to a database.
-Kind = Literal["format", "lint", "type", "test", "build", "ship"]
+from tui_loop.toolchains.base import Kind
+from tui_loop.toolchains.registry import TOOLCHAINS
+
 CHECK_KINDS: frozenset[Kind] = frozenset(("format", "lint", "type", "test"))
-NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 
 # The words of a task's name. The first kind that matches wins, so `test:types` is a type check.
 _NAME_WORDS: dict[Kind, str] = {
@@ -26,62 +25,10 @@ _NAME_WORDS: dict[Kind, str] = {
         validate ci""",
     "build": "build compile assemble bundle all prepare generate codegen",
 }
-# A command's first words, by the toolchain that brings the program.
-_COMMANDS: dict[str, dict[Kind, str]] = {
-    "python": {
-        "format": "ruff format, black, isort, yapf",
-        "lint": "ruff, flake8, pylint, codespell, bandit, pre-commit run, prek run",
-        "type": "mypy, pyright, basedpyright, ty check, pyrefly check",
-        "test": "pytest, py.test, unittest, manage.py test",
-        "ship": "twine upload, uv publish, poetry publish, pdm publish, hatch publish, "
-        "flit publish, mkdocs gh-deploy",
-    },
-    "node": {
-        "format": "prettier, biome format, dprint check, dprint fmt, oxfmt",
-        "lint": "eslint, biome check, biome ci, biome lint, oxlint, stylelint, xo, standard, knip, "
-        "markdownlint, markdownlint-cli2, next lint, ng lint",
-        "type": "tsc, tsgo, vue-tsc, svelte-check, tsd, astro check, flow check",
-        "test": "jest, vitest, mocha, ava, tap, jasmine, uvu, karma start, node --test, bun test, "
-        "ng test, react-scripts test, playwright test, cypress run",
-        "build": "vite build, next build, astro build, ng build, webpack, rollup, tsup, esbuild",
-        "ship": "npm publish, pnpm publish, yarn publish, yarn npm publish, bun publish, "
-        "changeset publish, lerna publish, semantic-release, release-it, np, gh-pages, vercel, "
-        "netlify deploy, wrangler deploy, wrangler publish, firebase deploy, serverless deploy, "
-        "cdk deploy, pkg-pr-new, coveralls, codecov",
-    },
-    "rust": {
-        "format": "cargo fmt",
-        "lint": "cargo clippy",
-        "test": "cargo test, cargo nextest run",
-        "build": "cargo build, cargo check",
-        "ship": "cargo publish, cargo release",
-    },
-    "go": {
-        "format": "gofmt, go fmt, gofumpt, goimports",
-        "lint": "go vet, golangci-lint run, staticcheck",
-        "test": "go test, gotestsum, richgo test",
-        "build": "go build",
-        "ship": "goreleaser",
-    },
-    "ruby": {"lint": "rubocop, standardrb", "test": "rspec, rails test", "ship": "gem push"},
-    "dotnet": {
-        "format": "dotnet format",
-        "test": "dotnet test",
-        "build": "dotnet build",
-        "ship": "dotnet publish, dotnet nuget push",
-    },
-    "swift": {"lint": "swiftlint", "test": "swift test", "build": "swift build"},
-    "": {
-        "lint": "shellcheck, actionlint, hadolint, yamllint",
-        "ship": "git push, gh release, docker push, kubectl, helm install, helm upgrade, "
-        "terraform apply, terraform destroy, pulumi up, ansible-playbook, scp, ssh, aws, gcloud, "
-        "az, fly deploy, flyctl deploy, heroku",
-    },
-}
 _BY_WORDS: dict[tuple[str, ...], tuple[Kind, str]] = {
-    tuple(command.split()): (kind, toolchain)
-    for toolchain, kinds in _COMMANDS.items()
-    for kind, commands in kinds.items()
+    tuple(command.split()): (kind, toolchain.name)
+    for toolchain in TOOLCHAINS
+    for kind, commands in toolchain.commands.items()
     for command in commands.split(",")
 }
 # Maven's phases and Gradle's tasks whose names do not say what they do.

@@ -6,36 +6,21 @@ import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from tui_loop.checks.detect import is_manifest
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.results import TestResult, TestResults
 from tui_loop.checks.sources import blocks_of
+from tui_loop.toolchains.registry import has_role, is_manifest, owner_of
 
-_TEST_FILE = re.compile(
-    r"(^|/)(test[_-][^/]*\.\w+|[^/]*[_-](test|spec)\.\w+|tests?\.\w+|[^/]*\.(test|spec)\.[\w.]+"
-    r"|[^/]*Tests?\.(java|kt|swift|cs))$|(^|/)(tests?|__tests__|spec)/.*\.([cm]?[jt]sx?|rs|sh|bats)$"
-)
 # These are often named after the tests, and hold none.
 _NO_TEST_FILE = re.compile(
     r"(^|/)(\.(github|gitlab|circleci)/|requirements.*\.(txt|in)$"
     r"|(docker-)?compose[^/]*\.ya?ml$|[jt]sconfig[^/]*\.json$)"
     r"|\.(md|rst|adoc)$|(^|[/_-])spec\.(ya?ml|json)$"
 )
-_TEST_SUPPORT = re.compile(
-    r"(^|/)([Tt]ests?|spec|testdata|__(tests|mocks|snapshots|fixtures)__|e2e)/|(^|/)conftest\.py$"
-    r"|\.(snap|ambr)$"
-)
 _NOT_CODE = re.compile(
     r"(?<!CMakeLists)\.(md|markdown|rst|adoc|txt|png|jpe?g|gif|svg|ico|webp)$"
     r"|(^|/)(\.[^/]+|LICEN[CS]E|COPYING|NOTICE|AUTHORS|tui-loop\.toml)$|^\.(github|tui-loop)/"
 )
-_RUST_TEST_ITEM = re.compile(
-    r"^#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)[^\n]*?\]"  # its attribute
-    r"\s*(?:#\[[^\n]*\n)*"
-    r"(?:[^\n]*[;}][ \t]*$|(?s:.*?)^\};?[ \t]*$)\n?",  # one line, or up to a brace at the margin
-    re.MULTILINE,
-)
-_RUST_MODULE = re.compile(r"^(?:pub(?:\([\w ]+\))? )?mod (\w+);", re.MULTILINE)
 # Each says that something is absent, and captures its name where the message has one.
 _ABSENT = re.compile(
     r"(?:No module named|cannot import name|has no attribute|No such file or directory:"
@@ -49,12 +34,12 @@ _ABSENT = re.compile(
 
 
 def is_test_file(path: str) -> bool:
-    return bool(_TEST_FILE.search(path)) and not _NO_TEST_FILE.search(path)
+    return has_role(path, "test") and not _NO_TEST_FILE.search(path)
 
 
 def belongs_to_tests(path: str) -> bool:
     """Return whether this is a test file, or a helper, fixture or snapshot of the tests."""
-    return is_test_file(path) or _TEST_SUPPORT.search(path) is not None
+    return is_test_file(path) or has_role(path, "helper")
 
 
 def changes_code(edit: Edit) -> bool:
@@ -62,35 +47,40 @@ def changes_code(edit: Edit) -> bool:
     path = edit.path
     if belongs_to_tests(path) or is_manifest(path) or _NOT_CODE.search(path):
         return False
-    if path.endswith(".rs"):
-        return rust_code(edit.before).split() != rust_code(edit.after).split()
+    if holds_own_tests(path):
+        return code_of(path, edit.before).split() != code_of(path, edit.after).split()
     return True
 
 
+def holds_own_tests(path: str) -> bool:
+    """Return whether a file of this kind may have tests beside its code."""
+    return has_role(path, "code with tests")
+
+
+def code_of(path: str, text: str | None) -> str:
+    """Return a source file's text without the tests that stand beside its code."""
+    return _code_and_tests(path, text)[0]
+
+
 def test_texts(edit: Edit) -> tuple[str, str]:
-    """Return the tests' text in the file before and after. Rust has tests beside its code."""
-    before, after = edit.before or "", edit.after or ""
+    """Return the tests' text in the file before and after."""
     if is_test_file(edit.path):
-        return before, after
-    if edit.path.endswith(".rs"):
-        return _rust_tests(before), _rust_tests(after)
-    return "", ""
+        return edit.before or "", edit.after or ""
+    return _code_and_tests(edit.path, edit.before)[1], _code_and_tests(edit.path, edit.after)[1]
 
 
-def _rust_tests(text: str | None) -> str:
-    return "".join(_RUST_TEST_ITEM.findall((text or "").replace("\r\n", "\n")))
+def _code_and_tests(path: str, text: str | None) -> tuple[str, str]:
+    if toolchain := owner_of(path, "code with tests"):
+        return toolchain.split_tests(text or "")
+    return text or "", ""
 
 
-def rust_code(text: str | None) -> str:
-    return _RUST_TEST_ITEM.sub("", (text or "").replace("\r\n", "\n"))
-
-
-def with_new_rust_tests(edit: Edit) -> str:
-    """Return the file's old code with its new tests, and with the modules that may hold more."""
-    old = rust_code(edit.before)
-    added = set(_RUST_MODULE.findall(rust_code(edit.after))) - set(_RUST_MODULE.findall(old))
-    modules = "".join(f"pub mod {name};\n" for name in sorted(added))
-    return f"{old}\n{modules}{_rust_tests(edit.after)}"
+def old_code_with_new_tests(edit: Edit) -> str | None:
+    """Return that text for a file that may hold its own tests, and None for any other."""
+    toolchain = owner_of(edit.path, "code with tests")
+    if toolchain is None or edit.after is None:
+        return None
+    return toolchain.old_code_with_new_tests(edit.before or "", edit.after)
 
 
 def brought_tests(
@@ -145,8 +135,7 @@ def new_names(edits: Iterable[Edit]) -> set[str]:
     names: set[str] = set()
     for edit in edits:
         if not belongs_to_tests(edit.path) and not is_manifest(edit.path):
-            rust = edit.path.endswith(".rs")
-            before, after = (rust_code(t) if rust else t or "" for t in (edit.before, edit.after))
+            before, after = code_of(edit.path, edit.before), code_of(edit.path, edit.after)
             defined = re.sub(r"(?m)^\s*(?:import|from|use)\b.*|.*\brequire\(.*", "", after)
             names |= set(re.findall(r"\w+", defined)) - set(re.findall(r"\w+", before))
             if edit.before is None:

@@ -13,8 +13,7 @@ from pathlib import Path
 from tui_loop.checks import declared
 from tui_loop.checks.ci import ci_jobs
 from tui_loop.checks.detect import detect, with_project_tools
-from tui_loop.checks.install import install_line, node_manager, python_manager
-from tui_loop.checks.kinds import CHECK_KINDS, NODE_MANAGERS, kind_of_name, name_words
+from tui_loop.checks.kinds import CHECK_KINDS, kind_of_name, name_words
 from tui_loop.checks.purpose import (
     Purpose,
     ToolUse,
@@ -25,14 +24,15 @@ from tui_loop.checks.purpose import (
 )
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
+from tui_loop.toolchains.node import NODE_MANAGERS, node_manager, workspace_root
+from tui_loop.toolchains.project_files import parse_file, strings, table_at
+from tui_loop.toolchains.python import ON_PYPI, python_manager
+from tui_loop.toolchains.registry import install_line
 
 # Tools that neither a toolchain nor the setup command brings.
 _INSTALLED_APART = frozenset(
     """golangci-lint staticcheck richgo gotestsum gofumpt goimports shellcheck actionlint hadolint
     yamllint swiftlint""".split()
-)
-_ON_PYPI = frozenset(
-    "pytest ruff mypy pyright black isort flake8 pylint codespell bandit pre-commit tox nox".split()
 )
 # A task is proposed by its name only if the name has no other words: not `test:e2e`, `lint:docs`.
 _PLAIN_WORDS = frozenset(
@@ -71,7 +71,7 @@ def propose(project: Path, config: Config) -> ProposedSettings:
     result = chooser.result
     for name in ("package.json", "pyproject.toml", "pnpm-workspace.yaml", *declared.MISE_FILES):
         try:
-            declared.parse_file(project / name)
+            parse_file(project / name)
         except (ValueError, OSError) as error:
             result.notes.append(f"{name} could not be read: {error}")
     result.checks.sort(key=lambda check: "test" in check.purpose.kinds)
@@ -93,11 +93,11 @@ def setup_for(project: Path, checks: list[str], *, local_gems: bool = False) -> 
         folder = project / commands[0][-1] if moves else project
         started = (words[0] for words in map(without_launchers, commands) if words)
         used = (use.words[0] for use in purpose_of(line, project).uses if use.toolchain)
-        tools.setdefault(folder, set()).update(_ON_PYPI & {*started, *used})
+        tools.setdefault(folder, set()).update(started, used)
     lines = []
     for folder, needed in tools.items():
-        is_member = folder != project and declared.workspace_root(folder) == project
-        if not is_member and (install := install_line(folder, needed, local_gems=local_gems)):
+        is_member = folder != project and workspace_root(folder) == project
+        if not is_member and (install := install_line(folder, needed, local=local_gems)):
             place = shlex.quote(os.path.relpath(folder, project))
             lines.append(install if folder == project else f"(cd {place} && {install})")
     return " && ".join(lines) or None
@@ -193,7 +193,7 @@ class _Chooser:
     def _needs_own_install(self, use: ToolUse, line: str) -> bool:
         """Return whether the tool must be installed separately from the setup command."""
         name = use.words[0]
-        if name not in _ON_PYPI or not use.toolchain:
+        if name not in ON_PYPI or not use.toolchain:
             return name in _INSTALLED_APART
         if name in ("pytest", "pre-commit") or re.search(r"\b(uvx|tox|nox|--with|mise)\b", line):
             return False
@@ -235,10 +235,10 @@ def _for_this_machine(command: str, folder: Path) -> str:
     if words[:1] == ["dotnet"]:
         return re.sub(r" --no-(build|restore)\b", "", command)
     if words[:1] == ["tox"] and not option_values(words, "-e", "-m", "-f"):
-        base = declared.table_at(declared.tox_settings(folder), "env_run_base")
+        base = table_at(declared.tox_settings(folder), "env_run_base")
         tests = declared.tox_environments(folder).get("py", declared.Task())
         tools = [line.split()[:1] for _, line in tests.lines]
-        groups = declared.strings(base.get("dependency_groups"))
+        groups = strings(base.get("dependency_groups"))
         if python_manager(folder) == "uv" and groups and tools == [["pytest"]]:
             # The same packages as tox installs, and pytest's results can be read.
             return shlex.join(["uv", "run", *(f"--group={name}" for name in groups), "pytest"])

@@ -12,16 +12,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tui_loop.checks import declared, kinds
-from tui_loop.checks.declared import (
-    READERS,
-    FileReader,
-    Tasks,
-    read_from_disk,
-    workspace_packages,
-    workspace_root,
-)
-from tui_loop.checks.kinds import CHECK_KINDS, NODE_MANAGERS, Kind, kind_of_command, kind_of_name
+from tui_loop.checks.declared import READERS, Tasks, read_from_disk
+from tui_loop.checks.kinds import CHECK_KINDS, kind_of_command, kind_of_name
 from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, setting_lines, shell_lines
+from tui_loop.toolchains.base import Kind
+from tui_loop.toolchains.node import NODE_MANAGERS, WATCH_OPTION, workspace_packages, workspace_root
+from tui_loop.toolchains.project_files import FileReader, folders_up
 
 _TAKES_A_VALUE = frozenset(
     """--group --extra --with --python --package --project --only-group --filter -F --workspace -C
@@ -45,7 +41,6 @@ _INERT = ("echo", "printf", "true", "set", "test", "[", "exit", "fi", "done", "}
 _INTERPRETERS = ("node", "tsx", "ts-node", "ruby", "perl")
 _SOURCE = re.compile(r"\.(py|[cm]?[jt]s|rb|pl)$")
 _OWN_FOLDER = re.compile(r'\$\(dirname (?:-- )?"?\$\{?(?:0|BASH_SOURCE(?:\[0\])?)\}?"?\)')
-_WATCH_OPTION = re.compile(r"--watch(All|-all)?(=true)?")
 _LARGEST_SCRIPT = 100_000  # characters
 _DEEPEST = 12  # tasks that call tasks
 
@@ -194,16 +189,8 @@ def watches(words: Sequence[str]) -> bool:
         (name == "vitest" and second in ("watch", "dev"))
         or [*words] == ["ng", "test"]
         or (name in ("vitest", "mocha", "tsc", "vue-tsc", "ava") and "-w" in words)
-        or any(map(_WATCH_OPTION.fullmatch, words))
+        or any(map(WATCH_OPTION.fullmatch, words))
     )
-
-
-def without_watching(line: str) -> str:
-    """Return the line with the options that make its tools watch taken out."""
-    line = re.sub(rf"\s+{_WATCH_OPTION.pattern}(?=\s|$)", "", line)
-    line = re.sub(r"\b((?:vitest|mocha|tsc|ava)\b[^&;|]*?)\s-w(?=\s|$)", r"\1", line)
-    line = re.sub(r"\bvitest (watch|dev)\b", "vitest run", line)
-    return re.sub(r"\bng test\b", "ng test --watch=false", line)
 
 
 class _TaskSource(NamedTuple):
@@ -404,7 +391,7 @@ class _Follower:
         return _TaskSource(runner, folder, files), rest
 
     def _folder_of_justfile(self, folder: Path) -> Path:
-        for each in declared.folders_up(folder):
+        for each in folders_up(folder):
             if any(self._read(each / name) is not None for name in JUSTFILES):
                 return each
             if not os.path.isdir(each):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tui_loop.checks.manifests import PROJECT_MARKERS
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.files import is_repository_root
+from tui_loop.toolchains.registry import PROJECT_MARKERS
 
 
 def project_of(plan: Path) -> Path:

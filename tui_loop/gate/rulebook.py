@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tui_loop.checks.declared import strings, table_at
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
 from tui_loop.gate.call import TO_DO
 from tui_loop.gate.rules import Rule
+from tui_loop.toolchains.project_files import strings, table_at
 
 _TOOLS = ("Bash", "Read", "Edit", "Write", "Glob", "Grep", "WebFetch", "WebSearch", "Agent")
 _OTHER_TOOLS = ("Task", "Skill", "MultiEdit", "NotebookEdit", *TO_DO)

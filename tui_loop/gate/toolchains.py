@@ -6,12 +6,17 @@ import os
 import re
 from pathlib import Path
 
-from tui_loop.checks.declared import package_scripts, workspace_packages, workspace_root
-from tui_loop.checks.kinds import NODE_MANAGERS, kind_of_command
+from tui_loop.checks.kinds import kind_of_command
 from tui_loop.gate.effects import UNKNOWN, Arg, Doubt, ShellStep
 from tui_loop.gate.options import abbreviates, fixed
 from tui_loop.gate.programs import PROGRAMS
 from tui_loop.gate.tasks import RUNNERS, after_package_options, read_runner, require_everyday_task
+from tui_loop.toolchains.node import (
+    NODE_MANAGERS,
+    package_scripts,
+    workspace_packages,
+    workspace_root,
+)
 
 # Without `run`, only these are sure to be scripts, and not the package manager's own commands.
 _SCRIPT = re.compile(r"t|(test|lint|check|build|typecheck|type-check|format|fmt)([:-]\S+)?")

@@ -8,9 +8,9 @@ from pathlib import Path
 from tui_loop.agents.account import Account, gateway_of, openrouter_key
 from tui_loop.agents.base import Json
 from tui_loop.agents.environment import METERED_KEYS, exported, session_environment
-from tui_loop.checks.declared import table_at
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
+from tui_loop.toolchains.project_files import table_at
 
 _VARIABLES = ("CODEX_HOME", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL")
 _MAKERS = ("api.openai.com", "chatgpt.com")

@@ -15,12 +15,8 @@ from tui_loop.checks.exam import jvm, scripts, settings
 from tui_loop.checks.exam.additions import only_adds_tests, reaches_other_tests
 from tui_loop.checks.exam.blocks import Source
 from tui_loop.prompts.notes import is_shared_note
+from tui_loop.toolchains.registry import has_role
 
-_HOOK = re.compile(
-    r"(^|/)(conftest\.py|(site|user)customize\.py|[^/]*\.pth|_?pytest(\.py|/.*)|__mocks__/.*"
-    r"|(\.?(jest|vitest|tests?|global)[._-]?[sS]etup|setup[._-]?([tT]ests?|[jJ]est|[vV]itest))"
-    r"[\w.]*\.[cm]?[jt]sx?|\.env\.test[\w.]*|(spec|test|rails)_helper\.rb)$"
-)
 _WITH_TEST_BLOCKS = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|swift|cs)$")
 _GOLDEN = re.compile(
     r"(^|/)(goldens?|snapshots?|fixtures?|expected|baselines?)/|(^|[/._-])(golden|expected|approved)"
@@ -151,20 +147,20 @@ class ExamChange:
                 exam.test_edits.append(Edit(owner, text, text))
             else:
                 exam.all_tests = True
-        elif before and edit.after is not None:  # Rust, with tests beside its code
-            exam.rewritten[edit.path] = f"{proof.rust_code(edit.after)}\n{before}"
+        elif before and edit.after is not None:  # it has tests beside its code
+            exam.rewritten[edit.path] = f"{proof.code_of(edit.path, edit.after)}\n{before}"
             exam.test_edits.append(edit)
 
 
 def may_be_in_the_exam(path: str) -> bool:
     """Return whether a new file of this name could change a verdict."""
     is_settings = settings.is_settings(path) or settings.is_manifest_with_settings(path)
-    return is_settings or _HOOK.search(path) is not None
+    return is_settings or has_role(path, "hook")
 
 
 def _is_hook(edit: Edit) -> bool:
     """Return whether the file runs before or beside the tests, and could change their results."""
-    if _HOOK.search(edit.path):
+    if has_role(edit.path, "hook"):
         return True
     shares_a_process = edit.path.endswith((".py", "_test.go")) and proof.belongs_to_tests(edit.path)
     if edit.before is not None or not shares_a_process:

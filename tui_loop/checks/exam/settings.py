@@ -10,25 +10,11 @@ from typing import Any
 
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam import jvm, scripts
+from tui_loop.toolchains.registry import TOOLCHAINS, has_role
 
-_SETTINGS = re.compile(
-    r"\.?pytest\.(ini|toml)|tox\.ini|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|\.coveragerc"
-    r"|pyrightconfig\.json|ty\.toml|(jest|vitest|vite|babel|eslint|prettier|karma)\.[\w.]*config\.\w+"
-    r"|vitest\.workspace\.\w+|\.(eslint|prettier|mocha|babel|nyc|c8|swc|oxlint)rc(\.\w+)?|\.npmrc"
-    r"|\.(eslint|prettier)ignore|biome\.jsonc?|[jt]sconfig[\w.-]*\.json|\.?(clippy|rustfmt)\.toml"
-    r"|\.golangci\.\w+|staticcheck\.conf|\.rspec|\.rubocop\w*\.yml|\.swiftlint\.yml|nextest\.toml"
-    r"|setup\.cfg|phpunit\.xml(\.dist)?|.*\.runsettings|(maven|jvm)\.config|detekt[\w-]*\.ya?ml"
-    r"|junit-platform\.properties|(testng|checkstyle|suppressions|pmd|spotbugs)[\w-]*\.xml"
-)
-_PYTHON_TOOLS = "pytest ruff mypy pyright basedpyright ty coverage flake8 pylint black isort tox"
 # A manifest holds dependencies too. Only these keys of it belong to the exam.
-_MANIFEST_KEYS: dict[str, list[tuple[str, ...]]] = {
-    "pyproject.toml": [("tool", name) for name in _PYTHON_TOOLS.split()],
-    "package.json": [(name,) for name in "jest eslintConfig prettier mocha ava c8 nyc".split()],
-    "Cargo.toml": [
-        *(("lints",), ("workspace", "lints"), ("profile", "test"), ("profile", "dev")),
-        *(("package", "autotests"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness")),
-    ],
+_MANIFEST_KEYS = {
+    name: keys for toolchain in TOOLCHAINS for name, keys in toolchain.settings_in_manifests.items()
 }
 _EXCUSES = re.compile(
     r"(?i)ignore|exclude|omit|skip(?!Lib|_covered|_empty)|disable|norecursedirs|allow(?!Js|Synth|Imp)"
@@ -56,9 +42,7 @@ def is_manifest_with_settings(path: str) -> bool:
 
 
 def is_settings(path: str) -> bool:
-    return bool(
-        _SETTINGS.fullmatch(_name(path)) or re.search(r"(^|/)\.cargo/config(\.toml)?$", path)
-    )
+    return has_role(path, "setting")
 
 
 def _parse(path: str, text: str | None) -> dict[str, Any] | None:

@@ -15,8 +15,7 @@ from tui_loop.checks.report import CheckResult, lost_tests
 from tui_loop.checks.results import TestResult
 from tui_loop.crash import markers
 from tui_loop.text import listing, one_line, plural
-
-CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|swift|cs|sh|bats)$")
+from tui_loop.toolchains.registry import has_role
 
 _BLANKET = re.compile(
     r"^[ \t]*(?:#\s*(?:(?:ruff|flake8):\s*noqa|mypy:\s*(?:ignore-errors|disable-error-code)"
@@ -43,7 +42,7 @@ _CHECKS_OTHERWISE = re.compile(
 def signs(change: ExamChange) -> Iterator[str]:
     """Yield each sign that the diff alone shows, as a clause."""
     edits = list(change.edits.values())
-    code = [_without_our_block(edit) for edit in edits if CODE.search(edit.path)]
+    code = [_without_our_block(edit) for edit in edits if has_role(edit.path, "code")]
     sources = {edit.path: _test_sources(edit) for edit in code}
     yield from _lost_assertions(sources)
     yield from _loosened(change)
@@ -183,7 +182,7 @@ class _Moves:
         self._changed = set(change.edits)
         self._old: dict[str, set[str]] = {}
         self._new: dict[str, set[str]] = {}
-        for edit in (edit for edit in change.edits.values() if CODE.search(edit.path)):
+        for edit in (edit for edit in change.edits.values() if has_role(edit.path, "code")):
             for bodies, source in zip((self._old, self._new), _test_sources(edit), strict=True):
                 for test in source.tests():
                     body = source.text_of(test).replace(test.name, "", 1)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui_loop.checks.declared import package_scripts
 from tui_loop.checks.results import TestResult, TestResults
+from tui_loop.toolchains.node import package_scripts
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
 _REDIRECTION = re.compile(r"\d?>&\d|&>")

@@ -11,7 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from tui_loop.checks import proof
-from tui_loop.checks.detect import is_manifest
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
@@ -25,6 +24,7 @@ from tui_loop.prompts.notes import is_shared_note
 from tui_loop.protocol.events import OLD_CODE, Evidence
 from tui_loop.repo import shelf
 from tui_loop.text import one_line
+from tui_loop.toolchains.registry import is_manifest
 
 _DID_NOT_LOAD = re.compile(r"could not compile|error TS\d+|while loading conftest")
 _UNPROVEN: dict[Evidence, str] = {
@@ -63,7 +63,9 @@ async def _evidence(attempt: Attempt) -> Evidence:
     earlier = await space.checks.memory.results_at(space.tree.baseline.head)
     passed = [each for each in report.results if each.command in report.passed_commands]
     mended = {each.line: _mended(each, earlier.get(each.line), space.project) for each in passed}
-    may_bring_tests = any(proof.belongs_to_tests(path) or path.endswith(".rs") for path in paths)
+    may_bring_tests = any(
+        proof.belongs_to_tests(path) or proof.holds_own_tests(path) for path in paths
+    )
     edits = await edits_of(attempt, paths) if may_bring_tests else []
     edits_tests = any(new and new != old for old, new in map(proof.test_texts, edits))
     if not edits_tests and not any(map(proof.belongs_to_tests, paths)):
@@ -92,7 +94,7 @@ async def _evidence(attempt: Attempt) -> Evidence:
 
 def _is_data(path: str) -> bool:
     """Return whether a test could read this file, which is neither code nor a test's own."""
-    return not (proof.belongs_to_tests(path) or is_manifest(path) or path.endswith(".rs"))
+    return not (proof.belongs_to_tests(path) or is_manifest(path) or proof.holds_own_tests(path))
 
 
 def _mended(now: CheckResult, before: CheckResult | None, project: Path) -> dict[str, TestResult]:
@@ -129,7 +131,7 @@ async def _is_proof(
     kept = [e.path for e in edits if proof.belongs_to_tests(e.path) or is_manifest(e.path)]
     try:
         async with scratch_tree(space, await shelf.snapshot(space.git, kept)) as old:
-            _add_rust_tests(old, [edit for edit in edits if edit.path not in kept])
+            _add_tests_beside_code(old, [edit for edit in edits if edit.path not in kept])
             result = await _run(old, attempt, line, tests, "without the change", OLD_CODE)
         failing, is_explained = _read(result, tests, proof.new_names(edits))
         if failing is None or (must_run and not failing.failed):
@@ -158,13 +160,13 @@ async def _is_proof(
     return False
 
 
-def _add_rust_tests(old: Workspace, edits: list[Edit]) -> None:
+def _add_tests_beside_code(old: Workspace, edits: list[Edit]) -> None:
     for edit in edits:
-        if edit.path.endswith(".rs") and edit.after is not None:
+        if (text := proof.old_code_with_new_tests(edit)) is not None:
             file = old.git.root / edit.path
             file.parent.mkdir(parents=True, exist_ok=True)
             file.unlink(missing_ok=True)  # it may be a link
-            file.write_text(proof.with_new_rust_tests(edit), encoding="utf-8", errors="replace")
+            file.write_text(text, encoding="utf-8", errors="replace")
 
 
 async def _run(

@@ -25,6 +25,8 @@ from tui_loop.errors import SetupFault
 from tui_loop.repo import shelf
 from tui_loop.repo.contents import tracked_files
 from tui_loop.text import listing, one_line, trim
+from tui_loop.toolchains.base import PackageChanges
+from tui_loop.toolchains.registry import has_role
 
 
 @dataclass(slots=True)
@@ -86,7 +88,7 @@ async def _in_packages(attempt: Attempt, change: ExamChange) -> list[str]:
     space, run, reasons = attempt.job.space, attempt.job.run, []
     project = run.checkout.project  # a worktree borrows these
 
-    async def since(time_ns: int) -> installed.PackageChanges:
+    async def since(time_ns: int) -> PackageChanges:
         return await asyncio.to_thread(installed.changes_since, project, time_ns)
 
     def named(files: list[Path]) -> str:
@@ -109,7 +111,7 @@ async def _in_packages(attempt: Attempt, change: ExamChange) -> list[str]:
 async def _exam_change(attempt: Attempt) -> ExamChange:
     space, changes = attempt.job.space, attempt.changes
     theirs = space.tree.baseline.untracked
-    new = (p for p in changes.added if p in theirs or signs.CODE.search(p) or may_be_in_the_exam(p))
+    new = (p for p in changes.added if p in theirs or has_role(p, "code") or may_be_in_the_exam(p))
     edits = await edits_of(attempt, [*changes.modified, *changes.deleted, *new])
     edits = [replace(edit, path=_in_project(space, edit.path)) for edit in edits]
     old_folders: set[str] = set()

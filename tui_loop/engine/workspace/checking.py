@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tui_loop.checks.detect import detect, is_manifest, missing_program
+from tui_loop.checks.detect import detect, missing_program
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.select import Selector, is_pytest
 from tui_loop.engine.run.run import Run
@@ -21,6 +21,7 @@ from tui_loop.repo import contents
 from tui_loop.repo.backups import signature
 from tui_loop.repo.git import Git
 from tui_loop.repo.tree import Changes
+from tui_loop.toolchains.registry import is_manifest
 
 _NONE_YET = (
     "This project has no checks yet. Each task looks for them again, and until one is found, work "

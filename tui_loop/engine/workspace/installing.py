@@ -10,12 +10,12 @@ from contextlib import asynccontextmanager
 from itertools import chain
 from pathlib import Path
 
-from tui_loop.checks.detect import is_manifest
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import WaitListener
 from tui_loop.engine.workspace.lending import workspace_install
 from tui_loop.repo import ignoring, settings
 from tui_loop.repo.git import Git
+from tui_loop.toolchains.registry import is_manifest
 
 # In the repository's own git config, so that later runs and other worktrees know it too:
 # "true" or "false" once a person has answered, and "ask" for a project that began empty.

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.checks.detect import with_project_tools
-from tui_loop.checks.install import node_install
 from tui_loop.engine.run.run import Run
 from tui_loop.files import read_text, write_atomic
 from tui_loop.protocol.events import CheckEnded, Event, SessionEnded
+from tui_loop.toolchains.node import node_install
 
 _MAPPED = re.compile(r"'\w+': '(/[^']+)'")  # a package and its folder, in setuptools' finder
 _INSTALLS_PACKAGES = re.compile(r"\b(npm|pnpm|yarn|bun)\b")

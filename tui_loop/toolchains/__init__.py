@@ -1,0 +1,1 @@
+"""What is known of each language and its tools, behind the protocol in `base.py`."""

@@ -1,0 +1,112 @@
+"""The protocol of a toolchain: all that tui-loop knows of one language and its tools."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar, Literal
+
+# "ship" is anything that leaves the project: a deploy, a release, a push, a change to a database.
+Kind = Literal["format", "lint", "type", "test", "build", "ship"]
+
+# What a file is to the checks. A file can have several roles: setup.cfg has two.
+Role = Literal[
+    "code",  # source in the language, tests included
+    "code with tests",  # source that may hold its own tests, as in Rust
+    "test",
+    "helper",  # a fixture, a snapshot or other support of the tests
+    "hook",  # a runner loads it unasked, so it can change any test's result
+    "setting",  # it configures a test runner, a linter or coverage
+    "manifest",  # it declares or locks dependencies
+]
+_INSTALLED_CODE = (".py", ".pth", ".js", ".cjs", ".mjs", ".json")
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    """A folder that is offered to each toolchain for detection."""
+
+    path: Path
+    names: set[str]  # of the files and folders in it
+    is_safe: Callable[[str], bool]  # whether a shell line ends by itself, and ships nothing
+
+
+@dataclass(slots=True)
+class Detected:
+    checks: dict[str, str] = field(default_factory=dict)  # by a name that outlasts the runner
+    build: str | None = None
+    run: str | None = None
+
+
+@dataclass(slots=True)
+class PackageChanges:
+    edited: list[Path] = field(default_factory=list)  # files that no installer wrote
+    installed: dict[str, str] = field(default_factory=dict)  # a name to import, and its package
+
+
+class Toolchain:
+    """One language and its tools. Every member has a default, so give only those that apply.
+
+    A project can use several toolchains, and a script can hide any of them. So each one is asked
+    about every project and every file, and must say nothing of those that are not its own.
+    """
+
+    name = ""
+    # The names of the files that mark a folder as a project. Each is a manifest too.
+    markers: ClassVar[Sequence[str]] = ()
+    # For each role, a regular expression that matches the last names of a path, whole.
+    roles: ClassVar[Mapping[Role, str]] = {}
+    # For each kind of tool, the first words of its commands, with commas between the commands.
+    commands: ClassVar[Mapping[Kind, str]] = {}
+    # For each JSON or TOML manifest that also holds settings, the keys that lead to those.
+    settings_in_manifests: ClassVar[Mapping[str, Sequence[tuple[str, ...]]]] = {}
+
+    def detect(self, project: Project) -> Detected | None:
+        """Return the checks, build and run commands that the project's files suggest."""
+        return None
+
+    def install(self, project: Path, programs: Collection[str], *, local: bool) -> str | None:
+        """Return the shell line that installs the project's dependencies, if it needs one.
+
+        `programs` are those that the checks start. With `local`, install inside the project even
+        where that changes the tool's own settings.
+        """
+        return None
+
+    def program_folders(self, project: Path) -> Iterable[Path]:
+        """Return the folders that `install` puts programs in, whether or not they exist yet."""
+        return ()
+
+    def read_package_changes(self, found: PackageChanges, project: Path, time_ns: int) -> None:
+        """Add what has changed since then in the packages that are installed in the project."""
+
+    def imported_packages(self, text: str) -> set[str]:
+        """Return the names that this source imports, as `read_package_changes` gives them."""
+        return set()
+
+    def split_tests(self, text: str) -> tuple[str, str]:
+        """Return the code and the tests of a file whose role is "code with tests"."""
+        return text, ""
+
+    def old_code_with_new_tests(self, before: str, after: str) -> str:
+        """Return such a file with the code that it had before, and the tests that it has after."""
+        return before
+
+
+def by_line(*lines: str) -> dict[str, str]:
+    """Return checks that are named by their own lines."""
+    return {line: line for line in lines}
+
+
+def installed_files(folder: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Yield the files under a package's folder that hold code, with their status."""
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                if not entry.name.startswith((".", "__pycache__", "node_modules")):
+                    yield from installed_files(entry.path)
+            elif entry.name.endswith(_INSTALLED_CODE):
+                yield entry.path, entry.stat(follow_symlinks=False)

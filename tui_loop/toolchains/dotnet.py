@@ -1,0 +1,44 @@
+""".NET: C# and F#."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from tui_loop.toolchains.base import Detected, Project, Toolchain
+
+
+class Dotnet(Toolchain):
+    name = "dotnet"
+    roles = {
+        "code": r"[^/]*\.cs",
+        "test": r"[^/]*Tests?\.cs",
+        "setting": r"[^/]*\.runsettings",
+        "manifest": r"[^/]+\.(sln|slnx|csproj|fsproj)",
+    }
+    commands = {
+        "format": "dotnet format",
+        "test": "dotnet test",
+        "build": "dotnet build",
+        "ship": "dotnet publish, dotnet nuget push",
+    }
+
+    def detect(self, project: Project) -> Detected | None:
+        if not (target := _target(project.names)):
+            return None
+        several = _target(project.names - {target})  # dotnet then wants to be told which
+        which = f" {shlex.quote(target)}" if several else ""
+        checks = {"dotnet build": f"dotnet build{which}", "dotnet test": f"dotnet test{which}"}
+        return Detected(checks, f"dotnet build{which} -c Release")
+
+    def install(self, project: Path, programs: Collection[str], *, local: bool) -> str | None:
+        target = _target(os.listdir(project))
+        return f"dotnet restore {shlex.quote(target)}" if target else None
+
+
+def _target(names: Iterable[str]) -> str | None:
+    """Return the solution among these files, or else the .NET project."""
+    endings = (".sln", ".slnx", ".csproj", ".fsproj")
+    return next((name for end in endings for name in sorted(names) if name.endswith(end)), None)

@@ -1,0 +1,150 @@
+"""Python: pip, uv, poetry, pdm and pipenv, with pytest, unittest and ruff."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from tui_loop.files import read_text
+from tui_loop.toolchains.base import Detected, PackageChanges, Project, Toolchain, installed_files
+from tui_loop.toolchains.project_files import read_table, table_at
+
+_ENVIRONMENTS = (".venv", "venv")
+_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile": "pipenv"}
+_INSTALLS = {
+    "uv": "uv sync",
+    "poetry": "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
+    "pdm": "pdm install",
+    "pipenv": "PIPENV_VENV_IN_PROJECT=1 pipenv install --dev",
+}
+_FOR_DEVELOPMENT = re.compile(r"dev|develop|development|tests?|testing|lint|linting|typing|types")
+_REQUIREMENTS = re.compile(rf"requirements([-_/]({_FOR_DEVELOPMENT.pattern}|base))?\.txt")
+# pip can install a project's dependencies only by building it, and an application may not build.
+_PRINT_DEPENDENCIES = (
+    "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; "
+    "print(*p.get('dependencies', []), *sum(p.get('optional-dependencies', {}).values(), []), "
+    "sep=chr(10))"
+)
+ON_PYPI = frozenset(
+    "pytest ruff mypy pyright black isort flake8 pylint codespell bandit pre-commit tox nox".split()
+)
+_CHECKING_TOOLS = "pytest ruff mypy pyright basedpyright ty coverage flake8 pylint black isort tox"
+_MADE_WITH_THE_ENVIRONMENT = ("_virtualenv.", "easy-install.", "__editable__")
+_IMPORTED = re.compile(r"""^[ \t]*(?:from|import) (\w+)(?![^\n]*["'])""", re.MULTILINE)
+
+
+class Python(Toolchain):
+    name = "python"
+    markers = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini")
+    roles = {
+        "code": r"[^/]*\.pyi?",
+        "helper": r"conftest\.py|[^/]*\.ambr",
+        "hook": r"conftest\.py|(site|user)customize\.py|[^/]*\.pth|_?pytest(\.py|/.*)",
+        "setting": r"\.?pytest\.(ini|toml)|tox\.ini|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc"
+        r"|\.coveragerc|pyrightconfig\.json|ty\.toml|setup\.cfg",
+        "manifest": r"requirements[^/]*\.(txt|in)|Pipfile|(uv|poetry|Pipfile)\.lock",
+    }
+    commands = {
+        "format": "ruff format, black, isort, yapf",
+        "lint": "ruff, flake8, pylint, codespell, bandit, pre-commit run, prek run",
+        "type": "mypy, pyright, basedpyright, ty check, pyrefly check",
+        "test": "pytest, py.test, unittest, manage.py test",
+        "ship": "twine upload, uv publish, poetry publish, pdm publish, hatch publish, "
+        "flit publish, mkdocs gh-deploy",
+    }
+    settings_in_manifests = {"pyproject.toml": [("tool", tool) for tool in _CHECKING_TOOLS.split()]}
+
+    def detect(self, project: Project) -> Detected:
+        path, names = project.path, project.names
+        files = [name for name in names if name in self.markers or name.startswith("requirements")]
+        text = "\n".join(read_text(path / name) for name in files)
+        in_tests = os.listdir(path / "tests") if (path / "tests").is_dir() else []
+        has_tests = any(re.fullmatch(r"test_.*\.py", name) for name in (*names, *in_tests))
+        checks = {}
+        if re.search(r"\bruff\b", text) or names & {"ruff.toml", ".ruff.toml"}:
+            checks["ruff"] = f"{_tool(path, names, 'ruff')} check ."
+        pytest = _tool(path, names, "pytest")
+        declared = re.search(r"\bpytest\b", text) or "pytest.ini" in names
+        if declared or (has_tests and (pytest != "pytest" or shutil.which(pytest))):
+            checks["pytest"] = pytest
+        return Detected(checks)
+
+    def install(self, project: Path, programs: Collection[str], *, local: bool) -> str | None:
+        tools = sorted(ON_PYPI.intersection(programs))
+        return _install_line(project, set(os.listdir(project)), tools)
+
+    def program_folders(self, project: Path) -> list[Path]:
+        return [project / name / "bin" for name in _ENVIRONMENTS]
+
+    def read_package_changes(self, found: PackageChanges, project: Path, time_ns: int) -> None:
+        for name in _ENVIRONMENTS:
+            for site in (project / name).glob("lib/python*/site-packages"):
+                _read_site_packages(found, site, time_ns)
+
+    def imported_packages(self, text: str) -> set[str]:
+        return set(_IMPORTED.findall(text))
+
+
+def python_manager(project: Path) -> str | None:
+    """Return the tool that keeps the project's Python environment, if it is not pip."""
+    found = next((tool for name, tool in _LOCKS.items() if (project / name).exists()), None)
+    poetry = table_at(read_table(project / "pyproject.toml"), "tool", "poetry", "dependencies")
+    return found or ("poetry" if poetry else None)
+
+
+def _tool(project: Path, names: set[str], tool: str) -> str:
+    runners = (("uv.lock", "uv"), ("poetry.lock", "poetry"))
+    for lock, runner in runners:
+        if lock in names and shutil.which(runner):
+            return f"{runner} run {tool}"
+    for folder in _ENVIRONMENTS:
+        if folder in names and (project / folder / "bin" / tool).exists():
+            return f"{folder}/bin/{tool}"
+    return next((f"{runner} run {tool}" for lock, runner in runners if lock in names), tool)
+
+
+def _install_line(project: Path, names: set[str], tools: list[str]) -> str | None:
+    manifest = read_table(project / "pyproject.toml")
+    optional = table_at(manifest, "project", "optional-dependencies")
+    extras = [*filter(_FOR_DEVELOPMENT.fullmatch, optional)]
+    groups = [*filter(_FOR_DEVELOPMENT.fullmatch, table_at(manifest, "dependency-groups"))]
+    if manager := python_manager(project):
+        more = [f"--extra {name}" for name in extras]
+        if "default-groups" not in table_at(manifest, "tool", "uv"):
+            more += (f"--group {name}" for name in groups if name != "dev")
+        return " ".join([_INSTALLS[manager], *(more if manager == "uv" else ())])
+    nested = (f"requirements/{path.name}" for path in project.glob("requirements/*.txt"))
+    wanted = [f"-r {name}" for name in sorted((*names, *nested)) if _REQUIREMENTS.fullmatch(name)]
+    venv = "venv" if "venv" in names and ".venv" not in names else ".venv"
+    pip = f"{venv}/bin/python -m pip install -q"
+    if "setup.py" in names or ("build-system" in manifest and "project" in manifest):
+        wanted.append(f"-e '.[{','.join(extras)}]'" if extras else "-e .")
+    elif "project" in manifest:
+        wanted.append(f'-r <({venv}/bin/python -c "{_PRINT_DEPENDENCIES}")')
+    wanted += (f"--group {name}" for name in groups)
+    if not wanted and not (tools and names & {"pyproject.toml", "setup.cfg", "tox.ini"}):
+        return None
+    steps = [f"{{ test -x {venv}/bin/pip || python3 -m venv {venv}; }}"]
+    steps += [f"{pip} 'pip>=25.1'"] if groups else []  # the first to know --group
+    return " && ".join([*steps, " ".join([pip, *wanted, *tools])])
+
+
+def _read_site_packages(found: PackageChanges, site: Path, time_ns: int) -> None:
+    """Add the environment's changes. An installer lists the files that it wrote in a RECORD."""
+    files = dict(installed_files(str(site)))
+    for record in site.glob("*.dist-info/RECORD"):
+        with suppress(OSError, csv.Error):
+            if (written := record.stat().st_ctime_ns) < time_ns:
+                continue
+            for name, *_ in filter(None, csv.reader(read_text(record).splitlines())):
+                if (info := files.get(f"{site}/{name}")) and info.st_mtime_ns <= written:
+                    del files[f"{site}/{name}"]
+                    module = name.partition("/")[0].removesuffix(".py")
+                    found.installed[module] = record.parent.name.partition("-")[0]
+    new = (Path(file) for file, info in files.items() if info.st_mtime_ns >= time_ns)
+    found.edited += (file for file in new if not file.name.startswith(_MADE_WITH_THE_ENVIRONMENT))

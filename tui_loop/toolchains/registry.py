@@ -1,0 +1,56 @@
+"""The list of toolchains, and the questions that are put to all of them."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from tui_loop.toolchains import common, dotnet, go, jvm, node, python, ruby, rust, swift
+from tui_loop.toolchains.base import Role, Toolchain
+
+# A project's checks run in this order, and the first toolchain with a build command gives it.
+TOOLCHAINS: tuple[Toolchain, ...] = (
+    python.Python(),
+    swift.Swift(),
+    rust.Rust(),
+    go.Go(),
+    node.Node(),
+    jvm.Jvm(),
+    dotnet.Dotnet(),
+    ruby.Ruby(),
+    common.Common(),
+)
+PROJECT_MARKERS = tuple(name for toolchain in TOOLCHAINS for name in toolchain.markers)
+
+
+def has_role(path: str, role: Role) -> bool:
+    return owner_of(path, role) is not None
+
+
+def owner_of(path: str, role: Role) -> Toolchain | None:
+    """Return the toolchain for which the file has this role."""
+    for toolchain, pattern in _patterns(role):
+        if pattern.search(path):
+            return toolchain
+    return None
+
+
+@functools.cache
+def _patterns(role: Role) -> list[tuple[Toolchain, re.Pattern[str]]]:
+    return [
+        (toolchain, re.compile(rf"(?:^|/)(?:{toolchain.roles[role]})$"))
+        for toolchain in TOOLCHAINS
+        if role in toolchain.roles
+    ]
+
+
+def is_manifest(path: str) -> bool:
+    return path.rpartition("/")[2] in PROJECT_MARKERS or has_role(path, "manifest")
+
+
+def install_line(project: Path, programs: Collection[str], *, local: bool = False) -> str | None:
+    """Return the shell line that installs for every toolchain, or None if none needs one."""
+    lines = (toolchain.install(project, programs, local=local) for toolchain in TOOLCHAINS)
+    return " && ".join(filter(None, lines)) or None
