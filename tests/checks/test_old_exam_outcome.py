@@ -6,7 +6,7 @@ from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam.old import ExamChange, OldExam
 from tui_loop.checks.exam.outcome import counted_failures
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResults
+from tui_loop.toolchains.results import TestResults
 
 OLD = "def test_price(price):\n    assert price == 10\n"
 EDITS = [

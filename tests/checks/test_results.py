@@ -5,8 +5,8 @@ import os
 import pytest
 
 from tests.support.runners import run_check, statuses
-from tui_loop.checks.results import TestResults
-from tui_loop.checks.runners import go
+from tui_loop.toolchains import go
+from tui_loop.toolchains.results import TestResults
 
 TESTS = """
     import pytest

@@ -6,8 +6,8 @@ import pytest
 
 from tui_loop.checks.failing_step import account_for_steps
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResults
 from tui_loop.checks.steps import steps_of
+from tui_loop.toolchains.results import TestResults
 
 MAKEFILE = """\
 check: lint test

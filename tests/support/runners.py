@@ -3,9 +3,9 @@
 import asyncio
 
 from tui_loop.checks.detect import with_project_tools
-from tui_loop.checks.results import TestResults
-from tui_loop.checks.runners.recorder import recording
+from tui_loop.checks.recorder import recording
 from tui_loop.process.run import shell
+from tui_loop.toolchains.results import TestResults
 
 
 def run_check(project, line, *, thorough=False, only=(), of=None):

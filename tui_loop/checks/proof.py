@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.results import TestResult, TestResults
-from tui_loop.checks.sources import blocks_of
 from tui_loop.toolchains.registry import has_role, is_manifest, owner_of
+from tui_loop.toolchains.results import TestResult, TestResults
+from tui_loop.toolchains.sources import blocks_of
 
 # These are often named after the tests, and hold none.
 _NO_TEST_FILE = re.compile(

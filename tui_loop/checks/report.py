@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tui_loop.checks.findings import explain_a_failure, new_findings
-from tui_loop.checks.results import TestResult, TestResults, is_named_in
 from tui_loop.text import one_line
+from tui_loop.toolchains.results import TestResult, TestResults, is_named_in
 
 _NAMED_IN_A_COMMIT = 50
 

@@ -13,22 +13,20 @@ from pathlib import Path, PurePosixPath
 from tui_loop.files import read_text
 from tui_loop.prompts.notes import INSTRUCTIONS, NOTES
 from tui_loop.repo.backups import signature
+from tui_loop.toolchains.runners.pytest import (
+    CONFIG_FILES,
+    PYTEST_LINE,
+    SHELL_SYNTAX,
+    split_arguments,
+)
 
 NO_TESTS = 5  # pytest's exit code when it collects none
-_PYTEST = re.compile(
-    r"(\w+=\S*\s+)*((uv|poetry|pdm|pipenv|hatch)\s+run\s+(--?[\w-]+\s+)*)?"
-    r"(\S*python[\d.]*\s+-m\s+pytest|(\S*/)?py\.?test)(?=\s|$)"
-)
-_SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~(){}#\n]")
 # With any of these, naming files would change what is collected or how the run is judged.
 _COLLECTION = re.compile(
     r"--ignore|--doctest|--cov|--pyargs|--rootdir|--override-ini|--config-file|\s-[co]\s|::"
     r"|norecursedirs|python_files|collect_ignore|pytest_collect|pytest_ignore_collect|pytest_plugins"
     r"|pytest11|PYTEST_PLUGINS|(?<![\w-])-p[\s\"',]*(?!no:)\w|doctest"
 )
-_LONG_WITH_A_PATH = "--basetemp --junitxml --junit-xml --cov --ignore --deselect --rootdir".split()
-_TAKES_A_VALUE = ("-c", "-k", "-m", "-p", "-n", "-W", "-r", *_LONG_WITH_A_PATH)
-CONFIG_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _IMPORT = re.compile(
     r"(?:^|[;:])[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]*(\([^)]*\)|(?:[^\n#;\\]|\\\n)+)",
     re.MULTILINE,
@@ -49,33 +47,11 @@ _MOST_FILES = 200
 
 
 def is_pytest(line: str) -> bool:
-    return _PYTEST.match(line.strip()) is not None
+    return PYTEST_LINE.match(line.strip()) is not None
 
 
 def is_test_file(path: str) -> bool:
     return re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", path) is not None
-
-
-def with_tests(line: str, project: Path, tests: list[str]) -> str | None:
-    """Return a plain pytest line with these tests in place of its paths; None for other lines."""
-    start = _PYTEST.match(line := line.strip())
-    if not start or _SHELL_SYNTAX.search(line):
-        return None
-    try:
-        options, _ = _split(project, shlex.split(line[start.end() :]))
-    except ValueError:
-        return None
-    return f"{start[0]} {shlex.join([*options, *tests])}"
-
-
-def _split(project: Path, words: list[str]) -> tuple[list[str], list[str]]:
-    """Return pytest's options, and the paths that it is told to collect."""
-    options: list[str] = []
-    roots: list[str] = []
-    for before, word in zip(["", *words], words, strict=False):
-        is_path = word[:1] != "-" and word and (project / word).exists()
-        (roots if is_path and before not in _TAKES_A_VALUE else options).append(word)
-    return options, roots
 
 
 class Selector:
@@ -88,11 +64,11 @@ class Selector:
 
         `sources` has every Python, doctest and pytest.ini file. Paths are relative to the project.
         """
-        start = _PYTEST.match(line := line.strip())
-        if not start or _SHELL_SYNTAX.search(line) or self._collects_its_own_way(line, sources):
+        start = PYTEST_LINE.match(line := line.strip())
+        if not start or SHELL_SYNTAX.search(line) or self._collects_its_own_way(line, sources):
             return None
         try:
-            options, named = _split(self._project, shlex.split(line[start.end() :]))
+            options, named = split_arguments(self._project, shlex.split(line[start.end() :]))
         except ValueError:
             return None
         roots = named or self._test_paths()

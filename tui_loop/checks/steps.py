@@ -11,8 +11,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Literal
 
-from tui_loop.checks.kinds import Kind
 from tui_loop.checks.purpose import Body, purpose_of
+from tui_loop.toolchains.base import Kind
 
 # What the check does when a step fails: it ends, it fails later, or it takes no notice.
 OnFailure = Literal["stops", "fails later", "ignores"]

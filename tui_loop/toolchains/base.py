@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from tui_loop.toolchains.runner import TestRunner
+
 # "ship" is anything that leaves the project: a deploy, a release, a push, a change to a database.
 Kind = Literal["format", "lint", "type", "test", "build", "ship"]
 
@@ -57,6 +59,8 @@ class Toolchain:
     name = ""
     # The names of the files that mark a folder as a project. Each is a manifest too.
     markers: ClassVar[Sequence[str]] = ()
+    # The test runners that can give per-test results.
+    runners: ClassVar[Sequence[TestRunner]] = ()
     # For each role, a regular expression that matches the last names of a path, whole.
     roles: ClassVar[Mapping[Role, str]] = {}
     # For each kind of tool, the first words of its commands, with commas between the commands.

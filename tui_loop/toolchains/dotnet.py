@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from tui_loop.toolchains.base import Detected, Project, Toolchain
+from tui_loop.toolchains.runner import Launch, TestRunner
+
+
+class DotnetTest(TestRunner):
+    """`dotnet test`, whose results are read from the TRX files that it is asked to write."""
+
+    name = "dotnet"
+    program = r"\bdotnet\s+test\b"
+
+    def prepare(self, launch: Launch) -> None:
+        if re.search(self.program, launch.text):  # MSBuild reads these as properties
+            launch.env.setdefault("VSTestLogger", "trx")
+            launch.env.setdefault("VSTestResultsDirectory", str(launch.folder))
 
 
 class Dotnet(Toolchain):
     name = "dotnet"
+    runners = (DotnetTest(),)
     roles = {
         "code": r"[^/]*\.cs",
         "test": r"[^/]*Tests?\.cs",

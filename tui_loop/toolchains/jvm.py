@@ -2,12 +2,38 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
 from tui_loop.toolchains.base import Detected, Project, Toolchain
+from tui_loop.toolchains.runner import Launch, TestRunner
+
+_TASK = re.compile(r"^> Task ((?::[^\s:]+)*):([^\s:]+)(?: (\S+))?$", re.MULTILINE)
+_FAILED_TASK = re.compile(r"^Execution failed for task '\S*:([^\s:]+)'", re.MULTILINE)
+_RESULTS = "build/test-results"
+
+
+class Gradle(TestRunner):
+    """Gradle, whose results are read from its JUnit files."""
+
+    name = "gradle"
+    program = r"\bgradlew?\b"
+
+    def prepare(self, launch: Launch) -> None:
+        """Keep a failing module from stopping the modules after it."""
+        if not launch.thorough:
+            return
+        if launch.ends_with(self.program):
+            launch.append("--continue")
+        elif launch.starts("gradle"):
+            launch.extend_variable("GRADLE_OPTS", "-Dorg.gradle.continue=true")
 
 
 class Jvm(Toolchain):
     name = "jvm"
     markers = ("build.gradle", "build.gradle.kts")
+    runners = (Gradle(),)
     roles = {
         "code": r"[^/]*\.(java|kt)",
         "test": r"[^/]*Tests?\.(java|kt)",
@@ -24,3 +50,27 @@ class Jvm(Toolchain):
             maven = "./mvnw" if "mvnw" in project.names else "mvn"
             return Detected({"maven": f"{maven} -B verify"}, f"{maven} -B package -DskipTests")
         return None
+
+
+def up_to_date_reports(launch: Launch, output: str, modules: Iterable[Path]) -> set[Path]:
+    """Return the reports that Gradle did not write again, because they still hold."""
+    folders = [launch.project, *modules]
+    tasks = _TASK.findall(output)
+    if not tasks and launch.starts("gradle"):  # with --quiet it names no task
+        return {path for folder in folders for path in folder.glob(f"{_RESULTS}/*/*.xml")}
+    reports: set[Path] = set()
+    for module, task, outcome in tasks:
+        if outcome not in ("UP-TO-DATE", "FROM-CACHE"):
+            continue
+        home = launch.project.joinpath(*module.split(":"))
+        if not (home / "build").is_dir():  # the settings may put a module in any folder
+            name = module.rpartition(":")[2]
+            home = next((folder for folder in folders if folder.name == name), home)
+        reports.update((home / _RESULTS / task).glob("*.xml"))
+    return reports
+
+
+def failed_outside_tests(output: str, reports: Iterable[Path]) -> bool:
+    """Return whether a task that writes no test report has failed, such as the compiler's."""
+    test_tasks = {report.parent.name for report in reports}
+    return not test_tasks.issuperset(_FAILED_TASK.findall(output))

@@ -17,6 +17,7 @@ from tui_loop.toolchains.project_files import (
     strings,
     table_at,
 )
+from tui_loop.toolchains.runners.javascript import Jest, NodeTest
 
 NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
 WATCH_OPTION = re.compile(r"--watch(All|-all)?(=true)?")
@@ -41,6 +42,7 @@ _IMPORTED = re.compile(r"""(?:\bfrom|\bimport|\brequire)\s*\(?["']((?:@[\w.-]+/)
 class Node(Toolchain):
     name = "node"
     markers = ("package.json",)
+    runners = (Jest(), NodeTest())
     roles = {
         "code": r"[^/]*\.([cm]?[jt]sx?|vue|svelte)",
         "test": r"(tests?|__tests__|spec)/.*\.[cm]?[jt]sx?",

@@ -13,6 +13,8 @@ from pathlib import Path
 from tui_loop.files import read_text
 from tui_loop.toolchains.base import Detected, PackageChanges, Project, Toolchain, installed_files
 from tui_loop.toolchains.project_files import read_table, table_at
+from tui_loop.toolchains.runners.pytest import Pytest
+from tui_loop.toolchains.runners.unittest import Unittest
 
 _ENVIRONMENTS = (".venv", "venv")
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile": "pipenv"}
@@ -41,6 +43,7 @@ _IMPORTED = re.compile(r"""^[ \t]*(?:from|import) (\w+)(?![^\n]*["'])""", re.MUL
 class Python(Toolchain):
     name = "python"
     markers = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "pytest.ini")
+    runners = (Pytest(), Unittest())
     roles = {
         "code": r"[^/]*\.pyi?",
         "helper": r"conftest\.py|[^/]*\.ambr",

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
 
 from tui_loop.toolchains.base import Detected, Project, Toolchain, by_line
+from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
+from tui_loop.toolchains.runner import Launch, TestRunner
 
 _TEST_ITEM = re.compile(
     r"^#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)[^\n]*?\]"  # its attribute
@@ -13,11 +16,65 @@ _TEST_ITEM = re.compile(
     re.MULTILINE,
 )
 _MODULE = re.compile(r"^(?:pub(?:\([\w ]+\))? )?mod (\w+);", re.MULTILINE)
+_STATUS: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_TARGET = re.compile(
+    r"^ +(?:Running (?:unittests )?(\S+) \(\S*?([\w-]+)-\w+\)|Doc-tests (\S+))$", re.MULTILINE
+)
+_TEST = re.compile(
+    r"^test ([^\n]+?)(?: - should panic)? \.\.\. (.*?)(?=^test [^\n]+ \.\.\. |^test result: |\Z)",
+    re.MULTILINE | re.S,
+)
+_VERDICT = re.compile(r"\A(?:ok|FAILED|ignored)\b|(?:ok|FAILED)$", re.MULTILINE)
+_FAILED_NAMES = re.compile(r"^failures:\n((?:    .*\n)+)", re.MULTILINE)
+_TEXT = re.compile(r"^---- (.+?) stdout ----\n(.*?)(?=^---- |^failures:$)", re.MULTILINE | re.S)
+_TOTALS = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", re.MULTILINE)
+
+
+class CargoTest(TestRunner):
+    """`cargo test`, whose usual output names every test."""
+
+    name = "cargo"
+    program = r"\bcargo\s+(?:\+\S+\s+)?test\b"
+
+    def prepare(self, launch: Launch) -> None:
+        def rewritten(found: re.Match[str]) -> str:
+            rest = re.sub(r"\s(?:-q|--quiet)(?=\s|$)", "", found[2])  # it would print only dots
+            goes_on = launch.thorough and "--no-fail-fast" not in rest
+            return f"{found[1]}{' --no-fail-fast' * goes_on}{rest}"
+
+        launch.line = re.sub(rf"({self.program})([^&|;\n]*)", rewritten, launch.line)
+
+    def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
+        names = [test.name for test in tests]
+        if launch.ends_with(self.program) and all(re.fullmatch(r"[\w:]+", n) for n in names):
+            launch.append(*["--"] * (" -- " not in launch.line), *dict.fromkeys(names))
+
+    def read(self, launch: Launch, output: str) -> TestResults | None:
+        targets = list(_TARGET.finditer(output)) if "\nrunning " in output else []
+        results = TestResults(self.name)
+        for target, following in zip(targets, [*targets[1:], None], strict=False):
+            part = output[target.end() : following.start() if following else None]
+            texts, verdicts = dict(_TEXT.findall(part)), sorted(_verdicts(part))
+            for name, verdict in verdicts:
+                text = re.sub(r"(?ms)^stack backtrace:.*", "", texts.get(name, ""))
+                name = re.sub(r" \(line \d+\)", "", name)  # an edit above moves a doc test
+                owner = f"{target[2]} {target[1]}" if target[1] else f"{target[3]} docs"
+                file = target[1] if target[1] and not target[1].startswith("src/") else ""
+                file = file if (launch.project / file).is_file() else ""
+                results.add(f"{owner}: {name}", _STATUS[verdict], name, file, text)
+            counted = sum(int(count) for totals in _TOTALS.findall(part) for count in totals)
+            has_ended = "\nrunning " not in part or "\ntest result: " in part
+            results.complete &= has_ended and counted == len(verdicts)
+        # Without --no-fail-fast, cargo stops at the first target that fails, and counts none.
+        if results.failed and not re.search(r"(?m)^error: \d+ targets? failed", output):
+            results.complete = False
+        return results if results.tests else None
 
 
 class Rust(Toolchain):
     name = "rust"
     markers = ("Cargo.toml",)
+    runners = (CargoTest(),)
     roles = {
         "code": r"[^/]*\.rs",
         "code with tests": r"[^/]*\.rs",
@@ -56,3 +113,13 @@ class Rust(Toolchain):
         added = set(_MODULE.findall(new_code)) - set(_MODULE.findall(old_code))
         modules = "".join(f"pub mod {name};\n" for name in sorted(added))
         return f"{old_code}\n{modules}{new_tests}"
+
+
+def _verdicts(output: str) -> Iterator[tuple[str, str]]:
+    """Yield each test's name and verdict. On one thread, what a test prints comes between them."""
+    failed = {name.strip() for name in "".join(_FAILED_NAMES.findall(output)).splitlines()}
+    for name, rest in _TEST.findall(output):
+        if name in failed:
+            yield name, "FAILED"
+        elif found := _VERDICT.search(rest):
+            yield name, found[0]

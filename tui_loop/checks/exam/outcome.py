@@ -5,8 +5,8 @@ from __future__ import annotations
 from tui_loop.checks.exam.old import ExamChange, OldExam
 from tui_loop.checks.findings import new_findings
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResult
-from tui_loop.checks.sources import source_of
+from tui_loop.toolchains.results import TestResult
+from tui_loop.toolchains.sources import source_of
 
 
 def counted_failures(

@@ -12,10 +12,10 @@ from tui_loop.checks.exam import scripts, settings
 from tui_loop.checks.exam.blocks import CodeBlock, Source, count_assertions
 from tui_loop.checks.exam.old import ExamChange
 from tui_loop.checks.report import CheckResult, lost_tests
-from tui_loop.checks.results import TestResult
 from tui_loop.crash import markers
 from tui_loop.text import listing, one_line, plural
 from tui_loop.toolchains.registry import has_role
+from tui_loop.toolchains.results import TestResult
 
 _BLANKET = re.compile(
     r"^[ \t]*(?:#\s*(?:(?:ruff|flake8):\s*noqa|mypy:\s*(?:ignore-errors|disable-error-code)"

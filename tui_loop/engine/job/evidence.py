@@ -14,7 +14,6 @@ from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResult, TestResults
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.workspace.scratch_tree import scratch_tree
@@ -25,6 +24,7 @@ from tui_loop.protocol.events import OLD_CODE, Evidence
 from tui_loop.repo import shelf
 from tui_loop.text import one_line
 from tui_loop.toolchains.registry import is_manifest
+from tui_loop.toolchains.results import TestResult, TestResults
 
 _DID_NOT_LOAD = re.compile(r"could not compile|error TS\d+|while loading conftest")
 _UNPROVEN: dict[Evidence, str] = {

@@ -14,9 +14,7 @@ from tui_loop.checks.exam.old import ExamChange, OldExam, may_be_in_the_exam
 from tui_loop.checks.exam.outcome import counted_failures
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResult, TestResults
 from tui_loop.checks.select import is_pytest
-from tui_loop.checks.sources import source_of
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.workspace.scratch_tree import scratch_tree
@@ -27,6 +25,8 @@ from tui_loop.repo.contents import tracked_files
 from tui_loop.text import listing, one_line, trim
 from tui_loop.toolchains.base import PackageChanges
 from tui_loop.toolchains.registry import has_role
+from tui_loop.toolchains.results import TestResult, TestResults
+from tui_loop.toolchains.sources import source_of
 
 
 @dataclass(slots=True)

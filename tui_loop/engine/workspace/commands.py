@@ -14,9 +14,8 @@ from typing import Literal
 from tui_loop.checks.detect import with_project_tools
 from tui_loop.checks.failing_step import account_for_steps
 from tui_loop.checks.purpose import purpose_of
+from tui_loop.checks.recorder import Recorder, readable, recording
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResults
-from tui_loop.checks.runners.recorder import Recorder, readable, recording
 from tui_loop.checks.select import NO_TESTS, is_pytest
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.sandboxing import SETTINGS_HINT
@@ -27,6 +26,7 @@ from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted
 from tui_loop.repo import contents
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.text import duration, last_lines, one_line, trim
+from tui_loop.toolchains.results import TestResults
 
 OUTPUT_KEPT = 16_000
 _NOT_FOUND = 127

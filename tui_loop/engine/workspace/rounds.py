@@ -6,8 +6,6 @@ import os
 from dataclasses import replace
 
 from tui_loop.checks.report import CheckComparison, CheckReport, CheckResult, compare, lost_tests
-from tui_loop.checks.results import TestResult, TestResults, is_named_in
-from tui_loop.checks.sources import source_of
 from tui_loop.engine.workspace.failure import Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
@@ -17,6 +15,8 @@ from tui_loop.records.checked import ResultsByLine
 from tui_loop.repo.history import History
 from tui_loop.repo.tree import Changes
 from tui_loop.text import listing, one_line, plural, trim
+from tui_loop.toolchains.results import TestResult, TestResults, is_named_in
+from tui_loop.toolchains.sources import source_of
 
 _MOST_RERUN = 50  # more failures than this at once are not flakiness
 

@@ -9,12 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui_loop.checks.results import TestResult, TestResults
-from tui_loop.toolchains.node import package_scripts
+from tui_loop.toolchains.results import TestResult, TestResults
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
 _REDIRECTION = re.compile(r"\d?>&\d|&>")
-_PACKAGE_SCRIPT = re.compile(r"\b(?:npm|pnpm|yarn|bun)\s+(?:(?:run|run-script|-\S+)\s+)*([\w:.-]+)")
 
 
 @dataclass(slots=True)
@@ -28,11 +26,16 @@ class Launch:
     thorough: bool = False  # go on after a failure, where the runner would stop
     began: float = 0
     scripts: list[str] = field(default_factory=list)  # the package scripts that the line calls
+    tools: list[tuple[str, ...]] = field(default_factory=list)  # the words of each known tool
 
     @property
     def text(self) -> str:
         """The line, and the package scripts behind it."""
         return "\n".join([self.line, *self.scripts])
+
+    def starts(self, program: str) -> bool:
+        """Return whether the line starts this known tool, also through tasks and scripts."""
+        return any(words[0] == program for words in self.tools)
 
     def ends_with(self, program: str) -> bool:
         """Return whether words added to the line go to a command that matches this pattern."""
@@ -58,6 +61,7 @@ class TestRunner:
 
     name = ""
     program = ""  # a pattern for its command
+    is_last_resort = False  # it is read only if no other runner and no report file has results
 
     def prepare(self, launch: Launch) -> None:
         """Change the launch so that this runner, if it runs, reports every test."""
@@ -65,24 +69,20 @@ class TestRunner:
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         """Narrow the launch to these tests. Where that cannot be done, more of them run."""
 
+    def hear(self, launch: Launch, chunk: bytes) -> None:
+        """Take a piece of the check's output, while the check runs."""
+
     def read(self, launch: Launch, output: str) -> TestResults | None:
-        """Return the results, or None if this runner did not run."""
-        raise NotImplementedError
+        """Return the results. With None from every runner, JUnit and TRX files are looked for."""
+        return None
+
+    def without_additions(self, output: str) -> str:
+        """Return the check's output without the lines that only `prepare` caused."""
+        return output
 
 
 def _unquoted(line: str) -> str:
     return _REDIRECTION.sub(">", _QUOTED.sub("_", line))
-
-
-def called_scripts(line: str, project: Path) -> list[str]:
-    """Return the scripts of package.json that the line calls, and those that they call."""
-    if not _PACKAGE_SCRIPT.search(line):
-        return []
-    known, texts = package_scripts(project), [line]
-    for text in texts:
-        for name in _PACKAGE_SCRIPT.findall(text):
-            texts += known.pop("test" if name == "t" else name, ())
-    return texts[1:]
 
 
 def any_of(names: Sequence[str]) -> str:

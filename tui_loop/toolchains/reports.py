@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_loop.checks.results import TestResults, TestStatus
-from tui_loop.checks.runners import gradle
-from tui_loop.checks.runners.base import Launch, TestRunner
+from tui_loop.toolchains import jvm
+from tui_loop.toolchains.results import TestResults, TestStatus
+from tui_loop.toolchains.runner import Launch, TestRunner
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -85,18 +85,10 @@ def _usual_reports(folder: Path) -> Iterator[Path]:
 
 class ReportFiles(TestRunner):
     name = "report"
-    program = r"\b(?:mvnw?|gradlew?|dotnet\s+test)\b"
-
-    def prepare(self, launch: Launch) -> None:
-        if re.search(r"\bdotnet\s+test\b", launch.text):  # MSBuild reads these as properties
-            launch.env.setdefault("VSTestLogger", "trx")
-            launch.env.setdefault("VSTestResultsDirectory", str(launch.folder))
-        if launch.thorough:
-            gradle.go_on_after_failures(launch)
 
     def read(self, launch: Launch, output: str) -> TestResults | None:
         results = TestResults(self.name)
-        kept = gradle.up_to_date_reports(launch, output, _modules(launch, ""))
+        kept = jvm.up_to_date_reports(launch, output, _modules(launch, ""))
         reports = {*fresh_reports(launch, output), *(path.resolve() for path in kept)}
         for root in map(read_xml, sorted(reports)):
             if root is not None:
@@ -105,7 +97,7 @@ class ReportFiles(TestRunner):
         if not results.tests:
             return None
         results.complete &= not _CUT_SHORT.search(output)
-        results.complete &= not gradle.failed_outside_tests(output, reports)
+        results.complete &= not jvm.failed_outside_tests(output, reports)
         return results
 
 

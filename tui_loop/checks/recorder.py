@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tui_loop.checks.findings import read_findings
 from tui_loop.checks.purpose import purpose_of
-from tui_loop.checks.results import TestResults
-from tui_loop.checks.runners import python
-from tui_loop.checks.runners.base import Launch, TestRunner, called_scripts
-from tui_loop.checks.runners.go import GoTest
-from tui_loop.checks.runners.javascript import Jest, NodeTest
-from tui_loop.checks.runners.reports import ReportFiles
-from tui_loop.checks.runners.rust import CargoTest
-from tui_loop.checks.runners.unittest import Unittest
 from tui_loop.process.private_folder import PrivateFolder
 from tui_loop.text import clean
+from tui_loop.toolchains.registry import TOOLCHAINS
+from tui_loop.toolchains.reports import ReportFiles
+from tui_loop.toolchains.results import TestResults
+from tui_loop.toolchains.runner import Launch
 
-RUNNERS: tuple[TestRunner, ...] = (python.Pytest(), Jest(), NodeTest(), GoTest(), CargoTest())
+_RUNNERS = [runner for toolchain in TOOLCHAINS for runner in toolchain.runners]
+_READ_FIRST = [runner for runner in _RUNNERS if not runner.is_last_resort]
 # Each of these is read only when no runner before it has results.
-_FALLBACKS: tuple[TestRunner, ...] = (ReportFiles(), Unittest())
+_FALLBACKS = [ReportFiles(), *(runner for runner in _RUNNERS if runner.is_last_resort)]
 _OUTPUT_READ = 32 * 1024 * 1024
 _MOST_SELECTED = 200  # more would not fit a command line, and would save little
 
@@ -40,12 +36,13 @@ class Recorder:
     def hear(self, chunk: bytes) -> None:
         if len(self._output) < _OUTPUT_READ:
             self._output += chunk
-            python.keep_finished_report(self.launch.folder, chunk)
+            for runner in _RUNNERS:
+                runner.hear(self.launch, chunk)
 
     def results(self, *, passed: bool, killed: bool) -> TestResults | None:
         """Return what the runners reported, or None if the check gave no per-test results."""
         launch, output = self.launch, clean(self._output.decode(errors="replace"))
-        found = {runner: each for runner in RUNNERS if (each := runner.read(launch, output))}
+        found = {runner: each for runner in _READ_FIRST if (each := runner.read(launch, output))}
         for runner in _FALLBACKS:
             if not found and (reported := runner.read(launch, output)):
                 found = {runner: reported}
@@ -83,9 +80,12 @@ def recording(
     with closing(PrivateFolder()) as private:
         folder = private.path
         # The folder's time is by the clock that stamps the report files.
-        began, scripts = folder.stat().st_mtime, called_scripts(line, project)
-        launch = Launch(line, dict(env), project, folder, thorough, began, scripts)
-        for runner in (*RUNNERS, *_FALLBACKS):
+        began = folder.stat().st_mtime
+        purpose = purpose_of(line, project)
+        scripts = purpose.files.get(project / "package.json", [])
+        tools = [use.words for use in purpose.uses]
+        launch = Launch(line, dict(env), project, folder, thorough, began, scripts, tools)
+        for runner in _RUNNERS:
             runner.prepare(launch)
             if only and only.runner == runner.name and 0 < len(only.tests) <= _MOST_SELECTED:
                 runner.select(launch, list(only.tests.values()))
@@ -94,4 +94,6 @@ def recording(
 
 def readable(output: str) -> str:
     """Return a check's output without the lines that only our recording caused."""
-    return re.sub(r"(?m)^=== (?:RUN|PAUSE|CONT) .*\n", "", python.without_mention(output))
+    for runner in _RUNNERS:
+        output = runner.without_additions(output)
+    return output

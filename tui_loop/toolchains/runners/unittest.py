@@ -6,10 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from tui_loop.checks.purpose import purpose_of
-from tui_loop.checks.results import TestResults, TestStatus
-from tui_loop.checks.runners.base import Launch, TestRunner
-from tui_loop.checks.runners.python import locate
+from tui_loop.toolchains.results import TestResults, TestStatus
+from tui_loop.toolchains.runner import Launch, TestRunner
+from tui_loop.toolchains.runners.pytest import locate
 
 _UNITTEST = r"-m\s+unittest\b"
 _DJANGO = r"(?:manage\.py|django-admin|-m\s+django)\s+test\b"
@@ -31,6 +30,7 @@ _DID_NOT_LOAD = "unittest.loader."
 class Unittest(TestRunner):
     name = "unittest"
     program = f"{_UNITTEST}|{_DJANGO}"
+    is_last_resort = True
 
     def prepare(self, launch: Launch) -> None:
         # No variable makes these verbose, so behind a script they name only the tests that fail.
@@ -81,6 +81,5 @@ def _identify(project: Path, method: str, owner: str) -> tuple[str, str, str]:
 
 
 def _fails_fast(launch: Launch) -> bool:
-    uses = purpose_of(launch.line, launch.project).uses
-    words = [*launch.line.split(), *(word for use in uses for word in use.words)]
+    words = [*launch.line.split(), *(word for tool in launch.tools for word in tool)]
     return any(re.fullmatch(r"--failfast|-[bcqv]*f[bcqv]*", word) for word in words)

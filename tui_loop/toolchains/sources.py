@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tui_loop.checks.results import TestResult
+from tui_loop.toolchains.results import TestResult
 
 
 def source_of(test: TestResult, text: str) -> list[str]:

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.checks.results import TestResult, TestResults, TestStatus
-from tui_loop.checks.runners.base import Launch, TestRunner, any_of
 from tui_loop.text import clean
+from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
+from tui_loop.toolchains.runner import Launch, TestRunner, any_of
 
 _STATUS: dict[str, TestStatus] = {"passed": "passed", "failed": "failed"}
 _OTHER_FAILURES = {
@@ -133,7 +133,7 @@ class NodeTest(TestRunner):
 
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         line = launch.line
-        if len(launch.scripts) == 1 and re.fullmatch(r"\w+ (run )?[\w:-]+", line):
+        if len(launch.scripts) == 1 and re.fullmatch(r"(p?npm|yarn|bun) (run )?[\w:-]+", line):
             line = launch.scripts[0]
         if all(test.name for test in tests) and re.search(_NODE_TEST, line):
             only = shlex.quote(f"--test-name-pattern=^{any_of([test.name for test in tests])}$")

@@ -11,16 +11,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tui_loop.checks.results import TestResult, TestResults, TestStatus
-from tui_loop.checks.runners.base import Launch, TestRunner
-from tui_loop.checks.runners.reports import fresh_reports, junit_cases, read_xml
-from tui_loop.checks.select import CONFIG_FILES, with_tests
-from tui_loop.checks.sources import source_of
 from tui_loop.files import read_text
+from tui_loop.toolchains.reports import fresh_reports, junit_cases, read_xml
+from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
+from tui_loop.toolchains.runner import Launch, TestRunner
+from tui_loop.toolchains.sources import source_of
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
+PYTEST_LINE = re.compile(
+    r"(\w+=\S*\s+)*((uv|poetry|pdm|pipenv|hatch)\s+run\s+(--?[\w-]+\s+)*)?"
+    r"(\S*python[\d.]*\s+-m\s+pytest|(\S*/)?py\.?test)(?=\s|$)"
+)
+SHELL_SYNTAX = re.compile(r"[|&;<>$`*?~(){}#\n]")
+_LONG_WITH_A_PATH = "--basetemp --junitxml --junit-xml --cov --ignore --deselect --rootdir".split()
+_TAKES_A_VALUE = ("-c", "-k", "-m", "-p", "-n", "-W", "-r", *_LONG_WITH_A_PATH)
+CONFIG_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _REPORT = "pytest.xml"
 _OWN_REPORT = re.compile(r"--junit-?xml|no:junitxml")
 _LAST_LINE = re.compile(rb"\d (?:passed|failed|skipped|errors?|deselected)\b.{0,200} in \d")
@@ -48,13 +55,23 @@ class Pytest(TestRunner):
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         ids = [f"{test.file}::{test.name}" if test.name else test.file for test in tests]
         if all(test.file for test in tests) and (
-            line := with_tests(launch.line, launch.project, ids)
+            line := _with_tests(launch.line, launch.project, ids)
         ):
             launch.line = line
             return
         names = {test.name.partition("[")[0].rpartition("::")[2] for test in tests}
         if all(name.isidentifier() for name in names):
             launch.extend_variable("PYTEST_ADDOPTS", f"-k '{' or '.join(sorted(names))}'")
+
+    def hear(self, launch: Launch, chunk: bytes) -> None:
+        """Rename the report when pytest prints its last line, since a second pytest may follow."""
+        folder = launch.folder
+        if _LAST_LINE.search(chunk[-2000:]):
+            with suppress(FileNotFoundError):
+                (folder / _REPORT).rename(folder / f"{len(list(folder.iterdir())):03}-{_REPORT}")
+
+    def without_additions(self, output: str) -> str:
+        return _MENTION.sub("", output)
 
     def read(self, launch: Launch, output: str) -> TestResults | None:
         files = sorted(launch.folder.glob(f"*{_REPORT}"))
@@ -122,16 +139,26 @@ def _status_with_skips(case: Element, name: str, source: str) -> TestStatus:
     return "passed"
 
 
-def keep_finished_report(folder: Path, chunk: bytes) -> None:
-    """Rename the report when pytest prints its last line, since a second pytest may follow."""
-    if _LAST_LINE.search(chunk[-2000:]):
-        with suppress(FileNotFoundError):
-            (folder / _REPORT).rename(folder / f"{len(list(folder.iterdir())):03}-{_REPORT}")
+def _with_tests(line: str, project: Path, tests: list[str]) -> str | None:
+    """Return a plain pytest line with these tests in place of its paths; None for other lines."""
+    start = PYTEST_LINE.match(line := line.strip())
+    if not start or SHELL_SYNTAX.search(line):
+        return None
+    try:
+        options, _ = split_arguments(project, shlex.split(line[start.end() :]))
+    except ValueError:
+        return None
+    return f"{start[0]} {shlex.join([*options, *tests])}"
 
 
-def without_mention(output: str) -> str:
-    """Return the output without pytest's line about our report, which is gone by now."""
-    return _MENTION.sub("", output)
+def split_arguments(project: Path, words: list[str]) -> tuple[list[str], list[str]]:
+    """Return pytest's options, and the paths that it is told to collect."""
+    options: list[str] = []
+    roots: list[str] = []
+    for before, word in zip(["", *words], words, strict=False):
+        is_path = word[:1] != "-" and word and (project / word).exists()
+        (roots if is_path and before not in _TAKES_A_VALUE else options).append(word)
+    return options, roots
 
 
 def locate(project: Path, dotted: str) -> tuple[str, list[str]]:

@@ -1,1 +1,0 @@
-"""Getting per-test results from test runners, and running chosen tests alone."""
