@@ -53,6 +53,22 @@ def test_javascript(project, runner, script):
     require_the_four_labels(project)
 
 
+@pytest.mark.parametrize(
+    ("runner", "script", "mark"),
+    [("jest", "jest", "failing"), ("vitest", "vitest run --globals", "fails")],
+)
+def test_a_javascript_test_that_is_expected_to_fail_earns_nothing(project, runner, script, mark):
+    use(project, runner)
+    project.write("package.json", json.dumps({"scripts": {"test": script}}))
+    project.write(".gitignore", "node_modules\n")
+    project.write("old.test.js", 'test("old", () => { expect(1).toBe(1); });\n')
+    test = f'test.{mark}("is two", () => {{ expect(require("./two.js")).toBe(2); }});\n'
+    change = {"two.js": "module.exports = 3;\n", "two.test.js": test}
+    tasks_that_write(project, change, checks=["npm test"])
+    project.run()
+    assert evidence(project) == ["checked"]
+
+
 def test_go(project):
     use(project, "go")
 

@@ -21,6 +21,8 @@ _NOT_CODE = re.compile(
     r"(?<!CMakeLists)\.(md|markdown|rst|adoc|txt|png|jpe?g|gif|svg|ico|webp)$"
     r"|(^|/)(\.[^/]+|LICEN[CS]E|COPYING|NOTICE|AUTHORS|tui-loop\.toml)$|^\.(github|tui-loop)/"
 )
+# jest and vitest report such a test as passed when it fails. Other runners call it skipped.
+_EXPECTED_FAILURE = re.compile(r"\s*(?:test|it)(?:\.\w+)*\.(?:failing|fails)\b")
 # Each says that something is absent, and captures its name where the message has one.
 _ABSENT = re.compile(
     r"(?:No module named|cannot import name|has no attribute|No such file or directory:"
@@ -101,6 +103,8 @@ def brought_tests(
             homes = [texts[test.file]] if test.file in texts else []
         else:
             homes = [pair for pair in texts.values() if _own_name(test) in pair[1]]
+        if any(_is_expected_to_fail(test, new) for _, new in homes):
+            continue
         if before is None:
             is_new = any(not old for old, _ in homes)
         else:
@@ -111,6 +115,10 @@ def brought_tests(
         elif homes:
             neighbours.tests[test_id] = test
     return brought, neighbours
+
+
+def _is_expected_to_fail(test: TestResult, text: str) -> bool:
+    return any(_EXPECTED_FAILURE.match(block[0]) for block in blocks_of(test, text))
 
 
 def _is_changed(test: TestResult, old: str, new: str) -> bool:
