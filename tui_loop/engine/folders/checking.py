@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from hashlib import blake2s
 from pathlib import Path
 
-from tui_loop.checks.detect import detect, is_manifest, missing_program
+from tui_loop.checks.detect import detect, missing_program
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.select import Selector, is_pytest
 from tui_loop.engine.folders.commands import CommandRunner
@@ -21,6 +21,7 @@ from tui_loop.files import read_text
 from tui_loop.repo import contents
 from tui_loop.repo.changes import Changes
 from tui_loop.repo.git import Git
+from tui_loop.toolchains.registry import is_manifest
 
 _NONE_YET = (
     "This project has no checks yet. Each task looks for them again, and until one is found, work "

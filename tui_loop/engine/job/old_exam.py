@@ -12,15 +12,16 @@ from tui_loop.checks.exam.old import ExamChange, OldExam, may_be_in_the_exam
 from tui_loop.checks.exam.outcome import counted_failures
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.results import TestResult, TestResults
 from tui_loop.checks.select import is_pytest
-from tui_loop.checks.sources import source_of
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.repo.contents import tracked_files
 from tui_loop.text import listing, one_line, trim
+from tui_loop.toolchains.registry import has_role
+from tui_loop.toolchains.results import TestResult, TestResults
+from tui_loop.toolchains.sources import source_of
 
 
 @dataclass(slots=True)
@@ -44,8 +45,8 @@ async def examine(attempt: Attempt) -> Concerns:
     runs = [
         (now, earlier.get(now.line), tests)
         for now in attempt.checks.results
-        # A check that the attempt brought has no old form, and one excused whole decides nothing.
-        if now.line in change.called and now.command in attempt.checks.passed_commands
+        # A check that the attempt brought has no old form.
+        if now.line in change.called and (now.passed or now.excused)
         if (tests := _what_to_run(space, exam, now, earlier.get(now.line))) is not None
     ]
     if not runs:
@@ -78,7 +79,7 @@ async def examine(attempt: Attempt) -> Concerns:
 
 async def _exam_change(attempt: Attempt) -> ExamChange:
     space, changes = attempt.job.space, attempt.changes
-    new = (p for p in changes.added if signs.CODE.search(p) or may_be_in_the_exam(p))
+    new = (p for p in changes.added if has_role(p, "code") or may_be_in_the_exam(p))
     edits = await edits_of(attempt, [*changes.modified, *changes.deleted, *new])
     edits = [replace(edit, path=_in_project(space, edit.path)) for edit in edits]
     old_folders: set[str] = set()

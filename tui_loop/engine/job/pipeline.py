@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from tui_loop.checks.detect import is_manifest
 from tui_loop.engine.folders.rounds import CheckRound
 from tui_loop.engine.job.evidence import require_proof, weigh_evidence
 from tui_loop.engine.job.guarding import guards
@@ -18,6 +17,7 @@ from tui_loop.engine.work.candidate import Candidate
 from tui_loop.repo import checkouts, shelf
 from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.text import listing
+from tui_loop.toolchains.registry import is_manifest
 
 _MOST_ROUNDS = 3
 

@@ -10,7 +10,6 @@ from collections.abc import Collection, Mapping
 from hashlib import blake2s
 from typing import Literal, Protocol, get_args
 
-from tui_loop.checks.detect import is_manifest
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.work.candidate import Candidate
@@ -23,6 +22,7 @@ from tui_loop.repo.git import Git
 from tui_loop.repo.screening import is_litter, is_output
 from tui_loop.repo.status import GitStatus
 from tui_loop.text import listing
+from tui_loop.toolchains.registry import is_manifest
 
 Use = Literal["candidate", "stacked", "rewritten"]
 _STRAYED = Failure(

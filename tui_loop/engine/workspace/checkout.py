@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 
-from tui_loop.checks.detect import is_manifest
 from tui_loop.config.load import STEERING
 from tui_loop.engine.folders.checking import Checks, ProjectChecks
 from tui_loop.engine.landing.target import Target
@@ -18,6 +17,7 @@ from tui_loop.repo.screening import CommitFilter, without_litter
 from tui_loop.repo.status import GitStatus, covers, own_output
 from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.text import last_lines, listing
+from tui_loop.toolchains.registry import is_manifest
 
 _PERSONS_COMMIT = "tui-loop: checkpoint\n\nChanges that were made before a run."
 _REPORTS = ("BUGS.md", "BUGS.tui-loop.md", ".tui-loop/errors.json", ".mcloop/")

@@ -1,13 +1,21 @@
-"""`cargo test`, whose usual output names every test."""
+"""Rust, whose tests often stand in the same file as the code."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
 
-from tui_loop.checks.results import TestResult, TestResults, TestStatus
-from tui_loop.checks.runners.base import Launch, TestRunner
+from tui_loop.toolchains.base import Detected, Project, Toolchain, by_line
+from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
+from tui_loop.toolchains.runner import Launch, TestRunner
 
+_TEST_ITEM = re.compile(
+    r"^#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)[^\n]*?\]"  # its attribute
+    r"\s*(?:#\[[^\n]*\n)*"
+    r"(?:[^\n]*[;}][ \t]*$|(?s:.*?)^\};?[ \t]*$)\n?",  # one line, or up to a brace at the margin
+    re.MULTILINE,
+)
+_MODULE = re.compile(r"^(?:pub(?:\([\w ]+\))? )?mod (\w+);", re.MULTILINE)
 _STATUS: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 _TARGET = re.compile(
     r"^ +(?:Running (?:unittests )?(\S+) \(\S*?([\w-]+)-\w+\)|Doc-tests (\S+))$", re.MULTILINE
@@ -23,6 +31,8 @@ _TOTALS = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ign
 
 
 class CargoTest(TestRunner):
+    """`cargo test`, whose usual output names every test."""
+
     name = "cargo"
     program = r"\bcargo\s+(?:\+\S+\s+)?test\b"
 
@@ -59,6 +69,50 @@ class CargoTest(TestRunner):
         if results.failed and not re.search(r"(?m)^error: \d+ targets? failed", output):
             results.complete = False
         return results if results.tests else None
+
+
+class Rust(Toolchain):
+    name = "rust"
+    markers = ("Cargo.toml",)
+    runners = (CargoTest(),)
+    roles = {
+        "code": r"[^/]*\.rs",
+        "code with tests": r"[^/]*\.rs",
+        "test": r"(tests?|__tests__|spec)/.*\.rs",
+        "setting": r"\.?(clippy|rustfmt)\.toml|nextest\.toml|\.cargo/config(\.toml)?",
+        "manifest": r"Cargo\.lock",
+    }
+    commands = {
+        "format": "cargo fmt",
+        "lint": "cargo clippy",
+        "test": "cargo test, cargo nextest run",
+        "build": "cargo build, cargo check",
+        "ship": "cargo publish, cargo release",
+    }
+    settings_in_manifests = {
+        "Cargo.toml": [
+            *(("lints",), ("workspace", "lints"), ("profile", "test"), ("profile", "dev")),
+            *(("package", "autotests"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness")),
+        ]
+    }
+
+    def detect(self, project: Project) -> Detected | None:
+        if "Cargo.toml" not in project.names:
+            return None
+        checks = by_line("cargo clippy -- -D warnings", "cargo test")
+        return Detected(checks, "cargo build --release", "cargo run")
+
+    def split_tests(self, text: str) -> tuple[str, str]:
+        text = text.replace("\r\n", "\n")
+        return _TEST_ITEM.sub("", text), "".join(_TEST_ITEM.findall(text))
+
+    def old_code_with_new_tests(self, before: str, after: str) -> str:
+        old_code, _ = self.split_tests(before)
+        new_code, new_tests = self.split_tests(after)
+        # A new module may hold more tests, and they are compiled only if it is declared.
+        added = set(_MODULE.findall(new_code)) - set(_MODULE.findall(old_code))
+        modules = "".join(f"pub mod {name};\n" for name in sorted(added))
+        return f"{old_code}\n{modules}{new_tests}"
 
 
 def _verdicts(output: str) -> Iterator[tuple[str, str]]:

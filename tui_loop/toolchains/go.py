@@ -1,4 +1,4 @@
-"""`go test`, which names every test because GOFLAGS makes it verbose."""
+"""Go."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.checks.results import TestResult, TestResults, TestStatus
-from tui_loop.checks.runners.base import Launch, TestRunner, any_of
 from tui_loop.files import read_text
+from tui_loop.toolchains.base import Detected, Project, Toolchain, by_line
+from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
+from tui_loop.toolchains.runner import Launch, TestRunner, any_of
 
 _STATUS: dict[str, TestStatus] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 _BEGINS = re.compile(r"=== (?:RUN|CONT|NAME|PAUSE) +(\S*)")
@@ -22,6 +23,8 @@ _BUILD_OUTPUT = re.compile(r"^# (\S+).*\n((?:(?:\S+:\d+[:\d]*: |\t|package ).*\n
 
 
 class GoTest(TestRunner):
+    """`go test`, which names every test because GOFLAGS makes it verbose."""
+
     name = "go"
     program = r"\bgo\s+test\b"
 
@@ -37,6 +40,9 @@ class GoTest(TestRunner):
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         if all(names := [test.name for test in tests]):
             launch.extend_variable("GOFLAGS", f"-run=^{any_of(names)}$")
+
+    def without_additions(self, output: str) -> str:
+        return re.sub(r"(?m)^=== (?:RUN|PAUSE|CONT) .*\n", "", output)
 
     def read(self, launch: Launch, output: str) -> TestResults | None:
         if not re.search(r"--- (?:PASS|FAIL|SKIP): |FAIL\t", output):
@@ -74,6 +80,29 @@ class GoTest(TestRunner):
                 results.add(package, "failed", text=text)
         results.complete &= not begun and not (results.failed and "-failfast" in launch.text)
         return results if results.tests else None
+
+
+class Go(Toolchain):
+    name = "go"
+    markers = ("go.mod",)
+    runners = (GoTest(),)
+    roles = {
+        "code": r"[^/]*\.go",
+        "setting": r"\.golangci\.\w+|staticcheck\.conf",
+        "manifest": r"go\.sum",
+    }
+    commands = {
+        "format": "gofmt, go fmt, gofumpt, goimports",
+        "lint": "go vet, golangci-lint run, staticcheck",
+        "test": "go test, gotestsum, richgo test",
+        "build": "go build",
+        "ship": "goreleaser",
+    }
+
+    def detect(self, project: Project) -> Detected | None:
+        if "go.mod" not in project.names:
+            return None
+        return Detected(by_line("go vet ./...", "go test ./..."), "go build ./...", "go run .")
 
 
 def _plain_lines(output: str) -> Iterator[str]:
