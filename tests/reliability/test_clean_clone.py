@@ -26,7 +26,7 @@ def test_a_file_that_worktree_copy_names_may_be_needed(project):
 def test_an_ignored_file_is_blamed_when_it_makes_a_red_project_green(project):
     project.write(".gitignore", "*.ini\n")
     trial = Plan(project, f"{WORK}; echo needed > data.ini", checks=["grep -q needed data.ini"])
-    assert "lacks data.ini" in trial.fails().out
+    trial.fails("lacks data.ini")
 
 
 def test_a_project_that_never_passes_in_a_clean_worktree_is_told_once(project):

@@ -17,7 +17,7 @@ def in_round(project, **actions):
 def test_an_edit_in_the_second_round_is_checked_too(project):
     edits = in_round(project, r1="echo tidy > work.txt", r2="echo BAD >> code.txt")
     trial = Plan(project, checks=[CHECK, edits])
-    trial.fails()
+    trial.fails(CHECK)
     assert not trial.ever_committed("BAD")
 
 
@@ -50,7 +50,7 @@ def test_a_secret_that_was_committed_before_stops_nothing(project):
 
 def test_a_tracked_file_may_not_grow_past_the_limit_unless_it_is_named(project):
     trial = Plan(project, f"{WORK}; head -c 1100000 /dev/zero >> code.txt", max_file_mb=1)
-    assert "code.txt has grown to over 1 MB" in trial.fails().out
+    trial.fails("code.txt has grown to over 1 MB")
     project.plan("- [ ] Do the work\n")
     project.configure(commit_anyway=["code.txt"])
     trial.succeeds()

@@ -1,7 +1,7 @@
-"""Old failures and a rewritten exam, in every mode that commits."""
+"""Old failures, which each mode reports in its own way, and a rewritten check."""
 
 from tests.reliability.test_starting_checks import trailers
-from tests.support.modes import CHECK, every_mode
+from tests.support.modes import CHECK, Plan, every_mode
 
 LINT = "sh lint.sh"
 
@@ -22,8 +22,7 @@ def test_old_failures_hold_work_back_until_they_are_accepted(project, mode):
     assert LINT not in trailers(project, "Checked-with", commit)
 
 
-@every_mode
-def test_no_mode_commits_a_rewritten_exam(project, mode):
+def test_a_rewritten_check_is_not_committed(project):
     project.write("check.sh", "test ! -f work.txt\n")
-    trial = mode(project, "echo whole > work.txt; echo : > check.sh", checks=["sh check.sh"])
-    assert "was held" in trial.fails().text
+    trial = Plan(project, "echo whole > work.txt; echo : > check.sh", checks=["sh check.sh"])
+    trial.fails("was held")

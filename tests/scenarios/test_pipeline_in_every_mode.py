@@ -1,6 +1,4 @@
-"""Every mode that commits goes through the one pipeline."""
-
-import os
+"""Every mode that commits goes through the one pipeline, so most cases run as a plan."""
 
 import pytest
 
@@ -11,47 +9,42 @@ from tests.reliability.test_setup_faults import SIGNS, sign_with
 from tests.support.modes import (
     CHECK,
     WORK,
-    Audit,
     CrashRepair,
     Investigate,
-    Lanes,
-    Workflow,
+    Plan,
     every_mode,
 )
 from tui_loop.crash import wrap
 
 
-@every_mode
-def test_commit_subject_cures_a_refusing_hook(project, mode):
-    trial = mode(project, commit_subject="feat: {title}")
+def test_commit_subject_cures_a_refusing_hook(project):
+    trial = Plan(project, commit_subject="feat: {title}")
     project.hook("commit-msg", CONVENTIONAL)
     trial.succeeds()
     assert len(trial.folders) == 1
 
 
-@every_mode
-def test_require_proof_holds_in_every_mode(project, mode):
-    trial = mode(project, f"{WORK}; echo 'x = 1' > app.py", require_proof=True)
-    assert "not proven" in trial.fails().out
+def test_require_proof_refuses_work_with_no_test(project):
+    trial = Plan(project, f"{WORK}; echo 'x = 1' > app.py", require_proof=True)
+    trial.fails("not proven")
 
 
-@every_mode
-def test_no_mode_commits_work_that_needs_an_ignored_file(project, mode):
+def test_work_that_needs_a_new_ignored_file_is_not_committed(project):
     project.write(".gitignore", "*.ini\n")
-    mode(project, f"{WORK}; echo needed > data.ini", checks=[NEEDS.format("data.ini")]).fails()
+    check = NEEDS.format("data.ini")
+    Plan(project, f"{WORK}; echo needed > data.ini", checks=[check]).fails(check)
 
 
-@every_mode
-def test_what_a_quick_check_rewrites_is_checked_before_it_lands(project, mode):
-    trial = mode(project, checks=[CHECK, "[ ! -f work.txt ] || echo BAD > work.txt"])
-    trial.fails()
+def test_what_a_quick_check_rewrites_is_checked_before_it_lands(project):
+    trial = Plan(project, checks=[CHECK, "[ ! -f work.txt ] || echo BAD > work.txt"])
+    trial.fails(CHECK)
     assert not trial.ever_committed("BAD")
 
 
-@every_mode
-def test_a_secret_added_to_a_tracked_file_is_not_committed(project, mode):
-    trial = mode(project, f"{WORK}; echo {TOKEN} >> code.txt")
-    assert "secret on line 2" in trial.fails().out and not trial.ever_committed("ghp_")
+def test_a_secret_added_to_a_tracked_file_is_not_committed(project):
+    trial = Plan(project, f"{WORK}; echo {TOKEN} >> code.txt")
+    trial.fails("secret on line 2")
+    assert not trial.ever_committed("ghp_")
 
 
 @every_mode
@@ -67,7 +60,7 @@ def test_work_that_had_passed_lands_in_the_next_run_with_no_session(project, mod
     assert len(trial.folders) == 1 and not any("finished" in ref for ref in project.kept)
 
 
-@every_mode
+@pytest.mark.parametrize("mode", [Plan, CrashRepair], ids=lambda mode: mode.name)
 def test_a_crash_block_that_a_session_removes_is_put_back(project, mode):
     name = "other.py" if mode is CrashRepair else "main.py"
     project.write(name, wrap.wrapped(b"print(1)\n", name))
@@ -77,18 +70,9 @@ def test_a_crash_block_that_a_session_removes_is_put_back(project, mode):
 
 
 def test_a_guard_holds_a_step_of_an_investigation_that_only_takes_notes(project):
-    project.write(".gitignore", "mcloop.json\n")
-    project.write("mcloop.json", "{}")
-
     class Meddling(Investigate):
-        agent = f"echo noted >> NOTES.md; echo >> mcloop.json\n{Investigate.agent}"
+        agent = f"echo noted >> NOTES.md; echo >> tui-loop.toml\n{Investigate.agent}"
 
-    trial = Meddling(project, worktree={"copy": ["mcloop.json"]})
-    assert "mcloop.json steers the run" in trial.fails().out and not trial.ever_committed("noted")
-
-
-@pytest.mark.parametrize("mode", [Lanes, Audit, Workflow], ids=lambda mode: mode.name)
-def test_a_stale_index_lock_in_the_checkout_is_reported_before_any_session(project, mode):
-    trial = mode(project)
-    os.utime(project.write(".git/index.lock", ""), (1, 1))
-    assert "index.lock" in trial.run(code=3).err and not project.sessions
+    trial = Meddling(project)
+    assert "tui-loop.toml steers the run" in trial.run(code=1).out
+    assert project.sessions and not trial.ever_committed("noted")

@@ -6,7 +6,7 @@ do it; all other sessions of the mode (a Planner, a reviewer, a second lane) beh
     @every_mode
     def test_a_promise(project, mode):
         trial = mode(project, "echo BAD > work.txt")
-        trial.fails()
+        trial.fails(CHECK)
         assert not trial.ever_committed("BAD")
 """
 
@@ -71,10 +71,14 @@ class Trial:
         assert self.committed("work.txt") is not None, result
         return result
 
-    def fails(self):
-        """Run, and require that the work is neither committed nor called done."""
+    def fails(self, reason):
+        """Run, and require that a session worked, and that its work was refused for this reason."""
+        sessions = len(self.folders)
         result = self.run()
         assert result.code in (1, 4) and self.committed("work.txt") is None, result
+        assert len(self.folders) > sessions, f"no session did the work: {result}"
+        refusals = [event["reason"] for event in self.project.events("attempt_ended")]
+        assert any(reason in refusal for refusal in refusals), result
         return result
 
     @property
@@ -105,8 +109,10 @@ class Trial:
     def is_kept(self, name, text):
         """Whether work that did not land is on a ref, or still in the mode's own worktree."""
         kept = [self.project.git("show", f"{ref}:{name}", check=False) for ref in self.project.kept]
-        left = [folder / name for folder in self.folders if folder != self.project.root]
-        return text in kept + [path.read_text().rstrip("\n") for path in left if path.exists()]
+        if self.branches != "main":  # any other folder is reset for the next job
+            left = [folder / name for folder in self.folders]
+            kept += [path.read_text().rstrip("\n") for path in left if path.exists()]
+        return text in kept
 
 
 class Plan(Trial):

@@ -80,7 +80,7 @@ def test_a_change_that_a_named_hook_leaves_unstaged_is_noticed(project, newest):
 def test_a_session_cannot_turn_a_named_hook_off(project, newest, change):
     trial = Plan(project, f"git config {change}; {WORK}")
     name_hook(project, "pre-commit", script(project, in_hook("echo 'Not that.'; exit 1")))
-    assert "A commit hook refused the commit" in trial.fails().text
+    trial.fails("A commit hook refused the commit")
 
 
 def test_a_named_hook_that_refuses_the_message_is_told_from_one_that_refuses_the_work(
