@@ -19,7 +19,7 @@ from tui_loop.modes.plan.branch.ticks import was_squashed
 from tui_loop.protocol.events import JobStarted
 from tui_loop.records import branches, record
 from tui_loop.records.stretch import PLAN_MODES
-from tui_loop.repo import github, refs, remotes, worktrees
+from tui_loop.repo import refs, worktrees
 from tui_loop.repo.git import Git
 from tui_loop.text import one_line, slug
 
@@ -32,8 +32,6 @@ def refuse_misuse(args: argparse.Namespace) -> None:
     if args.approvals and (args.branch is None or args.pr):
         flag = args.approvals[0]
         raise BadInput(f"{flag} is for the merge of a branch. Use it with --branch, and no --pr.")
-    if (args.pr or args.fate == "pr") and args.settings.get("push") is False:
-        raise BadInput("A pull request needs a push, and --no-push forbids that. Leave one out.")
 
 
 def on_its_branch(context: Context) -> Context:
@@ -76,6 +74,12 @@ async def require_usable(context: Context) -> None:
 
 async def _named_branch(context: Context) -> OwnBranch:
     args, timeouts = context.args, context.config.timeouts
+    if context.config.in_place:
+        flag = "--pr" if args.pr else "--branch"
+        raise BadInput(
+            f"{flag} leaves your checkout alone, and --in-place (or in_place in tui-loop.toml) "
+            "works in it. Leave one out."
+        )
     is_there = context.project.is_dir()
     git = await Git.find(context.project, timeouts.git or timeouts.check) if is_there else None
     if git is None or not await refs.resolve(git, "HEAD"):
@@ -84,10 +88,9 @@ async def _named_branch(context: Context) -> OwnBranch:
             "git init && git add -A && git commit --allow-empty -m 'Start'"
         )
     if args.pr or args.fate == "pr":
-        if not github.is_installed():
-            raise SetupFault("A pull request needs GitHub's 'gh'. Install it, or use --branch.")
-        if not await remotes.remote_names(git):
-            raise SetupFault("A pull request needs a git remote. Add one, or use --branch.")
+        from tui_loop.engine.job.branch import require_pull_requests  # `status` needs no engine
+
+        await require_pull_requests(git, may_push=args.settings.get("push") is not False)
     branch = _own_branch(context, git, args.branch or await _default_name(context, git))
     if not await refs.is_branch_name(git, branch.name):
         raise BadInput(f"git allows no branch named '{one_line(branch.name)}'. Give another name.")
@@ -108,23 +111,11 @@ async def _opened(context: Context) -> Context:
             stored.plans.setdefault(branch.plan, None)
             stored.start = stored.start or await refs.commit_id(git, f"refs/heads/{branch.name}")
             stored.wants_pull_request = args.pr
-            if args.only_task is None:
-                _remember_answers(args, stored)
+            if args.pr and args.only_task is None:
+                stored.finish = None
     moved = _moved(context, branch, pushes=args.pr)
     moved.project.mkdir(parents=True, exist_ok=True)
     return moved
-
-
-def _remember_answers(args: argparse.Namespace, stored: branches.StoredBranch) -> None:
-    """Store --finish and --yes for the run after a pause, or take them from the run before."""
-    if "--yes" in args.approvals:
-        stored.yes = True
-    elif stored.yes and not args.pr:
-        args.approvals = ["--yes"]
-    if args.pr or args.fate:
-        stored.finish = args.fate
-    elif not (stored.finish == "pr" and args.settings.get("push") is False):
-        args.fate = stored.finish
 
 
 async def _require_free(git: Git, branch: OwnBranch) -> None:

@@ -1,14 +1,18 @@
-"""What is remembered of a branch that a plan runs on, from one run to the next."""
+"""What is remembered of a branch that has a worktree of ours, from one run to the next."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from hashlib import blake2s
 from pathlib import Path
 from typing import Literal
 
 from tui_loop.records import record, store
 from tui_loop.text import slug
+
+Finish = Literal["merge", "pr", "keep"]
 
 
 class StoredBranch(store.Stored):
@@ -20,8 +24,10 @@ class StoredBranch(store.Stored):
     pull_request: str = ""  # the address of the one that --pr keeps up to date
     wants_pull_request: bool = False  # the latest run had --pr, even if none is open yet
     marked_ready: bool = False  # tui-loop, and not a person, took that one out of draft
-    finish: Literal["merge", "pr", "keep"] | None = None  # --finish, until it is carried out
+    finish: Finish | None = None  # --finish, until it is carried out
     yes: bool = False  # --yes, until --finish is carried out
+    merging: tuple[str, str] | None = None  # the base's commits before and after a merge under way
+    set_up_at: str = ""  # the base's commit before a merge, until `setup` has run in the checkout
 
     @property
     def is_for_a_pull_request(self) -> bool:
@@ -54,6 +60,14 @@ def live_run_of(state_dir: Path, plan: str) -> record.Digest | None:
 
 def save(state_dir: Path, branch: str, stored: StoredBranch) -> None:
     store.save(_path(state_dir, branch), stored)
+
+
+@contextmanager
+def storing(state_dir: Path, branch: str) -> Iterator[StoredBranch]:
+    """Yield what is remembered of the branch, and then save it."""
+    stored = load(state_dir, branch)
+    yield stored
+    save(state_dir, branch, stored)
 
 
 def forget(state_dir: Path, branch: str) -> None:

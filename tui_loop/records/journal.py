@@ -104,6 +104,14 @@ def owner_of(git: Git) -> str:
     return "" if git.dir == git.common else git.dir.name
 
 
+def has_work_in_flight(git: Git) -> bool:
+    """Return whether a job for this checkout or worktree is in flight, in whichever folder."""
+    folders = (path.parent for path in git.common.glob(f"worktrees/*/tui-loop/{JOURNAL}"))
+    entries = filter(None, (Journal(folder).left_behind() for folder in folders))
+    owners = {entry.owner for entry in entries}
+    return owner_of(git) in owners or (git.state_dir / JOURNAL).exists()
+
+
 def any_in_flight(git: Git) -> bool:
     """Return whether a live or killed run has a job in any folder of this repository."""
     in_worktrees = git.common.glob(f"worktrees/*/tui-loop/{JOURNAL}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
+from tui_loop.process.turns import turn_at
 from tui_loop.repo import case, changes, contents, refs, shelf, worktrees
 from tui_loop.repo import status as statuses
 from tui_loop.repo.changes import Changes
@@ -18,6 +19,11 @@ async def advance(git: Git, branch: str, old: str, new: str, *, spared: str | No
 
     The file `spared` is left as it is on the disk, whatever it holds, and is never in the way.
     """
+    async with turn_at(git.state_dir / "advancing"):  # a run and a merge may land together
+        return await _advance(git, branch, old, new, spared)
+
+
+async def _advance(git: Git, branch: str, old: str, new: str, spared: str | None) -> str | None:
     if operation := git.unfinished():
         return f"a {operation} is in progress in your checkout"
     status = await statuses.read(git)

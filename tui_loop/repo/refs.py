@@ -49,11 +49,6 @@ async def detach(git: Git, commit: str = "HEAD") -> None:
     await git.raw("checkout", "-q", "--detach", commit, "--")
 
 
-async def try_to_go_back(git: Git, commit: str) -> None:
-    """Move to this commit, unless that would lose an uncommitted change."""
-    await git.run("reset", "-q", "--keep", commit)
-
-
 async def try_to_delete_branch(git: Git, branch: str) -> None:
     await git.run("branch", "-q", "-D", branch)
 

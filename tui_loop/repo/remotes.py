@@ -70,11 +70,6 @@ async def fetch_branch(git: Git, remote: str, branch: str) -> str:
     return await git.out("rev-parse", "FETCH_HEAD")
 
 
-async def publish_branch(git: Git, remote: str, branch: str) -> None:
-    """Push the branch and make the remote its upstream. Raises GitFault if that fails."""
-    await git.raw("push", "-q", "--set-upstream", remote, branch)
-
-
 async def rehearse_push(git: Git, remote: str, *, has_commits: bool) -> Finished:
     """Sign in and compare the branches as a push does, but send nothing."""
     if not has_commits:

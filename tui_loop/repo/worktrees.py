@@ -124,6 +124,12 @@ async def base_of(git: Git, branch: str) -> str:
     return await git.setting(_base_key(branch)) or await current_branch(git)
 
 
+async def base_commit(git: Git, branch: str) -> str:
+    """Return the tip of the branch that this one was made from, or HEAD if that is gone."""
+    tip = await refs.resolve(git, f"refs/heads/{await base_of(git, branch)}")
+    return tip or await refs.commit_id(git, "HEAD")
+
+
 async def is_our_branch(git: Git, branch: str) -> bool:
     """Return whether tui-loop made this branch."""
     return bool(await git.setting(_base_key(branch)))
@@ -197,6 +203,8 @@ def _in_the_way(path: Path) -> GitFault:
 
 async def remove(git: Git, path: Path) -> None:
     """Delete the worktree with all that is in it. Its branch stays."""
+    if (path / ".git").is_file():  # first, so that what a kill leaves is not taken for a worktree
+        (path / ".git").unlink()
     await asyncio.to_thread(shutil.rmtree, path, ignore_errors=True)
     for made in made_by_us(git):
         if made.path == path:

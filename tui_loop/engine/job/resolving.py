@@ -1,103 +1,94 @@
 """The job that resolves a merge conflict between a branch and the one that it was made from.
 
-It works in a worktree of its own, on the base's tip. So the pipeline sees the branch's work as the
+It works on the base's tip, for a branch of its own. So the pipeline sees the branch's work as the
 change, and the person's newer commits as the code that was there.
 """
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job
-from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.job.starting import set_up_checks, starting_checks
 from tui_loop.engine.landing.persons_plan import PersonsPlan
+from tui_loop.engine.landing.target import Target
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.merging import MergeConflict, base_commit, plan_merger
-from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.workspace.recovery import recover_lanes
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import remove_worktree
-from tui_loop.errors import Stop
+from tui_loop.errors import Paused, Stop
 from tui_loop.files import read_text, write_atomic
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import Item, ItemsChanged, Option
-from tui_loop.repo import contents, merges, refs, worktrees
+from tui_loop.protocol.events import Item, ItemsChanged
+from tui_loop.records import branches
+from tui_loop.repo import contents, merges, refs, waiting, worktrees
 from tui_loop.text import first_line, head, listing, trim
 
 _NAME = "resolve"
 _TITLE = "Resolve the merge conflict"
 _MARKER = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 _TASK_KEPT = 20_000
-_OPTIONS = (Option("resolve", "Start a session", "y"), Option("keep", "Keep the branch", "k"))
 
 
-async def offer_to_resolve(
-    space: Workspace,
-    conflict: MergeConflict,
-    task: str,
-    choice: Choice,
-    *,
-    approved: bool,
-    resume_command: str,
-) -> None:
-    """Have a session resolve the conflict, if the person wants that. Otherwise raise Stop."""
-    if not approved:
-        answer = await space.run.questions.ask(
-            "merge",
-            "Have a session resolve the merge conflict?",
-            _OPTIONS,
-            default="keep",
-            why=f"{conflict} A resolution must pass the checks.",
-        )
-        if answer.option != "resolve":
-            command = f"{resume_command} --finish merge --approve"
-            raise Stop(f"{conflict}\nTo have a session resolve it: {command}")
-    await _resolve(space, conflict.branch, task, choice)
-
-
-async def _resolve(space: Workspace, branch: str, task: str, choice: Choice) -> None:
-    """Move the branch, which `space` is on, to a checked merge with its base. Or raise Stop."""
-    run, root = space.run, space.git.root
+async def resolve_conflict(space: Workspace, task: str, choice: Choice) -> None:
+    """Move the branch that `space` works for to a checked merge with its base. Or raise Stop."""
+    run, git, branch = space.run, space.target.git, space.target.branch
+    safe = f"Nothing was merged; the work is on {branch}, in {git.root}."
     run.require_budget()
     await check_agents(run, [choice])  # a run with no task left has not done that
-    tip = await base_commit(run.checkout.git, branch)
-    path = root.with_name(f"{root.name}-{_NAME}")
-    apart = await workspace_in(run, path, None, start=tip)
-    await recover(apart)  # a killed session's work goes on a ref
+    aside = Target(run, git, f"tui-loop/resolving/{branches.short_name(branch)}")
     try:
-        await worktrees.reset(apart.git, tip)
-        await apart.checks.prepare()
+        apart = await _workspace_for(aside, space)
+        await set_up_checks(apart)
         await starting_checks(apart)
-        resolution = _Resolution(apart, space, branch, task)
+        resolution = _Resolution(apart, branch, task)
         run.emit(ItemsChanged((Item(_NAME, _TITLE, _NAME),)))
         outcome = await converge(await resolution.job(choice))
         run.emit(
             ItemsChanged((Item(_NAME, _TITLE, _NAME, "done" if outcome.passed else "failed"),))
         )
-        safe = f"Nothing was merged; the work is on {branch}, in {root}."
         if outcome.failure:
             raise Stop(f"The conflict was not resolved: {outcome.failure.reason}. {safe}")
-        moved = await merges.record_as_merged(apart.git, branch)
-        if moved.ok:
-            moved = await merges.fast_forward(space.git, await refs.commit_id(apart.git, "HEAD"))
-        if not moved.ok:
-            raise Stop(f"git refused the resolved merge. {safe}\n{trim(moved.text, 1000)}")
-        await space.tree.status()
-        if resolution.conflicts:
-            names = listing(resolution.conflicts)
-            run.notice(f"A session resolved the conflict in {names}.", summary=True)
+        await _put_on_the_branch(space, await aside.tip(), safe)
     finally:
-        if apart.journal.entry is None:
-            await uninterrupted(remove_worktree(run, path, disposable=True))
+        await uninterrupted(refs.try_to_delete_branch(git, aside.branch))
+    if resolution.conflicts:
+        names = listing(resolution.conflicts)
+        run.notice(f"A session resolved the conflict in {names}.", summary=True)
+
+
+async def _workspace_for(aside: Target, space: Workspace) -> Workspace:
+    """Start the target's branch at the base's tip, and return a workspace that works for it."""
+    shared, folder = replace(space.shared, target=aside), space.folder
+    tip = await worktrees.base_commit(space.run.checkout.git, space.target.branch)
+    await refs.set_branch(aside.git, aside.branch, tip)
+    await recover_lanes(shared)  # a killed session's work goes on a ref
+    await waiting.drop(aside.git, aside.branch)
+    if folder.is_on_a_branch:
+        folder = await shared.pool.take("work", tip)
+    return Workspace(shared, folder, space.clean)
+
+
+async def _put_on_the_branch(space: Workspace, resolved: str, safe: str) -> None:
+    clean, target = space.clean, space.target
+    before = await target.tip()
+    await clean.reset(resolved)
+    recorded = await merges.record_as_merged(clean.git, target.branch)
+    if not recorded.ok:
+        raise Stop(f"git refused the resolved merge. {safe}\n{trim(recorded.text, 1000)}")
+    if not await target.add(await refs.commit_id(clean.git, "HEAD"), before, is_a_merge=True):
+        raise Paused(await target.why_work_waits() or safe)
 
 
 class _Resolution:
-    def __init__(self, space: Workspace, source: Workspace, branch: str, task: str) -> None:
+    def __init__(self, space: Workspace, branch: str, task: str) -> None:
         self._space = space
-        self._source = source  # the branch's own worktree
-        self._plan = space.git.root / source.tree.plan if source.tree.plan else None
+        own = space.run.own_branch
+        self._plan_path = own.plan if own and own.has_own_plan else ""
+        self._plan = space.git.root / self._plan_path if self._plan_path else None
         self._merged_plan: bytes | None = None
         self._branch = branch
         self._task = task
@@ -127,7 +118,7 @@ class _Resolution:
         if attempt.number > 1 or attempt.is_taken_up:
             return None
         self.conflicts = await merges.merge_into_files(self._space.git, self._branch)
-        name = self._source.tree.plan or ""
+        name = self._plan_path
         if name in self.conflicts and not await self._merge_plan(name):
             return Failure(
                 f"{name} conflicts too, and no session may change the plan, so it needs a merge "
@@ -140,10 +131,11 @@ class _Resolution:
 
     async def _merge_plan(self, name: str) -> bool:
         """Merge the plan by its tasks, and return whether that settled its conflict."""
-        git, run = self._space.git, self._space.run
+        git, theirs = self._space.git, PersonsPlan.of(self._space.run)
+        assert theirs is not None
         fork = await refs.merge_base(git, "HEAD", self._branch)
-        versions = [await contents.content_in(git, at, name) for at in (fork, "HEAD", self._branch)]
-        merger = (await plan_merger(self._source, PersonsPlan.of(run)))[name]
+        versions = [await contents.content_in(git, at, name) for at in (fork, self._branch, "HEAD")]
+        merger = (await theirs.mergers())[name]
         merged = merges.merge_text(merger, *versions)
         if merged is None:
             return False

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
+from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, read_text, signature, write_atomic
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.merging import merge_plans, with_new_tasks
-from tui_loop.repo import contents, refs, worktrees
+from tui_loop.repo import contents, merges, refs, worktrees
 
 
 class PersonsPlan:
@@ -113,27 +115,42 @@ class PersonsPlan:
             return None
         return decode(file.data)
 
-    @asynccontextmanager
-    async def allowing_merge(self) -> AsyncIterator[None]:
-        """Let a merge replace their uncommitted plan, if the branch's copy has all that it says."""
-        main, name, stored = self._main, self._branch.plan, self._branch.stored
-        is_taken_up = name not in stored.clashed and stored.plans.get(name) == read_text(
-            self._theirs
-        )
-        if not is_taken_up:
-            yield
-            return
-        data = self._theirs.read_bytes()
-        if await contents.is_tracked(main, name):
-            await contents.restore_from_index(main, [name])
+    async def mergers(self) -> dict[str, merges.TextMerger]:
+        """Return how to merge the branch's plan into that of its base.
+
+        git takes a tick beside a new line for a conflict.
+        """
+        taken = await self.last_taken()
+
+        def merger(fork: str, ours: str, theirs: str) -> str | None:
+            return merge_plans(taken if theirs == taken else fork, theirs, ours)
+
+        return {self._branch.plan: merger}
+
+    async def committed_path(self, commit: str) -> str | None:
+        """Return the plan's path, if both the commit and the checkout have the plan."""
+        name = self._branch.plan
+        if self._theirs.is_file() and await refs.resolve(self._main, f"{commit}:{name}"):
+            return name
+        return None
+
+    async def follow_merge(self, old: str, merged: str) -> None:
+        """Bring the branch's marks to the person's copy, once the base has moved to the merge."""
+        main, name = self._main, self._branch.plan
+        before = (await self.last_taken()).encode(errors="surrogateescape")
+        committed = await contents.content_in(main, old, name)
+        if await self.committed_path(merged):
+            base = await worktrees.base_of(main, self._branch.name)
+            if base != await worktrees.current_branch(main):
+                return  # their copy is that of another branch
+            after = await contents.content_in(main, merged, name)
+        elif self._ours.is_file():  # git ignores it, so no commit has it
+            after = self._ours.read_bytes()
         else:
-            self._theirs.unlink()
-        try:
-            yield
-        except BaseException:
-            write_atomic(self._theirs, data)
-            raise
-        if not self._theirs.exists():  # git ignores it, so no commit has it
-            with suppress(FileNotFoundError):
-                data = self._ours.read_bytes()
-            write_atomic(self._theirs, data)
+            return
+        is_unedited = decode(committed).splitlines() == read_text(self._theirs).splitlines()
+        if is_unedited or name in self._branch.stored.clashed:
+            before = committed
+        with suppress(BadInput):  # they are still writing it
+            guard = PlanGuard(PlanFile(self._theirs, self._run.config.plan), self._run.warn)
+            CheckoutPlan(main, guard).follow_text(before, after, with_text=True)

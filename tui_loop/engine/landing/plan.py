@@ -72,9 +72,11 @@ class CheckoutPlan:
 
         If they have edited theirs, only marks are brought, unless `with_text`.
         """
-        if not await self.is_committed():
-            return
-        before, after = await self._in(old), await self._in(new)
+        if await self.is_committed():
+            self.follow_text(await self._in(old), await self._in(new), with_text=with_text)
+
+    def follow_text(self, before: bytes, after: bytes, *, with_text: bool) -> None:
+        """Do as `follow` does, given the two versions of the plan."""
         with suppress(BadInput):  # they are still writing it, or a commit has wrecked it
             self.guard.current()
             theirs = self.guard.file.data

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tui_loop.process.turns import turn_at
 from tui_loop.records import branches
 from tui_loop.records.branches import StoredBranch
 from tui_loop.repo.git import Git
@@ -18,6 +19,11 @@ class Checkout:
 
     project: Path
     git: Git
+
+    def turn(self, tell: Callable[[str], None]) -> AbstractAsyncContextManager[None]:
+        """Return the lock that a merge holds, and an --in-place run for as long as it lasts."""
+        text = "Waiting for another run, which is merging into your checkout or working in it."
+        return turn_at(self.git.state_dir / "turn", lambda: tell(text))
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +45,5 @@ class OwnBranch:
     def stored(self) -> StoredBranch:
         return branches.load(self.checkout.git.state_dir, self.name)
 
-    @contextmanager
-    def storing(self) -> Iterator[StoredBranch]:
-        """Yield what is remembered of the branch, and then save it."""
-        stored = self.stored
-        yield stored
-        branches.save(self.checkout.git.state_dir, self.name, stored)
+    def storing(self) -> AbstractContextManager[StoredBranch]:
+        return branches.storing(self.checkout.git.state_dir, self.name)

@@ -305,6 +305,8 @@ class Run:
             if self.config.confines_agents or self.config.confines_checks:
                 self.cleanup.callback(self.sandbox.close)
                 await self.sandbox.start()
+            if self.config.in_place and self.exclusive:
+                await self.cleanup.enter_async_context(self.checkout.turn(self.notice))
             return await self._to_the_end(mode)
         finally:
             await uninterrupted(self.cleanup.aclose())

@@ -119,12 +119,12 @@ class FinalCommands:
     def __init__(self, target: Target, shared: ProjectChecks) -> None:
         self._target = target
         self._run = target.run
-        self._checks = Checks(shared, target.run.project, target.git, {})
+        self._checks = Checks(shared, target.run.checkout.project, target.git, {})
         self._set_up_at = ""
 
-    async def note_start(self) -> None:
-        """Note the commit that the person's branch is on, before anything lands."""
-        self._set_up_at, _ = await self._target.tips()
+    async def note_start(self, commit: str | None = None) -> None:
+        """Note the commit that the person's branch is on, or was on, before anything lands."""
+        self._set_up_at = commit or (await self._target.tips())[0]
 
     async def run(self, build: str | None = None) -> None:
         """Run `setup` if a manifest has changed, and then this build command, if there is one."""

@@ -165,3 +165,5 @@ async def _finish(space: Workspace, has_succeeded: bool) -> None:
         if has_succeeded:
             raise Paused(why)
         run.notice(why, "warning", summary=True, once=True)
+    if run.own_branch:
+        space.shared.pool.close()  # the branch is finished next, in the same folders
