@@ -14,7 +14,7 @@ from pathlib import Path
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, listen_to_terminal, print_json
 from tui_loop.cli.launch import launch
-from tui_loop.engine.workspace import merging
+from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import read_text
 from tui_loop.modes.investigate import evidence, playbook
@@ -89,10 +89,8 @@ def main(args: argparse.Namespace) -> int:
             f"An investigation starts from the last commit, and {context.project} has none. "
             "Commit the project and run again."
         )
-    if args.finish == "pr" and args.settings.get("push") is False:
-        raise BadInput("--finish pr pushes the branch, and --no-push forbids that. Leave one out.")
-    if args.finish == "pr" and not asyncio.run(merging.can_open_pull_request(git)):
-        raise SetupFault("--finish pr needs 'gh' and a git remote. Set them up, or leave it out.")
+    if args.finish == "pr":
+        asyncio.run(require_pull_requests(git, may_push=args.settings.get("push") is not False))
     # With --resume, a new log is known to be about the same bug.
     new_logs = evidence.bounded(given) if args.resume is None else {}
     answers = {"finish": args.finish, "yes": args.yes, "approve": args.approve}

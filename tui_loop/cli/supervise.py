@@ -23,7 +23,7 @@ from tui_loop.config.base import Effort
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.config.supervise import Role
-from tui_loop.engine.workspace import merging
+from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import decode
 from tui_loop.modes.supervise import task as tasks
@@ -79,7 +79,7 @@ def main(args: argparse.Namespace) -> int:
     amend = partial(_amend, args, context.config)
     amend(task)  # a wrong name is bad input, and nothing should be started
     if task.finish == "pr":
-        _require_pull_requests(args, git)
+        asyncio.run(require_pull_requests(git, may_push=args.settings.get("push") is not False))
     if args.dry_run:
         return _describe(context, task)
     # The command line's message must count once: a stored task is read again under its lock.
@@ -101,17 +101,6 @@ def _refuse_misuse(args: argparse.Namespace) -> None:
     for name in ("message", "approve", "accept_account"):
         if args.resume is None and getattr(args, name):
             raise BadInput(f"--{name.replace('_', '-')} is for a task under way. Add --resume.")
-
-
-def _require_pull_requests(args: argparse.Namespace, git: Git) -> None:
-    if args.settings.get("push") is False:
-        raise BadInput(
-            "--finish pr pushes the branch, and --no-push forbids that. Use --finish keep, or push."
-        )
-    if not asyncio.run(merging.can_open_pull_request(git)):
-        raise SetupFault(
-            "--finish pr needs 'gh' and a git remote. Set them up, or use --finish keep."
-        )
 
 
 async def _repository(context: Context) -> Git:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from hashlib import blake2s
 from pathlib import Path
 
-from tui_loop.engine.workspace.merging import BranchOutcome
 from tui_loop.errors import BadInput
 from tui_loop.modes.investigate.evidence import Clues
 from tui_loop.modes.investigate.findings import ReproductionStep
 from tui_loop.records import lookup, record, store
+from tui_loop.records.branches import Finish as BranchOutcome
 from tui_loop.repo.git import Git
 from tui_loop.repo.worktrees import made_by_us
 from tui_loop.text import encodable, slug

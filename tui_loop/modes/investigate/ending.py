@@ -6,11 +6,8 @@ import shlex
 import shutil
 from pathlib import Path
 
-from tui_loop.engine.job.resolving import offer_to_resolve
 from tui_loop.engine.turn.request import ladder
-from tui_loop.engine.workspace.merging import MergeConflict, base_commit, offer_merge
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.engine.workspace.worktrees import remove_worktree
 from tui_loop.errors import Stop
 from tui_loop.modes.investigate.case import FILE, Case, branch_of, slug_of
 from tui_loop.modes.investigate.findings import FOLDER
@@ -19,6 +16,7 @@ from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.prompts.notes import NOTES
 from tui_loop.repo import contents, refs, shelf, worktrees
+from tui_loop.repo.worktrees import base_commit
 from tui_loop.text import last_lines, listing, one_line, trim
 
 

@@ -10,7 +10,6 @@ from tui_loop.config import agent_settings
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.merging import BranchOutcome, MergeConflict
 from tui_loop.engine.workspace.opening import use_an_identity
 from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
@@ -26,6 +25,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import OnBranch
 from tui_loop.records import lock
+from tui_loop.records.branches import Finish as BranchOutcome
 from tui_loop.repo import refs, status
 from tui_loop.repo.git import Git
 from tui_loop.text import listing

@@ -6,7 +6,6 @@ from tui_loop.crash.redaction import redact
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Job
 from tui_loop.engine.turn.request import ladder
-from tui_loop.engine.workspace.merging import base_commit
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text, write_atomic
 from tui_loop.modes.investigate import named_files
@@ -15,6 +14,7 @@ from tui_loop.modes.investigate.findings import FOLDER
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
 from tui_loop.repo import contents, refs, shelf, worktrees
+from tui_loop.repo.worktrees import base_commit
 from tui_loop.text import one_line
 
 

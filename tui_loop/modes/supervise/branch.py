@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace import merging
 from tui_loop.modes.supervise.task import SupervisedTask
 from tui_loop.repo import merges, refs, worktrees
 from tui_loop.repo.git import Git

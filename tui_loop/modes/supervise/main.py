@@ -9,13 +9,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tui_loop.engine.job.resolving import offer_to_resolve
 from tui_loop.engine.job.starting import starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace import merging
 from tui_loop.engine.workspace.opening import use_an_identity
-from tui_loop.engine.workspace.worktrees import remove_worktree, say_what_is_missing
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.modes.supervise import accounts, branch, loops, sessions, timeline
 from tui_loop.modes.supervise.answers import PlannerDecision

@@ -9,12 +9,12 @@ from msgspec import Struct, field
 
 from tui_loop.agents.choice import Choice
 from tui_loop.config.supervise import Approval
-from tui_loop.engine.workspace.merging import BranchOutcome
 from tui_loop.errors import BadInput
 from tui_loop.modes.supervise.answers import ExecutorReport
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import ItemState
 from tui_loop.records import lookup, record, store
+from tui_loop.records.branches import Finish as BranchOutcome
 from tui_loop.text import first_line, one_line
 
 FILE = "task.json"  # in the folder of the task's first run, as is its lock
