@@ -70,10 +70,36 @@ def test_sync_and_draft_need_no_repository_and_make_none(project):
     assert "app.py" in project.prompts[0]
     assert "+- [ ] Search" in project.run("draft", "notes", "--dry-run").out
     (project.outside / "meddle").touch()
-    assert "only to read" in project.run("draft", "notes", "--yes", code=1).out
+    project.run("draft", "notes", "--yes")
 
-    assert (project.read("app.py"), project.read("PLAN.md")) == ("mine", "- [ ] Save\n")
+    assert project.read("app.py") == "mine" and "- [ ] Search" in project.read("PLAN.md")
     assert not project.has(".git") and not project.has("new.py")
+
+
+@pytest.mark.parametrize("has_commit", [True, False])
+def test_a_reader_sees_the_work_tree_as_it_stands_and_git_stores_none_of_it(project, has_commit):
+    project.plan("- [ ] Save\n")
+    looks = 'cat app.py new.py staged.py .env lib/a > "$OUT/seen"; ls gone.py >> "$OUT/seen"'
+    cast(project, sync=f"{looks}\n{say(built=[], unrecorded=[], flags=[])}")
+    project.write(".gitignore", ".env\n")
+    for name in ("app.py", "gone.py", "lib"):
+        project.write(name, "old\n")
+    project.commit() if has_commit else project.git("init", "-q")
+    for name in ("gone.py", "lib"):
+        (project.root / name).unlink()
+    project.write("staged.py", "staged\n")
+    project.git("add", "staged.py")
+    for name in ("app.py", "new.py", ".env", "lib/a"):
+        project.write(name, f"private {name}\n")
+    before = project.dirty
+
+    project.run("sync", "--yes")
+
+    seen = (project.outside / "seen").read_text().splitlines()
+    assert seen == ["private app.py", "private new.py", "staged", "private .env", "private lib/a"]
+    assert project.dirty == before
+    stored = project.git("cat-file", "--batch-all-objects", "--batch-check=%(objectname)").split()
+    assert not set(project.git("hash-object", "app.py", "new.py", ".env").split()) & set(stored)
 
 
 def test_sync_with_no_usable_verdict_fails(project):

@@ -81,12 +81,13 @@ async def run_sync(run: Run, file: PlanFile, *, yes: bool, dry_run: bool) -> str
 
 async def _prompt(space: Workspace, file: PlanFile) -> str:
     run, git, tasks = space.run, space.git, file.read().tasks
-    here = os.path.relpath(run.project, git.root)
+    here = os.path.relpath(space.project, git.root)
+    is_copied = file.path.is_relative_to(run.git.root)
     paths = await contents.unignored_files(git, folder=here)
     rows = (f"{'  ' * t.depth}{t.label} [{t.marker}] {one_line(t.title, 300)}" for t in tasks)
     return run.prompts.render(
         "sync",
-        plan=os.path.relpath(file.path, run.project),
+        plan=os.path.relpath(file.path, run.project) if is_copied else str(file.path),
         tasks=head("\n".join(rows), 200_000),
         history=head(await log.one_line_each(git, 200, here), 30_000),
         files=head("\n".join(p for p in without_litter(paths) if not has_secret_name(p)), 40_000),

@@ -87,10 +87,15 @@ async def overwrite(git: Git, branch: str, commit: str, tree: str) -> None:
     case.respell(git.root, misspelled.keys(), misspelled.values())
 
 
+async def hidden_files(git: Git) -> list[str]:
+    """Return the files that a flag tells git to skip, so that no status shows their edits."""
+    rows = await git.paths("ls-files", "-v", "-z")
+    return [row[2:] for row in rows if row[0] in "Ssh" and os.path.lexists(git.root / row[2:])]
+
+
 async def unhide(git: Git) -> None:
     """Take off the flags that tell git to skip a file, which a reset would then leave edited."""
-    rows = await git.paths("ls-files", "-v", "-z")
-    flagged = [row[2:] for row in rows if row[0] in "Ssh" and os.path.lexists(git.root / row[2:])]
+    flagged = await hidden_files(git)
     for flag in ("--no-skip-worktree", "--no-assume-unchanged") if flagged else ():
         await git.raw("update-index", flag, "-z", "--stdin", stdin=nul_separated(flagged))
 

@@ -34,7 +34,7 @@ class Originals:
         """`git` is that of the checkout. `with_untracked` adds all that is not committed yet."""
         self._run = run
         self.git = git
-        self._with_untracked = with_untracked
+        self.with_untracked = with_untracked
         self._large_folders: str | None = None
         self._asking = asyncio.Lock()
 
@@ -66,7 +66,7 @@ class Originals:
 
     async def _entries(self) -> list[str]:
         untracked, ignored = await checkouts.other_files(self.git)
-        if self._with_untracked:
+        if self.with_untracked:
             return [*untracked, *ignored]
         installed = [path for path in untracked if path.endswith("/") and self._is_installed(path)]
         named = [path for path in self._named() if covers(untracked, path)]

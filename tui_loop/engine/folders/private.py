@@ -19,8 +19,7 @@ from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.scanning import Signatures
 from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import checkouts, shelf, submodules, worktrees
-from tui_loop.repo import status as statuses
+from tui_loop.repo import checkouts, shelf, submodules, uncommitted, worktrees
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.status import DETACHED, GitStatus, covers
 from tui_loop.text import listing
@@ -76,18 +75,19 @@ class PrivateFolder(Folder):
         for folder in {os.path.dirname(path) for path in changing if path.endswith(".py")}:
             shutil.rmtree(self.git.root / folder / "__pycache__", ignore_errors=True)
 
-    async def copy_work_tree(self, commit: str) -> None:
-        """Take the checkout's files as they stand. It is on this commit, or has none."""
-        source = self._originals.git
-        await self.reset(commit)
-        status = await statuses.read(source)
-        for path in (*status.tracked_changes, *status.conflicted):
-            original, copy = source.root / path, self.git.root / path
-            if copy.is_symlink() or copy.is_file():
-                copy.unlink()
-            if original.is_symlink() or original.is_file():
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(original, copy, follow_symlinks=False)
+    async def copy_work_tree(self, commit: str, branch: str, *, undo: bool) -> None:
+        """Put HEAD on the commit and the branch, and add the checkout's uncommitted changes.
+
+        The files are copied, so git stores no content that the person has not staged.
+        """
+        git, source = self.git, self._originals.git
+        await checkouts.unhide(git)
+        await self._drop_compiled(commit)
+        await checkouts.overwrite(git, branch, commit, commit)
+        await submodules.check_out_from(source.root, git)
+        await uncommitted.copy(source, git)
+        self.project.mkdir(parents=True, exist_ok=True)
+        await self._refresh(undo=undo)
 
     async def _refresh(self, *, undo: bool, undo_setup: bool = False) -> int:
         originals, (untracked, ignored) = await asyncio.gather(
@@ -143,7 +143,9 @@ class PrivateFolder(Folder):
             return None
         # Packages that were installed for other manifests must not stay.
         await self._refresh(undo=False, undo_setup=True)
-        tracked = await self.rewritten(await shelf.snapshot(self.git, []))
+        # What the person has not committed may be secret, so no git tree is made of it.
+        keep_output = keep_output or self._originals.with_untracked
+        tracked = "" if keep_output else await self.rewritten(await shelf.snapshot(self.git, []))
         before = await self._scan(with_untracked=not keep_output)
         if failure := await self.checks.run_setup(item, lines):
             return failure
