@@ -154,7 +154,7 @@ def test_what_a_replay_writes_cannot_make_the_next_one_pass(project):
     prepare(project, allow=[])
     assert "--repro passes" in project.run("investigate", "zero", "--repro=true", code=2).err
     said = project.run("investigate", "zero", "--repro", once, "--max-tasks=6", code=4).out
-    assert "moved to" in said and not prompts_for(project, "Reproduce")
+    assert "Reproduced" in said and not prompts_for(project, "Reproduce")
     assert (
         "Attempt 1 failed: run_cli test"
         in project.run("investigate", "zero", "--max-tasks=1", code=4).out
@@ -277,6 +277,61 @@ def test_an_untracked_script_comes_along_and_stays_out_of_the_merge(project):
     assert len(project.subjects) == 2 and BRANCH not in project.git("branch")
 
 
+@pytest.mark.slow
+def test_an_untracked_script_in_a_new_folder_lasts_from_run_to_run(project):
+    project.write("shop.py", "def total(): return 41\n")
+    prepare(project, Fix=MEND_SHOP)
+    project.write("tools/repro.py", REPRO)
+    repro = ("--repro", "python -S -m tools.repro")
+    project.run("investigate", "zero", *repro, "--max-tasks=1", code=4)
+    assert "The fix is merged" in project.run("investigate", "zero", "--finish", "merge").out
+    assert project.files_in() == ["shop.py"]
+
+
+@pytest.mark.slow
+def test_a_replay_has_copies_of_ignored_files_and_never_runs_in_the_checkout(project):
+    project.write(".gitignore", "data.db\n")
+    project.write("data.db", "mine\n")
+    prepare(project)
+    line = f"cd {project.root} && grep -q mine data.db && echo spoilt > data.db && {COMMAND}"
+    said = project.run("investigate", "zero", "--repro", line).out
+    assert "ZeroDivisionError" in said and "passes after it" in said
+    assert project.read("data.db") == "mine\n" and not project.dirty
+
+
+@pytest.mark.slow
+def test_a_fix_that_is_only_in_an_ignored_file_does_not_pass_the_replay(project):
+    project.write(".gitignore", "local.cfg\n")
+    prepare(project, Fix="touch local.cfg; echo '# hope' >> app.py")
+    said = project.run("investigate", "zero", "--repro", "test -f local.cfg", code=1).out
+    assert "still fails after 3 rounds" in said
+
+
+@pytest.mark.slow
+def test_a_replay_runs_a_new_build_and_not_the_persons(project):
+    project.write(".gitignore", "built.py\n")
+    project.write("built.py", buggy.BUGGY)
+    project.configure(build="cp app.py built.py")
+    prepare(project)
+    said = project.run("investigate", "zero", "--repro", COMMAND.replace("app", "built")).out
+    assert "passes after it" in said and project.read("built.py") == buggy.BUGGY
+
+
+def test_what_the_person_left_in_the_worktree_is_kept_on_a_ref(project):
+    worktree = prepare(project)
+    project.run("investigate", "zero", "--max-tasks=1", code=4)
+    (worktree / "app.py").write_text("mine\n")
+    said = project.run("investigate", "zero", "--max-tasks=1", code=4).out
+    (ref,) = project.kept
+    assert ref in said and project.git("show", f"{ref}:app.py") == "mine"
+
+
+def test_in_place_is_refused(project):
+    prepare(project)
+    said = project.run("investigate", "zero", "--in-place", code=2).err
+    assert "--in-place does not apply to investigate" in said and not project.sessions
+
+
 @pytest.mark.parametrize(
     "command",
     [
@@ -321,7 +376,7 @@ def test_resume_finds_the_investigation_and_remembers_how_to_finish(project):
 @pytest.mark.slow
 def test_a_fix_that_is_refused_as_one_commit_keeps_its_steps(project):
     prepare(project)
-    project.hook("pre-commit", "git symbolic-ref -q HEAD")
+    project.hook("pre-commit", "test -e NOTES.md")  # only the one commit has no notes
     assert "keeps each step's commit" in project.run("investigate", "zero").out
     assert project.git("show", f"{BRANCH}:app.py") == FIXED.strip()
 

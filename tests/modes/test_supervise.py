@@ -139,7 +139,8 @@ def test_a_kill_repeats_no_finished_turn_and_commits_nothing_unchecked(project, 
 @pytest.mark.slow
 def test_a_kill_just_after_the_commit_does_not_commit_twice(project, command):
     roles = Roles(project, [instruct("Say hello"), finish()], [writes("a.txt")])
-    project.hook("post-commit", f"touch {project.outside}/in; sleep 600")
+    mark = project.outside / "in"
+    project.hook("post-commit", f"test -e {mark} || {{ touch {mark}; sleep 600; }}")
     first = project.start("supervise", "Greet")
     wait_for((project.outside / "in").exists)
     first.kill()
@@ -379,6 +380,7 @@ async def test_the_planners_word_does_not_permit_weakening_a_test(project):
         (["tsak.md"], "There is no file tsak.md"),
         (["Greet", "--executor-cli", "codx"], "Did you mean 'codex'"),
         (["--resume"], "No supervised task"),
+        (["Greet", "--in-place"], "--in-place does not apply to supervise"),
         (["Greet", "--jobs", "2"], "--jobs does not apply to supervise"),
         (["Greet", "--finish", "pr", "--no-push"], "--no-push forbids"),
     ],

@@ -23,12 +23,23 @@ def test_a_branch_that_changed_after_done_is_checked_again_before_it_is_merged(p
     project.run("supervise", "Greet")
     worktree = Path(roles.calls()[0]["cwd"])
     (worktree / "a.txt").write_text("BROKEN\n")
-    (worktree / "scratch.md").touch()
     project.git("-C", str(worktree), "commit", "-qam", "Break it")
+
+    project.run("supervise", "--resume", "--finish", "merge")
+
+    assert "a.txt:1:BROKEN" in roles.prompts("planner")[2] and project.read("a.txt") == "fine\n"
+    assert "Break it" in project.subjects and not worktree.exists()
+
+
+def test_a_merge_keeps_a_worktree_with_a_file_that_is_nowhere_else(project):
+    roles = Roles(project, [instruct("Greet"), finish()], [writes("a.txt")])
+    project.run("supervise", "Greet")
+    worktree = Path(roles.calls()[0]["cwd"])
+    (worktree / "scratch.md").touch()
 
     result = project.run("supervise", "--resume", "--finish", "merge")
 
-    assert "a.txt:1:BROKEN" in roles.prompts("planner")[2] and project.read("a.txt") == "fine\n"
+    assert project.has("a.txt") and not project.has("scratch.md")
     assert (worktree / "scratch.md").exists() and "The worktree is kept" in result.out
 
 
@@ -39,8 +50,7 @@ def test_a_pull_request_that_cannot_be_opened_is_refused_before_any_turn(project
 
 
 def test_the_checks_that_accept_done_find_the_checkouts_node_modules(project):
-    found = "until [ -f node_modules/left-pad ] || [ $PWD = / ]; do cd ..; done; [ $PWD != / ]"
     project.write(".gitignore", "node_modules\n")
     project.write("node_modules/left-pad", "")
-    Roles(project, [finish()], checks=[found])
+    Roles(project, [finish()], checks=["test -f node_modules/left-pad"])
     assert "The task is done" in project.run("supervise", "Greet").out

@@ -10,7 +10,8 @@ from tests.support.project import wait_for
 def test_a_kill_while_the_one_commit_is_made_loses_neither_fix_nor_notes(project, hook):
     trial = Investigate(project, "echo whole > work.txt; echo learned > NOTES.md")
     mark = outside(project, "squashing")
-    project.hook(hook, f"git symbolic-ref -q HEAD || test -e {mark} || {{ : >{mark}; sleep 99; }}")
+    is_a_step = "test -e NOTES.md"  # the one commit has no notes
+    project.hook(hook, f"{is_a_step} || test -e {mark} || {{ : >{mark}; sleep 99; }}")
     process = project.start(*trial.command(), "--finish", "merge")
     wait_for((project.outside / "squashing").exists)
     process.kill()

@@ -14,6 +14,7 @@ from pathlib import Path
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, listen_to_terminal, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.cli.misuse import refuse_in_place
 from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import read_text
@@ -59,6 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
+    refuse_in_place(args, context.config)
     for name in filter(None, (context.config.cli, context.config.fallback_cli)):
         agent_named(name, context.config)
     words, logs = args.description, [name for name in args.log if name != "-"]

@@ -17,7 +17,7 @@ from tui_loop.agents.claude.backend import Claude
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json, read_stdin
 from tui_loop.cli.launch import launch
-from tui_loop.cli.misuse import refuse_plan_options
+from tui_loop.cli.misuse import refuse_in_place, refuse_plan_options
 from tui_loop.cli.options import DEFAULT_PLAN
 from tui_loop.config.base import Effort
 from tui_loop.config.load import load
@@ -76,6 +76,7 @@ def main(args: argparse.Namespace) -> int:
         project = git.root / task.project  # older versions stored the whole path
         if project != context.project and project.is_relative_to(git.root):
             context = replace(context, project=project, config=load(project, args.settings))
+    refuse_in_place(args, context.config)
     amend = partial(_amend, args, context.config)
     amend(task)  # a wrong name is bad input, and nothing should be started
     if task.finish == "pr":

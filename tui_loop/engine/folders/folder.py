@@ -73,6 +73,10 @@ class Folder(ABC):
         if self.is_on_a_branch:
             await self.reset(commit)
 
+    @abstractmethod
+    async def update_copies(self) -> None:
+        """Copy the person's ignored files that are new or have changed, and undo nothing."""
+
     async def has_new_packages(self, status: GitStatus) -> bool:
         """Return whether a session has installed packages here that the clean folder lacks."""
         return False

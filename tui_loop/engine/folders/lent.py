@@ -69,6 +69,9 @@ class LentCheckout(Folder):
         self._set_up_for = [manifests, (await self.checks.setup_lines())[1]]
         return None
 
+    async def update_copies(self) -> None:
+        """Do nothing: the files here are the originals."""
+
     def is_not_work(self, path: str) -> bool:
         return self._is_spared(path)
 

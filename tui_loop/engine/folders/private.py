@@ -89,16 +89,25 @@ class PrivateFolder(Folder):
         self.project.mkdir(parents=True, exist_ok=True)
         await self._refresh(undo=undo)
 
-    async def _refresh(self, *, undo: bool, undo_setup: bool = False) -> int:
+    async def update_copies(self) -> None:
+        now = await self.status()
+        if not (now.tracked_changes or now.dirty_submodules):  # or it could undo work in them
+            await submodules.check_out_from(self._originals.git.root, self.git)
+        self.project.mkdir(parents=True, exist_ok=True)
+        await self._refresh(undo=False, has_work=True)
+
+    async def _refresh(
+        self, *, undo: bool, has_work: bool = False, undo_setup: bool = False
+    ) -> int:
         originals, (untracked, ignored) = await asyncio.gather(
             self._originals.scan(), checkouts.other_files(self.git)
         )
         if self._own:
-            originals = {path: originals[path] for path in self._without_own(list(originals))}
+            originals = {p: each for p, each in originals.items() if not covers(self._own, p)}
         present = self._without_own([*untracked, *ignored])
         kept = set() if undo else set(ignored)
-        if undo_setup:
-            kept = set(present)  # there may be work among them
+        if has_work:
+            kept = set(present)
         refreshing = asyncio.to_thread(
             self._files.refresh,
             originals,
@@ -142,7 +151,7 @@ class PrivateFolder(Folder):
         if not lines or self._files.is_set_up_for(manifests):
             return None
         # Packages that were installed for other manifests must not stay.
-        await self._refresh(undo=False, undo_setup=True)
+        await self._refresh(undo=False, has_work=True, undo_setup=True)
         # What the person has not committed may be secret, so no git tree is made of it.
         keep_output = keep_output or self._originals.with_untracked
         tracked = "" if keep_output else await self.rewritten(await shelf.snapshot(self.git, []))
@@ -164,7 +173,23 @@ class PrivateFolder(Folder):
         return await asyncio.to_thread(self._files.scan, self._without_own(paths))
 
     def _without_own(self, paths: list[str]) -> list[str]:
-        return [path for path in paths if not covers(self._own, path)]
+        """Return the paths that are not the mode's own. A folder that has some is opened."""
+        others = []
+        for path in paths:
+            if covers(self._own, path):
+                continue
+            if path.endswith("/") and any(each.startswith(path) for each in self._own):
+                others += self._without_own(self._listing_of(path))
+            else:
+                others.append(path)
+        return others
+
+    def _listing_of(self, folder: str) -> list[str]:
+        paths = []
+        for entry in os.scandir(self.git.root / folder):
+            end = "/" if entry.is_dir(follow_symlinks=False) else ""
+            paths.append(f"{folder}{entry.name}{end}")
+        return paths
 
     async def has_new_packages(self, status: GitStatus) -> bool:
         others = (*status.ignored, *(await checkouts.other_files(self.git)).untracked)

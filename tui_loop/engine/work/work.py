@@ -90,7 +90,10 @@ class Work:
         now = await folder.snapshot(status, self._spared)
         if (status.head, now.tree) == (candidate.base, candidate.tree) and not status.staged:
             return
-        await folder.reset(candidate.base, candidate.tree, undo=False)
+        if status.head == candidate.base:  # a reset would remove the files that no tree may hold
+            await checkouts.move_files(folder.git, now.tree, candidate.tree)
+        else:
+            await folder.reset(candidate.base, candidate.tree, undo=False)
         await checkouts.move_head(folder.git, folder.branch, candidate.base)
 
     async def collect(self) -> Candidate | Failure:
@@ -218,6 +221,13 @@ class Work:
         await self._folder.give_up(self.base)
         await self.end()
         return ref
+
+    async def leave(self) -> None:
+        """End the work, and leave it uncommitted in the folder, for a later job to go on with."""
+        candidate = self.candidate or await self.collect()
+        if isinstance(candidate, Candidate):
+            await self._put(candidate)
+        await self.end()
 
     async def discard(self) -> None:
         """End work that no agent did, and that is not worth keeping."""

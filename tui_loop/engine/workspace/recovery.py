@@ -21,7 +21,7 @@ from tui_loop.protocol.events import Output
 from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
 from tui_loop.records.journal import Baseline, Journal, JournalEntry, owner_of
-from tui_loop.repo import checkouts, refs, shelf, waiting, worktrees
+from tui_loop.repo import checkouts, refs, shelf, unchecked, waiting, worktrees
 
 
 async def recover_lanes(shared: Shared) -> None:
@@ -62,6 +62,49 @@ async def recover(shared: Shared, folder: Folder) -> None:
         note_interruption(shared, entry, ref)
     journal.end()
     await unpin_all(folder.git)
+
+
+async def recover_with_files(folder: Folder, head_at_death: str) -> None:
+    """End a killed run's job in a worktree, and leave its work there, uncommitted.
+
+    `head_at_death` is the commit that HEAD was on at the kill, or "" if that is not known.
+    """
+    git, journal = folder.git, Journal(folder.git.state_dir)
+    if not journal.exists():
+        return
+    entry, head = journal.left_behind(), await refs.commit_id(git, "HEAD")
+    if entry is None:
+        text = "A run was cut off, and its journal cannot be read. Its work stays in the worktree."
+        folder.run.notice(text, "warning", summary=True)
+    elif entry.commit:
+        if head in (entry.base.head, entry.commit):
+            await folder.reset(entry.commit, undo=False)
+    elif entry.owner is None and entry.phase == "commit":  # format 1 committed in the worktree
+        await checkouts.move_head(git, folder.branch, head)
+    elif not entry.wait:
+        await _undo_sessions_commits(folder, entry, head, head_at_death or head)
+    journal.end()
+    await unpin_all(git)
+
+
+async def _undo_sessions_commits(
+    folder: Folder, entry: JournalEntry, head: str, head_at_death: str
+) -> None:
+    """Turn a killed session's commits into plain changes. Later ones are the person's, and stay."""
+    git, base = folder.git, entry.base.head
+    if head_at_death == base:
+        return
+    if head == head_at_death:
+        ref = await shelf.keep_commit(git, shelf.new_name("commits", entry.label), head)
+        await checkouts.move_head(git, folder.branch, base)
+        text = f"Commits made during the killed session are unfinished work now, and on {ref}."
+    else:
+        await unchecked.mark(git, head_at_death)
+        text = (
+            f"The killed session made commits that no check has passed, up to {head_at_death[:7]}. "
+            "They stay, since yours are on top of them."
+        )
+    folder.run.notice(text, "warning", summary=True)
 
 
 async def _stand_in_entry(shared: Shared, folder: Folder) -> JournalEntry:

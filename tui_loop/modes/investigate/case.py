@@ -9,7 +9,7 @@ from tui_loop.errors import BadInput
 from tui_loop.modes.investigate.evidence import Clues
 from tui_loop.modes.investigate.findings import ReproductionStep
 from tui_loop.records import lookup, record, store
-from tui_loop.records.branches import Finish as BranchOutcome
+from tui_loop.records.branches import Finish
 from tui_loop.repo.git import Git
 from tui_loop.repo.worktrees import made_by_us
 from tui_loop.text import encodable, slug
@@ -61,8 +61,9 @@ class Case(store.Stored):
     is_proven: bool = False  # the latest replay passed
     subject: str = ""  # of the latest fix's commit
     doubts: list[str] = []  # that the sessions of the fixes reported
+    unsquashed: str = ""  # the steps' last commit, while they are being made into one
     repro: str = ""  # --repro, until it has been tried
-    finish: BranchOutcome | None = None  # --finish, until it has been carried out
+    finish: Finish | None = None  # --finish, until it has been carried out
     yes: bool = False  # --yes
 
     @classmethod

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import shlex
 import shutil
-from pathlib import Path
+from collections.abc import Collection
 
-from tui_loop.engine.turn.request import ladder
+from tui_loop.engine.job.branch import Branch, Offer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.investigate.case import FILE, Case, branch_of, slug_of
+from tui_loop.modes.investigate.case import FILE, Case, slug_of
 from tui_loop.modes.investigate.findings import FOLDER
 from tui_loop.modes.investigate.squashing import notes_of, squash
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.prompts.notes import NOTES
-from tui_loop.repo import contents, refs, shelf, worktrees
-from tui_loop.repo.worktrees import base_commit
+from tui_loop.repo import contents
 from tui_loop.text import last_lines, listing, one_line, trim
 
 
@@ -46,7 +45,7 @@ async def unresolved(space: Workspace, case: Case, why: Stop) -> Stop:
 
 
 async def _learned(space: Workspace, case: Case) -> str:
-    name = space.inside(space.project / NOTES) or NOTES
+    name = space.git.inside(space.project / NOTES) or NOTES
     before = (await contents.content_in(space.git, case.base, name)).decode(errors="replace")
     known = set(before.splitlines())
     notes = (line for line in notes_of(space).splitlines() if line not in known)
@@ -60,16 +59,30 @@ async def _learned(space: Workspace, case: Case) -> str:
     return "\n".join(facts).strip()
 
 
-async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
-    run, branch = space.run, branch_of(case.description)
-    await _restore_persons_plan(space, branch, their_plan)
-    await squash(space, case)
+async def conclude(
+    space: Workspace, case: Case, branch: Branch, their_plans: Collection[str], *, approved: bool
+) -> str | None:
+    """Offer the fix, and return the closing words.
+
+    Return None if a session has resolved a merge conflict, so that the fix must be proven again.
+    """
+    run = space.run
+    await squash(space, case, their_plans)
     if case.cause:
         run.notice(f"Cause: {case.cause}", summary=True)
     if skipped := [task.title for task in _remaining(space)]:
         run.notice(f"These steps were skipped: {listing(skipped)}.", "warning", summary=True)
-    title = f"Fix: {one_line(case.description or case.cause, 100)}"
-    fate = await offer_merge(space, branch, title, await _learned(space, case), given=case.finish)
+    offer = Offer(
+        title=f"Fix: {one_line(case.description or case.cause, 100)}",
+        report=await _learned(space, case),
+        task=f"Fix: {case.description}\n\nThe cause: {case.cause}",
+        resume_command=how_to_resume(case.description),
+        may_resolve=approved or case.yes,
+    )
+    branch.answer(case.finish)
+    fate = await branch.finish(space, offer)
+    if fate == "resolved":
+        return None
     case.finish = None
     case.save(space.git.state_dir / FILE)
     proven = "The reproduction failed before the fix, and passes after it."
@@ -81,38 +94,10 @@ async def conclude(space: Workspace, case: Case, their_plan: Path) -> str:
     return f"{proven} {'Nothing is left to merge' if fate == 'empty' else 'The fix is merged'}."
 
 
-async def resolve(space: Workspace, case: Case, conflict: MergeConflict, *, approved: bool) -> None:
-    """Offer a session that resolves the conflict. Raises Stop unless one has resolved it."""
-    await offer_to_resolve(
-        space,
-        conflict,
-        f"Fix: {case.description}\n\nThe cause: {case.cause}",
-        ladder(space.run.config)[0],
-        approved=approved or case.yes,
-        resume_command=how_to_resume(case.description),
-    )
-
-
-async def _restore_persons_plan(space: Workspace, branch: str, their_plan: Path) -> None:
-    """Undo what the branch did to the person's plan, so that no merge can touch it."""
-    main, git = space.run.git, space.git
-    plans = {their_plan.resolve(), space.run.project / "PLAN.md"}
-    names = [str(path.relative_to(main.root)) for path in plans if path.is_relative_to(main.root)]
-    fork = await refs.merge_base(git, "HEAD", await base_commit(main, branch))
-    if changed := [path for path in await shelf.differing(git, fork, "HEAD") if path in names]:
-        await contents.restore_with_index(git, fork, changed)
-        await space.tree.status()
-        await space.checkpoint("tui-loop: leave the plan as it was")
-        space.run.notice(f"A session changed {listing(changed)}; that is left out.", "warning")
-
-
-async def remove(space: Workspace, branch: str) -> None:
+async def remove(space: Workspace, branch: Branch) -> None:
     """Keep the investigation's files with the run, and remove its worktree and its branch."""
-    run, main, kept = space.run, space.run.git, space.run.record.folder / "investigation"
+    kept = space.run.record.folder / "investigation"
     shutil.copytree(space.project / FOLDER, kept, symlinks=True, dirs_exist_ok=True)
     if notes := notes_of(space):
         (kept / NOTES).write_bytes(notes.encode(errors="replace"))
-    base = await worktrees.base_of(main, branch)
-    is_merged = await refs.is_ancestor(main, branch, base)
-    if await remove_worktree(run, space.git.root) and is_merged:
-        await refs.try_to_delete_branch(main, branch)
+    await branch.remove()

@@ -6,39 +6,29 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tui_loop import errors
-from tui_loop.config import agent_settings
-from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.job.branch import Branch
+from tui_loop.engine.job.starting import set_up_checks, starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.opening import use_an_identity
-from tui_loop.engine.workspace.recovery import recover
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import BadInput, SetupFault, Stop
-from tui_loop.files import write_atomic
-from tui_loop.modes.investigate import ending, named_files, playbook, replay
+from tui_loop.errors import BadInput, Stop
+from tui_loop.modes.investigate import ending, named_files, replay, worktree
 from tui_loop.modes.investigate.cannot_start import could_not_start
 from tui_loop.modes.investigate.case import FILE, Case, branch_of, slug_of, worktree_of
 from tui_loop.modes.investigate.evidence import Clues
-from tui_loop.modes.investigate.findings import PLAN, ReproductionStep, prepare_folder
+from tui_loop.modes.investigate.findings import ReproductionStep
 from tui_loop.modes.investigate.runner import Investigation
-from tui_loop.plan.file import PlanFile
-from tui_loop.process.child import uninterrupted
+from tui_loop.modes.investigate.squashing import restore_steps
 from tui_loop.protocol.events import OnBranch
 from tui_loop.records import lock
-from tui_loop.records.branches import Finish as BranchOutcome
-from tui_loop.repo import refs, status
-from tui_loop.repo.git import Git
+from tui_loop.records.branches import Finish
+from tui_loop.repo import refs
 from tui_loop.text import listing
 
 _CANNOT_START = (
     " If it needs a file that git lacks, commit that file, or name it in the command."
     " If a missing module is the bug, say so in the description."
-)
-_SETTINGS = (
-    *("tui-loop.toml", "mcloop.json", ".mcloop/config.json", "CLAUDE.local.md"),
-    *(".claude/*.json", ".codex/config.toml"),  # the rest of .codex may hold a login
-    *(name for name in agent_settings.GUARDED if name != ".codex/"),
-    *(f".claude/{name}" for name in ("agents", "commands", "hooks", "rules", "skills")),
 )
 
 
@@ -53,7 +43,7 @@ class BugReport:
     repro: str | None  # the person's own command
     their_plan: Path
     given: Clues  # the part of the evidence that was named or piped in
-    finish: BranchOutcome | None = None
+    finish: Finish | None = None
     yes: bool = False
     approve: bool = False
 
@@ -67,26 +57,30 @@ async def investigate(run: Run, bug: BugReport) -> str:
     )
     with lock.held(run.git.state_dir / "investigations" / f"{name}.lock", "investigate"):
         await check_agents(run)
-        space = await _workspace(run, bug)
+        await use_an_identity(run)
+        branch = Branch(run, branch_of(bug.description), worktree_of(run.git.root, bug.description))
+        space = await worktree.open_for(run, branch, bug.repro)
+        run.emit(OnBranch(branch.name))
         is_new = not (space.git.state_dir / FILE).exists()
         runner = await _open_case(space, bug)
         try:
             await _begin(runner)
         except _NoReproduction:
             if is_new:  # or a typing slip would leave a worktree, which --resume would then pick
-                await ending.remove(space, branch_of(bug.description))
+                await ending.remove(space, branch)
             raise
-        while True:  # a fix is proven again after a session has resolved a merge conflict
+        closing = None
+        while closing is None:
             await _prove_a_fix(runner)
-            try:
-                return await ending.conclude(space, runner.case, bug.their_plan)
-            except MergeConflict as conflict:
-                await ending.resolve(space, runner.case, conflict, approved=bug.approve)
+            closing = await ending.conclude(
+                space, runner.case, branch, runner.spared, approved=bug.approve
+            )
+        return closing
 
 
 async def _begin(runner: Investigation) -> None:
     with runner.attending():
-        await runner.space.checks.prepare()
+        await set_up_checks(runner.space)
         await starting_checks(runner.space)
         await runner.reread()
         if runner.case.repro:
@@ -103,24 +97,6 @@ async def _prove_a_fix(runner: Investigation) -> None:
         raise await ending.unresolved(runner.space, runner.case, stop) from None
 
 
-async def _workspace(run: Run, bug: BugReport) -> Workspace:
-    def plan(git: Git, project: Path) -> PlanFile:
-        path = prepare_folder(project) / PLAN
-        restore_deleted_plan(git)
-        if not path.exists():
-            write_atomic(path, playbook.first_plan(reproduced=bool(bug.repro)).encode())
-        return PlanFile(path, run.config.plan)
-
-    await use_an_identity(run)
-    path, branch = worktree_of(run.git.root, bug.description), branch_of(bug.description)
-    space = await workspace_in(run, path, branch, copy=_SETTINGS, plan=plan)
-    await recover(space)
-    if (await space.tree.status()).branch != branch:  # a kill came during `_adopt` or `squash`
-        await refs.switch(space.git, branch)
-    run.emit(OnBranch(branch))
-    return space
-
-
 async def _open_case(space: Workspace, bug: BugReport) -> Investigation:
     run, path = space.run, space.git.state_dir / FILE
     if case := Case.load(path):
@@ -130,20 +106,18 @@ async def _open_case(space: Workspace, bug: BugReport) -> Investigation:
                 'may be about another bug. Describe this one (tui-loop investigate "it hangs"), '
                 "or give no log to go on with that one."
             )
+        await restore_steps(space, case)
         run.notice(f"Resuming the investigation in {space.git.root}.")
     else:
-        theirs = await status.read(run.git)
-        case = Case(bug.description, await refs.merge_base(space.git, "HEAD", theirs.head))
+        case = Case(bug.description, await refs.merge_base(run.git, "HEAD", space.target.branch))
         run.notice(f"Investigating in {space.git.root}.")
-        if changed := theirs.tracked_changes:
-            text = f"Your uncommitted changes are not in the worktree: {listing(changed, 5)}."
-            run.notice(text, "warning")
     case.repro, case.finish = bug.repro or case.repro, bug.finish or case.finish
     case.yes |= bug.yes
     case.add_evidence(bug.evidence)
     if case.evidence:
         run.notice(f"Evidence: {'; '.join(case.evidence)}.")
-    runner = Investigation(space, case, path)
+    plans = map(run.git.inside, (bug.their_plan, run.project / "PLAN.md"))
+    runner = Investigation(space, case, path, [plan for plan in plans if plan])
     runner.save()
     return runner
 
@@ -154,26 +128,21 @@ async def _adopt(runner: Investigation, step: ReproductionStep) -> None:
     if case.reproduction == [step]:
         case.repro = ""
         return
-    if (await space.tree.status()).tracked_changes:
-        raise SetupFault(f"{space.git.root} has uncommitted changes. Commit them and run again.")
-    await refs.detach(space.git, case.base)
-    try:
-        if brought := await named_files.bring_along(space, step.args):
-            space.run.notice(f"Copied into the worktree, since git lacks them: {listing(brought)}.")
-        seen = await runner.replayed([step], True, fixed=False)
-        if is_usable := not (seen.ok or could_not_start(seen, case)):
-            replay.freeze(space, [step])
-    finally:
-        await uninterrupted(refs.switch(space.git, branch_of(case.description)))
-        await space.tree.status()
+    if brought := await named_files.bring_along(space, step.args):
+        space.run.notice(f"Copied into the worktree, since git lacks them: {listing(brought)}.")
+    seen = await runner.replayed([step], True, fixed=False)
     case.repro = ""
-    if not is_usable:
+    if seen.ok or could_not_start(seen, case):
         runner.save()
         what, cure = ("passes", "") if seen.ok else ("cannot start", _CANNOT_START)
         raise _NoReproduction(
             f"--repro {what} on your last commit, so it does not show the bug. Give a command that "
             f"fails for as long as the bug is there.{cure}{replay.printed(seen)}"
         )
+    tip = await space.target.tip()
+    await space.folder.reset(tip, case.base)
+    await replay.freeze(space, [step])
+    await space.folder.reset(tip)
     replay.announce(space, seen)
     case.reproduction, case.trusted, case.symptom = [step], True, str(seen)
     runner.save()

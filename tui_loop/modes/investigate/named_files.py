@@ -6,8 +6,8 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.checks.detect import detect
@@ -15,9 +15,10 @@ from tui_loop.checks.proof import belongs_to_tests
 from tui_loop.crash import entry
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.files import read_text, write_atomic
+from tui_loop.files import read_text
 from tui_loop.modes.investigate.findings import FOLDER, ReproductionStep
 from tui_loop.repo import contents
+from tui_loop.repo.git import Git
 
 _COPIES = "reproduction-named"
 _BORROWED = {FOLDER, ".git", ".venv", "venv", "node_modules", "__pycache__"}
@@ -35,6 +36,7 @@ def named_in(line: str, project: Path) -> list[str]:
         words += [f"{module}.py", f"src/{module}.py", f"{module}/__main__.py"]
     words += [f"{word}.js" for word in re.findall(r"\bnode\s+([\w./-]+)", line)]
     folders = ["", *re.findall(r"\bcd\s+([\w./-]+)", line)]
+    words = [word.removeprefix(f"{project}/") for word in words]
     found: list[Path] = []
     for path in (os.path.normpath(os.path.join(f, word)) for f in folders for word in words):
         if not path.startswith(("/", "../")) and path not in folders:
@@ -45,22 +47,43 @@ def named_in(line: str, project: Path) -> list[str]:
     return sorted({str(name) for name in own if not (project / name).is_symlink()})
 
 
+async def only_in_checkout(run: Run, git: Git, line: str) -> list[str]:
+    """Return the person's uncommitted files that this line, or the frozen reproduction, names.
+
+    `git` is the worktree's. Ignored files are left out, since it has a copy of each anyway.
+    """
+    folder = os.path.relpath(run.project, run.git.root)
+    theirs = set(await contents.unignored_files(run.git, folder=folder))
+    named = [name for name in named_in(line, run.project) if name in theirs]
+    tracked = set(await contents.tracked_files(git))
+    names = dict.fromkeys([*named, *_kept(git)])
+    return [name for name in names if os.path.normpath(f"{folder}/{name}") not in tracked]
+
+
 async def bring_along(space: Workspace, line: str) -> list[str]:
     """Copy in the person's files that the line names and that git lacks, and return them."""
-    theirs, root = space.run.project, space.git.root
-    tracked = {root / path for path in await contents.tracked_files(space.git)}
-    brought = [name for name in named_in(line, theirs) if space.project / name not in tracked]
+    theirs = space.run.project
+    lacking = await only_in_checkout(space.run, space.git, line)
+    brought = [name for name in named_in(line, theirs) if name in lacking]
     for name in brought:
-        _copy(theirs / name, space.project / name)
+        copy = space.project / name
+        _copy(theirs / name, copy)
+        with suppress(UnicodeDecodeError):  # a path in a script must not lead to the checkout
+            copy.write_bytes(space.checks.relocate(copy.read_bytes().decode()).encode())
     return brought
 
 
-def keep_copies(space: Workspace, steps: Iterable[ReproductionStep]) -> None:
-    """Keep the files that these steps name as they are now, out of the sessions' reach."""
+async def keep_copies(space: Workspace, steps: Iterable[ReproductionStep]) -> None:
+    """Keep the files that these steps name as they are now, out of the sessions' reach.
+
+    An ignored file needs no copy: each replay takes it from the checkout, or builds it.
+    """
     copies = space.git.state_dir / _COPIES
     shutil.rmtree(copies, ignore_errors=True)
     lines = (step.args for step in steps if step.action in ("run_cli", "run_gui"))
-    for name in named_in("\n".join(lines), space.project):
+    named = named_in(space.checks.relocate("\n".join(lines)), space.project)
+    unignored = await contents.unignored_files(space.git, folder=str(space.project))
+    for name in set(named).intersection(unignored):
         _copy(space.project / name, copies / name)
 
 
@@ -72,7 +95,7 @@ def _copy(file: Path, target: Path) -> None:
 
 def frozen(space: Workspace) -> list[str]:
     """Return the named files that no fix may change: all but the program that has the bug."""
-    return [name for name in _kept(space) if not _is_the_program(space.run, name)]
+    return [name for name in _kept(space.git) if not _is_the_program(space.run, name)]
 
 
 def guessed_programs(space: Workspace) -> list[str]:
@@ -80,14 +103,14 @@ def guessed_programs(space: Workspace) -> list[str]:
     run, project = space.run, space.run.project
     launch = detect(project, run.config).run or ""
     known = {*frozen(space), *named_in(launch, project)}
-    guessed = [name for name in _kept(space) if name not in known]
+    guessed = [name for name in _kept(space.git) if name not in known]
     if guessed and len(sources := entry.sources(project)) == 1:  # no other file can have the bug
         return [name for name in guessed if name not in sources]
     return guessed
 
 
-def _kept(space: Workspace) -> list[str]:
-    copies = space.git.state_dir / _COPIES
+def _kept(git: Git) -> list[str]:
+    copies = git.state_dir / _COPIES
     return sorted(str(path.relative_to(copies)) for path in copies.rglob("*") if path.is_file())
 
 
@@ -112,21 +135,10 @@ def _is_the_program(run: Run, name: str) -> bool:
     return stands_alone or entry.candidates(project, sources) == [name]
 
 
-@contextmanager
-def frozen_files_restored(space: Workspace) -> Iterator[None]:
-    """While the block runs, put the frozen files back as they were when the reproduction failed."""
-    copies, today = space.git.state_dir / _COPIES, dict[Path, bytes | None]()
-    try:
-        for name in frozen(space):
-            file = space.project / name
-            now = file.read_bytes() if file.is_file() else None
-            if now != (copies / name).read_bytes():
-                today[file] = now
-                _copy(copies / name, file)
-        yield
-    finally:
-        for file, now in today.items():
-            if now is None:
-                file.unlink(missing_ok=True)
-            else:
-                write_atomic(file, now)
+def restore(space: Workspace) -> None:
+    """Put back the frozen files, and those that no commit holds, as they were at first."""
+    copies, unchangeable = space.git.state_dir / _COPIES, frozen(space)
+    for name in _kept(space.git):
+        file = space.project / name
+        if name in unchangeable or space.folder.is_not_work(os.path.relpath(file, space.git.root)):
+            _copy(copies / name, file)

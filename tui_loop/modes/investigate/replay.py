@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import shutil
-import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 
+from tui_loop.checks.detect import detect
 from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
@@ -18,26 +16,31 @@ from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN
 from tui_loop.observe.probe import Observation
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
-from tui_loop.repo import contents
-from tui_loop.repo.status import GitStatus
 from tui_loop.text import last_lines, listing, one_line
 
 _FROZEN = "reproduction"
 
 
 async def replay(
-    attempt: Attempt, steps: Sequence[ReproductionStep], *, trusted: bool
+    attempt: Attempt,
+    steps: Sequence[ReproductionStep],
+    tree: str,
+    *,
+    trusted: bool,
+    is_frozen: bool = False,
 ) -> Observation:
-    """Replay the steps, and return what the first failing one showed, or else the last.
+    """Replay the steps on this tree. Return what the first failing one showed, or else the last.
 
-    It starts afresh, and leaves nothing behind.
+    With `is_frozen`, the reproduction's files are as they were when it first failed.
     """
     space = attempt.job.space
     observer, seen = Observer.of(space), Observation(True, "")
-    await observer.probe.close()
-    async with _leaving_no_trace(space):
+    async with _afresh(space, tree, attempt.job.item):
+        if is_frozen:
+            _thaw(space)
+        await _build(space, attempt.job.item)
         for step in steps:
-            if action := step.parsed():
+            if action := ReproductionStep(step.action, space.checks.relocate(step.args)).parsed():
                 seen = await observer.act(attempt, action, gated=not trusted, is_replay=True)
             else:
                 why = "This is a step of the reproduction. If the bug shows, it failed"
@@ -50,39 +53,36 @@ async def replay(
 
 
 @asynccontextmanager
-async def _leaving_no_trace(space: Workspace) -> AsyncIterator[None]:
-    """After the block, move aside the files that the app wrote.
+async def _afresh(space: Workspace, tree: str, item: str) -> AsyncIterator[None]:
+    """Give the worktree this tree, the person's ignored files and the setup, and nothing else.
 
-    They could make the next replay pass.
+    What a session or an earlier replay has left there could make the reproduction pass.
     """
-    before = await space.tree.status()
+    probe, tip = Observer.of(space).probe, await space.target.tip()
+
+    async def clean_up() -> None:
+        await probe.close()
+        await space.folder.reset(tip)
+
+    await probe.close()
     try:
+        if failure := await space.folder.hold(tip, tree, item):
+            space.run.notice(f"{failure.reason} before the replay.", "warning", item=item)
         yield
     finally:
-        await uninterrupted(_move_aside(space, before))
+        await uninterrupted(clean_up())
 
 
-async def _move_aside(space: Workspace, before: GitStatus) -> None:
-    await Observer.of(space).probe.close()
-    now = await space.tree.status()
-    changed = [path for path in now.tracked_changes if path not in before.tracked_changes]
-    written = [*changed, *(path for path in now.untracked if path not in before.untracked)]
-    if not written:
-        return
-    aside = Path(tempfile.mkdtemp(prefix="replay-", dir=space.run.record.folder))
-    for path in written:
-        if os.path.lexists(space.git.root / path):
-            (aside / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(space.git.root / path, aside / path)
-    if changed:
-        await contents.restore_with_index(space.git, "HEAD", changed)
-    await space.tree.status()
-    space.run.notice(f"What the replay wrote in the worktree was moved to {aside}.")
+async def _build(space: Workspace, item: str) -> None:
+    """Build the program, or the replay would run a copy of the person's last build."""
+    line = detect(space.project, space.run.config).build
+    if line and (failure := await space.checks.run_line(item, line, scope="build")):
+        space.run.notice(f"{failure.reason} before the replay.", "warning", item=item)
 
 
-def freeze(space: Workspace, steps: Sequence[ReproductionStep]) -> None:
+async def freeze(space: Workspace, steps: Sequence[ReproductionStep]) -> None:
     """Keep the reproduction's own files as they are now, so that no session can soften them."""
-    named_files.keep_copies(space, steps)
+    await named_files.keep_copies(space, steps)
     frozen = space.git.state_dir / _FROZEN
     shutil.rmtree(frozen, ignore_errors=True)
     ours = shutil.ignore_patterns(PLAN, FINDINGS, PICTURES, NOTES, "__pycache__")
@@ -105,7 +105,8 @@ def announce(space: Workspace, seen: Observation, item: str = "") -> None:
         )
 
 
-def thaw(space: Workspace) -> None:
+def _thaw(space: Workspace) -> None:
+    named_files.restore(space)
     frozen = space.git.state_dir / _FROZEN
     for path in frozen.rglob("*"):
         if path.is_symlink() or path.is_file():

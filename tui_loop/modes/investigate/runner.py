@@ -12,7 +12,7 @@ from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.investigate import named_files, playbook, replay
+from tui_loop.modes.investigate import playbook, replay
 from tui_loop.modes.investigate.cannot_start import could_not_start
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, ReproductionStep
@@ -31,9 +31,10 @@ _REPLAY = "Replay the reproduction"
 
 
 class Investigation(TaskRunner):
-    def __init__(self, space: Workspace, case: Case, path: Path) -> None:
+    def __init__(self, space: Workspace, case: Case, path: Path, their_plans: list[str]) -> None:
         super().__init__(space, TaskDisplay(space.run))
         self.case = case
+        self.spared = their_plans
         self._path = path
         self._sessions: Sessions | None = None
         space.shared.earlier.extend(case.seen)
@@ -55,11 +56,7 @@ class Investigation(TaskRunner):
             if not self.case.reproduction:
                 raise Stop("There is no reproduction to replay. Give one with --repro.")
             await full_suite(self.space)
-            await self.space.checkpoint()
-            replay.thaw(self.space)
-            with named_files.frozen_files_restored(self.space):
-                seen = await self.replayed(self.case.reproduction, self.case.trusted, fixed=True)
-            await self.space.tree.status()
+            seen = await self.replayed(self.case.reproduction, self.case.trusted, fixed=True)
             self.case.is_proven = seen.ok
             self.save()
             if seen.ok:
@@ -87,14 +84,18 @@ class Investigation(TaskRunner):
     async def replayed(
         self, steps: list[ReproductionStep], trusted: bool, *, fixed: bool
     ) -> Observation:
-        """Replay as a job of its own. It passes if the result is the one that `fixed` predicts."""
+        """Replay as a job of its own, on the `fixed` code or else on the code that has the bug.
+
+        It passes if the result is the one that `fixed` predicts.
+        """
+        code = await self.space.target.tip() if fixed else self.case.base
         results: list[Observation] = []
         label = f"R{self.case.failed_rounds + 1 if fixed else 0}"
         name = f"replay-{label}"
 
         async def step(attempt: Attempt) -> Failure | None:
             try:
-                seen = await replay.replay(attempt, steps, trusted=trusted)
+                seen = await replay.replay(attempt, steps, code, trusted=trusted, is_frozen=fixed)
             except ActionDenied as refused:
                 raise Stop(f"The reproduction was refused. {refused}.") from None
             if seen.ok and fixed and not await self._code_differs():

@@ -35,7 +35,7 @@ def code_among(paths: list[str]) -> list[str]:
 
 def fix_among(space: Workspace, paths: list[str]) -> list[str]:
     """Return the paths whose change could be a fix: no notes, and nothing that is frozen."""
-    frozen = {space.inside(space.project / name) for name in named_files.frozen(space)}
+    frozen = {space.git.inside(space.project / name) for name in named_files.frozen(space)}
     return [path for path in code_among(paths) if path not in frozen]
 
 
@@ -144,7 +144,7 @@ class Sessions:
     async def _keeps_the_reproduction(self, attempt: Attempt) -> Failure | None:
         """Have a change judged if it is to a file that may be either the program or its test."""
         space = self._space
-        guessed = {space.inside(space.project / n) for n in named_files.guessed_programs(space)}
+        guessed = {space.git.inside(space.project / n) for n in named_files.guessed_programs(space)}
         changed = [path for path in attempt.changes.paths if path in guessed]
         if not changed:
             return None
@@ -167,13 +167,13 @@ class Sessions:
         If none was reported, try launching the app.
         """
         run, reported = self._space.run, self.findings.reproduction
-        launch = detect(run.project, run.config).run
+        launch = detect(self._space.project, run.config).run
         if not reported and not launch:
             return Failure("No reproduction was reported", advice=f"Write it to {_FILE}.")
         tried = reported or [ReproductionStep("run_gui", f"`{launch}`")]
-        replay.freeze(self._space, tried)
+        await replay.freeze(self._space, tried)
         try:
-            seen = await replay.replay(attempt, tried, trusted=not reported)
+            seen = await replay.replay(attempt, tried, attempt.work.tree, trusted=not reported)
         except ActionDenied as refused:
             return Failure(f"The reproduction was refused. {refused}", advice="Find another.")
         if seen.ok:

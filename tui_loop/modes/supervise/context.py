@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tui_loop.engine.job.branch import Branch
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
@@ -24,13 +25,13 @@ class SuperviseContext:
     run: Run
     task: SupervisedTask
     space: Workspace
+    branch: Branch
 
     @property
     def entry(self) -> CycleRecord:
         return self.task.entries[-1]
 
     def save(self) -> None:
-        self.task.checks = self.space.checks.fixed
         self.task.save(self.run.git.state_dir)
 
     def move(self, step: CycleStage, news: str = "") -> None:

@@ -6,7 +6,7 @@ a cycle that was cut short. Nobody else works there, and no commit takes it unch
 
 from __future__ import annotations
 
-from functools import partial
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -16,23 +16,16 @@ from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.converge import reported
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Steered
-from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
-from tui_loop.modes.supervise import loops, sessions, timeline
+from tui_loop.modes.supervise import loops, sessions, timeline, worktree
 from tui_loop.modes.supervise.answers import ExecutorReport
 from tui_loop.modes.supervise.context import SuperviseContext
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.controls import Steer
-from tui_loop.repo import patches, refs, shelf
+from tui_loop.repo import patches, refs
 from tui_loop.text import one_line
 
 _MOST_SILENT = 3  # cycles in a row with no report
-
-
-async def uncommitted(space: Workspace) -> list[str]:
-    if space.tree.base is None:
-        return []
-    return (await space.tree.changes(await space.tree.status())).paths
 
 
 class Cycle:
@@ -72,27 +65,33 @@ class Cycle:
     async def _work(self, job: Job) -> Outcome:
         try:
             outcome = await job.run.controls.steerable(job.all_items, self._attempt(job))
-            await self._conclude(outcome)
         except Steered as steered:
-            await self._give_up(steered.control)
-            return Outcome("skipped", failure=Failure(self._entry.failure))
-        finally:
-            job.run.diffs.pop(job.item, None)
+            if not job.has_landed:
+                await self._give_up(job, steered.control)
+                return Outcome("skipped", failure=Failure(self._entry.failure))
+            outcome = Outcome("done")
+        except BaseException:
+            with suppress(Stop, OSError):  # the journal then stays, for the next run
+                await self._leave_work()
+            raise
+        await self._leave_work()
+        await self._conclude(outcome)
         return outcome
 
     async def _attempt(self, job: Job) -> Outcome:
         context, space, entry = self._context, self._context.space, self._entry
-        if context.task.step == "check" and space.tree.base is None:
-            return Outcome("done")  # it had passed, and the run ended before it could say so
-        if space.tree.base is None:
-            await space.begin(job)
-        context.run.diffs[entry.id] = partial(shelf.diff, space.tree)
+        if context.task.step == "execute":
+            await worktree.set_up(space, entry.id)
+        work = await space.begin(job, with_files=True)
         if not entry.base:
-            entry.before = await shelf.snapshot(space.git, await uncommitted(space))
-            entry.base = space.tree.baseline.head
+            entry.base, entry.before = work.base, (await worktree.unfinished(space)).tree
             context.save()
         entry.checks = []
         return await attempt(job)
+
+    async def _leave_work(self) -> None:
+        if work := self._context.space.work:
+            await uninterrupted(work.leave())
 
     def _persons_words(self) -> list[str]:
         entries = self._context.task.entries
@@ -142,18 +141,15 @@ class Cycle:
 
     async def _conclude(self, outcome: Outcome) -> None:
         context, space, entry = self._context, self._context.space, self._entry
-        left = await uncommitted(space)
-        files = await self._changed_files(await shelf.snapshot(space.git, left))
+        left = await worktree.unfinished(space)
+        files = await self._changed_files(left.tree)
         held = outcome.last.changes.held if outcome.last else {}
         entry.files = files | {path: f"is never committed: it {why}" for path, why in held.items()}
         if failure := outcome.failure:
             entry.state, entry.failure, entry.output = "failed", failure.reason, failure.detail
         else:
-            head = space.tree.latest.head
-            entry.state, entry.commit = "done", head if head != entry.base else ""
-        context.move("plan", timeline.outcome(entry, left))
-        if not left and not held:
-            space.end()
+            entry.state, entry.commit = "done", left.base if left.base != entry.base else ""
+        context.move("plan", timeline.outcome(entry, left.changes.paths))
 
     async def _changed_files(self, now: str) -> dict[str, str]:
         git, entry = self._context.space.git, self._entry
@@ -165,14 +161,14 @@ class Cycle:
             for path, lines in changed.items()
         }
 
-    async def _give_up(self, control: Steer) -> None:
+    async def _give_up(self, job: Job, control: Steer) -> None:
         """End a cycle that the person stopped: put its work on a ref, and out of the tree."""
         context, entry = self._context, self._entry
-        if context.task.step == "check" and context.space.tree.base is None:
-            return None  # too late: it is committed
+        if not context.space.work:
+            await context.space.begin(job, with_files=True)
         context.task.step, entry.report = "execute", None
         context.save()
-        if await uninterrupted(abandon(context.space, "stopped")):
+        if await uninterrupted(context.space.abandon("stopped")):
             return context.move("check")
         removed = "All uncommitted work was removed from the tree."
         entry.base = ""

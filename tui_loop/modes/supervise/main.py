@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from msgspec.structs import replace
 
-from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.folders.rounds import check_commit
+from tui_loop.engine.job.branch import Branch, Offer
+from tui_loop.engine.job.starting import set_up_checks, starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.opening import use_an_identity
-from tui_loop.errors import SetupFault, Stop
-from tui_loop.modes.supervise import accounts, branch, loops, sessions, timeline
+from tui_loop.errors import SetupFault
+from tui_loop.modes.supervise import accounts, loops, sessions, timeline, worktree
 from tui_loop.modes.supervise.answers import PlannerDecision
 from tui_loop.modes.supervise.context import SuperviseContext
-from tui_loop.modes.supervise.cycle import Cycle, uncommitted
+from tui_loop.modes.supervise.cycle import Cycle
 from tui_loop.modes.supervise.person import Person
 from tui_loop.modes.supervise.task import LOCK, OVER, CycleRecord, SupervisedTask, folder_of, load
-from tui_loop.process.child import uninterrupted
 from tui_loop.process.watchdog import watched
 from tui_loop.protocol.events import Board, OnBranch, Option, StateChanged
 from tui_loop.records import lock
-from tui_loop.repo import refs, status, worktrees
-from tui_loop.repo.git import Git
+from tui_loop.repo import refs
 from tui_loop.text import clean, listing, one_line, plural, trim
 
 _MOST_REFUSALS = 3
@@ -45,8 +43,7 @@ async def supervise(run: Run, task: SupervisedTask, options: SuperviseOptions) -
     is_new = not task.id
     task = replace(task, id=task.id or run.record.id)
     folder = folder_of(run.git.state_dir, task.id)
-    worktree = worktrees.home_for(run.git) / task.id
-    note = [str(folder / STATUS_AT_DEATH), *status.command_line(Git(worktree))]
+    note = worktree.on_death(run, task)
     # A watchdog holds the lock too, until a killed run's sessions are ended.
     with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor], note):
         task = task if is_new else load(folder)
@@ -59,33 +56,47 @@ async def supervise(run: Run, task: SupervisedTask, options: SuperviseOptions) -
         run.emit(Board(timeline.board(task)))
         run.emit(OnBranch(task.branch))
         try:
-            return await Supervisor(await _set_up(run, task, worktree, is_new), options).run()
+            return await Supervisor(await _set_up(run, task), options).run()
         finally:
             for line in timeline.cost_by_role(task):
                 run.notice(line, summary=True)
 
 
-async def _set_up(run: Run, task: SupervisedTask, worktree: Path, is_new: bool) -> SuperviseContext:
+async def _set_up(run: Run, task: SupervisedTask) -> SuperviseContext:
     await check_agents(run, [task.planner.choice, task.executor.choice])
     await accounts.introduce(run, task)
     await use_an_identity(run)
     if task.step not in OVER and any(cycle.commit for cycle in task.cycles):
         await _require_branch(run, task)
+    branch = Branch(run, task.branch, worktree.path_of(run, task))
     if task.step in OVER:
-        await branch.catch_up(run, task, worktree)
-    space = await workspace_in(run, worktree, task.branch)
+        await _catch_up(run, task, branch)
+    space = await worktree.open_for(run, task, branch)
     run.notice(f"Working on {task.branch}, in {space.project}; approval: {task.approval}.")
-    if is_new:
-        await say_what_is_missing(run, space.git.root)
-    await carry_on(space, folder_of(run.git.state_dir, task.id) / STATUS_AT_DEATH)
-    # Unfinished work may have broken the setup: then it is for the next cycle to mend.
-    if space.tree.base is None:
-        await space.checks.prepare()
-    elif run.config.checks is None:
-        space.checks.fixed = task.checks | space.checks.fixed
-    await starting_checks(space, has_unfinished_work=space.tree.base is not None)
+    await set_up_checks(space)
+    changes = (await worktree.unfinished(space)).changes
+    if changes.paths or changes.held:  # the starting checks may commit, and so reset the worktree
+        names = listing([*changes.paths, *changes.held], 5)
+        run.notice(f"The worktree's uncommitted changes are the task's unfinished work: {names}.")
+        space.checks.memory.take_up(space.clean.checks.commands)
+    else:
+        await starting_checks(space)
     task.messages += run.take_messages()
-    return SuperviseContext(run, task, space)
+    return SuperviseContext(run, task, space, branch)
+
+
+async def _catch_up(run: Run, task: SupervisedTask, branch: Branch) -> None:
+    """Give a task that was merged today's code, for a follow-up."""
+    if not (moved := await branch.catch_up()):
+        return
+    old, tip = moved
+    run.notice(f"{branch.name} was merged, so it goes on from today's code, at {tip[:7]}.")
+    task.news.append(
+        "# The code has changed\n\nThe task's work was merged, and the worktree now has the "
+        f"person's newer commits ({old[:7]}..{tip[:7]}). Read files again before you rely on "
+        "them, and tell the Executor to do so."
+    )
+    task.save(run.git.state_dir)
 
 
 async def _require_branch(run: Run, task: SupervisedTask) -> None:
@@ -120,15 +131,9 @@ class Supervisor:
             task.step = "offer"
         context.run.subscribe(context.note_event)
         with context.run.controls.handled_by(self._person.take):
-            try:
-                while task.step != "finished" or task.messages:
-                    is_work = task.step in ("execute", "check", "verify")
-                    await (context.space.end_wait() if is_work else context.space.start_wait())
-                    self._apply_messages()
-                    await steps[task.step]()
-            finally:  # unfinished work stays in the worktree, where the person may now edit
-                with suppress(Stop, OSError):
-                    await uninterrupted(context.space.start_wait())
+            while task.step != "finished" or task.messages:
+                self._apply_messages()
+                await steps[task.step]()
         commits = plural(sum(bool(cycle.commit) for cycle in task.cycles), "commit")
         return f"The task is done: {plural(len(task.cycles), 'cycle')}, {commits}."
 
@@ -176,7 +181,10 @@ class Supervisor:
             most=self._most_cycles,
             plan_first=self._needs_plan,
         )
-        answer = await sessions.ask(context, task.planner, prompt, PlannerDecision, self._objection)
+        async with worktree.only_read(context.space, task):
+            answer = await sessions.ask(
+                context, task.planner, prompt, PlannerDecision, self._objection
+            )
         if answer.value is None:
             raise context.pause(f"the Planner did not decide. {one_line(answer.problem, 600)}")
         self._note(answer.value)
@@ -246,19 +254,15 @@ class Supervisor:
         context, space, entry = self._context, self._context.space, self._context.entry
         entry.checks = []
         context.show(running=True)
-        left = await uncommitted(space)
-        if space.tree.base is None:
-            await space.checkpoint()  # the person's own edits: what is checked is what is offered
-        elif not left:
-            space.end()
-        failure = await space.checks.set_up(entry.id, left) or await check_all(space, entry.id)
+        left, tip = (await worktree.unfinished(space)).changes.paths, await space.target.tip()
+        failure = await check_commit(space.clean, tip, entry.id)
         if failure:
             entry.failure, entry.output = failure.reason, failure.detail
         elif left:
             entry.failure = f"Work that did not pass is still uncommitted: {listing(left)}"
         else:
             entry.state, self._task.refusals = "done", 0
-            self._task.verified = await refs.commit_id(space.git, self._task.branch)
+            self._task.verified = tip
             return context.move("offer")
         entry.state, self._task.refusals = "failed", self._task.refusals + 1
         context.run.notice(f"'Done' is refused. {entry.failure}.", "warning", item=entry.id)
@@ -268,14 +272,11 @@ class Supervisor:
 
     async def _offer(self) -> None:
         context, space, task = self._context, self._context.space, self._task
-        report = clean(context.entry.text)
+        branch, report = context.branch, clean(context.entry.text)
         context.run.emit(StateChanged("idle"))
         context.run.notice(f"Final report: {report}", item=context.entry.id, summary=True)
-        answer = await self._person.unless_withdrawn(
-            merging.ask_outcome(
-                space, task.branch, given=task.finish, more=[_FOLLOW_UP], why=report
-            )
-        )
+        branch.answer(task.finish)
+        answer = await self._person.unless_withdrawn(branch.ask(more=[_FOLLOW_UP], why=report))
         if answer is None or answer.option == _FOLLOW_UP.id:
             task.messages += [answer.text] if answer and answer.text else []
             return context.save()
@@ -283,20 +284,19 @@ class Supervisor:
         if is_leaving and await refs.commit_id(space.git, task.branch) != task.verified:
             context.run.notice(f"{task.branch} has changed since it was checked; checking again.")
             return context.move("verify")
-        try:
-            fate = await merging.carry_out(space, task.branch, answer.option, task.title, report)
-        except merging.MergeConflict as conflict:
-            await offer_to_resolve(
-                space,
-                conflict,
-                task.text,
-                task.executor.choice,
-                approved=self._may_resolve or (task.yes and task.approval == "auto"),
-                resume_command=task.resume_command,
-            )
+        offer = Offer(
+            title=task.title,
+            report=report,
+            task=task.text,
+            resume_command=task.resume_command,
+            choice=task.executor.choice,
+            may_resolve=self._may_resolve or (task.yes and task.approval == "auto"),
+        )
+        outcome = await branch.finish(space, offer, answer)
+        if outcome == "resolved":
             return context.move("verify")
         task.finish = None
         context.move("finished")
-        if fate in ("merge", "empty") and not task.messages:
-            await remove_worktree(context.run, space.git.root)
+        if outcome in ("merge", "empty") and not task.messages:
+            await branch.remove(keep_branch=True)  # for a follow-up
         return None

@@ -14,7 +14,7 @@ from tui_loop.modes.supervise.answers import ExecutorReport
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import ItemState
 from tui_loop.records import lookup, record, store
-from tui_loop.records.branches import Finish as BranchOutcome
+from tui_loop.records.branches import Finish
 from tui_loop.text import first_line, one_line
 
 FILE = "task.json"  # in the folder of the task's first run, as is its lock
@@ -93,13 +93,13 @@ class SupervisedTask(store.Stored):
     news: list[str] = []  # for the Planner's next turn
     messages: list[str] = []  # from the person, and not yet among the news
     accounts: dict[str, str] = {}  # pinned, by agent
-    checks: dict[str, str] = {}  # as of the last commit; unfinished work cannot take one away
+    before_planning: str = ""  # during the Planner's turn: a commit of the worktree before it
     verified: str = ""  # the commit on which the full checks accepted `done`
     plan_approved: bool = False
     follow_up: bool = False  # reopened, and no instruction has been approved since
     refusals: int = 0  # answers of the Planner in a row that led to nothing
     loops_seen: int = 0  # cycles up to this one have been shown to the person as a loop
-    finish: BranchOutcome | None = None  # --finish, until it is carried out
+    finish: Finish | None = None  # --finish, until it is carried out
     yes: bool = False  # --yes
 
     @property
