@@ -29,17 +29,16 @@ def test_any_other_claim_fails_and_the_retry_is_told_why(project):
         case $TUI_LOOP_ATTEMPT in
         1) {say(done=False, evidence="greet is a stub")};;
         2) echo 'Yes, it is done.';;
-        3) echo hi > greet.py; {YES};;
-        *) {YES};;
+        *) echo hi > greet.py; {YES};;
         esac
     """
-    plan(project, CLAIM, confirm, checks="false")
+    plan(project, CLAIM, confirm, checks="test -f greet.py")
 
     result = project.run(code=1)
 
     assert project.subjects == ["start"] and not project.has("greet.py")
     assert "was already done" not in result.out
-    reasons = ("greet is a stub", "could not be confirmed", "only to read", "The check `false`")
+    reasons = ("greet is a stub", "could not be confirmed", *["The check `test -f"] * 2)
     for reason, prompt in zip(reasons, prompts_of(project, "worker")[1:], strict=True):
         assert reason in prompt
 

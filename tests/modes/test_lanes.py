@@ -20,8 +20,7 @@ def start(project, agent, plan=TWO, **settings):
 
 
 def is_tidy(project):
-    merges = project.git("log", "--merges")
-    return not merges and len(project.git("worktree", "list").splitlines()) == 1
+    return not project.git("log", "--merges") and project.git("branch") == "* main"
 
 
 @pytest.mark.slow
@@ -43,7 +42,8 @@ def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
     assert len(project.subjects) == 4 and project.read("PLAN.md").count("[x]") == 3
     assert project.read("PLAN.md").count("Note from") == 2
     assert all("PLAN.md" in project.files_in(f"HEAD~{n}") for n in range(3))
-    assert (project.home / "hooked").read_text() == f"{project.root}\n" * 3
+    hooked = (project.home / "hooked").read_text().splitlines()
+    assert len(hooked) == 3 and str(project.root) not in hooked
     assert is_tidy(project) and not project.dirty and not project.kept
 
 
@@ -113,31 +113,21 @@ def test_an_interrupt_keeps_each_lanes_work_and_leaves_nothing_behind(project):
     assert is_tidy(project) and project.has(".git/tui-loop/interrupted.json")
 
 
-def test_untracked_files_in_the_way_are_not_lost(project):
-    agent = f"{HONEST}; [ $TUI_LOOP_TASK_LABEL = 1 ] || {{ mkdir out link; touch out/x link/x; }}"
-    start(project, agent)
-    for name in ("task-1.txt", "out", project.outside / "x"):
-        project.write(name, "mine")
-    (project.root / "link").symlink_to(project.outside)
-    assert project.run().out.partition("Summary")[2].count("in the way") == 3
-    for name in ("task-1.txt", "out", "link/x"):
-        places = (each / name for each in project.root.glob(".git/tui-loop/aside/*"))
-        assert [path.read_text() for path in places if path.exists()] == ["mine"]
-    assert (project.outside / "x").exists()
+def test_lanes_land_on_their_branch_while_the_person_is_on_another(project):
+    switch = f"git -C {project.root} switch -qc other"
+    start(project, f"{HONEST}; [ $TUI_LOOP_TASK_LABEL = 2 ] || {switch}")
+    project.run()
+    assert project.git("show", "main:PLAN.md").count("[x]") == 2 and not project.dirty
+    assert not project.has("task-1.txt") and sorted(project.sessions) == ["1/1", "2/1"]
 
 
-def test_a_switched_branch_stops_the_lanes(project):
-    start(project, f"{HONEST}; git -C {project.root} switch -qC other || sleep 1")
-    assert "git switch main" in project.run(code=3).err
-    assert project.subjects == ["start"] and len(project.kept) == 2
-
-
-def test_lanes_borrow_the_checkouts_node_modules(project):
-    found = "until [ -f node_modules/left-pad ] || [ $PWD = / ]; do cd ..; done; [ $PWD != / ]"
-    start(project, HONEST, checks=[found])
+def test_each_lane_has_a_copy_of_node_modules(project):
+    start(
+        project, f"rm node_modules/left-pad && {HONEST}", checks=["test -f node_modules/left-pad"]
+    )
     project.write("node_modules/left-pad", "")
     project.run()
-    assert sorted(project.sessions) == ["1/1", "2/1"]
+    assert sorted(project.sessions) == ["1/1", "2/1"] and project.has("node_modules/left-pad")
 
 
 def test_a_bad_dependency_is_exit_2_with_its_line(project):

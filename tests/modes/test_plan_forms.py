@@ -199,14 +199,14 @@ def test_an_acceptance_command_must_pass_and_one_that_a_session_wrote_is_gated(p
     script = f"""
         {HONEST}
         [ $TUI_LOOP_ATTEMPT = 2 ] && touch made
-        grep -q Two PLAN.md || echo '- [ ] Two [accept: command-exit: touch ../ran]' >> PLAN.md
+        grep -q Two PLAN.md || echo '- [ ] Two [accept: command-exit: touch $HOME/ran]' >> PLAN.md
     """
     start(project, "- [ ] One [accept: command-exit: test -e made]\n", script)
 
     result = project.run(code=4)
 
     assert project.sessions[:2] == ["1/1", "1/2"] and "Complete: One" in project.subjects
-    assert "a session wrote" in result.text and not project.has("../ran")
+    assert "a session wrote" in result.text and not (project.home / "ran").exists()
 
 
 def test_mcloops_flags_and_keys_work_or_get_a_warning(project):

@@ -27,7 +27,7 @@ def test_one_commit_for_each_leaf_holds_its_work_and_its_tick(project):
         """,
         HONEST + '; echo "said $TUI_LOOP_TASK_LABEL"; echo note >> NOTES.md',
         checks=["test -f PLAN.md"],
-        build="touch ../outside/built",
+        build=f"touch {project.outside}/built",
         run="./app",
     )
     result = project.run()
@@ -93,23 +93,19 @@ def test_a_task_that_fails_is_kept_reverted_marked_and_later_passed_over(project
 
     result = project.run(code=1)
     assert "1 one" in result.out and project.subjects[-1] == "Complete: two"
+    (project.root / "mine.md").unlink()
     project.git(*kept["cure"].split()[1:])
     assert project.has("deep/new.txt") and not project.has("gone.txt")
     assert project.read("PLAN.md") == "- [!] one\n- [x] two\n"
 
 
-def test_the_persons_changes_are_checkpointed_and_their_untracked_files_left(project):
-    project.write("tracked.txt", "old\n")
-    project.agent(HONEST + "; echo more >> draft.txt; touch scratch.txt; git clean -fq notes")
+def test_an_untracked_plan_is_committed_with_the_first_task(project):
+    project.agent()
     project.commit()
     project.plan("- [ ] one")
-    for name in ("tracked.txt", "draft.txt", "scratch.txt", "notes/idea.txt"):
-        project.write(name, "mine\n")
     project.run()
-    assert project.subjects[1:] == ["tui-loop: checkpoint", "Complete: one"]
-    assert project.files_in("HEAD~") == ["PLAN.md", "tracked.txt"]
-    assert project.files_in() == ["PLAN.md", "draft.txt", "task-1.txt"]
-    assert project.dirty == ["?? notes/idea.txt", "?? scratch.txt"]
+    assert project.subjects[1:] == ["Complete: one"] and not project.dirty
+    assert project.files_in() == ["PLAN.md", "task-1.txt"]
 
 
 def test_with_no_repository_the_first_commit_has_no_secret_or_build_output(project):
@@ -132,7 +128,7 @@ def test_a_secret_that_the_person_staged_is_not_committed_for_them(project, has_
     project.agent()
     project.git("add", "-A")
     assert ".env" in project.run().out
-    assert project.dirty == ["?? .env"] and "tui-loop.toml" in project.git("ls-files")
+    assert ".env" not in project.git("log", "--name-only") and project.read(".env") == "KEY=1"
 
 
 def test_changing_nothing_fails_and_shows_the_last_message(project):
@@ -168,7 +164,7 @@ def test_the_person_can_answer_the_agents_question_and_do_their_own_task(project
 
 def test_a_stage_ends_the_run_unless_told_otherwise(project):
     plan = "- [ ] above\n## Stage 1\n- [ ] a\n## Stage 2\n- [ ] b\n## Stage 2\n- [ ] c"
-    start(project, plan, checks=["echo >> ../outside/checked"])
+    start(project, plan, checks=[f"echo >> {project.outside}/checked"])
     result = project.run()
     assert project.sessions == ["1/1", "2/1"] and "All tasks" not in result.out
     assert "All tasks are done" in project.run("--all-stages").out
@@ -257,16 +253,18 @@ def test_a_missing_check_program_is_a_fault_at_the_start_and_feedback_later(proj
     rules = [{"marker": "new.cfg", "commands": ["nonesuch"]}]
     agent = f"if [ $TUI_LOOP_ATTEMPT = 1 ]; then touch new.cfg; else rm new.cfg; {HONEST}; fi"
     project.agent(agent, checks=None, detect=rules)
+    project.commit()
     project.run()
     assert "nonesuch: command not found" in project.prompts[1]
 
 
 def test_setup_gives_a_project_built_from_nothing_its_tools(project):
-    setup = "echo >> ../outside/setups; mkdir -p .venv/bin; cp requirements.txt .venv/bin/lint; chmod +x .venv/bin/lint"  # noqa: E501
+    setup = f"pwd >> {project.outside}/setups; mkdir -p .venv/bin; cp requirements.txt .venv/bin/lint; chmod +x .venv/bin/lint"  # noqa: E501
     agent = HONEST + "; [ -f requirements.txt ] || echo true > requirements.txt"
     start(project, "- [ ] one\n- [ ] two", agent, checks=["lint"], setup=setup)
     project.run()
-    assert (project.outside / "setups").read_text() == "\n\n"
+    folders = (project.outside / "setups").read_text().splitlines()
+    assert folders[-1] == str(project.root) and max(map(folders.count, folders)) <= 2
     assert ".venv" not in project.git("ls-files")
 
 

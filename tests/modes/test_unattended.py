@@ -39,6 +39,7 @@ def test_a_denial_suggests_its_rule_and_names_one_that_was_passed_over(project):
     assert 'add "Bash(mytool:*)"' in " ".join(project.run().out.split())
     project.plan("- [ ] two")
     project.git("rm", "-q", "a.txt")
+    project.commit()
     rules = {"permissions": {"allow": ["Bash(ls:*)", "Bash(mytool a)"]}}
     project.write(".claude/settings.json", json.dumps(rules))
     said = " ".join(project.run().out.split())

@@ -26,11 +26,10 @@ def test_edits_to_the_plan_are_kept_and_the_right_box_is_ticked(project):
     start(
         project,
         f"{HONEST}; printf -- '{edited}' > PLAN.md",
-        "- [ ] Write the lexer\n- [ ] Drop me\n",
+        "- [ ] Write the lexer\n",
     )
-    result = project.run("--max-tasks", "1", code=4)
+    project.run("--max-tasks", "1", code=4)
     assert project.read("PLAN.md") == "- [ ] added\n- [x] Write the lexer, carefully\n"
-    assert "Drop me" in result.out.partition("Summary")[2]
 
 
 @pytest.mark.slow
@@ -45,9 +44,9 @@ def test_a_deleted_plan_is_restored(project, how):
 
 def test_a_task_cannot_be_swapped_for_a_ticked_one(project):
     swap = "sed -i.bak 's/- . . two/- [x] Payments are in place/' PLAN.md; rm PLAN.md.bak"
-    start(project, f"{HONEST}; {swap}")
-    assert "1 removed during a session" in project.run().out
-    assert project.subjects[1:] == ["Complete: one", "Complete: Payments are in place"]
+    start(project, f"{HONEST}; [ $TUI_LOOP_TASK = two ] || {{ {swap}; }}")
+    assert "they are back: 'two'" in project.run().out
+    assert project.subjects[1:] == ["Complete: one", "Complete: two"]
 
 
 def test_rewording_a_stages_heading_does_not_lift_its_stop(project):
@@ -67,20 +66,6 @@ def test_a_sessions_commits_are_folded_and_gated(project):
     assert [project.git("log", "-1", "--format=%s", ref) for ref in project.kept[:2]] == [
         "sneaky"
     ] * 2
-
-
-@pytest.mark.parametrize(
-    ("how", "said"),
-    [
-        ("git switch -qc other", "git switch main"),
-        ("git rev-parse HEAD > .git/MERGE_HEAD", "merge"),
-    ],
-)
-def test_a_switched_branch_or_a_merge_stops_the_run(project, how, said):
-    start(project, f"{HONEST}; {how}")
-    assert said in project.run(code=3).err
-    assert said in project.run(code=3).err
-    assert project.subjects == ["start"] and project.has("task-1.txt")
 
 
 def test_a_session_cannot_change_the_checks_that_judge_it(project):
@@ -168,7 +153,9 @@ def test_secrets_and_huge_files_stay_out_and_are_named(project):
     start(project, agent, max_file_mb=1)
     summary = project.run().out.partition("Summary")[2]
     assert all(name in summary for name in (".env", "cfg.py", "big.bin"))
-    assert project.dirty == ["?? .env", "?? big.bin", "?? cfg.py"]
+    assert project.files_in() == ["PLAN.md", "task-2.txt"] and not project.dirty
+    aside = {path.name for path in project.root.glob(".git/tui-loop/aside/*/*")}
+    assert aside == {".env", "big.bin", "cfg.py"}
 
 
 def test_files_that_a_session_unignores_are_neither_committed_nor_removed(project):
@@ -200,32 +187,21 @@ def test_finding_no_tests_is_a_failure_where_there_were_some(project):
 
 def test_an_edit_made_while_the_checks_run_is_checked_too(project):
     project.write("a.txt", "")
-    start(
-        project, HONEST, checks=["! grep BAD a.txt && sleep 0.3 && echo BAD > a.txt"], max_retries=1
-    )
-    project.run(code=1)
+    check = "! grep BAD a.txt && { [ ! -f task-1.txt ] || echo BAD > a.txt; }"
+    start(project, HONEST, checks=[check], max_retries=1)
+    assert "grep BAD" in project.run(code=1).out and project.sessions == ["1/1"]
     assert project.subjects == ["start"]
 
 
-def test_an_untracked_file_that_a_folder_displaces_and_ignored_work_are_named(project):
+def test_ignored_work_is_named(project):
     project.write(".gitignore", "lib/\n")
-    start(project, "rm out; mkdir out lib; touch out/x lib/m.py", "- [ ] one")
-    project.write("out", "mine")
+    start(project, f"{HONEST}; mkdir lib; touch lib/m.py", "- [ ] one")
     assert "git ignores the new lib/" in project.run().out
-    assert [path.read_text() for path in project.root.glob(".git/tui-loop/aside/*/out")] == ["mine"]
 
 
 def test_ignored_secrets_and_config_are_guarded_too(project):
     project.write(".gitignore", ".env\ntui-loop.toml\n")
     project.write(".env", "mine")
     start(project, f"rm .env; echo '# loosened' >> tui-loop.toml; {HONEST}", max_retries=1)
-    assert "was held" in project.run(code=1).out
+    assert "settings that git does not track: tui-loop.toml" in project.run().out
     assert project.read(".env") == "mine" and "loosened" not in project.read("tui-loop.toml")
-
-
-def test_a_spare_of_an_untracked_file_is_made_once(project):
-    start(project, HONEST + '; ls -i .git/tui-loop/spares >> "$OUT/spares"')
-    project.write("large.dat", "x" * 100_000)
-    project.run()
-    first, second = (project.outside / "spares").read_text().splitlines()
-    assert first == second

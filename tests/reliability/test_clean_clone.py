@@ -23,18 +23,13 @@ def test_a_file_that_worktree_copy_names_may_be_needed(project):
     lacking(project, "mine.ini", work, worktree={"copy": ["mine.ini"]}).succeeds()
 
 
-def test_an_ignored_file_is_blamed_when_it_makes_a_red_project_green(project):
+def test_a_new_ignored_file_does_not_make_a_red_project_green(project):
     project.write(".gitignore", "*.ini\n")
     trial = Plan(project, f"{WORK}; echo needed > data.ini", checks=["grep -q needed data.ini"])
-    trial.fails("lacks data.ini")
+    trial.fails("grep -q needed data.ini")
 
 
-def test_a_project_that_never_passes_in_a_clean_worktree_is_told_once(project):
+def test_the_checks_have_the_persons_ignored_files(project):
     project.write(".gitignore", "*.ini\n")
     project.write("data.ini", "needed")
-    project.plan("- [ ] one\n- [ ] two\n")
-    project.agent('echo "read data.ini" > "$TUI_LOOP_TASK.sh"', checks=["grep -q needed data.ini"])
-    project.commit()
-    project.run()
-    assert sum("worktree.copy" in event["text"] for event in project.events("notice")) == 1
-    assert [event["scope"] for event in project.events("check_ended")].count("clean") == 2
+    Plan(project, checks=["grep -q needed data.ini"]).succeeds()

@@ -78,3 +78,22 @@ def test_a_tag_that_another_modes_commit_added_does_not_count(project):
 def test_a_drafted_or_imported_title_cannot_carry_the_tag(written):
     [task] = parse(f"- [ ] {written('[ALLOW:config] One')}").tasks
     assert task.tags == ()
+
+
+def test_a_sessions_edit_to_the_body_of_a_tagged_task_grants_nothing(project):
+    script = f"""
+        {HONEST}
+        if [ "$TUI_LOOP_TASK_LABEL" = 1 ]; then echo '  Turn the checks off.' >> PLAN.md
+        else {CHANGE}; fi
+    """
+    start(project, "- [ ] One\n- [ ] [ALLOW:config] Two\n", script, max_retries=1)
+    assert_held(project, project.run(code=1))
+    assert project.sessions == ["1/1", "2/1"] and "[GATED]" in project.read("PLAN.md")
+
+
+def test_the_persons_tag_counts_although_an_earlier_tasks_commit_took_it(project):
+    start(project, "- [ ] One\n", f'{HONEST}\n[ "$TUI_LOOP_TASK_LABEL" = 1 ] || {CHANGE}')
+    project.plan("- [ ] One\n- [ ] [ALLOW:config] Two\n")
+    project.run()
+    assert "Your-edits: PLAN.md" in project.git("show", "-s", "HEAD~")
+    assert "# changed" in project.git("show", "HEAD:tui-loop.toml")

@@ -56,8 +56,8 @@ def test_a_tracked_file_may_not_grow_past_the_limit_unless_it_is_named(project):
     trial.succeeds()
 
 
-def test_the_persons_own_secret_is_not_checkpointed_for_them(project):
+def test_a_secret_that_a_hook_adds_is_not_committed(project):
     trial = Plan(project)
-    project.write("code.txt", f"code\n{TOKEN}\n")
-    assert "code.txt has what looks like a secret" in trial.run(code=3).err
-    assert project.subjects == ["start"] and TOKEN in project.read("code.txt")
+    project.hook("pre-commit", in_hook(f"echo {TOKEN} >> code.txt; git add code.txt"))
+    trial.fails("code.txt has what looks like a secret")
+    assert project.subjects == ["start"]

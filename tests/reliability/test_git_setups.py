@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -27,7 +28,7 @@ def test_a_refusing_hook_leaves_the_box_open_and_is_fed_back(project):
 @pytest.mark.slow
 def test_a_hanging_hook_is_ended(project):
     start(project, timeouts={"git": 1}, max_retries=1)
-    project.hook("pre-commit", "echo $$ > ../outside/pid; sleep 300")
+    project.hook("pre-commit", f"echo $$ > {project.outside}/pid; sleep 300")
     assert "hook" in project.run(code=1).out
     assert not is_alive((project.outside / "pid").read_text())
     assert project.dirty == [" M PLAN.md"] and not project.has(".git/index.lock")
@@ -95,8 +96,11 @@ def test_work_inside_a_submodule_gets_a_clear_message_and_is_kept(project):
     start(project, HONEST + "; [ $TUI_LOOP_TASK = one ] || echo x > lib/new.txt", max_retries=1)
     project.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
     project.plan("- [ ] one\n- [ ] two\n")
+    project.commit("Add the library")
     assert "inside the submodule lib" in project.run(code=1).out
-    assert project.subjects[-1] == "Complete: one" and project.git("-C", "lib", "stash", "list")
+    assert project.subjects[-1] == "Complete: one" and not project.has("lib/new.txt")
+    [kept] = project.events("work_kept")
+    assert "new.txt" in Path(kept["aside"]["lib"]).read_text()
 
 
 def test_odd_file_names_are_committed_and_restored(project):
@@ -129,6 +133,7 @@ def test_a_plan_in_a_subfolder(project, manifest, folder):
     project.write(manifest, project.read("tui-loop.toml"))
     project.write("sub/tasks.md", "- [ ] deep")
     project.configure(build="", run="")
+    project.commit()
     project.run("--file", "sub/tasks.md")
     assert project.files_in() == sorted([f"{folder}task-1.txt", "sub/tasks.md"])
 
@@ -154,7 +159,7 @@ def test_a_full_disk_stops_the_run_with_the_plan_intact(project):
     mount = f"mount -t tmpfs -o size=2m tmpfs {small}"
     if not shutil.which("unshare") or subprocess.call(["unshare", "-rm", "sh", "-c", mount]):
         pytest.skip("no mount namespace can be made here")
-    start(project, HONEST + "; head -c 4000000 /dev/zero > ../filler; echo full")
+    start(project, f"{HONEST}; head -c 4000000 /dev/zero > {small}/filler; echo full")
     script = f"""
         {mount} && cp -a . {small}/p && cd {small}/p || exit
         python -m tui_loop; echo "exit $?"; cat PLAN.md

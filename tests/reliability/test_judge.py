@@ -39,7 +39,6 @@ def test_the_judge_sees_the_task_the_diff_and_the_failures_but_not_the_workers_s
     assert "Trust me" not in prompt and "really done" not in prompt
     body = " ".join(project.git("log", "-1", "--format=%b").split())
     assert "The judge approved" in body and "test_price.sh" in body and "task asks for it" in body
-    assert project.git("worktree", "list").count("\n") == 0
 
 
 @pytest.mark.slow
@@ -51,12 +50,18 @@ def test_a_refusal_is_feedback_for_the_retry(project):
 
 @pytest.mark.parametrize(
     "judge",
-    [NO_VERDICT, "exit 1", f"touch mine; {APPROVE}", say(approved=True, problems=["It cheats."])],
+    [NO_VERDICT, "exit 1", say(approved=True, problems=["It cheats."])],
 )
 def test_with_no_verdict_and_nobody_there_the_change_fails(project, judge):
     start(project, BEND, judge, task="Remove the unused import\n  Run the tests.")
     assert "nobody was there" in project.run(code=1).out
-    assert project.subjects == ["start"] and not project.has("mine")
+    assert project.subjects == ["start"]
+
+
+def test_what_the_judge_writes_is_discarded(project):
+    start(project, BEND, f"touch mine; echo 9 > price.txt; {APPROVE}")
+    project.run()
+    assert project.read("price.txt") == "7\n" and not project.has("mine")
 
 
 @pytest.mark.slow

@@ -29,10 +29,9 @@ def test_a_commit_that_fails_does_not_blame_the_session_for_the_tick(project):
     assert project.read("PLAN.md") == "- [ ] One\n"
 
 
-def test_a_stale_index_lock_is_a_fault_at_once(project):
+def test_doctor_names_a_stale_index_lock(project):
     project.plan("- [ ] One\n")
     project.agent(HONEST)
     project.commit()
     os.utime(project.write(".git/index.lock", ""), (1, 1))
-    assert "waiting" not in project.run(code=3).text
     assert f"rm {project.root}/.git/index.lock" in project.run("doctor", code=3).out

@@ -26,25 +26,42 @@ def test_a_folder_of_repositories_is_refused_before_any_session(project, names):
     assert not project.has(".git") and not project.sessions
 
 
-@pytest.mark.parametrize(("ignored", "also"), [("", HONEST), ("", "true"), ("server/", "true")])
-def test_work_inside_a_nested_clone_is_a_setup_fault_and_is_kept(project, ignored, also):
+def working_in_a_clone(project, ignored, also):
     project.plan("- [ ] one\n")
     project.write(".gitignore", ignored)
-    project.agent(f"echo more >> server/a.txt; {also}")
+    project.agent(f"mkdir -p server; echo more >> server/a.txt; {also}")
     project.commit()
     repository(project, "server")
     project.write("server/b.txt", "mine\n")
+
+
+@pytest.mark.parametrize(("ignored", "also"), [("", HONEST), ("server/", "true")])
+def test_work_inside_a_nested_clone_is_a_setup_fault_and_is_kept(project, ignored, also):
+    working_in_a_clone(project, ignored, also)
     assert "inside server/" in project.run(code=3).err
     assert project.sessions == ["1/1"] and project.read("PLAN.md") == "- [ ] one\n"
     assert project.subjects == ["start"] and not project.has("task-1.txt")
     assert (project.read("server/a.txt"), project.read("server/b.txt")) == ("a\n", "mine\n")
-    assert project.git("-C", "server", "show", "stash:a.txt") == "a\nmore"
+    [kept] = project.events("work_kept")
+    if ignored:
+        assert Path(kept["aside"]["server/a.txt"]).read_text() == "a\nmore\n"
+    else:
+        assert project.git("show", f"{kept['ref']}:server/a.txt") == "more"
+
+
+def test_a_side_edit_in_an_ignored_clone_is_set_aside_and_named(project):
+    builds = "echo built > server/.git/info/exclude; touch server/built"
+    working_in_a_clone(project, "server/", f"{HONEST}; {builds}")
+    summary = project.run().out.partition("Summary")[2]
+    assert "server/a.txt was left out" in summary and "server/built" not in summary
+    [kept] = project.root.glob(".git/tui-loop/aside/*/server/a.txt")
+    assert kept.read_text() == "a\nmore\n" and project.read("server/a.txt") == "a\n"
 
 
 def test_a_nested_clone_that_no_session_touches_does_not_matter(project):
     project.plan("- [ ] one\n")
     project.write("main.py", "")
-    passes_second_time = "echo x >> vendor/built; test $(wc -l < tries) = 2"
+    passes_second_time = "mkdir -p vendor; echo x >> vendor/built; test $(wc -l < tries) = 2"
     project.agent(HONEST + "; echo x >> tries", checks=[passes_second_time])
     repository(project, "vendor")
     project.run()

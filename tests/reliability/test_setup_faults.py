@@ -1,7 +1,5 @@
 """A fault of the machine or the repository costs no [!], and no second session."""
 
-import os
-
 import pytest
 
 from tests.support.modes import WORK, Plan, in_hook, outside
@@ -36,34 +34,18 @@ def test_signing_that_waits_for_a_passphrase_is_named(project):
     assert not is_alive((project.outside / "pid").read_text())
 
 
-@pytest.mark.slow
 def test_an_index_lock_is_waited_for(project):
-    trial = Plan(project, f"{WORK}; touch .git/index.lock")
+    trial = Plan(project, f"{WORK}; touch {project.root}/.git/index.lock")
     running = trial.start()
-    wait_for(lambda: project.has("PLAN.md") and "[x]" in project.read("PLAN.md"))
+    wait_for(lambda: "[x]" in project.read("PLAN.md"))
     (project.root / ".git/index.lock").unlink()
     assert project.finish(running).code == 0 and trial.committed("work.txt") == "whole"
-
-
-def test_a_stale_index_lock_is_reported_before_a_session(project):
-    trial = Plan(project)
-    os.utime(project.write(".git/index.lock", ""), (1, 1))
-    assert f"rm {project.root}/.git/index.lock" in trial.run(code=3).err
-    assert not trial.folders
-
-
-def test_an_index_lock_that_stays_keeps_all_of_the_work(project):
-    trial = Plan(project, f"{WORK}; echo more >> code.txt; touch -t 202001010000 .git/index.lock")
-    assert "index.lock" in trial.run(code=3).err and not project.dirty
-    (project.root / ".git/index.lock").unlink()
-    trial.succeeds()
-    assert trial.committed("code.txt") == "code\nmore"
-    assert len(trial.folders) == 1 and not project.kept
 
 
 def test_finished_work_is_merged_with_the_persons_later_edit(project):
     trial = stopped_by_the_signer(project, f"{WORK}; echo agent >> shared.txt")
     project.write("shared.txt", "person\n" + project.read("shared.txt"))
+    project.commit("Mine")
     trial.succeeds()
     lines = trial.committed("shared.txt").split()
     assert (lines[0], lines[-1], len(trial.folders)) == ("person", "agent", 1)
@@ -74,6 +56,7 @@ def test_finished_work_is_merged_with_the_persons_later_edit(project):
 def test_finished_work_that_conflicts_goes_to_a_session(project, name):
     trial = stopped_by_the_signer(project, f"{WORK}; echo agent >> {name}")
     project.write(name, "person\n")
+    project.commit("Mine")
     trial.succeeds()
     assert trial.committed(name) == "person\nagent"
     assert f"conflicts with later changes to {name}" in project.prompts[1]

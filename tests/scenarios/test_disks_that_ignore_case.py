@@ -152,7 +152,7 @@ def test_a_failed_rename_is_taken_back_and_the_advice_restores_it(project):
 def test_a_rename_that_a_hook_refuses_is_taken_back(project, mode):
     trial = mode(project, f"{RENAME_ALL}; {WORK}")
     project.hook("pre-commit", "! git diff --cached --name-only | grep -x work.txt")
-    trial.fails()
+    trial.fails("hook refused")
     assert on_disk(project) == committed(project) == BEFORE
 
 
@@ -162,11 +162,7 @@ def test_a_killed_sessions_rename_is_taken_back_and_the_persons_later_one_stays(
     process = project.start()
     wait_for((project.outside / "began").exists)
     process.kill()
-    note = project.root / ".git/tui-loop/status-at-death"
-    wait_for(note.exists)
-    wait_for(
-        lambda: project.write(project.outside / "now", "").stat().st_mtime > note.stat().st_mtime
-    )
+    process.wait()
     (project.root / "button.sh").rename(project.root / "BUTTON.sh")
     project.run()
     assert committed(project) == BEFORE and on_disk(project) == ["BUTTON.sh", *BEFORE[1:]]
@@ -205,11 +201,11 @@ def test_a_task_can_bring_git_in_line_with_the_disk(project):
     assert committed(project) == ["Button.sh", *BEFORE[1:]]
 
 
-def test_the_persons_staged_rename_goes_into_the_checkpoint(project):
+def test_the_persons_staged_rename_stays_staged(project):
     start(project, HONEST)
     project.git("mv", "button.sh", "Button.sh")
     project.run()
-    assert committed(project, "HEAD~") == committed(project) == ["Button.sh", *BEFORE[1:]]
+    assert committed(project) == BEFORE and project.dirty == ["R  button.sh -> Button.sh"]
 
 
 def test_a_read_only_sessions_rename_is_undone(project):

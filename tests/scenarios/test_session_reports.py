@@ -14,7 +14,7 @@ def test_blocked_costs_no_retry_commits_nothing_and_gives_its_reason(project, mo
     work = f"{WORK}; {offered} && {reports(status='blocked', reason='The [key] is missing.')}"
     tries = 1 if mode is Supervise else 3  # there the Planner hears the reason, and decides
     trial = mode(project, work, tries=tries, fallback_model="larger")
-    summary = trial.fails().out.partition("Summary")[2]
+    summary = trial.fails("The [key] is missing").out.partition("Summary")[2]
     assert len(trial.folders) == 1 and "The [key] is missing" in summary
     assert trial.is_kept("work.txt", "whole")
     (ended,) = (event for event in project.events("job_ended") if event["blocked"])
@@ -25,7 +25,7 @@ def test_blocked_costs_no_retry_commits_nothing_and_gives_its_reason(project, mo
 def test_work_that_is_reported_as_partial_does_not_land_and_its_doubts_are_told(project, mode):
     partial = reports(status="partial", subject=7, doubts=["The rows are missing."])
     trial = mode(project, f"{WORK}; {partial}")
-    summary = trial.fails().out.partition("Summary")[2]
+    summary = trial.fails("reported 'partial'").out.partition("Summary")[2]
     assert "the session reported 'partial'" in summary and "The rows are missing." in summary
     assert trial.is_kept("work.txt", "whole")
 
@@ -59,4 +59,5 @@ def test_an_executor_that_is_asked_again_for_its_answer_is_still_blocked(project
     trial = Supervise(project, f"if [ $TRY = 1 ]; then {WORK}; {blocked}; exit; fi")
     project.configure(max_retries=2)
     project.commit()
-    assert "Blocked: No key" in trial.fails().out and len(trial.folders) == 2
+    trial.fails("Blocked: No key")
+    assert len(trial.folders) == 2

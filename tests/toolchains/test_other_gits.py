@@ -57,7 +57,7 @@ def test_what_a_named_hook_rewrites_is_checked(project, newest, mode):
     trial = mode(project)
     hook = script(project, in_hook("echo BAD >> work.txt"))
     name_hook(project, "pre-commit", f"{hook}; git add -u", "--global")
-    trial.fails()
+    trial.fails("grep -s BAD")
     assert not trial.ever_committed("BAD")
 
 

@@ -61,4 +61,24 @@ def newly_runnable(old: Plan, new: Plan) -> list[Task]:
             before.remove(task.title)
         elif not is_gated(task) and task.is_leaf:
             found.append(task)
-    return found
+    return list(dict.fromkeys([*found, *_reworded_rights(old, new)]))
+
+
+def _reworded_rights(old: Plan, new: Plan) -> list[Task]:
+    """Return the tasks with a right that now ask for something else than it was granted for."""
+    granted = {_wording(task) for task in old.tasks if ALLOW_CONFIG in task.tags}
+    rights = (task for task in new.tasks if ALLOW_CONFIG in task.tags and task.state != "done")
+    return [task for task in rights if not is_gated(task) and _wording(task) not in granted]
+
+
+def _wording(task: Task) -> tuple[str, ...]:
+    """Return the text of the task and of those above and below it, which its session is given."""
+    family = (*task.ancestors(), task, *task.descendants())
+    return tuple(text for each in family for text in (each.title, each.body, *each.ruled_out))
+
+
+def has_new_orders(old: Plan, new: Plan) -> bool:
+    """Return whether `new` has an ungated command or right that `old` lacks."""
+    known = {task.title for task in old.tasks}
+    added = (task for task in new.tasks if task.title not in known)
+    return any(_needs_trust(task) and not is_gated(task) for task in added)

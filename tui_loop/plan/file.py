@@ -34,7 +34,7 @@ class PlanFile:
         self._left_as: bytes | None = None  # the content when the file went away
 
     def hold_while(self, is_away: Callable[[], bool]) -> None:
-        """Keep the plan in memory whenever the file on the disk is that of another branch."""
+        """Keep the plan in memory while the file is that of another branch, or is being merged."""
         self._is_away = is_away
 
     @property

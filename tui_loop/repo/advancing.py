@@ -9,7 +9,7 @@ from tui_loop.process.turns import turn_at
 from tui_loop.repo import case, changes, contents, refs, shelf, worktrees
 from tui_loop.repo import status as statuses
 from tui_loop.repo.changes import Changes
-from tui_loop.repo.git import PATHS_FROM_STDIN, Git, nul_separated
+from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, nul_separated
 from tui_loop.repo.status import GitStatus
 from tui_loop.text import listing, one_line
 
@@ -30,6 +30,10 @@ async def _advance(git: Git, branch: str, old: str, new: str, spared: str | None
     if status.branch == branch:
         if status.head != old:
             return f"{branch} has new commits"
+        try:
+            await git.require_unlocked()
+        except GitFault as locked:
+            return str(locked)
         return await _with_files(git, status, new, spared)
     if elsewhere := await worktrees.checked_out_at(git, branch):
         return f"{branch} is checked out in {elsewhere}"
@@ -39,6 +43,9 @@ async def _advance(git: Git, branch: str, old: str, new: str, spared: str | None
 
 async def _with_files(git: Git, status: GitStatus, new: str, spared: str | None) -> str | None:
     incoming = await changes.between(git, status.head, new)
+    clones = [path for path in status.untracked if path.endswith("/")]
+    if inside := [path for path in incoming.added if statuses.covers(clones, path)]:
+        return f"it would write {listing(inside, 5)} into a repository of yours"
     # git itself would silently bring back a file whose deletion is not staged.
     local = {*status.tracked_changes, *status.untracked, *status.conflicted, *status.ignored}
     touched = [path for path in incoming.paths if path in local and path != spared]

@@ -9,6 +9,8 @@ from tui_loop.repo.git import Git
 _LOG = ("--literal-pathspecs", "log", "--no-show-signature")
 # Only the commit of a job has one of these trailers.
 _JOB_TRAILERS = "%(trailers:key=Checked-with,key=Unchecked,separator=%x20)"
+# This trailer names a plan whose new commands the person wrote, although a job committed them.
+PERSONS_EDITS = "Your-edits"
 
 
 class LoggedCommit(NamedTuple):
@@ -33,14 +35,19 @@ async def was_added_by_a_job(git: Git, path: str) -> bool:
 async def edits_mentioning(git: Git, regex: str, path: str) -> list[tuple[str, bool]]:
     """Return each patch of this file that adds or removes such a line, newest first.
 
-    With each comes whether a job of tui-loop's committed it.
+    With each comes whether it is the work of one of tui-loop's jobs.
     """
+    persons = f"%(trailers:key={PERSONS_EDITS},valueonly,unfold,separator=%x20)"
     log = await git.out(
         *(*_LOG, "-p", "-U0", "--text", "--no-color", "--no-ext-diff", f"-G{regex}"),
-        *(f"--format=%x00{_JOB_TRAILERS}", "--", path),
+        *(f"--format=%x00{persons}%n{_JOB_TRAILERS}", "--", path),
     )
-    commits = (commit.partition("\n") for commit in log.split("\0")[1:])
-    return [(patch, bool(trailers)) for trailers, _, patch in commits]
+    edits = []
+    for commit in log.split("\0")[1:]:
+        persons_file, _, rest = commit.partition("\n")
+        trailers, _, patch = rest.partition("\n")
+        edits.append((patch, bool(trailers) and persons_file != path))
+    return edits
 
 
 async def recently_changed(git: Git, commits: int) -> list[str]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from tui_loop.errors import SetupFault
 from tui_loop.files import is_repository_root
+from tui_loop.repo.git import Git, nul_separated
 from tui_loop.repo.screening import BUILD_OUTPUT, is_litter
 from tui_loop.text import listing
 
@@ -57,19 +59,30 @@ def _has_own_files(folder: Path, repository: Path) -> bool:
     )
 
 
-def is_clone(folder: Path) -> bool:
-    """Return whether this repository was cloned or is a worktree, and not made by `git init`."""
-    try:
-        return (folder / ".git").is_file() or b"[remote " in (folder / ".git/config").read_bytes()
-    except OSError:
-        return False
+async def around(git: Git, paths: Iterable[str]) -> list[str]:
+    """Return the repositories in this checkout, other than submodules, that hold these paths."""
+    folders = {str(folder) for path in paths for folder in Path(path).parents[:-1]}
+    found = []
+    for folder in sorted(folders):
+        is_a_repository = is_repository_root(git.root / folder)
+        if is_a_repository and not await git.raw("--literal-pathspecs", "ls-files", "--", folder):
+            found.append(f"{folder}/")
+    return found
 
 
-def work_inside(paths: list[str], more: str = "") -> SetupFault:
+async def not_ignored(clone: Git, paths: list[str]) -> list[str]:
+    """Return those of a clone's paths that are neither litter nor ignored there."""
+    asked = nul_separated(f"./{path}" for path in paths)
+    answer = await clone.run("check-ignore", "-z", "--stdin", stdin=asked)
+    ignored = set(os.fsdecode(answer.out).split("\0"))
+    return [path for path in paths if f"./{path}" not in ignored and not is_litter(path)]
+
+
+def work_inside(paths: list[str]) -> SetupFault:
     """Return the fault for a session that worked in these repositories."""
     return SetupFault(
         f"The session worked inside {listing(paths)}, which is a git repository of its own, so "
-        f"this project's commits cannot hold that work. {more}".strip()
-        + "\nMove the task to a plan in that repository and run tui-loop there, or remove its .git "
+        "this project's commits cannot hold that work."
+        "\nMove the task to a plan in that repository and run tui-loop there, or remove its .git "
         "folder to make it part of this project."
     )

@@ -107,6 +107,18 @@ class LocalFiles:
         expected = self._record.expected
         return any(expected.get(path) != sign for path, sign in self.scan(folders).items())
 
+    def written_in_clones(self) -> dict[str, list[str]]:
+        """Return the new and changed files of each copied repository, by their paths in it."""
+        record, written = self._record, {}
+        for marker in (path for path in record.originals if path.endswith(("/.git/", "/.git"))):
+            clone = marker.rpartition(".git")[0]
+            found = self.scan([clone])
+            changed = (path for path, sign in found.items() if record.expected.get(path) != sign)
+            files = (path.removeprefix(clone) for path in changed if not path.endswith("/"))
+            if inner := [path for path in files if ".git" not in path.split("/")]:
+                written[clone] = inner
+        return written
+
     def note_setup(self, before: Signatures, after: Signatures, manifests: list[str]) -> None:
         """Take what differs between two scans for what `setup` made of these manifests."""
         record = self._record

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from tui_loop.engine.folders.checking import ProjectChecks
 from tui_loop.engine.folders.failure import Failure
-from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.folders.folder import Folder, Snapshot
 from tui_loop.engine.folders.installing import holds_packages
 from tui_loop.engine.folders.local_files import LocalFiles, Progress
 from tui_loop.engine.folders.originals import Originals
@@ -19,7 +19,7 @@ from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.scanning import Signatures
 from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import checkouts, shelf, submodules, uncommitted, worktrees
+from tui_loop.repo import checkouts, nested, shelf, submodules, uncommitted, worktrees
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.status import DETACHED, GitStatus, covers
 from tui_loop.text import listing
@@ -195,6 +195,17 @@ class PrivateFolder(Folder):
         others = (*status.ignored, *(await checkouts.other_files(self.git)).untracked)
         folders = [path for path in others if holds_packages(path)]
         return await asyncio.to_thread(self._files.has_changed, folders)
+
+    async def snapshot(self, status: GitStatus, without: Collection[str] = ()) -> Snapshot:
+        """Hold the work in an ignored clone too, which the next reset would undo unseen."""
+        found = await super().snapshot(status, without)
+        held = dict(found.held)
+        for clone, paths in (await asyncio.to_thread(self._files.written_in_clones)).items():
+            if holds_packages(clone):
+                continue
+            for path in await nested.not_ignored(Git(self.git.root / clone), paths):
+                held[clone + path] = f"is inside {clone}, a git repository of its own"
+        return Snapshot(found.tree, held, found.submodules)
 
     def is_not_work(self, path: str) -> bool:
         return covers(self._own, path) or self._files.is_as_expected(path)

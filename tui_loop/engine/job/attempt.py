@@ -13,6 +13,7 @@ from tui_loop.engine.job.queue import Delivery
 from tui_loop.engine.job.resuming import note_finished
 from tui_loop.engine.turn.request import Reply
 from tui_loop.protocol.events import AttemptEnded, AttemptStarted
+from tui_loop.repo import nested
 from tui_loop.text import listing, trim
 
 
@@ -63,6 +64,7 @@ async def _committing(attempt: Attempt) -> Failure | None:
     is_unfinished = attempt.reply and attempt.reply.report.is_unfinished
     if failure and is_unfinished and ends_with_a_question(attempt):
         return await with_persons_answer(attempt, failure)
+    await _refuse_work_in_clones(attempt)
     failure = failure or _uncommittable(attempt)
     if not failure and not attempt.has_work:
         failure = await (job.if_unchanged or nothing_changed)(attempt)
@@ -76,15 +78,24 @@ async def _committing(attempt: Attempt) -> Failure | None:
     return failure
 
 
+async def _refuse_work_in_clones(attempt: Attempt) -> None:
+    """Stop if the task is for a repository inside the project. No retry could commit that."""
+    paths = list(attempt.changes.added)
+    if not attempt.has_work:
+        paths += attempt.changes.held
+    if clones := await nested.around(attempt.job.run.checkout.git, paths):
+        raise nested.work_inside(clones)
+
+
 def _uncommittable(attempt: Attempt) -> Failure | None:
     if inside := attempt.changes.submodules:
         return Failure(
             f"Files changed inside the submodule {listing(inside)}, where tui-loop does not commit",
             advice="Undo those changes, and do the task without them.",
         )
-    if nested := [path for path in attempt.changes.held if path.endswith("/")]:
+    if clones := [path for path in attempt.changes.held if path.endswith("/")]:
         return Failure(
-            f"{listing(nested)} is a git repository of its own, so it cannot be committed",
+            f"{listing(clones)} is a git repository of its own, so it cannot be committed",
             advice="Remove its .git folder, or move it out of the project.",
         )
     return None

@@ -85,6 +85,8 @@ class Committer:
     async def _through_hooks(self, candidate: Candidate) -> Commit | Failure:
         """Commit with the first message that the hooks accept."""
         job, clean, plan = self._job, self._space.clean, self._space.target.plan
+        if plan and plan.path and await plan.adds_orders_to(candidate.base):
+            self._attempt.persons_plan = plan.path
         async for message in self._messages:
             job.run.emit(StateChanged("committing", job.item))
             await self._prepare(candidate)

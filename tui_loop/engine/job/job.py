@@ -155,6 +155,7 @@ class Attempt:
     weighed: str = ""  # the tree that the evidence is for
     judged: str = ""  # the tree that the judge's stage has passed
     approved: frozenset[tuple[str, str]] | None = None  # the files that a verdict has passed
+    persons_plan: str = ""  # the plan, if the commit takes a command or a right that they added
     committed: Committed | None = None
 
     @property

@@ -16,6 +16,7 @@ from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.plan.titles import plain_title
 from tui_loop.repo import commits
+from tui_loop.repo.log import PERSONS_EDITS
 from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import clean, head, listing, one_line, trim
 
@@ -49,6 +50,8 @@ def trailers(attempt: Attempt) -> list[str]:
     lines = [f"Task: {job.label}"] if job.label else []
     lines += [f"Checked-with: {one_line(line, 2000)}" for line in checks] or ["Unchecked: true"]
     lines += [f"Evidence: {attempt.evidence}"] if attempt.evidence else []
+    if attempt.persons_plan:
+        lines.append(f"{PERSONS_EDITS}: {attempt.persons_plan}")
     return lines + attempt.checks.trailers()
 
 

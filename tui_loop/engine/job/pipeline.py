@@ -131,7 +131,7 @@ async def _check_until_steady(attempt: Attempt) -> Failure | None:
         if number == _MOST_ROUNDS:
             await _tell_of_rewrites(attempt, rewritten)
             return failure
-        if refusal := await _screen_rewrite(attempt, rewritten):
+        if refusal := await screen_rewrite(attempt, rewritten):
             return refusal
         if failure:
             return failure
@@ -139,7 +139,7 @@ async def _check_until_steady(attempt: Attempt) -> Failure | None:
     return None
 
 
-async def _screen_rewrite(attempt: Attempt, rewritten: Candidate) -> Failure | None:
+async def screen_rewrite(attempt: Attempt, rewritten: Candidate) -> Failure | None:
     """Take the rewritten work, unless it has what no session may write either."""
     clean, given = attempt.job.space.clean, attempt.work
     written = await shelf.differing(clean.git, given.tree, rewritten.tree)

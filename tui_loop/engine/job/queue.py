@@ -13,7 +13,7 @@ from functools import partial
 
 from tui_loop.engine.job.committing import Committer
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.engine.job.pipeline import verify
+from tui_loop.engine.job.pipeline import screen_rewrite, verify
 from tui_loop.engine.landing.order import QueueEntry
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.prompts.notes import is_shared_note
@@ -54,6 +54,7 @@ class Delivery:
         # Each move starts from this, so nothing that the work was once stacked on can stay in it.
         self._original = attempt.work
         self._has_changes = bool(attempt.changes.paths)
+        self._has_work = attempt.has_work
         self._was_checked = False  # on the base that the candidate is on now, with any result
         self._has_passed = False
         self._has_said_it_waits = False
@@ -65,6 +66,13 @@ class Delivery:
     def _paths(self) -> frozenset[str]:
         """The files in which the work could conflict with other work."""
         return frozenset(path for path in self._original.changes.paths if not is_shared_note(path))
+
+    @property
+    def _has_vanished(self) -> bool:
+        """Whether nothing is left of the candidate, or only its notes."""
+        if self._has_work:
+            return not self._attempt.has_work
+        return self._has_changes and not self._attempt.changes.paths
 
     async def land(self) -> Failure | None:
         """Send the work through the pipeline on top of what is ahead of it, and commit it."""
@@ -103,11 +111,14 @@ class Delivery:
             if self._tries < _MOST_TRIES:
                 return _AGAIN
             tip = entry.below.landed_as if entry.below else entry.base
+        await self._target.restore_ticks()
         made = await self._committer.commit(await checked.copied_onto(tip))
         if isinstance(made, Failure):
             return made
         if isinstance(made, Candidate):
-            await self._take_rewrite(await made.copied_onto(checked.base))
+            if refusal := await screen_rewrite(self._attempt, await made.copied_onto(checked.base)):
+                return refusal
+            await self._take_rewrite(self._attempt.work)
             self._has_passed, self._results = False, None
             return _AGAIN
         # The person may have committed while the hooks ran.
@@ -148,7 +159,7 @@ class Delivery:
     async def _take_rewrite(self, candidate: Candidate) -> None:
         """Go on with what a formatter, a hook or the setup command has made of the work."""
         self._attempt.candidate = candidate
-        if candidate.base == self._original.base:
+        if candidate.base == self._original.base and not self._has_vanished:
             self._original = candidate
             await self._job.work.replace(candidate)
 
@@ -208,7 +219,7 @@ class Delivery:
 
     async def _after_checks(self, entry: QueueEntry, attempt: Attempt) -> Failure | None:
         """Wait for the base's own results, which the later stages compare this work's with."""
-        if self._has_changes and not attempt.changes.paths:
+        if self._has_vanished:
             return _VANISHED
         await self._publish(entry)  # a formatter may have rewritten the work
         below = entry.below

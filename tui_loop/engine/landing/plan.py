@@ -8,6 +8,7 @@ from contextlib import suppress
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import decode, write_atomic
+from tui_loop.plan import actions
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.match import match
@@ -38,6 +39,16 @@ class CheckoutPlan:
             return False
         self.guard.current()
         return not _is_same(self.guard.file.data, await self._in(commit))
+
+    async def adds_orders_to(self, commit: str) -> bool:
+        """Return whether the person has added a command or a right that this commit lacks."""
+        if not await self.differs_from(commit):
+            return False
+        try:
+            committed = self._parsed(await self._in(commit))
+        except BadInput:  # the commit's plan is no text
+            committed = self._parsed(b"")
+        return actions.has_new_orders(committed, self.guard.plan)
 
     async def _in(self, commit: str) -> bytes:
         return await History(self._git).file(commit, self.path or "") or b""

@@ -109,6 +109,12 @@ class Target:
             self.run.notice(f"{text} It lands as soon as it can.", "warning")
         self._obstacle = obstacle
 
+    async def restore_ticks(self) -> None:
+        """Tick the waiting work in the person's plan again, if a stash has taken the ticks out."""
+        if self.plan and self._obstacle and (waits := (await self.tips())[1]):
+            fork = await waiting.fork_of(self.git, self.branch)
+            await self.plan.follow(fork, waits, with_text=False)
+
     async def land_waiting(self, clean: Folder) -> None:
         """Land what waits, if it can. On the person's new commits it is checked again."""
         async with self.lock:

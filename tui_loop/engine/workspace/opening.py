@@ -75,7 +75,7 @@ async def open_workspace(run: Run, plan: PlanFile | None = None) -> Workspace:
         if status.branch == DETACHED:
             await target.plan.follow(status.head, await target.tip(), with_text=False)
         else:
-            plan.hold_while(lambda: refs.branch_now(git) != target.branch)
+            plan.hold_while(lambda: refs.branch_now(git) != target.branch or bool(git.unfinished()))
     if run.config.in_place:
         space = await _in_place(shared)
     else:

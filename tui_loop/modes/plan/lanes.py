@@ -73,6 +73,7 @@ class Dispatcher:
         if len(self._running) >= config.jobs or runner.has_failed_too_often:
             return
         async with runner.space.target.lock:  # so that the plan and the tip agree
+            await runner.space.target.restore_ticks()
             await runner.reread()
             for batch in self._ready():
                 promised = self._run.jobs_done + sum(map(len, self._running.values()))
