@@ -17,6 +17,7 @@ from pathlib import Path
 import tomli_w
 
 from tests.support import frozen
+from tests.support.kills import wait_for_the_watchdog
 from tests.support.modes import MODES, WORK
 from tests.support.project import COMMAND, HONEST, SCRIPTED_AGENT, Project, exit_code, wait_for
 from tests.support.verdicts import say
@@ -83,8 +84,7 @@ def cut_short(mode, how, project):
     wait_for((project.outside / "began").exists)
     getattr(process, how)()
     project.finish(process)
-    if how == "kill" and mode.name not in ("supervise", "investigate"):
-        wait_for((project.root / ".git/tui-loop/status-at-death").exists)
+    wait_for_the_watchdog(project)
     return LOOKING_BACK
 
 

@@ -16,14 +16,13 @@ import msgspec.inspect
 import pytest
 
 from tui_loop.engine.run import limits
-from tui_loop.engine.workspace import journal
 from tui_loop.modes.audit.coverage import Marker
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.review.reviewer import Review
 from tui_loop.modes.supervise.task import SupervisedTask
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.protocol import events
-from tui_loop.records import allowances, checked, record
+from tui_loop.records import allowances, checked, journal, record
 from tui_loop.ui.history import Marks
 from tui_loop.ui.telegram.routing import Member
 from tui_loop.ui.telegram.switchboard import RoutedUpdate
