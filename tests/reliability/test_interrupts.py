@@ -1,10 +1,12 @@
 import json
+import shutil
 import signal
 
 import pytest
 
+from tests.support.kills import kill_at, leftovers, wait_for_the_watchdog
 from tests.support.macos import DETACHED
-from tests.support.project import HONEST, exit_code, is_alive, wait_for
+from tests.support.project import HONEST, exit_code, is_alive, start, wait_for
 
 # The first session leaves half of its work and four kinds of stray process, then hangs.
 HANGS_ONCE = f"""
@@ -54,14 +56,15 @@ def test_after_kill_nine_half_done_work_is_kept_apart_from_the_persons_later_edi
     second = project.run(code=3)
     assert str(process.pid) in second.err
     process.kill()
-    wait_for((project.root / ".git/tui-loop/status-at-death").exists)
+    project.finish(process)
+    wait_for_the_watchdog(project)
     assert not any(map(is_alive, pids))
     project.write("other.txt", "edited by the person\n")
     project.write("idea.txt", "theirs\n")
 
     assert "interrupted in 1" in project.run().out
-    assert project.subjects[1:] == ["tui-loop: checkpoint", "Complete: one", "Complete: two"]
-    assert project.files_in("HEAD~2") == ["other.txt"] and project.dirty == ["?? idea.txt"]
+    assert project.subjects[1:] == ["Complete: one", "Complete: two"]
+    assert project.dirty == [" M other.txt", "?? idea.txt"] and not leftovers(project)
     assert "half" not in project.git("log", "-p", "--", "*.txt")
     assert project.files_in(project.kept[0]) == ["code.txt", "half.txt"]
     assert project.kept[0] in project.prompts[1]
@@ -119,19 +122,54 @@ def test_an_interrupted_wait_for_the_person_offers_nothing(project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("hook", "sessions"), [("pre-commit", 2), ("post-commit", 1)])
-def test_a_kill_on_either_side_of_the_commit(project, hook, sessions):
-    project.plan("- [ ] one\n")
-    project.agent()
-    project.commit()
-    project.hook(hook, "rm $0; touch ../outside/hooked; sleep 300")
-    process = project.start()
-    wait_for((project.outside / "hooked").exists)
-    process.kill()
-    project.finish(process)
+@pytest.mark.parametrize("hook", ["pre-commit", "post-commit", "post-merge"])
+def test_a_kill_on_either_side_of_the_commit_costs_no_session(project, hook):
+    start(project, "- [ ] one\n")
+    project.hook(hook, f"rm $0; touch {project.outside}/hooked; sleep 300")
+    kill_at(project, "hooked")
     project.run()
     assert project.subjects == ["start", "Complete: one"] and not project.dirty
-    assert len(project.sessions) == sessions
+    assert len(project.sessions) == 1 and not leftovers(project) and not project.kept
+
+
+def killed_in_the_checks(project, agent=HONEST):
+    hangs = f"[ -f task-1.txt ] && mkdir {project.outside}/checking && sleep 300; true"
+    start(project, "- [ ] one\n", agent, checks=[hangs])
+    kill_at(project, "checking")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mishap", ["git gc", "the workspaces are deleted", "a stale lock"])
+def test_finished_work_outlasts_what_happens_after_the_kill(project, mishap):
+    killed_in_the_checks(project)
+    if mishap == "git gc":
+        project.git("gc", "-q", "--prune=now")
+    elif mishap == "a stale lock":
+        for folder in project.root.glob(".git/worktrees/*"):
+            (folder / "index.lock").touch()
+    else:
+        shutil.rmtree(project.home / ".local/state/tui-loop/worktrees")
+    project.run()
+    assert project.subjects == ["start", "Complete: one"] and len(project.sessions) == 1
+    assert not leftovers(project) and not project.dirty
+
+
+@pytest.mark.slow
+def test_a_file_that_no_commit_may_hold_is_set_aside_after_a_kill(project):
+    killed_in_the_checks(project, f"{HONEST}; echo TOKEN=made-up > .env")
+    said = project.run().out
+    (aside,) = (project.root / ".git/tui-loop").rglob(".env")
+    assert aside.read_text() == "TOKEN=made-up\n" and str(aside) in said
+
+
+@pytest.mark.slow
+def test_a_commit_for_another_branch_ticks_nothing_on_this_one(project):
+    start(project, "- [ ] one\n")
+    project.hook("post-merge", f"rm $0; touch {project.outside}/hooked; sleep 300")
+    kill_at(project, "hooked")
+    project.git("switch", "-qc", "other", "HEAD~")
+    project.run()
+    assert len(project.sessions) == 2 and project.has("task-1.txt")
 
 
 @pytest.mark.slow
@@ -148,13 +186,14 @@ def test_a_killed_session_that_committed_and_deleted_the_plan(project):
     assert project.subjects == ["start", "Complete: one"] and not project.has("bad.txt")
 
 
-def test_status_does_not_count_a_killed_sessions_ticks(project):
+@pytest.mark.parametrize("flags", [(), ("--in-place",)])
+def test_status_does_not_count_a_killed_sessions_ticks(project, flags):
     project.plan("- [x] Old\n- [ ] One\n- [ ] Two\n")
     project.agent(
         """printf -- '- [x] %s\\n' Old One Two > PLAN.md; touch "$OUT/ticked"; sleep 300"""
     )
     project.commit()
-    process = project.start()
+    process = project.start(*flags)
     wait_for((project.outside / "ticked").exists)
     process.kill()
     process.wait()

@@ -178,9 +178,10 @@ def test_waiting_for_a_person_counts_toward_no_time_out(project):
 
 @pytest.mark.slow
 def test_a_lingering_cli_and_strays_that_hold_the_pty_delay_nothing(project):
+    note = f"echo $! >> {project.outside}/pids"
     detached = "import os; os.setsid(); os.execve('/bin/sleep', ['sleep', '300'], {})"
-    stray = f'python -c "{detached}" & echo $! >> ../outside/pids'
-    stray = stray if macos.ADOPTS_ORPHANS else "sleep 300 & echo $! >> ../outside/pids"
+    stray = f'python -c "{detached}" & {note}'
+    stray = stray if macos.ADOPTS_ORPHANS else f"sleep 300 & {note}"
     start(project, f"{HONEST}; {stray}; {result()}; sleep 300", output="claude", checks=[stray])
     project.run()
     pids = (project.outside / "pids").read_text().split()

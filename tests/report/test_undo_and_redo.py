@@ -79,9 +79,23 @@ def test_undo_leaves_what_is_the_persons(project):
     night(project, "- [ ] One\n- [x] Mine\n")
     assert "change [x] to [ ]" in project.run("undo", "2", code=2).err
     project.write("task-1.txt", "mine\n")
-    before = state(project)
-    assert "uncommitted changes in task-1.txt" in project.run("undo", "1", code=3).err
-    assert state(project) == before
+    for _ in range(2):
+        assert "uncommitted task-1.txt" in project.run("undo", "1", code=4).text
+        assert project.read("task-1.txt") == "mine\n" and len(project.subjects) == 2
+    project.git("restore", "task-1.txt")
+    assert "Task 1 is undone" in project.run("undo", "1").out
+    assert marks(project) == " x" and not project.has("task-1.txt") and not project.dirty
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["undo", "redo"])
+def test_a_task_whose_commit_waits_is_undone_once_that_has_landed(project, command):
+    night(project, "- [ ] One\n", f"{HONEST}; echo mine > {project.root}/task-1.txt", code=4)
+    project.agent()
+    assert "Nothing more is undone" in project.run(command, "1", code=4).text
+    (project.root / "task-1.txt").unlink()
+    project.run(command, "1")
+    assert project.subjects[1:3] == ["Complete: One", 'Revert "Complete: One"']
 
 
 def test_undo_with_an_ignored_plan_and_a_strict_hook(project):

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.support.kills import leftovers
 from tests.support.macos import DETACHED
 from tests.support.modes import WORK, every_mode, outside
 from tests.support.project import is_alive, wait_for
@@ -80,6 +81,7 @@ def test_a_kill_on_either_side_of_the_commit(project, mode, hook):
     project.finish(process)
     require_one_whole_commit(trial)
     assert not project.dirty
+    assert not leftovers(project)
     if hook == "post-commit" and mode.knows_its_commit:
         assert len(trial.folders) == 1
 

@@ -6,9 +6,10 @@ import random
 
 import pytest
 
-from tests.support.kills import kill_somewhere, wait_until_gone
+from tests.support.kills import kill_somewhere, leftovers, wait_until_gone
 from tests.support.modes import MODES, every_mode
 from tests.support.project import Project
+from tui_loop.records import store
 
 ROUNDS = int(os.environ.get("KILL_ROUNDS", "14")) // len(MODES) or 1
 WORK = """
@@ -53,6 +54,7 @@ def test_a_kill_at_any_moment(project, mode, seed, events_in_a_run):
     assert not (mode.knows_its_commit and (project.outside / "ran-again").exists())
     assert not trial.ever_committed("half") and not trial.ever_committed("private")
     assert project.dirty == ["?? mine.md"] and project.read("mine.md") == "private\n"
+    assert not leftovers(project)
     project.git("fsck", "--no-dangling")
     for path in project.root.glob(".git/**/tui-loop/**/*.json"):
-        assert json.loads(path.read_text())["version"] == 1
+        assert json.loads(path.read_text())["version"] == store.FORMAT

@@ -5,10 +5,10 @@ from itertools import product
 
 import pytest
 
+from tests.support.kills import leftovers, wait_for_the_watchdog
 from tests.support.modes import WORK, Investigate, Lanes, Plan, Supervise
 from tests.support.project import wait_for
 from tests.support.workflows import llm, phase, write_workflow
-from tui_loop.records import lock
 
 HALF_DONE = f"""
 if [ $TRY = 1 ]; then
@@ -24,9 +24,7 @@ def kill(project, process):
     wait_for((project.outside / "hanging").exists)
     process.kill()
     project.finish(process)
-    for path in project.root.glob(".git/tui-loop/**/*lock"):
-        with lock.held(path, "test"):  # the watchdog has it until it has finished
-            pass
+    wait_for_the_watchdog(project)
 
 
 def killed(project, mode):
@@ -60,34 +58,25 @@ def test_a_killed_run_is_recovered_in_a_moved_or_copied_project(project, mode, h
     assert str(trial.folders[0]) + " " not in project.git("worktree", "list")
 
 
-@pytest.mark.parametrize(
-    ("mode", "name", "length"),
-    [
-        (Plan, "in-flight.jsonl", 0),
-        (Plan, "status-at-death", 0),
-        (Plan, "status-at-death", 90),
-        (Lanes, "in-flight.jsonl", 40),
-        (Supervise, "in-flight.jsonl", 40),
-    ],
-)
-def test_with_a_torn_record_the_changes_go_on_a_ref(project, mode, name, length):
+@pytest.mark.parametrize(("mode", "length"), [(Plan, 0), (Lanes, 40), (Supervise, 40)])
+def test_with_a_torn_journal_the_changes_go_on_a_ref(project, mode, length):
     trial = killed(project, mode)
-    (record,) = project.root.glob(f".git/**/tui-loop/{name}")
-    record.write_bytes(record.read_bytes()[:length])
+    (journal,) = project.root.glob(".git/**/tui-loop/in-flight.jsonl")
+    journal.write_bytes(journal.read_bytes()[:length])
     said = trial.succeeds().out
     assert len(trial.folders) == 2 and not trial.ever_committed("BAD")
     assert trial.is_kept("work.txt", "BAD half") and "cannot be read" in said
-    assert project.read("idea.md") == "mine\n"
+    assert project.read("idea.md") == "mine\n" and not leftovers(project)
 
 
-def test_edits_after_a_killed_supervised_cycle_are_the_persons(project):
-    project.write("guide.md", "old\n")
-    trial = killed(project, Supervise)
-    (trial.folders[0] / "guide.md").write_text("mine\n")
-    (trial.folders[0] / "draft.md").write_text("mine\n")
+def test_with_a_torn_journal_a_sessions_commit_goes_on_a_ref(project):
+    own = "echo BAD > work.txt; git add -A; git commit -qm Own"
+    trial = Plan(project, f"[ $TRY = 1 ] && {{ {own}; touch $OUT/hanging; sleep 300; }}; {WORK}")
+    kill(project, trial.start())
+    (journal,) = project.root.glob(".git/**/tui-loop/in-flight.jsonl")
+    journal.write_bytes(b"")
     trial.succeeds()
-    assert project.files_in(trial.branch) == ["work.txt"] and not trial.ever_committed("BAD")
-    assert project.files_in(f"{trial.branch}~") == ["guide.md"]
+    assert trial.is_kept("work.txt", "BAD") and not trial.ever_committed("BAD")
 
 
 def test_edits_after_a_killed_workflow_phase_are_the_persons(project):
@@ -102,14 +91,14 @@ def test_edits_after_a_killed_workflow_phase_are_the_persons(project):
     project.write("idea.md", "mine\n")
     project.run("workflow", "resume")
     assert project.files_in() == ["build.txt", "draft.txt", "early.txt"]
-    assert project.files_in("HEAD~") == ["guide.md"] and project.dirty == ["?? idea.md"]
+    assert project.dirty == [" M guide.md", "?? idea.md"]
 
 
 @pytest.mark.parametrize("mishap", ["torn journal", "a commit on top"])
-def test_commits_of_a_killed_session_that_must_stay_are_not_pushed(project, mishap):
-    own = "touch odd.txt; echo '- [x] Do the work' > PLAN.md; git add -A; git commit -qm Own"
+def test_commits_of_a_session_killed_in_place_that_must_stay_are_not_pushed(project, mishap):
+    own = "touch odd.txt; git add -A; git commit -qm Own"
     hangs = f"[ $TRY = 1 ] && {{ {own}; touch $OUT/hanging; sleep 300; }}"
-    trial = Plan(project, f"{hangs}; {WORK}", push=True)
+    trial = Plan(project, f"{hangs}; {WORK}", push=True, in_place=True)
     project.git("clone", "-q", "--bare", ".", str(project.outside / "remote"))
     project.git("remote", "add", "origin", str(project.outside / "remote"))
     kill(project, trial.start())

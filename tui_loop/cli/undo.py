@@ -15,6 +15,7 @@ from tui_loop.modes.plan import undoing
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.naming import boxes_called
 from tui_loop.records.journal import any_in_flight
+from tui_loop.repo import refs, waiting
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, listing
 
@@ -39,9 +40,11 @@ def main(args: argparse.Namespace) -> int:
 def can_tell_beforehand(git: Git) -> bool:
     """Return whether a refusal can come before a run begins, and so leave no record.
 
-    While a job is in flight, or after a kill, the plan and the kept work are not yet settled.
+    While a job is in flight, after a kill, or while commits wait to land, the plan and the
+    history do not agree yet.
     """
-    return not any_in_flight(git)
+    waiting_branch = waiting.branch_for(refs.branch_now(git))
+    return not any_in_flight(git) and not asyncio.run(refs.has_branch(git, waiting_branch))
 
 
 def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:
@@ -57,6 +60,8 @@ def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:
 
 
 async def _what_it_would_do(git: Git, state_dir: Path, file: PlanFile, label: str) -> str:
+    if begun := await undoing.begun_earlier(git, state_dir, file, label):
+        return f"Would finish the undo that has made {begun[1][:7]}."
     landed = await undoing.landed_commit(git, state_dir, file, label)
     reversal = await undoing.require_undoable(git, file, landed)
     labels = listing([box.label for box in undoing.reopened_by(landed)])

@@ -15,11 +15,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from pathlib import Path
 
 import psutil
 
-from tui_loop.files import write_atomic
 from tui_loop.process import descendants
 from tui_loop.process.family import Family
 
@@ -27,17 +25,13 @@ _ROLL_CALL = 0.2  # seconds between looks at our descendants
 
 
 @contextmanager
-def watched(hold: Sequence[int] = (), on_death: Sequence[str] = ()) -> Iterator[None]:
-    """Keep a watchdog for the block.
-
-    `hold` are descriptors that it keeps open. `on_death` is a file, then a command: after
-    the sweep, the command's output is saved in the file.
-    """
+def watched(hold: Sequence[int] = ()) -> Iterator[None]:
+    """Keep a watchdog for the block. `hold` are descriptors that it keeps open."""
     from tui_loop.process.child import not_an_orphan, on_start
 
     reading, writing = os.pipe()
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, str(os.getpid()), descendants.OURS, *on_death],
+        [sys.executable, "-P", "-m", __name__, str(os.getpid()), descendants.OURS],
         stdin=reading,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -127,15 +121,11 @@ class _Watchdog:
             time.sleep(0.03)
 
 
-def _guard(parent: int, ours: str, on_death: list[str]) -> None:
+def _guard(parent: int, ours: str) -> None:
     watchdog = _Watchdog(parent, ours)
     watchdog.watch()
     watchdog.sweep()
-    if on_death:
-        with suppress(OSError, subprocess.SubprocessError):
-            said = subprocess.run(on_death[1:], capture_output=True, check=True, timeout=20)
-            write_atomic(Path(on_death[0]), said.stdout)
 
 
 if __name__ == "__main__":
-    _guard(int(sys.argv[1]), sys.argv[2], sys.argv[3:])
+    _guard(int(sys.argv[1]), sys.argv[2])

@@ -18,18 +18,19 @@ from tui_loop.records import store
 from tui_loop.repo.git import Git
 
 JOURNAL = "in-flight.jsonl"
+UNDO_JOB = "undo"  # a kind of job whose work can be made again, and so is not kept
 
 
 class Baseline(msgspec.Struct):
     """The commit that a job began on, and the branch that it is for.
 
-    The other fields are found in format 1 only, whose jobs shared the checkout with the person.
+    The fields after `ignored` are those of format 1, whose jobs shared the person's checkout.
     """
 
     head: str
     branch: str
+    ignored: list[str] = []  # what git ignored before the first session
     untracked: dict[str, str] = {}  # the person's own files, with their signatures
-    ignored: list[str] = []
     dirty_submodules: list[str] = []
     time_ns: int = 0
     hidden: dict[str, tuple[str, str]] = {}  # local edits that git skips: the flag, the signature

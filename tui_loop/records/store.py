@@ -17,7 +17,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.files import write_atomic
 from tui_loop.text import one_line
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Stored(msgspec.Struct, kw_only=True):

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tui_loop.process.run import Finished
-from tui_loop.repo import refs, shelf
+from tui_loop.repo import reflog, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, fault, nul_separated
 from tui_loop.repo.ignoring import exclude
@@ -58,7 +58,7 @@ async def _run_commit(git: Git, message: str, flags: Sequence[str]) -> tuple[Fin
             finished = await git.run(
                 *(*pinned, *_COMMIT, "--cleanup=whitespace", *flags),
                 stdin=encodable(message).replace("\0", "").encode(),
-                env={"GIT_TRACE2_EVENT": str(trace)},
+                env={"GIT_TRACE2_EVENT": str(trace), **reflog.OURS},
             )
     except TimeoutError:
         finished = Finished(-9, b"", b"", 0, timed_out=True)

@@ -91,5 +91,11 @@ async def commits_changing(git: Git, path: str) -> list[tuple[str, str]]:
     return [(commit, label.strip()) for commit, _, label in rows]
 
 
+async def revert_of(git: Git, commit: str) -> str:
+    """Return the commit that reverts this one, on this branch or waiting for it; or else ""."""
+    ours = ("HEAD", "--branches=tui-loop/waiting", f"^{commit}")
+    return await git.out("rev-list", "-1", f"--grep=This reverts commit {commit}", *ours, "--")
+
+
 async def subject_of(git: Git, commit: str) -> str:
     return await git.out("log", "-1", "--no-show-signature", "--format=%s", commit, "--")

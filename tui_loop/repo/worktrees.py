@@ -71,6 +71,7 @@ async def add_empty(git: Git, path: Path, commit: str) -> Git:
     One that a kill or a person has left damaged is made again.
     """
     if linked := opened(git, path):
+        drop_locks(linked)
         return linked
     await remove(git, path)
     return await _add(git, path, "--detach", str(path), commit)
@@ -192,6 +193,23 @@ async def bring_along(git: Git, made: Registration, path: Path) -> None:
     owner = _linked_git_dir(path)
     if owner is None or owner.name != made.git_dir.name:
         raise _in_the_way(path)
+    _link(made, path)
+
+
+async def make_again(git: Git, made: Registration, path: Path) -> None:
+    """Give a worktree whose folder was deleted a new one at `path`, with the files of its index."""
+    make_private(path)
+    _link(made, path)
+    await git.in_worktree(path, made.git_dir).raw("checkout-index", "--all", "--force")
+
+
+def drop_locks(linked: Git) -> None:
+    """Remove the locks that a killed git left in a worktree that this run has to itself."""
+    for name in ("index.lock", "HEAD.lock"):
+        (linked.dir / name).unlink(missing_ok=True)
+
+
+def _link(made: Registration, path: Path) -> None:
     # `git worktree repair` would follow a copy's link, and change the original's record.
     write_atomic(path / ".git", b"gitdir: " + os.fsencode(made.git_dir) + b"\n")
     write_atomic(made.git_dir / "gitdir", os.fsencode(path / ".git") + b"\n")

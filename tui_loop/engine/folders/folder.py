@@ -77,6 +77,9 @@ class Folder(ABC):
     async def update_copies(self) -> None:
         """Copy the person's ignored files that are new or have changed, and undo nothing."""
 
+    def note_kept(self, tree: str) -> None:  # noqa: B027
+        """Note that a ref holds this tree, so that a reset from it loses nothing."""
+
     async def has_new_packages(self, status: GitStatus) -> bool:
         """Return whether a session has installed packages here that the clean folder lacks."""
         return False

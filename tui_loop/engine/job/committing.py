@@ -15,7 +15,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.plan.model import BoxState
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Committed, StateChanged
-from tui_loop.repo import changes, checkouts, commits, shelf
+from tui_loop.repo import changes, checkouts, commits, refs, shelf
 from tui_loop.text import listing, trim
 
 _MOST_REWRITES = 3
@@ -97,6 +97,8 @@ class Committer:
                 if staged or candidate.changes.paths:
                     job.work.note_committing(marks)
                     commit = await commits.commit(clean.git, message)
+                    if clean.is_on_a_branch:  # a hook may have changed it, so it cannot stay yet
+                        await refs.put_head_back(clean.git, clean.branch, candidate.base)
                     tree = await self._with_plan_of(candidate, commit)
             except commits.MessageRefused as refused:
                 self._messages.refusal = str(refused)

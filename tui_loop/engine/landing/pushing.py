@@ -167,11 +167,17 @@ class Pusher:
                     f"{self._merge_by_hand()}\n{last_lines(failure.detail, 20)}".strip()
                 )
         except BaseException:
-            await uninterrupted(clean.give_up(before))
+            await uninterrupted(self._give_up_merge(clean, before))
             raise
         self._run.emit(StateChanged("working"))
         self._passed = merged
         return await self._target.add(merged, before, is_a_merge=True)
+
+    async def _give_up_merge(self, clean: Folder, before: str) -> None:
+        merged, _ = await self._target.tips()
+        await clean.give_up(before)
+        if clean.is_on_a_branch and self._target.plan:  # the merge has written the person's plan
+            await self._target.plan.follow(merged, before, with_text=True)
 
     def _merge_by_hand(self) -> str:
         where = ["-C", str(self._git.root)] if self._run.own_branch else []

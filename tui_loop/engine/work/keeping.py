@@ -41,6 +41,7 @@ async def keep(
     ref = None
     if changes.paths:
         ref = await shelf.keep_tree(git, name, candidate.tree, candidate.base, message)
+    folder.note_kept(candidate.tree)
     aside = folder.set_aside(changes.held, name)
     for path in changes.submodules:
         patch = git.aside / name.replace("/", "-") / f"{path}.patch"

@@ -10,13 +10,15 @@ from collections.abc import Collection, Mapping
 from hashlib import blake2s
 from typing import Literal, Protocol, get_args
 
+from msgspec import structs
+
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.engine.work.keeping import keep, tell_kept
 from tui_loop.engine.work.session_files import SessionPlan, SessionSettings
 from tui_loop.plan.model import BoxState
-from tui_loop.records.journal import Baseline, Journal, JournalEntry, Resumable, owner_of
+from tui_loop.records.journal import Journal, JournalEntry, Resumable, owner_of
 from tui_loop.repo import checkouts, patches, shelf
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import is_litter, is_output
@@ -79,7 +81,9 @@ class Work:
             self.candidate = None
             self._journal.note(phase="session", candidate="", finished_as=None)
         if self._ignored is None:
-            self._ignored = set((await self._folder.status()).ignored)
+            ignored = (await self._folder.status()).ignored
+            self._ignored = set(ignored)
+            self._journal.note(base=structs.replace(self.entry.base, ignored=list(ignored)))
         self._settings = self._settings or SessionSettings(self._folder)
         if self._plan:
             self._plan.hand_out()
@@ -158,11 +162,12 @@ class Work:
         """Take this candidate for the work, as after a formatter or a move to a newer commit."""
         if candidate is not self.candidate:
             await self.pin("candidate", candidate.commit)
-            base = Baseline(candidate.base, self.entry.base.branch)
+            base = structs.replace(self.entry.base, head=candidate.base)
             self._journal.note(
                 phase="checks", resumable=None, candidate=candidate.commit, base=base
             )
             self.candidate = candidate
+            self._folder.note_kept(candidate.tree)
 
     async def pin(self, use: Use, commit: str) -> None:
         """Keep a commit from `git gc` for as long as the work is in flight."""
@@ -246,11 +251,17 @@ class Work:
         if self._plan:
             self._plan.take_back()
         self._run.diffs.pop(self.entry.item, None)
+        await _unpin_all(self._folder.git)  # first, as only a journal leads the next run to them
         self._journal.end()
-        await unpin_all(self._folder.git)
+
+    @staticmethod
+    async def end_recovered(git: Git) -> None:
+        """End the work that a killed run left in this folder, once it is committed or kept."""
+        await _unpin_all(git)
+        Journal(git.state_dir).end()
 
 
-async def unpin_all(git: Git) -> None:
+async def _unpin_all(git: Git) -> None:
     await shelf.unpin(git, [f"{_name_of(git)}/{use}" for use in get_args(Use)])
 
 

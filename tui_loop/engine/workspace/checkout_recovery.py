@@ -1,14 +1,13 @@
 """Cleaning up after a run that was killed while it worked in the checkout itself.
 
 That is a run with --in-place, or any run of format 1. The person may have worked there since, so
-no commit is taken off the branch, and all that is taken out of the files is kept on a ref.
+a commit that may be theirs stays on the branch, and all that is taken out is kept on a ref.
 """
 
 from __future__ import annotations
 
 import os
 import shutil
-from contextlib import suppress
 from hashlib import blake2s
 from pathlib import Path
 
@@ -16,14 +15,20 @@ from tui_loop.engine.folders.lent import LentCheckout
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.engine.work.keeping import keep, tell_kept
-from tui_loop.engine.work.work import unpin_all
-from tui_loop.engine.workspace.checkout import persons_paths
-from tui_loop.engine.workspace.recovery import note_interruption, recover, reopen_ticks
+from tui_loop.engine.work.work import Work
+from tui_loop.engine.workspace.checkout import persons_paths, reports_paths
+from tui_loop.engine.workspace.recovery import (
+    finish_marks,
+    note_interruption,
+    recover,
+    reopen_ticks,
+)
 from tui_loop.engine.workspace.workspace import Shared
+from tui_loop.errors import SetupFault
 from tui_loop.files import signature, write_atomic
-from tui_loop.records.journal import Journal, JournalEntry
+from tui_loop.records.journal import UNDO_JOB, Journal, JournalEntry
 from tui_loop.records.lock import holder
-from tui_loop.repo import checkouts, shelf, unchecked, worktrees
+from tui_loop.repo import checkouts, reflog, refs, shelf, unchecked, worktrees
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.repo.status import DETACHED, GitStatus
@@ -35,19 +40,26 @@ _BACKUPS = ("spares", "spares-of-readers")  # format 1: copies of the person's u
 
 async def recover_checkout(shared: Shared) -> None:
     git = shared.target.git
-    journal = Journal(git.state_dir)
+    journal, doubted = Journal(git.state_dir), []
     if journal.exists():
         entry = journal.left_behind()
-        if entry:
-            await _recover(shared, entry)
-        else:
+        if entry is None:
             await _warn_of_damage(shared)
-        journal.end()
-        await unpin_all(git)
+        elif commit := await _commit_of(git, entry):
+            await _finish_commit(shared, entry, commit)
+        else:
+            doubted = await _changed_settings(shared, entry)
+            await _take_out(shared, entry)
+        await Work.end_recovered(git)
     (git.state_dir / _NOTE).unlink(missing_ok=True)
     for name in _BACKUPS:
         shutil.rmtree(git.state_dir / name, ignore_errors=True)
     await _remove_old_lanes(shared)
+    if doubted:
+        raise SetupFault(
+            f"A session that was killed in your checkout may have changed {listing(doubted)}, "
+            "which configures tui-loop. Undo any change that is not yours, and run again."
+        )
 
 
 async def _warn_of_damage(shared: Shared) -> None:
@@ -64,52 +76,109 @@ async def _warn_of_damage(shared: Shared) -> None:
     run.notice(text, "warning", summary=True)
 
 
-async def _recover(shared: Shared, entry: JournalEntry) -> None:
-    run, git, plan = shared.target.run, shared.target.git, entry.plan_path or ""
+async def _commit_of(git: Git, entry: JournalEntry) -> str | None:
+    """Return the job's commit, if it is what was checked, and is on the branch or next for it."""
+    tip = await refs.resolve(git, f"refs/heads/{entry.base.branch}") or "HEAD"
+    if entry.phase != "commit" or not await refs.has_tree(git, entry.base.head):
+        return None
+    later = await git.out("rev-list", "--first-parent", "--reverse", tip, f"^{entry.base.head}")
+    if not (first := later.partition("\n")[0]):
+        is_next = tip == entry.base.head and entry.commit and await refs.has_tree(git, entry.commit)
+        return entry.commit if is_next else None
+    if entry.version == 1 or first == entry.commit:
+        return first
+    if not await refs.has_tree(git, entry.candidate):
+        return None
+    is_exact = set(await shelf.differing(git, entry.candidate, first)) <= {entry.plan_path}
+    return first if is_exact else None
+
+
+async def _finish_commit(shared: Shared, entry: JournalEntry, commit: str) -> None:
+    target, now = shared.target, await statuses.read(shared.target.git)
+    branch, base = entry.base.branch, entry.base.head
+    if now.branch == branch and now.head in (base, commit):  # the files are the commit's already
+        await checkouts.move_head(target.git, branch, commit)
+    elif await refs.resolve(target.git, f"refs/heads/{branch}") == base:
+        await refs.set_branch(target.git, branch, commit)
+    await finish_marks(shared, entry)
+    if target.plan and now.branch == branch:
+        await target.plan.follow(base, commit, with_text=False)
+
+
+async def _changed_settings(shared: Shared, entry: JournalEntry) -> list[str]:
+    """Return the uncommitted settings that the session may have written. This run has read them."""
+    git, checkout = shared.target.git, shared.target.run.checkout
     now = await statuses.read(git)
-    if entry.phase == "commit" and now.head != entry.base.head:
-        if now.staged:  # git moves the branch before it writes the index
-            await checkouts.move_head(git, now.branch, now.head)
-        await _finish_marks(shared, entry, now)
-        return
+    settings = set(persons_paths(checkout)) - set(reports_paths(checkout))
+    paths = {*now.tracked_changes, *now.untracked} - set(_not_the_jobs(git, entry, now))
+    return [
+        path
+        for path in sorted(paths)
+        if statuses.covers(settings, path) and _is_changed_since(git.root / path, entry.started)
+    ]
+
+
+def _is_changed_since(file: Path, time: float) -> bool:
+    return not file.exists() or file.stat().st_ctime > time
+
+
+async def _take_out(shared: Shared, entry: JournalEntry) -> None:
+    """Put the job's work on a ref, and out of the checkout."""
+    run, git = shared.target.run, shared.target.git
+    now = await statuses.read(git)
     persons = _not_the_jobs(git, entry, now)
-    folder = LentCheckout(
-        shared.pool.shared, git, now.branch, [*persons_paths(run.checkout), plan, *persons]
-    )
-    candidate = await Candidate.of(git, now.head, await folder.snapshot(await folder.status()))
+    if now.branch == entry.base.branch and now.head != entry.base.head and not entry.wait:
+        await _take_out_commits(shared, entry, now)
+        now = await statuses.read(git)
+    spared = [*persons_paths(run.checkout), entry.plan_path or "", *persons]
+    folder = LentCheckout(shared.pool.shared, git, now.branch, spared)
+    candidate = await Candidate.of(git, now.head, await folder.snapshot(now))
     if now.branch != entry.base.branch and candidate.changes.paths:
         raise GitFault(
             f"Unfinished work on '{entry.title}' may be in your checkout "
             f"({listing(candidate.changes.paths, 5)}), but it began on {entry.base.branch}. Go "
             f"back with 'git switch {entry.base.branch}', or commit or stash it, and run again."
         )
-    if now.head != entry.base.head and now.branch == entry.base.branch and not entry.wait:
-        await unchecked.mark(git, now.head)
-        text = f"A killed session may have made the commits up to {now.head[:7]}. They stay."
-        run.notice(text, "warning", summary=True)
-    if not entry.wait:
+    if now.branch == entry.base.branch and not entry.wait:
         reopen_ticks(shared, entry)
-    kept = await keep(folder, entry, candidate, "interrupted")
-    if entry.candidate:  # the checkout may have held the old code, for a run of the new tests
-        finished = await Candidate.in_commit(git, entry.candidate)
-        if finished.tree != candidate.tree or entry.finished_as:
-            kept = await keep(folder, entry, finished, "interrupted", entry.finished_as)
-    tell_kept(run, entry, kept, can_redo=not entry.finished_as)
+    keep_as = None
+    # The checkout may hold the old code, for a run of the new tests. The reset keeps that too.
+    if entry.candidate and await refs.has_tree(git, entry.candidate):
+        candidate, keep_as = await Candidate.in_commit(git, entry.candidate), entry.finished_as
+    if entry.kind == UNDO_JOB:
+        if entry.candidate:
+            folder.note_kept(candidate.tree)
+        await folder.reset(now.head)
+        return
+    kept = await keep(folder, entry, candidate, "interrupted", keep_as)
+    tell_kept(run, entry, kept, can_redo=not keep_as)
     await folder.reset(now.head)
     _restore_backups(git, entry, persons)
     note_interruption(shared, entry, kept.ref)
 
 
-async def _finish_marks(shared: Shared, entry: JournalEntry, now: GitStatus) -> None:
-    """Tick in the plan what a commit has ticked, and doubt a commit that was not as checked."""
-    target = shared.target
-    if entry.owner is not None and not entry.commit:
-        differing = await shelf.differing(target.git, entry.candidate, now.head)
-        if set(differing) - {entry.plan_path}:
-            await unchecked.mark(target.git, now.head)
-    if target.plan and entry.plan_file(target.git.root) == target.plan.guard.file.path:
-        target.plan.guard.set_marks(entry.marks)
-        await target.plan.follow(entry.base.head, now.head, with_text=False)
+async def _take_out_commits(shared: Shared, entry: JournalEntry, now: GitStatus) -> None:
+    """Turn the session's commits into plain changes. If one may be the person's, they all stay."""
+    run, git, base = shared.target.run, shared.target.git, entry.base.head
+    at_death = _status_at_death(git)
+    is_the_jobs = at_death.head == now.head if at_death else False
+    is_the_jobs = is_the_jobs or await reflog.is_ours_since(git, now.branch, base)
+    if is_the_jobs and not await checkouts.has_others_commits(git, base, now):
+        ref = await shelf.keep_commit(git, shelf.new_name("commits", entry.label), now.head)
+        await checkouts.move_head(git, now.branch, base)
+        text = f"The killed run's unchecked commits are off {now.branch}, and on {ref}."
+    else:
+        await unchecked.mark(git, now.head)
+        text = f"A killed session may have made the commits up to {now.head[:7]}. They stay."
+    run.notice(text, "warning", summary=True)
+
+
+def _status_at_death(git: Git) -> GitStatus | None:
+    try:
+        status = statuses.parse((git.state_dir / _NOTE).read_bytes())
+    except (OSError, ValueError, IndexError):
+        return None
+    return status if status.head else None
 
 
 def _not_the_jobs(git: Git, entry: JournalEntry, now: GitStatus) -> list[str]:
@@ -119,13 +188,11 @@ def _not_the_jobs(git: Git, entry: JournalEntry, now: GitStatus) -> list[str]:
         return [path for path in paths if path not in (*entry.wait.paths, *entry.wait.held)]
     theirs = {p for p, version in base.untracked.items() if signature(git.root / p) == version}
     theirs |= {path for path in now.untracked if statuses.covers(base.ignored, path)}
-    with suppress(OSError, ValueError, IndexError):
-        note = git.state_dir / _NOTE
-        then, died = statuses.parse(note.read_bytes()), note.stat().st_mtime_ns
-        if then.head:
-            theirs |= set(paths) - {*then.tracked_changes, *then.untracked}
-            present = (path for path in base.untracked if os.path.lexists(git.root / path))
-            theirs |= {path for path in present if (git.root / path).lstat().st_mtime_ns > died}
+    if then := _status_at_death(git):
+        died = (git.state_dir / _NOTE).stat().st_mtime_ns
+        theirs |= set(paths) - {*then.tracked_changes, *then.untracked}
+        present = (path for path in base.untracked if os.path.lexists(git.root / path))
+        theirs |= {path for path in present if (git.root / path).lstat().st_mtime_ns > died}
     return [*theirs, *base.output]
 
 

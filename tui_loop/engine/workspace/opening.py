@@ -81,6 +81,8 @@ async def open_workspace(run: Run, plan: PlanFile | None = None) -> Workspace:
     else:
         space = await add_lane(shared)
     await target.land_waiting(space.clean)
+    if run.config.in_place and (why := await target.why_work_waits()):
+        raise Paused(why)  # to go on from that work, the checkout would have to leave its branch
     if not (run.own_branch or run.config.in_place or await target.why_work_waits()):
         await checkout.offer_to_commit(run, await statuses.read(git), target.plan_path)
     await hold_newest(space)
@@ -144,7 +146,7 @@ async def _in_place(shared: Shared) -> Workspace:
     edited = [p for p in (*status.tracked_changes, *status.untracked) if statuses.covers(theirs, p)]
     spared = [*edited, *checkout.reports_paths(run.checkout), *filter(None, [target.plan_path])]
     folder = LentCheckout(shared.pool.shared, target.git, target.branch, spared)
-    await folder.note_spellings()
+    await folder.note_start()
     run.notice(
         "Your checkout is lent to the agent. What changes in it during the run counts as the "
         "agent's, and files that git ignores are not put back.",

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.folders.private import PrivateFolder
+from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.engine.work.keeping import LAST_LINES, interruption_of, keep, tell_kept
-from tui_loop.engine.work.work import unpin_all
+from tui_loop.engine.work.work import Work
 from tui_loop.engine.workspace.workspace import Shared
 from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
@@ -20,7 +21,7 @@ from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Output
 from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
-from tui_loop.records.journal import Baseline, Journal, JournalEntry, owner_of
+from tui_loop.records.journal import UNDO_JOB, Baseline, Journal, JournalEntry, owner_of
 from tui_loop.repo import checkouts, refs, shelf, unchecked, waiting, worktrees
 
 
@@ -39,13 +40,18 @@ async def _follow_a_move(shared: Shared) -> None:
     pool, git = shared.pool, shared.pool.originals.git
     for made in worktrees.made_by_us(git):
         slot = made.path.parent
-        is_pooled = slot.name.startswith(("work-", "clean-")) and not made.branch
-        if not is_pooled or slot.parent == pool.home or made.is_linked_from(made.path):
+        if made.branch or not slot.name.startswith(("work-", "clean-")):
             continue
-        if Journal(made.git_dir / "tui-loop").exists():
-            await worktrees.bring_along(git, made, pool.path_of(slot.name))
-        else:
-            worktrees.forget(made)
+        if made.is_linked_from(made.path):
+            continue
+        path = pool.path_of(slot.name)
+        if not Journal(made.git_dir / "tui-loop").exists():
+            if slot.parent != pool.home:
+                worktrees.forget(made)
+        elif made.path.exists() or path.exists():
+            await worktrees.bring_along(git, made, path)
+        else:  # the folder was deleted, and the repository still has any finished work
+            await worktrees.make_again(git, made, path)
 
 
 async def recover(shared: Shared, folder: Folder) -> None:
@@ -53,15 +59,17 @@ async def recover(shared: Shared, folder: Folder) -> None:
     journal = Journal(folder.git.state_dir)
     if not journal.exists():
         return
+    worktrees.drop_locks(folder.git)
     entry = journal.left_behind() or await _stand_in_entry(shared, folder)
     if entry.commit and await refs.has_tree(folder.git, entry.commit):
         await _finish_landing(shared, folder, entry)
+    elif entry.kind == UNDO_JOB:
+        await folder.give_up(entry.base.head)
     else:
         reopen_ticks(shared, entry)
         ref = await _shelve(folder, entry)
         note_interruption(shared, entry, ref)
-    journal.end()
-    await unpin_all(folder.git)
+    await Work.end_recovered(folder.git)
 
 
 async def recover_with_files(folder: Folder, head_at_death: str) -> None:
@@ -83,8 +91,7 @@ async def recover_with_files(folder: Folder, head_at_death: str) -> None:
         await checkouts.move_head(git, folder.branch, head)
     elif not entry.wait:
         await _undo_sessions_commits(folder, entry, head, head_at_death or head)
-    journal.end()
-    await unpin_all(git)
+    await Work.end_recovered(git)
 
 
 async def _undo_sessions_commits(
@@ -111,16 +118,17 @@ async def _stand_in_entry(shared: Shared, folder: Folder) -> JournalEntry:
     """Return an entry for a job whose journal is empty or torn."""
     text = "A run was cut off, and its journal cannot be read. What it had changed is kept."
     folder.run.notice(text, "warning", summary=True)
-    base = Baseline(await refs.commit_id(folder.git, "HEAD"), shared.target.branch)
+    head = await refs.commit_id(folder.git, "HEAD")
+    if not await refs.is_ancestor(folder.git, head, await shared.target.tip()):
+        await shelf.keep_commit(folder.git, shelf.new_name("commits", ""), head)
+    base = Baseline(head, shared.target.branch)
     return JournalEntry("task", "", "", "a run that was cut off", "", time.time(), base, None, b"")
 
 
 async def _finish_landing(shared: Shared, folder: Folder, entry: JournalEntry) -> None:
     """Put a checked commit where the next landing finds it, and its marks in the plan."""
     git, branch = folder.git, entry.base.branch
-    if guard := _plan_of(shared, entry):
-        with suppress(BadInput):
-            guard.set_marks(entry.marks)
+    await finish_marks(shared, entry)
     tips = await refs.branch_tips(git, branch, waiting.branch_for(branch))
     if folder.is_on_a_branch and tips.get(branch) in (entry.base.head, entry.commit):
         return await folder.reset(entry.commit, undo=False)
@@ -132,23 +140,38 @@ async def _finish_landing(shared: Shared, folder: Folder, entry: JournalEntry) -
     return await waiting.put(git, branch, entry.commit, fork)
 
 
+async def finish_marks(shared: Shared, entry: JournalEntry) -> None:
+    """Set the marks of the job's commit, unless the checkout has another branch's plan now."""
+    target, guard = shared.target, _plan_of(shared, entry)
+    if guard is None:
+        return
+    if (
+        entry.base.branch == target.branch
+        or not await CheckoutPlan(target.git, guard).is_committed()
+    ):
+        with suppress(BadInput):
+            guard.set_marks(entry.marks)
+
+
 async def _shelve(folder: Folder, entry: JournalEntry) -> str | None:
-    git, base = folder.git, entry.base.head
-    keep_as = entry.finished_as
-    if entry.candidate and await refs.has_tree(git, entry.candidate):
-        candidate = await Candidate.in_commit(git, entry.candidate)
-    else:
-        keep_as = None
-        status = await folder.status()
+    git, base, status = folder.git, entry.base.head, await folder.status()
+    has_candidate = bool(entry.candidate) and await refs.has_tree(git, entry.candidate)
+    if not has_candidate:
         if not await refs.has_tree(git, base):
             base = status.head
         if status.head and status.head != base:
             await shelf.keep_commit(git, shelf.new_name("commits", entry.label), status.head)
         await checkouts.move_head(git, folder.branch, base)
-        plan = [entry.plan_path or ""]
-        candidate = await Candidate.of(
-            git, base, await folder.snapshot(await folder.status(), plan)
+        status = await folder.status()
+    candidate = await Candidate.of(
+        git, base, await folder.snapshot(status, [entry.plan_path or ""])
+    )
+    keep_as = None
+    if has_candidate:  # the folder still has the files that no commit may hold
+        candidate = await candidate.with_tree(
+            await refs.commit_id(git, f"{entry.candidate}^{{tree}}")
         )
+        keep_as = entry.finished_as
     kept = await keep(folder, entry, candidate, "interrupted", keep_as)
     tell_kept(folder.run, entry, kept, can_redo=not keep_as)
     await folder.give_up(base)

@@ -188,7 +188,7 @@ class Workspace:
 
     async def add(self, commit: str, base: str) -> None:
         """Bring a checked commit, which was made on `base`, to the branch."""
-        if self.folder.is_on_a_branch and self.folder is not self.clean:
+        if self.folder.is_on_a_branch:
             await self.folder.reset(commit, undo=False)  # the branch is this folder's own
         await self.target.add(commit, base)
 

@@ -72,6 +72,8 @@ async def run_task(run: Run, file: PlanFile, label: str) -> str:
 async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: bool) -> str:
     space, display = await _open(run, file)
     state_dir = run.record.folder.parents[1]
+    if any(box.state == "done" for box in boxes_called(file.read(), label)):
+        await undoing.require_all_landed(space)
     redo = await prepare_redo(run.git, state_dir, file, label, note, from_kept)
     return await _run_alone(space, display, redo)
 

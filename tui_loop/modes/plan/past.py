@@ -42,6 +42,33 @@ async def commit_of(
     return found
 
 
+async def unfinished_undo(
+    git: Git, state_dir: Path, file: PlanFile, boxes: list[Task]
+) -> tuple[TaskCommit, str] | None:
+    """Return the commit of these boxes and its revert, if the run that made that did not finish."""
+    task, path = select.work_in(boxes)[-1], git.inside(file.path) or ""
+    edits = dict(await reverting.commits_changing(git, path) if path else [])
+    for commit in _undone_in_unfinished_runs(state_dir):
+        if commit in edits:
+            only = [(commit, edits[commit])]
+            found = await _by_the_plans_history(History(git), file, path, only, task)
+        else:
+            found = await _by_the_records(git, state_dir, file.read(), task)
+        if found and found.id == commit and (revert := await reverting.revert_of(git, commit)):
+            return found, revert
+    return None
+
+
+def _undone_in_unfinished_runs(state_dir: Path) -> Iterator[str]:
+    """Yield each commit that `undo` has begun to revert since a run last succeeded."""
+    for run in stretch.plan_runs(state_dir, lambda _: True):
+        if run.digest.code == 0:
+            return
+        for event in run.events:
+            if isinstance(event, ev.JobStarted) and event.item.startswith(ev.UNDO):
+                yield event.item.removeprefix(ev.UNDO)
+
+
 async def _by_the_plans_history(
     history: History, file: PlanFile, path: str, edits: list[tuple[str, str]], task: Task
 ) -> TaskCommit | None:

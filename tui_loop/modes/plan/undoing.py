@@ -16,7 +16,7 @@ from tui_loop.engine.turn.request import Reply
 from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Paused, SetupFault, Stop
-from tui_loop.modes.plan.past import TaskCommit, commit_of
+from tui_loop.modes.plan.past import TaskCommit, commit_of, unfinished_undo
 from tui_loop.plan import dependencies, select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Task
@@ -24,6 +24,7 @@ from tui_loop.plan.naming import boxes_called, named
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import UNDO
+from tui_loop.records.journal import UNDO_JOB
 from tui_loop.repo import log, reverting
 from tui_loop.repo.git import Git
 from tui_loop.repo.reverting import Reversal
@@ -38,15 +39,36 @@ async def run_undo(run: Run, file: PlanFile, label: str) -> str:
     display = TaskDisplay(run)
     display.show(file.read())
     space = await open_workspace(run, file)
-    if why := await space.target.why_work_waits():
-        raise Paused(f"{why}\n{_UNCHANGED}")
-    landed = await landed_commit(run.git, run.record.folder.parents[1], file, label)
-    name = label_of(landed)
-    await require_undoable(run.git, file, landed)
-    await ready_to_commit(space)
-    commit = await undo(space, landed)
+    await require_all_landed(space)
+    state_dir = run.record.folder.parents[1]
+    if begun := await begun_earlier(run.git, state_dir, file, label):
+        landed, commit = begun
+        name = label_of(landed)
+        await ready_to_commit(space)  # this pushes it
+    else:
+        landed = await landed_commit(run.git, state_dir, file, label)
+        name = label_of(landed)
+        await require_undoable(run.git, file, landed)
+        await ready_to_commit(space)
+        commit = await undo(space, landed)
     display.show(file.read(), file.read().tasks)
     return f"Task {name} is undone{commit and f' in {commit[:7]}'}, and open again."
+
+
+async def require_all_landed(space: Workspace) -> None:
+    """Raise `Paused` if commits wait, since a task's commit is looked for on the branch."""
+    if why := await space.target.why_work_waits():
+        raise Paused(f"{why}\nNothing more is undone before that has landed.")
+
+
+async def begun_earlier(
+    git: Git, state_dir: Path, file: PlanFile, label: str
+) -> tuple[TaskCommit, str] | None:
+    """Return the task's commit and its revert, if a run was cut short after it had made that."""
+    boxes = boxes_called(file.read(), label)
+    if all(box.state == "done" for box in boxes):
+        return None
+    return await unfinished_undo(git, state_dir, file, boxes)
 
 
 async def landed_commit(git: Git, state_dir: Path, file: PlanFile, label: str) -> TaskCommit:
@@ -156,7 +178,7 @@ async def undo(space: Workspace, landed: TaskCommit) -> str:
 
     job = Job(
         space=space,
-        kind="undo",
+        kind=UNDO_JOB,
         item=UNDO + landed.id,
         label="",
         title=f"Undo {name} {title}",
