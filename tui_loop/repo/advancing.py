@@ -28,8 +28,6 @@ async def _advance(git: Git, branch: str, old: str, new: str, spared: str | None
         return f"a {operation} is in progress in your checkout"
     status = await statuses.read(git)
     if status.branch == branch:
-        if status.head == new:
-            return None
         if status.head != old:
             return f"{branch} has new commits"
         try:

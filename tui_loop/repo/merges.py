@@ -101,6 +101,8 @@ async def replay_commits(
         conflicts = await _unsettled(git, mergers)
         if conflicts:
             return f"{CONFLICT} {listing(conflicts)}."
+        if not git.unfinished():  # git has refused to begin, so a commit now would be empty
+            return trim(picked.text, 1000)
         if not (await git.run("commit", "-q", "--allow-empty", f"--reuse-message={commit}")).ok:
             return trim(picked.text, 1000)
     return None

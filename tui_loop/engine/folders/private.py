@@ -19,7 +19,7 @@ from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.scanning import Signatures
 from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import checkouts, nested, shelf, submodules, uncommitted, worktrees
+from tui_loop.repo import checkouts, nested, reflog, shelf, submodules, uncommitted, worktrees
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.status import DETACHED, GitStatus, covers
 from tui_loop.text import listing
@@ -44,6 +44,8 @@ class PrivateFolder(Folder):
         env = {name: value for name, value in moved.items() if value != variables[name]}
         for name in ("PWD", "OLDPWD", "_", "HOME"):
             env.pop(name, None)
+        if branch != DETACHED:  # the person may commit there too, between two runs
+            env |= reflog.OURS
         super().__init__(shared, git, branch, env)
         self.checks.relocate = self._relocation.in_text
         self._originals = originals

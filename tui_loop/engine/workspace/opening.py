@@ -80,9 +80,7 @@ async def open_workspace(run: Run, plan: PlanFile | None = None) -> Workspace:
         space = await _in_place(shared)
     else:
         space = await add_lane(shared)
-    await target.land_waiting(space.clean)
-    if run.config.in_place and (why := await target.why_work_waits()):
-        raise Paused(why)  # to go on from that work, the checkout would have to leave its branch
+        await target.land_waiting(space.clean)
     if not (run.own_branch or run.config.in_place or await target.why_work_waits()):
         await checkout.offer_to_commit(run, await statuses.read(git), target.plan_path)
     await hold_newest(space)
@@ -136,6 +134,7 @@ async def _branch_for(run: Run, status: GitStatus) -> str:
 
 async def _in_place(shared: Shared) -> Workspace:
     run, target = shared.target.run, shared.target
+    await _land_earlier_work(shared)
     status = await statuses.read(target.git)
     if paths := checkout.uncommitted(run.checkout, status, target.plan_path):
         raise SetupFault(
@@ -154,6 +153,20 @@ async def _in_place(shared: Shared) -> Workspace:
         once=True,
     )
     return Workspace(shared, folder, folder)
+
+
+async def _land_earlier_work(shared: Shared) -> None:
+    """Land what a run in a copy has left waiting. A lent checkout could not go on from it."""
+    target = shared.target
+    landed, waits = await target.tips()
+    if not waits:
+        return
+    clean = await shared.pool.take("clean", landed)
+    await clean.reset(landed)
+    clean.checks.adopt()
+    await target.land_waiting(clean)
+    if why := await target.why_work_waits():
+        raise Paused(why)
 
 
 async def _finish(space: Workspace, has_succeeded: bool) -> None:

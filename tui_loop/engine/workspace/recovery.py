@@ -22,7 +22,7 @@ from tui_loop.protocol.events import Output
 from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
 from tui_loop.records.journal import UNDO_JOB, Baseline, Journal, JournalEntry, owner_of
-from tui_loop.repo import checkouts, refs, shelf, unchecked, waiting, worktrees
+from tui_loop.repo import checkouts, reflog, refs, shelf, unchecked, waiting, worktrees
 
 
 async def recover_lanes(shared: Shared) -> None:
@@ -75,7 +75,7 @@ async def recover(shared: Shared, folder: Folder) -> None:
 async def recover_with_files(folder: Folder, head_at_death: str) -> None:
     """End a killed run's job in a worktree, and leave its work there, uncommitted.
 
-    `head_at_death` is the commit that HEAD was on at the kill, or "" if that is not known.
+    `head_at_death` is the commit that HEAD was on at the kill, if a run of format 1 noted it.
     """
     git, journal = folder.git, Journal(folder.git.state_dir)
     if not journal.exists():
@@ -90,6 +90,8 @@ async def recover_with_files(folder: Folder, head_at_death: str) -> None:
     elif entry.owner is None and entry.phase == "commit":  # format 1 committed in the worktree
         await checkouts.move_head(git, folder.branch, head)
     elif not entry.wait:
+        if entry.version > 1:
+            head_at_death = await reflog.last_of_ours(git, folder.branch, entry.base.head)
         await _undo_sessions_commits(folder, entry, head, head_at_death or head)
     await Work.end_recovered(git)
 

@@ -43,9 +43,8 @@ async def supervise(run: Run, task: SupervisedTask, options: SuperviseOptions) -
     is_new = not task.id
     task = replace(task, id=task.id or run.record.id)
     folder = folder_of(run.git.state_dir, task.id)
-    note = worktree.on_death(run, task)
     # A watchdog holds the lock too, until a killed run's sessions are ended.
-    with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor], note):
+    with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor]):
         task = task if is_new else load(folder)
         options.amend(task)
         task.save(run.git.state_dir)

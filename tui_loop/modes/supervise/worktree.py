@@ -19,17 +19,11 @@ from tui_loop.process.child import uninterrupted
 from tui_loop.repo import checkouts, refs, shelf, status, worktrees
 from tui_loop.text import listing
 
-_NOTE = "status-at-death"  # beside the task's file
+_NOTE = "status-at-death"  # beside the task's file, in format 1
 
 
 def path_of(run: Run, task: SupervisedTask) -> Path:
     return worktrees.home_for(run.git) / task.id
-
-
-def on_death(run: Run, task: SupervisedTask) -> list[str]:
-    """Return the watchdog's order to note the worktree's status, if this run is killed."""
-    command = [run.git.program, "-C", str(path_of(run, task)), *status.ARGUMENTS]
-    return [str(_note_of(run, task)), *command]
 
 
 def _note_of(run: Run, task: SupervisedTask) -> Path:
