@@ -40,8 +40,8 @@ def test_an_agent_commits_on_a_new_branch_with_nobody_to_ask(project, model, cli
     line = "git switch -c topic && git add a.txt && git commit -m 'Add a'"
     model.script({"match": "Ship it", "steps": [{"shell": line}]})
     project.run("workflow", "run", "flow")
-    assert project.subjects == ["start", "Add a"]
-    assert project.git("branch", "--show-current") == "topic"
+    assert project.git("log", "--format=%s", "topic") == "Add a\nstart"
+    assert project.git("branch", "--show-current") == "main"
 
 
 def test_a_push_is_asked_about_and_its_denial_is_in_the_summary(project, model):

@@ -20,7 +20,9 @@ from tui_loop.modes.audit.coverage import Marker
 from tui_loop.modes.investigate.case import Case
 from tui_loop.modes.review.reviewer import Review
 from tui_loop.modes.supervise.task import SupervisedTask
+from tui_loop.modes.workflow.delivery import StoredOutputs
 from tui_loop.modes.workflow.manifest import Manifest
+from tui_loop.modes.workflow.phases import PhaseStart
 from tui_loop.protocol import events
 from tui_loop.records import allowances, checked, journal, record
 from tui_loop.ui.history import Marks
@@ -41,6 +43,8 @@ STORED = {
     "reviews/*.json": Review,
     "task.json": SupervisedTask,
     "manifest.json": Manifest,
+    "phase-start.json": PhaseStart,
+    "workflow-outputs.json": StoredOutputs,
     "investigation.json": Case,
     "*.member": Member,  # these two last only while runs share a Telegram bot
     "*.letter": RoutedUpdate,

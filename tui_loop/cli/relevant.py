@@ -40,8 +40,8 @@ _USED = {
     "workflow list": _READS,
     "workflow show": f"{_READS} --cli --model",
     "workflow status": _READS,
-    "workflow run": f"{_WORKS} --fallback-cli",
-    "workflow resume": f"{_WORKS} --fallback-cli",
+    "workflow run": f"{_WORKS} --fallback-cli --in-place",
+    "workflow resume": f"{_WORKS} --fallback-cli --in-place",
 }
 _IDLE_IN_DOCTOR = ("--no-tui", "--verbose", "--detach")
 

@@ -26,7 +26,7 @@ from tui_loop.modes.workflow.model import Workflow
 from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.modes.workflow.references import no_such_phase
 
-_LASTING = ("cli", "model", "push")  # flags that a resumed run keeps
+_LASTING = ("cli", "model", "push", "in_place")  # flags that a resumed run keeps
 _WAIT_FOR_UNUSED_INPUT = 0.2  # seconds; a CI job's stdin may be a pipe that never ends
 
 

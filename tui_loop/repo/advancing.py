@@ -41,6 +41,24 @@ async def _advance(git: Git, branch: str, old: str, new: str, spared: str | None
     return None if moved.ok else f"{branch} has new commits"
 
 
+async def follow_files(git: Git, branch: str, old: str, new: str) -> bool:
+    """Move the checkout's HEAD and index on to a commit whose work is in its files already.
+
+    `old` is empty before the first commit. Return False if the person has moved on.
+    """
+    status = await statuses.read(git)
+    if git.unfinished() or (status.branch, status.head) != (branch, old):
+        return False
+    incoming = await changes.between(git, old or await git.out("mktree"), new)
+    for path, version in status.staged_versions.items():
+        if old and incoming.entries.get(path, version) != version:
+            await _keep_staged(git, status, path)
+    if not (await git.run("update-ref", "-m", "tui-loop", "HEAD", new, old)).ok:
+        return False
+    await _set_entries(git, incoming.entries)
+    return True
+
+
 async def _with_files(git: Git, status: GitStatus, new: str, spared: str | None) -> str | None:
     incoming = await changes.between(git, status.head, new)
     clones = [path for path in status.untracked if path.endswith("/")]

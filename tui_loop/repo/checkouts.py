@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from tui_loop.repo import case, changes, refs, shelf
 from tui_loop.repo import status as statuses
-from tui_loop.repo.git import Git, nul_separated
+from tui_loop.repo.git import PATHS_FROM_STDIN, Git, nul_separated
 from tui_loop.repo.status import GitStatus
 
 _LISTING = (
@@ -130,6 +130,18 @@ def drop_empty_folders(root: Path, path: str) -> None:
 async def stage_tree(git: Git, tree: str) -> None:
     """Make the index hold this tree. No file changes."""
     await git.raw("read-tree", "--reset", tree)
+
+
+async def staged(git: Git) -> list[str]:
+    """Return the paths that the index has otherwise than HEAD."""
+    return await git.paths("diff", "--cached", "--name-only", "--no-renames", "-z")
+
+
+async def unstage(git: Git, paths: Collection[str]) -> None:
+    """Make the index have these paths as HEAD has them. No file changes."""
+    if paths:
+        names = nul_separated(paths)
+        await git.raw("--literal-pathspecs", "reset", "-q", *PATHS_FROM_STDIN, stdin=names)
 
 
 async def stage_content(git: Git, path: str, data: bytes) -> None:

@@ -67,12 +67,12 @@ async def one_line_each(git: Git, count: int, folder: str) -> str:
     return log.out.decode(errors="replace").strip() if log.ok else ""
 
 
-async def job_commit_after(git: Git, base: str) -> str | None:
-    """Return the commit that follows `base` on this branch, if one of tui-loop's jobs made it."""
-    form = f"--format=%H%x00%P%x00{_JOB_TRAILERS}"
-    log = await git.run(*_LOG, "--first-parent", form, f"{base}..HEAD", "--")
-    rows = (line.split("\0") for line in log.out.decode(errors="replace").split("\n"))
-    return next((row[0] for row in rows if len(row) == 3 and row[1] == base and row[2]), None)
+async def job_commits_between(git: Git, base: str, tip: str) -> list[str]:
+    """Return the commits after `base` that tui-loop's jobs made, newest first."""
+    form = f"--format=%H%x00{_JOB_TRAILERS}"
+    log = await git.run(*_LOG, "--first-parent", form, f"{base}..{tip}", "--")
+    rows = (line.partition("\0") for line in log.out.decode(errors="replace").split("\n"))
+    return [commit for commit, _, trailers in rows if trailers]
 
 
 async def last_commit_before(git: Git, moment: float, *, after: str, up_to: str) -> str:

@@ -18,6 +18,9 @@ async def copy(source: Git, git: Git) -> None:
         await _copy_staged(source, git)
     tracked = set(await git.paths("ls-files", "-z"))
     paths = {*status.tracked_changes, *status.conflicted, *tracked.intersection(status.untracked)}
+    # git's short listing of untracked files omits a folder that has a tracked file's name.
+    folders = tuple(f"{path}/" for path in status.deleted)
+    paths.update(path for path in status.untracked if path.startswith(folders))
     _copy_files(source.root, git.root, paths.union(await checkouts.hidden_files(source)))
     for path in await checkouts.submodules_of(git):
         if (source.root / path / ".git").exists() and (git.root / path / ".git").exists():

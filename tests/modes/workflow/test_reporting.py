@@ -32,7 +32,7 @@ def test_a_fix_that_changed_nothing_says_so(project, in_git, work, changed):
     assert (UNCHANGED not in project.run("workflow", "resume").out) == changed
 
 
-def test_a_checkpoint_is_no_change_and_a_commit_is_one(project):
+def test_the_persons_edit_is_no_change_and_a_commit_is_one(project):
     project.configure()
     write_workflow(project, phase("p", command("a", "$TUI_LOOP_INPUT"), commit=True))
     project.write("app.txt", "old")

@@ -134,7 +134,7 @@ def test_failed_steps(project):
 @pytest.mark.slow
 def test_resume_after_until_and_after_a_kill_repeats_no_finished_phase(project):
     project.agent(
-        'echo "$1" >> models; if [ $TUI_LOOP_PHASE = c ] && mkdir hung; then sleep 60; fi'
+        'echo "$1" >> models; if [ $TUI_LOOP_PHASE = c ] && mkdir $OUT/hung; then sleep 60; fi'
     )
     write_workflow(
         project,
@@ -148,7 +148,7 @@ def test_resume_after_until_and_after_a_kill_repeats_no_finished_phase(project):
     assert project.sessions == ["1/1"] and (row["title"], row["status"]) == ("flow: Café", "paused")
     assert "as --until asked" in project.run("workflow", "status", row["id"][-4:]).out
     process = project.start("workflow", "resume")
-    wait_for(lambda: project.has("hung"))
+    wait_for((project.outside / "hung").exists)
     process.send_signal(signal.SIGKILL)
     process.wait()
     assert ": killed\n  ✓ a" in project.run("workflow", "status").out

@@ -14,7 +14,7 @@ from tui_loop.engine.folders.checking import ProjectChecks
 from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.errors import SetupFault
-from tui_loop.records.journal import JOURNAL
+from tui_loop.records.journal import JOURNAL, PHASE_START
 from tui_loop.repo import worktrees
 from tui_loop.repo.git import Git
 
@@ -63,7 +63,8 @@ class Pool:
 
     def _has_work(self, path: Path) -> bool:
         git = worktrees.opened(self._git, path)
-        return git is not None and (git.state_dir / JOURNAL).exists()
+        names = (JOURNAL, PHASE_START)
+        return git is not None and any((git.state_dir / name).exists() for name in names)
 
     def with_work(self) -> Iterator[Git]:
         """Yield each folder in which a killed run left a job. It is held until the next comes."""

@@ -155,12 +155,13 @@ class PrivateFolder(Folder):
         # Packages that were installed for other manifests must not stay.
         await self._refresh(undo=False, has_work=True, undo_setup=True)
         # What the person has not committed may be secret, so no git tree is made of it.
-        keep_output = keep_output or self._originals.with_untracked
-        tracked = "" if keep_output else await self.rewritten(await shelf.snapshot(self.git, []))
+        tracked = ""
+        if not (keep_output or self._originals.with_untracked):
+            tracked = await self.rewritten(await shelf.snapshot(self.git, []))
         before = await self._scan(with_untracked=not keep_output)
         if failure := await self.checks.run_setup(item, lines):
             return failure
-        if not keep_output:
+        if tracked:
             await checkouts.move_files(self.git, await self.rewritten(tracked), tracked)
         after = await self._scan(with_untracked=not keep_output)
         self._files.note_setup(before, after, [manifests, (await self._setup_lines())[1]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
 from tui_loop.engine.folders.checking import ProjectChecks
@@ -77,7 +78,7 @@ async def open_workspace(run: Run, plan: PlanFile | None = None) -> Workspace:
         else:
             plan.hold_while(lambda: refs.branch_now(git) != target.branch or bool(git.unfinished()))
     if run.config.in_place:
-        space = await _in_place(shared)
+        space = await lend_checkout(shared)
     else:
         space = await add_lane(shared)
         await target.land_waiting(space.clean)
@@ -132,11 +133,26 @@ async def _branch_for(run: Run, status: GitStatus) -> str:
     return branch
 
 
-async def _in_place(shared: Shared) -> Workspace:
+async def for_branch(space: Workspace, branch: str) -> Workspace:
+    """Return a workspace with the same folders, whose commits land on another branch."""
+    run = space.run
+    shared = replace(space.shared, target=Target(run, space.target.git, branch))
+    if run.config.in_place:
+        moved = await lend_checkout(shared)
+    else:
+        moved = Workspace(shared, space.folder, space.clean)
+    await moved.target.land_waiting(moved.clean)
+    run.at_the_end(partial(_finish, moved))
+    return moved
+
+
+async def lend_checkout(shared: Shared, *, must_be_clean: bool = True) -> Workspace:
+    """Return the workspace of --in-place."""
     run, target = shared.target.run, shared.target
     await _land_earlier_work(shared)
     status = await statuses.read(target.git)
-    if paths := checkout.uncommitted(run.checkout, status, target.plan_path):
+    paths = checkout.uncommitted(run.checkout, status, target.plan_path)
+    if paths and must_be_clean:
         raise SetupFault(
             f"--in-place lends your checkout to the agent, and it has uncommitted changes: "
             f"{listing(paths, 5)}. Commit or stash them, and run again."

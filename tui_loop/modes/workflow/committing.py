@@ -1,197 +1,220 @@
-"""A phase that commits: an ordinary job, which also takes along what earlier phases changed.
+"""The phases of a workflow that commits. They start from the last commit.
 
-A job begins on a clean tree, and is taken out of it if it fails. So the earlier phases' work is
-set aside on a ref, put back once the job has begun, and put back again if the job is not committed.
+What a phase without `commit` changes is carried on a ref, until a phase commits it.
 """
 
 from __future__ import annotations
 
-import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
 from dataclasses import replace
 
-import msgspec
-
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Job, Outcome
-from tui_loop.engine.job.starting import starting_checks
+from tui_loop.engine.job.starting import set_up_checks, starting_checks
 from tui_loop.engine.job.steps import may_change_nothing
 from tui_loop.engine.landing.remote import Remote
+from tui_loop.engine.work.candidate import Candidate
+from tui_loop.engine.workspace.opening import for_branch
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
+from tui_loop.modes.workflow import versions
+from tui_loop.modes.workflow.carrying import carry
+from tui_loop.modes.workflow.delivery import Handover
 from tui_loop.modes.workflow.manifest import Manifest, PendingCommit, PhaseRun
+from tui_loop.modes.workflow.phases import Phases, PhaseStart, RecordVisit, start_file
 from tui_loop.process.child import uninterrupted
-from tui_loop.repo import log, rebasing, refs, shelf
+from tui_loop.protocol.events import OnBranch
+from tui_loop.records import store
+from tui_loop.repo import changes, checkouts, log, refs, shelf
+from tui_loop.repo.status import DETACHED
 from tui_loop.text import listing
 
 
-class Committer:
-    def __init__(self, space: Workspace, manifest: Manifest) -> None:
-        self._space = space
-        self._manifest = manifest
-        self.has_conflict = False  # the person was asked to bring the earlier work back
-        space.between_jobs = self
+class CommittingPhases(Phases):
+    def __init__(self, space: Workspace, manifest: Manifest, record: RecordVisit) -> None:
+        super().__init__(space, manifest, record)
+        self._git = space.target.git
+        self._pushing: set[str] = set()  # the branches for which that has been decided
+        self._has_outputs = False  # the last phase may have left ignored files for the person
 
-    async def start(self) -> None:
-        """Tell the person's changes from the workflow's, once: a resumed run has both."""
-        space, manifest = self._space, self._manifest
-        await starting_checks(space, has_unfinished_work=manifest.baseline is not None)
-        if manifest.baseline is None:
-            manifest.baseline = await space.tree.begin(await space.checkpoint())
-            space.tree.base = None
-            manifest.save()
-        elif space.at_death and not manifest.wait:
-            async with self._looking():
-                manifest.wait = await space.at_death.as_wait(space.tree)
-        await self.end_wait()
-        await self._put_back()
-        await Remote(space).start()
+    async def start(self, *, needs_checks: bool) -> None:
+        manifest, pool = self._manifest, self.space.shared.pool
+        manifest.first_branch = manifest.first_branch or self.space.target.branch
+        await self._follow_branch()
+        for git in pool.with_work():
+            start = store.load_if_whole(start_file(git), PhaseStart)
+            if start and start.workflow_run == manifest.id:
+                folder = PrivateFolder(pool.shared, git, pool.originals)
+                await uninterrupted(self._collect(folder, start.commit))
+        await self._follow_branch()
+        await self._find_lost_commit()
+        await set_up_checks(self.space)
+        await self._start_pushing()
+        await starting_checks(self.space)
 
-    async def start_wait(self) -> None:
-        """Note the phases' uncommitted work, so that later changes are known to be the person's."""
-        tree, manifest = self._space.tree, self._manifest
-        if manifest.baseline and not manifest.wait and self._space.journal.entry is None:
-            async with self._looking():
-                manifest.wait = await waits.start(tree, await tree.changes(tree.latest))
-            manifest.save()
+    async def _follow_branch(self) -> None:
+        """Let commits land on the branch that a step has gone to, or else on the first one."""
+        branch = self._manifest.branch or self._manifest.first_branch
+        if self._run.config.in_place:
+            branch = refs.branch_now(self._git)
+        if branch != self.space.target.branch and await refs.has_branch(self._git, branch):
+            self.space = await for_branch(self.space, branch)
+            self._run.emit(OnBranch(branch))
 
-    async def end_wait(self) -> None:
-        ownership, manifest = self._space.ownership, self._manifest
-        if manifest.wait:
-            async with self._looking():
-                await ownership.give_back(manifest.wait)
-                await ownership.checkpoint_edits()
-                manifest.baseline, manifest.wait = self._space.tree.baseline, None
-            manifest.save()
+    async def _start_pushing(self) -> None:
+        target = self.space.target
+        if target.branch not in self._pushing:
+            self._pushing.add(target.branch)
+            await Remote(target).start(self.space.clean)
 
-    async def find_lost_commit(self, on_commit: Callable[[PhaseRun, str], None]) -> None:
-        """Call `on_commit` if the last run was killed after a phase's commit, before noting it."""
-        git, pending = self._space.git, self._manifest.pending
-        self._manifest.pending = None
-        commit = await log.job_commit_after(git, pending.base) if pending else None
-        if not (pending and commit):
+    async def _find_lost_commit(self) -> None:
+        """Record a phase's commit, if the last run was killed before it could."""
+        pending, self._manifest.pending = self._manifest.pending, None
+        if pending is None:
             return
-        if sorted(await shelf.differing(git, pending.base, commit)) == pending.paths:
-            carried, self._manifest.carried = self._manifest.carried, None
-            self._manifest.owes_push = True
-            on_commit(pending.result, commit)
-            await self._drop(carried)
+        tip = await self.space.target.tip()
+        for commit in await log.job_commits_between(self._git, pending.base, tip):
+            if sorted(await shelf.differing(self._git, f"{commit}^", commit)) == pending.paths:
+                await self._committed(pending.result, commit)
+                return
 
-    async def converge(
-        self, job: Job, result: PhaseRun, on_commit: Callable[[str | None], None]
-    ) -> Outcome:
-        """Converge on the phase's job, and commit it.
+    async def _committed(self, result: PhaseRun, commit: str | None) -> None:
+        carried, self._manifest.carried = self._manifest.carried, None
+        self._manifest.owes_push = commit is not None
+        self._record(result, commit)
+        if carried:
+            await shelf.drop(self._git, carried)
 
-        `on_commit` is called before the push, which may fail or be interrupted.
-        """
+    async def converge(self, job: Job, result: PhaseRun) -> Outcome:
+        await self.space.target.land_waiting(self.space.clean)
+        self._has_outputs = not job.commits
+        if job.commits:
+            return await self._commit(job, result)
+        return await self._run_without_commit(job)
+
+    async def _commit(self, job: Job, result: PhaseRun) -> Outcome:
+        manifest = self._manifest
 
         async def note_pending(attempt: Attempt) -> None:
-            base = self._space.tree.baseline.head
-            self._manifest.pending = PendingCommit(result, base, attempt.changes.paths)
-            self._manifest.save()
+            manifest.pending = PendingCommit(result, attempt.work.base, attempt.changes.paths)
+            manifest.save()
 
         async def committed(attempt: Attempt) -> None:
-            carried, self._manifest.carried = self._manifest.carried, None
-            self._manifest.owes_push = attempt.commit is not None
-            on_commit(attempt.commit)
-            await self._drop(carried)
+            await self._committed(result, attempt.commit)
 
-        try:
-            job.made_from = self._manifest.id
-            await self.end_wait()
-            await uninterrupted(self._set_aside(job))
-            job.steps = [self._take_along, *job.steps]
-            job.last_validators = [*job.last_validators, note_pending]
-            job.if_unchanged, job.on_commit = may_change_nothing, committed
-            outcome = await converge(job)
-            self._manifest.owes_push = False
-            return outcome
-        finally:
-            if self._space.journal.entry is None:  # else the next run has to clean up first
-                await uninterrupted(self._put_back())
-
-    @asynccontextmanager
-    async def _looking(self) -> AsyncIterator[None]:
-        """Compare with the present commit, which an earlier phase's agent may have made."""
-        tree, theirs = self._space.tree, self._manifest.baseline
-        assert theirs is not None
-        status = await tree.status()
-        tree.require_steady(status)
-        tree.base = msgspec.structs.replace(theirs, head=status.head, branch=status.branch)
-        try:
-            yield
-        finally:
-            tree.base, tree.persons_edits = None, PersonsEdits()
-
-    async def _set_aside(self, job: Job) -> None:
-        tree, manifest = self._space.tree, self._manifest
-        async with self._looking():
-            await self._space.ownership.fold_commits(job.item, job.label)  # unstages
-            changes = await tree.changes(tree.latest)
-            for path, why in changes.held.items():
-                text = f"{path} is left out of the commit: it {why}."
-                job.run.notice(text, "warning", summary=True, once=True)
-            changes = replace(changes, held={}, submodules=[])
-            # What an earlier phase deleted on purpose must not come back.
-            present = {p: v for p, v in tree.baseline.untracked.items() if tree.signature(p)}
-            tree.baseline.untracked = present
-            if changes.paths:
-                job.made_from += str(digests(tree, changes.paths))
-                name = shelf.new_name("carried", job.title)
-                manifest.carried, manifest.carried_at_ns = f"refs/tui-loop/{name}", time.time_ns()
-                manifest.save()
-                await shelf.shelve(tree, changes, name, f"tui-loop: the work before {job.title}")
-            # Whatever the job leaves in the tree, however it ends, is the person's.
-            manifest.wait = await waits.start(tree, Changes())
-        manifest.save()
+        await self._start_pushing()
+        outcome = await converge(
+            replace(
+                job,
+                made_from=f"{manifest.id}{manifest.carried or ''}",
+                steps=[self._take_along, *job.steps],
+                last_validators=[*job.last_validators, note_pending],
+                if_unchanged=may_change_nothing,
+                on_commit=committed,
+            )
+        )
+        manifest.owes_push = False
+        return outcome
 
     async def _take_along(self, attempt: Attempt) -> None:
-        carried = self._manifest.carried
-        is_due = carried and attempt.number == 1 and not attempt.is_taken_up
-        if carried and is_due and (conflicts := await self._bring_back(carried)):
-            raise self._conflict(carried, conflicts)
+        """Give the earlier phases' work to an attempt that starts from the last commit."""
+        carried, folder, work = self._manifest.carried, self.space.folder, attempt.job.work
+        if not carried or attempt.is_taken_up:
+            return
+        if attempt.number > 1:
+            now = await folder.snapshot(await folder.status())
+            if await shelf.differing(self._git, work.base, now.tree):
+                return
+        if conflicts := await work.bring_back(carried, self.space.clean):
+            raise self._conflict(conflicts)
 
-    async def _bring_back(self, carried: str) -> list[str]:
-        """Put back all of the earlier phases' work, or none and return the paths that conflict."""
-        tree = self._space.tree
-        paths = set(await shelf.differing(tree.git, f"{carried}^", carried))
-        if edited := paths.intersection(tree.persons_edits.paths):
-            return sorted(edited)
-        kept_at = self._manifest.carried_at_ns or time.time_ns()
-        if conflicts := await rebasing.bring_back(tree, carried, kept_at):
-            partly = await tree.changes(await tree.status())
-            await shelf.revert(tree, partly.only(paths - tree.baseline.untracked.keys()))
-        return conflicts
-
-    def _conflict(self, carried: str, paths: list[str]) -> SetupFault:
+    def _conflict(self, paths: list[str]) -> SetupFault:
+        carried, self._manifest.carried = self._manifest.carried, None
         return SetupFault(
-            f"The earlier phases' work is on {carried}, and {listing(paths)} changed since. Bring "
-            f"it back with 'git cherry-pick -n {carried}'.\n{self._space.run.resume_hint}"
+            f"The earlier phases' work is on {carried}, and new commits have changed "
+            f"{listing(paths)} too. Combine them with 'git cherry-pick {carried}'.\n"
+            f"{self._run.resume_hint}"
         )
 
-    async def _put_back(self) -> None:
-        tree, manifest = self._space.tree, self._manifest
-        if not (carried := manifest.carried):
-            return
-        conflicts = []
-        if await refs.resolve(tree.git, carried):
-            async with self._looking():
-                if manifest.wait:
-                    await self._space.ownership.give_back(manifest.wait)
-                conflicts = await self._bring_back(carried)
-                work = await tree.changes(await tree.status())
-                # After a conflict the person brings the work back, and it must count as work.
-                manifest.wait = None if conflicts else await waits.start(tree, work)
-                manifest.baseline = tree.baseline
-        manifest.carried = None
-        manifest.save()
+    async def _put_in_folder(self) -> Candidate | None:
+        """Put the carried work in the sessions' folder, on the newest commit, and return it."""
+        space, carried = self.space, self._manifest.carried
+        tip = await space.refresh()
+        if not carried:
+            return None
+        kept = await Candidate.in_commit(self._git, carried)
+        work, conflicts = await kept.replayed_onto(tip, space.clean)
         if conflicts:
-            self.has_conflict = True
-            raise self._conflict(carried, conflicts)
-        self._space.run.notice("The earlier phases' work is in the tree, uncommitted.")
-        await self._drop(carried)
+            await space.folder.give_up(tip)
+            raise self._conflict(conflicts)
+        await space.folder.reset(tip, work.tree, undo=False)
+        await checkouts.move_head(space.git, space.folder.branch, tip)
+        return work
 
-    async def _drop(self, ref: str | None) -> None:
-        if ref:
-            await shelf.drop(self._space.git, ref)
+    async def _run_without_commit(self, job: Job) -> Outcome:
+        """Run a phase without `commit`."""
+        folder = self.space.folder
+        await self._put_in_folder()
+        await folder.set_up(job.item)
+        base, branch = await refs.commit_id(folder.git, "HEAD"), await self._branch_for_steps()
+        if branch != DETACHED and await refs.resolve(self._git, f"refs/heads/{branch}") == base:
+            await refs.put_head_back(folder.git, branch, base)
+        store.save(start_file(folder.git), PhaseStart(self._manifest.id, base))
+        try:
+            outcome = await converge(job)
+        finally:
+            await uninterrupted(self._collect(folder, base))
+        await self._follow_branch()
+        return outcome
+
+    async def _collect(self, folder: Folder, base: str) -> None:
+        """Make safe what a phase without `commit` has done in this folder."""
+        git, manifest, target = folder.git, self._manifest, self.space.target
+        status = await folder.status()
+        head = status.head or base
+        if status.branch != DETACHED:
+            manifest.branch = "" if status.branch == manifest.first_branch else status.branch
+        elif folder.is_on_a_branch or not await refs.is_ancestor(git, base, head):
+            ref = await shelf.keep_commit(
+                git, shelf.new_name("commits", manifest.workflow_id), head
+            )
+            self._run.warn(f"A step left the branch. Its commits are on {ref}; its files go on.")
+            head = base
+            await checkouts.move_head(git, folder.branch, base)
+        elif head != base:
+            await target.add(head, base)
+        now = await folder.snapshot(await folder.status())
+        await carry(folder, manifest, head, now)
+        start_file(git).unlink()
+        await checkouts.move_files(git, now.tree, head)
+        # A private folder lets go of the branch, so that the person can switch to it.
+        branch = refs.branch_now(git) if folder.is_on_a_branch else DETACHED
+        await checkouts.move_head(git, branch, head)
+
+    async def finish(self) -> None:
+        manifest, folder = self._manifest, self.space.folder
+        if not (manifest.carried or self._has_outputs):
+            return
+        await self.space.target.land_waiting(self.space.clean)
+        work = await self._put_in_folder()
+        if not self._run.config.in_place:
+            ours = await versions.read(folder.git)
+            paths = {path for path in ours.ignored if not folder.is_not_work(path)}
+            seen = {}
+            if work:
+                paths.update(work.changes.paths)
+                before = await changes.between(self._git, work.tree, work.base)
+                seen = {path: before.entries[path] for path in (*before.added, *before.modified)}
+            handover = Handover(self._run, folder.git.root, self._git, manifest.workflow_id)
+            self._conflicts = await uninterrupted(handover.deliver(paths, ours, seen))
+        carried, manifest.carried = manifest.carried, None
+        manifest.save()
+        if carried:
+            await shelf.drop(self._git, carried)
+
+    def tell_where_work_is(self) -> None:
+        super().tell_where_work_is()
+        if carried := self._manifest.carried:
+            text = f"The phases' uncommitted work is kept. To read it: git show {carried}"
+            self._run.notice(text, summary=True, once=True)

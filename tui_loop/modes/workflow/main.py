@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 
-from tui_loop.engine.job.converge import converge
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.opening import open_workspace
-from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.workspace.as_it_stands import WorkTreeCopy, look_at_checkout, take_copy
+from tui_loop.engine.workspace.opening import lend_checkout, open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.workflow import manifest as manifests
+from tui_loop.modes.workflow.as_it_stands import CopiedPhases
 from tui_loop.modes.workflow.board import PhaseDisplay
-from tui_loop.modes.workflow.committing import Committer
+from tui_loop.modes.workflow.carrying import take_from_checkout
+from tui_loop.modes.workflow.committing import CommittingPhases
 from tui_loop.modes.workflow.manifest import Manifest, PhaseRun, file_name
 from tui_loop.modes.workflow.model import Phase, Workflow
+from tui_loop.modes.workflow.phases import Phases
 from tui_loop.modes.workflow.visit import Visit
-from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import OnBranch, Option
-from tui_loop.repo import fingerprint
+from tui_loop.protocol.events import Option
+from tui_loop.repo import fingerprint, refs
 from tui_loop.text import clean, listing, one_line, plural, trim
 
 _OUTPUT_SHOWN = 12_000
@@ -60,7 +59,9 @@ async def run_workflow(run: Run, order: Order) -> str:
     ahead = workflow.reachable(earlier.next_phase if earlier else None)
     if choices := [each for phase in ahead for each in workflow.choices(phase)]:
         await check_agents(run, choices)
-    space = await _workspace(run, workflow)
+    if earlier and workflow.commits:
+        await take_from_checkout(run, earlier)
+    space = await _workspace(run, workflow, is_new=earlier is None)
     manifest = earlier or manifests.create(state, workflow, order.text)
     manifest.status, manifest.finished_at, manifest.failure_reason = "running", None, None
     manifest.until, manifest.flags = order.until or manifest.until, order.flags
@@ -79,24 +80,28 @@ async def run_workflow(run: Run, order: Order) -> str:
     return await WorkflowRunner(space, workflow, manifest).to_the_end()
 
 
-async def _workspace(run: Run, workflow: Workflow) -> Workspace:
+async def _workspace(run: Run, workflow: Workflow, *, is_new: bool) -> Workspace:
     if workflow.commits:
         return await open_workspace(run)
-    space = Workspace(run, run.project, run.git)
-    if run.git.exists:
-        await recover(space)  # or the next plan run would take our changes for a killed task's
-        run.emit(OnBranch((await space.tree.status()).branch))
-    return space
+    shared = await look_at_checkout(run)
+    if run.config.in_place:  # a resumed run finds the changes of its earlier phases there
+        return await lend_checkout(shared, must_be_clean=is_new and run.git.exists)
+    return await take_copy(shared)
 
 
 class WorkflowRunner:
     def __init__(self, space: Workspace, workflow: Workflow, manifest: Manifest) -> None:
-        self._space = space
         self._run = space.run
         self._workflow = workflow
         self._manifest = manifest
         self._display = PhaseDisplay(space.run, workflow, manifest)
-        self._committer = Committer(space, manifest)
+        self._phases: Phases
+        if workflow.commits:
+            self._phases = CommittingPhases(space, manifest, self._record_visit)
+        elif isinstance(space, WorkTreeCopy):
+            self._phases = CopiedPhases(space, manifest, self._record_visit)
+        else:
+            self._phases = Phases(space, manifest, self._record_visit)
 
     async def to_the_end(self) -> str:
         manifest = self._manifest
@@ -117,30 +122,21 @@ class WorkflowRunner:
             self._run.record.digest.has_more = manifest.can_resume
             return closing
         finally:
-            if manifest.can_resume and not self._committer.has_conflict:
-                with suppress(Stop, OSError):
-                    await uninterrupted(self._committer.start_wait())
+            self._phases.tell_where_work_is()
             manifest.finished_at = manifests.now()
             manifest.save()
             self._display.close(whole=not manifest.can_resume)
             self._run.notice(f"Run folder: {manifest.folder}", summary=True)
 
     async def _prepare(self) -> None:
-        workflow, checks = self._workflow, self._space.checks
-        await self._committer.find_lost_commit(self._record_visit)
-        wanted = any(phase.checks or phase.commit for phase in workflow.reachable())
-        if wanted and checks.commands:
-            await checks.prepare()
-        if workflow.commits or self._manifest.carried:
-            await self._committer.start()
+        await self._phases.start(needs_checks=any(p.checks for p in self._workflow.reachable()))
         self._manifest.owes_push = False  # starting has pushed what was there
 
     async def _follow_routes(self) -> str:
         workflow, manifest = self._workflow, self._manifest
         while True:
-            if manifest.awaits_approval or self._run.paused:
-                await self._committer.start_wait()
             if manifest.awaits_approval:
+                self._phases.tell_where_work_is()
                 await self._approval()
             if manifest.next_phase is None:
                 return await self._conclusion()
@@ -156,10 +152,11 @@ class WorkflowRunner:
                     f"Phase '{phase.id}' is exhausted after "
                     f"{plural(result.iteration, 'iteration')}: {reason}.\n{self._run.resume_hint}"
                 )
+            self._phases.require_no_conflict()
             if result.outcome == "exhausted":
                 text = f"Phase '{phase.id}' is exhausted; going on with '{phase.on_exhausted}'."
                 self._run.notice(text, "warning")
-            elif is_last and manifest.can_resume:
+            elif is_last and (manifest.next_phase or manifest.awaits_approval):
                 self._show_output()
                 self._require_none_skipped()
                 return f"Stopped after '{phase.id}', as --until asks.\n{self._run.resume_hint}"
@@ -176,17 +173,13 @@ class WorkflowRunner:
 
     async def _visit(self, phase: Phase) -> str:
         """Visit one phase. Return the reason if it did not converge, or else ""."""
-        visit = Visit(self._space, self._workflow, phase, self._manifest, self._display)
+        visit = Visit(self._phases.space, self._workflow, phase, self._manifest, self._display)
         job = visit.job()
         if phase.commit:
             job = replace(
                 job, subject=f"{self._workflow.id}: {short_title(visit.text) or phase.id}"
             )
-            outcome = await self._committer.converge(
-                job, visit.result, partial(self._record_visit, visit.result)
-            )
-        else:
-            outcome = await converge(job)
+        outcome = await self._phases.converge(job, visit.result)
         if visit.result.finished_at is None:
             if not outcome.passed:
                 visit.result.outcome = "skipped" if outcome.ending == "skipped" else "exhausted"
@@ -263,12 +256,17 @@ class WorkflowRunner:
             raise Stop(f"The workflow is not complete: you skipped {listing(skipped)}.")
 
     async def _conclusion(self) -> str:
+        await self._phases.finish()
         self._show_output()
+        self._phases.require_no_conflict()
         self._require_none_skipped()
         phases = plural(len(self._manifest.latest), "phase")
         closing = f"Workflow '{self._workflow.id}' reached its end, through {phases}."
         if exhausted := self._ended("exhausted"):
             closing += f" Exhausted on the way, and routed onward: {listing(exhausted)}."
+        is_here = refs.branch_now(self._run.git) == self._phases.space.target.branch
+        if self._manifest.branch or (self._run.git.exists and not is_here):
+            return closing
         if self._manifest.files_before == await fingerprint.of_files(self._run.git):
             closing += " It changed nothing: every file is as it was."
         return closing

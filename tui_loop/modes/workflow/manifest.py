@@ -17,6 +17,7 @@ from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
 from tui_loop.modes.workflow.model import Workflow
 from tui_loop.records import lookup, record, store
+from tui_loop.records.journal import Baseline, WaitStart
 from tui_loop.text import encodable, slug
 
 _FILE = "manifest.json"
@@ -79,12 +80,16 @@ class Manifest(store.Stored, kw_only=True):
     awaits_approval: bool = False  # of the latest phase run
     revision: str = ""  # what the person wants changed, for the next phase
     visits_before: int = 0  # those that `max_phase_visits` no longer counts
-    flags: dict[str, str | bool] = {}  # --cli, --model and --no-push
+    flags: dict[str, str | bool] = {}  # --cli, --model, --no-push and --in-place
     runs: list[str] = []  # the runs that worked on it, as `logs` and `history` name them
-    baseline: Baseline | None = None  # the person's own files, which no phase commits
-    carried: str | None = None  # a ref with earlier phases' work, while it is out of the tree
+    first_branch: str = ""  # where its commits land, unless a step goes to another
+    branch: str = ""  # the branch that a step has gone to
+    staged: list[str] = []  # what steps have staged, in a workflow that commits nothing
+    carried: str | None = None  # a ref with the work that waits for a phase with `commit`
+    # These three are found in format 1 only, whose phases shared the checkout with the person.
+    baseline: Baseline | None = None  # the person's own files
+    wait: WaitStart | None = None  # the phases' uncommitted work
     carried_at_ns: int = 0
-    wait: WaitStart | None = None  # the phases' uncommitted work, while no phase runs
     pending: PendingCommit | None = None
     owes_push: bool = False  # from a phase's commit until what follows it is done
     yes: bool = False  # --yes
@@ -100,7 +105,8 @@ class Manifest(store.Stored, kw_only=True):
 
     @property
     def can_resume(self) -> bool:
-        return self.next_phase is not None or self.awaits_approval or self.owes_push
+        is_owing = self.owes_push or self.carried is not None
+        return self.next_phase is not None or self.awaits_approval or is_owing
 
     @property
     def latest(self) -> dict[str, PhaseRun]:

@@ -195,7 +195,7 @@ class Visit:
         self._display.step(phase, step.id, "done", *([f"exit {code}"] if code else []))
 
     async def _own_validation(self, attempt: Attempt) -> Failure | None:
-        checks, item, line = self._space.checks, attempt.job.item, self.phase.validation
+        checks, item, line = attempt.folder.checks, attempt.job.item, self.phase.validation
         self._space.run.emit(StateChanged("checking", item))
         finished = await checks.execute(item, line, scope="validation", env=self._env)
         self.result.validation_output, attempt.validated_by = finished.text, line
