@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.project import HONEST
-from tests.support.team import Team, checkout_state
+from tests.support.team import Team, branches_in_worktrees, checkout_state
 
 BRANCH = "tui-loop/plan"
 
@@ -46,7 +46,15 @@ def test_a_task_added_during_the_run_is_done_and_merged_over_the_uncommitted_pla
     project.run("--branch", "--finish", "merge")
     assert project.read("PLAN.md").count("[x]") == 3 and project.dirty == []
     assert project.git("branch", "--format=%(refname:short)") == "main"
-    assert len(project.git("worktree", "list").splitlines()) == 1
+    assert branches_in_worktrees(project) == ["main"]
+    assert len(project.git("worktree", "list").splitlines()) == 3, "two folders did it all"
+
+
+def test_a_dry_run_shows_the_tasks_that_the_run_will_take(project):
+    project.run("--branch", "--max-tasks", "1", code=4)
+    project.plan("# Shop\n\n- [ ] one\n- [ ] two\n- [ ] three\n")
+    assert project.run("--branch", "--dry-run", "--json").json()["sessions"] == [["2"], ["3"]]
+    assert project.run("status", "--json").json()["plan"]["open"] == 1, "nothing was written"
 
 
 @pytest.mark.slow
@@ -70,6 +78,8 @@ def test_one_pull_request_is_a_draft_until_the_plan_is_done(project):
         ("--finish merge", 2, "Add --branch"),
         ("--pr --finish merge", 2, "Leave --finish out"),
         ("--pr --no-push", 2, "--no-push forbids"),
+        ("--branch --in-place", 2, "--branch leaves your checkout alone"),
+        ("--pr --in-place", 2, "--pr leaves your checkout alone"),
         ("--branch a..b", 2, "no branch named"),
         ("--branch main", 2, "is checked out in"),
         ("--branch status", 2, "Put the command first"),

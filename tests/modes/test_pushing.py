@@ -55,3 +55,11 @@ def test_a_remote_is_created_only_when_the_person_says_so(project, remote):
     assert exit_code(child) == 0
     assert "--private" in (project.outside / "gh").read_text()
     assert remote()[0] == "Complete: two"
+
+
+@pytest.mark.parametrize("flags", [(), ("--branch",)])
+def test_a_remote_may_be_a_relative_path(project, remote, flags):
+    project.git("remote", "set-url", "origin", "../outside/remote.git")
+    project.git("config", "tui-loop.push", "true")
+    project.run(*flags, "--max-tasks", "1", code=4)
+    assert remote() == ["Complete: one", "start"]

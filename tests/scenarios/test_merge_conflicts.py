@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.modes import Investigate
 from tests.support.project import exit_code
+from tests.support.team import branches_in_worktrees
 
 
 def resolver(project, script, work):
@@ -41,7 +42,7 @@ def test_an_investigation_offers_a_session_and_ends_with_one_commit(project):
 
     assert project.read("work.txt") == "theirs, whole\n" and not project.dirty
     assert project.subjects[-2] == "Mine" and project.files_in() == ["work.txt"]
-    assert len(project.git("worktree", "list").splitlines()) == 1
+    assert branches_in_worktrees(project) == ["main"]
 
 
 def test_yes_is_remembered_and_a_resolution_that_loses_the_fix_is_not_merged(project):

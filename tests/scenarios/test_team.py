@@ -77,60 +77,22 @@ def test_a_protected_branch_names_a_cure_that_works(project, team):
 
 
 @pytest.mark.parametrize("flags", [(), ("--accept-failures",)])
-def test_failed_work_that_is_brought_back_is_not_pushed(project, team, flags):
+def test_a_failing_commit_of_the_persons_is_not_pushed(project, team, flags):
     pushing(project)
     project.plan("- [ ] one")
-    project.agent("echo broken > app.txt")
-    project.run("--max-retries", "1", code=1)
-    project.git("restore", "--source", project.kept[0], "--", "app.txt")
+    project.agent("exit 1")
+    project.write("app.txt", "broken\n")
+    project.commit("mine")
     assert "are not pushed" in project.run("--max-retries", "1", *flags, code=1).text
-    assert "tui-loop: checkpoint" in project.subjects
-    assert team.git("show", "main:app.txt") == "app"
+    assert project.sessions == ["1/1"] and team.subjects() == ["start"]
 
 
-def broken_on_the_remote(team):
-    commits = team.git("rev-list", "main").split()
-    return [each for each in commits if "broken" in team.git("show", f"{each}:app.txt")]
-
-
-@pytest.mark.parametrize("jobs", ["1", "2"])
-def test_a_failing_checkpoint_is_pushed_only_as_part_of_its_fix(project, team, jobs):
+def test_uncommitted_changes_are_not_pushed(project, team):
     pushing(project)
-    project.plan("- [ ] [P] one\n- [ ] [P] two")
-    project.hook("commit-msg", 'grep -qE "^(chore|Complete):" "$1"')
-    project.write("app.txt", "broken\n")
-    project.run("--max-retries", "1", code=1)
-    project.agent(f"echo mended > app.txt\n{HONEST}")
-    assert "only as part of" in project.run("--retry", "--jobs", jobs).text
-    assert team.git("rev-parse", "main") == project.git("rev-parse", "HEAD")
-    assert sorted(team.subjects()) == ["Complete: one", "Complete: two", "start"]
-    assert broken_on_the_remote(team) == [] and project.dirty == []
-    (ref,) = (ref for ref in project.kept if "/checkpoint/" in ref)
-    assert project.git("show", f"{ref}:app.txt") == "broken"
-    reported = {task["commit"] for task in project.run("report", "--json").json()["tasks"]}
-    assert reported == set(team.git("rev-list", "-2", "main").split())
-    label = project.git("log", "-1", "--format=%(trailers:key=Task,valueonly)", "HEAD^")
-    assert "changes of yours" in project.run("undo", label, code=1).text
-
-
-@pytest.mark.parametrize("keeper", ["commit -qm mine --allow-empty", "tag mine", "branch mine"])
-def test_a_checkpoint_that_the_person_builds_on_is_not_rewritten(project, team, keeper):
-    pushing(project)
-    project.write("app.txt", "broken\n")
-    project.run("--max-retries", "1", code=1)
-    project.git(*keeper.split())
-    theirs = project.git("rev-parse", "HEAD")
-    project.agent(f"echo mended > app.txt\n{HONEST}")
-    project.run("--retry")
-    assert theirs in team.git("rev-list", "main")
-
-
-def test_a_checkpoint_that_passes_is_pushed(project, team):
-    pushing(project)
-    project.plan("- [x] one")
     project.write("app.txt", "mine\n")
     project.run()
-    assert team.git("show", "main:app.txt") == "mine"
+    assert team.subjects()[-1] == "Complete: two" and team.git("show", "main:app.txt") == "app"
+    assert project.dirty == [" M app.txt"]
 
 
 def test_two_plans_run_at_once_and_one_branch_runs_once(project, team):
@@ -155,7 +117,7 @@ def test_lanes_and_stages_run_on_the_branch_with_the_checkouts_tools(project, te
     project.write(".gitignore", ".venv\n.env\n")
     project.write(".venv/bin/lint", "#!/bin/sh\ntest -e .env", executable=True)
     project.write(".env", "A=1\n")
-    project.configure(checks=["lint"], worktree={"copy": [".env"]})
+    project.configure(checks=["lint"])
     project.commit()
     project.plan("## Stage 1\n- [ ] [P] one\n- [ ] [P] two\n## Stage 2\n- [ ] three")
     before = checkout_state(project)
@@ -220,12 +182,107 @@ def test_the_merge_is_offered_and_meets_newer_commits(project, team):
     assert project.has("mine.txt") and project.dirty == []
 
 
-def test_a_refused_merge_leaves_the_uncommitted_plan(project, team):
+def test_a_merge_waits_for_a_file_of_the_persons(project, team):
     project.plan("- [ ] one\n")
     project.write("task-1.txt", "mine\n")
     before = checkout_state(project)
-    assert "Nothing was merged" in project.run("--branch", "--finish", "merge", code=1).text
+    said = project.run("--branch", "--finish", "merge", code=4).text
+    assert f"waits on {BRANCH}" in said and "your uncommitted task-1.txt" in said
     assert checkout_state(project) == before
+    (project.root / "task-1.txt").unlink()
+    project.run("--branch")
+    assert project.read("PLAN.md") == "- [x] one\n" and project.dirty == []
+    assert project.sessions == ["1/1"] and project.git("branch") == "* main"
+
+
+def test_a_plan_that_is_edited_at_the_last_moment_keeps_the_edit_and_gets_its_marks(project, team):
+    project.plan("- [ ] one\n- [ ] two\n")
+    child = project.at_terminal("--branch", "--no-tui", "--no-push")
+    child.expect(f"What should become of {BRANCH}")
+    project.plan("- [ ] one\n- [ ] two\n- [ ] three\n")
+    child.sendline("m")
+    assert exit_code(child) == 0
+    assert project.read("PLAN.md") == "- [x] one\n- [x] two\n- [ ] three\n"
+    assert project.has("task-2.txt") and project.dirty == [" M PLAN.md"]
+
+
+def test_a_merge_that_fails_the_checks_does_not_land(project, team):
+    project.configure(checks=["! test -e mine.txt -a -e task-1.txt"])
+    project.run("--branch")
+    project.write("mine.txt", "mine\n")
+    project.commit("mine")
+    before = checkout_state(project)
+    for _ in range(2):
+        assert "Together with" in project.run("--branch", "--finish", "merge", code=1).text
+    assert checkout_state(project) == before
+
+
+def test_a_merge_goes_to_its_base_whatever_is_checked_out(project, team):
+    project.run("--branch")
+    project.git("switch", "-c", "other")
+    before = checkout_state(project)
+    project.run("--branch", "--finish", "merge")
+    assert project.git("show", "main:PLAN.md").count("[x]") == 2
+    assert checkout_state(project) == before
+
+
+def test_setup_runs_in_the_checkout_after_a_merge_that_changes_a_manifest(project, team):
+    project.write(".gitignore", "installed\n")
+    project.agent("echo left-pad >> requirements.txt", setup="cat requirements.txt > installed")
+    project.write("requirements.txt", "")
+    project.commit()
+    project.run("--branch")
+    assert not project.has("installed")
+    project.run("--branch", "--finish", "merge")
+    assert project.read("installed") == "left-pad\nleft-pad\n"
+
+
+@pytest.mark.parametrize("state", ["prepared", "committed"])
+def test_a_killed_merge_is_finished_by_the_same_command(project, team, state):
+    """git runs the hook once the files are written, before and after it moves the branch."""
+    project.hook(
+        "reference-transaction",
+        f'[ "$1" = {state} ] && grep -q " refs/heads/main$" && cd {project.outside} && '
+        'mv pid hit || exit 0; kill -9 "$(cat hit)"; exit 1',
+    )
+    project.plan("- [ ] one\n- [ ] two\n- [ ] three\n")
+    run = project.start("--branch", "--finish", "merge")
+    (project.outside / "pid").write_text(str(run.pid))
+    assert project.finish(run).code == -signal.SIGKILL
+    project.run("--branch", "--finish", "merge")
+    assert project.read("PLAN.md").count("[x]") == 3 and project.dirty == []
+    assert len(project.sessions) == 3 and project.git("branch") == "* main"
+
+
+def test_two_plans_that_finish_together_both_merge(project, team):
+    project.write("OTHER.md", "- [ ] other\n")
+    project.plan("- [ ] one\n")
+    project.agent('until [ -e "$OUT/go" ]; do sleep 0.05; done; echo > "$TUI_LOOP_TASK.txt"')
+    flags = ("--branch", "--finish", "merge")
+    runs = [project.start(*flags, "--file", name) for name in ("PLAN.md", "OTHER.md")]
+    wait_for(lambda: len(project.sessions) == 2)
+    (project.outside / "go").touch()
+    assert [project.finish(run).code for run in runs] == [0, 0]
+    assert project.has("one.txt") and project.has("other.txt") and project.dirty == []
+    assert project.read("OTHER.md") == "- [x] other\n" and project.git("branch") == "* main"
+
+
+def test_a_merge_waits_for_a_run_in_place(project, team):
+    project.write("OTHER.md", "- [ ] other\n")
+    project.plan("- [ ] one\n")
+    hold = '[ "$TUI_LOOP_TASK" = other ] || until [ -e "$OUT/go" ]; do sleep 0.05; done'
+    project.agent(f'{hold}; echo > "$TUI_LOOP_TASK.txt"')
+    project.commit()
+    in_place = project.start("--in-place")
+    wait_for(lambda: project.sessions)
+    child = project.at_terminal(
+        "--file", "OTHER.md", "--branch", "--finish", "merge", "--no-tui", "--no-push"
+    )
+    child.expect("Waiting for another run")
+    assert not project.has("other.txt")
+    (project.outside / "go").touch()
+    assert project.finish(in_place).code == exit_code(child) == 0
+    assert project.has("one.txt") and project.has("other.txt") and project.dirty == []
 
 
 def test_a_plan_that_git_ignores_comes_back_ticked(project, team):

@@ -82,3 +82,9 @@ def checkout_state(project):
     """All that a run on a branch must leave alone."""
     files = {path: project.read(path) for path in project.git("ls-files", "-co").splitlines()}
     return project.git("status", "--porcelain=v2", "--branch"), project.git("reflog"), files
+
+
+def branches_in_worktrees(project):
+    """The branches that the checkout and the worktrees are on. The private copies are on none."""
+    lines = project.git("worktree", "list", "--porcelain").splitlines()
+    return [line.removeprefix("branch refs/heads/") for line in lines if line.startswith("branch ")]

@@ -24,7 +24,8 @@ from tui_loop.repo.git import Git
 from tui_loop.text import one_line, slug
 
 
-def refuse_misuse(args: argparse.Namespace) -> None:
+def refuse_misuse(context: Context) -> None:
+    args = context.args
     if args.fate and args.pr:
         raise BadInput("--pr already says what becomes of the branch. Leave --finish out.")
     if args.fate and args.branch is None:
@@ -32,6 +33,12 @@ def refuse_misuse(args: argparse.Namespace) -> None:
     if args.approvals and (args.branch is None or args.pr):
         flag = args.approvals[0]
         raise BadInput(f"{flag} is for the merge of a branch. Use it with --branch, and no --pr.")
+    if context.config.in_place and (args.pr or args.branch is not None):
+        flag = "--pr" if args.pr else "--branch"
+        raise BadInput(
+            f"{flag} leaves your checkout alone, and --in-place (or in_place in tui-loop.toml) "
+            "works in it. Leave one out."
+        )
 
 
 def on_its_branch(context: Context) -> Context:
@@ -74,12 +81,6 @@ async def require_usable(context: Context) -> None:
 
 async def _named_branch(context: Context) -> OwnBranch:
     args, timeouts = context.args, context.config.timeouts
-    if context.config.in_place:
-        flag = "--pr" if args.pr else "--branch"
-        raise BadInput(
-            f"{flag} leaves your checkout alone, and --in-place (or in_place in tui-loop.toml) "
-            "works in it. Leave one out."
-        )
     is_there = context.project.is_dir()
     git = await Git.find(context.project, timeouts.git or timeouts.check) if is_there else None
     if git is None or not await refs.resolve(git, "HEAD"):
@@ -217,10 +218,11 @@ def _own_branch(context: Context, git: Git, name: str) -> OwnBranch:
 
 def _moved(context: Context, branch: OwnBranch, *, pushes: bool) -> Context:
     folder = context.project.relative_to(branch.checkout.git.root)
+    config = msgspec.structs.replace(context.config, in_place=False)
     return replace(
         context,
         plan_path=branch.worktree / branch.plan,
         project=branch.worktree / folder,
-        config=msgspec.structs.replace(context.config, push=True) if pushes else context.config,
+        config=msgspec.structs.replace(config, push=True) if pushes else config,
         own_branch=branch,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -51,7 +52,7 @@ def dry_run(context: Context) -> int:
 
 def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
     """Return the plan, and BUGS.md if it may have work. --retry reopens boxes in memory."""
-    file, given = context.plan(), vars(context.args)
+    file, given = _plan_to_run(context), vars(context.args)
     bugs = bug_list(context.project, file)
     for each in filter(None, [file, bugs]):
         _use_remembered_markers(context, each)
@@ -63,6 +64,21 @@ def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
             for task in tasks:
                 task.marker, task.state = " ", "open"
     return file, bugs if bugs and (has_work(bugs) or bugs.read().unknown_markers) else None
+
+
+def _plan_to_run(context: Context) -> PlanFile:
+    """Return the plan. A branch's copy gets the edits that a run would take from the person's."""
+    branch = context.own_branch
+    if branch is None or not branch.has_own_plan:
+        return context.plan()
+    import asyncio
+
+    from tui_loop.engine.landing.persons_plan import PersonsPlan
+
+    def warn(text: str, *_: object, **__: object) -> None:
+        print(clean(text), file=sys.stderr)
+
+    return asyncio.run(PersonsPlan(branch, context.config.plan, warn).preview())
 
 
 def _use_remembered_markers(context: Context, file: PlanFile) -> None:

@@ -39,7 +39,7 @@ def _on_a_branch(context: Context) -> int:
     from tui_loop.cli.run_plan import start
 
     args = context.args
-    branch.refuse_misuse(args)
+    branch.refuse_misuse(context)
     so_far = branch.context_if_under_way(context)
     so_far = so_far if so_far.plan_path.exists() else context
     if args.only_task is not None:

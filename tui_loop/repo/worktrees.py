@@ -10,6 +10,7 @@ from hashlib import blake2s
 from pathlib import Path
 
 from tui_loop.files import TEMPORARY, read_text, state_home, write_atomic
+from tui_loop.process.turns import turn_at
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git, GitFault
 
@@ -89,7 +90,8 @@ def opened(git: Git, path: Path) -> Git | None:
 
 async def _add(git: Git, path: Path, *where: str) -> Git:
     make_private(path.parent)
-    await git.raw("worktree", "add", "-q", "--no-checkout", *where)
+    async with turn_at(git.common / "tui-loop/making-worktree"):  # git expects one at a time
+        await git.raw("worktree", "add", "-q", "--no-checkout", *where)
     path.chmod(0o700)
     linked = opened(git, path)
     if linked is None:

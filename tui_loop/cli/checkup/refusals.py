@@ -29,7 +29,7 @@ async def flags(context: Context) -> AsyncIterator[DoctorResult]:
     args = context.args
     try:
         if args.branch is not None or args.pr or args.fate or args.approvals:
-            branch.refuse_misuse(args)
+            branch.refuse_misuse(context)
             await branch.require_usable(context)
     except BadInput as error:
         yield DoctorResult.of("flags", "fault", error)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import fcntl
 import itertools
 from collections.abc import Iterator
@@ -28,7 +27,6 @@ class Pool:
         self._git = originals.git
         self.home = worktrees.home_for(self._git)
         self._locks = ExitStack()
-        self._making = asyncio.Lock()  # git does not expect two worktrees to appear at once
         shared.run.cleanup.callback(self.close)
         if self.home.is_relative_to(self._git.root):
             raise SetupFault(
@@ -57,8 +55,7 @@ class Pool:
                 continue
             self._locks.enter_context(lock)
             break
-        async with self._making:
-            git = await worktrees.add_empty(self._git, path, commit)
+        git = await worktrees.add_empty(self._git, path, commit)
         return PrivateFolder(self.shared, git, self.originals)
 
     def _has_work(self, path: Path) -> bool:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from tui_loop.config.model import PlanSettings
 from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, read_text, signature, write_atomic
+from tui_loop.files import decode, encode_like, read_text, signature, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.merging import merge_plans, with_new_tasks
@@ -19,8 +20,12 @@ from tui_loop.repo import contents, merges, refs, worktrees
 class PersonsPlan:
     """The plan in the person's checkout. The run ticks its own copy, in the worktree."""
 
-    def __init__(self, run: Run, branch: OwnBranch) -> None:
-        self._run = run
+    def __init__(
+        self, branch: OwnBranch, settings: PlanSettings, notice: Callable[..., None]
+    ) -> None:
+        """`notice` is called as a run's is."""
+        self._settings = settings
+        self._notice = notice
         self._branch = branch
         self._main = branch.checkout.git
         self._theirs = branch.persons_plan
@@ -30,7 +35,7 @@ class PersonsPlan:
     @classmethod
     def of(cls, run: Run) -> PersonsPlan | None:
         branch = run.own_branch
-        return cls(run, branch) if branch and branch.has_own_plan else None
+        return cls(branch, run.config.plan, run.notice) if branch and branch.has_own_plan else None
 
     def is_copied_to(self, file: PlanFile) -> bool:
         return file.path == self._ours
@@ -40,7 +45,7 @@ class PersonsPlan:
 
         Call it before the run reads its plan.
         """
-        file = PlanFile(self._ours, self._run.config.plan)
+        file = PlanFile(self._ours, self._settings)
 
         def edit(change: Callable[[PlanFile], object]) -> None:
             file.read()
@@ -64,10 +69,8 @@ class PersonsPlan:
 
         def change(file: PlanFile) -> None:
             nonlocal clashed
-            ours = decode(file.data)
-            merged = merge_plans(before, theirs, ours)
-            clashed = merged is None
-            file.replace_text(with_new_tasks(before, theirs, ours) if merged is None else merged)
+            text, clashed = _with_edits(before, theirs, decode(file.data))
+            file.replace_text(text)
 
         if theirs != before:
             edit(change)
@@ -75,15 +78,29 @@ class PersonsPlan:
         self._note_taken(theirs, clashed)
         return theirs != before
 
+    async def preview(self) -> PlanFile:
+        """Return the branch's plan with the person's new edits, in memory. Nothing is written."""
+        file = PlanFile(self._ours, self._settings)
+        file.require_runnable()
+        before, theirs = await self.last_taken(), await self._runnable_text()
+        if theirs is not None and theirs != before:
+            text, _ = _with_edits(before, theirs, decode(file.data))
+            file.load(encode_like(file.data, text))
+            file.hold_while(lambda: True)
+        return file
+
     def _tell(self, clashed: bool) -> None:
         name = self._theirs.name
         if not clashed:
-            return self._run.notice(f"Took up your edits to {name}.")
+            return self._notice(f"Took up your edits to {name}.")
         text = (
             f"Your edits to {name} clash with the branch's copy, so only new tasks were taken up. "
             f"Make the other edits in {self._ours}."
         )
-        return self._run.notice(text, "warning", summary=True, once=True)
+        return self._notice(text, "warning", summary=True, once=True)
+
+    def _warn(self, text: str, summary: bool) -> None:
+        self._notice(text, "warning", summary=summary)
 
     def _note_taken(self, text: str, clashed: bool = False) -> None:
         with self._branch.storing() as stored:
@@ -101,12 +118,12 @@ class PersonsPlan:
 
     async def _runnable_text(self) -> str | None:
         """Return their plan, unless it is half written or is just that of another branch."""
-        file, main = PlanFile(self._theirs, self._run.config.plan), self._main
+        file, main = PlanFile(self._theirs, self._settings), self._main
         try:
             file.require_runnable()
         except BadInput as error:
             if self._theirs.exists() and file.data.strip():
-                self._run.notice(f"Your edits are not taken up yet. {error}", "warning", once=True)
+                self._notice(f"Your edits are not taken up yet. {error}", "warning", once=True)
             return None
         committed = decode(await contents.content_in(main, "HEAD", self._branch.plan))
         is_unedited = committed.splitlines() == decode(file.data).splitlines()
@@ -152,5 +169,13 @@ class PersonsPlan:
         if is_unedited or name in self._branch.stored.clashed:
             before = committed
         with suppress(BadInput):  # they are still writing it
-            guard = PlanGuard(PlanFile(self._theirs, self._run.config.plan), self._run.warn)
+            guard = PlanGuard(PlanFile(self._theirs, self._settings), self._warn)
             CheckoutPlan(main, guard).follow_text(before, after, with_text=True)
+
+
+def _with_edits(before: str, theirs: str, ours: str) -> tuple[str, bool]:
+    """Return our text with their edits, and whether those clashed, so that only new tasks came."""
+    merged = merge_plans(before, theirs, ours)
+    if merged is None:
+        return with_new_tasks(before, theirs, ours), True
+    return merged, False
