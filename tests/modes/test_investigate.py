@@ -364,7 +364,7 @@ def test_a_slow_and_silent_reproduction_can_pass(project):
 def test_resume_finds_the_investigation_and_remembers_how_to_finish(project):
     prepare(project)
     assert "No investigation is open" in project.run("investigate", "--resume", code=2).err
-    assert "needs 'gh'" in project.run("investigate", "zero", "--finish", "pr", code=3).err
+    assert "request needs" in project.run("investigate", "zero", "--finish", "pr", code=3).err
     project.run("investigate", "zero", "--finish", "merge", "--yes", "--max-tasks=1", code=4)
     (run,) = project.root.glob(".git/tui-loop/runs/*")
     assert "Name one of: zero" in project.run("investigate", "--resume", "other", code=2).err

@@ -155,9 +155,11 @@ def test_unfinished_work_cannot_take_a_detected_check_away(project, command):
     project.write("Makefile", "test:\n\t@test ! -e a.txt\n")
     project.tool("make", "test ! -e a.txt")
     turn = {"write": {"Makefile": "", "a.txt": ""}, "answer": report()}
-    Roles(project, [instruct("Greet"), *[finish()] * 3], [turn], checks=None, guard_tests="off")
+    plans = [instruct("Greet"), instruct("Wave")]
+    Roles(project, plans, [turn, writes("b.txt")], checks=None, guard_tests="off")
     command("Greet", "--max-tasks", "1", code=4)
-    assert "The check `make test`" in command("--resume", code=4).out
+    assert "The check `make test`" in command("--resume", "--max-tasks", "1", code=4).out
+    assert commits_of(project) == [""]
 
 
 @pytest.mark.slow
@@ -175,7 +177,7 @@ def test_a_script_can_approve_answer_follow_up_and_merge(project, command):
     assert "Which language?" in command("--resume", "--approve", code=4).out
     command("--resume", "--message", "Welsh", "--finish", "merge")
     assert roles.prompts("planner")[2].count("Welsh") == 1 and project.has("a.txt")
-    assert len(project.git("worktree", "list").splitlines()) == 1
+    assert roles.calls()[0]["cwd"] not in project.git("worktree", "list")
 
     task = branch_of(project)[-4:]
     command("--resume", task, "--message", "Sign too", "--approval", "auto")

@@ -45,7 +45,7 @@ def test_a_merge_keeps_a_worktree_with_a_file_that_is_nowhere_else(project):
 
 def test_a_pull_request_that_cannot_be_opened_is_refused_before_any_turn(project):
     roles = Roles(project, [finish()])
-    assert "needs 'gh'" in project.run("supervise", "Greet", "--finish", "pr", code=3).err
+    assert "request needs" in project.run("supervise", "Greet", "--finish", "pr", code=3).err
     assert not roles.calls()
 
 

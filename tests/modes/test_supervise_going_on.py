@@ -1,7 +1,6 @@
 """A supervised task that gets nowhere, is reopened, or meets a conflict."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -87,7 +86,8 @@ def test_a_conflict_offers_a_session_whose_work_must_pass(project):
     ]
     assert "Checked-with" in project.git("log", "-1", "HEAD^") and not project.dirty
     assert "Cycle 1: Greet" in project.subjects
-    assert not Path(roles.calls("resolve")[0]["cwd"]).exists()
+    assert roles.calls("resolve")[0]["cwd"] != str(project.root)
+    assert "resolving" not in project.git("branch")
 
 
 def test_a_failed_resolution_leaves_both_branches_as_they_were(project):
