@@ -69,13 +69,13 @@ class Originals:
         if self.with_untracked:
             return [*untracked, *ignored]
         installed = [path for path in untracked if path.endswith("/") and self._is_installed(path)]
-        named = [path for path in self._named() if covers(untracked, path)]
+        named = [path for path in self.named() if covers(untracked, path)]
         return [*ignored, *installed, *named]
 
     def _is_installed(self, folder: str) -> bool:
         return is_litter(folder) or (self.git.root / folder / "pyvenv.cfg").exists()
 
-    def _named(self) -> list[str]:
+    def named(self) -> list[str]:
         """Return what is wanted even if not ignored: hooks, settings and `worktree.copy`."""
         root, project = self.git.root, self._run.checkout.project
         files = [project / name for name in (*agent_settings.GUARDED, "CLAUDE.local.md")]

@@ -27,6 +27,7 @@ from pathlib import Path
 from typing import Literal
 
 from tui_loop.agents.choice import Choice
+from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.job.resolving import resolve_conflict
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import ladder
@@ -111,7 +112,9 @@ class Branch:
     async def _say_what_is_missing(self) -> None:
         run = self._run
         plan = run.own_branch.plan if run.own_branch else None
-        if paths := checkout.uncommitted(run.checkout, await status.read(self._main), plan):
+        now, named = await status.read(self._main), Originals(run, self._main).named()
+        copied = {path for path in now.untracked if status.covers(named, path)}
+        if paths := [p for p in checkout.uncommitted(run.checkout, now, plan) if p not in copied]:
             text = f"The branch starts from your last commit, without {listing(paths, 5)}."
             run.notice(text, "warning")
 

@@ -80,6 +80,7 @@ async def recover_with_files(folder: Folder, head_at_death: str) -> None:
     git, journal = folder.git, Journal(folder.git.state_dir)
     if not journal.exists():
         return
+    worktrees.drop_locks(git)
     entry, head = journal.left_behind(), await refs.commit_id(git, "HEAD")
     if entry is None:
         text = "A run was cut off, and its journal cannot be read. Its work stays in the worktree."
