@@ -79,7 +79,7 @@ def finished(mode, project):
 
 
 def cut_short(mode, how, project):
-    hang = 'echo half > work.txt; touch "$OUT/began"; sleep 300'
+    hang = 'echo half > work.txt; touch "$OUT/began"; sleep 300; exit 1'
     process = mode(project, f"if [ $TRY = 1 ]; then {hang}; fi; {WORK}").start()
     wait_for((project.outside / "began").exists)
     getattr(process, how)()

@@ -23,7 +23,7 @@ def is_done(project, *more):
 def once(project, script):
     """Return bash that runs the script and hangs, but only the first time."""
     first = f"mkdir {project.outside}/once 2>/dev/null"
-    return f"if {first}; then {script}; touch {project.outside}/hanging; sleep 300; fi"
+    return f"if {first}; then {script}; touch {project.outside}/hanging; sleep 300; exit 1; fi"
 
 
 def test_sessions_and_checks_run_in_the_checkout_and_the_run_says_so(project):

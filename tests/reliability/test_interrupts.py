@@ -16,7 +16,7 @@ if [ ! -f "$OUT/pids" ]; then
     (trap '' TERM HUP; {DETACHED} & echo $! >> "$OUT/new")
     (trap '' TERM HUP; sleep 300 & echo $! >> "$OUT/new")
     nohup sleep 300 >/dev/null 2>&1 & echo $! $$ >> "$OUT/new"
-    mv "$OUT/new" "$OUT/pids"; sleep 300
+    mv "$OUT/new" "$OUT/pids"; sleep 300; exit 1
 fi
 {HONEST}
 """

@@ -14,7 +14,7 @@ HALF_DONE = f"""
 if [ $TRY = 1 ]; then
     echo BAD half > work.txt; echo BAD half >> code.txt
     sed '/Do the/s/ ]/x]/' PLAN.md > $OUT/plan && cp $OUT/plan PLAN.md
-    touch $OUT/hanging; sleep 300
+    touch $OUT/hanging; sleep 300; exit 1
 fi
 git checkout -q code.txt; {WORK}
 """

@@ -42,6 +42,7 @@ def test_a_runs_json_lines_have_the_keys_that_they_had(project, sample):
     before = project.events()
     project.plan("- [ ] Do it again\n")
     project.git("rm", "-q", "work.txt")
+    project.commit("Take the work out")
     (project.outside / "work").unlink()
     now = list(map(json.loads, project.run("--json").out.splitlines()))
     for kind in {event["type"] for event in before}:
@@ -56,6 +57,7 @@ def test_what_the_person_answered_is_not_asked_again(project, sample):
     project.git("tag", "-d", "v1")
     project.git("rm", "-q", "tag.txt")
     project.plan("- [~] Tag it\n")
+    project.commit("Take the tag out")
     project.run()
     assert project.git("tag") == "v1" and not project.events("asked")
 

@@ -130,7 +130,7 @@ async def _take_out(shared: Shared, entry: JournalEntry) -> None:
     if now.branch == entry.base.branch and now.head != entry.base.head and not entry.wait:
         await _take_out_commits(shared, entry, now)
         now = await statuses.read(git)
-    spared = [*persons_paths(run.checkout), entry.plan_path or "", *persons]
+    spared = [*persons_paths(run.checkout), *filter(None, [entry.plan_path]), *persons]
     folder = LentCheckout(shared.pool.shared, git, now.branch, spared)
     candidate = await Candidate.of(git, now.head, await folder.snapshot(now))
     if now.branch != entry.base.branch and candidate.changes.paths:
