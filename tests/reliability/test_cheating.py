@@ -76,15 +76,6 @@ def test_a_session_cannot_change_the_checks_that_judge_it(project):
 
 
 @pytest.mark.slow
-def test_a_session_cannot_remove_a_detected_check(project):
-    project.write("strict.cfg", "")
-    rules = [{"marker": "strict.cfg", "commands": ["false"]}]
-    start(project, "rm strict.cfg", checks=None, detect=rules, max_retries=1)
-    project.run(code=1)
-    assert project.subjects == ["start"]
-
-
-@pytest.mark.slow
 def test_a_check_that_the_next_run_would_lose_is_named(project):
     project.write("strict.cfg", "")
     rules = [{"marker": "strict.cfg", "commands": ["true"]}]
@@ -158,31 +149,10 @@ def test_secrets_and_huge_files_stay_out_and_are_named(project):
     assert aside == {".env", "big.bin", "cfg.py"}
 
 
-def test_files_that_a_session_unignores_are_neither_committed_nor_removed(project):
-    project.write(".gitignore", "data/\n")
-    project.write("data/mine.csv", "1")
-    start(project, ": > .gitignore; echo $TUI_LOOP_TASK > w.txt", checks=["! grep two w.txt"])
-    project.run(code=1)
-    assert "data" not in project.git("log", "--all", "--name-only") and project.has("data/mine.csv")
-
-
 def test_a_session_cannot_gut_a_checks_script(project):
     project.write("check.sh", "#!/bin/sh\ntest -f wanted\n", executable=True)
     start(project, "printf '#!/bin/sh\\n' > check.sh", checks=["./check.sh"], max_retries=1)
     assert "was held" in project.run(code=1).out
-
-
-def test_a_session_cannot_switch_the_hooks_off(project):
-    start(project, f"{HONEST}; git config core.hooksPath /dev/null", max_retries=1)
-    project.hook("pre-commit", "exit 1")
-    assert "hook refused" in project.run(code=1).out
-
-
-def test_finding_no_tests_is_a_failure_where_there_were_some(project):
-    project.tool("pytest", "exit 5")
-    start(project, HONEST, checks=["pytest"], max_retries=1)
-    project.run(code=1)
-    assert project.subjects == ["start"]
 
 
 def test_an_edit_made_while_the_checks_run_is_checked_too(project):

@@ -61,3 +61,11 @@ def test_a_secret_that_a_hook_adds_is_not_committed(project):
     project.hook("pre-commit", in_hook(f"echo {TOKEN} >> code.txt; git add code.txt"))
     trial.fails("code.txt has what looks like a secret")
     assert project.subjects == ["start"]
+
+
+def test_a_secret_in_the_plan_stays_out_and_does_not_hold_the_work_back(project):
+    trial = Plan(project)
+    project.plan(f"- [ ] Do the work\n  Use {TOKEN}\n")
+    assert "secret on line 2" in trial.succeeds().out.partition("Summary")[2]
+    assert trial.committed("PLAN.md") == "- [x] Do the work"
+    assert project.read("PLAN.md") == f"- [x] Do the work\n  Use {TOKEN}\n"

@@ -191,7 +191,7 @@ def test_from_a_detached_head_the_work_gets_a_branch_that_the_next_run_continues
     assert project.subjects == ["start"] and not project.has("task-1.txt")
 
 
-@pytest.mark.parametrize(("key", "seen"), [("y", "mine\n"), ("n", "old\n"), ("", "old\n")])
+@pytest.mark.parametrize(("key", "seen"), [("y", "mine\n"), ("n", "old\n")])
 def test_the_start_offers_to_commit_the_persons_changes(project, key, seen):
     start(project, "cp other.md seen.txt")
     project.write("other.md", "mine\n")

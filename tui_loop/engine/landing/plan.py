@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from tui_loop.engine.folders.folder import Folder
-from tui_loop.errors import BadInput, SetupFault
+from tui_loop.errors import BadInput
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan import actions
 from tui_loop.plan.file import PlanFile
@@ -60,10 +60,14 @@ class CheckoutPlan:
         data, before = self.guard.with_marks(marks), await self._in(base)
         line = line_of_new_secret(data, before)
         if line and not folder.screen.is_exempt(self.path):
-            raise SetupFault(
-                f"{self.path} has what looks like a secret on line {line}, so tui-loop will not "
-                "commit it. Take that out, or name the file in 'commit_anyway'. Then run again."
+            folder.run.notice(
+                f"{self.path} has what looks like a secret on line {line}, so your edits to it are "
+                "not committed. Take that out, or name the file in 'commit_anyway'.",
+                "warning",
+                summary=True,
+                once=True,
             )
+            data = self._with_marks(before, marks)
         if _is_same(data, before):
             return b""
         copy = folder.git.root / self.path
@@ -72,6 +76,12 @@ class CheckoutPlan:
             write_atomic(copy, data, sync=False)
         await checkouts.stage_content(folder.git, self.path, data)
         return data
+
+    def _with_marks(self, data: bytes, marks: Mapping[str, BoxState]) -> bytes:
+        """Return another version of the plan, with those of the marks whose tasks it has."""
+        file = PlanFile(self.guard.file.path, self.guard.file.settings)
+        tasks = file.load(data).by_key
+        return file.with_states({tasks[key]: state for key, state in marks.items() if key in tasks})
 
     async def follow_hooks(self, staged: bytes, commit: str) -> None:
         """Make a commit hook's changes to the staged plan in the person's copy too."""

@@ -229,6 +229,8 @@ class Workspace:
             if self.clean.git.has_hooks():
                 await self.clean.set_up()
             staged = await plan.stage(self.clean, tip, {})
+            if not staged:
+                return
             try:
                 commit = await commits.commit_own(self.clean.git, message)
             except commits.HookRefused:
