@@ -95,3 +95,7 @@ def did_you_mean(word: str, known: list[str]) -> str:
 
     nearest = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.6)
     return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1_000_000:,.1f} MB"

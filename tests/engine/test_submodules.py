@@ -3,10 +3,7 @@
 import shutil
 
 import pytest
-from tui_loop.engine.workspace.preparation import own_checkout
-from tui_loop.engine.workspace.scratch_tree import scratch_tree
 
-from tests.support.live import open_run
 from tests.support.project import HONEST
 
 LOCAL = ("-c", "protocol.file.allow=always")
@@ -38,14 +35,26 @@ def test_lanes_have_the_submodules(project):
     project.commit()
     project.run("--jobs", "2")
     assert project.read("PLAN.md").count("[x]") == 2 and project.dirty == []
-    assert len(project.git("worktree", "list").splitlines()) == 1
 
 
-async def test_a_reused_worktree_follows_the_recorded_commit(project):
-    async with open_run(project) as run:
-        for text in ("first\n", "second\n"):
-            project.write("third party/lib/core.h", text)
-            project.git("-C", "third party/lib", "commit", "-qam", text, "--allow-empty")
-            project.commit()
-            async with scratch_tree(await own_checkout(run), "HEAD^{tree}") as space:
-                assert (space.project / "third party/lib/core.h").read_text() == text
+def test_a_kept_workspace_follows_the_recorded_commit(project):
+    project.agent(f'{HONEST}; cat "third party/lib/core.h" >> "$OUT/seen"')
+    for text, code in (("first\n", 4), ("second\n", 0)):
+        project.write("third party/lib/core.h", text)
+        project.git("-C", "third party/lib", "commit", "-qam", text, "--allow-empty")
+        project.commit()
+        project.run("--max-tasks", "1", code=code)
+    assert (project.outside / "seen").read_text() == "first\nsecond\n"
+
+
+def test_a_submodules_ignored_files_are_copied_and_put_back(project):
+    project.write("third party/lib/.gitignore", "built\n")
+    project.git("-C", "third party/lib", "add", ".gitignore")
+    project.git("-C", "third party/lib", "commit", "-qm", "Ignore the build")
+    project.write("third party/lib/built/lib.a", "whole\n")
+    built = "'third party/lib/built/lib.a'"
+    agent = f"grep whole {built} || exit 1; echo broken > {built}; {HONEST}"
+    project.agent(agent, checks=[f"grep whole {built}"], max_retries=1)
+    project.commit()
+    project.run("--jobs", "2")
+    assert project.read("third party/lib/built/lib.a") == "whole\n" and project.dirty == []

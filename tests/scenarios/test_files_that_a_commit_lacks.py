@@ -1,4 +1,4 @@
-"""Each way in which a checkout can hold something that a clean worktree does not."""
+"""Each way in which the sessions' folder can hold something that the clean folder does not."""
 
 import pytest
 
@@ -31,8 +31,7 @@ LACKING = {
 def test_work_that_needs_a_file_which_the_commit_lacks_fails(project, name, work):
     lacking(project, name, work).fails()
     (reason,) = (event["reason"] for event in project.events("job_ended"))
-    assert "fresh clone" in reason and name.replace("link", "mine.ini") in reason
-    assert len(project.git("worktree", "list").splitlines()) == 1
+    assert name in reason
 
 
 def test_the_old_code_is_imported_although_the_checkout_is_on_the_path(project):
@@ -45,11 +44,12 @@ def test_the_old_code_is_imported_although_the_checkout_is_on_the_path(project):
     assert evidence(calc) == ["proven"]
 
 
-def test_a_test_that_fails_there_for_want_of_an_ignored_file_proves_nothing(project):
+def test_the_old_code_has_the_ignored_files_so_their_lack_proves_nothing(project):
     calc = calculator(project)
     calc.write(".gitignore", "generated.py\n")
     calc.write("generated.py", "")
     calc.write("calc.py", f"import generated\n{FIXED}")
     change = {"calc.py": f"import generated\n{FIXED}# Tidy.\n", "test_calc.py": ZERO + SUM}
     tasks_that_write(calc, change, checks=[PYTEST])
-    assert "worktree.copy" in calc.run().out and evidence(calc) == ["tested"]
+    calc.run()
+    assert evidence(calc) == ["tested"]

@@ -40,7 +40,7 @@ def test_going_on_does_not_turn_a_failure_into_a_pass(project, line):
 
 
 @pytest.mark.parametrize("manager", ["npm", "pnpm"])
-def test_each_lane_gets_its_own_install_of_a_workspace(project, manager):
+def test_each_lane_imports_its_own_packages_of_a_workspace(project, manager):
     use(project, "node")
     project.env["PATH"] += f":{NODE_PACKAGES}/.bin"
     project.env |= {"npm_config_offline": "true", "npm_config_audit": "false"}
@@ -61,5 +61,5 @@ def test_each_lane_gets_its_own_install_of_a_workspace(project, manager):
     """
     project.agent(agent, jobs=2, max_retries=1, checks=["test -e node_modules/core/package.json"])
     project.commit()
-    assert f"`{manager} install" in project.run().out
+    project.run()
     assert project.has("core/part1.js") and project.has("core/part2.js") and not project.dirty

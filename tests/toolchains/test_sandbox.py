@@ -33,7 +33,10 @@ def use_agent(project, line, output="text"):
 
 
 def could(project, who):
-    return project.read(f"{who}.txt").split()
+    """Return what the probe wrote in its work tree, which is a kept workspace or the checkout."""
+    found = [*project.home.glob(f".local/state/**/{who}.txt"), *project.root.glob(f"{who}.txt")]
+    (said,) = {path.read_text() for path in found}
+    return said.split()
 
 
 def test_the_probe_can_do_it_all_without_a_sandbox(project):
@@ -92,6 +95,30 @@ def test_a_check_that_fails_only_in_the_sandbox_is_no_accepted_failure(project):
     project.configure(sandbox={"confine_checks": False})
     project.run("--unattended")
     assert "Checked-with: touch ~/x" in project.git("log", "-1")
+
+
+@pytest.mark.parametrize("where", ["module", "test"])
+def test_a_test_that_is_skipped_only_in_the_sandbox_is_exit_3(project, where):
+    skip = "if not os.path.exists(os.environ.get('SSH_AUTH_SOCK', '')): pytest.skip"
+    body = f"def test_a():\n    {skip}()"
+    if where == "module":
+        body = f"{skip}(allow_module_level=True)\ndef test_a(): pass"
+    project.write("test_a.py", f"import os, pytest\n{body}\n")
+    project.write("test_b.py", "def test_b(): pass\n")
+    project.configure(checks=["pytest -q"])
+    project.commit()
+    said = project.run("--unattended", code=3).text
+    assert "Skipped only there: test_a.py" in said and project.subjects == ["start"]
+
+
+def test_the_checkout_is_hidden_from_checks_but_for_a_shared_folder(project):
+    project.write(".gitignore", "data/\n")
+    project.write("data/big", b"\0" * 2_000_000)
+    project.write("check.sh", f"! ls {project.root}/PLAN.md && ls data/big && ! touch data/new\n")
+    project.configure(checks=["sh check.sh"], worktree={"max_copy_mb": 1})
+    project.commit()
+    project.run("--unattended")
+    assert "Checked-with: sh check.sh" in project.git("log", "-1") and not project.has("data/new")
 
 
 def test_an_agents_commit_is_never_run_outside_the_sandbox(project):

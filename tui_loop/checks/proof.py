@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 from tui_loop.checks.edit import Edit
 from tui_loop.toolchains.registry import has_role, is_manifest, owner_of
@@ -23,16 +22,6 @@ _NOT_CODE = re.compile(
 )
 # jest and vitest report such a test as passed when it fails. Other runners call it skipped.
 _EXPECTED_FAILURE = re.compile(r"\s*(?:test|it)(?:\.\w+)*\.(?:failing|fails)\b")
-# Each says that something is absent, and captures its name where the message has one.
-_ABSENT = re.compile(
-    r"(?:No module named|cannot import name|has no attribute|No such file or directory:"
-    r"|Cannot find (?:module|package)|Failed to (?:load url|resolve import)|ENOENT:[^'\n]*"
-    r"|provide an export named|Named export|undefined:|has no field or method|unresolved imports?"
-    r"|cannot find \w+(?: or \w+)?|no (?:method|function or associated item|variant) named"
-    r"|not provide package|no required module provides package)"
-    r" [`'\"]?(?P<name>[^\s`'\")]+)"
-    r"|(?i:no such file|not found|ECONNREFUSED|connection refused|KeyError: '[A-Z_]+')"
-)
 
 
 def is_test_file(path: str) -> bool:
@@ -136,23 +125,3 @@ def _own_name(test: TestResult) -> str:
 def owner_of_snapshot(path: str) -> str | None:
     found = re.fullmatch(r"(.*)__snapshots__/([^/]+)\.(snap|ambr)", path)
     return found and f"{found[1]}{found[2]}{'.py' * (found[3] == 'ambr')}"
-
-
-def new_names(edits: Iterable[Edit]) -> set[str]:
-    """Return the words that the change adds to the code, and the names of its new files."""
-    names: set[str] = set()
-    for edit in edits:
-        if not belongs_to_tests(edit.path) and not is_manifest(edit.path):
-            before, after = code_of(edit.path, edit.before), code_of(edit.path, edit.after)
-            defined = re.sub(r"(?m)^\s*(?:import|from|use)\b.*|.*\brequire\(.*", "", after)
-            names |= set(re.findall(r"\w+", defined)) - set(re.findall(r"\w+", before))
-            if edit.before is None:
-                names |= {PurePosixPath(edit.path).stem, *PurePosixPath(edit.path).parts[:-1]}
-    return names
-
-
-def absent_things(output: str) -> list[str]:
-    """Return the last word of each name that the output says is absent; "" where it gives none."""
-    names = (match["name"] or "" for match in _ABSENT.finditer(output))
-    bare = (re.sub(r"\.([cm]?[jt]sx?|py|json|txt|csv|ya?ml|toml)$", "", name) for name in names)
-    return [re.split(r"[/.:]", name.rstrip("/.:,"))[-1] for name in bare]

@@ -35,6 +35,7 @@ _LOOKS: tuple[tuple[str, Inspection], ...] = (
     ("sandbox", sandbox.sandbox),
     ("checks", project.checks),
     ("checks", refusals.checks),
+    ("copies", project.workspaces),
     ("remote", project.remote),
     ("channels", channels.channels),
 )

@@ -146,6 +146,12 @@ class Git:
             linked._options = ("-c", "core.ignoreCase=true")
         return linked
 
+    def with_variables(self, variables: Mapping[str, str]) -> Git:
+        """Return a Git whose hooks and filters get these variables too."""
+        changed = copy.copy(self)
+        changed.env = self.env | dict(variables)
+        return changed
+
     def inside(self, path: Path) -> str | None:
         """Return the file's path from the root, with links followed; None if it is outside."""
         real = as_on_disk(Path(os.path.realpath(path)))

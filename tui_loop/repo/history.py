@@ -71,13 +71,6 @@ class History:
             if fields[0].isdigit() and fields[2:]
         ]
 
-    async def last_kept(self) -> int:
-        """Return the time at which work was last put on one of our refs, or 0."""
-        times = await self._git.out(
-            "for-each-ref", "--format=%(creatordate:unix)", "refs/tui-loop/"
-        )
-        return max(map(int, times.split()), default=0)
-
     async def patch(self, commit: str) -> str:
         """Return what the commit changed."""
         if self._repository is not None:

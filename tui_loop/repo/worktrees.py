@@ -5,16 +5,21 @@ from __future__ import annotations
 import asyncio
 import os
 import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 
-from tui_loop.files import TEMPORARY, read_text, state_home, write_atomic
+from tui_loop.files import TEMPORARY, read_bytes, read_text, state_home, write_atomic
 from tui_loop.process.turns import turn_at
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git, GitFault
+from tui_loop.text import duration
 
 READY = "worktree-ready"  # in a worktree's state folder, once it has its files and tools
+_FIRST_WORD_AFTER = 2  # seconds
 
 
 def home_for(git: Git) -> Path:
@@ -23,7 +28,16 @@ def home_for(git: Git) -> Path:
     It is outside the project, beyond its checks and ignore rules.
     """
     digest = blake2s(os.fsencode(git.dir), digest_size=4).hexdigest()
-    return state_home().resolve() / "worktrees" / f"{git.root.name}-{digest}"
+    return all_homes() / f"{git.root.name}-{digest}"
+
+
+def all_homes() -> Path:
+    return state_home().resolve() / "worktrees"
+
+
+def tools_of(worktree: Path) -> Path:
+    """Return the folder for a worktree's own copies of what lies outside the repository."""
+    return worktree.with_name(f".{worktree.name}.tools")
 
 
 async def listed(git: Git) -> list[Path]:
@@ -80,7 +94,7 @@ async def add_empty(git: Git, path: Path, commit: str) -> Git:
 
 def opened(git: Git, path: Path) -> Git | None:
     """Return the worktree at `path`, if it is whole and belongs to this repository."""
-    git_dir = _linked_git_dir(path)
+    git_dir = linked_git_dir(path)
     if git_dir is None or git_dir.parent != git.common.resolve() / "worktrees":
         return None
     if not (git_dir / "HEAD").exists() or (git_dir / "locked").exists():  # git is not done with it
@@ -147,10 +161,10 @@ class Registration:
     branch: str | None
 
     def is_linked_from(self, path: Path) -> bool:
-        return _linked_git_dir(path) == self.git_dir
+        return linked_git_dir(path) == self.git_dir
 
 
-def _linked_git_dir(worktree: Path) -> Path | None:
+def linked_git_dir(worktree: Path) -> Path | None:
     link = worktree / ".git"
     if not link.is_file():
         return None
@@ -180,7 +194,7 @@ async def bring_along(git: Git, made: Registration, path: Path) -> None:
     if made.path == path and (made.is_linked_from(path) or not (path / ".git").exists()):
         return
     if not path.exists():
-        owner = _linked_git_dir(made.path)
+        owner = linked_git_dir(made.path)
         if owner is None:  # its folder is gone, so only the record of it is left to remove
             shutil.rmtree(made.git_dir)
             return
@@ -192,7 +206,7 @@ async def bring_along(git: Git, made: Registration, path: Path) -> None:
             shutil.rmtree(partial, ignore_errors=True)
             await asyncio.to_thread(_copy, made.path, partial)
             partial.rename(path)
-    owner = _linked_git_dir(path)
+    owner = linked_git_dir(path)
     if owner is None or owner.name != made.git_dir.name:
         raise _in_the_way(path)
     _link(made, path)
@@ -221,16 +235,44 @@ def _in_the_way(path: Path) -> GitFault:
     return GitFault(f"{path} is in the way of a worktree. Move it and run again.")
 
 
-async def remove(git: Git, path: Path) -> None:
+async def remove(git: Git, path: Path, tell: Callable[[str], None] | None = None) -> None:
     """Delete the worktree with all that is in it. Its branch stays."""
     if (path / ".git").is_file():  # first, so that what a kill leaves is not taken for a worktree
         (path / ".git").unlink()
-    await asyncio.to_thread(shutil.rmtree, path, ignore_errors=True)
+    await delete_folder(path, tell)
+    await delete_folder(tools_of(path), tell)
     for made in made_by_us(git):
         if made.path == path:
             shutil.rmtree(made.git_dir, ignore_errors=True)
     if path in await listed(git):
         await git.run("worktree", "remove", "--force", "--force", str(path))
+
+
+async def delete_folder(path: Path, tell: Callable[[str], None] | None) -> None:
+    """Delete what can be deleted of the folder. While that takes long, `tell` hears of it."""
+    deleting = asyncio.ensure_future(asyncio.to_thread(_delete, path))
+    began, every = time.monotonic(), _FIRST_WORD_AFTER
+    while not (await asyncio.wait([deleting], timeout=every))[0]:
+        every = min(every * 2, 30)
+        if tell:
+            tell(f"Removing {path}: {duration(time.monotonic() - began)} so far.")
+
+
+def _delete(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists() and not path.is_symlink():  # Go, for one, makes its folders read-only
+        for folder, _, _ in os.walk(path):
+            with suppress(OSError):
+                os.chmod(folder, 0o700)
+        shutil.rmtree(path, ignore_errors=True)
+
+
+def unregister(worktree: Path, git_dir: Path) -> None:
+    """Make the folder a plain one, and remove the repository's record of it, if it has one."""
+    (worktree / ".git").unlink()
+    recorded = git_dir / os.fsdecode(read_bytes(git_dir / "gitdir")).strip()
+    if recorded.resolve() == worktree / ".git":
+        shutil.rmtree(git_dir, ignore_errors=True)
 
 
 def _copy(path: Path, copy: Path) -> None:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -24,7 +23,6 @@ Role = Literal[
     "setting",  # it configures a test runner, a linter or coverage
     "manifest",  # it declares or locks dependencies
 ]
-_INSTALLED_CODE = (".py", ".pth", ".js", ".cjs", ".mjs", ".json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,10 +41,32 @@ class Detected:
     run: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Original:
+    """The person's checkout, when it is about to be copied."""
+
+    root: Path
+    project: Path
+    files: Sequence[str]  # those that git tracks or would add, from the root
+    env: Mapping[str, str]
+    lines: Sequence[str]  # the checks and the setup commands
+    # A toolchain may write here. Each workspace has a folder of its own in the place of this one.
+    spare: Path
+    most_bytes: int  # of a folder that is to be copied
+
+    @property
+    def path(self) -> str:
+        return self.env.get("PATH", os.defpath)
+
+
 @dataclass(slots=True)
-class PackageChanges:
-    edited: list[Path] = field(default_factory=list)  # files that no installer wrote
-    installed: dict[str, str] = field(default_factory=dict)  # a name to import, and its package
+class Outside:
+    """What the project uses outside its repository, and each workspace must have for itself."""
+
+    folders: dict[Path, str] = field(default_factory=dict)  # to copy, each with a name for its copy
+    spellings: dict[str, Path] = field(default_factory=dict)  # how a line names one of those
+    # With the paths of the originals. Each workspace turns them into those of its copies.
+    variables: dict[str, str] = field(default_factory=dict)
 
 
 class Toolchain:
@@ -67,6 +87,18 @@ class Toolchain:
     commands: ClassVar[Mapping[Kind, str]] = {}
     # For each JSON or TOML manifest that also holds settings, the keys that lead to those.
     settings_in_manifests: ClassVar[Mapping[str, Sequence[tuple[str, ...]]]] = {}
+    # Patterns for the names of the folders that packages are installed into.
+    package_folders: ClassVar[Sequence[str]] = ()
+    # A file that marks a folder of any name as one of those.
+    package_markers: ClassVar[Sequence[str]] = ()
+    # The endings of the files that are never copied, such as those of a program that is running.
+    never_copied: ClassVar[Sequence[str]] = ()
+    # The folders that a workspace makes for itself, each with a file that must stand beside it,
+    # or "". A cache is kept, since its tool knows when it is out of date. An output is not.
+    caches: ClassVar[Sequence[tuple[str, str]]] = ()
+    outputs: ClassVar[Sequence[tuple[str, str]]] = ()
+    # For the ending of a source file, the cache beside it that may miss a quick change.
+    caches_beside: ClassVar[Mapping[str, str]] = {}
 
     def detect(self, project: Project) -> Detected | None:
         """Return the checks, build and run commands that the project's files suggest."""
@@ -84,11 +116,16 @@ class Toolchain:
         """Return the folders that `install` puts programs in, whether or not they exist yet."""
         return ()
 
-    def read_package_changes(self, found: PackageChanges, project: Path, time_ns: int) -> None:
-        """Add what has changed since then in the packages that are installed in the project."""
+    async def find_outside(self, original: Original) -> Outside:
+        """Return what a workspace needs so that it shares no environment with the checkout."""
+        return Outside()
+
+    def origins_line(self, files: Sequence[str]) -> str | None:
+        """Return a shell line that prints the path from which each of these sources is loaded."""
+        return None
 
     def imported_packages(self, text: str) -> set[str]:
-        """Return the names that this source imports, as `read_package_changes` gives them."""
+        """Return the names that this source imports: those of packages, folders and files."""
         return set()
 
     def split_tests(self, text: str) -> tuple[str, str]:
@@ -103,14 +140,3 @@ class Toolchain:
 def by_line(*lines: str) -> dict[str, str]:
     """Return checks that are named by their own lines."""
     return {line: line for line in lines}
-
-
-def installed_files(folder: str) -> Iterator[tuple[str, os.stat_result]]:
-    """Yield the files under a package's folder that hold code, with their status."""
-    with suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                if not entry.name.startswith((".", "__pycache__", "node_modules")):
-                    yield from installed_files(entry.path)
-            elif entry.name.endswith(_INSTALLED_CODE):
-                yield entry.path, entry.stat(follow_symlinks=False)

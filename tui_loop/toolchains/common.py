@@ -22,3 +22,4 @@ class Common(Toolchain):
         "terraform apply, terraform destroy, pulumi up, ansible-playbook, scp, ssh, aws, gcloud, "
         "az, fly deploy, flyctl deploy, heroku",
     }
+    never_copied = (".pid", "-shm")

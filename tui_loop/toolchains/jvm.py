@@ -41,6 +41,8 @@ class Jvm(Toolchain):
         r"|(testng|checkstyle|suppressions|pmd|spotbugs)[\w-]*\.xml",
         "manifest": r"pom\.xml",
     }
+    caches = ((".gradle", ""),)
+    outputs = (("target", "pom.xml"),)
 
     def detect(self, project: Project) -> Detected | None:
         if project.names.intersection(self.markers):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Collection
+from pathlib import Path, PurePosixPath
 
 from tui_loop.files import read_text
-from tui_loop.toolchains.base import Detected, PackageChanges, Project, Toolchain, installed_files
+from tui_loop.toolchains.base import Detected, Project, Toolchain
 from tui_loop.toolchains.project_files import (
     FileReader,
     folders_up,
@@ -36,7 +35,7 @@ _EACH_PACKAGE = {
     "bun": "bun run --filter '*' test",
 }
 _CHECKING_TOOLS = "jest eslintConfig prettier mocha ava c8 nyc"
-_IMPORTED = re.compile(r"""(?:\bfrom|\bimport|\brequire)\s*\(?["']((?:@[\w.-]+/)?\w[\w.-]*)""")
+_IMPORTED = re.compile(r"""(?:\bfrom|\bimport|\brequire)\s*\(?["']([^"'\n]+)["']""")
 
 
 class Node(Toolchain):
@@ -68,6 +67,7 @@ class Node(Toolchain):
         "cdk deploy, pkg-pr-new, coveralls, codecov",
     }
     settings_in_manifests = {"package.json": [(tool,) for tool in _CHECKING_TOOLS.split()]}
+    package_folders = ("node_modules",)
 
     def detect(self, project: Project) -> Detected | None:
         if "package.json" not in project.names:
@@ -90,12 +90,8 @@ class Node(Toolchain):
     def program_folders(self, project: Path) -> list[Path]:
         return [folder / "node_modules/.bin" for folder in (project, workspace_root(project))]
 
-    def read_package_changes(self, found: PackageChanges, project: Path, time_ns: int) -> None:
-        for package in _node_packages(project / "node_modules"):
-            _read_node_package(found, package, time_ns)
-
     def imported_packages(self, text: str) -> set[str]:
-        return set(_IMPORTED.findall(text))
+        return {PurePosixPath(path).stem for path in _IMPORTED.findall(text)}
 
 
 def package_scripts(folder: Path, read: FileReader = read_text) -> dict[str, list[str]]:
@@ -169,22 +165,3 @@ def _without_watching(line: str) -> str:
     line = re.sub(r"\b((?:vitest|mocha|tsc|ava)\b[^&;|]*?)\s-w(?=\s|$)", r"\1", line)
     line = re.sub(r"\bvitest (watch|dev)\b", "vitest run", line)
     return re.sub(r"\bng test\b", "ng test --watch=false", line)
-
-
-def _node_packages(modules: Path) -> Iterator[Path]:
-    """Yield each package. A link that leaves node_modules leads to the project's own code."""
-    for path in (*modules.glob("[!.@]*"), *modules.glob("@*/*")):
-        if not path.is_symlink() or "node_modules" in Path(os.path.realpath(path)).parts:
-            yield path
-
-
-def _read_node_package(found: PackageChanges, package: Path, time_ns: int) -> None:
-    """Add the package's changes. An installer writes all of its files, and never only some."""
-    files = dict(installed_files(str(package)))
-    if files and all(info.st_ctime_ns >= time_ns for info in files.values()):
-        name = f"{package.parent.name}/" * package.parent.name.startswith("@") + package.name
-        found.installed[name] = name
-    else:
-        found.edited += (Path(file) for file, info in files.items() if info.st_mtime_ns >= time_ns)
-    for inner in _node_packages(package / "node_modules") if not package.is_symlink() else ():
-        _read_node_package(found, inner, time_ns)

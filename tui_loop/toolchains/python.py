@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import re
 import shutil
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tui_loop.files import read_text
-from tui_loop.toolchains.base import Detected, PackageChanges, Project, Toolchain, installed_files
+from tui_loop.toolchains.base import Detected, Original, Outside, Project, Toolchain
 from tui_loop.toolchains.project_files import read_table, table_at
+from tui_loop.toolchains.python_environments import (
+    ENVIRONMENTS,
+    MARKER,
+    find_environments,
+    origins_line,
+)
 from tui_loop.toolchains.runners.pytest import Pytest
 from tui_loop.toolchains.runners.unittest import Unittest
 
-_ENVIRONMENTS = (".venv", "venv")
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile": "pipenv"}
 _INSTALLS = {
     "uv": "uv sync",
@@ -36,7 +39,7 @@ ON_PYPI = frozenset(
     "pytest ruff mypy pyright black isort flake8 pylint codespell bandit pre-commit tox nox".split()
 )
 _CHECKING_TOOLS = "pytest ruff mypy pyright basedpyright ty coverage flake8 pylint black isort tox"
-_MADE_WITH_THE_ENVIRONMENT = ("_virtualenv.", "easy-install.", "__editable__")
+_INSTALLED_FROM = re.compile(r"pyproject\.toml|setup\.py|requirements.*\.txt|Pipfile")
 _IMPORTED = re.compile(r"""^[ \t]*(?:from|import) (\w+)(?![^\n]*["'])""", re.MULTILINE)
 
 
@@ -61,6 +64,12 @@ class Python(Toolchain):
         "flit publish, mkdocs gh-deploy",
     }
     settings_in_manifests = {"pyproject.toml": [("tool", tool) for tool in _CHECKING_TOOLS.split()]}
+    package_folders = (*ENVIRONMENTS, "*.egg-info")
+    package_markers = (MARKER,)
+    never_copied = (".pyc", ".dmypy.json")
+    caches = (("__pycache__", ""),)
+    # A compiled file goes by its source's size and the second of its last change.
+    caches_beside = {".py": "__pycache__"}
 
     def detect(self, project: Project) -> Detected:
         path, names = project.path, project.names
@@ -82,12 +91,17 @@ class Python(Toolchain):
         return _install_line(project, set(os.listdir(project)), tools)
 
     def program_folders(self, project: Path) -> list[Path]:
-        return [project / name / "bin" for name in _ENVIRONMENTS]
+        return [project / name / "bin" for name in ENVIRONMENTS]
 
-    def read_package_changes(self, found: PackageChanges, project: Path, time_ns: int) -> None:
-        for name in _ENVIRONMENTS:
-            for site in (project / name).glob("lib/python*/site-packages"):
-                _read_site_packages(found, site, time_ns)
+    async def find_outside(self, original: Original) -> Outside:
+        names = {path.rpartition("/")[2] for path in original.files}
+        is_installed = any(map(_INSTALLED_FROM.fullmatch, names))
+        if not is_installed and not any(name.endswith(".py") for name in names):
+            return Outside()
+        return await find_environments(original, python_manager(original.project), is_installed)
+
+    def origins_line(self, files: Sequence[str]) -> str | None:
+        return origins_line(files)
 
     def imported_packages(self, text: str) -> set[str]:
         return set(_IMPORTED.findall(text))
@@ -105,7 +119,7 @@ def _tool(project: Path, names: set[str], tool: str) -> str:
     for lock, runner in runners:
         if lock in names and shutil.which(runner):
             return f"{runner} run {tool}"
-    for folder in _ENVIRONMENTS:
+    for folder in ENVIRONMENTS:
         if folder in names and (project / folder / "bin" / tool).exists():
             return f"{folder}/bin/{tool}"
     return next((f"{runner} run {tool}" for lock, runner in runners if lock in names), tool)
@@ -135,19 +149,3 @@ def _install_line(project: Path, names: set[str], tools: list[str]) -> str | Non
     steps = [f"{{ test -x {venv}/bin/pip || python3 -m venv {venv}; }}"]
     steps += [f"{pip} 'pip>=25.1'"] if groups else []  # the first to know --group
     return " && ".join([*steps, " ".join([pip, *wanted, *tools])])
-
-
-def _read_site_packages(found: PackageChanges, site: Path, time_ns: int) -> None:
-    """Add the environment's changes. An installer lists the files that it wrote in a RECORD."""
-    files = dict(installed_files(str(site)))
-    for record in site.glob("*.dist-info/RECORD"):
-        with suppress(OSError, csv.Error):
-            if (written := record.stat().st_ctime_ns) < time_ns:
-                continue
-            for name, *_ in filter(None, csv.reader(read_text(record).splitlines())):
-                if (info := files.get(f"{site}/{name}")) and info.st_mtime_ns <= written:
-                    del files[f"{site}/{name}"]
-                    module = name.partition("/")[0].removesuffix(".py")
-                    found.installed[module] = record.parent.name.partition("-")[0]
-    new = (Path(file) for file, info in files.items() if info.st_mtime_ns >= time_ns)
-    found.edited += (file for file in new if not file.name.startswith(_MADE_WITH_THE_ENVIRONMENT))

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from tui_loop.toolchains import common, dotnet, go, jvm, node, python, ruby, rust, swift
-from tui_loop.toolchains.base import Role, Toolchain
+from tui_loop.toolchains.base import Original, Outside, Role, Toolchain
 
 # A project's checks run in this order, and the first toolchain with a build command gives it.
 TOOLCHAINS: tuple[Toolchain, ...] = (
@@ -23,6 +23,12 @@ TOOLCHAINS: tuple[Toolchain, ...] = (
     common.Common(),
 )
 PROJECT_MARKERS = tuple(name for toolchain in TOOLCHAINS for name in toolchain.markers)
+PACKAGE_FOLDERS = tuple(name for toolchain in TOOLCHAINS for name in toolchain.package_folders)
+PACKAGE_MARKERS = tuple(name for toolchain in TOOLCHAINS for name in toolchain.package_markers)
+NEVER_COPIED = tuple(ending for toolchain in TOOLCHAINS for ending in toolchain.never_copied)
+CACHES = tuple(each for toolchain in TOOLCHAINS for each in toolchain.caches)
+OUTPUTS = tuple(each for toolchain in TOOLCHAINS for each in toolchain.outputs)
+CACHES_BESIDE = tuple(each for toolchain in TOOLCHAINS for each in toolchain.caches_beside.items())
 
 
 def has_role(path: str, role: Role) -> bool:
@@ -54,3 +60,13 @@ def install_line(project: Path, programs: Collection[str], *, local: bool = Fals
     """Return the shell line that installs for every toolchain, or None if none needs one."""
     lines = (toolchain.install(project, programs, local=local) for toolchain in TOOLCHAINS)
     return " && ".join(filter(None, lines)) or None
+
+
+async def find_outside(original: Original) -> Outside:
+    found = Outside()
+    for toolchain in TOOLCHAINS:
+        outside = await toolchain.find_outside(original)
+        found.folders |= outside.folders
+        found.spellings |= outside.spellings
+        found.variables |= outside.variables
+    return found

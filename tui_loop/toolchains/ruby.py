@@ -20,6 +20,7 @@ class Ruby(Toolchain):
         "manifest": r"Gemfile\.lock",
     }
     commands = {"lint": "rubocop, standardrb", "test": "rspec, rails test", "ship": "gem push"}
+    package_folders = (".bundle",)
 
     def detect(self, project: Project) -> Detected | None:
         path, names = project.path, project.names

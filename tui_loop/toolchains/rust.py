@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+import os
 import re
+import tomllib
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
-from tui_loop.toolchains.base import Detected, Project, Toolchain, by_line
+from tui_loop.files import read_text
+from tui_loop.toolchains.base import Detected, Original, Outside, Project, Toolchain, by_line
+from tui_loop.toolchains.project_files import table_at
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
 from tui_loop.toolchains.runner import Launch, TestRunner
 
+# Each key of cargo's [build] table that names a folder, and the variables that come before it.
+_BUILD_FOLDERS = {
+    "target-dir": ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"),
+    "build-dir": ("CARGO_BUILD_BUILD_DIR",),
+}
 _TEST_ITEM = re.compile(
     r"^#\[(?:cfg\((?:all\()?test\b|(?:\w+::)?test\b)[^\n]*?\]"  # its attribute
     r"\s*(?:#\[[^\n]*\n)*"
@@ -95,12 +106,26 @@ class Rust(Toolchain):
             *(("package", "autotests"), ("lib", "test"), ("lib", "doctest"), ("lib", "harness")),
         ]
     }
+    caches = (("target", "Cargo.toml"),)
 
     def detect(self, project: Project) -> Detected | None:
         if "Cargo.toml" not in project.names:
             return None
         checks = by_line("cargo clippy -- -D warnings", "cargo test")
         return Detected(checks, "cargo build --release", "cargo run")
+
+    async def find_outside(self, original: Original) -> Outside:
+        """Give each workspace its own target folder. In a shared one, old builds pass for new."""
+        outside = Outside()
+        for key, names in _BUILD_FOLDERS.items():
+            folders = [original.project / original.env[n] for n in names if original.env.get(n)]
+            if folders:
+                is_shared = not folders[0].resolve().is_relative_to(original.root)
+            else:
+                is_shared = _is_shared_by_a_config(key, original)
+            if is_shared:
+                outside.variables[names[0]] = f"{original.spare}/cargo-{key}"
+        return outside
 
     def split_tests(self, text: str) -> tuple[str, str]:
         text = text.replace("\r\n", "\n")
@@ -123,3 +148,22 @@ def _verdicts(output: str) -> Iterator[tuple[str, str]]:
             yield name, "FAILED"
         elif found := _VERDICT.search(rest):
             yield name, found[0]
+
+
+def _is_shared_by_a_config(key: str, original: Original) -> bool:
+    """Return whether one of cargo's config files names a folder that a copy would use too."""
+    home = original.env.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
+    crates = [
+        (original.root / path).parent for path in original.files if path.endswith("Cargo.toml")
+    ]
+    above = {each / ".cargo" for crate in crates for each in (crate, *crate.parents)}
+    for folder in (*above, Path(home)) if crates else ():
+        for name in ("config.toml", "config"):
+            with suppress(tomllib.TOMLDecodeError):
+                named = table_at(tomllib.loads(read_text(folder / name)), "build").get(key)
+                if not isinstance(named, str):
+                    continue
+                is_inside = (folder.parent / named).resolve().is_relative_to(original.root)
+                if os.path.isabs(named) or not (is_inside and folder.is_relative_to(original.root)):
+                    return True
+    return False

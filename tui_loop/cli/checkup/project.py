@@ -9,16 +9,17 @@ from collections.abc import AsyncIterator
 from tui_loop.checks.detect import detect, missing_program, with_project_tools
 from tui_loop.cli.checkup.result import DoctorResult, DoctorState
 from tui_loop.cli.context import Context
+from tui_loop.engine.folders.cleaning import every_slot
 from tui_loop.engine.landing.remote import AGREED
 from tui_loop.engine.workspace.checkout import require_steady
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
-from tui_loop.repo import locks, status
+from tui_loop.repo import locks, status, worktrees
 from tui_loop.repo.git import Git, require_own_folder
 from tui_loop.repo.nested import require_one_project
 from tui_loop.repo.probing import git_version
 from tui_loop.repo.remotes import push_remote, rehearse_push, remote_names
-from tui_loop.text import one_line, plural
+from tui_loop.text import megabytes, one_line, plural
 
 _PATIENCE = 20  # seconds for git, which may be talking to a remote
 
@@ -115,3 +116,12 @@ async def checks(context: Context) -> AsyncIterator[DoctorResult]:
             )
         elif line in lines:
             yield DoctorResult("checks", "ok", f"{one_line(line)} (found, not run)")
+
+
+async def workspaces(context: Context) -> AsyncIterator[DoctorResult]:
+    home = worktrees.home_for(await Git.find_or_do_without(context.project, _PATIENCE))
+    sizes = [await slot.size() for slot in every_slot() if slot.path.parent == home]
+    text = f"workspaces will be kept in {home}"
+    if sizes:
+        text = f"workspaces take {megabytes(sum(sizes))} in {home}; 'tui-loop clean' removes them"
+    yield DoctorResult("copies", "ok", text)

@@ -145,6 +145,21 @@ class CommandRunner:
                 row.failed_tests, row.excused = result.failed_tests, result.excused
         return result
 
+    async def try_unseen(self, line: str) -> CheckResult:
+        """Run a check for a probe, whose failure is no news to the front ends."""
+        async with self.run.check_slots:
+            with recording(line, self.project, {"CI": "true"} | self.env) as recorder:
+                wrap = self._sandbox(line, recorder.launch.folder)
+                return await self._recorded(line, line, "probe", recorder, wrap, None)
+
+    async def output_of_probe(self, line: str) -> str:
+        """Return what a line of our own prints. Even in the sandbox, it can see the checkout."""
+        wrap = None
+        if self.run.config.confines_checks:
+            wrap = self.run.sandbox.wrapper(self.git.root, shows_checkout=True)
+        timeout = self.run.config.timeouts.check
+        return (await shell(line, cwd=self.project, env=self.env, timeout=timeout, wrap=wrap)).text
+
     async def _recorded(
         self,
         line: str,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import fnmatch
 import glob
 import os
 from collections.abc import AsyncIterator, Callable
@@ -13,12 +14,11 @@ from pathlib import Path
 from tui_loop.engine.run.run import Run
 from tui_loop.repo import ignoring, settings
 from tui_loop.repo.git import Git
-from tui_loop.toolchains.registry import is_manifest
+from tui_loop.toolchains.registry import PACKAGE_FOLDERS, is_manifest
 
 # In the repository's own git config, so that later runs and other worktrees know it too:
 # "true" or "false" once a person has answered, and "ask" for a project that began empty.
 _AGREED = "tui-loop.install"
-_INSTALLED_INTO = (".venv", "node_modules", ".bundle", "*.egg-info")
 _NOT_INSTALLED = (
     "The project's dependencies were not installed. Pass --unattended, or give a 'setup' command "
     "in tui-loop.toml."
@@ -83,7 +83,7 @@ def _has_manifest(project: Path) -> bool:
 
 def holds_packages(path: str) -> bool:
     """Return whether this path is, or is in, a folder that packages are installed into."""
-    return any(name in (*_INSTALLED_INTO, "venv") for name in path.split("/"))
+    return any(fnmatch.filter(path.split("/"), pattern) for pattern in PACKAGE_FOLDERS)
 
 
 @asynccontextmanager
@@ -101,7 +101,7 @@ def _package_folders(project: Path) -> dict[str, str]:
     """Return each such folder, at the top or one level down, with the pattern that it fits."""
     return {
         path: name
-        for name in _INSTALLED_INTO
+        for name in PACKAGE_FOLDERS
         for above in ("", "*/")
         for path in glob.glob(f"{above}{name}", root_dir=project)
     }

@@ -12,10 +12,11 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.engine.folders import scanning
+from tui_loop.engine.folders import databases, scanning
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.scanning import FOLDER, Signatures
 from tui_loop.records import store
+from tui_loop.toolchains.registry import CACHES_BESIDE
 
 SHARED = "shared"  # the signature of an original that gets a link in place of a copy
 _MOST_PASSES = 3  # over files that change while they are copied, as a live database does
@@ -26,6 +27,7 @@ Progress = Callable[[int, int], bool]
 class StoredLocalFiles(store.Stored):
     source: str = ""
     folder: str = ""
+    moves: dict[str, str] = {}  # how the paths in the copies were rewritten
     originals: Signatures = {}  # as they were when they were copied
     expected: Signatures = {}  # what the folder should hold, after `setup`
     made: set[str] = set()  # the paths that `setup` wrote or removed
@@ -35,10 +37,10 @@ class StoredLocalFiles(store.Stored):
 class LocalFiles:
     """The methods block, so call them in a thread."""
 
-    def __init__(self, source: Path, folder: Path, record: Path) -> None:
+    def __init__(self, source: Path, folder: Path, record: Path, relocation: Relocation) -> None:
         self._source = source
         self._folder = folder
-        self._relocation = Relocation(source, folder)
+        self._relocation = relocation
         self._path = record
         stored = store.load_if_whole(record, StoredLocalFiles)
         if stored is None or (stored.source, stored.folder) != (str(source), str(folder)):
@@ -80,11 +82,15 @@ class LocalFiles:
         found = self.scan(present)
         outdated = _differing(originals, record.originals)
         outdated |= originals.keys() - record.expected.keys() - record.made
+        if not self._relocation.moves.items() <= record.moves.items():
+            outdated |= originals.keys()
+            record.moves = self._relocation.moves
         changed = _differing(found, record.expected)
         if kept and changed:
             folders = tuple(each for each in kept if each.endswith("/"))
             changed = {p for p in changed if p not in kept and not p.startswith(folders)}
         due = outdated | changed
+        due |= _with_logs(due, found, originals)
         if undo_setup or not due.isdisjoint(record.made):
             due |= record.made
             record.made, record.set_up_for = set(), []
@@ -138,7 +144,8 @@ class LocalFiles:
         for path in sorted(paths, reverse=True):  # a folder comes after what it holds
             file = f"{self._folder}/{path}"
             if path.endswith("/"):
-                shutil.rmtree(f"{file}__pycache__", ignore_errors=True)
+                for _, cache in CACHES_BESIDE:
+                    shutil.rmtree(file + cache, ignore_errors=True)
                 with suppress(OSError):
                     os.rmdir(file)
                 continue
@@ -163,11 +170,22 @@ class LocalFiles:
             now = {path: self._signature_of_original(path) for path in files}
             paths = [path for path in files if now[path] != originals[path]]
             if not paths or number == _MOST_PASSES - 1:
+                self._copy_databases(paths)
                 return
             self._remove(paths)
             for path in paths:
                 originals[path] = now[path]
                 del self._record.expected[path]
+
+    def _copy_databases(self, paths: list[str]) -> None:
+        """Of files that do not keep still, copy those that are databases through SQLite."""
+        expected = self._record.expected
+        for path in {each.removesuffix(log) for each in paths for log in databases.LOGS}:
+            copy = self._folder / path
+            if path in expected and databases.copy_database(self._source / path, copy):
+                expected[path] = scanning.of_copy(copy.lstat())
+                for log in databases.LOGS:
+                    expected.pop(path + log, None)
 
     def _signature_of_original(self, path: str) -> str:
         try:
@@ -193,7 +211,7 @@ class LocalFiles:
                 if record.originals[path] == SHARED:
                     os.symlink(self._source / path, copy)
                 else:
-                    self._relocation.copy(path)
+                    self._relocation.copy(f"{self._source}/{path}", copy)
             except FileNotFoundError:
                 continue
             except PermissionError:
@@ -217,3 +235,13 @@ def _differing(one: Signatures, other: Signatures) -> set[str]:
     if one == other:
         return set()
     return {path for path in one.keys() | other.keys() if one.get(path) != other.get(path)}
+
+
+def _with_logs(due: set[str], found: Signatures, originals: Signatures) -> set[str]:
+    """Return each database that is due, or whose log is, with its logs. They fit only together."""
+    together: set[str] = set()
+    for log in (path for path in (*found, *originals) if path.endswith(databases.LOGS)):
+        pair = {log, log.rpartition("-")[0]}
+        if not pair.isdisjoint(due):
+            together |= pair
+    return together

@@ -7,17 +7,20 @@ import glob
 import os
 from pathlib import Path
 
+from tui_loop.checks.detect import detect
 from tui_loop.config import agent_settings
-from tui_loop.engine.folders import scanning
+from tui_loop.engine.folders import scanning, slots
 from tui_loop.engine.folders.local_files import SHARED
 from tui_loop.engine.folders.scanning import FOLDER, Signatures
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
 from tui_loop.protocol.events import Option
-from tui_loop.repo import checkouts, settings
-from tui_loop.repo.git import Git
+from tui_loop.repo import checkouts, contents, settings, worktrees
+from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.screening import is_litter
 from tui_loop.repo.status import covers, own_output
+from tui_loop.toolchains.base import Original, Outside
+from tui_loop.toolchains.registry import CACHES, NEVER_COPIED, OUTPUTS, find_outside
 
 _SHARING = "tui-loop.largeFolders"  # in the repository's git config
 _OPTIONS = (
@@ -25,8 +28,6 @@ _OPTIONS = (
     Option("copy", "Copy it anyway", "c"),
     Option("omit", "Leave it out", "l"),
 )
-# A copy of one of these would lead a tool to a program that is running for the checkout.
-_OF_RUNNING_PROGRAMS = (".dmypy.json", ".pid", "-shm", ".pyc")
 
 
 class Originals:
@@ -37,10 +38,27 @@ class Originals:
         self.with_untracked = with_untracked
         self._large_folders: str | None = None
         self._asking = asyncio.Lock()
+        self.spare = worktrees.home_for(git) / slots.SPARE
+        self.outside = Outside()
 
-    async def scan(self) -> Signatures:
+    async def look_outside(self) -> None:
+        """Ask the toolchains what the project uses outside the repository."""
+        config, project = self._run.config, self._run.checkout.project
+        checks = detect(project, config).checks.values()
+        original = Original(
+            root=self.git.root,
+            project=project,
+            files=await contents.unignored_files(self.git),
+            env=project_environment() | config.env.set,
+            lines=[*checks, *filter(None, [config.setup, config.worktree.setup])],
+            spare=self.spare,
+            most_bytes=config.worktree.max_copy_mb << 20,
+        )
+        self.outside = await find_outside(original)
+
+    async def scan(self, *, with_untracked: bool = False) -> Signatures:
         """Return the signature of each file that is to be copied or shared."""
-        entries = await self._entries()
+        entries = await self._entries(with_untracked or self.with_untracked)
         limit = self._run.config.worktree.max_copy_mb << 20
         found, too_large = await asyncio.to_thread(self._scan, entries, limit)
         if not too_large:
@@ -64,16 +82,16 @@ class Originals:
                 )
         return found
 
-    async def _entries(self) -> list[str]:
+    async def _entries(self, with_untracked: bool) -> list[str]:
         untracked, ignored = await checkouts.other_files(self.git)
-        if self.with_untracked:
+        if with_untracked:
             return [*untracked, *ignored]
         installed = [path for path in untracked if path.endswith("/") and self._is_installed(path)]
         named = [path for path in self.named() if covers(untracked, path)]
         return [*ignored, *installed, *named]
 
     def _is_installed(self, folder: str) -> bool:
-        return is_litter(folder) or (self.git.root / folder / "pyvenv.cfg").exists()
+        return is_litter(folder) or scanning.is_marked_as_packages(self.git.root / folder)
 
     def named(self) -> list[str]:
         """Return what is wanted even if not ignored: hooks, settings and `worktree.copy`."""
@@ -90,22 +108,7 @@ class Originals:
         return [str(file.relative_to(root)) + ("/" if file.is_dir() else "") for file in inside]
 
     def _scan(self, entries: list[str], limit: int | None) -> tuple[Signatures, list[str]]:
-        """Return the signatures, and the entries that were left out for being over the limit."""
-        found: Signatures = {}
-        too_large = []
-        for entry in entries:
-            files, size = {}, 0
-            for path, info in scanning.walk(self.git.root, entry):
-                if info is None:
-                    files[path] = FOLDER
-                elif not path.endswith(_OF_RUNNING_PROGRAMS):
-                    files[path] = scanning.of_original(info)
-                    size += info.st_size
-                if limit is not None and size > limit:
-                    too_large.append(entry)
-                    break
-            else:
-                found |= files
+        found, too_large = scan_originals(self.git.root, entries, limit)
         for path in own_output(self.git.root):
             found.pop(path, None)
         return found, too_large
@@ -129,3 +132,26 @@ class Originals:
         if not answer.unanswered:
             await settings.remember(self.git, _SHARING, answer.option)
         return answer.option
+
+
+def scan_originals(
+    root: Path, entries: list[str], limit: int | None = None
+) -> tuple[Signatures, list[str]]:
+    """Return the signatures, and the entries that were left out for being over the limit."""
+    found: Signatures = {}
+    too_large = []
+    walker = scanning.Walker(root, (*CACHES, *OUTPUTS))
+    for entry in entries:
+        files, size = {}, 0
+        for path, info in walker.walk(entry):
+            if info is None:
+                files[path] = FOLDER
+            elif not path.endswith(NEVER_COPIED):
+                files[path] = scanning.of_original(info)
+                size += info.st_size
+            if limit is not None and size > limit:
+                too_large.append(entry)
+                break
+        else:
+            found |= files
+    return found, too_large

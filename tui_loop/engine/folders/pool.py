@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import fcntl
+import asyncio
 import itertools
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Literal
 
+from tui_loop.engine.folders import cleaning, slots
 from tui_loop.engine.folders.checking import ProjectChecks
 from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.errors import SetupFault
-from tui_loop.records.journal import JOURNAL, PHASE_START
 from tui_loop.repo import worktrees
 from tui_loop.repo.git import Git
 
@@ -27,6 +27,8 @@ class Pool:
         self._git = originals.git
         self.home = worktrees.home_for(self._git)
         self._locks = ExitStack()
+        self._is_open = False
+        self._opening = asyncio.Lock()
         shared.run.cleanup.callback(self.close)
         if self.home.is_relative_to(self._git.root):
             raise SetupFault(
@@ -45,45 +47,48 @@ class Pool:
 
     async def take(self, use: Use, commit: str) -> PrivateFolder:
         """Return a folder that no run is using. Its files may be anything until it is reset."""
-        worktrees.make_private(self.home)
+        async with self._opening:
+            if not self._is_open:
+                await self._remove_stale_folders()
+                worktrees.make_private(self.home)
+                await self.originals.look_outside()
+                self._is_open = True
         for number in itertools.count(1):
             path = self.path_of(f"{use}-{number}")
-            if not (lock := try_lock(path.parent)):
+            if not (lock := slots.try_lock(path.parent)):
                 continue
             if self._has_work(path):  # of a killed run on another branch, which will come for it
                 lock.close()
                 continue
             self._locks.enter_context(lock)
+            slots.note_use(lock, may_hold_work=use == "work")
+            self._locks.callback(self._note_end, lock, path)
             break
         git = await worktrees.add_empty(self._git, path, commit)
         return PrivateFolder(self.shared, git, self.originals)
 
+    async def _remove_stale_folders(self) -> None:
+        run = self.shared.run
+        first = (self.home / "work-1", self.home / "clean-1")  # about to be used
+        for slot in cleaning.every_slot():
+            if not run.stopping and slot.path not in first and slot.is_stale:
+                with suppress(OSError):  # another project's folder must not stop this run
+                    await slot.remove(run.notice)
+
+    def _note_end(self, lock: IO[bytes], path: Path) -> None:
+        is_lost = worktrees.opened(self._git, path) is None  # the project has moved meanwhile
+        with suppress(OSError):
+            slots.note_use(lock, may_hold_work=is_lost or self._has_work(path))
+
     def _has_work(self, path: Path) -> bool:
         git = worktrees.opened(self._git, path)
-        names = (JOURNAL, PHASE_START)
-        return git is not None and any((git.state_dir / name).exists() for name in names)
+        return git is not None and slots.has_work(git.state_dir)
 
     def with_work(self) -> Iterator[Git]:
         """Yield each folder in which a killed run left a job. It is held until the next comes."""
         for slot in sorted(self.home.glob("work-*/")):
             path = self.path_of(slot.name)
-            if self._has_work(path) and (lock := try_lock(slot)):
+            if self._has_work(path) and (lock := slots.try_lock(slot)):
                 with lock:
                     if git := worktrees.opened(self._git, path):
                         yield git
-
-
-def try_lock(slot: Path) -> IO[bytes] | None:
-    """Return the open file that marks this folder as ours, or None if a run has it.
-
-    The file's time says when the folder was last used.
-    """
-    path = slot.with_name(f"{slot.name}.lock")
-    file = path.open("ab")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        return None
-    path.touch()
-    return file

@@ -17,12 +17,15 @@ from tui_loop.engine.folders.local_files import LocalFiles, Progress
 from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.scanning import Signatures
+from tui_loop.engine.folders.tools import ToolCopy, moves_for
 from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo import checkouts, nested, reflog, shelf, submodules, uncommitted, worktrees
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.status import DETACHED, GitStatus, covers
 from tui_loop.text import listing
+from tui_loop.toolchains.base import Outside
+from tui_loop.toolchains.registry import CACHES_BESIDE
 
 _PROGRESS_EVERY = 2.0  # seconds
 
@@ -38,21 +41,29 @@ class PrivateFolder(Folder):
         own: Collection[str] = (),
     ) -> None:
         """`own` has the paths of a mode's own files, which no reset touches."""
-        self._relocation = Relocation(originals.git.root, git.root)
-        variables = project_environment() | shared.run.config.env.set
-        moved = {name: self._relocation.in_text(value) for name, value in variables.items()}
-        env = {name: value for name, value in moved.items() if value != variables[name]}
-        for name in ("PWD", "OLDPWD", "_", "HOME"):
-            env.pop(name, None)
+        outside, moves = originals.outside, moves_for(originals, git.root)
+        relocation = Relocation(moves)
+        env = _variables(project_environment() | shared.run.config.env.set, outside, relocation)
+        git = git.with_variables(env)  # for its hooks
         if branch != DETACHED:  # the person may commit there too, between two runs
             env |= reflog.OURS
         super().__init__(shared, git, branch, env)
-        self.checks.relocate = self._relocation.in_text
+        spelled = {
+            spelling: moves[str(path)]
+            for spelling, path in outside.spellings.items()
+            if path in outside.folders
+        }
+        self.checks.relocate = Relocation(moves | spelled).in_text
         self._originals = originals
         self._own = own
         git.state_dir.mkdir(parents=True, exist_ok=True)
         (git.state_dir / worktrees.READY).touch()
-        self._files = LocalFiles(originals.git.root, git.root, git.state_dir / "local-files.json")
+        record = git.state_dir / "local-files.json"
+        self._files = LocalFiles(originals.git.root, git.root, record, relocation)
+        sources = {name: source for source, name in outside.folders.items()}
+        self._tools = [ToolCopy(source, name, git, relocation) for name, source in sources.items()]
+        if outside.folders or outside.variables:
+            worktrees.make_private(worktrees.tools_of(git.root))
 
     async def reset(self, commit: str, tree: str | None = None, *, undo: bool = True) -> None:
         git, tree = self.git, tree or commit
@@ -69,13 +80,15 @@ class PrivateFolder(Folder):
                     os.utime(git.root / path, follow_symlinks=False)
 
     async def _drop_compiled(self, tree: str) -> None:
-        """Remove Python's compiled form of each file that is about to change.
-
-        It goes by a file's size and the second of its last change, and both may stay the same.
-        """
+        """Remove the compiled form of each file that is about to change. It may pass for new."""
         changing = await checkouts.differing_from(self.git, tree)
-        for folder in {os.path.dirname(path) for path in changing if path.endswith(".py")}:
-            shutil.rmtree(self.git.root / folder / "__pycache__", ignore_errors=True)
+        for ending, cache in CACHES_BESIDE:
+            for folder in {os.path.dirname(path) for path in changing if path.endswith(ending)}:
+                shutil.rmtree(self.git.root / folder / cache, ignore_errors=True)
+
+    async def add_untracked(self) -> None:
+        """Copy the checkout's files that are neither tracked nor ignored. A reset removes them."""
+        await self._refresh(undo=False, with_untracked=True)
 
     async def copy_work_tree(self, commit: str, branch: str, *, undo: bool) -> None:
         """Put HEAD on the commit and the branch, and add the checkout's uncommitted changes.
@@ -99,10 +112,15 @@ class PrivateFolder(Folder):
         await self._refresh(undo=False, has_work=True)
 
     async def _refresh(
-        self, *, undo: bool, has_work: bool = False, undo_setup: bool = False
+        self,
+        *,
+        undo: bool,
+        has_work: bool = False,
+        undo_setup: bool = False,
+        with_untracked: bool = False,
     ) -> int:
         originals, (untracked, ignored) = await asyncio.gather(
-            self._originals.scan(), checkouts.other_files(self.git)
+            self._originals.scan(with_untracked=with_untracked), checkouts.other_files(self.git)
         )
         if self._own:
             originals = {p: each for p, each in originals.items() if not covers(self._own, p)}
@@ -110,16 +128,17 @@ class PrivateFolder(Folder):
         kept = set() if undo else set(ignored)
         if has_work:
             kept = set(present)
-        refreshing = asyncio.to_thread(
-            self._files.refresh,
-            originals,
-            present,
-            kept=kept,
-            undo_setup=undo_setup,
-            on_progress=self._progress(),
-        )
+        progress = self._progress()
+
+        def refresh() -> int:
+            for tool in self._tools:
+                tool.refresh(progress, undo=undo, undo_setup=undo_setup)
+            return self._files.refresh(
+                originals, present, kept=kept, undo_setup=undo_setup, on_progress=progress
+            )
+
         try:
-            copied = await uninterrupted(refreshing)
+            copied = await uninterrupted(asyncio.to_thread(refresh))
         except OSError as error:
             raise SetupFault(
                 f"The files that git ignores could not be copied to {self.git.root}: {error}. "
@@ -150,7 +169,7 @@ class PrivateFolder(Folder):
 
     async def set_up(self, item: str = "", *, keep_output: bool = False) -> Failure | None:
         lines, manifests = await self._setup_lines()
-        if not lines or self._files.is_set_up_for(manifests):
+        if not lines or self._is_set_up_for(manifests):
             return None
         # Packages that were installed for other manifests must not stay.
         await self._refresh(undo=False, has_work=True, undo_setup=True)
@@ -159,13 +178,21 @@ class PrivateFolder(Folder):
         if not (keep_output or self._originals.with_untracked):
             tracked = await self.rewritten(await shelf.snapshot(self.git, []))
         before = await self._scan(with_untracked=not keep_output)
+        tools_before = [await asyncio.to_thread(tool.scan) for tool in self._tools]
         if failure := await self.checks.run_setup(item, lines):
             return failure
         if tracked:
             await checkouts.move_files(self.git, await self.rewritten(tracked), tracked)
         after = await self._scan(with_untracked=not keep_output)
-        self._files.note_setup(before, after, [manifests, (await self._setup_lines())[1]])
+        done_for = [manifests, (await self._setup_lines())[1]]
+        self._files.note_setup(before, after, done_for)
+        for tool, was in zip(self._tools, tools_before, strict=True):
+            await asyncio.to_thread(tool.note_setup, was, done_for)
         return None
+
+    def _is_set_up_for(self, manifests: str) -> bool:
+        has_tools = all(tool.is_set_up_for(manifests) for tool in self._tools)
+        return has_tools and self._files.is_set_up_for(manifests)
 
     async def _setup_lines(self) -> tuple[list[str], str]:
         return await self.checks.setup_lines(first=self.run.config.worktree.setup)
@@ -197,6 +224,9 @@ class PrivateFolder(Folder):
     async def has_new_packages(self, status: GitStatus) -> bool:
         others = (*status.ignored, *(await checkouts.other_files(self.git)).untracked)
         folders = [path for path in others if holds_packages(path)]
+        for tool in self._tools:
+            if await asyncio.to_thread(tool.has_changed):
+                return True
         return await asyncio.to_thread(self._files.has_changed, folders)
 
     async def snapshot(self, status: GitStatus, without: Collection[str] = ()) -> Snapshot:
@@ -217,3 +247,13 @@ class PrivateFolder(Folder):
         if self._files.is_copy(path) and not self.screen.is_exempt(path):
             return "is a file of yours that git does not track"
         return await super()._objection(path)
+
+
+def _variables(theirs: dict[str, str], outside: Outside, relocation: Relocation) -> dict[str, str]:
+    """Return the variables that differ from the person's in a private folder."""
+    moved = {name: relocation.in_text(text) for name, text in (theirs | outside.variables).items()}
+    return {
+        name: text
+        for name, text in moved.items()
+        if text != theirs.get(name) and name not in ("PWD", "OLDPWD", "_", "HOME")
+    }

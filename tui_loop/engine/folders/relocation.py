@@ -9,33 +9,35 @@ import os
 import re
 import shutil
 import stat
-from pathlib import Path
+from collections.abc import Mapping
 
 _REWRITTEN_UP_TO = 1024 * 1024  # bytes; a larger file is data
 
 
 class Relocation:
-    def __init__(self, old: Path, new: Path) -> None:
-        self._old, self._new = str(old), str(new)
-        self._old_bytes, self._new_bytes = os.fsencode(old), os.fsencode(new)
+    def __init__(self, moves: Mapping[str, str]) -> None:
+        """`moves` has the path of each folder that is copied, and the path of its copy."""
+        deepest_first = sorted(moves, key=len, reverse=True)
+        self.moves = {old: moves[old] for old in deepest_first}
+        self._bytes = {os.fsencode(old): os.fsencode(new) for old, new in self.moves.items()}
         # `/work/shop` is neither in `/work/shop-v2` nor in `/mnt/work/shop`.
         start = rb"(?:(?<![\w.])|(?<=-[IL]))"
-        self._pattern = re.compile(start + re.escape(self._old_bytes) + rb"(?![\w-]|\.\w)")
+        any_old = b"|".join(map(re.escape, self._bytes))
+        self._pattern = re.compile(start + rb"(?:" + any_old + rb")(?![\w-]|\.\w)")
 
     def in_text(self, text: str) -> str:
         return os.fsdecode(self.in_bytes(os.fsencode(text)))
 
     def in_bytes(self, data: bytes) -> bytes:
-        if self._old_bytes not in data or b"\0" in data:
+        if b"\0" in data or not any(old in data for old in self._bytes):
             return data
-        return self._pattern.sub(lambda _: self._new_bytes, data)
+        return self._pattern.sub(lambda found: self._bytes[found[0]], data)
 
-    def copy(self, path: str) -> None:
-        """Copy the file or link at this path from the old folder. It must not be in the new one."""
-        source, copy = f"{self._old}/{path}", f"{self._new}/{path}"
+    def copy(self, source: str, copy: str) -> None:
+        """Copy a file or a link. Nothing may be in the copy's place."""
         info = os.lstat(source)
         if stat.S_ISLNK(info.st_mode):
-            os.symlink(self._link_target(source), copy)
+            os.symlink(self._link_target(source, copy), copy)
         elif info.st_size > _REWRITTEN_UP_TO:
             shutil.copy2(source, copy)
         else:
@@ -47,13 +49,13 @@ class Relocation:
                 os.fchmod(file.fileno(), stat.S_IMODE(info.st_mode))
                 os.utime(file.fileno(), ns=(info.st_atime_ns, info.st_mtime_ns))
 
-    def _link_target(self, link: str) -> str:
+    def _link_target(self, link: str, copy: str) -> str:
         target = os.readlink(link)
         absolute = os.path.normpath(os.path.join(os.path.dirname(link), target))
-        if not f"{absolute}/".startswith(f"{self._old}/"):
-            return absolute  # a relative one would lead nowhere from the new folder
-        inside = self._new + absolute.removeprefix(self._old)
-        if os.path.isabs(target):
-            return inside
-        # The link may leave the folder and come back into it by its name.
-        return os.path.relpath(absolute, os.path.dirname(link))
+        for old, new in self.moves.items():
+            if f"{absolute}/".startswith(f"{old}/"):
+                moved = new + absolute.removeprefix(old)
+                if os.path.isabs(target):
+                    return moved
+                return os.path.relpath(moved, os.path.dirname(copy))
+        return absolute  # a relative one would lead nowhere from the new folder

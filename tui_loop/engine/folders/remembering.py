@@ -56,6 +56,13 @@ class CheckMemory:
         if stored := next(self._stored(lines), None):
             self.known.note(stored.commit, {result.line: result for result in stored.results})
 
+    def unconfined_results(self, commit: str, lines: list[str]) -> ResultsByLine:
+        """Return what an earlier run without a sandbox found on this commit, if one did."""
+        for stored in self._stored(lines):
+            if stored.commit == commit and not stored.confined:
+                return {result.line: result for result in stored.results}
+        return {}
+
     def with_unrun_tests(self, report: CheckReport, parent: str) -> ResultsByLine:
         """Return the report's results, with the parent's for the tests that it did not run."""
         before = self.known.at(parent) or self.known.latest

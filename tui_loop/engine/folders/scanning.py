@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from tui_loop.toolchains.registry import CACHES, PACKAGE_MARKERS
 
 FOLDER = "folder"  # the signature of every folder; its path ends in a slash
 Signatures = dict[str, str]
@@ -26,50 +28,73 @@ def of_copy(info: os.stat_result) -> str:
     return f"{info.st_size} {info.st_mtime_ns} {changed} {info.st_ino}"
 
 
-def is_cache(folder: str) -> bool:
-    """Return whether a tool keeps this folder for itself, and can tell when it is out of date."""
-    if os.path.basename(folder.rstrip("/")) in ("__pycache__", ".gradle"):
-        return True
-    # uv marks a virtual environment as a cache too.
-    return os.path.exists(f"{folder}/CACHEDIR.TAG") and not os.path.exists(f"{folder}/pyvenv.cfg")
-
-
 def scan(root: Path, entries: Iterable[str], sign: Callable[[os.stat_result], str]) -> Signatures:
     """Return the signature of each file, link and folder at or under these paths, but no cache."""
+    walker = Walker(root, CACHES)
     return {
         path: FOLDER if info is None else sign(info)
         for entry in entries
-        for path, info in walk(root, entry)
+        for path, info in walker.walk(entry)
     }
 
 
-def walk(root: Path, entry: str) -> Iterator[tuple[str, os.stat_result | None]]:
-    """Yield each file at or under this path with its facts, and each folder with None."""
-    name = entry.rstrip("/")
-    if any(is_cache(f"{root}/{above}") for above in Path(name).parents[:-1]):
-        return
-    try:
-        info = os.lstat(f"{root}/{name}")
-    except OSError:
-        return
-    if not stat.S_ISDIR(info.st_mode):
-        if _can_be_copied(info):
-            yield name, info
-        return
-    folders = [f"{name}/"]
-    while folders:
-        folder = folders.pop()
-        if is_cache(f"{root}/{folder}"):
-            continue
-        yield folder, None
-        with suppress(OSError), os.scandir(f"{root}/{folder}") as children:
-            for child in children:
-                if child.is_dir(follow_symlinks=False):
-                    folders.append(f"{folder}{child.name}/")
-                    continue
-                with suppress(FileNotFoundError):
-                    if _can_be_copied(info := child.stat(follow_symlinks=False)):
-                        yield folder + child.name, info
+class Walker:
+    def __init__(self, root: Path, skipped: Sequence[tuple[str, str]]) -> None:
+        """`skipped` has names of folders, each with a file that must stand beside it, or ""."""
+        self._root = str(root)
+        self._skipped = skipped
+        self._is_in_skipped: dict[str, bool] = {"": False}
+
+    def _skips(self, folder: str) -> bool:
+        """Return whether this folder is skipped, or is in one that is."""
+        if folder not in self._is_in_skipped:
+            above = folder.rpartition("/")[0]
+            self._is_in_skipped[folder] = self._skips(above) or self._is_a_tools_own(folder)
+        return self._is_in_skipped[folder]
+
+    def _is_a_tools_own(self, folder: str) -> bool:
+        path = f"{self._root}/{folder}"
+        above, _, own_name = path.rpartition("/")
+        for name, beside in self._skipped:
+            if name == own_name and os.path.exists(f"{above}/{beside}"):
+                return True
+        # uv marks a virtual environment as a cache too.
+        return os.path.exists(f"{path}/CACHEDIR.TAG") and not is_marked_as_packages(path)
+
+    def walk(self, entry: str) -> Iterator[tuple[str, os.stat_result | None]]:
+        """Yield each file at or under this path with its facts, and each folder with None."""
+        name = entry.rstrip("/")
+        if self._skips(name.rpartition("/")[0]):
+            return
+        try:
+            info = os.lstat(f"{self._root}/{name}")
+        except OSError:
+            return
+        if not stat.S_ISDIR(info.st_mode):
+            if _can_be_copied(info):
+                yield name, info
+            return
+        folders = [name]
+        while folders:
+            folder = folders.pop()
+            if self._skips(folder):
+                continue
+            yield f"{folder}/", None
+            with suppress(OSError), os.scandir(f"{self._root}/{folder}") as children:
+                for child in children:
+                    if child.is_dir(follow_symlinks=False):
+                        folders.append(f"{folder}/{child.name}")
+                        continue
+                    try:
+                        info = child.stat(follow_symlinks=False)
+                    except FileNotFoundError:
+                        continue
+                    if _can_be_copied(info):
+                        yield f"{folder}/{child.name}", info
+
+
+def is_marked_as_packages(folder: str | Path) -> bool:
+    return any(os.path.exists(f"{folder}/{marker}") for marker in PACKAGE_MARKERS)
 
 
 def _can_be_copied(info: os.stat_result) -> bool:

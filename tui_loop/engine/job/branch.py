@@ -247,7 +247,7 @@ class Branch:
             text = f"The worktree is kept, since it holds uncommitted files ({names})"
             self._run.notice(f"{text}: {self.worktree}", "warning", summary=True)
             return False
-        await worktrees.remove(main, self.worktree)
+        await worktrees.remove(main, self.worktree, self._run.notice)
         is_merged = await refs.is_ancestor(main, f"refs/heads/{name}", await self.base_commit())
         if is_merged and not keep_branch:
             if await worktrees.is_our_branch(main, name):

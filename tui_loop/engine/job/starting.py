@@ -10,8 +10,9 @@ from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.rounds import CheckRound
+from tui_loop.engine.job.comparing import compare_elsewhere
+from tui_loop.engine.job.leaks import probe_by_breaking, probe_origins
 from tui_loop.engine.job.repairing import repair
-from tui_loop.engine.job.unconfined import compare_unconfined
 from tui_loop.engine.landing.remote import Remote
 from tui_loop.engine.workspace.opening import hold_newest
 from tui_loop.engine.workspace.workspace import Workspace
@@ -41,6 +42,7 @@ async def set_up_checks(space: Workspace) -> None:
     """Install the tools, and see that every check can start. Call it before the first session."""
     await hold_newest(space)
     space.clean.checks.require_ready(await space.clean.set_up())
+    await probe_origins(space)
 
 
 async def starting_checks(space: Workspace) -> None:
@@ -49,13 +51,14 @@ async def starting_checks(space: Workspace) -> None:
     if not checks.commands or checks.awaits_a_project:
         return
     if await checks.memory.is_green(commit, checks.commands):
+        await probe_by_breaking(space, checks.memory.known.latest.values(), commit)
         return
     report = await _survey(space, commit, commit)
     rewritten = await _rewritten(space, commit)
     if rewritten != commit:
         report, commit = await _after_rewrite(space, report, commit, rewritten)
-    if not report.is_green and space.run.config.confines_checks:
-        await compare_unconfined(space, report)
+    await compare_elsewhere(space, report, commit)
+    await probe_by_breaking(space, report.results, commit)
     checks.memory.note(report, commit)
     if red := [result for result in report.results if not result.passed]:
         await _settle(space, red)

@@ -21,7 +21,7 @@ from tui_loop.process.sandbox import Confinement, confined, try_out
 from tui_loop.protocol.address import socket_folder
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.hooks import hook_options
-from tui_loop.repo.worktrees import home_for
+from tui_loop.repo.worktrees import home_for, tools_of
 
 SETTINGS_HINT = (
     'Under [sandbox] in tui-loop.toml, open what it needs with writable = ["PATH"] or '
@@ -120,7 +120,7 @@ class Sandboxing:
             self._hidden.giving("read", git.root, *git.folders(), self._runs)
             .giving("hide", *private)
             .joined(self._caches[tools])
-            .giving("write", root)
+            .giving("write", root, *filter(os.path.exists, [tools_of(root)]))
             .giving("read", *map(as_on_disk, filter(os.path.exists, steering)))
             .giving("read", *(self._named(root, each) for each in settings.readable))
             .giving("write", *(self._named(root, each) for each in settings.writable))
@@ -154,7 +154,13 @@ class Sandboxing:
     def _named(self, root: Path, setting: str) -> Path:
         return self._project_in(root) / os.path.expanduser(setting)
 
-    def wrapper(self, root: Path, *writable: Path, opens_every_file: bool = False) -> Wrapper:
+    def wrapper(
+        self,
+        root: Path,
+        *writable: Path,
+        opens_every_file: bool = False,
+        shows_checkout: bool = False,
+    ) -> Wrapper:
         """Return a function that turns a command and its variables into those that run it confined.
 
         `opens_every_file` is for pre-commit, whose fixers fail on a file that is read-only.
@@ -163,6 +169,8 @@ class Sandboxing:
         def wrap(argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
             private = self.private_folder(root, "tmp")
             confinement = self._for_checks(root, env).giving("write", private, *writable)
+            if shows_checkout:
+                confinement = confinement.giving("read", self._git.root)
             if opens_every_file:
                 confinement = self._with_copies(root, confinement)
             kept = {name: value for name, value in env.items() if not self._is_login(name)}

@@ -22,6 +22,7 @@ from tui_loop.gate.call import Call, Decision
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Allowance, Output, SessionEnded, SessionStarted
+from tui_loop.repo.worktrees import tools_of
 from tui_loop.text import clean, duration, one_line
 
 _CANNOT_START = (126, 127)  # a shell's exit codes for a program that it cannot run or find
@@ -82,7 +83,11 @@ class Session:
 
     def _invocation(self) -> Invocation:
         run, request = self._run, self._request
-        git = run.git.folders() if request.may_commit else ()
+        writable = [*run.git.folders()] if request.may_commit else []
+        if self._scratch:
+            writable.append(self._scratch.folder)
+        if (tools := tools_of(request.place.root)).exists():
+            writable.append(tools)
         return Invocation(
             prompt=request.prompt,
             cwd=request.place.project,
@@ -97,7 +102,7 @@ class Session:
             files=run.record.new_log(request.label, request.title, request.attempt),
             hooks=run.gate,
             mcp_servers={} if request.read_only else run.rules.mcp_servers,
-            also_writes=(*git, self._scratch.folder) if self._scratch else git,
+            also_writes=tuple(writable),
         )
 
     async def _in_sandbox(self, invocation: Invocation) -> Invocation:

@@ -99,8 +99,9 @@ async def open_worktree(
     """
     shared = shared_for(run, git, branch, plan)
     pool = shared.pool
+    clean = await pool.take("clean", await shared.target.tip())
     folder = PrivateFolder(pool.shared, git, pool.originals, branch, own=own)
-    space = Workspace(shared, folder, await pool.take("clean", await shared.target.tip()))
+    space = Workspace(shared, folder, clean)
     await hold_newest(space)
     return space
 

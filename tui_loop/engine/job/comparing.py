@@ -1,0 +1,218 @@
+"""The starting comparison: telling the sandbox's and the copy's faults from the project's.
+
+A test that fails or is skipped only there would be excused for the whole run, and guard nothing.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from tui_loop.checks.differences import WHOLE_CHECK, shortfalls, worse_here
+from tui_loop.checks.purpose import purpose_of
+from tui_loop.checks.report import CheckReport, CheckResult
+from tui_loop.config.load import PROJECT_FILE
+from tui_loop.engine.folders.checking import Checks
+from tui_loop.engine.folders.private import PrivateFolder
+from tui_loop.engine.run.sandboxing import SETTINGS_HINT
+from tui_loop.engine.workspace.checkout import uncommitted
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.errors import SetupFault
+from tui_loop.records import compared
+from tui_loop.repo import shelf
+from tui_loop.repo import status as statuses
+from tui_loop.repo.history import History
+from tui_loop.repo.status import GitStatus
+from tui_loop.text import last_lines, listing, one_line
+
+_BY_AN_AGENT = re.compile(r"^(Checked-with|Unchecked|Evidence):", re.MULTILINE)
+_BY_THE_TOOL = re.compile(r"tui-loop: |chore: (tui-loop|checkpoint)")
+_COMMITS_READ = 200
+_SANDBOX_CAUSE = (
+    "The sandbox hides your checkout, your logins and sockets such as Docker's, and keeps most of "
+    f"the disk read-only. {SETTINGS_HINT}"
+)
+_CHECKOUT_CAUSE = (
+    "The likely cause is something that a copy does not have: a path that leaves the project, a "
+    "service that is tied to your folder, or a folder that was too large to copy. Make the check "
+    "work from any folder, or pass --in-place."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class _Elsewhere:
+    """Another place to run a check."""
+
+    difference: str  # completes "the check does worse ..."
+    cause: str
+    run: Callable[[str], Awaitable[CheckResult]]
+
+
+async def compare_elsewhere(space: Workspace, report: CheckReport, commit: str) -> None:
+    """Raise SetupFault if a check of this report does better outside the sandbox or the copy.
+
+    A failure that does not repeat is replaced in the report.
+    """
+    config, state_dir = space.run.config, space.run.checkout.git.state_dir
+    if not any(shortfalls(each, with_skips=config.confines_checks) for each in report.results):
+        return
+    persons_commit, is_persons_code = await _persons_last_commit(space)
+    conditions = f"{persons_commit} {config.in_place} {config.sandbox!r}"
+    stored = compared.load(state_dir)
+    if stored.conditions != conditions:
+        stored = compared.StoredComparisons(conditions, probed=stored.probed)
+    for number, result in enumerate(report.results):
+        known = stored.same_elsewhere.get(result.line, set())
+        if shortfalls(result, with_skips=config.confines_checks) <= known:
+            continue
+        comparison = _Comparison(space, commit, result, is_persons_code)
+        is_whole = await comparison.run()
+        report.results[number] = comparison.result
+        if is_whole:
+            same = shortfalls(comparison.result, with_skips=config.confines_checks)
+            stored.same_elsewhere[result.line] = same
+            compared.save(state_dir, stored)
+
+
+class _Comparison:
+    def __init__(
+        self, space: Workspace, commit: str, result: CheckResult, is_persons_code: bool
+    ) -> None:
+        self._space = space
+        self._run = space.run
+        self._commit = commit
+        self._is_persons_code = is_persons_code  # only then may it run outside the sandbox
+        self._name = f"`{one_line(result.line, 200)}`"
+        self.result = result
+
+    async def run(self) -> bool:
+        """Return whether the check could be tried in every place that applies."""
+        is_whole = True
+        if self._run.config.confines_checks:
+            is_whole = await self._with_no_sandbox()
+        if not self.result.passed and isinstance(self._space.clean, PrivateFolder):
+            is_whole &= await self._with_checkout(self._space.clean)
+        return is_whole
+
+    async def _with_no_sandbox(self) -> bool:
+        checks = self._space.clean.checks
+        earlier = checks.memory.unconfined_results(self._commit, checks.commands)
+        if not self._is_persons_code and self.result.line not in earlier:
+            self._run.notice(
+                f"{self._name} fails or skips tests, and was not tried outside the sandbox, since "
+                f"an agent's work is newer than your last commit. If the sandbox is the cause: "
+                f"{SETTINGS_HINT}",
+                "warning",
+                summary=True,
+            )
+            return False
+
+        async def outside(line: str) -> CheckResult:
+            if not self._is_persons_code:
+                return earlier[line]
+            self._run.notice(f"Trying {self._name} outside the sandbox, to compare.")
+            await self._space.clean.hold(self._commit, self._commit)
+            return await self._check(checks, line)
+
+        await self._require_same(_Elsewhere("in the sandbox than outside", _SANDBOX_CAUSE, outside))
+        return True
+
+    async def _with_checkout(self, clean: PrivateFolder) -> bool:
+        checkout = self._run.checkout
+        status = await statuses.read(checkout.git)
+        changed = uncommitted(checkout, status, self._space.target.plan_path)
+        why_not = await self._why_not_in_checkout(status, changed)
+        if not why_not:
+            checks = Checks(clean.checks.shared, checkout.project, checkout.git, {})
+
+            async def in_checkout(line: str) -> CheckResult:
+                self._run.notice(f"Running {self._name} in your checkout, to compare.")
+                return await self._check(checks, line)
+
+            difference = "in the workspace than in your checkout"
+            await self._require_same(_Elsewhere(difference, _CHECKOUT_CAUSE, in_checkout))
+            return True
+        if untracked := [path for path in changed if path in status.untracked]:
+            await self._with_untracked(clean, listing(untracked, 5))
+        text = f"{self._name} was not compared with your checkout, since {why_not}."
+        self._run.notice(text, "warning", summary=True)
+        return False
+
+    async def _why_not_in_checkout(self, status: GitStatus, changed: list[str]) -> str:
+        space = self._space
+        if changed:
+            return f"that has uncommitted changes ({listing(changed, 3)})"
+        differing = await shelf.differing(space.clean.git, status.head, self._commit)
+        if set(differing) - {space.target.plan_path}:
+            return "that is on another commit"
+        rewrites = purpose_of(self.result.line, space.clean.project).rewrites
+        if rewrites and await space.clean.rewritten(self._commit) != self._commit:
+            return "it would change your files"
+        return ""
+
+    async def _with_untracked(self, clean: PrivateFolder, names: str) -> None:
+        """Try the check in the copy, with the files that are the likeliest thing that it lacks."""
+
+        async def with_them(line: str) -> CheckResult:
+            self._run.notice(f"Trying {self._name} with copies of {names}, to compare.")
+            await clean.hold(self._commit, self._commit)
+            await clean.add_untracked()
+            result = await self._check(clean.checks, line)
+            await clean.hold(self._commit, self._commit)
+            return result
+
+        cause = (
+            f"It needs one of {names}. Commit that file, or make git ignore it, or name it under "
+            f"[worktree] copy in {PROJECT_FILE}."
+        )
+        difference = "in the workspace than with your untracked files"
+        await self._require_same(_Elsewhere(difference, cause, with_them))
+
+    async def _check(self, checks: Checks, line: str) -> CheckResult:
+        confined = not self._is_persons_code
+        return await checks.run_check(
+            "", line, line, scope="start", thorough=True, confined=confined
+        )
+
+    async def _require_same(self, elsewhere: _Elsewhere) -> None:
+        """Raise SetupFault for a difference that shows twice. One that does not was flakiness."""
+        clean, line = self._space.clean, self.result.line
+        there = await elsewhere.run(line)
+        if not (worse := worse_here(self.result, there)):
+            return
+        await clean.hold(self._commit, self._commit)
+        self.result = await clean.checks.run_check("", line, line, scope="start", thorough=True)
+        worse &= worse_here(self.result, there)
+        if worse:
+            worse &= worse_here(self.result, await elsewhere.run(line))
+        if worse:
+            raise SetupFault(self._explain(elsewhere, sorted(worse - {WHOLE_CHECK})))
+
+    def _explain(self, elsewhere: _Elsewhere, names: list[str]) -> str:
+        result = self.result
+        failed = [name for name in names if name in result.failed_tests]
+        skipped = [name for name in names if name not in failed]
+        lines = [f"The check {self._name} does worse {elsewhere.difference}, on the same commit."]
+        if failed:
+            lines.append(f"Failing only there: {listing(failed)}.")
+        if skipped:
+            lines.append(f"Skipped only there: {listing(skipped)}.")
+        lines.append(elsewhere.cause)
+        if failed or not skipped:
+            lines.append(last_lines(self._space.checks.failure_of(result, failed).detail, 20))
+        return "\n".join(lines).strip()
+
+
+async def _persons_last_commit(space: Workspace) -> tuple[str, bool]:
+    """Return a name for the person's last commit of code, and whether no agent's is newer."""
+    is_newest = True
+    for when, message, paths in await History(space.clean.git).recent(_COMMITS_READ):
+        is_code = any(
+            path != space.target.plan_path and not path.endswith(PROJECT_FILE) for path in paths
+        )
+        if _BY_AN_AGENT.search(message):
+            is_newest = False
+        elif is_code and not _BY_THE_TOOL.match(message):
+            return f"{when} {one_line(message)}", is_newest
+    return "", is_newest
