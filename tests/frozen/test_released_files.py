@@ -10,6 +10,15 @@ from tests.support import frozen
 from tests.support.frozen import STORED, losses, samples
 from tui_loop.records import record, store
 
+# What a release could store, and no later one needs. A file that has one of these still opens.
+RETIRED = {
+    "task.json": {
+        "checks",  # they are found in the branch's last commit
+        "finish=empty",  # the type allowed it, but no flag could set it
+    },
+    "investigation.json": {"finish=empty"},
+}
+
 
 def files_of(sample):
     return tomllib.loads(sample.read_text())["files"]
@@ -28,7 +37,7 @@ def test_no_stored_key_or_fixed_value_is_renamed_or_removed(path):
         f"{name}: {key}"
         for name, keys in json.loads(path.read_text()).items()
         for key in keys
-        if key not in now.get(name, ())
+        if key not in now.get(name, ()) and key not in RETIRED.get(name, ())
     ]
     assert not gone, 'Keep the stored name with msgspec.field(name="...").'
 
@@ -45,6 +54,8 @@ def test_each_stored_file_is_loaded_and_saved_with_nothing_lost(sample, tmp_path
             for part in text.splitlines() if name.endswith(".jsonl") else [text]:
                 fields |= json.loads(part)
             store.save(tmp_path / "again", store.convert(fields, kind, Path(name)))
+            for key in RETIRED.get(PurePosixPath(name).name, ()):
+                fields.pop(key, None)
             assert not losses(fields, json.loads((tmp_path / "again").read_text())), name
 
 
