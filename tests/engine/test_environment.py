@@ -157,3 +157,16 @@ def test_a_refusal_is_told_by_its_kind(tmp_path, answered, result, kind):
     for event in [answer] * answered + [{"type": "result", "is_error": True, **result}]:
         list(decoder.feed(json.dumps(event).encode()))
     assert decoder.fault(1).kind == kind
+
+
+@pytest.mark.parametrize("command", [["./agent.sh"], ["sh", "agent.sh"]])
+def test_an_agent_named_by_a_relative_path_need_not_be_committed(project, command):
+    project.plan("- [ ] One\n")
+    project.configure(cli="mine", agents={"mine": {"command": command}})
+    project.commit()
+    project.write("agent.sh", "#!/bin/sh\npwd > where.txt\n", executable=True)
+
+    project.run()
+
+    assert project.files_in() == ["PLAN.md", "where.txt"] and project.dirty == ["?? agent.sh"]
+    assert project.read("where.txt") != f"{project.root}\n"

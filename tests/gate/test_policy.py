@@ -1,6 +1,7 @@
 import pytest
 
-from tui_loop.config.model import Config, Sandbox
+from tui_loop.config.model import Config, Permissions, Sandbox
+from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.errors import BadInput
 from tui_loop.gate.call import Call
 from tui_loop.gate.policy import Policy
@@ -154,3 +155,40 @@ def test_an_agent_that_takes_no_changed_call_is_told_how_to_search(scene):
     globs = {"": "deny", "*": "deny", "*.{py,key}": "deny", "*.py": "allow", "**/*.md": "allow"}
     for glob, action in globs.items():
         assert judge(Call("Grep", {"pattern": "x", "glob": glob}, scene.root)).action == action
+
+
+@pytest.mark.parametrize(
+    ("tool", "path", "allow", "deny", "action"),
+    [
+        ("Read", "{checkout}/src/a.py", [], [], "ask"),
+        ("Read", "{checkout}/src/a.py", ["Read(src/**)"], [], "ask"),
+        ("Read", "{checkout}/src/a.py", ["Read(/{checkout}/src/**)"], [], "allow"),
+        ("Write", "{checkout}/src/a.py", ["Edit", "Edit(/{checkout}/**)"], [], "ask"),
+        ("Read", "{checkout}/src/a.py", ["Read"], ["Read(src/**)"], "deny"),
+        ("Read", "{copy}/src/a.py", [], ["Read(/{checkout}/src/**)"], "deny"),
+        ("Write", "{copy}/PLAN.md", ["Edit(/{checkout}/PLAN.md)"], [], "allow"),
+        ("Read", "{outside}/notes.txt", ["Read(../outside/**)"], [], "allow"),
+        ("Read", "{copy}/sub/c.txt", [], [], "allow"),
+        ("Write", "{copy}/sub/c.txt", [], [], "ask"),
+    ],
+)
+def test_rules_for_the_checkout_hold_in_its_copy(scene, tool, path, allow, deny, action):
+    copy = scene.home / "work-1/project"
+    scene.write(copy / "src/a.py", "")
+    (copy / "sub").symlink_to(scene.root / "sub")  # as for a folder that is too large to copy
+
+    def filled(text):
+        return text.format(checkout=scene.root, copy=copy, outside=scene.outside)
+
+    permissions = Permissions(allow=[*map(filled, allow)], deny=[*map(filled, deny)])
+    config = Config(permissions=permissions)
+    policy = Policy(config, copy, copy, copy / "PLAN.md", (), checkout=scene.root)
+    assert policy.judge(Call(tool, {"file_path": filled(path)}, copy)).action == action
+
+
+def test_a_command_that_is_denied_in_the_checkout_is_denied_in_its_copy(scene):
+    copy = scene.home / "work-1/project"
+    config = Config(permissions=Permissions(allow=["Bash"], deny=[f"Bash({scene.root}/ship.sh:*)"]))
+    rules = Rulebook.load(config, scene.root).for_a_copy(Relocation(scene.root, copy).in_text)
+    policy = Policy(config, copy, copy, None, (), rules=rules, checkout=scene.root)
+    assert policy.judge(Call("Bash", {"command": f"{copy}/ship.sh now"}, copy)).action == "deny"

@@ -96,7 +96,7 @@ def test_what_stays_unfixed_stays_listed_and_the_next_run_goes_on_with_it(projec
     assert not project.dirty
 
 
-def test_mcloops_committed_list_resumes_the_fixing_and_goes_with_the_fixes(project):
+def test_mcloops_committed_list_resumes_the_fixing_and_is_the_persons_to_commit(project):
     project.write("BUGS.md", MCLOOPS)
     buggy(project)
 
@@ -104,11 +104,35 @@ def test_mcloops_committed_list_resumes_the_fixing_and_goes_with_the_fixes(proje
 
     assert roles(project) == ["fix", "review", "fix", "verify", "find"]
     assert "forgot zero" in prompts_of(project, "fix")[0]
-    assert project.files_in("HEAD~") == ["BUGS.md", "calc.py"]
-    assert "add subtracts" not in project.git("show", "HEAD~:BUGS.md")
+    assert project.files_in() == ["calc.py"]
     assert "Removed B2, long gone" in result.out
-    assert project.subjects[1:] == ["Complete: Fix: add subtracts", "tui-loop: update BUGS.md"]
-    assert not project.has("BUGS.md") and not project.dirty
+    assert project.subjects[1:] == ["Complete: Fix: add subtracts"]
+    assert project.dirty == [" D BUGS.md"]
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "code"),
+    [("git switch -qc other; git rm -q calc.py; git commit -qm gone", 0), ("echo >> calc.py", 4)],
+    ids=["switches branch", "edits the file"],
+)
+def test_the_audit_reads_the_branch_of_its_fixes_whatever_the_person_does(project, meanwhile, code):
+    person = f"(cd {project.root}; {meanwhile})"
+    reread = f'cp calc.py "$OUT/last-read"; {PARTS["find"]}'
+    buggy(project, fix=f"{person}; {PARTS['fix']}", find=reread)
+    project.write("draft.py", "x = 1\n")
+
+    result = project.run("audit", code=code)
+
+    assert roles(project) == ["find", "verify", "verify", "fix", "review", "find"]
+    assert "a + b" in (project.outside / "last-read").read_text()
+    assert "read 1 of 1 file." in result.out and "draft.py" not in "".join(project.prompts)
+
+
+def test_a_finding_does_not_name_the_workspace(project):
+    found = say(bugs=[finding("add subtracts", "HERE/calc.py")])
+    buggy(project, find=f'{found} | sed "s|HERE|$PWD|"')
+    project.run("audit", "--report-only", "--path", "/calc.py", code=1)
+    assert "## calc.py:2 -- add subtracts" in project.read("BUGS.md")
 
 
 def test_a_report_changes_nothing_but_its_own_file(project):
@@ -159,7 +183,7 @@ def test_a_missing_verdict_neither_drops_a_bug_nor_passes_a_fix(project):
     assert project.subjects == ["start"] and project.read("calc.py") == BROKEN
 
 
-def test_a_custom_agent_that_writes_while_reading_is_undone_and_not_believed(project):
+def test_a_custom_agent_that_writes_while_reading_changes_nothing_of_the_persons(project):
     meddling = f"""
         echo worse >> calc.py; echo mine >> notes.txt; rm other.py; echo new > new.py
         git switch -qc elsewhere; git add -A; git commit -qm sneaky; echo KEY=2 > .env
@@ -173,14 +197,13 @@ def test_a_custom_agent_that_writes_while_reading_is_undone_and_not_believed(pro
     project.write("notes.txt", "the person's\n")
     project.write(".env", "KEY=1\n")
 
-    result = project.run("audit", "--report-only", code=1)
+    project.run("audit", "--report-only")
 
-    assert "only to read" in result.out
+    assert roles(project) == ["find"]
     assert project.dirty == ["M  calc.py", "?? notes.txt"] and project.subjects == ["start"]
     assert project.git("branch", "--show-current") == "main"
     assert project.read("calc.py") == BROKEN + "# staged\n"
     assert (project.read("notes.txt"), project.read(".env")) == ("the person's\n", "KEY=1\n")
-    assert [project.git("show", f"{ref}:new.py") for ref in project.kept] == ["new", "new"]
 
 
 @pytest.mark.slow

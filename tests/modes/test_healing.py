@@ -126,6 +126,22 @@ def test_a_crash_that_another_crashs_command_brings_out_is_not_fixed(project):
     assert [crash.id for crash in captured.load(project.root)] == [first.id]
 
 
+def test_a_relaunch_has_the_untracked_input_and_writes_nothing_to_the_checkout(project):
+    argument = "open('log', 'w').close() or open(sys.argv[1]).read()"
+    line = f"printf 0 > input.txt; python3 -B main.py {project.root}/input.txt"
+    crashed_by(project, line, MISS, argument)
+    project.git("rm", "-q", "log")
+    project.git("rm", "-q", "--cached", "input.txt")
+    project.git("commit", "-qm", "Keep the data out")
+
+    assert "it happened again" in project.run(code=1).out
+
+    [crash] = captured.load(project.root)
+    assert (crash.count, crash.fix_attempts, crash.cwd) == (3, 1, str(project.root))
+    assert str(project.home) not in project.read(captured.OURS)
+    assert project.dirty == ["?? input.txt"]
+
+
 def test_what_cannot_be_relaunched_is_not_called_fixed(project):
     project.configure(run="./missing")
     crash = crashed(project)

@@ -10,12 +10,12 @@ from tui_loop.plan.guard import PlanGuard
 
 
 def test_results_feed_later_sessions_and_a_failed_observation_fails(project):
-    project.plan("""
+    project.plan(f"""
         A desktop app.
 
         - [ ] Look [AUTO:run_cli] `expr 40 + 2`
-        - [ ] [AUTO:run_gui] echo $$ > ../outside/pid; exec sleep 99 | sleep
-        - [ ] [AUTO:run_cli] kill -0 $(cat ../outside/pid)
+        - [ ] [AUTO:run_gui] echo $$ > {project.outside}/pid; exec sleep 99 | sleep
+        - [ ] [AUTO:run_cli] kill -0 $(cat {project.outside}/pid)
         - [ ] Work
         - [ ] [AUTO:run_cli] echo boom; exit 3
         - [ ] Never
@@ -163,3 +163,32 @@ def test_any_command_that_a_jobs_commit_added_stays_behind_the_gate(project, lin
     project.commit("A workflow's phase\n\nChecked-with: true")
     assert "a session wrote" in project.run(code=4).out
     assert not (project.outside / "marker").exists()
+
+
+@pytest.mark.parametrize("flags", [(), ("--in-place",)], ids=["workspace", "in place"])
+def test_what_one_auto_task_leaves_is_there_for_the_next(project, flags):
+    project.plan(f"""
+        - [ ] Work
+        - [ ] [AUTO:run_cli] cp task-1.txt {project.root}/left.txt
+        - [ ] [AUTO:run_cli] grep Work left.txt
+    """)
+    project.agent()
+    project.commit()
+
+    project.run(*flags)
+
+    assert project.git("show", "HEAD:PLAN.md").count("[x]") == 3
+    assert "left.txt" not in project.git("ls-files") and (flags or not project.has("left.txt"))
+
+
+def test_the_person_is_told_when_their_checkout_lacks_the_work_to_try(project):
+    project.plan("- [ ] Work\n- [ ] [USER] Try it\n")
+    project.agent()
+    project.commit()
+    project.write("task-1.txt", "mine\n")
+
+    result = project.run(code=4)
+
+    [asked] = [each["question"] for each in project.events("asked") if "Try it" in str(each)]
+    assert "lacks the newest work: it waits on tui-loop/waiting/main" in asked["why"]
+    assert "0 landed, 1 not landed yet" in result.out

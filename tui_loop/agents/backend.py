@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
 from abc import ABC, abstractmethod
@@ -96,10 +97,26 @@ class Backend(ABC):
         is_named_by_others = "/" in model or self.account().gateway
         return bool(is_named_by_others or re.fullmatch(self.known_models, model))
 
+    def program_for(self, cwd: Path, command: Sequence[str] = ()) -> list[str]:
+        """Return the command, or else the program, for a session in this folder.
+
+        It may name a file of the checkout that the workspace lacks, such as an untracked script.
+        """
+        words = []
+        for number, word in enumerate(command or self.program):
+            may_be_a_path = "/" in word or (number > 0 and "." in word)
+            original = self.project / word
+            if may_be_a_path and os.path.isfile(original) and not os.path.lexists(cwd / word):
+                words.append(str(original))
+            else:
+                words.append(word)
+        return words
+
     def find_program(self, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:
         """Return the program's path, or raise SetupFault."""
-        program, path = self.program[0], (env or self.environment()).get("PATH")
-        named = str((cwd or self.project) / program) if "/" in program else program
+        cwd = cwd or self.project
+        program, path = self.program_for(cwd)[0], (env or self.environment()).get("PATH")
+        named = str(cwd / program) if "/" in program else program
         if found := shutil.which(named, path=path):
             return found
         cure = (

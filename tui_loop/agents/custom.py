@@ -47,7 +47,7 @@ class Custom(Backend):
         self._keys = keys
 
     async def talk(self, request: Invocation, decide: Decide, conversation: Conversation) -> None:
-        argv = filled_in(self.program, request)
+        argv = filled_in(self.program_for(request.cwd), request)
         if request.confinement:
             names = (self.name, self._output, os.path.basename(self.program[0]))
             confinement = with_own_login(request.confinement, names)

@@ -10,6 +10,7 @@ from functools import partial
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.errors import BadInput
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage
@@ -17,6 +18,7 @@ from tui_loop.modes.audit.focus import SEVERITIES, Focus
 from tui_loop.modes.audit.main import run_audit
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 from tui_loop.repo.probing import git_for_reading
 from tui_loop.text import clean, plural
@@ -64,10 +66,14 @@ async def _dry_run(context: Context) -> int:
     git = await git_for_reading(await Git.find_or_do_without(project))
     file = BugsFile.of(project)
     focus = Focus(context.config, project)
-    coverage = Coverage(git, project, context.plan_path, file.data, focus)
+    coverage = Coverage(
+        Checkout(project, git), git, git.inside(context.plan_path), file.data, focus
+    )
     if context.args.all or context.args.forget_declined:
         coverage.start_afresh()
-    survey = await coverage.survey(context.config.audit_parts)
+    # Without a commit, the audit would begin by making one of all that is here.
+    with_uncommitted = context.args.report_only or not await refs.resolve(git, "HEAD")
+    survey = await coverage.survey(context.config.audit_parts, with_uncommitted=with_uncommitted)
     bugs = [f"{bug.where} -- {bug.title}" for bug in file.read().bugs if focus.wants(bug)]
     unread = [*survey.beyond, *survey.too_large]
     if context.args.json:

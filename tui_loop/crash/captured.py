@@ -86,6 +86,49 @@ def merge_repeats(project: Path, crashes: list[Crash]) -> None:
         _rewrite(project, merged)
 
 
+def remove(project: Path) -> None:
+    """Delete all reports. It is for a workspace, which has copies of the checkout's."""
+    for name in (OURS, MCLOOPS, SIGNALS):
+        (project / name).unlink(missing_ok=True)
+
+
+def take_from(workspace: Path, project: Path, relocate: Callable[[str], str]) -> None:
+    """Move what the app captured in a workspace to the project, as if it had run there."""
+    for name in (OURS, MCLOOPS):
+        with suppress(ValueError):  # a damaged file stays as it is, and `load` warns of it
+            if entries := _read(workspace, name):
+                _add(project, name, [_relocated(entry, relocate) for entry in entries])
+    remove(workspace)
+
+
+def _relocated(entry: CrashEntry, relocate: Callable[[str], str]) -> CrashEntry:
+    def moved(value: object) -> object:
+        if isinstance(value, list):
+            return [moved(each) for each in value]
+        if isinstance(value, dict):
+            return {key: moved(each) for key, each in value.items()}
+        return relocate(value) if isinstance(value, str) else value
+
+    return {key: moved(value) for key, value in entry.items()}
+
+
+def _add(project: Path, name: str, new: list[CrashEntry]) -> None:
+    path = project / name
+    path.parent.mkdir(exist_ok=True)
+    with _locked(path.parent):
+        _ignore(path.parent)
+        entries = _stored(path)
+        for entry in new:
+            old = next((each for each in entries if identity(each) == identity(entry)), None)
+            if old is None:
+                entries.append(entry)
+                continue
+            count = sum(number(each, "count") or 1 for each in (old, entry))
+            kept = {"count": count, "fix_attempts": number(old, "fix_attempts")}
+            entries[entries.index(old)] = old | entry | kept
+        write_atomic(path, json.dumps(entries, indent=1).encode(), mode=0o600)
+
+
 def tidy(project: Path) -> None:
     """Move a Swift app's signals into errors.json, and make git ignore both."""
     _rewrite(project, lambda entries: entries)
@@ -138,8 +181,8 @@ def _ignore(folder: Path) -> None:
             file.write(f"{text and chr(10)}{_IGNORED}")
 
 
-def _read(project: Path, name: str) -> list[CrashEntry]:
-    path, entries = project / name, []
+def _stored(path: Path) -> list[CrashEntry]:
+    entries = []
     if path.is_file():
         if path.stat().st_size > _LARGEST:
             raise ValueError(f"it is over {_LARGEST >> 20} MB")
@@ -152,6 +195,11 @@ def _read(project: Path, name: str) -> list[CrashEntry]:
         entries = [entry for entry in stored if isinstance(entry, dict)]
     if any(number(entry, "version") > FORMAT for entry in entries):
         raise ValueError("a newer tui-loop wrote it")
+    return entries
+
+
+def _read(project: Path, name: str) -> list[CrashEntry]:
+    entries = _stored(project / name)
     if name == OURS and (project / SIGNALS).is_file():
         for entry in _signals(project / SIGNALS):
             same = next((each for each in entries if identity(each) == entry["id"]), {})

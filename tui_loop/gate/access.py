@@ -36,7 +36,9 @@ class Files:
         self._book = Rulebook(allow, ask, deny)
         self._paths = paths
         self._made: set[str] = set()  # by this session's calls
-        self._projects = [Path(os.path.realpath(project))]
+        self._project = os.path.realpath(project)
+        self._projects = [Path(self._project)]
+        self._originals = [Path(paths.original_of(self._project))]
 
     def note_made(self, accesses: Iterable[Access]) -> None:
         """Remember the files that an allowed call will make, which are then the session's own."""
@@ -79,6 +81,8 @@ class Files:
             if verdict := self._by_name(use, name, tool):
                 yield verdict
         for name in [*reals, link] if use in _WRITING else reals:
+            if use not in _WRITING and name == self._paths.original_of(written):
+                name = written  # a folder that is too large to copy is a link to the checkout's
             if not vouched and (verdict := self._by_place(use, name, tool)):
                 yield verdict
         if path.startswith(("/dev/", "/proc/")) and not self._paths.inside(written):
@@ -96,7 +100,16 @@ class Files:
     def _allowing(self, use: Use, path: str, tool: str) -> list[Rule]:
         tools = self._tools(use, tool)
         rules = (rule for rule in self._book.allow if rule.is_for(*tools))
-        return [rule for rule in rules if rule.matches_path(path, self._projects)]
+        if self._paths.in_checkout(path):  # `Read(docs/**)` means the copy
+            return [rule for rule in rules if rule.matches_path(path, self._projects)]
+        return [rule for rule in rules if self._matches(rule, path)]
+
+    def _matches(self, rule: Rule, path: str, *, widely: bool = False) -> bool:
+        """Return whether the rule is about the path. The person wrote it for their checkout."""
+        original = self._paths.original_of(path)
+        if rule.matches_path(original, self._originals, widely=widely):
+            return True
+        return original != path and rule.matches_path(path, self._projects, widely=widely)
 
     def _by_name(self, use: Use, path: str, tool: str) -> Ruling | None:
         paths, tools = self._paths, self._tools(use, tool)
@@ -104,7 +117,7 @@ class Files:
         def covers(rule: Rule) -> bool:
             # What may not be read may not be edited or moved either: both give it away.
             concerned = rule.is_for(*tools) or (rule.is_for("Read") and rule.pattern is not None)
-            return concerned and rule.matches_path(path, self._projects, widely=True)
+            return concerned and self._matches(rule, path, widely=True)
 
         def named(is_such: Callable[[str], bool]) -> bool:
             """Return whether an allow rule names such a file.
@@ -112,10 +125,12 @@ class Files:
             `Read(.env)` names a secret; `Read(**)` does not.
             """
             examples = (e for rule in self._allowing(use, path, tool) for e in rule.examples())
-            return any(is_such(os.path.join(self._projects[0], example)) for example in examples)
+            return any(is_such(paths.copy_of(os.path.join(self._project, e))) for e in examples)
 
         if verdict := forbidden(self._book, covers):
             return verdict
+        if use in (*_WRITING, "work") and paths.in_checkout(path):
+            return self._outside_the_copy(path)
         if use in (*_WRITING, "work") and paths.steers(path) and not named(paths.steers):
             return Ruling("ask", f"{paths.shown(path)} steers the run, git or an agent")
         if use in _WRITING and os.path.basename(path).startswith("-"):
@@ -125,6 +140,10 @@ class Files:
             return Ruling("ask", f"{paths.shown(path)} looks like a secret")
         return None
 
+    def _outside_the_copy(self, path: str) -> Ruling:
+        where = "is outside the project, in the person's checkout"
+        return Ruling("ask", f"{path} {where}; the session works on {self._paths.copy_of(path)}")
+
     def _by_place(self, use: Use, path: str, tool: str) -> Ruling | None:
         if self._paths.inside(path) or (use != "work" and self._allowing(use, path, tool)):
             return None
@@ -132,6 +151,8 @@ class Files:
             return None
         if use not in (*_WRITING, "work") and self._paths.is_public(path):
             return None
+        if self._paths.in_checkout(path):
+            return self._outside_the_copy(path)
         exact = use != "work" and not any(character in path for character in "*?[\\")
         rule = f"{'Edit' if use in _WRITING else 'Read'}(/{path})"
         # A rule for a folder would open all that is in it.
@@ -163,5 +184,5 @@ class Files:
             if suspect and self._by_name("read", entry.path, tool):
                 hidden.append(f"{entry.path}/")
                 yield entry
-        if hidden:  # the run keeps backups of them there
+        if hidden:  # files that were moved aside are kept there
             yield from repositories

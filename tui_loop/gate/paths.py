@@ -51,9 +51,12 @@ class Paths:
         plan: Path | None,
         claude_home: Path,
         scratch: Path | None = None,
+        checkout: Path | None = None,
     ) -> None:
+        """`checkout` is the root of the person's work tree, of which `root` is a copy."""
         real = os.path.realpath
         self.root = real(root)
+        self._checkout = real(checkout or root)
         self._scratch = real(scratch) if scratch else None
         self._claude = real(claude_home)
         self._config = real(config_home())
@@ -67,6 +70,19 @@ class Paths:
 
     def inside(self, path: str) -> bool:
         return within(path, self.root)
+
+    def in_checkout(self, path: str) -> bool:
+        """Return whether the path is among the person's own files, and not among the copies."""
+        is_theirs = within(path.lower(), self._checkout.lower())
+        return is_theirs and not self.inside(path) and not self.in_scratch(path)
+
+    def original_of(self, path: str) -> str:
+        """Return the place in the checkout of a path in the copy. Any other path stays."""
+        return self._checkout + path[len(self.root) :] if self.inside(path) else path
+
+    def copy_of(self, path: str) -> str:
+        """Return the place in the copy of a path in the checkout. Any other path stays."""
+        return self.root + path[len(self._checkout) :] if self.in_checkout(path) else path
 
     def in_scratch(self, path: str) -> bool:
         return self._scratch is not None and within(path, self._scratch)

@@ -39,19 +39,24 @@ class Policy:
         scratch: Path | None = None,
         variables: Mapping[str, str] | None = None,
         changes_calls: bool = True,
+        checkout: Path | None = None,
     ) -> None:
         """Set up one session's policy.
 
-        `root` is the work tree's root. `rules` are the run's; without them they are read now.
+        `root` is the work tree's root, and `checkout` that of the person's, which it is a copy of.
+        `rules` are the run's; without them they are read now.
 
         `scratch` is the session's own folder, and `variables` are those known to be in its shell.
         Without `changes_calls` the agent cannot be handed a search that leaves secrets out.
         """
         self._book = rules or Rulebook.load(config, project)
         self._with_rules = partial(
-            Policy, config, root, project, plan, checks, read_only, web, scratch=scratch
+            Policy,
+            *(config, root, project, plan, checks, read_only, web),
+            scratch=scratch,
+            checkout=checkout,
         )
-        paths = Paths(root, project, plan, claude_home(config), scratch)
+        paths = Paths(root, project, plan, claude_home(config), scratch, checkout)
         self._files = Files(self._book, paths, project)
         checks = [*checks, *filter(None, [config.build])]
         self._commands = CommandRules(
@@ -150,7 +155,7 @@ class Policy:
         if is_mcp and not any(rule.server for rule in allowing):
             return Ruling("deny", "MCP tools are off unless an allow rule names them")
         if call.tool in _SUBAGENT and call.input.get("isolation"):
-            return Ruling("deny", "a subagent must work in this checkout: leave `isolation` out")
+            return Ruling("deny", "a subagent must work in this folder: leave `isolation` out")
         if verdict := forbidden(self._book, matches):
             return verdict
         if allowing:

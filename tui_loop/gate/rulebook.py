@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import os
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,21 @@ class Rulebook:
             book._take(project / ".claude" / name, ("ask", "deny"))
         book._find_servers(home, project, wanted)
         return book
+
+    def for_a_copy(self, relocate: Callable[[str], str]) -> Rulebook:
+        """Return the rules for a workspace. A command that names the checkout names it too."""
+
+        def with_twins(rules: list[Rule]) -> list[Rule]:
+            twins = (
+                replace(rule, pattern=relocate(rule.pattern))
+                for rule in rules
+                if rule.pattern and rule.is_for("Bash")
+            )
+            return list(dict.fromkeys([*rules, *twins]))
+
+        return replace(
+            self, allow=with_twins(self.allow), ask=with_twins(self.ask), deny=with_twins(self.deny)
+        )
 
     def _json(self, path: Path) -> dict[str, Any]:
         try:

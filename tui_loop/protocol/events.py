@@ -269,6 +269,19 @@ class Committed(Event, frozen=True, tag="committed"):
     known_failing: tuple[str, ...] = ()
 
 
+class WorkWaits(Event, frozen=True, tag="work_waits"):
+    """A checked commit could not land, and waits on a branch of ours."""
+
+    branch: str
+    commit: str
+
+
+class WaitEnded(Event, frozen=True, tag="wait_ended"):
+    """All the commits that waited on this branch have landed."""
+
+    branch: str
+
+
 class WorkKept(Event, frozen=True, tag="work_kept"):
     """Work that was not committed was taken out of the tree."""
 

@@ -51,6 +51,7 @@ class RunView:
         self.passed_by_rule = 0
         self.denied: dict[tuple[str, str, str], ev.Decided] = {}  # by item, tool and subject
         self.commits: list[ev.Committed] = []
+        self.waits_on: dict[str, str] = {}  # the branch of each commit that has not landed yet
         self.kept: list[ev.WorkKept] = []
         self.remarks: dict[str, ev.Notice] = {}  # the latest run's notices for the summary
         self.unchecked = 0
@@ -124,6 +125,10 @@ class RunView:
                 self.commits.append(event)
                 self.unchecked += bool(event.files) and not event.checked
                 self.evidence.update([event.evidence] if event.evidence else [])
+            case ev.WorkWaits():
+                self.waits_on[event.commit] = event.branch
+            case ev.WaitEnded():
+                self.waits_on = {c: on for c, on in self.waits_on.items() if on != event.branch}
             case ev.Notice(summary=True):
                 self.remarks[event.text] = event
 

@@ -10,6 +10,10 @@ def branch_for(branch: str) -> str:
     return f"tui-loop/waiting/{branch}"
 
 
+def target_of(waiting_branch: str) -> str:
+    return waiting_branch.removeprefix(branch_for(""))
+
+
 def _fork_key(branch: str) -> str:
     return f"branch.{branch_for(branch)}.tui-loop-fork"
 

@@ -62,6 +62,7 @@ class Acp(Backend):
                 paths = {base / name for base in bases for name in names if not name.is_absolute()}
                 stack.enter_context(_without_additions(paths, preset.adds_to_config))
             folder = await self._write_files(stack, request, gatekeeper)
+            words = self.program_for(request.cwd, words)
             argv = filled_in([word.replace("{folder}", folder) for word in words], request)
             env = request.env | self._own_config(request, unique)
             env |= {name: v.replace("{folder}", folder) for name, v in preset.set_variables.items()}

@@ -65,7 +65,7 @@ class Claude(Backend):
         web = [tool for tool in _WEB if invocation.web or tool in named]
         tools = [*(READS if invocation.read_only else _WORKING), *web]
         words = [
-            *self.program,
+            *self.program_for(invocation.cwd),
             *("-p", "--output-format", "stream-json", "--verbose"),
             *("--permission-mode", "default", "--strict-mcp-config", f"--tools={','.join(tools)}"),
             *("--settings", json.dumps(self._settings(invocation, hook))),

@@ -43,7 +43,8 @@ class Codex(Backend):
             settings["model_provider"] = "openrouter"
             settings |= {f"model_providers.openrouter.{key}": v for key, v in provider.items()}
         sandbox = "read-only" if invocation.read_only else "workspace-write"
-        words = [*self.program, "exec", "--json", "--sandbox", sandbox, "--skip-git-repo-check"]
+        program = self.program_for(invocation.cwd)
+        words = [*program, "exec", "--json", "--sandbox", sandbox, "--skip-git-repo-check"]
         caches = [] if invocation.read_only else tool_caches(invocation.env)
         for folder in (*invocation.also_writes, *caches):
             words += ["--add-dir", str(folder)]

@@ -11,15 +11,16 @@ from tui_loop.cli.checkup.result import DoctorResult, DoctorState
 from tui_loop.cli.context import Context
 from tui_loop.engine.folders.cleaning import every_slot
 from tui_loop.engine.landing.remote import AGREED
-from tui_loop.engine.workspace.checkout import require_steady
+from tui_loop.engine.run.own_branch import Checkout
+from tui_loop.engine.workspace.checkout import require_steady, uncommitted
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
-from tui_loop.repo import locks, status, worktrees
+from tui_loop.repo import locks, refs, status, waiting, worktrees
 from tui_loop.repo.git import Git, require_own_folder
 from tui_loop.repo.nested import require_one_project
 from tui_loop.repo.probing import git_version
 from tui_loop.repo.remotes import push_remote, rehearse_push, remote_names
-from tui_loop.text import megabytes, one_line, plural
+from tui_loop.text import listing, megabytes, one_line, plural
 
 _PATIENCE = 20  # seconds for git, which may be talking to a remote
 
@@ -36,6 +37,14 @@ async def repository(context: Context) -> AsyncIterator[DoctorResult]:
         now = await status.read(git)
         require_steady(git, now)
         yield DoctorResult("git", "ok", f"{version}, on {now.branch}")
+        if await refs.has_branch(git, waits_on := waiting.branch_for(now.branch)):
+            text = f"Checked work waits on {waits_on}, and has not landed."
+            cure = "Commit or stash your changes. The next run lands it, with no session."
+            yield DoctorResult("git", "warning", text, cure)
+        changed = uncommitted(Checkout(context.project, git), now, git.inside(context.plan_path))
+        if now.head and changed and not context.config.in_place:
+            text = f"The agent will not see your uncommitted changes: {listing(changed, 5)}."
+            yield DoctorResult("git", "warning", text, "Commit those that it needs.")
         index_lock = git.dir / "index.lock"
         if (locks.age(index_lock) or 0) >= locks.PATIENCE:
             yield DoctorResult("git", "fault", "git's index is locked.", locks.advice(index_lock))

@@ -17,7 +17,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.merging import merge_plans
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import Committed
+from tui_loop.protocol.events import Committed, WaitEnded, WorkWaits
 from tui_loop.repo import advancing, merges, refs, waiting
 from tui_loop.repo.git import Git
 from tui_loop.text import plural
@@ -85,13 +85,19 @@ class Target:
             obstacle = await advancing.advance(self.git, self.branch, landed, commit, spared=spared)
         if obstacle:
             await waiting.put(self.git, self.branch, commit, fork)
+            self.run.emit(WorkWaits(self._waiting, commit))
             self._tell_of(obstacle)
             return False
         if was_waiting:
-            await waiting.drop(self.git, self.branch)
+            await self._end_the_wait()
             self.run.notice(f"The work that was waiting has landed on {self.branch}.")
         self._obstacle = ""
         return True
+
+    async def _end_the_wait(self) -> None:
+        await waiting.drop(self.git, self.branch)
+        self._obstacle = ""
+        self.run.emit(WaitEnded(self._waiting))
 
     async def _is_behind(self, landed: str, fork: str, commit: str) -> bool:
         """Return whether the branch can move forward to a commit whose work began on `fork`.
@@ -122,8 +128,7 @@ class Target:
             if not waits:
                 return
             if await refs.is_ancestor(self.git, waits, landed):  # the person has merged it
-                await waiting.drop(self.git, self.branch)
-                self._obstacle = ""
+                await self._end_the_wait()
                 return
             fork = await waiting.fork_of(self.git, self.branch)
             if self.plan:  # a stash takes the ticks out of their plan
@@ -167,6 +172,17 @@ class Target:
         else:
             hint = "Once that is out of the way, the same command lands the work with no session."
         return f"Waiting on {self._waiting}: {count} for {self.branch}, since {why}.\n{hint}"
+
+    async def where_to_look(self) -> str:
+        """Return what a person must know to try the work, if their checkout does not have it."""
+        if (await self.tips())[1]:
+            why = self._obstacle.rstrip(".") or "it could not land"
+            return f"Your checkout lacks the newest work: it waits on {self._waiting}, since {why}"
+        if self.git.root != self.run.checkout.git.root:
+            return f"The work is on {self.branch}, in {self.git.root}, and not in your checkout"
+        if refs.branch_now(self.git) != self.branch:
+            return f"The work is on {self.branch}, and your checkout is not on that branch"
+        return ""
 
     def after_landing(self, follow: AfterLanding) -> None:
         self._followers.append(follow)

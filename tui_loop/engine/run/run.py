@@ -196,7 +196,7 @@ class Run:
         if name not in self._agents:
             from tui_loop.agents.registry import agent_named
 
-            self._agents[name] = agent_named(name, self.config, self.project)
+            self._agents[name] = agent_named(name, self.config, self.checkout.project)
         return self._agents[name]
 
     def take_messages(self) -> list[str]:

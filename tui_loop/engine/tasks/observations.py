@@ -6,8 +6,9 @@ from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, Step
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.tasks import observed
+from tui_loop.engine.tasks.action_gate import ActionDenied, ActionGate
 from tui_loop.engine.tasks.authorship import is_from_a_session
-from tui_loop.engine.tasks.observer import ActionDenied, Observer
+from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.actions import Action
 from tui_loop.observe.probe import Observation
@@ -19,9 +20,11 @@ from tui_loop.text import one_line, trim
 _PASSED_ON = 4000
 
 
-async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str) -> Outcome:
+async def observe(
+    space: Workspace, observer: Observer, plan_guard: PlanGuard, task: Task, name: str
+) -> Outcome:
     """Do a `[USER]` or `[AUTO]` task, and return how it ended."""
-    run, observer, automatic = space.run, Observer.of(space), task.tag("AUTO") is not None
+    run, automatic = space.run, task.tag("AUTO") is not None
     results: list[Observation] = []
 
     async def look(attempt: Attempt) -> Failure | None:
@@ -50,6 +53,7 @@ async def observe(space: Workspace, plan_guard: PlanGuard, task: Task, name: str
         subject = subject_for(run.config, task.label, task.title)
         # A program's output may hold secrets and a path names the person, and commits are pushed.
         body = (seen.headline or seen.detail).replace(f"{run.record.folder}/", "")
+        body = space.without_its_path(body)
         await space.commit_plan(name, f"{subject}\n\n{body}\n\nTask: {task.label}")
     return outcome
 
@@ -68,13 +72,13 @@ async def _act(observer: Observer, attempt: Attempt, task: Task) -> Observation:
 
 def acceptance_check(task: Task) -> Step:
     """Return a validator that runs the command of the task's `[accept: command-exit: ...]`."""
-    command = acceptance.command_of(task) or ""
+    command, gate = acceptance.command_of(task) or "", ActionGate()
 
     async def validate(attempt: Attempt) -> Failure | None:
         space = attempt.job.space
         if await is_from_a_session(space, task):
             try:
-                await Observer.of(space).require_approval(attempt, Action("run_cli", command))
+                await gate.require_approval(attempt, Action("run_cli", command))
             except ActionDenied as refused:
                 return Failure(f"The task's acceptance command was refused. {refused}", final=True)
         failure = await attempt.folder.checks.run_line(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Protocol
 
 from tui_loop.engine.job.converge import converge
@@ -83,6 +84,10 @@ class TaskRunner:
         self._has_new_marks = False
         self._lanes = lanes
         self._after_tasks = after_tasks
+
+    @cached_property
+    def observer(self) -> Observer:
+        return Observer(self.space, self._questions if self.keeps_going else None)
 
     @contextmanager
     def attending(self) -> Iterator[None]:
@@ -221,14 +226,13 @@ class TaskRunner:
 
     async def _observe(self, task: Task, name: str) -> Outcome | None:
         """Return how a `[USER]` or `[AUTO]` task ended, or None if it waits for the person."""
+        observer = self.observer
         if not self.keeps_going:
-            return await observe(self.space, self.plan_guard, task, name)
-        observer = Observer.of(self.space)
-        observer.open_questions = self._questions
+            return await observe(self.space, observer, self.plan_guard, task, name)
         try:
             if task.tag("AUTO") is None:
                 await observer.require_answer(name, task.label, task.title, task.body)
-            return await observe(self.space, self.plan_guard, task, name)
+            return await observe(self.space, observer, self.plan_guard, task, name)
         except NotAnswered as reason:
             self.unfinished.waiting.add(task.key)
             await observer.probe.end_apps()

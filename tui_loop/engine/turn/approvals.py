@@ -47,14 +47,16 @@ class Approvals:
             *(place.root, place.project, place.plan, place.checks),
             read_only=request.read_only,
             web=request.web,
-            rules=run.rules,
+            rules=run.rules.for_a_copy(place.relocate),
             may_commit=request.may_commit,
             scratch=scratch.folder if scratch else None,
             variables=scratch.variables if scratch else None,
             changes_calls=changes_calls,
+            checkout=run.checkout.git.root,
         )
         self.waiting = 0  # questions open now; the session's clocks stand still meanwhile
         self.denied: list[str] = []
+        self.was_unanswered = False  # a call was denied only since nobody answered
         self.refusal: str | None = None  # the person's denial, which ends the session
         for warning in run.rules.warnings:
             run.notice(warning, "warning", once=True)
@@ -77,6 +79,7 @@ class Approvals:
                 passed_over = await asyncio.to_thread(self._policy.passed_over, call)
                 rules = passed_over or verdict.rules
                 if answer.unanswered:
+                    self.was_unanswered = True
                     decision = self._with_advice(decision, rules, was_passed_over=bool(passed_over))
         short = one_line(visible(what.subject), 300)
         if not decision.allowed:

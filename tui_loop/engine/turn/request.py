@@ -23,6 +23,7 @@ class Place:
     plan: Path | None = None
     checks: Sequence[str] = ()  # commands that pass the gate
     env: Mapping[str, str] = field(default_factory=dict)
+    relocate: Callable[[str], str] = str  # turns the checkout's path in a line into `root`
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

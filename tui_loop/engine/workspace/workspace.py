@@ -97,8 +97,13 @@ class Workspace:
     def place(self, folder: Folder | None = None) -> Place:
         """Return what a session must know of the folder that it works in."""
         folder = folder or self.folder
-        plan = self._plan_in(folder)
-        return Place(folder.project, folder.git.root, plan, folder.checks.commands, folder.env)
+        plan, relocate = self._plan_in(folder), folder.checks.relocate
+        checks = [relocate(line) for line in folder.checks.commands]
+        return Place(folder.project, folder.git.root, plan, checks, folder.env, relocate)
+
+    def without_its_path(self, text: str) -> str:
+        """Return the text with each path into the sessions' folder written from the project."""
+        return text.replace(f"{self.project}/", "")
 
     async def refresh(self) -> str:
         """Put the sessions' folder on the newest commit, set it up, and return that commit."""
@@ -118,6 +123,7 @@ class Workspace:
         if self._fresh_at:
             changed = await shelf.differing(self.git, self._fresh_at, await self.target.tip())
             if set(changed) <= {self.target.plan_path}:
+                await self.folder.update_copies()  # a [USER] task may have asked for a key in .env
                 return
         await self.refresh()
 

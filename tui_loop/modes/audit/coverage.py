@@ -10,6 +10,7 @@ from hashlib import blake2s
 from pathlib import Path
 
 from tui_loop.config.base import Severity
+from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
 from tui_loop.modes.audit.focus import SEVERITIES, Focus
@@ -50,16 +51,18 @@ class AuditScope:
 
 class Coverage:
     def __init__(
-        self, git: Git, project: Path, plan: Path | None, report: bytes, focus: Focus
+        self, checkout: Checkout, git: Git, plan: str | None, report: bytes, focus: Focus
     ) -> None:
+        """`git` is the work tree that has the code. `plan` is the plan's path in it."""
         self._focus = focus
+        self._checkout = checkout
         self._git = git
-        self._project = project
-        self._plan = plan and os.path.relpath(plan, project)
-        self._prefix = f"{os.path.relpath(project, git.root)}/".removeprefix("./")
+        self._plan = plan
+        self._prefix = f"{os.path.relpath(checkout.project, checkout.git.root)}/".removeprefix("./")
+        self._project = git.root / self._prefix
         name = blake2s(os.fsencode(self._prefix), digest_size=4).hexdigest()
-        self._path = git.state_dir / f"audited-{name}.json"
-        self.declined_path = git.state_dir / f"declined-{name}.json"
+        self._path = checkout.git.state_dir / f"audited-{name}.json"
+        self.declined_path = checkout.git.state_dir / f"declined-{name}.json"
         self.marker = store.load_if_whole(self._path, Marker) or Marker()
         if SEVERITIES.index(focus.least_severity) < SEVERITIES.index(self.marker.least_severity):
             self.marker = Marker()
@@ -80,12 +83,10 @@ class Coverage:
         marker.report = _digest(report)
         store.save(self._path, marker)
 
-    async def survey(self, most_parts: int) -> AuditScope:
-        """Return what the audit must read in the work tree, uncommitted code included."""
-        git, status = self._git, await statuses.read(self._git)
-        screen = CommitFilter(git)
-        new = [p for p in without_litter(status.untracked) if is_code(p) and self._is_ours(p)]
-        loose = [*status.tracked_changes, *[p for p in new if not await screen.objection(p)]]
+    async def survey(self, most_parts: int, *, with_uncommitted: bool) -> AuditScope:
+        """Return what the audit must read in the work tree's commit."""
+        status = await statuses.read(self._git)
+        loose = await self._uncommitted(status) if with_uncommitted else []
         listed = await self._listing(status.head) if status.head else {}
         await self._overlay(listed, loose)
         listed = {path: listed[path] for path in await self._in_focus(list(listed), status.head)}
@@ -102,13 +103,18 @@ class Coverage:
         beyond = [path for part in parts[most_parts:] for path in part]
         return AuditScope(files, parts[:most_parts], beyond, too_large)
 
+    async def _uncommitted(self, status: statuses.GitStatus) -> list[str]:
+        screen = CommitFilter(self._git)
+        new = [p for p in without_litter(status.untracked) if is_code(p) and self._is_ours(p)]
+        return [*status.tracked_changes, *[p for p in new if not await screen.objection(p)]]
+
     async def _in_focus(self, paths: list[str], head: str) -> list[str]:
         focus = self._focus
         wanted = [path for path in paths if focus.has_path(path)]
         if paths and not wanted:
             raise BadInput(
                 f"No code matches {', '.join(focus.patterns)}. Give --path or audit_paths from "
-                f"{self._project}, written as in .gitignore."
+                f"{self._checkout.project}, written as in .gitignore."
             )
         if not focus.only_changed:
             return wanted
@@ -126,7 +132,8 @@ class Coverage:
         return {path: listed[path] for path in self._code(list(listed))}
 
     def _code(self, paths: list[str]) -> list[str]:
-        return [path for path in without_litter(paths) if is_code(path) and path != self._plan]
+        code = filter(is_code, without_litter(paths))
+        return [path for path in code if self._prefix + path != self._plan]
 
     async def _overlay(self, listed: dict[str, tuple[str, int]], loose: list[str]) -> None:
         """Add the uncommitted files to the listing.
@@ -145,7 +152,7 @@ class Coverage:
     async def _audited_by_mcloop(self) -> dict[str, str]:
         """Return the blob id of each file in the commit that McLoop last audited."""
         if self._from_mcloop is None:
-            commit, listed = read_text(self._project / MCLOOP_MARKER).strip(), {}
+            commit, listed = read_text(self._checkout.project / MCLOOP_MARKER).strip(), {}
             named = not self._afresh and re.fullmatch(r"[0-9a-f]{7,64}", commit)
             if named and await refs.has_tree(self._git, commit):
                 listed = await self._listing(commit)

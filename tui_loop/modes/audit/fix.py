@@ -34,7 +34,7 @@ class Fix:
 
     def job(self, item: Item) -> Job:
         config, title = self._space.run.config, f"Fix: {self._bug.title}"
-        path = self._space.run.git.inside(self._file.path) or ""
+        path = self._space.run.checkout.git.inside(self._file.path) or ""
         return Job(
             space=self._space,
             item=item.id,
@@ -96,4 +96,6 @@ class Fix:
     async def _describe(self, attempt: Attempt) -> None:
         """Say in the commit's message what the audit found."""
         note = f"The audit found this at {self._bug.where}. A separate session reviewed the fix."
-        attempt.notes.append(f"Nothing to fix: {one_line(self.gone, 1000)}" if self.gone else note)
+        if self.gone:
+            note = f"Nothing to fix: {one_line(self._space.without_its_path(self.gone), 1000)}"
+        attempt.notes.append(note)

@@ -37,11 +37,11 @@ class Audit:
         self._space = space
         self._run = space.run
         self._report_only = report_only
-        self._file = BugsFile.of(space.run.project)
-        plan = space.plan_guard.file.path if space.plan_guard else None
-        self._focus = Focus(space.run.config, space.run.project)
+        checkout = space.run.checkout
+        self._file = BugsFile.of(checkout.project)
+        self._focus = Focus(space.run.config, checkout.project)
         self._coverage = Coverage(
-            space.target.git, space.run.project, plan, self._file.data, self._focus
+            checkout, space.git, space.target.plan_path, self._file.data, self._focus
         )
         self._declined = Declined(self._coverage.declined_path, self._file)
         if forget:
@@ -95,7 +95,10 @@ class Audit:
         return await self._survey() if vouched else survey
 
     async def _survey(self) -> AuditScope:
-        return await self._coverage.survey(self._run.config.audit_parts)
+        """Look at the code that sessions get, which the person's checkout may not have."""
+        await self._space.refresh()
+        parts = self._run.config.audit_parts
+        return await self._coverage.survey(parts, with_uncommitted=self._report_only)
 
     async def _one_round(self, number: int, parts: list[list[str]], survey: AuditScope) -> set[str]:
         """Find, verify and fix bugs once. Return the files that the fixes changed."""
@@ -174,8 +177,10 @@ class Audit:
             self._problem = answer.reason
             show(self._run, item, "failed")
             return
+        short = self._space.without_its_path
         found = [
-            Bug.reported(f.file, f.line, f.title, f.severity, f.description) for f in answer.bugs
+            Bug.reported(short(f.file), f.line, short(f.title), f.severity, short(f.description))
+            for f in answer.bugs
         ]
         self._look_for_declined()
         self._tally.passed_over |= {bug.file_and_title for bug in found if self._declined.has(bug)}
@@ -218,7 +223,7 @@ class Audit:
     def _tell(self, bug: Bug, verb: str, why: str) -> None:
         item = self._item(bug)
         text = f"{verb} {item.label}, {one_line(item.title, 200)}: {one_line(why, 400)}"
-        self._run.notice(text, item=item.id, summary=True)
+        self._run.notice(self._space.without_its_path(text), item=item.id, summary=True)
 
     async def _fix(self, bug: Bug) -> set[str]:
         space, item = self._space, self._item(bug)

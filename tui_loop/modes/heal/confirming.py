@@ -76,7 +76,7 @@ async def confirm(runner: TaskRunner, crashes: list[Crash]) -> list[Crash]:
         # An app that ran before the repair and does not start now is not excused by a test.
         elif crash.has_failing_test and (launch is None or launch.wanted_input):
             _clear(runner, crash, "has a test that fails without the repair, and passes with it")
-        elif (answer := await _ask_the_person(run, crash)) == "yes":
+        elif (answer := await _ask_the_person(space, crash)) == "yes":
             _clear(runner, crash, "is gone, the person says")
         elif answer == "no":
             _count_failure(run, crash, "the person says so")
@@ -102,7 +102,8 @@ def _count_failure(run: Run, crash: Crash, problem: str) -> None:
         give_up(run, crash)
 
 
-async def _ask_the_person(run: Run, crash: Crash) -> str:
+async def _ask_the_person(space: Workspace, crash: Crash) -> str:
+    run = space.run
     line = command_for(run, crash)
     if line is None and crash.stdin and not crash.input_file:
         why = 'Its piped input was not kept (to give some, set run = "... < FILE" in tui-loop.toml)'
@@ -114,6 +115,9 @@ async def _ask_the_person(run: Run, crash: Crash) -> str:
         why = f"`{line}` was not seen to crash before the repair"
     if not crash.has_failing_test:
         why += ", and no test was seen to fail without the repair"
+    why += ". So tui-loop cannot tell."
+    if elsewhere := await space.target.where_to_look():
+        why += f" {elsewhere}."
     answer = await run.questions.ask(
         "confirm",
         f"The repair is committed. Start the app yourself: is crash {crash.id} gone?",
@@ -121,6 +125,6 @@ async def _ask_the_person(run: Run, crash: Crash) -> str:
         default="later",
         wait=run.config.timeouts.approval,
         detail=crash.summary,
-        why=f"{why}. So tui-loop cannot tell.",
+        why=why,
     )
     return answer.option

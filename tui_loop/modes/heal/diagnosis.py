@@ -31,14 +31,17 @@ async def diagnose(space: Workspace, crash: Crash) -> str | None:
     prompt = run.prompts.render(
         "diagnose",
         description=head(plan.description, DESCRIPTION_KEPT) if plan else "",
-        report=fenced(crash.report),
+        report=fenced(space.checks.relocate(crash.report)),
         earlier="\n\n".join(head(task.body, 2 * _SAID) for task in tasks_for(plan, crash)),
     )
     title = f"Diagnose {crash.exception_type} {crash.location and 'in '}{crash.location}".strip()
     await run.between_jobs()
     item = Item(f"crash-{crash.id}", title, "crash")
     answer = await consult(space, item, "diagnose", prompt, Diagnosis)
-    return None if isinstance(answer, Failure) else _body(crash, answer)
+    if isinstance(answer, Failure):
+        return None
+    short = space.without_its_path
+    return _body(crash, Diagnosis(short(answer.cause), short(answer.fix)))
 
 
 def _body(crash: Crash, diagnosis: Diagnosis) -> str:

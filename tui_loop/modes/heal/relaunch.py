@@ -16,6 +16,7 @@ from tui_loop.checks.detect import detect
 from tui_loop.crash import captured, entry
 from tui_loop.crash.model import Crash
 from tui_loop.crash.redaction import HIDDEN
+from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.monitor import WatchResult, run_app
@@ -146,20 +147,19 @@ async def relaunch(
     """Start the app with the crash's command, and return what came of it."""
     name = line if is_repaired else f"before the repair: {line}"
     run, began = space.run, time.monotonic()
-    before = {each.id: each.count for each in captured.load(space.project)}
+    before = {each.id: each.count for each in captured.load(run.project)}
     run.emit(StateChanged("checking"))
     run.emit(CheckStarted("", name, line, "relaunch"))
     status: Literal["passed", "failed", "stopped"] = "stopped"
     output = ""
     try:
-        env = space.checks.env | _ENVIRONMENT
-        watched = await run_app(line, space.project, env, run.config.observe)
-        captured.merge_repeats(space.project, agreed)
-        seen = [c for c in captured.load(space.project) if c.count > before.get(c.id, 0)]
+        watched = await _run_newest_code(space, crash, line)
+        captured.merge_repeats(run.project, agreed)
+        seen = [c for c in captured.load(run.project) if c.count > before.get(c.id, 0)]
         # Nobody types here. What that, or a wrong command, causes is no crash of its own.
         new = (each for each in seen if each.id not in before)
         ours = [each for each in new if each.exception_type == "EOFError" or not is_repaired]
-        captured.forget(space.project, [each.id for each in ours])
+        captured.forget(run.project, [each.id for each in ours])
         arguments = shlex.join(crash.argv[1:])
         replays = bool(crash.stdin or (arguments and line.endswith(arguments)))
         wanted_input = any(each.exception_type == "EOFError" for each in ours)
@@ -170,3 +170,35 @@ async def relaunch(
     finally:
         run.emit(CheckEnded("", name, line, "relaunch", status, time.monotonic() - began, output))
     return result
+
+
+async def _run_newest_code(space: Workspace, crash: Crash, line: str) -> WatchResult:
+    """Run the line in the sessions' folder. What the app captures there goes to the checkout."""
+    run, checks = space.run, space.checks
+    is_a_copy = space.project != run.project
+    async with space.reading():
+        if is_a_copy:
+            captured.remove(space.project)
+            _copy_input_files(space, crash)
+        env = checks.env | _ENVIRONMENT
+        watched = await run_app(checks.relocate(line), space.project, env, run.config.observe)
+        if is_a_copy:
+            back = Relocation(space.git.root, run.git.root)
+            captured.take_from(space.project, run.project, back.in_text)
+    return watched
+
+
+def _copy_input_files(space: Workspace, crash: Crash) -> None:
+    """Give the workspace the untracked files that the app crashed on, and the folder it ran in."""
+    root, cwd = space.run.git.root, Path(crash.cwd or space.run.project)
+    named = [crash.input_file, *(word.rpartition("=")[2] for word in crash.argv[1:])]
+    if cwd.is_relative_to(root) and ".." not in cwd.parts and os.path.isdir(cwd):
+        (space.git.root / cwd.relative_to(root)).mkdir(parents=True, exist_ok=True)
+    for name in named:
+        file = Path(os.path.normpath(cwd / name))
+        if not (file.is_relative_to(root) and os.path.isfile(file)):
+            continue
+        copy = space.git.root / file.relative_to(root)
+        if not os.path.lexists(copy):
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, copy)

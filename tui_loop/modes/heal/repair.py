@@ -7,11 +7,11 @@ from functools import partial
 
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
+from tui_loop.engine.job.reading import read_only_workspace
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import build, full_suite
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.files import read_text, write_atomic
@@ -62,14 +62,15 @@ async def without_a_plan(run: Run, file: PlanFile, run_plan: Mode) -> str:
     """Offer the crashes of a project that has no tasks. Their tasks then make its plan."""
     if not (crashes := await offer(run, None)):
         raise Paused(f"Nothing was run: {file.path.name} is missing or has no tasks.")
-    await check_agents(run)
+    space = await read_only_workspace(run)
 
     def edit(change: Callable[[PlanFile], object]) -> None:
         if not read_text(file.path).strip():
             write_atomic(file.path, f"# {run.project.name}\n".encode(errors="replace"))
         change(file)
 
-    await _add_tasks(await open_workspace(run), crashes, None, edit)
+    await _add_tasks(space, crashes, None, edit)
+    space.shared.pool.close()  # the plan's run takes the same folder
     if not any(crash.repairing for crash in crashes):
         raise Stop(_UNDIAGNOSED)
     return await run_plan(run)

@@ -13,7 +13,7 @@ from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.investigate import named_files
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, ReproductionStep
-from tui_loop.observe.probe import Observation
+from tui_loop.observe.probe import Observation, Probe
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
 from tui_loop.text import last_lines, listing, one_line
@@ -23,6 +23,7 @@ _FROZEN = "reproduction"
 
 async def replay(
     attempt: Attempt,
+    observer: Observer,
     steps: Sequence[ReproductionStep],
     tree: str,
     *,
@@ -34,13 +35,13 @@ async def replay(
     With `is_frozen`, the reproduction's files are as they were when it first failed.
     """
     space = attempt.job.space
-    observer, seen = Observer.of(space), Observation(True, "")
-    async with _afresh(space, tree, attempt.job.item):
+    seen = Observation(True, "")
+    async with _afresh(space, observer.probe, tree, attempt.job.item):
         if is_frozen:
             _thaw(space)
         await _build(space, attempt.job.item)
         for step in steps:
-            if action := ReproductionStep(step.action, space.checks.relocate(step.args)).parsed():
+            if action := step.parsed():
                 seen = await observer.act(attempt, action, gated=not trusted, is_replay=True)
             else:
                 why = "This is a step of the reproduction. If the bug shows, it failed"
@@ -53,12 +54,12 @@ async def replay(
 
 
 @asynccontextmanager
-async def _afresh(space: Workspace, tree: str, item: str) -> AsyncIterator[None]:
+async def _afresh(space: Workspace, probe: Probe, tree: str, item: str) -> AsyncIterator[None]:
     """Give the worktree this tree, the person's ignored files and the setup, and nothing else.
 
     What a session or an earlier replay has left there could make the reproduction pass.
     """
-    probe, tip = Observer.of(space).probe, await space.target.tip()
+    tip = await space.target.tip()
 
     async def clean_up() -> None:
         await probe.close()

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.tasks.action_gate import ActionDenied
 from tui_loop.engine.tasks.board import TaskDisplay
-from tui_loop.engine.tasks.observer import ActionDenied, Observer
+from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
@@ -39,7 +40,8 @@ class Investigation(TaskRunner):
         self._sessions: Sessions | None = None
         space.shared.earlier.extend(case.seen)
         # Inside the worktree, sessions can look at them without asking.
-        Observer.of(space).probe.folder = space.project / FOLDER / PICTURES / space.run.record.id
+        pictures = space.project / FOLDER / PICTURES / space.run.record.id
+        self.observer = Observer(space, pictures=pictures)
 
     def save(self) -> None:
         self.case.seen = list(self.space.shared.earlier)
@@ -95,7 +97,9 @@ class Investigation(TaskRunner):
 
         async def step(attempt: Attempt) -> Failure | None:
             try:
-                seen = await replay.replay(attempt, steps, code, trusted=trusted, is_frozen=fixed)
+                seen = await replay.replay(
+                    attempt, self.observer, steps, code, trusted=trusted, is_frozen=fixed
+                )
             except ActionDenied as refused:
                 raise Stop(f"The reproduction was refused. {refused}.") from None
             if seen.ok and fixed and not await self._code_differs():
@@ -132,7 +136,7 @@ class Investigation(TaskRunner):
         inspections = sum(t.title == playbook.INSPECT and t.state == "done" for t in earlier)
         may_observe = inspections + 1 < _MOST_INSPECTIONS and task.title != playbook.CLEAN_UP
         job = super().job_for(space, tasks, names)
-        self._sessions = Sessions(job, self.case, self.save, may_observe)
+        self._sessions = Sessions(job, self.case, self.save, self.observer, may_observe)
         return self._sessions.job
 
     async def do(self, tasks: list[Task]) -> list[TaskFailed]:

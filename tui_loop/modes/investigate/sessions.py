@@ -10,7 +10,8 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.judging import require_approval
-from tui_loop.engine.tasks.observer import ActionDenied
+from tui_loop.engine.tasks.action_gate import ActionDenied
+from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text
 from tui_loop.modes.investigate import named_files, playbook, replay
@@ -42,10 +43,13 @@ def fix_among(space: Workspace, paths: list[str]) -> list[str]:
 class Sessions:
     """The sessions that try one step."""
 
-    def __init__(self, job: Job, case: Case, save: Callable[[], None], may_observe: bool) -> None:
+    def __init__(
+        self, job: Job, case: Case, save: Callable[[], None], observer: Observer, may_observe: bool
+    ) -> None:
         self.findings = InvestigationFindings()
         self._case = case
         self._save = save
+        self._observer = observer
         self._may_observe = may_observe
         self._space = job.space
         self._notes = read_text(job.space.project / NOTES)
@@ -173,7 +177,9 @@ class Sessions:
         tried = reported or [ReproductionStep("run_gui", f"`{launch}`")]
         await replay.freeze(self._space, tried)
         try:
-            seen = await replay.replay(attempt, tried, attempt.work.tree, trusted=not reported)
+            seen = await replay.replay(
+                attempt, self._observer, tried, attempt.work.tree, trusted=not reported
+            )
         except ActionDenied as refused:
             return Failure(f"The reproduction was refused. {refused}", advice="Find another.")
         if seen.ok:

@@ -11,7 +11,7 @@ from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records import stretch
 from tui_loop.records.stretch import PastRun
-from tui_loop.repo import patches
+from tui_loop.repo import patches, refs, waiting
 from tui_loop.repo.git import Git
 from tui_loop.ui.report.model import Report, TaskReport, report_of
 
@@ -28,6 +28,7 @@ async def load_report(
         view.running.clear()  # a killed run leaves its jobs open
         for event in run.events:
             view.apply(event)
+    await _note_merges_by_hand(git, view)
     is_live = bool(runs) and runs[-1].digest.is_running
     report = report_of(view, _boxes(plan) if plan else None)
     report.runs, report.is_live = [run.digest.id for run in runs], is_live
@@ -48,6 +49,13 @@ async def load_report(
     for task in (*report.tasks, *report.other_commits):
         task.reviewed = review_mark(report, task) in marks
     return report
+
+
+async def _note_merges_by_hand(git: Git, view: RunView) -> None:
+    last_on = {branch: commit for commit, branch in view.waits_on.items()}
+    for branch, commit in last_on.items():
+        if await refs.is_ancestor(git, commit, f"refs/heads/{waiting.target_of(branch)}"):
+            view.apply(ev.WaitEnded(branch))
 
 
 async def patch_of(git: Git, task: TaskReport) -> str:

@@ -41,6 +41,7 @@ class TaskReport(Struct):
     attempts: int = 0
     lines: dict[str, tuple[int, int] | None] = {}  # added and removed, by file; None if binary
     reviewed: bool = False
+    waits_on: str = ""  # the branch that has its commit, until that can land
 
     @property
     def name(self) -> str:
@@ -51,8 +52,8 @@ class TaskReport(Struct):
         return self.state in ("failed", "blocked")
 
     @property
-    def landed(self) -> ev.Committed | None:
-        """Its commit, unless that was undone."""
+    def standing(self) -> ev.Committed | None:
+        """Its commit, landed or waiting, unless that was undone."""
         return self.committed if self.state == "done" else None
 
 
@@ -107,6 +108,7 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
             "undone" if each.commit in undone else "done",
             in_plan=False,
             committed=each,
+            waits_on=view.waits_on.get(each.commit, ""),
         )
         for each in commits.values()
         if each.evidence or each.files
@@ -157,6 +159,7 @@ def _from_job(
         committed=committed,
         seconds=job.seconds,
         attempts=job.attempts,
+        waits_on=view.waits_on.get(committed.commit, "") if committed else "",
     )
 
 

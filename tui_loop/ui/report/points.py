@@ -48,8 +48,11 @@ class Point(NamedTuple):
 def headline(report: Report) -> str:
     """Return the one line that a report opens with."""
     view, tasks = report.view, report.tasks
-    landed = sum(task.landed is not None for task in tasks)  # an audit that only reads has not
-    parts = [f"{landed:,} landed", f"{sum(task.has_failed for task in tasks):,} failed"]
+    committed = [task for task in tasks if task.standing]  # an audit that only reads has not
+    unlanded = sum(bool(task.waits_on) for task in committed)
+    parts = [f"{len(committed) - unlanded:,} landed"]
+    parts += [f"{unlanded:,} not landed yet"] if unlanded else []
+    parts.append(f"{sum(task.has_failed for task in tasks):,} failed")
     for state in ("skipped", "undone"):
         if count := sum(task.state == state for task in tasks):
             parts.append(f"{count:,} {state}")
@@ -63,8 +66,8 @@ def headline(report: Report) -> str:
 def points_of(task: TaskReport) -> list[Point]:
     """Return what needs the person in this task, most doubtful first."""
     found = [Point(kind, text, (task,)) for kind, text in _texts(task)]
-    if task.landed:
-        found += _commit_points(task.landed, (task,))
+    if task.standing:
+        found += _commit_points(task.standing, (task,))
     for call in task.denied:
         found.append(Point("denied", _denial(call), (task,), call, call.rules))
     return found
@@ -77,6 +80,8 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
         yield "failed", task.reason if task.state == "skipped" else f"{word}: {task.reason}"
     if task.needs_person:
         yield "yours", "Only you can do this task"
+    if task.standing and task.waits_on:
+        yield "yours", f"Not landed yet: the commit waits on {task.waits_on}"
     if task.state not in ("undone", "ticked", "removed"):
         yield from (("doubt", f"Doubt: {doubt}") for doubt in task.doubts)
 
@@ -118,6 +123,7 @@ def all_points(report: Report, *, with_reviewed: bool = False) -> list[Point]:
     for task in report.tasks:
         for point in () if task.reviewed and not with_reviewed else points_of(task):
             is_shared = point.kind in ("evidence", "excused", "denied")
+            is_shared |= point.kind == "yours" and bool(task.waits_on)
             key = point.kind, point.text, "" if is_shared else task.item
             joined.setdefault(key, []).append(point)
     points = (

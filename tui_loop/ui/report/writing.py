@@ -77,6 +77,7 @@ def _after_a_failure(task: TaskReport) -> Iterator[str]:
 def _row(task: TaskReport) -> tuple[str, ...]:
     assert task.committed
     mark = " (undone)" if task.state == "undone" else " (reviewed)" if task.reviewed else ""
+    mark += " (not landed yet)" if task.waits_on else ""
     cost = "" if task.usage.cost is None else f"${task.usage.cost:.2f}"
     evidence = task.committed.evidence or ("checked" if task.committed.checked else "unchecked")
     return task.committed.commit[:7], one_line(task.name) + mark, evidence, diffstat(task), cost
@@ -95,6 +96,7 @@ def _task_json(task: TaskReport) -> dict[str, object]:
         "state": task.state,
         "reason": task.reason,
         "commit": commit and commit.commit,
+        "waits_on": task.waits_on or None,
         "evidence": commit and commit.evidence,
         "doubts": task.doubts,
         "denied": [

@@ -177,7 +177,7 @@ class ReportPage(Page):
         from tui_loop.ui.tui.writing import Write
 
         start = "It starts from its kept work. " if action == "redo_from_kept" else ""
-        start = "Its commit is undone first. " if task.landed else start
+        start = "Its commit is undone first. " if task.standing else start
         body = plain(f"{name}\n{start}What should the session do otherwise?")
         dialog = Write(f"Redo task {task.label}", body, leave, verb="Redo", may_be_empty=True)
         return await self.app.push_screen(dialog)
@@ -187,9 +187,9 @@ def _why_not(task: TaskReport, action: str) -> str:
     """Return why the action does not apply to this task; nothing if it does."""
     if not task.in_plan:
         return "This is no task of the plan as it is now."
-    if action == "undo" and not task.landed:
+    if action == "undo" and not task.standing:
         return "This task has no commit to undo."
-    if action == "redo_from_kept" and (task.landed or not task.kept):
+    if action == "redo_from_kept" and (task.standing or not task.kept):
         return "This task has no kept work to start from."
     return ""
 
