@@ -42,11 +42,14 @@ def test_a_hook_gets_the_proposal_with_short_lines_and_our_own_commits_are_chore
     check = "true " + "and so on " * 15 + "to the end"
     trial = Plan(project, reports(subject="feat: do it", body="word " * 60), checks=[check])
     project.hook("commit-msg", CONVENTIONAL)
-    project.write("code.txt", "the person's\n")
     trial.succeeds()
-    assert project.subjects[1:] == ["chore: checkpoint", "feat: do it"] and len(trial.folders) == 1
+    assert project.subjects[1:] == ["feat: do it"] and len(trial.folders) == 1
     shown = project.git("log", "-1", "--format=%(trailers:key=Checked-with,valueonly,unfold)")
     assert shown == check
+
+    project.plan(project.read("PLAN.md") + "\n- [ ] [AUTO:run_cli] true\n")
+    project.run()
+    assert project.subjects[-1].startswith("chore: ") and not project.dirty
 
 
 @pytest.mark.parametrize(

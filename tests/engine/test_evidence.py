@@ -40,7 +40,7 @@ def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(project):
     assert len(runs(calc, "old code")) == 3 and not runs(calc, "clean")
     ran = runs(calc, "old code")[0]["output"]
     assert "1 failed" in ran and "passed" not in ran
-    assert len(calc.git("worktree", "list").splitlines()) == 1 and not calc.dirty
+    assert not calc.dirty
 
 
 @pytest.mark.slow

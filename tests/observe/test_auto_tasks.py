@@ -60,7 +60,9 @@ def test_observations_that_fail_together_do_not_end_a_run_that_keeps_going(proje
 
 
 def test_an_app_does_not_outlive_the_run(project):
-    project.plan("- [ ] [AUTO:run_gui] echo $$ > ../outside/pid; exec sleep 99\n- [ ] [USER] Look")
+    project.plan(
+        "- [ ] [AUTO:run_gui] echo $$ > ~/../outside/pid; exec sleep 99\n- [ ] [USER] Look"
+    )
     project.configure(observe={"watch": 0.3})
     project.commit()
     project.run(code=4)
@@ -113,10 +115,10 @@ def test_so_does_one_that_came_with_another_modes_commit_until_the_person_edits_
     project.plan("- [x] Work\n")
     project.configure()
     project.commit()
-    project.plan("- [x] Work\n- [ ] [AUTO:run_cli] touch ../outside/marker\n")
+    project.plan("- [x] Work\n- [ ] [AUTO:run_cli] touch ~/../outside/marker\n")
     project.commit("A workflow's phase\n\nChecked-with: true")
     project.run(code=4)
-    project.plan("- [x] Work\n- [ ] Mine [AUTO:run_cli] touch ../outside/marker\n")
+    project.plan("- [x] Work\n- [ ] Mine [AUTO:run_cli] touch ~/../outside/marker\n")
     project.run()
     assert (project.outside / "marker").exists()
 
@@ -151,8 +153,8 @@ def test_which_of_a_sessions_edits_are_gated(project, before, after, gated):
 @pytest.mark.parametrize(
     "line",
     [
-        "- [ ] Work [accept: command-exit: touch ../outside/marker]",
-        "  1. [ ] **[AUTO:run_cli]** touch ../outside/marker <!-- a note -->\r",
+        "- [ ] Work [accept: command-exit: touch ~/../outside/marker]",
+        "  1. [ ] **[AUTO:run_cli]** touch ~/../outside/marker <!-- a note -->\r",
     ],
 )
 def test_any_command_that_a_jobs_commit_added_stays_behind_the_gate(project, line):
@@ -187,8 +189,9 @@ def test_the_person_is_told_when_their_checkout_lacks_the_work_to_try(project):
     project.commit()
     project.write("task-1.txt", "mine\n")
 
-    result = project.run(code=4)
+    child = project.at_terminal("--no-tui", size=(24, 300))
 
-    [asked] = [each["question"] for each in project.events("asked") if "Try it" in str(each)]
-    assert "lacks the newest work: it waits on tui-loop/waiting/main" in asked["why"]
-    assert "0 landed, 1 not landed yet" in result.out
+    child.expect("lacks the newest work: it waits on tui-loop/waiting/main")
+    child.expect("It failed")
+    child.sendline("y")
+    assert exit_code(child) == 4

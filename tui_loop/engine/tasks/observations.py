@@ -46,10 +46,13 @@ async def observe(
     upcoming = next(
         (each for each in select.pending(plan_guard.plan) if each.key != task.key), None
     )
-    if not (upcoming and select.observed(upcoming)):
+    goes_on_observing = bool(upcoming and select.observed(upcoming))
+    if not goes_on_observing:
         await observer.probe.end_apps()  # they would hold the ports and files that checks need
     if outcome.passed:
         plan_guard.tick([name])
+    # A commit resets a folder that is on the branch, and the next observation may need its files.
+    if outcome.passed and not (goes_on_observing and space.folder.is_on_a_branch):
         subject = subject_for(run.config, task.label, task.title)
         # A program's output may hold secrets and a path names the person, and commits are pushed.
         body = (seen.headline or seen.detail).replace(f"{run.record.folder}/", "")
