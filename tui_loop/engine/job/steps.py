@@ -110,7 +110,7 @@ def feedback_text(attempt: Attempt) -> str:
 def orders_text(space: Workspace, extra: str = "") -> str:
     """Return the standing orders that end every worker's prompt."""
     plan = os.path.relpath(space.place().plan or space.project / "PLAN.md", space.project)
-    checks = "\n".join(f"  - `{line}`" for line in space.checks.commands)
+    checks = "\n".join(f"  - `{line}`" for line in space.place().checks)
     if gui.is_gui(space.project, space.plan_guard.plan.description if space.plan_guard else ""):
         extra = space.run.prompts.render("gui", appshot=gui.appshot_command()) + extra
     config, rules = space.run.config, rule_books(space.project)

@@ -152,7 +152,11 @@ class Sandboxing:
         return root / self._project.relative_to(self._git.root)
 
     def _named(self, root: Path, setting: str) -> Path:
-        return self._project_in(root) / os.path.expanduser(setting)
+        path = os.path.expanduser(setting)
+        original = Path(os.path.normpath(self._project / path))
+        if not original.is_relative_to(self._git.root):  # `../data` is beside the checkout
+            return original
+        return self._project_in(root) / path
 
     def wrapper(
         self,

@@ -106,7 +106,7 @@ class Cycle:
                 number=entry.number,
                 instruction=entry.text,
                 skills=", ".join(entry.skills),
-                checks="\n".join(f"- `{line}`" for line in context.space.checks.commands),
+                checks="\n".join(f"- `{line}`" for line in context.space.place().checks),
                 cut_short=self._was_cut_short,
             )
             prompt = f"{prompt.rstrip()}\n\n{steps.report_text(context.space)}"
