@@ -69,7 +69,7 @@ def test_a_check_that_runs_the_checkouts_code_is_exit_3(project, check):
     project.write("test_a.py", test)
     project.write("check.sh", f"python {project.root}/src/shop.py\n")
     start(project, TWO, checks=[check])
-    assert "does just as well when src/shop.py" in said_by(project, code=3)
+    assert "src/shop.py cannot be read as code" in said_by(project, code=3)
     assert project.sessions == [] and not project.dirty
 
 

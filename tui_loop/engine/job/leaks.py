@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +17,7 @@ from tui_loop.files import read_text
 from tui_loop.records import compared
 from tui_loop.repo import contents
 from tui_loop.text import listing, one_line
+from tui_loop.toolchains.base import Toolchain
 from tui_loop.toolchains.registry import TOOLCHAINS, has_role, is_manifest, owner_of
 
 _NO_CODE = ")]} tui-loop broke this file for a moment, to see a check fail\n"
@@ -103,9 +105,11 @@ def _should_notice(
     tests = {clean.project / name for name in named if name}
     if "" in named:
         tests |= {clean.git.root / path for path in files if is_test_file(path)}
-    names = {part for path in code for part in PurePosixPath(path).with_suffix("").parts}
+    names: dict[Toolchain | None, set[str]] = defaultdict(set)
+    for path in code:
+        names[owner_of(path, "code")].update(PurePosixPath(path).with_suffix("").parts)
     for test in tests:
         toolchain = owner_of(test.name, "code")
-        if toolchain and not names.isdisjoint(toolchain.imported_packages(read_text(test))):
+        if toolchain and names[toolchain] & toolchain.imported_packages(read_text(test)):
             return True
     return False

@@ -38,7 +38,7 @@ class Handover:
         self._run = run
         self._source = source
         self._git = checkout
-        self._relocation = Relocation(source, checkout.root)
+        self._relocation = Relocation({str(source): str(checkout.root)})
         self._aside = checkout.aside / shelf.new_name("workflow", name).replace("/", "-")
         self._outputs_file = checkout.state_dir / "workflow-outputs.json"
         self._outputs = store.load_if_whole(self._outputs_file, StoredOutputs) or StoredOutputs()
