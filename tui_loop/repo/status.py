@@ -41,7 +41,7 @@ class GitStatus(Struct):
 
 def covers(entries: Iterable[str], path: str) -> bool:
     """Return whether the path is one of these, or under one that ends in a slash."""
-    return any(path == each or (each[-1] == "/" and path.startswith(each)) for each in entries)
+    return any(path == each or (each[-1:] == "/" and path.startswith(each)) for each in entries)
 
 
 @cache

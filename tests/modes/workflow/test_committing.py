@@ -197,3 +197,16 @@ def test_the_work_that_format_1_left_in_the_checkout_is_committed(project):
     project.run("workflow", "resume")
 
     assert project.files_in() == ["new.txt", "old.txt"] and project.dirty == THEIRS
+
+
+@pytest.mark.slow
+def test_in_place_the_work_of_a_killed_earlier_phase_goes_on(project):
+    project.agent('if mkdir "$OUT/hung"; then touch half.txt "$OUT/ready"; sleep 60; fi')
+    write_workflow(project, phase("earlier", llm("s"), then="land"), phase("land", commit=True))
+    project.commit()
+    process = project.start(*RUN, "--in-place")
+    wait_for((project.outside / "ready").exists)
+    process.kill()
+    process.wait()
+    project.run("workflow", "resume")
+    assert project.files_in() == ["half.txt"] and not project.dirty

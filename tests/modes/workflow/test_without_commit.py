@@ -125,3 +125,11 @@ def test_in_place_needs_a_clean_checkout_and_then_works_in_it(project):
     project.run(*RUN, str(project.root), "--in-place", "--until", "p0")
     project.run("workflow", "resume")
     assert project.dirty == ["?? new.txt"]
+
+
+def test_a_step_makes_the_commit_that_a_new_repository_lacks(project):
+    project.configure()
+    write_workflow(project, phase("p", command("s", "touch a.txt; git add -A; git commit -m Ours")))
+    project.git("init", "-q")
+    project.run(*RUN)
+    assert project.subjects[-1] == "Ours" and project.has("a.txt") and not project.dirty
