@@ -27,4 +27,5 @@ def test_a_session_has_its_own_terminal_and_none_of_our_files_or_ignored_signals
         options = {"cwd": project.root, "env": project.env, "stdin": subprocess.DEVNULL}
         subprocess.run(command, pass_fds=[writing], check=True, **options)
     seen = (project.outside / "seen").read_text().splitlines()
-    assert seen == ["True 200 50 True", "False", f"141 {project.root}"]
+    (workspace,) = project.home.glob(".local/state/tui-loop/**/work-1/project")
+    assert seen == ["True 200 50 True", "False", f"141 {workspace}"]

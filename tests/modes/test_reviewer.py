@@ -59,7 +59,8 @@ def api():
 
 
 def until_logged(text):
-    return f"until grep -q '{text}' .git/tui-loop/runs/*/events.jsonl; do sleep 0.05; done"
+    events = '"$(git rev-parse --git-common-dir)"/tui-loop/runs/*/events.jsonl'
+    return f"until grep -q '{text}' {events}; do sleep 0.05; done"
 
 
 @pytest.mark.slow

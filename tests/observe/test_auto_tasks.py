@@ -145,7 +145,7 @@ def test_a_denied_command_is_a_failure(project):
 def test_which_of_a_sessions_edits_are_gated(project, before, after, gated):
     path = project.write("PLAN.md", f"- [ ] Work\n{before}")
     plan_guard = PlanGuard(PlanFile(path, PlanSettings()), lambda *_: None)
-    plan_guard.sessions = 1
+    plan_guard.lend()
     path.write_text(f"- [ ] Work\n{after}")
     assert [is_gated(task) for task in plan_guard.current().tasks if task.is_observation] == gated
 
