@@ -189,6 +189,7 @@ def test_rules_for_the_checkout_hold_in_its_copy(scene, tool, path, allow, deny,
 def test_a_command_that_is_denied_in_the_checkout_is_denied_in_its_copy(scene):
     copy = scene.home / "work-1/project"
     config = Config(permissions=Permissions(allow=["Bash"], deny=[f"Bash({scene.root}/ship.sh:*)"]))
-    rules = Rulebook.load(config, scene.root).for_a_copy(Relocation(scene.root, copy).in_text)
+    relocate = Relocation({str(scene.root): str(copy)}).in_text
+    rules = Rulebook.load(config, scene.root).for_a_copy(relocate)
     policy = Policy(config, copy, copy, None, (), rules=rules, checkout=scene.root)
     assert policy.judge(Call("Bash", {"command": f"{copy}/ship.sh now"}, copy)).action == "deny"

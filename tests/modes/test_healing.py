@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.crashing import BROKEN, DIAGNOSIS, MENDED, answer, use_app, write_app
+from tests.support.evidence import shell_tests
 from tests.support.project import exit_code, wait_for
 from tui_loop.config.model import Config
 from tui_loop.crash import captured, wrap
@@ -18,6 +19,8 @@ from tui_loop.modes.heal.relaunch import command_for
 from tui_loop.modes.heal.wrapping import SUBJECT
 
 MEND = f"printf %s {shlex.quote(MENDED)} > bill.py"
+TEST = "python -B -c 'import bill; assert bill.share(0) == 60'"
+ADD_TEST = f"mkdir -p tests; echo {shlex.quote(TEST)} > tests/test_bill.sh"
 MISS = 'echo "# $RANDOM" >> bill.py'
 
 
@@ -212,9 +215,8 @@ def test_the_relaunch_command_of_a_crash_with_input(project, run, stdin, expecte
 
 
 def test_a_regression_test_that_fails_without_the_repair_confirms_it(project):
-    project.configure(checks=["test ! -f test_bill.py || python -B test_bill.py"])
-    test = "echo 'import bill; assert bill.share(0) == 60' > test_bill.py"
-    crashed_by(project, "echo 0 | python -B main.py", f"{MEND}; {test}")
+    project.configure(checks=[shell_tests(project)])
+    crashed_by(project, "echo 0 | python -B main.py", f"{MEND}; {ADD_TEST}")
     said = project.run().out
     assert "a test that fails without the repair" in said and "Fixed 1 crash" in said
     assert not captured.exists(project.root)
@@ -222,9 +224,8 @@ def test_a_regression_test_that_fails_without_the_repair_confirms_it(project):
 
 @pytest.mark.slow
 def test_a_regression_test_does_not_excuse_an_app_that_no_longer_starts(project):
-    project.configure(checks=["test ! -f test_bill.py || python -B test_bill.py"])
-    test = "echo 'import bill; assert bill.share(0) == 60' > test_bill.py"
-    crashed(project, f"{MEND}; {test}; echo 'import os; os._exit(127)' >> main.py", plan="")
+    project.configure(checks=[shell_tests(project)])
+    crashed(project, f"{MEND}; {ADD_TEST}; echo 'import os; os._exit(127)' >> main.py", plan="")
     child = project.at_terminal("--no-tui")
     child.expect("Discard")
     child.sendline("y")

@@ -191,6 +191,8 @@ def test_the_person_is_told_when_their_checkout_lacks_the_work_to_try(project):
 
     child = project.at_terminal("--no-tui", size=(24, 300))
 
+    child.expect("Commit your changes first")
+    child.sendline("n")
     child.expect("lacks the newest work: it waits on tui-loop/waiting/main")
     child.expect("It failed")
     child.sendline("y")

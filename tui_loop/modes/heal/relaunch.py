@@ -183,7 +183,7 @@ async def _run_newest_code(space: Workspace, crash: Crash, line: str) -> WatchRe
         env = checks.env | _ENVIRONMENT
         watched = await run_app(checks.relocate(line), space.project, env, run.config.observe)
         if is_a_copy:
-            back = Relocation(space.git.root, run.git.root)
+            back = Relocation({str(space.git.root): str(run.git.root)})
             captured.take_from(space.project, run.project, back.in_text)
     return watched
 
