@@ -65,7 +65,9 @@ def test_with_a_torn_journal_the_changes_go_on_a_ref(project, mode, length):
     journal.write_bytes(journal.read_bytes()[:length])
     said = trial.succeeds().out
     assert len(trial.folders) == 2 and not trial.ever_committed("BAD")
-    assert trial.is_kept("work.txt", "BAD half") and "cannot be read" in said
+    assert "cannot be read" in said
+    # A supervised task goes on from its half-done work.
+    assert mode is Supervise or trial.is_kept("work.txt", "BAD half")
     assert project.read("idea.md") == "mine\n" and not leftovers(project)
 
 
