@@ -35,7 +35,8 @@ def test_the_person_is_asked_once(project, remote):
 @pytest.mark.slow
 def test_a_push_that_keeps_failing_stops_the_run(project, remote):
     project.configure(push=True)
-    project.hook("pre-push", "[ ! -f task-1.txt ] || { echo >> ../outside/tries; exit 1; }")
+    refusal = f"echo >> {project.outside}/tries; exit 1"
+    project.hook("pre-push", f"[ ! -f task-1.txt ] || {{ {refusal}; }}")
     assert "push failed" in project.run(code=3).err
     assert project.sessions == ["1/1"] and project.subjects[-1] == "Complete: one"
     assert (project.outside / "tries").read_text() == "\n" * 3

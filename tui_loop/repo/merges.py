@@ -74,19 +74,6 @@ async def record_as_merged(git: Git, branch: str) -> Finished:
     return await git.run("merge", "-q", "--no-ff", "--strategy=ours", "-m", message, branch)
 
 
-async def fast_forward(git: Git, to: str) -> Finished:
-    """Move the branch that is checked out forward. No file of the person's is overwritten."""
-    merged = await git.run("merge", "-q", "--ff-only", "--no-overwrite-ignore", to)
-    if merged.ok:
-        await case.follow(git, "ORIG_HEAD", "HEAD")
-    return merged
-
-
-async def fast_forward_other(git: Git, branch: str, to_branch: str) -> Finished:
-    """Move a branch forward without checking it out. git refuses if a worktree is on it."""
-    return await git.run("fetch", "-q", ".", f"refs/heads/{to_branch}:refs/heads/{branch}")
-
-
 async def replay_commits(
     git: Git, fork: str, tip: str, mergers: Mapping[str, TextMerger]
 ) -> str | None:
