@@ -65,4 +65,5 @@ def test_a_project_that_had_a_manifest_is_left_alone(project):
 def test_a_check_that_watches_is_refused_before_any_session(project):
     project.write("package.json", '{"scripts": {"test": "jest --watchAll"}}')
     project.configure(checks=["npm test"])
+    project.commit()
     assert "would never end" in project.run(code=3).text and project.sessions == []

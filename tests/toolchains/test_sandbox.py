@@ -122,13 +122,20 @@ def test_the_checkout_is_hidden_from_checks_but_for_a_shared_folder(project):
 
 
 def test_an_agents_commit_is_never_run_outside_the_sandbox(project):
-    project.write("code", "exit 1")
-    use_agent(project, "echo 'touch ~/x' > code; echo $TUI_LOOP_TASK_LABEL > work")
-    project.configure(checks=["cat code | sh"])
+    project.write("code", "touch ~/x")
+    project.configure(checks=["sh code"], max_retries=1)
+    project.commit("Work\n\nChecked-with: sh code")
+    said = " ".join(project.run("--unattended", code=1).text.split())
+    assert "was not tried outside the sandbox" in said and not (project.home / "x").exists()
+
+
+def test_it_is_compared_with_what_a_run_without_a_sandbox_found(project):
+    project.plan("- [ ] one\n- [ ] two")
+    project.configure(checks=["touch ~/x"])
     project.commit()
-    project.run("--unattended")
-    project.plan("- [x] one\n- [ ] two")
-    project.run("--unattended")
+    project.run("--max-tasks", "1", code=4)
+    (project.home / "x").unlink()
+    assert "confine_checks" in project.run("--unattended", code=3).text
     assert not (project.home / "x").exists()
 
 

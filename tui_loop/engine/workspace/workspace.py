@@ -61,6 +61,8 @@ class Workspace:
         if self.run.config.sandbox.enabled and (plan := self._plan_in(folder)):
             self.run.sandbox.protect(folder.git.root, plan)
             self.run.sandbox.protect(clean.git.root, self._plan_in(clean) or plan)
+            if self.plan_guard:  # from the last `setup` and `build`
+                self.run.sandbox.protect(self.target.git.root, self.plan_guard.file.path)
 
     @property
     def project(self) -> Path:
