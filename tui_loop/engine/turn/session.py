@@ -22,7 +22,7 @@ from tui_loop.gate.call import Call, Decision
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Allowance, Output, SessionEnded, SessionStarted
-from tui_loop.repo.worktrees import tools_of
+from tui_loop.repo.worktrees import linked_git_dir, tools_of
 from tui_loop.text import clean, duration, one_line
 
 _CANNOT_START = (126, 127)  # a shell's exit codes for a program that it cannot run or find
@@ -84,6 +84,9 @@ class Session:
     def _invocation(self) -> Invocation:
         run, request = self._run, self._request
         writable = [*run.git.folders()] if request.may_commit else []
+        # Codex keeps a worktree's own git folder read-only, unless that one is named too.
+        if writable and (own := linked_git_dir(request.place.root)):
+            writable.append(own)
         if self._scratch:
             writable.append(self._scratch.folder)
         if (tools := tools_of(request.place.root)).exists():

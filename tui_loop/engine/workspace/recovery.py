@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.folders.private import PrivateFolder
+from tui_loop.engine.folders.slots import has_work
 from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.work.candidate import Candidate
@@ -45,7 +46,7 @@ async def _follow_a_move(shared: Shared) -> None:
         if made.is_linked_from(made.path):
             continue
         path = pool.path_of(slot.name)
-        if not Journal(made.git_dir / "tui-loop").exists():
+        if not has_work(made.git_dir / "tui-loop"):
             if slot.parent != pool.home:
                 worktrees.forget(made)
         elif made.path.exists() or path.exists():
