@@ -185,13 +185,16 @@ def test_a_dry_run_reads_markers_as_the_person_answered(project):
 
 
 def test_a_bug_session_cannot_tick_the_plan_and_its_failure_is_the_runs(project):
-    project.write("BUGS.md", "- [ ] Bug\n")
-    script = f'{HONEST}\n[ "$TUI_LOOP_TASK" != Bug ] || echo "- [x] Feature" > PLAN.md'
+    project.write("BUGS.md", "- [ ] Bug\n- [ ] Hard\n")
+    script = f"""
+        echo "$TUI_LOOP_TASK" >> work; {HONEST}
+        case $TUI_LOOP_TASK in Bug) echo "- [x] Feature" > PLAN.md ;; Hard) exit 1 ;; esac
+    """
     start(project, "- [ ] Feature\n", script, max_retries=1)
 
     result = project.run("--keep-going", code=1)
 
-    assert "In BUGS.md" in result.text and project.read("BUGS.md") == "- [!] Bug\n"
+    assert "In BUGS.md" in result.text and project.read("BUGS.md") == "- [x] Bug\n- [!] Hard\n"
     assert "Complete: Feature" in project.subjects
 
 

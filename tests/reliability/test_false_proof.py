@@ -5,16 +5,13 @@ from tests.support.evidence import evidence, runs, shell_tests, tasks_that_write
 CHANGE = {"shop.sh": "price=2\n", "tests/test_shop.sh": ". ./shop.sh\n"}
 
 
-def test_a_worktree_that_cannot_be_set_up_proves_nothing(project):
-    checks = [f"sh fetch.sh && {shell_tests(project)}"]
+def test_a_test_that_needs_only_an_ignored_file_proves_nothing(project):
+    checks = [shell_tests(project)]
     project.write(".gitignore", "online\njunit.xml\n")
     project.write("online", "")
-    project.write("fetch.sh", "test -f online || { echo Network is unreachable; exit 1; }")
-    project.write("tests/test_old.sh", "true\n")
-    tasks_that_write(project, CHANGE, checks=checks, setup="sh fetch.sh")
-    result = project.run()
-    assert evidence(project) == ["tested"]
-    assert "in a clean worktree, so tests may prove nothing" in result.out
+    tasks_that_write(project, CHANGE | {"tests/test_shop.sh": "test -f online\n"}, checks=checks)
+    project.run()
+    assert evidence(project) == ["tested"] and runs(project, "old code")
 
 
 def test_a_type_check_is_not_run_as_a_test(project):

@@ -88,7 +88,9 @@ def test_an_edit_that_passes_the_old_exam_lands_with_no_question(project):
 
 
 def test_the_judge_decides_when_the_old_exam_cannot_be_run(project):
-    start(project, "echo 'grep -qx 5 price.txt' > test_price.sh", worktree={"setup": "false"})
+    project.write("tox.ini", "[flake8]\nmax-line-length = 80\n")
+    work = "printf '[flake8]\\nmax-line-length = 79\\n' > tox.ini; touch new.txt"
+    start(project, work, setup="[ ! -f new.txt ] || grep -q 79 tox.ini")
     assert "could not be run" in project.run(code=1).out
 
 

@@ -54,7 +54,7 @@ def test_what_a_formatter_rewrites_at_the_start_is_no_tasks_work(project):
     project.commit()
     result = project.run(code=1)
     assert "changed nothing" in result.text and "fail before any work" not in result.text
-    assert project.subjects == ["start"] and project.read("code.txt") == "untidy\n"
+    assert project.subjects[1:] == ["tui-loop: checkpoint"] and project.files_in() == ["code.txt"]
 
 
 def test_a_check_whose_findings_are_excused_leaves_the_commit_unchecked(project):

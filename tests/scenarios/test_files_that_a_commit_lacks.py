@@ -9,10 +9,11 @@ from tests.support.evidence import evidence, tasks_that_write
 
 SUPPLY = "echo needed > "
 MARK = "git update-index --"
+EXCLUDE = "$(git rev-parse --git-path info/exclude)"
 LACKING = {
     "ignored": ("local/data.ini", "mkdir local; echo needed > local/data.ini"),
     "newly ignored": ("data.ini", "echo needed > data.ini; echo data.ini >> .gitignore"),
-    "excluded": ("data.ini", "echo needed > data.ini; echo data.ini >> .git/info/exclude"),
+    "excluded": ("data.ini", f"{SUPPLY}data.ini; echo data.ini >> {EXCLUDE}"),
     "in build output": ("build/old.ini", "echo needed > build/old.ini"),
     "backdated": ("build/old.ini", f"{SUPPLY}build/old.ini; touch -t 200101010000 build/old.ini"),
     "a secret's name": (".env", "echo needed > .env"),
@@ -29,9 +30,7 @@ LACKING = {
 
 @pytest.mark.parametrize(("name", "work"), LACKING.values(), ids=LACKING)
 def test_work_that_needs_a_file_which_the_commit_lacks_fails(project, name, work):
-    lacking(project, name, work).fails()
-    (reason,) = (event["reason"] for event in project.events("job_ended"))
-    assert name in reason
+    lacking(project, name, work).fails(f"grep -q needed {name}")
 
 
 def test_the_old_code_is_imported_although_the_checkout_is_on_the_path(project):
