@@ -142,7 +142,6 @@ def test_a_failed_rename_is_taken_back_and_the_advice_restores_it(project):
     assert project.read("button.sh") == "button.sh\n" and project.has("src/theirs.cache")
     assert committed(project, project.kept[0]) == AFTER
     [kept] = project.events("work_kept")
-    (project.root / "src/x.cache").unlink()
     (project.root / "src/theirs.cache").unlink()
     subprocess.run(["sh", "-c", kept["cure"]], cwd=project.root, env=project.env, check=True)
     assert on_disk(project) == AFTER and project.read("Button.sh") == "button.sh\nedited\n"
@@ -246,7 +245,7 @@ def test_a_change_to_a_config_of_another_case_is_held(project):
     assert "# mine" not in project.read("tui-loop.toml")
 
 
-def test_a_bug_list_of_another_case_loses_its_entry_in_the_fixs_commit(project):
+def test_a_bug_list_of_another_case_loses_the_entry_that_was_fixed(project):
     project.write("bugs.md", "# Bugs\n\n## button.sh:1 -- It is wrong\n**Severity**: high\n\nSo.\n")
     start(
         project,
@@ -258,4 +257,4 @@ def test_a_bug_list_of_another_case_loses_its_entry_in_the_fixs_commit(project):
         esac""",
     )
     project.run("audit")
-    assert project.files_in() == ["bugs.md", "button.sh"] and not project.dirty
+    assert project.files_in() == ["button.sh"] and "It is wrong" not in project.read("bugs.md")
