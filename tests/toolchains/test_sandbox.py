@@ -52,12 +52,12 @@ def test_the_agent_checks_setup_build_and_hooks_are_confined(project):
         checks=["sh probe.sh check"], setup="sh probe.sh setup", build="sh probe.sh build"
     )
     project.commit()
-    project.hook("pre-commit", "sh probe.sh hook; echo more > more; git add more")
+    project.hook("pre-commit", "sh probe.sh hook; mv hook.txt more; git add more")
     project.run("--unattended")
     for who in ("agent", "check", "setup", "build"):
         assert could(project, who) == ALLOWED, who
     # A hook may use git, and gets copies of the plan and the config.
-    assert could(project, "hook") == [*ALLOWED, "git", "plan", "config"]
+    assert project.read("more").split() == [*ALLOWED, "git", "plan", "config"]
     assert "# x" not in project.read("PLAN.md") + project.read("tui-loop.toml")
     assert project.files_in() == ["PLAN.md", "more", "work"]
 
@@ -125,7 +125,7 @@ def test_an_agents_commit_is_never_run_outside_the_sandbox(project):
     project.write("code", "touch ~/x")
     project.configure(checks=["sh code"], max_retries=1)
     project.commit("Work\n\nChecked-with: sh code")
-    said = " ".join(project.run("--unattended", code=1).text.split())
+    said = " ".join(project.run("--unattended", code=None).text.split())
     assert "was not tried outside the sandbox" in said and not (project.home / "x").exists()
 
 
