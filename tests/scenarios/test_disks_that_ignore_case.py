@@ -257,4 +257,4 @@ def test_a_bug_list_of_another_case_loses_the_entry_that_was_fixed(project):
         esac""",
     )
     project.run("audit")
-    assert project.files_in() == ["button.sh"] and "It is wrong" not in project.read("bugs.md")
+    assert project.files_in() == ["button.sh"] and not project.has("bugs.md")
