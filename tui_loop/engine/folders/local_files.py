@@ -205,14 +205,12 @@ class LocalFiles:
             if path.endswith("/"):
                 record.expected[path] = FOLDER
                 continue
-            if os.path.lexists(copy):  # git tracks a file of that name here
-                continue
             try:
                 if record.originals[path] == SHARED:
                     os.symlink(self._source / path, copy)
                 else:
                     self._relocation.copy(f"{self._source}/{path}", copy)
-            except FileNotFoundError:
+            except (FileNotFoundError, FileExistsError):  # it is gone, or git tracks it here
                 continue
             except PermissionError:
                 self.unreadable.append(path)

@@ -29,25 +29,22 @@ class Relocation:
         return os.fsdecode(self.in_bytes(os.fsencode(text)))
 
     def in_bytes(self, data: bytes) -> bytes:
-        if b"\0" in data or not any(old in data for old in self._bytes):
-            return data
-        return self._pattern.sub(lambda found: self._bytes[found[0]], data)
+        for old in self._bytes:
+            if old in data and b"\0" not in data:
+                return self._pattern.sub(lambda found: self._bytes[found[0]], data)
+        return data
 
     def copy(self, source: str, copy: str) -> None:
-        """Copy a file or a link. Nothing may be in the copy's place."""
+        """Copy a file or a link. Raises FileExistsError if anything is in the copy's place."""
         info = os.lstat(source)
         if stat.S_ISLNK(info.st_mode):
             os.symlink(self._link_target(source, copy), copy)
         elif info.st_size > _REWRITTEN_UP_TO:
+            if os.path.lexists(copy):
+                raise FileExistsError(copy)
             shutil.copy2(source, copy)
         else:
-            with open(source, "rb", buffering=0) as original:
-                data = self.in_bytes(original.readall())
-            with open(copy, "xb") as file:
-                file.write(data)
-                file.flush()
-                os.fchmod(file.fileno(), stat.S_IMODE(info.st_mode))
-                os.utime(file.fileno(), ns=(info.st_atime_ns, info.st_mtime_ns))
+            _write_new(copy, self.in_bytes(_read(source, info.st_size)), info)
 
     def _link_target(self, link: str, copy: str) -> str:
         target = os.readlink(link)
@@ -59,3 +56,26 @@ class Relocation:
                     return moved
                 return os.path.relpath(moved, os.path.dirname(copy))
         return absolute  # a relative one would lead nowhere from the new folder
+
+
+# These two use descriptors, since file objects double the system calls for a small file.
+def _read(path: str, size: int) -> bytes:
+    file = os.open(path, os.O_RDONLY)
+    try:
+        data = os.read(file, size + 1)
+        while len(data) != size and (more := os.read(file, _REWRITTEN_UP_TO)):
+            data += more
+        return data
+    finally:
+        os.close(file)
+
+
+def _write_new(path: str, data: bytes, like: os.stat_result) -> None:
+    file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        while data:
+            data = data[os.write(file, data) :]
+        os.fchmod(file, stat.S_IMODE(like.st_mode))
+        os.utime(file, ns=(like.st_atime_ns, like.st_mtime_ns))
+    finally:
+        os.close(file)
