@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.errors import BadInput
+from tui_loop.limits import ANY_FILE, Limit, read_stream
 
 TEMPORARY = ".tui-loop-tmp"
 
@@ -57,22 +58,28 @@ def decode_or_refuse(data: bytes, path: Path) -> str:
     )
 
 
-def read_bytes(path: Path) -> bytes:
+def read_file(path: Path, limit: Limit = ANY_FILE) -> bytes:
+    """Return the content of a file that must exist. Raises `OverLimit` or `OSError`."""
+    with open(path, "rb") as file:
+        return read_stream(file, limit, path)
+
+
+def read_bytes(path: Path, limit: Limit = ANY_FILE) -> bytes:
     """Return the file's content; empty if there is no such file."""
     try:
-        return path.read_bytes()
+        return read_file(path, limit)
     except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
         return b""
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: Limit = ANY_FILE) -> str:
     """Return the file's text, with U+FFFD for each bad byte; empty if there is no such file."""
-    return decode(read_bytes(path))
+    return decode(read_bytes(path, limit))
 
 
-def read_exact_text(path: Path) -> str:
+def read_exact_text(path: Path, limit: Limit = ANY_FILE) -> str:
     """Like `read_text`, but a bad byte raises BadInput."""
-    return decode_or_refuse(read_bytes(path), path)
+    return decode_or_refuse(read_bytes(path, limit), path)
 
 
 def write_atomic(path: Path, data: bytes, *, mode: int | None = None, sync: bool = True) -> None:

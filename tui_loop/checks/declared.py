@@ -15,13 +15,18 @@ from typing import Any
 
 from tui_loop.checks import recipes
 from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, Rule, shell_lines
-from tui_loop.files import read_text
+from tui_loop.limits import OverLimit
 from tui_loop.toolchains.node import package_scripts
-from tui_loop.toolchains.project_files import FileReader, read_table, strings, table_at
+from tui_loop.toolchains.project_files import (
+    FileReader,
+    read_manifest,
+    read_table,
+    strings,
+    table_at,
+)
 
 MISE_FILES = ("mise.toml", ".mise.toml", "mise/config.toml", ".config/mise.toml")
 _MISE_FOLDERS = ("mise-tasks", ".mise-tasks", ".mise/tasks", "mise/tasks", ".config/mise/tasks")
-_LARGEST_FILE = 2_000_000  # bytes
 _MOST_INCLUDES = 100
 
 
@@ -39,8 +44,8 @@ def read_from_disk(path: Path) -> str | None:
     if not os.path.isfile(path):
         return None
     try:
-        return read_text(path) if path.stat().st_size < _LARGEST_FILE else ""
-    except OSError:
+        return read_manifest(path)
+    except (OSError, OverLimit):
         return ""
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from tui_loop.documents import parse_toml
 from tui_loop.files import read_text, signature
 from tui_loop.prompts.notes import INSTRUCTIONS, NOTES
 from tui_loop.toolchains.runners.pytest import (
@@ -110,9 +110,9 @@ class Selector:
                 found = re.search(r"^testpaths\s*=(.*(?:\n[ \t]+.+)*)", text, re.MULTILINE)
                 return found[1].split() if found else None
             try:
-                table = tomllib.loads(text)["tool"]["pytest"]
+                table = parse_toml(text)["tool"]["pytest"]
                 paths = table.get("ini_options", table)["testpaths"]
-            except (ValueError, KeyError):
+            except (ValueError, KeyError, TypeError, AttributeError):
                 return None
             return paths.split() if isinstance(paths, str) else list(paths)
         return ["."]

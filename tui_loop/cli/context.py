@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tui_loop import limits
 from tui_loop.cli.project_folder import project_of
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
@@ -83,9 +84,9 @@ class Context:
                     raise BadInput(f"{where}{error}") from None
 
 
-def read_stdin(limit: int = -1) -> bytes:
+def read_stdin(limit: limits.Limit) -> bytes:
     """Take a command's input from a pipe. The person at the terminal can then still be asked."""
-    data = sys.stdin.buffer.read(limit) if sys.stdin else b""
+    data = limits.read_stream(sys.stdin.buffer, limit, "The text on stdin") if sys.stdin else b""
     listen_to_terminal()
     return data
 

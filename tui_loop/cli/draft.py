@@ -11,17 +11,16 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, read_text
+from tui_loop.files import decode, read_file, read_text
 from tui_loop.modes.draft import Drafting
 from tui_loop.plan.file import PlanFile
 from tui_loop.process.descendants import inherited
 from tui_loop.text import clean, one_line
-
-_LONGEST_GOAL = 400_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,17 +45,16 @@ def _goal(given: str) -> str:
     """Return the goal from the argument, a file or stdin; "" if the person is to be asked."""
     path = os.path.expanduser(given)
     if given == "-" or (not given and not os.isatty(0)):
-        source, data = "stdin", read_stdin(_LONGEST_GOAL + 1)
+        source, data = "stdin", read_stdin(limits.REQUEST)
     elif os.path.exists(path) and not os.path.isdir(path):
-        with open(path, "rb") as file:
-            source, data = given, file.read(_LONGEST_GOAL + 1)
+        source, data = given, read_file(Path(path), limits.REQUEST)
     elif re.fullmatch(r"\S+\.(md|txt|rst)", given):
         raise BadInput(f"There is no file {given}. Check its name, or give the goal in words.")
     else:
         return clean(given).strip()
     text = decode(data)
-    if len(data) > _LONGEST_GOAL or "\0" in text:
-        raise BadInput(f"The goal in {source} must be text, of {_LONGEST_GOAL:,} bytes at most.")
+    if "\0" in text:
+        raise BadInput(f"The goal in {source} must be text. Save it as UTF-8.")
     if not text.strip():
         raise BadInput(f'There is no goal in {source}. Give one: tui-loop draft "the goal".')
     return clean(text).strip()

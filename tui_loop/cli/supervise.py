@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
+from tui_loop import limits
 from tui_loop.agents.choice import Choice
 from tui_loop.agents.claude.backend import Claude
 from tui_loop.agents.registry import agent_named
@@ -25,7 +26,7 @@ from tui_loop.config.model import Config
 from tui_loop.config.supervise import Role
 from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.errors import BadInput, SetupFault
-from tui_loop.files import decode
+from tui_loop.files import decode, read_file
 from tui_loop.modes.supervise import task as tasks
 from tui_loop.modes.supervise.main import SuperviseOptions, supervise
 from tui_loop.modes.supervise.person import MODES
@@ -37,7 +38,6 @@ from tui_loop.repo.git import Git
 from tui_loop.text import clean, encodable
 
 _ROLES = ("planner", "executor")
-_LONGEST_TASK = 400_000  # characters; with its role, it must fit a model's context
 _HOW = 'tui-loop supervise "what to do", or name a file, or pipe it in'
 
 
@@ -147,11 +147,9 @@ def _new_task(context: Context) -> SupervisedTask | None:
     task.text = encodable(task.text).replace("\r\n", "\n").strip()
     if not task.text:
         raise BadInput(f"There is no task. Give one: {_HOW}.")
-    if "\0" in task.text or len(task.text) > _LONGEST_TASK:
-        raise BadInput(
-            f"The task must be text, of at most {_LONGEST_TASK:,} characters. Commit a long "
-            "document to the project, and name it in the task."
-        )
+    limits.REQUEST.require(len(task.text), "The task")
+    if "\0" in task.text:
+        raise BadInput("The task must be text, but it has a zero byte. Save it as UTF-8.")
     return task
 
 
@@ -159,10 +157,10 @@ def _given_text(args: argparse.Namespace) -> str | None:
     words = " ".join(args.task)
     if words == "-" or (not args.task and args.file == DEFAULT_PLAN):
         is_piped = sys.stdin is not None and (words == "-" or not sys.stdin.isatty())
-        return decode(read_stdin()) if is_piped else None
+        return decode(read_stdin(limits.REQUEST)) if is_piped else None
     path = os.path.expanduser(words if args.task else args.file)
     if os.path.exists(path) and not os.path.isdir(path):
-        return decode(Path(path).read_bytes())
+        return decode(read_file(Path(path), limits.REQUEST))
     if not args.task or re.fullmatch(r"\S+\.(md|txt|rst)|[.~]*/\S*", words):
         raise BadInput(f"There is no file {path}. Check the path, or give the task in words.")
     return words

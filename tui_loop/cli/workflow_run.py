@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop import errors
+from tui_loop import errors, limits
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.launch import launch
 from tui_loop.cli.misuse import refuse_plan_options
@@ -18,7 +18,7 @@ from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow_agents import with_installed_agents
 from tui_loop.cli.workflow_files import context_of, draw, read, warn
 from tui_loop.errors import BadInput, Stop
-from tui_loop.files import decode
+from tui_loop.files import decode, read_file
 from tui_loop.modes.workflow import library
 from tui_loop.modes.workflow import manifest as manifests
 from tui_loop.modes.workflow.main import Order, run_workflow, short_title
@@ -136,10 +136,10 @@ def _input(context: Context, workflow: Workflow) -> str:
 
 def _from_file(name: str) -> str:
     try:
-        return decode(Path(name).expanduser().read_bytes())
+        return decode(read_file(Path(name).expanduser(), limits.WORKFLOW_INPUT))
     except OSError as error:
         raise BadInput(f"The input file {name} cannot be read: {error.strerror}.") from None
 
 
 def _from_stdin() -> str:
-    return decode(read_stdin()).strip()
+    return decode(read_stdin(limits.WORKFLOW_INPUT)).strip()

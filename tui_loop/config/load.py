@@ -5,17 +5,18 @@ from __future__ import annotations
 import copy
 import json
 import re
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from tui_loop import limits
 from tui_loop.config import mcloop
 from tui_loop.config.base import Seconds, Table
 from tui_loop.config.channels import may_be_secret, secrets_in
 from tui_loop.config.model import Config
+from tui_loop.documents import parse_toml
 from tui_loop.errors import BadInput
 from tui_loop.files import config_home, read_exact_text
 from tui_loop.text import did_you_mean
@@ -100,13 +101,13 @@ def _forget_models(merged: Table) -> None:
             merged.pop("judge_model", None)
 
 
-def read_toml(path: Path) -> Table:
+def read_toml(path: Path, limit: limits.Limit = limits.SETTINGS) -> Table:
     try:
-        return tomllib.loads(re.sub(r"\r\n?", "\n", read_exact_text(path)))
-    except tomllib.TOMLDecodeError as error:
+        return parse_toml(re.sub(r"\r\n?", "\n", read_exact_text(path, limit)))
+    except limits.OverLimit:
+        raise
+    except ValueError as error:
         raise BadInput(f"{path} is not valid TOML: {error}. Mend that line.") from None
-    except RecursionError:
-        raise BadInput(f"{path} nests too deeply to be a configuration.") from None
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
 

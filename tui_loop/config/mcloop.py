@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from tui_loop import limits
 from tui_loop.config.base import Table
+from tui_loop.documents import parse_json
 from tui_loop.errors import BadInput
 from tui_loop.files import read_exact_text
 from tui_loop.text import listing
@@ -42,9 +43,10 @@ def _sources(project: Path) -> list[tuple[Path, Callable[[Table], Table]]]:
 
 
 def _read(path: Path) -> Table:
+    text = read_exact_text(path, limits.SETTINGS)
     try:
-        data = json.loads(read_exact_text(path).strip() or "{}")
-    except (ValueError, RecursionError) as error:
+        data = parse_json(text.strip() or "{}")
+    except ValueError as error:
         # McLoop reads a broken file as empty, which silently drops the project's checks.
         raise BadInput(f"{path} is not valid JSON: {error}. Mend or remove it.") from None
     if not isinstance(data, dict):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.crash import markers, swift
+from tui_loop.documents import parse_toml
 from tui_loop.files import read_text
 
 _OTHER_LANGUAGES = (
@@ -86,7 +87,7 @@ def _swift(project: Path, files: list[str]) -> Iterator[list[str]]:
 def scripts(project: Path) -> dict[str, str]:
     """Return the `module:function` of each script that the project installs, by its name."""
     try:
-        manifest = tomllib.loads(read_text(project / "pyproject.toml"))
+        manifest = parse_toml(read_text(project / "pyproject.toml", limits.MANIFEST))
         tables = (manifest.get("project", {}), manifest.get("tool", {}).get("poetry", {}))
         return {name: str(to) for table in tables for name, to in table.get("scripts", {}).items()}
     except (ValueError, AttributeError):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Callable
@@ -10,7 +9,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from tui_loop import limits
 from tui_loop.config.model import Config
+from tui_loop.documents import parse_json
 from tui_loop.errors import BadInput
 from tui_loop.files import read_text
 from tui_loop.gate.call import TO_DO
@@ -69,8 +70,8 @@ class Rulebook:
 
     def _json(self, path: Path) -> dict[str, Any]:
         try:
-            return table_at(json.loads(read_text(path).strip() or "{}"))
-        except (OSError, ValueError, RecursionError) as error:
+            return table_at(parse_json(read_text(path, limits.SETTINGS).strip() or "{}"))
+        except (OSError, ValueError) as error:
             self.warnings.append(f"{path} cannot be read ({error}), so nothing in it applies.")
             return {}
 

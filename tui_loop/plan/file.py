@@ -9,12 +9,13 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, decode_or_refuse, encode_like, read_text, write_atomic
+from tui_loop.files import decode, decode_or_refuse, encode_like, read_file, read_text, write_atomic
 from tui_loop.plan.merging import merge_plans
 from tui_loop.plan.model import BoxState, Plan, Task
-from tui_loop.plan.parse import MAX_BYTES, parse
+from tui_loop.plan.parse import parse
 from tui_loop.plan.syntax import LINE_END
 
 _MARKERS: dict[BoxState, str] = {"open": " ", "done": "x", "failed": "!"}
@@ -77,8 +78,7 @@ class PlanFile:
         """Return the file's content. If it has just vanished, give an editor time to save it."""
         while True:
             try:
-                with self.path.open("rb") as file:
-                    data = file.read(MAX_BYTES + 1) if self._is_huge() else file.read()
+                data = read_file(self.path, limits.PLAN)
                 if data or not self._may_be_saving():
                     return data
             except FileNotFoundError:
@@ -110,20 +110,16 @@ class PlanFile:
         if self.path.suffix in (".json", ".jsonl"):
             return f"It is JSON: 'tui-loop import {name}' converts it, or says why it cannot."
         bugs = self.path.with_name("BUGS.md")
-        if bugs != self.path and "- [ ] " in read_text(bugs):
+        if bugs != self.path and "- [ ] " in read_text(bugs, limits.PLAN):
             return f"To run only BUGS.md, give --file {shlex.quote(os.path.relpath(bugs))}."
         return (
             "Write each on a line of its own, as '- [ ] what to do', or let "
             "'tui-loop draft \"your goal\"' propose them."
         )
 
-    def _is_huge(self) -> bool:
-        return not self.path.is_file() or self.path.stat().st_size > MAX_BYTES
-
     def load(self, data: bytes) -> Plan:
         """Take these bytes as the file's content."""
-        if len(data) > MAX_BYTES:
-            raise BadInput(f"{self.path} is over {MAX_BYTES >> 20} MB. Split the plan.")
+        limits.PLAN.require(len(data), self.path)
         text = decode_or_refuse(data, self.path)
         plan = self._plan = parse(text, self.settings, str(self.path))
         self.data = data

@@ -17,7 +17,6 @@ from tui_loop.plan.doubts import (
 from tui_loop.plan.kinds import BoxKinds, has_own_work
 from tui_loop.plan.model import BoxState, Plan, Section, Task, Warning
 
-MAX_BYTES = 16 * 1024 * 1024
 MAX_TASKS = 100_000
 MAX_DEPTH = 50
 MAX_LINE = 100_000

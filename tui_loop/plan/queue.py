@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.files import as_on_disk, read_text
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
@@ -20,7 +21,7 @@ def bug_list(project: Path, plan: PlanFile) -> PlanFile | None:
     path = as_on_disk(project / "BUGS.md")
     if not path.is_file() or path.resolve() == plan.path.resolve():
         return None
-    if _AUDIT_ENTRY.search(read_text(path)):
+    if _AUDIT_ENTRY.search(read_text(path, limits.PLAN)):
         return None
     file = PlanFile(path, plan.settings)
     return file if file.read().tasks else None

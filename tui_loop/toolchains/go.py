@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import sys
 from collections import defaultdict
@@ -10,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tui_loop.documents import parse_json
 from tui_loop.files import read_text
 from tui_loop.toolchains.base import Detected, Project, Toolchain, by_line
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
@@ -111,7 +111,7 @@ def _plain_lines(output: str) -> Iterator[str]:
     for line in output.splitlines():
         if line.startswith(('{"Time":', '{"ImportPath":')):
             with suppress(ValueError):
-                event = json.loads(line)
+                event = parse_json(line)
                 packed[event.get("Package", "")] += event.get("Output", "")
         else:
             yield line

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
-import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tui_loop import limits
+from tui_loop.documents import parse_json, parse_toml, parse_yaml
 from tui_loop.files import is_repository_root, read_text
 
 FileReader = Callable[[Path], str | None]  # a file's text, or None if there is no such file
@@ -25,7 +25,11 @@ def strings(value: object) -> list[str]:
     return [each for each in (value if isinstance(value, list) else [value]) if type(each) is str]
 
 
-def read_table(path: Path, read: FileReader = read_text) -> dict[str, Any]:
+def read_manifest(path: Path) -> str:
+    return read_text(path, limits.MANIFEST)
+
+
+def read_table(path: Path, read: FileReader = read_manifest) -> dict[str, Any]:
     """Return the content of a JSON, TOML or YAML file; empty if it is missing or broken."""
     try:
         return table_at(parse_file(path, read))
@@ -33,18 +37,15 @@ def read_table(path: Path, read: FileReader = read_text) -> dict[str, Any]:
         return {}
 
 
-def parse_file(path: Path, read: FileReader = read_text) -> object:
+def parse_file(path: Path, read: FileReader = read_manifest) -> object:
     """Parse a JSON, TOML or YAML file. Raises ValueError for a broken one."""
     if not (text := read(path)):
         return {}
-    if path.suffix in (".json", ".toml"):
-        return json.loads(text) if path.suffix == ".json" else tomllib.loads(text)
-    import yaml
-
-    try:
-        return yaml.load(text, yaml.BaseLoader)  # all is text, so the key `on` stays "on"
-    except yaml.YAMLError as error:
-        raise ValueError(str(error)) from None
+    if path.suffix == ".json":
+        return parse_json(text)
+    if path.suffix == ".toml":
+        return parse_toml(text)
+    return parse_yaml(text)
 
 
 def folders_up(folder: Path) -> Iterator[Path]:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.files import read_text
+from tui_loop.documents import parse_toml
 from tui_loop.toolchains.base import Detected, Original, Outside, Project, Toolchain, by_line
-from tui_loop.toolchains.project_files import table_at
+from tui_loop.toolchains.project_files import read_manifest, table_at
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
 from tui_loop.toolchains.runner import Launch, TestRunner
 
@@ -159,8 +158,8 @@ def _is_shared_by_a_config(key: str, original: Original) -> bool:
     above = {each / ".cargo" for crate in crates for each in (crate, *crate.parents)}
     for folder in (*above, Path(home)) if crates else ():
         for name in ("config.toml", "config"):
-            with suppress(tomllib.TOMLDecodeError):
-                named = table_at(tomllib.loads(read_text(folder / name)), "build").get(key)
+            with suppress(ValueError):
+                named = table_at(parse_toml(read_manifest(folder / name)), "build").get(key)
                 if not isinstance(named, str):
                     continue
                 is_inside = (folder.parent / named).resolve().is_relative_to(original.root)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.agents.account import OPENROUTER, Account, gateway_of, host_of, openrouter_key
 from tui_loop.agents.environment import exported, session_environment
 from tui_loop.config.model import Config
+from tui_loop.documents import parse_json
 from tui_loop.errors import SetupFault
 from tui_loop.files import read_text
 from tui_loop.gate.rulebook import claude_home
@@ -67,8 +68,8 @@ def _settings(config: Config, project: Path) -> dict[str, str]:
     user = claude_home(config)
     for path in (user / "settings.json", ours / "settings.json", ours / "settings.local.json"):
         # The rulebook warns about a file that cannot be read.
-        with suppress(OSError, ValueError, AttributeError, RecursionError):
-            table = json.loads(read_text(path))
+        with suppress(OSError, ValueError, AttributeError):
+            table = parse_json(read_text(path, limits.SETTINGS))
             found |= {_HELPER: str(table[_HELPER])} if table.get(_HELPER) else {}
             found |= {name: str(value) for name, value in (table.get("env") or {}).items()}
     return found

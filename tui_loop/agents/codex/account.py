@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import tomllib
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.agents.account import Account, gateway_of, openrouter_key
 from tui_loop.agents.base import Json
 from tui_loop.agents.environment import METERED_KEYS, exported, session_environment
 from tui_loop.config.model import Config
+from tui_loop.documents import parse_toml
 from tui_loop.files import read_text
 from tui_loop.toolchains.project_files import table_at
 
@@ -51,6 +52,6 @@ def codex_account(config: Config) -> Account:
 def _settings(env: dict[str, str]) -> Json:
     home = Path(env.get("CODEX_HOME") or Path.home() / ".codex").expanduser()
     try:
-        return tomllib.loads(read_text(home / "config.toml"))
+        return parse_toml(read_text(home / "config.toml", limits.SETTINGS))
     except (OSError, ValueError):
         return {}  # Codex itself says what is wrong with the file

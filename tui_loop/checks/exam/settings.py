@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam import jvm, scripts
+from tui_loop.documents import parse_json, parse_toml
 from tui_loop.toolchains.registry import TOOLCHAINS, has_role
 
 # A manifest holds dependencies too. Only these keys of it belong to the exam.
@@ -47,8 +47,8 @@ def is_settings(path: str) -> bool:
 
 def _parse(path: str, text: str | None) -> dict[str, Any] | None:
     try:
-        data = tomllib.loads(text or "") if path.endswith(".toml") else json.loads(text or "{}")
-    except (ValueError, RecursionError):
+        data = parse_toml(text or "") if path.endswith(".toml") else parse_json(text or "{}")
+    except ValueError:
         return None
     return data if isinstance(data, dict) else None
 

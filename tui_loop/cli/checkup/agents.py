@@ -10,12 +10,14 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import closing, suppress
 
+from tui_loop import limits
 from tui_loop.agents.account import Login
 from tui_loop.agents.backend import Backend
 from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import ALWAYS_LISTED, agent_named, known_agents, require_installed
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
+from tui_loop.documents import parse_json
 from tui_loop.engine.tasks.jobs import choice_for
 from tui_loop.errors import Stop
 from tui_loop.files import read_text
@@ -117,8 +119,8 @@ async def gate(context: Context) -> AsyncIterator[DoctorResult]:
         ours / "settings.local.json",
     )
     for path in dict.fromkeys(files):
-        with suppress(OSError, ValueError, AttributeError, RecursionError):
-            hooks = json.dumps(json.loads(read_text(path)).get("hooks"))
+        with suppress(OSError, ValueError, AttributeError):
+            hooks = json.dumps(parse_json(read_text(path, limits.SETTINGS)).get("hooks"))
             if any(mark in hooks for mark in _MCLOOP_HOOKS):
                 text = (
                     f"{path} still has a McLoop hook, which can ask twice and take the bot's taps."

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from hashlib import blake2s
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.errors import BadInput
-from tui_loop.files import as_on_disk, decode_or_refuse, encode_like, write_atomic
+from tui_loop.files import as_on_disk, decode_or_refuse, encode_like, read_file, write_atomic
 from tui_loop.text import clean, head, one_line
 
 NAMES = ("BUGS.md", "BUGS.tui-loop.md")  # the second is for when the first is the person's own
@@ -149,7 +150,7 @@ class BugsFile:
 
     @property
     def data(self) -> bytes:
-        return self.path.read_bytes() if self.path.is_file() else b""
+        return read_file(self.path, limits.PLAN) if self.path.is_file() else b""
 
     def _parsed(self) -> BugList | None:
         if not os.path.lexists(self.path):

@@ -10,9 +10,11 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from tui_loop import limits
 from tui_loop.config.load import read_toml
+from tui_loop.documents import explain_json, parse_json
 from tui_loop.errors import BadInput
-from tui_loop.files import decode_or_refuse
+from tui_loop.files import decode_or_refuse, read_file
 from tui_loop.modes.workflow.model import Agent, Phase, Workflow, WorkflowStep
 from tui_loop.modes.workflow.references import FileProblems, check_references
 from tui_loop.text import clean, did_you_mean, encodable, one_line
@@ -22,7 +24,10 @@ _COMMENTS = ("description", "$schema")
 
 def read_workflow(path: Path) -> Workflow:
     found = FileProblems(path)
-    data = read_toml(path) if path.suffix.lower() == ".toml" else _read_json(path, found)
+    if path.suffix.lower() == ".toml":
+        data = read_toml(path, limits.WORKFLOW)
+    else:
+        data = _read_json(path, found)
     if isinstance(data, dict) and "macro_id" in data:
         raise BadInput(
             f"{path} is a macro from before macrocycle 0.4. Rename 'macro_id' to 'id' and put its "
@@ -45,20 +50,13 @@ def _read_json(path: Path, found: FileProblems) -> Any:
         return values
 
     try:
-        text = re.sub(r"\r\n?", "\n", decode_or_refuse(path.read_bytes(), path))
-        return json.loads(text, object_pairs_hook=table)
-    except json.JSONDecodeError as error:
-        line = error.doc.split("\n")[error.lineno - 1]
-        near = one_line(line[max(error.colno - 40, 0) :], 80)
-        cure = "JSON has no comments, code fences, trailing commas or curly quotes."
-        raise BadInput(
-            f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {error.msg}"
-            f"{near and f', near: {near}'}\n{cure if error.doc.strip() else 'The file is empty.'}"
-        ) from None
-    except (RecursionError, ValueError):
-        raise BadInput(f"{path} nests too deeply, or holds too long a number.") from None
+        text = decode_or_refuse(read_file(path, limits.WORKFLOW), path)
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+    try:
+        return parse_json(re.sub(r"\r\n?", "\n", text), object_pairs_hook=table)
+    except ValueError as error:
+        raise explain_json(path, error) from None
 
 
 class _Table:

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import msgspec
 
+from tui_loop import limits
+from tui_loop.files import read_file
 from tui_loop.text import clean
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
 from tui_loop.toolchains.runner import Launch, TestRunner, any_of
@@ -78,8 +80,8 @@ class Jest(TestRunner):
         results = TestResults(self.name)
         for path in sorted(launch.folder.glob("*.json")):
             try:
-                report = msgspec.json.decode(path.read_bytes(), type=_JestReport)
-            except ValueError:
+                report = msgspec.json.decode(read_file(path, limits.TEST_REPORT), type=_JestReport)
+            except (ValueError, RecursionError):
                 results.complete = False
                 continue
             results.complete &= not report.was_interrupted
