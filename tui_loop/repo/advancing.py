@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
+from tui_loop.files import folded
 from tui_loop.process.turns import turn_at
 from tui_loop.repo import case, changes, contents, refs, shelf, worktrees
 from tui_loop.repo import status as statuses
@@ -78,6 +79,7 @@ async def _with_files(git: Git, status: GitStatus, new: str, spared: str | None)
             await _keep_staged(git, status, spared)
     # git leaves a file alone if the index has its incoming version already.
     await _set_entries(git, settled)
+    renamed = await _remove_old_names(git, status.head, incoming)
     merged = await git.run(
         *("-c", f"branch.{status.branch}.mergeOptions=", "-c", "merge.verifySignatures=false"),
         *("-c", "maintenance.auto=false", "-c", "gc.auto=0"),
@@ -87,10 +89,32 @@ async def _with_files(git: Git, status: GitStatus, new: str, spared: str | None)
     if await refs.resolve(git, f"refs/heads/{status.branch}") == new:
         await case.follow(git, status.head, new)
         return None
+    if renamed:
+        await contents.restore_from_index(git, renamed)
     if settled:
         names = nul_separated(settled)
         await git.run("--literal-pathspecs", "reset", "-q", *PATHS_FROM_STDIN, stdin=names)
     return f"git says: {one_line(merged.text, 400) or 'the branch did not move'}"
+
+
+async def _remove_old_names(git: Git, head: str, incoming: Changes) -> list[str]:
+    """Remove the committed files that are about to get a name that differs only in case.
+
+    git folds only ASCII letters, so on a disk that ignores case it would take `ä` for an untracked
+    `Ä` that is in the way.
+    """
+    if not git.ignores_case:
+        return []
+    new_names = {folded(path) for path in incoming.added if not path.isascii()}
+    removed = []
+    for path in incoming.deleted:
+        if folded(path) not in new_names or not (git.root / path).is_file():
+            continue
+        # Asking by content also finds an edit that git has been told not to see.
+        if await contents.blob_ids(git, [path]) == [await refs.resolve(git, f"{head}:{path}")]:
+            (git.root / path).unlink()
+            removed.append(path)
+    return removed
 
 
 async def _already_written(
