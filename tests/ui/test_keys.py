@@ -41,7 +41,8 @@ async def test_retry_stops_a_live_session_only_after_y(hanging):
         await person.press("r")
         await person.sees("Stop 1?")
         await person.press("n")
-        assert hanging.has("draft.txt") and hanging.sessions == ["1/1"]
+        drafts = list(hanging.home.glob(".local/state/tui-loop/**/work-1/project/draft.txt"))
+        assert drafts and hanging.sessions == ["1/1"]
         await person.press("r", "y")
         assert (await person.ending()).code == 0
     assert hanging.sessions == ["1/1", "1/1", "2/1"]
