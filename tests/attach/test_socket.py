@@ -19,7 +19,7 @@ from tui_loop.protocol.address import require_private
 from tui_loop.protocol.controls import Attend, EditPlan, Pause
 from tui_loop.protocol.socket_client import SocketClient
 
-STOP = f"{COMMAND[0]} stop"
+STOP = f"cd {{out}}/../project; {COMMAND[0]} stop"
 ORPHANED = (
     '({detach} env -i PATH="$PATH" sh -c '
     f"'sleep 0.1; {STOP}; echo exit $?' >> {{out}}/said 2>&1 &); "

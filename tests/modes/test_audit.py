@@ -81,7 +81,7 @@ def test_a_finished_plan_is_audited_before_the_build_and_only_once(project):
 
 @pytest.mark.slow
 def test_what_stays_unfixed_stays_listed_and_the_next_run_goes_on_with_it(project):
-    fix = f'if [ -e "$OUT/able" ]; then {PARTS["fix"]}; else echo BAD >> calc.py; rm BUGS.md; fi'
+    fix = f'if [ -e "$OUT/able" ]; then {PARTS["fix"]}; else echo BAD >> calc.py; >BUGS.md; fi'
     buggy(project, {"checks": ["! grep BAD calc.py"], "max_retries": 1}, fix=fix)
 
     assert "BUGS.md lists 1 open bug." in project.run("audit", code=1).out
