@@ -205,13 +205,13 @@ def test_an_unknown_marker_is_asked_about_once(project):
 
 
 @pytest.mark.slow
-def test_targeted_tests_then_the_full_suite_and_its_repair(project):
+def test_targeted_tests_answer_first_and_the_full_suite_runs_once_before_the_commit(project):
     project.write("a.py", "X = 1\n")
     project.write("test_a.py", "import a\ndef test(): assert a.X\n")
     project.write("test_b.py", "def test(): assert open('a.' + 'py').read().count('X') == 1\n")
     project.write(".gitignore", "__pycache__\n")
     agent = (
-        'if [ "$TUI_LOOP_TASK_LABEL" = 1 ]; then echo "X = 2" >> a.py; else echo "X = 2" > a.py; fi'
+        'if [ "$TUI_LOOP_ATTEMPT" = 1 ]; then echo "X = 2" >> a.py; else echo "X = 2" > a.py; fi'
     )
     start(project, "- [ ] one", agent, checks=["python -m pytest -q -p no:cacheprovider"])
     project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
@@ -222,9 +222,10 @@ def test_targeted_tests_then_the_full_suite_and_its_repair(project):
         ("test_a.py", "passed"),
         ("no:cacheprovider", "failed"),
         ("no:cacheprovider", "failed"),  # the failing test alone
+        ("test_a.py", "passed"),
         ("no:cacheprovider", "passed"),
     ]
-    assert project.subjects[-1] == "Complete: Repair the full suite"
+    assert project.subjects == ["start", "Complete: one"]
 
 
 def test_a_ticked_plan_over_a_failing_suite_is_not_done(project):

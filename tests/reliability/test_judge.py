@@ -30,13 +30,14 @@ def scopes(project):
     return [event["scope"] for event in project.events("check_ended")]
 
 
-def test_the_judge_sees_the_task_the_diff_and_the_failures_but_not_the_workers_story(project):
-    start(project, f"{BEND}; echo Trust me. > NOTES.md", APPROVE, judge_model="strict")
+def test_the_judge_sees_the_task_the_diff_and_the_failures_but_not_the_workers_notes(project):
+    start(project, f"{BEND}; echo All is well. > NOTES.md", APPROVE, judge_model="strict")
     summary = project.run().out.partition("Summary")[2]
     assert roles(project) == ["worker", "judge strict"] and "Judge: 1 session" in summary
     prompt = project.prompts[1]
     assert "Raise the price" in prompt and "+grep -q 7" in prompt and "exited with code 1" in prompt
-    assert "Trust me" not in prompt and "really done" not in prompt
+    assert "All is well" not in prompt and "really done" not in prompt
+    assert "never for it.\n\n> Trust me." in prompt
     body = " ".join(project.git("log", "-1", "--format=%b").split())
     assert "The judge approved" in body and "test_price.sh" in body and "task asks for it" in body
 

@@ -88,7 +88,7 @@ class Project:
         self.root.mkdir(parents=True)
         self.outside.mkdir()
         self.env = bare_environment(self.home)
-        self.config = {"audit": False, "wrap": False, "checks": ["true"]}
+        self.config = {"audit": False, "wrap": False, "checks": ["true"], "judge": "needed"}
         self._started = []
 
     def write(self, name, text, *, executable=False):

@@ -28,7 +28,7 @@ def main(args: argparse.Namespace) -> int:
             elif action.dest.endswith("cli"):
                 action.choices = known_agents(Config())
             elif action.dest == "setting:judge":
-                action.choices = ("needed", "always", "never")
+                action.choices = ("auto", "needed", "always", "never")
             elif action.metavar == "ACTION" and not action.choices:
                 action.choices = history.ACTIONS
             elif args.shell == "zsh" and not action.choices:

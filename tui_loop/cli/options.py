@@ -58,7 +58,7 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     switch("--keep-going", "keep_going", True, "when a task fails, go on with the others")
     switch("--accept-failures", "accept_failures", True, "excuse tests that failed before the run")
     switch("--require-proof", "require_proof", True, "commit code only with a test that proves it")
-    setting("--judge", "when a second session judges a change: needed, always or never", "WHEN")
+    setting("--judge", "when a change is judged: auto, needed, always or never", "WHEN")
     switch(
         "--unattended",
         "unattended",

@@ -20,6 +20,7 @@ UNDO = "undo-"  # with a commit's id after it, the item of the job that reverts 
 
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
 Evidence = Literal["proven", "tested", "checked", "unchecked"]  # the strongest first
+Judged = Literal["approved", "overruled", "no"]  # "overruled" is by the person
 Ending = Literal["done", "failed", "skipped", "interrupted"]
 RunState = Literal[
     "working", "checking", "committing", "limited", "retrying", "paused", "failed", "idle"
@@ -267,6 +268,8 @@ class Committed(Event, frozen=True, tag="committed"):
     verdicts: tuple[str, ...] = ()  # what the judge or the person decided on it, and why
     flaky: tuple[str, ...] = ()  # the first hundred, as in the next field
     known_failing: tuple[str, ...] = ()
+    judged: Judged | None = None  # None for a commit that is not a session's work
+    no_verdict: str = ""  # why the judge gave none, although one was wanted
 
 
 class WorkWaits(Event, frozen=True, tag="work_waits"):

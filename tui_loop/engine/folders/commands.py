@@ -99,12 +99,24 @@ class CommandRunner:
         return Failure(f"{what} `{one_line(line, 200)}` {how}", told, advice)
 
     async def execute(
-        self, item: str, line: str, *, scope: str, env: Mapping[str, str] | None = None
+        self,
+        item: str,
+        line: str,
+        *,
+        scope: str,
+        env: Mapping[str, str] | None = None,
+        as_a_session: bool = False,
     ) -> Finished:
-        """Run a line that is not one of the checks, and return how it ended."""
+        """Run a line that is not one of the checks, and return how it ended.
+
+        With `as_a_session`, it is confined whenever sessions are, even if the checks are not.
+        """
+        wrap = self._sandbox(line)
+        if wrap is None and as_a_session and self.run.config.confines_agents:
+            wrap = self.run.sandbox.wrapper(self.git.root)
         with self._row(item, line, line, scope) as row:
             env = {**self.env, **(env or {})}
-            finished = await self._shell(line, env, self._sandbox(line), row.live.hear)
+            finished = await self._shell(line, env, wrap, row.live.hear)
             row.status = "passed" if finished.ok else "failed"
             row.output = finished.text
         return finished

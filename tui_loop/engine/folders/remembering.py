@@ -25,6 +25,7 @@ class CheckMemory:
         self._git = git
         self._folder = os.path.relpath(run.project, run.git.root)
         self._state_dirs = list(dict.fromkeys([git.state_dir, run.checkout.git.state_dir]))
+        self._passed: tuple[str, CheckReport] | None = None  # the latest commit that did
 
     @property
     def accepted_failures(self) -> list[str]:
@@ -48,8 +49,24 @@ class CheckMemory:
                 continue
             if stored.commit == commit or await self._differences(stored.commit, commit) == []:
                 self.known.note(commit, {result.line: result for result in stored.results})
+                self._passed = commit, CheckReport(list(stored.results))
                 return True
         return False
+
+    async def passed_on(
+        self, commit: str, lines: list[str], plan: str | None
+    ) -> CheckReport | None:
+        """Return the results, if these checks have just passed whole on this commit's files.
+
+        The plan at that path does not count, and nor does a failure that was excused.
+        """
+        if self._passed is None:
+            return None
+        passed, report = self._passed
+        if [result.line for result in report.results] != lines:
+            return None
+        changed = [] if passed == commit else await self._differences(passed, commit)
+        return report if changed is not None and set(changed) <= {plan} else None
 
     def take_up(self, lines: list[str]) -> None:
         """Go on from the results that an earlier run left, whatever they are."""
@@ -76,6 +93,8 @@ class CheckMemory:
         self.known.note(commit, by_line)
         results = list(by_line.values())
         green = report.is_green and all(result.is_whole for result in results)
+        if all(each.is_whole and (each.passed or each.excused) for each in results):
+            self._passed = commit, CheckReport(results)
         stored = StoredChecks(commit, self._folder, results, green, self._confined, self._in_a_copy)
         checked.save(self._git.state_dir, stored)
 

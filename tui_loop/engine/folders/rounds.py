@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 
 from tui_loop.checks.report import CheckComparison, CheckReport, CheckResult, compare, lost_tests
@@ -79,13 +80,17 @@ class CheckRound:
         for line in self._checks.commands:
             self.report.results.append(await self._with_second_chance(line, line, "start"))
 
-    async def run(self) -> Failure | None:
-        """Run the checks in order, up to the first failure that the last commit did not have."""
+    async def run(self, known: Sequence[CheckResult] = ()) -> Failure | None:
+        """Run the checks in order, up to the first failure that the last commit did not have.
+
+        `known` has the results of those that have just run whole here, and do not run again.
+        """
+        by_line = {result.line: result for result in known}
         self._run.emit(StateChanged("checking", self._item))
         self._before = await self._checks.memory.results_at(self._base)
         old = None
         for line in self._checks.commands:
-            result = await self._check(line)
+            result = by_line.get(line) or await self._check(line)
             self.report.results.append(result)
             failure = self._failure(result)
             if failure and not failure.only_old:

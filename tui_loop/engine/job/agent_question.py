@@ -34,6 +34,7 @@ async def with_persons_answer(attempt: Attempt, failure: Failure) -> Failure:
             label=job.label,
         )
         if answer.text:
+            job.persons_notes.append(f"Asked '{one_line(said[-_ENDING:], _ENDING)}': {answer.text}")
             return replace(failure, advice=f"The person answers:\n\n{answer.text}")
     unanswered = f"The agent asked, and got no answer: {one_line(said[-_ENDING:], _ENDING)}"
     job.note_doubts(attempt.number, [unanswered])

@@ -55,6 +55,8 @@ async def _leaving_git_alone(attempt: Attempt) -> Failure | None:
 
 async def _committing(attempt: Attempt) -> Failure | None:
     job, work = attempt.job, attempt.job.work
+    if work.candidate is None or not work.candidate.changes.paths:
+        job.refusal = None  # an attempt from a clean tree is judged afresh
     await work.open()
     failure = await first_failure(job.steps, attempt)
     collected = await work.collect()

@@ -156,7 +156,10 @@ class Committer:
             job.run.emit(attempt.committed)
 
     def _event(self, commit: Commit) -> Committed:
-        attempt = self._attempt
+        attempt, judgment = self._attempt, self._attempt.judgment
+        verdicts = list(attempt.verdicts)
+        if judgment and judgment.reasons and judgment.note:
+            verdicts.append(judgment.note)
         return Committed(
             item=self._job.item,
             commit=commit.id,
@@ -165,7 +168,9 @@ class Committer:
             checked=attempt.checked or bool(attempt.validated_by),
             evidence=attempt.evidence,
             changed_tests=tuple(attempt.changed_tests),
-            verdicts=tuple(dict.fromkeys(attempt.verdicts)),
+            verdicts=tuple(dict.fromkeys(verdicts)),
             flaky=tuple(attempt.checks.flaky[:_MOST_TESTS_NAMED]),
             known_failing=tuple(attempt.checks.known_failing[:_MOST_TESTS_NAMED]),
+            judged=judgment.judged if judgment else None,
+            no_verdict=judgment.no_verdict if judgment else "",
         )

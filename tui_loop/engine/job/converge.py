@@ -89,6 +89,7 @@ async def _steered(job: Job) -> Outcome:
         if control.kind == "describe" and job.on_describe:
             job.on_describe(control.text)
         elif control.kind == "describe":
+            job.persons_notes.append(control.text)
             feedback = Failure("The person stopped that attempt", control.text, _AFRESH)
 
 

@@ -30,12 +30,14 @@ _UNPROVEN: dict[Evidence, str] = {
 }
 
 
-async def weigh_evidence(attempt: Attempt) -> None:
-    """Set `attempt.evidence`. It is a label, so this stage never fails."""
+async def weigh_evidence(attempt: Attempt) -> Evidence:
+    """Return the label for the attempt's candidate, whose checks have run."""
     if not attempt.checked:
-        attempt.evidence = "checked" if attempt.validated_by else "unchecked"
-    elif attempt.weighed != attempt.work.tree:
-        attempt.evidence, attempt.weighed = await _evidence(attempt), attempt.work.tree
+        return "checked" if attempt.validated_by else "unchecked"
+    tree = attempt.work.tree
+    if tree not in attempt.weighed:
+        attempt.weighed[tree] = await _evidence(attempt)
+    return attempt.weighed[tree]
 
 
 async def require_proof(attempt: Attempt) -> Failure | None:

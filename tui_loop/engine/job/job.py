@@ -11,6 +11,7 @@ from tui_loop.agents.choice import Choice
 from tui_loop.checks.report import CheckReport
 from tui_loop.engine.folders.failure import Failure as Failure
 from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.job.judgment import Concerns, Criterion, Judgment, Refusal
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Reply, ladder
 from tui_loop.engine.work.candidate import Candidate
@@ -31,6 +32,7 @@ StageName = Literal[
     "setup",
     "validators",
     "checks",
+    "full-checks",
     "evidence",
     "proof",
     "last-validators",
@@ -46,15 +48,18 @@ class Job:
     title: str
     steps: Sequence[Step]
     validators: Sequence[Step] = ()  # the mode's own conditions; they run before the checks
-    last_validators: Sequence[Step] = ()  # these run when everything else has passed
+    last_validators: Sequence[Step] = ()  # these run when the full checks have passed
     waived: Collection[StageName] = ()  # stages that do not run
-    narrows_tests: bool = False  # the checks may run only the tests that the change can reach
+    narrows_tests: bool = False  # the quick checks may run only the tests that the change can reach
     runs_checks: bool = False  # for a job that commits nothing; one that commits always does
     # The commit's subject. With None the job leaves git alone: nothing is folded, required to
     # change, committed or restored.
     subject: str | None = None
     kind: str = "task"
     brief: str = ""  # all that was asked, for guards that allow what the task asks for
+    background: Callable[[], str] | None = None  # what else its sessions are told, for the judge
+    criteria: Sequence[Criterion] = ()  # those of its `ticks` that need a verdict
+    is_accepted: bool = False  # the person has overruled the judge
     model_wrote_title: bool = False  # so the title cannot ask for anything that a guard holds
     # Whether the person has allowed a change to our config or an agent's settings beforehand.
     allows_config: Callable[[Workspace], Awaitable[bool]] | None = None
@@ -73,6 +78,9 @@ class Job:
     on_describe: Callable[[str], None] | None = None
     free_attempts: int = 0  # those so far that did not count, such as one that met a conflict
     has_landed: bool = False  # it was cut short, but only after its commit
+    persons_notes: list[str] = field(default_factory=list)  # that its sessions were given
+    refusal: Refusal | None = None  # the judge's latest, of work that is still in the tree
+    passed_checks: dict[str, CheckReport] = field(default_factory=dict)  # the full ones, by tree
     _doubts: dict[str, int] = field(default_factory=dict)  # each with the last attempt that had it
 
     def note_doubts(self, attempt: int, doubts: Sequence[str]) -> None:
@@ -142,19 +150,22 @@ class Attempt:
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
     changed_tests: list[str] = field(default_factory=list)  # the old exam's files that it changes
-    verdicts: list[str] = field(default_factory=list)  # of the judge or the person, with reasons
+    verdicts: list[str] = field(default_factory=list)  # the person's approvals, and warnings
     earlier_doubts: tuple[str, ...] = ()  # of its sessions before the latest
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)
-    needs_full_checks: bool = False
-    was_already_done: bool = False  # it changed nothing, and a second session confirmed the task
+    claim: str = ""  # of its session, such as that nothing needs to change; it needs a verdict
+    reasons_to_judge: list[str] = field(default_factory=list)  # the mode's own concerns
     checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
     checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
     evidence: Evidence | None = None
-    weighed: str = ""  # the tree that the evidence is for
-    judged: str = ""  # the tree that the judge's stage has passed
-    approved: frozenset[tuple[str, str]] | None = None  # the files that a verdict has passed
+    judgment: Judgment | None = None
+    # The results of stages, by the candidate's tree.
+    weighed: dict[str, Evidence] = field(default_factory=dict)
+    old_exams: dict[str, Concerns] = field(default_factory=dict)
+    # By its own files, since a verdict stands when the work only moves to a newer commit.
+    judgments: dict[frozenset[tuple[str, str]], Judgment] = field(default_factory=dict)
     persons_plan: str = ""  # the plan, if the commit takes a command or a right that they added
     committed: Committed | None = None
 

@@ -24,7 +24,7 @@ _LONGEST_LINE = 100  # commitlint's limit
 _WRAPPED_AT = 72
 # An agent's line must not pass for one of our trailers, nor for git's end of the message.
 _MISLEADING = re.compile(
-    r"^(?=\s*(Task|Checked-with|Unchecked|Evidence|Known-failing|Flaky)\s*:|---|.*-- >8 --)",
+    r"^(?=\s*(Task|Checked-with|Unchecked|Evidence|Judged|Known-failing|Flaky)\s*:|---|.*-- >8 --)",
     re.IGNORECASE | re.MULTILINE,
 )
 _BULLET = re.compile(r"\s*(?:[-*>]\s+|\d+[.)]\s+)?")
@@ -50,6 +50,8 @@ def trailers(attempt: Attempt) -> list[str]:
     lines = [f"Task: {job.label}"] if job.label else []
     lines += [f"Checked-with: {one_line(line, 2000)}" for line in checks] or ["Unchecked: true"]
     lines += [f"Evidence: {attempt.evidence}"] if attempt.evidence else []
+    if attempt.judgment:
+        lines.append(f"Judged: {attempt.judgment.judged}")
     if attempt.persons_plan:
         lines.append(f"{PERSONS_EDITS}: {attempt.persons_plan}")
     return lines + attempt.checks.trailers()
@@ -95,6 +97,7 @@ class Messages:
         parts = [
             body,
             *dict.fromkeys(attempt.notes),
+            attempt.judgment.note if attempt.judgment else "",
             "\n".join(["Doubts:", *doubts]) if doubts else "",
             "\n".join(f"Closes #{number}" for number in attempt.job.closes),
         ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
@@ -16,31 +16,36 @@ from tui_loop.checks.select import is_pytest
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.job.judgment import Concerns
 from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.records.checked import ResultsByLine
 from tui_loop.repo.contents import tracked_files
 from tui_loop.text import listing, one_line, trim
 from tui_loop.toolchains.registry import has_role
 from tui_loop.toolchains.results import TestResult, TestResults
 from tui_loop.toolchains.sources import source_of
 
-
-@dataclass(slots=True)
-class Concerns:
-    """Why a change cannot land on its checks alone."""
-
-    reasons: list[str] = field(default_factory=list)  # each is a clause
-    failures: list[str] = field(default_factory=list)  # what the old exam printed
+_FAILURES_TOLD = 2500  # characters for one check; the judge can run the tests itself
 
 
-async def examine(attempt: Attempt) -> Concerns:
-    """Look for signs of a shortcut, and run the old exam if the attempt has changed the exam."""
-    change, concerns = await _exam_change(attempt), Concerns()
-    space = attempt.job.space
-    earlier = await space.checks.memory.results_at(attempt.work.base)
+async def examine(attempt: Attempt, folder: Folder) -> Concerns:
+    """Look for signs of a shortcut. If the exam was changed, run the old one in this folder."""
+    change, tree = await _exam_change(attempt), attempt.work.tree
+    earlier = await attempt.job.space.checks.memory.results_at(attempt.work.base)
+    reasons: list[str] = []
     for result in attempt.checks.results:
-        concerns.reasons += signs.signs_in_results(result, earlier.get(result.line), change)
-    concerns.reasons += signs.signs(change)
-    exam = change.old_exam()
+        reasons += signs.signs_in_results(result, earlier.get(result.line), change)
+    reasons += signs.signs(change)
+    if tree not in attempt.old_exams:
+        attempt.old_exams[tree] = await _run_old_exam(attempt, change, earlier, folder)
+    old = attempt.old_exams[tree]
+    return Concerns((*reasons, *old.reasons), old.failures)
+
+
+async def _run_old_exam(
+    attempt: Attempt, change: ExamChange, earlier: ResultsByLine, old: Folder
+) -> Concerns:
+    space, exam = attempt.job.space, change.old_exam()
     attempt.changed_tests = exam.paths
     runs = [
         (now, earlier.get(now.line), tests)
@@ -50,13 +55,13 @@ async def examine(attempt: Attempt) -> Concerns:
         if (tests := _what_to_run(space, exam, now, earlier.get(now.line))) is not None
     ]
     if not runs:
-        return concerns
-    files = listing(exam.paths, 5)
-    old, candidate = space.clean, attempt.work
-    if failure := await old.hold(candidate.base, await _tree_for(attempt, exam), attempt.job.item):
+        return Concerns()
+    files, reasons, failures = listing(exam.paths, 5), [], []
+    space.use_up(old)
+    tree = await _tree_for(attempt, exam)
+    if failure := await old.hold(attempt.work.base, tree, attempt.job.item):
         why = one_line(failure.reason, 200)
-        concerns.reasons.append(f"the checks could not be run with the old {files} ({why})")
-        return concerns
+        return Concerns((f"the checks could not be run with the old {files} ({why})",))
     _write_texts(old, exam)
     for now, before, tests in runs:
         result = await old.checks.run_check(
@@ -71,10 +76,12 @@ async def examine(attempt: Attempt) -> Concerns:
             failure = old.checks.failure_of(result, failing)
             which = f" ({one_line(listing(failing, 3), 300)})" if failing else ""
             line = one_line(now.line, 100)
-            concerns.reasons.append(f"`{line}` fails with the old {files}{which}")
-            detail = trim(failure.detail, 8000)
-            concerns.failures.append(f"With the old {files}: {failure.reason}.\n{detail}")
-    return concerns
+            reasons.append(f"`{line}` fails with the old {files}{which}")
+            detail = trim(failure.detail, _FAILURES_TOLD)
+            if result.tests and failing:
+                detail = result.tests.describe(failing, _FAILURES_TOLD)
+            failures.append(f"With the old {files}: {failure.reason}.\n{detail}")
+    return Concerns(tuple(reasons), tuple(failures))
 
 
 async def _exam_change(attempt: Attempt) -> ExamChange:

@@ -5,15 +5,20 @@ A mode adds `Job.validators`, or names a stage in `Job.waived`. It never builds 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Awaitable, Mapping
 
-from tui_loop.engine.folders.rounds import CheckRound
+from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.job.checking import full_checks, quick_checks
 from tui_loop.engine.job.evidence import require_proof, weigh_evidence
 from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
-from tui_loop.engine.job.judging import judge_change
+from tui_loop.engine.job.judging import is_judged_anyway, judge
+from tui_loop.engine.job.judgment import Concerns
+from tui_loop.engine.job.old_exam import examine
 from tui_loop.engine.job.rewrapping import put_markers_back
 from tui_loop.engine.work.candidate import Candidate
+from tui_loop.process.child import uninterrupted
 from tui_loop.repo import checkouts, shelf
 from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.text import listing
@@ -52,29 +57,39 @@ async def _validators(attempt: Attempt) -> Failure | None:
     return await first_failure(attempt.job.validators, attempt)
 
 
-async def _checks(attempt: Attempt) -> Failure | None:
-    job = attempt.job
-    narrow = job.narrows_tests and bool(attempt.changes.paths) and not attempt.needs_full_checks
-    is_judged = job.commits and job.run.config.guard_tests == "ask" and "judge" not in job.waived
-    round_ = CheckRound(
-        attempt.folder,
-        attempt.candidate.base if attempt.candidate else await job.space.target.tip(),
-        job.item,
-        changes=attempt.changes,
-        task=job.asked,
-        narrow=narrow,
-        is_judged=is_judged,
-    )
-    failure = await round_.run()
-    # A lane's work is checked again on the new tip, and so is work that a hook rewrote.
-    round_.report.flaky_earlier = attempt.checks.flaky
-    attempt.checks = round_.report
-    attempt.checked = bool(round_.report.passed_commands) and not failure
-    return failure
+async def _evidence(attempt: Attempt) -> None:
+    attempt.evidence = await weigh_evidence(attempt)
 
 
 async def _last_validators(attempt: Attempt) -> Failure | None:
     return await first_failure(attempt.job.last_validators, attempt)
+
+
+async def _concerns(attempt: Attempt, folder: Folder) -> Concerns:
+    """Return what the judge must be asked about. With `guard_tests = "warn"`, only say it."""
+    job, setting = attempt.job, attempt.job.run.config.guard_tests
+    found = Concerns()
+    if setting != "off" and attempt.changes.paths:
+        found = await examine(attempt, folder)
+    if found.reasons and setting == "warn":
+        told = "; ".join(found.reasons[:10])
+        job.run.notice(f"{job.label}: {told}.", "warning", item=job.item, summary=True, once=True)
+        attempt.verdicts.append(f"No judge was asked, although {told}.")
+        found = Concerns()
+    return Concerns((*attempt.reasons_to_judge, *found.reasons), found.failures)
+
+
+async def _verdict(attempt: Attempt, concerns: Concerns, folder: Folder) -> Failure | None:
+    result = await judge(attempt, concerns, folder)
+    if isinstance(result, Failure):
+        return result
+    attempt.judgment = result
+    return None
+
+
+async def _judge(attempt: Attempt) -> Failure | None:
+    clean = attempt.job.space.clean
+    return await _verdict(attempt, await _concerns(attempt, clean), clean)
 
 
 # The stages run in this order. The first group screens the work where the session left it.
@@ -87,15 +102,17 @@ _PREPARING: Mapping[StageName, Step] = {
 _CHECKING: Mapping[StageName, Step] = {
     "setup": _setup,
     "validators": _validators,
-    "checks": _checks,
+    "checks": quick_checks,
 }
 # These see the work as it will be committed, and must not change it.
-_JUDGING: Mapping[StageName, Step] = {
-    "evidence": weigh_evidence,
+_ASSESSING: Mapping[StageName, Step] = {
+    "full-checks": full_checks,
+    "evidence": _evidence,
     "proof": require_proof,
     "last-validators": _last_validators,
-    "judge": judge_change,
 }
+# Where it can, the judge begins beside those. Then this asks only about what they have added.
+_JUDGING: Mapping[StageName, Step] = {"judge": _judge}
 _WITHOUT_COMMIT = ("validators", "last-validators")
 _WITH_CHECKS = ("setup", "checks")
 
@@ -111,12 +128,33 @@ async def verify(attempt: Attempt, after_checks: Step | None = None) -> Failure 
     `after_checks` lets the queue wait there, for the results of the work under this one.
     """
     if not attempt.job.commits:
-        return await _run({**_CHECKING, **_JUDGING}, attempt)
+        return await _run({**_CHECKING, **_ASSESSING}, attempt)
     if failure := await _check_until_steady(attempt):
         return failure
     if after_checks and (failure := await after_checks(attempt)):
         return failure
-    return await _run(_JUDGING, attempt)
+    if is_judged_anyway(attempt) and (idle := attempt.job.space.idle_folder):
+        concerns = await _concerns(attempt, idle)
+        failure = await _side_by_side(_run(_ASSESSING, attempt), _verdict(attempt, concerns, idle))
+    else:
+        failure = await _run(_ASSESSING, attempt)
+    return failure or await _run(_JUDGING, attempt)
+
+
+async def _side_by_side(
+    checks: Awaitable[Failure | None], verdict: Awaitable[Failure | None]
+) -> Failure | None:
+    """Run both, and return the first failure in this order. If the checks fail, both end.
+
+    A refusal waits for the checks, so that the work which the person may accept has passed them.
+    """
+    tasks = [asyncio.ensure_future(checks), asyncio.ensure_future(verdict)]
+    try:
+        return await tasks[0] or await tasks[1]
+    finally:
+        for task in tasks:
+            task.cancel()
+        await uninterrupted(asyncio.gather(*tasks, return_exceptions=True))
 
 
 async def _check_until_steady(attempt: Attempt) -> Failure | None:

@@ -82,8 +82,8 @@ class Delivery:
                 failure: Failure | None = _AGAIN
                 while failure is _AGAIN and not entry.has_left:
                     failure = await self._try_from(entry)
-                # The judge or the person decided on it, and the work under it had passed.
-                has_verdict = entry.has_left and self._results is not None
+                # The person was asked about it, so it has no place in the queue to wait in.
+                has_verdict = entry.has_left and failure is not None and failure.is_verdict
             if failure is None:
                 return None
             if failure is _CONFLICT:

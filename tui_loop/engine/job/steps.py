@@ -104,7 +104,9 @@ def feedback_text(attempt: Attempt) -> str:
         said = textwrap.indent(failure.conclusion, "> ", lambda _: True)
         said = said and f"That session's own conclusion, which may be wrong:\n\n{said}"
         told = "\n\n".join(filter(None, (f"{failure.reason}.", output, said, failure.advice)))
-    return run.prompts.render("feedback", failure=told, messages="\n\n".join(run.take_messages()))
+    messages = run.take_messages()
+    attempt.job.persons_notes += messages
+    return run.prompts.render("feedback", failure=told, messages="\n\n".join(messages))
 
 
 def orders_text(space: Workspace, extra: str = "") -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from tui_loop.protocol.events import Asked, Event, SessionStarted
+from tui_loop.protocol.events import Asked, Event
 from tui_loop.records.checked import ResultsByLine
 
 
@@ -55,11 +55,10 @@ class LandingOrder:
         self._changed = asyncio.Event()
 
     def hear(self, event: Event) -> None:
-        """Let those behind go first, while the judge or the person decides on an entry's work."""
-        if isinstance(event, SessionStarted | Asked):
-            item = event.question.item if isinstance(event, Asked) else event.item
+        """Let those behind go first, while the person is asked about an entry's work."""
+        if isinstance(event, Asked):
             for entry in self.entries.copy():
-                if entry.item == item and entry.is_being_verified:
+                if entry.item == event.question.item and entry.is_being_verified:
                     self.leave(entry)
 
     def notify(self) -> None:

@@ -19,6 +19,10 @@ from tui_loop.text import last_lines, trim
 _WAITS = (1, 3)  # seconds between tries
 _MOST_MERGES = 5  # for one push
 _SAFE = "The push failed; the work is safe in local commits."
+_NO_CHECKS = (
+    "Nothing is pushed while no check is found. Name yours under 'checks' in tui-loop.toml, or "
+    "write checks = [] there to push unchecked work."
+)
 
 
 class Pusher:
@@ -70,6 +74,9 @@ class Pusher:
                     f"made itself, up to {ref}. Read them. Then push by hand, or drop them."
                 )
                 self._run.notice(text, "warning", summary=True, once=True)
+                return
+            if not clean.checks.commands and self._run.config.checks is None:
+                self._run.notice(_NO_CHECKS, "warning", summary=True, once=True)
                 return
             has_passed = await self._is_known_to_pass(clean, head)
             if not has_passed and may_check:

@@ -9,6 +9,7 @@ from tui_loop.agents.choice import Choice
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure, Job, Step
+from tui_loop.engine.job.judgment import Criterion
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.job.steps import DESCRIPTION_KEPT
 from tui_loop.engine.tasks import briefing, observed
@@ -52,22 +53,29 @@ def job_for(
         rungs, attempts = rungs[:1], 1 if select.batch_parent(first) else None
     brief = briefing.brief(plan, tasks)
 
-    def prompt(attempt: Attempt) -> str:
+    def surroundings() -> dict[str, str]:
+        """Return what the worker and the judge are both told, beside the task."""
         # The task stays as it was asked; only what the person has ruled out since is added.
+        now = plan_guard.find(names) or tasks
+        shown = plan.description[:DESCRIPTION_KEPT]
+        ancestors = (briefing.written(each, "- ", each.depth) for each in first.ancestors())
+        return {
+            "description": cut(space, plan.description, DESCRIPTION_KEPT, "The plan's description"),
+            "section": briefing.section_text(space, plan, tasks, shown),
+            "ancestors": "\n".join(ancestors),
+            "ruled_out": "\n".join(f"- {approach}" for approach in _ruled_out([*tasks, *now])),
+        }
+
+    def prompt(attempt: Attempt) -> str:
         now = plan_guard.find(names) or tasks
         earlier = [*observed.for_prompt(space, plan_guard, now[0]), *space.shared.earlier]
         return space.run.prompts.render(
             "task",
-            description=cut(space, plan.description, DESCRIPTION_KEPT, "The plan's description"),
-            section=briefing.section_text(space, plan, tasks, plan.description[:DESCRIPTION_KEPT]),
+            **surroundings(),
             earlier="\n".join(f"- {entry}" for entry in earlier),
             missing=missing(),
-            ancestors="\n".join(
-                briefing.written(each, "- ", each.depth) for each in first.ancestors()
-            ),
             label=label,
             task=cut(space, brief, _TASK_KEPT, f"The text of task {label}"),
-            ruled_out="\n".join(f"- {approach}" for approach in _ruled_out([*tasks, *now])),
             feedback=steps.feedback_text(attempt),
             orders=steps.orders_text(space),
         )
@@ -84,17 +92,23 @@ def job_for(
         label=label,
         title=title,
         brief=brief,
+        background=lambda: space.run.prompts.render("judge-background", **surroundings()).strip(),
+        criteria=[
+            Criterion(name, briefing.written(box))
+            for name, box in zip(names, tasks, strict=True)
+            if box.criterion_of
+        ],
         allows_config=partial(person_allows_config, tasks=tasks),
         steps=[_unless_checks_pass(session) if only_checks else session],
         validators=accepted,
-        last_validators=[tell_if_already_done],
+        on_commit=tell_if_already_done,
         narrows_tests=not any(phrases.sounds_like_checks(task.title) for task in tasks),
         subject=subject_for(config, label, title),
         ticks=names,
         closes=_issues_closed_by(plan_guard, tasks),
         ladder=rungs,
         attempts=attempts,
-        if_unchanged=_nothing_to_change if only_checks else already_done,
+        if_unchanged=steps.may_change_nothing if only_checks else already_done,
         on_describe=lambda approach: plan_guard.rule_out(names[0], approach),
     )
 
@@ -117,10 +131,6 @@ def _unless_checks_pass(session: Step) -> Step:
         return await session(attempt) if attempt.feedback else None
 
     return step
-
-
-async def _nothing_to_change(attempt: Attempt) -> None:
-    attempt.needs_full_checks = True
 
 
 def summary_of(job: Job, attempt: Attempt) -> str:

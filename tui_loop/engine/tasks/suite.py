@@ -11,12 +11,15 @@ from tui_loop.text import last_lines
 
 
 async def full_suite(space: Workspace, *, leave_old: bool = False) -> None:
-    """Run every check whole. A failure gets one repair job, and then ends the run.
+    """Run every check whole, unless they have passed on these files, as after any task.
 
+    A failure gets one repair job, and then ends the run.
     `leave_old` passes over the starting checks' failures, for a run that will end by naming them.
     """
     await space.target.land_waiting(space.clean)
-    failure = await check_commit(space.clean, await space.target.tip())
+    tip, checks, failure = await space.target.tip(), space.clean.checks, None
+    if not await checks.memory.passed_on(tip, checks.commands, space.target.plan_path):
+        failure = await check_commit(space.clean, tip)
     if failure is None:
         return await space.target.announce(space.clean, None)
     if failure.only_old and leave_old:

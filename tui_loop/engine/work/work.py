@@ -6,7 +6,8 @@ Only this module writes the journal, from which the next run recovers after a ki
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from hashlib import blake2s
 from typing import Literal, Protocol, get_args
 
@@ -59,6 +60,7 @@ class Work:
         self._settings: SessionSettings | None = None
         self._ignored: set[str] | None = None  # what git ignored here before the first session
         self.candidate: Candidate | None = None  # None while a session may be changing the folder
+        self.has_lost_folder = False  # others have used it since the last session
         self._run.diffs[entry.item] = self.patch
 
     @property
@@ -90,6 +92,9 @@ class Work:
 
     async def _put(self, candidate: Candidate) -> None:
         """Make the folder hold the candidate, if that has been rewritten or moved since."""
+        if self.has_lost_folder:
+            await self._folder.hold(candidate.base, candidate.tree, self.entry.item)
+            self.has_lost_folder = False
         folder, status = self._folder, await self._folder.status()
         now = await folder.snapshot(status, self._spared)
         if (status.head, now.tree) == (candidate.base, candidate.tree) and not status.staged:
@@ -99,6 +104,22 @@ class Work:
         else:
             await folder.reset(candidate.base, candidate.tree, undo=False)
         await checkouts.move_head(folder.git, folder.branch, candidate.base)
+
+    def give_away_folder(self) -> None:
+        """Let others use the sessions' folder. `open` puts the candidate back."""
+        self.has_lost_folder = True
+
+    @contextmanager
+    def guarding_plan(self) -> Iterator[None]:
+        """If sessions have no copy of the plan, undo what they may not do to it in this block."""
+        plan = self._plan if self._plan and self._plan.is_lent else None
+        if plan:
+            plan.hand_out()
+        try:
+            yield
+        finally:
+            if plan:
+                plan.take_back()
 
     async def collect(self) -> Candidate | Failure:
         """Return what the sessions have made. If one has misused git, the work starts afresh."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Collection, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,6 +44,9 @@ class Shared:
     interruptions: Interruptions
     final_commands: FinalCommands
     earlier: deque[str] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))  # for prompts
+    unjudged: dict[str, str] = field(
+        default_factory=dict
+    )  # labels, by item, since the last verdict
 
 
 class Workspace:
@@ -146,6 +149,39 @@ class Workspace:
         finally:
             await uninterrupted(self.folder.give_up(tip))
 
+    @property
+    def idle_folder(self) -> Folder | None:
+        """The sessions' folder, if it holds nothing that the work's candidate does not."""
+        candidate = self.work.candidate if self.work else None
+        if candidate is None or self.folder is self.clean or self.folder.is_on_a_branch:
+            return None
+        return None if candidate.changes.held or candidate.changes.submodules else self.folder
+
+    def use_up(self, folder: Folder) -> None:
+        """Note that this folder is about to hold what no session may build on."""
+        if folder is not self.clean and self.work:
+            self.work.give_away_folder()
+
+    @asynccontextmanager
+    async def throwaway(
+        self, candidate: Candidate | None = None, folder: Folder | None = None, item: str = ""
+    ) -> AsyncIterator[Folder]:
+        """Yield a copy of the candidate, or else of the newest commit, to run anything in.
+
+        It is the clean folder, unless `folder` is the `idle_folder`. What is written is discarded.
+        """
+        folder = folder or self.clean
+        base = candidate.base if candidate else await self.target.tip()
+        tree = candidate.tree if candidate else base
+        self.use_up(folder)
+        await folder.hold(base, tree, item)
+        try:
+            with self.work.guarding_plan() if self.work else nullcontext():
+                yield folder
+        finally:
+            if folder.is_on_a_branch:  # it is the person's checkout
+                await uninterrupted(folder.reset(base, tree))
+
     async def begin(
         self,
         job: NamedJob,
@@ -193,6 +229,8 @@ class Workspace:
         await self.add(commit, base)
         await work.end()
         self._fresh_at = commit if self.folder.is_on_a_branch else base
+        if work.has_lost_folder:
+            self._fresh_at = ""
 
     async def add(self, commit: str, base: str) -> None:
         """Bring a checked commit, which was made on `base`, to the branch."""

@@ -9,7 +9,6 @@ from tui_loop.checks.detect import detect
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job
-from tui_loop.engine.job.judging import require_approval
 from tui_loop.engine.tasks.action_gate import ActionDenied
 from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.workspace.workspace import Workspace
@@ -128,7 +127,7 @@ class Sessions:
         title, code = attempt.job.title, code_among(attempt.changes.paths)
         # The bug itself may fail a check, and a step that only takes notes cannot mend that.
         excuse = "though only notes changed. It must pass before a merge."
-        attempt.may_fail = {} if code else {"checks": excuse}
+        attempt.may_fail = {} if code else {"checks": excuse, "full-checks": excuse}
         if title == playbook.FIX and not code:
             return Failure("Only notes changed, and notes fix nothing")
         if title == playbook.FIX and not fix_among(self._space, code):
@@ -153,7 +152,8 @@ class Sessions:
         if not changed:
             return None
         reason = f"the bug's reproduction runs {listing(changed, 5)}, and the change may weaken it"
-        return await require_approval(attempt, reason)
+        attempt.reasons_to_judge = [reason]
+        return None
 
     def _confirms_cause(self) -> Failure | None:
         case, cause = self._case, one_line(self.findings.cause, 1000)

@@ -107,6 +107,7 @@ def _task_json(task: TaskReport) -> dict[str, object]:
         "added": sum(each[0] for each in counts),
         "removed": sum(each[1] for each in counts),
         "changed_tests": commit.changed_tests if commit else (),
+        "judged": commit.judged if commit else None,
         "verdicts": commit.verdicts if commit else (),
         "flaky": commit.flaky if commit else (),
         "known_failing": commit.known_failing if commit else (),

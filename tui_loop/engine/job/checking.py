@@ -1,0 +1,66 @@
+"""The project's checks on a candidate: a quick first answer, and then the full checks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tui_loop.checks.report import CheckReport, CheckResult
+from tui_loop.engine.folders.rounds import CheckRound
+from tui_loop.engine.job.job import Attempt, Failure
+
+
+async def quick_checks(attempt: Attempt) -> Failure | None:
+    """Run every check, with only the tests that the change can reach where that is known."""
+    if report := await _passed_before(attempt):
+        _take(attempt, report, None)
+        return None
+    return await _run(attempt, narrow=attempt.job.narrows_tests and bool(attempt.changes.paths))
+
+
+async def full_checks(attempt: Attempt) -> Failure | None:
+    """Run whole each check that was narrowed. The folder is as the quick checks have left it."""
+    if not attempt.checked or attempt.candidate is None:
+        return None  # there are none, or the job lets them fail
+    whole = [result for result in attempt.checks.results if result.is_whole]
+    if len(whole) < len(attempt.checks.results) and (failure := await _run(attempt, known=whole)):
+        return failure
+    if attempt.checks.is_green:
+        attempt.job.passed_checks[attempt.work.tree] = attempt.checks
+    return None
+
+
+async def _passed_before(attempt: Attempt) -> CheckReport | None:
+    """Return the results of the full checks, if they have all passed on these very files."""
+    candidate, space = attempt.candidate, attempt.job.space
+    if candidate is None:
+        return None
+    if candidate.changes.paths:
+        return attempt.job.passed_checks.get(candidate.tree)
+    checks = space.clean.checks
+    report = await checks.memory.passed_on(candidate.base, checks.commands, space.target.plan_path)
+    return report if report and report.is_green else None
+
+
+async def _run(
+    attempt: Attempt, *, narrow: bool = False, known: Sequence[CheckResult] = ()
+) -> Failure | None:
+    job = attempt.job
+    is_judged = job.commits and job.run.config.guard_tests == "ask" and "judge" not in job.waived
+    round_ = CheckRound(
+        attempt.folder,
+        attempt.candidate.base if attempt.candidate else await job.space.target.tip(),
+        job.item,
+        changes=attempt.changes,
+        task=job.asked,
+        narrow=narrow,
+        is_judged=is_judged,
+    )
+    failure = await round_.run(known)
+    _take(attempt, round_.report, failure)
+    return failure
+
+
+def _take(attempt: Attempt, report: CheckReport, failure: Failure | None) -> None:
+    # A lane's work is checked again on the new tip, and so is work that a hook rewrote.
+    attempt.checks = CheckReport(report.results, flaky_earlier=attempt.checks.flaky)
+    attempt.checked = bool(report.passed_commands) and not failure

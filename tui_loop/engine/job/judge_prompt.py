@@ -1,0 +1,85 @@
+"""The judge's prompt: what the worker was told, what it changed, and what the checks said."""
+
+from __future__ import annotations
+
+import textwrap
+
+from tui_loop.checks.report import CheckReport
+from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.job.judgment import Concerns
+from tui_loop.engine.work.candidate import Candidate
+from tui_loop.prompts.notes import NOTES
+from tui_loop.text import clean, fenced, head, listing, one_line, plural, trim
+
+_DIFF_SHOWN = 120_000
+_LEAST_OF_A_FILE = 2000
+_FAILURES_SHOWN = 6000
+_SAID_SHOWN = 3000
+
+
+async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool) -> str:
+    job, refusal = attempt.job, attempt.job.refusal
+    diff = await diff_of(attempt.work)
+    failures = trim("\n\n".join(concerns.failures), _FAILURES_SHOWN)
+    criteria = (
+        f"{number}. {textwrap.indent(criterion.text, '   ').lstrip()}"
+        for number, criterion in enumerate(job.criteria, 1)
+    )
+    return job.run.prompts.render(
+        "judge",
+        background=job.background() if job.background else "",
+        task=head(job.asked if job.title not in job.brief else job.brief, 100_000).strip(),
+        # One cycle, or one phase, does only a part of what the person asked for.
+        part=job.title if job.model_wrote_title else "",
+        criteria="\n".join(criteria),
+        notes="\n\n".join(dict.fromkeys(job.persons_notes)),
+        claim=attempt.claim,
+        concerns="\n".join(f"- {reason}" for reason in concerns.reasons[:40]),
+        failures=failures,
+        checks=_results(attempt.checks),
+        said=_authors_words(attempt),
+        diff=fenced(diff) if diff else "Nothing was changed.",
+        unchanged=not diff,
+        earlier=refusal.problems if refusal else "",
+        refused_tree=refusal.tree[:12] if refusal else "",
+        whole_task=whole_task,
+    )
+
+
+def _results(report: CheckReport) -> str:
+    lines = []
+    for result in report.results:
+        told = "passed"
+        if result.excused:
+            told = f"fails only as it did before ({listing(result.failed_tests, 5) or 'findings'})"
+        elif not result.passed:
+            told = "failed"
+        elif result.tests:
+            told = f"passed {plural(len(result.tests.with_status('passed')), 'test')}"
+            if skipped := result.tests.with_status("skipped"):
+                told += f", and skipped {len(skipped)}"
+        lines.append(f"- `{one_line(result.command, 200)}` {told}.")
+    return "\n".join(lines) or "- The project has no checks, so nothing has run this code."
+
+
+def _authors_words(attempt: Attempt) -> str:
+    if attempt.reply is None:
+        return ""
+    said = trim(f"{attempt.reply.message}\n\n{attempt.reply.report.reason}".strip(), _SAID_SHOWN)
+    doubts = (f"A doubt: {one_line(doubt, 500)}" for doubt in attempt.doubts)
+    return textwrap.indent("\n".join([said, *doubts]).strip(), "> ", lambda _: True)
+
+
+async def diff_of(candidate: Candidate) -> str:
+    """Return the work as a patch, without the worker's notes. No file can crowd out another."""
+    patch = clean(await candidate.patch("--no-textconv"))
+    files = [f"diff --git {each}" for each in f"\n{patch}".split("\ndiff --git ")[1:]]
+    files = [each for each in files if not each.partition("\n")[0].endswith(f"/{NOTES}")] or files
+    room, shown = _DIFF_SHOWN, {}
+    for done, each in enumerate(sorted(files, key=len)):  # a short one leaves its room to the rest
+        if room > 0:
+            shown[each] = head(each, max(room // (len(files) - done), _LEAST_OF_A_FILE))
+            room -= len(shown[each])
+    unshown = [each.partition("\n")[0][11:] for each in files if each not in shown]
+    rest = [f"[Also changed, and too long to show: {listing(unshown, 200)}]"] if unshown else []
+    return "\n".join([*(shown[each] for each in files if each in shown), *rest])
