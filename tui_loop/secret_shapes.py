@@ -1,4 +1,4 @@
-"""The one table of what secrets look like, for screening commits and for hiding them in reports."""
+"""The one table of what secrets look like, for `secret_filter` and for crash reports."""
 
 from __future__ import annotations
 
@@ -42,6 +42,14 @@ _SHAPES = (
         (r"|\b\d{8,10}:[\w-]{35}",),
     ),
 )
+# These are hidden in what leaves, beside the certain ones. Tests hold some on purpose, so they
+# stop no commit. Prompts hold code, so they must not match a name.
+_LIKELY = (
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:(?:\s|\\n)+[A-Za-z0-9+/=]{16,})+[\w+/=\s\\]{0,20}",
+    r"\bAIza[\w-]{35}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}",
+    r"\b(?:sk-|[sr]k_test_|whsec_|npm_)[A-Za-z0-9]{24,}",
+    r"(?<=[Bb]earer )(?=[A-Za-z_.-]{0,40}\d)[\w.~+/=-]{16,}",
+)
 POSSIBLE = tuple(piece for shape in _SHAPES for piece in shape.possible)
 
 
@@ -50,9 +58,13 @@ def _certain() -> re.Pattern[bytes]:
     return re.compile(b"|".join(shape.certain for shape in _SHAPES if shape.certain))
 
 
-def holds_secret(content: bytes | str) -> bool:
-    data = content.encode(errors="replace") if isinstance(content, str) else content
-    return _certain().search(data) is not None
+@functools.cache
+def _likely() -> re.Pattern[str]:
+    return re.compile("|".join([*_LIKELY, _certain().pattern.decode()]), re.ASCII)
+
+
+def hide(text: str, hidden: str) -> str:
+    return _likely().sub(hidden, text)
 
 
 def secrets_in(data: bytes) -> list[re.Match[bytes]]:

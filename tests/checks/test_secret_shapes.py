@@ -1,7 +1,7 @@
 import pytest
 
 from tui_loop.crash.redaction import redact
-from tui_loop.secret_shapes import holds_secret
+from tui_loop.secret_filter import found_in, mask
 
 TAIL = "a1B2c3D4e5F6g7H8i9J0"
 SECRETS = [
@@ -20,7 +20,8 @@ SECRETS = [
 
 @pytest.mark.parametrize("secret", SECRETS, ids=range(len(SECRETS)))
 def test_what_is_kept_out_of_commits_is_also_hidden_in_reports(secret):
-    assert holds_secret(f"x = '{secret}'".encode())
+    assert found_in(f"x = '{secret}'".encode())
+    assert TAIL[:10].lower() not in mask(f"it said {secret} and ended").lower()
     assert TAIL[:10].lower() not in redact(f"it said {secret} and ended").lower()
 
 
@@ -28,4 +29,5 @@ def test_what_is_kept_out_of_commits_is_also_hidden_in_reports(secret):
     "text", ["AKIAIOSFODNN7EXAMPLE", "postgres://app:app@localhost/db", "hf_hub_download_function"]
 )
 def test_ordinary_code_is_no_secret(text):
-    assert not holds_secret(text.encode())
+    assert not found_in(text.encode())
+    assert mask(text) == text

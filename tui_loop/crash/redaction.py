@@ -9,8 +9,7 @@ from __future__ import annotations
 import re
 
 from tui_loop import secret_shapes
-
-HIDDEN = "<redacted>"
+from tui_loop.secret_filter import HIDDEN, mask
 
 NAME = (
     r"(?:(?:passw(?:or)?d|passphrase|secret)[a-z]{0,20}|token",
@@ -27,7 +26,7 @@ SHAPE = secret_shapes.POSSIBLE
 
 
 def redact(text: str) -> str:
-    text = re.sub("".join(SHAPE), HIDDEN, text, flags=re.IGNORECASE)
+    text = re.sub("".join(SHAPE), HIDDEN, mask(text), flags=re.IGNORECASE)
     return re.sub(f"({''.join(NAME)}){''.join(VALUE)}", rf"\1\2{HIDDEN}", text, flags=re.IGNORECASE)
 
 

@@ -12,10 +12,12 @@ from pathlib import Path
 from tui_loop.process.run import Finished
 from tui_loop.repo import reflog, refs, shelf
 from tui_loop.repo import status as statuses
+from tui_loop.repo.data_files import is_data
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, fault, nul_separated
 from tui_loop.repo.ignoring import exclude
 from tui_loop.repo.screening import BUILD_OUTPUT, CommitFilter, is_output, without_litter
 from tui_loop.repo.trace import MESSAGE_HOOKS, SIGNER, last_program
+from tui_loop.secret_filter import mask
 from tui_loop.text import duration, encodable, one_line, trim
 
 # git's own upkeep would otherwise start a process after every commit.
@@ -57,7 +59,7 @@ async def _run_commit(git: Git, message: str, flags: Sequence[str]) -> tuple[Fin
             watching = asyncio.ensure_future(_watch_signer(git, trace, limit))
             finished = await git.run(
                 *(*pinned, *_COMMIT, "--cleanup=whitespace", *flags),
-                stdin=encodable(message).replace("\0", "").encode(),
+                stdin=encodable(mask(message)).replace("\0", "").encode(),
                 env={"GIT_TRACE2_EVENT": str(trace), **reflog.OURS},
             )
     except TimeoutError:
@@ -130,6 +132,9 @@ async def first_commit(git: Git, screen: CommitFilter) -> tuple[list[str], dict[
     for path in without_litter((await statuses.read(git)).untracked):
         if is_output(path):
             left_out[path] = "looks like build output"
+        elif is_data(git.root, path) and not screen.is_exempt(path):
+            left_out[path] = "looks like a database or a dump"
+            exclude(git, ["/" + re.sub(r"([^\w/.-])", r"\\\1", path)])
         elif why := await screen.objection(path):
             left_out[path] = why
         else:

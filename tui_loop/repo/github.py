@@ -11,6 +11,7 @@ import msgspec
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import run
 from tui_loop.repo.git import Git
+from tui_loop.secret_filter import mask
 from tui_loop.text import trim
 
 MOST_ISSUES = 1000
@@ -121,7 +122,7 @@ async def _gh(git: Git, *words: str, stdin: str = "") -> str:
         ["gh", *words],
         cwd=git.root,
         env=git.env | {"GH_PROMPT_DISABLED": "1", "GH_FORCE_TTY": "", "CLICOLOR_FORCE": "0"},
-        stdin=stdin.encode(errors="replace"),
+        stdin=mask(stdin).encode(errors="replace"),
         timeout=_TIMEOUT,
         gentle=True,
     )
@@ -164,7 +165,7 @@ async def create_pull_request(
     git: Git, branch: str, base: str, title: str, body: str, *, draft: bool = False
 ) -> str:
     """Open a pull request and return its address. A `base` of HEAD means the default branch."""
-    words = ["pr", "create", f"--head={branch}", f"--title={title}", "--body-file=-"]
+    words = ["pr", "create", f"--head={branch}", f"--title={mask(title)}", "--body-file=-"]
     words += [f"--base={base}"] * (base != "HEAD") + ["--draft"] * draft
     return (await _gh(git, *words, stdin=body)).strip().rpartition("\n")[2]
 

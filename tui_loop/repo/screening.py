@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 
 from tui_loop.files import TEMPORARY
 from tui_loop.repo.git import Git
-from tui_loop.secret_shapes import holds_secret
+from tui_loop.secret_filter import new_in
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.tox|\.nox|\.gradle|\.build|\.hypothesis|\.mcloop"
@@ -76,13 +76,27 @@ class CommitFilter:
             if await self.is_too_large(path, info.st_size):
                 return f"is over {self.largest >> 20} MB"
             with open(full, "rb") as file:
-                return (
-                    "looks like it holds a secret"
-                    if holds_secret(file.read(self.largest))
-                    else None
-                )
+                data = file.read(self.largest)
         except OSError as error:
             return f"cannot be read ({error.strerror})"
+        if await self.line_of_new_secret(data, None, "HEAD"):
+            return "looks like it holds a secret"
+        return None
+
+    async def line_of_new_secret(self, data: bytes, before: bytes | None, base: str) -> int | None:
+        """Return the number of the first line with a secret that is new to the repository.
+
+        `before` is the file's earlier version, and `base` is the commit that has it.
+        """
+        for secret, line in sorted(new_in(data, before).items(), key=lambda each: each[1]):
+            if not await self._is_held(secret, base):
+                return line
+        return None
+
+    async def _is_held(self, secret: bytes, commit: str) -> bool:
+        # git looks for single lines. It gets them on stdin, since others can read its arguments.
+        longest = max(secret.splitlines(), key=len)
+        return (await self._git.run("grep", "-qF", "-f", "-", commit, "--", stdin=longest)).ok
 
     def is_exempt(self, path: str) -> bool:
         return any(fnmatch(path, pattern) for pattern in self._anyway)

@@ -8,7 +8,7 @@ from tui_loop.repo.contents import size_in
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 from tui_loop.repo.screening import CommitFilter
-from tui_loop.secret_shapes import secrets_in
+from tui_loop.secret_filter import found_in
 
 
 async def unfit_changes(
@@ -29,17 +29,9 @@ async def unfit_changes(
             continue
         with file.open("rb") as stream:
             data = stream.read(commit_filter.largest)
-        if secrets_in(data) and (line := line_of_new_secret(data, await history.file(base, path))):
+        if not found_in(data):
+            continue
+        before = await history.file(base, path)
+        if line := await commit_filter.line_of_new_secret(data, before, base):
             unfit[path] = f"has what looks like a secret on line {line}"
     return unfit
-
-
-def line_of_new_secret(data: bytes, before: bytes | None) -> int | None:
-    """Return the number of the first line with a secret that the earlier version did not have."""
-    if not (found := secrets_in(data)):
-        return None
-    known = {match[0] for match in secrets_in((before or b"").replace(b"\r\n", b"\n"))}
-    for match in found:
-        if match[0].replace(b"\r\n", b"\n") not in known:
-            return data.count(b"\n", 0, match.start()) + 1
-    return None

@@ -10,23 +10,18 @@ from dataclasses import replace
 from msgspec import Struct
 
 from tui_loop.config.model import Config
-from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.job.job import Attempt, Job
 from tui_loop.engine.job.steps import request_for
 from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.plan.titles import plain_title
-from tui_loop.repo import commits
-from tui_loop.repo.log import PERSONS_EDITS
-from tui_loop.secret_shapes import holds_secret
+from tui_loop.repo import commits, inert
+from tui_loop.repo.log import PERSONS_EDITS, edits_mentioning
+from tui_loop.secret_filter import mask
 from tui_loop.text import clean, head, listing, one_line, trim
 
 _LONGEST_LINE = 100  # commitlint's limit
 _WRAPPED_AT = 72
-# An agent's line must not pass for one of our trailers, nor for git's end of the message.
-_MISLEADING = re.compile(
-    r"^(?=\s*(Task|Checked-with|Unchecked|Evidence|Judged|Known-failing|Flaky)\s*:|---|.*-- >8 --)",
-    re.IGNORECASE | re.MULTILINE,
-)
 _BULLET = re.compile(r"\s*(?:[-*>]\s+|\d+[.)]\s+)?")
 
 
@@ -66,11 +61,14 @@ class Messages:
         self._tried: list[str] = []
         self._has_asked = False
         self._doubts = attempt.doubts
+        self._persons_closings: set[str] = set()
 
     async def __aiter__(self) -> AsyncIterator[str]:
         attempt, self._tried = self._attempt, []
-        report = _usable(attempt.reply.report if attempt.reply else SessionReport())
-        for subject in self._subjects(report.subject):
+        report = attempt.reply.report if attempt.reply else SessionReport()
+        self._persons_closings = await _closed_by_the_person(attempt.job)
+        proposed = report.subject if mask(report.subject) == report.subject else ""
+        for subject in self._subjects(proposed):
             if message := self._untried(subject, report.body):
                 yield message
         if attempt.reply and not self._has_asked:
@@ -93,22 +91,37 @@ class Messages:
 
     def _untried(self, subject: str, body: str) -> str | None:
         attempt = self._attempt
-        doubts = [f"- {doubt}" for doubt in self._doubts if not holds_secret(doubt)]
+        doubts = [f"- {doubt}" for doubt in self._doubts]
         parts = [
             body,
             *dict.fromkeys(attempt.notes),
             attempt.judgment.note if attempt.judgment else "",
             "\n".join(["Doubts:", *doubts]) if doubts else "",
+        ]
+        # Wrapping comes first, since it may bring any word to the start of a line.
+        words = "\n\n".join(_wrapped(mask(part)) for part in parts if part)
+        paragraphs = [
+            self._inert_subject(mask(subject)),
+            inert.without_trailers(inert.without_closings(words), trailers(attempt)),
             "\n".join(f"Closes #{number}" for number in attempt.job.closes),
         ]
-        paragraphs = [_wrapped(_MISLEADING.sub("> ", part)) for part in parts if part]
         # git reads an indented line as part of the trailer above it.
         last = (_wrapped(line, "  ") if self._tried else line for line in trailers(attempt))
-        message = "\n\n".join([subject, *paragraphs, "\n".join(last)])
+        message = "\n\n".join([*filter(None, paragraphs), "\n".join(last)])
         if message in self._tried:
             return None
         self._tried.append(message)
         return message
+
+    def _inert_subject(self, subject: str) -> str:
+        """Return a subject that closes no issue, unless the person's task does."""
+        job = self._attempt.job
+        if not inert.closings_in(subject) <= self._persons_closings:
+            subject = inert.without_closings(subject)
+        persons_start = job.run.config.commit_subject.partition("{")[0]
+        if persons_start and subject.startswith(persons_start):
+            return subject
+        return inert.without_trailers(subject)
 
     async def _ask(self, body: str) -> SessionReport | None:
         """Ask a read-only session for a message that the hook accepts."""
@@ -132,7 +145,6 @@ class Messages:
         report = answer.reply.report  # an agent with no structured answers may write this instead
         if said := answer.value:
             report = SessionReport(subject=said.subject, body=head(clean(said.body), 10_000))
-        report = _usable(report)
         subject = one_line(plain_title(report.subject), 200)
         return replace(report, subject=subject, body=report.body.strip()) if subject else None
 
@@ -146,10 +158,16 @@ class Messages:
         return list(dict.fromkeys(message.partition("\n")[0] for message in self._tried))
 
 
-def _usable(report: SessionReport) -> SessionReport:
-    """Return the report without a subject or body that holds a secret, as commits are pushed."""
-    subject, body = ("" if holds_secret(text) else text for text in (report.subject, report.body))
-    return replace(report, subject=subject, body=body)
+async def _closed_by_the_person(job: Job) -> set[str]:
+    """Return the issues that the task's title closes, unless a session wrote them into the plan."""
+    issues, plan = inert.closings_in(job.title), job.space.target.plan_path
+    if not (issues and job.ticks and plan):
+        return set()
+    for patch, is_from_a_job in await edits_mentioning(job.space.git, "[0-9]", plan):
+        if is_from_a_job:
+            added, removed = ("\n".join(re.findall(rf"(?m)^\{sign}.*", patch)) for sign in "+-")
+            issues -= inert.closings_in(added) - inert.closings_in(removed)
+    return issues
 
 
 def _wrapped(text: str, indent: str | None = None) -> str:

@@ -17,7 +17,6 @@ from tui_loop.plan.model import BoxState, Plan
 from tui_loop.repo import checkouts, contents
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
-from tui_loop.repo.tracked_screening import line_of_new_secret
 
 
 class CheckoutPlan:
@@ -58,7 +57,7 @@ class CheckoutPlan:
         if not self.path or not await self.is_committed():
             return b""
         data, before = self.guard.with_marks(marks), await self._in(base)
-        line = line_of_new_secret(data, before)
+        line = await folder.screen.line_of_new_secret(data, before, base)
         if line and not folder.screen.is_exempt(self.path):
             folder.run.notice(
                 f"{self.path} has what looks like a secret on line {line}, so your edits to it are "

@@ -302,6 +302,7 @@ class Run:
     async def _work(self, mode: Mode) -> str:
         self.before_work()
         try:
+            await self._learn_secrets()
             if self.config.confines_agents or self.config.confines_checks:
                 self.cleanup.callback(self.sandbox.close)
                 await self.sandbox.start()
@@ -310,6 +311,12 @@ class Run:
             return await self._to_the_end(mode)
         finally:
             await uninterrupted(self.cleanup.aclose())
+
+    async def _learn_secrets(self) -> None:
+        from tui_loop import secret_filter
+        from tui_loop.repo.secret_files import secret_files
+
+        secret_filter.learn(await secret_files(self.checkout.git), self.config.env.set)
 
     def at_the_end(self, finish: Callable[[bool], Awaitable[None]]) -> None:
         """Have `finish` called when the mode has ended. It is told whether that succeeded.

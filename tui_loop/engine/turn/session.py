@@ -23,6 +23,7 @@ from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Allowance, Output, SessionEnded, SessionStarted
 from tui_loop.repo.worktrees import linked_git_dir, tools_of
+from tui_loop.secret_filter import mask
 from tui_loop.text import clean, duration, one_line
 
 _CANNOT_START = (126, 127)  # a shell's exit codes for a program that it cannot run or find
@@ -92,7 +93,7 @@ class Session:
         if (tools := tools_of(request.place.root)).exists():
             writable.append(tools)
         return Invocation(
-            prompt=request.prompt,
+            prompt=mask(request.prompt),
             cwd=request.place.project,
             env=self._env,
             model=request.choice.model,
@@ -100,7 +101,7 @@ class Session:
             read_only=request.read_only,
             web=request.web,
             schema=request.schema,
-            system=request.system,
+            system=request.system and mask(request.system),
             resume=request.resume,
             files=run.record.new_log(request.label, request.title, request.attempt),
             hooks=run.gate,

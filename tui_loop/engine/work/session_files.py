@@ -14,7 +14,7 @@ from tui_loop.files import write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.repo import shelf
-from tui_loop.secret_shapes import secrets_in
+from tui_loop.secret_filter import new_in
 
 
 class SessionPlan:
@@ -58,7 +58,7 @@ class SessionPlan:
         edited = self._reviewed(given)
         if edited == given:
             return None
-        if len(secrets_in(edited)) > len(secrets_in(given)):
+        if new_in(edited, given):
             self._warn("A session wrote what looks like a secret into the plan; that is dropped.")
         elif not self._adopt(given, edited):
             self._warn("A session's edits to the plan clashed with others, and were dropped.")

@@ -15,12 +15,12 @@ from typing import Literal
 from tui_loop.checks.detect import detect
 from tui_loop.crash import captured, entry
 from tui_loop.crash.model import Crash
-from tui_loop.crash.redaction import HIDDEN
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe.monitor import WatchResult, run_app
 from tui_loop.protocol.events import CheckEnded, CheckStarted, StateChanged
+from tui_loop.secret_filter import HIDDEN
 from tui_loop.text import trim
 
 _NOT_STARTED = (126, 127)

@@ -20,6 +20,7 @@ from tui_loop.modes.review.findings import (
     answer_schema,
     findings_in,
 )
+from tui_loop.secret_filter import mask
 from tui_loop.text import encodable, one_line
 
 if TYPE_CHECKING:
@@ -92,7 +93,7 @@ class Endpoint:
         url = (settings.base_url or "").rstrip("/").removesuffix("/chat/completions")
         body: dict[str, Any] = {
             "model": settings.model,
-            "messages": [{"role": "user", "content": encodable(prompt)}],
+            "messages": [{"role": "user", "content": encodable(mask(prompt))}],
         }
         if settings.temperature is not None:
             body["temperature"] = settings.temperature

@@ -14,7 +14,7 @@ from tui_loop.repo import contents, patches
 from tui_loop.repo.code_files import LARGEST, is_code
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import has_secret_name
-from tui_loop.secret_shapes import holds_secret
+from tui_loop.secret_shapes import secrets_in
 from tui_loop.text import head
 
 MOST_CHARACTERS = 80_000
@@ -52,7 +52,7 @@ async def excerpt(git: Git, commit: str) -> Excerpt:
             source = await contents.content_in(git, commit, path)
             narrow = await patches.commit_patch(git, commit, [path])
             wide = await patches.commit_patch(git, commit, [path], whole_functions=True)
-            if holds_secret(source) or holds_secret(wide):
+            if secrets_in(source) or secrets_in(wide):
                 result.left_out.append(f"{path} (holds a secret)")
                 continue
             texts = map(decode, (source, narrow, wide))

@@ -21,7 +21,6 @@ from tui_loop.plan.model import Plan
 from tui_loop.protocol.events import Committed, Event, SessionStarted
 from tui_loop.records import store
 from tui_loop.repo import refs
-from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import duration, head, listing, one_line, plural
 
 STALE_AFTER = 24 * 3600
@@ -212,8 +211,8 @@ class Reviewer:
         about = head(space.plan_guard.plan.description, 4000) if space.plan_guard else ""
         prompt = self._run.prompts.render(
             "review",
-            description=_unless_secret(about),
-            subject=_unless_secret(one_line(review.subject, 300)),
+            description=about,
+            subject=one_line(review.subject, 300),
             changes=sent.text,
             schema=json.dumps(answer_schema()),
         )
@@ -266,7 +265,3 @@ class Reviewer:
 
 def _is_grave(finding: ReviewFinding) -> bool:
     return (finding.severity, finding.confidence) == ("error", "high")
-
-
-def _unless_secret(text: str) -> str:
-    return "" if holds_secret(text) else text

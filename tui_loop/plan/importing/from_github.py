@@ -7,7 +7,7 @@ import re
 from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.repo import github
 from tui_loop.repo.git import Git
-from tui_loop.secret_shapes import holds_secret
+from tui_loop.secret_filter import mask
 from tui_loop.text import last_lines, one_line, trim
 
 JOB_TITLE_START = "Make this CI job pass: "
@@ -82,17 +82,9 @@ def _said(comment: github.Comment) -> str:
 
 def _title(text: str) -> str:
     """Return a title that closes no other issue when it becomes a commit's subject."""
-    return _CLOSING_WORDS.sub(r"\1issue ", _without_secrets(text))
+    return _CLOSING_WORDS.sub(r"\1issue ", mask(text))
 
 
 def _details(*parts: str) -> str:
     text = "\n\n".join(part.strip("\r\n") for part in parts if part.strip())
-    return trim(_without_secrets(text), _TEXT_KEPT)
-
-
-def _without_secrets(text: str) -> str:
-    """Leave out each paragraph that has a key or a token, since the plan is committed."""
-    return "\n\n".join(
-        "(Text with a secret is left out here.)" if holds_secret(paragraph) else paragraph
-        for paragraph in re.split(r"\r?\n\r?\n", text)
-    )
+    return trim(mask(text), _TEXT_KEPT)

@@ -9,9 +9,10 @@ from tui_loop import errors
 from tui_loop.config.channels import TOPICS, Topic
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
+from tui_loop.secret_filter import mask
 from tui_loop.text import clean, duration, head, listing, one_line
 from tui_loop.ui.report.model import Report
-from tui_loop.ui.report.points import all_points, cure_for, headline, point_line, unless_secret
+from tui_loop.ui.report.points import all_points, cure_for, headline, point_line
 from tui_loop.ui.summary import cost, doubt_lines, job_line, plan_report_of
 
 NoticeType = Literal["info", "success", "warning", "failure"]  # apprise's, mildest first
@@ -55,9 +56,9 @@ class Notes:
         view, line = self._view, job_line(job).text
         began = view.began.get(job.item)
         items = [view.items.get(each) for each in began.items] if began else []
-        doubts = head("".join(f"\n{unless_secret(doubt)}" for doubt in doubt_lines(job)), _LONGEST)
+        doubts = head("".join(f"\n{mask(doubt)}" for doubt in doubt_lines(job)), _LONGEST)
         if job.ending == "failed":
-            reason = one_line(unless_secret(job.reason), _LONGEST if job.blocked else 300)
+            reason = one_line(mask(job.reason), _LONGEST if job.blocked else 300)
             return Note(("failed",), "failure", f"{line}\n{reason}{doubts}".strip())
         if job.ending != "done":
             return None
@@ -78,7 +79,7 @@ def _leading_points(report: Report) -> list[str]:
     for point in points[:_MOST_POINTS]:
         call = point.call
         text = f"Denied: a {call.tool} call. {cure_for(call)}" if call else point.text
-        lines.append(f"! {one_line(point_line(point._replace(text=unless_secret(text))), 300)}")
+        lines.append(f"! {one_line(point_line(point._replace(text=mask(text))), 300)}")
     more = len(points) - _MOST_POINTS
     return lines + ([f"! {more:,} more: 'tui-loop report' shows all."] if more > 0 else [])
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import get_args
 
 from tui_loop.config.credentials import CredentialProblem
+from tui_loop.secret_filter import mask
 from tui_loop.ui.notices.notes import Note, NoticeType
 
 Send = Callable[[str, str, str], bool]  # title, body and mood; says whether it was delivered
@@ -66,7 +67,7 @@ class Sender:
 
     def _deliver(self, send: Send, notes: list[Note]) -> None:
         """Send these notices as one, with retries."""
-        body = "\n\n".join(note.text for note in notes)
+        body = mask("\n\n".join(note.text for note in notes))
         mood = max((note.mood for note in notes), key=get_args(NoticeType).index)
         for wait in (*_WAITS, 0):
             last = self._ending.is_set()

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from tui_loop.protocol import events as ev
-from tui_loop.secret_shapes import holds_secret
 from tui_loop.text import duration, listing, one_line
 from tui_loop.ui.report.model import Report, TaskReport
 
@@ -153,13 +152,6 @@ def point_line(point: Point) -> str:
     if len(point.tasks) > 1:
         return f"{point.labels}: {point.text}"
     return f"{one_line(point.tasks[0].name, 50)}: {point.text}"
-
-
-def unless_secret(text: str) -> str:
-    """Return the text, or a placeholder if it holds a key. For what leaves the machine."""
-    if holds_secret(text):
-        return "(A line that looks like a secret is left out; see the summary.)"
-    return text
 
 
 def diffstat(task: TaskReport) -> str:

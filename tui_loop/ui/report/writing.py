@@ -6,6 +6,7 @@ import json
 import textwrap
 from collections.abc import Callable, Iterator
 
+from tui_loop.secret_filter import mask
 from tui_loop.text import clean, last_lines, one_line
 from tui_loop.ui import markdown
 from tui_loop.ui.report.model import Report, TaskReport
@@ -18,7 +19,6 @@ from tui_loop.ui.report.points import (
     diffstat,
     headline,
     points_of,
-    unless_secret,
 )
 
 _LONGEST_PUBLIC = 60_000  # GitHub takes 65,536 characters in a pull request
@@ -33,7 +33,7 @@ def as_markdown(report: Report, *, public: bool = False) -> str:
     """
 
     def screened(text: str) -> str:
-        return markdown.without_references(unless_secret(text)) if public else text
+        return markdown.without_references(mask(text)) if public else text
 
     parts = [headline(report)]
     if report.closing_message and not public:
@@ -58,7 +58,7 @@ def _bullet(point: Point, screened: Callable[[str], str], public: bool) -> str:
     task = point.tasks[0]
     who = one_line(task.name, 120) if len(point.tasks) == 1 else point.labels
     said = markdown.escaped(screened(one_line(point.text, 2000)))
-    if (call := point.call) and unless_secret(point.text) == point.text:
+    if (call := point.call) and mask(point.text) == point.text:
         rules = ", ".join(markdown.code_span(json.dumps(rule)) for rule in call.rules)
         cure = cure_for(call, rules) if rules else markdown.escaped(screened(cure_for(call)))
         said = f"{markdown.code_span(f'{call.tool} {call.subject}')}. {cure}"

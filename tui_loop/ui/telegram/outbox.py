@@ -8,6 +8,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
+from tui_loop.secret_filter import mask
 from tui_loop.text import encodable, plural
 from tui_loop.ui.telegram.api import Bot, Outage, RequestRefused
 from tui_loop.ui.telegram.routing import signed
@@ -76,7 +77,7 @@ class Outbox:
     def say(self, text: str, *, sign: bool = True) -> None:
         async def in_turn() -> None:
             async with self.in_order:
-                for piece in split(encodable(text)):
+                for piece in split(encodable(mask(text))):
                     await self.send(
                         compose([MessagePart(signed(self.name, piece) if sign else piece)])
                     )
@@ -90,7 +91,7 @@ class Outbox:
         """
         if not self._notices:
             self.spawn(self._send_notices())
-        pieces = split(encodable(text))
+        pieces = split(encodable(mask(text)))
         self._dropped += max(len(self._notices) + len(pieces) - _MOST_WAITING, 0)
         self._notices.extend(pieces)
 

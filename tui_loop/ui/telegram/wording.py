@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tui_loop.protocol.events import Answer, Option, Question
+from tui_loop.secret_filter import mask
 from tui_loop.text import encodable, one_line, plural
 from tui_loop.ui.telegram.routing import signed
 
@@ -47,10 +48,11 @@ def compose(blocks: Sequence[MessagePart]) -> dict[str, Any]:
     text, entities = "", []
     for block in (block for block in blocks if block.text.strip()):
         text += "\n\n" if text else ""
+        shown = encodable(mask(block.text))
         if block.style:
-            entity = {"type": block.style, "offset": units(text), "length": units(block.text)}
+            entity = {"type": block.style, "offset": units(text), "length": units(shown)}
             entities.append(entity | ({"language": block.language} if block.language else {}))
-        text += encodable(block.text)
+        text += shown
     return {"text": text, "entities": entities, "link_preview_options": {"is_disabled": True}}
 
 
@@ -66,7 +68,7 @@ class Wording:
         self._heading = MessagePart(signed(name, one_line(title, 300)), "bold")
         self._why = MessagePart(one_line(question.why, 400), "italic")
         overlong = [text for text, most in ((title, 300), (question.why, 400)) if len(text) > most]
-        detail = "\n\n".join(filter(None, (*overlong, question.detail)))
+        detail = mask("\n\n".join(filter(None, (*overlong, question.detail))))
         self.parts: list[dict[str, Any]] = []
         self.file: tuple[str, bytes] | None = None
         self._body = [self._quoted(detail)]

@@ -1,0 +1,130 @@
+"""The one filter before all that leaves: prompts, commits, notices and pull requests.
+
+It knows secrets by their shape, and by their value. The values are those of this process's
+environment, and of the files and settings that it has been told to `learn`.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from tui_loop import secret_shapes
+from tui_loop.secret_values import URL_LOGIN, entries_of, is_distinctive, is_placeholder, secrets_of
+
+HIDDEN = "<redacted>"
+
+_LARGEST_FILE = 1 << 20
+_SHORTEST_PIECE = 8
+_THIS_MACHINE = ("localhost", "127.0.0.1")
+# A person approves commands from their phone, and must see all that one would run.
+_SHELL_SYNTAX = re.compile(r"[;|`<>]|\$[({]")
+# What test runners, and `text.trim`, put where they shorten a text.
+_CUT = re.compile(r"\.\.\.|\n\[… [^\]\n]{1,40}\]\n?|…")
+
+_files: list[Path] = []
+_settings: dict[str, str] = {}
+
+
+def learn(files: Iterable[Path], settings: Mapping[str, str]) -> None:
+    """Know the secrets in these files, as they change, and in these named values."""
+    _files[:] = files
+    _settings.clear()
+    _settings.update(settings)
+
+
+def mask(text: str) -> str:
+    """Return the text with each secret replaced. All else stays as it is, so code stays code."""
+    known = _known()
+    for value in known.distinctive:
+        text = _without_pieces(text.replace(value, HIDDEN), value)
+    for name, value in known.common:
+        if value in text:  # it may be an ordinary word, so it is hidden only beside its name
+            named = rf"({re.escape(name)}['\"\]]{{0,2}} ?[:=] ?['\"]?){re.escape(value)}(?!\w)"
+            text = re.sub(named, rf"\1{HIDDEN}", text)
+    return URL_LOGIN.sub(_without_password, secret_shapes.hide(text, HIDDEN))
+
+
+def found_in(data: bytes) -> dict[bytes, int]:
+    """Return each secret that must not be committed, with the number of its first line."""
+    starts: dict[bytes, int] = {}
+    for match in secret_shapes.secrets_in(data):
+        starts.setdefault(match[0].replace(b"\r\n", b"\n"), match.start())
+    for value in map(os.fsencode, _known().distinctive):
+        if (start := data.find(value)) >= 0:
+            starts[value] = start
+    return {secret: data.count(b"\n", 0, start) + 1 for secret, start in starts.items()}
+
+
+def new_in(data: bytes, before: bytes | None) -> dict[bytes, int]:
+    """Return those of `found_in` that an earlier version did not have."""
+    if not (found := found_in(data)):
+        return {}
+    earlier = (before or b"").replace(b"\r\n", b"\n")
+    return {secret: line for secret, line in found.items() if secret not in earlier}
+
+
+class _Known:
+    def __init__(self, secrets: Iterable[tuple[str, str]]) -> None:
+        distinctive: set[str] = set()
+        self.common: set[tuple[str, str]] = set()  # each with its name
+        for name, value in secrets:
+            if is_distinctive(value):
+                distinctive.update(_spellings(value))
+            else:
+                self.common.add((name, value))
+        self.distinctive = sorted(distinctive, key=len, reverse=True)  # one may hold another
+
+
+def _spellings(value: str) -> set[str]:
+    """Return the value as it stands in plain text, JSON, Python's output and a URL."""
+    return {value, json.dumps(value)[1:-1], repr(value)[1:-1], quote(os.fsencode(value), safe="")}
+
+
+def _known() -> _Known:
+    texts = []
+    for file in _files:
+        with suppress(OSError), file.open("rb") as stream:
+            texts.append(stream.read(_LARGEST_FILE).decode(errors="replace"))
+    return _known_from((*os.environ.items(), *_settings.items()), tuple(texts))
+
+
+@functools.lru_cache(maxsize=1)
+def _known_from(variables: tuple[tuple[str, str], ...], texts: tuple[str, ...]) -> _Known:
+    def secrets() -> Iterator[tuple[str, str]]:
+        for name, value in variables:
+            yield from ((name, each) for each in secrets_of(name, value))
+        for text in texts:
+            for name, value in entries_of(text):
+                yield from ((name, each) for each in secrets_of(name, value, in_secret_file=True))
+
+    return _Known(secrets())
+
+
+def _without_pieces(text: str, value: str) -> str:
+    """Hide the start or the end of the value, where the text was cut in the middle of it."""
+    if value[:_SHORTEST_PIECE] not in text and value[-_SHORTEST_PIECE:] not in text:
+        return text
+    parts = re.split(f"({_CUT.pattern})", text)
+    sizes = range(len(value), _SHORTEST_PIECE - 1, -1)
+    for cut in range(1, len(parts), 2):
+        before, after = parts[cut - 1], parts[cut + 1]
+        if size := next((n for n in sizes if before.endswith(value[:n])), 0):
+            parts[cut - 1] = before[:-size] + HIDDEN
+        if size := next((n for n in sizes if after.startswith(value[-n:])), 0):
+            parts[cut + 1] = HIDDEN + after[size:]
+    return "".join(parts)
+
+
+def _without_password(login: re.Match[str]) -> str:
+    user, password, host = login["user"], login["password"], login["host"]
+    is_example = not is_distinctive(password) and (password == user or host in _THIS_MACHINE)
+    if is_example or is_placeholder(password) or _SHELL_SYNTAX.search(password):
+        return login[0]
+    return f"://{user}:{HIDDEN}@{host}"
