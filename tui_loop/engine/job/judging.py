@@ -16,7 +16,7 @@ from tui_loop.engine.job.judge_prompt import diff_of, judge_prompt
 from tui_loop.engine.job.judgment import Concerns, JudgeVerdict, Judgment, Refusal
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.prompts.notes import MANIFEST, NOTES
-from tui_loop.secret_shapes import holds_secret
+from tui_loop.secret_filter import mask
 from tui_loop.text import clean, listing, one_line, trim
 
 _MOST_UNJUDGED = 3  # tasks in a row with no verdict, before the run goes on without the judge
@@ -225,7 +225,7 @@ def _note(said: JudgeVerdict, concerns: Concerns) -> str:
     """Return the one sentence that the commit's body gets."""
     asked = f", when asked because {_told(concerns)}" if concerns.reasons else ""
     sentence = one_line(_SENTENCE_END.split(one_line(said.reason, 2000), maxsplit=1)[0], 300)
-    if not sentence or holds_secret(said.reason):
+    if not sentence or mask(said.reason) != said.reason:
         return f"The judge approved this{asked}."
     return f"The judge approved this{asked}: {sentence}"
 
