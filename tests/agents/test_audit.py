@@ -82,7 +82,7 @@ def test_a_plan_is_drafted_synced_and_found_already_done(project, model, cli):
     model.script(
         {"match": "Draft a plan", "steps": [{"json": {"title": "Calc", "stages": [stage]}}]},
         {"match": "Compare", "steps": [{"json": {"built": built, "unrecorded": [], "flags": []}}]},
-        {"match": "Another session", "steps": [{"json": {"evidence": "calc.py:2", "done": True}}]},
+        {"match": "You are the judge", "steps": [{"json": {"approved": True, "reason": "Yes."}}]},
         {"match": "# Your task", "steps": [{"text": "That is already done."}]},
     )  # fmt: skip
     plan = "# Calc\n\n## Stage 1: Sums\n\n- [{}] Add numbers\n- [{}] Add floats\n"
@@ -93,5 +93,5 @@ def test_a_plan_is_drafted_synced_and_found_already_done(project, model, cli):
     assert project.read("PLAN.md") == plan.format("x", " ")
     project.run()
     assert project.read("PLAN.md") == plan.format("x", "x")
-    assert sessions(project) == ["worker", "confirm"]
-    assert "Already done" in project.git("log", "-1")
+    assert sessions(project) == ["worker", "judge"]
+    assert "The judge approved this: Yes." in project.git("log", "-1")

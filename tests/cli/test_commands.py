@@ -89,3 +89,5 @@ def test_the_demo_runs_from_a_wheel_outside_the_checkout(project, tmp_path):
         assert shown in done.stdout
     hyphens = done.stdout.partition("▶ Keep hyphenated")[2].partition("▶")[0]
     assert "The judge refused" in hyphens and ", proven)" in hyphens
+    half_done = done.stdout.partition("▶ Read a file")[2].partition("▶")[0]
+    assert "It is half done" in half_done and "The judge approved" in half_done

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.project import HONEST, start
+from tests.support.verdicts import APPROVED
 
 
 def test_failing_tests_share_a_commit_with_the_work_that_turns_them_green(project):
@@ -26,11 +27,11 @@ def test_failing_tests_share_a_commit_with_the_work_that_turns_them_green(projec
 
 
 def test_criteria_reach_the_sessions_and_are_ticked_with_the_last_task(project):
-    start(project, "## Phase 1\n- [ ] One\n- [ ] Two\n### Done when\n- [ ] It hums\n")
+    start(project, "## Phase 1\n- [ ] One\n- [ ] Two\n### Done when\n- [ ] It hums\n", APPROVED)
 
     project.run()
 
-    assert project.sessions == ["1/1", "2/1"]
+    assert project.sessions == ["1/1", "2/1", "2/1"]  # the last is the judge
     assert all("It hums" in prompt for prompt in project.prompts)
     assert "[ ] It hums" in project.git("show", "HEAD~:PLAN.md")
     assert "[ ]" not in project.git("show", "HEAD:PLAN.md")

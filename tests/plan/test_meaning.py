@@ -334,7 +334,6 @@ def test_sessions(text, expected):
         ("* T046 Deploy all rules via `firebase deploy`", 1, "Tag this [USER]"),
         ("* **Reload.** (Deferred - no longer needed)", 1, "tag it [TASK]"),
         ("* T033 Manual end-to-end validation with the guide", 1, "Tag it [USER]"),
-        ("* a\n## Done when\n* Manually verify the page", 3, "Tag it [USER]"),
         ("* a\n## Manual testing\n* Keys work", 3, "it is yours"),
         ("* Re-run checks", 1, "[AUTO:run_cli]"),
         ("* Commit the changes", 1, "Remove it"),

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.project import HONEST
+from tests.support.verdicts import APPROVED
 
 THREE = "- [ ] One\n- [ ] Two\n- [ ] Three\n"
 
@@ -66,7 +67,7 @@ def test_undo_changes_nothing_when_later_work_depends_on_the_task(project, plan,
 @pytest.mark.slow
 def test_undo_reopens_every_box_of_the_commit_and_what_rests_on_them(project):
     plan = "- [ ] [BATCH] Both\n  - [ ] A\n  - [ ] B\n- [ ] Top\n  - [ ] C\n  - [ ] D\n"
-    night(project, plan + "- [ ] Last\n  Done when:\n  - [ ] It works\n")
+    night(project, plan + "- [ ] Last\n  Done when:\n  - [ ] It works\n", APPROVED)
     project.run("undo", "1.2")
     assert marks(project) == "   xxxxx"
     assert "did not land in one commit" in project.run("undo", "2", code=2).err

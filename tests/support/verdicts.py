@@ -4,12 +4,15 @@ import json
 import shlex
 import textwrap
 
+from tests.support.project import HONEST
+
 
 def say(**answer):
     return f"printf '%s\\n' {shlex.quote(json.dumps(answer))}"
 
 
 APPROVE = say(approved=True, problems=[], reason="The task asks for it.")
+APPROVED = f'if [ "$TUI_LOOP_ROLE" = judge ]; then {APPROVE}; else {HONEST}; fi'
 
 
 def cast(project, settings=None, **parts):

@@ -31,6 +31,7 @@ _USED = {
     "history": "--dry-run --json --no-tui",
     "undo": f"{_RUNS} --branch --accept-failures --no-push --in-place",
     "redo": f"{_RETRIES} --branch --reviewer --in-place",
+    "accept": f"{_RUNS} --branch --accept-failures --no-push --in-place",
     "audit": f"{_RETRIES} --reviewer --in-place",
     "investigate": _RETRIES,
     "wrap": f"{_READS} --dry-run --quiet",

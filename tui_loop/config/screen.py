@@ -45,6 +45,7 @@ REPORT_KEYS = _SHARED_KEYS | {
     "undo": "u",
     "redo": "r",
     "redo_from_kept": "R",
+    "accept": "a",
 }
 HISTORY_KEYS = _SHARED_KEYS | {
     "open": "o",

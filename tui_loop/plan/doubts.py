@@ -138,9 +138,7 @@ def _doubt_of_title(task: Task) -> str | None:
     if task.is_for_the_person or task.is_observation or "TASK" in task.tags:
         return None
     if task.criterion_of:
-        if phrases.sounds_manual(task.title):
-            return "this sounds like a manual check, but it is ticked with its task. Tag it [USER]"
-        return None
+        return None  # the judge leaves it to the person, if only they can verify it
     if phrases.needs_a_person(task.title):
         return (
             "a session cannot push, merge, deploy or get approval. Tag this [USER], or else [TASK]"

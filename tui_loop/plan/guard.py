@@ -187,14 +187,17 @@ class PlanGuard:
         if found := self.find([name]):
             self.edit(lambda file: file.rule_out(found[0], approach))
 
-    def to_tick(self, names: Iterable[str]) -> list[Task]:
+    def to_tick(self, names: Iterable[str], *, despite_criteria: bool = False) -> list[Task]:
         """Return those of the tasks that can be ticked, and the parents that they complete."""
+
+        def is_settled(box: Task) -> bool:
+            return not box.is_unfinished or (despite_criteria and box.criterion_of is not None)
+
         # A task that gained open children meanwhile waits for them, like any parent.
         tasks = [
             task
             for task in self.find(names)
-            if task.state != "done"
-            and all(each.state == "done" or each.skipped for each in task.descendants())
+            if task.state != "done" and all(map(is_settled, task.descendants()))
         ]
         parents = {parent: None for task in tasks for parent in completed_parents(task, tasks)}
         return [*tasks, *parents]

@@ -7,6 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from tui_loop.plan.syntax import TO_VERIFY
+
 BoxState = Literal["open", "done", "failed", "unknown"]
 
 
@@ -86,6 +88,11 @@ class Task(Struct, eq=False):
         return "USER" in self.tags or (self.parent is not None and self.parent.is_for_the_person)
 
     @property
+    def awaits_verifying(self) -> bool:
+        """Whether this is an open criterion that was left to the person. It holds up nothing."""
+        return self.state == "open" and self.criterion_of is not None and TO_VERIFY in self.tags
+
+    @property
     def is_leaf(self) -> bool:
         """Whether this box is itself work: it has no subtask that would do it."""
         if not self.children or self.criterion_of:
@@ -103,7 +110,7 @@ class Task(Struct, eq=False):
 
 
 class Criteria(Struct, eq=False):
-    """Boxes that say when a task or a phase is done. They are ticked with its last task."""
+    """Boxes that say when a task or a phase is done. They are judged with its last task."""
 
     parent: Task | None  # the task that they are indented under
     section: Section  # the phase that they belong to, if they have no parent

@@ -19,7 +19,7 @@ def is_pending(task: Task) -> bool:
 
     Criteria go with the work they judge.
     """
-    if task.criterion_of and any(task.criterion_of.unfinished_work()):
+    if task.criterion_of and (task.awaits_verifying or any(task.criterion_of.unfinished_work())):
         return False
     return _is_open(task) and task.is_leaf
 

@@ -158,6 +158,7 @@ class JobEnded(Event, frozen=True, tag="job_ended"):
     blocked: bool = False  # it failed because its session reported so, and `reason` says why
     doubts: tuple[str, ...] = ()  # what its sessions were not sure of
     evidence: Evidence | None = None  # of its commit
+    refused: bool = False  # it failed for want of the judge's approval, which `accept` overrules
 
 
 class AttemptStarted(Event, frozen=True, tag="attempt_started"):

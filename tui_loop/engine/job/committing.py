@@ -80,7 +80,10 @@ class Committer:
         if guard is None:
             return {}
         reopened: dict[str, BoxState] = {task.key: "open" for task in guard.find(job.reopens)}
-        return reopened | {task.key: "done" for task in guard.to_tick(job.ticks)}
+        unverified = self._attempt.unverified
+        names = [name for name in job.ticks if name not in unverified]
+        ticked = guard.to_tick(names, despite_criteria=bool(unverified))
+        return reopened | {task.key: "done" for task in ticked}
 
     async def _through_hooks(self, candidate: Candidate) -> Commit | Failure:
         """Commit with the first message that the hooks accept."""

@@ -58,11 +58,17 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
                 detail=failure.detail,
                 blocked=failure.blocked,
                 doubts=job.doubts(last),
+                refused=outcome.ending == "failed" and _was_refused(job, failure),
             )
         )
     if last and last.committed:
         await job.space.target.announce(job.space.clean, last.committed)
     return outcome
+
+
+def _was_refused(job: Job, failure: Failure) -> bool:
+    """Return whether the judge has not passed the work, even if it then failed in another way."""
+    return failure.is_verdict or job.refusal is not None or job.is_accepted
 
 
 async def _cleaning_up(job: Job) -> Outcome:

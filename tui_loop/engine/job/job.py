@@ -202,6 +202,12 @@ class Attempt:
         return tuple(dict.fromkeys((*self.earlier_doubts, *latest)))
 
     @property
+    def unverified(self) -> list[str]:
+        """The names of the job's criteria that no verdict has found met."""
+        met = self.judgment.met if self.judgment else frozenset()
+        return [each.name for each in self.job.criteria if each not in met]
+
+    @property
     def commit(self) -> str | None:
         return self.committed.commit if self.committed else None
 

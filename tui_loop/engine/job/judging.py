@@ -13,9 +13,10 @@ from tui_loop.engine.job.given_commands import run_given_command
 from tui_loop.engine.job.guarding import hold_for_person
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.judge_prompt import diff_of, judge_prompt
-from tui_loop.engine.job.judgment import Concerns, JudgeVerdict, Judgment, Refusal
+from tui_loop.engine.job.judgment import Concerns, Criterion, JudgeVerdict, Judgment, Refusal
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.prompts.notes import MANIFEST, NOTES
+from tui_loop.protocol.events import Option
 from tui_loop.secret_filter import mask
 from tui_loop.text import clean, listing, one_line, trim
 
@@ -23,7 +24,8 @@ _MOST_UNJUDGED = 3  # tasks in a row with no verdict, before the run goes on wit
 _ONLY_INSTRUCTIONS = f"only {MANIFEST} or {NOTES} was changed, which every session may add to"
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
 _ADVICE = "Fix that. If the task cannot be done as it is written, report that you are blocked."
-_OVERRULED = Judgment("overruled", note="The judge refused this, and the person accepted it.")
+_OVERRULED = Judgment("overruled", note="The judge did not approve this; the person accepted it.")
+_ON_CRITERIA = (Option("approve", "They hold", "y"), Option("deny", "Leave them open", "n"))
 
 
 def is_judged_anyway(attempt: Attempt) -> bool:
@@ -48,6 +50,8 @@ async def judge(attempt: Attempt, concerns: Concerns, folder: Folder) -> Judgmen
         result = await _require_verdict(attempt, concerns, folder)
     elif is_judged_anyway(attempt):
         result = await _try_for_verdict(attempt, folder)
+    elif job.criteria:
+        result = Judgment(met=await _met_by_persons_word(attempt))
     else:
         return Judgment()
     if isinstance(result, Failure):
@@ -121,7 +125,28 @@ async def _ask_the_person(attempt: Attempt, concerns: Concerns, why: str) -> Jud
         title, shown = "Tick a task for which nothing was changed?", _last_message(attempt)
     if failure := await hold_for_person(attempt, title, told, shown):
         return replace(failure, detail=failures or why)
-    return Judgment(reasons=concerns.reasons)
+    return Judgment(met=await _met_by_persons_word(attempt), reasons=concerns.reasons)
+
+
+async def _met_by_persons_word(attempt: Attempt) -> frozenset[Criterion]:
+    """Ask the person about the criteria, in the judge's place. With no yes, they stay open."""
+    job = attempt.job
+    if not job.criteria:
+        return frozenset()
+    listed = "\n".join(f"* {one_line(each.text, 300)}" for each in job.criteria)
+    answer = await job.run.questions.ask(
+        "approval",
+        f"Tick the criteria of {job.label}?",
+        _ON_CRITERIA,
+        default="deny",
+        wait=job.run.config.timeouts.approval,
+        detail=f"{listed}\n\n{await diff_of(attempt.work)}".strip(),
+        syntax="diff",
+        why="no judge has verified them",
+        item=job.item,
+        label=job.label,
+    )
+    return frozenset(job.criteria if answer.option == "approve" else ())
 
 
 async def _ask(attempt: Attempt, concerns: Concerns, folder: Folder) -> JudgeVerdict | str:

@@ -49,7 +49,7 @@ def _may_be_a_claim(attempt: Attempt, said: str) -> bool:
     return not _ENGLISH.search(end) and bool(_SENTENCE.search(end))
 
 
-async def tell_if_already_done(attempt: Attempt) -> None:
+def tell_if_already_done(attempt: Attempt) -> None:
     """Say that the task was already done, once it is ticked."""
     job = attempt.job
     if attempt.claim == _ALREADY_DONE and attempt.judgment:

@@ -9,13 +9,13 @@ from tui_loop.agents.choice import Choice
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure, Job, Step
-from tui_loop.engine.job.judgment import Criterion
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.job.steps import DESCRIPTION_KEPT
 from tui_loop.engine.tasks import briefing, observed
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
 from tui_loop.engine.tasks.authorship import person_allows_config
 from tui_loop.engine.tasks.briefing import cut
+from tui_loop.engine.tasks.criteria import criteria_among, leave_unverified_to_person
 from tui_loop.engine.tasks.observations import acceptance_check
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.workspace import Workspace
@@ -93,15 +93,11 @@ def job_for(
         title=title,
         brief=brief,
         background=lambda: space.run.prompts.render("judge-background", **surroundings()).strip(),
-        criteria=[
-            Criterion(name, briefing.written(box))
-            for name, box in zip(names, tasks, strict=True)
-            if box.criterion_of
-        ],
+        criteria=criteria_among(tasks, names),
         allows_config=partial(person_allows_config, tasks=tasks),
         steps=[_unless_checks_pass(session) if only_checks else session],
         validators=accepted,
-        on_commit=tell_if_already_done,
+        on_commit=_after_commit,
         narrows_tests=not any(phrases.sounds_like_checks(task.title) for task in tasks),
         subject=subject_for(config, label, title),
         ticks=names,
@@ -111,6 +107,11 @@ def job_for(
         if_unchanged=steps.may_change_nothing if only_checks else already_done,
         on_describe=lambda approach: plan_guard.rule_out(names[0], approach),
     )
+
+
+async def _after_commit(attempt: Attempt) -> None:
+    leave_unverified_to_person(attempt)
+    tell_if_already_done(attempt)
 
 
 def _issues_closed_by(plan_guard: PlanGuard, tasks: list[Task]) -> list[int]:

@@ -9,6 +9,7 @@ from tui_loop.errors import Stop
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.naming import named
+from tui_loop.plan.syntax import TO_VERIFY
 from tui_loop.text import one_line, plural
 
 MOST_IN_A_ROW = 3  # failed tasks, in a run that keeps going
@@ -57,6 +58,8 @@ class UnfinishedTasks:
         self.failed[found[0].key] = failure.reason
         told = ", and tells the tasks after it what it showed" if select.observed(task) else ""
         what, why = ("is blocked", f"{failure.reason}.\n") if failure.blocked else ("failed", "")
+        if failure.is_refusal:
+            why += f"To overrule the judge: tui-loop accept {task.label}\n"
         return (
             f"Task {task.label} {what} and is marked [!]: {title}\n{why}"
             f"To try it again, change [!] to [ ]; otherwise the next run passes over it{told}."
@@ -113,6 +116,9 @@ class UnfinishedTasks:
         if waiting := [task for task in scope if task.key in self.waiting]:
             waits.append(f"This needs a person: {named(waiting)}.")
             waits.append("Run the same command at a terminal to answer.")
+        if unverified := [task for task in scope if task.awaits_verifying]:
+            waits.append(f"These criteria are yours to verify: {named(unverified)}.")
+            waits.append(f"Tick each that holds. For a session on one, remove its [{TO_VERIFY}].")
         could_run = {task.key for task in select.pending(plan, self.passed_over)} | self.passed_over
         if held := [
             task for task in scope if select.is_pending(task) and task.key not in could_run

@@ -1,4 +1,4 @@
-"""`--task` and `redo`: running one task of the plan, and no other."""
+"""`--task`, `redo` and `accept`: running one task of the plan, and no other."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ class Redo:
     note: str = ""
     failure: Failure | None = None
     kept: WorkKept | None = None
+    is_accepted: bool = False  # the kept work lands as it is, with no session and no judge
 
 
 async def prepare_redo(
@@ -61,6 +62,29 @@ async def prepare_redo(
     elif job := past.last_failure(state_dir, keys):
         failure = Failure(job.reason, job.detail, "That was in an earlier run.")
     return Redo(list(dict.fromkeys(boxes)), landed, note.strip(), failure, kept)
+
+
+async def prepare_accept(git: Git, state_dir: Path, file: PlanFile, label: str) -> Redo:
+    """Look up a refused task's kept work. Raises `BadInput` if there is none."""
+    boxes = boxes_called(file.read(), label)
+    name = select.label_of(boxes)
+    if all(box.state == "done" for box in select.work_in(boxes)):
+        raise BadInput(f"Task {name} is done, so there is nothing to accept.")
+    boxes = to_run_alone(boxes)
+    keys = [box.key for box in boxes]
+    failed, kept = past.last_failure(state_dir, keys), await past.kept_work(git, state_dir, keys)
+    if not (failed and failed.refused):
+        how = f"redo {name} --from-kept" if kept else f"--task {name}"
+        raise BadInput(f"The judge has not refused task {name}. To run it: tui-loop {how}")
+    if not kept:
+        raise BadInput(f"No work on task {name} is kept. If it is done, tick it in the plan.")
+    return Redo(boxes, kept=kept, is_accepted=True)
+
+
+async def run_accept(run: Run, file: PlanFile, label: str) -> str:
+    space, display = await _open(run, file)
+    accepted = await prepare_accept(run.git, run.record.folder.parents[1], file, label)
+    return await _run_alone(space, display, accepted)
 
 
 async def run_task(run: Run, file: PlanFile, label: str) -> str:
@@ -89,7 +113,7 @@ async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
 
 async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
     run, name = space.run, select.label_of(sorted(redo.boxes, key=lambda box: box.line))
-    if choices := startup.choices(run, redo.boxes):
+    if not redo.is_accepted and (choices := startup.choices(run, redo.boxes)):
         await check_agents(run, choices)
     runner = _Alone(space, display, redo)
     guard = runner.plan_guard
@@ -104,6 +128,7 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
     with runner.attending():
         await runner.work()
         plan, scope = guard.current(), guard.find(runner.keys)
+        scope = [box for box in scope if not box.awaits_verifying]
         failures, waits = runner.unfinished.for_last_message(plan, scope)
         if failures or waits:
             raise (Stop if failures else Paused)("\n".join([*failures, *waits]))
@@ -145,7 +170,22 @@ class _Alone(TaskRunner):
             job.brief += f"\n\nThe person adds: {redo.note}"
         if redo.kept:
             space.shared.interruptions.forget()  # or its work would be brought back twice
+        if redo.is_accepted:
+            job.is_accepted, job.steps = True, [self._take_kept_work]
+            job.ladder, job.attempts = job.rungs[:1], 1
         return job
+
+    async def _take_kept_work(self, attempt: Attempt) -> Failure | None:
+        job, kept = attempt.job, self._redo.kept
+        if not (kept and kept.ref and kept.item in job.all_items):
+            return Failure(f"No work on task {job.label} is kept")
+        if conflicts := await job.work.bring_back(kept.ref, job.space.clean):
+            await job.space.folder.reset(job.work.base)  # or a part would pass for the kept work
+            return Failure(
+                f"The kept work conflicts with later changes to {listing(conflicts)}",
+                f"For a session to bring the two together: tui-loop redo {job.label} --from-kept",
+            )
+        return None
 
     async def _before_the_session(self, attempt: Attempt) -> None:
         redo = self._redo

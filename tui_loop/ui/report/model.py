@@ -10,6 +10,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tui_loop.plan.syntax import TO_VERIFY
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.view import RunView
@@ -41,6 +42,7 @@ class TaskReport(Struct):
     attempts: int = 0
     lines: dict[str, tuple[int, int] | None] = {}  # added and removed, by file; None if binary
     reviewed: bool = False
+    refused: bool = False  # by the judge
     waits_on: str = ""  # the branch that has its commit, until that can land
 
     @property
@@ -50,6 +52,12 @@ class TaskReport(Struct):
     @property
     def has_failed(self) -> bool:
         return self.state in ("failed", "blocked")
+
+    @property
+    def can_be_accepted(self) -> bool:
+        return (
+            self.refused and self.has_failed and self.in_plan and bool(self.kept and self.kept.ref)
+        )
 
     @property
     def standing(self) -> ev.Committed | None:
@@ -97,6 +105,9 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
     for box in left:
         if box.id not in tasks and (box.state == "open" or box.id not in covered):
             tasks[box.id] = _not_tried(box)
+            if TO_VERIFY in box.tags:
+                tasks[box.id].needs_person = box.state == "open"
+                continue
             can_run = box.state == "open" and not box.held_back
             tasks[box.id].needs_person = is_due and can_run and "USER" in box.tags
             is_due &= not can_run or "USER" in box.tags
@@ -156,6 +167,7 @@ def _from_job(
         reason=job.reason,
         detail=job.detail,
         doubts=job.doubts,
+        refused=job.refused,
         committed=committed,
         seconds=job.seconds,
         attempts=job.attempts,

@@ -10,8 +10,11 @@ from tui_loop.protocol import events as ev
 from tui_loop.text import duration, listing, one_line
 from tui_loop.ui.report.model import Report, TaskReport
 
-PointKind = Literal["failed", "yours", "doubt", "tests", "evidence", "excused", "denied"]
+PointKind = Literal[
+    "unjudged", "failed", "yours", "doubt", "tests", "evidence", "excused", "denied"
+]
 HEADINGS: dict[PointKind, str] = {  # the most doubtful first
+    "unjudged": "Not judged",
     "failed": "Failed and blocked",
     "yours": "Waiting for you",
     "doubt": "Doubts",
@@ -51,6 +54,8 @@ def headline(report: Report) -> str:
     unlanded = sum(bool(task.waits_on) for task in committed)
     parts = [f"{len(committed) - unlanded:,} landed"]
     parts += [f"{unlanded:,} not landed yet"] if unlanded else []
+    if unjudged := sum(bool(task.standing and task.standing.no_verdict) for task in tasks):
+        parts.append(f"{unjudged:,} of them not judged")
     parts.append(f"{sum(task.has_failed for task in tasks):,} failed")
     for state in ("skipped", "undone"):
         if count := sum(task.state == state for task in tasks):
@@ -86,6 +91,8 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
 
 
 def _commit_points(commit: ev.Committed, tasks: tuple[TaskReport]) -> Iterator[Point]:
+    if commit.no_verdict:
+        yield Point("unjudged", f"Committed with no verdict. {commit.no_verdict}", tasks)
     if commit.changed_tests:
         text = f"Changed tests or their settings: {listing(list(commit.changed_tests))}"
         yield Point("tests", text, tasks)
@@ -121,7 +128,7 @@ def all_points(report: Report, *, with_reviewed: bool = False) -> list[Point]:
     joined: dict[tuple[PointKind, str, str], list[Point]] = {}
     for task in report.tasks:
         for point in () if task.reviewed and not with_reviewed else points_of(task):
-            is_shared = point.kind in ("evidence", "excused", "denied")
+            is_shared = point.kind in ("unjudged", "evidence", "excused", "denied")
             is_shared |= point.kind == "yours" and bool(task.waits_on)
             key = point.kind, point.text, "" if is_shared else task.item
             joined.setdefault(key, []).append(point)

@@ -72,6 +72,8 @@ def _after_a_failure(task: TaskReport) -> Iterator[str]:
         yield markdown.code_block("\n".join(line[:300] for line in tail))
     if task.kept and task.kept.redo and task.in_plan:
         yield f"- To go on from its kept work: {markdown.code_span(task.kept.redo)}"
+    if task.can_be_accepted:
+        yield f"- To overrule the judge: {markdown.code_span(f'tui-loop accept {task.label}')}"
 
 
 def _row(task: TaskReport) -> tuple[str, ...]:

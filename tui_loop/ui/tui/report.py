@@ -32,7 +32,7 @@ from tui_loop.ui.tui.report_list import TaskList, about
 from tui_loop.ui.tui.rows import caption
 
 _SIDE_BY_SIDE_FROM = 130  # columns
-_COMMANDS = ("undo", "redo", "redo_from_kept")
+_COMMANDS = ("undo", "redo", "redo_from_kept", "accept")
 
 
 class TaskCommand(NamedTuple):
@@ -164,15 +164,20 @@ class ReportPage(Page):
         name = one_line(task.name, 200)
 
         async def leave(note: str) -> None:
-            arguments = ["undo" if action == "undo" else "redo", task.label]
+            arguments = [action.removesuffix("_from_kept"), task.label]
             arguments += ["--from-kept"] if action == "redo_from_kept" else []
-            arguments += [f"--message={note}"] if note and action != "undo" else []
+            arguments += [f"--message={note}"] if note and "redo" in action else []
             self.app.exit(TaskCommand(task.item, arguments))
 
         if action == "undo":
             text = f"{name}\n\nA new commit reverts it and reopens its box, if the checks pass."
             return await self.app.push_screen(
                 confirm("Undo this task?", plain(text), "Undo", leave)
+            )
+        if action == "accept":
+            text = f"{name}\n\nThe work that the judge refused is committed, if the checks pass."
+            return await self.app.push_screen(
+                confirm("Accept this task?", plain(text), "Accept", leave)
             )
         from tui_loop.ui.tui.writing import Write
 
@@ -191,6 +196,8 @@ def _why_not(task: TaskReport, action: str) -> str:
         return "This task has no commit to undo."
     if action == "redo_from_kept" and (task.standing or not task.kept):
         return "This task has no kept work to start from."
+    if action == "accept" and not task.can_be_accepted:
+        return "This task has no work that the judge refused."
     return ""
 
 
