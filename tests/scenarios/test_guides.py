@@ -16,7 +16,7 @@ prompt=$(cat)
 rm -f broken
 [ "$TUI_LOOP_TASK_LABEL" != 2 ] || echo "$prompt" | grep -q UTC || touch broken
 """
-CONFIG = 'cli = "mine"\naudit = false\n[agents.mine]\ncommand = ["my-agent"]\n'
+CONFIG = 'cli = "mine"\naudit = false\njudge = "needed"\n[agents.mine]\ncommand = ["my-agent"]\n'
 
 
 @pytest.fixture(autouse=True)

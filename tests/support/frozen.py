@@ -91,6 +91,9 @@ def thaw(sample, project):
         project.git("-C", str(Path(head.read_text().strip()).parent), "read-tree", "HEAD")
     project.git("read-tree", "HEAD")
     add_agent_program(project)
+    personal = project.home / ".config/tui-loop/config.toml"
+    if not personal.exists():  # the samples' agents give no verdicts
+        project.write(personal, 'judge = "needed"\n')
     return {
         command: [json.loads(line) for line in printed.splitlines()]
         for command, printed in data["printed"].items()
