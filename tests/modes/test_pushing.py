@@ -61,6 +61,7 @@ def test_a_remote_is_created_only_when_the_person_says_so(project, remote):
 @pytest.mark.parametrize("flags", [(), ("--branch",)])
 def test_a_remote_may_be_a_relative_path(project, remote, flags):
     project.git("remote", "set-url", "origin", "../outside/remote.git")
-    project.git("config", "tui-loop.push", "true")
+    for branch in ("main", "tui-loop/plan"):
+        project.git("config", f"tui-loop.origin:{branch}.push", "true")
     project.run(*flags, "--max-tasks", "1", code=4)
     assert remote() == ["Complete: one", "start"]

@@ -34,7 +34,8 @@ def during_task_two(project, line):
 
 
 def pushing(project):
-    project.git("config", "tui-loop.push", "true")
+    for branch in ("main", "tui-loop/plan"):
+        project.git("config", f"tui-loop.origin:{branch}.push", "true")
 
 
 @pytest.mark.parametrize("jobs", ["1", "2"])

@@ -24,7 +24,7 @@ from tui_loop.modes.workflow.delivery import StoredOutputs
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.modes.workflow.phases import PhaseStart
 from tui_loop.protocol import events
-from tui_loop.records import allowances, checked, journal, record
+from tui_loop.records import allowances, checked, journal, record, trusted
 from tui_loop.ui.history import Marks
 from tui_loop.ui.telegram.routing import Member
 from tui_loop.ui.telegram.switchboard import RoutedUpdate
@@ -38,6 +38,7 @@ STORED = {
     "interrupted.json": journal.Interruption,
     "limits.json": limits._StoredLimits,
     "allowed.json": allowances._StoredAllowances,
+    "trusted.json": trusted.Trusted,
     "checks.json": checked.StoredChecks,
     "audited-*.json": Marker,
     "reviews/*.json": Review,

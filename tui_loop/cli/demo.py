@@ -44,6 +44,7 @@ def _run(args: argparse.Namespace, folder: Path) -> int:
     # The demo is the same for everyone, and reaches nobody's phone, history, hooks or keys.
     args.no_notify = True
     os.environ["XDG_STATE_HOME"] = str(folder / "state")
+    os.environ["XDG_CONFIG_HOME"] = str(folder / "config")
     os.environ["CLAUDE_CONFIG_DIR"] = str(folder / "claude")
     os.environ.pop("ANTHROPIC_BASE_URL", None)
     os.environ |= {"GIT_CONFIG_GLOBAL": str(folder / "gitconfig"), "GIT_CONFIG_NOSYSTEM": "1"}

@@ -9,13 +9,15 @@ import sys
 import textwrap
 from collections.abc import AsyncIterator, Callable
 from dataclasses import asdict
+from functools import partial
 
 from tui_loop import errors
 from tui_loop.cli import mcloop, options
 from tui_loop.cli.checkup import agents, channels, project, refusals, sandbox
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context, print_json
-from tui_loop.text import clean, plural
+from tui_loop.cli.project_rights import CURE, ProjectRights
+from tui_loop.text import clean, listing, plural
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.summary import Line
 
@@ -73,7 +75,17 @@ async def _examine(context: Context) -> list[DoctorResult]:
 
     Show the results in order.
     """
-    looks = [asyncio.create_task(_look(context, area, look)) for area, look in _LOOKS]
+    # The other looks start the project's programs and call its hosts, so this one comes first.
+    chosen = _LOOKS
+    try:
+        rights = await ProjectRights.of(context)
+    except errors.SetupFault as fault:  # it cannot be told where the settings came from
+        chosen = (("git", partial(_failed, fault)),)
+    else:
+        context = rights.context
+        if rights.unaccepted:
+            chosen = (("trust", partial(_untrusted, rights)),)
+    looks = [asyncio.create_task(_look(context, area, look)) for area, look in chosen]
     findings: list[DoctorResult] = []
     for look in looks:
         for finding in await look:
@@ -84,6 +96,16 @@ async def _examine(context: Context) -> list[DoctorResult]:
             if not context.args.json and not quiet:
                 _show(finding)
     return findings
+
+
+async def _failed(fault: errors.SetupFault, _: Context) -> AsyncIterator[DoctorResult]:
+    yield DoctorResult.of("git", "fault", fault)
+
+
+async def _untrusted(rights: ProjectRights, _: Context) -> AsyncIterator[DoctorResult]:
+    keys = [right.key for listed in rights.unaccepted.values() for right in listed]
+    text = f"Settings that came with a clone or a pull are not accepted: {listing(keys)}."
+    yield DoctorResult("trust", "fault", text, f"{CURE} Until then, nothing else is examined.")
 
 
 async def _look(context: Context, area: str, look: Inspection) -> list[DoctorResult]:

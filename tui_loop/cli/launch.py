@@ -8,6 +8,7 @@ import socket
 from typing import TYPE_CHECKING
 
 from tui_loop.cli.context import Context
+from tui_loop.cli.project_rights import require_trust
 from tui_loop.errors import Stop
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ def launch(
     `exclusive` takes the checkout's lock; a mode that works only elsewhere needs none. With
     `needs_git`, a folder that is not a repository is made one.
     """
+    rights = require_trust(context)
+    context = rights.context
 
     async def serve(starter: socket.socket | None) -> int:
         from tui_loop.cli import serving  # the engine, which a screen's process need not load
@@ -37,7 +40,7 @@ def launch(
             from tui_loop.cli.delivering import delivering
 
             work = delivering(context, mode)
-        return await serving.serve(context, name, title, work, exclusive, needs_git, starter)
+        return await serving.serve(rights, name, title, work, exclusive, needs_git, starter)
 
     if not (context.args.detach or context.wants_screen):
         return asyncio.run(serve(None))

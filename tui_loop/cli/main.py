@@ -23,6 +23,7 @@ _GROUPS = {
         "draft": "propose a plan for a goal",
         "import": "add tasks from GitHub, or from another tool's list",
         "doctor": "check git, the agents, the gate, the checks and the channels",
+        "trust": "read and accept the settings that came with a clone or a pull",
         "clean": "remove the workspaces that are kept between runs",
         "completions": "print a completion script for bash, zsh or fish",
     },

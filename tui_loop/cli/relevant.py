@@ -20,6 +20,7 @@ _USED = {
     "draft": f"{_ASKS} --fallback-cli",
     "sync": f"{_ASKS} --fallback-cli",
     "import": f"{_RUNS} --branch",
+    "trust": f"{_READS} --dry-run",
     "clean": f"{_READS} --dry-run",
     "completions": "",
     "attach": f"--file {_SHOWS}",

@@ -36,10 +36,13 @@ def _on_a_branch(context: Context) -> int:
     from tui_loop.cli import branch
     from tui_loop.cli.dry_run import dry_run
     from tui_loop.cli.one_task import run_one_task
+    from tui_loop.cli.project_rights import require_trust
     from tui_loop.cli.run_plan import start
 
     args = context.args
     branch.refuse_misuse(context)
+    if not args.dry_run:  # before the branch is made
+        context = require_trust(context).context
     so_far = branch.context_if_under_way(context)
     so_far = so_far if so_far.plan_path.exists() else context
     if args.only_task is not None:

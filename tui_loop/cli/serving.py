@@ -9,7 +9,8 @@ import sys
 from collections.abc import Callable
 
 from tui_loop.cli.branch import live_on_its_branch
-from tui_loop.cli.context import Context
+from tui_loop.cli.project_rights import ProjectRights
+from tui_loop.config.rights import settings_in
 from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.engine.run.opening import opened
 from tui_loop.engine.run.run import Mode, Run
@@ -19,13 +20,14 @@ from tui_loop.process.signals import ENDING_SIGNALS
 from tui_loop.protocol.controls import Attend
 from tui_loop.repo.git import Git
 from tui_loop.repo.nested import require_one_project
+from tui_loop.text import listing
 from tui_loop.ui import headless, terminal
 from tui_loop.ui.channels import Channels
 from tui_loop.ui.summary import Line
 
 
 async def serve(
-    context: Context,
+    rights: ProjectRights,
     name: str,
     title: str,
     mode: Mode,
@@ -37,6 +39,7 @@ async def serve(
 
     `starter` is the socket to the process that forked this one. With it, the run has no terminal.
     """
+    context = rights.context
     args, config, project = context.args, context.config, context.project
     if not project.is_dir():
         raise BadInput(f"There is no folder {project}. Check the path given to --file.")
@@ -50,15 +53,21 @@ async def serve(
             f"{other.id}' shows it, and 'tui-loop stop {other.id}' ends it."
         )
     branch = context.own_branch
+    if git.exists:
+        await rights.accept(branch.checkout.git if branch else git)
     with opened(project, config, git, name, title, exclusive=exclusive, own_branch=branch) as run:
         _on_signals(run.interrupt, outlives_terminal=config.unattended and not starter)
         server = RunServer(run)
         channels = Channels(LocalClient(run, "telegram", remote=True), config)
 
+        flagged = dict(settings_in(args.settings))
+
         async def reachable(run: Run) -> str:
             await _listen(run, server, is_needed=args.detach)
             if not args.no_notify:
                 channels.open(context.persons_project.name)
+            if ignored := [key for key in rights.overruled if key not in flagged]:
+                run.notice(f"Your own choice holds over the project's {listing(ignored)}.")
             return await mode(run)
 
         if starter:

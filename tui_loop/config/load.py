@@ -5,14 +5,14 @@ from __future__ import annotations
 import copy
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from tui_loop import limits
-from tui_loop.config import mcloop
+from tui_loop.config import mcloop, rights
 from tui_loop.config.base import Seconds, Table
 from tui_loop.config.channels import may_be_secret, secrets_in
 from tui_loop.config.model import Config
@@ -57,16 +57,57 @@ def user_file() -> Path:
     return config_home() / "config.toml"
 
 
-def load(project: Path, flags: Mapping[str, Any] | None = None) -> Config:
+class _Layer(NamedTuple):
+    source: str
+    table: Table
+    is_the_projects: bool
+
+
+def _layers(project: Path, flags: Mapping[str, Any] | None) -> list[_Layer]:
+    mcloops_user, *mcloops_project = mcloop.layers(project)
     layers = [
-        *mcloop.layers(project),
-        (str(user_file()), read_toml(user_file())),
-        (str(project / PROJECT_FILE), _without_secrets(project / PROJECT_FILE)),
-        ("the command line", dict(flags or {})),
+        _Layer(*mcloops_user, False),
+        *(_Layer(source, table, True) for source, table in mcloops_project),
+        _Layer(str(user_file()), read_toml(user_file()), False),
+        _Layer(str(project / PROJECT_FILE), _without_secrets(project / PROJECT_FILE), True),
+        _Layer("the command line", dict(flags or {}), False),
     ]
+    for layer in layers:
+        _validated(layer.table, layer.source)
+    return layers
+
+
+def _persons(layers: list[_Layer]) -> Table:
     merged: Table = {}
-    for source, table in layers:
-        _validated(table, source)
+    for layer in layers:
+        if not layer.is_the_projects:
+            _merge(merged, layer.table, ())
+    return merged
+
+
+def persons_settings(project: Path, flags: Mapping[str, Any]) -> Table:
+    """Return what the person's own files and flags set."""
+    return _persons(_layers(project, flags))
+
+
+def overruled(project: Path, flags: Mapping[str, Any]) -> list[str]:
+    """Return the keys of the project's files that `load` ignores, as they loosen the person's."""
+    layers = _layers(project, flags)
+    tables = (layer.table for layer in layers if layer.is_the_projects)
+    return [key for table in tables for key in rights.loosened_by(table, _persons(layers))]
+
+
+def load(
+    project: Path, flags: Mapping[str, Any] | None = None, ignoring: Collection[str] = ()
+) -> Config:
+    """Return the config. `ignoring` has more keys that the project's files may not set."""
+    layers = _layers(project, flags)
+    persons = _persons(layers)
+    merged: Table = {}
+    for _, given, is_the_projects in layers:
+        table = given
+        if is_the_projects:
+            table = rights.without(given, [*ignoring, *rights.loosened_by(given, persons)])
         if table.get("cli", merged.get("cli", "claude")) != merged.get("cli", "claude"):
             _forget_models(merged)
         _merge(merged, table, ())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,15 @@ _REVIEWER_AGENTS = {"claude_code": "claude", "codex": "codex"}
 
 
 def layers(project: Path) -> list[tuple[str, Table]]:
+    """Return the person's file, and then those of the project."""
     return [(str(path), convert(_read(path))) for path, convert in _sources(project)]
+
+
+def project_readers(project: Path) -> dict[Path, Callable[[Path], Table]]:
+    def read(convert: Callable[[Table], Table], path: Path) -> Table:
+        return convert(_read(path))
+
+    return {path: partial(read, convert) for path, convert in _sources(project)[1:]}
 
 
 def warnings(project: Path) -> list[str]:

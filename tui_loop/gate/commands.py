@@ -106,7 +106,9 @@ class CommandRules:
             return rule.is_for("Bash") and any(map(rule.matches_command, forms))
 
         if any(map(steers_a_run, effects.steps)):
-            yield Ruling("deny", "only the person may attach to a run, answer it or stop it")
+            yield Ruling(
+                "deny", "only the person may attach to a run, answer it or stop it, or trust"
+            )
         if verdict := forbidden(self._book, matches):
             yield verdict
 

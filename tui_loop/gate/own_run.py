@@ -7,12 +7,12 @@ import os
 from tui_loop.gate.effects import ShellStep
 
 _PROGRAM = ("tui-loop", "tui_loop")  # the second is for `python -m`
-_COMMANDS = ("attach", "answer", "stop")
+_COMMANDS = ("attach", "answer", "stop", "trust")
 _ONLY_READ_THE_WORDS = ("echo", "printf", "grep", "rg", "git", "cat", "ls")
 
 
 def steers_a_run(step: ShellStep) -> bool:
-    """Return whether the step runs `tui-loop attach`, `answer` or `stop`, through any launcher."""
+    """Return whether the step runs one of these commands, through any launcher."""
     names = [os.path.basename(word) for word in step.words]
     if not names or names[0] in _ONLY_READ_THE_WORDS:
         return False

@@ -10,12 +10,11 @@ from tui_loop.checks.detect import detect, missing_program, with_project_tools
 from tui_loop.cli.checkup.result import DoctorResult, DoctorState
 from tui_loop.cli.context import Context
 from tui_loop.engine.folders.cleaning import every_slot
-from tui_loop.engine.landing.remote import AGREED
 from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.engine.workspace.checkout import require_steady, uncommitted
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
-from tui_loop.repo import locks, refs, status, waiting, worktrees
+from tui_loop.repo import locks, push_answers, refs, status, waiting, worktrees
 from tui_loop.repo.git import Git, require_own_folder
 from tui_loop.repo.nested import require_one_project
 from tui_loop.repo.probing import git_version
@@ -62,12 +61,12 @@ async def remote(context: Context) -> AsyncIterator[DoctorResult]:
     if git is None or not remotes:
         yield DoctorResult("remote", "off", "none, so nothing is pushed")
         return
-    agreed = await git.setting(AGREED) if push is None else str(push).lower()
-    if agreed == "false":
-        yield DoctorResult("remote", "off", "pushing is turned off")
-        return
     now = await status.read(git)
     name = await push_remote(git, now.branch, remotes)
+    agreed = await push_answers.answer_for(git, name, now.branch) if push is None else push
+    if agreed is False:
+        yield DoctorResult("remote", "off", "pushing is turned off")
+        return
     if now.branch == "(detached)":
         text = "HEAD is detached, so nothing is pushed."
         yield DoctorResult("remote", "warning", text, "Run 'git switch BRANCH'.")

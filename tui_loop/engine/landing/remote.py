@@ -1,4 +1,4 @@
-"""Deciding whether to push, and where. The person is asked once for a repository."""
+"""Deciding whether to push, and where. The person is asked once for a branch."""
 
 from __future__ import annotations
 
@@ -6,12 +6,10 @@ from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.landing.pushing import Pusher
 from tui_loop.engine.landing.target import Target
 from tui_loop.errors import SetupFault
-from tui_loop.repo import github, refs, settings
+from tui_loop.repo import github, push_answers, refs, settings
 from tui_loop.repo.remotes import push_remote, remote_names
 from tui_loop.repo.status import DETACHED
 
-# Answers live in the repository's own git config, so they outlast the run state.
-AGREED = "tui-loop.push"
 _OFFERED = "tui-loop.remoteOffered"
 
 
@@ -44,8 +42,8 @@ class Remote:
 
     async def _agreed(self, remote: str, branch: str) -> bool:
         run = self._run
-        stored = await self._git.setting(AGREED)
-        if run.config.push or stored == "true":
+        stored = await push_answers.answer_for(self._git, remote, branch)
+        if run.config.push or stored:
             return True
         if stored is None:
             answer = await run.questions.ask(
@@ -53,12 +51,19 @@ class Remote:
                 f"Push each commit on {branch} to {remote}?",
                 default="no",
                 wait=run.config.timeouts.approval,
-                why=f"Asked once for this repository; 'git config --unset {AGREED}' asks again.",
+                why="A yes holds for this branch and remote. A no holds for the repository, "
+                f"until 'git config --unset {push_answers.NO}'.",
             )
             if not answer.unanswered:
-                await settings.remember(self._git, AGREED, str(answer.option == "yes").lower())
+                await push_answers.remember(
+                    self._git, remote, branch, is_yes=answer.option == "yes"
+                )
             if answer.option == "yes":
                 return True
+        if stored is False:
+            unset = f"git config --unset {push_answers.NO}"
+            run.notice(f"Nothing is pushed, as you once answered. '{unset}' asks again.")
+            return False
         run.notice("Nothing is pushed. To push each commit, set push = true in tui-loop.toml.")
         return False
 
@@ -82,5 +87,5 @@ class Remote:
         except github.GitHubFault as fault:
             await settings.forget(git, _OFFERED)
             raise SetupFault(f"gh could not create the repository:\n{fault}") from None
-        await settings.remember(git, AGREED, "true")
+        await push_answers.remember(git, "origin", self._target.branch, is_yes=True)
         return await remote_names(git)

@@ -1,0 +1,137 @@
+"""A repository cannot give itself rights."""
+
+import shutil
+
+import msgspec
+import pytest
+
+from tui_loop.config import rights
+from tui_loop.config.load import load, user_file
+from tui_loop.config.model import Config
+
+
+def keys_of(kind, above=""):
+    for field in kind.fields:
+        if isinstance(field.type, msgspec.inspect.StructType):
+            yield from keys_of(field.type, f"{above}{field.name}.")
+        else:
+            yield above + field.name
+
+
+def test_every_setting_is_classed_and_an_unclassed_one_needs_trust():
+    keys = keys_of(msgspec.inspect.type_info(Config))
+    unclassed = [key for key in keys if rights.entry_for(key) is None]
+    assert not unclassed, "Add each to HARMLESS or NEEDS_TRUST, in config/rights.py"
+    table = {"new": 1, "env": {"new": 2}, "checks": ["x"], "push": False}
+    assert [right.key for right in rights.rights_in(table)] == ["new", "env.new"]
+
+
+def test_a_projects_file_only_tightens_the_persons(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.home))
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
+    project.write(
+        user_file(), 'push = false\nmax_time = "1h"\nmax_cost = 9\nsandbox.enabled = true'
+    )
+    project.configure(push=True, max_time="90m", max_cost=2, sandbox={"enabled": False})
+    config = load(project.root)
+    assert (config.push, config.max_time, config.max_cost) == (False, 3600, 2)
+    assert config.sandbox.enabled and load(project.root, {"max_cost": 20}).max_cost == 20
+
+
+@pytest.fixture
+def clone(project):
+    """Make the project a clone. `theirs` is the repository that it came from."""
+
+    def clone():
+        project.plan("- [ ] one\n- [ ] two\n")
+        project.commit()
+        project.theirs = project.outside / "theirs"
+        shutil.copytree(project.root, project.theirs)
+        project.git("clone", "-q", "--bare", ".", str(project.outside / "remote"))
+        project.git("clone", "-q", str(project.outside / "remote"), str(project.outside / "new"))
+        shutil.rmtree(project.root / ".git")
+        shutil.move(project.outside / "new/.git", project.root)
+
+    return clone
+
+
+def pull(project, line):
+    file = project.theirs / "tui-loop.toml"
+    file.write_text(f"{line}\n{file.read_text()}")
+    project.git("-C", str(project.theirs), "commit", "-qam", "theirs")
+    project.git("pull", "-q", "--no-rebase", "--no-edit", str(project.theirs))
+
+
+def waiting(project):
+    found = project.run("trust", "--dry-run", "--json").json()["settings"]
+    return [line for lines in found.values() for line in lines]
+
+
+def test_a_clone_runs_nothing_until_it_is_trusted_and_asks_again_after_a_pull(project, clone):
+    project.agent()
+    clone()
+    assert "agents.mine.command" in project.run(code=3).err
+    assert "tui-loop trust" in project.run("doctor", code=3).out
+    assert "Nothing was run" in project.run("trust", code=3).err
+    assert not project.sessions
+    project.run("trust", "--yes")
+    project.run("--max-tasks", "1", code=4)
+    pull(project, 'env.keep = ["AWS_*"]')
+    assert waiting(project) == ['env.keep = ["AWS_*"]']
+    child = project.at_terminal("--no-tui", "--no-push")
+    child.expect(r"Accept them\? \[y/N\]")
+    child.sendline("y")
+    child.read()
+    assert project.sessions == ["1/1", "2/1"] and not waiting(project)
+
+
+def test_what_the_person_wrote_needs_no_question_and_accepts_nothing_else(project, clone):
+    project.configure(permissions={"allow": ["Bash(curl:*)"]})
+    clone()
+    project.configure(permissions={"allow": ["Bash(curl:*)", "Bash(ls:*)"]}, push=True)
+    theirs = ['permissions.allow = ["Bash(curl:*)"]']
+    assert waiting(project) == theirs
+    project.git("commit", "-qa", "--amend", "-m", "amended")
+    project.git("push", "-qf")
+    assert waiting(project) == theirs
+
+
+def test_a_link_and_the_settings_of_other_tools_need_trust_too(project, clone):
+    project.write("real.toml", "push = true\n")
+    (project.root / "tui-loop.toml").symlink_to("real.toml")
+    project.write(".mcloop/config.json", '{"reviewer": {"base_url": "http://h"}}')
+    project.write(".claude/settings.json", '{"apiKeyHelper": "./x", "model": "opus"}')
+    clone()
+    assert waiting(project) == [
+        "push = true",
+        'reviewer.base_url = "http://h"',
+        'apiKeyHelper = "./x"',
+    ]
+
+
+def test_a_project_that_ran_before_trust_was_asked_for_needs_no_question(project, clone):
+    project.configure(push=True)
+    clone()
+    project.write(".git/tui-loop/runs/20260101-000000/run.json", "{}")
+    assert not waiting(project)
+
+
+def test_a_no_to_pushing_holds_over_a_clones_setting(project, clone):
+    project.agent(push=True)
+    clone()
+    project.run("trust", "--yes")
+    project.git("config", "tui-loop.push", "false")
+    assert "holds over the project's push" in project.run("--max-tasks", "1", code=4).text
+    assert project.sessions and project.git("log", "--format=%s", "origin/main") == "start"
+
+
+def test_a_yes_for_another_branch_or_remote_pushes_nothing(project):
+    project.agent()
+    project.plan("- [ ] one\n")
+    project.commit()
+    project.git("clone", "-q", "--bare", ".", str(project.outside / "remote"))
+    project.git("remote", "add", "origin", str(project.outside / "remote"))
+    for key in ("tui-loop.origin:try.push", "tui-loop.fork:main.push", "tui-loop.push"):
+        project.git("config", key, "true")
+    assert "Nothing is pushed" in project.run().text
+    assert project.git("-C", str(project.outside / "remote"), "log", "--format=%s") == "start"

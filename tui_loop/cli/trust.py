@@ -1,0 +1,32 @@
+"""`tui-loop trust`: read and accept the settings that came with a clone or a pull."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+
+from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.project_rights import ProjectRights
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--yes", action="store_true", help="accept them with no question")
+
+
+def main(args: argparse.Namespace) -> int:
+    found = asyncio.run(ProjectRights.of(Context.of(args)))
+    accepts = bool(found.unaccepted) and not args.dry_run
+    if accepts and not args.yes:
+        found.ask()
+    elif found.unaccepted and not args.json:
+        print(found.describe())
+    if accepts and found.git:
+        asyncio.run(found.accept(found.git))
+    if args.json:
+        settings = {name: list(map(str, listed)) for name, listed in found.unaccepted.items()}
+        print_json({"settings": settings, "accepted": accepts})
+    elif accepts:
+        print("They are now accepted. You are asked again if one changes.")
+    elif not found.unaccepted:
+        print("No setting of this project waits for your trust.")
+    return 0

@@ -1,0 +1,92 @@
+"""Telling what the person wrote in this clone from what came with a clone or a pull.
+
+A commit's author can be anyone's name. The reflog never leaves a clone, so it is asked.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tui_loop.repo.git import Git
+from tui_loop.repo.remotes import remote_names
+
+_Entry = TypeVar("_Entry", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True)
+class _Move:
+    commit: str
+    before: str  # where the same ref was, or "" if that is not on record
+    time: int
+    action: str
+
+
+async def _moves(git: Git, *refs: str) -> list[_Move]:
+    """Return the reflog entries of these refs, each ref's oldest first."""
+    form = ("--date=unix", "--format=%H %gD %gs")
+    listed = await git.run("log", "--walk-reflogs", "--no-show-signature", *form, *refs, "--")
+    moves, latest = [], dict[str, str]()
+    for line in reversed(os.fsdecode(listed.out).split("\n")[:-1]):
+        commit, selector, action = line.split(" ", 2)
+        ref, _, time = selector.removesuffix("}").rpartition("@{")
+        moves.append(_Move(commit, latest.get(ref, ""), int(time), action))
+        latest[ref] = commit
+    return moves
+
+
+async def head_at(git: Git, time: float) -> str:
+    """Return the commit that was checked out at that time, or "" if that is not on record."""
+    earlier = [move.commit for move in await _moves(git, "HEAD") if move.time <= time]
+    return earlier[-1] if earlier else ""
+
+
+async def version_in(git: Git, commit: str, path: str) -> bytes | None:
+    """Return the file as a checkout of that commit has it, or None if it is not there."""
+    shown = await git.run("cat-file", "--filters", f"{commit}:{path}")
+    return shown.out if shown.ok else None
+
+
+async def from_elsewhere(
+    git: Git, path: str, entries: set[_Entry], read: Callable[[bytes], set[_Entry] | None]
+) -> set[_Entry]:
+    """Return those of a file's entries that nobody wrote in this clone.
+
+    `read` returns the entries of one version of the file, or None if it cannot be read.
+    """
+
+    async def held_by(*commits: str) -> set[_Entry]:
+        held: set[_Entry] = set()
+        for commit in filter(None, commits):
+            if (data := await version_in(git, commit, path)) is not None:
+                found = read(data)
+                held |= entries if found is None else found
+        return held
+
+    moves = await _moves(git, "HEAD", "--branches")
+    if not await _has_met_another(git, moves):
+        return set()
+    foreign = entries & await held_by("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
+    log = ("--literal-pathspecs", "log", "--reflog", "--full-history", "--no-show-signature")
+    edits = (await git.out(*log, "--format=%H %P", "--", path)).splitlines() if foreign else []
+    parents = {commit: others for commit, *others in map(str.split, edits)}
+    for move in reversed(moves):
+        if foreign and move.commit in parents and _is_own_commit(move):
+            # An amended commit takes over what the one before it had.
+            inherited = await held_by(move.before, *parents[move.commit])
+            data = await version_in(git, move.commit, path)
+            foreign -= (read(data or b"") or set()) - inherited
+    return foreign
+
+
+def _is_own_commit(move: _Move) -> bool:
+    return move.action.startswith(("commit:", "commit (initial):", "commit (amend):"))
+
+
+async def _has_met_another(git: Git, moves: list[_Move]) -> bool:
+    """Return whether anything can have come from another repository."""
+    if any(move.action.startswith(("clone", "pull", "fetch")) for move in moves):
+        return True
+    return (git.common / "FETCH_HEAD").exists() or bool(await remote_names(git))
