@@ -7,6 +7,7 @@ _ESCAPES = re.compile(
 )
 # Control bytes, and the direction overrides that can make a command read as another.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_LINE_BREAKS = re.compile("[\n\r\u2028\u2029]")
 _SURROGATES = re.compile("[\ud800-\udfff]")
 
 
@@ -81,8 +82,13 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def unbroken(name: str) -> str:
+    """Spell out the line breaks in a name, such as a file's, so that it stays on its line."""
+    return _LINE_BREAKS.sub(lambda match: ascii(match[0])[1:-1], name)
+
+
 def listing(names: list[str], most: int = 10) -> str:
-    shown = ", ".join(names[:most])
+    shown = ", ".join(map(unbroken, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 

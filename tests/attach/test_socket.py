@@ -55,6 +55,16 @@ def test_clients_that_misbehave_do_not_hold_the_run_up(held):
     deaf.close()
 
 
+def test_a_full_run_refuses_a_screen_and_still_stops(held):
+    held.run("--detach")
+    clients = [RawClient(held) for _ in range(wire.MOST_CLIENTS)]
+    assert "32 clients already" in held.run("attach", "--no-tui", code=3).err
+    held.run("stop")
+    assert ending(held) == 4
+    for client in clients:
+        client.close()
+
+
 def test_a_client_that_dies_in_its_editor_leaves_the_plan_protected(held):
     held.agent(f'{HELD}\nsed -i.old "s/\\[ \\] Second/[x] Second/" PLAN.md; rm PLAN.md.old')
     held.run("--detach")

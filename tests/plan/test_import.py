@@ -180,7 +180,7 @@ def test_imported_text_adds_no_box_tag_order_or_command(tmp_path):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ('{"userStories": [', "cannot be imported"),
+        ('{"userStories": [', "not valid JSON"),
         ('{"userStories": [{"id": 1}]}', "title"),
         ('{"name": "a package"}', "no tasks in a form"),
         ("---\ntodos:\n  - content: a: b\n---\n", "YAML on line 3"),
@@ -203,10 +203,74 @@ def test_plans_with_open_work_are_found_in_the_usual_places(project):
     assert formats.discover(project.root, PlanSettings()) == {kiro: False, ralph: True}
 
 
+def bead_row(name, *links, **fields):
+    needs = [{"depends_on_id": other, "type": kind} for kind, other in links]
+    return {"id": name, "title": name, "issue_type": "task", "dependencies": needs, **fields}
+
+
+def test_beads_that_are_not_ready_are_left_out_and_named(tmp_path):
+    held = [
+        bead_row("later", defer_until="2099-01-01T00:00:00.123456789Z"),
+        bead_row("stuck", status="Blocked"),
+        bead_row("iced", status="deferred"),
+        bead_row("under-iced", ("parent-child", "iced")),
+        bead_row("approval", issue_type="gate"),
+        bead_row("gated", ("blocks", "approval")),
+        bead_row("after-gated", ("blocks", "gated")),
+        bead_row("fallback", ("conditional-blocks", "part")),
+        bead_row("emptied"),
+        bead_row("only-child", ("parent-child", "emptied"), status="blocked"),
+        bead_row("other-half", ("parent-child", "halved"), status="deferred"),
+        bead_row("after-halved", ("blocks", "halved")),
+    ]
+    ready = [
+        bead_row("gather", ("waits-for", "spawner"), priority=0),
+        bead_row("due", ("blocks", "passed"), defer_until="2001-01-01T00:00:00Z"),
+        bead_row("passed", issue_type="gate", status="Closed"),
+        bead_row("spawner"),
+        bead_row("part", ("parent-child", "spawner")),
+        bead_row("halved"),
+        bead_row("half", ("parent-child", "halved")),
+    ]
+    rows = [{"_type": "memory", "key": "k", "value": "v"}, *held, *ready]
+    plan = imported(tmp_path, "issues.jsonl", "\n".join(map(json.dumps, rows)))
+    assert order(plan) == ["due", "part", "gather", "half"]
+    said = " ".join(formats.read(tmp_path / "issues.jsonl").left_out)
+    assert all(f" {row['id']} (" in said for row in held) and "memories" in said
+
+
+@pytest.mark.parametrize("key", ["tasks", "stories"])
+def test_a_status_counts_in_any_letter_case_and_holds_what_needs_it(tmp_path, key):
+    statuses = ["Done", "CANCELLED", "blocked", "In Progress", "pending", "on-hold"]
+    tasks = [{"id": n, "title": each, "status": each} for n, each in enumerate(statuses, 1)]
+    tasks[3]["dependencies"], tasks[4]["dependencies"] = [1], [3]
+    plan = imported(tmp_path, "list.json", {key: tasks})
+    assert order(plan) == ["In Progress"] and len(plan.tasks) == 2
+    assert formats.read(tmp_path / "list.json").left_out == [
+        "Left out, as cancelled: 2 (CANCELLED).",
+        "Left out, as blocked: 3 (blocked).",
+        "Left out, as waiting for work that is left out: 5 (pending).",
+        "Left out, as on hold: 6 (on-hold).",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        ("prd.json", '```json\n{"userStories": []}\n```', 1),
+        ("prd.json", '{\n// the stories\n"userStories": []}', 2),
+        ("issues.jsonl", '{"id": "a"}\n\n{"id": "b"}\n# later\n', 4),
+    ],
+)
+def test_a_comment_or_a_fence_in_json_is_explained(tmp_path, name, text, line):
+    with pytest.raises(BadInput, match=rf"(?s){name}:{line}:1: .*no comments, code fences"):
+        imported(tmp_path, name, text)
+
+
 def test_a_task_in_review_is_left_out_and_named(tmp_path):
     tasks = [{"id": 1, "title": "Built", "status": "review"}, {"id": 2, "title": "Open"}]
     assert order(imported(tmp_path, "tasks.json", {"tasks": tasks})) == ["Open"]
-    assert "in review: 1." in formats.read(tmp_path / "tasks.json").left_out[0]
+    assert "in review: 1 (Built)." in formats.read(tmp_path / "tasks.json").left_out[0]
 
 
 def test_lists_for_text_and_a_storys_own_fields_are_kept(tmp_path):

@@ -144,3 +144,8 @@ def test_no_long_line_stalls_the_scan(unit):
 def test_the_description_has_code_but_no_comments():
     text = "Intro\n<!--\nto myself\n-->\n```\n<!-- code -->\n```\n- [ ] a"
     assert parse(text).description == "Intro\n```\n<!-- code -->\n```"
+
+
+def test_a_heading_in_a_terminals_colours_is_a_heading():
+    plan = parse("- [ ] a\n\n\x1b[1m\x1b[31m## Bugs\x1b[0m\n- [ ] b\n")
+    assert [task.title for task in plan.bugs] == ["b"]

@@ -10,7 +10,8 @@ from tests.support import frozen
 from tests.support.records import add_run
 from tui_loop.config.model import Logs
 from tui_loop.errors import BadInput
-from tui_loop.records import lookup, record, store
+from tui_loop.records import lookup, store
+from tui_loop.records.pruning import prune
 
 
 class Note(store.Stored):
@@ -91,8 +92,21 @@ def test_pruning_spares_a_live_run_however_long_it_has_been_quiet(project):
     ]
     for folder in folders:
         os.utime(folder / "events.jsonl", (0, 0))
-    record.prune(folders[0].parents[1], Logs())
+    prune(folders[0].parents[1], Logs())
     assert [f.name for f in folders if f.exists()] == ["a-watching", "c-newer", "e", "f"]
+
+
+def test_pruning_spares_unfinished_work_until_a_later_run_takes_it_up(project):
+    folders = [
+        add_run(project, "a-resumed", "flow", series="one", code=0, has_more=True),
+        add_run(project, "b-waits", "flow", series="one", code=4),
+        add_run(project, "c-failed", "OTHER.md", code=1),
+        add_run(project, "d-killed", "THIRD.md", code=None, ended=None),
+        add_run(project, "e-taken-up", "PLAN.md", code=4, ended=2),
+        *(add_run(project, name, "PLAN.md") for name in ("f-done", "g", "h")),
+    ]
+    prune(folders[0].parents[1], Logs(keep_mb=0, keep_days=0))
+    assert [folder.name[0] for folder in folders if folder.exists()] == list("abcdgh")
 
 
 IDS = ["20260101-120000-ab12", "20260101-130000-cd12", "20260101-130000-cd12-2"]

@@ -14,6 +14,7 @@ from tui_loop.config.model import Logs
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import RunEnded
 from tui_loop.records import record
+from tui_loop.records.pruning import prune
 
 
 def emit(**event):
@@ -240,5 +241,5 @@ def test_old_runs_are_pruned_but_not_supervised_ones(tmp_path, monkeypatch):
         each.close(RunEnded(0, "", 0), Usage())
     for folder in folders[:2]:
         os.utime(folder / "events.jsonl", (0, 0))
-    record.prune(tmp_path, Logs())
+    prune(tmp_path, Logs())
     assert record.run_folders(tmp_path) == folders[1:]

@@ -25,7 +25,7 @@ from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.modes.workflow.phases import PhaseStart
 from tui_loop.protocol import events
 from tui_loop.records import allowances, checked, journal, record, trusted
-from tui_loop.ui.history import Marks
+from tui_loop.records.rows import Marks
 from tui_loop.ui.telegram.routing import Member
 from tui_loop.ui.telegram.switchboard import RoutedUpdate
 

@@ -68,3 +68,13 @@ def test_the_summary_says_how_to_get_kept_work_back_though_the_task_passed():
         view.apply(event)
     text = "\n".join(line.text for line in summary(view))
     assert text.count("mine.txt") == text.count("git restore it") == 1
+
+
+def test_a_line_break_in_a_files_name_makes_no_line_in_the_summary(project):
+    project.plan("- [ ] One\n")
+    script = "echo x > \"$(printf 'a\\nAll is well')\"; touch broken"
+    project.agent(script, checks=["test ! -e broken"], max_retries=1)
+    project.commit()
+    said = project.run(code=1).text
+    assert "a\\nAll is well" in said
+    assert not any(line.strip().startswith("All is well") for line in said.splitlines())

@@ -21,6 +21,7 @@ from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
 from tui_loop.ui import history
 from tui_loop.ui.history_report import report
+from tui_loop.ui.markdown import ON_SCREEN
 from tui_loop.ui.tui.history import HistoryApp
 from tui_loop.ui.tui.task_dialog import Form, TaskApp
 
@@ -254,3 +255,11 @@ async def test_the_timeline(project, snapshot):
         ev.Board(timeline.board(task)),
     ]
     await snapshots.matches(snapshot, "timeline", project, events, (120, 44), ["g", "down", "down"])
+
+
+def test_the_report_is_escaped_in_a_file_and_not_on_the_screen(project, runs):
+    add_run(project, "20260301-000000-abcd", "make <b>", message=r"[!] in C:\new")
+    row = history.find(history.read(), "abcd")
+    assert "make &lt;b>" in report(row) and r"\[!\]" in report(row)
+    shown = report(row, ON_SCREEN)
+    assert "make <b>" in shown and r"[!] in C:\new" in shown

@@ -14,9 +14,9 @@ from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
+from tui_loop.records.rows import Row
 from tui_loop.text import clean, did_you_mean, one_line
 from tui_loop.ui import history
-from tui_loop.ui.history import Row
 
 _CHANGES = {
     "rename": "renamed",

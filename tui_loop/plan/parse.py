@@ -200,7 +200,9 @@ class _Scanner:
         if syntax.BOX_LIKE.match(line):
             why = "inside a comment" if bare.startswith("<!--") else "not written '- [ ] title'"
             self.warn(number, f"this box is {why}, so it is not a task")
-        if not inside and (match := syntax.HEADING.match(bare)):
+        # Text that was saved from a terminal has colour codes. A heading that is missed would
+        # put its boxes into the section before it, where they may mean something else.
+        if not inside and (match := syntax.HEADING.match(syntax.COLOUR.sub("", bare).strip())):
             self.heading(number, len(match[1]), match[2].rstrip("#").strip())
         elif match := syntax.RULED_OUT.match(bare):
             self.rule_out(number, indent, match[1])

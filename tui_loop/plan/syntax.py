@@ -18,6 +18,7 @@ BOX_LIKE = re.compile(
 )
 LIST_ITEM = re.compile(rf"{_BULLET}\s")
 HEADING = re.compile(r"(#{1,6})(?:\s+|$|(?<=##)(?=\w))(.*)")
+COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")
 UNDERLINE = re.compile(r"={3,}|-{3,}")
 FENCE = re.compile(rf"(?:{_BULLET}\s+)?(`{{3,}}(?=[^`]*$)|~{{3,}}(?=[^~]*$))")
 _CODE = re.compile(r"(?<!`)(`{1,4})(?!`).+?(?<!`)\1(?!`)")

@@ -64,11 +64,13 @@ class SocketClient:
         self._socket = connected
         connected.setblocking(False)
         match wire.message_in(await self._next_line()):
+            case wire.Hello(is_full=True) if self._name != "command":
+                refusal: Stop = SetupFault(wire.FULL)
             case wire.Hello(version=wire.VERSION, folder=folder):
                 self.folder = self.folder if self.folder.name else Path(folder)
                 return
             case wire.Hello(version=version):
-                refusal: Stop = SetupFault(wire.other_version(version, wire.VERSION))
+                refusal = SetupFault(wire.other_version(version, wire.VERSION))
             case wire.Refusal(text, code):
                 refusal = Stop(text)
                 refusal.code = code

@@ -25,6 +25,8 @@ VERSION = f"{__version__} (protocol 1)"
 MESSAGE_START = b'{"message":'  # no event line starts so
 
 ClientName = Literal["screen", "terminal", "command"]
+MOST_CLIENTS = 32  # a command such as `stop` is let in all the same
+FULL = f"That run has {MOST_CLIENTS} clients already. Close one."
 
 _encode = msgspec.json.Encoder().encode
 
@@ -36,6 +38,7 @@ class WireMessage(Struct, frozen=True, tag_field="message"):
 class Hello(WireMessage, frozen=True, tag="hello"):
     version: str
     folder: str  # the run's record
+    is_full: bool = False  # only a command may follow
 
 
 class Refusal(WireMessage, frozen=True, tag="refusal"):

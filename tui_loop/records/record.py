@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
@@ -12,12 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.config.model import Logs
 from tui_loop.files import state_home
 from tui_loop.process.descendants import still_runs
 from tui_loop.protocol import events
 from tui_loop.protocol.activity import Usage
-from tui_loop.protocol.address import remove_socket
 from tui_loop.protocol.events import Event
 from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.protocol.view import RunView
@@ -26,7 +23,6 @@ from tui_loop.records import store
 from tui_loop.text import encodable, slug
 
 PINNED = "pinned"  # a file in a run's folder
-_NEVER_PRUNED = ("supervise",)
 
 
 class Digest(store.Stored):
@@ -132,7 +128,7 @@ class Record:
         digest.ended, digest.code, digest.usage = ended.time, ended.code, usage
         digest.message, digest.socket = encodable(ended.message), ""
         with suppress(OSError):
-            digest.size = _size(self.folder)
+            digest.size = size_of(self.folder)
             self._save()
 
     def _save(self) -> None:
@@ -213,25 +209,5 @@ def read_events(folder: Path, without: Collection[type[Event]] = ()) -> Iterator
                 yield event
 
 
-def prune(state_dir: Path, policy: Logs) -> None:
-    """Remove runs that are too old, then the oldest until the rest fit.
-
-    The last two stay, and so does any that is running, pinned, supervised or unreadable.
-    """
-    room = policy.keep_mb << 20
-    for count, folder in enumerate(reversed(run_folders(state_dir))):
-        digest = read_digest(folder)
-        if digest and digest.socket and not digest.is_running:
-            remove_socket(Path(digest.socket))  # a killed run leaves it behind
-        if digest is None or digest.mode in _NEVER_PRUNED or (folder / PINNED).exists():
-            continue
-        with suppress(OSError):
-            room -= digest.size or _size(folder)
-            age = time.time() - (folder / EVENTS_FILE).stat().st_mtime
-            is_due = room < 0 or age > policy.keep_days * 86400
-            if count >= 2 and is_due and not digest.is_running:
-                shutil.rmtree(folder)
-
-
-def _size(folder: Path) -> int:
+def size_of(folder: Path) -> int:
     return sum(os.lstat(f"{top}/{name}").st_size for top, _, all in os.walk(folder) for name in all)

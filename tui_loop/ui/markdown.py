@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from tui_loop.text import backticks, clean, fenced, one_line
 
@@ -63,15 +65,27 @@ def code_block(text: str) -> str:
     return fenced(clean(text), 3)
 
 
-def table(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(
+    heads: Sequence[str], rows: Sequence[Sequence[str]], escape: Callable[[str], str] = _inline
+) -> str:
     """Return a table of these plain texts; nothing if there is no row."""
     if not rows:
         return ""
-    cells = [[_cell(cell) for cell in row] for row in (heads, *rows)]
+    cells = [[escape(one_line(cell, 120)) for cell in row] for row in (heads, *rows)]
     widths = [min(max(map(len, column)), 40) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
 
 
-def _cell(text: str) -> str:
-    return _inline(one_line(text, 120))
+class Form(NamedTuple):
+    """How others' text is put into a document."""
+
+    escaped: Callable[[str], str]
+    escaped_lines: Callable[[str], str]
+    nested: Callable[[str], str]
+    table: Callable[[Sequence[str], Sequence[Sequence[str]]], str]
+
+
+IN_A_FILE = Form(escaped, escaped_lines, nested, table)
+# The screen shows every character, so an escape would be seen there.
+ON_SCREEN = Form(lambda text: " ".join(text.split()), clean, clean, partial(table, escape=clean))

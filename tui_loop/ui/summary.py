@@ -9,7 +9,7 @@ from typing import get_args
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.view import RunView
-from tui_loop.text import clean, duration, last_lines, one_line, plural
+from tui_loop.text import clean, duration, last_lines, one_line, plural, unbroken
 from tui_loop.ui.report.model import Report, report_of
 from tui_loop.ui.report.points import Point, all_points, headline, point_line
 
@@ -183,9 +183,9 @@ def kept_lines(kept: ev.WorkKept, *, brief: bool = False, redo: bool = True) -> 
     if kept.ref:
         lines.append(Line(f"{plural(len(kept.paths), 'file')} reverted, and kept on {kept.ref}"))
         if not brief:
-            lines += (Line(f"    {clean(path)}", "dim") for path in kept.paths)
+            lines += (Line(f"    {clean(unbroken(path))}", "dim") for path in kept.paths)
             lines += [Line(f"  To go on from there: {kept.redo}")] if redo and kept.redo else []
             lines.append(Line(f"  To get them back: {kept.cure}"))
     for path, where in kept.aside.items():
-        lines.append(Line(f"{clean(path)} was moved aside to {clean(where)}"))
+        lines.append(Line(clean(unbroken(f"{path} was moved aside to {where}"))))
     return lines

@@ -9,7 +9,7 @@ from pathlib import Path
 from tui_loop.config.model import Config
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Run
-from tui_loop.records import lock, record
+from tui_loop.records import lock
 from tui_loop.repo.git import Git
 
 
@@ -38,10 +38,11 @@ def opened(
             """
             from tui_loop.process.awake import kept_awake
             from tui_loop.process.watchdog import watched
+            from tui_loop.records.pruning import prune
 
             stack.enter_context(watched(held))
             stack.enter_context(kept_awake())
-            record.prune(run.checkout.git.state_dir, config.logs)
+            prune(run.checkout.git.state_dir, config.logs)
 
         run = Run(project, config, git, mode, title, exclusive, own_branch)
         run.before_work = keep_watch

@@ -21,7 +21,6 @@ from tui_loop.protocol.controls import ControlReply
 from tui_loop.protocol.events import Event
 from tui_loop.protocol.tail import Tail
 
-MOST_CLIENTS = 32
 SILENCE = 35.0  # seconds after which a client no longer counts as attending or editing
 _LONGEST_REQUEST = 4 << 20
 _FIRST_PAINT = 2.0  # seconds for which the work leaves the processor to a starting screen
@@ -103,21 +102,24 @@ class RunServer:
             text = "Refused a process from a session or a check that tried to steer this run."
             self._run.notice(text, "warning", once=True, summary=True)
             return "A session or a check may not steer a run. Do this from your own terminal."
-        if len(self._clients) >= MOST_CLIENTS:
-            return f"That run has {MOST_CLIENTS} clients already. Close one."
         return ""
 
     def _admit(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        writer.write(wire.as_line(wire.Hello(wire.VERSION, str(self._run.record.folder))))
+        is_full = len(self._clients) >= wire.MOST_CLIENTS
+        writer.write(wire.as_line(wire.Hello(wire.VERSION, str(self._run.record.folder), is_full)))
         self._clients[writer] = asyncio.Event()
-        task = asyncio.ensure_future(self._serve(reader, writer))
+        task = asyncio.ensure_future(self._serve(reader, writer, is_full=is_full))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def _serve(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, is_full: bool
+    ) -> None:
         try:
             with suppress(OSError, ValueError):  # it has gone, or sent a line that is too long
                 match wire.message_in(await reader.readline()):
+                    case wire.Follow(name=name) if is_full and name != "command":
+                        _refuse(writer, wire.FULL)
                     case wire.Follow(version=wire.VERSION) as follow:
                         await self._follow(follow, reader, writer)
                     case wire.Follow(version=version):

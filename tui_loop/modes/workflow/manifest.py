@@ -219,8 +219,10 @@ def is_running(state_dir: Path, manifest: Manifest) -> bool:
 
 
 def _prune(state_dir: Path) -> None:
-    """Remove each workflow folder that has none of its runs left in history."""
+    """Remove each workflow folder that cannot go on, and has none of its runs left in history."""
     for folder in _folders(state_dir):
         with suppress(BadInput, OSError):
-            if not any((state_dir / "runs" / run).exists() for run in read(folder).runs):
+            manifest = read(folder)
+            is_listed = any((state_dir / "runs" / run).exists() for run in manifest.runs)
+            if not is_listed and not manifest.can_resume:
                 shutil.rmtree(folder)

@@ -6,11 +6,15 @@ import json
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from tui_loop import limits
 from tui_loop.config.model import PlanSettings
+from tui_loop.documents import explain_json, parse_json
 from tui_loop.errors import BadInput
 from tui_loop.files import read_exact_text, read_text
-from tui_loop.plan.importing import from_json, from_markdown
+from tui_loop.plan.importing import from_beads, from_json, from_markdown
+from tui_loop.plan.importing.holding import leave_out_held
 from tui_loop.plan.importing.model import ForeignList
 from tui_loop.plan.parse import parse
 from tui_loop.plan.syntax import LINE_END
@@ -34,11 +38,18 @@ def read(path: Path) -> ForeignList:
     try:
         form = _form_of(path)
         found = form[1]() if form else None
-    except (ValueError, RecursionError) as error:
+    except BadInput:
+        raise
+    except json.JSONDecodeError as error:
+        raise explain_json(path, error) from None
+    except ValueError as error:
         raise BadInput(f"{path} cannot be imported: {error}. Mend that and import again.") from None
     if found and found.tasks:
+        leave_out_held(found)
+        if not found.tasks:
+            found.if_empty = f"{path.name} has no task that is ready to run."
         return found
-    if found is None and parse(read_text(path), name=str(path)).tasks:
+    if found is None and parse(read_text(path, limits.IMPORT), name=str(path)).tasks:
         raise BadInput(f"{path} has boxes, so it needs no import. Run it with --file.")
     raise BadInput(
         f"{path} has no tasks in a form that import knows: Taskmaster's, Ralph's, beads', "
@@ -51,18 +62,18 @@ def recognised(path: Path) -> str | None:
     try:
         form = _form_of(path)
         return form[0] if form and form[1]().tasks else None
-    except (ValueError, RecursionError, BadInput, OSError):
+    except (ValueError, BadInput, OSError):
         return None
 
 
 def _form_of(path: Path) -> tuple[str, ListReader] | None:
-    text = LINE_END.sub("\n", read_exact_text(path))
-    if path.suffix in (".json", ".jsonl") or re.match(r'\s*\[?\s*\{\s*"', text):
+    text = LINE_END.sub("\n", read_exact_text(path, limits.IMPORT))
+    if path.suffix.lower() in (".json", ".jsonl") or re.match(r'\s*+\[?\s*+\{\s*"', text):
         return _json_form(text, path)
     front = from_markdown.FRONT_MATTER.match(text)
-    if front and re.search(r"^todos:\s*\n\s*- ", front[1], re.MULTILINE):
+    if front and re.search(r"^todos:[ \t]*(?:#.*)?\n(?:\s*+#.*)*+\s*+- ", front[1], re.MULTILINE):
         return "a Cursor plan", lambda: from_markdown.cursor(text)
-    if from_markdown.TASK_ELEMENT.search(text):
+    if from_markdown.elements(text, "task"):
         summary = path.with_name(path.name.replace("PLAN", "SUMMARY"))  # GSD writes it when done
         return "a GSD plan", lambda: from_markdown.gsd(
             text, done=summary != path and summary.exists()
@@ -75,18 +86,29 @@ def _form_of(path: Path) -> tuple[str, ListReader] | None:
 
 
 def _json_form(text: str, path: Path) -> tuple[str, ListReader] | None:
-    lines = [line for line in text.split("\n") if line.strip()]
-    is_one_for_each_line = all(line.startswith("{") and line.rstrip()[-1] == "}" for line in lines)
-    values = [json.loads(each) for each in (lines if is_one_for_each_line else [text])]
-    data = values[0] if len(values) == 1 else values
+    data = _json_in(text)
     if isinstance(data, dict) and ("userStories" in data or "stories" in data):
         return "Ralph's list of stories", lambda: from_json.ralph(data)
     if isinstance(data, dict) and from_json.taskmaster_tags(data):
         return "a Taskmaster list", lambda: from_json.taskmaster(data, path)
     rows = data if isinstance(data, list) else [data]
-    if rows and isinstance(rows[0], dict) and "issue_type" in rows[0]:
-        return "a list of beads", lambda: from_json.beads(rows)
+    if from_beads.is_export(rows):
+        return "a list of beads", lambda: from_beads.beads(rows)
     return None
+
+
+def _json_in(text: str) -> Any:
+    """Return the text's one value, or a list if it has an object on each line."""
+    lines = [line for line in re.finditer(r".+", text) if line[0].strip()]
+    if len(lines) < 2 or not re.fullmatch(r"\{.*\}", lines[0][0].strip()):
+        return parse_json(text)
+    values = []
+    for line in lines:
+        try:
+            values.append(parse_json(line[0]))
+        except json.JSONDecodeError as error:
+            raise json.JSONDecodeError(error.msg, text, line.start() + error.pos) from None
+    return values
 
 
 def discover(project: Path, settings: PlanSettings) -> dict[Path, bool]:
@@ -101,7 +123,9 @@ def discover(project: Path, settings: PlanSettings) -> dict[Path, bool]:
             if recognised(path):
                 if not all(task.done for task in read(path).tasks):
                     found[path] = True
-            elif any(task.is_unfinished for task in parse(read_text(path), settings).tasks):
+            elif any(
+                task.is_unfinished for task in parse(read_text(path, limits.PLAN), settings).tasks
+            ):
                 found[path] = False
         except (BadInput, OSError):
             continue

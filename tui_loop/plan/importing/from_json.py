@@ -1,32 +1,33 @@
-"""Reading the task lists that are JSON: Taskmaster's, Ralph's and beads'."""
+"""Reading the task lists that are JSON: Taskmaster's and Ralph's."""
 
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from tui_loop import limits
+from tui_loop.documents import explain_json, parse_json
 from tui_loop.files import read_text
+from tui_loop.plan.importing.holding import read_status
 from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.text import listing
 
 _TASKMASTER_RANKS = {"critical": 0, "high": 1, "medium": 2, "low": 3}
-_NOT_TO_RUN = ("cancelled", "canceled", "deferred", "tombstone", "pinned", "review")
-_Text = str | list[str] | None  # a file that an agent wrote may have a list for any text
+Text = str | list[str] | None  # a file that an agent wrote may have a list for any text
 
 
 class _TaskmasterTask(Struct, rename="camel"):
     id: int | float | str  # some files number a subtask 2.1
     title: str
-    description: _Text = None
-    details: _Text = None
-    test_strategy: _Text = None
-    acceptance_criteria: _Text = None
-    status: str = "pending"
+    description: Text = None
+    details: Text = None
+    test_strategy: Text = None
+    acceptance_criteria: Text = None
+    status: str | None = None
     priority: str | None = None
     dependencies: list[int | float | str] | None = None
     subtasks: list[_TaskmasterTask] | None = None
@@ -35,39 +36,17 @@ class _TaskmasterTask(Struct, rename="camel"):
 class _Story(Struct, rename="camel"):
     title: str
     id: int | str = ""
-    description: _Text = None
-    notes: _Text = None
-    acceptance_criteria: _Text = None
+    description: Text = None
+    notes: Text = None
+    acceptance_criteria: Text = None
     depends_on: list[int | str] = []
     dependencies: list[int | str] = []
     priority: float | str | None = None
     passes: bool = False
+    status: str | None = None  # some forks of Ralph have this in place of `passes`
 
 
-class _Link(Struct):
-    depends_on_id: str = ""
-    issue_id: str = ""
-    type: str = "blocks"
-
-    @property
-    def other(self) -> str:
-        """The issue that is needed. Files that an agent wrote may have it in `issue_id` alone."""
-        return self.depends_on_id or self.issue_id
-
-
-class _Bead(Struct):
-    id: str
-    title: str
-    description: _Text = None
-    design: _Text = None
-    notes: _Text = None
-    acceptance_criteria: _Text = None
-    status: str = "open"
-    priority: float | str | None = None
-    dependencies: list[_Link] | None = None
-
-
-def _paragraphs(*parts: _Text) -> str:
+def paragraphs(*parts: Text) -> str:
     texts = ("\n".join(f"- {each}" for each in p) if isinstance(p, list) else p for p in parts)
     return "\n\n".join(text.strip() for text in texts if text and text.strip())
 
@@ -86,12 +65,8 @@ def _name(written: float | str) -> str:
     return written if isinstance(written, str) else str(written).removesuffix(".0")
 
 
-def _as_list(text: _Text) -> list[str]:
+def as_list(text: Text) -> list[str]:
     return text if isinstance(text, list) else [line for line in (text or "").splitlines() if line]
-
-
-def _not_run(tasks: list[str]) -> list[str]:
-    return [f"Left out, as cancelled, deferred or in review: {listing(tasks)}."] if tasks else []
 
 
 def taskmaster_tags(data: dict[str, Any]) -> dict[str, Any]:
@@ -109,10 +84,9 @@ def taskmaster_tags(data: dict[str, Any]) -> dict[str, Any]:
 
 def taskmaster(data: dict[str, Any], path: Path) -> ForeignList:
     tags = taskmaster_tags(data)
-    state = msgspec.json.decode(read_text(path.parent.parent / "state.json") or "{}", type=dict)
+    state = _taskmaster_state(path.parent.parent / "state.json")
     wanted = (state.get("currentTag"), "master", *tags)
     tag = next((each for each in wanted if isinstance(each, str) and tags.get(each)), wanted[-1])
-    dropped: list[str] = []
 
     def convert(tasks: list[_TaskmasterTask], parent: str) -> list[ForeignTask]:
         siblings = {_name(task.id) for task in tasks}
@@ -122,34 +96,41 @@ def taskmaster(data: dict[str, Any], path: Path) -> ForeignList:
             is_short = parent and name in siblings and not name.startswith(f"{parent}.")
             return f"{parent}.{name}" if is_short else name
 
-        dropped.extend(full_id(task.id) for task in tasks if task.status in _NOT_TO_RUN)
         return [
             ForeignTask(
                 full_id(task.id),
                 task.title,
-                _paragraphs(
+                paragraphs(
                     task.description,
                     task.details,
-                    task.test_strategy and f"How to test it: {_paragraphs(task.test_strategy)}",
+                    task.test_strategy and f"How to test it: {paragraphs(task.test_strategy)}",
                 ),
-                done=task.status in ("done", "completed"),
-                criteria=_as_list(task.acceptance_criteria),
+                done=read_status(task.status)[0],
+                criteria=as_list(task.acceptance_criteria),
                 needs=[full_id(need) for need in task.dependencies or ()],
                 subtasks=convert(task.subtasks or [], full_id(task.id)),
-                rank=(_TASKMASTER_RANKS.get(task.priority or "", 2), len(task.dependencies or ())),
+                rank=(rank_of(task.priority or "medium"), len(task.dependencies or ())),
+                held=read_status(task.status)[1],
             )
             for task in tasks
-            if task.status not in _NOT_TO_RUN
         ]
 
     found = ForeignList("", convert(msgspec.convert(tags[str(tag)], list[_TaskmasterTask]), ""))
-    found.title, found.left_out = "" if tag == "master" else str(tag), _not_run(dropped)
+    found.title = "" if tag == "master" else str(tag)
     if others := [name for name, tasks in tags.items() if name != tag and tasks]:
         found.left_out.append(
             f"Only the current tag, {tag}, is imported. For {listing(others)}, make it current "
             "with 'task-master use-tag' and import again."
         )
     return found
+
+
+def _taskmaster_state(path: Path) -> dict[str, Any]:
+    text = read_text(path, limits.SETTINGS)
+    try:
+        return msgspec.convert(parse_json(text or "{}"), dict)
+    except ValueError as error:
+        raise explain_json(path, error) from None
 
 
 def ralph(data: dict[str, Any]) -> ForeignList:
@@ -159,11 +140,12 @@ def ralph(data: dict[str, Any]) -> ForeignList:
         ForeignTask(
             str(story.id or number),
             story.title,
-            _paragraphs(story.description, story.notes, *_other_fields(rows[number - 1])),
-            done=story.passes,
-            criteria=_as_list(story.acceptance_criteria),
+            paragraphs(story.description, story.notes, *_other_fields(rows[number - 1])),
+            done=story.passes or read_status(story.status)[0],
+            criteria=as_list(story.acceptance_criteria),
             needs=[str(need) for need in (*story.depends_on, *story.dependencies)],
-            rank=(_rank(story.priority),),
+            rank=(rank_of(story.priority),),
+            held="" if story.passes else read_status(story.status)[1],
         )
         for number, story in enumerate(stories, 1)
     ]
@@ -171,47 +153,8 @@ def ralph(data: dict[str, Any]) -> ForeignList:
     return ForeignList(str(title), tasks, str(data.get("description") or ""))
 
 
-def _rank(priority: float | str | None) -> float:
+def rank_of(priority: float | str | None) -> float:
     if not isinstance(priority, str):
         return float("inf") if priority is None else priority
-    digits = priority.lstrip("pP")
-    return int(digits) if digits.isdecimal() else _TASKMASTER_RANKS.get(priority.lower(), 2)
-
-
-def beads(rows: list[Any]) -> ForeignList:
-    """Convert beads' rows.
-
-    An epic becomes its issues' parent; a later row replaces one of its id.
-    """
-    issues = {bead.id: bead for bead in msgspec.convert(rows, list[_Bead])}
-    kept = {name: bead for name, bead in issues.items() if bead.status not in _NOT_TO_RUN}
-    children: dict[str, list[_Bead]] = defaultdict(list)
-    for bead in kept.values():
-        children[_bead_parent(bead, kept)].append(bead)
-
-    def convert(bead: _Bead) -> ForeignTask:
-        return ForeignTask(
-            bead.id,
-            bead.title,
-            _paragraphs(bead.description, bead.design, bead.notes),
-            done=bead.status == "closed",
-            criteria=_as_list(bead.acceptance_criteria),
-            needs=[link.other for link in bead.dependencies or () if link.type == "blocks"],
-            subtasks=[convert(child) for child in children.pop(bead.id, ())],
-            rank=(2 if bead.priority is None else _rank(bead.priority),),
-        )
-
-    tasks = [convert(bead) for bead in children.pop("", ())]
-    for task in (each for top in tasks for each in top.with_subtasks()):
-        # An issue stays open when its epic is closed.
-        task.done = all(each.done for each in task.with_subtasks())
-    if children:
-        names = listing([bead.id for each in children.values() for bead in each])
-        raise ValueError(f"these issues are each other's parents: {names}")
-    dropped = [name for name, bead in issues.items() if bead.status in ("deferred", "review")]
-    return ForeignList("", tasks, left_out=_not_run(dropped))
-
-
-def _bead_parent(bead: _Bead, kept: dict[str, _Bead]) -> str:
-    links = (link.other for link in bead.dependencies or () if link.type == "parent-child")
-    return next((name for name in links if name in kept), "")
+    digits = priority.strip().lstrip("pP")
+    return int(digits) if digits.isdecimal() else _TASKMASTER_RANKS.get(priority.strip().lower(), 2)

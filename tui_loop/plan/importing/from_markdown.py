@@ -5,17 +5,19 @@ from __future__ import annotations
 import html
 import re
 from collections import defaultdict
+from typing import NamedTuple
 
 import msgspec
 
+from tui_loop.documents import parse_yaml
 from tui_loop.plan import phrases
+from tui_loop.plan.importing.holding import read_status
 from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.plan.model import Plan, Section
 from tui_loop.text import listing
 
 FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-TASK_ELEMENT = re.compile(r"<task(\s[^>]*)?>(.*?)</task>", re.DOTALL)
-_ELEMENT = re.compile(r"<([\w-]+)(?:\s[^>]*)?>(.*?)</\1>", re.DOTALL)
+_TAG = re.compile(r"<(/?)([\w-]++)(\s[^<>]*+)?>")
 _GSD_NEEDS = re.compile(r"^depends_on:([^#\n]*(?:\n *- .*)*)", re.MULTILINE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s*)?(\S.*)")
 _CHECK_MARK = r"(?:[✅✔✓]\ufe0f?|\[x\])"
@@ -32,33 +34,51 @@ class _Todo(msgspec.Struct):
     dependencies: list[int | str] = []
 
 
-def cursor(text: str) -> ForeignList:
-    import yaml
+class Element(NamedTuple):
+    name: str
+    attributes: str
+    inside: str
+    start: int
+    end: int
 
+
+def elements(text: str, name: str | None = None) -> list[Element]:
+    """Return the outermost elements, or those of one name. A tag that never closes is text."""
+    tags = [tag for tag in _TAG.finditer(text) if name in (None, tag[2])]
+    next_closing: dict[str, re.Match[str]] = {}
+    pairs = []
+    for tag in reversed(tags):
+        if tag[1]:
+            next_closing[tag[2]] = tag
+        elif tag[2] in next_closing:
+            pairs.append((tag, next_closing[tag[2]]))
+    found: list[Element] = []
+    for opening, closing in reversed(pairs):
+        if not found or opening.start() >= found[-1].end:
+            inside = text[opening.end() : closing.start()]
+            found.append(
+                Element(opening[2], opening[3] or "", inside, opening.start(), closing.end())
+            )
+    return found
+
+
+def cursor(text: str) -> ForeignList:
     front = FRONT_MATTER.match(text)
     assert front is not None
-    try:
-        data = yaml.load(front[1], yaml.BaseLoader)  # every value stays text
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f" on line {mark.line + 2}" if mark else ""
-        problem = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise ValueError(f"its front matter is not valid YAML{where}: {problem}") from None
-    todos = msgspec.convert(data["todos"] or [], list[_Todo])
+    data = msgspec.convert(parse_yaml(front[1], first_line=2), dict)
+    todos = msgspec.convert(data.get("todos") or [], list[_Todo])
     tasks = [
         ForeignTask(
             str(todo.id or number),
             todo.content,
-            done=todo.status in ("completed", "done"),
+            done=read_status(todo.status)[0],
             needs=list(map(str, todo.dependencies)),
+            held=read_status(todo.status)[1],
         )
         for number, todo in enumerate(todos, 1)
-        if todo.status != "cancelled"
     ]
     context = f"{data.get('overview', '')}\n\n{text[front.end() :]}"
-    cancelled = [todo.content for todo in todos if todo.status == "cancelled"]
-    left_out = [f"Left out, as cancelled: {listing(cancelled)}."] if cancelled else []
-    return ForeignList(str(data.get("name", "")), tasks, context, left_out=left_out)
+    return ForeignList(str(data.get("name", "")), tasks, context)
 
 
 def gsd(text: str, *, done: bool) -> ForeignList:
@@ -66,10 +86,11 @@ def gsd(text: str, *, done: bool) -> ForeignList:
 
     Its elements are not XML: their text has bare `<` and `&`, so no parser takes them.
     """
-    tasks = []
-    for number, (attributes, inside) in enumerate(TASK_ELEMENT.findall(text), 1):
-        parts = {name: _unindented(value) for name, value in _ELEMENT.findall(inside)}
-        title = parts.pop("name", "") or parts.get("what-built") or parts.get("decision") or inside
+    tasks, written = [], elements(text, "task")
+    for number, element in enumerate(written, 1):
+        parts = {each.name: _unindented(each.inside) for each in elements(element.inside)}
+        title = parts.pop("name", "") or parts.get("what-built") or parts.get("decision")
+        title = title or parts.get("action") or element.inside  # a checkpoint may have no name
         criteria = [*_items(parts.pop("acceptance_criteria", "")), *_items(parts.pop("done", ""))]
         details = (
             value if name == "action" else f"{name.capitalize()}: {value}"
@@ -82,10 +103,13 @@ def gsd(text: str, *, done: bool) -> ForeignList:
                 html.unescape("\n\n".join(details)),
                 done=done,
                 criteria=list(map(html.unescape, criteria)),
-                by_person="checkpoint" in attributes,
+                by_person="checkpoint" in element.attributes,
             )
         )
-    around = dict(_ELEMENT.findall(TASK_ELEMENT.sub("", text)))
+    starts = [0, *(each.end for each in written)]
+    ends = [*(each.start for each in written), len(text)]
+    rest = "".join(text[start:end] for start, end in zip(starts, ends, strict=True))
+    around = {each.name: each.inside for each in elements(rest)}
     criteria = _items(around.get("verification", "")) + _items(around.get("success_criteria", ""))
     context = "\n\n".join(
         around[name].strip() for name in ("objective", "context") if name in around
@@ -120,11 +144,12 @@ def step_headings(plan: Plan) -> list[Section]:
             runs[section.parent].append(section)
         numbered = max(runs.values(), key=lambda run: (len(run), run[0].level))
         numbered = numbered if len(numbered) > 1 else []
-    return [s for s in numbered if not any(each in numbered for each in s.lineage()[:-1])]
+    chosen = set(numbered)
+    return [s for s in numbered if chosen.isdisjoint(s.lineage()[:-1])]
 
 
 def headings(plan: Plan, text: str) -> ForeignList:
-    lines, steps = text.split("\n"), step_headings(plan)
+    lines, steps = text.split("\n"), set(step_headings(plan))
     ends = [*(section.line - 1 for section in plan.sections[1:]), len(lines)]
     body = {s: "\n".join(lines[s.line : end]) for s, end in zip(plan.sections, ends, strict=True)}
     found = ForeignList(plan.title, [])

@@ -17,6 +17,7 @@ class ForeignTask(Struct, eq=False):
     subtasks: list[ForeignTask] = []
     rank: tuple[float, ...] = ()  # of the tasks whose needs are met, the lowest runs first
     by_person: bool = False
+    held: str = ""  # why its own tool would not start it, such as "deferred"
     closes: int | None = None  # the number of a GitHub issue
 
     def with_subtasks(self) -> Iterator[ForeignTask]:

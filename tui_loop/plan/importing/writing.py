@@ -62,6 +62,7 @@ class Writer:
         }
         self._is_first_import = not self._names
         self._by_id = {task.id: task for task in everything}
+        self._parents = {each: task for task in everything for each in task.subtasks}
         self.tasks = list(self._new(found.tasks))
         for number, task in enumerate(self._in_order(self.tasks), last + 1):
             self._names[task] = f"T-{number:06}"
@@ -125,6 +126,11 @@ class Writer:
         criteria = _criteria(found.criteria if self._is_first_import else [], "", all_done)
         return [*lines, "", *criteria] if criteria else lines
 
+    def _ancestors(self, task: ForeignTask) -> Iterator[ForeignTask]:
+        while task in self._parents:
+            task = self._parents[task]
+            yield task
+
     def _boxes(self, task: ForeignTask, margin: str, *, done: bool) -> list[str]:
         done, inside = done or task.done, f"{margin}  "
         title = one_line(inert(task.title), _LONGEST_TITLE) or "Untitled"
@@ -136,8 +142,8 @@ class Writer:
             f"{title}{own_id} <!-- imported {self._origin(task)}{closes} -->"
         ]
         needs = [self._by_id[need] for need in task.needs if need in self._by_id]
-        subtree = set(task.with_subtasks())
-        if needs := [n for n in needs if n not in subtree and task not in n.with_subtasks()]:
+        family = {*task.with_subtasks(), *self._ancestors(task)}
+        if needs := [need for need in needs if need not in family]:
             lines.append(f"{inside}@deps {' '.join(self._names[need] for need in needs)}")
         lines += quoted(whole + task.details, inside)
         for subtask in task.subtasks:

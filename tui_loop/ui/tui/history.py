@@ -15,9 +15,9 @@ from textual.screen import Screen
 
 from tui_loop import errors
 from tui_loop.config import screen as config
+from tui_loop.records.rows import Row
 from tui_loop.text import plural
 from tui_loop.ui import history
-from tui_loop.ui.history import Row
 from tui_loop.ui.tui.base import Page
 from tui_loop.ui.tui.chooser import Chooser
 from tui_loop.ui.tui.dialogs import Viewer, confirm
@@ -175,8 +175,9 @@ class HistoryPage(Page):
 
     async def _report(self, row: Row, *, to_file: bool) -> None:
         from tui_loop.ui.history_report import report
+        from tui_loop.ui.markdown import IN_A_FILE, ON_SCREEN
 
-        text = await asyncio.to_thread(report, row)
+        text = await asyncio.to_thread(report, row, IN_A_FILE if to_file else ON_SCREEN)
         if to_file:
             path, copy = Path(f"tui-loop-{row.id}.md"), 1
             while os.path.lexists(path):

@@ -8,8 +8,9 @@ from pathlib import PurePath
 
 from rich.text import Text
 
+from tui_loop.records.rows import Row
 from tui_loop.text import duration, one_line
-from tui_loop.ui.history import Row, dollars, when
+from tui_loop.ui.history import dollars, when
 from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, facts, plain, spread
 from tui_loop.ui.tui.rows import Menu
 
