@@ -40,7 +40,7 @@ class StreamDecoder(Decoder):
         if event is not None:
             try:
                 yield from self.handle(event)
-            except (KeyError, TypeError, AttributeError, ValueError):
+            except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
                 return  # an event of a shape that we do not know; the log has it
         elif text := clean(line[:ACTIVITY_KEPT].decode(errors="replace")).strip():
             if text.startswith('{"'):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from tui_loop.checks.edit import Edit
 from tui_loop.toolchains.registry import has_role, is_manifest, owner_of
 from tui_loop.toolchains.results import TestResult, TestResults
-from tui_loop.toolchains.sources import blocks_of
+from tui_loop.toolchains.sources import blocks_of, mentions, name_in_source
 
 # These are often named after the tests, and hold none.
 _NO_TEST_FILE = re.compile(
@@ -60,6 +61,7 @@ def test_texts(edit: Edit) -> tuple[str, str]:
     return _code_and_tests(edit.path, edit.before)[1], _code_and_tests(edit.path, edit.after)[1]
 
 
+@lru_cache(maxsize=128)  # it is asked for each test of the file
 def _code_and_tests(path: str, text: str | None) -> tuple[str, str]:
     if toolchain := owner_of(path, "code with tests"):
         return toolchain.split_tests(text or "")
@@ -85,21 +87,24 @@ def brought_tests(
     snapshots = {owner_of_snapshot(path) for path in texts}
     texts = {path: pair for path, pair in texts.items() if pair[0] != pair[1]}
     brought, neighbours = TestResults(now.runner), TestResults(now.runner)
+    changed: dict[tuple[str, str, str], bool] = {}  # a table's rows are compared once
     for test_id, test in now.tests.items():
         if test.status != "passed":
             continue
         if test.file:
             homes = [texts[test.file]] if test.file in texts else []
         else:
-            homes = [pair for pair in texts.values() if _own_name(test) in pair[1]]
+            homes = [pair for pair in texts.values() if mentions(pair[1], _own_name(test))]
         if any(_is_expected_to_fail(test, new) for _, new in homes):
             continue
         if before is None:
             is_new = any(not old for old, _ in homes)
         else:
             is_new = bool(homes) and test_id not in before.tests
-        is_changed = any(_is_changed(test, old, new) for old, new in homes)
-        if is_new or is_changed or test.file in snapshots:
+        key = test.file, _own_name(test), name_in_source(test)
+        if key not in changed:
+            changed[key] = any(_is_changed(test, old, new) for old, new in homes)
+        if is_new or changed[key] or test.file in snapshots:
             brought.tests[test_id] = test
         elif homes:
             neighbours.tests[test_id] = test
@@ -115,7 +120,7 @@ def _is_changed(test: TestResult, old: str, new: str) -> bool:
     old_blocks, new_blocks = blocks_of(test, old), blocks_of(test, new)
     if not old_blocks:
         return bool(new_blocks)
-    return any(block not in new_blocks for block in old_blocks)
+    return not set(old_blocks) <= set(new_blocks)
 
 
 def _own_name(test: TestResult) -> str:

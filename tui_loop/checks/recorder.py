@@ -8,12 +8,13 @@ from pathlib import Path
 
 from tui_loop.checks.findings import read_findings
 from tui_loop.checks.purpose import purpose_of
+from tui_loop.limits import OverLimit
 from tui_loop.process.private_folder import PrivateFolder
 from tui_loop.text import clean
 from tui_loop.toolchains.registry import TOOLCHAINS
 from tui_loop.toolchains.reports import ReportFiles
 from tui_loop.toolchains.results import TestResults
-from tui_loop.toolchains.runner import Launch
+from tui_loop.toolchains.runner import Launch, TestRunner
 
 _RUNNERS = [runner for toolchain in TOOLCHAINS for runner in toolchain.runners]
 _READ_FIRST = [runner for runner in _RUNNERS if not runner.is_last_resort]
@@ -42,10 +43,10 @@ class Recorder:
     def results(self, *, passed: bool, killed: bool) -> TestResults | None:
         """Return what the runners reported, or None if the check gave no per-test results."""
         launch, output = self.launch, clean(self._output.decode(errors="replace"))
-        found = {runner: each for runner in _READ_FIRST if (each := runner.read(launch, output))}
-        for runner in _FALLBACKS:
-            if not found and (reported := runner.read(launch, output)):
-                found = {runner: reported}
+        try:
+            found = _read(launch, output)
+        except OverLimit:  # the results of the other reports would seem to be all of them
+            return None
         if not found:
             return None
         results = TestResults("+".join(runner.name for runner in found))
@@ -65,6 +66,14 @@ class Recorder:
         files = purpose_of(self.launch.line, self.launch.project).files
         commands = (line for lines in files.values() for line in lines)
         return read_findings(self.launch.relative(output), commands)
+
+
+def _read(launch: Launch, output: str) -> dict[TestRunner, TestResults]:
+    found = {runner: each for runner in _READ_FIRST if (each := runner.read(launch, output))}
+    for runner in _FALLBACKS:
+        if not found and (reported := runner.read(launch, output)):
+            found = {runner: reported}
+    return found
 
 
 @contextmanager

@@ -175,6 +175,8 @@ def _validated(table: Table, source: str) -> Config:
         return msgspec.convert(table, Config, dec_hook=lambda _, value: Seconds.parse(value))
     except msgspec.ValidationError as error:
         raise BadInput(f"{source}: {_find_fault(table, _root(), '') or error}") from None
+    except UnicodeEncodeError as error:
+        raise BadInput(f"{source}: {error.object!a} is not valid text. Type it again.") from None
 
 
 def _root() -> msgspec.inspect.Type:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from tui_loop.gate import syntax
@@ -66,7 +67,7 @@ def effects_of(line: str, cwd: Path, variables: Mapping[str, str] | None = None)
     if effects.takes_names and effects.makes_files and not effects.unclear:
         effects.unclear = "it goes through files' names, and makes new files too"
     if effects.unclear:
-        for text in list(syntax.visible_commands(line))[:100]:
+        for text in islice(syntax.visible_commands(line), 100):
             seen = Effects([ShellStep([Arg(word) for word in text.split()], str(cwd), text)])
             with suppress(Unclear):
                 _Walk(seen, 1).line(text, str(cwd))

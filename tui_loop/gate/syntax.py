@@ -23,6 +23,7 @@ from tui_loop.gate.nodes import (
 
 _LONGEST = 200_000
 _DEEPEST = 20
+_START_OF_A_COMMAND = 1000  # bytes
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _PLAIN = re.compile(r"""[^ \t\n|&;()<>\\'"$`]+""")
@@ -58,11 +59,14 @@ def visible_commands(line: str) -> Iterator[str]:
     data = line[:_LONGEST].encode(errors="replace")
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
     pending = [parser.parse(data).root_node]
+    room = 2 * _LONGEST  # a command holds those inside it, so their lengths add up to a square
     while pending:
         node = pending.pop()
         pending += node.children
         if node.type == "command":
-            yield data[node.start_byte : node.end_byte].decode(errors="replace")
+            end = min(node.end_byte, node.start_byte + max(room, _START_OF_A_COMMAND))
+            room -= end - node.start_byte
+            yield data[node.start_byte : end].decode(errors="replace")
 
 
 class _Parser:

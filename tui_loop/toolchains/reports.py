@@ -31,12 +31,9 @@ _TRX_STATUS: dict[str, TestStatus] = {"Passed": "passed", "NotExecuted": "skippe
 
 
 def read_xml(path: Path) -> Element | None:
-    from xml.etree import ElementTree
+    from tui_loop.toolchains.report_xml import parse_report  # XML costs start-up time
 
-    try:
-        return ElementTree.parse(path).getroot()
-    except (ElementTree.ParseError, OSError, ValueError, LookupError):
-        return None
+    return parse_report(path)
 
 
 def junit_cases(root: Element) -> Iterator[tuple[Element, TestStatus, str]]:
@@ -109,11 +106,11 @@ def _add_junit(results: TestResults, root: Element, launch: Launch) -> None:
 
 
 def _add_trx(results: TestResults, root: Element) -> None:
-    for case in root.iterfind("{*}Results/{*}UnitTestResult"):
+    for case in root.iterfind("Results/UnitTestResult"):
         name = case.get("testName", "")
-        text = "\n".join(each.text or "" for each in case.iterfind(".//{*}ErrorInfo/*"))
+        text = "\n".join(each.text or "" for each in case.iterfind(".//ErrorInfo/*"))
         status = _TRX_STATUS.get(case.get("outcome", ""), "failed")
         results.add(name, status, name.partition("(")[0].rpartition(".")[2], text=text)
-    summary = root.find("{*}ResultSummary")
+    summary = root.find("ResultSummary")
     if summary is not None and summary.get("outcome") in ("Aborted", "Timeout", "Error"):
         results.complete = False

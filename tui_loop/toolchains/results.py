@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections import Counter
+from itertools import count
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -45,12 +47,16 @@ class TestResults(Struct):
         self, test_id: str, status: TestStatus, name: str = "", file: str = "", text: str = ""
     ) -> None:
         """Record a test. Tests that share an id are numbered, so that none hides another."""
-        unique, count = test_id, 1
-        while unique in self.tests:
-            count += 1
-            unique = f"{test_id} ({count})"
+        unique = self._free_id(test_id) if test_id in self.tests else test_id
         why = trim(text.strip(), _TEXT_KEPT) if status == "failed" else ""
         self.tests[unique] = TestResult(status, name, file, why)
+
+    def _free_id(self, test_id: str) -> str:
+        """Return the id with the next number. Those in use run from 2 up, so halving finds it."""
+        numbers = range(2, len(self.tests) + 2)
+        place = bisect_left(numbers, True, key=lambda n: f"{test_id} ({n})" not in self.tests)
+        free = (each for n in count(2 + place) if (each := f"{test_id} ({n})") not in self.tests)
+        return next(free)
 
     def record(
         self, test_id: str, status: TestStatus, name: str = "", file: str = "", text: str = ""

@@ -22,9 +22,8 @@ _KEYWORDS = {"import", "from", "use", "const", "let", "var", "require", "as", "t
 
 def reaches_other_tests(code: str, source: Source) -> bool:
     """Return whether this part of a test file could change how other tests run."""
-    imports = (source.text_of(block) for block in source.blocks if block.kind == "import")
-    imported = set(re.findall(r"\w+", " ".join(imports)))
-    return bool(_REACHES_OUT.search(code) or imported.intersection(_SETS_A_MEMBER.findall(code)))
+    sets_imported = source.imported_words.intersection(_SETS_A_MEMBER.findall(code))
+    return bool(_REACHES_OUT.search(code) or sets_imported)
 
 
 def only_adds_tests(path: str, before: str, after: str) -> bool:
@@ -47,7 +46,7 @@ def only_adds_tests(path: str, before: str, after: str) -> bool:
         return False
     had, has = _imports(old, old_blocks), _imports(new, new_blocks)
     # A new import must not give another meaning to a name that the old tests use.
-    return had <= has and all(name and name not in words - {"*"} for _, name in has - had)
+    return had <= has and all(name and name not in words for _, name in has - had)
 
 
 def _statements(source: Source, blocks: list[CodeBlock], left_out: set[int]) -> list[str]:

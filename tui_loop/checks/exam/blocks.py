@@ -117,6 +117,11 @@ class Source:
             return CodeBlock(found[1] or found[2], "definition", start, end)
         return CodeBlock("", "other", start, end)
 
+    @cached_property
+    def imported_words(self) -> set[str]:
+        imports = (self.text_of(block) for block in self.blocks if block.kind == "import")
+        return set(re.findall(r"\w+", " ".join(imports)))
+
     def tests(self) -> list[CodeBlock]:
         return [block for block in self.blocks if block.kind == "test"]
 

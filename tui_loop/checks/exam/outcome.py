@@ -6,7 +6,7 @@ from tui_loop.checks.exam.old import ExamChange, OldExam
 from tui_loop.checks.findings import new_findings
 from tui_loop.checks.report import CheckResult
 from tui_loop.toolchains.results import TestResult
-from tui_loop.toolchains.sources import source_of
+from tui_loop.toolchains.sources import blocks_of
 
 
 def counted_failures(
@@ -51,6 +51,6 @@ def _is_written_by(change: ExamChange, test: TestResult) -> bool:
     if not test.name:
         return False
     edits = [edit for edit in change.edits.values() if test.file in ("", edit.path)]
-    if any(source_of(test, edit.before or "") for edit in edits):
+    if any(blocks_of(test, edit.before or "") for edit in edits):
         return False
-    return any(source_of(test, edit.after or "") for edit in edits)
+    return any(blocks_of(test, edit.after or "") for edit in edits)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
 from tui_loop.checks import proof
@@ -122,11 +122,18 @@ def _empty_tests(sources: dict[str, tuple[Source, Source]]) -> Iterator[str]:
         defined = [block for block in blocks if block.kind == "definition"]
         helpers = {block.name for block in defined if count_assertions(new.code_of(block))}
         tests = [block for block in blocks if block.kind == "test" and block.name not in known]
-        outermost = [
-            t for t in tests if not any(d.start < t.start < d.end for d in defined + tests)
-        ]
+        outermost = _outermost(tests, defined)
         if empty := [test.name for test in outermost if not _can_fail(new, test, helpers)]:
             yield f"a new test in {path} asserts nothing: {one_line(listing(empty, 3), 200)}"
+
+
+def _outermost(tests: list[CodeBlock], defined: list[CodeBlock]) -> Iterator[CodeBlock]:
+    """Yield the tests that are inside no other of them, and inside no definition."""
+    covered = 0  # the line up to which the earlier blocks reach
+    for block in sorted([*tests, *defined], key=lambda block: block.start):
+        if block.kind == "test" and block.start >= covered:
+            yield block
+        covered = max(covered, block.end)
 
 
 def _can_fail(source: Source, test: CodeBlock, helpers: set[str]) -> bool:
@@ -141,7 +148,7 @@ def signs_in_results(
 ) -> Iterator[str]:
     """Yield each sign that a check's per-test results show, next to the last commit's."""
     line = f"`{one_line(now.line, 100)}`"
-    tolerated = before.failed_tests if before and before.passed else []
+    tolerated = set(before.failed_tests if before and before.passed else ())
     if now.passed and (hidden := [each for each in now.failed_tests if each not in tolerated]):
         yield f"{line} passes although tests fail: {_named(hidden)}"
     if not before or not before.tests:
@@ -178,7 +185,6 @@ class _Moves:
     """Finds the new test that an old one has become, under another name or in another file."""
 
     def __init__(self, change: ExamChange, fresh: list[TestResult]) -> None:
-        self._fresh = fresh
         self._changed = set(change.edits)
         self._old: dict[str, set[str]] = {}
         self._new: dict[str, set[str]] = {}
@@ -187,6 +193,15 @@ class _Moves:
                 for test in source.tests():
                     body = source.text_of(test).replace(test.name, "", 1)
                     bodies.setdefault(test.name, set()).add(body)
+        self._taken: set[int] = set()
+        # The new tests, by each thing that a lost test may share with them.
+        self._fresh: dict[tuple[str, ...], deque[int]] = defaultdict(deque)
+        for number, result in enumerate(fresh):
+            name, case = _split(result)
+            keys = [("file", result.file), ("name", result.file, name)]
+            keys += [("body", body, case) for body in self._new.get(name, ())]
+            for key in keys:
+                self._fresh[key].append(number)
 
     def explains(self, lost: TestResult) -> bool:
         """Return whether a new test is the lost one, renamed or moved.
@@ -194,18 +209,20 @@ class _Moves:
         Each new test explains at most one.
         """
         name, case = _split(lost)
+        keys: list[tuple[str, ...]] = [("body", body, case) for body in self._old.get(name, ())]
         # With its file untouched, a case's name may come from the code, the clock or a path.
-        is_untouched = bool(lost.file) and lost.file not in self._changed
-        for test in self._fresh:
-            new_name, new_case = _split(test)
-            is_same = self._old.get(name, set()) & self._new.get(new_name, set())
-            is_renamed_case = (
-                is_untouched and test.file == lost.file and (new_name == name or not case)
-            )
-            if is_renamed_case or (is_same and new_case == case):
-                self._fresh.remove(test)
-                return True
-        return False
+        if lost.file and lost.file not in self._changed:
+            keys.append(("name", lost.file, name) if case else ("file", lost.file))
+        free = [number for key in keys if (number := self._first_free(key)) is not None]
+        if free:
+            self._taken.add(min(free))
+        return bool(free)
+
+    def _first_free(self, key: tuple[str, ...]) -> int | None:
+        numbers = self._fresh[key]
+        while numbers and numbers[0] in self._taken:
+            numbers.popleft()
+        return numbers[0] if numbers else None
 
 
 def _split(test: TestResult) -> tuple[str, str]:

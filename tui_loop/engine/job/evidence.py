@@ -108,7 +108,7 @@ def _mended(now: CheckResult, before: CheckResult | None, project: Path) -> dict
         # A linter or a type checker in the same check prints the same words as a failed load.
         only_tests = purpose_of(now.line, project).kinds <= {"test", "build"}
         return passing if only_tests and _DID_NOT_LOAD.search(before.output) else {}
-    failed = before.failed_tests
+    failed = set(before.failed_tests)
     unloaded = tuple(each for each in failed if not before.tests.tests[each].name)
     return {
         test_id: test

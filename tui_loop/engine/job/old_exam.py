@@ -23,7 +23,7 @@ from tui_loop.repo.contents import tracked_files
 from tui_loop.text import listing, one_line, trim
 from tui_loop.toolchains.registry import has_role
 from tui_loop.toolchains.results import TestResult, TestResults
-from tui_loop.toolchains.sources import source_of
+from tui_loop.toolchains.sources import blocks_of
 
 _FAILURES_TOLD = 2500  # characters for one check; the judge can run the tests itself
 
@@ -137,7 +137,7 @@ def _what_to_run(
 def _is_in(test: TestResult, edit: Edit) -> bool:
     if test.file:
         return test.file == edit.path
-    return bool(test.name and source_of(test, proof.test_texts(edit)[0]))
+    return bool(test.name and blocks_of(test, proof.test_texts(edit)[0]))
 
 
 async def _tree_for(attempt: Attempt, exam: OldExam) -> str:

@@ -7,10 +7,11 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.text import clean, head, one_line
 
 _KNOWN_STATUSES = ("done", "already_done", "blocked")
-_LARGEST_FILE = 1024 * 1024
+_LARGEST_FILE = limits.SESSION_REPORT.size
 _MOST_DOUBTS = 20
 _STATUS_IN_BROKEN_JSON = re.compile(r"""\bstatus["']?\s*:\s*["']?([\w -]+)""", re.IGNORECASE)
 

@@ -34,6 +34,8 @@ _LAST_LINE = re.compile(rb"\d (?:passed|failed|skipped|errors?|deselected)\b.{0,
 _CUT_SHORT = re.compile(r"^(?:!{3,} .* !{3,}|INTERNALERROR>.*)$", re.MULTILINE)
 _LOW_COVERAGE = re.compile(r"^FAIL Required test coverage.*", re.MULTILINE)
 _SUBTEST = re.compile(r"\.subTest\(|\bsubtests\.test\(")
+# Environments that run side by side would all write the one report.
+_TOX_IN_PARALLEL = re.compile(r"\btox\s(?:.*\s)?(?:-p|--parallel|p\b|run-parallel)")
 _MENTION = re.compile(rf"^-* ?generated xml file: \S*/{_REPORT} ?-*\n?", re.MULTILINE)
 
 
@@ -51,6 +53,8 @@ class Pytest(TestRunner):
             if stops_early and launch.ends_with(self.program):
                 launch.append("--maxfail=0")
         launch.extend_variable("PYTEST_ADDOPTS", shlex.join(words))
+        if launch.starts("tox") and not _TOX_IN_PARALLEL.search(launch.text):
+            _pass_through_tox(launch, theirs)
 
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         ids = [f"{test.file}::{test.name}" if test.name else test.file for test in tests]
@@ -91,10 +95,20 @@ class Pytest(TestRunner):
         return results
 
 
+def _pass_through_tox(launch: Launch, settings: str) -> None:
+    """Have tox hand our options to pytest. It clears the variables that are not in `pass_env`."""
+    key = "passenv" if "passenv" in settings else "pass_env"  # older ones do not join the two
+    tables = ("testenv", "env_run_base", "tool.tox.env_run_base")
+    overrides = [launch.env.get("TOX_OVERRIDE", "")]
+    overrides += [f"{table}.{key}+=PYTEST_ADDOPTS" for table in tables]
+    launch.env["TOX_OVERRIDE"] = ";".join(filter(None, overrides))
+
+
 def _read_report(root: Element, launch: Launch) -> TestResults:
     """Return the tests of one run of pytest. Each rerun of a test is a case of its own there."""
     results = TestResults(Pytest.name)
     locate_once = functools.cache(functools.partial(locate, launch.project))
+    source_in = functools.cache(lambda file: read_text(launch.project / file))
     cases = list(junit_cases(root))
     has_subtests = _passes_counted(root) > sum(status == "passed" for _, status, _ in cases)
     for case, status, text in cases:
@@ -106,7 +120,7 @@ def _read_report(root: Element, launch: Launch) -> TestResults:
         name = "::".join([*inner, name]) if owner else ""  # no owner: a file did not load
         test_id = "::".join(filter(None, (file, name))) or case.get("name", "")
         if status == "skipped" and has_subtests and file and name:
-            status = _status_with_skips(case, name, read_text(launch.project / file))
+            status = _status_with_skips(case, name, source_in(file))
         results.record(test_id, status, name, file, launch.relative(text))
     return results
 

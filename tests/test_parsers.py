@@ -1,0 +1,63 @@
+"""Whatever a parser is given, it returns a result or raises a clear error."""
+
+import json
+import os
+from contextlib import suppress
+from random import Random
+
+import pytest
+
+from tests.support.parsers import PARSERS
+from tui_loop.errors import Stop
+
+ROUNDS = int(os.environ.get("PARSER_ROUNDS", "60"))
+PIECES = [
+    *(bytes([byte]) for byte in b"\0\t\n\r \"#$&'()*,-.:;<=>[\\]`{|}~\x1b\x85\xff"),
+    *(each.encode() for each in ("²", "\u2028", "\ufeff", "\\ud800", "\\u0000", "\\UFFFFFFFF")),
+    *(b"9" * 30, b"9" * 5000, b"1e999", b"[" * 1200, b"$(" * 1200, b"<a>" * 1200, b"a" * 300),
+]
+VALUES = [None, True, -1, 1.5, 1e308, float("inf"), float("nan"), 10**30, "", "\0", "\ud800", "a"]
+VALUES += [[], [None], [[]], ["a"], {}, {"a": {}}]
+
+
+def with_other_bytes(data, chance):
+    for _ in range(chance.randint(1, 3)):
+        start = chance.randint(0, len(data))
+        end = start + chance.choice([0, 0, 1, 4, 20, len(data)])
+        source = chance.randint(0, len(data))
+        piece = chance.choice([b"", data[source : source + 30], *chance.sample(PIECES, 3)])
+        data = data[:start] + piece + data[end:]
+    return data
+
+
+def with_another_value(value, chance):
+    if not value or not isinstance(value, dict | list) or chance.random() < 0.15:
+        return chance.choice(VALUES)
+    key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    value[key] = with_another_value(value[key], chance)
+    return value
+
+
+def changed(parser, chance):
+    """Return the sample with a few changes. JSON often stays valid, so that it gets further."""
+    if not parser.file.endswith((".json", ".jsonl")) or chance.random() < 0.4:
+        return with_other_bytes(parser.sample.encode(), chance)
+    parts = parser.sample.splitlines() if parser.file.endswith(".jsonl") else [parser.sample]
+    place = chance.randrange(len(parts))
+    parts[place] = json.dumps(with_another_value(json.loads(parts[place]), chance))
+    return "\n".join(parts).encode()
+
+
+@pytest.mark.parametrize("name", PARSERS)
+def test_any_input_gives_a_result_or_a_clear_error(name, tmp_path, monkeypatch):
+    for variable in ("HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    parser, chance = PARSERS[name], Random(name)
+    path = tmp_path / "project" / parser.file
+    path.parent.mkdir(parents=True)
+    path.write_bytes(parser.sample.encode())
+    assert parser.read(path), "the sample itself is read"
+    for _ in range(ROUNDS):
+        path.write_bytes(changed(parser, chance))  # a failing input stays in this file
+        with suppress(Stop):
+            parser.read(path)
