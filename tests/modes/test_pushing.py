@@ -33,13 +33,21 @@ def test_the_person_is_asked_once(project, remote):
 
 
 @pytest.mark.slow
-def test_a_push_that_keeps_failing_stops_the_run(project, remote):
+def test_a_push_that_keeps_failing_is_exit_3_only_at_the_end(project, remote):
     project.configure(push=True)
-    refusal = f"echo >> {project.outside}/tries; exit 1"
-    project.hook("pre-push", f"[ ! -f task-1.txt ] || {{ {refusal}; }}")
-    assert "push failed" in project.run(code=3).err
-    assert project.sessions == ["1/1"] and project.subjects[-1] == "Complete: one"
-    assert (project.outside / "tries").read_text() == "\n" * 3
+    project.hook("pre-push", "[ ! -f task-1.txt ]")
+    result = project.run(code=3)
+    assert "push failed" in result.err and result.out.count("The work goes on") == 1
+    assert project.sessions == ["1/1", "2/1"] and project.subjects[-1] == "Complete: two"
+    assert remote() == ["start"]
+
+
+@pytest.mark.slow
+def test_a_failed_push_is_tried_again_with_the_next_commit(project, remote):
+    project.configure(push=True)
+    project.hook("pre-push", "[ ! -f task-1.txt ] || [ -f task-2.txt ]")
+    assert "The push works again" in project.run().out
+    assert remote()[0] == "Complete: two"
 
 
 @pytest.mark.slow

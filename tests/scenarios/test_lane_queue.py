@@ -59,7 +59,8 @@ def test_a_failure_drops_out_and_only_those_behind_it_are_checked_again(project)
     start(project, 'echo "note $N" >> NOTES.md', "[ ! -f task-2.txt ]")
     project.run(code=1)
     assert sorted(project.sessions) == ["1/1", "2/1", "3/1"] and landed(project) == ["1", "3"]
-    assert (project.outside / "checked").read_text().split()[1:] == ["[1]", "[12]", "[123]", "[13]"]
+    *earlier, last = (project.outside / "checked").read_text().split()
+    assert set(earlier) == {"[]", "[1]", "[12]", "[123]"} and last == "[13]"
     assert project.read("PLAN.md").splitlines()[1] == "- [!] [P] Part 2"
     assert project.read("NOTES.md") == "note 1\nnote 3\n"
     [ref] = project.kept
@@ -87,22 +88,24 @@ def test_a_task_that_waits_in_the_queue_says_for_whom(project):
 
 
 def test_a_failure_on_top_of_other_work_is_explained(project):
-    wait = until_said(project, "failed on [t]op")
+    wait = until_said(project, "failed [b]eside")
     start(project, check=f'[ "$files" != 1 ] || {wait}; [ ! -f task-1.txt ]', count=2)
     project.run(code=1)
-    assert notices(project, "2") == [
+    assert [text for text in notices(project, "2") if "`" not in text] == [
         "Task 2 failed on top of the work of 1. That costs an attempt only if that work lands.",
         "The work under task 2 has changed. Its checks so far do not count, and run again.",
     ]
 
 
 def test_no_check_starts_on_top_of_work_that_has_dropped_out(project):
-    wait = until_said(project, "is [m]arked")
-    first = f'if [ "$files" = 12 ]; then {wait}; else [ "$files" != 1 ]; fi'
+    """Task 1 fails as the start does, so no control run has to wait for the other lane."""
+    wait = until_said(project, "job_[e]nded")
+    first = f'if [ "$files" = 12 ]; then {wait}; else [ "$files" = 2 ]; fi'
     second = f"echo task-*.txt >> {project.outside}/second"
     start(project, check=first, count=2, checks=[f"bash {project.outside}/check.sh", second])
     project.run("--keep-going", code=1)
-    assert landed(project) == ["2"] and "task-1" not in (project.outside / "second").read_text()
+    assert landed(project) == ["2"]
+    assert "task-1.txt task-2.txt" not in (project.outside / "second").read_text()
 
 
 def test_evidence_is_found_again_when_the_work_under_it_changes(project):

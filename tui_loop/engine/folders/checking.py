@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from hashlib import blake2s
 from pathlib import Path
@@ -42,6 +43,7 @@ class ProjectChecks:
         self.memory = CheckMemory(run, git)
         self.installer = Installer(run)
         self.fixed: dict[str, str] = {}  # by name: those that no work can take away
+        self.waits: Counter[str] = Counter()  # by item: for a last commit that fails too
 
     def add(self, found: Mapping[str, str]) -> None:
         """Add checks to the fixed ones. None is dropped during a run."""

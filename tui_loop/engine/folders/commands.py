@@ -61,6 +61,7 @@ class CommandRunner:
         # Turns the checkout's path, in a line that names it, into that of this folder.
         self.relocate: Callable[[str], str] = lambda line: line
         self._before_check: Callable[[], None] | None = None
+        self.ran_beside_another = False  # of the latest check here
 
     @contextmanager
     def guarded_by(self, guard: Callable[[], None]) -> Iterator[None]:
@@ -132,10 +133,12 @@ class CommandRunner:
         only: TestResults | None = None,
         is_excused: Callable[[CheckResult], bool] = lambda result: False,
         confined: bool = True,
+        alone: bool = False,
     ) -> CheckResult:
         """Run a check, or the `command` that it was narrowed to, and read its per-test results.
 
-        `thorough` makes a runner go on after a failure. `only` narrows it to these tests.
+        `thorough` makes a runner go on after a failure. `only` narrows it to these tests. With
+        `alone`, no other check runs at the same time.
         """
 
         async def run_recorded(command: str, scope: str, row: _Row | None = None) -> CheckResult:
@@ -144,7 +147,7 @@ class CommandRunner:
                 wrap = self._sandbox(line, recorder.launch.folder) if confined else None
                 return await self._recorded(line, command, scope, recorder, wrap, row)
 
-        async with self.run.check_slots:
+        async with self.run.check_slots.take(alone=alone) as slot:
             if self._before_check:
                 self._before_check()
             with self._row(item, line, command, scope) as row:
@@ -155,14 +158,30 @@ class CommandRunner:
                     )
                 result.excused = not result.passed and is_excused(result)
                 row.failed_tests, row.excused = result.failed_tests, result.excused
+        self.ran_beside_another = slot.was_shared
         return result
 
-    async def try_unseen(self, line: str) -> CheckResult:
-        """Run a check for a probe, whose failure is no news to the front ends."""
-        async with self.run.check_slots:
-            with recording(line, self.project, {"CI": "true"} | self.env) as recorder:
+    async def try_unseen(
+        self,
+        line: str,
+        *,
+        alone: bool = False,
+        only: TestResults | None = None,
+        thorough: bool = False,
+    ) -> CheckResult:
+        """Run a check for a probe or a control, whose result is no news to the front ends."""
+
+        async def run_recorded(command: str) -> CheckResult:
+            env = {"CI": "true"} | self.env
+            with recording(command, self.project, env, thorough=thorough, only=only) as recorder:
                 wrap = self._sandbox(line, recorder.launch.folder)
-                return await self._recorded(line, line, "probe", recorder, wrap, None)
+                return await self._recorded(line, command, "probe", recorder, wrap, None)
+
+        async with self.run.check_slots.take(alone=alone):
+            result = await run_recorded(line)
+            if thorough and not result.passed:
+                result = await account_for_steps(result, self.project, run_recorded)
+        return result
 
     async def output_of_probe(self, line: str) -> str:
         """Return what a line of our own prints. Even in the sandbox, it can see the checkout."""
@@ -267,7 +286,11 @@ class CommandRunner:
             return "passed"
         # In a chain, the commands after pytest never ran.
         alone = is_pytest(name) and "&&" not in name
-        if finished.code != NO_TESTS or not alone or scope not in ("start", "targeted", "full"):
+        if (
+            finished.code != NO_TESTS
+            or not alone
+            or scope not in ("start", "targeted", "full", "probe")
+        ):
             return "failed"
         if scope != "targeted":
             inside = f"{self.project}/*test*.py"

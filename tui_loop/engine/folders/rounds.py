@@ -1,4 +1,4 @@
-"""One round of the checks: flaky tests get a second chance, and old failures are known."""
+"""One round of the checks: a failure must repeat and be new before the work is blamed."""
 
 from __future__ import annotations
 
@@ -7,26 +7,37 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from tui_loop.checks.report import CheckComparison, CheckReport, CheckResult, compare, lost_tests
+from tui_loop.engine.folders.control import ControlRun, LastCommit, set_scene
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.errors import Stop
 from tui_loop.files import decode, read_text
 from tui_loop.protocol.events import StateChanged
 from tui_loop.records.checked import ResultsByLine
+from tui_loop.repo import shelf
 from tui_loop.repo.changes import Changes
 from tui_loop.repo.history import History
 from tui_loop.text import listing, one_line, plural, trim
 from tui_loop.toolchains.results import TestResult, TestResults, is_named_in
 from tui_loop.toolchains.sources import source_of
 
-_MOST_RERUN = 50  # more failures than this at once are not flakiness
+_MOST_RERUN = 50  # with more failed tests than this, the whole check runs again
+
+# No failure of the work: the last commit failed too, and that has passed or changed.
+CHECK_AGAIN = Failure("The work must be checked again")
 
 
 async def check_commit(folder: Folder, commit: str, item: str = "") -> Failure | None:
     """Run every check whole on a commit, and remember the results if they pass."""
-    await folder.reset(commit)
-    round_ = CheckRound(folder, commit, item)
-    if failure := await folder.set_up(item) or await round_.run():
+
+    async def last_checked() -> str:
+        return folder.checks.memory.known.commit
+
+    failure: Failure | None = CHECK_AGAIN
+    while failure is CHECK_AGAIN:
+        round_ = CheckRound(folder, commit, item, last_commit=last_checked)
+        failure = await folder.hold(commit, commit, item) or await round_.run()
+    if failure:
         return failure
     if await folder.rewritten(commit) == commit:
         folder.checks.memory.note(round_.report, commit)
@@ -54,13 +65,18 @@ class CheckRound:
         task: str = "",
         narrow: bool = False,
         is_judged: bool = False,
+        last_commit: LastCommit | None = None,
     ) -> None:
         """Prepare a round in a folder whose files are those of `base`, with `changes`.
 
         `task` is the text of what was asked: a test that it names is never excused.
 
         `is_judged` says that a later stage takes any missing test to the judge.
+
+        `last_commit` gives the commit for a control run. Without it the folder is never reset.
         """
+        self._folder = folder
+        self._last_commit = last_commit
         self._base = base
         self._checks = checks = folder.checks
         self._run = folder.run
@@ -94,8 +110,9 @@ class CheckRound:
             self.report.results.append(result)
             failure = self._failure(result)
             if failure and not failure.only_old:
-                return failure
+                return CHECK_AGAIN if await self._fails_without_the_work(result) else failure
             old = old or failure
+        self._checks.shared.waits.pop(self._item, None)
         return old
 
     def _was_red(self, line: str) -> bool:
@@ -109,12 +126,15 @@ class CheckRound:
                 return result
         return await self._with_second_chance(line, line, "full")
 
-    async def _once(self, line: str, command: str, scope: str) -> CheckResult:
+    async def _once(
+        self, line: str, command: str, scope: str, *, alone: bool = False
+    ) -> CheckResult:
         return await self._checks.run_check(
             self._item,
             line,
             command,
             scope=scope,
+            alone=alone,
             thorough=scope == "start" or self._was_red(line),
             is_excused=lambda result: (
                 self._checks.memory.known.accepted and self._compare(result).excusable
@@ -122,39 +142,94 @@ class CheckRound:
         )
 
     async def _with_second_chance(self, line: str, command: str, scope: str) -> CheckResult:
+        """Run the check. If it fails in a new way, run it again with no other check going."""
         result = await self._once(line, command, scope)
-        suspects = await self._may_be_flaky(result)
-        if suspects is None:
+        was_shared = self._checks.ran_beside_another
+        if not self._is_new_failure(result):
             return result
-        alone = await self._checks.run_check(
-            self._item, line, command, scope="rerun", only=suspects
-        )
-        if not _all_pass(suspects, alone):
+        # The starting checks are compared elsewhere, which also shows what does not repeat.
+        suspects = self._failed_tests(result)
+        if scope == "start" and not suspects:
             return result
-        again = await self._once(line, command, scope)
-        if _all_pass(suspects, again):
-            again.flaky = list(suspects.tests)
-            text = f"Flaky: {listing(again.flaky, 5)} failed, and then passed with nothing changed."
-            self._run.notice(
-                text, "warning", item=self._item, summary=True, once=True, names=again.flaky
+        if not was_shared and (result.timed_out or await self._has_own_test(result, suspects)):
+            return result
+        if was_shared:
+            text = f"`{one_line(line, 200)}` failed beside another check. It runs again by itself."
+            self._run.notice(text, item=self._item)
+        if suspects and len(suspects.tests) <= _MOST_RERUN:
+            rerun = await self._checks.run_check(
+                self._item, line, command, scope="rerun", only=suspects, alone=True
             )
+            if not _all_pass(suspects, rerun):
+                return result
+        if self._last_commit:
+            await self._start_afresh(line)
+        again = await self._once(line, command, scope, alone=True)
+        if _all_pass(suspects, again) if suspects else not self._is_new_failure(again):
+            again.flaky = list(suspects.tests) if suspects else [line]
+            self._tell_of_flaky(again.flaky, was_shared)
         return again
 
-    async def _may_be_flaky(self, result: CheckResult) -> TestResults | None:
-        """Return the new failures, unless one of them is a test that the session wrote."""
-        if result.passed or result.timed_out or not result.tests:
+    async def _start_afresh(self, line: str) -> None:
+        """Undo what the check wrote, since a pass that needs that would not repeat in a clone."""
+        folder = self._folder
+        given = await shelf.snapshot(folder.git, [])
+        folder.note_kept(given)
+        folder.note_kept(await folder.rewritten(given))
+        await set_scene(folder, self._base, given, line)
+
+    def _tell_of_flaky(self, names: list[str], was_shared: bool) -> None:
+        text = f"Flaky: {listing(names, 5)} failed, and then passed with nothing changed."
+        self._run.notice(text, "warning", item=self._item, summary=True, once=True, names=names)
+        if was_shared:
+            self._run.check_slots.take_turns()
+            text = "Checks take turns from now on, since they may share a port or a database."
+            self._run.notice(text, "warning", summary=True, once=True)
+
+    def _is_new_failure(self, result: CheckResult) -> bool:
+        """Return whether the check fails in a way that is not known of the last commit."""
+        if result.passed or result.excused:
+            return False
+        comparison = self._compare(result)
+        return bool(comparison.new) or not (
+            comparison.only_old or comparison.named or comparison.missing
+        )
+
+    def _failed_tests(self, result: CheckResult) -> TestResults | None:
+        """Return the new failures, if the check names each of them."""
+        if not result.tests:
             return None
-        suspects = {each: result.tests.tests[each] for each in self._compare(result).new}
-        if not suspects or len(suspects) > _MOST_RERUN:
+        failed = {each: result.tests.tests[each] for each in self._compare(result).new}
+        if not failed or not all(test.name for test in failed.values()):
             return None
+        return TestResults(result.tests.runner, failed)
+
+    async def _has_own_test(self, result: CheckResult, failed: TestResults | None) -> bool:
+        """Return whether the work wrote one of these tests. It answers for that, flaky or not."""
         before = self._before.get(result.line)
-        known = before.tests.tests if before and before.tests else None
-        for test_id, test in suspects.items():
-            if not test.name or (known is not None and test_id not in known):
-                return None
+        for test_id, test in failed.tests.items() if failed else ():
+            if before and before.tests and test_id not in before.tests.tests:
+                return True
             if await self._was_edited(test):
-                return None
-        return TestResults(result.tests.runner, suspects)
+                return True
+        return False
+
+    async def _fails_without_the_work(self, result: CheckResult) -> bool:
+        """Make a control run, unless all that fails is what the work has touched."""
+        is_known = result.line in self._checks.memory.known.latest  # or the work has added it
+        if not (self._last_commit and is_known and self._is_new_failure(result)):
+            return False
+        untouched = None
+        if failed := self._failed_tests(result):
+            some = list(failed.tests.items())[:_MOST_RERUN]
+            tests = {each: test for each, test in some if not await self._was_edited(test)}
+            if not tests:
+                return False
+            untouched = TestResults(failed.runner, tests)
+        control = ControlRun(
+            self._folder, self._base, self._item, result.line, untouched, self._last_commit
+        )
+        return await control.clears_the_work()
 
     async def _was_edited(self, test: TestResult) -> bool:
         git = self._checks.git

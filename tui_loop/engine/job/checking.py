@@ -54,6 +54,7 @@ async def _run(
         task=job.asked,
         narrow=narrow,
         is_judged=is_judged,
+        last_commit=job.space.target.tip if attempt.candidate else None,
     )
     failure = await round_.run(known)
     _take(attempt, round_.report, failure)

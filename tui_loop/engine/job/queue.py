@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+from tui_loop.engine.folders.rounds import CHECK_AGAIN
 from tui_loop.engine.job.committing import Committer
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.pipeline import screen_rewrite, verify
@@ -24,7 +25,7 @@ from tui_loop.text import head, listing
 # If the person commits faster than the checks run, the work stops following, and waits on a branch.
 _MOST_TRIES = 5
 _PATCH_SHOWN = 6000
-_AGAIN = Failure("The work must be stacked again")
+_AGAIN = CHECK_AGAIN  # stack the work again, and check it unless it has passed there
 _CONFLICT = Failure("The work conflicts with what is ahead of it")
 _VANISHED = Failure(
     "Nothing is left of the work: the newer commits have it already, or a check or a hook undid it",

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import shlex
+from functools import partial
 
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.folders.rounds import check_commit
 from tui_loop.engine.landing.target import Target
-from tui_loop.errors import SetupFault
+from tui_loop.errors import SetupFault, Stop
 from tui_loop.process.child import uninterrupted
 from tui_loop.process.run import Finished
 from tui_loop.protocol.events import Committed, Event, StateChanged
@@ -25,6 +26,10 @@ _NO_CHECKS = (
 )
 
 
+class PushFailed(SetupFault):
+    """The remote could not be reached, or did not take the commits."""
+
+
 class Pusher:
     def __init__(self, target: Target, remote: str) -> None:
         self._target = target
@@ -38,13 +43,15 @@ class Pusher:
         self._checked_files: set[str] = set()  # those that checked commits have changed since
         self._has_work = False  # this run has made a checked commit
         self._is_behind = False
+        self._has_failed = False  # the latest push did
 
     async def start(self, clean: Folder) -> None:
         """Push now if the commit is known to pass, and from now on whenever one has passed."""
         self._run.subscribe(self._hear)
         self._run.cleanup.callback(self._tell_if_behind)
         self._target.after_landing(self._after_landing)
-        await self.push_if_passed(clean)
+        self._run.at_the_end(partial(self._try_a_last_time, clean))
+        await self._push_or_warn(clean, None, may_check=False)
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Committed) and event.checked:
@@ -53,7 +60,30 @@ class Pusher:
 
     async def _after_landing(self, clean: Folder, commit: Committed | None) -> None:
         may_check = commit.checked if commit else self._has_work
-        await self.push_if_passed(clean, commit, may_check=may_check)
+        await self._push_or_warn(clean, commit, may_check=may_check)
+
+    async def _push_or_warn(
+        self, clean: Folder, commit: Committed | None, *, may_check: bool
+    ) -> None:
+        """Push. A failure does not stop the work, and the next commit tries again."""
+        had_failed = self._has_failed
+        try:
+            await self.push_if_passed(clean, commit, may_check=may_check)
+        except PushFailed as failure:
+            if not had_failed:
+                text = f"The work goes on, and the push is tried again later. {failure}"
+                self._run.notice(text, "warning", topic="git")
+        if had_failed and not self._has_failed:
+            self._run.notice(f"The push works again, and {self._branch} is pushed.", topic="git")
+
+    async def _try_a_last_time(self, clean: Folder, has_succeeded: bool) -> None:
+        """Raise PushFailed if the run ends with commits that could not be pushed."""
+        if not self._run.stopping:
+            await self._target.land_waiting(clean)
+            if self._has_failed:
+                await self.push_if_passed(clean, may_check=self._has_work)
+        if self._has_failed:
+            raise PushFailed(f"{_SAFE} The next run tries again.")
 
     def _tell_if_behind(self) -> None:
         if self._is_behind:
@@ -86,8 +116,13 @@ class Pusher:
             if not has_passed:
                 return
             self._passed, self._checked_files = head, set()
-            if not await self._push(clean):
-                return
+            try:
+                if not await self._push(clean):
+                    return
+            except PushFailed:
+                self._has_failed = True
+                raise
+            self._has_failed = False
         for follow in self._run.after_push:
             await follow(commit)
 
@@ -129,7 +164,7 @@ class Pusher:
                 merges_left -= 1
                 if not await self._merge_the_remote(clean):
                     return False
-            elif waits and not remotes.is_protected(pushed):
+            elif waits and not (self._has_failed or remotes.is_protected(pushed)):
                 await asyncio.sleep(waits.pop(0))
             else:
                 raise self._fault(self._hint_for(pushed))
@@ -152,15 +187,17 @@ class Pusher:
             )
         return f"A rule of {self._remote} refuses it on {self._branch}. {hint}\n{said}"
 
-    def _fault(self, hint: str) -> SetupFault:
-        self._run.notice("The push failed.", "error", topic="git")
-        return SetupFault(f"{_SAFE} {hint}")
+    def _fault(self, hint: str) -> PushFailed:
+        return PushFailed(f"{_SAFE} {hint}")
 
     async def _merge_the_remote(self, clean: Folder) -> bool:
         """Merge the remote's new commits, and check the result. Return whether it has landed."""
         before, theirs = self._passed, f"{self._remote}/{self._branch}"
         self._run.notice(f"{theirs} has new commits; merging and checking them before the push.")
-        tip = await remotes.fetch_branch(self._run.checkout.git, self._remote, self._branch)
+        try:
+            tip = await remotes.fetch_branch(self._run.checkout.git, self._remote, self._branch)
+        except Stop as error:
+            raise self._fault(str(error)) from None
         await clean.reset(before)
         try:
             mergers = self._target.plan_mergers

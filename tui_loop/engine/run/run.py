@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from tui_loop import errors
 from tui_loop.config.model import Config
+from tui_loop.engine.run.check_slots import CheckSlots
 from tui_loop.engine.run.controls import Controls
 from tui_loop.engine.run.limits import Limits
 from tui_loop.engine.run.own_branch import Checkout, OwnBranch
@@ -84,7 +85,7 @@ class Run:
         self.controls = Controls(self._person_is_back)
         self.controls.add(self._control)
         self.scratch = ScratchFolders(git.root)
-        self.check_slots = asyncio.Semaphore(config.check_jobs or config.jobs)
+        self.check_slots = CheckSlots(config.check_jobs or config.jobs)
         self.known_results = KnownResults(config.accept_failures, config.jobs)
         self.usage = Usage()
         self.session_totals: dict[str, Usage] = {}
@@ -329,15 +330,23 @@ class Run:
         try:
             closing_message = await mode(self)
         except (Stop, asyncio.CancelledError):
-            for finish in self._finishers[::-1]:
-                try:
-                    await finish(False)
-                except Stop as also:
-                    self.notice(str(also), "warning", summary=True)
+            await self._finish_after_a_failure()
             raise
-        for finish in self._finishers[::-1]:
-            await finish(True)
+        try:
+            for finish in self._finishers[::-1]:
+                self._finishers.remove(finish)
+                await finish(True)
+        except Stop:
+            await self._finish_after_a_failure()
+            raise
         return closing_message
+
+    async def _finish_after_a_failure(self) -> None:
+        for finish in self._finishers[::-1]:
+            try:
+                await finish(False)
+            except Stop as also:
+                self.notice(str(also), "warning", summary=True)
 
     def _outcome(self, main: asyncio.Future[str]) -> tuple[int, str]:
         if main.cancelled():
