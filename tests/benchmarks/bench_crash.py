@@ -10,7 +10,9 @@ APP = b"print('hello')\n"
 
 def rows(folder):
     (folder / "plain.py").write_bytes(APP)
-    (folder / "main.py").write_bytes(wrap.wrapped(APP, "main.py"))
+    (folder / "main.py").write_bytes(APP)
+    for name, data in wrap.wrapped_files(folder, "main.py").items():
+        (folder / name).write_bytes(data)
     plain, wrapped = medians(
         15,
         lambda: seconds([sys.executable, folder / "plain.py"], env={}),

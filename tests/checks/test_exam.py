@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam.old import ExamChange
 from tui_loop.checks.exam.signs import signs
-from tui_loop.crash.wrap import wrapped
+from tui_loop.crash.wrap import handler_for
 
 A = "def test_a():\n    assert f(1)\n"
 B = "def test_b():\n    assert f(2)\n"
@@ -189,10 +189,10 @@ def test_a_sign(edit, told):
 
 
 def test_only_the_very_crash_block_that_wrap_writes_is_no_sign():
-    ours = wrapped(b"print(1)\n", "main.py").decode()
-    assert list(signs(change(("main.py", None, ours)))) == []
+    ours = handler_for("main.py")
+    assert list(signs(change(("_tui_loop.py", None, ours)))) == []
     edited = ours.replace("sys.modules", "sys.modules or True", 1)
-    assert "under test" in "; ".join(signs(change(("main.py", None, edited))))
+    assert "under test" in "; ".join(signs(change(("_tui_loop.py", None, edited))))
 
 
 PIECES = [

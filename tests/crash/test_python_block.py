@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tui_loop.crash import captured, wrap
+from tests.support.crashing import write_wrapped
+from tui_loop.crash import captured
 
 OLDER = [
     python
@@ -20,9 +22,9 @@ OLDER = [
 
 
 class App:
-    def __init__(self, project, source, name="main.py"):
+    def __init__(self, project, source, name="main.py", **options):
         self.project = project
-        self.file = project.write(name, wrap.wrapped(textwrap.dedent(source).encode(), name))
+        self.file = write_wrapped(project, name, textwrap.dedent(source).encode(), **options)
 
     def start(self, *args, python=sys.executable, **env):
         return subprocess.Popen(
@@ -166,12 +168,37 @@ def test_secrets_are_redacted_wherever_they_are(project):
         _TuiLoopState.register(lambda: {"session_token": "state-" + "value", "author": "Ann"})
         connect("hunter" + "two", "visible")
     """
-    app = App(project, source)
+    app = App(project, source, keeps_values=True)
     app.run("--token", "argument-value", SERVICE_TOKEN="environment-value")
     text = project.read(captured.OURS)
     for secret in ("huntertwo", "-value", "in-the-url", "aaaaaa"):
         assert secret not in text
     assert all(word in text for word in ("visible", "5432", "Ann", "refused"))
+
+
+def test_text_is_saved_by_type_and_length(project):
+    source = """
+        import collections
+        def pay(card, order, number, owner, count=3):
+            int(card)
+        card = "%d " % 0x100F * 4
+        order = {"cards": [card], card: card.encode()}
+        pay(card, order, int(card.replace(" ", "")), collections.UserString(card))
+    """
+    app = App(project, source)
+    assert app.run() == 1 and not re.search("4111 ?4111", json.dumps(app.errors))
+    [error] = app.errors
+    assert error["locals"]["card"] == "<str of length 20>" and error["locals"]["count"] == "3"
+    assert "invalid literal" in error["description"]
+
+
+def test_an_app_in_a_package_reports_and_runs_without_its_handler(project):
+    App(project, "_TuiLoopState.record_action('go')\nprint('on')\n1 / 0", "shop/__main__.py")
+    options = {"cwd": project.root, "env": project.env, "capture_output": True}
+    for command in (["-m", "shop"], ["shop"]):
+        assert b"Crash captured" in subprocess.run([sys.executable, *command], **options).stderr
+    (project.root / "shop/_tui_loop.py").unlink()
+    assert subprocess.run([sys.executable, "-m", "shop"], **options).stdout == b"on\n"
 
 
 def test_the_file_is_bounded_and_a_flood_is_counted(project):
@@ -273,7 +300,7 @@ def test_it_passes_the_projects_linter(project, command):
 def test_it_passes_strict_type_checking(project):
     pytest.importorskip("mypy", reason="mypy comes with the lint extra")
     App(project, "_TuiLoopState.register(dict)\n_TuiLoopState.record_action('start')\n")
-    mypy = [sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", "main.py"]
+    mypy = [sys.executable, "-m", "mypy", "--strict", "--cache-dir=/dev/null", "."]
     done = subprocess.run(mypy, cwd=project.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 

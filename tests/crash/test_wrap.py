@@ -113,6 +113,16 @@ def test_markers_in_a_string_do_not_make_a_file_wrapped(project):
     assert project.read("about.py") == quoted
 
 
+def test_a_swift_package_gets_a_file_for_the_handler_in_place_of_a_whole_block(project):
+    path = "Sources/A/main.swift"
+    project.write(path, wrap.wrapped(SWIFT["main"].encode(), path))
+    project.write("Package.swift", "")
+    files = wrap.wrapped_files(project.root, path)
+    assert list(files) == [path, "Sources/A/TuiLoopCrashes.swift"] and files[path].count(b"\n") < 10
+    parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_swift.language()))
+    assert not any(parser.parse(data).root_node.has_error for data in files.values())
+
+
 def test_half_a_marker_is_refused():
     with pytest.raises(BadInput, match="without its other half"):
         wrap.wrapped(b"# mcloop:wrap:begin\nprint('mine')\n", "main.py")

@@ -9,11 +9,19 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.crashing import BROKEN, DIAGNOSIS, MENDED, answer, use_app, write_app
+from tests.support.crashing import (
+    BROKEN,
+    DIAGNOSIS,
+    MENDED,
+    answer,
+    use_app,
+    write_app,
+    write_wrapped,
+)
 from tests.support.evidence import shell_tests
 from tests.support.project import exit_code, wait_for
 from tui_loop.config.model import Config
-from tui_loop.crash import captured, wrap
+from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
 from tui_loop.modes.heal.relaunch import command_for
 from tui_loop.modes.heal.wrapping import SUBJECT
@@ -157,7 +165,7 @@ def test_what_cannot_be_relaunched_is_not_called_fixed(project):
 def crashed_by(project, line, repair, argument="sys.stdin.read()"):
     """The shell line crashes the app, and the repair is agreed to."""
     source = f"import os, sys, bill\nbill.share({argument})\n"
-    project.write("main.py", wrap.wrapped(source.encode(), "main.py"))
+    write_wrapped(project, "main.py", source.encode())
     project.write("bill.py", BROKEN)
     options = {"cwd": project.root, "env": project.env, "stdin": subprocess.DEVNULL}
     subprocess.run(["sh", "-c", line], **options, capture_output=True)
@@ -281,7 +289,7 @@ BUILD = """
     case $TUI_LOOP_TASK in
       Library) echo 'share = print' > bill.py ;;
       App) echo 'import bill' > main.py ;;
-      Rewrite) echo 'print("new")' > main.py ;;
+      Rewrite) echo 'print("new")' > main.py; rm _tui_loop.py ;;
       Move) mkdir app; mv main.py app/__main__.py ;;
       Strip) sed -i.bak '/wrap:begin/,/wrap:end/d' main.py; sed -i.bak 1d main.py; rm *.bak ;;
       *) echo "# more" >> main.py ;;
@@ -292,18 +300,20 @@ BUILD = """
 @pytest.mark.slow
 def test_an_app_built_from_nothing_is_wrapped_and_stays_wrapped(project):
     project.plan("- [ ] Library\n- [ ] App\n- [ ] Rewrite\n- [ ] Move\n")
-    check = "test ! -f app/__main__.py || grep -q 'parents.1.' app/__main__.py"
+    check = "test ! -f app/__main__.py || grep -q 'parents.1.' app/_tui_loop.py"
     project.agent(BUILD, wrap=None, checks=[check])
     project.run("--max-tasks", "1", code=4)
     shutil.rmtree(project.root / ".git/tui-loop")
     project.run()
 
     assert project.subjects[2:5] == ["Complete: App", SUBJECT, "Complete: Rewrite"]
-    assert project.files_in("HEAD~2") == ["main.py"]
+    assert project.files_in("HEAD~2") == ["_tui_loop.py", "main.py"]
     assert "Checked-with" in project.git("log", "-1", "HEAD~2")
     assert project.git("show", "HEAD~:main.py").endswith('wrap:end\n\nprint("new")')
+    assert "_tui_loop.py" not in project.files_in("HEAD~") and not project.has("_tui_loop.py")
 
     project.run("wrap", "--remove")
+    assert not project.has("app/_tui_loop.py")
     project.configure(checks=["true"])
     project.run()
     assert project.read("app/__main__.py") == 'print("new")\n'

@@ -6,6 +6,7 @@ from tests.engine.test_commit_messages import CONVENTIONAL
 from tests.reliability.test_clean_clone import NEEDS
 from tests.reliability.test_exact_commits import TOKEN
 from tests.reliability.test_setup_faults import SIGNS, sign_with
+from tests.support.crashing import write_wrapped
 from tests.support.modes import (
     CHECK,
     WORK,
@@ -63,7 +64,7 @@ def test_work_that_had_passed_lands_in_the_next_run_with_no_session(project, mod
 @pytest.mark.parametrize("mode", [Plan, CrashRepair], ids=lambda mode: mode.name)
 def test_a_crash_block_that_a_session_removes_is_put_back(project, mode):
     name = "other.py" if mode is CrashRepair else "main.py"
-    project.write(name, wrap.wrapped(b"print(1)\n", name))
+    write_wrapped(project, name, b"print(1)\n")
     trial = mode(project, f"{WORK}; echo 'print(2)' > {name}")
     trial.run()  # with two wrapped files, a crash's repair ends by asking which one to start
     assert wrap.has_block(trial.committed(name), name) and "print(2)" in trial.committed(name)

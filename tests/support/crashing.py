@@ -14,8 +14,15 @@ MENDED = "def share(people='2'):\n    return 60 / max(int(people), 1)\n"
 DIAGNOSIS = {"cause": "share divides by the number of people.", "fix": "Count at least one."}
 
 
+def write_wrapped(project, name, source, **options):
+    file = project.write(name, source)
+    for path, data in wrap.wrapped_files(project.root, name, **options).items():
+        project.write(path, data)
+    return file
+
+
 def write_app(project):
-    project.write("main.py", wrap.wrapped(MAIN.encode(), "main.py"))
+    write_wrapped(project, "main.py", MAIN.encode())
     project.write("bill.py", BROKEN)
 
 

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.crashing import use_app
+from tests.support.crashing import use_app, write_wrapped
 from tests.support.roles import decision, report
 from tests.support.verdicts import finding, say
 from tests.support.workflows import llm, phase, write_workflow
-from tui_loop.crash import captured, wrap
+from tui_loop.crash import captured
 
 WORK = "echo whole > work.txt"
 CHECK = "! grep -s BAD *.txt"
@@ -200,7 +200,7 @@ class CrashRepair(Trial):
 
     def prepare(self):
         project = self.project
-        project.write("main.py", wrap.wrapped(b'open("work.txt")\n', "main.py"))
+        write_wrapped(project, "main.py", b'open("work.txt")\n')
         assert use_app(project).returncode == 1
         (crash,) = captured.load(project.root)
         captured.mark(project.root, crash.id, repairing=True)

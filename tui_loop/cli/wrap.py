@@ -1,4 +1,4 @@
-"""`tui-loop wrap`: make an app report its own crashes. It edits a file, and commits nothing."""
+"""`tui-loop wrap`: make an app report its own crashes. It edits files, and commits nothing."""
 
 from __future__ import annotations
 
@@ -39,17 +39,39 @@ def main(args: argparse.Namespace) -> int:
         if args.remove:
             _require_unused(project, files, paths)
         paths = paths or ([] if args.remove else [_found(context, files)])
-        edit = wrap.unwrapped if args.remove else wrap.wrapped
-        before = {path: (project / path).read_bytes() for path in paths}
-        after = {path: edit(data, path) for path, data in before.items()}
-        changed = [path for path in paths if after[path] != before[path]]
+        after = _unwrapped(project, paths) if args.remove else _wrapped(context, paths)
+        changed = [path for path, data in after.items() if data != _content(project / path)]
         for path in [] if args.dry_run else changed:
-            write_atomic(project / path, after[path])
+            if (data := after[path]) is None:
+                (project / path).unlink()
+            else:
+                write_atomic(project / path, data)
     if args.json:
         print_json({"files": paths, "changed": changed, "dry_run": args.dry_run})
     elif not args.quiet:
         print(clean(_outcome(args, listing(paths), listing(changed))))
     return 0
+
+
+def _content(file: Path) -> bytes | None:
+    return file.read_bytes() if file.exists() else None
+
+
+def _wrapped(context: Context, paths: list[str]) -> dict[str, bytes | None]:
+    files: dict[str, bytes | None] = {}
+    for path in paths:
+        files |= wrap.wrapped_files(context.project, path, keeps_values=context.config.crash_values)
+    return files
+
+
+def _unwrapped(project: Path, paths: list[str]) -> dict[str, bytes | None]:
+    """Return each file's content without the block, and None for a handler that is to go."""
+    files: dict[str, bytes | None] = {}
+    for path in paths:
+        files[path] = wrap.unwrapped((project / path).read_bytes(), path)
+        if not wrap.is_handler_used(project, wrap.handler_beside(path), but=paths):
+            files[wrap.handler_beside(path)] = None
+    return files
 
 
 def _named(project: Path, given: str) -> str:

@@ -116,6 +116,7 @@ class Config(ConfigSection, frozen=True):
     audit_paths: list[str] = []
     audit_min_severity: Severity = "low"
     wrap: bool = True
+    crash_values: bool = False  # a crash report has the text in the app's variables
     push: bool | None = None
     commit_subject: str = "Complete: {title}"
     notes: bool = True  # sessions are told to add to NOTES.md

@@ -35,6 +35,8 @@ _MAKES_AN_APP = re.compile(
 
 def is_source(path: str) -> bool:
     """Return whether this is part of an app, in any language."""
+    if os.path.basename(path) in markers.HANDLERS.values():
+        return False
     return path.endswith((*markers.SUFFIXES, *_OTHER_LANGUAGES)) and not _NOT_THE_APP.search(path)
 
 

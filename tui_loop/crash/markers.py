@@ -7,6 +7,8 @@ import re
 from tui_loop.errors import BadInput
 
 SUFFIXES = (".py", ".swift")
+# The handler has a file of its own, beside the one that has the block.
+HANDLERS = {".py": "_tui_loop.py", ".swift": "TuiLoopCrashes.swift"}
 SIGN = b"loop:wrap:"  # in every marker, for a quick first look
 _MARKER = re.compile(r"[ \t]*(?:#|//) ?(?:tui-loop|mcloop):wrap:(begin|end)\s*")
 # Comments and strings.

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from tui_loop.crash import markers, python, redaction, swift
@@ -12,10 +13,14 @@ from tui_loop.files import decode, encode_like, read_text
 _API = re.compile(r"\b_(TuiLoop|Mcloop)State\b")
 
 
-def block_for(path: str) -> str:
-    """Return the crash block for this file.
+def _template(name: str) -> str:
+    return read_text(Path(__file__).with_name(f"{name}.txt"))
 
-    The block finds the project from the file's own place, so no machine's path is committed.
+
+def handler_for(path: str, *, keeps_values: bool = False) -> str:
+    """Return the code that saves the crashes of an app which starts in this file's folder.
+
+    It finds the project from its own place, so no machine's path is committed.
     """
     is_swift = path.endswith(".swift")
     pattern = swift.pattern if is_swift else python.pattern
@@ -24,14 +29,60 @@ def block_for(path: str) -> str:
         "name": pattern(redaction.NAME),
         "value": pattern(redaction.VALUE),
         "shape": pattern(redaction.SHAPE),
+        "values": str(keeps_values),
     }
-    template = Path(__file__).with_name(f"{'swift' if is_swift else 'python'}_block.txt")
-    return re.sub(r"\{\{(\w+)\}\}", lambda match: values[match[1]], read_text(template))
+    template = _template("swift_handler" if is_swift else "python_handler")
+    return re.sub(r"\{\{(\w+)\}\}", lambda match: values[match[1]], template)
 
 
-def wrapped(data: bytes, path: str) -> bytes:
+def handler_beside(path: str) -> str:
+    return str(Path(path).with_name(markers.HANDLERS[Path(path).suffix]))
+
+
+def block_for(path: str, *, in_package: bool = False) -> str:
+    """Return the lines that go into the app's own file.
+
+    Xcode and swiftc build only the files that they are told of. So outside a Swift package, those
+    lines are the whole handler.
+    """
+    if not path.endswith(".swift"):
+        return _template("python_block")
+    if in_package:
+        return _template("swift_block")
+    return f"// tui-loop:wrap:begin\n{handler_for(path)}// tui-loop:wrap:end\n"
+
+
+def needs_handler(source: str, path: str) -> bool:
+    """Return whether the file's block relies on the handler's file. An older block does not."""
+    name = markers.HANDLERS[Path(path).suffix].removesuffix(".py")
+    return re.search(rf"\b{re.escape(name)}\b", markers.block_in(source, path)) is not None
+
+
+def wrapped_files(project: Path, path: str, *, keeps_values: bool = False) -> dict[str, bytes]:
+    """Return the new content of the file where the app starts, and that of its handler."""
+    in_package = path.endswith(".swift") and _is_in_swift_package(project, path)
+    files = {path: wrapped((project / path).read_bytes(), path, in_package=in_package)}
+    if needs_handler(decode(files[path]), path):
+        files[handler_beside(path)] = handler_for(path, keeps_values=keeps_values).encode()
+    return files
+
+
+def _is_in_swift_package(project: Path, path: str) -> bool:
+    sources = [folder for folder in Path(path).parents if folder.name == "Sources"]
+    return any((project / folder.parent / "Package.swift").is_file() for folder in sources)
+
+
+def is_handler_used(project: Path, handler: str, but: Collection[str] = ()) -> bool:
+    """Return whether a file beside the handler, other than these, relies on it."""
+    beside = (project / handler).parent.glob(f"*{Path(handler).suffix}")
+    paths = (os.path.relpath(file, project) for file in beside if file.is_file())
+    return any(needs_handler(read_text(project / p), p) for p in paths if p not in but)
+
+
+def wrapped(data: bytes, path: str, *, in_package: bool = False) -> bytes:
     """Return the file's content with the current block, which replaces any other."""
-    return _edited(data, lambda source: _with(_without(source, path), block_for(path), path))
+    block = block_for(path, in_package=in_package)
+    return _edited(data, lambda source: _with(_without(source, path), block, path))
 
 
 def unwrapped(data: bytes, path: str) -> bytes:

@@ -59,13 +59,19 @@ def signs(change: ExamChange) -> Iterator[str]:
 
 
 def _without_our_block(edit: Edit) -> Edit:
-    """Leave out the crash block, but only if it is exactly the text that `wrap` writes."""
+    """Leave out the crash reporting, but only if it is exactly the text that `wrap` writes."""
     if not edit.after or not edit.path.endswith(markers.SUFFIXES):
         return edit
+    from tui_loop.crash.wrap import block_for, handler_for
+
+    if edit.path.rpartition("/")[2] in markers.HANDLERS.values():
+        # The project may be in a folder of the repository, so any depth will do.
+        parts = edit.path.split("/")
+        places = ("/".join(parts[start:]) for start in range(len(parts)))
+        ours = (handler_for(at, keeps_values=keeps) for at in places for keeps in (False, True))
+        return Edit(edit.path, "", "") if edit.after.replace("\r\n", "\n") in ours else edit
     if not (block := markers.block_in(edit.after, edit.path)):
         return edit
-    from tui_loop.crash.wrap import block_for
-
     if block.replace("\r\n", "\n").strip() != block_for(edit.path).strip():
         return edit
     before = edit.before and edit.before.replace(markers.block_in(edit.before, edit.path), "", 1)

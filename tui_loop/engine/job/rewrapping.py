@@ -27,8 +27,10 @@ async def put_markers_back(attempt: Attempt) -> Failure | None:
     for path in paths:
         before = await history.file(attempt.work.base, path) or b""
         try:
-            if b"loop:wrap:" in before and (where := _mend(attempt, path, before)):
-                mended.append(where)
+            if b"loop:wrap:" in before:
+                mended += _mend(attempt, path, before)
+            elif path in changes.deleted:
+                mended += _mend_handler(attempt, path)
         except BadInput as error:
             return Failure(f"The crash reporting cannot be put back in {path}", str(error), _ADVICE)
     if not mended:
@@ -48,18 +50,15 @@ def _in_repository(space: Workspace, paths: list[str]) -> list[str]:
     return [os.path.relpath(space.project / path, space.git.root) for path in paths]
 
 
-def _mend(attempt: Attempt, path: str, before: bytes) -> str | None:
-    """Put one file's block back.
-
-    Return the file that was changed, relative to the project, if any.
-    """
+def _mend(attempt: Attempt, path: str, before: bytes) -> list[str]:
+    """Put one file's block back. Return the files that were changed, relative to the project."""
     from tui_loop.crash import entry, markers, swift, wrap
 
     space = attempt.job.space
     project, root = space.project, space.git.root
     old = os.path.relpath(root / path, project)
     if old.startswith("..") or not wrap.has_block(decode(before), old):
-        return None
+        return []
     block = markers.block_in(decode(before).replace("\r\n", "\n"), old)
     added = [os.path.relpath(root / each, project) for each in attempt.changes.added]
     moved_to = entry.wrapped(project, [each for each in added if entry.is_source(each)])
@@ -74,11 +73,34 @@ def _mend(attempt: Attempt, path: str, before: bytes) -> str | None:
     else:
         text = f"The app no longer starts in {old}, so its crashes are no longer reported."
         space.run.notice(text, "warning", item=attempt.job.item, summary=True, once=True)
-        return None
-    data = (project / target).read_bytes()
-    # A block finds the project from its own place, so one that has moved is written anew.
-    new = wrap.restored(data, old, block) if target == old else wrap.wrapped(data, target)
-    if new == data:
-        return None
-    write_atomic(project / target, new)
-    return target
+        return []
+    if target == old:
+        files = {old: wrap.restored((project / old).read_bytes(), old, block)}
+    else:  # a handler finds the project from its own place, so one that has moved is written anew
+        files = wrap.wrapped_files(project, target, keeps_values=space.run.config.crash_values)
+    changed = []
+    for name, data in files.items():
+        if not (project / name).is_file() or (project / name).read_bytes() != data:
+            write_atomic(project / name, data)
+            changed.append(name)
+    handler = wrap.handler_beside(old)
+    if (project / handler).is_file() and not wrap.is_handler_used(project, handler):
+        (project / handler).unlink()
+        changed.append(handler)
+    return changed + _mend_handler(attempt, os.path.relpath(project / handler, root))
+
+
+def _mend_handler(attempt: Attempt, path: str) -> list[str]:
+    """If this is a handler's file that is gone, and that a block relies on, write it again."""
+    from tui_loop.crash import markers, wrap
+
+    space = attempt.job.space
+    file = space.git.root / path
+    name = os.path.relpath(file, space.project)
+    if file.name not in markers.HANDLERS.values() or file.exists() or name.startswith(".."):
+        return []
+    if not wrap.is_handler_used(space.project, name):
+        return []
+    handler = wrap.handler_for(name, keeps_values=space.run.config.crash_values)
+    write_atomic(file, handler.encode())
+    return [name]

@@ -95,9 +95,11 @@ async def _wrap(space: Workspace, path: str) -> None:
     from tui_loop.crash import wrap
 
     async def put_in(_: Attempt) -> Failure | None:
-        file = space.project / path
+        keeps_values = space.run.config.crash_values
         try:
-            write_atomic(file, wrap.wrapped(file.read_bytes(), path))
+            files = wrap.wrapped_files(space.project, path, keeps_values=keeps_values)
+            for name, data in files.items():
+                write_atomic(space.project / name, data)
         except (BadInput, OSError) as error:
             return Failure(str(error))
         return None
