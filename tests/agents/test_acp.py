@@ -227,7 +227,7 @@ def test_opencode_works_while_claude_judges(project, model):
     prepare(project, model, "opencode", judge="always", judge_cli="claude", judge_model="haiku")
     verdict = {"json": {"approved": True, "problems": []}}
     model.server.rules.insert(
-        0, {"match": "may be committed", "model": "haiku", "steps": [verdict]}
+        0, {"match": "You are the judge", "model": "haiku", "steps": [verdict]}
     )
     project.run()
     started = [(event["role"], event["agent"]) for event in project.events("session_started")]

@@ -5,12 +5,12 @@ from tests.benchmarks.measure import TUI_LOOP, Row, medians, seconds
 
 
 def speed_up(measure, bench, tasks, lanes, session, check, least):
-    """One lane would need at least the tasks' sessions and checks, and the first and last check."""
+    """One lane would need at least the tasks' sessions and checks, and the first check."""
     project = bench.project(tasks, f"sleep {session}; {NEW_FILE_AGENT}", tag="[P] ")
     project.configure(checks=[f"sleep {check}"])
     project.commit()
     took = seconds([TUI_LOOP, "--jobs", str(lanes)], **where(project))
-    serial = tasks * (session + check) + 2 * check
+    serial = tasks * (session + check) + check
     result = f"{took:.1f} s, one lane at least {serial} s: {serial / took:.2f}x faster"
     return Row(measure, result, f"at least {least}x", serial / took >= least)
 

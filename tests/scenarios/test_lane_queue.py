@@ -109,7 +109,7 @@ def test_no_check_starts_on_top_of_work_that_has_dropped_out(project):
 
 
 def test_evidence_is_found_again_when_the_work_under_it_changes(project):
-    """Task 1 is proven and waits for the judge. Then task 2 lands, and makes its test pass too."""
+    """The task is proven. While it is judged, the person commits what makes its test pass too."""
     project.write(".gitignore", "__pycache__\n")
     project.write("test_old.py", "def test_old():\n    assert 1")
     new = project.write(
@@ -117,19 +117,18 @@ def test_evidence_is_found_again_when_the_work_under_it_changes(project):
     )
     agent = f"""
         if [ $TUI_LOOP_ROLE = judge ]; then
-            touch "$OUT/judging"; until [ -f {project.root}/fix2.py ]; do sleep 0.02; done
+            (cd {project.root}; echo 'A = 2' > fix2.py; git add fix2.py; git commit -qm mine)
             {say(approved=True, problems=[])}
-        elif [ $TUI_LOOP_TASK_LABEL = 1 ]; then
-            cp {new} test_new.py; printf '# ruff: noqa\\nA = 1\\n' > fix1.py
         else
-            until [ -f "$OUT/judging" ]; do sleep 0.02; done; echo 'A = 2' > fix2.py
+            cp {new} test_new.py; printf '# ruff: noqa\\nA = 1\\n' > fix1.py
         fi
     """
-    project.plan(plan_of(2))
+    project.plan(plan_of(1))
     project.agent(agent, jobs=2, checks=[f"{sys.executable} -m pytest -q -p no:cacheprovider"])
     project.commit()
     project.run()
-    assert landed(project) == ["2", "1"] and evidence(project) == ["checked", "tested"]
+    assert project.subjects[1] == "mine" and evidence(project) == ["tested"]
+    assert [event["role"] for event in project.events("session_started")] == ["worker", "judge"]
 
 
 def test_setup_runs_again_for_a_manifest_that_the_work_ahead_changed(project):
@@ -197,11 +196,11 @@ def test_what_a_formatter_rewrites_is_checked_under_those_behind(project):
         assert project.git("show", f"HEAD~{back}:{name}") == "tidy"
 
 
-def test_work_that_waits_for_the_judge_lets_others_go_first(project):
+def test_work_that_waits_for_the_judge_keeps_its_place(project):
     project.write("test_price.sh", "true\n")
     judge = f"""
         if [ $TUI_LOOP_ROLE = judge ]; then
-            until [ -f {project.root}/task-2.txt ]; do sleep 0.02; done
+            {until_said(project, "and [w]aits for 1")}
             {say(approved=True, problems=[])}; exit
         fi
     """
@@ -213,7 +212,7 @@ def test_work_that_waits_for_the_judge_lets_others_go_first(project):
     project.agent(f"{judge}{IN_ORDER}{HONEST}\n{work}", jobs=2, checks=[f"bash {script}"])
     project.commit()
     project.run()
-    assert landed(project) == ["2", "1"] and checked(project) == ["1", "12", "2", "12"]
+    assert landed(project) == ["1", "2"] and checked(project) == ["1", "12"]
     assert [event["role"] for event in project.events("session_started")].count("judge") == 1
 
 
