@@ -37,8 +37,8 @@ def start(project, agent="", check="true", count=3, **settings):
 
 
 def checked(project):
-    """Return, for each run of the check but the first and the last, the tasks that it saw."""
-    return [each.strip("[]") for each in (project.outside / "checked").read_text().split()[1:-1]]
+    """Return, for each run of the check but the first, the tasks that it saw."""
+    return [each.strip("[]") for each in (project.outside / "checked").read_text().split()[1:]]
 
 
 def landed(project):
