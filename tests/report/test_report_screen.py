@@ -103,3 +103,12 @@ async def test_its_keys_are_rebound_apart_from_those_of_a_run(tmp_path):
     assert app.return_value.arguments == ["redo", "4", "--message=x"]
     with pytest.raises(ValueError, match="are both 'z'"):
         Screen(keys={"undo": "z", "quit": "z"})
+
+
+async def test_a_task_that_landed_is_revised_with_a_note(tmp_path):
+    app = ReportApp(Screen(), a_night(), tmp_path, patch_of)
+    async with app.run_test(size=SMALL) as pilot:
+        await press(pilot, "v")
+        assert "no commit to revise" in text_of(app)
+        await press(pilot, "down", "v", "x", "enter")
+    assert app.return_value.arguments == ["revise", "2", "--message=x"]

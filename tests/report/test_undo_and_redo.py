@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.project import HONEST
-from tests.support.verdicts import APPROVED
+from tests.support.verdicts import APPROVE, APPROVED, cast, finding, prompts_of, roles, say
+from tui_loop.repo.own_lines import without_change
 
 THREE = "- [ ] One\n- [ ] Two\n- [ ] Three\n"
 
@@ -48,7 +49,6 @@ def test_undo_is_one_checked_commit_even_after_the_plan_was_rewritten(project):
 @pytest.mark.parametrize(
     ("plan", "second", "told"),
     [
-        ("- [ ] One\n- [ ] Two\n", "echo more >> task-1.txt", "task-1.txt"),
         ("- [ ] One\n- [ ] Two\n", "echo 'cat task-1.txt' > check.sh", "sh check.sh"),
         ("- [ ] T001 One\n- [ ] Two (depends on T001)\n", HONEST, "as the plan says"),
     ],
@@ -148,3 +148,92 @@ def test_task_runs_one_task_and_says_why_it_cannot(project):
     assert project.sessions == ["3.1/1"] and marks(project) == "   x " and not project.dirty
     assert "tui-loop redo 3.1" in project.run("--task", "3.1", code=2).err
     project.run("--task", "1", "status", code=2)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "now", "result"),
+    [
+        ("a|", "a||t1| x|", "a||t1| x||t2| x|", "a||t2| x|"),
+        ("a|", "a||t1 {| x|}|", "a||t2 {| x|}||t1 {| x|}|", "a||t2 {| x|}|"),
+        ("i0|a|", "i0|i1|a|t1|", "i0|i1|i2|a|t1|t2|", "i0|i2|a|t2|"),
+        ("a|b|", "A|b|", "A|B|", "a|B|"),
+        ("a|b|c|", "a|c|", "a|C|", "a|b|C|"),
+        ("a|", "a|t1| x|", "a|t1| y|", None),
+        ("a|", "a|t1| x|", "a|t1| x| y|", None),
+        ("a|", "a|t1| x|", "a|t1| y| x|", None),
+        ("a", "a|t1|", "a|t1|t2|", None),
+    ],
+)
+def test_own_lines_are_removed_unless_later_work_is_inside_them(before, after, now, result):
+    texts = (text.replace("|", "\n").encode() for text in (before, after, now))
+    assert without_change(*texts) == (result and result.replace("|", "\n").encode())
+
+
+@pytest.mark.slow
+def test_undo_takes_revisions_and_fixes_along_and_leaves_a_later_test(project):
+    project.plan("- [ ] One\n- [ ] Two\n")
+    project.write("tests.txt", "old\n")
+    work = """
+        n=$TUI_LOOP_TASK_LABEL
+        if grep -q 'Add a note' "$PROMPT"; then echo note > note.txt; exit; fi
+        echo "rate = 91" > m$n.py; echo "test $n" >> tests.txt
+    """
+    bugs = [finding("Wrong rate", f"m{n}.py", 1) for n in (1, 2)]
+    fix = 'n=${TUI_LOOP_TASK_LABEL#B}; echo "rate = 19" > m$n.py; echo "fix $n" >> tests.txt'
+    find = f"if grep -q 91 m1.py; then {say(bugs=bugs)}; else {say(bugs=[])}; fi"
+    verify = say(real=True, reason="Line 1.")
+    cast(project, {"audit": True}, worker=work, find=find, verify=verify, fix=fix, review=APPROVE)
+    project.commit()
+    project.run()
+    assert "Say what is to change" in project.run("revise", "1", code=2).err
+    assert "Task 1 is revised" in project.run("revise", "1", "-m", "Add a note").out
+    assert marks(project) == "xx" and project.files_in() == ["note.txt"]
+    project.git("rebase", "-q", "--root", "--force-rebase", "--committer-date-is-author-date")
+    sessions = len(project.sessions)
+
+    first = project.git("rev-parse", ":/^Complete: One")
+    assert "2 follow-up commits" in project.run("undo", first[:9]).out
+    assert marks(project) == " x" and not project.has("m1.py") and not project.has("note.txt")
+    assert project.read("tests.txt") == "old\ntest 2\nfix 2\n"
+    assert "undone already" in project.run("undo", "B1", code=2).err
+    project.run("undo", "B2")
+    assert project.read("m2.py") == "rate = 91\n" and marks(project) == " x"
+    assert "git revert" in project.run("undo", project.git("rev-parse", ":/^start"), code=2).err
+    assert len(project.sessions) == sessions and not project.dirty
+
+
+@pytest.mark.slow
+def test_a_true_conflict_gets_a_session_and_the_judge(project):
+    project.plan("- [ ] One\n- [ ] Two\n")
+    project.write("names.txt", "zero\n")
+    blocked = f"""{say(status="blocked", reason="Two needs it")} > "$TUI_LOOP_REPORT" """
+    cast(
+        project,
+        worker=f'{HONEST}; echo "$(cat names.txt) $TUI_LOOP_TASK" > names.txt',
+        resolve=f'if [ -e "$OUT/able" ]; then echo zero Two > names.txt; else {blocked}; fi',
+        judge=APPROVE,
+    )
+    project.commit()
+    project.run()
+    said = project.run("undo", "1", code=1).text
+    assert "Later work depends on task 1" in said and "Two needs it" in said
+    assert marks(project) == "xx" and project.has("task-1.txt")
+    (project.outside / "able").touch()
+    project.run("undo", "1")
+    assert marks(project) == " x" and project.read("names.txt") == "zero Two\n"
+    assert not project.has("task-1.txt") and roles(project)[-2:] == ["resolve", "judge"]
+    assert "- names.txt" in prompts_of(project, "resolve")[-1]
+
+
+@pytest.mark.slow
+def test_a_revision_that_the_judge_refuses_leaves_the_task_done(project):
+    project.plan("- [ ] One\n")
+    refuse = say(approved=False, problems=["It still rounds up."])
+    judge = f"""if grep -q 'Round down' "$PROMPT"; then {refuse}; else {APPROVE}; fi"""
+    cast(project, {"judge": "auto", "max_retries": 1}, worker="echo x >> calc.py", judge=judge)
+    project.commit()
+    assert "has not landed" in project.run("revise", "1", "-m", "Round down", code=2).err
+    project.run()
+    said = project.run("revise", "1", "-m", "Round down", code=1).text
+    assert "The judge refused" in said and "It still rounds up" in said
+    assert marks(project) == "x" and project.read("calc.py") == "x\n" and project.kept

@@ -34,10 +34,15 @@ def belongs_to_tests(path: str) -> bool:
     return is_test_file(path) or has_role(path, "helper")
 
 
+def may_hold_code(path: str) -> bool:
+    """Return whether the file is other than a test, prose or a list of dependencies."""
+    return not (belongs_to_tests(path) or is_manifest(path) or _NOT_CODE.search(path))
+
+
 def changes_code(edit: Edit) -> bool:
     """Return whether the edit changes what tests could prove: not tests, prose or dependencies."""
     path = edit.path
-    if belongs_to_tests(path) or is_manifest(path) or _NOT_CODE.search(path):
+    if not may_hold_code(path):
         return False
     if holds_own_tests(path):
         return code_of(path, edit.before).split() != code_of(path, edit.after).split()

@@ -40,6 +40,7 @@ _GROUPS = {
     },
     "change what landed": {
         "undo": "revert one task's commit, and reopen it",
+        "revise": "improve a task that has landed, from a note",
         "redo": "run one task again, with a note",
         "accept": "commit a task's work that the judge refused",
     },
@@ -56,7 +57,7 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
-_FIND_A_BRANCH = ("status", "report", "undo", "redo", "accept", "import")
+_FIND_A_BRANCH = ("status", "report", "undo", "revise", "redo", "accept", "import")
 _ABOUT = """\
 Runs a coding agent through PLAN.md, and commits only what passes the checks.
 With no command it runs the plan. 'tui-loop COMMAND --help' tells of one."""

@@ -21,20 +21,26 @@ from tui_loop.text import clean, listing
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("label", metavar="LABEL", help="the task, as the report names it")
+    parser.add_argument(
+        "label", metavar="LABEL", help="the task as the report names it, or a commit of tui-loop's"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
-    args.no_tui = True  # it has no session to watch
+    args.no_tui = True  # it seldom has a session to watch
     context = context_of_last_run(Context.of(args))
-    file, git = plan_and_repository(context, args.label)
+    file: PlanFile | None
+    if undoing.may_name_a_commit(args.label):  # an audit needs no plan, nor does undoing its fix
+        file = context.plan() if context.plan_path.exists() else None
+        git = _repository(context)
+    else:
+        file, git = plan_and_repository(context, args.label)
     if args.dry_run or can_tell_beforehand(git):
         effect = asyncio.run(_what_it_would_do(git, state_dir_for(context, git), file, args.label))
         if args.dry_run:
             return tell_dry_run(args, effect)
-    return launch(
-        context, "undo", file.path.name, partial(undoing.run_undo, file=file, label=args.label)
-    )
+    mode = partial(undoing.run_undo, file=file, name=args.label)
+    return launch(context, "undo", context.plan_path.name, mode)
 
 
 def can_tell_beforehand(git: Git) -> bool:
@@ -54,19 +60,28 @@ def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:
     """
     file = context.plan()
     boxes_called(file.read(), label)
+    return file, _repository(context)
+
+
+def _repository(context: Context) -> Git:
     if git := asyncio.run(Git.find(context.project)):
-        return file, git
+        return git
     raise BadInput(f"{context.project} is in no git repository, so no task has run here.")
 
 
-async def _what_it_would_do(git: Git, state_dir: Path, file: PlanFile, label: str) -> str:
-    if begun := await undoing.begun_earlier(git, state_dir, file, label):
-        return f"Would finish the undo that has made {begun[1][:7]}."
-    landed = await undoing.landed_commit(git, state_dir, file, label)
-    reversal = await undoing.require_undoable(git, file, landed)
-    labels = listing([box.label for box in undoing.reopened_by(landed)])
-    files = listing(reversal.paths) or "no file"
-    return f"Would revert {landed.id[:7]} ({files}) and reopen {labels}, if the checks then pass."
+async def _what_it_would_do(git: Git, state_dir: Path, file: PlanFile | None, name: str) -> str:
+    landed, revert = await undoing.look_up(git, state_dir, file, name)
+    if revert:
+        return f"Would finish the undo that has made {revert[:7]}."
+    found = await undoing.require_undoable(git, file, landed)
+    commits = listing([commit.id[:7] for commit in found.commits])
+    text = f"Would revert {commits} ({listing(found.reversal.paths) or 'no file'})"
+    if labels := listing([box.label for box in undoing.reopened_by(landed)]):
+        text += f" and reopen {labels}"
+    text += ", if the checks then pass."
+    if conflicts := found.reversal.conflicts:
+        text += f" A session would resolve the conflict in {listing(conflicts)}."
+    return text
 
 
 def tell_dry_run(args: argparse.Namespace, text: str) -> int:

@@ -43,6 +43,7 @@ REPORT_KEYS = _SHARED_KEYS | {
     "previous_pane": "shift+tab",
     "reviewed": "space",
     "undo": "u",
+    "revise": "v",
     "redo": "r",
     "redo_from_kept": "R",
     "accept": "a",

@@ -17,6 +17,8 @@ FORMAT = 1
 FAILURE = "failure"  # the kind of question that follows a failed task
 OLD_CODE = "old code"  # the scope of new tests that run without the change, where they should fail
 UNDO = "undo-"  # with a commit's id after it, the item of the job that reverts that commit
+REVISE = "revise-"  # and of the job that follows it up
+AUDIT_FIX = "B"  # with a number after it, the label of a bug that the audit works on
 
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
 Evidence = Literal["proven", "tested", "checked", "unchecked"]  # the strongest first
@@ -269,6 +271,7 @@ class Committed(Event, frozen=True, tag="committed"):
     verdicts: tuple[str, ...] = ()  # what the judge or the person decided on it, and why
     flaky: tuple[str, ...] = ()  # the first hundred, as in the next field
     known_failing: tuple[str, ...] = ()
+    reverts: tuple[str, ...] = ()  # the commits that it undoes
     judged: Judged | None = None  # None for a commit that is not a session's work
     no_verdict: str = ""  # why the judge gave none, although one was wanted
 

@@ -11,7 +11,7 @@ from tui_loop.protocol.view import RunView
 from tui_loop.records import record, store
 from tui_loop.records.record import Digest
 
-PLAN_MODES = ("plan", "undo", "redo", "accept")
+PLAN_MODES = ("plan", "undo", "revise", "redo", "accept")
 _LONGEST_BREAK = 12 * 3600
 _REVIEWED = "reviewed.json"
 _MOST_REVIEWED = 5000

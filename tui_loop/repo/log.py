@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from tui_loop.repo.git import Git
@@ -11,12 +12,48 @@ _LOG = ("--literal-pathspecs", "log", "--no-show-signature")
 _JOB_TRAILERS = "%(trailers:key=Checked-with,key=Unchecked,separator=%x20)"
 # This trailer names a plan whose new commands the person wrote, although a job committed them.
 PERSONS_EDITS = "Your-edits"
+REVISES = "Revises"  # this trailer names the commit that `revise` has followed up
+_REVERTED = re.compile(r"^This reverts commit ([0-9a-f]{40,64})", re.MULTILINE)  # git's own words
 
 
 class LoggedCommit(NamedTuple):
     parents: list[str]
     subject: str
     is_from_a_job: bool
+
+
+class JobCommit(NamedTuple):
+    id: str
+    subject: str
+    label: str
+    revises: str
+    reverts: list[str]
+
+
+async def job_commits(git: Git, *revisions: str, walk: bool = True) -> list[JobCommit]:
+    """Return those of these commits that tui-loop's jobs made, newest first."""
+    if not revisions:
+        return []
+    found = await _described(git, "--topo-order" if walk else "--no-walk", *revisions)
+    return [commit for commit, has_trailers in found if has_trailers]
+
+
+async def job_commit(git: Git, commit: str) -> JobCommit:
+    """Return a commit that is known to be a job's, even if a hook has removed its trailers."""
+    return (await _described(git, "--no-walk", commit))[0][0]
+
+
+async def _described(git: Git, *arguments: str) -> list[tuple[JobCommit, bool]]:
+    values = [f"%(trailers:key={key},valueonly,unfold,separator=%x20)" for key in ("Task", REVISES)]
+    fields = ["%H", "%s", *values, _JOB_TRAILERS, "%b"]
+    listed = await git.raw(*_LOG, "-z", f"--format={'%x00'.join(fields)}", *arguments, "--")
+    words = listed.decode(errors="replace").split("\0")
+    found = []
+    for start in range(0, len(words) - 1, len(fields)):
+        commit, subject, label, revises, trailers, body = words[start : start + len(fields)]
+        described = JobCommit(commit, subject, label, revises, _REVERTED.findall(body))
+        found.append((described, bool(trailers)))
+    return found
 
 
 async def latest_commits(git: Git, count: int) -> list[LoggedCommit]:

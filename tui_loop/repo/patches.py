@@ -59,6 +59,12 @@ async def commit_patch(
     return await git.raw(*_OF_ONE_COMMIT, "-p", context, commit, "--", *paths)
 
 
+async def changed_lines_of(git: Git, commit: str, path: str) -> str:
+    """Return the commit's patch of one file, with no lines of context."""
+    patch = await git.raw(*_OF_ONE_COMMIT, "-p", "-U0", commit, "--", path)
+    return patch.decode(errors="replace")
+
+
 async def branch_patch(git: Git, base: str, branch: str) -> bytes:
     """Return what the branch changed since it left `base`, with a table of the files first."""
     return await git.raw("diff", *_PLAIN, "--stat", "-p", f"{base}...{branch}", "--")

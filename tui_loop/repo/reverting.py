@@ -1,75 +1,97 @@
-"""Taking one commit's changes back out of the work tree."""
+"""Taking the changes of some commits back out of the work tree."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from tui_loop.repo import case, shelf
+from tui_loop.repo import case, changes, shelf
 from tui_loop.repo.git import Git, GitFault
+from tui_loop.repo.own_lines import without_change
 from tui_loop.repo.rebasing import merged_blob
+
+_PLAIN_FILE = "100"  # how its mode starts
 
 
 @dataclass(slots=True)
 class Reversal:
-    """How to take a commit back on top of HEAD."""
+    """How to take commits back on top of HEAD."""
 
-    commit: str
-    restored: list[str] = field(default_factory=list)  # no later commit changed these
-    merged: dict[str, bytes] = field(default_factory=dict)  # these keep their later changes
+    tree: str = "HEAD"  # the result; a file that conflicts keeps that commit's change
+    paths: list[str] = field(default_factory=list)  # in which it differs from HEAD
+    shared: list[str] = field(default_factory=list)  # later lines stand right beside those removed
     conflicts: list[str] = field(default_factory=list)
-    in_the_way: list[str] = field(default_factory=list)  # untracked files, where it deleted one
-
-    @property
-    def paths(self) -> list[str]:
-        return [*self.restored, *self.merged]
+    in_the_way: list[str] = field(default_factory=list)  # untracked files, where one was deleted
 
 
 async def reversal_of(
-    git: Git, commit: str, *, leave: str | None, optional: Collection[str] = ()
+    git: Git, commits: Sequence[str], *, leave: str | None, optional: Collection[str] = ()
 ) -> Reversal:
-    """Work out the reversal, and write nothing.
+    """Work out the reversal of these commits, which come oldest first. No file is written.
 
     The path `leave` stays as it is. So does a file with a name in `optional`, if it conflicts.
     """
-    found, before = Reversal(commit), f"{commit}^"
-    changed_later = set(await shelf.differing(git, commit, "HEAD"))
-    still_differs = set(await shelf.differing(git, before, "HEAD"))
-    deleted = await git.paths(
-        "diff", "--name-only", "--no-renames", "--diff-filter=D", "-z", before, commit, "--"
-    )
-    changed = await shelf.differing(git, before, commit)
-    renamed = case.old_names(git.root, changed)
-    for path in changed:
-        file = git.root / path
-        if path == leave or path not in still_differs:
-            continue
-        if path not in changed_later:
-            is_taken = path in deleted and path not in renamed and os.path.lexists(file)
-            (found.in_the_way if is_taken else found.restored).append(path)
-        elif not file.is_symlink() and (both := await _merged(git, commit, path)) is not None:
-            found.merged[path] = both
-        elif os.path.basename(path) not in optional:
-            found.conflicts.append(path)
+    found = Reversal()
+    for commit in reversed(commits):
+        await _take_back(git, commit, found, leave, optional)
+    changed = await changes.between(git, "HEAD", found.tree)
+    found.paths = changed.paths
+    renamed = case.old_names(git.root, changed.paths)
+    added = (path for path in changed.added if path not in renamed)
+    found.in_the_way = [path for path in added if os.path.lexists(git.root / path)]
     return found
 
 
-async def _merged(git: Git, commit: str, path: str) -> bytes | None:
+async def _take_back(
+    git: Git, commit: str, found: Reversal, leave: str | None, optional: Collection[str]
+) -> None:
+    before = f"{commit}^"
+    changed_later = (await changes.between(git, commit, found.tree)).entries
+    still_differs = set(await shelf.differing(git, before, found.tree))
+    entries = {}
+    for path, old_entry in (await changes.between(git, commit, before)).entries.items():
+        if path == leave or path not in still_differs:
+            continue
+        if path not in changed_later:
+            entries[path] = old_entry
+            continue
+        mode, content = changed_later[path].partition(" ")[0], None
+        if mode.startswith(_PLAIN_FILE):
+            content = await _merged(git, commit, found.tree, path)
+        if content is None and os.path.basename(path) in optional:
+            continue
+        if content is None and mode.startswith(_PLAIN_FILE):
+            content = await _without_own_lines(git, commit, found.tree, path)
+            if content is not None and path not in found.shared:
+                found.shared.append(path)
+        if content is not None:
+            blob = await git.out("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
+            entries[path] = f"{mode} {blob}"
+        elif path not in found.conflicts:
+            found.conflicts.append(path)
+    found.tree = await shelf.tree_with(git, found.tree, [], entries)
+
+
+async def _merged(git: Git, commit: str, tree: str, path: str) -> bytes | None:
     try:
-        return await merged_blob(git, f"HEAD:{path}", f"{commit}:{path}", f"{commit}^:{path}")
+        return await merged_blob(git, f"{tree}:{path}", f"{commit}:{path}", f"{commit}^:{path}")
     except GitFault:  # one of the three has no such file
         return None
 
 
+async def _without_own_lines(git: Git, commit: str, tree: str, path: str) -> bytes | None:
+    before, after, now = [
+        await git.run("cat-file", "blob", f"{each}:{path}") for each in (f"{commit}^", commit, tree)
+    ]
+    if not after.ok:  # the commit deleted the file, and a later one made another
+        return None
+    return without_change(before.out if before.ok else b"", after.out, now.out)
+
+
 async def write(git: Git, reversal: Reversal) -> None:
-    if reversal.restored:
-        await shelf.restore(git, f"{reversal.commit}^", reversal.restored)
-    for path, content in reversal.merged.items():
-        blob = await git.out("hash-object", "-w", "--no-filters", "--stdin", stdin=content)
-        # So it gets the line endings that a checkout would give it.
-        checked_out = await git.raw("cat-file", "--filters", f"--path={path}", blob)
-        (git.root / path).write_bytes(checked_out)
+    if reversal.paths:
+        await shelf.restore(git, reversal.tree, reversal.paths)
 
 
 async def later_commits(git: Git, commit: str, paths: list[str]) -> list[str]:
@@ -95,7 +117,3 @@ async def revert_of(git: Git, commit: str) -> str:
     """Return the commit that reverts this one, on this branch or waiting for it; or else ""."""
     ours = ("HEAD", "--branches=tui-loop/waiting", f"^{commit}")
     return await git.out("rev-list", "-1", f"--grep=This reverts commit {commit}", *ours, "--")
-
-
-async def subject_of(git: Git, commit: str) -> str:
-    return await git.out("log", "-1", "--no-show-signature", "--format=%s", commit, "--")

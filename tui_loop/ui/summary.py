@@ -72,7 +72,8 @@ def summary(view: RunView) -> list[Line]:
 
 def plan_report_of(view: RunView) -> Report | None:
     """Return the report on this run, if it has worked on a plan."""
-    is_of_a_plan = view.started is not None and view.started.mode in ("plan", "redo", "accept")
+    modes = ("plan", "revise", "redo", "accept")
+    is_of_a_plan = view.started is not None and view.started.mode in modes
     return report_of(view) if is_of_a_plan and view.jobs else None
 
 

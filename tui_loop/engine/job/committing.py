@@ -174,6 +174,7 @@ class Committer:
             verdicts=tuple(dict.fromkeys(verdicts)),
             flaky=tuple(attempt.checks.flaky[:_MOST_TESTS_NAMED]),
             known_failing=tuple(attempt.checks.known_failing[:_MOST_TESTS_NAMED]),
+            reverts=tuple(self._job.reverts),
             judged=judgment.judged if judgment else None,
             no_verdict=judgment.no_verdict if judgment else "",
         )

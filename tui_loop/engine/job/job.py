@@ -67,6 +67,8 @@ class Job:
     items: Sequence[str] = ()  # further items that it works on
     ticks: Sequence[str] = ()  # plan tasks, by the names that the plan guard follows them under
     reopens: Sequence[str] = ()  # and those whose boxes its commit opens again
+    reverts: Sequence[str] = ()  # the commits that it undoes
+    revises: str = ""  # the commit that it follows up, as its trailer names it
     closes: Sequence[int] = ()  # the GitHub issues that its commit closes
     ladder: Sequence[Choice] = ()  # the configured model and its fallback, unless given
     attempts: int | None = None  # on each rung; `max_retries` unless given

@@ -16,7 +16,7 @@ from tui_loop.engine.turn.report import SessionReport
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.plan.titles import plain_title
 from tui_loop.repo import commits, inert
-from tui_loop.repo.log import PERSONS_EDITS, edits_mentioning
+from tui_loop.repo.log import PERSONS_EDITS, REVISES, edits_mentioning
 from tui_loop.secret_filter import mask
 from tui_loop.text import clean, head, listing, one_line, trim
 
@@ -43,6 +43,8 @@ def trailers(attempt: Attempt) -> list[str]:
     checks = attempt.checks.passed_commands if attempt.checked else []
     checks = list(dict.fromkeys(filter(None, (attempt.validated_by, *checks))))
     lines = [f"Task: {job.label}"] if job.label else []
+    if job.revises:
+        lines.append(f"{REVISES}: {job.revises}")
     lines += [f"Checked-with: {one_line(line, 2000)}" for line in checks] or ["Unchecked: true"]
     lines += [f"Evidence: {attempt.evidence}"] if attempt.evidence else []
     if attempt.judgment:

@@ -19,7 +19,7 @@ from tui_loop.modes.audit.fix import Fix, about, verify_prompt
 from tui_loop.modes.audit.focus import Focus
 from tui_loop.modes.audit.resume import AuditProgress
 from tui_loop.modes.audit.tally import AuditTally
-from tui_loop.protocol.events import Item
+from tui_loop.protocol.events import AUDIT_FIX, Item
 from tui_loop.text import one_line, plural
 
 _KNOWN_LISTED = 200
@@ -151,7 +151,7 @@ class Audit:
             self._items[bug.id] = item = Item(
                 bug.id,
                 f"{bug.title} ({bug.where})",
-                f"B{len(self._items) + 1}",
+                f"{AUDIT_FIX}{len(self._items) + 1}",
                 parent=self._round.id,
                 tags=(bug.severity,) if bug.severity else (),
                 detail=bug.report,

@@ -97,7 +97,7 @@ async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: b
     space, display = await _open(run, file)
     state_dir = run.record.folder.parents[1]
     if any(box.state == "done" for box in boxes_called(file.read(), label)):
-        await undoing.require_all_landed(space)
+        await undoing.require_all_landed(space, "undone")
     redo = await prepare_redo(run.git, state_dir, file, label, note, from_kept)
     return await _run_alone(space, display, redo)
 

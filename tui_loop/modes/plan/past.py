@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from tui_loop.checks.proof import may_hold_code
 from tui_loop.errors import BadInput
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
@@ -15,14 +17,30 @@ from tui_loop.plan.naming import labelled, named
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records import stretch
-from tui_loop.repo import refs, reverting
+from tui_loop.repo import log, refs, reverting
+from tui_loop.repo.follow_ups import follow_ups_of
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
+from tui_loop.repo.log import JobCommit
 
 
 class TaskCommit(NamedTuple):
     id: str
     boxes: list[Task]  # those that it ticked, in the plan as it is now
+
+    @property
+    def tasks(self) -> list[Task]:
+        """The boxes that asked for its work."""
+        leaves = [box for box in self.boxes if all(each.criterion_of for each in box.children)]
+        return select.work_in(leaves or self.boxes)
+
+    @property
+    def label(self) -> str:
+        return select.label_of(self.tasks)
+
+    @property
+    def name(self) -> str:
+        return f"task {self.label}" if self.boxes else f"commit {self.id[:7]}"
 
 
 async def commit_of(
@@ -42,13 +60,45 @@ async def commit_of(
     return found
 
 
+async def with_its_boxes(
+    git: Git, state_dir: Path, file: PlanFile, commit: JobCommit
+) -> TaskCommit:
+    """Return the commit with the boxes that are ticked because of it. It may have none."""
+    path, plan = git.inside(file.path) or "", file.read()
+    if path and await reverting.commits_changing(git, path):
+        boxes = []
+        for version in (commit.id, f"{commit.id}^"):
+            then = await _plan_in(History(git), file, path, version)
+            its_own = labelled(then, commit.label)
+            boxes += [box for box, old in match(plan, then).items() if old in its_own]
+    else:
+        keys = (items for job, items in _jobs(state_dir, plan.by_key) if job.commit == commit.id)
+        boxes = [plan.by_key[key] for key in next(keys, ()) if key in plan.by_key]
+    for box in dict.fromkeys(boxes):
+        found = await commit_of(git, state_dir, file, [box]) if box.state == "done" else None
+        if found and found.id == commit.id:
+            return found
+    return TaskCommit(commit.id, [])
+
+
+def _is_an_audits_fix(commit: JobCommit) -> bool:
+    return re.fullmatch(rf"{ev.AUDIT_FIX}\d+", commit.label) is not None
+
+
+async def with_follow_ups(git: Git, commit: str) -> list[JobCommit]:
+    """Return the commit, and then its revisions and the audit's fixes to it, oldest first."""
+    first = await log.job_commit(git, commit)
+    later = await follow_ups_of(git, first, is_a_fix=_is_an_audits_fix, is_code=may_hold_code)
+    return [first, *later]
+
+
 async def unfinished_undo(
     git: Git, state_dir: Path, file: PlanFile, boxes: list[Task]
 ) -> tuple[TaskCommit, str] | None:
     """Return the commit of these boxes and its revert, if the run that made that did not finish."""
     task, path = select.work_in(boxes)[-1], git.inside(file.path) or ""
     edits = dict(await reverting.commits_changing(git, path) if path else [])
-    for commit in _undone_in_unfinished_runs(state_dir):
+    for commit in undone_in_unfinished_runs(state_dir):
         if commit in edits:
             only = [(commit, edits[commit])]
             found = await _by_the_plans_history(History(git), file, path, only, task)
@@ -59,7 +109,7 @@ async def unfinished_undo(
     return None
 
 
-def _undone_in_unfinished_runs(state_dir: Path) -> Iterator[str]:
+def undone_in_unfinished_runs(state_dir: Path) -> Iterator[str]:
     """Yield each commit that `undo` has begun to revert since a run last succeeded."""
     for run in stretch.plan_runs(state_dir, lambda _: True):
         if run.digest.code == 0:
@@ -69,25 +119,25 @@ def _undone_in_unfinished_runs(state_dir: Path) -> Iterator[str]:
                 yield event.item.removeprefix(ev.UNDO)
 
 
+async def _plan_in(history: History, file: PlanFile, path: str, commit: str) -> Plan:
+    version = PlanFile(file.path, file.settings)
+    try:
+        return version.load(await history.file(commit, path) or b"")
+    except BadInput:
+        return version.load(b"")
+
+
 async def _by_the_plans_history(
     history: History, file: PlanFile, path: str, edits: list[tuple[str, str]], task: Task
 ) -> TaskCommit | None:
     """Find the commit that last ticked the box. Labels and titles may have changed since."""
-
-    async def plan_in(commit: str) -> Plan:
-        version = PlanFile(file.path, file.settings)
-        try:
-            return version.load(await history.file(commit, path) or b"")
-        except BadInput:
-            return version.load(b"")
-
     for commit, label in edits:
-        after = await plan_in(commit)
+        after = await _plan_in(history, file, path, commit)
         now = {then: box for box, then in match(file.read(), after).items()}
         ours = next((then for then, box in now.items() if box is task), None)
         if ours is None or ours.state != "done":
             return None
-        before = await plan_in(f"{commit}^")
+        before = await _plan_in(history, file, path, f"{commit}^")
         earlier = match(after, before)
         if ours in earlier and earlier[ours].state == "done":
             continue

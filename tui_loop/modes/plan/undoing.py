@@ -1,97 +1,127 @@
-"""`undo`: reverting a task's commit and reopening its boxes, as one checked commit."""
+"""`undo`: reverting a commit with its follow-ups and reopening its boxes, as one checked commit."""
 
 from __future__ import annotations
 
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
-from tui_loop.engine.job.attempt import attempt
-from tui_loop.engine.job.converge import reported
-from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.job.job import Failure, Outcome
 from tui_loop.engine.job.starting import ready_to_commit
-from tui_loop.engine.job.steps import may_change_nothing
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
-from tui_loop.engine.turn.report import SessionReport
-from tui_loop.engine.turn.request import Reply
 from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Paused, SetupFault, Stop
-from tui_loop.modes.plan.past import TaskCommit, commit_of, unfinished_undo
+from tui_loop.modes.plan import past
+from tui_loop.modes.plan.past import TaskCommit
+from tui_loop.modes.plan.revert_job import Revert
 from tui_loop.plan import dependencies, select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Task
 from tui_loop.plan.naming import boxes_called, named
-from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
-from tui_loop.protocol.events import UNDO
-from tui_loop.records.journal import UNDO_JOB
-from tui_loop.repo import log, reverting
+from tui_loop.protocol.events import AUDIT_FIX
+from tui_loop.repo import log, refs, reverting
 from tui_loop.repo.git import Git
+from tui_loop.repo.log import JobCommit
 from tui_loop.repo.reverting import Reversal
-from tui_loop.text import listing, one_line
+from tui_loop.text import listing, one_line, plural
 
 _HOLDS_PERSONS_CHANGES = "Includes-checkpoint"  # a trailer that earlier releases wrote
 _UNCHANGED = "Nothing was undone."
+_COMMIT_ID = re.compile(r"[0-9a-fA-F]{7,64}")
 
 
-async def run_undo(run: Run, file: PlanFile, label: str) -> str:
+@dataclass(frozen=True, slots=True)
+class Undoable:
+    commits: list[JobCommit]  # the one that was named, and then its follow-ups
+    reversal: Reversal
+
+
+async def run_undo(run: Run, file: PlanFile | None, name: str) -> str:
     run.record.digest.is_partial = True
     display = TaskDisplay(run)
-    display.show(file.read())
+    if file:
+        display.show(file.read())
     space = await open_workspace(run, file)
-    await require_all_landed(space)
-    state_dir = run.record.folder.parents[1]
-    if begun := await begun_earlier(run.git, state_dir, file, label):
-        landed, commit = begun
-        name = label_of(landed)
+    await require_all_landed(space, "undone")
+    landed, commit = await look_up(run.git, run.record.folder.parents[1], file, name)
+    if commit:
         await ready_to_commit(space)  # this pushes it
     else:
-        landed = await landed_commit(run.git, state_dir, file, label)
-        name = label_of(landed)
         await require_undoable(run.git, file, landed)
         await ready_to_commit(space)
         commit = await undo(space, landed)
-    display.show(file.read(), file.read().tasks)
-    return f"Task {name} is undone{commit and f' in {commit[:7]}'}, and open again."
+    if file:
+        display.show(file.read(), file.read().tasks)
+    undone = f"{landed.name.capitalize()} is undone{commit and f' in {commit[:7]}'}"
+    return f"{undone}, and open again." if landed.boxes else f"{undone}."
 
 
-async def require_all_landed(space: Workspace) -> None:
+async def require_all_landed(space: Workspace, what: str) -> None:
     """Raise `Paused` if commits wait, since a task's commit is looked for on the branch."""
     if why := await space.target.why_work_waits():
-        raise Paused(f"{why}\nNothing more is undone before that has landed.")
+        raise Paused(f"{why}\nNothing more is {what} before that has landed.")
 
 
-async def begun_earlier(
-    git: Git, state_dir: Path, file: PlanFile, label: str
-) -> tuple[TaskCommit, str] | None:
-    """Return the task's commit and its revert, if a run was cut short after it had made that."""
-    boxes = boxes_called(file.read(), label)
-    if all(box.state == "done" for box in boxes):
-        return None
-    return await unfinished_undo(git, state_dir, file, boxes)
+def may_name_a_commit(name: str) -> bool:
+    """Return whether this is a commit's id, or the label of an audit's fix."""
+    return bool(_COMMIT_ID.fullmatch(name) or re.fullmatch(rf"{AUDIT_FIX}\d+", name))
 
 
-async def landed_commit(git: Git, state_dir: Path, file: PlanFile, label: str) -> TaskCommit:
-    """Return the commit of the task with this label. Raises `BadInput` if it has none."""
-    boxes = boxes_called(file.read(), label)
-    name = select.label_of(boxes)
-    if not (done := [box for box in boxes if box.state == "done"]):
+async def look_up(
+    git: Git, state_dir: Path, file: PlanFile | None, name: str
+) -> tuple[TaskCommit, str]:
+    """Return the commit that a label or an id stands for. Raises `BadInput` if there is none.
+
+    With it comes its revert, if a run was cut short after it had made that.
+    """
+    try:
+        boxes = boxes_called(file.read(), name) if file else []
+    except BadInput:
+        if not may_name_a_commit(name):
+            raise
+        boxes = []
+    if file and boxes:
+        return await _by_its_boxes(git, state_dir, file, boxes)
+    commit = await _job_commit_called(git, name)
+    if revert := await reverting.revert_of(git, commit.id):
+        if commit.id in past.undone_in_unfinished_runs(state_dir):
+            return TaskCommit(commit.id, []), revert
+        raise BadInput(f"Commit {commit.id[:7]} is undone already, in {revert[:7]}.")
+    if file:
+        return await past.with_its_boxes(git, state_dir, file, commit), ""
+    return TaskCommit(commit.id, []), ""
+
+
+async def _by_its_boxes(
+    git: Git, state_dir: Path, file: PlanFile, boxes: list[Task]
+) -> tuple[TaskCommit, str]:
+    name, done = select.label_of(boxes), [box for box in boxes if box.state == "done"]
+    if done != boxes and (begun := await past.unfinished_undo(git, state_dir, file, boxes)):
+        return begun
+    if not done:
         raise BadInput(f"Task {name} has not landed, so there is nothing to undo.")
-    if landed := await commit_of(git, state_dir, file, done):
-        return landed
+    if landed := await past.commit_of(git, state_dir, file, done):
+        return landed, ""
     raise BadInput(
         f"No commit of tui-loop's on this branch ticked task {name}, so there is nothing to "
         "revert. To reopen it, change [x] to [ ]."
     )
 
 
-def _work(landed: TaskCommit) -> list[Task]:
-    leaves = [box for box in landed.boxes if all(each.criterion_of for each in box.children)]
-    return select.work_in(leaves or landed.boxes)
-
-
-def label_of(landed: TaskCommit) -> str:
-    return select.label_of(_work(landed))
+async def _job_commit_called(git: Git, name: str) -> JobCommit:
+    """Return the commit with this id, or the latest fix with this label."""
+    commit = await refs.resolve(git, f"{name}^{{commit}}") if _COMMIT_ID.fullmatch(name) else None
+    if commit and await refs.is_ancestor(git, commit, "HEAD"):
+        if ours := await log.job_commits(git, commit, walk=False):
+            return ours[0]
+        raise BadInput(f"Commit {name} is not the work of a task or a fix. Use 'git revert'.")
+    for each in await log.job_commits(git, "HEAD"):
+        if each.label == name:
+            return each
+    raise BadInput(f"This branch has no task or commit '{name}'. 'tui-loop report' lists them.")
 
 
 def reopened_by(landed: TaskCommit) -> list[Task]:
@@ -101,34 +131,29 @@ def reopened_by(landed: TaskCommit) -> list[Task]:
     return [box for box in dict.fromkeys(boxes) if box.state == "done"]
 
 
-async def require_undoable(git: Git, file: PlanFile, landed: TaskCommit) -> Reversal:
-    """Return how to revert the commit. Raises `Stop` if later work depends on it."""
-    name = label_of(landed)
-    if later := _dependants(file, reopened_by(landed)):
+async def require_undoable(git: Git, file: PlanFile | None, landed: TaskCommit) -> Undoable:
+    """Return how to revert the commit. Raises `Stop` if that is plainly not possible."""
+    name = landed.name
+    if file and (later := _dependants(file, reopened_by(landed))):
         raise Stop(
-            f"Later work depends on task {name}, as the plan says: {named(later)}. Undo that "
+            f"Later work depends on {name}, as the plan says: {named(later)}. Undo that "
             f"first. {_UNCHANGED}"
         )
     if await log.has_trailer(git, landed.id, _HOLDS_PERSONS_CHANGES):
         raise Stop(
-            f"The commit of task {name} also holds changes of yours, which failed the checks "
+            f"The commit of {name} also holds changes of yours, which failed the checks "
             f"without it. Add a task that makes the change. {_UNCHANGED}"
         )
-    plan = git.inside(file.path)
-    reversal = await reverting.reversal_of(git, landed.id, leave=plan, optional=SHARED_NOTES)
-    if reversal.conflicts:
-        commits = await reverting.later_commits(git, landed.id, reversal.conflicts)
-        raise Stop(
-            f"Later work depends on task {name}. It builds on that task's lines in "
-            f"{listing(reversal.conflicts, 5)}: {listing([one_line(c, 70) for c in commits], 5)}. "
-            f"Undo that first, or add a task that makes the change. {_UNCHANGED}"
-        )
+    commits = await past.with_follow_ups(git, landed.id)
+    plan = git.inside(file.path) if file else None
+    ids = [commit.id for commit in commits]
+    reversal = await reverting.reversal_of(git, ids, leave=plan, optional=SHARED_NOTES)
     if reversal.in_the_way:
         raise SetupFault(
-            f"Undoing task {name} brings back {listing(reversal.in_the_way, 5)}, where you have a "
+            f"Undoing {name} brings back {listing(reversal.in_the_way, 5)}, where you have a "
             f"file of your own. Move it, and run again. {_UNCHANGED}"
         )
-    return reversal
+    return Undoable(commits, reversal)
 
 
 def _dependants(file: PlanFile, reopened: list[Task]) -> list[Task]:
@@ -146,58 +171,43 @@ def _dependants(file: PlanFile, reopened: list[Task]) -> list[Task]:
 
 
 async def undo(space: Workspace, landed: TaskCommit) -> str:
-    """Commit the revert, and return its id. Raises `Stop` if the checks fail without the work."""
-    guard, name = space.plan_guard, label_of(landed)
-    assert guard is not None
-    reversal = await require_undoable(space.run.git, guard.file, landed)
-    subject = await reverting.subject_of(space.git, landed.id)
-    title = one_line(select.title_of(guard.plan, _work(landed)), 150)
-    keys = guard.follow(reopened_by(landed))
-
-    async def revert(attempt: Attempt) -> Failure | None:
-        reverted = await reverting.reversal_of(
-            space.git, landed.id, leave=space.target.plan_path, optional=SHARED_NOTES
-        )
-        if reverted.conflicts:
-            return Failure(f"Your new commits change {listing(reverted.conflicts, 5)}", final=True)
-        await reverting.write(space.git, reverted)
-        attempt.notes.append(f"This reverts commit {landed.id}, and reopens task {name}.")
-        # This subject is tried if a hook refuses git's usual one.
-        report = SessionReport(subject=f"revert: {one_line(subject, 60)}")
-        attempt.reply = Reply(attempt.choice, report=report)
-        return None
-
-    async def try_once(job: Job) -> Outcome:
-        try:
-            return await attempt(job)
-        finally:
-            if space.work and space.work.entry.commit:
-                job.has_landed = await uninterrupted(space.abandon("interrupted"))
-            elif space.work:  # a revert can be made again, so it is not kept
-                await uninterrupted(space.work.discard())
-
-    job = Job(
-        space=space,
-        kind=UNDO_JOB,
-        item=UNDO + landed.id,
-        label="",
-        title=f"Undo {name} {title}",
-        brief="\n".join(reversal.paths),  # the tests in these may go
-        steps=[revert],
-        # The person asks for the earlier code, with the tests and settings that it had.
-        waived=("guards", "proof", "judge"),
-        subject=f'Revert "{one_line(subject, 180)}"',
-        attempts=1,
-        if_unchanged=may_change_nothing,
-        reopens=keys,
-    )
+    """Commit the revert, and return its id. Raises `Stop` if later work needs what it removes."""
+    run, guard = space.run, space.plan_guard
+    found = await require_undoable(run.git, guard.file if guard else None, landed)
+    keys = guard.follow(reopened_by(landed)) if guard else []
+    revert, reversal = Revert(space, landed, found.commits, keys), found.reversal
+    overlap = list(dict.fromkeys([*reversal.conflicts, *reversal.shared]))
     try:
-        outcome = await reported(job, try_once)
+        outcome = None if reversal.conflicts else await revert.by_itself(reversal)
+        if outcome is None or (overlap and _fails_the_checks(outcome)):
+            failure = outcome.failure if outcome else None
+            outcome = await revert.with_a_session(reversal, overlap, failure)
+        else:
+            overlap = []
     finally:
-        guard.unfollow(keys)
+        if guard:
+            guard.unfollow(keys)
+    if outcome.failure and overlap:
+        commits = await reverting.later_commits(run.git, landed.id, overlap)
+        raise Stop(
+            f"Later work depends on {landed.name}. It builds on its lines in "
+            f"{listing(overlap, 5)}: {listing([one_line(c, 70) for c in commits], 5)}. A session "
+            f"could not part the two: {outcome.failure.reason}. Undo the later work first, or add "
+            f"a task that makes the change. {_UNCHANGED}"
+        )
     if outcome.failure:
-        raise Stop(_why_not(name, outcome))
+        raise Stop(_why_not(landed.name, outcome))
+    if along := [one_line(commit.subject, 70) for commit in found.commits[1:]]:
+        count = plural(len(along), "follow-up commit")
+        run.notice(f"Undone with it, {count}: {listing(along, 5)}.", summary=True)
     return (outcome.last and outcome.last.commit) or ""
+
+
+def _fails_the_checks(outcome: Outcome) -> bool:
+    last, failure = outcome.last, outcome.failure
+    if last is None or failure is None or failure.only_old:
+        return False
+    return not last.checks.is_green and not last.checked
 
 
 def _why_not(name: str, outcome: Outcome) -> str:
@@ -205,10 +215,10 @@ def _why_not(name: str, outcome: Outcome) -> str:
     if failure.only_old:
         cure = "Mend them, or pass --accept-failures."
         return f"The checks fail as they did before. {cure} {_UNCHANGED}"
-    if outcome.last and not outcome.last.checks.is_green and not outcome.last.checked:
+    if _fails_the_checks(outcome):
         return (
-            f"Later work depends on task {name}, or the checks need it. Without it: "
+            f"Later work depends on {name}, or the checks need it. Without it: "
             f"{failure.reason}. Undo the later work first, or add a task that makes the change. "
             f"{_UNCHANGED}"
         )
-    return f"The revert of task {name} cannot be committed: {failure.reason}. {_UNCHANGED}"
+    return f"The revert of {name} cannot be committed: {failure.reason}. {_UNCHANGED}"

@@ -29,7 +29,7 @@ class TaskReport(Struct):
     label: str
     title: str
     state: TaskState
-    in_plan: bool = True  # an audit's fix or a repair of the checks is not, and cannot be undone
+    in_plan: bool = True  # an audit's fix or a repair of the checks is not
     needs_person: bool = False  # it is open, and only the person can do it
     reason: str = ""
     detail: str = ""
@@ -93,6 +93,7 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
     left = [b for b in boxes.values() if b.id not in parents and b.state in ("open", "failed")]
     left = [] if view.is_open_ended else left
     undone = {each.item.removeprefix(ev.UNDO) for each in view.commits if _is_undo(each.item)}
+    undone.update(commit for each in view.commits for commit in each.reverts)
     commits = {each.commit: each for each in view.commits}
     tasks: dict[str, TaskReport] = {}
     covered: set[str] = set()
@@ -155,8 +156,11 @@ def _from_job(
     is_from_earlier_run = view.started is not None and job.time < view.started.time
     if committed and committed.commit in undone:
         state = "undone"
-    elif job.ending != "done" and is_from_earlier_run and (box is None or box.state == "done"):
-        state = "ticked" if box else "removed"
+    elif job.ending != "done" and is_from_earlier_run and not job.item.startswith(ev.REVISE):
+        if box is None:
+            state = "removed"
+        elif box.state == "done":
+            state = "ticked"
     is_alone = began is None or len(began.items) == 1
     return TaskReport(
         job.item,

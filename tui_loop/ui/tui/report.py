@@ -1,4 +1,4 @@
-"""The report screen: go through the tasks, read each diff, and mark, undo or redo it."""
+"""The report screen: go through the tasks, read each diff, and mark it or act on it."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from textual.widgets import Static
 
 from tui_loop import errors
 from tui_loop.config import screen as config
+from tui_loop.protocol.events import UNDO
 from tui_loop.records import stretch
 from tui_loop.text import one_line
 from tui_loop.ui.report.loading import review_mark
@@ -32,7 +33,7 @@ from tui_loop.ui.tui.report_list import TaskList, about
 from tui_loop.ui.tui.rows import caption
 
 _SIDE_BY_SIDE_FROM = 130  # columns
-_COMMANDS = ("undo", "redo", "redo_from_kept", "accept")
+_COMMANDS = ("undo", "revise", "redo", "redo_from_kept", "accept")
 
 
 class TaskCommand(NamedTuple):
@@ -164,13 +165,15 @@ class ReportPage(Page):
         name = one_line(task.name, 200)
 
         async def leave(note: str) -> None:
-            arguments = [action.removesuffix("_from_kept"), task.label]
+            target = task.standing.commit if task.standing and not task.in_plan else task.label
+            arguments = [action.removesuffix("_from_kept"), target]
             arguments += ["--from-kept"] if action == "redo_from_kept" else []
-            arguments += [f"--message={note}"] if note and "redo" in action else []
+            arguments += [f"--message={note}"] if note and action not in ("undo", "accept") else []
             self.app.exit(TaskCommand(task.item, arguments))
 
         if action == "undo":
-            text = f"{name}\n\nA new commit reverts it and reopens its box, if the checks pass."
+            reopens = " and reopens its box" if task.in_plan else ""
+            text = f"{name}\n\nA new commit reverts it{reopens}, if the checks pass."
             return await self.app.push_screen(
                 confirm("Undo this task?", plain(text), "Undo", leave)
             )
@@ -181,6 +184,10 @@ class ReportPage(Page):
             )
         from tui_loop.ui.tui.writing import Write
 
+        if action == "revise":
+            body = plain(f"{name}\nIts work stays. What should a follow-up commit change?")
+            dialog = Write(f"Revise task {task.label}", body, leave, verb="Revise")
+            return await self.app.push_screen(dialog)
         start = "It starts from its kept work. " if action == "redo_from_kept" else ""
         start = "Its commit is undone first. " if task.standing else start
         body = plain(f"{name}\n{start}What should the session do otherwise?")
@@ -190,10 +197,10 @@ class ReportPage(Page):
 
 def _why_not(task: TaskReport, action: str) -> str:
     """Return why the action does not apply to this task; nothing if it does."""
-    if not task.in_plan:
+    if action in ("undo", "revise") and not task.standing:
+        return f"This task has no commit to {action}."
+    if not task.in_plan and (action != "undo" or task.item.startswith(UNDO)):
         return "This is no task of the plan as it is now."
-    if action == "undo" and not task.standing:
-        return "This task has no commit to undo."
     if action == "redo_from_kept" and (task.standing or not task.kept):
         return "This task has no kept work to start from."
     if action == "accept" and not task.can_be_accepted:
