@@ -80,7 +80,8 @@ def flood(bench):
     text = {"type": "text", "text": "word " * 180}
     line = json.dumps({"type": "assistant", "message": {"content": [text]}})
     count = 200_000_000 // len(line)
-    agent = f"""{AGENT}; yes '{line}' | head -n {count}; echo '{{"type": "result"}}'"""
+    result = '{"type": "result", "result": "Done."}'
+    agent = f"{AGENT}; yes '{line}' | head -n {count}; echo '{result}'"
     project = bench.project(1, agent, output="claude")
     took, peak = time_and_memory(project)
     [log] = project.root.glob(".git/tui-loop/runs/*/logs/*.log")

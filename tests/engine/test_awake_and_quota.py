@@ -59,7 +59,7 @@ def reporting(project, weekly, resets_in=86400):
         info = {"status": "allowed", "unifiedWindows": windows}
         event = json.dumps({"type": "rate_limit_event", "rate_limit_info": info})
         cases += f"{label}) echo '{event}' ;;\n"
-    result = json.dumps({"type": "result", "is_error": False, "session_id": "s"})
+    result = json.dumps({"type": "result", "is_error": False, "session_id": "s", "result": "ok"})
     project.plan("- [ ] one\n- [ ] two\n- [ ] three\n")
     script = f"{HONEST}\ncase $TUI_LOOP_TASK_LABEL in\n{cases}esac\necho '{result}'"
     project.agent(script, output="claude")

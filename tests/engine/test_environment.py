@@ -85,7 +85,7 @@ def test_a_codex_provider_names_its_key(project, account, provider, given, sends
 
 def test_a_login_goes_to_no_gateway_that_is_not_trusted(project):
     project.plan("- [ ] one")
-    project.agent(f"""{HONEST}; echo '{{"type": "result"}}'""", output="claude")
+    project.agent(f"""{HONEST}; echo '{{"type": "result", "result": "ok"}}'""", output="claude")
     project.commit()
     project.env |= GATEWAY
     assert 'env.trusted_gateways = ["llm.invalid"]' in project.run(code=3).err

@@ -87,7 +87,7 @@ def test_a_failure_stops_new_starts_and_running_lanes_land(project):
 @pytest.mark.slow
 def test_a_limit_holds_every_lane_and_a_budget_counts_them_all(project):
     limit = json.dumps({"type": "result", "is_error": True, "api_error_status": 429})
-    done = json.dumps({"type": "result"})
+    done = json.dumps({"type": "result", "result": "Done."})
     agent = f"""
         [ $TUI_LOOP_TASK_LABEL = 1 ] && {{ echo '{limit}'; exit 1; }}
         until [ -f {project.root}/.git/tui-loop/limits.json ]; do sleep 0.02; done

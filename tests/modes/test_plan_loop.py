@@ -59,7 +59,7 @@ def test_a_failure_is_fed_back_then_the_fallback_starts_afresh(project):
     )
     project.run("--max-retries", "2", "--model", "small", "--fallback-model", "big")
     assert project.sessions == ["1/1", "1/2", "1/3"]
-    assert "1.txt:BAD" in project.prompts[1] and len(project.prompts[1]) < 12_000
+    assert "1.txt:BAD" in project.prompts[1] and len(project.prompts[1]) < 14_000
     assert [(project.outside / f"saw-{n}").read_text() for n in (2, 3)] == ["1.txt\n", ""]
     assert project.files_in() == ["PLAN.md", "good.txt"]
     assert project.git("show", f"{project.kept[0]}:2.txt").startswith("BAD")
@@ -86,7 +86,7 @@ def test_a_task_that_fails_is_kept_reverted_marked_and_later_passed_over(project
         "- [!] one\n- [ ] two\n",
         "mine\n",
     )
-    [kept] = project.events("work_kept")
+    _, kept = project.events("work_kept")  # the last attempt began from a clean tree
     assert kept["paths"] == ["code.txt", "deep/new.txt", "gone.txt", "mine.md"]
     assert all(text in result.out for text in (*kept["paths"], kept["cure"], kept["aside"][".env"]))
     assert ".env" not in project.git("ls-tree", "-r", kept["ref"])

@@ -22,7 +22,8 @@ def emit(**event):
 
 
 def result(**fields):
-    return emit(**{"type": "result", "is_error": False, "session_id": "s1"} | fields)
+    said = {} if fields.get("is_error") else {"result": "Done."}
+    return emit(**{"type": "result", "is_error": False, "session_id": "s1"} | said | fields)
 
 
 def limited(resets_at=None):

@@ -74,6 +74,8 @@ def take_turn():
                 receive()
         elif not use_tool(step):
             break
+        if not steps and "say" not in step:
+            update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": "Done."})
     return {"result": {"stopReason": "end_turn", "usage": {"inputTokens": 90, "outputTokens": 10}}}
 
 

@@ -59,7 +59,8 @@ class Fault(Struct, frozen=True):
     until: float | None = None
     timed_out: bool = False
     # "answer_shape": no answer fitted the schema. "context_full": the session can take no more.
-    cause: Literal["answer_shape", "context_full"] | None = None
+    # "out_of_time": it was still working at the session time-out.
+    cause: Literal["answer_shape", "context_full", "out_of_time"] | None = None
 
 
 class Decoder:
@@ -79,6 +80,7 @@ class Decoder:
         self.progress = 0  # goes up with real work, and not with reconnection chatter
         self.retrying: str | None = None  # the service error that it is retrying
         self.finished = False  # it has reported its end; the process may linger
+        self.has_last_word = True  # it spoke after its last tool call; plain text cannot show that
         self.abort: Fault | None = None  # set when the session should be ended at once
 
     @property

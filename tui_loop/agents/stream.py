@@ -31,6 +31,7 @@ class StreamDecoder(Decoder):
         self.wrapped = wrapped
         self._account = account
         self.started = False
+        self.has_last_word = False
         self.ending: Fault | None = None
         self.stderr: deque[str] = deque(maxlen=20)
         self._cwd = f"{cwd}{os.sep}"
@@ -39,7 +40,10 @@ class StreamDecoder(Decoder):
         event = _event(line)
         if event is not None:
             try:
-                yield from self.handle(event)
+                for activity in self.handle(event):
+                    if activity.kind == "tool":
+                        self.has_last_word = False
+                    yield activity
             except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
                 return  # an event of a shape that we do not know; the log has it
         elif text := clean(line[:ACTIVITY_KEPT].decode(errors="replace")).strip():
@@ -96,7 +100,7 @@ class StreamDecoder(Decoder):
     def say(self, text: str, depth: int = 0) -> Iterator[Activity]:
         if text.strip():
             if not depth:
-                self.message = text
+                self.message, self.has_last_word = text, True
             yield Activity("say", clean(trim(text, ACTIVITY_KEPT)).strip(), depth=depth)
 
 

@@ -105,7 +105,7 @@ def main() -> None:
     pause, session = float(sys.argv[2]), option("--resume") or str(uuid.uuid4())
     emit("system", subtype="hook_response", stderr=hook("SessionStart").stderr)
     emit("system", subtype="init", session_id=session, model="scripted")
-    result: JsonObject = {"result": "", "terminal_reason": "completed"}
+    result: JsonObject = {"result": "Done.", "terminal_reason": "completed"}
     for step in steps_for(Path(sys.argv[1]), sys.stdin.read()):
         time.sleep(pause)
         said = step.get("text")

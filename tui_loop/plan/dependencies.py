@@ -21,10 +21,21 @@ def resolve(plan: Plan) -> None:
     """Fill in `needs` for every task that is not done. What is wrong goes to `plan.faults`."""
     names = _Names(plan)
     for task in plan.tasks:
-        if task.state != "done" and not task.skipped:
+        if task.state == "done" or task.skipped:
+            continue
+        if task.is_part:
+            task.needs += _part_before(task)
+        else:
             for prose, listed in _SAID.findall(without_code(f"{task.title}\n{task.body}")):
                 task.needs += names.read(task, prose or listed, strict=not prose)
     plan.has_dependencies = any(task.needs for task in plan.tasks)
+
+
+def _part_before(part: Task) -> list[Task]:
+    """Return the part that this one follows. A session's words name no other dependency."""
+    siblings = part.parent.children if part.parent else []
+    earlier = [each for each in siblings if each.is_part and each.line < part.line]
+    return earlier[-1:]
 
 
 class _Names:
@@ -32,7 +43,7 @@ class _Names:
         self._plan = plan
         self._tasks: dict[str, list[Task]] = defaultdict(list)
         for task in plan.tasks:
-            if own := _OWN_ID.match(task.title):
+            if not task.is_part and (own := _OWN_ID.match(task.title)):
                 self._tasks[own[1].casefold()].append(task)
         self._prefixes = {"", "t", *map(_prefix, self._tasks)}
         for task in plan.tasks:  # a number written in a title beats a label

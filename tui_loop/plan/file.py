@@ -166,9 +166,36 @@ class PlanFile:
         return self.load(self._write(lines))
 
     def rule_out(self, task: Task, approach: str) -> Plan:
+        return self.insert(task.line, [f"{self._margin(task)}  [RULEDOUT] {_inert(approach)}"])
+
+    def ask(self, task: Task, question: str, *, holds: bool) -> Plan:
+        """Make the task the person's, until they answer this."""
+        tag = "[HOLD]" if holds else "[ASKED]"
+        after = task.questions[-1].last_line if task.questions else task.line
+        return self.insert(after, [f"{self._margin(task)}  {tag} {_without_tags(question)}"])
+
+    def answer(self, task: Task, answer: str) -> Plan:
+        line = f"{self._margin(task)}  [ANSWER] {_inert(answer)}"
+        return self.insert(task.questions[-1].last_line, [line])
+
+    def add_parts(self, task: Task, titles: Iterable[str]) -> Plan:
+        """Add subtasks for what is left of the task. The text is data: it makes no tag or box."""
+        margin = self._margin(task) + "  "
+        if task.children and task.children[-1].indent > task.indent:
+            margin = self._margin(task.children[-1])
+        lines = [f"{margin}- [ ] [PART] {_without_tags(title)}" for title in titles]
+        return self.insert(self._end_of_subtree(task), lines)
+
+    def in_memory(self, data: bytes) -> PlanFile:
+        """Return a plan file with this content, whose edits are written nowhere."""
+        copy = PlanFile(self.path, self.settings)
+        copy.load(data)
+        copy.hold_while(lambda: True)
+        return copy
+
+    def _margin(self, task: Task) -> str:
         line = self._lines[task.line - 1]
-        margin = line[: len(line) - len(line.lstrip())]
-        return self.insert(task.line, [f"{margin}  [RULEDOUT] {_inert(approach)}"])
+        return line[: len(line) - len(line.lstrip())]
 
     def add_task(self, title: str) -> Plan:
         """Add a task after the last one that would run."""
@@ -189,7 +216,7 @@ class PlanFile:
         plan = self.read()
         lines = []
         for title, body in bugs:
-            lines.append("- [ ] " + _inert(title).replace("[", "(").replace("]", ")"))
+            lines.append("- [ ] " + _without_tags(title))
             lines += (f"  | {_inert(line)}".rstrip() for line in body.strip().splitlines())
         if plan.bugs:
             return self.insert(self._end_of(plan.bugs[-1]), lines)
@@ -212,7 +239,9 @@ class PlanFile:
 
     def _end_of(self, task: Task) -> int:
         """Return the last line of the top-level task that holds this one, bodies included."""
-        top = [*task.ancestors(), task][0]
+        return self._end_of_subtree([*task.ancestors(), task][0])
+
+    def _end_of_subtree(self, top: Task) -> int:
         family = [top, *top.descendants()]
         bodies = {line.strip() for each in family for line in each.body_lines}
         end = family[-1].line
@@ -238,6 +267,10 @@ class PlanFile:
         if not self.is_held:
             write_atomic(self.path, data)
         return data
+
+
+def _without_tags(text: str) -> str:
+    return _inert(text).replace("[", "(").replace("]", ")")
 
 
 def _inert(text: str) -> str:

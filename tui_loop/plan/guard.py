@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, write_atomic
-from tui_loop.plan import actions
+from tui_loop.plan import actions, parts
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import carry_over, match
 from tui_loop.plan.merging import with_new_tasks
@@ -186,6 +186,10 @@ class PlanGuard:
     def rule_out(self, name: str, approach: str) -> None:
         if found := self.find([name]):
             self.edit(lambda file: file.rule_out(found[0], approach))
+
+    def add_parts(self, new: parts.Parts) -> None:
+        if new:
+            self.edit(lambda file: parts.add(file, new))
 
     def to_tick(self, names: Iterable[str], *, despite_criteria: bool = False) -> list[Task]:
         """Return those of the tasks that can be ticked, and the parents that they complete."""

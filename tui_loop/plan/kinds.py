@@ -115,6 +115,8 @@ def has_own_work(parent: Task) -> bool:
     """Return whether a parent is work itself. Kiro lists only the extras under such a task."""
     if not any(parent.body_lines) or phrases.mentions_tests(parent.title):
         return False
+    if parent.is_split:
+        return False
     return not parent.criterion_of and all(
         "OPTIONAL" in child.tags or phrases.only_writes_tests(phrases.bare_words(child.title))
         for child in parent.children

@@ -30,6 +30,15 @@ class Section(Struct, eq=False):
         return [*self.parent.lineage(), self] if self.parent else [self]
 
 
+class Question(Struct, eq=False):
+    """What a session needs from the person, as an `[ASKED]` or `[HOLD]` line under a task says."""
+
+    text: str
+    holds: bool  # nothing after the task may start while it is open
+    last_line: int  # its own, or that of its answer
+    answer: str | None = None
+
+
 class Task(Struct, eq=False):
     key: str  # stays the same while the task's title and those above it do
     label: str
@@ -48,6 +57,7 @@ class Task(Struct, eq=False):
     is_dropped: bool = False  # it is passed over as struck out, or out of scope
     body_lines: list[str] = []
     ruled_out: list[str] = []
+    questions: list[Question] = []
     children: list[Task] = []
     needs: list[Task] = []
     criterion_of: Criteria | None = None  # set if this box is a criterion, and no task
@@ -91,6 +101,34 @@ class Task(Struct, eq=False):
     def awaits_verifying(self) -> bool:
         """Whether this is an open criterion that was left to the person. It holds up nothing."""
         return self.state == "open" and self.criterion_of is not None and TO_VERIFY in self.tags
+
+    @property
+    def open_question(self) -> Question | None:
+        """The question that the person must answer before this task gets another session."""
+        if self.questions and self.questions[-1].answer is None:
+            return self.questions[-1]
+        return None
+
+    @property
+    def shown_tags(self) -> tuple[str, ...]:
+        """Its tags for the front ends, which show a task that waits for an answer as `[USER]`."""
+        if self.open_question and self.state == "open":
+            return (*self.tags, "USER")
+        return self.tags
+
+    @property
+    def is_part(self) -> bool:
+        """Whether a session wrote this box, for what was left of the task above it."""
+        return "PART" in self.tags and self.parent is not None
+
+    @property
+    def is_split(self) -> bool:
+        return any(child.is_part for child in self.children)
+
+    @property
+    def whole(self) -> Task:
+        """The person's task that this box is a part of, or else the box itself."""
+        return self.parent.whole if self.parent and self.is_part else self
 
     @property
     def is_leaf(self) -> bool:
@@ -146,6 +184,7 @@ class Plan(Struct, eq=False):
     unknown_markers: dict[str, int]  # marker -> the first line that has it
     faults: list[Warning] = []  # any of these keeps it from running
     unclosed: Warning | None = None  # the fence or comment that the file ends inside
+    asked: list[Task] = []  # the tasks that have questions, answered or not
     has_dependencies: bool = False
     has_assumed_markers: bool = False  # read as the tool that wrote the plan means them
     title: str = ""  # from the front matter, or else the first heading

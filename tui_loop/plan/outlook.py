@@ -33,7 +33,7 @@ def outlook(plan: Plan, config: Config, checks: list[str]) -> Outlook:
             found.later += count
             continue
         done += count
-        if first.is_for_the_person:
+        if first.is_for_the_person or first.open_question:
             found.for_the_person.append(first)
         elif select.needs_only_checks(boxes, checks):
             found.checks_only += boxes

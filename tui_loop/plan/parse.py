@@ -15,7 +15,7 @@ from tui_loop.plan.doubts import (
     warn_of_rights_on_parents,
 )
 from tui_loop.plan.kinds import BoxKinds, has_own_work
-from tui_loop.plan.model import BoxState, Plan, Section, Task, Warning
+from tui_loop.plan.model import BoxState, Plan, Question, Section, Task, Warning
 
 MAX_TASKS = 100_000
 MAX_DEPTH = 50
@@ -32,7 +32,7 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
     tool = forms.tool_of(text, name)
     scanner = _Scanner(settings or PlanSettings(), name, tool)
     plan = scanner.scan(syntax.LINE_END.split(text))
-    if "depends" in (lower := text.lower()) or "@deps" in lower:
+    if "depends" in (lower := text.lower()) or "@deps" in lower or "[part]" in lower:
         dependencies.resolve(plan)
     kinds = scanner.kinds
     for parent in (task for task in plan.tasks if task.children):
@@ -144,6 +144,8 @@ class _Scanner:
             self.refuse(number, f"a plan may have {MAX_TASKS:,} tasks at most")
         self.top_level += parent is None
         tags = tuple(syntax.TAG.findall(syntax.without_code(title))) if "[" in title else ()
+        if "PART" in tags:  # a session's words never drop a box or make it a criterion
+            tags += ("TASK",)
         task = Task(
             key=self.key(parent.key if parent else self.section.title, written),
             label=f"{parent.label}.{len(parent.children) + 1}" if parent else str(self.top_level),
@@ -206,6 +208,8 @@ class _Scanner:
             self.heading(number, len(match[1]), match[2].rstrip("#").strip())
         elif match := syntax.RULED_OUT.match(bare):
             self.rule_out(number, indent, match[1])
+        elif inside and (match := syntax.QUESTION.match(bare)):
+            self.question(number, indent, match[1], match[2])
         elif self.is_underlined(number, bare, lines):
             self.heading(number - 1, 1 if bare[0] == "=" else 2, self.sink.pop().strip())
         else:
@@ -242,6 +246,18 @@ class _Scanner:
         else:
             self.warn(number, "this [RULEDOUT] line is under no task; it is read as prose")
             self.section.prose.append(f"Ruled out: {approach}")
+
+    def question(self, number: int, indent: int, tag: str, text: str) -> None:
+        owner = [task for task in self.stack if task.indent < indent][-1]
+        if tag != "ANSWER":
+            if not owner.questions:
+                self.plan.asked.append(owner)
+            owner.questions.append(Question(text, tag == "HOLD", number))
+        elif question := owner.open_question:
+            question.answer, question.last_line = text, number
+        else:
+            self.warn(number, "this [ANSWER] line follows no open question; it is read as prose")
+            owner.body_lines.append(text)
 
     def heading(self, number: int, level: int, title: str) -> None:
         parent = self.section

@@ -35,9 +35,25 @@ def pending(plan: Plan, passed_over: Collection[str] = ()) -> Iterator[Task]:
     """
     rest = (task for task in plan.tasks if task.state == "open" and not task.section.is_bugs)
     tasks = filter(is_pending, chain(plan.bugs, rest))
+    if held := _after_a_hold(plan):
+        passed_over = {*passed_over, *held}
     if plan.has_dependencies and not plan.faults:
         return _needs_first(tasks, passed_over)
     return (task for task in tasks if task.key not in passed_over)
+
+
+def _after_a_hold(plan: Plan) -> list[str]:
+    """Return the keys of the boxes after the first open `[HOLD]`, in the order of a run."""
+    holding = {
+        task
+        for task in plan.asked
+        if task.open_question and task.open_question.holds and is_pending(task)
+    }
+    if not holding:
+        return []
+    order = [*plan.bugs, *(task for task in plan.tasks if not task.section.is_bugs)]
+    first = next(place for place, task in enumerate(order) if task in holding)
+    return [task.key for task in order[first + 1 :]]
 
 
 def held_back(plan: Plan) -> set[Task]:
@@ -108,7 +124,8 @@ def _batch(plan: Plan, task: Task, singly: Collection[str]) -> list[Task]:
     def joins(other: Task) -> bool:
         same_agent = all(inherited(other, tag) == inherited(task, tag) for tag in ("MODEL", "CLI"))
         in_order = all(task.line <= need.line < other.line for need in awaited(other))
-        return same_agent and in_order and not observed(other) and other.key not in singly
+        runs_alone = observed(other) or other.is_part or other.key in singly
+        return same_agent and in_order and not runs_alone
 
     return list(takewhile(joins, rest)) or [task]
 
@@ -154,9 +171,9 @@ def sessions(plan: Plan, *, batches: bool = True) -> Iterator[list[Task]]:
 def observed(task: Task) -> bool:
     """Return whether the task is for a person or a probe.
 
-    `[USER]` on a parent covers its children.
+    `[USER]` on a parent covers its children. A task with an open question is the person's too.
     """
-    return task.is_observation or task.is_for_the_person
+    return task.is_observation or task.is_for_the_person or task.open_question is not None
 
 
 def inherited(task: Task, tag: str) -> str | None:

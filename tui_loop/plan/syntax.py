@@ -23,11 +23,12 @@ UNDERLINE = re.compile(r"={3,}|-{3,}")
 FENCE = re.compile(rf"(?:{_BULLET}\s+)?(`{{3,}}(?=[^`]*$)|~{{3,}}(?=[^~]*$))")
 _CODE = re.compile(r"(?<!`)(`{1,4})(?!`).+?(?<!`)\1(?!`)")
 TAG = re.compile(
-    r"\[(USER(?::verify)?|BATCH|P|PARALLEL|RED|TASK|ALLOW:config"
+    r"\[(USER(?::verify)?|BATCH|P|PARALLEL|RED|TASK|PART|ALLOW:config"
     r"|(?:AUTO|MODEL|CLI):[^\s\[\]]{1,200}(?:\[\w+\])?)\](?!\()"
 )
 ALLOW_CONFIG = "ALLOW:config"
 TO_VERIFY = "USER:verify"  # on a criterion that was left to the person
+QUESTION = re.compile(r"(?:[-*+]\s+)?\[(ASKED|HOLD|ANSWER)\](?![(\[]):?\s*(.*)")
 RULED_OUT = re.compile(r"(?:[-*+]\s+)?\[RULEDOUT\]:?\s*(.*)")
 
 

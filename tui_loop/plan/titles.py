@@ -10,7 +10,7 @@ _CODE_OR_STEERING = re.compile(
     r"(?P<code>(?P<ticks>`{1,4})(?!`).+?(?P=ticks))"
     r"|<!--.*?(?:-->|$)"
     r'|\[(?:feat|fix): "[^"]*"\]'  # McLoop's notes of what a task is for
-    r"|\[(?:USER(?::verify)?|BATCH|P|PARALLEL|RED|TASK|ALLOW:config|US\d+"
+    r"|\[(?:USER(?::verify)?|BATCH|P|PARALLEL|RED|TASK|PART|ALLOW:config|US\d+"
     r"|(?:AUTO|MODEL|CLI):[^\s\[\]]{1,200}(?:\[\w+\])?)\](?!\()"
     r"|(?i:\(\s*depends\s+on:?\s+[A-Za-z]{0,8}[-#]?\d[^()]*\)|@deps:?[ \t]+[^@(<\[]*)"
 )

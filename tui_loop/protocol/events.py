@@ -23,7 +23,8 @@ AUDIT_FIX = "B"  # with a number after it, the label of a bug that the audit wor
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
 Evidence = Literal["proven", "tested", "checked", "unchecked"]  # the strongest first
 Judged = Literal["approved", "overruled", "no"]  # "overruled" is by the person
-Ending = Literal["done", "failed", "skipped", "interrupted"]
+# "asked": the task waits for the person. "carried": its work goes on in the next task's job.
+Ending = Literal["done", "failed", "skipped", "interrupted", "asked", "carried"]
 RunState = Literal[
     "working", "checking", "committing", "limited", "retrying", "paused", "failed", "idle"
 ]

@@ -75,6 +75,7 @@ class JournalEntry(store.Stored):
     finished_as: tuple[str, str] | None = None  # its ref and message, if it needs no more sessions
     commit: str = ""  # the checked commit, once it is made
     marks: dict[str, BoxState] = {}  # what that commit sets in the plan, by the tasks' keys
+    parts: dict[str, list[str]] = {}  # and the subtasks that it adds
 
     def with_plan(self, path: Path, root: Path, text: bytes) -> JournalEntry:
         is_outside = not path.is_relative_to(root)

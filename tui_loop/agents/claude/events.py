@@ -144,6 +144,7 @@ class ClaudeDecoder(StreamDecoder):
         self.session = event.get("session_id") or self.session
         text = str(event.get("result") or "\n".join(map(str, event.get("errors") or ())))
         self.message = text or self.message
+        self.has_last_word |= bool(text.strip())
         self.structured = event.get("structured_output")
         reason = event.get("terminal_reason") or "completed"
         failed = event.get("is_error") or reason != "completed"

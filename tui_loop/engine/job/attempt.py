@@ -46,7 +46,7 @@ async def attempt(
     run.emit(
         AttemptEnded(job.item, number, not failure, time.monotonic() - began, attempt.usage, *said)
     )
-    return Outcome("failed" if failure else "done", attempt, failure)
+    return Outcome("failed" if failure else attempt.ending, attempt, failure)
 
 
 async def _leaving_git_alone(attempt: Attempt) -> Failure | None:
@@ -63,12 +63,15 @@ async def _committing(attempt: Attempt) -> Failure | None:
     if isinstance(collected, Failure):
         return failure or collected
     attempt.candidate = collected
-    is_unfinished = attempt.reply and attempt.reply.report.is_unfinished
-    if failure and is_unfinished and ends_with_a_question(attempt):
+    if failure and _stopped_to_ask(attempt):
         return await with_persons_answer(attempt, failure)
     await _refuse_work_in_clones(attempt)
     failure = failure or _uncommittable(attempt)
-    if not failure and not attempt.has_work:
+    if not failure and job.on_report:
+        failure = await job.on_report(attempt)
+    if attempt.ending != "done":
+        return None
+    if not (failure or attempt.has_work or attempt.parts or attempt.claim):
         failure = await (job.if_unchanged or nothing_changed)(attempt)
         failure = None if failure and await is_work_in_instructions(attempt) else failure
     if failure:
@@ -78,6 +81,12 @@ async def _committing(attempt: Attempt) -> Failure | None:
     if not failure and job.on_commit:
         await job.on_commit(attempt)
     return failure
+
+
+def _stopped_to_ask(attempt: Attempt) -> bool:
+    if attempt.reply is None or not attempt.reply.report.is_unfinished:
+        return False
+    return attempt.reply.report.status == "needs_person" or ends_with_a_question(attempt)
 
 
 async def _refuse_work_in_clones(attempt: Attempt) -> None:

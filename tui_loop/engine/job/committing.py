@@ -31,6 +31,7 @@ class Commit:
     tree: str  # its files, with the base's plan
     trailers: list[str]
     marks: dict[str, BoxState]
+    parts: dict[str, list[str]]  # the subtasks that it adds to the plan, by their task's key
     plan: bytes  # as it was given to the hooks
 
 
@@ -77,13 +78,19 @@ class Committer:
 
     def _marks(self) -> dict[str, BoxState]:
         guard, job = self._space.plan_guard, self._job
-        if guard is None:
+        if guard is None or self._attempt.parts:
             return {}
         reopened: dict[str, BoxState] = {task.key: "open" for task in guard.find(job.reopens)}
         unverified = self._attempt.unverified
         names = [name for name in job.ticks if name not in unverified]
         ticked = guard.to_tick(names, despite_criteria=bool(unverified))
         return reopened | {task.key: "done" for task in ticked}
+
+    def _parts(self) -> dict[str, list[str]]:
+        guard, parts = self._space.plan_guard, self._attempt.parts
+        if guard is None:
+            return {}
+        return {task.key: parts[name] for name in parts for task in guard.find([name])}
 
     async def _through_hooks(self, candidate: Candidate) -> Commit | Failure:
         """Commit with the first message that the hooks accept."""
@@ -93,8 +100,8 @@ class Committer:
         async for message in self._messages:
             job.run.emit(StateChanged("committing", job.item))
             await self._prepare(candidate)
-            marks = self._marks()
-            staged = await plan.stage(clean, candidate.base, marks) if plan else b""
+            marks, parts = self._marks(), self._parts()
+            staged = await plan.stage(clean, candidate.base, marks, parts) if plan else b""
             commit, tree = candidate.base, candidate.tree
             try:
                 if staged or candidate.changes.paths:
@@ -108,7 +115,8 @@ class Committer:
                 continue
             except commits.HookRefused as refused:
                 return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
-            return Commit(commit, candidate.base, tree, trailers(self._attempt), marks, staged)
+            said = trailers(self._attempt)
+            return Commit(commit, candidate.base, tree, said, marks, parts, staged)
         tried = listing([f"'{subject}'" for subject in self._messages.subjects_tried])
         raise SetupFault(
             f"The commit-msg hook refused every message that was tried: {tried}. Set "
@@ -137,7 +145,7 @@ class Committer:
 
     async def _land(self, commit: Commit, checked_on: str) -> None:
         attempt, job, space = self._attempt, self._job, self._space
-        await job.work.note_commit(commit.id, commit.marks)
+        await job.work.note_commit(commit.id, commit.marks, commit.parts)
         if attempt.checks.results:
             space.checks.memory.note(attempt.checks, commit.id, parent=checked_on)
         aside = space.folder.set_aside(attempt.changes.held, shelf.new_name("held", job.label))

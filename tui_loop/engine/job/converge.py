@@ -10,6 +10,7 @@ from hashlib import blake2s
 
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
+from tui_loop.engine.job.rescue import Rescue
 from tui_loop.engine.job.resuming import resume_job, take_up_finished
 from tui_loop.engine.run.controls import Steered
 from tui_loop.process.child import uninterrupted
@@ -48,13 +49,13 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
             JobEnded(
                 item=job.item,
                 label=job.label,
-                title=job.title,
+                title=f"Part of: {job.title}" if outcome.is_a_part else job.title,
                 ending=outcome.ending,
                 seconds=time.monotonic() - began,
                 attempts=last.number if last else 0,
                 commit=last.commit if last else None,
                 evidence=last.committed.evidence if last and last.committed else None,
-                reason=failure.reason,
+                reason=failure.reason or (last.question if last else ""),
                 detail=failure.detail,
                 blocked=failure.blocked,
                 doubts=job.doubts(last),
@@ -105,6 +106,7 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
     resume, earlier = await resume_job(job) if commits else (None, None)
     feedback = outdated or feedback or earlier
     outcome, number, job.free_attempts = Outcome("failed"), 0, 0
+    rescue = Rescue(job)
     for rung, choice in enumerate(job.rungs):
         if rung:
             run.notice(f"Starting afresh with {choice}.", "warning", item=job.item)
@@ -121,6 +123,12 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
             if not failure or not outcome.last:
                 return outcome
             feedback = _feedback(outcome, _STILL_THERE if outcome.last.changes.paths else "")
+            rescue.note(outcome.last, failure)
+            if rescue.must_split:
+                run.notice("Out of time twice; asking for a split.", "warning", item=job.item)
+                feedback = rescue.with_split(feedback)
+                job.free_attempts += 1
+                continue
             if failure.free or outcome.last.is_taken_up:
                 job.free_attempts += 1
             else:
@@ -132,6 +140,10 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
                     "The same change failed in the same way twice.", "warning", item=job.item
                 )
                 break
+            if left == 1 and not failure.free and rescue.wants_a_clean_start:
+                run.notice("The last attempt starts from a clean tree.", item=job.item)
+                await uninterrupted(job.work.shelve("failed"))
+                feedback = rescue.with_dead_ends(_feedback(outcome, _AFRESH))
         if commits and outcome.failure:
             await uninterrupted(job.work.shelve("failed"))
             feedback = _feedback(outcome, _AFRESH)

@@ -61,6 +61,7 @@ class Job:
     criteria: Sequence[Criterion] = ()  # those of its `ticks` that need a verdict
     is_accepted: bool = False  # the person has overruled the judge
     model_wrote_title: bool = False  # so the title cannot ask for anything that a guard holds
+    completes: str = ""  # the title of the split task whose last part this is
     # Whether the person has allowed a change to our config or an agent's settings beforehand.
     allows_config: Callable[[Workspace], Awaitable[bool]] | None = None
     made_from: str = ""  # anything else that, if it changes, outdates the job's finished work
@@ -74,6 +75,9 @@ class Job:
     attempts: int | None = None  # on each rung; `max_retries` unless given
     feedback: Failure | None = None  # for the first attempt
     if_unchanged: Step | None = None  # judges an attempt that changed nothing; else it fails
+    on_report: Step | None = None  # acts on the statuses that only a plan's box can have
+    on_begin: Callable[[Work], Awaitable[None]] | None = None  # whenever the work starts afresh
+    may_start_afresh: bool = False  # for its last attempt, once the checks have failed twice
     spared: Collection[str] = ()  # paths whose changes are never part of its work
     on_commit: Callable[[Attempt], Awaitable[None]] | None = None  # called before the push
     on_failure: Callable[[Attempt, Failure], None] | None = None  # after each failed attempt
@@ -118,7 +122,12 @@ class Job:
 
     async def begin(self) -> Work:
         """Return the work in flight, and begin it first if there is none."""
-        return self.space.work or await self.space.begin(self, self.ticks, spared=self.spared)
+        if self.space.work:
+            return self.space.work
+        work = await self.space.begin(self, self.ticks, spared=self.spared)
+        if self.on_begin:
+            await self.on_begin(work)
+        return work
 
     @property
     def all_items(self) -> tuple[str, ...]:
@@ -156,6 +165,11 @@ class Attempt:
     earlier_doubts: tuple[str, ...] = ()  # of its sessions before the latest
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)
+    ending: Ending = "done"  # another one means that its work is put away, and is not checked
+    question: str = ""  # what it left the person to do or answer
+    # If its work is only a part of a task: the titles of what is left, by that task's name.
+    parts: dict[str, list[str]] = field(default_factory=dict)
+    failed_the_checks: bool = False
     claim: str = ""  # of its session, such as that nothing needs to change; it needs a verdict
     reasons_to_judge: list[str] = field(default_factory=list)  # the mode's own concerns
     checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
@@ -223,6 +237,11 @@ class Outcome:
     @property
     def passed(self) -> bool:
         return self.ending == "done"
+
+    @property
+    def is_a_part(self) -> bool:
+        """Whether what passed is only a part of the task."""
+        return self.passed and self.last is not None and bool(self.last.parts)
 
 
 def _may_be_a_note(path: str) -> bool:

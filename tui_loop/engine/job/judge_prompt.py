@@ -31,7 +31,9 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         task=head(job.asked if job.title not in job.brief else job.brief, 100_000).strip(),
         # One cycle, or one phase, does only a part of what the person asked for.
         part=job.title if job.model_wrote_title else "",
-        criteria="\n".join(criteria),
+        left="\n".join(f"- {title}" for titles in attempt.parts.values() for title in titles),
+        completes="" if attempt.parts else job.completes,
+        criteria="" if attempt.parts else "\n".join(criteria),
         notes="\n\n".join(dict.fromkeys(job.persons_notes)),
         claim=attempt.claim,
         concerns="\n".join(f"- {reason}" for reason in concerns.reasons[:40]),

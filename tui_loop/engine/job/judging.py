@@ -33,7 +33,9 @@ def is_judged_anyway(attempt: Attempt) -> bool:
     job, setting = attempt.job, attempt.job.run.config.judge
     if setting == "never" or job.is_accepted or "judge" in job.waived:
         return False
-    if attempt.claim or job.criteria:
+    if attempt.parts:
+        return bool(attempt.changes.paths)
+    if attempt.claim or job.criteria or job.completes:
         return True
     return setting != "needed" and bool(attempt.changes.paths)
 

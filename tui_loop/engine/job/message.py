@@ -83,6 +83,9 @@ class Messages:
     def _subjects(self, proposed: str) -> list[str]:
         job, config = self._attempt.job, self._attempt.job.run.config
         usual = one_line(job.subject or "", 200)
+        if self._attempt.parts:  # the task's title would claim all of the task
+            own = subject_for(config, job.label, proposed or f"Part of: {job.title}")
+            return [*filter(None, [own, plain_title(proposed)]), own, commits.in_lower_case(own)]
         if usual.startswith(commits.OWN_PREFIX):
             return [usual, commits.as_chore(usual)]
         configured = subject_for(config, job.label, job.title, proposed)
@@ -94,6 +97,7 @@ class Messages:
     def _untried(self, subject: str, body: str) -> str | None:
         attempt = self._attempt
         doubts = [f"- {doubt}" for doubt in self._doubts]
+        closes = () if attempt.parts else attempt.job.closes
         parts = [
             body,
             *dict.fromkeys(attempt.notes),
@@ -105,7 +109,7 @@ class Messages:
         paragraphs = [
             self._inert_subject(mask(subject)),
             inert.without_trailers(inert.without_closings(words), trailers(attempt)),
-            "\n".join(f"Closes #{number}" for number in attempt.job.closes),
+            "\n".join(f"Closes #{number}" for number in closes),
         ]
         # git reads an indented line as part of the trailer above it.
         last = (_wrapped(line, "  ") if self._tried else line for line in trailers(attempt))

@@ -214,6 +214,7 @@ async def _run(stages: Mapping[StageName, Step], attempt: Attempt) -> Failure | 
         if not applies or name in job.waived or not (failure := await stage(attempt)):
             continue
         if name not in attempt.may_fail:
+            attempt.failed_the_checks = name in ("checks", "full-checks")
             return failure
         job.run.notice(f"{failure.reason}, {attempt.may_fail[name]}", "warning", item=job.item)
     return None

@@ -11,6 +11,7 @@ from typing import Any
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.job.job import Attempt, Failure, Step
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.turn.report import BOX_STATUSES
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.workspace import Workspace
@@ -18,10 +19,11 @@ from tui_loop.observe import gui
 from tui_loop.prompts.notes import rule_books
 from tui_loop.protocol.activity import Usage
 from tui_loop.records.journal import Resumable
-from tui_loop.text import fenced, listing, one_line, trim
+from tui_loop.text import duration, fenced, listing, one_line, trim
 
 DESCRIPTION_KEPT = 60_000  # characters of the plan's description
 FEEDBACK_KEPT = 8000
+_SILENT = "The agent stopped twice with no report and no last message, so it may not have finished."
 _FINISH = (
     "Do what is left, and report the status `done` when nothing is. If it cannot be done, report "
     "`blocked` with the reason."
@@ -64,9 +66,30 @@ def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
             attempt.resume = None
         if reply is None or (reply.fault and reply.fault.kind == "lost"):
             reply = await turn(run, request)
+        if _ended_in_silence(reply):
+            reply = await _continued(attempt, request, reply)
         return take(attempt, reply)
 
     return step
+
+
+def _ended_in_silence(reply: Reply) -> bool:
+    return not (reply.fault or reply.has_last_word or reply.report.is_written)
+
+
+async def _continued(attempt: Attempt, request: Request, silent: Reply) -> Reply:
+    """Ask once more for a turn that stopped with no report and no message, and return the reply."""
+    run = attempt.job.run
+    run.notice("The agent stopped without a word; telling it to go on.", item=request.item)
+    attempt.usage += silent.usage
+    request = replace(request, prompt=run.prompts.render("continue", request=request.prompt))
+    resume = silent.session if silent.choice == request.choice else None
+    reply = await turn(run, replace(request, resume=resume))
+    if reply.fault and reply.fault.kind == "lost":
+        reply = await turn(run, request)
+    if _ended_in_silence(reply):
+        reply.report = replace(reply.report, doubts=(*reply.report.doubts, _SILENT))
+    return reply
 
 
 def take(attempt: Attempt, reply: Reply) -> Failure | None:
@@ -74,18 +97,31 @@ def take(attempt: Attempt, reply: Reply) -> Failure | None:
     attempt.earlier_doubts, attempt.reply = attempt.doubts, reply
     attempt.usage += reply.usage
     report = reply.report
+    if reply.fault and reply.fault.timed_out and report.is_written:
+        text = f"{reply.fault.message} It had written its report, so that counts."
+        attempt.job.run.notice(text, "warning", item=attempt.job.item)
+        reply.fault = None
     attempt.job.note_doubts(attempt.number, report.doubts)
-    why = report.reason or one_line(reply.message[-1000:], 1000) or "no reason was given"
     if report.status == "blocked":
-        return Failure(f"Blocked: {why.rstrip('.')}", final=True, blocked=True)
-    if reply.fault is None and report.is_unfinished:
-        reason = f"Not done: the session reported '{report.status}': {why.rstrip('.')}"
-        return Failure(reason, advice=_FINISH)
+        return Failure(f"Blocked: {reason_in(reply).rstrip('.')}", final=True, blocked=True)
+    is_for_the_job = attempt.job.on_report and report.status in BOX_STATUSES
+    if reply.fault is None and report.is_unfinished and not is_for_the_job:
+        return not_done(reply)
     if reply.fault is None:
         return None
     reason, _, more = reply.fault.message.partition("\n")
     final_message = reply.message if reply.message not in reply.fault.message else ""
     return Failure(reason.rstrip("."), trim(f"{more}\n{final_message}".strip(), FEEDBACK_KEPT))
+
+
+def reason_in(reply: Reply) -> str:
+    """Return why the session gave its status: the report's reason, or else its last words."""
+    return one_line(reply.report.reason or reply.message[-1000:], 1000) or "no reason was given"
+
+
+def not_done(reply: Reply) -> Failure:
+    why = reason_in(reply).rstrip(".")
+    return Failure(f"Not done: the session reported '{reply.report.status}': {why}", advice=_FINISH)
 
 
 async def may_change_nothing(_: Attempt) -> None:
@@ -109,8 +145,11 @@ def feedback_text(attempt: Attempt) -> str:
     return run.prompts.render("feedback", failure=told, messages="\n\n".join(messages))
 
 
-def orders_text(space: Workspace, extra: str = "") -> str:
-    """Return the standing orders that end every worker's prompt."""
+def orders_text(space: Workspace, extra: str = "", *, for_a_box: bool = False) -> str:
+    """Return the standing orders that end every worker's prompt.
+
+    `for_a_box` offers the statuses that only a plan's box can have.
+    """
     plan = os.path.relpath(space.place().plan or space.project / "PLAN.md", space.project)
     checks = "\n".join(f"  - `{line}`" for line in space.place().checks)
     if gui.is_gui(space.project, space.plan_guard.plan.description if space.plan_guard else ""):
@@ -128,7 +167,7 @@ def orders_text(space: Workspace, extra: str = "") -> str:
         notes=config.notes,
         proof=config.require_proof,
     )
-    return f"{orders.rstrip()}\n\n{report_text(space)}"
+    return f"{orders.rstrip()}\n\n{report_text(space, for_a_box=for_a_box)}"
 
 
 def _denials_text(run: Run) -> str:
@@ -138,7 +177,13 @@ def _denials_text(run: Run) -> str:
     return run.prompts.render("denials", gated=gated, strict=strict, sandboxed=sandboxed).rstrip()
 
 
-def report_text(space: Workspace) -> str:
+def report_text(space: Workspace, *, for_a_box: bool = False) -> str:
     """Return the part of a prompt that names the scratch folder and asks for the report."""
     scratch = space.run.scratch.of(space.place().root)
-    return space.run.prompts.render("report", scratch=scratch.folder, report=scratch.report)
+    return space.run.prompts.render(
+        "report",
+        scratch=scratch.folder,
+        report=scratch.report,
+        time_limit=duration(space.run.config.timeouts.session),
+        box=for_a_box,
+    )

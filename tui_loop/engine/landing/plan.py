@@ -8,7 +8,7 @@ from contextlib import suppress
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, write_atomic
-from tui_loop.plan import actions
+from tui_loop.plan import actions, parts
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.match import match
@@ -52,8 +52,10 @@ class CheckoutPlan:
     async def _in(self, commit: str) -> bytes:
         return await History(self._git).file(commit, self.path or "") or b""
 
-    async def stage(self, folder: Folder, base: str, marks: Mapping[str, BoxState]) -> bytes:
-        """Put the plan, with these marks, in the folder's index. Return what was staged."""
+    async def stage(
+        self, folder: Folder, base: str, marks: Mapping[str, BoxState], new_parts: parts.Parts
+    ) -> bytes:
+        """Put the plan, with these marks and parts, in the folder's index. Return that version."""
         if not self.path or not await self.is_committed():
             return b""
         data, before = self.guard.with_marks(marks), await self._in(base)
@@ -67,6 +69,7 @@ class CheckoutPlan:
                 once=True,
             )
             data = self._with_marks(before, marks)
+        data = parts.added_to(self.guard.file, data, new_parts)
         if _is_same(data, before):
             return b""
         copy = folder.git.root / self.path

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from tui_loop.engine.run.run import Run
+from tui_loop.engine.tasks import briefing
 from tui_loop.errors import BadInput
 from tui_loop.files import signature
 from tui_loop.plan import select
@@ -82,7 +83,7 @@ class TaskDisplay:
             task.label,
             state,
             parent,
-            tags=task.tags,
-            detail=task.body,
+            tags=task.shown_tags,
+            detail=briefing.details(task),
             held_back=task in self._held_back,
         )

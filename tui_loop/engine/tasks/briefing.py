@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import textwrap
+from itertools import islice
 
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan import phrases, select
 from tui_loop.plan.model import Plan, Section, Task
+from tui_loop.text import one_line
 
+_MOST_FOLLOWING = 5
 _OWN_SECTION_KEPT = 60_000
 _WITH_OTHER_NOTES_KEPT = 20_000
 _TESTS_FIRST = (
@@ -31,12 +34,30 @@ def cut(space: Workspace, text: str, limit: int, what: str) -> str:
 
 
 def written(task: Task, bullet: str = "", depth: int = 0) -> str:
-    body = textwrap.indent(task.body, " " * len(bullet))
+    body = textwrap.indent(details(task), " " * len(bullet))
     return textwrap.indent(f"{bullet}{task.title}\n{body}".rstrip(), "  " * depth)
 
 
+def details(task: Task) -> str:
+    """Return the task's body, with the questions of its sessions and the person's answers."""
+    lines = [task.body]
+    for question in task.questions:
+        lines.append(f"A session asked: {question.text}")
+        if question.answer is not None:
+            lines.append(f"The person answers: {question.answer}")
+    return "\n".join(filter(None, lines))
+
+
+def following(plan: Plan, boxes: list[Task]) -> str:
+    """Return the titles of the next few tasks after these boxes."""
+    last = max(box.line for box in boxes)
+    later = (task for task in plan.tasks if task.line > last and select.is_pending(task))
+    titles = (f"- {task.label} {one_line(task.title, 200)}" for task in later)
+    return "\n".join(islice(titles, _MOST_FOLLOWING))
+
+
 def brief(plan: Plan, boxes: list[Task]) -> str:
-    """Return all that the session is asked. The judge is given the same text."""
+    """Return all that the session is asked."""
     work = [box for box in boxes if not box.criterion_of]
     due = [box for box in boxes if box.criterion_of]
     lists = dict.fromkeys(criteria for task in work for criteria in task.criteria)
@@ -52,8 +73,17 @@ def brief(plan: Plan, boxes: list[Task]) -> str:
     return "\n\n".join(parts)
 
 
+def persons_words(plan: Plan, boxes: list[Task]) -> str:
+    """Return the brief for the judge and the guards. It lacks the titles that sessions wrote."""
+    wholes = list(dict.fromkeys(box.whole for box in boxes))
+    added = (details(box) for box in boxes if box.is_part)
+    return "\n\n".join(filter(None, [brief(plan, wholes), *added]))
+
+
 def _may_ask_for_more(parent: Task) -> bool:
     """Return whether a parent is written as a task, so that its subtasks may not cover it."""
+    if parent.is_split:
+        return True
     return phrases.cites_requirements(parent.body_lines) and not parent.has_own_work
 
 

@@ -17,12 +17,14 @@ from tui_loop.engine.tasks.authorship import person_allows_config
 from tui_loop.engine.tasks.briefing import cut
 from tui_loop.engine.tasks.criteria import criteria_among, leave_unverified_to_person
 from tui_loop.engine.tasks.observations import acceptance_check
+from tui_loop.engine.tasks.statuses import BoxStatuses
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.plan import acceptance, phrases, select
+from tui_loop.plan import acceptance, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.importing.closing import issue_in
 from tui_loop.plan.model import Task
+from tui_loop.plan.titles import plain_title
 from tui_loop.text import listing, one_line
 
 _TASK_KEPT = 100_000
@@ -40,18 +42,23 @@ def job_for(
     tasks: list[Task],
     names: list[str],
     missing: Callable[[], str],
+    statuses: BoxStatuses | None,
 ) -> Job:
     """Return the job for these tasks, which the plan guard follows under `names`.
 
     `missing` lists, for the prompt, the tasks that were not done.
     """
-    config, first = space.run.config, tasks[0]
-    plan = plan_guard.plan
-    label, title = select.label_of(tasks), select.title_of(plan, tasks)
+    config, plan = space.run.config, plan_guard.plan
+    own = (statuses.own(tasks) if statuses else None) or tasks  # what carried work has not done
+    first, label = own[0], select.label_of(sorted(tasks, key=lambda task: task.line))
+    own_label, own_title = select.label_of(own), select.title_of(plan, own)
+    is_carried = bool(statuses and statuses.carried)
+    title = _joint_title(tasks) if is_carried else own_title
     rungs, attempts = ladder(config, choice_for(config, first)), None
-    if select.can_run_apart(tasks):  # if a batch fails, its tasks get their own retries
+    if select.can_run_apart(tasks) and not is_carried:  # its tasks then get their own retries
         rungs, attempts = rungs[:1], 1 if select.batch_parent(first) else None
-    brief = briefing.brief(plan, tasks)
+    brief = briefing.brief(plan, own)
+    completed = _completed_splits(tasks)
 
     def surroundings() -> dict[str, str]:
         """Return what the worker and the judge are both told, beside the task."""
@@ -61,7 +68,7 @@ def job_for(
         ancestors = (briefing.written(each, "- ", each.depth) for each in first.ancestors())
         return {
             "description": cut(space, plan.description, DESCRIPTION_KEPT, "The plan's description"),
-            "section": briefing.section_text(space, plan, tasks, shown),
+            "section": briefing.section_text(space, plan, own, shown),
             "ancestors": "\n".join(ancestors),
             "ruled_out": "\n".join(f"- {approach}" for approach in _ruled_out([*tasks, *now])),
         }
@@ -69,36 +76,46 @@ def job_for(
     def prompt(attempt: Attempt) -> str:
         now = plan_guard.find(names) or tasks
         earlier = [*observed.for_prompt(space, plan_guard, now[0]), *space.shared.earlier]
+        text = cut(space, brief, _TASK_KEPT, f"The text of task {label}")
         return space.run.prompts.render(
             "task",
             **surroundings(),
             earlier="\n".join(f"- {entry}" for entry in earlier),
             missing=missing(),
-            label=label,
-            task=cut(space, brief, _TASK_KEPT, f"The text of task {label}"),
+            label=own_label,
+            task=f"{text}\n\n{statuses.for_prompt() if statuses else ''}".rstrip(),
+            following=briefing.following(plan_guard.plan, now),
             feedback=steps.feedback_text(attempt),
-            orders=steps.orders_text(space),
+            orders=steps.orders_text(space, for_a_box=statuses is not None),
         )
 
-    session = steps.session(prompt)
+    session = steps.session(prompt, label=own_label, title=own_title)
     only_checks = select.needs_only_checks(tasks, space.checks.commands)
-    if only_checks:
+    if only_checks or (statuses and statuses.has_nothing_to_add):
+        session = _unless_checks_pass(session)
         attempts = (attempts or config.max_retries) + 1  # the first has no session
-    accepted = [acceptance_check(task) for task in tasks if acceptance.command_of(task)]
+    accepted = [
+        acceptance_check(task) for task in (*tasks, *completed) if acceptance.command_of(task)
+    ]
     return Job(
         space=space,
         item=names[0],
         items=names,
         label=label,
         title=title,
-        brief=brief,
+        brief=briefing.persons_words(plan, tasks),
+        model_wrote_title=any(task.is_part for task in tasks),
+        completes=completed[-1].title if completed else "",
         background=lambda: space.run.prompts.render("judge-background", **surroundings()).strip(),
         criteria=criteria_among(tasks, names),
         allows_config=partial(person_allows_config, tasks=tasks),
-        steps=[_unless_checks_pass(session) if only_checks else session],
+        steps=[session],
         validators=accepted,
         on_commit=_after_commit,
-        narrows_tests=not any(phrases.sounds_like_checks(task.title) for task in tasks),
+        on_report=statuses.act if statuses else None,
+        on_begin=statuses.bring_carried if statuses else None,
+        may_start_afresh=True,
+        narrows_tests=True,
         subject=subject_for(config, label, title),
         ticks=names,
         closes=_issues_closed_by(plan_guard, tasks),
@@ -112,6 +129,16 @@ def job_for(
 async def _after_commit(attempt: Attempt) -> None:
     leave_unverified_to_person(attempt)
     tell_if_already_done(attempt)
+
+
+def _joint_title(tasks: list[Task]) -> str:
+    return "; ".join(one_line(plain_title(task.title), 200) for task in select.work_in(tasks))
+
+
+def _completed_splits(tasks: list[Task]) -> list[Task]:
+    """Return the split tasks whose last parts these are, innermost first."""
+    parents = (parent for task in tasks for parent in select.completed_parents(task, tasks))
+    return [each for each in dict.fromkeys(parents) if each.is_split]
 
 
 def _issues_closed_by(plan_guard: PlanGuard, tasks: list[Task]) -> list[int]:
@@ -138,4 +165,5 @@ def summary_of(job: Job, attempt: Attempt) -> str:
     """Return this job's entry for the rolling summary."""
     said = one_line(attempt.reply.message[-1500:], 300) if attempt.reply else ""
     files = one_line(listing(attempt.changes.paths, 8), 400)
-    return f"{job.label} {one_line(job.title, 150)} ({files}){said and ': '}{said}"
+    title = f"A part of: {job.title}" if attempt.parts else job.title
+    return f"{job.label} {one_line(title, 150)} ({files}){said and ': '}{said}"

@@ -79,6 +79,8 @@ def acceptance_check(task: Task) -> Step:
 
     async def validate(attempt: Attempt) -> Failure | None:
         space = attempt.job.space
+        if attempt.parts:
+            return None  # the command is for the whole task
         if await is_from_a_session(space, task):
             try:
                 await gate.require_approval(attempt, Action("run_cli", command))

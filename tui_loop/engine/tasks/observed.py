@@ -1,4 +1,4 @@
-"""What `[AUTO]` and `[USER]` tasks showed, kept for the task that is to act on it.
+"""What `[AUTO]`, `[USER]` and `no_change` tasks showed, kept for the task that is to act on it.
 
 That task may run much later, or in another run: a failed observation usually ends its run.
 """
@@ -35,15 +35,18 @@ def remember(space: Workspace, plan_guard: PlanGuard, task: Task, entry: str) ->
 def for_prompt(space: Workspace, plan_guard: PlanGuard, task: Task) -> list[str]:
     """Return the entries that the rolling summary has lost, and that this task may need.
 
-    They are those of the observations just above the task, and of each that is still marked [!].
+    They are those of the boxes just above the task, and of each that is still marked [!].
     """
-    tasks = plan_guard.plan.tasks
-    if not any(each.is_observation for each in tasks):
+    tasks, stored = plan_guard.plan.tasks, _load(space)
+    if not stored:
         return []
+
+    def changed_nothing(box: Task) -> bool:
+        return select.observed(box) or _name(space, plan_guard, box) in stored
+
     above = (each for each in reversed(tasks) if each.line < task.line and not each.children)
-    just_above = set(takewhile(select.observed, above))
+    just_above = set(takewhile(changed_nothing, above))
     wanted = (t for t in tasks if t.state == "failed" or (t.state == "done" and t in just_above))
-    stored = _load(space)
     entries = (stored.get(_name(space, plan_guard, each)) for each in wanted)
     return [entry for entry in entries if entry and entry not in space.shared.earlier][-_MOST_TOLD:]
 

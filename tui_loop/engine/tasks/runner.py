@@ -5,25 +5,28 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import dropwhile
 from typing import Protocol
 
 from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Job, Outcome
+from tui_loop.engine.job.job import Attempt, Job, Outcome
 from tui_loop.engine.landing.persons_plan import PersonsPlan
 from tui_loop.engine.run.failure import ask_after_failure
-from tui_loop.engine.tasks import jobs
+from tui_loop.engine.tasks import answers, jobs, observed
 from tui_loop.engine.tasks.board import LOOK_EVERY, TaskDisplay
+from tui_loop.engine.tasks.carrying import Carrier
 from tui_loop.engine.tasks.markers import settle_markers
 from tui_loop.engine.tasks.observations import observe
 from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.tasks.stages import Stages
+from tui_loop.engine.tasks.statuses import BoxStatuses, findings_of
 from tui_loop.engine.tasks.steering import steer
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.tasks.unfinished import (
     MOST_IN_A_ROW,
     UnfinishedTasks,
-    is_open,
+    waits_for_person,
 )
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.workspace import Workspace
@@ -33,6 +36,7 @@ from tui_loop.plan.model import Plan, Section, Task
 from tui_loop.plan.naming import named
 from tui_loop.protocol.controls import Control, ControlReply, Steer
 from tui_loop.protocol.events import PlanEditable, StateChanged
+from tui_loop.text import one_line
 
 
 class TaskFailed(Stop):
@@ -56,6 +60,8 @@ class AfterTasks(Protocol):
 
 
 class TaskRunner:
+    takes_statuses = True  # whether sessions may split a box, carry it, or hand it to the person
+
     def __init__(
         self,
         space: Workspace,
@@ -76,6 +82,7 @@ class TaskRunner:
         self.keeps_going = keeps_going
         self.spared: list[str] = []  # paths whose changes are part of no task
         self.unfinished = UnfinishedTasks()
+        self.carrier = Carrier(space)
         self._questions = OpenQuestions()
         theirs = PersonsPlan.of(self.run)
         self._persons_plan = (
@@ -114,7 +121,7 @@ class TaskRunner:
     def _follow_unfinished(self) -> None:
         plan = self.plan_guard.plan
         self.unfinished.follow(plan)
-        self._questions.withdraw(lambda key: not is_open(plan, key))
+        self._questions.withdraw(lambda key: not waits_for_person(plan, key))
 
     async def work(self, *, only_bugs: bool = False) -> None:
         """Run what is in scope. A failed task raises Stop, unless the run keeps going."""
@@ -159,7 +166,7 @@ class TaskRunner:
         return None
 
     async def commit_marks(self) -> None:
-        """Commit new [!] marks, in a run that goes on after them."""
+        """Commit new questions, and new [!] marks in a run that goes on after them."""
         if self._has_new_marks:
             self._has_new_marks = False
             await self.space.commit_plan()
@@ -188,6 +195,7 @@ class TaskRunner:
         self.run.notice(f"{stage.title} {text}.", "warning" if left else "info", topic="stage")
 
     async def reread(self) -> Plan:
+        await self.carrier.load()
         if self._persons_plan:
             await self._persons_plan.take_up(self.plan_guard.edit)
         plan = self.plan_guard.current()
@@ -205,17 +213,39 @@ class TaskRunner:
         return plan
 
     def with_batch(self, task: Task) -> list[Task]:
+        """Return the boxes of the task's job. Carried work takes its next box along."""
+        plan = self.plan_guard.plan
+        carried = self.carrier.of(plan, task)
+        if carried is None:
+            return self.batch_of(task, [])
+        done, following = carried.boxes(plan), plan.by_key.get(carried.next_key)
+        if following and (following.key in self.unfinished.waiting or following in self.pending()):
+            return list(dict.fromkeys([*done, *self.batch_of(following, done)]))
+        return done
+
+    def _next_box(self, boxes: list[Task]) -> Task | None:
+        """Return the box that this run does after these, if that is an agent's."""
+        later = dropwhile(lambda task: task not in boxes, self.pending())
+        task = next((task for task in later if task not in boxes), None)
+        if task is None or task.is_for_the_person or task.is_observation:
+            return None
+        return task if self.run.config.all_stages or self.stages.has_reached(task) else None
+
+    def batch_of(self, task: Task, earlier: list[Task]) -> list[Task]:
+        """Return the boxes that share the task's session. The `earlier` ones count as done."""
         config, singly = self.run.config, self._singly | self.unfinished.passed_over
         room = config.max_tasks and max(config.max_tasks - self.run.jobs_done, 1)
-        return select.with_batch(
-            self.plan_guard.plan, task, singly, most=room if config.batch else 1
-        )
+        most = room if config.batch else 1
+        return select.with_batch(self.plan_guard.plan, task, singly, most=most, earlier=earlier)
 
     async def do(self, tasks: list[Task]) -> list[TaskFailed]:
         """Do one task or batch, with none beside it."""
         names = self.plan_guard.follow(tasks)
         try:
-            if select.observed(tasks[0]):
+            if asked := next((task for task in tasks if task.open_question), None):
+                outcome = await self._ask(asked, tasks)
+                failure = self.record(outcome, [asked], [asked.key]) if outcome else None
+            elif select.observed(tasks[0]):
                 outcome = await self._observe(tasks[0], names[0])
                 failure = self.record(outcome, tasks, names) if outcome else None
             else:
@@ -223,6 +253,19 @@ class TaskRunner:
         finally:
             self.plan_guard.unfollow(names)
         return [failure] if failure else []
+
+    async def _ask(self, task: Task, boxes: list[Task]) -> Outcome | None:
+        """Ask the task's open question. Return how the task ended, or None if it has not."""
+        if not self.keeps_going:
+            answer = await answers.ask(self.run, task)
+        else:
+            await self._questions.ask(task.key, partial(answers.ask, self.run, task))
+            if (given := self._questions.take(task.key)) is None:
+                self.unfinished.waiting.add(task.key)
+                self.unfinished.behind |= {box.key: task.key for box in boxes if box is not task}
+                return None
+            answer = given
+        return await answers.follow(self.space, self.plan_guard, task.key, answer)
 
     async def _observe(self, task: Task, name: str) -> Outcome | None:
         """Return how a `[USER]` or `[AUTO]` task ended, or None if it waits for the person."""
@@ -241,7 +284,10 @@ class TaskRunner:
             return None
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
-        job = jobs.job_for(space, self.plan_guard, tasks, names, self._missing)
+        statuses = None
+        if self.takes_statuses:
+            statuses = BoxStatuses(space, self.plan_guard, names, self.carrier, self._next_box)
+        job = jobs.job_for(space, self.plan_guard, tasks, names, self._missing, statuses)
         job.spared = self.spared
         return job
 
@@ -249,19 +295,35 @@ class TaskRunner:
         return self.unfinished.for_prompt(self.plan_guard.plan) if self.keeps_going else ""
 
     async def carry_out(self, job: Job, tasks: list[Task]) -> TaskFailed | None:
+        carried = self.carrier.of(self.plan_guard.plan, tasks[0])
         outcome = await converge(job)
         if outcome.passed and outcome.last:
-            self.space.shared.earlier.append(jobs.summary_of(job, outcome.last))
-        return self.record(outcome, tasks, list(job.items))
+            self._pass_on(outcome.last, tasks[0])
+        failure = self.record(outcome, tasks, list(job.items))
+        if carried and outcome.ending not in ("carried", "asked"):
+            await self.carrier.end(carried, job.label, has_landed=outcome.passed)
+        return failure
+
+    def _pass_on(self, attempt: Attempt, task: Task) -> None:
+        """Tell later sessions of the work. Findings are also kept for later runs."""
+        if found := findings_of(attempt):
+            entry = f"{attempt.job.label} {one_line(attempt.job.title, 150)}. Found: {found}"
+            observed.remember(self.space, self.plan_guard, task, entry)
+        else:
+            self.space.shared.earlier.append(jobs.summary_of(attempt.job, attempt))
 
     def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> TaskFailed | None:
         """Mark the plan as the outcome requires. Return the failure that should stop the run."""
         found, failure = self.plan_guard.find(names), None
+        is_carried = self.carrier.of(self.plan_guard.plan, tasks[0]) is not None
+        is_batch = select.can_run_apart(tasks) and not is_carried
         if outcome.passed:
             self.run.jobs_done += len(select.work_in(tasks))
             self._singly -= set(names)
             self.unfinished.in_a_row.clear()
-        elif select.can_run_apart(tasks) and outcome.ending == "failed":
+        elif outcome.ending in ("asked", "carried"):
+            self._has_new_marks |= outcome.ending == "asked"
+        elif outcome.ending == "failed" and is_batch:
             self._singly |= {task.key for task in found}
             self.run.notice("The batch failed; its tasks now run one at a time.", "warning")
         elif outcome.ending == "failed" and outcome.failure:
@@ -283,7 +345,7 @@ class TaskRunner:
         """Mark the tasks. Their criteria stay open, and are not run without them."""
         work = [task for task in tasks if not task.criterion_of] or tasks
         self.plan_guard.file.set_state([task for task in work if task.state == "open"], "failed")
-        self._has_new_marks = self.keeps_going
+        self._has_new_marks |= self.keeps_going
 
     async def failed(self, failure: TaskFailed) -> None:
         """Ask the person to retry, describe or skip. If nobody watches, end the run."""

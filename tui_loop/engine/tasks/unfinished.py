@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from tui_loop.engine.job.job import Failure
+from tui_loop.engine.tasks import answers
 from tui_loop.errors import Stop
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
@@ -28,13 +29,16 @@ class UnfinishedTasks:
     failed: dict[str, str] = field(default_factory=dict)  # marked [!] in this run, with reasons
     left_open: set[str] = field(default_factory=set)  # held back only by older failures
     waiting: set[str] = field(default_factory=set)  # for a person
+    # Boxes that share a job with one that waits, each with the key of that one.
+    behind: dict[str, str] = field(default_factory=dict)
     removed: list[Task] = field(default_factory=list)  # they failed, and left the plan meanwhile
     in_a_row: list[Task] = field(default_factory=list)  # the failures since a task last passed
 
     @property
     def passed_over(self) -> set[str]:
         """The keys of the tasks whose boxes are open, and which this run does not try."""
-        return {*self.left_open, *self.waiting}
+        behind = (key for key, awaited in self.behind.items() if awaited in self.waiting)
+        return {*self.left_open, *self.waiting, *behind}
 
     @property
     def has_failures(self) -> bool:
@@ -86,6 +90,7 @@ class UnfinishedTasks:
                     self.failed.pop(key, None)
                     self.left_open.discard(key)
                     self.waiting.discard(key)
+        self.waiting = {key for key in self.waiting if waits_for_person(plan, key)}
 
     def for_prompt(self, plan: Plan) -> str:
         """Return a list of what is missing from the project, this run's failures first."""
@@ -115,11 +120,15 @@ class UnfinishedTasks:
         waits = []
         if waiting := [task for task in scope if task.key in self.waiting]:
             waits.append(f"This needs a person: {named(waiting)}.")
-            waits.append("Run the same command at a terminal to answer.")
+            if asked := [answers.question_line(task) for task in waiting if task.open_question]:
+                waits += [*asked[:_MOST_TOLD], answers.HOW_TO_ANSWER]
+            else:
+                waits.append("Run the same command at a terminal to answer.")
         if unverified := [task for task in scope if task.awaits_verifying]:
             waits.append(f"These criteria are yours to verify: {named(unverified)}.")
             waits.append(f"Tick each that holds. For a session on one, remove its [{TO_VERIFY}].")
-        could_run = {task.key for task in select.pending(plan, self.passed_over)} | self.passed_over
+        could_run = {task.key for task in select.pending(plan, self.passed_over)}
+        could_run |= self.left_open | self.waiting
         if held := [
             task for task in scope if select.is_pending(task) and task.key not in could_run
         ]:
@@ -127,5 +136,6 @@ class UnfinishedTasks:
         return failures, waits
 
 
-def is_open(plan: Plan, key: str) -> bool:
-    return key in plan.by_key and plan.by_key[key].state == "open"
+def waits_for_person(plan: Plan, key: str) -> bool:
+    task = plan.by_key.get(key)
+    return task is not None and task.state == "open" and select.observed(task)

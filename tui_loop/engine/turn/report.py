@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tui_loop import limits
 from tui_loop.text import clean, head, one_line
 
-_KNOWN_STATUSES = ("done", "already_done", "blocked")
+_STATUSES_OF_ANY_JOB = ("done", "already_done", "blocked")
+BOX_STATUSES = ("partial", "no_change", "needs_person", "with_next")  # for a box of a plan
+_MOST_REMAINING = 100
 _LARGEST_FILE = limits.SESSION_REPORT.size
 _MOST_DOUBTS = 20
 _STATUS_IN_BROKEN_JSON = re.compile(r"""\bstatus["']?\s*:\s*["']?([\w -]+)""", re.IGNORECASE)
@@ -25,11 +27,15 @@ class SessionReport:
     body: str = ""
     doubts: tuple[str, ...] = ()
     reason: str = ""
+    remaining: tuple[str, ...] = ()
+    command: str = ""  # it keeps its line breaks too
+    hold: bool = False
+    is_written: bool = field(default=False, compare=False)  # the session left a readable report
 
     @property
     def is_unfinished(self) -> bool:
-        """Whether the status is none that we know, which means that the work is not done."""
-        return self.status not in _KNOWN_STATUSES
+        """Whether the work is not done, unless the job gives the status a meaning of its own."""
+        return self.status not in _STATUSES_OF_ANY_JOB
 
 
 def read_report(path: Path) -> SessionReport:
@@ -67,7 +73,11 @@ def _from_fields(fields: dict[str, object]) -> SessionReport:
         subject=one_line(subject, 200) if isinstance(subject, str) else "",
         body=head(clean(body).strip(), 10_000),
         doubts=_doubts(fields.get("doubts")),
-        reason=one_line(" ".join(_texts(fields.get("reason"))), 1000),
+        reason=one_line(" ".join(_texts(fields.get("reason"))), 4000),
+        remaining=_lines(fields.get("remaining"), 500)[:_MOST_REMAINING],
+        command=clean(" && ".join(_texts(fields.get("command")))).strip(),
+        hold=_text(fields.get("hold")).lower() == "true",
+        is_written=True,
     )
 
 
@@ -86,16 +96,20 @@ def _status(value: object) -> str:
         return "done"
     said = one_line(_text(value), 60)
     name = re.sub(r"[ -]", "_", said.lower().removesuffix("."))
-    return name if name in _KNOWN_STATUSES else said
+    return name if name in (*_STATUSES_OF_ANY_JOB, *BOX_STATUSES) else said
 
 
 def _doubts(value: object) -> tuple[str, ...]:
-    lines = (one_line(text, 1000) for text in _texts(value))
-    doubts = list(dict.fromkeys(line for line in lines if line))
+    doubts = list(_lines(value, 1000))
     if len(doubts) > _MOST_DOUBTS:
         rest = doubts[_MOST_DOUBTS:]
         doubts[_MOST_DOUBTS:] = [one_line(f"{len(rest):,} more: {' | '.join(rest)}", 4000)]
     return tuple(doubts)
+
+
+def _lines(value: object, longest: int) -> tuple[str, ...]:
+    lines = (one_line(text, longest) for text in _texts(value))
+    return tuple(dict.fromkeys(line for line in lines if line))
 
 
 def _texts(value: object) -> list[str]:

@@ -65,6 +65,7 @@ class Reply:
     context: int = 0  # tokens in the session's latest request, where the CLI tells
     denied: list[str] = field(default_factory=list)
     log: Path | None = None
+    has_last_word: bool = True  # False if its events show that it stopped without a message
     report: SessionReport = field(default_factory=SessionReport)
 
 

@@ -80,6 +80,7 @@ class Session:
             state.context,
             self._approvals.denied if self._approvals else [],
             log,
+            state.has_last_word,
         )
 
     def _invocation(self) -> Invocation:
@@ -212,7 +213,8 @@ class Session:
                 return Fault("failed", f"The agent {what} and was stopped.", timed_out=True)
             if working > limits.session:
                 what = f"ran for {duration(limits.session)} (the session time-out)"
-                return Fault("failed", f"The agent {what} and was stopped.", timed_out=True)
+                message = f"The agent {what} and was stopped."
+                return Fault("failed", message, timed_out=True, cause="out_of_time")
         return None
 
     def _spent(self, state: Decoder) -> Usage:

@@ -16,7 +16,7 @@ from msgspec import structs
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.work.candidate import Candidate
-from tui_loop.engine.work.keeping import keep, tell_kept
+from tui_loop.engine.work.keeping import Kept, keep, tell_kept
 from tui_loop.engine.work.session_files import SessionPlan, SessionSettings
 from tui_loop.plan.model import BoxState
 from tui_loop.records.journal import Journal, JournalEntry, Resumable, owner_of
@@ -230,10 +230,12 @@ class Work:
     def note_committing(self, marks: Mapping[str, BoxState]) -> None:
         self._journal.note(phase="commit", marks=dict(marks))
 
-    async def note_commit(self, commit: str, marks: Mapping[str, BoxState]) -> None:
+    async def note_commit(
+        self, commit: str, marks: Mapping[str, BoxState], parts: Mapping[str, list[str]]
+    ) -> None:
         """Note the checked commit. From here on, the next run lands it if this one cannot."""
         await self.pin("candidate", commit)
-        self._journal.note(commit=commit, marks=dict(marks))
+        self._journal.note(commit=commit, marks=dict(marks), parts=dict(parts))
 
     async def shelve(self, kind: str, keep_as: tuple[str, str] | None = None) -> str | None:
         """End the work: put it on a ref and out of the folder, and return that ref.
@@ -247,6 +249,16 @@ class Work:
         await self._folder.give_up(self.base)
         await self.end()
         return ref
+
+    async def hand_on(self, name: str, message: str) -> None:
+        """End the work, and put it on the ref of this name, for a later job to go on with."""
+        assert self.candidate is not None, "a session may still be changing the folder"
+        kept = await keep(self._folder, self.entry, self.candidate, "carried", (name, message))
+        if kept.ref is None:  # the message counts even with no change
+            await shelf.keep_tree(self._folder.git, name, self.candidate.tree, self.base, message)
+        tell_kept(self._run, self.entry, Kept(None, [], kept.aside))
+        await self._folder.give_up(self.base)
+        await self.end()
 
     async def leave(self) -> None:
         """End the work, and leave it uncommitted in the folder, for a later job to go on with."""

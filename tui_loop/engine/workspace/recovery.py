@@ -155,6 +155,7 @@ async def finish_marks(shared: Shared, entry: JournalEntry) -> None:
     ):
         with suppress(BadInput):
             guard.set_marks(entry.marks)
+            guard.add_parts(entry.parts)
 
 
 async def _shelve(folder: Folder, entry: JournalEntry) -> str | None:

@@ -226,6 +226,7 @@ class Workspace:
         if self.plan_guard:
             with suppress(Stop):  # the person is still writing; the landing brings the marks later
                 self.plan_guard.set_marks(work.entry.marks)
+                self.plan_guard.add_parts(work.entry.parts)
         await self.add(commit, base)
         await work.end()
         self._fresh_at = commit if self.folder.is_on_a_branch else base
@@ -274,7 +275,7 @@ class Workspace:
             await self.clean.reset(tip)
             if self.clean.git.has_hooks():
                 await self.clean.set_up()
-            staged = await plan.stage(self.clean, tip, {})
+            staged = await plan.stage(self.clean, tip, {}, {})
             if not staged:
                 return
             try:

@@ -32,6 +32,8 @@ _REPLAY = "Replay the reproduction"
 
 
 class Investigation(TaskRunner):
+    takes_statuses = False  # its plan is ours, and each step has conditions of its own
+
     def __init__(self, space: Workspace, case: Case, path: Path, their_plans: list[str]) -> None:
         super().__init__(space, TaskDisplay(space.run))
         self.case = case

@@ -127,8 +127,8 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
     display.show(guard.plan, guard.plan.tasks)
     with runner.attending():
         await runner.work()
-        plan, scope = guard.current(), guard.find(runner.keys)
-        scope = [box for box in scope if not box.awaits_verifying]
+        plan = guard.current()
+        scope = [box for box in plan.tasks if runner.is_chosen(box) and not box.awaits_verifying]
         failures, waits = runner.unfinished.for_last_message(plan, scope)
         if failures or waits:
             raise (Stop if failures else Paused)("\n".join([*failures, *waits]))
@@ -148,19 +148,25 @@ class _Alone(TaskRunner):
         super().__init__(space, display, keeps_going=space.run.config.keep_going)
         self.keys = [box.key for box in redo.boxes]
         self._redo = redo
+        self._is_from_kept = redo.kept is not None
 
     def pending(self) -> Iterator[Task]:
-        return (task for task in super().pending() if task.key in self.keys)
+        return filter(self.is_chosen, super().pending())
+
+    def is_chosen(self, task: Task) -> bool:
+        if task.is_part and task.parent and self.is_chosen(task.parent):
+            return True
+        return task.key in self.keys
 
     async def next_task(self) -> Task | None:
         await self.reread()  # a stage's end does not hold back a task that was asked for by name
         return next(self.pending(), None)
 
-    def with_batch(self, task: Task) -> list[Task]:
+    def batch_of(self, task: Task, earlier: list[Task]) -> list[Task]:
         plan = self.plan_guard.plan
         others = {each.key for each in plan.tasks} - set(self.keys)
         most = None if self.run.config.batch else 1
-        return select.with_batch(plan, task, others | self._singly, most=most)
+        return select.with_batch(plan, task, others | self._singly, most=most, earlier=earlier)
 
     def job_for(self, space: Workspace, tasks: list[Task], names: list[str]) -> Job:
         job, redo = super().job_for(space, tasks, names), self._redo
@@ -168,6 +174,7 @@ class _Alone(TaskRunner):
         job.steps = [self._before_the_session, *job.steps]
         if redo.note:  # the judge reads the brief, and the note may ask for a change to a test
             job.brief += f"\n\nThe person adds: {redo.note}"
+        job.may_start_afresh &= not self._is_from_kept
         if redo.kept:
             space.shared.interruptions.forget()  # or its work would be brought back twice
         if redo.is_accepted:

@@ -29,6 +29,8 @@ class Dispatcher:
             runner.plan_guard.plan, taken.copy(), runner.unfinished.passed_over
         ):
             if task not in taken and runner.stages.has_reached(task):
+                if self._running and runner.carrier.of(runner.plan_guard.plan, task):
+                    return  # the box that it lands with may be running, or may have to run alone
                 batch = runner.with_batch(task)
                 taken += batch
                 yield batch
@@ -79,7 +81,7 @@ class Dispatcher:
                 promised = self._run.jobs_done + sum(map(len, self._running.values()))
                 if len(self._running) >= config.jobs or promised >= (config.max_tasks or 1e9):
                     break
-                if select.observed(batch[0]):
+                if any(map(select.observed, batch)):
                     break
                 self._run.require_budget()
                 names = runner.plan_guard.follow(batch)

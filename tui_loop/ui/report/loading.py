@@ -88,7 +88,7 @@ def _boxes(plan: Plan) -> dict[str, ev.Item]:
             task.label,
             "skipped" if task.skipped and task.state != "done" else task.state,
             task.parent.key if task.parent else "",
-            tags=task.tags,
+            tags=task.shown_tags,
             held_back=task in held_back,
         )
         for task in plan.tasks

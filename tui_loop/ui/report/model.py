@@ -19,6 +19,14 @@ from tui_loop.protocol.view import RunView
 TaskState = Literal[
     "done", "failed", "blocked", "skipped", "interrupted", "undone", "open", "ticked", "removed"
 ]
+_STATES: dict[ev.Ending, TaskState] = {
+    "done": "done",
+    "failed": "failed",
+    "skipped": "skipped",
+    "interrupted": "interrupted",
+    "asked": "open",
+    "carried": "open",
+}
 _FAILED_EARLIER = "It was already marked [!], and was not tried again"
 
 
@@ -152,7 +160,7 @@ def _from_job(
         since = began.time if began else 0
         own = [each for each in commits.values() if each.item == job.item and each.time >= since]
         committed = commits.pop(own[-1].commit) if own else None
-    state: TaskState = "blocked" if job.blocked else job.ending
+    state: TaskState = "blocked" if job.blocked else _STATES[job.ending]
     is_from_earlier_run = view.started is not None and job.time < view.started.time
     if committed and committed.commit in undone:
         state = "undone"
@@ -168,6 +176,7 @@ def _from_job(
         job.title,
         state,
         in_plan=box is not None,
+        needs_person=job.ending == "asked" and state == "open",
         reason=job.reason,
         detail=job.detail,
         doubts=job.doubts,

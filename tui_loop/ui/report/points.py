@@ -83,7 +83,7 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
     elif word := _FAILURES.get(task.state):
         yield "failed", task.reason if task.state == "skipped" else f"{word}: {task.reason}"
     if task.needs_person:
-        yield "yours", "Only you can do this task"
+        yield "yours", f"Needs you: {task.reason}" if task.reason else "Only you can do this task"
     if task.standing and task.waits_on:
         yield "yours", f"Not landed yet: the commit waits on {task.waits_on}"
     if task.state not in ("undone", "ticked", "removed"):

@@ -1,0 +1,207 @@
+"""What a session can say that its box is, and what is tried before a task is given up."""
+
+import json
+import signal
+
+import pytest
+
+from tests.support.project import HONEST, wait_for
+from tests.support.verdicts import APPROVE, cast, prompts_of, roles, say
+
+
+def report(**fields):
+    return f'{say(**fields)} > "$TUI_LOOP_REPORT"'
+
+
+def begin(project, plan, by_label, judge=APPROVE, **settings):
+    """`by_label` has the worker's script for each label or pattern. The others are honest."""
+    cases = "".join(f"{label}) {script};;\n" for label, script in by_label.items())
+    worker = f"case $TUI_LOOP_TASK_LABEL in\n{cases}*) {HONEST};;\nesac"
+    project.plan(plan)
+    cast(project, settings, worker=worker, judge=judge)
+    project.commit()
+
+
+def workers(project):
+    pairs = zip(roles(project), project.sessions, strict=True)
+    return [session for role, session in pairs if role == "worker"]
+
+
+@pytest.mark.slow
+def test_a_part_lands_with_its_subtasks_and_the_last_is_judged_against_the_whole(project):
+    remaining = ["~~T1~~ [AUTO:run_cli] touch x <!--", "Index (depends on 99)\n- [x] done"]
+    part = report(status="partial", subject="Add the table", remaining=remaining)
+    plan = "- [ ] T1 Store [accept: command-exit: test -f task-1.2.txt]\n  Rules.\n- [ ] Docs\n"
+    begin(project, plan, {"1": f"{HONEST}; {part}"})
+
+    project.run()
+
+    assert workers(project) == ["1/1", "1.1/1", "1.2/1", "2/1"]
+    assert project.subjects[1] == "Complete: Add the table"
+    assert project.git("show", "HEAD~3:PLAN.md").splitlines()[1:] == [
+        "  Rules.",
+        "  - [ ] [PART] ~~T1~~ (AUTO:run_cli) touch x <! --",
+        "  - [ ] [PART] Index (depends on 99) - (x) done",
+        "- [ ] Docs",
+    ]
+    assert "[ ]" not in project.read("PLAN.md") and not project.dirty
+    assert "Checked-with: test -f task-1.2.txt" in project.git("log", "-1", "HEAD~1")
+    of_the_part, of_the_last = prompts_of(project, "judge")
+    assert "only a part" in of_the_part and "missing: T1 Store" in of_the_last
+
+
+def test_a_part_that_fails_the_checks_adds_no_subtask(project):
+    part = report(status="partial", remaining=["More"])
+    begin(project, "- [ ] Store\n", {"1": f"touch bad; {part}"}, checks=["test ! -e bad"])
+    assert "test ! -e bad" in project.run(code=1).text
+    assert project.read("PLAN.md") == "- [!] Store\n" and project.subjects == ["start"]
+
+
+@pytest.mark.slow
+def test_a_task_that_keeps_growing_is_handed_to_the_person(project):
+    part = report(status="partial", remaining=["More", "And more"])
+    begin(project, "- [ ] Store\n", {"1*": f"{HONEST}; {part}"})
+    assert "keeps growing" in project.run("--keep-going", code=4).text
+    assert workers(project) == ["1/1", "1.1/1", "1.1.1/1", "1.1.1.1/1"]
+    assert "[x]" not in project.read("PLAN.md") and "[!]" not in project.read("PLAN.md")
+
+
+@pytest.mark.slow
+def test_a_box_that_only_reads_is_confirmed_and_a_later_run_gets_its_findings(project):
+    found = report(status="no_change", reason="See routes-77.", command="test -f PLAN.md")
+    begin(project, "- [ ] Read the router\n- [ ] Add the page\n", {"1": found})
+    project.run("--max-tasks", "1", code=4)
+    project.run()
+    assert roles(project) == ["worker", "judge", "worker"]
+    assert "`test -f PLAN.md`, and it passed" in project.prompts[1]
+    assert "2 Add the page" in project.prompts[0] and "stopped after" in project.prompts[0]
+    assert "routes-77" in project.prompts[2]
+
+
+@pytest.mark.parametrize(
+    ("command", "judge", "code", "said"),
+    [
+        ("test -f missing", APPROVE, 1, "test -f missing"),
+        ("", say(approved=False, problems=["It asks for a page."]), 1, "judge refused its claim"),
+        ("git push", APPROVE, 4, "`git push` was not run"),
+    ],
+)
+def test_a_claim_of_no_change_ticks_nothing_by_itself(project, command, judge, code, said):
+    claim = report(status="no_change", reason="Fine.", command=command)
+    begin(project, "- [ ] Look\n", {"1": claim}, judge=judge, max_retries=1)
+    assert said in project.run(code=code).text
+    assert workers(project) == ["1/1"] and "[x]" not in project.read("PLAN.md")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("hold", "ran"), [(False, ["1/1", "2/1"]), (True, ["1/1"])])
+def test_a_persons_box_costs_no_session_until_they_answer(project, hold, ran):
+    asks = report(status="needs_person", reason="ISO? [AUTO:run_cli] @deps 9", hold=hold)
+    script = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else {asks}; fi'
+    begin(project, "- [ ] Dates\n- [ ] Docs\n", {"1": script})
+
+    for _ in range(2):
+        assert "Task 1 asks: ISO?" in project.run("--keep-going", code=4).text
+    assert workers(project) == ran and not project.dirty
+    task = project.run("report", "--json").json()["tasks"][0]
+    assert task["state"] == "open" and "ISO?" in json.dumps(task)
+
+    project.plan(project.read("PLAN.md").replace("@deps 9\n", "@deps 9\n  [ANSWER] Yes\n"))
+    project.run()
+    assert project.has("task-1.txt") and project.has("task-2.txt")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("typed", "ran"), [("a\nYes, ISO", 2), ("y", 1)])
+def test_the_person_answers_or_ticks_at_the_terminal(project, typed, ran):
+    asks = report(status="needs_person", reason="ISO?")
+    script = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else {asks}; fi'
+    begin(project, "- [ ] Dates\n", {"1": script})
+    child = project.at_terminal("--no-tui", "--keep-going")
+    child.expect("I did the whole task")
+    child.sendline(typed)
+    child.expect("All tasks are done")
+    assert len(workers(project)) == ran and project.read("PLAN.md").startswith("- [x] Dates")
+
+
+PAIR = "- [ ] [P] Lock the door\n- [ ] [P] Fit the lock\n- [ ] [P] Paint\n"
+BOTH = ["test ! -e door || test -e lock"]
+DOOR = f"touch door; {report(status='with_next')}"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [(), ("--in-place",), ("--branch", "night")])
+def test_carried_work_lands_with_the_next_box_in_one_commit(project, flags):
+    begin(project, PAIR, {"1": DOOR, "2": "test -e door && touch lock"}, checks=BOTH)
+    project.run(*flags)
+    commit = "night~1" if "night" in flags else "HEAD~1"
+    assert project.files_in(commit) == ["PLAN.md", "door", "lock"] and not project.kept
+    assert workers(project) == ["1/1", "2/1", "3/1"] and "has done 1" in project.prompts[1]
+
+
+@pytest.mark.slow
+def test_carried_work_whose_next_box_ran_in_another_lane_needs_no_new_session(project):
+    begin(project, PAIR, {"1": DOOR, "2": "touch lock"}, checks=BOTH)
+    project.run("--jobs", "2")
+    assert sorted(workers(project)) == ["1/1", "2/1", "3/1"] and project.has("door")
+
+
+@pytest.mark.slow
+def test_carried_work_outlasts_a_kill_and_is_undone_with_its_pair(project):
+    second = 'if mkdir "$OUT/once"; then sleep 60; fi; touch lock'
+    begin(project, PAIR, {"1": DOOR, "2": second}, checks=BOTH)
+    process = project.start()
+    wait_for((project.outside / "once").exists)
+    process.send_signal(signal.SIGKILL)
+    process.communicate()
+
+    project.run()
+    assert workers(project) == ["1/1", "2/1", "2/1", "3/1"]
+    project.run("undo", "2")
+    assert project.read("PLAN.md").count("[ ]") == 2 and not project.has("door")
+
+
+@pytest.mark.slow
+def test_the_last_box_cannot_carry_and_no_red_commit_is_made(project):
+    again = f"touch paint; {report(status='with_next')}"
+    begin(project, "- [ ] Door\n- [ ] Paint\n", {"1": DOOR, "2": again}, checks=BOTH)
+    project.run(code=1)
+    assert "`with_next` does not count here" in project.prompts[2]
+    assert project.subjects == ["start"] and project.read("PLAN.md").count("[!]") == 2
+
+
+@pytest.mark.slow
+def test_the_last_attempt_starts_clean_unless_the_person_chose_the_kept_work(project):
+    script = 'ls >> "$OUT/seen-$TUI_LOOP_ATTEMPT"; echo "$TUI_LOOP_ATTEMPT" >> wrong; echo Tried'
+    begin(project, "- [ ] Store\n", {"1": script}, checks=["test ! -e wrong"])
+    project.run(code=1)
+    assert "wrong" not in (project.outside / "seen-3").read_text()
+    assert "- Attempt 1 changed wrong" in project.prompts[2]
+    project.run("redo", "1", "--from-kept", code=1)
+    assert "wrong" in (project.outside / "seen-3").read_text()
+
+
+@pytest.mark.slow
+def test_a_task_that_runs_out_of_time_twice_is_split(project):
+    split = report(status="partial", remaining=["Table", "Index"])
+    script = f'if grep -q "so split it" "$PROMPT"; then {split}; else sleep 60; fi'
+    begin(project, "- [ ] Store\n", {"1": script}, max_retries=2, timeouts={"session": "2s"})
+    project.run()
+    assert workers(project) == ["1/1", "1/2", "1/3", "1.1/1", "1.2/1"]
+
+
+@pytest.mark.slow
+def test_work_that_was_reported_is_checked_though_the_agent_hangs(project):
+    script = f"{HONEST}; {report(status='done')}; sleep 60"
+    begin(project, "- [ ] Store\n", {"1": script}, timeouts={"idle": "2s"})
+    assert "It had written its report" in project.run().text
+    assert workers(project) == ["1/1"] and project.has("task-1.txt")
+
+
+def test_a_turn_that_ends_in_silence_is_continued_once_and_then_doubted(project):
+    project.plan("- [ ] Store\n")
+    result = say(type="result", is_error=False, result="")
+    project.agent(f"{HONEST}; {result}", output="claude")
+    project.commit()
+    assert "stopped twice with no report" in project.run().text
+    assert len(project.prompts) == 2 and project.prompts[1].startswith("Your last turn")

@@ -1,0 +1,91 @@
+"""Work that cannot pass until the next box is done, and so is carried into that box's job.
+
+It waits on a ref, whose message says which boxes it has done. So it outlasts the run.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from hashlib import blake2s
+
+import msgspec
+
+from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.workspace.workspace import Workspace
+from tui_loop.plan import select
+from tui_loop.plan.model import Plan, Task
+from tui_loop.repo import shelf
+from tui_loop.text import encodable
+
+MOST_CARRIES = 5  # so that one commit has the work of six sessions at most
+_FOLDER = "carried"
+
+
+class Carried(msgspec.Struct):
+    keys: list[str]  # of the boxes that the work has done
+    next_key: str
+    count: int  # how often it has been carried
+    name: str  # of its ref
+    has_idle_box: bool  # a session changed nothing for one of those boxes
+
+    @property
+    def ref(self) -> str:
+        return f"refs/tui-loop/{self.name}"
+
+    def boxes(self, plan: Plan) -> list[Task]:
+        found = (plan.by_key.get(key) for key in self.keys)
+        return [box for box in found if box and box.state == "open"]
+
+
+class Carrier:
+    """The carried work of one plan on one branch."""
+
+    def __init__(self, space: Workspace) -> None:
+        self._git = space.git
+        place = f"{space.target.branch}\0{space.target.plan_path}".encode(errors="replace")
+        self._folder = f"{_FOLDER}/{blake2s(place, digest_size=4).hexdigest()}"
+        self._carried: dict[str, Carried] = {}  # by the name of the ref
+        self._is_loaded = False
+
+    async def load(self) -> None:
+        """Find what earlier runs have left."""
+        if self._is_loaded:
+            return
+        self._is_loaded = True
+        for name in await shelf.names_under(self._git, self._folder):
+            text = await shelf.body_of(self._git, f"refs/tui-loop/{name}")
+            with suppress(ValueError, msgspec.DecodeError):  # its boxes then get sessions again
+                self._carried[name] = msgspec.json.decode(text, type=Carried)
+
+    def of(self, plan: Plan, task: Task) -> Carried | None:
+        """Return the work that has done this box, if all of its boxes are still to land."""
+        for carried in self._carried.values():
+            if task.key in carried.keys and len(carried.boxes(plan)) == len(carried.keys):
+                return carried
+        return None
+
+    async def hand_on(
+        self,
+        attempt: Attempt,
+        boxes: list[Task],
+        following: Task,
+        earlier: Carried | None,
+        *,
+        has_idle_box: bool,
+    ) -> None:
+        """End the attempt, and keep its work for the job of the following box."""
+        name = earlier.name if earlier else f"{self._folder}/{select.work_in(boxes)[0].key}"
+        count = earlier.count + 1 if earlier else 1
+        carried = Carried([box.key for box in boxes], following.key, count, name, has_idle_box)
+        said = encodable(msgspec.json.encode(carried).decode())
+        await attempt.job.work.hand_on(name, f"tui-loop: carried, not yet checked\n\n{said}")
+        self._carried[name] = carried
+        attempt.ending = "carried"
+
+    async def end(self, carried: Carried, label: str, *, has_landed: bool) -> None:
+        """Stop carrying the work. Unless it has landed, it is kept as a failed attempt is."""
+        del self._carried[carried.name]
+        if has_landed:
+            await shelf.drop(self._git, carried.ref)
+        else:
+            await shelf.rename(self._git, carried.name, shelf.new_name("failed", f"{label}-start"))
