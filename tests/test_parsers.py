@@ -61,3 +61,29 @@ def test_any_input_gives_a_result_or_a_clear_error(name, tmp_path, monkeypatch):
         path.write_bytes(changed(parser, chance))  # a failing input stays in this file
         with suppress(Stop):
             parser.read(path)
+
+
+GITLAB = """
+.manual: {when: manual}
+.lint: &lint {script: [ruff check .]}
+.types: &types [mypy]
+lint: {<<: *lint}
+again: {extends: lint}
+unit: {script: [*types, !reference [.lint, script], !reference [.types], pytest]}
+live: {extends: [.lint, .manual], script: [pytest --live]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "read"),
+    [
+        ("gitlab", GITLAB, ([*["ruff check ."] * 2, "mypy", "ruff check .", "pytest"], [])),
+        ("pom", "<skipTests>TRUE</skipTests>", ["it gains `<skipTests>TRUE`"]),
+        ("tox", "[testenv]\rcommands = pytest\r", {"py": ([], ["pytest"])}),
+        ("env", "A=a  b #c\nB= # none\nC=a#b \nD= ", {"A": "a  b", "B": "", "C": "a#b", "D": ""}),
+    ],
+)
+def test_another_spelling_is_read_as_its_tool_reads_it(name, text, read, tmp_path):
+    path = tmp_path / PARSERS[name].file
+    path.write_bytes(text.encode())
+    assert PARSERS[name].read(path) == read

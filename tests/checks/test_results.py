@@ -5,6 +5,7 @@ import os
 import pytest
 
 from tests.support.runners import run_check, statuses
+from tui_loop.checks.recorder import recording
 from tui_loop.toolchains import go
 from tui_loop.toolchains.results import TestResults
 
@@ -269,3 +270,12 @@ def test_a_go_package_that_does_not_build_has_the_compilers_error(project):
 )
 def test_gos_stored_flags_are_looked_for_where_go_keeps_them(env, platform, file):
     assert str(go.settings_file({"HOME": "/h"} | env, platform)) == file
+
+
+def test_tox_is_told_to_pass_pytests_options_on(project):
+    project.write("tox.ini", "[testenv]\npassenv = HOME\n")
+    project.env["TOX_OVERRIDE"] = "a.b=c"
+    with recording("tox -e py", project.root, project.env) as recorder:
+        assert "a.b=c;testenv.passenv+=PYTEST_ADDOPTS" in recorder.launch.env["TOX_OVERRIDE"]
+    with recording("tox -p", project.root, project.env) as recorder:
+        assert recorder.launch.env["TOX_OVERRIDE"] == "a.b=c"

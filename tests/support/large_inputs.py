@@ -87,7 +87,7 @@ CASE = '<testcase classname="A" name="%"/>'
 SUITE = "<testsuite>@</testsuite>"
 GO_TEST = "=== RUN   Test%\n--- PASS: Test% (0.00s)\n"
 TAP_TEST = "# Subtest: t%\nok 1 - t%\n  ---\n  duration_ms: 1\n  ...\n"
-CARGO_RUN = "running 1 test\n@\ntest result: ok. 1 passed; 0 failed; 0 ignored\n"
+CARGO_RUN = "  Running tests/a.rs (target/a-1)\n\nrunning 1 test\n@\ntest result: ok. 1 passed; 0 failed; 0 ignored\n"
 SAID = '{"type": "assistant", "message": {"content": [{"type": "text", "text": "%"}]}}\n'
 
 # Each has its usual size, which is on the large side of real use.

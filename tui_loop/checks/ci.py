@@ -27,6 +27,8 @@ _OTHER_SYSTEM = re.compile(r"windows|macos", re.IGNORECASE)
 _BLOCK = re.compile(r"(if|for|while|until|case)\s|.*<<")
 # Variables of a whole job or workflow that change a check's result.
 _STRICTNESS = ("RUSTFLAGS", "RUSTDOCFLAGS", "PYTHONWARNINGS", "PYTHONPATH", "NODE_OPTIONS")
+_GITLAB_KEYS = ("script", "extends", "when", "allow_failure")
+_MOST_EXTENDS = 11  # levels, as in GitLab
 _AND = re.compile(r"""(?:[^&"']|(?<!&)&(?!&)|"[^"]*"|'[^']*')+""")
 
 
@@ -91,10 +93,52 @@ def _is_optional(table: dict[str, Any]) -> bool:
 
 
 def _gitlab(pipeline: dict[str, Any], root: Path) -> Iterator[list[tuple[Path, str]]]:
-    for name, job in pipeline.items():
-        job = table_at(job)
+    jobs = _with_inherited(pipeline)
+    for name, job in jobs.items():
         if not name.startswith(".") and not _is_optional(job) and job.get("when") != "manual":
-            yield list(_commands("\n".join(strings(job.get("script"))), root, {}))
+            yield list(_commands("\n".join(_script(job.get("script"), jobs)), root, {}))
+
+
+def _with_inherited(pipeline: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Return each job with the keys that `<<` and `extends` give it, where it has none itself."""
+    own = {name: _merged(job) for name, job in pipeline.items()}
+    jobs = own
+    for _ in range(_MOST_EXTENDS):
+        parents, jobs = jobs, {}
+        for name, job in own.items():
+            inherited: dict[str, Any] = {}
+            for parent in strings(job.get("extends")):
+                inherited |= parents.get(parent, {})
+            jobs[name] = inherited | job
+    return jobs
+
+
+def _merged(value: object) -> dict[str, Any]:
+    """Return the keys of a job that we read. Of several tables under `<<`, the first one wins."""
+    job, merged = table_at(value), dict[str, Any]()
+    others = job.get("<<", [])
+    for other in reversed(others if isinstance(others, list) else [others]):
+        merged |= _merged(other)
+    return merged | {key: job[key] for key in _GITLAB_KEYS if key in job}
+
+
+def _script(value: object, jobs: dict[str, dict[str, Any]], follow: bool = True) -> Iterator[str]:
+    """Yield the lines of a script, whose lists may nest. `!reference [job, key]` is a list too."""
+    if not isinstance(value, list):
+        yield from strings(value)
+    elif _is_reference(value, jobs):
+        if follow and value[1:] == ["script"]:
+            yield from _script(jobs[value[0]].get("script"), jobs, follow=False)
+    else:
+        for each in value:
+            yield from _script(each, jobs, follow)
+
+
+def _is_reference(value: list[Any], jobs: dict[str, dict[str, Any]]) -> bool:
+    if not value or type(value[0]) is not str or value[0] not in jobs:
+        return False
+    is_template = value[0].startswith(".")
+    return is_template or value[1:] in (["script"], ["before_script"], ["after_script"])
 
 
 def _commands(script: str, folder: Path, env: dict[str, Any]) -> Iterator[tuple[Path, str]]:
@@ -108,7 +152,7 @@ def _commands(script: str, folder: Path, env: dict[str, Any]) -> Iterator[tuple[
         if _BLOCK.match(line):
             return
         for command in map(str.strip, _AND.findall(line)):
-            command = re.sub(r"\s+(2>&1\s*)?\|\s*tee\s.*|(?<!\S)PATH=\S*\s+", "", command)
+            command = re.sub(r"(?<!\s)\s++(2>&1\s*)?\|\s*tee\s.*|(?<!\S)PATH=\S*\s+", "", command)
             if command.startswith("cd "):
                 folder /= command[3:].strip(" \"'")
             elif not re.search(r"[$`]|\|\|", command) and os.path.isdir(folder):

@@ -6,6 +6,7 @@ Each reader returns the tasks by name. A file that cannot be read declares nothi
 from __future__ import annotations
 
 import configparser
+import io
 import os
 import shlex
 from collections.abc import Callable, Sequence
@@ -136,7 +137,7 @@ def tox_environments(folder: Path, read: FileReader = read_from_disk) -> Tasks:
         file = folder / "tox.ini"
     ini = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        ini.read_string(text or str(settings.get("legacy_tox_ini", "")))
+        ini.read_file(io.StringIO(text or str(settings.get("legacy_tox_ini", "")), newline=None))
     except configparser.Error:
         return tasks
     for section in ini.sections():

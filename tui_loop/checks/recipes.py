@@ -26,7 +26,7 @@ class Rule(NamedTuple):
 
 def shell_lines(script: str) -> list[str]:
     """Split a script into lines, with continued lines joined and comments left out."""
-    lines = map(str.strip, re.sub(r"[ \t]*\\\r?\n\s*", " ", script).splitlines())
+    lines = map(str.strip, re.sub(r"(?:(?<![ \t])[ \t]++)?\\\r?\n\s*", " ", script).splitlines())
     return [line for line in lines if line and not line.startswith("#")]
 
 

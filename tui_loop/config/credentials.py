@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.config.channels import TOPICS, Topic, secrets_in
 from tui_loop.config.load import read_toml, user_file
 from tui_loop.config.model import Config
@@ -17,7 +18,7 @@ TELEGRAM_API = "https://api.telegram.org"
 SET_UP = "Run 'tui-loop init --telegram'."
 
 _ASSIGNMENT = re.compile(
-    r"""\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(.*?))\s*(?:(?<=\s)#.*)?"""
+    r"""\s*(?:export\s+)?(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|((?:\s*+\S)*?))\s*+(?:(?<=\s)#.*)?"""
 )
 
 
@@ -64,7 +65,8 @@ def mcloop_file() -> Path:
 
 def read_env_file(path: Path) -> dict[str, str]:
     with suppress(OSError):
-        found = filter(None, map(_ASSIGNMENT.fullmatch, read_text(path).splitlines()))
+        lines = read_text(path, limits.SETTINGS).splitlines()
+        found = filter(None, map(_ASSIGNMENT.fullmatch, lines))
         return {each[1]: (each[2] or each[3] or each[4] or "").strip() for each in found}
     return {}
 

@@ -19,8 +19,8 @@ _POM_SETTINGS = re.compile(
 # These statements of a Gradle script say what is built. All others belong to the exam.
 _GRADLE_DEPENDENCIES = re.compile(r"\s*(dependencies|repositories|[\w. ]*([vV]ersion|group)\s*=)")
 _SKIPS = re.compile(
-    r"<(?:[\w.]*[sS]kip\w*|[\w.]*(?:testFailureIgnore|failure\.ignore))>\s*true"
-    r"|<[\w.]*(?:failOn|haltOn)\w+>\s*false|[iI]gnoreFailures\W+true|[tT]est\W+enabled\W+false"
+    r"<(?:[\w.]*[sS]kip\w*|[\w.]*(?:testFailureIgnore|failure\.ignore))>\s*(?i:true)"
+    r"|<[\w.]*(?:failOn|haltOn)\w+>\s*(?i:false)|[iI]gnoreFailures\W+true|[tT]est\W+enabled\W+false"
 )
 _MINIMUM = re.compile(r"\bminimum\W{1,4}(\d+(?:\.\d+)?)")
 

@@ -16,7 +16,7 @@ from tui_loop.text import clean, head, one_line
 NAMES = ("BUGS.md", "BUGS.tui-loop.md")  # the second is for when the first is the person's own
 
 _TITLE = re.compile(r"\s*#[ \t]+Bugs[ \t]*(\r?\n|$)", re.IGNORECASE)
-_HEADING = re.compile(r"## +(.+?) +(?:--|—|–) +(\S.*)")
+_HEADING = re.compile(r"##[ \xa0]++(.+?)(?<![ \xa0])[ \xa0]++(?:--|—|–)[ \xa0]+(\S.*)")
 _LINE_NUMBER = re.compile(r":~?\d[\d,~ –-]*`?$")
 _SEVERITY = re.compile(r"^\*\*Severity(?:\*\*:|:\*\*) *(\w+)", re.MULTILINE | re.IGNORECASE)
 _UNVERIFIED = re.compile(r"^\*\*Status\*\*: unverified *\r?\n?", re.MULTILINE)

@@ -53,7 +53,7 @@ class Pytest(TestRunner):
             if stops_early and launch.ends_with(self.program):
                 launch.append("--maxfail=0")
         launch.extend_variable("PYTEST_ADDOPTS", shlex.join(words))
-        if launch.starts("tox") and not _TOX_IN_PARALLEL.search(launch.text):
+        if re.search(r"\btox\b", launch.text) and not _TOX_IN_PARALLEL.search(launch.text):
             _pass_through_tox(launch, theirs)
 
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
