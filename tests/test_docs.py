@@ -19,7 +19,7 @@ from tui_loop.plan.parse import parse
 
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 # Named on their own in the manual, and taken by pytest and turbo.
-FLAGS_OF_OTHER_TOOLS = {"--junitxml", "--continue"}
+FLAGS_OF_OTHER_TOOLS = {"--security-opt", "--junitxml", "--continue"}
 
 
 @cache

@@ -7,7 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.probe import PROBE
+from tests.support.probe import PROBE, lasting
 
 APP = """\
 import sys
@@ -80,7 +80,7 @@ def test_an_app_is_built_from_an_empty_folder(project, model, index):
     assert [each for each in project.events("decided") if not each["allowed"]] == []
     assert project.read("inline.txt").strip() == project.read("served.txt") == "greeting"
     for who in ("agent", "check"):
-        assert project.read(f"{who}.txt").split() == ["tree", "tmp", "cache"], who
+        assert lasting(project, who) == ["tree", "tmp", "cache"], who
     assert "- [x]" in project.read("PLAN.md") and ".venv" not in project.git("ls-files")
 
 
@@ -94,4 +94,4 @@ def test_setup_and_a_lane_are_confined(project, model):
     project.commit()
     project.run("--unattended", "--jobs", "2")
     for who in ("setup", "lane1", "lane2"):
-        assert project.read(f"{who}.txt").split() == ["tree", "tmp", "cache"], who
+        assert lasting(project, who) == ["tree", "tmp", "cache"], who

@@ -124,7 +124,7 @@ def test_init_saves_no_bad_token(project, bot, typed, code, monkeypatch, capsys)
     with pytest.raises(Stop) as raised:
         set_up(Namespace(json=False, dry_run=False))
     assert raised.value.code == code and "hunter2" not in f"{raised.value}{capsys.readouterr()}"
-    assert not (project.home / ".config/tui-loop").exists()
+    assert "telegram" not in project.read(project.home / ".config/tui-loop/config.toml")
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.project import exit_code
+from tui_loop.process import sandbox_advice
 
 STEPS = [{"shell": "mytool a"}, {"write": "a.txt", "content": "a"}]
 
@@ -25,6 +26,30 @@ def test_a_sandbox_that_does_not_work_is_exit_3_with_the_cure(project):
     assert "No permissions" in said and "bubblewrap" in said and "enabled = false" in said
     assert project.subjects == ["start"]
     assert "No permissions" in project.run("doctor", "--unattended", code=3).out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS has its sandbox built in")
+def test_a_plain_run_says_once_that_it_has_no_sandbox_and_goes_on(project):
+    project.sandboxed = True
+    project.tool("bwrap", 'test "$1" != --version || echo bubblewrap 0.4.1; exit 1')
+    said = " ".join(project.run().text.split())
+    assert said.count("bubblewrap 0.4.1 is too old") == 1 and "- [x]" in project.read("PLAN.md")
+    project.configure(sandbox={"enabled": True})
+    assert "0.4.1" in project.run("doctor", code=3).out
+
+
+@pytest.mark.parametrize(
+    ("error", "restricted", "fix"),
+    [
+        ("Can't mount proc on /newroot/proc: Operation not permitted", 1, "systempaths=unconfined"),
+        ("setting up uid map: Permission denied", 1, "profile bwrap /bin/bwrap flags"),
+        ("setting up uid map: Permission denied", 0, "user.max_user_namespaces"),
+    ],
+)
+def test_each_cause_has_its_fix(tmp_path, monkeypatch, error, restricted, fix):
+    (switch := tmp_path / "switch").write_text(f"{restricted}\n")
+    monkeypatch.setattr(sandbox_advice, "APPARMOR_SWITCH", switch)
+    assert fix in sandbox_advice.bubblewrap_fix("/bin/bwrap", "bubblewrap 0.10.0", error)
 
 
 def test_a_call_does_not_wait_for_the_terminal_that_started_the_run(project):

@@ -93,7 +93,9 @@ def thaw(sample, project):
     project.git("read-tree", "HEAD")
     add_agent_program(project)
     personal = project.home / ".config/tui-loop/config.toml"
-    if not personal.exists():  # the samples' agents give no verdicts
+    if (
+        "home/.config/tui-loop/config.toml" not in data["files"]
+    ):  # the samples' agents give no verdicts
         project.write(personal, 'judge = "needed"\n')
     return {
         command: [json.loads(line) for line in printed.splitlines()]

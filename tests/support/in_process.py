@@ -18,6 +18,7 @@ def run_here(project, capfd):
     """
 
     def run(*arguments, code=0, stdin="", cwd=None):
+        project.settle_sandbox(arguments)
         piped = io.TextIOWrapper(io.BytesIO(stdin.encode()))
         with (
             mock.patch.dict(os.environ, project.env, clear=True),

@@ -15,6 +15,7 @@ from tui_loop.repo.git import Git
 @asynccontextmanager
 async def open_run(project, mode="plan", **settings):
     """An opened run, not yet executing, in the project's bare environment."""
+    project.settle_sandbox(["--unattended"] if settings.get("unattended") else [])
     saved = dict(os.environ)
     os.environ.clear()
     os.environ.update(project.env)

@@ -20,3 +20,9 @@ PROBE = """
     } > "$1.txt"
     true
 """
+
+
+def lasting(project, who):
+    """Return what the probe did. Claude Code's sandbox takes a write to HOME, and forgets it."""
+    done = project.read(f"{who}.txt").split()
+    return [each for each in done if each != "home" or (project.home / "x").exists()]

@@ -20,6 +20,7 @@ COMMAND = [str(Path(sys.executable).with_name("tui-loop"))]
 SCRIPTED_AGENT = Path(tui_loop.demo.__file__).with_name("agent.py")
 # What an agent does unless a test says otherwise: one new file for each task.
 HONEST = 'echo "$TUI_LOOP_TASK" > "task-$TUI_LOOP_TASK_LABEL.txt"'
+NO_SANDBOX = b"sandbox.enabled = false  # by the tests\n"
 
 
 def wait_for(condition, timeout=60):
@@ -90,6 +91,24 @@ class Project:
         self.env = bare_environment(self.home)
         self.config = {"audit": False, "wrap": False, "checks": ["true"], "judge": "needed"}
         self._started = []
+        self.sandboxed = False  # so that a test tries one thing, only --unattended has a sandbox
+        self.settle_sandbox()
+
+    def settle_sandbox(self, args=()):
+        """Turn the sandbox off in the person's own config, or leave it at its default."""
+        path = Path(
+            self.env.get("XDG_CONFIG_HOME") or self.home / ".config", "tui-loop/config.toml"
+        )
+        old = path.read_bytes() if path.is_file() else b""
+        new = old.replace(NO_SANDBOX, b"")
+        is_night = "--unattended" in args or self.config.get("unattended")
+        is_wanted = self.sandboxed or is_night or self.config.get("sandbox", {}).get("enabled")
+        if not (is_wanted or b"sandbox" in new or "--telegram" in args):
+            new = NO_SANDBOX + new
+        if new != old:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch(mode=0o600)
+            path.write_bytes(new)
 
     def write(self, name, text, *, executable=False):
         path = self.root / name
@@ -199,6 +218,7 @@ class Project:
         return [event for event in map(json.loads, lines) if kind in (None, event["type"])]
 
     def start(self, *args, cwd=None, stdin=subprocess.DEVNULL, **options):
+        self.settle_sandbox(args)
         process = subprocess.Popen(
             [*COMMAND, *args],
             cwd=cwd or self.root,
@@ -231,6 +251,7 @@ class Project:
         """Run tui-loop on a pty. Pass --no-tui for questions as lines."""
         import pexpect
 
+        self.settle_sandbox(args)
         child = pexpect.spawn(
             COMMAND[0],
             [*COMMAND[1:], *args],

@@ -4,10 +4,12 @@ import re
 import shutil
 import socket
 import sys
+from contextlib import chdir
 
 import pytest
 
 from tests.support.probe import PROBE
+from tests.support.project import exit_code
 
 ALLOWED = ["tree", "tmp", "cache"]
 
@@ -40,7 +42,7 @@ def could(project, who):
 
 
 def test_the_probe_can_do_it_all_without_a_sandbox(project):
-    project.configure(setup="sh probe.sh setup", sandbox={"enabled": True})
+    project.configure(setup="sh probe.sh setup", sandbox={"enabled": False})
     project.commit()
     project.run()
     assert len(could(project, "setup")) == PROBE.count("    can ")
@@ -90,7 +92,7 @@ def test_the_settings_open_more(project):
 def test_a_check_that_fails_only_in_the_sandbox_is_no_accepted_failure(project):
     project.configure(checks=["touch ~/x"])
     project.commit()
-    assert "confine_checks" in project.run("--unattended", code=3).text
+    assert 'writable = ["~/x"]' in project.run("--unattended", code=3).text
     assert project.subjects == ["start"]
     project.configure(sandbox={"confine_checks": False})
     project.run("--unattended")
@@ -166,3 +168,77 @@ def test_a_reviewer_is_given_nothing_of_the_worktrees_that_may_be_going(project)
     project.run("--unattended", "--reviewer", "--jobs", "2")
     seen = re.findall("sees <(.*?)>", str(project.events()))
     assert seen and not any(seen)
+
+
+def test_a_plain_run_confines_all_but_a_custom_agent(project):
+    project.sandboxed = True
+    project.plan(
+        "- [ ] one\n- [ ] [AUTO:run_cli] sh probe.sh app; grep -x 'tree tmp cache ' app.txt"
+    )
+    use_agent(project, "touch ~/agent work")
+    project.configure(checks=["sh probe.sh check"], setup="sh probe.sh setup")
+    project.commit()
+    project.hook("pre-commit", "! touch ~/x")
+    project.run()
+    assert could(project, "check") == could(project, "setup") == ALLOWED
+    assert (project.home / "agent").exists() and project.read("PLAN.md").count("[x]") == 2
+
+
+def test_home_is_hidden_but_for_tools_and_their_settings(project):
+    home, project.sandboxed = project.home, True
+    hidden = [
+        "work/other/.env",
+        ".zshrc",
+        "dotfiles/notes",
+        ".cache/browser/x",
+        ".cargo/credentials",
+    ]
+    shown = ["opt/tool/lib/data", "dotfiles/npmrc", ".gradle/gradle.properties", ".pyenv/version"]
+    for name in (*hidden, *shown):
+        project.write(home / name, "x\n")
+    project.write(home / "opt/tool/bin/tool", "#!/bin/sh\n", executable=True)
+    (home / "bin/tool").symlink_to(home / "opt/tool/bin/tool")
+    (home / ".npmrc").symlink_to("dotfiles/npmrc")
+    (home / ".gradle/caches").mkdir()
+    lines = [f"test ! -s ~/{name}" for name in hidden]
+    lines += [f"test -s ~/{name} -a ! -w ~/{name}" for name in (*shown, ".npmrc")]
+    lines += ["tool", "touch ~/.gradle/caches/kept ~/.gradle/init.gradle ~/.cache/lost"]
+    project.write("check.sh", "\n".join(lines))
+    project.configure(checks=["sh -ex check.sh"])
+    project.commit()
+    project.run()
+    written = (".gradle/caches/kept", ".gradle/init.gradle", ".cache/lost")
+    assert [(home / name).exists() for name in written] == [True, False, False]
+
+
+@pytest.mark.parametrize("needs", ["docker", "database", "file", "setup"])
+def test_what_a_check_needs_is_one_question_and_is_remembered(project, needs):
+    project.sandboxed = True
+    project.plan("- [ ] one\n- [ ] two")
+    (project.home / "run").mkdir()
+    project.env["XDG_RUNTIME_DIR"] = str(project.home / "run")
+    name = {"docker": "run/docker.sock", "database": "run/.s.PGSQL.5432"}.get(needs, "data/a")
+    if name.startswith("run"):
+        with socket.socket(socket.AF_UNIX) as server, chdir(project.home):
+            server.bind(name)
+        project.write("check.sh", f"test -S ~/{name}")
+    else:
+        project.write(project.home / name, "a")
+        project.write("check.sh", f"cat ~/{name}")
+    project.write("pyproject.toml", "")
+    project.configure(
+        **{"setup": "sh check.sh"} if needs == "setup" else {"checks": ["sh check.sh"]}
+    )
+    project.commit()
+    refused = " ".join(project.run(code=3).text.split())
+    assert "in the sandbox than outside" in refused
+    assert re.search(rf'set readable = \["\S*{name}"\] under \[sandbox\]', refused)
+
+    child = project.at_terminal("--no-tui", "--max-tasks", "1", size=(24, 300))
+    child.expect("for this project")
+    child.sendline("y")
+    assert exit_code(child) == 4
+    project.write("mine", "")
+    project.commit("Mine")
+    project.run()
+    assert project.events("asked") == [] and project.read("PLAN.md").count("[x]") == 2

@@ -51,6 +51,13 @@ class Backend(ABC):
         self.config = config
         self.project = project
 
+    @property
+    def is_confined(self) -> bool:
+        """Whether its sessions get a confinement. Of a custom agent, we know too little."""
+        if self.name in self.config.agents and not self.can.sandbox:
+            return self.config.confines_agents
+        return self.config.sandbox.enabled
+
     def open(self, request: Invocation, decide: Decide) -> Conversation:
         """Start a session. `decide` says whether each tool call may run."""
         request.prompt_file.write_bytes(encodable(self.prompt(request)).encode())
@@ -139,6 +146,6 @@ class Backend(ABC):
         if self.can.gate:
             return self.can.unasked and f"does not ask the gate about {self.can.unasked}."
         limit = "its own sandbox is the only limit" if self.can.sandbox else "nothing limits it"
-        if self.config.confines_agents and not self.can.sandbox:
+        if self.is_confined and not self.can.sandbox:
             limit = "tui-loop's sandbox is the only limit"
         return f"has no permission gate: the permission rules do not apply, and {limit}."

@@ -35,7 +35,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     hooks: GateServer  # for a CLI that reaches the gate through a hook
     mcp_servers: Json  # those that the permission rules name
     also_writes: tuple[Path, ...]  # folders to open in a sandbox, beside the project
-    confinement: Confinement | None = None  # what its commands may touch, under --unattended
+    confinement: Confinement | None = None  # what its commands may touch
     indexes: tuple[tuple[str, int], ...] = ()  # the hosts and ports that packages come from
 
     @property

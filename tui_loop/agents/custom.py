@@ -15,20 +15,13 @@ from tui_loop.agents.codex.account import codex_account
 from tui_loop.agents.codex.events import CodexDecoder
 from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.environment import session_environment
+from tui_loop.agents.own_files import with_own_files
 from tui_loop.agents.terminal import talk_on_terminal
 from tui_loop.config.model import AgentSettings, Config
 from tui_loop.gate.server import Decide
-from tui_loop.process.sandbox import Confinement, confined
+from tui_loop.process.sandbox import confined
 
 _LONGEST_ARGUMENT = 120_000  # bytes; Linux starts no process with one above 128 KiB
-_OWN_FOLDERS = {
-    "claude": (".claude", ".claude.json"),
-    "codex": (".codex",),
-    "cursor": (".cursor", ".config/cursor"),
-    "copilot": (".copilot", ".config/github-copilot"),
-    "gemini": (".gemini",),
-    "opencode": (".local/share/opencode", ".local/state/opencode", ".config/opencode"),
-}
 
 
 class Custom(Backend):
@@ -50,7 +43,7 @@ class Custom(Backend):
         argv = filled_in(self.program_for(request.cwd), request)
         if request.confinement:
             names = (self.name, self._output, os.path.basename(self.program[0]))
-            confinement = with_own_login(request.confinement, names)
+            confinement = with_own_files(request.confinement, names, argv, request)
             argv = confined(argv, confinement, request.cwd, request.env)
         await talk_on_terminal(argv, request.env, request, conversation)
 
@@ -69,15 +62,6 @@ class Custom(Backend):
 
     async def version(self) -> None:
         """Return None without asking. An unknown program may take `--version` for a prompt."""
-
-
-def with_own_login(confinement: Confinement, names: Sequence[str]) -> Confinement:
-    """Open the folders of the CLIs with these names, but not the settings in them."""
-    own = [Path.home() / folder for name in names for folder in _OWN_FOLDERS.get(name, ())]
-    moved = (("claude", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME"))
-    own += (Path(os.environ[key]) for name, key in moved if name in names and os.environ.get(key))
-    settings = (folder / name for folder in own for name in ("settings.json", "config.toml"))
-    return confinement.giving("write", *own).giving("read", *settings)
 
 
 def filled_in(command: Sequence[str], request: Invocation) -> list[str]:

@@ -49,7 +49,7 @@ _TYPE_NAMES = {"str": "text in quotes", "int": "a whole number", "float": "a num
 _UNATTENDED: Table = {
     "keep_going": True,
     "accept_failures": True,
-    "sandbox": {"enabled": True, "confine_checks": True, "codex_network": True},
+    "sandbox": {"codex_network": True},
 }
 
 
@@ -111,6 +111,8 @@ def load(
         if table.get("cli", merged.get("cli", "claude")) != merged.get("cli", "claude"):
             _forget_models(merged)
         _merge(merged, table, ())
+    if merged.get("sandbox", {}).get("enabled"):  # whoever asks for it outright counts on it
+        merged["sandbox"].setdefault("required", True)
     if merged.get("unattended"):
         filled = copy.deepcopy(_UNATTENDED)
         if merged.get("sandbox", {}).get("enabled") is False:

@@ -59,10 +59,11 @@ class DetectRule(ConfigSection, frozen=True):
 
 
 class Sandbox(ConfigSection, frozen=True):
-    enabled: bool = False
+    enabled: bool = True
+    required: bool = False  # a run stops where no sandbox works
     allowed_domains: list[str] = []
     codex_network: bool = False
-    confine_checks: bool = False  # with `setup`, `build` and git's hooks
+    confine_checks: bool = True  # with `setup`, `build`, git's hooks and observed apps
     writable: list[str] = []
     readable: list[str] = []
 
@@ -155,6 +156,17 @@ class Config(ConfigSection, frozen=True):
     def confines_agents(self) -> bool:
         """Whether every agent's commands run in a sandbox, which stands in for most questions."""
         return self.unattended and self.sandbox.enabled
+
+    @property
+    def requires_sandbox(self) -> bool:
+        return self.sandbox.enabled and (self.unattended or self.sandbox.required)
+
+    @property
+    def limits_hosts(self) -> bool:
+        """Whether an agent that can hold its commands to a list of hosts is to do so."""
+        return self.requires_sandbox or (
+            self.sandbox.enabled and bool(self.sandbox.allowed_domains)
+        )
 
     @property
     def confines_checks(self) -> bool:

@@ -25,6 +25,7 @@ def create(project: Path, *, on_screen: bool) -> None:
         "audit": False,
         "wrap": False,
         "push": False,
+        "sandbox": {"enabled": False},  # its agent is a script, and it must run on any machine
         "timeouts": {"approval": "2m" if on_screen else "8s"},
         "agents": {"scripted": {"command": agent, "drop_in": "claude"}},
     }

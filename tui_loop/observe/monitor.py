@@ -22,7 +22,7 @@ from tui_loop.observe.vitals import Vitals
 from tui_loop.process import descendants
 from tui_loop.process.child import Child
 from tui_loop.process.family import with_descendants
-from tui_loop.process.run import OutputReader
+from tui_loop.process.run import OutputReader, Wrapper
 from tui_loop.text import clean, duration, trim
 
 AppState = Literal["ok", "crashed", "hung"]
@@ -58,8 +58,18 @@ class WatchResult:
 class Program:
     """A shell line that runs until `end` is awaited."""
 
-    def __init__(self, line: str, cwd: Path, env: Mapping[str, str], name: str = "") -> None:
+    def __init__(
+        self,
+        line: str,
+        cwd: Path,
+        env: Mapping[str, str],
+        name: str = "",
+        wrap: Wrapper | None = None,
+    ) -> None:
         """Start the line. `name` picks the app from among the processes that the line starts."""
+        argv = [shutil.which("bash") or "/bin/sh", "-o", "pipefail", "-c", line]
+        if wrap:
+            argv, env = wrap(argv, env)
         self._env = env
         self._name = name
         self._older = set(psutil.pids()) if name else set()
@@ -70,7 +80,7 @@ class Program:
         self._detached: set[psutil.Process] | None = None
         with descendants.starting("observed") as mark:
             process = subprocess.Popen(
-                [shutil.which("bash") or "/bin/sh", "-o", "pipefail", "-c", line],
+                argv,
                 cwd=cwd,
                 env={**_TALKATIVE, **env, descendants.MARK: mark},
                 stdin=subprocess.DEVNULL,
@@ -202,18 +212,20 @@ def is_named(process: psutil.Process, name: str) -> bool:
 
 
 async def run_command(
-    line: str, cwd: Path, env: Mapping[str, str], settings: Observe
+    line: str, cwd: Path, env: Mapping[str, str], settings: Observe, wrap: Wrapper | None = None
 ) -> WatchResult:
-    program = Program(line, cwd, env)
+    program = Program(line, cwd, env, wrap=wrap)
     try:
         return await program.finishes(settings.limit, settings.silence)
     finally:
         await program.end()
 
 
-async def run_app(line: str, cwd: Path, env: Mapping[str, str], settings: Observe) -> WatchResult:
+async def run_app(
+    line: str, cwd: Path, env: Mapping[str, str], settings: Observe, wrap: Wrapper | None = None
+) -> WatchResult:
     """Launch, watch and end an app. It is well if it stays up, or exits with 0."""
-    program = Program(line, cwd, env)
+    program = Program(line, cwd, env, wrap=wrap)
     try:
         return await program.stays_up(settings.watch, settings.silence)
     finally:

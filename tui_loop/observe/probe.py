@@ -16,6 +16,7 @@ from tui_loop.observe.desktop import desktop
 from tui_loop.observe.monitor import Program, WatchResult
 from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
 from tui_loop.observe.web import Browser
+from tui_loop.process.run import Wrapper
 from tui_loop.text import clean, head, listing, plural, slug
 
 _AFTERMATH = 0.5  # seconds for a click to bring an app down
@@ -39,8 +40,16 @@ class Observation:
 
 
 class Probe:
-    def __init__(self, cwd: Path, env: Mapping[str, str], settings: Observe, folder: Path) -> None:
-        """Start with nothing open. Screenshots go to `folder`."""
+    def __init__(
+        self,
+        cwd: Path,
+        env: Mapping[str, str],
+        settings: Observe,
+        folder: Path,
+        wrap: Wrapper | None = None,
+    ) -> None:
+        """Start with nothing open. Screenshots go to `folder`, and `wrap` confines the apps."""
+        self._wrap = wrap
         self._cwd = cwd
         self._env = env
         self._settings = settings
@@ -96,7 +105,7 @@ class Probe:
         if action.name == "run_cli":
             settings = self._settings.for_replay() if is_replay else self._settings
             return Observation.of(
-                await monitor.run_command(action.target, self._cwd, self._env, settings)
+                await monitor.run_command(action.target, self._cwd, self._env, settings, self._wrap)
             )
         if action.name == "run_gui":
             return Observation.of(await self._launch(action))
@@ -135,7 +144,7 @@ class Probe:
         settings, name = self._settings, action.detail
         if earlier := self._apps.pop(action, None):
             await earlier.end()
-        app = self._apps[action] = Program(action.target, self._cwd, self._env, name)
+        app = self._apps[action] = Program(action.target, self._cwd, self._env, name, self._wrap)
         watched = await app.stays_up(settings.watch, settings.silence)
         with suppress(Unavailable):
             if watched.ok and name and await desktop(self._tools).is_frozen(name):

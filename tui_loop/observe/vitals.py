@@ -66,7 +66,7 @@ class Vitals:
 
 
 def is_shell(process: psutil.Process) -> bool:
-    return process.name() in ("bash", "sh", "dash", "zsh")
+    return process.name() in ("bash", "sh", "dash", "zsh", "bwrap")  # each only waits for the app
 
 
 def _read(process: psutil.Process) -> _Reading:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+_IN_GRADLE = ("caches", "wrapper", "jdks", "native", "daemon", "workers", "notifications", ".tmp")
 # The tool, the variable that moves its cache, and the usual place.
 _CACHES = (
     ("uv", "UV_CACHE_DIR", "{xdg}/uv"),
@@ -37,12 +38,20 @@ _CACHES = (
     ("cargo", "", "{cargo}/git"),
     ("java", "", "{home}/.m2/repository"),
     ("java", "", "{home}/.m2/wrapper"),
-    ("java", "GRADLE_USER_HOME", "{home}/.gradle"),
+    # Gradle's settings and start-up scripts lie beside these.
+    *(("java", "", f"{{gradle}}/{name}") for name in _IN_GRADLE),
     ("dotnet", "NUGET_PACKAGES", "{home}/.nuget/packages"),
     ("dotnet", "", "{data}/NuGet"),
     ("ccache", "CCACHE_DIR", "{cache}/ccache"),
     ("mise", "MISE_CACHE_DIR", "{cache}/mise"),
 )
+
+
+def cache_parents(env: Mapping[str, str]) -> list[Path]:
+    """Return the folders in which tools make caches and locks of their own, under any name."""
+    home = Path(env.get("HOME") or Path.home())
+    cache = Path(env.get("XDG_CACHE_HOME") or home / ".cache")
+    return [each for each in (cache, home / ".gradle") if home in each.parents]
 
 
 def tool_caches(env: Mapping[str, str]) -> list[Path]:
@@ -61,6 +70,7 @@ def tool_caches(env: Mapping[str, str]) -> list[Path]:
         "xdg": xdg,
         "cache": f"{home}/Library/Caches" if sys.platform == "darwin" else xdg,
         "go": (env.get("GOPATH") or f"{home}/go").split(":")[0],
+        "gradle": env.get("GRADLE_USER_HOME") or f"{home}/.gradle",
         "cargo": env.get("CARGO_HOME") or f"{home}/.cargo",
     }
     found = []

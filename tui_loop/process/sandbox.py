@@ -11,23 +11,21 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from tui_loop.errors import SetupFault
 from tui_loop.process.run import run
+from tui_loop.process.sandbox_advice import bubblewrap_fix, install_command
 from tui_loop.text import one_line
 
-PathAccess = Literal["write", "read", "hide"]
+# "empty" is a folder that takes writes and forgets them. macOS has no such thing, and hides it.
+PathAccess = Literal["write", "read", "hide", "empty"]
 TURN_OFF = "To run without one, set enabled = false under [sandbox] in tui-loop.toml."
-_INSTALLERS = {
-    "apt-get": "sudo apt-get install",
-    "dnf": "sudo dnf install",
-    "pacman": "sudo pacman -S",
-    "zypper": "sudo zypper install",
-    "apk": "sudo apk add",
-}
+# macOS's numbers for confstr: the user's temporary folder, and the user's cache folder.
+_DARWIN_USER_FOLDERS = (65537, 65538)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,22 +34,65 @@ class Confinement:
 
     paths: Mapping[str, PathAccess]  # real paths, with no links in them
     copies: Mapping[str, str] = field(default_factory=dict)  # stand in for files; not on macOS
+    links: Mapping[str, str] = field(default_factory=dict)  # lead to the paths that are shown
+    is_app: bool = False  # it has windows, which the desktop knows by their process's number
 
     def having(self, access: PathAccess) -> list[str]:
         return [path for path, given in self.paths.items() if given == access]
 
-    def joined(self, other: Confinement) -> Confinement:
-        return Confinement({**self.paths, **other.paths}, self.copies)
+    def access(self, path: str) -> PathAccess:
+        """Return what the command may do with this real path."""
+        shared: dict[str, PathAccess] = dict.fromkeys(shared_folders(), "empty")
+        return _nearest(shared | dict(self.paths), path)
 
     def giving(self, access: PathAccess, *paths: Path | str) -> Confinement:
         """Return a copy in which those paths have that access."""
-        given = dict.fromkeys(map(os.path.realpath, paths), access)
-        return Confinement({**self.paths, **given}, self.copies)
+        given, links = dict(self.paths), dict(self.links)
+        for path in map(str, paths):
+            real = os.path.realpath(path)
+            given[real] = access
+            if real != path and access != "hide" and os.path.exists(real):
+                links |= _links_on_the_way(os.path.abspath(path))
+        return replace(self, paths=given, links=links)
+
+    def without_reading(self, *folders: Path) -> Confinement:
+        """Return a copy with no read-only entry inside those folders."""
+        inside = tuple(f"{os.path.realpath(folder)}/" for folder in folders)
+        kept = {
+            path: access
+            for path, access in self.paths.items()
+            if access != "read" or not f"{path}/".startswith(inside)
+        }
+        return replace(self, paths=kept)
+
+    def with_copies(self, copies: Mapping[str, str]) -> Confinement:
+        return replace(self, copies=copies)
+
+    def on_the_desktop(self) -> Confinement:
+        return replace(self, is_app=True)
 
 
-def install_command(*packages: str) -> str:
-    start = next((line for name, line in _INSTALLERS.items() if shutil.which(name)), None)
-    return f"{start or _INSTALLERS['apt-get']} {' '.join(packages)}"
+def _nearest(paths: Mapping[str, PathAccess], path: str) -> PathAccess:
+    """Return the access of the path, or of the nearest folder above it that has one."""
+    while path not in paths and path != "/":
+        path = os.path.dirname(path)
+    return paths.get(path, "read")
+
+
+def _links_on_the_way(path: str) -> dict[str, str]:
+    """Return each link that is followed to reach this path, which exists, with its target."""
+    for step in reversed((Path(path), *Path(path).parents)):
+        if step.is_symlink():
+            target = os.readlink(step)
+            onward = os.path.normpath(step.parent / target / Path(path).relative_to(step))
+            return {str(step): target} | _links_on_the_way(onward)
+    return {}
+
+
+def session_bus(env: Mapping[str, str]) -> str:
+    """Return the path of the socket of the desktop's D-Bus, or ""."""
+    found = re.search(r"unix:path=([^,;]+)", env.get("DBUS_SESSION_BUS_ADDRESS", ""))
+    return found[1] if found else ""
 
 
 def require_program(name: str) -> str:
@@ -74,26 +115,25 @@ def confined(
     return [program, *_seatbelt_options(confinement), *argv]
 
 
-async def try_out(folder: Path) -> None:
-    """Run a command in the sandbox, and raise SetupFault unless it runs and cannot write."""
+async def try_out(confinement: Confinement, folder: Path) -> None:
+    """Run a command so confined, and raise SetupFault unless it runs and cannot write there."""
     attempt = ["/bin/sh", "-c", 'test ! -w "$0"', str(folder)]
-    argv = confined(attempt, Confinement({}).giving("read", folder), folder, {})
-    if not (tried := await run(argv, cwd=folder, timeout=30)).ok:
-        cure = (
-            f"Run '{install_command('bubblewrap', 'socat')}', and let it make user namespaces: a "
-            "container or AppArmor may forbid that. "
-        )
-        said = one_line(tried.text, 300) or "it does not keep a command from writing"
-        raise SetupFault(
-            f"The sandbox does not work here: {said}\n{cure * (sys.platform != 'darwin')}{TURN_OFF}"
-        )
+    argv = confined(attempt, confinement.giving("read", folder), folder, {})
+    if (tried := await run(argv, cwd=folder, timeout=30)).ok:
+        return
+    said = one_line(tried.text, 300) or "it does not keep a command from writing"
+    lines = [f"The sandbox does not work here: {said}"]
+    if sys.platform != "darwin":
+        version = await run([argv[0], "--version"], cwd=folder, timeout=30)
+        lines.append(bubblewrap_fix(os.path.realpath(argv[0]), version.text, said))
+    raise SetupFault("\n".join([*lines, TURN_OFF]))
 
 
 def _outermost_first(paths: Mapping[str, str]) -> list[tuple[str, str]]:
     return sorted(paths.items(), key=lambda entry: entry[0].rstrip("/").count("/"))
 
 
-def _shared_folders() -> set[str]:
+def shared_folders() -> set[str]:
     """Return the folders in which all of a user's programs keep temporary files and sockets."""
     named = (os.environ.get(name) for name in ("TMPDIR", "XDG_RUNTIME_DIR"))
     folders = ("/tmp", "/var/tmp", f"/run/user/{os.getuid()}", *filter(None, named))
@@ -103,27 +143,37 @@ def _shared_folders() -> set[str]:
 def _bubblewrap_options(
     argv: Sequence[str], confinement: Confinement, cwd: Path, env: Mapping[str, str]
 ) -> list[str]:
-    shared = _shared_folders()
-    mounts: dict[str, str] = dict.fromkeys(shared, "fresh")
+    shared = shared_folders()
+    mounts: dict[str, PathAccess] = dict.fromkeys(shared, "empty")
     program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]  # it may be a link into one
     texts = [str(cwd), *argv, os.path.realpath(program), *env.values()]
     mounts |= dict.fromkeys(_needed_from(shared, texts, confinement), "read")
+    mounts |= confinement.paths
+    mounts = {path: access for path, access in mounts.items() if os.path.exists(path)}
     # Without capabilities, not even root can undo a mount.
-    options = ["--die-with-parent", "--unshare-pid", "--cap-drop", "ALL"]
-    options += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    options = ["--die-with-parent", "--cap-drop", "ALL"]
+    if os.getuid() == 0:  # root needs this one to start Codex's sandbox inside ours
+        options += ["--cap-add", "CAP_SETFCAP"]
+    options += ["--ro-bind", "/", "/", "--dev", "/dev"]
+    if not confinement.is_app:
+        options += ["--unshare-pid", "--proc", "/proc"]
     sealed = []
-    for path, access in _outermost_first(mounts | dict(confinement.paths)):
-        if not os.path.exists(path):
-            continue
+    for path, access in _outermost_first(mounts):
+        above = _nearest(mounts, os.path.dirname(path))
         if access == "write":
             options += ["--dev-bind" if path.startswith("/dev/") else "--bind", path, path]
         elif access == "read":
             options += ["--ro-bind", path, path]
+        elif access == "hide" and above == "hide":
+            continue
         elif os.path.isdir(path):
             options += ["--tmpfs", path]
             sealed += ["--remount-ro", path] if access == "hide" else []
-        else:
+        elif above != "empty":
             options += ["--ro-bind", "/dev/null", path]
+    for link, target in confinement.links.items():
+        if _nearest(mounts, os.path.dirname(link)) in ("hide", "empty"):
+            options += ["--symlink", target, link]
     for path, copy in confinement.copies.items():
         options += ["--bind", copy, path]
     return [*options, *sealed]
@@ -144,24 +194,29 @@ def _needed_from(shared: set[str], texts: Sequence[str], confinement: Confinemen
             yield os.path.realpath(entry)
 
 
+def _darwin_user_folders() -> Iterator[str]:
+    """Yield the folders that `mktemp` and the Xcode tools write to, whatever TMPDIR says."""
+    for number in _DARWIN_USER_FOLDERS:
+        with suppress(OSError, ValueError):
+            if folder := os.confstr(number):
+                yield os.path.realpath(folder)
+
+
 def _seatbelt_options(confinement: Confinement) -> list[str]:
     """Return sandbox-exec's options. In its profile the last rule that matches wins."""
     rules = ["(version 1)", "(allow default)", "(deny file-write*)", "(deny appleevent-send)"]
-    rules += [
-        "(deny lsopen)",
-        "(deny job-creation)",
-        "(deny signal)",
-        "(allow signal (target same-sandbox))",
-    ]
-    rules += ['(allow file-write* (subpath "/dev"))']
+    rules += ["(deny job-creation)", "(deny signal)", "(allow signal (target same-sandbox))"]
+    if not confinement.is_app:  # `open` is how an app's bundle is started
+        rules.append("(deny lsopen)")
+    rules.append('(allow file-write* (subpath "/dev"))')
     options = []
-    paths = dict.fromkeys(_shared_folders(), "shared") | dict(confinement.paths)
-    for number, (path, access) in enumerate(_outermost_first(paths)):
+    shared = dict.fromkeys([*shared_folders(), *_darwin_user_folders()], "shared")
+    for number, (path, access) in enumerate(_outermost_first(shared | dict(confinement.paths))):
         options += ["-D", f"P{number}={path}"]  # as a parameter, so no name needs quoting
         where = f'(subpath (param "P{number}"))'
         for operation, allowed in (
-            (f"file-read-data {where}", access != "hide"),
-            (f"file-write* {where}", access == "write"),
+            (f"file-read-data {where}", access not in ("hide", "empty")),
+            (f"file-write* {where}", access in ("write", "shared")),
             (f"network-outbound (remote unix-socket {where})", access in ("write", "read")),
         ):
             rules.append(f"({'allow' if allowed else 'deny'} {operation})")

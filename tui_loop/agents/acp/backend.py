@@ -20,14 +20,15 @@ from tui_loop.agents.acp.presets import USUAL_PLACES, Preset
 from tui_loop.agents.backend import Backend, Capabilities
 from tui_loop.agents.base import Invocation, Json
 from tui_loop.agents.conversation import Conversation
-from tui_loop.agents.custom import filled_in, with_own_login
+from tui_loop.agents.custom import filled_in
 from tui_loop.agents.environment import exported, session_environment
+from tui_loop.agents.own_files import with_own_files
 from tui_loop.config.model import Config
 from tui_loop.errors import SetupFault
 from tui_loop.files import read_text, write_atomic
 from tui_loop.gate.server import Decide, hook_script
 from tui_loop.process.pipes import on_pipes
-from tui_loop.process.sandbox import Confinement, confined
+from tui_loop.process.sandbox import Confinement, confined, session_bus
 
 
 class Acp(Backend):
@@ -67,7 +68,7 @@ class Acp(Backend):
             env = request.env | self._own_config(request, unique)
             env |= {name: v.replace("{folder}", folder) for name, v in preset.set_variables.items()}
             if request.confinement:
-                confinement = self._with_own_folders(request.confinement, request)
+                confinement = self._with_own_folders(request.confinement, argv, request)
                 argv = confined(argv, confinement, request.cwd, env)
             piped = await stack.enter_async_context(on_pipes(argv, cwd=request.cwd, env=env))
             # The library takes most of a second to load, and the screen must not wait for it.
@@ -92,7 +93,9 @@ class Acp(Backend):
             Path(folder, name).write_text(text)
         return folder
 
-    def _with_own_folders(self, confinement: Confinement, request: Invocation) -> Confinement:
+    def _with_own_folders(
+        self, confinement: Confinement, argv: Sequence[str], request: Invocation
+    ) -> Confinement:
         """Open the sandbox to the agent's login and state, and to what our hook needs."""
         preset = self._preset
         folders = list(_places(preset.folders, request.env))
@@ -107,8 +110,10 @@ class Acp(Backend):
                 with suppress(OSError), (path / ".gitignore").open("x") as file:
                     file.write(preset.gitignore)
         ours = (request.hooks.folder, hook_script(), sys.prefix, sys.base_prefix)
-        if not folders:
-            confinement = with_own_login(confinement, [os.path.basename(self.program[0])])
+        names = [] if folders else [self.name, os.path.basename(self.program[0])]
+        confinement = with_own_files(confinement, names, argv, request)
+        if not any(map(request.env.get, preset.keys)):
+            confinement = confinement.giving("read", *_logins(preset, request.env))
         return confinement.giving("write", *folders).giving("read", *settings, *ours)
 
     def _own_config(self, request: Invocation, unique: str) -> dict[str, str]:
@@ -153,6 +158,12 @@ class Acp(Backend):
         Another program may not know `--version`.
         """
         return await super().version() if self.install else None
+
+
+def _logins(preset: Preset, env: Mapping[str, str]) -> list[Path]:
+    """Return the places outside its own folders in which the agent looks for a login."""
+    bus = session_bus(env)
+    return list(_places(preset.logins, {**env, "SESSION_BUS": bus}))
 
 
 def _places(patterns: Iterable[str], env: Mapping[str, str]) -> Iterator[Path]:

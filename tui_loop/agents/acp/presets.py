@@ -28,6 +28,8 @@ class Preset:
     adds_to_config: str = ""  # a pattern for what it writes into those files by itself
     folders: Sequence[str] = ()  # its own, which it may write to in our sandbox
     settings: Sequence[str] = ()  # what it may only read there; first, its config folder
+    logins: Sequence[str] = ()  # where else it looks for a login; shown if none of `keys` is set
+    keys: Sequence[str] = ()
     # It does not start unless it finds or can write this .gitignore in each of its config folders.
     gitignore: str = ""
 
@@ -149,6 +151,9 @@ _COPILOT = Preset(
         COPILOT_OFFLINE COPILOT_AUTO_UPDATE COPILOT_AUTO_TIER COPILOT_CUSTOM_INSTRUCTIONS_DIRS
     """.split(),
     folders=["{COPILOT_HOME}", f"{_CACHES}/copilot"],
+    # The keychain, or libsecret over D-Bus. With neither, it takes the login of gh.
+    logins=["{HOME}/Library/Keychains", "{SESSION_BUS}", "{XDG_CONFIG_HOME}/gh"],
+    keys=["COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_BASE_URL"],
     settings=[
         f"{{COPILOT_HOME}}/{name}"
         for name in ("settings.json", "mcp-config.json", "permissions-config.json", "hooks")
@@ -189,6 +194,11 @@ _GEMINI = Preset(
     """.split(),
     addresses={"GOOGLE_GEMINI_BASE_URL": "GEMINI_API_KEY"},
     folders=["{GEMINI_CLI_HOME}/.gemini"],
+    logins=[
+        "{GOOGLE_APPLICATION_CREDENTIALS}",
+        "{XDG_CONFIG_HOME}/gcloud/application_default_credentials.json",
+    ],
+    keys=["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     settings=[f"{{GEMINI_CLI_HOME}}/.gemini/{name}" for name in ("settings.json", "policies")],
     unasked="searching and listing files, or commands that it takes to only read, such as 'cat'",
     unasked_commands=rf"{_READING_COMMAND}((\|\|?|&&|;) *{_READING_COMMAND})*",

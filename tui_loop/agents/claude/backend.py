@@ -14,12 +14,14 @@ from tui_loop.agents.base import Decoder, Invocation, Json
 from tui_loop.agents.claude.account import claude_account
 from tui_loop.agents.claude.events import CANARY, ClaudeDecoder
 from tui_loop.agents.claude.sandbox import reach_near_indexes, sandbox_settings
+from tui_loop.agents.claude.shell_prefix import PREFIX, prefix_variables, with_claudes_files
 from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.terminal import talk_on_terminal
 from tui_loop.config.model import Config
 from tui_loop.errors import SetupFault
 from tui_loop.files import write_atomic
 from tui_loop.gate.call import READS, TO_DO
+from tui_loop.gate.rulebook import claude_home
 from tui_loop.gate.server import Decide
 from tui_loop.text import one_line
 
@@ -48,10 +50,10 @@ class Claude(Backend):
             gate=True,
             changes_calls=True,
             sandbox=config.sandbox.enabled,
-            limits_hosts=config.sandbox.enabled,
+            limits_hosts=config.limits_hosts,
             cost=True,
         )
-        self.sandbox_programs = ("bwrap", "socat") if config.sandbox.enabled else ()
+        self.sandbox_programs = ("bwrap", "socat") if config.limits_hosts else ()
 
     async def talk(self, request: Invocation, decide: Decide, conversation: Conversation) -> None:
         async with request.hooks.session(decide) as hook:
@@ -90,18 +92,31 @@ class Claude(Backend):
         """
         hook = {"type": "command", "command": command, "timeout": 86400}
         gate = [{"matcher": "*", "hooks": [{**hook, "onFailure": "block"}]}]
-        sandbox = sandbox_settings(self.config, invocation)
+        canary = f"echo {CANARY} >&2"
         return {
-            **({"sandbox": sandbox} if self.config.sandbox.enabled else {}),
+            **self._confining(invocation, [command, canary]),
             "disableAllHooks": False,
             "disableSkillShellExecution": True,  # a skill's own commands would pass no hook
             "permissions": {"ask": ["*"]},
             "hooks": {
-                "SessionStart": [{"hooks": [{"type": "command", "command": f"echo {CANARY} >&2"}]}],
+                "SessionStart": [{"hooks": [{"type": "command", "command": canary}]}],
                 "PreToolUse": gate,
                 "PermissionRequest": gate,
             },
         }
+
+    def _confining(self, invocation: Invocation, our_hooks: Sequence[str]) -> Json:
+        """Return the settings that confine what it starts. No project's settings can undo them."""
+        if invocation.confinement is None:
+            return {}
+        confinement = with_claudes_files(invocation.confinement, claude_home(self.config))
+        variables = prefix_variables(invocation, confinement, our_hooks)
+        # Only its own sandbox can limit hosts. Otherwise ours serves, as it does for the checks.
+        if not self.can.limits_hosts:
+            temporary = invocation.env["TMPDIR"]  # each command notes its working folder there
+            return {"env": variables | {"CLAUDE_CODE_TMPDIR": temporary}}
+        confinement = confinement.giving("read", variables[PREFIX])
+        return {"env": variables, "sandbox": sandbox_settings(self.config, invocation, confinement)}
 
     def prompt(self, request: Invocation) -> str:
         """Return the prompt, with a leading `/` and each `@file` made harmless.

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from tui_loop.agents.base import Invocation, Json
 from tui_loop.config.model import Config
-from tui_loop.gate.rulebook import claude_home
 from tui_loop.process.sandbox import Confinement
 
 _LOOPBACK = ("localhost", "127.0.0.1")
@@ -27,38 +26,35 @@ _FORWARD = """\
 """
 
 
-def sandbox_settings(config: Config, invocation: Invocation) -> Json:
-    settings: Json = {
+def sandbox_settings(config: Config, invocation: Invocation, confinement: Confinement) -> Json:
+    hosts = {*config.sandbox.allowed_domains, *(host for host, _ in invocation.indexes)}
+    return {
         "enabled": True,
         "failIfUnavailable": True,  # or it warns, and runs without one
         "allowUnsandboxedCommands": False,
         "autoAllowBashIfSandboxed": False,
-        "network": {"allowedDomains": config.sandbox.allowed_domains},
-    }
-    if invocation.confinement is None:
-        writable = [invocation.cwd / os.path.expanduser(each) for each in config.sandbox.writable]
-        return settings | {
-            "filesystem": {"allowWrite": [*map(str, (*invocation.also_writes, *writable))]}
-        }
-    hosts = {*config.sandbox.allowed_domains, *(host for host, _ in invocation.indexes)}
-    return settings | {
         "network": {"allowedDomains": sorted(hosts), "allowLocalBinding": True},
-        "filesystem": _file_rules(invocation.confinement, claude_home(config)),
+        "filesystem": _file_rules(confinement),
     }
 
 
-def _file_rules(confinement: Confinement, home: Path) -> Json:
-    # Each command first reads a shell snapshot from there.
-    confinement = confinement.giving("read", home / "shell-snapshots", home / "session-env")
+def _file_rules(confinement: Confinement) -> Json:
     writable, read_only = confinement.having("write"), confinement.having("read")
-    hidden = list(filter(os.path.exists, confinement.having("hide")))
+    hidden = [
+        path
+        for path in confinement.having("hide")
+        if os.path.exists(path) and confinement.access(os.path.dirname(path)) != "hide"
+    ]
 
     def under(paths: list[str], folders: list[str]) -> list[str]:
         return [path for path in paths if any(path.startswith(f"{each}/") for each in folders)]
 
+    # By itself, it opens the repository's git folder to a worktree.
+    kept = [path for path in read_only if not under(writable, [path])]
+    protected = dict.fromkeys([*under(read_only, writable), *kept])
     return {
         "allowWrite": writable,
-        "denyWrite": list(filter(os.path.exists, under(read_only, writable))),
+        "denyWrite": list(filter(os.path.exists, protected)),
         "denyRead": hidden,
         "allowRead": under([*read_only, *writable], hidden),
     }

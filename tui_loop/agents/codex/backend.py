@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ from tui_loop.agents.codex.account import codex_account
 from tui_loop.agents.codex.events import CodexDecoder
 from tui_loop.agents.conversation import Conversation
 from tui_loop.agents.environment import dropped_in, how_to_keep
+from tui_loop.agents.own_files import with_own_files
 from tui_loop.agents.terminal import talk_on_terminal
 from tui_loop.gate.server import Decide
 from tui_loop.process.caches import tool_caches
+from tui_loop.process.sandbox import confined
 from tui_loop.text import one_line
 
 
@@ -25,7 +28,12 @@ class Codex(Backend):
     known_models = r"(gpt-|o\d|codex-)[\w.-]*"
 
     async def talk(self, request: Invocation, decide: Decide, conversation: Conversation) -> None:
-        await talk_on_terminal(self._command(request), request.env, request, conversation)
+        argv = self._command(request)
+        # Its own sandbox hides nothing. It works inside ours, but macOS cannot nest them.
+        if request.confinement and sys.platform == "linux":
+            confinement = with_own_files(request.confinement, ["codex"], argv, request)
+            argv = confined(argv, confinement, request.cwd, request.env)
+        await talk_on_terminal(argv, request.env, request, conversation)
 
     def _command(self, invocation: Invocation) -> list[str]:
         settings: Json = {

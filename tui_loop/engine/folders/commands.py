@@ -112,8 +112,8 @@ class CommandRunner:
 
         With `as_a_session`, it is confined whenever sessions are, even if the checks are not.
         """
-        wrap = self._sandbox(line)
-        if wrap is None and as_a_session and self.run.config.confines_agents:
+        wrap = None if self._is_persons_step(line, scope) else self._sandbox(line)
+        if wrap is None and as_a_session and self.run.config.sandbox.enabled:
             wrap = self.run.sandbox.wrapper(self.git.root)
         with self._row(item, line, line, scope) as row:
             env = {**self.env, **(env or {})}
@@ -121,6 +121,16 @@ class CommandRunner:
             row.status = "passed" if finished.ok else "failed"
             row.output = finished.text
         return finished
+
+    def _is_persons_step(self, line: str, scope: str) -> bool:
+        """Return whether this is a workflow's own command, such as a push, in a plain run.
+
+        One that starts a test, a build or a script of the project runs the agent's code.
+        """
+        if scope != "step" or self.run.config.unattended:
+            return False
+        purpose = purpose_of(line, self.project)
+        return not (purpose.kinds - {"ship"} or purpose.files)
 
     async def run_check(
         self,

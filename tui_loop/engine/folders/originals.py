@@ -118,7 +118,7 @@ class Originals:
         run, config = self._run, self._run.config
         if stored := await self.git.setting(_SHARING):
             return stored
-        if config.confines_agents and config.confines_checks:
+        if config.confines_checks and run.agent(config.cli).is_confined:
             return "share"  # the sandbox keeps it read-only
         answer = await run.questions.ask(
             "large-folder",

@@ -20,12 +20,16 @@ class CheckMemory:
 
     def __init__(self, run: Run, git: Git) -> None:
         self.known = run.known_results
-        self._confined = run.config.confines_checks
+        self._run = run
         self._in_a_copy = not run.config.in_place
         self._git = git
         self._folder = os.path.relpath(run.project, run.git.root)
         self._state_dirs = list(dict.fromkeys([git.state_dir, run.checkout.git.state_dir]))
         self._passed: tuple[str, CheckReport] | None = None  # the latest commit that did
+
+    @property
+    def _confined(self) -> bool:
+        return self._run.config.confines_checks  # an answer at the start can change it
 
     @property
     def accepted_failures(self) -> list[str]:

@@ -14,7 +14,9 @@ from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.folders.checking import Checks
+from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.private import PrivateFolder
+from tui_loop.engine.job.sandbox_openings import NO_SANDBOX, find_fix, offer
 from tui_loop.engine.run.sandboxing import SETTINGS_HINT
 from tui_loop.engine.workspace.checkout import uncommitted
 from tui_loop.engine.workspace.workspace import Workspace
@@ -29,10 +31,6 @@ from tui_loop.text import last_lines, listing, one_line
 _BY_AN_AGENT = re.compile(r"^(Checked-with|Unchecked|Evidence):", re.MULTILINE)
 _BY_THE_TOOL = re.compile(r"tui-loop: |chore: (tui-loop|checkpoint)")
 _COMMITS_READ = 200
-_SANDBOX_CAUSE = (
-    "The sandbox hides your checkout, your logins and sockets such as Docker's, and keeps most of "
-    f"the disk read-only. {SETTINGS_HINT}"
-)
 _CHECKOUT_CAUSE = (
     "The likely cause is something that a copy does not have: a path that leaves the project, a "
     "service that is tied to your folder, or a folder that was too large to copy. Make the check "
@@ -70,7 +68,7 @@ async def compare_elsewhere(space: Workspace, report: CheckReport, commit: str) 
         is_whole = await comparison.run()
         report.results[number] = comparison.result
         if is_whole:
-            same = shortfalls(comparison.result, with_skips=config.confines_checks)
+            same = shortfalls(comparison.result, with_skips=space.run.config.confines_checks)
             stored.same_elsewhere[result.line] = same
             compared.save(state_dir, stored)
 
@@ -115,8 +113,31 @@ class _Comparison:
             await self._space.clean.hold(self._commit, self._commit)
             return await self._check(checks, line)
 
-        await self._require_same(_Elsewhere("in the sandbox than outside", _SANDBOX_CAUSE, outside))
+        there = await outside(self.result.line)
+        if worse := await self._confirmed_worse(there, outside):
+            await self._open_the_sandbox(worse, there)
         return True
+
+    async def _open_the_sandbox(self, worse: set[str], outside: CheckResult) -> None:
+        """Find the setting that makes these tests do as well inside, and ask for it."""
+        run, before = self._run, self.result
+
+        async def works() -> bool:
+            return not worse_here(await self._check_again(), outside)
+
+        fix = None
+        if self._is_persons_code:  # an agent's code gets no more rights unasked, even for a try
+            failure = self._space.checks.failure_of(before)
+            output = f"{before.line}\n{failure.detail}\n{before.output}"
+            fix = await find_fix(run, self._space.clean.git.root, output, works)
+        problem, *details = self._explain("in the sandbox than outside", "", worse)
+        await offer(run, fix or NO_SANDBOX, problem, "\n".join(details).strip())
+        self.result = await self._check_again()
+
+    async def _check_again(self) -> CheckResult:
+        clean, line = self._space.clean, self.result.line
+        await clean.hold(self._commit, self._commit)
+        return await clean.checks.run_check("", line, line, scope="start", thorough=True)
 
     async def _with_checkout(self, clean: PrivateFolder) -> bool:
         checkout = self._run.checkout
@@ -176,32 +197,65 @@ class _Comparison:
         )
 
     async def _require_same(self, elsewhere: _Elsewhere) -> None:
-        """Raise SetupFault for a difference that shows twice. One that does not was flakiness."""
-        clean, line = self._space.clean, self.result.line
-        there = await elsewhere.run(line)
-        if not (worse := worse_here(self.result, there)):
-            return
-        await clean.hold(self._commit, self._commit)
-        self.result = await clean.checks.run_check("", line, line, scope="start", thorough=True)
-        worse &= worse_here(self.result, there)
-        if worse:
-            worse &= worse_here(self.result, await elsewhere.run(line))
-        if worse:
-            raise SetupFault(self._explain(elsewhere, sorted(worse - {WHOLE_CHECK})))
+        first = await elsewhere.run(self.result.line)
+        if worse := await self._confirmed_worse(first, elsewhere.run):
+            lines = self._explain(elsewhere.difference, elsewhere.cause, worse)
+            raise SetupFault("\n".join(lines).strip())
 
-    def _explain(self, elsewhere: _Elsewhere, names: list[str]) -> str:
-        result = self.result
+    async def _confirmed_worse(
+        self, first: CheckResult, there: Callable[[str], Awaitable[CheckResult]]
+    ) -> set[str]:
+        """Return what does better there, twice. A difference that shows once was flakiness."""
+        line = self.result.line
+        if not (worse := worse_here(self.result, first)):
+            return worse
+        self.result = await self._check_again()
+        worse &= worse_here(self.result, first)
+        if worse:
+            worse &= worse_here(self.result, await there(line))
+        return worse
+
+    def _explain(self, difference: str, cause: str, worse: set[str]) -> list[str]:
+        result, names = self.result, sorted(worse - {WHOLE_CHECK})
         failed = [name for name in names if name in result.failed_tests]
         skipped = [name for name in names if name not in failed]
-        lines = [f"The check {self._name} does worse {elsewhere.difference}, on the same commit."]
+        lines = [f"The check {self._name} does worse {difference}, on the same commit."]
         if failed:
             lines.append(f"Failing only there: {listing(failed)}.")
         if skipped:
             lines.append(f"Skipped only there: {listing(skipped)}.")
-        lines.append(elsewhere.cause)
+        if cause:
+            lines.append(cause)
         if failed or not skipped:
             lines.append(last_lines(self._space.checks.failure_of(result, failed).detail, 20))
-        return "\n".join(lines).strip()
+        return lines
+
+
+async def set_up_in_sandbox(space: Workspace) -> Failure | None:
+    """Run the setup, and return its failure. If the sandbox is the cause, offer the fix."""
+    run, clean = space.run, space.clean
+    failure = await clean.set_up()
+    if not failure or not run.config.confines_checks or clean.checks.awaits_a_project:
+        return failure
+    _, is_persons_code = await _persons_last_commit(space)
+    if not is_persons_code:
+        return failure
+
+    async def works() -> bool:
+        lines, _ = await clean.checks.setup_lines(first=run.config.worktree.setup)
+        failed = await clean.checks.run_setup("", lines)
+        if isinstance(clean, PrivateFolder):  # or what the try has made would pass for a setup
+            await clean.reset(await space.target.tip())
+        return not failed
+
+    fix = await find_fix(run, clean.git.root, failure.detail, works)
+    if fix is None:
+        with run.sandbox.trying(NO_SANDBOX.opening):
+            if not await works():
+                return failure
+    problem = "The setup command does worse in the sandbox than outside."
+    await offer(run, fix or NO_SANDBOX, problem, last_lines(failure.detail, 20))
+    return await clean.set_up()
 
 
 async def _persons_last_commit(space: Workspace) -> tuple[str, bool]:

@@ -46,10 +46,12 @@ async def probe_origins(space: Workspace) -> None:
 async def probe_by_breaking(space: Workspace, results: Iterable[CheckResult], commit: str) -> None:
     """Break the code in the clean folder, and raise SetupFault if a check does not notice.
 
-    Each check is tried once. A sandbox needs no such probe, since it hides the checkout.
+    Each check is tried once. A sandbox needs no such probe, since it hides the checkout, unless
+    it shows more: Docker's socket leads back there.
     """
     run, clean = space.run, space.clean
-    if run.config.confines_checks or clean.git.root == run.checkout.git.root:
+    is_sealed = run.config.confines_checks and not run.config.sandbox.readable
+    if is_sealed or clean.git.root == run.checkout.git.root:
         return
     stored = compared.load(run.checkout.git.state_dir)
     due = [result for result in results if result.line not in stored.probed]

@@ -10,7 +10,7 @@ from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.rounds import CheckRound
-from tui_loop.engine.job.comparing import compare_elsewhere
+from tui_loop.engine.job.comparing import compare_elsewhere, set_up_in_sandbox
 from tui_loop.engine.job.leaks import probe_by_breaking, probe_origins
 from tui_loop.engine.job.repairing import repair
 from tui_loop.engine.landing.remote import Remote
@@ -41,7 +41,7 @@ async def ready_to_commit(space: Workspace) -> None:
 async def set_up_checks(space: Workspace) -> None:
     """Install the tools, and see that every check can start. Call it before the first session."""
     await hold_newest(space)
-    space.clean.checks.require_ready(await space.clean.set_up())
+    space.clean.checks.require_ready(await set_up_in_sandbox(space))
     await probe_origins(space)
 
 

@@ -174,7 +174,8 @@ def _denials_text(run: Run) -> str:
     """Return the orders that say what the gate and the sandbox will not let a session do."""
     gated, sandboxed = run.agent(run.config.cli).can.gate, run.config.confines_agents
     strict = gated and not sandboxed
-    return run.prompts.render("denials", gated=gated, strict=strict, sandboxed=sandboxed).rstrip()
+    confined = run.agent(run.config.cli).is_confined
+    return run.prompts.render("denials", gated=gated, strict=strict, sandboxed=confined).rstrip()
 
 
 def report_text(space: Workspace, *, for_a_box: bool = False) -> str:

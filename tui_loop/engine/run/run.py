@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec.structs import replace
 
 from tui_loop import errors
-from tui_loop.config.model import Config
+from tui_loop.config.model import Config, Sandbox
 from tui_loop.engine.run.check_slots import CheckSlots
 from tui_loop.engine.run.controls import Controls
 from tui_loop.engine.run.limits import Limits
@@ -186,12 +186,27 @@ class Run:
         from tui_loop.engine.run.sandboxing import Sandboxing
 
         return Sandboxing(
-            self.config,
+            lambda: self.config,
+            self._change_sandbox,
             self.checkout.git,
             self.checkout.project,
             self.scratch,
             self.record.folder.parent,
         )
+
+    def _change_sandbox(self, settings: Sandbox) -> None:
+        self.config = replace(self.config, sandbox=settings)
+
+    async def _start_sandbox(self) -> None:
+        self.cleanup.callback(self.sandbox.close)
+        try:
+            await self.sandbox.start()
+        except errors.SetupFault as fault:
+            if self.config.requires_sandbox:
+                raise
+            self._change_sandbox(replace(self.config.sandbox, enabled=False))
+            self._agents.clear()
+            self.warn(f"The agent's code runs with all your rights in this run. {fault}", False)
 
     def agent(self, name: str) -> Backend:
         if name not in self._agents:
@@ -304,9 +319,8 @@ class Run:
         self.before_work()
         try:
             await self._learn_secrets()
-            if self.config.confines_agents or self.config.confines_checks:
-                self.cleanup.callback(self.sandbox.close)
-                await self.sandbox.start()
+            if self.config.sandbox.enabled:
+                await self._start_sandbox()
             if self.config.in_place and self.exclusive:
                 await self.cleanup.enter_async_context(self.checkout.turn(self.notice))
             return await self._to_the_end(mode)

@@ -6,19 +6,23 @@ import fnmatch
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
 
 from tui_loop.config import agent_settings
 from tui_loop.config.load import STEERING
-from tui_loop.config.model import Config
+from tui_loop.config.model import Config, Sandbox
+from tui_loop.engine.run.private_paths import machine_confinement, with_desktop
 from tui_loop.engine.run.scratch import ScratchFolders
-from tui_loop.files import as_on_disk, config_home, signature, state_home, write_atomic
-from tui_loop.process.caches import tool_caches
+from tui_loop.files import as_on_disk, signature, write_atomic
 from tui_loop.process.run import Wrapper, shell
-from tui_loop.process.sandbox import Confinement, confined, try_out
-from tui_loop.protocol.address import socket_folder
+from tui_loop.process.sandbox import Confinement, PathAccess, confined, try_out
+from tui_loop.repo import settings as git_settings
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.hooks import hook_options
 from tui_loop.repo.worktrees import home_for, tools_of
@@ -27,27 +31,6 @@ SETTINGS_HINT = (
     'Under [sandbox] in tui-loop.toml, open what it needs with writable = ["PATH"] or '
     'readable = ["PATH"], or set confine_checks = false. A login in a variable needs env.keep.'
 )
-# Under the home folder: keys, logins, and the sockets of programs that act for the person.
-_CREDENTIALS = """
-    .ssh .gnupg .aws .azure .kube .oci .docker .netrc .git-credentials .pypirc .pgpass .vault-token
-    .terraform.d/credentials.tfrc.json .cargo/credentials .cargo/credentials.toml .gem/credentials
-    .password-store .1password .fly .wrangler .mcloop .claude .claude.json .codex .cursor .copilot
-    .gemini .colima .lima .orbstack .rd/docker.sock .local/share/opencode .local/share/keyrings
-    .local/share/com.vercel.cli .cache/huggingface/token .bash_history .zsh_history .mozilla
-    .qwen Library/Keychains Library/Cookies
-""".split()
-_IN_CONFIG_HOME = """
-    gh glab-cli gcloud doctl heroku netlify op rclone git/credentials cursor github-copilot opencode
-    containers/auth.json google-chrome chromium
-""".split()
-_SOCKETS = """
-    /run/docker.sock /var/run/docker.sock /run/docker /run/containerd /run/podman /run/dbus
-    /run/systemd/private /run/libvirt /run/screen /run/secrets /run/snapd.socket
-""".split()
-_NAMING_A_LOGIN = """
-    SSH_AUTH_SOCK DOCKER_HOST DOCKER_CONFIG KUBECONFIG GNUPGHOME GH_CONFIG_DIR CLAUDE_CONFIG_DIR
-    CODEX_HOME AWS_SHARED_CREDENTIALS_FILE GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_CONFIG
-""".split()
 _LOGIN_VARIABLE = re.compile(
     r"(AWS|AZURE|ARM|GOOGLE|GH|GITHUB|GITLAB|CLOUDFLARE|VERCEL|NETLIFY|HEROKU|FLY|DIGITALOCEAN|VAULT"
     r"|TWINE|ANTHROPIC|CLAUDE|OPENAI|CODEX|CURSOR|COPILOT|GEMINI)_(\w*_)?(KEY|TOKEN|SECRET|PASSWORD)\w*"
@@ -57,17 +40,46 @@ _LOGIN_VARIABLE = re.compile(
 _GIT_SETTINGS = ("config", "config.worktree", "hooks", "info", "modules", "commondir")
 
 
+# In the repository's git config: the answers to the question at the start.
+_REMEMBERED = {
+    "readable": "tui-loop.sandboxReadable",
+    "writable": "tui-loop.sandboxWritable",
+    "confine_checks": "tui-loop.sandboxConfineChecks",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Opening:
+    """More paths for a key of `[sandbox]`, or else `confine_checks = false`."""
+
+    key: Literal["readable", "writable", "confine_checks"]
+    paths: tuple[str, ...] = ()
+
+    def added_to(self, settings: Sandbox) -> Sandbox:
+        if self.key == "confine_checks":
+            return replace(settings, confine_checks=False)
+        return replace(settings, **{self.key: [*getattr(settings, self.key), *self.paths]})
+
+
 class Sandboxing:
     def __init__(
-        self, config: Config, git: Git, project: Path, scratch: ScratchFolders, runs: Path
+        self,
+        config: Callable[[], Config],
+        change: Callable[[Sandbox], None],
+        git: Git,
+        project: Path,
+        scratch: ScratchFolders,
+        runs: Path,
     ) -> None:
+        """`config` returns the run's config, and `change` replaces its `[sandbox]`."""
         self._runs = runs  # the folder of the runs' logs, which a session may read
-        self._config = config
+        self._current_config = config
+        self._change = change
         self._git = git
         self._project = project
         self._scratch = scratch
         self._plans: dict[Path, Path] = {}  # by work tree
-        self._caches: dict[tuple[str, str], Confinement] = {}
+        self._machine: dict[tuple[str, str], Confinement] = {}
         self._shared: set[Path] = set()
         self._hosts: list[tuple[str, int]] | None = None
 
@@ -79,34 +91,58 @@ class Sandboxing:
         """Keep these paths of the checkout readable from the workspaces, which link to them."""
         self._shared.update(paths)
 
+    @property
+    def _config(self) -> Config:
+        return self._current_config()
+
     async def start(self) -> None:
         """Raise SetupFault if the sandbox does not work here. From now on, hooks run in it."""
-        await try_out(self._project)
-        if self._config.confines_checks:
-            Git.with_confined_hooks = self._with_confined_hooks
+        await try_out(self.confinement(self._git.root, project_environment()), self._project)
+        await self._recall()
+        Git.with_confined_hooks = self._with_confined_hooks
 
     def close(self) -> None:
         Git.with_confined_hooks = None
 
-    @cached_property
-    def _hidden(self) -> Confinement:
-        home, common = Path.home(), self._git.common
-        named = (os.environ.get(name, "").removeprefix("unix://") for name in _NAMING_A_LOGIN)
-        paths: list[Path | str] = [home / name for name in _CREDENTIALS]
-        paths += (config_home().parent / name for name in _IN_CONFIG_HOME)
-        paths += [*_SOCKETS, *filter(os.path.isabs, named), config_home(), state_home()]
-        paths.append(socket_folder())
-        # Our own state holds copies of the person's ignored files, secrets among them.
-        paths += [common / "tui-loop", self._git.state_dir]
-        return Confinement({}).giving("hide", *paths)
+    async def _recall(self) -> None:
+        if not self._git.exists:
+            return
+        stored = await git_settings.all_matching(self._git, "^tui-loop[.]sandbox")
+        for key in ("readable", "writable"):
+            self._open(Opening(key, tuple(stored.get(_REMEMBERED[key].lower(), ()))))
+        if stored.get(_REMEMBERED["confine_checks"].lower()) == ["false"]:
+            self._open(Opening("confine_checks"))
+
+    async def remember(self, opening: Opening) -> None:
+        """Open the sandbox so, for this run and for later ones."""
+        self._open(opening)
+        for value in opening.paths or ["false"]:
+            await git_settings.add(self._git, _REMEMBERED[opening.key], value)
+
+    @contextmanager
+    def trying(self, opening: Opening) -> Iterator[None]:
+        """Open the sandbox so, until the block ends."""
+        before = self._config.sandbox
+        self._open(opening)
+        try:
+            yield
+        finally:
+            self._change(before)
+
+    def _open(self, opening: Opening) -> None:
+        self._change(opening.added_to(self._config.sandbox))
+
+    def access(self, root: Path, path: str) -> PathAccess:
+        """Return what a check in that work tree may do with this real path."""
+        return self._for_checks(root, project_environment()).access(path)
 
     def confinement(self, root: Path, env: Mapping[str, str]) -> Confinement:
         """Return what the project's code may do in that work tree."""
         # A project's own tools come and go, and their folder is first on PATH.
         path = env.get("PATH", "")
         tools = (path, signature(path.partition(os.pathsep)[0]))
-        if tools not in self._caches:
-            self._caches[tools] = Confinement({}).giving("write", *tool_caches(env))
+        if tools not in self._machine:
+            self._machine[tools] = machine_confinement(self._config, env)
         git, settings = self._git, self._config.sandbox
         folders = dict.fromkeys((root, self._project_in(root)))
         names = (".git", ".tui-loop", *STEERING, *agent_settings.PLACES)
@@ -116,10 +152,13 @@ class Sandboxing:
         # bubblewrap fails on a path that has gone, so it is not given those of the lanes.
         is_work_tree = root == git.root or (root / ".git").exists()
         private = git.common.glob("worktrees/*/tui-loop") if is_work_tree else [git.common]
+        # Our own state holds copies of the person's ignored files, secrets among them.
+        hidden = [git.common / "tui-loop", git.state_dir, *private]
         return (
-            self._hidden.giving("read", git.root, *git.folders(), self._runs)
-            .giving("hide", *private)
-            .joined(self._caches[tools])
+            self._machine[tools]
+            .without_reading(root, tools_of(root), git.root, home_for(git))
+            .giving("read", git.root, *git.folders(), self._runs)
+            .giving("hide", *hidden)
             .giving("write", root, *filter(os.path.exists, [tools_of(root)]))
             .giving("read", *map(as_on_disk, filter(os.path.exists, steering)))
             .giving("read", *(self._named(root, each) for each in settings.readable))
@@ -183,6 +222,27 @@ class Sandboxing:
 
         return wrap
 
+    def app_wrapper(self, root: Path, *readable: Path) -> Wrapper:
+        """Return what confines an app that is launched to be watched, if checks are confined."""
+
+        def wrap(argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+            if not self._config.confines_checks:
+                return list(argv), dict(env)
+            private = self.private_folder(root, "tmp")
+            project = self._project_in(root)
+            confinement = with_desktop(self._for_checks(root, env), env).giving("read", *readable)
+            # Its crash handler writes beside the prompts and workflows, which stay read-only.
+            confinement = confinement.giving("write", private, project / ".tui-loop")
+            kept = {
+                name: value
+                for name, value in env.items()
+                if name == "DBUS_SESSION_BUS_ADDRESS" or not self._is_login(name)
+            }
+            kept["TMPDIR"] = str(private)
+            return confined(argv, confinement, root, kept), kept
+
+        return wrap
+
     def _is_login(self, name: str) -> bool:
         wanted = (*self._config.env.keep, *self._config.env.set)
         is_login = _LOGIN_VARIABLE.fullmatch(name)
@@ -207,11 +267,14 @@ class Sandboxing:
         for number, file in enumerate(files):
             copies[str(file)] = str(copy := folder / str(number))
             write_atomic(copy, file.read_bytes(), mode=file.stat().st_mode & 0o777, sync=False)
-        return Confinement(confinement.paths, copies)
+        return confinement.with_copies(copies)
 
     async def _with_confined_hooks(
         self, git: Git, args: Sequence[str], env: Mapping[str, str]
     ) -> list[str]:
+        if not self._config.confines_checks:
+            return list(args)
+
         def confine(argv: list[str]) -> list[str]:
             private = self.private_folder(git.root, "tmp")
             index = Path(env.get("GIT_INDEX_FILE", "/")).parent  # a spare one is in our own state

@@ -54,7 +54,8 @@ class Observer:
         # Python would take its cached code for an edit of the same size, made in the same second.
         env = space.checks.env | {"PYTHONDONTWRITEBYTECODE": "1"}
         pictures = pictures or run.record.folder / "screenshots"
-        self.probe = Probe(space.project, env, run.config.observe, pictures)
+        wrap = run.sandbox.app_wrapper(space.git.root)
+        self.probe = Probe(space.project, env, run.config.observe, pictures, wrap)
         # The run's folder is outside the sessions' project.
         pattern = "/" + re.sub(r"[][*?\\]", r"\\\g<0>", str(pictures.resolve())) + "/*.png"
         run.rules.allow.append(Rule(f"Read({pattern})", "Read", pattern))

@@ -19,7 +19,7 @@ async def check_agent(run: Run, name: str) -> None:
     """Raise SetupFault for an agent that is missing or too old, and warn of what it cannot do."""
     agent = run.agent(name)
     require_installed(agent)
-    if run.config.confines_agents and sys.platform == "linux":
+    if sys.platform == "linux":
         for program in agent.sandbox_programs:
             require_program(program)
     _, login = await asyncio.gather(agent.version(), agent.login())

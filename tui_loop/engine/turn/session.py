@@ -48,7 +48,7 @@ class Session:
         run, request = self._run, self._request
         self._agent.find_program(request.place.project)
         invocation = self._invocation()
-        if run.config.confines_agents:
+        if self._agent.is_confined:
             invocation = await self._in_sandbox(invocation)
         prompt, log = invocation.prompt_file, invocation.log_file
         conversation = self._agent.open(invocation, self._decide)

@@ -181,7 +181,9 @@ async def _run_newest_code(space: Workspace, crash: Crash, line: str) -> WatchRe
             captured.remove(space.project)
             _copy_input_files(space, crash)
         env = checks.env | _ENVIRONMENT
-        watched = await run_app(checks.relocate(line), space.project, env, run.config.observe)
+        inputs = (Path(word) for word in crash.argv[1:] if word.startswith("/"))
+        wrap = run.sandbox.app_wrapper(space.git.root, *filter(os.path.isfile, inputs))
+        watched = await run_app(checks.relocate(line), space.project, env, run.config.observe, wrap)
         if is_a_copy:
             back = Relocation({str(space.git.root): str(run.git.root)})
             captured.take_from(space.project, run.project, back.in_text)

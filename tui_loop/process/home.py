@@ -1,0 +1,109 @@
+"""What the tools need of the home folder. A sandbox hides the rest of it."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+# Where version managers and installers keep toolchains. A shim on PATH does not lead there.
+_TOOLCHAINS = """
+    .local/bin .local/lib .local/pipx .pyenv .virtualenvs .conda .rye .pixi miniconda3 anaconda3
+    miniforge3 micromamba .nvm .nodenv .volta .fnm .bun .deno .yarn .rustup .cargo .goenv sdk
+    .sdkman .jenv .jdks .dotnet .rbenv .rvm .gem .asdf .proto .swiftly .ghcup .opam .nix-profile
+    .linuxbrew Android/Sdk Library/Android Library/Developer Library/Java Library/Python
+    Library/pnpm {data}/uv/python {data}/uv/tools {data}/pipx {data}/pypoetry {data}/pdm
+    {data}/hatch {data}/virtualenv {data}/virtualenvs {data}/pnpm {data}/fnm {data}/gem {data}/mise
+    {state}/mise
+""".split()
+# The settings that say which version runs, and where packages come from.
+_SETTINGS = """
+    .gitconfig .gitignore .gitignore_global .tool-versions .python-version .nvmrc .npmrc .yarnrc
+    .yarnrc.yml .bunfig.toml .pip .condarc .gemrc .bundle/config .mavenrc .m2/settings.xml
+    .m2/toolchains.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts
+    .gradle/init.d .nuget/NuGet .testcontainers.properties {config}/git {config}/pip {config}/uv
+    {config}/pypoetry/config.toml {config}/pdm {config}/ruff {config}/pnpm {config}/go/env
+    {config}/mise Library/Preferences/pnpm
+""".split()
+_IN_APPLICATION_SUPPORT = ("go/env", "pip", "pipx", "pypoetry", "fnm")  # on macOS
+_SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
+
+
+def base_folders(env: Mapping[str, str]) -> dict[str, Path]:
+    """Return the folders that all of a user's programs share."""
+    home = Path(env.get("HOME") or Path.home())
+    return {
+        "home": home,
+        "local": home / ".local",
+        "config": Path(env.get("XDG_CONFIG_HOME") or home / ".config"),
+        "data": Path(env.get("XDG_DATA_HOME") or home / ".local/share"),
+        "state": Path(env.get("XDG_STATE_HOME") or home / ".local/state"),
+        "cache": Path(env.get("XDG_CACHE_HOME") or home / ".cache"),
+    }
+
+
+def needed_by_tools(env: Mapping[str, str]) -> list[Path]:
+    """Return the toolchains and their settings, and the paths that `env` leads to."""
+    bases = base_folders(env)
+    home = bases["home"]
+    paths = [home / name.format_map(bases) for name in (*_TOOLCHAINS, *_SETTINGS)]
+    paths += (home / "Library/Application Support" / name for name in _IN_APPLICATION_SUPPORT)
+    paths += (Path(sys.prefix), Path(sys.base_prefix))
+    for name, value in env.items():
+        if not name.startswith("XDG_") and name != "TMPDIR":
+            paths += map(Path, filter(os.path.isabs, value.split(os.pathsep)))
+    for folder in filter(os.path.isabs, env.get("PATH", "").split(os.pathsep)):
+        paths.append(_installation(Path(folder)))
+        if folder not in _SYSTEM_PROGRAMS:
+            for link in _links_in(folder):
+                paths += _parts_of_program(link)
+    return _inside_home(paths, bases)
+
+
+def needed_by_program(files: Iterable[str], env: Mapping[str, str]) -> list[Path]:
+    """Return what a program needs in order to start, given the files that its command names."""
+    paths = [part for file in files if os.path.isfile(file) for part in _parts_of_program(file)]
+    return _inside_home(paths, base_folders(env))
+
+
+def _inside_home(paths: Iterable[Path], bases: Mapping[str, Path]) -> list[Path]:
+    """Return the paths that are in the home folder, but not a folder that all programs share."""
+    homes = {f"{bases['home']}/", f"{os.path.realpath(bases['home'])}/"}
+    shared = set(map(os.path.realpath, bases.values()))
+    inside = (path for path in dict.fromkeys(paths) if str(path).startswith(tuple(homes)))
+    return [each for each in inside if os.path.exists(each) and str(each.resolve()) not in shared]
+
+
+def _links_in(folder: str) -> list[str]:
+    with suppress(OSError), os.scandir(folder) as entries:
+        return [entry.path for entry in entries if entry.is_symlink()]
+    return []
+
+
+def _parts_of_program(file: str) -> Iterator[Path]:
+    """Yield the program, and each installation that its links lead through."""
+    yield Path(file)
+    places = [os.path.realpath(file)]
+    if os.path.islink(file):  # a virtual environment's Python is a link again
+        places.append(os.path.normpath(os.path.join(os.path.dirname(file), os.readlink(file))))
+    for place in places:
+        yield Path(place)
+        above, packages, _ = place.partition("/node_modules/")
+        if packages:
+            yield Path(above, "node_modules")
+        else:
+            yield _installation(Path(place).parent, otherwise=Path(place))
+
+
+def _installation(programs: Path, otherwise: Path | None = None) -> Path:
+    """Return the folder that holds these programs with their libraries, unless it is a project."""
+    for folder in (programs.parent, programs):
+        has_libraries = any(os.path.isdir(folder / name) for name in ("lib", "libexec"))
+        is_its_own = folder == programs or programs.name in ("bin", "sbin")
+        if has_libraries and is_its_own and not os.path.exists(folder / ".git"):
+            return folder
+    if programs.parts[-2:] == ("node_modules", ".bin"):
+        return programs.parent
+    return otherwise or programs
