@@ -234,6 +234,13 @@ def test_a_ticked_plan_over_a_failing_suite_is_not_done(project):
     assert "All tasks" not in result.out and project.sessions == ["repair/1"]
 
 
+def test_a_newer_unittest_that_finds_no_tests_is_only_a_warning(project):
+    project.tool("python3.12", "echo NO TESTS RAN; exit 5")
+    start(project, "- [ ] one", checks=["python3.12 -B -m unittest -q"])
+    said = project.run().text
+    assert "found no tests to run yet" in said and "fail before any work" not in said
+
+
 def test_no_checks_is_loud_and_no_tests_yet_is_a_warning(project):
     project.tool("pytest", "exit 5")
     start(

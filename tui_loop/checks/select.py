@@ -19,7 +19,8 @@ from tui_loop.toolchains.runners.pytest import (
     split_arguments,
 )
 
-NO_TESTS = 5  # pytest's exit code when it collects none
+NO_TESTS = 5  # the exit code of pytest when it finds none, and of unittest since Python 3.12
+_UNITTEST_LINE = re.compile(r"[^&|;]*\s-m\s+unittest(?=\s|$)")
 # With any of these, naming files would change what is collected or how the run is judged.
 _COLLECTION = re.compile(
     r"--ignore|--doctest|--cov|--pyargs|--rootdir|--override-ini|--config-file|\s-[co]\s|::"
@@ -43,6 +44,13 @@ _DOTTED = re.compile(r"""["']([A-Za-z_]\w*(?:(?:\.\w+)+(?=["':])|(?=:\w+["'])))"
 _DOCTEST_FILE = re.compile(r"(^|/)test[^/]*\.txt$")  # pytest collects these unasked
 _ANYTHING = "*"
 _MOST_FILES = 200
+
+
+def may_exit_with_no_tests(line: str) -> bool:
+    """Return whether `NO_TESTS` from this line can only mean that there is no test to run."""
+    if "&&" in line:  # the commands after the runner never ran
+        return False
+    return is_pytest(line) or _UNITTEST_LINE.match(line) is not None
 
 
 def is_pytest(line: str) -> bool:

@@ -16,7 +16,7 @@ from tui_loop.checks.failing_step import account_for_steps
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.recorder import Recorder, readable, recording
 from tui_loop.checks.report import CheckResult
-from tui_loop.checks.select import NO_TESTS, is_pytest
+from tui_loop.checks.select import NO_TESTS, may_exit_with_no_tests
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.live_output import LiveOutput
 from tui_loop.engine.run.run import Run
@@ -294,11 +294,9 @@ class CommandRunner:
     ) -> Literal["passed", "failed", "empty"]:
         if finished.ok:
             return "passed"
-        # In a chain, the commands after pytest never ran.
-        alone = is_pytest(name) and "&&" not in name
         if (
             finished.code != NO_TESTS
-            or not alone
+            or not may_exit_with_no_tests(name)
             or scope not in ("start", "targeted", "full", "probe")
         ):
             return "failed"
