@@ -1,4 +1,4 @@
-"""The environment of a session: what the CLI and the project's tools need, and no secret."""
+"""The environment of a session or a check: what its tools need, and no secret."""
 
 from __future__ import annotations
 
@@ -48,6 +48,14 @@ _TOOLCHAINS = """
     KOTLIN_HOME GEM_HOME GEM_PATH RUBYLIB RBENV_* BUNDLE_PATH BUNDLE_GEMFILE PERL5LIB MIX_HOME
     HEX_HOME COMPOSER_HOME OPAMROOT STACK_ROOT GHCUP_INSTALL_BASE_PREFIX R_LIBS R_LIBS_USER
     JULIA_DEPOT_PATH
+
+    PYTHON* PYTEST_* COVERAGE_* UV_* PIP_* NODE_ENV npm_config_* NPM_CONFIG_* YARN_* COREPACK_*
+    CARGO_* RUST_* MAVEN_OPTS MAVEN_ARGS GRADLE_OPTS JAVA_TOOL_OPTIONS
+""".split()
+# Checks and hooks also get what tells them, and the git that they start, how to behave.
+_OF_CHECKS = """
+    CI TUI_LOOP_* SKIP HUSKY LEFTHOOK LEFTHOOK_EXCLUDE GIT_AUTHOR_* GIT_COMMITTER_* GIT_EDITOR
+    GIT_EXEC_PATH GIT_CONFIG_GLOBAL GIT_CONFIG_SYSTEM GIT_CONFIG_NOSYSTEM GIT_CEILING_DIRECTORIES
 """.split()
 _NEVER = ("TELEGRAM_BOT_TOKEN",)
 _SECRET_NAME = re.compile(r"TOKEN|SECRET|PASS|CREDENTIAL|AUTH|KEY", re.IGNORECASE)
@@ -69,6 +77,11 @@ def session_environment(config: Config, own: Iterable[str] = ()) -> dict[str, st
         and (wanted(name) or (is_toolchain(name) and not _looks_secret(name, value)))
     }
     return kept | _QUIET | config.env.set
+
+
+def check_environment(config: Config) -> dict[str, str]:
+    """Return the variables for a check, a hook, or any other command that runs the agent's code."""
+    return session_environment(config, _OF_CHECKS)
 
 
 def exported(names: Iterable[str]) -> dict[str, str]:

@@ -21,6 +21,7 @@ class StoredChecks(store.Stored):
     green: bool  # every check ran whole on this commit's tree, and passed
     confined: bool = False  # they ran in the sandbox
     in_a_copy: bool = False  # and in a workspace, not in the checkout
+    had_every_variable: bool = True  # an earlier release gave checks the whole environment
 
 
 def load(state_dir: Path) -> StoredChecks | None:

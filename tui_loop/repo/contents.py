@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -89,3 +90,11 @@ async def may_be_committed(git: Git, path: str) -> bool:
     """Return whether git tracks this file, or would offer to."""
     words = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", path)
     return path in await git.paths("--literal-pathspecs", *words)
+
+
+async def words_in(git: Git, commit: str, words: Sequence[str]) -> list[str]:
+    """Return those of these words that a text file of the commit has."""
+    patterns = os.fsencode("\n".join(words))
+    found = await git.run("grep", "-IFwoh", "--no-color", "-f", "-", commit, "--", stdin=patterns)
+    lines = {line.rpartition(":")[2] for line in os.fsdecode(found.out).splitlines()}
+    return [word for word in words if word in lines]

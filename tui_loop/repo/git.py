@@ -38,12 +38,15 @@ STAND_IN_IDENTITY = {
 }
 
 
+HookRoute = Callable[["Git", Sequence[str], Mapping[str, str]], Awaitable[list[str]]]
+
+
 class GitFault(SetupFault):
     pass
 
 
 def project_environment() -> dict[str, str]:
-    """Return the person's environment for checks and hooks, which run code that an agent wrote."""
+    """Return the person's environment, for git and for programs that run no code of an agent's."""
     return {name: value for name, value in inherited().items() if name not in _REDIRECTING}
 
 
@@ -66,10 +69,9 @@ def require_own_folder(folder: Path) -> None:
 
 
 class Git:
-    # Set while a run confines hooks. It changes the arguments of every git command of this process.
-    with_confined_hooks: ClassVar[
-        Callable[[Git, Sequence[str], Mapping[str, str]], Awaitable[list[str]]] | None
-    ] = None
+    # These are set during a run, and change the arguments of every git command of this process.
+    with_confined_hooks: ClassVar[HookRoute | None] = None
+    with_plain_hooks: ClassVar[HookRoute | None] = None  # where there is no sandbox
     _supported: ClassVar[set[str]] = set()  # the programs whose version has been checked
 
     def __init__(self, root: Path, timeout: float = 1200) -> None:
@@ -177,7 +179,8 @@ class Git:
         """Run git. If another git command holds a lock that it needs, wait for that."""
         deadline = time.monotonic() + self._patience
         env = {**self.env, **env} if env else self.env
-        words = await Git.with_confined_hooks(self, args, env) if Git.with_confined_hooks else args
+        route = Git.with_confined_hooks or Git.with_plain_hooks
+        words = await route(self, args, env) if route else args
         while True:
             finished = await run(
                 [self.program, *self._options, *words],

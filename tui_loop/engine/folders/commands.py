@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tui_loop.agents.environment import check_environment
 from tui_loop.checks.detect import with_project_tools
 from tui_loop.checks.failing_step import account_for_steps
 from tui_loop.checks.purpose import purpose_of
@@ -56,12 +57,18 @@ class CommandRunner:
         self.run = run
         self.project = project
         self.git = git
-        self.env = project_environment() | {"PAGER": "cat"} | run.config.env.set | dict(env)
-        self.env["PATH"] = with_project_tools(project, self.env.get("PATH", os.defpath))
+        self._own_variables = dict(env)
         # Turns the checkout's path, in a line that names it, into that of this folder.
         self.relocate: Callable[[str], str] = lambda line: line
         self._before_check: Callable[[], None] | None = None
         self.ran_beside_another = False  # of the latest check here
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables of what runs the agent's code. An answer at the start can add some."""
+        env = check_environment(self.run.config) | self._own_variables
+        env["PATH"] = with_project_tools(self.project, env.get("PATH", os.defpath))
+        return env
 
     @contextmanager
     def guarded_by(self, guard: Callable[[], None]) -> Iterator[None]:
@@ -117,6 +124,8 @@ class CommandRunner:
             wrap = self.run.sandbox.wrapper(self.git.root)
         with self._row(item, line, line, scope) as row:
             env = {**self.env, **(env or {})}
+            if self._is_persons_step(line, scope) and not as_a_session:
+                env = project_environment() | env
             finished = await self._shell(line, env, wrap, row.live.hear)
             row.status = "passed" if finished.ok else "failed"
             row.output = finished.text

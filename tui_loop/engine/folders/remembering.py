@@ -51,6 +51,8 @@ class CheckMemory:
                 continue
             if self._in_a_copy and not stored.in_a_copy:
                 continue
+            if stored.had_every_variable and self._run.variables.undecided:
+                continue
             if stored.commit == commit or await self._differences(stored.commit, commit) == []:
                 self.known.note(commit, {result.line: result for result in stored.results})
                 self._passed = commit, CheckReport(list(stored.results))
@@ -100,6 +102,7 @@ class CheckMemory:
         if all(each.is_whole and (each.passed or each.excused) for each in results):
             self._passed = commit, CheckReport(results)
         stored = StoredChecks(commit, self._folder, results, green, self._confined, self._in_a_copy)
+        stored.had_every_variable = False
         checked.save(self._git.state_dir, stored)
 
     async def results_at(self, commit: str) -> ResultsByLine:

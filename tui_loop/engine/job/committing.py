@@ -5,8 +5,10 @@ The commit is made in the clean folder, through the person's hooks.
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 
+from tui_loop.agents.environment import dropped_in
 from tui_loop.engine.folders.commands import OUTPUT_KEPT
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
@@ -114,6 +116,10 @@ class Committer:
                 self._messages.refusal = str(refused)
                 continue
             except commits.HookRefused as refused:
+                if lost := dropped_in(str(refused), clean.checks.env):
+                    line = f"env.keep = {json.dumps(lost)}"
+                    text = f"Hooks do not get {listing(lost)}. If one needs that, set {line}."
+                    job.run.notice(text, "warning", summary=True, once=True)
                 return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
             said = trailers(self._attempt)
             return Commit(commit, candidate.base, tree, said, marks, parts, staged)

@@ -1,4 +1,4 @@
-"""The starting comparison: telling the sandbox's and the copy's faults from the project's.
+"""The starting comparison: telling the project's faults from those of how we run its checks.
 
 A test that fails or is skipped only there would be excused for the whole run, and guard nothing.
 """
@@ -16,13 +16,14 @@ from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.folders.checking import Checks
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.private import PrivateFolder
+from tui_loop.engine.job.needed_variables import ask_for, fewest, named_in
 from tui_loop.engine.job.sandbox_openings import NO_SANDBOX, find_fix, offer
 from tui_loop.engine.run.sandboxing import SETTINGS_HINT
 from tui_loop.engine.workspace.checkout import uncommitted
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.records import compared
-from tui_loop.repo import shelf
+from tui_loop.repo import contents, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.history import History
 from tui_loop.repo.status import GitStatus
@@ -53,22 +54,24 @@ async def compare_elsewhere(space: Workspace, report: CheckReport, commit: str) 
     A failure that does not repeat is replaced in the report.
     """
     config, state_dir = space.run.config, space.run.checkout.git.state_dir
-    if not any(shortfalls(each, with_skips=config.confines_checks) for each in report.results):
+    undecided = space.run.variables.undecided
+    with_skips = config.confines_checks or bool(undecided)
+    if not any(shortfalls(each, with_skips=with_skips) for each in report.results):
         return
     persons_commit, is_persons_code = await _persons_last_commit(space)
-    conditions = f"{persons_commit} {config.in_place} {config.sandbox!r}"
+    conditions = f"{persons_commit} {config.in_place} {config.sandbox!r} {undecided}"
     stored = compared.load(state_dir)
     if stored.conditions != conditions:
         stored = compared.StoredComparisons(conditions, probed=stored.probed)
     for number, result in enumerate(report.results):
         known = stored.same_elsewhere.get(result.line, set())
-        if shortfalls(result, with_skips=config.confines_checks) <= known:
+        if shortfalls(result, with_skips=with_skips) <= known:
             continue
         comparison = _Comparison(space, commit, result, is_persons_code)
         is_whole = await comparison.run()
         report.results[number] = comparison.result
         if is_whole:
-            same = shortfalls(comparison.result, with_skips=space.run.config.confines_checks)
+            same = shortfalls(comparison.result, with_skips=with_skips)
             stored.same_elsewhere[result.line] = same
             compared.save(state_dir, stored)
 
@@ -86,12 +89,60 @@ class _Comparison:
 
     async def run(self) -> bool:
         """Return whether the check could be tried in every place that applies."""
+        if self._run.variables.undecided:
+            await self._with_more_variables()
+            if not shortfalls(self.result, with_skips=True):
+                return True
         is_whole = True
         if self._run.config.confines_checks:
             is_whole = await self._with_no_sandbox()
         if not self.result.passed and isinstance(self._space.clean, PrivateFolder):
             is_whole &= await self._with_checkout(self._space.clean)
         return is_whole
+
+    async def _with_more_variables(self) -> None:
+        """Find out whether the check needs variables that it does not get, and ask for those."""
+        run, names = self._run, self._run.variables.undecided
+        failure = "" if self.result.passed else self._space.checks.failure_of(self.result).detail
+        named = named_in(f"{self.result.line}\n{failure}\n{self.result.output}", names)
+        if self._is_persons_code:
+            in_files = await contents.words_in(self._space.clean.git, self._commit, names)
+            likely = list(dict.fromkeys([*named, *in_files]))
+            # A test that skips itself names its variable. Only a failure is worth trying them all.
+            needed = await self._needed_of(likely if self.result.passed else names, likely)
+            if likely and not needed and run.config.confines_checks:
+                needed = await self._needed_outside(likely)
+            problem = f"The check {self._name} does better with {listing(needed)}."
+        else:  # an agent's code gets no variable unasked, even for a try
+            needed = [name for name in named if "_" in name and not self.result.passed]
+            problem = f"The check {self._name} fails, and names {listing(needed)}."
+        if needed and await ask_for(run, needed, problem, last_lines(failure, 20)):
+            self.result = await self._check_again()
+
+    async def _needed_of(self, names: list[str], likely: list[str]) -> list[str]:
+        async def with_only(some: list[str]) -> CheckResult:
+            with self._run.variables.trying(some):
+                return await self._check_again()
+
+        async def works(some: list[str]) -> bool:
+            return not worse_here(await with_only(some), best)
+
+        if not names:
+            return []
+        self._run.notice(f"Trying {self._name} with more of your variables, to compare.")
+        best = await with_only(names)
+        if not await self._confirmed_worse(best, lambda _: with_only(names)):
+            return []
+        return await fewest(names, likely, works)
+
+    async def _needed_outside(self, names: list[str]) -> list[str]:
+        """A server may need both its address, and a socket that the sandbox hides."""
+        inside = self.result
+        with self._run.sandbox.trying(NO_SANDBOX.opening):
+            self.result = await self._check_again()
+            needed = await self._needed_of(names, names)
+        self.result = inside
+        return needed
 
     async def _with_no_sandbox(self) -> bool:
         checks = self._space.clean.checks
@@ -232,10 +283,10 @@ class _Comparison:
 
 
 async def set_up_in_sandbox(space: Workspace) -> Failure | None:
-    """Run the setup, and return its failure. If the sandbox is the cause, offer the fix."""
+    """Run the setup, and return its failure. Offer a variable or an opening that it needs."""
     run, clean = space.run, space.clean
     failure = await clean.set_up()
-    if not failure or not run.config.confines_checks or clean.checks.awaits_a_project:
+    if not failure or clean.checks.awaits_a_project:
         return failure
     _, is_persons_code = await _persons_last_commit(space)
     if not is_persons_code:
@@ -248,6 +299,17 @@ async def set_up_in_sandbox(space: Workspace) -> Failure | None:
             await clean.reset(await space.target.tip())
         return not failed
 
+    async def works_with(some: list[str]) -> bool:
+        with run.variables.trying(some):
+            return await works()
+
+    if (names := run.variables.undecided) and await works_with(names) and not await works():
+        needed = await fewest(names, named_in(failure.detail, names), works_with)
+        problem = f"The setup command works only with {listing(needed)}."
+        is_given = await ask_for(run, needed, problem, last_lines(failure.detail, 20))
+        return await clean.set_up() if is_given else failure
+    if not run.config.confines_checks:
+        return failure
     fix = await find_fix(run, clean.git.root, failure.detail, works)
     if fix is None:
         with run.sandbox.trying(NO_SANDBOX.opening):

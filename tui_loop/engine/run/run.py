@@ -52,6 +52,7 @@ from tui_loop.text import clean, duration, plural
 if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
     from tui_loop.agents.backend import Backend
     from tui_loop.engine.run.sandboxing import Sandboxing
+    from tui_loop.engine.run.variables import Variables
     from tui_loop.gate.server import GateServer
 
 # A mode returns its closing sentence when all is done, and raises a Stop when it is not.
@@ -208,6 +209,16 @@ class Run:
             self._agents.clear()
             self.warn(f"The agent's code runs with all your rights in this run. {fault}", False)
 
+    @cached_property
+    def variables(self) -> Variables:
+        from tui_loop.engine.run.variables import Variables
+
+        return Variables(lambda: self.config, self._change_keep, self.checkout.git, self.scratch)
+
+    def _change_keep(self, keep: list[str]) -> None:
+        self.config = replace(self.config, env=replace(self.config.env, keep=keep))
+        self._agents.clear()
+
     def agent(self, name: str) -> Backend:
         if name not in self._agents:
             from tui_loop.agents.registry import agent_named
@@ -319,6 +330,8 @@ class Run:
         self.before_work()
         try:
             await self._learn_secrets()
+            self.cleanup.callback(self.variables.close)
+            await self.variables.start()
             if self.config.sandbox.enabled:
                 await self._start_sandbox()
             if self.config.in_place and self.exclusive:

@@ -19,6 +19,7 @@ from tui_loop.config.load import STEERING
 from tui_loop.config.model import Config, Sandbox
 from tui_loop.engine.run.private_paths import machine_confinement, with_desktop
 from tui_loop.engine.run.scratch import ScratchFolders
+from tui_loop.engine.run.variables import withheld_from_hooks
 from tui_loop.files import as_on_disk, signature, write_atomic
 from tui_loop.process.run import Wrapper, shell
 from tui_loop.process.sandbox import Confinement, PathAccess, confined, try_out
@@ -273,7 +274,7 @@ class Sandboxing:
         self, git: Git, args: Sequence[str], env: Mapping[str, str]
     ) -> list[str]:
         if not self._config.confines_checks:
-            return list(args)
+            return await Git.with_plain_hooks(git, args, env) if Git.with_plain_hooks else [*args]
 
         def confine(argv: list[str]) -> list[str]:
             private = self.private_folder(git.root, "tmp")
@@ -283,7 +284,8 @@ class Sandboxing:
             confinement = confinement.giving("write", private, *spare)
             if "worktree" in args:  # the hook runs in the new one
                 confinement = confinement.giving("write", home_for(self._git))
-            unset = [word for name in env if self._is_login(name) for word in ("-u", name)]
+            lost = {*withheld_from_hooks(self._config, env), *filter(self._is_login, env)}
+            unset = [word for name in sorted(lost) for word in ("-u", name)]
             command = [shutil.which("env") or "env", *unset, f"TMPDIR={private}", *argv]
             return confined(command, self._with_copies(git.root, confinement), git.root, env)
 
