@@ -1,12 +1,13 @@
 # Each target makes what it needs. Only Python 3.11+, git and make are assumed.
 # test-agents needs npm; test-toolchains needs node, go and cargo, and micromamba for other gits.
-# test-conda needs micromamba.
+# test-conda needs micromamba; test-forges needs that, apt-get and openssl.
 PYTHON ?= python3
 VENV ?= .venv
 KILL_ROUNDS ?= 200
 BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @github/copilot@1.0.102
 NODE_RUNNERS := jest@30.5.2 vitest@4.1.12 pnpm@10.33.0
+FORGE_CLIS := gh=2.102.0 glab=1.91.0 actionlint=1.7.12 act=0.2.87
 OLDEST_GIT := 2.31.0
 NEWEST_GIT := 2.56.0
 PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
@@ -17,7 +18,7 @@ PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
 		test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes)
 
 .PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest test-conda
-.PHONY: lint bench bench-commands soak screenshot clean
+.PHONY: test-forges lint bench bench-commands soak screenshot clean
 
 demo: $(VENV)/.installed
 	$(BIN)/tui-loop demo
@@ -35,6 +36,9 @@ test-toolchains: $(VENV)/.installed-test .toolchains/.installed \
 
 test-agents: $(VENV)/.installed-test .agent-clis/.installed
 	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 2 tests/agents
+
+test-forges: $(VENV)/.installed-test .forge-clis/.installed
+	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 3 tests/forges
 
 # The tests of processes and interrupts, with the code that finds processes on macOS.
 test-like-macos: $(VENV)/.installed-test
@@ -72,7 +76,7 @@ screenshot: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.screenshot
 
 clean:
-	rm -rf $(VENV) .bench .lowest .conda .gits .agent-clis .toolchains build *.egg-info
+	rm -rf $(VENV) .bench .lowest .conda .gits .agent-clis .forge-clis .toolchains build *.egg-info
 
 %/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.12 ...")'
@@ -111,6 +115,14 @@ $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 .gits/.installed: Makefile
 	micromamba create -q -y -p "$(CURDIR)/.gits/oldest" -c conda-forge git=$(OLDEST_GIT)
 	micromamba create -q -y -p "$(CURDIR)/.gits/newest" -c conda-forge git=$(NEWEST_GIT)
+	@touch $@
+
+# The distribution's gh is only unpacked, and not installed on the machine.
+.forge-clis/.installed: Makefile
+	rm -rf .forge-clis
+	mkdir .forge-clis
+	cd .forge-clis && apt-get download -qq gh && dpkg -x gh_*.deb debian
+	micromamba create -q -y -p "$(CURDIR)/.forge-clis/conda" --override-channels -c conda-forge $(FORGE_CLIS)
 	@touch $@
 
 .agent-clis/.installed: Makefile

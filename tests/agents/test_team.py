@@ -2,7 +2,7 @@
 
 import threading
 
-from tests.support.team import Team, thread
+from tests.support.team import Team
 
 BRANCH = "tui-loop/plan"
 CONVENTIONAL = (
@@ -64,12 +64,12 @@ def test_a_teams_night_ends_in_one_pull_request(project, model):
     assert {"cart.txt", "prices.txt", "late.txt", "theirs.txt"} <= set(files)
     assert team.git("show", f"{BRANCH}:mine.txt") == "mine"
     assert "chore: merge the newer commits" in team.subjects(BRANCH)
-    (request,) = team["pulls"]
-    assert not request["isDraft"] and "Is prices.txt enough?" in request["body"]
+    (request,) = team.pulls
+    assert not request.is_draft and "Is prices.txt enough?" in request.body
 
-    team["threads"] = [thread("a", "cart.txt", "Say it louder")]
+    request.say("maintainer", "Say it louder", path="cart.txt")
     project.run("import", "pr", "--yes")
     project.run("--pr", "--unattended")
     assert team.git("show", f"{BRANCH}:cart.txt") == "CART"
-    assert "Say it louder" in team["pulls"][0]["body"]
-    assert team.commands.count("pr create") == team.commands.count("pr ready") == 1
+    assert "Say it louder" in team.pulls[0].body
+    assert len(team.pulls) == 1 and not request.is_draft

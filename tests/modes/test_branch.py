@@ -31,7 +31,7 @@ def test_the_checkout_is_left_alone_and_the_same_command_goes_on(project):
     project.plan("# Shop\n\n- [ ] one\n- [ ] two\n- [ ] three\n")
     assert f"git merge {BRANCH}" in project.run("--branch").out
     assert project.sessions == ["1/1", "2/1", "3/1"]
-    assert project.git("show", f"{BRANCH}:PLAN.md").count("[x]") == 3
+    assert "PLAN.md" not in project.git("ls-tree", "--name-only", BRANCH)
     assert project.git("show", f"{BRANCH}:app.txt") == "app"
     assert [task["state"] for task in project.run("report", "--json").json()["tasks"]] == [
         "done"
@@ -62,13 +62,13 @@ def test_one_pull_request_is_a_draft_until_the_plan_is_done(project):
     team = Team(project)
     team.protect_main()
     project.run("--pr", "--max-tasks", "1", code=4)
-    (request,) = team["pulls"]
-    assert (request["isDraft"], request["title"], request["baseRefName"]) == (True, "Shop", "main")
-    assert request["url"] in project.run("--pr").out
-    (request,) = team["pulls"]
-    assert not request["isDraft"] and request["body"].count("| checked ") == 2
+    (request,) = team.pulls
+    assert (request.is_draft, request.title, request.base) == (True, "Complete: one", "main")
+    assert f"/pull/{request.number}" in project.run("--pr").out
+    (request,) = team.pulls
+    assert not request.is_draft and request.body.count("| checked ") == 2
     report = project.run("report").out
-    assert all(line in report for line in request["body"].splitlines())
+    assert report.partition("## Commits")[2].strip() in request.body
     assert team.subjects(BRANCH)[-1] == "Complete: two" and team.subjects() == ["start"]
 
 

@@ -11,7 +11,7 @@ import pytest
 from tests.modes.test_audit import buggy
 from tests.support.attaching import HELD, ending, release
 from tests.support.project import HONEST, exit_code, wait_for
-from tests.support.team import Team, checkout_state, issue
+from tests.support.team import Team, checkout_state
 
 BRANCH = "tui-loop/plan"
 
@@ -138,9 +138,10 @@ def test_hooks_in_a_folder_that_git_ignores_run_on_the_branch(project, team):
 
 def test_the_audit_fixes_bugs_on_the_branch_before_the_pull_request_is_ready(project, team):
     buggy(project, {"audit": True})
+    project.git("push")
     before = checkout_state(project)
     assert "The audit fixed 1 bug" in project.run("--pr").out
-    assert "a + b" in team.git("show", f"{BRANCH}:calc.py") and not team["pulls"][0]["isDraft"]
+    assert "a + b" in team.git("show", f"{BRANCH}:calc.py") and not team.pulls[0].is_draft
     assert checkout_state(project) == before
 
 
@@ -308,36 +309,37 @@ def test_after_a_merge_by_hand_the_branch_goes_on_from_there(project, team):
 def test_finish_pr_opens_one_that_is_ready(project, team):
     for _ in range(2):
         project.run("--branch", "--finish", "pr")
-    assert [request["isDraft"] for request in team["pulls"]] == [False]
+    assert [request.is_draft for request in team.pulls] == [False]
     assert team.subjects(BRANCH)[-1] == "Complete: two"
 
 
 def test_a_failed_task_keeps_the_draft_and_is_in_its_body(project, team):
     project.agent(f'[ "$TUI_LOOP_TASK" != two ] || echo broken > app.txt\n{HONEST}')
     project.run("--pr", "--max-retries", "1", code=1)
-    (request,) = team["pulls"]
-    assert request["isDraft"] and "1 failed" in request["body"]
+    (request,) = team.pulls
+    assert request.is_draft and "1 failed" in request.body
     assert "add --retry" in project.run("status").out
     assert team.git("show", f"{BRANCH}:app.txt") == "app"
 
 
 def test_a_fault_of_github_costs_no_task(project, team):
-    team["failing"] = ["pr list"]
-    assert "gh auth status" in project.run("--pr", code=3).err
+    team.forge.failing = ["GET .*/pulls"]
+    assert "Bad Gateway" in project.run("--pr", code=3).err
     assert project.sessions == []
-    team["failing"] = ["pr create"]
+    team.forge.failing = ["POST .*/pulls"]
     assert "is not up to date" in project.run("--pr", code=3).err
-    team["failing"] = []
+    team.forge.failing = []
     project.run("--pr")
-    assert project.sessions == ["1/1", "2/1"] and not team["pulls"][0]["isDraft"]
+    assert project.sessions == ["1/1", "2/1", "describe/1", "describe/1"]
+    assert not team.pulls[0].is_draft
 
 
 def test_a_merged_pull_request_gets_no_more_commits(project, team):
     project.run("--pr")
-    team["pulls"] = [team["pulls"][0] | {"state": "MERGED"}]
+    team.pulls[0].state = "merged"
     project.plan("- [ ] one\n- [ ] two\n- [ ] three")
     assert "--branch NEW-NAME" in project.run("--pr", code=3).err
-    assert len(project.sessions) == 2
+    assert project.sessions == ["1/1", "2/1", "describe/1"]
 
 
 def test_undo_and_redo_work_on_the_branch_and_reach_the_pull_request(project, team):
@@ -345,18 +347,18 @@ def test_undo_and_redo_work_on_the_branch_and_reach_the_pull_request(project, te
     before = checkout_state(project)
     project.run("undo", "2")
     assert "task-2.txt" not in team.git("ls-tree", "--name-only", BRANCH)
-    assert "(undone)" in team["pulls"][0]["body"] and team["pulls"][0]["isDraft"]
+    assert "(undone)" in team.pulls[0].body and team.pulls[0].is_draft
     project.run("redo", "2", "-m", "Once more")
-    assert not team["pulls"][0]["isDraft"]
+    assert not team.pulls[0].is_draft
     assert "task-2.txt" in team.git("ls-tree", "--name-only", BRANCH)
-    assert checkout_state(project) == before and len(team["pulls"]) == 1
+    assert checkout_state(project) == before and len(team.pulls) == 1
 
 
 def test_a_pull_request_that_a_person_marked_ready_stays_ready(project, team):
     project.run("--pr", "--max-tasks", "1", code=4)
-    team["pulls"] = [team["pulls"][0] | {"isDraft": False}]
+    team.pulls[0].is_draft = False
     project.run("undo", "1")
-    assert "pr ready" not in team.commands
+    assert not team.pulls[0].is_draft
 
 
 @pytest.mark.parametrize(("later", "is_merged"), [((), True), (("--finish", "keep"), False)])
@@ -391,14 +393,15 @@ def test_after_a_squash_the_same_command_starts_the_next_branch(project, team):
     for number, branch in enumerate([BRANCH, f"{BRANCH}.2", f"{BRANCH}.3"]):
         project.plan(project.read("PLAN.md").strip() + f"\n- [ ] more {number}\n")
         project.run("--pr")
-        assert team["pulls"][0]["headRefName"] == branch
+        assert team.pulls[0].branch == branch
         assert project.run("status", "--json").json()["plan"]["branch"] == branch
-        team["pulls"] = [each | {"state": "MERGED"} for each in team["pulls"]]
+        team.pulls[0].state = "merged"
         project.git("restore", "PLAN.md")
         project.git("merge", "--squash", branch)
         project.commit("The pull request, squashed")
+        project.git("push", "origin", "main")
         assert "branch" not in project.run("status", "--json").json()["plan"]
-    assert len(project.sessions) == 5
+    assert len(project.sessions) == 5 + project.sessions.count("describe/1")
 
 
 def test_a_plan_that_is_running_on_its_branch_is_not_started_in_the_checkout(project, team):
@@ -427,20 +430,20 @@ def test_the_base_of_a_pull_request_is_a_branch_that_the_remote_has(project, tea
     if is_pushed:
         project.git("push", "origin", "mine")
     project.run("--pr")
-    assert team["pulls"][0]["baseRefName"] == base
+    assert team.pulls[0].base == base
 
 
 def test_redo_opens_the_pull_request_that_a_failed_first_task_did_not(project, team):
     project.agent("exit 1")
     project.run("--pr", "--max-retries", "1", code=1)
-    assert team["pulls"] == []
+    assert team.pulls == []
     project.agent()
     project.run("redo", "1")
-    assert "1 landed" in team["pulls"][0]["body"] and project.subjects == ["start"]
+    assert "1 landed" in team.pulls[0].body and project.subjects == ["start"]
 
 
 def test_every_command_of_the_guide_runs(project, team):
-    team["issues"] = [issue(3, "A crash", labels=["bug"])]
+    team.forge.add_issue(3, "A crash", labels=["bug"])
     project.write("docs/search.md", "- [ ] search")
     project.agent('echo "$TUI_LOOP_TASK" > "$(echo "$TUI_LOOP_TASK" | tr -cd a-z).txt"')
     guide = (Path(__file__).parents[2] / "docs/team.md").read_text()

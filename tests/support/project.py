@@ -50,7 +50,7 @@ def bare_environment(home):
     (home / ".config/pip").mkdir(parents=True, exist_ok=True)
     (home / ".config/pip/pip.conf").write_text(f"[global]\nindex-url = file://{home}/no-index\n")
     # Hide any real one further along PATH.
-    for name in ("claude", "codex", "agent", "opencode", "copilot", "gemini", "qwen", "gh"):
+    for name in ("claude", "codex", "agent", "opencode", "copilot", "gemini", "qwen", "gh", "glab"):
         if any(os.path.exists(f"{folder}/{name}") for folder in ("/usr/bin", "/bin")):
             (tools / name).write_text("#!/bin/sh\nexit 127\n")
             (tools / name).chmod(0o755)
@@ -90,6 +90,7 @@ class Project:
         self.outside.mkdir()
         self.env = bare_environment(self.home)
         self.config = {"audit": False, "wrap": False, "checks": ["true"], "judge": "needed"}
+        self.on_close = []
         self._started = []
         self.sandboxed = False  # so that a test tries one thing, only --unattended has a sandbox
         self.settle_sandbox()
@@ -266,6 +267,8 @@ class Project:
         return child
 
     def close(self):
+        for close in self.on_close:
+            close()
         for process in self._started:
             with suppress(Exception):
                 if isinstance(process, subprocess.Popen):

@@ -1,11 +1,15 @@
-"""A project's team: a bare remote, a teammate's clone, and a stand-in `gh`."""
+"""A project's team: a bare remote, a teammate's clone, and the stand-in forge."""
 
-import json
+import shlex
+import subprocess
 import sys
 from pathlib import Path
 
-from tests.support import gh
+from tests.support.forge import client
+from tests.support.forge.server import HOSTS, Server
+from tests.support.forge.world import FORK, PROJECT, TOKEN, World
 
+PROGRAMS = {"github": "gh", "gitlab": "glab"}
 PROTECT_MAIN = """\
 #!/bin/sh
 [ "$1" != refs/heads/main ] || { echo "GH006: Protected branch update failed" >&2; exit 1; }
@@ -26,19 +30,44 @@ git push -q
 
 
 class Team:
-    def __init__(self, project):
+    def __init__(self, project, kind="github", real_cli=None):
         self.project = project
+        self.kind = kind
         self.remote = project.outside / "remote.git"
-        self._state = project.outside / "github.json"
-        project.git("init", "-q", "--bare", str(self.remote))
-        project.git("remote", "add", "origin", str(self.remote))
+        self.forge = World({})
+        self._add_remote("origin", PROJECT, self.remote)
         project.git("push", "-q", "-u", "origin", "main")
         script = TEAMMATE.format(outside=project.outside, remote=self.remote)
         self.teammate = project.write(project.outside / "teammate", script, executable=True)
-        lists = ("calls", "pulls", "issues", "jobs", "threads", "failing")
-        empty = {name: [] for name in lists} | {"logs": {}, "remote": str(self.remote)}
-        self._state.write_text(json.dumps(empty))
-        project.tool("gh", f'exec {sys.executable} -I -S {Path(gh.__file__)} {self._state} "$@"')
+        server = Server(self.forge)
+        project.on_close.append(server.close)
+        if real_cli:
+            variables = server.variables_for_real_clis(project.outside)
+            words = ["env", *(f"{name}={value}" for name, value in variables.items()), real_cli]
+        else:
+            words = [sys.executable, "-I", "-S", Path(client.__file__), server.server_port, TOKEN]
+        project.tool(PROGRAMS[kind], f'exec {shlex.join(map(str, words))} "$@"')
+
+    def _add_remote(self, name, path, folder):
+        address = f"https://{HOSTS[self.kind]}/{path}.git"
+        self.project.git("init", "-q", "--bare", str(folder))
+        self.project.git("remote", "add", name, address)
+        self.project.git("config", "--global", f"url.{folder}.insteadOf", address)
+        self.forge.repositories[path] = folder
+
+    def work_from_a_fork(self):
+        self.project.git("remote", "rename", "origin", "upstream")
+        self._add_remote("origin", FORK, self.project.outside / "fork.git")
+        self.project.git("push", "-q", "-u", "origin", "main")
+        self.forge.writers.remove(self.forge.me)
+
+    @property
+    def pulls(self):
+        """The newest first."""
+        return self.forge.pulls
+
+    def push_as_a_teammate(self, branch, path, text):
+        subprocess.run([self.teammate, branch, path, text], env=self.project.env, check=True)
 
     def protect_main(self):
         self.project.write(self.remote / "hooks/update", PROTECT_MAIN, executable=True)
@@ -49,33 +78,6 @@ class Team:
 
     def subjects(self, branch="main"):
         return self.git("log", "--reverse", "--topo-order", "--format=%s", branch).splitlines()
-
-    def __getitem__(self, name):
-        return json.loads(self._state.read_text())[name]
-
-    def __setitem__(self, name, value):
-        self._state.write_text(json.dumps(json.loads(self._state.read_text()) | {name: value}))
-
-    @property
-    def commands(self):
-        return [" ".join(words[:2]) for words in self["calls"]]
-
-
-def issue(number, title, body="", labels=()):
-    url = f"{gh.ADDRESS}/issues/{number}"
-    fields = {"number": number, "title": title, "body": body, "url": url, "comments": []}
-    return fields | {"labels": labels}
-
-
-def thread(name, path, text, *, resolved=False):
-    comment = {"author": {"login": "reviewer"}, "body": text, "url": gh.ADDRESS, "diffHunk": "+x"}
-    fields = {"id": name, "isResolved": resolved, "isOutdated": False, "path": path, "line": 1}
-    return fields | {"comments": {"nodes": [comment]}}
-
-
-def job(name, number, conclusion="FAILURE"):
-    url = f"{gh.ADDRESS}/actions/runs/7/job/{number}"
-    return {"name": name, "workflowName": "CI", "conclusion": conclusion, "detailsUrl": url}
 
 
 def checkout_state(project):

@@ -16,6 +16,7 @@ from tui_loop.cli.context import Context
 from tui_loop.engine.run.own_branch import Checkout, OwnBranch
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.modes.plan.branch.ticks import was_squashed
+from tui_loop.prompts.notes import MANIFEST, NOTES
 from tui_loop.protocol.events import JobStarted
 from tui_loop.records import branches, record
 from tui_loop.records.stretch import PLAN_MODES
@@ -30,9 +31,13 @@ def refuse_misuse(context: Context) -> None:
         raise BadInput("--pr already says what becomes of the branch. Leave --finish out.")
     if args.fate and args.branch is None:
         raise BadInput("--finish says what becomes of a branch. Add --branch.")
-    if args.approvals and (args.branch is None or args.pr):
-        flag = args.approvals[0]
-        raise BadInput(f"{flag} is for the merge of a branch. Use it with --branch, and no --pr.")
+    if "--approve" in args.approvals and (args.branch is None or args.pr):
+        raise BadInput("--approve is for the merge of a branch. Use it with --branch, and no --pr.")
+    if args.approvals and args.branch is None and not args.pr:
+        raise BadInput("--yes is for the merge of a branch, or its push. Add --branch or --pr.")
+    if args.follow and (args.watch or args.only_task is not None):
+        flag = "--watch" if args.watch else "--task"
+        raise BadInput(f"--follow starts when the whole plan is done. Leave {flag} out.")
     if context.config.in_place and (args.pr or args.branch is not None):
         flag = "--pr" if args.pr else "--branch"
         raise BadInput(
@@ -154,6 +159,8 @@ async def _found(context: Context) -> Context:
 async def _is_merged(git: Git, branch: OwnBranch, latest: record.Digest) -> bool:
     if latest.is_running:
         return False
+    if branch.stored.is_merged:
+        return True
     tip = await refs.resolve(git, f"refs/heads/{branch.name}")
     if tip == branch.stored.start and _has_begun_work(git, latest):
         return False  # its first task has not landed yet
@@ -194,7 +201,8 @@ async def _default_name(context: Context, git: Git) -> str:
     name, number = first, 2
     while plan in branches.load(git.state_dir, f"{first}.{number}").plans:
         name, number = f"{first}.{number}", number + 1
-    return f"{first}.{number}" if await was_squashed(git, name, plan) else name
+    is_over = branches.load(git.state_dir, name).is_merged or await was_squashed(git, name, plan)
+    return f"{first}.{number}" if is_over else name
 
 
 def _first_name(context: Context, git: Git) -> str:
@@ -219,10 +227,19 @@ def _own_branch(context: Context, git: Git, name: str) -> OwnBranch:
 def _moved(context: Context, branch: OwnBranch, *, pushes: bool) -> Context:
     folder = context.project.relative_to(branch.checkout.git.root)
     config = msgspec.structs.replace(context.config, in_place=False)
+    if pushes:  # a pull request brings no file of ours that the repository does not have yet
+        project = branch.worktree / folder
+        config = msgspec.structs.replace(
+            config,
+            push=True,
+            wrap=False,
+            notes=config.notes and (project / NOTES).exists(),
+            manifest=config.manifest and (project / MANIFEST).exists(),
+        )
     return replace(
         context,
         plan_path=branch.worktree / branch.plan,
         project=branch.worktree / folder,
-        config=msgspec.structs.replace(config, push=True) if pushes else config,
+        config=config,
         own_branch=branch,
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import os
+import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -16,11 +17,14 @@ from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.errors import BadInput, SetupFault
+from tui_loop.forges import finding
+from tui_loop.forges.base import Forge
 from tui_loop.modes.importing import run_import
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.importing import formats, from_github
+from tui_loop.plan.importing import formats, from_forge
 from tui_loop.plan.importing.model import ForeignList
 from tui_loop.plan.importing.writing import inert
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 
 
@@ -28,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "source",
         metavar="SOURCE",
-        help="'issues' or 'pr' for GitHub's; or a file of Taskmaster, Ralph, beads, Cursor or GSD, "
-        "or a plan made of headings",
+        help="'issues' or 'pr' for the forge's; or a file of Taskmaster, Ralph, beads, Cursor or "
+        "GSD, or a plan made of headings",
     )
     parser.add_argument(
         "--label", action="append", default=[], metavar="L", help="only issues with this label"
@@ -71,15 +75,19 @@ def _file(context: Context) -> tuple[ForeignList, str]:
     return found, str(path.relative_to(next(folders, path.parent)))
 
 
-def _repository(context: Context) -> Git:
+def repository_of(context: Context) -> Git:
     git = asyncio.run(Git.find(context.project)) if context.project.is_dir() else None
     if git is None:
         raise SetupFault(f"{context.project} is no git repository. Run this in your clone.")
     return git
 
 
+def connected(git: Git) -> Forge:
+    return asyncio.run(finding.connect(git, partial(print, file=sys.stderr)))
+
+
 def _issues(context: Context) -> tuple[ForeignList, str]:
-    found = asyncio.run(from_github.issues(_repository(context), context.args.label))
+    found = asyncio.run(from_forge.issues(connected(repository_of(context)), context.args.label))
     if not found.tasks:
         labels = " and ".join(f"'{label}'" for label in context.args.label)
         found.if_empty = f"No open issue has {labels}." if labels else "There is no open issue."
@@ -88,7 +96,7 @@ def _issues(context: Context) -> tuple[ForeignList, str]:
 
 def _pull_request(context: Context) -> tuple[ForeignList, str]:
     """Read the pull request of the branch that the plan last ran on, or else the current one's."""
-    git, named = _repository(context), context.args.branch
+    git, named = repository_of(context), context.args.branch
     try:
         ran = context_of_last_run(context)
     except BadInput:
@@ -96,14 +104,14 @@ def _pull_request(context: Context) -> tuple[ForeignList, str]:
             raise
         ran = context  # a branch that somebody made by hand
     branch = ran.own_branch.name if ran.own_branch else named
-    found = asyncio.run(from_github.pull_request(git, branch))
+    found = asyncio.run(from_forge.pull_request(connected(git), branch or refs.branch_now(git)))
     # A job that fails again is a new task only if its earlier task is done.
     waiting = _titles(context) - _titles(ran, only_done=True)
     has_none = not found.tasks
     found.tasks = [
         task
         for task in found.tasks
-        if not (task.title.startswith(from_github.JOB_TITLE_START) and inert(task.title) in waiting)
+        if not (task.title.startswith(from_forge.JOB_TITLE_START) and inert(task.title) in waiting)
     ]
     if has_none:
         found.if_empty = f"{found.title} has no failing job and no unresolved comment."

@@ -21,7 +21,7 @@ _GROUPS = {
         "demo": "watch a scripted agent run a sample plan; needs no account",
         "init": "write a starter PLAN.md and tui-loop.toml",
         "draft": "propose a plan for a goal",
-        "import": "add tasks from GitHub, or from another tool's list",
+        "import": "add tasks from GitHub, GitLab or another tool's list",
         "doctor": "check git, the agents, the gate, the checks and the channels",
         "trust": "read and accept the settings that came with a clone or a pull",
         "clean": "remove the workspaces that are kept between runs",
@@ -144,7 +144,8 @@ def _parser(argv: list[str], *, lists_commands: bool = False) -> argparse.Argume
 
 def _refuse_flags_of_a_plan_run(args: argparse.Namespace) -> None:
     has_branch = args.branch is not None and args.command not in _FIND_A_BRANCH
-    given = {"--watch": args.watch, "--pr": args.pr, "--branch": has_branch}
+    given = {"--watch": args.watch, "--follow": args.follow, "--auto-merge": args.auto_merge}
+    given |= {"--pr": args.pr, "--branch": has_branch}
     for flag in (flag for flag, is_given in given.items() if is_given):
         raise errors.BadInput(f"{flag} does not apply to {args.command}. Leave it out.")
     if args.fate or args.approvals:

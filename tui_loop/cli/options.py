@@ -19,6 +19,8 @@ _DEFAULTS = {
     "detach": False,
     "branch": None,
     "pr": False,
+    "follow": False,
+    "auto_merge": False,
     "fate": None,
     "approvals": (),
     "only_task": None,
@@ -107,6 +109,7 @@ def add_delivery(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--pr", action="store_true", help="--branch, pushed, with one pull request kept up to date"
     )
+    add_following(group)
     group.add_argument(
         "--finish",
         dest="fate",
@@ -115,11 +118,19 @@ def add_delivery(parser: argparse.ArgumentParser) -> None:
     )
     for flags, text in (
         (["--approve"], "approve a session that resolves a merge conflict"),
-        (["-y", "--yes"], "as --approve, and remembered over a pause"),
+        (["-y", "--yes"], "as --approve, but remembered; also publish your unpushed commits"),
     ):
         group.add_argument(
             *flags, dest="approvals", action="append_const", const=flags[-1], help=text
         )
+
+
+def add_following(group: argparse._ArgumentGroup) -> None:
+    for flag, text in (
+        ("--follow", "--pr, and fix its CI, reviews and conflicts until it is merged"),
+        ("--auto-merge", "--pr, and turn on the forge's own auto-merge"),
+    ):
+        group.add_argument(flag, action="store_true", help=text)
 
 
 def with_defaults(args: argparse.Namespace) -> argparse.Namespace:
@@ -130,7 +141,9 @@ def with_defaults(args: argparse.Namespace) -> argparse.Namespace:
         table, _, key = name.removeprefix(_SETTING).rpartition(".")
         value = given.pop(name)
         settings[table or key] = {key: value} if table else value
-    return argparse.Namespace(**(_DEFAULTS | given), settings=settings)
+    filled = argparse.Namespace(**(_DEFAULTS | given), settings=settings)
+    filled.pr = filled.pr or filled.follow or filled.auto_merge
+    return filled
 
 
 def split_common(words: list[str]) -> tuple[dict[str, str], list[str]]:

@@ -79,6 +79,12 @@ class Worktree(ConfigSection, frozen=True):
     setup: str | None = None
 
 
+class ForgeSettings(ConfigSection, frozen=True):
+    poll: Seconds = Seconds(60)
+    bots: list[str] = []  # whose comments count, although they cannot write to the repository
+    bot_rounds: Count = 3
+
+
 class ReviewerSettings(ConfigSection, frozen=True):
     enabled: bool = False
     model: str | None = None
@@ -145,6 +151,7 @@ class Config(ConfigSection, frozen=True):
     sandbox: Sandbox = field(default_factory=Sandbox)
     logs: Logs = field(default_factory=Logs)
     worktree: Worktree = field(default_factory=Worktree)
+    forge: ForgeSettings = field(default_factory=ForgeSettings)
     reviewer: ReviewerSettings = field(default_factory=ReviewerSettings)
     observe: Observe = field(default_factory=Observe)
     screen: Screen = field(default_factory=Screen)

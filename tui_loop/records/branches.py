@@ -24,6 +24,7 @@ class StoredBranch(store.Stored):
     pull_request: str = ""  # the address of the one that --pr keeps up to date
     wants_pull_request: bool = False  # the latest run had --pr, even if none is open yet
     marked_ready: bool = False  # tui-loop, and not a person, took that one out of draft
+    is_merged: bool = False  # on the forge, and no commit has its plan to show that
     finish: Finish | None = None  # --finish, until it is carried out
     yes: bool = False  # --yes, until --finish is carried out
     merging: tuple[str, str] | None = None  # the base's commits before and after a merge under way

@@ -56,6 +56,34 @@ async def _described(git: Git, *arguments: str) -> list[tuple[JobCommit, bool]]:
     return found
 
 
+class BranchCommit(NamedTuple):
+    id: str
+    is_a_merge: bool
+    is_from_a_job: bool
+    task: str  # the label in its trailer
+    message: str
+
+    @property
+    def short(self) -> str:
+        return self.id[:7]
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+
+async def commits_on(git: Git, tip: str, *without: str) -> list[BranchCommit]:
+    """Return the commits of `tip` that those others lack, the oldest first."""
+    form = f"--format=%H%x00%P%x00{_JOB_TRAILERS}%x00%(trailers:key=Task,valueonly)%x00%B"
+    log = await git.out(*_LOG, "-z", "--reverse", form, tip, "--not", *without, "--")
+    fields = log.split("\0")
+    rows = (fields[start : start + 5] for start in range(0, len(fields) - 4, 5))
+    return [
+        BranchCommit(commit, " " in parents, bool(ours), task.strip(), message.strip())
+        for commit, parents, ours, task, message in rows
+    ]
+
+
 async def latest_commits(git: Git, count: int) -> list[LoggedCommit]:
     """Return the branch's latest commits, newest first."""
     log = await git.out(*_LOG, f"-{count}", f"--format=%P%x00%s%x00{_JOB_TRAILERS}")

@@ -21,11 +21,27 @@ async def push_remote(git: Git, branch: str, remotes: list[str]) -> str:
     return next(each for each in (*preferred, "origin", *remotes) if each in remotes)
 
 
-async def base_for_pull_request(git: Git, branch: str, base: str) -> str:
-    """Return `base`, or "HEAD" for the default branch if the remotes are known to lack it."""
-    listed = await git.out("for-each-ref", "--format=%(refname:strip=3)", "refs/remotes/")
-    others = set(listed.split("\n")) - {branch, ""}
-    return base if base in others or not others else "HEAD"
+async def addresses(git: Git, remote: str) -> list[str]:
+    """Return the remote's address as git uses it, and as it is written, before any `insteadOf`."""
+    written = await git.setting(f"remote.{remote}.url") or ""
+    return [await git.out("remote", "get-url", remote), written]
+
+
+async def tip_on(git: Git, remote: str, ref: str) -> str | None:
+    """Return the commit of the remote's ref, if it has one of this name."""
+    for line in (await git.out("ls-remote", remote, ref)).splitlines():
+        commit, _, name = line.partition("\t")
+        if name == ref:
+            return commit
+    return None
+
+
+async def fetch_ref(git: Git, remote: str, ref: str) -> str | None:
+    """Fetch the remote's ref, and return its commit. No ref changes here, so runs cannot clash."""
+    commit = await tip_on(git, remote, ref)
+    if commit and not (await git.run("cat-file", "-e", commit)).ok:
+        await git.raw("fetch", "-q", "--no-tags", "--no-write-fetch-head", "--refmap=", remote, ref)
+    return commit
 
 
 async def has_upstream(git: Git, branch: str) -> bool:

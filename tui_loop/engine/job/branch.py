@@ -33,15 +33,17 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace import checkout
 from tui_loop.engine.workspace.merge import Merge, MergeConflict
-from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import BadInput, SetupFault, Stop
+from tui_loop.engine.workspace.workspace import PLAN_UPDATE, Workspace
+from tui_loop.errors import BadInput, Paused, SetupFault, Stop
+from tui_loop.forges import finding
+from tui_loop.forges.api import ForgeFault
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.records import branches
 from tui_loop.records.branches import Finish
-from tui_loop.repo import advancing, github, patches, refs, remotes, status, worktrees
+from tui_loop.repo import advancing, log, patches, refs, remotes, status, worktrees
 from tui_loop.repo.git import Git, fault
 from tui_loop.repo.screening import without_litter
-from tui_loop.text import head, listing
+from tui_loop.text import head, listing, one_line, plural
 
 Outcome = Literal["merge", "pr", "keep", "empty", "resolved"]
 
@@ -66,10 +68,15 @@ async def require_pull_requests(git: Git, *, may_push: bool) -> None:
     """Raise Stop if the pull request that the flags ask for could not be opened."""
     if not may_push:
         raise BadInput("A pull request needs a push, and --no-push forbids that. Leave one out.")
-    if not github.is_installed():
-        raise SetupFault("A pull request needs 'gh'. Install it, or use --finish keep.")
-    if not await remotes.remote_names(git):
-        raise SetupFault("A pull request needs a git remote. Add one, or use --finish keep.")
+    try:
+        forge = await finding.connect(git)
+    except SetupFault as error:
+        raise SetupFault(f"A pull request needs a forge that answers. {error}") from None
+    if not forge.may_push:
+        raise SetupFault(
+            f"A pull request needs a push, and {forge.me} may not push to {forge.head.path}. Fork "
+            "it, and name the remotes: your fork 'origin', and the project 'upstream'."
+        )
 
 
 class Branch:
@@ -154,7 +161,7 @@ class Branch:
         if self.given:
             return Answer(self.given)
         options = [Option("merge", f"Merge into {await worktrees.base_of(main, name)}", "m")]
-        if self._may_push and github.is_installed() and await remotes.remote_names(main):
+        if self._may_push and await finding.is_there(main):
             options.append(Option("pr", "Open a pull request", "p"))
         return await run.questions.ask(
             "merge",
@@ -221,20 +228,46 @@ class Branch:
             command = f"{offer.resume_command} --finish merge --approve"
             raise Stop(f"{conflict}\nTo have a session resolve it: {command}")
 
+    async def require_yes_to_publish(self, *published: str, has_yes: bool = False) -> None:
+        """Ask before a push that takes along commits which the person has pushed nowhere.
+
+        `published` are further commits that the forge is known to have.
+        """
+        main, run = self._main, self._run
+        fork = await refs.merge_base(main, await self.base_commit(), f"refs/heads/{self.name}")
+        theirs = [
+            commit
+            for commit in await log.commits_on(main, fork, "--remotes", *published)
+            if not commit.is_from_a_job and commit.subject != PLAN_UPDATE
+        ]
+        if not theirs or has_yes or self._has_yes:
+            return
+        names = listing([f"{commit.short} {one_line(commit.subject, 60)}" for commit in theirs], 5)
+        why = f"{self.name} starts from {plural(len(theirs), 'unpushed commit')} of yours: {names}."
+        title, wait = "Publish your unpushed commits too?", run.config.timeouts.approval
+        answer = await run.questions.ask("push", title, default="no", wait=wait, why=why)
+        if answer.option != "yes":
+            raise Paused(f"Nothing is pushed. {why} Push them first, or add --yes to publish them.")
+
     async def _open_pull_request(self, git: Git, base: str, offer: Offer) -> None:
-        name = self.name
-        await require_pull_requests(git, may_push=self._may_push)
-        remote = await remotes.push_remote(git, name, await remotes.remote_names(git))
-        pushed = await remotes.push(git, remote, f"refs/heads/{name}", name, home=self._main.root)
+        name, main = self.name, self._main
+        await require_pull_requests(main, may_push=self._may_push)
+        await self.require_yes_to_publish()
+        forge = await finding.connect(main, self._run.notice)
+        remote = forge.head.remote
+        pushed = await remotes.push(git, remote, f"refs/heads/{name}", name, home=main.root)
         if not pushed.ok:
             raise fault("push", pushed)
         await remotes.set_upstream(git, remote, name)
-        base = await remotes.base_for_pull_request(git, name, base)
+        base = await forge.base_for(main, base)
         try:
-            url = await github.create_pull_request(git, name, base, offer.title, offer.report)
-        except github.GitHubFault as error:
-            raise SetupFault(f"{name} is pushed, but gh failed:\n{error}") from None
-        self._run.notice(f"Opened a pull request: {url}", summary=True)
+            found = [each for each in await forge.pull_requests(name) if each.state == "open"]
+            found = found or [
+                await forge.create(name, base, offer.title, offer.report, draft=False)
+            ]
+        except ForgeFault as error:
+            raise SetupFault(f"{name} is pushed, but has no pull request. {error}") from None
+        self._run.notice(f"Opened a pull request: {found[0].url}", summary=True)
 
     async def remove(self, *, keep_branch: bool = False) -> bool:
         """Remove the worktree, and then the branch if it is merged. Return whether the first went.

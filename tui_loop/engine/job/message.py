@@ -62,7 +62,8 @@ class Messages:
         self._attempt = attempt
         self._tried: list[str] = []
         self._has_asked = False
-        self._doubts = attempt.doubts
+        # A branch is for others to merge, and its report has the doubts.
+        self._doubts = () if attempt.job.run.own_branch else attempt.doubts
         self._persons_closings: set[str] = set()
 
     async def __aiter__(self) -> AsyncIterator[str]:

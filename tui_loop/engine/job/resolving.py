@@ -33,15 +33,18 @@ _MARKER = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 _TASK_KEPT = 20_000
 
 
-async def resolve_conflict(space: Workspace, task: str, choice: Choice) -> None:
-    """Move the branch that `space` works for to a checked merge with its base. Or raise Stop."""
+async def resolve_conflict(space: Workspace, task: str, choice: Choice, base: str = "") -> None:
+    """Move the branch that `space` works for to a checked merge with its base. Or raise Stop.
+
+    `base` is the base's commit, if that is on a forge.
+    """
     run, git, branch = space.run, space.target.git, space.target.branch
     safe = f"Nothing was merged; the work is on {branch}, in {git.root}."
     run.require_budget()
     await check_agents(run, [choice])  # a run with no task left has not done that
     aside = Target(run, git, f"tui-loop/resolving/{branches.short_name(branch)}")
     try:
-        apart = await _workspace_for(aside, space)
+        apart = await _workspace_for(aside, space, base)
         await set_up_checks(apart)
         await starting_checks(apart)
         resolution = _Resolution(apart, branch, task)
@@ -60,10 +63,10 @@ async def resolve_conflict(space: Workspace, task: str, choice: Choice) -> None:
         run.notice(f"A session resolved the conflict in {names}.", summary=True)
 
 
-async def _workspace_for(aside: Target, space: Workspace) -> Workspace:
+async def _workspace_for(aside: Target, space: Workspace, base: str) -> Workspace:
     """Start the target's branch at the base's tip, and return a workspace that works for it."""
     shared, folder = replace(space.shared, target=aside), space.folder
-    tip = await worktrees.base_commit(space.run.checkout.git, space.target.branch)
+    tip = base or await worktrees.base_commit(space.run.checkout.git, space.target.branch)
     await refs.set_branch(aside.git, aside.branch, tip)
     await recover_lanes(shared)  # a killed session's work goes on a ref
     await waiting.drop(aside.git, aside.branch)

@@ -151,6 +151,18 @@ class PersonsPlan:
             return name
         return None
 
+    async def bring_uncommitted_ticks(self) -> bool:
+        """Tick the person's plan as the branch's is, if no merge can. Return whether none can."""
+        if await self.committed_path(f"refs/heads/{self._branch.name}") or not self._ours.is_file():
+            return False
+        before = (await self.last_taken()).encode(errors="surrogateescape")
+        with suppress(BadInput):  # they are still writing it
+            guard = PlanGuard(PlanFile(self._theirs, self._settings), self._warn)
+            after = self._ours.read_bytes()
+            CheckoutPlan(self._main, guard).follow_text(before, after, with_text=True)
+            self._note_taken(decode(after))
+        return True
+
     async def follow_merge(self, old: str, merged: str) -> None:
         """Bring the branch's marks to the person's copy, once the base has moved to the merge."""
         main, name = self._main, self._branch.plan

@@ -20,16 +20,18 @@ from tui_loop.repo.history import History
 
 
 class CheckoutPlan:
-    def __init__(self, git: Git, guard: PlanGuard) -> None:
+    def __init__(self, git: Git, guard: PlanGuard, *, only_if_tracked: bool = False) -> None:
         self.guard = guard
         self.path = git.inside(guard.file.path)  # None for a plan outside the repository
         self._git = git
+        self._only_if_tracked = only_if_tracked  # a branch of ours holds only the work
         self._is_committed = False
 
     async def is_committed(self) -> bool:
         """Return whether commits hold the plan. They do unless git ignores it."""
         if self.path and not self._is_committed:
-            self._is_committed = await contents.may_be_committed(self._git, self.path)
+            ask = contents.is_tracked if self._only_if_tracked else contents.may_be_committed
+            self._is_committed = await ask(self._git, self.path)
         return self._is_committed
 
     async def differs_from(self, commit: str) -> bool:

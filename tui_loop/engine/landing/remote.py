@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import shutil
+
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.landing.pushing import Pusher
 from tui_loop.engine.landing.target import Target
 from tui_loop.errors import SetupFault
-from tui_loop.repo import github, push_answers, refs, settings
+from tui_loop.forges import github
+from tui_loop.forges.api import ForgeFault
+from tui_loop.repo import push_answers, refs, settings
 from tui_loop.repo.remotes import push_remote, remote_names
 from tui_loop.repo.status import DETACHED
 
@@ -69,7 +73,7 @@ class Remote:
 
     async def _offer_to_create(self) -> list[str]:
         run, git = self._run, self._git
-        if not run.questions.attended or not github.is_installed() or await git.setting(_OFFERED):
+        if not run.questions.attended or not shutil.which("gh") or await git.setting(_OFFERED):
             return []
         answer = await run.questions.ask(
             "remote",
@@ -84,7 +88,7 @@ class Remote:
             return []
         try:
             await github.create_private_repository(git)
-        except github.GitHubFault as fault:
+        except ForgeFault as fault:
             await settings.forget(git, _OFFERED)
             raise SetupFault(f"gh could not create the repository:\n{fault}") from None
         await push_answers.remember(git, "origin", self._target.branch, is_yes=True)

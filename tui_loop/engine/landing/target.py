@@ -32,7 +32,8 @@ class Target:
         self.run = run
         self.git = git
         self.branch = branch
-        self.plan = CheckoutPlan(git, plan) if plan else None
+        is_ours = run.own_branch is not None
+        self.plan = CheckoutPlan(git, plan, only_if_tracked=is_ours) if plan else None
         self.lock = asyncio.Lock()  # held from reading the tip to adding a commit on it
         self.order = LandingOrder()
         self._followers: list[AfterLanding] = []

@@ -268,6 +268,8 @@ class Workspace:
     async def commit_plan(self, item: str = "", message: str = PLAN_UPDATE) -> None:
         """Commit the plan by itself, if it has changed. Call it between jobs."""
         target, plan = self.target, self.target.plan
+        if self.run.own_branch and self.run.own_branch.stored.is_for_a_pull_request:
+            return  # a pull request holds only the work; the next task's commit takes the plan
         async with target.lock:
             tip = await target.tip()
             if plan is None or not await plan.differs_from(tip):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 from tui_loop.engine.job.branch import Branch, Offer, Outcome
@@ -15,9 +15,13 @@ from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.engine.workspace.opening import add_lane, hold_newest, shared_for
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.errors import BadInput
+from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.files import decode, read_text
-from tui_loop.modes.plan.branch.pull_request import PullRequestKeeper
+from tui_loop.forges import finding
+from tui_loop.forges.model import PullRequest
+from tui_loop.modes.plan.branch.follow_up import FollowUp
+from tui_loop.modes.plan.branch.following import follow
+from tui_loop.modes.plan.branch.pull_request import PullRequestKeeper, Wording
 from tui_loop.modes.plan.finish import is_finished
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.importing.closing import closed_issues
@@ -26,34 +30,40 @@ from tui_loop.repo import contents, refs
 from tui_loop.text import one_line
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Delivery:
+    """What the flags say is to become of the branch."""
+
+    pr: bool
+    follow: bool
+    auto_merge: bool
+    may_resolve: bool  # a conflict with the person's branch, unasked
+    may_publish: bool  # the person's unpushed commits, unasked
+
+
 class BranchRun:
     def __init__(
-        self,
-        run: Run,
-        own: OwnBranch,
-        report: Callable[[], Awaitable[str]],
-        branch: Branch,
-        *,
-        pr: bool,
-        may_resolve: bool,
+        self, run: Run, own: OwnBranch, wording: Wording, branch: Branch, delivery: Delivery
     ) -> None:
         self._run = run
         self._own = own
         self._branch = branch
         self._main = own.checkout.git
-        self._report = report
-        self._pr = pr
-        self._may_resolve = may_resolve
+        self._wording = wording
+        self._delivery = delivery
         self._plan = PlanFile(own.worktree / own.plan, run.config.plan)
         self._persons_plan = PersonsPlan.of(run)
-        self._pull_request: PullRequestKeeper | None = None
+        self._keeper: PullRequestKeeper | None = None
         self._outcome: Outcome | None = None
 
     async def around(self, mode: Mode) -> str:
         """Make the worktree ready and run the mode. The branch is delivered at the run's end."""
         await self._prepare()
-        if self._pr:
-            await self._keep_pull_request()
+        if self._delivery.pr:
+            keeper = await self._find_pull_request()
+            if keeper.request and keeper.request.state != "open":
+                return await self._after_its_end(keeper.request)
+            await self._keep(keeper)
         # What is registered first is called last, when nothing else uses the worktree.
         self._run.cleanup.push_async_callback(self._close)
         self._run.at_the_end(self._deliver)
@@ -62,11 +72,41 @@ class BranchRun:
     async def _deliver(self, has_succeeded: bool) -> None:
         if not has_succeeded:
             return
-        if self._pr:
-            if await self._branch.patch():
-                await self._deliver_pull_request(await self._workspace())
+        if self._keeper:
+            if await self._keeper.commits():
+                space = await self._workspace()
+                await self._deliver_pull_request(space)
+                await self._see_it_through(space, self._keeper)
         elif self._branch.given or self._is_done():
             await self._finish()
+
+    async def _see_it_through(self, space: Workspace, keeper: PullRequestKeeper) -> None:
+        delivery = self._delivery
+        if not self._is_done():
+            return
+        if delivery.follow:
+            request = await follow(FollowUp(space, keeper), auto_merge=delivery.auto_merge)
+            if request.state == "closed":
+                raise Stop(f"The pull request was closed, and not merged: {request.url}")
+            await self._note_merged()
+        elif delivery.auto_merge:
+            await keeper.enable_auto_merge(await keeper.refresh())
+
+    async def _note_merged(self) -> None:
+        if self._persons_plan and await self._persons_plan.bring_uncommitted_ticks():
+            with self._own.storing() as stored:
+                stored.is_merged = True
+
+    async def _after_its_end(self, request: PullRequest) -> str:
+        """Return the closing sentence, or raise SetupFault if there is more to do."""
+        if request.state == "merged":
+            await self._note_merged()
+            if self._delivery.follow and self._is_done():
+                return f"The pull request is merged: {request.url}"
+        raise SetupFault(
+            f"The pull request of {self._own.name} is {request.state}: {request.url}\nBring your "
+            "own branch up to date, and start a new one: tui-loop --pr --branch NEW-NAME"
+        )
 
     async def _finish(self) -> None:
         space, name = await self._workspace(), self._own.name
@@ -77,7 +117,7 @@ class BranchRun:
             report="",  # the pull request's keeper writes it
             task=f"{self._title()}\n\nThe tasks are in {self._own.plan}. Leave that file as it is.",
             resume_command=shlex.join(["tui-loop", *named, "--branch", name]),
-            may_resolve=self._may_resolve,
+            may_resolve=self._delivery.may_resolve,
             open_pull_request=partial(self._deliver_pull_request, space),
         )
         is_kept = self._branch.given in ("keep", "pr")
@@ -97,8 +137,8 @@ class BranchRun:
 
     async def _close(self) -> None:
         self._tell_where_the_marks_are()
-        if self._pull_request and self._pull_request.url:
-            self._pull_request.tell_state()
+        if self._keeper and self._keeper.request:
+            self._keeper.tell_state()
         elif self._outcome is None:
             where = shlex.quote(str(self._own.worktree))
             self._run.notice(f"The work is on {self._own.name}, in {where}.", summary=True)
@@ -138,26 +178,43 @@ class BranchRun:
     async def _catch_up(self) -> None:
         """If the branch has been merged into its base since the last run, go on from there."""
         own, moved = self._own, await self._branch.catch_up()
-        if moved and await refs.resolve(self._run.git, f"HEAD:{own.plan}"):
-            with own.storing() as stored:
-                stored.plans[own.plan], stored.clashed, stored.pull_request = None, [], ""
-                stored.marked_ready, stored.start = False, moved[1]
-                stored.since = self._run.record.digest.started
+        if not moved:
+            return
+        is_committed = await refs.resolve(self._run.git, f"HEAD:{own.plan}")
+        if not is_committed and moved[0] == own.stored.start:
+            return  # it had no work yet
+        if self._persons_plan:
+            await self._persons_plan.bring_uncommitted_ticks()
+        with own.storing() as stored:
+            if is_committed:
+                stored.plans[own.plan], stored.clashed = None, []
+            stored.pull_request, stored.marked_ready, stored.is_merged = "", False, False
+            stored.start, stored.since = moved[1], self._run.record.digest.started
 
-    async def _keep_pull_request(self) -> PullRequestKeeper:
-        run = self._run
-        pull_request = PullRequestKeeper(run, self._own, self._title(), self._body, self._is_done)
-        await pull_request.find()
-        run.after_push.append(pull_request.after_push)
-        run.after_end.append(pull_request.after_the_end)
-        self._pull_request = pull_request
-        return pull_request
+    async def _find_pull_request(self) -> PullRequestKeeper:
+        run, forge = self._run, await finding.connect(self._main, self._run.notice)
+        keeper = PullRequestKeeper(
+            run, self._own, forge, self._wording, self._closes, self._is_done
+        )
+        await keeper.find()
+        return keeper
+
+    async def _keep(self, keeper: PullRequestKeeper) -> None:
+        has_yes = self._delivery.may_publish
+        await self._branch.require_yes_to_publish(keeper.base_commit, has_yes=has_yes)
+        self._run.after_push.append(keeper.after_push)
+        self._run.after_end.append(keeper.after_the_end)
+        self._keeper = keeper
 
     async def _deliver_pull_request(self, space: Workspace) -> None:
-        pull_request = self._pull_request or await self._keep_pull_request()
-        if not await pull_request.is_pushed():
+        keeper = self._keeper or await self._find_pull_request()
+        if keeper.request and keeper.request.state != "open" and not self._keeper:
+            await self._after_its_end(keeper.request)
+        if not self._keeper:
+            await self._keep(keeper)
+        if not await keeper.is_pushed():
             await publish(space.target, space.clean)
-        await pull_request.deliver()
+        await keeper.deliver(space)
 
     def _title(self) -> str:
         """Return the plan's own title, or else that of its first task, an open one if it can."""
@@ -169,12 +226,14 @@ class BranchRun:
         titles = [task.title for task in sorted(plan.tasks, key=lambda task: task.state == "done")]
         return one_line([*headings, *titles, self._own.name][0], 100)
 
-    async def _body(self) -> str:
-        """Return the report, and a line for each issue that the branch's finished tasks close."""
-        base = await self._branch.base_commit()
-        earlier = closed_issues(decode(await contents.content_in(self._main, base, self._own.plan)))
-        numbers = sorted(closed_issues(read_text(self._plan.path)) - earlier)
-        return await self._report() + "".join(f"\nCloses #{number}\n" for number in numbers)
+    async def _closes(self) -> list[int]:
+        """Return the issues that the branch's finished tasks close."""
+        earlier = ""
+        if self._own.has_own_plan:
+            base = await self._branch.base_commit()
+            earlier = decode(await contents.content_in(self._main, base, self._own.plan))
+        earlier = earlier or self._own.stored.plans.get(self._own.plan) or ""
+        return sorted(closed_issues(read_text(self._plan.path)) - closed_issues(earlier))
 
     def _is_done(self) -> bool:
         try:

@@ -6,8 +6,9 @@ import os
 import shlex
 from typing import TYPE_CHECKING
 
+from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.errors import BadInput, Paused
-from tui_loop.files import decode
+from tui_loop.files import decode, read_text
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import match
 from tui_loop.plan.model import Plan, Task
@@ -52,12 +53,24 @@ async def was_squashed(git: Git, branch: str, path: str) -> bool:
 
 async def ask_if_done_on_a_branch(run: Run, file: PlanFile) -> None:
     """Ask before a run in the checkout repeats tasks that are done on the plan's branch."""
+    from tui_loop.engine.landing.persons_plan import PersonsPlan
+
     git, path = run.git, os.path.relpath(file.path.resolve(), run.git.root)
-    for name in filter(None, (made.branch for made in worktrees.made_by_us(git))):
-        stored = branches.load(git.state_dir, name)
-        if path not in stored.plans or await refs.is_ancestor(git, f"refs/heads/{name}", "HEAD"):
+    for made in worktrees.made_by_us(git):
+        name = made.branch or ""
+        stored, tip = branches.load(git.state_dir, name), f"refs/heads/{name}"
+        if path not in stored.plans:
             continue
-        same = match(await _plan_in(git, f"refs/heads/{name}", path), file.read())
+        if await refs.is_ancestor(git, tip, "HEAD"):
+            if await refs.resolve(git, tip) != stored.start:
+                own = OwnBranch(name, run.checkout, made.path, path)
+                await PersonsPlan(own, run.config.plan, run.notice).bring_uncommitted_ticks()
+            continue
+        if await refs.resolve(git, f"{tip}:{path}"):
+            theirs = await _plan_in(git, tip, path)
+        else:
+            theirs = parse(read_text(made.path / path))
+        same = match(theirs, file.read())
         twice = sum(
             here.is_leaf and here.state != there.state == "done" for there, here in same.items()
         )

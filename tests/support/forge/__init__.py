@@ -1,0 +1,1 @@
+"""A stand-in for GitHub and GitLab on loopback. `python -m tests.support.forge` starts one."""

@@ -1,0 +1,1 @@
+"""GitHub and GitLab behind one protocol. All text that comes from a forge is data."""
