@@ -17,7 +17,7 @@ from tui_loop.repo.git import Git
 
 FORGES: dict[str, type[Forge]] = {"github": GitHub, "gitlab": GitLab}
 _SETTING = "tui-loop.forge"
-_HOST, _PATH = r"(?:[^/]*@)?(?P<host>\w[\w.-]*)", r"(?P<path>[\w.-]+(?:/[\w.-]+)+?)(?:\.git)?/?"
+_HOST, _PATH = r"(?:[^/]*@)?(?P<host>\w[\w.-]*)", r"(?P<path>[\w.-]+(?:/[\w.-]+?)+?)(?:\.git)?/?"
 _ADDRESSES = (
     re.compile(rf"(?:https?|git|(?:git\+)?ssh)://{_HOST}(?::\d+)?/{_PATH}"),
     re.compile(rf"{_HOST}:/?{_PATH}"),
