@@ -23,7 +23,7 @@ HARMLESS = frozenset(
     checks detect targeted_tests require_proof guard_tests judge judge_cli judge_model max_file_mb
     setup build run timeouts plan logs screen permissions.deny worktree.setup worktree.max_copy_mb
     reviewer.model reviewer.cli reviewer.temperature reviewer.timeout reviewer.wait
-    observe.limit observe.silence observe.watch
+    forge.poll forge.bot_rounds observe.limit observe.silence observe.watch
     telegram.events notify.events notify.imessage.events
     supervise.max_cycles supervise.handoff_percent supervise.planner supervise.executor
     """.split()
@@ -31,6 +31,7 @@ HARMLESS = frozenset(
 # For each of these, what it does, in words for the person who is asked.
 NEEDS_TRUST = {
     "agents": "starts a program as you",
+    "forge.bots": "lets that account's comments become tasks",
     "observe.browser": "starts a program as you",
     "billing": "chooses which of your keys is used",
     "env.keep": "passes on a variable of yours",
