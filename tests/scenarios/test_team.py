@@ -110,7 +110,7 @@ def test_two_plans_run_at_once_and_one_branch_runs_once(project, team):
         assert "PLAN.md on tui-loop/docs-plan)" in said
     (project.outside / "go").touch()
     assert project.finish(first).code == project.finish(second).code == 0
-    assert project.git("show", "tui-loop/docs-plan:docs/PLAN.md") == "- [x] other"
+    assert project.git("log", "-1", "--format=%s", "tui-loop/docs-plan") == "Complete: other"
     assert project.git("show", f"{BRANCH}:PLAN.md").count("[x]") == 2
 
 
@@ -265,7 +265,8 @@ def test_two_plans_that_finish_together_both_merge(project, team):
     wait_for(lambda: len(project.sessions) == 2)
     (project.outside / "go").touch()
     assert [project.finish(run).code for run in runs] == [0, 0]
-    assert project.has("one.txt") and project.has("other.txt") and project.dirty == []
+    assert project.has("one.txt") and project.has("other.txt")
+    assert project.dirty == ["?? OTHER.md"] and "[x]" in project.read("OTHER.md")
     assert project.read("OTHER.md") == "- [x] other\n" and project.git("branch") == "* main"
 
 

@@ -88,6 +88,12 @@ class BranchRun:
             request = await follow(FollowUp(space, keeper), auto_merge=delivery.auto_merge)
             if request.state == "closed":
                 raise Stop(f"The pull request was closed, and not merged: {request.url}")
+            tip = await space.target.tip()
+            if tip != request.head and await refs.is_ancestor(self._main, request.head, tip):
+                raise Stop(
+                    f"The pull request was merged without the last commits of {self._own.name}, "
+                    f"which came after {request.head[:7]}. Open another for them: {request.url}"
+                )
             await self._note_merged()
         elif delivery.auto_merge:
             await keeper.enable_auto_merge(await keeper.refresh())
