@@ -168,7 +168,7 @@ def test_a_stage_ends_the_run_unless_told_otherwise(project):
     result = project.run()
     assert project.sessions == ["1/1", "2/1"] and "All tasks" not in result.out
     assert "All tasks are done" in project.run("--all-stages").out
-    assert (project.outside / "checked").read_text() == "\n" * (1 + 4 + 3)
+    assert (project.outside / "checked").read_text() == "\n" * (1 + 4)  # none at a stage's end
 
 
 def test_a_batch_is_one_commit_and_on_failure_runs_singly(project):

@@ -94,6 +94,17 @@ async def test_a_key_that_does_not_apply_says_why(tmp_path):
     assert app.return_value.arguments == ["redo", "4", "--from-kept", "--message=-x"]
 
 
+async def test_only_work_that_the_judge_refused_can_be_accepted(tmp_path):
+    report = a_night()
+    app = ReportApp(Screen(), report, tmp_path, patch_of)
+    async with app.run_test(size=SMALL) as pilot:
+        await press(pilot, "a")
+        assert "no work that the judge refused" in text_of(app)
+        next(task for task in report.tasks if task.has_failed).refused = True
+        await press(pilot, "a", "y")
+    assert app.return_value.arguments == ["accept", "4"]
+
+
 async def test_its_keys_are_rebound_apart_from_those_of_a_run(tmp_path):
     keys = {"redo": "u", "retry": "u", "skip": "R"}
     app = ReportApp(Screen(keys=keys), a_night(), tmp_path, patch_of)

@@ -28,11 +28,14 @@ CHECK_AGAIN = Failure("The work must be checked again")
 
 
 async def check_commit(folder: Folder, commit: str, item: str = "") -> Failure | None:
-    """Run every check whole on a commit, and remember the results if they pass."""
+    """Run every check whole on a commit, unless they have just passed there. Remember a pass."""
 
     async def last_checked() -> str:
         return folder.checks.memory.known.commit
 
+    await folder.reset(commit)
+    if await folder.checks.memory.passed_on(commit, folder.checks.commands, None):
+        return None
     failure: Failure | None = CHECK_AGAIN
     while failure is CHECK_AGAIN:
         round_ = CheckRound(folder, commit, item, last_commit=last_checked)

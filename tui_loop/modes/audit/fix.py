@@ -43,6 +43,7 @@ class Fix:
             kind="audit",
             steps=[self._afresh, steps.session(self._prompt, role="fix")],
             model_wrote_title=True,
+            background=lambda: f"# The bug, as a session reported it\n\n{self._bug.report}",
             validators=[self._review],
             last_validators=[self._describe],
             subject=subject_for(config, item.label, title),
