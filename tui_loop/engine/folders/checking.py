@@ -72,6 +72,11 @@ class Checks(CommandRunner):
             return list(self.fixed.values())
         return list((dict(self.fixed) | detect(self.project, self.run.config).checks).values())
 
+    @property
+    def were_not_found(self) -> bool:
+        """Whether there are none, and the person has not said so with `checks = []`."""
+        return self.run.config.checks is None and not self.commands
+
     def adopt(self) -> None:
         """Fix the checks of the commit that this folder holds."""
         if self.run.config.checks is not None and self.fixed:

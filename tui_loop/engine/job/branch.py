@@ -29,6 +29,7 @@ from typing import Literal
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.job.resolving import resolve_conflict
+from tui_loop.engine.landing.pushing import NO_CHECKS
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace import checkout
@@ -206,6 +207,8 @@ class Branch:
             run.notice(f"{name} is merged into {base}.", summary=True)
             return "merge"
         if option == "pr":
+            if space.clean.checks.were_not_found:
+                raise SetupFault(f"{NO_CHECKS} The work is on {name}.")
             if offer.open_pull_request:
                 await offer.open_pull_request()
             else:

@@ -20,7 +20,7 @@ from tui_loop.text import last_lines, trim
 _WAITS = (1, 3)  # seconds between tries
 _MOST_MERGES = 5  # for one push
 _SAFE = "The push failed; the work is safe in local commits."
-_NO_CHECKS = (
+NO_CHECKS = (
     "Nothing is pushed while no check is found. Name yours under 'checks' in tui-loop.toml, or "
     "write checks = [] there to push unchecked work."
 )
@@ -105,8 +105,8 @@ class Pusher:
                 )
                 self._run.notice(text, "warning", summary=True, once=True)
                 return
-            if not clean.checks.commands and self._run.config.checks is None:
-                self._run.notice(_NO_CHECKS, "warning", summary=True, once=True)
+            if clean.checks.were_not_found:
+                self._run.notice(NO_CHECKS, "warning", summary=True, once=True)
                 return
             has_passed = await self._is_known_to_pass(clean, head)
             if not has_passed and may_check:
