@@ -9,9 +9,9 @@ from tests.support.verdicts import APPROVED
 
 
 def test_failing_tests_share_a_commit_with_the_work_that_turns_them_green(project):
-    plan = "- [ ] Write failing tests for fines\n- [ ] Work out the fine\n- [ ] Docs\n"
+    plan = "- [ ] [RED] Write failing tests for fines\n- [ ] Work out the fine\n- [ ] Docs\n"
     script = """
-        grep -q '1\\. Write failing' "$PROMPT" && touch test_fines
+        grep -q '1\\. .RED. Write failing' "$PROMPT" && touch test_fines
         grep -q '2\\. Work out' "$PROMPT" && touch fines
         touch "task-$TUI_LOOP_TASK_LABEL"
     """

@@ -37,70 +37,7 @@ CASES = {
         "* 1. Loans\n  - Add a table\n  - Add fees\n* 1.1 Routes\n* 2. Shelf\n  Books\n* 2.1 List",
         "1 | 2 | 3.1",
     ),
-    "Conductor's tests take all the code of their phase": (
-        """
-        * Task: Write tests for lending
-        * Task: Update the route
-        * Task: Set the default period
-        * Task: Add the query
-        * Task: Update the documentation
-        """,
-        "1 2 3 4 | 5",
-    ),
-    "Conductor's updated tests come before the change": (
-        "* Task: Find the callers\n* Task: Update the unit tests\n* Task: Refactor the callers",
-        "1 | 2 3",
-    ),
-    "Conductor's tests between two pieces of code": (
-        """
-        ## One
-        * Task: Implement shelves
-        * Task: Write tests for loans
-        * Task: Implement loans
-        ## Two
-        * Task: Implement fines
-        * Task: Write tests for fines
-        * Task: Implement letters
-        ## Three
-        * Task: Add tests for letters
-        * Task: Update the README
-        """,
-        "1 | 2 3 | 4 | 5 | 6 | 7 | 8",
-    ),
-    "a later box names the test that now passes": (
-        "* T001 Write a test of fees\n* T002 Table\n* T003 Make T001 pass\n* T004 Docs",
-        "1 2 3 | 4",
-    ),
-    "a heading of tests with a note in brackets": (
-        "## A\n### Tests (written first, before implementation)\n* a\n### Code\n* b\n## B\n* c",
-        "1 2 | 3",
-    ),
-    "empty folders": (
-        """
-        * Create the `web/` directory at the top
-        * Page
-        * Create folders `a/` and `b/` with an index
-        * Create a directory listing for /srv/books
-        * Create directory `c/` and `c/main.py`
-        * Create the folder structure: app/{views,models}
-        * Last
-        """,
-        "1 2 | 3 | 4 | 5 | 6 7",
-    ),
     "a parent that names a manual list": ("* 4 Manual validation checklist\n  * Keys work", "1.1"),
-    "emoji before the first word": ("* **T001** 🧪 Write tests\n* ⚠️ Implement it", "1 2"),
-    "a Conductor task whose steps only write tests": (
-        """
-        * Task: Groundwork
-          * Create `shelf.test.ts`
-          * Write tests for an empty shelf
-        * Task: The shelf
-          * Add the component
-        * Task: Colours
-          * Add a theme
-        """,
-        "1.1 1.2 2.1 | 3.1",
-    ),
     "a bug fix of several phases": (
         """
         ## Find it
@@ -110,19 +47,10 @@ CASES = {
         * Server
         ## And
         * Client
-        * Verify that the tests pass now
+        * Verify the exploration tests now pass
         * Docs
         """,
         "1 2 3 4 | 5",
-    ),
-    "a test that names what the next box builds": (
-        """
-        * T001 Write a test for the late-fees script
-        * T002 Create the late-fees script
-        * T003 Write a test of src/books/loans
-        * T004 Add logging to src/books/loans/log
-        """,
-        "1 2 | 3 | 4",
     ),
     "criteria in other languages": (
         "## A\n* a\n### 验收标准\n* b\n## B\n* c\n**Criterios de aceptación:**\n* d",
@@ -142,10 +70,6 @@ CASES = {
         * T014 Docs
         """,
         "1 2 3 4 | 5",
-    ),
-    "a heading whose text says that the tests fail": (
-        "## Tests\nThese must fail for now.\n* a\n## Build\n* b\n* c\n## More\n* d",
-        "1 2 3 | 4",
     ),
     "Conductor": (
         """
@@ -169,17 +93,13 @@ CASES = {
         "* Task: Implement a\n* Task: Write tests for a\n* Task: Implement b",
         "1 | 2 | 3",
     ),
-    "up to the green box": (
-        "* Write a failing test\n* Parse it\n* Make the tests pass\n* Docs",
-        "1 2 3 | 4",
+    "free words group nothing": (
+        "* Write failing tests\n* Implement it\n* Create `jobs/` directory\n* Commit",
+        "1 | 2 | 3 | 4",
     ),
     "the tag": ("* [RED] Pin the format\n* [RED] Pin more\n* Change it\n* Docs", "1 2 3 | 4"),
     "a person between red and green": ("* [RED] a\n* [USER] Approve\n* b", "1 3 | !2"),
     "what the group needs comes first": ("* [RED] a\n* b (depends on 3)\n* c", "3 | 1 2"),
-    "not test-first": (
-        "* Fix the failing tests\n* Write a failing test and make it pass\n* Write tests\n* a",
-        "1 | 2 | 3 | 4",
-    ),
     "criteria under a task": (
         "* a\n  **Acceptance criteria:**\n  * x\n  * y\n* b\n  - **Done when**\n    * z",
         "1 (1.1) (1.2) | 2 (2.1)",
@@ -189,7 +109,7 @@ CASES = {
         "1 (2) (3) | 4 (5)",
     ),
     "a phase's criteria go with its last task": (
-        "## Phase 1\n* a\n* b\n### Verification\n* x\n## Phase 2\n* c",
+        "## Phase 1\n* a\n* b\n### Done when\n* x\n## Phase 2\n* c",
         "1 | 2 (3) | 4",
     ),
     "criteria whose tasks are ticked": ("## Phase 1\n*x a\n### Done when\n* x\n* y", "(2) (3)"),
@@ -212,14 +132,9 @@ CASES = {
         "(1) | !2",
     ),
     "criteria above the tasks": ("## Success criteria\n* x\n## Tasks\n* a\n* b", "2 | 3 (1)"),
-    "work under Verification": ("* a\n## Verification\n* Add a test\n* It starts", "1 | 2 (3)"),
+    "work under Verification": ("* a\n## Verification\n* Send a code\n* It starts", "1 | 2 | 3"),
     "a numbered group of tasks": ("* a\n## 5. Verification\n* 5.1 It starts", "1 | 2"),
     "the tag for a task": ("* a\n## Done when\n* [TASK] x\n* [TASK] Manually test", "1 | 2 | 3"),
-    "micro-steps": (
-        "* Make it\n  * Import datetime\n  * Define it\n* Ship\n  * Edit\n  * Commit",
-        "1.1 1.2 | 2.1 2.2",
-    ),
-    "real subtasks": ("* Books\n  * Import contacts\n  * Commit log page", "1.1 | 1.2"),
     "Kiro's checkpoints": (
         """
         * 1. Loans
@@ -244,48 +159,10 @@ CASES = {
         "### T002: Door\n**Acceptance**:\n* z",
         "(2) (3) | (4)",
     ),
-    "spec-kit's tests before their code, with no word of failing": (
-        "* T001 Create the file\n* T002 Write test for a\n* T003 Write test for b\n"
-        "* T004 Implement a\n* T005 Implement b\n* T006 Docs",
-        "1 | 2 3 4 5 | 6",
-    ),
-    "a list that starts with its tests": (
-        "## A\n* Write tests for a\n* Implement a\n## B\n* Add b\n* Write tests\n* Implement c",
-        "1 2 | 3 | 4 | 5",
-    ),
-    "tests of old code": ("* Write tests for a\n* Update the docs\n* Implement b", "1 | 2 | 3"),
-    "a heading of tests before the implementation": (
-        "## P1\n### Contract Tests\n* a\n### Command Implementation\n* b\n### Unit Tests\n* c\n"
-        "### More implementation\n* d\n## P2\n### 故事 2 的测试\n* e\n### 故事 2 的实现\n* f",
-        "1 2 | 3 | 4 | 5 6",
-    ),
-    "headings of tests and code that have subheadings": (
-        "## P1\n### 測試\n* a\n### 實作\n#### 後端\n* b\n#### 前端\n* c\n## P2\n* d",
-        "1 2 3 | 4",
-    ),
-    "a failing test as the last step of the work": (
-        "* Task: Door\n  * Hang it\n  * Write a failing test\n* Task: Window\n"
-        "* Task: Stub\n  * Add it\n  * Write a failing test\n* Task: Implement it",
-        "1.1 1.2 | 2 | 3.1 3.2 4",
-    ),
     "a parent with work of its own": (
         "* 1. Set up\n  - Add tsconfig\n* 1.1 Write a test\n* 1.2 Write unit tests\n"
         "* 2. Tests\n  - For all\n* 2.1 Write a test\n* 2.2 Write more tests",
         "1.1 1.2 | 2.1 | 2.2",
-    ),
-    "spec-kit's contract tests": (
-        "## A\n* T001 [P] Contract test for GET /a\n* T002 Implement a\n"
-        "## B\n* T003 Implement b\n* T004 Unit test for b\n* T005 Implement c\n"
-        "* T006 Contract test for POST /d\n* T007 Implement d",
-        "1 2 | 3 | 4 | 5 | 6 7",
-    ),
-    "an empty folder": (
-        "* Create `jobs` directory.\n* Create `jobs/a.ts`\n* Create a folder picker\n* Docs",
-        "1 2 | 3 | 4",
-    ),
-    "a task for each failing test": (
-        "* Write failing tests for a\n* Write failing tests for b\n* Add a\n* Add b\n* Docs",
-        "1 2 3 4 | 5",
     ),
     "Kiro's bug fix": (
         """
@@ -318,30 +195,18 @@ def test_sessions(text, expected):
 @pytest.mark.parametrize(
     ("text", "line", "said"),
     [
-        ("* a\n* Write failing tests", 2, "no later task makes them pass"),
+        ("* a\n* [RED] b", 2, "no later task makes them pass"),
         ("## Success criteria\n* x\n## Tasks\n* a", 2, "[TASK]"),
         ("* a\n**Done when:**\n* x\n\n* b", 5, "remove the blank line"),
-        ("* Manual QA on a phone", 1, "[TASK]"),
         ("<task><name>a</name></task>\n<verification>\n* x", 3, "tui-loop import"),
-        ("## Step 1\n## Step 2\n## Verification\n* x", 4, "tui-loop import"),
+        ("## Step 1\n## Step 2\n## Done when\n* x", 4, "tui-loop import"),
         ("* T168 Add logging (SKIPPED - not for the MVP)", 1, "tag it [TASK]"),
         ("* ~~Add logging~~", 1, "tag it [TASK]"),
         ("* a\n\x1b[32m- [ ] pasted\x1b[0m", 2, "not a task"),
-        ("* Push et vérifier le workflow", 1, "Tag this [USER]"),
-        ("* Create a new branch `deps` from master", 1, "--branch"),
-        ("* 5.1 Try narrow terminals - *Ready for manual testing*", 1, "Tag it [USER]"),
-        ("* T050 手动测试登录页面", 1, "Tag it [USER]"),
-        ("* T046 Deploy all rules via `firebase deploy`", 1, "Tag this [USER]"),
         ("* **Reload.** (Deferred - no longer needed)", 1, "tag it [TASK]"),
-        ("* T033 Manual end-to-end validation with the guide", 1, "Tag it [USER]"),
         ("* a\n## Manual testing\n* Keys work", 3, "it is yours"),
-        ("* Re-run checks", 1, "[AUTO:run_cli]"),
-        ("* Commit the changes", 1, "Remove it"),
         ("* [ALLOW:config] a\n  * b", 1, "does not cover subtasks"),
         ("## Deferred loading\n* a", 2, "it will run"),
-        ("* Merge PR to main", 1, "Tag this [USER]"),
-        ("* 6.2 Push tag v1.1", 1, "Tag this [USER]"),
-        ("* Deploy to production", 1, "Tag this [USER]"),
         ("* a\n## Notes\n**Done when:**\n* x", 4, "go to the whole plan"),
         ("* a [accept: coverage]", 1, "measures no coverage"),
     ],
@@ -358,24 +223,8 @@ def test_a_clear_plan_gets_no_warning(name):
 
 @pytest.mark.parametrize(
     "title",
-    ["Tag it: `git tag v2`", "Run `npm publish`", "Take a picture and attach it to the PR",
-     "T012 [P] Manually start the job", "Visually inspect the chart",
-     "3.1 Usability testing", "Try it *(manual testing required)*",
-     "T090 Run the manual testing checklist", "Test the scanner on a real phone"],
-)  # fmt: skip
-def test_a_title_that_sounds_like_a_persons_work_gets_a_warning(title):
-    [warning] = read(f"* {title}").warnings
-    assert "[USER]" in warning.message
-
-
-@pytest.mark.parametrize(
-    "title",
-    ["Add a state (SKIPPED, DONE)", "Create a PR template", "Push notifications", "Merge sort",
-     "Deploy script", "Manual validation rules",
-     "Load (deferred) scripts", "Test the import with real user data",
-     "Create branch protection rules", "Let users sort manually", "Write the manual",
-     "[TASK] Merge PR to main", "Render ~~text~~ as struck out"],
-)  # fmt: skip
+    ["Add a state (SKIPPED, DONE)", "Load (deferred) scripts", "Render ~~text~~ as struck out"],
+)
 def test_titles_that_only_sound_doubtful(title):
     assert read(f"* {title}").warnings == []
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 
 from tui_loop.config.model import PlanSettings
-from tui_loop.plan import acceptance, phrases, select, syntax
+from tui_loop.plan import acceptance, phrases, syntax
 from tui_loop.plan.model import Plan, Section, Task, Warning
 
 # Headings that may name a feature as well, such as "Deferred loading". Their boxes run.
@@ -110,8 +109,6 @@ class Doubts:
             unless = ' unless [plan] optional is "skip"' if "OPTIONAL" in task.tags else ""
             place = f"open under the ticked task {above['done'].label}"
             self._warn(task.line, f"{place}; it will run{unless}")
-        elif message := _doubt_of_title(task):
-            self._warn(task.line, message)
         elif self._doubtful and not (task.criterion_of or task.is_for_the_person):
             self._warned[self._doubtful] += 1
             if (count := self._warned[self._doubtful]) <= _MOST_FOR_A_HEADING:
@@ -129,47 +126,6 @@ class Doubts:
 
     def _warn(self, line: int, message: str) -> None:
         self._plan.warnings.append(Warning(line, message))
-
-
-def _doubt_of_title(task: Task) -> str | None:
-    """Return a warning if the title sounds like a person's work."""
-    if not phrases.may_be_doubtful(task.title):
-        return None
-    if task.is_for_the_person or task.is_observation or "TASK" in task.tags:
-        return None
-    if task.criterion_of:
-        return None  # the judge leaves it to the person, if only they can verify it
-    if phrases.needs_a_person(task.title):
-        return (
-            "a session cannot push, merge, deploy or get approval. Tag this [USER], or else [TASK]"
-        )
-    if phrases.changes_branch(task.title):
-        return "a session cannot change branch. Tick this, and run with --branch NAME"
-    if phrases.sounds_manual(task.title):
-        return "this sounds like a manual check, but it will run. Tag it [USER], or else [TASK]"
-    return None
-
-
-def warn_of_boxes_without_work(plan: Plan, noteworthy: Iterable[Task]) -> None:
-    """Warn of each box that gets a session of its own, though it may ask for no change."""
-    for task in noteworthy:
-        if not select.is_pending(task) or select.observed(task) or task.only_checks:
-            continue
-        if task.body or task.group or task.section.is_batch or select.batch_parent(task):
-            continue
-        if phrases.sounds_like_checks(task.title):
-            message = (
-                "this sounds like running the checks, but it gets a session. Write it as "
-                "[AUTO:run_cli] COMMAND, or else tag it [TASK]"
-            )
-        elif phrases.sounds_like_a_commit(task.title):
-            message = (
-                "this sounds like making a commit, which tui-loop does after each task, but it "
-                "gets a session. Remove it, or else tag it [TASK]"
-            )
-        else:
-            continue
-        plan.warnings.append(Warning(task.line, message))
 
 
 def warn_of_rights_on_parents(plan: Plan) -> None:

@@ -24,6 +24,12 @@ _CONDUCTOR_MANUAL = re.compile(
     r"(?: ['\"‘“(].*)?",
     re.IGNORECASE,
 )
+_KIRO_BUG_TEST = re.compile(r"[\d. ]*write bug condition (?:exploration )?test", re.IGNORECASE)
+_KIRO_BUG_FIXED = re.compile(r"[\d. ]*verify .{0,80}exploration tests? now pass", re.IGNORECASE)
+_SPEC_KIT_TESTS = re.compile(r"tests for user story\b|phase [\d.]+: tests first\b", re.IGNORECASE)
+_CONDUCTOR_STEP = re.compile(
+    r"\W{0,4}task:\W{0,4}(?:(?P<tests>write (?:[\w-]+ ){0,3}tests?\b)|implement\b)", re.IGNORECASE
+)
 
 
 def tool_of(text: str, path: str) -> Tool | None:
@@ -47,6 +53,27 @@ def is_kiro_checkpoint(task: Task) -> bool:
         return False
     lines = filter(None, map(str.strip, task.body_lines))
     return all(map(_KIRO_CHECKPOINT_BODY.fullmatch, lines))
+
+
+def is_kiro_bug_test(task: Task) -> bool:
+    """Return whether this is the first task of a Kiro bug fix. Its test passes only at the end."""
+    return _KIRO_BUG_TEST.match(task.title) is not None
+
+
+def is_kiro_bug_fix(task: Task) -> bool:
+    return any(_KIRO_BUG_FIXED.match(each.title) for each in (task, *task.descendants()))
+
+
+def is_spec_kit_tests_heading(title: str) -> bool:
+    return _SPEC_KIT_TESTS.match(title) is not None
+
+
+def conductor_step(task: Task) -> Literal["tests", "code"] | None:
+    """Return which half of Conductor's test-first pair this box is, if it is one."""
+    found = _CONDUCTOR_STEP.match(task.title)
+    if found is None:
+        return None
+    return "tests" if found["tests"] else "code"
 
 
 def is_conductor_manual_check(title: str) -> bool:

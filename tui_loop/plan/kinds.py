@@ -25,7 +25,6 @@ class BoxKinds:
 
     def __init__(self, warnings: list[Warning], tool: forms.Tool | None) -> None:
         self.criteria: list[Criteria] = []
-        self.words: dict[Task, str] = {}  # the titles that may say what kind of box they are
         self.dropped_by = ""  # a label such as "Out of scope:", if the latest box is in its list
         self._warnings = warnings
         self._tool = tool
@@ -48,8 +47,6 @@ class BoxKinds:
             self.dropped_by, label = label.text, None
         if "TASK" in task.tags or task.is_observation or task.section.is_bugs:
             return
-        if words := phrases.noteworthy_words(task.title):
-            self.words[task] = words
         if task.parent and task.parent.is_for_the_person:
             return
         is_fixed_form = self._tool == "Conductor" and forms.is_conductor_manual_check(task.title)
@@ -60,7 +57,7 @@ class BoxKinds:
                 self._warnings.append(Warning(task.line, message))
         elif task.parent and task.parent.criterion_of:
             self._add_criterion(task, task.parent.criterion_of)
-        elif label and not _is_work_among_checks(label, task):
+        elif label:
             if label.criteria is None:
                 above = label.heading.parent if label.heading else None
                 label.criteria = Criteria(task.parent, above or task.section, label.heading)
@@ -70,7 +67,6 @@ class BoxKinds:
     def _add_criterion(self, task: Task, to: Criteria) -> None:
         task.criterion_of = to
         to.boxes.append(task)
-        self.words.pop(task, None)
 
     def _label_over(self, task: Task, after_blank: bool) -> _Label | None:
         """Return the label whose list this box is in.
@@ -118,8 +114,7 @@ def has_own_work(parent: Task) -> bool:
     if parent.is_split:
         return False
     return not parent.criterion_of and all(
-        "OPTIONAL" in child.tags or phrases.only_writes_tests(phrases.bare_words(child.title))
-        for child in parent.children
+        "OPTIONAL" in child.tags or phrases.writes_tests(child.title) for child in parent.children
     )
 
 
@@ -132,9 +127,3 @@ def _label_of_heading(lineage: list[Section]) -> _Label | None:
         return None
     named = [(s, kind) for s in lineage if s.level > 1 and (kind := phrases.list_kind(s.title))]
     return _Label(named[-1][1], named[-1][0].title, 0, named[0][0]) if named else None
-
-
-def _is_work_among_checks(label: _Label, task: Task) -> bool:
-    """Return whether a box under "Verification" is work, such as "Add a test for the parser"."""
-    is_loose = label.text.strip("*_: ").casefold() == "verification"
-    return is_loose and phrases.orders_work(phrases.bare_words(task.title))

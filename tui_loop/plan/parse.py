@@ -10,7 +10,6 @@ from tui_loop.errors import BadInput
 from tui_loop.plan import criteria, dependencies, forms, groups, phrases, syntax
 from tui_loop.plan.doubts import (
     Doubts,
-    warn_of_boxes_without_work,
     warn_of_other_forms,
     warn_of_rights_on_parents,
 )
@@ -42,8 +41,7 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
     if tool == "Kiro":
         for task in plan.tasks:
             task.only_checks = forms.is_kiro_checkpoint(task)
-    groups.form(plan, kinds.words)
-    warn_of_boxes_without_work(plan, kinds.words)
+    groups.form(plan)
     warn_of_rights_on_parents(plan)
     warn_of_other_forms(plan, lower)
     if plan.has_dependencies:

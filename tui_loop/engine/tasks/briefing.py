@@ -106,8 +106,6 @@ def _tasks(tasks: list[Task]) -> str:
         lines.append(written(task, f"{number}. "))
     if any(task.group and task.group.reason == "tests first" for task in tasks):
         lines += ["", _TESTS_FIRST]
-    if any(phrases.sounds_like_a_commit(task.title) for task in tasks):
-        lines += ["", "If a step only tells you to make a git commit, leave that to tui-loop."]
     return "\n".join(lines)
 
 
