@@ -48,6 +48,9 @@ def test_a_part_lands_with_its_subtasks_and_the_last_is_judged_against_the_whole
     assert "Checked-with: test -f task-1.2.txt" in project.git("log", "-1", "HEAD~1")
     of_the_part, of_the_last = prompts_of(project, "judge")
     assert "only a part" in of_the_part and "missing: T1 Store" in of_the_last
+    assert (
+        "later parts first" in project.run("undo", project.git("rev-parse", "HEAD~3"), code=2).err
+    )
 
 
 def test_a_part_that_fails_the_checks_adds_no_subtask(project):
@@ -122,6 +125,22 @@ def test_the_person_answers_or_ticks_at_the_terminal(project, typed, ran):
     child.sendline(typed)
     child.expect("All tasks are done")
     assert len(workers(project)) == ran and project.read("PLAN.md").startswith("- [x] Dates")
+
+
+@pytest.mark.slow
+def test_a_part_whose_session_had_finished_before_a_kill_needs_no_new_one(project):
+    part = report(status="partial", remaining=["More"])
+    once = project.outside / "once"
+    check = f"if test -e task-1.txt && mkdir {once}; then sleep 60; fi"
+    begin(project, "- [ ] Store\n", {"1": f"{HONEST}; {part}"}, checks=[check])
+    process = project.start()
+    wait_for(once.exists)
+    process.kill()
+    process.communicate()
+
+    project.run("--task", "1")
+    assert workers(project) == ["1/1", "1.1/1"]
+    assert project.read("PLAN.md") == "- [x] Store\n  - [x] [PART] More\n"
 
 
 PAIR = "- [ ] [P] Lock the door\n- [ ] [P] Fit the lock\n- [ ] [P] Paint\n"

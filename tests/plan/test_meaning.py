@@ -314,7 +314,7 @@ def test_a_story_is_named_after_its_phase():
 
 
 def test_a_batch_may_split_but_never_inside_a_group():
-    plan = read("### Task 1: x\n* Write a failing test\n* Build it\n* Docs")
+    plan = read("### Task 1: x\n* [RED] Write a test\n* Build it\n* Docs")
     whole = select.with_batch(plan, plan.tasks[0])
     alone = select.with_batch(plan, plan.tasks[0], most=1)
     assert (len(whole), select.can_run_apart(whole)) == (3, True)

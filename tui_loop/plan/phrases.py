@@ -30,7 +30,8 @@ _NUMBERED_HEADING = re.compile(
 )
 _CRITERIA = re.compile(
     r"(?:(?:acceptance|success|exit|completion|done|verification|validation)[ _]criteria"
-    r"|acceptance|automated verification|verification (?:checklist|steps)|done when|definition of done"
+    r"|acceptance|automated verification|verification (?:checklist|steps)"
+    r"|done when|definition of done"
     r"|[验驗]收[标標][准準]|成功[标標][准準]|受け?入れ?(?:基準|条件)|完了条件"
     r"|(?:인수|완료) (?:기준|조건)"
     r"|criterios de (?:aceptación|éxito)|critérios de (?:aceitação|aceite|sucesso)"

@@ -75,6 +75,11 @@ async def with_its_boxes(
         keys = (items for job, items in _jobs(state_dir, plan.by_key) if job.commit == commit.id)
         boxes = [plan.by_key[key] for key in next(keys, ()) if key in plan.by_key]
     for box in dict.fromkeys(boxes):
+        if later := [part for part in box.children if part.is_part and part.state == "done"]:
+            raise BadInput(
+                f"Commit {commit.id[:7]} is the first part of task {box.label}. Undo its later "
+                f"parts first, from the last: {named(later)}."
+            )
         found = await commit_of(git, state_dir, file, [box]) if box.state == "done" else None
         if found and found.id == commit.id:
             return found
