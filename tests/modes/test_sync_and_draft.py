@@ -134,7 +134,7 @@ def test_draft_asks_revises_and_lets_the_person_edit(project):
         child.sendline(typed)
     assert exit_code(child) == 0
     assert project.read("PLAN.md") == (
-        "# Notes\n\nA note taker.\n\n## Stage 1: Core\n\n- [ ] Save\n- [ ] Find\n"
+        "# Notes\n\nA note taker.\n\n## Part 1: Core\n\n- [ ] Save\n- [ ] Find\n"
     )
 
 
@@ -154,9 +154,25 @@ def test_draft_appends_only_what_the_parser_reads_without_a_warning(project):
     assert not project.dirty
     project.run("draft", "--yes", stdin="Let people share notes")
 
-    new = "\n## Stage 3: Sharing\n\nA note taker.\n\n- [ ] Share\n"
+    new = "\n## Part 3: Sharing\n\nA note taker.\n\n- [ ] Share\n"
     assert project.read("PLAN.md") == old + new
     assert all("share notes" in p and "- [x] Begin" in p for p in prompts_of(project, "draft"))
+
+
+def test_draft_writes_criteria_and_dependencies_and_stops_only_for_a_look(project):
+    save = {"title": "Save", "subtasks": ["Write"], "criteria": ["A note survives a restart"]}
+    stages = [
+        {"title": "Core", "tasks": [save]},
+        {"title": "Screen", "tasks": [{"title": "Show"}], "person_must_look": True},
+        {"title": "Search", "tasks": [{"title": "Find", "depends_on": ["Save"]}]},
+    ]
+    cast(project, draft=say(title="Notes", stages=stages))
+    assert "Added 4 tasks" in project.run("draft", "notes", "--yes").out
+    plan = parse(project.read("PLAN.md"))
+    save, _, criterion, show, find = plan.tasks
+    assert criterion.criterion_of.parent is save and find.needs == [save]
+    assert save.stage is show.stage and find.stage.title == "Stage 3: Search"
+    assert "- `true`" in project.prompts[0]
 
 
 def test_draft_writes_no_plan_that_would_refuse_to_run(project):

@@ -37,6 +37,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     also_writes: tuple[Path, ...]  # folders to open in a sandbox, beside the project
     confinement: Confinement | None = None  # what its commands may touch
     indexes: tuple[tuple[str, int], ...] = ()  # the hosts and ports that packages come from
+    max_cost: float | None = None  # dollars, with what a resumed session has cost before
 
     @property
     def prompt_file(self) -> Path:
@@ -51,10 +52,10 @@ class Fault(Struct, frozen=True):
     """Why a session went wrong.
 
     The kind says what the engine does. limit: wait for `until`. transient: back off. setup: stop.
-    failed: spend the attempt.
+    budget: pause, or go on if the run has more. failed: spend the attempt.
     """
 
-    kind: Literal["limit", "transient", "setup", "lost", "failed"]
+    kind: Literal["limit", "transient", "setup", "lost", "budget", "failed"]
     message: str
     until: float | None = None
     timed_out: bool = False

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_loop.checks.kinds import kind_of_name
-from tui_loop.checks.recipes import shell_lines
+from tui_loop.checks.recipes import shell_lines, steps_of
 from tui_loop.files import is_repository_root
 from tui_loop.text import one_line
 from tui_loop.toolchains.project_files import folders_up, parse_file, strings, table_at
@@ -29,7 +29,6 @@ _BLOCK = re.compile(r"(if|for|while|until|case)\s|.*<<")
 _STRICTNESS = ("RUSTFLAGS", "RUSTDOCFLAGS", "PYTHONWARNINGS", "PYTHONPATH", "NODE_OPTIONS")
 _GITLAB_KEYS = ("script", "extends", "when", "allow_failure")
 _MOST_EXTENDS = 11  # levels, as in GitLab
-_AND = re.compile(r"""(?:[^&"']|(?<!&)&(?!&)|"[^"]*"|'[^']*')+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +150,7 @@ def _commands(script: str, folder: Path, env: dict[str, Any]) -> Iterator[tuple[
     for line in shell_lines(script):
         if _BLOCK.match(line):
             return
-        for command in map(str.strip, _AND.findall(line)):
+        for command in steps_of(line):
             command = re.sub(r"(?<!\s)\s++(2>&1\s*)?\|\s*tee\s.*|(?<!\S)PATH=\S*\s+", "", command)
             if command.startswith("cd "):
                 folder /= command[3:].strip(" \"'")

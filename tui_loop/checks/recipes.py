@@ -16,6 +16,7 @@ _CONDITION = re.compile(r"^ *(?:ifn?eq|ifn?def|else|endif)\b.*", re.M)
 
 _SETTING = re.compile(r"^\.IGNORE.*|^(?:[\w-]+: *)?(?:export )?\w+\s*[:?+]?=.*", re.M)
 _INCLUDE = re.compile(r"^(?:[-s]?include|import\??) +([^#\n]+)", re.M)
+_AND = re.compile(r"""(?:[^&"']|(?<!&)&(?!&)|"[^"]*"|'[^']*')+""")
 
 
 class Rule(NamedTuple):
@@ -76,3 +77,8 @@ def _filled(line: str, values: dict[str, str]) -> str:
     for _ in range(3):  # a variable's value may name another
         line = re.sub(r"\$[({](\w+)[)}]", lambda found: values.get(found[1], ""), line[:2000])
     return line
+
+
+def steps_of(line: str) -> list[str]:
+    """Return the parts of `a && b`."""
+    return [step.strip() for step in _AND.findall(line)]

@@ -1,4 +1,4 @@
-"""`tui-loop doctor`: is everything ready for a run? It changes nothing."""
+"""`tui-loop doctor`: is everything ready for a run? It changes nothing of the project."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from functools import partial
 
 from tui_loop import errors
 from tui_loop.cli import mcloop, options
-from tui_loop.cli.checkup import agents, channels, project, refusals, sandbox
+from tui_loop.cli.checkup import agents, channels, checks, project, refusals, sandbox
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.project_rights import CURE, ProjectRights
@@ -35,7 +35,7 @@ _LOOKS: tuple[tuple[str, Inspection], ...] = (
     ("gate", agents.gate),
     ("gate", agents.rules),
     ("sandbox", sandbox.sandbox),
-    ("checks", project.checks),
+    ("checks", checks.checks),
     ("checks", refusals.checks),
     ("copies", project.workspaces),
     ("remote", project.remote),
@@ -51,6 +51,9 @@ _MARKS = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--notify", action="store_true", help="send a test to each channel")
+    parser.add_argument(
+        "--rehearse", action="store_true", help="also run the setup and the checks, as a run will"
+    )
     options.add_delivery(parser)
     mcloop.add_flags(parser)
 

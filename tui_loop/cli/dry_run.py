@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import asyncio
 import shutil
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict
 from itertools import islice
 
 from tui_loop.checks.detect import detect
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config import mcloop
+from tui_loop.errors import Stop
 from tui_loop.plan import parallel, select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.naming import dropped_note
 from tui_loop.plan.outlook import Outlook, outlook
 from tui_loop.plan.queue import bug_list, has_work
-from tui_loop.text import clean, listing, plural
+from tui_loop.records.estimate import Estimate, estimate
+from tui_loop.repo.git import Git
+from tui_loop.text import clean, duration, listing, plural
 
 _MOST_WAVES = 200
 
@@ -30,8 +36,9 @@ def dry_run(context: Context) -> int:
     checks = list(detect(context.project, context.config).checks.values())
     ahead = outlook(plan, context.config, checks)
     bugs_ahead = outlook(bugs.read(), context.config, checks) if bugs else Outlook()
+    guess = _estimate(context, len(ahead.sessions) + len(bugs_ahead.sessions))
     if context.args.json:
-        data = {
+        data: dict[str, object] = {
             "tasks": [_as_data(task) for task in plan.tasks],
             "next": upcoming and upcoming.label,
             "warnings": [{"line": w.line, "message": w.message} for w in plan.warnings],
@@ -40,14 +47,33 @@ def dry_run(context: Context) -> int:
             "dropped": [task.label for task in plan.tasks if task.is_dropped],
             "bug_sessions": len(bugs_ahead.sessions),
         }
+        if guess:
+            data["estimate"] = asdict(guess)
         print_json(data | {"waves": _waves(context)} if context.config.jobs > 1 else data)
     else:
-        opening = _opening(context, plan, ahead, bugs_ahead)
+        opening = list(_opening(context, plan, ahead, bugs_ahead))
+        if guess:
+            opening.append(_estimate_text(guess))
         footer = list(_footer(context, plan, upcoming, checks))
         if bugs:
             footer[-1:] = [*_bug_footer(bugs), *(() if has_work(bugs) else footer[-1:])]
         print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])))
     return 0
+
+
+def _estimate(context: Context, tasks: int) -> Estimate | None:
+    project = context.persons_project
+    with suppress(Stop):  # a dry run needs no working git
+        if shutil.which("git") and (git := asyncio.run(Git.find(project))):
+            return estimate(git.state_dir, project, tasks)
+    return None
+
+
+def _estimate_text(guess: Estimate) -> str:
+    text = f"{duration(guess.seconds[0])} to {duration(guess.seconds[1])}, one task at a time"
+    if guess.cost:
+        text += f", and ${guess.cost[0]:.2f} to ${guess.cost[1]:.2f} at API prices"
+    return f"An estimate from {plural(guess.past_tasks, 'past task')} of this project: {text}."
 
 
 def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
@@ -71,8 +97,6 @@ def _plan_to_run(context: Context) -> PlanFile:
     branch = context.own_branch
     if branch is None or not branch.has_own_plan:
         return context.plan()
-    import asyncio
-
     from tui_loop.engine.landing.persons_plan import PersonsPlan
 
     def warn(text: str, *_: object, **__: object) -> None:
@@ -84,10 +108,7 @@ def _plan_to_run(context: Context) -> PlanFile:
 def _use_remembered_markers(context: Context, file: PlanFile) -> None:
     """Read the file's markers as the person once answered."""
     if file.read().unknown_markers or file.read().has_assumed_markers:
-        import asyncio
-
         from tui_loop.engine.tasks.markers import remembered_markers, use_markers
-        from tui_loop.repo.git import Git
 
         if shutil.which("git") and (git := asyncio.run(Git.find(context.project))):
             use_markers(file, asyncio.run(remembered_markers(git)))

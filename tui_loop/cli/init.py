@@ -86,6 +86,12 @@ def _describe(settings: ProposedSettings, project: Path) -> None:
         print(f"  Setup: {one_line(settings.setup, 300)}")
     for note in settings.notes:
         print(f"  {one_line(note, 400)}")
+    runs_tests = any("test" in check.purpose.kinds for check in settings.checks)
+    if not runs_tests and (settings.checks or _has_code(project)):
+        print(
+            "  Warning: no check is known to run tests, so broken work could be committed. Add "
+            f"your test command to 'checks' in {PROJECT_FILE}."
+        )
     path = with_project_tools(project, os.environ.get("PATH", os.defpath))
     lines = [*(check.line for check in settings.checks), settings.setup or ""]
     for program in dict.fromkeys(missing_program(line, project, path) for line in lines):

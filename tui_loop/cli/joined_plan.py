@@ -9,7 +9,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.errors import Paused
 from tui_loop.modes.audit.main import after_plan
 from tui_loop.modes.audit.resume import wants_audit
-from tui_loop.modes.heal.main import heal
+from tui_loop.modes.heal.main import offer_repair
 from tui_loop.modes.heal.wrapping import AutoWrap
 from tui_loop.modes.plan.branch.ticks import ask_if_done_on_a_branch
 from tui_loop.modes.plan.bug_queue import bug_queue, failed_bugs, run_bug_queue
@@ -24,7 +24,7 @@ _HOOKS = PlanHooks(
     wants_audit=wants_audit,
     audit=after_plan,
     reviewing=reviewing,
-    repair_crashes=heal,
+    offer_repair=offer_repair,
     after_tasks=lambda space: AutoWrap(space).if_runnable,
 )
 

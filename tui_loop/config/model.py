@@ -126,8 +126,8 @@ class Config(ConfigSection, frozen=True):
     crash_values: bool = False  # a crash report has the text in the app's variables
     push: bool | None = None
     commit_subject: str = "Complete: {title}"
-    notes: bool = True  # sessions are told to add to NOTES.md
-    manifest: bool = True  # and to keep CLAUDE.md as a list of the project's files
+    notes: bool | None = None  # sessions are told to add to NOTES.md; unset, the project decides
+    manifest: bool | None = None  # and to keep CLAUDE.md as a list of the project's files
 
     checks: list[str] | None = None
     detect: list[DetectRule] = []

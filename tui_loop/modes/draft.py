@@ -25,7 +25,7 @@ from tui_loop.text import plural, trim
 
 _ROUNDS_OF_QUESTIONS = 2
 _MOST_QUESTIONS = 5
-_STAGE_NUMBER = re.compile(r"^stage\s+(\d{1,6})\W*", re.IGNORECASE)
+_STAGE_NUMBER = re.compile(r"^(?:stage|part)\s+(\d{1,6})\W*", re.IGNORECASE)
 _NO_GOAL = 'Say what the plan is for: tui-loop draft "the goal", or name a file, or pipe it in.'
 
 
@@ -38,12 +38,15 @@ class DraftedTask(Struct):
     title: str
     details: str = ""
     subtasks: list[str] = []
+    criteria: list[str] = []
+    depends_on: list[str] = []  # the titles of earlier tasks
     by_person: bool = False
 
 
 class Stage(Struct):
     title: str
     tasks: list[DraftedTask]
+    person_must_look: bool = False  # before any later stage starts
 
 
 class Draft(Struct):
@@ -51,6 +54,10 @@ class Draft(Struct):
     title: str = ""
     description: str = ""
     stages: list[Stage] = []
+
+    @property
+    def tasks(self) -> list[DraftedTask]:
+        return [task for stage in self.stages for task in stage.tasks]
 
 
 @dataclass(slots=True)
@@ -71,7 +78,8 @@ class Drafting:
         while True:
             proposal = self._proposal(text)
             proposal.announce(run)
-            added = plural(len(proposal.plan.tasks) - len(proposal.was.tasks), "task")
+            new = proposal.plan.tasks[len(proposal.was.tasks) :]
+            added = plural(sum(not task.criterion_of for task in new), "task")
             if self.dry_run:
                 return f"A dry run: {name} was not written. The draft has {added}."
             option, said = ("accept", "") if self.yes else await self._ask(run, proposal, text)
@@ -99,6 +107,7 @@ class Drafting:
             prompt = run.prompts.render(
                 "draft",
                 goal=self.goal,
+                checks="\n".join(f"- `{line}`" for line in space.place().checks),
                 existing=trim(decode(self._existing().after).strip(), 60_000),
                 answers="\n\n".join(self._told),
                 previous=previous,
@@ -126,6 +135,11 @@ class Drafting:
             return None
         if not draft.stages or not all(stage.tasks for stage in draft.stages):
             return "give at least one stage, and tasks in every stage"
+        earlier: set[str] = set()
+        for task in draft.tasks:
+            if unknown := [title for title in task.depends_on if title not in earlier]:
+                return f"`depends_on` has '{unknown[0]}', which is not the title of an earlier task"
+            earlier.add(task.title)
         try:
             proposal = self._proposal(self._markdown(draft))
         except BadInput as error:
@@ -133,7 +147,7 @@ class Drafting:
         if warnings := _new_warnings(proposal):
             return f"reword the plan, as the parser warns: {'; '.join(warnings[:3])}"
         new = proposal.plan.tasks[len(proposal.was.tasks) :]
-        if len(new) != sum(1 + len(t.subtasks) for stage in draft.stages for t in stage.tasks):
+        if len(new) != sum(1 + len(task.subtasks) + len(task.criteria) for task in draft.tasks):
             return "every task needs a title, and no other text may hold a check box"
         if any(tag != "USER" for task in new for tag in task.tags):
             return "leave tags in square brackets out of the titles"
@@ -158,10 +172,16 @@ class Drafting:
         blocks = [] if existing.after.strip() else [f"# {plain(draft.title) or 'Plan'}"]
         if not existing.plan.tasks:  # what comes before the first task goes into every prompt
             blocks, paragraphs = [*blocks, *paragraphs], []
+        ids = _ids(draft, decode(existing.after))
+        # A run stops where a second "Stage" heading begins. It goes on past a "Part".
+        has_stop = any(stage.person_must_look for stage in draft.stages[:-1])
+        begins_a_stage = has_stop and not any(each.is_stage for each in existing.plan.sections)
         for number, stage in enumerate(draft.stages, last + 1):
+            word = "Stage" if begins_a_stage else "Part"
+            begins_a_stage = stage.person_must_look
             title = _STAGE_NUMBER.sub("", plain(stage.title))
-            blocks += [f"## Stage {number}{title and ': '}{title}", *paragraphs]
-            blocks.append("\n".join(map(_written, stage.tasks)))
+            blocks += [f"## {word} {number}{title and ': '}{title}", *paragraphs]
+            blocks.append("\n".join(_written(task, ids) for task in stage.tasks))
             paragraphs = []
         return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -204,11 +224,30 @@ def _wrapped(text: str, margin: str = "") -> str:
     return "\n".join(margin + line for line in lines)
 
 
-def _written(task: DraftedTask) -> str:
+def _ids(draft: Draft, existing: str) -> dict[str, str]:
+    """Return an id for each task that another depends on, by its title."""
+    needed = {title for task in draft.tasks for title in task.depends_on}
+    titles = [task.title for task in draft.tasks]
+    taken = re.findall(r"\bT(\d{1,6})\b", "\n".join([existing, *titles]), re.IGNORECASE)
+    first = max(map(int, taken), default=0) + 1
+    wanted = [title for title in dict.fromkeys(titles) if title in needed]
+    return {title: f"T{number}" for number, title in enumerate(wanted, first)}
+
+
+def _written(task: DraftedTask, ids: dict[str, str]) -> str:
     title = plain(task.title)
-    tag = "[USER] " if task.by_person and "[USER]" not in title else ""
-    subtasks = (f"  - [ ] {plain(each)}" for each in task.subtasks)
-    return "\n".join(filter(None, (f"- [ ] {tag}{title}", _wrapped(task.details, "  "), *subtasks)))
+    if task.title in ids:
+        title = f"{ids[task.title]} {title}"
+    if task.by_person or "[USER]" in title:
+        title = f"[USER] {title.replace('[USER] ', '')}"
+    lines = [f"- [ ] {title}", _wrapped(task.details, "  ")]
+    if task.depends_on:
+        lines.append(f"  (depends on {', '.join(ids[each] for each in task.depends_on)})")
+    lines += (f"  - [ ] {plain(each)}" for each in task.subtasks)
+    if task.criteria:
+        lines.append("  **Acceptance criteria:**")
+        lines += (f"  - [ ] {plain(each)}" for each in task.criteria)
+    return "\n".join(filter(None, lines))
 
 
 def _new_warnings(proposal: Proposal) -> list[str]:

@@ -93,6 +93,9 @@ class _Scanner:
             self.plan.unclosed = Warning(self.opened_at, message)
         plan = self.plan
         first = plan.tasks[0].line - 1 if plan.tasks else len(lines)
+        stage = plan.tasks[0].stage if plan.tasks else None
+        if stage and stage in plan.tasks[0].section.lineage():
+            first = stage.line - 1  # a stage's text is only for that stage
         shown = (
             line for number, line in enumerate(lines[:first], 1) if number not in self.comments
         )

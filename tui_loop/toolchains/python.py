@@ -40,6 +40,7 @@ ON_PYPI = frozenset(
 )
 _CHECKING_TOOLS = "pytest ruff mypy pyright basedpyright ty coverage flake8 pylint black isort tox"
 _INSTALLED_FROM = re.compile(r"pyproject\.toml|setup\.py|requirements.*\.txt|Pipfile")
+_USES_UNITTEST = re.compile(r"^class \w+\([\w.]*TestCase\)", re.MULTILINE)
 _IMPORTED = re.compile(r"""^[ \t]*(?:from|import) (\w+)(?![^\n]*["'])""", re.MULTILINE)
 
 
@@ -59,7 +60,7 @@ class Python(Toolchain):
         "format": "ruff format, black, isort, yapf",
         "lint": "ruff, flake8, pylint, codespell, bandit, pre-commit run, prek run",
         "type": "mypy, pyright, basedpyright, ty check, pyrefly check",
-        "test": "pytest, py.test, unittest, manage.py test",
+        "test": "pytest, py.test, unittest, manage.py test, django test, django-admin test",
         "ship": "twine upload, uv publish, poetry publish, pdm publish, hatch publish, "
         "flit publish, mkdocs gh-deploy",
     }
@@ -82,8 +83,13 @@ class Python(Toolchain):
             checks["ruff"] = f"{_tool(path, names, 'ruff')} check ."
         pytest = _tool(path, names, "pytest")
         declared = re.search(r"\bpytest\b", text) or "pytest.ini" in names
-        if declared or (has_tests and (pytest != "pytest" or shutil.which(pytest))):
+        python = _tool(path, names, "python3")
+        if not declared and "django" in read_text(path / "manage.py"):
+            checks["django"] = f"{python} manage.py test"
+        elif declared or (has_tests and (pytest != "pytest" or shutil.which(pytest))):
             checks["pytest"] = pytest
+        elif command := _unittest_command(path):
+            checks["unittest"] = f"{python} -m {command}"
         return Detected(checks)
 
     def install(self, project: Path, programs: Collection[str], *, local: bool) -> str | None:
@@ -112,6 +118,16 @@ def python_manager(project: Path) -> str | None:
     found = next((tool for name, tool in _LOCKS.items() if (project / name).exists()), None)
     poetry = table_at(read_table(project / "pyproject.toml"), "tool", "poetry", "dependencies")
     return found or ("poetry" if poetry else None)
+
+
+def _unittest_command(project: Path) -> str | None:
+    """Return the words that make unittest find the project's tests, if it has such tests."""
+    for name in ("tests", "test", "."):
+        folder = project / name
+        if any(_USES_UNITTEST.search(read_text(file)) for file in folder.glob("test*.py")):
+            is_found = name == "." or (folder / "__init__.py").exists()
+            return "unittest discover" if is_found else f"unittest discover -s {name}"
+    return None
 
 
 def _tool(project: Path, names: set[str], tool: str) -> str:

@@ -76,6 +76,7 @@ class Claude(Backend):
             "--model": invocation.model,
             "--effort": invocation.effort,
             "--resume": invocation.resume,
+            "--max-budget-usd": f"{invocation.max_cost:.6f}" if invocation.max_cost else None,
             "--json-schema": json.dumps(invocation.schema) if invocation.schema else None,
             "--mcp-config": _mcp_config(invocation),
         }

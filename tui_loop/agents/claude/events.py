@@ -153,6 +153,8 @@ class ClaudeDecoder(StreamDecoder):
         self.usage = _usage(event.get("usage") or {}) + self.totals
 
     def _classify(self, event: Json, reason: str, text: str) -> Fault:
+        if event.get("subtype") == "error_max_budget_usd":
+            return Fault("budget", "Stopped at --max-cost.")
         status = event.get("api_error_status")
         if not self._error and event.get("is_error"):
             named = (error for error, wording in _WORDINGS.items() if re.match(wording, text))

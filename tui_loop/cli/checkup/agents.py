@@ -19,6 +19,7 @@ from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.documents import parse_json
 from tui_loop.engine.tasks.jobs import choice_for
+from tui_loop.engine.turn.agents import require_cost
 from tui_loop.errors import Stop
 from tui_loop.files import read_text
 from tui_loop.gate.call import Call, Decision
@@ -52,6 +53,8 @@ async def _agent(context: Context, name: str, used: bool) -> list[DoctorResult]:
     try:
         agent = agent_named(name, context.config, context.project)
         require_installed(agent)
+        if used:
+            require_cost(agent, context.config)
         finding = _standing(context, agent, *await asyncio.gather(agent.version(), agent.login()))
     except (Stop, OSError) as error:
         if not (used or name in ALWAYS_LISTED or name in context.config.agents):

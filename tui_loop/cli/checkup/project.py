@@ -1,13 +1,11 @@
-"""git, the remote, the plan and the checks."""
+"""git, the remote, the plan and the workspaces."""
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import AsyncIterator
 
-from tui_loop.checks.detect import detect, missing_program, with_project_tools
-from tui_loop.cli.checkup.result import DoctorResult, DoctorState
+from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.engine.folders.cleaning import every_slot
 from tui_loop.engine.run.own_branch import Checkout
@@ -99,31 +97,6 @@ async def plan(context: Context) -> AsyncIterator[DoctorResult]:
     if read.warnings:
         text = f"{name} has {plural(len(read.warnings), 'doubtful line')}."
         yield DoctorResult("plan", "warning", text, "Run 'tui-loop --dry-run' to list them.")
-
-
-async def checks(context: Context) -> AsyncIterator[DoctorResult]:
-    """Yield whether each check's program is installed.
-
-    The checks are not run: that may take long, and write files.
-    """
-    config, project = context.config, context.project
-    path = config.env.set.get("PATH") or os.environ.get("PATH", os.defpath)
-    lines = list(detect(project, config).checks.values())
-    if not lines:
-        text = "There are none, so work would be committed UNCHECKED."
-        yield DoctorResult("checks", "warning", text, 'Add checks = ["..."] to tui-loop.toml.')
-    for line in [*lines, *filter(None, [config.setup])]:
-        program = missing_program(line, project, with_project_tools(project, path))
-        may_come = config.setup and line != config.setup
-        state: DoctorState = "warning" if may_come else "fault"
-        if program:
-            cure = "Run the setup command" if may_come else "Install it"
-            text = f"'{one_line(line)}' needs '{program}', which was not found."
-            yield DoctorResult(
-                "checks", state, text, f"{cure}, or change that line in tui-loop.toml."
-            )
-        elif line in lines:
-            yield DoctorResult("checks", "ok", f"{one_line(line)} (found, not run)")
 
 
 async def workspaces(context: Context) -> AsyncIterator[DoctorResult]:

@@ -20,6 +20,10 @@ from tui_loop.repo.git import GitFault
 from tui_loop.text import encodable, listing, slug, trim
 
 _FOLDER = "finished"
+_CUT_SHORT = Failure(
+    "An earlier session was stopped before it had finished",
+    advice="Its changes are still in the work tree. Go on from them.",
+)
 
 
 class _FinishedSession(msgspec.Struct):
@@ -88,7 +92,7 @@ async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
         if session and cli == job.rungs[0].cli:
             job.run.session_totals[session] = totals
             return session, None
-        return None, None
+        return None, _CUT_SHORT if earlier.ref else None
     if not earlier.ref or not await refs.resolve(space.git, earlier.ref):
         return None, None
     return None, Failure(

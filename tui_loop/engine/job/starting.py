@@ -12,6 +12,7 @@ from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.rounds import CheckRound
 from tui_loop.engine.job.comparing import compare_elsewhere, set_up_in_sandbox
 from tui_loop.engine.job.leaks import probe_by_breaking, probe_origins
+from tui_loop.engine.job.note_files import note_if_from_nothing
 from tui_loop.engine.job.repairing import repair
 from tui_loop.engine.landing.remote import Remote
 from tui_loop.engine.workspace.opening import hold_newest
@@ -32,15 +33,18 @@ _OPTIONS = (
 
 
 async def ready_to_commit(space: Workspace) -> None:
-    """Install the tools, decide whether to push, and run the starting checks."""
+    """Decide whether to push, install the tools, and run the starting checks."""
+    pusher = await Remote(space.target).pusher()  # it may ask, so it comes before what takes long
     await set_up_checks(space)
-    await Remote(space.target).start(space.clean)
+    if pusher:
+        await pusher.start(space.clean)
     await starting_checks(space)
 
 
 async def set_up_checks(space: Workspace) -> None:
     """Install the tools, and see that every check can start. Call it before the first session."""
     await hold_newest(space)
+    await note_if_from_nothing(space)
     space.clean.checks.require_ready(await set_up_in_sandbox(space))
     await probe_origins(space)
 
@@ -63,6 +67,19 @@ async def starting_checks(space: Workspace) -> None:
     if red := [result for result in report.results if not result.passed]:
         await _settle(space, red)
     await space.target.announce(space.clean, None)
+
+
+async def rehearse(space: Workspace) -> CheckReport:
+    """Do what a start does with the setup and the checks, but commit and ask nothing."""
+    await set_up_checks(space)
+    checks, commit = space.clean.checks, await space.target.tip()
+    if checks.awaits_a_project:
+        return CheckReport()
+    report = await _survey(space, commit, commit)
+    await compare_elsewhere(space, report, commit)
+    await probe_by_breaking(space, report.results, commit)
+    await space.clean.give_up(commit)
+    return report
 
 
 async def _survey(space: Workspace, commit: str, tree: str) -> CheckReport:
@@ -110,11 +127,11 @@ async def _after_rewrite(
 
 async def _settle(space: Workspace, red: list[CheckResult]) -> None:
     run, known = space.run, space.clean.checks.memory.known
-    told = "; ".join(map(_what_fails, red))
+    told = "; ".join(map(what_fails, red))
     run.notice(f"The checks fail before any work: {told}.", "warning", summary=True)
     failures = [space.clean.checks.failure_of(result) for result in red]
     outputs = [f"{each.reason}.\n{last_lines(each.detail, 40)}".strip() for each in failures]
-    overview = "\n".join(f"- {_what_fails(result)}" for result in red)
+    overview = "\n".join(f"- {what_fails(result)}" for result in red)
     detail = "\n\n".join([overview, *outputs] if len(red) > 1 else outputs)
     if not known.accepted:
         answer = await run.questions.ask(
@@ -166,7 +183,7 @@ def _how_to_split(unsure: list[CheckResult], checks: list[str]) -> str:
     )
 
 
-def _what_fails(result: CheckResult) -> str:
+def what_fails(result: CheckResult) -> str:
     line, failing = f"`{one_line(result.line, 200)}`", result.failed_tests
     if not failing:
         return f"{line} {'times out' if result.timed_out else f'exits with code {result.code}'}"

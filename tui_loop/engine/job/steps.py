@@ -10,13 +10,14 @@ from typing import Any
 
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.job.job import Attempt, Failure, Step
+from tui_loop.engine.job.note_files import keeps_file
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.report import BOX_STATUSES
 from tui_loop.engine.turn.request import Reply, Request
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
-from tui_loop.prompts.notes import rule_books
+from tui_loop.prompts.notes import MANIFEST, NOTES, rule_books
 from tui_loop.protocol.activity import Usage
 from tui_loop.records.journal import Resumable
 from tui_loop.text import duration, fenced, listing, one_line, trim
@@ -163,8 +164,8 @@ def orders_text(space: Workspace, extra: str = "", *, for_a_box: bool = False) -
         extra=extra,
         denials=_denials_text(space.run),
         rules=" and ".join(rules),
-        manifest=config.manifest and not rules,
-        notes=config.notes,
+        manifest=keeps_file(space, MANIFEST, config.manifest) and not rules,
+        notes=keeps_file(space, NOTES, config.notes),
         proof=config.require_proof,
     )
     return f"{orders.rstrip()}\n\n{report_text(space, for_a_box=for_a_box)}"

@@ -31,18 +31,23 @@ class Remote:
 
     async def start(self, clean: Folder) -> None:
         """Decide whether to push. If so, push each commit from now on, once it has passed."""
+        if pusher := await self.pusher():
+            await pusher.start(clean)
+
+    async def pusher(self) -> Pusher | None:
+        """Decide whether to push, and return what does it."""
         run, branch = self._run, self._target.branch
         if run.config.push is False:
-            return
+            return None
         remotes = await remote_names(self._git) or await self._offer_to_create()
         if not remotes or refs.branch_now(self._git) == DETACHED:
             why = "HEAD is detached" if remotes else "this repository has no remote"
             run.notice(f"Nothing is pushed: {why}.")
-            return
+            return None
         remote = await push_remote(self._git, branch, remotes)
         if not await self._agreed(remote, branch):
-            return
-        await Pusher(self._target, remote).start(clean)
+            return None
+        return Pusher(self._target, remote)
 
     async def _agreed(self, remote: str, branch: str) -> bool:
         run = self._run

@@ -89,6 +89,7 @@ class Run:
         self.check_slots = CheckSlots(config.check_jobs or config.jobs)
         self.known_results = KnownResults(config.accept_failures, config.jobs)
         self.usage = Usage()
+        self.running_costs: dict[object, float] = {}  # by session, until `usage` has it
         self.session_totals: dict[str, Usage] = {}
         self.gateways_confirmed: set[str] = set()  # by agent
         self.jobs_done = 0
@@ -232,16 +233,28 @@ class Run:
 
     def require_budget(self, at: float | None = None) -> None:
         """Pause if the money or the quota is spent, or if the time is, now or by `at`."""
-        config = self.config
         if reason := self._quota.reason_to_pause():
             raise Paused(f"Paused: {reason} {self.resume_hint}")
-        if config.max_cost and (self.usage.cost or 0) >= config.max_cost:
-            raise Paused(
-                f"Paused: ${self.usage.cost:.2f} is spent, and --max-cost is "
-                f"${config.max_cost:.2f}. {self.resume_hint}"
-            )
+        if spent := self.spent_budget(at):
+            raise Paused(f"{spent} {self.resume_hint}")
+
+    def spent_budget(self, at: float | None = None) -> str:
+        """Return a sentence if the money is spent, or if the time is, now or by `at`."""
+        config, cost = self.config, self._cost_so_far()
+        if config.max_cost and cost >= config.max_cost:
+            return f"Paused: ${cost:.2f} is spent, and --max-cost is ${config.max_cost:.2f}."
         if config.max_time and (at or time.time()) - self._began >= config.max_time:
-            raise Paused(f"Paused at --max-time, {duration(config.max_time)}. {self.resume_hint}")
+            return f"Paused at --max-time, {duration(config.max_time)}."
+        return ""
+
+    def cost_for_a_session(self) -> float | None:
+        """Return one lane's share of the money that is left, if there is a limit."""
+        if not self.config.max_cost:
+            return None
+        return max(self.config.max_cost - self._cost_so_far(), 0.0001) / self.config.jobs
+
+    def _cost_so_far(self) -> float:
+        return (self.usage.cost or 0) + sum(self.running_costs.values())
 
     async def between_jobs(self) -> None:
         """Wait while the run is paused, and raise Paused if a limit is reached.

@@ -6,12 +6,14 @@ import asyncio
 import sys
 from collections.abc import Iterable
 
+from tui_loop.agents.backend import Backend
 from tui_loop.agents.choice import Choice
 from tui_loop.agents.environment import how_to_keep
 from tui_loop.agents.registry import require_installed
+from tui_loop.config.model import Config
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import ladder
-from tui_loop.errors import SetupFault
+from tui_loop.errors import BadInput, SetupFault
 from tui_loop.process.sandbox import require_program
 
 
@@ -19,6 +21,7 @@ async def check_agent(run: Run, name: str) -> None:
     """Raise SetupFault for an agent that is missing or too old, and warn of what it cannot do."""
     agent = run.agent(name)
     require_installed(agent)
+    require_cost(agent, run.config)
     if sys.platform == "linux":
         for program in agent.sandbox_programs:
             require_program(program)
@@ -28,9 +31,15 @@ async def check_agent(run: Run, name: str) -> None:
     await confirm_gateway(run, name)
     if warning := agent.gate_warning():
         run.notice(f"{name} {warning}", "warning", once=True)
-    if run.config.max_cost and not agent.can.cost:
-        text = f"{name} reports no cost, so --max-cost does not count its sessions."
-        run.notice(text, "warning", once=True)
+
+
+def require_cost(agent: Backend, config: Config) -> None:
+    """Raise BadInput if there is a limit on cost, and it could not stop this agent."""
+    if config.max_cost and not agent.can.cost:
+        raise BadInput(
+            f"{agent.name} reports no cost, so --max-cost (or max_cost) could not stop it. Use "
+            "--max-time or --max-tasks in its place."
+        )
 
 
 def tell_of_dropped(run: Run, item: str, dropped: list[str]) -> None:

@@ -65,6 +65,7 @@ class Session:
             fault = await self._follow(conversation, log)
         finally:
             usage = self._spent(state)
+            run.running_costs.pop(self, None)
             run.usage += usage
             if state.windows:
                 run.emit(Allowance(request.choice.cli, tuple(state.windows)))
@@ -108,7 +109,23 @@ class Session:
             hooks=run.gate,
             mcp_servers={} if request.read_only else run.rules.mcp_servers,
             also_writes=tuple(writable),
+            max_cost=self._max_cost(),
         )
+
+    def _max_cost(self) -> float | None:
+        share = self._run.cost_for_a_session()
+        if share is None or self._request.in_background:
+            return None
+        return share + (self._earlier_totals().cost or 0)
+
+    def _earlier_totals(self) -> Usage:
+        return self._run.session_totals.get(self._request.resume or "", Usage())
+
+    def _is_over_budget(self, state: Decoder) -> bool:
+        self._run.running_costs[self] = (state.usage - self._earlier_totals()).cost or 0
+        if state.finished or self._request.in_background:
+            return False
+        return bool(self._run.spent_budget())
 
     async def _in_sandbox(self, invocation: Invocation) -> Invocation:
         sandbox, request = self._run.sandbox, self._request
@@ -195,6 +212,8 @@ class Session:
         while not (await asyncio.wait([relay], timeout=_TICK))[0]:
             if conversation.exit_code is not None or self._objection(conversation):
                 return None
+            if self._is_over_budget(state):
+                return Fault("budget", "Stopped, since a budget of the run is spent.")
             passed, last = time.monotonic() - last, time.monotonic()
             if self._approvals and self._approvals.waiting:
                 continue

@@ -55,6 +55,8 @@ async def _until_answered(run: Run, request: Request) -> Reply:
     denied: list[str] = []
     usage, outages, limits = Usage(), 0, 0
     while True:
+        if not request.in_background and (spent := run.spent_budget()):
+            raise Paused(f"{spent} {run.resume_hint}")
         choice = await _available(run, request)
         await confirm_gateway(run, choice.cli)
         if request.before_session:
@@ -73,10 +75,13 @@ async def _until_answered(run: Run, request: Request) -> Reply:
             raise SetupFault(f"{choice.cli} cannot work: {fault.message}")
         if reply.session and run.agent(choice.cli).can.resume:
             cut_short[choice] = reply.session
-        if fault.kind == "limit":
+        if fault.kind in ("limit", "budget") and request.on_limit:
+            request.on_limit(choice, cut_short.get(choice))
+        if fault.kind == "budget":  # a lane's share may be spent while the run has more
+            if not (reply.usage.cost or run.spent_budget()):
+                raise Paused(f"Paused: {choice} stopped at its cost limit. {run.resume_hint}")
+        elif fault.kind == "limit":
             limits += 1
-            if request.on_limit:
-                request.on_limit(choice, cut_short.get(choice))
             _note_limit(run, request, choice, fault, limits)
         else:
             outages += 1

@@ -57,8 +57,11 @@ def shared_for(
     )
 
 
-async def open_workspace(run: Run, plan: PlanFile | None = None) -> Workspace:
-    """Return a workspace whose commits land on the branch that is checked out now."""
+async def open_workspace(run: Run, plan: PlanFile | None = None, *, fill: bool = True) -> Workspace:
+    """Return a workspace whose commits land on the branch that is checked out now.
+
+    Filling its folder can take long. Without `fill`, that is left to `set_up_checks`.
+    """
     git = run.git
     await use_an_identity(run)
     status = await statuses.read(git)
@@ -84,7 +87,8 @@ async def open_workspace(run: Run, plan: PlanFile | None = None) -> Workspace:
         await target.land_waiting(space.clean)
     if not (run.own_branch or run.config.in_place or await target.why_work_waits()):
         await checkout.offer_to_commit(run, await statuses.read(git), target.plan_path)
-    await hold_newest(space)
+    if fill:
+        await hold_newest(space)
     run.at_the_end(partial(_finish, space))
     return space
 

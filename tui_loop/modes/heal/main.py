@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,13 +25,12 @@ def has_only_crashes(project: Path, file: PlanFile) -> bool:
     return no_tasks and bool(captured.load(project))
 
 
-async def heal(runner: TaskRunner) -> str | None:
-    """Repair captured crashes.
-
-    Return the run's closing sentence, or None if the plan should run.
-    """
+async def offer_repair(runner: TaskRunner) -> Callable[[], Awaitable[str | None]] | None:
+    """Ask whether to repair captured crashes, and return the repair if so."""
     if not captured.exists(runner.run.project):
         return None
+    from tui_loop.modes.heal.offer import offer
     from tui_loop.modes.heal.repair import repair
 
-    return await repair(runner)
+    crashes = await offer(runner.run, runner.plan_guard.current())
+    return partial(repair, runner, crashes) if crashes else None

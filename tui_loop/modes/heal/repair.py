@@ -29,15 +29,12 @@ _UNDIAGNOSED = "No session gave a diagnosis, so nothing was changed. The next ru
 PlanEditor = Callable[[Callable[[PlanFile], object]], object]
 
 
-async def repair(runner: TaskRunner) -> str | None:
+async def repair(runner: TaskRunner, crashes: list[Crash]) -> str | None:
     """Repair the crashes.
 
-    Return the run's closing sentence, or None if there are none to repair.
+    Return the run's closing sentence, or None if the plan should run.
     """
     space, run, plan_guard = runner.space, runner.run, runner.plan_guard
-    crashes = await offer(run, plan_guard.current())
-    if not crashes:
-        return None
     await check_agents(run)
     await _add_tasks(space, crashes, plan_guard.plan, plan_guard.edit)
     if not (agreed := [crash for crash in crashes if crash.repairing]):

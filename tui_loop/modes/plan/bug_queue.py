@@ -8,7 +8,7 @@ from tui_loop.engine.tasks.markers import remembered_markers, settle_markers, us
 from tui_loop.engine.tasks.unfinished import UnfinishedTasks
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.main import runner_for
-from tui_loop.modes.plan.startup import name_what_is_passed_over, offer_resume
+from tui_loop.modes.plan.startup import name_what_is_passed_over, offer_resume, say_safe_to_leave
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.queue import bug_list, has_work
 
@@ -39,6 +39,7 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
         await offer_resume(runner.space)
         name_what_is_passed_over(run, await runner.reread(), bugs.path.name)
         await ready_to_commit(runner.space)
+        say_safe_to_leave(run)
         await runner.work()
         await runner.space.commit_plan()
     runner.space.shared.pool.close()  # the plan's run takes the same folders

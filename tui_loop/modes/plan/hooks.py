@@ -13,6 +13,8 @@ from tui_loop.plan.model import Plan
 
 # Returns a sentence on the result, and whether all the code was read.
 FinalAudit = Callable[[Workspace], Awaitable[tuple[str, bool]]]
+# Returns the run's closing sentence, or None if the plan is to run after all.
+CrashRepair = Callable[[], Awaitable[str | None]]
 
 
 class BackgroundReview(Protocol):
@@ -28,6 +30,6 @@ class PlanHooks:
     reviewing: Callable[
         [Workspace, Callable[[Plan], None]], AbstractAsyncContextManager[BackgroundReview | None]
     ]
-    # Returns the run's closing sentence if the run was spent on crashes, or else None.
-    repair_crashes: Callable[[TaskRunner], Awaitable[str | None]]
+    # Returns the repair if the run is to be spent on crashes, or else None.
+    offer_repair: Callable[[TaskRunner], Awaitable[CrashRepair | None]]
     after_tasks: Callable[[Workspace], AfterTasks]

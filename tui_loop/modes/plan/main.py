@@ -26,7 +26,7 @@ async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -
     await settle_markers(run, file)
     if choices := startup.choices(run, select.pending(file.read())):
         await check_agents(run, choices)
-    space = await open_workspace(run, file)
+    space = await open_workspace(run, file, fill=False)  # the start's questions come first
     return TaskRunner(
         space,
         display,
@@ -44,10 +44,14 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
         audit = hooks.audit if await hooks.wants_audit(space) else None
         startup.name_what_is_passed_over(run, await runner.reread())
         startup.say_if_lanes_stay_idle(run, runner.plan_guard.plan)
+        repair = await hooks.offer_repair(runner)
+        if not repair:
+            startup.say_where_it_stops(run, runner.plan_guard.plan)
         async with hooks.reviewing(space, display.show) as reviewer:
             await ready_to_commit(space)
-            if closing_message := await hooks.repair_crashes(runner):
+            if repair and (closing_message := await repair()):
                 return closing_message
+            startup.say_safe_to_leave(run)
             conclude = partial(finish.conclude, runner, reviewer=reviewer, audit=audit)
             if watch:
                 return await keep_watch(runner, conclude)

@@ -13,9 +13,10 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan, Task
+from tui_loop.plan.outlook import outlook
 from tui_loop.protocol.events import Option
 from tui_loop.records.journal import Interruption
-from tui_loop.text import listing, one_line
+from tui_loop.text import listing, one_line, plural
 
 _WARNINGS_SHOWN = 5
 _RESUME_OPTIONS = (
@@ -57,6 +58,33 @@ def say_if_lanes_stay_idle(run: Run, plan: Plan) -> None:
             "together [P], or their parent [PARALLEL].",
             "warning",
         )
+
+
+def say_where_it_stops(run: Run, plan: Plan) -> None:
+    """Warn if the run will end or wait before the plan's end, however well the work goes."""
+    ahead = outlook(plan, run.config, [])
+    if ahead.stops_after:
+        run.notice(
+            f"This run stops after '{ahead.stops_after.title}', with {plural(ahead.later, 'task')} "
+            "left. --all-stages makes it go on.",
+            "warning",
+        )
+    elif ahead.stops_at_most_tasks:
+        run.notice(f"This run stops at --max-tasks, with {plural(ahead.later, 'task')} left.")
+    waits_early = ahead.sessions_before_the_person < len(ahead.sessions)
+    if ahead.for_the_person and waits_early and not run.config.keep_going:
+        run.notice(
+            f"This run goes only as far as task {ahead.for_the_person[0].label} without you. "
+            "--keep-going makes it go on with other work.",
+            "warning",
+        )
+
+
+def say_safe_to_leave(run: Run) -> None:
+    text = "The start has no more questions, so it is safe to leave."
+    if not run.config.keep_going:
+        text += " Without --keep-going, a task that fails stops the run."
+    run.notice(text, once=True)
 
 
 async def offer_resume(space: Workspace) -> None:
