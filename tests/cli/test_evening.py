@@ -29,6 +29,7 @@ def test_doctor_passes_no_check_that_cannot_start(project):
 @pytest.mark.slow
 def test_a_rehearsal_runs_the_setup_and_the_checks_in_the_workspace(project):
     project.write(".gitignore", ".venv\n")
+    project.write("package.json", "{}")
     start(project, ONE, checks=["lint-it", "false"], setup=INSTALL)
     assert of_checks(project) == ["fault", "ok"]
     assert of_checks(project, "--rehearse")[-2:] == ["ok", "fault"]
@@ -86,6 +87,24 @@ def test_the_question_of_the_push_comes_before_the_setup(project):
     assert not (project.outside / "set-up").exists()
     child.sendline("n")
     assert exit_code(child) == 0
+
+
+@pytest.mark.slow
+def test_every_lane_that_a_budget_stops_goes_on_from_its_work(project):
+    half = "half-$TUI_LOOP_TASK_LABEL"
+    spent = json.dumps({"type": "result", "result": "ok", "total_cost_usd": 2})
+    agent = f"""
+        if [ $TUI_LOOP_TASK_LABEL = 3 ]; then
+            until [ -e "$OUT/half-1" -a -e "$OUT/half-2" ]; do sleep 0.05; done
+        elif [ ! -f {half} ]; then
+            touch {half} "$OUT/{half}"; sleep 300
+        fi
+        {HONEST}; echo '{spent}'
+    """
+    start(project, "- [ ] [P] a\n- [ ] [P] b\n- [ ] [P] c\n", agent, output="claude", jobs=3)
+    assert "--max-cost" in project.run("--max-cost", "1", code=4).text
+    project.run()
+    assert project.has("half-1") and project.has("half-2") and len(project.sessions) == 5
 
 
 def test_max_cost_is_refused_for_an_agent_that_reports_none(project):

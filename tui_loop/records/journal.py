@@ -6,6 +6,7 @@ import json
 import os
 import time
 from datetime import datetime
+from hashlib import blake2s
 from pathlib import Path
 from typing import Any
 
@@ -176,8 +177,24 @@ class Interruptions:
         return store.load_if_whole(self._path, Interruption) or _from_mcloop(self._mcloop)
 
     def save(self, interruption: Interruption) -> None:
-        """Store this run's interruption, for the next run."""
+        """Store this run's interruption, for the next run. Another lane's moves aside for it."""
+        other = store.load_if_whole(self._path, Interruption)
+        if other and other.resumable and other.item != interruption.item:
+            store.save(self._path_for(other.item), other)
         store.save(self._path, interruption)
+
+    def take(self, item: str) -> Interruption | None:
+        """Return how an earlier run was interrupted in this item, if it was, and forget it."""
+        found = store.load_if_whole(self._path_for(item), Interruption)
+        self._path_for(item).unlink(missing_ok=True)
+        if self.earlier and self.earlier.item == item:
+            found = self.earlier
+            self.forget()
+        return found
+
+    def _path_for(self, item: str) -> Path:
+        name = blake2s(item.encode(errors="replace"), digest_size=8).hexdigest()
+        return self._path.with_name(f"interrupted-{name}.json")
 
     def save_earlier(self, interruption: Interruption) -> None:
         """Store the interruption of a killed run, which this run has just found."""

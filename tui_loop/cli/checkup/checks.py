@@ -28,7 +28,7 @@ _PATIENCE = 20  # seconds
 _PYTHON_MODULE = re.compile(r"([\w./-]*python[\d.]*) +-m +(\w+)")
 _FINDS_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
 # After these, the shell may find other programs than we would, or may not need them.
-_CHANGES_THE_SHELL = re.compile(r"""\|\||PATH|(?:^|[\s;&(])(?:source|\.|eval|if|pushd)\s""")
+_CHANGES_THE_SHELL = re.compile(r"\|\||PATH|(?:^|[;&(]) *(?:source|\.|eval|if|pushd) ")
 
 
 async def checks(context: Context) -> AsyncIterator[DoctorResult]:
@@ -151,13 +151,17 @@ class _Rehearsal:
         shared = shared_for(run, run.git, (await status.read(run.git)).branch, None)
         space = await (lend_checkout(shared) if run.config.in_place else add_lane(shared))
         report = await rehearse(space)
-        self._findings += map(self._finding_for, report.results)
+        is_new = space.clean.checks.awaits_a_project
+        self._findings += (self._finding_for(result, is_new) for result in report.results)
         return ""
 
-    def _finding_for(self, result: CheckResult) -> DoctorResult:
+    def _finding_for(self, result: CheckResult, is_new: bool) -> DoctorResult:
         if result.passed:
             return DoctorResult("checks", "ok", f"{one_line(result.line)} (run, and passed)")
         text = f"{what_fails(result)}."
+        if is_new:
+            cure = "The project has no manifest yet, so the first task must make it pass."
+            return DoctorResult("checks", "warning", text, cure)
         if self._context.config.accept_failures and result.tells_every_failure:
             return DoctorResult("checks", "warning", text, "A run accepts these failures.")
         said = one_line(last_lines(result.output, 5), 400)

@@ -77,11 +77,10 @@ async def take_up_finished(job: Job) -> tuple[Reply | None, Failure | None]:
 
 async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
     """Return the session to resume, or feedback, if the last run was interrupted in this job."""
-    space, earlier = job.space, job.space.shared.interruptions.earlier
-    if earlier is None or earlier.item != job.item:
+    space, earlier = job.space, job.space.shared.interruptions.take(job.item)
+    if earlier is None:
         return None, None
     is_resumed = bool(earlier.resumable) and await _bring_back(job, earlier.ref)
-    space.shared.interruptions.forget()
     if earlier.resumable and is_resumed:
         job.work.note_limit(earlier.resumable)
         cli, session, totals = (
@@ -95,17 +94,18 @@ async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
         return None, _CUT_SHORT if earlier.ref else None
     if not earlier.ref or not await refs.resolve(space.git, earlier.ref):
         return None, None
+    lost = "Its changes that conflict with later commits" if earlier.resumable else "Its changes"
     return None, Failure(
         "It was interrupted",
-        advice=f"Its changes were removed; `git show {earlier.ref}` shows them, unchecked.",
+        advice=f"{lost} were removed; `git show {earlier.ref}` shows them, unchecked.",
     )
 
 
 async def _bring_back(job: Job, ref: str | None) -> bool:
-    """Put a session's kept work back, if the job is on the commit that it started from."""
+    """Put a session's kept work back, unless it is gone or conflicts with later commits."""
     work = await job.begin()
     if ref is None:
         return True
-    if await refs.resolve(job.space.git, f"{ref}^") != work.base:
+    if not await refs.resolve(job.space.git, ref):
         return False
     return not await work.bring_back(ref, job.space.clean)

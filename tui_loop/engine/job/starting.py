@@ -73,11 +73,10 @@ async def rehearse(space: Workspace) -> CheckReport:
     """Do what a start does with the setup and the checks, but commit and ask nothing."""
     await set_up_checks(space)
     checks, commit = space.clean.checks, await space.target.tip()
-    if checks.awaits_a_project:
-        return CheckReport()
     report = await _survey(space, commit, commit)
-    await compare_elsewhere(space, report, commit)
-    await probe_by_breaking(space, report.results, commit)
+    if not checks.awaits_a_project:
+        await compare_elsewhere(space, report, commit)
+        await probe_by_breaking(space, report.results, commit)
     await space.clean.give_up(commit)
     return report
 
