@@ -11,13 +11,14 @@ from markdown_it import MarkdownIt
 from tests.support.frozen import samples, thaw
 from tests.support.project import HONEST
 from tests.support.verdicts import APPROVE, cast, say
+from tui_loop.checks.exam.rows import only_adds_cases
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records.record import Digest
 from tui_loop.records.stretch import PastRun, latest_stretch
 from tui_loop.ui import markdown
 from tui_loop.ui.report.model import report_of
-from tui_loop.ui.report.writing import as_markdown
+from tui_loop.ui.report.writing import as_json, as_markdown
 
 RENDER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
 NIGHT = f"""
@@ -66,9 +67,9 @@ def test_a_night_is_told_most_doubtful_first(project):
     text = project.run("report").out
     assert text.startswith("3 landed, 1 failed, 1 waiting, ") and "<b>" not in text
     told = ["No key", "Only you", "rate at 19%", "test_price.sh", "The task asks for it"]
-    places = [text.index(each) for each in (*told, "Only checked", "## Commits")]
+    places = [text.index(each) for each in (*told, "## Commits")]
     assert places == sorted(places) and re.search(r"2 Raise it .* 2 files, \+2 -2", text)
-    places = [summary.index(each) for each in (*told, "Only checked", "✓ 1 Plain")]
+    places = [summary.index(each) for each in (*told, "✓ 1 Plain")]
     assert places == sorted(places) and summary.startswith("3 landed, 1 failed, 1 waiting, ")
     assert summary.count("The task asks for it") == summary.count("19%") == 1
     tasks = project.run("report", "--json").json()["tasks"]
@@ -187,3 +188,70 @@ def test_a_run_that_a_fault_stopped_is_not_said_to_need_nothing(project):
     text = project.run("report").out
     assert "no-such-program" in text and "Nothing needs you" not in text
     assert "No task needs a look." in text
+
+
+def test_only_what_needs_the_person_is_a_point_and_tasks_are_ranked_by_risk():
+    night = {
+        "Prose": {"evidence": "checked", "changes_code": False},
+        "Proven": {"evidence": "proven"},
+        "Untested": {"evidence": "checked"},
+        "Unjudged": {"evidence": "proven", "judged": "no", "no_verdict": "It timed out"},
+    }
+    events = []
+    for name, facts in night.items():
+        events.append(
+            ev.Committed(name, name, name, ("f",), True, **{"judged": "approved"} | facts)
+        )
+        events.append(ev.JobEnded(name, name, name, "done", 1, commit=name))
+    events.append(ev.JobEnded("Failed", "Failed", "Failed", "failed", 1, reason="No"))
+    report = report_of(RunView(events))
+    tasks = as_json(report)["tasks"]
+    assert [t["title"] for t in tasks] == ["Unjudged", "Failed", "Untested", "Proven", "Prose"]
+    assert [len(task["points"]) for task in tasks] == [1, 1, 0, 0, 0]
+    needs, _, rest = as_markdown(report).partition("## Good to know")
+    assert "It timed out" in needs and "Untested" not in needs and "Only checked" in rest
+
+
+TABLE = """@pytest.mark.parametrize("a, expected", [(1, 2), (3, 4)])
+def test_double(a, b):
+    assert pairs(a) == [(a, b)]
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "only_adds"),
+    [
+        ("(3, 4)]", "(3, 4), (5, 6)]", True),
+        ("[(1, 2), ", "[\n    (0, 0),\n    (1, 2),\n", True),
+        ("(3, 4)]", "(3, 5), (5, 6)]", False),
+        ("(1, 2), ", "", False),
+        ("[(a, b)]", "[(a, b), (0, 0)]", False),
+        ("(3, 4)])", "(3, 4), (5, 6)])\n@pytest.mark.skip", False),
+    ],
+)
+def test_a_new_row_changes_no_expectation(old, new, only_adds):
+    after = TABLE.replace(old, new) + "\n\ndef test_more():\n    assert more()\n"
+    assert only_adds_cases("test_a.py", TABLE, after) == only_adds
+
+
+def test_an_audit_after_the_night_begins_no_stretch():
+    def run(name, hours, item):
+        digest = Digest(name, "plan", "PLAN.md", "", hours * 3600, ended=hours * 3600 + 1, code=0)
+        return PastRun(digest, [ev.JobStarted(item, "1", "One", (item,))])
+
+    assert len(latest_stretch(iter([run("2", 20, "audit-part-1"), run("1", 0, "a")]))) == 2
+
+
+@pytest.mark.slow
+def test_a_commit_that_was_replayed_is_reported_and_undone_by_its_new_id(project):
+    project.write(".gitignore", "PLAN.md\n")
+    project.plan("- [ ] One\n")
+    project.agent(f"{HONEST}; echo mine > {project.root}/task-1.txt")
+    project.commit()
+    project.run(code=4)
+    (project.root / "task-1.txt").rename(project.root / "mine.txt")
+    project.commit("Mine")
+    project.run()
+    [task] = project.run("report", "--json").json()["tasks"]
+    assert (task["commit"], task["waits_on"]) == (project.git("rev-parse", "HEAD"), None)
+    assert task["commit"][:7] in project.run("undo", "1", "--dry-run").out

@@ -18,6 +18,7 @@ FAILURE = "failure"  # the kind of question that follows a failed task
 OLD_CODE = "old code"  # the scope of new tests that run without the change, where they should fail
 UNDO = "undo-"  # with a commit's id after it, the item of the job that reverts that commit
 REVISE = "revise-"  # and of the job that follows it up
+AUDIT_ITEMS = ("audit-", "bug-")  # how the items of an audit start
 AUDIT_FIX = "B"  # with a number after it, the label of a bug that the audit works on
 
 ItemState = Literal["open", "done", "failed", "skipped", "unknown"]
@@ -268,10 +269,11 @@ class Committed(Event, frozen=True, tag="committed"):
     files: tuple[str, ...]
     checked: bool
     evidence: Evidence | None = None  # None for an edit of tui-loop's own, such as to the plan
-    changed_tests: tuple[str, ...] = ()  # the files of the old exam that it changes
+    changed_tests: tuple[str, ...] = ()  # the files in which it changes what was expected
     verdicts: tuple[str, ...] = ()  # what the judge or the person decided on it, and why
     flaky: tuple[str, ...] = ()  # the first hundred, as in the next field
     known_failing: tuple[str, ...] = ()
+    changes_code: bool = True  # and not only tests, prose or dependencies
     reverts: tuple[str, ...] = ()  # the commits that it undoes
     judged: Judged | None = None  # None for a commit that is not a session's work
     no_verdict: str = ""  # why the judge gave none, although one was wanted
@@ -282,6 +284,12 @@ class WorkWaits(Event, frozen=True, tag="work_waits"):
 
     branch: str
     commit: str
+
+
+class Replayed(Event, frozen=True, tag="replayed"):
+    """Commits that waited were made again, on newer commits of the person's."""
+
+    commits: dict[str, str]  # the new id of each
 
 
 class WaitEnded(Event, frozen=True, tag="wait_ended"):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage, Window
 
@@ -127,10 +129,21 @@ class RunView:
                 self.evidence.update([event.evidence] if event.evidence else [])
             case ev.WorkWaits():
                 self.waits_on[event.commit] = event.branch
+            case ev.Replayed():
+                self._follow_replay(event.commits)
             case ev.WaitEnded():
                 self.waits_on = {c: on for c, on in self.waits_on.items() if on != event.branch}
             case ev.Notice(summary=True):
                 self.remarks[event.text] = event
+
+    def _follow_replay(self, new: dict[str, str]) -> None:
+        self.commits = [
+            replace(each, commit=new.get(each.commit, each.commit)) for each in self.commits
+        ]
+        self.waits_on = {new.get(commit, commit): on for commit, on in self.waits_on.items()}
+        for item, job in self.jobs.items():
+            if job.commit and job.commit in new:
+                self.jobs[item] = replace(job, commit=new[job.commit])
 
     def _change_state(self, event: ev.StateChanged) -> None:
         lanes = self.lanes

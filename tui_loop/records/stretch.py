@@ -28,7 +28,9 @@ class PastRun(NamedTuple):
 
     @property
     def has_worked(self) -> bool:
-        return any(isinstance(event, ev.JobStarted) for event in self.events)
+        """Whether it has worked on anything but the audit."""
+        jobs = (event for event in self.events if isinstance(event, ev.JobStarted))
+        return any(not job.item.startswith(ev.AUDIT_ITEMS) for job in jobs)
 
 
 def plan_runs(state_dir: Path, is_ours: Callable[[Digest], bool]) -> Iterator[PastRun]:
@@ -43,7 +45,7 @@ def latest_stretch(latest_first: Iterator[PastRun]) -> list[PastRun]:
     """Return the latest runs that belong together, oldest first.
 
     A stretch begins when work starts after the plan was finished, or after a long break. An undo,
-    a redo, or a run that found nothing to do, begins none.
+    a redo, an audit, or a run that found nothing to do, begins none.
     """
     stretch: list[PastRun] = []
     may_begin = False  # with the earliest run that was taken so far

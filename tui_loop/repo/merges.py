@@ -74,13 +74,16 @@ async def record_as_merged(git: Git, branch: str) -> Finished:
     return await git.run("merge", "-q", "--no-ff", "--strategy=ours", "-m", message, branch)
 
 
+async def commits_after(git: Git, fork: str, tip: str) -> list[str]:
+    """Return the commits on the line from `fork` to `tip`, oldest first."""
+    return (await git.out("rev-list", "--reverse", "--first-parent", f"{fork}..{tip}")).split()
+
+
 async def replay_commits(
     git: Git, fork: str, tip: str, mergers: Mapping[str, TextMerger]
 ) -> str | None:
     """Make the commits after `fork` again on what is checked out. If that fails, return why."""
-    for commit in (
-        await git.out("rev-list", "--reverse", "--first-parent", f"{fork}..{tip}")
-    ).split():
+    for commit in await commits_after(git, fork, tip):
         words = ("cherry-pick", "--mainline=1", "--keep-redundant-commits", commit)
         picked = await git.run("-c", "rerere.enabled=false", *words)
         if picked.ok:

@@ -14,6 +14,7 @@ from tui_loop.ui.report.model import Report, report_of
 from tui_loop.ui.report.points import Point, all_points, headline, point_line
 
 _MOST_LISTED = 30
+_NEVER_CUT = ("no_verdict", "failed", "doubt", "tests")
 _MOST_POINTS = 12
 
 
@@ -82,7 +83,7 @@ def _worth_showing(points: list[Point]) -> list[Point]:
     shown, room = [], _MOST_POINTS
     for point in points:
         has_run = point.tasks[0].seconds > 0
-        if (has_run and point.kind in ("failed", "doubt", "tests")) or (room := room - 1) >= 0:
+        if (has_run and point.kind in _NEVER_CUT) or (room := room - 1) >= 0:
             shown.append(point)
     return shown
 
@@ -90,7 +91,7 @@ def _worth_showing(points: list[Point]) -> list[Point]:
 def _point_lines(points: list[Point]) -> list[Line]:
     lines = []
     for point in points:
-        style = {"failed": "red", "evidence": ""}.get(point.kind, "yellow")
+        style = "red" if point.kind == "failed" else "yellow"
         lines.append(Line(f"! {clean(point_line(point))}", style))
         lines += _tail(point.tasks[0].detail) if point.kind == "failed" else []
     return lines
@@ -113,6 +114,8 @@ def _tail(detail: str) -> list[Line]:
 def _job_lines(view: RunView, *, brief: bool) -> list[Line]:
     """Return a line for each job. Unless `brief`, its failure and its doubts follow it."""
     jobs = list(view.jobs.values())
+    if len(jobs) > _MOST_LISTED:  # the audit's readers make room for the tasks
+        jobs = [j for j in jobs if j.commit or not (_is_plain(j) and _is_audits(j))]
     hidden = [job for job in jobs if _is_plain(job)][:-_MOST_LISTED]
     lines = [Line(f"✓ {plural(len(hidden), 'earlier task')}", "green")] if hidden else []
     for job in (
@@ -125,6 +128,10 @@ def _job_lines(view: RunView, *, brief: bool) -> list[Line]:
             lines += [Line(f"    {clean(job.reason)}", "red"), *_tail(job.detail)]
         lines += (Line(f"    {line}", "yellow") for line in doubt_lines(job))
     return lines
+
+
+def _is_audits(job: ev.JobEnded) -> bool:
+    return job.item.startswith(ev.AUDIT_ITEMS)
 
 
 def _is_plain(job: ev.JobEnded) -> bool:

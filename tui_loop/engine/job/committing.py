@@ -9,6 +9,7 @@ import json
 from dataclasses import dataclass
 
 from tui_loop.agents.environment import dropped_in
+from tui_loop.checks.proof import may_hold_code
 from tui_loop.engine.folders.commands import OUTPUT_KEPT
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
@@ -188,6 +189,7 @@ class Committer:
             verdicts=tuple(dict.fromkeys(verdicts)),
             flaky=tuple(attempt.checks.flaky[:_MOST_TESTS_NAMED]),
             known_failing=tuple(attempt.checks.known_failing[:_MOST_TESTS_NAMED]),
+            changes_code=any(map(may_hold_code, attempt.changes.paths)),
             reverts=tuple(self._job.reverts),
             judged=judgment.judged if judgment else None,
             no_verdict=judgment.no_verdict if judgment else "",

@@ -10,6 +10,7 @@ from tui_loop.checks.edit import Edit
 from tui_loop.checks.exam import signs
 from tui_loop.checks.exam.old import ExamChange, OldExam, may_be_in_the_exam
 from tui_loop.checks.exam.outcome import counted_failures
+from tui_loop.checks.exam.rows import only_adds_cases
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.checks.select import is_pytest
@@ -46,7 +47,12 @@ async def _run_old_exam(
     attempt: Attempt, change: ExamChange, earlier: ResultsByLine, old: Folder
 ) -> Concerns:
     space, exam = attempt.job.space, change.old_exam()
-    attempt.changed_tests = exam.paths
+    extended = {
+        edit.path
+        for edit in exam.test_edits
+        if edit.path in change.edits and only_adds_cases(edit.path, *proof.test_texts(edit))
+    }
+    attempt.changed_tests = [path for path in exam.paths if path not in extended]
     runs = [
         (now, earlier.get(now.line), tests)
         for now in attempt.checks.results

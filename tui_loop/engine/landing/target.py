@@ -17,7 +17,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.merging import merge_plans
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import Committed, WaitEnded, WorkWaits
+from tui_loop.protocol.events import Committed, Replayed, WaitEnded, WorkWaits
 from tui_loop.repo import advancing, merges, refs, waiting
 from tui_loop.repo.git import Git
 from tui_loop.text import plural
@@ -154,6 +154,9 @@ class Target:
             moved = await refs.commit_id(clean.git, "HEAD")
             failure = await check_commit(clean, moved)
             if not failure:
+                old = await merges.commits_after(clean.git, fork, waits)
+                new = await merges.commits_after(clean.git, landed, moved)
+                self.run.emit(Replayed(dict(zip(old, new, strict=False))))
                 return moved
             problem = f"{failure.reason}."
         await clean.give_up(landed)

@@ -168,7 +168,11 @@ async def _by_the_records(git: Git, state_dir: Path, plan: Plan, task: Task) -> 
 
 
 def _views(state_dir: Path) -> Iterator[RunView]:
-    return (RunView(run.events) for run in stretch.plan_runs(state_dir, lambda _: True))
+    """Yield each run, the latest first. Its commits have the ids that they have now."""
+    later: list[ev.Event] = []
+    for run in stretch.plan_runs(state_dir, lambda _: True):
+        yield RunView([*run.events, *later])
+        later[:0] = [event for event in run.events if isinstance(event, ev.Replayed)]
 
 
 def _jobs(state_dir: Path, keys: Collection[str]) -> Iterator[tuple[ev.JobEnded, tuple[str, ...]]]:

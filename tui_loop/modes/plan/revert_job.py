@@ -90,7 +90,7 @@ class Revert:
             brief="\n".join(paths),  # the tests in these may go
             steps=[],
             subject=f'Revert "{one_line(self._subject, 180)}"',
-            waived=("proof",),
+            waived=["proof"],
             reopens=self._keys,
             reverts=[commit.id for commit in self._commits],
         )

@@ -139,7 +139,14 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
     for item in covered:  # the other boxes of a session that failed
         if item in tasks and tasks[item].state == "open":
             del tasks[item]
-    return Report(view, list(tasks.values()), waiting, view.seconds, other_commits=others)
+    listed = [task for task in tasks.values() if not _has_only_read(task)]
+    return Report(view, listed, waiting, view.seconds, other_commits=others)
+
+
+def _has_only_read(task: TaskReport) -> bool:
+    """Return whether this is a session of the audit's that has left nothing to look at."""
+    is_audits = task.item.startswith(ev.AUDIT_ITEMS)
+    return is_audits and task.state == "done" and not (task.committed or task.denied or task.doubts)
 
 
 def _is_undo(item: str) -> bool:

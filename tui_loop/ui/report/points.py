@@ -1,4 +1,4 @@
-"""What needs the person, most doubtful first. Every form of the report leads with these."""
+"""What needs the person, the riskiest first. Every form of the report leads with these."""
 
 from __future__ import annotations
 
@@ -11,18 +11,23 @@ from tui_loop.text import duration, listing, one_line
 from tui_loop.ui.report.model import Report, TaskReport
 
 PointKind = Literal[
-    "unjudged", "failed", "yours", "doubt", "tests", "evidence", "excused", "denied"
+    "no_verdict", "failed", "yours", "doubt", "tests", "unjudged", "denied", "evidence", "excused"
 ]
-HEADINGS: dict[PointKind, str] = {  # the most doubtful first
-    "unjudged": "Not judged",
+HEADINGS: dict[PointKind, str] = {  # of what needs the person, the riskiest first
+    "no_verdict": "Landed with no verdict",
     "failed": "Failed and blocked",
     "yours": "Waiting for you",
     "doubt": "Doubts",
     "tests": "Changed tests and the judge",
-    "evidence": "Weak evidence",
-    "excused": "Flaky and excused tests",
+    "unjudged": "Not judged",
     "denied": "Denied calls",
 }
+REMARKS: dict[PointKind, str] = {  # of what is only good to know
+    "evidence": "Weak evidence",
+    "excused": "Flaky and excused tests",
+}
+_KINDS = [*HEADINGS, *REMARKS]
+_SHARED = ("no_verdict", "unjudged", "denied", "evidence", "excused")  # equal ones are joined
 _WEAK = {  # the weakest first
     "unchecked": "Unchecked: no check passed",
     "checked": "Only checked: no test of the change was seen to pass",
@@ -68,13 +73,17 @@ def headline(report: Report) -> str:
 
 
 def points_of(task: TaskReport) -> list[Point]:
-    """Return what needs the person in this task, most doubtful first."""
+    """Return what needs the person in this task, the riskiest first."""
+    return [point for point in points_and_remarks_of(task) if point.kind in HEADINGS]
+
+
+def points_and_remarks_of(task: TaskReport) -> list[Point]:
     found = [Point(kind, text, (task,)) for kind, text in _texts(task)]
     if task.standing:
         found += _commit_points(task.standing, (task,))
     for call in task.denied:
         found.append(Point("denied", _denial(call), (task,), call, call.rules))
-    return found
+    return sorted(found, key=_rank)
 
 
 def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
@@ -92,14 +101,16 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
 
 def _commit_points(commit: ev.Committed, tasks: tuple[TaskReport]) -> Iterator[Point]:
     if commit.no_verdict:
-        yield Point("unjudged", f"Committed with no verdict. {commit.no_verdict}", tasks)
+        yield Point("no_verdict", f"Committed with no verdict. {commit.no_verdict}", tasks)
+    elif commit.judged == "no" and commit.changes_code:
+        yield Point("unjudged", "Not judged: the judge was not asked", tasks)
     if commit.changed_tests:
         text = f"Changed tests or their settings: {listing(list(commit.changed_tests))}"
         yield Point("tests", text, tasks)
     for verdict in commit.verdicts:
         yield Point("tests", verdict, tasks, names=(verdict,))
     word = commit.evidence or ("" if commit.checked else "unchecked")
-    if commit.files and word in _WEAK:
+    if commit.files and commit.changes_code and word in _WEAK:
         yield Point("evidence", _WEAK[word], tasks)
     if commit.flaky:
         text = f"Flaky, and passed when run again: {listing(list(commit.flaky))}"
@@ -123,12 +134,16 @@ def cure_for(call: ev.Decided, quoted: str = "") -> str:
     return "No rule is suggested for it"
 
 
-def all_points(report: Report, *, with_reviewed: bool = False) -> list[Point]:
+def all_points(report: Report) -> list[Point]:
     """Return the points of the tasks that are not marked as reviewed. Equal ones are joined."""
+    return [point for point in all_points_and_remarks(report) if point.kind in HEADINGS]
+
+
+def all_points_and_remarks(report: Report, *, with_reviewed: bool = False) -> list[Point]:
     joined: dict[tuple[PointKind, str, str], list[Point]] = {}
     for task in report.tasks:
-        for point in () if task.reviewed and not with_reviewed else points_of(task):
-            is_shared = point.kind in ("unjudged", "evidence", "excused", "denied")
+        for point in () if task.reviewed and not with_reviewed else points_and_remarks_of(task):
+            is_shared = point.kind in _SHARED
             is_shared |= point.kind == "yours" and bool(task.waits_on)
             key = point.kind, point.text, "" if is_shared else task.item
             joined.setdefault(key, []).append(point)
@@ -141,15 +156,18 @@ def all_points(report: Report, *, with_reviewed: bool = False) -> list[Point]:
 
 def _rank(point: Point) -> tuple[int, int]:
     weakness = list(_WEAK.values()).index(point.text) if point.kind == "evidence" else 0
-    return list(HEADINGS).index(point.kind), weakness
+    return _KINDS.index(point.kind), weakness
 
 
 def by_need(report: Report) -> list[TaskReport]:
     """Return the tasks, those that most need a look first."""
 
-    def order(task: TaskReport) -> tuple[bool, list[tuple[int, int]], bool]:
-        ranks = sorted({_rank(point) for point in points_of(task)})
-        return task.reviewed, [*ranks, (len(HEADINGS), 0)], task.state == "open"
+    def order(task: TaskReport) -> tuple[bool, list[tuple[int, int]], bool, bool, int]:
+        ranks = sorted({_rank(point) for point in points_and_remarks_of(task)})
+        has_code = bool(task.standing and task.standing.changes_code)
+        size = sum(sum(counts) for counts in task.lines.values() if counts) if has_code else 0
+        is_open = task.state == "open"
+        return task.reviewed, [*ranks, (len(_KINDS), 0)], is_open, not has_code, -size
 
     return sorted(report.tasks, key=order)
 

@@ -12,8 +12,10 @@ from tui_loop.ui import markdown
 from tui_loop.ui.report.model import Report, TaskReport
 from tui_loop.ui.report.points import (
     HEADINGS,
+    REMARKS,
     Point,
-    all_points,
+    PointKind,
+    all_points_and_remarks,
     by_need,
     cure_for,
     diffstat,
@@ -38,11 +40,17 @@ def as_markdown(report: Report, *, public: bool = False) -> str:
     parts = [headline(report)]
     if report.closing_message and not public:
         parts.append(markdown.escaped(report.closing_message))
-    points = all_points(report, with_reviewed=public)  # the marks are one person's
-    parts += ["## Needs you"] if points else ["No task needs a look."]
-    for kind, heading in HEADINGS.items():
-        if bullets := [_bullet(each, screened, public) for each in points if each.kind == kind]:
-            parts += [f"### {heading}", "\n".join(bullets)]
+    points = all_points_and_remarks(report, with_reviewed=public)  # the marks are one person's
+
+    def sections(headings: dict[PointKind, str]) -> Iterator[str]:
+        for kind, heading in headings.items():
+            if bullets := [_bullet(each, screened, public) for each in points if each.kind == kind]:
+                yield from (f"### {heading}", "\n".join(bullets))
+
+    needs, remarks = list(sections(HEADINGS)), list(sections(REMARKS))
+    parts += ["## Needs you", *needs] if needs else ["No task needs a look."]
+    if remarks:
+        parts += ["## Good to know", *remarks]
     if rows := [[screened(cell) for cell in _row(task)] for task in report.commits]:
         parts += [
             "## Commits",

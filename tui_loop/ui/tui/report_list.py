@@ -9,7 +9,7 @@ from rich.text import Text
 from tui_loop.text import duration, last_lines, one_line, plural
 from tui_loop.ui.history import dollars
 from tui_loop.ui.report.model import TaskReport
-from tui_loop.ui.report.points import PointKind, diffstat, points_of
+from tui_loop.ui.report.points import REMARKS, PointKind, diffstat, points_and_remarks_of, points_of
 from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, facts, plain, quoted, spread
 from tui_loop.ui.tui.rows import Menu
 
@@ -22,6 +22,7 @@ _STATES = {
 }
 _OTHER_STATE = ("-", "yellow")
 _FLAGS: dict[PointKind, str] = {
+    "no_verdict": "no verdict",
     "yours": "yours",
     "doubt": "doubt",
     "tests": "tests",
@@ -78,8 +79,11 @@ def about(task: TaskReport) -> Iterator[Paragraph]:
         ),
         MUTED,
     )
-    for point in points_of(task):
-        colour = {"failed": "red", "evidence": MUTED}.get(point.kind, "yellow")
+    for point in points_and_remarks_of(task):
+        if point.kind in REMARKS:
+            yield from plain(point.text, MUTED, "· ", MUTED)
+            continue
+        colour = "red" if point.kind == "failed" else "yellow"
         yield from plain(point.text, colour, "! ", colour)
         if point.kind == "failed":
             yield from quoted(last_lines(task.detail, 30))
