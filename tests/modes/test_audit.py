@@ -26,6 +26,7 @@ PARTS = {
     "fix": "sed -i.bak 's/a - b/a + b/' calc.py; rm calc.py.bak",
     "review": say(approved=True, problems=[]),
 }
+TOUCHES_CALC = f"{HONEST}; echo '# touched' >> calc.py"
 MCLOOPS = """\
 # Bugs
 
@@ -59,12 +60,18 @@ def test_a_finished_plan_is_audited_before_the_build_and_only_once(project):
         {PARTS["fix"]}; echo "# all fixed" > BUGS.md
         if grep -q 'It has no test' "$PROMPT"; then echo '# regression' > test_calc.py; fi
     """
-    buggy(project, {"audit": True, "build": "grep 'a + b' calc.py"}, fix=fix, review=review)
+    buggy(
+        project,
+        {"audit": True, "build": "grep 'a + b' calc.py"},
+        fix=fix,
+        review=review,
+        worker=TOUCHES_CALC,
+    )
 
     result = project.run()
 
     assert roles(project) == [
-        *("worker", "find", "verify", "verify", "fix", "review", "fix", "review", "find")
+        *("worker", "find", "find", "verify", "verify", "fix", "review", "fix", "review", "find")
     ]
     assert project.subjects[1:] == ["Complete: One", "Complete: Fix: add subtracts"]
     assert project.files_in() == ["calc.py", "test_calc.py"]
@@ -72,11 +79,11 @@ def test_a_finished_plan_is_audited_before_the_build_and_only_once(project):
     assert "Confirmed B1, add subtracts (calc.py:2): line 2 has a minus" in result.out
     assert "Removed B2, add is slow (calc.py:1): one addition is quick" in result.out
     assert result.out.endswith("All tasks are done. The audit fixed 1 bug.\n")
-    first, second = prompts_of(project, "find")
+    first, _, second = prompts_of(project, "find")
     assert "- task-1.txt" in first and "- task-1.txt" not in second and "- test_calc.py" in second
 
     assert "no new code to audit" in project.run().out
-    assert len(roles(project)) == 9
+    assert len(roles(project)) == 10
 
 
 @pytest.mark.slow

@@ -137,7 +137,7 @@ def test_hooks_in_a_folder_that_git_ignores_run_on_the_branch(project, team):
 
 
 def test_the_audit_fixes_bugs_on_the_branch_before_the_pull_request_is_ready(project, team):
-    buggy(project, {"audit": True})
+    buggy(project, {"audit": True}, worker="echo '# touched' >> calc.py")
     project.git("push")
     before = checkout_state(project)
     assert "The audit fixed 1 bug" in project.run("--pr").out

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
+import shutil
+import sys
 from collections import deque
 from contextlib import AsyncExitStack, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +31,16 @@ _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 _TEXT_KEPT = 6000
 _ERRORS_KEPT = 20
 _SETTLE_MS = 2000  # a page that polls never falls quiet
+
+
+def browser_for_scripts(settings: Observe) -> tuple[str, str] | None:
+    """Return a Python that has Playwright, and the arguments that launch a browser with it."""
+    if find_spec("playwright") is None:
+        return None
+    names = [os.path.expanduser(settings.browser)] if settings.browser else _BROWSERS
+    program = next(filter(None, map(shutil.which, names)), None)
+    arguments = [f"executable_path={program!r}"] if program else []  # or else Playwright's own
+    return sys.executable, ", ".join([*arguments, f"args={_FLAGS!r}"])
 
 
 class Browser:

@@ -309,6 +309,14 @@ class WorkKept(Event, frozen=True, tag="work_kept"):
     redo: str = ""  # for a task of a plan, the command that runs it again from this work
 
 
+class AuditRemark(Event, frozen=True, tag="audit_remark"):
+    """Something of the audit's for the report. The text of a screenshot is its path."""
+
+    item: str
+    kind: Literal["older", "not_tried", "screenshot"]
+    text: str
+
+
 class Proposed(Event, frozen=True, tag="proposed"):
     """An edit to the plan. Nothing is written yet."""
 

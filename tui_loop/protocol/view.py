@@ -54,6 +54,7 @@ class RunView:
         self.denied: dict[tuple[str, str, str], ev.Decided] = {}  # by item, tool and subject
         self.commits: list[ev.Committed] = []
         self.waits_on: dict[str, str] = {}  # the branch of each commit that has not landed yet
+        self.audit_remarks: list[ev.AuditRemark] = []
         self.kept: list[ev.WorkKept] = []
         self.remarks: dict[str, ev.Notice] = {}  # the latest run's notices for the summary
         self.unchecked = 0
@@ -123,6 +124,8 @@ class RunView:
                 self.windows = event.windows
             case ev.WorkKept():
                 self.kept.append(event)
+            case ev.AuditRemark():
+                self.audit_remarks.append(event)
             case ev.Committed():
                 self.commits.append(event)
                 self.unchecked += bool(event.files) and not event.checked

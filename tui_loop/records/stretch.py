@@ -41,7 +41,9 @@ def plan_runs(state_dir: Path, is_ours: Callable[[Digest], bool]) -> Iterator[Pa
             yield PastRun(digest, list(record.read_events(folder, [ev.Output, ev.CheckOutput])))
 
 
-def latest_stretch(latest_first: Iterator[PastRun]) -> list[PastRun]:
+def latest_stretch(
+    latest_first: Iterator[PastRun], longest_break: float = _LONGEST_BREAK
+) -> list[PastRun]:
     """Return the latest runs that belong together, oldest first.
 
     A stretch begins when work starts after the plan was finished, or after a long break. An undo,
@@ -52,7 +54,7 @@ def latest_stretch(latest_first: Iterator[PastRun]) -> list[PastRun]:
     for run in latest_first:
         if may_begin:
             is_finished = run.digest.code == 0 and not RunView(run.events).remaining
-            if is_finished or stretch[-1].digest.started - run.ended > _LONGEST_BREAK:
+            if is_finished or stretch[-1].digest.started - run.ended > longest_break:
                 break
         stretch.append(run)
         may_begin = run.digest.mode == "plan" and (may_begin or run.has_worked)

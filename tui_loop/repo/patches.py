@@ -80,3 +80,9 @@ async def branch_summary(git: Git, base: str, branch: str) -> str:
 async def patch_between(git: Git, old: str, new: str, *options: str) -> str:
     """Return the patch that turns one commit or tree into another."""
     return (await git.raw("diff", *_PLAIN, *options, old, new, "--")).decode(errors="replace")
+
+
+async def patch_of_paths(git: Git, old: str, new: str, paths: Sequence[str]) -> str:
+    """Return what differs in these files between two commits; with no paths, in all."""
+    words = ("--literal-pathspecs", "diff", *_PLAIN, "--no-textconv", old, new, "--", *paths)
+    return (await git.raw(*words)).decode(errors="replace")

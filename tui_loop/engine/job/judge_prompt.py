@@ -74,8 +74,12 @@ def _authors_words(attempt: Attempt) -> str:
 
 
 async def diff_of(candidate: Candidate) -> str:
-    """Return the work as a patch, without the worker's notes. No file can crowd out another."""
-    patch = clean(await candidate.patch("--no-textconv"))
+    return shown_patch(await candidate.patch("--no-textconv"))
+
+
+def shown_patch(patch: str) -> str:
+    """Return the patch for a prompt, without the worker's notes. No file can crowd out another."""
+    patch = clean(patch)
     files = [f"diff --git {each}" for each in f"\n{patch}".split("\ndiff --git ")[1:]]
     files = [each for each in files if not each.partition("\n")[0].endswith(f"/{NOTES}")] or files
     room, shown = _DIFF_SHOWN, {}

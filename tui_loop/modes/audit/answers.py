@@ -19,9 +19,19 @@ class AuditFindings(Struct):
     bugs: list[AuditFinding]
 
 
+class UseFinding(AuditFinding):
+    reproduction: str = ""  # without one it does not count
+
+
+class UseFindings(Struct):
+    bugs: list[UseFinding]
+    not_tried: list[str] = []
+
+
 class Verification(Struct):
     reason: str
     real: bool
+    is_older: bool = False  # than the plan that the audit follows
 
 
 class FixReview(Struct):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import textwrap
 from dataclasses import dataclass, field
 from hashlib import blake2s
 from pathlib import Path
@@ -20,6 +21,8 @@ _HEADING = re.compile(r"##[ \xa0]++(.+?)(?<![ \xa0])[ \xa0]++(?:--|—|–)[ \xa
 _LINE_NUMBER = re.compile(r":~?\d[\d,~ –-]*`?$")
 _SEVERITY = re.compile(r"^\*\*Severity(?:\*\*:|:\*\*) *(\w+)", re.MULTILINE | re.IGNORECASE)
 _UNVERIFIED = re.compile(r"^\*\*Status\*\*: unverified *\r?\n?", re.MULTILINE)
+_OLDER = "**Status**: older than the plan\n"
+_REPRODUCTION = re.compile(r"^\*\*Reproduction\*\*:\s*\n((?: {4}.*\n?|\r?\n)+)", re.MULTILINE)
 _NONE_FOUND = re.compile(r"^No bugs found\.[ \t]*\r?\n?", re.MULTILINE)
 _FEEDBACK = "## Post-fix "
 
@@ -39,9 +42,24 @@ class Bug:
         name = re.sub(r" (--|—|–)(?= |$)", " -", one_line(file, 300)) or "unknown"
         where, title = f"{name}:{max(line, 0)}", one_line(title, 200) or "Untitled"
         prose = head(clean(description).strip(), 8000)
-        prose = re.sub(r"^(?=#|```|~~~|\*\*S)", "    ", prose, flags=re.MULTILINE)
+        prose = re.sub(r"^(?=#|```|~~~|\*\*[SR])", "    ", prose, flags=re.MULTILINE)
         facts = f"**Severity**: {severity}\n**Status**: unverified"
         return cls(where, title, f"## {where} -- {title}\n{facts}\n\n{prose}\n\n")
+
+    def with_reproduction(self, script: str) -> Bug:
+        """Return the entry with the script as an indented block, which nothing in it can end."""
+        block = "".join(f"    {line}\n" for line in clean(script).strip().split("\n"))
+        return Bug(self.where, self.title, f"{self.text}**Reproduction**:\n\n{block}\n")
+
+    @property
+    def reproduction(self) -> str:
+        """A shell script that fails while the bug is there; empty if the entry has none."""
+        found = _REPRODUCTION.search(self.text)
+        return textwrap.dedent(found[1].replace("\r\n", "\n")).strip() if found else ""
+
+    @property
+    def is_marked_older(self) -> bool:
+        return f"\n{_OLDER}".rstrip() in self.text
 
     @property
     def id(self) -> str:
@@ -77,9 +95,10 @@ class BugList:
         self.top = _NONE_FOUND.sub("", self.top) if bugs else self.top
         self.bugs += bugs
 
-    def confirm(self, bug: Bug) -> None:
+    def confirm(self, bug: Bug, *, is_older: bool = False) -> None:
+        status = _OLDER if is_older else ""
         self.bugs = [
-            Bug(each.where, each.title, _UNVERIFIED.sub("", each.text))
+            Bug(each.where, each.title, _UNVERIFIED.sub(status, each.text))
             if each.id == bug.id
             else each
             for each in self.bugs

@@ -35,6 +35,7 @@ class Marker(store.Stored):
     read: dict[str, str] = {}  # by one that has not, whose findings are in...
     report: str = ""  # ...the BUGS.md with this digest
     least_severity: Severity = "low"  # findings below it were not kept
+    used: str = ""  # the last commit of the plan whose result a session has used
 
 
 @dataclass(frozen=True, slots=True)

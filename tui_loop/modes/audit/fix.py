@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
+from tui_loop.engine.job.given_commands import run_given_command
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.job.opinions import second_opinion
@@ -11,7 +12,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.audit.answers import FixReview, Verification, needs_problems, needs_reason
 from tui_loop.modes.audit.bugs import Bug, BugsFile
 from tui_loop.protocol.events import Item
-from tui_loop.text import head, one_line, trim
+from tui_loop.text import fenced, head, one_line, trim
 
 _DIFF_KEPT = 120_000
 
@@ -20,8 +21,12 @@ def about(space: Workspace) -> str:
     return head(space.plan_guard.plan.description, 20_000) if space.plan_guard else ""
 
 
-def verify_prompt(space: Workspace, bug: Bug) -> str:
-    return space.run.prompts.render("audit-verify", description=about(space), bug=bug.report)
+def verify_prompt(space: Workspace, bug: Bug, failure: Failure | None, base: str = "") -> str:
+    """`failure` is that of its reproduction. `base` is the commit before the plan's work."""
+    output = fenced(f"{failure.reason}.\n{trim(failure.detail, 4000)}".strip()) if failure else ""
+    return space.run.prompts.render(
+        "audit-verify", description=about(space), bug=bug.report, output=output, base=base[:12]
+    )
 
 
 class Fix:
@@ -45,7 +50,7 @@ class Fix:
             model_wrote_title=True,
             background=lambda: f"# The bug, as a session reported it\n\n{self._bug.report}",
             validators=[self._review],
-            last_validators=[self._describe],
+            last_validators=[self._reproduce, self._describe],
             subject=subject_for(config, item.label, title),
             if_unchanged=self._verify_again,
             spared=[path],  # only a fix that lands takes a bug off the list
@@ -70,11 +75,29 @@ class Fix:
 
         An entry may be old, or an earlier fix may have mended this bug too.
         """
-        prompt = verify_prompt(self._space, self._bug)
+        failure = await self._reproduce(attempt)
+        if self._bug.reproduction and not failure:
+            self.gone = "its reproduction passes now"
+            return None
+        prompt = verify_prompt(self._space, self._bug, failure)
         answer = await second_opinion(attempt, "verify", prompt, Verification, needs_reason)
         if isinstance(answer, Failure) or answer.real:
             return await nothing_changed(attempt)
         self.gone = answer.reason
+        return None
+
+    async def _reproduce(self, attempt: Attempt) -> Failure | None:
+        """Run the bug's reproduction on the attempt's work, where it must pass."""
+        job, script = attempt.job, self._bug.reproduction
+        if self.gone or not script:
+            return None
+        ran = await run_given_command(
+            self._space, script, attempt.work, item=job.item, label=job.label
+        )
+        if ran.why_not_run:
+            return Failure(f"The reproduction was not run: {ran.why_not_run}", final=True)
+        if ran.failure:
+            return Failure("The reproduction still fails", ran.failure.detail, "Make it pass.")
         return None
 
     async def _review(self, attempt: Attempt) -> Failure | None:
@@ -97,6 +120,8 @@ class Fix:
     async def _describe(self, attempt: Attempt) -> None:
         """Say in the commit's message what the audit found."""
         note = f"The audit found this at {self._bug.where}. A separate session reviewed the fix."
+        if self._bug.reproduction:
+            note += " Its reproduction failed before the fix, and passes with it."
         if self.gone:
             note = f"Nothing to fix: {one_line(self._space.without_its_path(self.gone), 1000)}"
         attempt.notes.append(note)

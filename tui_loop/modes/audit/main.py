@@ -12,6 +12,7 @@ from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.opening import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
+from tui_loop.modes.audit.plan_work import plan_work
 from tui_loop.modes.audit.resume import offer_resume
 from tui_loop.modes.audit.rounds import Audit
 from tui_loop.plan.file import PlanFile
@@ -51,7 +52,7 @@ async def run_audit(
 
 async def after_plan(space: Workspace) -> tuple[str, bool]:
     """Audit after a plan. Return a sentence on the result, and whether all the code was read."""
-    audit = Audit(space)
+    audit = Audit(space, work=await plan_work(space))
     try:
         return await audit.run(), not audit.unread
     except Stop as stop:

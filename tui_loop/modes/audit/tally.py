@@ -15,6 +15,8 @@ from tui_loop.text import listing, plural
 @dataclass(slots=True)
 class AuditTally:
     parts: int = 0  # the sessions that were to find bugs
+    uses: int = 0  # and those that were to use the product
+    older: int = 0  # bugs that are listed, and not the plan's
     read: set[str] = field(default_factory=set)  # files
     fixed: set[tuple[str, str]] = field(default_factory=set)  # one may be found and fixed again
     passed_over: set[tuple[str, str]] = field(default_factory=set)  # findings declined before
@@ -49,9 +51,13 @@ class AuditTally:
         """Return the result of an audit that left no bug open."""
         too_large = plural(len(survey.too_large), "file")
         but = f", but for {too_large} too large to read" if survey.too_large else ""
-        if not self.parts and not had_bugs:
+        if not (self.parts or self.uses or had_bugs):
             return f"There is no new code to audit{but}."
-        none = "found no other bugs" if self.passed_over or self.outside else "found no bugs"
+        none = (
+            "found no other bugs"
+            if self.passed_over or self.outside or self.older
+            else "found no bugs"
+        )
         result = f"fixed {plural(len(self.fixed), 'bug')}" if self.fixed else none
         if survey.due:
             return (

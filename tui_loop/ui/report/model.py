@@ -44,6 +44,7 @@ class TaskReport(Struct):
     doubts: tuple[str, ...] = ()
     committed: ev.Committed | None = None
     denied: list[ev.Decided] = []
+    remarks: list[ev.AuditRemark] = []
     kept: ev.WorkKept | None = None  # its latest work that was not committed
     usage: Usage = Usage()
     seconds: float = 0
@@ -146,7 +147,11 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
 def _has_only_read(task: TaskReport) -> bool:
     """Return whether this is a session of the audit's that has left nothing to look at."""
     is_audits = task.item.startswith(ev.AUDIT_ITEMS)
-    return is_audits and task.state == "done" and not (task.committed or task.denied or task.doubts)
+    return (
+        is_audits
+        and task.state == "done"
+        and not (task.committed or task.denied or task.doubts or task.remarks)
+    )
 
 
 def _is_undo(item: str) -> bool:
@@ -212,6 +217,9 @@ def _add_calls_and_costs(
         later = (e for e in earlier[turn.item] if e.committed and e.committed.time >= turn.time)
         if owner := next(later, tasks.get(turn.item)):
             owner.usage += turn.usage
+    for remark in view.audit_remarks:
+        if remark.item in tasks:
+            tasks[remark.item].remarks.append(remark)
     for kept in view.kept:
         if kept.ref and kept.item in tasks:
             task = tasks[kept.item]

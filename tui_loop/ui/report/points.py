@@ -11,7 +11,18 @@ from tui_loop.text import duration, listing, one_line
 from tui_loop.ui.report.model import Report, TaskReport
 
 PointKind = Literal[
-    "no_verdict", "failed", "yours", "doubt", "tests", "unjudged", "denied", "evidence", "excused"
+    "no_verdict",
+    "failed",
+    "yours",
+    "doubt",
+    "tests",
+    "unjudged",
+    "denied",
+    "evidence",
+    "excused",
+    "older",
+    "not_tried",
+    "screenshot",
 ]
 HEADINGS: dict[PointKind, str] = {  # of what needs the person, the riskiest first
     "no_verdict": "Landed with no verdict",
@@ -25,6 +36,9 @@ HEADINGS: dict[PointKind, str] = {  # of what needs the person, the riskiest fir
 REMARKS: dict[PointKind, str] = {  # of what is only good to know
     "evidence": "Weak evidence",
     "excused": "Flaky and excused tests",
+    "older": "Older bugs",
+    "not_tried": "What the audit could not try",
+    "screenshot": "Screenshots",
 }
 _KINDS = [*HEADINGS, *REMARKS]
 _SHARED = ("no_verdict", "unjudged", "denied", "evidence", "excused")  # equal ones are joined
@@ -81,6 +95,7 @@ def points_and_remarks_of(task: TaskReport) -> list[Point]:
     found = [Point(kind, text, (task,)) for kind, text in _texts(task)]
     if task.standing:
         found += _commit_points(task.standing, (task,))
+    found += (Point(remark.kind, remark.text, (task,)) for remark in task.remarks)
     for call in task.denied:
         found.append(Point("denied", _denial(call), (task,), call, call.rules))
     return sorted(found, key=_rank)

@@ -41,6 +41,8 @@ def as_markdown(report: Report, *, public: bool = False) -> str:
     if report.closing_message and not public:
         parts.append(markdown.escaped(report.closing_message))
     points = all_points_and_remarks(report, with_reviewed=public)  # the marks are one person's
+    if public:
+        points = [point for point in points if point.kind != "screenshot"]  # on this machine
 
     def sections(headings: dict[PointKind, str]) -> Iterator[str]:
         for kind, heading in headings.items():
@@ -121,6 +123,7 @@ def _task_json(task: TaskReport) -> dict[str, object]:
         "verdicts": commit.verdicts if commit else (),
         "flaky": commit.flaky if commit else (),
         "known_failing": commit.known_failing if commit else (),
+        "screenshots": [each.text for each in task.remarks if each.kind == "screenshot"],
         "kept": task.kept and task.kept.ref,
         "cost": task.usage.cost,
         "seconds": task.seconds,
