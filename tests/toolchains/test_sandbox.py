@@ -42,7 +42,9 @@ def could(project, who):
 
 
 def test_the_probe_can_do_it_all_without_a_sandbox(project):
-    project.configure(setup="sh probe.sh setup", sandbox={"enabled": False})
+    project.configure(
+        setup="sh probe.sh setup", sandbox={"enabled": False}, env={"keep": ["AWS_*"]}
+    )
     project.commit()
     project.run()
     assert len(could(project, "setup")) == PROBE.count("    can ")
@@ -101,7 +103,7 @@ def test_a_check_that_fails_only_in_the_sandbox_is_no_accepted_failure(project):
 
 @pytest.mark.parametrize("where", ["module", "test"])
 def test_a_test_that_is_skipped_only_in_the_sandbox_is_exit_3(project, where):
-    skip = "if not os.path.exists(os.environ.get('SSH_AUTH_SOCK', '')): pytest.skip"
+    skip = "if not os.path.exists(os.path.expanduser('~/agent.sock')): pytest.skip"
     body = f"def test_a():\n    {skip}()"
     if where == "module":
         body = f"{skip}(allow_module_level=True)\ndef test_a(): pass"
@@ -111,6 +113,12 @@ def test_a_test_that_is_skipped_only_in_the_sandbox_is_exit_3(project, where):
     project.commit()
     said = project.run("--unattended", code=3).text
     assert "Skipped only there: test_a.py" in said and project.subjects == ["start"]
+
+
+def test_a_variable_is_found_although_the_sandbox_hides_what_it_names(project):
+    project.configure(checks=['test -S "$SSH_AUTH_SOCK"'])
+    project.commit()
+    assert 'env.keep = ["SSH_AUTH_SOCK"]' in project.run("--unattended", code=3).text
 
 
 def test_the_checkout_is_hidden_from_checks_but_for_a_shared_folder(project):

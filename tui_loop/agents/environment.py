@@ -49,7 +49,7 @@ _TOOLCHAINS = """
     HEX_HOME COMPOSER_HOME OPAMROOT STACK_ROOT GHCUP_INSTALL_BASE_PREFIX R_LIBS R_LIBS_USER
     JULIA_DEPOT_PATH
 
-    PYTHON* PYTEST_* COVERAGE_* UV_* PIP_* NODE_ENV npm_config_* NPM_CONFIG_* YARN_* COREPACK_*
+    PYTHON* PYTEST_* COVERAGE_* TOX_* UV_* PIP_* NODE_ENV npm_config_* NPM_CONFIG_* YARN_* COREPACK_*
     CARGO_* RUST_* MAVEN_OPTS MAVEN_ARGS GRADLE_OPTS JAVA_TOOL_OPTIONS
 """.split()
 # Checks and hooks also get what tells them, and the git that they start, how to behave.
