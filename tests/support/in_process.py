@@ -1,6 +1,5 @@
 """Running the command in the test's own process, which spares it half a second of start-up."""
 
-import io
 import os
 import sys
 from contextlib import chdir
@@ -19,8 +18,10 @@ def run_here(project, capfd):
 
     def run(*arguments, code=0, stdin="", cwd=None):
         project.settle_sandbox(arguments)
-        piped = io.TextIOWrapper(io.BytesIO(stdin.encode()))
+        given = project.home / "stdin"
+        given.write_bytes(stdin.encode())
         with (
+            given.open() as piped,
             mock.patch.dict(os.environ, project.env, clear=True),
             mock.patch.multiple(sys, argv=["tui-loop", *arguments], stdin=piped),
             chdir(cwd or project.root),
