@@ -194,6 +194,8 @@ def test_a_plain_run_confines_all_but_a_custom_agent(project):
 
 def test_home_is_hidden_but_for_tools_and_their_settings(project):
     home, project.sandboxed = project.home, True
+    (home / "work").mkdir()
+    project.root = project.root.rename(home / "work/project")
     hidden = [
         "work/other/.env",
         ".zshrc",

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
+import pickle
 import signal
 import socket
 import sys
+import tempfile
 import traceback
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
@@ -23,20 +25,20 @@ from tui_loop.ui import headless, terminal
 from tui_loop.ui.summary import Line, question_lines
 
 Serve = Callable[[socket.socket], Coroutine[Any, Any, int]]
+# macOS's own libraries, such as the one that finds proxies, can crash in a fork with no exec.
+FORK_IS_SAFE = sys.platform != "darwin"
 
 
 def start_forked(context: Context, serve: Serve, *, outlives_terminal: bool) -> int:
-    """Fork a child that runs `serve` with a socket to this process, and return the exit code."""
+    """Start a child that runs `serve` with a socket to this process, and return the exit code."""
     passed_on = [each for each in ENDING_SIGNALS if each != signal.SIGHUP or not outlives_terminal]
     ours, theirs = socket.socketpair()
-    if sys.platform == "darwin":  # its proxy settings cannot be loaded for the first time in a fork
-        from urllib.request import getproxies
-
-        getproxies()
     sys.stdout.flush()
     sys.stderr.flush()
     held = signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
-    if (pid := os.fork()) == 0:
+    if not FORK_IS_SAFE:
+        pid = _spawn(serve, theirs, held)
+    elif (pid := os.fork()) == 0:
         ours.close()
         _detach_and_serve(serve, theirs, held)
     theirs.close()
@@ -70,6 +72,27 @@ def start_forked(context: Context, serve: Serve, *, outlives_terminal: bool) -> 
         for number in ENDING_SIGNALS:
             is_interrupt = number == signal.SIGINT
             signal.signal(number, signal.default_int_handler if is_interrupt else signal.SIG_DFL)
+
+
+def _spawn(serve: Serve, starter: socket.socket, mask: Iterable[int]) -> int:
+    """Start a new Python that serves the run, and return its pid."""
+    with tempfile.TemporaryFile() as order:
+        pickle.dump((serve, list(mask), sys.argv), order)
+        order.seek(0)
+        descriptors = (order.fileno(), starter.fileno())
+        for descriptor in descriptors:
+            os.set_inheritable(descriptor, True)
+        argv = [sys.executable, "-P", "-m", __name__, *map(str, descriptors)]
+        return os.posix_spawn(sys.executable, argv, os.environ)
+
+
+def _serve_order(order: int, starter: int) -> NoReturn:
+    """Be the Python that `_spawn` started."""
+    with open(order, "rb") as file:
+        serve, mask, argv = pickle.load(file)
+    sys.argv[:] = argv  # the run's record names the command that resumes it
+    os.set_inheritable(starter, False)
+    _detach_and_serve(serve, socket.socket(fileno=starter), mask)
 
 
 def _detach_and_serve(serve: Serve, starter: socket.socket, mask: Iterable[int]) -> NoReturn:
@@ -133,3 +156,7 @@ async def _until_started(context: Context, client: SocketClient, pid: int) -> in
                 out(line)
         out(Line(following.how_to_return(client), "bold"))
     return None if has_ended else errors.OK
+
+
+if __name__ == "__main__":
+    _serve_order(*map(int, sys.argv[1:]))

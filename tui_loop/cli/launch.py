@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import signal
 import socket
+from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_loop.cli.context import Context
-from tui_loop.cli.project_rights import require_trust
+from tui_loop.cli.project_rights import ProjectRights, require_trust
 from tui_loop.errors import Stop
 
 if TYPE_CHECKING:
@@ -31,17 +32,8 @@ def launch(
     """
     rights = require_trust(context)
     context = rights.context
-
-    async def serve(starter: socket.socket | None) -> int:
-        from tui_loop.cli import serving  # the engine, which a screen's process need not load
-
-        work = mode
-        if context.own_branch:
-            from tui_loop.cli.delivering import delivering
-
-            work = delivering(context, mode)
-        return await serving.serve(rights, name, title, work, exclusive, needs_git, starter)
-
+    # On macOS this is pickled, so a mode must be no closure or lambda.
+    serve = partial(_serve, rights, name, title, mode, exclusive, needs_git)
     if not (context.args.detach or context.wants_screen):
         return asyncio.run(serve(None))
     from tui_loop.cli.forking import start_forked
@@ -55,3 +47,21 @@ def launch(
         if exclusive and not context.args.detach and (folder := offer_to_attach(context)):
             return attach(context.args, folder)
         raise
+
+
+async def _serve(
+    rights: ProjectRights,
+    name: str,
+    title: str,
+    mode: Mode,
+    exclusive: bool,
+    needs_git: bool,
+    starter: socket.socket | None,
+) -> int:
+    from tui_loop.cli import serving  # the engine, which a screen's process need not load
+
+    if rights.context.own_branch:
+        from tui_loop.cli.delivering import delivering
+
+        mode = delivering(rights.context, mode)
+    return await serving.serve(rights, name, title, mode, exclusive, needs_git, starter)

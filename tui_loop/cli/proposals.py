@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from functools import partial
 
 from tui_loop.agents.registry import agent_named
 from tui_loop.cli.context import Context
@@ -25,16 +26,17 @@ def propose(context: Context, name: str, title: str, mode: Mode) -> int:
     agent_named(context.config.cli, context.config)
     unasked = args.dry_run or args.yes
     args.no_tui = args.no_tui or unasked  # a screen would close before the edit could be read
-
-    async def printing(run: Run) -> str:
-        def hear(event: Event) -> None:
-            if isinstance(event, Proposed) and (unasked or not os.isatty(0)):
-                out = Printer(sys.stdout)
-                for line in event.diff.split("\n"):
-                    out(Line(line, DIFF_STYLES.get(line[:1], "")))
-
-        if not args.json and not context.wants_screen:
-            run.subscribe(hear)
-        return await mode(run)
-
+    printing = partial(_printing_edits, context, mode, unasked=unasked)
     return launch(context, name, title, printing, needs_git=False)
+
+
+async def _printing_edits(context: Context, mode: Mode, run: Run, *, unasked: bool) -> str:
+    def hear(event: Event) -> None:
+        if isinstance(event, Proposed) and (unasked or not os.isatty(0)):
+            out = Printer(sys.stdout)
+            for line in event.diff.split("\n"):
+                out(Line(line, DIFF_STYLES.get(line[:1], "")))
+
+    if not context.args.json and not context.wants_screen:
+        run.subscribe(hear)
+    return await mode(run)

@@ -31,7 +31,7 @@ class PlanFile:
         self._plan: Plan | None = None
         self._lines: list[str] = []
         self._vanished = 0.0  # when the file was first found empty or missing
-        self._is_away: Callable[[], bool] = lambda: False
+        self._is_away: Callable[[], bool] = bool  # never, until `hold_while` says when
         self._left_as: bytes | None = None  # the content when the file went away
 
     def hold_while(self, is_away: Callable[[], bool]) -> None:

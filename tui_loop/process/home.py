@@ -25,7 +25,7 @@ _SETTINGS = """
     .m2/toolchains.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts
     .gradle/init.d .nuget/NuGet .testcontainers.properties {config}/git {config}/pip {config}/uv
     {config}/pypoetry/config.toml {config}/pdm {config}/ruff {config}/pnpm {config}/go/env
-    {config}/mise Library/Preferences/pnpm
+    {config}/mise {config}/husky .huskyrc Library/Preferences/pnpm
 """.split()
 _IN_APPLICATION_SUPPORT = ("go/env", "pip", "pipx", "pypoetry", "fnm")  # on macOS
 _SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
