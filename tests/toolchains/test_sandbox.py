@@ -252,3 +252,12 @@ def test_what_a_check_needs_is_one_question_and_is_remembered(project, needs):
     project.commit("Mine")
     project.run()
     assert project.events("asked") == [] and project.read("PLAN.md").count("[x]") == 2
+
+
+def test_a_hook_that_needs_a_hidden_file_is_told_the_setting(project):
+    project.sandboxed = True
+    project.write(project.home / "hooks/words", "a")
+    project.configure(max_retries=1)
+    project.commit()
+    project.hook("pre-commit", "cat ~/hooks/words")
+    assert 'readable = ["~/hooks/words"]' in " ".join(project.run(code=1).text.split())

@@ -13,6 +13,7 @@ from tui_loop.checks.proof import may_hold_code
 from tui_loop.engine.folders.commands import OUTPUT_KEPT
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
+from tui_loop.engine.job.sandbox_openings import suggest_fix
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.errors import SetupFault
 from tui_loop.plan.model import BoxState
@@ -121,6 +122,7 @@ class Committer:
                     line = f"env.keep = {json.dumps(lost)}"
                     text = f"Hooks do not get {listing(lost)}. If one needs that, set {line}."
                     job.run.notice(text, "warning", summary=True, once=True)
+                suggest_fix(job.run, clean.git.root, "A commit hook", str(refused))
                 return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
             said = trailers(self._attempt)
             return Commit(commit, candidate.base, tree, said, marks, parts, staged)

@@ -16,9 +16,11 @@ from tui_loop.engine.run.sandboxing import Opening
 from tui_loop.errors import SetupFault
 from tui_loop.process.home import base_folders
 from tui_loop.process.sandbox import shared_folders
+from tui_loop.repo.git import project_environment
 from tui_loop.text import listing
 
 _PATH = re.compile(r"(?<![\w.-])(?:~|\$HOME)?/[\w.@+/-]*\w")
+_MOST_NAMED = 200
 _MOST_PATHS = 3
 _MOST_SOCKETS = 3
 
@@ -70,6 +72,14 @@ async def offer(run: Run, fix: Fix, problem: str, detail: str) -> None:
     await run.sandbox.remember(fix.opening)
 
 
+def suggest_fix(run: Run, root: Path, who: str, output: str) -> None:
+    """Name the setting for a path that the sandbox closes, if a failure's output names one."""
+    if run.config.confines_checks and (fixes := _for_named_paths(run, root, output)):
+        settings = ", or ".join(fix.setting for fix in fixes)
+        text = f"{who} failed in the sandbox. If that is the cause, set {settings} under [sandbox]."
+        run.notice(text, "warning", summary=True, once=True)
+
+
 def _candidates(run: Run, root: Path, output: str) -> list[Fix]:
     fixes = []
     if docker := tuple(map(_short, docker_paths())):
@@ -79,7 +89,15 @@ def _candidates(run: Run, root: Path, output: str) -> list[Fix]:
         if socket not in docker:
             cause = f"It needs the server at {socket}, which the sandbox hides."
             fixes.append(Fix(cause, Opening("readable", (socket,))))
-    access = {path: run.sandbox.access(root, path) for path in _named_in(run, output)}
+    # What the output names is the likeliest cause.
+    fixes += _for_named_paths(run, root, output)
+    return sorted(fixes, key=lambda fix: not _is_named(fix, output))
+
+
+def _for_named_paths(run: Run, root: Path, output: str) -> list[Fix]:
+    fixes = []
+    confinement = run.sandbox.for_checks(root, project_environment())
+    access = {path: confinement.access(path) for path in _named_in(run, output)[:_MOST_NAMED]}
     hidden = [path for path in access if access[path] in ("hide", "empty")]
     present = tuple(_short(path) for path in hidden if os.path.exists(path))[:_MOST_PATHS]
     if present:
@@ -89,8 +107,7 @@ def _candidates(run: Run, root: Path, output: str) -> list[Fix]:
     if places := _places_to_write(closed):
         cause = f"It writes to {listing(list(places))}, which the sandbox protects."
         fixes.append(Fix(cause, Opening("writable", places)))
-    # What the output names is the likeliest cause.
-    return sorted(fixes, key=lambda fix: not _is_named(fix, output))
+    return fixes
 
 
 def _is_named(fix: Fix, output: str) -> bool:

@@ -22,7 +22,7 @@ from tui_loop.engine.run.scratch import ScratchFolders
 from tui_loop.engine.run.variables import withheld_from_hooks
 from tui_loop.files import as_on_disk, signature, write_atomic
 from tui_loop.process.run import Wrapper, shell
-from tui_loop.process.sandbox import Confinement, PathAccess, confined, try_out
+from tui_loop.process.sandbox import Confinement, confined, try_out
 from tui_loop.repo import settings as git_settings
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.repo.hooks import hook_options
@@ -133,10 +133,6 @@ class Sandboxing:
     def _open(self, opening: Opening) -> None:
         self._change(opening.added_to(self._config.sandbox))
 
-    def access(self, root: Path, path: str) -> PathAccess:
-        """Return what a check in that work tree may do with this real path."""
-        return self._for_checks(root, project_environment()).access(path)
-
     def confinement(self, root: Path, env: Mapping[str, str]) -> Confinement:
         """Return what the project's code may do in that work tree."""
         # A project's own tools come and go, and their folder is first on PATH.
@@ -166,7 +162,7 @@ class Sandboxing:
             .giving("write", *(self._named(root, each) for each in settings.writable))
         )
 
-    def _for_checks(self, root: Path, env: Mapping[str, str]) -> Confinement:
+    def for_checks(self, root: Path, env: Mapping[str, str]) -> Confinement:
         """Return what a check or a hook may do.
 
         The checkout is hidden from a workspace, so that a way back to its code fails loudly.
@@ -212,7 +208,7 @@ class Sandboxing:
 
         def wrap(argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
             private = self.private_folder(root, "tmp")
-            confinement = self._for_checks(root, env).giving("write", private, *writable)
+            confinement = self.for_checks(root, env).giving("write", private, *writable)
             if shows_checkout:
                 confinement = confinement.giving("read", self._git.root)
             if opens_every_file:
@@ -231,7 +227,7 @@ class Sandboxing:
                 return list(argv), dict(env)
             private = self.private_folder(root, "tmp")
             project = self._project_in(root)
-            confinement = with_desktop(self._for_checks(root, env), env).giving("read", *readable)
+            confinement = with_desktop(self.for_checks(root, env), env).giving("read", *readable)
             # Its crash handler writes beside the prompts and workflows, which stay read-only.
             confinement = confinement.giving("write", private, project / ".tui-loop")
             kept = {
@@ -280,7 +276,7 @@ class Sandboxing:
             private = self.private_folder(git.root, "tmp")
             index = Path(env.get("GIT_INDEX_FILE", "/")).parent  # a spare one is in our own state
             spare = [index] if index.parent == git.state_dir else []
-            confinement = self._open_to_git(self._for_checks(git.root, env))
+            confinement = self._open_to_git(self.for_checks(git.root, env))
             confinement = confinement.giving("write", private, *spare)
             if "worktree" in args:  # the hook runs in the new one
                 confinement = confinement.giving("write", home_for(self._git))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from tui_loop.engine.job.job import Attempt
+from tui_loop.engine.job.sandbox_openings import suggest_fix
 from tui_loop.engine.tasks.action_gate import ActionGate
 from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.workspace import Workspace
@@ -133,4 +134,6 @@ class Observer:
             return await self.ask(attempt, action.in_words, why=lack)
         if seen.ok:
             run.notice(seen.headline, item=item)
+        elif action.name in ("run_cli", "run_gui"):
+            suggest_fix(run, self._space.git.root, "An observed app", seen.detail)
         return seen
