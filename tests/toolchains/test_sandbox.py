@@ -8,6 +8,7 @@ from contextlib import chdir
 
 import pytest
 
+from tests.observe.conftest import display  # noqa: F401
 from tests.support.probe import PROBE
 from tests.support.project import exit_code
 
@@ -204,6 +205,10 @@ def test_home_is_hidden_but_for_tools_and_their_settings(project):
         ".cargo/credentials",
     ]
     shown = ["opt/tool/lib/data", "dotfiles/npmrc", ".gradle/gradle.properties", ".pyenv/version"]
+    shown.append("work/library/src/a.py")
+    project.write("app.py", "")
+    project.write(".gitignore", ".venv\n")
+    project.write(".venv/lib/python3/site-packages/library.pth", f"{home}/work/library/src\n")
     for name in (*hidden, *shown):
         project.write(home / name, "x\n")
     project.write(home / "opt/tool/bin/tool", "#!/bin/sh\n", executable=True)
@@ -261,3 +266,15 @@ def test_a_hook_that_needs_a_hidden_file_is_told_the_setting(project):
     project.commit()
     project.hook("pre-commit", "cat ~/hooks/words")
     assert 'readable = ["~/hooks/words"]' in " ".join(project.run(code=1).text.split())
+
+
+def test_an_observed_app_has_its_display(project, display):  # noqa: F811
+    project.sandboxed = True
+    project.env["DISPLAY"] = display
+    project.plan(
+        "- [ ] [AUTO:run_gui] `touch ~/x; xlogo &` | xlogo\n- [ ] [AUTO:window_exists] xlogo"
+    )
+    project.configure(observe={"watch": 1})
+    project.commit()
+    project.run()
+    assert project.read("PLAN.md").count("[x]") == 2 and not (project.home / "x").exists()

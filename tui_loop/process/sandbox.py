@@ -115,10 +115,10 @@ def confined(
     return [program, *_seatbelt_options(confinement), *argv]
 
 
-async def try_out(confinement: Confinement, folder: Path) -> None:
+async def try_out(confinement: Confinement, folder: Path, env: Mapping[str, str]) -> None:
     """Run a command so confined, and raise SetupFault unless it runs and cannot write there."""
     attempt = ["/bin/sh", "-c", 'test ! -w "$0"', str(folder)]
-    argv = confined(attempt, confinement.giving("read", folder), folder, {})
+    argv = confined(attempt, confinement.giving("read", folder), folder, env)
     if (tried := await run(argv, cwd=folder, timeout=30)).ok:
         return
     said = one_line(tried.text, 300) or "it does not keep a command from writing"

@@ -67,6 +67,7 @@ class Outside:
     spellings: dict[str, Path] = field(default_factory=dict)  # how a line names one of those
     # With the paths of the originals. Each workspace turns them into those of its copies.
     variables: dict[str, str] = field(default_factory=dict)
+    libraries: list[Path] = field(default_factory=list)  # not copied, but a sandbox must show them
 
 
 class Toolchain:

@@ -71,6 +71,10 @@ async def find_environments(original: Original, manager: str | None, is_installe
     unique = [each for each in dict.fromkeys(programs) if each and not _is_in(each, root)]
     described = await asyncio.gather(*(_describe(program, original) for program in unique))
     found = {program: each for program, each in zip(unique, described, strict=True) if each}
+    sites = [Path(site) for python in found.values() for site in python.sites]
+    for name in ENVIRONMENTS:
+        sites += (original.project / name).glob("lib/python*/site-packages")
+    outside.libraries = _linked_libraries(sites, root)
     first_on_path: list[str] = []
     imports: list[str] = []
     for python in {each.prefix: each for each in found.values()}.values():
@@ -98,6 +102,23 @@ async def find_environments(original: Original, manager: str | None, is_installe
         given = filter(None, [original.env.get("PYTHONPATH"), *imports])
         outside.variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(given))
     return outside
+
+
+def _linked_libraries(sites: Sequence[Path], root: Path) -> list[Path]:
+    """Return what editable installs and .pth files add from outside the repository."""
+    named: list[str] = []
+    for site in dict.fromkeys(sites):
+        for file in site.glob("*.pth"):
+            named += filter(os.path.isabs, read_text(file).splitlines())
+        for file in site.glob("__editable__*.py"):
+            named += (path for _, path in _MAPPED.findall(read_text(file)))
+    paths = (Path(os.path.realpath(name.strip())) for name in named)
+    return [
+        path
+        for path in paths
+        if not (path.is_relative_to(root) or root.is_relative_to(path))
+        and not Path.home().is_relative_to(path)
+    ]
 
 
 async def _named_environments(

@@ -69,4 +69,5 @@ async def find_outside(original: Original) -> Outside:
         found.folders |= outside.folders
         found.spellings |= outside.spellings
         found.variables |= outside.variables
+        found.libraries += outside.libraries
     return found

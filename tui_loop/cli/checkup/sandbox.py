@@ -18,7 +18,7 @@ async def sandbox(context: Context) -> AsyncIterator[DoctorResult]:
         yield DoctorResult("sandbox", "off", "turned off, so the gate asks as usual")
         return
     try:
-        await try_out(machine_confinement(config, os.environ), context.project)
+        await try_out(machine_confinement(config, os.environ), context.project, os.environ)
     except SetupFault as fault:
         if config.requires_sandbox:
             yield DoctorResult.of("sandbox", "fault", fault)

@@ -55,6 +55,7 @@ class Originals:
             most_bytes=config.worktree.max_copy_mb << 20,
         )
         self.outside = await find_outside(original)
+        self._run.sandbox.show(*self.outside.libraries)
 
     async def scan(self, *, with_untracked: bool = False) -> Signatures:
         """Return the signature of each file that is to be copied or shared."""

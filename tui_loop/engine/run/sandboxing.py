@@ -82,6 +82,7 @@ class Sandboxing:
         self._plans: dict[Path, Path] = {}  # by work tree
         self._machine: dict[tuple[str, str], Confinement] = {}
         self._shared: set[Path] = set()
+        self._libraries: set[Path] = set()
         self._hosts: list[tuple[str, int]] | None = None
 
     def protect(self, root: Path, plan: Path) -> None:
@@ -92,13 +93,18 @@ class Sandboxing:
         """Keep these paths of the checkout readable from the workspaces, which link to them."""
         self._shared.update(paths)
 
+    def show(self, *libraries: Path) -> None:
+        """Keep these readable: the project's environments load code from them."""
+        self._libraries.update(libraries)
+
     @property
     def _config(self) -> Config:
         return self._current_config()
 
     async def start(self) -> None:
         """Raise SetupFault if the sandbox does not work here. From now on, hooks run in it."""
-        await try_out(self.confinement(self._git.root, project_environment()), self._project)
+        env = project_environment()
+        await try_out(self.confinement(self._git.root, env), self._project, env)
         await self._recall()
         Git.with_confined_hooks = self._with_confined_hooks
 
@@ -154,7 +160,7 @@ class Sandboxing:
         return (
             self._machine[tools]
             .without_reading(root, tools_of(root), git.root, home_for(git))
-            .giving("read", git.root, *git.folders(), self._runs)
+            .giving("read", git.root, *git.folders(), self._runs, *self._libraries)
             .giving("hide", *hidden)
             .giving("write", root, *filter(os.path.exists, [tools_of(root)]))
             .giving("read", *map(as_on_disk, filter(os.path.exists, steering)))
