@@ -143,6 +143,21 @@ def test_a_part_whose_session_had_finished_before_a_kill_needs_no_new_one(projec
     assert project.read("PLAN.md") == "- [x] Store\n  - [x] [PART] More\n"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [("--in-place",), ("--branch", "night")])
+def test_parts_and_an_answer_in_the_persons_own_plan_reach_any_kind_of_run(project, flags):
+    part = report(status="partial", remaining=["More"])
+    asks = report(status="needs_person", reason="ISO?")
+    second = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else {asks}; fi'
+    begin(project, "- [ ] Store\n- [ ] Dates\n", {"1": f"{HONEST}; {part}", "2": second})
+    project.run(*flags, code=4)
+    project.plan(project.read("PLAN.md") + "  [ANSWER] Yes\n")
+    project.run(*flags)
+    assert workers(project) == ["1/1", "1.1/1", "2/1", "2/1"]
+    plan = project.git("show", "night:PLAN.md" if "night" in flags else "HEAD:PLAN.md")
+    assert plan == "- [x] Store\n  - [x] [PART] More\n- [x] Dates\n  [ASKED] ISO?\n  [ANSWER] Yes"
+
+
 PAIR = "- [ ] [P] Lock the door\n- [ ] [P] Fit the lock\n- [ ] [P] Paint\n"
 BOTH = ["test ! -e door || test -e lock"]
 DOOR = f"touch door; {report(status='with_next')}"

@@ -201,7 +201,8 @@ def test_broken_utf8_and_a_70_mb_line_are_survived_and_logged(project):
 def test_going_in_circles_moves_up_the_ladder_and_then_stops(project):
     start(project, "echo same > a.txt", checks=["echo failed in 0.$RANDOM s; false"], max_retries=5)
     project.run("--model", "a", "--fallback-model", "b", code=1)
-    assert [event["model"] for event in project.events("attempt_started")] == ["a", "a", "b", "b"]
+    models = [event["model"] for event in project.events("attempt_started")]
+    assert models == ["a", "a", "b", "b", "b"]  # the last is from a clean tree
 
 
 @pytest.mark.parametrize("budget", [("--max-cost", "1"), ("--max-tasks", "2")])

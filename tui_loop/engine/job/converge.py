@@ -139,7 +139,10 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
                 run.notice(
                     "The same change failed in the same way twice.", "warning", item=job.item
                 )
-                break
+                is_last_model = rung == len(job.rungs) - 1  # a later one starts clean anyway
+                if not (is_last_model and rescue.wants_a_clean_start):
+                    break
+                left = 1
             if left == 1 and not failure.free and rescue.wants_a_clean_start:
                 run.notice("The last attempt starts from a clean tree.", item=job.item)
                 await uninterrupted(job.work.shelve("failed"))

@@ -16,7 +16,7 @@ from tui_loop.text import one_line
 
 HOW_TO_ANSWER = (
     "To answer, run the same command at a terminal, or write '[ANSWER] your words' on a line under "
-    "the question in the plan. If you have done the whole task, tick it."
+    "the task and its question in the plan. If you have done the whole task, tick it."
 )
 _OPTIONS = (
     Option("answer", "Answer, and let the agent go on", "a", "Your answer (it goes in the plan)"),

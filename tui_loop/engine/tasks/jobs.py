@@ -114,7 +114,7 @@ def job_for(
         on_commit=_after_commit,
         on_report=statuses.act if statuses else None,
         on_begin=statuses.bring_carried if statuses else None,
-        may_start_afresh=True,
+        may_start_afresh=statuses is not None,
         narrows_tests=True,
         subject=subject_for(config, label, title),
         ticks=names,
