@@ -65,7 +65,7 @@ def test_what_changes_during_the_checks_is_kept_before_the_next_session(project)
     agent = "if [ $TUI_LOOP_ATTEMPT = 1 ]; then echo BAD; else echo good; fi > a.txt"
     start(project, ONE, agent, checks=[check])
     said = project.run(FLAG).out
-    assert is_done(project) and kept_versions(project, "idea.md") == ["saved"]
+    assert is_done(project) and set(kept_versions(project, "idea.md")) == {"saved"}
     assert project.kept[0] in said
 
 

@@ -37,7 +37,7 @@ class Invocation(Struct, frozen=True, kw_only=True):
     also_writes: tuple[Path, ...]  # folders to open in a sandbox, beside the project
     confinement: Confinement | None = None  # what its commands may touch
     indexes: tuple[tuple[str, int], ...] = ()  # the hosts and ports that packages come from
-    max_cost: float | None = None  # dollars, with what a resumed session has cost before
+    max_cost: float | None = None  # dollars, apart from what a resumed session has cost before
 
     @property
     def prompt_file(self) -> Path:

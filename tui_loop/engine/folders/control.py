@@ -68,7 +68,6 @@ class ControlRun:
         given = await shelf.snapshot(folder.git, [])
         rewritten = await folder.rewritten(given)
         folder.note_kept(given)
-        folder.note_kept(rewritten)
         self._run.notice(f"Trying {self._name} on the last commit, to compare.", item=self._item)
         is_cleared = await self._wait_while_red()
         await folder.hold(self._base, rewritten)
@@ -114,7 +113,9 @@ class ControlRun:
     async def _was_broken_by_a_commit(self, commit: str) -> bool:
         """Return whether the check still passes on the last commit that this run has checked."""
         checked = self._folder.checks.memory.known.commit
-        return checked != commit and not self._is_red(await self._try_on(checked))
+        if checked == commit or self._is_red(await self._try_on(checked)):
+            return False
+        return self._is_red(await self._try_on(commit))  # or a service has just come back
 
     async def _accept(self, commit: str) -> bool:
         """Accept the commit's failures as those of the start are, if the person allows that."""

@@ -178,7 +178,6 @@ class CheckRound:
         folder = self._folder
         given = await shelf.snapshot(folder.git, [])
         folder.note_kept(given)
-        folder.note_kept(await folder.rewritten(given))
         await set_scene(folder, self._base, given, line)
 
     def _tell_of_flaky(self, names: list[str], was_shared: bool) -> None:

@@ -109,20 +109,12 @@ class Session:
             hooks=run.gate,
             mcp_servers={} if request.read_only else run.rules.mcp_servers,
             also_writes=tuple(writable),
-            max_cost=self._max_cost(),
+            max_cost=None if request.in_background else run.cost_for_a_session(),
         )
 
-    def _max_cost(self) -> float | None:
-        share = self._run.cost_for_a_session()
-        if share is None or self._request.in_background:
-            return None
-        return share + (self._earlier_totals().cost or 0)
-
-    def _earlier_totals(self) -> Usage:
-        return self._run.session_totals.get(self._request.resume or "", Usage())
-
     def _is_over_budget(self, state: Decoder) -> bool:
-        self._run.running_costs[self] = (state.usage - self._earlier_totals()).cost or 0
+        earlier = self._run.session_totals.get(self._request.resume or "", Usage())
+        self._run.running_costs[self] = (state.usage - earlier).cost or 0
         if state.finished or self._request.in_background:
             return False
         return bool(self._run.spent_budget())
