@@ -187,7 +187,7 @@ def test_a_lingering_cli_and_strays_that_hold_the_pty_delay_nothing(project):
     start(project, f"{HONEST}; {stray}; {result()}; sleep 300", output="claude", checks=[stray])
     project.run()
     pids = (project.outside / "pids").read_text().split()
-    assert len(pids) == 4 and not any(map(is_alive, pids))
+    assert len(pids) == 3 and not any(map(is_alive, pids))
 
 
 @pytest.mark.slow
