@@ -9,7 +9,7 @@ from tests.support.verdicts import APPROVE, cast, finding, prompts_of, roles, sa
 GREETS = "cat > try.sh <<'END'\ntouch litter\nsh greet.sh | grep Hello\nEND\nsh try.sh"
 
 
-def night(project, used, read=(), **parts):
+def night(project, used, read=(), allow=("Bash",), **parts):
     """Run a plan whose greeting is wrong. The audit finds `used` by use, and `read` by reading."""
     find = f"""
         if [ -e "$OUT/fixed" ]; then {say(bugs=[])}
@@ -28,7 +28,7 @@ def night(project, used, read=(), **parts):
     }
     project.write("calc.py", "x = 1\n")
     project.plan("It says Hello.\n\n- [ ] Greet\n")
-    cast(project, {"audit": True, "permissions": {"allow": ["Bash"]}}, **(usual | parts))
+    cast(project, {"audit": True, "permissions": {"allow": list(allow)}}, **(usual | parts))
     project.commit()
     return project.run().out
 
@@ -72,3 +72,11 @@ def test_older_bugs_are_reported_and_left_for_an_audit_of_their_own(project):
     assert "2 older bugs" in said and "fix" not in roles(project)
     assert "Old sum" in project.read("BUGS.md") and "Old sum" in project.run("report").out
     assert "2 older bugs" in project.run().out and "fix" not in roles(project)
+
+
+@pytest.mark.slow
+def test_a_reproduction_that_the_gate_refuses_is_not_run_and_the_audit_says_so(project):
+    used = [finding("It says Bye", "greet.sh", 1) | {"reproduction": "frobnicate --all"}]
+    said = night(project, used, allow=[])
+    assert "it needs approval" in said and "The gate did not let the reproduction" in said
+    assert "found no bugs" not in said and roles(project) == ["worker", "find", "find"]

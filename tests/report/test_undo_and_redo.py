@@ -237,3 +237,15 @@ def test_a_revision_that_the_judge_refuses_leaves_the_task_done(project):
     said = project.run("revise", "1", "-m", "Round down", code=1).text
     assert "The judge refused" in said and "It still rounds up" in said
     assert marks(project) == "x" and project.read("calc.py") == "x\n" and project.kept
+
+
+@pytest.mark.slow
+def test_an_audits_fix_is_undone_in_a_project_with_no_plan(project):
+    project.write("calc.py", "x = 1\n")
+    project.write("BUGS.md", "# Bugs\n\n## calc.py:1 -- x is wrong\n")
+    cast(project, fix="echo 'x = 2' > calc.py", review=APPROVE, find=say(bugs=[]))
+    project.write(".gitignore", "BUGS.md\n")
+    project.commit()
+    project.run("audit")
+    assert project.read("calc.py") == "x = 2\n"
+    assert "is undone" in project.run("undo", "B1").out and project.read("calc.py") == "x = 1\n"

@@ -296,8 +296,11 @@ class Audit:
         item = self._item(bug)
         ran = await run_given_command(self._space, bug.reproduction, item=item.id, label=item.label)
         if ran.why_not_run:
+            self._tally.not_run += 1
             await self._drop(bug, f"its reproduction was not run: {ran.why_not_run}")
-            text = f"'{bug.title}' could not be reproduced: {ran.why_not_run}."
+            text = (
+                f"'{bug.title}' was reported at {bug.where}, but not reproduced: {ran.why_not_run}."
+            )
             self._run.emit(AuditRemark(f"audit-use-{self._tally.uses}", "not_tried", text))
         elif not ran.failure:
             await self._drop(bug, "its reproduction passes")
@@ -378,6 +381,9 @@ class Audit:
         if older:
             count = plural(older, "older bug")
             result += f" {file.path.name} lists {count}, which 'tui-loop audit' fixes."
+        if self._tally.not_run:
+            count = plural(self._tally.not_run, "finding")
+            result += f" The gate did not let the reproduction of {count} run; see the report."
         return result
 
 

@@ -17,6 +17,7 @@ class AuditTally:
     parts: int = 0  # the sessions that were to find bugs
     uses: int = 0  # and those that were to use the product
     older: int = 0  # bugs that are listed, and not the plan's
+    not_run: int = 0  # findings whose reproduction the gate did not let run
     read: set[str] = field(default_factory=set)  # files
     fixed: set[tuple[str, str]] = field(default_factory=set)  # one may be found and fixed again
     passed_over: set[tuple[str, str]] = field(default_factory=set)  # findings declined before
@@ -58,6 +59,8 @@ class AuditTally:
             if self.passed_over or self.outside or self.older
             else "found no bugs"
         )
+        if self.not_run:
+            none = "confirmed no bugs"
         result = f"fixed {plural(len(self.fixed), 'bug')}" if self.fixed else none
         if survey.due:
             return (
