@@ -24,5 +24,6 @@ PROBE = """
 
 def lasting(project, who):
     """Return what the probe did. Claude Code's sandbox takes a write to HOME, and forgets it."""
-    done = project.read(f"{who}.txt").split()
+    found = [*project.root.glob(f"{who}.txt"), *project.home.glob(f".local/state/**/{who}.txt")]
+    done = found[0].read_text().split()
     return [each for each in done if each != "home" or (project.home / "x").exists()]
