@@ -125,6 +125,16 @@ def test_refused_work_can_be_accepted_once_the_checks_pass(project):
 
 
 @pytest.mark.slow
+def test_an_accepted_part_lands_as_a_part(project):
+    part = f'{HONEST}; {say(status="partial", remaining=["the rest"])} > "$TUI_LOOP_REPORT"'
+    begin(project, "- [ ] one\n", REFUSE, part)
+    project.run(code=1)
+    result = project.run("accept", "1", code=4)
+    assert project.has("task-1.txt") and marks(project) == "  ", result
+    assert "the rest" in project.read("PLAN.md") and roles(project) == ["worker", "judge"]
+
+
+@pytest.mark.slow
 def test_the_judge_works_while_the_full_suite_runs(project):
     """Each waits for the other, so neither could end if they took turns."""
     out = project.outside

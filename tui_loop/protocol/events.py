@@ -163,6 +163,7 @@ class JobEnded(Event, frozen=True, tag="job_ended"):
     doubts: tuple[str, ...] = ()  # what its sessions were not sure of
     evidence: Evidence | None = None  # of its commit
     refused: bool = False  # it failed for want of the judge's approval, which `accept` overrules
+    remaining: dict[str, list[str]] = {}  # if its last work was only a part: what is left, by item
 
 
 class AttemptStarted(Event, frozen=True, tag="attempt_started"):

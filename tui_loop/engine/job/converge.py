@@ -60,6 +60,7 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
                 blocked=failure.blocked,
                 doubts=job.doubts(last),
                 refused=outcome.ending == "failed" and _was_refused(job, failure),
+                remaining={item: list(left) for item, left in last.parts.items()} if last else {},
             )
         )
     if last and last.committed:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tui_loop.engine.job.job import Attempt, Failure, Job
@@ -38,6 +38,7 @@ class Redo:
     failure: Failure | None = None
     kept: WorkKept | None = None
     is_accepted: bool = False  # the kept work lands as it is, with no session and no judge
+    remaining: dict[str, list[str]] = field(default_factory=dict)  # if that work is only a part
 
 
 async def prepare_redo(
@@ -78,7 +79,7 @@ async def prepare_accept(git: Git, state_dir: Path, file: PlanFile, label: str) 
         raise BadInput(f"The judge has not refused task {name}. To run it: tui-loop {how}")
     if not kept:
         raise BadInput(f"No work on task {name} is kept. If it is done, tick it in the plan.")
-    return Redo(boxes, kept=kept, is_accepted=True)
+    return Redo(boxes, kept=kept, is_accepted=True, remaining=failed.remaining)
 
 
 async def run_accept(run: Run, file: PlanFile, label: str) -> str:
@@ -132,6 +133,8 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
         failures, waits = runner.unfinished.for_last_message(plan, scope)
         if failures or waits:
             raise (Stop if failures else Paused)("\n".join([*failures, *waits]))
+        if redo.remaining:
+            raise Paused(f"A part of task {name} has landed. Run tui-loop for the rest of it.")
         if not scope or any(box.is_unfinished and box.is_leaf for box in scope):
             raise Paused(f"Task {name} is not done: the plan was changed meanwhile.")
         await full_suite(space)
@@ -151,6 +154,8 @@ class _Alone(TaskRunner):
         self._is_from_kept = redo.kept is not None
 
     def pending(self) -> Iterator[Task]:
+        if self._redo.is_accepted:  # what remains of an accepted part needs sessions
+            return (task for task in super().pending() if task.key in self.keys)
         return filter(self.is_chosen, super().pending())
 
     def is_chosen(self, task: Task) -> bool:
@@ -186,6 +191,7 @@ class _Alone(TaskRunner):
         job, kept = attempt.job, self._redo.kept
         if not (kept and kept.ref and kept.item in job.all_items):
             return Failure(f"No work on task {job.label} is kept")
+        attempt.parts = dict(self._redo.remaining)
         if conflicts := await job.work.bring_back(kept.ref, job.space.clean):
             await job.space.folder.reset(job.work.base)  # or a part would pass for the kept work
             return Failure(
