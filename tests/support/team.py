@@ -35,7 +35,7 @@ class Team:
         self.kind = kind
         self.remote = project.outside / "remote.git"
         self.forge = World({})
-        self._add_remote("origin", PROJECT, self.remote)
+        project.git("remote", "add", "origin", self.add_repository(PROJECT, self.remote))
         project.git("push", "-q", "-u", "origin", "main")
         script = TEAMMATE.format(outside=project.outside, remote=self.remote)
         self.teammate = project.write(project.outside / "teammate", script, executable=True)
@@ -48,16 +48,18 @@ class Team:
             words = [sys.executable, "-I", "-S", Path(client.__file__), server.server_port, TOKEN]
         project.tool(PROGRAMS[kind], f'exec {shlex.join(map(str, words))} "$@"')
 
-    def _add_remote(self, name, path, folder):
+    def add_repository(self, path, folder):
+        """Make a repository on the forge, and return its address."""
         address = f"https://{HOSTS[self.kind]}/{path}.git"
         self.project.git("init", "-q", "--bare", str(folder))
-        self.project.git("remote", "add", name, address)
         self.project.git("config", "--global", f"url.{folder}.insteadOf", address)
         self.forge.repositories[path] = folder
+        return address
 
     def work_from_a_fork(self):
         self.project.git("remote", "rename", "origin", "upstream")
-        self._add_remote("origin", FORK, self.project.outside / "fork.git")
+        address = self.add_repository(FORK, self.project.outside / "fork.git")
+        self.project.git("remote", "add", "origin", address)
         self.project.git("push", "-q", "-u", "origin", "main")
         self.forge.writers.remove(self.forge.me)
 

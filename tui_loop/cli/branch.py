@@ -20,7 +20,7 @@ from tui_loop.prompts.notes import MANIFEST, NOTES
 from tui_loop.protocol.events import JobStarted
 from tui_loop.records import branches, record
 from tui_loop.records.stretch import PLAN_MODES
-from tui_loop.repo import refs, worktrees
+from tui_loop.repo import refs, remotes, worktrees
 from tui_loop.repo.git import Git
 from tui_loop.text import one_line, slug
 
@@ -46,9 +46,9 @@ def refuse_misuse(context: Context) -> None:
         )
 
 
-def on_its_branch(context: Context) -> Context:
+def on_its_branch(context: Context, start: str = "HEAD") -> Context:
     """Return the context of the branch that the flags name. Its worktree is made if need be."""
-    return asyncio.run(_opened(context))
+    return asyncio.run(_opened(context, start))
 
 
 def context_of_last_run(context: Context) -> Context:
@@ -103,7 +103,7 @@ async def _named_branch(context: Context) -> OwnBranch:
     return branch
 
 
-async def _opened(context: Context) -> Context:
+async def _opened(context: Context, start: str) -> Context:
     args, branch = context.args, await _named_branch(context)
     git = branch.checkout.git
     git.state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -112,7 +112,10 @@ async def _opened(context: Context) -> Context:
         await _require_free(git, branch)
         if not await refs.has_branch(git, branch.name):
             branches.save(git.state_dir, branch.name, branches.StoredBranch(since=time.time()))
-        await worktrees.add(git, branch.worktree, branch.name)
+        await worktrees.add(git, branch.worktree, branch.name, start)
+        if args.issue:  # many start at once, and git lets only one change its config
+            remote = await remotes.push_remote(git, "", await remotes.remote_names(git))
+            await remotes.set_upstream(git, remote, branch.name)
         with branch.storing() as stored:
             stored.plans.setdefault(branch.plan, None)
             stored.start = stored.start or await refs.commit_id(git, f"refs/heads/{branch.name}")

@@ -6,8 +6,11 @@ from tui_loop.cli.context import Context
 from tui_loop.cli.report import plan_report
 from tui_loop.engine.job.branch import Branch
 from tui_loop.engine.run.run import Mode, Run
+from tui_loop.errors import FAILED, Stop
+from tui_loop.modes.backlog.issue import IssueRun
 from tui_loop.modes.plan.branch.main import BranchRun, Delivery
 from tui_loop.modes.plan.branch.pull_request import Wording
+from tui_loop.modes.plan.finish import Unfinished
 from tui_loop.secret_filter import mask
 from tui_loop.ui import markdown
 from tui_loop.ui.report.writing import as_markdown
@@ -45,6 +48,7 @@ def delivering(context: Context, mode: Mode) -> Mode:
         auto_merge=args.auto_merge,
         may_resolve=bool(args.approvals),
         may_publish=has_yes,
+        issue=args.issue,
     )
 
     async def on_the_branch(run: Run) -> str:
@@ -56,4 +60,12 @@ def delivering(context: Context, mode: Mode) -> Mode:
             branch.answer(args.fate)
         return await BranchRun(run, own, wording, branch, delivery).around(mode)
 
-    return on_the_branch
+    async def for_the_issue(run: Run) -> str:
+        issue = IssueRun(run, own, args.issue, args.issue_label, public_markdown)
+        return await issue.around(on_the_branch, _needs_a_person)
+
+    return for_the_issue if args.issue else on_the_branch
+
+
+def _needs_a_person(stop: Stop) -> bool:
+    return stop.code == FAILED or isinstance(stop, Unfinished)

@@ -51,10 +51,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--telegram", action="store_true", help="instead, connect a Telegram bot for approvals"
     )
+    parser.add_argument(
+        "--ci", choices=("github", "gitlab"), help="instead, write CI files that run a backlog"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
+    if args.ci:
+        from tui_loop.cli.init_ci import write_ci
+
+        return write_ci(context)
     if args.telegram:
         from tui_loop.cli.init_telegram import set_up
 

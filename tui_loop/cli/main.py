@@ -52,6 +52,7 @@ _GROUPS = {
         "appshot": "capture one window of an app",
     },
     "work without a plan": {
+        "backlog": "take each issue that has a label to a pull request",
         "supervise": "do a task with a Planner and an Executor",
         "workflow": "run phases that loop until their validation passes",
     },
@@ -145,7 +146,11 @@ def _parser(argv: list[str], *, lists_commands: bool = False) -> argparse.Argume
 def _refuse_flags_of_a_plan_run(args: argparse.Namespace) -> None:
     has_branch = args.branch is not None and args.command not in _FIND_A_BRANCH
     given = {"--watch": args.watch, "--follow": args.follow, "--auto-merge": args.auto_merge}
-    given |= {"--pr": args.pr, "--branch": has_branch}
+    given["--issue"] = bool(args.issue)
+    given["--pr"] = args.pr
+    if args.command == "backlog":
+        given = {"--issue": given["--issue"]}
+    given["--branch"] = has_branch
     for flag in (flag for flag, is_given in given.items() if is_given):
         raise errors.BadInput(f"{flag} does not apply to {args.command}. Leave it out.")
     if args.fate or args.approvals:
@@ -162,8 +167,11 @@ def main(argv: list[str] | None = None) -> int:
     if (unsupported := mcloop.unsupported_command(argv)) is not None:
         return unsupported
     args = options.with_defaults(_parser(argv).parse_args(argv))
+    args.words = argv
     mcloop.apply_flags(args)
     try:
+        if args.issue_label is not None and not args.issue:
+            raise errors.BadInput("--label goes after its command, or with --issue. Move it.")
         command = None if args.command == "doctor" else args.command  # it takes a run's flags
         if command:
             _refuse_flags_of_a_plan_run(args)

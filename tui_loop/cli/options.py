@@ -21,6 +21,8 @@ _DEFAULTS = {
     "pr": False,
     "follow": False,
     "auto_merge": False,
+    "issue": None,
+    "issue_label": None,
     "fate": None,
     "approvals": (),
     "only_task": None,
@@ -30,6 +32,12 @@ _SETTING = "setting:"
 
 def percent(text: str) -> float:
     return float(text.removesuffix("%"))
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 10**9:
+        raise argparse.ArgumentTypeError(f"give a whole number above zero, and not '{text}'")
+    return int(text)
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -111,6 +119,15 @@ def add_delivery(parser: argparse.ArgumentParser) -> None:
     )
     add_following(group)
     group.add_argument(
+        "--issue", type=positive, metavar="N", help="--pr for this issue, with no plan"
+    )
+    group.add_argument(
+        "--label",
+        dest="issue_label",
+        metavar="L",
+        help="with --issue, read only what was written before it got this label",
+    )
+    group.add_argument(
         "--finish",
         dest="fate",
         choices=("merge", "pr", "keep"),
@@ -142,7 +159,7 @@ def with_defaults(args: argparse.Namespace) -> argparse.Namespace:
         value = given.pop(name)
         settings[table or key] = {key: value} if table else value
     filled = argparse.Namespace(**(_DEFAULTS | given), settings=settings)
-    filled.pr = filled.pr or filled.follow or filled.auto_merge
+    filled.pr = filled.pr or filled.follow or filled.auto_merge or bool(filled.issue)
     return filled
 
 

@@ -35,6 +35,7 @@ _USED = {
     "redo": f"{_RETRIES} --branch --reviewer --in-place",
     "accept": f"{_RUNS} --branch --accept-failures --no-push --in-place",
     "audit": f"{_RETRIES} --reviewer --in-place",
+    "backlog": f"{_RETRIES} --jobs --watch".replace("--file ", "").replace(" --no-push", ""),
     "investigate": _RETRIES,
     "wrap": f"{_READS} --dry-run --quiet",
     "appshot": "--dry-run --json",

@@ -11,6 +11,10 @@ from tui_loop.cli.options import DEFAULT_PLAN
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.issue:
+        from tui_loop.cli import issue
+
+        return issue.main(args)
     context = Context.of(args)
     if args.branch is not None or args.pr or args.fate or args.approvals:
         return _on_a_branch(context)

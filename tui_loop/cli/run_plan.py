@@ -26,7 +26,7 @@ def restore_plan(context: Context) -> None:
         restore_deleted_plan(git)
 
 
-async def _run_plan(run: Run, file: PlanFile, args: argparse.Namespace) -> str:
+async def run_plan_file(run: Run, file: PlanFile, args: argparse.Namespace) -> str:
     # This loads most of the engine, so it waits until the screen is up.
     from tui_loop.cli.joined_plan import run_joined_plan
 
@@ -43,7 +43,7 @@ async def _run_plan(run: Run, file: PlanFile, args: argparse.Namespace) -> str:
 
 def start(context: Context, title: str | None = None) -> int:
     file = PlanFile(context.plan_path, context.config.plan)
-    mode: Mode = partial(_run_plan, file=file, args=context.args)
+    mode: Mode = partial(run_plan_file, file=file, args=context.args)
     if has_only_crashes(context.project, file):
         from tui_loop.modes.heal.repair import without_a_plan
 

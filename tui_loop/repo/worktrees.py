@@ -69,7 +69,8 @@ async def add(git: Git, path: Path, branch: str | None, start: str = "HEAD") -> 
             where = [str(path), branch]
         else:
             where = ["--no-track", "-b", branch, str(path), start]
-            await git.raw("config", _base_key(branch), await current_branch(git))
+            base = await current_branch(git) if start == "HEAD" else start
+            await git.raw("config", _base_key(branch), base)
         await _fill(await _add(git, path, *where))
     linked = await Git.find(path, git.timeout)
     if linked is None:
@@ -143,7 +144,8 @@ async def base_of(git: Git, branch: str) -> str:
 
 async def base_commit(git: Git, branch: str) -> str:
     """Return the tip of the branch that this one was made from, or HEAD if that is gone."""
-    tip = await refs.resolve(git, f"refs/heads/{await base_of(git, branch)}")
+    base = await base_of(git, branch)  # a commit, for a branch that starts from a forge's
+    tip = await refs.resolve(git, f"refs/heads/{base}") or await refs.resolve(git, base)
     return tip or await refs.commit_id(git, "HEAD")
 
 

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from tests.support.forge.world import Job
+from tests.support.forge.server import HOSTS
+from tests.support.forge.world import FORK, PROJECT, Job
 from tests.support.team import Team
 
 INSTALLED = Path(__file__).parents[3] / ".forge-clis"
@@ -31,13 +32,25 @@ esac
 """
 
 
-def team_of(project, kind="github", real_cli=None):
+def team_of(project, kind="github", real_cli=None, poll=0.3):
     project.write("app.txt", "app\n")
     project.write(".github/pull_request_template.md", "## Why (from the template)\n")
     project.write(".gitlab/merge_request_templates/Default.md", "## Why (from the template)\n")
-    project.agent(AGENT, forge={"poll": 0.3}, judge="never")
+    project.agent(AGENT, forge={"poll": poll}, judge="never")
     project.commit()
     return Team(project, kind, real_cli)
+
+
+def clone(team, name, *, as_a_fork=False):
+    """Return the folder of another clone, whose settings are trusted."""
+    project, folder = team.project, team.project.outside / name
+    project.git("clone", "-q", f"https://{HOSTS[team.kind]}/{PROJECT}.git", str(folder))
+    if as_a_fork:
+        project.git("-C", str(folder), "remote", "rename", "origin", "upstream")
+        address = team.add_repository(FORK, project.outside / "fork.git")
+        project.git("-C", str(folder), "remote", "add", "origin", address)
+    project.run("trust", "--yes", cwd=folder)
+    return folder
 
 
 def before_each_session(project, script):

@@ -39,6 +39,7 @@ class Delivery:
     auto_merge: bool
     may_resolve: bool  # a conflict with the person's branch, unasked
     may_publish: bool  # the person's unpushed commits, unasked
+    issue: int | None = None  # the one that the whole plan is for
 
 
 class BranchRun:
@@ -234,6 +235,8 @@ class BranchRun:
 
     async def _closes(self) -> list[int]:
         """Return the issues that the branch's finished tasks close."""
+        if self._delivery.issue:
+            return [self._delivery.issue] if self._is_done() else []
         earlier = ""
         if self._own.has_own_plan:
             base = await self._branch.base_commit()
