@@ -53,6 +53,7 @@ runs:
       run: |
         git config tui-loop.forge github
         git config credential.helper '!gh auth git-credential'
+        exec </dev/null # nobody is there, even if the runner has a terminal
         read -ra options <<<"$OPTIONS"
         if [ -z "$ISSUE" ]; then
           listed=$(tui-loop backlog --label="$LABEL" "${options[@]}" --dry-run --json)
