@@ -11,6 +11,7 @@ def team(project):
     return team_of(project)
 
 
+@pytest.mark.slow
 def test_only_the_author_and_the_team_are_heard_and_only_before_the_label(project, team):
     issue = team.forge.add_issue(1, "A crash", "On start")
     issue.notes += [Note("reporter", "early"), Note("stranger", "odd"), Note("maintainer", "hint")]
