@@ -81,3 +81,12 @@ def test_a_live_claim_is_respected_and_a_dead_one_is_taken_over(project, team):
     (pull,) = team.pulls
     assert team.subjects(pull.branch) == ["start", "Complete: one", "Complete: greeting"]
     assert not pull.is_draft and pull.body.count("| checked ") == 2
+
+
+@pytest.mark.slow
+def test_a_backlog_stops_at_max_open_and_says_what_is_left(project, team):
+    for number, title in enumerate(("one", "two"), 1):
+        team.forge.add_issue(number, title, labels=["agent"])
+    said = project.run("backlog", "--label", "agent", "--max-open", "1", code=4).text
+    assert "Not finished here: #2." in said
+    assert [(pull.branch, pull.is_draft) for pull in team.pulls] == [("tui-loop/issue-1", False)]

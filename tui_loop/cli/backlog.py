@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import sys
+from functools import partial
 
 from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
@@ -46,13 +47,14 @@ def main(args: argparse.Namespace) -> int:
     if args.dry_run:
         return _preview(Survey(git, connected(git), args.label, args.max_open, args.follow), args)
     asyncio.run(require_pull_requests(git, may_push=args.settings.get("push") is not False))
-
-    async def work(run: Run) -> str:
-        forge = await finding.connect(git, run.notice)
-        survey = Survey(git, forge, args.label, args.max_open, args.follow)
-        return await Backlog(run, survey, _command(args), watch=args.watch).work()
-
+    work = partial(_work, args=args)
     return launch(context, "backlog", f"Issues labelled {args.label}", work, exclusive=False)
+
+
+async def _work(run: Run, args: argparse.Namespace) -> str:
+    forge = await finding.connect(run.git, run.notice)
+    survey = Survey(run.git, forge, args.label, args.max_open, args.follow)
+    return await Backlog(run, survey, _command(args), watch=args.watch).work()
 
 
 def _command(args: argparse.Namespace) -> list[str]:
