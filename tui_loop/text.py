@@ -52,6 +52,18 @@ def last_lines(text: str, count: int) -> str:
     return "\n".join(text.rstrip().rsplit("\n", count)[-count:])
 
 
+def both_ends(text: str, count: int) -> str:
+    """Return `count` lines of a failure: what failed is at its start, and the result at its end."""
+    lines = text.rstrip().split("\n")
+    if len(lines) > count:
+        lines = [line for line in lines if line.strip()]
+    if len(lines) <= count + 1:  # the mark would take the room of the one line that it replaces
+        return "\n".join(lines)
+    first = count // 2
+    mark = f"[… {len(lines) - count:,} lines cut …]"
+    return "\n".join([*lines[:first], mark, *lines[first - count :]])
+
+
 def first_line(text: str, limit: int) -> str:
     """Return the text's first line as a title, without the marks of a Markdown heading."""
     return one_line(text.strip().lstrip("# ").partition("\n")[0], limit)

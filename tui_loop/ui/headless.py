@@ -12,7 +12,7 @@ from typing import TextIO
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.protocol.wire import as_line
-from tui_loop.text import clean, duration, last_lines, one_line
+from tui_loop.text import both_ends, clean, duration, one_line
 from tui_loop.ui.summary import Line, check_status, job_line, kept_lines, summary
 
 _FAILURE_LINES = 20
@@ -103,8 +103,8 @@ class Headless:
                 yield Line(f"Attempt {event.number} of {event.most}, {event.model or event.agent}")
             case ev.AttemptEnded(passed=False):
                 yield Line(f"Attempt {event.number} failed: {clean(event.reason)}", "red")
-                tail = last_lines(clean(event.detail), _FAILURE_LINES).splitlines()
-                yield from (Line(f"  {text[:500]}", "dim") for text in tail)
+                excerpt = both_ends(clean(event.detail), _FAILURE_LINES).splitlines()
+                yield from (Line(f"  {text[:500]}", "dim") for text in excerpt)
             case ev.CheckEnded():
                 facts = f"{event.scope}, {duration(event.seconds)}"
                 status = check_status(event)

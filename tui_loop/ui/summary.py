@@ -9,7 +9,7 @@ from typing import get_args
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.view import RunView
-from tui_loop.text import clean, duration, last_lines, one_line, plural, unbroken
+from tui_loop.text import both_ends, clean, duration, one_line, plural, unbroken
 from tui_loop.ui.report.model import Report, report_of
 from tui_loop.ui.report.points import Point, all_points, headline, point_line
 
@@ -93,7 +93,7 @@ def _point_lines(points: list[Point]) -> list[Line]:
     for point in points:
         style = "red" if point.kind == "failed" else "yellow"
         lines.append(Line(f"! {clean(point_line(point))}", style))
-        lines += _tail(point.tasks[0].detail) if point.kind == "failed" else []
+        lines += _excerpt(point.tasks[0].detail) if point.kind == "failed" else []
     return lines
 
 
@@ -107,8 +107,8 @@ def _remark_lines(view: RunView, shown: list[Point]) -> list[Line]:
     ]
 
 
-def _tail(detail: str) -> list[Line]:
-    return [Line(f"    {line[:300]}", "dim") for line in last_lines(clean(detail), 8).splitlines()]
+def _excerpt(detail: str) -> list[Line]:
+    return [Line(f"    {line[:300]}", "dim") for line in both_ends(clean(detail), 8).splitlines()]
 
 
 def _job_lines(view: RunView, *, brief: bool) -> list[Line]:
@@ -125,7 +125,7 @@ def _job_lines(view: RunView, *, brief: bool) -> list[Line]:
         if brief:
             continue
         if job.ending == "failed":
-            lines += [Line(f"    {clean(job.reason)}", "red"), *_tail(job.detail)]
+            lines += [Line(f"    {clean(job.reason)}", "red"), *_excerpt(job.detail)]
         lines += (Line(f"    {line}", "yellow") for line in doubt_lines(job))
     return lines
 

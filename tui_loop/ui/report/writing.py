@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 
 from tui_loop.secret_filter import mask
-from tui_loop.text import clean, last_lines, one_line
+from tui_loop.text import both_ends, clean, one_line
 from tui_loop.ui import markdown
 from tui_loop.ui.report.model import Report, TaskReport
 from tui_loop.ui.report.points import (
@@ -78,8 +78,8 @@ def _bullet(point: Point, screened: Callable[[str], str], public: bool) -> str:
 
 
 def _after_a_failure(task: TaskReport) -> Iterator[str]:
-    if tail := last_lines(clean(task.detail), 8).splitlines():
-        yield markdown.code_block("\n".join(line[:300] for line in tail))
+    if excerpt := both_ends(clean(task.detail), 8).splitlines():
+        yield markdown.code_block("\n".join(line[:300] for line in excerpt))
     if task.kept and task.kept.redo and task.in_plan:
         yield f"- To go on from its kept work: {markdown.code_span(task.kept.redo)}"
     if task.can_be_accepted:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from tui_loop.text import duration, last_lines, one_line, plural
+from tui_loop.text import both_ends, duration, one_line, plural
 from tui_loop.ui.history import dollars
 from tui_loop.ui.report.model import TaskReport
 from tui_loop.ui.report.points import REMARKS, PointKind, diffstat, points_and_remarks_of, points_of
@@ -86,6 +86,6 @@ def about(task: TaskReport) -> Iterator[Paragraph]:
         colour = "red" if point.kind == "failed" else "yellow"
         yield from plain(point.text, colour, "! ", colour)
         if point.kind == "failed":
-            yield from quoted(last_lines(task.detail, 30))
+            yield from quoted(both_ends(task.detail, 30))
     if task.kept and not commit:
         yield Paragraph(f"Its work is not committed. It is kept on {task.kept.ref}:", MUTED)

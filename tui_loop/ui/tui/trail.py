@@ -12,7 +12,7 @@ from rich.text import Text
 
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Activity
-from tui_loop.text import clean, duration, last_lines, one_line, plural
+from tui_loop.text import both_ends, clean, duration, one_line, plural
 from tui_loop.ui.summary import check_status, kept_lines
 from tui_loop.ui.tui.paragraphs import (
     BLANK,
@@ -137,8 +137,8 @@ def told(event: ev.Event) -> Iterator[Paragraph]:
             yield Paragraph(line, "", f"{glyph} ", style)
         case ev.AttemptEnded(passed=False):
             yield from plain(f"Attempt {event.number} failed: {event.reason}", "red", "✗ ", "red")
-            tail = lines_of(last_lines(event.detail, _FAILURE_LINES))
-            yield from quoted("\n".join(line[:400] for line in tail), MUTED, "red")
+            excerpt = lines_of(both_ends(event.detail, _FAILURE_LINES))
+            yield from quoted("\n".join(line[:400] for line in excerpt), MUTED, "red")
         case ev.Decided() if event.by != "rule" or not event.allowed:
             verb, style = ("approved", "green") if event.allowed else ("denied", "yellow")
             yield from plain(f"{verb} ({event.by})", style, "  └ ")
