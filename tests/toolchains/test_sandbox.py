@@ -259,6 +259,16 @@ def test_what_a_check_needs_is_one_question_and_is_remembered(project, needs):
     assert project.events("asked") == [] and project.read("PLAN.md").count("[x]") == 2
 
 
+def test_a_setup_that_fails_everywhere_does_not_blame_the_sandbox(project):
+    project.sandboxed = True
+    project.write("pyproject.toml", "")
+    project.configure(setup="echo no index; exit 1")
+    project.commit()
+    refused = " ".join(project.run(code=3).text.split())
+    assert "fails outside the sandbox too. Fix it and run again. no index" in refused
+    assert "[sandbox]" not in refused
+
+
 def test_a_hook_that_needs_a_hidden_file_is_told_the_setting(project):
     project.sandboxed = True
     project.write(project.home / "hooks/words", "a")

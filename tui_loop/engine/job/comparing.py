@@ -314,7 +314,10 @@ async def set_up_in_sandbox(space: Workspace) -> Failure | None:
     if fix is None:
         with run.sandbox.trying(NO_SANDBOX.opening):
             if not await works():
-                return failure
+                raise SetupFault(
+                    f"{failure.reason}, and fails outside the sandbox too. Fix it and run again.\n"
+                    f"{failure.detail}".strip()
+                )
     problem = "The setup command does worse in the sandbox than outside."
     await offer(run, fix or NO_SANDBOX, problem, last_lines(failure.detail, 20))
     return await clean.set_up()
