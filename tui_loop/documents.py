@@ -30,8 +30,17 @@ def parse_json(text: str, **options: Any) -> Any:
 def parse_toml(text: str) -> dict[str, Any]:
     if _DEEP_KEY.search(text):
         raise ValueError(_TOO_DEEP)
-    table: dict[str, Any] = _shallow(lambda: tomllib.loads(text))
+    table: dict[str, Any] = _shallow(lambda: _load_toml(text))
     return table
+
+
+def _load_toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        raise
+    except ValueError:  # from int(), with advice for Python programmers
+        raise ValueError("a number in it has too many digits") from None
 
 
 def parse_yaml(text: str, first_line: int = 1) -> Any:

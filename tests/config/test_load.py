@@ -52,6 +52,7 @@ def test_another_cli_does_not_inherit_the_first_ones_models(project, root):
         ('checks = ["ruff\u00a0check"]', "'checks' holds the invisible"),
         ('build = "make\\u0000"', "'build' holds the invisible"),
         ("model = ", "not valid TOML"),
+        pytest.param("max_retries = " + "9" * 5000, "has too many digits", id="huge number"),
     ],
 )
 def test_a_fault_names_the_file_and_the_key(project, root, text, said):

@@ -150,7 +150,7 @@ def read_toml(path: Path, limit: limits.Limit = limits.SETTINGS) -> Table:
     except limits.OverLimit:
         raise
     except ValueError as error:
-        raise BadInput(f"{path} is not valid TOML: {error}. Mend that line.") from None
+        raise BadInput(f"{path} is not valid TOML: {error}. Fix it and run again.") from None
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
 
