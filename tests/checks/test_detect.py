@@ -3,6 +3,7 @@ import pytest
 from tui_loop.checks.detect import detect, missing_program
 from tui_loop.config.model import Config, DetectRule
 
+CARGO = ["cargo clippy -- -D warnings", "cargo test"]
 NODE = '{"scripts": {"test": "vitest", "build": "vite build", "start": "vite"}}'
 SWIFT = 'Package(name: "App", targets: [.executableTarget(name: "Tool"), .executableTarget(name: "App")])'  # noqa: E501
 
@@ -18,7 +19,9 @@ SWIFT = 'Package(name: "App", targets: [.executableTarget(name: "Tool"), .execut
         ({"package.json": NODE}, ["npm test"], "npm run build", "npm start"),
         ({"package.json": NODE, "pnpm-lock.yaml": ""}, ["pnpm test"], "pnpm run build", "pnpm start"),  # noqa: E501
         ({"package.json": '{"scripts": {"test": "echo no test specified"}}'}, [], None, None),
-        ({"Cargo.toml": ""}, ["cargo clippy -- -D warnings", "cargo test"], "cargo build --release", "cargo run"),  # noqa: E501
+        ({"Cargo.toml": "", "src/lib.rs": ""}, CARGO, "cargo build --release", None),
+        ({"Cargo.toml": "", "src/main.rs": ""}, CARGO, "cargo build --release", "cargo run"),
+        ({"Cargo.toml": "[[bin]]\npath = 'a.rs'"}, CARGO, "cargo build --release", "cargo run"),
         ({"go.mod": ""}, ["go vet ./...", "go test ./..."], "go build ./...", "go run ."),
         ({"Package.swift": SWIFT}, ["swift build --disable-sandbox"], "swift build -c release --disable-sandbox", "swift run App"),  # noqa: E501
         ({"build.gradle.kts": "", "gradlew": ""}, ["./gradlew check"], "./gradlew build", None),

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tui_loop.documents import parse_toml
 from tui_loop.toolchains.base import Detected, Original, Outside, Project, Toolchain, by_line
-from tui_loop.toolchains.project_files import read_manifest, table_at
+from tui_loop.toolchains.project_files import read_manifest, read_table, table_at
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
 from tui_loop.toolchains.runner import Launch, TestRunner
 
@@ -111,7 +111,8 @@ class Rust(Toolchain):
         if "Cargo.toml" not in project.names:
             return None
         checks = by_line("cargo clippy -- -D warnings", "cargo test")
-        return Detected(checks, "cargo build --release", "cargo run")
+        run = "cargo run" if _may_have_a_program(project.path) else None
+        return Detected(checks, "cargo build --release", run)
 
     async def find_outside(self, original: Original) -> Outside:
         """Give each workspace its own target folder. In a shared one, old builds pass for new."""
@@ -166,3 +167,11 @@ def _is_shared_by_a_config(key: str, original: Original) -> bool:
                 if os.path.isabs(named) or not (is_inside and folder.is_relative_to(original.root)):
                     return True
     return False
+
+
+def _may_have_a_program(folder: Path) -> bool:
+    """Return False for a crate that is only a library. A workspace's members are not read."""
+    manifest = read_table(folder / "Cargo.toml")
+    if "bin" in manifest or "workspace" in manifest:
+        return True
+    return (folder / "src/main.rs").exists() or (folder / "src/bin").is_dir()
