@@ -61,8 +61,8 @@ def test_doctor_takes_a_runs_flags_and_finds_what_the_run_would_refuse(project, 
     project.write(".tui-loop/prompts/tsak.md", "")
     project.write("settings.py", "")
     project.commit()
-    project.write("settings.py", f'KEY = "ghp_{"aB3dE5gH7jK9mN1pQ2" * 2}"\n')
-    flags = ("--watch", "--retry", "--timeout", "5m", "--jobs", "2", "--json")
+    project.write("settings.py", "DEBUG = True\n")
+    flags = ("--in-place", "--watch", "--retry", "--timeout", "5m", "--jobs", "2", "--json")
     found = run_here(project, capfd).run("doctor", *flags, code=3).json()["findings"]
     faults = " ".join(each["text"] for each in found if each["state"] == "fault")
     for cause in ("runcli", "[?]", "tsak.md", "watches for changes", "settings.py"):
