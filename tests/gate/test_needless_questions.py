@@ -64,7 +64,10 @@ def test_a_sandbox_stands_in_for_most_questions(scene):
     assert other_than("ask", judged(scene, NOT_EVEN_IN_A_SANDBOX, **NIGHT)) == {}
 
 
-@pytest.mark.parametrize("settings", [{"unattended": True}, {"sandbox": Sandbox(enabled=True)}])
+@pytest.mark.parametrize(
+    "settings",
+    [{"unattended": True, "sandbox": Sandbox(enabled=False)}, {"sandbox": Sandbox(enabled=True)}],
+)
 def test_it_takes_both_the_flag_and_the_sandbox(scene, settings):
     assert other_than("ask", judged(scene, IN_A_SANDBOX, **settings)) == {}
 
