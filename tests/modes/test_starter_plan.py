@@ -5,7 +5,7 @@ import pytest
 from tests.support.in_process import run_here
 from tests.support.verdicts import cast, say
 
-STAGE = "## Stage 1: Core\n\n- [ ] Save\n"
+STAGE = "## Part 1: Core\n\n- [ ] Save\n"
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_draft_keeps_what_the_person_wrote_in_the_starter(project):
     text = project.read("PLAN.md").replace("<!--", "Use Rust.\n\n<!--")
     project.plan(f"{text}- [ ] Mine\n")
     project.run("draft", "notes", "--yes")
-    assert project.read("PLAN.md").startswith("# project\n\nUse Rust.\n\n- [ ] Mine\n\n## Stage 1")
+    assert project.read("PLAN.md").startswith("# project\n\nUse Rust.\n\n- [ ] Mine\n\n## Part 1")
 
 
 def test_import_replaces_them_too(project):

@@ -60,7 +60,7 @@ def conflicting(project, *resolutions):
     """Leave a finished task whose a.txt conflicts with the person's."""
     work = {**writes("a.txt"), "write": {"a.txt": "the task's\n", "new.txt": "new\n"}}
     roles = Roles(project, [instruct("Greet"), finish()], [work])
-    turns = [{"write": {"a.txt": text} if text else {}} for text in resolutions]
+    turns = [{"write": {"a.txt": text} if text else {}, "say": "Resolved."} for text in resolutions]
     (project.outside / "resolve.json").write_text(json.dumps(turns))
     project.run("supervise", "Greet")
     project.write("a.txt", "the person's\n")

@@ -51,6 +51,8 @@ def play(folder, role):
         emit("rate_limit_event", rate_limit_info=info)
     cost = 0.25 * (1 + sum(c["session"] == session for c in calls))
     result = {"usage": usage, "total_cost_usd": cost, "structured_output": turn.get("answer")}
+    if "say" in turn:
+        result["result"] = turn["say"]
     emit("result", is_error="limit" in turn, session_id=session, **result)
 
 
