@@ -18,7 +18,7 @@ PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
 		test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes)
 
 .PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest test-conda
-.PHONY: test-forges lint bench bench-commands soak screenshot clean
+.PHONY: test-forges lint bench bench-commands soak screenshot reference clean
 
 demo: $(VENV)/.installed
 	$(BIN)/tui-loop demo
@@ -74,6 +74,9 @@ soak: $(VENV)/.installed-test
 
 screenshot: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.screenshot
+
+reference: $(VENV)/.installed-test
+	$(BIN)/python -m tests.support.reference
 
 clean:
 	rm -rf $(VENV) .bench .lowest .conda .gits .agent-clis .forge-clis .toolchains build *.egg-info

@@ -1,6 +1,5 @@
 """The manual and the code name the same commands, flags, settings, files and messages."""
 
-import argparse
 import re
 import shlex
 import tomllib
@@ -9,7 +8,8 @@ from functools import cache, reduce
 import msgspec
 
 from tests.support.manual import ROOT, Page, code_in, pages
-from tui_loop.cli.main import whole_parser
+from tests.support.reference import generated, parsers
+from tui_loop import __version__
 from tui_loop.config import load
 from tui_loop.config.base import Seconds
 from tui_loop.config.model import Config
@@ -20,20 +20,8 @@ from tui_loop.plan.parse import parse
 FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 # Named on their own in the manual, and taken by pytest and turbo.
 FLAGS_OF_OTHER_TOOLS = {"--security-opt", "--junitxml", "--continue"}
-
-
-@cache
-def parsers():
-    """Return the parser of each command, under the words that start it."""
-
-    def walk(words, parser):
-        yield words, parser
-        for action in parser._actions:
-            if isinstance(action, argparse._SubParsersAction):
-                for name, each in action.choices.items():
-                    yield from walk(f"{words} {name}", each)
-
-    return dict(walk("tui-loop", whole_parser()))
+MOST_GUIDES = 13
+MOST_WORDS = 24_000
 
 
 def flags():
@@ -67,8 +55,7 @@ def documented_settings():
     """Yield each key in a table of settings, with its default as written there."""
     for row in (row for page in pages().values() for row in page.rows("Key")):
         for key in code_in(row["Key"]):
-            for role in ("planner", "executor") if "ROLE" in key else ("",):
-                yield key.replace("ROLE", role).removesuffix(".NAME"), row["Default"]
+            yield key, row["Default"]
 
 
 @cache
@@ -78,8 +65,21 @@ def source():
     return re.sub(r'"\n\s*f?"', "", text)
 
 
-def test_every_command_is_documented():
-    lines = [f"{line} " for page in pages().values() for line in command_lines(page)]
+def test_the_guides_stay_few_and_short():
+    guides = list(ROOT.glob("docs/*.md"))
+    words = sum(len(path.read_text("utf-8").split()) for path in (ROOT / "README.md", *guides))
+    assert len(guides) <= MOST_GUIDES
+    assert words <= MOST_WORDS
+
+
+def test_the_generated_reference_is_current():
+    for name, text in generated().items():
+        assert (ROOT / name).read_text("utf-8") == text, "Run `make reference`."
+
+
+def test_every_command_is_explained_outside_the_generated_pages():
+    written = [pages()[name] for name in pages().keys() - generated().keys()]
+    lines = [f"{line} " for page in written for line in command_lines(page)]
     assert not [name for name in parsers() if not any(x.startswith(f"{name} ") for x in lines)]
 
 
@@ -133,7 +133,8 @@ def test_a_setting_that_prose_names_exists():
 
 
 def test_the_documented_keys_of_the_screen_are_those_of_the_code():
-    rows = pages()["docs/screen.md"].rows("Press")
+    rows = pages()["docs/reference/screen.md"].rows("Press")
+    rows = [row for row in rows if "Action" in row]  # the other tables are for other screens
     pairs = (zip(code_in(row["Name"]), code_in(row["Press"]), strict=True) for row in rows)
     assert {name: key for each in pairs for name, key in each} == DEFAULT_KEYS
 
@@ -160,8 +161,8 @@ def test_every_example_plan_has_tasks_and_no_warning():
 
 def test_the_example_workflow_loads_without_a_warning(tmp_path):
     (block,) = pages()["docs/workflows.md"].blocks("json")
-    (tmp_path / "mend.json").write_text(block)
-    assert not read_workflow(tmp_path / "mend.json").warnings
+    (tmp_path / "repair.json").write_text(block)
+    assert not read_workflow(tmp_path / "repair.json").warnings
 
 
 def test_the_messages_that_the_guide_quotes_are_in_the_code():
@@ -182,13 +183,21 @@ def test_every_link_has_its_file_and_heading():
     assert not broken
 
 
-def test_the_readme_links_to_every_page():
-    linked = {link.partition("#")[0] for link in pages()["README.md"].links}
-    assert not pages().keys() - linked - {"README.md"}
+def test_every_page_is_in_the_index_of_its_folder():
+    indexes = {"reference": "docs/reference/README.md", "contributing": "CONTRIBUTING.md"}
+    for name, page in pages().items():
+        index = pages()[indexes.get(page.path.parent.name, "README.md")]
+        linked = {(index.path.parent / link.partition("#")[0]).resolve() for link in index.links}
+        assert page is index or page.path in linked, name
+
+
+def test_the_changelog_starts_with_this_version():
+    releases = re.findall(r"^## (\d.*)", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.MULTILINE)
+    assert releases[0] == __version__
 
 
 def test_the_pages_that_the_code_cites_exist():
-    cited = set(re.findall(r"(?<![`\w/])docs/[a-z-]+\.md", source()))
+    cited = set(re.findall(r"(?<![`\w/])docs/[a-z/-]+\.md", source()))
     assert cited and not cited - pages().keys()
 
 
@@ -203,8 +212,13 @@ def test_the_files_and_make_targets_that_the_manual_cites_exist():
                 assert found[1] in targets, f"{page.name}: {span}"
 
 
-def test_the_names_that_the_architecture_page_cites_are_in_the_code():
-    spans = pages()["docs/architecture.md"].spans
+def test_the_names_that_the_contributors_pages_cite_are_in_the_code():
+    files = (
+        "CONTRIBUTING.md",
+        "docs/contributing/architecture.md",
+        "docs/contributing/extending.md",
+    )
+    spans = [span for name in files for span in pages()[name].spans if span != "CHANGELOG.md"]
     names = [span for span in spans if re.fullmatch(r"[\w.]+(\(.*\))?", span) and span[0] != "."]
     cited = {word for name in names for word in name.partition("(")[0].split(".")}
     words = set(re.findall(r"\w+", source()))

@@ -115,7 +115,7 @@ def test_a_large_input_costs_little(name, tmp_path):
 
 
 def test_the_manual_lists_every_limit():
-    manual = (ROOT / "docs/limits.md").read_text().lower()
+    manual = (ROOT / "docs/reference/limits.md").read_text().lower()
     for limit in vars(limits).values():
         if isinstance(limit, limits.Limit):
             assert f"| {limit.kind} | {limit.in_words} |".lower() in manual

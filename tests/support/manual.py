@@ -1,4 +1,4 @@
-"""The README and docs/, read with a Markdown parser."""
+"""The README, CONTRIBUTING.md and docs/, read with a Markdown parser."""
 
 import re
 from functools import cache, cached_property
@@ -50,7 +50,7 @@ class Page:
 
 @cache
 def pages():
-    paths = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    paths = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
     return {page.name: page for page in map(Page, paths)}
 
 

@@ -1,4 +1,4 @@
-"""The one interface between the engine and an agent CLI. See docs/architecture.md."""
+"""The one interface between the engine and an agent CLI. See docs/contributing/extending.md."""
 
 from __future__ import annotations
 

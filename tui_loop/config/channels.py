@@ -1,4 +1,4 @@
-"""Settings for Telegram and for notices. docs/telegram.md describes them."""
+"""Settings for Telegram and for notices. docs/remote.md describes them."""
 
 from __future__ import annotations
 
@@ -27,15 +27,23 @@ class _Private(ConfigSection, frozen=True):
 
 class TelegramSettings(_Private, frozen=True):
     enabled: bool = True
+    """Use the bot."""
     token: str | None = None
+    """The bot's token, which is a secret. `TELEGRAM_BOT_TOKEN` wins over it."""
     chat_id: int | str | None = None
+    """Your user id, or a group's negative id. `TELEGRAM_CHAT_ID` wins over it."""
     users: list[int] = []
+    """In a group, the ids of those who may answer."""
     events: list[Topic] | None = None
+    """The notices to send. With `[]`, only questions and commands remain. Unset, it is the same as
+    `notify.events`."""
 
 
 class IMessage(_Private, frozen=True):
     to: str | None = None
+    """An address or phone number, on macOS only. `IMESSAGE_ID` wins over it."""
     events: list[Topic] | None = None
+    """The notices to send. Unset, it is the same as `notify.events`."""
 
 
 class Target(_Private, frozen=True):
@@ -45,9 +53,13 @@ class Target(_Private, frozen=True):
 
 class Notify(_Private, frozen=True):
     enabled: bool = True
-    events: list[Topic] | None = None  # for each channel that makes no choice of its own
+    """With `false`, no notices are sent. Questions still reach Telegram."""
+    events: list[Topic] | None = None
+    """The notices to send, for each channel that has no list of its own. Unset, it is all."""
     urls: list[str] = []
+    """apprise URLs. They are secrets."""
     targets: list[Target] = []
+    """Tables with a `url` and its `events`. They are secrets."""
     imessage: IMessage = field(default_factory=IMessage)
 
 

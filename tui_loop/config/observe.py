@@ -11,10 +11,14 @@ _REPLAY_LIMIT = Seconds(300)
 
 
 class Observe(ConfigSection, frozen=True):
-    limit: Seconds = _LIMIT  # for a command, a page or a desktop action
-    silence: Seconds = Seconds(10)  # after this long with no sign of life, a program has hung
-    watch: Seconds = Seconds(30)  # for which an app must stay up
+    limit: Seconds = _LIMIT
+    """The longest that a command, a page or a desktop action may take."""
+    silence: Seconds = Seconds(10)
+    """A program has hung if it shows no sign of life for this long."""
+    watch: Seconds = Seconds(30)
+    """How long an app must stay up."""
     browser: str | None = None
+    """The browser's program. Unset, it is detected."""
 
     def for_replay(self) -> Observe:
         """Return the settings for a reproduction's command, which may be a slow, silent test."""

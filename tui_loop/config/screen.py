@@ -69,9 +69,15 @@ _RESERVED = ("ctrl+c", "ctrl+z")
 
 class Screen(ConfigSection, frozen=True):
     theme: str | None = None
+    """Any theme that the palette lists, such as `nord`. Unset, it is `dark`, or `light` if
+    `COLORFGBG` says so."""
     mouse: bool = True
+    """`false` leaves the mouse to the terminal."""
     bell: bool = True
+    """Ring for a question or a failure."""
     keys: dict[str, str] = {}
+    """The key of each named action: one character, a name such as `ctrl+r`, or `""` for none. An
+    action whose default key you give to another on the same screen has no key."""
 
     def __post_init__(self) -> None:
         known = [*(DEFAULT_KEYS | REPORT_KEYS | HISTORY_KEYS)]

@@ -1,4 +1,4 @@
-"""What is known of each ACP agent. docs/agents.md and docs/security.md give the reasons."""
+"""What is known of each ACP agent. docs/reference/permissions.md gives the reasons."""
 
 from __future__ import annotations
 

@@ -89,7 +89,8 @@ class Claude(Backend):
     def _settings(self, invocation: Invocation, command: str) -> Json:
         """Return the `--settings` that send every tool call to the gate.
 
-        Each mechanism alone fails open in some case; together they do not. See docs/security.md.
+        Each mechanism alone fails open in some case; together they do not.
+        See docs/reference/permissions.md.
         """
         hook = {"type": "command", "command": command, "timeout": 86400}
         gate = [{"matcher": "*", "hooks": [{**hook, "onFailure": "block"}]}]
