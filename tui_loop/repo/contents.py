@@ -22,6 +22,12 @@ async def tracked_files(git: Git) -> list[str]:
     return await git.paths("ls-files", "-z")
 
 
+async def staged_versions(git: Git) -> dict[str, str]:
+    """Return "mode id" for each path in the index."""
+    rows = (row.partition("\t") for row in await git.paths("ls-files", "--stage", "-z"))
+    return {path: facts.rpartition(" ")[0] for facts, _, path in rows}
+
+
 async def is_tracked(git: Git, path: str) -> bool:
     return bool(await git.out("--literal-pathspecs", "ls-files", "--", path))
 

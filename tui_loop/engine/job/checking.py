@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.engine.folders.rounds import CheckRound
 from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.engine.work.candidate import Candidate
 
 
 async def quick_checks(attempt: Attempt) -> Failure | None:
@@ -54,11 +56,20 @@ async def _run(
         task=job.asked,
         narrow=narrow,
         is_judged=is_judged,
-        last_commit=job.space.target.tip if attempt.candidate else None,
+        last_commit=partial(_last_commit, attempt, attempt.candidate)
+        if attempt.candidate
+        else None,
     )
     failure = await round_.run(known)
     _take(attempt, round_.report, failure)
     return failure
+
+
+async def _last_commit(attempt: Attempt, candidate: Candidate) -> str:
+    """Return the newest commit without the work."""
+    if attempt.folder.is_on_a_branch:  # a commit that is made there may hold the work
+        return candidate.base
+    return await attempt.job.space.target.tip()
 
 
 def _take(attempt: Attempt, report: CheckReport, failure: Failure | None) -> None:

@@ -28,7 +28,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.files import signature, write_atomic
 from tui_loop.records.journal import UNDO_JOB, Journal, JournalEntry
 from tui_loop.records.lock import holder
-from tui_loop.repo import checkouts, reflog, refs, shelf, unchecked, worktrees
+from tui_loop.repo import checkouts, merges, reflog, refs, shelf, unchecked, worktrees
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.repo.status import DETACHED, GitStatus
@@ -81,10 +81,10 @@ async def _commit_of(git: Git, entry: JournalEntry) -> str | None:
     tip = await refs.resolve(git, f"refs/heads/{entry.base.branch}") or "HEAD"
     if entry.phase != "commit" or not await refs.has_tree(git, entry.base.head):
         return None
-    later = await git.out("rev-list", "--first-parent", "--reverse", tip, f"^{entry.base.head}")
-    if not (first := later.partition("\n")[0]):
+    if not (later := await merges.commits_after(git, entry.base.head, tip)):
         is_next = tip == entry.base.head and entry.commit and await refs.has_tree(git, entry.commit)
         return entry.commit if is_next else None
+    first = later[0]
     if entry.version == 1 or first == entry.commit:
         return first
     if not await refs.has_tree(git, entry.candidate):

@@ -33,10 +33,8 @@ class Versions(Struct):
 async def read(git: Git) -> Versions:
     status, found = await statuses.read(git), Versions()
     submodules = await checkouts.submodules_of(git)
-    for row in await git.paths("ls-files", "--stage", "-z"):
-        facts, _, path = row.partition("\t")
-        if path not in submodules:
-            found.files[path] = facts.rpartition(" ")[0]
+    staged = await contents.staged_versions(git)
+    found.files = {path: version for path, version in staged.items() if path not in submodules}
     changed = {*status.tracked_changes, *status.conflicted, *await checkouts.hidden_files(git)}
     changed -= submodules.keys()
     for path in changed:
