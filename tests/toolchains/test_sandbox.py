@@ -95,8 +95,9 @@ def test_a_check_that_fails_only_in_the_sandbox_is_no_accepted_failure(project):
 
 
 def test_an_agents_commit_is_never_run_outside_the_sandbox(project):
-    project.write("code", "exit 1")
-    use_agent(project, "echo 'touch ~/x' > code; echo $TUI_LOOP_TASK_LABEL > work")
+    project.write("code", "echo old finding; exit 1")
+    code = "touch ~/x 2>/dev/null; echo old finding; exit 1"
+    use_agent(project, f"echo '{code}' > code; echo $TUI_LOOP_TASK_LABEL > work")
     project.configure(checks=["cat code | sh"])
     project.commit()
     project.run("--unattended")

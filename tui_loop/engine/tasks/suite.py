@@ -22,7 +22,9 @@ async def full_suite(space: Workspace, *, leave_old: bool = False) -> None:
         return None
     space.run.notice(f"The full suite fails: {failure.reason}.", "warning")
     if not await repair(space, failure, "repair", "Repair the full suite"):
-        cure = " --accept-failures excuses failures that are that old." * failure.only_old
+        cure = ""
+        if failure.only_old and not space.checks.memory.known.accepted:
+            cure = " --accept-failures excuses failures that are that old."
         raise Stop(f"The full suite fails, and the repair did not mend it. {failure.reason}.{cure}")
     return None
 
