@@ -26,7 +26,9 @@ async def full_suite(space: Workspace, *, leave_old: bool = False) -> None:
         return None
     space.run.notice(f"The full suite fails: {failure.reason}.", "warning")
     if not await repair(space, failure, "repair", "Repair the full suite"):
-        hint = " --accept-failures excuses failures that are that old." if failure.only_old else ""
+        hint = ""
+        if failure.only_old and not checks.memory.known.accepted:
+            hint = " --accept-failures excuses failures that are that old."
         raise Stop(f"The full suite fails, and the repair did not mend it. {failure.reason}.{hint}")
     return None
 
