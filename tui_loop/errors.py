@@ -38,4 +38,4 @@ def explain(error: OSError) -> Stop:
     where = f" ({error.filename})" if error.filename else ""
     if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return SetupFault(f"The disk is full{where}. Free some space and run again.")
-    return SetupFault(f"{error.strerror or error}{where}. Mend that and run again.")
+    return SetupFault(f"{error.strerror or error}{where}. Fix that and run again.")

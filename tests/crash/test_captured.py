@@ -39,7 +39,7 @@ def test_a_file_that_cannot_be_read_warns_and_is_left(project, text):
     warnings = []
     captured.tidy(project.root)
     assert captured.load(project.root, warnings.append) == []
-    assert "Mend or delete it" in warnings[0] and project.read(captured.OURS) == text
+    assert "Fix or delete it" in warnings[0] and project.read(captured.OURS) == text
 
 
 def test_fields_of_the_wrong_type_are_empty(project):

@@ -110,7 +110,7 @@ def test_only_the_judge_can_let_a_test_go_while_failures_are_accepted(project, v
 @pytest.mark.parametrize(
     ("key", "code", "subjects"),
     [
-        ("m", 0, ["Complete: Mend the failing checks", "Complete: One"]),
+        ("m", 0, ["Complete: Fix the failing checks", "Complete: One"]),
         ("a", 0, ["Complete: One"]),
         ("g", 1, []),
         ("s", 4, []),

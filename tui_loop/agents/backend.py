@@ -127,7 +127,7 @@ class Backend(ABC):
         if found := shutil.which(named, path=path):
             return found
         cure = (
-            f" with '{self.install}'" if self.install else f", or mend [agents.{self.name}] command"
+            f" with '{self.install}'" if self.install else f", or fix [agents.{self.name}] command"
         )
         raise SetupFault(f"The agent's program '{program}' was not found. Install it{cure}.")
 

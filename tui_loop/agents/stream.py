@@ -71,7 +71,7 @@ class StreamDecoder(Decoder):
         )
 
     def sign_in_cure(self, usual: str) -> str:
-        """Return the cure for a refused key. Signing in does not mend a gateway's."""
+        """Return the cure for a refused key. Signing in does not fix a gateway's."""
         account = self._account
         if account and account.gateway and account.key:
             return f"Its requests go to {account.route}. See that the key is right."

@@ -69,7 +69,7 @@ class Body:
 class Purpose:
     uses: list[ToolUse] = field(default_factory=list)
     watches: bool = False  # it never ends
-    rewrites: bool = False  # it mends files, and does not fail over them
+    rewrites: bool = False  # it fixes files, and does not fail over them
     runs_other_programs: bool = False  # beside the tools that are known
     # Each task file and script that it runs, with the lines in it that are reached.
     files: dict[Path, list[str]] = field(default_factory=dict)

@@ -57,9 +57,9 @@ def _read(path: Path) -> Table:
         data = parse_json(text.strip() or "{}")
     except ValueError as error:
         # McLoop reads a broken file as empty, which silently drops the project's checks.
-        raise BadInput(f"{path} is not valid JSON: {error}. Mend or remove it.") from None
+        raise BadInput(f"{path} is not valid JSON: {error}. Fix or remove it.") from None
     if not isinstance(data, dict):
-        raise BadInput(f"{path} must hold a JSON object. Mend or remove it.")
+        raise BadInput(f"{path} must hold a JSON object. Fix or remove it.")
     return data
 
 

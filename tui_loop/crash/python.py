@@ -23,7 +23,7 @@ def with_block(source: str, block: str, name: str) -> str:
     try:
         at = _preamble(source, lines)
     except (tokenize.TokenError, SyntaxError) as error:
-        raise BadInput(f"{name} is not valid Python ({error.args[0]}). Mend it first.") from None
+        raise BadInput(f"{name} is not valid Python ({error.args[0]}). Fix it first.") from None
     before, after = "".join(lines[:at]), "".join(lines[at:])
     if before:
         return f"{before.removesuffix(chr(10))}\n\n{block}{after}"

@@ -98,7 +98,7 @@ class PlanFile:
             raise BadInput(f"{self.path} has no tasks. {self._how_to_get_tasks()}{hints}")
         if plan.faults:
             faults = "".join(f"\nline {each.line}: {each.message}" for each in plan.faults[:20])
-            raise BadInput(f"Mend the dependencies in {self.path}:{faults}")
+            raise BadInput(f"Fix the dependencies in {self.path}:{faults}")
         return plan
 
     def _how_to_get_tasks(self) -> str:

@@ -294,4 +294,4 @@ def fault(command: str, finished: Finished) -> GitFault:
     if lock := locks.named_in(finished.err):
         return GitFault(locks.advice(lock))
     why = "did not finish in time" if finished.timed_out else "failed"
-    return GitFault(f"git {command} {why}. Mend this and run again:\n{said}")
+    return GitFault(f"git {command} {why}. Fix this and run again:\n{said}")

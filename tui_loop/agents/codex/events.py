@@ -25,7 +25,7 @@ _SIGNED_OUT = re.compile(r"\b401\b|unauthorized|not logged in|(log|sign) in agai
 _SIGN_IN = "Run 'codex login'. To pay by API key instead, set CODEX_API_KEY and billing = \"api\"."
 _CURES = (
     (r"quota exceeded|insufficient.quota|\b402\b", "Add credit, or change the billing setting."),
-    (r"out of credits|spend cap|upgrade to", "Mend that in the account, and then run again."),
+    (r"out of credits|spend cap|upgrade to", "Fix that in the account, and then run again."),
     (r"missing environment variable", "The provider in Codex's config.toml needs it. Export it."),
     (
         r"model_not_found|model\b.*\b(does not exist|not found|not supported)"

@@ -23,4 +23,4 @@ class DoctorResult:
         Its first sentence is the cause and the rest the cure.
         """
         cause, stop, cure = str(error).partition(". ")
-        return cls(area, state, cause + stop.strip(), cure or "Mend that, and run doctor again.")
+        return cls(area, state, cause + stop.strip(), cure or "Fix that, and run doctor again.")

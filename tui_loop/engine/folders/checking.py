@@ -101,7 +101,7 @@ class Checks(CommandRunner):
         from_nothing = self.awaits_a_project
         if setup_failure and not from_nothing:
             hint = f" It ran in the sandbox. {SETTINGS_HINT}" if run.config.confines_checks else ""
-            told = f"{setup_failure.reason}. Mend it and run again.{hint}\n{setup_failure.detail}"
+            told = f"{setup_failure.reason}. Fix it and run again.{hint}\n{setup_failure.detail}"
             raise SetupFault(told.strip())
         for line in self.commands:
             program = missing_program(line, self.project, self.env["PATH"])

@@ -51,7 +51,7 @@ def only_old_failures(what: str, failure: Failure) -> Stop:
     """Return the end of a run whose work was held back only by the starting checks' failures."""
     return Stop(
         f"{what} is not committed. {failure.reason}.\n"
-        "Mend that, or run again with --accept-failures to commit work that adds no new failure."
+        "Fix that, or run again with --accept-failures to commit work that adds no new failure."
     )
 
 
@@ -265,7 +265,7 @@ class CheckRound:
         return Failure(
             f"{failure.reason}, as it did before this work began",
             failure.detail,
-            "Nothing is committed while a check fails. Mend it if that belongs to the task.",
+            "Nothing is committed while a check fails. Fix it if that belongs to the task.",
             only_old=True,
         )
 

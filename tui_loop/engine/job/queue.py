@@ -215,7 +215,7 @@ class Delivery:
         return await self._memory.results_at(base)
 
     async def _was_base_as_assumed(self, entry: QueueEntry) -> bool:
-        """Return whether the checks excused the right failures. Work ahead may have mended one."""
+        """Return whether the checks excused the right failures. Work ahead may have fixed one."""
         return _failures(await self._results_of_base(entry)) == _failures(self._assumed)
 
     async def _after_checks(self, entry: QueueEntry, attempt: Attempt) -> Failure | None:

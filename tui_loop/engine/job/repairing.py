@@ -1,4 +1,4 @@
-"""The job that mends failing checks: before the first task, or after the last."""
+"""The job that fixes failing checks: before the first task, or after the last."""
 
 from __future__ import annotations
 

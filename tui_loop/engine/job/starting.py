@@ -140,15 +140,15 @@ async def _settle(space: Workspace, red: list[CheckResult]) -> None:
             default="go",
             wait=run.config.timeouts.approval,
             detail=detail,
-            why="Unless you accept these failures, work is committed only if it mends them.",
+            why="Unless you accept these failures, work is committed only if it fixes them.",
         )
         if answer.option == "stop":
-            raise Paused("Nothing was run. Mend the checks, or pass --accept-failures.")
+            raise Paused("Nothing was run. Fix the checks, or pass --accept-failures.")
         if answer.option == "mend":
             to_mend = Failure(f"{len(red)} checks fail", detail) if len(red) > 1 else failures[0]
-            if not await repair(space, to_mend, "mend", "Mend the failing checks"):
+            if not await repair(space, to_mend, "mend", "Fix the failing checks"):
                 raise Stop(
-                    f"The checks could not be mended: {told}. Mend them, or pass --accept-failures."
+                    f"The checks could not be fixed: {told}. Fix them, or pass --accept-failures."
                 )
             return
         known.accepted = answer.option == "accept"

@@ -177,7 +177,7 @@ class Pusher:
     def _hint_for(self, push: Finished) -> str:
         said = "It did not finish in time." if push.timed_out else trim(push.text, 1500)
         if not remotes.is_protected(push):
-            return f"Mend the remote and run again, or pass --no-push.\n{said}"
+            return f"Fix the remote and run again, or pass --no-push.\n{said}"
         if self._run.own_branch:
             hint = "If the rule is about the branch's name, choose another with --branch NAME."
         else:
@@ -227,4 +227,4 @@ class Pusher:
         where = ["-C", str(self._git.root)] if self._run.own_branch else []
         pull = f"git {shlex.join([*where, 'pull', '--no-rebase', self._remote, self._branch])}"
         other = "" if where else " Or run again with --pr, which opens a pull request."
-        return f"Nothing is merged. Mend it by hand after `{pull}`, and run again.{other}"
+        return f"Nothing is merged. Fix it by hand after `{pull}`, and run again.{other}"

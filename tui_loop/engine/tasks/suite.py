@@ -29,7 +29,7 @@ async def full_suite(space: Workspace, *, leave_old: bool = False) -> None:
         hint = ""
         if failure.only_old and not checks.memory.known.accepted:
             hint = " --accept-failures excuses failures that are that old."
-        raise Stop(f"The full suite fails, and the repair did not mend it. {failure.reason}.{hint}")
+        raise Stop(f"The full suite fails, and the repair did not fix it. {failure.reason}.{hint}")
     return None
 
 

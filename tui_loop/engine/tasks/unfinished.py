@@ -16,7 +16,7 @@ from tui_loop.text import one_line, plural
 MOST_IN_A_ROW = 3  # failed tasks, in a run that keeps going
 _MOST_TOLD = 20
 _STAYS_OPEN = "stays open, since the checks fail only as they did before it"
-_ACCEPT = "Mend those failures, or run again with --accept-failures."
+_ACCEPT = "Fix those failures, or run again with --accept-failures."
 
 
 @dataclass(slots=True)
@@ -46,7 +46,7 @@ class UnfinishedTasks:
 
     def note_failure(self, task: Task, found: list[Task], failure: Failure) -> str:
         """Note that the task failed, and return what to tell. `found` is empty if it is gone."""
-        # Observations of one broken thing fail together, and the task that mends it comes next.
+        # Observations of one broken thing fail together, and the task that fixes it comes next.
         if not (select.observed(task) and self.in_a_row and select.observed(self.in_a_row[-1])):
             self.in_a_row.append(task)
         title = one_line(task.title)

@@ -29,7 +29,7 @@ async def turn(run: Run, request: Request) -> Reply:
 
     A limit or an outage is waited out and the session resumed; neither reaches the caller.
 
-    A fault that no retry can mend, such as being logged out, raises SetupFault.
+    A fault that no retry can fix, such as being logged out, raises SetupFault.
     """
     if not request.has_scratch:
         return await _until_answered(run, request)

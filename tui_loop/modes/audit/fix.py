@@ -73,7 +73,7 @@ class Fix:
     async def _verify_again(self, attempt: Attempt) -> Failure | None:
         """Ask whether the bug still exists, after a session that changed nothing.
 
-        An entry may be old, or an earlier fix may have mended this bug too.
+        An entry may be old, or an earlier change may have fixed this bug too.
         """
         failure = await self._reproduce(attempt)
         if self._bug.reproduction and not failure:
@@ -114,7 +114,7 @@ class Fix:
             return Failure("The fix could not be reviewed", f"{answer.reason}.", final=True)
         if answer.problems:
             problems = "\n".join(f"- {problem}" for problem in answer.problems)
-            return Failure("The review of the fix found problems", problems, "Mend each of them.")
+            return Failure("The review of the fix found problems", problems, "Fix each of them.")
         return None
 
     async def _describe(self, attempt: Attempt) -> None:

@@ -36,7 +36,7 @@ _BODIES = {
         has confirmed the cause, put the proof in NOTES.md and report `cause`. If you first need
         something seen, report `observe`. Do not fix it yet.""",
     FIX: """
-        Mend the confirmed cause, and not its symptom, with the smallest change that does. Add a
+        Fix the confirmed cause, and not its symptom, with the smallest change that does. Add a
         regression test where the project has a place for one.""",
     CLEAN_UP: """
         Take out the logging and the scaffolding that this investigation put into the project's

@@ -125,7 +125,7 @@ class Sessions:
 
     async def _counts(self, attempt: Attempt) -> Failure | None:
         title, code = attempt.job.title, code_among(attempt.changes.paths)
-        # The bug itself may fail a check, and a step that only takes notes cannot mend that.
+        # The bug itself may fail a check, and a step that only takes notes cannot fix that.
         excuse = "though only notes changed. It must pass before a merge."
         attempt.may_fail = {} if code else {"checks": excuse, "full-checks": excuse}
         if title == playbook.FIX and not code:
@@ -133,7 +133,7 @@ class Sessions:
         if title == playbook.FIX and not fix_among(self._space, code):
             return Failure(
                 f"Only the reproduction's own files changed ({listing(code)}), which fixes nothing",
-                advice="They are replayed as they were. Undo that, and mend what they run.",
+                advice="They are replayed as they were. Undo that, and fix what they run.",
             )
         if title in (playbook.RESEARCH, playbook.REPRODUCE) and code:
             return Failure(

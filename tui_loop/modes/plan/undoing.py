@@ -213,7 +213,7 @@ def _fails_the_checks(outcome: Outcome) -> bool:
 def _why_not(name: str, outcome: Outcome) -> str:
     failure = outcome.failure or Failure("")
     if failure.only_old:
-        cure = "Mend them, or pass --accept-failures."
+        cure = "Fix them, or pass --accept-failures."
         return f"The checks fail as they did before. {cure} {_UNCHANGED}"
     if _fails_the_checks(outcome):
         return (

@@ -34,7 +34,7 @@ async def keep_watch(runner: TaskRunner, conclude: Callable[[], Awaitable[str]])
         except Stop as stop:
             if stop.code != errors.FAILED and not isinstance(stop, Unfinished):
                 raise
-            code, message = stop.code, str(stop)  # a new task may be just what mends it
+            code, message = stop.code, str(stop)  # a new task may be just what fixes it
         if next(runner.pending(), None):  # a stage has ended, and not the plan
             if code:
                 raise (Stop if code == errors.FAILED else Unfinished)(message)
@@ -69,7 +69,7 @@ async def _has_runnable_tasks(runner: TaskRunner) -> bool:
     try:
         if choices := startup.choices(runner.run, select.pending(runner.plan_guard.plan)):
             await check_agents(runner.run, choices)
-    except BadInput as error:  # a slip in a [CLI:...] tag, which the person can mend
+    except BadInput as error:  # a slip in a [CLI:...] tag, which the person can fix
         runner.run.notice(str(error), "warning", once=True)
         return False
     return True

@@ -1,6 +1,6 @@
 """One cycle: the Executor's turn, the checks, the commit, and what the Planner is told of them.
 
-Work that does not pass stays in the worktree for the next cycle to mend, and so does the work of
+Work that does not pass stays in the worktree for the next cycle to fix, and so does the work of
 a cycle that was cut short. Nobody else works there, and no commit takes it unchecked.
 """
 

@@ -185,7 +185,7 @@ class WorkflowRunner:
                 visit.result.outcome = "skipped" if outcome.ending == "skipped" else "exhausted"
             self._record_visit(visit.result)
         if outcome.failure and outcome.failure.only_old:
-            return f"{outcome.failure.reason}. Mend that, or pass --accept-failures"
+            return f"{outcome.failure.reason}. Fix that, or pass --accept-failures"
         return outcome.failure.reason if outcome.failure else ""
 
     def _record_visit(self, result: PhaseRun, commit: str | None = None) -> None:

@@ -43,7 +43,7 @@ def read(path: Path) -> ForeignList:
     except json.JSONDecodeError as error:
         raise explain_json(path, error) from None
     except ValueError as error:
-        raise BadInput(f"{path} cannot be imported: {error}. Mend that and import again.") from None
+        raise BadInput(f"{path} cannot be imported: {error}. Fix that and import again.") from None
     if found and found.tasks:
         leave_out_held(found)
         if not found.tasks:

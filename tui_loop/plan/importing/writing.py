@@ -102,7 +102,7 @@ class Writer:
             sorter.prepare()
         except graphlib.CycleError as error:
             cycle = " -> ".join(tasks[n].id for n in error.args[1])
-            raise BadInput(f"These tasks wait for each other: {cycle}. Mend that first.") from None
+            raise BadInput(f"These tasks wait for each other: {cycle}. Fix that first.") from None
         ready: list[tuple[tuple[float, ...], int]] = []
         order = []
         while sorter.is_active():
