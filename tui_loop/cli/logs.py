@@ -34,7 +34,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--raw", action="store_true", help="print the CLI's output as it came")
     parser.add_argument("--prompt", action="store_true", help="print the prompts that were sent")
     parser.add_argument(
-        "-f", "--follow", action="store_true", help="print what the run does, until it ends"
+        "-f",
+        "--follow",
+        dest="live",
+        action="store_true",
+        help="print what the run does, until it ends",
     )
 
 
@@ -43,7 +47,7 @@ def main(args: argparse.Namespace) -> int:
     folders = record.run_folders(state) if state else []
     if args.run and not (folders := lookup.matching(args.run, folders, lambda f: [f.name])):
         raise BadInput(f"There is no run '{args.run}' here. 'tui-loop history' lists the runs.")
-    if args.follow:
+    if args.live:
         return _follow(args, (record.alive(folders) or folders)[-1:])
     found = ((folder, _sessions(folder, args.label)) for folder in reversed(folders))
     folder, sessions = next((pair for pair in found if pair[1]), (None, []))
