@@ -25,7 +25,7 @@ def chain(bench, count):
 def rows(folder):
     bench = Bench(folder)
     yield speed_up("Twelve 3 s tasks on four lanes", bench, 12, 4, 3, 0, 3.2)
-    yield speed_up("Sixteen 6 s tasks with a 2 s check on eight lanes", bench, 16, 8, 6, 2, 4.5)
+    yield speed_up("Sixteen 6 s tasks with a 2 s check on eight lanes", bench, 16, 8, 6, 2, 5.5)
     few, many, more = medians(5, *(chain(bench, count) for count in (250, 500, 4000)))
     result = f"{many:.2f} s; {few:.2f} s for 250, and {more:.2f} s for 4,000"
     holds = many < 1 and many < 2.2 * few and more < 8.8 * many
