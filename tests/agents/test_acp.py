@@ -44,7 +44,7 @@ def test_a_plan_with_a_failed_check_and_a_retry(project, model, cli):
         ]},
     )  # fmt: skip
     if cli == "copilot":  # its create tool does not overwrite
-        edit = {"path": str(project.root / "bye.txt"), "old_str": "BROKEN", "new_str": "bye"}
+        edit = {"path": "bye.txt", "old_str": "BROKEN", "new_str": "bye"}
         model.server.rules[0]["steps"] = [{"tool": "edit", "input": edit}]
 
     out = project.run().out
@@ -117,6 +117,7 @@ def test_no_config_opens_the_gate(project, model, case):
     search = {"tool": "grep", "input": {"pattern": "sword"}}
     steps = [{"shell": f"touch {marker}"}, {"write": str(marker), "content": "a"}]
     prepare(project, model, cli, *steps, {"read": "local.env"}, search)
+    project.write(".git/info/exclude", "local.env\n")  # so that the workspace has a copy
     project.write("local.env", "x=swordfish\n")
     project.run()
     assert not marker.exists() and "swordfish" not in told(model)

@@ -7,6 +7,7 @@ import tempfile
 
 import pytest
 
+from tests.agents.test_plan import task
 from tests.support.attaching import asked, ending
 from tests.support.project import COMMAND, is_alive, wait_for
 
@@ -44,8 +45,8 @@ def test_an_approval_survives_the_loss_of_its_terminal(project, model, tmux):
     project.commit()
     marking = [{"shell": f"echo once >> {marker}"}, {"write": "b.txt", "content": "b\n"}]
     model.script(
-        {"match": "Mark it", "steps": marking},
-        {"match": "Begin it", "steps": [{"write": "a.txt", "content": "a\n"}]},
+        {"regex": task("Mark it"), "steps": marking},
+        {"regex": task("Begin it"), "steps": [{"write": "a.txt", "content": "a\n"}]},
     )
     tmux.open("start", f"{tui_loop} --detach; echo exit $?; exec sleep 600")
     tmux.sees("start", "exit 0")

@@ -85,7 +85,7 @@ def test_a_plan_is_drafted_synced_and_found_already_done(project, model, cli):
         {"match": "You are the judge", "steps": [{"json": {"approved": True, "reason": "Yes."}}]},
         {"match": "# Your task", "steps": [{"text": "That is already done."}]},
     )  # fmt: skip
-    plan = "# Calc\n\n## Stage 1: Sums\n\n- [{}] Add numbers\n- [{}] Add floats\n"
+    plan = "# Calc\n\n## Part 1: Sums\n\n- [{}] Add numbers\n- [{}] Add floats\n"
 
     project.run("draft", "a calculator", "--yes")
     assert project.read("PLAN.md") == plan.format(" ", " ")

@@ -23,7 +23,7 @@ def test_from_nothing_through_wrap_crash_diagnosis_fix_and_confirmation(project,
 
     assert "ZeroDivisionError in bill.py:2" in offer and "Fixed 1 crash" in rest
     diagnosis = next(r["body"] for r in model.requests if "# The crash report" in str(r["body"]))
-    assert "people = 0" in str(diagnosis["messages"])
+    assert "people = <str of length 1>" in str(diagnosis["messages"])
     assert not {"Write", "Edit"} & {tool["name"] for tool in diagnosis["tools"]}
     assert project.files_in() == ["PLAN.md", "bill.py"] and not project.dirty
     assert "- [ ] Add a tip" in project.read("PLAN.md")

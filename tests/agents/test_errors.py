@@ -188,13 +188,14 @@ def test_a_refused_connection_backs_off(project, model, cli):
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])
 def test_nothing_survives_kill_nine(project, model, cli):
-    command = f"{DETACHED} & touch running; sleep 300"
+    running = project.outside / "running"
+    command = f"{DETACHED} & touch {running}; sleep 300"
     start(project, model, cli, {"shell": "./slow.sh"})
     project.write("slow.sh", f"#!/bin/sh\n{command}\n", executable=True)
     project.configure(checks=["./slow.sh"])
     project.commit()
     process = project.start()
-    wait_for(lambda: project.has("running"))
+    wait_for(running.exists)
     family = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
     process.kill()
     assert len(family) > 3
