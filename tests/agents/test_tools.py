@@ -14,7 +14,8 @@ def test_claude_has_skills_notebooks_and_a_to_do_list_behind_the_gate(project, m
         )
     cell = {"id": "a", "cell_type": "code", "source": "1", "metadata": {}, "outputs": []}
     book = {"cells": [cell], "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
-    path = str(project.write("book.ipynb", json.dumps(book)))
+    path = "book.ipynb"
+    project.write(path, json.dumps(book))
     steps = [
         {"tool": "TaskCreate", "input": {"subject": "Name it", "description": "Soon"}},
         {"tool": "Read", "input": {"file_path": path}},

@@ -73,14 +73,21 @@ def test_an_app_is_built_from_an_empty_folder(project, model, index):
         }
     )
     project.plan("- [ ] Build the app")
-    check = "test ! -e app.py || { python -c 'import app, farewell' && sh probe.sh check; }"
+    probe = "sh probe.sh check && cat check.txt"  # what a check writes is not kept
+    check = f"test ! -e app.py || {{ python -c 'import app, farewell' && {probe}; }}"
     project.configure(checks=[check])
     project.run("--unattended")
     assert project.events("asked") == []
     assert [each for each in project.events("decided") if not each["allowed"]] == []
     assert project.read("inline.txt").strip() == project.read("served.txt") == "greeting"
-    for who in ("agent", "check"):
-        assert lasting(project, who) == ["tree", "tmp", "cache"], who
+    assert lasting(project, "agent") == ["tree", "tmp", "cache"]
+    (checked,) = [each for each in project.events("check_ended") if each["scope"] == "full"]
+    assert [each for each in checked["output"].split() if each != "home"] == [
+        "tree",
+        "tmp",
+        "cache",
+    ]
+    assert not (project.home / "x").exists()
     assert "- [x]" in project.read("PLAN.md") and ".venv" not in project.git("ls-files")
 
 
