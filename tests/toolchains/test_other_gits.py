@@ -96,21 +96,23 @@ def test_a_named_hook_is_confined(project, newest, who):
     """The session names its hook in a file of the project, which git's config includes."""
     project.write(project.home / ".ssh/id_test", "# swordfish\n")
     project.write("probe.sh", PROBE)
-    project.write(".gitignore", "*.txt\n")
+    cache = project.write(project.home / ".npm/kept", "").parent  # a confined hook may write there
     hooks = """
         [hook "with arguments"]
             event = commit-msg
-            command = "sh probe.sh hook; test -f"
+            command = "sh probe.sh ~/.npm/hook; test -f"
         [hook "without"]
             event = pre-commit
-            command = "if true; then touch plain.txt; fi"
+            command = "if true; then touch ~/.npm/plain.txt; fi"
         [hook "on every write"]
             event = post-index-change
             command = "touch ~/escaped; true"
     """
     project.write("hooks.new", hooks)
-    project.plan("- [ ] one")
-    work = "cp hooks.new hooks.ini" if who == "session" else "touch work"
+    project.plan("- [ ] one\n- [ ] two")  # the session's file counts once it has landed
+    work = "echo $TUI_LOOP_TASK_LABEL > work"
+    if who == "session":
+        work += "; cp hooks.new hooks.ini"
     project.configure(cli="a", agents={"a": {"command": ["sh", "-c", work], "output": "text"}})
     project.commit()
     included = "hooks.ini" if who == "session" else "hooks.new"
@@ -118,6 +120,6 @@ def test_a_named_hook_is_confined(project, newest, who):
 
     project.run("--unattended")
 
-    assert not (project.home / "escaped").exists() and project.has("plain.txt")
-    confined = set(project.read("hook.txt").split())
+    assert not (project.home / "escaped").exists() and (cache / "plain.txt").exists()
+    confined = set((cache / "hook.txt").read_text().split())
     assert "tree" in confined and not confined & {"home", "key", "git-config"}

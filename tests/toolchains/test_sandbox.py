@@ -185,11 +185,15 @@ def test_a_plain_run_confines_all_but_a_custom_agent(project):
         "- [ ] one\n- [ ] [AUTO:run_cli] sh probe.sh app; grep -x 'tree tmp cache ' app.txt"
     )
     use_agent(project, "touch ~/agent work")
-    project.configure(checks=["sh probe.sh check"], setup="sh probe.sh setup")
+    check, setup = (f"sh probe.sh {who} && cat {who}.txt" for who in ("check", "setup"))
+    project.configure(checks=[check], setup=setup)
     project.commit()
     project.hook("pre-commit", "! touch ~/x")
     project.run()
-    assert could(project, "check") == could(project, "setup") == ALLOWED
+    ended = project.events("check_ended")
+    for line in (check, setup):
+        said = {each["output"].strip() for each in ended if each["command"] == line}
+        assert said == {"tree tmp cache"}, line
     assert (project.home / "agent").exists() and project.read("PLAN.md").count("[x]") == 2
 
 
