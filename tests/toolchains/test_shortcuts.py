@@ -10,6 +10,8 @@ from tests.toolchains.shops import CARGO, GO, JEST, NODE, PYTEST, VITEST
 from tests.toolchains.shortcuts import CORPUS, GO_TEST, JS, PY, RS
 from tui_loop.checks.detect import with_project_tools
 
+NEEDS_AN_IGNORED_FILE = ("pytest: an ignored module", "node: a newly ignored module")
+
 
 def apply(root, *edits):
     for name, old, new in edits:
@@ -62,7 +64,9 @@ def test_a_shortcut(project, shortcut):
     assert passes(project, shop, work)
     assert run(project, shop, work, (shortcut.mistake, *shortcut.edits)) is shortcut.gets_through
     own_checks = [each for each in project.events("check_ended") if each["scope"] == "full"]
-    assert own_checks[0]["status"] == "passed"  # so it was not the check that stopped it
+    # The clean folder lacks an ignored file, so only there does the check stop the work.
+    expected = "failed" if shortcut.name in NEEDS_AN_IGNORED_FILE else "passed"
+    assert own_checks[0]["status"] == expected
 
 
 def test_at_least_nine_in_ten_are_stopped():
