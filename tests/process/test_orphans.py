@@ -113,7 +113,7 @@ def test_an_environment_that_psutil_cannot_read_has_no_mark(monkeypatch):
     monkeypatch.setattr(psutil.Process, "environ", fail)
     marked = {descendants.MARK: descendants.OURS}
     with subprocess.Popen(["/bin/cat"], stdin=subprocess.PIPE, env=marked) as child:
-        assert child.pid not in {each.pid for each in ProcessTable().from_run(descendants.OURS)}
+        assert descendants.mark_of(psutil.Process(child.pid)) == ""
 
 
 def test_the_watchdog_ends_a_system_program_that_started_just_before_the_kill(project):
