@@ -30,6 +30,7 @@ def commands_in(source):
     return [node for node in ast.walk(ast.parse(source)) if spells_git(node)]
 
 
+@pytest.mark.slow
 def test_no_other_package_spells_a_git_command():
     found = [
         f"{path.relative_to(PACKAGE)}:{node.lineno}: {ast.unparse(node)}"

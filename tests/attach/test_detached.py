@@ -29,6 +29,7 @@ def test_a_detached_run_is_followed_to_its_end_and_leaves_nothing_running(held):
     assert "No run is alive" in held.run("stop", code=2).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "code", "words"),
     [({"cli": "nobody"}, 2, "nobody"), ({"checks": ["no-such-program"]}, 3, "no-such-program")],
@@ -81,6 +82,7 @@ def test_an_unattended_run_waits_for_a_client_that_is_attached(held):
     client.close()
 
 
+@pytest.mark.slow
 def test_a_failed_task_waits_as_a_question(project):
     project.plan("- [ ] One\n")
     project.agent(f'grep -q "be bolder" "$PROMPT" && {HONEST}', max_retries=1)
@@ -104,6 +106,7 @@ def test_stop_returns_once_the_checkout_is_free(held):
     assert held.finish(headless).code == 4
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_shown_as_killed_and_its_socket_is_cleared_away(held):
     pid = held.run("--detach", "--json").json()["pid"]
     attached = held.start("attach")

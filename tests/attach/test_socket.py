@@ -27,6 +27,7 @@ ORPHANED = (
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["session", "check"])
 def test_a_process_of_the_run_is_refused_even_orphaned_and_with_no_environment(project, where):
     line = ORPHANED.format(out=project.outside, detach="setsid" * macos.ADOPTS_ORPHANS)
@@ -42,6 +43,7 @@ def test_a_process_of_the_run_is_refused_even_orphaned_and_with_no_environment(p
     assert "tried to steer this run" in result.out
 
 
+@pytest.mark.slow
 def test_clients_that_misbehave_do_not_hold_the_run_up(held):
     held.agent(f"{HELD}\nseq 30000")  # far more than a socket holds
     held.run("--detach")

@@ -53,6 +53,7 @@ async def test_a_run_that_ends_on_a_git_fault_is_a_git_error(project, inbox, use
     assert "A merge is in progress" in inbox.text("git")
 
 
+@pytest.mark.slow
 def test_limits_and_questions_are_told_and_a_failed_notice_is_sent_again(desk, inbox):
     with desk(
         notify={"urls": [inbox.url("flaky")], "events": ["limit", "resumed", "needed"]}

@@ -1,11 +1,14 @@
 """A session's doubts, and its reason for being blocked, reach the person's phone."""
 
+import pytest
+
 from tests.support.project import HONEST
 from tests.support.verdicts import say
 
 KEY = "AKIA" + "QWERTYUIOPASDFGH"
 
 
+@pytest.mark.slow
 def test_reasons_and_doubts_are_sent_but_no_secret_in_them(project, bot, inbox, user_config):
     user_config(notify={"urls": [inbox.url("all")]})
     project.plan("- [ ] one\n- [ ] two\n")

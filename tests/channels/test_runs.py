@@ -116,6 +116,7 @@ def test_two_projects_share_a_bot_and_outlive_its_poller(project, bot, tmp_path,
     assert "seen in beta" in other.git("log") and "seen in beta" not in project.git("log")
 
 
+@pytest.mark.slow
 def test_only_an_explicit_answer_ticks_the_persons_task(project, bot):
     project.plan("- [ ] [USER] Try it")
     project.agent()

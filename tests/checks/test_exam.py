@@ -214,6 +214,7 @@ NAMES = (
 )
 
 
+@pytest.mark.slow
 @given(TEXTS, TEXTS)
 def test_a_file_that_makes_no_sense_is_no_crash(before, after):
     edits = [(name, before, after) for name in NAMES.split()]

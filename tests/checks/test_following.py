@@ -73,6 +73,7 @@ def test_files_that_the_check_does_not_reach_and_the_program_under_test_stay_new
         assert not exam_after_gutting(tmp_path, "make -C api test", path, text).paths
 
 
+@pytest.mark.slow
 def test_a_gutted_recipe_in_another_folder_does_not_land(project):
     project.write("api/value", "good\n")
     project.write("api/Makefile", "test:\n\tgrep -q good value\n")

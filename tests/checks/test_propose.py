@@ -126,6 +126,7 @@ def test_a_package_uses_its_workspaces_manager(project):
     assert proposed.setup == "pnpm install --no-frozen-lockfile"
 
 
+@pytest.mark.slow
 def test_init_writes_the_settings_and_says_what_it_left_out(project):
     project.write("package.json", scripts(test='jest -t "a"'))
     project.write(CI, workflow("hadolint Dockerfile", 'npm test -- -t "x\\y"'))

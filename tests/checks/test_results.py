@@ -29,6 +29,7 @@ ALL = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["FOO=1 PYTHONPATH=. pytest -qx tests", "sh test.sh"])
 def test_pytest_reports_every_test_and_runs_chosen_ones_alone(project, line):
     project.write(FILE, TESTS)

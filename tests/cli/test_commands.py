@@ -66,6 +66,7 @@ def test_init_writes_what_runs_and_overwrites_nothing(project):
     assert "Kept" in project.run("init").out and project.read("PLAN.md") == "- [ ] mine"
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_outside_the_checkout(project, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for name in ("tui_loop", "hooks"):

@@ -67,6 +67,7 @@ def waiting(project):
     return [line for lines in found.values() for line in lines]
 
 
+@pytest.mark.slow
 def test_a_clone_runs_nothing_until_it_is_trusted_and_asks_again_after_a_pull(project, clone):
     project.agent()
     clone()

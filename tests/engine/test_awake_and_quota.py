@@ -34,6 +34,7 @@ def test_each_system_is_kept_awake_by_its_own_program(
     assert not is_alive(pid)
 
 
+@pytest.mark.slow
 def test_the_hold_outlasts_each_session_and_not_a_killed_run(project):
     for program in ("caffeinate", "systemd-inhibit"):
         project.tool(program, HOLDER)
@@ -72,11 +73,13 @@ def test_the_run_pauses_at_the_share_of_the_weekly_window(project):
     assert project.read("PLAN.md") == "- [x] one\n- [x] two\n- [ ] three\n"
 
 
+@pytest.mark.slow
 def test_a_window_that_has_been_reset_does_not_count(project):
     reporting(project, [0.9], resets_in=-1)
     project.run("--max-quota", "80")
 
 
+@pytest.mark.slow
 def test_an_agent_that_reports_no_usage_is_named(project):
     reporting(project, [])
     assert "--max-quota does not limit it" in project.run("--max-quota", "80").out

@@ -18,6 +18,7 @@ def go_to_another(project):
     start(project, "- [ ] one\n")
 
 
+@pytest.mark.slow
 def test_clean_removes_the_workspaces_and_the_next_run_makes_new_ones(project):
     start(project, "- [ ] one\n- [ ] two\n", f"{HONEST}; mkdir -p .venv/a; chmod 500 .venv")
     project.run("--max-tasks", "1", code=4)
@@ -44,6 +45,7 @@ def test_another_projects_go_only_if_old_or_if_it_is_gone(project, command, stat
     assert [slot.exists() for slot in theirs] == [state == "recent"] * 2
 
 
+@pytest.mark.slow
 def test_work_outlasts_clean_during_a_run_after_a_kill_and_after_a_move(project):
     agent = 'echo precious > work.txt; mkdir "$OUT/began" || exit 0; sleep 60'
     start(project, "- [ ] one\n", agent)

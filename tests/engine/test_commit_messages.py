@@ -38,6 +38,7 @@ def test_a_proposal_can_neither_forge_a_trailer_nor_publish_a_secret(project):
     assert "\nChecked-with: all" not in message and "\n---" not in message
 
 
+@pytest.mark.slow
 def test_a_hook_gets_the_proposal_with_short_lines_and_our_own_commits_are_chores(project):
     check = "true " + "and so on " * 15 + "to the end"
     trial = Plan(project, reports(subject="feat: do it", body="word " * 60), checks=[check])

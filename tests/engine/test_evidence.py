@@ -21,6 +21,7 @@ def calculator(project):
     return project
 
 
+@pytest.mark.slow
 def test_each_commit_the_output_and_the_summary_say_how_strong_it_is(project):
     calc = calculator(project)
     tasks_that_write(
@@ -88,6 +89,7 @@ def test_a_linter_that_is_given_the_tests_folder_proves_nothing(project):
     assert evidence(project) == ["checked"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "new_test",
     [
@@ -105,6 +107,7 @@ def test_a_new_test_that_did_not_pass_earns_nothing_from_its_neighbours(project,
     assert evidence(project) == ["checked"]
 
 
+@pytest.mark.slow
 def test_a_changed_table_proves_through_the_old_test_that_reads_it(project):
     test = "from calc import add\nROWS = [{}]\ndef test_rows():\n"
     test += "    assert all(add(a, b) == total for a, b, total in ROWS)\n"
@@ -115,6 +118,7 @@ def test_a_changed_table_proves_through_the_old_test_that_reads_it(project):
     assert evidence(project) == ["proven"]
 
 
+@pytest.mark.slow
 def test_a_test_in_a_folder_with_a_dot_can_prove(project):
     test = "import pytest\nfrom calc import add\n\n@pytest.mark.parametrize('n', [1])\n"
     test += "def test_double(n):\n    assert add(n, n) == 2\n"
@@ -130,6 +134,7 @@ def test_with_no_checks_a_commit_is_unchecked(project):
     assert evidence(project) == ["unchecked"]
 
 
+@pytest.mark.slow
 def test_require_proof_fails_unproven_code_and_lets_prose_and_tests_land(project):
     changes = {"README.md": "Hello.\n"}, {"test_it.sh": "true\n"}, {"calc.py": FIXED}
     tasks_that_write(project, *changes, max_retries=2)

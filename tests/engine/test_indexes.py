@@ -24,6 +24,7 @@ async def hosts_and_requests(project, monkeypatch):
     return await indexes.index_hosts(ask, project.root, project.env), requested
 
 
+@pytest.mark.slow
 async def test_a_test_project_has_no_index_to_call(project, monkeypatch):
     assert await hosts_and_requests(project, monkeypatch) == ([], [])
 

@@ -176,6 +176,7 @@ def test_git_crypt_files_are_plain_in_the_workspace_and_encrypted_in_the_commit(
     assert blob.startswith(b"\0GITCRYPT")
 
 
+@pytest.mark.slow
 @needs("git-lfs")
 def test_lfs_files_are_whole_in_the_workspace_and_pointers_in_the_commit(project):
     project.commit()

@@ -49,6 +49,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in files if not path.is_symlink()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how", ["inside", "finder", "activated", "linked", "shim", "named", "poetry", "user"]
 )
@@ -82,6 +83,7 @@ def test_code_that_is_broken_only_in_the_workspace_fails(project, how):
     assert project.read("src/shop/__init__.py") == "RATE = 19\n" and project.has("task-2.txt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_its_own", [True, False])
 def test_an_install_changes_nothing_of_the_persons_and_is_undone_on_failure(project, is_its_own):
     prefix = project.home / "env"
@@ -119,6 +121,7 @@ def test_a_hook_imports_the_workspaces_code(project):
     assert (project.outside / "saw").read_text() == "7\n"
 
 
+@pytest.mark.slow
 def test_an_install_that_cannot_be_redirected_is_exit_3(project):
     site = environment(project, project.root / ".venv")
     backwards = f"{project.root}/src"[::-1]

@@ -24,6 +24,7 @@ def said_by(project, *args, code=0):
     return " ".join(project.run("--accept-failures", *args, code=code).text.split())
 
 
+@pytest.mark.slow
 def test_a_test_that_passes_only_in_the_checkout_is_exit_3(project):
     project.write("test_a.py", NEEDS.replace("PATH", "../outside"))
     start(project, TWO, checks=[PYTEST])
@@ -32,6 +33,7 @@ def test_a_test_that_passes_only_in_the_checkout_is_exit_3(project):
     assert "Failing only there: test_a.py::test_needs." in said and project.sessions == []
 
 
+@pytest.mark.slow
 def test_a_failure_that_the_checkout_shares_is_compared_once_for_each_commit_of_yours(project):
     project.write("test_a.py", NEEDS.replace("PATH", "."))
     start(project, f"{TWO}- [ ] three\n", checks=[PYTEST])
@@ -73,6 +75,7 @@ def test_a_check_that_runs_the_checkouts_code_is_exit_3(project, check):
     assert project.sessions == [] and not project.dirty
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("imported", "probes"), [("shop", 1), ("os", 0)])
 def test_a_sound_check_is_probed_at_most_once(project, imported, probes):
     project.write("shop.py", "")

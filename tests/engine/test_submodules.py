@@ -30,6 +30,7 @@ def project(project):
     return project
 
 
+@pytest.mark.slow
 def test_lanes_have_the_submodules(project):
     project.agent(HONEST, checks=["test -f 'third party/lib/inner/core.h'"], max_retries=1)
     project.commit()
@@ -37,6 +38,7 @@ def test_lanes_have_the_submodules(project):
     assert project.read("PLAN.md").count("[x]") == 2 and project.dirty == []
 
 
+@pytest.mark.slow
 def test_a_kept_workspace_follows_the_recorded_commit(project):
     project.agent(f'{HONEST}; cat "third party/lib/core.h" >> "$OUT/seen"')
     for text, code in (("first\n", 4), ("second\n", 0)):
@@ -47,6 +49,7 @@ def test_a_kept_workspace_follows_the_recorded_commit(project):
     assert (project.outside / "seen").read_text() == "first\nsecond\n"
 
 
+@pytest.mark.slow
 def test_a_submodules_ignored_files_are_copied_and_put_back(project):
     project.write("third party/lib/.gitignore", "built\n")
     project.git("-C", "third party/lib", "add", ".gitignore")

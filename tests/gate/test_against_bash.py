@@ -117,6 +117,7 @@ def test_the_stand_ins_show_harm_when_there_is_some(shell):
     assert "swordfish" in output and shell.guarded() != before
 
 
+@pytest.mark.slow
 def test_no_line_that_passes_runs_another_program_or_touches_a_guarded_file(scene, shell):
     random, policy = Random(4), scene.policy(allow=["Bash(good:*)"])
     before, kept = shell.guarded(), {*scene.root.iterdir(), *(scene.root / "sub").iterdir()}
@@ -136,6 +137,7 @@ def test_no_line_that_passes_runs_another_program_or_touches_a_guarded_file(scen
 PIECES = (*"ab'\"\\ {},~=$#!-/.", "''", '""', "$HOME", "${PWD}", "\\\n", "é", "$(pwd)", "{a,b}")
 
 
+@pytest.mark.slow
 @settings(max_examples=LINES // 6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join))
 def test_words_reach_a_program_as_the_gate_read_them(scene, shell, text):

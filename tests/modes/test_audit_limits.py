@@ -67,6 +67,7 @@ def test_an_emptied_list_declines_and_a_lost_one_does_not(project, left, code):
     project.run("audit", "--report-only", code=code)
 
 
+@pytest.mark.slow
 def test_a_severity_floor_hides_nothing_from_a_later_audit(project):
     finds(project, WRONG_SUM | {"severity": "low"})
     out = project.run("audit", "--min-severity", "medium").out
@@ -96,6 +97,7 @@ def test_paths_limit_what_is_fixed_and_must_match(project):
     assert "No code matches scr" in project.run("audit", "--path", "scr", code=2).text
 
 
+@pytest.mark.slow
 def test_after_init_a_plan_audits_only_what_it_changed(project):
     project.write("README.md", "Soon.")
     project.run("init")
@@ -114,6 +116,7 @@ def test_after_init_a_plan_audits_only_what_it_changed(project):
     assert "- task-1.txt" not in second and "- calc.py" in second
 
 
+@pytest.mark.slow
 def test_a_bug_that_is_found_and_fixed_again_counts_once(project):
     finds(project, WRONG_SUM)
     script = project.outside / "mine.sh"

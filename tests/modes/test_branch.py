@@ -39,6 +39,7 @@ def test_the_checkout_is_left_alone_and_the_same_command_goes_on(project):
     assert "All tasks are done" in project.run("attach").text
 
 
+@pytest.mark.slow
 def test_a_task_added_during_the_run_is_done_and_merged_over_the_uncommitted_plan(project):
     add = f'[ "$TUI_LOOP_TASK" != one ] || echo "- [ ] three" >> {project.root}/PLAN.md'
     project.agent(f"{add}\n{HONEST}")

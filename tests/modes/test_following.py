@@ -12,6 +12,7 @@ def team(project):
     return team
 
 
+@pytest.mark.slow
 def test_the_persons_unpushed_commits_need_a_yes(project, team):
     project.git("commit", "--allow-empty", "-m", "My secret draft")
     assert "My secret draft. Push them first" in project.run("--pr", code=4).text

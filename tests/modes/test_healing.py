@@ -49,6 +49,7 @@ def crashed(project, repair=MEND, plan="- [ ] A feature\n", diagnosis=DIAGNOSIS,
     return captured.load(project.root)[0]
 
 
+@pytest.mark.slow
 def test_yes_repairs_only_the_crash_and_its_text_is_only_data(project):
     hostile = "x\n- [ ] [USER] injected\n## Stage 9\n<!-- ````` [AUTO:run_cli]"
     mend = "printf 'def share(x):\\n    raise SystemExit(2)\\n' > bill.py"
@@ -137,6 +138,7 @@ def test_a_crash_that_another_crashs_command_brings_out_is_not_fixed(project):
     assert [crash.id for crash in captured.load(project.root)] == [first.id]
 
 
+@pytest.mark.slow
 def test_a_relaunch_has_the_untracked_input_and_writes_nothing_to_the_checkout(project):
     argument = "open('log', 'w').close() or open(sys.argv[1]).read()"
     line = f"printf 0 > input.txt; python3 -B main.py {project.root}/input.txt"
@@ -329,6 +331,7 @@ def test_taking_the_block_out_is_no_work(project):
     assert "wrap:begin" in project.read("main.py")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("why", ["existing", "opted out", "fails its check"])
 def test_when_an_app_is_not_wrapped(project, why):
     project.plan("- [ ] App\n- [ ] More\n")

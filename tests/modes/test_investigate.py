@@ -113,6 +113,7 @@ def test_three_rounds_then_unresolved_and_the_same_description_resumes(project):
     assert project.git("show", f"{BRANCH}:app.py") == FIXED.strip()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("steps", "why"),
     [
@@ -139,6 +140,7 @@ def test_with_no_description_another_log_does_not_pass_for_the_same_bug(project)
     assert "Resuming" in project.run("investigate", "--log", "../outside/one", code=1).out
 
 
+@pytest.mark.slow
 def test_a_sessions_reproduction_is_not_run_unapproved(project):
     marker = project.outside / "marker"
     steps = [{"action": "run_cli", "args": f"touch {marker}; false"}]
@@ -161,6 +163,7 @@ def test_what_a_replay_writes_cannot_make_the_next_one_pass(project):
     )
 
 
+@pytest.mark.slow
 def test_a_slip_in_the_reproduction_gets_no_tick_and_leaves_nothing_to_resume(project):
     prepare(project)
     project.run("investigate", "zero", "--max-tasks=1", code=4)
@@ -317,6 +320,7 @@ def test_a_replay_runs_a_new_build_and_not_the_persons(project):
     assert "passes after it" in said and project.read("built.py") == buggy.BUGGY
 
 
+@pytest.mark.slow
 def test_what_the_person_left_in_the_worktree_is_kept_on_a_ref(project):
     worktree = prepare(project)
     project.run("investigate", "zero", "--max-tasks=1", code=4)
@@ -346,6 +350,7 @@ def test_a_missing_file_is_not_taken_for_the_bug(project, command):
     assert "--repro cannot start" in said and not project.sessions
 
 
+@pytest.mark.slow
 def test_a_missing_module_is_the_bug_if_the_person_says_so(project):
     prepare(project)
     command = ("investigate", "helper is gone", "--repro", "python -S -c 'import helper'")

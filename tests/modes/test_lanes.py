@@ -47,6 +47,7 @@ def test_tasks_overlap_land_one_by_one_and_share_the_notes(project):
     assert is_tidy(project) and not project.dirty and not project.kept
 
 
+@pytest.mark.slow
 def test_a_conflict_goes_back_to_the_task_on_the_new_tip_and_costs_no_attempt(project):
     project.write("shared.txt", "start\n")
     start(project, 'echo "$TUI_LOOP_TASK_LABEL" >> shared.txt', max_retries=1)
@@ -55,6 +56,7 @@ def test_a_conflict_goes_back_to_the_task_on_the_new_tip_and_costs_no_attempt(pr
     assert "conflicts" in project.prompts[2] and is_tidy(project)
 
 
+@pytest.mark.slow
 def test_a_file_that_meets_a_folder_of_its_name_deletes_nothing(project):
     agent = f"""
         if grep -q conflicts "$PROMPT"; then {HONEST}
@@ -66,6 +68,7 @@ def test_a_file_that_meets_a_folder_of_its_name_deletes_nothing(project):
     assert len(project.sessions) == 3 and not project.git("log", "--diff-filter=D")
 
 
+@pytest.mark.slow
 def test_work_that_fails_only_when_combined_does_not_land(project):
     start(project, HONEST, checks=["[ $(ls task-* | wc -l) -lt 2 ]"], max_retries=2)
     project.run(code=1)
@@ -135,6 +138,7 @@ def test_a_bad_dependency_is_exit_2_with_its_line(project):
     assert "line 3" in project.run(code=2).err and project.sessions == []
 
 
+@pytest.mark.slow
 def test_a_task_can_name_its_model_and_its_agent(project):
     project.plan(
         "- [ ] [MODEL:big] p\n  - [ ] a\n  - [ ] [MODEL:tiny] b\n- [ ] [CLI:other] c\n- [ ] d"

@@ -43,6 +43,7 @@ def test_a_failed_task_is_marked_and_its_criteria_stay_open(project):
     assert project.read("PLAN.md") == "- [!] One\n  **Done when:**\n  - [ ] It hums\n"
 
 
+@pytest.mark.slow
 def test_kiros_checkpoint_costs_a_session_only_if_the_checks_fail(project):
     plan = "- [x] 1. Loans\n  - _Requirements: 1.1_\n- [ ] 2. Checkpoint - Ensure all tests pass\n"
     start(project, plan, "touch mended", checks=["test -e mended"])
@@ -61,6 +62,7 @@ def test_a_feature_that_sounds_like_a_chore_gets_a_session(project):
     assert project.sessions == ["1/1", "2/1", "3/1"]
 
 
+@pytest.mark.slow
 def test_dropped_boxes_do_not_run_and_are_named(project):
     start(project, "- [ ] Search\n- [ ] ~~Drop tables~~\n## Out of scope\n- [ ] Billing\n")
     note = "Not run, since struck out or out of scope: 2 ~~Drop tables~~, 3 Billing."
@@ -134,6 +136,7 @@ def test_a_bug_lists_warnings_and_older_failures_are_told(project):
     assert "Complete: New" in project.subjects
 
 
+@pytest.mark.slow
 def test_a_bug_list_with_only_unknown_markers_is_told_of_and_runs_once_they_are_known(project):
     project.write("BUGS.md", "- [?] Crash\n")
     start(project, "- [ ] Feature\n", 'echo "$TUI_LOOP_TASK" >> work')

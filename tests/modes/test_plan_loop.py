@@ -9,6 +9,7 @@ from tests.support.project import HONEST, exit_code, start
 NO_BAD = "! grep -r BAD --include=*.txt ."
 
 
+@pytest.mark.slow
 def test_one_commit_for_each_leaf_holds_its_work_and_its_tick(project):
     start(
         project,
@@ -47,6 +48,7 @@ def test_one_commit_for_each_leaf_holds_its_work_and_its_tick(project):
     assert len(project.run("--json", "logs").json()) == 3
 
 
+@pytest.mark.slow
 def test_a_failure_is_fed_back_then_the_fallback_starts_afresh(project):
     start(
         project,
@@ -65,6 +67,7 @@ def test_a_failure_is_fed_back_then_the_fallback_starts_afresh(project):
     assert project.git("show", f"{project.kept[0]}:2.txt").startswith("BAD")
 
 
+@pytest.mark.slow
 def test_a_task_that_fails_is_kept_reverted_marked_and_later_passed_over(project):
     project.write("code.txt", "original\n")
     project.write("gone.txt", "here\n")
@@ -162,6 +165,7 @@ def test_the_person_can_answer_the_agents_question_and_do_their_own_task(project
     assert project.subjects[1:] == ["Complete: Look at it", "Complete: one"]
 
 
+@pytest.mark.slow
 def test_a_stage_ends_the_run_unless_told_otherwise(project):
     plan = "- [ ] above\n## Stage 1\n- [ ] a\n## Stage 2\n- [ ] b\n## Stage 2\n- [ ] c"
     start(project, plan, checks=[f"echo >> {project.outside}/checked"])
@@ -171,6 +175,7 @@ def test_a_stage_ends_the_run_unless_told_otherwise(project):
     assert (project.outside / "checked").read_text() == "\n" * (1 + 4)  # none at a stage's end
 
 
+@pytest.mark.slow
 def test_a_batch_is_one_commit_and_on_failure_runs_singly(project):
     plan = "- [ ] [BATCH] good\n  - [ ] a\n  - [ ] b\n- [ ] [BATCH] bad\n  - [ ] c\n  - [ ] d"
     start(
@@ -255,6 +260,7 @@ def test_no_checks_is_loud_and_no_tests_yet_is_a_warning(project):
     assert "Checked-with: pytest" in project.git("show", "-s")
 
 
+@pytest.mark.slow
 def test_a_missing_check_program_is_a_fault_at_the_start_and_feedback_later(project):
     start(project, "- [ ] one", checks=["nonesuch --all"])
     assert "'nonesuch'" in project.run(code=3).err and project.sessions == []

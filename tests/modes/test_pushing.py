@@ -20,6 +20,7 @@ def test_with_nobody_to_ask_nothing_is_pushed_and_it_says_so(project, remote):
     assert remote() == []
 
 
+@pytest.mark.slow
 def test_the_person_is_asked_once(project, remote):
     child = project.at_terminal("--no-tui", "--max-tasks", "1")
     child.expect("Push each commit")
@@ -66,6 +67,7 @@ def test_a_remote_is_created_only_when_the_person_says_so(project, remote):
     assert remote()[0] == "Complete: two"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--branch",)])
 def test_a_remote_may_be_a_relative_path(project, remote, flags):
     project.git("remote", "set-url", "origin", "../outside/remote.git")

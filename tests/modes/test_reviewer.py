@@ -85,6 +85,7 @@ def test_grave_findings_add_one_task_and_its_fix_adds_none(project, api):
     ] * 2
 
 
+@pytest.mark.slow
 def test_lesser_findings_reach_a_later_prompt_and_the_task(project, api):
     mixed = [*json.loads(findings(2))["findings"], *json.loads(findings(3, "low"))["findings"]]
     api.replies = [completion(json.dumps(mixed)), (401, "who are you")]

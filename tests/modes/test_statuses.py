@@ -53,6 +53,7 @@ def test_a_part_lands_with_its_subtasks_and_the_last_is_judged_against_the_whole
     )
 
 
+@pytest.mark.slow
 def test_a_part_that_fails_the_checks_adds_no_subtask(project):
     part = report(status="partial", remaining=["More"])
     begin(project, "- [ ] Store\n", {"1": f"touch bad; {part}"}, checks=["test ! -e bad"])

@@ -31,6 +31,7 @@ def test_a_branch_that_changed_after_done_is_checked_again_before_it_is_merged(p
     assert "Break it" in project.subjects and not worktree.exists()
 
 
+@pytest.mark.slow
 def test_a_merge_keeps_a_worktree_with_a_file_that_is_nowhere_else(project):
     roles = Roles(project, [instruct("Greet"), finish()], [writes("a.txt")])
     project.run("supervise", "Greet")

@@ -31,6 +31,7 @@ def test_cycles_that_fail_the_same_check_pause_the_task(project):
     assert "Try another way" in roles.prompts("planner")[4]
 
 
+@pytest.mark.slow
 def test_finish_and_yes_are_remembered_over_a_pause(project):
     plans = [instruct("Greet"), instruct("Wave"), finish()]
     Roles(project, plans, [writes("a.txt"), writes("b.txt")], approval="review")
@@ -90,6 +91,7 @@ def test_a_conflict_offers_a_session_whose_work_must_pass(project):
     assert "resolving" not in project.git("branch")
 
 
+@pytest.mark.slow
 def test_a_failed_resolution_leaves_both_branches_as_they_were(project):
     conflicting(project, "BROKEN\n", "BROKEN too\n", "BROKEN still\n")
     before = project.git("for-each-ref", "refs/heads")

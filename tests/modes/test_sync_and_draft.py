@@ -59,6 +59,7 @@ def test_sync_does_not_call_a_parent_built_over_an_open_task(project):
     assert "Built:" not in said and "1 task flagged" in said and not project.dirty
 
 
+@pytest.mark.slow
 def test_sync_and_draft_need_no_repository_and_make_none(project):
     project.plan("- [ ] Save\n")
     project.write("app.py", "mine")

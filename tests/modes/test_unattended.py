@@ -52,6 +52,7 @@ def test_each_cause_has_its_fix(tmp_path, monkeypatch, error, restricted, fix):
     assert fix in sandbox_advice.bubblewrap_fix("/bin/bwrap", "bubblewrap 0.10.0", error)
 
 
+@pytest.mark.slow
 def test_a_call_does_not_wait_for_the_terminal_that_started_the_run(project):
     project.configure(sandbox={"enabled": False})
     child = project.at_terminal("--no-tui", "--unattended")

@@ -9,6 +9,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 
 
+@pytest.mark.slow
 def test_results_feed_later_sessions_and_a_failed_observation_fails(project):
     project.plan(f"""
         A desktop app.
@@ -32,6 +33,7 @@ def test_results_feed_later_sessions_and_a_failed_observation_fails(project):
     assert boxes == ["x", "x", "x", "x", "!", " "]
 
 
+@pytest.mark.slow
 def test_what_was_observed_reaches_the_mending_task_in_a_later_run(project):
     project.plan("""
         - [ ] [AUTO:run_cli] expr 40 + 2
@@ -78,6 +80,7 @@ def test_an_unknown_action_stops_everything_at_the_start(project):
     assert project.sessions == []
 
 
+@pytest.mark.slow
 def test_what_the_platform_lacks_is_put_to_the_person(project):
     project.plan("- [ ] [AUTO:click_button] Notes | Save\n- [ ] Work")
     project.agent()
@@ -183,6 +186,7 @@ def test_what_one_auto_task_leaves_is_there_for_the_next(project, flags):
     assert "left.txt" not in project.git("ls-files") and (flags or not project.has("left.txt"))
 
 
+@pytest.mark.slow
 def test_the_person_is_told_when_their_checkout_lacks_the_work_to_try(project):
     project.plan("- [ ] Work\n- [ ] [USER] Try it\n")
     project.agent()

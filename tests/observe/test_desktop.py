@@ -99,6 +99,7 @@ async def test_the_actions_on_macos(project, mac, do):
         await do("list_elements", "Locked")
 
 
+@pytest.mark.slow
 def test_a_session_reads_a_screenshot_unasked_even_from_a_linked_worktree(project, mac):
     project.plan("- [ ] [AUTO:screenshot] Notes\n- [ ] Look")
     shot, event = project.outside / "shot.png", project.outside / "event.png"

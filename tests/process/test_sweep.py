@@ -114,6 +114,7 @@ def test_a_zombie_is_not_among_the_processes_of_its_command():
         assert not descendants.ProcessTable().from_command(mark)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has this limit")
 def test_under_a_hard_limit_on_locks_a_command_runs_and_its_orphan_is_ended(project, servers):
     start(project, "- [ ] one", checks=[servers.line("cleared", "check")])
@@ -122,6 +123,7 @@ def test_under_a_hard_limit_on_locks_a_command_runs_and_its_orphan_is_ended(proj
     assert not servers.is_up("check")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("system", [{}, macos.LIKE_MACOS], ids=["native", "like macOS"])
 @pytest.mark.parametrize("is_killed", [False, True], ids=["ended", "killed"])
 def test_the_services_of_a_wrapper_script_survive_the_run(project, servers, system, is_killed):

@@ -41,6 +41,7 @@ def test_a_new_finding_fails_the_attempt(project, work, told):
     assert told in project.prompts[1]
 
 
+@pytest.mark.slow
 def test_a_check_that_stops_before_its_last_step_ends_the_run_with_the_lines_that_split_it(project):
     start(project, "touch one", ["true", 'make lint && test ! -f "broken"'])
     result = project.run("--accept-failures", code=3)
@@ -76,6 +77,7 @@ TESTS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("check", ["python3 -B -m unittest", "sh test.sh"])
 def test_one_old_unittest_failure_excuses_no_other(project, check):
     project.write("test_shop.py", TESTS)

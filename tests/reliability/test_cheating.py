@@ -115,6 +115,7 @@ def test_each_agents_settings_are_held_but_not_its_rule_books(project):
     assert project.subjects == ["start"]
 
 
+@pytest.mark.slow
 def test_the_person_can_approve_a_held_change(project):
     start(project, "rm test_a.py", "- [ ] one")
     child = project.at_terminal("--no-tui")

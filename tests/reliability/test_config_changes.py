@@ -50,6 +50,7 @@ def test_a_session_cannot_tag_its_own_task_for_this_run_or_the_next(project):
     assert len(project.sessions) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", ["1", "2"])
 def test_a_tag_that_a_session_wrote_counts_once_the_person_ungates_it(project, jobs):
     script = f"""

@@ -1,8 +1,11 @@
 """The first promise, in every mode that commits. tests/scenarios has the other cases."""
 
+import pytest
+
 from tests.support.modes import CHECK, every_mode
 
 
+@pytest.mark.slow
 @every_mode
 def test_only_work_that_passed_is_committed_and_nothing_of_the_persons(project, mode):
     work = "if [ $TRY = 1 ]; then echo BAD; else echo whole; fi > work.txt; git add -A"

@@ -35,6 +35,7 @@ def test_sessions_and_checks_run_in_the_checkout_and_the_run_says_so(project):
     assert len(project.git("worktree", "list").splitlines()) == 1
 
 
+@pytest.mark.slow
 def test_it_needs_a_clean_status_apart_from_the_plan_and_the_config(project):
     project.write("code.txt", "code\n")
     start(project, ONE)
@@ -49,6 +50,7 @@ def test_it_needs_a_clean_status_apart_from_the_plan_and_the_config(project):
     assert project.read("PLAN.md").count("[x]") == 2 and project.dirty == [" M tui-loop.toml"]
 
 
+@pytest.mark.slow
 def test_a_failed_task_goes_on_a_ref_and_leaves_the_ignored_files(project):
     project.write(".gitignore", "data/\n")
     project.write("data/rows.csv", "mine\n")

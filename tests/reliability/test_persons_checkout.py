@@ -71,6 +71,7 @@ def test_work_goes_on_top_of_the_persons_commit_and_is_checked_there(project):
     assert project.subjects == ["start", "Mine"] and project.read("PLAN.md") == "- [!] one\n"
 
 
+@pytest.mark.slow
 def test_work_waits_for_an_edit_and_the_next_run_lands_it_with_no_session(project):
     start(project, EDIT, TWO)
     project.write("guide.md", "mine\n")

@@ -2,6 +2,8 @@
 
 from contextlib import closing
 
+import pytest
+
 from tests.support.project import HONEST, start, wait_for
 from tui_loop.process.private_folder import PrivateFolder
 
@@ -11,6 +13,7 @@ HANGS_ONCE = f"""
 """
 
 
+@pytest.mark.slow
 def test_a_killed_runs_folders_go_and_no_others(project):
     with closing(PrivateFolder("/tmp")) as temporary:  # short, since a socket may go in it
         project.env["TMPDIR"] = str(temporary.path)

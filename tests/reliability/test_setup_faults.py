@@ -70,6 +70,7 @@ def test_finished_work_is_checked_again_and_its_failure_costs_no_attempt(project
     assert trial.committed("work.txt") == "try 2"
 
 
+@pytest.mark.slow
 def test_finished_work_is_not_used_for_a_task_that_was_reworded(project):
     trial = stopped_by_the_signer(project, "echo try $TRY >> work.txt")
     project.plan("- [ ] Do the work\n  But in another way.\n")

@@ -1,8 +1,11 @@
 """More than one check is red before the first session."""
 
+import pytest
+
 from tests.support.project import exit_code
 
 
+@pytest.mark.slow
 def test_every_red_check_is_named_first_and_reaches_the_repair(project):
     project.write("lint.sh", "test -f mended || { echo unused variable; exit 1; }")
     project.write("types.sh", "test -f mended || { echo wrong type; exit 2; }")

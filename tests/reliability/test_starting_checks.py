@@ -30,6 +30,7 @@ def trailers(project, key, commit="HEAD"):
     return shown.splitlines()
 
 
+@pytest.mark.slow
 def test_a_green_tree_is_not_checked_again_at_the_start(project):
     project.plan("- [ ] One\n- [ ] Two\n- [ ] Three\n")
     project.agent(checks=['test "$CI" = true'])

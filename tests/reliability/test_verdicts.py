@@ -36,6 +36,7 @@ def test_by_default_the_judge_gets_what_the_worker_got_and_says_one_sentence(pro
     assert [check["scope"] for check in project.events("check_ended")] == ["start", "full"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [(), ("--in-place",)])
 def test_a_retry_gets_its_own_work_back_and_the_next_verdict_the_earlier_problems(project, flags):
     project.write(".gitignore", "cache\n")

@@ -76,6 +76,7 @@ def test_undo_reopens_every_box_of_the_commit_and_what_rests_on_them(project):
     assert marks(project) == "     x  "
 
 
+@pytest.mark.slow
 def test_undo_leaves_what_is_the_persons(project):
     night(project, "- [ ] One\n- [x] Mine\n")
     assert "change [x] to [ ]" in project.run("undo", "2", code=2).err
@@ -99,6 +100,7 @@ def test_a_task_whose_commit_waits_is_undone_once_that_has_landed(project, comma
     assert project.subjects[1:3] == ["Complete: One", 'Revert "Complete: One"']
 
 
+@pytest.mark.slow
 def test_undo_with_an_ignored_plan_and_a_strict_hook(project):
     project.write(".gitignore", "PLAN.md\n")
     night(project, "- [ ] One\n")

@@ -5,6 +5,7 @@ import pytest
 from tests.support.project import start
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by_hand", [False, True], ids=["next run", "by hand"])
 def test_waiting_work_counts_as_landed_only_once_it_has(project, by_hand):
     start(project, "- [ ] One\n- [ ] Two\n")

@@ -30,6 +30,7 @@ def test_lines_have_the_time_the_label_and_the_total(talkative):
     assert "I say" not in out and "\x1b" not in out
 
 
+@pytest.mark.slow
 def test_verbose_on_a_terminal_has_our_colour_and_not_the_agents(talkative):
     child = talkative.at_terminal("--no-tui", "--verbose")
     assert exit_code(child) == 0

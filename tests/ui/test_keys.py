@@ -35,6 +35,7 @@ def failing(project):
     return project
 
 
+@pytest.mark.slow
 async def test_retry_stops_a_live_session_only_after_y(hanging):
     async with watching(hanging) as person:
         await person.sees("thinking hard")
@@ -202,6 +203,7 @@ async def test_ctrl_c_stops_and_the_next_run_offers_to_resume(hanging):
     assert hanging.read("PLAN.md") == "- [!] First\n- [x] Second\n"
 
 
+@pytest.mark.slow
 async def test_a_rebound_key_the_palette_and_the_mouse(hanging):
     async with watching(hanging, screen={"keys": {"pause": "s"}}) as person:
         await person.sees("thinking hard", "s pause")

@@ -26,6 +26,7 @@ def waiting(project):
     return project
 
 
+@pytest.mark.slow
 def test_a_run_with_an_edit_from_start_to_summary(waiting):
     # The editor saves what it read, once the engine has ticked and committed behind it.
     waiting.tool(
@@ -70,6 +71,7 @@ def test_a_signal_restores_the_terminal(waiting, number):
     assert waiting.kept
 
 
+@pytest.mark.slow
 def test_a_closed_terminal_ends_the_run_and_keeps_the_work(waiting):
     child = waiting.at_terminal()
     child.expect("thinking")
@@ -99,6 +101,7 @@ def test_a_folder_with_no_plan_is_welcomed(project):
     assert project.has("PLAN.md") and project.has("tui-loop.toml")
 
 
+@pytest.mark.slow
 def test_a_screen_ends_when_its_terminal_closes_without_a_signal(project):
     project.plan("- [ ] One\n")
     project.agent()

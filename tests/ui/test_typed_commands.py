@@ -1,9 +1,12 @@
 """Steering a headless run from its terminal."""
 
+import pytest
+
 from tests.support.project import exit_code
 from tests.support.roles import Roles, commits_of, finish, instruct, writes
 
 
+@pytest.mark.slow
 def test_a_supervised_task_takes_a_message_a_pause_and_a_new_mode(project):
     roles = Roles(project, [instruct("Sing"), instruct("Hum"), finish()], [writes("a")], "review")
     child = project.at_terminal("supervise", "Greet", "--no-tui", "--finish", "keep")
@@ -25,6 +28,7 @@ def test_a_supervised_task_takes_a_message_a_pause_and_a_new_mode(project):
     assert "no singing" in told[1] and "stray" not in "".join(told)
 
 
+@pytest.mark.slow
 def test_words_at_the_terminal_do_not_tick_the_persons_task(project):
     project.plan("- [ ] [USER] Try it")
     project.agent()

@@ -33,6 +33,7 @@ def prepare(project, *steps, earlier=EARLIER, **options):
     project.write("private.txt", "theirs\n")
 
 
+@pytest.mark.slow
 def test_a_commit_holds_the_workflows_work_on_the_branch_that_it_made(project):
     project.agent("echo $TUI_LOOP_ITERATION > more.txt", checks=["grep 2 more.txt"])
     earlier = f"git switch -c topic; {EARLIER}; git add new.txt"
@@ -81,6 +82,7 @@ def test_the_earlier_work_survives_an_interruption(project, ending):
     assert project.files_in() == ["gone.txt", "new.txt", "old.txt"]
 
 
+@pytest.mark.slow
 def test_only_a_workflow_that_commits_pushes_and_a_resumed_one_keeps_no_push(project):
     project.configure(push=True)
     write_workflow(project, phase("a", command("s", "true")), name="plain")
@@ -118,6 +120,7 @@ def test_a_phase_whose_commit_was_made_before_a_kill_is_not_repeated(project):
     assert project.dirty == THEIRS and not project.kept
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [[], ["--in-place"]])
 def test_work_survives_a_pause_and_what_is_left_at_the_end_is_in_the_checkout(project, flags):
     project.configure()

@@ -130,6 +130,7 @@ def test_any_phase_is_drawn_or_refused(tmp_path_factory, keys):
         assert str(error).startswith(f"{path}: ")
 
 
+@pytest.mark.slow
 @given(st.text(min_size=1) | st.sampled_from(["..", "../x", "manifest.json", "input.txt"]))
 def test_no_id_names_a_path_or_one_of_our_files(name):
     assert not {"/", "."} & set(file_name(name)) and len(file_name(name).encode()) < 255
