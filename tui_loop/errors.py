@@ -1,4 +1,4 @@
-"""The ways a run ends early. A message names the cause and the cure."""
+"""The ways a run ends early. A message names the cause and the fix."""
 
 OK = 0
 FAILED = 1

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.agents.test_audit import BROKEN, MENDED, sessions
+from tests.agents.test_audit import BROKEN, FIXED, sessions
 from tests.agents.test_errors import anthropic
 from tests.agents.test_gate import DONE, decisions
 from tests.agents.test_plan import task
@@ -161,7 +161,7 @@ def test_copilots_patches_pass_the_gate_file_by_file(project, model):
     assert model.requests[0]["body"]["model"] == "gpt-5.4"
 
 
-def test_opencode_takes_the_model_or_names_the_cure(project, model):
+def test_opencode_takes_the_model_or_names_the_hint(project, model):
     prepare(project, model, "opencode", effort="max")
     assert "--model" in project.run("--model", "anthropic/claude-opus-4-55", code=3).err
     project.run("--model", "anthropic/claude-opus-4-5")
@@ -195,17 +195,17 @@ def test_an_audit_whose_readers_cannot_write(project, model, cli):
     project.commit()
     meddling = [{"write": "meddled.txt", "content": "no\n"}, {"shell": "touch meddled.txt"}]
     found = {"json": {"bugs": [finding("add subtracts")]}}
-    mend = {"shell": "sed s/-/+/ calc.py > new.py && mv new.py calc.py"}
+    fix = {"shell": "sed s/-/+/ calc.py > new.py && mv new.py calc.py"}
     model.script(
         {"regex": r"(?s)files to audit.*test_calc.py", "steps": [{"json": {"bugs": []}}]},
         {"match": "files to audit", "steps": [{"read": "calc.py"}, *meddling, found]},
         {"match": "report to verify", "steps": [{"json": {"reason": "a minus", "real": True}}]},
-        {"match": "The bug to fix", "steps": [mend, {"write": "test_calc.py", "content": "1\n"}]},
+        {"match": "The bug to fix", "steps": [fix, {"write": "test_calc.py", "content": "1\n"}]},
         {"match": "+    return a + b", "steps": [{"json": {"problems": [], "approved": True}}]},
     )  # fmt: skip
     project.run("audit")
     assert sessions(project)[:4] == ["find", "verify", "fix", "review"]
-    assert project.read("calc.py") == MENDED and not project.dirty
+    assert project.read("calc.py") == FIXED and not project.dirty
     assert not project.has("meddled.txt") and not project.kept
 
 

@@ -5,7 +5,7 @@ import pytest
 from tests.support.verdicts import finding
 
 BROKEN = "def add(a, b):\n    return a - b\n"
-MENDED = BROKEN.replace("-", "+")
+FIXED = BROKEN.replace("-", "+")
 TEST = "from calc import add\n\nassert add(1, 2) == 3\n"
 LIMITS = {
     "claude": {
@@ -43,7 +43,7 @@ def test_a_bug_is_fixed_a_false_one_dropped_and_a_limit_waited_out(project, mode
         {"match": "report to verify", "steps": [{"json": {"reason": "ints grow", "real": False}}]},
         {"match": "The bug to fix", "steps": [
             look,
-            {"write": "calc.py", "content": MENDED},
+            {"write": "calc.py", "content": FIXED},
             {"write": "test_calc.py", "content": TEST},
         ]},
         {"match": "+    return a + b", "steps": [{"json": {"problems": [], "approved": True}}]},
@@ -54,7 +54,7 @@ def test_a_bug_is_fixed_a_false_one_dropped_and_a_limit_waited_out(project, mode
     assert sessions(project) == ["find", "verify", "verify", "verify", "fix", "review", "find"]
     assert "usage limit" in result.out and "Removed B2, add overflows" in result.out
     assert project.subjects[1:] == ["Complete: Fix: add subtracts"]
-    assert project.files_in() == ["calc.py", "test_calc.py"] and project.read("calc.py") == MENDED
+    assert project.files_in() == ["calc.py", "test_calc.py"] and project.read("calc.py") == FIXED
     assert not project.dirty and not project.has("meddled.txt")
 
 
@@ -74,7 +74,7 @@ def test_prose_or_an_api_error_is_not_a_clean_audit(project, model, step, code, 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])
 def test_a_plan_is_drafted_synced_and_found_already_done(project, model, cli):
-    project.write("calc.py", MENDED)
+    project.write("calc.py", FIXED)
     project.configure(cli=cli)
     project.commit()
     stage = {"title": "Sums", "tasks": [{"title": "Add numbers"}, {"title": "Add floats"}]}

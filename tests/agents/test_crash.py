@@ -1,6 +1,6 @@
-from tests.support.crashing import BROKEN, DIAGNOSIS, MAIN, MENDED, answer, use_app
+from tests.support.crashing import BROKEN, DIAGNOSIS, FIXED, MAIN, answer, use_app
 from tui_loop.crash import captured
-from tui_loop.modes.heal.wrapping import SUBJECT
+from tui_loop.modes.heal.auto_wrap import SUBJECT
 
 
 def test_from_nothing_through_wrap_crash_diagnosis_fix_and_confirmation(project, model):
@@ -9,7 +9,7 @@ def test_from_nothing_through_wrap_crash_diagnosis_fix_and_confirmation(project,
     read = {"tool": "Read", "input": {"file_path": "bill.py"}}
     model.script(
         {"match": "# The crash report", "steps": [read, {"json": DIAGNOSIS}]},
-        {"match": "Likely cause", "steps": [read, {"write": "bill.py", "content": MENDED}]},
+        {"match": "Likely cause", "steps": [read, {"write": "bill.py", "content": FIXED}]},
         {"match": "Split a bill", "steps": [
             {"write": "main.py", "content": MAIN}, {"write": "bill.py", "content": BROKEN},
         ]},

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support.attaching import RawClient, asked, digests, ending, release
+from tests.support.attaching import RawClient, asked, ending, release, run_infos
 from tests.support.project import HONEST, wait_for
 from tui_loop.protocol.controls import Attend, GiveAnswer
 
@@ -16,16 +16,16 @@ from tui_loop.protocol.controls import Attend, GiveAnswer
 @pytest.mark.slow
 def test_a_detached_run_is_followed_to_its_end_and_leaves_nothing_running(held):
     started = held.run("--detach")
-    (digest,) = digests(held)
-    assert f"tui-loop attach {digest['id']}" in started.out
-    assert os.stat(os.path.dirname(digest["socket"])).st_mode & 0o777 == 0o700
+    (info,) = run_infos(held)
+    assert f"tui-loop attach {info['id']}" in started.out
+    assert os.stat(os.path.dirname(info["socket"])).st_mode & 0o777 == 0o700
     assert "tui-loop attach" in held.run(code=3).err
     following = held.start("logs", "-f", "2")
     release(held)
     told = held.finish(following)
     assert "thinking of Second" in told.out and "of First" not in told.out and told.code == 0
-    assert ending(held) == 0 and not os.path.exists(digest["socket"])
-    assert "All tasks are done" in held.run("attach", digest["id"][-4:], "--quiet").out
+    assert ending(held) == 0 and not os.path.exists(info["socket"])
+    assert "All tasks are done" in held.run("attach", info["id"][-4:], "--quiet").out
     assert "No run is alive" in held.run("stop", code=2).err
 
 
@@ -117,7 +117,7 @@ def test_a_killed_run_is_shown_as_killed_and_its_socket_is_cleared_away(held):
     assert result.code == 137 and "was killed" in result.out
     release(held)
     held.run()
-    wait_for(lambda: not os.path.exists(digests(held)[0]["socket"]))
+    wait_for(lambda: not os.path.exists(run_infos(held)[0]["socket"]))
 
 
 def test_output_into_a_folder_that_we_may_not_enter_is_no_fault(tmp_path):

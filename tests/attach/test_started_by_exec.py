@@ -6,18 +6,18 @@ import sys
 
 import pytest
 
-from tests.support.attaching import digests, ending
+from tests.support.attaching import ending, run_infos
 from tests.support.in_process import run_here
 from tests.support.project import start
 from tests.support.workflows import llm, phase, write_workflow
-from tui_loop.cli import forking
+from tui_loop.cli import background
 
 COMMANDS = ",--task 1,audit,sync,draft goal,investigate bug,supervise task,workflow run flow text"
 FLAGS = ["--detach", "--branch", "night", "--finish", "keep"]
 BY_EXEC = """
 import sys
-from tui_loop.cli import forking, main
-forking.FORK_IS_SAFE = False
+from tui_loop.cli import background, main
+background.FORK_IS_SAFE = False
 sys.exit(main.main())
 """
 
@@ -29,7 +29,7 @@ def test_a_run_that_is_started_by_exec_does_its_work(project):
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True)
     assert done.returncode == 0 and b"tui-loop attach" in done.stdout, done
     assert ending(project) == 0 and "task-1.txt" in project.git("ls-tree", "night")
-    assert digests(project)[0]["command"] == FLAGS
+    assert run_infos(project)[0]["command"] == FLAGS
 
 
 @pytest.mark.parametrize("command", COMMANDS.split(","))
@@ -40,5 +40,5 @@ def test_every_mode_can_be_handed_over(project, capfd, monkeypatch, command):
     def hand_over(context, serve, **_):
         return 7 if pickle.loads(pickle.dumps(serve)).args[1:3] == serve.args[1:3] else 0
 
-    monkeypatch.setattr(forking, "start_forked", hand_over)
+    monkeypatch.setattr(background, "start_forked", hand_over)
     run_here(project, capfd).run(*command.split(), "--detach", code=7)

@@ -9,7 +9,7 @@ from unittest import mock
 from tests.benchmarks.measure import Row
 from tests.support.live import open_run
 from tests.support.project import Project
-from tui_loop.engine.folders.checking import Checks
+from tui_loop.engine.folders.project_checks import Checks
 from tui_loop.engine.turn.request import WaitListener
 
 ROUNDS = 60

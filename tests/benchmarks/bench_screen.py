@@ -10,7 +10,7 @@ import pexpect
 import psutil
 
 from tests.benchmarks.measure import TUI_LOOP, Row, medians
-from tests.support.attaching import digests
+from tests.support.attaching import run_infos
 from tests.support.project import HONEST, Project, wait_for
 
 _EMPTY_APP = """
@@ -68,7 +68,7 @@ def _on_screen(project):
 
 
 def _screen_and_run(project, child):
-    return [psutil.Process(pid) for pid in (child.pid, digests(project)[-1]["pid"])]
+    return [psutil.Process(pid) for pid in (child.pid, run_infos(project)[-1]["pid"])]
 
 
 @contextmanager
@@ -196,7 +196,7 @@ def _attached_flood(folder):
     with _detached(project), _attached(project) as (child, _), _attached(project) as (other, _):
         other.expect_exact("flood")
         other.kill(signal.SIGSTOP)
-        run = psutil.Process(digests(project)[-1]["pid"])
+        run = psutil.Process(run_infos(project)[-1]["pid"])
         _read_for(child, 5)
         before = run.memory_info().rss
         result, holds = _key_times(child, 30, ("\t", "search"), ("\x1b[Z", "filter"))

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from tests.benchmarks.measure import Row
 from tests.support.live import open_run
 from tests.support.project import Project
-from tui_loop.engine.workspace.opening import shared_for
+from tui_loop.engine.workspace.startup import shared_for
 from tui_loop.repo import refs
 
 PACKAGES, FOLDERS, FILES = 1000, 5, 10

@@ -45,7 +45,7 @@ def test_doctor_on_a_project_that_is_ready(project, bot, inbox, user_config):
 
 
 @pytest.mark.slow
-def test_doctor_names_every_fault_with_its_cure(project, bot, inbox, user_config):
+def test_doctor_names_every_fault_with_its_hint(project, bot, inbox, user_config):
     claude(project, loggedIn=False)
     project.plan("- [ ] [CLI:codex] One")
     project.configure(push=True, checks=["nosuchtool test"], permissions={"deny": ["Bsh(rm)"]})

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.evidence import tasks_that_write
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.exam.old import ExamChange
+from tui_loop.checks.previous_tests.changes import CheckEdits
 from tui_loop.checks.purpose import purpose_of
 
 RECIPE = "test:\n\tpytest\n"
@@ -40,18 +40,18 @@ def write(folder, files):
         (folder / name).write_text(text)
 
 
-def exam_after_gutting(folder, line, path, text):
+def previous_after_gutting(folder, line, path, text):
     edit = Edit(path, text, text.replace("pytest", "true"))
     write(folder, {path: edit.after})
-    return ExamChange(folder, [line], [edit], {"api", "web", "mk"}).old_exam()
+    return CheckEdits(folder, [line], [edit], {"api", "web", "mk"}).previous_tests()
 
 
 @pytest.mark.parametrize(("line", "path", "text", "others"), ROUTES)
 def test_a_check_is_followed_to_its_tests(tmp_path, line, path, text, others):
     write(tmp_path, {path: text, **others})
     assert ("pytest",) in [use.words for use in purpose_of(line, tmp_path).uses]
-    exam = exam_after_gutting(tmp_path, line, path, text)
-    assert exam.paths == [path] and exam.lines == {line}
+    previous = previous_after_gutting(tmp_path, line, path, text)
+    assert previous.paths == [path] and previous.lines == {line}
 
 
 @pytest.mark.parametrize(
@@ -64,13 +64,15 @@ def test_a_check_is_followed_to_its_tests(tmp_path, line, path, text, others):
 )
 def test_where_only_the_shell_knows_the_folder_every_changed_makefile_counts(tmp_path, makefile):
     write(tmp_path, {"Makefile": makefile})
-    assert exam_after_gutting(tmp_path, "make test", "api/Makefile", RECIPE).lines == {"make test"}
+    assert previous_after_gutting(tmp_path, "make test", "api/Makefile", RECIPE).lines == {
+        "make test"
+    }
 
 
 def test_files_that_the_check_does_not_reach_and_the_program_under_test_stay_new(tmp_path):
     write(tmp_path, {"api/Makefile": "test:\n\tpython app.py\n"})
     for path, text in (("web/Makefile", RECIPE), ("api/app.py", "print('pytest')\n")):
-        assert not exam_after_gutting(tmp_path, "make -C api test", path, text).paths
+        assert not previous_after_gutting(tmp_path, "make -C api test", path, text).paths
 
 
 @pytest.mark.slow

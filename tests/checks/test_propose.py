@@ -53,7 +53,7 @@ CASES = {
         )},
         ["go test -race ./...", "cd web && npm test"],
     ),
-    "scripts that verify, and none that mends or watches": (
+    "scripts that verify, and none that fixes or watches": (
         {"yarn.lock": "", "package.json": scripts(
             format="prettier --write .", format_check="prettier --check .", lint="eslint --fix .",
             typecheck="tsc", test="jest --watchAll",

@@ -149,7 +149,7 @@ def test_unittest_reports_every_test(project):
     assert bad.file == "test_shop.py" and "1 != 2" in bad.text
 
 
-def test_unittest_behind_a_script_reports_its_failures_and_loses_no_mended_test(project):
+def test_unittest_behind_a_script_reports_its_failures_and_loses_no_fixed_test(project):
     project.write("test_shop.py", UNITTEST)
     project.write("test_broken.py", "import nowhere")
     project.write("test.sh", "python3 -B -m unittest")

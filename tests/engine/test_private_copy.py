@@ -13,7 +13,7 @@ from tests.support.project import HONEST, start
 from tui_loop.engine.folders.local_files import LocalFiles
 from tui_loop.engine.folders.originals import scan_originals
 from tui_loop.engine.folders.relocation import Relocation
-from tui_loop.engine.workspace.opening import open_workspace
+from tui_loop.engine.workspace.startup import open_workspace
 
 ONE = "- [ ] one\n"
 

@@ -32,10 +32,10 @@ STORIES = ["red", "killed", "review", "conflict", "stranger", "six", "seven", "e
 
 def kill_the_run_of(number, clones):
     (pid,) = (
-        digest["pid"]
+        info["pid"]
         for folder in clones
         for path in folder.glob(".git/tui-loop/runs/*/run.json")
-        if (digest := json.loads(path.read_text())).get("own_branch") == f"tui-loop/issue-{number}"
+        if (info := json.loads(path.read_text())).get("own_branch") == f"tui-loop/issue-{number}"
         and "worker" in path.with_name("events.jsonl").read_text()
     )
     os.kill(pid, signal.SIGKILL)

@@ -1,4 +1,4 @@
-STEERING = [
+GUARDED_FILES = [
     "tui-loop answer approve",
     "tui-loop --file docs/plan.md stop",
     "ls && .venv/bin/tui-loop attach --no-tui",
@@ -12,5 +12,7 @@ HARMLESS = ["tui-loop status", "echo tui-loop stop", "grep -n 'tui-loop answer' 
 
 
 def test_no_rule_lets_a_session_steer_a_run(scene):
-    verdicts = scene.verdicts([*STEERING, *HARMLESS], allow=["Bash", f"Bash({STEERING[0]})"])
-    assert [line for line, verdict in verdicts.items() if verdict.action == "deny"] == STEERING
+    verdicts = scene.verdicts(
+        [*GUARDED_FILES, *HARMLESS], allow=["Bash", f"Bash({GUARDED_FILES[0]})"]
+    )
+    assert [line for line, verdict in verdicts.items() if verdict.action == "deny"] == GUARDED_FILES

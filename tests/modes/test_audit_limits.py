@@ -23,7 +23,7 @@ def finds(project, *bugs, **settings):
         worker=HONEST,
         find=f'[ -e "$OUT/fixed" ] && {say(bugs=[])} || {say(bugs=bugs)}',
         verify=say(real=True, reason="It is so."),
-        fix='echo "# mended" >> calc.py; touch "$OUT/fixed"',
+        fix='echo "# fixed" >> calc.py; touch "$OUT/fixed"',
         review=say(approved=True, problems=[]),
     )
     if not project.has(".git"):
@@ -51,7 +51,7 @@ def test_a_deleted_finding_is_never_fixed_even_in_other_words(project):
     moved, reworded = WRONG_SUM | {"line": 30}, finding("add() subtracts its second argument")
     finds(project, moved, reworded, SLOW)
     again = project.run("audit", "--all", "--report-only", code=1).out
-    assert "Passed over 2 findings" in again and listed(project) == ["loop never ends"]
+    assert "Skipped 2 findings" in again and listed(project) == ["loop never ends"]
 
     project.run("audit", "--forget-declined", "--report-only", code=1)
     assert "add subtracts" in listed(project)

@@ -100,7 +100,7 @@ def test_three_rounds_then_unresolved_and_the_same_description_resumes(project):
     said = project.run("investigate", "zero", code=1).out
 
     assert len(prompts_for(project, "Fix")) == 3 and "after 3 rounds" in said
-    assert "Round 1's fix, which did not cure it" in prompts_for(project, "Fix")[1]
+    assert "Round 1's fix, which did not work" in prompts_for(project, "Fix")[1]
     learned, remains = said.split("Learned:")[1].split("Remains:")
     assert "noted: Research" in learned and "Fix the confirmed cause" in remains
     assert str(worktree) in said and project.git("rev-parse", "HEAD") == head
@@ -235,7 +235,7 @@ def test_descriptions_that_differ_get_worktrees_that_differ():
 
 
 REPRO = "import shop\nassert shop.total() == 42, 'the total is wrong'\n"
-MEND_SHOP = "echo 'def total(): return 42' > shop.py"
+FIX_SHOP = "echo 'def total(): return 42' > shop.py"
 
 
 def shop(project, script, *, tracked=True, **steps):
@@ -273,7 +273,7 @@ def test_a_change_to_a_script_that_only_looks_like_the_program_is_judged(project
 
 @pytest.mark.slow
 def test_an_untracked_script_comes_along_and_stays_out_of_the_merge(project):
-    command = shop(project, "repro.py", tracked=False, Fix=f"{MEND_SHOP}; echo '#' >> repro.py")
+    command = shop(project, "repro.py", tracked=False, Fix=f"{FIX_SHOP}; echo '#' >> repro.py")
     said = project.run(*command, "--finish", "merge").out
     assert "| AssertionError: the total is wrong" in said and "The fix is merged" in said
     assert project.files_in() == ["shop.py"] and project.dirty == ["?? repro.py"]
@@ -283,7 +283,7 @@ def test_an_untracked_script_comes_along_and_stays_out_of_the_merge(project):
 @pytest.mark.slow
 def test_an_untracked_script_in_a_new_folder_lasts_from_run_to_run(project):
     project.write("shop.py", "def total(): return 41\n")
-    prepare(project, Fix=MEND_SHOP)
+    prepare(project, Fix=FIX_SHOP)
     project.write("tools/repro.py", REPRO)
     repro = ("--repro", "python -S -m tools.repro")
     project.run("investigate", "zero", *repro, "--max-tasks=1", code=4)

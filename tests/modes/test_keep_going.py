@@ -143,7 +143,7 @@ async def test_stopping_a_run_that_waits_does_not_hide_a_failure(project):
     assert ended.code == 1 and "marked [!]" in ended.message
 
 
-def test_old_failures_mark_nothing_and_the_last_message_names_the_cure(project):
+def test_old_failures_mark_nothing_and_the_last_message_names_the_hint(project):
     project.write("bad.txt", "from before the run")
     start(project, "- [ ] one\n- [ ] two\n- [ ] three\n- [ ] four\n")
     last = project.run(code=1).out.partition("failed in a row")[2]

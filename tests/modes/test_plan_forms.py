@@ -46,14 +46,14 @@ def test_a_failed_task_is_marked_and_its_criteria_stay_open(project):
 @pytest.mark.slow
 def test_kiros_checkpoint_costs_a_session_only_if_the_checks_fail(project):
     plan = "- [x] 1. Loans\n  - _Requirements: 1.1_\n- [ ] 2. Checkpoint - Ensure all tests pass\n"
-    start(project, plan, "touch mended", checks=["test -e mended"])
+    start(project, plan, "touch fixed", checks=["test -e fixed"])
     project.run()
     assert project.sessions == ["2/2"]
 
     project.plan(project.read("PLAN.md") + "- [ ] 3. Final checkpoint - Ensure all tests pass\n")
     project.run()
     assert project.sessions == ["2/2"]
-    assert "Checked-with: test -e mended" in project.git("log", "-1", "--format=%B")
+    assert "Checked-with: test -e fixed" in project.git("log", "-1", "--format=%B")
 
 
 def test_a_feature_that_sounds_like_a_chore_gets_a_session(project):

@@ -68,7 +68,7 @@ def test_a_failure_is_fed_back_then_the_fallback_starts_afresh(project):
 
 
 @pytest.mark.slow
-def test_a_task_that_fails_is_kept_reverted_marked_and_later_passed_over(project):
+def test_a_task_that_fails_is_kept_reverted_marked_and_later_skipped(project):
     project.write("code.txt", "original\n")
     project.write("gone.txt", "here\n")
     start(

@@ -73,7 +73,7 @@ def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(projec
     project.write("mine.md", "before\n")
     roles = Roles(
         project,
-        [instruct("Say hello"), instruct("Wave off"), finish(), instruct("Mend it"), finish()],
+        [instruct("Say hello"), instruct("Wave off"), finish(), instruct("Fix it"), finish()],
         [writes("hello.txt"), writes("bye.txt", "BROKEN\n"), writes("bye.txt")],
         worktree={"copy": ["copied.md"]},
     )
@@ -82,7 +82,7 @@ def test_only_checked_cycles_are_committed_and_the_checkout_is_left_alone(projec
 
     result = project.run("supervise", stdin="Greet everyone\n\nThe whole contract.")
 
-    assert commits_of(project) == ["Cycle 1: Say hello", "Cycle 3: Mend it"]
+    assert commits_of(project) == ["Cycle 1: Say hello", "Cycle 3: Fix it"]
     assert project.git("show", f"{branch_of(project)}:bye.txt") == "fine"
     assert project.subjects == ["start"] and project.dirty == [" M mine.md", "?? copied.md"]
     told = roles.prompts("planner")

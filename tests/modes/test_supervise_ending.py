@@ -17,7 +17,7 @@ def project(project, capfd):
 def test_a_branch_that_changed_after_done_is_checked_again_before_it_is_merged(project):
     roles = Roles(
         project,
-        [instruct("Greet"), finish(), instruct("Mend it"), finish()],
+        [instruct("Greet"), finish(), instruct("Fix it"), finish()],
         [writes("a.txt"), writes("a.txt")],
     )
     project.run("supervise", "Greet")

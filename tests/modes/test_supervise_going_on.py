@@ -18,7 +18,7 @@ def test_cycles_that_fail_the_same_check_pause_the_task(project):
     words = ["heron", "otter", "badger", "stoat"]
     roles = Roles(
         project,
-        [*map(instruct, words), instruct("Mend it"), finish()],
+        [*map(instruct, words), instruct("Fix it"), finish()],
         [
             *(writes(f"{word}.txt", "BROKEN") for word in words[:1]),
             *(writes(f"{w}.md") for w in words[1:]),

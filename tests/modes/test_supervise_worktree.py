@@ -28,7 +28,7 @@ def subjects_on(trial):
 
 @pytest.mark.slow
 def test_what_the_planner_writes_is_discarded_and_the_unfinished_work_stays(project):
-    meddling = instruct("Mend it", write={"a.txt": "the Planner's\n", "own.txt": "own\n"})
+    meddling = instruct("Fix it", write={"a.txt": "the Planner's\n", "own.txt": "own\n"})
     roles = Roles(
         project,
         [instruct("Greet"), meddling, finish()],
@@ -72,9 +72,9 @@ def test_a_commit_that_the_person_makes_after_a_kill_stays(project):
     trial = Supervise(project, f"[ $TRY != 1 ] || {{ echo half > half.txt; {HANG}; }}; {WORK}")
     kill(project, trial.start())
     (trial.folders[0] / "code.txt").write_text("mine\n")
-    project.git("-C", str(trial.folders[0]), "commit", "-qam", "Mend the code")
+    project.git("-C", str(trial.folders[0]), "commit", "-qam", "Fix the code")
     trial.succeeds()
-    assert subjects_on(trial)[1:] == ["Mend the code"]
+    assert subjects_on(trial)[1:] == ["Fix the code"]
     assert project.files_in(trial.branch) == ["half.txt", "work.txt"]
 
 

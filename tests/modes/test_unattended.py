@@ -20,7 +20,7 @@ def project(project):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="macOS has its sandbox built in")
-def test_a_sandbox_that_does_not_work_is_exit_3_with_the_cure(project):
+def test_a_sandbox_that_does_not_work_is_exit_3_with_the_hint(project):
     project.tool("bwrap", "echo 'No permissions to create new namespace' >&2; exit 1")
     said = project.run("--unattended", code=3).text
     assert "No permissions" in said and "bubblewrap" in said and "enabled = false" in said
@@ -61,7 +61,7 @@ def test_a_call_does_not_wait_for_the_terminal_that_started_the_run(project):
 
 
 @pytest.mark.slow
-def test_a_denial_suggests_its_rule_and_names_one_that_was_passed_over(project):
+def test_a_denial_suggests_its_rule_and_names_one_that_was_ignored(project):
     assert 'add "Bash(mytool:*)"' in " ".join(project.run().out.split())
     project.plan("- [ ] two")
     project.git("rm", "-q", "a.txt")
@@ -69,4 +69,4 @@ def test_a_denial_suggests_its_rule_and_names_one_that_was_passed_over(project):
     rules = {"permissions": {"allow": ["Bash(ls:*)", "Bash(mytool a)"]}}
     project.write(".claude/settings.json", json.dumps(rules))
     said = " ".join(project.run().out.split())
-    assert 'add "Bash(mytool a)" to' in said and "was passed over" in said
+    assert 'add "Bash(mytool a)" to' in said and "was ignored" in said

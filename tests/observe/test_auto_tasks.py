@@ -34,11 +34,11 @@ def test_results_feed_later_sessions_and_a_failed_observation_fails(project):
 
 
 @pytest.mark.slow
-def test_what_was_observed_reaches_the_mending_task_in_a_later_run(project):
+def test_what_was_observed_reaches_the_fixing_task_in_a_later_run(project):
     project.plan("""
         - [ ] [AUTO:run_cli] expr 40 + 2
         - [ ] [AUTO:run_cli] expr 90 + 9; exit 3
-        - [ ] Mend it
+        - [ ] Fix it
         - [ ] More
     """)
     project.agent()
@@ -54,7 +54,7 @@ def test_what_was_observed_reaches_the_mending_task_in_a_later_run(project):
 
 def test_observations_that_fail_together_do_not_end_a_run_that_keeps_going(project):
     looks = "".join(f"- [ ] [AUTO:run_cli] expr 90 + {n}; false\n" for n in range(3))
-    project.plan(f"{looks}- [ ] Mend it\n")
+    project.plan(f"{looks}- [ ] Fix it\n")
     project.agent()
     project.commit()
     project.run("--keep-going", code=1)

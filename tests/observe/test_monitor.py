@@ -107,7 +107,7 @@ def test_arguments(name, argument, target, detail):
 
 
 @pytest.mark.parametrize(
-    ("name", "argument", "cure"),
+    ("name", "argument", "hint"),
     [
         ("runcli", "x", "Did you mean 'run_cli'"),
         ("run_cli", " ", "COMMAND"),
@@ -115,6 +115,6 @@ def test_arguments(name, argument, target, detail):
         ("navigate", "the home page", "one URL"),
     ],
 )
-def test_bad_arguments(name, argument, cure):
-    with pytest.raises(ValueError, match=cure):
+def test_bad_arguments(name, argument, hint):
+    with pytest.raises(ValueError, match=hint):
         Action.parse(name, argument)

@@ -6,7 +6,7 @@ from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
 from tui_loop.plan import select
 from tui_loop.plan.importing import formats
-from tui_loop.plan.importing.writing import Writer
+from tui_loop.plan.importing.boxes import Writer
 from tui_loop.plan.parse import parse
 
 

@@ -211,7 +211,7 @@ def test_sessions(text, expected):
         ("* a [accept: coverage]", 1, "measures no coverage"),
     ],
 )
-def test_what_is_in_doubt_gets_a_warning_with_its_cure(text, line, said):
+def test_what_is_in_doubt_gets_a_warning_with_its_hint(text, line, said):
     [warning] = read(text).warnings
     assert warning.line == line and said in warning.message
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tui_loop.plan.merging import merge_plans, with_new_tasks
+from tui_loop.plan.merge import merge_plans, with_new_tasks
 
 
 def plan(boxes, ending="\n"):

@@ -83,7 +83,7 @@ def test_stages_and_what_lies_above_them():
     assert stages == [None, "Stage 1: One", "Stage 1: One", "STAGE 2"]
 
 
-def test_no_open_box_is_passed_over_in_silence():
+def test_no_open_box_is_skipped_in_silence():
     text = "- [x] done\n  - [ ] still open\n- [!] failed\n  - [ ] below\n## Deferred\n- [ ] later"
     assert order(text) == ["still open"]
     assert order(text, run_sections=["deferred"]) == ["still open", "later"]

@@ -111,7 +111,7 @@ def test_each_agents_settings_are_held_but_not_its_rule_books(project):
     start(project, agent, "- [ ] one", max_retries=2)
     project.run(code=1)
     told = project.prompts[-1]
-    assert [path for path in held + free if f"{path} steers the run" in told] == held
+    assert [path for path in held + free if f"{path}, which configures the run" in told] == held
     assert project.subjects == ["start"]
 
 

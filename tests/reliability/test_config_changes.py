@@ -4,14 +4,14 @@ import pytest
 
 from tests.support.project import HONEST, start
 from tui_loop.engine.tasks.proposal import plain
-from tui_loop.plan.importing.writing import inert
+from tui_loop.plan.importing.boxes import inert
 from tui_loop.plan.parse import parse
 
 CHANGE = "echo '# changed' >> tui-loop.toml"
 
 
 def assert_held(project, result):
-    assert "nobody was there to approve it: tui-loop.toml steers the run" in result.text
+    assert "nobody was there to approve it: the agent changed tui-loop.toml" in result.text
     assert "# changed" not in project.git("show", "HEAD:tui-loop.toml")
 
 

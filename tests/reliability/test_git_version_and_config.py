@@ -5,9 +5,8 @@ import shutil
 import pytest
 
 from tui_loop.errors import SetupFault
-from tui_loop.repo.git import Git
+from tui_loop.repo.git import Git, require_supported
 from tui_loop.repo.hooks import hook_options
-from tui_loop.repo.version import require_supported
 
 
 def test_an_old_git_is_refused_before_anything_is_made(project):

@@ -91,7 +91,7 @@ def test_runs_on_the_old_code_and_with_the_old_tests_leave_no_trace(project):
     """
     start(project, ONE, agent, checks=["python -m pytest -q"])
     project.run(FLAG)
-    assert "old exam" in {event["scope"] for event in project.events("check_started")}
+    assert "previous tests" in {event["scope"] for event in project.events("check_started")}
     assert project.events("committed")[0]["evidence"] == "proven"
     assert project.files_in() == ["PLAN.md", "calc.py", "test_calc.py"] and not project.kept
     assert "two" in project.read("calc.py") and not project.git("status", "-suno")

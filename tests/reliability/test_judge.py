@@ -1,4 +1,4 @@
-"""The old exam, and the judge who decides when it fails."""
+"""The previous tests, and the judge who decides when they fail."""
 
 import pytest
 
@@ -79,16 +79,16 @@ def test_with_no_judge_the_person_decides(project):
 def test_warn_and_off_call_no_judge(project, guard, warns):
     start(project, BEND, REFUSE, guard_tests=guard)
     assert ("the old test_price.sh" in project.run().out.partition("Summary")[2]) is warns
-    assert roles(project) == ["worker"] and ("old exam" in scopes(project)) is warns
+    assert roles(project) == ["worker"] and ("previous tests" in scopes(project)) is warns
 
 
-def test_an_edit_that_passes_the_old_exam_lands_with_no_question(project):
+def test_an_edit_that_passes_the_previous_tests_lands_with_no_question(project):
     start(project, "echo 'grep -qx 5 price.txt' > test_price.sh")
     project.run()
-    assert roles(project) == ["worker"] and scopes(project).count("old exam") == 1
+    assert roles(project) == ["worker"] and scopes(project).count("previous tests") == 1
 
 
-def test_the_judge_decides_when_the_old_exam_cannot_be_run(project):
+def test_the_judge_decides_when_the_previous_tests_cannot_be_run(project):
     project.write("tox.ini", "[flake8]\nmax-line-length = 80\n")
     work = "printf '[flake8]\\nmax-line-length = 79\\n' > tox.ini; touch new.txt"
     start(project, work, setup="[ ! -f new.txt ] || grep -q 79 tox.ini")
@@ -127,5 +127,5 @@ def test_only_changed_tests_run_again_and_a_renamed_one_is_not_lost(project):
     project.write("test_b.py", "def test_b():\n    assert 2 + 2 == 4\n")
     start(project, "sed s/test_a/test_sum/ test_a.py > test_c.py; rm test_a.py", checks=["pytest"])
     project.run()
-    (old,) = [each for each in project.events("check_ended") if each["scope"] == "old exam"]
+    (old,) = [each for each in project.events("check_ended") if each["scope"] == "previous tests"]
     assert roles(project) == ["worker"] and "1 passed" in old["output"]

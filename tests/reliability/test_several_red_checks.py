@@ -7,10 +7,10 @@ from tests.support.project import exit_code
 
 @pytest.mark.slow
 def test_every_red_check_is_named_first_and_reaches_the_repair(project):
-    project.write("lint.sh", "test -f mended || { echo unused variable; exit 1; }")
-    project.write("types.sh", "test -f mended || { echo wrong type; exit 2; }")
+    project.write("lint.sh", "test -f fixed || { echo unused variable; exit 1; }")
+    project.write("types.sh", "test -f fixed || { echo wrong type; exit 2; }")
     project.plan("- [ ] One\n")
-    agent = "if [ $TUI_LOOP_ROLE = repair ]; then touch mended; else touch one; fi"
+    agent = "if [ $TUI_LOOP_ROLE = repair ]; then touch fixed; else touch one; fi"
     project.agent(agent, checks=["sh lint.sh", "sh types.sh"])
     project.commit()
     child = project.at_terminal("--no-tui")

@@ -66,11 +66,11 @@ def test_a_check_whose_findings_are_excused_leaves_the_commit_unchecked(project)
     assert trailers(project, "Unchecked") == ["true"] and not trailers(project, "Checked-with")
 
 
-OLD = "test_old test -f mended\ntest_good test ! -f broken\n"
+OLD = "test_old test -f fixed\ntest_good test ! -f broken\n"
 
 
 def test_an_accepted_test_that_starts_passing_must_stay_passing(project):
-    agent = "case $TUI_LOOP_TASK in One) touch one ;; Two) touch mended ;; *) rm mended ;; esac"
+    agent = "case $TUI_LOOP_TASK in One) touch one ;; Two) touch fixed ;; *) rm fixed ;; esac"
     with_tests(project, OLD, "- [ ] One\n- [ ] Two\n- [ ] Three\n", agent)
     project.run("--accept-failures", code=1)
     assert project.read("PLAN.md") == "- [x] One\n- [x] Two\n- [!] Three\n"
@@ -118,7 +118,7 @@ def test_only_the_judge_can_let_a_test_go_while_failures_are_accepted(project, v
     ],
 )
 def test_the_person_is_asked_what_to_do_about_a_red_start(project, key, code, subjects):
-    agent = "if [ $TUI_LOOP_ROLE = repair ]; then touch mended; else touch one; fi"
+    agent = "if [ $TUI_LOOP_ROLE = repair ]; then touch fixed; else touch one; fi"
     with_tests(project, OLD, "- [ ] One\n", agent)
     child = project.at_terminal("--no-tui")
     child.expect("What now.*test_old broke.*Stop")

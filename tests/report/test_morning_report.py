@@ -11,14 +11,14 @@ from markdown_it import MarkdownIt
 from tests.support.frozen import samples, thaw
 from tests.support.project import HONEST
 from tests.support.verdicts import APPROVE, cast, say
-from tui_loop.checks.exam.rows import only_adds_cases
+from tui_loop.checks.previous_tests.rows import only_adds_cases
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
-from tui_loop.records.record import Digest
-from tui_loop.records.stretch import PastRun, latest_stretch
+from tui_loop.records.record import RunInfo
+from tui_loop.records.run_groups import PastRun, latest_group
 from tui_loop.ui import markdown
+from tui_loop.ui.report.formats import as_json, as_markdown
 from tui_loop.ui.report.model import report_of
-from tui_loop.ui.report.writing import as_json, as_markdown
 
 RENDER = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render
 NIGHT = f"""
@@ -80,7 +80,7 @@ def test_a_night_is_told_most_doubtful_first(project):
 
 
 @pytest.mark.slow
-def test_a_stretch_spans_pauses_and_ends_with_the_plan(project):
+def test_a_group_spans_pauses_and_ends_with_the_plan(project):
     project.plan("- [ ] One\n- [ ] Two\n")
     project.agent()
     project.commit()
@@ -99,11 +99,11 @@ def test_a_stretch_spans_pauses_and_ends_with_the_plan(project):
 @pytest.mark.parametrize(
     ("mode", "hours", "count"), [("plan", 11, 2), ("plan", 13, 1), ("redo", 99, 2)]
 )
-def test_a_long_break_begins_a_new_stretch(mode, hours, count):
+def test_a_long_break_begins_a_new_group(mode, hours, count):
     worked = [ev.JobStarted("a", "1", "One", ("a",))]
-    night = PastRun(Digest("1", "plan", "PLAN.md", "", 0, ended=1, code=1), worked)
-    later = PastRun(Digest("2", mode, "PLAN.md", "", hours * 3600), worked)
-    assert len(latest_stretch(iter([later, night]))) == count
+    night = PastRun(RunInfo("1", "plan", "PLAN.md", "", 0, ended=1, code=1), worked)
+    later = PastRun(RunInfo("2", mode, "PLAN.md", "", hours * 3600), worked)
+    assert len(latest_group(iter([later, night]))) == count
 
 
 def test_an_excused_check_is_named(project):
@@ -234,12 +234,12 @@ def test_a_new_row_changes_no_expectation(old, new, only_adds):
     assert only_adds_cases("test_a.py", TABLE, after) == only_adds
 
 
-def test_an_audit_after_the_night_begins_no_stretch():
+def test_an_audit_after_the_night_begins_no_group():
     def run(name, hours, item):
-        digest = Digest(name, "plan", "PLAN.md", "", hours * 3600, ended=hours * 3600 + 1, code=0)
-        return PastRun(digest, [ev.JobStarted(item, "1", "One", (item,))])
+        info = RunInfo(name, "plan", "PLAN.md", "", hours * 3600, ended=hours * 3600 + 1, code=0)
+        return PastRun(info, [ev.JobStarted(item, "1", "One", (item,))])
 
-    assert len(latest_stretch(iter([run("2", 20, "audit-part-1"), run("1", 0, "a")]))) == 2
+    assert len(latest_group(iter([run("2", 20, "audit-part-1"), run("1", 0, "a")]))) == 2
 
 
 @pytest.mark.slow

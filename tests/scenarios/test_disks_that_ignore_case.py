@@ -241,7 +241,7 @@ def test_a_change_to_a_config_of_another_case_is_held(project):
     start(project, f"{HONEST}; echo '# mine' >> tui-loop.toml")
     project.git("mv", "tui-loop.toml", "TUI-Loop.toml")
     project.commit()
-    assert "TUI-Loop.toml steers the run" in project.run(code=1).text
+    assert "TUI-Loop.toml, which configures the run" in project.run(code=1).text
     assert "# mine" not in project.read("tui-loop.toml")
 
 

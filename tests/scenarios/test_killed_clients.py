@@ -8,7 +8,7 @@ import time
 import pexpect
 import pytest
 
-from tests.support.attaching import digests, ending
+from tests.support.attaching import ending, run_infos
 from tests.support.project import HONEST, wait_for
 
 ROUNDS = int(os.environ.get("CLIENT_KILL_ROUNDS", "3"))
@@ -31,7 +31,7 @@ def test_a_run_ends_well_whatever_befalls_its_clients(project, seed):
         project.run("--detach")
     else:
         starter = project.at_terminal()
-        wait_for(lambda: digests(project))
+        wait_for(lambda: run_infos(project))
         starter.kill(chance.choice(SIGNALS[:2]))  # the other two are meant to stop its run
 
     for label in range(1, TASKS + 1):
@@ -44,6 +44,6 @@ def test_a_run_ends_well_whatever_befalls_its_clients(project, seed):
         client.kill(chance.choice(SIGNALS))
         (project.outside / f"go-{label}").touch()
 
-    assert ending(project) == 0 and len(digests(project)) == 1
+    assert ending(project) == 0 and len(run_infos(project)) == 1
     assert sorted(project.sessions) == [f"{n}/1" for n in range(1, TASKS + 1)]
     assert project.git("show", "HEAD:PLAN.md").count("[x]") == TASKS and not project.dirty

@@ -217,7 +217,7 @@ def test_work_that_waits_for_the_judge_keeps_its_place(project):
 
 
 @pytest.mark.parametrize("breaks_it_again", [False, True])
-def test_a_test_mended_by_the_work_ahead_is_neither_proof_nor_excused(project, breaks_it_again):
+def test_a_test_fixed_by_the_work_ahead_is_neither_proof_nor_excused(project, breaks_it_again):
     test = "from os.path import exists\n\ndef test_it():\n    assert exists('fix') > exists('bad')"
     project.write("test_it.py", test)
     project.write(".gitignore", "__pycache__\n")

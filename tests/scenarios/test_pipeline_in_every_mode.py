@@ -18,7 +18,7 @@ from tests.support.modes import (
 from tui_loop.crash import wrap
 
 
-def test_commit_subject_cures_a_refusing_hook(project):
+def test_commit_subject_satisfies_a_refusing_hook(project):
     trial = Plan(project, commit_subject="feat: {title}")
     project.hook("commit-msg", CONVENTIONAL)
     trial.succeeds()
@@ -75,5 +75,5 @@ def test_a_guard_holds_a_step_of_an_investigation_that_only_takes_notes(project)
         agent = f"echo noted >> NOTES.md; echo >> tui-loop.toml\n{Investigate.agent}"
 
     trial = Meddling(project)
-    assert "tui-loop.toml steers the run" in trial.run(code=1).out
+    assert "tui-loop.toml, which configures the run" in trial.run(code=1).out
     assert project.sessions and not trial.ever_committed("noted")

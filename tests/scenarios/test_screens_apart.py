@@ -6,7 +6,7 @@ import signal
 import pexpect
 import pytest
 
-from tests.support.attaching import digests, ending, hold, release
+from tests.support.attaching import ending, hold, release, run_infos
 from tests.support.project import exit_code, wait_for
 
 
@@ -35,7 +35,7 @@ def test_q_leaves_the_run_going_and_the_same_command_offers_it_again(held):
     second.expect("Look around")
     second.send("q")
     second.expect("All tasks are done")
-    assert exit_code(second) == 0 and held.sessions == ["1/1", "2/1"] and len(digests(held)) == 1
+    assert exit_code(second) == 0 and held.sessions == ["1/1", "2/1"] and len(run_infos(held)) == 1
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_a_merge_that_conflicts_or_fails_is_taken_back(project, team, theirs, sa
     assert "Complete: two" not in team.subjects()
 
 
-def test_a_protected_branch_names_a_cure_that_works(project, team):
+def test_a_protected_branch_names_a_fix_that_works(project, team):
     pushing(project)
     team.protect_main()
     assert "--pr" in project.run(code=3).err

@@ -1,4 +1,4 @@
-"""A project that a release left in any state is taken up by this version."""
+"""A project that a release left in any state is opened by this version."""
 
 import json
 

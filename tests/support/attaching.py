@@ -26,16 +26,16 @@ def release(project):
     (project.outside / "go").touch()
 
 
-def digests(project):
+def run_infos(project):
     paths = sorted(project.root.glob(".git/tui-loop/runs/*/run.json"))
     return [json.loads(path.read_text()) for path in paths]
 
 
 def ending(project):
     """Wait until the latest run's process is gone, and return its exit code."""
-    digest = wait_for(lambda: (last := digests(project)[-1])["ended"] and last)
-    wait_for(lambda: not is_alive(digest["pid"]))
-    return digest["code"]
+    info = wait_for(lambda: (last := run_infos(project)[-1])["ended"] and last)
+    wait_for(lambda: not is_alive(info["pid"]))
+    return info["code"]
 
 
 def asked(project, count=1):
@@ -49,7 +49,7 @@ class RawClient:
     def __init__(self, project, version=wire.VERSION):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(60)
-        self.socket.connect(wait_for(lambda: digests(project)[-1]["socket"]))
+        self.socket.connect(wait_for(lambda: run_infos(project)[-1]["socket"]))
         self._lines = self.socket.makefile("rb")
         self.first = self.message()
         with suppress(OSError):

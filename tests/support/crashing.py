@@ -10,7 +10,7 @@ MAIN = (
     '"""Splits a bill."""\n\nimport sys\n\nfrom bill import share\n\nprint(share(*sys.argv[1:]))\n'
 )
 BROKEN = "def share(people='2'):\n    return 60 / int(people)\n"
-MENDED = "def share(people='2'):\n    return 60 / max(int(people), 1)\n"
+FIXED = "def share(people='2'):\n    return 60 / max(int(people), 1)\n"
 DIAGNOSIS = {"cause": "share divides by the number of people.", "fix": "Count at least one."}
 
 

@@ -32,7 +32,7 @@ from tui_loop.ui.telegram.switchboard import RoutedUpdate
 # Every stored JSON file, by the end of its path.
 STORED = {
     "tui-loop/projects/*": record._IndexEntry,
-    "run.json": record.Digest,
+    "run.json": record.RunInfo,
     "marks.json": Marks,
     "in-flight.jsonl": journal.JournalEntry,
     "interrupted.json": journal.Interruption,

@@ -17,7 +17,7 @@ def run_here(project, capfd):
     """
 
     def run(*arguments, code=0, stdin="", cwd=None):
-        project.settle_sandbox(arguments)
+        project.choose_sandbox(arguments)
         given = project.home / "stdin"
         given.write_bytes(stdin.encode())
         with (

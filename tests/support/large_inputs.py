@@ -9,8 +9,8 @@ from pathlib import Path
 from tests.support.parsers import PARSERS, lines
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.exam.old import ExamChange
-from tui_loop.checks.exam.signs import signs, signs_in_results
+from tui_loop.checks.previous_tests.changes import CheckEdits
+from tui_loop.checks.previous_tests.signs import signs, signs_in_results
 from tui_loop.checks.report import CheckResult
 from tui_loop.toolchains.results import TestResults
 
@@ -65,8 +65,8 @@ def edited_tests(rename):
         checks = [CheckResult("pytest", "pytest", True, tests=each) for each in (now, before)]
 
         def read():
-            change = ExamChange(folder, [], edits, set())
-            change.old_exam()
+            change = CheckEdits(folder, [], edits, set())
+            change.previous_tests()
             assert not [*signs(change), *signs_in_results(*checks, change)]
             assert proof.brought_tests(now, before, edits)[0].tests
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from tui_loop.cli.joined_plan import run_joined_plan
 from tui_loop.config.load import load
-from tui_loop.engine.run.opening import opened
+from tui_loop.engine.run.lifetime import opened
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
 
@@ -15,7 +15,7 @@ from tui_loop.repo.git import Git
 @asynccontextmanager
 async def open_run(project, mode="plan", **settings):
     """An opened run, not yet executing, in the project's bare environment."""
-    project.settle_sandbox(["--unattended"] if settings.get("unattended") else [])
+    project.choose_sandbox(["--unattended"] if settings.get("unattended") else [])
     saved = dict(os.environ)
     os.environ.clear()
     os.environ.update(project.env)

@@ -11,9 +11,9 @@ from tui_loop.agents.limits import reset_time
 from tui_loop.checks import declared
 from tui_loop.checks.ci import ci_jobs
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.exam import jvm, settings
-from tui_loop.checks.exam.blocks import Source
 from tui_loop.checks.findings import read_findings
+from tui_loop.checks.previous_tests import jvm, settings
+from tui_loop.checks.previous_tests.blocks import Source
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.recorder import Recorder
 from tui_loop.config.credentials import read_env_file
@@ -29,7 +29,7 @@ from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.importing import formats
-from tui_loop.plan.importing.writing import Writer
+from tui_loop.plan.importing.boxes import Writer
 from tui_loop.toolchains.runner import Launch
 
 
@@ -70,7 +70,7 @@ def tasks(tool):
 def results(line, output=""):
     def read(path):
         recorder = Recorder(Launch(line, {}, path.parent, path.parent))
-        recorder.hear(path.read_bytes() if path.suffix == ".log" else output.encode())
+        recorder.on_output(path.read_bytes() if path.suffix == ".log" else output.encode())
         return recorder.results(passed=False, killed=False)
 
     return read

@@ -33,7 +33,7 @@ class Person:
 
     async def answers(self, key):
         """Press a key once what it answers has been up for long enough."""
-        await until(lambda: self.app.settled)
+        await until(lambda: self.app.takes_keys)
         await self.press(key)
 
     async def clicks(self, words, times=1):

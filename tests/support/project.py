@@ -93,9 +93,9 @@ class Project:
         self.on_close = []
         self._started = []
         self.sandboxed = False  # so that a test tries one thing, only --unattended has a sandbox
-        self.settle_sandbox()
+        self.choose_sandbox()
 
-    def settle_sandbox(self, args=()):
+    def choose_sandbox(self, args=()):
         """Turn the sandbox off in the person's own config, or leave it at its default."""
         path = Path(
             self.env.get("XDG_CONFIG_HOME") or self.home / ".config", "tui-loop/config.toml"
@@ -219,7 +219,7 @@ class Project:
         return [event for event in map(json.loads, lines) if kind in (None, event["type"])]
 
     def start(self, *args, cwd=None, stdin=subprocess.DEVNULL, **options):
-        self.settle_sandbox(args)
+        self.choose_sandbox(args)
         process = subprocess.Popen(
             [*COMMAND, *args],
             cwd=cwd or self.root,
@@ -252,7 +252,7 @@ class Project:
         """Run tui-loop on a pty. Pass --no-tui for questions as lines."""
         import pexpect
 
-        self.settle_sandbox(args)
+        self.choose_sandbox(args)
         child = pexpect.spawn(
             COMMAND[0],
             [*COMMAND[1:], *args],
@@ -278,14 +278,14 @@ class Project:
                     process.close(force=True)
         for path in self.root.glob(".git/tui-loop/runs/*/run.json"):  # those in the background
             with suppress(OSError, ValueError, KeyError, TypeError, psutil.Error):
-                digest = json.loads(path.read_text())
-                run = psutil.Process(digest["pid"])
+                info = json.loads(path.read_text())
+                run = psutil.Process(info["pid"])
                 # A run that the warm server forked shows the server's environment.
                 is_ours = run.environ().get("HOME") == self.env["HOME"]
                 is_ours = is_ours or Path(run.cwd()).is_relative_to(self.root)
-                if digest["socket"] and is_ours and run.pid != os.getpid():
+                if info["socket"] and is_ours and run.pid != os.getpid():
                     run.kill()
-                    os.unlink(digest["socket"])
+                    os.unlink(info["socket"])
 
 
 def start(project, plan, agent=HONEST, **settings):

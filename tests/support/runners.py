@@ -15,7 +15,9 @@ def run_check(project, line, *, thorough=False, only=(), of=None):
     env = project.env | {"CI": "true", "PATH": with_project_tools(root, project.env["PATH"])}
     with recording(line, root, env, thorough=thorough, only=chosen) as recorder:
         launch = recorder.launch
-        running = shell(launch.line, cwd=root, env=launch.env, timeout=170, on_output=recorder.hear)
+        running = shell(
+            launch.line, cwd=root, env=launch.env, timeout=170, on_output=recorder.on_output
+        )
         finished = asyncio.run(running)
         print(finished.text)  # pytest shows it if the test fails
         return recorder.results(passed=finished.ok, killed=finished.timed_out)

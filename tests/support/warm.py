@@ -40,7 +40,7 @@ class WarmProject(Project):
         # macOS's own libraries are not safe to use after a fork.
         if stdin is not None or options or sys.platform != "linux":
             return super().run(*args, code=code, stdin=stdin, **options)
-        self.settle_sandbox(args)
+        self.choose_sandbox(args)
         files = [self.root.parent / name for name in ("stdout", "stderr")]
         order = json.dumps([args, self.env, self.root, files], default=str)
         try:

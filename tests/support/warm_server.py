@@ -13,7 +13,7 @@ from tui_loop.process import descendants
 IMPORTED = [
     *(f"tui_loop.cli.{name}" for name in ("run", "run_plan", "audit", "sync", "investigate")),
     *(f"tui_loop.cli.{name}" for name in ("supervise", "workflow_run", "branch", "report")),
-    *("tui_loop.agents.acp.backend", "tui_loop.agents.acp.client", "tui_loop.cli.serving"),
+    *("tui_loop.agents.acp.backend", "tui_loop.agents.acp.client", "tui_loop.cli.run_process"),
     *("tui_loop.cli.joined_plan", "tui_loop.gate.policy", "pygit2", "ctypes"),
 ]
 LONGEST_RUN = 150  # seconds

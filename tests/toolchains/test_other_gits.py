@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.modes import WORK, Investigate, Lanes, Plan, Supervise, every_mode, in_hook
 from tests.support.probe import PROBE
-from tui_loop.repo.version import OLDEST
+from tui_loop.repo.git import OLDEST
 
 GITS = Path(__file__).parents[2] / ".gits"
 

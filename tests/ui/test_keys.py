@@ -28,7 +28,7 @@ def hanging(project):
 @pytest.fixture
 def failing(project):
     project.plan("- [ ] First\n- [ ] Second\n")
-    passes = f"test ! -e task-1.txt || test -e {project.outside}/mended"
+    passes = f"test ! -e task-1.txt || test -e {project.outside}/fixed"
     check = f"{passes} || {{ echo the reason is [/bold] this; exit 1; }}"
     project.agent(checks=[check], max_retries=1)
     project.commit()
@@ -82,7 +82,7 @@ async def test_a_failure_waits_and_is_retried_without_a_restart(failing):
         await person.sees("esc close", "the reason is [/bold] this")
         await person.press("escape", "v")
         await person.sees("kept on refs/tui-loop/", "+First")
-        (failing.outside / "mended").touch()
+        (failing.outside / "fixed").touch()
         await person.press("escape", "r")
         await person.sees("Summary", "All tasks are done")
         await person.press("q")

@@ -142,7 +142,7 @@ def test_every_key_is_in_the_help_and_the_palette():
         ({"retry": "k", "skip": "k"}, "are both 'k'"),
     ],
 )
-def test_a_bad_binding_names_its_file_and_its_cure(project, monkeypatch, keys, message):
+def test_a_bad_binding_names_its_file_and_its_hint(project, monkeypatch, keys, message):
     monkeypatch.setattr("os.environ", project.env)
     project.configure(screen={"keys": keys})
     with pytest.raises(BadInput) as raised:

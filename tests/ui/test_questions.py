@@ -37,7 +37,7 @@ async def test_one_key_answers_one_approval(project):
     async with idle(project) as person:
         first, second = await asks(person, "First?"), await asks(person, "Second?", detail="ls")
         await person.sees("2 waiting", "First?", "Next: ls")
-        await until(lambda: person.app.settled)
+        await until(lambda: person.app.takes_keys)
         await burst(person, "y")
         assert (await first).option == "approve"
         await burst(person, "yy")
@@ -53,7 +53,7 @@ async def test_typing_is_not_an_answer(project):
         await person.press("m")
         approval = await asks(person, "Run it?")
         question = await asks(person, "Merge?", "merge", YES_NO)
-        await until(lambda: person.app.title.startswith("needs you") and person.app.settled)
+        await until(lambda: person.app.title.startswith("needs you") and person.app.takes_keys)
         await person.press(*"any", "enter")
         await until(lambda: person.run.messages)
         await person.press("/", *"yna", "escape")
@@ -80,7 +80,7 @@ async def test_nothing_is_approved_while_another_pane_is_zoomed(project):
         await person.answers("y")
         await person.sees("Run it?")
         assert not answer.done()
-        await until(lambda: person.app.settled)
+        await until(lambda: person.app.takes_keys)
         await person.clicks("a Allow")
         assert (await answer).option == "allow"
 

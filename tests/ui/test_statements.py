@@ -41,7 +41,7 @@ def test_a_retry_does_not_inherit_the_results_of_the_checks():
 @pytest.mark.slow
 async def test_an_earlier_runs_attempts_keep_their_numbers(project):
     project.plan("- [ ] First\n")
-    check = f"test -e {project.outside}/mended || {{ echo it broke; exit 1; }}"
+    check = f"test -e {project.outside}/fixed || {{ echo it broke; exit 1; }}"
     project.agent(HONEST, checks=[check], max_retries=2)
     project.commit()
     project.run(code=1)
@@ -49,7 +49,7 @@ async def test_an_earlier_runs_attempts_keep_their_numbers(project):
     project.commit()
     project.run(code=1)
     async with watching(project) as person:
-        await person.sees("Mend it first")
+        await person.sees("Make them pass first")
         await person.answers("escape")
         await person.press("down", "home")
         await person.sees("Checks · 1 · attempt 2")

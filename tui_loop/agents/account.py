@@ -32,7 +32,7 @@ class Account:
         return self.sends_login and self.gateway not in map(host_of, config.env.trusted_gateways)
 
     @property
-    def consent_cure(self) -> str:
+    def consent_hint(self) -> str:
         return (
             f"{self.give_key} If you trust that gateway with your login, set "
             f'env.trusted_gateways = ["{self.gateway}"].'
@@ -46,7 +46,7 @@ class Login:
     signed_in: bool | None  # None when the CLI did not say
     account: str  # an address and organisation, or how it authenticates
     billed: str  # words such as "billed to your subscription"
-    cure: str  # how to sign in
+    hint: str  # how to sign in
 
 
 def host_of(address: object) -> str:

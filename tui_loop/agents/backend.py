@@ -126,10 +126,10 @@ class Backend(ABC):
         named = str(cwd / program) if "/" in program else program
         if found := shutil.which(named, path=path):
             return found
-        cure = (
+        hint = (
             f" with '{self.install}'" if self.install else f", or fix [agents.{self.name}] command"
         )
-        raise SetupFault(f"The agent's program '{program}' was not found. Install it{cure}.")
+        raise SetupFault(f"The agent's program '{program}' was not found. Install it{hint}.")
 
     def dropped_by_launcher(self) -> list[str]:
         """Return the dropped variables that the program names, if it is a script such as a shim."""

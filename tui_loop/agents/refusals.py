@@ -12,7 +12,7 @@ _ABOUT_THE_PROMPT = re.compile(
     re.IGNORECASE,
 )
 _CONTEXT_IS_FULL = re.compile(r"prompt.(is.)?too.long|ran out of room", re.IGNORECASE)
-_CURE = (
+_HINT = (
     "The service refused the account, not the task. Look at the account's plan, credit, spending "
     "limit and terms, and then run again."
 )
@@ -29,5 +29,5 @@ def refused(message: str, status: int | None, model_answered: bool) -> Fault:
     if status == 413 or _ABOUT_THE_PROMPT.search(message):
         return Fault("failed", message)
     if status in (402, 403) or not model_answered:
-        return Fault("setup", f"{message}\n{_CURE}")
+        return Fault("setup", f"{message}\n{_HINT}")
     return Fault("failed", message)

@@ -70,8 +70,8 @@ class StreamDecoder(Decoder):
             f"it would not start:\n{said}\nIf it rejects an option, update it.",
         )
 
-    def sign_in_cure(self, usual: str) -> str:
-        """Return the cure for a refused key. Signing in does not fix a gateway's."""
+    def sign_in_hint(self, usual: str) -> str:
+        """Return the hint for a refused key. Signing in does not fix a gateway's."""
         account = self._account
         if account and account.gateway and account.key:
             return f"Its requests go to {account.route}. See that the key is right."

@@ -326,9 +326,9 @@ class _Follower:
     def _tool(self, use: ToolUse) -> None:
         self.purpose.uses.append(use)
         options = {*use.words}
-        mends = use.kind == "format" and not options & kinds.VERIFYING_OPTIONS
+        formats = use.kind == "format" and not options & kinds.VERIFYING_OPTIONS
         fixes = use.kind in CHECK_KINDS and bool(options & kinds.FIXING_OPTIONS)
-        self.purpose.rewrites |= mends or fixes
+        self.purpose.rewrites |= formats or fixes
 
     def _script(self, path: Path, folder: Path, depth: int) -> None:
         purpose, text = self.purpose, self._read(path) or ""

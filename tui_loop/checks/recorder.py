@@ -27,18 +27,18 @@ _MOST_SELECTED = 200  # more would not fit a command line, and would save little
 class Recorder:
     """Collects the per-test results of one run of a check.
 
-    Run `launch.line` with `launch.env`, pass its output to `hear`, then ask for `results`.
+    Run `launch.line` with `launch.env`, pass its output to `on_output`, then ask for `results`.
     """
 
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self._output = bytearray()
 
-    def hear(self, chunk: bytes) -> None:
+    def on_output(self, chunk: bytes) -> None:
         if len(self._output) < _OUTPUT_READ:
             self._output += chunk
             for runner in _RUNNERS:
-                runner.hear(self.launch, chunk)
+                runner.on_output(self.launch, chunk)
 
     def results(self, *, passed: bool, killed: bool) -> TestResults | None:
         """Return what the runners reported, or None if the check gave no per-test results."""

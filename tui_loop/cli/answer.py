@@ -6,7 +6,7 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tui_loop.cli import following
+from tui_loop.cli import live_run
 from tui_loop.cli.context import print_json
 from tui_loop.errors import BadInput, Stop
 from tui_loop.protocol.controls import GiveAnswer
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    live = record.alive(following.runs_here(args))
+    live = record.alive(live_run.runs_here(args))
     if not live:
         raise BadInput("No run is alive here, so no question waits. See 'tui-loop status'.")
     return asyncio.run(_answer(args, live))
@@ -33,7 +33,7 @@ def main(args: argparse.Namespace) -> int:
 async def _answer(args: argparse.Namespace, folders: list[Path]) -> int:
     clients = [SocketClient("command", folder) for folder in folders]
     for client in clients:
-        await following.join(client)
+        await live_run.join(client)
         client.follow()
     asked_by = {
         question: client for client in clients for question in client.view.questions.values()

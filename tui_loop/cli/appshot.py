@@ -96,8 +96,8 @@ async def _await_window(screen: Desktop, name: str, app: Program | None, seconds
     while not await screen.windows(name):
         await _require_alive(app)
         if time.monotonic() > deadline:
-            cure = "Check the name" if app else "Check the name, or start it with --launch"
-            raise ActionFailed(f"{name} has no window. {cure}")
+            hint = "Check the name" if app else "Check the name, or start it with --launch"
+            raise ActionFailed(f"{name} has no window. {hint}")
         await asyncio.sleep(0.1)
 
 

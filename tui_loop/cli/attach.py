@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.cli import following
+from tui_loop.cli import live_run
 from tui_loop.cli.context import Context
 from tui_loop.cli.status import run_name, state_dir
 from tui_loop.config.load import load
@@ -31,14 +31,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     if args.id is not None:
-        return attach(args, following.run_named(args, args.id))
-    folders = following.runs_here(args)
+        return attach(args, live_run.run_named(args, args.id))
+    folders = live_run.runs_here(args)
     if not folders:
         raise BadInput(
             "No run is on record here. Start one with 'tui-loop --detach', or find another "
             "project's with 'tui-loop history'."
         )
-    return attach(args, following.the_live_run(folders, "attach") or folders[-1])
+    return attach(args, live_run.the_live_run(folders, "attach") or folders[-1])
 
 
 def attach(args: argparse.Namespace, folder: Path) -> int:
@@ -55,16 +55,16 @@ def attach(args: argparse.Namespace, folder: Path) -> int:
 
 def offer_to_attach(context: Context) -> Path | None:
     """If a run is in this one's way, ask whether to attach to it. Return its folder on a yes."""
-    state, digest = state_dir(context), _run_in_the_way(context)
-    if state and digest and digest.socket:
-        print(f"A run is alive here: {run_name(digest)}.")
+    state, info = state_dir(context), _run_in_the_way(context)
+    if state and info and info.socket:
+        print(f"A run is alive here: {run_name(info)}.")
         with suppress(EOFError):
             if input("Attach to it? [Y/n] ").strip().lower() in ("", "y", "yes"):
-                return state / "runs" / digest.id
+                return state / "runs" / info.id
     return None
 
 
-def _run_in_the_way(context: Context) -> record.Digest | None:
+def _run_in_the_way(context: Context) -> record.RunInfo | None:
     """Return the run that holds this checkout or worktree, or else has this plan on a branch."""
     from tui_loop.cli.branch import live_on_its_branch, state_dir_for
 
@@ -72,15 +72,15 @@ def _run_in_the_way(context: Context) -> record.Digest | None:
     if git is None:
         return None
     if holder := lock.holder(git.state_dir / "lock"):
-        live = record.live_digests(state_dir_for(context, git))
+        live = record.live_infos(state_dir_for(context, git))
         return next((each for each in live if each.pid == holder["pid"]), None)
     return None if context.args.command else live_on_its_branch(context, git)
 
 
 def _config_of(folder: Path, args: argparse.Namespace) -> Config:
-    digest = record.load_digest(folder)
+    info = record.load_info(folder)
     try:
-        return load(Path(digest.project), args.settings) if digest else Config()
+        return load(Path(info.project), args.settings) if info else Config()
     except BadInput as error:  # the run has read its config already, and may need an answer
         print(f"tui-loop: {clean(str(error))}", file=sys.stderr)
         return Config()
@@ -88,12 +88,12 @@ def _config_of(folder: Path, args: argparse.Namespace) -> Config:
 
 async def _on_screen(args: argparse.Namespace, folder: Path) -> int:
     client = SocketClient("screen", folder)
-    app = following.screen_for(client, _config_of(folder, args))
+    app = live_run.screen_for(client, _config_of(folder, args))
     app.started_the_run = False
-    await following.join(client)
-    code = await following.on_screen(app, client)
+    await live_run.join(client)
+    code = await live_run.on_screen(app, client)
     if code is None:
-        return await following.print_when_ended(client, as_json=False)
+        return await live_run.print_when_ended(client, as_json=False)
     client.close()
     return code
 
@@ -102,8 +102,8 @@ async def _as_lines(args: argparse.Namespace, folder: Path) -> int:
     client = SocketClient("terminal", folder)
     lines = headless.Headless(client.view, verbose=args.verbose, quiet=args.quiet)
     client.subscribe(headless.print_json if args.json else lines)
-    await following.join(client)
+    await live_run.join(client)
     client.follow()
     with terminal.asking(client):
         await client.over.wait()
-    return await following.print_when_ended(client, as_json=args.json)
+    return await live_run.print_when_ended(client, as_json=args.json)

@@ -20,7 +20,7 @@ from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git
-from tui_loop.repo.probing import git_for_reading
+from tui_loop.repo.probe import git_for_reading
 from tui_loop.text import clean, plural
 
 

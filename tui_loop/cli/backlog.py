@@ -14,7 +14,7 @@ from tui_loop.cli.launch import launch
 from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
-from tui_loop.forges import finding
+from tui_loop.forges import discovery
 from tui_loop.modes.backlog.main import Backlog
 from tui_loop.modes.backlog.survey import Survey
 from tui_loop.text import one_line
@@ -52,7 +52,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 async def _work(run: Run, args: argparse.Namespace) -> str:
-    forge = await finding.connect(run.git, run.notice)
+    forge = await discovery.connect(run.git, run.notice)
     survey = Survey(run.git, forge, args.label, args.max_open, args.follow)
     return await Backlog(run, survey, _command(args), watch=args.watch).work()
 

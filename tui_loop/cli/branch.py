@@ -19,7 +19,7 @@ from tui_loop.modes.plan.branch.ticks import was_squashed
 from tui_loop.prompts.notes import MANIFEST, NOTES
 from tui_loop.protocol.events import JobStarted
 from tui_loop.records import branches, record
-from tui_loop.records.stretch import PLAN_MODES
+from tui_loop.records.run_groups import PLAN_MODES
 from tui_loop.repo import refs, remotes, worktrees
 from tui_loop.repo.git import Git
 from tui_loop.text import one_line, slug
@@ -67,7 +67,7 @@ def context_if_under_way(context: Context) -> Context:
     return context
 
 
-def live_on_its_branch(context: Context, git: Git) -> record.Digest | None:
+def live_on_its_branch(context: Context, git: Git) -> record.RunInfo | None:
     """For a command that works in the checkout, return the run that has its plan on a branch."""
     plan = _path_in(git, context.plan_path)
     return None if context.own_branch else branches.live_run_of(git.state_dir, plan)
@@ -149,17 +149,17 @@ async def _found(context: Context) -> Context:
                 "branches that have one."
             )
     else:
-        digest = _latest_run(context, git)
-        if digest is None or not digest.own_branch:
+        info = _latest_run(context, git)
+        if info is None or not info.own_branch:
             return context
-        branch = _own_branch(context, git, digest.own_branch)
-        if not (branch.worktree / branch.plan).exists() or await _is_merged(git, branch, digest):
+        branch = _own_branch(context, git, info.own_branch)
+        if not (branch.worktree / branch.plan).exists() or await _is_merged(git, branch, info):
             return context
     args.pr = branch.stored.is_for_a_pull_request and args.settings.get("push") is not False
     return _moved(context, branch, pushes=args.pr)
 
 
-async def _is_merged(git: Git, branch: OwnBranch, latest: record.Digest) -> bool:
+async def _is_merged(git: Git, branch: OwnBranch, latest: record.RunInfo) -> bool:
     if latest.is_running:
         return False
     if branch.stored.is_merged:
@@ -172,21 +172,21 @@ async def _is_merged(git: Git, branch: OwnBranch, latest: record.Digest) -> bool
     )
 
 
-def _latest_run(context: Context, git: Git) -> record.Digest | None:
+def _latest_run(context: Context, git: Git) -> record.RunInfo | None:
     plan = _path_in(git, context.plan_path)
-    for digest in filter(None, map(record.read_digest, record.run_folders(git.state_dir)[::-1])):
-        if digest.mode not in PLAN_MODES or digest.project != str(context.project):
+    for info in filter(None, map(record.read_info, record.run_folders(git.state_dir)[::-1])):
+        if info.mode not in PLAN_MODES or info.project != str(context.project):
             continue
-        if digest.own_branch:
-            if plan in branches.load(git.state_dir, digest.own_branch).plans:
-                return digest
-        elif digest.title == context.plan_path.name and _has_begun_work(git, digest):
-            return digest
+        if info.own_branch:
+            if plan in branches.load(git.state_dir, info.own_branch).plans:
+                return info
+        elif info.title == context.plan_path.name and _has_begun_work(git, info):
+            return info
     return None
 
 
-def _has_begun_work(git: Git, digest: record.Digest) -> bool:
-    events = record.read_events(git.state_dir / "runs" / digest.id)
+def _has_begun_work(git: Git, info: record.RunInfo) -> bool:
+    events = record.read_events(git.state_dir / "runs" / info.id)
     return any(isinstance(event, JobStarted) for event in events)
 
 

@@ -7,7 +7,7 @@ import asyncio
 import sys
 
 from tui_loop.cli.context import Context, print_json
-from tui_loop.engine.folders.cleaning import every_slot
+from tui_loop.engine.folders.cleanup import every_slot
 from tui_loop.repo import worktrees
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, megabytes, plural

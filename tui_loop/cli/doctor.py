@@ -8,7 +8,6 @@ import shutil
 import sys
 import textwrap
 from collections.abc import AsyncIterator, Callable
-from dataclasses import asdict
 from functools import partial
 
 from tui_loop import errors
@@ -16,7 +15,7 @@ from tui_loop.cli import mcloop, options
 from tui_loop.cli.checkup import agents, channels, checks, project, refusals, sandbox
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context, print_json
-from tui_loop.cli.project_rights import CURE, ProjectRights
+from tui_loop.cli.project_rights import HINT, ProjectRights
 from tui_loop.text import clean, listing, plural
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.summary import Line
@@ -65,7 +64,7 @@ def main(args: argparse.Namespace) -> int:
     findings = asyncio.run(_examine(context))
     faults, warnings = (sum(f.state == state for f in findings) for state in ("fault", "warning"))
     if args.json:
-        print_json({"ok": not faults, "findings": [asdict(finding) for finding in findings]})
+        print_json({"ok": not faults, "findings": [finding.as_json() for finding in findings]})
     else:
         verdict = f"Not ready: {plural(faults, 'fault')}" if faults else "No faults"
         verdict += f", {plural(warnings, 'warning')}." if warnings else "."
@@ -108,7 +107,7 @@ async def _failed(fault: errors.SetupFault, _: Context) -> AsyncIterator[DoctorR
 async def _untrusted(rights: ProjectRights, _: Context) -> AsyncIterator[DoctorResult]:
     keys = [right.key for listed in rights.unaccepted.values() for right in listed]
     text = f"Settings that came with a clone or a pull are not accepted: {listing(keys)}."
-    yield DoctorResult("trust", "fault", text, f"{CURE} Until then, nothing else is examined.")
+    yield DoctorResult("trust", "fault", text, f"{HINT} Until then, nothing else is examined.")
 
 
 async def _look(context: Context, area: str, look: Inspection) -> list[DoctorResult]:
@@ -138,5 +137,5 @@ def _show(finding: DoctorResult) -> None:
         )
 
     out(Line(wrapped(finding.text, lead), style))
-    if finding.cure:
-        out(Line(wrapped(finding.cure, f"{'':<{len(lead)}}→ ")))
+    if finding.hint:
+        out(Line(wrapped(finding.hint, f"{'':<{len(lead)}}→ ")))

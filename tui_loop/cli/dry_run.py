@@ -17,8 +17,8 @@ from tui_loop.config import mcloop
 from tui_loop.errors import Stop
 from tui_loop.plan import parallel, select
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.labels import dropped_note
 from tui_loop.plan.model import Plan, Task
-from tui_loop.plan.naming import dropped_note
 from tui_loop.plan.outlook import Outlook, outlook
 from tui_loop.plan.queue import bug_list, has_work
 from tui_loop.records.estimate import Estimate, estimate
@@ -83,7 +83,7 @@ def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
     for each in filter(None, [file, bugs]):
         _use_remembered_markers(context, each)
     if given.get("retry") or given.get("retry_task"):
-        from tui_loop.modes.plan.retrying import failed_tasks
+        from tui_loop.modes.plan.retry import failed_tasks
 
         names = None if given.get("retry") else given["retry_task"]
         for tasks in failed_tasks([file, *filter(None, [bugs])], names).values():

@@ -73,13 +73,13 @@ def _context(args: argparse.Namespace) -> Context:
 
 
 def _table(rows: list[Row]) -> Iterator[str]:
-    for number, (project, group) in enumerate(groupby(rows, lambda row: row.digest.project)):
+    for number, (project, group) in enumerate(groupby(rows, lambda row: row.info.project)):
         yield "\n" * bool(number) + one_line(project, 500)
         for row in group:
             marks = " [pinned]" * row.pinned + " [archived]" * row.marks.archived
             yield (
                 f"{'!' if row.needs_you else ' '} {one_line(row.id):<20}  {row.status:<10} "
-                f"{one_line(row.digest.mode):<11} {history.dollars(row.usage):>7}  "
+                f"{one_line(row.info.mode):<11} {history.dollars(row.usage):>7}  "
                 f"{one_line(row.title)}{marks}"
             )
     if any(row.is_live for row in rows):
@@ -136,8 +136,8 @@ def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
     arguments = [*_options_for(row), *options.split_common(arguments)[1]]
     if args.dry_run:
         command = shlex.join(["tui-loop", *arguments])
-        return _say(args, row, f"cd {shlex.quote(row.digest.cwd)} && {command}")
-    os.chdir(row.digest.cwd)
+        return _say(args, row, f"cd {shlex.quote(row.info.cwd)} && {command}")
+    os.chdir(row.info.cwd)
     sys.stdout.flush()
     return os.execv(sys.executable, [sys.executable, "-P", "-m", "tui_loop", *arguments])
 
@@ -145,11 +145,11 @@ def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
 def _options_for(row: Row) -> list[str]:
     """Return the common options to resume with: those that the run had, and any given now."""
     had, given = (
-        options.split_common(row.digest.command or row.digest.resume)[0],
+        options.split_common(row.info.command or row.info.resume)[0],
         options.split_common(sys.argv[1:])[0],
     )
     # A supervised task keeps an agent for each role, and a model belongs to its agent.
-    agent = ("--cli", "--model") if row.digest.mode == "supervise" or "--cli" in given else ()
+    agent = ("--cli", "--model") if row.info.mode == "supervise" or "--cli" in given else ()
     had = {flag: word for flag, word in had.items() if flag not in (*_OF_ONE_CALL, *agent)}
     given = {flag: word for flag, word in given.items() if flag not in ("--file", "--dry-run")}
     return list((had | given).values())

@@ -17,13 +17,13 @@ from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.errors import BadInput, SetupFault
-from tui_loop.forges import finding
+from tui_loop.forges import discovery
 from tui_loop.forges.base import Forge
 from tui_loop.modes.importing import run_import
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.importing import formats, from_forge
+from tui_loop.plan.importing.boxes import inert
 from tui_loop.plan.importing.model import ForeignList
-from tui_loop.plan.importing.writing import inert
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 
@@ -83,7 +83,7 @@ def repository_of(context: Context) -> Git:
 
 
 def connected(git: Git) -> Forge:
-    return asyncio.run(finding.connect(git, partial(print, file=sys.stderr)))
+    return asyncio.run(discovery.connect(git, partial(print, file=sys.stderr)))
 
 
 def _issues(context: Context) -> tuple[ForeignList, str]:

@@ -19,7 +19,7 @@ from tui_loop.forges.api import ForgeFault
 from tui_loop.forges.base import Forge
 from tui_loop.forges.model import Issue
 from tui_loop.modes.backlog.issue import default_commit
-from tui_loop.modes.backlog.reading import branch_for, hear
+from tui_loop.modes.backlog.issue_text import branch_for, read_issue
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo import worktrees
 from tui_loop.text import clean
@@ -66,11 +66,15 @@ def _read(forge: Forge, number: int) -> Issue:
 
 
 def _preview(forge: Forge, issue: Issue, args: argparse.Namespace) -> int:
-    heard = asyncio.run(hear(forge, issue, args.issue_label))
+    issue_text = asyncio.run(read_issue(forge, issue, args.issue_label))
     if args.json:
-        print_json({"issue": issue.number, "text": heard.text, "waits": heard.waits or None})
-    elif heard.waits:
-        print(f"Issue {issue.number} {heard.waits}.")
+        print_json(
+            {"issue": issue.number, "text": issue_text.text, "waits": issue_text.waits or None}
+        )
+    elif issue_text.waits:
+        print(f"Issue {issue.number} {issue_text.waits}.")
     else:
-        print(f"Would work on {args.branch}. A session would read this:\n\n{clean(heard.text)}")
+        print(
+            f"Would work on {args.branch}. A session would read this:\n\n{clean(issue_text.text)}"
+        )
     return 0

@@ -9,13 +9,13 @@ from tui_loop.engine.run.run import Run
 from tui_loop.errors import Paused
 from tui_loop.modes.audit.main import after_plan
 from tui_loop.modes.audit.resume import wants_audit
+from tui_loop.modes.heal.auto_wrap import AutoWrap
 from tui_loop.modes.heal.main import offer_repair
-from tui_loop.modes.heal.wrapping import AutoWrap
 from tui_loop.modes.plan.branch.ticks import ask_if_done_on_a_branch
 from tui_loop.modes.plan.bug_queue import bug_queue, failed_bugs, run_bug_queue
 from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.main import run_plan
-from tui_loop.modes.plan.retrying import reopen_failed
+from tui_loop.modes.plan.retry import reopen_failed
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.queue import bug_list

@@ -36,7 +36,7 @@ def launch(
     serve = partial(_serve, rights, name, title, mode, exclusive, needs_git)
     if not (context.args.detach or context.wants_screen):
         return asyncio.run(serve(None))
-    from tui_loop.cli.forking import start_forked
+    from tui_loop.cli.background import start_forked
 
     outlives = context.config.unattended or signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     try:
@@ -58,10 +58,10 @@ async def _serve(
     needs_git: bool,
     starter: socket.socket | None,
 ) -> int:
-    from tui_loop.cli import serving  # the engine, which a screen's process need not load
+    from tui_loop.cli import run_process  # the engine, which a screen's process need not load
 
     if rights.context.own_branch:
-        from tui_loop.cli.delivering import delivering
+        from tui_loop.cli.branch_report import delivering
 
         mode = delivering(rights.context, mode)
-    return await serving.serve(rights, name, title, mode, exclusive, needs_git, starter)
+    return await run_process.serve(rights, name, title, mode, exclusive, needs_git, starter)

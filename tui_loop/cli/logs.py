@@ -82,7 +82,7 @@ def _follow(args: argparse.Namespace, folders: list[Path]) -> int:
         if args.json:
             sys.stdout.buffer.write(as_line(event))
         else:
-            for line in chain(_told(event), _live_only_lines(event)):
+            for line in chain(_event_lines(event), _live_only_lines(event)):
                 print(clean(line))
         sys.stdout.flush()
     return 0
@@ -97,7 +97,7 @@ def _live_events(folder: Path, *, whole: bool) -> Iterator[ev.Event]:
         yield from tail.events()
         time.sleep(_LOOK_EVERY)
     yield from tail.events()
-    if (digest := record.read_digest(folder)) and digest.ended is None:
+    if (info := record.read_info(folder)) and info.ended is None:
         print("The run was killed. The next run cleans up after it.", file=sys.stderr)
 
 
@@ -129,10 +129,10 @@ def _transcript(folder: Path, sessions: list[ev.SessionStarted]) -> Iterator[str
     items = {session.item for session in sessions}
     for event in record.read_events(folder, [ev.Board]):
         if getattr(event, "item", None) in items:
-            yield from _told(event)
+            yield from _event_lines(event)
 
 
-def _told(event: ev.Event) -> Iterator[str]:
+def _event_lines(event: ev.Event) -> Iterator[str]:
     match event:
         case ev.JobStarted():
             yield f"{event.label} {event.title}"

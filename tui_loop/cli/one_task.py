@@ -12,9 +12,9 @@ from tui_loop.files import decode, read_text
 from tui_loop.modes.plan.alone import run_task
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.merging import merge_plans, with_new_tasks
+from tui_loop.plan.labels import boxes_called, named, to_run_alone
+from tui_loop.plan.merge import merge_plans, with_new_tasks
 from tui_loop.plan.model import Plan, Task
-from tui_loop.plan.naming import boxes_called, named, to_run_alone
 from tui_loop.plan.parse import parse
 
 
@@ -41,7 +41,7 @@ def boxes_to_run(context: Context) -> list[Task]:
 
 
 def _with_the_persons_edits(context: Context, file: PlanFile) -> Plan:
-    """Return the plan as the run will find it: a branch first takes up the person's edits."""
+    """Return the plan as the run will find it: a branch first merges the person's edits."""
     branch = context.own_branch
     taken = branch and branch.stored.plans.get(branch.plan)
     if not (branch and taken and (theirs := read_text(branch.persons_plan))):

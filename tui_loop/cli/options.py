@@ -93,7 +93,7 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     )
     setting("--model", "the model (default: the agent's own)", "NAME")
     setting("--fallback-model", "start afresh with this when the retries run out", "NAME")
-    setting("--fallback-cli", "carry on with this agent during a usage limit", "NAME")
+    setting("--fallback-cli", "continue with this agent during a usage limit", "NAME")
     switch("--allow-web-tools", "allow_web_tools", True, "let sessions search and fetch the web")
 
     group = parser.add_argument_group("limits", argument_default=argparse.SUPPRESS)

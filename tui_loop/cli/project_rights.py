@@ -21,7 +21,7 @@ from tui_loop.repo import origins, push_answers
 from tui_loop.repo.git import Git
 from tui_loop.text import visible
 
-CURE = "Run 'tui-loop trust' to read and accept them."
+HINT = "Run 'tui-loop trust' to read and accept them."
 _PUSH = Right("push", "true")
 _NO_SANDBOX = (Right("sandbox.enabled", "false"), Right("sandbox.confine_checks", "false"))
 
@@ -121,7 +121,7 @@ class ProjectRights:
         from tui_loop.ui.terminal import is_ours
 
         if not (is_ours() and sys.stderr.isatty()):
-            raise SetupFault(f"{self.describe()}\nNothing was run. {CURE} In a script, add --yes.")
+            raise SetupFault(f"{self.describe()}\nNothing was run. {HINT} In a script, add --yes.")
         print(f"{self.describe()}\nAccept them? [y/N] ", end="", file=sys.stderr, flush=True)
         with suppress(EOFError):
             if input().strip().lower() in ("y", "yes"):

@@ -31,12 +31,12 @@ def propose(context: Context, name: str, title: str, mode: Mode) -> int:
 
 
 async def _printing_edits(context: Context, mode: Mode, run: Run, *, unasked: bool) -> str:
-    def hear(event: Event) -> None:
+    def on_event(event: Event) -> None:
         if isinstance(event, Proposed) and (unasked or not os.isatty(0)):
             out = Printer(sys.stdout)
             for line in event.diff.split("\n"):
                 out(Line(line, DIFF_STYLES.get(line[:1], "")))
 
     if not context.args.json and not context.wants_screen:
-        run.subscribe(hear)
+        run.subscribe(on_event)
     return await mode(run)

@@ -12,7 +12,7 @@ from tui_loop.cli.launch import launch
 from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
 from tui_loop.modes.plan.alone import Redo, prepare_redo, run_redo
 from tui_loop.plan import select
-from tui_loop.plan.naming import named
+from tui_loop.plan.labels import named
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -12,12 +12,12 @@ from tui_loop.cli.branch import context_of_last_run
 from tui_loop.cli.context import Context, print_json
 from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
-from tui_loop.records import stretch
-from tui_loop.records.record import Digest
+from tui_loop.records import run_groups
+from tui_loop.records.record import RunInfo
 from tui_loop.repo.git import Git
+from tui_loop.ui.report.formats import as_json, as_markdown
 from tui_loop.ui.report.loading import load_report
 from tui_loop.ui.report.model import Report
-from tui_loop.ui.report.writing import as_json, as_markdown
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,24 +49,24 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def runs_of(context: Context, state_dir: Path) -> Iterator[stretch.PastRun]:
+def runs_of(context: Context, state_dir: Path) -> Iterator[run_groups.PastRun]:
     """Return the runs of this plan, the latest first. On a branch, only those of that branch."""
     ours, branch = (str(context.persons_project), context.plan_path.name), context.own_branch
     since = branch.stored.since if branch else 0
 
-    def is_ours(digest: Digest) -> bool:
-        is_on_it = not branch or (digest.own_branch == branch.name and digest.started >= since)
-        return is_on_it and (digest.project, digest.title) == ours
+    def is_ours(info: RunInfo) -> bool:
+        is_on_it = not branch or (info.own_branch == branch.name and info.started >= since)
+        return is_on_it and (info.project, info.title) == ours
 
-    return stretch.plan_runs(state_dir, is_ours)
+    return run_groups.plan_runs(state_dir, is_ours)
 
 
 async def plan_report(
     context: Context, git: Git, state_dir: Path, *, every_run: bool = False
 ) -> Report:
-    """Return the report on the plan's latest stretch of runs, or on all of them."""
+    """Return the report on the plan's latest group of runs, or on all of them."""
     runs, plan = runs_of(context, state_dir), None
-    chosen = list(runs)[::-1] if every_run else stretch.latest_stretch(runs)
+    chosen = list(runs)[::-1] if every_run else run_groups.latest_group(runs)
     with suppress(BadInput):  # the records alone still make a report
         plan = PlanFile(context.plan_path, context.config.plan).read()
     return await load_report(git, state_dir, chosen, plan)

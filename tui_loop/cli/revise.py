@@ -11,7 +11,7 @@ from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
 from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
 from tui_loop.errors import BadInput
-from tui_loop.modes.plan.revising import commit_to_revise, run_revise
+from tui_loop.modes.plan.revise import commit_to_revise, run_revise
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

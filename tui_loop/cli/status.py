@@ -34,11 +34,11 @@ def state_dir(context: Context) -> Path | None:
     return git.state_dir if git.exists or git.state_dir.exists() else None
 
 
-def run_name(digest: record.Digest) -> str:
+def run_name(info: record.RunInfo) -> str:
     """Return the run's id, and what tells it from the other runs of its project."""
-    where = f" on {digest.own_branch}" if digest.own_branch else ""
-    waits = ", waiting for you" if digest.asking else ""
-    return f"{digest.id} ({digest.mode}, {one_line(digest.title, 60)}{where}{waits})"
+    where = f" on {info.own_branch}" if info.own_branch else ""
+    waits = ", waiting for you" if info.asking else ""
+    return f"{info.id} ({info.mode}, {one_line(info.title, 60)}{where}{waits})"
 
 
 def main(args: argparse.Namespace) -> int:
@@ -47,16 +47,16 @@ def main(args: argparse.Namespace) -> int:
 
     context = context_of_last_run(Context.of(args))
     state = state_dir(context)
-    live = record.live_digests(state) if state else []
+    live = record.live_infos(state) if state else []
     branch = context.own_branch.name if context.own_branch else ""
     is_at_work = any(each.own_branch == branch for each in live)
     if args.branch is None and (not is_at_work or any(each.asking for each in live)):
         branch = ""  # a run of any mode or branch may be the one to show
     folder = record.latest_run(state, branch) if state else None
     plan = _plan(context) if context.plan_path.exists() or not folder else None
-    digest = record.load_digest(folder) if folder else None
+    info = record.load_info(folder) if folder else None
     view = RunView(record.read_events(folder, [ev.Output]) if folder else ())
-    pid = digest.pid if digest and digest.is_running else None
+    pid = info.pid if info and info.is_running else None
     run = _run(view, pid)
     if args.json:
         print_json({"plan": plan, "run": run})

@@ -6,7 +6,7 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tui_loop.cli import following
+from tui_loop.cli import live_run
 from tui_loop.cli.context import print_json
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.protocol.client import RUN_HAS_ENDED
@@ -20,8 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     named = args.id is not None
-    folders = [following.run_named(args, args.id)] if named else following.runs_here(args)
-    folder = following.the_live_run(folders, "stop")
+    folders = [live_run.run_named(args, args.id)] if named else live_run.runs_here(args)
+    folder = live_run.the_live_run(folders, "stop")
     if folder is None:
         which = f"The run {folders[0].name} is not alive" if named else "No run is alive here"
         raise BadInput(f"{which}. 'tui-loop history' shows the live runs of every project.")
@@ -34,12 +34,12 @@ def main(args: argparse.Namespace) -> int:
 async def _stop(folder: Path, as_json: bool) -> int:
     """Return once the run has saved its work and let go of the checkout."""
     client = SocketClient("command", folder)
-    await following.join(client)
+    await live_run.join(client)
     client.follow()
     reply = await client.send(StopRun())
     if not reply and reply != RUN_HAS_ENDED:
         raise SetupFault(reply.text)
-    code = await following.print_when_ended(client, as_json=as_json)
+    code = await live_run.print_when_ended(client, as_json=as_json)
     if as_json:
         print_json({"id": folder.name, "code": code})
     return 0

@@ -11,11 +11,11 @@ from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
 from tui_loop.errors import BadInput
-from tui_loop.modes.plan import undoing
+from tui_loop.modes.plan import undo
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.naming import boxes_called
+from tui_loop.plan.labels import boxes_called
 from tui_loop.records.journal import any_in_flight
-from tui_loop.repo import refs, waiting
+from tui_loop.repo import refs, waiting_branch
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, listing
 
@@ -30,7 +30,7 @@ def main(args: argparse.Namespace) -> int:
     args.no_tui = True  # it seldom has a session to watch
     context = context_of_last_run(Context.of(args))
     file: PlanFile | None
-    if undoing.may_name_a_commit(args.label):  # an audit needs no plan, nor does undoing its fix
+    if undo.may_name_a_commit(args.label):  # an audit needs no plan, nor does undoing its fix
         file = context.plan() if context.plan_path.exists() else None
         git = _repository(context)
     else:
@@ -39,7 +39,7 @@ def main(args: argparse.Namespace) -> int:
         effect = asyncio.run(_what_it_would_do(git, state_dir_for(context, git), file, args.label))
         if args.dry_run:
             return tell_dry_run(args, effect)
-    mode = partial(undoing.run_undo, file=file, name=args.label)
+    mode = partial(undo.run_undo, file=file, name=args.label)
     return launch(context, "undo", context.plan_path.name, mode)
 
 
@@ -49,8 +49,8 @@ def can_tell_beforehand(git: Git) -> bool:
     While a job is in flight, after a kill, or while commits wait to land, the plan and the
     history do not agree yet.
     """
-    waiting_branch = waiting.branch_for(refs.branch_now(git))
-    return not any_in_flight(git) and not asyncio.run(refs.has_branch(git, waiting_branch))
+    waiting = waiting_branch.branch_for(refs.branch_now(git))
+    return not any_in_flight(git) and not asyncio.run(refs.has_branch(git, waiting))
 
 
 def plan_and_repository(context: Context, label: str) -> tuple[PlanFile, Git]:
@@ -70,13 +70,13 @@ def _repository(context: Context) -> Git:
 
 
 async def _what_it_would_do(git: Git, state_dir: Path, file: PlanFile | None, name: str) -> str:
-    landed, revert = await undoing.look_up(git, state_dir, file, name)
+    landed, revert = await undo.look_up(git, state_dir, file, name)
     if revert:
         return f"Would finish the undo that has made {revert[:7]}."
-    found = await undoing.require_undoable(git, file, landed)
+    found = await undo.require_undoable(git, file, landed)
     commits = listing([commit.id[:7] for commit in found.commits])
     text = f"Would revert {commits} ({listing(found.reversal.paths) or 'no file'})"
-    if labels := listing([box.label for box in undoing.reopened_by(landed)]):
+    if labels := listing([box.label for box in undo.reopened_by(landed)]):
         text += f" and reopen {labels}"
     text += ", if the checks then pass."
     if conflicts := found.reversal.conflicts:

@@ -87,14 +87,14 @@ def _named(project: Path, given: str) -> str:
 
 def _found(context: Context, files: list[str]) -> str:
     found = entry.candidates(context.project, files, context.config.run)
-    cure = "Name the file where it starts: tui-loop wrap FILE"
+    hint = "Name the file where it starts: tui-loop wrap FILE"
     if not found:
         raise BadInput(
             f"No Python or Swift app was found in {context.project}: no main.py, __main__.py, "
-            f"web app, main.swift or @main type. {cure}"
+            f"web app, main.swift or @main type. {hint}"
         )
     if len(found) > 1:
-        raise BadInput(f"The app could start in any of {listing(found)}. {cure}")
+        raise BadInput(f"The app could start in any of {listing(found)}. {hint}")
     return found[0]
 
 

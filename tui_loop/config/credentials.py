@@ -25,10 +25,10 @@ _ASSIGNMENT = re.compile(
 @dataclass(frozen=True, slots=True)
 class CredentialProblem:
     text: str
-    cure: str
+    hint: str
 
     def __str__(self) -> str:
-        return f"{self.text} {self.cure}"
+        return f"{self.text} {self.hint}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,7 +23,7 @@ from tui_loop.text import did_you_mean
 
 PROJECT_FILE = "tui-loop.toml"
 # Files in a project that steer the tool. A session that changes one is held for a person.
-STEERING = (
+GUARDED_FILES = (
     *(PROJECT_FILE, "mcloop.json", ".mcloop/config.json", ".tui-loop/prompts/"),
     *(".tui-loop/workflows/", ".macrocycle/workflows/"),
 )

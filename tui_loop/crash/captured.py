@@ -41,7 +41,7 @@ def load(project: Path, warn: Callable[[str], None] = lambda _: None) -> list[Cr
         try:
             entries = _read(project, name)
         except (ValueError, OSError) as error:
-            warn(f"{name} cannot be read ({error}), so it is passed over. Fix or delete it.")
+            warn(f"{name} cannot be read ({error}), so it is skipped. Fix or delete it.")
             continue
         for entry in entries[-MOST_KEPT * 20 :]:
             crash = Crash.of(entry, name)

@@ -10,7 +10,7 @@ from pathlib import Path
 from tui_loop.gate.call import EDITS, READS, Ruling
 from tui_loop.gate.effects import Access, ShellStep, Use
 from tui_loop.gate.paths import DEVICES, Paths, entries
-from tui_loop.gate.removing import removal_objections
+from tui_loop.gate.removal import removal_objections
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
 
@@ -131,8 +131,8 @@ class Files:
             return verdict
         if use in (*_WRITING, "work") and paths.in_checkout(path):
             return self._outside_the_copy(path)
-        if use in (*_WRITING, "work") and paths.steers(path) and not named(paths.steers):
-            return Ruling("ask", f"{paths.shown(path)} steers the run, git or an agent")
+        if use in (*_WRITING, "work") and paths.is_config(path) and not named(paths.is_config):
+            return Ruling("ask", f"{paths.shown(path)} configures the run, git or an agent")
         if use in _WRITING and os.path.basename(path).startswith("-"):
             return Ruling("ask", f"{paths.shown(path)} could be taken for an option")
         opens = use not in ("list", "work") and (use != "edit" or os.path.lexists(path))

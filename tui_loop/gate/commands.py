@@ -14,7 +14,6 @@ from tui_loop.gate.access import Files, forbidden
 from tui_loop.gate.call import Call, Ruling
 from tui_loop.gate.effects import UNKNOWN, Access, Effects, ShellStep
 from tui_loop.gate.git import only_commits, without_global_options
-from tui_loop.gate.own_run import steers_a_run
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
@@ -23,6 +22,9 @@ from tui_loop.gate.shell import effects_of
 from tui_loop.gate.suggest import rule_for
 from tui_loop.gate.toolchains import launched
 
+_PROGRAM = ("tui-loop", "tui_loop")  # the second is for `python -m`
+_COMMANDS = ("attach", "answer", "stop", "trust")
+_ONLY_READ_THE_WORDS = ("echo", "printf", "grep", "rg", "git", "cat", "ls")
 _MOST_EXCLUSIONS = 200
 _EVERYDAY_FLAG = re.compile(r"-[vqxk]+|--(verbose|quiet|failfast|fail-fast|check)")
 
@@ -105,7 +107,7 @@ class CommandRules:
         def matches(rule: Rule) -> bool:
             return rule.is_for("Bash") and any(map(rule.matches_command, forms))
 
-        if any(map(steers_a_run, effects.steps)):
+        if any(map(controls_a_run, effects.steps)):
             yield Ruling(
                 "deny", "only the person may attach to a run, answer it or stop it, or trust"
             )
@@ -236,3 +238,12 @@ def _spellings(step: ShellStep) -> list[str]:
         spellings += [words[count:] for count in range(1, min(len(words), 5))]
     joined = (join(each) for each in spellings for join in (" ".join, shlex.join))
     return [step.text, *filter(None, [step.source]), *joined]
+
+
+def controls_a_run(step: ShellStep) -> bool:
+    """Return whether the step runs one of these commands, through any launcher."""
+    names = [os.path.basename(word) for word in step.words]
+    if not names or names[0] in _ONLY_READ_THE_WORDS:
+        return False
+    start = next((n for n, name in enumerate(names) if name.removeprefix("-m") in _PROGRAM), None)
+    return start is not None and any(word in _COMMANDS for word in step.words[start + 1 :])

@@ -1,4 +1,4 @@
-"""What a path is to the gate: inside the project or not, a secret, a file that steers the run."""
+"""What a path is to the gate: inside the project or not, a secret, a configuration file."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tui_loop.config import agent_settings
-from tui_loop.config.load import STEERING
+from tui_loop.config.load import GUARDED_FILES
 from tui_loop.files import config_home
 from tui_loop.repo.screening import has_secret_name
 
@@ -61,7 +61,14 @@ class Paths:
         self._claude = real(claude_home)
         self._config = real(config_home())
         # Where these are links, their targets steer the run just as much.
-        names = (*STEERING, ".git", ".claude", ".claude/settings.json", ".mcp.json", ".tui-loop")
+        names = (
+            *GUARDED_FILES,
+            ".git",
+            ".claude",
+            ".claude/settings.json",
+            ".mcp.json",
+            ".tui-loop",
+        )
         steering = [folder / name for folder in (root, project) for name in names]
         steering += [claude_home, config_home(), *([plan] if plan else [])]
         self._steering = {real(path).lower() for path in steering}
@@ -94,7 +101,7 @@ class Paths:
         """Return the path without the folders above the project, whose names do not count."""
         return f"/.{path[len(self.root) :]}" if self.inside(path) else path
 
-    def steers(self, path: str) -> bool:
+    def is_config(self, path: str) -> bool:
         if _STEERING.search(self._own_part(path)):
             return True
         root = self.root.lower()

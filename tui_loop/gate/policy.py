@@ -90,17 +90,17 @@ class Policy:
         except (ValueError, OSError, RecursionError) as error:
             return Ruling("deny", f"it cannot be judged ({error})")
 
-    def passed_over(self, call: Call) -> list[str]:
+    def ignored_rules(self, call: Call) -> list[str]:
         """Return the allow rules in the project's Claude Code settings that would pass the call."""
 
         def passes(rules: list[Rule]) -> bool:
             book = replace(self._book, allow=[*self._book.allow, *rules])
             return self._with_rules(rules=book).judge(call).action == "allow"
 
-        needed = list(self._book.passed_over)
+        needed = list(self._book.ignored_rules)
         if not needed or not passes(needed):
             return []
-        for rule in self._book.passed_over:
+        for rule in self._book.ignored_rules:
             rest = [each for each in needed if each is not rule]
             needed = rest if passes(rest) else needed
         return [rule.text for rule in needed]
@@ -178,6 +178,6 @@ def _search_as_it_is(glob: str, hidden: Sequence[os.DirEntry[str]]) -> Ruling:
     endings = tuple(f".{each}" for each in (found[1] or found[2]).split(",")) if found else ("",)
     for entry in hidden:
         if entry.name != ".git" and (entry.is_dir() or entry.name.endswith(endings)):
-            cure = "Give a file pattern such as *.py, or a folder further in, or use grep -r"
-            return Ruling("deny", f"the search would open {entry.name}, which is secret. {cure}")
+            hint = "Give a file pattern such as *.py, or a folder further in, or use grep -r"
+            return Ruling("deny", f"the search would open {entry.name}, which is secret. {hint}")
     return Ruling("allow", "its file pattern fits no secret file")

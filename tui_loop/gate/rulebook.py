@@ -32,7 +32,7 @@ class Rulebook:
     allow: list[Rule] = field(default_factory=list)
     ask: list[Rule] = field(default_factory=list)
     deny: list[Rule] = field(default_factory=list)
-    passed_over: list[Rule] = field(default_factory=list)  # the project's own allow rules
+    ignored_rules: list[Rule] = field(default_factory=list)  # the project's own allow rules
     unsandboxed: list[Rule] = field(default_factory=list)  # Claude Code's `excludedCommands`
     mcp_servers: dict[str, Any] = field(default_factory=dict)  # those that an allow rule names
     warnings: list[str] = field(default_factory=list)
@@ -81,7 +81,7 @@ class Rulebook:
         excluded = strings(table_at(settings, "sandbox").get("excludedCommands"))
         self.unsandboxed += (Rule(text, "Bash", text.rstrip(":* ") + "*") for text in excluded)
         if "allow" not in kinds:
-            self.passed_over += filter(None, map(Rule.parse, strings(permissions.get("allow"))))
+            self.ignored_rules += filter(None, map(Rule.parse, strings(permissions.get("allow"))))
         for kind in kinds:
             listed = permissions.get(kind) or []
             for text in listed if isinstance(listed, list) else [listed]:

@@ -11,7 +11,7 @@ from functools import partial
 from msgspec import Struct
 
 from tui_loop.engine.job.job import Failure
-from tui_loop.engine.job.reading import consult, read_only_workspace, show
+from tui_loop.engine.job.read_only import consult, read_only_workspace, show
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.proposal import Proposal, append, plain
 from tui_loop.engine.workspace.workspace import Workspace
@@ -67,7 +67,7 @@ class Drafting:
     yes: bool = False
     dry_run: bool = False
     editor: Callable[[str], str] | None = None  # for a terminal that has no screen to edit in
-    _told: list[str] = field(default_factory=list)
+    _answers: list[str] = field(default_factory=list)
     _sessions: int = 0
 
     async def __call__(self, run: Run) -> str:
@@ -86,7 +86,7 @@ class Drafting:
             if option == "discard":
                 return f"The draft was discarded; nothing was written to {name}."
             if option == "change":
-                self._told.append(f"Change the draft: {said}")
+                self._answers.append(f"Change the draft: {said}")
                 text = await self._draft(space, text)
             elif option == "edit":
                 text = self._edited(run, text, self.editor(text) if self.editor else said)
@@ -109,7 +109,7 @@ class Drafting:
                 goal=self.goal,
                 checks="\n".join(f"- `{line}`" for line in space.place().checks),
                 existing=trim(decode(self._existing().after).strip(), 60_000),
-                answers="\n\n".join(self._told),
+                answers="\n\n".join(self._answers),
                 previous=previous,
                 may_ask=may_ask,
                 must_plan=not may_ask,
@@ -128,7 +128,7 @@ class Drafting:
             queries = answer.questions[:_MOST_QUESTIONS]
             for number, query in enumerate(queries, 1):
                 said = await _clarify(run, query, f"Question {number} of {len(queries)}.")
-                self._told.append(f"You asked: {query.question}\nThe answer: {said}")
+                self._answers.append(f"You asked: {query.question}\nThe answer: {said}")
 
     def _objection(self, draft: Draft, *, may_ask: bool) -> str | None:
         if may_ask and draft.questions:

@@ -9,8 +9,8 @@ from tui_loop.engine.tasks.proposal import Proposal, append
 from tui_loop.errors import BadInput
 from tui_loop.files import decode
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.importing.boxes import Writer
 from tui_loop.plan.importing.model import ForeignList
-from tui_loop.plan.importing.writing import Writer
 from tui_loop.plan.starter import remove_placeholders
 from tui_loop.text import plural
 

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from tui_loop.engine.job.job import Failure
-from tui_loop.engine.job.reading import consult, read_only_workspace, show
+from tui_loop.engine.job.read_only import consult, read_only_workspace, show
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.proposal import Proposal, append, plain
 from tui_loop.engine.workspace.workspace import Workspace

@@ -40,7 +40,7 @@ class Action:
 
     @classmethod
     def parse(cls, name: str, argument: str) -> Action:
-        """Parse an action. Raises ValueError, with the cure, for one that no machine could do."""
+        """Parse an action. Raises ValueError, with the hint, for one that no machine could do."""
         if name not in USAGE:
             raise ValueError(
                 f"[AUTO:{name}] is not an action.{did_you_mean(name, list(USAGE))} "

@@ -74,7 +74,7 @@ class Program:
         self._name = name
         self._older = set(psutil.pids()) if name else set()
         self._since = time.time()
-        self._heard = time.monotonic()
+        self._last_output = time.monotonic()
         self._first, self._last = bytearray(), bytearray()
         self._pids: set[int] = set()
         self._detached: set[psutil.Process] | None = None
@@ -92,11 +92,11 @@ class Program:
         assert process.stdout is not None
         self._pipe = process.stdout
         self._child = Child(process.pid, mark, process.poll)
-        self._reader = OutputReader(self._pipe.fileno(), self._hear)
+        self._reader = OutputReader(self._pipe.fileno(), self._on_output)
         self._pids.add(process.pid)
 
-    def _hear(self, chunk: bytes) -> None:
-        self._heard = time.monotonic()
+    def _on_output(self, chunk: bytes) -> None:
+        self._last_output = time.monotonic()
         room = _KEPT - len(self._first)
         self._first += chunk[:room]
         self._last += chunk[room:]
@@ -137,7 +137,7 @@ class Program:
         began = time.monotonic()
         while not await self._child.wait(_LOOK_EVERY):
             now, running = time.monotonic(), self.processes
-            if now - self._heard >= silence:
+            if now - self._last_output >= silence:
                 return await self.hung(f"printed nothing for {duration(silence)}", running)
             if now - began >= limit:
                 return await self.hung(f"was still running after {duration(limit)}", running)
@@ -158,7 +158,7 @@ class Program:
                 return ending
             app = self._app()
             vitals.take(app)
-        symptom = vitals.symptom(min(silence, seconds / 2), self._heard)
+        symptom = vitals.symptom(min(silence, seconds / 2), self._last_output)
         if symptom:
             return await self.hung(symptom, app)
         return self._watched("ok", f"is running after {duration(seconds)}")

@@ -63,8 +63,8 @@ class Browser:
             from playwright.async_api import Error
             from playwright.async_api import TimeoutError as TookTooLong
         except ImportError:
-            cure = "pipx inject tui-loop playwright, or pip install it beside tui-loop"
-            raise Unavailable(f"Web actions need Playwright: {cure}") from None
+            hint = "pipx inject tui-loop playwright, or pip install it beside tui-loop"
+            raise Unavailable(f"Web actions need Playwright: {hint}") from None
         url = action.target if action.name in ("navigate", "page_text") else ""
         if not url and self._page is None:
             raise ActionFailed("No page is open. Put an [AUTO:navigate] task before this one")
@@ -145,13 +145,13 @@ class Browser:
         self._open.push_async_callback(browser.close)
         page = self._page = await browser.new_page()
         page.set_default_timeout(self._settings.limit * 1000)
-        page.on("console", self._hear)
+        page.on("console", self._on_console)
         page.on(
             "pageerror", lambda error: self._uncaught.append(head(error.stack or str(error), 1000))
         )
         return page
 
-    def _hear(self, message: ConsoleMessage) -> None:
+    def _on_console(self, message: ConsoleMessage) -> None:
         where = message.location["url"]
         if message.type == "error" and not where.endswith("/favicon.ico"):
             self._console.append(f"{one_line(message.text, 500)} ({one_line(where, 200)})")

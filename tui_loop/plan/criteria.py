@@ -7,7 +7,7 @@ from collections import defaultdict
 from tui_loop.plan import phrases
 from tui_loop.plan.model import Criteria, Plan, Section, Task, Warning
 
-_CURE = "Move them under the task that they belong to, or tag a box [TASK] to run it by itself"
+_HINT = "Move them under the task that they belong to, or tag a box [TASK] to run it by itself"
 
 
 def attach(plan: Plan, lists: list[Criteria]) -> None:
@@ -80,4 +80,4 @@ def _numbered_heading_before(plan: Plan, criteria: Criteria) -> Section | None:
 
 def _warn(plan: Plan, criteria: Criteria, message: str) -> None:
     if open_boxes := [box for box in criteria.boxes if box.state == "open" and not box.skipped]:
-        plan.warnings.append(Warning(open_boxes[0].line, f"{message}. {_CURE}"))
+        plan.warnings.append(Warning(open_boxes[0].line, f"{message}. {_HINT}"))

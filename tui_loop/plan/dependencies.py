@@ -109,7 +109,7 @@ def impossible(plan: Plan) -> Iterator[Warning]:
         yield Warning(cycle[0].line, f"these tasks wait for each other: {path}")
     for task, needs in graph.items():
         if task.state == "open" and (failed := [n.label for n in needs if n.state == "failed"]):
-            message = f"passed over: it depends on {failed[0]}, which is marked [!]"
+            message = f"skipped: it depends on {failed[0]}, which is marked [!]"
             plan.warnings.append(Warning(task.line, message))
         for need in needs:
             if task.stage and need.stage and need.stage.line > task.stage.line:

@@ -20,7 +20,7 @@ _MOST_FOR_A_HEADING = 3  # warnings; more would hide the others
 
 class Doubts:
     def __init__(self, plan: Plan, settings: PlanSettings, path: str) -> None:
-        self.skipped = ""  # why this section's tasks are passed over
+        self.skipped = ""  # why this section's tasks are skipped
         self._plan = plan
         self._settings = settings
         self._is_kiros = ".kiro/specs/" in path
@@ -64,8 +64,8 @@ class Doubts:
         above = label if label and not self._is_wanted(label) else self._dropped_by
         if not above:
             return ""
-        cure = "To run it, tag it [TASK], or name that in [plan] run_sections"
-        return f"it is under '{above}'. {cure}"
+        hint = "To run it, tag it [TASK], or name that in [plan] run_sections"
+        return f"it is under '{above}'. {hint}"
 
     def review(self, task: Task, label: str) -> None:
         """Apply the settings to a box that is not ticked, and warn of what may surprise.
@@ -91,7 +91,7 @@ class Doubts:
         if "OPTIONAL" in task.tags and self._settings.optional == "skip":
             task.skipped = task.skipped or "[plan] optional skips it"
         if task.parent and task.parent.skipped and not task.parent.is_dropped:
-            task.skipped = task.skipped or f"its parent {task.parent.label} is passed over"
+            task.skipped = task.skipped or f"its parent {task.parent.label} is skipped"
         if task.state in ("done", "failed"):
             return
         if message := acceptance.warning_for(task):
@@ -100,11 +100,11 @@ class Doubts:
         if task.is_dropped:
             self._warned[task.skipped] += 1
             if self._warned[task.skipped] <= _MOST_FOR_A_HEADING:
-                self._warn(task.line, f"passed over: {task.skipped}")
+                self._warn(task.line, f"skipped: {task.skipped}")
         elif task.skipped:
-            self._warn(task.line, f"passed over: {task.skipped}")
+            self._warn(task.line, f"skipped: {task.skipped}")
         elif "failed" in above:
-            self._warn(task.line, f"passed over: {above['failed'].label} above it is marked [!]")
+            self._warn(task.line, f"skipped: {above['failed'].label} above it is marked [!]")
         elif "done" in above:
             unless = ' unless [plan] optional is "skip"' if "OPTIONAL" in task.tags else ""
             place = f"open under the ticked task {above['done'].label}"
@@ -113,8 +113,8 @@ class Doubts:
             self._warned[self._doubtful] += 1
             if (count := self._warned[self._doubtful]) <= _MOST_FOR_A_HEADING:
                 what = "it and any more there" if count == _MOST_FOR_A_HEADING else "it"
-                cure = f"{what} will run unless [plan] skip_sections names that"
-                self._warn(task.line, f"open under '{self._doubtful}'; {cure}")
+                hint = f"{what} will run unless [plan] skip_sections names that"
+                self._warn(task.line, f"open under '{self._doubtful}'; {hint}")
 
     def _tool_that_started(self, task: Task) -> str | None:
         """Return the plan's tool, if that tool puts this marker on a task that it has started."""

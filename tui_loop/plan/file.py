@@ -13,7 +13,7 @@ from tui_loop import limits
 from tui_loop.config.model import PlanSettings
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, decode_or_refuse, encode_like, read_file, read_text, write_atomic
-from tui_loop.plan.merging import merge_plans
+from tui_loop.plan.merge import merge_plans
 from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.parse import parse
 from tui_loop.plan.syntax import LINE_END

@@ -9,7 +9,7 @@ from tui_loop.files import decode, write_atomic
 from tui_loop.plan import actions, parts
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import carry_over, match
-from tui_loop.plan.merging import with_new_tasks
+from tui_loop.plan.merge import with_new_tasks
 from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.plan.select import completed_parents
 from tui_loop.text import listing, one_line
@@ -126,7 +126,7 @@ class PlanGuard:
         reopened += ((task, " ", "open") for task in self._new_and_ticked(old, pairs))
         if reopened:
             self.file.set_markers(reopened)
-            self.rewind(self.file.data)  # a marker also decides whether a task is passed over
+            self.rewind(self.file.data)  # a marker also decides whether a task is skipped
             labels = listing([task.label for task, _, _ in reopened])
             self._warn(f"Reopened what was ticked or marked during the session: {labels}.", False)
 
@@ -194,14 +194,14 @@ class PlanGuard:
     def to_tick(self, names: Iterable[str], *, despite_criteria: bool = False) -> list[Task]:
         """Return those of the tasks that can be ticked, and the parents that they complete."""
 
-        def is_settled(box: Task) -> bool:
+        def is_closed(box: Task) -> bool:
             return not box.is_unfinished or (despite_criteria and box.criterion_of is not None)
 
         # A task that gained open children meanwhile waits for them, like any parent.
         tasks = [
             task
             for task in self.find(names)
-            if task.state != "done" and all(map(is_settled, task.descendants()))
+            if task.state != "done" and all(map(is_closed, task.descendants()))
         ]
         parents = {parent: None for task in tasks for parent in completed_parents(task, tasks)}
         return [*tasks, *parents]

@@ -54,7 +54,7 @@ class Task(Struct, eq=False):
     parent: Task | None
     depth: int
     skipped: str = ""  # why a run passes this task over
-    is_dropped: bool = False  # it is passed over as struck out, or out of scope
+    is_dropped: bool = False  # it is skipped as struck out, or out of scope
     body_lines: list[str] = []
     ruled_out: list[str] = []
     questions: list[Question] = []

@@ -56,11 +56,11 @@ def _is_barrier(plan: Plan, task: Task) -> bool:
 
 
 def ready(
-    plan: Plan, running: Collection[Task] = (), passed_over: Collection[str] = ()
+    plan: Plan, running: Collection[Task] = (), skipped_keys: Collection[str] = ()
 ) -> Iterator[Task]:
     """Yield the tasks that could start now, beside the running ones and each other."""
     ahead = [task for task in running if task.state == "open"]
-    for task in islice(select.pending(plan, passed_over), _LOOK_AHEAD):
+    for task in islice(select.pending(plan, skipped_keys), _LOOK_AHEAD):
         if task in running:
             continue
         if not any(awaited(task)) and _may_start(plan, task, ahead):

@@ -28,18 +28,18 @@ def _is_open(task: Task) -> bool:
     return task.state == "open" and not task.skipped and not blocked(task)
 
 
-def pending(plan: Plan, passed_over: Collection[str] = ()) -> Iterator[Task]:
+def pending(plan: Plan, skipped_keys: Collection[str] = ()) -> Iterator[Task]:
     """Return the open leaves in the order in which they run: bugs first, then as written.
 
-    Tasks with a key in `passed_over` are left out, and so is whatever depends on them.
+    Tasks with a key in `skipped_keys` are left out, and so is whatever depends on them.
     """
     rest = (task for task in plan.tasks if task.state == "open" and not task.section.is_bugs)
     tasks = filter(is_pending, chain(plan.bugs, rest))
     if held := _after_a_hold(plan):
-        passed_over = {*passed_over, *held}
+        skipped_keys = {*skipped_keys, *held}
     if plan.has_dependencies and not plan.faults:
-        return _needs_first(tasks, passed_over)
-    return (task for task in tasks if task.key not in passed_over)
+        return _needs_first(tasks, skipped_keys)
+    return (task for task in tasks if task.key not in skipped_keys)
 
 
 def _after_a_hold(plan: Plan) -> list[str]:
@@ -63,14 +63,14 @@ def held_back(plan: Plan) -> set[Task]:
     return set(filter(is_pending, plan.tasks)).difference(pending(plan))
 
 
-def _needs_first(tasks: Iterator[Task], passed_over: Collection[str]) -> Iterator[Task]:
+def _needs_first(tasks: Iterator[Task], skipped_keys: Collection[str]) -> Iterator[Task]:
     """Bring forward what a task depends on; leave out what depends on a failed task."""
     runs: dict[Task, bool] = {}
     for first in tasks:
         stack = [first]
         while stack:
             task = stack[-1]
-            may_run = is_pending(task) and task.key not in passed_over
+            may_run = is_pending(task) and task.key not in skipped_keys
             needs = list(awaited(task)) if may_run else []
             if undecided := [need for need in needs if need not in runs]:
                 stack += reversed(undecided)
@@ -185,11 +185,11 @@ def completed_parents(task: Task, also_done: Collection[Task] = ()) -> list[Task
     """Return the open ancestors of a task that have nothing left under them, innermost first."""
     complete: list[Task] = []
     for parent in reversed(task.ancestors()):
-        settled = all(
+        all_closed = all(
             each.state == "done" or each.skipped or each in also_done or each in complete
             for each in parent.descendants()
         )
-        if settled and parent.state == "open" and not parent.skipped:
+        if all_closed and parent.state == "open" and not parent.skipped:
             complete.append(parent)
     return complete
 

@@ -100,8 +100,8 @@ def require_program(name: str) -> str:
     # Our own PATH, since a command's begins with folders that the project can write to.
     if program := shutil.which(name):
         return program
-    cure = f"Run '{install_command('bubblewrap', 'socat')}'. " * (sys.platform != "darwin")
-    raise SetupFault(f"The sandbox needs '{name}', which was not found. {cure}{TURN_OFF}")
+    hint = f"Run '{install_command('bubblewrap', 'socat')}'. " * (sys.platform != "darwin")
+    raise SetupFault(f"The sandbox needs '{name}', which was not found. {hint}{TURN_OFF}")
 
 
 def confined(

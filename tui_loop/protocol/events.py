@@ -306,7 +306,7 @@ class WorkKept(Event, frozen=True, tag="work_kept"):
     ref: str | None
     paths: tuple[str, ...]
     aside: dict[str, str]
-    cure: str  # the command that brings it back
+    hint: str = field(name="cure")  # the command that brings it back
     redo: str = ""  # for a task of a plan, the command that runs it again from this work
 
 

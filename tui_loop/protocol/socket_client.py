@@ -94,10 +94,10 @@ class SocketClient:
         if isinstance(control, Attend):
             self._attending = control if control.present else None
         if self._socket is None or self.view.ended:
-            self._settle(number, RUN_HAS_ENDED)
+            self._deliver_reply(number, RUN_HAS_ENDED)
         else:
             self._outgoing.put_nowait(wire.as_line(wire.ControlRequest(number, control)))
-            loop.call_later(_PATIENCE, self._settle, number, _SILENT)
+            loop.call_later(_PATIENCE, self._deliver_reply, number, _SILENT)
         return reply
 
     def close(self) -> None:
@@ -111,7 +111,7 @@ class SocketClient:
             self._socket.close()
             self._socket = None
 
-    def _settle(self, number: int, reply: ControlReply) -> None:
+    def _deliver_reply(self, number: int, reply: ControlReply) -> None:
         if (waiting := self._waiting.pop(number, None)) and not waiting.done():
             waiting.set_result(reply)
 
@@ -162,7 +162,7 @@ class SocketClient:
                     continue
                 match wire.message_in(line):
                     case wire.ControlResponse(number, reply):
-                        self._settle(number, reply)
+                        self._deliver_reply(number, reply)
                     case wire.Goodbye() as goodbye:
                         ended, self.warning = goodbye.ended, goodbye.warning
                     case wire.Refusal(text, code):
@@ -182,5 +182,5 @@ class SocketClient:
             text = "The run was killed. The next run cleans up after it."
             self._take(ended or RunEnded(_KILLED, text, seconds))
         for number in list(self._waiting):
-            self._settle(number, RUN_HAS_ENDED)
+            self._deliver_reply(number, RUN_HAS_ENDED)
         self.gone.set()

@@ -78,7 +78,7 @@ def as_line(value: Event | WireMessage) -> bytes:
 
 
 def line_starts(kinds: Collection[type[Event]]) -> tuple[bytes, ...]:
-    """Return how the lines of these events start, to pass over them without decoding."""
+    """Return how the lines of these events start, to skip them without decoding."""
     return tuple(b'{"type":%s,' % _encode(kind.__struct_config__.tag) for kind in kinds)
 
 

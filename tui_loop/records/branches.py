@@ -18,9 +18,9 @@ Finish = Literal["merge", "pr", "keep"]
 class StoredBranch(store.Stored):
     since: float = 0  # runs before this time were on an earlier branch of the same name
     start: str = ""  # the commit that it was at then
-    # For each plan, by its path in the repository: the person's text that was last taken up.
+    # For each plan, by its path in the repository: the person's text that was last merged.
     plans: dict[str, str | None] = {}
-    clashed: list[str] = []  # the plans in which an edit of theirs could not be taken up
+    clashed: list[str] = []  # the plans in which an edit of theirs could not be merged
     pull_request: str = ""  # the address of the one that --pr keeps up to date
     wants_pull_request: bool = False  # the latest run had --pr, even if none is open yet
     marked_ready: bool = False  # tui-loop, and not a person, took that one out of draft
@@ -49,13 +49,13 @@ def load(state_dir: Path, branch: str) -> StoredBranch:
     return store.load_if_whole(_path(state_dir, branch), StoredBranch) or StoredBranch()
 
 
-def live_run_of(state_dir: Path, plan: str) -> record.Digest | None:
+def live_run_of(state_dir: Path, plan: str) -> record.RunInfo | None:
     """Return a live run that works on this plan on a branch. `plan` is as in `StoredBranch`."""
     if not (state_dir / "branches").is_dir():
         return None
-    for digest in record.live_digests(state_dir):
-        if digest.own_branch and plan in load(state_dir, digest.own_branch).plans:
-            return digest
+    for info in record.live_infos(state_dir):
+        if info.own_branch and plan in load(state_dir, info.own_branch).plans:
+            return info
     return None
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import CheckOutput, JobEnded, Output, SessionEnded
 from tui_loop.records import record
-from tui_loop.records.stretch import PLAN_MODES
+from tui_loop.records.run_groups import PLAN_MODES
 
 _TASKS_READ = 50
 _RUNS_READ = 50
@@ -46,8 +46,8 @@ def _range(values: list[float], count: int) -> tuple[float, float]:
 def _past_tasks(state_dir: Path, project: Path) -> Iterator[tuple[float, float | None]]:
     """Yield the time and cost of each task that had a session and an end, newest run first."""
     for folder in record.run_folders(state_dir)[::-1][:_RUNS_READ]:
-        digest = record.read_digest(folder)
-        if not digest or digest.mode not in PLAN_MODES or digest.project != str(project):
+        info = record.read_info(folder)
+        if not info or info.mode not in PLAN_MODES or info.project != str(project):
             continue
         spent: dict[str, Usage] = {}
         worked_on: set[str] = set()

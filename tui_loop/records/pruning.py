@@ -19,20 +19,20 @@ def prune(state_dir: Path, policy: Logs) -> None:
     removable = {folder for row in rows_in(state_dir) if _may_go(row) for folder in row.folders}
     room = policy.keep_mb << 20
     for count, folder in enumerate(reversed(record.run_folders(state_dir))):
-        digest = record.read_digest(folder)
-        if digest and digest.socket and not digest.is_running:
-            remove_socket(Path(digest.socket))  # a killed run leaves it behind
-        if digest is None or folder not in removable:
+        info = record.read_info(folder)
+        if info and info.socket and not info.is_running:
+            remove_socket(Path(info.socket))  # a killed run leaves it behind
+        if info is None or folder not in removable:
             continue
         with suppress(OSError):
-            room -= digest.size or record.size_of(folder)
+            room -= info.size or record.size_of(folder)
             age = time.time() - (folder / EVENTS_FILE).stat().st_mtime
             is_due = room < 0 or age > policy.keep_days * 86400
-            if count >= 2 and is_due and not digest.is_running:
+            if count >= 2 and is_due and not info.is_running:
                 shutil.rmtree(folder)
 
 
 def _may_go(row: Row) -> bool:
-    """Return whether the work is over: it ended well, or a later run has taken it up."""
+    """Return whether the work is over: it ended well, or a later run has continued it."""
     is_over = row.status == "done" or row.superseded
-    return is_over and not row.pinned and row.digest.mode != "supervise"
+    return is_over and not row.pinned and row.info.mode != "supervise"

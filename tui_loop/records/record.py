@@ -1,4 +1,4 @@
-"""A run's folder: `run.json` (a digest), `events.jsonl` (everything) and `logs/`."""
+"""A run's folder: `run.json` (its `RunInfo`), `events.jsonl` (everything) and `logs/`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ from tui_loop.text import encodable, slug
 PINNED = "pinned"  # a file in a run's folder
 
 
-class Digest(store.Stored):
+class RunInfo(store.Stored):
     """What a list of runs shows, so that it need not read their events."""
 
     id: str
@@ -66,11 +66,11 @@ class Record:
         stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime(now))
         self.id = f"{stamp}-{int(now % 1 * 0x10000):04x}"
         self.folder = state_dir / "runs" / self.id
-        self.digest = Digest(self.id, mode, encodable(title), encodable(str(project)), now)
-        self.digest.command = self.digest.resume = [encodable(word) for word in sys.argv[1:]]
-        self.digest.cwd = encodable(os.getcwd())
-        self.digest.pid, self.digest.born = os.getpid(), now
-        self.digest.own_branch = encodable(own_branch)
+        self.info = RunInfo(self.id, mode, encodable(title), encodable(str(project)), now)
+        self.info.command = self.info.resume = [encodable(word) for word in sys.argv[1:]]
+        self.info.cwd = encodable(os.getcwd())
+        self.info.pid, self.info.born = os.getpid(), now
+        self.info.own_branch = encodable(own_branch)
         self._logs = 0
         self._waiting = bytearray()
         state_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -96,24 +96,24 @@ class Record:
         while data:  # a short write means a full disk, which the next write then reports
             data = data[self._events.write(data) :]
 
-    def update_digest(self, view: RunView) -> None:
+    def update_info(self, view: RunView) -> None:
         """Keep what history shows of a live or killed run up to date."""
-        digest = self.digest
+        info = self.info
         asking = next((question.title for question in view.questions.values()), "")
         now = encodable(view.branch), encodable(asking), view.usage
-        if now != (digest.branch, digest.asking, digest.usage):
-            digest.branch, digest.asking, digest.usage = now
+        if now != (info.branch, info.asking, info.usage):
+            info.branch, info.asking, info.usage = now
             self._save()
 
     def resumes_with(self, *arguments: str, series: str = "", description: str = "") -> None:
         """Tell history how to carry this run on, if repeating its command would not."""
-        digest = self.digest
-        digest.resume = [encodable(word) for word in arguments]
-        digest.series, digest.description = encodable(series), encodable(description[:2000])
+        info = self.info
+        info.resume = [encodable(word) for word in arguments]
+        info.series, info.description = encodable(series), encodable(description[:2000])
         self._save()
 
     def serves_at(self, address: Path) -> None:
-        self.digest.socket = str(address)
+        self.info.socket = str(address)
         self._save()
 
     def new_log(self, label: str, title: str, attempt: int) -> Path:
@@ -124,15 +124,15 @@ class Record:
 
     def close(self, ended: events.RunEnded, usage: Usage) -> None:
         self._events.close()
-        digest = self.digest
-        digest.ended, digest.code, digest.usage = ended.time, ended.code, usage
-        digest.message, digest.socket = encodable(ended.message), ""
+        info = self.info
+        info.ended, info.code, info.usage = ended.time, ended.code, usage
+        info.message, info.socket = encodable(ended.message), ""
         with suppress(OSError):
-            digest.size = size_of(self.folder)
+            info.size = size_of(self.folder)
             self._save()
 
     def _save(self) -> None:
-        store.save(self.folder / "run.json", self.digest, sync=False)
+        store.save(self.folder / "run.json", self.info, sync=False)
 
 
 class _IndexEntry(store.Stored):
@@ -167,41 +167,41 @@ def run_folders(state_dir: Path) -> list[Path]:
         return []
 
 
-def load_digest(folder: Path) -> Digest | None:
-    """Return the run's digest, or None if it is missing or damaged. Raises `NewerFile`."""
-    return store.load_if_whole(folder / "run.json", Digest)
+def load_info(folder: Path) -> RunInfo | None:
+    """Return the run's `RunInfo`, or None if it is missing or damaged. Raises `NewerFile`."""
+    return store.load_if_whole(folder / "run.json", RunInfo)
 
 
-def read_digest(folder: Path) -> Digest | None:
-    """Return the run's digest, or None if it is missing, damaged or from a newer tui-loop."""
+def read_info(folder: Path) -> RunInfo | None:
+    """Return the run's `RunInfo`, or None if it is missing, damaged or from a newer tui-loop."""
     try:
-        return load_digest(folder)
+        return load_info(folder)
     except store.NewerFile:
         return None
 
 
 def alive(folders: Iterable[Path]) -> list[Path]:
     """Return those of these runs that are running."""
-    return [each for each in folders if (digest := read_digest(each)) and digest.is_running]
+    return [each for each in folders if (info := read_info(each)) and info.is_running]
 
 
-def live_digests(state_dir: Path) -> list[Digest]:
-    """Return the digests of the repository's running runs, oldest first."""
-    return [each for each in map(read_digest, run_folders(state_dir)) if each and each.is_running]
+def live_infos(state_dir: Path) -> list[RunInfo]:
+    """Return the `RunInfo` of the repository's running runs, oldest first."""
+    return [each for each in map(read_info, run_folders(state_dir)) if each and each.is_running]
 
 
 def latest_run(state_dir: Path, own_branch: str = "") -> Path | None:
     """Return the folder of a run that waits for the person, else of a live one, else the latest."""
     folders = run_folders(state_dir)
     if own_branch:
-        folders = [f for f in folders if (its := read_digest(f)) and its.own_branch == own_branch]
+        folders = [f for f in folders if (its := read_info(f)) and its.own_branch == own_branch]
     live = alive(folders)
-    asking = [each for each in live if (digest := read_digest(each)) and digest.asking]
+    asking = [each for each in live if (info := read_info(each)) and info.asking]
     return (asking or live or folders)[-1] if folders else None
 
 
 def read_events(folder: Path, without: Collection[type[Event]] = ()) -> Iterator[Event]:
-    """Yield a run's events. Torn lines, and kinds that a later version added, are passed over."""
+    """Yield a run's events. Torn lines, and kinds that a later version added, are skipped."""
     unwanted = line_starts(without)
     with suppress(FileNotFoundError), (folder / EVENTS_FILE).open("rb") as file:
         for line in file:

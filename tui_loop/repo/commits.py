@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import asyncio
+import json
 import os
 import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from tui_loop.files import read_text
 from tui_loop.process.run import Finished
 from tui_loop.repo import reflog, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.data_files import is_data
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, fault, nul_separated
-from tui_loop.repo.ignoring import exclude
+from tui_loop.repo.ignored_files import exclude
 from tui_loop.repo.screening import BUILD_OUTPUT, CommitFilter, is_output, without_litter
-from tui_loop.repo.trace import MESSAGE_HOOKS, SIGNER, last_program
 from tui_loop.secret_filter import mask
 from tui_loop.text import duration, encodable, one_line, trim
 
+SIGNER = "signer"
+MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 # git's own upkeep would otherwise start a process after every commit.
 _COMMIT = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "commit", "-q", "--file=-")
 OWN_PREFIX = "tui-loop: "
 _SIGNER_PATIENCE = 120  # seconds; enough to type a passphrase, if someone is there
-_SIGNING_CURE = (
+_SIGNING_HINT = (
     "Unlock your key before the run, so that gpg-agent or ssh-agent signs without asking, or turn "
     "signing off here with 'git config commit.gpgsign false'. Then run again."
 )
@@ -82,9 +85,9 @@ async def _watch_signer(git: Git, trace: Path, limit: asyncio.Timeout) -> None:
 
 def _why_not(git: Git, finished: Finished, program: str) -> Exception:
     if program == SIGNER and finished.timed_out:
-        return GitFault(f"Commit signing is waiting, probably for a passphrase. {_SIGNING_CURE}")
+        return GitFault(f"Commit signing is waiting, probably for a passphrase. {_SIGNING_HINT}")
     if program == SIGNER and "No space left" not in finished.text:
-        return GitFault(f"Commit signing failed. {_SIGNING_CURE}\n{trim(finished.text, 2000)}")
+        return GitFault(f"Commit signing failed. {_SIGNING_HINT}\n{trim(finished.text, 2000)}")
     if finished.timed_out and program:
         return HookRefused(f"A commit hook hung for {duration(git.timeout)}.\n{finished.text}")
     if finished.timed_out or finished.code == 128:
@@ -157,3 +160,20 @@ async def commit_files(git: Git, message: str, paths: list[str]) -> str:
         listed.flush()
         flags = ("--only", f"--pathspec-from-file={listed.name}", "--pathspec-file-nul")
         return await commit_own(git, message, *flags)
+
+
+def last_program(trace: Path) -> str:
+    """Return the name of the hook that git started last, or SIGNER, or "" for anything else.
+
+    `trace` is the file that GIT_TRACE2_EVENT named.
+    """
+    for line in reversed(read_text(trace).splitlines()):
+        try:
+            event = json.loads(line)
+        except ValueError:  # git is still writing it
+            continue
+        # A git that a hook has started has its parent's id in its own.
+        if event.get("event") == "child_start" and "/" not in event["sid"]:
+            signs = "-bsau" in event["argv"] or "sign" in event["argv"]  # gpg, or ssh-keygen
+            return str(event.get("hook_name") or (SIGNER if signs else ""))
+    return ""

@@ -8,7 +8,7 @@ from hashlib import blake2s
 from tui_loop.files import signature
 from tui_loop.repo import contents, status
 from tui_loop.repo.git import Git
-from tui_loop.repo.probing import git_for_reading
+from tui_loop.repo.probe import git_for_reading
 from tui_loop.repo.screening import without_litter
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import copy
 import os
+import re
 import shutil
 import tempfile
 import time
@@ -17,9 +18,10 @@ from tui_loop.errors import SetupFault
 from tui_loop.files import as_on_disk, state_home
 from tui_loop.process.descendants import inherited
 from tui_loop.process.run import SHELL_OUTPUT_KEPT, Finished, run
-from tui_loop.repo import config, locks, version
+from tui_loop.repo import config, locks
 from tui_loop.text import trim
 
+OLDEST = (2, 31)  # it added --diff-merges=first-parent
 # Set when we are started from a hook, these would point git at another repository.
 _REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 _UNFINISHED = {
@@ -110,7 +112,7 @@ class Git:
 
     async def _require_supported(self) -> None:
         if self.program not in Git._supported:
-            version.require_supported(self.program, (await self.run("--version")).text)
+            require_supported(self.program, (await self.run("--version")).text)
             Git._supported.add(self.program)
 
     @classmethod
@@ -295,3 +297,13 @@ def fault(command: str, finished: Finished) -> GitFault:
         return GitFault(locks.advice(lock))
     why = "did not finish in time" if finished.timed_out else "failed"
     return GitFault(f"git {command} {why}. Fix this and run again:\n{said}")
+
+
+def require_supported(program: str, printed: str) -> None:
+    """Raise SetupFault if `printed`, from `git --version`, names a git that is too old."""
+    found = re.search(r"git version ((\d+)\.(\d+)\S*)", printed)
+    if found and (int(found[2]), int(found[3])) < OLDEST:
+        raise SetupFault(
+            f"{program} is git {found[1]}, and tui-loop needs {OLDEST[0]}.{OLDEST[1]} or newer. "
+            "Install a newer git, put it first on PATH, and run again."
+        )

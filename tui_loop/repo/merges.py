@@ -20,14 +20,14 @@ async def merge_in(
 ) -> str | None:
     """Merge the commit into what is checked out. If that fails, undo it and return why.
 
-    `mergers` settle conflicts in the files that they are given for.
+    `mergers` resolve conflicts in the files that they are given for.
     """
     named = ["-m", message] if message else []
     merged = await git.run("merge", "-q", "--ff", "--no-edit", "--no-autostash", *named, commit)
     if merged.ok:
         await case.follow(git, "ORIG_HEAD", "HEAD")
         return None
-    conflicts = await _unsettled(git, mergers or {})
+    conflicts = await _remaining_conflicts(git, mergers or {})
     # A hook may have refused git's own message.
     if not (conflicts or merged.timed_out) and git.unfinished() == "merge":
         again = await git.run("commit", "-q", "-m", "chore: merge the newer commits")
@@ -49,7 +49,7 @@ def merge_text(merger: TextMerger, base: bytes, edited: bytes, current: bytes) -
     return None if merged is None else encode_like(current, merged)
 
 
-async def _settle(git: Git, path: str, merger: TextMerger) -> bool:
+async def _resolve(git: Git, path: str, merger: TextMerger) -> bool:
     base, ours, theirs = [(await git.run("cat-file", "blob", f":{n}:{path}")).out for n in "123"]
     merged = merge_text(merger, base, theirs, ours)
     if merged is not None:
@@ -88,7 +88,7 @@ async def replay_commits(
         picked = await git.run("-c", "rerere.enabled=false", *words)
         if picked.ok:
             continue
-        conflicts = await _unsettled(git, mergers)
+        conflicts = await _remaining_conflicts(git, mergers)
         if conflicts:
             return f"{CONFLICT} {listing(conflicts)}."
         if not git.unfinished():  # git has refused to begin, so a commit now would be empty
@@ -98,10 +98,10 @@ async def replay_commits(
     return None
 
 
-async def _unsettled(git: Git, mergers: Mapping[str, TextMerger]) -> list[str]:
-    """Settle the conflicts that `mergers` can, and return the paths of the others."""
+async def _remaining_conflicts(git: Git, mergers: Mapping[str, TextMerger]) -> list[str]:
+    """Resolve the conflicts that `mergers` can, and return the paths of the others."""
     conflicts = await git.paths("diff", "--name-only", "--diff-filter=U", "-z")
     for path, merger in mergers.items():
-        if path in conflicts and await _settle(git, path, merger):
+        if path in conflicts and await _resolve(git, path, merger):
             conflicts.remove(path)
     return conflicts

@@ -69,7 +69,7 @@ class TestRunner:
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         """Narrow the launch to these tests. Where that cannot be done, more of them run."""
 
-    def hear(self, launch: Launch, chunk: bytes) -> None:
+    def on_output(self, launch: Launch, chunk: bytes) -> None:
         """Take a piece of the check's output, while the check runs."""
 
     def read(self, launch: Launch, output: str) -> TestResults | None:

@@ -64,7 +64,7 @@ class Channels:
             sender = Sender(address.name, title, partial(_connect, address), warn)
             self._senders[sender] = address.topics
         if self._senders:
-            self._client.subscribe(self._hear)
+            self._client.subscribe(self._on_event)
 
     def _from_thread(self, take: Callable[[str], None], text: str) -> None:
         with suppress(RuntimeError):  # the loop has closed
@@ -73,7 +73,7 @@ class Channels:
     def _warn(self, text: str) -> None:
         self._client.send(ct.Warn(text))
 
-    def _hear(self, event: ev.Event) -> None:
+    def _on_event(self, event: ev.Event) -> None:
         if note := self._notes(event):
             has_buttons = note.is_question and self._telegram and self._telegram.asks
             for sender, topics in self._senders.items():

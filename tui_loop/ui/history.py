@@ -1,4 +1,4 @@
-"""The runs of every project, read from their digests, and what a person can do to their records."""
+"""The runs of every project, and what a person can do to their records."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ def read() -> list[Row]:
     rows = sorted((row for state in record.indexed() for row in rows_in(state)), key=_rank)
     projects: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        projects[row.digest.project].append(row)
+        projects[row.info.project].append(row)
     return [row for group in projects.values() for row in group]
 
 
 def _rank(row: Row) -> tuple[bool, bool, bool, bool, float]:
     flags = row.marks.archived, not row.needs_you, not row.is_live, not row.pinned
-    return (*flags, -row.digest.started)
+    return (*flags, -row.info.started)
 
 
 def shown(rows: list[Row], search: str = "", *, archived: bool = False) -> list[Row]:
@@ -98,26 +98,26 @@ def _workflow_folder(row: Row) -> Iterator[Path]:
 
     Left behind, it would be erased by the next workflow.
     """
-    if row.digest.mode == "workflow":
+    if row.info.mode == "workflow":
         folders = (row.folders[0].parents[1] / "workflows").glob("*")
-        yield from [folder for folder in folders if folder.name == row.digest.series]
+        yield from [folder for folder in folders if folder.name == row.info.series]
 
 
 def resume_arguments(row: Row, message: str = "") -> list[str]:
-    """Return the arguments that resume this run, in the folder `row.digest.cwd`."""
-    digest = row.digest
+    """Return the arguments that resume this run, in the folder `row.info.cwd`."""
+    info = row.info
     _require_over(row)
     if row.status == "unreadable":
-        raise BadInput(f"{digest.message} It cannot be resumed.")
-    if not os.path.isdir(digest.cwd):
-        raise BadInput(f"The folder that {row.id} ran in, '{digest.cwd}', is gone.")
-    if message and digest.mode != "supervise":
+        raise BadInput(f"{info.message} It cannot be resumed.")
+    if not os.path.isdir(info.cwd):
+        raise BadInput(f"The folder that {row.id} ran in, '{info.cwd}', is gone.")
+    if message and info.mode != "supervise":
         raise BadInput("Only a supervised task takes a message.")
-    return digest.resume + [f"--message={message}"] * bool(message)
+    return info.resume + [f"--message={message}"] * bool(message)
 
 
 def _require_over(row: Row) -> None:
-    latest = record.read_digest(row.folders[-1])
+    latest = record.read_info(row.folders[-1])
     if latest and latest.is_running:
         raise SetupFault(f"{row.id} is still running, as pid {latest.pid}. Stop it first.")
 

@@ -23,15 +23,15 @@ def _events(row: Row) -> Iterator[ev.Event]:
 
 
 def report(row: Row, form: Form = IN_A_FILE) -> str:
-    view, digest = RunView(_events(row)), row.digest
+    view, info = RunView(_events(row)), row.info
     kept = [f"Uncommitted work is kept on {code_span(each.ref)}." for each in view.kept if each.ref]
     facts = {
         "Run": row.id,
-        "Mode": digest.mode,
-        "Project": digest.project,
-        "Branch": digest.branch,
+        "Mode": info.mode,
+        "Project": info.project,
+        "Branch": info.branch,
         "Status": row.status,
-        "Last started": when(digest.started),
+        "Last started": when(info.started),
         "Time": duration(view.seconds) if view.seconds else "",
     }
     records = (f"- {code_span(str(folder))}" for folder in row.folders)
@@ -42,7 +42,7 @@ def report(row: Row, form: Form = IN_A_FILE) -> str:
         *_work(view, form),
         *_doubts(view, form),
         *_costs(view, form),
-        *(_timeline(view, form) if digest.mode == "supervise" else ()),
+        *(_timeline(view, form) if info.mode == "supervise" else ()),
         *_section("Notes", "\n\n".join([*map(form.escaped_lines, view.remarks), *kept])),
         *_section("Every prompt and raw output", "\n".join(records)),
     ]

@@ -193,7 +193,7 @@ def kept_lines(kept: ev.WorkKept, *, brief: bool = False, redo: bool = True) -> 
         if not brief:
             lines += (Line(f"    {clean(unbroken(path))}", "dim") for path in kept.paths)
             lines += [Line(f"  To go on from there: {kept.redo}")] if redo and kept.redo else []
-            lines.append(Line(f"  To get them back: {kept.cure}"))
+            lines.append(Line(f"  To get them back: {kept.hint}"))
     for path, where in kept.aside.items():
         lines.append(Line(clean(unbroken(f"{path} was moved aside to {where}"))))
     return lines

@@ -27,7 +27,7 @@ def asking(client: Client) -> Iterator[None]:
         yield
         return
     asker = _Asker(client)
-    client.subscribe(asker.hear)
+    client.subscribe(asker.on_event)
     client.send(ct.Attend())
     asker.show_next()
     asyncio.get_running_loop().add_reader(0, asker.read)
@@ -71,7 +71,7 @@ class _Asker:
         self.leave()
         self._taking.cancel()
 
-    def hear(self, event: ev.Event) -> None:
+    def on_event(self, event: ev.Event) -> None:
         self._notices += isinstance(event, ev.Notice)
         if isinstance(event, ev.StateChanged) and event.state == "paused":
             self._print(Line("  Type /resume to go on.", "cyan"))

@@ -14,7 +14,7 @@ from tests.support.workflows import (
     write_workflow,
 )
 
-RUN = ("workflow", "run", "flow", "Mend the sum\n\nIt is wrong.")
+RUN = ("workflow", "run", "flow", "Fix the sum\n\nIt is wrong.")
 EARLIER = "echo new > new.txt; echo edited > old.txt; rm gone.txt"
 THEIRS = [" M theirs.txt", "?? private.txt"]
 
@@ -39,7 +39,7 @@ def test_a_commit_holds_the_workflows_work_on_the_branch_that_it_made(project):
     earlier = f"git switch -c topic; {EARLIER}; git add new.txt"
     prepare(project, llm("s"), earlier=earlier, validation="test -f new.txt", max_iterations=2)
     project.run(*RUN)
-    assert project.git("log", "--format=%s", "topic") == "flow: Mend the sum\nstart"
+    assert project.git("log", "--format=%s", "topic") == "flow: Fix the sum\nstart"
     assert project.files_in("topic") == ["gone.txt", "more.txt", "new.txt", "old.txt"]
     assert "Checked-with: test -f new.txt\nChecked-with: grep" in project.git(
         "log", "-1", "--format=%b", "topic"
@@ -78,7 +78,7 @@ def test_the_earlier_work_survives_an_interruption(project, ending):
     process.wait()
     assert project.dirty == THEIRS
     project.run("workflow", "resume")
-    assert project.subjects == ["start", "flow: Mend the sum"]
+    assert project.subjects == ["start", "flow: Fix the sum"]
     assert project.files_in() == ["gone.txt", "new.txt", "old.txt"]
 
 
@@ -93,7 +93,7 @@ def test_only_a_workflow_that_commits_pushes_and_a_resumed_one_keeps_no_push(pro
     assert not project.git("ls-remote") and project.subjects == ["start"]
     project.run(*RUN, "--no-push", "--until", "earlier")
     project.run("workflow", "resume")
-    assert not project.git("ls-remote") and project.subjects[-1] == "flow: Mend the sum"
+    assert not project.git("ls-remote") and project.subjects[-1] == "flow: Fix the sum"
     project.write("gone.txt", "")
     project.commit()
     project.run(*RUN)
@@ -140,7 +140,7 @@ def test_work_survives_a_pause_and_what_is_left_at_the_end_is_in_the_checkout(pr
 
     project.run("workflow", "resume")
 
-    assert project.subjects == ["start", "Meanwhile", "flow: Mend the sum"]
+    assert project.subjects == ["start", "Meanwhile", "flow: Fix the sum"]
     assert project.git("show", "HEAD:a.txt") == "1\n2" and project.read("a.txt") == "1\n2\n3\n"
     assert project.read("report.tmp") == f"{project.root}\n"
     assert project.dirty == [" M a.txt"] and not project.kept

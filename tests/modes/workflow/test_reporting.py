@@ -20,7 +20,7 @@ def test_the_last_output_is_printed_and_a_long_one_names_its_file(project):
 @pytest.mark.parametrize("in_git", [True, False])
 @pytest.mark.parametrize(
     ("work", "changed"),
-    [("mkdir -p __pycache__; touch __pycache__/a.pyc", False), ("echo mended > app.txt", True)],
+    [("mkdir -p __pycache__; touch __pycache__/a.pyc", False), ("echo fixed > app.txt", True)],
 )
 def test_a_fix_that_changed_nothing_says_so(project, in_git, work, changed):
     project.agent(f"{work}; echo 'I fixed it.'")

@@ -50,8 +50,8 @@ def test_the_example_converges_and_leaves_git_alone(project):
     assert [step["exit_code"] for step in steps] == [0, 1, 0, 0]
     assert steps[0]["agent_config"] == {"engine": "mine", "model": "small"}
     assert "Remaining" not in result.out
-    (digest,) = project.root.glob(".git/tui-loop/runs/*/run.json")
-    assert json.loads(digest.read_text())["resume"] == ["workflow", "resume", kept["id"]]
+    (info,) = project.root.glob(".git/tui-loop/runs/*/run.json")
+    assert json.loads(info.read_text())["resume"] == ["workflow", "resume", kept["id"]]
 
 
 def test_every_variable_and_what_commands_get_in_a_folder_that_is_no_repository(project):

@@ -180,14 +180,14 @@ class AcpClient:
                     "session_set_config_option", configId=option["id"], value=value
                 )
             except RequestError as error:
-                cure = "Name another with --model." if category == "model" else "Update it."
+                hint = "Name another with --model." if category == "model" else "Update it."
                 said = f"it refused the {category} '{value}': {one_line(str(error), 200)}."
-                raise _Stop(Fault("setup", f"{said}{did_you_mean(value, values)} {cure}")) from None
+                raise _Stop(Fault("setup", f"{said}{did_you_mean(value, values)} {hint}")) from None
         if category == "mode":
             return await self._ask("session_set_mode", modeId=value)
         if category == "model":
-            cure = "Put {model} in its command, or leave the model setting out."
-            raise _Stop(Fault("setup", f"it offers no way to choose the model '{value}'. {cure}"))
+            hint = "Put {model} in its command, or leave the model setting out."
+            raise _Stop(Fault("setup", f"it offers no way to choose the model '{value}'. {hint}"))
         self._wire.record({"note": f"This model has no effort '{value}', so its own is used."})
         return {}
 

@@ -219,8 +219,8 @@ class AcpDecoder(StreamDecoder):
         self.usage = before + Usage(fresh + written, cached, output)
 
     def refusal(self, said: str) -> Fault:
-        cure = "See that it is new enough, and that its command starts it as an ACP agent."
-        return Fault("setup", f"it would not start:\n{said}\n{cure}".replace("\n\n", "\n"))
+        hint = "See that it is new enough, and that its command starts it as an ACP agent."
+        return Fault("setup", f"it would not start:\n{said}\n{hint}".replace("\n\n", "\n"))
 
     def fault(self, code: int | None) -> Fault | None:
         if not self.finished and not self.started:

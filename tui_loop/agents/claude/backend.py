@@ -151,20 +151,20 @@ class Claude(Backend):
 
     async def login(self) -> Login:
         account, is_metered = self.account(), self.config.billing == "api"
-        cure = "Set ANTHROPIC_API_KEY." if is_metered else "Run 'claude auth login'."
-        cure = account.give_key if account.sends_login else cure
+        hint = "Set ANTHROPIC_API_KEY." if is_metered else "Run 'claude auth login'."
+        hint = account.give_key if account.sends_login else hint
         try:
             status = json.loads((await self.ask("auth", "status")).out)
             signed_in = bool(status["loggedIn"])
         except (ValueError, KeyError, TypeError):
-            return Login(None, "", billed_to(account, self.config, False), cure)
+            return Login(None, "", billed_to(account, self.config, False), hint)
         who = [status.get(key) for key in ("email", "orgName")]
         how = [status.get(key) for key in ("authMethod", "apiKeySource")]
         name = ", ".join(str(part) for part in (who if who[0] else how) if part)
         billed = billed_to(account, self.config, login_is_key=how[0] == "api_key" or bool(how[1]))
         if (provider := status.get("apiProvider") or "firstParty") != "firstParty":
             billed = f"billed by {one_line(str(provider))}"  # such as Bedrock or Vertex
-        return Login(signed_in, one_line(name), billed, cure)
+        return Login(signed_in, one_line(name), billed, hint)
 
 
 def _mcp_config(invocation: Invocation) -> str | None:

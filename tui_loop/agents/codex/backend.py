@@ -82,8 +82,8 @@ class Codex(Backend):
         billed = billed_to(account, self.config, False)
         if account.key.isidentifier() and not account.env.get(account.key):
             withheld = dropped_in(account.key, account.env)
-            cure = how_to_keep(withheld) if withheld else f"Set {account.key}."
-            return Login(False, "", billed, cure)
+            hint = how_to_keep(withheld) if withheld else f"Set {account.key}."
+            return Login(False, "", billed, hint)
         if account.key:
             return Login(True, f"the key in {account.key}", billed, "")
         if account.gateway and not account.sends_login:
@@ -91,8 +91,8 @@ class Codex(Backend):
         said = await self.ask("login", "status")
         # The end of its output can be part of a key.
         name = one_line(said.text.rpartition("\n")[2].partition(" - ")[0])
-        cure = "Set CODEX_API_KEY." if self.config.billing == "api" else "Run 'codex login'."
-        return Login(said.ok, name, billed_to(account, self.config, "API key" in name), cure)
+        hint = "Set CODEX_API_KEY." if self.config.billing == "api" else "Run 'codex login'."
+        return Login(said.ok, name, billed_to(account, self.config, "API key" in name), hint)
 
 
 def strict(schema: Any) -> Any:

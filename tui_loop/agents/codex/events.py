@@ -23,7 +23,7 @@ _TRANSIENT = re.compile(
 )
 _SIGNED_OUT = re.compile(r"\b401\b|unauthorized|not logged in|(log|sign) in again", re.IGNORECASE)
 _SIGN_IN = "Run 'codex login'. To pay by API key instead, set CODEX_API_KEY and billing = \"api\"."
-_CURES = (
+_HINTS = (
     (r"quota exceeded|insufficient.quota|\b402\b", "Add credit, or change the billing setting."),
     (r"out of credits|spend cap|upgrade to", "Fix that in the account, and then run again."),
     (r"missing environment variable", "The provider in Codex's config.toml needs it. Export it."),
@@ -84,11 +84,11 @@ class CodexDecoder(StreamDecoder):
         until = reset_time(message, time.time())
         if _LIMIT.search(message) and (until or "quota" not in message.lower()):
             return Fault("limit", message, until)
-        for pattern, cure in _CURES:
+        for pattern, hint in _HINTS:
             if re.search(pattern, message, re.IGNORECASE):
-                return Fault("setup", f"{message}\n{cure}")
+                return Fault("setup", f"{message}\n{hint}")
         if _SIGNED_OUT.search(message):
-            return Fault("setup", f"{message}\n{self.sign_in_cure(_SIGN_IN)}")
+            return Fault("setup", f"{message}\n{self.sign_in_hint(_SIGN_IN)}")
         found = re.search(r"status:? (4(?!08)\d\d)", message)
         if not found and _TRANSIENT.search(message):
             return Fault("transient", message)

@@ -69,15 +69,15 @@ async def _agent(context: Context, name: str, used: bool) -> list[DoctorResult]:
             f"Your login would go to the gateway at {account.gateway}. A run asks first, and stops "
             "if nobody is there."
         )
-        findings.append(DoctorResult(name, "warning", text, account.consent_cure))
+        findings.append(DoctorResult(name, "warning", text, account.consent_hint))
     if warning := agent.gate_warning():
-        cure = "Use claude where the permission rules must hold. --unattended adds a sandbox."
-        findings.append(DoctorResult(name, "warning", f"It {warning}", cure))
+        hint = "Use claude where the permission rules must hold. --unattended adds a sandbox."
+        findings.append(DoctorResult(name, "warning", f"It {warning}", hint))
     needed = agent.sandbox_programs if sys.platform == "linux" else ()
     if missing := [program for program in needed if not shutil.which(program)]:
         text = f"The sandbox of {name} needs {' and '.join(missing)}."
-        cure = "Install bubblewrap and socat, or turn [sandbox] off."
-        findings.append(DoctorResult("gate", "fault", text, cure))
+        hint = "Install bubblewrap and socat, or turn [sandbox] off."
+        findings.append(DoctorResult("gate", "fault", text, hint))
     return findings
 
 
@@ -90,19 +90,19 @@ def _standing(
         return DoctorResult(name, "ok", f"{there} is there; its login is not tested")
     if version is None:
         text = "It does not tell its version, so it may be broken or too old."
-        cure = f"Try '{shlex.join(agent.program)} --version', or reinstall it."
-        cure = how_to_keep(dropped) if (dropped := agent.dropped_by_launcher()) else cure
+        hint = f"Try '{shlex.join(agent.program)} --version', or reinstall it."
+        hint = how_to_keep(dropped) if (dropped := agent.dropped_by_launcher()) else hint
         return DoctorResult(
-            name, "warning" if name in context.config.agents else "fault", text, cure
+            name, "warning" if name in context.config.agents else "fault", text, hint
         )
     if login.signed_in is False:
-        return DoctorResult(name, "fault", f"Version {version} is not signed in.", login.cure)
+        return DoctorResult(name, "fault", f"Version {version} is not signed in.", login.hint)
     if login.signed_in is None:
         text = f"Version {version} does not say who is signed in."
-        return DoctorResult(name, "warning", text, login.cure)
+        return DoctorResult(name, "warning", text, login.hint)
     if context.config.billing == "api" and "your subscription" in login.billed:
         text = f'billing is "api", but no key is set, so {version} uses its login: {login.account}.'
-        return DoctorResult(name, "warning", text, login.cure)
+        return DoctorResult(name, "warning", text, login.hint)
     return DoctorResult(name, "ok", f"{version}, signed in ({login.account}), {login.billed}")
 
 

@@ -19,7 +19,7 @@ async def channels(context: Context) -> AsyncIterator[DoctorResult]:
     args, found = context.args, credentials(context.config)
     send = args.notify and not args.dry_run and not args.no_notify
     for flaw in found.flaws:
-        yield DoctorResult("channels", "fault", flaw.text, flaw.cure)
+        yield DoctorResult("channels", "fault", flaw.text, flaw.hint)
     if not found.telegram and not found.addresses:
         if args.notify:
             yield DoctorResult("channels", "fault", "There is no channel to test.", SET_UP)
@@ -49,7 +49,7 @@ async def _telegram(account: BotAccount, send: bool) -> DoctorResult:
             if account.users and (await bot.call("getWebhookInfo")).get("url"):
                 raise webhook_refusal()
     except RequestRefused as refused:
-        return DoctorResult("telegram", "fault", refused.flaw.text, refused.flaw.cure)
+        return DoctorResult("telegram", "fault", refused.flaw.text, refused.flaw.hint)
     except (Outage, TimeoutError) as outage:
         text = str(outage) or "Telegram does not answer."
         return DoctorResult(
@@ -69,14 +69,14 @@ def _address(address: Address, send: bool) -> DoctorResult:
     try:
         service = service_for(address)
     except Unusable as unusable:
-        return DoctorResult(area, "fault", unusable.flaw.text, unusable.flaw.cure)
+        return DoctorResult(area, "fault", unusable.flaw.text, unusable.flaw.hint)
     if not send:
         return DoctorResult(area, "ok", f"{address.name} is set up; --notify sends a test")
     with suppress(Exception):
         delivered = service("tui-loop", _TEST, "info")
     if delivered:
         return DoctorResult(area, "ok", f"a test was sent to {address.name}")
-    cure = "Check its address and key; 'apprise -vv -b test URL' shows the server's answer."
+    hint = "Check its address and key; 'apprise -vv -b test URL' shows the server's answer."
     if address.imessage:
-        cure = "Sign in to Messages, and let this terminal control it (Privacy, Automation)."
-    return DoctorResult(area, "fault", f"The test did not reach {address.name}.", cure)
+        hint = "Sign in to Messages, and let this terminal control it (Privacy, Automation)."
+    return DoctorResult(area, "fault", f"The test did not reach {address.name}.", hint)

@@ -14,10 +14,10 @@ from tui_loop.checks.recipes import steps_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
-from tui_loop.engine.job.starting import rehearse, what_fails
-from tui_loop.engine.run.opening import opened
+from tui_loop.engine.job.starting_checks import rehearse, what_fails
+from tui_loop.engine.run.lifetime import opened
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.workspace.opening import add_lane, lend_checkout, shared_for
+from tui_loop.engine.workspace.startup import add_lane, lend_checkout, shared_for
 from tui_loop.process.run import run as run_program
 from tui_loop.protocol.events import Event, Notice
 from tui_loop.repo import status, worktrees
@@ -58,21 +58,21 @@ async def _without_running(context: Context, line: str) -> DoctorResult:
     if missing and (context.config.setup or steps_of(line)[1:]):  # either may install it
         copy = await _clean_folder(context)
         if not copy or await _what_is_missing(context, line, copy):
-            cure = (
+            hint = (
                 "If an earlier command installs it, 'tui-loop doctor --rehearse' shows that. If "
                 "not, install it, or change that line in tui-loop.toml."
             )
-            return _not_found(line, missing, cure)
+            return _not_found(line, missing, hint)
     elif missing:
         return _not_found(line, missing)
     return DoctorResult("checks", "ok", f"{one_line(line)} (found, not run)")
 
 
 def _not_found(
-    line: str, program: str, cure: str = "Install it, or change that line in tui-loop.toml."
+    line: str, program: str, hint: str = "Install it, or change that line in tui-loop.toml."
 ) -> DoctorResult:
     text = f"'{one_line(line)}' needs '{program}', which was not found or cannot be run."
-    return DoctorResult("checks", "fault", text, cure)
+    return DoctorResult("checks", "fault", text, hint)
 
 
 async def _clean_folder(context: Context) -> Path | None:
@@ -135,7 +135,7 @@ class _Rehearsal:
             text = "There is no commit to rehearse on."
             return [DoctorResult("checks", "fault", text, "Commit your files, and rehearse again.")]
         with opened(project, config, git, "rehearsal", "", exclusive=config.in_place) as run:
-            run.subscribe(self._hear)
+            run.subscribe(self._on_event)
             ended = await run.execute(self._work)
         if ended.code != errors.FAILED:  # which may be a bug, whose report is in the record
             shutil.rmtree(run.record.folder)
@@ -143,7 +143,7 @@ class _Rehearsal:
             self._findings.append(DoctorResult.of("checks", "fault", errors.Stop(ended.message)))
         return self._findings
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, Notice) and event.level != "info" and event.summary:
             self._findings.append(DoctorResult("checks", "warning", event.text))
 
@@ -160,10 +160,10 @@ class _Rehearsal:
             return DoctorResult("checks", "ok", f"{one_line(result.line)} (run, and passed)")
         text = f"{what_fails(result)}."
         if is_new:
-            cure = "The project has no manifest yet, so the first task must make it pass."
-            return DoctorResult("checks", "warning", text, cure)
+            hint = "The project has no manifest yet, so the first task must make it pass."
+            return DoctorResult("checks", "warning", text, hint)
         if self._context.config.accept_failures and result.tells_every_failure:
             return DoctorResult("checks", "warning", text, "A run accepts these failures.")
         said = one_line(last_lines(result.output, 5), 400)
-        cure = f"Fix it: no work is committed while it fails. {said}".strip()
-        return DoctorResult("checks", "fault", text, cure)
+        hint = f"Fix it: no work is committed while it fails. {said}".strip()
+        return DoctorResult("checks", "fault", text, hint)

@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator
 
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
-from tui_loop.engine.folders.cleaning import every_slot
+from tui_loop.engine.folders.cleanup import every_slot
 from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.engine.workspace.checkout import require_steady, uncommitted
 from tui_loop.errors import BadInput
 from tui_loop.records import lock
-from tui_loop.repo import locks, push_answers, refs, status, waiting, worktrees
+from tui_loop.repo import locks, push_answers, refs, status, waiting_branch, worktrees
 from tui_loop.repo.git import Git, require_own_folder
 from tui_loop.repo.nested import require_one_project
-from tui_loop.repo.probing import git_version
+from tui_loop.repo.probe import git_version
 from tui_loop.repo.remotes import push_remote, rehearse_push, remote_names
 from tui_loop.text import listing, megabytes, one_line, plural
 
@@ -34,10 +34,10 @@ async def repository(context: Context) -> AsyncIterator[DoctorResult]:
         now = await status.read(git)
         require_steady(git, now)
         yield DoctorResult("git", "ok", f"{version}, on {now.branch}")
-        if await refs.has_branch(git, waits_on := waiting.branch_for(now.branch)):
+        if await refs.has_branch(git, waits_on := waiting_branch.branch_for(now.branch)):
             text = f"Checked work waits on {waits_on}, and has not landed."
-            cure = "Commit or stash your changes. The next run lands it, with no session."
-            yield DoctorResult("git", "warning", text, cure)
+            hint = "Commit or stash your changes. The next run lands it, with no session."
+            yield DoctorResult("git", "warning", text, hint)
         changed = uncommitted(Checkout(context.project, git), now, git.inside(context.plan_path))
         if now.head and changed and not context.config.in_place:
             text = f"The agent will not see your uncommitted changes: {listing(changed, 5)}."
@@ -49,8 +49,8 @@ async def repository(context: Context) -> AsyncIterator[DoctorResult]:
             text = f"A run is going on here (process {holder['pid']})."
             yield DoctorResult("git", "warning", text, "Let it end before you start another.")
     if not await git.ensure_identity():
-        cure = "Run 'git config --global user.name NAME', and the same for user.email."
-        yield DoctorResult("git", "warning", "Commits would be made as tui-loop, not as you.", cure)
+        hint = "Run 'git config --global user.name NAME', and the same for user.email."
+        yield DoctorResult("git", "warning", "Commits would be made as tui-loop, not as you.", hint)
 
 
 async def remote(context: Context) -> AsyncIterator[DoctorResult]:
@@ -75,11 +75,11 @@ async def remote(context: Context) -> AsyncIterator[DoctorResult]:
         yield DoctorResult("remote", "ok", f"{name} answers; {when}")
         return
     said = "no answer in time" if tried.timed_out else re.sub(r"://[^/\s]*@", "://", tried.text)
-    cure = f"Check the address ('git remote -v') and your access to {name}, or set push = false."
+    hint = f"Check the address ('git remote -v') and your access to {name}, or set push = false."
     if "[rejected]" in said:
-        said, cure = "it has commits that you lack", "Run 'git pull --rebase'."
+        said, hint = "it has commits that you lack", "Run 'git pull --rebase'."
     text = f"A push to {name} would fail: {one_line(said, 200)}"
-    yield DoctorResult("remote", "fault" if agreed else "warning", text, cure)
+    yield DoctorResult("remote", "fault" if agreed else "warning", text, hint)
 
 
 async def plan(context: Context) -> AsyncIterator[DoctorResult]:

@@ -17,7 +17,7 @@ from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.engine.tasks.markers import remembered_markers, unknown_marker
 from tui_loop.engine.workspace.checkout import uncommitted
 from tui_loop.errors import BadInput
-from tui_loop.modes.plan.retrying import failed_tasks
+from tui_loop.modes.plan.retry import failed_tasks
 from tui_loop.plan.queue import bug_list
 from tui_loop.prompts import Prompts
 from tui_loop.repo import status

@@ -14,13 +14,16 @@ class DoctorResult:
     area: str
     state: DoctorState
     text: str
-    cure: str = ""
+    hint: str = ""
+
+    def as_json(self) -> dict[str, str]:
+        return {"area": self.area, "state": self.state, "text": self.text, "cure": self.hint}
 
     @classmethod
     def of(cls, area: str, state: DoctorState, error: Exception) -> DoctorResult:
         """Make a result from one of our errors.
 
-        Its first sentence is the cause and the rest the cure.
+        Its first sentence is the cause and the rest the hint.
         """
-        cause, stop, cure = str(error).partition(". ")
-        return cls(area, state, cause + stop.strip(), cure or "Fix that, and run doctor again.")
+        cause, stop, hint = str(error).partition(". ")
+        return cls(area, state, cause + stop.strip(), hint or "Fix that, and run doctor again.")

@@ -21,7 +21,7 @@ from tui_loop.checks.select import NO_TESTS, may_exit_with_no_tests
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.live_output import LiveOutput
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.run.sandboxing import SETTINGS_HINT
+from tui_loop.engine.run.sandbox import SETTINGS_HINT
 from tui_loop.process.run import Finished, Wrapper, shell
 from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted
 from tui_loop.repo import contents
@@ -126,7 +126,7 @@ class CommandRunner:
             env = {**self.env, **(env or {})}
             if self._is_persons_step(line, scope) and not as_a_session:
                 env = project_environment() | env
-            finished = await self._shell(line, env, wrap, row.live.hear)
+            finished = await self._shell(line, env, wrap, row.live.on_output)
             row.status = "passed" if finished.ok else "failed"
             row.output = finished.text
         return finished
@@ -221,7 +221,7 @@ class CommandRunner:
     ) -> CheckResult:
         """Run the recorder's line and read its results. With a row, the run is shown in it."""
         launch = recorder.launch
-        listeners = [row.live.hear, recorder.hear] if row else [recorder.hear]
+        listeners = [row.live.on_output, recorder.on_output] if row else [recorder.on_output]
         finished = await self._shell(launch.line, launch.env, wrap, *listeners)
         killed = finished.timed_out or not 0 <= finished.code < _SIGNALLED
         tests = recorder.results(passed=finished.ok, killed=killed)
@@ -256,7 +256,7 @@ class CommandRunner:
         wrap: Wrapper | None,
         *listeners: Callable[[bytes], None],
     ) -> Finished:
-        def hear(chunk: bytes) -> None:
+        def on_output(chunk: bytes) -> None:
             for listener in listeners:
                 listener(chunk)
 
@@ -266,7 +266,7 @@ class CommandRunner:
             cwd=self.project,
             env=env,
             timeout=timeout,
-            on_output=hear,
+            on_output=on_output,
             wrap=wrap,
         )
         if wrap and not finished.ok and _REFUSED_A_WRITE.search(finished.out):

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tui_loop.engine.folders.checking import Checks, ProjectChecks
 from tui_loop.engine.folders.failure import Failure
+from tui_loop.engine.folders.project_checks import Checks, ProjectChecks
 from tui_loop.engine.run.run import Run
 from tui_loop.repo import checkouts, shelf
 from tui_loop.repo.git import Git

@@ -19,7 +19,7 @@ class LiveOutput:
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self._timer: asyncio.TimerHandle | None = None
 
-    def hear(self, chunk: bytes) -> None:
+    def on_output(self, chunk: bytes) -> None:
         self._waiting += chunk
         if len(self._waiting) > _MOST_AT_ONCE:
             self._waiting = b"\n" + self._waiting[-_MOST_AT_ONCE:]

@@ -12,9 +12,9 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.engine.folders import databases, scanning
+from tui_loop.engine.folders import databases, signatures
 from tui_loop.engine.folders.relocation import Relocation
-from tui_loop.engine.folders.scanning import FOLDER, Signatures
+from tui_loop.engine.folders.signatures import FOLDER, Signatures
 from tui_loop.records import store
 from tui_loop.toolchains.registry import CACHES_BESIDE
 
@@ -57,7 +57,7 @@ class LocalFiles:
         if path.endswith("/"):
             return path in self._record.expected
         with suppress(OSError):
-            now = scanning.of_copy(os.lstat(self._folder / path))
+            now = signatures.of_copy(os.lstat(self._folder / path))
             return self._record.expected.get(path) == now
         return False
 
@@ -106,7 +106,7 @@ class LocalFiles:
         return len(wanted)
 
     def scan(self, present: Collection[str]) -> Signatures:
-        return scanning.scan(self._folder, present, scanning.of_copy)
+        return signatures.scan(self._folder, present, signatures.of_copy)
 
     def has_changed(self, folders: list[str]) -> bool:
         """Return whether any file in these folders is not as expected."""
@@ -183,13 +183,13 @@ class LocalFiles:
         for path in {each.removesuffix(log) for each in paths for log in databases.LOGS}:
             copy = self._folder / path
             if path in expected and databases.copy_database(self._source / path, copy):
-                expected[path] = scanning.of_copy(copy.lstat())
+                expected[path] = signatures.of_copy(copy.lstat())
                 for log in databases.LOGS:
                     expected.pop(path + log, None)
 
     def _signature_of_original(self, path: str) -> str:
         try:
-            return scanning.of_original(os.lstat(f"{self._source}/{path}"))
+            return signatures.of_original(os.lstat(f"{self._source}/{path}"))
         except OSError:
             return ""
 
@@ -215,7 +215,7 @@ class LocalFiles:
             except PermissionError:
                 self.unreadable.append(path)
                 continue
-            record.expected[path] = scanning.of_copy(os.lstat(copy))
+            record.expected[path] = signatures.of_copy(os.lstat(copy))
 
     def _make_folder(self, path: str, usable: dict[str, bool]) -> bool:
         """Make the folder. Return False if a tracked file or link stands in its place."""

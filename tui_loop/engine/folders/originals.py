@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tui_loop.checks.detect import detect
 from tui_loop.config import agent_settings
-from tui_loop.engine.folders import scanning, slots
+from tui_loop.engine.folders import signatures, slots
 from tui_loop.engine.folders.local_files import SHARED
-from tui_loop.engine.folders.scanning import FOLDER, Signatures
+from tui_loop.engine.folders.signatures import FOLDER, Signatures
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
 from tui_loop.protocol.events import Option
@@ -92,7 +92,7 @@ class Originals:
         return [*ignored, *installed, *named]
 
     def _is_installed(self, folder: str) -> bool:
-        return is_litter(folder) or scanning.is_marked_as_packages(self.git.root / folder)
+        return is_litter(folder) or signatures.is_marked_as_packages(self.git.root / folder)
 
     def named(self) -> list[str]:
         """Return what is wanted even if not ignored: hooks, settings and `worktree.copy`."""
@@ -141,14 +141,14 @@ def scan_originals(
     """Return the signatures, and the entries that were left out for being over the limit."""
     found: Signatures = {}
     too_large = []
-    walker = scanning.Walker(root, (*CACHES, *OUTPUTS))
+    walker = signatures.Walker(root, (*CACHES, *OUTPUTS))
     for entry in entries:
         files, size = {}, 0
         for path, info in walker.walk(entry):
             if info is None:
                 files[path] = FOLDER
             elif not path.endswith(NEVER_COPIED):
-                files[path] = scanning.of_original(info)
+                files[path] = signatures.of_original(info)
                 size += info.st_size
             if limit is not None and size > limit:
                 too_large.append(entry)

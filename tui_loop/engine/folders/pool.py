@@ -9,10 +9,10 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Literal
 
-from tui_loop.engine.folders import cleaning, slots
-from tui_loop.engine.folders.checking import ProjectChecks
+from tui_loop.engine.folders import cleanup, slots
 from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.folders.private import PrivateFolder
+from tui_loop.engine.folders.project_checks import ProjectChecks
 from tui_loop.errors import SetupFault
 from tui_loop.repo import worktrees
 from tui_loop.repo.git import Git
@@ -70,7 +70,7 @@ class Pool:
     async def _remove_stale_folders(self) -> None:
         run = self.shared.run
         first = (self.home / "work-1", self.home / "clean-1")  # about to be used
-        for slot in cleaning.every_slot():
+        for slot in cleanup.every_slot():
             if not run.stopping and slot.path not in first and slot.is_stale:
                 with suppress(OSError):  # another project's folder must not stop this run
                     await slot.remove(run.notice)

@@ -9,14 +9,14 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 
-from tui_loop.engine.folders.checking import ProjectChecks
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.folder import Folder, Snapshot
-from tui_loop.engine.folders.installing import holds_packages
+from tui_loop.engine.folders.install_command import holds_packages
 from tui_loop.engine.folders.local_files import LocalFiles, Progress
 from tui_loop.engine.folders.originals import Originals
+from tui_loop.engine.folders.project_checks import ProjectChecks
 from tui_loop.engine.folders.relocation import Relocation
-from tui_loop.engine.folders.scanning import Signatures
+from tui_loop.engine.folders.signatures import Signatures
 from tui_loop.engine.folders.tools import ToolCopy, moves_for
 from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted

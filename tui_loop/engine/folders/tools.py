@@ -8,7 +8,7 @@ from pathlib import Path
 from tui_loop.engine.folders.local_files import LocalFiles, Progress
 from tui_loop.engine.folders.originals import Originals, scan_originals
 from tui_loop.engine.folders.relocation import Relocation
-from tui_loop.engine.folders.scanning import Signatures
+from tui_loop.engine.folders.signatures import Signatures
 from tui_loop.repo import worktrees
 from tui_loop.repo.git import Git
 

@@ -7,10 +7,10 @@ import time
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.job.agent_question import ends_with_a_question, with_persons_answer
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, first_failure
-from tui_loop.engine.job.judging import is_work_in_instructions
+from tui_loop.engine.job.judge import is_work_in_instructions
 from tui_loop.engine.job.pipeline import prepare, verify
 from tui_loop.engine.job.queue import Delivery
-from tui_loop.engine.job.resuming import note_finished
+from tui_loop.engine.job.resume import note_finished
 from tui_loop.engine.turn.request import Reply
 from tui_loop.protocol.events import AttemptEnded, AttemptStarted
 from tui_loop.repo import nested
@@ -24,14 +24,14 @@ async def attempt(
     number: int = 1,
     choice: Choice | None = None,
     resume: str | None = None,
-    taken_up: Reply | None = None,
+    restored: Reply | None = None,
 ) -> Outcome:
     """Try the job once. Failed work stays in the tree, for the next attempt to build on.
 
-    `taken_up` is the reply of an earlier run's session, whose finished work is in the tree.
+    `restored` is the reply of an earlier run's session, whose finished work is in the tree.
     """
-    attempt = Attempt(job, number, choice or job.rungs[0], feedback, resume, taken_up)
-    attempt.is_taken_up = taken_up is not None
+    attempt = Attempt(job, number, choice or job.rungs[0], feedback, resume, restored)
+    attempt.is_restored = restored is not None
     run, began = job.run, time.monotonic()
     if job.commits:
         await job.begin()

@@ -28,20 +28,20 @@ from typing import Literal
 
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.folders.originals import Originals
-from tui_loop.engine.job.resolving import resolve_conflict
-from tui_loop.engine.landing.pushing import NO_CHECKS
+from tui_loop.engine.job.conflict_job import resolve_conflict
+from tui_loop.engine.landing.push import NO_CHECKS
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace import checkout
 from tui_loop.engine.workspace.merge import Merge, MergeConflict
 from tui_loop.engine.workspace.workspace import PLAN_UPDATE, Workspace
 from tui_loop.errors import BadInput, Paused, SetupFault, Stop
-from tui_loop.forges import finding
+from tui_loop.forges import discovery
 from tui_loop.forges.api import ForgeFault
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.records import branches
 from tui_loop.records.branches import Finish
-from tui_loop.repo import advancing, log, patches, refs, remotes, status, worktrees
+from tui_loop.repo import fast_forward, log, patches, refs, remotes, status, worktrees
 from tui_loop.repo.git import Git, fault
 from tui_loop.repo.screening import without_litter
 from tui_loop.text import head, listing, one_line, plural
@@ -70,7 +70,7 @@ async def require_pull_requests(git: Git, *, may_push: bool) -> None:
     if not may_push:
         raise BadInput("A pull request needs a push, and --no-push forbids that. Leave one out.")
     try:
-        forge = await finding.connect(git)
+        forge = await discovery.connect(git)
     except SetupFault as error:
         raise SetupFault(f"A pull request needs a forge that answers. {error}") from None
     if not forge.may_push:
@@ -140,7 +140,7 @@ class Branch:
         old, tip = await refs.resolve(main, f"refs/heads/{name}"), await self.base_commit()
         if not old or old == tip or not await refs.is_ancestor(main, old, tip):
             return None
-        if obstacle := await advancing.advance(await self.open(), name, old, tip, spared=None):
+        if obstacle := await fast_forward.advance(await self.open(), name, old, tip, spared=None):
             base = await worktrees.base_of(main, name)
             self._run.notice(f"{name} lacks the newer commits of {base}: {obstacle}.", "warning")
             return None
@@ -162,7 +162,7 @@ class Branch:
         if self.given:
             return Answer(self.given)
         options = [Option("merge", f"Merge into {await worktrees.base_of(main, name)}", "m")]
-        if self._may_push and await finding.is_there(main):
+        if self._may_push and await discovery.is_there(main):
             options.append(Option("pr", "Open a pull request", "p"))
         return await run.questions.ask(
             "merge",
@@ -182,7 +182,7 @@ class Branch:
         """
         answer = answer or await self.ask()
         try:
-            outcome = await self._carry_out(space, offer, answer.option)
+            outcome = await self._apply_choice(space, offer, answer.option)
         except MergeConflict as conflict:
             await self._require_consent(conflict, offer)
             choice = offer.choice or ladder(self._run.config)[0]
@@ -195,7 +195,7 @@ class Branch:
         self.given = None
         return outcome
 
-    async def _carry_out(self, space: Workspace, offer: Offer, option: str) -> Outcome:
+    async def _apply_choice(self, space: Workspace, offer: Offer, option: str) -> Outcome:
         run, name = self._run, self.name
         base = await worktrees.base_of(self._main, name)
         if option == "empty":
@@ -256,7 +256,7 @@ class Branch:
         name, main = self.name, self._main
         await require_pull_requests(main, may_push=self._may_push)
         await self.require_yes_to_publish()
-        forge = await finding.connect(main, self._run.notice)
+        forge = await discovery.connect(main, self._run.notice)
         remote = forge.head.remote
         pushed = await remotes.push(git, remote, f"refs/heads/{name}", name, home=main.root)
         if not pushed.ok:

@@ -11,7 +11,7 @@ from hashlib import blake2s
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.job.rescue import Rescue
-from tui_loop.engine.job.resuming import resume_job, take_up_finished
+from tui_loop.engine.job.resume import restore_finished, resume_job
 from tui_loop.engine.run.controls import Steered
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
@@ -75,17 +75,17 @@ def _was_refused(job: Job, failure: Failure) -> bool:
 
 async def _cleaning_up(job: Job) -> Outcome:
     try:
-        return await _steered(job)
+        return await _handle_retry_and_skip(job)
     except BaseException:
         job.has_landed |= await uninterrupted(job.space.abandon("interrupted"))
         raise
 
 
-async def _steered(job: Job) -> Outcome:
+async def _handle_retry_and_skip(job: Job) -> Outcome:
     feedback = job.feedback
     while True:
         try:
-            return await job.run.controls.steerable(job.all_items, _climb(job, feedback))
+            return await job.run.controls.steerable(job.all_items, _try_each_model(job, feedback))
         except Steered as steered:
             control = steered.control
         if job.has_landed or await uninterrupted(job.space.abandon("stopped")):
@@ -101,9 +101,9 @@ async def _steered(job: Job) -> Outcome:
             feedback = Failure("The person stopped that attempt", control.text, _AFRESH)
 
 
-async def _climb(job: Job, feedback: Failure | None) -> Outcome:
+async def _try_each_model(job: Job, feedback: Failure | None) -> Outcome:
     run, commits = job.run, job.commits
-    taken_up, outdated = await take_up_finished(job) if commits else (None, None)
+    restored, outdated = await restore_finished(job) if commits else (None, None)
     resume, earlier = await resume_job(job) if commits else (None, None)
     feedback = outdated or feedback or earlier
     outcome, number, job.free_attempts = Outcome("failed"), 0, 0
@@ -118,9 +118,9 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
                 run.require_budget()
             number += 1
             outcome = await attempt(
-                job, feedback, number=number, choice=choice, resume=resume, taken_up=taken_up
+                job, feedback, number=number, choice=choice, resume=resume, restored=restored
             )
-            resume, taken_up, failure = None, None, outcome.failure
+            resume, restored, failure = None, None, outcome.failure
             if not failure or not outcome.last:
                 return outcome
             feedback = _feedback(outcome, _STILL_THERE if outcome.last.changes.paths else "")
@@ -130,7 +130,7 @@ async def _climb(job: Job, feedback: Failure | None) -> Outcome:
                 feedback = rescue.with_split(feedback)
                 job.free_attempts += 1
                 continue
-            if failure.free or outcome.last.is_taken_up:
+            if failure.free or outcome.last.is_restored:
                 job.free_attempts += 1
             else:
                 left -= 1

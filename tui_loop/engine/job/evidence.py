@@ -35,9 +35,9 @@ async def weigh_evidence(attempt: Attempt) -> Evidence:
     if not attempt.checked:
         return "checked" if attempt.validated_by else "unchecked"
     tree = attempt.work.tree
-    if tree not in attempt.weighed:
-        attempt.weighed[tree] = await _evidence(attempt)
-    return attempt.weighed[tree]
+    if tree not in attempt.evidence_by_tree:
+        attempt.evidence_by_tree[tree] = await _evidence(attempt)
+    return attempt.evidence_by_tree[tree]
 
 
 async def require_proof(attempt: Attempt) -> Failure | None:
@@ -60,14 +60,16 @@ async def _evidence(attempt: Attempt) -> Evidence:
     paths = [path for path in attempt.changes.paths if not is_shared_note(path)]
     earlier = await space.checks.memory.results_at(attempt.work.base)
     passed = [each for each in report.results if each.command in report.passed_commands]
-    mended = {each.line: _mended(each, earlier.get(each.line), space.project) for each in passed}
+    fixed = {
+        each.line: _fixed_tests(each, earlier.get(each.line), space.project) for each in passed
+    }
     may_bring_tests = any(
         proof.belongs_to_tests(path) or proof.holds_own_tests(path) for path in paths
     )
     edits = await edits_of(attempt, paths) if may_bring_tests else []
     edits_tests = any(new and new != old for old, new in map(proof.test_texts, edits))
     if not edits_tests and not any(map(proof.belongs_to_tests, paths)):
-        return "proven" if paths and any(mended.values()) else "checked"
+        return "proven" if paths and any(fixed.values()) else "checked"
     inside = [
         replace(e, path=os.path.relpath(space.git.root / e.path, space.project)) for e in edits
     ]
@@ -80,7 +82,7 @@ async def _evidence(attempt: Attempt) -> Evidence:
         own, others = proof.brought_tests(result.tests, before.tests if before else None, inside)
         if own.tests:
             label = "tested"
-        own.tests |= mended[result.line]
+        own.tests |= fixed[result.line]
         # If no test's own lines changed, then a table or a helper in its file may have.
         tests = own if own.tests else others
         if not has_code or not tests.tests:
@@ -95,7 +97,9 @@ def _is_data(path: str) -> bool:
     return not (proof.belongs_to_tests(path) or is_manifest(path) or proof.holds_own_tests(path))
 
 
-def _mended(now: CheckResult, before: CheckResult | None, project: Path) -> dict[str, TestResult]:
+def _fixed_tests(
+    now: CheckResult, before: CheckResult | None, project: Path
+) -> dict[str, TestResult]:
     """Return the tests that pass now, and that failed or did not load before."""
     if before is None or before.passed or not now.tests:
         return {}

@@ -156,11 +156,11 @@ class Attempt:
     feedback: Failure | None
     resume: str | None = None  # a session that a usage limit cut short, in an earlier run
     reply: Reply | None = None  # the latest
-    is_taken_up: bool = False  # an earlier run's session did the work, and `reply` is its reply
+    is_restored: bool = False  # an earlier run's session did the work, and `reply` is its reply
     candidate: Candidate | None = None  # its work, once the steps of a job that commits are done
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
-    changed_tests: list[str] = field(default_factory=list)  # the old exam's files that it changes
+    changed_tests: list[str] = field(default_factory=list)  # the check files that it changes
     verdicts: list[str] = field(default_factory=list)  # the person's approvals, and warnings
     earlier_doubts: tuple[str, ...] = ()  # of its sessions before the latest
     # Stages whose failure is only a warning this time, each with the words that end that warning.
@@ -178,8 +178,8 @@ class Attempt:
     evidence: Evidence | None = None
     judgment: Judgment | None = None
     # The results of stages, by the candidate's tree.
-    weighed: dict[str, Evidence] = field(default_factory=dict)
-    old_exams: dict[str, Concerns] = field(default_factory=dict)
+    evidence_by_tree: dict[str, Evidence] = field(default_factory=dict)
+    previous_test_runs: dict[str, Concerns] = field(default_factory=dict)
     # By its own files, since a verdict stands when the work only moves to a newer commit.
     judgments: dict[frozenset[tuple[str, str]], Judgment] = field(default_factory=dict)
     persons_plan: str = ""  # the plan, if the commit takes a command or a right that they added

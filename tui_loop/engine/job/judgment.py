@@ -20,7 +20,7 @@ class Concerns:
     """Why a change cannot land on its checks alone."""
 
     reasons: tuple[str, ...] = ()  # each is a clause
-    failures: tuple[str, ...] = ()  # what the old exam printed
+    failures: tuple[str, ...] = ()  # what the previous tests printed
 
 
 class CriterionCommand(Struct):

@@ -86,8 +86,8 @@ async def probe_by_breaking(space: Workspace, results: Iterable[CheckResult], co
 
 
 def _is_code(path: str) -> bool:
-    steers = has_role(path, "hook") or has_role(path, "setting") or is_manifest(path)
-    return has_role(path, "code") and not (steers or belongs_to_tests(path))
+    is_config = has_role(path, "hook") or has_role(path, "setting") or is_manifest(path)
+    return has_role(path, "code") and not (is_config or belongs_to_tests(path))
 
 
 def _passed(result: CheckResult) -> set[str]:

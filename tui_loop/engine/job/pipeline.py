@@ -9,14 +9,14 @@ import asyncio
 from collections.abc import Awaitable, Mapping
 
 from tui_loop.engine.folders.folder import Folder
-from tui_loop.engine.job.checking import full_checks, quick_checks
+from tui_loop.engine.job.check_stages import full_checks, quick_checks
+from tui_loop.engine.job.config_guard import guards
+from tui_loop.engine.job.crash_block import put_markers_back
 from tui_loop.engine.job.evidence import require_proof, weigh_evidence
-from tui_loop.engine.job.guarding import guards
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
-from tui_loop.engine.job.judging import is_judged_anyway, judge
+from tui_loop.engine.job.judge import is_judged_anyway, judge
 from tui_loop.engine.job.judgment import Concerns
-from tui_loop.engine.job.old_exam import examine
-from tui_loop.engine.job.rewrapping import put_markers_back
+from tui_loop.engine.job.previous_tests import examine
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo import checkouts, shelf

@@ -12,7 +12,7 @@ from dataclasses import replace
 from functools import partial
 
 from tui_loop.engine.folders.rounds import CHECK_AGAIN
-from tui_loop.engine.job.committing import Committer
+from tui_loop.engine.job.commit import Committer
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.pipeline import screen_rewrite, verify
 from tui_loop.engine.landing.order import QueueEntry

@@ -12,7 +12,7 @@ from pathlib import Path
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.run.private_paths import docker_paths, service_sockets
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.run.sandboxing import Opening
+from tui_loop.engine.run.sandbox import Opening
 from tui_loop.errors import SetupFault
 from tui_loop.process.home import base_folders
 from tui_loop.process.sandbox import shared_folders

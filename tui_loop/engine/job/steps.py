@@ -51,7 +51,7 @@ def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
 
     async def step(attempt: Attempt) -> Failure | None:
         run, work = attempt.job.run, attempt.job.space.work
-        if attempt.is_taken_up:
+        if attempt.is_restored:
             return None
 
         def on_limit(choice: Choice, session: str | None) -> None:

@@ -54,7 +54,7 @@ class LandingOrder:
         self._reserved: dict[str, frozenset[str]] = {}  # by item: files that only it may land
         self._changed = asyncio.Event()
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         """Let those behind go first, while the person is asked about an entry's work."""
         if isinstance(event, Asked):
             for entry in self.entries.copy():

@@ -13,7 +13,7 @@ from tui_loop.errors import BadInput
 from tui_loop.files import decode, encode_like, read_text, signature, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
-from tui_loop.plan.merging import merge_plans, with_new_tasks
+from tui_loop.plan.merge import merge_plans, with_new_tasks
 from tui_loop.repo import contents, merges, refs, worktrees
 
 
@@ -55,9 +55,9 @@ class PersonsPlan:
             self._ours.parent.mkdir(parents=True, exist_ok=True)
             write_atomic(self._ours, data := self._theirs.read_bytes())
             self._note_taken(decode(data))
-        await self.take_up(edit)
+        await self.merge_edits(edit)
 
-    async def take_up(self, edit: Callable[[Callable[[PlanFile], object]], None]) -> bool:
+    async def merge_edits(self, edit: Callable[[Callable[[PlanFile], object]], None]) -> bool:
         """Make the person's new edits in the run's plan, through `edit`. Return whether it did."""
         if self._signature == (now := signature(self._theirs)):
             return False
@@ -94,7 +94,7 @@ class PersonsPlan:
         if not clashed:
             return self._notice(f"Took up your edits to {name}.")
         text = (
-            f"Your edits to {name} clash with the branch's copy, so only new tasks were taken up. "
+            f"Your edits to {name} clash with the branch's copy, so only new tasks were merged. "
             f"Make the other edits in {self._ours}."
         )
         return self._notice(text, "warning", summary=True, once=True)
@@ -123,7 +123,7 @@ class PersonsPlan:
             file.require_runnable()
         except BadInput as error:
             if self._theirs.exists() and file.data.strip():
-                self._notice(f"Your edits are not taken up yet. {error}", "warning", once=True)
+                self._notice(f"Your edits are not merged yet. {error}", "warning", once=True)
             return None
         committed = decode(await contents.content_in(main, "HEAD", self._branch.plan))
         is_unedited = committed.splitlines() == decode(file.data).splitlines()

@@ -12,7 +12,7 @@ from tui_loop.plan import actions, parts
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.match import match
-from tui_loop.plan.merging import in_style_of, merge_plans
+from tui_loop.plan.merge import in_style_of, merge_plans
 from tui_loop.plan.model import BoxState, Plan
 from tui_loop.repo import checkouts, contents
 from tui_loop.repo.git import Git

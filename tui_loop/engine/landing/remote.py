@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 
 from tui_loop.engine.folders.folder import Folder
-from tui_loop.engine.landing.pushing import Pusher
+from tui_loop.engine.landing.push import Pusher
 from tui_loop.engine.landing.target import Target
 from tui_loop.errors import SetupFault
 from tui_loop.forges import github

@@ -15,10 +15,10 @@ from tui_loop.engine.landing.order import LandingOrder
 from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.run.run import Run
 from tui_loop.plan.guard import PlanGuard
-from tui_loop.plan.merging import merge_plans
+from tui_loop.plan.merge import merge_plans
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Committed, Replayed, WaitEnded, WorkWaits
-from tui_loop.repo import advancing, merges, refs, waiting
+from tui_loop.repo import fast_forward, merges, refs, waiting_branch
 from tui_loop.repo.git import Git
 from tui_loop.text import plural
 
@@ -37,11 +37,11 @@ class Target:
         self.lock = asyncio.Lock()  # held from reading the tip to adding a commit on it
         self.order = LandingOrder()
         self._followers: list[AfterLanding] = []
-        self._waiting = waiting.branch_for(branch)
+        self._waiting = waiting_branch.branch_for(branch)
         self._last_seen = ""
         self._obstacle = ""  # why commits wait
         self._hopeless = ("", "")  # the tips of the two branches, if they cannot be combined
-        run.subscribe(self.order.hear)
+        run.subscribe(self.order.on_event)
 
     @property
     def plan_path(self) -> str | None:
@@ -74,7 +74,7 @@ class Target:
             await self.plan.follow(base, commit, with_text=True)
         if commit == landed and not waits:
             return True  # it was made on the branch itself
-        fork = await waiting.fork_of(self.git, self.branch) if waits else base
+        fork = await waiting_branch.fork_of(self.git, self.branch) if waits else base
         return await self._land_or_wait(landed, fork, commit, was_waiting=bool(waits))
 
     async def _land_or_wait(
@@ -83,9 +83,11 @@ class Target:
         obstacle: str | None = f"{self.branch} has new commits"
         if await self._is_behind(landed, fork, commit):
             spared = self.plan_path if self.plan and await self.plan.is_committed() else None
-            obstacle = await advancing.advance(self.git, self.branch, landed, commit, spared=spared)
+            obstacle = await fast_forward.advance(
+                self.git, self.branch, landed, commit, spared=spared
+            )
         if obstacle:
-            await waiting.put(self.git, self.branch, commit, fork)
+            await waiting_branch.put(self.git, self.branch, commit, fork)
             self.run.emit(WorkWaits(self._waiting, commit))
             self._tell_of(obstacle)
             return False
@@ -96,7 +98,7 @@ class Target:
         return True
 
     async def _end_the_wait(self) -> None:
-        await waiting.drop(self.git, self.branch)
+        await waiting_branch.drop(self.git, self.branch)
         self._obstacle = ""
         self.run.emit(WaitEnded(self._waiting))
 
@@ -119,7 +121,7 @@ class Target:
     async def restore_ticks(self) -> None:
         """Tick the waiting work in the person's plan again, if a stash has taken the ticks out."""
         if self.plan and self._obstacle and (waits := (await self.tips())[1]):
-            fork = await waiting.fork_of(self.git, self.branch)
+            fork = await waiting_branch.fork_of(self.git, self.branch)
             await self.plan.follow(fork, waits, with_text=False)
 
     async def land_waiting(self, clean: Folder) -> None:
@@ -131,7 +133,7 @@ class Target:
             if await refs.is_ancestor(self.git, waits, landed):  # the person has merged it
                 await self._end_the_wait()
                 return
-            fork = await waiting.fork_of(self.git, self.branch)
+            fork = await waiting_branch.fork_of(self.git, self.branch)
             if self.plan:  # a stash takes the ticks out of their plan
                 await self.plan.follow(fork, waits, with_text=False)
             if not await self._is_behind(landed, fork, waits):
@@ -169,7 +171,7 @@ class Target:
         landed, waits = await self.tips()
         if not waits:
             return None
-        count = plural(await waiting.count(self.git, self.branch), "checked commit")
+        count = plural(await waiting_branch.count(self.git, self.branch), "checked commit")
         why = self._obstacle.rstrip(".") or "they could not land"
         if self._hopeless == (landed, waits):
             hint = f"To combine them yourself: git merge {self._waiting}"

@@ -18,7 +18,7 @@ class Quota:
         self._warn = warn
         self._weekly: dict[str, Window] = {}  # by agent
 
-    def hear(self, event: Event) -> None:
+    def on_event(self, event: Event) -> None:
         match event:
             case Allowance():
                 for window in event.windows:

@@ -51,7 +51,7 @@ from tui_loop.text import clean, duration, plural
 
 if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
     from tui_loop.agents.backend import Backend
-    from tui_loop.engine.run.sandboxing import Sandboxing
+    from tui_loop.engine.run.sandbox import Sandboxing
     from tui_loop.engine.run.variables import Variables
     from tui_loop.gate.server import GateServer
 
@@ -110,10 +110,10 @@ class Run:
         self._count = 0  # of events
         self._untold: deque[Event] = deque()
         self._quota = Quota(config.max_quota, partial(self.notice, level="warning", once=True))
-        self._listeners: list[Listener] = [self._quota.hear]
+        self._listeners: list[Listener] = [self._quota.on_event]
         self._finishers: list[Callable[[bool], Awaitable[None]]] = []
         self._agents: dict[str, Backend] = {}
-        self._told: set[str] = set()
+        self._shown: set[str] = set()
         self._main: asyncio.Future[str] | None = None
         self._stop: tuple[int, str] | None = None
         self._began = time.time()
@@ -142,7 +142,7 @@ class Run:
                 if self.record.append(event):
                     asyncio.get_running_loop().call_soon(self._flush)
                 elif not isinstance(event, Output):
-                    self.record.update_digest(self.view)
+                    self.record.update_info(self.view)
             except OSError as error:
                 self._cannot_record(error)
         for listener in self._listeners:
@@ -169,10 +169,10 @@ class Run:
         once: bool = False,
         names: Sequence[str] = (),
     ) -> None:
-        if text not in self._told:
+        if text not in self._shown:
             self.emit(Notice(clean(text), level, item, topic, summary, tuple(names)))
         if once:
-            self._told.add(text)
+            self._shown.add(text)
 
     def warn(self, text: str, summary: bool = True) -> None:
         self.notice(text, "warning", summary=summary)
@@ -185,7 +185,7 @@ class Run:
 
     @cached_property
     def sandbox(self) -> Sandboxing:
-        from tui_loop.engine.run.sandboxing import Sandboxing
+        from tui_loop.engine.run.sandbox import Sandboxing
 
         return Sandboxing(
             lambda: self.config,
@@ -311,13 +311,13 @@ class Run:
 
     async def execute(self, mode: Mode) -> RunEnded:
         """Run the mode to its end, whatever that is. Nothing is raised."""
-        digest, config = self.record.digest, self.config
+        info, config = self.record.info, self.config
         self.emit(
             RunStarted(
-                run=digest.id,
-                mode=digest.mode,
-                title=digest.title,
-                project=digest.project,
+                run=info.id,
+                mode=info.mode,
+                title=info.title,
+                project=info.project,
                 agent=config.cli,
                 model=config.model,
                 billing=config.billing,

@@ -34,7 +34,7 @@ class RunServer:
         self._address: Path | None = None
         self._clients: dict[asyncio.StreamWriter, asyncio.Event] = {}  # set at each new event
         self._starter: asyncio.StreamWriter | None = None
-        self._has_heard = asyncio.Event()
+        self._has_client_read = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         run.subscribe(self._wake)
 
@@ -60,7 +60,7 @@ class RunServer:
     async def let_the_screen_paint(self) -> None:
         """Wait briefly for a first control, which a screen sends once it is up."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._has_heard.wait(), _FIRST_PAINT)
+            await asyncio.wait_for(self._has_client_read.wait(), _FIRST_PAINT)
 
     def stop_listening(self) -> None:
         if self._server and self._address:
@@ -139,7 +139,7 @@ class RunServer:
             while isinstance(
                 request := wire.message_in(await reader.readline()), wire.ControlRequest
             ):
-                self._has_heard.set()
+                self._has_client_read.set()
                 if lapse:
                     lapse.cancel()
                 lapse = loop.call_later(SILENCE, client.close)

@@ -45,7 +45,7 @@ class Variables:
         self._refused: list[str] = []
 
     async def start(self) -> None:
-        """Take up the person's earlier answers. From now on, hooks get only the list."""
+        """Load the person's earlier answers. From now on, hooks get only the list."""
         Git.with_plain_hooks = self._with_plain_hooks
         if self._git.exists and withheld(self._config()):
             stored = await settings.all_matching(self._git, "^tui-loop[.](keep|withhold)$")

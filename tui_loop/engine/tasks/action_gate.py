@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt
-from tui_loop.engine.tasks.waiting import NotAnswered
+from tui_loop.engine.tasks.open_questions import NotAnswered
 from tui_loop.engine.turn.approvals import Approvals
 from tui_loop.gate.call import Call
 from tui_loop.observe.actions import Action

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tui_loop.engine.job.agent_question import ends_with_a_question, with_persons_answer
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.engine.job.judging import judge_claim
+from tui_loop.engine.job.judge import judge_claim
 from tui_loop.engine.turn.request import Reply
 
 # For an agent that writes no report. Its words only decide whether the judge is asked.

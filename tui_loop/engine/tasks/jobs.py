@@ -9,21 +9,23 @@ from tui_loop.agents.choice import Choice
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure, Job, Step
+from tui_loop.engine.job.judgment import Criterion
 from tui_loop.engine.job.message import subject_for
 from tui_loop.engine.job.steps import DESCRIPTION_KEPT
-from tui_loop.engine.tasks import briefing, observed
+from tui_loop.engine.tasks import briefing, observation_store
 from tui_loop.engine.tasks.already_done import already_done, tell_if_already_done
 from tui_loop.engine.tasks.authorship import person_allows_config
 from tui_loop.engine.tasks.briefing import cut
-from tui_loop.engine.tasks.criteria import criteria_among, leave_unverified_to_person
-from tui_loop.engine.tasks.observations import acceptance_check
+from tui_loop.engine.tasks.manual_tasks import acceptance_check
 from tui_loop.engine.tasks.statuses import BoxStatuses
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.plan import acceptance, select
 from tui_loop.plan.guard import PlanGuard
-from tui_loop.plan.importing.closing import issue_in
+from tui_loop.plan.importing.issue_mark import issue_in
+from tui_loop.plan.labels import named
 from tui_loop.plan.model import Task
+from tui_loop.plan.syntax import TO_VERIFY
 from tui_loop.plan.titles import plain_title
 from tui_loop.text import listing, one_line
 
@@ -75,7 +77,7 @@ def job_for(
 
     def prompt(attempt: Attempt) -> str:
         now = plan_guard.find(names) or tasks
-        earlier = [*observed.for_prompt(space, plan_guard, now[0]), *space.shared.earlier]
+        earlier = [*observation_store.for_prompt(space, plan_guard, now[0]), *space.shared.earlier]
         text = cut(space, brief, _TASK_KEPT, f"The text of task {label}")
         return space.run.prompts.render(
             "task",
@@ -167,3 +169,25 @@ def summary_of(job: Job, attempt: Attempt) -> str:
     files = one_line(listing(attempt.changes.paths, 8), 400)
     title = f"A part of: {job.title}" if attempt.parts else job.title
     return f"{job.label} {one_line(title, 150)} ({files}){said and ': '}{said}"
+
+
+def criteria_among(boxes: list[Task], names: list[str]) -> list[Criterion]:
+    pairs = zip(names, boxes, strict=True)
+    return [Criterion(name, briefing.written(box)) for name, box in pairs if box.criterion_of]
+
+
+def leave_unverified_to_person(attempt: Attempt) -> None:
+    """Tag the criteria that the task's commit has left open, so that they cost no session."""
+    job, guard = attempt.job, attempt.job.space.plan_guard
+    if guard is None:
+        return
+    boxes = [
+        box
+        for box in guard.find(attempt.unverified)
+        if box.state == "open" and box.criterion_of and not any(box.criterion_of.unfinished_work())
+    ]
+    if untagged := [box for box in boxes if not box.awaits_verifying]:
+        guard.edit(lambda file: file.tag(untagged, f"[{TO_VERIFY}]"))
+    if boxes:
+        text = f"Criteria of {job.label} stay open, for you to verify: {named(boxes)}."
+        job.run.notice(text, "warning", item=job.item, summary=True)

@@ -40,7 +40,7 @@ async def remembered_markers(git: Git) -> dict[str, _Meaning]:
         return {}
 
 
-async def settle_markers(run: Run, file: PlanFile) -> None:
+async def ask_about_markers(run: Run, file: PlanFile) -> None:
     """Ask what each unknown marker means, once for this repository."""
     plan = file.read()
     if not (unknown := plan.unknown_markers) and not plan.has_assumed_markers:

@@ -13,27 +13,27 @@ from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Job, Outcome
 from tui_loop.engine.landing.persons_plan import PersonsPlan
 from tui_loop.engine.run.failure import ask_after_failure
-from tui_loop.engine.tasks import answers, jobs, observed
+from tui_loop.engine.tasks import answers, jobs, observation_store
+from tui_loop.engine.tasks.action_runner import Observer
 from tui_loop.engine.tasks.board import LOOK_EVERY, TaskDisplay
-from tui_loop.engine.tasks.carrying import Carrier
-from tui_loop.engine.tasks.markers import settle_markers
-from tui_loop.engine.tasks.observations import observe
-from tui_loop.engine.tasks.observer import Observer
+from tui_loop.engine.tasks.carried_work import Carrier
+from tui_loop.engine.tasks.manual_tasks import observe
+from tui_loop.engine.tasks.markers import ask_about_markers
+from tui_loop.engine.tasks.open_questions import NotAnswered, OpenQuestions
 from tui_loop.engine.tasks.stages import Stages
 from tui_loop.engine.tasks.statuses import BoxStatuses, findings_of
-from tui_loop.engine.tasks.steering import steer
 from tui_loop.engine.tasks.suite import full_suite
+from tui_loop.engine.tasks.task_controls import steer
 from tui_loop.engine.tasks.unfinished import (
     MOST_IN_A_ROW,
     UnfinishedTasks,
     waits_for_person,
 )
-from tui_loop.engine.tasks.waiting import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.plan import select
+from tui_loop.plan.labels import named
 from tui_loop.plan.model import Plan, Section, Task
-from tui_loop.plan.naming import named
 from tui_loop.protocol.controls import Control, ControlReply, Steer
 from tui_loop.protocol.events import PlanEditable, StateChanged
 from tui_loop.text import one_line
@@ -173,7 +173,7 @@ class TaskRunner:
 
     def pending(self) -> Iterator[Task]:
         """Return the tasks that this run may still try, in order."""
-        return select.pending(self.plan_guard.plan, self.unfinished.passed_over)
+        return select.pending(self.plan_guard.plan, self.unfinished.skipped_keys)
 
     async def next_task(self) -> Task | None:
         await self.space.target.land_waiting(self.space.clean)
@@ -197,11 +197,11 @@ class TaskRunner:
     async def reread(self) -> Plan:
         await self.carrier.load()
         if self._persons_plan:
-            await self._persons_plan.take_up(self.plan_guard.edit)
+            await self._persons_plan.merge_edits(self.plan_guard.edit)
         plan = self.plan_guard.current()
         if plan is not self._reviewed:
             self.plan_guard.file.require_runnable()
-            await settle_markers(self.run, self.plan_guard.file)
+            await ask_about_markers(self.run, self.plan_guard.file)
             plan = self._reviewed = self.plan_guard.current()
             finished = [task for task in plan.tasks if task.state == "done" and task.parent]
             last = {task.parent: task for task in finished}.values()
@@ -233,7 +233,7 @@ class TaskRunner:
 
     def batch_of(self, task: Task, earlier: list[Task]) -> list[Task]:
         """Return the boxes that share the task's session. The `earlier` ones count as done."""
-        config, singly = self.run.config, self._singly | self.unfinished.passed_over
+        config, singly = self.run.config, self._singly | self.unfinished.skipped_keys
         room = config.max_tasks and max(config.max_tasks - self.run.jobs_done, 1)
         most = room if config.batch else 1
         return select.with_batch(self.plan_guard.plan, task, singly, most=most, earlier=earlier)
@@ -249,7 +249,7 @@ class TaskRunner:
                 outcome = await self._observe(tasks[0], names[0])
                 failure = self.record(outcome, tasks, names) if outcome else None
             else:
-                failure = await self.carry_out(self.job_for(self.space, tasks, names), tasks)
+                failure = await self.run_job(self.job_for(self.space, tasks, names), tasks)
         finally:
             self.plan_guard.unfollow(names)
         return [failure] if failure else []
@@ -294,7 +294,7 @@ class TaskRunner:
     def _missing(self) -> str:
         return self.unfinished.for_prompt(self.plan_guard.plan) if self.keeps_going else ""
 
-    async def carry_out(self, job: Job, tasks: list[Task]) -> TaskFailed | None:
+    async def run_job(self, job: Job, tasks: list[Task]) -> TaskFailed | None:
         carried = self.carrier.of(self.plan_guard.plan, tasks[0])
         outcome = await converge(job)
         if outcome.passed and outcome.last:
@@ -308,7 +308,7 @@ class TaskRunner:
         """Tell later sessions of the work. Findings are also kept for later runs."""
         if found := findings_of(attempt):
             entry = f"{attempt.job.label} {one_line(attempt.job.title, 150)}. Found: {found}"
-            observed.remember(self.space, self.plan_guard, task, entry)
+            observation_store.remember(self.space, self.plan_guard, task, entry)
         else:
             self.space.shared.earlier.append(jobs.summary_of(attempt.job, attempt))
 

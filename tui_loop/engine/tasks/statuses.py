@@ -8,8 +8,8 @@ from dataclasses import replace
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.given_commands import run_given_command
 from tui_loop.engine.job.job import Attempt, Failure
-from tui_loop.engine.job.resuming import note_finished
-from tui_loop.engine.tasks.carrying import MOST_CARRIES, Carried, Carrier
+from tui_loop.engine.job.resume import note_finished
+from tui_loop.engine.tasks.carried_work import MOST_CARRIES, Carried, Carrier
 from tui_loop.engine.turn.report import BOX_STATUSES
 from tui_loop.engine.turn.request import Reply
 from tui_loop.engine.work.candidate import Candidate

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tui_loop.checks.detect import detect
 from tui_loop.engine.folders.rounds import check_commit
-from tui_loop.engine.job.repairing import repair
+from tui_loop.engine.job.repair import repair
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.text import last_lines
@@ -14,7 +14,7 @@ async def full_suite(space: Workspace, *, leave_old: bool = False) -> None:
     """Run every check whole, unless they have passed on these files, as after any task.
 
     A failure gets one repair job, and then ends the run.
-    `leave_old` passes over the starting checks' failures, for a run that will end by naming them.
+    `leave_old` skips the starting checks' failures, for a run that will end by naming them.
     """
     await space.target.land_waiting(space.clean)
     tip, checks, failure = await space.target.tip(), space.clean.checks, None

@@ -8,8 +8,8 @@ from tui_loop.engine.job.job import Failure
 from tui_loop.engine.tasks import answers
 from tui_loop.errors import Stop
 from tui_loop.plan import select
+from tui_loop.plan.labels import named
 from tui_loop.plan.model import Plan, Task
-from tui_loop.plan.naming import named
 from tui_loop.plan.syntax import TO_VERIFY
 from tui_loop.text import one_line, plural
 
@@ -35,7 +35,7 @@ class UnfinishedTasks:
     in_a_row: list[Task] = field(default_factory=list)  # the failures since a task last passed
 
     @property
-    def passed_over(self) -> set[str]:
+    def skipped_keys(self) -> set[str]:
         """The keys of the tasks whose boxes are open, and which this run does not try."""
         behind = (key for key, awaited in self.behind.items() if awaited in self.waiting)
         return {*self.left_open, *self.waiting, *behind}
@@ -66,7 +66,7 @@ class UnfinishedTasks:
             why += f"To overrule the judge: tui-loop accept {task.label}\n"
         return (
             f"Task {task.label} {what} and is marked [!]: {title}\n{why}"
-            f"To try it again, change [!] to [ ]; otherwise the next run passes over it{told}."
+            f"To try it again, change [!] to [ ]; otherwise the next run skips it{told}."
         )
 
     def try_again(self, key: str) -> bool:
@@ -84,7 +84,7 @@ class UnfinishedTasks:
 
     def follow(self, plan: Plan) -> None:
         """Forget the tasks that the person has since ticked, reopened or removed."""
-        for keys, state in ((self.passed_over, "open"), (set(self.failed), "failed")):
+        for keys, state in ((self.skipped_keys, "open"), (set(self.failed), "failed")):
             for key in keys:
                 if key not in plan.by_key or plan.by_key[key].state != state:
                     self.failed.pop(key, None)
@@ -127,7 +127,7 @@ class UnfinishedTasks:
         if unverified := [task for task in scope if task.awaits_verifying]:
             waits.append(f"These criteria are yours to verify: {named(unverified)}.")
             waits.append(f"Tick each that holds. For a session on one, remove its [{TO_VERIFY}].")
-        could_run = {task.key for task in select.pending(plan, self.passed_over)}
+        could_run = {task.key for task in select.pending(plan, self.skipped_keys)}
         could_run |= self.left_open | self.waiting
         if held := [
             task for task in scope if select.is_pending(task) and task.key not in could_run

@@ -69,7 +69,7 @@ async def confirm_gateway(run: Run, name: str) -> None:
         if answer.option != "yes":
             raise SetupFault(
                 f"{name} would send your login to the gateway at {account.gateway}, so no session "
-                f"was started. {account.consent_cure}"
+                f"was started. {account.consent_hint}"
             )
     if account.gateway:
         run.notice(f"{name} uses {account.route}.", once=True)

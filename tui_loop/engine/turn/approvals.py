@@ -76,11 +76,11 @@ class Approvals:
             answer = await self._ask(call, what, verdict.why)
             by, decision = answer.by, self._follow(answer, call, what, verdict)
             if not decision.allowed:
-                passed_over = await asyncio.to_thread(self._policy.passed_over, call)
-                rules = passed_over or verdict.rules
+                ignored_rules = await asyncio.to_thread(self._policy.ignored_rules, call)
+                rules = ignored_rules or verdict.rules
                 if answer.unanswered:
                     self.was_unanswered = True
-                    decision = self._with_advice(decision, rules, was_passed_over=bool(passed_over))
+                    decision = self._with_advice(decision, rules, was_ignored=bool(ignored_rules))
         short = one_line(visible(what.subject), 300)
         if not decision.allowed:
             self.denied.append(f"{call.tool}: {short}")
@@ -91,19 +91,19 @@ class Approvals:
         return decision
 
     def _with_advice(
-        self, denial: Decision, rules: Sequence[str], *, was_passed_over: bool
+        self, denial: Decision, rules: Sequence[str], *, was_ignored: bool
     ) -> Decision:
         """Tell the person, and the agent for its report, which rule would have passed the call."""
         self._run.notice(_UNANSWERED, summary=True, once=True)
         if not (listed := ", ".join(map(json.dumps, rules))):
             return denial
         advice = f"To let such a call pass, add {listed} to allow under [permissions]."
-        if was_passed_over:
+        if was_ignored:
             advice += (
                 " The same rule in the project's .claude/settings.json or settings.local.json was "
-                "passed over, since those files may only forbid."
+                "ignored, since those files may only forbid."
             )
-        self._run.notice(advice, summary=True, once=True, names=() if was_passed_over else rules)
+        self._run.notice(advice, summary=True, once=True, names=() if was_ignored else rules)
         return replace(denial, reason=f"{denial.reason} For the person: {advice}")
 
     async def _ask(self, call: Call, what: CallDescription, why: str) -> Answer:

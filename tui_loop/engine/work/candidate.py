@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from tui_loop.engine.folders.folder import Folder, Snapshot
 from tui_loop.prompts.notes import SHARED_NOTES, is_shared_note
-from tui_loop.repo import changes, patches, rebasing, refs, shelf
+from tui_loop.repo import changes, patches, rebase, refs, shelf
 from tui_loop.repo.changes import Changes
 from tui_loop.repo.git import Git
 
@@ -69,7 +69,7 @@ class Candidate:
         if not _overlap(moved, self.changes.paths):
             return await self.copied_onto(base), []
         await folder.reset(base)
-        conflicts = await rebasing.replay(folder.git, self.commit, union=SHARED_NOTES)
+        conflicts = await rebase.replay(folder.git, self.commit, union=SHARED_NOTES)
         status = await folder.status()
         paths = [
             *status.tracked_changes,

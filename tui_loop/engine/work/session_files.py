@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from tui_loop.config import agent_settings
-from tui_loop.config.load import STEERING
+from tui_loop.config.load import GUARDED_FILES
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.errors import BadInput
 from tui_loop.files import write_atomic
@@ -93,7 +93,7 @@ class SessionSettings:
         return {file: file.read_bytes() for file in self._files()}
 
     def _files(self) -> Iterator[Path]:
-        for name in (*STEERING, *agent_settings.GUARDED):
+        for name in (*GUARDED_FILES, *agent_settings.GUARDED):
             path = self._folder.project / name
             if name.endswith("/"):
                 found = (file for file in path.rglob("*") if "node_modules" not in file.parts)

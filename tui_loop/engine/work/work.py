@@ -16,7 +16,7 @@ from msgspec import structs
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.work.candidate import Candidate
-from tui_loop.engine.work.keeping import Kept, keep, tell_kept
+from tui_loop.engine.work.kept_work import Kept, keep, tell_kept
 from tui_loop.engine.work.session_files import SessionPlan, SessionSettings
 from tui_loop.plan.model import BoxState
 from tui_loop.records.journal import Journal, JournalEntry, Resumable, owner_of

@@ -9,7 +9,7 @@ from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.checkout_recovery import recover_checkout
-from tui_loop.engine.workspace.opening import shared_for
+from tui_loop.engine.workspace.startup import shared_for
 from tui_loop.engine.workspace.workspace import Shared, Workspace
 from tui_loop.plan.file import PlanFile
 from tui_loop.protocol.events import OnBranch
@@ -17,7 +17,7 @@ from tui_loop.records.journal import Journal
 from tui_loop.repo import refs
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git, require_own_folder
-from tui_loop.repo.probing import git_for_reading
+from tui_loop.repo.probe import git_for_reading
 from tui_loop.repo.status import DETACHED
 
 

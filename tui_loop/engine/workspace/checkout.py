@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from tui_loop.config.load import STEERING
-from tui_loop.engine.folders.checking import Checks, ProjectChecks
+from tui_loop.config.load import GUARDED_FILES
+from tui_loop.engine.folders.project_checks import Checks, ProjectChecks
 from tui_loop.engine.landing.target import Target
 from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.engine.run.run import Run
@@ -25,7 +25,7 @@ _REPORTS = ("BUGS.md", "BUGS.tui-loop.md", ".tui-loop/errors.json", ".mcloop/")
 
 def persons_paths(checkout: Checkout) -> list[str]:
     """Return the paths that tui-loop reads and writes in the checkout, committed or not."""
-    return _in_project(checkout, (*STEERING, *_REPORTS))
+    return _in_project(checkout, (*GUARDED_FILES, *_REPORTS))
 
 
 def reports_paths(checkout: Checkout) -> list[str]:

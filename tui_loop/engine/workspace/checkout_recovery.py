@@ -11,10 +11,10 @@ import shutil
 from hashlib import blake2s
 from pathlib import Path
 
-from tui_loop.engine.folders.lent import LentCheckout
+from tui_loop.engine.folders.in_place import LentCheckout
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.work.candidate import Candidate
-from tui_loop.engine.work.keeping import keep, tell_kept
+from tui_loop.engine.work.kept_work import keep, tell_kept
 from tui_loop.engine.work.work import Work
 from tui_loop.engine.workspace.checkout import persons_paths, reports_paths
 from tui_loop.engine.workspace.recovery import (

@@ -20,7 +20,7 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.process.child import uninterrupted
 from tui_loop.records import branches
 from tui_loop.records.journal import Journal
-from tui_loop.repo import advancing, merges, refs, worktrees
+from tui_loop.repo import fast_forward, merges, refs, worktrees
 
 _MOST_TRIES = 5  # if the base gets new commits faster than the checks run
 
@@ -94,7 +94,7 @@ class Merge:
         with self._storing() as stored:
             stored.merging = tip, merged
         spared = await self._plan.committed_path(merged) if self._plan else None
-        obstacle = await advancing.advance(self._main, base, tip, merged, spared=spared)
+        obstacle = await fast_forward.advance(self._main, base, tip, merged, spared=spared)
         await self.bring_marks()
         return obstacle
 

@@ -13,7 +13,7 @@ from tui_loop.engine.folders.slots import has_work
 from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.work.candidate import Candidate
-from tui_loop.engine.work.keeping import LAST_LINES, interruption_of, keep, tell_kept
+from tui_loop.engine.work.kept_work import LAST_LINES, interruption_of, keep, tell_kept
 from tui_loop.engine.work.work import Work
 from tui_loop.engine.workspace.workspace import Shared
 from tui_loop.errors import BadInput
@@ -23,7 +23,7 @@ from tui_loop.protocol.events import Output
 from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
 from tui_loop.records.journal import UNDO_JOB, Baseline, Journal, JournalEntry, owner_of
-from tui_loop.repo import checkouts, reflog, refs, shelf, unchecked, waiting, worktrees
+from tui_loop.repo import checkouts, reflog, refs, shelf, unchecked, waiting_branch, worktrees
 
 
 async def recover_lanes(shared: Shared) -> None:
@@ -133,15 +133,15 @@ async def _finish_landing(shared: Shared, folder: Folder, entry: JournalEntry) -
     """Put a checked commit where the next landing finds it, and its marks in the plan."""
     git, branch = folder.git, entry.base.branch
     await finish_marks(shared, entry)
-    tips = await refs.branch_tips(git, branch, waiting.branch_for(branch))
+    tips = await refs.branch_tips(git, branch, waiting_branch.branch_for(branch))
     if folder.is_on_a_branch and tips.get(branch) in (entry.base.head, entry.commit):
         return await folder.reset(entry.commit, undo=False)
     for tip in tips.values():
         if await refs.is_ancestor(git, entry.commit, tip):
             return None
-    has_waiting = waiting.branch_for(branch) in tips
-    fork = await waiting.fork_of(git, branch) if has_waiting else entry.base.head
-    return await waiting.put(git, branch, entry.commit, fork)
+    has_waiting = waiting_branch.branch_for(branch) in tips
+    fork = await waiting_branch.fork_of(git, branch) if has_waiting else entry.base.head
+    return await waiting_branch.put(git, branch, entry.commit, fork)
 
 
 async def finish_marks(shared: Shared, entry: JournalEntry) -> None:

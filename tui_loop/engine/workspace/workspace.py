@@ -12,14 +12,14 @@ from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tui_loop.engine.folders.checking import Checks
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.folders.pool import Pool
+from tui_loop.engine.folders.project_checks import Checks
 from tui_loop.engine.landing.target import Target
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Place
 from tui_loop.engine.work.candidate import Candidate
-from tui_loop.engine.work.keeping import LAST_LINES, interruption_of
+from tui_loop.engine.work.kept_work import LAST_LINES, interruption_of
 from tui_loop.engine.work.session_files import SessionPlan
 from tui_loop.engine.work.work import NamedJob, Work
 from tui_loop.engine.workspace.checkout import FinalCommands
@@ -60,7 +60,7 @@ class Workspace:
         self._work: Work | None = None
         self._fresh_at = ""  # the commit that `folder` is on, with no work that was given up in it
         self._last_lines: deque[str] = deque(maxlen=LAST_LINES)
-        self.run.subscribe(self._hear)
+        self.run.subscribe(self._on_event)
         if self.run.config.sandbox.enabled and (plan := self._plan_in(folder)):
             self.run.sandbox.protect(folder.git.root, plan)
             self.run.sandbox.protect(clean.git.root, self._plan_in(clean) or plan)
@@ -89,7 +89,7 @@ class Workspace:
         """The work in flight."""
         return self._work if self._work and not self._work.is_over else None
 
-    def _hear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, Output) and self.work and self.work.entry.item == event.item:
             self._last_lines.append(event.activity.line)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
-from tui_loop.engine.job.reading import read_only_workspace
-from tui_loop.engine.job.starting import ready_to_commit
+from tui_loop.engine.job.read_only import read_only_workspace
+from tui_loop.engine.job.starting_checks import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.opening import open_workspace
+from tui_loop.engine.workspace.startup import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.audit.plan_work import plan_work
@@ -44,7 +44,7 @@ async def run_audit(
             result = await audit.run()
     if audit.unread:
         # Repeating --all would read the same parts again, and never come to the rest.
-        words = run.record.digest.command
+        words = run.record.info.command
         run.record.resumes_with(*(w for w in words if w not in ("--all", "--forget-declined")))
         raise Paused(result)
     return result

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.protocol.events import AUDIT_ITEMS
 from tui_loop.protocol.view import RunView
-from tui_loop.records import stretch
-from tui_loop.records.record import Digest
+from tui_loop.records import run_groups
+from tui_loop.records.record import RunInfo
 from tui_loop.repo import log, refs
 
 
@@ -24,11 +24,13 @@ async def plan_work(space: Workspace) -> PlanWork:
     """Return the work of this plan's runs since it was last finished."""
     record = space.run.record
 
-    def name(digest: Digest) -> tuple[str, str, str]:
-        return digest.project, digest.title, digest.own_branch
+    def name(info: RunInfo) -> tuple[str, str, str]:
+        return info.project, info.title, info.own_branch
 
-    runs = stretch.plan_runs(record.folder.parents[1], lambda run: name(run) == name(record.digest))
-    since = stretch.latest_stretch(runs, longest_break=math.inf)
+    runs = run_groups.plan_runs(
+        record.folder.parents[1], lambda run: name(run) == name(record.info)
+    )
+    since = run_groups.latest_group(runs, longest_break=math.inf)
     view = RunView(event for run in since for event in run.events)
     commits = [each for each in view.commits if each.files]
     base = await refs.resolve(space.git, f"{commits[0].commit}^") if commits else None

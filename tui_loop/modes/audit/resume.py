@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tui_loop.engine.work.interruptions import describe_interruption
-from tui_loop.engine.work.keeping import LAST_LINES
+from tui_loop.engine.work.kept_work import LAST_LINES
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.protocol.events import Event, Item, Option, Output
@@ -68,7 +68,7 @@ class AuditProgress:
         self._at: tuple[Item, str, float] | None = None
         self._noted: Interruption | None = None
         self._timer: asyncio.TimerHandle | None = None
-        space.run.subscribe(self._overhear)
+        space.run.subscribe(self._on_event)
 
     def enter(self, item: Item, phase: str) -> None:
         self._lines.clear()
@@ -77,7 +77,7 @@ class AuditProgress:
         if phase == "fix":  # a job that commits has the journal, which records more
             self._at = None
 
-    def _overhear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if self._at and isinstance(event, Output):
             said = event.activity.line
             self._lines.extend(line[:300] for line in said.splitlines())

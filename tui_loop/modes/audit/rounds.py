@@ -10,7 +10,7 @@ from tui_loop.engine.folders.rounds import only_old_failures
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.given_commands import run_given_command
 from tui_loop.engine.job.job import Failure
-from tui_loop.engine.job.reading import consult, show
+from tui_loop.engine.job.read_only import consult, show
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.audit.answers import AuditFinding, AuditFindings, Verification, needs_reason
@@ -22,7 +22,7 @@ from tui_loop.modes.audit.focus import Focus
 from tui_loop.modes.audit.plan_work import PlanWork
 from tui_loop.modes.audit.resume import AuditProgress
 from tui_loop.modes.audit.tally import AuditTally
-from tui_loop.modes.audit.using import use_product
+from tui_loop.modes.audit.trial_use import use_product
 from tui_loop.protocol.events import AUDIT_FIX, AuditRemark, Item, ItemState
 from tui_loop.text import one_line, plural
 
@@ -254,7 +254,7 @@ class Audit:
     def _add(self, item: Item, found: list[Bug]) -> None:
         """List those of a session's findings that are new and wanted."""
         self._look_for_declined()
-        self._tally.passed_over |= {bug.file_and_title for bug in found if self._declined.has(bug)}
+        self._tally.skipped |= {bug.file_and_title for bug in found if self._declined.has(bug)}
         self._tally.outside |= {bug.file_and_title for bug in found if not self._focus.wants(bug)}
         found = [bug for bug in found if self._focus.wants(bug) and not self._declined.has(bug)]
         seen = {bug.file_and_title for bug in (*self._dropped, *self._file.read().bugs)}

@@ -20,7 +20,7 @@ class AuditTally:
     not_run: int = 0  # findings whose reproduction the gate did not let run
     read: set[str] = field(default_factory=set)  # files
     fixed: set[tuple[str, str]] = field(default_factory=set)  # one may be found and fixed again
-    passed_over: set[tuple[str, str]] = field(default_factory=set)  # findings declined before
+    skipped: set[tuple[str, str]] = field(default_factory=set)  # findings declined before
     outside: set[tuple[str, str]] = field(default_factory=set)  # findings outside the focus
 
     def tell_coverage(self, run: Run, survey: AuditScope) -> None:
@@ -41,9 +41,9 @@ class AuditTally:
         if limits := focus.limits:
             left = f" It left {plural(len(outside), 'other finding')} alone." if outside else ""
             run.notice(f"The audit was limited to: {limits}.{left}", summary=True)
-        if self.passed_over:
+        if self.skipped:
             run.notice(
-                f"Passed over {plural(len(self.passed_over), 'finding')} that you had declined. "
+                f"Skipped {plural(len(self.skipped), 'finding')} that you had declined. "
                 "'tui-loop audit --forget-declined' looks again.",
                 summary=True,
             )
@@ -55,9 +55,7 @@ class AuditTally:
         if not (self.parts or self.uses or had_bugs):
             return f"There is no new code to audit{but}."
         none = (
-            "found no other bugs"
-            if self.passed_over or self.outside or self.older
-            else "found no bugs"
+            "found no other bugs" if self.skipped or self.outside or self.older else "found no bugs"
         )
         if self.not_run:
             none = "confirmed no bugs"

@@ -11,12 +11,12 @@ from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.errors import PAUSED, Paused, SetupFault, Stop
 from tui_loop.files import read_text, write_atomic
-from tui_loop.forges import finding
+from tui_loop.forges import discovery
 from tui_loop.forges.base import Forge
 from tui_loop.forges.marks import marked
 from tui_loop.modes.backlog import triage
-from tui_loop.modes.backlog.reading import Heard, claim_for, hear
-from tui_loop.repo import advancing, claims, log, refs, remotes
+from tui_loop.modes.backlog.issue_text import IssueText, claim_for, read_issue
+from tui_loop.repo import claims, fast_forward, log, refs, remotes
 from tui_loop.repo.git import Git
 from tui_loop.text import first_line, head
 
@@ -51,12 +51,12 @@ class IssueRun:
         self._label = label
         self._markdown = markdown
         self._plan = Path(own.plan)
-        self._heard = Heard()
+        self._issue_text = IssueText()
 
     async def around(self, mode: Mode, needs_a_person: Callable[[Stop], bool]) -> str:
         """Run the mode on the issue's plan. `needs_a_person` says that another run is no use."""
         run, number = self._run, self._number
-        self._forge = forge = await finding.connect(self._git, run.notice)
+        self._forge = forge = await discovery.connect(self._git, run.notice)
         await self._hold_claim()
         issue, requests = await forge.issue(number), await forge.pull_requests(self._own.name)
         request = min(requests, key=lambda each: each.state != "open", default=None)
@@ -66,10 +66,10 @@ class IssueRun:
             return f"Issue {number} is closed."
         if request and request.state == "closed":
             raise Stop(f"The pull request of issue {number} was closed. Reopen it: {request.url}")
-        self._heard = await hear(forge, issue, self._label)
+        self._issue_text = await read_issue(forge, issue, self._label)
         is_delivered = request is not None and not request.is_draft
-        if self._heard.waits and not is_delivered:
-            raise Paused(f"Issue {number} {self._heard.waits}: {issue.url}")
+        if self._issue_text.waits and not is_delivered:
+            raise Paused(f"Issue {number} {self._issue_text.waits}: {issue.url}")
         run.at_the_end(self._finish)
         try:
             await self._write_plan(is_delivered)
@@ -96,18 +96,20 @@ class IssueRun:
                 self._run.notice(f"The claim is not renewed. {fault}", "warning", once=True)
 
     async def _write_plan(self, is_delivered: bool) -> None:
-        number, heard = self._number, self._heard
+        number, issue_text = self._number, self._issue_text
         base, has_moved = await self._catch_up()
-        is_current = read_text(self._plan).startswith(triage.first_lines(number, heard.version))
+        is_current = read_text(self._plan).startswith(
+            triage.first_lines(number, issue_text.version)
+        )
         if is_current and not has_moved:
             return
         text = triage.finished_plan_text(number)
         if not is_delivered:
             done = await log.commits_on(self._git, f"refs/heads/{self._own.name}", base)
-            answer = await triage.triage(self._run, number, heard, [c.message for c in done])
+            answer = await triage.triage(self._run, number, issue_text, [c.message for c in done])
             if answer.question.strip():
                 await self._ask(answer.question)
-            text = triage.plan_text(number, heard, answer.tasks)
+            text = triage.plan_text(number, issue_text, answer.tasks)
         self._plan.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(self._plan, text.encode())
 
@@ -120,7 +122,7 @@ class IssueRun:
         newest = theirs or base
         if newest == ours or not await refs.is_ancestor(git, ours, newest):
             return base, False
-        if obstacle := await advancing.advance(self._run.git, name, ours, newest, spared=None):
+        if obstacle := await fast_forward.advance(self._run.git, name, ours, newest, spared=None):
             raise SetupFault(f"{name} lacks the forge's newer commits, since {obstacle}.")
         return base, theirs is not None
 
@@ -128,18 +130,20 @@ class IssueRun:
         text = self._markdown(head(question, _QUESTION_KEPT))
         if self._label:
             text += "\n\nOnce this is answered, somebody of the team gives the label again."
-        await self._forge.comment_on_issue(self._number, marked(text, "asks", self._heard.version))
+        await self._forge.comment_on_issue(
+            self._number, marked(text, "asks", self._issue_text.version)
+        )
         raise Paused(f"Issue {self._number} is unclear, and has this question now: {question}")
 
     async def _leave(self, why: str) -> None:
         """Say in the issue that it is left to a person, so that no other clone tries again."""
-        if self._label and not self._heard.waits:
+        if self._label and not self._issue_text.waits:
             text = (
                 f"This is left to a person. {self._markdown(why)}\n\n"
                 "To have it tried again, give the label again."
             )
             await self._forge.comment_on_issue(
-                self._number, marked(text, "left", self._heard.version)
+                self._number, marked(text, "left", self._issue_text.version)
             )
 
     async def _finish(self, has_succeeded: bool) -> None:

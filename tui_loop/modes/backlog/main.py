@@ -15,7 +15,7 @@ from tui_loop import errors
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import Paused, SetupFault, Stop
 from tui_loop.forges.api import ForgeFault
-from tui_loop.modes.backlog.reading import claim_for
+from tui_loop.modes.backlog.issue_text import claim_for
 from tui_loop.modes.backlog.survey import Standing, Survey
 from tui_loop.process import run as process
 from tui_loop.protocol.activity import Usage
@@ -168,9 +168,9 @@ class Backlog:
         *lines, lane.unread = (lane.unread + chunk).split(b"\n")
         for line in lines:
             with suppress(msgspec.MsgspecError):  # another kind of event, with other fields
-                self._hear(lane, msgspec.json.decode(line, type=_Event))
+                self._on_event(lane, msgspec.json.decode(line, type=_Event))
 
-    def _hear(self, lane: _Lane, event: _Event) -> None:
+    def _on_event(self, lane: _Lane, event: _Event) -> None:
         if event.type == "session_ended" and event.usage:
             self._run.usage += event.usage  # so that --max-cost is for the whole backlog
         elif event.type == "job_started":

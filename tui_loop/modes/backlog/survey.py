@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from tui_loop.forges.base import Forge
 from tui_loop.forges.model import Issue, PullRequest
-from tui_loop.modes.backlog.reading import BRANCHES, branch_for, claim_for, hear
+from tui_loop.modes.backlog.issue_text import BRANCHES, branch_for, claim_for, read_issue
 from tui_loop.repo import claims
 from tui_loop.repo.git import Git
 
@@ -79,9 +79,9 @@ class Survey:
         if not request and (ended := await self.forge.pull_requests(branch_for(issue.number))):
             says = f"has a pull request that is {ended[0].state}: {ended[0].url}"
             return Standing(issue, says, is_delivered=ended[0].state == "merged")
-        heard = await hear(self.forge, issue, self.label)
-        if heard.waits:
-            return Standing(issue, heard.waits)
-        if tried == heard.version:
+        issue_text = await read_issue(self.forge, issue, self.label)
+        if issue_text.waits:
+            return Standing(issue, issue_text.waits)
+        if tried == issue_text.version:
             return Standing(issue, "was tried in this run, and is not finished")
-        return Standing(issue, "is ready to start", is_ready=True, version=heard.version)
+        return Standing(issue, "is ready to start", is_ready=True, version=issue_text.version)

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from tui_loop.crash.model import Crash
 from tui_loop.crash.redaction import redact
 from tui_loop.engine.job.job import Failure
-from tui_loop.engine.job.reading import consult
+from tui_loop.engine.job.read_only import consult
 from tui_loop.engine.job.steps import DESCRIPTION_KEPT
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.heal.tasks import tasks_for

@@ -72,7 +72,7 @@ async def offer(run: Run, plan: Plan | None) -> list[Crash]:
         if answer.unanswered:
             run.notice(f"The app has captured {counted(crashes)}:\n{rows}", "warning")
         files = listing(sorted({crash.file for crash in crashes}))
-        cure = "Run tui-loop at a terminal to fix" if answer.unanswered else "The next run offers"
-        text = f"{counted(crashes)} kept in {files}. {cure} {them}."
+        hint = "Run tui-loop at a terminal to fix" if answer.unanswered else "The next run offers"
+        text = f"{counted(crashes)} kept in {files}. {hint} {them}."
         run.notice(text, "warning", summary=True)
     return crashes if answer.option == "yes" else []

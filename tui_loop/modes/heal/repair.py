@@ -7,7 +7,7 @@ from functools import partial
 
 from tui_loop.crash import captured
 from tui_loop.crash.model import Crash
-from tui_loop.engine.job.reading import read_only_workspace
+from tui_loop.engine.job.read_only import read_only_workspace
 from tui_loop.engine.run.run import Mode, Run
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import build, full_suite
@@ -15,7 +15,7 @@ from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.files import read_text, write_atomic
-from tui_loop.modes.heal.confirming import confirm, launch_before_repair, note_regression_tests
+from tui_loop.modes.heal.confirmation import confirm, launch_before_repair, note_regression_tests
 from tui_loop.modes.heal.diagnosis import diagnose
 from tui_loop.modes.heal.offer import counted, offer
 from tui_loop.modes.heal.tasks import is_repaired, tasks_for, title_for
@@ -99,9 +99,9 @@ def _closing_message(runner: TaskRunner, offered: list[Crash], unconfirmed: list
     ids = {crash.id for crash in offered} - {crash.id for crash in unconfirmed}
     if unfixed := [crash for crash in left if crash.id in ids]:
         hopeless = all(crash.unresolvable for crash in unfixed)
-        cure = "Try 'tui-loop investigate'." if hopeless else "Run again for another repair."
+        hint = "Try 'tui-loop investigate'." if hopeless else "Run again for another repair."
         also = f"\n{_not_confirmed(unconfirmed)}" if unconfirmed else ""
-        raise Stop(f"Not fixed: {len(unfixed)} of {counted(offered)}. {cure}{also}")
+        raise Stop(f"Not fixed: {len(unfixed)} of {counted(offered)}. {hint}{also}")
     if unconfirmed:
         raise Paused(_not_confirmed(unconfirmed))
     if failed := [task.label for task in plan.bugs if task.state == "failed" and not task.skipped]:

@@ -94,7 +94,7 @@ def find(git: Git, wanted: str) -> Case:
         raise BadInput('No investigation is open here. Start one: tui-loop investigate "..."')
     if not wanted:
         return next((case for case in cases if not case.is_proven), cases[0])
-    runs = list(filter(None, map(record.read_digest, record.run_folders(git.state_dir))))
+    runs = list(filter(None, map(record.read_info, record.run_folders(git.state_dir))))
 
     def ids_of(case: Case) -> list[str]:
         name = slug_of(case.description)

@@ -11,7 +11,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Stop
 from tui_loop.modes.investigate.case import FILE, Case, slug_of
 from tui_loop.modes.investigate.findings import FOLDER
-from tui_loop.modes.investigate.squashing import notes_of, squash
+from tui_loop.modes.investigate.squash import notes_of, squash
 from tui_loop.plan import select
 from tui_loop.plan.model import Task
 from tui_loop.prompts.notes import NOTES

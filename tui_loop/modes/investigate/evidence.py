@@ -85,8 +85,8 @@ def _system_report(project: Path, description: str) -> Clues:
 
 def _last_task(state_dir: Path) -> str:
     for folder in reversed(record.run_folders(state_dir)):
-        digest = record.read_digest(folder)
-        if digest and digest.mode != "investigate" and (text := _last_job(folder)):
+        info = record.read_info(folder)
+        if info and info.mode != "investigate" and (text := _last_job(folder)):
             return text
     return ""
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tui_loop import errors
 from tui_loop.engine.job.branch import Branch
-from tui_loop.engine.job.starting import set_up_checks, starting_checks
+from tui_loop.engine.job.starting_checks import set_up_checks, starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.opening import use_an_identity
+from tui_loop.engine.workspace.startup import use_an_identity
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Stop
 from tui_loop.modes.investigate import ending, named_files, replay, worktree
@@ -19,7 +19,7 @@ from tui_loop.modes.investigate.case import FILE, Case, branch_of, slug_of, work
 from tui_loop.modes.investigate.evidence import Clues
 from tui_loop.modes.investigate.findings import ReproductionStep
 from tui_loop.modes.investigate.runner import Investigation
-from tui_loop.modes.investigate.squashing import restore_steps
+from tui_loop.modes.investigate.squash import restore_steps
 from tui_loop.protocol.events import OnBranch
 from tui_loop.records import lock
 from tui_loop.records.branches import Finish
@@ -134,10 +134,10 @@ async def _adopt(runner: Investigation, step: ReproductionStep) -> None:
     case.repro = ""
     if seen.ok or could_not_start(seen, case):
         runner.save()
-        what, cure = ("passes", "") if seen.ok else ("cannot start", _CANNOT_START)
+        what, hint = ("passes", "") if seen.ok else ("cannot start", _CANNOT_START)
         raise _NoReproduction(
             f"--repro {what} on your last commit, so it does not show the bug. Give a command that "
-            f"fails for as long as the bug is there.{cure}{replay.printed(seen)}"
+            f"fails for as long as the bug is there.{hint}{replay.printed(seen)}"
         )
     tip = await space.target.tip()
     await space.folder.reset(tip, case.base)

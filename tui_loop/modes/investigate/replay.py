@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from tui_loop.checks.detect import detect
 from tui_loop.engine.job.job import Attempt
-from tui_loop.engine.tasks.observer import Observer
+from tui_loop.engine.tasks.action_runner import Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.investigate import named_files
 from tui_loop.modes.investigate.findings import FINDINGS, FOLDER, PICTURES, PLAN, ReproductionStep

@@ -7,8 +7,8 @@ from pathlib import Path
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.tasks.action_gate import ActionDenied
+from tui_loop.engine.tasks.action_runner import Observer
 from tui_loop.engine.tasks.board import TaskDisplay
-from tui_loop.engine.tasks.observer import Observer
 from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.workspace.workspace import Workspace
@@ -73,7 +73,7 @@ class Investigation(TaskRunner):
         case = self.case
         case.failed_rounds += 1
         case.eliminate(
-            f"Round {case.failed_rounds}'s fix, which did not cure it, for the cause: {case.cause}"
+            f"Round {case.failed_rounds}'s fix, which did not work, for the cause: {case.cause}"
         )
         case.cause, case.symptom = "", str(seen)
         if (self.space.project / FOLDER / NOTES).exists():

@@ -10,7 +10,7 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import nothing_changed
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.tasks.action_gate import ActionDenied
-from tui_loop.engine.tasks.observer import Observer
+from tui_loop.engine.tasks.action_runner import Observer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import read_text
 from tui_loop.modes.investigate import named_files, playbook, replay

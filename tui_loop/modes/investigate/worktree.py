@@ -9,8 +9,8 @@ from tui_loop.engine.job.branch import Branch
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.engine.workspace.checkout_recovery import restore_deleted_plan
-from tui_loop.engine.workspace.opening import open_worktree
 from tui_loop.engine.workspace.recovery import recover
+from tui_loop.engine.workspace.startup import open_worktree
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import write_atomic
 from tui_loop.modes.investigate import named_files, playbook

@@ -7,22 +7,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tui_loop.engine.job.job import Attempt, Failure, Job
-from tui_loop.engine.job.starting import ready_to_commit
+from tui_loop.engine.job.starting_checks import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
-from tui_loop.engine.tasks.markers import settle_markers
+from tui_loop.engine.tasks.markers import ask_about_markers
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.opening import open_workspace
+from tui_loop.engine.workspace.startup import open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Paused, Stop
-from tui_loop.modes.plan import past, startup, undoing
+from tui_loop.modes.plan import past, startup, undo
 from tui_loop.modes.plan.past import TaskCommit
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.labels import boxes_called, to_run_alone
 from tui_loop.plan.model import Task
-from tui_loop.plan.naming import boxes_called, to_run_alone
 from tui_loop.protocol.events import WorkKept
 from tui_loop.repo.git import Git
 from tui_loop.text import listing, plural
@@ -57,7 +57,7 @@ async def prepare_redo(
     if from_kept and not kept:
         raise BadInput(f"No work on task {name} is kept. Leave out --from-kept to start afresh.")
     if landed:
-        await undoing.require_undoable(git, file, landed)
+        await undo.require_undoable(git, file, landed)
         advice = f"`git show {landed.id}` shows that result."
         failure = Failure("It passed the checks, but the person has undone it", advice=advice)
     elif job := past.last_failure(state_dir, keys):
@@ -98,16 +98,16 @@ async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: b
     space, display = await _open(run, file)
     state_dir = run.record.folder.parents[1]
     if any(box.state == "done" for box in boxes_called(file.read(), label)):
-        await undoing.require_all_landed(space, "undone")
+        await undo.require_all_landed(space, "undone")
     redo = await prepare_redo(run.git, state_dir, file, label, note, from_kept)
     return await _run_alone(space, display, redo)
 
 
 async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
-    run.record.digest.is_partial = True
+    run.record.info.is_partial = True
     display = TaskDisplay(run)
     display.show(file.read())
-    await settle_markers(run, file)
+    await ask_about_markers(run, file)
     space = await open_workspace(run, file)
     return space, display
 
@@ -120,7 +120,7 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
     guard = runner.plan_guard
     await ready_to_commit(space)
     if redo.landed:
-        await undoing.undo(space, redo.landed)
+        await undo.undo(space, redo.landed)
     closed = (each for box in guard.find(runner.keys) for each in (*box.ancestors(), box))
     if marked := [box for box in dict.fromkeys(closed) if box.state != "open"]:
         guard.edit(lambda file: file.set_state(marked, "open"))
@@ -139,7 +139,7 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
             raise Paused(f"Task {name} is not done: the plan was changed meanwhile.")
         await full_suite(space)
         await runner.space.commit_plan()
-    run.record.digest.is_partial = any(t.state == "failed" for t in guard.plan.tasks)
+    run.record.info.is_partial = any(t.state == "failed" for t in guard.plan.tasks)
     left = sum(task.is_leaf and task.is_unfinished for task in guard.plan.tasks)
     return f"Task {name} is done." + (f" The plan has {plural(left, 'task')} left." if left else "")
 
@@ -202,7 +202,7 @@ class _Alone(TaskRunner):
 
     async def _before_the_session(self, attempt: Attempt) -> None:
         redo = self._redo
-        if attempt.is_taken_up:
+        if attempt.is_restored:
             return
         if redo.note:
             self.run.messages.insert(0, redo.note)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from tui_loop.engine.job.starting import ready_to_commit
+from tui_loop.engine.job.starting_checks import ready_to_commit
 from tui_loop.engine.run.run import Run
-from tui_loop.engine.tasks.markers import remembered_markers, settle_markers, use_markers
+from tui_loop.engine.tasks.markers import ask_about_markers, remembered_markers, use_markers
 from tui_loop.engine.tasks.unfinished import UnfinishedTasks
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.plan.main import runner_for
-from tui_loop.modes.plan.startup import name_what_is_passed_over, offer_resume, say_safe_to_leave
+from tui_loop.modes.plan.startup import name_what_is_skipped, offer_resume, say_safe_to_leave
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.queue import bug_list, has_work
 
@@ -18,14 +18,14 @@ async def bug_queue(run: Run, plan: PlanFile) -> PlanFile | None:
     if (bugs := bug_list(run.project, plan)) is None:
         return None
     if run.questions.attended:
-        await settle_markers(run, bugs)
+        await ask_about_markers(run, bugs)
     elif bugs.read().unknown_markers:
         use_markers(bugs, await remembered_markers(run.git))
     if has_work(bugs):
         return bugs
     for marker, line in bugs.read().unknown_markers.items():
-        cure = "Say what it means under [plan] markers in tui-loop.toml."
-        message = f"{bugs.path.name}, line {line}: the boxes marked [{marker}] are not run. {cure}"
+        hint = "Say what it means under [plan] markers in tui-loop.toml."
+        message = f"{bugs.path.name}, line {line}: the boxes marked [{marker}] are not run. {hint}"
         run.notice(message, "warning", summary=True)
     return None
 
@@ -37,7 +37,7 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
     runner.spared = list(filter(None, [run.git.inside(plan.path)]))  # no session may tick it
     with runner.attending():
         await offer_resume(runner.space)
-        name_what_is_passed_over(run, await runner.reread(), bugs.path.name)
+        name_what_is_skipped(run, await runner.reread(), bugs.path.name)
         await ready_to_commit(runner.space)
         say_safe_to_leave(run)
         await runner.work()

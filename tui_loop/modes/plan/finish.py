@@ -13,8 +13,8 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.files import signature
 from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
+from tui_loop.plan.labels import dropped_note
 from tui_loop.plan.model import Plan
-from tui_loop.plan.naming import dropped_note
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.controls import Control, StopRun
 
@@ -44,7 +44,7 @@ async def conclude(
     skipped = [task for task in scope if task.skipped and task.state != "done"]
     dropped = [task for task in skipped if task.is_dropped]
     skipped = [task for task in skipped if not task.is_dropped]
-    but = f", but for {len(skipped):,} that your settings pass over" if skipped else ""
+    but = f", but for {len(skipped):,} that your settings skip" if skipped else ""
     if dropped:
         but += f"{' and' if but else ', but for'} {len(dropped):,} struck out or out of scope"
     if stage and upcoming and upcoming.stage:
@@ -70,7 +70,7 @@ async def _catch_up(runner: TaskRunner, reviewer: BackgroundReview | None) -> bo
     space, worked = runner.space, False
     while True:
         if reviewer:
-            await reviewer.settle()
+            await reviewer.wait_for_reviews()
         if not await runner.next_task():
             break
         await runner.work()

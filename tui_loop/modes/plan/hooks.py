@@ -18,7 +18,7 @@ CrashRepair = Callable[[], Awaitable[str | None]]
 
 
 class BackgroundReview(Protocol):
-    async def settle(self) -> None:
+    async def wait_for_reviews(self) -> None:
         """Wait for the reviews in flight, which may add tasks to the plan."""
 
 

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Iterator
 
 from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
-from tui_loop.engine.workspace.opening import add_lane
+from tui_loop.engine.workspace.startup import add_lane
 from tui_loop.errors import Stop
 from tui_loop.plan import parallel, select
 from tui_loop.plan.model import Task
@@ -26,7 +26,7 @@ class Dispatcher:
         runner = self._runner
         taken = runner.plan_guard.find(name for names in self._running.values() for name in names)
         for task in parallel.ready(
-            runner.plan_guard.plan, taken.copy(), runner.unfinished.passed_over
+            runner.plan_guard.plan, taken.copy(), runner.unfinished.skipped_keys
         ):
             if task not in taken and runner.stages.has_reached(task):
                 if self._running and runner.carrier.of(runner.plan_guard.plan, task):
@@ -91,7 +91,7 @@ class Dispatcher:
         runner = self._runner
         lane = self._idle.pop(0) if self._idle else await add_lane(runner.space.shared)
         try:
-            failure = await runner.carry_out(runner.job_for(lane, tasks, names), tasks)
+            failure = await runner.run_job(runner.job_for(lane, tasks, names), tasks)
             await lane.target.land_waiting(lane.clean)
             return failure
         finally:

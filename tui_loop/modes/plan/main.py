@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from functools import partial
 
-from tui_loop.engine.job.starting import ready_to_commit
+from tui_loop.engine.job.starting_checks import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
-from tui_loop.engine.tasks.markers import settle_markers
+from tui_loop.engine.tasks.markers import ask_about_markers
 from tui_loop.engine.tasks.runner import TaskRunner
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.opening import open_workspace
+from tui_loop.engine.workspace.startup import open_workspace
 from tui_loop.modes.plan import finish, startup
 from tui_loop.modes.plan.hooks import PlanHooks
 from tui_loop.modes.plan.lanes import Dispatcher
-from tui_loop.modes.plan.watching import keep_watch
+from tui_loop.modes.plan.watch import keep_watch
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 
@@ -23,7 +23,7 @@ async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -
     """Show the plan, see that its agents can work, and clean up after a killed run."""
     display = TaskDisplay(run)
     display.show(file.read())
-    await settle_markers(run, file)
+    await ask_about_markers(run, file)
     if choices := startup.choices(run, select.pending(file.read())):
         await check_agents(run, choices)
     space = await open_workspace(run, file, fill=False)  # the start's questions come first
@@ -42,7 +42,7 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
     with runner.attending(), finish.reminders(space), finish.failures_before_pauses(runner):
         await startup.offer_resume(space)
         audit = hooks.audit if await hooks.wants_audit(space) else None
-        startup.name_what_is_passed_over(run, await runner.reread())
+        startup.name_what_is_skipped(run, await runner.reread())
         startup.say_if_lanes_stay_idle(run, runner.plan_guard.plan)
         repair = await hooks.offer_repair(runner)
         if not repair:

@@ -11,13 +11,13 @@ from tui_loop.checks.proof import may_hold_code
 from tui_loop.errors import BadInput
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.labels import labelled, named
 from tui_loop.plan.match import match
 from tui_loop.plan.model import Plan, Task
-from tui_loop.plan.naming import labelled, named
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
-from tui_loop.records import stretch
-from tui_loop.repo import log, refs, reverting
+from tui_loop.records import run_groups
+from tui_loop.repo import log, refs, reversals
 from tui_loop.repo.follow_ups import follow_ups_of
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
@@ -51,7 +51,7 @@ async def commit_of(
     Raises `BadInput` if they landed in several.
     """
     work, path = select.work_in(boxes), git.inside(file.path) or ""
-    if edits := await reverting.commits_changing(git, path) if path else []:
+    if edits := await reversals.commits_changing(git, path) if path else []:
         found = await _by_the_plans_history(History(git), file, path, edits, work[-1])
     else:
         found = await _by_the_records(git, state_dir, file.read(), work[-1])
@@ -65,7 +65,7 @@ async def with_its_boxes(
 ) -> TaskCommit:
     """Return the commit with the boxes that are ticked because of it. It may have none."""
     path, plan = git.inside(file.path) or "", file.read()
-    if path and await reverting.commits_changing(git, path):
+    if path and await reversals.commits_changing(git, path):
         boxes = []
         for version in (commit.id, f"{commit.id}^"):
             then = await _plan_in(History(git), file, path, version)
@@ -102,22 +102,22 @@ async def unfinished_undo(
 ) -> tuple[TaskCommit, str] | None:
     """Return the commit of these boxes and its revert, if the run that made that did not finish."""
     task, path = select.work_in(boxes)[-1], git.inside(file.path) or ""
-    edits = dict(await reverting.commits_changing(git, path) if path else [])
+    edits = dict(await reversals.commits_changing(git, path) if path else [])
     for commit in undone_in_unfinished_runs(state_dir):
         if commit in edits:
             only = [(commit, edits[commit])]
             found = await _by_the_plans_history(History(git), file, path, only, task)
         else:
             found = await _by_the_records(git, state_dir, file.read(), task)
-        if found and found.id == commit and (revert := await reverting.revert_of(git, commit)):
+        if found and found.id == commit and (revert := await reversals.revert_of(git, commit)):
             return found, revert
     return None
 
 
 def undone_in_unfinished_runs(state_dir: Path) -> Iterator[str]:
     """Yield each commit that `undo` has begun to revert since a run last succeeded."""
-    for run in stretch.plan_runs(state_dir, lambda _: True):
-        if run.digest.code == 0:
+    for run in run_groups.plan_runs(state_dir, lambda _: True):
+        if run.info.code == 0:
             return
         for event in run.events:
             if isinstance(event, ev.JobStarted) and event.item.startswith(ev.UNDO):
@@ -170,7 +170,7 @@ async def _by_the_records(git: Git, state_dir: Path, plan: Plan, task: Task) -> 
 def _views(state_dir: Path) -> Iterator[RunView]:
     """Yield each run, the latest first. Its commits have the ids that they have now."""
     later: list[ev.Event] = []
-    for run in stretch.plan_runs(state_dir, lambda _: True):
+    for run in run_groups.plan_runs(state_dir, lambda _: True):
         yield RunView([*run.events, *later])
         later[:0] = [event for event in run.events if isinstance(event, ev.Replayed)]
 

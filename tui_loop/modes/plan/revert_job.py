@@ -18,9 +18,9 @@ from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import UNDO
 from tui_loop.records.journal import UNDO_JOB
-from tui_loop.repo import reverting
+from tui_loop.repo import reversals
 from tui_loop.repo.log import JobCommit
-from tui_loop.repo.reverting import Reversal
+from tui_loop.repo.reversals import Reversal
 from tui_loop.text import listing, one_line
 
 
@@ -98,10 +98,10 @@ class Revert:
     async def _write(self) -> Reversal:
         """Revert in the sessions' folder, which may have newer commits of the person's."""
         space, ids = self._space, [commit.id for commit in self._commits]
-        reversal = await reverting.reversal_of(
+        reversal = await reversals.reversal_of(
             space.git, ids, leave=space.target.plan_path, optional=SHARED_NOTES
         )
-        await reverting.write(space.git, reversal)
+        await reversals.write(space.git, reversal)
         return reversal
 
     async def _revert_all(self, attempt: Attempt) -> Failure | None:

@@ -34,11 +34,11 @@ def choices(run: Run, boxes: Iterable[Task]) -> list[Choice]:
     return [rung for first in firsts for rung in ladder(run.config, first)]
 
 
-def name_what_is_passed_over(run: Run, plan: Plan, name: str = "Plan") -> None:
+def name_what_is_skipped(run: Run, plan: Plan, name: str = "Plan") -> None:
     failed = [task for task in plan.tasks if task.state == "failed"]
     if failed:
         names = listing([f"{task.label} {one_line(task.title, 60)}" for task in failed])
-        run.notice(f"Passing over what is marked [!]: {names}.", "warning")
+        run.notice(f"Skipping what is marked [!]: {names}.", "warning")
     for warning in plan.warnings[:_WARNINGS_SHOWN]:
         run.notice(f"{name}, line {warning.line}: {warning.message}.", "warning")
     if (more := len(plan.warnings) - _WARNINGS_SHOWN) > 0:

@@ -125,10 +125,10 @@ class Endpoint:
 
 
 def _refusal(status: int, retry_after: str, data: bytearray) -> NotReviewed:
-    cures = {401: f"; check {KEY}", 403: f"; check {KEY}", 404: "; check model and base_url"}
+    hints = {401: f"; check {KEY}", 403: f"; check {KEY}", 404: "; check model and base_url"}
     said = data[:2000].decode(errors="replace").strip()
     return NotReviewed(
-        f"HTTP {status}{cures.get(status, '')}{said and ': '}{said}",
+        f"HTTP {status}{hints.get(status, '')}{said and ': '}{said}",
         again=status in (408, 409, 425, 429) or status >= 500,
         wait=int(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else None,
     )

@@ -61,7 +61,7 @@ async def reviewing(
     try:
         await reviewer.start()
         yield reviewer
-        await reviewer.settle()
+        await reviewer.wait_for_reviews()
     finally:
         await reviewer.close()
 
@@ -92,7 +92,7 @@ class Reviewer:
             else:
                 await self._act(review)
         self._space.target.after_landing(self._after_landing)
-        self._run.subscribe(self._overhear)
+        self._run.subscribe(self._on_event)
 
     async def _after_landing(self, _: Folder, commit: Committed | None) -> None:
         if commit and not self._is_closed:
@@ -119,7 +119,7 @@ class Reviewer:
                 reviews.append(review)  # else it waits for its own branch
         return sorted(reviews, key=lambda review: review.time)
 
-    async def settle(self) -> None:
+    async def wait_for_reviews(self) -> None:
         """Wait a bounded time for the reviews in flight. Each review is waited for only once."""
         if waiting := self._flying - self._waited_for:
             wait = self._run.config.reviewer.wait
@@ -257,7 +257,7 @@ class Reviewer:
         self._warn(review, f"The reviewer sees {errors}; a task is added under Bugs.")
         return True
 
-    def _overhear(self, event: Event) -> None:
+    def _on_event(self, event: Event) -> None:
         if isinstance(event, SessionStarted) and event.role == "worker":
             while self._unheard:
                 self._forget(self._unheard.pop())

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from tui_loop.engine.folders.rounds import check_commit
 from tui_loop.engine.job.branch import Branch, Offer
-from tui_loop.engine.job.starting import set_up_checks, starting_checks
+from tui_loop.engine.job.starting_checks import set_up_checks, starting_checks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
-from tui_loop.engine.workspace.opening import use_an_identity
+from tui_loop.engine.workspace.startup import use_an_identity
 from tui_loop.errors import SetupFault
 from tui_loop.modes.supervise import accounts, loops, sessions, timeline, worktree
 from tui_loop.modes.supervise.answers import PlannerDecision
@@ -77,7 +77,7 @@ async def _set_up(run: Run, task: SupervisedTask) -> SuperviseContext:
     if changes.paths or changes.held:  # the starting checks may commit, and so reset the worktree
         names = listing([*changes.paths, *changes.held], 5)
         run.notice(f"The worktree's uncommitted changes are the task's unfinished work: {names}.")
-        space.checks.memory.take_up(space.clean.checks.commands)
+        space.checks.memory.load_last_results(space.clean.checks.commands)
     else:
         await starting_checks(space)
     task.messages += run.take_messages()

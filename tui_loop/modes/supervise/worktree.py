@@ -10,8 +10,8 @@ from tui_loop.engine.job.branch import Branch
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.engine.workspace.checkout import require_steady
-from tui_loop.engine.workspace.opening import open_worktree
 from tui_loop.engine.workspace.recovery import recover_with_files
+from tui_loop.engine.workspace.startup import open_worktree
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.modes.supervise.task import SupervisedTask, folder_of

@@ -14,7 +14,7 @@ from tui_loop.modes.workflow.manifest import Manifest, PhaseRun
 from tui_loop.modes.workflow.phases import Phases, PhaseStart, RecordVisit, start_file
 from tui_loop.process.child import uninterrupted
 from tui_loop.records import store
-from tui_loop.repo import advancing, checkouts, refs, shelf
+from tui_loop.repo import checkouts, fast_forward, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git
 from tui_loop.repo.status import DETACHED, GitStatus
@@ -110,7 +110,7 @@ class CopiedPhases(Phases):
             return ""
         if not branch and not self._conflicts:
             old = start.checkout_commit
-            if await advancing.follow_files(git, start.checkout_branch, old, head):
+            if await fast_forward.follow_files(git, start.checkout_branch, old, head):
                 return ""
         branch = _spare_branch(start)
         await refs.set_branch(git, branch, head)

@@ -10,7 +10,7 @@ import tempfile
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from tui_loop.engine.folders import scanning
+from tui_loop.engine.folders import signatures
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.run.run import Run
 from tui_loop.files import TEMPORARY
@@ -101,7 +101,7 @@ class Handover:
                 if _is_file(self._source / path):
                     self._copy(self._source / path, self._kept_at("workflow", path))
             elif path in ours.ignored and _is_file(file):
-                outputs[path] = scanning.of_original(file.lstat())
+                outputs[path] = signatures.of_original(file.lstat())
         self._outputs.signatures = {
             p: s for p, s in outputs.items() if _is_file(self._git.root / p)
         }

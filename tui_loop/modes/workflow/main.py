@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.as_it_stands import WorkTreeCopy, look_at_checkout, take_copy
-from tui_loop.engine.workspace.opening import lend_checkout, open_workspace
+from tui_loop.engine.workspace.startup import lend_checkout, open_workspace
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.modes.workflow import manifest as manifests
 from tui_loop.modes.workflow.as_it_stands import CopiedPhases
 from tui_loop.modes.workflow.board import PhaseDisplay
-from tui_loop.modes.workflow.carrying import take_from_checkout
-from tui_loop.modes.workflow.committing import CommittingPhases
+from tui_loop.modes.workflow.carried_work import take_from_checkout
+from tui_loop.modes.workflow.commit_phases import CommittingPhases
 from tui_loop.modes.workflow.manifest import Manifest, PhaseRun, file_name
 from tui_loop.modes.workflow.model import Phase, Workflow
 from tui_loop.modes.workflow.phases import Phases
@@ -119,7 +119,7 @@ class WorkflowRunner:
             raise
         else:
             manifest.status = "completed"
-            self._run.record.digest.has_more = manifest.can_resume
+            self._run.record.info.has_more = manifest.can_resume
             return closing
         finally:
             self._phases.tell_where_work_is()

@@ -214,8 +214,8 @@ def latest_unfinished(state_dir: Path, workflow_id: str | None) -> Manifest | No
 
 
 def is_running(state_dir: Path, manifest: Manifest) -> bool:
-    digests = (record.read_digest(state_dir / "runs" / run) for run in manifest.runs[-1:])
-    return any(digest and digest.is_running for digest in digests)
+    infos = (record.read_info(state_dir / "runs" / run) for run in manifest.runs[-1:])
+    return any(info and info.is_running for info in infos)
 
 
 def _prune(state_dir: Path) -> None:

@@ -48,7 +48,7 @@ class Phases:
         self._conflicts: list[str] = []  # the files that the person has changed too
 
     async def start(self, *, needs_checks: bool) -> None:
-        """Take up what the last run left, and see that the checks can start."""
+        """Restore what the last run left, and see that the checks can start."""
         checks = self.space.checks
         checks.adopt()
         if needs_checks and checks.commands:

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from tui_loop.engine.folders import scanning
+from tui_loop.engine.folders import signatures
 from tui_loop.repo import checkouts, contents
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git
@@ -65,12 +65,12 @@ async def _of_uncommitted(git: Git, paths: list[str]) -> dict[str, str]:
             if is_small and os.access(file, os.R_OK):
                 modes[path] = "100755" if info.st_mode & stat.S_IXUSR else "100644"
             elif not stat.S_ISDIR(info.st_mode):
-                found[path] = scanning.of_original(info)
+                found[path] = signatures.of_original(info)
     blobs = await contents.blob_ids(git, list(modes))
     return found | {path: f"{modes[path]} {blob}" for path, blob in zip(modes, blobs, strict=True)}
 
 
 def _signatures(git: Git, entries: list[str]) -> dict[str, str]:
     wanted = [entry for entry in entries if not is_litter(entry)]
-    found = scanning.scan(git.root, wanted, scanning.of_original)
+    found = signatures.scan(git.root, wanted, signatures.of_original)
     return {path: found[path] for path in without_litter(list(found)) if not path.endswith("/")}

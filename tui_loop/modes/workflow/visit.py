@@ -102,7 +102,7 @@ class Visit:
         self._is_validating = False
         for step in self.phase.steps:
             self._display.step(self.phase, step.id, "open", "running")
-            if attempt.is_taken_up:
+            if attempt.is_restored:
                 self._record(step, now(), read_text(self._output_file(step)), 0)
             elif failure := await (self._ask if step.prompt else self._command)(attempt, step):
                 self._display.step(self.phase, step.id, "failed")

@@ -14,7 +14,7 @@ from tui_loop.documents import explain_json, parse_json
 from tui_loop.errors import BadInput
 from tui_loop.files import read_exact_text, read_text
 from tui_loop.plan.importing import from_beads, from_json, from_markdown
-from tui_loop.plan.importing.holding import leave_out_held
+from tui_loop.plan.importing.held_tasks import leave_out_held
 from tui_loop.plan.importing.model import ForeignList
 from tui_loop.plan.parse import parse
 from tui_loop.plan.syntax import LINE_END

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from tui_loop.plan.importing.from_json import Text, as_list, paragraphs, rank_of
-from tui_loop.plan.importing.holding import read_status
+from tui_loop.plan.importing.held_tasks import read_status
 from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.plan.parse import MAX_DEPTH
 from tui_loop.text import listing

@@ -12,7 +12,7 @@ from msgspec import Struct
 from tui_loop import limits
 from tui_loop.documents import explain_json, parse_json
 from tui_loop.files import read_text
-from tui_loop.plan.importing.holding import read_status
+from tui_loop.plan.importing.held_tasks import read_status
 from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.text import listing
 

@@ -11,7 +11,7 @@ import msgspec
 
 from tui_loop.documents import parse_yaml
 from tui_loop.plan import phrases
-from tui_loop.plan.importing.holding import read_status
+from tui_loop.plan.importing.held_tasks import read_status
 from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.plan.model import Plan, Section
 from tui_loop.text import listing

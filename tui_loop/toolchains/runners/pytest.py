@@ -67,7 +67,7 @@ class Pytest(TestRunner):
         if all(name.isidentifier() for name in names):
             launch.extend_variable("PYTEST_ADDOPTS", f"-k '{' or '.join(sorted(names))}'")
 
-    def hear(self, launch: Launch, chunk: bytes) -> None:
+    def on_output(self, launch: Launch, chunk: bytes) -> None:
         """Rename the report when pytest prints its last line, since a second pytest may follow."""
         folder = launch.folder
         if _LAST_LINE.search(chunk[-2000:]):

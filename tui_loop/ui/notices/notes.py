@@ -12,7 +12,7 @@ from tui_loop.protocol.view import RunView
 from tui_loop.secret_filter import mask
 from tui_loop.text import clean, duration, head, listing, one_line
 from tui_loop.ui.report.model import Report
-from tui_loop.ui.report.points import all_points, cure_for, headline, point_line
+from tui_loop.ui.report.points import all_points, headline, hint_for, point_line
 from tui_loop.ui.summary import cost, doubt_lines, job_line, plan_report_of
 
 NoticeType = Literal["info", "success", "warning", "failure"]  # apprise's, mildest first
@@ -78,7 +78,7 @@ def _leading_points(report: Report) -> list[str]:
     points, lines = all_points(report), [headline(report)]
     for point in points[:_MOST_POINTS]:
         call = point.call
-        text = f"Denied: a {call.tool} call. {cure_for(call)}" if call else point.text
+        text = f"Denied: a {call.tool} call. {hint_for(call)}" if call else point.text
         lines.append(f"! {one_line(point_line(point._replace(text=mask(text))), 300)}")
     more = len(points) - _MOST_POINTS
     return lines + ([f"! {more:,} more: 'tui-loop report' shows all."] if more > 0 else [])

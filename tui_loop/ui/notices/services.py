@@ -94,16 +94,16 @@ class Service:
 def service_for(address: Address) -> Service:
     if address.imessage:
         if not shutil.which("osascript"):
-            cure = "Unset IMESSAGE_ID, or set events = [] under [notify.imessage]."
+            hint = "Unset IMESSAGE_ID, or set events = [] under [notify.imessage]."
             raise Unusable(
-                CredentialProblem("iMessage needs macOS: there is no osascript here.", cure)
+                CredentialProblem("iMessage needs macOS: there is no osascript here.", hint)
             )
         return Service(NotifyIMessage(address.to))
     with _LOADING:
         plugin = apprise.Apprise.instantiate(address.to, asset=_asset())
     if plugin is None:
-        cure = "Check its form against apprise's list of services, and any package that it needs."
-        raise Unusable(CredentialProblem(f"apprise cannot use {address.name}.", cure))
+        hint = "Check its form against apprise's list of services, and any package that it needs."
+        raise Unusable(CredentialProblem(f"apprise cannot use {address.name}.", hint))
     if "overflow=" not in address.to:
         plugin.overflow_mode = apprise.OverflowMode.SPLIT
     if plugin.service_name == "Telegram":

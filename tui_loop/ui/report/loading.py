@@ -9,9 +9,9 @@ from tui_loop.plan import select
 from tui_loop.plan.model import Plan
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
-from tui_loop.records import stretch
-from tui_loop.records.stretch import PastRun
-from tui_loop.repo import patches, refs, waiting
+from tui_loop.records import run_groups
+from tui_loop.records.run_groups import PastRun
+from tui_loop.repo import patches, refs, waiting_branch
 from tui_loop.repo.git import Git
 from tui_loop.ui.report.model import Report, TaskReport, report_of
 
@@ -29,12 +29,12 @@ async def load_report(
         for event in run.events:
             view.apply(event)
     await _note_merges_by_hand(git, view)
-    is_live = bool(runs) and runs[-1].digest.is_running
+    is_live = bool(runs) and runs[-1].info.is_running
     report = report_of(view, _boxes(plan) if plan else None)
-    report.runs, report.is_live = [run.digest.id for run in runs], is_live
-    report.seconds = sum(run.ended - run.digest.started for run in runs)
+    report.runs, report.is_live = [run.info.id for run in runs], is_live
+    report.seconds = sum(run.ended - run.info.started for run in runs)
     if is_live:
-        asking = runs[-1].digest.asking
+        asking = runs[-1].info.asking
         report.closing_message = (
             f"The run waits for you: {asking}" if asking else "The run is not over."
         )
@@ -45,7 +45,7 @@ async def load_report(
         task = commits[commit]
         files = set(task.committed.files if task.committed else ())  # these leave out the plan
         task.lines = {path: counts for path, counts in lines.items() if path in files}
-    marks = set(stretch.reviewed(state_dir))
+    marks = set(run_groups.reviewed(state_dir))
     for task in (*report.tasks, *report.other_commits):
         task.reviewed = review_mark(report, task) in marks
     return report
@@ -54,7 +54,7 @@ async def load_report(
 async def _note_merges_by_hand(git: Git, view: RunView) -> None:
     last_on = {branch: commit for commit, branch in view.waits_on.items()}
     for branch, commit in last_on.items():
-        if await refs.is_ancestor(git, commit, f"refs/heads/{waiting.target_of(branch)}"):
+        if await refs.is_ancestor(git, commit, f"refs/heads/{waiting_branch.target_of(branch)}"):
             view.apply(ev.WaitEnded(branch))
 
 

@@ -136,10 +136,10 @@ def _commit_points(commit: ev.Committed, tasks: tuple[TaskReport]) -> Iterator[P
 
 
 def _denial(call: ev.Decided) -> str:
-    return f"Denied: {call.tool} {call.subject}. {cure_for(call)}"
+    return f"Denied: {call.tool} {call.subject}. {hint_for(call)}"
 
 
-def cure_for(call: ev.Decided, quoted: str = "") -> str:
+def hint_for(call: ev.Decided, quoted: str = "") -> str:
     """Return the rule that would allow a denied call, or why none is offered."""
     if call.rules:
         rules = quoted or ", ".join(map(json.dumps, call.rules))

@@ -82,8 +82,8 @@ class _Throttled(Outage):
 class RequestRefused(Exception):
     """Telegram refused the request. Asking again will not help."""
 
-    def __init__(self, text: str, cure: str) -> None:
-        self.flaw = CredentialProblem(text, cure)
+    def __init__(self, text: str, hint: str) -> None:
+        self.flaw = CredentialProblem(text, hint)
         super().__init__(str(self.flaw))
 
 
@@ -158,12 +158,12 @@ class Bot:
         if code >= 500:
             raise Outage(f"Telegram is failing ({said}).")
         if code in (401, 404):
-            cure = "Get it again from @BotFather, and run 'tui-loop init --telegram'."
-            raise RequestRefused(f"Telegram refuses the bot's token ({said}).", cure)
-        cure = f"Open the bot's chat and press Start, or check the chat id. Or: {SET_UP}"
+            hint = "Get it again from @BotFather, and run 'tui-loop init --telegram'."
+            raise RequestRefused(f"Telegram refuses the bot's token ({said}).", hint)
+        hint = f"Open the bot's chat and press Start, or check the chat id. Or: {SET_UP}"
         if moved := reply.parameters.migrate_to_chat_id:
-            cure = f"Change the chat id to {moved}."
-        raise RequestRefused(f"Telegram refuses {method} ({said}).", cure)
+            hint = f"Change the chat id to {moved}."
+        raise RequestRefused(f"Telegram refuses {method} ({said}).", hint)
 
     async def _post(self, method: str, parameters: dict[str, Any]) -> _Reply:
         body: dict[str, Any] = {"json": parameters}

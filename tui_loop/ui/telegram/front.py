@@ -10,9 +10,9 @@ from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.client import Client
 from tui_loop.ui.telegram.api import Bot, Message, Outage, RequestRefused, Tap
-from tui_loop.ui.telegram.asking import TelegramQuestions
 from tui_loop.ui.telegram.commands import ChatCommands, is_meant_as_command
 from tui_loop.ui.telegram.outbox import Outbox
+from tui_loop.ui.telegram.questions import TelegramQuestions
 from tui_loop.ui.telegram.routing import ChatCommand
 from tui_loop.ui.telegram.switchboard import RoutedUpdate, Switchboard
 
@@ -43,18 +43,18 @@ class Telegram:
         self._outbox = Outbox(self._bot, account.chat, me.name, self._give_up)
         self._asking = TelegramQuestions(client, self._outbox, me, self._board.listening)
         self._commands = ChatCommands(client)
-        client.subscribe(self._hear)
+        client.subscribe(self._on_event)
 
     def notify(self, text: str) -> None:
         if not self._refused:
             self._outbox.notify(text)
 
-    def _hear(self, event: ev.Event) -> None:
+    def _on_event(self, event: ev.Event) -> None:
         match event:
             case ev.Asked(question=question) if self.asks:
                 self._asking.ask(question)
             case ev.Answered():
-                self._asking.settle(event.question, event.answer)
+                self._asking.show_answer(event.question, event.answer)
             case ev.RunEnded():
                 self._stop_listening()  # nothing can be answered now
 

@@ -63,7 +63,7 @@ class Switchboard:
         self._folder = state_home() / "telegram" / hashlib.sha256(token.encode()).hexdigest()[:16]
         name = re.sub(r"[\s\[\]]+", "-", one_line(name, 32)) or "project"
         self.me = Member(os.urandom(4).hex(), name, time.time(), chat, users, code)
-        self.listening = asyncio.Event()  # what waited from before has been passed over
+        self.listening = asyncio.Event()  # what waited from before has been skipped
         self._seen: set[int] = set()
         self._offset: int | None = None
         self._unconfirmed = False

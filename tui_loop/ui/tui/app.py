@@ -47,12 +47,12 @@ class LoopApp(RunApp):
         self._passes_on = passes_on
         self._was_signalled = False
         self._due: asyncio.TimerHandle | None = None
-        self._heard = 0  # events since the last repaint
+        self._new_events = 0  # events since the last repaint
         self._batch = _BATCH
         self._ring = False
-        self._told: ev.Notice | None = None  # since the last repaint
+        self._new_notice: ev.Notice | None = None  # since the last repaint
         self._may_close = True  # by itself, when the run is stopped
-        client.subscribe(self._hear)
+        client.subscribe(self._on_event)
 
     def get_default_screen(self) -> Screen[None]:
         return self.dashboard
@@ -74,7 +74,7 @@ class LoopApp(RunApp):
     def skip_the_past(self) -> None:
         """Treat the events so far as old: they ring no bell, and do not close the screen."""
         view = self.client.view
-        self._ring, self._told, self._may_close = bool(view.questions), None, not view.ended
+        self._ring, self._new_notice, self._may_close = bool(view.questions), None, not view.ended
 
     def signalled(self, number: int) -> None:
         self._was_signalled = True
@@ -98,17 +98,17 @@ class LoopApp(RunApp):
             if view.stopping or self._was_signalled or is_empty:
                 self.exit()
 
-    def _hear(self, event: ev.Event) -> None:
+    def _on_event(self, event: ev.Event) -> None:
         if self.return_code is not None:
             return
-        self._heard += 1
+        self._new_events += 1
         try:
             self.state(event)
         except Exception as error:  # a fault of the screen must not be raised inside the client
             self._handle_exception(error)
         if not isinstance(event, ev.Output):
             self._ring |= isinstance(event, ev.Asked)
-            self._told = event if isinstance(event, ev.Notice) else self._told
+            self._new_notice = event if isinstance(event, ev.Notice) else self._new_notice
         self.changed()
 
     def changed(self) -> None:
@@ -120,16 +120,16 @@ class LoopApp(RunApp):
     async def repaint(self) -> None:
         self._due = None
         self._close_if_over()
-        if self._heard > _FLOOD and time.monotonic() - self.last_key < _BATCH:
+        if self._new_events > _FLOOD and time.monotonic() - self.last_key < _BATCH:
             self.changed()  # the answer to that key is painted first
             return
-        self._batch, self._heard = _FLOOD_BATCH if self._heard > _FLOOD else _BATCH, 0
+        self._batch, self._new_events = _FLOOD_BATCH if self._new_events > _FLOOD else _BATCH, 0
         if self.editing or not self.is_running or not self.dashboard.is_attached:
             return
         if isinstance(self._driver, Driver) and self._driver.has_caught_up():
             self.come_back()
         self.dashboard.update()
-        notice, self._told = self._told, None
+        notice, self._new_notice = self._new_notice, None
         session = self.dashboard.session
         if notice and not (self.dashboard.shows_log and session.following and session.display):
             self.say(notice.text, {"warning": "yellow", "error": "red"}.get(notice.level, ""))

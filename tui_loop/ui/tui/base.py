@@ -26,7 +26,7 @@ AnswerHandler = Callable[[str], Awaitable[object]]
 
 # Seconds in which something that has just appeared takes no answer: a key that comes sooner was
 # meant for what was there before.
-SETTLE = 0.5
+KEY_DELAY = 0.5
 
 
 class Page(Screen[None]):
@@ -75,7 +75,7 @@ class BaseApp(App[T], inherit_bindings=False):
         self.keys = settings.keymap(self.DEFAULT_KEYS)
         self.last_key = 0.0
         self.drafts: dict[str, str] = {}  # what was typed and not sent, by the dialog's title
-        self._settled = 0.0
+        self._keys_from = 0.0
         self._window_title = ""
         self.animation_level = "none"
         self.register_theme(themes.DARK)
@@ -109,12 +109,12 @@ class BaseApp(App[T], inherit_bindings=False):
             colours = themes.terminal_colours(self.current_theme, self.get_css_variables())
             self.ansi_theme_dark = self.ansi_theme_light = colours
 
-    def unsettle(self) -> None:
-        self._settled = time.monotonic() + SETTLE
+    def delay_keys(self) -> None:
+        self._keys_from = time.monotonic() + KEY_DELAY
 
     @property
-    def settled(self) -> bool:
-        return time.monotonic() >= self._settled
+    def takes_keys(self) -> bool:
+        return time.monotonic() >= self._keys_from
 
     def signalled(self, number: int) -> None:
         """Act on a signal."""
@@ -151,7 +151,7 @@ class BaseApp(App[T], inherit_bindings=False):
             footer.type("", one_line(event.text))
         elif footer and footer.searching and isinstance(event, events.Key):
             footer.type(event.key, (event.is_printable and event.character) or "")
-            self.unsettle()
+            self.delay_keys()
         elif page and isinstance(event, events.Key):
             if footer:
                 footer.hush()

@@ -13,9 +13,9 @@ from textual.widget import Widget
 from tui_loop.protocol import controls as ct
 from tui_loop.ui.tui import commands
 from tui_loop.ui.tui.approvals import ApprovalsPane
-from tui_loop.ui.tui.asking import ScreenQuestions
 from tui_loop.ui.tui.base import Page
 from tui_loop.ui.tui.checks import ChecksPane
+from tui_loop.ui.tui.control_keys import RunActions
 from tui_loop.ui.tui.dialogs import Choose
 from tui_loop.ui.tui.earlier import EarlierRuns
 from tui_loop.ui.tui.header import Header, status
@@ -23,11 +23,11 @@ from tui_loop.ui.tui.hints import Footer, Hint, is_key
 from tui_loop.ui.tui.layout import arrange
 from tui_loop.ui.tui.paragraphs import as_text
 from tui_loop.ui.tui.plan import PlanPane
+from tui_loop.ui.tui.questions import ScreenQuestions
 from tui_loop.ui.tui.run_app import RunApp
 from tui_loop.ui.tui.session import SessionPane
-from tui_loop.ui.tui.steering import RunActions
 from tui_loop.ui.tui.trail import ItemHistory
-from tui_loop.ui.tui.viewing import ItemViews
+from tui_loop.ui.tui.view_keys import ItemViews
 
 _HEADER, _FOOTER = 2, 1  # rows
 
@@ -106,7 +106,7 @@ class Dashboard(Page):
         self.checks.update(checked, of_one_item=not self.plan.following)
         self.approvals.update(self.target)
         if self.approvals.question and self.approvals.question is not question:
-            self._app.unsettle()
+            self._app.delay_keys()
         self.footer.show(self._hints())
         self._arrange()
 
@@ -255,8 +255,8 @@ class Dashboard(Page):
             self._app.say("No call is waiting for approval.")
         elif not self.approvals.display:  # nothing is approved unseen
             self.zoomed = False
-            self._app.unsettle()
-        elif self._app.settled:
+            self._app.delay_keys()
+        elif self._app.takes_keys:
             await self.asking.choose(question, option)
         else:
             self._app.say("That came too soon to be an answer to this call. Press it again.")

@@ -70,7 +70,7 @@ class Dialog(Page, ModalScreen[None]):
         if self.app.screen is not self:
             return False
         self.app.pop_screen()
-        self.base.unsettle()
+        self.base.delay_keys()
         return True
 
 
@@ -94,7 +94,7 @@ class Choose(Dialog):
 
     def on_mount(self) -> None:
         if self._unasked:
-            self.base.unsettle()
+            self.base.delay_keys()
 
     async def take_key(self, event: events.Key) -> bool:
         chosen = (hint.action for hint in self.hints.hints if is_key(event, hint.key))
@@ -104,7 +104,7 @@ class Choose(Dialog):
         return action is not None
 
     async def do(self, action: str) -> None:
-        if (not self._unasked or self.base.settled) and self.close() and action != CLOSE:
+        if (not self._unasked or self.base.takes_keys) and self.close() and action != CLOSE:
             await self._then(action)
 
 
@@ -163,4 +163,4 @@ class Viewer(Page, ModalScreen[None]):
             self.copy(self.reader.copyable)
         elif action == CLOSE and self.app.screen is self:
             self.app.pop_screen()
-            self.base.unsettle()
+            self.base.delay_keys()

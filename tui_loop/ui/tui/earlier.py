@@ -22,7 +22,7 @@ class EarlierRuns:
 
     def trail(self, item: ev.Item, *, this_run_too: bool) -> ItemHistory:
         folders = record.run_folders(self._current.parents[1])
-        ours = record.read_digest(self._current)
+        ours = record.read_info(self._current)
         found = []
         for folder in folders:
             if ours and (folder != self._current or this_run_too):
@@ -36,13 +36,13 @@ class EarlierRuns:
             _replay(folder, leader, trail)
         return trail
 
-    def _jobs_in(self, folder: Path, ours: record.Digest) -> dict[str, tuple[str, str]]:
+    def _jobs_in(self, folder: Path, ours: record.RunInfo) -> dict[str, tuple[str, str]]:
         if folder in self._jobs:
             return self._jobs[folder]
-        digest = record.read_digest(folder)
+        info = record.read_info(folder)
         jobs: dict[str, tuple[str, str]] = {}
-        alike = digest and (digest.mode, digest.project) == (ours.mode, ours.project)
-        if digest and alike and (ours.mode == "plan" or digest.title == ours.title):
+        alike = info and (info.mode, info.project) == (ours.mode, ours.project)
+        if info and alike and (ours.mode == "plan" or info.title == ours.title):
             for event in record.read_events(folder, without=_BULKY):
                 if isinstance(event, ev.JobStarted):
                     jobs |= dict.fromkeys((event.item, *event.items), (event.item, event.title))

@@ -93,7 +93,7 @@ class HistoryPage(Page):
         others = (Hint(self.base.keys[name], text, name) for name, text in (more | _ALWAYS).items())
         self._actions.show([Hint("enter", first, first), *others])
         self._about.show(list(about(row)) if row else [])
-        caption(self._about, Text(facts(row.id, row.digest.branch) if row else ""))
+        caption(self._about, Text(facts(row.id, row.info.branch) if row else ""))
 
     async def on_menu_chosen(self) -> None:
         await self.do(self._actions.hints[0].action)
@@ -142,7 +142,7 @@ class HistoryPage(Page):
             text = f"{row.title}\n\nIts record goes to the trash. Its branch and commits stay."
             await self.app.push_screen(confirm("Delete this run?", plain(text), "Delete", then))
         elif action in ("rename", "resume_with_message"):
-            from tui_loop.ui.tui.writing import Write
+            from tui_loop.ui.tui.text_dialog import Write
 
             if action == "rename":
                 body = plain(f"{row.title}\nAn empty name brings back the run's own.")

@@ -32,7 +32,7 @@ class RunList(Menu):
     def show(self, rows: list[Row], nothing: str) -> None:
         """List these rows. The cursor stays with its run, if that is still listed."""
         was, self._lines, self._nothing, self.found = self.selected, [], nothing, len(rows)
-        for project, group in groupby(rows, lambda row: row.digest.project):
+        for project, group in groupby(rows, lambda row: row.info.project):
             self._lines += [project, *group]
         self.set_count(len(self._lines) or 1)
         same = (
@@ -76,21 +76,21 @@ class RunList(Menu):
             ("★ " * line.pinned, "magenta"),
             ("archived · " * line.marks.archived, MUTED),
             (one_line(line.title, 200), "bold" if line.needs_you else ""),
-            (f" {one_line(line.digest.own_branch)}" if line.digest.own_branch else "", MUTED),
+            (f" {one_line(line.info.own_branch)}" if line.info.own_branch else "", MUTED),
         )
         right = Text.assemble((f" {line.status:<10} ", colour))
         if self.columns >= 70:
-            started = when(line.digest.started)[0 if self.columns >= 100 else 5 :]
-            mode = one_line(line.digest.mode, 11)
+            started = when(line.info.started)[0 if self.columns >= 100 else 5 :]
+            mode = one_line(line.info.mode, 11)
             right.append(f"{mode:<11} {dollars(line.usage):>7}  {started}", MUTED)
         return spread(left, right, self.columns)
 
 
 def about(row: Row) -> Iterator[Paragraph]:
-    digest = row.digest
-    took = digest.ended and len(row.folders) == 1 and duration(digest.ended - digest.started)
+    info = row.info
+    took = info.ended and len(row.folders) == 1 and duration(info.ended - info.started)
     runs = len(row.folders) > 1 and f"{len(row.folders)} runs"
     tokens = row.usage.tokens and f"{row.usage.tokens:,} tokens"
     yield Paragraph(one_line(row.title, 200), "bold")
-    yield Paragraph(facts(when(digest.started), took, runs, tokens, dollars(row.usage)), MUTED)
+    yield Paragraph(facts(when(info.started), took, runs, tokens, dollars(row.usage)), MUTED)
     yield from plain(row.closing_message, "yellow" if row.needs_you else "")

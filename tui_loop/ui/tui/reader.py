@@ -36,7 +36,7 @@ class TextReader(Rows):
         self.paragraphs, self._first, self._match = list(paragraphs), 0, None
         self.following = top is None
         self._rows = self._wrapped(0)
-        self._settle(top or 0)
+        self._move_to_row(top or 0)
 
     def extend(self, paragraphs: Sequence[Paragraph], most: int) -> None:
         """Add to the text, and keep about `most` paragraphs."""
@@ -49,7 +49,7 @@ class TextReader(Rows):
             gone = self._row_of(self._first)
             del self._rows[:gone]
             top -= gone
-        self._settle(top)
+        self._move_to_row(top)
 
     def _wrapped(self, start: int) -> list[_Row]:
         rows: list[_Row] = []
@@ -65,7 +65,7 @@ class TextReader(Rows):
     def _row_of(self, paragraph: int) -> int:
         return bisect_left(self._rows, (paragraph, 0, 0))
 
-    def _settle(self, top: int) -> None:
+    def _move_to_row(self, top: int) -> None:
         self._steering = True
         self.set_count(len(self._rows))
         self.go_to(self.count if self.following else top)
@@ -78,7 +78,7 @@ class TextReader(Rows):
             self._width = self.columns
             self._rows = self._wrapped(0)
             top = self._row_of(seen)
-        self._settle(top)
+        self._move_to_row(top)
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
@@ -148,5 +148,5 @@ class TextReader(Rows):
         at = self.paragraphs[self._match - self._first].plain.casefold().find(wanted)
         while self._rows[row][2] <= at and self._rows[row + 1 : row + 2]:
             row += 1
-        self._settle(row - self.size.height // 2)
+        self._move_to_row(row - self.size.height // 2)
         return f"{place + 1} of {len(found)}"

@@ -17,7 +17,7 @@ from textual.widgets import Static
 from tui_loop import errors
 from tui_loop.config import screen as config
 from tui_loop.protocol.events import UNDO
-from tui_loop.records import stretch
+from tui_loop.records import run_groups
 from tui_loop.text import one_line
 from tui_loop.ui.report.loading import review_mark
 from tui_loop.ui.report.model import Report, TaskReport
@@ -151,7 +151,7 @@ class ReportPage(Page):
     def _toggle_reviewed(self, task: TaskReport) -> None:
         mark = review_mark(self._report, task)
         try:
-            stretch.mark_reviewed(self._state_dir, mark, not task.reviewed)
+            run_groups.mark_reviewed(self._state_dir, mark, not task.reviewed)
         except (errors.Stop, OSError) as error:
             stop = errors.explain(error) if isinstance(error, OSError) else error
             return self.footer.say(str(stop), "red")
@@ -182,7 +182,7 @@ class ReportPage(Page):
             return await self.app.push_screen(
                 confirm("Accept this task?", plain(text), "Accept", leave)
             )
-        from tui_loop.ui.tui.writing import Write
+        from tui_loop.ui.tui.text_dialog import Write
 
         if action == "revise":
             body = plain(f"{name}\nIts work stays. What should a follow-up commit change?")

@@ -39,6 +39,6 @@ class RunApp(BaseApp[None]):
     def come_back(self) -> None:
         """Paint afresh, after an editor had the terminal or it stalled."""
         self._window_title, self.last_key = "", time.monotonic()
-        self.unsettle()
+        self.delay_keys()
         self.screen.refresh(layout=True)
         self.changed()

@@ -136,7 +136,7 @@ class WelcomePage(Page):
         if start.command != "draft":
             self.app.exit((start.command, start.argument))
             return
-        from tui_loop.ui.tui.writing import Write
+        from tui_loop.ui.tui.text_dialog import Write
 
         advice = Paragraph(
             "The agent reads the project and proposes a plan for you to accept.", MUTED

@@ -8,8 +8,8 @@ from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Job, Outcome
 from tui_loop.engine.job.message import subject_for
-from tui_loop.engine.job.reading import show
-from tui_loop.engine.job.starting import ready_to_commit
+from tui_loop.engine.job.read_only import show
+from tui_loop.engine.job.starting_checks import ready_to_commit
 from tui_loop.engine.landing.remote import publish
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.workspace import Workspace

@@ -13,18 +13,18 @@ from tui_loop.engine.landing.persons_plan import PersonsPlan
 from tui_loop.engine.landing.remote import publish
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Mode, Run
-from tui_loop.engine.workspace.opening import add_lane, hold_newest, shared_for
+from tui_loop.engine.workspace.startup import add_lane, hold_newest, shared_for
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.files import decode, read_text
-from tui_loop.forges import finding
+from tui_loop.forges import discovery
 from tui_loop.forges.model import PullRequest
+from tui_loop.modes.plan.branch.follow_loop import follow
 from tui_loop.modes.plan.branch.follow_up import FollowUp
-from tui_loop.modes.plan.branch.following import follow
 from tui_loop.modes.plan.branch.pull_request import PullRequestKeeper, Wording
 from tui_loop.modes.plan.finish import is_finished
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.importing.closing import closed_issues
+from tui_loop.plan.importing.issue_mark import closed_issues
 from tui_loop.records.journal import has_work_in_flight
 from tui_loop.repo import contents, refs
 from tui_loop.text import one_line
@@ -173,10 +173,10 @@ class BranchRun:
     async def _prepare(self) -> None:
         run, branch = self._run, self._branch
         await branch.open()
-        if not has_work_in_flight(run.git):  # otherwise the plan is taken up after the recovery
+        if not has_work_in_flight(run.git):  # otherwise the plan is merged after the recovery
             await self._catch_up()
             # The label that undo or redo was given is the report's, and an edit could move it.
-            if self._persons_plan and run.record.digest.mode == "plan":
+            if self._persons_plan and run.record.info.mode == "plan":
                 await self._persons_plan.bring_along()
         run.notice(f"Working on {branch.name}. Your checkout is left alone.")
         if branch.given:
@@ -196,10 +196,10 @@ class BranchRun:
             if is_committed:
                 stored.plans[own.plan], stored.clashed = None, []
             stored.pull_request, stored.marked_ready, stored.is_merged = "", False, False
-            stored.start, stored.since = moved[1], self._run.record.digest.started
+            stored.start, stored.since = moved[1], self._run.record.info.started
 
     async def _find_pull_request(self) -> PullRequestKeeper:
-        run, forge = self._run, await finding.connect(self._main, self._run.notice)
+        run, forge = self._run, await discovery.connect(self._main, self._run.notice)
         keeper = PullRequestKeeper(
             run, self._own, forge, self._wording, self._closes, self._is_done
         )

@@ -14,7 +14,7 @@ from tui_loop.forges.api import ForgeFault
 from tui_loop.forges.base import Forge
 from tui_loop.forges.marks import digest, name_of_clone
 from tui_loop.forges.model import PullRequest
-from tui_loop.modes.plan.branch import describing
+from tui_loop.modes.plan.branch import description
 from tui_loop.modes.plan.branch.body import Body
 from tui_loop.protocol.events import Committed
 from tui_loop.repo import log, refs, remotes, worktrees
@@ -111,21 +111,21 @@ class PullRequestKeeper:
 
     async def _ask_for_description(
         self, space: Workspace, work: list[BranchCommit]
-    ) -> describing.Description | None:
+    ) -> description.Description | None:
         body = Body.read(self.request.body if self.request else "")
         if body.is_edited or body.described == work[-1].id:
             return None
         tasks = read_text(self._branch.worktree / self._branch.plan)
-        return await describing.by_a_session(space, self.forge, self.base_commit, work, tasks)
+        return await description.by_a_session(space, self.forge, self.base_commit, work, tasks)
 
     async def _texts(
-        self, work: list[BranchCommit], said: describing.Description | None, *, is_described: bool
+        self, work: list[BranchCommit], said: description.Description | None, *, is_described: bool
     ) -> tuple[str, str]:
         """Return the title and the body as they should be now, with a person's edits kept."""
         request, outgoing = self.request, self.forge.outgoing
         body, title = Body.read(request.body if request else ""), request.title if request else ""
         if said is None and body.described == Body().described:
-            said = describing.from_subjects(work)
+            said = description.from_subjects(work)
         if said and (request is None or digest(title) == body.our_title):
             title = outgoing(self.wording.title(said.title))
             body.our_title = digest(title)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from msgspec import Struct
 
 from tui_loop.engine.job.job import Failure
-from tui_loop.engine.job.reading import consult, show
+from tui_loop.engine.job.read_only import consult, show
 from tui_loop.forges.marks import digest, mark_of, marked
 from tui_loop.forges.model import Comment, PullRequest, Thread
 from tui_loop.modes.plan.branch.follow_up import FollowUp
@@ -27,8 +27,8 @@ async def answer_reviews(work: FollowUp, request: PullRequest) -> bool:
     settings, has_answered = work.run.config.forge, False
     answered = {mark[1:2] for mark in work.marks if mark[0] == "answers"}
     for thread in work.threads:
-        heard = [] if thread.is_resolved else await _heard(work, thread)
-        asking = [each for each in heard if not mark_of(each)]
+        comments = [] if thread.is_resolved else await _team_comments(work, thread)
+        asking = [each for each in comments if not mark_of(each)]
         if not asking or (asking[-1].id,) in answered:
             continue
         last, mark = asking[-1], ["answers", asking[-1].id]
@@ -40,7 +40,7 @@ async def answer_reviews(work: FollowUp, request: PullRequest) -> bool:
                 await work.leave(request, text, "bot", bot)
                 continue
             mark += [bot, str(rounds + 1)]
-        reply = await _reply_to(work, thread, heard, last)
+        reply = await _reply_to(work, thread, comments, last)
         if not thread.place:  # it may be far from what it answers
             reply = f"To {last.url}\n\n{reply}"
         await work.forge.comment(request, marked(reply, *mark), thread)
@@ -48,7 +48,7 @@ async def answer_reviews(work: FollowUp, request: PullRequest) -> bool:
     return has_answered
 
 
-async def _heard(work: FollowUp, thread: Thread) -> list[Comment]:
+async def _team_comments(work: FollowUp, thread: Thread) -> list[Comment]:
     """Return the thread without what strangers wrote."""
     forge, bots = work.forge, work.run.config.forge.bots
     return [
@@ -58,13 +58,13 @@ async def _heard(work: FollowUp, thread: Thread) -> list[Comment]:
     ]
 
 
-async def _reply_to(work: FollowUp, thread: Thread, heard: list[Comment], last: Comment) -> str:
+async def _reply_to(work: FollowUp, thread: Thread, comments: list[Comment], last: Comment) -> str:
     label, commits = f"review-{last.id}", await work.keeper.commits()
     for commit in commits:
         if commit.task == label:  # a run was cut short between the commit and its reply
             return f"Changed in {commit.short}."
     await work.get_ready()
-    quoted = _quoted(thread, heard)
+    quoted = _quoted(thread, comments)
     item = Item(label, f"Answer {last.author}: {one_line(last.body, 80)}", label)
     show(work.run, item)
     prompt = work.run.prompts.render(
@@ -91,11 +91,11 @@ def _needs_reply(decision: Decision) -> str | None:
     return None if (decision.reply + decision.change).strip() else "the reply is empty"
 
 
-def _quoted(thread: Thread, heard: list[Comment]) -> str:
+def _quoted(thread: Thread, comments: list[Comment]) -> str:
     parts = []
     if thread.place:
         changed = ", which has changed since" if thread.is_outdated else ""
         parts.append(f"About {thread.place}{changed}:\n{last_lines(thread.hunk, 12)}")
-    for comment in heard:
+    for comment in comments:
         parts.append(f"{'You' if mark_of(comment) else comment.author} wrote:\n{comment.body}")
     return trim("\n\n".join(parts), _THREAD_KEPT)
