@@ -14,14 +14,8 @@ from tui_loop.checks import declared
 from tui_loop.checks.ci import ci_jobs
 from tui_loop.checks.detect import detect, with_project_tools
 from tui_loop.checks.kinds import CHECK_KINDS, kind_of_name, name_words
-from tui_loop.checks.purpose import (
-    Purpose,
-    ToolUse,
-    option_values,
-    purpose_of,
-    simple_commands,
-    without_launchers,
-)
+from tui_loop.checks.purpose import Purpose, ToolUse, purpose_of
+from tui_loop.checks.shell_words import option_values, simple_commands, without_launchers
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
 from tui_loop.toolchains.node import NODE_MANAGERS, node_manager, workspace_root

@@ -6,7 +6,7 @@ import fnmatch
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -15,15 +15,21 @@ from tui_loop.checks import declared, kinds
 from tui_loop.checks.declared import READERS, Tasks, read_from_disk
 from tui_loop.checks.kinds import CHECK_KINDS, kind_of_command, kind_of_name
 from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, setting_lines, shell_lines
+from tui_loop.checks.shell_words import (
+    after_options,
+    commands_and_brackets,
+    has_shell,
+    operands,
+    option_values,
+    split_short_option,
+    starts_inline_script,
+    watches,
+    without_launchers,
+)
 from tui_loop.toolchains.base import Kind
-from tui_loop.toolchains.node import NODE_MANAGERS, WATCH_OPTION, workspace_packages, workspace_root
+from tui_loop.toolchains.node import NODE_MANAGERS, workspace_packages, workspace_root
 from tui_loop.toolchains.project_files import FileReader, folders_up
 
-_TAKES_A_VALUE = frozenset(
-    """--group --extra --with --python --package --project --only-group --filter -F --workspace -C
-    --dir --cwd --prefix --directory --exclude --include --source --rcfile -W -X -f --file -pl -x
-    --projects --settings -P --tests --makefile --justfile --working-directory --chdir""".split()
-)
 _FOLDER_OPTIONS = ("-C", "--dir", "--cwd", "--prefix", "--directory", "--chdir")
 _RECIPE_FILES = {"make": MAKEFILES, "just": JUSTFILES}
 # The tasks in these files are not read. A command of that name runs some part of the file.
@@ -34,9 +40,7 @@ _UNREAD_TASK_FILES = {
     "pre-commit": ".pre-commit-config.yaml",
     "turbo": "turbo.json",
 }
-_SHELL = re.compile(r"(.*/)?(ba|da|z)?sh")
 _ACROSS_PACKAGES = re.compile(r"-r|--recursive|-F|-w|-ws|--(filter|workspaces?)(=.*)?|workspaces?")
-_SHELL_WORDS = ("if", "then", "else", "do", "!", "{")
 _INERT = ("echo", "printf", "true", "set", "test", "[", "exit", "fi", "done", "}", "mkdir")
 _INTERPRETERS = ("node", "tsx", "ts-node", "ruby", "perl")
 _SOURCE = re.compile(r"\.(py|[cm]?[jt]s|rb|pl)$")
@@ -105,92 +109,8 @@ def purpose_of(line: str, folder: Path, read: FileReader = read_from_disk) -> Pu
     return follower.purpose
 
 
-def simple_commands(line: str) -> list[list[str]]:
-    """Return the words of each command in a line."""
-    return [words for words in _commands_and_brackets(line) if words not in (["("], [")"])]
-
-
-def _commands_and_brackets(line: str) -> list[list[str]]:
-    """Return the words of each command. A subshell's bracket stands as a command by itself."""
-    lexer = shlex.shlex(line.replace("\n", " ; "), posix=True, punctuation_chars=";&|()")
-    lexer.whitespace_split = True
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word.strip(";&|()"):
-                commands[-1].append(word)
-            else:
-                commands += ([mark] for mark in word if mark in "()")
-                commands.append([])
-    except ValueError:  # an open quote: the words before it still say what runs
-        pass
-    return [words for words in commands if words]
-
-
-def without_launchers(words: Sequence[str]) -> list[str]:
-    """Return the command that `A=1 uv run python -m ...` and the like start."""
-    rest = list(words)
-    while rest:
-        name = os.path.basename(re.sub(r"^\$\{\w+\}", "", rest[0]))
-        if re.match(r"\w+=", rest[0]) or name in _SHELL_WORDS:
-            rest = rest[1:]
-            continue
-        starts = (" ".join([name, *rest[1:count]]) for count in (2, 1))
-        launcher = next(filter(kinds.LAUNCHERS.fullmatch, starts), None)
-        if not launcher:
-            break
-        rest = _after_options(rest[len(launcher.split()) :])
-        while launcher in ("timeout", "nice") and rest and rest[0][:1].isdigit():
-            rest = _after_options(rest[1:])
-    return rest
-
-
-def _inline_script(launchers: Sequence[str]) -> bool:
-    """Return whether these words end in `sh -c` or the like, so that the next is a shell line."""
-    shells = [word for word in launchers if _SHELL.fullmatch(word)]
-    return bool(shells) and re.fullmatch(r"-[a-z]*c[a-z]*", launchers[-1]) is not None
-
-
 def _inside(folder: Path, *places: str) -> Path:
     return Path(os.path.normpath(folder.joinpath(*places)))
-
-
-def _after_options(words: list[str]) -> list[str]:
-    while words and words[0].startswith("-"):
-        words = words[2 if words[0] in _TAKES_A_VALUE else 1 :]
-    return words
-
-
-def _operands(words: list[str]) -> Iterator[str]:
-    while words := _after_options(words):
-        yield words[0]
-        words = words[1:]
-
-
-def option_values(words: Sequence[str], *options: str) -> list[str]:
-    """Return the values given as `--option VALUE` or `--option=VALUE`."""
-    pairs = (
-        word.split("=", 1) if "=" in word else [word, after]
-        for word, after in zip(words, [*words[1:], ""], strict=False)
-    )
-    return [value for option, value in pairs if option in options]
-
-
-def watches(words: Sequence[str]) -> bool:
-    """Return whether the command waits for changes and never ends, even with CI=true."""
-    name, second = words[0], "".join(words[1:2])
-    if {"--watch=false", "--watchAll=false", "--no-watch", "--no-watchAll", "--run"} & {*words}:
-        return False
-    if (name, second) == ("vitest", "run"):
-        return False
-    if name in kinds.WATCHERS or (name, second) in (("cargo", "watch"), ("dotnet", "watch")):
-        return True
-    return (
-        (name == "vitest" and second in ("watch", "dev"))
-        or [*words] == ["ng", "test"]
-        or (name in ("vitest", "mocha", "tsc", "vue-tsc", "ava") and "-w" in words)
-        or any(map(WATCH_OPTION.fullmatch, words))
-    )
 
 
 class _TaskSource(NamedTuple):
@@ -212,14 +132,6 @@ def _packages(folders: Sequence[Path]) -> list[_TaskSource]:
     return [_TaskSource("npm", folder) for folder in folders]
 
 
-def _split_short_option(word: str) -> list[str]:
-    """Return `-Capi` as `-C api`, and `-sC` as `-C`."""
-    found = re.fullmatch(r"-[Bknrsw]*([Cf])(.*)", word)
-    if not found:
-        return [word]
-    return [f"-{found[1]}", *filter(None, [found[2]])]
-
-
 class _Follower:
     def __init__(self, read: FileReader) -> None:
         self.purpose = Purpose()
@@ -231,7 +143,7 @@ class _Follower:
     def line(self, line: str, folder: Path, depth: int) -> Path:
         """Follow one shell line. Return the folder that the shell is in afterwards."""
         outer: list[Path] = []
-        for words in _commands_and_brackets(line):
+        for words in commands_and_brackets(line):
             command = without_launchers(words)
             launchers = words[: len(words) - len(command)]
             if words == ["("]:
@@ -241,13 +153,13 @@ class _Follower:
             elif not command or depth >= _DEEPEST:
                 continue
             elif command[0] in ("cd", "pushd") and command[1:]:
-                folder = _inside(folder, next(_operands(command[1:]), "-"))
-            elif _inline_script(launchers):
+                folder = _inside(folder, next(operands(command[1:]), "-"))
+            elif starts_inline_script(launchers):
                 self._note_body(Body(folder, command[:1], is_script=True), depth + 1)
                 self.line(command[0], folder, depth + 1)
             else:
                 there = _inside(folder, *option_values(launchers, *_FOLDER_OPTIONS))
-                is_script = any(map(_SHELL.fullmatch, launchers))
+                is_script = has_shell(launchers)
                 if command[0] in ("source", ".") and command[1:]:
                     command, is_script = command[1:], True
                 if is_script and self._read(there / command[0]) is not None:
@@ -276,29 +188,29 @@ class _Follower:
             for task in self._named_tasks(source, rest):
                 self._task(task, [source], depth)
         elif name in ("turbo", "lerna", "nx"):
-            for task in {*_operands(rest)} - {"run", "run-many", "affected"}:
+            for task in {*operands(rest)} - {"run", "run-many", "affected"}:
                 self._task(task.rpartition("#")[2], _packages(workspace_packages(folder)), depth)
         elif name in ("run-s", "run-p", "npm-run-all"):
-            for task in _operands(rest):
+            for task in operands(rest):
                 self._task(task, _packages([folder]), depth)
         elif name == "concurrently":
-            for inner in _operands(rest):
+            for inner in operands(rest):
                 self.line(re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", inner), folder, depth)
         elif name in ("rake", "nox"):
-            for task in [*_operands(rest)] or ["test"]:
+            for task in [*operands(rest)] or ["test"]:
                 self._count_name(task, folder, depth, len(self.purpose.uses), has_lines=False)
             self.purpose.runs_other_programs = True
         elif script and name not in _INTERPRETERS and ("/" in words[0] or name.endswith(".sh")):
             self._script(script, folder, depth)
         elif name not in _INERT:
             self.purpose.runs_other_programs = True
-            source_file = words[0] if name.endswith(".py") else next(_operands(rest), "")
+            source_file = words[0] if name.endswith(".py") else next(operands(rest), "")
             if name.endswith(".py") or (name in _INTERPRETERS and _SOURCE.search(source_file)):
                 self._source_file(Path(source_file).stem, folder)
 
     def _note_script(self, name: str, words: list[str], folder: Path) -> Path | None:
         """Note the file that the command starts, and return it if it is there."""
-        word = next(_operands(words[1:]), "") if name in _INTERPRETERS else words[0]
+        word = next(operands(words[1:]), "") if name in _INTERPRETERS else words[0]
         if not word or not (name in _INTERPRETERS or "/" in word or "." in word):
             return None
         path = _inside(folder, word)
@@ -357,7 +269,7 @@ class _Follower:
         skips = any(word.startswith(("-DskipTests", "-Dmaven.test.skip")) for word in rest)
         skips |= "test" in option_values(rest, "-x")
         self.purpose.watches |= "--continuous" in rest
-        for goal in _operands(rest):
+        for goal in operands(rest):
             kind = kinds.JVM_GOALS[name].get(goal.rpartition(":")[2]) or kind_of_name(goal)
             if kind:
                 kind = "build" if kind == "test" and skips else kind
@@ -369,7 +281,7 @@ class _Follower:
     ) -> tuple[_TaskSource, list[str]]:
         """Return where a runner finds its tasks, and its arguments with one word for each part."""
         if runner in _RECIPE_FILES:
-            rest = [part for word in rest for part in _split_short_option(word)]
+            rest = [part for word in rest for part in split_short_option(word)]
         if runner == "just":
             rest = ["--working-directory" if word == "-d" else word for word in rest]
         folder = _inside(folder, *option_values(rest, *_FOLDER_OPTIONS))
@@ -378,7 +290,7 @@ class _Follower:
         names = option_values(rest, "-f", "--file", "--makefile", "--justfile")
         files = tuple(_inside(folder, name) for name in names)
         if runner == "just":
-            first = next(_operands(rest), "")
+            first = next(operands(rest), "")
             if "/" in first and "=" not in first:  # `just api/test`
                 place, _, recipe = first.rpartition("/")
                 folder = _inside(folder, place)
@@ -403,7 +315,7 @@ class _Follower:
         if runner == "tox":
             named = ",".join(option_values(rest, "-e")).split(",")
             return [re.sub(r"^(py(py)?[\d.]*t?|[\d.]*)$", "py", name) for name in named]
-        named = [word for word in _operands(rest) if "=" not in word and not word.isdigit()]
+        named = [word for word in operands(rest) if "=" not in word and not word.isdigit()]
         if runner == "mise":
             return named[1:] if named[:1] in (["run"], ["r"]) else named[:1]
         return named or [*self._declared(source)][:1] or [""]
@@ -419,11 +331,11 @@ class _Follower:
             )
         if name == "npm" and "-w" in rest[:-1]:
             rest = rest[: rest.index("-w")] + rest[rest.index("-w") + 2 :]
-        words = _after_options(rest)
+        words = after_options(rest)
         if words[:1] in (["workspace"], ["workspaces"]):
-            words = _after_options(words[1 if words[1:2] == ["run"] else 2 :])
+            words = after_options(words[1 if words[1:2] == ["run"] else 2 :])
         runs = words[:1] in (["run"], ["run-script"])
-        words = _after_options(words[1:]) if runs else words
+        words = after_options(words[1:]) if runs else words
         if not words or (not runs and words[0] in ("install", "i", "ci", "add")):
             return
         script = "test" if words[0] == "t" else words[0]

@@ -8,7 +8,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from tui_loop.checks.purpose import purpose_of, without_launchers
+from tui_loop.checks.purpose import purpose_of
+from tui_loop.checks.shell_words import without_launchers
 from tui_loop.gate.effects import UNKNOWN, Effects, ShellStep
 from tui_loop.gate.shell import SECRET_VARIABLE, effects_of
 from tui_loop.gate.system import LOOPBACK_URL

@@ -8,8 +8,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from tui_loop.checks.purpose import purpose_of, simple_commands, without_launchers
+from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.recipes import JUSTFILES, MAKEFILES
+from tui_loop.checks.shell_words import simple_commands, without_launchers
 
 # A check may also start the program under test, which is no check file.
 _CHECKING_NAME = re.compile(
