@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from tui_loop.toolchains.registry import CACHES_BESIDE
 
 SHARED = "shared"  # the signature of an original that gets a link in place of a copy
 _MOST_PASSES = 3  # over files that change while they are copied, as a live database does
+_THREADS = 2  # more would only wait for Python's lock
+_BATCH = 100  # files
 # It is told how many files are copied, and of how many. It returns False to stop the copying.
 Progress = Callable[[int, int], bool]
 
@@ -194,17 +197,29 @@ class LocalFiles:
             return ""
 
     def _copy(self, paths: list[str], on_progress: Progress) -> None:
-        record = self._record
         usable: dict[str, bool] = {"": True}
-        for done, path in enumerate(paths):
-            if not on_progress(done, len(paths)):
-                return
-            copy = f"{self._folder}/{path}"
+        files = []
+        for path in paths:
             if not self._make_folder(path.rpartition("/")[0], usable):
                 continue
             if path.endswith("/"):
-                record.expected[path] = FOLDER
-                continue
+                self._record.expected[path] = FOLDER
+            else:
+                files.append(path)
+        # Most of the time goes to the system making each file, which it can do on several cores.
+        batches = [files[start : start + _BATCH] for start in range(0, len(files), _BATCH)]
+        threads = ThreadPoolExecutor(_THREADS)
+        try:
+            for number, _ in enumerate(threads.map(self._copy_files, batches), 1):
+                if not on_progress(min(number * _BATCH, len(files)), len(files)):
+                    return
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+    def _copy_files(self, paths: list[str]) -> None:
+        record = self._record
+        for path in paths:
+            copy = f"{self._folder}/{path}"
             try:
                 if record.originals[path] == SHARED:
                     os.symlink(self._source / path, copy)
