@@ -80,6 +80,18 @@ def test_no_and_nobody_keep_the_crash_and_the_plan_runs(project):
 
 
 @pytest.mark.slow
+def test_a_run_on_a_branch_repairs_the_crash_that_the_checkout_has(project):
+    crashed(project)
+    child = project.at_terminal("--no-tui", "--branch")
+    child.expect("Discard")
+    child.sendline("y")
+    assert exit_code(child) == 0, child.before
+    assert "did not recur with `python3 main.py 0`" in child.before
+    assert project.git("show", "tui-loop/plan:bill.py") == FIXED.strip()
+    assert project.read("bill.py") == BROKEN and not captured.exists(project.root)
+
+
+@pytest.mark.slow
 def test_with_no_plan_the_crash_is_still_offered(project):
     crashed(project, plan=None)
     assert "ZeroDivisionError" in project.run(code=4).out and not project.has("PLAN.md")
@@ -220,7 +232,9 @@ def test_input_from_a_file_is_replayed(project):
 )
 def test_the_relaunch_command_of_a_crash_with_input(project, run, stdin, expected):
     project.write("in.txt", "0")
-    settings = SimpleNamespace(project=project.root, config=Config(run=run))
+    settings = SimpleNamespace(
+        checkout=SimpleNamespace(project=project.root), config=Config(run=run)
+    )
     assert command_for(settings, Crash.of({"stdin": str(project.root / stdin)})) == expected
 
 
@@ -283,7 +297,9 @@ def test_a_repair_that_edits_the_crashing_line_leaves_the_same_crash(project, bl
 def test_the_relaunch_command(project, entry, run, argv, expected):
     project.write(entry, "print()")
     project.write("src/app/__init__.py", "")
-    settings = SimpleNamespace(project=project.root, config=Config(run=run))
+    settings = SimpleNamespace(
+        checkout=SimpleNamespace(project=project.root), config=Config(run=run)
+    )
     assert command_for(settings, Crash.of({"argv": argv})) == expected
 
 

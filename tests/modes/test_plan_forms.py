@@ -124,6 +124,19 @@ def test_a_bug_list_of_boxes_runs_first_and_an_audit_report_never_does(project):
     assert len(project.sessions) == 3
 
 
+@pytest.mark.slow
+def test_a_run_on_a_branch_reads_and_ticks_the_bug_list_in_the_checkout(project):
+    project.write("BUGS.md", "- [x] Old\n")
+    start(project, "- [ ] Feature\n", 'echo "$TUI_LOOP_TASK" >> work')
+    project.write("BUGS.md", "- [x] Old\n- [ ] Not committed\n")
+
+    project.run("--branch", "--finish", "merge", "--yes")
+
+    assert project.read("work") == "Not committed\nFeature\n"
+    assert project.read("BUGS.md") == "- [x] Old\n- [x] Not committed\n"
+    assert project.git("show", "HEAD:BUGS.md") == "- [x] Old"
+
+
 def test_a_bug_lists_warnings_and_older_failures_are_told(project):
     project.write("BUGS.md", '- [!] Old\n- [ ] New [fix: "race"] [accept: coverage]\n')
     start(project, "- [x] Feature\n")

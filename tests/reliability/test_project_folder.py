@@ -77,6 +77,14 @@ def test_a_plan_from_elsewhere_works_on_the_current_repository(project):
     assert list(plan.parent.iterdir()) == [plan]
 
 
+def test_a_tick_that_the_person_makes_in_a_plan_from_elsewhere_during_a_session_stands(project):
+    plan = project.write(project.home / "plans/night.md", "- [ ] one\n- [ ] two\n")
+    project.agent(f"{HONEST}; printf -- '- [ ] one\\n- [x] two\\n' > {plan}")
+    project.commit()
+    project.run("--file", str(plan))
+    assert project.sessions == ["1/1"] and plan.read_text() == "- [x] one\n- [x] two\n"
+
+
 @pytest.mark.parametrize(
     ("files", "here", "plan", "expected"),
     [

@@ -50,6 +50,13 @@ class Context:
         """The project's folder in the person's checkout, where its runs are on record."""
         return self.own_branch.checkout.project if self.own_branch else self.project
 
+    def bug_list(self) -> PlanFile | None:
+        """Return the checkout's BUGS.md, if it is a list of boxes."""
+        from tui_loop.plan.queue import bug_list
+
+        plan = self.own_branch.persons_plan if self.own_branch else self.plan_path
+        return bug_list(self.persons_project, plan, self.config.plan)
+
     @property
     def wants_screen(self) -> bool:
         if self.args.no_tui or self.args.json or os.environ.get("TERM") == "dumb":

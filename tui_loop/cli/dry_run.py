@@ -20,7 +20,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.plan.labels import dropped_note
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.outlook import Outlook, outlook
-from tui_loop.plan.queue import bug_list, has_work
+from tui_loop.plan.queue import has_work
 from tui_loop.records.estimate import Estimate, estimate
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, duration, listing, plural
@@ -79,7 +79,7 @@ def _estimate_text(guess: Estimate) -> str:
 def _as_a_run_starts(context: Context) -> tuple[PlanFile, PlanFile | None]:
     """Return the plan, and BUGS.md if it may have work. --retry reopens boxes in memory."""
     file, given = _plan_to_run(context), vars(context.args)
-    bugs = bug_list(context.project, file)
+    bugs = context.bug_list()
     for each in filter(None, [file, bugs]):
         _use_remembered_markers(context, each)
     if given.get("retry") or given.get("retry_task"):

@@ -38,13 +38,14 @@ async def run_plan_file(run: Run, file: PlanFile, args: argparse.Namespace) -> s
         retry_all=given.get("retry", False),
         retry=given.get("retry_task", ()),
         stop_after_one=given.get("stop_after_one", False),
+        is_for_an_issue=bool(given.get("issue")),
     )
 
 
 def start(context: Context, title: str | None = None) -> int:
     file = PlanFile(context.plan_path, context.config.plan)
     mode: Mode = partial(run_plan_file, file=file, args=context.args)
-    if has_only_crashes(context.project, file):
+    if has_only_crashes(context.persons_project, file):
         from tui_loop.modes.heal.repair import without_a_plan
 
         mode = partial(without_a_plan, file=file, run_plan=mode)

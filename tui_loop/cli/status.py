@@ -67,10 +67,8 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _plan(context: Context) -> dict[str, Any]:
-    from tui_loop.plan.queue import bug_list
-
     file = context.plan()
-    bugs = bug_list(context.project, file)
+    bugs = context.bug_list()
     return {
         **_progress(file.path, _without_sessions_ticks(context, file)),
         **({"branch": context.own_branch.name} if context.own_branch else {}),

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from tui_loop import limits
+from tui_loop.config.model import PlanSettings
 from tui_loop.files import as_on_disk, read_text
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
@@ -16,14 +17,17 @@ _AUDIT_ENTRY = re.compile(
 )
 
 
-def bug_list(project: Path, plan: PlanFile) -> PlanFile | None:
-    """Return the project's BUGS.md if it is a list of boxes, and is not the plan itself."""
+def bug_list(project: Path, plan: Path, settings: PlanSettings) -> PlanFile | None:
+    """Return the project's BUGS.md if it is a list of boxes, and is not the plan itself.
+
+    Both paths are in the person's checkout.
+    """
     path = as_on_disk(project / "BUGS.md")
-    if not path.is_file() or path.resolve() == plan.path.resolve():
+    if not path.is_file() or path.resolve() == plan.resolve():
         return None
     if _AUDIT_ENTRY.search(read_text(path, limits.PLAN)):
         return None
-    file = PlanFile(path, plan.settings)
+    file = PlanFile(path, settings)
     return file if file.read().tasks else None
 
 

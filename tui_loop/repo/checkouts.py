@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from tui_loop.repo import case, changes, refs, shelf
+from tui_loop.repo import case, changes, contents, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, nul_separated
 from tui_loop.repo.status import GitStatus
@@ -47,9 +47,8 @@ async def submodules_of(git: Git) -> dict[str, str]:
     if not (git.root / ".gitmodules").exists():
         return {}
     found = {}
-    for entry in await git.paths("ls-files", "--stage", "-z"):
-        facts, _, path = entry.partition("\t")
-        mode, commit, _ = facts.split()
+    for path, version in (await contents.staged_versions(git)).items():
+        mode, commit = version.split()
         if mode == _SUBMODULE_MODE:
             found[path] = commit
     return found

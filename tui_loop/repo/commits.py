@@ -12,12 +12,13 @@ from pathlib import Path
 
 from tui_loop.files import read_text
 from tui_loop.process.run import Finished
-from tui_loop.repo import reflog, refs, shelf
+from tui_loop.repo import branch_view, reflog, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.data_files import is_data
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, fault, nul_separated
 from tui_loop.repo.ignored_files import exclude
 from tui_loop.repo.screening import BUILD_OUTPUT, CommitFilter, is_output, without_litter
+from tui_loop.repo.status import DETACHED
 from tui_loop.secret_filter import mask
 from tui_loop.text import duration, encodable, one_line, trim
 
@@ -41,8 +42,20 @@ class MessageRefused(HookRefused):
     """The hook that reads the commit's message said no."""
 
 
-async def commit(git: Git, message: str, *flags: str) -> str:
-    """Commit what is staged, and return the id of the commit that HEAD is then on."""
+async def commit(git: Git, message: str, *flags: str, for_branch: str = "") -> str:
+    """Commit what is staged, and return the id of the commit that HEAD is then on.
+
+    Where HEAD is detached, hooks see it on `for_branch`. That branch does not move.
+    """
+    if not (for_branch and git.has_hooks() and refs.branch_now(git) == DETACHED):
+        return await _commit(git, message, flags)
+    async with branch_view.seen_on(git, for_branch) as on_branch:
+        made = await _commit(on_branch, message, flags)
+    await refs.put_head_back(git, DETACHED, made)
+    return made
+
+
+async def _commit(git: Git, message: str, flags: Sequence[str]) -> str:
     before = await refs.resolve(git, "HEAD")
     finished, program = await _run_commit(git, message, flags)
     after = await refs.resolve(git, "HEAD")
@@ -96,12 +109,12 @@ def _why_not(git: Git, finished: Finished, program: str) -> Exception:
     return MessageRefused(said) if program in MESSAGE_HOOKS else HookRefused(said)
 
 
-async def commit_own(git: Git, message: str, *flags: str) -> str:
+async def commit_own(git: Git, message: str, *flags: str, for_branch: str = "") -> str:
     """Make one of tui-loop's own commits, and return its id. If need be, it is a `chore:`."""
     try:
-        return await commit(git, message, *flags)
+        return await commit(git, message, *flags, for_branch=for_branch)
     except MessageRefused:
-        return await commit(git, _chore(message), *flags)
+        return await commit(git, _chore(message), *flags, for_branch=for_branch)
 
 
 def _chore(message: str) -> str:

@@ -23,7 +23,7 @@ async def tracked_files(git: Git) -> list[str]:
 
 
 async def staged_versions(git: Git) -> dict[str, str]:
-    """Return "mode id" for each path in the index."""
+    """Return "mode id" for each path in the index. Of a conflict, it is the last side's."""
     rows = (row.partition("\t") for row in await git.paths("ls-files", "--stage", "-z"))
     return {path: facts.rpartition(" ")[0] for facts, _, path in rows}
 

@@ -18,7 +18,6 @@ from tui_loop.engine.tasks.markers import remembered_markers, unknown_marker
 from tui_loop.engine.workspace.checkout import uncommitted
 from tui_loop.errors import BadInput
 from tui_loop.modes.plan.retry import failed_tasks
-from tui_loop.plan.queue import bug_list
 from tui_loop.prompts import Prompts
 from tui_loop.repo import status
 from tui_loop.repo.git import Git
@@ -48,7 +47,7 @@ async def named_tasks(context: Context) -> AsyncIterator[DoctorResult]:
             boxes_to_run(context)
         elif to_retry and not vars(args).get("retry"):
             file = context.plan()
-            failed_tasks([file, *filter(None, [bug_list(context.project, file)])], to_retry)
+            failed_tasks([file, *filter(None, [context.bug_list()])], to_retry)
     except BadInput as error:
         yield DoctorResult.of("flags", "fault", error)
 

@@ -110,7 +110,8 @@ class Committer:
             try:
                 if staged or candidate.changes.paths:
                     job.work.note_committing(marks)
-                    commit = await commits.commit(clean.git, message)
+                    branch = self._space.target.branch
+                    commit = await commits.commit(clean.git, message, for_branch=branch)
                     if clean.is_on_a_branch:  # a hook may have changed it, so it cannot stay yet
                         await refs.put_head_back(clean.git, clean.branch, candidate.base)
                     tree = await self._with_plan_of(candidate, commit)

@@ -112,7 +112,9 @@ async def _after_rewrite(
         await clean.hold(commit, rewritten)
         if not await unfit_changes(clean.git, clean.screen, commit, paths):
             with suppress(commits.HookRefused):
-                made = await commits.commit_own(clean.git, _CHECKS_OUTPUT)
+                made = await commits.commit_own(
+                    clean.git, _CHECKS_OUTPUT, for_branch=space.target.branch
+                )
                 if not await shelf.differing(clean.git, rewritten, made):
                     await space.add(made, commit)
                     run.notice(f"{changed}. That has a commit of its own.", summary=True)

@@ -28,7 +28,7 @@ from tui_loop.plan.guard import PlanGuard
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Committed, Event, Output
 from tui_loop.records.journal import Baseline, Interruptions, JournalEntry, owner_of
-from tui_loop.repo import commits, shelf
+from tui_loop.repo import commits, shelf, worktrees
 from tui_loop.repo.git import Git
 
 PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
@@ -94,10 +94,17 @@ class Workspace:
             self._last_lines.append(event.activity.line)
 
     def _plan_in(self, folder: Folder) -> Path | None:
-        plan = self.target.plan
+        """Return where a session in that folder finds the plan."""
+        plan, root = self.target.plan, folder.git.root
         if plan is None:
             return None
-        return folder.git.root / plan.path if plan.path else plan.guard.file.path
+        if plan.path:
+            return root / plan.path
+        file = plan.guard.file.path
+        is_linked_to = file.is_relative_to(self.target.git.root)  # so no copy can stand in for it
+        if is_linked_to or self.run.config.in_place:
+            return file
+        return worktrees.tools_of(root) / "plan" / file.name
 
     def place(self, folder: Folder | None = None) -> Place:
         """Return what a session must know of the folder that it works in."""
@@ -281,7 +288,7 @@ class Workspace:
             if not staged:
                 return
             try:
-                commit = await commits.commit_own(self.clean.git, message)
+                commit = await commits.commit_own(self.clean.git, message, for_branch=target.branch)
             except commits.HookRefused:
                 commit = ""  # the plan can wait, and go in with the next task
             if not commit or await shelf.differing(self.git, tip, commit) != [plan.path]:

@@ -30,7 +30,7 @@ async def launch_before_repair(space: Workspace, crashes: list[Crash]) -> None:
         if line not in launches:
             launches[line] = await relaunch(space, crash, line, crashes, is_repaired=False)
         crash.shown_by = line if launches[line].shows(crash) else ""
-        captured.mark(space.run.project, crash.id, shown_by=crash.shown_by)
+        captured.mark(space.run.checkout.project, crash.id, shown_by=crash.shown_by)
         if not crash.shown_by:
             space.run.notice(
                 f"`{one_line(line, 200)}` does not bring out crash {crash.id}, so only a "
@@ -46,7 +46,7 @@ def note_regression_tests(run: Run, crashes: list[Crash]) -> None:
         if isinstance(event, JobEnded) and event.evidence == "proven":
             for crash in (c for c in crashes if event.title.startswith(f"Fix crash {c.id}")):
                 crash.has_failing_test = True
-                captured.mark(run.project, crash.id, has_failing_test=True)
+                captured.mark(run.checkout.project, crash.id, has_failing_test=True)
 
     run.subscribe(note_event)
 
@@ -87,7 +87,7 @@ async def confirm(runner: TaskRunner, crashes: list[Crash]) -> list[Crash]:
 
 
 def _clear(runner: TaskRunner, crash: Crash, how: str) -> None:
-    captured.forget(runner.run.project, [crash.id])
+    captured.forget(runner.run.checkout.project, [crash.id])
     # An earlier repair that failed is no longer work that is left to do.
     earlier = [t for t in tasks_for(runner.plan_guard.current(), crash) if t.state == "failed"]
     runner.plan_guard.file.set_state(earlier, "done")
@@ -96,7 +96,7 @@ def _clear(runner: TaskRunner, crash: Crash, how: str) -> None:
 
 def _count_failure(run: Run, crash: Crash, problem: str) -> None:
     crash.fix_attempts += 1
-    captured.mark(run.project, crash.id, repairing=False, fix_attempts=crash.fix_attempts)
+    captured.mark(run.checkout.project, crash.id, repairing=False, fix_attempts=crash.fix_attempts)
     run.notice(f"Crash {crash.id} is not fixed: {problem}.", "warning", summary=True)
     if crash.unresolvable:
         give_up(run, crash)

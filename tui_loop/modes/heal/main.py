@@ -27,7 +27,7 @@ def has_only_crashes(project: Path, file: PlanFile) -> bool:
 
 async def offer_repair(runner: TaskRunner) -> Callable[[], Awaitable[str | None]] | None:
     """Ask whether to repair captured crashes, and return the repair if so."""
-    if not captured.exists(runner.run.project):
+    if not captured.exists(runner.run.checkout.project):
         return None
     from tui_loop.modes.heal.offer import offer
     from tui_loop.modes.heal.repair import repair

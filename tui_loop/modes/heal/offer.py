@@ -23,7 +23,9 @@ def counted(crashes: list[Crash]) -> str:
 
 
 def give_up(run: Run, crash: Crash) -> None:
-    captured.mark(run.project, crash.id, fix_attempts=crash.fix_attempts, unresolvable=True)
+    captured.mark(
+        run.checkout.project, crash.id, fix_attempts=crash.fix_attempts, unresolvable=True
+    )
     run.notice(
         f"Crash {crash.id} is unresolvable after {MOST_REPAIRS} repairs, and is no longer offered: "
         f"{crash.summary}. Try 'tui-loop investigate'; the report is in {crash.file}.",
@@ -37,10 +39,12 @@ async def offer(run: Run, plan: Plan | None) -> list[Crash]:
 
     An agreed repair that was cut short is not asked again.
     """
-    captured.tidy(run.project)
-    tried = [crash for crash in captured.load(run.project) if tasks_for(plan, crash)]
-    captured.merge_repeats(run.project, tried)
-    crashes = captured.load(run.project, lambda text: run.notice(text, "warning", once=True))
+    captured.tidy(run.checkout.project)
+    tried = [crash for crash in captured.load(run.checkout.project) if tasks_for(plan, crash)]
+    captured.merge_repeats(run.checkout.project, tried)
+    crashes = captured.load(
+        run.checkout.project, lambda text: run.notice(text, "warning", once=True)
+    )
     for crash in crashes:
         recount(plan, crash)
         if crash.unresolvable:
@@ -66,7 +70,7 @@ async def offer(run: Run, plan: Plan | None) -> list[Crash]:
         why="Each is diagnosed and fixed, and no other work is done in this run.",
     )
     if answer.option == "discard":
-        captured.forget(run.project, [crash.id for crash in crashes])
+        captured.forget(run.checkout.project, [crash.id for crash in crashes])
         run.notice(f"Discarded {counted(crashes)}.")
     elif answer.option == "no":
         if answer.unanswered:

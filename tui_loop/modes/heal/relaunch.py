@@ -74,19 +74,20 @@ def command_for(run: Run, crash: Crash) -> str | None:
     The program is always the project's own. Without the input that was piped in, an app may crash
     in the same way for another cause, so only a `run` that brings its own input then counts.
     """
-    configured = detect(run.project, run.config).run
+    configured = detect(run.checkout.project, run.config).run
     if crash.stdin and not crash.input_file:
         return configured if configured and "<" in configured else None
     line = _with_arguments(run, crash, configured)
     if not (line and crash.stdin):
         return line
     file = Path(crash.input_file)
-    file = file.relative_to(run.project) if file.is_relative_to(run.project) else file
+    if file.is_relative_to(run.checkout.project):
+        file = file.relative_to(run.checkout.project)
     return f"{f'( {line} )' if re.search('[|;&]', line) else line} < {shlex.quote(str(file))}"
 
 
 def _with_arguments(run: Run, crash: Crash, configured: str | None) -> str | None:
-    project, arguments = run.project, crash.argv[1:]
+    project, arguments = run.checkout.project, crash.argv[1:]
     if any(HIDDEN in word or "\0" in word for word in arguments):
         return configured  # the crash cannot be replayed without its secret
     if configured and not arguments:
@@ -147,19 +148,19 @@ async def relaunch(
     """Start the app with the crash's command, and return what came of it."""
     name = line if is_repaired else f"before the repair: {line}"
     run, began = space.run, time.monotonic()
-    before = {each.id: each.count for each in captured.load(run.project)}
+    before = {each.id: each.count for each in captured.load(run.checkout.project)}
     run.emit(StateChanged("checking"))
     run.emit(CheckStarted("", name, line, "relaunch"))
     status: Literal["passed", "failed", "stopped"] = "stopped"
     output = ""
     try:
         watched = await _run_newest_code(space, crash, line)
-        captured.merge_repeats(run.project, agreed)
-        seen = [c for c in captured.load(run.project) if c.count > before.get(c.id, 0)]
+        captured.merge_repeats(run.checkout.project, agreed)
+        seen = [c for c in captured.load(run.checkout.project) if c.count > before.get(c.id, 0)]
         # Nobody types here. What that, or a wrong command, causes is no crash of its own.
         new = (each for each in seen if each.id not in before)
         ours = [each for each in new if each.exception_type == "EOFError" or not is_repaired]
-        captured.forget(run.project, [each.id for each in ours])
+        captured.forget(run.checkout.project, [each.id for each in ours])
         arguments = shlex.join(crash.argv[1:])
         replays = bool(crash.stdin or (arguments and line.endswith(arguments)))
         wanted_input = any(each.exception_type == "EOFError" for each in ours)
@@ -175,7 +176,7 @@ async def relaunch(
 async def _run_newest_code(space: Workspace, crash: Crash, line: str) -> WatchResult:
     """Run the line in the sessions' folder. What the app captures there goes to the checkout."""
     run, checks = space.run, space.checks
-    is_a_copy = space.project != run.project
+    is_a_copy = space.project != run.checkout.project
     async with space.reading():
         if is_a_copy:
             captured.remove(space.project)
@@ -185,14 +186,14 @@ async def _run_newest_code(space: Workspace, crash: Crash, line: str) -> WatchRe
         wrap = run.sandbox.app_wrapper(space.git.root, *filter(os.path.isfile, inputs))
         watched = await run_app(checks.relocate(line), space.project, env, run.config.observe, wrap)
         if is_a_copy:
-            back = Relocation({str(space.git.root): str(run.git.root)})
-            captured.take_from(space.project, run.project, back.in_text)
+            back = Relocation({str(space.git.root): str(run.checkout.git.root)})
+            captured.take_from(space.project, run.checkout.project, back.in_text)
     return watched
 
 
 def _copy_input_files(space: Workspace, crash: Crash) -> None:
     """Give the workspace the untracked files that the app crashed on, and the folder it ran in."""
-    root, cwd = space.run.git.root, Path(crash.cwd or space.run.project)
+    root, cwd = space.run.checkout.git.root, Path(crash.cwd or space.run.checkout.project)
     named = [crash.input_file, *(word.rpartition("=")[2] for word in crash.argv[1:])]
     if cwd.is_relative_to(root) and ".." not in cwd.parts and os.path.isdir(cwd):
         (space.git.root / cwd.relative_to(root)).mkdir(parents=True, exist_ok=True)

@@ -63,7 +63,7 @@ async def without_a_plan(run: Run, file: PlanFile, run_plan: Mode) -> str:
 
     def edit(change: Callable[[PlanFile], object]) -> None:
         if not read_text(file.path).strip():
-            write_atomic(file.path, f"# {run.project.name}\n".encode(errors="replace"))
+            write_atomic(file.path, f"# {run.checkout.project.name}\n".encode(errors="replace"))
         change(file)
 
     await _add_tasks(space, crashes, None, edit)
@@ -83,7 +83,9 @@ async def _add_tasks(
             edit(partial(PlanFile.add_bugs, bugs=[(title_for(crash), body)]))
         crash.repairing, crash.shown_by, crash.has_failing_test = True, "", False
         afresh = {"repairing": True, "shown_by": "", "has_failing_test": False}
-        captured.mark(space.run.project, crash.id, fix_attempts=crash.fix_attempts, **afresh)
+        captured.mark(
+            space.run.checkout.project, crash.id, fix_attempts=crash.fix_attempts, **afresh
+        )
 
 
 def _not_confirmed(crashes: list[Crash]) -> str:
@@ -95,7 +97,7 @@ def _not_confirmed(crashes: list[Crash]) -> str:
 
 
 def _closing_message(runner: TaskRunner, offered: list[Crash], unconfirmed: list[Crash]) -> str:
-    left, plan = captured.load(runner.run.project), runner.plan_guard.current()
+    left, plan = captured.load(runner.run.checkout.project), runner.plan_guard.current()
     ids = {crash.id for crash in offered} - {crash.id for crash in unconfirmed}
     if unfixed := [crash for crash in left if crash.id in ids]:
         hopeless = all(crash.unresolvable for crash in unfixed)

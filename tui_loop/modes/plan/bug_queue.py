@@ -13,9 +13,15 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.plan.queue import bug_list, has_work
 
 
+def persons_bug_list(run: Run, plan: PlanFile) -> PlanFile | None:
+    """Return the checkout's BUGS.md of boxes, also in a run on a branch of its own."""
+    theirs = run.own_branch.persons_plan if run.own_branch else plan.path
+    return bug_list(run.checkout.project, theirs, plan.settings)
+
+
 async def bug_queue(run: Run, plan: PlanFile) -> PlanFile | None:
     """Return BUGS.md if it has a task to run. Ask what its unknown markers mean, or else warn."""
-    if (bugs := bug_list(run.project, plan)) is None:
+    if (bugs := persons_bug_list(run, plan)) is None:
         return None
     if run.questions.attended:
         await ask_about_markers(run, bugs)
@@ -34,7 +40,8 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
     """Run the open boxes. With --keep-going, return what is left undone, for the run's end."""
     run.notice(f"{bugs.path.name} has open boxes, so they run before {plan.path.name}.")
     runner = await runner_for(run, bugs)
-    runner.spared = list(filter(None, [run.git.inside(plan.path)]))  # no session may tick it
+    lists = [run.git.inside(plan.path), run.checkout.git.inside(bugs.path)]
+    runner.spared = list(filter(None, lists))  # no session may tick them
     with runner.attending():
         await offer_resume(runner.space)
         name_what_is_skipped(run, await runner.reread(), bugs.path.name)
@@ -52,7 +59,7 @@ async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None
 
 def failed_bugs(run: Run, plan: PlanFile) -> Stop | None:
     """Return the error that ends a run while BUGS.md has a box marked [!], from any run."""
-    if (bugs := bug_list(run.project, plan)) is None:
+    if (bugs := persons_bug_list(run, plan)) is None:
         return None
     queue = bugs.read()
     failures, _ = UnfinishedTasks().for_last_message(queue, queue.tasks)

@@ -31,5 +31,5 @@ class PlanHooks:
         [Workspace, Callable[[Plan], None]], AbstractAsyncContextManager[BackgroundReview | None]
     ]
     # Returns the repair if the run is to be spent on crashes, or else None.
-    offer_repair: Callable[[TaskRunner], Awaitable[CrashRepair | None]]
+    offer_repair: Callable[[TaskRunner], Awaitable[CrashRepair | None]] | None
     after_tasks: Callable[[Workspace], AfterTasks]

@@ -44,7 +44,7 @@ async def run_plan(run: Run, file: PlanFile, hooks: PlanHooks, *, watch: bool = 
         audit = hooks.audit if await hooks.wants_audit(space) else None
         startup.name_what_is_skipped(run, await runner.reread())
         startup.say_if_lanes_stay_idle(run, runner.plan_guard.plan)
-        repair = await hooks.offer_repair(runner)
+        repair = await hooks.offer_repair(runner) if hooks.offer_repair else None
         if not repair:
             startup.say_where_it_stops(run, runner.plan_guard.plan)
         async with hooks.reviewing(space, display.show) as reviewer:
