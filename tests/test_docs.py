@@ -10,6 +10,7 @@ import msgspec
 from tests.support.manual import ROOT, Page, code_in, pages
 from tests.support.reference import generated, parsers
 from tui_loop import __version__
+from tui_loop.cli import main
 from tui_loop.config import load
 from tui_loop.config.base import Seconds
 from tui_loop.config.model import Config
@@ -90,7 +91,7 @@ def test_every_documented_command_line_is_accepted(capsys):
             if line in parsers() or "COMMAND" in line:  # it only names a command
                 continue
             try:
-                parsers()["tui-loop"].parse_args(shlex.split(line, comments=True)[1:])
+                main.parse(shlex.split(line, comments=True)[1:])
             except SystemExit:
                 refused.append((page.name, line, capsys.readouterr().err))
     assert not refused

@@ -66,7 +66,7 @@ def test_init_names_the_files_that_nest_or_repeat_and_goes_on(project):
     project.write(".github/workflows/wide.yml", f"{ALIASES}jobs:\n  t:\n    strategy: *a8\n")
     project.write("package.json", '{"a":' * 5000 + "1" + "}" * 5000)
     project.commit()
-    done = capped([*COMMAND, "init", "--no-tui"], cwd=project.root, env=project.env)
+    done = capped([*COMMAND, "init"], cwd=project.root, env=project.env)
     said = " ".join((done.stdout + done.stderr).split())
     assert done.returncode == 0 and "aliases repeat too much" in said
     assert "deep.yml could not be read: it nests" in said and "package.json" in said

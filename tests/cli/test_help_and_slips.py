@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from tests.support.in_process import run_here
-from tui_loop.cli.main import main, whole_parser
-from tui_loop.cli.typos import flags_by_command
+from tests.support.records import add_run
+from tui_loop.cli.main import main, parse
 
 
 def said(capfd, *words):
@@ -15,11 +15,37 @@ def said(capfd, *words):
     return "".join(capfd.readouterr())
 
 
-def test_help_omits_unused_flags_and_every_command_still_accepts_them(capfd):
+def test_help_omits_the_flags_that_a_command_does_not_take(capfd):
     status, run = said(capfd, "status", "--help"), said(capfd, "workflow", "run", "--help")
     assert "--json" in status and "--max-cost" not in status and "limits" not in status
     assert "--max-cost" in run and "--jobs" not in run
-    assert all({"--jobs", "--model"} <= set(flags) for _, flags in flags_by_command(whole_parser()))
+
+
+@pytest.mark.parametrize(
+    ("words", "refusal"),
+    [
+        ("investigate --jobs 3 it hangs", "--jobs does not apply to investigate"),
+        ("--jobs=3 investigate", "--jobs does not apply to investigate"),
+        ("--retry status", "--retry does not apply to status"),
+        ("workflow --cli codex list", "--cli does not apply to workflow list"),
+    ],
+)
+def test_a_flag_that_the_command_does_not_take_is_refused(capfd, words, refusal):
+    assert f"{refusal}. It is a flag of: a run of the plan" in said(capfd, *words.split())
+
+
+def test_a_flag_may_stand_before_the_commands_name():
+    args = parse("--file status --model audit workflow -y run fix --no-push".split())
+    assert (args.command, args.action, args.name) == ("workflow", "run", "fix")
+    assert (args.file, args.yes) == ("status", True)
+    assert args.settings == {"model": "audit", "push": False}
+
+
+@pytest.mark.parametrize("command", ["history", "history pin 1", "report", "workflow"])
+def test_a_setting_is_refused_where_no_run_would_get_it(project, capfd, command):
+    add_run(project, "1", "Run")
+    err = run_here(project, capfd).run(*command.split(), "--max-cost", "1", code=2).err
+    assert "Flags that change a setting are for" in err
 
 
 @pytest.mark.parametrize(
@@ -27,9 +53,9 @@ def test_help_omits_unused_flags_and_every_command_still_accepts_them(capfd):
     [
         ("run", "Did you mean 'tui-loop'?"),
         ("night.md", "tui-loop --file night.md"),
-        ("--report-only", "is an option of 'tui-loop audit'"),
-        ("--approval auto", "is an option of 'tui-loop supervise'"),
-        ("undo 1 -y", "is an option of 'tui-loop', 'tui-loop draft'"),
+        ("--report-only", "It is a flag of: audit."),
+        ("--approval auto", "It is a flag of: supervise."),
+        ("undo 1 -y", "It is a flag of: a run of the plan, draft"),
         ("-x", None),
         ("workflow resum", "Did you mean 'resume'?"),
         ("banana", None),

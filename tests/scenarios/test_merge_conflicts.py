@@ -119,4 +119,4 @@ def test_the_person_sees_the_resolved_branch_before_it_is_merged(project):
 @pytest.mark.parametrize("flag", ["--approve", "--yes"])
 def test_an_approval_needs_a_branch_or_a_command_that_takes_it(project, flag):
     assert f"{flag} is for the merge of a branch" in project.run(flag, code=2).err
-    assert f"Put {flag} after" in project.run(flag, "supervise", code=2).err
+    assert f"{flag} does not apply to status" in project.run(flag, "status", code=2).err

@@ -6,6 +6,7 @@ import argparse
 import asyncio
 from functools import partial
 
+from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
@@ -17,6 +18,15 @@ from tui_loop.plan.labels import named
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("label", metavar="LABEL", help="the task, as the report names it")
+    options.add(
+        parser,
+        *options.RUN,
+        "--branch",
+        "--in-place",
+        "--accept-failures",
+        "--require-proof",
+        "--no-push",
+    )
 
 
 def main(args: argparse.Namespace) -> int:

@@ -6,7 +6,7 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tui_loop.cli import live_run
+from tui_loop.cli import live_run, options
 from tui_loop.cli.context import print_json
 from tui_loop.errors import BadInput, Stop
 from tui_loop.protocol.controls import GiveAnswer
@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("option", metavar="OPTION", help="an option's letter or name, as 'status' shows them")
     add("text", nargs="*", default=[], metavar="TEXT", help="your words, if the option asks")
     add("--question", metavar="ID", help="the question (default: the only one that waits)")
+    options.add(parser, "--file", "--json", "--dry-run")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tui_loop.cli import options
 from tui_loop.cli.context import print_json
 from tui_loop.errors import BadInput, SetupFault, Stop
 from tui_loop.files import write_atomic
@@ -44,6 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SCRIPT",
         help="run this once the window is up: AppleScript on macOS, a shell line on X11",
     )
+    options.add(parser, "--dry-run", "--json")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop.cli import live_run
+from tui_loop.cli import live_run, options
 from tui_loop.cli.context import Context
 from tui_loop.cli.status import run_name, state_dir
 from tui_loop.config.load import load
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "id", nargs="?", metavar="ID", help="a run (default: the live one here, or else the latest)"
     )
+    options.add(parser, *options.OUTPUT, "--file", "--dry-run")
 
 
 def main(args: argparse.Namespace) -> int:

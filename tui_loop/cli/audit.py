@@ -8,6 +8,7 @@ import re
 from functools import partial
 
 from tui_loop.agents.registry import agent_named
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
 from tui_loop.engine.run.own_branch import Checkout
@@ -34,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--min-severity", choices=SEVERITIES, help="leave lesser findings alone (default: low)")
     add("--scope", choices=("project", "plan"), help="plan: only the files that tasks changed")
     add("--forget-declined", action="store_true", help="report findings that you deleted, too")
+    options.add(parser, *options.COMMITS, *options.FALLBACKS, "--in-place", "--reviewer")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -21,6 +21,8 @@ from tui_loop.text import one_line
 
 # These are about the backlog's own run. Each issue's run gets the other flags.
 _OWN_FLAGS = ("--watch", "--detach", "--no-tui", "--json", "--verbose", "--quiet", "--jobs")
+# Each issue has a plan and a branch of its own, which is pushed.
+_NOT_FOR_AN_ISSUE = {"--file", "--task", "--branch", "--in-place", "--no-push"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,19 +36,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     group = parser.add_argument_group("each pull request", argument_default=argparse.SUPPRESS)
     options.add_following(group)
+    options.add(parser, *(options.ALL - _NOT_FOR_AN_ISSUE))
 
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     if not args.label.strip() or "," in args.label:
         raise BadInput("--label takes the name of one label, with no comma.")
-    if args.file != options.DEFAULT_PLAN or context.config.in_place:
-        flag = "--in-place" if context.config.in_place else "--file"
-        raise BadInput(f"Each issue has a plan and a branch of its own. Leave {flag} out.")
+    context.refuse_in_place()
     git = repository_of(context)
     if args.dry_run:
         return _preview(Survey(git, connected(git), args.label, args.max_open, args.follow), args)
-    asyncio.run(require_pull_requests(git, may_push=args.settings.get("push") is not False))
+    asyncio.run(require_pull_requests(git, may_push=True))
     work = partial(_work, args=args)
     return launch(context, "backlog", f"Issues labelled {args.label}", work, exclusive=False)
 
@@ -59,7 +60,7 @@ async def _work(run: Run, args: argparse.Namespace) -> str:
 
 def _command(args: argparse.Namespace) -> list[str]:
     """Return the command that runs an issue, but for its number."""
-    common, _ = options.split_common(args.words)
+    common, _ = options.split_shared(args.words)
     words = [word for flag, word in common.items() if flag not in _OWN_FLAGS]
     if args.follow:
         words.append("--follow")

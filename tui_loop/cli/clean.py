@@ -6,6 +6,7 @@ import argparse
 import asyncio
 import sys
 
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.engine.folders.cleanup import every_slot
 from tui_loop.repo import worktrees
@@ -14,7 +15,7 @@ from tui_loop.text import clean, megabytes, plural
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It takes only common options."""
+    options.add(parser, "--file", "--json", "--dry-run")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -63,6 +63,14 @@ class Context:
             return False
         return sys.stdout.isatty() and sys.stdin is not None and sys.stdin.isatty()
 
+    def refuse_in_place(self) -> None:
+        """Raise BadInput if the config asks for in_place, which this command cannot do."""
+        if self.config.in_place:
+            raise BadInput(
+                f"{self.args.command} always works in a worktree. Take 'in_place' out of your "
+                "settings."
+            )
+
     def plan(self) -> PlanFile:
         """Return the plan file. Raises if it cannot be read, or has no tasks."""
         from tui_loop.plan.file import PlanFile

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from tui_loop.cli import dry_run, run_plan
+from tui_loop.cli import dry_run, options, run_plan
 from tui_loop.cli.context import Context
 from tui_loop.config.base import Seconds
 from tui_loop.config.load import PROJECT_FILE, read_toml
@@ -24,6 +24,7 @@ TITLE = "Demo with a scripted agent (no model is called)"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--keep", action="store_true", help="keep the sample project afterwards")
+    options.add(parser, *options.OUTPUT, "--dry-run", "--detach")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -16,6 +16,7 @@ from tui_loop.cli.checkup import agents, channels, checks, project, refusals, sa
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.project_rights import HINT, ProjectRights
+from tui_loop.cli.run import refuse_clashing_flags
 from tui_loop.text import clean, listing, plural
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.summary import Line
@@ -53,11 +54,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rehearse", action="store_true", help="also run the setup and the checks, as a run will"
     )
+    # It takes the flags of a run, to find what that run would refuse.
+    options.add(parser, *(options.ALL - {"--no-tui", "--verbose", "--detach"}))
     options.add_delivery(parser)
     mcloop.add_flags(parser)
 
 
 def main(args: argparse.Namespace) -> int:
+    refuse_clashing_flags(args)
     context = Context.of(args)
     if not context.project.is_dir():
         raise errors.BadInput(f"There is no folder {context.project}. Check the path in --file.")

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from tui_loop import limits
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.engine.tasks.proposal import require_closed_fences
@@ -28,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "goal", nargs="*", help="what to build: the words, a file that holds them, or - for stdin"
     )
     add_yes(parser)
+    options.add(parser, *options.SESSIONS, "--fallback-cli")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.main import shared_flags_of
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.records.rows import Row
@@ -27,7 +28,7 @@ _CHANGES = {
     "delete": "in the trash; its branch and commits are untouched",
 }
 ACTIONS = ("open", "export", "resume", *_CHANGES)
-_OF_ONE_CALL = ("--no-tui", "--json", "--quiet", "--verbose", "--detach")
+_OF_ONE_CALL = options.OUTPUT | {"--detach"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,6 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--search", default="", metavar="WORDS", help="list only the runs with all these words")
     add("--archived", action="store_true", help="list archived runs too")
+    # A run that is resumed from here gets these.
+    options.add(parser, *(options.ALL - {"--task", "--branch"}))
 
 
 def main(args: argparse.Namespace) -> int:
@@ -54,6 +57,7 @@ def main(args: argparse.Namespace) -> int:
 
             return attach(args, chosen[0].folders[-1])
         return _resume(args, chosen[0], chosen[1] or []) if chosen else 0
+    _refuse_settings(args)
     rows = history.shown(history.read(), args.search, archived=args.archived)
     if args.json:
         print_json({"runs": [row.as_json() for row in rows]})
@@ -62,6 +66,11 @@ def main(args: argparse.Namespace) -> int:
     else:
         print("No run matches." if args.search else "No run is on record yet.")
     return 0
+
+
+def _refuse_settings(args: argparse.Namespace) -> None:
+    if args.settings:
+        raise BadInput("Flags that change a setting are for 'history resume ID'. Leave them out.")
 
 
 def _context(args: argparse.Namespace) -> Context:
@@ -103,6 +112,7 @@ def _act(args: argparse.Namespace) -> int:
     row = history.find(history.read(), args.id)
     if action == "resume":
         return _resume(args, row, history.resume_arguments(row, text or ""))
+    _refuse_settings(args)
     if action in ("open", "export"):
         return _export(args, row)
     if args.dry_run:
@@ -133,7 +143,8 @@ def _export(args: argparse.Namespace, row: Row) -> int:
 
 
 def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
-    arguments = [*_options_for(row), *options.split_common(arguments)[1]]
+    _, rest = options.split_shared(arguments)
+    arguments = [*_flags_for(row, rest), *rest]
     if args.dry_run:
         command = shlex.join(["tui-loop", *arguments])
         return _say(args, row, f"cd {shlex.quote(row.info.cwd)} && {command}")
@@ -142,15 +153,15 @@ def _resume(args: argparse.Namespace, row: Row, arguments: list[str]) -> int:
     return os.execv(sys.executable, [sys.executable, "-P", "-m", "tui_loop", *arguments])
 
 
-def _options_for(row: Row) -> list[str]:
-    """Return the common options to resume with: those that the run had, and any given now."""
-    had, given = (
-        options.split_common(row.info.command or row.info.resume)[0],
-        options.split_common(sys.argv[1:])[0],
-    )
+def _flags_for(row: Row, command: list[str]) -> list[str]:
+    """Return the shared flags to resume with: those that the run had, and any given now."""
+    had, _ = options.split_shared(row.info.command or row.info.resume)
+    given, _ = options.split_shared(sys.argv[1:])
+    lasting = shared_flags_of(command) - _OF_ONE_CALL
     # A supervised task keeps an agent for each role, and a model belongs to its agent.
-    agent = ("--cli", "--model") if row.info.mode == "supervise" or "--cli" in given else ()
-    had = {flag: word for flag, word in had.items() if flag not in (*_OF_ONE_CALL, *agent)}
+    if row.info.mode == "supervise" or "--cli" in given:
+        lasting -= {"--cli", "--model"}
+    had = {flag: word for flag, word in had.items() if flag in lasting}
     given = {flag: word for flag, word in given.items() if flag not in ("--file", "--dry-run")}
     return list((had | given).values())
 

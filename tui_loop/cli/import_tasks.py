@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run
 from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
@@ -39,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--label", action="append", default=[], metavar="L", help="only issues with this label"
     )
     add_yes(parser)
+    options.add(parser, *options.RUN, "--branch")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -10,6 +10,7 @@ import tomli_w
 
 from tui_loop.checks.detect import missing_program, with_project_tools
 from tui_loop.checks.propose import ProposedSettings, propose
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.plan.starter import starter_plan
@@ -54,6 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ci", choices=("github", "gitlab"), help="instead, write CI files that run a backlog"
     )
+    options.add(parser, "--file", "--json", "--dry-run")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 
 from tui_loop.agents.registry import agent_named
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, listen_to_terminal, print_json
 from tui_loop.cli.launch import launch
-from tui_loop.cli.misuse import refuse_in_place
 from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import read_text
@@ -56,11 +56,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--resume", nargs="?", const="", metavar="ID", help="go on (default: latest unfinished)")
     add("--approve", action="store_true", help="approve a session that resolves a merge conflict")
     add("-y", "--yes", action="store_true", help="as --approve, and remembered over a pause")
+    options.add(parser, *options.COMMITS, *options.FALLBACKS)
 
 
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
-    refuse_in_place(args, context.config)
+    context.refuse_in_place()
     for name in filter(None, (context.config.cli, context.config.fallback_cli)):
         agent_named(name, context.config)
     words, logs = args.description, [name for name in args.log if name != "-"]

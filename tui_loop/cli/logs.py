@@ -11,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.status import state_dir
 from tui_loop.errors import BadInput
@@ -40,6 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="print what the run does, until it ends",
     )
+    options.add(parser, "--file", "--json")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 
 from tui_loop import __version__, errors
-from tui_loop.cli import mcloop, options, relevant
+from tui_loop.cli import mcloop, options
 
 TYPE_CHECKING = False  # importing typing would slow --help down
 if TYPE_CHECKING:
@@ -58,7 +58,6 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
-_FIND_A_BRANCH = ("status", "report", "undo", "revise", "redo", "accept", "import")
 _ABOUT = """\
 Runs a coding agent through PLAN.md, and commits only what passes the checks.
 With no command it runs the plan. 'tui-loop COMMAND --help' tells of one."""
@@ -82,25 +81,10 @@ def module_of(command: str) -> ModuleType:
 
 
 class _ArgumentParser(argparse.ArgumentParser):
-    words: list[str]  # of the command line; only the top parser has them
-
     def error(self, message: str) -> NoReturn:
-        """Name the command or option that was meant, and leave the long usage to --help."""
-        from tui_loop.cli import typos
+        """Say what is wrong, and leave the long usage to --help."""
         from tui_loop.text import clean
 
-        if message.startswith("argument COMMAND: invalid choice"):
-            word = message.partition("choice: ")[2].partition(" (choose")[0].strip("'")
-            words = getattr(self, "words", [])
-            before = words[words.index(word) - 1] if word in words[1:] else ""
-            if before.startswith("--") and before not in self._option_string_actions:
-                message = f"unrecognized arguments: {before}"  # the word is that option's value
-            else:
-                known = (a.choices for a in self._actions if isinstance(a.choices, dict))
-                message = typos.no_such_command(word, list(COMMANDS if words else next(known)))
-        if message.startswith("unrecognized arguments: -"):
-            flag = message.split()[2].partition("=")[0]
-            message += "." + typos.no_such_flag(flag, self, whole_parser())
         advice = f"'{self.prog} --help' lists what it takes."
         self.exit(errors.BAD_INPUT, f"{self.prog}: {clean(message)}\n{advice}\n")
 
@@ -124,10 +108,9 @@ def _parser(argv: list[str], *, lists_commands: bool = False) -> argparse.Argume
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"tui-loop {__version__}")
-    parser.words = argv
     shown = "what to do" if lists_commands else argparse.SUPPRESS
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", help=shown)
-    options.add_common(parser)
+    options.add(parser, *options.ALL)
     options.add_delivery(parser)
     mcloop.add_flags(parser)
     for name in (name for name in COMMANDS if name in argv):
@@ -139,23 +122,85 @@ def _parser(argv: list[str], *, lists_commands: bool = False) -> argparse.Argume
             allow_abbrev=False,
         )
         module_of(name).configure(command)
-        relevant.add_common(command, name)
     return parser
 
 
-def _refuse_flags_of_a_plan_run(args: argparse.Namespace) -> None:
-    has_branch = args.branch is not None and args.command not in _FIND_A_BRANCH
-    given = {"--watch": args.watch, "--follow": args.follow, "--auto-merge": args.auto_merge}
-    given["--issue"] = bool(args.issue)
-    given["--pr"] = args.pr
-    if args.command == "backlog":
-        given = {"--issue": given["--issue"]}
-    given["--branch"] = has_branch
-    for flag in (flag for flag, is_given in given.items() if is_given):
-        raise errors.BadInput(f"{flag} does not apply to {args.command}. Leave it out.")
-    if args.fate or args.approvals:
-        flag = "--finish" if args.fate else args.approvals[0]
-        raise errors.BadInput(f"Put {flag} after '{args.command}', if it takes that option.")
+def _commands_of(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
+    for action in parser._actions:
+        if isinstance(action.choices, dict):
+            return action.choices
+    return {}
+
+
+def _count_leading_flags(parser: argparse.ArgumentParser, words: list[str]) -> int:
+    """Return how many of the first words are flags, or values of the parser's flags."""
+    wants_value = False
+    for position, word in enumerate(words):
+        if word == "--":
+            return position
+        if word.startswith("-"):
+            action = parser._option_string_actions.get(word)
+            wants_value = action is not None and action.nargs != 0
+        elif wants_value:
+            wants_value = False
+        else:
+            return position
+    return len(words)
+
+
+def _find_command(argv: list[str]) -> tuple[argparse.ArgumentParser, list[str], list[str]]:
+    """Return the parser of the command that the line names, that name, and the other words.
+
+    A flag may stand before the name. It is then the command's flag, as if it stood after it.
+    """
+    parser = _parser(argv)
+    name: list[str] = []
+    flags: list[str] = []
+    rest = argv
+    while True:
+        count = _count_leading_flags(parser, rest)
+        commands = _commands_of(parser)
+        if count == len(rest) or rest[count] not in commands:
+            return parser, name, [*flags, *rest]
+        parser = commands[rest[count]]
+        name.append(rest[count])
+        flags += rest[:count]
+        rest = rest[count + 1 :]
+
+
+def shared_flags_of(argv: list[str]) -> frozenset[str]:
+    """Return the shared flags that the command of this line takes."""
+    parser, _, _ = _find_command(argv)
+    return options.ALL.intersection(parser._option_string_actions)
+
+
+def parse(argv: list[str]) -> argparse.Namespace:
+    """Return the arguments of a command line. If it is wrong, say why and exit."""
+    parser, name, words = _find_command(argv)
+    commands = list(_commands_of(parser)) if name else list(COMMANDS)
+    count = _count_leading_flags(parser, words)
+    if commands and count < len(words):  # only a command could stand there
+        _, unknown = parser.parse_known_args(words[:count])
+        _refuse_flags(parser, unknown)
+        from tui_loop.cli import typos
+
+        parser.error(typos.no_such_command(words[count], commands))
+    args, unknown = _parser(name).parse_known_args([*name, *words])
+    _refuse_flags(parser, unknown)
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    args = options.with_defaults(args)
+    args.words = argv
+    return args
+
+
+def _refuse_flags(parser: argparse.ArgumentParser, unknown: list[str]) -> None:
+    """Exit if there is a flag among the words that the command does not know."""
+    for word in unknown:
+        if word.startswith("-") and word not in ("-", "--"):
+            from tui_loop.cli import typos
+
+            parser.error(typos.no_such_flag(word.partition("=")[0], parser, whole_parser()))
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -166,23 +211,14 @@ def main(argv: list[str] | None = None) -> int:
             reconfigure(errors="replace")  # a terminal that is not UTF-8 must not end a run
     if (unsupported := mcloop.unsupported_command(argv)) is not None:
         return unsupported
-    args = options.with_defaults(_parser(argv).parse_args(argv))
-    args.words = argv
+    args = parse(argv)
     mcloop.apply_flags(args)
     try:
-        if args.issue_label is not None and not args.issue:
-            raise errors.BadInput("--label goes after its command, or with --issue. Move it.")
-        command = None if args.command == "doctor" else args.command  # it takes a run's flags
-        if command:
-            _refuse_flags_of_a_plan_run(args)
-        elif not args.command and args.branch in COMMANDS and args.branch in argv:
+        if not args.command and args.branch in COMMANDS and args.branch in argv:
             raise errors.BadInput(
                 f"Put the command first: tui-loop {args.branch} --branch. For a branch of that "
                 f"name, write --branch={args.branch}."
             )
-        if args.only_task is not None and (command or args.watch):
-            other = command or "--watch"
-            raise errors.BadInput(f"--task does not go with {other}. Leave one of them out.")
         code: int = module_of(args.command or "run").main(args)
     except BrokenPipeError:
         code = 128 + 13

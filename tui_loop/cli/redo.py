@@ -6,6 +6,7 @@ import argparse
 import asyncio
 from functools import partial
 
+from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
@@ -20,6 +21,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("label", metavar="LABEL", help="the task, as the report names it")
     add("-m", "--message", default="", metavar="NOTE", help="what the session should do otherwise")
     add("--from-kept", action="store_true", help="start from the work that the task left on a ref")
+    options.add(
+        parser,
+        *options.COMMITS,
+        *options.FALLBACKS,
+        "--branch",
+        "--in-place",
+        "--reviewer",
+        "--keep-going",
+    )
 
 
 def main(args: argparse.Namespace) -> int:

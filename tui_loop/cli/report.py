@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run
 from tui_loop.cli.context import Context, print_json
 from tui_loop.errors import BadInput
@@ -22,10 +23,15 @@ from tui_loop.ui.report.model import Report
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help="cover every run of the plan on record")
+    # Most are for the undo, redo, revise or accept that the person starts on the screen.
+    shared = options.COMMITS - {"--detach", "--verbose", "--quiet"}
+    options.add(parser, *shared, *options.FALLBACKS, "--branch", "--in-place")
 
 
 def main(args: argparse.Namespace) -> int:
     context = context_of_last_run(Context.of(args))
+    if args.settings and not context.wants_screen:
+        raise BadInput("Flags that change a setting are for the report's screen. Leave them out.")
     if not context.project.is_dir():
         raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
     git = asyncio.run(Git.find_or_do_without(context.persons_project))

@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from tui_loop.cli.context import Context
-from tui_loop.cli.options import split_common
+from tui_loop.cli.main import shared_flags_of
+from tui_loop.cli.options import split_shared
 from tui_loop.repo.git import Git
 from tui_loop.ui.report.loading import patch_of
 from tui_loop.ui.report.model import Report
@@ -21,14 +22,17 @@ def review(
     context: Context, git: Git, state_dir: Path, report: Report, load: Callable[[], Report]
 ) -> int:
     """Show the screen until the person leaves it. It comes back after each undo or redo."""
-    item, options = "", split_common(sys.argv[1:])[0].values()
+    item = ""
+    given, _ = split_shared(sys.argv[1:])
     while True:
         app = ReportApp(context.config.screen, report, state_dir, partial(patch_of, git), item)
         command = app.choice("'tui-loop report --no-tui' prints the report.")
         if command is None:
             return 0
         item = command.item
-        if _run([*options, *command.arguments]) or context.args.dry_run:
+        taken = shared_flags_of(command.arguments)
+        flags = [word for flag, word in given.items() if flag in taken]
+        if _run([*flags, *command.arguments]) or context.args.dry_run:
             with suppress(EOFError):
                 input("Press Enter to go back to the report. ")
         report = load()

@@ -6,6 +6,7 @@ import argparse
 import asyncio
 from functools import partial
 
+from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import launch
@@ -18,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("label", metavar="LABEL", help="the task, as the report names it")
     add("-m", "--message", default="", metavar="NOTE", help="what is to change; it is required")
+    options.add(parser, *options.COMMITS, *options.FALLBACKS, "--branch", "--in-place")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -8,9 +8,18 @@ import os
 
 from tui_loop.cli.context import Context
 from tui_loop.cli.options import DEFAULT_PLAN
+from tui_loop.errors import BadInput
+
+
+def refuse_clashing_flags(args: argparse.Namespace) -> None:
+    if args.issue_label is not None and not args.issue:
+        raise BadInput("--label is for --issue, or for a command that takes it. Add one.")
+    if args.only_task is not None and args.watch:
+        raise BadInput("--task does not go with --watch. Leave one of them out.")
 
 
 def main(args: argparse.Namespace) -> int:
+    refuse_clashing_flags(args)
     if args.issue:
         from tui_loop.cli import issue
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
@@ -24,7 +25,7 @@ from tui_loop.ui.summary import question_lines, summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    pass
+    options.add(parser, "--file", "--json", "--branch")
 
 
 def state_dir(context: Context) -> Path | None:

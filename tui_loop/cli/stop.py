@@ -6,7 +6,7 @@ import argparse
 import asyncio
 from pathlib import Path
 
-from tui_loop.cli import live_run
+from tui_loop.cli import live_run, options
 from tui_loop.cli.context import print_json
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.protocol.client import RUN_HAS_ENDED
@@ -16,6 +16,7 @@ from tui_loop.protocol.socket_client import SocketClient
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", nargs="?", metavar="ID", help="a run (default: the live one here)")
+    options.add(parser, "--file", "--json", "--dry-run")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -16,9 +16,9 @@ from tui_loop import limits
 from tui_loop.agents.choice import Choice
 from tui_loop.agents.claude.backend import Claude
 from tui_loop.agents.registry import agent_named
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json, read_stdin
 from tui_loop.cli.launch import launch
-from tui_loop.cli.misuse import refuse_in_place, refuse_plan_options
 from tui_loop.cli.options import DEFAULT_PLAN
 from tui_loop.config.base import Effort
 from tui_loop.config.load import load
@@ -59,6 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--message", metavar="TEXT", help="tell the Planner this; it reopens a finished task")
     add("--approve", action="store_true", help="approve what is waiting for your approval")
     add("--accept-account", action="store_true", help="go on although the account has changed")
+    options.add(parser, *options.COMMITS)
 
 
 def main(args: argparse.Namespace) -> int:
@@ -76,7 +77,7 @@ def main(args: argparse.Namespace) -> int:
         project = git.root / task.project  # older versions stored the whole path
         if project != context.project and project.is_relative_to(git.root):
             context = replace(context, project=project, config=load(project, args.settings))
-    refuse_in_place(args, context.config)
+    context.refuse_in_place()
     amend = partial(_amend, args, context.config)
     amend(task)  # a wrong name is bad input, and nothing should be started
     if task.finish == "pr":
@@ -90,7 +91,6 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _refuse_misuse(args: argparse.Namespace) -> None:
-    refuse_plan_options(args, "fallback_cli")
     if args.yes and args.approval not in (None, "auto"):
         raise BadInput(f"--yes asks nothing, and --approval {args.approval} asks. Leave one out.")
     if args.max_cycles is not None and args.max_cycles < 1:

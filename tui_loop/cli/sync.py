@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from functools import partial
 
+from tui_loop.cli import options
 from tui_loop.cli.context import Context
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.engine.tasks.proposal import require_closed_fences
@@ -13,6 +14,7 @@ from tui_loop.modes.sync import run_sync
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_yes(parser)
+    options.add(parser, *options.SESSIONS, "--fallback-cli")
 
 
 def main(args: argparse.Namespace) -> int:

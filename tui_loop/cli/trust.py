@@ -5,12 +5,14 @@ from __future__ import annotations
 import argparse
 import asyncio
 
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.project_rights import ProjectRights
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--yes", action="store_true", help="accept them with no question")
+    options.add(parser, "--file", "--json", "--dry-run")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -28,13 +28,21 @@ def no_such_command(word: str, commands: list[str]) -> str:
 
 
 def no_such_flag(flag: str, here: argparse.ArgumentParser, whole: argparse.ArgumentParser) -> str:
-    """Return a sentence that names the commands with this flag, or else a flag that is close."""
-    if owners := [prog for prog, flags in flags_by_command(whole) if flag in flags]:
-        commands = dict.fromkeys(" ".join(prog.split()[:2]) for prog in owners)
-        names = ", ".join(f"'{command}'" for command in commands)
-        return f" It is an option of {names}.{f' {_GO_ON}' if flag == '--resume' else ''}"
-    ours = {each[2:] for _, flags in flags_by_command(here) for each in flags if each[1] == "-"}
-    return did_you_mean(flag[2:], sorted(ours)).replace("'", "'--", 1)
+    """Say that the flag is wrong here. Name the commands that take it, or a flag that is close."""
+    owners = [prog for prog, flags in flags_by_command(whole) if flag in flags]
+    if not owners:
+        ours = [each[2:] for each in here._option_string_actions if each.startswith("--")]
+        hint = did_you_mean(flag[2:], sorted(ours)).replace("'", "'--", 1)
+        return f"there is no flag {flag}.{hint}"
+    names = ", ".join(map(_command_name, owners))
+    text = f"{flag} does not apply to {_command_name(here.prog)}. It is a flag of: {names}."
+    if flag == "--resume":
+        text += f" {_GO_ON}"
+    return text
+
+
+def _command_name(prog: str) -> str:
+    return prog.partition(" ")[2] or "a run of the plan"
 
 
 def flags_by_command(parser: argparse.ArgumentParser) -> Iterator[tuple[str, list[str]]]:

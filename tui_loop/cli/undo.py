@@ -7,6 +7,7 @@ import asyncio
 from functools import partial
 from pathlib import Path
 
+from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "label", metavar="LABEL", help="the task as the report names it, or a commit of tui-loop's"
     )
+    options.add(parser, *options.COMMITS, *options.FALLBACKS, "--branch", "--in-place")
 
 
 def main(args: argparse.Namespace) -> int:

@@ -9,7 +9,7 @@ from datetime import datetime
 import msgspec
 
 from tui_loop import errors
-from tui_loop.cli import relevant
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow_files import context_of, draw, read
@@ -30,8 +30,6 @@ _YES = "approve every phase without asking"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", title="commands", metavar="COMMAND")
-
-    unset = argparse.SUPPRESS  # or a command would overwrite a flag that came before it
 
     def action(name: str, summary: str, arguments: str = "") -> argparse.ArgumentParser:
         prog = f"tui-loop workflow {name}"
@@ -58,22 +56,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     resume.add_argument("run", metavar="RUN", nargs="?", help=_RUN)
     resume.add_argument("--until", metavar="PHASE", help=_UNTIL)
     for each in (parser, run):
-        each.add_argument(
-            "--resume", nargs="?", const="", metavar="RUN", default=unset, help=_RESUME
-        )
+        each.add_argument("--resume", nargs="?", const="", metavar="RUN", help=_RESUME)
     for each in (parser, run, resume):
-        each.add_argument("--approve", action="store_true", default=unset, help=_APPROVE)
-        each.add_argument("-y", "--yes", action="store_true", default=unset, help=_YES)
-    parser.set_defaults(resume=None, approve=False, yes=False, run=None, until=None, name=None)
-    for name, each in actions.choices.items():
-        relevant.add_common(each, f"workflow {name}")
+        each.add_argument("--approve", action="store_true", help=_APPROVE)
+        each.add_argument("-y", "--yes", action="store_true", help=_YES)
+    parser.set_defaults(run=None, until=None, name=None)
+    for each in (parser, run, resume):
+        options.add(each, *options.COMMITS, "--fallback-cli", "--in-place")
+    options.add(actions.choices["init"], "--file", "--json", "--dry-run")
+    options.add(actions.choices["list"], "--file", "--json")
+    options.add(actions.choices["show"], "--file", "--json", "--cli", "--model")
+    options.add(actions.choices["status"], "--file", "--json")
 
 
 def main(args: argparse.Namespace) -> int:
     context = context_of(args)
     resumes = args.action == "resume" or args.resume is not None
-    if args.action not in (None, "run", "resume") and (resumes or args.approve or args.yes):
-        raise BadInput(f"'workflow {args.action}' takes no --resume, --approve or --yes.")
+    if args.action is None and not resumes and args.settings:
+        raise BadInput("Flags that change a setting are for a run. Add 'run NAME' or --resume.")
     if args.approve and not resumes:
         raise BadInput("--approve is for a run under way. Add --resume, or use --yes.")
     if resumes or args.action == "run":

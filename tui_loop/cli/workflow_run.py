@@ -13,7 +13,6 @@ import msgspec
 from tui_loop import errors, limits
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.launch import launch
-from tui_loop.cli.misuse import refuse_plan_options
 from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow_agents import with_installed_agents
 from tui_loop.cli.workflow_files import context_of, draw, read, warn
@@ -32,7 +31,6 @@ _WAIT_FOR_UNUSED_INPUT = 0.2  # seconds; a CI job's stdin may be a pipe that nev
 
 def start(context: Context) -> int:
     args = context.args
-    refuse_plan_options(args)
     workflow = read(context, library.locate(context.project, args.name))
     _check_until(workflow, args.until, workflow.entry)
     if args.dry_run:
@@ -51,7 +49,6 @@ def start(context: Context) -> int:
 
 def resume(context: Context) -> int:
     args, state = context.args, state_dir(context)
-    refuse_plan_options(args)
     if getattr(args, "text", None) or getattr(args, "input_file", None):
         raise BadInput("A resumed run keeps its input. Leave out the input, or --resume.")
     manifest = _to_resume(context, state) if state else None

@@ -8,6 +8,7 @@ import os
 from contextlib import ExitStack
 from pathlib import Path
 
+from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.crash import entry, markers, wrap
 from tui_loop.errors import BadInput
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the Python or Swift file where the app starts (default: found from the project)",
     )
     parser.add_argument("--remove", action="store_true", help="take the crash reporting out")
+    options.add(parser, "--file", "--json", "--dry-run", "--quiet")
 
 
 def main(args: argparse.Namespace) -> int:
