@@ -30,6 +30,12 @@ async def test_pygit2_reads_files_and_patches_without_git(project):
 
     assert await History(git).file("HEAD~", "a.txt") == b"one\n"
     assert "-one\n+two\n" in await History(git).patch("HEAD")
+    assert await History(git).ref("refs/heads/main") == project.git("rev-parse", "HEAD")
+    project.git("branch", "packed", "HEAD~")
+    project.git("pack-refs", "--all")
+    assert await History(git).ref("refs/heads/packed") == project.git("rev-parse", "HEAD~")
+    project.git("branch", "-D", "packed")
+    assert await History(git).ref("refs/heads/packed") is None
 
 
 async def test_only_the_ends_of_a_hooks_flood_are_kept(project):

@@ -16,6 +16,7 @@ from tui_loop.repo import branch_view, reflog, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.data_files import is_data
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, fault, nul_separated
+from tui_loop.repo.history import History
 from tui_loop.repo.ignored_files import exclude
 from tui_loop.repo.screening import BUILD_OUTPUT, CommitFilter, is_output, without_litter
 from tui_loop.repo.status import DETACHED
@@ -56,9 +57,9 @@ async def commit(git: Git, message: str, *flags: str, for_branch: str = "") -> s
 
 
 async def _commit(git: Git, message: str, flags: Sequence[str]) -> str:
-    before = await refs.resolve(git, "HEAD")
+    before = await History(git).ref("HEAD")
     finished, program = await _run_commit(git, message, flags)
-    after = await refs.resolve(git, "HEAD")
+    after = await History(git).ref("HEAD")
     if after and after != before:  # even if a post-commit hook then hung
         return after
     raise _why_not(git, finished, program)

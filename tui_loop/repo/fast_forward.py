@@ -11,6 +11,7 @@ from tui_loop.repo import case, changes, contents, refs, shelf, worktrees
 from tui_loop.repo import status as statuses
 from tui_loop.repo.changes import Changes
 from tui_loop.repo.git import PATHS_FROM_STDIN, Git, GitFault, nul_separated
+from tui_loop.repo.history import History
 from tui_loop.repo.status import GitStatus
 from tui_loop.text import listing, one_line
 
@@ -86,7 +87,7 @@ async def _with_files(git: Git, status: GitStatus, new: str, spared: str | None)
         *("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", new),
     )
     # A post-merge hook may fail, and the person may have switched branches just before.
-    if await refs.resolve(git, f"refs/heads/{status.branch}") == new:
+    if await History(git).ref(f"refs/heads/{status.branch}") == new:
         await case.follow(git, status.head, new)
         return None
     if renamed:

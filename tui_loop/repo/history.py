@@ -23,7 +23,7 @@ def _open(git: Git) -> pygit2.Repository | None:
         import pygit2
 
         pygit2.settings.enable_caching(False)  # or it keeps every commit that it has read
-        return pygit2.Repository(str(git.dir))
+        return pygit2.Repository(git.env.get("GIT_DIR", str(git.dir)))
     except Exception:  # with no certificate store the import fails, with pygit2's own error
         return None
 
@@ -37,6 +37,20 @@ class History:
         if self._git not in _opened:
             _opened[self._git] = _open(self._git)
         return _opened[self._git]
+
+    async def ref(self, name: str) -> str | None:
+        """Return the id of HEAD, or of the ref of this full name; None if there is none."""
+        if self._repository is not None:
+            import pygit2
+
+            try:
+                return str(self._repository.references[name].resolve().target)
+            except KeyError:
+                return None
+            except (ValueError, OSError, pygit2.GitError):
+                pass
+        found = await self._git.run("rev-parse", "--verify", "-q", name)
+        return found.out.decode().strip() if found.ok else None
 
     async def file(self, commit: str, path: str) -> bytes | None:
         """Return the file's content in that commit; None if it is not there."""

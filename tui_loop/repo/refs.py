@@ -7,6 +7,7 @@ import subprocess
 
 from tui_loop.files import read_text
 from tui_loop.repo.git import STAND_IN_IDENTITY, Git
+from tui_loop.repo.history import History
 from tui_loop.repo.status import DETACHED
 
 
@@ -56,7 +57,8 @@ async def try_to_delete_branch(git: Git, branch: str) -> None:
 async def put_head_back(git: Git, branch: str, commit: str) -> None:
     """Make HEAD as a `Status` showed it, and touch neither the index nor a file."""
     if branch == DETACHED:
-        await git.raw("update-ref", "--no-deref", "HEAD", commit)
+        if read_text(git.dir / "HEAD").strip() != commit:
+            await git.raw("update-ref", "--no-deref", "HEAD", commit)
     else:
         await git.raw("symbolic-ref", "HEAD", f"refs/heads/{branch}")
         await git.raw("update-ref", *(("HEAD", commit) if commit else ("-d", "HEAD")))
@@ -70,10 +72,11 @@ async def is_branch_name(git: Git, name: str) -> bool:
 
 async def branch_tips(git: Git, *branches: str) -> dict[str, str]:
     """Return the commit of each of these branches that exists."""
-    names = [f"refs/heads/{branch}" for branch in branches]
-    listed = await git.out("for-each-ref", "--format=%(refname:strip=2) %(objectname)", *names)
-    rows = (line.rpartition(" ") for line in listed.split("\n"))
-    return {name: commit for name, _, commit in rows if name in branches}
+    tips = {}
+    for branch in branches:
+        if commit := await History(git).ref(f"refs/heads/{branch}"):
+            tips[branch] = commit
+    return tips
 
 
 async def set_branch(git: Git, branch: str, commit: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -22,9 +23,11 @@ class Candidate:
 
     @classmethod
     async def of(cls, git: Git, base: str, snapshot: Snapshot) -> Candidate:
-        found = await changes.between(git, base, snapshot.tree)
+        found, commit = await asyncio.gather(
+            changes.between(git, base, snapshot.tree),
+            shelf.commit_tree(git, snapshot.tree, base, "tui-loop: work in flight"),
+        )
         found = replace(found, held=snapshot.held, submodules=snapshot.submodules)
-        commit = await shelf.commit_tree(git, snapshot.tree, base, "tui-loop: work in flight")
         return cls(git, base, snapshot.tree, commit, found)
 
     @classmethod
