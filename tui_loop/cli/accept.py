@@ -9,7 +9,7 @@ from functools import partial
 from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
-from tui_loop.cli.launch import launch
+from tui_loop.cli.launch import TASK_CHANGE, launch
 from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
 from tui_loop.modes.plan.alone import prepare_accept, run_accept
 from tui_loop.plan import select
@@ -38,4 +38,4 @@ def main(args: argparse.Namespace) -> int:
             task = named(select.work_in(found.boxes))
             return tell_dry_run(args, f"Would check {found.kept.ref}, and commit it for {task}.")
     mode = partial(run_accept, file=file, label=args.label)
-    return launch(context, "accept", file.path.name, mode)
+    return launch(context, "accept", file.path.name, mode, TASK_CHANGE)

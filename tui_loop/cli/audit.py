@@ -19,6 +19,7 @@ from tui_loop.modes.audit.focus import SEVERITIES, Focus
 from tui_loop.modes.audit.main import run_audit
 from tui_loop.modes.review.reviewer import reviewing
 from tui_loop.plan.file import PlanFile
+from tui_loop.protocol.traits import Traits
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 from tui_loop.repo.probe import git_for_reading
@@ -60,7 +61,7 @@ def main(args: argparse.Namespace) -> int:
         forget=args.forget_declined,
         reviewing=reviewing,
     )
-    return launch(context, "audit", "Audit", mode, needs_git=not args.report_only)
+    return launch(context, "audit", "Audit", mode, Traits(), needs_git=not args.report_only)
 
 
 async def _dry_run(context: Context) -> int:

@@ -17,6 +17,7 @@ from tui_loop.errors import BadInput
 from tui_loop.forges import discovery
 from tui_loop.modes.backlog.main import Backlog
 from tui_loop.modes.backlog.survey import Survey
+from tui_loop.protocol.traits import Traits
 from tui_loop.text import one_line
 
 # These are about the backlog's own run. Each issue's run gets the other flags.
@@ -49,7 +50,9 @@ def main(args: argparse.Namespace) -> int:
         return _preview(Survey(git, connected(git), args.label, args.max_open, args.follow), args)
     asyncio.run(require_pull_requests(git, may_push=True))
     work = partial(_work, args=args)
-    return launch(context, "backlog", f"Issues labelled {args.label}", work, exclusive=False)
+    return launch(
+        context, "backlog", f"Issues labelled {args.label}", work, Traits(), exclusive=False
+    )
 
 
 async def _work(run: Run, args: argparse.Namespace) -> str:

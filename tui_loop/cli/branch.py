@@ -19,7 +19,6 @@ from tui_loop.modes.plan.branch.ticks import was_squashed
 from tui_loop.prompts.notes import MANIFEST, NOTES
 from tui_loop.protocol.events import JobStarted
 from tui_loop.records import branches, record
-from tui_loop.records.run_groups import PLAN_MODES
 from tui_loop.repo import refs, remotes, worktrees
 from tui_loop.repo.git import Git
 from tui_loop.text import one_line, slug
@@ -175,7 +174,7 @@ async def _is_merged(git: Git, branch: OwnBranch, latest: record.RunInfo) -> boo
 def _latest_run(context: Context, git: Git) -> record.RunInfo | None:
     plan = _path_in(git, context.plan_path)
     for info in filter(None, map(record.read_info, record.run_folders(git.state_dir)[::-1])):
-        if info.mode not in PLAN_MODES or info.project != str(context.project):
+        if not info.traits.is_on_plan or info.project != str(context.project):
             continue
         if info.own_branch:
             if plan in branches.load(git.state_dir, info.own_branch).plans:

@@ -61,7 +61,7 @@ def main(args: argparse.Namespace) -> int:
     mode = partial(
         run_import, file=file, found=found, source=source, yes=args.yes, dry_run=args.dry_run
     )
-    return propose(context, "import", f"Import {source}", mode)
+    return propose(context, "import", f"Import {source}", mode, starts_agent=False)
 
 
 def _file(context: Context) -> tuple[ForeignList, str]:

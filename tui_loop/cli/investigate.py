@@ -23,6 +23,7 @@ from tui_loop.modes.investigate.case import branch_of, find, worktree_of
 from tui_loop.modes.investigate.findings import FOLDER, PLAN
 from tui_loop.modes.investigate.main import BugReport, investigate
 from tui_loop.plan.parse import parse
+from tui_loop.protocol.traits import Traits
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 from tui_loop.repo.worktrees import made_by_us
@@ -103,7 +104,9 @@ def main(args: argparse.Namespace) -> int:
         plan = worktree / context.project.relative_to(git.root) / FOLDER / PLAN
         return _dry_run(bug, worktree, read_text(plan), resumes, args.json)
     title = one_line(description, 60) or "Investigation"
-    return launch(context, "investigate", title, partial(investigate, bug=bug), exclusive=False)
+    return launch(
+        context, "investigate", title, partial(investigate, bug=bug), Traits(), exclusive=False
+    )
 
 
 def _resumed(git: Git | None, wanted: str, description: str) -> str:

@@ -10,7 +10,7 @@ from functools import partial
 from tui_loop.cli import branch
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.import_tasks import connected, repository_of
-from tui_loop.cli.launch import launch
+from tui_loop.cli.launch import PLAN_RUN, launch
 from tui_loop.cli.options import DEFAULT_PLAN
 from tui_loop.cli.project_rights import require_trust
 from tui_loop.cli.run_plan import run_plan_file
@@ -42,7 +42,7 @@ def main(args: argparse.Namespace) -> int:
     start = asyncio.run(default_commit(git, forge))
     context = branch.on_its_branch(replace(context, plan_path=plan), start)
     mode = partial(run_plan_file, file=PlanFile(plan, context.config.plan), args=args)
-    return launch(context, "plan", plan.name, mode)
+    return launch(context, "plan", plan.name, mode, PLAN_RUN)
 
 
 def _refuse_misuse(args: argparse.Namespace) -> None:

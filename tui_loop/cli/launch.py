@@ -11,9 +11,13 @@ from typing import TYPE_CHECKING
 from tui_loop.cli.context import Context
 from tui_loop.cli.project_rights import ProjectRights, require_trust
 from tui_loop.errors import Stop
+from tui_loop.protocol.traits import Traits
 
 if TYPE_CHECKING:
     from tui_loop.engine.run.run import Mode
+
+PLAN_RUN = Traits(is_on_plan=True, runs_plan=True, ends_with_report=True)
+TASK_CHANGE = Traits(is_on_plan=True, ends_with_report=True)
 
 
 def launch(
@@ -21,19 +25,21 @@ def launch(
     name: str,
     title: str,
     mode: Mode,
+    traits: Traits,
     *,
     exclusive: bool = True,
     needs_git: bool = True,
 ) -> int:
     """Run the mode, and return the exit code.
 
+    `traits` tell the records and the front ends how to treat the run.
     `exclusive` takes the checkout's lock; a mode that works only elsewhere needs none. With
     `needs_git`, a folder that is not a repository is made one.
     """
     rights = require_trust(context)
     context = rights.context
     # On macOS this is pickled, so a mode must be no closure or lambda.
-    serve = partial(_serve, rights, name, title, mode, exclusive, needs_git)
+    serve = partial(_serve, rights, name, title, mode, traits, exclusive, needs_git)
     if not (context.args.detach or context.wants_screen):
         return asyncio.run(serve(None))
     from tui_loop.cli.background import start_forked
@@ -54,6 +60,7 @@ async def _serve(
     name: str,
     title: str,
     mode: Mode,
+    traits: Traits,
     exclusive: bool,
     needs_git: bool,
     starter: socket.socket | None,
@@ -64,4 +71,4 @@ async def _serve(
         from tui_loop.cli.branch_report import delivering
 
         mode = delivering(rights.context, mode)
-    return await run_process.serve(rights, name, title, mode, exclusive, needs_git, starter)
+    return await run_process.serve(rights, name, title, mode, traits, exclusive, needs_git, starter)

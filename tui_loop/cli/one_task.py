@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tui_loop.cli.context import Context
-from tui_loop.cli.launch import launch
+from tui_loop.cli.launch import PLAN_RUN, launch
 from tui_loop.cli.undo import tell_dry_run
 from tui_loop.files import decode, read_text
 from tui_loop.modes.plan.alone import run_task
@@ -30,7 +30,9 @@ def run_one_task(context: Context, move: Callable[[], Context] | None = None) ->
     if move:
         context = move()
         file = PlanFile(context.plan_path, context.config.plan)
-    return launch(context, "plan", file.path.name, partial(run_task, file=file, label=label))
+    return launch(
+        context, "plan", file.path.name, partial(run_task, file=file, label=label), PLAN_RUN
+    )
 
 
 def boxes_to_run(context: Context) -> list[Task]:

@@ -9,7 +9,7 @@ from functools import partial
 from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
-from tui_loop.cli.launch import launch
+from tui_loop.cli.launch import TASK_CHANGE, launch
 from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
 from tui_loop.modes.plan.alone import Redo, prepare_redo, run_redo
 from tui_loop.plan import select
@@ -41,7 +41,9 @@ def main(args: argparse.Namespace) -> int:
         redo = asyncio.run(prepare_redo(git, state_dir_for(context, git), file, **asked))
         if args.dry_run:
             return tell_dry_run(args, _what_it_would_do(redo))
-    return launch(context, "redo", file.path.name, partial(run_redo, file=file, **asked))
+    return launch(
+        context, "redo", file.path.name, partial(run_redo, file=file, **asked), TASK_CHANGE
+    )
 
 
 def _what_it_would_do(redo: Redo) -> str:

@@ -9,7 +9,7 @@ from functools import partial
 from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
-from tui_loop.cli.launch import launch
+from tui_loop.cli.launch import TASK_CHANGE, launch
 from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
 from tui_loop.errors import BadInput
 from tui_loop.modes.plan.revise import commit_to_revise, run_revise
@@ -35,4 +35,4 @@ def main(args: argparse.Namespace) -> int:
             effect = f"Would revise task {landed.label} ({landed.id[:7]}) in a new commit."
             return tell_dry_run(args, effect)
     mode = partial(run_revise, file=file, label=args.label, note=note)
-    return launch(context, "revise", file.path.name, mode)
+    return launch(context, "revise", file.path.name, mode, TASK_CHANGE)

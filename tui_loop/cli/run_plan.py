@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from tui_loop.cli.context import Context
-from tui_loop.cli.launch import launch
+from tui_loop.cli.launch import PLAN_RUN, launch
 from tui_loop.modes.heal.main import has_only_crashes
 from tui_loop.plan.file import PlanFile
 from tui_loop.repo.git import Git
@@ -51,4 +51,4 @@ def start(context: Context, title: str | None = None) -> int:
         mode = partial(without_a_plan, file=file, run_plan=mode)
     elif not context.own_branch:  # whose copy of the plan is made when the run starts
         context.require_known_names(file.require_runnable())
-    return launch(context, "plan", title or file.path.name, mode)
+    return launch(context, "plan", title or file.path.name, mode, PLAN_RUN)

@@ -18,6 +18,7 @@ from tui_loop.engine.run.server import RunServer
 from tui_loop.errors import BadInput, SetupFault, explain
 from tui_loop.process.signals import ENDING_SIGNALS
 from tui_loop.protocol.controls import Attend
+from tui_loop.protocol.traits import Traits
 from tui_loop.repo.git import Git
 from tui_loop.repo.nested import require_one_project
 from tui_loop.text import listing
@@ -31,6 +32,7 @@ async def serve(
     name: str,
     title: str,
     mode: Mode,
+    traits: Traits,
     exclusive: bool,
     needs_git: bool,
     starter: socket.socket | None,
@@ -47,7 +49,7 @@ async def serve(
         require_one_project(project)
     find = Git.find_or_create if needs_git else Git.find_or_do_without
     git = await find(project, config.timeouts.git or config.timeouts.check)
-    if name == "plan" and (other := live_on_its_branch(context, git)):
+    if traits.runs_plan and (other := live_on_its_branch(context, git)):
         raise SetupFault(
             f"This plan is running on {other.own_branch}, as pid {other.pid}. 'tui-loop attach "
             f"{other.id}' shows it, and 'tui-loop stop {other.id}' ends it."
@@ -56,6 +58,7 @@ async def serve(
     if git.exists:
         await rights.accept(branch.checkout.git if branch else git)
     with opened(project, config, git, name, title, exclusive=exclusive, own_branch=branch) as run:
+        run.record.declare(traits)
         _on_signals(run.interrupt, outlives_terminal=config.unattended and not starter)
         server = RunServer(run)
         channels = Channels(LocalClient(run, "telegram", remote=True), config)

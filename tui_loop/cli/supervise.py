@@ -32,6 +32,7 @@ from tui_loop.modes.supervise.main import SuperviseOptions, supervise
 from tui_loop.modes.supervise.person import MODES
 from tui_loop.modes.supervise.sessions import forget_session
 from tui_loop.modes.supervise.task import RoleSession, SupervisedTask
+from tui_loop.protocol.traits import Traits
 from tui_loop.records import lock
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git
@@ -87,7 +88,8 @@ def main(args: argparse.Namespace) -> int:
     # The command line's message must count once: a stored task is read again under its lock.
     task.messages = []
     mode = partial(supervise, task=task, options=SuperviseOptions(amend, args.approve))
-    return launch(context, "supervise", task.title, mode, exclusive=False)
+    traits = Traits(is_open_ended=True, has_approval_modes=True)
+    return launch(context, "supervise", task.title, mode, traits, exclusive=False)
 
 
 def _refuse_misuse(args: argparse.Namespace) -> None:

@@ -15,6 +15,7 @@ from tui_loop.errors import BadInput
 from tui_loop.modes.plan import undo
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.labels import boxes_called
+from tui_loop.protocol.traits import Traits
 from tui_loop.records.journal import any_in_flight
 from tui_loop.repo import refs, waiting_branch
 from tui_loop.repo.git import Git
@@ -42,7 +43,7 @@ def main(args: argparse.Namespace) -> int:
         if args.dry_run:
             return tell_dry_run(args, effect)
     mode = partial(undo.run_undo, file=file, name=args.label)
-    return launch(context, "undo", context.plan_path.name, mode)
+    return launch(context, "undo", context.plan_path.name, mode, Traits(is_on_plan=True))
 
 
 def can_tell_beforehand(git: Git) -> bool:

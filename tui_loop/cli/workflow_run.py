@@ -24,6 +24,7 @@ from tui_loop.modes.workflow.main import Order, run_workflow, short_title
 from tui_loop.modes.workflow.model import Workflow
 from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.modes.workflow.references import no_such_phase
+from tui_loop.protocol.traits import Traits
 
 _LASTING = ("cli", "model", "push", "in_place")  # flags that a resumed run keeps
 _WAIT_FOR_UNUSED_INPUT = 0.2  # seconds; a CI job's stdin may be a pipe that never ends
@@ -102,7 +103,8 @@ def _launch(context: Context, order: Order) -> int:
     config = msgspec.structs.replace(context.config, cli=ours.cli, model=ours.model)
     context = replace(context, config=config)
     title = ": ".join(filter(None, (workflow.name, short_title(order.text))))
-    return launch(context, "workflow", title, mode, needs_git=workflow.commits)
+    traits = Traits(children_share_history=True, series_folder="workflows")
+    return launch(context, "workflow", title, mode, traits, needs_git=workflow.commits)
 
 
 def _check_until(workflow: Workflow, until: str | None, start: str) -> None:

@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from tui_loop.protocol.activity import Activity, Usage, Window
+from tui_loop.protocol.traits import Traits, of_old_record
 
 FORMAT = 1
 FAILURE = "failure"  # the kind of question that follows a failed task
@@ -108,6 +109,11 @@ class RunStarted(Event, frozen=True, tag="run_started"):
     model: str | None
     billing: str
     version: int = FORMAT
+    declared_traits: Traits | None = field(default=None, name="traits")
+
+    @property
+    def traits(self) -> Traits:
+        return self.declared_traits or of_old_record(self.mode)
 
 
 class OnBranch(Event, frozen=True, tag="on_branch"):

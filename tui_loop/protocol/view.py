@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage, Window
+from tui_loop.protocol.traits import Traits
 
 _WAITS = ("paused", "failed", "idle")  # states of the whole run, and not of one job
 
@@ -211,9 +212,8 @@ class RunView:
         return [item for item in self.items.values() if self.is_leaf(item) and item.state != "done"]
 
     @property
-    def is_open_ended(self) -> bool:
-        """Whether the items are only the past, as in a supervised task, so that none remains."""
-        return self.started is not None and self.started.mode == "supervise"
+    def traits(self) -> Traits:
+        return self.started.traits if self.started else Traits()
 
     @property
     def is_billed(self) -> bool:
@@ -254,7 +254,7 @@ class RunView:
 
     def estimate(self, now: float) -> float | None:
         """Return the seconds to go, at the pace of the finished jobs."""
-        if self.ended or self.is_open_ended or not self.pace:
+        if self.ended or self.traits.is_open_ended or not self.pace:
             return None
         spent = sum(min(now - job.time, self.pace) for job in self.running.values())
         return max(self.pace * self._leaves["open"] - spent, 0) / max(len(self.running), 1) or None

@@ -11,7 +11,6 @@ from pathlib import Path
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import CheckOutput, JobEnded, Output, SessionEnded
 from tui_loop.records import record
-from tui_loop.records.run_groups import PLAN_MODES
 
 _TASKS_READ = 50
 _RUNS_READ = 50
@@ -47,7 +46,7 @@ def _past_tasks(state_dir: Path, project: Path) -> Iterator[tuple[float, float |
     """Yield the time and cost of each task that had a session and an end, newest run first."""
     for folder in record.run_folders(state_dir)[::-1][:_RUNS_READ]:
         info = record.read_info(folder)
-        if not info or info.mode not in PLAN_MODES or info.project != str(project):
+        if not info or not info.traits.is_on_plan or info.project != str(project):
             continue
         spent: dict[str, Usage] = {}
         worked_on: set[str] = set()

@@ -20,7 +20,7 @@ from tui_loop.repo.git import Git
 
 JOURNAL = "in-flight.jsonl"
 PHASE_START = "phase-start.json"  # in its place, for a workflow's phase that commits nothing
-UNDO_JOB = "undo"  # a kind of job whose work can be made again, and so is not kept
+REPEATABLE_JOB = "undo"  # a kind of job whose work can be made again, and so is not kept
 
 
 class Baseline(msgspec.Struct):

@@ -35,4 +35,4 @@ def prune(state_dir: Path, policy: Logs) -> None:
 def _may_go(row: Row) -> bool:
     """Return whether the work is over: it ended well, or a later run has continued it."""
     is_over = row.status == "done" or row.superseded
-    return is_over and not row.pinned and row.info.mode != "supervise"
+    return is_over and not row.pinned and not row.info.traits.is_open_ended

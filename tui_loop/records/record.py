@@ -17,6 +17,7 @@ from tui_loop.protocol import events
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Event
 from tui_loop.protocol.tail import EVENTS_FILE
+from tui_loop.protocol.traits import Traits, of_old_record
 from tui_loop.protocol.view import RunView
 from tui_loop.protocol.wire import as_line, event_in, line_starts
 from tui_loop.records import store
@@ -39,7 +40,7 @@ class RunInfo(store.Stored):
     usage: Usage = msgspec.field(default_factory=Usage)
     size: int = 0
     command: list[str] = []  # the arguments of tui-loop that started it, in `cwd`
-    resume: list[str] = []  # and those that carry it on
+    resume: list[str] = []  # and those that continue it
     cwd: str = ""
     series: str = ""  # runs that share one are one piece of work, resumed
     description: str = ""  # more words to find it by
@@ -51,6 +52,11 @@ class RunInfo(store.Stored):
     pid: int = 0
     born: float = 0  # tells that process from a later one with its pid
     socket: str = ""  # where it serves clients, while it runs
+    declared_traits: Traits | None = msgspec.field(default=None, name="traits")
+
+    @property
+    def traits(self) -> Traits:
+        return self.declared_traits or of_old_record(self.mode)
 
     @property
     def is_running(self) -> bool:
@@ -105,8 +111,12 @@ class Record:
             info.branch, info.asking, info.usage = now
             self._save()
 
+    def declare(self, traits: Traits) -> None:
+        self.info.declared_traits = traits
+        self._save()
+
     def resumes_with(self, *arguments: str, series: str = "", description: str = "") -> None:
-        """Tell history how to carry this run on, if repeating its command would not."""
+        """Tell history how to continue this run, if repeating its command would not."""
         info = self.info
         info.resume = [encodable(word) for word in arguments]
         info.series, info.description = encodable(series), encodable(description[:2000])

@@ -13,7 +13,6 @@ from tui_loop import errors
 from tui_loop.protocol.activity import Usage
 from tui_loop.records import record, store
 from tui_loop.records.record import RunInfo
-from tui_loop.records.run_groups import PLAN_MODES
 
 MARKS = "marks.json"
 _BY_CODE = {errors.OK: "done", errors.FAILED: "failed", errors.PAUSED: "paused"}
@@ -97,7 +96,7 @@ def rows_in(state: Path) -> list[Row]:
             row = rows.setdefault(key, Row(folder.name, [], info, ""))
             row.folders.append(folder)
             row.info, row.status, row.usage = info, _status(info), row.usage + info.usage
-            mode = "plan" if info.mode in PLAN_MODES else info.mode
+            mode = "" if info.traits.is_on_plan else info.mode  # a plan's runs are one work
             _supersede(latest[info.project, mode, info.series or info.title], row)
         _read_marks(row, folder)
     if latest:  # an unreadable record goes with its neighbours

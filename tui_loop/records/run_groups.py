@@ -11,7 +11,6 @@ from tui_loop.protocol.view import RunView
 from tui_loop.records import record, store
 from tui_loop.records.record import RunInfo
 
-PLAN_MODES = ("plan", "undo", "revise", "redo", "accept")
 _LONGEST_BREAK = 12 * 3600
 _REVIEWED = "reviewed.json"
 _MOST_REVIEWED = 5000
@@ -37,7 +36,7 @@ def plan_runs(state_dir: Path, is_ours: Callable[[RunInfo], bool]) -> Iterator[P
     """Return the runs of plans, undo and redo that `is_ours` accepts, the latest first."""
     for folder in reversed(record.run_folders(state_dir)):
         info = record.read_info(folder)
-        if info and info.mode in PLAN_MODES and is_ours(info):
+        if info and info.traits.is_on_plan and is_ours(info):
             yield PastRun(info, list(record.read_events(folder, [ev.Output, ev.CheckOutput])))
 
 
@@ -57,7 +56,7 @@ def latest_group(
             if is_finished or group[-1].info.started - run.ended > longest_break:
                 break
         group.append(run)
-        may_begin = run.info.mode == "plan" and (may_begin or run.has_worked)
+        may_begin = run.info.traits.runs_plan and (may_begin or run.has_worked)
     return group[::-1]
 
 

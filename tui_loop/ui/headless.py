@@ -93,7 +93,7 @@ class Headless:
                     )
             case ev.RunStarted():
                 agent = f"{event.agent} {event.model or ''}".strip()
-                using = "" if event.mode == "import" else f", with {agent}"  # it starts no agent
+                using = f", with {agent}" if event.traits.starts_agent else ""
                 yield Line(clean(f"{event.title} in {event.project}{using}"), "bold")
             case ev.Notice() if event.level != "info" or not event.summary:
                 yield Line(event.text, {"warning": "yellow", "error": "red"}.get(event.level, ""))

@@ -81,7 +81,7 @@ def delete(row: Row) -> None:
     _require_over(row)
     # The trash's own folders are made on demand, but not the folder that holds them.
     data_home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
-    for folder in (*_workflow_folder(row), *reversed(row.folders)):
+    for folder in (*_series_folder(row), *reversed(row.folders)):
         try:
             if os.uname().sysname != "Darwin":
                 data_home.mkdir(parents=True, exist_ok=True)
@@ -93,13 +93,13 @@ def delete(row: Row) -> None:
             ) from None
 
 
-def _workflow_folder(row: Row) -> Iterator[Path]:
-    """Yield the run's workflow folder, if any.
+def _series_folder(row: Row) -> Iterator[Path]:
+    """Yield the folder that the row's series has, if any.
 
-    Left behind, it would be erased by the next workflow.
+    Left behind, it would be erased by the next run of that mode.
     """
-    if row.info.mode == "workflow":
-        folders = (row.folders[0].parents[1] / "workflows").glob("*")
+    if parent := row.info.traits.series_folder:
+        folders = (row.folders[0].parents[1] / parent).glob("*")
         yield from [folder for folder in folders if folder.name == row.info.series]
 
 
@@ -111,9 +111,11 @@ def resume_arguments(row: Row, message: str = "") -> list[str]:
         raise BadInput(f"{info.message} It cannot be resumed.")
     if not os.path.isdir(info.cwd):
         raise BadInput(f"The folder that {row.id} ran in, '{info.cwd}', is gone.")
-    if message and info.mode != "supervise":
+    if message and not info.traits.is_open_ended:
         raise BadInput("Only a supervised task takes a message.")
-    return info.resume + [f"--message={message}"] * bool(message)
+    if message:
+        return [*info.resume, f"--message={message}"]
+    return list(info.resume)
 
 
 def _require_over(row: Row) -> None:

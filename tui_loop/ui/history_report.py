@@ -42,7 +42,7 @@ def report(row: Row, form: Form = IN_A_FILE) -> str:
         *_work(view, form),
         *_doubts(view, form),
         *_costs(view, form),
-        *(_timeline(view, form) if info.mode == "supervise" else ()),
+        *(_timeline(view, form) if info.traits.is_open_ended else ()),
         *_section("Notes", "\n\n".join([*map(form.escaped_lines, view.remarks), *kept])),
         *_section("Every prompt and raw output", "\n".join(records)),
     ]

@@ -44,7 +44,7 @@ def summary(view: RunView) -> list[Line]:
     if cut := len(points) - len(shown):
         lines.append(Line(f"! {cut:,} more: 'tui-loop report' shows all."))
     lines += [*_job_lines(view, brief=bool(report)), *_kept_lines(view)]
-    if not view.is_open_ended and (remaining := view.remaining):
+    if not view.traits.is_open_ended and (remaining := view.remaining):
         failed = sum(item.state == "failed" for item in remaining)
         upcoming = next((e for e in remaining if e.state == "open" and not e.held_back), None)
         text = f"Remaining: {len(remaining):,} of {view.total:,}"
@@ -73,9 +73,7 @@ def summary(view: RunView) -> list[Line]:
 
 def plan_report_of(view: RunView) -> Report | None:
     """Return the report on this run, if it has worked on a plan."""
-    modes = ("plan", "revise", "redo", "accept")
-    is_of_a_plan = view.started is not None and view.started.mode in modes
-    return report_of(view) if is_of_a_plan and view.jobs else None
+    return report_of(view) if view.traits.ends_with_report and view.jobs else None
 
 
 def _worth_showing(points: list[Point]) -> list[Point]:

@@ -321,6 +321,7 @@ class Run:
                 agent=config.cli,
                 model=config.model,
                 billing=config.billing,
+                declared_traits=info.traits,
             )
         )
         main = self._main = asyncio.ensure_future(self._work(mode))

@@ -12,7 +12,6 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.protocol.events import WorkKept
 from tui_loop.records.journal import Interruption, JournalEntry
-from tui_loop.records.run_groups import PLAN_MODES
 from tui_loop.repo import shelf, submodules
 
 LAST_LINES = 20  # of a session's output, that an interruption keeps
@@ -60,7 +59,7 @@ def tell_kept(run: Run, entry: JournalEntry, kept: Kept, *, can_redo: bool = Tru
 def _how_to_redo(run: Run, entry: JournalEntry) -> str:
     """Return the command that runs a plan's task again from its kept work, if the job is one."""
     info, plan = run.record.info, entry.plan_file(run.git.root)
-    if info.mode not in PLAN_MODES or entry.kind != "task" or not plan or not entry.label:
+    if not info.traits.is_on_plan or entry.kind != "task" or not plan or not entry.label:
         return ""
     # A branch's plan is named as it is in the person's own checkout.
     inside = plan if entry.plan_is_outside else os.path.relpath(plan, run.project)

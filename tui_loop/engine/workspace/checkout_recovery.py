@@ -26,7 +26,7 @@ from tui_loop.engine.workspace.recovery import (
 from tui_loop.engine.workspace.workspace import Shared
 from tui_loop.errors import SetupFault
 from tui_loop.files import signature, write_atomic
-from tui_loop.records.journal import UNDO_JOB, Journal, JournalEntry
+from tui_loop.records.journal import REPEATABLE_JOB, Journal, JournalEntry
 from tui_loop.records.lock import holder
 from tui_loop.repo import checkouts, merges, reflog, refs, shelf, unchecked, worktrees
 from tui_loop.repo import status as statuses
@@ -145,7 +145,7 @@ async def _take_out(shared: Shared, entry: JournalEntry) -> None:
     # The checkout may hold the old code, for a run of the new tests. The reset keeps that too.
     if entry.candidate and await refs.has_tree(git, entry.candidate):
         candidate, keep_as = await Candidate.in_commit(git, entry.candidate), entry.finished_as
-    if entry.kind == UNDO_JOB:
+    if entry.kind == REPEATABLE_JOB:
         if entry.candidate:
             folder.note_kept(candidate.tree)
         await folder.reset(now.head)

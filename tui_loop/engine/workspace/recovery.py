@@ -22,7 +22,7 @@ from tui_loop.plan.guard import PlanGuard
 from tui_loop.protocol.events import Output
 from tui_loop.protocol.tail import EVENTS_FILE
 from tui_loop.records import record
-from tui_loop.records.journal import UNDO_JOB, Baseline, Journal, JournalEntry, owner_of
+from tui_loop.records.journal import REPEATABLE_JOB, Baseline, Journal, JournalEntry, owner_of
 from tui_loop.repo import checkouts, reflog, refs, shelf, unchecked, waiting_branch, worktrees
 
 
@@ -64,7 +64,7 @@ async def recover(shared: Shared, folder: Folder) -> None:
     entry = journal.left_behind() or await _stand_in_entry(shared, folder)
     if entry.commit and await refs.has_tree(folder.git, entry.commit):
         await _finish_landing(shared, folder, entry)
-    elif entry.kind == UNDO_JOB:
+    elif entry.kind == REPEATABLE_JOB:
         await folder.give_up(entry.base.head)
     else:
         reopen_ticks(shared, entry)

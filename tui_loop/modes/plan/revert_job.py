@@ -17,7 +17,7 @@ from tui_loop.plan import select
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import UNDO
-from tui_loop.records.journal import UNDO_JOB
+from tui_loop.records.journal import REPEATABLE_JOB
 from tui_loop.repo import reversals
 from tui_loop.repo.log import JobCommit
 from tui_loop.repo.reversals import Reversal
@@ -83,7 +83,7 @@ class Revert:
     def _job(self, paths: list[str]) -> Job:
         return Job(
             space=self._space,
-            kind=UNDO_JOB,
+            kind=REPEATABLE_JOB,
             item=UNDO + self._landed.id,
             label="",
             title=f"Undo {self._what}",

@@ -79,7 +79,7 @@ def headline(report: Report) -> str:
     for state in ("skipped", "undone"):
         if count := sum(task.state == state for task in tasks):
             parts.append(f"{count:,} {state}")
-    parts += [] if view.is_open_ended else [f"{report.waiting:,} waiting"]
+    parts += [] if view.traits.is_open_ended else [f"{report.waiting:,} waiting"]
     parts += [duration(report.seconds)] if report.seconds else []
     if view.usage.cost is not None:
         parts.append(f"${view.usage.cost:.2f}{'' if view.is_billed else ' (API-price equivalent)'}")

@@ -131,9 +131,9 @@ class Dashboard(Page):
     def _trails(self) -> list[ItemHistory]:
         """Return the histories of the item that the keys act on, the latest first."""
         state, target = self._state, self.target
-        item, started = state.view.items.get(target), state.view.started
-        if item and item.parent and started and started.mode == "workflow":
-            target = item.parent  # a step's sessions and checks are recorded under its phase
+        item = state.view.items.get(target)
+        if item and item.parent and state.view.traits.children_share_history:
+            target = item.parent
         trail = state.trails.get(target) if target else state.log
         return [each for each in (trail, None if self.plan.following else self._earlier[1]) if each]
 
@@ -316,7 +316,7 @@ class Dashboard(Page):
         }
         del entries["palette"]
         entries["themes"] = "Choose a theme"
-        if started and started.mode == "supervise":
+        if started and started.traits.has_approval_modes:
             entries = {
                 f"mode:{n}": meaning for n, meaning in commands.SUPERVISION.items()
             } | entries

@@ -28,7 +28,7 @@ class EarlierRuns:
             if ours and (folder != self._current or this_run_too):
                 leader, title = self._jobs_in(folder, ours).get(item.id, ("", ""))
                 # Only a plan's ids are unique to their work: every supervised run has a cycle 1.
-                is_ours = folder == self._current or ours.mode == "plan"
+                is_ours = folder == self._current or ours.traits.runs_plan
                 if leader and (is_ours or title == item.title):
                     found.append((folder, leader))
         trail = ItemHistory()
@@ -42,7 +42,7 @@ class EarlierRuns:
         info = record.read_info(folder)
         jobs: dict[str, tuple[str, str]] = {}
         alike = info and (info.mode, info.project) == (ours.mode, ours.project)
-        if info and alike and (ours.mode == "plan" or info.title == ours.title):
+        if info and alike and (ours.traits.runs_plan or info.title == ours.title):
             for event in record.read_events(folder, without=_BULKY):
                 if isinstance(event, ev.JobStarted):
                     jobs |= dict.fromkeys((event.item, *event.items), (event.item, event.title))

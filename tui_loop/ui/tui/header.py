@@ -116,7 +116,7 @@ class Header(LineWidget):
 
     def _progress(self, width: int) -> Text:
         state, view = self._state, self._state.view
-        has_end = view.total and not view.is_open_ended
+        has_end = view.total and not view.traits.is_open_ended
         bar = self._bar(max(width // 4 - 8, 6)) if has_end else Text()
         count = f"{view.done:,}/{view.total:,}" if has_end else f"{view.done:,} done"
         wait = self._wait()

@@ -176,7 +176,7 @@ class BranchRun:
         if not has_work_in_flight(run.git):  # otherwise the plan is merged after the recovery
             await self._catch_up()
             # The label that undo or redo was given is the report's, and an edit could move it.
-            if self._persons_plan and run.record.info.mode == "plan":
+            if self._persons_plan and run.record.info.traits.runs_plan:
                 await self._persons_plan.bring_along()
         run.notice(f"Working on {branch.name}. Your checkout is left alone.")
         if branch.given:
