@@ -60,7 +60,7 @@ async def run_joined_plan(
         closing_message = await run_plan(run, file, _HOOKS, watch=watch)
         bugs_left = bugs_left or failed_bugs(run, file)
     except Paused as paused:
-        is_as_asked = stop_after_one and run.jobs_done
+        is_as_asked = stop_after_one and run.budget.jobs_done
         if not (is_as_asked or bugs_left):
             raise
         closing_message = (

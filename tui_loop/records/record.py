@@ -122,6 +122,13 @@ class Record:
         info.series, info.description = encodable(series), encodable(description[:2000])
         self._save()
 
+    def covers_only_a_part(self) -> None:
+        """Note that the run is for one task, and does not stand for the rest of the plan."""
+        self.info.is_partial = True
+
+    def covers_the_plan(self) -> None:
+        self.info.is_partial = False
+
     def serves_at(self, address: Path) -> None:
         self.info.socket = str(address)
         self._save()

@@ -89,7 +89,7 @@ async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
             earlier.resumable.totals,
         )
         if session and cli == job.rungs[0].cli:
-            job.run.session_totals[session] = totals
+            job.run.budget.note_totals(session, totals)
             return session, None
         return None, _CUT_SHORT if earlier.ref else None
     if not earlier.ref or not await refs.resolve(space.git, earlier.ref):

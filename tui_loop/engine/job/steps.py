@@ -18,7 +18,6 @@ from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.observe import gui
 from tui_loop.prompts.notes import MANIFEST, NOTES, rule_books
-from tui_loop.protocol.activity import Usage
 from tui_loop.records.journal import Resumable
 from tui_loop.text import duration, fenced, listing, one_line, trim
 
@@ -55,7 +54,7 @@ def session(prompt: Callable[[Attempt], str], **options: Any) -> Step:
             return None
 
         def on_limit(choice: Choice, session: str | None) -> None:
-            totals = run.session_totals.get(session or "", Usage())
+            totals = run.budget.totals_of(session)
             if work:
                 work.note_limit(Resumable(choice.cli, session, totals))
 

@@ -50,7 +50,7 @@ class Pusher:
         self._run.subscribe(self._on_event)
         self._run.cleanup.callback(self._tell_if_behind)
         self._target.after_landing(self._after_landing)
-        self._run.at_the_end(partial(self._try_a_last_time, clean))
+        self._run.finishers.add(partial(self._try_a_last_time, clean))
         await self._push_or_warn(clean, None, may_check=False)
 
     def _on_event(self, event: Event) -> None:

@@ -44,8 +44,7 @@ def opened(
             stack.enter_context(kept_awake())
             prune(run.checkout.git.state_dir, config.logs)
 
-        run = Run(project, config, git, mode, title, exclusive, own_branch)
-        run.before_work = keep_watch
+        run = Run(project, config, git, mode, title, exclusive, own_branch, keep_watch)
         stack.callback(lambda: run.gate.close())
         stack.callback(run.scratch.close)
         yield run

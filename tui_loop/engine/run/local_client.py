@@ -51,7 +51,7 @@ class LocalClient:
             case ct.Attend():
                 run.questions.leave(self)
             case ct.PersonIsBack():
-                run.questions.away = False
+                run.questions.person_is_back()
             case ct.Warn():
                 run.notice(control.text, "warning", once=True, summary=control.summary)
             case ct.Interrupt(number):

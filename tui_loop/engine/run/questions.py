@@ -36,6 +36,9 @@ class Questions:
         """Whether a person can see the whole run, so that a failed task may wait for them."""
         return any(self._listeners.values())
 
+    def person_is_back(self) -> None:
+        self.away = False
+
     def attend(self, front_end: object, *, watching: bool = False, remote: bool = False) -> None:
         """Note that a person can answer through this front end."""
         self._listeners[front_end] = watching

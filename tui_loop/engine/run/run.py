@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import signal
-import time
 import traceback
-from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, suppress
 from functools import cached_property, partial
@@ -17,37 +15,36 @@ from msgspec.structs import replace
 
 from tui_loop import errors
 from tui_loop.config.model import Config, Sandbox
+from tui_loop.engine.run.budget import Budget
 from tui_loop.engine.run.check_slots import CheckSlots
 from tui_loop.engine.run.controls import Controls
+from tui_loop.engine.run.event_log import EventLog
+from tui_loop.engine.run.finishers import Finishers
 from tui_loop.engine.run.limits import Limits
 from tui_loop.engine.run.own_branch import Checkout, OwnBranch
 from tui_loop.engine.run.questions import Questions
-from tui_loop.engine.run.quota import Quota
 from tui_loop.engine.run.scratch import ScratchFolders
 from tui_loop.errors import Paused, Stop
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts import Prompts
 from tui_loop.protocol import controls as ct
-from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.client import Listener
 from tui_loop.protocol.events import (
     Committed,
     Event,
     Notice,
-    Output,
     PauseChanged,
     RunEnded,
     RunStarted,
     StateChanged,
     Stopping,
 )
-from tui_loop.protocol.view import RunView
 from tui_loop.records.allowances import Allowances
 from tui_loop.records.checked import KnownResults
 from tui_loop.records.record import Record
 from tui_loop.repo.git import Git, GitFault
-from tui_loop.text import clean, duration, plural
+from tui_loop.text import clean
 
 if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
     from tui_loop.agents.backend import Backend
@@ -68,7 +65,8 @@ class Run:
         mode: str,
         title: str,
         exclusive: bool,
-        own_branch: OwnBranch | None = None,
+        own_branch: OwnBranch | None,
+        before_work: Callable[[], None],
     ) -> None:
         self.project = project
         self.config = config
@@ -83,76 +81,38 @@ class Run:
         branch = own_branch.name if own_branch else ""
         self.record = Record(home.git.state_dir, mode, title, home.project, branch)
         self.questions = Questions(self.emit, unattended=config.unattended)
-        self.controls = Controls(self._person_is_back)
+        self.controls = Controls(self.questions.person_is_back)
         self.controls.add(self._control)
         self.scratch = ScratchFolders(git.root)
         self.check_slots = CheckSlots(config.check_jobs or config.jobs)
         self.known_results = KnownResults(config.accept_failures, config.jobs)
-        self.usage = Usage()
-        self.running_costs: dict[object, float] = {}  # by session, until `usage` has it
-        self.session_totals: dict[str, Usage] = {}
+        self.budget = Budget(config, partial(self.notice, level="warning", once=True))
+        self.finishers = Finishers(self.warn)
         self.gateways_confirmed: set[str] = set()  # by agent
-        self.jobs_done = 0
         self.messages: list[str] = []  # from the person, for the next prompt
         self.paused = False
-        self.resume_hint = (
-            "Run the same command to go on."  # a mode that resumes otherwise says how
-        )
+        self.resume_hint = "Run the same command to go on."
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
         self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
-        self.before_work: Callable[[], None] = lambda: None
         # Each is given the commit that led to the push, if one did.
         self.after_push: list[Callable[[Committed | None], Awaitable[None]]] = []
         # These are called when the record is closed. Each returns a warning, or nothing.
         self.after_end: list[Callable[[], Awaitable[str]]] = []
         self.ended: RunEnded | None = None
-        self.view = RunView()
-        self._count = 0  # of events
-        self._untold: deque[Event] = deque()
-        self._quota = Quota(config.max_quota, partial(self.notice, level="warning", once=True))
-        self._listeners: list[Listener] = [self._quota.on_event]
-        self._finishers: list[Callable[[bool], Awaitable[None]]] = []
+        self._events = EventLog(self.record, self._cannot_record)
+        self._events.subscribe(self.budget.quota.on_event)
+        self.view = self._events.view
+        self._before_work = before_work
         self._agents: dict[str, Backend] = {}
         self._shown: set[str] = set()
         self._main: asyncio.Future[str] | None = None
         self._stop: tuple[int, str] | None = None
-        self._began = time.time()
 
     def subscribe(self, listener: Listener) -> None:
-        """Add a listener. Listeners are called on the loop for every event, and must not block."""
-        self._listeners.append(listener)
+        self._events.subscribe(listener)
 
     def emit(self, event: Event) -> None:
-        """Number the event, record it and tell the listeners, who all get events in order."""
-        self._count += 1
-        self._untold.append(replace(event, seq=self._count))
-        if len(self._untold) > 1:  # a listener emitted it, and the outer call will get to it
-            return
-        try:
-            while self._untold:
-                self._publish(self._untold[0])
-                self._untold.popleft()
-        finally:
-            self._untold.clear()
-
-    def _publish(self, event: Event) -> None:
-        self.view.apply(event)
-        if self.ended is None:
-            try:
-                if self.record.append(event):
-                    asyncio.get_running_loop().call_soon(self._flush)
-                elif not isinstance(event, Output):
-                    self.record.update_info(self.view)
-            except OSError as error:
-                self._cannot_record(error)
-        for listener in self._listeners:
-            listener(event)
-
-    def _flush(self) -> None:
-        try:
-            self.record.flush()
-        except OSError as error:
-            self._cannot_record(error)
+        self._events.emit(event)
 
     def _cannot_record(self, error: OSError) -> None:
         fault = errors.explain(error)
@@ -231,30 +191,16 @@ class Run:
         taken, self.messages = self.messages, []
         return taken
 
+    def set_resume_command(self, command: str) -> None:
+        """Name the command that goes on with this run, if it is not the one that started it."""
+        self.resume_hint = f"To go on: {command}"
+
     def require_budget(self, at: float | None = None) -> None:
         """Pause if the money or the quota is spent, or if the time is, now or by `at`."""
-        if reason := self._quota.reason_to_pause():
+        if reason := self.budget.quota.reason_to_pause():
             raise Paused(f"Paused: {reason} {self.resume_hint}")
-        if spent := self.spent_budget(at):
+        if spent := self.budget.spent(at):
             raise Paused(f"{spent} {self.resume_hint}")
-
-    def spent_budget(self, at: float | None = None) -> str:
-        """Return a sentence if the money is spent, or if the time is, now or by `at`."""
-        config, cost = self.config, self._cost_so_far()
-        if config.max_cost and cost >= config.max_cost:
-            return f"Paused: ${cost:.2f} is spent, and --max-cost is ${config.max_cost:.2f}."
-        if config.max_time and (at or time.time()) - self._began >= config.max_time:
-            return f"Paused at --max-time, {duration(config.max_time)}."
-        return ""
-
-    def cost_for_a_session(self) -> float | None:
-        """Return one lane's share of the money that is left, if there is a limit."""
-        if not self.config.max_cost:
-            return None
-        return max(self.config.max_cost - self._cost_so_far(), 0.0001) / self.config.jobs
-
-    def _cost_so_far(self) -> float:
-        return (self.usage.cost or 0) + sum(self.running_costs.values())
 
     async def between_jobs(self) -> None:
         """Wait while the run is paused, and raise Paused if a limit is reached.
@@ -266,9 +212,8 @@ class Run:
             while self.paused:
                 await asyncio.sleep(0.1)
             self.emit(StateChanged("working"))
-        if self.config.max_tasks and self.jobs_done >= self.config.max_tasks:
-            done = plural(self.jobs_done, "task")
-            raise Paused(f"Paused after {done}, as --max-tasks asks. {self.resume_hint}")
+        if spent := self.budget.tasks_spent():
+            raise Paused(f"{spent} {self.resume_hint}")
         self.require_budget()
 
     def stop(self, code: int, message: str) -> None:
@@ -289,9 +234,6 @@ class Run:
     @property
     def stopping(self) -> bool:
         return self._stop is not None
-
-    def _person_is_back(self) -> None:
-        self.questions.away = False
 
     def _control(self, control: ct.Control) -> bool:
         match control:
@@ -334,14 +276,15 @@ class Run:
                 self.stop(errors.PAUSED, f"Stopped. {self.resume_hint}")
         code, message = self._outcome(main)
         is_git = not main.cancelled() and isinstance(main.exception(), GitFault)
-        ended = RunEnded(code, clean(message), time.time() - self._began, "git" if is_git else "")
+        ended = RunEnded(code, clean(message), self.budget.seconds_spent, "git" if is_git else "")
         self.emit(ended)
+        self._events.stop_recording()
         self.ended = ended
-        self.record.close(ended, self.usage)
+        self.record.close(ended, self.budget.usage)
         return ended
 
     async def _work(self, mode: Mode) -> str:
-        self.before_work()
+        self._before_work()
         try:
             await self._learn_secrets()
             self.cleanup.callback(self.variables.close)
@@ -350,7 +293,7 @@ class Run:
                 await self._start_sandbox()
             if self.config.in_place and self.exclusive:
                 await self.cleanup.enter_async_context(self.checkout.turn(self.notice))
-            return await self._to_the_end(mode)
+            return await self.finishers.after(mode(self))
         finally:
             await uninterrupted(self.cleanup.aclose())
 
@@ -359,35 +302,6 @@ class Run:
         from tui_loop.repo.secret_files import secret_files
 
         secret_filter.learn(await secret_files(self.checkout.git), self.config.env.set)
-
-    def at_the_end(self, finish: Callable[[bool], Awaitable[None]]) -> None:
-        """Have `finish` called when the mode has ended. It is told whether that succeeded.
-
-        After a success it may raise a Stop, which then is the run's ending.
-        """
-        self._finishers.append(finish)
-
-    async def _to_the_end(self, mode: Mode) -> str:
-        try:
-            closing_message = await mode(self)
-        except (Stop, asyncio.CancelledError):
-            await self._finish_after_a_failure()
-            raise
-        try:
-            for finish in self._finishers[::-1]:
-                self._finishers.remove(finish)
-                await finish(True)
-        except Stop:
-            await self._finish_after_a_failure()
-            raise
-        return closing_message
-
-    async def _finish_after_a_failure(self) -> None:
-        for finish in self._finishers[::-1]:
-            try:
-                await finish(False)
-            except Stop as also:
-                self.notice(str(also), "warning", summary=True)
 
     def _outcome(self, main: asyncio.Future[str]) -> tuple[int, str]:
         if main.cancelled():

@@ -234,7 +234,7 @@ class TaskRunner:
     def batch_of(self, task: Task, earlier: list[Task]) -> list[Task]:
         """Return the boxes that share the task's session. The `earlier` ones count as done."""
         config, singly = self.run.config, self._singly | self.unfinished.skipped_keys
-        room = config.max_tasks and max(config.max_tasks - self.run.jobs_done, 1)
+        room = config.max_tasks and max(config.max_tasks - self.run.budget.jobs_done, 1)
         most = room if config.batch else 1
         return select.with_batch(self.plan_guard.plan, task, singly, most=most, earlier=earlier)
 
@@ -318,7 +318,7 @@ class TaskRunner:
         is_carried = self.carrier.of(self.plan_guard.plan, tasks[0]) is not None
         is_batch = select.can_run_apart(tasks) and not is_carried
         if outcome.passed:
-            self.run.jobs_done += len(select.work_in(tasks))
+            self.run.budget.count_jobs(len(select.work_in(tasks)))
             self._singly -= set(names)
             self.unfinished.in_a_row.clear()
         elif outcome.ending in ("asked", "carried"):

@@ -65,8 +65,7 @@ class Session:
             fault = await self._follow(conversation, log)
         finally:
             usage = self._spent(state)
-            run.running_costs.pop(self, None)
-            run.usage += usage
+            run.budget.add(usage, self)
             if state.windows:
                 run.emit(Allowance(request.choice.cli, tuple(state.windows)))
             problem = one_line(fault.message, 300) if fault else ""
@@ -109,15 +108,15 @@ class Session:
             hooks=run.gate,
             mcp_servers={} if request.read_only else run.rules.mcp_servers,
             also_writes=tuple(writable),
-            max_cost=None if request.in_background else run.cost_for_a_session(),
+            max_cost=None if request.in_background else run.budget.cost_for_a_session(),
         )
 
     def _is_over_budget(self, state: Decoder) -> bool:
-        earlier = self._run.session_totals.get(self._request.resume or "", Usage())
-        self._run.running_costs[self] = (state.usage - earlier).cost or 0
+        earlier = self._run.budget.totals_of(self._request.resume)
+        self._run.budget.note_running(self, (state.usage - earlier).cost or 0)
         if state.finished or self._request.in_background:
             return False
-        return bool(self._run.spent_budget())
+        return bool(self._run.budget.spent())
 
     async def _in_sandbox(self, invocation: Invocation) -> Invocation:
         sandbox, request = self._run.sandbox, self._request
@@ -230,13 +229,11 @@ class Session:
 
     def _spent(self, state: Decoder) -> Usage:
         """Return this session's own usage. A resumed one reports some figures as running totals."""
-        totals = self._run.session_totals
+        budget = self._run.budget
         if not state.session or state.totals == Usage():
             return state.usage
-        before = totals.pop(state.session, Usage()) if self._request.resume else Usage()
-        totals[state.session] = state.totals
-        if len(totals) > 100:
-            del totals[next(iter(totals))]
+        before = budget.totals_of(state.session) if self._request.resume else Usage()
+        budget.note_totals(state.session, state.totals)
         return state.usage - before
 
 

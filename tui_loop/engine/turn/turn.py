@@ -55,7 +55,7 @@ async def _until_answered(run: Run, request: Request) -> Reply:
     denied: list[str] = []
     usage, outages, limits = Usage(), 0, 0
     while True:
-        if not request.in_background and (spent := run.spent_budget()):
+        if not request.in_background and (spent := run.budget.spent()):
             raise Paused(f"{spent} {run.resume_hint}")
         choice = await _available(run, request)
         await confirm_gateway(run, choice.cli)
@@ -78,7 +78,7 @@ async def _until_answered(run: Run, request: Request) -> Reply:
         if fault.kind in ("limit", "budget") and request.on_limit:
             request.on_limit(choice, cut_short.get(choice))
         if fault.kind == "budget":  # a lane's share may be spent while the run has more
-            if not (reply.usage.cost or run.spent_budget()):
+            if not (reply.usage.cost or run.budget.spent()):
                 raise Paused(f"Paused: {choice} stopped at its cost limit. {run.resume_hint}")
         elif fault.kind == "limit":
             limits += 1

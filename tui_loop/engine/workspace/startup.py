@@ -89,7 +89,7 @@ async def open_workspace(run: Run, plan: PlanFile | None = None, *, fill: bool =
         await checkout.offer_to_commit(run, await statuses.read(git), target.plan_path)
     if fill:
         await hold_newest(space)
-    run.at_the_end(partial(_finish, space))
+    run.finishers.add(partial(_finish, space))
     return space
 
 
@@ -147,7 +147,7 @@ async def for_branch(space: Workspace, branch: str) -> Workspace:
     else:
         moved = Workspace(shared, space.folder, space.clean)
     await moved.target.land_waiting(moved.clean)
-    run.at_the_end(partial(_finish, moved))
+    run.finishers.add(partial(_finish, moved))
     return moved
 
 

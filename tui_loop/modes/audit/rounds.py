@@ -344,7 +344,7 @@ class Audit:
             return set()
         self._tally.fixed.add(bug.file_and_title)
         self._wants_use |= bool(bug.reproduction)
-        self._run.jobs_done += 1
+        self._run.budget.count_jobs()
         self._edit(lambda report: report.remove(bug))
         show(self._run, item, "done")
         paths = [

@@ -70,7 +70,7 @@ class IssueRun:
         is_delivered = request is not None and not request.is_draft
         if self._issue_text.waits and not is_delivered:
             raise Paused(f"Issue {number} {self._issue_text.waits}: {issue.url}")
-        run.at_the_end(self._finish)
+        run.finishers.add(self._finish)
         try:
             await self._write_plan(is_delivered)
             return await mode(run)

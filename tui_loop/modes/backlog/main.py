@@ -172,7 +172,7 @@ class Backlog:
 
     def _on_event(self, lane: _Lane, event: _Event) -> None:
         if event.type == "session_ended" and event.usage:
-            self._run.usage += event.usage  # so that --max-cost is for the whole backlog
+            self._run.budget.add(event.usage)  # so that --max-cost is for the whole backlog
         elif event.type == "job_started":
             self._show(lane.standing, one_line(event.title, 80))
         elif event.type == "run_ended":

@@ -50,7 +50,7 @@ class BugReport:
 
 async def investigate(run: Run, bug: BugReport) -> str:
     name = slug_of(bug.description)
-    run.resume_hint = f"To go on: {ending.how_to_resume(bug.description)}"
+    run.set_resume_command(ending.how_to_resume(bug.description))
     given = [f"--repro={bug.repro}"] if bug.repro else []
     run.record.resumes_with(
         *("investigate", *given, "--", bug.description), series=name, description=bug.description

@@ -104,7 +104,7 @@ async def run_redo(run: Run, file: PlanFile, label: str, note: str, from_kept: b
 
 
 async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
-    run.record.info.is_partial = True
+    run.record.covers_only_a_part()
     display = TaskDisplay(run)
     display.show(file.read())
     await ask_about_markers(run, file)
@@ -139,7 +139,8 @@ async def _run_alone(space: Workspace, display: TaskDisplay, redo: Redo) -> str:
             raise Paused(f"Task {name} is not done: the plan was changed meanwhile.")
         await full_suite(space)
         await runner.space.commit_plan()
-    run.record.info.is_partial = any(t.state == "failed" for t in guard.plan.tasks)
+    if not any(task.state == "failed" for task in guard.plan.tasks):
+        run.record.covers_the_plan()
     left = sum(task.is_leaf and task.is_unfinished for task in guard.plan.tasks)
     return f"Task {name} is done." + (f" The plan has {plural(left, 'task')} left." if left else "")
 

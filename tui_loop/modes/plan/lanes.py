@@ -78,7 +78,7 @@ class Dispatcher:
             await runner.space.target.restore_ticks()
             await runner.reread()
             for batch in self._ready():
-                promised = self._run.jobs_done + sum(map(len, self._running.values()))
+                promised = self._run.budget.jobs_done + sum(map(len, self._running.values()))
                 if len(self._running) >= config.jobs or promised >= (config.max_tasks or 1e9):
                     break
                 if any(map(select.observed, batch)):

@@ -48,7 +48,7 @@ async def commit_to_revise(git: Git, state_dir: Path, file: PlanFile, label: str
 
 
 async def run_revise(run: Run, file: PlanFile, label: str, note: str) -> str:
-    run.record.info.is_partial = True
+    run.record.covers_only_a_part()
     TaskDisplay(run).show(file.read())
     space = await open_workspace(run, file)
     await require_all_landed(space, "revised")

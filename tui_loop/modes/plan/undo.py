@@ -40,7 +40,7 @@ class Undoable:
 
 
 async def run_undo(run: Run, file: PlanFile | None, name: str) -> str:
-    run.record.info.is_partial = True
+    run.record.covers_only_a_part()
     display = TaskDisplay(run)
     if file:
         display.show(file.read())

@@ -59,7 +59,7 @@ class Cycle:
             stop = only_old_failures(f"The work of cycle {entry.number}", outcome.failure)
             raise Stop(f"{stop}\nIt stays in {context.space.project}. {context.run.resume_hint}")
         if outcome.ending != "skipped":
-            context.run.jobs_done += 1
+            context.run.budget.count_jobs()
             self._hold_limits()
 
     async def _work(self, job: Job) -> Outcome:

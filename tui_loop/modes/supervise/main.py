@@ -51,7 +51,7 @@ async def supervise(run: Run, task: SupervisedTask, options: SuperviseOptions) -
         run.record.resumes_with(
             "supervise", "--resume", task.id, series=task.id, description=task.text
         )
-        run.resume_hint = f"To go on: {task.resume_command}"
+        run.set_resume_command(task.resume_command)
         run.emit(Board(timeline.board(task)))
         run.emit(OnBranch(task.branch))
         try:

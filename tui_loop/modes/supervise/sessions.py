@@ -67,11 +67,11 @@ async def _turn(
     def keep(_: Choice, session: str | None) -> None:
         if session and agent.can.resume:
             role_session.session, role_session.handoff = session, ""
-            role_session.totals = run.session_totals.get(session, Usage())
+            role_session.totals = run.budget.totals_of(session)
         context.save()
 
     if role_session.session:
-        run.session_totals[role_session.session] = role_session.totals
+        run.budget.note_totals(role_session.session, role_session.totals)
     settings = getattr(run.config.supervise, role_session.role)
     request = Request(
         prompt=prompt,

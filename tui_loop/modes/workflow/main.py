@@ -75,7 +75,7 @@ async def run_workflow(run: Run, order: Order) -> str:
     manifest.save()
     command = ("workflow", "resume", manifest.id)
     run.record.resumes_with(*command, series=manifest.id, description=order.text)
-    run.resume_hint = f"To go on: tui-loop {shlex.join(command)}"
+    run.set_resume_command(f"tui-loop {shlex.join(command)}")
     run.notice(f"Run folder: {manifest.folder}")
     return await WorkflowRunner(space, workflow, manifest).to_the_end()
 
@@ -145,7 +145,7 @@ class WorkflowRunner:
             phase = workflow.phases[manifest.next_phase]
             is_last = phase.id == manifest.until
             reason = await self._visit(phase)
-            self._run.jobs_done += 1
+            self._run.budget.count_jobs()
             result = manifest.phase_runs[-1]
             if result.outcome == "exhausted" and (is_last or not phase.on_exhausted):
                 raise Stop(

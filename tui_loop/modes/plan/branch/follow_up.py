@@ -83,7 +83,7 @@ class FollowUp:
         outcome = await converge(job)
         show(run, item, "done" if outcome.passed else "failed")
         if outcome.passed:
-            run.jobs_done += 1
+            run.budget.count_jobs()
             await self.push()
         return outcome
 

@@ -67,7 +67,7 @@ class BranchRun:
             await self._keep(keeper)
         # What is registered first is called last, when nothing else uses the worktree.
         self._run.cleanup.push_async_callback(self._close)
-        self._run.at_the_end(self._deliver)
+        self._run.finishers.add(self._deliver)
         return await mode(self._run)
 
     async def _deliver(self, has_succeeded: bool) -> None:
