@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_loop.errors import BadInput
-from tui_loop.limits import DEEPEST, MANIFEST
+from tui_loop.limits import DEEPEST, MANIFEST, MOST_VALUES
 from tui_loop.text import one_line
 
 _TOO_DEEP = f"it nests too deeply (the limit is {DEEPEST} levels)"
@@ -24,23 +24,34 @@ _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+{_KEY_PART}[ \t]*+){{{DEEPEST}}}")
 
 def parse_json(text: str, **options: Any) -> Any:
     """Parse JSON. The options are those of `json.loads`."""
+    _require_few_values(text)
     return _shallow(lambda: json.loads(text, **options))
+
+
+def parse_json_lines(text: str) -> list[Any]:
+    """Parse the value on each line that is not empty."""
+    _require_few_values(text)
+    values = []
+    for line in re.finditer(r"\S.*", text):
+        try:
+            values.append(parse_json(line[0]))
+        except json.JSONDecodeError as error:
+            raise json.JSONDecodeError(error.msg, text, line.start() + error.pos) from None
+    return values
+
+
+def _require_few_values(text: str) -> None:
+    """Estimate the values by the marks around them, since parsing is what costs the memory."""
+    separators = max(text.count(","), text.count("\n"))
+    if separators + text.count("{") + text.count("[") > MOST_VALUES:
+        raise ValueError(f"it has too many values (the limit is {MOST_VALUES:,})")
 
 
 def parse_toml(text: str) -> dict[str, Any]:
     if _DEEP_KEY.search(text):
         raise ValueError(_TOO_DEEP)
-    table: dict[str, Any] = _shallow(lambda: _load_toml(text))
+    table: dict[str, Any] = _shallow(lambda: tomllib.loads(text))
     return table
-
-
-def _load_toml(text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError:
-        raise
-    except ValueError:  # from int(), with advice for Python programmers
-        raise ValueError("a number in it has too many digits") from None
 
 
 def parse_yaml(text: str, first_line: int = 1) -> Any:
@@ -67,11 +78,16 @@ def explain_json(path: Path, error: ValueError) -> BadInput:
         return BadInput(f"{path} cannot be read as JSON: {error}. Correct the file.")
     line = error.doc.split("\n")[error.lineno - 1]
     near = one_line(line[max(error.colno - 40, 0) :], 80)
+    problem = error.msg.removesuffix(" at").removesuffix(" starting")
     hint = "JSON has no comments, code fences, trailing commas or curly quotes."
     if not error.doc.strip():
         hint = "The file is empty."
+    elif line.startswith("<<<<<<<"):
+        hint = "The file has a merge conflict. Resolve it first."
+    elif error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+        hint = "A quote or a bracket is not closed. The file may be cut short."
     return BadInput(
-        f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {error.msg}"
+        f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {problem}"
         f"{near and f', near: {near}'}\n{hint}"
     )
 
@@ -82,6 +98,10 @@ def _shallow(parse: Callable[[], Any], most: float = float("inf")) -> Any:
         whole = parse()
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
+    except ValueError as error:
+        if "set_int_max_str_digits" not in str(error):  # int()'s advice for Python programmers
+            raise
+        raise ValueError("a number in it has too many digits") from None
     size = 0
     pending = [(whole, 1)] if isinstance(whole, dict | list) else []
     while pending:

@@ -1,6 +1,7 @@
-"""How large each kind of input may be, and the one function that reads up to such a limit."""
+"""How large each kind of input may be, and reading up to such a limit."""
 
 import os
+from collections.abc import AsyncIterable
 from typing import IO, NamedTuple
 
 from tui_loop.errors import BadInput
@@ -8,6 +9,7 @@ from tui_loop.errors import BadInput
 KB = 1024
 MB = 1024 * KB
 DEEPEST = 100  # levels of lists and tables, in JSON, TOML, YAML and XML
+MOST_VALUES = 2_000_000  # in JSON; each costs far more memory than its few bytes of text
 _CHUNK = 64 * KB
 
 
@@ -46,6 +48,14 @@ WORKFLOW_INPUT = Limit(16 * MB, "a workflow's input", _SHORTEN)
 REQUEST = Limit(400 * KB, "a goal or a task", _SHORTEN)  # it must fit a model's context
 SESSION_REPORT = Limit(1 * MB, "a session's report")
 TEST_REPORT = Limit(256 * MB, "a test report", "Keep the tests' output out of it.")
+CHECK_OUTPUT = Limit(32 * MB, "a check's output")
+AGENT_EVENT = Limit(8 * MB, "one event of an agent")
+TOOL_CALL = Limit(64 * MB, "a tool call at the gate")
+CRASHES = Limit(32 * MB, "a file of captured crashes", "Delete it.")
+CLIENT_REQUEST = Limit(4 * MB, "a client's request to a run")
+REVIEWER_REPLY = Limit(2 * MB, "a reply of the reviewer's endpoint", "Check base_url.")
+TELEGRAM_REPLY = Limit(16 * MB, "a reply of Telegram", "Check TELEGRAM_API_URL.")
+FORGE_REPLY = Limit(64 * MB, "a reply of GitHub or GitLab")
 ANY_FILE = Limit(256 * MB, "any other file that tui-loop reads whole")
 
 
@@ -59,3 +69,12 @@ def read_stream(stream: IO[bytes], limit: Limit, source: object) -> bytes:
         limit.require(count, source)
         chunks.append(chunk)
     return b"".join(chunks)
+
+
+async def read_chunks(chunks: AsyncIterable[bytes], limit: Limit, source: object) -> bytes:
+    """Like `read_stream`, for the body of an HTTP response."""
+    data = bytearray()
+    async for chunk in chunks:
+        data += chunk
+        limit.require(len(data), source)
+    return bytes(data)

@@ -6,10 +6,9 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.agents.base import Decoder
 from tui_loop.protocol.activity import Activity
-
-LONGEST_EVENT = 8 * 1024 * 1024  # a longer line is logged whole, but not decoded
 
 
 class Conversation:
@@ -71,8 +70,8 @@ class Conversation:
                     self._decode(line)
             if not self._overlong:
                 self._line += rest
-                if len(self._line) > LONGEST_EVENT:
-                    self._overlong = True
+                if len(self._line) > limits.AGENT_EVENT.size:
+                    self._overlong = True  # it is logged whole, but not decoded
                     del self._line[1024:]
             self.state.progress += self.state.any_output_is_progress
         except Exception as error:  # `close` raises it, since nothing awaits this callback

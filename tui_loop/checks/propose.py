@@ -15,11 +15,12 @@ from tui_loop.checks.ci import ci_jobs
 from tui_loop.checks.detect import detect, with_project_tools
 from tui_loop.checks.kinds import CHECK_KINDS, kind_of_name, name_words
 from tui_loop.checks.purpose import Purpose, ToolUse, purpose_of
+from tui_loop.checks.recipes import JUSTFILES, MAKEFILES
 from tui_loop.checks.shell_words import option_values, simple_commands, without_launchers
 from tui_loop.config.model import Config
 from tui_loop.files import read_text
 from tui_loop.toolchains.node import NODE_MANAGERS, node_manager, workspace_root
-from tui_loop.toolchains.project_files import parse_file, strings, table_at
+from tui_loop.toolchains.project_files import parse_file, read_manifest, strings, table_at
 from tui_loop.toolchains.python import ON_PYPI, python_manager
 from tui_loop.toolchains.registry import install_line
 
@@ -51,6 +52,16 @@ class ProposedSettings:
     notes: list[str] = field(default_factory=list)  # what was left out, and why
 
 
+def _unreadable_files(project: Path) -> Iterator[str]:
+    tables = ("package.json", "pyproject.toml", "pnpm-workspace.yaml", *declared.MISE_FILES)
+    for name in (*tables, *MAKEFILES, *JUSTFILES, "tox.ini"):
+        read = parse_file if name in tables else read_manifest
+        try:
+            read(project / name)
+        except (ValueError, OSError) as error:
+            yield f"{name} could not be read: {error}"
+
+
 def propose(project: Path, config: Config) -> ProposedSettings:
     """Propose what CI runs, then the missing kinds from the project's tasks and manifests."""
     chooser = _Chooser(project)
@@ -63,11 +74,7 @@ def propose(project: Path, config: Config) -> ProposedSettings:
             if not has_ci or "test" in purpose_of(line, project).kinds:
                 chooser.offer(line, _DETECTED)
     result = chooser.result
-    for name in ("package.json", "pyproject.toml", "pnpm-workspace.yaml", *declared.MISE_FILES):
-        try:
-            parse_file(project / name)
-        except (ValueError, OSError) as error:
-            result.notes.append(f"{name} could not be read: {error}")
+    result.notes += _unreadable_files(project)
     result.checks.sort(key=lambda check: "test" in check.purpose.kinds)
     ruled = (line for rule in config.detect for line in rule.commands)
     own = {*ruled} if config.checks is None else {*config.checks}

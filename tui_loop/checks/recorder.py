@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tui_loop.checks.findings import read_findings
 from tui_loop.checks.purpose import purpose_of
-from tui_loop.limits import OverLimit
+from tui_loop.limits import CHECK_OUTPUT, OverLimit
 from tui_loop.process.private_folder import PrivateFolder
 from tui_loop.text import clean
 from tui_loop.toolchains.registry import TOOLCHAINS
@@ -20,7 +20,6 @@ _RUNNERS = [runner for toolchain in TOOLCHAINS for runner in toolchain.runners]
 _READ_FIRST = [runner for runner in _RUNNERS if not runner.is_last_resort]
 # Each of these is read only when no runner before it has results.
 _FALLBACKS = [ReportFiles(), *(runner for runner in _RUNNERS if runner.is_last_resort)]
-_OUTPUT_READ = 32 * 1024 * 1024
 _MOST_SELECTED = 200  # more would not fit a command line, and would save little
 
 
@@ -35,7 +34,7 @@ class Recorder:
         self._output = bytearray()
 
     def on_output(self, chunk: bytes) -> None:
-        if len(self._output) < _OUTPUT_READ:
+        if len(self._output) < CHECK_OUTPUT.size:
             self._output += chunk
             for runner in _RUNNERS:
                 runner.on_output(self.launch, chunk)
@@ -54,13 +53,13 @@ class Recorder:
             results.tests |= each.tests
             results.complete &= each.complete
             results.names_every_test &= each.names_every_test
-        if killed or len(self._output) >= _OUTPUT_READ or not (passed or results.failed):
+        if killed or len(self._output) >= CHECK_OUTPUT.size or not (passed or results.failed):
             results.complete = False
         return results
 
     def findings(self) -> list[str]:
         """Return what a failed check has found, for one that names no failing test."""
-        if len(self._output) >= _OUTPUT_READ:
+        if len(self._output) >= CHECK_OUTPUT.size:
             return []
         output = readable(clean(self._output.decode(errors="replace")))
         files = purpose_of(self.launch.line, self.launch.project).files

@@ -13,7 +13,9 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.crash.model import FORMAT, Crash, CrashEntry, identity, number, symptom
+from tui_loop.documents import parse_json
 from tui_loop.files import read_text, write_atomic
 
 OURS = ".tui-loop/errors.json"
@@ -21,7 +23,6 @@ MCLOOPS = ".mcloop/errors.json"
 # A Swift signal handler may not parse or allocate, so it only appends to this file.
 SIGNALS = f"{OURS}.signals"
 MOST_KEPT = 50
-_LARGEST = 32 * 1024 * 1024
 _IGNORED = "/.gitignore\n/errors.json*\n/.errors.json*\n"
 _SIGNAL_RECORD = re.compile(r"^@signal (\d+)\n(.*)\n((?:(?!@signal ).*\n?)*)", re.MULTILINE)
 _FRAME = re.compile(r"^\d+\s+(\S+)\s+0x[0-9a-f]+ (\S+)", re.MULTILINE)
@@ -184,12 +185,7 @@ def _ignore(folder: Path) -> None:
 def _stored(path: Path) -> list[CrashEntry]:
     entries = []
     if path.is_file():
-        if path.stat().st_size > _LARGEST:
-            raise ValueError(f"it is over {_LARGEST >> 20} MB")
-        try:
-            stored = json.loads(read_text(path).strip() or "[]")
-        except RecursionError:
-            stored = None
+        stored = parse_json(read_text(path, limits.CRASHES).strip() or "[]")
         if not isinstance(stored, list):
             raise ValueError("it is not a list of errors")
         entries = [entry for entry in stored if isinstance(entry, dict)]
@@ -218,10 +214,10 @@ def _signals(path: Path) -> Iterator[CrashEntry]:
     Each record is `@signal N`, a line of JSON with the app's state, and then the stack.
     """
     when = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="seconds")
-    for code, snapshot, stack in _SIGNAL_RECORD.findall(read_text(path)):
+    for code, snapshot, stack in _SIGNAL_RECORD.findall(read_text(path, limits.CRASHES)):
         state: CrashEntry = {}
         with suppress(ValueError, TypeError):
-            state = dict(json.loads(snapshot))
+            state = dict(parse_json(snapshot))
         name = next((each.name for each in signal.Signals if str(each.value) == code), code)
         # The first frame is the handler's, and so names the app's own binary.
         frames = _FRAME.findall(stack)

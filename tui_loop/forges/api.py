@@ -14,7 +14,9 @@ from itertools import count
 from typing import Any
 from urllib.parse import urlencode
 
+from tui_loop.documents import parse_json
 from tui_loop.errors import SetupFault
+from tui_loop.limits import FORGE_REPLY
 from tui_loop.process.descendants import inherited
 from tui_loop.process.run import Finished, run
 from tui_loop.repo.git import Git
@@ -81,7 +83,10 @@ async def run_program(git: Git, *words: str, stdin: bytes = b"") -> Finished:
     if not shutil.which(words[0]):
         raise ForgeFault(f"This needs '{words[0]}'. Install it, and run: {words[0]} auth login")
     env = inherited() | _PLAIN_OUTPUT
-    return await run(words, cwd=git.root, env=env, stdin=stdin, timeout=_TIMEOUT, gentle=True)
+    most = FORGE_REPLY.size
+    return await run(
+        words, cwd=git.root, env=env, stdin=stdin, timeout=_TIMEOUT, keep=most, gentle=True
+    )
 
 
 class Api:
@@ -113,7 +118,7 @@ class Api:
 
     def _json(self, response: Response, path: str) -> Any:
         try:
-            return json.loads(response.text)
+            return parse_json(response.text)
         except ValueError:
             raise ForgeFault(
                 f"The answer of {self._host} for {path} is not JSON. See that no proxy or login "

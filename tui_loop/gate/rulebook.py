@@ -68,9 +68,9 @@ class Rulebook:
             self, allow=with_twins(self.allow), ask=with_twins(self.ask), deny=with_twins(self.deny)
         )
 
-    def _json(self, path: Path) -> dict[str, Any]:
+    def _json(self, path: Path, limit: limits.Limit = limits.SETTINGS) -> dict[str, Any]:
         try:
-            return table_at(parse_json(read_text(path, limits.SETTINGS).strip() or "{}"))
+            return table_at(parse_json(read_text(path, limit).strip() or "{}"))
         except (OSError, ValueError) as error:
             self.warnings.append(f"{path} cannot be read ({error}), so nothing in it applies.")
             return {}
@@ -95,7 +95,8 @@ class Rulebook:
         if not named:
             return
         beside = home / ".claude.json"
-        account = self._json(beside if beside.exists() else Path.home() / ".claude.json")
+        state = beside if beside.exists() else Path.home() / ".claude.json"
+        account = self._json(state, limits.ANY_FILE)  # it grows with each project
         local = table_at(account, "projects", str(project))
         # A rule that the user keeps for all projects must not start a program that a clone names.
         shared = self._json(project / ".mcp.json") if wanted else {}

@@ -17,13 +17,13 @@ from hashlib import blake2s
 from pathlib import Path
 from typing import Any
 
+from tui_loop import limits
 from tui_loop.errors import SetupFault
 from tui_loop.gate.call import Call, Decision
 from tui_loop.process.private_folder import PrivateFolder
 
 Decide = Callable[[Call], Awaitable[Decision]]
 
-_LARGEST_CALL = 64 * 1024 * 1024
 _LONGEST_ADDRESS = 100  # a socket's path must fit in about this many bytes
 
 
@@ -92,7 +92,7 @@ class GateServer:
             session = self._sessions[name]
             session.serving.add(task)
             task.add_done_callback(session.serving.discard)
-            if int(size) <= _LARGEST_CALL:
+            if int(size) <= limits.TOOL_CALL.size:
                 request = json.loads(await reader.readexactly(int(size)))
                 answer = await _answer(session, request)
                 writer.write(json.dumps(answer).encode() + b"\n")

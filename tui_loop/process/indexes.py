@@ -10,7 +10,8 @@ from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tui_loop.files import read_text
+from tui_loop.files import decode, read_text
+from tui_loop.limits import MANIFEST, OverLimit, read_chunks
 
 _URL = re.compile(r"https?://[^\s\"'<>,|)\\]+")
 _PIP = (
@@ -72,8 +73,11 @@ async def _file_links(index: str) -> list[str]:
     import httpx
 
     try:
-        async with httpx.AsyncClient(timeout=_PATIENCE, follow_redirects=True) as client:
-            page = await client.get(f"{index.rstrip('/')}/pip/")
-    except (httpx.HTTPError, httpx.InvalidURL, OSError, ImportError):
+        async with (
+            httpx.AsyncClient(timeout=_PATIENCE, follow_redirects=True) as client,
+            client.stream("GET", f"{index.rstrip('/')}/pip/") as page,
+        ):
+            html = decode(await read_chunks(page.aiter_bytes(), MANIFEST, index))
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ImportError, OverLimit):
         return []
-    return [str(page.url), *re.findall(r'href="(https?://[^"]+\.whl)', page.text)]
+    return [str(page.url), *re.findall(r'href="(https?://[^"]+\.whl)', html)]

@@ -6,12 +6,12 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
-from tui_loop.files import read_text
 from tui_loop.toolchains.base import Detected, Project, Toolchain
 from tui_loop.toolchains.project_files import (
     FileReader,
     folders_up,
     parse_file,
+    read_manifest,
     read_table,
     strings,
     table_at,
@@ -94,7 +94,7 @@ class Node(Toolchain):
         return {PurePosixPath(path).stem for path in _IMPORTED.findall(text)}
 
 
-def package_scripts(folder: Path, read: FileReader = read_text) -> dict[str, list[str]]:
+def package_scripts(folder: Path, read: FileReader = read_manifest) -> dict[str, list[str]]:
     scripts = table_at(read_table(folder / "package.json", read), "scripts")
     return {name: strings(body) for name, body in scripts.items()}
 

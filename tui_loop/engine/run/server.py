@@ -12,7 +12,7 @@ import socket
 from contextlib import suppress
 from pathlib import Path
 
-from tui_loop import errors
+from tui_loop import errors, limits
 from tui_loop.engine.run.local_client import LocalClient
 from tui_loop.engine.run.run import Run
 from tui_loop.protocol import wire
@@ -22,7 +22,6 @@ from tui_loop.protocol.events import Event
 from tui_loop.protocol.tail import Tail
 
 SILENCE = 35.0  # seconds after which a client no longer counts as attending or editing
-_LONGEST_REQUEST = 4 << 20
 _FIRST_PAINT = 2.0  # seconds for which the work leaves the processor to a starting screen
 _GATHER = 0.005  # seconds for which events gather, and reach the disk, before they are sent
 
@@ -45,7 +44,7 @@ class RunServer:
         require_private(folder)
         address = folder / f"{self._run.record.id}-{os.getpid()}"
         self._server = await asyncio.start_unix_server(
-            self._accept, address, limit=_LONGEST_REQUEST
+            self._accept, address, limit=limits.CLIENT_REQUEST.size
         )
         self._address = address
         self._run.record.serves_at(address)
@@ -53,7 +52,7 @@ class RunServer:
     async def adopt(self, connected: socket.socket) -> None:
         """Serve the process that started this run, on a socket that only it holds."""
         reader, self._starter = await asyncio.open_unix_connection(
-            sock=connected, limit=_LONGEST_REQUEST
+            sock=connected, limit=limits.CLIENT_REQUEST.size
         )
         self._admit(reader, self._starter)
 

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tui_loop import limits
+from tui_loop.documents import parse_json
+from tui_loop.files import decode, read_file
 from tui_loop.text import clean, head, one_line
 
 _STATUSES_OF_ANY_JOB = ("done", "already_done", "blocked")
 BOX_STATUSES = ("partial", "no_change", "needs_person", "with_next")  # for a box of a plan
 _MOST_REMAINING = 100
-_LARGEST_FILE = limits.SESSION_REPORT.size
 _MOST_DOUBTS = 20
 _STATUS_IN_BROKEN_JSON = re.compile(r"""\bstatus["']?\s*:\s*["']?([\w -]+)""", re.IGNORECASE)
 
@@ -46,22 +47,23 @@ def read_report(path: Path) -> SessionReport:
     if path.is_symlink() or (path.exists() and not path.is_file()):
         return _unreadable("it is not a plain file")
     try:
-        with path.open("rb") as file:
-            data = file.read(_LARGEST_FILE + 1)
+        data = read_file(path, limits.SESSION_REPORT)
     except FileNotFoundError:
         return SessionReport()
+    except limits.OverLimit:
+        with path.open("rb") as file:
+            start = file.read(limits.SESSION_REPORT.size)
+        return _unreadable(f"it is larger than {limits.SESSION_REPORT.in_words}", start)
     except OSError as error:
         return _unreadable(str(error))
     if not data.strip():
         return SessionReport()
-    if len(data) > _LARGEST_FILE:
-        return _unreadable("it is larger than 1 MB", data)
     try:
-        written = json.loads(data, strict=False)
+        written = parse_json(decode(data), strict=False)
         if not isinstance(written, dict):
             return _unreadable("it is not a JSON object", data)
         return _from_fields({name.lower(): value for name, value in written.items()})
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         return _unreadable(str(error), data)
 
 
@@ -83,7 +85,7 @@ def _from_fields(fields: dict[str, object]) -> SessionReport:
 
 def _unreadable(why: str, data: bytes = b"") -> SessionReport:
     """Return a report that shows the person the file. A status in it still stops the work."""
-    text = data.decode(errors="replace")
+    text = decode(data)
     doubt = f"The session's report could not be read ({one_line(why, 200)})."
     if text:
         doubt += f" It says: {one_line(text, 1000)}"

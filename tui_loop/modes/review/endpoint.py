@@ -13,6 +13,7 @@ import msgspec
 
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
+from tui_loop.limits import REVIEWER_REPLY, OverLimit, read_chunks
 from tui_loop.modes.review.findings import (
     NotReviewed,
     ReviewFinding,
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 
 KEY = "OPENROUTER_API_KEY"
 _TRIES = 3
-_LONGEST_REPLY = 2 * 1024 * 1024
 _LONGEST_WAIT = 120
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -89,7 +89,7 @@ class Endpoint:
                 await asyncio.sleep(min(failure.wait or self._backoff * tried, _LONGEST_WAIT))
 
     async def _post(self, prompt: str) -> bytes:
-        settings, data = self._settings, bytearray()
+        settings = self._settings
         url = (settings.base_url or "").rstrip("/").removesuffix("/chat/completions")
         body: dict[str, Any] = {
             "model": settings.model,
@@ -106,14 +106,11 @@ class Endpoint:
             client = await asyncio.shield(self._client)
             request = client.stream("POST", f"{url}/chat/completions", json=body, headers=headers)
             async with asyncio.timeout(settings.timeout), request as response:
-                async for chunk in response.aiter_bytes():
-                    data += chunk
-                    if len(data) > _LONGEST_REPLY:
-                        raise NotReviewed("the reply was too long")
+                data = await read_chunks(response.aiter_bytes(), REVIEWER_REPLY, "the reply")
         except TimeoutError:
             raise NotReviewed(f"no reply in {settings.timeout:g}s") from None
-        except NotReviewed:
-            raise
+        except OverLimit:
+            raise NotReviewed("the reply was too long") from None
         except Exception as error:  # httpx raises many kinds, for proxies and headers too
             raise NotReviewed(f"{self._host} could not be reached ({error!r})") from None
         if response.status_code in (400, 422) and "response_format" in body:
@@ -121,10 +118,10 @@ class Endpoint:
             return await self._post(prompt)
         if not response.is_success:
             raise _refusal(response.status_code, response.headers.get("retry-after", ""), data)
-        return bytes(data)
+        return data
 
 
-def _refusal(status: int, retry_after: str, data: bytearray) -> NotReviewed:
+def _refusal(status: int, retry_after: str, data: bytes) -> NotReviewed:
     hints = {401: f"; check {KEY}", 403: f"; check {KEY}", 404: "; check model and base_url"}
     said = data[:2000].decode(errors="replace").strip()
     return NotReviewed(
