@@ -2,19 +2,37 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from typing import ClassVar
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, ClassVar
 
 from tui_loop.forges.api import Api, ForgeFault
 from tui_loop.forges.model import CiJob, Comment, Issue, Labelling, PullRequest, Repository, Thread
 from tui_loop.repo import remotes
 from tui_loop.repo.git import Git
 from tui_loop.secret_filter import mask
-from tui_loop.text import clean
+from tui_loop.text import clean, one_line
 
 _TIME_OF_A_LINE = re.compile(r"(?m)^\ufeff?\d{4}-\d\d-\d\dT\S+Z ")
+
+
+def _refusing_odd_answers(method: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+    """Have the method raise ForgeFault for an answer that lacks a field, or has another type."""
+
+    @functools.wraps(method)
+    async def checked(forge: Forge, *arguments: Any, **options: Any) -> Any:
+        try:
+            return await method(forge, *arguments, **options)
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
+            raise ForgeFault(
+                f"An answer of {forge.base.host} is not as its API describes it "
+                f"({one_line(repr(error), 200)}). See that no proxy is in the way."
+            ) from error
+
+    return checked
 
 
 class Forge(ABC):
@@ -23,6 +41,12 @@ class Forge(ABC):
     program: ClassVar[str]
     login_words: ClassVar[tuple[str, ...]]  # with a host, they print its token, with no network
     templates: ClassVar[tuple[str, ...]]  # where a pull request's template may be, in lower case
+
+    def __init_subclass__(cls) -> None:
+        """Check the answers in each call of the protocol, so that no forge has to."""
+        for name in Forge.__abstractmethods__:
+            if inspect.iscoroutinefunction(method := vars(cls).get(name)):
+                setattr(cls, name, _refusing_odd_answers(method))
 
     def __init__(
         self, git: Git, base: Repository, head: Repository, tell: Callable[[str], None]

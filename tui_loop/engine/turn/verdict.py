@@ -20,6 +20,7 @@ from tui_loop.protocol.activity import Usage
 from tui_loop.text import one_line
 
 T = TypeVar("T")
+_MOST_STARTS = 1000  # of objects; each try may read the rest of the message
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +56,7 @@ async def verdict(
         if reply.fault and reply.fault.cause != "answer_shape":
             return Verdict(None, reply.fault.message, reply)
         try:
-            value = msgspec.convert(_without_nulls(_data(reply)), shape)
+            value = answer_in(reply.message, reply.structured, shape)
             problem = objection(value) or ""
         except ValueError as error:
             problem = one_line(str(error), 500)
@@ -100,14 +101,24 @@ def schema_of(shape: type) -> Json:
     return schema
 
 
-def _data(reply: Reply) -> Any:
-    """Return the CLI's structured output, or else the JSON object that ends the last message."""
-    if reply.structured is not None:
-        return reply.structured
-    text = reply.message.rstrip().removesuffix("```").rstrip()
-    for start in re.finditer(r"^[ \t]*(?=\{)", text, re.MULTILINE):
+def answer_in(message: str, structured: Any, shape: type[T]) -> T:
+    """Return the CLI's structured output, or else the JSON object that ends the last message.
+
+    Raises ValueError if there is none that fits `shape`.
+    """
+    data = _last_object(message) if structured is None else structured
+    try:
+        return msgspec.convert(_without_nulls(data), shape)
+    except RecursionError:
+        raise ValueError("it nests too deeply") from None
+
+
+def _last_object(message: str) -> Any:
+    text = message.rstrip().removesuffix("```").rstrip()
+    starts = [start.end() for start in re.finditer(r"^[ \t]*(?=\{)", text, re.MULTILINE)]
+    for start in starts[-_MOST_STARTS:]:
         try:
-            return json.loads(text[start.end() :])
+            return json.loads(text[start:])
         except (ValueError, RecursionError):
             continue
     raise ValueError("it was not the structured answer that was asked for")

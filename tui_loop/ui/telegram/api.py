@@ -17,6 +17,7 @@ import msgspec
 from msgspec import Struct, field
 
 from tui_loop.config.credentials import SET_UP, CredentialProblem
+from tui_loop.limits import TELEGRAM_REPLY, OverLimit, read_chunks
 from tui_loop.text import one_line
 
 _PATIENCE = 15  # seconds for an answer, beyond a long poll's own
@@ -69,6 +70,24 @@ class _Reply(Struct):
     error_code: int = 0
     description: str = ""
     parameters: _Parameters = field(default_factory=_Parameters)
+
+
+class _Numbered(Struct):
+    update_id: int
+
+
+class _Sent(Struct):
+    message_id: int
+
+
+# What a result must hold, for each method whose result is used.
+_RESULTS: dict[str, Any] = {
+    "getMe": User,
+    "getUpdates": list[_Numbered],
+    "getWebhookInfo": dict,
+    "sendMessage": _Sent,
+    "sendDocument": _Sent,
+}
 
 
 class Outage(Exception):
@@ -172,12 +191,14 @@ class Bot:
         try:
             # Loading the certificates holds up the loop, and plain HTTP has no use for them.
             self._client = self._client or httpx.AsyncClient(verify=self._api[:5] != "http:")
-            response = await self._client.post(
+            async with self._client.stream(
+                "POST",
                 f"{self._api}/bot{self._token}/{method}",
                 timeout=httpx.Timeout(_PATIENCE + parameters.get("timeout", 0), connect=5),
                 **body,
-            )
-        except httpx.HTTPError as error:
+            ) as response:
+                data = await read_chunks(response.aiter_bytes(), TELEGRAM_REPLY, "the reply")
+        except (httpx.HTTPError, OverLimit) as error:
             said = self._scrubbed(str(error)) or type(error).__name__
             raise Outage(f"Telegram cannot be reached ({said}).") from None
         except Exception as error:  # httpx has no one class for a bad port, proxy or CA file
@@ -188,12 +209,7 @@ class Bot:
         with suppress(KeyError, ValueError):
             theirs = parsedate_to_datetime(response.headers["date"]).timestamp()
             self._clock_ahead = theirs - time.time()
-        try:
-            reply = msgspec.json.decode(response.content, type=_Reply)
-        except (ValueError, msgspec.DecodeError):  # a proxy's error page, or a captive portal
-            raise Outage(f"Telegram cannot be reached (HTTP {response.status_code}).") from None
-        reply.error_code = reply.error_code or response.status_code
-        return reply
+        return reply_in(data, method, response.status_code)
 
     def _scrubbed(self, text: str) -> str:
         return one_line(text.replace(self._token.rpartition(":")[2] or self._token, "…"), 200)
@@ -205,13 +221,26 @@ class Bot:
         """
         kinds = ["message", "callback_query"]
         found = await self.call("getUpdates", offset=offset, timeout=wait, allowed_updates=kinds)
-        updates = []
-        for each in found:
-            try:
-                update = msgspec.convert(each, Update)
-            except msgspec.ValidationError:
-                update = Update(each["update_id"])
-            date = update.message.date if update.message else None
-            update.sent = date - self._clock_ahead if date else time.time()
-            updates.append(update)
-        return updates
+        return [update_in(each, self._clock_ahead) for each in found]
+
+
+def reply_in(data: bytes, method: str, status: int) -> _Reply:
+    """Return Telegram's reply. Anything else is a proxy's error page, or a captive portal."""
+    try:
+        reply = msgspec.json.decode(data, type=_Reply)
+        if reply.ok:
+            msgspec.convert(reply.result, _RESULTS.get(method, Any))
+    except (ValueError, RecursionError):
+        raise Outage(f"Telegram cannot be reached (HTTP {status}).") from None
+    reply.error_code = reply.error_code or status
+    return reply
+
+
+def update_in(fields: dict[str, Any], clock_ahead: float) -> Update:
+    try:
+        update = msgspec.convert(fields, Update)
+        date = update.message.date if update.message else None
+        update.sent = date - clock_ahead if date else time.time()
+    except (ValueError, OverflowError, RecursionError):
+        return Update(fields["update_id"], sent=time.time())
+    return update
