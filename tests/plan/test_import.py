@@ -218,6 +218,7 @@ def test_beads_that_are_not_ready_are_left_out_and_named(tmp_path):
         bead_row("gated", ("blocks", "approval")),
         bead_row("after-gated", ("blocks", "gated")),
         bead_row("fallback", ("conditional-blocks", "part")),
+        bead_row("abroad", ("blocks", "external:shop:carts")),
         bead_row("emptied"),
         bead_row("only-child", ("parent-child", "emptied"), status="blocked"),
         bead_row("other-half", ("parent-child", "halved"), status="deferred"),
@@ -265,6 +266,37 @@ def test_a_status_counts_in_any_letter_case_and_holds_what_needs_it(tmp_path, ke
 def test_a_comment_or_a_fence_in_json_is_explained(tmp_path, name, text, line):
     with pytest.raises(BadInput, match=rf"(?s){name}:{line}:1: .*no comments, code fences"):
         imported(tmp_path, name, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ('{"id": "a"}\n<<<<<<< HEAD\n{"id": "b"}\n', "merge conflict"),
+        ('{"tasks": [{"title": "On', "cut short"),
+        ('{"tasks": [{"id": 1},\n', "cut short"),
+        ('{"tasks": [{"id": %s}]}' % ("9" * 5000), "a number in it has too many digits"),
+    ],
+    ids=range(4),
+)
+def test_other_faults_in_json_get_their_own_hint(tmp_path, text, hint):
+    with pytest.raises(BadInput, match=hint):
+        imported(tmp_path, "list.json", text)
+
+
+def test_taskmaster_holds_a_task_that_needs_one_which_is_not_there(tmp_path):
+    needs = {1: [], 2: [9], 3: [2]}
+    tasks = [{"id": n, "title": f"Do {n}", "dependencies": each} for n, each in needs.items()]
+    assert order(imported(tmp_path, "tasks.json", {"tasks": tasks})) == ["Do 1"]
+    said = formats.read(tmp_path / "tasks.json").left_out[0]
+    assert said == "Left out, as waiting for 9, which the list lacks: 2 (Do 2)."
+
+
+def test_beads_need_no_type_but_not_every_list_is_beads(tmp_path):
+    row = {"id": "a", "title": "Sum"}
+    assert order(imported(tmp_path, "issues.jsonl", row)) == ["Sum"]
+    assert order(imported(tmp_path, "a.json", [row | {"priority": 1, "created_at": ""}])) == ["Sum"]
+    with pytest.raises(BadInput, match="no tasks in a form that import knows"):
+        imported(tmp_path, "a.json", [row | {"priority": 1, "passes": True}])
 
 
 def test_a_task_in_review_is_left_out_and_named(tmp_path):

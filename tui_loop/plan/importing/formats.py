@@ -10,7 +10,7 @@ from typing import Any
 
 from tui_loop import limits
 from tui_loop.config.model import PlanSettings
-from tui_loop.documents import explain_json, parse_json
+from tui_loop.documents import explain_json, parse_json, parse_json_lines
 from tui_loop.errors import BadInput
 from tui_loop.files import read_exact_text, read_text
 from tui_loop.plan.importing import from_beads, from_json, from_markdown
@@ -29,12 +29,15 @@ _USUAL_PLACES = """
     docs/superpowers/plans/*.md thoughts/shared/plans/*.md tasks/tasks-*.md PRD.md TODO.md tasks.md
 """.split()
 _MOST_LOOKED_AT = 40
+_OBJECT_ON_THE_FIRST_LINE = re.compile(r"\s*+\{.*\}[ \t]*+\n")
 
 
 def read(path: Path) -> ForeignList:
     """Return the file's tasks, or raise BadInput with what is wrong with it."""
-    if not path.is_file():
+    if not path.exists():
         raise BadInput(f"There is no file {path}. Name the task list to import.")
+    if not path.is_file():
+        raise BadInput(f"{path} is a folder, a pipe or a device. Name a file that has the list.")
     try:
         form = _form_of(path)
         found = form[1]() if form else None
@@ -49,7 +52,7 @@ def read(path: Path) -> ForeignList:
         if not found.tasks:
             found.if_empty = f"{path.name} has no task that is ready to run."
         return found
-    if found is None and parse(read_text(path, limits.IMPORT), name=str(path)).tasks:
+    if found is None and parse(read_text(path, limits.PLAN), name=str(path)).tasks:
         raise BadInput(f"{path} has boxes, so it needs no import. Run it with --file.")
     raise BadInput(
         f"{path} has no tasks in a form that import knows: Taskmaster's, Ralph's, beads', "
@@ -70,6 +73,7 @@ def _form_of(path: Path) -> tuple[str, ListReader] | None:
     text = LINE_END.sub("\n", read_exact_text(path, limits.IMPORT))
     if path.suffix.lower() in (".json", ".jsonl") or re.match(r'\s*+\[?\s*+\{\s*"', text):
         return _json_form(text, path)
+    limits.PLAN.require(len(text), path)  # all of its text would go into the plan
     front = from_markdown.FRONT_MATTER.match(text)
     if front and re.search(r"^todos:[ \t]*(?:#.*)?\n(?:\s*+#.*)*+\s*+- ", front[1], re.MULTILINE):
         return "a Cursor plan", lambda: from_markdown.cursor(text)
@@ -92,23 +96,17 @@ def _json_form(text: str, path: Path) -> tuple[str, ListReader] | None:
     if isinstance(data, dict) and from_json.taskmaster_tags(data):
         return "a Taskmaster list", lambda: from_json.taskmaster(data, path)
     rows = data if isinstance(data, list) else [data]
-    if from_beads.is_export(rows):
+    if from_beads.is_export(rows, path):
         return "a list of beads", lambda: from_beads.beads(rows)
     return None
 
 
 def _json_in(text: str) -> Any:
     """Return the text's one value, or a list if it has an object on each line."""
-    lines = [line for line in re.finditer(r".+", text) if line[0].strip()]
-    if len(lines) < 2 or not re.fullmatch(r"\{.*\}", lines[0][0].strip()):
-        return parse_json(text)
-    values = []
-    for line in lines:
-        try:
-            values.append(parse_json(line[0]))
-        except json.JSONDecodeError as error:
-            raise json.JSONDecodeError(error.msg, text, line.start() + error.pos) from None
-    return values
+    if _OBJECT_ON_THE_FIRST_LINE.match(text):
+        rows = parse_json_lines(text)
+        return rows if len(rows) > 1 else rows[0]
+    return parse_json(text)
 
 
 def discover(project: Path, settings: PlanSettings) -> dict[Path, bool]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ from tui_loop.plan.importing.from_json import Text, as_list, paragraphs, rank_of
 from tui_loop.plan.importing.held_tasks import read_status
 from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.plan.parse import MAX_DEPTH
-from tui_loop.text import listing
+from tui_loop.text import listing, plural
 
 _NO_WORK = ("gate", "message", "merge-request", "agent", "role", "rig", "event")
 
@@ -49,8 +50,13 @@ class _Bead(Struct):
         return [link.other for link in self.dependencies or () if link.type.casefold() == kind]
 
 
-def is_export(rows: list[Any]) -> bool:
-    return any(isinstance(row, dict) and "issue_type" in row for row in rows)
+def is_export(rows: list[Any], path: Path) -> bool:
+    """Return whether beads wrote these rows. It leaves out an empty field, even the type."""
+    usual = {"id", "title"}
+    if path.name != "issues.jsonl":
+        usual |= {"priority", "created_at"}
+    fields = (row.keys() for row in rows if isinstance(row, dict))
+    return any("issue_type" in names or names >= usual for names in fields)
 
 
 def beads(rows: list[Any]) -> ForeignList:
@@ -98,7 +104,7 @@ def beads(rows: list[Any]) -> ForeignList:
     if pinned := [name for name, why in apart.items() if why == "pinned"]:
         found.left_out.append(f"Left out, as pinned: {listing(pinned)}.")
     if others := len(rows) - len(own):
-        found.left_out.append(f"Left out, as memories and not issues: {others:,} of the rows.")
+        found.left_out.append(f"Left out, as memories: {plural(others, 'row')}.")
     return found
 
 
@@ -110,8 +116,10 @@ def _why_held(bead: _Bead, *, has_children: bool) -> str:
         return "deferred"
     if bead.linked("conditional-blocks"):
         return "meant to run only if another issue fails"
+    if any(each.startswith("external:") for each in bead.linked("blocks")):
+        return "waiting for another project"
     if kind in _NO_WORK or (kind == "molecule" and not has_children):
-        return f"of the type {kind}"
+        return f"no task, but of the type {kind}"
     flags = {"pinned": bead.pinned, "ephemeral": bead.ephemeral, "a template": bead.is_template}
     return next((why for why, is_set in flags.items() if is_set), "")
 

@@ -116,6 +116,7 @@ def taskmaster(data: dict[str, Any], path: Path) -> ForeignList:
         ]
 
     found = ForeignList("", convert(msgspec.convert(tags[str(tag)], list[_TaskmasterTask]), ""))
+    _hold_those_with_unknown_needs(found)
     found.title = "" if tag == "master" else str(tag)
     if others := [name for name, tasks in tags.items() if name != tag and tasks]:
         found.left_out.append(
@@ -123,6 +124,16 @@ def taskmaster(data: dict[str, Any], path: Path) -> ForeignList:
             "with 'task-master use-tag' and import again."
         )
     return found
+
+
+def _hold_those_with_unknown_needs(found: ForeignList) -> None:
+    """Taskmaster starts a task only when each one that it needs is there, and is done."""
+    everything = [each for task in found.tasks for each in task.with_subtasks()]
+    known = {task.id for task in everything}
+    for task in everything:
+        unknown = [need for need in task.needs if need not in known]
+        if unknown and not task.done and not task.held:
+            task.held = f"waiting for {listing(unknown)}, which the list lacks"
 
 
 def _taskmaster_state(path: Path) -> dict[str, Any]:
