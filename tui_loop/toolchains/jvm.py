@@ -7,11 +7,16 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tui_loop.toolchains.base import Detected, Project, Toolchain
+from tui_loop.toolchains.results import TestResults
 from tui_loop.toolchains.runner import Launch, TestRunner
 
 _TASK = re.compile(r"^> Task ((?::[^\s:]+)*):([^\s:]+)(?: (\S+))?$", re.MULTILINE)
 _FAILED_TASK = re.compile(r"^Execution failed for task '\S*:([^\s:]+)'", re.MULTILINE)
 _RESULTS = "build/test-results"
+SUREFIRE_FOLDERS = ("surefire-reports", "failsafe-reports")
+_MAVEN_TOTALS = re.compile(
+    r"Tests run: \d+, Failures: (\d+), Errors: (\d+), Skipped: \d+(, Flakes: \d+)?$", re.MULTILINE
+)
 
 
 class Gradle(TestRunner):
@@ -76,3 +81,26 @@ def failed_outside_tests(output: str, reports: Iterable[Path]) -> bool:
     """Return whether a task that writes no test report has failed, such as the compiler's."""
     test_tasks = {report.parent.name for report in reports}
     return not test_tasks.issuperset(_FAILED_TASK.findall(output))
+
+
+def without_reruns(files: list[TestResults], output: str) -> TestResults:
+    """Join the reports of one Maven module, with one result for each test.
+
+    Surefire 3.5.2 puts the runs of one test into several files if its class has `@Nested` ones.
+    A test that failed and also passed has passed only if Maven counts it as a flake.
+    """
+    joined, passed = TestResults("maven"), {}
+    for file in files:
+        for test_id, test in file.tests.items():
+            joined.record(test_id, test.status, test.name, test.file, test.text)
+            if test.status == "passed":
+                passed[test_id] = test
+    if passed.keys() & joined.failed and _reran_failures(output):
+        joined.tests |= passed
+    return joined
+
+
+def _reran_failures(output: str) -> bool:
+    """Return whether each module in which a test went wrong has counted flakes."""
+    totals = [each for each in _MAVEN_TOTALS.findall(output) if each != ("0", "0", "")]
+    return bool(totals) and all(flakes for _, _, flakes in totals)

@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -87,15 +88,25 @@ class ReportFiles(TestRunner):
         results = TestResults(self.name)
         kept = jvm.up_to_date_reports(launch, output, _modules(launch, ""))
         reports = {*fresh_reports(launch, output), *(path.resolve() for path in kept)}
-        for root in map(read_xml, sorted(reports)):
-            if root is not None:
-                _add_junit(results, root, launch)
-                _add_trx(results, root)
+        for folder, paths in groupby(sorted(reports), key=lambda path: path.parent):
+            files = [_read_file(path, launch) for path in paths]
+            if folder.name in jvm.SUREFIRE_FOLDERS:
+                files = [jvm.without_reruns(files, output)]
+            for file in files:
+                results.extend(file)
         if not results.tests:
             return None
         results.complete &= not _CUT_SHORT.search(output)
         results.complete &= not jvm.failed_outside_tests(output, reports)
         return results
+
+
+def _read_file(path: Path, launch: Launch) -> TestResults:
+    results = TestResults(ReportFiles.name)
+    if (root := read_xml(path)) is not None:
+        _add_junit(results, root, launch)
+        _add_trx(results, root)
+    return results
 
 
 def _add_junit(results: TestResults, root: Element, launch: Launch) -> None:

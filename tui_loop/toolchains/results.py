@@ -51,6 +51,12 @@ class TestResults(Struct):
         why = trim(text.strip(), _TEXT_KEPT) if status == "failed" else ""
         self.tests[unique] = TestResult(status, name, file, why)
 
+    def extend(self, other: TestResults) -> None:
+        """Add the tests of another report."""
+        self.complete &= other.complete
+        for test_id, test in other.tests.items():
+            self.add(test_id, test.status, test.name, test.file, test.text)
+
     def _free_id(self, test_id: str) -> str:
         """Return the id with the next number. Those in use run from 2 up, so halving finds it."""
         numbers = range(2, len(self.tests) + 2)

@@ -29,6 +29,7 @@ _LONG_WITH_A_PATH = "--basetemp --junitxml --junit-xml --cov --ignore --deselect
 _TAKES_A_VALUE = ("-c", "-k", "-m", "-p", "-n", "-W", "-r", *_LONG_WITH_A_PATH)
 CONFIG_FILES = ("pyproject.toml", "pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
 _REPORT = "pytest.xml"
+_LONGEST_FILE_NAME = 255
 _OWN_REPORT = re.compile(r"--junit-?xml|no:junitxml")
 _LAST_LINE = re.compile(rb"\d (?:passed|failed|skipped|errors?|deselected)\b.{0,200} in \d")
 _CUT_SHORT = re.compile(r"^(?:!{3,} .* !{3,}|INTERNALERROR>.*)$", re.MULTILINE)
@@ -86,10 +87,7 @@ class Pytest(TestRunner):
             return None
         results = TestResults(self.name, complete=not _CUT_SHORT.search(output))
         for root in roots:
-            report = _read_report(root, launch)
-            results.complete &= report.complete
-            for test_id, test in report.tests.items():
-                results.add(test_id, test.status, test.name, test.file, test.text)
+            results.extend(_read_report(root, launch))
         if low := _LOW_COVERAGE.search(output):
             results.add("coverage threshold", "failed", text=low[0])
         return results
@@ -186,6 +184,8 @@ def _find_module(folder: Path, parts: list[str]) -> tuple[Path, list[str]] | Non
     """Return the file that the first parts name, and the other parts. A name may hold dots."""
     for end in range(1, len(parts) + 1):
         name = ".".join(parts[:end])
+        if len(name) > _LONGEST_FILE_NAME:
+            break
         if not name.strip(".") or "/" in name:
             continue
         if os.path.isdir(folder / name) and (found := _find_module(folder / name, parts[end:])):
