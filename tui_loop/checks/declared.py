@@ -8,6 +8,7 @@ from __future__ import annotations
 import configparser
 import io
 import os
+import re
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -136,8 +137,11 @@ def tox_environments(folder: Path, read: FileReader = read_from_disk) -> Tasks:
     if text := read(folder / "tox.ini"):
         file = folder / "tox.ini"
     ini = configparser.ConfigParser(interpolation=None, strict=False)
+    text = text or str(settings.get("legacy_tox_ini", ""))
+    # configparser's time grows with the square of a run of spaces inside a line.
+    text = re.sub(r"(?<=\S)[^\S\r\n]{20,}", " ", text)
     try:
-        ini.read_file(io.StringIO(text or str(settings.get("legacy_tox_ini", "")), newline=None))
+        ini.read_file(io.StringIO(text, newline=None))
     except configparser.Error:
         return tasks
     for section in ini.sections():

@@ -8,7 +8,7 @@ from typing import NamedTuple
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")  # in the order in which make tries them
 JUSTFILES = ("justfile", "Justfile", ".justfile")
 _MAKE_RULE = re.compile(
-    r"^((?:[\w./% -]|\$[({]\w+[)}])+?) *::?(?![:=])([^\n]*)((?:\n(?:\t.*|#.*|[ ]*$))*)", re.M
+    r"^((?:[\w./% -]|\$[({]\w+[)}])++)::?(?![:=])([^\n]*)((?:\n(?:\t.*|#.*|[ ]*$))*)", re.M
 )
 _JUST_RULE = re.compile(r"^@?([\w-]+)(?: [^:\n]*)?:(?!=)([^\n]*)((?:\n(?:[ \t].*|$))*)", re.M)
 _ASSIGNMENT = re.compile(r"\s*(?:export |override )?\w+\s*[:?+]?=")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import count
 
 from tui_loop.gate.nodes import (
     Command,
@@ -24,6 +25,8 @@ from tui_loop.gate.nodes import (
 _LONGEST = 200_000
 _DEEPEST = 20
 _START_OF_A_COMMAND = 1000  # bytes
+_ONE_READ = 256  # bytes
+_MOST_READS = 50_000  # enough to read the longest line sixty times
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _BLANKS = re.compile(r"(?:[ \t]|\\\n)*(?:#[^\n]*)?")
 _PLAIN = re.compile(r"""[^ \t\n|&;()<>\\'"$`]+""")
@@ -58,7 +61,13 @@ def visible_commands(line: str) -> Iterator[str]:
 
     data = line[:_LONGEST].encode(errors="replace")
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_bash.language()))
-    pending = [parser.parse(data).root_node]
+    reads = count()
+
+    def read(start: int, _: object) -> bytes:
+        """End the text early for a parser that keeps going back, as over thousands of `)`."""
+        return data[start : start + _ONE_READ] if next(reads) < _MOST_READS else b""
+
+    pending = [parser.parse(read).root_node]
     room = 2 * _LONGEST  # a command holds those inside it, so their lengths add up to a square
     while pending:
         node = pending.pop()

@@ -28,7 +28,8 @@ _TEST_ITEM = re.compile(
 _MODULE = re.compile(r"^(?:pub(?:\([\w ]+\))? )?mod (\w+);", re.MULTILINE)
 _STATUS: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 _TARGET = re.compile(
-    r"^ +(?:Running (?:unittests )?(\S+) \(\S*?([\w-]+)-\w+\)|Doc-tests (\S+))$", re.MULTILINE
+    r"^ +(?:Running (?:unittests )?(\S+) \((?:\S*[/\\])?([\w-]+)-\w++\)|Doc-tests (\S+))$",
+    re.MULTILINE,
 )
 _TEST = re.compile(
     r"^test ([^\n]+?)(?: - should panic)? \.\.\. (.*?)(?=^test [^\n]+ \.\.\. |^test result: |\Z)",
@@ -37,7 +38,9 @@ _TEST = re.compile(
 _VERDICT = re.compile(r"\A(?:ok|FAILED|ignored)\b|(?:ok|FAILED)$", re.MULTILINE)
 _FAILED_NAMES = re.compile(r"^failures:\n((?:    .*\n)+)", re.MULTILINE)
 _TEXT = re.compile(r"^---- (.+?) stdout ----\n(.*?)(?=^---- |^failures:$)", re.MULTILINE | re.S)
-_TOTALS = re.compile(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored", re.MULTILINE)
+_TOTALS = re.compile(
+    r"^test result: \w+\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored", re.MULTILINE
+)
 
 
 class CargoTest(TestRunner):
@@ -70,7 +73,7 @@ class CargoTest(TestRunner):
                 name = re.sub(r" \(line \d+\)", "", name)  # an edit above moves a doc test
                 owner = f"{target[2]} {target[1]}" if target[1] else f"{target[3]} docs"
                 file = target[1] if target[1] and not target[1].startswith("src/") else ""
-                file = file if (launch.project / file).is_file() else ""
+                file = file if os.path.isfile(launch.project / file) else ""
                 results.add(f"{owner}: {name}", _STATUS[verdict], name, file, text)
             counted = sum(int(count) for totals in _TOTALS.findall(part) for count in totals)
             has_ended = "\nrunning " not in part or "\ntest result: " in part

@@ -25,7 +25,7 @@ _LOOSENING = re.compile(
     r"|-DskipTests)(?![\w-])(?:[= ][^\s-]\S*)?|\b(?:jest|vitest)\b.*\s-[tu]\b"
 )
 _STRICTNESS = re.compile(r"--strict\b|-D ?warnings|-W ?error|-Werror|\bset -\w*e|--check\b|-race\b")
-_LIMIT = re.compile(r"(--[\w.-]*(?:fail-under|lines|branches|max-warnings))[= ](\d+)")
+_LIMIT = re.compile(r"(--[\w.-]{0,60}(?:fail-under|lines|branches|max-warnings))[= ](\d{1,18})")
 _DOES_NOTHING = {"echo", "printf", "true", ":", "exit", "cd", "set", "export", "fi", "done", "#"}
 
 

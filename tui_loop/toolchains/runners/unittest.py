@@ -12,8 +12,10 @@ from tui_loop.toolchains.runners.pytest import locate
 
 _UNITTEST = r"-m\s+unittest\b"
 _DJANGO = r"(?:manage\.py|django-admin|-m\s+django)\s+test\b"
-_TOTALS = re.compile(r"^Ran (\d+) tests? in [\d.]+s\n\n(?:OK|FAILED)(?: \((.*)\))?", re.MULTILINE)
-_FAULT_COUNT = re.compile(r"(?<!expected )(?:failures|errors|unexpected successes)=(\d+)")
+_TOTALS = re.compile(
+    r"^Ran (\d{1,9}) tests? in [\d.]+s\n\n(?:OK|FAILED)(?: \((.*)\))?", re.MULTILINE
+)
+_FAULT_COUNT = re.compile(r"(?<!expected )(?:failures|errors|unexpected successes)=(\d{1,9})")
 # A test's docstring, if it has one, comes on a line of its own before the dots.
 _BEGINS = re.compile(r"^(\w[\w.]*) \(([\w.]*)\)(?:\n.*?)?? \.\.\. ", re.MULTILINE)
 # An indented line tells of a subtest. What the test prints may come before its verdict.
