@@ -52,6 +52,12 @@ def test_a_huge_file_is_refused_by_its_size(project, name, command, limit):
     assert done.returncode == 2 and f"{name} is over {limit.in_words}" in done.stderr
 
 
+def test_a_file_of_tiny_values_is_refused_before_it_fills_the_memory(project):
+    project.write("tasks.json", '{"tasks": [%s{}]}' % ("{}," * 5_000_000))
+    done = capped([*COMMAND, "import", "tasks.json"], cwd=project.root, env=project.env)
+    assert done.returncode == 2 and "too many values" in done.stderr
+
+
 def test_an_endless_input_is_refused(project):
     project.agent()
     project.commit()
@@ -65,11 +71,13 @@ def test_init_names_the_files_that_nest_or_repeat_and_goes_on(project):
     project.write(".github/workflows/deep.yml", "a: " + "[" * 5000 + "]" * 5000)
     project.write(".github/workflows/wide.yml", f"{ALIASES}jobs:\n  t:\n    strategy: *a8\n")
     project.write("package.json", '{"a":' * 5000 + "1" + "}" * 5000)
+    project.write("Makefile", "#" * (limits.MANIFEST.size + 1))
     project.commit()
     done = capped([*COMMAND, "init"], cwd=project.root, env=project.env)
     said = " ".join((done.stdout + done.stderr).split())
     assert done.returncode == 0 and "aliases repeat too much" in said
     assert "deep.yml could not be read: it nests" in said and "package.json" in said
+    assert "Makefile could not be read" in said
 
 
 @pytest.mark.parametrize(
@@ -104,6 +112,8 @@ def test_a_huge_test_report_gives_no_results_and_other_xml_is_ignored(tmp_path):
         "beads",
         "elements of unrelated XML",
         "levels in a shell line",
+        "stray brackets in a shell line",
+        "spaces in tox.ini",
         "renamed tests",
         "results that share a name",
         "tests in a file that gains one",

@@ -7,8 +7,7 @@ from random import Random
 
 import pytest
 
-from tests.support.parsers import PARSERS
-from tui_loop.errors import Stop
+from tests.support.parsers import PARSERS, results
 
 ROUNDS = int(os.environ.get("PARSER_ROUNDS", "60"))
 PIECES = [
@@ -25,7 +24,8 @@ def with_other_bytes(data, chance):
         start = chance.randint(0, len(data))
         end = start + chance.choice([0, 0, 1, 4, 20, len(data)])
         source = chance.randint(0, len(data))
-        piece = chance.choice([b"", data[source : source + 30], *chance.sample(PIECES, 3)])
+        again = data[start - 1 : start] * 5000  # makes a number too long for int(), among others
+        piece = chance.choice([b"", again, data[source : source + 30], *chance.sample(PIECES, 3)])
         data = data[:start] + piece + data[end:]
     return data
 
@@ -59,7 +59,7 @@ def test_any_input_gives_a_result_or_a_clear_error(name, tmp_path, monkeypatch):
     assert parser.read(path), "the sample itself is read"
     for _ in range(ROUNDS):
         path.write_bytes(changed(parser, chance))  # a failing input stays in this file
-        with suppress(Stop):
+        with suppress(parser.refusal):
             parser.read(path)
 
 
@@ -87,3 +87,23 @@ def test_another_spelling_is_read_as_its_tool_reads_it(name, text, read, tmp_pat
     path = tmp_path / PARSERS[name].file
     path.write_bytes(text.encode())
     assert PARSERS[name].read(path) == read
+
+
+@pytest.mark.parametrize(
+    ("totals", "flaky"),
+    [
+        ("Failures: 1, Errors: 0, Skipped: 0, Flakes: 1", "passed"),
+        ("Failures: 3, Errors: 0, Skipped: 0", "failed"),  # no reruns: two classes inherit it
+    ],
+)
+def test_surefires_runs_of_one_test_in_several_files_are_one_result(totals, flaky, tmp_path):
+    fails = '<testcase classname="Cart" name="fails"><failure/></testcase>'
+    first = '<testcase classname="Cart" name="flaky"><failure/></testcase>'
+    second = '<testcase classname="Cart" name="flaky"/>'
+    folder = tmp_path / "target/surefire-reports"
+    folder.mkdir(parents=True)
+    (folder / "TEST-Cart$Full.xml").write_text(f"<testsuite>{fails}{first}</testsuite>")
+    (folder / "TEST-Cart.xml").write_text(f"<testsuite>{fails}{second}</testsuite>")
+    found = results("mvn test", f"[ERROR] Tests run: 2, {totals}\n")(tmp_path / "pom.xml")
+    statuses = {name: test.status for name, test in found.tests.items()}
+    assert statuses == {"Cart.fails": "failed", "Cart.flaky": flaky}

@@ -6,7 +6,8 @@ import json
 import sys
 from pathlib import Path
 
-from tests.support.parsers import PARSERS, lines
+from tests.support.parser_entry import lines
+from tests.support.parsers import PARSERS
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.previous_tests.changes import CheckEdits
@@ -116,6 +117,9 @@ INPUTS = {
     "an agent's events": (2000, repeated("claude", SAID)),
     "words in a shell line": (1000, repeated("shell", " a%", "echo@")),
     "levels in a shell line": (1200, parsed("shell", lambda size: "echo " + "$(echo " * size + ")" * size)),
+    "stray brackets in a shell line": (10_000, repeated("shell", ")", "echo $(ls@ a")),
+    "spaces in tox.ini": (20_000, repeated("tox", " ", "[testenv]\ncommands@a\n")),
+    "spaces in a Makefile": (20_000, repeated("make", " ", "A@:= a\n")),
     "tests in a file that gains one": (500, edited_tests(lambda names: [*names, "test_new"])),
     "renamed tests": (1000, edited_tests(lambda names: [f"{name}_new" for name in names])),
 }  # fmt: skip

@@ -1,42 +1,36 @@
 """Each parser that we wrote, with a small sample that it reads."""
 
-import json
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
-
-from tui_loop.agents.claude.events import ClaudeDecoder
-from tui_loop.agents.codex.events import CodexDecoder
-from tui_loop.agents.limits import reset_time
+from tests.support.parser_entry import Parser, lines, pretty, text
+from tests.support.service_parsers import SERVICE_PARSERS
 from tui_loop.checks import declared
 from tui_loop.checks.ci import ci_jobs
 from tui_loop.checks.edit import Edit
 from tui_loop.checks.findings import read_findings
-from tui_loop.checks.previous_tests import jvm, settings
+from tui_loop.checks.previous_tests import jvm, rows, scripts, settings
 from tui_loop.checks.previous_tests.blocks import Source
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.recorder import Recorder
 from tui_loop.config.credentials import read_env_file
 from tui_loop.config.load import load
-from tui_loop.config.model import PlanSettings
+from tui_loop.config.model import Config, PlanSettings
 from tui_loop.crash import captured, markers
-from tui_loop.engine.turn.report import read_report
 from tui_loop.files import read_text
+from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
 from tui_loop.gate.shell import effects_of
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.workflow.parse import read_workflow
+from tui_loop.observe.actions import Action
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.importing import formats
 from tui_loop.plan.importing.boxes import Writer
+from tui_loop.plan.merge import merge_plans
+from tui_loop.repo.inert import without_closings
+from tui_loop.secret_filter import mask
+from tui_loop.secret_values import entries_of
 from tui_loop.toolchains.runner import Launch
-
-
-class Parser(NamedTuple):
-    file: str  # where the input goes, in an empty project
-    read: Callable[[Path], object]
-    sample: str
+from tui_loop.ui import markdown
 
 
 def plan(path):
@@ -76,29 +70,16 @@ def results(line, output=""):
     return read
 
 
-def stream(decoder):
-    def read(path):
-        state = decoder(path.parent, wrapped=True)
-        said = [each for line in path.read_bytes().splitlines() for each in state.feed(line)]
-        return said, state.fault(0), state.usage
+def rules(path):
+    return Rulebook.load(Config(), path.parents[1]).deny
 
-    return read
+
+def script(text):
+    return list(scripts.loosenings(["pytest --cov-fail-under=90"], text.splitlines()))
 
 
 def loosenings(module, before):
     return lambda path: list(module.loosenings(Edit(path.name, before, read_text(path))))
-
-
-def text(function):
-    return lambda path: function(read_text(path))
-
-
-def pretty(value):
-    return json.dumps(value, indent=2) + "\n"
-
-
-def lines(*values):
-    return "".join(json.dumps(value) + "\n" for value in values)
 
 
 PLAN = """# Shop
@@ -227,17 +208,6 @@ Ran 1 test in 0.001s
 
 FAILED (failures=1)
 """
-CALL = {"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": "ls"}}
-CLAUDE = lines(
-    {"type": "system", "subtype": "init", "session_id": "s"},
-    {"type": "assistant", "message": {"content": [CALL], "usage": {"input_tokens": 3}}},
-    {"type": "result", "result": "Done", "total_cost_usd": 0.5, "usage": {"output_tokens": 2}},
-)
-CODEX = lines(
-    {"type": "thread.started", "thread_id": "s"},
-    {"type": "item.completed", "item": {"type": "agent_message", "text": "Done"}},
-    {"type": "turn.completed", "usage": {"input_tokens": 3, "output_tokens": 2}},
-)
 SHELL = """cd src && for f in *.py; do X=1 grep -n "$f" $(ls) 2>&1 | tee log; done
 if make test; then cat <<EOF > out
 `date`
@@ -250,9 +220,12 @@ PYPROJECT = '[tool.pytest.ini_options]\naddopts = "--deselect a.py"\n\n[tool.myp
 POM = "<project><properties><skipTests>true</skipTests></properties></project>\n"
 CRASH = {"id": "1", "exception_type": "KeyError", "description": "'a'", "count": 2}
 TESTS = "import cart\n\n\n@mark\ndef test_sum():\n    assert cart.total('a')  # one\n"
-REPORT = {"status": "blocked", "reason": "No key", "doubts": ["Rounding"], "subject": "Sum"}
+SIGNAL = '@signal 11\n{"screen": "cart"}\n0 Shop 0x1f TuiLoopHandler\n1 Shop 0x2f total + 4\n'
+TABLE = '@mark.parametrize("n", [\n    1,\n    2,\n])\ndef test_sum(n):\n    assert total(n)\n'
+SECRETS = 'TOKEN="a1b2"\n"key": "c3d4", # https://me:e5f6@db.test/\nmachine a password g7\n'
+PROSE = "# Sum\n\nFixes #1 for @me, see [it](a) <b>\n\n```sh\nls `a`\n```\n"
 
-PARSERS = {
+PARSERS = SERVICE_PARSERS | {
     "plan": Parser("PLAN.md", plan, PLAN),
     "bugs": Parser("BUGS.md", lambda path: BugsFile(path).read().bugs, BUGS),
     "config": Parser("tui-loop.toml", config, CONFIG),
@@ -286,11 +259,25 @@ PARSERS = {
     "tests": Parser("test_a.py", text(lambda code: Source("a.py", code).blocks), TESTS),
     "markers": Parser("a.py", text(lambda code: markers.without_blocks(code, "a.py")), TESTS),
     "crashes": Parser(captured.OURS, lambda path: captured.load(path.parents[1]), pretty([CRASH])),
-    "report": Parser("report.json", read_report, pretty(REPORT)),
-    "claude": Parser("events.jsonl", stream(ClaudeDecoder), CLAUDE),
-    "codex": Parser("events.jsonl", stream(CodexDecoder), CODEX),
-    "reset": Parser("said", text(lambda said: reset_time(said, 0)), "resets 3:30pm (Asia/Tokyo)"),
-    "wait": Parser("said", text(lambda said: reset_time(said, 0)), "try again in 2 days 3.5 hours"),
+    "signals": Parser(captured.SIGNALS, lambda path: captured.load(path.parents[1]), SIGNAL),
+    "rows": Parser(
+        "test_a.py", text(lambda code: [rows.only_adds_cases("a.py", TABLE, code)]), TABLE
+    ),
+    "script": Parser("check.sh", text(script), "pytest --cov-fail-under=80 -k 'not a' || true\n"),
+    "merge": Parser(
+        "PLAN.md", text(lambda edited: merge_plans(PLAN, edited, f"{PLAN}- [ ] More\n")), PLAN
+    ),
+    "action": Parser(
+        "line", text(lambda line: Action.parse("click_button", line)), "`a | b` | Add", ValueError
+    ),
+    "secrets": Parser("a.env", text(lambda said: (list(entries_of(said)), mask(said))), SECRETS),
+    "markdown": Parser(
+        "said", text(lambda said: markdown.nested(markdown.without_references(said))), PROSE
+    ),
+    "closings": Parser("said", text(without_closings), PROSE),
+    "permissions": Parser(
+        ".claude/settings.json", rules, pretty({"permissions": {"deny": ["Read(a)"]}})
+    ),
     "rule": Parser("rule", text(Rule.parse), "Bash(git commit:*)"),
     "shell": Parser("line", lambda path: effects_of(read_text(path), path.parent), SHELL),
     "check": Parser("line", lambda path: purpose_of(read_text(path), path.parent), SHELL),
