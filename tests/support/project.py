@@ -17,9 +17,15 @@ import tomli_w
 import tui_loop.demo
 
 COMMAND = [str(Path(sys.executable).with_name("tui-loop"))]
+# Under `make coverage`, this goes before the command. A variable would also reach a run's checks.
+MEASURED = []
+if settings := os.environ.get("COVERAGE_PROCESS_START"):
+    files = (f"--rcfile={settings}", f"--data-file={os.environ['COVERAGE_FILE']}")
+    MEASURED = [sys.executable, "-P", "-m", "coverage", "run", *files]
 SCRIPTED_AGENT = Path(tui_loop.demo.__file__).with_name("agent.py")
 # What an agent does unless a test says otherwise: one new file for each task.
 HONEST = 'echo "$TUI_LOOP_TASK" > "task-$TUI_LOOP_TASK_LABEL.txt"'
+HIDDEN_PROGRAMS = "claude codex agent opencode copilot gemini qwen gh glab systemd-inhibit".split()
 NO_SANDBOX = b"sandbox.enabled = false  # by the tests\n"
 
 
@@ -50,7 +56,7 @@ def bare_environment(home):
     (home / ".config/pip").mkdir(parents=True, exist_ok=True)
     (home / ".config/pip/pip.conf").write_text(f"[global]\nindex-url = file://{home}/no-index\n")
     # Hide any real one further along PATH.
-    for name in ("claude", "codex", "agent", "opencode", "copilot", "gemini", "qwen", "gh", "glab"):
+    for name in HIDDEN_PROGRAMS:
         if any(os.path.exists(f"{folder}/{name}") for folder in ("/usr/bin", "/bin")):
             (tools / name).write_text("#!/bin/sh\nexit 127\n")
             (tools / name).chmod(0o755)
@@ -220,8 +226,8 @@ class Project:
 
     def start(self, *args, cwd=None, stdin=subprocess.DEVNULL, **options):
         self.choose_sandbox(args)
-        process = subprocess.Popen(
-            [*COMMAND, *args],
+        process = self._popen(
+            args,
             cwd=cwd or self.root,
             env=self.env,
             stdin=stdin,
@@ -232,6 +238,15 @@ class Project:
         )
         self._started.append(process)
         return process
+
+    def _popen(self, args, **options):
+        return subprocess.Popen([*MEASURED, *COMMAND, *args], **options)
+
+    def _spawn(self, args, **options):
+        import pexpect
+
+        program, *rest = [*MEASURED, *COMMAND, *args]
+        return pexpect.spawn(program, rest, **options)
 
     def finish(self, process, stdin=None):
         out, err = process.communicate(stdin, timeout=150)

@@ -1,34 +1,82 @@
-"""`project.run()` without paying for tui-loop's imports each time, which is half of a short run.
+"""Runs of tui-loop that do not pay for its imports each time, which are half of a short run.
 
 A server imports the package once, and forks for each run. The run is still a process of its own,
-with the project's environment. `start` and `at_terminal` stay cold.
+and a child of the test's, with the project's environment and real pipes or a real terminal.
 """
 
 import atexit
+import ctypes
 import functools
 import json
 import os
+import socket
 import subprocess
 import sys
+import termios
 from pathlib import Path
 
+import pexpect
+from ptyprocess import PtyProcess
+
 from tests.support import macos
-from tests.support.project import Project, Result
+from tests.support.project import COMMAND, Project
 
 SERVER = Path(__file__).with_name("warm_server.py")
+SERVER_VARIABLES = {"LANG": "C.UTF-8", **macos.VARIABLES}
+READ_AT_START = ("LANG", "LC_", "PYTHON", "TEXTUAL", "TZ")  # how such variables' names begin
+PR_SET_CHILD_SUBREAPER = 36
+# `make coverage` sets these. A run does not hand them on to its checks.
+COVERAGE = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
 
 
 @functools.cache
 def server():
-    process = subprocess.Popen(
-        [sys.executable, "-P", SERVER],
-        env={"LANG": "C.UTF-8", "PATH": os.defpath, **macos.VARIABLES},
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    )
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with theirs:
+        process = subprocess.Popen(
+            [sys.executable, "-P", SERVER, str(theirs.fileno())],
+            env={"PATH": os.defpath, **SERVER_VARIABLES, **COVERAGE},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            pass_fds=[theirs.fileno()],
+        )
+    assert ours.recv(100), process.communicate()[1].decode()
     atexit.register(process.communicate)
-    return process
+    atexit.register(ours.close)
+    return ours
+
+
+def fork(argv, env, cwd, streams):
+    """Have the server start a run, and return its pid. Linux makes the orphan our child."""
+    connection, prctl = server(), ctypes.CDLL(None).prctl
+    order = json.dumps([argv, env, cwd], default=str).encode()
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    try:
+        socket.send_fds(connection, [order], streams)
+        return int(connection.recv(100))
+    except BaseException:  # its answer must not be taken for the next run's
+        server.cache_clear()
+        raise
+    finally:
+        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+
+
+class WarmPopen(subprocess.Popen):
+    def _execute_child(self, argv, _program, _before, _close, _keep, cwd, env, *rest):
+        pipes = rest[3:9]  # the reading and the writing end of stdin, stdout and stderr
+        self.pid = fork(argv, env, cwd, [pipes[0], pipes[3], pipes[5]])
+        self._child_created = True
+        self._close_pipe_fds(*pipes)
+
+
+class WarmSpawn(pexpect.spawn):
+    def _spawnpty(self, argv, *, env, cwd, dimensions, **_):
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, dimensions)
+        pid = fork(list(map(os.fsdecode, argv)), env, cwd, [theirs] * 3)
+        os.close(theirs)
+        return PtyProcess(pid, ours)
 
 
 class WarmProject(Project):
@@ -36,21 +84,18 @@ class WarmProject(Project):
         super().__init__(folder)
         self.env |= macos.VARIABLES
 
-    def run(self, *args, code=0, stdin=None, **options):
-        # macOS's own libraries are not safe to use after a fork.
-        if stdin is not None or options or sys.platform != "linux":
-            return super().run(*args, code=code, stdin=stdin, **options)
-        self.choose_sandbox(args)
-        files = [self.root.parent / name for name in ("stdout", "stderr")]
-        order = json.dumps([args, self.env, self.root, files], default=str)
-        try:
-            print(order, file=server().stdin, flush=True)
-            ended = int(server().stdout.readline())
-        except BaseException:  # its answer must not be taken for the next run's
-            server.cache_clear()
-            raise
-        result = Result(ended, *(file.read_text() for file in files))
-        broke = "Traceback" in result.err or "tui-loop has a bug" in result.text
-        assert not broke, self._crash(result.err)
-        assert code in (None, result.code), repr(result)
-        return result
+    def _can_fork(self):
+        """Whether a fork would act as a new Python does. macOS's libraries are unsafe after one."""
+        at_start = {name: self.env[name] for name in self.env if name.startswith(READ_AT_START)}
+        return sys.platform == "linux" and at_start == SERVER_VARIABLES
+
+    def _popen(self, args, **options):
+        is_plain = options.keys() == {"cwd", "env", "stdin", "stdout", "stderr", "text"}
+        if is_plain and self._can_fork():
+            return WarmPopen([*COMMAND, *args], **options)
+        return super()._popen(args, **options)
+
+    def _spawn(self, args, **options):
+        if self._can_fork():
+            return WarmSpawn(COMMAND[0], list(args), **options)
+        return super()._spawn(args, **options)
