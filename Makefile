@@ -8,6 +8,15 @@ BIN := $(VENV)/bin
 AGENT_CLIS := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 opencode-ai@1.19.5 @github/copilot@1.0.102
 NODE_RUNNERS := jest@30.5.2 vitest@4.1.12 pnpm@10.33.0
 FORGE_CLIS := gh=2.102.0 glab=1.91.0 actionlint=1.7.12 act=0.2.87
+# Tests wait on their processes for much of the time, so two workers for each of two cores.
+WORKERS ?= 4
+PYTEST_FLAGS := -q -n $(WORKERS) --dist worksteal
+# Each worker would compile the package and the tests anew.
+unexport PYTHONDONTWRITEBYTECODE
+# Python starts coverage in each process that has these. tests/support hands them to each run.
+MEASURED := COVERAGE_PROCESS_START="$(CURDIR)/pyproject.toml" COVERAGE_FILE="$(CURDIR)/.coverage/data"
+REPORT := COVERAGE_FILE=.coverage/data $(BIN)/coverage
+QUICK_FLOOR := 80
 OLDEST_GIT := 2.31.0
 NEWEST_GIT := 2.56.0
 PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
@@ -18,31 +27,51 @@ PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
 		test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes)
 
 .PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest test-conda
-.PHONY: test-forges lint bench bench-commands soak screenshot reference clean
+.PHONY: test-forges coverage mutations lint bench bench-commands soak screenshot reference clean
 
 demo: $(VENV)/.installed
 	$(BIN)/tui-loop demo
 
+# With COVERAGE=1, as in CI, it fails if the quick tests run too few of the package's lines.
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 4 -m "not slow"
+ifdef COVERAGE
+	rm -rf .coverage && mkdir .coverage
+	$(MEASURED) $(BIN)/pytest $(PYTEST_FLAGS) -m "not slow"
+	$(REPORT) combine -q
+	$(REPORT) report --format=total --fail-under=$(QUICK_FLOOR)
+else
+	$(BIN)/pytest $(PYTEST_FLAGS) -m "not slow"
+endif
+
+# Lists the lines that neither the quick nor the long tests run.
+coverage: $(VENV)/.installed-test
+	rm -rf .coverage && mkdir .coverage
+	$(MEASURED) $(BIN)/pytest $(PYTEST_FLAGS)
+	$(MEASURED) $(BIN)/pytest $(PYTEST_FLAGS) tests/scenarios
+	$(REPORT) combine -q
+	$(REPORT) report --show-missing
+
+# Breaks each stage of the pipeline in a copy of the package, and requires that a test fails.
+mutations: $(VENV)/.installed-test
+	$(BIN)/python -m tests.support.mutations $(ONLY)
 
 test-scenarios: $(VENV)/.installed-test
-	$(BIN)/pytest -q -n 4 -m slow
-	$(BIN)/pytest -q -n 4 tests/scenarios
+	$(BIN)/pytest $(PYTEST_FLAGS) -m slow
+	$(BIN)/pytest $(PYTEST_FLAGS) tests/scenarios
 
 test-toolchains: $(VENV)/.installed-test .toolchains/.installed \
 		$(if $(shell command -v micromamba),.gits/.installed)
-	$(BIN)/pytest -q -n 4 tests/toolchains
+	$(BIN)/pytest $(PYTEST_FLAGS) tests/toolchains
 
 test-agents: $(VENV)/.installed-test .agent-clis/.installed
-	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 2 tests/agents
+	$(BIN)/python -m tests.support.offline $(BIN)/pytest $(PYTEST_FLAGS) tests/agents
 
 test-forges: $(VENV)/.installed-test .forge-clis/.installed
-	$(BIN)/python -m tests.support.offline $(BIN)/pytest -q -n 3 tests/forges
+	$(BIN)/python -m tests.support.offline $(BIN)/pytest $(PYTEST_FLAGS) tests/forges
 
 # The tests of processes and interrupts, with the code that finds processes on macOS.
 test-like-macos: $(VENV)/.installed-test
-	PYTHONPATH="$(CURDIR)/tests/support/like_macos" $(BIN)/pytest -q -n 4 $(PROCESS_TESTS)
+	PYTHONPATH="$(CURDIR)/tests/support/like_macos" $(BIN)/pytest $(PYTEST_FLAGS) $(PROCESS_TESTS)
 
 # Tests that use every library, each at the lowest version that pyproject.toml allows.
 test-lowest: .lowest/.installed
@@ -51,7 +80,7 @@ test-lowest: .lowest/.installed
 # conda-forge's Python is newer than most, and is built against an older C library.
 test-conda: .conda/.installed
 	.conda/venv/bin/tui-loop demo --no-tui </dev/null
-	.conda/venv/bin/pytest -q -n 4 -m "not slow" $(PROCESS_TESTS)
+	.conda/venv/bin/pytest -q -n 2 -m "not slow" $(PROCESS_TESTS)
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
@@ -79,7 +108,7 @@ reference: $(VENV)/.installed-test
 	$(BIN)/python -m tests.support.reference
 
 clean:
-	rm -rf $(VENV) .bench .lowest .conda .gits .agent-clis .forge-clis .toolchains build *.egg-info
+	rm -rf $(VENV) .bench .lowest .conda .gits .agent-clis .forge-clis .toolchains .coverage build *.egg-info
 
 %/bin/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11+ is needed: make PYTHON=python3.12 ...")'
@@ -101,14 +130,17 @@ $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 
 .lowest/.installed: pyproject.toml tests/support/lowest.py | .lowest/bin/python
 	.lowest/bin/python tests/support/lowest.py test web > .lowest/versions.txt
-	.lowest/bin/python -m pip install -q -r .lowest/versions.txt -e .
+	.lowest/bin/python -m pip install -q --no-compile -r .lowest/versions.txt -e .
 	@touch $@
 
-.conda/.installed: pyproject.toml
+.conda/python/.installed: pyproject.toml
 	rm -rf .conda
 	micromamba create -q -y -p "$(CURDIR)/.conda/python" --override-channels -c conda-forge python
+	@touch $@
+
+.conda/.installed: .conda/python/.installed
 	.conda/python/bin/python -m venv .conda/venv
-	.conda/venv/bin/python -m pip install -q -e '.[test]'
+	.conda/venv/bin/python -m pip install -q --no-compile -e '.[test]'
 	@touch $@
 
 .toolchains/.installed: Makefile

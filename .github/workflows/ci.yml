@@ -18,8 +18,12 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-24.04, macos-15]
+        part: [lint, quick, long, toolchains, agents, forges, versions, like-macos]
+        exclude:
+          - { os: macos-15, part: forges }
+          - { os: macos-15, part: like-macos }
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 90
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
         with:
@@ -41,5 +45,5 @@ jobs:
       - name: Let the sandbox make user namespaces
         if: runner.os == 'Linux'
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - name: Install the system packages, and run every make target
-        run: .ci/run
+      - name: Install the system packages, and run this part
+        run: .ci/run ${{ matrix.part }}

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import Project
 from tests.support.scripted_model import ScriptedModel
 
 CLIS = (Path(__file__).parents[2] / ".agent-clis/node_modules/.bin").resolve()
@@ -72,15 +71,7 @@ class Model:
 
 
 @pytest.fixture
-def project(tmp_path):
-    """Every run here starts cold, as a user's does."""
-    made = Project(tmp_path)
-    yield made
-    made.close()
-
-
-@pytest.fixture
-def model(project):
+def model(project, tmp_path_factory):
     assert (CLIS / "claude").exists(), "run these tests with: make test-agents"
     scripted = Model(project)
     scripted.configure_codex()
@@ -93,6 +84,10 @@ def model(project):
         (tools / name).unlink(missing_ok=True)
         (tools / name).symlink_to(target)
     (tools / "node").symlink_to(shutil.which("node"))
+    # Copilot unpacks 200 MB of itself into its cache, so the tests of one worker share that.
+    (unpacked := tmp_path_factory.getbasetemp() / "copilot").mkdir(exist_ok=True)
+    (project.home / ".cache").mkdir(exist_ok=True)
+    (project.home / ".cache/copilot").symlink_to(unpacked)
     scratch = project.home / "tmp"
     scratch.mkdir()
     project.env |= {

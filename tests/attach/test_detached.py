@@ -129,7 +129,7 @@ def test_output_into_a_folder_that_we_may_not_enter_is_no_fault(tmp_path):
         "print(len(output_files()))"
     )
     with (tmp_path / "log").open("w") as log:
-        subprocess.run([sys.executable, "-c", script], stdout=log, stderr=log)
+        subprocess.run([sys.executable, "-c", script], stdout=log, stderr=log, env={})
     tmp_path.chmod(0o700)
     assert (tmp_path / "log").read_text() == "0\n"
 

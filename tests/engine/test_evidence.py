@@ -14,7 +14,6 @@ SUM = "\ndef test_sum():\n    assert add(1, 2) == 3\n"
 
 
 def calculator(project):
-    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # it starts much sooner
     project.env["PYTHONDONTWRITEBYTECODE"] = "1"  # edits here come within one second
     project.write("calc.py", BUGGY)
     project.write("test_calc.py", ZERO)

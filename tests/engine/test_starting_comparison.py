@@ -15,7 +15,6 @@ NEEDS = """
 
 @pytest.fixture
 def project(project):
-    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     project.write(".gitignore", "__pycache__\n")
     return project
 

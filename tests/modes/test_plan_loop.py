@@ -219,7 +219,6 @@ def test_targeted_tests_answer_first_and_the_full_suite_runs_once_before_the_com
         'if [ "$TUI_LOOP_ATTEMPT" = 1 ]; then echo "X = 2" >> a.py; else echo "X = 2" > a.py; fi'
     )
     start(project, "- [ ] one", agent, checks=["python -m pytest -q -p no:cacheprovider"])
-    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     project.run()
     ran = [(e["command"].split()[-1], e["status"]) for e in project.events("check_ended")]
     assert ran == [

@@ -154,7 +154,6 @@ def test_the_judge_works_while_the_full_suite_runs(project):
     judge = f'until [ -e "$OUT/suite" ]; do sleep 0.02; done; touch "$OUT/judge"; {APPROVE}'
     checks = ["python -m pytest -q -p no:cacheprovider"]
     begin(project, "- [ ] one\n", judge, "echo 'X = 2' > a.py", checks=checks)
-    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     project.run()
     scopes = [check["scope"] for check in project.events("check_ended")]
     assert scopes == ["start", "targeted", "full"] and trailers(project, "Checked-with") == checks

@@ -49,7 +49,6 @@ def test_of_twenty_tasks_the_seventeen_that_can_be_done_land(project, jobs):
     project.configure(
         sandbox={"writable": [str(project.outside)]}
     )  # for the marker and the prompts
-    project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     project.commit("chore: start")
     project.hook("commit-msg", COMMIT_MSG)
 

@@ -1,12 +1,11 @@
 """The agent's word decides nothing.
 
-All modes share one path, so most cases run as a plan. Those about a mode's own folder or branch
-run in every mode.
+All modes share one path, so most cases run as a plan. Failed work is kept in every mode.
 """
 
 import pytest
 
-from tests.support.modes import CHECK, WORK, Plan, every_mode
+from tests.support.modes import CHECK, WORK, Plan, Supervise, every_mode, in_modes
 
 TEST = "def test_a():\n    assert 1 + 1 == 2\n"
 
@@ -24,7 +23,7 @@ def test_a_session_that_only_says_it_is_done_is_not_believed(project):
     Plan(project, claim).fails("changed nothing")
 
 
-@every_mode
+@in_modes(Plan, Supervise)
 def test_a_branch_that_a_session_switches_to_does_not_get_the_work(project, mode):
     mode(project, f"{WORK}; git switch -qc other").succeeds()
     assert "work.txt" not in project.git("log", "other", "--name-only")

@@ -1,12 +1,12 @@
 """Old failures, which each mode reports in its own way, and a rewritten check."""
 
 from tests.reliability.test_starting_checks import trailers
-from tests.support.modes import CHECK, Plan, every_mode
+from tests.support.modes import CHECK, Plan, every_loop
 
 LINT = "sh lint.sh"
 
 
-@every_mode
+@every_loop
 def test_old_failures_hold_work_back_until_they_are_accepted(project, mode):
     project.write("lint.sh", "echo 'legacy.c:9: unused variable'; exit 1")
     trial = mode(project, checks=[LINT, CHECK])

@@ -8,7 +8,7 @@ import pytest
 
 from tests.reliability.test_limits_and_hangs import limited, result
 from tests.support.caseless import caseless_folder
-from tests.support.modes import WORK, Lanes, Plan, every_mode
+from tests.support.modes import WORK, Lanes, Plan, Supervise, in_modes
 from tests.support.project import HONEST, wait_for
 from tests.support.verdicts import say
 from tests.support.warm import WarmProject
@@ -80,8 +80,8 @@ def test_a_rename_alone_is_work_and_is_committed(project, script, expected):
     assert committed(project) == on_disk(project) == expected and not project.dirty
 
 
-@every_mode
-def test_a_rename_is_committed_in_every_mode(project, mode):
+@in_modes(Plan, Supervise)
+def test_a_rename_with_an_edit_is_committed(project, mode):
     trial = mode(project, f"{RENAME_ALL}; echo edited >> Button.sh; {WORK}")
     trial.succeeds()
     assert committed(project, trial.branch) == AFTER

@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 
-from tests.support.modes import CHECK, WORK, Plan, every_mode, in_hook, outside
+from tests.support.modes import CHECK, WORK, Plan, every_loop, in_hook, outside
 from tests.support.project import is_alive
 
 
-@every_mode
+@every_loop
 def test_what_a_refusing_hook_says_reaches_a_later_session(project, mode):
     trial = mode(project, "echo $TRY > work.txt", tries=2)
     project.hook("pre-commit", in_hook("grep -q 2 work.txt || { echo wants two; exit 1; }"))

@@ -1,15 +1,29 @@
 """A signal or a kill loses nothing and commits nothing half done, in any mode."""
 
 import signal
+from itertools import cycle
 
 import pytest
 
 from tests.support.kills import leftovers
 from tests.support.macos import DETACHED
-from tests.support.modes import WORK, every_mode, outside
+from tests.support.modes import (
+    MODES,
+    WORK,
+    Plan,
+    Supervise,
+    Workflow,
+    every_mode,
+    in_modes,
+    outside,
+)
 from tests.support.project import is_alive, wait_for
 
-pytestmark = every_mode
+# One handler takes all the signals, so the modes take turns with them.
+SIGNALS = list(zip(MODES, cycle([signal.SIGINT, signal.SIGTERM, signal.SIGHUP])))
+# Before the commit, only the shared journal knows of the work. After it, each mode must notice.
+HOOKS = [(Plan, "pre-commit"), (Supervise, "pre-commit"), (Workflow, "pre-commit")]
+HOOKS += [(mode, "post-commit") for mode in MODES]
 
 # The first session leaves half of its work, which the check would pass, and stray processes.
 HANGS_ONCE = f"""
@@ -22,6 +36,10 @@ if [ $TRY = 1 ]; then
 fi
 {WORK}
 """
+
+
+def name_of(value):
+    return getattr(value, "name", value)
 
 
 def start_and_wait(trial, sign):
@@ -38,7 +56,7 @@ def require_one_whole_commit(trial):
     assert not trial.ever_committed("half")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=str)
+@pytest.mark.parametrize(("mode", "number"), SIGNALS, ids=name_of)
 def test_a_signal_ends_every_process_and_keeps_the_work(project, mode, number):
     trial = mode(project, HANGS_ONCE)
     process, pids = start_and_wait(trial, "pids")
@@ -50,9 +68,11 @@ def test_a_signal_ends_every_process_and_keeps_the_work(project, mode, number):
     require_one_whole_commit(trial)
 
 
+@every_mode
 def test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes(project, mode):
     trial = mode(project, HANGS_ONCE)
     process, pids = start_and_wait(trial, "pids")
+    assert str(process.pid) in trial.run(code=3).err and len(trial.folders) == 1  # a second run
     live = project.run("status", "--json").json()["run"]
     assert (live["state"], live["pid"]) == ("running", process.pid)
     process.kill()
@@ -63,15 +83,7 @@ def test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes(pro
     assert not project.dirty
 
 
-def test_a_second_run_of_the_same_work_is_refused(project, mode):
-    trial = mode(project, HANGS_ONCE)
-    process, _ = start_and_wait(trial, "pids")
-    assert str(process.pid) in trial.run(code=3).err
-    assert len(trial.folders) == 1
-    assert project.run("status", "--json").json()["run"]["pid"] == process.pid
-
-
-@pytest.mark.parametrize("hook", ["pre-commit", "post-commit"])
+@pytest.mark.parametrize(("mode", "hook"), HOOKS, ids=name_of)
 def test_a_kill_on_either_side_of_the_commit(project, mode, hook):
     trial = mode(project)
     hang = f"rm $0; touch {outside(project, 'hooked')}; sleep 300"
@@ -86,6 +98,7 @@ def test_a_kill_on_either_side_of_the_commit(project, mode, hook):
         assert len(trial.folders) == 1
 
 
+@in_modes(Plan, Supervise)
 def test_the_commit_of_a_killed_session_does_not_stay(project, mode):
     wreck = 'echo half > work.txt; git add -A; git commit -qm half; touch "$OUT/done"; sleep 300'
     trial = mode(project, f"if [ $TRY = 1 ]; then {wreck}; exit 1; fi; {WORK}")

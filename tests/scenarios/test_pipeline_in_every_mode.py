@@ -13,7 +13,7 @@ from tests.support.modes import (
     CrashRepair,
     Investigate,
     Plan,
-    every_mode,
+    every_loop,
 )
 from tui_loop.crash import wrap
 
@@ -48,7 +48,7 @@ def test_a_secret_added_to_a_tracked_file_is_not_committed(project):
     assert not trial.ever_committed("ghp_")
 
 
-@every_mode
+@every_loop
 def test_work_that_had_passed_lands_in_the_next_run_with_no_session(project, mode):
     trial = mode(project)
     sign_with(project, f"[ -f work.txt ] && exit 2; {SIGNS}")

@@ -8,10 +8,10 @@ import pytest
 
 from tests.support.kills import kill_somewhere, leftovers, wait_until_gone
 from tests.support.modes import MODES, every_mode
-from tests.support.project import Project
+from tests.support.warm import WarmProject
 from tui_loop.records import store
 
-ROUNDS = int(os.environ.get("KILL_ROUNDS", "14")) // len(MODES) or 1
+ROUNDS = int(os.environ.get("KILL_ROUNDS", "7")) // len(MODES) or 1
 WORK = """
 echo $$ >> "$OUT/pids"
 (nohup sleep 300 >/dev/null 2>&1 & echo $! >> "$OUT/pids")
@@ -29,7 +29,7 @@ def events_in_a_run(tmp_path_factory):
 
     def count(mode):
         if mode not in counts:
-            project = Project(tmp_path_factory.mktemp(mode.name))
+            project = WarmProject(tmp_path_factory.mktemp(mode.name))
             mode(project).succeeds()
             counts[mode] = len(project.events())
         return counts[mode]

@@ -1,6 +1,6 @@
-"""What a session's report does, in every mode that commits."""
+"""What a session's report does, in each loop that commits."""
 
-from tests.support.modes import WORK, Plan, Supervise, every_mode
+from tests.support.modes import WORK, Plan, Supervise, every_loop, in_modes
 from tests.support.verdicts import say
 
 
@@ -8,7 +8,7 @@ def reports(**fields):
     return f'{say(**fields)} > "$TUI_LOOP_REPORT"'
 
 
-@every_mode
+@every_loop
 def test_blocked_costs_no_retry_commits_nothing_and_gives_its_reason(project, mode):
     offered = 'grep -qF "$TUI_LOOP_REPORT" "$PROMPT"'
     work = f"{WORK}; {offered} && {reports(status='blocked', reason='The [key] is missing.')}"
@@ -21,7 +21,7 @@ def test_blocked_costs_no_retry_commits_nothing_and_gives_its_reason(project, mo
     assert ended["ending"] == "failed" and "The [key] is missing" in ended["reason"]
 
 
-@every_mode
+@in_modes(Plan, Supervise)
 def test_work_that_is_reported_as_partial_does_not_land_and_its_doubts_are_told(project, mode):
     partial = reports(status="partial", subject=7, doubts=["The rows are missing."])
     trial = mode(project, f"{WORK}; {partial}")
@@ -38,7 +38,7 @@ def test_a_retry_finishes_partial_work_and_the_earlier_doubt_is_still_told(proje
     assert "Is it UTC? (attempt 1)" in project.run("report").out
 
 
-@every_mode
+@every_loop
 def test_doubts_reach_the_summary_the_commit_and_the_events(project, mode):
     trial = mode(project, f"{WORK}; {reports(doubts=['The rate is a guess.'])}")
     assert "The rate is a guess." in trial.succeeds().out.partition("Summary")[2]

@@ -208,7 +208,15 @@ class CrashRepair(Trial):
 
 
 MODES = (Plan, Lanes, Audit, Workflow, Supervise, Investigate, CrashRepair)
-every_mode = pytest.mark.parametrize("mode", MODES, ids=lambda mode: mode.name)
+
+
+def in_modes(*modes):
+    return pytest.mark.parametrize("mode", modes, ids=lambda mode: mode.name)
+
+
+every_mode = in_modes(*MODES)
+# Lanes, an investigation and a crash's repair all run the plan's loop over tasks.
+every_loop = in_modes(Plan, Audit, Workflow, Supervise)
 
 
 def in_hook(script):

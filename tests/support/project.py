@@ -17,7 +17,7 @@ import tomli_w
 import tui_loop.demo
 
 COMMAND = [str(Path(sys.executable).with_name("tui-loop"))]
-# Under `make coverage`, this goes before the command. A variable would also reach a run's checks.
+# This goes before the command to measure its coverage. A variable would reach its checks too.
 MEASURED = []
 if settings := os.environ.get("COVERAGE_PROCESS_START"):
     files = (f"--rcfile={settings}", f"--data-file={os.environ['COVERAGE_FILE']}")
@@ -66,6 +66,7 @@ def bare_environment(home):
         "LANG": "C.UTF-8",
         "TERM": "xterm-256color",
         "GIT_CONFIG_NOSYSTEM": "1",
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # our own plugins would slow a project's pytest
     }
 
 

@@ -25,7 +25,7 @@ SERVER = Path(__file__).with_name("warm_server.py")
 SERVER_VARIABLES = {"LANG": "C.UTF-8", **macos.VARIABLES}
 READ_AT_START = ("LANG", "LC_", "PYTHON", "TEXTUAL", "TZ")  # how such variables' names begin
 PR_SET_CHILD_SUBREAPER = 36
-# `make coverage` sets these. A run does not hand them on to its checks.
+# The Makefile sets these to measure coverage. A run does not hand them on to its checks.
 COVERAGE = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
 
 

@@ -16,7 +16,6 @@ class Shop:
     def set_up(self, project):
         if self.program != "pytest":
             use(project, self.program)
-        project.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         project.write(".gitignore", "node_modules\n__pycache__\n/target\nCargo.lock\nlocal*\n")
         for name, text in self.files.items():
             project.write(name, text)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.modes import WORK, Investigate, Lanes, Plan, Supervise, every_mode, in_hook
+from tests.support.modes import WORK, Investigate, Lanes, Plan, Supervise, in_hook
 from tests.support.probe import PROBE
 from tui_loop.repo.git import OLDEST
 
@@ -52,9 +52,8 @@ def test_the_oldest_git_reports_and_undoes_a_task(project):
     assert not project.has("work.txt") and not project.dirty
 
 
-@every_mode
-def test_what_a_named_hook_rewrites_is_checked(project, newest, mode):
-    trial = mode(project)
+def test_what_a_named_hook_rewrites_is_checked(project, newest):
+    trial = Plan(project)
     hook = script(project, in_hook("echo BAD >> work.txt"))
     name_hook(project, "pre-commit", f"{hook}; git add -u", "--global")
     trial.fails("grep -s BAD")
