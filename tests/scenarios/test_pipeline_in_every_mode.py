@@ -6,6 +6,7 @@ from tests.engine.test_commit_messages import CONVENTIONAL
 from tests.reliability.test_clean_clone import NEEDS
 from tests.reliability.test_exact_commits import TOKEN
 from tests.reliability.test_setup_faults import SIGNS, sign_with
+from tests.reliability.test_verdicts import begin
 from tests.support.crashing import write_wrapped
 from tests.support.modes import (
     CHECK,
@@ -15,6 +16,7 @@ from tests.support.modes import (
     Plan,
     every_loop,
 )
+from tests.support.verdicts import APPROVE
 from tui_loop.crash import wrap
 
 
@@ -40,6 +42,27 @@ def test_what_a_quick_check_rewrites_is_checked_before_it_lands(project):
     trial = Plan(project, checks=[CHECK, "[ ! -f work.txt ] || echo BAD > work.txt"])
     trial.fails(CHECK)
     assert not trial.ever_committed("BAD")
+
+
+def test_a_check_cannot_change_the_config_for_a_session(project):
+    trial = Plan(project, checks=["[ ! -f work.txt ] || echo 'checks = []' > tui-loop.toml"])
+    trial.fails("was held")
+    assert not trial.ever_committed("checks = []")
+
+
+def test_the_judges_approval_does_not_excuse_the_full_checks(project):
+    """By default the judge works beside them. Only the test that the quick checks skip fails."""
+    project.write(".gitignore", "__pycache__\n")
+    project.write("a.py", "X = 1\n")
+    project.write("test_a.py", "import a\ndef test(): assert a.X\n")
+    project.write("test_b.py", "def test(): assert '1' in open('a.' + 'py').read()\n")
+    check = "python -m pytest -q -p no:cacheprovider"
+    begin(project, "- [ ] one\n", APPROVE, "echo 'X = 2' > a.py", checks=[check])
+    project.run(code=1)
+    ran = [(event["scope"], event["status"]) for event in project.events("check_ended")]
+    assert ran[1:3] == [("targeted", "passed"), ("full", "failed")]
+    assert check in project.events("attempt_ended")[0]["reason"]
+    assert project.subjects == ["start"] and "[x]" not in project.read("PLAN.md")
 
 
 def test_a_secret_added_to_a_tracked_file_is_not_committed(project):
