@@ -101,7 +101,7 @@ def copy_the_checkout(folder):
 def outcomes(python, folder, tests):
     """Run these tests, and return the names of those that passed and of those that failed."""
     report = folder / "report.xml"
-    command = [python, "-m", "pytest", "-q", f"--junitxml={report}", *tests]
+    command = [python, "-m", "pytest", "-q", "--tb=no", f"--junitxml={report}", *tests]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode not in (0, 1):
         sys.exit(done.stdout + done.stderr)
