@@ -266,12 +266,9 @@ class Project:
 
     def at_terminal(self, *args, size=(24, 80)):
         """Run tui-loop on a pty. Pass --no-tui for questions as lines."""
-        import pexpect
-
         self.choose_sandbox(args)
-        child = pexpect.spawn(
-            COMMAND[0],
-            [*COMMAND[1:], *args],
+        child = self._spawn(
+            args,
             cwd=self.root,
             env=self.env,
             encoding="utf-8",

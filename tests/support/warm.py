@@ -24,7 +24,7 @@ from tests.support.project import COMMAND, Project
 SERVER = Path(__file__).with_name("warm_server.py")
 SERVER_VARIABLES = {"LANG": "C.UTF-8", **macos.VARIABLES}
 READ_AT_START = ("LANG", "LC_", "PYTHON", "TEXTUAL", "TZ")  # how such variables' names begin
-PR_SET_CHILD_SUBREAPER = 36
+PR_SET_CHILD_SUBREAPER, PR_GET_CHILD_SUBREAPER = 36, 37
 # The Makefile sets these to measure coverage. A run does not hand them on to its checks.
 COVERAGE = {name: value for name, value in os.environ.items() if name.startswith("COVERAGE_")}
 
@@ -51,6 +51,8 @@ def fork(argv, env, cwd, streams):
     """Have the server start a run, and return its pid. Linux makes the orphan our child."""
     connection, prctl = server(), ctypes.CDLL(None).prctl
     order = json.dumps([argv, env, cwd], default=str).encode()
+    adopted_before = ctypes.c_int()  # the package sets it once, if a test starts a command here
+    prctl(PR_GET_CHILD_SUBREAPER, ctypes.byref(adopted_before), 0, 0, 0)
     prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
         socket.send_fds(connection, [order], streams)
@@ -59,7 +61,7 @@ def fork(argv, env, cwd, streams):
         server.cache_clear()
         raise
     finally:
-        prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+        prctl(PR_SET_CHILD_SUBREAPER, adopted_before.value, 0, 0, 0)
 
 
 class WarmPopen(subprocess.Popen):
