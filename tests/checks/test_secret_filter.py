@@ -74,7 +74,7 @@ def test_no_spelling_closes_an_issue(text):
 
 
 def test_no_way_out_of_a_run_has_the_value(project):
-    doubts = [f"{PASSWORD} was refused, so I doubt that this fixes #34"]
+    doubts = [f"{PASSWORD} was refused, so I doubt that this fixes #34", "[skip ci]"]
     body = "word " * 14 + "Evidence: proven, " + "and more " * 5
     project.write(project.outside / "report", json.dumps({"doubts": doubts, "body": body}))
     project.write(".gitignore", ".env\n")
@@ -97,6 +97,7 @@ def test_no_way_out_of_a_run_has_the_value(project):
     message = project.git("log", "-1", "--format=%B")
     assert message.startswith("Complete: Fix #12\n") and "\n> Evidence: proven" in message
     assert "<redacted> was refused, so I doubt that this fixes (#34)" in message
+    assert "- (skip ci)" in message
 
 
 def test_a_first_commit_takes_no_database_or_dump(project):

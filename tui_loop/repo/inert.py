@@ -14,6 +14,7 @@ _CLOSING = re.compile(
     r"([\w./-]*#\d+|GH-\d+|https?://\S+/(?:issues|work_items|pull)/\d+)",
     re.IGNORECASE,
 )
+_SKIPS_CI = re.compile(r"\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]", re.IGNORECASE)
 _OUR_TRAILERS = (
     "Task",
     "Checked-with",
@@ -34,6 +35,11 @@ def closings_in(text: str) -> set[str]:
 def without_closings(text: str) -> str:
     """Put in brackets each issue that the text would close. A forge then only links to it."""
     return _CLOSING.sub(r"\1(\2)", text)
+
+
+def without_ci_skips(text: str) -> str:
+    """Change the brackets of each `[skip ci]`, with which a forge would run no CI on the push."""
+    return _SKIPS_CI.sub(r"(\1)", text)
 
 
 def without_trailers(text: str, trailers: Iterable[str] = ()) -> str:

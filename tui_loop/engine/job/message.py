@@ -107,6 +107,7 @@ class Messages:
         ]
         # Wrapping comes first, since it may bring any word to the start of a line.
         words = "\n\n".join(_wrapped(mask(part)) for part in parts if part)
+        words = inert.without_ci_skips(words)
         paragraphs = [
             self._inert_subject(mask(subject)),
             inert.without_trailers(inert.without_closings(words), trailers(attempt)),
@@ -125,7 +126,10 @@ class Messages:
         job = self._attempt.job
         if not inert.closings_in(subject) <= self._persons_closings:
             subject = inert.without_closings(subject)
-        persons_start = job.run.config.commit_subject.partition("{")[0]
+        template = job.run.config.commit_subject
+        if inert.without_ci_skips(template) == template:
+            subject = inert.without_ci_skips(subject)
+        persons_start = template.partition("{")[0]
         if persons_start and subject.startswith(persons_start):
             return subject
         return inert.without_trailers(subject)
