@@ -123,6 +123,17 @@ def test_a_swift_package_gets_a_file_for_the_handler_in_place_of_a_whole_block(p
     assert not any(parser.parse(data).root_node.has_error for data in files.values())
 
 
+def test_only_a_synchronized_folder_of_xcode_gets_a_file_for_the_handler(project):
+    groups = """
+        A1 = {isa = PBXFileSystemSynchronizedRootGroup; explicitFileTypes = {}; path = "My App"; };
+        B2 = {isa = PBXGroup; path = Listed; };
+    """
+    project.write("App.xcodeproj/project.pbxproj", groups)
+    for path, count in (("My App/Start/main.swift", 2), ("Listed/main.swift", 1)):
+        project.write(path, SWIFT["main"])
+        assert len(wrap.wrapped_files(project.root, path)) == count
+
+
 def test_half_a_marker_is_refused():
     with pytest.raises(BadInput, match="without its other half"):
         wrap.wrapped(b"# mcloop:wrap:begin\nprint('mine')\n", "main.py")

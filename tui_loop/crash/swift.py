@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 from tui_loop.crash.markers import SWIFT_TEXT
 from tui_loop.errors import BadInput
+from tui_loop.files import read_text
 
 CALL = "_TuiLoopState.install()"
 _TAG = "tui-loop:wrap:call"
@@ -28,6 +30,25 @@ _STARTS = (
     r"(?<![.\w])init\s*\(\s*\)[^{]*\{",
     r"\bfunc\s+run\s*\(\s*\)[^{]*\{",
 )
+_SYNCHRONIZED_FOLDER = re.compile(
+    r'isa = PBXFileSystemSynchronizedRootGroup;(?:[^{}]|\{[^{}]*\})*?\spath = "?([^";]+)"?;'
+)
+
+
+def builds_new_files_beside(project: Path, path: str) -> bool:
+    """Return whether a new file in this file's folder is built, with no change to the project.
+
+    That is so in a package, and in a synchronized folder, which Xcode makes since version 16.
+    """
+    file = project / path
+    for folder in (project / each for each in Path(path).parents):
+        if (folder / "Package.swift").is_file() and file.is_relative_to(folder / "Sources"):
+            return True
+        for described in folder.glob("*.xcodeproj/project.pbxproj"):
+            names = _SYNCHRONIZED_FOLDER.findall(read_text(described))
+            if any(file.is_relative_to(folder / name) for name in names):
+                return True
+    return False
 
 
 def pattern(pieces: tuple[str, ...]) -> str:

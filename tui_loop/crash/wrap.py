@@ -39,15 +39,14 @@ def handler_beside(path: str) -> str:
     return str(Path(path).with_name(markers.HANDLERS[Path(path).suffix]))
 
 
-def block_for(path: str, *, in_package: bool = False) -> str:
+def block_for(path: str, *, has_own_file: bool = False) -> str:
     """Return the lines that go into the app's own file.
 
-    Xcode and swiftc build only the files that they are told of. So outside a Swift package, those
-    lines are the whole handler.
+    Where a new Swift file would not be built, those lines are the whole handler.
     """
     if not path.endswith(".swift"):
         return _template("python_block")
-    if in_package:
+    if has_own_file:
         return _template("swift_block")
     return f"// tui-loop:wrap:begin\n{handler_for(path)}// tui-loop:wrap:end\n"
 
@@ -60,16 +59,11 @@ def needs_handler(source: str, path: str) -> bool:
 
 def wrapped_files(project: Path, path: str, *, keeps_values: bool = False) -> dict[str, bytes]:
     """Return the new content of the file where the app starts, and that of its handler."""
-    in_package = path.endswith(".swift") and _is_in_swift_package(project, path)
-    files = {path: wrapped((project / path).read_bytes(), path, in_package=in_package)}
+    has_own_file = path.endswith(".swift") and swift.builds_new_files_beside(project, path)
+    files = {path: wrapped((project / path).read_bytes(), path, has_own_file=has_own_file)}
     if needs_handler(decode(files[path]), path):
         files[handler_beside(path)] = handler_for(path, keeps_values=keeps_values).encode()
     return files
-
-
-def _is_in_swift_package(project: Path, path: str) -> bool:
-    sources = [folder for folder in Path(path).parents if folder.name == "Sources"]
-    return any((project / folder.parent / "Package.swift").is_file() for folder in sources)
 
 
 def is_handler_used(project: Path, handler: str, but: Collection[str] = ()) -> bool:
@@ -79,9 +73,9 @@ def is_handler_used(project: Path, handler: str, but: Collection[str] = ()) -> b
     return any(needs_handler(read_text(project / p), p) for p in paths if p not in but)
 
 
-def wrapped(data: bytes, path: str, *, in_package: bool = False) -> bytes:
+def wrapped(data: bytes, path: str, *, has_own_file: bool = False) -> bytes:
     """Return the file's content with the current block, which replaces any other."""
-    block = block_for(path, in_package=in_package)
+    block = block_for(path, has_own_file=has_own_file)
     return _edited(data, lambda source: _with(_without(source, path), block, path))
 
 
