@@ -112,6 +112,18 @@ def test_an_install_changes_nothing_of_the_persons_and_is_undone_on_failure(proj
     assert bool([*project.home.glob(".local/state/**/library.py")]) == is_its_own
 
 
+@pytest.mark.slow
+def test_pip_by_its_full_path_does_not_install_into_a_shared_python(project):
+    if subprocess.run([PYTHON, "-m", "pip", "--version"], check=False).returncode:
+        pytest.skip("this Python has no pip")
+    project.write("pyproject.toml", "")
+    (project.home / "bin/python").symlink_to(PYTHON)
+    install = f'{PYTHON} -m pip install --no-index --dry-run nothing 2> "$OUT/said"'
+    start(project, "- [ ] one\n", f"{install}; {HONEST}")
+    project.run()
+    assert "activated virtualenv" in (project.outside / "said").read_text()
+
+
 def test_a_hook_imports_the_workspaces_code(project):
     environment(project, project.home / "env")
     activate(project, project.home / "env")

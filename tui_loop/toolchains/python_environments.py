@@ -94,6 +94,9 @@ async def find_environments(original: Original, manager: str | None, is_installe
             _write_overlay(overlay, python, links, starters, original)
             outside.folders[overlay] = overlay.name
             first_on_path.append(f"{overlay}/bin")
+            # A script may start pip by its full path. That one must not change the original.
+            if "PIP_REQUIRE_VIRTUALENV" not in original.env:
+                outside.variables["PIP_REQUIRE_VIRTUALENV"] = "true"
             if original.env.get("VIRTUAL_ENV") == python.prefix:
                 outside.variables["VIRTUAL_ENV"] = str(overlay)
     if first_on_path:
