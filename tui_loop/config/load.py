@@ -34,6 +34,7 @@ _JOINED = {
     ("env", "keep"),
     ("sandbox", "writable"),
     ("sandbox", "readable"),
+    ("sandbox", "unconfined_steps"),
     ("env", "trusted_gateways"),
 }
 _COMMANDS = ("checks", "detect", "setup", "build", "run", "agents")

@@ -101,12 +101,15 @@ class Sandbox(ConfigSection, frozen=True):
     """Let Codex's commands use the network, which it cannot limit by host. Tests that open a local
     port need it. `--unattended` turns it on."""
     confine_checks: bool = True
-    """Confines checks, `setup`, `build`, git's hooks and observed apps."""
+    """Confines checks, `setup`, `build`, git's hooks, observed apps and a workflow's commands."""
     writable: list[str] = []
     """More paths to write to, from the project's folder or `~`. They must exist. A known login
     inside one stays hidden."""
     readable: list[str] = []
     """Hidden paths to show, read-only. A socket that is shown can be used."""
+    unconfined_steps: list[str] = []
+    """The commands of a workflow's steps that run outside the sandbox, with all your variables,
+    such as `"git push -u origin HEAD"`. Write each exactly as the workflow has it."""
 
 
 class Logs(ConfigSection, frozen=True):

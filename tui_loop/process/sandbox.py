@@ -36,6 +36,7 @@ class Confinement:
     copies: Mapping[str, str] = field(default_factory=dict)  # stand in for files; not on macOS
     links: Mapping[str, str] = field(default_factory=dict)  # lead to the paths that are shown
     is_app: bool = False  # it has windows, which the desktop knows by their process's number
+    home: str = ""  # a folder that stands in for the hidden home folder; not on macOS
 
     def having(self, access: PathAccess) -> list[str]:
         return [path for path, given in self.paths.items() if given == access]
@@ -67,6 +68,9 @@ class Confinement:
 
     def with_copies(self, copies: Mapping[str, str]) -> Confinement:
         return replace(self, copies=copies)
+
+    def with_home(self, folder: Path) -> Confinement:
+        return replace(self, home=str(folder))
 
     def on_the_desktop(self) -> Confinement:
         return replace(self, is_app=True)
@@ -158,6 +162,10 @@ def _bubblewrap_options(
     if not confinement.is_app:
         options += ["--unshare-pid", "--proc", "/proc"]
     sealed = []
+    home = os.path.realpath(Path.home())
+    has_own_home = bool(confinement.home) and mounts.get(home) == "hide"
+    if has_own_home:
+        mounts[home] = "empty"
     for path, access in _outermost_first(mounts):
         above = _nearest(mounts, os.path.dirname(path))
         if access == "write":
@@ -166,12 +174,17 @@ def _bubblewrap_options(
             options += ["--ro-bind", path, path]
         elif access == "hide" and above == "hide":
             continue
+        elif has_own_home and path == home:
+            options += ["--bind", confinement.home, path]
         elif os.path.isdir(path):
             options += ["--tmpfs", path]
             sealed += ["--remount-ro", path] if access == "hide" else []
         elif above != "empty":
             options += ["--ro-bind", "/dev/null", path]
     for link, target in confinement.links.items():
+        is_in_own_home = has_own_home and link.startswith(f"{home}/")
+        if is_in_own_home and os.path.lexists(confinement.home + link.removeprefix(home)):
+            continue  # an earlier command has made it there
         if _nearest(mounts, os.path.dirname(link)) in ("hide", "empty"):
             options += ["--symlink", target, link]
     for path, copy in confinement.copies.items():

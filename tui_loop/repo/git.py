@@ -257,6 +257,11 @@ class Git:
         return self._config
 
     @property
+    def config_files(self) -> list[Path]:
+        """The files that git's config was or could be read from, when the run began."""
+        return list(self._first_config.files)
+
+    @property
     def ignores_case(self) -> bool:
         """Whether this work tree's disk ignores case, or git is told that it does."""
         return self._first_config.ignores_case or os.path.lexists(f"{self.root}/.GIT")

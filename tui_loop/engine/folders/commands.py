@@ -114,32 +114,30 @@ class CommandRunner:
         scope: str,
         env: Mapping[str, str] | None = None,
         as_a_session: bool = False,
+        may_commit: bool = False,
     ) -> Finished:
         """Run a line that is not one of the checks, and return how it ended.
 
         With `as_a_session`, it is confined whenever sessions are, even if the checks are not.
         """
-        wrap = None if self._is_persons_step(line, scope) else self._sandbox(line)
+        wrap = self._sandbox(line, may_commit=may_commit)
         if wrap is None and as_a_session and self.run.config.sandbox.enabled:
             wrap = self.run.sandbox.wrapper(self.git.root)
+        return await self._in_a_row(item, line, scope, {**self.env, **(env or {})}, wrap)
+
+    async def execute_unconfined(self, item: str, line: str, env: Mapping[str, str]) -> Finished:
+        """Run a workflow's step outside the sandbox, with all of the person's variables."""
+        env = {**project_environment(), **self.env, **env}
+        return await self._in_a_row(item, line, "step", env, None)
+
+    async def _in_a_row(
+        self, item: str, line: str, scope: str, env: Mapping[str, str], wrap: Wrapper | None
+    ) -> Finished:
         with self._row(item, line, line, scope) as row:
-            env = {**self.env, **(env or {})}
-            if self._is_persons_step(line, scope) and not as_a_session:
-                env = project_environment() | env
             finished = await self._shell(line, env, wrap, row.live.on_output)
             row.status = "passed" if finished.ok else "failed"
             row.output = finished.text
         return finished
-
-    def _is_persons_step(self, line: str, scope: str) -> bool:
-        """Return whether this is a workflow's own command, such as a push, in a plain run.
-
-        One that starts a test, a build or a script of the project runs the agent's code.
-        """
-        if scope != "step" or self.run.config.unattended:
-            return False
-        purpose = purpose_of(line, self.project)
-        return not (purpose.kinds - {"ship"} or purpose.files)
 
     async def run_check(
         self,
@@ -242,12 +240,14 @@ class CommandRunner:
             row.status, row.output = status, output
         return result
 
-    def _sandbox(self, line: str, *writable: Path) -> Wrapper | None:
+    def _sandbox(self, line: str, *writable: Path, may_commit: bool = False) -> Wrapper | None:
         if not self.run.config.confines_checks:
             return None
         tools = {use.words[0] for use in purpose_of(line, self.project).uses}
         opens_every_file = bool(tools & {"pre-commit", "prek"})
-        return self.run.sandbox.wrapper(self.git.root, *writable, opens_every_file=opens_every_file)
+        return self.run.sandbox.wrapper(
+            self.git.root, *writable, opens_every_file=opens_every_file, may_commit=may_commit
+        )
 
     async def _shell(
         self,

@@ -16,6 +16,7 @@ from tui_loop.engine.run.sandbox import Opening
 from tui_loop.errors import SetupFault
 from tui_loop.process.home import base_folders
 from tui_loop.process.sandbox import shared_folders
+from tui_loop.protocol.events import Answer
 from tui_loop.repo.git import project_environment
 from tui_loop.text import listing
 
@@ -35,6 +36,10 @@ class Fix:
         if self.opening.key == "confine_checks":
             return "confine_checks = false"
         return f"{self.opening.key} = {json.dumps(self.opening.paths, ensure_ascii=False)}"
+
+    @property
+    def advice(self) -> str:
+        return f"To allow it, set {self.setting} under [sandbox] in {PROJECT_FILE}."
 
 
 NO_SANDBOX = Fix(
@@ -58,6 +63,11 @@ async def find_fix(
 
 async def offer(run: Run, fix: Fix, problem: str, detail: str) -> None:
     """Ask whether to apply the fix, and remember a yes. Raise SetupFault without one."""
+    if (await ask_to_apply(run, fix, problem, detail)).option != "yes":
+        raise SetupFault("\n".join([problem, fix.cause, fix.advice, detail]).strip())
+
+
+async def ask_to_apply(run: Run, fix: Fix, problem: str, detail: str) -> Answer:
     answer = await run.questions.ask(
         "sandbox",
         f"{problem} Set {fix.setting} for this project?",
@@ -66,10 +76,15 @@ async def offer(run: Run, fix: Fix, problem: str, detail: str) -> None:
         detail=detail,
         why=f"{fix.cause} The agent's code gets the same access. You are asked once.",
     )
-    if answer.option != "yes":
-        advice = f"To allow it, set {fix.setting} under [sandbox] in {PROJECT_FILE}."
-        raise SetupFault("\n".join([problem, fix.cause, advice, detail]).strip())
-    await run.sandbox.remember(fix.opening)
+    if answer.option == "yes":
+        await run.sandbox.remember(fix.opening)
+    return answer
+
+
+def fix_for_hidden_paths(run: Run, root: Path, output: str) -> Fix | None:
+    """Return the fix, if the output names a path that exists and that the sandbox hides."""
+    fixes = _for_named_paths(run, root, output) if run.config.confines_checks else []
+    return next((fix for fix in fixes if fix.opening.key == "readable"), None)
 
 
 def suggest_fix(run: Run, root: Path, who: str, output: str) -> None:

@@ -82,7 +82,7 @@ class Sandboxing:
         self._plans: dict[Path, Path] = {}  # by work tree
         self._machine: dict[tuple[str, str], Confinement] = {}
         self._shared: set[Path] = set()
-        self._libraries: set[Path] = set()
+        self._shown: set[Path] = set()
         self._hosts: list[tuple[str, int]] | None = None
 
     def protect(self, root: Path, plan: Path) -> None:
@@ -93,9 +93,9 @@ class Sandboxing:
         """Keep these paths of the checkout readable from the workspaces, which link to them."""
         self._shared.update(paths)
 
-    def show(self, *libraries: Path) -> None:
-        """Keep these readable: the project's environments load code from them."""
-        self._libraries.update(libraries)
+    def show(self, *paths: Path) -> None:
+        """Keep these readable, such as the libraries that the project's environments load."""
+        self._shown.update(paths)
 
     @property
     def _config(self) -> Config:
@@ -160,7 +160,7 @@ class Sandboxing:
         return (
             self._machine[tools]
             .without_reading(root, tools_of(root), git.root, home_for(git))
-            .giving("read", git.root, *git.folders(), self._runs, *self._libraries)
+            .giving("read", git.root, *git.folders(), self._runs, *self._shown)
             .giving("hide", *hidden)
             .giving("write", root, *filter(os.path.exists, [tools_of(root)]))
             .giving("read", *map(as_on_disk, filter(os.path.exists, steering)))
@@ -181,7 +181,13 @@ class Sandboxing:
     def for_session(self, root: Path, env: Mapping[str, str], *, may_commit: bool) -> Confinement:
         """Return what an agent's commands may do. The caller adds their temporary folder."""
         confinement = self.confinement(root, env)
-        return self._open_to_git(confinement) if may_commit else confinement
+        return self._for_commits(confinement) if may_commit else confinement
+
+    def _for_commits(self, confinement: Confinement) -> Confinement:
+        # git skips an included file that it cannot find, and would commit under another name.
+        files = (str(file) for file in self._git.config_files if file.is_file())
+        hidden = [file for file in files if confinement.access(os.path.realpath(file)) == "hide"]
+        return self._open_to_git(confinement).giving("read", *hidden)
 
     def _open_to_git(self, confinement: Confinement) -> Confinement:
         common = self._git.common
@@ -206,6 +212,7 @@ class Sandboxing:
         *writable: Path,
         opens_every_file: bool = False,
         shows_checkout: bool = False,
+        may_commit: bool = False,
     ) -> Wrapper:
         """Return a function that turns a command and its variables into those that run it confined.
 
@@ -215,6 +222,8 @@ class Sandboxing:
         def wrap(argv: Sequence[str], env: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
             private = self.private_folder(root, "tmp")
             confinement = self.for_checks(root, env).giving("write", private, *writable)
+            if may_commit:
+                confinement = self._for_commits(confinement)
             if shows_checkout:
                 confinement = confinement.giving("read", self._git.root)
             if opens_every_file:
@@ -234,6 +243,7 @@ class Sandboxing:
             private = self.private_folder(root, "tmp")
             project = self._project_in(root)
             confinement = with_desktop(self.for_checks(root, env), env).giving("read", *readable)
+            confinement = confinement.with_home(self.private_folder(root, "home"))
             # Its crash handler writes beside the prompts and workflows, which stay read-only.
             confinement = confinement.giving("write", private, project / ".tui-loop")
             kept = {
@@ -284,6 +294,8 @@ class Sandboxing:
             spare = [index] if index.parent == git.state_dir else []
             confinement = self._open_to_git(self.for_checks(git.root, env))
             confinement = confinement.giving("write", private, *spare)
+            if "GIT_DIR" in env:  # the throw-away one that shows the hook a branch
+                confinement = confinement.giving("read", Path(env["GIT_DIR"], "config"))
             if "worktree" in args:  # the hook runs in the new one
                 confinement = confinement.giving("write", home_for(self._git))
             lost = {*withheld_from_hooks(self._config, env), *filter(self._is_login, env)}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,6 +28,14 @@ _TIMED_OUT = 124  # as timeout(1) and macrocycle report it
 _LARGEST_VARIABLE = 100_000  # bytes; Linux starts no process with one above 128 KiB
 
 
+def _how_to_free(step: WorkflowStep) -> str:
+    line = json.dumps([step.command.strip()], ensure_ascii=False)
+    return (
+        f"Steps do not get your keys and variables. If '{step.id}' needs them, as a push does, set "
+        f"unconfined_steps = {line} under [sandbox] in tui-loop.toml."
+    )
+
+
 class Visit:
     def __init__(
         self,
@@ -46,6 +55,7 @@ class Visit:
         self._values: dict[str, str] = {}
         self._env: dict[str, str] = {}
         self._is_validating = False
+        space.run.sandbox.show(manifest.folder)
 
     def job(self) -> Job:
         """Return the visit's job, in the form for a phase that commits nothing."""
@@ -152,13 +162,23 @@ class Visit:
         run, phase, item, began = self._space.run, self.phase, attempt.job.item, now()
         checks, env = self._space.checks, self._env | {"TUI_LOOP_STEP": step.id}
         run.emit(StateChanged("checking", item))
-        finished = await checks.execute(item, step.command, scope="step", env=env)
+        is_confined = step.command.strip() not in map(
+            str.strip, run.config.sandbox.unconfined_steps
+        )
+        if is_confined:
+            finished = await checks.execute(
+                item, step.command, scope="step", env=env, may_commit=not phase.commit
+            )
+        else:
+            finished = await checks.execute_unconfined(item, step.command, env)
         self._record(
             step, began, finished.text, _TIMED_OUT if finished.timed_out else finished.code
         )
         if finished.ok:
             return None
         failure = checks.failure(step.command, "step", finished)
+        if is_confined and not phase.is_validated:
+            run.notice(_how_to_free(step), "warning", item=item, summary=True, once=True)
         is_the_end = step is phase.steps[-1] and not (phase.is_validated or phase.on_complete)
         if finished.timed_out or is_the_end:
             return failure
