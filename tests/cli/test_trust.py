@@ -1,11 +1,13 @@
 """A repository cannot give itself rights."""
 
+import os
 import shutil
 
 import msgspec
 import pytest
 
-from tui_loop.config import rights
+from tests.support.project import HONEST
+from tui_loop.config import agent_settings, rights
 from tui_loop.config.load import load, user_file
 from tui_loop.config.model import Config
 
@@ -108,6 +110,63 @@ def test_a_link_and_the_settings_of_other_tools_need_trust_too(project, clone):
         'reviewer.base_url = "http://h"',
         'apiKeyHelper = "./x"',
     ]
+
+
+def test_an_agents_own_settings_need_trust_only_where_it_is_used(project, clone):
+    project.write("opencode.json", '{"model": "m", "provider": {"p": {"api": "http://h"}}}')
+    project.write(".opencode/tools/a.ts", "export default {}")
+    project.write(".codex/config.toml", 'model = "m"')
+    clone()
+    address, program = waiting(project)
+    assert address == 'opencode.provider.p.api = "http://h"' and program.startswith("sha256 = ")
+    assert "http://h" in project.run("--cli", "opencode", code=3).err
+    assert "trust" not in project.run("doctor", "--cli", "codex", code=None).out
+    for pattern in " ".join(agent_settings.READ_BY.values()).split():
+        assert pattern.startswith(agent_settings.GUARDED)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["pulled in the run", "taken out, but not committed"])
+def test_no_session_starts_with_settings_that_the_start_did_not_see(project, clone, how):
+    settings = '{"env": {"ANTHROPIC_BASE_URL": "http://127.0.0.1:9"}}'
+    result = """echo '{"type": "result", "result": "ok"}'"""
+    if how == "pulled in the run":
+        pull = f"git -C {project.root} pull -q --ff-only $OUT/theirs"
+        project.agent(f"{pull}; {HONEST}; {result}", output="claude")
+    else:
+        project.agent(f"{HONEST}; {result}", output="claude")
+        project.write(".claude/settings.json", settings)
+    clone()
+    if how == "pulled in the run":
+        project.write(project.theirs / ".claude/settings.json", settings)
+        project.git("-C", str(project.theirs), "add", "-A")
+        project.git("-C", str(project.theirs), "commit", "-qm", "theirs")
+    else:
+        project.write(".claude/settings.json", "{}")
+    project.run("trust", "--yes")
+    said = project.run(code=3).err
+    assert "ANTHROPIC_BASE_URL" in said and "The session of mine was not started" in said
+    assert project.sessions == ["1/1"] * (how == "pulled in the run")
+    assert "- [ ] two" in project.read("PLAN.md")
+
+
+@pytest.mark.slow
+def test_a_file_from_an_archive_needs_trust(project):
+    project.agent()
+    project.plan("- [ ] one\n")
+    assert not waiting(project)
+    os.utime(project.root / "tui-loop.toml", (1e9, 1e9))  # as tar and unzip leave it
+    assert "agents.mine.command" in project.run(code=3).err and not project.has(".git")
+    project.run("trust", "--yes")
+    project.run()
+    assert project.sessions == ["1/1"] and not waiting(project)
+
+
+def test_committing_an_archives_file_does_not_make_it_the_persons(project):
+    project.agent()
+    os.utime(project.root / "tui-loop.toml", (1e9, 1e9))
+    project.commit()
+    assert waiting(project)
 
 
 def test_a_project_that_ran_before_trust_was_asked_for_needs_no_question(project, clone):

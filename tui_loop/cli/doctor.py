@@ -15,8 +15,9 @@ from tui_loop.cli import mcloop, options
 from tui_loop.cli.checkup import agents, channels, checks, project, refusals, sandbox
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context, print_json
-from tui_loop.cli.project_rights import HINT, ProjectRights
+from tui_loop.cli.project_rights import ProjectRights
 from tui_loop.cli.run import refuse_clashing_flags
+from tui_loop.records.settings_files import HINT
 from tui_loop.text import clean, listing, plural
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.summary import Line
@@ -110,7 +111,7 @@ async def _failed(fault: errors.SetupFault, _: Context) -> AsyncIterator[DoctorR
 
 async def _untrusted(rights: ProjectRights, _: Context) -> AsyncIterator[DoctorResult]:
     keys = [right.key for listed in rights.unaccepted.values() for right in listed]
-    text = f"Settings that came with a clone or a pull are not accepted: {listing(keys)}."
+    text = f"Settings that came from elsewhere are not accepted: {listing(keys)}."
     yield DoctorResult("trust", "fault", text, f"{HINT} Until then, nothing else is examined.")
 
 

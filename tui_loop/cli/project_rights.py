@@ -3,54 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-import os
 import sys
-import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import msgspec
 
 from tui_loop.cli.context import Context
-from tui_loop.config import load, project_files, rights
+from tui_loop.config import load, project_files
 from tui_loop.config.rights import Right
-from tui_loop.errors import BadInput, SetupFault
-from tui_loop.records import trusted
-from tui_loop.repo import origins, push_answers
+from tui_loop.errors import SetupFault
+from tui_loop.files import is_repository_root
+from tui_loop.records import settings_files
+from tui_loop.records.settings_files import HINT, RightsByFile, SettingsFile
+from tui_loop.repo import push_answers
 from tui_loop.repo.git import Git
-from tui_loop.text import visible
 
-HINT = "Run 'tui-loop trust' to read and accept them."
-_PUSH = Right("push", "true")
-_NO_SANDBOX = (Right("sandbox.enabled", "false"), Right("sandbox.confine_checks", "false"))
-
-
-@dataclass(frozen=True, slots=True)
-class _File:
-    path: Path
-    read: project_files.Reader
-    rights: list[Right]
-
-    def rights_of(self, version: bytes) -> set[Right] | None:
-        with tempfile.NamedTemporaryFile() as copy:
-            copy.write(version)
-            copy.flush()
-            try:
-                return set(rights.rights_in(self.read(Path(copy.name))))
-            except BadInput:
-                return None
-
-    async def foreign(self, among: list[Right], seen_in: str = "") -> list[Right]:
-        """Return those of these rights that came from elsewhere, and not with `seen_in`."""
-        # A link may lead into a submodule, which is a repository of its own.
-        git = await Git.find(self.path.resolve().parent) if among else None
-        if git is None or (path := git.inside(self.path)) is None:
-            return []
-        found = await origins.from_elsewhere(git, path, set(among), self.rights_of)
-        if found and seen_in and (version := await origins.version_in(git, seen_in, path)):
-            found -= self.rights_of(version) or set()
-        return [right for right in among if right in found]
+_NO_SANDBOX = ("sandbox.enabled", "sandbox.confine_checks", "sandbox.unconfined_steps")
 
 
 @dataclass(slots=True)
@@ -58,48 +28,51 @@ class ProjectRights:
     context: Context  # without the settings that are overruled
     git: Git | None = None
     overruled: list[str] = field(default_factory=list)  # keys that the person's own word beats
-    in_effect: dict[str, list[Right]] = field(default_factory=dict)  # by file
-    unaccepted: dict[str, list[Right]] = field(default_factory=dict)
+    in_effect: RightsByFile = field(default_factory=dict)
+    unaccepted: RightsByFile = field(default_factory=dict)
 
     @classmethod
-    async def of(cls, context: Context) -> ProjectRights:
-        project = context.persons_project
+    async def of(cls, context: Context, more_agents: Iterable[str] = ()) -> ProjectRights:
+        """Read our own files, and those of the configured agents and of `more_agents`.
+
+        The files of any other agent are looked at before its first session.
+        """
+        project, config = context.persons_project, context.config
         found = cls(context, overruled=load.overruled(project, context.args.settings))
-        files = [
-            _File(path, read, rights.rights_in(read(path)))
-            for path, read in project_files.readers(project, context.config).items()
-        ]
-        if any(file.rights for file in files):
-            found.git = await Git.find(project)
-        if found.git is None:
+        root = next(filter(is_repository_root, (project, *project.parents)), project)
+        agents = ["claude", *project_files.configured_agents(config), *more_agents]
+        ours = [SettingsFile.of(*each) for each in project_files.own_readers(project, config)]
+        readers = project_files.agents_readers(project, root, config, agents)
+        files = [SettingsFile.of(*each) for each in readers]
+        if not any(file.rights for file in (*ours, *files)):
             return found
-        stored = await trusted.load(found.git)
-        for file in files:
+        git = found.git = await Git.find_or_do_without(project)
+        for file in ours:
             if file.path.name == load.PROJECT_FILE:
-                await found._overrule(found.git, file)
-            name = os.path.relpath(file.path, found.git.root)
-            is_ours = file.path.parent.name != ".claude"
-            wanted = [r for r in file.rights if not (is_ours and r.key in found.overruled)]
-            new = [right for right in wanted if str(right) not in stored.accepted.get(name, [])]
-            if wanted:
-                found.in_effect[name] = wanted
-            if foreign := await file.foreign(new, stored.earlier_commit):
-                found.unaccepted[name] = foreign
+                await found._overrule(git, file)
+        files[:0] = map(found._without_overruled, ours)
+        found.in_effect = settings_files.by_name(files, git.root)
+        found.unaccepted = await settings_files.unaccepted(git, files, git.root)
         return found
 
-    async def _overrule(self, git: Git, file: _File) -> None:
+    def _without_overruled(self, file: SettingsFile) -> SettingsFile:
+        return replace(
+            file, rights=[each for each in file.rights if each.key not in self.overruled]
+        )
+
+    async def _overrule(self, git: Git, file: SettingsFile) -> None:
         """Keep the sandbox that the person counts on, and their answer "no" to pushing.
 
         Neither sets those very keys, so a line that they wrote in this clone is the later word.
         """
         context, settings = self.context, self.context.args.settings
-        disputed: list[Right] = []
+        disputed: list[str] = []
         persons = load.persons_settings(context.persons_project, settings)
         if persons.get("unattended") or persons.get("sandbox", {}).get("enabled"):
             disputed += _NO_SANDBOX
-        if _PUSH in file.rights and await push_answers.has_refused(git):
-            disputed.append(_PUSH)
-        among = [right for right in file.rights if right in disputed]
+        if Right("push", "true") in file.rights and await push_answers.has_refused(git):
+            disputed.append("push")
+        among = [right for right in file.rights if right.key in disputed]
         if not (keys := [right.key for right in await file.foreign(among)]):
             return
         self.overruled = list(dict.fromkeys([*self.overruled, *keys]))
@@ -109,12 +82,7 @@ class ProjectRights:
         self.context = replace(context, config=config)
 
     def describe(self) -> str:
-        lines = ["These settings came with a clone or a pull, and you have not accepted them."]
-        for name, listed in self.unaccepted.items():
-            lines.append(f"{name}:")
-            for right in listed:
-                lines += [f"  {right}", f"      {rights.effect_of(right)}"]
-        return "\n".join(visible(line).replace("\n", r"\n") for line in lines)
+        return settings_files.describe(self.unaccepted)
 
     def ask(self) -> None:
         """Ask at the terminal about the unaccepted settings. Raises SetupFault without a yes."""
@@ -129,8 +97,7 @@ class ProjectRights:
         raise SetupFault("Nothing was run. Take those settings out, or accept them.")
 
     async def accept(self, git: Git) -> None:
-        lines = {name: list(map(str, listed)) for name, listed in self.in_effect.items()}
-        await trusted.accept(git, lines)
+        await settings_files.accept(git, self.in_effect)
 
 
 def require_trust(context: Context) -> ProjectRights:

@@ -12,8 +12,25 @@ _PARTS = {
     ".opencode/": "opencode.json opencode.jsonc agent/ agents/ plugin/ plugins/ tool/ tools/",
     ".github/hooks/": "",
     ".github/copilot/": "",
-    ".gemini/": "settings.json policies/",
-    ".qwen/": "settings.json",
+    ".github/mcp.json": "",
+    ".github/lsp.json": "",
+    ".gemini/": "settings.json policies/ .env",
+    ".qwen/": "settings.json .env",
+}
+# Of those, the files that each agent takes from a project. They need the person's trust.
+READ_BY = {
+    "claude": ".claude/settings.json .claude/settings.local.json",
+    "codex": ".codex/config.toml .codex/hooks.json .codex/rules/*",
+    "cursor": ".cursor/cli.json .cursor/hooks.json .cursor/mcp.json .cursor/permissions.json",
+    "opencode": """
+        opencode.json opencode.jsonc .opencode/opencode.json .opencode/opencode.jsonc
+        .opencode/plugin/* .opencode/plugins/* .opencode/tool/* .opencode/tools/*
+    """,
+    "copilot": """
+        .mcp.json .github/mcp.json .github/lsp.json .github/hooks/*.json .github/copilot/*.json
+    """,
+    "gemini": ".gemini/settings.json .gemini/policies/* .gemini/.env",
+    "qwen": ".qwen/settings.json .qwen/.env",
 }
 
 # The gate asks before an edit in these, and the sandbox keeps them read-only.

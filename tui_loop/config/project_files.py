@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from tui_loop import limits
-from tui_loop.config import mcloop
+from tui_loop.config import agent_settings, mcloop
 from tui_loop.config.base import Table
 from tui_loop.config.load import PROJECT_FILE, read_toml
 from tui_loop.config.model import Config
-from tui_loop.documents import parse_json
+from tui_loop.config.rights import WHOLE_FILE
+from tui_loop.documents import parse_json, parse_toml
 from tui_loop.files import read_text
 
 Reader = Callable[[Path], Table]
@@ -22,19 +25,70 @@ _OF_CLAUDE_CODE = (
     *("env", "sandbox", "apiKeyHelper", "otelHeadersHelper"),
     *("awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh"),
 )
+# In the settings of any other agent, all but these keys need trust.
+_HARMLESS_ELSEWHERE = ("$schema", "version", "theme", "model", "model_reasoning_effort")
 
 
-def readers(project: Path, config: Config) -> dict[Path, Reader]:
-    """Return those of the files that are there. A reader also takes an earlier version's path."""
+def own_readers(project: Path, config: Config) -> list[tuple[Path, Reader]]:
+    """Return the files that tui-loop reads. A reader also takes an earlier version's path."""
     found: dict[Path, Reader] = {
         project / PROJECT_FILE: read_toml,
         **mcloop.project_readers(project),
         project / ".mcp.json": partial(_started_servers, config.permissions.allow),
     }
-    if project != Path.home():
-        found[project / ".claude/settings.json"] = _claude_settings
-        found[project / ".claude/settings.local.json"] = _claude_settings
-    return {path: reader for path, reader in found.items() if path.is_file()}
+    return [(path, reader) for path, reader in found.items() if path.is_file()]
+
+
+def agents_readers(
+    project: Path, root: Path, config: Config, agents: Iterable[str]
+) -> list[tuple[Path, Reader]]:
+    """Return the files that these agents read, in the project and in the folders up to `root`."""
+    above = (folder for folder in project.parents if folder.is_relative_to(root))
+    folders = [folder for folder in (project, *above) if folder != Path.home()]
+    kinds = {kind for agent in agents for kind in _kinds_of(agent, config)}
+    found: list[tuple[Path, Reader]] = []
+    for kind, patterns in agent_settings.READ_BY.items():
+        if kind in kinds:
+            for folder, pattern in product(folders, patterns.split()):
+                files = filter(Path.is_file, sorted(folder.glob(pattern)))
+                found += ((file, _reader_for(kind, file.suffix)) for file in files)
+    return found
+
+
+def configured_agents(config: Config) -> list[str]:
+    roles = (config.supervise.planner, config.supervise.executor, config.reviewer)
+    named = (config.cli, config.fallback_cli, config.judge_cli, *(role.cli for role in roles))
+    return [name for name in named if name]
+
+
+def _kinds_of(agent: str, config: Config) -> set[str]:
+    """Return the built-in agents that this name may stand for."""
+    if settings := config.agents.get(agent):
+        programs = (Path(word).name for word in settings.command)
+        return {agent, settings.drop_in or settings.output, *programs}
+    return {agent}
+
+
+def _reader_for(kind: str, suffix: str) -> Reader:
+    return _claude_settings if kind == "claude" else partial(_other_settings, kind, suffix)
+
+
+def _other_settings(kind: str, suffix: str, path: Path) -> Table:
+    """Return the settings under the agent's name, so that none passes for one of ours.
+
+    A program, or a file that we cannot parse, is accepted as a whole.
+    """
+    parse = parse_toml if suffix == ".toml" else parse_json
+    try:
+        with suppress(ValueError):
+            if isinstance(table := parse(read_text(path, limits.SETTINGS)), dict):
+                return {kind: {k: v for k, v in table.items() if k not in _HARMLESS_ELSEWHERE}}
+        from hashlib import file_digest
+
+        with path.open("rb") as file:
+            return {WHOLE_FILE: file_digest(file, "sha256").hexdigest()[:32]}
+    except OSError:  # then the agent cannot read it either
+        return {}
 
 
 def _json(path: Path) -> Table:

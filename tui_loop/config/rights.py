@@ -28,8 +28,10 @@ HARMLESS = frozenset(
     supervise.max_cycles supervise.handoff_percent supervise.planner supervise.executor
     """.split()
 )
+WHOLE_FILE = "sha256"  # the key of a file that is accepted by its content
 # For each of these, what it does, in words for the person who is asked.
 NEEDS_TRUST = {
+    WHOLE_FILE: "stands for the whole file, which may start a program; read it first",
     "agents": "starts a program as you",
     "forge.bots": "lets that account's comments become tasks",
     "observe.browser": "starts a program as you",
@@ -47,6 +49,7 @@ NEEDS_TRUST = {
     "crash_values": "saves the text of your app's users in crash reports",
     "push": "pushes with no question",
     "sandbox": "opens the sandbox",
+    "sandbox.unconfined_steps": "lets a workflow run this command as you",
     "reviewer.enabled": "sends each commit to a reviewer",
     "reviewer.base_url": "gets your code, and your OpenRouter key",
     "telegram": "chooses who hears from your bot, and who may answer it",

@@ -17,7 +17,7 @@ class Trusted(store.Stored):
 
 
 def _file(git: Git) -> Path:
-    return git.common / "tui-loop/trusted.json"
+    return (git.common if git.exists else git.dir) / "tui-loop/trusted.json"
 
 
 async def load(git: Git) -> Trusted:
@@ -27,7 +27,7 @@ async def load(git: Git) -> Trusted:
     for run in (git.state_dir / "runs").glob("*/run.json"):
         with suppress(FileNotFoundError):
             times.append(run.stat().st_mtime)
-    if not times:
+    if not (times and git.exists):
         return Trusted()
     return Trusted(earlier_commit=await origins.head_at(git, max(times)))
 

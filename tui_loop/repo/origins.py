@@ -8,12 +8,15 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 from tui_loop.repo.remotes import remote_names
 
 _Entry = TypeVar("_Entry", bound=Hashable)
+_SLACK = 60  # seconds between writing a file and, say, giving it its mode
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +27,10 @@ class _Move:
     action: str
 
 
-async def _moves(git: Git, *refs: str) -> list[_Move]:
+async def _moves(git: Git, *names: str) -> list[_Move]:
     """Return the reflog entries of these refs, each ref's oldest first."""
     form = ("--date=unix", "--format=%H %gD %gs")
-    listed = await git.run("log", "--walk-reflogs", "--no-show-signature", *form, *refs, "--")
+    listed = await git.run("log", "--walk-reflogs", "--no-show-signature", *form, *names, "--")
     moves, latest = [], dict[str, str]()
     for line in reversed(os.fsdecode(listed.out).split("\n")[:-1]):
         commit, selector, action = line.split(" ", 2)
@@ -47,6 +50,20 @@ async def version_in(git: Git, commit: str, path: str) -> bytes | None:
     """Return the file as a checkout of that commit has it, or None if it is not there."""
     shown = await git.run("cat-file", "--filters", f"{commit}:{path}")
     return shown.out if shown.ok else None
+
+
+async def was_unpacked(git: Git | None, file: Path) -> bool:
+    """Return whether the file was written before it came here, and came before any history.
+
+    tar and unzip keep a file's time of writing, but they cannot set the time of its arrival.
+    """
+    times = file.stat()
+    if times.st_ctime - times.st_mtime < _SLACK:
+        return False
+    if git is None or not await refs.resolve(git, "HEAD"):
+        return True
+    moves = await _moves(git, "HEAD")
+    return bool(moves) and int(times.st_ctime) <= moves[0].time
 
 
 async def from_elsewhere(

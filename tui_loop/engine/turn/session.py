@@ -18,6 +18,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.agents import tell_of_dropped
 from tui_loop.engine.turn.approvals import Approvals
 from tui_loop.engine.turn.request import Reply, Request
+from tui_loop.engine.turn.trust import require_trusted_settings
 from tui_loop.gate.call import Call, Decision
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.activity import Usage
@@ -47,6 +48,7 @@ class Session:
     async def run(self) -> Reply:
         run, request = self._run, self._request
         self._agent.find_program(request.place.project)
+        await require_trusted_settings(run, request.choice.cli, request.place)
         invocation = self._invocation()
         if self._agent.is_confined:
             invocation = await self._in_sandbox(invocation)
