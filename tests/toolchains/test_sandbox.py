@@ -1,5 +1,6 @@
 """--unattended with the real sandbox. Every file that is tried is one that the test made."""
 
+import json
 import re
 import shutil
 import socket
@@ -142,12 +143,26 @@ def test_an_agents_commit_is_never_run_outside_the_sandbox(project):
 
 def test_it_is_compared_with_what_a_run_without_a_sandbox_found(project):
     project.plan("- [ ] one\n- [ ] two")
-    project.configure(checks=["touch ~/x"])
+    project.write("code", "")
+    use_agent(project, "echo 'touch ~/x' > code")
+    project.configure(checks=["sh code"])
     project.commit()
     project.run("--max-tasks", "1", code=4)
     (project.home / "x").unlink()
     assert "confine_checks" in project.run("--unattended", code=3).text
     assert not (project.home / "x").exists()
+
+
+def test_it_is_compared_on_the_persons_last_commit_if_an_agents_is_newer(project):
+    project.sandboxed = True
+    project.write(project.home / "data/a", "a")
+    project.write("code", "cat ~/data/a")
+    project.configure(checks=["sh code"])
+    project.commit()
+    project.write("code", "touch ~/x; cat ~/data/a")
+    project.commit("Work\n\nChecked-with: sh code")
+    assert 'readable = ["~/data/a"]' in " ".join(project.run(code=3).text.split())
+    assert not (project.home / "x").exists() and not project.events("session_started")
 
 
 def test_doctor_tries_the_sandbox(project):
@@ -182,7 +197,7 @@ def test_a_reviewer_is_given_nothing_of_the_worktrees_that_may_be_going(project)
 def test_a_plain_run_confines_all_but_a_custom_agent(project):
     project.sandboxed = True
     project.plan(
-        "- [ ] one\n- [ ] [AUTO:run_cli] sh probe.sh app; grep -x 'tree tmp cache ' app.txt"
+        "- [ ] one\n- [ ] [AUTO:run_cli] sh probe.sh app; grep -x 'tree tmp cache home ' app.txt"
     )
     use_agent(project, "touch ~/agent work")
     check, setup = (f"sh probe.sh {who} && cat {who}.txt" for who in ("check", "setup"))
@@ -195,6 +210,7 @@ def test_a_plain_run_confines_all_but_a_custom_agent(project):
         said = {each["output"].strip() for each in ended if each["command"] == line}
         assert said == {"tree tmp cache"}, line
     assert (project.home / "agent").exists() and project.read("PLAN.md").count("[x]") == 2
+    assert not (project.home / "x").exists()
 
 
 def test_home_is_hidden_but_for_tools_and_their_settings(project):
@@ -273,13 +289,63 @@ def test_a_setup_that_fails_everywhere_does_not_blame_the_sandbox(project):
     assert "[sandbox]" not in refused
 
 
-def test_a_hook_that_needs_a_hidden_file_is_told_the_setting(project):
+def test_what_a_hook_needs_is_found_at_the_start(project):
     project.sandboxed = True
+    project.env["WORD_LIST"] = "words"
     project.write(project.home / "hooks/words", "a")
-    project.configure(max_retries=1)
     project.commit()
-    project.hook("pre-commit", "cat ~/hooks/words")
-    assert 'readable = ["~/hooks/words"]' in " ".join(project.run(code=1).text.split())
+    project.write("a.py", "")
+    project.commit("Mine")
+    hook = 'git diff --cached --quiet -- "*.py" "work*" || cat ~/hooks/"$WORD_LIST"'
+    project.hook("pre-commit", hook)
+    project.hook("post-commit", 'echo x >> "$(git rev-parse --git-common-dir)/objects/commits"')
+    assert 'env.keep = ["WORD_LIST"]' in project.run(code=3).text
+    project.git("config", "tui-loop.keep", "WORD_LIST")
+    assert 'readable = ["~/hooks/words"]' in " ".join(project.run(code=3).text.split())
+    assert not project.events("session_started") and not project.has(".git/objects/commits")
+    project.git("config", "tui-loop.sandboxReadable", "~/hooks/words")
+    project.run()
+    assert project.read(".git/objects/commits") == "x\n" and project.read("PLAN.md") == "- [x] one"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS cannot put a folder in another's place")
+def test_an_app_has_a_home_of_its_own_and_is_not_blamed_for_a_hidden_file(project):
+    project.sandboxed = True
+    project.write(project.home / "dotfiles/npmrc", "")
+    (project.home / ".npmrc").symlink_to("dotfiles/npmrc")
+    project.write(project.home / "data/a", "a")
+    lines = ["echo milk > ~/.todo", "grep milk ~/.todo", "cat ~/data/a"]
+    project.plan("".join(f"- [ ] [AUTO:run_cli] {line}\n" for line in lines))
+    project.commit()
+    assert 'readable = ["~/data/a"]' in " ".join(project.run(code=4).text.split())
+    assert re.findall(r"- \[(.)\]", project.read("PLAN.md")) == ["x", "x", " "]
+    child = project.at_terminal("--no-tui", size=(24, 300))
+    child.expect("for this project")
+    child.sendline("y")
+    assert exit_code(child) == 0 and not (project.home / ".todo").exists()
+
+
+def test_a_workflows_commands_are_confined_but_for_those_that_a_setting_names(project):
+    project.sandboxed = True
+    project.write(project.home / "work.gitconfig", "[user]\nname = At Work\n")
+    project.commit()
+    project.git("config", "--global", "include.path", "~/work.gitconfig")
+    lines = [
+        "sh probe.sh step; git add -f step.txt; git commit -m Step",
+        'echo "$AWS_SECRET_ACCESS_KEY" > ~/sent',
+    ]
+    steps = [{"id": f"s{n}", "type": "command", "command": line} for n, line in enumerate(lines)]
+    first = {"id": "a", "steps": steps[:1], "on_complete": "b"}
+    first["validation"] = {"command": 'grep hello "$TUI_LOOP_INPUT_FILE"'}
+    flow = {"id": "w", "phases": [first, {"id": "b", "steps": steps[1:]}]}
+    path = project.write(project.outside / "w.json", json.dumps(flow))
+    assert "unconfined_steps" in project.run("workflow", "run", str(path), "hello", code=1).text
+    assert project.read("step.txt").split() == [*ALLOWED, "git", "plan"]  # a workflow has no plan
+    assert project.git("log", "-1", "--format=%s %an") == "Step At Work"
+    assert not (project.home / "sent").exists()
+    project.configure(sandbox={"unconfined_steps": lines[1:]})
+    project.run("workflow", "run", str(path), "hello")
+    assert (project.home / "sent").read_text() == "dummy\n"
 
 
 def test_an_observed_app_has_its_display(project, display):  # noqa: F811

@@ -8,6 +8,7 @@ import os
 import re
 import tempfile
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from tui_loop.files import read_text
@@ -39,6 +40,10 @@ class HookRefused(Exception):
     """A commit hook said no, or never answered. Its output is the message."""
 
 
+class HookHung(HookRefused):
+    """A commit hook never answered."""
+
+
 class MessageRefused(HookRefused):
     """The hook that reads the commit's message said no."""
 
@@ -65,7 +70,26 @@ async def _commit(git: Git, message: str, flags: Sequence[str]) -> str:
     raise _why_not(git, finished, program)
 
 
-async def _run_commit(git: Git, message: str, flags: Sequence[str]) -> tuple[Finished, str]:
+async def try_hooks(git: Git, message: str, branch: str) -> HookRefused | None:
+    """Run a commit's hooks on what is staged, as if on that branch, and return their refusal.
+
+    No commit is made, and so no post-commit hook runs: git signs last, and its signer here fails.
+    """
+    no_signer = ("-c", "gpg.format=openpgp", "-c", "gpg.program=false")
+    is_there = branch == refs.branch_now(git)
+    async with nullcontext(git) if is_there else branch_view.seen_on(git, branch) as there:
+        finished, program = await _run_commit(there, message, ("--allow-empty", "-S"), no_signer)
+    if program == SIGNER:
+        return None
+    refusal = _why_not(git, finished, program)
+    if not isinstance(refusal, HookRefused):
+        raise refusal
+    return refusal
+
+
+async def _run_commit(
+    git: Git, message: str, flags: Sequence[str], options: Sequence[str] = ()
+) -> tuple[Finished, str]:
     """Run `git commit`. If it fails, also return the hook or signer that git started last."""
     git.state_dir.mkdir(parents=True, exist_ok=True)
     trace = git.state_dir / "commit-trace"
@@ -75,7 +99,7 @@ async def _run_commit(git: Git, message: str, flags: Sequence[str]) -> tuple[Fin
         async with asyncio.timeout(None) as limit:
             watching = asyncio.ensure_future(_watch_signer(git, trace, limit))
             finished = await git.run(
-                *(*pinned, *_COMMIT, "--cleanup=whitespace", *flags),
+                *(*pinned, *options, *_COMMIT, "--cleanup=whitespace", *flags),
                 stdin=encodable(mask(message)).replace("\0", "").encode(),
                 env={"GIT_TRACE2_EVENT": str(trace), **reflog.OURS},
             )
@@ -103,7 +127,7 @@ def _why_not(git: Git, finished: Finished, program: str) -> Exception:
     if program == SIGNER and "No space left" not in finished.text:
         return GitFault(f"Commit signing failed. {_SIGNING_HINT}\n{trim(finished.text, 2000)}")
     if finished.timed_out and program:
-        return HookRefused(f"A commit hook hung for {duration(git.timeout)}.\n{finished.text}")
+        return HookHung(f"A commit hook hung for {duration(git.timeout)}.\n{finished.text}")
     if finished.timed_out or finished.code == 128:
         return fault("commit", finished)
     said = finished.text or "A commit hook refused, and printed nothing."

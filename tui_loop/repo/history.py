@@ -6,6 +6,7 @@ pygit2 cannot open sha256, reftable or partial clones; there git answers instead
 from __future__ import annotations
 
 import os
+import re
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -70,19 +71,19 @@ class History:
         listed = await self._git.run("diff", "--name-only", "--no-renames", "-z", old, new, "--")
         return split_at_nul(listed.out) if listed.ok else None
 
-    async def recent(self, count: int) -> list[tuple[int, str, list[str]]]:
-        """Return the time, message and paths of HEAD's latest commits, the newest first."""
-        form = "--format=%x01%ct%x02%B%x02"
+    async def recent(self, count: int) -> list[tuple[str, str, list[str]]]:
+        """Return the id, message and paths of HEAD's latest commits, the newest first."""
+        form = "--format=%x01%H%x02%B%x02"
         listed = await self._git.raw("log", f"-{count}", "--topo-order", "--name-only", "-z", form)
         commits = (each.split("\x02") for each in os.fsdecode(listed).split("\x01")[1:])
         return [
             (
-                int(fields[0]),
+                fields[0],
                 fields[1],
                 [path for path in fields[-1].strip("\0\n").split("\0") if path],
             )
             for fields in commits
-            if fields[0].isdigit() and fields[2:]
+            if re.fullmatch("[0-9a-f]{40,}", fields[0]) and fields[2:]
         ]
 
     async def patch(self, commit: str) -> str:

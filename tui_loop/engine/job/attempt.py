@@ -38,7 +38,7 @@ async def attempt(
     most = max(job.most_attempts, number)
     run.emit(AttemptStarted(job.item, number, most, attempt.choice.cli, attempt.choice.model))
     failure = await (_committing(attempt) if job.commits else _leaving_git_alone(attempt))
-    if failure and job.space.work:
+    if failure and not failure.fault and job.space.work:
         job.space.work.note_finished(None)
     if failure and job.on_failure:
         job.on_failure(attempt, failure)

@@ -6,11 +6,12 @@ The commit is made in the clean folder, through the person's hooks.
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tui_loop.agents.environment import dropped_in
 from tui_loop.checks.proof import may_hold_code
 from tui_loop.engine.folders.commands import OUTPUT_KEPT
+from tui_loop.engine.job.hook_trials import fault_of_the_hooks
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
 from tui_loop.engine.job.sandbox_openings import suggest_fix
@@ -60,8 +61,10 @@ class Committer:
             candidate, await self._space.clean.rewritten(candidate.tree)
         )
         is_exact = isinstance(made, Commit) and made.tree == candidate.tree
-        if files == candidate.tree and (is_exact or isinstance(made, Failure)):
+        if files == candidate.tree and is_exact:
             return made
+        if files == candidate.tree and isinstance(made, Failure):
+            return replace(made, fault=await fault_of_the_hooks(self._space, candidate.base))
         self._rewrites += 1
         if self._rewrites >= _MOST_REWRITES:
             if is_exact or isinstance(made, Failure):

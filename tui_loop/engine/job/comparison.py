@@ -5,18 +5,19 @@ A test that fails or is skipped only there would be excused for the whole run, a
 
 from __future__ import annotations
 
-import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from tui_loop.checks.differences import WHOLE_CHECK, shortfalls, worse_here
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.config.load import PROJECT_FILE
-from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.folders.project_checks import Checks
 from tui_loop.engine.job.needed_variables import ask_for, fewest, named_in
+from tui_loop.engine.job.persons_code import persons_code
 from tui_loop.engine.job.sandbox_openings import NO_SANDBOX, find_fix, offer
 from tui_loop.engine.run.sandbox import SETTINGS_HINT
 from tui_loop.engine.workspace.checkout import uncommitted
@@ -25,13 +26,9 @@ from tui_loop.errors import SetupFault
 from tui_loop.records import compared
 from tui_loop.repo import contents, shelf
 from tui_loop.repo import status as statuses
-from tui_loop.repo.history import History
 from tui_loop.repo.status import GitStatus
 from tui_loop.text import last_lines, listing, one_line
 
-_BY_AN_AGENT = re.compile(r"^(Checked-with|Unchecked|Evidence):", re.MULTILINE)
-_BY_THE_TOOL = re.compile(r"tui-loop: |chore: (tui-loop|checkpoint)")
-_COMMITS_READ = 200
 _CHECKOUT_CAUSE = (
     "The likely cause is something that a copy does not have: a path that leaves the project, a "
     "service that is tied to your folder, or a folder that was too large to copy. Make the check "
@@ -58,17 +55,21 @@ async def compare_elsewhere(space: Workspace, report: CheckReport, commit: str) 
     with_skips = config.confines_checks or bool(undecided)
     if not any(shortfalls(each, with_skips=with_skips) for each in report.results):
         return
-    persons_commit, is_persons_code = await _persons_last_commit(space)
-    conditions = f"{persons_commit} {config.in_place} {config.sandbox!r} {undecided}"
+    persons = await persons_code(space)
+    conditions = f"{persons.commit} {config.in_place} {config.sandbox!r} {undecided}"
     stored = compared.load(state_dir)
     if stored.conditions != conditions:
-        stored = compared.StoredComparisons(conditions, probed=stored.probed)
+        stored = replace(stored, conditions=conditions, same_elsewhere={}, same_for_persons={})
     for number, result in enumerate(report.results):
         known = stored.same_elsewhere.get(result.line, set())
         if shortfalls(result, with_skips=with_skips) <= known:
             continue
-        comparison = _Comparison(space, commit, result, is_persons_code)
-        is_whole = await comparison.run()
+        comparison = _Comparison(space, commit, result, persons.is_newest)
+        goes_back = with_skips and persons.can_be_held and not persons.is_newest
+        if goes_back and result.line not in stored.same_for_persons:
+            stored.same_for_persons[result.line] = await comparison.run_on(persons.commit)
+            compared.save(state_dir, stored)
+        is_whole = await comparison.run(stored.same_for_persons.get(result.line, set()))
         report.results[number] = comparison.result
         if is_whole:
             same = shortfalls(comparison.result, with_skips=with_skips)
@@ -87,15 +88,35 @@ class _Comparison:
         self._name = f"`{one_line(result.line, 200)}`"
         self.result = result
 
-    async def run(self) -> bool:
-        """Return whether the check could be tried in every place that applies."""
-        if self._run.variables.undecided:
+    async def run_on(self, persons_commit: str) -> set[str]:
+        """Compare on the person's last commit, since an agent's newer code may not run outside.
+
+        Return the failures and skips that the sandbox and the variables do not cause.
+        """
+        run, before = self._run, self._run.config
+        run.notice(f"Trying {self._name} on your last commit, to compare.")
+        older = _Comparison(self._space, persons_commit, self.result, is_persons_code=True)
+        older.result = await older._check_again()
+        await older._without_restrictions(set())
+        await self._space.clean.hold(self._commit, self._commit)
+        if run.config != before:
+            self.result = await self._check_again()
+        return shortfalls(older.result, with_skips=True)
+
+    async def _without_restrictions(self, same: set[str]) -> bool:
+        """Try it with more variables, and outside the sandbox. Return False if it may not be."""
+        if self._run.variables.undecided and shortfalls(self.result, with_skips=True) - same:
             await self._with_more_variables()
-            if not shortfalls(self.result, with_skips=True):
-                return True
-        is_whole = True
-        if self._run.config.confines_checks:
-            is_whole = await self._with_no_sandbox()
+        if self._run.config.confines_checks and shortfalls(self.result, with_skips=True) - same:
+            return await self._with_no_sandbox()
+        return True
+
+    async def run(self, same: set[str]) -> bool:
+        """Return whether the check could be tried in every place that applies.
+
+        `same` has what is known to be no better outside the sandbox, or with more variables.
+        """
+        is_whole = await self._without_restrictions(same)
         if not self.result.passed and isinstance(self._space.clean, PrivateFolder):
             is_whole &= await self._with_checkout(self._space.clean)
         return is_whole
@@ -280,58 +301,3 @@ class _Comparison:
         if failed or not skipped:
             lines.append(last_lines(self._space.checks.failure_of(result, failed).detail, 20))
         return lines
-
-
-async def set_up_in_sandbox(space: Workspace) -> Failure | None:
-    """Run the setup, and return its failure. Offer a variable or an opening that it needs."""
-    run, clean = space.run, space.clean
-    failure = await clean.set_up()
-    if not failure or clean.checks.awaits_a_project:
-        return failure
-    _, is_persons_code = await _persons_last_commit(space)
-    if not is_persons_code:
-        return failure
-
-    async def works() -> bool:
-        lines, _ = await clean.checks.setup_lines(first=run.config.worktree.setup)
-        failed = await clean.checks.run_setup("", lines)
-        if isinstance(clean, PrivateFolder):  # or what the try has made would pass for a setup
-            await clean.reset(await space.target.tip())
-        return not failed
-
-    async def works_with(some: list[str]) -> bool:
-        with run.variables.trying(some):
-            return await works()
-
-    if (names := run.variables.undecided) and await works_with(names) and not await works():
-        needed = await fewest(names, named_in(failure.detail, names), works_with)
-        problem = f"The setup command works only with {listing(needed)}."
-        is_given = await ask_for(run, needed, problem, last_lines(failure.detail, 20))
-        return await clean.set_up() if is_given else failure
-    if not run.config.confines_checks:
-        return failure
-    fix = await find_fix(run, clean.git.root, failure.detail, works)
-    if fix is None:
-        with run.sandbox.trying(NO_SANDBOX.opening):
-            if not await works():
-                raise SetupFault(
-                    f"{failure.reason}, and fails outside the sandbox too. Fix it and run again.\n"
-                    f"{failure.detail}".strip()
-                )
-    problem = "The setup command does worse in the sandbox than outside."
-    await offer(run, fix or NO_SANDBOX, problem, last_lines(failure.detail, 20))
-    return await clean.set_up()
-
-
-async def _persons_last_commit(space: Workspace) -> tuple[str, bool]:
-    """Return a name for the person's last commit of code, and whether no agent's is newer."""
-    is_newest = True
-    for when, message, paths in await History(space.clean.git).recent(_COMMITS_READ):
-        is_code = any(
-            path != space.target.plan_path and not path.endswith(PROJECT_FILE) for path in paths
-        )
-        if _BY_AN_AGENT.search(message):
-            is_newest = False
-        elif is_code and not _BY_THE_TOOL.match(message):
-            return f"{when} {one_line(message)}", is_newest
-    return "", is_newest

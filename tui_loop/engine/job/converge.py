@@ -13,6 +13,7 @@ from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.job.rescue import Rescue
 from tui_loop.engine.job.resume import restore_finished, resume_job
 from tui_loop.engine.run.controls import Steered
+from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.events import JobEnded, JobStarted
@@ -148,6 +149,8 @@ async def _try_each_model(job: Job, feedback: Failure | None) -> Outcome:
                 run.notice("The last attempt starts from a clean tree.", item=job.item)
                 await uninterrupted(job.work.shelve("failed"))
                 feedback = rescue.with_dead_ends(_feedback(outcome, _AFRESH))
+        if outcome.failure and outcome.failure.fault:
+            raise SetupFault(outcome.failure.fault)
         if commits and outcome.failure:
             await uninterrupted(job.work.shelve("failed"))
             feedback = _feedback(outcome, _AFRESH)

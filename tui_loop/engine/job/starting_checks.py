@@ -10,8 +10,10 @@ from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.rounds import CheckRound
-from tui_loop.engine.job.comparison import compare_elsewhere, set_up_in_sandbox
+from tui_loop.engine.job.comparison import compare_elsewhere
+from tui_loop.engine.job.hook_trials import try_commit_hooks
 from tui_loop.engine.job.leaks import probe_by_breaking, probe_origins
+from tui_loop.engine.job.needs import set_up_in_sandbox
 from tui_loop.engine.job.note_files import note_if_from_nothing
 from tui_loop.engine.job.repair import repair
 from tui_loop.engine.landing.remote import Remote
@@ -51,6 +53,7 @@ async def set_up_checks(space: Workspace) -> None:
 
 async def starting_checks(space: Workspace) -> None:
     """Run the full checks, unless this tree is known to pass. If they fail, ask what to do."""
+    await try_commit_hooks(space)
     checks, commit = space.clean.checks, await space.target.tip()
     if not checks.commands or checks.awaits_a_project:
         return
@@ -72,6 +75,7 @@ async def starting_checks(space: Workspace) -> None:
 async def rehearse(space: Workspace) -> CheckReport:
     """Do what a start does with the setup and the checks, but commit and ask nothing."""
     await set_up_checks(space)
+    await try_commit_hooks(space)
     checks, commit = space.clean.checks, await space.target.tip()
     report = await _survey(space, commit, commit)
     if not checks.awaits_a_project:
