@@ -122,3 +122,15 @@ def test_a_plan_is_not_read_in_the_middle_of_a_save(tmp_path, monkeypatch, begin
     begin_to_save(path)
     monkeypatch.setattr("time.sleep", lambda _: path.write_text("- [ ] One\n- [ ] Two\n"))
     assert [task.title for task in file.read().tasks] == ["One", "Two"]
+
+
+def test_a_task_that_is_a_heading_takes_questions_parts_and_a_task_after_it(tmp_path):
+    path = tmp_path / "PLAN.md"
+    path.write_text("# A\n\n### [ ] One\nText.\n\n#### Files\n- a.py\n\n### [x] Two\n\n## Notes\n")
+    file = PlanFile(path, PlanSettings())
+    one = file.ask(file.read().tasks[0], "Why?", holds=False).tasks[0]
+    assert one.body == "Text.\n\n#### Files\n- a.py" and one.open_question.text == "Why?"
+    file.add_parts(one, ["Rest"])
+    tasks = file.add_task("Three").tasks
+    assert [task.label for task in tasks] == ["1", "1.1", "2", "3"]
+    assert "- a.py\n- [ ] [PART] Rest\n\n### [x] Two\n### [ ] Three\n" in path.read_text()

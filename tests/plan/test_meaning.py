@@ -129,7 +129,34 @@ CASES = {
     "automated and manual criteria": (
         "## Phase 1\n### Success Criteria:\n#### Automated Verification:\n* x\n"
         "#### Manual Verification:\n* y",
-        "(1) | !2",
+        "(1) (2)",
+    ),
+    "a heading does not make a box the person's": ("* a\n## Manual testing\n* b", "1 | 2"),
+    "tasks that are headings": (
+        """
+        ## Phase 1
+        ### [x] Step: Design
+        * left open
+        ### [ ] Step: Build
+        Text.
+        #### Acceptance criteria
+        * x
+        #### Out of scope
+        * y
+        ### [ ] Task 3: Ship
+        * a
+        * b
+        ### Notes
+        * c
+        ## [ ] Phase 2
+        ### - [ ] d
+        ### [A] e
+        """,
+        "2 (2.1) | 3.1 3.2 | 4 | 5.1",
+    ),
+    "Conductor's steps under a ticked task": (
+        "*x Task: a\n  * b\n  * [TASK] c\n*x d\n  * e",
+        "1.2 | 2.1",
     ),
     "criteria above the tasks": ("## Success criteria\n* x\n## Tasks\n* a\n* b", "2 | 3 (1)"),
     "work under Verification": ("* a\n## Verification\n* Send a code\n* It starts", "1 | 2 | 3"),
@@ -204,7 +231,7 @@ def test_sessions(text, expected):
         ("* ~~Add logging~~", 1, "tag it [TASK]"),
         ("* a\n\x1b[32m- [ ] pasted\x1b[0m", 2, "not a task"),
         ("* **Reload.** (Deferred - no longer needed)", 1, "tag it [TASK]"),
-        ("* a\n## Manual testing\n* Keys work", 3, "it is yours"),
+        ("*x Task: a\n  * b", 2, "a step of the ticked task 1"),
         ("* [ALLOW:config] a\n  * b", 1, "does not cover subtasks"),
         ("## Deferred loading\n* a", 2, "it will run"),
         ("* a\n## Notes\n**Done when:**\n* x", 4, "go to the whole plan"),

@@ -50,7 +50,7 @@ def test_any_bullet(line):
 
 
 @pytest.mark.parametrize(
-    "line", ["- [] a", "[ ] a", "> - [ ] a", "- [ ]", "- [  ] a", "### [ ] a", "| a | [ ] |",
+    "line", ["- [] a", "[ ] a", "> - [ ] a", "- [ ]", "- [  ] a", "# [ ] a", "| a | [ ] |",
              "<!-- - [ ] a -->", "- - [ ] a", "- ☐ a", "- \\[ \\] a"],
 )  # fmt: skip
 def test_what_only_looks_like_a_box_gets_a_warning(line):

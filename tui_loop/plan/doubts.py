@@ -59,6 +59,8 @@ class Doubts:
             return "its title is struck out, or says that it is dropped. To run it, tag it [TASK]"
         if task.parent and task.parent.is_dropped:
             return task.parent.skipped
+        if whole := _ticked_task_of_step(task):
+            return f"it is a step of the ticked task {whole.label}. To run it, tag it [TASK]"
         if any("TASK" in each.tags for each in task.ancestors()):
             return ""
         above = label if label and not self._is_wanted(label) else self._dropped_by
@@ -126,6 +128,16 @@ class Doubts:
 
     def _warn(self, line: int, message: str) -> None:
         self._plan.warnings.append(Warning(line, message))
+
+
+def _ticked_task_of_step(box: Task) -> Task | None:
+    """Return the box's parent, if that is ticked and of a form whose steps tools leave unticked."""
+    parent = box.parent
+    if parent is None or parent.state != "done":
+        return None
+    if box.criterion_of or box.is_observation or box.section.is_bugs:
+        return None
+    return parent if parent.is_heading or phrases.is_conductor_task(parent.title) else None
 
 
 def warn_of_rights_on_parents(plan: Plan) -> None:

@@ -180,7 +180,7 @@ class PlanFile:
 
     def add_parts(self, task: Task, titles: Iterable[str]) -> Plan:
         """Add subtasks for what is left of the task. The text is data: it makes no tag or box."""
-        margin = self._margin(task) + "  "
+        margin = "" if task.is_heading else self._margin(task) + "  "
         if task.children and task.children[-1].indent > task.indent:
             margin = self._margin(task.children[-1])
         lines = [f"{margin}- [ ] [PART] {_without_tags(title)}" for title in titles]
@@ -202,7 +202,9 @@ class PlanFile:
         plan = self.read()
         live = [task for task in plan.tasks if not task.skipped and not task.section.is_bugs]
         end = self._end_of(live[-1]) if live else len(self._lines)
-        plan = self.insert(end, [f"- [ ] {_inert(title)}"])
+        top = [*live[-1].ancestors(), live[-1]][0] if live else None
+        bullet = self.line_of(top).split()[0] if top and top.is_heading else "-"
+        plan = self.insert(end, [f"{bullet} [ ] {_inert(title)}"])
         # The end of the file may lie under a heading such as "Out of scope".
         if dropped := [task for task in plan.tasks if task.line == end + 1 and task.is_dropped]:
             return self.tag(dropped, "[TASK]")
@@ -245,7 +247,8 @@ class PlanFile:
         family = [top, *top.descendants()]
         bodies = {line.strip() for each in family for line in each.body_lines}
         end = family[-1].line
-        for number in range(end, len(self._lines)):
+        after = self.read().line_after(top) if top.is_heading else None
+        for number in range(end, after - 1 if after else len(self._lines)):
             line = self._lines[number].expandtabs(4)
             if line.strip():
                 is_indented = len(line) - len(line.lstrip()) > top.indent

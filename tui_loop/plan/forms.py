@@ -40,7 +40,7 @@ def tool_of(text: str, path: str) -> Tool | None:
         return "Conductor"
     if _KIRO_CITATION.search(text):
         return "Kiro"
-    boxes = filter(None, map(syntax.TASK.match, syntax.LINE_END.split(text)))
+    boxes = filter(None, map(syntax.box_in, syntax.LINE_END.split(text)))
     first = next(boxes, None)
     if first and phrases.is_conductor_task(first[3]):
         return "Conductor"

@@ -34,6 +34,12 @@ class BoxKinds:
     def start_section(self, lineage: list[Section]) -> None:
         self._line_label, self._heading_label = None, _label_of_heading(lineage)
 
+    def start_list(self, heading: str) -> None:
+        """Take a heading inside a task as the label of the boxes that follow."""
+        kind = "dropped" if phrases.heading_says_dropped(heading) else phrases.list_kind(heading)
+        self._line_label = None
+        self._heading_label = _Label(kind, heading, 0) if kind else None
+
     @property
     def is_after_label(self) -> bool:
         """Whether a label on a line of its own still waits for its first box."""
@@ -49,8 +55,7 @@ class BoxKinds:
             return
         if task.parent and task.parent.is_for_the_person:
             return
-        is_fixed_form = self._tool == "Conductor" and forms.is_conductor_manual_check(task.title)
-        if is_fixed_form or (label and label.kind == "manual"):
+        if self._tool == "Conductor" and forms.is_conductor_manual_check(task.title):
             task.tags += ("USER",)
             if task.state == "open" and not task.skipped:
                 message = "this is a manual check, so it is yours; tag it [TASK] for an agent"
@@ -111,7 +116,7 @@ def has_own_work(parent: Task) -> bool:
     """Return whether a parent is work itself. Kiro lists only the extras under such a task."""
     if not any(parent.body_lines) or phrases.mentions_tests(parent.title):
         return False
-    if parent.is_split:
+    if parent.is_split or parent.is_heading:
         return False
     return not parent.criterion_of and all(
         "OPTIONAL" in child.tags or phrases.writes_tests(child.title) for child in parent.children

@@ -78,4 +78,14 @@ def dropped_note(plan: Plan) -> str:
     if not dropped:
         return ""
     names = named(dropped, 20)
-    return f"Not run, since struck out or out of scope: {names}. To run one, tag it [TASK]."
+    return f"Not run, since {why_dropped(dropped)}: {names}. To run one, tag it [TASK]."
+
+
+def why_dropped(boxes: list[Task]) -> str:
+    reasons = (
+        "under a ticked task"
+        if any(each.state == "done" for each in box.ancestors())
+        else "struck out or out of scope"
+        for box in boxes
+    )
+    return ", or ".join(dict.fromkeys(reasons))

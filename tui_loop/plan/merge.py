@@ -37,10 +37,11 @@ def with_new_tasks(base: str, edited: str, current: str) -> str:
     for task in plan.tasks:
         if task not in known and task.state == "open" and known.issuperset(task.ancestors()):
             added.append(lines[task.line - 1].lstrip())
-            for line in lines[task.line :]:
+            after = plan.line_after(task) if task.is_heading else None
+            for line in lines[task.line : after - 1 if after else None]:
                 if line.strip() and len(line) - len(line.lstrip()) <= task.indent:
                     break
-                added.append(line[task.indent :])
+                added.append(line[max(task.indent, 0) :])
     new = "\n".join(added).rstrip()
     return in_style_of(current, f"{_plain(current)}\n{new}\n") if new else current
 

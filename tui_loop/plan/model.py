@@ -54,7 +54,7 @@ class Task(Struct, eq=False):
     parent: Task | None
     depth: int
     skipped: str = ""  # why a run passes this task over
-    is_dropped: bool = False  # it is skipped as struck out, or out of scope
+    is_dropped: bool = False  # it is struck out, out of scope, or a step of a ticked task
     body_lines: list[str] = []
     ruled_out: list[str] = []
     questions: list[Question] = []
@@ -112,9 +112,15 @@ class Task(Struct, eq=False):
     @property
     def shown_tags(self) -> tuple[str, ...]:
         """Its tags for the front ends, which show a task that waits for an answer as `[USER]`."""
+        tags = tuple(tag for tag in self.tags if not (tag == "TASK" and self.is_part))
         if self.open_question and self.state == "open":
-            return (*self.tags, "USER")
-        return self.tags
+            return (*tags, "USER")
+        return tags
+
+    @property
+    def is_heading(self) -> bool:
+        """Whether it is written `### [ ] Title`. All that is under that heading belongs to it."""
+        return self.indent < 0
 
     @property
     def is_part(self) -> bool:
@@ -139,7 +145,9 @@ class Task(Struct, eq=False):
             return True
         if all(child.is_dropped for child in self.children):
             return True
-        ours = [child for child in self.children if not child.is_for_the_person]
+        ours = [each for each in self.children if not (each.is_for_the_person or each.is_dropped)]
+        if self.is_heading and not ours:
+            return not self.is_for_the_person
         return all(each.criterion_of for each in ours) and any(each.is_unfinished for each in ours)
 
     @property
@@ -188,3 +196,9 @@ class Plan(Struct, eq=False):
     has_dependencies: bool = False
     has_assumed_markers: bool = False  # read as the tool that wrote the plan means them
     title: str = ""  # from the front matter, or else the first heading
+
+    def line_after(self, task: Task) -> int | None:
+        """Return the line of the first heading or box after this task and its subtasks."""
+        last = [task, *task.descendants()][-1].line
+        lines = [each.line for each in self.sections] + [each.line for each in self.tasks]
+        return min((line for line in lines if line > last), default=None)

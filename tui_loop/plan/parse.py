@@ -81,7 +81,7 @@ class _Scanner:
                 self.hidden(number, line, bare)
             elif not bare:
                 self.sink.append("")
-            elif match := syntax.TASK.match(line):
+            elif match := syntax.box_in(line):
                 self.task(number, line, match)
             else:
                 self.other(number, line, bare, lines)
@@ -132,6 +132,10 @@ class _Scanner:
         title = syntax.without_last_comments(written)
         indent = syntax.indent_of(line)
         stack, plan = self.stack, self.plan
+        level = len(line) - len(line.lstrip("#"))
+        if level:
+            indent = syntax.heading_indent(level)
+            self.leave_sections_from(level)
         numbered = _NUMBER.match(title) or _NUMBER.match(line)
         own_number = numbered[1] if numbered else ""
         while (
@@ -147,6 +151,8 @@ class _Scanner:
         tags = tuple(syntax.TAG.findall(syntax.without_code(title))) if "[" in title else ()
         if "PART" in tags:  # a session's words never drop a box or make it a criterion
             tags += ("TASK",)
+        if level > 2 and phrases.is_task_heading(title):  # as it is without the box
+            tags += ("BATCH",)
         task = Task(
             key=self.key(parent.key if parent else self.section.title, written),
             label=f"{parent.label}.{len(parent.children) + 1}" if parent else str(self.top_level),
@@ -179,6 +185,12 @@ class _Scanner:
         self.sink = task.body_lines
         self.opens_comment(number, line)
 
+    def leave_sections_from(self, level: int) -> None:
+        """End the sections that a task ends, if it is written as a heading of this level."""
+        while self.section.parent and self.section.level >= level:
+            self.section = self.section.parent
+        self.start_section(self.section)
+
     def holds(self, task: Task, indent: int, number: str) -> bool:
         """Return whether a box at the same indent is numbered as part of the task: 1.2 under 1.
 
@@ -199,17 +211,25 @@ class _Scanner:
 
     def other(self, number: int, line: str, bare: str, lines: list[str]) -> None:
         indent = syntax.indent_of(line)
-        inside = bool(self.stack) and indent > self.stack[0].indent
+        inside = any(0 <= task.indent < indent for task in self.stack)
         if syntax.BOX_LIKE.match(line):
             why = "inside a comment" if bare.startswith("<!--") else "not written '- [ ] title'"
             self.warn(number, f"this box is {why}, so it is not a task")
         # Text that was saved from a terminal has colour codes. A heading that is missed would
         # put its boxes into the section before it, where they may mean something else.
         if not inside and (match := syntax.HEADING.match(syntax.COLOUR.sub("", bare).strip())):
-            self.heading(number, len(match[1]), match[2].rstrip("#").strip())
+            level, title = len(match[1]), match[2].rstrip("#").strip()
+            while self.stack and self.stack[-1].indent >= syntax.heading_indent(level):
+                self.stack.pop()
+            if self.stack:
+                self.heading_in_task(line, title)
+            else:
+                self.heading(number, level, title)
         elif match := syntax.RULED_OUT.match(bare):
             self.rule_out(number, indent, match[1])
-        elif inside and (match := syntax.QUESTION.match(bare)):
+        elif (
+            self.stack and indent > self.stack[0].indent and (match := syntax.QUESTION.match(bare))
+        ):
             self.question(number, indent, match[1], match[2])
         elif self.is_underlined(number, bare, lines):
             self.heading(number - 1, 1 if bare[0] == "=" else 2, self.sink.pop().strip())
@@ -260,6 +280,12 @@ class _Scanner:
             self.warn(number, "this [ANSWER] line follows no open question; it is read as prose")
             owner.body_lines.append(text)
 
+    def heading_in_task(self, line: str, title: str) -> None:
+        """Take a heading under a task that is itself a heading. It is a label in that task."""
+        self.kinds.start_list(title)
+        self.sink = self.stack[-1].body_lines
+        self.sink.append(line.rstrip())
+
     def heading(self, number: int, level: int, title: str) -> None:
         parent = self.section
         while parent.parent and parent.level >= level:
@@ -278,6 +304,9 @@ class _Scanner:
         self.plan.sections.append(section)
         self.stack.clear()
         self.sink = section.prose
+        self.start_section(section)
+
+    def start_section(self, section: Section) -> None:
         # Some plans list their `### Task N` headings straight after their success criteria.
         lineage = [
             each

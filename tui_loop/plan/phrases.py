@@ -12,7 +12,7 @@ from typing import Literal
 
 from tui_loop.plan.syntax import without_code
 
-ListKind = Literal["criteria", "manual", "dropped"]
+ListKind = Literal["criteria", "dropped"]
 
 _WORDS_FOR_TASK = """
     task aufgabe tarea tarefa tâche tache tasca attività compito taak zadanie úkol úloha uppgift
@@ -30,16 +30,12 @@ _NUMBERED_HEADING = re.compile(
 )
 _CRITERIA = re.compile(
     r"(?:(?:acceptance|success|exit|completion|done|verification|validation)[ _]criteria"
-    r"|acceptance|automated verification|verification (?:checklist|steps)"
+    r"|acceptance|(?:automated|manual) verification|verification (?:checklist|steps)"
     r"|done when|definition of done"
     r"|[验驗]收[标標][准準]|成功[标標][准準]|受け?入れ?(?:基準|条件)|完了条件"
     r"|(?:인수|완료) (?:기준|조건)"
     r"|criterios de (?:aceptación|éxito)|critérios de (?:aceitação|aceite|sucesso)"
     r"|critères d['’]acceptation|(?:akzeptanz|abnahme)kriterien|критерии при[её]мки)"
-    r"(?: \(.{0,60}\))?"
-)
-_MANUAL_LIST = re.compile(
-    r"manual (?:verification|validation|testing|tests|checks|qa)(?: steps| checklist)?"
     r"(?: \(.{0,60}\))?"
 )
 _CAPTION = re.compile(r"(?:[-*+]\s+)?(?:[*_]{1,2}[^*]{1,90}[*_]{1,2}:?|[^:]{1,90}:|<\w{1,30}>)")
@@ -94,8 +90,6 @@ def is_numbered_heading(title: str) -> bool:
 def list_kind(heading: str) -> ListKind | None:
     """Return what the boxes under this heading are, if they are not an agent's tasks."""
     name = re.sub(r"^[\W\d_]+", "", heading).strip("*_:> ").casefold()
-    if _MANUAL_LIST.fullmatch(name):
-        return "manual"
     return "criteria" if _CRITERIA.fullmatch(name) else None
 
 

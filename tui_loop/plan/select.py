@@ -150,7 +150,7 @@ def needs_only_checks(boxes: list[Task], checks: list[str]) -> bool:
 
 
 def dropped(plan: Plan) -> list[Task]:
-    """Return the open boxes that do not run as they are struck out or out of scope.
+    """Return the open boxes that do not run as the plan rules them out.
 
     A parent stands for the boxes under it.
     """
@@ -218,5 +218,5 @@ def title_of(plan: Plan, boxes: list[Task]) -> str:
 
 
 def label_of(boxes: list[Task]) -> str:
-    tasks = boxes if boxes[0].criterion_of else work_in(boxes)
+    tasks = boxes if all(box.criterion_of for box in boxes) else work_in(boxes)
     return tasks[0].label if len(tasks) == 1 else f"{tasks[0].label}-{tasks[-1].label}"

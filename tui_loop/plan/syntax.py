@@ -12,6 +12,10 @@ _BULLET = r"(?:[-*+•◦▪‣·●○–—−－・]|\d{1,9}(?:\.\d{1,9}){0,8
 TASK = re.compile(
     rf"{_GAP}{_BULLET}{_GAP}[\[［]([^\dP\[\]])[\]］](?![(\[:])(\\?\*(?=\s))?{_GAP}(\S.*)"
 )
+# `### [ ] Title`, with the groups of TASK. In a heading, any other letter in brackets is a name.
+HEADING_TASK = re.compile(
+    rf"#{{2,6}}[ \t]+(?:{_BULLET}[ \t]+)?\[([ xX!~/-])\](?![(\[:])(\\?\*(?=\s))?{_GAP}(\S.*)"
+)
 BOX_LIKE = re.compile(
     rf"(?:\x1b\[[\d;]{{0,20}}m){{0,4}}[\s>|#]*(?:<!--\s*)?(?:{_BULLET}\s*){{0,3}}(?:~~|\*\*)?"
     r"(?:\\?[\[［]\s*[^\[\]\sP]?\s*\\?[\]］](?![(\[:])|[☐☑☒])|\s*\|.*\|\s*\[[ xX]\]"
@@ -30,6 +34,15 @@ ALLOW_CONFIG = "ALLOW:config"
 TO_VERIFY = "USER:verify"  # on a criterion that was left to the person
 QUESTION = re.compile(r"(?:[-*+]\s+)?\[(ASKED|HOLD|ANSWER)\](?![(\[]):?\s*(.*)")
 RULED_OUT = re.compile(r"(?:[-*+]\s+)?\[RULEDOUT\]:?\s*(.*)")
+
+
+def box_in(line: str) -> re.Match[str] | None:
+    return HEADING_TASK.match(line) if line.startswith("##") else TASK.match(line)
+
+
+def heading_indent(level: int) -> int:
+    """Return the indent that a heading counts as. It is negative, so any list nests under it."""
+    return level - 7
 
 
 def without_code(text: str) -> str:

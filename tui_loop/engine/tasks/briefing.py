@@ -82,7 +82,7 @@ def persons_words(plan: Plan, boxes: list[Task]) -> str:
 
 def _may_ask_for_more(parent: Task) -> bool:
     """Return whether a parent is written as a task, so that its subtasks may not cover it."""
-    if parent.is_split:
+    if parent.is_split or (parent.is_heading and parent.body):
         return True
     return phrases.cites_requirements(parent.body_lines) and not parent.has_own_work
 

@@ -13,7 +13,7 @@ from tui_loop.errors import Paused, Stop
 from tui_loop.files import signature
 from tui_loop.modes.plan.hooks import BackgroundReview, FinalAudit
 from tui_loop.plan import select
-from tui_loop.plan.labels import dropped_note
+from tui_loop.plan.labels import dropped_note, why_dropped
 from tui_loop.plan.model import Plan
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.controls import Control, StopRun
@@ -46,7 +46,7 @@ async def conclude(
     skipped = [task for task in skipped if not task.is_dropped]
     but = f", but for {len(skipped):,} that your settings skip" if skipped else ""
     if dropped:
-        but += f"{' and' if but else ', but for'} {len(dropped):,} struck out or out of scope"
+        but += f"{' and' if but else ', but for'} {len(dropped):,} {why_dropped(dropped)}"
     if stage and upcoming and upcoming.stage:
         run.notice(f"{stage.title} is finished.", topic="stage")
         return f"{stage.title} is done{but}. Run again for {upcoming.stage.title}."
