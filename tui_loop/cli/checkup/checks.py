@@ -10,25 +10,23 @@ from pathlib import Path
 
 from tui_loop import errors
 from tui_loop.checks.detect import detect, missing_program, with_project_tools
-from tui_loop.checks.recipes import steps_of
+from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
+from tui_loop.cli.checkup.programs import ProgramSearch
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.engine.job.starting_checks import rehearse, what_fails
 from tui_loop.engine.run.lifetime import opened
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.startup import add_lane, lend_checkout, shared_for
-from tui_loop.process.run import run as run_program
+from tui_loop.files import read_text
 from tui_loop.protocol.events import Event, Notice
 from tui_loop.repo import status, worktrees
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.text import last_lines, one_line
+from tui_loop.toolchains.registry import is_manifest
 
 _PATIENCE = 20  # seconds
-_PYTHON_MODULE = re.compile(r"([\w./-]*python[\d.]*) +-m +(\w+)")
-_FINDS_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
-# After these, the shell may find other programs than we would, or may not need them.
-_CHANGES_THE_SHELL = re.compile(r"\|\||PATH|(?:^|[;&(]) *(?:source|\.|eval|if|pushd) ")
 
 
 async def checks(context: Context) -> AsyncIterator[DoctorResult]:
@@ -54,18 +52,44 @@ def _path(context: Context, project: Path | None = None) -> str:
 
 async def _without_running(context: Context, line: str) -> DoctorResult:
     """Look for what the check starts: in the checkout, and in a workspace that was set up."""
-    missing = await _what_is_missing(context, line, context.project)
-    if missing and (context.config.setup or steps_of(line)[1:]):  # either may install it
-        copy = await _clean_folder(context)
-        if not copy or await _what_is_missing(context, line, copy):
-            hint = (
-                "If an earlier command installs it, 'tui-loop doctor --rehearse' shows that. If "
-                "not, install it, or change that line in tui-loop.toml."
-            )
-            return _not_found(line, missing, hint)
-    elif missing:
-        return _not_found(line, missing)
-    return DoctorResult("checks", "ok", f"{one_line(line)} (found, not run)")
+    missing, installers = await _what_is_missing(context, line, context.project)
+    if missing and (setup := context.config.setup):
+        if copy := await _clean_folder(context):
+            missing, installers = await _what_is_missing(context, line, copy)
+        else:
+            installers.append(setup)
+    if not missing:
+        return DoctorResult("checks", "ok", f"{one_line(line)} (found, not run)")
+    if installers and _is_named_by(installers, missing, context.project):
+        text = f"'{one_line(line)}' needs '{missing}', which is not installed yet."
+        hint = "'tui-loop doctor --rehearse' shows whether an earlier command installs it."
+        return DoctorResult("checks", "warning", text, hint)
+    if installers or context.config.setup:
+        hint = (
+            "If an earlier command installs it, 'tui-loop doctor --rehearse' shows that. If "
+            "not, install it, or change that line in tui-loop.toml."
+        )
+        return _not_found(line, missing, hint)
+    return _not_found(line, missing)
+
+
+async def _what_is_missing(
+    context: Context, line: str, project: Path
+) -> tuple[str | None, list[str]]:
+    """Return a program that the check cannot start, and the steps that it runs before that."""
+    search = ProgramSearch(project_environment() | context.config.env.set)
+    missing = await search.missing_in([line], project, _path(context, project))
+    return missing, search.earlier_steps
+
+
+def _is_named_by(commands: list[str], program: str, project: Path) -> bool:
+    """Return whether these commands, their scripts or the project's manifests name the program."""
+    texts = [*commands]
+    for command in commands:
+        texts += ("\n".join(lines) for lines in purpose_of(command, project).files.values())
+    texts += (read_text(project / name) for name in os.listdir(project) if is_manifest(name))
+    name = re.compile(rf"\b{re.escape(os.path.basename(program))}\b")
+    return any(map(name.search, texts))
 
 
 def _not_found(
@@ -82,43 +106,6 @@ async def _clean_folder(context: Context) -> Path | None:
     root = worktrees.home_for(git) / "clean-1" / git.root.name
     folder = root / context.project.relative_to(git.root)
     return folder if folder.is_dir() else None
-
-
-async def _what_is_missing(context: Context, line: str, project: Path) -> str | None:
-    """Return a program, or a module for `python -m`, that a step of `a && b` cannot start."""
-    folder, path = project, _path(context, project)
-    if _CHANGES_THE_SHELL.search(line):
-        return missing_program(line, folder, path)
-    has_run = False  # an earlier step may make a file that a later one starts
-    for step in steps_of(line):
-        if step.startswith("cd "):
-            folder = folder / step[3:].strip(" \"'")
-            if not folder.is_dir():
-                return None
-            continue
-        program = missing_program(step, folder, path) or _not_executable(step, folder)
-        if program and not (has_run and "/" in program):
-            return program
-        if not program and (module := await _missing_module(context, step, folder, path)):
-            return module
-        has_run = True
-    return None
-
-
-def _not_executable(step: str, folder: Path) -> str | None:
-    program = step.partition(" ")[0]
-    is_file = "/" in program and os.path.isfile(folder / program)
-    return program if is_file and not os.access(folder / program, os.X_OK) else None
-
-
-async def _missing_module(context: Context, step: str, folder: Path, path: str) -> str | None:
-    if not (found := _PYTHON_MODULE.match(step)):
-        return None
-    python, module = found.groups()
-    env = project_environment() | context.config.env.set | {"PATH": path}
-    program = str(folder / python) if "/" in python else shutil.which(python, path=path) or python
-    argv = [program, "-B", "-c", _FINDS_MODULE, module]
-    return None if (await run_program(argv, cwd=folder, env=env, timeout=_PATIENCE)).ok else module
 
 
 class _Rehearsal:
