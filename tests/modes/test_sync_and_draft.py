@@ -172,7 +172,8 @@ def test_draft_writes_criteria_and_dependencies_and_stops_only_for_a_look(projec
     plan = parse(project.read("PLAN.md"))
     save, _, criterion, show, find = plan.tasks
     assert criterion.criterion_of.parent is save and find.needs == [save]
-    assert save.stage is show.stage and find.stage.title == "Stage 3: Search"
+    assert save.stage is show.stage and show.stage.title == "Stage 1: Core; Screen"
+    assert find.stage.title == "Stage 2: Search"
     assert "- `true`" in project.prompts[0]
 
 

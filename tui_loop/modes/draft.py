@@ -176,10 +176,11 @@ class Drafting:
         # A run stops where a second "Stage" heading begins. It goes on past a "Part".
         has_stop = any(stage.person_must_look for stage in draft.stages[:-1])
         begins_a_stage = has_stop and not any(each.is_stage for each in existing.plan.sections)
-        for number, stage in enumerate(draft.stages, last + 1):
+        stages = _up_to_each_stop(draft) if has_stop else draft.stages
+        for number, stage in enumerate(stages, last + 1):
             word = "Stage" if begins_a_stage else "Part"
             begins_a_stage = stage.person_must_look
-            title = _STAGE_NUMBER.sub("", plain(stage.title))
+            title = _title_of(stage)
             blocks += [f"## {word} {number}{title and ': '}{title}", *paragraphs]
             blocks.append("\n".join(_written(task, ids) for task in stage.tasks))
             paragraphs = []
@@ -214,6 +215,23 @@ class Drafting:
         if answer.unanswered:
             raise proposal.unconfirmed()
         return answer.option, answer.text
+
+
+def _title_of(stage: Stage) -> str:
+    return _STAGE_NUMBER.sub("", plain(stage.title))
+
+
+def _up_to_each_stop(draft: Draft) -> list[Stage]:
+    """Join the stages between two stops, so that a heading names all that one run does."""
+    joined: list[Stage] = []
+    for stage in draft.stages:
+        if joined and not joined[-1].person_must_look:
+            before = joined.pop()
+            title = f"{_title_of(before)}; {_title_of(stage)}"
+            joined.append(Stage(title, before.tasks + stage.tasks, stage.person_must_look))
+        else:
+            joined.append(stage)
+    return joined
 
 
 def _wrapped(text: str, margin: str = "") -> str:
