@@ -6,6 +6,7 @@ import signal
 import psutil
 import pytest
 
+from tests.modes.test_statuses import ASKS_ONCE, begin, report
 from tests.support.attaching import ending
 from tests.support.bot_api import TOKEN
 from tests.support.project import HONEST, Project, is_alive, wait_for
@@ -37,6 +38,19 @@ def test_a_plan_is_approved_and_observed_from_the_phone(project, bot):
     stored = [p for top in (project.root, project.home) for p in top.rglob("*") if p.is_file()]
     assert not [path for path in (marker, *stored) if TOKEN.encode() in path.read_bytes()]
     assert TOKEN not in result.text
+
+
+@pytest.mark.slow
+def test_a_sessions_question_is_answered_from_the_phone(project, bot):
+    part = f"{HONEST}; {report(status='partial', remaining=['More'])}"
+    begin(project, "- [ ] Dates\n- [ ] Store\n", {"1": ASKS_ONCE, "2": part})
+    process = project.start("--keep-going")
+    question = bot.question("ISO?")
+    bot.said("2.1")
+    bot.tap(question, "Answer, and let the agent go on")
+    bot.write("Yes", reply_to=bot.said("Your answer"))
+    assert project.finish(process).code == 0 and project.has("task-1.txt")
+    assert "[ANSWER] Yes" in project.read("PLAN.md") and "Part of: Store" in bot.transcript
 
 
 @pytest.mark.slow

@@ -26,12 +26,26 @@ def test_doctor_passes_no_check_that_cannot_start(project):
     assert of_checks(project) == ["fault"] * 4 + ["ok"] * 3
 
 
+def test_doctor_looks_inside_scripts(project):
+    for runner in ("npm", "make"):
+        project.tool(runner, "exit 9")
+    project.write("node_modules/.bin/there", "", executable=True)
+    scripts = {"test": "npm run unit", "unit": "there && gone", "lint": "there"}
+    project.write("package.json", json.dumps({"scripts": scripts}))
+    project.write("Makefile", "bad:\n\t@lost -q\ngood:\n\t-lost\n\ttrue\n")
+    project.write("bad.sh", "set -e\nshift\nlost\n")
+    project.write("good.sh", "own() {\n  true\n}\nown\n")
+    checks = ["make bad", "sh bad.sh", "npm test", "npm run lint", "make good", "sh good.sh"]
+    start(project, ONE, checks=checks)
+    assert of_checks(project) == ["fault", "fault", "warning", "ok", "ok", "ok"]
+
+
 @pytest.mark.slow
 def test_a_rehearsal_runs_the_setup_and_the_checks_in_the_workspace(project):
     project.write(".gitignore", ".venv\n")
     project.write("package.json", "{}")
     start(project, ONE, checks=["lint-it", "false"], setup=INSTALL)
-    assert of_checks(project) == ["fault", "ok"]
+    assert of_checks(project) == ["warning", "ok"]
     assert of_checks(project, "--rehearse")[-2:] == ["ok", "fault"]
     assert of_checks(project) == ["ok", "ok"]
     assert not project.has(".venv") and project.subjects == ["start"]
@@ -121,3 +135,27 @@ def test_max_time_stops_a_session_and_the_next_run_goes_on_from_its_work(project
     project.run()
     assert project.files_in() == ["PLAN.md", "half.txt", "task-1.txt"]
     assert "Go on from them" in project.prompts[1]
+
+
+@pytest.mark.slow
+def test_max_time_stops_a_check_and_the_next_run_needs_no_session(project):
+    check = f"if test -e task-1.txt && mkdir {project.outside}/once; then sleep 300; fi"
+    start(project, ONE, checks=[check])
+    assert "Paused at --max-time" in project.run("--max-time", "15s", code=4).text
+    assert project.events("check_ended")[-1]["status"] == "stopped"
+    project.run()
+    assert project.sessions == ["1/1"] and project.has("task-1.txt")
+
+
+@pytest.mark.slow
+def test_the_plans_questions_come_before_the_bugs_are_fixed(project):
+    project.write("BUGS.md", "- [ ] bug\n")
+    project.write("mine.txt", "a")
+    start(project, "- [?] one\n")
+    project.write("mine.txt", "b")
+    child = project.at_terminal("--no-tui")
+    for question, answer in (("What does", "o"), ("Commit your changes first", "n")):
+        child.expect(question)
+        assert project.sessions == []
+        child.sendline(answer)
+    assert exit_code(child) == 0 and len(project.sessions) == 2

@@ -1,6 +1,7 @@
 """What a session can say that its box is, and what is tried before a task is given up."""
 
 import json
+import re
 import signal
 
 import pytest
@@ -48,6 +49,7 @@ def test_a_part_lands_with_its_subtasks_and_the_last_is_judged_against_the_whole
     assert "Checked-with: test -f task-1.2.txt" in project.git("log", "-1", "HEAD~1")
     of_the_part, of_the_last = prompts_of(project, "judge")
     assert "only a part" in of_the_part and "missing: T1 Store" in of_the_last
+    assert "What later steps can still do" not in of_the_last
     assert (
         "later parts first" in project.run("undo", project.git("rev-parse", "HEAD~3"), code=2).err
     )
@@ -69,6 +71,10 @@ def test_a_task_that_keeps_growing_is_handed_to_the_person(project):
     assert workers(project) == ["1/1", "1.1/1", "1.1.1/1", "1.1.1.1/1"]
     assert "[x]" not in project.read("PLAN.md") and "[!]" not in project.read("PLAN.md")
 
+    project.plan(re.sub(r"( +)\[ASKED\].*", r"\g<0>\n\1[ANSWER] Go on", project.read("PLAN.md")))
+    project.run("--max-tasks", "1", code=4)
+    assert project.has("task-1.1.1.1.txt") and project.read("PLAN.md").count("[ASKED]") == 1
+
 
 @pytest.mark.slow
 def test_a_box_that_only_reads_is_confirmed_and_a_later_run_gets_its_findings(project):
@@ -79,7 +85,7 @@ def test_a_box_that_only_reads_is_confirmed_and_a_later_run_gets_its_findings(pr
     assert roles(project) == ["worker", "judge", "worker"]
     assert "`test -f PLAN.md`, and it passed" in project.prompts[1]
     assert "2 Add the page" in project.prompts[0] and "stopped after" in project.prompts[0]
-    assert "routes-77" in project.prompts[2]
+    assert "routes-77" in project.prompts[2] and "routes-77" in project.run("report").out
 
 
 @pytest.mark.parametrize(
@@ -101,7 +107,7 @@ def test_a_claim_of_no_change_ticks_nothing_by_itself(project, command, judge, c
 @pytest.mark.parametrize(("hold", "ran"), [(False, ["1/1", "2/1"]), (True, ["1/1"])])
 def test_a_persons_box_costs_no_session_until_they_answer(project, hold, ran):
     asks = report(status="needs_person", reason="ISO? [AUTO:run_cli] @deps 9", hold=hold)
-    script = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else {asks}; fi'
+    script = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else touch half; {asks}; fi'
     begin(project, "- [ ] Dates\n- [ ] Docs\n", {"1": script})
 
     for _ in range(2):
@@ -109,10 +115,11 @@ def test_a_persons_box_costs_no_session_until_they_answer(project, hold, ran):
     assert workers(project) == ran and not project.dirty
     task = project.run("report", "--json").json()["tasks"][0]
     assert task["state"] == "open" and "ISO?" in json.dumps(task)
+    assert ("until you answer: task 2" in project.run("--dry-run", "--keep-going").out) == hold
 
     project.plan(project.read("PLAN.md").replace("@deps 9\n", "@deps 9\n  [ANSWER] Yes\n"))
     project.run()
-    assert project.has("task-1.txt") and project.has("task-2.txt")
+    assert project.has("task-1.txt") and project.has("task-2.txt") and project.has("half")
 
 
 @pytest.mark.slow
@@ -179,6 +186,25 @@ def test_carried_work_whose_next_box_ran_in_another_lane_needs_no_new_session(pr
     begin(project, PAIR, {"1": DOOR, "2": "touch lock"}, checks=BOTH)
     project.run("--jobs", "2")
     assert sorted(workers(project)) == ["1/1", "2/1", "3/1"] and project.has("door")
+
+
+ASKS = report(status="needs_person", reason="ISO?")
+ASKS_ONCE = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else {ASKS}; fi'
+
+
+@pytest.mark.slow
+def test_lanes_go_on_past_a_question_a_part_and_a_finding(project):
+    scripts = {
+        "1": ASKS_ONCE,
+        "2": f'until [ -e "$OUT/last" ]; do sleep 0.05; done; {HONEST}',  # it holds one lane
+        "3": f"{HONEST}; {report(status='partial', remaining=['More'])}",
+        "4": report(status="no_change", reason="Seen."),
+        "5": f'touch "$OUT/last"; {HONEST}',
+    }
+    begin(project, "".join(f"- [ ] [P] {name}\n" for name in "abcde"), scripts)
+    assert "Task 1 asks: ISO?" in project.run("--jobs", "2", "--keep-going", code=4).text
+    assert sorted(workers(project)) == ["1/1", "2/1", "3.1/1", "3/1", "4/1", "5/1"]
+    assert project.read("PLAN.md").count("[x]") == 5 and not project.dirty
 
 
 @pytest.mark.slow

@@ -140,7 +140,7 @@ def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Ite
         yield f"It stops after '{ahead.stops_after.title}', with {later} left for another run."
     elif ahead.stops_at_most_tasks:
         yield f"It stops at --max-tasks, with {later} left."
-    elif tasks:
+    elif tasks and not select.after_a_hold(plan):
         yield "It goes to the end of the plan" + (
             ", then audits the code." if config.audit else "."
         )
@@ -150,6 +150,8 @@ def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Ite
         when = f"after {plural(count, 'session')}" if count else "at once"
         then = "other work goes on" if config.keep_going else "the run waits there"
         yield f"Waiting for you: {labels}. The first comes {when}, and {then}."
+        if config.keep_going and ahead.behind_the_person:
+            yield f"Not started until you answer: {_labels(ahead.behind_the_person)}."
     else:
         yield "No task waits for you."
 

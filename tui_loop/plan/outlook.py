@@ -14,6 +14,7 @@ class Outlook(Struct):
     checks_only: list[Task] = []
     for_the_person: list[Task] = []
     sessions_before_the_person: int = 0
+    behind_the_person: list[Task] = []  # they depend on such a task, or follow its [HOLD]
     stops_after: Section | None = None
     stops_at_most_tasks: bool = False
     later: int = 0  # tasks that this run does not reach
@@ -40,4 +41,14 @@ def outlook(plan: Plan, config: Config, checks: list[str]) -> Outlook:
         elif not first.is_observation:
             found.sessions.append(boxes)
             found.sessions_before_the_person += not found.for_the_person
+    found.behind_the_person = _behind(plan, found.for_the_person)
     return found
+
+
+def _behind(plan: Plan, persons: list[Task]) -> list[Task]:
+    """Return the agents' tasks that cannot start while these tasks of the person's are open."""
+    if not persons:
+        return []
+    free = {*select.pending(plan, {task.key for task in persons}), *select.held_back(plan)}
+    rest = (task for task in plan.tasks if select.is_pending(task) and task not in free)
+    return [task for task in rest if not select.observed(task)]

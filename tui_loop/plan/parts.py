@@ -15,7 +15,7 @@ Parts = Mapping[str, Sequence[str]]  # the titles of new subtasks, by their task
 
 def why_not_split(file: PlanFile, task: Task, titles: Sequence[str]) -> str | None:
     """Return why the task cannot get these subtasks, or None if it can."""
-    whole = task.whole
+    whole = _counted_from(task)
     if task.depth - whole.depth >= MOST_LEVELS:
         return f"Task {whole.label} has been split {MOST_LEVELS} levels deep, and keeps growing"
     if sum(each.is_part for each in whole.descendants()) + len(titles) > MOST_PARTS:
@@ -27,6 +27,13 @@ def why_not_split(file: PlanFile, task: Task, titles: Sequence[str]) -> str | No
     if len(added) != len(titles) or not is_in_place or after.faults:
         return f"The plan's text around task {task.label} leaves no place for subtasks"
     return None
+
+
+def _counted_from(task: Task) -> Task:
+    """Return the task whose parts count toward the bounds. A person's answer starts them anew."""
+    while task.is_part and task.parent and not task.questions:
+        task = task.parent
+    return task
 
 
 def add(file: PlanFile, parts: Parts) -> None:

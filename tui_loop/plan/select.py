@@ -35,14 +35,14 @@ def pending(plan: Plan, skipped_keys: Collection[str] = ()) -> Iterator[Task]:
     """
     rest = (task for task in plan.tasks if task.state == "open" and not task.section.is_bugs)
     tasks = filter(is_pending, chain(plan.bugs, rest))
-    if held := _after_a_hold(plan):
+    if held := after_a_hold(plan):
         skipped_keys = {*skipped_keys, *held}
     if plan.has_dependencies and not plan.faults:
         return _needs_first(tasks, skipped_keys)
     return (task for task in tasks if task.key not in skipped_keys)
 
 
-def _after_a_hold(plan: Plan) -> list[str]:
+def after_a_hold(plan: Plan) -> list[str]:
     """Return the keys of the boxes after the first open `[HOLD]`, in the order of a run."""
     holding = {
         task

@@ -220,7 +220,8 @@ class CommandRunner:
         """Run the recorder's line and read its results. With a row, the run is shown in it."""
         launch = recorder.launch
         listeners = [row.live.on_output, recorder.on_output] if row else [recorder.on_output]
-        finished = await self._shell(launch.line, launch.env, wrap, *listeners)
+        async with self.run.within_max_time():
+            finished = await self._shell(launch.line, launch.env, wrap, *listeners)
         killed = finished.timed_out or not 0 <= finished.code < _SIGNALLED
         tests = recorder.results(passed=finished.ok, killed=killed)
         status = await self._status(line, scope, finished)

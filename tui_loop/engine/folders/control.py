@@ -52,6 +52,7 @@ class ControlRun:
         self._line = line
         self._tests = tests
         self._last_commit = last_commit
+        self._awaited = folder.checks.shared.awaited
         self._name = f"`{one_line(line, 200)}`"
 
     @property
@@ -89,9 +90,10 @@ class ControlRun:
             else:
                 cause = f"A commit that was made during the run broke it, {commit[:7]} or before"
                 await self._wait(result, cause, _MOST_WAITS_FOR_A_COMMIT)
-        if was_red:
+        if was_red and self._line in self._awaited:
+            self._awaited.remove(self._line)
             text = f"{self._name} passes on the last commit again. Going on."
-            self._run.notice(text, item=self._item, topic="resumed")
+            self._run.notice(text, item=self._item, topic="resumed", summary=True)
         return was_red
 
     async def _try_on(self, commit: str, *, whole: bool = False) -> CheckResult:
@@ -142,8 +144,10 @@ class ControlRun:
             output = last_lines(checks.failure_of(result).detail, 20)
             raise Paused(f"Paused: {told} Fix that. {run.resume_hint}\n{output}".strip())
         wait = min(run.config.timeouts.backoff * 2**count, _LONGEST_WAIT)
-        text = f"{told} The run waits, and tries again."
-        run.notice(text, "warning", topic="needed", summary=True, once=True)
+        if self._line not in self._awaited:
+            self._awaited.add(self._line)
+            text = f"{told} The run waits, and tries again."
+            run.notice(text, "warning", topic="needed", summary=True)
         run.require_budget(time.time() + wait)
         run.notice(f"Trying {self._name} again in {duration(wait)}.", item=self._item)
         detail = f"{self._name} fails on the last commit"

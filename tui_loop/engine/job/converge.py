@@ -56,7 +56,7 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
                 attempts=last.number if last else 0,
                 commit=last.commit if last else None,
                 evidence=last.committed.evidence if last and last.committed else None,
-                reason=failure.reason or (last.question if last else ""),
+                reason=failure.reason or (last.for_the_person if last else ""),
                 detail=failure.detail,
                 blocked=failure.blocked,
                 doubts=job.doubts(last),

@@ -62,6 +62,7 @@ class Job:
     is_accepted: bool = False  # the person has overruled the judge
     model_wrote_title: bool = False  # so the title cannot ask for anything that a guard holds
     completes: str = ""  # the title of the split task whose last part this is
+    is_last_part: bool = False  # of the person's whole task, and not only of one of its parts
     # Whether the person has allowed a change to our config or an agent's settings beforehand.
     allows_config: Callable[[Workspace], Awaitable[bool]] | None = None
     made_from: str = ""  # anything else that, if it changes, outdates the job's finished work
@@ -166,7 +167,7 @@ class Attempt:
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)
     ending: Ending = "done"  # another one means that its work is put away, and is not checked
-    question: str = ""  # what it left the person to do or answer
+    for_the_person: str = ""  # its question, or what it found in a task that changes nothing
     # If its work is only a part of a task: the titles of what is left, by that task's name.
     parts: dict[str, list[str]] = field(default_factory=dict)
     failed_the_checks: bool = False

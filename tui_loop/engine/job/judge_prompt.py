@@ -25,13 +25,14 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         f"{number}. {textwrap.indent(criterion.text, '   ').lstrip()}"
         for number, criterion in enumerate(job.criteria, 1)
     )
+    is_a_step = job.model_wrote_title and (bool(attempt.parts) or not job.is_last_part)
     asked = job.asked if job.title not in job.brief else job.brief
     return job.run.prompts.render(
         "judge",
         background=job.background() if job.background else "",
         task=head(asked or job.title, 100_000).strip(),
         # One cycle, or one phase, does only a part of what the person asked for.
-        part=job.title if job.model_wrote_title and asked else "",
+        part=job.title if is_a_step and asked else "",
         left="\n".join(f"- {title}" for titles in attempt.parts.values() for title in titles),
         completes="" if attempt.parts else job.completes,
         criteria="" if attempt.parts else "\n".join(criteria),

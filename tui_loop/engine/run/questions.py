@@ -13,6 +13,9 @@ from tui_loop.text import one_line, visible
 
 YES_NO = (Option("yes", "Yes", "y"), Option("no", "No", "n"))
 
+# A run that does BUGS.md first comes to these a second time, when it starts on the plan.
+_OF_THE_START = ("uncommitted", "resume", "crashes")
+
 
 class Questions:
     def __init__(self, emit: Callable[[Event], None], *, unattended: bool = False) -> None:
@@ -21,6 +24,7 @@ class Questions:
         self._emit = emit
         self._open: dict[str, tuple[Question, asyncio.Future[Answer]]] = {}
         self._listeners: dict[object, bool] = {}  # for each, whether it is watching
+        self.start_is_over = False  # the person has been told that they may leave
         self.away = False  # a question has expired, and the person has done nothing since
 
     @property
@@ -109,7 +113,8 @@ class Questions:
             deadline,
             default,
         )
-        if not self._can_answer(question):
+        is_late = self.start_is_over and kind in _OF_THE_START
+        if is_late or not self._can_answer(question):
             answer = Answer(default or "", by="nobody")
         elif self.away and deadline:
             answer = Answer(default or "", by="away")

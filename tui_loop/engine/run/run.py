@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import signal
 import traceback
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -201,6 +202,19 @@ class Run:
             raise Paused(f"Paused: {reason} {self.resume_hint}")
         if spent := self.budget.spent(at):
             raise Paused(f"{spent} {self.resume_hint}")
+
+    @asynccontextmanager
+    async def within_max_time(self) -> AsyncIterator[None]:
+        """Cancel the block, and pause the run, when --max-time is reached."""
+        most = self.config.max_time
+        limit = asyncio.timeout(most - self.budget.seconds_spent if most else None)
+        try:
+            async with limit:
+                yield
+        except TimeoutError:
+            if not limit.expired():
+                raise
+            raise Paused(f"{self.budget.spent(math.inf)} {self.resume_hint}") from None
 
     async def between_jobs(self) -> None:
         """Wait while the run is paused, and raise Paused if a limit is reached.

@@ -48,6 +48,12 @@ def details(task: Task) -> str:
     return "\n".join(filter(None, lines))
 
 
+def for_the_person(task: Task) -> str:
+    """Return the body of a person's task, after the tasks of theirs that it is a part of."""
+    above = (written(each, "Part of: ") for each in task.ancestors() if each.is_for_the_person)
+    return "\n\n".join(filter(None, [*above, task.body]))
+
+
 def following(plan: Plan, boxes: list[Task]) -> str:
     """Return the titles of the next few tasks after these boxes."""
     last = max(box.line for box in boxes)

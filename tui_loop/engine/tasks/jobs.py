@@ -108,6 +108,7 @@ def job_for(
         brief=briefing.persons_words(plan, tasks),
         model_wrote_title=any(task.is_part for task in tasks),
         completes=completed[-1].title if completed else "",
+        is_last_part=any(not each.is_part for each in completed),
         background=lambda: space.run.prompts.render("judge-background", **surroundings()).strip(),
         criteria=criteria_among(tasks, names),
         allows_config=partial(person_allows_config, tasks=tasks),
@@ -115,7 +116,7 @@ def job_for(
         validators=accepted,
         on_commit=_after_commit,
         on_report=statuses.act if statuses else None,
-        on_begin=statuses.bring_carried if statuses else None,
+        on_begin=statuses.bring_earlier_work if statuses else None,
         may_start_afresh=statuses is not None,
         narrows_tests=True,
         subject=subject_for(config, label, title),
@@ -166,7 +167,7 @@ def _unless_checks_pass(session: Step) -> Step:
 def summary_of(job: Job, attempt: Attempt) -> str:
     """Return this job's entry for the rolling summary."""
     said = one_line(attempt.reply.message[-1500:], 300) if attempt.reply else ""
-    files = one_line(listing(attempt.changes.paths, 8), 400)
+    files = one_line(listing(attempt.changes.paths, 8), 400) or "no file"
     title = f"A part of: {job.title}" if attempt.parts else job.title
     return f"{job.label} {one_line(title, 150)} ({files}){said and ': '}{said}"
 

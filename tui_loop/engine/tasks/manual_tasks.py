@@ -5,7 +5,7 @@ from __future__ import annotations
 from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome, Step
 from tui_loop.engine.job.message import subject_for
-from tui_loop.engine.tasks import observation_store
+from tui_loop.engine.tasks import briefing, observation_store
 from tui_loop.engine.tasks.action_gate import ActionDenied, ActionGate
 from tui_loop.engine.tasks.action_runner import Observer
 from tui_loop.engine.tasks.authorship import is_from_a_session
@@ -32,7 +32,7 @@ async def observe(
             await space.keep_current()
             seen = await _act(observer, attempt, task)
         else:
-            seen = await observer.ask(attempt, task.title, task.body)
+            seen = await observer.ask(attempt, task.title, briefing.for_the_person(task))
         results.append(seen)
         return None if seen.ok else Failure(seen.headline, seen.detail, final=True)
 

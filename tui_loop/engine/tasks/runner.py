@@ -13,7 +13,7 @@ from tui_loop.engine.job.converge import converge
 from tui_loop.engine.job.job import Attempt, Job, Outcome
 from tui_loop.engine.landing.persons_plan import PersonsPlan
 from tui_loop.engine.run.failure import ask_after_failure
-from tui_loop.engine.tasks import answers, jobs, observation_store
+from tui_loop.engine.tasks import answers, briefing, jobs, observation_store
 from tui_loop.engine.tasks.action_runner import Observer
 from tui_loop.engine.tasks.board import LOOK_EVERY, TaskDisplay
 from tui_loop.engine.tasks.carried_work import Carrier
@@ -135,6 +135,7 @@ class TaskRunner:
             await self.run.between_jobs()
             if was_paused:
                 continue  # the plan may be another by now
+            await self.put_open_questions()
             if lanes and not only_bugs and lanes.can_run_several():
                 failures = await lanes.work()
             else:
@@ -254,6 +255,14 @@ class TaskRunner:
             self.plan_guard.unfollow(names)
         return [failure] if failure else []
 
+    async def put_open_questions(self) -> None:
+        """If the run keeps going, ask now what sessions have asked, and leave those tasks aside."""
+        if not (self.keeps_going and any(t.open_question for t in self.plan_guard.plan.asked)):
+            return
+        for task in [each for each in self.pending() if each.open_question]:
+            if not await self._questions.ask(task.key, partial(answers.ask, self.run, task)):
+                self.unfinished.waiting.add(task.key)
+
     async def _ask(self, task: Task, boxes: list[Task]) -> Outcome | None:
         """Ask the task's open question. Return how the task ended, or None if it has not."""
         if not self.keeps_going:
@@ -274,7 +283,8 @@ class TaskRunner:
             return await observe(self.space, observer, self.plan_guard, task, name)
         try:
             if task.tag("AUTO") is None:
-                await observer.require_answer(name, task.label, task.title, task.body)
+                detail = briefing.for_the_person(task)
+                await observer.require_answer(name, task.label, task.title, detail)
             return await observe(self.space, observer, self.plan_guard, task, name)
         except NotAnswered as reason:
             self.unfinished.waiting.add(task.key)

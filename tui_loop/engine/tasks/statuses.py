@@ -19,12 +19,17 @@ from tui_loop.plan import parts, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.model import Task
 from tui_loop.process.child import uninterrupted
+from tui_loop.repo import shelf
 from tui_loop.secret_filter import mask
 from tui_loop.text import listing, one_line
 
 _CARRIED = (
     "An earlier session has done {label}, and its changes are in the work tree. The checks may "
     "fail until your task is done too. Keep that work: all of it lands in one commit."
+)
+_ASKED = (
+    "The work of the session that asked is in the work tree. Keep what fits the answer, and take "
+    "out the rest."
 )
 _CONFLICTS = (
     " Its changes to {files} met newer ones, so make those again; `git show {ref}` has them."
@@ -33,6 +38,7 @@ _STANDS_ALONE = (
     "The status `with_next` does not count here, since {why}. Make the checks pass with this task, "
     "or report `needs_person` or `blocked`."
 )
+_NO_PART = "A `partial` report needs the tasks that are left in `remaining`, and some work done."
 _NO_CHANGE = (
     "Task {label} asks for no change to any file, only to read, run or verify, and the author has "
     "done that. The claim is false if the task asks for anything to be built or written, if only a "
@@ -73,6 +79,8 @@ class BoxStatuses:
         self.carried: Carried | None = carrier.of(guard.plan, boxes[0]) if boxes else None
         self._conflicts: list[str] = []
         self._brought: frozenset[tuple[str, str]] | None = None  # the carried work's files
+        self._has_begun = False
+        self._of_asked_work = ""  # what the session must know of it
         self._cannot_carry = ""
         self._had_a_command_refused = False
 
@@ -80,10 +88,25 @@ class BoxStatuses:
         """Return the boxes that the carried work has not done."""
         return [box for box in boxes if not (self.carried and box.key in self.carried.keys)]
 
-    async def bring_carried(self, work: Work) -> None:
+    async def bring_earlier_work(self, work: Work) -> None:
+        """Put in the carried work. A job's first start also gets that of a session that asked."""
         if self.carried:
             self._conflicts = await work.bring_back(self.carried.ref, self._space.clean)
             self._brought = (await Candidate.in_commit(self._space.git, self.carried.ref)).own_files
+        self._of_asked_work = ""
+        if not self._has_begun and (ref := await self._asked_work()):
+            self._of_asked_work = _ASKED
+            if conflicts := await work.bring_back(ref, self._space.clean):
+                self._of_asked_work += _CONFLICTS.format(files=listing(conflicts), ref=ref)
+        self._has_begun = True
+
+    async def _asked_work(self) -> str | None:
+        """Return the ref with the work of the last session that asked about one of the boxes."""
+        boxes = self.own(self._guard.find(self._names))
+        endings = tuple(f"-{box.key}" for box in boxes if box.questions)
+        names = await shelf.names_under(self._space.git, "asked") if endings else set()
+        latest = max((name for name in names if name.endswith(endings)), default=None)
+        return latest and f"refs/tui-loop/{latest}"
 
     @property
     def has_nothing_to_add(self) -> bool:
@@ -91,13 +114,15 @@ class BoxStatuses:
         return self.carried is not None and not self.own(self._guard.find(self._names))
 
     def for_prompt(self) -> str:
-        """Return what the session must know of carried work."""
+        """Return what the session must know of earlier sessions' work."""
         told = []
         if self.carried and (done := self.carried.boxes(self._guard.plan)):
             titles = (f"{box.label} ({one_line(box.title, 200)})" for box in select.work_in(done))
             told.append(_CARRIED.format(label=listing(list(titles), 30)))
             if self._conflicts:
                 told[0] += _CONFLICTS.format(files=listing(self._conflicts), ref=self.carried.ref)
+        if self._of_asked_work:
+            told.append(self._of_asked_work)
         if self._cannot_carry:
             told.append(_STANDS_ALONE.format(why=self._cannot_carry))
         return "\n\n".join(told)
@@ -153,6 +178,7 @@ class BoxStatuses:
         attempt.claim = claim
         if found := findings_of(attempt):
             attempt.notes.append(f"The task asks for no change. Its session found: {found}")
+            attempt.for_the_person = mask(found)
         return None
 
     def _first_own(self, boxes: list[Task]) -> Task:
@@ -171,8 +197,10 @@ class BoxStatuses:
             return Failure(f"Blocked: {question.rstrip('.')}", final=True, blocked=True)
         self._guard.edit(lambda file: file.ask(task, question, holds=holds))
         self._space.note_plan_edit()
-        await uninterrupted(attempt.job.work.shelve("asked"))
-        attempt.ending, attempt.question = "asked", question
+        name = f"{shelf.new_name('asked', attempt.job.label)}-{task.key}"
+        keep_as = name, f"tui-loop: asked: {attempt.job.title}"
+        await uninterrupted(attempt.job.work.shelve("asked", keep_as))
+        attempt.ending, attempt.for_the_person = "asked", question
         text = f"Task {task.label} needs you: {question}"
         if holds:
             text += " Nothing after it starts until you answer."
@@ -183,8 +211,11 @@ class BoxStatuses:
         """Let the work go on as a part, whose commit adds the rest to the plan."""
         task, titles = self._first_own(boxes), list(map(mask, reply.report.remaining))
         is_no_progress = not attempt.has_work and len(titles) == 1
-        if not titles or is_no_progress or task.criterion_of:
+        if task.criterion_of:
             return steps.not_done(reply)
+        if not titles or is_no_progress:
+            failure = steps.not_done(reply)
+            return replace(failure, advice=f"{_NO_PART} {failure.advice}")
         if why := parts.why_not_split(self._guard.file, task, titles):
             question = f"{why}. Say how to go on. Left: {one_line('; '.join(titles), 1000)}"
             return await self._ask(attempt, boxes, question)

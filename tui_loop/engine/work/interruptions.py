@@ -10,6 +10,5 @@ from tui_loop.text import duration
 
 def describe_interruption(earlier: Interruption) -> str:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(earlier.time))
-    return (
-        f"Interrupted at {when}, after {duration(earlier.seconds)}, in the {earlier.phase} phase."
-    )
+    where = "by a limit or a budget" if earlier.resumable else f"in the {earlier.phase} phase"
+    return f"Interrupted at {when}, after {duration(earlier.seconds)}, {where}."

@@ -32,7 +32,7 @@ async def run_audit(
         space = await read_only_workspace(run, plan)
     else:
         await check_agents(run)
-        space = await open_workspace(run, plan)
+        space = await open_workspace(run, plan, fill=False)
     if not await offer_resume(space):
         return "Nothing was audited."
     audit = Audit(space, report_only=report_only, afresh=afresh, forget=forget)

@@ -108,7 +108,7 @@ async def _open(run: Run, file: PlanFile) -> tuple[Workspace, TaskDisplay]:
     display = TaskDisplay(run)
     display.show(file.read())
     await ask_about_markers(run, file)
-    space = await open_workspace(run, file)
+    space = await open_workspace(run, file, fill=False)
     return space, display
 
 

@@ -7,7 +7,7 @@ from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.markers import ask_about_markers, remembered_markers, use_markers
 from tui_loop.engine.tasks.unfinished import UnfinishedTasks
 from tui_loop.errors import Paused, Stop
-from tui_loop.modes.plan.main import runner_for
+from tui_loop.modes.plan.main import check_plan, runner_for
 from tui_loop.modes.plan.startup import name_what_is_skipped, offer_resume, say_safe_to_leave
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.queue import bug_list, has_work
@@ -39,6 +39,8 @@ async def bug_queue(run: Run, plan: PlanFile) -> PlanFile | None:
 async def run_bug_queue(run: Run, bugs: PlanFile, plan: PlanFile) -> Stop | None:
     """Run the open boxes. With --keep-going, return what is left undone, for the run's end."""
     run.notice(f"{bugs.path.name} has open boxes, so they run before {plan.path.name}.")
+    if run.questions.attended:
+        await check_plan(run, plan)  # now, while the person is still there
     runner = await runner_for(run, bugs)
     lists = [run.git.inside(plan.path), run.checkout.git.inside(bugs.path)]
     runner.spared = list(filter(None, lists))  # no session may tick them

@@ -77,6 +77,7 @@ class Dispatcher:
         async with runner.space.target.lock:  # so that the plan and the tip agree
             await runner.space.target.restore_ticks()
             await runner.reread()
+            await runner.put_open_questions()
             for batch in self._ready():
                 promised = self._run.budget.jobs_done + sum(map(len, self._running.values()))
                 if len(self._running) >= config.jobs or promised >= (config.max_tasks or 1e9):

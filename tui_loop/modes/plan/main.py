@@ -19,13 +19,18 @@ from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 
 
+async def check_plan(run: Run, file: PlanFile) -> None:
+    """Ask what the plan's markers mean, and see that the agents of its open tasks can work."""
+    await ask_about_markers(run, file)
+    if choices := startup.choices(run, select.pending(file.read())):
+        await check_agents(run, choices)
+
+
 async def runner_for(run: Run, file: PlanFile, hooks: PlanHooks | None = None) -> TaskRunner:
     """Show the plan, see that its agents can work, and clean up after a killed run."""
     display = TaskDisplay(run)
     display.show(file.read())
-    await ask_about_markers(run, file)
-    if choices := startup.choices(run, select.pending(file.read())):
-        await check_agents(run, choices)
+    await check_plan(run, file)
     space = await open_workspace(run, file, fill=False)  # the start's questions come first
     return TaskRunner(
         space,

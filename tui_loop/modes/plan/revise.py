@@ -50,7 +50,7 @@ async def commit_to_revise(git: Git, state_dir: Path, file: PlanFile, label: str
 async def run_revise(run: Run, file: PlanFile, label: str, note: str) -> str:
     run.record.covers_only_a_part()
     TaskDisplay(run).show(file.read())
-    space = await open_workspace(run, file)
+    space = await open_workspace(run, file, fill=False)
     await require_all_landed(space, "revised")
     landed = await commit_to_revise(run.git, run.record.folder.parents[1], file, label)
     job = await _revision(space, file, landed, note)

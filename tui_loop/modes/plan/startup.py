@@ -12,6 +12,7 @@ from tui_loop.engine.work.interruptions import describe_interruption
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.plan import select
+from tui_loop.plan.labels import named
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.outlook import outlook
 from tui_loop.protocol.events import Option
@@ -71,6 +72,12 @@ def say_where_it_stops(run: Run, plan: Plan) -> None:
         )
     elif ahead.stops_at_most_tasks:
         run.notice(f"This run stops at --max-tasks, with {plural(ahead.later, 'task')} left.")
+    if run.config.keep_going and ahead.behind_the_person:
+        run.notice(
+            f"Not started until you answer for {named(ahead.for_the_person)}: "
+            f"{named(ahead.behind_the_person)}.",
+            "warning",
+        )
     waits_early = ahead.sessions_before_the_person < len(ahead.sessions)
     if ahead.for_the_person and waits_early and not run.config.keep_going:
         run.notice(
@@ -81,6 +88,7 @@ def say_where_it_stops(run: Run, plan: Plan) -> None:
 
 
 def say_safe_to_leave(run: Run) -> None:
+    run.questions.start_is_over = True
     text = "The start has no more questions, so it is safe to leave."
     if not run.config.keep_going:
         text += " Without --keep-going, a task that fails stops the run."

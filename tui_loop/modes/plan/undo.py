@@ -44,7 +44,7 @@ async def run_undo(run: Run, file: PlanFile | None, name: str) -> str:
     display = TaskDisplay(run)
     if file:
         display.show(file.read())
-    space = await open_workspace(run, file)
+    space = await open_workspace(run, file, fill=False)
     await require_all_landed(space, "undone")
     landed, commit = await look_up(run.git, run.record.folder.parents[1], file, name)
     if commit:

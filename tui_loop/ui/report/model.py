@@ -111,6 +111,8 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
             task = tasks[job.item] = _from_job(view, job, boxes, commits, undone)
             began = view.began.get(job.item)
             covered.update(began.items if began and task.has_failed else ())
+    asked = (view.began.get(task.item) for task in tasks.values() if task.needs_person)
+    in_a_question = {item for began in asked if began for item in began.items}
     is_due = True  # all the agent's work before this box has been tried
     for box in left:
         if box.id not in tasks and (box.state == "open" or box.id not in covered):
@@ -119,7 +121,8 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
                 tasks[box.id].needs_person = box.state == "open"
                 continue
             can_run = box.state == "open" and not box.held_back
-            tasks[box.id].needs_person = is_due and can_run and "USER" in box.tags
+            is_theirs = "USER" in box.tags and box.id not in in_a_question
+            tasks[box.id].needs_person = is_due and can_run and is_theirs
             is_due &= not can_run or "USER" in box.tags
     others = [
         TaskReport(

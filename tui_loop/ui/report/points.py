@@ -18,6 +18,7 @@ PointKind = Literal[
     "tests",
     "unjudged",
     "denied",
+    "found",
     "evidence",
     "excused",
     "older",
@@ -34,6 +35,7 @@ HEADINGS: dict[PointKind, str] = {  # of what needs the person, the riskiest fir
     "denied": "Denied calls",
 }
 REMARKS: dict[PointKind, str] = {  # of what is only good to know
+    "found": "Found by tasks that changed nothing",
     "evidence": "Weak evidence",
     "excused": "Flaky and excused tests",
     "older": "Older bugs",
@@ -108,6 +110,8 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
         yield "failed", task.reason if task.state == "skipped" else f"{word}: {task.reason}"
     if task.needs_person:
         yield "yours", f"Needs you: {task.reason}" if task.reason else "Only you can do this task"
+    if task.state == "done" and task.reason:
+        yield "found", task.reason
     if task.standing and task.waits_on:
         yield "yours", f"Not landed yet: the commit waits on {task.waits_on}"
     if task.state not in ("undone", "ticked", "removed"):
