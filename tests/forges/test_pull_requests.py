@@ -18,7 +18,8 @@ def test_a_fork_gets_a_described_pull_request_through_a_rate_limit(project, team
     for number in range(3):
         pull.say("maintainer", f"Remark {number}", path="one.txt", is_resolved=number < 2)
     team.forge.jobs[pull.head] = [Job("lint", "failed"), Job("lint", "passed")]
-    team.forge.jobs[pull.head].append(Job("test", "failed", "assert 1 == 2"))
+    team.forge.jobs[pull.head].append(Job("test", "failed", "assert 1 == 2", is_in_a_child=True))
+    team.forge.may_read_checks = False
     assert "Added 2 tasks" in project.run("import", "pr", "--yes").out
     plan = project.read("PLAN.md")
     assert "| assert 1 == 2" in plan and "Remark 2" in plan and "cleanup" not in plan

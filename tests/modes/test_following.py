@@ -21,10 +21,48 @@ def test_the_persons_unpushed_commits_need_a_yes(project, team):
     assert "My secret draft" in team.pulls[0].body
 
 
-def test_an_account_that_may_not_push_is_told_before_any_session(project, team):
+@pytest.mark.parametrize("kind", ["github", "gitlab"])
+def test_an_account_that_may_not_push_is_told_before_any_session(project, kind):
+    team = team_of(project, kind)
+    project.plan("- [ ] one\n")
     team.forge.writers.remove("me")
     assert "me may not push to team/project" in project.run("--pr", code=3).err
     assert roles(project) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["github", "gitlab"])
+def test_from_a_fork_only_the_projects_writers_are_heard(project, kind):
+    team = team_of(project, kind)
+    team.work_from_a_fork()
+    project.git("remote", "rename", "origin", "mine")
+    project.git("remote", "rename", "upstream", "origin")
+    project.git("config", "remote.pushDefault", "mine")
+    project.git("branch", "--unset-upstream")
+    project.plan("- [ ] one\n")
+
+    def people(pull):
+        if not pull.threads:
+            for login in ("stranger", "reader", "maintainer"):
+                pull.say(login, f"A question of the {login}", path="one.txt")
+            if kind == "gitlab":
+                pull.say("maintainer", "A question of the staff").notes[0].is_internal = True
+        elif ours(pull):
+            pull.state = "closed"
+
+    team.forge.team = people
+    project.run("--follow", code=1)
+    assert roles(project) == ["worker", "describe", "reply"]
+    assert "A question of the maintainer" in project.prompts[-1]
+
+
+@pytest.mark.slow
+def test_gitlab_merges_by_itself_after_an_approval_that_comes_after_the_pipeline(project):
+    team = team_of(project, "gitlab")
+    team.forge.ci = lambda commit: matrix("passed")
+    project.plan("- [ ] one\n")
+    project.run("--pr", "--auto-merge")
+    assert team.pulls[0].auto_merge and team.forge.commands == []
 
 
 @pytest.mark.slow

@@ -27,6 +27,7 @@ _PAGE = 100
 _MOST_WAITS = 6  # for one request
 _USUAL_WAIT = 60  # what GitHub asks for when a limit names no time
 _LONGEST_WAIT = 3700  # its limits are for an hour
+_ESCAPES_FLAG = "--allow-escape-sequences"
 _PLAIN_OUTPUT = {
     "GH_PROMPT_DISABLED": "1",
     "GH_NO_UPDATE_NOTIFIER": "1",
@@ -154,6 +155,9 @@ class Api:
             words += ["--header", "Content-Type: application/json", "--input", "-"]
             body = json.dumps(fields).encode()
         finished = await run_program(self._git, *words, address, stdin=body)
+        # A newer gh prints a log with colours only with this flag, which an older one refuses.
+        if method == "GET" and _ESCAPES_FLAG.encode() in finished.err:
+            finished = await run_program(self._git, *words, _ESCAPES_FLAG, address)
         if finished.timed_out:
             return Response(0, {}, "It did not finish in time.")
         head, *rest = re.split(r"\r?\n\r?\n", finished.out.decode(errors="replace"), maxsplit=1)

@@ -37,7 +37,7 @@ async def find(git: Git, tell: Callable[[str], None] = lambda _: None) -> Forge:
     """Return the forge, with no use of the network. Raises SetupFault if there is none.
 
     Branches go where `git push` sends a new one. Pull requests go to `upstream`, if there is such
-    a remote on the same host, or else to the remote that the current branch follows.
+    a remote on the same host, or else to the remote that the current branch follows, or `origin`.
     """
     names = await remotes.remote_names(git)
     if not names:
@@ -46,8 +46,8 @@ async def find(git: Git, tell: Callable[[str], None] = lambda _: None) -> Forge:
     head = await _repository(git, pushed_to)
     if head is None:
         raise SetupFault(f"The remote {pushed_to} is on no host. Use one on GitHub or GitLab.")
-    base = head
-    for name in (await git.setting(f"branch.{refs.branch_now(git)}.remote"), "upstream"):
+    base, followed = head, await git.setting(f"branch.{refs.branch_now(git)}.remote")
+    for name in ("origin", followed, "upstream"):
         other = await _repository(git, name) if name in names else None
         if other and other.host == head.host:
             base = other

@@ -21,6 +21,7 @@ _STATES: dict[str | None, Literal["running", "passed", "failed"]] = {
     "timed_out": "failed",
     "startup_failure": "failed",
 }
+_ACTIONS = "github-actions"  # the app whose checks are the jobs of workflows
 _MERGE_METHODS = {
     "allow_merge_commit": "MERGE",
     "allow_squash_merge": "SQUASH",
@@ -41,6 +42,16 @@ query Threads($owner: String!, $name: String!, $number: Int!, $after: String) {
 _LAST_EDIT = """
 query LastEdit($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } }
+}"""
+_REVIEWS = """
+query Reviews($search: String!, $login: String!) {
+  search(type: ISSUE, query: $search, first: 1) {
+    nodes {
+      ... on PullRequest {
+        reviews(author: $login, last: 1) { nodes { authorCanPushToRepository } }
+      }
+    }
+  }
 }"""
 _VIEWER = "query Viewer { viewer { login } }"  # REST's /user refuses an app's token
 _READY = """
@@ -71,6 +82,7 @@ class GitHub(Forge):
     program = "gh"
     login_words = ("auth", "token", "--hostname")
     templates = tuple(f"{folder}pull_request_template.md" for folder in (".github/", "", "docs/"))
+    _is_of_an_organisation = True
 
     @property
     def _root(self) -> str:
@@ -95,6 +107,7 @@ class GitHub(Forge):
         self.base = self.base.renamed(base["full_name"])
         self.head = self.head.renamed(head["full_name"])
         self.default_branch = base["default_branch"]
+        self._is_of_an_organisation = base["owner"]["type"] != "User"
         rights = head.get("permissions", {})  # an app's token has none of a person's
         self.may_push = rights.get("push", False) or not rights.get("pull")
         self.me = (await self._graphql(_VIEWER))["viewer"]["login"]
@@ -107,9 +120,19 @@ class GitHub(Forge):
             if fault.status != 403:
                 raise
         # Only a writer may ask that, and the owner of a fork is none. Anybody may ask who can be
-        # given an issue, and those are the repository's team.
+        # given an issue: the writers, and an organisation's members who can only read.
         await self.api.text(f"{self._root}/assignees/{quote(login, safe='')}")
-        return True
+        return not self._is_of_an_organisation or await self._has_reviewed_as_a_writer(login)
+
+    async def _has_reviewed_as_a_writer(self, login: str) -> bool:
+        """A review tells anybody whether its author can push."""
+        search = f"repo:{self.base.path} is:pr reviewed-by:{login}"
+        found = await self._graphql(_REVIEWS, search=search, login=login)
+        return any(
+            review["authorCanPushToRepository"]
+            for request in found["search"]["nodes"]
+            for review in request["reviews"]["nodes"]
+        )
 
     def _failing_part(self, log: str) -> str:
         before, error, after = log.rpartition("##[error]")
@@ -140,6 +163,8 @@ class GitHub(Forge):
     ) -> PullRequest:
         fields = {"title": self.outgoing(title), "body": self.outgoing(body)}
         fields |= {"head": self._with_owner(branch), "base": base}
+        if self.head.path != self.base.path:  # the owner alone may name both repositories
+            fields["head_repo"] = self.head.path
         try:
             made = await self.api.send("POST", f"{self._root}/pulls", draft=draft, **fields)
         except ForgeFault as fault:
@@ -166,15 +191,19 @@ class GitHub(Forge):
 
     async def jobs_at(self, commit: str) -> list[CiJob]:
         root = f"{self._root}/commits/{commit}"
-        checks = await self.api.pages(f"{root}/check-runs", "check_runs")
-        runs = []
-        if any(map(_is_of_actions, checks)):
-            path = f"{self._root}/actions/runs"
-            runs = await self.api.pages(path, "workflow_runs", head_sha=commit)
+        try:
+            checks = await self.api.pages(f"{root}/check-runs", "check_runs")
+            runs = await self._runs_at(commit) if any(map(_is_of_actions, checks)) else []
+        except ForgeFault as fault:
+            if fault.status != 403:
+                raise
+            # A fine-grained token cannot be given the right to read a private repository's checks.
+            runs = await self._runs_at(commit)
+            checks = [check for run in runs for check in await self._jobs_as_checks(run)]
         workflows = {run["check_suite_id"]: run["name"] for run in runs}
         jobs: dict[str, CiJob] = {}
         for check in sorted(checks, key=lambda check: check["id"]):  # the latest run stays
-            suite = check["check_suite"]["id"]
+            suite = (check["check_suite"] or check)["id"]
             name = " / ".join(filter(None, (workflows.get(suite), check["name"])))
             log = f"{self._root}/actions/jobs/{check['id']}/logs" if _is_of_actions(check) else ""
             state = _STATES.get(check["conclusion"]) or "skipped"
@@ -183,6 +212,14 @@ class GitHub(Forge):
             name, state = status["context"], _STATES.get(status["state"]) or "skipped"
             jobs[name] = CiJob(name, state, status["target_url"] or "", name)
         return list(jobs.values())
+
+    async def _runs_at(self, commit: str) -> list[Any]:
+        return await self.api.pages(f"{self._root}/actions/runs", "workflow_runs", head_sha=commit)
+
+    async def _jobs_as_checks(self, run: Any) -> list[Any]:
+        jobs = await self.api.pages(f"{self._root}/actions/runs/{run['id']}/jobs", "jobs")
+        origin = {"app": {"slug": _ACTIONS}, "check_suite": {"id": run["check_suite_id"]}}
+        return [job | origin for job in jobs]
 
     async def threads(self, request: PullRequest) -> list[Thread]:
         reviews = await self.api.pages(f"{self._root}/pulls/{request.number}/reviews")
@@ -270,7 +307,7 @@ class GitHub(Forge):
 
 
 def _is_of_actions(check: Any) -> bool:
-    return (check["app"] or {}).get("slug") == "github-actions"
+    return (check["app"] or {}).get("slug") == _ACTIONS
 
 
 def _login(account: Any) -> str:

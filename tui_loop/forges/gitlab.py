@@ -18,6 +18,8 @@ _DRAFT_MARKS = re.compile(r"^(\s*(draft:|\[draft\]|\(draft\)))+\s*", re.IGNORECA
 _QUICK_ACTION = re.compile(r"(?m)^(?=[ \t]*/)")
 _WORD_JOINER = "\u2060"
 _EDITS = ("changed the description", "changed title")
+_RUNNING = ("pending", "preparing", "running", "waiting_for_resource", "waiting_for_callback")
+_WAITS_FOR_PEOPLE = ("not_approved", "requested_changes", "discussions_not_resolved")
 _REQUEST_STATES: dict[str, Literal["merged", "closed"]] = {"merged": "merged", "closed": "closed"}
 
 
@@ -44,14 +46,24 @@ class GitLab(Forge):
             head = await self.api.get(f"projects/{quote(self.head.path, safe='')}")
         self._base_id, self._head_id = base["id"], head["id"]
         self.default_branch = base["default_branch"]
-        roles = [each["access_level"] for each in head.get("permissions", {}).values() if each]
-        self.may_push = not roles or max(roles) >= _DEVELOPER
-        self.me = (await self.api.get("user"))["username"]
+        user = await self.api.get("user")
+        self.me = user["username"]
+        self.may_push = user.get("is_admin") or await self._is_developer(self._head_id, user["id"])
+
+    async def _is_developer(self, project: int, user: int) -> bool:
+        """A project's own `permissions` would leave out a role that an invited group gives."""
+        try:
+            member = await self.api.get(f"projects/{project}/members/all/{user}")
+        except ForgeFault as fault:
+            if fault.status != 404:
+                raise
+            return False
+        return bool(member["access_level"] >= _DEVELOPER)
 
     async def _has_write_access(self, login: str) -> bool:
         for user in await self.api.get("users", username=login):
-            member = await self.api.get(f"{self._root}/members/all/{user['id']}")
-            if member["access_level"] >= _DEVELOPER:  # a bot counts only if the person names it
+            if await self._is_developer(self._base_id, user["id"]):
+                # A bot counts only if the person names it.
                 return not (await self.api.get(f"users/{user['id']}")).get("bot")
         return False
 
@@ -97,8 +109,10 @@ class GitLab(Forge):
     async def enable_auto_merge(self, request: PullRequest) -> None:
         # With nothing to wait for, this call would merge at once.
         pipeline = await self._pipeline_of(request)
-        if not pipeline or pipeline["status"] not in ("created", "pending", "running"):
-            raise ForgeFault("GitLab turns it on only while a pipeline is running.", 422)
+        status = (await self.api.get(self._path_of(request))).get("detailed_merge_status")
+        is_running = pipeline and pipeline["status"] in ("created", *_RUNNING)
+        if not is_running and status not in _WAITS_FOR_PEOPLE:
+            raise ForgeFault("GitLab waits for no pipeline, approval or thread here.", 422)
         await self.api.send(
             "PUT",
             f"{self._path_of(request)}/merge",
@@ -124,20 +138,26 @@ class GitLab(Forge):
         newest_first = await self.api.get(f"{self._root}/pipelines", sha=commit)
         return await self._jobs(newest_first[0]) if newest_first else []
 
-    async def _jobs(self, pipeline: Any) -> list[CiJob]:
+    async def _jobs(self, pipeline: Any, prefix: str = "") -> list[CiJob]:
+        """Return the latest run of its jobs, and of the jobs of its child pipelines."""
         root, run = f"projects/{pipeline['project_id']}", str(pipeline["id"])
-        found = await self.api.pages(f"{root}/pipelines/{run}/jobs")  # without those run again
-        return [
-            CiJob(
-                job["name"], _state_of(job), job["web_url"], run, f"{root}/jobs/{job['id']}/trace"
-            )
-            for job in found
-        ]
+        jobs = []
+        for job in await self.api.pages(f"{root}/pipelines/{run}/jobs"):
+            log = f"{root}/jobs/{job['id']}/trace"
+            jobs.append(CiJob(prefix + job["name"], _state_of(job), job["web_url"], run, log))
+        for trigger in await self.api.pages(f"{root}/pipelines/{run}/bridges"):
+            name, child = prefix + trigger["name"], trigger["downstream_pipeline"] or {}
+            state = _state_of(trigger)
+            if state != "skipped" and child.get("project_id") == pipeline["project_id"]:
+                jobs += await self._jobs(child, f"{name} / ")
+            else:
+                jobs.append(CiJob(name, state, trigger["web_url"], run))
+        return jobs
 
     async def threads(self, request: PullRequest) -> list[Thread]:
         threads = []
         for discussion in await self.api.pages(f"{self._path_of(request)}/discussions"):
-            notes = [note for note in discussion["notes"] if not note["system"]]
+            notes = [note for note in discussion["notes"] if _is_public_comment(note)]
             if not notes:
                 continue
             position = notes[0].get("position") or {}
@@ -168,9 +188,7 @@ class GitLab(Forge):
         return await self.api.pages(f"{self._root}/issues/{number}/notes", sort="asc")
 
     async def issue_comments(self, number: int) -> list[Comment]:
-        notes = await self._notes(number)
-        # An internal note is not for the public, and a pull request could repeat it.
-        return [_comment(note) for note in notes if not (note["system"] or note.get("internal"))]
+        return [_comment(note) for note in await self._notes(number) if _is_public_comment(note)]
 
     async def comment_on_issue(self, number: int, text: str) -> None:
         await self.api.send("POST", f"{self._root}/issues/{number}/notes", body=self.outgoing(text))
@@ -204,9 +222,14 @@ def _state_of(job: Any) -> Literal["running", "passed", "failed", "skipped"]:
         return "passed"
     if job["status"] == "failed" and not job["allow_failure"]:
         return "failed"
-    if job["status"] in ("pending", "preparing", "running", "waiting_for_resource"):
+    if job["status"] in _RUNNING:
         return "running"
     return "skipped"
+
+
+def _is_public_comment(note: Any) -> bool:
+    """An internal note is not for the public, and a commit or a pull request could repeat it."""
+    return not (note["system"] or note.get("internal"))
 
 
 def _login(account: Any) -> str:

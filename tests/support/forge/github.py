@@ -53,6 +53,11 @@ def as_pull(pull):
     }
 
 
+def as_job(job):
+    found = {"id": job.id, "name": job.name, "conclusion": CONCLUSIONS[job.state]}
+    return found | {"html_url": f"{PAGE}/actions/runs/7/job/{job.id}"}
+
+
 class GitHub(Routes):
     prefix = r"/api/(v3/)?"
 
@@ -73,7 +78,7 @@ class GitHub(Routes):
             raise Refused(404, "Not Found")
         rights = {"pull": True, "push": world.can_push(world.me, path)}
         found = {"full_name": path, "default_branch": "main", "permissions": rights}
-        return found | {"allow_merge_commit": True}
+        return found | {"allow_merge_commit": True, "owner": {"type": "Organization"}}
 
     @route(f"GET {REPO}/collaborators/{{}}/permission")
     def permission(self, login):
@@ -83,7 +88,7 @@ class GitHub(Routes):
 
     @route(f"GET {REPO}/assignees/{{}}")
     def assignee(self, login):
-        if unquote(login) not in self.world.writers:
+        if unquote(login) not in self.world.writers | self.world.readers:
             raise Refused(404, "Not Found")
 
     @route(f"GET {REPO}/pulls")
@@ -99,6 +104,8 @@ class GitHub(Routes):
         fields = self.fields
         owner, _, branch = fields["head"].rpartition(":")
         source = FORK if FORK.startswith(f"{owner}/") else PROJECT
+        if fields.get("head_repo", source) != source:
+            raise Refused(422, "Validation Failed: head_repo")
         texts = fields["title"], fields["body"], fields.get("draft", False)
         return as_pull(self.world.open_pull(source, branch, fields["base"], *texts))
 
@@ -184,17 +191,10 @@ class GitHub(Routes):
 
     @route(f"GET {REPO}/commits/{{}}/check-runs")
     def check_runs(self, commit):
-        found = [
-            {
-                "id": job.id,
-                "name": job.name,
-                "conclusion": CONCLUSIONS[job.state],
-                "html_url": f"{PAGE}/actions/runs/7/job/{job.id}",
-                "app": {"slug": "github-actions"},
-                "check_suite": {"id": 7},
-            }
-            for job in self.world.jobs_at(commit)[::-1]
-        ]
+        if not self.world.may_read_checks:
+            raise Refused(403, "Resource not accessible by personal access token")
+        origin = {"app": {"slug": "github-actions"}, "check_suite": {"id": 7}}
+        found = [as_job(job) | origin for job in self.world.jobs_at(commit)[::-1]]
         return {"total_count": len(found), "check_runs": self.page(found)}
 
     @route(f"GET {REPO}/commits/{{}}/status")
@@ -203,7 +203,13 @@ class GitHub(Routes):
 
     @route(f"GET {REPO}/actions/runs")
     def runs(self):
-        return {"total_count": 1, "workflow_runs": [{"check_suite_id": 7, "name": "CI"}]}
+        run = {"id": int(self.query["head_sha"], 16), "check_suite_id": 7, "name": "CI"}
+        return {"total_count": 1, "workflow_runs": [run]}
+
+    @route(f"GET {REPO}/actions/runs/{{}}/jobs")
+    def jobs(self, run):
+        found = [as_job(job) for job in self.world.latest_jobs(f"{int(run):040x}")]
+        return {"total_count": len(found), "jobs": self.page(found)}
 
     @route(f"GET {REPO}/actions/jobs/{{}}/logs")
     def log_address(self, job):
@@ -213,6 +219,7 @@ class GitHub(Routes):
     @route("GET logs/{}")
     def log(self, job):
         lines = [
+            "\x1b[36;1mmake test\x1b[0m",  # a runner shows each command in colour
             *self.world.job(job).log.splitlines(),
             "##[error]Exit code 1.",
             "Post job cleanup.",
@@ -233,6 +240,8 @@ class GitHub(Routes):
             return {"viewer": {"login": world.me}}
         if operation == "LastEdit":
             return {"repository": {"issue": {"lastEditedAt": world.issue(number).edited}}}
+        if operation == "Reviews":
+            return {"search": {"nodes": self.reviewed_by(variables["login"])[:1]}}
         if operation == "Threads":
             return {"repository": {"pullRequest": {"reviewThreads": self.states(number, after)}}}
         pull = world.pull(variables["id"].removeprefix("PR_"))
@@ -245,6 +254,15 @@ class GitHub(Routes):
         else:
             pull.auto_merge = True
         return {}
+
+    def reviewed_by(self, login):
+        review = {"authorCanPushToRepository": login in self.world.writers}
+        return [
+            {"reviews": {"nodes": [review]}}
+            for pull in self.world.pulls
+            for thread in pull.threads
+            if (thread.is_review or thread.path) and thread.notes[0].author == login
+        ]
 
     def states(self, number, after):
         threads, start = self.line_threads(number), int(after or 0)

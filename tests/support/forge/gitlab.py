@@ -3,7 +3,7 @@
 from urllib.parse import unquote
 
 from tests.support.forge.routes import Routes, route
-from tests.support.forge.world import FORK, PROJECT, Note, Refused
+from tests.support.forge.world import FORK, PROJECT, Job, Note, Refused
 
 HOST = "gitlab.forge.test"
 PAGE = f"https://{HOST}/{PROJECT}/-"
@@ -11,11 +11,12 @@ IDS = {PROJECT: 1, FORK: 2}
 REQUEST = "projects/1/merge_requests/{}"
 STATUSES = {"running": "running", "passed": "success", "failed": "failed"}
 DRAFT = "Draft: "
+CHILD = 100_000  # added to the id of a pipeline, it gives that of its child
 
 
 def as_note(note, **more):
     found = {"id": note.id, "author": {"username": note.author}, "body": note.body}
-    return found | {"updated_at": note.time, "system": False} | more
+    return found | {"updated_at": note.time, "system": False, "internal": note.is_internal} | more
 
 
 def as_issue(issue):
@@ -49,6 +50,19 @@ def as_request(pull):
     }
 
 
+def id_of(login):
+    return int(login.encode().hex(), 16)
+
+
+def login_of(number):
+    return bytes.fromhex(f"{int(number):x}").decode()
+
+
+def as_job(job):
+    found = {"id": job.id, "name": job.name, "status": STATUSES[job.state]}
+    return found | {"allow_failure": False, "web_url": f"{PAGE}/jobs/{job.id}"}
+
+
 class GitLab(Routes):
     prefix = "/api/v4/"
 
@@ -67,30 +81,30 @@ class GitLab(Routes):
 
     @route("GET user")
     def me(self):
-        return {"username": self.world.me}
+        return {"id": id_of(self.world.me), "username": self.world.me}
 
     @route("GET users")
     def users(self):
-        return [{"id": int(self.query["username"].encode().hex(), 16)}]
+        return [{"id": id_of(self.query["username"])}]
 
     @route("GET users/{}")
     def user(self, number):
-        return {"bot": "bot" in bytes.fromhex(f"{int(number):x}").decode()}
+        return {"bot": "bot" in login_of(number)}
 
-    @route("GET projects/1/members/all/{}")
-    def member(self, number):
-        if bytes.fromhex(f"{int(number):x}").decode() not in self.world.writers:
-            raise Refused(404, "404 Not found")
-        return {"access_level": 30}
+    @route("GET projects/{}/members/all/{}")
+    def member(self, project, number):
+        if self.world.can_push(login_of(number), FORK if project == "2" else PROJECT):
+            return {"access_level": 30}
+        if login_of(number) in self.world.readers:
+            return {"access_level": 20}
+        raise Refused(404, "404 Not found")
 
     @route("GET projects/{}")
     def project(self, path):
         path, world = unquote(path), self.world
         if path not in world.repositories:
             raise Refused(404, "404 Project Not Found")
-        role = {"access_level": 30 if world.can_push(world.me, path) else 20}
-        rights = {"project_access": role, "group_access": None}
-        return {"id": IDS[path], "default_branch": "main", "permissions": rights}
+        return {"id": IDS[path], "default_branch": "main"}
 
     @route("GET projects/1/merge_requests")
     def requests(self):
@@ -119,7 +133,11 @@ class GitLab(Routes):
     @route(f"GET {REQUEST}")
     def merge_request(self, number):
         pull = self.world.pull(number)
-        return as_request(pull) | {"head_pipeline": self.pipeline_at(pull.head)}
+        status = "ci_must_pass" if pull.is_approved else "not_approved"
+        if self.world.is_mergeable(pull):
+            status = "mergeable"
+        more = {"head_pipeline": self.pipeline_at(pull.head), "detailed_merge_status": status}
+        return as_request(pull) | more
 
     @route(f"PUT {REQUEST}")
     def edit(self, number):
@@ -168,15 +186,21 @@ class GitLab(Routes):
     def pipelines(self):
         return list(filter(None, [self.pipeline_at(self.query["sha"])]))
 
+    def jobs_in(self, pipeline):
+        is_a_child, number = divmod(pipeline, CHILD)
+        jobs = self.world.latest_jobs(list(self.world.jobs)[number - 1])
+        return [job for job in jobs if job.is_in_a_child == is_a_child]
+
     @route("GET projects/1/pipelines/{}/jobs")
     def jobs(self, number):
-        return self.page(
-            [
-                {"id": job.id, "name": job.name, "status": STATUSES[job.state]}
-                | {"allow_failure": False, "web_url": f"{PAGE}/jobs/{job.id}"}
-                for job in self.world.latest_jobs(list(self.world.jobs)[int(number) - 1])
-            ]
-        )
+        return self.page([as_job(job) for job in self.jobs_in(int(number))])
+
+    @route("GET projects/1/pipelines/{}/bridges")
+    def triggers(self, number):
+        child = {"id": int(number) + CHILD, "project_id": 1}
+        if not self.jobs_in(child["id"]):
+            return []
+        return [as_job(Job("child", "passed")) | {"downstream_pipeline": child}]
 
     @route("GET projects/1/jobs/{}/trace")
     def log(self, job):

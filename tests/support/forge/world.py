@@ -33,6 +33,7 @@ class Note:
     body: str
     id: int = field(default_factory=new_id)
     time: str = field(default_factory=now)
+    is_internal: bool = False  # on GitLab
 
 
 @dataclass
@@ -50,6 +51,7 @@ class Job:
     name: str
     state: str  # running, passed or failed
     log: str = ""
+    is_in_a_child: bool = False  # of GitLab's pipeline
     id: int = field(default_factory=new_id)
 
 
@@ -101,6 +103,8 @@ class World:
         self.lock = threading.RLock()
         self.me = "me"
         self.writers = {"me", "maintainer"}  # of PROJECT
+        self.readers = {"reader"}  # members of its organisation or group
+        self.may_read_checks = True  # a fine-grained token of GitHub's may not
         self.issues = {}
         self.pulls = []  # the newest first
         self.jobs = {}  # by commit, with those that were run again

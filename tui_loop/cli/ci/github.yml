@@ -1,9 +1,9 @@
 # Takes each issue that the team labels "tui-loop" to a pull request, and follows that. It needs:
 #
 # - The variable TUI_LOOP_PACKAGE: what pipx installs tui-loop from, such as git+URL@COMMIT.
-# - The secret TUI_LOOP_TOKEN: an app's or a fine-grained token that may write contents, issues and
-#   pull requests, and read actions, checks and statuses. CI does not start by itself on what the
-#   workflow's own token pushes.
+# - The secret TUI_LOOP_TOKEN: a fine-grained token that may write contents, issues and pull
+#   requests, and read actions and commit statuses. To push a change to a workflow, it must also
+#   write workflows. CI does not start by itself on what the workflow's own token pushes.
 # - The secret CLAUDE_CODE_OAUTH_TOKEN, or whatever your agent signs in with.
 #
 # Both events run on the default branch, so only its config is trusted. Add none that does not.

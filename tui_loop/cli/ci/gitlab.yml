@@ -1,6 +1,7 @@
 # Takes each issue that the team labels "tui-loop" to a merge request, and follows that. It needs:
 #
 # - This line in .gitlab-ci.yml:  include: [{local: .gitlab/tui-loop.yml}]
+# - The stage `test`, if .gitlab-ci.yml lists its own stages.
 # - A pipeline schedule on the default branch. Only that branch's config is trusted.
 # - The variable TUI_LOOP_IMAGE: an image with tui-loop, glab, your agent, your project's tools,
 #   bubblewrap and socat, on a runner that allows user namespaces.
