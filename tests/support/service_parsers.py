@@ -112,7 +112,7 @@ TIME = "2030-01-31T12:00:00Z"
 GITHUB_POST = {"id": 1, "body": "Why?", "user": {"login": "a"}, "html_url": "", "updated_at": TIME}
 GITHUB_ITEM = GITHUB_POST | {"number": 1, "title": "Sum", "state": "open", "node_id": "n"}
 GITHUB = lines(
-    {"full_name": "shop/cart", "default_branch": "main"},
+    {"full_name": "shop/cart", "default_branch": "main", "owner": {"type": "User"}},
     {"data": {"viewer": {"login": "me"}}},
     GITHUB_ITEM | {"merged_at": None, "head": {"ref": "a", "sha": "1"}, "base": {"ref": "main"}},
     {"check_runs": []},
@@ -128,7 +128,7 @@ GITLAB_ITEM = GITLAB_NOTE | {"iid": 1, "title": "Sum", "description": "", "web_u
 GITLAB_ITEM |= {"state": "opened", "labels": ["bug"], "user_notes_count": 0}
 GITLAB = lines(
     {"id": 1, "path_with_namespace": "shop/cart", "default_branch": "main"},
-    {"username": "me"},
+    {"id": 2, "username": "me", "is_admin": True},
     GITLAB_ITEM | {"draft": False, "source_branch": "a", "target_branch": "main", "sha": "1"},
     {"head_pipeline": None},
     [{"id": "d", "notes": [GITLAB_NOTE]}],
