@@ -124,6 +124,7 @@ todos:
   - {id: a, content: "no", status: completed}
   - {id: b, content: second, dependencies: [c]}
   - {id: c, content: first, status: in_progress}
+  - {id: blank, content: ""}
 ---
 # Holds
 Keep the queue fair.
@@ -145,6 +146,26 @@ def test_gsd_elements(tmp_path):
     plan = imported(tmp_path, "01-PLAN.md", text)
     assert order(plan) == ["Route / It renews / It survives a reload", "[USER] The button"]
     assert "if a < b && c" in plan.tasks[0].body
+
+
+def test_a_gsd_feature_keeps_its_truths_and_names_the_setup(tmp_path):
+    text = """---
+type: tdd  # test first
+user_setup:
+  - service: bank
+must_haves:
+  truths:
+    - "A loan renews once"
+
+    - A late one does not
+  artifacts:
+    - path: loans.py
+---
+<feature><name>Renewal</name><behavior>Adds 14 days</behavior></feature>
+"""
+    plan = imported(tmp_path, "01-PLAN.md", text)
+    assert order(plan) == ["Renewal / A loan renews once / A late one does not"]
+    assert "user_setup" in formats.read(tmp_path / "01-PLAN.md").left_out[0]
 
 
 def test_no_word_of_a_heading_ticks_its_task(tmp_path):

@@ -77,7 +77,7 @@ def _form_of(path: Path) -> tuple[str, ListReader] | None:
     front = from_markdown.FRONT_MATTER.match(text)
     if front and re.search(r"^todos:[ \t]*(?:#.*)?\n(?:\s*+#.*)*+\s*+- ", front[1], re.MULTILINE):
         return "a Cursor plan", lambda: from_markdown.cursor(text)
-    if from_markdown.elements(text, "task"):
+    if from_markdown.gsd_tasks(text):
         summary = path.with_name(path.name.replace("PLAN", "SUMMARY"))  # GSD writes it when done
         return "a GSD plan", lambda: from_markdown.gsd(
             text, done=summary != path and summary.exists()

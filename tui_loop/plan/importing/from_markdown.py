@@ -18,7 +18,6 @@ from tui_loop.text import listing
 
 FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _TAG = re.compile(r"<(/?)([\w-]++)(\s[^<>]*+)?>")
-_GSD_NEEDS = re.compile(r"^depends_on:([^#\n]*(?:\n *- .*)*)", re.MULTILINE)
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s*)?(\S.*)")
 _CHECK_MARK = r"(?:[✅✔✓]\ufe0f?|\[x\])"
 # A check mark at either end of a heading is its ticked box. Words are no such mark.
@@ -81,12 +80,27 @@ def cursor(text: str) -> ForeignList:
     return ForeignList(str(data.get("name", "")), tasks, context)
 
 
+def gsd_tasks(text: str) -> list[Element]:
+    """Return a GSD plan's tasks. A plan of the type `tdd` has one feature in their place."""
+    is_tdd = _front_value(text, "type").strip("\"'") == "tdd"
+    return elements(text, "task") or (elements(text, "feature") if is_tdd else [])
+
+
+def _front_value(text: str, key: str) -> str:
+    """Return what the front matter has under a key, as written. It is often not valid YAML."""
+    front = FRONT_MATTER.match(text)
+    pattern = rf"^( *+){key}:([^#\n]*+).*((?:\n(?:\1[ -].*|$))*+)"
+    found = re.search(pattern, front[1], re.MULTILINE) if front else None
+    value = (found[2] + found[3]).strip() if found else ""
+    return "" if value == "[]" else value
+
+
 def gsd(text: str, *, done: bool) -> ForeignList:
     """Read a GSD plan.
 
     Its elements are not XML: their text has bare `<` and `&`, so no parser takes them.
     """
-    tasks, written = [], elements(text, "task")
+    tasks, written = [], gsd_tasks(text)
     for number, element in enumerate(written, 1):
         parts = {each.name: _unindented(each.inside) for each in elements(element.inside)}
         title = parts.pop("name", "") or parts.get("what-built") or parts.get("decision")
@@ -114,11 +128,17 @@ def gsd(text: str, *, done: bool) -> ForeignList:
     context = "\n\n".join(
         around[name].strip() for name in ("objective", "context") if name in around
     )
-    front = FRONT_MATTER.match(text)
-    needs = _GSD_NEEDS.search(front[1]) if front and not done else None
-    names = listing(re.findall(r"\w[\w.-]*", needs[1])) if needs else ""
-    left_out = [f"This plan depends on {names}. Run that first, if it is not done."]
-    return ForeignList("", tasks, context, criteria, left_out if names else [])
+    criteria += (truth.strip("\"'") for truth in _items(_front_value(text, "truths")))
+    return ForeignList("", tasks, context, criteria, [] if done else _gsd_left_out(text))
+
+
+def _gsd_left_out(text: str) -> list[str]:
+    said = []
+    if names := listing(re.findall(r"\w[\w.-]*", _front_value(text, "depends_on"))):
+        said.append(f"This plan depends on {names}. Run that first, if it is not done.")
+    if _front_value(text, "user_setup"):
+        said.append("Left out, as for you to do by hand: what the plan lists under user_setup.")
+    return said
 
 
 def _unindented(text: str) -> str:

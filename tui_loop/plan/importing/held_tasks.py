@@ -32,6 +32,10 @@ def read_status(status: str | None) -> tuple[bool, str]:
 def leave_out_held(found: ForeignList) -> None:
     """Remove the held tasks from the list, and add a sentence for each reason."""
     everything = [each for task in found.tasks for each in task.with_subtasks()]
+    for task in everything:
+        is_empty = not (task.title.strip() or task.details or task.criteria or task.subtasks)
+        if is_empty and not task.done:  # Cursor saves a row that was added and left blank
+            task.held = "empty"
     _spread(everything)
     named: dict[str, list[str]] = defaultdict(list)
     for task in everything:
