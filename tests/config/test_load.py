@@ -78,5 +78,5 @@ def test_a_config_that_is_not_utf8_is_refused_with_its_line(project, name):
 
 def test_a_broken_mcloop_file_does_not_silently_drop_the_checks(project, root):
     project.write("mcloop.json", '{"checks": ["pytest"],}')
-    with pytest.raises(BadInput, match=r"mcloop\.json is not valid JSON"):
+    with pytest.raises(BadInput, match=r"mcloop\.json:\d+:\d+: this is not valid JSON"):
         load(root)

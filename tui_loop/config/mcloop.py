@@ -9,7 +9,7 @@ from typing import Any
 
 from tui_loop import limits
 from tui_loop.config.base import Table
-from tui_loop.documents import parse_json
+from tui_loop.documents import explain_json, parse_json
 from tui_loop.errors import BadInput
 from tui_loop.files import read_exact_text
 from tui_loop.text import listing
@@ -54,10 +54,10 @@ def _sources(project: Path) -> list[tuple[Path, Callable[[Table], Table]]]:
 def _read(path: Path) -> Table:
     text = read_exact_text(path, limits.SETTINGS)
     try:
-        data = parse_json(text.strip() or "{}")
+        data = parse_json(text) if text.strip() else {}
     except ValueError as error:
         # McLoop reads a broken file as empty, which silently drops the project's checks.
-        raise BadInput(f"{path} is not valid JSON: {error}. Fix or remove it.") from None
+        raise explain_json(path, error) from None
     if not isinstance(data, dict):
         raise BadInput(f"{path} must hold a JSON object. Fix or remove it.")
     return data
