@@ -1,5 +1,6 @@
 """The time to read each kind of input, at its usual size and at ten times that."""
 
+import gc
 import statistics
 import tempfile
 import time
@@ -15,9 +16,13 @@ def cpu_seconds(make, folder, size):
     samples = []
     for extra in range(3):  # each round has another text, so no cache helps it
         read = make(Path(tempfile.mkdtemp(dir=folder)), size + extra)
+        # A full collection would walk the benchmark's own objects, and only in the large rounds.
+        gc.collect()
+        gc.freeze()
         began = time.process_time()
         read()
         samples.append(time.process_time() - began)
+        gc.unfreeze()
     return statistics.median(samples)
 
 

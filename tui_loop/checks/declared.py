@@ -56,8 +56,8 @@ def _task(file: Path, lines: Sequence[str], needs: Sequence[str] = ()) -> Task:
 
 
 def package_tasks(folder: Path, read: FileReader = read_from_disk) -> Tasks:
-    scripts = package_scripts(folder, read)
-    return {name: _task(folder / "package.json", lines) for name, lines in scripts.items()}
+    file, scripts = folder / "package.json", package_scripts(folder, read)
+    return {name: _task(file, lines) for name, lines in scripts.items()}
 
 
 def recipe_files(
