@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -43,14 +43,27 @@ async def consult(
     objection: Callable[[T], str | None] = lambda _: None,
 ) -> T | Failure:
     """Return a verdict as `second_opinion` does, in a job that the person can retry or skip."""
+
+    async def ask(attempt: Attempt, told: list[str]) -> T | Failure:
+        whole = "\n".join([prompt, *told]).strip()
+        return await second_opinion(attempt, role, whole, shape, objection)
+
+    return await answer_of_job(space, item, role, ask)
+
+
+async def answer_of_job(
+    space: Workspace,
+    item: Item,
+    kind: str,
+    ask: Callable[[Attempt, list[str]], Awaitable[T | Failure]],
+) -> T | Failure:
+    """Run `ask` as a job that the person can retry or skip. It gets what they said so far."""
     answers: list[T] = []
     told: list[str] = []
 
-    async def ask(attempt: Attempt) -> Failure | None:
+    async def step(attempt: Attempt) -> Failure | None:
         told.append(steps.feedback_text(replace(attempt, feedback=None)))
-        answer = await second_opinion(
-            attempt, role, "\n".join([prompt, *told]).strip(), shape, objection
-        )
+        answer = await ask(attempt, told)
         if isinstance(answer, Failure):
             return answer
         answers.append(answer)
@@ -61,8 +74,8 @@ async def consult(
         item=item.id,
         label=item.label,
         title=item.title,
-        kind=role,
-        steps=[ask],
+        kind=kind,
+        steps=[step],
         attempts=1,
         on_describe=lambda text: space.run.messages.append(text),
     )

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from tui_loop import limits
 from tui_loop.checks.detect import detect
 from tui_loop.config.model import Config
 from tui_loop.engine.job import steps
-from tui_loop.engine.job.converge import converge
-from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.judge_prompt import shown_patch
+from tui_loop.engine.job.read_only import answer_of_job
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import decode, read_bytes, write_atomic
@@ -69,11 +68,8 @@ async def use_product(
 ) -> UseFindings | Failure:
     """Return what a session found by using the product, in a job that can be retried or skipped."""
     run, guard = space.run, space.plan_guard
-    answers: list[UseFindings] = []
-    told: list[str] = []
 
-    async def use(attempt: Attempt) -> Failure | None:
-        told.append(steps.feedback_text(replace(attempt, feedback=None)))
+    async def use(attempt: Attempt, told: list[str]) -> UseFindings | Failure:
         async with space.throwaway(item=item.id) as copy:
             plan = guard.file.data if guard else b""
             prompt = await use_prompt(
@@ -90,21 +86,9 @@ async def use_product(
         if answer.value is None:
             reason, _, detail = answer.problem.partition("\n")
             return Failure(reason.rstrip("."), detail)
-        answers.append(answer.value)
-        return None
+        return answer.value
 
-    job = Job(
-        space=space,
-        item=item.id,
-        label=item.label,
-        title=item.title,
-        kind="find",
-        steps=[use],
-        attempts=1,
-        on_describe=run.messages.append,
-    )
-    outcome = await converge(job)
-    return answers[-1] if outcome.passed else outcome.failure or Failure("It was stopped")
+    return await answer_of_job(space, item, "find", use)
 
 
 def _save_pictures(folder: Path, run_folder: Path, label: str) -> list[Path]:
