@@ -20,7 +20,7 @@ _RUST_TEXT = re.compile(
 _OTHER_TEXT = re.compile(
     rf"{_C_COMMENT}|{_QUOTED}|{_SINGLE_QUOTED}|`(?:\\.|[^`\\])*`|\\.", re.DOTALL
 )
-_ATTRIBUTE = re.compile(r"\s*(?:@[\w.]+(?:\(.*)?$|#\[.*[\](,]\s*$|\[\w+.*\]\s*$)")
+_ATTRIBUTE = re.compile(r"\s*(?:@[\w.]++\s*+(?:\(.*)?$|#\[.*[\](,]\s*$|\[\w+.*\]\s*$)")
 _MARKS_A_TEST = re.compile(
     r"#\[(?:\w+::)?(?:rs)?test|@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test)"
 )
