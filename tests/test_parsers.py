@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from tests.support.parsers import PARSERS, results
+from tui_loop.checks.previous_tests.blocks import Source
 
 ROUNDS = int(os.environ.get("PARSER_ROUNDS", "60"))
 PIECES = [
@@ -107,3 +108,27 @@ def test_surefires_runs_of_one_test_in_several_files_are_one_result(totals, flak
     found = results("mvn test", f"[ERROR] Tests run: 2, {totals}\n")(tmp_path / "pom.xml")
     statuses = {name: test.status for name, test in found.tests.items()}
     assert statuses == {"Cart.fails": "failed", "Cart.flaky": flaky}
+
+
+def test_trx_results_of_one_name_are_told_apart_by_their_class(tmp_path):
+    (tmp_path / "a.trx").write_text("""<TestRun><Results>
+      <UnitTestResult testId="2" testName="Sums (1.5)" outcome="Failed"/>
+      <UnitTestResult testId="1" testName="Sums (1.5)" outcome="Passed"/>
+      <UnitTestResult testId="3" testName="Shop.Tax.Sums(n: 2)" outcome="Passed"/>
+    </Results><TestDefinitions>
+      <UnitTest id="1"><TestMethod className="Shop.Cart" name="Sums"/></UnitTest>
+      <UnitTest id="2"><TestMethod className="Shop.Bill, Shop" name="Sums"/></UnitTest>
+      <UnitTest id="3"><TestMethod className="Shop.Tax" name="Sums"/></UnitTest>
+    </TestDefinitions></TestRun>""")
+    found = results("dotnet test")(tmp_path / "a.trx")
+    assert {name: (test.name, test.status) for name, test in found.tests.items()} == {
+        "Shop.Bill.Sums (1.5)": ("Sums", "failed"),
+        "Shop.Cart.Sums (1.5)": ("Sums", "passed"),
+        "Shop.Tax.Sums(n: 2)": ("Sums", "passed"),
+    }
+
+
+@pytest.mark.parametrize("mark", ["@Test ", "@Test // it rounds", "@Test (timeout = 1)"])
+def test_a_mark_belongs_to_its_test_whatever_follows_on_its_line(mark):
+    source = Source("CartTest.java", f"{mark}\nvoid sums() {{\n}}\n")
+    assert [(test.name, test.start) for test in source.tests()] == [("sums", 0)]

@@ -14,7 +14,7 @@ _WITH_TEXT = {"failure", "error", "Message", "StackTrace"}
 _KEPT = {
     *_WITH_TEXT,
     *("testsuite", "testcase", "skipped"),
-    *("Results", "UnitTestResult", "ErrorInfo", "ResultSummary"),
+    *("Results", "UnitTestResult", "ErrorInfo", "ResultSummary", "UnitTest", "TestMethod"),
 }
 _MOST_KEPT = 500_000
 _CHUNK = 64 * limits.KB

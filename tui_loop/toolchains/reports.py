@@ -117,11 +117,19 @@ def _add_junit(results: TestResults, root: Element, launch: Launch) -> None:
 
 
 def _add_trx(results: TestResults, root: Element) -> None:
-    for case in root.iterfind("Results/UnitTestResult"):
-        name = case.get("testName", "")
-        text = "\n".join(each.text or "" for each in case.iterfind(".//ErrorInfo/*"))
-        status = _TRX_STATUS.get(case.get("outcome", ""), "failed")
-        results.add(name, status, name.partition("(")[0].rpartition(".")[2], text=text)
+    methods = {
+        test.get("id"): method.attrib
+        for test in root.iter("UnitTest")
+        for method in test.iter("TestMethod")
+    }
+    for case in root.iter("UnitTestResult"):  # one with rows of data may hold a result for each
+        title, method = case.get("testName", ""), methods.get(case.get("testId"), {})
+        name = method.get("name", title).partition("(")[0].rpartition(".")[2].strip()
+        owner = method.get("className", "").partition(",")[0]  # the assembly may follow
+        if not title.startswith(owner):  # xUnit names the class, but MSTest and NUnit do not
+            title = f"{owner}.{title}"
+        text = "\n".join(each.text or "" for each in case.iterfind("ErrorInfo/*"))
+        results.add(title, _TRX_STATUS.get(case.get("outcome", ""), "failed"), name, text=text)
     summary = root.find("ResultSummary")
     if summary is not None and summary.get("outcome") in ("Aborted", "Timeout", "Error"):
         results.complete = False
