@@ -61,6 +61,16 @@ def test_a_fix_that_lets_the_tests_load_again_is_proven(project):
     assert evidence(calc) == ["proven"]
 
 
+@pytest.mark.slow
+def test_a_linter_that_prints_a_compilers_words_proves_nothing(project):
+    calc = calculator(project)
+    calc.tool("ruff", "! grep -q 'a - b' calc.py || { echo 'could not compile'; exit 1; }")
+    change = {"calc.py": FIXED, "test_more.py": ZERO}
+    tasks_that_write(calc, change, checks=[f"ruff check . && {PYTEST}"])
+    calc.run()
+    assert evidence(calc) == ["tested"]
+
+
 def test_a_check_that_reports_no_tests_gives_checked_whatever_its_words(project):
     project.write("greet.sh", "echo hi\n")
     change = {"greet.sh": "echo hello\n", "tests/test_greet.sh": "sh greet.sh | grep -q hello\n"}

@@ -50,6 +50,25 @@ def steps_of(line: str, project: Path) -> list[Step]:
     return _Splitter(project).script(line, _Shell(project))
 
 
+def testing_parts(line: str, project: Path) -> list[str]:
+    """Return lines that run the check's tests and none of its linters, the shortest first.
+
+    A step that tests comes alone, and then behind the steps that may compile its code.
+    """
+    steps = steps_of(line, project)
+    alone, compiled, compiling = [], [], []
+    for step in steps:
+        if not (step.kinds and step.may_run_alone):
+            continue
+        if step.kinds <= {"build", "type"}:
+            compiling.append(f"({step.line})")
+        elif step.kinds <= {"test", "build"}:
+            alone.append(step.line if len(steps) > 1 else line)
+            if compiling:
+                compiled.append(" && ".join([*compiling, step.line]))
+    return [*alone, *compiled]
+
+
 @dataclass(frozen=True, slots=True)
 class _Command:
     text: str

@@ -6,23 +6,23 @@
 from __future__ import annotations
 
 import os
-import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from pathlib import Path
 
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
+from tui_loop.checks.steps import testing_parts
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.prompts.notes import is_shared_note
 from tui_loop.protocol.events import OLD_CODE, Evidence
+from tui_loop.records.checked import ResultsByLine
 from tui_loop.toolchains.registry import is_manifest
 from tui_loop.toolchains.results import TestResult, TestResults
 
-_DID_NOT_LOAD = re.compile(r"could not compile|error TS\d+|while loading conftest")
 _UNPROVEN: dict[Evidence, str] = {
     "tested": "its tests pass without the change too, or could not be run without it",
     "checked": "it brings no test that a check ran and passed",
@@ -60,16 +60,15 @@ async def _evidence(attempt: Attempt) -> Evidence:
     paths = [path for path in attempt.changes.paths if not is_shared_note(path)]
     earlier = await space.checks.memory.results_at(attempt.work.base)
     passed = [each for each in report.results if each.command in report.passed_commands]
-    fixed = {
-        each.line: _fixed_tests(each, earlier.get(each.line), space.project) for each in passed
-    }
+    fixed = {each.line: _fixed_tests(each, earlier.get(each.line)) for each in passed}
     may_bring_tests = any(
         proof.belongs_to_tests(path) or proof.holds_own_tests(path) for path in paths
     )
     edits = await edits_of(attempt, paths) if may_bring_tests else []
     edits_tests = any(new and new != old for old, new in map(proof.test_texts, edits))
     if not edits_tests and not any(map(proof.belongs_to_tests, paths)):
-        return "proven" if paths and any(fixed.values()) else "checked"
+        is_proven = bool(paths) and await _fixes_a_test(attempt, fixed, earlier)
+        return "proven" if is_proven else "checked"
     inside = [
         replace(e, path=os.path.relpath(space.git.root / e.path, space.project)) for e in edits
     ]
@@ -92,15 +91,26 @@ async def _evidence(attempt: Attempt) -> Evidence:
     return label
 
 
+async def _fixes_a_test(
+    attempt: Attempt, fixed: dict[str, dict[str, TestResult]], earlier: ResultsByLine
+) -> bool:
+    """Return whether a test failed on the last commit. If no test ran there, find out why."""
+    for result in attempt.checks.results:
+        if not (result.tests and fixed.get(result.line)):
+            continue
+        tests = TestResults(result.tests.runner, fixed[result.line])
+        if earlier[result.line].tests or await _fails_by_itself(attempt, [], result.line, tests):
+            return True
+    return False
+
+
 def _is_data(path: str) -> bool:
     """Return whether a test could read this file, which is neither code nor a test's own."""
     return not (proof.belongs_to_tests(path) or is_manifest(path) or proof.holds_own_tests(path))
 
 
-def _fixed_tests(
-    now: CheckResult, before: CheckResult | None, project: Path
-) -> dict[str, TestResult]:
-    """Return the tests that pass now, and that failed or did not load before."""
+def _fixed_tests(now: CheckResult, before: CheckResult | None) -> dict[str, TestResult]:
+    """Return the tests that pass now, and that failed, did not load or were not reached before."""
     if before is None or before.passed or not now.tests:
         return {}
     passing = {
@@ -109,9 +119,7 @@ def _fixed_tests(
         if test.status == "passed" and test_id not in now.flaky
     }
     if not before.tests:
-        # A linter or a type checker in the same check prints the same words as a failed load.
-        only_tests = purpose_of(now.line, project).kinds <= {"test", "build"}
-        return passing if only_tests and _DID_NOT_LOAD.search(before.output) else {}
+        return passing
     failed = set(before.failed_tests)
     unloaded = tuple(each for each in failed if not before.tests.tests[each].name)
     return {
@@ -129,18 +137,53 @@ async def _is_proof(
     With `must_run`, a test whose file does not load there is not counted as failing. That is for
     old tests, whose file may import the new code only for a new test that was skipped.
     """
-    candidate, old = attempt.work, attempt.job.space.clean
-    kept = [e.path for e in edits if proof.belongs_to_tests(e.path) or is_manifest(e.path)]
-    if await old.hold(candidate.base, await candidate.tree_with_only(kept), attempt.job.item):
-        await old.hold(candidate.base, candidate.tree, attempt.job.item)
-        return False  # the old code cannot be set up, so nothing is known of its tests
-    _add_tests_beside_code(old, [edit for edit in edits if edit.path not in kept])
-    name = f"without the change: {line}"
-    result = await old.checks.run_check(attempt.job.item, name, line, scope=OLD_CODE, only=tests)
-    await old.hold(candidate.base, candidate.tree, attempt.job.item)
+    async with _old_code(attempt, edits) as old:
+        if old is None:
+            return False
+        name, item = f"without the change: {line}", attempt.job.item
+        result = await old.checks.run_check(item, name, line, scope=OLD_CODE, only=tests)
     # The same tests have just passed in this folder, so the change is all that differs.
-    failing = _failing(result, tests)
-    return failing is not None and bool(failing.failed or not must_run)
+    if _fails(result, tests):
+        return True
+    if must_run or result.passed or not _left_unrun(result, tests):
+        return False
+    return _did_not_load(result, tests) or await _fails_by_itself(attempt, edits, line, tests)
+
+
+async def _fails_by_itself(
+    attempt: Attempt, edits: list[Edit], line: str, tests: TestResults
+) -> bool:
+    """Return whether the tests' own step fails on the old code, where the check stopped early.
+
+    Its output does not say whether they did not compile, or a linter stopped it, or the runner
+    did not know their names. So the step runs alone, with all its tests.
+    """
+    clean = attempt.job.space.clean
+    for part in testing_parts(line, clean.project):
+        if part != line:
+            with_change = await clean.checks.try_unseen(part, only=tests)
+            if not with_change.passed or _left_unrun(with_change, tests) == set(tests.tests):
+                continue
+        async with _old_code(attempt, edits) as old:
+            if old is None:
+                return False
+            result = await old.checks.try_unseen(part)
+        ran_nothing = not result.passed and not (result.tests and result.tests.tests)
+        return ran_nothing or _fails(result, tests) or _did_not_load(result, tests)
+    return False
+
+
+@asynccontextmanager
+async def _old_code(attempt: Attempt, edits: list[Edit]) -> AsyncIterator[Folder | None]:
+    """Yield the clean folder with the old code and the new tests; None if that cannot be set up."""
+    candidate, old, item = attempt.work, attempt.job.space.clean, attempt.job.item
+    kept = [e.path for e in edits if proof.belongs_to_tests(e.path) or is_manifest(e.path)]
+    if await old.hold(candidate.base, await candidate.tree_with_only(kept), item):
+        yield None
+    else:
+        _add_tests_beside_code(old, [edit for edit in edits if edit.path not in kept])
+        yield old
+    await old.hold(candidate.base, candidate.tree, item)
 
 
 def _add_tests_beside_code(old: Folder, edits: list[Edit]) -> None:
@@ -152,15 +195,16 @@ def _add_tests_beside_code(old: Folder, edits: list[Edit]) -> None:
             file.write_text(text, encoding="utf-8", errors="replace")
 
 
-def _failing(result: CheckResult, tests: TestResults) -> TestResults | None:
-    """Return those of the tests that failed or could not be loaded, if any did."""
-    if result.passed:
-        return None
+def _fails(result: CheckResult, tests: TestResults) -> bool:
+    return not result.passed and any(each in tests.tests for each in result.failed_tests)
+
+
+def _left_unrun(result: CheckResult, tests: TestResults) -> set[str]:
+    return set(tests.tests).difference(result.tests.tests if result.tests else ())
+
+
+def _did_not_load(result: CheckResult, tests: TestResults) -> bool:
+    """Return whether one of the tests did not run, since the runner hung or failed to load it."""
     ran = result.tests.tests if result.tests else {}
-    if failed := {each: ran[each] for each in result.failed_tests if each in tests.tests}:
-        return TestResults(tests.runner, failed)
-    unrun = {each: test for each, test in tests.tests.items() if each not in ran}
     has_unloaded = any(not ran[each].name for each in result.failed_tests)
-    if unrun and (has_unloaded or result.timed_out or _DID_NOT_LOAD.search(result.output)):
-        return TestResults(tests.runner, unrun)
-    return None  # something else failed, such as a linter in the same script
+    return (has_unloaded or result.timed_out) and bool(_left_unrun(result, tests))
