@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from tests.reliability.test_starting_checks import trailers
+from tests.support.verdicts import cast, prompts_of, roles, say
 
 LINT = "! grep -Hn TODO a.txt b.txt"
 MAKEFILE = f"build:\n\ttrue\nlint:\n\t{LINT}\nall:\n\ttest ! -f broken\n\t{LINT}\n"
@@ -88,3 +89,24 @@ def test_one_old_unittest_failure_excuses_no_other(project, check):
     project.run("--accept-failures", code=1)
     assert project.read("PLAN.md") == "- [x] fine\n- [!] broken\n"
     assert "Known-failing: test_shop.Shop.test_old" in project.git("log")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("judge", ["needed", "never"])
+def test_an_old_failure_with_a_new_cause_goes_to_the_judge_or_is_reported(project, judge):
+    project.write("shop.py", "def total(): return 1\n")
+    project.write("test_shop.py", "import shop\ndef test_total(): assert shop.total() == 2\n")
+    project.plan("- [ ] fine\n- [ ] broken\n")
+    worker = "if [ $TUI_LOOP_TASK = fine ]; then touch fine; else echo > shop.py; fi"
+    settings = {"checks": ["pytest -q -p no:cacheprovider"], "max_retries": 1, "judge": judge}
+    cast(project, settings, worker=worker, judge=say(approved=False, problems=["It is gone."]))
+    project.env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    project.commit()
+    if judge == "never":
+        project.run("--accept-failures")
+        assert project.run("report").out.count("not failing as before") == 1
+        return
+    project.run("--accept-failures", code=1)
+    assert project.read("PLAN.md") == "- [x] fine\n- [!] broken\n"
+    assert roles(project) == ["worker", "worker", "judge"]
+    assert "has no attribute 'total'" in prompts_of(project, "judge")[0]

@@ -26,7 +26,7 @@ _ACCOMPANIES = re.compile(
     """,
     re.VERBOSE,
 )
-_PASSED = re.compile(r"\s*(?:[✓✔]|ok\b|PASS(?:ED)?\b)")
+_PASSED = re.compile(r"\s*(?:[✓✔]|(?:ok|PASS|PASSED):?(?:\s|$))")
 _SUMMARY = re.compile(
     r"\b\d+ (?:[a-z]+ )?(?:errors?|warnings?|problems?|issues?|findings?|violations?|offenses?"
     r"|failures?|failed|failing|passed|passing|files?|tests?|fix|fixes|fixable)\b"
@@ -115,7 +115,11 @@ def _identity(finding: str) -> str:
     """Return what stays the same while a finding moves. Summaries change their words too."""
     if _is_summary(finding):
         return "a summary"
-    return " ".join(_VARIES.sub("0", finding).split())
+    return without_what_varies(finding)
+
+
+def without_what_varies(text: str) -> str:
+    return " ".join(_VARIES.sub("0", text).split())
 
 
 def _faults_counted(findings: Sequence[str]) -> int:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
+from tui_loop.checks.changed_failures import changed_failures
 from tui_loop.checks.report import CheckComparison, CheckReport, CheckResult, compare, lost_tests
 from tui_loop.engine.folders.control import ControlRun, LastCommit, set_scene
 from tui_loop.engine.folders.failure import Failure
@@ -117,6 +118,15 @@ class CheckRound:
             old = old or failure
         self._checks.shared.waits.pop(self._item, None)
         return old
+
+    @property
+    def changed_failures(self) -> dict[str, str]:
+        """The excused tests and checks that print something new, each with that."""
+        changed: dict[str, str] = {}
+        for result in self.report.results:
+            if result.excused:
+                changed |= changed_failures(result, self._before[result.line])
+        return changed
 
     def _was_red(self, line: str) -> bool:
         return line in self._before and not self._before[line].passed

@@ -62,6 +62,7 @@ async def _run(
     )
     failure = await round_.run(known)
     _take(attempt, round_.report, failure)
+    attempt.changed_failures = round_.changed_failures
     return failure
 
 
@@ -75,4 +76,5 @@ async def _last_commit(attempt: Attempt, candidate: Candidate) -> str:
 def _take(attempt: Attempt, report: CheckReport, failure: Failure | None) -> None:
     # A lane's work is checked again on the new tip, and so is work that a hook rewrote.
     attempt.checks = CheckReport(report.results, flaky_earlier=attempt.checks.flaky)
+    attempt.changed_failures = {}
     attempt.checked = bool(report.passed_commands) and not failure

@@ -174,6 +174,8 @@ class Attempt:
     claim: str = ""  # of its session, such as that nothing needs to change; it needs a verdict
     reasons_to_judge: list[str] = field(default_factory=list)  # the mode's own concerns
     checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
+    # Excused tests and checks that do not fail quite as they did, each with what is new.
+    changed_failures: dict[str, str] = field(default_factory=dict)
     checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
     evidence: Evidence | None = None

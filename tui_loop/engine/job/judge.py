@@ -37,7 +37,9 @@ def is_judged_anyway(attempt: Attempt) -> bool:
         return bool(attempt.changes.paths)
     if attempt.claim or job.criteria or job.completes:
         return True
-    return setting != "needed" and bool(attempt.changes.paths)
+    if setting == "needed" and not attempt.changed_failures:
+        return False
+    return bool(attempt.changes.paths)
 
 
 async def judge(attempt: Attempt, concerns: Concerns, folder: Folder) -> Judgment | Failure:

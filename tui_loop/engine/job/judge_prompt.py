@@ -41,6 +41,7 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         concerns="\n".join(f"- {reason}" for reason in concerns.reasons[:40]),
         failures=failures,
         checks=_results(attempt.checks),
+        changed_failures=_changed_failures(attempt.changed_failures),
         said=_authors_words(attempt),
         diff=fenced(diff) if diff else "Nothing was changed.",
         unchanged=not diff,
@@ -55,7 +56,7 @@ def _results(report: CheckReport) -> str:
     for result in report.results:
         told = "passed"
         if result.excused:
-            told = f"fails only as it did before ({listing(result.failed_tests, 5) or 'findings'})"
+            told = f"fails, as it did before ({listing(result.failed_tests, 5) or 'findings'})"
         elif not result.passed:
             told = "failed"
         elif result.tests:
@@ -64,6 +65,11 @@ def _results(report: CheckReport) -> str:
                 told += f", and skipped {len(skipped)}"
         lines.append(f"- `{one_line(result.command, 200)}` {told}.")
     return "\n".join(lines) or "- The project has no checks, so nothing has run this code."
+
+
+def _changed_failures(changes: dict[str, str]) -> str:
+    told = "\n\n".join(f"{one_line(name, 200)}\n{text}" for name, text in changes.items())
+    return fenced(trim(told, _FAILURES_SHOWN)) if told else ""
 
 
 def _authors_words(attempt: Attempt) -> str:

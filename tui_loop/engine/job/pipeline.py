@@ -21,7 +21,7 @@ from tui_loop.engine.work.candidate import Candidate
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo import checkouts, shelf
 from tui_loop.repo.tracked_screening import unfit_changes
-from tui_loop.text import listing
+from tui_loop.text import listing, one_line
 from tui_loop.toolchains.registry import is_manifest
 
 _MOST_ROUNDS = 3
@@ -84,6 +84,9 @@ async def _verdict(attempt: Attempt, concerns: Concerns, folder: Folder) -> Fail
     if isinstance(result, Failure):
         return result
     attempt.judgment = result
+    if attempt.changed_failures and result.judged != "approved":
+        names = one_line(listing(list(attempt.changed_failures), 5), 500)
+        attempt.verdicts.append(f"Excused with no verdict, but not failing as before: {names}.")
     return None
 
 
