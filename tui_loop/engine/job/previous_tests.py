@@ -89,6 +89,8 @@ async def _run_previous_tests(
             if result.tests and failing:
                 detail = result.tests.describe(failing, _FAILURES_TOLD)
             failures.append(f"With the old {files}: {failure.reason}.\n{detail}")
+    if reasons:  # so a row that was added may have been part of what a test expects
+        attempt.changed_tests = list(previous.paths)
     return Concerns(tuple(reasons), tuple(failures))
 
 
