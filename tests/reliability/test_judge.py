@@ -49,10 +49,7 @@ def test_a_refusal_is_feedback_for_the_retry(project):
     assert "The price is still wrong." in project.prompts[2] and project.subjects == ["start"]
 
 
-@pytest.mark.parametrize(
-    "judge",
-    [NO_VERDICT, "exit 1", say(approved=True, problems=["It cheats."])],
-)
+@pytest.mark.parametrize("judge", [NO_VERDICT, "exit 1"])
 def test_with_no_verdict_and_nobody_there_the_change_fails(project, judge):
     start(project, BEND, judge, task="Remove the unused import\n  Run the tests.")
     assert "nobody was there" in project.run(code=1).out

@@ -99,6 +99,12 @@ def test_a_criterion_is_ticked_by_a_verdict_or_by_its_command(project, verdict, 
     assert not project.git("tag")
 
 
+@pytest.mark.parametrize("approved", [True, "no"])
+def test_a_complaint_in_the_wrong_form_still_refuses(project, approved):
+    begin(project, "- [ ] one\n", say(approved=approved, problems=["It is a stub."]))
+    assert "- It is a stub." in project.run(code=1).out and project.subjects == ["start"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("key", "code", "ticks"), [("y", 0, "xxx"), ("n", 4, "x  ")])
 def test_with_no_judge_the_person_decides_on_the_criteria(project, key, code, ticks):

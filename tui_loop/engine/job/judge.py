@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.folders.folder import Folder
@@ -173,13 +174,31 @@ async def _ask(attempt: Attempt, concerns: Concerns, folder: Folder) -> JudgeVer
             run, request, JudgeVerdict, tries=2, objection=lambda said: _objection(job, said)
         )
     attempt.usage += answer.reply.usage
-    if answer.value is None:
+    said = answer.value or _refusal_among(answer.unfit)
+    if said is None:
         why = one_line(answer.problem.partition("\n")[0], 300).rstrip(".")
         run.notice(f"The judge gave no verdict. {why}.", "warning", item=job.item)
         return why
     if len(job.space.shared.unjudged) < _MOST_UNJUDGED:
         job.space.shared.unjudged.clear()
-    return answer.value
+    return said
+
+
+def _refusal_among(answers: tuple[Any, ...]) -> JudgeVerdict | None:
+    """Return the last of these unusable answers that speaks against the work, as a refusal.
+
+    A wrong form must not turn it into no verdict, with which the work would land.
+    """
+    for answer in reversed(answers):
+        if not isinstance(answer, dict):
+            continue
+        listed = answer.get("problems") or []
+        if not isinstance(listed, list):
+            listed = [listed]
+        problems = [str(each) for each in listed if str(each).strip()]
+        if problems or str(answer.get("approved")).lower() == "false":
+            return JudgeVerdict(False, problems, str(answer.get("reason", "")))
+    return None
 
 
 def _objection(job: Job, said: JudgeVerdict) -> str | None:

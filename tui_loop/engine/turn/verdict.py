@@ -28,6 +28,7 @@ class Verdict(Generic[T]):
     value: T | None  # None is a failure, and never means "nothing found"
     problem: str
     reply: Reply
+    unfit: tuple[Any, ...] = ()  # the data of the answers that were not taken
 
 
 async def verdict(
@@ -42,6 +43,7 @@ async def verdict(
     schema = schema_of(shape)
     spelled = "" if all(can.schemas for can in _capabilities(run, request)) else json.dumps(schema)
     denied: list[str] = []
+    unfit: list[Any] = []
     problem, resume, usage = "", request.resume, Usage()
     report = SessionReport()
     for tried in range(1, tries + 1):
@@ -54,8 +56,9 @@ async def verdict(
         report = _updated(report, reply.report)
         reply = replace(reply, usage=usage, denied=denied, report=report)
         if reply.fault and reply.fault.cause != "answer_shape":
-            return Verdict(None, reply.fault.message, reply)
+            return Verdict(None, reply.fault.message, reply, tuple(unfit))
         try:
+            unfit.append(answer_in(reply.message, reply.structured, object))
             value = answer_in(reply.message, reply.structured, shape)
             problem = objection(value) or ""
         except ValueError as error:
@@ -65,7 +68,7 @@ async def verdict(
         if tried < tries:
             run.notice(f"Asking again: {problem}", "warning", item=request.item)
         resume = reply.session if reply.choice == request.choice else request.resume
-    return Verdict(None, f"The agent gave no usable answer: {problem}", reply)
+    return Verdict(None, f"The agent gave no usable answer: {problem}", reply, tuple(unfit))
 
 
 def _updated(earlier: SessionReport, later: SessionReport) -> SessionReport:
