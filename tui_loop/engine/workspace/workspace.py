@@ -148,6 +148,7 @@ class Workspace:
         if candidate:
             await self.clean.hold(candidate.base, candidate.tree)
             yield self.place(self.clean)
+            await self.clean.hold(candidate.base, candidate.tree)  # the checks run there next
             return
         tip = await self.refresh()
         self._fresh_at = ""

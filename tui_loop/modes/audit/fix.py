@@ -49,8 +49,8 @@ class Fix:
             steps=[self._afresh, steps.session(self._prompt, role="fix")],
             model_wrote_title=True,
             background=lambda: f"# The bug, as a session reported it\n\n{self._bug.report}",
-            validators=[self._review],
-            last_validators=[self._reproduce, self._describe],
+            validators=[self._reproduce, self._review],  # a fix that fails it costs no session
+            last_validators=[self._describe],
             subject=subject_for(config, item.label, title),
             if_unchanged=self._verify_again,
             spared=[path],  # only a fix that lands takes a bug off the list
@@ -94,6 +94,8 @@ class Fix:
         ran = await run_given_command(
             self._space, script, attempt.work, item=job.item, label=job.label
         )
+        # The checks run there next, and must not see what the script wrote.
+        await self._space.clean.hold(attempt.work.base, attempt.work.tree, job.item)
         if ran.why_not_run:
             return Failure(f"The reproduction was not run: {ran.why_not_run}", final=True)
         if ran.failure:
