@@ -61,7 +61,8 @@ class Fault(Struct, frozen=True):
     timed_out: bool = False
     # "answer_shape": no answer fitted the schema. "context_full": the session can take no more.
     # "out_of_time": it was still working at the session time-out.
-    cause: Literal["answer_shape", "context_full", "out_of_time"] | None = None
+    # "signed_out": its message already says how to sign in, or to pay by API key.
+    cause: Literal["answer_shape", "context_full", "out_of_time", "signed_out"] | None = None
 
 
 class Decoder:

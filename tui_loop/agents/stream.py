@@ -70,12 +70,13 @@ class StreamDecoder(Decoder):
             f"it would not start:\n{said}\nIf it rejects an option, update it.",
         )
 
-    def sign_in_hint(self, usual: str) -> str:
-        """Return the hint for a refused key. Signing in does not fix a gateway's."""
+    def refused_login(self, said: str, usual_hint: str) -> Fault:
+        """Return the fault of a refused key. Signing in does not fix a gateway's."""
         account = self._account
         if account and account.gateway and account.key:
-            return f"Its requests go to {account.route}. See that the key is right."
-        return usual
+            hint = f"Its requests go to {account.route}. See that the key is right."
+            return Fault("setup", f"{said}\n{hint}")
+        return Fault("setup", f"{said}\n{usual_hint}", cause="signed_out")
 
     def short_path(self, path: object) -> str:
         return "." if f"{path}/" == self._cwd else str(path).removeprefix(self._cwd)

@@ -85,8 +85,8 @@ class ClaudeDecoder(StreamDecoder):
             self.retrying = f"{error} ({status})" if error != "unknown" else str(status)
             # It would go on for three minutes; one repeat leaves room to refresh a token.
             if error == "authentication_failed" and event["attempt"] > 1:
-                hint = self.sign_in_hint(_SIGN_IN)
-                self.abort = Fault("setup", f"the service refused its login ({status}). {hint}")
+                said = f"the service refused its login ({status})."
+                self.abort = self.refused_login(said, _SIGN_IN)
             yield Activity("note", one_line(f"A request to the model failed: {self.retrying}"))
         elif kind == "model_fallback":
             yield Activity("note", one_line(f"Switched to {event.get('fallback_model')}"))
@@ -168,7 +168,7 @@ class ClaudeDecoder(StreamDecoder):
         if self._error in _HINTS:
             return Fault("setup", f"{text}\n{_HINTS[self._error]}")
         if self._error == "authentication_failed" or status == 401:
-            return Fault("setup", f"{text}\n{self.sign_in_hint(_SIGN_IN)}")
+            return self.refused_login(text, _SIGN_IN)
         is_outage = self._error == "server_error" or status == 408 or (status or 0) >= 500
         if self._error == "rate_limit" or status == 429 or (self._limited and not is_outage):
             return Fault("limit", text, self._resets_at or reset_time(text, time.time()))

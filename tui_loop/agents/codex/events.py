@@ -88,7 +88,7 @@ class CodexDecoder(StreamDecoder):
             if re.search(pattern, message, re.IGNORECASE):
                 return Fault("setup", f"{message}\n{hint}")
         if _SIGNED_OUT.search(message):
-            return Fault("setup", f"{message}\n{self.sign_in_hint(_SIGN_IN)}")
+            return self.refused_login(message, _SIGN_IN)
         found = re.search(r"status:? (4(?!08)\d\d)", message)
         if not found and _TRANSIENT.search(message):
             return Fault("transient", message)

@@ -165,7 +165,7 @@ class Session:
         if fault.kind not in ("setup", "failed"):
             return fault
         dropped = dropped_in(f"{fault.message}\n{conversation.state.message[-4000:]}", self._env)
-        if 'billing = "api"' in fault.message:
+        if fault.cause == "signed_out":
             dropped = [name for name in dropped if name not in METERED_KEYS]
         cannot_start = conversation.exit_code in _CANNOT_START
         if cannot_start or (fault.kind == "setup" and not conversation.state.session):

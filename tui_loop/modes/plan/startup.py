@@ -104,7 +104,7 @@ async def offer_resume(space: Workspace) -> None:
     option = "forget"
     if task:
         earlier.item = task.key
-        tasks = select.with_batch(plan_guard.plan, task) if "-" in earlier.label else [task]
+        tasks = _tasks_of_the_job(plan_guard.plan, task, earlier)
         label, what = select.label_of(tasks), earlier.title if tasks[1:] else task.title
         title = f"The last run was interrupted in {label}: {one_line(what)}"
         run.notice(f"{title}. {describe_interruption(earlier)}", "warning", item=task.key)
@@ -130,6 +130,14 @@ async def offer_resume(space: Workspace) -> None:
             plan_guard.rule_out(task.key, answer.text)
     if option in ("forget", "skip"):
         space.shared.interruptions.forget()
+
+
+def _tasks_of_the_job(plan: Plan, task: Task, earlier: Interruption) -> list[Task]:
+    """Return the task's batch, if the interrupted job was for that, and else only the task."""
+    batch = select.with_batch(plan, task)
+    if len(select.work_in(batch)) > 1 and select.title_of(plan, batch) == earlier.title:
+        return batch
+    return [task]
 
 
 def _interrupted_task(plan: Plan, earlier: Interruption) -> Task | None:
