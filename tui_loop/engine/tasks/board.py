@@ -33,10 +33,12 @@ class TaskDisplay:
         If it is already shown, only the `changed` tasks are compared.
         """
         before, self._held_back = self._held_back, select.held_back(plan)
+        items = []
         if plan is self._plan:
             tasks = dict.fromkeys((*changed, *(before ^ self._held_back)))
             items = [self._item(task) for task in tasks]
-        else:
+        # A task that was reworded or tagged during its job gets a new id when that job ends.
+        if plan is not self._plan or any(item.id not in self._shown for item in items):
             self._plan, items = plan, self._items(plan)
             if [item.id for item in items] != list(self._shown):
                 self._shown = {item.id: item for item in items}
