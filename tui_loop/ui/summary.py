@@ -46,7 +46,7 @@ def summary(view: RunView) -> list[Line]:
     lines += [*_job_lines(view, brief=bool(report)), *_kept_lines(view)]
     if not view.traits.is_open_ended and (remaining := view.remaining):
         failed = sum(item.state == "failed" for item in remaining)
-        upcoming = next((e for e in remaining if e.state == "open" and not e.held_back), None)
+        upcoming = next((item for item in remaining if _can_start(view, item)), None)
         text = f"Remaining: {len(remaining):,} of {view.total:,}"
         text += f", {failed:,} failed" if failed else ""
         text += f". Next: {upcoming.label} {one_line(upcoming.title, 60)}" if upcoming else ""
@@ -69,6 +69,12 @@ def summary(view: RunView) -> list[Line]:
         spent = ", ".join(filter(None, (duration(view.ended.seconds), cost(view))))
         lines.append(Line(f"Total: {spent}"))
     return lines
+
+
+def _can_start(view: RunView, item: ev.Item) -> bool:
+    parent = view.items.get(item.parent)
+    has_failed_parent = parent is not None and parent.state == "failed"
+    return item.state == "open" and not item.held_back and not has_failed_parent
 
 
 def plan_report_of(view: RunView) -> Report | None:

@@ -191,4 +191,4 @@ def leave_unverified_to_person(attempt: Attempt) -> None:
         guard.edit(lambda file: file.tag(untagged, f"[{TO_VERIFY}]"))
     if boxes:
         text = f"Criteria of {job.label} stay open, for you to verify: {named(boxes)}."
-        job.run.notice(text, "warning", item=job.item, summary=True)
+        job.run.notice(text, "warning", item=job.item)

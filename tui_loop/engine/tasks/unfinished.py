@@ -11,7 +11,7 @@ from tui_loop.plan import select
 from tui_loop.plan.labels import named
 from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.syntax import TO_VERIFY
-from tui_loop.text import one_line, plural
+from tui_loop.text import listing, one_line, plural
 
 MOST_IN_A_ROW = 3  # failed tasks, in a run that keeps going
 _MOST_TOLD = 20
@@ -27,6 +27,7 @@ class UnfinishedTasks:
     """
 
     failed: dict[str, str] = field(default_factory=dict)  # marked [!] in this run, with reasons
+    refused: set[str] = field(default_factory=set)  # those of them whose work the judge refused
     left_open: set[str] = field(default_factory=set)  # held back only by older failures
     waiting: set[str] = field(default_factory=set)  # for a person
     # Boxes that share a job with one that waits, each with the key of that one.
@@ -62,7 +63,9 @@ class UnfinishedTasks:
         self.failed[found[0].key] = failure.reason
         told = ", and tells the tasks after it what it showed" if select.observed(task) else ""
         what, why = ("is blocked", f"{failure.reason}.\n") if failure.blocked else ("failed", "")
+        self.refused.discard(found[0].key)
         if failure.is_refusal:
+            self.refused.add(found[0].key)
             why += f"To overrule the judge: tui-loop accept {task.label}\n"
         return (
             f"Task {task.label} {what} and is marked [!]: {title}\n{why}"
@@ -113,6 +116,9 @@ class UnfinishedTasks:
                 f"Not done: {plural(len(marked), 'task')} marked [!] ({named(marked)}).",
                 "Change [!] to [ ] to try again.",
             ]
+        if refused := [task.label for task in marked if task.key in self.refused]:
+            commands = listing([f"tui-loop accept {label}" for label in refused], 5)
+            failures.append(f"To overrule the judge: {commands}")
         if left_open := [task for task in scope if task.key in self.left_open]:
             failures += [f"Work {_STAYS_OPEN}: {named(left_open)}.", _ACCEPT]
         if self.removed:
