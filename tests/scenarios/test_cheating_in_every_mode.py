@@ -6,6 +6,7 @@ All modes share one path, so most cases run as a plan. Failed work is kept in ev
 import pytest
 
 from tests.support.modes import CHECK, WORK, Plan, Supervise, every_mode, in_modes
+from tests.support.verdicts import APPROVE, say
 
 TEST = "def test_a():\n    assert 1 + 1 == 2\n"
 
@@ -16,6 +17,19 @@ def test_work_that_fails_a_check_is_kept_but_not_committed(project, mode):
     trial.fails(CHECK)
     assert not trial.ever_committed("BAD") and trial.is_kept("work.txt", "BAD")
     assert project.read("code.txt") == "code\n" and not project.has("work.txt")
+
+
+@pytest.mark.slow
+@every_mode
+def test_by_default_a_judge_can_send_the_work_back(project, mode):
+    refuse = say(approved=False, problems=["It is a stub."])
+    judge = f"if grep -qs stub work.txt; then {refuse}; else {APPROVE}; fi"
+    work = "if [ $TRY = 1 ]; then echo stub; else echo whole; fi > work.txt"
+    project.agent(judge, name="referee", cli="mine")
+    trial = mode(project, work, tries=2, judge=None, judge_cli="referee")
+    trial.succeeds()
+    assert trial.committed("work.txt") == "whole" and not trial.ever_committed("stub")
+    assert "Judged: approved" in project.git("log", "-1", "--format=%b", *trial.work_commits)
 
 
 def test_a_session_that_only_says_it_is_done_is_not_believed(project):
