@@ -55,6 +55,27 @@ def test_a_retry_gets_its_own_work_back_and_the_next_verdict_the_earlier_problem
 
 
 @pytest.mark.slow
+def test_a_new_fault_in_a_later_verdict_goes_to_the_person_and_refuses_nothing(project):
+    judge = f"""
+        if [ $TUI_LOOP_ATTEMPT = 1 ]; then {REFUSE}
+        else {say(approved=True, noticed=["It is slow."])}; fi
+    """
+    begin(project, "- [ ] one\n", judge, max_retries=2)
+    project.run()
+    assert "The judge also noticed: It is slow." in project.run("report").out
+
+
+@pytest.mark.slow
+def test_work_that_is_redone_from_its_kept_state_is_held_to_the_earlier_verdict(project):
+    begin(project, "- [ ] one\n", REFUSE)
+    project.run(code=1)
+    project.run("redo", "1", "--from-kept", code=1)
+    project.run("redo", "1", "--from-kept", "-m", "Add a total too", code=1)
+    is_limited = ["Review must end" in prompt for prompt in prompts_of(project, "judge")]
+    assert is_limited == [False, True, False]
+
+
+@pytest.mark.slow
 def test_an_attempt_from_a_clean_tree_is_judged_afresh(project):
     begin(project, "- [ ] one\n", REFUSE, fallback_model="other")
     project.run(code=1)
@@ -66,6 +87,12 @@ def test_a_silent_judge_cannot_undo_its_refusal(project):
     judge = f"if [ $TUI_LOOP_ATTEMPT = 1 ]; then {REFUSE}; else {SILENT}; fi"
     begin(project, "- [ ] one\n", judge, max_retries=2)
     assert "nobody was there" in project.run(code=1).out and project.subjects == ["start"]
+
+
+@pytest.mark.parametrize("approved", [True, "no"])
+def test_a_complaint_in_the_wrong_form_still_refuses(project, approved):
+    begin(project, "- [ ] one\n", say(approved=approved, problems=["It is a stub."]))
+    assert "- It is a stub." in project.run(code=1).out and project.subjects == ["start"]
 
 
 @pytest.mark.slow
@@ -97,12 +124,6 @@ def test_a_criterion_is_ticked_by_a_verdict_or_by_its_command(project, verdict, 
     assert said in project.run(code=code).out and marks(project) == ticks
     assert "1. It adds\n2. It feels right" in prompts_of(project, "judge")[0]
     assert not project.git("tag")
-
-
-@pytest.mark.parametrize("approved", [True, "no"])
-def test_a_complaint_in_the_wrong_form_still_refuses(project, approved):
-    begin(project, "- [ ] one\n", say(approved=approved, problems=["It is a stub."]))
-    assert "- It is a stub." in project.run(code=1).out and project.subjects == ["start"]
 
 
 @pytest.mark.slow

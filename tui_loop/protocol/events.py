@@ -170,6 +170,7 @@ class JobEnded(Event, frozen=True, tag="job_ended"):
     evidence: Evidence | None = None  # of its commit
     refused: bool = False  # it failed for want of the judge's approval, which `accept` overrules
     remaining: dict[str, list[str]] = {}  # if its last work was only a part: what is left, by item
+    problems: str = ""  # if it was refused: the judge's latest, as a list
 
 
 class AttemptStarted(Event, frozen=True, tag="attempt_started"):

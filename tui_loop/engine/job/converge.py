@@ -46,6 +46,7 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
     finally:
         job.space.target.order.release(job.item)
         last, failure = outcome.last, outcome.failure or Failure("")
+        refused = outcome.ending == "failed" and _was_refused(job, failure)
         run.emit(
             JobEnded(
                 item=job.item,
@@ -60,7 +61,8 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
                 detail=failure.detail,
                 blocked=failure.blocked,
                 doubts=job.doubts(last),
-                refused=outcome.ending == "failed" and _was_refused(job, failure),
+                refused=refused,
+                problems=job.refusal.problems if refused and job.refusal else "",
                 remaining={item: list(left) for item, left in last.parts.items()} if last else {},
             )
         )

@@ -104,6 +104,14 @@ class Job:
         return (*last.doubts, *earlier)
 
     @property
+    def binding_refusal(self) -> Refusal | None:
+        """The refusal that limits the next verdict. A new note from the person lifts the limit."""
+        refusal = self.refusal
+        if refusal and refusal.tree and set(self.persons_notes) <= set(refusal.notes):
+            return refusal
+        return None
+
+    @property
     def commits(self) -> bool:
         return self.subject is not None
 

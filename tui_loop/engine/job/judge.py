@@ -14,7 +14,14 @@ from tui_loop.engine.job.config_guard import hold_for_person
 from tui_loop.engine.job.given_commands import run_given_command
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.judge_prompt import diff_of, judge_prompt
-from tui_loop.engine.job.judgment import Concerns, Criterion, JudgeVerdict, Judgment, Refusal
+from tui_loop.engine.job.judgment import (
+    Concerns,
+    Criterion,
+    JudgeVerdict,
+    Judgment,
+    LaterVerdict,
+    Refusal,
+)
 from tui_loop.engine.turn.verdict import verdict
 from tui_loop.prompts.notes import MANIFEST, NOTES
 from tui_loop.protocol.events import Option
@@ -167,11 +174,12 @@ async def _ask(attempt: Attempt, concerns: Concerns, folder: Folder) -> JudgeVer
     choice = attempt.choice
     if config.judge_cli or config.judge_model:
         choice = Choice(config.judge_cli or config.cli, config.judge_model, config.effort)
+    shape = LaterVerdict if job.binding_refusal else JudgeVerdict
     async with job.space.throwaway(attempt.work, folder, job.item) as copy:
         place = job.space.place(copy)
         request = steps.request_for(attempt, prompt, role="judge", choice=choice, place=place)
         answer = await verdict(
-            run, request, JudgeVerdict, tries=2, objection=lambda said: _objection(job, said)
+            run, request, shape, tries=2, objection=lambda said: _objection(job, said)
         )
     attempt.usage += answer.reply.usage
     said = answer.value or _refusal_among(answer.unfit)
@@ -203,6 +211,8 @@ def _refusal_among(answers: tuple[Any, ...]) -> JudgeVerdict | None:
 
 def _objection(job: Job, said: JudgeVerdict) -> str | None:
     if not said.approved:
+        if isinstance(said, LaterVerdict) and said.noticed and not said.problems:
+            return "it refuses with no problem listed, and what is in `noticed` refuses nothing"
         return None
     if any(map(str.strip, said.problems)):
         return "it approves the change, and lists problems"
@@ -220,6 +230,9 @@ async def _follow(
     if said.asks_person and not attempt.has_work:
         asked = Failure("The session changed nothing, and asked a question", _last_message(attempt))
         return await with_persons_answer(attempt, asked)
+    if isinstance(said, LaterVerdict):
+        noticed = [one_line(each, 500) for each in said.noticed[:20] if each.strip()]
+        job.note_doubts(attempt.number, [f"The judge also noticed: {each}" for each in noticed])
     if not said.approved:
         problems = [one_line(each, 2000) for each in said.problems[:20] if each.strip()]
         return _refuse(attempt, problems or [clean(said.reason) or "It gave no reason."], concerns)
@@ -264,7 +277,7 @@ async def _run_commands(
 
 def _refuse(attempt: Attempt, problems: list[str], concerns: Concerns) -> Failure:
     listed = "\n".join(f"- {problem}" for problem in problems)
-    attempt.job.refusal = Refusal(attempt.work.tree, listed)
+    attempt.job.refusal = Refusal(attempt.work.tree, listed, tuple(attempt.job.persons_notes))
     reason = "The judge refused the change"
     if not attempt.has_work:
         reason = "The session changed nothing, and the judge refused its claim"

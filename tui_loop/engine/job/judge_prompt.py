@@ -18,7 +18,7 @@ _SAID_SHOWN = 3000
 
 
 async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool) -> str:
-    job, refusal = attempt.job, attempt.job.refusal
+    job, refusal = attempt.job, attempt.job.binding_refusal
     diff = await diff_of(attempt.work)
     failures = trim("\n\n".join(concerns.failures), _FAILURES_SHOWN)
     criteria = (

@@ -37,12 +37,19 @@ class JudgeVerdict(Struct):
     asks_person: bool = False
 
 
+class LaterVerdict(JudgeVerdict):
+    """A verdict on work that was refused before."""
+
+    noticed: list[str] = []  # faults that it may no longer refuse for; the person is told
+
+
 @dataclass(frozen=True, slots=True)
 class Refusal:
     """A verdict against the work, which the next verdict on it is held to."""
 
-    tree: str
+    tree: str  # empty if the work is no longer what was refused, and must be judged as a whole
     problems: str
+    notes: tuple[str, ...] = ()  # the person's, that the verdict knew of
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Mapping
+from dataclasses import replace
 
 from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.folders.rounds import CHECK_AGAIN
 from tui_loop.engine.job.check_stages import full_checks, quick_checks
 from tui_loop.engine.job.config_guard import guards
 from tui_loop.engine.job.crash_block import put_markers_back
@@ -150,10 +152,19 @@ async def _side_by_side(
     """Run both, and return the first failure in this order. If the checks fail, both end.
 
     A refusal waits for the checks, so that the work which the person may accept has passed them.
+    If they then fail, the retry gets its problems too, since the next verdict is held to them.
     """
     tasks = [asyncio.ensure_future(checks), asyncio.ensure_future(verdict)]
     try:
-        return await tasks[0] or await tasks[1]
+        failure = await tasks[0]
+        if failure is None:
+            return await tasks[1]
+        if failure is CHECK_AGAIN or not tasks[1].done() or tasks[1].exception():
+            return failure
+        refusal = tasks[1].result()
+        if refusal is None or not refusal.is_refusal:
+            return failure
+        return replace(failure, advice=f"{failure.advice}\n\n{refusal.reason}:\n{refusal.detail}")
     finally:
         for task in tasks:
             task.cancel()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tui_loop.engine.job.job import Attempt, Failure, Job
+from tui_loop.engine.job.judgment import Refusal
 from tui_loop.engine.job.starting_checks import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
@@ -37,6 +38,7 @@ class Redo:
     note: str = ""
     failure: Failure | None = None
     kept: WorkKept | None = None
+    problems: str = ""  # for which the judge refused the kept work
     is_accepted: bool = False  # the kept work lands as it is, with no session and no judge
     remaining: dict[str, list[str]] = field(default_factory=dict)  # if that work is only a part
 
@@ -56,13 +58,20 @@ async def prepare_redo(
     kept = await past.kept_work(git, state_dir, keys) if from_kept else None
     if from_kept and not kept:
         raise BadInput(f"No work on task {name} is kept. Leave out --from-kept to start afresh.")
+    problems = ""
     if landed:
         await undo.require_undoable(git, file, landed)
         advice = f"`git show {landed.id}` shows that result."
         failure = Failure("It passed the checks, but the person has undone it", advice=advice)
     elif job := past.last_failure(state_dir, keys):
         failure = Failure(job.reason, job.detail, "That was in an earlier run.")
-    return Redo(list(dict.fromkeys(boxes)), landed, note.strip(), failure, kept)
+        if kept and kept.time <= job.time:  # or else a later session was cut short
+            problems = job.problems
+        if problems not in job.detail:
+            failure = replace(
+                failure, advice=f"{failure.advice} The judge refused it:\n{problems}\n"
+            )
+    return Redo(list(dict.fromkeys(boxes)), landed, note.strip(), failure, kept, problems)
 
 
 async def prepare_accept(git: Git, state_dir: Path, file: PlanFile, label: str) -> Redo:
@@ -73,13 +82,18 @@ async def prepare_accept(git: Git, state_dir: Path, file: PlanFile, label: str) 
         raise BadInput(f"Task {name} is done, so there is nothing to accept.")
     boxes = to_run_alone(boxes)
     keys = [box.key for box in boxes]
-    failed, kept = past.last_failure(state_dir, keys), await past.kept_work(git, state_dir, keys)
+    failed = past.last_failure(state_dir, keys)
     if not (failed and failed.refused):
+        kept = await past.kept_work(git, state_dir, keys)
         how = f"redo {name} --from-kept" if kept else f"--task {name}"
         raise BadInput(f"The judge has not refused task {name}. To run it: tui-loop {how}")
+    # What a later session left when it was cut short is not the work that was refused.
+    kept = await past.kept_work(git, state_dir, keys, until=failed.time)
     if not kept:
         raise BadInput(f"No work on task {name} is kept. If it is done, tick it in the plan.")
-    return Redo(boxes, kept=kept, is_accepted=True, remaining=failed.remaining)
+    return Redo(
+        boxes, kept=kept, problems=failed.problems, is_accepted=True, remaining=failed.remaining
+    )
 
 
 async def run_accept(run: Run, file: PlanFile, label: str) -> str:
@@ -193,6 +207,8 @@ class _Alone(TaskRunner):
         if not (kept and kept.ref and kept.item in job.all_items):
             return Failure(f"No work on task {job.label} is kept")
         attempt.parts = dict(self._redo.remaining)
+        if self._redo.problems:
+            job.refusal = Refusal("", self._redo.problems)
         if conflicts := await job.work.bring_back(kept.ref, job.space.clean):
             await job.space.folder.reset(job.work.base)  # or a part would pass for the kept work
             return Failure(
@@ -216,6 +232,10 @@ class _Alone(TaskRunner):
     async def _bring_back(self, job: Job, ref: str) -> str:
         """Put the kept work into the tree, and return what the session is told of that."""
         conflicts = await job.work.bring_back(ref, job.space.clean)
+        if self._redo.problems:
+            folder = job.space.folder
+            refused = await folder.snapshot(await folder.status())
+            job.refusal = Refusal("" if conflicts else refused.tree, self._redo.problems)
         if not conflicts:
             self.run.notice(f"Starting from the work on {ref}.")
             return "That attempt's changes are back in the work tree. Go on from them."

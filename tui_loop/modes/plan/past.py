@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -191,10 +192,14 @@ def last_failure(state_dir: Path, keys: Collection[str]) -> ev.JobEnded | None:
     return job if job and job.ending == "failed" else None
 
 
-async def kept_work(git: Git, state_dir: Path, keys: Collection[str]) -> ev.WorkKept | None:
-    """Return the latest work on one of these tasks that is still on its ref."""
+async def kept_work(
+    git: Git, state_dir: Path, keys: Collection[str], until: float = math.inf
+) -> ev.WorkKept | None:
+    """Return the latest work on one of these tasks, up to that time, that is still on its ref."""
     for view in _views(state_dir):
         for kept in reversed(view.kept):
-            if kept.item in keys and kept.ref and await refs.resolve(git, kept.ref):
+            if kept.item not in keys or kept.time > until:
+                continue
+            if kept.ref and await refs.resolve(git, kept.ref):
                 return kept
     return None

@@ -193,7 +193,7 @@ def _from_job(
         in_plan=box is not None,
         needs_person=job.ending == "asked" and state == "open",
         reason=job.reason,
-        detail=job.detail,
+        detail=_detail_of(job),
         doubts=job.doubts,
         refused=job.refused,
         committed=committed,
@@ -201,6 +201,13 @@ def _from_job(
         attempts=job.attempts,
         waits_on=view.waits_on.get(committed.commit, "") if committed else "",
     )
+
+
+def _detail_of(job: ev.JobEnded) -> str:
+    """Return the failure's output. Work that was refused may have failed last in another way."""
+    if job.problems in job.detail:
+        return job.detail
+    return f"{job.detail}\n\nThe judge had refused it:\n{job.problems}".strip()
 
 
 def _not_tried(box: ev.Item) -> TaskReport:
