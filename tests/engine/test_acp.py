@@ -60,6 +60,7 @@ def test_calls_pass_the_gate_and_a_note_reaches_the_agent(project):
         ([{"say": "Error: HTTP 401 from the provider"}], 3, "Sign in"),
         ([{"stop": "max_tokens"}], 1, "ended early (max_tokens)"),
         ([{"exit": 0}], 1, "without reporting a result"),
+        ([{"flood": 70_000_000}], 1, "over 64 MB"),
     ],
 )
 def test_a_session_that_went_wrong_lands_nothing(project, steps, code, said):

@@ -3,8 +3,9 @@
     acp_agent.py SCRIPT    where SCRIPT is a JSON list of steps; the notes go to SCRIPT.heard
 
 A step is {"say": TEXT}, {"run": COMMAND}, {"write": PATH}, {"update": {...}}, {"error": {...}},
-{"stop": REASON}, {"exit": CODE} or {"hang": true}. "ask": false skips the permission request, and
-"obey": false ignores its answer. A rejection ends the turn, and the next prompt goes on from there.
+{"stop": REASON}, {"exit": CODE}, {"flood": BYTES} or {"hang": true}. "ask": false skips the
+permission request, and "obey": false ignores its answer. A rejection ends the turn, and the next
+prompt goes on from there.
 """
 
 import json
@@ -69,6 +70,8 @@ def take_turn():
             return {"result": {"stopReason": step["stop"]}}
         elif "exit" in step:
             sys.exit(step["exit"])
+        elif "flood" in step:
+            print("x" * step["flood"], flush=True)
         elif "hang" in step:
             while True:
                 receive()

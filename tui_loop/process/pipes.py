@@ -9,10 +9,9 @@ from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tui_loop.limits import ACP_MESSAGE
 from tui_loop.process import descendants
 from tui_loop.process.child import Child
-
-LONGEST_LINE = 64 * 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +43,7 @@ async def on_pipes(
     with ExitStack() as pipes:
 
         async def reader(pipe: object) -> asyncio.StreamReader:
-            stream = asyncio.StreamReader(LONGEST_LINE)
+            stream = asyncio.StreamReader(ACP_MESSAGE.size)
             protocol = asyncio.StreamReaderProtocol(stream)
             transport, _ = await loop.connect_read_pipe(lambda: protocol, pipe)
             pipes.callback(transport.close)

@@ -16,6 +16,7 @@ from tui_loop.agents.acp.events import AcpDecoder
 from tui_loop.agents.acp.permissions import Gatekeeper
 from tui_loop.agents.base import Fault, Invocation, Json
 from tui_loop.agents.conversation import Conversation
+from tui_loop.limits import ACP_MESSAGE
 from tui_loop.process.pipes import Piped
 from tui_loop.text import did_you_mean, one_line
 
@@ -48,7 +49,7 @@ class _Wire:
         self._piped.stdin.write(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Json | None:
-        while line := await self._piped.stdout.readline():
+        while line := await self._next_line():
             text = line.decode(errors="replace")
             with suppress(ValueError, RecursionError):
                 if isinstance(message := json.loads(text), dict) and "jsonrpc" in message:
@@ -56,6 +57,14 @@ class _Wire:
                     return message
             self.record({"stderr": text})
         return None
+
+    async def _next_line(self) -> bytes:
+        """Return nothing after a line that is too long: the agent may wait for an answer to it."""
+        try:
+            return await self._piped.stdout.readline()
+        except ValueError:
+            self.record({"stderr": f"It sent a message of over {ACP_MESSAGE.in_words}, the limit."})
+            return b""
 
     async def close(self) -> None:
         self._piped.stdin.close()
