@@ -52,6 +52,21 @@ def test_a_huge_file_is_refused_by_its_size(project, name, command, limit):
     assert done.returncode == 2 and f"{name} is over {limit.in_words}" in done.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [("PLAN.md", "PLAN.md was wrecked"), (".claude/settings.local.json", "settings.local.json")],
+)
+def test_a_file_that_a_session_made_huge_is_put_back_unread(project, name, said):
+    project.plan("- [ ] One\n")
+    project.write(".gitignore", ".claude\n")
+    project.agent(f"mkdir .claude; dd if=/dev/null of={name} bs=1048576 seek=400; echo a > a.txt")
+    project.commit()
+    done = capped([*COMMAND, "--no-tui"], cwd=project.root, env=project.env)
+    assert done.returncode == 0 and said in " ".join((done.stdout + done.stderr).split())
+    assert project.has("a.txt") and "[x] One" in project.read("PLAN.md")
+
+
 def test_a_file_of_tiny_values_is_refused_before_it_fills_the_memory(project):
     project.write("tasks.json", '{"tasks": [%s{}]}' % ("{}," * 5_000_000))
     done = capped([*COMMAND, "import", "tasks.json"], cwd=project.root, env=project.env)

@@ -72,6 +72,11 @@ def read_bytes(path: Path, limit: Limit = ANY_FILE) -> bytes:
         return b""
 
 
+def has_content(path: Path, data: bytes) -> bool:
+    """Return whether the file holds exactly these bytes. One of another size is not read."""
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+
+
 def read_text(path: Path, limit: Limit = ANY_FILE) -> str:
     """Return the file's text, with U+FFFD for each bad byte; empty if there is no such file."""
     return decode(read_bytes(path, limit))

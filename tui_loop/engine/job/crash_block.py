@@ -7,7 +7,7 @@ import os
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, read_text, write_atomic
+from tui_loop.files import decode, has_content, read_text, write_atomic
 from tui_loop.repo import shelf
 from tui_loop.repo.history import History
 
@@ -78,7 +78,7 @@ def _restore_block(attempt: Attempt, path: str, before: bytes) -> list[str]:
         files = wrap.wrapped_files(project, target, keeps_values=space.run.config.crash_values)
     changed = []
     for name, data in files.items():
-        if not (project / name).is_file() or (project / name).read_bytes() != data:
+        if not has_content(project / name, data):
             write_atomic(project / name, data)
             changed.append(name)
     handler = wrap.handler_beside(old)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks import briefing
 from tui_loop.errors import BadInput
-from tui_loop.files import signature
+from tui_loop.files import has_content, signature
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan, Section, Task
@@ -55,7 +55,7 @@ class TaskDisplay:
             await asyncio.sleep(LOOK_EVERY)
             if seen != (seen := signature(ours.path.resolve())):
                 with suppress(BadInput, OSError):
-                    if ours.path.read_bytes() != ours.data:
+                    if not has_content(ours.path, ours.data):
                         preview.settings = ours.settings
                         self.show(preview.read())
 

@@ -10,7 +10,7 @@ from tui_loop.config import agent_settings
 from tui_loop.config.load import GUARDED_FILES
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.errors import BadInput
-from tui_loop.files import write_atomic
+from tui_loop.files import has_content, read_file, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.repo import shelf
@@ -53,7 +53,7 @@ class SessionPlan:
         self._is_out, given = False, self._given
         if self.is_lent:
             return self._plan.take_back()
-        if self._path.is_file() and self._path.read_bytes() == given:
+        if has_content(self._path, given):
             return None
         edited = self._reviewed(given)
         if edited == given:
@@ -90,7 +90,7 @@ class SessionSettings:
         self._before = self._read()
 
     def _read(self) -> dict[Path, bytes]:
-        return {file: file.read_bytes() for file in self._files()}
+        return {file: read_file(file) for file in self._files()}
 
     def _files(self) -> Iterator[Path]:
         for name in (*GUARDED_FILES, *agent_settings.GUARDED):
@@ -103,10 +103,10 @@ class SessionSettings:
 
     def restore(self, but: Collection[str]) -> list[str]:
         """Put back each changed file, except those in `but`. Return a phrase for each."""
-        now, told = self._read(), []
-        for file in sorted(now.keys() | self._before.keys()):
+        told = []
+        for file in sorted({*self._files(), *self._before}):
             path = os.path.relpath(file, self._folder.git.root)
-            if now.get(file) == self._before.get(file) or path in but:
+            if path in but or (file in self._before and has_content(file, self._before[file])):
                 continue
             places = self._folder.set_aside([path], shelf.new_name("settings", ""))
             if file in self._before:
