@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.config import agent_settings
@@ -11,6 +12,7 @@ from tui_loop.config.load import GUARDED_FILES
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.errors import BadInput
 from tui_loop.files import has_content, read_file, write_atomic
+from tui_loop.limits import OverLimit
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.repo import shelf
@@ -113,5 +115,6 @@ class SessionSettings:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 write_atomic(file, self._before[file])
             told.append(f"{path} (that version is {places[path]})" if places else path)
-        self._before = self._read()
+        with suppress(OverLimit):  # such a file is too large to be committed, too
+            self._before = self._read()
         return told
