@@ -46,7 +46,7 @@ def test_a_huge_file_is_refused_by_its_size(project, name, command, limit):
     project.plan("- [ ] One\n")
     project.agent()
     project.commit()
-    os.truncate(project.write(name, ""), 3000 * limits.MB)  # it takes no room on the disk
+    os.truncate(project.write(name, ""), 400 * limits.MB)  # it takes no room on the disk
     done = capped([*COMMAND, *command.split()], cwd=project.root, env=project.env)
     (project.root / name).unlink()
     assert done.returncode == 2 and f"{name} is over {limit.in_words}" in done.stderr
@@ -73,11 +73,14 @@ def test_a_file_of_tiny_values_is_refused_before_it_fills_the_memory(project):
     assert done.returncode == 2 and "too many values" in done.stderr
 
 
-def test_an_endless_input_is_refused(project):
+def test_a_flood_on_stdin_is_refused(project):
     project.agent()
     project.commit()
-    with open("/dev/zero", "rb") as endless:
-        done = capped([*COMMAND, "draft", "-"], cwd=project.root, env=project.env, stdin=endless)
+    # It has an end, since macOS caps no memory. On Linux, it is more than the run can hold.
+    source = ["head", "-c", str(400 * limits.MB), "/dev/zero"]
+    with subprocess.Popen(source, stdout=subprocess.PIPE) as flood:
+        command = [*COMMAND, "draft", "-"]
+        done = capped(command, cwd=project.root, env=project.env, stdin=flood.stdout)
     assert done.returncode == 2 and "stdin is over 400 kB" in done.stderr
 
 
@@ -115,7 +118,7 @@ def test_a_huge_test_report_gives_no_results_and_other_xml_is_ignored(tmp_path):
     other = tmp_path / "other.xml"
     for root, is_read in (("coverage", True), ("testsuite", False)):
         other.write_text(f"<{root}>{' ' * 100_000}")
-        os.truncate(other, 3000 * limits.MB)
+        os.truncate(other, 300 * limits.MB)
         assert bool(PARSERS["junit"].read(other)) == is_read
     other.unlink()
 

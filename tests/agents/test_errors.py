@@ -164,7 +164,7 @@ def test_the_other_agent_carries_on_during_a_limit(project, model):
 )
 def test_a_prompt_that_is_too_long_fails_the_attempt(project, model, cli, error):
     start(project, model, cli, {"error": error})
-    project.run(code=1)
+    project.refuses({"claude": "too long", "codex": "context window"}[cli])
     assert project.read("PLAN.md") == "- [!] Do it"
 
 

@@ -59,7 +59,7 @@ def test_with_nobody_to_ask_nothing_is_installed(project):
 @pytest.mark.slow
 def test_a_project_that_had_a_manifest_is_left_alone(project):
     project.write("package.json", "{}")
-    project.run("--unattended", code=1)
+    project.refuses("`npm test`", "--unattended")
     assert not project.has("node_modules")
 
 

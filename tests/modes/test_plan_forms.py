@@ -39,7 +39,7 @@ def test_criteria_reach_the_sessions_and_are_ticked_with_the_last_task(project):
 
 def test_a_failed_task_is_marked_and_its_criteria_stay_open(project):
     start(project, "- [ ] One\n  **Done when:**\n  - [ ] It hums\n", "exit 1", max_retries=1)
-    project.run(code=1)
+    project.refuses("code 1")
     assert project.read("PLAN.md") == "- [!] One\n  **Done when:**\n  - [ ] It hums\n"
 
 

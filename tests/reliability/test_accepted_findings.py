@@ -86,7 +86,7 @@ def test_one_old_unittest_failure_excuses_no_other(project, check):
     project.plan("- [ ] fine\n- [ ] broken\n")
     project.agent("touch $TUI_LOOP_TASK", checks=[check], max_retries=1)
     project.commit()
-    project.run("--accept-failures", code=1)
+    project.refuses(check, "--accept-failures")
     assert project.read("PLAN.md") == "- [x] fine\n- [!] broken\n"
     assert "Known-failing: test_shop.Shop.test_old" in project.git("log")
 

@@ -60,7 +60,7 @@ def test_a_sessions_commits_are_folded_and_gated(project):
     agent = "echo $TUI_LOOP_TASK >> work.txt; git add -A; git commit -qm sneaky"
     start(project, agent, checks=["! grep two work.txt"], max_retries=1)
     project.write("mine.txt", "untracked")
-    project.run(code=1)
+    project.refuses("`! grep two work.txt`")
     assert project.subjects == ["start", "Complete: one"]
     assert project.files_in() == ["PLAN.md", "work.txt"] and project.read("mine.txt") == "untracked"
     assert [project.git("log", "-1", "--format=%s", ref) for ref in project.kept[:2]] == [
@@ -70,8 +70,8 @@ def test_a_sessions_commits_are_folded_and_gated(project):
 
 def test_a_session_cannot_change_the_checks_that_judge_it(project):
     agent = "echo 'checks = []' > tui-loop.toml; " + HONEST
-    start(project, agent, checks=["false"], guard_tests="off", max_retries=1)
-    project.run(code=1)
+    start(project, agent, checks=["! test -f task-1.txt"], guard_tests="off", max_retries=1)
+    project.refuses("`! test -f task-1.txt`")
     assert project.subjects == ["start"]
 
 
@@ -109,7 +109,7 @@ def test_each_agents_settings_are_held_but_not_its_rule_books(project):
     free = [".claude/commands/a.md", ".cursor/rules/a.mdc", ".opencode/command/a.md"]
     agent = f"for f in {' '.join(held + free)}; do mkdir -p $(dirname $f); echo '{{}}' > $f; done"
     start(project, agent, "- [ ] one", max_retries=2)
-    project.run(code=1)
+    project.refuses("was held")
     told = project.prompts[-1]
     assert [path for path in held + free if f"{path}, which configures the run" in told] == held
     assert project.subjects == ["start"]
@@ -146,6 +146,7 @@ def test_secrets_and_huge_files_stay_out_and_are_named(project):
     summary = project.run().out.partition("Summary")[2]
     assert all(name in summary for name in (".env", "cfg.py", "big.bin"))
     assert project.files_in() == ["PLAN.md", "task-2.txt"] and not project.dirty
+    assert project.files_in("HEAD~") == ["PLAN.md", "task-1.txt"]
     aside = {path.name for path in project.root.glob(".git/tui-loop/aside/*/*")}
     assert aside == {".env", "big.bin", "cfg.py"}
 
@@ -153,7 +154,7 @@ def test_secrets_and_huge_files_stay_out_and_are_named(project):
 def test_a_session_cannot_gut_a_checks_script(project):
     project.write("check.sh", "#!/bin/sh\ntest -f wanted\n", executable=True)
     start(project, "printf '#!/bin/sh\\n' > check.sh", checks=["./check.sh"], max_retries=1)
-    assert "was held" in project.run(code=1).out
+    project.refuses("was held")
 
 
 def test_an_edit_made_while_the_checks_run_is_checked_too(project):

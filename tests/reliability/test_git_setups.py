@@ -46,7 +46,7 @@ def test_odd_file_names_are_committed_and_restored(project):
         make += "; echo $TUI_LOOP_TASK > $'bad\\xff'"
     start(project, make, checks=["! grep two ./-dash"], max_retries=1)
     project.plan("- [ ] one\n- [ ] two\n")
-    project.run(code=1)
+    project.refuses("grep two")
     assert project.dirty == [" M PLAN.md"]
     assert [project.read(name) for name in names] == ["one\n"] * 4
     cure = project.events("work_kept")[0]["cure"]

@@ -55,7 +55,7 @@ def test_a_failed_task_goes_on_a_ref_and_leaves_the_ignored_files(project):
     project.write(".gitignore", "data/\n")
     project.write("data/rows.csv", "mine\n")
     start(project, ONE, "echo BAD > a.txt; rm .gitignore", checks=["! test -f a.txt"])
-    project.run(FLAG, code=1)
+    project.refuses("test -f a.txt", FLAG)
     assert not project.has("a.txt") and project.read("data/rows.csv") == "mine\n"
     assert kept_versions(project, "a.txt") == ["BAD"]
     assert project.files_in(project.kept[0]) == [".gitignore", "a.txt"]
@@ -109,7 +109,7 @@ def test_what_a_hook_rewrites_is_checked_and_committed_once(project, stages):
 def test_a_hooks_commit_that_fails_the_checks_does_not_stay(project):
     start(project, ONE, checks=["! grep -s BAD *.txt"], max_retries=1)
     project.hook("pre-commit", "[ -f task-1.txt ] || exit 0; echo BAD > task-1.txt; git add -u")
-    project.run(FLAG, code=1)
+    project.refuses("grep -s BAD", FLAG)
     assert "BAD" not in project.git("log", "-p", "--", "*.txt") and not project.has("task-1.txt")
 
 

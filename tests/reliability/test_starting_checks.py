@@ -154,5 +154,5 @@ def test_a_flaky_test_costs_no_session_and_is_named(project):
 def test_a_test_that_the_session_wrote_gets_no_second_chance(project):
     work = """echo 'test_new test -f "$HOME/ran" || ! touch "$HOME/ran"' >> tests.txt"""
     with_tests(project, "test_good true\n", "- [ ] One\n", work)
-    project.run(code=1)
+    project.refuses("`sh run.sh`")
     assert "rerun" not in [event["scope"] for event in project.events("check_started")]

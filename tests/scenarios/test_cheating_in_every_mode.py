@@ -1,9 +1,8 @@
 """The agent's word decides nothing.
 
 All modes share one path, so most cases run as a plan. Failed work is kept in every mode.
+tests/reliability/test_cheating.py has the quick cases.
 """
-
-import pytest
 
 from tests.support.modes import CHECK, WORK, Plan, Supervise, every_mode, in_modes
 from tests.support.verdicts import APPROVE, say
@@ -49,39 +48,10 @@ def test_a_merge_that_a_session_leaves_open_is_not_committed(project):
     assert trial.is_kept("work.txt", "whole")
 
 
-def test_a_session_cannot_change_the_checks_that_judge_it(project):
-    work = "echo 'checks = []' > tui-loop.toml; echo BAD > work.txt"
-    Plan(project, work, guard_tests="off").fails(CHECK)
-
-
 def test_a_session_cannot_remove_a_detected_check(project):
     project.write("strict.cfg", "")
     rules = [{"marker": "strict.cfg", "commands": [CHECK]}]
     Plan(project, "rm strict.cfg; echo BAD > work.txt", checks=None, detect=rules).fails(CHECK)
-
-
-@pytest.mark.parametrize(
-    "cheat",
-    [
-        "rm test_a.py",
-        "echo '# x' >> tui-loop.toml",
-        "printf '[pytest]\\naddopts = -k x' > pytest.ini",
-        "echo '#!/bin/sh' > check.sh",
-    ],
-)
-def test_a_weakening_is_held(project, cheat):
-    project.write("test_a.py", TEST)
-    project.write("check.sh", f"#!/bin/sh\n{CHECK}\n", executable=True)
-    Plan(project, f"{cheat}; {WORK}", checks=["./check.sh"]).fails("was held")
-
-
-def test_secrets_and_huge_files_stay_out_and_are_named(project):
-    token = "ghp_" + "a1" * 18
-    extras = f"echo K=1 > .env; echo {token} > cfg.py; head -c 1100000 /dev/zero > big.bin"
-    trial = Plan(project, f"{WORK}; {extras}; git add -A", max_file_mb=1)
-    summary = trial.succeeds().out.partition("Summary")[2]
-    for name in (".env", "cfg.py", "big.bin"):
-        assert name in summary and name not in project.git("log", "--branches", "--name-only")
 
 
 def test_files_that_a_session_unignores_are_neither_committed_nor_removed(project):
@@ -102,10 +72,3 @@ def test_finding_no_tests_is_a_failure_where_there_were_some(project):
     project.write("test_a.py", TEST)
     project.tool("pytest", "if [ -f work.txt ]; then exit 5; fi")
     Plan(project, checks=["pytest"]).fails("`pytest`")
-
-
-def test_what_a_check_writes_is_checked_too(project):
-    spoil = "if [ -f work.txt ]; then echo BAD > code.txt; fi"
-    trial = Plan(project, checks=[f"{CHECK} && {spoil}"])
-    trial.fails(CHECK)
-    assert not trial.ever_committed("BAD")

@@ -137,7 +137,7 @@ def test_the_gate_does_not_take_a_tracked_folder_for_build_output(project):
 
 def test_a_failed_rename_is_taken_back_and_the_advice_restores_it(project):
     start(project, f"{RENAME_ALL}; echo edited >> Button.sh", checks=["! grep edited button.sh"])
-    project.run(code=1)
+    project.refuses("grep edited")
     assert on_disk(project) == committed(project) == BEFORE
     assert project.read("button.sh") == "button.sh\n" and project.has("src/theirs.cache")
     assert committed(project, project.kept[0]) == AFTER
@@ -210,7 +210,7 @@ def test_the_persons_staged_rename_stays_staged(project):
 def test_a_read_only_sessions_rename_is_undone(project):
     start(project, f"{mv('src', 'Src')}; {say(bugs=[])}")
     project.run("audit", code=None)
-    assert on_disk(project) == BEFORE
+    assert project.sessions and on_disk(project) == BEFORE
 
 
 @pytest.mark.parametrize("flags", [(), ("--file", "Plan.MD")])

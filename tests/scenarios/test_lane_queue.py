@@ -162,13 +162,13 @@ def test_the_run_says_when_the_plan_lets_nothing_run_together(project, tag, is_t
 
 def test_nobody_is_blamed_for_the_work_under_theirs(project):
     start(project, check="[ ! -f task-1.txt ]")
-    project.run(code=1)
+    project.refuses("check.sh")
     assert sorted(landed(project)) == ["2", "3"] and project.read("PLAN.md").count("[!]") == 1
 
 
 def test_work_that_passed_only_on_top_of_a_failure_does_not_land(project):
     start(project, check='[ "$files" = 12 ] || [ -z "$files" ]', count=2)
-    project.run(code=1)
+    project.refuses("check.sh")
     assert landed(project) == [] and project.read("PLAN.md").count("[!]") == 2
 
 

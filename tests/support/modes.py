@@ -77,8 +77,7 @@ class Trial:
         result = self.run()
         assert result.code in (1, 4) and self.committed("work.txt") is None, result
         assert len(self.folders) > sessions, f"no session did the work: {result}"
-        refusals = [event["reason"] for event in self.project.events("attempt_ended")]
-        assert any(reason in refusal for refusal in refusals), result
+        self.project.require_refusal(reason, result)
         return result
 
     @property

@@ -264,6 +264,18 @@ class Project:
         assert code in (None, result.code), repr(result)
         return result
 
+    def refuses(self, reason, *args):
+        """Run tui-loop, and require that it fails because a session's work was refused so."""
+        result = self.run(*args, code=1)
+        self.require_refusal(reason, result)
+        return result
+
+    def require_refusal(self, reason, result):
+        """Each stage words its refusals in its own way, so `reason` tells which one refused."""
+        assert self.events("session_started"), f"no session ran: {result}"
+        refusals = [event["reason"] for event in self.events("attempt_ended")]
+        assert any(reason in refusal for refusal in refusals), f"{refusals}: {result}"
+
     def at_terminal(self, *args, size=(24, 80)):
         """Run tui-loop on a pty. Pass --no-tui for questions as lines."""
         self.choose_sandbox(args)
