@@ -12,7 +12,6 @@ from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
 from tui_loop.engine.run.own_branch import Checkout
-from tui_loop.errors import BadInput
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage
 from tui_loop.modes.audit.focus import SEVERITIES, Focus
@@ -47,8 +46,7 @@ def main(args: argparse.Namespace) -> int:
     args.settings["audit_scope"] = args.scope or "project"  # the key is for a plan's audit
     context = Context.of(args)
     agent_named(context.config.cli, context.config)
-    if not context.project.is_dir():
-        raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
+    context.require_plans_folder()
     if args.dry_run:
         return asyncio.run(_dry_run(context))
     plan = PlanFile(context.plan_path, context.config.plan)

@@ -63,6 +63,12 @@ class Context:
             return False
         return sys.stdout.isatty() and sys.stdin is not None and sys.stdin.isatty()
 
+    def require_plans_folder(self) -> None:
+        """Raise BadInput for a slip in --file, which would otherwise pick the current project."""
+        folder = self.plan_path.parent
+        if not folder.is_dir():
+            raise BadInput(f"There is no folder {folder}. Check the path given to --file.")
+
     def refuse_in_place(self) -> None:
         """Raise BadInput if the config asks for in_place, which this command cannot do."""
         if self.config.in_place:

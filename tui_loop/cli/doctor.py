@@ -64,8 +64,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     refuse_clashing_flags(args)
     context = Context.of(args)
-    if not context.project.is_dir():
-        raise errors.BadInput(f"There is no folder {context.project}. Check the path in --file.")
+    context.require_plans_folder()
     findings = asyncio.run(_examine(context))
     faults, warnings = (sum(f.state == state for f in findings) for state in ("fault", "warning"))
     if args.json:
