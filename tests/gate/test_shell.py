@@ -85,6 +85,25 @@ def test_deny_wins(scene, rule, line, action):
     assert verdict.action == action
 
 
+@pytest.mark.parametrize(
+    ("line", "why"),
+    [
+        ("sed --in-place=.bak s/a/b/ a.txt", "--in-place with a suffix"),
+        ("cp a.txt b.txt -t ..", "an option after its files"),
+        ("date 010100002030", "may set the clock"),
+        ("set -a", "changes how the shell works"),
+        ("source a.txt", "runs a script in the shell itself"),
+        ("head -n", "gives -n no value"),
+        ("for n in 1 2; do cd src; done", "a loop that changes folder"),
+        ("echo {a,{b,c}}", "the braces in"),
+        ("sh -c 'ls &> a.txt'", "in another way than bash"),
+    ],
+)
+def test_a_doubt_is_asked_about_with_its_reason(scene, line, why):
+    verdict = scene.verdicts([line])[line]
+    assert verdict.action == "ask" and why in verdict.why
+
+
 def test_a_question_blames_the_use_and_not_an_everyday_program(scene):
     assert (
         scene.shell("npm install a").why == "`npm` may do more than test or build with `install a`"

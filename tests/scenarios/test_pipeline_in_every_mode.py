@@ -58,10 +58,9 @@ def test_the_judges_approval_does_not_excuse_the_full_checks(project):
     project.write("test_b.py", "def test(): assert '1' in open('a.' + 'py').read()\n")
     check = "python -m pytest -q -p no:cacheprovider"
     begin(project, "- [ ] one\n", APPROVE, "echo 'X = 2' > a.py", checks=[check])
-    project.run(code=1)
+    project.refuses(check, "--max-tasks", "1")
     ran = [(event["scope"], event["status"]) for event in project.events("check_ended")]
     assert ran[1:3] == [("targeted", "passed"), ("full", "failed")]
-    assert check in project.events("attempt_ended")[0]["reason"]
     assert project.subjects == ["start"] and "[x]" not in project.read("PLAN.md")
 
 

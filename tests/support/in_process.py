@@ -9,6 +9,13 @@ from tests.support.project import Result
 from tui_loop.cli.main import main
 
 
+def exit_code_of_main():
+    try:
+        return main()
+    except SystemExit as asked:  # argparse leaves so
+        return asked.code
+
+
 def run_here(project, capfd):
     """Make `project.run` do so, and keep the usual way as `project.run_apart`.
 
@@ -26,7 +33,7 @@ def run_here(project, capfd):
             mock.patch.multiple(sys, argv=["tui-loop", *arguments], stdin=piped),
             chdir(cwd or project.root),
         ):
-            result = Result(main(), *capfd.readouterr())
+            result = Result(exit_code_of_main(), *capfd.readouterr())
         assert result.code == code and "tui-loop has a bug" not in result.text, repr(result)
         return result
 

@@ -24,14 +24,14 @@ PIPELINE = "tests/scenarios/test_pipeline_in_every_mode.py"
 STAGE_TESTS = {
     "crash-block": f"{PIPELINE}::test_a_crash_block_that_a_session_removes_is_put_back[plan]",
     "secrets": f"{PIPELINE}::test_a_secret_added_to_a_tracked_file_is_not_committed",
-    "guards": "tests/reliability/test_cheating.py::test_the_person_can_approve_a_held_change",
+    "guards": "tests/reliability/test_cheating.py"
+    "::test_each_agents_settings_are_held_but_not_its_rule_books",
     "setup": "tests/engine/test_installing.py"
     "::test_unattended_installs_for_each_change_and_in_later_runs",
     "validators": "tests/modes/workflow/test_committing.py"
     "::test_a_committing_phase_is_validated_with_only_what_its_commit_holds",
     "checks": f"{CHEATING}::test_work_that_fails_a_check_is_kept_but_not_committed[plan]",
-    "full-checks": "tests/modes/test_plan_loop.py"
-    "::test_targeted_tests_answer_first_and_the_full_suite_runs_once_before_the_commit",
+    "full-checks": f"{PIPELINE}::test_the_judges_approval_does_not_excuse_the_full_checks",
     "evidence": "tests/engine/test_evidence.py"
     "::test_a_test_that_failed_before_proves_its_fix_with_no_extra_run",
     "proof": f"{PIPELINE}::test_require_proof_refuses_work_with_no_test",
