@@ -18,7 +18,6 @@ def test_work_that_fails_a_check_is_kept_but_not_committed(project, mode):
     assert project.read("code.txt") == "code\n" and not project.has("work.txt")
 
 
-@pytest.mark.slow
 @every_mode
 def test_by_default_a_judge_can_send_the_work_back(project, mode):
     refuse = say(approved=False, problems=["It is a stub."])
