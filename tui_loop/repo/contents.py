@@ -69,11 +69,6 @@ async def content_in(git: Git, commit: str, path: str) -> bytes:
     return (await git.run("cat-file", "blob", f"{commit}:{path}")).out
 
 
-async def as_checked_out(git: Git, commit: str, path: str) -> bytes:
-    """Return the file in that commit as a checkout writes it, with its line endings and filters."""
-    return await git.raw("cat-file", "--filters", f"{commit}:{path}")
-
-
 async def head_mentions(git: Git, regex: str, pattern: str) -> bool:
     """Return whether a committed file whose path fits `pattern` has a line that `regex` finds."""
     return (await git.run("grep", "-qE", regex, "HEAD", "--", pattern)).ok

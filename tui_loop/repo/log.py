@@ -140,11 +140,6 @@ async def job_commits_between(git: Git, base: str, tip: str) -> list[str]:
     return [commit for commit, _, trailers in rows if trailers]
 
 
-async def last_commit_before(git: Git, moment: float, *, after: str, up_to: str) -> str:
-    """Return the newest commit in that range that was made by this time; empty if none was."""
-    return await git.out("rev-list", "-1", f"--before=@{int(moment)} +0000", f"{after}..{up_to}")
-
-
 async def has_trailer(git: Git, commit: str, key: str) -> bool:
     form = f"--format=%(trailers:key={key})"
     return bool(await git.out("log", "-1", "--no-show-signature", form, commit, "--"))

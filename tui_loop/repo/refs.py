@@ -41,10 +41,6 @@ async def merge_base(git: Git, one: str, other: str) -> str:
     return await git.out("merge-base", one, other)
 
 
-async def switch(git: Git, branch: str) -> None:
-    await git.raw("switch", "-q", branch)
-
-
 async def detach(git: Git, commit: str = "HEAD") -> None:
     """Check this commit out, on no branch."""
     await git.raw("checkout", "-q", "--detach", commit, "--")
