@@ -86,10 +86,10 @@ def explain_json(path: Path, error: ValueError) -> BadInput:
         hint = "The file has a merge conflict. Resolve it first."
     elif error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
         hint = "A quote or a bracket is not closed. The file may be cut short."
-    return BadInput(
-        f"{path}:{error.lineno}:{error.colno}: this is not valid JSON: {problem}"
-        f"{near and f', near: {near}'}\n{hint}"
-    )
+    if near:
+        problem += f", near: {near}"
+    place = f"{path}:{error.lineno}:{error.colno}"
+    return BadInput(f"{place}: this is not valid JSON: {problem}\n{hint}")
 
 
 def _shallow(parse: Callable[[], Any], most: float = float("inf")) -> Any:

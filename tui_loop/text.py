@@ -104,6 +104,10 @@ def listing(names: list[str], most: int = 10) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
+def join_nonempty(separator: str, *parts: str) -> str:
+    return separator.join(part for part in parts if part)
+
+
 def slug(text: str, limit: int = 40) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:limit].rstrip("-")
 

@@ -134,4 +134,7 @@ def _own_name(test: TestResult) -> str:
 
 def owner_of_snapshot(path: str) -> str | None:
     found = re.fullmatch(r"(.*)__snapshots__/([^/]+)\.(snap|ambr)", path)
-    return found and f"{found[1]}{found[2]}{'.py' * (found[3] == 'ambr')}"
+    if not found:
+        return None
+    folder, name, kind = found.groups()
+    return f"{folder}{name}.py" if kind == "ambr" else f"{folder}{name}"

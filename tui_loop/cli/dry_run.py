@@ -157,7 +157,8 @@ def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Ite
 
 
 def _labels(tasks: list[Task]) -> str:
-    return f"task{'s' * (len(tasks) > 1)} {listing([task.label for task in tasks])}"
+    noun = "tasks" if len(tasks) > 1 else "task"
+    return f"{noun} {listing([task.label for task in tasks])}"
 
 
 def _waves(context: Context) -> list[list[str]]:

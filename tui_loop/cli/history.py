@@ -83,9 +83,15 @@ def _context(args: argparse.Namespace) -> Context:
 
 def _table(rows: list[Row]) -> Iterator[str]:
     for number, (project, group) in enumerate(groupby(rows, lambda row: row.info.project)):
-        yield "\n" * bool(number) + one_line(project, 500)
+        if number:
+            yield ""
+        yield one_line(project, 500)
         for row in group:
-            marks = " [pinned]" * row.pinned + " [archived]" * row.marks.archived
+            marks = ""
+            if row.pinned:
+                marks += " [pinned]"
+            if row.marks.archived:
+                marks += " [archived]"
             yield (
                 f"{'!' if row.needs_you else ' '} {one_line(row.id):<20}  {row.status:<10} "
                 f"{one_line(row.info.mode):<11} {history.dollars(row.usage):>7}  "
@@ -105,7 +111,9 @@ def _act(args: argparse.Namespace) -> int:
             f"Choose one of {', '.join(ACTIONS)}; or none, to list the runs."
         )
     if not args.id or (action == "rename" and text is None):
-        usage = f"tui-loop history {action} ID{' TITLE' * (action == 'rename')}"
+        usage = f"tui-loop history {action} ID"
+        if action == "rename":
+            usage += " TITLE"
         raise BadInput(f"Say which run, as in '{usage}'. 'tui-loop history' lists them.")
     if text is not None and action not in ("rename", "export", "resume"):
         raise BadInput(f"'{action}' takes one id and nothing more.")

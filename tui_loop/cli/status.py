@@ -112,11 +112,17 @@ def _run(view: RunView, pid: int | None) -> dict[str, Any] | None:
     started, ended = view.started, view.ended
     if started is None:
         return None
+    if ended:
+        state = "ended"
+    elif pid:
+        state = "running"
+    else:
+        state = "killed"
     return {
         "id": started.run,
         "mode": started.mode,
         "started": started.time,
-        "state": "ended" if ended else "running" if pid else "killed",
+        "state": state,
         "pid": None if ended else pid,
         "code": ended and ended.code,
         "message": ended and ended.message,

@@ -93,8 +93,9 @@ def _init(context: Context) -> int:
     if args.json:
         print_json({str(path): is_new for path, is_new in files.items()})
         return errors.OK
+    verb = "Would write" if args.dry_run else "Wrote"
     for path, is_new in files.items():
-        print(f"{('Would write' if args.dry_run else 'Wrote') if is_new else 'Kept'} {path}")
+        print(f"{verb} {path}" if is_new else f"Kept {path}")
     print('Next: edit them, or try: tui-loop workflow run fix "what goes wrong"')
     return errors.OK
 

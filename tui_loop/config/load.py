@@ -247,5 +247,10 @@ def _wrong_value(value: Any, kind: msgspec.inspect.Type, key: str) -> str | None
     simple = {info.StrType: str, info.BoolType: bool}.get(type(kind))
     if simple and type(value) is simple:
         return None
-    wanted = simple.__name__ if simple else "array" if isinstance(kind, info.ListType) else "object"
+    if simple:
+        wanted = simple.__name__
+    elif isinstance(kind, info.ListType):
+        wanted = "array"
+    else:
+        wanted = "object"
     return f"'{key}' must be {_TYPE_NAMES[wanted]}{but}."

@@ -12,7 +12,7 @@ from tui_loop.config.base import Table
 from tui_loop.documents import explain_json, parse_json
 from tui_loop.errors import BadInput
 from tui_loop.files import read_exact_text
-from tui_loop.text import listing
+from tui_loop.text import join_nonempty, listing
 
 _REVIEWER_AGENTS = {"claude_code": "claude", "codex": "codex"}
 
@@ -71,7 +71,7 @@ def _take(data: Any, *keys: str) -> Table:
 
 def _key_names(data: Any, prefix: str) -> list[str]:
     if isinstance(data, dict):
-        named = ((f"{prefix}{prefix and '.'}{key}", value) for key, value in data.items())
+        named = ((join_nonempty(".", prefix, key), value) for key, value in data.items())
         return [name for key, value in named for name in _key_names(value, key)]
     if isinstance(data, list) and all(isinstance(each, dict) for each in data):
         return [name for n, each in enumerate(data) for name in _key_names(each, f"{prefix}[{n}]")]

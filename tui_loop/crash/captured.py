@@ -179,7 +179,7 @@ def _ignore(folder: Path) -> None:
     path = folder / ".gitignore"
     if "/errors.json*" not in (text := read_text(path)):
         with path.open("a") as file:
-            file.write(f"{text and chr(10)}{_IGNORED}")
+            file.write(f"\n{_IGNORED}" if text else _IGNORED)
 
 
 def _stored(path: Path) -> list[CrashEntry]:

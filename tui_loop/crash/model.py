@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import Any
 
 from tui_loop.crash.redaction import redact, redact_named
-from tui_loop.text import clean, one_line, plural, trim
+from tui_loop.text import clean, join_nonempty, one_line, plural, trim
 
 FORMAT = 1
 MOST_REPAIRS = 3
@@ -94,7 +94,7 @@ class Crash:
         facts = [f"{self.count:,} times"] if self.count > 1 else []
         facts += [_ago(self.time)] if self.time else []
         facts += [plural(self.fix_attempts, "failed repair")] if self.fix_attempts else []
-        told = f"{self.exception_type}{where}{said and ': '}{said}"
+        told = join_nonempty(": ", f"{self.exception_type}{where}", said)
         return f"{told} ({', '.join(facts)})" if facts else told
 
     @property

@@ -158,7 +158,7 @@ class Files:
         # A rule for a folder would open all that is in it.
         fit = exact and not os.path.isdir(path) and not os.path.basename(path).startswith(".")
         fit = fit and not self._paths.is_secret(path)
-        return Ruling("ask", f"{path} is outside the project", rules=(rule,) * fit)
+        return Ruling("ask", f"{path} is outside the project", rules=(rule,) if fit else ())
 
     def _contents(self, use: Use, folder: str, tool: str, vouched: bool) -> Iterator[Ruling]:
         is_open = self._paths.inside(folder) or self._paths.in_scratch(folder)

@@ -35,7 +35,12 @@ def shown(call: Call, root: Path, project: Path) -> CallDescription:
         return CallDescription(f"Run this command{where}?", command, f"Bash{where}: {command}")
     if call.tool in (*EDITS, *READS) and "\0" not in call.path:
         path = short(call.path)
-        verb = "Edit" if call.tool in EDITS else "Read" if call.tool == "Read" else "Search"
+        if call.tool in EDITS:
+            verb = "Edit"
+        elif call.tool == "Read":
+            verb = "Read"
+        else:
+            verb = "Search"
         subject = f"{call.text('pattern')} {path}".strip()
         return CallDescription(f"{verb} {path}?", subject, f"{verb}: {subject}")
     subject = call.text("url") or json.dumps(call.input, sort_keys=True, ensure_ascii=False)
@@ -61,7 +66,8 @@ def detail(call: Call) -> tuple[str, str]:
     elif before and old and old in before:
         after = before.replace(old, new, -1 if everywhere else 1)
     else:
-        before, after, note = old, new, " (every occurrence)" * everywhere
+        before, after = old, new
+        note = " (every occurrence)" if everywhere else ""
     sides = ((before or "").splitlines(keepends=True), after.splitlines(keepends=True))
     lines = difflib.unified_diff(
         *sides, path if os.path.lexists(path) else "/dev/null", path + note

@@ -138,8 +138,10 @@ def _searched_by_grep(words: list[Arg], cwd: str) -> list[Arg]:
     fixed(given.operands[0])
     # Some greps match --include against the whole path, and some not against a named file.
     by_ending = all(re.fullmatch(r"\*\.\w+", kind) for kind in kinds)
-    narrows = kinds and by_ending and all(os.path.isdir(os.path.join(cwd, s)) for s in starts)
-    return Find(starts, [("-type", "f"), *[("-name", _OR.join(kinds))] * bool(narrows)]).found(cwd)
+    tests = [("-type", "f")]
+    if kinds and by_ending and all(os.path.isdir(os.path.join(cwd, s)) for s in starts):
+        tests.append(("-name", _OR.join(kinds)))
+    return Find(starts, tests).found(cwd)
 
 
 def names_printed(words: list[Arg], cwd: str) -> list[Arg]:

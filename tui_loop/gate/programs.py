@@ -96,7 +96,10 @@ _SED_COMMAND = re.compile(
 
 def _plain(use: Use, short: str, long: str, step: ShellStep, words: list[Arg]) -> None:
     given = split(words, short, long)
-    step.uses(use, *given.operands or "." * (use == "list"), *given.late)
+    if use == "list" and not given.operands:
+        step.uses(use, ".", *given.late)
+    else:
+        step.uses(use, *given.operands, *given.late)
 
 
 def _grep(step: ShellStep, words: list[Arg]) -> None:

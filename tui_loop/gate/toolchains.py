@@ -176,7 +176,10 @@ def _read_script(step: ShellStep, manager: str, arguments: list[Arg]) -> None:
     elif runs or _SCRIPT.fullmatch(script) or (manager != "npm" and _is_own_script(script, step)):
         chosen = arguments[: len(arguments) - len(words)]
         package = next((f for f in _packages(step.cwd) if (f / "package.json").is_file()), None)
-        called = [manager, *chosen, *["run"] * (not runs), "test" if script == "t" else script]
+        called = [manager, *chosen]
+        if not runs:
+            called.append("run")
+        called.append("test" if script == "t" else script)
         require_everyday_task(called, package or Path(step.cwd), called[-1])
     else:
         raise Doubt(f"may do more than test or build with `{' '.join(words[:2])[:40]}`")
@@ -203,7 +206,11 @@ def _read_arguments(step: ShellStep, name: str, rest: list[Arg], start: str, act
             raise Doubt(f"has the option {option}")
         if name == "dotnet" and _BUILD_PROPERTY.match(word) and not _PLAIN_PROPERTY.fullmatch(word):
             raise Doubt(f"has the option {word[:40]}")
-        plugin = word if before == "-p" else word[2:] if word.startswith("-p") else ""
+        plugin = ""
+        if before == "-p":
+            plugin = word
+        elif word.startswith("-p"):
+            plugin = word[2:]
         if word.startswith("@") or (name == "pytest" and plugin and plugin[:3] != "no:"):
             raise Doubt(f"has the argument {word}")
         _paths_in(step, word, before)

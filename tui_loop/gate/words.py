@@ -113,7 +113,7 @@ def _matches(pattern: str, cwd: str) -> list[Arg]:
     names = pattern.split("/")
     paths = [""]
     for number, name in enumerate(names, 1):
-        slash = "/" * (number < len(names))
+        slash = "/" if number < len(names) else ""
         if name.startswith("***"):
             return [Arg(UNKNOWN)]
         deeper = _folders_under(cwd, paths) if name == "**" and slash else []

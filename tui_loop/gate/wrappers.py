@@ -72,8 +72,9 @@ def unwrap(
         # These join their arguments into a shell line.
         if not all(re.fullmatch(r"[\w@%+=:,./-]+", fixed(word)) for word in words):
             raise Doubt("has an argument that a shell may read in another way")
-        lints_files = words[0] == "lint" and words[1] not in (*_RTK, *_LINTERS)
-        commands = [[*[Arg("eslint")] * lints_files, *_unplaced(words[1:])]]
+        commands = [list(_unplaced(words[1:]))]
+        if words[0] == "lint" and words[1] not in (*_RTK, *_LINTERS):  # the words are files
+            commands[0].insert(0, Arg("eslint"))
     elif program in SHELLS and any(re.match(r"-\w*c", word) for word in words[:3]):
         _quoted_line(shell, step, words)
         return []
@@ -122,5 +123,10 @@ def _unplaced(words: list[Arg]) -> list[Arg]:
 def _filled(command: list[Arg], mark: str, names: list[Arg]) -> list[Arg]:
     filled: list[Arg] = []
     for word in _unplaced(command):
-        filled += names if word == mark else [Arg(UNKNOWN)] if mark in word else [word]
+        if word == mark:
+            filled += names
+        elif mark in word:
+            filled.append(Arg(UNKNOWN))
+        else:
+            filled.append(word)
     return filled

@@ -21,7 +21,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.plan.starter import remove_placeholders
 from tui_loop.plan.syntax import LINE_END
 from tui_loop.protocol.events import Item, Option
-from tui_loop.text import plural, trim
+from tui_loop.text import join_nonempty, plural, trim
 
 _ROUNDS_OF_QUESTIONS = 2
 _MOST_QUESTIONS = 5
@@ -181,7 +181,7 @@ class Drafting:
             word = "Stage" if begins_a_stage else "Part"
             begins_a_stage = stage.person_must_look
             title = _title_of(stage)
-            blocks += [f"## {word} {number}{title and ': '}{title}", *paragraphs]
+            blocks += [join_nonempty(": ", f"## {word} {number}", title), *paragraphs]
             blocks.append("\n".join(_written(task, ids) for task in stage.tasks))
             paragraphs = []
         return "\n\n".join(filter(None, blocks)) + "\n"
@@ -203,6 +203,9 @@ class Drafting:
             Option("change", "Ask for changes", "c", "What should change?"),
             Option("discard", "Discard", "d"),
         )
+        warnings = _new_warnings(proposal)[:5]
+        if not has_tasks:
+            warnings.append("It has no tasks.")
         answer = await run.questions.ask(
             "draft",
             f"{'Add this to' if proposal.before else 'Write this as'} {proposal.path.name}?",
@@ -210,7 +213,7 @@ class Drafting:
             default="discard",
             detail=text,
             syntax="markdown",
-            why="\n".join(_new_warnings(proposal)[:5] + ["It has no tasks."] * (not has_tasks)),
+            why="\n".join(warnings),
         )
         if answer.unanswered:
             raise proposal.unconfirmed()

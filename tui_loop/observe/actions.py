@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from tui_loop.text import did_you_mean
+from tui_loop.text import did_you_mean, join_nonempty
 
 USAGE = {
     "run_cli": "COMMAND",
@@ -70,7 +70,7 @@ class Action:
         return _IN_WORDS[self.name].format(self.target, self.detail).strip()
 
     def __str__(self) -> str:
-        return f"{self.name} {self.target}{self.detail and ' | '}{self.detail}".strip()
+        return join_nonempty(" | ", f"{self.name} {self.target}", self.detail).strip()
 
 
 def _unquoted(text: str) -> str:

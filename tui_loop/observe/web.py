@@ -89,7 +89,9 @@ class Browser:
         errors = "\n".join([*self._uncaught, *self._console])
         self._uncaught.clear()
         self._console.clear()
-        detail = clean(f"{head(text, _TEXT_KEPT)}\n\n{errors and 'Console errors:'}\n{errors}")
+        detail = clean(head(text, _TEXT_KEPT))
+        if errors:
+            detail += f"\n\nConsole errors:\n{clean(errors)}"
         if problem:
             raise ActionFailed(problem, detail.strip())
         return said, detail.strip()

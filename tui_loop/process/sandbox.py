@@ -104,7 +104,7 @@ def require_program(name: str) -> str:
     # Our own PATH, since a command's begins with folders that the project can write to.
     if program := shutil.which(name):
         return program
-    hint = f"Run '{install_command('bubblewrap', 'socat')}'. " * (sys.platform != "darwin")
+    hint = "" if sys.platform == "darwin" else f"Run '{install_command('bubblewrap', 'socat')}'. "
     raise SetupFault(f"The sandbox needs '{name}', which was not found. {hint}{TURN_OFF}")
 
 

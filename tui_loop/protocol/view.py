@@ -250,7 +250,9 @@ class RunView:
         return f"{known.label} {known.title}" if known else self._names.get(item, "")
 
     def elapsed(self, now: float) -> float:
-        return self.ended.seconds if self.ended else now - self.started.time if self.started else 0
+        if self.ended:
+            return self.ended.seconds
+        return now - self.started.time if self.started else 0
 
     def estimate(self, now: float) -> float | None:
         """Return the seconds to go, at the pace of the finished jobs."""

@@ -70,5 +70,7 @@ def reviewed(state_dir: Path) -> list[str]:
 
 
 def mark_reviewed(state_dir: Path, mark: str, is_reviewed: bool) -> None:
-    marks = [each for each in reviewed(state_dir) if each != mark] + [mark] * is_reviewed
+    marks = [each for each in reviewed(state_dir) if each != mark]
+    if is_reviewed:
+        marks.append(mark)
     store.save(state_dir / _REVIEWED, _Reviewed(marks[-_MOST_REVIEWED:]))

@@ -52,15 +52,17 @@ class CargoTest(TestRunner):
     def prepare(self, launch: Launch) -> None:
         def rewritten(found: re.Match[str]) -> str:
             rest = re.sub(r"\s(?:-q|--quiet)(?=\s|$)", "", found[2])  # it would print only dots
-            goes_on = launch.thorough and "--no-fail-fast" not in rest
-            return f"{found[1]}{' --no-fail-fast' * goes_on}{rest}"
+            if launch.thorough and "--no-fail-fast" not in rest:
+                rest = f" --no-fail-fast{rest}"
+            return f"{found[1]}{rest}"
 
         launch.line = re.sub(rf"({self.program})([^&|;\n]*)", rewritten, launch.line)
 
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         names = [test.name for test in tests]
         if launch.ends_with(self.program) and all(re.fullmatch(r"[\w:]+", n) for n in names):
-            launch.append(*["--"] * (" -- " not in launch.line), *dict.fromkeys(names))
+            separator = [] if " -- " in launch.line else ["--"]
+            launch.append(*separator, *dict.fromkeys(names))
 
     def read(self, launch: Launch, output: str) -> TestResults | None:
         targets = list(_TARGET.finditer(output)) if "\nrunning " in output else []

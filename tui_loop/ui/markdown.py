@@ -57,7 +57,8 @@ def without_references(text: str) -> str:
 
 def code_span(text: str) -> str:
     line = " ".join(clean(text).split())
-    ticks, pad = backticks(line, 1), " " * ("`" in line)
+    ticks = backticks(line, 1)
+    pad = " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}" if line else ""
 
 

@@ -178,7 +178,8 @@ def job_line(job: ev.JobEnded) -> Line:
     facts += [plural(job.attempts, "attempt")] if job.attempts > 1 else []
     facts += [job.commit[:7]] if job.commit else []
     facts += [job.evidence] if job.evidence else []
-    facts += ["blocked" if job.blocked else job.ending] if job.ending != "done" else []
+    if job.ending != "done":
+        facts.append("blocked" if job.blocked else job.ending)
     name = f"{job.label} {one_line(job.title, 70)}".lstrip()
     return Line(f"{glyph} {name} ({', '.join(facts)})", style)
 

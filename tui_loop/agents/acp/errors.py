@@ -35,8 +35,11 @@ def classify(
     prompted: bool = True,
 ) -> Fault:
     """Return the fault for an agent's error. `retried`: the agent itself thought it might pass."""
-    found = _STATUS.search(message)
-    status = code if isinstance(code, int) and code >= 400 else int(found[1]) if found else None
+    status = None
+    if isinstance(code, int) and code >= 400:
+        status = code
+    elif found := _STATUS.search(message):
+        status = int(found[1])
     until = reset_time(message, time.time())
     if status == 429 and until:  # a refusal that names its end needs no credit, whatever it advises
         return Fault("limit", message, until)

@@ -150,10 +150,11 @@ def _is_comment(text: str) -> bool:
 
 def _blank(found: re.Match[str]) -> str:
     text = found[0]
+    empty = "" if _is_comment(text) else '""'
     if "\n" not in text:
-        return "" if _is_comment(text) else '""'
+        return empty
     # The rest of the last line is moved far in, so that it stays inside its block.
-    return '""' * (not _is_comment(text)) + "\n" * text.count("\n") + " " * 200
+    return empty + "\n" * text.count("\n") + " " * 200
 
 
 def _without_comment(found: re.Match[str]) -> str:

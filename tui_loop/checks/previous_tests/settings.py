@@ -64,7 +64,9 @@ def with_old_settings(edit: Edit, *, old_scripts: bool) -> str | None:
     old, new = _parse(edit.path, edit.before), _parse(edit.path, edit.after)
     if old is None or new is None:
         return None  # the checks themselves report a manifest that cannot be read
-    keys = [*_MANIFEST_KEYS[_name(edit.path)], *[("scripts",)] * old_scripts]
+    keys = list(_MANIFEST_KEYS[_name(edit.path)])
+    if old_scripts:
+        keys.append(("scripts",))
     if not (changed := [each for each in keys if _at(old, each) != _at(new, each)]):
         return None
     for *parents, key in changed:
@@ -97,12 +99,17 @@ def _flat(data: Any, key: str = "") -> Iterator[Setting]:
 
 def _flat_text(path: str, text: str) -> Iterator[Setting]:
     """Read INI, YAML or JavaScript roughly: a value's key is made of the names that it is under."""
-    above: list[tuple[int, str]] = [(-2, "ignore" * path.endswith("ignore"))]
+    top_name = "ignore" if path.endswith("ignore") else ""
+    above: list[tuple[int, str]] = [(-2, top_name)]
     if re.search(r"\.([cm]?[jt]s|jsonc?)$", path):  # one key to a line, indented by its depth
         lines, depth = [], 0
         for piece in re.findall(r"""(?:"[^"\n]*"|'[^'\n]*'|[^{}\[\],\n])+|[{}\[\]]""", text):
-            depth += (piece in "{[") - (piece in "}]")
-            lines += [" " * depth + piece.strip()] * (piece not in "{}[]")
+            if piece in ("{", "["):
+                depth += 1
+            elif piece in ("}", "]"):
+                depth -= 1
+            else:
+                lines.append(" " * depth + piece.strip())
     else:
         lines = text.splitlines()
     for line in lines:
@@ -112,9 +119,12 @@ def _flat_text(path: str, text: str) -> Iterator[Setting]:
         indent = -1 if re.fullmatch(r"\[.*\]", line.rstrip()) else len(line) - len(line.lstrip())
         above = [each for each in above if each[0] < indent]
         pair = re.fullmatch(r"""["']?([\w./@*-]+)["']?\s*[:=]\s*(.*)""", body)
-        name, value = (
-            pair.groups() if pair else (body.strip("[]"), "") if indent < 0 else ("", body)
-        )
+        if pair:
+            name, value = pair.groups()
+        elif indent < 0:
+            name, value = body.strip("[]"), ""
+        else:
+            name, value = "", body
         if name:
             above.append((indent, name))
         key = ".".join(filter(None, (each for _, each in above)))

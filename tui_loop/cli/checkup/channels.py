@@ -59,7 +59,9 @@ async def _telegram(account: BotAccount, send: bool) -> DoctorResult:
         await bot.close()
     what = "questions and notices" if account.users else "notices only"
     text = f"@{me.get('username')}, chat {account.chat}: {what}"
-    return DoctorResult("telegram", "ok", text + "; a test was sent" * send)
+    if send:
+        text += "; a test was sent"
+    return DoctorResult("telegram", "ok", text)
 
 
 def _address(address: Address, send: bool) -> DoctorResult:

@@ -36,8 +36,11 @@ class Focus:
     @property
     def limits(self) -> str:
         """The limits in words; empty if there are none."""
-        limits = ["files that tasks changed"] * self.only_changed
-        limits += [f"the paths {', '.join(self.patterns)}"] * bool(self.patterns)
+        limits = []
+        if self.only_changed:
+            limits.append("files that tasks changed")
+        if self.patterns:
+            limits.append(f"the paths {', '.join(self.patterns)}")
         if self.least_severity != SEVERITIES[0]:
             limits.append(f"findings of at least {self.least_severity} severity")
         return "; ".join(limits)
@@ -45,7 +48,9 @@ class Focus:
     @property
     def command(self) -> str:
         """The command for an audit with these limits."""
-        words = ["tui-loop", "audit", *["--scope", "plan"] * self.only_changed]
+        words = ["tui-loop", "audit"]
+        if self.only_changed:
+            words += ["--scope", "plan"]
         words += [f"--path={pattern}" for pattern in self.patterns]
         if self.least_severity != SEVERITIES[0]:
             words += ["--min-severity", self.least_severity]

@@ -14,7 +14,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused
 from tui_loop.protocol.events import Event, Item, Option, Output
 from tui_loop.records.journal import Interruption
-from tui_loop.text import one_line
+from tui_loop.text import join_nonempty, one_line
 
 _OPTIONS = (
     Option("resume", "Resume", "r"),
@@ -37,7 +37,7 @@ async def offer_resume(space: Workspace) -> bool:
     run, earlier = space.run, space.shared.interruptions.earlier
     if earlier is None or earlier.kind != "audit":
         return True
-    title = f"The last run was interrupted in the audit{earlier.title and ': '}{earlier.title}"
+    title = join_nonempty(": ", "The last run was interrupted in the audit", earlier.title)
     why = describe_interruption(earlier)
     run.notice(f"{one_line(title, 200)}. {why}", "warning")
     if earlier.resumable:

@@ -15,7 +15,7 @@ from tui_loop.engine.job.steps import DESCRIPTION_KEPT
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.modes.heal.tasks import tasks_for
 from tui_loop.protocol.events import Item
-from tui_loop.text import fenced, head, one_line
+from tui_loop.text import fenced, head, join_nonempty, one_line
 
 _SAID = 1500
 
@@ -34,7 +34,7 @@ async def diagnose(space: Workspace, crash: Crash) -> str | None:
         report=fenced(space.checks.relocate(crash.report)),
         earlier="\n\n".join(head(task.body, 2 * _SAID) for task in tasks_for(plan, crash)),
     )
-    title = f"Diagnose {crash.exception_type} {crash.location and 'in '}{crash.location}".strip()
+    title = join_nonempty(" in ", f"Diagnose {crash.exception_type}", crash.location).strip()
     await run.between_jobs()
     item = Item(f"crash-{crash.id}", title, "crash")
     answer = await consult(space, item, "diagnose", prompt, Diagnosis)

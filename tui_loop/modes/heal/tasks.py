@@ -6,6 +6,7 @@ import re
 
 from tui_loop.crash.model import Crash
 from tui_loop.plan.model import Plan, Task
+from tui_loop.text import join_nonempty
 
 
 def title_for(crash: Crash) -> str:
@@ -17,7 +18,7 @@ def title_for(crash: Crash) -> str:
     file = re.fullmatch(r"[\w.-]{1,60}\.(py|swift)", crash.source_file.rpartition("/")[2])
     what = f"{kind[0] if kind else ''}{f' in {file[0]}' if file else ''}".strip()
     again = f" (repair {crash.fix_attempts + 1})" if crash.fix_attempts else ""
-    return f"Fix crash {crash.id}{again}{what and ': '}{what}"
+    return join_nonempty(": ", f"Fix crash {crash.id}{again}", what)
 
 
 def tasks_for(plan: Plan | None, crash: Crash) -> list[Task]:

@@ -55,7 +55,7 @@ class Sessions:
         topic = one_line(case.description, 80)
         self.job = replace(
             job,
-            subject=f"{job.subject}{topic and ': '}{topic}",
+            subject=f"{job.subject}: {topic}" if topic else job.subject,
             steps=[steps.session(self._prompt, web=True), self._take_findings],
             validators=[self._counts],
             last_validators=[*job.last_validators, self._keeps_the_reproduction],

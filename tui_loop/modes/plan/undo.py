@@ -55,7 +55,9 @@ async def run_undo(run: Run, file: PlanFile | None, name: str) -> str:
         commit = await undo(space, landed)
     if file:
         display.show(file.read(), file.read().tasks)
-    undone = f"{landed.name.capitalize()} is undone{commit and f' in {commit[:7]}'}"
+    undone = f"{landed.name.capitalize()} is undone"
+    if commit:
+        undone += f" in {commit[:7]}"
     return f"{undone}, and open again." if landed.boxes else f"{undone}."
 
 

@@ -22,7 +22,7 @@ from tui_loop.modes.review.findings import (
     findings_in,
 )
 from tui_loop.secret_filter import mask
-from tui_loop.text import encodable, one_line
+from tui_loop.text import encodable, join_nonempty, one_line
 
 if TYPE_CHECKING:
     import httpx
@@ -125,7 +125,7 @@ def _refusal(status: int, retry_after: str, data: bytes) -> NotReviewed:
     hints = {401: f"; check {KEY}", 403: f"; check {KEY}", 404: "; check model and base_url"}
     said = data[:2000].decode(errors="replace").strip()
     return NotReviewed(
-        f"HTTP {status}{hints.get(status, '')}{said and ': '}{said}",
+        join_nonempty(": ", f"HTTP {status}{hints.get(status, '')}", said),
         again=status in (408, 409, 425, 429) or status >= 500,
         wait=int(retry_after) if re.fullmatch(r"[0-9]{1,9}", retry_after) else None,
     )
@@ -136,4 +136,5 @@ def _content(data: bytes) -> str:
         return msgspec.convert(json.loads(data)["choices"][0]["message"]["content"] or "", str)
     except (ValueError, LookupError, TypeError, RecursionError):
         said = data[:500].decode(errors="replace").strip()
-        raise NotReviewed(f"the reply was not a chat completion{said and ': '}{said}") from None
+        problem = join_nonempty(": ", "the reply was not a chat completion", said)
+        raise NotReviewed(problem) from None

@@ -92,10 +92,14 @@ def _rows(patch: str) -> Iterator[tuple[int, str, str]]:
 
 
 def _numbered(patch: str) -> str:
-    return "\n".join(
-        text if mark == "@" else f"{'' if mark == '-' else number:>5} {mark} {text}"
-        for number, mark, text in _rows(patch)
-    )
+    lines = []
+    for number, mark, text in _rows(patch):
+        if mark == "@":
+            lines.append(text)
+        else:
+            shown_number = "" if mark == "-" else number
+            lines.append(f"{shown_number:>5} {mark} {text}")
+    return "\n".join(lines)
 
 
 def _changed(patch: str) -> set[int]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from tui_loop.engine.turn.verdict import schema_of
-from tui_loop.text import one_line
+from tui_loop.text import join_nonempty, one_line
 
 ReviewSeverity = Literal["error", "warning", "info"]
 Confidence = Literal["high", "medium", "low"]
@@ -27,9 +27,8 @@ class ReviewFinding(msgspec.Struct):
 
     def __str__(self) -> str:
         lines = "-".join(map(str, dict.fromkeys(self.line_range[:2])))
-        return (
-            f"{one_line(self.file, 200)}{lines and ':'}{lines}: {one_line(self.description, 500)}"
-        )
+        place = join_nonempty(":", one_line(self.file, 200), lines)
+        return f"{place}: {one_line(self.description, 500)}"
 
 
 class ReviewAnswer(msgspec.Struct):

@@ -145,7 +145,7 @@ class Reviewer:
             return
         plan_guard = self._space.plan_guard
         task = plan_guard.plan.by_key.get(commit.item) if plan_guard else None
-        is_fix = _FIX_TITLE in f"{commit.subject} {task and task.title}"
+        is_fix = _FIX_TITLE in commit.subject or (task is not None and _FIX_TITLE in task.title)
         self._has_fixed |= is_fix
         # A fix adds no task, nor does a repair that a fix may have caused: so reviews cannot loop.
         may_add_task = not is_fix and (task is not None or not self._has_fixed)

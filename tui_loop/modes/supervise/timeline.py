@@ -39,7 +39,9 @@ def heading(task: SupervisedTask) -> Item:
 
 def item(entry: CycleRecord, *, running: bool = False) -> Item:
     label = str(entry.number) if entry.kind == "cycle" and entry.state != "skipped" else ""
-    tags = tuple(filter(None, ("running" * running, entry.commit[:7])))
+    tags: tuple[str, ...] = ("running",) if running else ()
+    if entry.commit:
+        tags += (entry.commit[:7],)
     return Item(entry.id, title(entry), label, entry.state, tags=tags, detail=clean(_detail(entry)))
 
 
@@ -102,7 +104,9 @@ def recap(task: SupervisedTask) -> str:
 def _brief(entry: CycleRecord) -> str:
     name = f"Cycle {entry.number}" if entry.base else _NOUNS.get(entry.kind, "")
     lines = [f"The person said: {message}" for message in entry.heard]
-    lines += [f"{name}: {head(entry.text, 8000 if entry.kind == 'plan' else 1500)}"] * bool(name)
+    if name:
+        limit = 8000 if entry.kind == "plan" else 1500
+        lines.append(f"{name}: {head(entry.text, limit)}")
     facts = (
         ("The person", entry.approval),
         ("Report", entry.report.summary if entry.report else ""),

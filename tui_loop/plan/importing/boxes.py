@@ -137,8 +137,9 @@ class Writer:
         whole = f"{task.title}\n\n" if len(task.title) > _LONGEST_TITLE else ""
         own_id = f" ({inert(task.id)})" if re.fullmatch(r"\w+-[\w.]*\d[\w.]*|#\d+", task.id) else ""
         closes = f", closes #{task.closes}" if task.closes else ""
+        tag = "[USER] " if task.by_person else ""
         lines = [
-            f"{margin}- [{'x' if done else ' '}] {self._names[task]}: {'[USER] ' * task.by_person}"
+            f"{margin}- [{'x' if done else ' '}] {self._names[task]}: {tag}"
             f"{title}{own_id} <!-- imported {self._origin(task)}{closes} -->"
         ]
         needs = [self._by_id[need] for need in task.needs if need in self._by_id]

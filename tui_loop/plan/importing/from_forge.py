@@ -58,7 +58,7 @@ def _review_task(thread: Thread) -> ForeignTask:
         safe_title(f"Address the review of {thread.place}: {one_line(first.body, 100)}"),
         _details(
             first.url,
-            "The code has changed since this comment was written." * thread.is_outdated,
+            "The code has changed since this comment was written." if thread.is_outdated else "",
             last_lines(thread.hunk, _HUNK_LINES),
             *map(_said, thread.comments),
         ),

@@ -68,7 +68,8 @@ class Jest(TestRunner):
             by_npm = launch.scripts and launch.ends_with(r"\bnpm\b") and " -- " not in launch.line
             if launch.ends_with(r"\b(?:jest|p?npm|yarn)\b"):
                 report = f"--outputFile={launch.folder}/jest-0.json"
-                launch.append(*["--"] * bool(by_npm), "--json", report)
+                separator = ["--"] if by_npm else []
+                launch.append(*separator, "--json", report)
 
     def select(self, launch: Launch, tests: Sequence[TestResult]) -> None:
         names = [test.name for test in tests]
@@ -172,7 +173,9 @@ class NodeTest(TestRunner):
 def _tap(output: str) -> Iterator[_Entry]:
     for indent, begun, verdict, rest, text in _TAP_LINE.findall(output):
         name, *directive = re.split(r" # (?=SKIP|TODO)", begun or rest, maxsplit=1)
-        status: TestStatus = "skipped" if directive else "passed" if verdict == "ok" else "failed"
+        status: TestStatus = "passed" if verdict == "ok" else "failed"
+        if directive:
+            status = "skipped"
         text = re.sub(r"(?m)^ *(?:duration_ms|type|failureType):.*\n", "", text)
         yield len(indent), re.sub(r"\\([#\\])", r"\1", name), status if verdict else None, text
 

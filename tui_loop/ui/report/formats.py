@@ -88,8 +88,13 @@ def _after_a_failure(task: TaskReport) -> Iterator[str]:
 
 def _row(task: TaskReport) -> tuple[str, ...]:
     assert task.committed
-    mark = " (undone)" if task.state == "undone" else " (reviewed)" if task.reviewed else ""
-    mark += " (not landed yet)" if task.waits_on else ""
+    mark = ""
+    if task.state == "undone":
+        mark = " (undone)"
+    elif task.reviewed:
+        mark = " (reviewed)"
+    if task.waits_on:
+        mark += " (not landed yet)"
     cost = "" if task.usage.cost is None else f"${task.usage.cost:.2f}"
     evidence = task.committed.evidence or ("checked" if task.committed.checked else "unchecked")
     return task.committed.commit[:7], one_line(task.name) + mark, evidence, diffstat(task), cost

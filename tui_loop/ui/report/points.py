@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from tui_loop.protocol import events as ev
-from tui_loop.text import duration, listing, one_line
+from tui_loop.text import duration, listing, one_line, plural
 from tui_loop.ui.report.model import Report, TaskReport
 
 PointKind = Literal[
@@ -200,7 +200,7 @@ def point_line(point: Point) -> str:
 
 def diffstat(task: TaskReport) -> str:
     files = len(task.committed.files) if task.committed else 0
-    text = f"{files:,} file{'s' * (files != 1)}"
+    text = plural(files, "file")
     if not (counts := [each for each in task.lines.values() if each]):
         return text
     return f"{text}, +{sum(each[0] for each in counts):,} -{sum(each[1] for each in counts):,}"

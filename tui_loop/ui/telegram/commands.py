@@ -98,10 +98,10 @@ class ChatCommands:
         view, now = self._view, time.time()
         lines = [self._doing()]
         if view.total:
-            failed = view.failed
-            lines.append(
-                f"{view.done:,} of {view.total:,} done" + f", {failed} failed" * (failed > 0)
-            )
+            progress = f"{view.done:,} of {view.total:,} done"
+            if view.failed:
+                progress += f", {view.failed} failed"
+            lines.append(progress)
         for job in list(view.running.values())[:_MOST_LISTED]:
             lines.append(f"▶ {job.label} {one_line(job.title)} ({duration(now - job.time)})")
         for question in list(view.questions.values())[:_MOST_LISTED]:
@@ -123,4 +123,6 @@ class ChatCommands:
             return "Paused. /resume goes on."
         text = "At a usage limit" if state.state == "limited" else state.state.capitalize()
         text += f", going on in {duration(state.until - time.time())}" if state.until else ""
-        return text + ", and pausing after this task" * self._view.pausing
+        if self._view.pausing:
+            text += ", and pausing after this task"
+        return text

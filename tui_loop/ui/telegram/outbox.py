@@ -98,9 +98,9 @@ class Outbox:
     async def _send_notices(self) -> None:
         while self._notices:
             async with self.in_order:  # taken anew each time, so that a question can go between
-                texts = [f"({plural(self._dropped, 'earlier notice')} dropped)"] * (
-                    self._dropped > 0
-                )
+                texts = []
+                if self._dropped:
+                    texts.append(f"({plural(self._dropped, 'earlier notice')} dropped)")
                 self._dropped = 0
                 while self._notices and units("\n\n".join([*texts, self._notices[0]])) <= PART:
                     texts.append(self._notices.popleft())

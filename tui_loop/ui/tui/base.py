@@ -84,7 +84,8 @@ class BaseApp(App[T], inherit_bindings=False):
         self.complaint = ""
         if wanted not in known:
             self.complaint = f"There is no theme '{wanted}'.{did_you_mean(wanted, known)}"
-        self.theme = "ansi-dark" if colourless else wanted if wanted in known else "dark"
+            wanted = "dark"
+        self.theme = "ansi-dark" if colourless else wanted
         self.watch_theme()
         self._styled_for = self.theme
         self.stylesheet.set_variables(self.get_css_variables())

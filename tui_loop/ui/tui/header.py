@@ -37,7 +37,9 @@ def status(state: ScreenState) -> tuple[str, str]:
         return f"retrying in {timer((now.until or 0) - state.clock())}", "magenta"
     if now and now.state == "idle" and now.detail:
         return one_line(now.detail, 30), MUTED
-    word: str = now.state if now else "working" if state.view.has_worked else "starting"
+    word = "working" if state.view.has_worked else "starting"
+    if now:
+        word = now.state
     if state.view.pausing and word != "paused":
         return f"{word} · then pause", "yellow"
     return word, _STYLES.get(word, "blue")
@@ -134,7 +136,11 @@ class Header(LineWidget):
         right = [self._silence(), wait]
         fullest = max(state.view.windows, key=lambda window: window.used, default=None)
         for window in state.view.windows:
-            style = "red" if window.used >= 0.95 else "yellow" if window.used >= 0.8 else MUTED
+            style = MUTED
+            if window.used >= 0.95:
+                style = "red"
+            elif window.used >= 0.8:
+                style = "yellow"
             text = f"{one_line(window.name, 12)} {window.used:.0%}"
             if window.resets_at and width >= 140:
                 text += f" until {_time_of_day(window.resets_at, state.clock())}"

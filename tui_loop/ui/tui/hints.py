@@ -28,7 +28,8 @@ class Hint(NamedTuple):
     @property
     def shown(self) -> Text:
         key = self.key.replace("ctrl+", "^")
-        return Text.assemble((key, f"bold {self.style}"), " " * bool(key), one_line(self.label))
+        gap = " " if key else ""
+        return Text.assemble((key, f"bold {self.style}"), gap, one_line(self.label))
 
 
 def is_key(event: events.Key, key: str) -> bool:

@@ -69,11 +69,13 @@ class HistoryPage(Page):
         rows = history.shown(self._all, self._search, archived=self._archived)
         self.runs.show(rows, "No run matches." if self._search else "No run is on record yet.")
         waiting = sum(row.needs_you for row in rows)
-        note = Text.assemble(
-            (f"/{self._search} · " if self._search else "", "yellow"),
-            (f"{waiting:,} need{'s' * (waiting == 1)} you · " if waiting else "", "bold yellow"),
-            plural(len(rows), "run"),
-        )
+        note = Text()
+        if self._search:
+            note.append(f"/{self._search} · ", "yellow")
+        if waiting:
+            need = "needs" if waiting == 1 else "need"
+            note.append(f"{waiting:,} {need} you · ", "bold yellow")
+        note.append(plural(len(rows), "run"))
         caption(self.runs, Text("History"), note)
         keys, verb = self.base.keys, "hide" if self._archived else "show"
         self.footer.show(

@@ -73,8 +73,8 @@ class RunList(Menu):
             colour = MUTED
         left = Text.assemble(
             (f" {glyph} ", colour),
-            ("★ " * line.pinned, "magenta"),
-            ("archived · " * line.marks.archived, MUTED),
+            ("★ " if line.pinned else "", "magenta"),
+            ("archived · " if line.marks.archived else "", MUTED),
             (one_line(line.title, 200), "bold" if line.needs_you else ""),
             (f" {one_line(line.info.own_branch)}" if line.info.own_branch else "", MUTED),
         )

@@ -231,7 +231,7 @@ class PlanPane(Menu):
             name = tag.strip("[]")
             left.highlight_words([f"[{name}]"], "magenta")
             if f"[{name}" not in left.plain[:room] and right.cell_len < self.columns // 3:
-                right = Text.assemble((name, "magenta"), " " * bool(right), right)
+                right = Text.assemble((name, "magenta"), " " if right else "", right)
         return spread(left, right, self.columns)
 
     def _look(self, item: Item) -> tuple[str, str, str, Text]:
@@ -243,9 +243,14 @@ class PlanPane(Menu):
         right, attempts = "", 0
         if item.id in self._children and (item.group or item.id in self._folded):
             done, total = self._done[item.id], self._total[item.id]
-            glyph, right = "▸" if item.id in self._folded else "▾", f"{done}/{total}" * bool(total)
-            failed = item.state == "failed" or item.id in self._failed
-            colour = "red" if failed else "green" if 0 < total == done else "blue"
+            glyph = "▸" if item.id in self._folded else "▾"
+            right = f"{done}/{total}" if total else ""
+            if item.state == "failed" or item.id in self._failed:
+                colour = "red"
+            elif total and done == total:
+                colour = "green"
+            else:
+                colour = "blue"
             style = "bold" if item.group else style
         elif self._is_running(item):
             glyph, colour, style = spinner(state.clock()), "blue", "bold"

@@ -120,7 +120,11 @@ class ScreenQuestions:
         for line in lines:
             glyph = line.text[:2] if line.text[:2] in ("✓ ", "✗ ", "- ") else ""
             lead = glyph or " " * (len(line.text) - len(line.text.lstrip(" ")))
-            style = MUTED if line.style == "dim" else "" if glyph == "✓ " else line.style
+            style = line.style
+            if style == "dim":
+                style = MUTED
+            elif glyph == "✓ ":
+                style = ""
             body += plain(line.text[len(lead) :], style, lead, line.style)
         hints = [Hint(self._app.keys["quit"] or "q", "Quit", "quit")]
         await self._app.push_screen(

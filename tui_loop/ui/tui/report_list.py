@@ -53,7 +53,9 @@ class TaskList(Menu):
         kinds = dict.fromkeys(point.kind for point in points_of(task))
         flags = " ".join(_FLAGS[kind] for kind in kinds if kind in _FLAGS)
         word = (task.standing and task.standing.evidence) or task.state
-        style = colour if not task.standing else "green" if word == "proven" else MUTED
+        style = colour
+        if task.standing:
+            style = "green" if word == "proven" else MUTED
         right = Text.assemble(
             ("reviewed", "blue") if task.reviewed else (flags, "yellow"),
             (f" {word:>9}", "yellow" if word == "unchecked" else style),

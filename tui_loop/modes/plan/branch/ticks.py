@@ -74,7 +74,9 @@ async def ask_if_done_on_a_branch(run: Run, file: PlanFile) -> None:
         twice = sum(
             here.is_leaf and here.state != there.state == "done" for there, here in same.items()
         )
-        flags = f"{'--pr ' * stored.is_for_a_pull_request}--branch {shlex.quote(name)}"
+        flags = f"--branch {shlex.quote(name)}"
+        if stored.is_for_a_pull_request:
+            flags = f"--pr {flags}"
         if twice:
             done = f"{name} has done {plural(twice, 'task')} of this plan that your checkout lacks."
             await _ask(run, f"{done} To go on with that branch, add {flags}.")
