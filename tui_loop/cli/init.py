@@ -46,6 +46,14 @@ commit_subject = "{{subject}}"
 # [permissions]
 # allow = ["Bash(npm run lint:*)"]
 """
+_CI_TEMPLATES = Path(__file__).with_name("ci")
+_CI_FILES = {
+    "github": {
+        ".github/workflows/tui-loop.yml": "github.yml",
+        ".github/actions/tui-loop/action.yml": "action.yml",
+    },
+    "gitlab": {".gitlab/tui-loop.yml": "gitlab.yml"},
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,9 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     context = Context.of(args)
     if args.ci:
-        from tui_loop.cli.init_ci import write_ci
-
-        return write_ci(context)
+        return _write_ci(context)
     if args.telegram:
         from tui_loop.cli.init_telegram import set_up
 
@@ -143,3 +149,24 @@ def write_starters(context: Context, settings: ProposedSettings) -> dict[Path, b
             with path.open("x", encoding="utf-8", errors="replace") as file:
                 file.write(text)
     return written
+
+
+def _write_ci(context: Context) -> int:
+    """Write the files that run a backlog on a forge's own runners."""
+    from tui_loop.cli.import_tasks import repository_of  # it loads the engine
+
+    args, root, written = context.args, repository_of(context).root, {}
+    for name, template in _CI_FILES[args.ci].items():
+        path = root / name
+        written[path] = not (path.exists() or path.is_symlink())
+        if written[path] and not args.dry_run:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes((_CI_TEMPLATES / template).read_bytes())
+    if args.json:
+        print_json({str(path): is_new for path, is_new in written.items()})
+        return 0
+    verb = "Would write" if args.dry_run else "Wrote"
+    for path, is_new in written.items():
+        print(f"{verb} {path}" if is_new else f"Kept {path}, which is already there")
+    print(f"Next: do what the top of {next(iter(_CI_FILES[args.ci]))} says, and commit.")
+    return 0

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import os
 import shutil
+import sqlite3
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-from tui_loop.engine.folders import databases, signatures
+from tui_loop.engine.folders import signatures
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.signatures import FOLDER, Signatures
 from tui_loop.records import store
@@ -25,6 +26,7 @@ _THREADS = 2  # more would only wait for Python's lock
 _BATCH = 100  # files
 # It is told how many files are copied, and of how many. It returns False to stop the copying.
 Progress = Callable[[int, int], bool]
+_DATABASE_LOGS = ("-wal", "-journal")  # after the database's name
 
 
 class StoredLocalFiles(store.Stored):
@@ -183,11 +185,11 @@ class LocalFiles:
     def _copy_databases(self, paths: list[str]) -> None:
         """Of files that do not keep still, copy those that are databases through SQLite."""
         expected = self._record.expected
-        for path in {each.removesuffix(log) for each in paths for log in databases.LOGS}:
+        for path in {each.removesuffix(log) for each in paths for log in _DATABASE_LOGS}:
             copy = self._folder / path
-            if path in expected and databases.copy_database(self._source / path, copy):
+            if path in expected and _copy_database(self._source / path, copy):
                 expected[path] = signatures.of_copy(copy.lstat())
-                for log in databases.LOGS:
+                for log in _DATABASE_LOGS:
                     expected.pop(path + log, None)
 
     def _signature_of_original(self, path: str) -> str:
@@ -253,8 +255,29 @@ def _differing(one: Signatures, other: Signatures) -> set[str]:
 def _with_logs(due: set[str], found: Signatures, originals: Signatures) -> set[str]:
     """Return each database that is due, or whose log is, with its logs. They fit only together."""
     together: set[str] = set()
-    for log in (path for path in (*found, *originals) if path.endswith(databases.LOGS)):
+    for log in (path for path in (*found, *originals) if path.endswith(_DATABASE_LOGS)):
         pair = {log, log.rpartition("-")[0]}
         if not pair.isdisjoint(due):
             together |= pair
     return together
+
+
+def _copy_database(source: Path, copy: Path) -> bool:
+    """Replace `copy` with the database as it is at one moment. Return False for any other file."""
+    with suppress(OSError, sqlite3.Error):
+        with source.open("rb") as file:
+            if file.read(16) != b"SQLite format 3\0":
+                return False
+        for ending in ("", *_DATABASE_LOGS):
+            Path(f"{copy}{ending}").unlink(missing_ok=True)
+        with (
+            closing(sqlite3.connect(f"{source.as_uri()}?mode=ro", uri=True)) as original,
+            closing(sqlite3.connect(copy)) as new,
+        ):
+            # Reading first gives up on a database that stays locked. A backup would wait for ever.
+            original.execute("BEGIN")
+            original.execute("SELECT count(*) FROM sqlite_master")
+            original.backup(new)
+        os.chmod(copy, source.stat().st_mode)
+        return True
+    return False
