@@ -71,8 +71,12 @@ class CheckMemory:
         passed, report = self._passed
         if [result.line for result in report.results] != lines:
             return None
-        changed = [] if passed == commit else await self._differences(passed, commit)
-        return report if changed is not None and set(changed) <= {plan} else None
+        if passed == commit:
+            return report
+        changed = await self._differences(passed, commit)
+        if changed is None or set(changed) - {plan}:
+            return None
+        return report
 
     def load_last_results(self, lines: list[str]) -> None:
         """Go on from the results that an earlier run left, whatever they are."""
@@ -128,8 +132,8 @@ def _never_lost_in(result: CheckResult, files: set[str]) -> CheckResult:
     """Return the result, changed so that no test of these files can count as lost."""
     if not result.tests:
         return result
-    tests = {
-        test_id: replace(test, name="") if not test.file or test.file in files else test
-        for test_id, test in result.tests.tests.items()
-    }
+    tests = dict(result.tests.tests)
+    for test_id, test in result.tests.tests.items():
+        if not test.file or test.file in files:
+            tests[test_id] = replace(test, name="")
     return replace(result, tests=replace(result.tests, tests=tests))

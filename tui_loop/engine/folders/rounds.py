@@ -178,8 +178,11 @@ class CheckRound:
         if self._last_commit:
             await self._start_afresh(line)
         again = await self._once(line, command, scope, alone=True)
-        if _all_pass(suspects, again) if suspects else not self._is_new_failure(again):
-            again.flaky = list(suspects.tests) if suspects else [line]
+        if suspects and _all_pass(suspects, again):
+            again.flaky = list(suspects.tests)
+            self._tell_of_flaky(again.flaky, was_shared)
+        elif not suspects and not self._is_new_failure(again):
+            again.flaky = [line]
             self._tell_of_flaky(again.flaky, was_shared)
         return again
 
@@ -218,8 +221,10 @@ class CheckRound:
 
     async def _has_own_test(self, result: CheckResult, failed: TestResults | None) -> bool:
         """Return whether the work wrote one of these tests. It answers for that, flaky or not."""
+        if not failed:
+            return False
         before = self._before.get(result.line)
-        for test_id, test in failed.tests.items() if failed else ():
+        for test_id, test in failed.tests.items():
             if before and before.tests and test_id not in before.tests.tests:
                 return True
             if await self._was_edited(test):

@@ -37,16 +37,21 @@ async def attempt(
         await job.begin()
     most = max(job.most_attempts, number)
     run.emit(AttemptStarted(job.item, number, most, attempt.choice.cli, attempt.choice.model))
-    failure = await (_committing(attempt) if job.commits else _leaving_git_alone(attempt))
+    if job.commits:
+        failure = await _committing(attempt)
+    else:
+        failure = await _leaving_git_alone(attempt)
     if failure and not failure.fault and job.space.work:
         job.space.work.note_finished(None)
     if failure and job.on_failure:
         job.on_failure(attempt, failure)
-    said = (failure.reason, failure.detail) if failure else ("", "")
-    run.emit(
-        AttemptEnded(job.item, number, not failure, time.monotonic() - began, attempt.usage, *said)
-    )
-    return Outcome("failed" if failure else attempt.ending, attempt, failure)
+    seconds, usage = time.monotonic() - began, attempt.usage
+    if failure:
+        reason, detail = failure.reason, failure.detail
+        run.emit(AttemptEnded(job.item, number, False, seconds, usage, reason, detail))
+        return Outcome("failed", attempt, failure)
+    run.emit(AttemptEnded(job.item, number, True, seconds, usage))
+    return Outcome(attempt.ending, attempt)
 
 
 async def _leaving_git_alone(attempt: Attempt) -> Failure | None:
@@ -73,7 +78,8 @@ async def _committing(attempt: Attempt) -> Failure | None:
         return None
     if not (failure or attempt.has_work or attempt.parts or attempt.claim):
         failure = await (job.if_unchanged or nothing_changed)(attempt)
-        failure = None if failure and await is_work_in_instructions(attempt) else failure
+        if failure and await is_work_in_instructions(attempt):
+            failure = None
     if failure:
         return failure
     note_finished(attempt)

@@ -106,9 +106,11 @@ async def _handle_retry_and_skip(job: Job) -> Outcome:
 
 async def _try_each_model(job: Job, feedback: Failure | None) -> Outcome:
     run, commits = job.run, job.commits
-    restored, outdated = await restore_finished(job) if commits else (None, None)
-    resume, earlier = await resume_job(job) if commits else (None, None)
-    feedback = outdated or feedback or earlier
+    restored, resume = None, None
+    if commits:
+        restored, outdated = await restore_finished(job)
+        resume, earlier = await resume_job(job)
+        feedback = outdated or feedback or earlier
     outcome, number, job.free_attempts = Outcome("failed"), 0, 0
     rescue = Rescue(job)
     for rung, choice in enumerate(job.rungs):
@@ -165,8 +167,11 @@ def _feedback(failed: Outcome, advice: str) -> Failure:
     """Return the attempt's failure, with this advice and with what its session concluded."""
     failure, last = failed.failure or Failure(""), failed.last
     said = last.reply.message if last and last.reply else ""
-    lines = [] if said[-200:] in failure.detail else [trim(said, _CONCLUSION_KEPT)]
-    lines += (f"A doubt: {doubt}" for doubt in (last.doubts if last else ()))
+    lines = []
+    if said[-200:] not in failure.detail:
+        lines.append(trim(said, _CONCLUSION_KEPT))
+    if last:
+        lines += [f"A doubt: {doubt}" for doubt in last.doubts]
     advice = f"{failure.advice}\n\n{advice}".strip()
     return replace(failure, advice=advice, conclusion="\n".join(lines))
 

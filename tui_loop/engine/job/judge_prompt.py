@@ -95,5 +95,7 @@ def shown_patch(patch: str) -> str:
             shown[each] = head(each, max(room // (len(files) - done), _LEAST_OF_A_FILE))
             room -= len(shown[each])
     unshown = [each.partition("\n")[0][11:] for each in files if each not in shown]
-    rest = [f"[Also changed, and too long to show: {listing(unshown, 200)}]"] if unshown else []
-    return "\n".join([*(shown[each] for each in files if each in shown), *rest])
+    parts = [shown[each] for each in files if each in shown]
+    if unshown:
+        parts.append(f"[Also changed, and too long to show: {listing(unshown, 200)}]")
+    return "\n".join(parts)

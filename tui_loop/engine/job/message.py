@@ -42,11 +42,14 @@ def trailers(attempt: Attempt) -> list[str]:
     job = attempt.job
     checks = attempt.checks.passed_commands if attempt.checked else []
     checks = list(dict.fromkeys(filter(None, (attempt.validated_by, *checks))))
-    lines = [f"Task: {job.label}"] if job.label else []
+    lines = []
+    if job.label:
+        lines.append(f"Task: {job.label}")
     if job.revises:
         lines.append(f"{REVISES}: {job.revises}")
     lines += [f"Checked-with: {one_line(line, 2000)}" for line in checks] or ["Unchecked: true"]
-    lines += [f"Evidence: {attempt.evidence}"] if attempt.evidence else []
+    if attempt.evidence:
+        lines.append(f"Evidence: {attempt.evidence}")
     if attempt.judgment:
         lines.append(f"Judged: {attempt.judgment.judged}")
     if attempt.persons_plan:
@@ -99,12 +102,11 @@ class Messages:
         attempt = self._attempt
         doubts = [f"- {doubt}" for doubt in self._doubts]
         closes = () if attempt.parts else attempt.job.closes
-        parts = [
-            body,
-            *dict.fromkeys(attempt.notes),
-            attempt.judgment.note if attempt.judgment else "",
-            "\n".join(["Doubts:", *doubts]) if doubts else "",
-        ]
+        parts = [body, *dict.fromkeys(attempt.notes)]
+        if attempt.judgment:
+            parts.append(attempt.judgment.note)
+        if doubts:
+            parts.append("\n".join(["Doubts:", *doubts]))
         # Wrapping comes first, since it may bring any word to the start of a line.
         words = "\n\n".join(_wrapped(mask(part)) for part in parts if part)
         words = inert.without_ci_skips(words)
@@ -114,7 +116,9 @@ class Messages:
             "\n".join(f"Closes #{number}" for number in closes),
         ]
         # git reads an indented line as part of the trailer above it.
-        last = (_wrapped(line, "  ") if self._tried else line for line in trailers(attempt))
+        last = trailers(attempt)
+        if self._tried:
+            last = [_wrapped(line, "  ") for line in last]
         message = "\n\n".join([*filter(None, paragraphs), "\n".join(last)])
         if message in self._tried:
             return None
@@ -185,13 +189,16 @@ def _wrapped(text: str, indent: str | None = None) -> str:
     """Wrap the lines that are too long. A list item goes on under its own text."""
 
     def wrap(line: str) -> str:
+        if len(line) <= _LONGEST_LINE:
+            return line
         bullet = _BULLET.match(line)
+        under_bullet = " " * bullet.end() if bullet else ""
         return textwrap.fill(
             line,
             _WRAPPED_AT,
-            subsequent_indent=indent or " " * (bullet.end() if bullet else 0),
+            subsequent_indent=indent or under_bullet,
             break_long_words=False,
             break_on_hyphens=False,
         )
 
-    return "\n".join(wrap(line) if len(line) > _LONGEST_LINE else line for line in text.split("\n"))
+    return "\n".join(wrap(line) for line in text.split("\n"))

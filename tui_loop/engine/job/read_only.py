@@ -80,4 +80,6 @@ async def answer_of_job(
         on_describe=lambda text: space.run.messages.append(text),
     )
     outcome = await converge(job)
-    return answers[-1] if outcome.passed else outcome.failure or Failure("It was stopped")
+    if outcome.passed:
+        return answers[-1]
+    return outcome.failure or Failure("It was stopped")

@@ -26,7 +26,8 @@ async def repair(space: Workspace, failure: Failure, name: str, title: str) -> b
         )
 
     run.require_budget()
-    show(run, item := Item(name, title, name))
+    item = Item(name, title, name)
+    show(run, item)
     outcome = await converge(
         Job(
             space=space,

@@ -91,7 +91,8 @@ async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
         if session and cli == job.rungs[0].cli:
             job.run.budget.note_totals(session, totals)
             return session, None
-        return None, _CUT_SHORT if earlier.ref else None
+        if earlier.ref:
+            return None, _CUT_SHORT
     if not earlier.ref or not await refs.resolve(space.git, earlier.ref):
         return None, None
     lost = "Its changes that conflict with later commits" if earlier.resumable else "Its changes"

@@ -136,8 +136,9 @@ async def _ask_what_to_do(space: Workspace, red: list[CheckResult]) -> None:
     run.notice(f"The checks fail before any work: {told}.", "warning", summary=True)
     failures = [space.clean.checks.failure_of(result) for result in red]
     outputs = [f"{each.reason}.\n{last_lines(each.detail, 40)}".strip() for each in failures]
-    overview = "\n".join(f"- {what_fails(result)}" for result in red)
-    detail = "\n\n".join([overview, *outputs] if len(red) > 1 else outputs)
+    if len(red) > 1:
+        outputs.insert(0, "\n".join(f"- {what_fails(result)}" for result in red))
+    detail = "\n\n".join(outputs)
     if not known.accepted:
         answer = await run.questions.ask(
             "red-start",
@@ -190,8 +191,10 @@ def _how_to_split(unsure: list[CheckResult], checks: list[str]) -> str:
 
 def what_fails(result: CheckResult) -> str:
     line, failing = f"`{one_line(result.line, 200)}`", result.failed_tests
+    if not failing and result.timed_out:
+        return f"{line} times out"
     if not failing:
-        return f"{line} {'times out' if result.timed_out else f'exits with code {result.code}'}"
+        return f"{line} exits with code {result.code}"
     return (
         f"{line} has {plural(len(failing), 'failing test')} ({one_line(listing(failing, 3), 400)})"
     )

@@ -152,7 +152,8 @@ def orders_text(space: Workspace, extra: str = "", *, for_a_box: bool = False) -
     """
     plan = os.path.relpath(space.place().plan or space.project / "PLAN.md", space.project)
     checks = "\n".join(f"  - `{line}`" for line in space.place().checks)
-    if gui.is_gui(space.project, space.plan_guard.plan.description if space.plan_guard else ""):
+    description = space.plan_guard.plan.description if space.plan_guard else ""
+    if gui.is_gui(space.project, description):
         extra = space.run.prompts.render("gui", appshot=gui.appshot_command()) + extra
     config, rules = space.run.config, rule_books(space.project)
     orders = space.run.prompts.render(

@@ -83,7 +83,8 @@ class LandingOrder:
     def leave(self, entry: QueueEntry) -> None:
         if not entry.has_left:
             entry.has_left = True
-            entry.below = None if entry.landed_as else entry.below
+            if entry.landed_as:
+                entry.below = None
             self.entries.remove(entry)
             self.notify()
 

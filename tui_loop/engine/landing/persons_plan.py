@@ -53,13 +53,15 @@ class PersonsPlan:
 
         if not self._ours.exists():
             self._ours.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(self._ours, data := self._theirs.read_bytes())
+            data = self._theirs.read_bytes()
+            write_atomic(self._ours, data)
             self._note_taken(decode(data))
         await self.merge_edits(edit)
 
     async def merge_edits(self, edit: Callable[[Callable[[PlanFile], object]], None]) -> bool:
         """Make the person's new edits in the run's plan, through `edit`. Return whether it did."""
-        if self._signature == (now := signature(self._theirs)):
+        now = signature(self._theirs)
+        if now == self._signature:
             return False
         self._signature = now
         before, theirs = await self.last_taken(), await self._runnable_text()

@@ -89,7 +89,10 @@ class CheckoutPlan:
 
     async def follow_hooks(self, staged: bytes, commit: str) -> None:
         """Make a commit hook's changes to the staged plan in the person's copy too."""
-        if staged and not _is_same(staged, committed := await self._in(commit)):
+        if not staged:
+            return
+        committed = await self._in(commit)
+        if not _is_same(staged, committed):
             self._merge(staged, committed)
 
     async def follow(self, old: str, new: str, *, with_text: bool) -> None:

@@ -35,8 +35,11 @@ class Controls:
         self._on_any()
         self.sender = by
         for handler in self._handlers[::-1]:
-            if (reply := handler(control)) is not False:
-                return ControlReply(True) if reply is True else reply
+            reply = handler(control)
+            if reply is True:
+                return ControlReply(True)
+            if reply is not False:
+                return reply
         return ControlReply(False)
 
     def add(self, handler: Handler) -> None:

@@ -26,7 +26,9 @@ class Limits:
         return until if until > time.time() else None
 
     def set(self, account: str, until: float) -> None:
-        self._until = (self._until if self._path.exists() else {}) | {account: until}
+        if not self._path.exists():
+            self._until = {}
+        self._until[account] = until
         store.save(self._path, _StoredLimits(self._until))
 
     def clear(self) -> None:

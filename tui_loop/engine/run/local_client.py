@@ -68,7 +68,10 @@ class LocalClient:
         """Tell the mode when the first editor opens the plan, and when the last one closes it."""
         controls = self._run.controls
         was_open = bool(controls.editors)
-        (controls.editors.add if control.is_open else controls.editors.discard)(self)
+        if control.is_open:
+            controls.editors.add(self)
+        else:
+            controls.editors.discard(self)
         if was_open == bool(controls.editors):
             return ControlReply(True)
         return controls.send(control, by=self._name)

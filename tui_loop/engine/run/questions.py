@@ -55,14 +55,17 @@ class Questions:
         Under --unattended, work waits only for a person on Telegram or an attached client.
         """
         holds_up_work = question.deadline and (question.item or question.kind == "approval")
-        return bool(self._remote) if self._unattended and holds_up_work else self.attended
+        if self._unattended and holds_up_work:
+            return bool(self._remote)
+        return self.attended
 
     def leave(self, front_end: object) -> None:
         """Forget the front end. A question that nobody can answer now gets its default."""
         self._listeners.pop(front_end, None)
         self._remote.discard(front_end)
         for question in self.open:
-            if not (self.watched if question.kind == FAILURE else self._can_answer(question)):
+            has_listener = self.watched if question.kind == FAILURE else self._can_answer(question)
+            if not has_listener:
                 self._open[question.id][1].set_result(Answer(question.default or "", by="nobody"))
 
     def answer(self, question: str, option: str, text: str = "", *, by: str) -> bool:

@@ -36,9 +36,11 @@ class Quota:
             percent, resets = round(window.used * 100, 1), window.resets_at
             if not self._most or percent < self._most or (resets and resets <= time.time()):
                 continue
-            when = time.strftime(" It resets on %a at %H:%M.", time.localtime(resets))
-            return (
+            reason = (
                 f"{percent:g}% of {agent}'s weekly usage window is spent, and --max-quota is "
-                f"{self._most:g}.{when if resets else ''}"
+                f"{self._most:g}."
             )
+            if resets:
+                reason += time.strftime(" It resets on %a at %H:%M.", time.localtime(resets))
+            return reason
         return None

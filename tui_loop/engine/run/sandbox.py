@@ -150,7 +150,8 @@ class Sandboxing:
         folders = dict.fromkeys((root, self._project_in(root)))
         names = (".git", ".tui-loop", *GUARDED_FILES, *agent_settings.PLACES)
         steering = [folder / name for folder in folders for name in names]
-        steering += [self._plans[root]] if root in self._plans else []
+        if root in self._plans:
+            steering.append(self._plans[root])
         # A review works in an empty folder, and may start just as the lanes are removed.
         # bubblewrap fails on a path that has gone, so it is not given those of the lanes.
         is_work_tree = root == git.root or (root / ".git").exists()
@@ -269,16 +270,19 @@ class Sandboxing:
     def _with_copies(self, root: Path, confinement: Confinement) -> Confinement:
         """Put throw-away copies in the place of the work tree's read-only files."""
         inside = (Path(each) for each in confinement.having("read") if each.startswith(f"{root}/"))
-        files = [
-            file
-            for path in inside
-            if ".git" not in path.relative_to(root).parts
-            for file in ([*path.glob("*.*")] if path.is_dir() else [path])
-            if file.is_file() and not file.is_symlink()
-        ]
+        found: list[Path] = []
+        for path in inside:
+            if ".git" in path.relative_to(root).parts:
+                continue
+            if path.is_dir():
+                found += path.glob("*.*")
+            else:
+                found.append(path)
+        files = [file for file in found if file.is_file() and not file.is_symlink()]
         folder, copies = self.private_folder(root, "copies"), {}
         for number, file in enumerate(files):
-            copies[str(file)] = str(copy := folder / str(number))
+            copy = folder / str(number)
+            copies[str(file)] = str(copy)
             write_atomic(copy, file.read_bytes(), mode=file.stat().st_mode & 0o777, sync=False)
         return confinement.with_copies(copies)
 

@@ -135,9 +135,10 @@ class RunServer:
         sending = asyncio.ensure_future(self._send_events(tail, writer))
         lapse: asyncio.TimerHandle | None = None
         try:
-            while isinstance(
-                request := wire.message_in(await reader.readline()), wire.ControlRequest
-            ):
+            while True:
+                request = wire.message_in(await reader.readline())
+                if not isinstance(request, wire.ControlRequest):
+                    break
                 self._has_client_read.set()
                 if lapse:
                     lapse.cancel()

@@ -75,10 +75,10 @@ class Observer:
         await self.require_answer(job.item, job.label, title, detail, why)
         answer = self._open_questions.take(job.item) if self._open_questions else None
         answer = answer or await self._put(job.item, job.label, title, detail, why)
-        failed = answer.option == "failed"
-        seen = Observation(
-            not failed, "The person says that it failed" if failed else "", answer.text
-        )
+        if answer.option == "failed":
+            seen = Observation(False, "The person says that it failed", answer.text)
+        else:
+            seen = Observation(True, "", answer.text)
         return await self.probe.crashed_app(seen, may_have_quit=True) or seen
 
     async def require_answer(

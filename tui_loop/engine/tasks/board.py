@@ -53,11 +53,14 @@ class TaskDisplay:
         preview, seen = PlanFile(ours.path, ours.settings), signature(ours.path.resolve())
         while True:
             await asyncio.sleep(LOOK_EVERY)
-            if seen != (seen := signature(ours.path.resolve())):
-                with suppress(BadInput, OSError):
-                    if not has_content(ours.path, ours.data):
-                        preview.settings = ours.settings
-                        self.show(preview.read())
+            now = signature(ours.path.resolve())
+            if now == seen:
+                continue
+            seen = now
+            with suppress(BadInput, OSError):
+                if not has_content(ours.path, ours.data):
+                    preview.settings = ours.settings
+                    self.show(preview.read())
 
     def _items(self, plan: Plan) -> list[Item]:
         self._groups = {}

@@ -99,13 +99,15 @@ def _listed(introduction: str, criteria: list[Task]) -> str:
 
 def _tasks(tasks: list[Task]) -> str:
     parents = [task.parent for task in tasks if task.parent and task.parent.has_own_work]
-    tasks = sorted({*tasks, *parents}, key=lambda task: task.line) if parents else tasks
+    if parents:
+        tasks = sorted({*tasks, *parents}, key=lambda task: task.line)
     if len(tasks) == 1:
         return written(tasks[0])
     known, section = [*tasks[0].ancestors(), *parents], tasks[0].section
     lines = ["Do each of these, in this order:", ""]
     for number, task in enumerate(tasks, 1):
-        if section is not (section := task.section):
+        if task.section is not section:
+            section = task.section
             lines.append(f"Under: {section.title}")
         lines += (written(each, "Under: ") for each in task.ancestors() if each not in known)
         known += task.ancestors()
@@ -160,9 +162,11 @@ def _joined(sections: list[Section], description: str, with_tasks: set[Section])
     parts = []
     for section in sections:
         prose = "\n".join(section.prose).strip()
-        prose = "" if prose in description else prose
+        if prose in description:
+            prose = ""
         if prose or (section.level > 1 and section in with_tasks):
             path = " > ".join(each.title for each in section.lineage() if each.level > 1)
             title = path or section.title
-            parts.append(f"{title and '## '}{title}\n\n{prose}".strip())
+            heading = f"## {title}" if title else ""
+            parts.append(f"{heading}\n\n{prose}".strip())
     return "\n\n".join(parts)

@@ -74,8 +74,10 @@ class Carrier:
         has_idle_box: bool,
     ) -> None:
         """End the attempt, and keep its work for the job of the following box."""
-        name = earlier.name if earlier else f"{self._folder}/{select.work_in(boxes)[0].key}"
-        count = earlier.count + 1 if earlier else 1
+        if earlier:
+            name, count = earlier.name, earlier.count + 1
+        else:
+            name, count = f"{self._folder}/{select.work_in(boxes)[0].key}", 1
         carried = Carried([box.key for box in boxes], following.key, count, name, has_idle_box)
         said = encodable(msgspec.json.encode(carried).decode())
         await attempt.job.work.hand_on(name, f"tui-loop: carried, not yet checked\n\n{said}")

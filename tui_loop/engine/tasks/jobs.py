@@ -27,14 +27,15 @@ from tui_loop.plan.labels import named
 from tui_loop.plan.model import Task
 from tui_loop.plan.syntax import TO_VERIFY
 from tui_loop.plan.titles import plain_title
-from tui_loop.text import listing, one_line
+from tui_loop.text import join_nonempty, listing, one_line
 
 _TASK_KEPT = 100_000
 
 
 def choice_for(config: Config, task: Task) -> Choice:
     cli = select.inherited(task, "CLI") or config.cli
-    model = select.inherited(task, "MODEL") or (config.model if cli == config.cli else None)
+    default_model = config.model if cli == config.cli else None
+    model = select.inherited(task, "MODEL") or default_model
     return Choice(cli, model, config.effort)
 
 
@@ -51,14 +52,18 @@ def job_for(
     `missing` lists, for the prompt, the tasks that were not done.
     """
     config, plan = space.run.config, plan_guard.plan
-    own = (statuses.own(tasks) if statuses else None) or tasks  # what carried work has not done
+    own = tasks
+    if statuses:
+        own = statuses.own(tasks) or tasks  # what carried work has not done
     first, label = own[0], select.label_of(sorted(tasks, key=lambda task: task.line))
     own_label, own_title = select.label_of(own), select.title_of(plan, own)
     is_carried = bool(statuses and statuses.carried)
     title = _joint_title(tasks) if is_carried else own_title
     rungs, attempts = ladder(config, choice_for(config, first)), None
     if select.can_run_apart(tasks) and not is_carried:  # its tasks then get their own retries
-        rungs, attempts = rungs[:1], 1 if select.batch_parent(first) else None
+        rungs = rungs[:1]
+        if select.batch_parent(first):
+            attempts = 1
     brief = briefing.brief(plan, own)
     completed = _completed_splits(tasks)
 
@@ -79,13 +84,15 @@ def job_for(
         now = plan_guard.find(names) or tasks
         earlier = [*observation_store.for_prompt(space, plan_guard, now[0]), *space.shared.earlier]
         text = cut(space, brief, _TASK_KEPT, f"The text of task {label}")
+        if statuses:
+            text += f"\n\n{statuses.for_prompt()}"
         return space.run.prompts.render(
             "task",
             **surroundings(),
             earlier="\n".join(f"- {entry}" for entry in earlier),
             missing=missing(),
             label=own_label,
-            task=f"{text}\n\n{statuses.for_prompt() if statuses else ''}".rstrip(),
+            task=text.rstrip(),
             following=briefing.following(plan_guard.plan, now),
             feedback=steps.feedback_text(attempt),
             orders=steps.orders_text(space, for_a_box=statuses is not None),
@@ -169,7 +176,7 @@ def summary_of(job: Job, attempt: Attempt) -> str:
     said = one_line(attempt.reply.message[-1500:], 300) if attempt.reply else ""
     files = one_line(listing(attempt.changes.paths, 8), 400) or "no file"
     title = f"A part of: {job.title}" if attempt.parts else job.title
-    return f"{job.label} {one_line(title, 150)} ({files}){said and ': '}{said}"
+    return join_nonempty(": ", f"{job.label} {one_line(title, 150)} ({files})", said)
 
 
 def criteria_among(boxes: list[Task], names: list[str]) -> list[Criterion]:

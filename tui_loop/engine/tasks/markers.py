@@ -67,6 +67,7 @@ async def ask_about_markers(run: Run, file: PlanFile) -> None:
 
 def use_markers(file: PlanFile, stored: dict[str, _Meaning]) -> None:
     """Read the plan with the person's answers. The settings override them."""
-    if (markers := stored | file.settings.markers) != file.settings.markers:
+    markers = stored | file.settings.markers
+    if markers != file.settings.markers:
         file.settings = msgspec.structs.replace(file.settings, markers=markers)
         file.load(file.data)

@@ -25,7 +25,8 @@ class StoredObservations(store.Stored):
 
 def remember(space: Workspace, plan_guard: PlanGuard, task: Task, entry: str) -> None:
     """Pass the entry on to the sessions of this run, and keep it for later runs."""
-    space.shared.earlier.append(entry := encodable(entry))
+    entry = encodable(entry)
+    space.shared.earlier.append(entry)
     name = _name(space, plan_guard, task)
     others = [(key, text) for key, text in _load(space).items() if key != name]
     kept = dict([*others, (name, entry)][-_MOST_KEPT:])
@@ -53,7 +54,9 @@ def for_prompt(space: Workspace, plan_guard: PlanGuard, task: Task) -> list[str]
 
 def _name(space: Workspace, plan_guard: PlanGuard, task: Task) -> str:
     path, root = plan_guard.file.path, space.run.git.root
-    return f"{path.relative_to(root) if path.is_relative_to(root) else path}:{task.key}"
+    if path.is_relative_to(root):
+        path = path.relative_to(root)
+    return f"{path}:{task.key}"
 
 
 def _path(space: Workspace) -> Path:

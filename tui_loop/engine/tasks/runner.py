@@ -192,8 +192,11 @@ class TaskRunner:
 
     def _tell_end_of(self, stage: Section) -> None:
         left = self.stages.not_done_in(stage)
-        text = f"is left with work not done: {named(left)}" if left else "is finished"
-        self.run.notice(f"{stage.title} {text}.", "warning" if left else "info", topic="stage")
+        if left:
+            text = f"{stage.title} is left with work not done: {named(left)}."
+            self.run.notice(text, "warning", topic="stage")
+        else:
+            self.run.notice(f"{stage.title} is finished.", topic="stage")
 
     async def reread(self) -> Plan:
         await self.carrier.load()
@@ -230,7 +233,9 @@ class TaskRunner:
         task = next((task for task in later if task not in boxes), None)
         if task is None or task.is_for_the_person or task.is_observation:
             return None
-        return task if self.run.config.all_stages or self.stages.has_reached(task) else None
+        if self.run.config.all_stages or self.stages.has_reached(task):
+            return task
+        return None
 
     def batch_of(self, task: Task, earlier: list[Task]) -> list[Task]:
         """Return the boxes that share the task's session. The `earlier` ones count as done."""

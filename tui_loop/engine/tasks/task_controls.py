@@ -17,7 +17,8 @@ def steer(
     try:
         changed = _apply(plan_guard, control)
     except (BadInput, OSError) as error:
-        space.run.notice(text := f"The plan was not changed: {error}", "error")
+        text = f"The plan was not changed: {error}"
+        space.run.notice(text, "error")
         return ControlReply(False, text)
     if changed is not None:
         space.note_plan_edit()
@@ -36,23 +37,21 @@ def _apply(plan_guard: PlanGuard, control: Control) -> list[Task] | None:
         return []
     if not isinstance(control, Steer | Tick) or not (found := plan_guard.find([control.item])):
         return None
-    kind, text = ("tick", "") if isinstance(control, Tick) else (control.kind, control.text.strip())
     task = found[0]
+    subtree = [task, *task.descendants()]
+    if isinstance(control, Tick):
+        if task.state == "done":
+            return _move(plan_guard, [*task.ancestors(), *subtree], ("done",), "open")
+        return _move(plan_guard, subtree, ("open", "failed", "unknown"), "done")
+    kind, text = control.kind, control.text.strip()
     if kind == "describe" and text and task.state != "done":
         plan_guard.rule_out(control.item, text)
         return _move(plan_guard, plan_guard.find([control.item]), ("failed",), "open")
-    subtree = [task, *task.descendants()]
     if kind == "retry":
         return _move(plan_guard, [*task.ancestors(), *subtree], ("failed",), "open") or None
     if kind == "skip":
         return _move(plan_guard, [task], ("open", "unknown"), "failed") or None
-    if kind == "tick" and task.state == "done":
-        return _move(plan_guard, [*task.ancestors(), *subtree], ("done",), "open")
-    return (
-        _move(plan_guard, subtree, ("open", "failed", "unknown"), "done")
-        if kind == "tick"
-        else None
-    )
+    return None
 
 
 def _move(

@@ -62,7 +62,9 @@ class UnfinishedTasks:
             return f"Task {task.label} {_STAYS_OPEN}: {title}\n{_ACCEPT}"
         self.failed[found[0].key] = failure.reason
         told = ", and tells the tasks after it what it showed" if select.observed(task) else ""
-        what, why = ("is blocked", f"{failure.reason}.\n") if failure.blocked else ("failed", "")
+        what, why = "failed", ""
+        if failure.blocked:
+            what, why = "is blocked", f"{failure.reason}.\n"
         self.refused.discard(found[0].key)
         if failure.is_refusal:
             self.refused.add(found[0].key)

@@ -80,7 +80,8 @@ async def check_agents(run: Run, choices: Iterable[Choice] = ()) -> None:
     """Stop now, and not hours in, for an agent that is missing or too old."""
     config = run.config
     wanted = [*choices] or ladder(config)
-    wanted += [Choice(config.fallback_cli)] if config.fallback_cli else []
+    if config.fallback_cli:
+        wanted.append(Choice(config.fallback_cli))
     if config.judge_cli and config.judge != "never":
         wanted.append(Choice(config.judge_cli, config.judge_model))
     for choice in dict.fromkeys(wanted):

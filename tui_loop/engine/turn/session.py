@@ -25,7 +25,7 @@ from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.events import Allowance, Output, SessionEnded, SessionStarted
 from tui_loop.repo.worktrees import linked_git_dir, tools_of
 from tui_loop.secret_filter import mask
-from tui_loop.text import clean, duration, one_line
+from tui_loop.text import clean, duration, join_nonempty, one_line
 
 _CANNOT_START = (126, 127)  # a shell's exit codes for a program that it cannot run or find
 _LINGER = 1.0  # seconds that a CLI gets to exit once it has reported its result
@@ -39,7 +39,8 @@ class Session:
         self._agent = run.agent(request.choice.cli)
         self._scratch = run.scratch.of(request.place.root) if request.has_scratch else None
         self._approvals: Approvals | None = None
-        if (can := self._agent.can).gate:
+        can = self._agent.can
+        if can.gate:
             self._approvals = Approvals(
                 run, request, self._scratch, changes_calls=can.changes_calls
             )
@@ -93,7 +94,8 @@ class Session:
             writable.append(own)
         if self._scratch:
             writable.append(self._scratch.folder)
-        if (tools := tools_of(request.place.root)).exists():
+        tools = tools_of(request.place.root)
+        if tools.exists():
             writable.append(tools)
         return Invocation(
             prompt=mask(request.prompt),
@@ -171,11 +173,10 @@ class Session:
         if cannot_start or (fault.kind == "setup" and not conversation.state.session):
             dropped = list(dict.fromkeys([*dropped, *self._agent.dropped_by_launcher()]))
         if dropped and (cannot_start or fault.kind == "setup"):
-            said = (
-                one_line(conversation.state.message[-300:], 300) if fault.kind == "failed" else ""
-            )
-            lines = filter(None, [fault.message, said, how_to_keep(dropped)])
-            return Fault("setup", "\n".join(lines))
+            said = ""
+            if fault.kind == "failed":
+                said = one_line(conversation.state.message[-300:], 300)
+            return Fault("setup", join_nonempty("\n", fault.message, said, how_to_keep(dropped)))
         tell_of_dropped(self._run, self._request.item, dropped)
         return fault
 
@@ -194,8 +195,9 @@ class Session:
         return env | ours | dict(request.env)
 
     def _objection(self, conversation: Conversation) -> Fault | None:
-        refusal = self._approvals.refusal if self._approvals else None
-        return Fault("failed", refusal) if refusal else conversation.state.abort
+        if self._approvals and self._approvals.refusal:
+            return Fault("failed", self._approvals.refusal)
+        return conversation.state.abort
 
     async def _watch(self, conversation: Conversation, relay: asyncio.Future[None]) -> Fault | None:
         """Wait for the session's end. Return the time-out's fault, if that came first."""
@@ -211,8 +213,9 @@ class Session:
             if self._approvals and self._approvals.waiting:
                 continue
             working += passed
-            idle = idle + passed if state.progress == progress else 0
-            progress = state.progress
+            idle += passed
+            if state.progress != progress:
+                idle, progress = 0, state.progress
             lingering = lingering + passed if state.finished else 0
             if lingering >= _LINGER:
                 return None

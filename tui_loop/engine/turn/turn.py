@@ -92,8 +92,9 @@ def _adapted_request(run: Run, request: Request, choice: Choice, cut_short: str 
     """Return the request with the prompt and resume id that this agent needs."""
     can = run.agent(choice.cli).can
     prompt = request.prompt
-    resume = cut_short or (request.resume if choice == request.choice and can.resume else None)
+    resume = request.resume if choice == request.choice and can.resume else None
     if cut_short:
+        resume = cut_short
         prompt = run.prompts.render("resume", request=prompt)
     elif request.system and not resume and not can.instructions:
         prompt = f"{request.system}\n\n{prompt}"
@@ -140,7 +141,8 @@ def _note_limit(run: Run, request: Request, choice: Choice, fault: Fault, count:
     else:  # the stated time has passed, and the limit still holds
         until = now + min(poll, _AFTER_RESET * 2 ** min(count, 10))
     run.limits.set(_account(run, choice), until)
-    clock = time.strftime("%a %H:%M" if until - now > 43200 else "%H:%M", time.localtime(until))
+    needs_day = until - now > 12 * 3600
+    clock = time.strftime("%a %H:%M" if needs_day else "%H:%M", time.localtime(until))
     run.notice(
         f"{choice} is at its usage limit; trying it again at {clock}, in {duration(until - now)}. "
         f"No attempt is spent. ({one_line(fault.message, 200)})",

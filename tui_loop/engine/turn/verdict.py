@@ -80,8 +80,10 @@ def _updated(earlier: SessionReport, later: SessionReport) -> SessionReport:
 
 def _capabilities(run: Run, request: Request) -> list[Capabilities]:
     """Return what each agent that may answer the request can do."""
-    names = request.choice.cli, run.config.fallback_cli if request.may_switch else None
-    return [run.agent(name).can for name in names if name]
+    names = [request.choice.cli]
+    if request.may_switch and run.config.fallback_cli:
+        names.append(run.config.fallback_cli)
+    return [run.agent(name).can for name in names]
 
 
 def schema_of(shape: type) -> Json:
