@@ -31,7 +31,7 @@ FORK_IS_SAFE = sys.platform != "darwin"
 
 def start_forked(context: Context, serve: Serve, *, outlives_terminal: bool) -> int:
     """Start a child that runs `serve` with a socket to this process, and return the exit code."""
-    passed_on = [each for each in ENDING_SIGNALS if each != signal.SIGHUP or not outlives_terminal]
+    forwarded = [each for each in ENDING_SIGNALS if each != signal.SIGHUP or not outlives_terminal]
     ours, theirs = socket.socketpair()
     sys.stdout.flush()
     sys.stderr.flush()
@@ -43,11 +43,11 @@ def start_forked(context: Context, serve: Serve, *, outlives_terminal: bool) -> 
         _detach_and_serve(serve, theirs, held)
     theirs.close()
 
-    def pass_on(number: int, _: object = None) -> None:
+    def forward_signal(number: int, _: object = None) -> None:
         os.kill(pid, number)  # the pid stays our child's until we have waited for it
 
     for number in ENDING_SIGNALS:
-        signal.signal(number, pass_on if number in passed_on else signal.SIG_DFL)
+        signal.signal(number, forward_signal if number in forwarded else signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_SETMASK, held)
 
     async def attend() -> int:
@@ -56,14 +56,14 @@ def start_forked(context: Context, serve: Serve, *, outlives_terminal: bool) -> 
             await client.connect(ours)
             code = await _until_started(context, client, pid)
         else:
-            app = live_run.screen_for(client, context.config, passed_on)  # while the run starts
+            app = live_run.screen_for(client, context.config, forwarded)  # while the run starts
             await client.connect(ours)
             code = await live_run.on_screen(app, client)
         if code is not None:
             client.close()
             return code
-        for number in passed_on:  # which now end the wait for the last notices
-            asyncio.get_running_loop().add_signal_handler(number, pass_on, number)
+        for number in forwarded:  # which now end the wait for the last notices
+            asyncio.get_running_loop().add_signal_handler(number, forward_signal, number)
         return await live_run.print_when_ended(client, as_json=context.args.json)
 
     try:

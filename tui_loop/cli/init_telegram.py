@@ -91,7 +91,7 @@ async def _pair(token: str, path: Path, say: partial[None]) -> int:
             f"Paired with {one_line(user.first_name, 40)}, chat {chat}. Saved, privately, in {path}"
         )
         if aside:
-            say(f"That file had to be written anew, without comments. The old one is {aside}")
+            say(f"That file had to be rewritten, without comments. The old one is {aside}")
         with suppress(RequestRefused, Outage):
             menu = [{"command": word, "description": text} for word, text in COMMANDS.items()]
             await bot.once("sendMessage", chat_id=chat, text="tui-loop will ask and tell you here.")

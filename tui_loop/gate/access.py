@@ -87,8 +87,8 @@ class Files:
                 yield verdict
         if path.startswith(("/dev/", "/proc/")) and not self._paths.inside(written):
             yield Ruling("ask", f"{path} is no ordinary file")
-        if use == "move" and self._paths.holds_steering(real):
-            yield Ruling("ask", f"{self._paths.shown(real)} holds files that steer the run")
+        if use == "move" and self._paths.holds_config_files(real):
+            yield Ruling("ask", f"{self._paths.shown(real)} holds files that configure the run")
         elif use in ("copy", "move"):
             yield from self._contents(use, real, tool, vouched)
 

@@ -60,7 +60,7 @@ class Paths:
         self._scratch = real(scratch) if scratch else None
         self._claude = real(claude_home)
         self._config = real(config_home())
-        # Where these are links, their targets steer the run just as much.
+        # Where these are links, their targets configure the run just as much.
         names = (
             *GUARDED_FILES,
             ".git",
@@ -69,9 +69,9 @@ class Paths:
             ".mcp.json",
             ".tui-loop",
         )
-        steering = [folder / name for folder in (root, project) for name in names]
-        steering += [claude_home, config_home(), *([plan] if plan else [])]
-        self._steering = {real(path).lower() for path in steering}
+        config_files = [folder / name for folder in (root, project) for name in names]
+        config_files += [claude_home, config_home(), *([plan] if plan else [])]
+        self._config_files = {real(path).lower() for path in config_files}
         homes = [Path.home() / folder for folder in _LIBRARIES]
         self._libraries = [*map(real, (*_SYSTEM, *map(str, homes), f"{sys.base_prefix}/lib"))]
 
@@ -107,11 +107,11 @@ class Paths:
         root = self.root.lower()
         return any(
             within(path.lower(), each) and not (self.inside(path) and within(root, each))
-            for each in self._steering
+            for each in self._config_files
         )
 
-    def holds_steering(self, folder: str) -> bool:
-        return any(within(each, folder.lower()) for each in self._steering)
+    def holds_config_files(self, folder: str) -> bool:
+        return any(within(each, folder.lower()) for each in self._config_files)
 
     def is_secret(self, path: str) -> bool:
         if _SECRET.search(self._own_part(path)):

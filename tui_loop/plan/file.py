@@ -44,7 +44,7 @@ class PlanFile:
             self._left_as = self.data
         return self._left_as is not None
 
-    def _come_back(self, left_as: bytes) -> None:
+    def _apply_held_edits(self, left_as: bytes) -> None:
         """Make the edits that were held in memory in the file, which is this plan again."""
         self._left_as, ours, theirs = None, self.data, self._bytes()
         merged = merge_plans(decode(left_as), decode(ours), decode(theirs))
@@ -60,7 +60,7 @@ class PlanFile:
             return self._plan
         try:
             if self._left_as is not None:
-                self._come_back(self._left_as)
+                self._apply_held_edits(self._left_as)
             data = self._bytes()
             self._vanished = 0.0
         except FileNotFoundError:

@@ -92,8 +92,8 @@ class PlanGuard:
         if path.exists():
             what = "emptied"
             if path.is_dir() or path.stat().st_size:
-                wreck = path.rename(path.with_name(f"{path.name}.rejected~"))
-                what = f"wrecked (that version is {wreck.name})"
+                rejected = path.rename(path.with_name(f"{path.name}.rejected~"))
+                what = f"damaged (that version is {rejected.name})"
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(path, data)
         self.rewind(data)

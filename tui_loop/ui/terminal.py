@@ -130,7 +130,7 @@ class _Asker:
     async def _take(self, typed: str) -> None:
         question, send = self._question, self._client.send
         send(ct.PersonIsBack())
-        if not (question and self._option) and await self._obey(typed):
+        if not (question and self._option) and await self._run_command(typed):
             return
         if question is None:
             if typed:
@@ -154,8 +154,8 @@ class _Asker:
             keys = ", ".join(option.key for option in question.options)
             self._print(Line(f"  Type one of {keys}, then Enter.", "cyan"))
 
-    async def _obey(self, typed: str) -> bool:
-        """Obey one of the chat's commands, and return whether the line was one."""
+    async def _run_command(self, typed: str) -> bool:
+        """Run one of the chat's commands, and return whether the line was one."""
         if not typed.startswith("/"):
             return False
         from tui_loop.ui.telegram.commands import COMMANDS, ChatCommands
@@ -166,7 +166,7 @@ class _Asker:
         commands, notices = ChatCommands(self._client), self._notices
         if command.word == "message":
             reply = (
-                await commands.pass_on(command.rest)
+                await commands.add_message(command.rest)
                 if command.rest
                 else "Type /message and its text."
             )
@@ -174,7 +174,7 @@ class _Asker:
             known = {"message": "pass the words that follow to the agent", **COMMANDS}
             reply = "\n".join(f"/{word}: {text}" for word, text in known.items())
         else:
-            reply = await commands.obey(command, "")
+            reply = await commands.run(command, "")
         if self._notices == notices:  # or the run has answered for itself
             for line in reply.splitlines():
                 self._print(Line(f"  {line}", "cyan"))

@@ -94,7 +94,7 @@ class ClaudeDecoder(StreamDecoder):
             self.progress += 1
 
     def _rate_limit(self, info: Json) -> None:
-        # On paid overage the allowance is "rejected" and the session carries on all the same.
+        # On paid overage the allowance is "rejected" and the session continues anyway.
         on_overage = info.get("isUsingOverage") or info.get("overageStatus") in _OVERAGE_IS_OPEN
         self._limited = info.get("status") == "rejected" and not on_overage
         self._resets_at = _number(info.get("resetsAt")) if self._limited else None

@@ -135,7 +135,7 @@ async def _ask_the_person(attempt: Attempt, concerns: Concerns, why: str) -> Jud
         or "no verdict could be had"
     )
     failures = "\n\n".join(concerns.failures)
-    title = "Commit a change that the checks cannot vouch for?"
+    title = "Commit a change that the checks cannot confirm?"
     shown = f"{await diff_of(attempt.work)}\n\n{failures}".strip()
     if not attempt.changes.paths:
         title, shown = "Tick a task for which nothing was changed?", _last_message(attempt)

@@ -94,7 +94,7 @@ class PersonsPlan:
     def _tell(self, clashed: bool) -> None:
         name = self._theirs.name
         if not clashed:
-            return self._notice(f"Took up your edits to {name}.")
+            return self._notice(f"Merged your edits to {name}.")
         text = (
             f"Your edits to {name} clash with the branch's copy, so only new tasks were merged. "
             f"Make the other edits in {self._ours}."

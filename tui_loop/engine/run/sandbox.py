@@ -149,9 +149,9 @@ class Sandboxing:
         git, settings = self._git, self._config.sandbox
         folders = dict.fromkeys((root, self._project_in(root)))
         names = (".git", ".tui-loop", *GUARDED_FILES, *agent_settings.PLACES)
-        steering = [folder / name for folder in folders for name in names]
+        config_files = [folder / name for folder in folders for name in names]
         if root in self._plans:
-            steering.append(self._plans[root])
+            config_files.append(self._plans[root])
         # A review works in an empty folder, and may start just as the lanes are removed.
         # bubblewrap fails on a path that has gone, so it is not given those of the lanes.
         is_work_tree = root == git.root or (root / ".git").exists()
@@ -164,7 +164,7 @@ class Sandboxing:
             .giving("read", git.root, *git.folders(), self._runs, *self._shown)
             .giving("hide", *hidden)
             .giving("write", root, *filter(os.path.exists, [tools_of(root)]))
-            .giving("read", *map(as_on_disk, filter(os.path.exists, steering)))
+            .giving("read", *map(as_on_disk, filter(os.path.exists, config_files)))
             .giving("read", *(self._named(root, each) for each in settings.readable))
             .giving("write", *(self._named(root, each) for each in settings.writable))
         )

@@ -53,9 +53,7 @@ class Proposal:
         Return False, and write nothing, if the person has edited it since.
         """
         if _content(self.path) != self.before:
-            run.notice(
-                f"{self.path.name} has changed meanwhile; here is the edit afresh.", "warning"
-            )
+            run.notice(f"{self.path.name} has changed meanwhile; here is the new edit.", "warning")
             return False
         self.path.parent.mkdir(parents=True, exist_ok=True)
         write_atomic(self.path, self.after)

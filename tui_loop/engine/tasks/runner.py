@@ -313,13 +313,13 @@ class TaskRunner:
         carried = self.carrier.of(self.plan_guard.plan, tasks[0])
         outcome = await converge(job)
         if outcome.passed and outcome.last:
-            self._pass_on(outcome.last, tasks[0])
+            self._tell_later_sessions(outcome.last, tasks[0])
         failure = self.record(outcome, tasks, list(job.items))
         if carried and outcome.ending not in ("carried", "asked"):
             await self.carrier.end(carried, job.label, has_landed=outcome.passed)
         return failure
 
-    def _pass_on(self, attempt: Attempt, task: Task) -> None:
+    def _tell_later_sessions(self, attempt: Attempt, task: Task) -> None:
         """Tell later sessions of the work. Findings are also kept for later runs."""
         if found := findings_of(attempt):
             entry = f"{attempt.job.label} {one_line(attempt.job.title, 150)}. Found: {found}"

@@ -142,7 +142,7 @@ class Approvals:
                 "it: reading and editing the project's files and running its checks need none.",
             )
         if answer.option == "note":
-            note = f": {answer.text}" if answer.text else ". Carry on without it."
+            note = f": {answer.text}" if answer.text else ". Continue without it."
             return Decision(False, f"The person declined this call{note}")
         if answer.option == "deny":
             subject = one_line(what.subject, 500)

@@ -128,7 +128,7 @@ async def _adopt(runner: Investigation, step: ReproductionStep) -> None:
     if case.reproduction == [step]:
         case.repro = ""
         return
-    if brought := await named_files.bring_along(space, step.args):
+    if brought := await named_files.copy_in(space, step.args):
         space.run.notice(f"Copied into the worktree, since git lacks them: {listing(brought)}.")
     seen = await runner.replayed([step], True, fixed=False)
     case.repro = ""

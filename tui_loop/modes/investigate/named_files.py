@@ -60,7 +60,7 @@ async def only_in_checkout(run: Run, git: Git, line: str) -> list[str]:
     return [name for name in names if os.path.normpath(f"{folder}/{name}") not in tracked]
 
 
-async def bring_along(space: Workspace, line: str) -> list[str]:
+async def copy_in(space: Workspace, line: str) -> list[str]:
     """Copy in the person's files that the line names and that git lacks, and return them."""
     theirs = space.run.project
     lacking = await only_in_checkout(space.run, space.git, line)

@@ -196,7 +196,7 @@ class Cycle:
         if why and not task.messages:
             task.loops_seen = len(task.cycles)
             task.news.append(f"# tui-loop paused the task\n\nThe reason: {why} Try another way.")
-            raise context.pause(why, '(--message "..." steers the Planner)')
+            raise context.pause(why, '(--message "..." writes to the Planner)')
 
 
 def _objection(report: ExecutorReport) -> str | None:

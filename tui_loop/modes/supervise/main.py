@@ -163,7 +163,7 @@ class Supervisor:
             task.refusals = 0
             failure = context.entry.failure
             why = f"the Planner's last {_MOST_REFUSALS} answers led to no work. {failure}"
-            raise context.pause(why.strip(), '(--message "..." steers the Planner)')
+            raise context.pause(why.strip(), '(--message "..." writes to the Planner)')
         if not task.entries or context.entry.kind != "planning":
             task.entries.append(CycleRecord(f"step-{len(task.entries) + 1}", len(task.cycles) + 1))
         entry = context.entry
@@ -234,7 +234,7 @@ class Supervisor:
                 raise context.pause(
                     "this looks like a loop: the Planner gave the same instruction again "
                     f"({timeline.title(entry)}).",
-                    '(that sends it all the same; --message "..." steers the Planner instead)',
+                    '(that sends it anyway; --message "..." writes to the Planner instead)',
                 )
         await self._person.approve()
 

@@ -108,7 +108,7 @@ class CommittingPhases(Phases):
             replace(
                 job,
                 made_from=f"{manifest.id}{manifest.carried or ''}",
-                steps=[self._take_along, *job.steps],
+                steps=[self._restore_carried_work, *job.steps],
                 last_validators=[*job.last_validators, note_pending],
                 if_unchanged=may_change_nothing,
                 on_commit=committed,
@@ -117,7 +117,7 @@ class CommittingPhases(Phases):
         manifest.owes_push = False
         return outcome
 
-    async def _take_along(self, attempt: Attempt) -> None:
+    async def _restore_carried_work(self, attempt: Attempt) -> None:
         """Give the earlier phases' work to an attempt that starts from the last commit."""
         carried, folder, work = self._manifest.carried, self.space.folder, attempt.job.work
         if not carried or attempt.is_restored:

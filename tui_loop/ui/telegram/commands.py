@@ -40,8 +40,8 @@ class ChatCommands:
     def __init__(self, client: Client) -> None:
         self._send, self._view = client.send, client.view
 
-    async def obey(self, command: ChatCommand, name: str) -> str:
-        """Obey the command, and return the reply.
+    async def run(self, command: ChatCommand, name: str) -> str:
+        """Run the command, and return the reply.
 
         `name` is the run's, which may be the first word.
         """
@@ -68,7 +68,7 @@ class ChatCommands:
         control = ct.StopRun() if word == "stop" else ct.Pause(word == "pause")
         return _DONE[word] if await self._send(control) else f"It cannot {word} now."
 
-    async def pass_on(self, text: str) -> str:
+    async def add_message(self, text: str) -> str:
         if not text.strip():
             return "Only text can be read here."
         taken = await self._send(ct.AddMessage(clean(text)))

@@ -68,19 +68,19 @@ class Telegram:
         elif letter.reply:
             self._outbox.say(letter.reply, sign=False)
         elif message and (command := _command_in(message)):
-            self._outbox.spawn(self._obey(command))
+            self._outbox.spawn(self._run_command(command))
         elif message and update:
             self._outbox.spawn(self._read(message, update.sent))
 
     async def _tapped(self, tap: Tap, refusal: str) -> None:
         self._outbox.acknowledge(tap.id, refusal or await self._asking.tapped(tap))
 
-    async def _obey(self, command: ChatCommand) -> None:
-        self._outbox.say(await self._commands.obey(command, self._outbox.name))
+    async def _run_command(self, command: ChatCommand) -> None:
+        self._outbox.say(await self._commands.run(command, self._outbox.name))
 
     async def _read(self, message: Message, sent: float) -> None:
         if not (message.text.strip() and await self._asking.written(message, sent)):
-            self._outbox.say(await self._commands.pass_on(message.text))
+            self._outbox.say(await self._commands.add_message(message.text))
 
     def _warn(self, text: str) -> None:
         self._client.send(ct.Warn(text, summary=True))

@@ -127,7 +127,7 @@ class LoopApp(RunApp):
         if self.editing or not self.is_running or not self.dashboard.is_attached:
             return
         if isinstance(self._driver, Driver) and self._driver.has_caught_up():
-            self.come_back()
+            self.restore_screen()
         self.dashboard.update()
         notice, self._new_notice = self._new_notice, None
         session = self.dashboard.session

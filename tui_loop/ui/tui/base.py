@@ -155,7 +155,7 @@ class BaseApp(App[T], inherit_bindings=False):
             self.delay_keys()
         elif page and isinstance(event, events.Key):
             if footer:
-                footer.hush()
+                footer.clear_message()
             return await page.take_key(event)
         else:
             return False

@@ -142,7 +142,7 @@ class RunActions:
             problem = str(error)
         finally:
             self._app.editing = False
-        app.come_back()
+        app.restore_screen()
         if problem:
             app.say(problem, "yellow")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from tui_loop.protocol import events as ev
 from tui_loop.records import record
 from tui_loop.ui.tui.paragraphs import BLANK, Paragraph
-from tui_loop.ui.tui.trail import ItemHistory, told
+from tui_loop.ui.tui.trail import ItemHistory, paragraphs_of
 
 _BULKY = (ev.Output, ev.Board, ev.ItemsChanged)
 _RUNS_SHOWN = 5
@@ -60,4 +60,4 @@ def _replay(folder: Path, item: str, trail: ItemHistory) -> None:
                 trail.add([BLANK, Paragraph(f"Run of {when}", "bold", "▌ ")])
             attempt = event.number if isinstance(event, ev.AttemptStarted) else attempt
             trail.note(event, attempt)
-            trail.add(told(event))
+            trail.add(paragraphs_of(event))

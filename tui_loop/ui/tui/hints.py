@@ -130,9 +130,9 @@ class Footer(Hints):
     def say(self, words: str, style: str = "") -> None:
         message = self.message = Text.assemble((one_line(words, 300), style))
         self.refresh()
-        self.set_timer(4, lambda: self.hush() if self.message is message else None)
+        self.set_timer(4, lambda: self.clear_message() if self.message is message else None)
 
-    def hush(self) -> None:
+    def clear_message(self) -> None:
         if self.message:
             self.message = None
             self.refresh()

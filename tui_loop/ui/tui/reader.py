@@ -27,7 +27,7 @@ class TextReader(Rows):
         self._rows: list[_Row] = []
         self._width = 0
         self._match: int | None = None  # the number of the paragraph that was found
-        self._steering = False  # the view is being moved by us, not by the person
+        self._is_auto_scrolling = False  # the view is being moved by us, not by the person
         self._painting = False
         self.follows_at_end = False
 
@@ -66,10 +66,10 @@ class TextReader(Rows):
         return bisect_left(self._rows, (paragraph, 0, 0))
 
     def _move_to_row(self, top: int) -> None:
-        self._steering = True
+        self._is_auto_scrolling = True
         self.set_count(len(self._rows))
         self.go_to(self.count if self.following else top)
-        self._steering = False
+        self._is_auto_scrolling = False
 
     def on_resize(self) -> None:
         top = self.scroll_offset.y
@@ -82,7 +82,7 @@ class TextReader(Rows):
 
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
-        if self.follows_at_end and not self._steering:
+        if self.follows_at_end and not self._is_auto_scrolling:
             self.following = round(new_value) >= self.max_scroll_y
 
     @property

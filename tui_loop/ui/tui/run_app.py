@@ -36,7 +36,7 @@ class RunApp(BaseApp[None]):
     def say(self, words: str, style: str = "") -> None:
         self.footer.say(words, style)
 
-    def come_back(self) -> None:
+    def restore_screen(self) -> None:
         """Paint afresh, after an editor had the terminal or it stalled."""
         self._window_title, self.last_key = "", time.monotonic()
         self.delay_keys()

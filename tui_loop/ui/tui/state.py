@@ -8,7 +8,7 @@ from itertools import islice
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.ui.tui.paragraphs import BLANK, MUTED, Paragraph, indented, plain, prose
-from tui_loop.ui.tui.trail import ItemHistory, activity, heading, told
+from tui_loop.ui.tui.trail import ItemHistory, activity, heading, paragraphs_of
 
 _TRAILS_KEPT = 24  # older ones are read back from the record when they are selected
 _DETAIL_IN_LOG = 12
@@ -43,7 +43,7 @@ class ScreenState:
         self.log.note(event, attempt)
         if item:
             self._trail(item).note(event, attempt)
-        if paragraphs := list(told(event)):
+        if paragraphs := list(paragraphs_of(event)):
             is_news = isinstance(event, ev.Notice | ev.JobEnded | ev.WorkKept | ev.Committed)
             self._tell(item, paragraphs, in_log=is_news or len(self.view.lanes) < 2)
 

@@ -114,7 +114,7 @@ class ItemHistory:
                 self.failure = check if check.status == "failed" else self.failure
 
 
-def told(event: ev.Event) -> Iterator[Paragraph]:
+def paragraphs_of(event: ev.Event) -> Iterator[Paragraph]:
     """Yield the paragraphs that the Session pane shows for an event."""
     match event:
         case ev.Output():

@@ -14,7 +14,7 @@ from tui_loop.text import head, visible
 from tui_loop.ui.tui.dialogs import Viewer
 from tui_loop.ui.tui.paragraphs import MUTED, Paragraph, diff, facts, plain, prose
 from tui_loop.ui.tui.run_app import RunApp
-from tui_loop.ui.tui.trail import ItemHistory, ShownCheck, told
+from tui_loop.ui.tui.trail import ItemHistory, ShownCheck, paragraphs_of
 
 _MOST = 2_000_000  # characters
 
@@ -108,8 +108,10 @@ class ItemViews:
             body += plain("Only the end of this file is shown.", "yellow")
         for line in _end_of(log).split(b"\n"):
             if line and not line.startswith(b'{"type": "tui_loop"'):
-                body += (part for each in decoder.feed(line) for part in told(Output("", each)))
-        body += (part for each in decoder.flush() for part in told(Output("", each)))
+                body += (
+                    part for each in decoder.feed(line) for part in paragraphs_of(Output("", each))
+                )
+        body += (part for each in decoder.flush() for part in paragraphs_of(Output("", each)))
         return body
 
 
