@@ -6,6 +6,10 @@ from pathlib import Path
 import pytest
 
 import tui_loop
+from tests.support.project import start
+from tui_loop.protocol.events import RunStarted
+from tui_loop.protocol.traits import Traits
+from tui_loop.protocol.view import RunView
 
 SOURCE = Path(tui_loop.__file__).parent
 MAY_KNOW = ("cli/", "modes/", "protocol/traits.py")  # the last migrates old records
@@ -43,3 +47,19 @@ def test_no_lower_layer_knows_a_mode_by_name():
 @pytest.mark.parametrize("source", ['info.mode == "plan"', "run.mode in KINDS", 'f("workflow")'])
 def test_the_search_finds_each_way_to_know_one(source):
     assert list(lines_that_know_a_mode(source)) == [1]
+
+
+def test_a_run_records_the_traits_that_its_mode_declared(project):
+    start(project, "- [ ] Write one.txt\n")
+    project.run()
+    (started,) = project.events("run_started")
+    assert started["traits"] == {"is_on_plan": True, "runs_plan": True, "ends_with_report": True}
+
+
+@pytest.mark.parametrize(
+    ("mode", "declared", "is_open_ended"),
+    [("new", Traits(is_open_ended=True), True), ("supervise", None, True), ("new", None, False)],
+)
+def test_a_view_has_the_declared_traits_or_those_of_an_old_record(mode, declared, is_open_ended):
+    started = RunStarted("id", mode, "", "/project", "claude", None, "", declared_traits=declared)
+    assert RunView([started]).traits.is_open_ended == is_open_ended
