@@ -124,7 +124,8 @@ def spelling(root: Path, path: str, listings: dict[Path, list[str]] | None = Non
 
     `listings` keeps the folders' names from one call to the next.
     """
-    listings = {} if listings is None else listings
+    if listings is None:
+        listings = {}
     names: list[str] = []
     for name in path.split("/"):
         folder = root.joinpath(*names)

@@ -23,8 +23,10 @@ def detect(project: Path, config: Config) -> Detected:
     found = Detected(build=config.build, run=config.run)
     for detected in _of_each_toolchain(project):
         found.checks |= detected.checks
-        found.build = detected.build if found.build is None else found.build
-        found.run = detected.run if found.run is None else found.run
+        if found.build is None:
+            found.build = detected.build
+        if found.run is None:
+            found.run = detected.run
     if config.checks is None and (made := found.checks.keys() & {"make check", "make test"}):
         found.checks = _without_repeats(found.checks, made.pop(), project)
     for rule in config.detect:

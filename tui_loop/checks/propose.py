@@ -187,7 +187,8 @@ class _Chooser:
             name = use.words[0]
             if self._needs_own_install(use, check.line) and not shutil.which(name, path=self._path):
                 note = f"Left out `{check.line}` ({check.source}): {name} is not installed."
-                self.result.notes += [note] if note not in self.result.notes else []
+                if note not in self.result.notes:
+                    self.result.notes.append(note)
                 return False
         return True
 

@@ -149,7 +149,8 @@ class _Follower:
             if words == ["("]:
                 outer.append(folder)
             elif words == [")"]:
-                folder = outer.pop() if outer else folder
+                if outer:
+                    folder = outer.pop()
             elif not command or depth >= _DEEPEST:
                 continue
             elif command[0] in ("cd", "pushd") and command[1:]:
@@ -272,7 +273,8 @@ class _Follower:
         for goal in operands(rest):
             kind = kinds.JVM_GOALS[name].get(goal.rpartition(":")[2]) or kind_of_name(goal)
             if kind:
-                kind = "build" if kind == "test" and skips else kind
+                if kind == "test" and skips:
+                    kind = "build"
                 self.purpose.uses.append(ToolUse(kind, "jvm", folder, (name, goal)))
                 self.purpose.rewrites |= bool(kinds.name_words(goal) & {"apply", "format"})
 
@@ -335,7 +337,8 @@ class _Follower:
         if words[:1] in (["workspace"], ["workspaces"]):
             words = after_options(words[1 if words[1:2] == ["run"] else 2 :])
         runs = words[:1] in (["run"], ["run-script"])
-        words = after_options(words[1:]) if runs else words
+        if runs:
+            words = after_options(words[1:])
         if not words or (not runs and words[0] in ("install", "i", "ci", "add")):
             return
         script = "test" if words[0] == "t" else words[0]

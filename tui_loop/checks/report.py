@@ -127,7 +127,8 @@ def compare(
     named = [e for e in now.failed_tests if e in old and is_named_in(task, e, failing[e])]
     earlier = before.tests.tests
     missing = [e for e in lost_tests(now, before) if not is_named_in(task, e, earlier[e])]
-    missing = missing if count_missing else []
+    if not count_missing:
+        missing = []
     ended_as_before = now.tests.complete or not before.tests.complete
     only_old = ended_as_before and not (new or named or missing)
     return CheckComparison(

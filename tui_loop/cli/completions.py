@@ -36,6 +36,7 @@ def main(args: argparse.Namespace) -> int:
                 vars(action)["complete"] = {"zsh": "()"}
                 if action.option_strings and action.nargs == "?":
                     action.metavar = f":{action.metavar}"  # its mark for an optional value
-            waiting += action.choices.values() if isinstance(action.choices, dict) else ()
+            if isinstance(action.choices, dict):
+                waiting += action.choices.values()
     print(shtab.complete(parser, args.shell))
     return 0

@@ -205,7 +205,8 @@ def _refuse_flags(parser: argparse.ArgumentParser, unknown: list[str]) -> None:
 
 def main(argv: list[str] | None = None) -> int:
     gc.set_threshold(50_000)  # at the usual 700, collecting takes a tenth of the start-up time
-    argv = sys.argv[1:] if argv is None else argv
+    if argv is None:
+        argv = sys.argv[1:]
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="replace")  # a terminal that is not UTF-8 must not end a run

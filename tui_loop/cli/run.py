@@ -57,7 +57,8 @@ def _on_a_branch(context: Context) -> int:
     if not args.dry_run:  # before the branch is made
         context = require_trust(context).context
     so_far = branch.context_if_under_way(context)
-    so_far = so_far if so_far.plan_path.exists() else context
+    if not so_far.plan_path.exists():
+        so_far = context
     if args.only_task is not None:
         return run_one_task(so_far, lambda: branch.on_its_branch(context))
     if args.dry_run:

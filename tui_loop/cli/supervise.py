@@ -203,7 +203,8 @@ def _amend(args: argparse.Namespace, config: Config, task: SupervisedTask) -> No
     task.yes = args.yes or (task.yes and not args.approval)
     task.finish = args.finish or task.finish
     task.max_cycles = args.max_cycles or task.max_cycles
-    task.messages += [encodable(args.message.strip())] if args.message else []
+    if args.message:
+        task.messages.append(encodable(args.message.strip()))
     if args.accept_account:
         task.accounts = {}
 

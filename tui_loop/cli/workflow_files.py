@@ -53,7 +53,8 @@ def draw(context: Context, workflow: Workflow, next_phase: str | None = None) ->
         return errors.OK
     lines = [f"{workflow.name} ({library.origin(workflow.path, context.project)})"]
     lines += [*filter(None, [workflow.description]), "", *graph.drawing(workflow)]
-    lines += ["", f"Next: {next_phase}. Nothing was run."] if next_phase else []
+    if next_phase:
+        lines += ["", f"Next: {next_phase}. Nothing was run."]
     print(clean("\n".join(lines)), flush=True)
     for warning in workflow.warnings:
         warn(warning)

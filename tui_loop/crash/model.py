@@ -92,8 +92,10 @@ class Crash:
         said = one_line(self.description.removeprefix(f"{self.exception_type}: "), 120)
         where = f" in {self.location}" if self.location else ""
         facts = [f"{self.count:,} times"] if self.count > 1 else []
-        facts += [_ago(self.time)] if self.time else []
-        facts += [plural(self.fix_attempts, "failed repair")] if self.fix_attempts else []
+        if self.time:
+            facts.append(_ago(self.time))
+        if self.fix_attempts:
+            facts.append(plural(self.fix_attempts, "failed repair"))
         told = join_nonempty(": ", f"{self.exception_type}{where}", said)
         return f"{told} ({', '.join(facts)})" if facts else told
 

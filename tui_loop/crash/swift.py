@@ -97,7 +97,8 @@ def _in_main_type(source: str, code: str, main: re.Match[str]) -> str:
         body = f"{CALL}; super.init()" if inherits else CALL
         public = "public " if "public" in main[0] else ""
         rest = source[main.end() :]
-        rest = rest if rest.startswith("\n") else f"\n{rest}"
+        if not rest.startswith("\n"):
+            rest = f"\n{rest}"
         return f"{source[: main.end()]}\n    {public}{made} {{ {body} }} // {_TAG}{rest}"
     at = main.end() + start.end()
     if source[at : at + 1] != "\n":

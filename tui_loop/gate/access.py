@@ -177,7 +177,8 @@ class Files:
         ruled = any(rule.is_for("Read", tool) and rule.pattern for rule in (*book.deny, *book.ask))
         repositories = []
         for entry in entries(os.path.realpath(path)):
-            repositories += [entry] if entry.name == ".git" else []
+            if entry.name == ".git":
+                repositories.append(entry)
             if entry.path.startswith(tuple(hidden)):
                 continue
             suspect = ruled or self._paths.is_secret(entry.path)

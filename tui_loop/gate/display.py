@@ -31,7 +31,8 @@ def shown(call: Call, root: Path, project: Path) -> CallDescription:
     if call.tool == "Bash":
         command, folder = call.text("command"), short(call.cwd)
         where = "" if folder == "." else f" in {folder}"
-        where += " outside the sandbox" if call.input.get("dangerouslyDisableSandbox") else ""
+        if call.input.get("dangerouslyDisableSandbox"):
+            where += " outside the sandbox"
         return CallDescription(f"Run this command{where}?", command, f"Bash{where}: {command}")
     if call.tool in (*EDITS, *READS) and "\0" not in call.path:
         path = short(call.path)

@@ -42,7 +42,8 @@ def split(
         if not rest:
             raise Doubt(f"gives {option} no value")
         word = fixed(rest.pop())
-        given.late += [word] if given.operands else []
+        if given.operands:
+            given.late.append(word)
         return word
 
     while rest:

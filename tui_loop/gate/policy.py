@@ -102,7 +102,8 @@ class Policy:
             return []
         for rule in self._book.ignored_rules:
             rest = [each for each in needed if each is not rule]
-            needed = rest if passes(rest) else needed
+            if passes(rest):
+                needed = rest
         return [rule.text for rule in needed]
 
     def _shell(self, call: Call) -> Ruling:

@@ -46,7 +46,8 @@ def removal_objections(
                 yield Ruling("ask", f"`rm` removes the whole folder {paths.shown(real)}")
                 continue
             files += (each.path for each in entries(real) if each.is_file(follow_symlinks=False))
-        files += [real] if os.path.isfile(real) and not is_link else []
+        if os.path.isfile(real) and not is_link:
+            files.append(real)
     names = [paths.shown(file) for file in files if not is_own(file)]
     kept = [
         n

@@ -53,7 +53,8 @@ def quoted_steps(line: str, effects: Effects, cwd: Path) -> Iterator[ShellStep]:
     texts = [" ".join(words[1:]) for words in starts if words[0] in ("eval", "exec", "trap")]
     if feeds or texts or (effects.unclear and any(words[0] in SHELLS for words in starts)):
         texts += (word for words in starts for word in words[1:] if " " in word)
-        texts += line.splitlines()[1:] if feeds else []
+        if feeds:
+            texts += line.splitlines()[1:]
     for text in list(dict.fromkeys(texts))[:100]:
         yield from effects_of(text.replace(UNKNOWN, "x"), cwd).steps
 

@@ -163,7 +163,8 @@ class _Walk:
             for name in others:
                 self._assign(name, UNKNOWN, cwd)
             with suppress(Doubt):
-                values += [] if others else self.names(piped, cwd)
+                if not others:
+                    values += self.names(piped, cwd)
         count = len(self._effects.steps)
         after = self._loop(first, values or [Arg(UNKNOWN)], loop.body, folders)
         # One of these may take a part of a name, and leave the rest of it to `read`.

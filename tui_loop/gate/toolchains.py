@@ -95,7 +95,8 @@ def launched(step: ShellStep) -> list[Arg]:
     inner = _after(_NODE_LAUNCHER, words)
     if words[0] in NODE_MANAGERS and (rest := after_package_options(step, words[1:])):
         is_exec = rest[0] == "exec" or (words[0], rest[0]) == ("bun", "x")
-        rest = rest[1 + (rest[1:2] == ["--"]) :] if is_exec else rest
+        if is_exec:
+            rest = rest[1 + (rest[1:2] == ["--"]) :]
         runs_tools = is_exec or (
             words[0] != "npm" and _is_tool(rest) and not _is_script(rest[0], step)
         )
@@ -169,7 +170,8 @@ def _read_script(step: ShellStep, manager: str, arguments: list[Arg]) -> None:
     """Read a call of npm, pnpm, yarn or bun."""
     words = after_package_options(step, arguments)
     runs = words[:1] in (["run"], ["run-script"])
-    words = after_package_options(step, words[1:]) if runs else words
+    if runs:
+        words = after_package_options(step, words[1:])
     script = "".join(map(fixed, words[:1]))
     if words[:2] == ["pm", "ls"] or (script in ("ls", "list") and not runs):
         pass
@@ -227,7 +229,8 @@ def _paths_in(step: ShellStep, word: str, before: str) -> None:
         return
     bare = word if word.startswith("--") else re.sub(r"^-[A-Za-z]", "", word)
     pieces = {word, bare, *re.split(r"""[=:,\s"']+""", bare)}
-    pieces |= {word.lstrip("-abcdefghijklmnopqrstuvwxyz")} if word.startswith("-") else set()
+    if word.startswith("-"):
+        pieces |= {word.lstrip("-abcdefghijklmnopqrstuvwxyz")}
     option = word.partition("=")[0] if word.startswith("-") else before
     writes = _OUTPUT.match(option) or any(map(_REWRITING.fullmatch, step.words))
     for piece in sorted(pieces):

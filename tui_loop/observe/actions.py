@@ -81,7 +81,8 @@ def _unquoted(text: str) -> str:
 
 def _url(name: str, text: str) -> str:
     url = text.removeprefix("<").removesuffix(">")
-    url = f"http://{url}" if _LOCAL.match(url) else url
+    if _LOCAL.match(url):
+        url = f"http://{url}"
     if not re.fullmatch(r"(https?://|file:///)\S+", url, re.IGNORECASE):
         raise ValueError(
             f"[AUTO:{name}] takes one URL, such as http://localhost:8000/, and not '{text}'."

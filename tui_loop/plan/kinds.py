@@ -90,7 +90,8 @@ class BoxKinds:
                 self._warnings.append(Warning(task.line, message))
             label = None
         elif label:
-            label.indent = label.indent if label.boxes else task.indent
+            if not label.boxes:
+                label.indent = task.indent
             label.boxes += 1
         self._line_label = label
         return label or self._heading_label

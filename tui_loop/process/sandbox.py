@@ -178,7 +178,8 @@ def _bubblewrap_options(
             options += ["--bind", confinement.home, path]
         elif os.path.isdir(path):
             options += ["--tmpfs", path]
-            sealed += ["--remount-ro", path] if access == "hide" else []
+            if access == "hide":
+                sealed += ["--remount-ro", path]
         elif above != "empty":
             options += ["--ro-bind", "/dev/null", path]
     for link, target in confinement.links.items():

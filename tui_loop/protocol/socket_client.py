@@ -67,7 +67,8 @@ class SocketClient:
             case wire.Hello(is_full=True) if self._name != "command":
                 refusal: Stop = SetupFault(wire.FULL)
             case wire.Hello(version=wire.VERSION, folder=folder):
-                self.folder = self.folder if self.folder.name else Path(folder)
+                if not self.folder.name:
+                    self.folder = Path(folder)
                 return
             case wire.Hello(version=version):
                 refusal = SetupFault(wire.other_version(version, wire.VERSION))

@@ -80,7 +80,8 @@ def parse(output: bytes, root: Path, folders: Iterable[Path], env: Mapping[str, 
             files.add(file)
         if _INCLUDE_KEY.fullmatch(key):
             files.add(file.parent / os.path.expanduser(value))
-            files |= heads if key.startswith("includeif.onbranch:") else set()
+            if key.startswith("includeif.onbranch:"):
+                files |= heads
         elif key == "core.ignorecase":
             config.ignores_case = is_true
         elif found := _HOOK_KEY.fullmatch(key):

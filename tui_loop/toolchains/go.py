@@ -72,7 +72,8 @@ class GoTest(TestRunner):
                 results.complete &= not crashed and not begun - {"", *verdicts}
                 running, begun, verdicts, texts = "", set(), {}, defaultdict(list)
             elif line not in ("PASS", "FAIL") and not line.startswith("?   \t"):
-                running = "panic" if line.startswith("panic: ") else running
+                if line.startswith("panic: "):
+                    running = "panic"
                 texts[running].append(line)
         for package, text in build_errors.items():
             # A broken package that has no tests may get no line of its own.

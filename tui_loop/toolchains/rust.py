@@ -75,7 +75,8 @@ class CargoTest(TestRunner):
                 name = re.sub(r" \(line \d+\)", "", name)  # an edit above moves a doc test
                 owner = f"{target[2]} {target[1]}" if target[1] else f"{target[3]} docs"
                 file = target[1] if target[1] and not target[1].startswith("src/") else ""
-                file = file if os.path.isfile(launch.project / file) else ""
+                if not os.path.isfile(launch.project / file):
+                    file = ""
                 results.add(f"{owner}: {name}", _STATUS[verdict], name, file, text)
             counted = sum(int(count) for totals in _TOTALS.findall(part) for count in totals)
             has_ended = "\nrunning " not in part or "\ntest result: " in part

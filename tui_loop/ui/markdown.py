@@ -35,7 +35,8 @@ def nested(text: str) -> str:
     lines, fence = [], ""
     for line in clean(text).split("\n"):
         if fence:
-            fence = "" if re.fullmatch(rf" {{0,3}}{fence}+[ \t]*", line) else fence
+            if re.fullmatch(rf" {{0,3}}{fence}+[ \t]*", line):
+                fence = ""
         elif opened := _FENCE.match(line):
             fence = opened[0]
         else:

@@ -48,8 +48,10 @@ def summary(view: RunView) -> list[Line]:
         failed = sum(item.state == "failed" for item in remaining)
         upcoming = next((item for item in remaining if _can_start(view, item)), None)
         text = f"Remaining: {len(remaining):,} of {view.total:,}"
-        text += f", {failed:,} failed" if failed else ""
-        text += f". Next: {upcoming.label} {one_line(upcoming.title, 60)}" if upcoming else ""
+        if failed:
+            text += f", {failed:,} failed"
+        if upcoming:
+            text += f". Next: {upcoming.label} {one_line(upcoming.title, 60)}"
         lines.append(Line(text))
     if view.evidence.total() > 1:
         counts = (f"{n:,} {word}" for word in get_args(ev.Evidence) if (n := view.evidence[word]))
@@ -97,7 +99,8 @@ def _point_lines(points: list[Point]) -> list[Line]:
     for point in points:
         style = "red" if point.kind == "failed" else "yellow"
         lines.append(Line(f"! {clean(point_line(point))}", style))
-        lines += _excerpt(point.tasks[0].detail) if point.kind == "failed" else []
+        if point.kind == "failed":
+            lines += _excerpt(point.tasks[0].detail)
     return lines
 
 
@@ -161,7 +164,8 @@ def question_lines(question: ev.Question) -> list[Line]:
     """Return an open question in full, with the commands that answer it."""
     lines = [Line(f"Waiting for you: {f'{question.label} {question.title}'.strip()}", "bold cyan")]
     lines += (Line(f"    {text}") for text in question.detail.splitlines())
-    lines += [Line(f"  Why: {question.why}", "dim")] if question.why else []
+    if question.why:
+        lines.append(Line(f"  Why: {question.why}", "dim"))
     lines.append(Line(f"  To answer: tui-loop answer OPTION --question {question.id}"))
     for option in question.options:
         usage = f"{option.id}{' TEXT' if option.text else ''}"
@@ -175,9 +179,12 @@ def question_lines(question: ev.Question) -> list[Line]:
 def job_line(job: ev.JobEnded) -> Line:
     glyph, style = {"done": ("✓", "green"), "failed": ("✗", "red")}.get(job.ending, ("-", "yellow"))
     facts = [duration(job.seconds)]
-    facts += [plural(job.attempts, "attempt")] if job.attempts > 1 else []
-    facts += [job.commit[:7]] if job.commit else []
-    facts += [job.evidence] if job.evidence else []
+    if job.attempts > 1:
+        facts.append(plural(job.attempts, "attempt"))
+    if job.commit:
+        facts.append(job.commit[:7])
+    if job.evidence:
+        facts.append(job.evidence)
     if job.ending != "done":
         facts.append("blocked" if job.blocked else job.ending)
     name = f"{job.label} {one_line(job.title, 70)}".lstrip()
@@ -197,7 +204,8 @@ def kept_lines(kept: ev.WorkKept, *, brief: bool = False, redo: bool = True) -> 
         lines.append(Line(f"{plural(len(kept.paths), 'file')} reverted, and kept on {kept.ref}"))
         if not brief:
             lines += (Line(f"    {clean(unbroken(path))}", "dim") for path in kept.paths)
-            lines += [Line(f"  To go on from there: {kept.redo}")] if redo and kept.redo else []
+            if redo and kept.redo:
+                lines.append(Line(f"  To go on from there: {kept.redo}"))
             lines.append(Line(f"  To get them back: {kept.hint}"))
     for path, where in kept.aside.items():
         lines.append(Line(clean(unbroken(f"{path} was moved aside to {where}"))))

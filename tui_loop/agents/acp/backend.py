@@ -50,7 +50,8 @@ class Acp(Backend):
         gatekeeper = Gatekeeper(decide, state, preset, request.cwd)
         unique = f"tui-loop-{os.urandom(6).hex()}"
         words = [*self._command, *preset.arguments]
-        words += preset.read_only_arguments if request.read_only else ()
+        if request.read_only:
+            words += preset.read_only_arguments
         choices = {
             "mode": preset.mode.replace("{unique}", unique),
             "model": None if "{model}" in " ".join(words) else request.model,
@@ -147,9 +148,8 @@ class Acp(Backend):
         for path in _places(preset.config_files, env):
             with suppress(OSError, ValueError):
                 texts.append(read_text(self.project / path))
-        named += (
-            re.findall(preset.names_variable, "\n".join(texts)) if preset.names_variable else ()
-        )
+        if preset.names_variable:
+            named += re.findall(preset.names_variable, "\n".join(texts))
         return Account(exported(named) | env)
 
     async def version(self) -> str | None:

@@ -70,6 +70,7 @@ def _settings(config: Config, project: Path) -> dict[str, str]:
         # The rulebook warns about a file that cannot be read.
         with suppress(OSError, ValueError, AttributeError):
             table = parse_json(read_text(path, limits.SETTINGS))
-            found |= {_HELPER: str(table[_HELPER])} if table.get(_HELPER) else {}
+            if table.get(_HELPER):
+                found |= {_HELPER: str(table[_HELPER])}
             found |= {name: str(value) for name, value in (table.get("env") or {}).items()}
     return found

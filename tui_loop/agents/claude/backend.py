@@ -152,7 +152,8 @@ class Claude(Backend):
     async def login(self) -> Login:
         account, is_metered = self.account(), self.config.billing == "api"
         hint = "Set ANTHROPIC_API_KEY." if is_metered else "Run 'claude auth login'."
-        hint = account.give_key if account.sends_login else hint
+        if account.sends_login:
+            hint = account.give_key
         try:
             status = json.loads((await self.ask("auth", "status")).out)
             signed_in = bool(status["loggedIn"])

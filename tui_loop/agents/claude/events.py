@@ -107,7 +107,8 @@ class ClaudeDecoder(StreamDecoder):
     def _assistant(self, event: Json, depth: int) -> Iterator[Activity]:
         message = event["message"]
         if event.get("error"):
-            self._error = str(event["error"]) if not depth else self._error
+            if not depth:
+                self._error = str(event["error"])
         elif usage := message.get("usage"):
             used, self._model_answered = _usage(usage), True
             if not depth:

@@ -63,7 +63,8 @@ class Source:
     def __init__(self, path: str, text: str | None) -> None:
         text = (text or "").replace("\r\n", "\n")
         pattern = _RUST_TEXT if path.endswith(".rs") else _OTHER_TEXT
-        pattern = _PYTHON_TEXT if path.endswith((".py", ".rb", ".sh", ".bats")) else pattern
+        if path.endswith((".py", ".rb", ".sh", ".bats")):
+            pattern = _PYTHON_TEXT
         self.lines = text.split("\n")
         self.code = pattern.sub(_blank, text).split("\n")  # with no comments, and empty strings
         self.plain = pattern.sub(_without_comment, text).split("\n")

@@ -91,7 +91,8 @@ def _standing(
     if version is None:
         text = "It does not tell its version, so it may be broken or too old."
         hint = f"Try '{shlex.join(agent.program)} --version', or reinstall it."
-        hint = how_to_keep(dropped) if (dropped := agent.dropped_by_launcher()) else hint
+        if dropped := agent.dropped_by_launcher():
+            hint = how_to_keep(dropped)
         return DoctorResult(
             name, "warning" if name in context.config.agents else "fault", text, hint
         )

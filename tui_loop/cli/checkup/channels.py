@@ -26,7 +26,8 @@ async def channels(context: Context) -> AsyncIterator[DoctorResult]:
         elif not found.flaws:
             yield DoctorResult("channels", "off", "none; 'tui-loop init --telegram' sets one up")
     looks = [asyncio.to_thread(_address, address, send) for address in found.addresses]
-    looks = [_telegram(found.telegram, send), *looks] if found.telegram else looks
+    if found.telegram:
+        looks = [_telegram(found.telegram, send), *looks]
     for finding in await asyncio.gather(*looks):
         yield finding
 

@@ -40,7 +40,8 @@ async def named_tasks(context: Context) -> AsyncIterator[DoctorResult]:
     try:
         if args.branch is not None or args.pr:
             so_far = await asyncio.to_thread(branch.context_if_under_way, context)
-            context = so_far if so_far.plan_path.exists() else context
+            if so_far.plan_path.exists():
+                context = so_far
         elif args.only_task is not None:
             context = await asyncio.to_thread(branch.context_of_last_run, _with_own_args(context))
         if args.only_task is not None:

@@ -92,7 +92,8 @@ class BugList:
     feedback: str = ""  # what McLoop appended after fixes that failed
 
     def add(self, bugs: list[Bug]) -> None:
-        self.top = _NONE_FOUND.sub("", self.top) if bugs else self.top
+        if bugs:
+            self.top = _NONE_FOUND.sub("", self.top)
         self.bugs += bugs
 
     def confirm(self, bug: Bug, *, is_older: bool = False) -> None:

@@ -30,8 +30,10 @@ class AuditTally:
         read = len(self.read & survey.files.keys())
         before = len(survey.files.keys() - self.read - unread)
         text = f"The audit read {read:,} of {plural(len(survey.files), 'file')}"
-        text += f"; {before:,} had been audited or reviewed as they are" if before else ""
-        text += f"; {len(survey.due):,} remain" if survey.due else ""
+        if before:
+            text += f"; {before:,} had been audited or reviewed as they are"
+        if survey.due:
+            text += f"; {len(survey.due):,} remain"
         if survey.too_large:
             text += f"; over {LARGEST // 10**6} MB, and not read: {listing(survey.too_large, 5)}"
         run.notice(f"{text}.", "warning" if unread else "info", summary=True)

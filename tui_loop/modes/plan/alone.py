@@ -51,7 +51,8 @@ async def prepare_redo(
     name = select.label_of(boxes)
     if all(box.state == "done" or box.skipped for box in boxes):
         landed = await past.commit_of(git, state_dir, file, boxes)
-        boxes = [box for box in landed.boxes if not box.children] + boxes if landed else boxes
+        if landed:
+            boxes = [box for box in landed.boxes if not box.children] + boxes
     else:
         boxes = to_run_alone(boxes)
     keys = [box.key for box in boxes]

@@ -143,7 +143,8 @@ def _listed(lines: list[str], numbers: Iterable[int]) -> str:
     rows: list[str] = []
     last = 0
     for number in sorted(each for each in numbers if each <= len(lines)):
-        rows += ["  ..."] if rows and number > last + 1 else []
+        if rows and number > last + 1:
+            rows.append("  ...")
         rows.append(f"{number:>5}   {lines[number - 1].rstrip()}")
         last = number
     return "\n".join(rows)

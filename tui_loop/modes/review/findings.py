@@ -55,7 +55,8 @@ def answer_schema() -> dict[str, Any]:
 
 def findings_in(text: str) -> list[ReviewFinding]:
     """Return the findings in a reply, which may have a fence or sentences around its JSON."""
-    text = text.rpartition("</think>")[2] if text.lstrip().startswith("<think>") else text
+    if text.lstrip().startswith("<think>"):
+        text = text.rpartition("</think>")[2]
     if not text.strip():
         raise UnusableReply("the reply was empty")
     entries = _list_in(text)

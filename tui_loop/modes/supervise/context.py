@@ -37,7 +37,8 @@ class SuperviseContext:
     def move(self, step: CycleStage, news: str = "") -> None:
         """Go on to the next step. From here, a kill repeats nothing that came before."""
         is_over, self.task.step = self.task.step in OVER, step
-        self.task.news += [news] if news else []
+        if news:
+            self.task.news.append(news)
         self.save()
         self.show()
         if is_over != (step in OVER):

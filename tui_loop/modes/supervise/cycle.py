@@ -178,7 +178,8 @@ class Cycle:
                 "execute", f"# The person restarted cycle {entry.number}\n\n{removed}"
             )
         entry.state, entry.failure = "skipped", "The person stopped it"
-        context.task.messages += [control.text] if control.text.strip() else []
+        if control.text.strip():
+            context.task.messages.append(control.text)
         return context.move("plan", f"# The person stopped cycle {entry.number}\n\n{removed}")
 
     def _hold_limits(self) -> None:

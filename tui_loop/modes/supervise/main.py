@@ -45,7 +45,8 @@ async def supervise(run: Run, task: SupervisedTask, options: SuperviseOptions) -
     folder = folder_of(run.git.state_dir, task.id)
     # A watchdog holds the lock too, until a killed run's sessions are ended.
     with lock.held(folder / LOCK, "supervise") as descriptor, watched([descriptor]):
-        task = task if is_new else load(folder)
+        if not is_new:
+            task = load(folder)
         options.amend(task)
         task.save(run.git.state_dir)
         run.record.resumes_with(
@@ -277,7 +278,8 @@ class Supervisor:
         branch.answer(task.finish)
         answer = await self._person.unless_withdrawn(branch.ask(more=[_FOLLOW_UP], why=report))
         if answer is None or answer.option == _FOLLOW_UP.id:
-            task.messages += [answer.text] if answer and answer.text else []
+            if answer and answer.text:
+                task.messages.append(answer.text)
             return context.save()
         is_leaving = answer.option in ("merge", "pr")
         if is_leaving and await refs.commit_id(space.git, task.branch) != task.verified:

@@ -147,7 +147,8 @@ def _report(report: ExecutorReport) -> str:
     claim = ", ".join(filter(None, ("ran" if tests.ran else "not run", *facts, tests.notes)))
     points = [f"Tests, by its own word: {claim}", *(f"Problem: {p}" for p in report.problems)]
     points += [f"{file.path}: {file.note}" for file in report.changed_files if file.note]
-    points += [f"Question: {report.question}"] if report.question else []
+    if report.question:
+        points.append(f"Question: {report.question}")
     return f"{report.summary}\n\n{_bullets(points)}\n{_fenced(report.evidence)}"
 
 

@@ -20,8 +20,10 @@ def drawing(workflow: Workflow) -> Iterator[str]:
         below = phases[number + 1].id if phases[number + 1 :] else None
         loops = phase.max_iterations > 1
         facts = [f"↻ up to {phase.max_iterations} iterations"] if loops else []
-        facts += [f"sees {', '.join(phase.context)}"] if phase.context else []
-        facts += [] if phase.id in reachable else ["unreachable"]
+        if phase.context:
+            facts.append(f"sees {', '.join(phase.context)}")
+        if phase.id not in reachable:
+            facts.append("unreachable")
         yield "   ".join([f"● {phase.id}", *facts])
         yield from (f"│   {line}" for line in _contents(workflow, phase))
         if phase.on_exhausted:
@@ -57,10 +59,14 @@ def _contents(workflow: Workflow, phase: Phase) -> Iterator[str]:
         )
         for step in phase.steps
     ]
-    rows += [("validation", f"$ {phase.validation}")] if phase.validation else []
-    rows += [("validation", "the project's checks")] if phase.checks or phase.commit else []
-    rows += [("then", "commits")] if phase.commit else []
-    rows += [("then", "asks for your approval")] if phase.approve else []
+    if phase.validation:
+        rows.append(("validation", f"$ {phase.validation}"))
+    if phase.checks or phase.commit:
+        rows.append(("validation", "the project's checks"))
+    if phase.commit:
+        rows.append(("then", "commits"))
+    if phase.approve:
+        rows.append(("then", "asks for your approval"))
     width = max((len(name) for name, _ in rows), default=0)
     return (f"{name:{width}}  {one_line(text)}" for name, text in rows)
 

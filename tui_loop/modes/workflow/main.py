@@ -198,7 +198,8 @@ class WorkflowRunner:
             exhausted = result.outcome == "exhausted"
             manifest.next_phase = phase.on_exhausted if exhausted else phase.on_complete
             manifest.awaits_approval = phase.approve
-            manifest.until = None if manifest.until == phase.id else manifest.until
+            if manifest.until == phase.id:
+                manifest.until = None
         manifest.save()
         self._display.finished(phase, result)
 

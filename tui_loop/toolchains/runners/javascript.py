@@ -185,6 +185,7 @@ def _spec(output: str) -> Iterator[_Entry]:
     texts = {name: text for _, _, name, _, _, text in _SPEC_LINE.findall(recap)}
     for indent, mark, name, took, directive, text in _SPEC_LINE.findall(listed):
         status: TestStatus = "failed" if mark == "✖" else "passed"
-        status = "skipped" if directive or mark == "﹣" else status
+        if directive or mark == "﹣":
+            status = "skipped"
         begins = mark == "▶" and not took
         yield len(indent), name, None if begins else status, text or texts.get(name, "")

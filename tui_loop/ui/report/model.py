@@ -100,7 +100,8 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
         boxes = {item.id: item for item in view.items.values() if not item.group}
     parents = {box.parent for box in boxes.values()}
     left = [b for b in boxes.values() if b.id not in parents and b.state in ("open", "failed")]
-    left = [] if view.traits.is_open_ended else left
+    if view.traits.is_open_ended:
+        left = []
     undone = {each.item.removeprefix(ev.UNDO) for each in view.commits if _is_undo(each.item)}
     undone.update(commit for each in view.commits for commit in each.reverts)
     commits = {each.commit: each for each in view.commits}

@@ -74,15 +74,18 @@ def headline(report: Report) -> str:
     committed = [task for task in tasks if task.standing]  # an audit that only reads has not
     unlanded = sum(bool(task.waits_on) for task in committed)
     parts = [f"{len(committed) - unlanded:,} landed"]
-    parts += [f"{unlanded:,} not landed yet"] if unlanded else []
+    if unlanded:
+        parts.append(f"{unlanded:,} not landed yet")
     if unjudged := sum(bool(task.standing and task.standing.no_verdict) for task in tasks):
         parts.append(f"{unjudged:,} of them not judged")
     parts.append(f"{sum(task.has_failed for task in tasks):,} failed")
     for state in ("skipped", "undone"):
         if count := sum(task.state == state for task in tasks):
             parts.append(f"{count:,} {state}")
-    parts += [] if view.traits.is_open_ended else [f"{report.waiting:,} waiting"]
-    parts += [duration(report.seconds)] if report.seconds else []
+    if not view.traits.is_open_ended:
+        parts.append(f"{report.waiting:,} waiting")
+    if report.seconds:
+        parts.append(duration(report.seconds))
     if view.usage.cost is not None:
         parts.append(f"${view.usage.cost:.2f}{'' if view.is_billed else ' (API-price equivalent)'}")
     return ", ".join(parts)

@@ -122,7 +122,8 @@ class ChatCommands:
         if state.state == "paused":
             return "Paused. /resume goes on."
         text = "At a usage limit" if state.state == "limited" else state.state.capitalize()
-        text += f", going on in {duration(state.until - time.time())}" if state.until else ""
+        if state.until:
+            text += f", going on in {duration(state.until - time.time())}"
         if self._view.pausing:
             text += ", and pausing after this task"
         return text

@@ -47,7 +47,8 @@ def compose(blocks: Sequence[MessagePart]) -> dict[str, Any]:
     """Return the parameters of a message that has these paragraphs."""
     text, entities = "", []
     for block in (block for block in blocks if block.text.strip()):
-        text += "\n\n" if text else ""
+        if text:
+            text += "\n\n"
         shown = encodable(mask(block.text))
         if block.style:
             entity = {"type": block.style, "offset": units(text), "length": units(shown)}
@@ -140,7 +141,8 @@ class Wording:
                 "command": "with 'tui-loop answer'",
             }
             text = f"Answered {where.get(answer.by, 'on screen')}: {label}"
-            text += f"\n{one_line(answer.text, 250)}" if answer.text else ""
+            if answer.text:
+                text += f"\n{one_line(answer.text, 250)}"
         return self._ending_in(MessagePart(text, "bold"))
 
     def prompt(self, option: Option) -> dict[str, Any]:

@@ -108,7 +108,8 @@ class LoopApp(RunApp):
             self._handle_exception(error)
         if not isinstance(event, ev.Output):
             self._ring |= isinstance(event, ev.Asked)
-            self._new_notice = event if isinstance(event, ev.Notice) else self._new_notice
+            if isinstance(event, ev.Notice):
+                self._new_notice = event
         self.changed()
 
     def changed(self) -> None:

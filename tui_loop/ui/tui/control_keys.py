@@ -160,7 +160,8 @@ class RunActions:
             await leave_or_stop("stop")  # no work is running, so there is nothing to ask
             return
         body = [line for lane in view.lanes for line in self._about(lane)]
-        body += [BLANK] if body else []
+        if body:
+            body.append(BLANK)
         body += plain("If you leave it going, 'tui-loop attach' brings this screen back.")
         body += plain("If you stop it, its work is kept, and the same command goes on from here.")
         hints = [

@@ -162,7 +162,8 @@ class Dashboard(Page):
     def _hints(self) -> list[Hint]:
         state, keys = self._state, self._app.keys
         names = ["retry", "skip", "describe", "pause", "message", "diff", "zoom", "search"]
-        names += ["add", "edit", "tick"] if state.view.plan else []
+        if state.view.plan:
+            names += ["add", "edit", "tick"]
         names += ["output", "prompt", "log", "copy", "next_pane", "palette"]
         if state.view.ended:
             names = ["answer", "diff", "output", "prompt", "log", "search", "zoom", "next_pane"]
@@ -278,9 +279,8 @@ class Dashboard(Page):
             case "back" if self.zoomed:
                 self.zoomed = False
             case "back" | "follow":
-                self._lane = (
-                    self._state.view.failure.item if self._state.view.failure else self._lane
-                )
+                if self._state.view.failure:
+                    self._lane = self._state.view.failure.item
                 self._follow()
             case "search":
                 searched = self.plan if pane is self.plan else reader

@@ -58,6 +58,7 @@ def _replay(folder: Path, item: str, trail: ItemHistory) -> None:
             if isinstance(event, ev.JobStarted):
                 when = time.strftime("%Y-%m-%d %H:%M", time.localtime(event.time))
                 trail.add([BLANK, Paragraph(f"Run of {when}", "bold", "▌ ")])
-            attempt = event.number if isinstance(event, ev.AttemptStarted) else attempt
+            if isinstance(event, ev.AttemptStarted):
+                attempt = event.number
             trail.note(event, attempt)
             trail.add(paragraphs_of(event))

@@ -39,7 +39,8 @@ def arrange(
     plan = width * 42 // 100 if width < 120 else width * 38 // 100
     rest = width - plan
     check_rows = min(max(checks, 1), max(height // 5, 1)) + _FRAME
-    check_rows += height // 5 if has_output and not waiting else 0
+    if has_output and not waiting:
+        check_rows += height // 5
     # What waits for the person gets the whole width: a command is judged best unwrapped.
     across = width if waiting else rest
     most = max(height - check_rows - 2 * _FRAME - 3, 2)

@@ -133,7 +133,8 @@ def wrap(text: str, width: int) -> Iterator[tuple[int, int]]:
             yield start, len(text)
             return
         space = text.rfind(" ", start + (end - start) // 3, end + 1)
-        end = space + 1 if space > start else end
+        if space > start:
+            end = space + 1
         yield start, end
         if (start := end) == len(text):
             return

@@ -251,7 +251,8 @@ class PlanPane(Menu):
                 colour = "green"
             else:
                 colour = "blue"
-            style = "bold" if item.group else style
+            if item.group:
+                style = "bold"
         elif self._is_running(item):
             glyph, colour, style = spinner(state.clock()), "blue", "bold"
             if any(question.item == item.id for question in state.questions.values()):

@@ -65,8 +65,10 @@ class ScreenQuestions:
     async def _ask(self, question: ev.Question, *, unasked: bool) -> None:
         self._offered.add(question.id)
         body = plain(question.title, "bold")
-        body += plain(question.why, MUTED) if question.why else []
-        body += [BLANK, *highlighted(question.detail, question.syntax)] if question.detail else []
+        if question.why:
+            body += plain(question.why, MUTED)
+        if question.detail:
+            body += [BLANK, *highlighted(question.detail, question.syntax)]
         dialog = Choose(
             facts(
                 _TITLES.get(question.kind, question.kind.replace("-", " ").capitalize()),

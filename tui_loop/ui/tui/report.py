@@ -167,8 +167,10 @@ class ReportPage(Page):
         async def leave(note: str) -> None:
             target = task.standing.commit if task.standing and not task.in_plan else task.label
             arguments = [action.removesuffix("_from_kept"), target]
-            arguments += ["--from-kept"] if action == "redo_from_kept" else []
-            arguments += [f"--message={note}"] if note and action not in ("undo", "accept") else []
+            if action == "redo_from_kept":
+                arguments.append("--from-kept")
+            if note and action not in ("undo", "accept"):
+                arguments.append(f"--message={note}")
             self.app.exit(TaskCommand(task.item, arguments))
 
         if action == "undo":
@@ -189,7 +191,8 @@ class ReportPage(Page):
             dialog = Write(f"Revise task {task.label}", body, leave, verb="Revise")
             return await self.app.push_screen(dialog)
         start = "It starts from its kept work. " if action == "redo_from_kept" else ""
-        start = "Its commit is undone first. " if task.standing else start
+        if task.standing:
+            start = "Its commit is undone first. "
         body = plain(f"{name}\n{start}What should the session do otherwise?")
         dialog = Write(f"Redo task {task.label}", body, leave, verb="Redo", may_be_empty=True)
         return await self.app.push_screen(dialog)

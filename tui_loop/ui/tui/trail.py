@@ -111,7 +111,8 @@ class ItemHistory:
                     output=event.output,
                     failed_tests=event.failed_tests,
                 )
-                self.failure = check if check.status == "failed" else self.failure
+                if check.status == "failed":
+                    self.failure = check
 
 
 def paragraphs_of(event: ev.Event) -> Iterator[Paragraph]:

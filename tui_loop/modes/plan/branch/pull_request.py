@@ -209,7 +209,8 @@ class PullRequestKeeper:
     def tell_state(self) -> None:
         if request := self.request:
             state = "a draft" if request.is_draft else "ready for review"
-            state = state if request.state == "open" else request.state
+            if request.state != "open":
+                state = request.state
             self._run.notice(f"The pull request is {state}: {request.url}", summary=True)
 
     async def after_the_end(self) -> str:
