@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import threading
 from contextlib import asynccontextmanager, closing
 
 import pytest
@@ -109,15 +110,18 @@ def test_a_live_database_is_copied_with_all_that_was_committed(tmp_path, is_writ
     source, folder = tmp_path / "source", tmp_path / "copy"
     source.mkdir()
     folder.mkdir()
-    with closing(sqlite3.connect(source / "dev.db", isolation_level=None)) as live:
+    live = sqlite3.connect(source / "dev.db", isolation_level=None, check_same_thread=False)
+    one_writer = threading.Lock()  # files are copied on several threads
+    with closing(live):
         live.executescript("PRAGMA journal_mode=wal; CREATE TABLE t(n); INSERT INTO t VALUES (0)")
 
         class WhileWriting(Relocation):
             def copy(self, source, copy):
                 super().copy(source, copy)
                 if is_written_meanwhile:
-                    live.execute("INSERT INTO t VALUES (randomblob(5000))")
-                    live.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                    with one_writer:
+                        live.execute("INSERT INTO t VALUES (randomblob(5000))")
+                        live.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
         relocation = WhileWriting({str(source): str(folder)})
         files = LocalFiles(source, folder, tmp_path / "record", relocation)
