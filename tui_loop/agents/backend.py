@@ -119,10 +119,10 @@ class Backend(ABC):
                 words.append(word)
         return words
 
-    def find_program(self, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:
+    def find_program(self, cwd: Path | None = None) -> str:
         """Return the program's path, or raise SetupFault."""
         cwd = cwd or self.project
-        program, path = self.program_for(cwd)[0], (env or self.environment()).get("PATH")
+        program, path = self.program_for(cwd)[0], self.environment().get("PATH")
         named = str(cwd / program) if "/" in program else program
         if found := shutil.which(named, path=path):
             return found

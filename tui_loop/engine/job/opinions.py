@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TypeVar
 
-from tui_loop.agents.choice import Choice
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.turn.verdict import verdict
@@ -19,17 +18,14 @@ async def second_opinion(
     prompt: str,
     shape: type[T],
     objection: Callable[[T], str | None] = lambda _: None,
-    *,
-    choice: Choice | None = None,
-    tries: int = 3,
 ) -> T | Failure:
     """Return a fresh session's verdict. The attempt pays for it, and keeps its worker's reply."""
     space = attempt.job.space
     async with space.reading(attempt.candidate) as place:
         request = steps.request_for(
-            attempt, prompt, role=role, read_only=True, choice=choice or attempt.choice, place=place
+            attempt, prompt, role=role, read_only=True, choice=attempt.choice, place=place
         )
-        answer = await verdict(space.run, request, shape, tries=tries, objection=objection)
+        answer = await verdict(space.run, request, shape, objection=objection)
     attempt.usage += answer.reply.usage
     if answer.value is not None:
         return answer.value

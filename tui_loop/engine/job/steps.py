@@ -145,7 +145,7 @@ def feedback_text(attempt: Attempt) -> str:
     return run.prompts.render("feedback", failure=told, messages="\n\n".join(messages))
 
 
-def orders_text(space: Workspace, extra: str = "", *, for_a_box: bool = False) -> str:
+def orders_text(space: Workspace, *, for_a_box: bool = False) -> str:
     """Return the standing orders that end every worker's prompt.
 
     `for_a_box` offers the statuses that only a plan's box can have.
@@ -153,8 +153,9 @@ def orders_text(space: Workspace, extra: str = "", *, for_a_box: bool = False) -
     plan = os.path.relpath(space.place().plan or space.project / "PLAN.md", space.project)
     checks = "\n".join(f"  - `{line}`" for line in space.place().checks)
     description = space.plan_guard.plan.description if space.plan_guard else ""
+    extra = ""
     if gui.is_gui(space.project, description):
-        extra = space.run.prompts.render("gui", appshot=gui.appshot_command()) + extra
+        extra = space.run.prompts.render("gui", appshot=gui.appshot_command())
     config, rules = space.run.config, rule_books(space.project)
     orders = space.run.prompts.render(
         "orders",
