@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from hashlib import blake2s
 
+import msgspec
+
 from tui_loop.engine.job.attempt import attempt
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.job.rescue import Rescue
@@ -29,10 +31,10 @@ async def converge(job: Job) -> Outcome:
 
     Whatever the ending, the work is then either committed, or on a ref and out of the tree.
     """
-    return await reported(job, _cleaning_up)
+    return await with_job_events(job, _cleaning_up)
 
 
-async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outcome:
+async def with_job_events(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outcome:
     """Do the work between the job's start and end events, then push its commit."""
     run, began = job.run, time.monotonic()
     run.emit(JobStarted(job.item, job.label, job.title, job.all_items))
@@ -45,30 +47,38 @@ async def reported(job: Job, work: Callable[[Job], Awaitable[Outcome]]) -> Outco
         raise
     finally:
         job.space.target.order.release(job.item)
-        last, failure = outcome.last, outcome.failure or Failure("")
-        refused = outcome.ending == "failed" and _was_refused(job, failure)
-        run.emit(
-            JobEnded(
-                item=job.item,
-                label=job.label,
-                title=f"Part of: {job.title}" if outcome.is_a_part else job.title,
-                ending=outcome.ending,
-                seconds=time.monotonic() - began,
-                attempts=last.number if last else 0,
-                commit=last.commit if last else None,
-                evidence=last.committed.evidence if last and last.committed else None,
-                reason=failure.reason or (last.for_the_person if last else ""),
-                detail=failure.detail,
-                blocked=failure.blocked,
-                doubts=job.doubts(last),
-                refused=refused,
-                problems=job.refusal.problems if refused and job.refusal else "",
-                remaining={item: list(left) for item, left in last.parts.items()} if last else {},
-            )
-        )
-    if last and last.committed:
-        await job.space.target.announce(job.space.clean, last.committed)
+        run.emit(_ended_event(job, outcome, time.monotonic() - began))
+    if outcome.last and outcome.last.committed:
+        await job.space.target.announce(job.space.clean, outcome.last.committed)
     return outcome
+
+
+def _ended_event(job: Job, outcome: Outcome, seconds: float) -> JobEnded:
+    last, failure = outcome.last, outcome.failure or Failure("")
+    refused = outcome.ending == "failed" and _was_refused(job, failure)
+    ended = JobEnded(
+        item=job.item,
+        label=job.label,
+        title=f"Part of: {job.title}" if outcome.is_a_part else job.title,
+        ending=outcome.ending,
+        seconds=seconds,
+        reason=failure.reason,
+        detail=failure.detail,
+        blocked=failure.blocked,
+        doubts=job.doubts(last),
+        refused=refused,
+        problems=job.refusal.problems if refused and job.refusal else "",
+    )
+    if not last:
+        return ended
+    return msgspec.structs.replace(
+        ended,
+        attempts=last.number,
+        commit=last.commit,
+        evidence=last.committed.evidence if last.committed else None,
+        reason=failure.reason or last.for_the_person,
+        remaining={item: list(left) for item, left in last.parts.items()},
+    )
 
 
 def _was_refused(job: Job, failure: Failure) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import attempt
-from tui_loop.engine.job.converge import converge, reported
+from tui_loop.engine.job.converge import converge, with_job_events
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.turn.report import SessionReport
@@ -45,7 +45,7 @@ class Revert:
         # The person asks for the earlier code, with the tests and settings that it had.
         job.waived = ("guards", "proof", "judge")
         job.attempts, job.if_unchanged = 1, steps.may_change_nothing
-        return await reported(job, self._try_once)
+        return await with_job_events(job, self._try_once)
 
     async def with_a_session(
         self, reversal: Reversal, files: list[str], failure: Failure | None

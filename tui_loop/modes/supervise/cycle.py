@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tui_loop.engine.folders.rounds import only_old_failures
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.attempt import attempt
-from tui_loop.engine.job.converge import reported
+from tui_loop.engine.job.converge import with_job_events
 from tui_loop.engine.job.job import Attempt, Failure, Job, Outcome
 from tui_loop.engine.run.controls import Steered
 from tui_loop.errors import Stop
@@ -54,7 +54,7 @@ class Cycle:
             attempts=1,
             if_unchanged=steps.may_change_nothing,
         )
-        outcome = await reported(job, self._work)
+        outcome = await with_job_events(job, self._work)
         if outcome.failure and outcome.failure.only_old:  # every later cycle would end so too
             stop = only_old_failures(f"The work of cycle {entry.number}", outcome.failure)
             raise Stop(f"{stop}\nIt stays in {context.space.project}. {context.run.resume_hint}")
