@@ -55,7 +55,7 @@ async def add(git: Git, path: Path, branch: str | None, start: str = "HEAD") -> 
     """Return the worktree at `path`, making it if need be. With no branch its HEAD is detached."""
     for made in made_by_us(git):
         if branch and made.branch == branch:
-            await bring_along(git, made, path)
+            await relink(made, path)
     known = path in await listed(git)
     if known and not (path / ".git").exists():  # its folder was deleted
         await remove(git, path)
@@ -188,7 +188,7 @@ def made_by_us(git: Git) -> list[Registration]:
     return found
 
 
-async def bring_along(git: Git, made: Registration, path: Path) -> None:
+async def relink(made: Registration, path: Path) -> None:
     """Put the worktree at `path` and link it to this repository, after the project has moved.
 
     If the project was copied, the worktree is copied too: the original still uses its own.

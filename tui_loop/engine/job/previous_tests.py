@@ -65,7 +65,7 @@ async def _run_previous_tests(
     if not runs:
         return Concerns()
     files, reasons, failures = listing(previous.paths, 5), [], []
-    space.use_up(old)
+    space.mark_for_reset(old)
     tree = await _tree_for(attempt, previous)
     if failure := await old.hold(attempt.work.base, tree, attempt.job.item):
         why = one_line(failure.reason, 200)

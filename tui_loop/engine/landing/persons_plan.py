@@ -40,7 +40,7 @@ class PersonsPlan:
     def is_copied_to(self, file: PlanFile) -> bool:
         return file.path == self._ours
 
-    async def bring_along(self) -> None:
+    async def copy_or_merge(self) -> None:
         """Copy the person's plan, or bring in their edits to it.
 
         Call it before the run reads its plan.

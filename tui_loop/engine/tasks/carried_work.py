@@ -64,7 +64,7 @@ class Carrier:
                 return carried
         return None
 
-    async def hand_on(
+    async def carry(
         self,
         attempt: Attempt,
         boxes: list[Task],
@@ -80,7 +80,9 @@ class Carrier:
             name, count = f"{self._folder}/{select.work_in(boxes)[0].key}", 1
         carried = Carried([box.key for box in boxes], following.key, count, name, has_idle_box)
         said = encodable(msgspec.json.encode(carried).decode())
-        await attempt.job.work.hand_on(name, f"tui-loop: carried, not yet checked\n\n{said}")
+        await attempt.job.work.keep_for_next_job(
+            name, f"tui-loop: carried, not yet checked\n\n{said}"
+        )
         self._carried[name] = carried
         attempt.ending = "carried"
 

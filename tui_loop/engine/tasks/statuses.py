@@ -233,7 +233,7 @@ class BoxStatuses:
             note_finished(attempt)
             is_idle = self._has_idle_box(attempt, boxes)
             await uninterrupted(
-                self._carrier.hand_on(attempt, boxes, following, self.carried, has_idle_box=is_idle)
+                self._carrier.carry(attempt, boxes, following, self.carried, has_idle_box=is_idle)
             )
             text = (
                 f"Task {attempt.job.label} cannot pass alone, so it lands with {following.label}."

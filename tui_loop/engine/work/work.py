@@ -105,7 +105,7 @@ class Work:
             await folder.reset(candidate.base, candidate.tree, undo=False)
         await checkouts.move_head(folder.git, folder.branch, candidate.base)
 
-    def give_away_folder(self) -> None:
+    def mark_folder_for_reset(self) -> None:
         """Let others use the sessions' folder. `open` puts the candidate back."""
         self.has_lost_folder = True
 
@@ -250,7 +250,7 @@ class Work:
         await self.end()
         return ref
 
-    async def hand_on(self, name: str, message: str) -> None:
+    async def keep_for_next_job(self, name: str, message: str) -> None:
         """End the work, and put it on the ref of this name, for a later job to go on with."""
         assert self.candidate is not None, "a session may still be changing the folder"
         kept = await keep(self._folder, self.entry, self.candidate, "carried", (name, message))

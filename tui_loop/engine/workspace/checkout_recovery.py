@@ -223,7 +223,7 @@ async def _remove_old_lanes(shared: Shared) -> None:
             if made.is_linked_from(path):
                 continue  # another checkout of this repository has it
             path = home / path.name
-        await worktrees.bring_along(main, made, path)
+        await worktrees.relink(made, path)
         if git := worktrees.opened(main, path):
             await recover(shared, PrivateFolder(pool.shared, git, pool.originals, DETACHED))
         await worktrees.remove(main, path)

@@ -50,7 +50,7 @@ async def _follow_a_move(shared: Shared) -> None:
             if slot.parent != pool.home:
                 worktrees.forget(made)
         elif made.path.exists() or path.exists():
-            await worktrees.bring_along(git, made, path)
+            await worktrees.relink(made, path)
         else:  # the folder was deleted, and the repository still has any finished work
             await worktrees.make_again(git, made, path)
 

@@ -165,10 +165,10 @@ class Workspace:
             return None
         return None if candidate.changes.held or candidate.changes.submodules else self.folder
 
-    def use_up(self, folder: Folder) -> None:
+    def mark_for_reset(self, folder: Folder) -> None:
         """Note that this folder is about to hold what no session may build on."""
         if folder is not self.clean and self.work:
-            self.work.give_away_folder()
+            self.work.mark_folder_for_reset()
 
     @asynccontextmanager
     async def throwaway(
@@ -181,7 +181,7 @@ class Workspace:
         folder = folder or self.clean
         base = candidate.base if candidate else await self.target.tip()
         tree = candidate.tree if candidate else base
-        self.use_up(folder)
+        self.mark_for_reset(folder)
         await folder.hold(base, tree, item)
         try:
             with self.work.guarding_plan() if self.work else nullcontext():

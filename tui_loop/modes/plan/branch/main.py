@@ -177,7 +177,7 @@ class BranchRun:
             await self._catch_up()
             # The label that undo or redo was given is the report's, and an edit could move it.
             if self._persons_plan and run.record.info.traits.runs_plan:
-                await self._persons_plan.bring_along()
+                await self._persons_plan.copy_or_merge()
         run.notice(f"Working on {branch.name}. Your checkout is left alone.")
         if branch.given:
             run.notice(f"--finish {branch.given} holds for the end of this run.")
