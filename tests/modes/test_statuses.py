@@ -188,6 +188,18 @@ def test_carried_work_whose_next_box_ran_in_another_lane_needs_no_new_session(pr
     assert sorted(workers(project)) == ["1/1", "2/1", "3/1"] and project.has("door")
 
 
+@pytest.mark.slow
+def test_work_that_two_lanes_carry_lands_as_one_with_no_new_session(project):
+    plan = "- [ ] [P] Door\n- [ ] [P] Frame\n### Task 2: Locks\n- [ ] Buy\n- [ ] Fit\n"
+    frame = f"touch frame; {report(status='with_next')}"
+    lock = "test -e door -a -e frame && touch lock"
+    begin(project, plan, {"1": DOOR, "2": frame, "3-4": lock}, checks=BOTH)
+    project.run("--jobs", "2")
+    assert sorted(workers(project)) == ["1/1", "2/1", "3-4/1"] and not project.kept
+    assert project.files_in() == ["PLAN.md", "door", "frame", "lock"]
+    assert "Door; Frame; Task 2: Locks" in project.subjects[-1]
+
+
 ASKS = report(status="needs_person", reason="ISO?")
 ASKS_ONCE = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else {ASKS}; fi'
 
@@ -205,6 +217,18 @@ def test_lanes_go_on_past_a_question_a_part_and_a_finding(project):
     assert "Task 1 asks: ISO?" in project.run("--jobs", "2", "--keep-going", code=4).text
     assert sorted(workers(project)) == ["1/1", "2/1", "3.1/1", "3/1", "4/1", "5/1"]
     assert project.read("PLAN.md").count("[x]") == 5 and not project.dirty
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_an_answer_brings_back_the_carried_work_and_that_of_the_session_that_asked(project, jobs):
+    lock = f'if grep -q "answers: Yes" "$PROMPT"; then touch lock; else touch half; {ASKS}; fi'
+    begin(project, "- [ ] [P] Door\n- [ ] [P] Lock\n", {"1": DOOR, "2": lock}, checks=BOTH)
+    project.run("--jobs", jobs, "--keep-going", code=4)
+    project.plan(project.read("PLAN.md") + "  [ANSWER] Yes\n")
+    project.run("--jobs", jobs)
+    assert sorted(workers(project)) == ["1/1", "2/1", "2/1"]
+    assert project.files_in() == ["PLAN.md", "door", "half", "lock"]
 
 
 @pytest.mark.slow

@@ -27,10 +27,25 @@ class Carried(msgspec.Struct):
     count: int  # how often it has been carried
     name: str  # of its ref
     has_idle_box: bool  # a session changed nothing for one of those boxes
+    joined: list[str] = []  # the names of the refs with more of this work, from other lanes
 
     @property
-    def ref(self) -> str:
-        return f"refs/tui-loop/{self.name}"
+    def names(self) -> list[str]:
+        return [self.name, *self.joined]
+
+    @property
+    def refs(self) -> list[str]:
+        return [f"refs/tui-loop/{name}" for name in self.names]
+
+    def followed_by(self, later: Carried) -> Carried:
+        return Carried(
+            [*self.keys, *later.keys],
+            later.next_key,
+            self.count + later.count,
+            self.name,
+            self.has_idle_box or later.has_idle_box,
+            [*self.joined, later.name],
+        )
 
     def boxes(self, plan: Plan) -> list[Task]:
         found = (plan.by_key.get(key) for key in self.keys)
@@ -58,9 +73,20 @@ class Carrier:
                 self._carried[name] = msgspec.json.decode(text, type=Carried)
 
     def of(self, plan: Plan, task: Task) -> Carried | None:
-        """Return the work that has done this box, if all of its boxes are still to land."""
+        """Return the work that has done this box, if all of its boxes are still to land.
+
+        Another lane may have done the next box and carried that too. Both are then one work.
+        """
+        carried = self._with_box(plan, task.key)
+        while carried and (later := self._with_box(plan, carried.next_key)):
+            if not set(later.keys).isdisjoint(carried.keys):
+                break
+            carried = carried.followed_by(later)
+        return carried
+
+    def _with_box(self, plan: Plan, key: str) -> Carried | None:
         for carried in self._carried.values():
-            if task.key in carried.keys and len(carried.boxes(plan)) == len(carried.keys):
+            if key in carried.keys and len(carried.boxes(plan)) == len(carried.keys):
                 return carried
         return None
 
@@ -84,12 +110,20 @@ class Carrier:
             name, f"tui-loop: carried, not yet checked\n\n{said}"
         )
         self._carried[name] = carried
+        if earlier:
+            await self._drop(earlier.joined)
         attempt.ending = "carried"
 
     async def end(self, carried: Carried, label: str, *, has_landed: bool) -> None:
         """Stop carrying the work. Unless it has landed, it is kept as a failed attempt is."""
-        del self._carried[carried.name]
         if has_landed:
-            await shelf.drop(self._git, carried.ref)
-        else:
-            await shelf.rename(self._git, carried.name, shelf.new_name("failed", f"{label}-start"))
+            await self._drop(carried.names)
+            return
+        for name in carried.names:
+            del self._carried[name]
+            await shelf.rename(self._git, name, shelf.new_name("failed", f"{label}-start"))
+
+    async def _drop(self, names: list[str]) -> None:
+        for name in names:
+            del self._carried[name]
+            await shelf.drop(self._git, f"refs/tui-loop/{name}")

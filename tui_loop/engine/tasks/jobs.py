@@ -24,7 +24,7 @@ from tui_loop.plan import acceptance, select
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.importing.issue_mark import issue_in
 from tui_loop.plan.labels import named
-from tui_loop.plan.model import Task
+from tui_loop.plan.model import Plan, Task
 from tui_loop.plan.syntax import TO_VERIFY
 from tui_loop.plan.titles import plain_title
 from tui_loop.text import join_nonempty, listing, one_line
@@ -58,7 +58,7 @@ def job_for(
     first, label = own[0], select.label_of(sorted(tasks, key=lambda task: task.line))
     own_label, own_title = select.label_of(own), select.title_of(plan, own)
     is_carried = bool(statuses and statuses.carried)
-    title = _joint_title(tasks) if is_carried else own_title
+    title = _joint_title(plan, tasks) if is_carried else own_title
     rungs, attempts = ladder(config, choice_for(config, first)), None
     if select.can_run_apart(tasks) and not is_carried:  # its tasks then get their own retries
         rungs = rungs[:1]
@@ -141,8 +141,15 @@ async def _after_commit(attempt: Attempt) -> None:
     tell_if_already_done(attempt)
 
 
-def _joint_title(tasks: list[Task]) -> str:
-    return "; ".join(one_line(plain_title(task.title), 200) for task in select.work_in(tasks))
+def _joint_title(plan: Plan, tasks: list[Task]) -> str:
+    """Return the titles of the sessions whose work lands in one commit."""
+    left, titles = select.work_in(tasks), []
+    while left:
+        batch = select.with_batch(plan, left[0])
+        boxes = [task for task in left if task in batch] or left[:1]
+        titles.append(one_line(plain_title(select.title_of(plan, boxes)), 200))
+        left = [task for task in left if task not in boxes]
+    return "; ".join(titles)
 
 
 def _completed_splits(tasks: list[Task]) -> list[Task]:

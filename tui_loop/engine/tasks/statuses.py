@@ -32,12 +32,13 @@ _ASKED = (
     "out the rest."
 )
 _CONFLICTS = (
-    " Its changes to {files} met newer ones, so make those again; `git show {ref}` has them."
+    "The changes to {files} met newer ones, so make those again; `git show {ref}` has them."
 )
 _STANDS_ALONE = (
     "The status `with_next` does not count here, since {why}. Make the checks pass with this task, "
     "or report `needs_person` or `blocked`."
 )
+_WITH_CARRIED = "+carried"  # in the name of a ref whose work went on from carried work
 _NO_PART = "A `partial` report needs the tasks that are left in `remaining`, and some work done."
 _NO_CHANGE = (
     "Task {label} asks for no change to any file, only to read, run or verify, and the author has "
@@ -80,7 +81,8 @@ class BoxStatuses:
         self._conflicts: list[str] = []
         self._brought: frozenset[tuple[str, str]] | None = None  # the carried work's files
         self._has_begun = False
-        self._of_asked_work = ""  # what the session must know of it
+        self._has_asked_work = False
+        self._refs: list[str] = []  # of the earlier work that was put in
         self._cannot_carry = ""
         self._had_a_command_refused = False
 
@@ -90,15 +92,18 @@ class BoxStatuses:
 
     async def bring_earlier_work(self, work: Work) -> None:
         """Put in the carried work. A job's first start also gets that of a session that asked."""
-        if self.carried:
-            self._conflicts = await work.bring_back(self.carried.ref, self._space.clean)
-            self._brought = (await Candidate.in_commit(self._space.git, self.carried.ref)).own_files
-        self._of_asked_work = ""
-        if not self._has_begun and (ref := await self._asked_work()):
-            self._of_asked_work = _ASKED
-            if conflicts := await work.bring_back(ref, self._space.clean):
-                self._of_asked_work += _CONFLICTS.format(files=listing(conflicts), ref=ref)
-        self._has_begun = True
+        asked = None if self._has_begun else await self._asked_work()
+        self._has_begun, self._has_asked_work = True, asked is not None
+        self._refs = self.carried.refs if self.carried else []
+        if self._refs:
+            kept = [await Candidate.in_commit(self._space.git, ref) for ref in self._refs]
+            self._brought = frozenset(file for each in kept for file in each.own_files)
+        if asked:
+            self._refs = [asked] if _WITH_CARRIED in asked else [*self._refs, asked]
+        self._conflicts = []
+        if self._refs:
+            first, *more = self._refs
+            self._conflicts = await work.bring_back(first, self._space.clean, more)
 
     async def _asked_work(self) -> str | None:
         """Return the ref with the work of the last session that asked about one of the boxes."""
@@ -119,10 +124,10 @@ class BoxStatuses:
         if self.carried and (done := self.carried.boxes(self._guard.plan)):
             titles = (f"{box.label} ({one_line(box.title, 200)})" for box in select.work_in(done))
             told.append(_CARRIED.format(label=listing(list(titles), 30)))
-            if self._conflicts:
-                told[0] += _CONFLICTS.format(files=listing(self._conflicts), ref=self.carried.ref)
-        if self._of_asked_work:
-            told.append(self._of_asked_work)
+        if self._has_asked_work:
+            told.append(_ASKED)
+        if self._conflicts:
+            told.append(_CONFLICTS.format(files=listing(self._conflicts), ref=" ".join(self._refs)))
         if self._cannot_carry:
             told.append(_STANDS_ALONE.format(why=self._cannot_carry))
         return "\n\n".join(told)
@@ -197,8 +202,10 @@ class BoxStatuses:
             return Failure(f"Blocked: {question.rstrip('.')}", final=True, blocked=True)
         self._guard.edit(lambda file: file.ask(task, question, holds=holds))
         self._space.note_plan_edit()
-        name = f"{shelf.new_name('asked', attempt.job.label)}-{task.key}"
-        keep_as = name, f"tui-loop: asked: {attempt.job.title}"
+        name = shelf.new_name("asked", attempt.job.label)
+        if self.carried:
+            name += _WITH_CARRIED
+        keep_as = f"{name}-{task.key}", f"tui-loop: asked: {attempt.job.title}"
         await uninterrupted(attempt.job.work.shelve("asked", keep_as))
         attempt.ending, attempt.for_the_person = "asked", question
         text = f"Task {task.label} needs you: {question}"

@@ -6,7 +6,7 @@ Only this module writes the journal, from which the next run recovers after a ki
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from hashlib import blake2s
 from typing import Literal, Protocol, get_args
@@ -194,13 +194,18 @@ class Work:
         """Keep a commit from `git gc` for as long as the work is in flight."""
         await shelf.pin(self._folder.git, f"{_name_of(self._folder.git)}/{use}", commit)
 
-    async def bring_back(self, commit: str, spare: Folder) -> list[str]:
+    async def bring_back(self, commit: str, spare: Folder, more: Sequence[str] = ()) -> list[str]:
         """Make a kept commit's changes the work. Return the paths that conflict, and are left out.
 
-        `spare` is a folder to merge in.
+        `spare` is a folder to merge in. The changes of the commits in `more` are added.
         """
         kept = await Candidate.in_commit(self._folder.git, commit)
         candidate, conflicts = await kept.replayed_onto(self.base, spare)
+        for other in more:
+            kept = await Candidate.in_commit(self._folder.git, other)
+            merged, left_out = await kept.replayed_onto(candidate.commit, spare)
+            candidate = await candidate.with_tree(merged.tree)
+            conflicts += left_out
         await self.replace(candidate)
         await self.open()
         return conflicts
