@@ -47,6 +47,7 @@ def test_git_ignores_the_folders_that_setup_installs_into(project, ignored):
 def test_one_question_is_enough(project):
     child = project.at_terminal("--no-tui")
     child.expect("Install its dependencies")
+    assert project.sessions == []
     child.sendline("y")
     assert exit_code(child) == 0 and "Install its" not in child.before
 

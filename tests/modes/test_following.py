@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.forge.stories import matrix, ours, roles, team_of
+from tests.support.project import exit_code
 
 
 @pytest.fixture
@@ -19,6 +20,17 @@ def test_the_persons_unpushed_commits_need_a_yes(project, team):
     assert team.git("branch", "--format=%(refname:short)") == "main" and roles(project) == []
     project.run("--pr", "--yes")
     assert "My secret draft" in team.pulls[0].body
+
+
+@pytest.mark.slow
+def test_a_pull_request_at_the_end_asks_for_that_yes_at_the_start(project, team):
+    project.git("commit", "--allow-empty", "-m", "My secret draft")
+    child = project.at_terminal("--no-tui", "--branch", "--finish", "pr")
+    for question, answer in (("Publish your unpushed commits", "y"), ("Push each commit", "n")):
+        child.expect(question)
+        assert roles(project) == []
+        child.sendline(answer)
+    assert exit_code(child) == 0 and len(team.pulls) == 1
 
 
 @pytest.mark.parametrize("kind", ["github", "gitlab"])

@@ -47,8 +47,7 @@ def test_our_own_output_is_not_work(project, line):
     start(project, "echo Nothing to do")
     assert in_shell(project, line) == 1
     assert project.subjects == ["start"] and not project.kept
-    # Only a session that changed nothing is taken for that claim.
-    wait_for(lambda: "already does all that the task asks" in project.read("run.log"))
+    wait_for(lambda: "The session changed nothing" in project.read("run.log"))
 
 
 def test_uncommitted_changes_are_neither_seen_nor_taken(project):

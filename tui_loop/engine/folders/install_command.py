@@ -54,21 +54,35 @@ class Installer:
         line = setup_for(project, checks(), local_gems=True)
         if not line or self._agreed == "true" or run.config.unattended:
             return line
+        await self._ask("The project now has a manifest.", line)
+        if self._agreed == "ask":
+            self._agreed = "false"  # for this run
+            run.notice(_NOT_INSTALLED, "warning", summary=True, once=True)
+        return line if self._agreed == "true" else None
+
+    async def ask_ahead(self) -> None:
+        """In a project with no code yet, ask now what its first manifest would ask hours later."""
+        run, config = self._run, self._run.config
+        if config.setup is not None or config.checks is not None or config.unattended:
+            return
+        if not (self._began_empty and run.questions.attended) or run.questions.start_is_over:
+            return
+        if await run.git.setting(_AGREED) not in ("true", "false"):
+            await self._ask("The project has no manifest yet.")
+
+    async def _ask(self, state: str, line: str = "") -> None:
+        run = self._run
         answer = await run.questions.ask(
             "install",
-            "The project now has a manifest. Install its dependencies whenever it changes?",
+            f"{state} Install its dependencies whenever they change?",
             default="no",
             wait=run.config.timeouts.approval,
             detail=line,
             syntax="bash",
             why=f"Installing runs the packages' code. 'git config {_AGREED} ask' asks again.",
         )
-        if answer.unanswered:
-            self._agreed = "false"  # for this run
-            run.notice(_NOT_INSTALLED, "warning", summary=True, once=True)
-        else:
+        if not answer.unanswered:
             await self._store(str(answer.option == "yes").lower())
-        return line if self._agreed == "true" else None
 
     async def _store(self, value: str) -> None:
         self._agreed = value

@@ -91,6 +91,7 @@ class Branch:
         self._has_yes = False
         self._is_remembered = False
         self._may_push = True
+        self._may_publish: set[str] = set()  # the person's unpushed commits that have their yes
 
     def remember(self, finish: Finish | None, *, yes: bool = False, may_push: bool = True) -> None:
         """Store --finish and --yes for the run after a pause, or take them from the run before.
@@ -243,7 +244,7 @@ class Branch:
             for commit in await log.commits_on(main, fork, "--remotes", *published)
             if not commit.is_from_a_job and commit.subject != PLAN_UPDATE
         ]
-        if not theirs or has_yes or self._has_yes:
+        if has_yes or self._has_yes or self._may_publish.issuperset(each.short for each in theirs):
             return
         names = listing([f"{commit.short} {one_line(commit.subject, 60)}" for commit in theirs], 5)
         why = f"{self.name} starts from {plural(len(theirs), 'unpushed commit')} of yours: {names}."
@@ -251,6 +252,7 @@ class Branch:
         answer = await run.questions.ask("push", title, default="no", wait=wait, why=why)
         if answer.option != "yes":
             raise Paused(f"Nothing is pushed. {why} Push them first, or add --yes to publish them.")
+        self._may_publish.update(commit.short for commit in theirs)
 
     async def _open_pull_request(self, git: Git, base: str, offer: Offer) -> None:
         name, main = self.name, self._main

@@ -14,7 +14,7 @@ from tui_loop.engine.job.comparison import compare_elsewhere
 from tui_loop.engine.job.hook_trials import try_commit_hooks
 from tui_loop.engine.job.leaks import probe_by_breaking, probe_origins
 from tui_loop.engine.job.needs import set_up_in_sandbox
-from tui_loop.engine.job.note_files import note_if_from_nothing
+from tui_loop.engine.job.note_files import has_no_code, note_if_from_nothing
 from tui_loop.engine.job.repair import repair
 from tui_loop.engine.landing.remote import Remote
 from tui_loop.engine.workspace.startup import hold_newest
@@ -37,6 +37,8 @@ _OPTIONS = (
 async def ready_to_commit(space: Workspace) -> None:
     """Decide whether to push, install the tools, and run the starting checks."""
     pusher = await Remote(space.target).pusher()  # it may ask, so it comes before what takes long
+    if await has_no_code(space.run.git):
+        await space.clean.checks.shared.installer.ask_ahead()
     await set_up_checks(space)
     if pusher:
         await pusher.start(space.clean)

@@ -65,6 +65,8 @@ class BranchRun:
             if keeper.request and keeper.request.state != "open":
                 return await self._after_its_end(keeper.request)
             await self._keep(keeper)
+        elif self._branch.given == "pr" and self._run.questions.attended:
+            await self._require_yes_to_publish(await self._find_pull_request())  # not hours later
         # What is registered first is called last, when nothing else uses the worktree.
         self._run.cleanup.push_async_callback(self._close)
         self._run.finishers.add(self._deliver)
@@ -206,9 +208,12 @@ class BranchRun:
         await keeper.find()
         return keeper
 
-    async def _keep(self, keeper: PullRequestKeeper) -> None:
+    async def _require_yes_to_publish(self, keeper: PullRequestKeeper) -> None:
         has_yes = self._delivery.may_publish
         await self._branch.require_yes_to_publish(keeper.base_commit, has_yes=has_yes)
+
+    async def _keep(self, keeper: PullRequestKeeper) -> None:
+        await self._require_yes_to_publish(keeper)
         self._run.after_push.append(keeper.after_push)
         self._run.after_end.append(keeper.after_the_end)
         self._keeper = keeper
