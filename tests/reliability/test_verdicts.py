@@ -187,6 +187,28 @@ def test_the_judge_works_while_the_full_suite_runs(project):
 
 
 @pytest.mark.slow
+def test_the_judge_works_beside_a_slow_check_that_cannot_be_narrowed(project):
+    """After its slow start, the check waits for each verdict. It fails once, and then formats."""
+    out = project.outside
+    check = f"""
+        [ -e work.txt ] || exec sleep 5
+        until [ -e {out}/judged ]; do sleep 0.02; done
+        ! grep -q BAD work.txt && echo tidy > work.txt
+    """
+    project.tool("suite", check)
+    worker = """
+        rm -f "$OUT/judged"
+        if [ $TUI_LOOP_ATTEMPT = 1 ]; then echo BAD; else echo untidy; fi > work.txt
+    """
+    judge = f'cat work.txt >> "$OUT/seen"; touch "$OUT/judged"; {APPROVE}'
+    begin(project, "- [ ] one\n", judge, worker, checks=["true", "suite"], max_retries=2)
+    project.run()
+    assert (out / "seen").read_text().split() == ["BAD", "untidy", "tidy"]
+    assert project.read("work.txt") == "tidy\n" and trailers(project, "Judged") == ["approved"]
+    assert "`true` passed.\n- Some checks are still running" in prompts_of(project, "judge")[0]
+
+
+@pytest.mark.slow
 def test_lanes_are_judged_at_once_and_no_check_is_repeated(project):
     judge = f"""
         touch "$OUT/judging-$TUI_LOOP_TASK_LABEL"

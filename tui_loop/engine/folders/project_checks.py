@@ -44,6 +44,7 @@ class ProjectChecks:
         self.installer = Installer(run)
         self.fixed: dict[str, str] = {}  # by name: those that no work can take away
         self.waits: Counter[str] = Counter()  # by item: for a last commit that fails too
+        self.seconds: dict[str, float] = {}  # by line: how long a check last took to pass whole
         self.awaited: set[str] = set()  # the checks that fail there now, as the person was told
 
     def add(self, found: Mapping[str, str]) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from tui_loop.checks.changed_failures import changed_failures
@@ -23,6 +24,7 @@ from tui_loop.toolchains.results import TestResult, TestResults, is_named_in
 from tui_loop.toolchains.sources import source_of
 
 _MOST_RERUN = 50  # with more failed tests than this, the whole check runs again
+_SLOW = 5  # seconds of a check, from which other work should not wait for it
 
 # No failure of the work: the last commit failed too, and that has passed or changed.
 CHECK_AGAIN = Failure("The work must be checked again")
@@ -70,6 +72,7 @@ class CheckRound:
         narrow: bool = False,
         is_judged: bool = False,
         last_commit: LastCommit | None = None,
+        on_slow_check: Callable[[CheckReport], None] | None = None,
     ) -> None:
         """Prepare a round in a folder whose files are those of `base`, with `changes`.
 
@@ -78,9 +81,12 @@ class CheckRound:
         `is_judged` says that a later stage takes any missing test to the judge.
 
         `last_commit` gives the commit for a control run. Without it the folder is never reset.
+
+        `on_slow_check` gets the results so far, when a slow check begins whole on a green base.
         """
         self._folder = folder
         self._last_commit = last_commit
+        self._on_slow_check = on_slow_check
         self._base = base
         self._checks = checks = folder.checks
         self._run = folder.run
@@ -137,12 +143,16 @@ class CheckRound:
             result = await self._with_second_chance(line, narrowed, "targeted")
             if not (result.passed and result.code):  # that is: unless it found no tests
                 return result
+        is_slow = self._checks.shared.seconds.get(line, 0) >= _SLOW
+        if self._on_slow_check and is_slow and not any(map(self._was_red, self._before)):
+            self._on_slow_check(self.report)
         return await self._with_second_chance(line, line, "full")
 
     async def _once(
         self, line: str, command: str, scope: str, *, alone: bool = False
     ) -> CheckResult:
-        return await self._checks.run_check(
+        began = time.monotonic()
+        result = await self._checks.run_check(
             self._item,
             line,
             command,
@@ -153,6 +163,9 @@ class CheckRound:
                 self._checks.memory.known.accepted and self._compare(result).excusable
             ),
         )
+        if result.passed and result.is_whole:
+            self._checks.shared.seconds[line] = time.monotonic() - began
+        return result
 
     async def _with_second_chance(self, line: str, command: str, scope: str) -> CheckResult:
         """Run the check. If it fails in a new way, run it again with no other check going."""

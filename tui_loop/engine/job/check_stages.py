@@ -16,7 +16,8 @@ async def quick_checks(attempt: Attempt) -> Failure | None:
     if report := await _passed_before(attempt):
         _take(attempt, report, None)
         return None
-    return await _run(attempt, narrow=attempt.job.narrows_tests and bool(attempt.changes.paths))
+    narrow = attempt.job.narrows_tests and bool(attempt.changes.paths)
+    return await _run(attempt, is_first_answer=True, narrow=narrow)
 
 
 async def full_checks(attempt: Attempt) -> Failure | None:
@@ -44,7 +45,11 @@ async def _passed_before(attempt: Attempt) -> CheckReport | None:
 
 
 async def _run(
-    attempt: Attempt, *, narrow: bool = False, known: Sequence[CheckResult] = ()
+    attempt: Attempt,
+    *,
+    is_first_answer: bool = False,
+    narrow: bool = False,
+    known: Sequence[CheckResult] = (),
 ) -> Failure | None:
     job = attempt.job
     is_judged = job.commits and job.run.config.guard_tests == "ask" and "judge" not in job.waived
@@ -59,11 +64,20 @@ async def _run(
         last_commit=partial(_last_commit, attempt, attempt.candidate)
         if attempt.candidate
         else None,
+        on_slow_check=partial(_note_slow_check, attempt) if is_first_answer else None,
     )
-    failure = await round_.run(known)
+    try:
+        failure = await round_.run(known)
+    finally:
+        attempt.in_slow_check.clear()
     _take(attempt, round_.report, failure)
     attempt.changed_failures = round_.changed_failures
     return failure
+
+
+def _note_slow_check(attempt: Attempt, so_far: CheckReport) -> None:
+    attempt.checks = CheckReport(list(so_far.results), flaky_earlier=attempt.checks.flaky)
+    attempt.in_slow_check.set()
 
 
 async def _last_commit(attempt: Attempt, candidate: Candidate) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -184,6 +185,8 @@ class Attempt:
     checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
     # Excused tests and checks that do not fail quite as they did, each with what is new.
     changed_failures: dict[str, str] = field(default_factory=dict)
+    # Set while the quick checks are held up by a slow one that cannot be narrowed.
+    in_slow_check: asyncio.Event = field(default_factory=asyncio.Event)
     checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
     evidence: Evidence | None = None

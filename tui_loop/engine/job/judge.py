@@ -55,7 +55,8 @@ async def judge(attempt: Attempt, concerns: Concerns, folder: Folder) -> Judgmen
     job, setting = attempt.job, attempt.job.run.config.judge
     if job.is_accepted:
         return _OVERRULED
-    known = attempt.judgments.get(attempt.work.own_files)
+    files = attempt.work.own_files  # a check may rewrite the work while the judge looks at it
+    known = attempt.judgments.get(files)
     if known and set(concerns.reasons) <= set(known.reasons):
         return known
     if concerns.reasons or attempt.claim or (setting == "always" and is_judged_anyway(attempt)):
@@ -68,7 +69,7 @@ async def judge(attempt: Attempt, concerns: Concerns, folder: Folder) -> Judgmen
         return Judgment()
     if isinstance(result, Failure):
         return replace(result, is_verdict=True)
-    attempt.judgments[attempt.work.own_files] = result
+    attempt.judgments[files] = result
     return result
 
 

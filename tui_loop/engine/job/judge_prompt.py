@@ -40,7 +40,7 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         claim=attempt.claim,
         concerns="\n".join(f"- {reason}" for reason in concerns.reasons[:40]),
         failures=failures,
-        checks=_results(attempt.checks),
+        checks=_results(attempt.checks, is_complete=not attempt.in_slow_check.is_set()),
         changed_failures=_changed_failures(attempt.changed_failures),
         said=_authors_words(attempt),
         diff=fenced(diff) if diff else "Nothing was changed.",
@@ -51,7 +51,7 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
     )
 
 
-def _results(report: CheckReport) -> str:
+def _results(report: CheckReport, *, is_complete: bool) -> str:
     lines = []
     for result in report.results:
         told = "passed"
@@ -64,6 +64,8 @@ def _results(report: CheckReport) -> str:
             if skipped := result.tests.with_status("skipped"):
                 told += f", and skipped {len(skipped)}"
         lines.append(f"- `{one_line(result.command, 200)}` {told}.")
+    if not is_complete:
+        lines.append("- Some checks are still running. The work is committed only if they pass.")
     return "\n".join(lines) or "- The project has no checks, so nothing has run this code."
 
 

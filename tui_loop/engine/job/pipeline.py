@@ -6,8 +6,10 @@ A mode adds `Job.validators`, or names a stage in `Job.waived`. It never builds 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from typing import Any, TypeVar
 
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.folders.rounds import CHECK_AGAIN
@@ -26,6 +28,7 @@ from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.text import listing, one_line
 from tui_loop.toolchains.registry import is_manifest
 
+T = TypeVar("T")
 _MOST_ROUNDS = 3
 
 
@@ -134,16 +137,61 @@ async def verify(attempt: Attempt, after_checks: Step | None = None) -> Failure 
     """
     if not attempt.job.commits:
         return await _run({**_CHECKING, **_ASSESSING}, attempt)
+    async with _started(_first_answer(attempt, after_checks)) as checks:
+        async with _started(attempt.in_slow_check.wait()) as slow:
+            either: list[asyncio.Future[Any]] = [checks, slow]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not checks.done() and (idle := _folder_for_judge(attempt)):
+            failure = await _side_by_side(
+                _all_other_runs(attempt, checks), _early_verdict(attempt, idle)
+            )
+        else:
+            failure = await checks or await _assess_beside_judge(attempt)
+    return failure or await _run(_JUDGING, attempt)
+
+
+async def _first_answer(attempt: Attempt, after_checks: Step | None) -> Failure | None:
     if failure := await _check_until_steady(attempt):
         return failure
-    if after_checks and (failure := await after_checks(attempt)):
+    return await after_checks(attempt) if after_checks else None
+
+
+def _folder_for_judge(attempt: Attempt) -> Folder | None:
+    """Return where the judge can work beside the checks, if it is sure to be asked."""
+    return attempt.job.space.idle_folder if is_judged_anyway(attempt) else None
+
+
+async def _assess_beside_judge(attempt: Attempt) -> Failure | None:
+    idle = _folder_for_judge(attempt)
+    if idle is None:
+        return await _run(_ASSESSING, attempt)
+    concerns = await _concerns(attempt, idle)
+    return await _side_by_side(_run(_ASSESSING, attempt), _verdict(attempt, concerns, idle))
+
+
+async def _all_other_runs(attempt: Attempt, checks: Awaitable[Failure | None]) -> Failure | None:
+    if failure := await checks or await _run(_ASSESSING, attempt):
         return failure
-    if is_judged_anyway(attempt) and (idle := attempt.job.space.idle_folder):
-        concerns = await _concerns(attempt, idle)
-        failure = await _side_by_side(_run(_ASSESSING, attempt), _verdict(attempt, concerns, idle))
-    else:
-        failure = await _run(_ASSESSING, attempt)
-    return failure or await _run(_JUDGING, attempt)
+    await _concerns(attempt, attempt.job.space.clean)  # the last stage finds their runs done
+    return None
+
+
+async def _early_verdict(attempt: Attempt, folder: Folder) -> Failure | None:
+    """Ask the judge while a slow check runs. What that then shows can call the judge again."""
+    work = attempt.work
+    failure = await _verdict(attempt, Concerns(tuple(attempt.reasons_to_judge)), folder)
+    return failure if attempt.work is work else None  # or else a check has rewritten it
+
+
+@asynccontextmanager
+async def _started(work: Awaitable[T]) -> AsyncIterator[asyncio.Future[T]]:
+    """Run this in the background, for no longer than the block."""
+    task = asyncio.ensure_future(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await uninterrupted(asyncio.gather(task, return_exceptions=True))
 
 
 async def _side_by_side(
@@ -154,21 +202,16 @@ async def _side_by_side(
     A refusal waits for the checks, so that the work which the person may accept has passed them.
     If they then fail, the retry gets its problems too, since the next verdict is held to them.
     """
-    tasks = [asyncio.ensure_future(checks), asyncio.ensure_future(verdict)]
-    try:
-        failure = await tasks[0]
+    async with _started(checks) as checking, _started(verdict) as judging:
+        failure = await checking
         if failure is None:
-            return await tasks[1]
-        if failure is CHECK_AGAIN or not tasks[1].done() or tasks[1].exception():
+            return await judging
+        if failure is CHECK_AGAIN or not judging.done() or judging.exception():
             return failure
-        refusal = tasks[1].result()
+        refusal = judging.result()
         if refusal is None or not refusal.is_refusal:
             return failure
         return replace(failure, advice=f"{failure.advice}\n\n{refusal.reason}:\n{refusal.detail}")
-    finally:
-        for task in tasks:
-            task.cancel()
-        await uninterrupted(asyncio.gather(*tasks, return_exceptions=True))
 
 
 async def _check_until_steady(attempt: Attempt) -> Failure | None:
