@@ -72,6 +72,7 @@ async def test_only_the_crashed_processs_own_report_is_attached(project, machine
         ("true", 60, "OK: it exited with code 0"),
         ("sleep 0.2; exit 4", 60, "CRASHED: it exited with code 4"),
         ("sleep 1.5 &", 60, "CRASHED: it was started, and then vanished"),
+        (f"{PYTHON} -Sc 'import time; time.sleep(9)' tui_loop_signal & sleep 0.5", 60, "OK: it ex"),
         ("kill -STOP $$", 1.5, "HUNG: it has been stopped"),
     ],
 )

@@ -30,6 +30,7 @@ AppState = Literal["ok", "crashed", "hung"]
 _KEPT = 64 * 1024  # bytes, of the output's start and again of its end
 _SHOWN = 8000
 _LOOK_EVERY = 0.1
+_WATCHER_NAME = "tui_loop_signal"  # as in crash/python_handler.txt
 # Python would otherwise look silent behind a pipe, and say nothing of a fatal signal.
 _TALKATIVE = {"PYTHONUNBUFFERED": "1", "PYTHONFAULTHANDLER": "1"}
 
@@ -110,7 +111,9 @@ class Program:
         else:
             if self._detached is None:
                 marked = descendants.ProcessTable().from_command(self._child.mark)
-                self._detached = marked | self._child.remaining() or self._launched_by_system()
+                left = marked | self._child.remaining()
+                apps = {each for each in left if not _is_crash_watcher(each)}
+                self._detached = apps or self._launched_by_system()
             found = with_descendants(self._detached)
         self._pids |= {each.pid for each in found}
         return found
@@ -199,6 +202,14 @@ class Program:
     ) -> WatchResult:
         output = clean((self._first + self._last).decode(errors="replace")).strip()
         return WatchResult(state, why, trim(output, _SHOWN), evidence, code)
+
+
+def _is_crash_watcher(process: psutil.Process) -> bool:
+    """Return whether this is our crash handler's helper, which ends a moment after its app."""
+    try:
+        return any(_WATCHER_NAME in word for word in process.cmdline())
+    except psutil.Error:
+        return False
 
 
 def is_named(process: psutil.Process, name: str) -> bool:
