@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.forge.stories import matrix, ours, roles, team_of
 from tests.support.project import exit_code
+from tests.support.team import checkout_state
 
 
 @pytest.fixture
@@ -75,6 +76,37 @@ def test_gitlab_merges_by_itself_after_an_approval_that_comes_after_the_pipeline
     project.plan("- [ ] one\n")
     project.run("--pr", "--auto-merge")
     assert team.pulls[0].auto_merge and team.forge.commands == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_edited_late", [False, True])
+def test_git_pull_works_after_a_merge_though_the_tracked_plan_is_edited(
+    project, team, is_edited_late
+):
+    project.plan("- [ ] by hand\n- [ ] one\n")
+    project.commit("The plan")
+    project.git("push")
+    if is_edited_late:
+        project.run("--pr", "--task", "2", code=None)
+        assert team.git("show", "tui-loop/plan:PLAN.md") == "- [ ] by hand\n- [x] one"
+    project.plan("- [x] by hand\n- [ ] one\n- [ ] two\n")
+    before = checkout_state(project)
+    project.run("--pr")
+    assert checkout_state(project) == before
+    assert team.git("diff", "--name-only", "main", "tui-loop/plan").split() == [
+        "one.txt",
+        "two.txt",
+    ]
+    team.forge.merge(team.pulls[0])
+    project.git("pull")
+    project.plan(project.read("PLAN.md") + "- [ ] three\n")
+    if is_edited_late:
+        project.commit("More to do")
+        project.git("push")
+    project.run("--pr")
+    assert project.read("PLAN.md") == "- [x] by hand\n- [x] one\n- [x] two\n- [ ] three\n"
+    assert team.git("diff", "--name-only", "main", team.pulls[0].branch) == "three.txt"
+    assert len(team.pulls) == 2 and roles(project).count("worker") == 3
 
 
 @pytest.mark.slow

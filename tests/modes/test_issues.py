@@ -1,9 +1,20 @@
 """`--issue` and `backlog`, with the stand-in's own client. tests/forges has the real CLIs."""
 
+import asyncio
+
 import pytest
 
 from tests.support.forge.stories import before_each_session, clone, roles, team_of
 from tests.support.forge.world import Note, now
+from tests.support.live import open_run, until
+from tests.support.pilot import watching
+from tests.support.project import COMMAND
+from tui_loop.engine.run.own_branch import OwnBranch
+from tui_loop.forges import discovery
+from tui_loop.modes.backlog.issue import IssueRun
+from tui_loop.modes.backlog.main import Backlog
+from tui_loop.modes.backlog.survey import Survey
+from tui_loop.repo import claims
 
 
 @pytest.fixture
@@ -90,3 +101,46 @@ def test_a_backlog_stops_at_max_open_and_says_what_is_left(project, team):
     said = project.run("backlog", "--label", "agent", "--max-open", "1", code=4).text
     assert "Not finished here: #2." in said
     assert [(pull.branch, pull.is_draft) for pull in team.pulls] == [("tui-loop/issue-1", False)]
+
+
+@pytest.mark.slow
+async def test_a_watched_backlog_takes_a_new_issue_and_its_screen_shows_each(project, team):
+    forge = team.forge
+    forge.add_issue(1, "[/bold] by a form").label("agent", by="reporter")
+
+    async def backlog(run):
+        survey = Survey(run.git, await discovery.connect(run.git), "agent", 5, follows=False)
+        command = [*COMMAND, "--json", "--label=agent", "--issue"]
+        return await Backlog(run, survey, command, watch=True).work()
+
+    async with watching(project, backlog, size=(160, 40)) as person:
+        await person.sees("#1 [/bold] by a form: was labelled by somebody who cannot write")
+        forge.add_issue(2, "greeting", labels=["agent"])
+        await person.sees("#2 greeting: has a pull request")
+        forge.issues[1].is_open = False
+        await person.sees("✓ #1", "✓ #2")
+        assert person.run.ended is None and roles(project).count("worker") == 1
+
+
+@pytest.mark.slow
+async def test_a_claim_is_renewed_and_its_run_stops_if_it_is_lost(project, team, monkeypatch):
+    monkeypatch.setattr(claims, "LASTS", 1)
+    team.forge.add_issue(1, "greeting")
+    ref = "refs/tui-loop/claims/1"
+
+    def holders():
+        return team.forge.git("log", "--format=%s", ref).stdout.split()
+
+    async with open_run(project) as run:
+        own = OwnBranch("tui-loop/issue-1", run.checkout, project.root, str(project.outside / "p"))
+        project.git("branch", own.name)
+        before_each_session(project, "sleep 100")
+        issue_run = IssueRun(run, own, 1, None, str)
+        running = asyncio.ensure_future(run.execute(lambda _: issue_run.around(None, bool)))
+        await until(lambda: len(holders()) >= 3)
+        project.env["GIT_COMMITTER_DATE"] = "2099-01-01T00:00:00Z"
+        theirs = team.git("commit-tree", f"{ref}^{{tree}}", "-m", "another-clone")
+        await until(lambda: team.forge.git("update-ref", ref, theirs).returncode == 0)
+        ended = await running
+    assert ended.code == 4 and "Another clone has taken issue 1 over" in ended.message
+    assert holders() == ["another-clone"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.project import exit_code
+from tests.support.project import HONEST, exit_code
 
 
 @pytest.fixture
@@ -31,6 +31,31 @@ def test_the_person_is_asked_once(project, remote):
     assert len(remote()) == 2
     project.run()
     assert len(remote()) == 3
+
+
+@pytest.mark.slow
+def test_an_earlier_yes_publishes_no_later_commit_of_the_persons(project, remote):
+    project.git("push", "origin", "main")
+    project.git("config", "tui-loop.origin:main.push", "true")
+    commit = f"git -C {project.root} commit -q --allow-empty -m 'My draft'"
+    project.agent(f'[ "$TUI_LOOP_TASK" = one ] || {commit}\n{HONEST}')
+    assert "My draft. Push them first." in project.run().out
+    assert remote() == ["Complete: one", "start"]
+    project.plan("- [ ] three")
+    project.agent()
+    child = project.at_terminal("--no-tui")
+    child.expect("Publish your unpushed commits")
+    child.sendline("y")
+    assert exit_code(child) == 0 and remote() == project.subjects[::-1]
+
+
+@pytest.mark.slow
+def test_push_true_does_not_publish_the_persons_commits_on_another_branch(project, remote):
+    project.configure(push=True)
+    assert "start. Push them first" in project.run("--branch", "--max-tasks", "1", code=4).out
+    assert remote() == []
+    project.run("--branch", "--yes")
+    assert remote() == ["Complete: two", "Complete: one", "start"]
 
 
 @pytest.mark.slow
@@ -73,5 +98,6 @@ def test_a_remote_may_be_a_relative_path(project, remote, flags):
     project.git("remote", "set-url", "origin", "../outside/remote.git")
     for branch in ("main", "tui-loop/plan"):
         project.git("config", f"tui-loop.origin:{branch}.push", "true")
+    project.git("push", "origin", "main")
     project.run(*flags, "--max-tasks", "1", code=4)
     assert remote() == ["Complete: one", "start"]

@@ -79,9 +79,8 @@ def test_a_protected_branch_names_a_fix_that_works(project, team):
 
 @pytest.mark.parametrize("flags", [(), ("--accept-failures",)])
 def test_a_failing_commit_of_the_persons_is_not_pushed(project, team, flags):
-    pushing(project)
     project.plan("- [ ] one")
-    project.agent("exit 1")
+    project.agent("exit 1", push=True)
     project.write("app.txt", "broken\n")
     project.commit("mine")
     assert "are not pushed" in project.run("--max-retries", "1", *flags, code=1).text
@@ -343,6 +342,16 @@ def test_a_merged_pull_request_gets_no_more_commits(project, team):
     assert project.sessions == ["1/1", "2/1", "describe/1"]
 
 
+def test_undo_reopens_a_task_of_a_plan_that_the_pull_request_leaves_alone(project, team):
+    project.plan("- [ ] one\n- [ ] two\n- [ ] three")
+    project.run("--pr")
+    project.run("undo", "3")
+    assert team.pulls[0].is_draft
+    project.run("--pr")
+    assert project.sessions.count("3/1") == 2 and project.sessions.count("1/1") == 1
+    assert team.git("log", "--oneline", f"main..{BRANCH}", "--", "PLAN.md") == ""
+
+
 def test_undo_and_redo_work_on_the_branch_and_reach_the_pull_request(project, team):
     project.run("--pr")
     before = checkout_state(project)
@@ -390,16 +399,19 @@ def test_one_task_runs_on_the_plans_branch_and_a_plain_run_is_warned(project, te
     assert "night has done 2 tasks" in said and "add --branch night" in said
 
 
-def test_after_a_squash_the_same_command_starts_the_next_branch(project, team):
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_after_a_squash_the_same_command_starts_the_next_branch(project, team, is_committed):
     for number, branch in enumerate([BRANCH, f"{BRANCH}.2", f"{BRANCH}.3"]):
         project.plan(project.read("PLAN.md").strip() + f"\n- [ ] more {number}\n")
+        if is_committed:
+            project.commit("More to do")
+            project.git("push", "origin", "main")
         project.run("--pr")
         assert team.pulls[0].branch == branch
         assert project.run("status", "--json").json()["plan"]["branch"] == branch
         team.pulls[0].state = "merged"
-        project.git("restore", "PLAN.md")
         project.git("merge", "--squash", branch)
-        project.commit("The pull request, squashed")
+        project.git("commit", "-m", "The pull request, squashed")
         project.git("push", "origin", "main")
         assert "branch" not in project.run("status", "--json").json()["plan"]
     assert len(project.sessions) == 5 + project.sessions.count("describe/1")

@@ -15,7 +15,7 @@ import msgspec
 from tui_loop.cli.context import Context
 from tui_loop.engine.run.own_branch import Checkout, OwnBranch
 from tui_loop.errors import BadInput, SetupFault
-from tui_loop.modes.plan.branch.ticks import was_squashed
+from tui_loop.modes.plan.branch.ticks import bring_ticks_of_squashed, was_squashed
 from tui_loop.prompts.notes import MANIFEST, NOTES
 from tui_loop.protocol.events import JobStarted
 from tui_loop.records import branches, record
@@ -110,6 +110,7 @@ async def _opened(context: Context, start: str) -> Context:
         fcntl.flock(turn, fcntl.LOCK_EX)  # git does not expect two worktrees to appear at once
         await _require_free(git, branch)
         if not await refs.has_branch(git, branch.name):
+            await bring_ticks_of_squashed(branch.checkout, branch.plan, context.config.plan)
             branches.save(git.state_dir, branch.name, branches.StoredBranch(since=time.time()))
         await worktrees.add(git, branch.worktree, branch.name, start)
         if args.issue:  # many start at once, and git lets only one change its config
@@ -166,9 +167,7 @@ async def _is_merged(git: Git, branch: OwnBranch, latest: record.RunInfo) -> boo
     tip = await refs.resolve(git, f"refs/heads/{branch.name}")
     if tip == branch.stored.start and _has_begun_work(git, latest):
         return False  # its first task has not landed yet
-    return await refs.is_ancestor(git, tip or branch.name, "HEAD") or await was_squashed(
-        git, branch.name, branch.plan
-    )
+    return await refs.is_ancestor(git, tip or branch.name, "HEAD") or await was_squashed(branch)
 
 
 def _latest_run(context: Context, git: Git) -> record.RunInfo | None:
@@ -203,7 +202,8 @@ async def _default_name(context: Context, git: Git) -> str:
     name, number = first, 2
     while plan in branches.load(git.state_dir, f"{first}.{number}").plans:
         name, number = f"{first}.{number}", number + 1
-    is_over = branches.load(git.state_dir, name).is_merged or await was_squashed(git, name, plan)
+    latest = _own_branch(context, git, name)
+    is_over = latest.stored.is_merged or await was_squashed(latest)
     return f"{first}.{number}" if is_over else name
 
 

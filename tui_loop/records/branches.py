@@ -21,6 +21,8 @@ class StoredBranch(store.Stored):
     # For each plan, by its path in the repository: the person's text that was last merged.
     plans: dict[str, str | None] = {}
     clashed: list[str] = []  # the plans in which an edit of theirs could not be merged
+    # The person had uncommitted edits in the plan, so the pull request leaves that file alone.
+    keeps_plan_out: bool = False
     pull_request: str = ""  # the address of the one that --pr keeps up to date
     wants_pull_request: bool = False  # the latest run had --pr, even if none is open yet
     marked_ready: bool = False  # tui-loop, and not a person, took that one out of draft

@@ -29,6 +29,7 @@ MESSAGE_HOOKS = ("prepare-commit-msg", "commit-msg")
 # git's own upkeep would otherwise start a process after every commit.
 _COMMIT = ("-c", "maintenance.auto=false", "-c", "gc.auto=0", "commit", "-q", "--file=-")
 OWN_PREFIX = "tui-loop: "
+PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
 _SIGNER_PATIENCE = 120  # seconds; enough to type a passphrase, if someone is there
 _SIGNING_HINT = (
     "Unlock your key before the run, so that gpg-agent or ssh-agent signs without asking, or turn "

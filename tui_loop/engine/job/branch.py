@@ -30,21 +30,22 @@ from tui_loop.agents.choice import Choice
 from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.job.conflict_job import resolve_conflict
 from tui_loop.engine.landing.push import NO_CHECKS
+from tui_loop.engine.landing.unpushed import Unpushed
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import ladder
 from tui_loop.engine.workspace import checkout
 from tui_loop.engine.workspace.merge import Merge, MergeConflict
-from tui_loop.engine.workspace.workspace import PLAN_UPDATE, Workspace
+from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput, Paused, SetupFault, Stop
 from tui_loop.forges import discovery
 from tui_loop.forges.api import ForgeFault
 from tui_loop.protocol.events import Answer, Option
 from tui_loop.records import branches
 from tui_loop.records.branches import Finish
-from tui_loop.repo import fast_forward, log, patches, refs, remotes, status, worktrees
+from tui_loop.repo import fast_forward, patches, refs, remotes, status, worktrees
 from tui_loop.repo.git import Git, fault
 from tui_loop.repo.screening import without_litter
-from tui_loop.text import head, listing, one_line, plural
+from tui_loop.text import head, listing
 
 Outcome = Literal["merge", "pr", "keep", "empty", "resolved"]
 
@@ -91,7 +92,6 @@ class Branch:
         self._has_yes = False
         self._is_remembered = False
         self._may_push = True
-        self._may_publish: set[str] = set()  # the person's unpushed commits that have their yes
 
     def remember(self, finish: Finish | None, *, yes: bool = False, may_push: bool = True) -> None:
         """Store --finish and --yes for the run after a pause, or take them from the run before.
@@ -131,17 +131,18 @@ class Branch:
         """Return the tip of the branch that this one was made from."""
         return await worktrees.base_commit(self._main, self.name)
 
-    async def catch_up(self) -> tuple[str, str] | None:
+    async def catch_up(self, spared: str | None = None) -> tuple[str, str] | None:
         """If the base has all of the branch's commits and more, move the branch to its tip.
 
-        Return the old commit and the new one, if it has moved.
+        Return the old commit and the new one, if it has moved. The file `spared` stays as it is.
         """
         main, name = self._main, self.name
         await self._merge.bring_marks()  # a kill may have come right after the merge
         old, tip = await refs.resolve(main, f"refs/heads/{name}"), await self.base_commit()
         if not old or old == tip or not await refs.is_ancestor(main, old, tip):
             return None
-        if obstacle := await fast_forward.advance(await self.open(), name, old, tip, spared=None):
+        git = await self.open()
+        if obstacle := await fast_forward.advance(git, name, old, tip, spared=spared):
             base = await worktrees.base_of(main, name)
             self._run.notice(f"{name} lacks the newer commits of {base}: {obstacle}.", "warning")
             return None
@@ -237,22 +238,11 @@ class Branch:
 
         `published` are further commits that the forge is known to have.
         """
-        main, run = self._main, self._run
-        fork = await refs.merge_base(main, await self.base_commit(), f"refs/heads/{self.name}")
-        theirs = [
-            commit
-            for commit in await log.commits_on(main, fork, "--remotes", *published)
-            if not commit.is_from_a_job and commit.subject != PLAN_UPDATE
-        ]
-        if has_yes or self._has_yes or self._may_publish.issuperset(each.short for each in theirs):
-            return
-        names = listing([f"{commit.short} {one_line(commit.subject, 60)}" for commit in theirs], 5)
-        why = f"{self.name} starts from {plural(len(theirs), 'unpushed commit')} of yours: {names}."
-        title, wait = "Publish your unpushed commits too?", run.config.timeouts.approval
-        answer = await run.questions.ask("push", title, default="no", wait=wait, why=why)
-        if answer.option != "yes":
-            raise Paused(f"Nothing is pushed. {why} Push them first, or add --yes to publish them.")
-        self._may_publish.update(commit.short for commit in theirs)
+        unpushed = Unpushed(self._run, self.name)
+        theirs = await unpushed.commits(*published)
+        if not (has_yes or await unpushed.ask(theirs)):
+            raise Paused(unpushed.refusal(theirs))
+        unpushed.allow(await unpushed.commits())
 
     async def _open_pull_request(self, git: Git, base: str, offer: Offer) -> None:
         name, main = self.name, self._main

@@ -67,6 +67,7 @@ class PersonsPlan:
         before, theirs = await self.last_taken(), await self._runnable_text()
         if theirs is None:
             return False
+        await self._keep_out_if_edited(theirs)
         clashed = False
 
         def change(file: PlanFile) -> None:
@@ -79,6 +80,20 @@ class PersonsPlan:
             self._tell(clashed)
         self._note_taken(theirs, clashed)
         return theirs != before
+
+    async def _keep_out_if_edited(self, theirs: str) -> None:
+        """`git pull` refuses to bring a change to a file that has uncommitted edits."""
+        branch = self._branch
+        if not branch.stored.is_for_a_pull_request or not await branch.has_its_ticks_in("HEAD"):
+            return
+        committed = decode(await contents.content_in(self._main, "HEAD", branch.plan))
+        if committed.splitlines() != theirs.splitlines():
+            with branch.storing() as stored:
+                stored.keeps_plan_out = True
+            self._notice(
+                f"{branch.plan} has uncommitted edits, so the pull request leaves it alone. Your "
+                "copy gets its ticks when a run finds the pull request merged."
+            )
 
     async def preview(self) -> PlanFile:
         """Return the branch's plan with the person's new edits, in memory. Nothing is written."""
@@ -148,9 +163,8 @@ class PersonsPlan:
 
     async def committed_path(self, commit: str) -> str | None:
         """Return the plan's path, if both the commit and the checkout have the plan."""
-        name = self._branch.plan
-        if self._theirs.is_file() and await refs.resolve(self._main, f"{commit}:{name}"):
-            return name
+        if self._theirs.is_file() and await self._branch.has_its_ticks_in(commit):
+            return self._branch.plan
         return None
 
     async def bring_uncommitted_ticks(self) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.errors import BadInput
 from tui_loop.files import decode, write_atomic
 from tui_loop.plan import actions, parts
@@ -14,29 +15,29 @@ from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.match import match
 from tui_loop.plan.merge import in_style_of, merge_plans
 from tui_loop.plan.model import BoxState, Plan
-from tui_loop.repo import checkouts, contents
+from tui_loop.repo import checkouts, contents, log
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 
 
 class CheckoutPlan:
-    def __init__(self, git: Git, guard: PlanGuard, *, only_if_tracked: bool = False) -> None:
+    def __init__(self, git: Git, guard: PlanGuard, own: OwnBranch | None = None) -> None:
         self.guard = guard
         self.path = git.inside(guard.file.path)  # None for a plan outside the repository
         self._git = git
-        self._only_if_tracked = only_if_tracked  # a branch of ours holds only the work
+        self._own = own  # a branch of ours holds only the work
         self._is_committed = False
 
     async def is_committed(self) -> bool:
         """Return whether commits hold the plan. They do unless git ignores it."""
         if self.path and not self._is_committed:
-            ask = contents.is_tracked if self._only_if_tracked else contents.may_be_committed
+            ask = contents.is_tracked if self._own else contents.may_be_committed
             self._is_committed = await ask(self._git, self.path)
         return self._is_committed
 
     async def differs_from(self, commit: str) -> bool:
         """Return whether the plan has edits or marks that a commit could take, and this lacks."""
-        if not await self.is_committed():
+        if not await self.is_committed() or (self._own and self._own.stored.keeps_plan_out):
             return False
         self.guard.current()
         return not _is_same(self.guard.file.data, await self._in(commit))
@@ -60,9 +61,32 @@ class CheckoutPlan:
         """Put the plan, with these marks and parts, in the folder's index. Return that version."""
         if not self.path or not await self.is_committed():
             return b""
+        before = await self._in(base)
+        if self._own and self._own.stored.keeps_plan_out:
+            data = await self._without_our_changes(base, self._own.stored.start)
+        else:
+            data = await self._to_commit(folder, base, marks, new_parts)
+        if not data or _is_same(data, before):
+            return b""
+        copy = folder.git.root / self.path
+        if folder.git.root != self._git.root:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            write_atomic(copy, data, sync=False)
+        await checkouts.stage_content(folder.git, self.path, data)
+        return data
+
+    async def _without_our_changes(self, base: str, start: str) -> bytes:
+        """Return the plan as the branch found it, unless others may have changed it since."""
+        work = await log.commits_on(self._git, base, start)
+        is_all_ours = all(commit.is_from_a_job and not commit.is_a_merge for commit in work)
+        return await self._in(start if is_all_ours else base)
+
+    async def _to_commit(
+        self, folder: Folder, base: str, marks: Mapping[str, BoxState], new_parts: parts.Parts
+    ) -> bytes:
         data, before = self.guard.with_marks(marks), await self._in(base)
         line = await folder.screen.line_of_new_secret(data, before, base)
-        if line and not folder.screen.is_exempt(self.path):
+        if line and not folder.screen.is_exempt(self.path or ""):
             folder.run.notice(
                 f"{self.path} has what looks like a secret on line {line}, so your edits to it are "
                 "not committed. Take that out, or name the file in 'commit_anyway'.",
@@ -71,15 +95,7 @@ class CheckoutPlan:
                 once=True,
             )
             data = self._with_marks(before, marks)
-        data = parts.added_to(self.guard.file, data, new_parts)
-        if _is_same(data, before):
-            return b""
-        copy = folder.git.root / self.path
-        if folder.git.root != self._git.root:
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            write_atomic(copy, data, sync=False)
-        await checkouts.stage_content(folder.git, self.path, data)
-        return data
+        return parts.added_to(self.guard.file, data, new_parts)
 
     def _with_marks(self, data: bytes, marks: Mapping[str, BoxState]) -> bytes:
         """Return another version of the plan, with those of the marks whose tasks it has."""

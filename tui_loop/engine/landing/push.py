@@ -9,6 +9,7 @@ from functools import partial
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.folders.rounds import check_commit
 from tui_loop.engine.landing.target import Target
+from tui_loop.engine.landing.unpushed import Unpushed
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.process.child import uninterrupted
 from tui_loop.process.run import Finished
@@ -37,6 +38,7 @@ class Pusher:
         self._git = target.git
         self._remote = remote
         self._branch = target.branch
+        self._unpushed = Unpushed(target.run, target.branch)
         self._has_upstream = False
         self._passed = ""  # the latest commit that is known to have no unexcused failure
         self._pushed = ""
@@ -104,6 +106,9 @@ class Pusher:
                     f"made itself, up to {ref}. Read them. Then push by hand, or drop them."
                 )
                 self._run.notice(text, "warning", summary=True, once=True)
+                return
+            if theirs := await self._unpushed.commits():
+                self._run.notice(self._unpushed.refusal(theirs), "warning", summary=True, once=True)
                 return
             if clean.checks.were_not_found:
                 self._run.notice(NO_CHECKS, "warning", summary=True, once=True)

@@ -7,6 +7,7 @@ import shutil
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.landing.push import Pusher
 from tui_loop.engine.landing.target import Target
+from tui_loop.engine.landing.unpushed import Unpushed
 from tui_loop.errors import SetupFault
 from tui_loop.forges import github
 from tui_loop.forges.api import ForgeFault
@@ -28,6 +29,7 @@ class Remote:
         self._target = target
         self._run = target.run
         self._git = target.git
+        self._unpushed = Unpushed(target.run, target.branch)
 
     async def start(self, clean: Folder) -> None:
         """Decide whether to push. If so, push each commit from now on, once it has passed."""
@@ -53,21 +55,25 @@ class Remote:
         run = self._run
         stored = await push_answers.answer_for(self._git, remote, branch)
         if run.config.push or stored:
+            await self._unpushed.ask(await self._unpushed.commits())  # after a no, the push waits
             return True
         if stored is None:
+            theirs = await self._unpushed.commits()
+            along = f"{self._unpushed.described(theirs)} They go along. " if theirs else ""
             answer = await run.questions.ask(
                 "push",
                 f"Push each commit on {branch} to {remote}?",
                 default="no",
                 wait=run.config.timeouts.approval,
-                why="A yes holds for this branch and remote. A no holds for the repository, "
-                f"until 'git config --unset {push_answers.NO}'.",
+                why=f"{along}A yes holds for this branch and remote. A no holds for the "
+                f"repository, until 'git config --unset {push_answers.NO}'.",
             )
             if not answer.unanswered:
                 await push_answers.remember(
                     self._git, remote, branch, is_yes=answer.option == "yes"
                 )
             if answer.option == "yes":
+                self._unpushed.allow(theirs)
                 return True
         if stored is False:
             unset = f"git config --unset {push_answers.NO}"
@@ -97,4 +103,5 @@ class Remote:
             await settings.forget(git, _OFFERED)
             raise SetupFault(f"gh could not create the repository:\n{fault}") from None
         await push_answers.remember(git, "origin", self._target.branch, is_yes=True)
+        self._unpushed.allow(await self._unpushed.commits())
         return await remote_names(git)

@@ -32,8 +32,7 @@ class Target:
         self.run = run
         self.git = git
         self.branch = branch
-        is_ours = run.own_branch is not None
-        self.plan = CheckoutPlan(git, plan, only_if_tracked=is_ours) if plan else None
+        self.plan = CheckoutPlan(git, plan, run.own_branch) if plan else None
         self.lock = asyncio.Lock()  # held from reading the tip to adding a commit on it
         self.order = LandingOrder()
         self._followers: list[AfterLanding] = []
@@ -70,6 +69,8 @@ class Target:
 
     async def _add(self, commit: str, base: str, is_a_merge: bool) -> bool:
         landed, waits = await self.tips()
+        if commit != base:  # work that changes nothing makes no commit
+            self.run.allow_publishing([commit])
         if is_a_merge and self.plan:
             await self.plan.follow(base, commit, with_text=True)
         if commit == landed and not waits:

@@ -10,6 +10,7 @@ from pathlib import Path
 from tui_loop.process.turns import turn_at
 from tui_loop.records import branches
 from tui_loop.records.branches import StoredBranch
+from tui_loop.repo import refs
 from tui_loop.repo.git import Git
 
 
@@ -44,6 +45,12 @@ class OwnBranch:
     @property
     def stored(self) -> StoredBranch:
         return branches.load(self.checkout.git.state_dir, self.name)
+
+    async def has_its_ticks_in(self, commit: str) -> bool:
+        """Return whether a commit with the branch's work has its plan too."""
+        if self.stored.keeps_plan_out:
+            return False
+        return bool(await refs.resolve(self.checkout.git, f"{commit}:{self.plan}"))
 
     def storing(self) -> AbstractContextManager[StoredBranch]:
         return branches.storing(self.checkout.git.state_dir, self.name)

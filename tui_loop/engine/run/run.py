@@ -6,7 +6,7 @@ import asyncio
 import math
 import signal
 import traceback
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -95,6 +95,7 @@ class Run:
         self.resume_hint = "Run the same command to go on."
         self.diffs: dict[str, Callable[[], Awaitable[str]]] = {}  # live work, by item
         self.cleanup = AsyncExitStack()  # closes what lives as long as the mode, such as a browser
+        self.publishable: set[str] = set()  # commits that it made, or that the person said yes to
         # Each is given the commit that led to the push, if one did.
         self.after_push: list[Callable[[Committed | None], Awaitable[None]]] = []
         # These are called when the record is closed. Each returns a warning, or nothing.
@@ -134,6 +135,9 @@ class Run:
             self.emit(Notice(clean(text), level, item, topic, summary, tuple(names)))
         if once:
             self._shown.add(text)
+
+    def allow_publishing(self, commits: Iterable[str]) -> None:
+        self.publishable.update(commits)
 
     def warn(self, text: str, summary: bool = True) -> None:
         self.notice(text, "warning", summary=summary)

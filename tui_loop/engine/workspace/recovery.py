@@ -151,9 +151,7 @@ async def finish_marks(shared: Shared, entry: JournalEntry) -> None:
         return
     if (
         entry.base.branch == target.branch
-        or not await CheckoutPlan(
-            target.git, guard, only_if_tracked=target.run.own_branch is not None
-        ).is_committed()
+        or not await CheckoutPlan(target.git, guard, target.run.own_branch).is_committed()
     ):
         with suppress(BadInput):
             guard.set_marks(entry.marks)

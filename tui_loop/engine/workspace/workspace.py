@@ -31,7 +31,6 @@ from tui_loop.records.journal import Baseline, Interruptions, JournalEntry, owne
 from tui_loop.repo import commits, shelf, worktrees
 from tui_loop.repo.git import Git
 
-PLAN_UPDATE = "tui-loop: update the plan"  # the subject of a commit that holds only the plan
 _REMEMBERED = 12
 
 
@@ -273,7 +272,7 @@ class Workspace:
                 raise
         return False
 
-    async def commit_plan(self, item: str = "", message: str = PLAN_UPDATE) -> None:
+    async def commit_plan(self, item: str = "", message: str = commits.PLAN_UPDATE) -> None:
         """Commit the plan by itself, if it has changed. Call it between jobs."""
         target, plan = self.target, self.target.plan
         if self.run.own_branch and self.run.own_branch.stored.is_for_a_pull_request:

@@ -140,7 +140,7 @@ class BranchRun:
     async def _has_marks_of_its_own(self) -> bool:
         """Return whether the worktree's plan says what neither a commit nor the person's does."""
         own = self._own
-        if await refs.resolve(self._main, f"refs/heads/{own.name}:{own.plan}"):
+        if await own.has_its_ticks_in(f"refs/heads/{own.name}"):
             return False
         return read_text(self._plan.path) != read_text(own.persons_plan)
 
@@ -186,7 +186,8 @@ class BranchRun:
 
     async def _catch_up(self) -> None:
         """If the branch has been merged into its base since the last run, go on from there."""
-        own, moved = self._own, await self._branch.catch_up()
+        own = self._own
+        moved = await self._branch.catch_up(own.plan if own.stored.keeps_plan_out else None)
         if not moved:
             return
         is_committed = await refs.resolve(self._run.git, f"HEAD:{own.plan}")
@@ -195,8 +196,9 @@ class BranchRun:
         if self._persons_plan:
             await self._persons_plan.bring_uncommitted_ticks()
         with own.storing() as stored:
-            if is_committed:
+            if is_committed and not stored.keeps_plan_out:
                 stored.plans[own.plan], stored.clashed = None, []
+            stored.keeps_plan_out = False
             stored.pull_request, stored.marked_ready, stored.is_merged = "", False, False
             stored.start, stored.since = moved[1], self._run.record.info.started
 
