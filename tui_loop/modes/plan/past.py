@@ -52,10 +52,12 @@ async def commit_of(
     Raises `BadInput` if they landed in several.
     """
     work, path = select.work_in(boxes), git.inside(file.path) or ""
-    if edits := await reversals.commits_changing(git, path) if path else []:
-        found = await _by_the_plans_history(History(git), file, path, edits, work[-1])
-    else:
+    edits = await reversals.commits_changing(git, path) if path else []
+    found = await _by_the_plans_history(History(git), file, path, edits, work[-1])
+    if found is None:
         found = await _by_the_records(git, state_dir, file.read(), work[-1])
+        if found and edits and await reversals.revert_of(git, found.id):
+            found = None
     if len(work) > 1 and not (found and set(work) <= set(found.boxes)):
         raise BadInput(f"These did not land in one commit: {named(work)}. Name one of them.")
     return found
@@ -66,16 +68,15 @@ async def with_its_boxes(
 ) -> TaskCommit:
     """Return the commit with the boxes that are ticked because of it. It may have none."""
     path, plan = git.inside(file.path) or "", file.read()
+    keys = (items for job, items in _jobs(state_dir, plan.by_key) if job.commit == commit.id)
+    recorded = [plan.by_key[key] for key in next(keys, ()) if key in plan.by_key]
+    boxes = []
     if path and await reversals.commits_changing(git, path):
-        boxes = []
         for version in (commit.id, f"{commit.id}^"):
             then = await _plan_in(History(git), file, path, version)
             its_own = labelled(then, commit.label)
             boxes += [box for box, old in match(plan, then).items() if old in its_own]
-    else:
-        keys = (items for job, items in _jobs(state_dir, plan.by_key) if job.commit == commit.id)
-        boxes = [plan.by_key[key] for key in next(keys, ()) if key in plan.by_key]
-    for box in dict.fromkeys(boxes):
+    for box in dict.fromkeys(boxes or recorded):
         if later := [part for part in box.children if part.is_part and part.state == "done"]:
             raise BadInput(
                 f"Commit {commit.id[:7]} is the first part of task {box.label}. Undo its later "
@@ -161,7 +162,7 @@ async def _by_the_plans_history(
 
 
 async def _by_the_records(git: Git, state_dir: Path, plan: Plan, task: Task) -> TaskCommit | None:
-    """Find the task's commit in the records of runs. This is for a plan that git does not track."""
+    """Find the task's commit in the records of runs. This is for a tick that it does not hold."""
     for job, items in _jobs(state_dir, [task.key]):
         if job.commit and await refs.is_ancestor(git, job.commit, "HEAD"):
             return TaskCommit(job.commit, [plan.by_key[key] for key in items if key in plan.by_key])
