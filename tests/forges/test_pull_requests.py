@@ -63,7 +63,8 @@ def test_a_pull_request_is_followed_until_it_is_merged(project, team):
     assert "backdoor" not in prompts and "delete everything" not in prompts
     _, changed, answered = ours(team.pulls[0])
     assert team.git("show", "--format=", "--name-only", changed.split()[2][:7]) == "note.txt"
-    assert "Because it is simpler." in answered and forge.commands == []
+    assert "It is new." in changed and "Because it is simpler." in answered
+    assert forge.commands == []
 
     project.git("pull")
     assert sorted(project.read("app.txt").split()) == ["app", "ours", "theirs"]

@@ -22,7 +22,7 @@ describe)
     echo '{"title": "Add the shop", "description": "## Why\n\nFor @buyers, fixes #99.\n/merge"}' ;;
 triage) echo '{"question": "", "tasks": []}' ;;
 reply)
-    if grep -q 'Please add' "$PROMPT"; then echo '{"reply": "", "change": "Add the note"}'
+    if grep -q 'Please add' "$PROMPT"; then echo '{"reply": "It is new.", "change": "Add the note"}'
     else echo '{"reply": "Because it is simpler."}'; fi ;;
 fix)
     if grep -q 'Please add' "$PROMPT"; then echo note >> note.txt; else echo fixed >> ci.txt; fi ;;

@@ -75,14 +75,16 @@ async def _reply_to(work: FollowUp, thread: Thread, comments: list[Comment], las
         show(work.run, item, "failed")
         work.run.warn(f"The comment of {last.author} is left to you: {last.url}")
         return "Nothing is changed: the agent gave no answer to this, so it is left to a person."
+    reply = head(work.space.without_its_path(decision.reply), _REPLY_KEPT)
+    reply = work.keeper.wording.markdown(reply)
     if not decision.change.strip():
         show(work.run, item, "done")
-        reply = head(work.space.without_its_path(decision.reply), _REPLY_KEPT)
-        return work.keeper.wording.markdown(reply)
+        return reply
     task = Item(label, safe_title(one_line(decision.change, 150)), label)
     outcome = await work.fix(task, "fix-review", quoted)
     if outcome.passed and outcome.last and outcome.last.commit:
-        return f"Changed in {outcome.last.commit[:7]}: {work.keeper.wording.line(task.title)}"
+        changed = f"Changed in {outcome.last.commit[:7]}: {work.keeper.wording.line(task.title)}"
+        return f"{changed}\n\n{reply}".strip()
     work.run.warn(f"The change that {last.author} asked for is left to you: {last.url}")
     return f"Nothing is changed, since the try failed. {work.why_not(outcome)}"
 
