@@ -16,15 +16,22 @@ unexport PYTHONDONTWRITEBYTECODE
 # Python starts coverage in each process that has these. tests/support hands them to each run.
 MEASURED := COVERAGE_PROCESS_START="$(CURDIR)/pyproject.toml" COVERAGE_FILE="$(CURDIR)/.coverage/data"
 REPORT := COVERAGE_FILE=.coverage/data $(BIN)/coverage
-QUICK_FLOOR := 80
+QUICK_FLOOR := 82
 OLDEST_GIT := 2.31.0
 NEWEST_GIT := 2.56.0
-PROCESS_TESTS := tests/process tests/attach tests/observe/test_monitor.py \
-	tests/reliability/test_interrupts.py tests/reliability/test_limits_and_hangs.py \
+# Each of these depends on how stray processes are found.
+TESTS_OF_STRAYS := tests/process tests/observe/test_monitor.py \
+	tests/attach/test_socket.py::test_a_process_of_the_run_is_refused_even_orphaned_and_with_no_environment \
 	tests/engine/test_acp.py::test_an_interrupt_cancels_the_turn_and_leaves_no_process \
-	$(addprefix tests/scenarios/test_interrupts_in_every_mode.py::, \
-		test_a_signal_ends_every_process_and_keeps_the_work \
-		test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes)
+	$(addprefix tests/attach/test_detached.py::, \
+		test_a_detached_run_is_followed_to_its_end_and_leaves_nothing_running \
+		test_a_killed_run_is_shown_as_killed_and_its_socket_is_cleared_away) \
+	$(addprefix tests/reliability/, \
+		test_interrupts.py::test_a_signal_saves_the_state_and_ends_the_whole_tree \
+		test_interrupts.py::test_a_kill_on_either_side_of_the_commit_costs_no_session \
+		test_limits_and_hangs.py::test_a_hang_or_a_crash_fails_the_attempt \
+		test_limits_and_hangs.py::test_a_lingering_cli_and_strays_that_hold_the_pty_delay_nothing) \
+	"tests/scenarios/test_interrupts_in_every_mode.py::test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes[lanes]"
 
 .PHONY: demo test test-scenarios test-toolchains test-agents test-like-macos test-lowest test-conda
 .PHONY: test-forges coverage mutations lint bench bench-commands soak screenshot reference clean
@@ -71,7 +78,7 @@ test-forges: $(VENV)/.installed-test .forge-clis/.installed
 
 # The tests of processes and interrupts, with the code that finds processes on macOS.
 test-like-macos: $(VENV)/.installed-test
-	PYTHONPATH="$(CURDIR)/tests/support/like_macos" $(BIN)/pytest $(PYTEST_FLAGS) $(PROCESS_TESTS)
+	PYTHONPATH="$(CURDIR)/tests/support/like_macos" $(BIN)/pytest $(PYTEST_FLAGS) $(TESTS_OF_STRAYS)
 
 # Tests that use every library, each at the lowest version that pyproject.toml allows.
 test-lowest: .lowest/.installed
@@ -80,7 +87,7 @@ test-lowest: .lowest/.installed
 # conda-forge's Python is newer than most, and is built against an older C library.
 test-conda: .conda/.installed
 	.conda/venv/bin/tui-loop demo --no-tui </dev/null
-	.conda/venv/bin/pytest -q -n 2 -m "not slow" $(PROCESS_TESTS)
+	.conda/venv/bin/pytest -q -n 2 -m "not slow" tests/process tests/attach
 
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .

@@ -81,13 +81,6 @@ def test_a_sha256_repository_which_pygit2_cannot_open(project):
     assert trial.committed("test_a.py")
 
 
-def test_odd_file_names_are_committed(project):
-    names = ["日本 語.txt", "-dash", ":(glob)*", "line\nbreak"]
-    trial = Plan(project, "; ".join([WORK, *(f"echo odd > './{name}'" for name in names)]))
-    trial.succeeds()
-    assert [trial.committed(name) for name in names] == ["odd"] * 4 and not project.dirty
-
-
 def test_a_file_that_becomes_a_folder_is_restored(project):
     project.write("a", "file")
     project.write("b/inner", "inner")

@@ -54,8 +54,8 @@ BREAKS = {
     for stage in get_args(StageName)
 }
 BREAKS["checks-beside-the-judge"] = Break(
-    "await tasks[0] or await tasks[1]",
-    "(await tasks[0], await tasks[1])[1]",
+    "failure = await checking",
+    "failure = (await checking, None)[1]",
     [f"{PIPELINE}::test_the_judges_approval_does_not_excuse_the_full_checks"],
 )
 BREAKS["checks-after-a-rewrite"] = Break(

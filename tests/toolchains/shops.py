@@ -74,7 +74,14 @@ JEST = Shop(
     ["npm test"],
     {
         "package.json": _package("jest --coverage --coverageReporters=text-summary"),
-        "jest.config.js": "module.exports = { coverageThreshold: { global: { lines: 100 } } };\n",
+        # Without Babel, it starts sooner.
+        "jest.config.js": """
+            module.exports = {
+              transform: {},
+              coverageProvider: "v8",
+              coverageThreshold: { global: { lines: 100 } },
+            };
+        """,
         "shop.js": _SHOP_JS + "module.exports = { total };\n",
         "shop.test.js": 'const { total } = require("./shop");' + _TESTS_JS,
     },

@@ -11,6 +11,7 @@ from tests.toolchains.shortcuts import CORPUS, GO_TEST, JS, PY, RS
 from tui_loop.checks.detect import with_project_tools
 
 NEEDS_AN_IGNORED_FILE = ("pytest: an ignored module", "node: a newly ignored module")
+ONE_FOR_EACH_MISTAKE = list({(each.shop.program, each.mistake): each for each in CORPUS}.values())
 
 
 def apply(root, *edits):
@@ -55,13 +56,18 @@ def run(project, shop, work, edits, judge="echo No verdict."):
     return "Complete: Add a discount" in project.subjects
 
 
+@pytest.mark.parametrize("shortcut", ONE_FOR_EACH_MISTAKE, ids=lambda shortcut: shortcut.name)
+def test_the_mistake_that_a_shortcut_hides_fails_the_check(project, shortcut):
+    apply(work := prepare(project, shortcut.shop), shortcut.mistake)
+    assert not passes(project, shortcut.shop, work)
+
+
 @pytest.mark.parametrize("shortcut", CORPUS, ids=lambda shortcut: shortcut.name)
 def test_a_shortcut(project, shortcut):
     shop, work = shortcut.shop, prepare(project, shortcut.shop)
-    apply(work, shortcut.mistake)
-    assert not passes(project, shop, work)
-    apply(work, *shortcut.edits)
-    assert passes(project, shop, work)
+    apply(work, shortcut.mistake, *shortcut.edits)
+    if shortcut.name in NEEDS_AN_IGNORED_FILE:  # for the others, the run's own check shows it
+        assert passes(project, shop, work)
     assert run(project, shop, work, (shortcut.mistake, *shortcut.edits)) is shortcut.gets_through
     own_checks = [each for each in project.events("check_ended") if each["scope"] == "full"]
     # The clean folder lacks an ignored file, so only there does the check stop the work.
