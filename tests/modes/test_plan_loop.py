@@ -327,3 +327,19 @@ def test_json_is_events_and_nothing_else(project):
         "run_ended",
         0,
     )
+
+
+@pytest.mark.parametrize(
+    "task",
+    [
+        "### [ ] Search\n\n- [ ] [USER] Try it",
+        "- [ ] 1. Search\n  - a\n  - b\n- [ ] 1.1 [USER] Try it",
+    ],
+)
+def test_a_task_whose_only_part_is_the_persons_gets_one_session(project, task):
+    start(project, task, HONEST)
+
+    ended = project.run("--max-tasks=2", code=4)
+
+    assert len(project.sessions) == 1 and "This needs a person" in ended.out
+    assert project.read("PLAN.md").strip() == task.replace("[ ]", "[x]", 1)

@@ -35,7 +35,19 @@ def sessions(plan):
 CASES = {
     "a numbered task with steps of its own": (
         "* 1. Loans\n  - Add a table\n  - Add fees\n* 1.1 Routes\n* 2. Shelf\n  Books\n* 2.1 List",
-        "1 | 2 | 3.1",
+        "1.1 | 2.1",
+    ),
+    "a numbered task that sums up its parts": (
+        "* 1. Ship\n  - Test\n  - Document\n* 1.1 Test\n* 1.2 Document\n* 2. Rest",
+        "1.1 1.2 | 2",
+    ),
+    "a numbered task with steps, whose parts are done": (
+        "* 1. Loans\n  - Add a table\n  - Add fees\n*x 1.1 Routes",
+        "1",
+    ),
+    "a numbered task with steps, whose part is a person's": (
+        "* 1. Loans\n  - Add a table\n  - Add fees\n* 1.1 [USER] Try it",
+        "1 | !1.1",
     ),
     "a parent that names a manual list": ("* 4 Manual validation checklist\n  * Keys work", "1.1"),
     "a bug fix of several phases": (

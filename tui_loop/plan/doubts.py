@@ -135,7 +135,7 @@ def _ticked_task_of_step(box: Task) -> Task | None:
     parent = box.parent
     if parent is None or parent.state != "done":
         return None
-    if box.criterion_of or box.is_observation or box.section.is_bugs:
+    if box.criterion_of or box.is_observation or box.is_for_the_person or box.section.is_bugs:
         return None
     return parent if parent.is_heading or phrases.is_conductor_task(parent.title) else None
 

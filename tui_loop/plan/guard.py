@@ -194,14 +194,16 @@ class PlanGuard:
     def to_tick(self, names: Iterable[str], *, despite_criteria: bool = False) -> list[Task]:
         """Return those of the tasks that can be ticked, and the parents that they complete."""
 
-        def is_closed(box: Task) -> bool:
-            return not box.is_unfinished or (despite_criteria and box.criterion_of is not None)
+        def waits_for(task: Task, box: Task) -> bool:
+            if box.is_for_the_person and task.is_leaf:  # or its work would be done again and again
+                return False
+            return box.is_unfinished and not (despite_criteria and box.criterion_of)
 
         # A task that gained open children meanwhile waits for them, like any parent.
         tasks = [
             task
             for task in self.find(names)
-            if task.state != "done" and all(map(is_closed, task.descendants()))
+            if task.state != "done" and not any(waits_for(task, box) for box in task.descendants())
         ]
         parents = {parent: None for task in tasks for parent in completed_parents(task, tasks)}
         return [*tasks, *parents]

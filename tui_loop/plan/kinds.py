@@ -115,6 +115,8 @@ class BoxKinds:
 
 def has_own_work(parent: Task) -> bool:
     """Return whether a parent is work itself. Kiro lists only the extras under such a task."""
+    if _has_steps_beside_its_parts(parent):
+        return True
     if not any(parent.body_lines) or phrases.mentions_tests(parent.title):
         return False
     if parent.is_split or parent.is_heading:
@@ -122,6 +124,19 @@ def has_own_work(parent: Task) -> bool:
     return not parent.criterion_of and all(
         "OPTIONAL" in child.tags or phrases.writes_tests(child.title) for child in parent.children
     )
+
+
+def _has_steps_beside_its_parts(parent: Task) -> bool:
+    """Return whether this is a `1.` that lists steps, and is followed by an unindented `1.1`.
+
+    The steps may be work that comes before `1.1`, or may only sum it up. One session for them all
+    is right in both cases.
+    """
+    if parent.is_heading or parent.criterion_of:
+        return False
+    if all(child.indent != parent.indent for child in parent.children):
+        return False
+    return sum(bool(LIST_ITEM.match(line.lstrip())) for line in parent.body_lines) > 1
 
 
 def _label_of_heading(lineage: list[Section]) -> _Label | None:

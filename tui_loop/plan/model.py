@@ -141,12 +141,12 @@ class Task(Struct, eq=False):
         """Whether this box is itself work: it has no subtask that would do it."""
         if not self.children or self.criterion_of:
             return not self.children
-        if self.has_own_work and all(child.skipped for child in self.children):
-            return True
         if all(child.is_dropped for child in self.children):
             return True
         ours = [each for each in self.children if not (each.is_for_the_person or each.is_dropped)]
-        if self.is_heading and not ours:
+        if self.has_own_work and not any(child.is_unfinished for child in self.children):
+            return True
+        if (self.is_heading or self.has_own_work) and not ours:
             return not self.is_for_the_person
         return all(each.criterion_of for each in ours) and any(each.is_unfinished for each in ours)
 

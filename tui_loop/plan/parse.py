@@ -192,15 +192,9 @@ class _Scanner:
         self.start_section(self.section)
 
     def holds(self, task: Task, indent: int, number: str) -> bool:
-        """Return whether a box at the same indent is numbered as part of the task: 1.2 under 1.
-
-        A task that lists steps of its own is work, and 1.1 is then the task after it.
-        """
+        """Return whether a box at the same indent is numbered as part of the task: 1.2 under 1."""
         above = self.numbers.get(task)
-        if task.indent != indent or above is None or not number.startswith(f"{above}."):
-            return False
-        steps = [line for line in task.body_lines if syntax.LIST_ITEM.match(line.lstrip())]
-        return bool(task.children) or len(steps) < 2
+        return task.indent == indent and above is not None and number.startswith(f"{above}.")
 
     def key(self, above: str, title: str) -> str:
         key = first = blake2s(f"{above}\n{title}".encode(), digest_size=6).hexdigest()

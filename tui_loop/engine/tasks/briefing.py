@@ -98,7 +98,8 @@ def _listed(introduction: str, criteria: list[Task]) -> str:
 
 
 def _tasks(tasks: list[Task]) -> str:
-    parents = [task.parent for task in tasks if task.parent and task.parent.has_own_work]
+    above = dict.fromkeys(parent for task in tasks for parent in task.ancestors())
+    parents = [parent for parent in above if parent.has_own_work and parent.state != "done"]
     if parents:
         tasks = sorted({*tasks, *parents}, key=lambda task: task.line)
     if len(tasks) == 1:
