@@ -199,3 +199,13 @@ def test_status_does_not_count_a_killed_sessions_ticks(project, flags):
     process.wait()
     plan = project.run("status", "--json").json()["plan"]
     assert (plan["done"], plan["open"], plan["next"]) == (1, 2, "2")
+
+
+@pytest.mark.slow
+def test_an_interrupted_batch_is_named_whole(project):
+    start(project, "- [ ] [BATCH] Both\n  - [ ] one\n  - [ ] two\n", HANGS_ONCE)
+    process = project.start()
+    wait_for((project.outside / "pids").exists)
+    process.terminate()
+    project.finish(process)
+    assert "interrupted in 1.1-1.2: [BATCH] Both" in project.run().out
