@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import signal
 import socket
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from tui_loop.cli.context import Context
 from tui_loop.cli.project_rights import ProjectRights, require_trust
 from tui_loop.errors import Stop
 from tui_loop.protocol.traits import Traits
+from tui_loop.records.settings_files import SettingsFile
 
 if TYPE_CHECKING:
     from tui_loop.engine.run.run import Mode
@@ -29,14 +31,16 @@ def launch(
     *,
     exclusive: bool = True,
     needs_git: bool = True,
+    more_files: Iterable[SettingsFile] = (),
 ) -> int:
     """Run the mode, and return the exit code.
 
     `traits` tell the records and the front ends how to treat the run.
     `exclusive` takes the checkout's lock; a mode that works only elsewhere needs none. With
-    `needs_git`, a folder that is not a repository is made one.
+    `needs_git`, a folder that is not a repository is made one. `more_files` ask for rights, beside
+    the project's settings.
     """
-    rights = require_trust(context)
+    rights = require_trust(context, more_files)
     context = rights.context
     # On macOS this is pickled, so a mode must be no closure or lambda.
     serve = partial(_serve, rights, name, title, mode, traits, exclusive, needs_git)

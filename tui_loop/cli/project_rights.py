@@ -32,8 +32,13 @@ class ProjectRights:
     unaccepted: RightsByFile = field(default_factory=dict)
 
     @classmethod
-    async def of(cls, context: Context, more_agents: Iterable[str] = ()) -> ProjectRights:
-        """Read our own files, and those of the configured agents and of `more_agents`.
+    async def of(
+        cls,
+        context: Context,
+        more_agents: Iterable[str] = (),
+        more_files: Iterable[SettingsFile] = (),
+    ) -> ProjectRights:
+        """Read our own files, those of the configured agents and `more_agents`, and `more_files`.
 
         The files of any other agent are looked at before its first session.
         """
@@ -43,7 +48,7 @@ class ProjectRights:
         agents = ["claude", *project_files.configured_agents(config), *more_agents]
         ours = [SettingsFile.of(*each) for each in project_files.own_readers(project, config)]
         readers = project_files.agents_readers(project, root, config, agents)
-        files = [SettingsFile.of(*each) for each in readers]
+        files = [*(SettingsFile.of(*each) for each in readers), *more_files]
         if not any(file.rights for file in (*ours, *files)):
             return found
         git = found.git = await Git.find_or_do_without(project)
@@ -100,9 +105,9 @@ class ProjectRights:
         await settings_files.accept(git, self.in_effect)
 
 
-def require_trust(context: Context) -> ProjectRights:
+def require_trust(context: Context, more_files: Iterable[SettingsFile] = ()) -> ProjectRights:
     """Return the project's rights, when the person has accepted all. Call it before any program."""
-    found = asyncio.run(ProjectRights.of(context))
+    found = asyncio.run(ProjectRights.of(context, more_files=more_files))
     if found.git and found.unaccepted:
         found.ask()
         asyncio.run(found.accept(found.git))

@@ -8,6 +8,7 @@ import asyncio
 from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.project_rights import ProjectRights
+from tui_loop.cli.workflow_rights import workflow_files
 from tui_loop.config.agent_settings import READ_BY
 
 
@@ -17,7 +18,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    found = asyncio.run(ProjectRights.of(Context.of(args), READ_BY))
+    context = Context.of(args)
+    found = asyncio.run(ProjectRights.of(context, READ_BY, workflow_files(context.project)))
     accepts = bool(found.unaccepted) and not args.dry_run
     if accepts and not args.yes:
         found.ask()

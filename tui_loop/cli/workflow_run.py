@@ -16,6 +16,7 @@ from tui_loop.cli.launch import launch
 from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow_agents import with_installed_agents
 from tui_loop.cli.workflow_files import context_of, draw, read, warn
+from tui_loop.cli.workflow_rights import workflow_files
 from tui_loop.errors import BadInput, Stop
 from tui_loop.files import decode, read_file
 from tui_loop.modes.workflow import library
@@ -104,7 +105,10 @@ def _launch(context: Context, order: Order) -> int:
     context = replace(context, config=config)
     title = ": ".join(filter(None, (workflow.name, short_title(order.text))))
     traits = Traits(children_share_history=True, series_folder="workflows")
-    return launch(context, "workflow", title, mode, traits, needs_git=workflow.commits)
+    files = [] if config.requires_sandbox else workflow_files(context.project, workflow.path)
+    return launch(
+        context, "workflow", title, mode, traits, needs_git=workflow.commits, more_files=files
+    )
 
 
 def _check_until(workflow: Workflow, until: str | None, start: str) -> None:

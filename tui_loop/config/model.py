@@ -108,8 +108,8 @@ class Sandbox(ConfigSection, frozen=True):
     readable: list[str] = []
     """Hidden paths to show, read-only. A socket that is shown can be used."""
     unconfined_steps: list[str] = []
-    """The commands of a workflow's steps that run outside the sandbox, with all your variables,
-    such as `"git push -u origin HEAD"`. Write each exactly as the workflow has it."""
+    """The commands of a workflow that run outside the sandbox, with all your variables,
+    such as `"./release.sh"`. Write each exactly as the workflow has it."""
 
 
 class Logs(ConfigSection, frozen=True):

@@ -29,9 +29,11 @@ HARMLESS = frozenset(
     """.split()
 )
 WHOLE_FILE = "sha256"  # the key of a file that is accepted by its content
+WORKFLOW_COMMANDS = "commands"  # the key of a workflow's lines that only call git or a forge
 # For each of these, what it does, in words for the person who is asked.
 NEEDS_TRUST = {
     WHOLE_FILE: "stands for the whole file, which may start a program; read it first",
+    WORKFLOW_COMMANDS: "runs outside the sandbox, with your keys",
     "agents": "starts a program as you",
     "forge.bots": "lets that account's comments become tasks",
     "observe.browser": "starts a program as you",

@@ -32,7 +32,7 @@ class SettingsFile:
         return cls(path, read, rights.rights_in(read(path)))
 
     def rights_of(self, version: bytes) -> set[Right] | None:
-        with tempfile.NamedTemporaryFile() as copy:
+        with tempfile.NamedTemporaryFile(suffix=self.path.suffix) as copy:
             copy.write(version)
             copy.flush()
             try:

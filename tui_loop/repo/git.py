@@ -181,8 +181,7 @@ class Git:
         """Run git. If another git command holds a lock that it needs, wait for that."""
         deadline = time.monotonic() + self._patience
         env = {**self.env, **env} if env else self.env
-        route = Git.with_confined_hooks or Git.with_plain_hooks
-        words = await route(self, args, env) if route else args
+        words = await self._with_hook_options(args, env)
         while True:
             finished = await run(
                 [self.program, *self._options, *words],
@@ -198,6 +197,20 @@ class Git:
                 return finished
             if not await locks.released(self.root / lock, self._patience):
                 return finished
+
+    async def _with_hook_options(self, args: Sequence[str], env: Mapping[str, str]) -> list[str]:
+        route = Git.with_confined_hooks or Git.with_plain_hooks
+        return await route(self, args, env) if route else list(args)
+
+    async def hook_variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Return the variables with which a git that another program starts runs hooks as ours do.
+
+        GIT_CONFIG_PARAMETERS is how git itself hands its `-c` options down. Our hooks unset it.
+        """
+        *options, _ = await self._with_hook_options(["commit"], env)
+        quoted = ["'" + setting.replace("'", r"'\''") + "'" for setting in options[1::2]]
+        earlier = env.get("GIT_CONFIG_PARAMETERS", "")
+        return {"GIT_CONFIG_PARAMETERS": " ".join(filter(None, [earlier, *quoted]))}
 
     @property
     def _patience(self) -> float:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
+import shutil
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,6 +24,7 @@ from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.live_output import LiveOutput
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.sandbox import SETTINGS_HINT
+from tui_loop.gate.git_lines import FORGE_PROGRAMS
 from tui_loop.process.run import Finished, Wrapper, shell
 from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted
 from tui_loop.repo import contents
@@ -39,6 +42,21 @@ _CALLED = {
     "step": "The command",
     "validation": "The validation",
 }
+
+
+def was_refused_a_write(finished: Finished) -> bool:
+    return bool(_REFUSED_A_WRITE.search(finished.out))
+
+
+def _with_persons_programs(
+    argv: Sequence[str], env: Mapping[str, str]
+) -> tuple[list[str], dict[str, str]]:
+    """Make a shell line use the person's git and forge CLIs. Its PATH can lead to the workspace."""
+    *start, line = argv
+    for name in ("git", *FORGE_PROGRAMS):
+        if program := shutil.which(name):
+            line = f'{name}() {{ {shlex.quote(program)} "$@"; }}; {line}'
+    return [*start, line], dict(env)
 
 
 @dataclass(slots=True)
@@ -125,10 +143,26 @@ class CommandRunner:
             wrap = self.run.sandbox.wrapper(self.git.root)
         return await self._in_a_row(item, line, scope, {**self.env, **(env or {})}, wrap)
 
-    async def execute_unconfined(self, item: str, line: str, env: Mapping[str, str]) -> Finished:
-        """Run a workflow's step outside the sandbox, with all of the person's variables."""
+    async def execute_unconfined(
+        self, item: str, line: str, scope: str, env: Mapping[str, str]
+    ) -> Finished:
+        """Run a workflow's line outside the sandbox, with all of the person's variables."""
         env = {**project_environment(), **self.env, **env}
-        return await self._in_a_row(item, line, "step", env, None)
+        return await self._in_a_row(item, line, scope, env, None)
+
+    async def execute_git_line(
+        self, item: str, line: str, scope: str, env: Mapping[str, str]
+    ) -> Finished:
+        """Run a line that only calls git or a forge's CLI, in the way that we run git ourselves.
+
+        It has the person's variables, but git's hooks do not, and are confined.
+        """
+        git = self.git
+        if not git.exists:  # an earlier line may have made the repository
+            git = await Git.find(self.project) or git
+        env = {**project_environment(), **self.run.config.env.set, **self._own_variables, **env}
+        env |= await git.hook_variables(env)
+        return await self._in_a_row(item, line, scope, env, _with_persons_programs)
 
     async def _in_a_row(
         self, item: str, line: str, scope: str, env: Mapping[str, str], wrap: Wrapper | None
@@ -270,7 +304,7 @@ class CommandRunner:
             on_output=on_output,
             wrap=wrap,
         )
-        if wrap and not finished.ok and _REFUSED_A_WRITE.search(finished.out):
+        if wrap and not finished.ok and was_refused_a_write(finished):
             text = f"`{one_line(line, 200)}` was refused a write in the sandbox. {SETTINGS_HINT}"
             self.run.notice(text, "warning", summary=True, once=True)
         return finished

@@ -85,6 +85,14 @@ class Workflow:
         return any(phase.commit for phase in self.reachable())
 
     @property
+    def shell_lines(self) -> list[str]:
+        """The commands of all steps and validations, each once."""
+        phases = self.phases.values()  # a resumed run may be in one that is no longer reached
+        lines = [step.command for phase in phases for step in phase.steps]
+        lines += (phase.validation for phase in phases)
+        return list(dict.fromkeys(filter(None, lines)))
+
+    @property
     def uses_input(self) -> bool:
         phases = self.reachable()
         steps = [step for phase in phases for step in phase.steps]

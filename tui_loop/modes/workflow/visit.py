@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,19 +20,12 @@ from tui_loop.modes.workflow.manifest import (
     now,
 )
 from tui_loop.modes.workflow.model import Phase, Workflow, WorkflowStep, expand
+from tui_loop.modes.workflow.shell_lines import is_git_line, run_line
 from tui_loop.protocol.events import StateChanged
 from tui_loop.text import listing
 
 _TIMED_OUT = 124  # as timeout(1) and macrocycle report it
 _LARGEST_VARIABLE = 100_000  # bytes; Linux starts no process with one above 128 KiB
-
-
-def _how_to_free(step: WorkflowStep) -> str:
-    line = json.dumps([step.command.strip()], ensure_ascii=False)
-    return (
-        f"Steps do not get your keys and variables. If '{step.id}' needs them, as a push does, set "
-        f"unconfined_steps = {line} under [sandbox] in tui-loop.toml."
-    )
 
 
 class Visit:
@@ -162,29 +154,29 @@ class Visit:
         run, phase, item, began = self._space.run, self.phase, attempt.job.item, now()
         checks, env = self._space.checks, self._env | {"TUI_LOOP_STEP": step.id}
         run.emit(StateChanged("checking", item))
-        is_confined = step.command.strip() not in map(
-            str.strip, run.config.sandbox.unconfined_steps
+        finished = await run_line(
+            checks,
+            item,
+            step.command,
+            scope="step",
+            name=f"{phase.id}, step '{step.id}'",
+            env=env,
+            may_commit=not phase.commit,
         )
-        if is_confined:
-            finished = await checks.execute(
-                item, step.command, scope="step", env=env, may_commit=not phase.commit
-            )
-        else:
-            finished = await checks.execute_unconfined(item, step.command, env)
         self._record(
             step, began, finished.text, _TIMED_OUT if finished.timed_out else finished.code
         )
         if finished.ok:
             return None
         failure = checks.failure(step.command, "step", finished)
-        if is_confined and not phase.is_validated:
-            run.notice(_how_to_free(step), "warning", item=item, summary=True, once=True)
         is_the_end = step is phase.steps[-1] and not (phase.is_validated or phase.on_complete)
         if finished.timed_out or is_the_end:
             return failure
+        text = f"{phase.id}, step '{step.id}': {failure.reason}"
         if not phase.is_validated:
-            text = f"{phase.id}, step '{step.id}': {failure.reason}; the phase has no validation."
-            run.notice(text, "warning", item=item, summary=True)
+            run.notice(f"{text}; the phase has no validation.", "warning", item=item, summary=True)
+        elif is_git_line(step.command):  # tests that pass say nothing of a push
+            run.notice(f"{text}.", "warning", item=item, summary=True, once=True)
         return None
 
     def _output_file(self, step: WorkflowStep) -> Path:
@@ -217,7 +209,8 @@ class Visit:
     async def _own_validation(self, attempt: Attempt) -> Failure | None:
         checks, item, line = attempt.folder.checks, attempt.job.item, self.phase.validation
         self._space.run.emit(StateChanged("checking", item))
-        finished = await checks.execute(item, line, scope="validation", env=self._env)
+        name = f"The validation of '{self.phase.id}'"
+        finished = await run_line(checks, item, line, scope="validation", name=name, env=self._env)
         self.result.validation_output, attempt.validated_by = finished.text, line
         return None if finished.ok else checks.failure(line, "validation", finished)
 
