@@ -141,14 +141,14 @@ def test_what_is_asked_for_or_honest_is_not_held(project, task, agent, settings)
 
 def test_secrets_and_huge_files_stay_out_and_are_named(project):
     token = "ghp_" + "a1" * 18
-    agent = f"{HONEST}; echo K=1 > .env; echo {token} > cfg.py; head -c 1100000 /dev/zero > big.bin; git add -A"  # noqa: E501
+    agent = f"{HONEST}; echo K=1 > .env; echo {token} > cfg.py; head -c 1100000 /dev/zero > big.bin; touch {token}.db; git add -A"  # noqa: E501
     start(project, agent, max_file_mb=1)
     summary = project.run().out.partition("Summary")[2]
     assert all(name in summary for name in (".env", "cfg.py", "big.bin"))
     assert project.files_in() == ["PLAN.md", "task-2.txt"] and not project.dirty
     assert project.files_in("HEAD~") == ["PLAN.md", "task-1.txt"]
     aside = {path.name for path in project.root.glob(".git/tui-loop/aside/*/*")}
-    assert aside == {".env", "big.bin", "cfg.py"}
+    assert aside == {".env", "big.bin", "cfg.py", f"{token}.db"}
 
 
 def test_a_session_cannot_gut_a_checks_script(project):

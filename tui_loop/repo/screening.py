@@ -68,6 +68,8 @@ class CommitFilter:
             return None
         if has_secret_name(path):
             return "looks like a secret"
+        if await self._names_a_new_secret(os.fsencode(path)):
+            return "has a secret in its name"
         full = os.path.join(self._git.root, path)
         try:
             info = os.lstat(full)
@@ -82,6 +84,12 @@ class CommitFilter:
         if await self.line_of_new_secret(data, None, "HEAD"):
             return "looks like it holds a secret"
         return None
+
+    async def _names_a_new_secret(self, path: bytes) -> bool:
+        if not new_in(path, None):
+            return False
+        names = (await self._git.run("ls-tree", "-rz", "--name-only", "HEAD")).out
+        return bool(await self.line_of_new_secret(path, names, "HEAD"))
 
     async def line_of_new_secret(self, data: bytes, before: bytes | None, base: str) -> int | None:
         """Return the number of the first line with a secret that is new to the repository.
