@@ -96,7 +96,8 @@ def test_the_settings_open_more(project):
 def test_a_check_that_fails_only_in_the_sandbox_is_no_accepted_failure(project):
     project.configure(checks=["touch ~/x"])
     project.commit()
-    assert 'writable = ["~/x"]' in project.run("--unattended", code=3).text
+    said = project.run("--unattended", code=3).text
+    assert 'writable = ["~/x"]' in said and '["PATH"]' not in said
     assert project.subjects == ["start"]
     project.configure(sandbox={"confine_checks": False})
     project.run("--unattended")

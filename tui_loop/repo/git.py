@@ -284,6 +284,10 @@ class Git:
         first = self._first_config
         return bool(first.hooks) or self._has_hook_files() or first.is_outdated()
 
+    async def has_hooks_now(self) -> bool:
+        """Return whether there are hooks. Unlike `has_hooks`, this reads a changed config."""
+        return self._has_hook_files() or bool((await self.current_config()).hooks)
+
     def _has_hook_files(self) -> bool:
         try:
             return not all(name.endswith(".sample") for name in os.listdir(self.hooks))

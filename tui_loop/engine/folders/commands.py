@@ -304,7 +304,8 @@ class CommandRunner:
             on_output=on_output,
             wrap=wrap,
         )
-        if wrap and not finished.ok and was_refused_a_write(finished):
+        is_refused = wrap and not finished.ok and was_refused_a_write(finished)
+        if is_refused and not self.run.sandbox.is_being_compared:
             text = f"`{one_line(line, 200)}` was refused a write in the sandbox. {SETTINGS_HINT}"
             self.run.notice(text, "warning", summary=True, once=True)
         return finished

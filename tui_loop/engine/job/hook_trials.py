@@ -23,7 +23,7 @@ _WORDS_SHOWN = 2000
 async def try_commit_hooks(space: Workspace) -> None:
     """Put the person's last commit through the hooks again, and offer what they lack."""
     clean, state_dir = space.clean, space.run.checkout.git.state_dir
-    if not (is_restricted(space) and clean.git.has_hooks()):
+    if not (is_restricted(space) and await clean.git.has_hooks_now()):
         return
     stored = compared.load(state_dir)
     if stored.hooks_tried == await _hooks_and_settings(space):

@@ -120,7 +120,7 @@ def _for_named_paths(run: Run, root: Path, output: str) -> list[Fix]:
         fixes.append(Fix(cause, Opening("readable", present)))
     closed = [path for path in access if access[path] != "write"]
     if places := _places_to_write(closed):
-        cause = f"It writes to {listing(list(places))}, which the sandbox protects."
+        cause = f"It works if it may write to {listing(list(places))}, which the sandbox protects."
         fixes.append(Fix(cause, Opening("writable", places)))
     return fixes
 

@@ -49,7 +49,8 @@ async def set_up_checks(space: Workspace) -> None:
     """Install the tools, and see that every check can start. Call it before the first session."""
     await hold_newest(space)
     await note_if_from_nothing(space)
-    space.clean.checks.require_ready(await set_up_in_sandbox(space))
+    with space.run.sandbox.comparing():
+        space.clean.checks.require_ready(await set_up_in_sandbox(space))
     await probe_origins(space)
 
 
@@ -62,11 +63,12 @@ async def starting_checks(space: Workspace) -> None:
     if await checks.memory.is_green(commit, checks.commands):
         await probe_by_breaking(space, checks.memory.known.latest.values(), commit)
         return
-    report = await _survey(space, commit, commit)
-    rewritten = await _rewritten(space, commit)
-    if rewritten != commit:
-        report, commit = await _after_rewrite(space, report, commit, rewritten)
-    await compare_elsewhere(space, report, commit)
+    with space.run.sandbox.comparing():
+        report = await _survey(space, commit, commit)
+        rewritten = await _rewritten(space, commit)
+        if rewritten != commit:
+            report, commit = await _after_rewrite(space, report, commit, rewritten)
+        await compare_elsewhere(space, report, commit)
     await probe_by_breaking(space, report.results, commit)
     checks.memory.note(report, commit)
     if red := [result for result in report.results if not result.passed]:

@@ -84,6 +84,7 @@ class Sandboxing:
         self._shared: set[Path] = set()
         self._shown: set[Path] = set()
         self._hosts: list[tuple[str, int]] | None = None
+        self.is_being_compared = False
 
     def protect(self, root: Path, plan: Path) -> None:
         """Keep this plan read-only for what runs in that work tree."""
@@ -135,6 +136,15 @@ class Sandboxing:
             yield
         finally:
             self._change(before)
+
+    @contextmanager
+    def comparing(self) -> Iterator[None]:
+        """Mark a block that finds out for itself why a command fails, and so needs no hints."""
+        self.is_being_compared = True
+        try:
+            yield
+        finally:
+            self.is_being_compared = False
 
     def _open(self, opening: Opening) -> None:
         self._change(opening.added_to(self._config.sandbox))

@@ -51,7 +51,7 @@ async def run_line(
         return await runner.execute_unconfined(item, line, scope, env)
     if is_git_line(line) and not config.requires_sandbox:
         finished = await runner.execute_git_line(item, line, scope, env)
-        is_in_the_way = not finished.ok and runner.git.has_hooks()
+        is_in_the_way = not finished.ok and await runner.git.has_hooks_now()
         told = f"{name} failed. If a hook of git's refused it: those run"
     else:
         finished = await runner.execute(item, line, scope=scope, env=env, may_commit=may_commit)
