@@ -14,16 +14,13 @@ from tui_loop.gate.options import abbreviates
 FORGE_PROGRAMS = ("gh", "glab")
 _OF_A_REMOTE = ("push", "fetch", "pull", "ls-remote")
 # Any other name may be an alias or an extension, or start a program, as `bisect run` does.
-_GIT_COMMANDS = (
-    *_OF_A_REMOTE,
-    *("add", "branch", "checkout", "cherry-pick", "clean", "commit", "describe", "diff", "init"),
-    *("log", "merge", "mv", "notes", "rebase", "remote", "reset", "restore", "revert", "rm"),
-    *("show", "stash", "status", "switch", "symbolic-ref", "tag"),
-)
-_FORGE_COMMANDS = (
-    *("api", "auth", "ci", "gist", "issue", "label", "mr", "pr", "project", "release", "repo"),
-    *("run", "search", "status", "workflow"),
-)
+_GIT_COMMANDS = """
+    add branch checkout cherry-pick clean commit describe diff fetch init log ls-remote merge mv
+    notes pull push rebase remote reset restore revert rm show stash status switch symbolic-ref tag
+""".split()
+_FORGE_COMMANDS = """
+    api auth ci gist issue label mr pr project release repo run search status workflow
+""".split()
 _STARTS_A_PROGRAM = "--exec --receive-pack --upload-pack --template"
 _PLAIN_SETTING = re.compile(r"user\.(name|email)|(commit|tag)\.gpgsign", re.IGNORECASE)
 
