@@ -55,7 +55,7 @@ def test_a_huge_file_is_refused_by_its_size(project, name, command, limit):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("PLAN.md", "PLAN.md was wrecked"), (".claude/settings.local.json", "settings.local.json")],
+    [("PLAN.md", "PLAN.md was damaged"), (".claude/settings.local.json", "settings.local.json")],
 )
 def test_a_file_that_a_session_made_huge_is_put_back_unread(project, name, said):
     project.plan("- [ ] One\n")
