@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 
 from tests.support.project import HONEST, exit_code, wait_for
 from tests.support.verdicts import cast, finding, prompts_of, roles, say
+from tui_loop.config.model import PlanSettings
 from tui_loop.modes.audit.bugs import Bug, BugList, BugsFile, parse
 from tui_loop.modes.audit.coverage import LARGEST, PART_BYTES, PART_FILES, split
+from tui_loop.plan.queue import bug_list
 
 BROKEN = "def add(a, b):\n    return a - b\n"
 PARTS = {
@@ -288,10 +290,12 @@ def test_a_list_in_another_shape_is_the_persons(text):
     assert parse(text) is None
 
 
-def test_the_persons_words_and_bytes_in_our_list_stay(tmp_path):
-    path, top = tmp_path / "BUGS.md", "# Bugs\r\n\r\nCafé first.\r\n\r\n"
-    kept = "## b.py:2 -- two\r\n```\r\n## not a heading\r\n```\r\n"
-    path.write_bytes(f"{top}## a.py:1 -- one\r\n{kept}".encode("utf-16"))
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_the_persons_words_and_bytes_in_our_list_stay(tmp_path, end):
+    path, top = tmp_path / "BUGS.md", "# Bugs\n\nCafé first.\n\n".replace("\n", end)
+    kept = "## b.py:2 -- two\n- [ ] a quote\n```\n## not a heading\n```\n".replace("\n", end)
+    path.write_bytes(f"{top}## a.py:1 -- one{end}{kept}".encode("utf-16"))
+    assert bug_list(tmp_path, tmp_path / "PLAN.md", PlanSettings()) is None  # no box of it runs
     file = BugsFile.of(tmp_path)
     for left in (top + kept, top):
         report = file.read()

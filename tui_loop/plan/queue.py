@@ -10,6 +10,7 @@ from tui_loop.config.model import PlanSettings
 from tui_loop.files import as_on_disk, read_text
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
+from tui_loop.plan.syntax import LINE_END
 
 # What only an audit writes. A finding may quote a checkbox, and that is no task.
 _AUDIT_ENTRY = re.compile(
@@ -25,7 +26,7 @@ def bug_list(project: Path, plan: Path, settings: PlanSettings) -> PlanFile | No
     path = as_on_disk(project / "BUGS.md")
     if not path.is_file() or path.resolve() == plan.resolve():
         return None
-    if _AUDIT_ENTRY.search(read_text(path, limits.PLAN)):
+    if _AUDIT_ENTRY.search(LINE_END.sub("\n", read_text(path, limits.PLAN))):
         return None
     file = PlanFile(path, settings)
     return file if file.read().tasks else None

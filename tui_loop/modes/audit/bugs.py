@@ -11,7 +11,15 @@ from pathlib import Path
 
 from tui_loop import limits
 from tui_loop.errors import BadInput
-from tui_loop.files import as_on_disk, decode_or_refuse, encode_like, read_file, write_atomic
+from tui_loop.files import (
+    as_on_disk,
+    decode,
+    decode_or_refuse,
+    encode_like,
+    read_file,
+    write_atomic,
+)
+from tui_loop.plan.syntax import LINE_END
 from tui_loop.text import clean, head, one_line
 
 NAMES = ("BUGS.md", "BUGS.tui-loop.md")  # the second is for when the first is the person's own
@@ -133,6 +141,12 @@ def parse(text: str) -> BugList | None:
     return report
 
 
+def _ends_lines_with_cr(text: str) -> bool:
+    """Return whether the first line ends with a CR alone. Elsewhere, one is part of its line."""
+    first = LINE_END.search(text)
+    return first is not None and first[0] == "\r"
+
+
 def _has_prose(top: str) -> bool:
     return bool(_NONE_FOUND.sub("", _TITLE.sub("", top, 1)).strip())
 
@@ -176,6 +190,8 @@ class BugsFile:
         if not os.path.lexists(self.path):
             return BugList()
         text = decode_or_refuse(self.data, self.path)
+        if _ends_lines_with_cr(text):
+            text = LINE_END.sub("\n", text)
         if self._emptied and text == self._emptied:
             return BugList(text)
         return None if self.path.is_symlink() else parse(text)
@@ -189,8 +205,9 @@ class BugsFile:
         )
 
     def write(self, report: BugList) -> None:
-        text = report.text()
-        self.put(encode_like(self.data, text) if text else b"")
+        old, text = self.data, report.text()
+        saved = LINE_END.sub("\r", text) if _ends_lines_with_cr(decode(old)) else text
+        self.put(encode_like(old, saved) if text else b"")
         self._emptied = "" if report.bugs else text
 
     def put(self, data: bytes) -> None:
