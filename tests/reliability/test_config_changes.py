@@ -98,3 +98,14 @@ def test_the_persons_tag_counts_although_an_earlier_tasks_commit_took_it(project
     project.run()
     assert "Your-edits: PLAN.md" in project.git("show", "-s", "HEAD~")
     assert "# changed" in project.git("show", "HEAD:tui-loop.toml")
+
+
+def test_an_allowed_change_that_breaks_the_config_is_sent_back(project):
+    script = f"""
+        git checkout -q tui-loop.toml
+        if [ $TUI_LOOP_ATTEMPT = 1 ]; then echo 'chekcs = 1' > tui-loop.toml; else {CHANGE}; fi
+    """
+    start(project, "- [ ] [ALLOW:config] One\n", script)
+    project.run()
+    assert "could not start with the changed config" in project.prompts[1]
+    assert "chekcs" in project.prompts[1] and "chekcs" not in project.read("tui-loop.toml")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,6 +121,14 @@ def load(
         _merge(filled, merged, ())
         merged = filled
     return _validated(merged, "the configuration")
+
+
+def require_valid(project: Path, files: Iterable[Path]) -> None:
+    """Raise BadInput if one of these is a settings file of the project that `load` would refuse."""
+    readers = {project / PROJECT_FILE: _without_secrets, **mcloop.project_readers(project)}
+    for file in files:
+        if read := readers.get(file):
+            _validated(read(file), str(file))
 
 
 def _without_secrets(path: Path) -> Table:

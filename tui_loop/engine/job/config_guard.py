@@ -7,9 +7,10 @@ import os
 
 from tui_loop.checks.edit import Edit
 from tui_loop.config import agent_settings
-from tui_loop.config.load import GUARDED_FILES
+from tui_loop.config.load import GUARDED_FILES, require_valid
 from tui_loop.engine.job.edits import edits_of
 from tui_loop.engine.job.job import Attempt, Failure
+from tui_loop.errors import BadInput
 from tui_loop.files import folded
 from tui_loop.plan.syntax import ALLOW_CONFIG
 from tui_loop.protocol.events import Option
@@ -21,9 +22,13 @@ _OPTIONS = (Option("approve", "Approve", "y"), Option("deny", "Deny", "n"))
 
 async def guards(attempt: Attempt) -> Failure | None:
     job, run = attempt.job, attempt.job.run
-    if run.config.guard_tests == "off":
-        return None
     if not (paths := _changed_config(attempt)):
+        return None
+    try:
+        require_valid(job.space.project, (job.space.git.root / path for path in paths))
+    except BadInput as error:  # even `undo` reads the config, so nothing could take it back
+        return Failure(f"tui-loop could not start with the changed config: {error}")
+    if run.config.guard_tests == "off":
         return None
     if job.allows_config and await job.allows_config(job.space):
         return None
