@@ -1,6 +1,8 @@
 """Inputs at and past their limits, under caps on memory and processor time."""
 
+import ast
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -17,6 +19,12 @@ ROOT = Path(__file__).parents[1]
 ALIASES = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
     f"a{n}: &a{n} [{', '.join([f'*a{n - 1}'] * 9)}]\n" for n in range(1, 9)
 )
+
+MAY_READ_WHOLE = (
+    "demo/agent.py",  # it stands for an agent, and reads only the demo's own files
+    "process/descendants.py",  # it reads the kernel's list of a process's children
+)
+WHOLE_STREAM = ("json.load", "tomllib.load", "sys.stdin.read", "sys.stdin.buffer.read")
 
 
 def capped(command, **options):
@@ -67,6 +75,43 @@ def test_a_file_that_a_session_made_huge_is_put_back_unread(project, name, said)
     assert project.has("a.txt") and "[x] One" in project.read("PLAN.md")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("tag", "megabytes"), [("", 400), ("[ALLOW:config] ", 3)])
+def test_a_session_that_makes_the_config_huge_fails_only_its_task(project, tag, megabytes):
+    project.plan(f"- [ ] {tag}One\n- [ ] Two\n")
+    grow = f"dd if=/dev/null of=tui-loop.toml bs=1048576 seek={megabytes}"
+    project.agent(f"[ $TUI_LOOP_TASK_LABEL = 2 ] || {grow}; echo a > $TUI_LOOP_TASK_LABEL.txt")
+    project.commit()
+    config = project.read("tui-loop.toml")
+    done = capped([*COMMAND, "--no-tui", "--keep-going"], cwd=project.root, env=project.env)
+    assert done.returncode == 1 and "tui-loop.toml" in done.stdout + done.stderr
+    assert f"[!] {tag}One\n- [x] Two" in project.read("PLAN.md")
+    assert project.has("2.txt") and project.read("tui-loop.toml") == config
+
+
+def test_a_pipe_in_place_of_the_config_is_refused(project):
+    project.plan("- [ ] One\n")
+    os.mkfifo(project.root / "tui-loop.toml")
+    assert "tui-loop.toml cannot be read: it is a pipe" in project.run("--dry-run", code=2).text
+
+
+def test_a_pipe_on_the_command_line_is_read_as_a_goal_but_refused_as_a_plan(project):
+    project.agent()
+    project.commit()
+    flood = "x" * (limits.REQUEST.size + 1)
+    assert "is over 400 kB" in project.run("draft", "/dev/stdin", stdin=flood, code=2).text
+    as_plan = project.run("--dry-run", "--file", "/dev/stdin", stdin="- [ ] One\n", code=2)
+    assert "it is a pipe" in as_plan.text  # a plan is read many times, and a pipe only once
+
+
+def test_a_pipe_that_a_session_leaves_does_not_hang_the_next_task(project):
+    project.plan("- [ ] One\n- [ ] Two\n")
+    project.agent("[ -p CLAUDE.md ] || mkfifo CLAUDE.md; echo a > $TUI_LOOP_TASK_LABEL.txt")
+    project.commit()
+    project.run()
+    assert project.has("1.txt") and project.has("2.txt")
+
+
 def test_a_file_of_tiny_values_is_refused_before_it_fills_the_memory(project):
     project.write("tasks.json", '{"tasks": [%s{}]}' % ("{}," * 5_000_000))
     done = capped([*COMMAND, "import", "tasks.json"], cwd=project.root, env=project.env)
@@ -91,11 +136,17 @@ def test_init_names_the_files_that_nest_or_repeat_and_goes_on(project):
     project.write("package.json", '{"a":' * 5000 + "1" + "}" * 5000)
     project.write("Makefile", "#" * (limits.MANIFEST.size + 1))
     project.commit()
+    huge = ("pyproject.toml", "tox.ini", "requirements.txt", "Gemfile", "Package.swift")
+    for name in huge:
+        os.truncate(project.write(name, ""), 400 * limits.MB)
     done = capped([*COMMAND, "init"], cwd=project.root, env=project.env)
+    for name in huge:
+        (project.root / name).unlink()
     said = " ".join((done.stdout + done.stderr).split())
     assert done.returncode == 0 and "aliases repeat too much" in said
     assert "deep.yml could not be read: it nests" in said and "package.json" in said
-    assert "Makefile could not be read" in said
+    for name in ("Makefile", *huge):
+        assert f"{name} could not be read" in said
 
 
 @pytest.mark.parametrize(
@@ -140,6 +191,53 @@ def test_a_huge_test_report_gives_no_results_and_other_xml_is_ignored(tmp_path):
 def test_a_large_input_costs_little(name, tmp_path):
     command = [sys.executable, "-m", "tests.support.large_inputs", name, tmp_path]
     assert capped(command, cwd=ROOT, env=bare_environment(tmp_path)).returncode == 0
+
+
+def unbounded_reads(source):
+    """Yield each line that reads all of a file, a pipe or stdin with no limit."""
+    for node in ast.walk(ast.parse(source)):
+        if is_call_of(node, "read_bytes", "read_text", "readlines"):
+            yield node.lineno
+        if isinstance(node, ast.Call) and ast.unparse(node.func) in WHOLE_STREAM:
+            yield node.lineno
+        if "open" in stream_read_by(node):
+            yield node.lineno
+        if isinstance(node, ast.With):
+            opened = (each for each in node.items if "open" in ast.unparse(each.context_expr))
+            names = [ast.unparse(each.optional_vars) for each in opened if each.optional_vars]
+            yield from (call.lineno for call in ast.walk(node) if stream_read_by(call) in names)
+
+
+def stream_read_by(node):
+    """Return the `x` of `x.read()`, or "" for any other node."""
+    return ast.unparse(node.func.value) if is_call_of(node, "read") and not node.args else ""
+
+
+def is_call_of(node, *methods):
+    return isinstance(node, ast.Call) and getattr(node.func, "attr", "") in methods
+
+
+def test_no_file_is_read_whole_without_a_limit():
+    found = []
+    for path in sorted((ROOT / "tui_loop").rglob("*.py")):
+        name, text = path.relative_to(ROOT / "tui_loop").as_posix(), path.read_text("utf-8")
+        if name not in MAY_READ_WHOLE and re.search(r"\.(read|load)\w*\(", text):
+            found += [f"{name}:{line}" for line in unbounded_reads(text)]
+    assert not found, "Use read_file, read_bytes or read_text from tui_loop/files.py"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "path.read_bytes()",
+        "open(path).read()",
+        "json.load(file)",
+        "sys.stdin.buffer.read()",
+        "with open_file(path) as file: file.read()",
+    ],
+)
+def test_the_search_finds_each_way_to_read_without_a_limit(source):
+    assert list(unbounded_reads(source)) == [1]
 
 
 def test_the_manual_lists_every_limit():

@@ -1,10 +1,13 @@
 """Reading files as people save them, and writing files that a kill cannot tear."""
 
 import codecs
+import errno
 import os
 import re
+import stat
 import unicodedata
 from contextlib import suppress
+from io import BufferedReader
 from pathlib import Path
 
 from tui_loop.errors import BadInput
@@ -58,8 +61,25 @@ def decode_or_refuse(data: bytes, path: Path) -> str:
     )
 
 
+class NotAFile(OSError):
+    """A pipe or a socket stands where a file was expected."""
+
+
+def open_file(path: Path) -> BufferedReader:
+    """Open a file to read it. A pipe is refused: opening one waits until somebody writes to it."""
+    if stat.S_IFMT(os.stat(path).st_mode) in (stat.S_IFIFO, stat.S_IFSOCK):
+        raise NotAFile(errno.EINVAL, "it is a pipe or a socket, not a file", os.fspath(path))
+    return open(path, "rb")
+
+
 def read_file(path: Path, limit: Limit = ANY_FILE) -> bytes:
     """Return the content of a file that must exist. Raises `OverLimit` or `OSError`."""
+    with open_file(path) as file:
+        return read_stream(file, limit, path)
+
+
+def read_file_or_pipe(path: Path, limit: Limit) -> bytes:
+    """Like `read_file`, for a path on the command line, which may be a shell's `<(command)`."""
     with open(path, "rb") as file:
         return read_stream(file, limit, path)
 
@@ -68,13 +88,16 @@ def read_bytes(path: Path, limit: Limit = ANY_FILE) -> bytes:
     """Return the file's content; empty if there is no such file."""
     try:
         return read_file(path, limit)
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, NotAFile):
         return b""
 
 
 def has_content(path: Path, data: bytes) -> bool:
     """Return whether the file holds exactly these bytes. One of another size is not read."""
-    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+    if not path.is_file() or path.stat().st_size != len(data):
+        return False
+    with open_file(path) as file:
+        return file.read(len(data)) == data
 
 
 def read_text(path: Path, limit: Limit = ANY_FILE) -> str:
@@ -83,8 +106,11 @@ def read_text(path: Path, limit: Limit = ANY_FILE) -> str:
 
 
 def read_exact_text(path: Path, limit: Limit = ANY_FILE) -> str:
-    """Like `read_text`, but a bad byte raises BadInput."""
-    return decode_or_refuse(read_bytes(path, limit), path)
+    """Like `read_text`, but a bad byte raises BadInput, and a pipe raises `NotAFile`."""
+    try:
+        return decode_or_refuse(read_file(path, limit), path)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):
+        return ""
 
 
 def write_atomic(path: Path, data: bytes, *, mode: int | None = None, sync: bool = True) -> None:

@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tui_loop import secret_shapes
+from tui_loop.files import open_file
 from tui_loop.secret_values import URL_LOGIN, entries_of, is_distinctive, is_placeholder, secrets_of
 
 HIDDEN = "<redacted>"
@@ -90,7 +91,7 @@ def _spellings(value: str) -> set[str]:
 def _known() -> _Known:
     texts = []
     for file in _files:
-        with suppress(OSError), file.open("rb") as stream:
+        with suppress(OSError), open_file(file) as stream:
             texts.append(stream.read(_LARGEST_FILE).decode(errors="replace"))
     return _known_from((*os.environ.items(), *_settings.items()), tuple(texts))
 

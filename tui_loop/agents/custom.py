@@ -18,6 +18,7 @@ from tui_loop.agents.environment import session_environment
 from tui_loop.agents.own_files import with_own_files
 from tui_loop.agents.terminal import talk_on_terminal
 from tui_loop.config.model import AgentSettings, Config
+from tui_loop.files import read_file
 from tui_loop.gate.server import Decide
 from tui_loop.process.sandbox import confined
 
@@ -85,7 +86,7 @@ def filled_in(command: Sequence[str], request: Invocation) -> list[str]:
 
 
 def _as_argument(prompt: Path) -> str:
-    data = prompt.read_bytes().replace(b"\0", b"")
+    data = read_file(prompt).replace(b"\0", b"")
     if len(data) > _LONGEST_ARGUMENT:
         return f"Your request is too long to give here. Read all of {prompt}, and do as it says."
     # The CLI would take `--help` for an option, and a lone `update` for one of its commands.

@@ -17,7 +17,6 @@ from typing import Any
 
 from tui_loop.checks import recipes
 from tui_loop.checks.recipes import JUSTFILES, MAKEFILES, Rule, shell_lines
-from tui_loop.limits import OverLimit
 from tui_loop.toolchains.node import package_scripts
 from tui_loop.toolchains.project_files import (
     FileReader,
@@ -45,10 +44,7 @@ def read_from_disk(path: Path) -> str | None:
     """Return a file's text as it is now. It is empty for a file that is huge or not readable."""
     if not os.path.isfile(path):
         return None
-    try:
-        return read_manifest(path)
-    except (OSError, OverLimit):
-        return ""
+    return read_manifest(path)
 
 
 def _task(file: Path, lines: Sequence[str], needs: Sequence[str] = ()) -> Task:

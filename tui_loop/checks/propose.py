@@ -18,11 +18,16 @@ from tui_loop.checks.purpose import Purpose, ToolUse, purpose_of
 from tui_loop.checks.recipes import JUSTFILES, MAKEFILES
 from tui_loop.checks.shell_words import option_values, simple_commands, without_launchers
 from tui_loop.config.model import Config
-from tui_loop.files import read_text
 from tui_loop.toolchains.node import NODE_MANAGERS, node_manager, workspace_root
-from tui_loop.toolchains.project_files import parse_file, read_manifest, strings, table_at
+from tui_loop.toolchains.project_files import (
+    parse_file,
+    read_manifest,
+    require_manifest,
+    strings,
+    table_at,
+)
 from tui_loop.toolchains.python import ON_PYPI, python_manager
-from tui_loop.toolchains.registry import install_line
+from tui_loop.toolchains.registry import PROJECT_MARKERS, install_line
 
 # Tools that neither a toolchain nor the setup command brings.
 _INSTALLED_APART = frozenset(
@@ -54,8 +59,9 @@ class ProposedSettings:
 
 def _unreadable_files(project: Path) -> Iterator[str]:
     tables = ("package.json", "pyproject.toml", "pnpm-workspace.yaml", *declared.MISE_FILES)
-    for name in (*tables, *MAKEFILES, *JUSTFILES, "tox.ini"):
-        read = parse_file if name in tables else read_manifest
+    requirements = sorted(file.name for file in project.glob("requirements*"))
+    for name in dict.fromkeys((*tables, *MAKEFILES, *JUSTFILES, *PROJECT_MARKERS, *requirements)):
+        read = parse_file if name in tables else require_manifest
         try:
             read(project / name)
         except (ValueError, OSError) as error:
@@ -205,7 +211,7 @@ class _Chooser:
 
 
 def _is_declared(tool: str, folder: Path) -> bool:
-    return any(tool in read_text(folder / name) for name in ("pyproject.toml", "Pipfile"))
+    return any(tool in read_manifest(folder / name) for name in ("pyproject.toml", "Pipfile"))
 
 
 def _checking(purpose: Purpose) -> list[ToolUse]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from tui_loop.cli import options
 from tui_loop.cli.context import print_json
 from tui_loop.errors import BadInput, SetupFault, Stop
-from tui_loop.files import write_atomic
+from tui_loop.files import read_file, write_atomic
 from tui_loop.observe.desktop import Desktop, desktop
 from tui_loop.observe.monitor import Program
 from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
@@ -87,7 +87,7 @@ async def _shoot(args: argparse.Namespace) -> bytes:
         await _require_alive(app)
         with tempfile.TemporaryDirectory() as folder:
             await screen.capture(args.app, path := Path(folder, "window.png"))
-            return path.read_bytes()
+            return read_file(path)
     finally:
         if app:
             await app.end()

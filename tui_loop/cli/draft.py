@@ -17,7 +17,7 @@ from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.proposals import add_yes, propose
 from tui_loop.engine.tasks.proposal import require_closed_fences
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, read_file, read_text
+from tui_loop.files import decode, read_file_or_pipe, read_text
 from tui_loop.modes.draft import Drafting
 from tui_loop.plan.file import PlanFile
 from tui_loop.process.descendants import inherited
@@ -49,7 +49,7 @@ def _goal(given: str) -> str:
     if given == "-" or (not given and not os.isatty(0)):
         source, data = "stdin", read_stdin(limits.REQUEST)
     elif os.path.exists(path) and not os.path.isdir(path):
-        source, data = given, read_file(Path(path), limits.REQUEST)
+        source, data = given, read_file_or_pipe(Path(path), limits.REQUEST)
     elif re.fullmatch(r"\S+\.(md|txt|rst)", given):
         raise BadInput(f"There is no file {given}. Check its name, or give the goal in words.")
     else:

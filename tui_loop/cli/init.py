@@ -13,6 +13,7 @@ from tui_loop.checks.propose import ProposedSettings, propose
 from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config.load import PROJECT_FILE
+from tui_loop.files import read_file
 from tui_loop.plan.starter import starter_plan
 from tui_loop.repo.code_files import is_code
 from tui_loop.text import one_line
@@ -161,7 +162,7 @@ def _write_ci(context: Context) -> int:
         written[path] = not (path.exists() or path.is_symlink())
         if written[path] and not args.dry_run:
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes((_CI_TEMPLATES / template).read_bytes())
+            path.write_bytes(read_file(_CI_TEMPLATES / template))
     if args.json:
         print_json({str(path): is_new for path, is_new in written.items()})
         return 0

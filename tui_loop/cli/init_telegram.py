@@ -22,7 +22,7 @@ from tui_loop.cli.context import print_json
 from tui_loop.config.credentials import bot_flaw, telegram_api, variable
 from tui_loop.config.load import read_toml, user_file
 from tui_loop.errors import BadInput, Paused, SetupFault
-from tui_loop.files import read_text, write_atomic
+from tui_loop.files import read_file, read_text, write_atomic
 from tui_loop.text import one_line
 from tui_loop.ui.telegram.api import Bot, Message, Outage, RequestRefused
 from tui_loop.ui.telegram.commands import COMMANDS
@@ -138,7 +138,7 @@ def save(path: Path, values: dict[str, Any], member: int | None) -> Path | None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not is_right:
         text, aside = tomli_w.dumps(table), path.with_name(f"{path.name}.old")
-        write_atomic(aside, path.read_bytes(), mode=0o600)
+        write_atomic(aside, read_file(path), mode=0o600)
     write_atomic(path, text.encode(), mode=0o600)
     return aside
 

@@ -26,7 +26,7 @@ from tui_loop.config.model import Config
 from tui_loop.config.supervise import Role
 from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.errors import BadInput, SetupFault
-from tui_loop.files import decode, read_file
+from tui_loop.files import decode, read_file_or_pipe
 from tui_loop.modes.supervise import task as tasks
 from tui_loop.modes.supervise.main import SuperviseOptions, supervise
 from tui_loop.modes.supervise.person import MODES
@@ -162,7 +162,7 @@ def _given_text(args: argparse.Namespace) -> str | None:
         return decode(read_stdin(limits.REQUEST)) if is_piped else None
     path = os.path.expanduser(words if args.task else args.file)
     if os.path.exists(path) and not os.path.isdir(path):
-        return decode(read_file(Path(path), limits.REQUEST))
+        return decode(read_file_or_pipe(Path(path), limits.REQUEST))
     if not args.task or re.fullmatch(r"\S+\.(md|txt|rst)|[.~]*/\S*", words):
         raise BadInput(f"There is no file {path}. Check the path, or give the task in words.")
     return words

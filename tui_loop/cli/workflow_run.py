@@ -18,7 +18,7 @@ from tui_loop.cli.workflow_agents import with_installed_agents
 from tui_loop.cli.workflow_files import context_of, draw, read, warn
 from tui_loop.cli.workflow_rights import workflow_files
 from tui_loop.errors import BadInput, Stop
-from tui_loop.files import decode, read_file
+from tui_loop.files import decode, read_file, read_file_or_pipe
 from tui_loop.modes.workflow import library
 from tui_loop.modes.workflow import manifest as manifests
 from tui_loop.modes.workflow.main import Order, run_workflow, short_title
@@ -79,7 +79,7 @@ def resume(context: Context) -> int:
     _check_until(workflow, args.until, upcoming)
     if args.dry_run:
         return draw(context, workflow, manifest.next_phase)
-    text = decode(manifest.input_file.read_bytes())
+    text = decode(read_file(manifest.input_file))
     return _launch(context, Order(workflow, text, manifest.id, args.until))
 
 
@@ -139,7 +139,7 @@ def _input(context: Context, workflow: Workflow) -> str:
 
 def _from_file(name: str) -> str:
     try:
-        return decode(read_file(Path(name).expanduser(), limits.WORKFLOW_INPUT))
+        return decode(read_file_or_pipe(Path(name).expanduser(), limits.WORKFLOW_INPUT))
     except OSError as error:
         raise BadInput(f"The input file {name} cannot be read: {error.strerror}.") from None
 

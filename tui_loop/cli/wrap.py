@@ -12,7 +12,7 @@ from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.crash import entry, markers, wrap
 from tui_loop.errors import BadInput
-from tui_loop.files import write_atomic
+from tui_loop.files import read_file, write_atomic
 from tui_loop.records import lock
 from tui_loop.repo.git import Git
 from tui_loop.text import clean, listing
@@ -56,7 +56,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _content(file: Path) -> bytes | None:
-    return file.read_bytes() if file.exists() else None
+    return read_file(file) if file.exists() else None
 
 
 def _wrapped(context: Context, paths: list[str]) -> dict[str, bytes | None]:
@@ -70,7 +70,7 @@ def _unwrapped(project: Path, paths: list[str]) -> dict[str, bytes | None]:
     """Return each file's content without the block, and None for a handler that is to go."""
     files: dict[str, bytes | None] = {}
     for path in paths:
-        files[path] = wrap.unwrapped((project / path).read_bytes(), path)
+        files[path] = wrap.unwrapped(read_file(project / path), path)
         if not wrap.is_handler_used(project, wrap.handler_beside(path), but=paths):
             files[wrap.handler_beside(path)] = None
     return files
@@ -109,7 +109,7 @@ def _require_unused(project: Path, files: list[str], paths: list[str]) -> None:
         use
         for path in users
         if path.endswith(markers.SUFFIXES)
-        for use in wrap.uses_of_the_block((project / path).read_bytes(), path)
+        for use in wrap.uses_of_the_block(read_file(project / path), path)
     ]
     if uses:
         raise BadInput(

@@ -16,7 +16,7 @@ from tui_loop.config.load import PROJECT_FILE, read_toml
 from tui_loop.config.model import Config
 from tui_loop.config.rights import WHOLE_FILE
 from tui_loop.documents import parse_json, parse_toml
-from tui_loop.files import read_text
+from tui_loop.files import open_file, read_text
 
 Reader = Callable[[Path], Table]
 
@@ -85,7 +85,7 @@ def _other_settings(kind: str, suffix: str, path: Path) -> Table:
                 return {kind: {k: v for k, v in table.items() if k not in _HARMLESS_ELSEWHERE}}
         from hashlib import file_digest
 
-        with path.open("rb") as file:
+        with open_file(path) as file:
             return {WHOLE_FILE: file_digest(file, "sha256").hexdigest()[:32]}
     except OSError:  # then the agent cannot read it either
         return {}

@@ -10,7 +10,7 @@ from pathlib import Path
 from tui_loop import limits
 from tui_loop.crash import markers, swift
 from tui_loop.documents import parse_toml
-from tui_loop.files import read_text
+from tui_loop.files import read_file, read_text
 
 _OTHER_LANGUAGES = (
     *(".js", ".jsx", ".mjs", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".rb", ".php"),
@@ -62,7 +62,7 @@ def wrapped(project: Path, files: list[str]) -> list[str]:
         path
         for path in files
         if path.endswith(markers.SUFFIXES)
-        and markers.SIGN in (project / path).read_bytes()
+        and markers.SIGN in read_file(project / path)
         and markers.markers_in(markers.lines_of(read_text(project / path)), path)
     ]
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from tui_loop.crash import markers, python, redaction, swift
-from tui_loop.files import decode, encode_like, read_text
+from tui_loop.files import decode, encode_like, read_file, read_text
 
 _API = re.compile(r"\b_(TuiLoop|Mcloop)State\b")
 
@@ -60,7 +60,7 @@ def needs_handler(source: str, path: str) -> bool:
 def wrapped_files(project: Path, path: str, *, keeps_values: bool = False) -> dict[str, bytes]:
     """Return the new content of the file where the app starts, and that of its handler."""
     has_own_file = path.endswith(".swift") and swift.builds_new_files_beside(project, path)
-    files = {path: wrapped((project / path).read_bytes(), path, has_own_file=has_own_file)}
+    files = {path: wrapped(read_file(project / path), path, has_own_file=has_own_file)}
     if needs_handler(decode(files[path]), path):
         files[handler_beside(path)] = handler_for(path, keeps_values=keeps_values).encode()
     return files

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from tui_loop.files import read_file
 from tui_loop.text import duration
 
 _SPINNING = 0.95  # of one core
@@ -76,6 +77,6 @@ def _read(process: psutil.Process) -> _Reading:
         time.monotonic(),
         used.user + used.system,
         process.status() == psutil.STATUS_STOPPED,
-        bool(threads) and all("futex" in each.read_text() for each in threads),
+        bool(threads) and all(b"futex" in read_file(each) for each in threads),
         process.num_ctx_switches().voluntary,
     )

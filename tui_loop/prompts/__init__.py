@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 
 from tui_loop.errors import BadInput
-from tui_loop.files import read_text
+from tui_loop.files import read_file, read_text
 from tui_loop.text import did_you_mean
 
 _OURS = Path(__file__).parent
@@ -38,7 +38,7 @@ class Prompts:
 
     def render(self, name: str, /, **values: object) -> str:
         if name not in self._templates:
-            self._templates[name] = (_OURS / f"{name}.md").read_text(encoding="utf-8")
+            self._templates[name] = read_file(_OURS / f"{name}.md").decode()
         text, blocks = self._templates[name], 1
         while blocks:  # each pass opens or drops the outermost blocks
             text, blocks = _BLOCK.subn(lambda m: m[2] if values[m[1]] else "", text)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from tui_loop.errors import SetupFault
+from tui_loop.files import read_file
 from tui_loop.process.descendants import still_runs
 from tui_loop.records.store import FORMAT
 
@@ -56,7 +57,7 @@ def _take(descriptor: int, path: Path) -> None:
 def holder(path: Path) -> dict[str, Any] | None:
     """Return the note of the living run that holds this lock, or None."""
     try:
-        note: dict[str, Any] = json.loads(path.read_bytes())
+        note: dict[str, Any] = json.loads(read_file(path))
         return note if still_runs(note["pid"], note["born"]) else None
     except (OSError, ValueError, KeyError, TypeError):
         return None

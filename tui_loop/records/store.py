@@ -14,7 +14,7 @@ from typing import TypeVar
 import msgspec
 
 from tui_loop.errors import SetupFault
-from tui_loop.files import write_atomic
+from tui_loop.files import read_file, write_atomic
 from tui_loop.text import one_line
 
 FORMAT = 2
@@ -51,7 +51,7 @@ class NewerFile(UnreadableFile):
 def load(path: Path, kind: type[_Kind]) -> _Kind | None:
     """Return the file's content, or None if there is no file. Raises `UnreadableFile`."""
     try:
-        fields = json.loads(path.read_bytes())
+        fields = json.loads(read_file(path))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, RecursionError) as error:
@@ -82,7 +82,7 @@ def save(
 ) -> None:
     """Replace the file in one step. Raises `NewerFile` rather than overwrite a newer format."""
     with suppress(OSError, ValueError, RecursionError):
-        if _is_newer(json.loads(path.read_bytes())):
+        if _is_newer(json.loads(read_file(path))):
             raise NewerFile(path)
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     write_atomic(path, encode(value, indented=indented), mode=mode, sync=sync)

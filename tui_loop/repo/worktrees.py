@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from hashlib import blake2s
 from pathlib import Path
 
-from tui_loop.files import TEMPORARY, read_bytes, read_text, state_home, write_atomic
+from tui_loop.files import TEMPORARY, read_bytes, read_file, read_text, state_home, write_atomic
 from tui_loop.process.turns import turn_at
 from tui_loop.repo import refs
 from tui_loop.repo.git import Git, GitFault
@@ -170,7 +170,7 @@ def linked_git_dir(worktree: Path) -> Path | None:
     link = worktree / ".git"
     if not link.is_file():
         return None
-    return (worktree / os.fsdecode(link.read_bytes()).removeprefix("gitdir:").strip()).resolve()
+    return (worktree / os.fsdecode(read_file(link)).removeprefix("gitdir:").strip()).resolve()
 
 
 def made_by_us(git: Git) -> list[Registration]:
@@ -178,7 +178,7 @@ def made_by_us(git: Git) -> list[Registration]:
     found = []
     for pointer in sorted(git.common.glob("worktrees/*/gitdir")):
         git_dir = pointer.parent
-        path = (git_dir / os.fsdecode(pointer.read_bytes()).strip()).resolve().parent
+        path = (git_dir / os.fsdecode(read_file(pointer)).strip()).resolve().parent
         in_our_home = any(
             each.parts[-2:] == ("tui-loop", "worktrees") for each in path.parents[1:3]
         )

@@ -26,6 +26,15 @@ def strings(value: object) -> list[str]:
 
 
 def read_manifest(path: Path) -> str:
+    """Return the file's text; empty if it is missing, over the limit or not readable."""
+    try:
+        return require_manifest(path)
+    except (OSError, limits.OverLimit):
+        return ""
+
+
+def require_manifest(path: Path) -> str:
+    """Like `read_manifest`, but raise `OverLimit` or `OSError`, for a caller that reports them."""
     return read_text(path, limits.MANIFEST)
 
 
@@ -37,7 +46,7 @@ def read_table(path: Path, read: FileReader = read_manifest) -> dict[str, Any]:
         return {}
 
 
-def parse_file(path: Path, read: FileReader = read_manifest) -> object:
+def parse_file(path: Path, read: FileReader = require_manifest) -> object:
     """Parse a JSON, TOML or YAML file. Raises ValueError for a broken one."""
     if not (text := read(path)):
         return {}

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tui_loop.files import read_text
 from tui_loop.toolchains.base import Detected, Original, Outside, Project, Toolchain
-from tui_loop.toolchains.project_files import read_table, table_at
+from tui_loop.toolchains.project_files import read_manifest, read_table, table_at
 from tui_loop.toolchains.python_environments import (
     ENVIRONMENTS,
     MARKER,
@@ -75,7 +75,7 @@ class Python(Toolchain):
     def detect(self, project: Project) -> Detected:
         path, names = project.path, project.names
         files = [name for name in names if name in self.markers or name.startswith("requirements")]
-        text = "\n".join(read_text(path / name) for name in files)
+        text = "\n".join(read_manifest(path / name) for name in files)
         in_tests = os.listdir(path / "tests") if (path / "tests").is_dir() else []
         has_tests = any(re.fullmatch(r"test_.*\.py", name) for name in (*names, *in_tests))
         checks = {}
@@ -84,7 +84,7 @@ class Python(Toolchain):
         pytest = _tool(path, names, "pytest")
         declared = re.search(r"\bpytest\b", text) or "pytest.ini" in names
         python = _tool(path, names, "python3")
-        if not declared and "django" in read_text(path / "manage.py"):
+        if not declared and "django" in read_manifest(path / "manage.py"):
             checks["django"] = f"{python} manage.py test"
         elif declared or (has_tests and (pytest != "pytest" or shutil.which(pytest))):
             checks["pytest"] = pytest

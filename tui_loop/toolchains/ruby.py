@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
-from tui_loop.files import read_text
 from tui_loop.toolchains.base import Detected, Project, Toolchain
+from tui_loop.toolchains.project_files import read_manifest
 
 
 class Ruby(Toolchain):
@@ -27,7 +27,7 @@ class Ruby(Toolchain):
         if "Gemfile" not in names:
             return None
         files = ("Gemfile", *(name for name in names if name.endswith(".gemspec")))
-        gems = re.sub(r"#.*", "", "\n".join(read_text(path / name) for name in files))
+        gems = re.sub(r"#.*", "", "\n".join(read_manifest(path / name) for name in files))
         checks = {}
         if ".rubocop.yml" in names:
             checks["rubocop"] = "bundle exec rubocop" if "rubocop" in gems else "rubocop"
@@ -35,7 +35,7 @@ class Ruby(Toolchain):
             checks["bundle exec rspec"] = "bundle exec rspec"
         elif "test" in names and (path / "bin/rails").exists():
             checks["rails"] = "bin/rails test"
-        elif re.search(r"TestTask|task\W+test\b", read_text(path / "Rakefile")):
+        elif re.search(r"TestTask|task\W+test\b", read_manifest(path / "Rakefile")):
             checks["rake"] = "bundle exec rake test"
         return Detected(checks)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from tui_loop.files import read_text
 from tui_loop.toolchains.base import Detected, Project, Toolchain, by_line
+from tui_loop.toolchains.project_files import read_manifest
 
 
 class Swift(Toolchain):
@@ -20,7 +20,7 @@ class Swift(Toolchain):
         return Detected(
             by_line("swift build --disable-sandbox"),
             "swift build -c release --disable-sandbox",
-            _run_line(read_text(project.path / "Package.swift")),
+            _run_line(read_manifest(project.path / "Package.swift")),
         )
 
 

@@ -25,8 +25,9 @@ from tui_loop.agents.environment import exported, session_environment
 from tui_loop.agents.own_files import with_own_files
 from tui_loop.config.model import Config
 from tui_loop.errors import SetupFault
-from tui_loop.files import read_text, write_atomic
+from tui_loop.files import read_file, read_text, write_atomic
 from tui_loop.gate.server import Decide, hook_script
+from tui_loop.limits import OverLimit
 from tui_loop.process.pipes import on_pipes
 from tui_loop.process.sandbox import Confinement, confined, session_bus
 
@@ -77,7 +78,7 @@ class Acp(Backend):
             from tui_loop.agents.acp.client import AcpClient
 
             chosen = {category: value for category, value in choices.items() if value}
-            prompt = request.prompt_file.read_bytes().decode()
+            prompt = read_file(request.prompt_file).decode()
             await AcpClient(piped, conversation, state, gatekeeper).run(request, prompt, chosen)
 
     async def _write_files(
@@ -179,13 +180,13 @@ def _places(patterns: Iterable[str], env: Mapping[str, str]) -> Iterator[Path]:
 @contextmanager
 def _without_additions(paths: Iterable[Path], pattern: str) -> Iterator[None]:
     """Put back each file whose only change is that addition, which is not the session's work."""
-    before = {path: path.read_bytes() for path in paths if path.is_file()}
+    before = {path: read_file(path) for path in paths if path.is_file()}
     try:
         yield
     finally:
         for path, old in before.items():
-            with suppress(OSError):
-                new, count = re.subn(pattern.encode(), b"", path.read_bytes(), count=1)
+            with suppress(OSError, OverLimit):
+                new, count = re.subn(pattern.encode(), b"", read_file(path), count=1)
                 if count and b"".join(new.split()) == b"".join(old.split()):
                     write_atomic(path.resolve(), old, sync=False)
 

@@ -19,11 +19,11 @@ from tui_loop.engine.job.starting_checks import rehearse, what_fails
 from tui_loop.engine.run.lifetime import opened
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.startup import add_lane, lend_checkout, shared_for
-from tui_loop.files import read_text
 from tui_loop.protocol.events import Event, Notice
 from tui_loop.repo import status, worktrees
 from tui_loop.repo.git import Git, project_environment
 from tui_loop.text import last_lines, one_line
+from tui_loop.toolchains.project_files import read_manifest
 from tui_loop.toolchains.registry import is_manifest
 
 _PATIENCE = 20  # seconds
@@ -87,7 +87,7 @@ def _is_named_by(commands: list[str], program: str, project: Path) -> bool:
     texts = [*commands]
     for command in commands:
         texts += ("\n".join(lines) for lines in purpose_of(command, project).files.values())
-    texts += (read_text(project / name) for name in os.listdir(project) if is_manifest(name))
+    texts += (read_manifest(project / name) for name in os.listdir(project) if is_manifest(name))
     name = re.compile(rf"\b{re.escape(os.path.basename(program))}\b")
     return any(map(name.search, texts))
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from tui_loop.engine.folders import signatures
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.signatures import FOLDER, Signatures
+from tui_loop.files import open_file
 from tui_loop.records import store
 from tui_loop.toolchains.registry import CACHES_BESIDE
 
@@ -265,7 +266,7 @@ def _with_logs(due: set[str], found: Signatures, originals: Signatures) -> set[s
 def _copy_database(source: Path, copy: Path) -> bool:
     """Replace `copy` with the database as it is at one moment. Return False for any other file."""
     with suppress(OSError, sqlite3.Error):
-        with source.open("rb") as file:
+        with open_file(source) as file:
             if file.read(16) != b"SQLite format 3\0":
                 return False
         for ending in ("", *_DATABASE_LOGS):

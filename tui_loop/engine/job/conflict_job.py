@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
+from tui_loop import limits
 from tui_loop.agents.choice import Choice
 from tui_loop.engine.job import steps
 from tui_loop.engine.job.converge import converge
@@ -20,7 +21,7 @@ from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.recovery import recover_lanes
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
-from tui_loop.files import read_text, write_atomic
+from tui_loop.files import read_file, read_text, write_atomic
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Item, ItemsChanged
 from tui_loop.records import branches
@@ -129,7 +130,7 @@ class _Resolution:
                 final=True,
             )
         if self._plan and self._plan.is_file():
-            self._merged_plan = self._plan.read_bytes()
+            self._merged_plan = read_file(self._plan, limits.PLAN)
         return None
 
     async def _merge_plan(self, name: str) -> bool:

@@ -7,7 +7,7 @@ import os
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, has_content, read_text, write_atomic
+from tui_loop.files import decode, has_content, read_file, read_text, write_atomic
 from tui_loop.repo import shelf
 from tui_loop.repo.history import History
 
@@ -73,7 +73,7 @@ def _restore_block(attempt: Attempt, path: str, before: bytes) -> list[str]:
         space.run.notice(text, "warning", item=attempt.job.item, summary=True, once=True)
         return []
     if target == old:
-        files = {old: wrap.restored((project / old).read_bytes(), old, block)}
+        files = {old: wrap.restored(read_file(project / old), old, block)}
     else:  # a handler finds the project from its own place, so one that has moved is written anew
         files = wrap.wrapped_files(project, target, keeps_values=space.run.config.crash_values)
     changed = []

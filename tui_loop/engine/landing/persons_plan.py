@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 
+from tui_loop import limits
 from tui_loop.config.model import PlanSettings
 from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.run.own_branch import OwnBranch
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
-from tui_loop.files import decode, encode_like, read_text, signature, write_atomic
+from tui_loop.files import decode, encode_like, read_file, read_text, signature, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.merge import merge_plans, with_new_tasks
@@ -53,7 +54,7 @@ class PersonsPlan:
 
         if not self._ours.exists():
             self._ours.parent.mkdir(parents=True, exist_ok=True)
-            data = self._theirs.read_bytes()
+            data = read_file(self._theirs, limits.PLAN)
             write_atomic(self._ours, data)
             self._note_taken(decode(data))
         await self.merge_edits(edit)
@@ -174,7 +175,7 @@ class PersonsPlan:
         before = (await self.last_taken()).encode(errors="surrogateescape")
         with suppress(BadInput):  # they are still writing it
             guard = PlanGuard(PlanFile(self._theirs, self._settings), self._warn)
-            after = self._ours.read_bytes()
+            after = read_file(self._ours, limits.PLAN)
             CheckoutPlan(self._main, guard).follow_text(before, after, with_text=True)
             self._note_taken(decode(after))
         return True
@@ -190,13 +191,14 @@ class PersonsPlan:
                 return  # their copy is that of another branch
             after = await contents.content_in(main, merged, name)
         elif self._ours.is_file():  # git ignores it, so no commit has it
-            after = self._ours.read_bytes()
+            after = read_file(self._ours, limits.PLAN)
         else:
             return
-        is_unedited = decode(committed).splitlines() == read_text(self._theirs).splitlines()
-        if is_unedited or name in self._branch.stored.clashed:
-            before = committed
         with suppress(BadInput):  # they are still writing it
+            theirs = read_text(self._theirs, limits.PLAN)
+            is_unedited = decode(committed).splitlines() == theirs.splitlines()
+            if is_unedited or name in self._branch.stored.clashed:
+                before = committed
             guard = PlanGuard(PlanFile(self._theirs, self._settings), self._warn)
             CheckoutPlan(main, guard).follow_text(before, after, with_text=True)
 

@@ -20,7 +20,7 @@ from tui_loop.config.model import Config, Sandbox
 from tui_loop.engine.run.private_paths import machine_confinement, with_desktop
 from tui_loop.engine.run.scratch import ScratchFolders
 from tui_loop.engine.run.variables import withheld_from_hooks
-from tui_loop.files import as_on_disk, signature, write_atomic
+from tui_loop.files import as_on_disk, read_file, signature, write_atomic
 from tui_loop.process.run import Wrapper, shell
 from tui_loop.process.sandbox import Confinement, confined, try_out
 from tui_loop.repo import settings as git_settings
@@ -293,7 +293,7 @@ class Sandboxing:
         for number, file in enumerate(files):
             copy = folder / str(number)
             copies[str(file)] = str(copy)
-            write_atomic(copy, file.read_bytes(), mode=file.stat().st_mode & 0o777, sync=False)
+            write_atomic(copy, read_file(file), mode=file.stat().st_mode & 0o777, sync=False)
         return confinement.with_copies(copies)
 
     async def _with_confined_hooks(

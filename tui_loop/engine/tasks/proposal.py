@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from tui_loop import limits
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput, Paused
-from tui_loop.files import decode, write_atomic
+from tui_loop.files import decode, read_file, write_atomic
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
 from tui_loop.plan.syntax import ALLOW_CONFIG, LINE_END
@@ -76,7 +77,7 @@ class Proposal:
 
 
 def _content(path: Path) -> bytes:
-    return path.read_bytes() if path.exists() else b""
+    return read_file(path, limits.PLAN) if path.exists() else b""
 
 
 def lines_of(data: bytes) -> list[str]:

@@ -25,7 +25,7 @@ from tui_loop.engine.workspace.recovery import (
 )
 from tui_loop.engine.workspace.workspace import Shared
 from tui_loop.errors import SetupFault
-from tui_loop.files import signature, write_atomic
+from tui_loop.files import read_file, signature, write_atomic
 from tui_loop.records.journal import REPEATABLE_JOB, Journal, JournalEntry
 from tui_loop.records.lock import holder
 from tui_loop.repo import checkouts, merges, reflog, refs, shelf, unchecked, worktrees
@@ -175,7 +175,7 @@ async def _take_out_commits(shared: Shared, entry: JournalEntry, now: GitStatus)
 
 def _status_at_death(git: Git) -> GitStatus | None:
     try:
-        status = statuses.parse((git.state_dir / _NOTE).read_bytes())
+        status = statuses.parse(read_file(git.state_dir / _NOTE))
     except (OSError, ValueError, IndexError):
         return None
     return status if status.head else None

@@ -12,7 +12,7 @@ from pathlib import Path
 from tui_loop.config.base import Severity
 from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.errors import BadInput
-from tui_loop.files import read_text
+from tui_loop.files import open_file, read_text
 from tui_loop.modes.audit.focus import SEVERITIES, Focus
 from tui_loop.records import store
 from tui_loop.repo import contents, log, refs
@@ -179,7 +179,7 @@ def split(sizes: Mapping[str, int]) -> list[list[str]]:
 
 def _is_binary(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
+        with open_file(path) as file:
             start = file.read(8000)
     except OSError:  # outside a sparse checkout, say: no session could read it either
         return True

@@ -15,7 +15,8 @@ from tui_loop.checks.proof import belongs_to_tests
 from tui_loop.crash import entry
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.files import read_text
+from tui_loop.files import read_file, read_text
+from tui_loop.limits import OverLimit
 from tui_loop.modes.investigate.findings import FOLDER, ReproductionStep
 from tui_loop.repo import contents
 from tui_loop.repo.git import Git
@@ -68,8 +69,9 @@ async def copy_in(space: Workspace, line: str) -> list[str]:
     for name in brought:
         copy = space.project / name
         _copy(theirs / name, copy)
-        with suppress(UnicodeDecodeError):  # a path in a script must not lead to the checkout
-            copy.write_bytes(space.checks.relocate(copy.read_bytes().decode()).encode())
+        # A path in a script must not lead to the checkout. A binary or huge file is no script.
+        with suppress(UnicodeDecodeError, OverLimit):
+            copy.write_bytes(space.checks.relocate(read_file(copy).decode()).encode())
     return brought
 
 
@@ -121,7 +123,10 @@ def _is_the_program(run: Run, name: str) -> bool:
         return True
     if belongs_to_tests(name) or _SHOWS_A_BUG.search(name):
         return False
-    text = read_text(project / name) if (project / name).is_file() else ""
+    try:
+        text = read_text(project / name)
+    except OverLimit:  # it is data
+        return False
     if not (entry.is_source(name) or text.startswith("#!") or name.endswith(".sh")):
         return False
     launch = detect(project, run.config).run or ""

@@ -14,6 +14,7 @@ from tui_loop.engine.workspace.recovery import recover_with_files
 from tui_loop.engine.workspace.startup import open_worktree
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
+from tui_loop.files import read_file
 from tui_loop.modes.supervise.task import SupervisedTask, folder_of
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo import checkouts, refs, shelf, status, worktrees
@@ -32,7 +33,7 @@ def _note_of(run: Run, task: SupervisedTask) -> Path:
 
 def _head_at_death(note: Path) -> str:
     try:
-        return status.parse(note.read_bytes()).head
+        return status.parse(read_file(note)).head
     except (OSError, ValueError, IndexError):
         return ""
 

@@ -10,6 +10,7 @@ from tui_loop.engine.folders.in_place import LentCheckout
 from tui_loop.engine.folders.project_checks import ProjectChecks
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace.checkout import persons_paths
+from tui_loop.files import read_file
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.modes.workflow.phases import PhaseStart, start_file
 from tui_loop.records import store
@@ -79,7 +80,7 @@ async def _work_of_format_1(run: Run, manifest: Manifest) -> set[str]:
     work: set[str] = set()
     with suppress(OSError, ValueError, IndexError):
         note = git.state_dir / "status-at-death"
-        then, died = statuses.parse(note.read_bytes()), note.stat().st_mtime_ns
+        then, died = statuses.parse(read_file(note)), note.stat().st_mtime_ns
         theirs = manifest.baseline.untracked if manifest.baseline else {}
         for path in {*then.tracked_changes, *then.untracked} - theirs.keys():
             file = git.root / path

@@ -13,7 +13,7 @@ from pathlib import Path
 from tui_loop.engine.folders import signatures
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.run.run import Run
-from tui_loop.files import TEMPORARY
+from tui_loop.files import TEMPORARY, read_file
 from tui_loop.modes.workflow import versions
 from tui_loop.modes.workflow.versions import Versions
 from tui_loop.records import store
@@ -120,7 +120,7 @@ class Handover:
             return False
         if max(ours.st_size, theirs.st_size) > _REWRITTEN_UP_TO:
             return filecmp.cmp(source, file, shallow=False)
-        return self._relocation.in_bytes(source.read_bytes()) == file.read_bytes()
+        return self._relocation.in_bytes(read_file(source)) == read_file(file)
 
     def _write(self, path: str, *, keep_old: bool) -> bool:
         """Write or delete the file. Return False if a folder, a file or a link is in the way."""
@@ -156,7 +156,7 @@ class Handover:
             elif source.stat().st_size > _REWRITTEN_UP_TO:
                 shutil.copy(source, copy)
             else:
-                copy.write_bytes(self._relocation.in_bytes(source.read_bytes()))
+                copy.write_bytes(self._relocation.in_bytes(read_file(source)))
                 shutil.copymode(source, copy)
             copy.replace(file)
 

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from tui_loop.errors import BadInput
-from tui_loop.files import is_repository_root
+from tui_loop.files import is_repository_root, read_file
 from tui_loop.text import did_you_mean
 
 OWN = ".tui-loop/workflows"
@@ -80,5 +80,5 @@ def copy_built_ins(project: Path, *, write: bool) -> dict[Path, bool]:
         if write:
             copy.parent.mkdir(parents=True, exist_ok=True)
             with copy.open("xb") as file:
-                file.write(ours.read_bytes())
+                file.write(read_file(ours))
     return files

@@ -9,7 +9,7 @@ from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.steps import feedback_text, report_text, request_for, take
 from tui_loop.engine.turn.turn import turn
 from tui_loop.engine.workspace.workspace import Workspace
-from tui_loop.files import read_text
+from tui_loop.files import read_file, read_text
 from tui_loop.modes.workflow.board import VALIDATION, PhaseDisplay
 from tui_loop.modes.workflow.manifest import (
     AgentConfig,
@@ -39,7 +39,7 @@ class Visit:
     ) -> None:
         self.phase = phase
         self.result = PhaseRun(phase_id=phase.id)
-        self.text = manifest.input_file.read_bytes().decode(errors="replace")
+        self.text = read_file(manifest.input_file).decode(errors="replace")
         self._space = space
         self._workflow = workflow
         self._manifest = manifest

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tui_loop.files import read_text
+from tui_loop.toolchains.project_files import read_manifest
 from tui_loop.toolchains.reports import fresh_reports, junit_cases, read_xml
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
 from tui_loop.toolchains.runner import Launch, TestRunner
@@ -45,7 +46,7 @@ class Pytest(TestRunner):
     program = r"\bpy\.?test(?=\s|$)"
 
     def prepare(self, launch: Launch) -> None:
-        settings = [read_text(launch.project / name) for name in CONFIG_FILES]
+        settings = [read_manifest(launch.project / name) for name in CONFIG_FILES]
         theirs = "\n".join([launch.text, launch.env.get("PYTEST_ADDOPTS", ""), *settings])
         words = [] if _OWN_REPORT.search(theirs) else [f"--junitxml={launch.folder / _REPORT}"]
         if launch.thorough:

@@ -22,7 +22,8 @@ from typing import IO
 import msgspec
 from msgspec import Struct
 
-from tui_loop.files import state_home, write_atomic
+from tui_loop.files import read_file, state_home, write_atomic
+from tui_loop.limits import ANY_FILE, read_stream
 from tui_loop.text import one_line
 from tui_loop.ui.telegram.api import Bot, Outage, RequestRefused, Update
 from tui_loop.ui.telegram.routing import FORMAT, Member, route
@@ -105,7 +106,8 @@ class Switchboard:
         for path in sorted(self._folder.glob("*.member")):
             with suppress(*_UNREADABLE), path.open("rb") as card:
                 if not _lock(card, fcntl.LOCK_SH):
-                    members.append(msgspec.json.decode(card.read(), type=Member))
+                    data = read_stream(card, ANY_FILE, path)
+                    members.append(msgspec.json.decode(data, type=Member))
                 elif sweep:
                     self._remove(path.stem)
         return members
@@ -136,7 +138,7 @@ class Switchboard:
     def _read_inbox(self, take: Callable[[int, RoutedUpdate], None]) -> None:
         for path in sorted(self._folder.glob(f"{self.me.id}.*.letter")):
             with suppress(*_UNREADABLE):
-                data = path.read_bytes()
+                data = read_file(path)
                 path.unlink()
                 take(int(path.name.split(".")[1]), msgspec.json.decode(data, type=RoutedUpdate))
 

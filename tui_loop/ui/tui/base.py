@@ -15,6 +15,7 @@ from textual.app import App
 from textual.screen import Screen
 
 from tui_loop.config import screen as config
+from tui_loop.files import read_file
 from tui_loop.process.signals import ENDING_SIGNALS
 from tui_loop.text import did_you_mean, one_line
 from tui_loop.ui.tui import themes
@@ -63,7 +64,7 @@ class Page(Screen[None]):
 
 
 class BaseApp(App[T], inherit_bindings=False):
-    CSS = Path(__file__).with_name("style.tcss").read_text(encoding="utf-8")
+    CSS = read_file(Path(__file__).with_name("style.tcss")).decode()
     ENABLE_COMMAND_PALETTE = False  # it is opened by our own key, which can be rebound
     DEFAULT_KEYS = config.DEFAULT_KEYS
 

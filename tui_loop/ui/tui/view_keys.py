@@ -120,4 +120,4 @@ def _end_of(path: str) -> bytes:
         if (extra := os.fstat(file.fileno()).st_size - _MOST) > 0:
             file.seek(extra)
             file.readline()
-        return file.read()
+        return file.read(_MOST)
