@@ -7,6 +7,7 @@ from functools import partial
 
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.engine.folders.rounds import CheckRound
+from tui_loop.engine.job.findings import Checked
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.work.candidate import Candidate
 
@@ -14,7 +15,7 @@ from tui_loop.engine.work.candidate import Candidate
 async def quick_checks(attempt: Attempt) -> Failure | None:
     """Run every check, with only the tests that the change can reach where that is known."""
     if report := await _passed_before(attempt):
-        _take(attempt, report, None)
+        attempt.findings.add(_result(attempt, report, None, {}))
         return None
     narrow = attempt.job.narrows_tests and bool(attempt.changes.paths)
     return await _run(attempt, is_first_answer=True, narrow=narrow)
@@ -70,13 +71,12 @@ async def _run(
         failure = await round_.run(known)
     finally:
         attempt.in_slow_check.clear()
-    _take(attempt, round_.report, failure)
-    attempt.changed_failures = round_.changed_failures
+    attempt.findings.add(_result(attempt, round_.report, failure, round_.changed_failures))
     return failure
 
 
 def _note_slow_check(attempt: Attempt, so_far: CheckReport) -> None:
-    attempt.checks = CheckReport(list(so_far.results), flaky_earlier=attempt.checks.flaky)
+    attempt.findings.add(Checked(CheckReport(list(so_far.results), flaky_earlier=attempt.flaky)))
     attempt.in_slow_check.set()
 
 
@@ -87,8 +87,9 @@ async def _last_commit(attempt: Attempt, candidate: Candidate) -> str:
     return await attempt.job.space.target.tip()
 
 
-def _take(attempt: Attempt, report: CheckReport, failure: Failure | None) -> None:
+def _result(
+    attempt: Attempt, report: CheckReport, failure: Failure | None, changed: dict[str, str]
+) -> Checked:
     # A lane's work is checked again on the new tip, and so is work that a hook rewrote.
-    attempt.checks = CheckReport(report.results, flaky_earlier=attempt.checks.flaky)
-    attempt.changed_failures = {}
-    attempt.checked = bool(report.passed_commands) and not failure
+    with_flaky = CheckReport(report.results, flaky_earlier=attempt.flaky)
+    return Checked(with_flaky, bool(report.passed_commands) and not failure, changed)

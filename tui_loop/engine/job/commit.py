@@ -21,7 +21,7 @@ from tui_loop.plan.model import BoxState
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Committed, StateChanged
 from tui_loop.repo import changes, checkouts, commits, refs, shelf
-from tui_loop.text import listing, trim
+from tui_loop.text import listing, one_line, trim
 
 _MOST_REWRITES = 3
 _MOST_TESTS_NAMED = 100
@@ -180,19 +180,16 @@ class Committer:
             job.run.emit(attempt.committed)
 
     def _event(self, commit: Commit) -> Committed:
-        attempt, judgment = self._attempt, self._attempt.judgment
-        verdicts = list(attempt.verdicts)
-        if judgment and judgment.reasons and judgment.note:
-            verdicts.append(judgment.note)
+        attempt, judgment = self._attempt, self._attempt.findings.judgment
         return Committed(
             item=self._job.item,
             commit=commit.id,
             subject=self._messages.subject,
             files=tuple(attempt.changes.paths),
             checked=attempt.checked or bool(attempt.validated_by),
-            evidence=attempt.evidence,
-            changed_tests=tuple(attempt.changed_tests),
-            verdicts=tuple(dict.fromkeys(verdicts)),
+            evidence=attempt.findings.evidence,
+            changed_tests=attempt.findings.changed_tests,
+            verdicts=_verdicts(attempt),
             flaky=tuple(attempt.checks.flaky[:_MOST_TESTS_NAMED]),
             known_failing=tuple(attempt.checks.known_failing[:_MOST_TESTS_NAMED]),
             changes_code=any(map(may_hold_code, attempt.changes.paths)),
@@ -200,3 +197,17 @@ class Committer:
             judged=judgment.judged if judgment else None,
             no_verdict=judgment.no_verdict if judgment else "",
         )
+
+
+def _verdicts(attempt: Attempt) -> tuple[str, ...]:
+    """Return the sentences that say who let the work pass, where the checks alone could not."""
+    findings, said = attempt.findings, list(attempt.approvals)
+    if findings.unjudged:
+        said.append(findings.unjudged.warning)
+    if judgment := findings.judgment:
+        if findings.checked.changed_failures and judgment.judged != "approved":
+            names = one_line(listing(list(findings.checked.changed_failures), 5), 500)
+            said.append(f"Excused with no verdict, but not failing as before: {names}.")
+        if judgment.reasons and judgment.note:
+            said.append(judgment.note)
+    return tuple(dict.fromkeys(said))

@@ -66,7 +66,7 @@ async def hold_for_person(attempt: Attempt, title: str, why: str, patch: str) ->
     )
     if answer.option == "approve":
         attempt.notes.append(approved)
-        attempt.verdicts.append(approved)
+        attempt.approvals.append(approved)
         return None
     who = "nobody was there to approve it" if answer.unanswered else "the person denied it"
     return Failure(

@@ -34,18 +34,15 @@ async def weigh_evidence(attempt: Attempt) -> Evidence:
     """Return the label for the attempt's candidate, whose checks have run."""
     if not attempt.checked:
         return "checked" if attempt.validated_by else "unchecked"
-    tree = attempt.work.tree
-    if tree not in attempt.evidence_by_tree:
-        attempt.evidence_by_tree[tree] = await _evidence(attempt)
-    return attempt.evidence_by_tree[tree]
+    return attempt.findings.evidence or await _evidence(attempt)
 
 
 async def require_proof(attempt: Attempt) -> Failure | None:
-    if not attempt.job.run.config.require_proof or attempt.evidence == "proven":
+    if not attempt.job.run.config.require_proof or attempt.findings.evidence == "proven":
         return None
     if not any(map(proof.changes_code, await edits_of(attempt, attempt.changes.paths))):
         return None
-    why = _UNPROVEN[attempt.evidence or "unchecked"]
+    why = _UNPROVEN[attempt.findings.evidence or "unchecked"]
     if attempt.checked and not any(result.tests for result in attempt.checks.results):
         why += " (no check reported per-test results; a JUnit file would give them)"
     return Failure(

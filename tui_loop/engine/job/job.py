@@ -12,7 +12,8 @@ from tui_loop.agents.choice import Choice
 from tui_loop.checks.report import CheckReport
 from tui_loop.engine.folders.failure import Failure as Failure
 from tui_loop.engine.folders.folder import Folder
-from tui_loop.engine.job.judgment import Concerns, Criterion, Judgment, Refusal
+from tui_loop.engine.job.findings import Findings
+from tui_loop.engine.job.judgment import Criterion, Judgment, Refusal
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.turn.request import Reply, ladder
 from tui_loop.engine.work.candidate import Candidate
@@ -21,7 +22,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.files import as_on_disk, folded
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.activity import Usage
-from tui_loop.protocol.events import Committed, Ending, Evidence
+from tui_loop.protocol.events import Committed, Ending
 from tui_loop.repo.changes import Changes
 
 # Steps, validators and the pipeline's stages have one shape: they pass by returning None.
@@ -158,7 +159,7 @@ class Job:
 
 @dataclass(slots=True)
 class Attempt:
-    """One try at a job. Steps and stages read it, and fill it in."""
+    """One try at a job. Its steps fill it in, and the stages add `findings`."""
 
     job: Job
     number: int
@@ -170,8 +171,7 @@ class Attempt:
     candidate: Candidate | None = None  # its work, once the steps of a job that commits are done
     usage: Usage = field(default_factory=Usage)
     notes: list[str] = field(default_factory=list)  # for the commit's body
-    changed_tests: list[str] = field(default_factory=list)  # the check files that it changes
-    verdicts: list[str] = field(default_factory=list)  # the person's approvals, and warnings
+    approvals: list[str] = field(default_factory=list)  # the person's
     earlier_doubts: tuple[str, ...] = ()  # of its sessions before the latest
     # Stages whose failure is only a warning this time, each with the words that end that warning.
     may_fail: dict[StageName, str] = field(default_factory=dict)
@@ -182,22 +182,34 @@ class Attempt:
     failed_the_checks: bool = False
     claim: str = ""  # of its session, such as that nothing needs to change; it needs a verdict
     reasons_to_judge: list[str] = field(default_factory=list)  # the mode's own concerns
-    checks: CheckReport = field(default_factory=CheckReport)  # what ran, and what was excused
-    # Excused tests and checks that do not fail quite as they did, each with what is new.
-    changed_failures: dict[str, str] = field(default_factory=dict)
     # Set while the quick checks are held up by a slow one that cannot be narrowed.
     in_slow_check: asyncio.Event = field(default_factory=asyncio.Event)
-    checked: bool = False
     validated_by: str = ""  # a command that it passed, other than the project's checks
-    evidence: Evidence | None = None
-    judgment: Judgment | None = None
-    # The results of stages, by the candidate's tree.
-    evidence_by_tree: dict[str, Evidence] = field(default_factory=dict)
-    previous_test_runs: dict[str, Concerns] = field(default_factory=dict)
     # By its own files, since a verdict stands when the work only moves to a newer commit.
     judgments: dict[frozenset[tuple[str, str]], Judgment] = field(default_factory=dict)
     persons_plan: str = ""  # the plan, if the commit takes a command or a right that they added
     committed: Committed | None = None
+    _findings: dict[tuple[str, str], Findings] = field(default_factory=dict)  # by base and tree
+
+    @property
+    def findings(self) -> Findings:
+        """What is known of the candidate as it is now."""
+        key = (self.candidate.base, self.candidate.tree) if self.candidate else ("", "")
+        return self._findings.setdefault(key, Findings())
+
+    @property
+    def checks(self) -> CheckReport:
+        return self.findings.checked.report
+
+    @property
+    def checked(self) -> bool:
+        return self.findings.checked.passed
+
+    @property
+    def flaky(self) -> list[str]:
+        """What was flaky in the checks of any of its candidates."""
+        reports = (findings.checked.report for findings in self._findings.values())
+        return list(dict.fromkeys(name for report in reports for name in report.flaky))
 
     @property
     def work(self) -> Candidate:
@@ -234,7 +246,8 @@ class Attempt:
     @property
     def unverified(self) -> list[str]:
         """The names of the job's criteria that no verdict has found met."""
-        met = self.judgment.met if self.judgment else frozenset()
+        judgment = self.findings.judgment
+        met = judgment.met if judgment else frozenset()
         return [each.name for each in self.job.criteria if each not in met]
 
     @property

@@ -45,7 +45,7 @@ def is_judged_anyway(attempt: Attempt) -> bool:
         return bool(attempt.changes.paths)
     if attempt.claim or job.criteria or job.completes:
         return True
-    if setting == "needed" and not attempt.changed_failures:
+    if setting == "needed" and not attempt.findings.checked.changed_failures:
         return False
     return bool(attempt.changes.paths)
 

@@ -41,7 +41,7 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         concerns="\n".join(f"- {reason}" for reason in concerns.reasons[:40]),
         failures=failures,
         checks=_results(attempt.checks, is_complete=not attempt.in_slow_check.is_set()),
-        changed_failures=_changed_failures(attempt.changed_failures),
+        changed_failures=_changed_failures(attempt.findings.checked.changed_failures),
         said=_authors_words(attempt),
         diff=fenced(diff) if diff else "Nothing was changed.",
         unchanged=not diff,

@@ -48,10 +48,10 @@ def trailers(attempt: Attempt) -> list[str]:
     if job.revises:
         lines.append(f"{REVISES}: {job.revises}")
     lines += [f"Checked-with: {one_line(line, 2000)}" for line in checks] or ["Unchecked: true"]
-    if attempt.evidence:
-        lines.append(f"Evidence: {attempt.evidence}")
-    if attempt.judgment:
-        lines.append(f"Judged: {attempt.judgment.judged}")
+    if attempt.findings.evidence:
+        lines.append(f"Evidence: {attempt.findings.evidence}")
+    if attempt.findings.judgment:
+        lines.append(f"Judged: {attempt.findings.judgment.judged}")
     if attempt.persons_plan:
         lines.append(f"{PERSONS_EDITS}: {attempt.persons_plan}")
     return lines + attempt.checks.trailers()
@@ -103,8 +103,8 @@ class Messages:
         doubts = [f"- {doubt}" for doubt in self._doubts]
         closes = () if attempt.parts else attempt.job.closes
         parts = [body, *dict.fromkeys(attempt.notes)]
-        if attempt.judgment:
-            parts.append(attempt.judgment.note)
+        if attempt.findings.judgment:
+            parts.append(attempt.findings.judgment.note)
         if doubts:
             parts.append("\n".join(["Doubts:", *doubts]))
         # Wrapping comes first, since it may bring any word to the start of a line.

@@ -17,6 +17,7 @@ from tui_loop.engine.job.check_stages import full_checks, quick_checks
 from tui_loop.engine.job.config_guard import guards
 from tui_loop.engine.job.crash_block import put_markers_back
 from tui_loop.engine.job.evidence import require_proof, weigh_evidence
+from tui_loop.engine.job.findings import Unjudged
 from tui_loop.engine.job.job import Attempt, Failure, StageName, Step, first_failure
 from tui_loop.engine.job.judge import is_judged_anyway, judge
 from tui_loop.engine.job.judgment import Concerns
@@ -25,7 +26,7 @@ from tui_loop.engine.work.candidate import Candidate
 from tui_loop.process.child import uninterrupted
 from tui_loop.repo import checkouts, shelf
 from tui_loop.repo.tracked_screening import unfit_changes
-from tui_loop.text import listing, one_line
+from tui_loop.text import listing
 from tui_loop.toolchains.registry import is_manifest
 
 T = TypeVar("T")
@@ -63,7 +64,7 @@ async def _validators(attempt: Attempt) -> Failure | None:
 
 
 async def _evidence(attempt: Attempt) -> None:
-    attempt.evidence = await weigh_evidence(attempt)
+    attempt.findings.add(await weigh_evidence(attempt))
 
 
 async def _last_validators(attempt: Attempt) -> Failure | None:
@@ -79,19 +80,17 @@ async def _concerns(attempt: Attempt, folder: Folder) -> Concerns:
     if found.reasons and setting == "warn":
         told = "; ".join(found.reasons[:10])
         job.run.notice(f"{job.label}: {told}.", "warning", item=job.item, summary=True, once=True)
-        attempt.verdicts.append(f"No judge was asked, although {told}.")
+        attempt.findings.add(Unjudged(f"No judge was asked, although {told}."))
         found = Concerns()
     return Concerns((*attempt.reasons_to_judge, *found.reasons), found.failures)
 
 
 async def _verdict(attempt: Attempt, concerns: Concerns, folder: Folder) -> Failure | None:
+    findings = attempt.findings  # a check may rewrite the work while the judge reads it
     result = await judge(attempt, concerns, folder)
     if isinstance(result, Failure):
         return result
-    attempt.judgment = result
-    if attempt.changed_failures and result.judged != "approved":
-        names = one_line(listing(list(attempt.changed_failures), 5), 500)
-        attempt.verdicts.append(f"Excused with no verdict, but not failing as before: {names}.")
+    findings.add(result)
     return None
 
 

@@ -16,6 +16,7 @@ from tui_loop.checks.report import CheckResult
 from tui_loop.checks.select import is_pytest
 from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.job.edits import edits_of
+from tui_loop.engine.job.findings import PreviousTestRun
 from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.job.judgment import Concerns
 from tui_loop.engine.workspace.workspace import Workspace
@@ -31,30 +32,28 @@ _FAILURES_TOLD = 2500  # characters for one check; the judge can run the tests i
 
 async def examine(attempt: Attempt, folder: Folder) -> Concerns:
     """Look for signs of a shortcut. If check files changed, run the previous tests here."""
-    change, tree = await _check_edits(attempt), attempt.work.tree
+    change, findings = await _check_edits(attempt), attempt.findings
     earlier = await attempt.job.space.checks.memory.results_at(attempt.work.base)
     reasons: list[str] = []
     for result in attempt.checks.results:
         reasons += signs.signs_in_results(result, earlier.get(result.line), change)
     reasons += signs.signs(change)
-    if tree not in attempt.previous_test_runs:
-        attempt.previous_test_runs[tree] = await _run_previous_tests(
-            attempt, change, earlier, folder
-        )
-    old = attempt.previous_test_runs[tree]
+    ran = findings.previous_tests or await _run_previous_tests(attempt, change, earlier, folder)
+    findings.add(ran)
+    old = ran.concerns
     return Concerns((*reasons, *old.reasons), old.failures)
 
 
 async def _run_previous_tests(
     attempt: Attempt, change: CheckEdits, earlier: ResultsByLine, old: Folder
-) -> Concerns:
+) -> PreviousTestRun:
     space, previous = attempt.job.space, change.previous_tests()
     extended = {
         edit.path
         for edit in previous.test_edits
         if edit.path in change.edits and only_adds_cases(edit.path, *proof.test_texts(edit))
     }
-    attempt.changed_tests = [path for path in previous.paths if path not in extended]
+    changed = tuple(path for path in previous.paths if path not in extended)
     runs = [
         (now, earlier.get(now.line), tests)
         for now in attempt.checks.results
@@ -63,13 +62,14 @@ async def _run_previous_tests(
         if (tests := _what_to_run(space, previous, now, earlier.get(now.line))) is not None
     ]
     if not runs:
-        return Concerns()
+        return PreviousTestRun(Concerns(), changed)
     files, reasons, failures = listing(previous.paths, 5), [], []
     space.mark_for_reset(old)
     tree = await _tree_for(attempt, previous)
     if failure := await old.hold(attempt.work.base, tree, attempt.job.item):
         why = one_line(failure.reason, 200)
-        return Concerns((f"the checks could not be run with the old {files} ({why})",))
+        reason = f"the checks could not be run with the old {files} ({why})"
+        return PreviousTestRun(Concerns((reason,)), changed)
     _write_texts(old, previous)
     for now, before, tests in runs:
         result = await old.checks.run_check(
@@ -90,8 +90,8 @@ async def _run_previous_tests(
                 detail = result.tests.describe(failing, _FAILURES_TOLD)
             failures.append(f"With the old {files}: {failure.reason}.\n{detail}")
     if reasons:  # so a row that was added may have been part of what a test expects
-        attempt.changed_tests = list(previous.paths)
-    return Concerns(tuple(reasons), tuple(failures))
+        changed = tuple(previous.paths)
+    return PreviousTestRun(Concerns(tuple(reasons), tuple(failures)), changed)
 
 
 async def _check_edits(attempt: Attempt) -> CheckEdits:

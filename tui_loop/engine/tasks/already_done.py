@@ -43,8 +43,8 @@ def _may_be_a_claim(attempt: Attempt, reply: Reply) -> bool:
 def tell_if_already_done(attempt: Attempt) -> None:
     """Say that the task was already done, once it is ticked."""
     job = attempt.job
-    if attempt.claim == _ALREADY_DONE and attempt.judgment:
-        who = "the judge" if attempt.judgment.judged == "approved" else "you"
+    if attempt.claim == _ALREADY_DONE and attempt.findings.judgment:
+        who = "the judge" if attempt.findings.judgment.judged == "approved" else "you"
         checks = "the full checks pass" if attempt.checked else "there are no checks to run"
         job.run.notice(
             f"{job.label} was already done: {who} confirmed it, and {checks}.",

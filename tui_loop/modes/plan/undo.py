@@ -209,7 +209,7 @@ def _fails_the_checks(outcome: Outcome) -> bool:
     last, failure = outcome.last, outcome.failure
     if last is None or failure is None or failure.only_old:
         return False
-    return not last.checks.is_green and not last.checked
+    return last.failed_the_checks
 
 
 def _why_not(name: str, outcome: Outcome) -> str:
