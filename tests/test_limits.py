@@ -106,10 +106,12 @@ def test_a_pipe_on_the_command_line_is_read_as_a_goal_but_refused_as_a_plan(proj
 
 def test_a_pipe_that_a_session_leaves_does_not_hang_the_next_task(project):
     project.plan("- [ ] One\n- [ ] Two\n")
-    project.agent("[ -p CLAUDE.md ] || mkfifo CLAUDE.md; echo a > $TUI_LOOP_TASK_LABEL.txt")
+    project.write("tracked", "text")
+    pipes = "rm -f tracked CLAUDE.md; mkfifo tracked CLAUDE.md"
+    project.agent(f"{pipes}; echo a > $TUI_LOOP_TASK_LABEL.txt")
     project.commit()
     project.run()
-    assert project.has("1.txt") and project.has("2.txt")
+    assert project.has("1.txt") and project.has("2.txt") and not project.has("tracked")
 
 
 def test_a_file_of_tiny_values_is_refused_before_it_fills_the_memory(project):

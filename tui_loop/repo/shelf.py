@@ -65,8 +65,8 @@ async def tree_with(git: Git, commit: str, paths: list[str], entries: Mapping[st
 
 
 def _is_gone(path: Path) -> bool:
-    is_plain_folder = path.is_dir() and not path.is_symlink() and not (path / ".git").exists()
-    return is_plain_folder or not os.path.lexists(path)
+    """Return whether nothing is there that git can store. It cannot store a folder or a pipe."""
+    return not (path.is_symlink() or path.is_file() or (path / ".git").exists())
 
 
 async def commit_tree(git: Git, tree: str, parent: str, message: str) -> str:
