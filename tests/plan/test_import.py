@@ -117,7 +117,8 @@ def test_a_gsd_plan_names_the_plans_that_it_needs(tmp_path, needs, named):
     ] * named
 
 
-def test_cursor_front_matter(tmp_path):
+@pytest.mark.parametrize("top", ["", "<!-- 7eae5932-71b3 -->\n"])
+def test_cursor_front_matter(tmp_path, top):
     text = """---
 name: Holds
 todos:
@@ -129,7 +130,7 @@ todos:
 # Holds
 Keep the queue fair.
 """
-    plan = imported(tmp_path, "holds.plan.md", text)
+    plan = imported(tmp_path, "holds.plan.md", top + text)
     assert order(plan) == ["first", "second"]
     assert "Keep the queue fair." in plan.description
 

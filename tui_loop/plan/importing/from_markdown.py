@@ -16,7 +16,8 @@ from tui_loop.plan.importing.model import ForeignList, ForeignTask
 from tui_loop.plan.model import Plan, Section
 from tui_loop.text import listing
 
-FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+# Comments and blank lines may come first: Cursor writes the plan's id there.
+FRONT_MATTER = re.compile(r"\A(?:\s|<!--.*?-->)*+---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _TAG = re.compile(r"<(/?)([\w-]++)(\s[^<>]*+)?>")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[.\]\s*)?(\S.*)")
 _CHECK_MARK = r"(?:[✅✔✓]\ufe0f?|\[x\])"
@@ -64,7 +65,8 @@ def elements(text: str, name: str | None = None) -> list[Element]:
 def cursor(text: str) -> ForeignList:
     front = FRONT_MATTER.match(text)
     assert front is not None
-    data = msgspec.convert(parse_yaml(front[1], first_line=2), dict)
+    first_line = text.count("\n", 0, front.start(1)) + 1
+    data = msgspec.convert(parse_yaml(front[1], first_line), dict)
     todos = msgspec.convert(data.get("todos") or [], list[_Todo])
     tasks = [
         ForeignTask(
