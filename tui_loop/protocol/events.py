@@ -295,7 +295,7 @@ class WorkWaits(Event, frozen=True, tag="work_waits"):
 
 
 class Replayed(Event, frozen=True, tag="replayed"):
-    """Commits that waited were made again, on newer commits of the person's."""
+    """Commits were made again: on newer commits of the person's, or as a merge."""
 
     commits: dict[str, str]  # the new id of each
 

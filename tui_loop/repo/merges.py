@@ -74,6 +74,16 @@ async def record_as_merged(git: Git, branch: str) -> Finished:
     return await git.run("merge", "-q", "--no-ff", "--strategy=ours", "-m", message, branch)
 
 
+async def with_second_parent(git: Git, commit: str, parent: str) -> str:
+    """Return the commit made again as a merge. Its files and message have passed the hooks."""
+    message = await git.raw("log", "-1", "--no-show-signature", "--format=format:%B", commit, "--")
+    words = ["commit-tree", f"{commit}^{{tree}}", "-p", f"{commit}^", "-p", parent]
+    # commit-tree does not read this setting itself.
+    if await git.out("config", "--type=bool", "--default=false", "commit.gpgsign") == "true":
+        words.append("--gpg-sign")
+    return await git.out(*words, stdin=message)
+
+
 async def commits_after(git: Git, fork: str, tip: str) -> list[str]:
     """Return the commits on the line from `fork` to `tip`, oldest first."""
     return (await git.out("rev-list", "--reverse", "--first-parent", f"{fork}..{tip}")).split()

@@ -23,10 +23,10 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, Stop
 from tui_loop.files import read_file, read_text, write_atomic
 from tui_loop.process.child import uninterrupted
-from tui_loop.protocol.events import Item, ItemsChanged
+from tui_loop.protocol.events import Item, ItemsChanged, Replayed
 from tui_loop.records import branches
 from tui_loop.repo import contents, merges, refs, waiting_branch, worktrees
-from tui_loop.text import first_line, head, listing, trim
+from tui_loop.text import head, listing, trim
 
 _NAME = "resolve"
 _TITLE = "Resolve the merge conflict"
@@ -44,6 +44,7 @@ async def resolve_conflict(space: Workspace, task: str, choice: Choice, base: st
     run.require_budget()
     await check_agents(run, [choice])  # a run with no task left has not done that
     aside = Target(run, git, f"tui-loop/resolving/{branches.short_name(branch)}")
+    base = base or await worktrees.base_commit(run.checkout.git, branch)
     try:
         apart = await _workspace_for(aside, space, base)
         await set_up_checks(apart)
@@ -56,7 +57,7 @@ async def resolve_conflict(space: Workspace, task: str, choice: Choice, base: st
         )
         if outcome.failure:
             raise Stop(f"The conflict was not resolved: {outcome.failure.reason}. {safe}")
-        await _put_on_the_branch(space, await aside.tip(), safe)
+        await _put_on_the_branch(space, base, await aside.tip(), safe)
     finally:
         await uninterrupted(refs.try_to_delete_branch(git, aside.branch))
     if resolution.conflicts:
@@ -64,10 +65,9 @@ async def resolve_conflict(space: Workspace, task: str, choice: Choice, base: st
         run.notice(f"A session resolved the conflict in {names}.", summary=True)
 
 
-async def _workspace_for(aside: Target, space: Workspace, base: str) -> Workspace:
+async def _workspace_for(aside: Target, space: Workspace, tip: str) -> Workspace:
     """Start the target's branch at the base's tip, and return a workspace that works for it."""
     shared, folder = replace(space.shared, target=aside), space.folder
-    tip = base or await worktrees.base_commit(space.run.checkout.git, space.target.branch)
     await refs.set_branch(aside.git, aside.branch, tip)
     await recover_lanes(shared)  # a killed session's work goes on a ref
     await waiting_branch.drop(aside.git, aside.branch)
@@ -76,14 +76,24 @@ async def _workspace_for(aside: Target, space: Workspace, base: str) -> Workspac
     return Workspace(shared, folder, space.clean)
 
 
-async def _put_on_the_branch(space: Workspace, resolved: str, safe: str) -> None:
+async def _put_on_the_branch(space: Workspace, base: str, resolved: str, safe: str) -> None:
+    """Add one merge commit.
+
+    As a commit of its own, the resolution would hide the tasks' commits from `undo` and `blame`.
+    """
     clean, target = space.clean, space.target
     before = await target.tip()
-    await clean.reset(resolved)
-    recorded = await merges.record_as_merged(clean.git, target.branch)
-    if not recorded.ok:
-        raise Stop(f"git refused the resolved merge. {safe}\n{trim(recorded.text, 1000)}")
-    if not await target.add(await refs.commit_id(clean.git, "HEAD"), before, is_a_merge=True):
+    if resolved == base:
+        await clean.reset(base)
+        recorded = await merges.record_as_merged(clean.git, target.branch)
+        if not recorded.ok:
+            raise Stop(f"git refused the resolved merge. {safe}\n{trim(recorded.text, 1000)}")
+        merge = await refs.commit_id(clean.git, "HEAD")
+    else:
+        merge = await merges.with_second_parent(clean.git, resolved, before)
+        space.run.emit(Replayed({resolved: merge}))
+        await clean.reset(merge)
+    if not await target.add(merge, before, is_a_merge=True):
         raise Paused(await target.why_work_waits() or safe)
 
 
@@ -113,7 +123,7 @@ class _Resolution:
                 self._restore_plan,
                 self._no_markers,
             ],
-            subject=f"Combine with the newer commits: {first_line(self._task, 60)}",
+            subject=f"Merge {self._branch} with the newer commits",
             ladder=[choice],
             if_unchanged=steps.may_change_nothing,
         )
