@@ -105,6 +105,8 @@ class Backlog:
             number = standing.issue.number
             if standing.is_ready:
                 self._lanes[number] = lane = _Lane(standing)
+                self._failed.discard(number)
+                self._show(standing, "is starting")
                 task = asyncio.create_task(self._run_issue(lane))
                 task.add_done_callback(lambda _: self._news.set())
                 self._tasks.add(task)
@@ -129,17 +131,16 @@ class Backlog:
         issue = standing.issue
         if issue.number in self._failed:
             state = "failed"
-        title = f"{one_line(issue.title, 60)}: {says}"
-        item = Item(f"issue-{issue.number}", title, f"#{issue.number}", state)
+        title = one_line(issue.title, 60)
+        # A narrow pane cuts off the end, and the number already says which issue it is.
+        item = Item(f"issue-{issue.number}", f"{says} · {title}", f"#{issue.number}", state)
         if self._shown.get(issue.number) != item:
             self._shown[issue.number] = item
             self._run.emit(ItemsChanged((item,)))
-            self._run.notice(f"{item.label} {title}", item=item.id)
+            self._run.notice(f"{item.label} {title}: {says}", item=item.id)
 
     async def _run_issue(self, lane: _Lane) -> None:
         standing, number = lane.standing, lane.standing.issue.number
-        self._failed.discard(number)
-        self._show(standing, "is starting")
         finished = await process.run(
             [*self._command, str(number)],
             cwd=self._run.project,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tui_loop.forges.base import Forge
 from tui_loop.forges.model import Issue, PullRequest
@@ -28,6 +28,8 @@ class Survey:
     label: str
     max_open: int
     follows: bool
+    # Why each issue could not start when it was last read. That holds while no lane is free.
+    _not_ready: dict[Issue, Standing] = field(default_factory=dict, init=False)
 
     async def standings(
         self, running: Collection[int], tried: Mapping[int, str], lanes: int
@@ -64,9 +66,12 @@ class Survey:
                 is_ready = self.follows and lanes > 0 and issue.number not in tried
                 standing = Standing(issue, f"has a pull request: {request.url}", is_ready, True)
             elif lanes <= 0:
-                standing = Standing(issue, "waits for a lane")
+                standing = self._not_ready.get(issue) or Standing(issue, "waits for a lane")
             else:
                 standing = await self._look_at(issue, request, tried.get(issue.number))
+                self._not_ready.pop(issue, None)
+                if not standing.is_ready:
+                    self._not_ready[issue] = standing
             if standing.is_ready:
                 lanes -= 1
                 in_use.add(branch)
