@@ -14,6 +14,7 @@ from tui_loop.cli.launch import PLAN_RUN, launch
 from tui_loop.cli.options import DEFAULT_PLAN
 from tui_loop.cli.project_rights import require_trust
 from tui_loop.cli.run_plan import run_plan_file
+from tui_loop.config.load import is_set
 from tui_loop.errors import BadInput
 from tui_loop.forges.api import ForgeFault
 from tui_loop.forges.base import Forge
@@ -29,6 +30,9 @@ def main(args: argparse.Namespace) -> int:
     _refuse_misuse(args)
     args.branch = branch_for(args.issue)
     args.settings["audit"] = False  # its fixes would not be the issue's
+    if not is_set(Context.without_config(args).project, "commit_subject"):
+        # A bare checkout has had no `init`, and its maintainers expect the style of their log.
+        args.settings.setdefault("commit_subject", "{subject}")
     context = Context.of(args)
     branch.refuse_misuse(context)
     git = repository_of(context)

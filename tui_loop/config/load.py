@@ -91,6 +91,11 @@ def persons_settings(project: Path, flags: Mapping[str, Any]) -> Table:
     return _persons(_layers(project, flags))
 
 
+def is_set(project: Path, key: str) -> bool:
+    """Return whether any config file gives this top-level key a value."""
+    return any(key in layer.table for layer in _layers(project, None))
+
+
 def overruled(project: Path, flags: Mapping[str, Any]) -> list[str]:
     """Return the keys of the project's files that `load` ignores, as they loosen the person's."""
     layers = _layers(project, flags)
