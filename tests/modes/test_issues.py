@@ -23,7 +23,9 @@ def team(project):
 
 
 @pytest.mark.slow
-def test_only_the_author_and_the_team_are_heard_and_only_before_the_label(project, team):
+@pytest.mark.parametrize("kind", ["github", "gitlab"])
+def test_only_the_author_and_the_team_are_heard_and_only_before_the_label(project, kind):
+    team = team_of(project, kind)
     issue = team.forge.add_issue(1, "A crash", "On start")
     issue.notes += [Note("reporter", "early"), Note("stranger", "odd"), Note("maintainer", "hint")]
     issue.label("agent")
@@ -90,7 +92,7 @@ def test_a_live_claim_is_respected_and_a_dead_one_is_taken_over(project, team):
     del project.env["GIT_COMMITTER_DATE"]
     project.run("--issue", "1", cwd=other)
     (pull,) = team.pulls
-    assert team.subjects(pull.branch) == ["start", "Complete: one", "Complete: greeting"]
+    assert team.subjects(pull.branch) == ["start", "one", "greeting"]
     assert not pull.is_draft and pull.body.count("| checked ") == 2
 
 
@@ -104,6 +106,16 @@ def test_a_backlog_stops_at_max_open_and_says_what_is_left(project, team):
 
 
 @pytest.mark.slow
+def test_a_backlog_lists_issues_in_order_and_a_busy_lane_hides_no_reason(project, team):
+    team.forge.add_issue(1, "by a form").label("agent", by="reporter")
+    for number, title in ((2, "two"), (3, "three")):
+        team.forge.add_issue(number, title, labels=["agent"])
+    said = project.run("backlog", "--label", "agent", "--max-open", "2", code=4).text
+    assert said.index("#1 by a form") < said.index("#2 two") < said.index("#3 three")
+    assert "three: waits for a lane" in said and "by a form: waits for a lane" not in said
+
+
+@pytest.mark.slow
 async def test_a_watched_backlog_takes_a_new_issue_and_its_screen_shows_each(project, team):
     forge = team.forge
     forge.add_issue(1, "[/bold] by a form").label("agent", by="reporter")
@@ -114,9 +126,9 @@ async def test_a_watched_backlog_takes_a_new_issue_and_its_screen_shows_each(pro
         return await Backlog(run, survey, command, watch=True).work()
 
     async with watching(project, backlog, size=(160, 40)) as person:
-        await person.sees("#1 [/bold] by a form: was labelled by somebody who cannot write")
+        await person.sees("#1 was labelled by somebody who", "#1 [/bold] by a form: was labelled")
         forge.add_issue(2, "greeting", labels=["agent"])
-        await person.sees("#2 greeting: has a pull request")
+        await person.sees("#2 has a pull request")
         forge.issues[1].is_open = False
         await person.sees("✓ #1", "✓ #2")
         assert person.run.ended is None and roles(project).count("worker") == 1

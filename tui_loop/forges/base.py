@@ -58,6 +58,7 @@ class Forge(ABC):
         self.default_branch = ""
         self.may_push = True  # to `head`; also if the forge does not say
         self.me = ""  # the login that it acts as
+        self.parent = ""  # the path of the project that `base` is a fork of, and contributes to
         self._writers: dict[str, bool] = {"": False}
 
     async def can_write(self, login: str) -> bool:
@@ -98,7 +99,7 @@ class Forge(ABC):
 
     @abstractmethod
     async def connect(self) -> None:
-        """Test the login, and learn `default_branch`, `may_push` and `me`."""
+        """Test the login, and learn `default_branch`, `may_push`, `me` and `parent`."""
 
     @abstractmethod
     async def _has_write_access(self, login: str) -> bool: ...

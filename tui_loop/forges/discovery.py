@@ -30,7 +30,26 @@ async def connect(git: Git, tell: Callable[[str], None] = lambda _: None) -> For
     """Return the repository's forge, with its login tested. `tell` is told of each wait."""
     forge = await find(git, tell)
     await forge.connect()
+    if parent := await _parent_of_own_fork(git, forge):
+        forge.base = parent
+        await forge.connect()
     return forge
+
+
+async def _parent_of_own_fork(git: Git, forge: Forge) -> Repository | None:
+    """Return the project that the person has forked, if no remote says where pull requests go.
+
+    A team's fork is the team's project, and its work is not offered to others unasked.
+    """
+    fork = forge.base
+    is_own = fork.path.partition("/")[0].casefold() == forge.me.casefold()
+    if not (forge.parent and is_own) or "upstream" in await remotes.remote_names(git):
+        return None
+    for url in await remotes.addresses(git, fork.remote):
+        if found := _parts_of(url):
+            address = url[: found.start("path")] + forge.parent + url[found.end("path") :]
+            return Repository(address, fork.host, forge.parent)
+    return None
 
 
 async def find(git: Git, tell: Callable[[str], None] = lambda _: None) -> Forge:
@@ -68,9 +87,13 @@ async def is_there(git: Git) -> bool:
     return True
 
 
+def _parts_of(url: str) -> re.Match[str] | None:
+    return next(filter(None, (shape.fullmatch(url) for shape in _ADDRESSES)), None)
+
+
 async def _repository(git: Git, remote: str) -> Repository | None:
     for url in await remotes.addresses(git, remote):
-        for found in filter(None, (shape.fullmatch(url) for shape in _ADDRESSES)):
+        if found := _parts_of(url):
             host = found["host"].lower()
             if not url.startswith(("http", "git://")):
                 host = await _behind_ssh_alias(git, host)

@@ -107,6 +107,9 @@ class GitHub(Forge):
         self.base = self.base.renamed(base["full_name"])
         self.head = self.head.renamed(head["full_name"])
         self.default_branch = base["default_branch"]
+        # A fork has no issues, unless its owner has turned them on for a project of their own.
+        if (parent := base.get("parent")) and not base["has_issues"]:
+            self.parent = parent["full_name"]
         self._is_of_an_organisation = base["owner"]["type"] != "User"
         rights = head.get("permissions", {})  # an app's token has none of a person's
         self.may_push = rights.get("push", False) or not rights.get("pull")

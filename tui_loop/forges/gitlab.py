@@ -48,6 +48,8 @@ class GitLab(Forge):
         self.default_branch = base["default_branch"]
         user = await self.api.get("user")
         self.me = user["username"]
+        if (parent := base.get("forked_from_project")) and not base.get("mr_default_target_self"):
+            self.parent = parent["path_with_namespace"]
         self.may_push = user.get("is_admin") or await self._is_developer(self._head_id, user["id"])
 
     async def _is_developer(self, project: int, user: int) -> bool:
@@ -185,7 +187,10 @@ class GitLab(Forge):
         return _issue(await self.api.get(f"{self._root}/issues/{number}"))
 
     async def _notes(self, number: int) -> list[Any]:
-        return await self.api.pages(f"{self._root}/issues/{number}/notes", sort="asc")
+        """Return an issue's notes, the oldest first. The API of notes leaves out threads."""
+        discussions = await self.api.pages(f"{self._root}/issues/{number}/discussions")
+        notes = [note for discussion in discussions for note in discussion["notes"]]
+        return sorted(notes, key=lambda note: note["id"])
 
     async def issue_comments(self, number: int) -> list[Comment]:
         return [_comment(note) for note in await self._notes(number) if _is_public_comment(note)]

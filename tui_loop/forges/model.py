@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Repository:
-    remote: str  # the name that git knows it by
+    remote: str  # the name that git knows it by, or else its address
     host: str
     path: str  # such as "owner/name"
 

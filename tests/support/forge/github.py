@@ -78,6 +78,8 @@ class GitHub(Routes):
             raise Refused(404, "Not Found")
         rights = {"pull": True, "push": world.can_push(world.me, path)}
         found = {"full_name": path, "default_branch": "main", "permissions": rights}
+        if path == FORK:
+            found |= {"parent": {"full_name": PROJECT}, "has_issues": False}
         return found | {"allow_merge_commit": True, "owner": {"type": "Organization"}}
 
     @route(f"GET {REPO}/collaborators/{{}}/permission")

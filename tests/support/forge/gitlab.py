@@ -104,7 +104,11 @@ class GitLab(Routes):
         path, world = unquote(path), self.world
         if path not in world.repositories:
             raise Refused(404, "404 Project Not Found")
-        return {"id": IDS[path], "default_branch": "main"}
+        found = {"id": IDS[path], "default_branch": "main"}
+        if path == FORK:
+            found["forked_from_project"] = {"id": 1, "path_with_namespace": PROJECT}
+            found["mr_default_target_self"] = False
+        return found
 
     @route("GET projects/1/merge_requests")
     def requests(self):
@@ -216,14 +220,15 @@ class GitLab(Routes):
     def issue(self, number):
         return as_issue(self.world.issue(number))
 
-    @route("GET projects/1/issues/{}/notes")
-    def notes(self, number):
+    @route("GET projects/1/issues/{}/discussions")
+    def issue_discussions(self, number):
+        """Each comment after the first is a reply to that, which the API of notes would omit."""
         issue = self.world.issue(number)
-        found = [as_note(note) for note in issue.notes]
+        threads = [[as_note(note) for note in issue.notes]]
         if issue.edited:
             edit = Note(issue.author, "changed the description", time=issue.edited)
-            found.append(as_note(edit, system=True))
-        return self.page(found)
+            threads.append([as_note(edit, system=True)])
+        return self.page([{"id": f"d{each[0]['id']}", "notes": each} for each in threads if each])
 
     @route("POST projects/1/issues/{}/notes")
     def comment_on_issue(self, number):
