@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.forge.stories import matrix, ours, roles, team_of
+from tests.support.forge.stories import before_each_session, matrix, ours, roles, team_of
+from tests.support.forge.world import FORK
 from tests.support.project import exit_code
 from tests.support.team import checkout_state
 
@@ -67,6 +68,67 @@ def test_from_a_fork_only_the_projects_writers_are_heard(project, kind):
     project.run("--follow", code=1)
     assert roles(project) == ["worker", "describe", "reply"]
     assert "A question of the maintainer" in project.prompts[-1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["github", "gitlab"])
+def test_a_clone_of_ones_own_fork_works_for_the_parent(project, kind):
+    team = team_of(project, kind)
+    team.work_from_a_fork()
+    project.git("remote", "remove", "upstream")
+    team.push_as_a_teammate("main", "newer.txt", "The fork lacks this")
+    team.forge.add_issue(1, "greeting")
+    assert "its pull request to team/project" in project.run("--issue", "1").out
+    (pull,) = team.pulls
+    assert pull.source == FORK and project.git("remote") == "origin"
+    assert team.git("diff", "--name-only", "main", pull.head) == "greeting.txt"
+
+
+@pytest.mark.slow
+def test_a_resolved_conflict_is_one_merge_commit_and_a_task_can_still_be_undone(project, team):
+    project.plan("- [ ] one\n- [ ] two\n")
+    project.commit("The plan")
+    project.git("push")
+    before_each_session(project, '[ "$TUI_LOOP_TASK" != one ] || echo ours >> app.txt')
+    project.run("--pr")
+    team.push_as_a_teammate("main", "app.txt", "theirs")
+    team.forge.team = lambda pull: pull.has_conflict or team.forge.merge(pull)
+    base = team.forge.tip("main")
+    said = project.run("--follow").out
+    (pull,) = team.pulls
+    work = team.git("log", "--no-merges", "--format=%s", f"{base}..{pull.head}").splitlines()
+    assert work == ["Complete: two", "Complete: one"] and pull.head[:7] in said
+    project.git("pull")
+    project.run("undo", "2", "--no-push")
+    assert project.has("one.txt") and not project.has("two.txt")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_following", [True, False])
+def test_git_pull_works_though_the_plan_is_edited_after_the_last_commit(
+    project, team, is_following
+):
+    project.commit("The plan")
+    project.git("push")
+
+    def edit_and_merge(pull):
+        if not pull.is_draft:
+            project.plan("- [ ] one\n- [ ] two\n")
+            team.forge.merge(pull)
+
+    if is_following:
+        team.forge.team = edit_and_merge
+        project.run("--follow")
+        team.forge.team = lambda pull: None
+    else:
+        project.run("--pr")
+        edit_and_merge(team.pulls[0])
+        assert "is merged" in project.run("--pr", code=3).err
+    project.git("pull")
+    assert project.read("PLAN.md") == "- [x] one\n- [ ] two\n" and project.has("one.txt")
+    assert project.git("diff", "--cached") == ""
+    project.run("--pr")
+    assert len(team.pulls) == 2 and roles(project).count("worker") == 2
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from tui_loop.files import decode, encode_like, read_file, read_text, signature,
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.merge import merge_plans, with_new_tasks
-from tui_loop.repo import contents, merges, refs, worktrees
+from tui_loop.repo import checkouts, contents, merges, refs, worktrees
 
 
 class PersonsPlan:
@@ -179,6 +179,29 @@ class PersonsPlan:
             CheckoutPlan(self._main, guard).follow_text(before, after, with_text=True)
             self._note_taken(decode(after))
         return True
+
+    async def prepare_for_pull(self, merged: str) -> None:
+        """Let `git pull` bring the merged pull request, although the person has edited the plan.
+
+        git refuses to change an edited file, unless the index has the new version already. So
+        that version is staged, and its changes are made in the person's copy.
+        """
+        main, name = self._main, self._branch.plan
+        if not self._theirs.is_file() or not await refs.is_ancestor(main, "HEAD", merged):
+            return
+        if await worktrees.current_branch(main) != await worktrees.base_of(main, self._branch.name):
+            return
+        before = await contents.content_in(main, "HEAD", name)
+        after, theirs = await contents.content_in(main, merged, name), self._theirs.read_bytes()
+        if not before or before == after or before.splitlines() == theirs.splitlines():
+            return
+        if await contents.content_in(main, "", name) != before:
+            return  # what they have staged is theirs
+        if combined := merges.merge_text(merge_plans, before, after, theirs):
+            write_atomic(self._theirs, combined)
+            await checkouts.stage_content(main, name, after)
+            text = f"{name} has your edits and the merged ticks. Those are staged, for git pull."
+            self._notice(text, summary=True)
 
     async def follow_merge(self, old: str, merged: str) -> None:
         """Bring the branch's marks to the person's copy, once the base has moved to the merge."""

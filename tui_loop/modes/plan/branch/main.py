@@ -63,7 +63,7 @@ class BranchRun:
         if self._delivery.pr:
             keeper = await self._find_pull_request()
             if keeper.request and keeper.request.state != "open":
-                return await self._after_its_end(keeper.request)
+                return await self._after_its_end(keeper, keeper.request)
             await self._keep(keeper)
         elif self._branch.given == "pr" and self._run.questions.attended:
             await self._require_yes_to_publish(await self._find_pull_request())  # not hours later
@@ -97,19 +97,25 @@ class BranchRun:
                     f"The pull request was merged without the last commits of {self._own.name}, "
                     f"which came after {request.head[:7]}. Open another for them: {request.url}"
                 )
-            await self._note_merged()
+            await self._note_merged(keeper)
         elif delivery.auto_merge:
             await keeper.enable_auto_merge(await keeper.refresh())
 
-    async def _note_merged(self) -> None:
-        if self._persons_plan and await self._persons_plan.bring_uncommitted_ticks():
+    async def _note_merged(self, keeper: PullRequestKeeper) -> None:
+        if not self._persons_plan:
+            return
+        if await self._persons_plan.bring_uncommitted_ticks():
             with self._own.storing() as stored:
                 stored.is_merged = True
+        try:
+            await self._persons_plan.prepare_for_pull(await keeper.fetch_base())
+        except SetupFault as fault:
+            self._run.warn(f"If you have edited the plan, stash it before you pull. {fault}")
 
-    async def _after_its_end(self, request: PullRequest) -> str:
+    async def _after_its_end(self, keeper: PullRequestKeeper, request: PullRequest) -> str:
         """Return the closing sentence, or raise SetupFault if there is more to do."""
         if request.state == "merged":
-            await self._note_merged()
+            await self._note_merged(keeper)
             if self._delivery.follow and self._is_done():
                 return f"The pull request is merged: {request.url}"
         raise SetupFault(
@@ -204,6 +210,11 @@ class BranchRun:
 
     async def _find_pull_request(self) -> PullRequestKeeper:
         run, forge = self._run, await discovery.connect(self._main, self._run.notice)
+        if forge.base.path != forge.head.path:
+            text = (
+                f"The branch goes to {forge.head.path}, and its pull request to {forge.base.path}."
+            )
+            run.notice(text, once=True)
         keeper = PullRequestKeeper(
             run, self._own, forge, self._wording, self._closes, self._is_done
         )
@@ -223,7 +234,7 @@ class BranchRun:
     async def _deliver_pull_request(self, space: Workspace) -> None:
         keeper = self._keeper or await self._find_pull_request()
         if keeper.request and keeper.request.state != "open" and not self._keeper:
-            await self._after_its_end(keeper.request)
+            await self._after_its_end(keeper, keeper.request)
         if not self._keeper:
             await self._keep(keeper)
         if not await keeper.is_pushed():
