@@ -92,8 +92,13 @@ def test_a_resolved_conflict_is_one_merge_commit_and_a_task_can_still_be_undone(
     before_each_session(project, '[ "$TUI_LOOP_TASK" != one ] || echo ours >> app.txt')
     project.run("--pr")
     team.push_as_a_teammate("main", "app.txt", "theirs")
-    team.forge.team = lambda pull: pull.has_conflict or team.forge.merge(pull)
     base = team.forge.tip("main")
+
+    def merge_once_the_report_has_every_commit(pull):
+        if not pull.has_conflict and pull.head[:7] in pull.body:
+            team.forge.merge(pull)
+
+    team.forge.team = merge_once_the_report_has_every_commit
     said = project.run("--follow").out
     (pull,) = team.pulls
     work = team.git("log", "--no-merges", "--format=%s", f"{base}..{pull.head}").splitlines()

@@ -73,6 +73,7 @@ async def _catch_up(work: FollowUp, request: PullRequest) -> None:
         await work.push()
     elif not await target.add(theirs, ours, is_a_merge=True):
         raise Stop(await target.why_work_waits())
+    await work.keeper.update()
 
 
 async def _resolve(work: FollowUp, request: PullRequest) -> bool:
@@ -93,6 +94,7 @@ async def _resolve(work: FollowUp, request: PullRequest) -> bool:
             work.run.warn(str(stop))
         else:
             await work.push()
+            await work.keeper.update()
             return True
     await work.leave(request, f"The conflict with {request.base} could not be resolved.", *left)
     return False
