@@ -60,6 +60,8 @@ def require_one_whole_commit(trial):
 def test_a_signal_ends_every_process_and_keeps_the_work(project, mode, number):
     trial = mode(project, HANGS_ONCE)
     process, pids = start_and_wait(trial, "pids")
+    assert str(process.pid) in trial.run(code=3).err and len(trial.folders) == 1  # a second run
+    assert project.run("status", "--json").json()["run"]["pid"] == process.pid
     process.send_signal(number)
     result = project.finish(process)
     assert result.code == 128 + number and number.name in result.out
@@ -72,7 +74,6 @@ def test_a_signal_ends_every_process_and_keeps_the_work(project, mode, number):
 def test_status_tells_a_live_run_from_a_killed_one_and_the_next_run_finishes(project, mode):
     trial = mode(project, HANGS_ONCE)
     process, pids = start_and_wait(trial, "pids")
-    assert str(process.pid) in trial.run(code=3).err and len(trial.folders) == 1  # a second run
     live = project.run("status", "--json").json()["run"]
     assert (live["state"], live["pid"]) == ("running", process.pid)
     process.kill()
