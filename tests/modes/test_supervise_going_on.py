@@ -85,7 +85,7 @@ def test_a_conflict_offers_a_session_whose_work_must_pass(project):
         "new\n",
         "theirs\n",
     ]
-    assert "Checked-with" in project.git("log", "-1", "HEAD^") and not project.dirty
+    assert "Checked-with" in project.git("log", "-1", "--merges") and not project.dirty
     assert "Cycle 1: Greet" in project.subjects
     assert roles.calls("resolve")[0]["cwd"] != str(project.root)
     assert "resolving" not in project.git("branch")
