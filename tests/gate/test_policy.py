@@ -28,6 +28,8 @@ from tui_loop.gate.rulebook import Rulebook
             ("Read", path, ["Read", "Read(//**)"], [], "ask")
             for path in (".env", " .env ", "links/env", "certs/server.key", "~/.ssh/config")
         ),
+        ("Read", "~/.config/gh/hosts.yml", ["Read(//**)"], [], "ask"),
+        ("Read", "~/.config/glab-cli/config.yml", ["Read(//**)"], [], "ask"),
         ("Write", "links/out/a", [], [], "ask"),
         ("Write", "links/out/a", ["Edit(links/**)"], [], "ask"),
         ("Write", "../project-two/a", [], [], "ask"),

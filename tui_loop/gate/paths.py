@@ -23,7 +23,7 @@ _STEERING = re.compile(
     re.IGNORECASE,
 )
 _SECRET = re.compile(
-    r"/(\.ssh|\.aws|\.gnupg|\.kube|\.azure|\.config/(gh|gcloud|tui-loop)|Keychains)(/|$)"
+    r"/(\.ssh|\.aws|\.gnupg|\.kube|\.azure|\.config/(gh|glab-cli|gcloud|tui-loop)|Keychains)(/|$)"
     r"|/(\.docker/config\.json|\.codex/auth\.json|\.mcloop/config\.json|\.claude\.json|\.\w+_history)$"
     r"|/(opencode/auth\.json|\.copilot/config\.json|\.(gemini|qwen)/oauth_creds\.json)$"
     r"|/\.git/(.*/)?tui-loop/(spares[\w-]*|aside)(/|$)"  # copies of untracked files, secrets too
