@@ -1,19 +1,55 @@
 """The list of toolchains, and what each file's role is."""
 
-import importlib
-import pkgutil
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from tui_loop import toolchains
+import tui_loop
+from tui_loop.toolchains.registry import has_role, install_line, is_manifest, owner_of
+
+NEW_TOOLCHAIN = """
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.base import Toolchain
-from tui_loop.toolchains.registry import TOOLCHAINS, has_role, install_line, is_manifest, owner_of
+
+class Abc(Toolchain):
+    name = "abc"
+    roles = {"code": r"[^/]*[.]abc"}
+    line_comment = "#"
+    variables = ("ABC_*",)
+    home_paths = ("{config}/abc",)
+    shared_caches = (SharedCache("abc", "", "{home}/.abc"),)
+"""
+USE_OF_IT = """
+import os
+from pathlib import Path
+from tui_loop.agents.environment import check_environment
+from tui_loop.checks.previous_tests.blocks import Source
+from tui_loop.config.model import Config
+from tui_loop.engine.run.private_paths import machine_confinement
+from tui_loop.toolchains.registry import TOOLCHAINS
+
+names = [toolchain.name for toolchain in TOOLCHAINS]
+assert names[0] == "python" and names.index("ruby") < names.index("abc") and names[-1] == ""
+assert Source("a.abc", "x // y # z").plain == ["x // y "]
+env = check_environment(Config())
+assert "ABC_ROOT" in env and "ABC_TOKEN" not in env
+access = machine_confinement(Config(), env).paths
+assert access[f"{Path.home()}/.config/abc"] == "read" and access[f"{Path.home()}/.abc"] == "write"
+"""
 
 
-def test_every_toolchain_that_has_a_file_is_in_the_list():
-    for module in pkgutil.iter_modules(toolchains.__path__):
-        importlib.import_module(f"{toolchains.__name__}.{module.name}")
-    assert {type(toolchain) for toolchain in TOOLCHAINS} == set(Toolchain.__subclasses__())
+def test_one_new_file_is_enough_for_a_toolchain(tmp_path):
+    package, home = tmp_path / "tui_loop", tmp_path.resolve() / "home"
+    shutil.copytree(Path(tui_loop.__file__).parent, package)
+    (package / "toolchains/abc_language.py").write_text(NEW_TOOLCHAIN)
+    for name in (".config/abc", ".abc"):
+        (home / name).mkdir(parents=True)
+    env = {"HOME": str(home), "PATH": os.defpath, "ABC_ROOT": "x", "ABC_TOKEN": "x"}
+    subprocess.run([sys.executable, "-c", USE_OF_IT], cwd=tmp_path, env=env, check=True)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from tui_loop.config.model import AgentSettings, Config
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.text import did_you_mean
 
-_BUILT_IN: dict[str, type[Claude | Codex]] = {"claude": Claude, "codex": Codex}
+_BUILT_IN: dict[str, type[Backend]] = {"claude": Claude, "codex": Codex}
 ALWAYS_LISTED = tuple(_BUILT_IN)  # doctor lists the other presets only where they are installed
 _PRESETS = {
     # Cursor documents the prompt only as an argument. Without --trust it stops to ask about a

@@ -4,47 +4,16 @@ from __future__ import annotations
 
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-_IN_GRADLE = ("caches", "wrapper", "jdks", "native", "daemon", "workers", "notifications", ".tmp")
-# The tool, the variable that moves its cache, and the usual place.
-_CACHES = (
-    ("uv", "UV_CACHE_DIR", "{xdg}/uv"),
-    ("pip", "PIP_CACHE_DIR", "{cache}/pip"),
-    ("poetry", "POETRY_CACHE_DIR", "{cache}/pypoetry"),
-    ("pre-commit", "PRE_COMMIT_HOME", "{xdg}/pre-commit"),
-    ("pyright", "PYRIGHT_PYTHON_CACHE_DIR", "{xdg}/pyright-python"),
-    ("virtualenv", "", "{cache}/virtualenv"),
-    ("pdm", "PDM_CACHE_DIR", "{cache}/pdm"),
-    ("npm", "npm_config_cache", "{home}/.npm"),
-    ("pnpm", "", "{cache}/pnpm"),
-    ("pnpm", "", "{pnpm}/store"),
-    ("pnpm", "", "{pnpm}/.tools"),  # the versions of itself that projects ask for
-    ("pnpm", "", "{pnpm}/package-manager-store"),
-    ("npm", "", "{cache}/node-gyp"),
-    ("playwright", "PLAYWRIGHT_BROWSERS_PATH", "{cache}/ms-playwright"),
-    ("yarn", "", "{home}/.yarn/berry"),
-    ("yarn", "YARN_CACHE_FOLDER", "{cache}/yarn"),
-    ("corepack", "COREPACK_HOME", "{xdg}/node/corepack"),
-    ("bun", "BUN_INSTALL_CACHE_DIR", "{home}/.bun/install/cache"),
-    ("deno", "DENO_DIR", "{cache}/deno"),
-    ("go", "GOCACHE", "{cache}/go-build"),
-    ("go", "GOMODCACHE", "{go}/pkg/mod"),
-    ("go", "", "{go}/pkg/sumdb"),
-    ("golangci-lint", "GOLANGCI_LINT_CACHE", "{cache}/golangci-lint"),
-    ("cargo", "", "{cargo}/registry"),
-    ("cargo", "", "{cargo}/git"),
-    ("java", "", "{home}/.m2/repository"),
-    ("java", "", "{home}/.m2/wrapper"),
-    # Gradle's settings and start-up scripts lie beside these.
-    *(("java", "", f"{{gradle}}/{name}") for name in _IN_GRADLE),
-    ("dotnet", "NUGET_PACKAGES", "{home}/.nuget/packages"),
-    ("dotnet", "", "{data}/NuGet"),
-    ("ccache", "CCACHE_DIR", "{cache}/ccache"),
-    ("mise", "MISE_CACHE_DIR", "{cache}/mise"),
-)
+
+class SharedCache(NamedTuple):
+    tool: str  # the program that writes there
+    variable: str  # the one that moves the cache, or ""
+    usual_place: str  # it starts with one of the places in `tool_caches`, such as {home} or {cache}
 
 
 def cache_parents(env: Mapping[str, str]) -> list[Path]:
@@ -54,7 +23,7 @@ def cache_parents(env: Mapping[str, str]) -> list[Path]:
     return [each for each in (cache, home / ".gradle") if home in each.parents]
 
 
-def tool_caches(env: Mapping[str, str]) -> list[Path]:
+def tool_caches(caches: Iterable[SharedCache], env: Mapping[str, str]) -> list[Path]:
     """Return the cache folders that exist, after making those of the tools on `env`'s PATH.
 
     A sandbox can open only a folder that exists, and the tool cannot make it from inside.
@@ -74,7 +43,7 @@ def tool_caches(env: Mapping[str, str]) -> list[Path]:
         "cargo": env.get("CARGO_HOME") or f"{home}/.cargo",
     }
     found = []
-    for tool, variable, usual in _CACHES:
+    for tool, variable, usual in caches:
         folder = Path(env.get(variable) or usual.format_map(places))
         if not folder.is_absolute() or Path(home).is_relative_to(folder):
             continue  # such as GOCACHE=off, or a variable that would open the whole home folder

@@ -8,26 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-# Where version managers and installers keep toolchains. A shim on PATH does not lead there.
-_TOOLCHAINS = """
-    .local/bin .local/lib .local/pipx .pyenv .virtualenvs .conda .rye .pixi miniconda3 anaconda3
-    miniforge3 micromamba .nvm .nodenv .volta .fnm .bun .deno .yarn .rustup .cargo .goenv sdk
-    .sdkman .jenv .jdks .dotnet .rbenv .rvm .gem .asdf .proto .swiftly .ghcup .opam .nix-profile
-    .linuxbrew Android/Sdk Library/Android Library/Developer Library/Java Library/Python
-    Library/pnpm {data}/uv/python {data}/uv/tools {data}/pipx {data}/pypoetry {data}/pdm
-    {data}/hatch {data}/virtualenv {data}/virtualenvs {data}/pnpm {data}/fnm {data}/gem {data}/mise
-    {state}/mise
-""".split()
-# The settings that say which version runs, and where packages come from.
-_SETTINGS = """
-    .gitconfig .gitignore .gitignore_global .tool-versions .python-version .nvmrc .npmrc .yarnrc
-    .yarnrc.yml .bunfig.toml .pip .condarc .gemrc .bundle/config .mavenrc .m2/settings.xml
-    .m2/toolchains.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts
-    .gradle/init.d .nuget/NuGet .testcontainers.properties {config}/git {config}/pip {config}/uv
-    {config}/pypoetry/config.toml {config}/pdm {config}/ruff {config}/pnpm {config}/go/env
-    {config}/mise {config}/husky .huskyrc Library/Preferences/pnpm
-""".split()
-_IN_APPLICATION_SUPPORT = ("go/env", "pip", "pipx", "pypoetry", "fnm")  # on macOS
 _SYSTEM_PROGRAMS = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 
 
@@ -44,12 +24,12 @@ def base_folders(env: Mapping[str, str]) -> dict[str, Path]:
     }
 
 
-def needed_by_tools(env: Mapping[str, str]) -> list[Path]:
-    """Return the toolchains and their settings, and the paths that `env` leads to."""
+def needed_by_tools(home_paths: Iterable[str], env: Mapping[str, str]) -> list[Path]:
+    """Return the toolchains' `home_paths` that exist, and the paths that `env` leads to."""
     bases = base_folders(env)
     home = bases["home"]
-    paths = [home / name.format_map(bases) for name in (*_TOOLCHAINS, *_SETTINGS)]
-    paths += (home / "Library/Application Support" / name for name in _IN_APPLICATION_SUPPORT)
+    support = home / "Library/Application Support"  # on macOS
+    paths = [home / name.format(support=support, **bases) for name in home_paths]
     paths += (Path(sys.prefix), Path(sys.base_prefix))
     for name, value in env.items():
         if not name.startswith("XDG_") and name != "TMPDIR":

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Literal
 
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.runner import TestRunner
 
 # "ship" is anything that leaves the project: a deploy, a release, a push, a change to a database.
@@ -84,6 +85,8 @@ class Toolchain:
     runners: ClassVar[Sequence[TestRunner]] = ()
     # For each role, a regular expression that matches the last names of a path, whole.
     roles: ClassVar[Mapping[Role, str]] = {}
+    # What starts a comment in its code.
+    line_comment: ClassVar[Literal["//", "#"]] = "//"
     # For each kind of tool, the first words of its commands, with commas between the commands.
     commands: ClassVar[Mapping[Kind, str]] = {}
     # For each JSON or TOML manifest that also holds settings, the keys that lead to those.
@@ -100,6 +103,14 @@ class Toolchain:
     outputs: ClassVar[Sequence[tuple[str, str]]] = ()
     # For the ending of a source file, the cache beside it that may miss a quick change.
     caches_beside: ClassVar[Mapping[str, str]] = {}
+    # Names or globs of the variables that its tools read. Sessions and checks get these, unless the
+    # name or the value looks like a secret.
+    variables: ClassVar[Sequence[str]] = ()
+    # Its installations and settings in the home folder, which a sandbox shows. A shim on PATH does
+    # not lead there. A path may start with {config}, {data}, {state}, or {support} for macOS.
+    home_paths: ClassVar[Sequence[str]] = ()
+    # The caches outside the project, which a sandbox lets its tools write to.
+    shared_caches: ClassVar[Sequence[SharedCache]] = ()
 
     def detect(self, project: Project) -> Detected | None:
         """Return the checks, build and run commands that the project's files suggest."""

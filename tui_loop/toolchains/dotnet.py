@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.base import Detected, Project, Toolchain
 from tui_loop.toolchains.runner import Launch, TestRunner
 
@@ -39,6 +40,12 @@ class Dotnet(Toolchain):
         "build": "dotnet build",
         "ship": "dotnet publish, dotnet nuget push",
     }
+    variables = "DOTNET_ROOT DOTNET_ROOT_* DOTNET_CLI_* NUGET_PACKAGES".split()
+    home_paths = ".dotnet .nuget/NuGet".split()
+    shared_caches = (
+        SharedCache("dotnet", "NUGET_PACKAGES", "{home}/.nuget/packages"),
+        SharedCache("dotnet", "", "{data}/NuGet"),
+    )
 
     def detect(self, project: Project) -> Detected | None:
         if not (target := _target(project.names)):

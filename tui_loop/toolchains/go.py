@@ -11,6 +11,7 @@ from pathlib import Path
 
 from tui_loop.documents import parse_json
 from tui_loop.files import read_text
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.base import Detected, Project, Toolchain, by_line
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
 from tui_loop.toolchains.runner import Launch, TestRunner, any_of
@@ -99,6 +100,17 @@ class Go(Toolchain):
         "build": "go build",
         "ship": "goreleaser",
     }
+    variables = """
+        GOPATH GOROOT GOBIN GOPROXY GOPRIVATE GONOPROXY GONOSUMDB GOSUMDB GOFLAGS GOCACHE GOMODCACHE
+        GOTOOLCHAIN CGO_* GOLANGCI_LINT_CACHE
+    """.split()
+    home_paths = ".goenv sdk {config}/go/env {support}/go/env".split()
+    shared_caches = (
+        SharedCache("go", "GOCACHE", "{cache}/go-build"),
+        SharedCache("go", "GOMODCACHE", "{go}/pkg/mod"),
+        SharedCache("go", "", "{go}/pkg/sumdb"),
+        SharedCache("golangci-lint", "GOLANGCI_LINT_CACHE", "{cache}/golangci-lint"),
+    )
 
     def detect(self, project: Project) -> Detected | None:
         if "go.mod" not in project.names:

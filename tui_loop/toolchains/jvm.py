@@ -6,10 +6,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.base import Detected, Project, Toolchain
 from tui_loop.toolchains.results import TestResults
 from tui_loop.toolchains.runner import Launch, TestRunner
 
+_IN_GRADLE = ("caches", "wrapper", "jdks", "native", "daemon", "workers", "notifications", ".tmp")
 _TASK = re.compile(r"^> Task ((?::[^\s:]+)*):([^\s:]+)(?: (\S+))?$", re.MULTILINE)
 _FAILED_TASK = re.compile(r"^Execution failed for task '\S*:([^\s:]+)'", re.MULTILINE)
 _RESULTS = "build/test-results"
@@ -48,6 +50,22 @@ class Jvm(Toolchain):
     }
     caches = ((".gradle", ""),)
     outputs = (("target", "pom.xml"),)
+    variables = """
+        SDKMAN_* JAVA_HOME JAVA_TOOL_OPTIONS CLASSPATH MAVEN_HOME MAVEN_OPTS MAVEN_ARGS M2_HOME
+        GRADLE_HOME GRADLE_USER_HOME GRADLE_OPTS KOTLIN_HOME ANDROID_HOME ANDROID_SDK_ROOT
+        ANDROID_NDK_HOME ANDROID_NDK_ROOT
+    """.split()
+    home_paths = """
+        .sdkman .jenv .jdks Android/Sdk Library/Android Library/Java .mavenrc .m2/settings.xml
+        .m2/toolchains.xml .gradle/gradle.properties .gradle/init.gradle .gradle/init.gradle.kts
+        .gradle/init.d
+    """.split()
+    shared_caches = (
+        SharedCache("java", "", "{home}/.m2/repository"),
+        SharedCache("java", "", "{home}/.m2/wrapper"),
+        # Gradle's settings and start-up scripts lie beside these.
+        *(SharedCache("java", "", f"{{gradle}}/{name}") for name in _IN_GRADLE),
+    )
 
     def detect(self, project: Project) -> Detected | None:
         if project.names.intersection(self.markers):

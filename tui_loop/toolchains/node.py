@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.base import Detected, Project, Toolchain
 from tui_loop.toolchains.project_files import (
     FileReader,
@@ -68,6 +69,30 @@ class Node(Toolchain):
     }
     settings_in_manifests = {"package.json": [(tool,) for tool in _CHECKING_TOOLS.split()]}
     package_folders = ("node_modules",)
+    variables = """
+        VOLTA_* FNM_* NVM_* NODE_PATH NODE_OPTIONS NODE_ENV NODENV_* PNPM_HOME COREPACK_*
+        BUN_INSTALL BUN_INSTALL_CACHE_DIR DENO_DIR YARN_* npm_config_* NPM_CONFIG_*
+        PLAYWRIGHT_BROWSERS_PATH
+    """.split()
+    home_paths = """
+        .nvm .nodenv .volta .fnm .bun .deno .yarn Library/pnpm {data}/pnpm {data}/fnm {support}/fnm
+        .nvmrc .npmrc .yarnrc .yarnrc.yml .bunfig.toml {config}/pnpm {config}/husky .huskyrc
+        Library/Preferences/pnpm
+    """.split()
+    shared_caches = (
+        SharedCache("npm", "npm_config_cache", "{home}/.npm"),
+        SharedCache("pnpm", "", "{cache}/pnpm"),
+        SharedCache("pnpm", "", "{pnpm}/store"),
+        SharedCache("pnpm", "", "{pnpm}/.tools"),  # the versions of itself that projects ask for
+        SharedCache("pnpm", "", "{pnpm}/package-manager-store"),
+        SharedCache("npm", "", "{cache}/node-gyp"),
+        SharedCache("playwright", "PLAYWRIGHT_BROWSERS_PATH", "{cache}/ms-playwright"),
+        SharedCache("yarn", "", "{home}/.yarn/berry"),
+        SharedCache("yarn", "YARN_CACHE_FOLDER", "{cache}/yarn"),
+        SharedCache("corepack", "COREPACK_HOME", "{xdg}/node/corepack"),
+        SharedCache("bun", "BUN_INSTALL_CACHE_DIR", "{home}/.bun/install/cache"),
+        SharedCache("deno", "DENO_DIR", "{cache}/deno"),
+    )
 
     def detect(self, project: Project) -> Detected | None:
         if "package.json" not in project.names:

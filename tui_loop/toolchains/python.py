@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from tui_loop.files import read_text
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.base import Detected, Original, Outside, Project, Toolchain
 from tui_loop.toolchains.project_files import read_manifest, read_table, table_at
 from tui_loop.toolchains.python_environments import (
@@ -71,6 +72,28 @@ class Python(Toolchain):
     caches = (("__pycache__", ""),)
     # A compiled file goes by its source's size and the second of its last change.
     caches_beside = {".py": "__pycache__"}
+    line_comment = "#"
+    variables = """
+        VIRTUAL_ENV PYTHON* PYENV_* PYTEST_* COVERAGE_* TOX_* UV_* PIP_* CONDA_PREFIX
+        CONDA_DEFAULT_ENV CONDA_EXE MAMBA_ROOT_PREFIX PIXI_HOME POETRY_HOME POETRY_CACHE_DIR
+        POETRY_VIRTUALENVS_* PRE_COMMIT_HOME
+    """.split()
+    home_paths = """
+        .local/pipx .pyenv .virtualenvs .conda .rye .pixi miniconda3 anaconda3 miniforge3 micromamba
+        Library/Python {data}/uv/python {data}/uv/tools {data}/pipx {data}/pypoetry {data}/pdm
+        {data}/hatch {data}/virtualenv {data}/virtualenvs .python-version .pip .condarc {config}/pip
+        {config}/uv {config}/pypoetry/config.toml {config}/pdm {config}/ruff {support}/pip
+        {support}/pipx {support}/pypoetry
+    """.split()
+    shared_caches = (
+        SharedCache("uv", "UV_CACHE_DIR", "{xdg}/uv"),
+        SharedCache("pip", "PIP_CACHE_DIR", "{cache}/pip"),
+        SharedCache("poetry", "POETRY_CACHE_DIR", "{cache}/pypoetry"),
+        SharedCache("pre-commit", "PRE_COMMIT_HOME", "{xdg}/pre-commit"),
+        SharedCache("pyright", "PYRIGHT_PYTHON_CACHE_DIR", "{xdg}/pyright-python"),
+        SharedCache("virtualenv", "", "{cache}/virtualenv"),
+        SharedCache("pdm", "PDM_CACHE_DIR", "{cache}/pdm"),
+    )
 
     def detect(self, project: Project) -> Detected:
         path, names = project.path, project.names

@@ -3,25 +3,36 @@
 from __future__ import annotations
 
 import functools
+import importlib
+import pkgutil
 import re
 from collections.abc import Collection
 from pathlib import Path
 
-from tui_loop.toolchains import common, dotnet, go, jvm, node, python, ruby, rust, swift
 from tui_loop.toolchains.base import Original, Outside, Role, Toolchain
+from tui_loop.toolchains.common import Common
 
 # A project's checks run in this order, and the first toolchain with a build command gives it.
-TOOLCHAINS: tuple[Toolchain, ...] = (
-    python.Python(),
-    swift.Swift(),
-    rust.Rust(),
-    go.Go(),
-    node.Node(),
-    jvm.Jvm(),
-    dotnet.Dotnet(),
-    ruby.Ruby(),
-    common.Common(),
-)
+# Any other toolchain follows, by its name, and `Common` is the last.
+_FIRST = ("python", "swift", "rust", "go", "node", "jvm", "dotnet", "ruby")
+
+
+def _find_toolchains() -> tuple[Toolchain, ...]:
+    """Return each toolchain in this folder. A file whose name starts with _ is not imported."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if not module.name.startswith("_"):
+            importlib.import_module(f"{__package__}.{module.name}")
+    found = [kind() for kind in Toolchain.__subclasses__() if kind is not Common]
+    return (*sorted(found, key=_place_in_order), Common())
+
+
+def _place_in_order(toolchain: Toolchain) -> tuple[int, str]:
+    if toolchain.name in _FIRST:
+        return _FIRST.index(toolchain.name), toolchain.name
+    return len(_FIRST), toolchain.name
+
+
+TOOLCHAINS = _find_toolchains()
 PROJECT_MARKERS = tuple(name for toolchain in TOOLCHAINS for name in toolchain.markers)
 PACKAGE_FOLDERS = tuple(name for toolchain in TOOLCHAINS for name in toolchain.package_folders)
 PACKAGE_MARKERS = tuple(name for toolchain in TOOLCHAINS for name in toolchain.package_markers)
@@ -29,6 +40,9 @@ NEVER_COPIED = tuple(ending for toolchain in TOOLCHAINS for ending in toolchain.
 CACHES = tuple(each for toolchain in TOOLCHAINS for each in toolchain.caches)
 OUTPUTS = tuple(each for toolchain in TOOLCHAINS for each in toolchain.outputs)
 CACHES_BESIDE = tuple(each for toolchain in TOOLCHAINS for each in toolchain.caches_beside.items())
+VARIABLES = tuple(name for toolchain in TOOLCHAINS for name in toolchain.variables)
+HOME_PATHS = tuple(path for toolchain in TOOLCHAINS for path in toolchain.home_paths)
+SHARED_CACHES = tuple(cache for toolchain in TOOLCHAINS for cache in toolchain.shared_caches)
 
 
 def has_role(path: str, role: Role) -> bool:

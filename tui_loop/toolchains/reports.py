@@ -32,7 +32,7 @@ _TRX_STATUS: dict[str, TestStatus] = {"Passed": "passed", "NotExecuted": "skippe
 
 
 def read_xml(path: Path) -> Element | None:
-    from tui_loop.toolchains.report_xml import parse_report  # XML costs start-up time
+    from tui_loop.toolchains._report_xml import parse_report  # XML costs start-up time
 
     return parse_report(path)
 

@@ -21,6 +21,9 @@ class Ruby(Toolchain):
     }
     commands = {"lint": "rubocop, standardrb", "test": "rspec, rails test", "ship": "gem push"}
     package_folders = (".bundle",)
+    line_comment = "#"
+    variables = "GEM_HOME GEM_PATH RUBYLIB RBENV_* BUNDLE_PATH BUNDLE_GEMFILE".split()
+    home_paths = ".rbenv .rvm .gem {data}/gem .gemrc .bundle/config".split()
 
     def detect(self, project: Project) -> Detected | None:
         path, names = project.path, project.names

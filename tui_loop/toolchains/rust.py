@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.documents import parse_toml
+from tui_loop.process.caches import SharedCache
 from tui_loop.toolchains.base import Detected, Original, Outside, Project, Toolchain, by_line
 from tui_loop.toolchains.project_files import read_manifest, read_table, table_at
 from tui_loop.toolchains.results import TestResult, TestResults, TestStatus
@@ -112,6 +113,12 @@ class Rust(Toolchain):
         ]
     }
     caches = (("target", "Cargo.toml"),)
+    variables = "CARGO_* RUST_* RUSTUP_HOME RUSTUP_TOOLCHAIN RUSTFLAGS RUSTC_WRAPPER".split()
+    home_paths = ".rustup .cargo".split()
+    shared_caches = (
+        SharedCache("cargo", "", "{cargo}/registry"),
+        SharedCache("cargo", "", "{cargo}/git"),
+    )
 
     def detect(self, project: Project) -> Detected | None:
         if "Cargo.toml" not in project.names:

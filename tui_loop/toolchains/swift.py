@@ -13,6 +13,8 @@ class Swift(Toolchain):
     markers = ("Package.swift",)
     roles = {"code": r"[^/]*\.swift", "test": r"[^/]*Tests?\.swift", "setting": r"\.swiftlint\.yml"}
     commands = {"lint": "swiftlint", "test": "swift test", "build": "swift build"}
+    variables = "SDKROOT DEVELOPER_DIR MACOSX_DEPLOYMENT_TARGET TOOLCHAINS".split()
+    home_paths = ".swiftly Library/Developer".split()
 
     def detect(self, project: Project) -> Detected | None:
         if "Package.swift" not in project.names:

@@ -20,6 +20,7 @@ from tui_loop.gate.server import Decide
 from tui_loop.process.caches import tool_caches
 from tui_loop.process.sandbox import confined
 from tui_loop.text import one_line
+from tui_loop.toolchains.registry import SHARED_CACHES
 
 
 class Codex(Backend):
@@ -53,7 +54,7 @@ class Codex(Backend):
         sandbox = "read-only" if invocation.read_only else "workspace-write"
         program = self.program_for(invocation.cwd)
         words = [*program, "exec", "--json", "--sandbox", sandbox, "--skip-git-repo-check"]
-        caches = [] if invocation.read_only else tool_caches(invocation.env)
+        caches = [] if invocation.read_only else tool_caches(SHARED_CACHES, invocation.env)
         for folder in (*invocation.also_writes, *caches):
             words += ["--add-dir", str(folder)]
         for key, value in settings.items():

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from tui_loop.toolchains.registry import owner_of
+
 _QUOTED = r'"(?:\\.|[^"\\\n])*"?'
 _SINGLE_QUOTED = r"'(?:\\.|[^'\\\n])*'"
 _C_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
@@ -63,7 +65,8 @@ class Source:
     def __init__(self, path: str, text: str | None) -> None:
         text = (text or "").replace("\r\n", "\n")
         pattern = _RUST_TEXT if path.endswith(".rs") else _OTHER_TEXT
-        if path.endswith((".py", ".rb", ".sh", ".bats")):
+        toolchain = owner_of(path, "code")
+        if toolchain and toolchain.line_comment == "#":
             pattern = _PYTHON_TEXT
         self.lines = text.split("\n")
         self.code = pattern.sub(_blank, text).split("\n")  # with no comments, and empty strings

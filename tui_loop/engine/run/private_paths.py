@@ -14,6 +14,7 @@ from tui_loop.process.caches import cache_parents, tool_caches
 from tui_loop.process.home import base_folders, needed_by_tools
 from tui_loop.process.sandbox import Confinement, session_bus, shared_folders
 from tui_loop.protocol.address import socket_folder
+from tui_loop.toolchains.registry import HOME_PATHS, SHARED_CACHES
 
 # Keys, logins and sockets in the home folder. They stay hidden when a folder above them is shown.
 _CREDENTIALS = """
@@ -58,8 +59,8 @@ def machine_confinement(config: Config, env: Mapping[str, str]) -> Confinement:
     tools = session_environment(config) | {"PATH": env.get("PATH", os.defpath)}
     named = (os.environ.get(name, "").removeprefix("unix://") for name in _NAMING_A_LOGIN)
     return (
-        confinement.giving("read", *needed_by_tools(tools))
-        .giving("write", *tool_caches(env))
+        confinement.giving("read", *needed_by_tools(HOME_PATHS, tools))
+        .giving("write", *tool_caches(SHARED_CACHES, env))
         .giving("hide", *(home / name for name in _CREDENTIALS))
         .giving("hide", *(config_home().parent / name for name in _IN_CONFIG_HOME))
         .giving("hide", *_SOCKETS, *filter(os.path.isabs, named))
