@@ -234,6 +234,15 @@ def test_a_new_row_changes_no_expectation(old, new, only_adds):
     assert only_adds_cases("test_a.py", TABLE, after) == only_adds
 
 
+@pytest.mark.parametrize(
+    ("opening", "only_adds"), [("CASES: Rows = ", True), ("assert a == ", False), ("check", False)]
+)
+def test_a_tuple_is_a_table_too_but_a_calls_arguments_are_not(opening, only_adds):
+    before = f"{opening}(\n    (1, 2),\n    (3, 4),\n)\n"
+    after = before.replace("(3, 4),", "(3, 4),\n    (5, 6),")
+    assert only_adds_cases("test_a.py", before, after) == only_adds
+
+
 def test_an_audit_after_the_night_begins_no_group():
     def run(name, hours, item):
         info = RunInfo(name, "plan", "PLAN.md", "", hours * 3600, ended=hours * 3600 + 1, code=0)

@@ -12,6 +12,8 @@ from tui_loop.checks.previous_tests.additions import only_adds_tests
 _TOKEN = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|[][{}(),]""")
 # A list after one of these is a result that is expected, so a new item in it is a change.
 _COMPARED = re.compile(r"(==|!=|\bassert.*|\bexpect\(.*)\s*\Z")
+# A round bracket after one of these begins a value, such as a tuple, and not a call's arguments.
+_BEFORE_A_VALUE = re.compile(r"[=(\[,:]\s*\Z")
 
 
 class _Table(NamedTuple):
@@ -46,7 +48,7 @@ def _has_all(table: _Table, old: _Table) -> bool:
 
 
 def _tables(text: str) -> list[_Table]:
-    """Return each list in square or curly brackets whose items are lists too, or whole lines."""
+    """Return each list or tuple whose items are lists too, or whole lines."""
     tables: list[_Table] = []
     unclosed: list[list[int]] = []  # for each bracket, its place and those of its commas
     for token in _TOKEN.finditer(text):
@@ -58,8 +60,11 @@ def _tables(text: str) -> list[_Table]:
             marks = [*unclosed.pop(), token.start()]
             items = (text[one + 1 : other] for one, other in pairwise(marks))
             rows = [item for item in items if item.strip()]
-            is_expected = _COMPARED.search(text, max(marks[0] - 40, 0), marks[0])
-            if token[0] != ")" and rows and not is_expected and all(map(_is_a_row, rows)):
+            before = text[max(marks[0] - 40, 0) : marks[0]]
+            is_a_call = token[0] == ")" and not _BEFORE_A_VALUE.search(before)
+            if is_a_call or _COMPARED.search(before):
+                continue
+            if rows and all(map(_is_a_row, rows)):
                 hashes = tuple(hash(row.strip()) for row in rows)
                 tables.append(_Table(marks[0], token.end(), hashes))
     return tables
