@@ -20,6 +20,14 @@ async def test_output_is_shown_as_it_comes_and_failing_tests_replace_it(project)
         assert "....F" not in person.text
 
 
+async def test_a_failure_on_the_old_code_is_not_shown_as_one_of_the_work(project):
+    async with showing(project, scenes.working(), size=(160, 50)) as pilot:
+        person, check = Person(pilot), ("4.3", "make test", "make test", "old code")
+        person.run.emit(ev.CheckStarted(*check))
+        person.run.emit(ev.CheckEnded(*check, "failed", 1, "F", ("test_new",)))
+        await person.sees("Failing without the change:", "test_new")
+
+
 def test_setting_a_worktree_up_does_not_make_a_passed_check_look_unrun():
     shown = ItemHistory()
     for item, name, scope in (("1", "test", "full"), ("", "ci", "setup"), ("1", "old", "old code")):

@@ -6,6 +6,7 @@ from itertools import chain
 
 from rich.text import Text
 
+from tui_loop.protocol.events import OLD_CODE
 from tui_loop.text import duration, last_lines, one_line
 from tui_loop.ui.tui.paragraphs import MUTED, facts, lines_of, spinner, spread, timer, wrap
 from tui_loop.ui.tui.rows import Menu, caption
@@ -93,6 +94,8 @@ class ChecksPane(Menu):
             rows = [f"✗ {self._fitted(test)}" for test in tests]
             if len(rows) > room:
                 rows[room - 1 :] = ["… and more"]
+            if check.scope == OLD_CODE:
+                heading = "Failing without the change:"
             return [heading or "Failing tests:", *rows]
         lines = lines_of(last_lines(check.output, room))
         rows = [line[start:end] for line in lines for start, end in wrap(line, self.columns)]
