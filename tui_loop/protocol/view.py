@@ -60,6 +60,7 @@ class RunView:
         self.remarks: dict[str, ev.Notice] = {}  # the latest run's notices for the summary
         self.unchecked = 0
         self.evidence: Counter[ev.Evidence] = Counter()  # how many commits have each word
+        self._failed: set[str] = set()
         self._names: dict[str, str] = {}  # of items that had a session, and may leave the board
         for event in events:
             self.apply(event)
@@ -180,6 +181,9 @@ class RunView:
         reshaped = False
         for item in items:
             old, self.items[item.id] = self.items.get(item.id), item
+            self._failed.discard(item.id)
+            if item.state == "failed" and not item.group:
+                self._failed.add(item.id)
             if old is None or old.parent != item.parent or "skipped" in (old.state, item.state):
                 reshaped = True
             elif self.is_leaf(item):
@@ -189,6 +193,8 @@ class RunView:
             self._recount()
 
     def _recount(self) -> None:
+        failed = (item for item in self.items.values() if item.state == "failed")
+        self._failed = {item.id for item in failed if not item.group}
         self._parents = {item.parent for item in self.items.values()}
         self._leaves = Counter(item.state for item in self.items.values() if self.is_leaf(item))
 
@@ -205,7 +211,9 @@ class RunView:
 
     @property
     def failed(self) -> int:
-        return self._leaves["failed"]
+        """How many items have failed. A task counts even if it has criteria under it."""
+        above = {self.items[item].parent for item in self._failed}
+        return len(self._failed - above)
 
     @property
     def remaining(self) -> list[ev.Item]:

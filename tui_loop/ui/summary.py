@@ -45,11 +45,10 @@ def summary(view: RunView) -> list[Line]:
         lines.append(Line(f"! {cut:,} more: 'tui-loop report' shows all."))
     lines += [*_job_lines(view, brief=bool(report)), *_kept_lines(view)]
     if not view.traits.is_open_ended and (remaining := view.remaining):
-        failed = sum(item.state == "failed" for item in remaining)
         upcoming = next((item for item in remaining if _can_start(view, item)), None)
         text = f"Remaining: {len(remaining):,} of {view.total:,}"
-        if failed:
-            text += f", {failed:,} failed"
+        if view.failed:
+            text += f", {view.failed:,} failed"
         if upcoming:
             text += f". Next: {upcoming.label} {one_line(upcoming.title, 60)}"
         lines.append(Line(text))

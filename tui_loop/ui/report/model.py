@@ -39,6 +39,7 @@ class TaskReport(Struct):
     state: TaskState
     in_plan: bool = True  # an audit's fix or a repair of the checks is not
     needs_person: bool = False  # it is open, and only the person can do it
+    is_criterion: bool = False  # it is left to the person to verify
     reason: str = ""
     detail: str = ""
     doubts: tuple[str, ...] = ()
@@ -120,6 +121,7 @@ def report_of(view: RunView, boxes: Mapping[str, ev.Item] | None = None) -> Repo
             tasks[box.id] = _not_tried(box)
             if TO_VERIFY in box.tags:
                 tasks[box.id].needs_person = box.state == "open"
+                tasks[box.id].is_criterion = True
                 continue
             can_run = box.state == "open" and not box.held_back
             is_theirs = "USER" in box.tags and box.id not in in_a_question

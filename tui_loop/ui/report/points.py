@@ -111,7 +111,9 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
         yield "failed", task.reason
     elif word := _FAILURES.get(task.state):
         yield "failed", task.reason if task.state == "skipped" else f"{word}: {task.reason}"
-    if task.needs_person:
+    if task.needs_person and task.is_criterion:
+        yield "yours", "Nobody has verified this criterion. Tick it if it holds"
+    elif task.needs_person:
         yield "yours", f"Needs you: {task.reason}" if task.reason else "Only you can do this task"
     if task.state == "done" and task.reason:
         yield "found", task.reason
