@@ -9,7 +9,7 @@ from tests.support.verdicts import APPROVE, cast, finding, prompts_of, roles, sa
 GREETS = "cat > try.sh <<'END'\ntouch litter\nsh greet.sh | grep Hello\nEND\nsh try.sh"
 
 
-def night(project, used, read=(), allow=("Bash",), **parts):
+def night(project, used, read=(), allow=("Bash",), checks=("true",), **parts):
     """Run a plan whose greeting is wrong. The audit finds `used` by use, and `read` by reading."""
     find = f"""
         if [ -e "$OUT/fixed" ]; then {say(bugs=[])}
@@ -28,7 +28,8 @@ def night(project, used, read=(), allow=("Bash",), **parts):
     }
     project.write("calc.py", "x = 1\n")
     project.plan("It says Hello.\n\n- [ ] Greet\n")
-    cast(project, {"audit": True, "permissions": {"allow": list(allow)}}, **(usual | parts))
+    settings = {"audit": True, "checks": list(checks), "permissions": {"allow": list(allow)}}
+    cast(project, settings, **(usual | parts))
     project.commit()
     return project.run().out
 
@@ -60,6 +61,21 @@ def test_a_finding_counts_only_if_its_reproduction_fails_before_the_fix_and_pass
     assert len(project.sessions) == sessions
 
 
+@pytest.mark.parametrize("writer", ["reproduction", "review"])
+def test_what_a_reproduction_or_a_reviewer_writes_reaches_no_check_and_no_commit(project, writer):
+    litter = {writer: "touch litter; echo 'x = 2' > calc.py; "}
+    script = litter.get("reproduction", "") + "grep Hello greet.sh"
+    said = night(
+        project,
+        [finding("It says Bye", "greet.sh", 1) | {"reproduction": script}],
+        checks=["test ! -e litter && grep 'x = 1' calc.py"],
+        fix="""echo 'echo Hello' > greet.sh; touch "$OUT/fixed" """,
+        review=litter.get("review", "") + APPROVE,
+    )
+    assert "The audit fixed 1 bug" in said and project.files_in() == ["greet.sh"]
+    assert roles(project).count("fix") == 1
+
+
 @pytest.mark.slow
 def test_older_bugs_are_reported_and_left_for_an_audit_of_their_own(project):
     verify = f"""
@@ -80,3 +96,4 @@ def test_a_reproduction_that_the_gate_refuses_is_not_run_and_the_audit_says_so(p
     said = night(project, used, allow=[])
     assert "it needs approval" in said and "The gate did not let the reproduction" in said
     assert "found no bugs" not in said and roles(project) == ["worker", "find", "find"]
+    assert "The session said: Why.\n" in project.run("report").out

@@ -60,6 +60,10 @@ class Bug:
         return Bug(self.where, self.title, f"{self.text}**Reproduction**:\n\n{block}\n")
 
     @property
+    def description(self) -> str:
+        return _REPRODUCTION.sub("", self.text).partition("\n\n")[2].strip()
+
+    @property
     def reproduction(self) -> str:
         """A shell script that fails while the bug is there; empty if the entry has none."""
         found = _REPRODUCTION.search(self.text)

@@ -300,6 +300,7 @@ class Audit:
             await self._drop(bug, f"its reproduction was not run: {ran.why_not_run}")
             text = (
                 f"'{bug.title}' was reported at {bug.where}, but not reproduced: {ran.why_not_run}."
+                f" The session said: {one_line(bug.description, 1000)}"
             )
             self._run.emit(AuditRemark(f"audit-use-{self._tally.uses}", "not_tried", text))
         elif not ran.failure:

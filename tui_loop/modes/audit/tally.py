@@ -56,11 +56,10 @@ class AuditTally:
         but = f", but for {too_large} too large to read" if survey.too_large else ""
         if not (self.parts or self.uses or had_bugs):
             return f"There is no new code to audit{but}."
-        none = (
-            "found no other bugs" if self.skipped or self.outside or self.older else "found no bugs"
-        )
-        if self.not_run:
-            none = "confirmed no bugs"
+        verb = "confirmed" if self.not_run else "found"
+        none = f"{verb} no bugs"
+        if self.skipped or self.outside or self.older:
+            none = f"{verb} no other bugs"
         result = f"fixed {plural(len(self.fixed), 'bug')}" if self.fixed else none
         if survey.due:
             return (
