@@ -3,8 +3,10 @@
 import pytest
 
 from tests.reliability.test_starting_checks import trailers
-from tests.support.project import HONEST, exit_code
+from tests.support.project import HONEST, exit_code, wait_for
 from tests.support.verdicts import APPROVE, cast, prompts_of, roles, say
+from tui_loop.repo.git import Git
+from tui_loop.repo.rebase import replay
 
 REFUSE = say(approved=False, problems=["Half is missing."])
 SILENT = "echo Looks fine."
@@ -150,6 +152,52 @@ def test_refused_work_can_be_accepted_once_the_checks_pass(project):
     assert marks(project) == "x  " and roles(project) == ["worker", "judge"]
     assert "Judged: overruled" in project.git("log", "--format=%b", "--", "task-1.txt")
     assert "nothing to accept" in project.run("accept", "1", code=2).err
+
+
+def test_accept_takes_the_refused_work_beside_later_lines_and_not_a_later_sessions(project):
+    worker = """
+        if [ -e "$OUT/later" ]; then echo half >> list.txt; touch "$OUT/hanging"; sleep 60; fi
+        echo refused >> list.txt
+    """
+    project.write("list.txt", "old\n")
+    begin(project, CRITERIA, REFUSE, worker)
+    assert "Remaining: 2 of 2, 1 failed" in project.run(code=1).out
+    (project.outside / "later").touch()
+    redo = project.start("redo", "1")
+    wait_for((project.outside / "hanging").exists)
+    redo.terminate()
+    project.finish(redo)
+    assert any("half" in project.git("show", f"{ref}:list.txt") for ref in project.kept)
+    project.write("list.txt", "old\nnewer\n")
+    project.commit("newer")
+    assert "Nobody has verified this criterion" in project.run("accept", "1").out
+    assert project.read("list.txt") == "old\nnewer\nrefused\n"
+
+
+@pytest.mark.parametrize(
+    ("later", "kept", "joined"),
+    [
+        ("\ndef b():\n    go()\n", "\ndef c():\n    go()\n", True),
+        ("b\r\n=======\r\n", "c\r\n=======\r\n", True),
+        ("\ndef b():\n    go()\n", "    more_of_a()\n", False),
+        ("\0b\n", "c\n", False),
+        (None, "c\n", False),
+    ],
+)
+async def test_only_lines_that_both_sides_added_are_joined(project, later, kept, joined):
+    old, file = "def a():\n    pass\n", project.root / "a.py"
+    changed = old + later if later else "def a():\n    changed()\n"
+    file.write_bytes(old.encode())
+    project.commit()
+    file.write_bytes((old + kept).encode())
+    project.commit("kept")
+    work = project.git("rev-parse", "HEAD").strip()
+    project.git("reset", "--hard", "HEAD~")
+    file.write_bytes(changed.encode())
+    project.commit("later")
+    conflicts = await replay(Git(project.root), work, join_additions=True)
+    expected = ([], changed + kept) if joined else (["a.py"], changed)
+    assert (conflicts, file.read_bytes().decode()) == expected
 
 
 @pytest.mark.slow

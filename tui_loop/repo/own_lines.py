@@ -1,13 +1,32 @@
-"""Taking one change out of a text that later changes have added to, right beside it.
+"""Taking one change out of a text, or putting one in, right beside what later changes have added.
 
 git calls that a conflict, although no line was changed twice.
 """
 
 from __future__ import annotations
 
+import re
 from difflib import SequenceMatcher
 
 _MOST_LINES = 5000  # that differ; matching them takes quadratic time
+MARKER_SIZE = 61  # git's usual seven would be mistaken for the underline of a heading
+_MARKER = re.compile(rb"^[<|=>]{%d}(?: .*|\r)?\n" % MARKER_SIZE, re.MULTILINE)
+
+
+def with_both_additions(marked: bytes, conflicts: int) -> bytes | None:
+    """Return the text with both sides of each conflict. They are marked in git's diff3 style.
+
+    Return None if a side has changed a line, or the second would go on with a block of the first.
+    """
+    result, *pieces = _MARKER.split(marked)
+    if len(pieces) != 4 * conflicts:  # the text has lines of its own that look like markers
+        return None
+    for start in range(0, len(pieces), 4):
+        first, original, second, rest = pieces[start : start + 4]
+        if original or _continues(first.splitlines(), second.splitlines()):
+            return None
+        result += first + second + rest
+    return result
 
 
 def without_change(before: bytes, after: bytes, now: bytes) -> bytes | None:

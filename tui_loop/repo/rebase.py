@@ -9,22 +9,30 @@ from collections.abc import Collection
 from pathlib import Path
 
 from tui_loop.process.run import Finished
-from tui_loop.repo import case, shelf
+from tui_loop.repo import case, own_lines, shelf
 from tui_loop.repo.git import Git, fault, nul_separated
 
+PLAIN_FILE = "100"  # how its mode starts
 
-async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[str]:
+
+async def replay(
+    git: Git, work: str, *, union: Collection[str] = (), join_additions: bool = False
+) -> list[str]:
     """Apply a commit's changes to a clean tree, unstaged. Return the paths that conflict.
 
     Those are left as HEAD has them, so that no conflict marker can ever be committed. A file with
-    a name in `union` keeps the lines of both sides instead.
+    a name in `union` keeps the lines of both sides instead. With `join_additions`, so does any file
+    in which both sides have only added lines at the same place.
     """
     picked = await git.run("-c", "rerere.enabled=false", "cherry-pick", "--no-commit", work)
     versions: dict[str, dict[str, str]] = defaultdict(dict)
+    links = set()  # and submodules
     for entry in await git.paths("ls-files", "--unmerged", "-z") if not picked.ok else ():
         facts, _, path = entry.partition("\t")
-        _, blob, stage = facts.split()
+        mode, blob, stage = facts.split()
         versions[path][stage] = blob
+        if not mode.startswith(PLAIN_FILE):
+            links.add(path)
     if not picked.ok and not versions:
         raise fault("cherry-pick", picked)
     if any("~" in path for path in versions):
@@ -35,8 +43,13 @@ async def replay(git: Git, work: str, *, union: Collection[str] = ()) -> list[st
     await case.follow(git, f"{work}~", work)
     conflicts = []
     for path, blobs in versions.items():
+        content = None
         if os.path.basename(path) in union and {"2", "3"} <= blobs.keys():
-            (git.root / path).write_bytes(await _both(git, blobs))
+            content = await _both(git, blobs)
+        elif join_additions and len(blobs) == 3 and path not in links:
+            content = await _both_additions(git, blobs)
+        if content is not None:
+            (git.root / path).write_bytes(content)
         else:
             conflicts.append(path)
             (git.root / path).unlink(missing_ok=True)
@@ -50,6 +63,14 @@ async def _both(git: Git, blobs: dict[str, str]) -> bytes:
     if not merged.ok:
         raise fault("merge-file", merged)
     return merged.out
+
+
+async def _both_additions(git: Git, blobs: dict[str, str]) -> bytes | None:
+    options = ("--diff3", f"--marker-size={own_lines.MARKER_SIZE}")
+    merged = await _merge_file(git, [blobs[stage] for stage in "213"], *options)
+    if merged.ok:  # so the conflict is not about lines
+        return None
+    return own_lines.with_both_additions(merged.out, conflicts=merged.code)
 
 
 async def merged_blob(git: Git, one: str, ancestor: str, other: str) -> bytes | None:

@@ -9,9 +9,7 @@ from dataclasses import dataclass, field
 from tui_loop.repo import case, changes, shelf
 from tui_loop.repo.git import Git, GitFault
 from tui_loop.repo.own_lines import without_change
-from tui_loop.repo.rebase import merged_blob
-
-_PLAIN_FILE = "100"  # how its mode starts
+from tui_loop.repo.rebase import PLAIN_FILE, merged_blob
 
 
 @dataclass(slots=True)
@@ -57,11 +55,11 @@ async def _take_back(
             entries[path] = old_entry
             continue
         mode, content = changed_later[path].partition(" ")[0], None
-        if mode.startswith(_PLAIN_FILE):
+        if mode.startswith(PLAIN_FILE):
             content = await _merged(git, commit, found.tree, path)
         if content is None and os.path.basename(path) in optional:
             continue
-        if content is None and mode.startswith(_PLAIN_FILE):
+        if content is None and mode.startswith(PLAIN_FILE):
             content = await _without_own_lines(git, commit, found.tree, path)
             if content is not None and path not in found.shared:
                 found.shared.append(path)

@@ -63,7 +63,9 @@ class Candidate:
             return self
         return await self.with_tree(await self.tree_with_only(self.changes.paths, base), base)
 
-    async def replayed_onto(self, base: str, folder: Folder) -> tuple[Candidate, list[str]]:
+    async def replayed_onto(
+        self, base: str, folder: Folder, *, join_additions: bool = False
+    ) -> tuple[Candidate, list[str]]:
         """Return the work merged onto another commit, and the paths that conflict.
 
         Those are left as that commit has them. `folder` is reset if a merge is needed.
@@ -72,7 +74,9 @@ class Candidate:
         if not _overlap(moved, self.changes.paths):
             return await self.copied_onto(base), []
         await folder.reset(base)
-        conflicts = await rebase.replay(folder.git, self.commit, union=SHARED_NOTES)
+        conflicts = await rebase.replay(
+            folder.git, self.commit, union=SHARED_NOTES, join_additions=join_additions
+        )
         status = await folder.status()
         paths = [
             *status.tracked_changes,

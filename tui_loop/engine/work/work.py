@@ -194,13 +194,17 @@ class Work:
         """Keep a commit from `git gc` for as long as the work is in flight."""
         await shelf.pin(self._folder.git, f"{_name_of(self._folder.git)}/{use}", commit)
 
-    async def bring_back(self, commit: str, spare: Folder, more: Sequence[str] = ()) -> list[str]:
+    async def bring_back(
+        self, commit: str, spare: Folder, more: Sequence[str] = (), *, join_additions: bool = False
+    ) -> list[str]:
         """Make a kept commit's changes the work. Return the paths that conflict, and are left out.
 
         `spare` is a folder to merge in. The changes of the commits in `more` are added.
         """
         kept = await Candidate.in_commit(self._folder.git, commit)
-        candidate, conflicts = await kept.replayed_onto(self.base, spare)
+        candidate, conflicts = await kept.replayed_onto(
+            self.base, spare, join_additions=join_additions
+        )
         for other in more:
             kept = await Candidate.in_commit(self._folder.git, other)
             merged, left_out = await kept.replayed_onto(candidate.commit, spare)

@@ -210,7 +210,8 @@ class _Alone(TaskRunner):
         attempt.parts = dict(self._redo.remaining)
         if self._redo.problems:
             job.refusal = Refusal("", self._redo.problems)
-        if conflicts := await job.work.bring_back(kept.ref, job.space.clean):
+        # The night's later tasks have often added their tests at the end of the same file.
+        if conflicts := await job.work.bring_back(kept.ref, job.space.clean, join_additions=True):
             await job.space.folder.reset(job.work.base)  # or a part would pass for the kept work
             return Failure(
                 f"The kept work conflicts with later changes to {listing(conflicts)}",
