@@ -61,19 +61,21 @@ def test_a_finding_counts_only_if_its_reproduction_fails_before_the_fix_and_pass
     assert len(project.sessions) == sessions
 
 
-@pytest.mark.parametrize("writer", ["reproduction", "review"])
-def test_what_a_reproduction_or_a_reviewer_writes_reaches_no_check_and_no_commit(project, writer):
-    litter = {writer: "touch litter; echo 'x = 2' > calc.py; "}
-    script = litter.get("reproduction", "") + "grep Hello greet.sh"
+def test_what_a_reproduction_or_a_reviewer_writes_reaches_no_check_and_no_commit(project):
+    litter = "touch litter; echo 'x = 2' > calc.py"
     said = night(
         project,
-        [finding("It says Bye", "greet.sh", 1) | {"reproduction": script}],
-        checks=["test ! -e litter && grep 'x = 1' calc.py"],
+        [
+            finding("It says Bye", "greet.sh", 1)
+            | {"reproduction": f"{litter}; grep Hello greet.sh"}
+        ],
+        checks=[f"(ls; cat calc.py) >> {project.outside}/seen"],
         fix="""echo 'echo Hello' > greet.sh; touch "$OUT/fixed" """,
-        review=litter.get("review", "") + APPROVE,
+        review=f"{litter}; {APPROVE}",
     )
     assert "The audit fixed 1 bug" in said and project.files_in() == ["greet.sh"]
-    assert roles(project).count("fix") == 1
+    seen = (project.outside / "seen").read_text()
+    assert seen.count("x = 1") == 3 and "litter" not in seen  # the start, the task and the fix
 
 
 @pytest.mark.slow
