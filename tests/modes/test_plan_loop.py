@@ -343,3 +343,12 @@ def test_a_task_whose_only_part_is_the_persons_gets_one_session(project, task):
 
     assert len(project.sessions) == 1 and "This needs a person" in ended.out
     assert project.read("PLAN.md").strip() == task.replace("[ ]", "[x]", 1)
+
+
+def test_text_between_boxes_says_which_box_it_follows(project):
+    start(project, "## Work\n- [ ] Build\n\nRun: make\n\n- [ ] Look\n\nExpected: a table\n", HONEST)
+
+    project.run("--max-tasks=1", code=4)
+
+    told = "After the box 'Build':\nRun: make\n\nAfter the box 'Look':\nExpected: a table"
+    assert told in project.prompts[0]

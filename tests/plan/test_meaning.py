@@ -37,6 +37,10 @@ CASES = {
         "* 1. Loans\n  - Add a table\n  - Add fees\n* 1.1 Routes\n* 2. Shelf\n  Books\n* 2.1 List",
         "1.1 | 2.1",
     ),
+    "numbered steps under a task's heading of any level": (
+        "## Task 1: A\n* **Step 1: Write**\n* **Step 2: Commit**\n## Task 2: B\n* Write\n* Ship",
+        "1 2 | 3 | 4",
+    ),
     "a numbered task that sums up its parts": (
         "* 1. Ship\n  - Test\n  - Document\n* 1.1 Test\n* 1.2 Document\n* 2. Rest",
         "1.1 1.2 | 2",

@@ -6,7 +6,7 @@ import re
 from typing import Literal
 
 from tui_loop.plan import phrases, syntax
-from tui_loop.plan.model import Task
+from tui_loop.plan.model import Plan, Section, Task
 
 Tool = Literal["Kiro", "Conductor"]
 
@@ -27,6 +27,7 @@ _CONDUCTOR_MANUAL = re.compile(
 _KIRO_BUG_TEST = re.compile(r"[\d. ]*write bug condition (?:exploration )?test", re.IGNORECASE)
 _KIRO_BUG_FIXED = re.compile(r"[\d. ]*verify .{0,80}exploration tests? now pass", re.IGNORECASE)
 _SPEC_KIT_TESTS = re.compile(r"tests for user story\b|phase [\d.]+: tests first\b", re.IGNORECASE)
+_NUMBERED_STEP = re.compile(r"\*\*Step \d")
 _CONDUCTOR_STEP = re.compile(
     r"\W{0,4}task:\W{0,4}(?:(?P<tests>write (?:[\w-]+ ){0,3}tests?\b)|implement\b)", re.IGNORECASE
 )
@@ -78,3 +79,15 @@ def conductor_step(task: Task) -> Literal["tests", "code"] | None:
 
 def is_conductor_manual_check(title: str) -> bool:
     return _CONDUCTOR_MANUAL.fullmatch(title.replace("**", "")) is not None
+
+
+def tasks_with_numbered_steps(plan: Plan) -> set[Section]:
+    """Return each `## Task N` whose boxes all read `**Step N`, as superpowers writes them."""
+    with_steps: set[Section] = set()
+    with_others: set[Section] = set()
+    for task in plan.tasks:
+        if _NUMBERED_STEP.match(task.title):
+            with_steps.add(task.section)
+        elif not (task.parent or task.criterion_of):
+            with_others.add(task.section)
+    return {each for each in with_steps - with_others if phrases.is_task_heading(each.title)}

@@ -20,6 +20,9 @@ class Section(Struct, eq=False):
     line: int
     parent: Section | None
     prose: list[str] = []
+    box_before: dict[
+        int, str
+    ] = {}  # by the index of a line of prose: the title of the box above it
     is_bugs: bool = False
     is_stage: bool = False
     is_batch: bool = False

@@ -41,6 +41,8 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
     if tool == "Kiro":
         for task in plan.tasks:
             task.only_checks = forms.is_kiro_checkpoint(task)
+    for section in forms.tasks_with_numbered_steps(plan):
+        section.is_batch = True
     groups.form(plan)
     warn_of_rights_on_parents(plan)
     warn_of_other_forms(plan, lower)
@@ -179,6 +181,7 @@ class _Scanner:
         if self.section.is_bugs:
             plan.bugs.append(task)
         self.section.has_tasks = True
+        self.section.box_before[len(self.section.prose)] = title
         plan.tasks.append(task)
         plan.by_key[task.key] = task
         stack.append(task)

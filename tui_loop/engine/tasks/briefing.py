@@ -159,12 +159,22 @@ def _section_with_tasks(section: Section, with_tasks: set[Section]) -> Section:
     return next(each for each in reversed(section.lineage()) if each in with_tasks)
 
 
+def _prose_with_places(section: Section) -> str:
+    """Return the section's prose. Text that stands between boxes says which box it follows."""
+    lines = []
+    for index, line in enumerate(section.prose):
+        if title := section.box_before.get(index):
+            lines.append(f"After the box '{one_line(title, 200)}':")
+        lines.append(line)
+    return "\n".join(lines).strip()
+
+
 def _joined(sections: list[Section], description: str, with_tasks: set[Section]) -> str:
     parts = []
     for section in sections:
-        prose = "\n".join(section.prose).strip()
-        if prose in description:
-            prose = ""
+        prose = ""
+        if "\n".join(section.prose).strip() not in description:
+            prose = _prose_with_places(section)
         if prose or (section.level > 1 and section in with_tasks):
             path = " > ".join(each.title for each in section.lineage() if each.level > 1)
             title = path or section.title
