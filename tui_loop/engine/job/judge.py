@@ -243,7 +243,8 @@ async def _follow(
     met = (each for number, each in enumerate(job.criteria, 1) if number not in unverified)
     note = _note(said, concerns)
     is_notable = bool(concerns.reasons)
-    job.run.notice(f"{job.label}: {note}", item=job.item, summary=is_notable, names=(note,))
+    said_of_it = f"{job.label or job.title}: {note}"
+    job.run.notice(said_of_it, item=job.item, summary=is_notable, names=(note,))
     return Judgment("approved", frozenset(met), note, concerns.reasons)
 
 
