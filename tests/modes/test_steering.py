@@ -6,6 +6,7 @@ from tests.support.live import open_run, plan_mode, until
 from tests.support.project import HONEST
 from tui_loop.plan.parse import parse
 from tui_loop.protocol.controls import AddMessage, AddTask, Steer, Tick
+from tui_loop.protocol.traits import Traits
 
 # The first session of task 1 leaves half of its work, and hangs.
 HANGS_ONCE = f"""
@@ -59,3 +60,13 @@ async def test_on_screen_a_failure_waits_for_the_person(project):
         assert project.read("PLAN.md") == "- [!] one"
         run.controls.send(Steer("describe", text="be bolder"))
         assert (await running).code == 0
+
+
+async def test_a_run_that_starts_no_session_takes_no_message(project):
+    async def send(run):
+        run.record.declare(Traits(starts_agent=False))
+        assert not run.controls.send(AddMessage("be brief")) and not run.messages
+        return "Refused."
+
+    async with open_run(project) as run:
+        assert (await run.execute(send)).message == "Refused."

@@ -50,9 +50,9 @@ def main(args: argparse.Namespace) -> int:
         return _preview(Survey(git, connected(git), args.label, args.max_open, args.follow), args)
     asyncio.run(require_pull_requests(git, may_push=True))
     work = partial(_work, args=args)
-    return launch(
-        context, "backlog", f"Issues labelled {args.label}", work, Traits(), exclusive=False
-    )
+    title = f"Issues labelled {args.label}"
+    traits = Traits(starts_agent=False)  # each issue's run does
+    return launch(context, "backlog", title, work, traits, exclusive=False)
 
 
 async def _work(run: Run, args: argparse.Namespace) -> str:

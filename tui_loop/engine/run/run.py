@@ -262,7 +262,7 @@ class Run:
                 self.paused = pausing
                 self.emit(PauseChanged(pausing))
                 self.notice("Pausing after the current task." if pausing else "Going on.")
-            case ct.AddMessage(text) if text.strip():
+            case ct.AddMessage(text) if text.strip() and self.record.info.traits.starts_agent:
                 self.messages.append(text.strip())
                 self.notice("Your message goes into the next prompt.")
             case _:

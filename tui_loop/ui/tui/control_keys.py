@@ -98,7 +98,8 @@ class RunActions:
 
     async def message(self) -> None:
         async def send(text: str) -> bool:
-            return await self.send(ct.AddMessage(text))
+            refused = "This run starts no session itself, so nobody would read it."
+            return await self.send(ct.AddMessage(text), refused=refused if text.strip() else "")
 
         advice = Paragraph("It goes into the next prompt. The live session is not stopped.", MUTED)
         await self._write("Message for the agent", [advice], "Send", send)
