@@ -39,6 +39,11 @@ def test_a_projects_file_only_tightens_the_persons(project, monkeypatch):
     assert (config.push, config.max_time, config.max_cost) == (False, 3600, 2)
     assert config.sandbox.enabled and load(project.root, {"max_cost": 20}).max_cost == 20
 
+    project.write(user_file(), 'judge = "auto"')
+    for projects, holds in (("needed", "auto"), ("never", "auto"), ("always", "always")):
+        project.configure(judge=projects)
+        assert load(project.root).judge == holds
+
 
 @pytest.fixture
 def clone(project):

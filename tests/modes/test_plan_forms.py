@@ -17,7 +17,8 @@ def test_failing_tests_share_a_commit_with_the_work_that_turns_them_green(projec
     """
     start(project, plan, script, checks=["[ ! -e test_fines ] || [ -e fines ]"], batch=False)
     shown = project.run("--dry-run").out
-    assert shown.startswith("A run takes 2 sessions for 3 tasks")
+    assert shown.startswith("A run takes 2 sessions for 3 tasks") and "judge" not in shown
+    assert "The judge takes 2 sessions more" in project.run("--dry-run", "--judge", "auto").out
     assert "1-2 share one session and commit: tests first" in shown
 
     project.run()

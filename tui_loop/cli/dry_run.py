@@ -125,6 +125,8 @@ def _opening(context: Context, plan: Plan, ahead: Outlook, bugs: Outlook) -> Ite
     if tasks:
         sessions = plural(len(ahead.sessions), "session")
         yield f"A run takes {sessions} for {plural(tasks, 'task')}, if none needs a retry."
+        if config.judge in ("auto", "always"):
+            yield f"The judge takes {sessions} more."
     else:
         yield "The plan needs no session."
     if note := dropped_note(plan):

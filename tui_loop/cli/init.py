@@ -85,7 +85,8 @@ def main(args: argparse.Namespace) -> int:
         print(f"{verb} {path}" if is_new else f"Kept {path}, which is already there")
     if written[context.project / PROJECT_FILE]:
         _describe(settings, context.project)
-    print(f"Next: put your tasks in {context.plan_path.name}, then run tui-loop.")
+    print(f"Next: put your tasks in {context.plan_path.name}, and read {PROJECT_FILE}.")
+    print("'tui-loop doctor --rehearse' tries the checks, and 'tui-loop' runs the plan.")
     return 0
 
 

@@ -68,6 +68,7 @@ _STRICTEST_FIRST: dict[str, Sequence[object]] = {
     "wrap": (False, True),
     "crash_values": (False, True),
     "guard_tests": ("ask", "warn", "off"),
+    "judge": ("always", "auto", "needed", "never"),
     "billing": ("subscription", "api", "openrouter"),
     "supervise.approval": ("review", "plan-first", "auto"),
     "sandbox.enabled": (True, False),

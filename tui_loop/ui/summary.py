@@ -200,7 +200,8 @@ def check_status(check: ev.CheckEnded) -> str:
 def kept_lines(kept: ev.WorkKept, *, brief: bool = False, redo: bool = True) -> list[Line]:
     lines = []
     if kept.ref:
-        lines.append(Line(f"{plural(len(kept.paths), 'file')} reverted, and kept on {kept.ref}"))
+        files = plural(len(kept.paths), "file")
+        lines.append(Line(f"{files} not committed, but kept on {kept.ref}"))
         if not brief:
             lines += (Line(f"    {clean(unbroken(path))}", "dim") for path in kept.paths)
             if redo and kept.redo:
