@@ -59,7 +59,8 @@ async def _team_comments(work: FollowUp, thread: Thread) -> list[Comment]:
 
 
 async def _reply_to(work: FollowUp, thread: Thread, comments: list[Comment], last: Comment) -> str:
-    label, commits = f"review-{last.id}", await work.keeper.commits()
+    label = f"review-{last.id.removeprefix('review-')}"
+    commits = await work.keeper.commits()
     for commit in commits:
         if commit.task == label:  # a run was cut short between the commit and its reply
             return f"Changed in {commit.short}."
