@@ -290,3 +290,39 @@ def test_a_turn_that_ends_in_silence_is_continued_once_and_then_doubted(project)
     project.commit()
     assert "stopped twice with no report" in project.run().text
     assert len(project.prompts) == 2 and project.prompts[1].startswith("Your last turn")
+
+
+@pytest.mark.slow
+def test_carried_work_that_lands_in_a_part_needs_only_a_verdict(project):
+    part = report(status="partial", remaining=["Oil it"])
+    begin(project, PAIR, {"1": DOOR, "2": f"touch lock; {part}"}, checks=BOTH)
+    project.run()
+    assert workers(project) == ["1/1", "2/1", "2.1/1", "3/1"]
+    assert "[ ]" not in project.read("PLAN.md") and not project.kept
+    assert any("does all of this already" in each for each in prompts_of(project, "judge"))
+
+
+@pytest.mark.slow
+def test_the_question_of_a_shared_session_cannot_tick_its_first_box(project):
+    asks = report(status="needs_person", reason="Did it look right?")
+    script = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else touch half; {asks}; fi'
+    begin(project, "- [ ] Task: Login\n  - [ ] Build it\n  - [ ] Look at it\n", {"1*": script})
+    child = project.at_terminal("--no-tui")
+    child.expect("It failed")
+    assert "I did the whole task" not in child.before
+    child.sendline("a\nYes")
+    child.expect("All tasks are done")
+    assert project.has("half")
+
+
+def test_a_box_that_stays_open_after_its_work_has_landed_becomes_the_persons(project):
+    begin(project, "- [ ] Store\n  Done when:\n  - [!] Fast\n  - [ ] Safe\n- [ ] Docs\n", {})
+    for _ in range(2):
+        assert "Task 1 asks: Its work has landed" in project.run("--keep-going", code=1).text
+    assert workers(project) == ["1/1", "2/1"] and not project.dirty
+
+
+def test_an_observation_with_criteria_runs_once(project):
+    begin(project, "- [ ] [AUTO:run_cli] echo hi\n  Done when:\n  - [ ] It says hi\n", {})
+    project.run("--max-tasks=3")
+    assert workers(project) == ["1.1/1"] and "[ ]" not in project.read("PLAN.md")

@@ -11,7 +11,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.plan.match import carry_over, match
 from tui_loop.plan.merge import with_new_tasks
 from tui_loop.plan.model import BoxState, Plan, Task
-from tui_loop.plan.select import completed_parents
+from tui_loop.plan.select import completed_parents, is_open
 from tui_loop.text import listing, one_line
 
 
@@ -195,9 +195,11 @@ class PlanGuard:
         """Return those of the tasks that can be ticked, and the parents that they complete."""
 
         def waits_for(task: Task, box: Task) -> bool:
-            if box.is_for_the_person and task.is_leaf:  # or its work would be done again and again
+            if box.criterion_of and (despite_criteria or task.is_observation):
                 return False
-            return box.is_unfinished and not (despite_criteria and box.criterion_of)
+            if task.is_leaf:  # it would run again, which closes no box but its open criteria
+                return box.criterion_of in task.criteria and box.is_leaf and is_open(box)
+            return box.is_unfinished
 
         # A task that gained open children meanwhile waits for them, like any parent.
         tasks = [

@@ -25,6 +25,7 @@ class BoxKinds:
 
     def __init__(self, warnings: list[Warning], tool: forms.Tool | None) -> None:
         self.criteria: list[Criteria] = []
+        self.observed_criteria: set[Task] = set()  # `[USER]` or `[AUTO]`, in a task's criteria
         self.dropped_by = ""  # a label such as "Out of scope:", if the latest box is in its list
         self._warnings = warnings
         self._tool = tool
@@ -51,6 +52,8 @@ class BoxKinds:
         self.dropped_by = ""
         if label and label.kind == "dropped":
             self.dropped_by, label = label.text, None
+        if label and task.is_observation and task.parent and task.parent.indent < label.indent:
+            self.observed_criteria.add(task)
         if "TASK" in task.tags or task.is_observation or task.section.is_bugs:
             return
         if task.parent and task.parent.is_for_the_person:
@@ -113,9 +116,9 @@ class BoxKinds:
                 self._line_label = None
 
 
-def has_own_work(parent: Task) -> bool:
+def has_own_work(parent: Task, observed_criteria: set[Task]) -> bool:
     """Return whether a parent is work itself. Kiro lists only the extras under such a task."""
-    if _has_steps_beside_its_parts(parent):
+    if _has_steps_beside_its_parts(parent) or observed_criteria.issuperset(parent.children):
         return True
     if not any(parent.body_lines) or phrases.mentions_tests(parent.title):
         return False

@@ -101,6 +101,13 @@ class Task(Struct, eq=False):
         return "USER" in self.tags or (self.parent is not None and self.parent.is_for_the_person)
 
     @property
+    def is_for_an_agent(self) -> bool:
+        """Whether a session may do this box, or one of its subtasks."""
+        if self.is_for_the_person or self.is_dropped:
+            return False
+        return not (self.is_observation and all(each.criterion_of for each in self.children))
+
+    @property
     def awaits_verifying(self) -> bool:
         """Whether this is an open criterion that was left to the person. It holds up nothing."""
         return self.state == "open" and self.criterion_of is not None and TO_VERIFY in self.tags
@@ -146,12 +153,16 @@ class Task(Struct, eq=False):
             return not self.children
         if all(child.is_dropped for child in self.children):
             return True
-        ours = [each for each in self.children if not (each.is_for_the_person or each.is_dropped)]
+        ours = [each for each in self.children if each.is_for_an_agent]
         if self.has_own_work and not any(child.is_unfinished for child in self.children):
             return True
         if (self.is_heading or self.has_own_work) and not ours:
             return not self.is_for_the_person
-        return all(each.criterion_of for each in ours) and any(each.is_unfinished for each in ours)
+        if not all(each.criterion_of for each in ours):
+            return False
+        boxes = (box for each in ours for box in (each, *each.descendants()) if not box.skipped)
+        innermost = [box for box in boxes if box.criterion_of and not box.children]
+        return any(each.is_unfinished for each in innermost or ours)
 
     @property
     def is_unfinished(self) -> bool:

@@ -35,7 +35,7 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
         dependencies.resolve(plan)
     kinds = scanner.kinds
     for parent in (task for task in plan.tasks if task.children):
-        parent.has_own_work = has_own_work(parent)
+        parent.has_own_work = has_own_work(parent, kinds.observed_criteria)
     if kinds.criteria:
         criteria.attach(plan, kinds.criteria)
     if tool == "Kiro":

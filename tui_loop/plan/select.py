@@ -21,10 +21,10 @@ def is_pending(task: Task) -> bool:
     """
     if task.criterion_of and (task.awaits_verifying or any(task.criterion_of.unfinished_work())):
         return False
-    return _is_open(task) and task.is_leaf
+    return is_open(task) and task.is_leaf
 
 
-def _is_open(task: Task) -> bool:
+def is_open(task: Task) -> bool:
     return task.state == "open" and not task.skipped and not blocked(task)
 
 
@@ -109,7 +109,7 @@ def with_batch(
 
 
 def _open_boxes(criteria: Criteria) -> list[Task]:
-    return [box for box in criteria.boxes if box.is_leaf and _is_open(box)]
+    return [box for box in criteria.boxes if box.is_leaf and is_open(box)]
 
 
 def _batch(plan: Plan, task: Task, singly: Collection[str]) -> list[Task]:

@@ -31,11 +31,14 @@ def question_line(task: Task) -> str:
 
 async def ask(run: Run, task: Task) -> Answer:
     """Ask the task's open question. Raises `Paused` if nobody is there."""
+    title, options = task.title, list(_OPTIONS)
+    if task.group:  # the question may be about any of its boxes, so it cannot tick this one
+        title, options = task.group.title, [each for each in options if each.id != "done"]
     try:
         return await run.questions.ask(
             "agent",
-            task.title,
-            _OPTIONS,
+            title,
+            options,
             default=None,
             detail=task.questions[-1].text,
             why="Its session says that this needs you",

@@ -37,6 +37,11 @@ class Carried(msgspec.Struct):
     def refs(self) -> list[str]:
         return [f"refs/tui-loop/{name}" for name in self.names]
 
+    @property
+    def message(self) -> str:
+        said = encodable(msgspec.json.encode(self).decode())
+        return f"tui-loop: carried, not yet checked\n\n{said}"
+
     def followed_by(self, later: Carried) -> Carried:
         return Carried(
             [*self.keys, *later.keys],
@@ -105,14 +110,19 @@ class Carrier:
         else:
             name, count = f"{self._folder}/{select.work_in(boxes)[0].key}", 1
         carried = Carried([box.key for box in boxes], following.key, count, name, has_idle_box)
-        said = encodable(msgspec.json.encode(carried).decode())
-        await attempt.job.work.keep_for_next_job(
-            name, f"tui-loop: carried, not yet checked\n\n{said}"
-        )
+        await attempt.job.work.keep_for_next_job(name, carried.message)
         self._carried[name] = carried
         if earlier:
             await self._drop(earlier.joined)
         attempt.ending = "carried"
+
+    async def keep_boxes(self, carried: Carried) -> None:
+        """Go on carrying only the boxes of work that has landed in a part, which ticks none."""
+        left = Carried(carried.keys, "", carried.count, carried.name, has_idle_box=True)
+        ref = carried.refs[0]
+        await shelf.keep_tree(self._git, left.name, f"{ref}^{{tree}}", ref, left.message)
+        self._carried[left.name] = left
+        await self._drop(carried.joined)
 
     async def end(self, carried: Carried, label: str, *, has_landed: bool) -> None:
         """Stop carrying the work. Unless it has landed, it is kept as a failed attempt is."""

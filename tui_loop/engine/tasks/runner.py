@@ -22,6 +22,7 @@ from tui_loop.engine.tasks.markers import ask_about_markers
 from tui_loop.engine.tasks.open_questions import NotAnswered, OpenQuestions
 from tui_loop.engine.tasks.stages import Stages
 from tui_loop.engine.tasks.statuses import BoxStatuses, findings_of
+from tui_loop.engine.tasks.still_open import StillOpen
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.tasks.task_controls import steer
 from tui_loop.engine.tasks.unfinished import (
@@ -83,6 +84,7 @@ class TaskRunner:
         self.spared: list[str] = []  # paths whose changes are part of no task
         self.unfinished = UnfinishedTasks()
         self.carrier = Carrier(space)
+        self._still_open = StillOpen(space, self.plan_guard)
         self._questions = OpenQuestions()
         theirs = PersonsPlan.of(self.run)
         self._persons_plan = (
@@ -253,7 +255,7 @@ class TaskRunner:
                 failure = self.record(outcome, [asked], [asked.key]) if outcome else None
             elif select.observed(tasks[0]):
                 outcome = await self._observe(tasks[0], names[0])
-                failure = self.record(outcome, tasks, names) if outcome else None
+                failure = self.record(outcome, tasks[:1], names[:1]) if outcome else None
             else:
                 failure = await self.run_job(self.job_for(self.space, tasks, names), tasks)
         finally:
@@ -315,7 +317,9 @@ class TaskRunner:
         if outcome.passed and outcome.last:
             self._tell_later_sessions(outcome.last, tasks[0])
         failure = self.record(outcome, tasks, list(job.items))
-        if carried and outcome.ending not in ("carried", "asked"):
+        if carried and outcome.is_a_part and len(tasks) > len(carried.keys):
+            await self.carrier.keep_boxes(carried)
+        elif carried and outcome.ending not in ("carried", "asked"):
             await self.carrier.end(carried, job.label, has_landed=outcome.passed)
         return failure
 
@@ -336,6 +340,10 @@ class TaskRunner:
             self.run.budget.count_jobs(len(select.work_in(tasks)))
             self._singly -= set(names)
             self.unfinished.in_a_row.clear()
+            parts = outcome.last.parts if outcome.last else {}
+            for name, task in zip(names, tasks, strict=True):
+                if name in parts or not parts:  # a part leaves the job's other boxes to do
+                    self._has_new_marks |= self._still_open.hand_over(name, task)
         elif outcome.ending in ("asked", "carried"):
             self._has_new_marks |= outcome.ending == "asked"
         elif outcome.ending == "failed" and is_batch:

@@ -48,6 +48,7 @@ _NO_CHANGE = (
 _ALL_DONE = (
     "The change does all of these tasks, although a session changed nothing for one of them."
 )
+_DONE_EARLIER = "The project does all of this already, so nothing is changed."
 
 
 def findings_of(attempt: Attempt) -> str:
@@ -149,7 +150,7 @@ class BoxStatuses:
         if status == "with_next":
             await self._carry(attempt, boxes)
         if self.carried and self._has_idle_box(attempt, boxes):
-            attempt.claim = _ALL_DONE
+            attempt.claim = _ALL_DONE if attempt.has_work else _DONE_EARLIER
         return None
 
     def _has_idle_box(self, attempt: Attempt, boxes: list[Task]) -> bool:
