@@ -75,6 +75,12 @@ async def branch_tips(git: Git, *branches: str) -> dict[str, str]:
     return tips
 
 
+async def unmerged_branches(git: Git, prefix: str, commit: str) -> list[str]:
+    """Return the branches whose names start with `prefix`, and that this commit lacks."""
+    flags = (f"--no-merged={commit}", "--format=%(refname:strip=2)")
+    return (await git.out("for-each-ref", *flags, f"refs/heads/{prefix}*")).splitlines()
+
+
 async def set_branch(git: Git, branch: str, commit: str) -> None:
     await git.raw("update-ref", "-m", "tui-loop", f"refs/heads/{branch}", commit)
 

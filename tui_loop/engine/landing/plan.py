@@ -14,7 +14,7 @@ from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.match import match
 from tui_loop.plan.merge import in_style_of, merge_plans
-from tui_loop.plan.model import BoxState, Plan
+from tui_loop.plan.model import BoxState, Plan, Task
 from tui_loop.repo import checkouts, contents, log
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
@@ -51,6 +51,19 @@ class CheckoutPlan:
         except BadInput:  # the commit's plan is no text
             committed = self._parsed(b"")
         return actions.has_new_orders(committed, self.guard.plan)
+
+    async def ticks_from(self, other: str, commit: str) -> list[Task]:
+        """Return the person's ticked tasks that the commit `other` has done, and this has not."""
+        there, here = await self._done_in(other), await self._done_in(commit)
+        ticked = (task for task in self.guard.plan.tasks if task.state == "done")
+        return [task for task in ticked if task in there and task not in here]
+
+    async def _done_in(self, commit: str) -> set[Task]:
+        try:
+            same = match(self.guard.plan, self._parsed(await self._in(commit)))
+        except BadInput:  # the commit's plan is no text
+            return set()
+        return {task for task, committed in same.items() if committed.state == "done"}
 
     async def _in(self, commit: str) -> bytes:
         return await History(self._git).file(commit, self.path or "") or b""

@@ -11,6 +11,7 @@ from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.folders.pool import Pool
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.folders.project_checks import ProjectChecks
+from tui_loop.engine.landing.plan import CheckoutPlan
 from tui_loop.engine.landing.target import Target
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.workspace import checkout
@@ -20,6 +21,7 @@ from tui_loop.engine.workspace.workspace import Shared, Workspace
 from tui_loop.errors import Paused, SetupFault
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.guard import PlanGuard
+from tui_loop.plan.labels import named
 from tui_loop.protocol.events import OnBranch
 from tui_loop.records.journal import Interruptions
 from tui_loop.repo import refs
@@ -27,6 +29,8 @@ from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git
 from tui_loop.repo.status import DETACHED, GitStatus
 from tui_loop.text import listing
+
+_FROM_DETACHED = "tui-loop/from-"
 
 
 async def use_an_identity(run: Run) -> None:
@@ -76,6 +80,7 @@ async def open_workspace(run: Run, plan: PlanFile | None = None, *, fill: bool =
     await recover_checkout(shared)
     await recover_lanes(shared)
     if plan and target.plan and await target.plan.is_committed():
+        await _require_the_ticked_work(target, target.plan)
         if status.branch == DETACHED:
             await target.plan.follow(status.head, await target.tip(), with_text=False)
         else:
@@ -122,6 +127,20 @@ async def hold_newest(space: Workspace) -> None:
     space.clean.checks.adopt()
 
 
+async def _require_the_ticked_work(target: Target, plan: CheckoutPlan) -> None:
+    """Refuse ticks that a run from a detached HEAD left, and that `git switch` carried here."""
+    tip = await target.tip()
+    if not await plan.differs_from(tip):
+        return
+    for branch in await refs.unmerged_branches(target.git, _FROM_DETACHED, tip):
+        if tasks := await plan.ticks_from(await refs.commit_id(target.git, branch), tip):
+            raise SetupFault(
+                f"{plan.path} has ticks for work that is only on {branch}: {named(tasks)}. Stash "
+                "the plan and merge that branch, or reopen those boxes. If the ticks are right, "
+                "commit them."
+            )
+
+
 async def _branch_for(run: Run, status: GitStatus) -> str:
     if status.branch != DETACHED:
         return status.branch
@@ -129,7 +148,7 @@ async def _branch_for(run: Run, status: GitStatus) -> str:
         raise SetupFault(
             "--in-place needs a branch, and HEAD is detached. Run 'git switch -c NAME'."
         )
-    branch = f"tui-loop/from-{status.head[:7]}"
+    branch = f"{_FROM_DETACHED}{status.head[:7]}"
     if not await refs.has_branch(run.git, branch):
         await refs.set_branch(run.git, branch, status.head)
     run.notice(
