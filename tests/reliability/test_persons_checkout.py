@@ -77,6 +77,9 @@ def test_work_waits_for_an_edit_and_the_next_run_lands_it_with_no_session(projec
     assert "2 checked commits for main" in project.run(code=4).text
     assert project.subjects == ["start"] and project.read("guide.md") == "mine\n"
     assert project.read("PLAN.md") == "- [x] one\n- [x] two\n"
+    project.git("switch", "-qc", "other")  # the ticks come along, and the work does not
+    assert f"work that is only on {WAITING}: 1 one" in project.run(code=3).text
+    project.git("switch", "-q", "main")
     project.git("checkout", "guide.md")
     project.run()
     assert project.sessions == ["1/1", "2/1"] and project.read("guide.md") == "old\none\ntwo\n"

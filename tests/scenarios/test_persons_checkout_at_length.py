@@ -191,7 +191,7 @@ def test_from_a_detached_head_the_work_gets_a_branch_that_the_next_run_continues
     assert project.subjects == ["start"] and not project.has("task-1.txt")
 
     project.git("switch", "-q", "-")  # the ticks come along, and the work does not
-    assert f"work that is only on {branch}: 1 one" in repr(project.run(code=3))
+    assert f"work that is only on {branch}: 1 one" in project.run(code=3).text
     project.plan(TWO + "- [x] my own\n")
     project.run()
     assert project.has("task-1.txt") and project.has("task-2.txt")

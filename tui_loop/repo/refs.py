@@ -75,10 +75,11 @@ async def branch_tips(git: Git, *branches: str) -> dict[str, str]:
     return tips
 
 
-async def unmerged_branches(git: Git, prefix: str, commit: str) -> list[str]:
-    """Return the branches whose names start with `prefix`, and that this commit lacks."""
+async def unmerged_branches(git: Git, commit: str, *prefixes: str) -> list[str]:
+    """Return our branches that this commit lacks, and whose names have one of the prefixes."""
     flags = (f"--no-merged={commit}", "--format=%(refname:strip=2)")
-    return (await git.out("for-each-ref", *flags, f"refs/heads/{prefix}*")).splitlines()
+    names = (await git.out("for-each-ref", *flags, "refs/heads/tui-loop/")).splitlines()
+    return [name for name in names if name.startswith(prefixes)]
 
 
 async def set_branch(git: Git, branch: str, commit: str) -> None:

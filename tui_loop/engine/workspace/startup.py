@@ -24,7 +24,7 @@ from tui_loop.plan.guard import PlanGuard
 from tui_loop.plan.labels import named
 from tui_loop.protocol.events import OnBranch
 from tui_loop.records.journal import Interruptions
-from tui_loop.repo import refs
+from tui_loop.repo import refs, waiting_branch
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git
 from tui_loop.repo.status import DETACHED, GitStatus
@@ -128,11 +128,12 @@ async def hold_newest(space: Workspace) -> None:
 
 
 async def _require_the_ticked_work(target: Target, plan: CheckoutPlan) -> None:
-    """Refuse ticks that a run from a detached HEAD left, and that `git switch` carried here."""
+    """Refuse ticks that came here without their work, as `git switch` takes an edited plan."""
     tip = await target.tip()
     if not await plan.differs_from(tip):
         return
-    for branch in await refs.unmerged_branches(target.git, _FROM_DETACHED, tip):
+    prefixes = (_FROM_DETACHED, waiting_branch.branch_for(""))
+    for branch in await refs.unmerged_branches(target.git, tip, *prefixes):
         if tasks := await plan.ticks_from(await refs.commit_id(target.git, branch), tip):
             raise SetupFault(
                 f"{plan.path} has ticks for work that is only on {branch}: {named(tasks)}. Stash "
