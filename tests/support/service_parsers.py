@@ -134,7 +134,7 @@ GITLAB = lines(
     [{"id": "d", "notes": [GITLAB_NOTE]}],
     [GITLAB_ITEM],
     [{"action": "add", "label": {"name": "bug"}, "created_at": TIME, "user": None}],
-    [GITLAB_NOTE],
+    [{"id": "e", "notes": [GITLAB_NOTE]}],
 )
 
 SERVICE_PARSERS = {

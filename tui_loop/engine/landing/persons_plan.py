@@ -192,7 +192,7 @@ class PersonsPlan:
         if await worktrees.current_branch(main) != await worktrees.base_of(main, self._branch.name):
             return
         before = await contents.content_in(main, "HEAD", name)
-        after, theirs = await contents.content_in(main, merged, name), self._theirs.read_bytes()
+        after, theirs = await contents.content_in(main, merged, name), read_file(self._theirs)
         if not before or before == after or before.splitlines() == theirs.splitlines():
             return
         if await contents.content_in(main, "", name) != before:
