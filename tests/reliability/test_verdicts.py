@@ -279,3 +279,4 @@ def test_with_no_check_found_nothing_is_pushed_until_the_person_says_so(project,
         project.git("rev-parse", "origin/main") == project.git("rev-parse", "HEAD")
     ) is is_pushed
     assert ("write checks = []" in result.out) is not is_pushed
+    assert ("Nothing is pushed" in project.run("report").out) is not is_pushed

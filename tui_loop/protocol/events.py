@@ -17,6 +17,7 @@ from tui_loop.protocol.traits import Traits, of_old_record
 FORMAT = 1
 FAILURE = "failure"  # the kind of question that follows a failed task
 OLD_CODE = "old code"  # the scope of new tests that run without the change, where they should fail
+NOT_PUSHED = "not-pushed"  # the topic of a notice that says why a push is held back
 UNDO = "undo-"  # with a commit's id after it, the item of the job that reverts that commit
 REVISE = "revise-"  # and of the job that follows it up
 AUDIT_ITEMS = ("audit-", "bug-")  # how the items of an audit start

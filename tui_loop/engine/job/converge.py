@@ -163,7 +163,7 @@ async def _try_each_model(job: Job, feedback: Failure | None) -> Outcome:
                 run.notice("The last attempt starts from a clean tree.", item=job.item)
                 await uninterrupted(job.work.shelve("failed"))
                 feedback = rescue.with_dead_ends(_feedback(outcome, _AFRESH))
-        if outcome.failure and outcome.failure.fault:
+        if outcome.failure and outcome.failure.fault and not job.is_optional:
             raise SetupFault(outcome.failure.fault)
         if commits and outcome.failure:
             await uninterrupted(job.work.shelve("failed"))

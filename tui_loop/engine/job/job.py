@@ -80,6 +80,7 @@ class Job:
     if_unchanged: Step | None = None  # judges an attempt that changed nothing; else it fails
     on_report: Step | None = None  # acts on the statuses that only a plan's box can have
     on_begin: Callable[[Work], Awaitable[None]] | None = None  # whenever the work starts afresh
+    is_optional: bool = False  # the mode can do without it, so no fault in it stops the run
     may_start_afresh: bool = False  # for its last attempt, once the checks have failed twice
     spared: Collection[str] = ()  # paths whose changes are never part of its work
     on_commit: Callable[[Attempt], Awaitable[None]] | None = None  # called before the push

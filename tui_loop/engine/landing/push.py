@@ -13,7 +13,7 @@ from tui_loop.engine.landing.unpushed import Unpushed
 from tui_loop.errors import SetupFault, Stop
 from tui_loop.process.child import uninterrupted
 from tui_loop.process.run import Finished
-from tui_loop.protocol.events import Committed, Event, StateChanged
+from tui_loop.protocol.events import NOT_PUSHED, Committed, Event, StateChanged
 from tui_loop.repo import log, merges, refs, remotes, unchecked
 from tui_loop.repo.history import History
 from tui_loop.text import last_lines, trim
@@ -105,13 +105,13 @@ class Pusher:
                     f"Nothing is pushed, as {self._branch} has commits that a session may have "
                     f"made itself, up to {ref}. Read them. Then push by hand, or drop them."
                 )
-                self._run.notice(text, "warning", summary=True, once=True)
+                self._say_why_not(text)
                 return
             if theirs := await self._unpushed.commits():
-                self._run.notice(self._unpushed.refusal(theirs), "warning", summary=True, once=True)
+                self._say_why_not(self._unpushed.refusal(theirs))
                 return
             if clean.checks.were_not_found:
-                self._run.notice(NO_CHECKS, "warning", summary=True, once=True)
+                self._say_why_not(NO_CHECKS)
                 return
             has_passed = await self._is_known_to_pass(clean, head)
             if not has_passed and may_check:
@@ -130,6 +130,9 @@ class Pusher:
             self._has_failed = False
         for follow in self._run.after_push:
             await follow(commit)
+
+    def _say_why_not(self, text: str) -> None:
+        self._run.notice(text, "warning", topic=NOT_PUSHED, summary=True, once=True)
 
     async def _is_known_to_pass(self, clean: Folder, head: str) -> bool:
         """Return whether the commit is known to pass the checks.

@@ -60,6 +60,7 @@ async def squash(space: Workspace, case: Case, left_out: Collection[str]) -> Non
         waived=["guards", "proof", "judge"],  # each step has passed these, on the same changes
         ladder=ladder(run.config)[:1],
         attempts=1,
+        is_optional=True,
     )
     ref = await shelf.keep_commit(git, shelf.new_name("steps", branch), tip)
     case.unsquashed = tip

@@ -39,7 +39,9 @@ async def load_report(
             f"The run waits for you: {asking}" if asking else "The run is not over."
         )
     elif runs:
-        report.closing_message = view.ended.message.partition("\n")[0] if view.ended else _KILLED
+        ending = view.ended.message.partition("\n")[0] if view.ended else _KILLED
+        held = [each.text for each in view.remarks.values() if each.topic == ev.NOT_PUSHED]
+        report.closing_message = " ".join([ending, *held[-1:]])
     commits = {task.committed.commit: task for task in report.commits if task.committed}
     for commit, lines in (await patches.lines_changed_by_each(git, list(commits))).items():
         task = commits[commit]
