@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -164,3 +165,19 @@ def is_watchdog(process):
     with suppress(psutil.Error):
         return "tui_loop.process.watchdog" in process.cmdline()
     return False
+
+
+DIES_IN_A_START = """
+import os, subprocess, sys
+from tui_loop.process import descendants, watchdog
+
+with watchdog.watched(), descendants.starting("session") as mark:
+    child = subprocess.Popen(["sleep", "300"], env=os.environ | {descendants.MARK: mark})
+    os.closerange(3, 100)  # a killed process closes its files a moment before it is gone
+    os._exit(-child.wait())
+"""
+
+
+def test_the_watchdog_takes_no_run_for_the_command_that_it_was_starting():
+    ended = subprocess.run([sys.executable, "-c", DIES_IN_A_START], timeout=60)
+    assert ended.returncode == signal.SIGTERM  # the child got that signal, and the run got none

@@ -109,7 +109,11 @@ class _Watchdog:
         # A child forked just before the kill shows its mark only once it has run exec: look twice.
         while quiet_rounds < 2 and (waited := time.monotonic() - began) < 5 * descendants.GRACE:
             table = descendants.ProcessTable()
-            self._family.add(table.from_run(self._ours))
+            # A parent that was killed while it started a command has that command's stamp. Taken
+            # for one of them, it would bring in all of its children, and so this watchdog too.
+            self._family.add(
+                each for each in table.from_run(self._ours) if each.pid != self._parent
+            )
             known = self._family.look(table)
             quiet_rounds = 0 if known else quiet_rounds + 1
             gentle = set(filter(self._is_gentle, known))
