@@ -79,6 +79,7 @@ class Program:
         self._first, self._last = bytearray(), bytearray()
         self._pids: set[int] = set()
         self._detached: set[psutil.Process] | None = None
+        self._has_left_an_app = False
         with descendants.starting("observed") as mark:
             process = subprocess.Popen(
                 argv,
@@ -115,6 +116,10 @@ class Program:
                 apps = {each for each in left if not _is_crash_watcher(each)}
                 self._detached = apps or self._launched_by_system()
             found = with_descendants(self._detached)
+            # A process shows no command line as it starts or ends, so it may be that helper.
+            self._has_left_an_app |= any(
+                _command_line(each) and not _is_crash_watcher(each) for each in found
+            )
         self._pids |= {each.pid for each in found}
         return found
 
@@ -176,7 +181,7 @@ class Program:
             return None
         if self._child.exit.result() == 0 and self.processes:
             return None
-        if self._child.exit.result() != 0 or not self._detached:
+        if self._child.exit.result() != 0 or not self._has_left_an_app:
             return await self._exited()
         await self.end()
         report = await reports.crash_report(self._pids, self._since, self._env)
@@ -206,10 +211,14 @@ class Program:
 
 def _is_crash_watcher(process: psutil.Process) -> bool:
     """Return whether this is our crash handler's helper, which ends a moment after its app."""
+    return any(_WATCHER_NAME in word for word in _command_line(process))
+
+
+def _command_line(process: psutil.Process) -> list[str]:
     try:
-        return any(_WATCHER_NAME in word for word in process.cmdline())
+        return process.cmdline()
     except psutil.Error:
-        return False
+        return []
 
 
 def is_named(process: psutil.Process, name: str) -> bool:
