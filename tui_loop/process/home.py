@@ -45,7 +45,9 @@ def needed_by_tools(home_paths: Iterable[str], env: Mapping[str, str]) -> list[P
 def needed_by_program(files: Iterable[str], env: Mapping[str, str]) -> list[Path]:
     """Return what a program needs in order to start, given the files that its command names."""
     paths = [part for file in files if os.path.isfile(file) for part in _parts_of_program(file)]
-    return _inside_home(paths, base_folders(env))
+    # The temporary folders are hidden too, and an npm package may have been installed in one.
+    packages = [path for path in paths if path.name == "node_modules"]
+    return list(dict.fromkeys([*_inside_home(paths, base_folders(env)), *packages]))
 
 
 def _inside_home(paths: Iterable[Path], bases: Mapping[str, Path]) -> list[Path]:
