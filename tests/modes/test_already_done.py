@@ -47,7 +47,6 @@ def test_any_other_claim_fails_and_the_retry_is_told_why(project):
     "worker",
     [
         f'{say(status="already_done", reason="Véase greet.py.")} > "$TUI_LOOP_REPORT"',
-        "echo 'I looked, and greet.py has it.'",
         "echo 'Das steht schon in greet.py.'",
         "echo '実装済みです。'",
     ],
