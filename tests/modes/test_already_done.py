@@ -21,6 +21,7 @@ def test_a_confirmed_claim_is_ticked_and_the_commit_and_summary_say_so(project):
     assert "The judge approved this: greet.py:1 greets" in project.git("log", "-1")
     assert "1 was already done" in result.out.partition("Summary")[2]
     assert [check["scope"] for check in project.events("check_ended")] == ["start", "full"]
+    assert "They run after your verdict" in prompts_of(project, "judge")[0]
 
 
 @pytest.mark.slow

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import textwrap
 
-from tui_loop.checks.report import CheckReport
 from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.job.judgment import Concerns
 from tui_loop.engine.work.candidate import Candidate
@@ -40,7 +39,7 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         claim=attempt.claim,
         concerns="\n".join(f"- {reason}" for reason in concerns.reasons[:40]),
         failures=failures,
-        checks=_results(attempt.checks, is_complete=not attempt.in_slow_check.is_set()),
+        checks=_results(attempt),
         changed_failures=_changed_failures(attempt.findings.checked.changed_failures),
         said=_authors_words(attempt),
         diff=fenced(diff) if diff else "Nothing was changed.",
@@ -51,9 +50,9 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
     )
 
 
-def _results(report: CheckReport, *, is_complete: bool) -> str:
+def _results(attempt: Attempt) -> str:
     lines = []
-    for result in report.results:
+    for result in attempt.checks.results:
         told = "passed"
         if result.excused:
             told = f"fails, as it did before ({listing(result.failed_tests, 5) or 'findings'})"
@@ -64,8 +63,10 @@ def _results(report: CheckReport, *, is_complete: bool) -> str:
             if skipped := result.tests.with_status("skipped"):
                 told += f", and skipped {len(skipped)}"
         lines.append(f"- `{one_line(result.command, 200)}` {told}.")
-    if not is_complete:
+    if attempt.in_slow_check.is_set():
         lines.append("- Some checks are still running. The work is committed only if they pass.")
+    if not lines and attempt.job.space.checks.commands:
+        lines.append("- They run after your verdict. The work counts only if they pass.")
     return "\n".join(lines) or "- The project has no checks, so nothing has run this code."
 
 
