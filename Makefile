@@ -132,7 +132,7 @@ $(VENV)/.installed-%: pyproject.toml | $(BIN)/python
 	@touch $@
 
 .bench/.installed: pyproject.toml | .bench/bin/python
-	.bench/bin/python -m pip install -q .
+	.bench/bin/python -m pip install -q . pytest
 	@touch $@
 
 .lowest/.installed: pyproject.toml tests/support/lowest.py | .lowest/bin/python

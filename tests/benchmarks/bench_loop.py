@@ -23,12 +23,12 @@ done
 
 class Bench:
     def __init__(self, folder):
-        self._folder = folder
+        self.folder = folder
         self._count = 0
 
     def project(self, tasks, agent, *, files=0, tag="", output="text"):
         self._count += 1
-        project = Project(self._folder / str(self._count))
+        project = Project(self.folder / str(self._count))
         script = project.write(project.root.with_name("agent.sh"), agent)
         project.plan("".join(f"- [ ] {tag}Do thing number {n}\n" for n in range(1, tasks + 1)))
         project.configure(
@@ -100,9 +100,10 @@ def loud_hook(bench):
 
 
 def sweep(bench):
-    project = bench.project(1, "trap '' TERM HUP; sleep 300 & touch ../running; sleep 300")
+    running = bench.folder / "running"
+    project = bench.project(1, f"trap '' TERM HUP; sleep 300 & touch {running}; sleep 300")
     process = subprocess.Popen([TUI_LOOP], stdout=subprocess.DEVNULL, **where(project))
-    wait_for(project.root.with_name("running").exists)
+    wait_for(running.exists)
     family = [child.pid for child in psutil.Process(process.pid).children(recursive=True)]
     process.kill()
     began = time.perf_counter()
@@ -117,7 +118,9 @@ def rows(folder):
     ours, loop = bench.overhead(5, 0)
     result = f"{ours * 1000:.1f} ms, shell loop {loop * 1000:.1f} ms"
     yield Row("Time per task, 150 tasks", result, "at most 0.15 s", ours <= 0.15)
-    yield against("The same among 20,000 files", *bench.overhead(1, 20_000), "shell loop", 2)
+    ours, loop = bench.overhead(1, 20_000)
+    result = f"{ours * 1000:.1f} ms, shell loop {loop * 1000:.1f} ms"
+    yield Row("The same among 20,000 files", result, "at most 1 s", ours <= 1)
     yield flood(bench)
     yield loud_hook(bench)
 

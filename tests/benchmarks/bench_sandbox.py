@@ -9,8 +9,7 @@ from unittest import mock
 from tests.benchmarks.measure import Row
 from tests.support.live import open_run
 from tests.support.project import Project
-from tui_loop.engine.folders.project_checks import Checks
-from tui_loop.engine.turn.request import WaitListener
+from tui_loop.engine.folders.project_checks import Checks, ProjectChecks
 
 ROUNDS = 60
 
@@ -31,7 +30,7 @@ async def measure(project):
     project.commit()
     with mock.patch.dict(os.environ, HOME=str(project.home)):
         async with open_run(project) as run:
-            checks = Checks(run, run.project, run.git, {}, WaitListener())
+            checks = Checks(ProjectChecks(run, run.git), run.project, run.git, {})
 
             async def seconds(confined):
                 began = time.perf_counter()
