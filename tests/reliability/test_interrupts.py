@@ -132,6 +132,19 @@ def test_a_kill_on_either_side_of_the_commit_costs_no_session(project, hook):
     assert len(project.sessions) == 1 and not leftovers(project) and not project.kept
 
 
+def test_a_kill_at_the_landing_of_moved_work_repeats_no_commit_under_it(project):
+    git = shutil.which("git")
+    mine = f"cd {project.root}; echo 1 > mine.txt; git add mine.txt; git commit -qm 'Mine 1'"
+    start(project, "- [ ] one\n", f"({mine}); {HONEST}")
+    hangs = f"mkdir {project.outside}/landing && sleep 300"
+    project.tool("git", f'case "$*" in *--ff-only*) {hangs};; esac; exec {git} "$@"')
+    kill_at(project, "landing")
+    project.git("commit", "--allow-empty", "--only", "-m", "Mine 2")
+    project.run()
+    assert project.subjects == ["start", "Mine 1", "Mine 2", "Complete: one"]
+    assert len(project.sessions) == 1 and not leftovers(project)
+
+
 def killed_in_the_checks(project, agent=HONEST):
     hangs = f"[ -f task-1.txt ] && mkdir {project.outside}/checking && sleep 300; true"
     start(project, "- [ ] one\n", agent, checks=[hangs])

@@ -75,8 +75,14 @@ class JournalEntry(store.Stored):
     candidate: str = ""  # a commit of the work, once the session has ended
     finished_as: tuple[str, str] | None = None  # its ref and message, if it needs no more sessions
     commit: str = ""  # the checked commit, once it is made
+    made_on: str = ""  # the commit under that one, if it has been noted
     marks: dict[str, BoxState] = {}  # what that commit sets in the plan, by the tasks' keys
     parts: dict[str, list[str]] = {}  # and the subtasks that it adds
+
+    @property
+    def base_of_commit(self) -> str:
+        """What `commit` lies on. The work may have moved to a newer commit since it began."""
+        return self.made_on or self.base.head
 
     def with_plan(self, path: Path, root: Path, text: bytes) -> JournalEntry:
         is_outside = not path.is_relative_to(root)

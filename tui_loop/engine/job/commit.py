@@ -158,7 +158,7 @@ class Committer:
 
     async def _land(self, commit: Commit, checked_on: str) -> None:
         attempt, job, space = self._attempt, self._job, self._space
-        await job.work.note_commit(commit.id, commit.marks, commit.parts)
+        await job.work.note_commit(commit.id, commit.base, commit.marks, commit.parts)
         if attempt.checks.results:
             space.checks.memory.note(attempt.checks, commit.id, parent=checked_on)
         aside = space.folder.set_aside(attempt.changes.held, shelf.new_name("held", job.label))

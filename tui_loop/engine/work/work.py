@@ -240,11 +240,11 @@ class Work:
         self._journal.note(phase="commit", marks=dict(marks))
 
     async def note_commit(
-        self, commit: str, marks: Mapping[str, BoxState], parts: Mapping[str, list[str]]
+        self, commit: str, base: str, marks: Mapping[str, BoxState], parts: Mapping[str, list[str]]
     ) -> None:
         """Note the checked commit. From here on, the next run lands it if this one cannot."""
         await self.pin("candidate", commit)
-        self._journal.note(commit=commit, marks=dict(marks), parts=dict(parts))
+        self._journal.note(commit=commit, made_on=base, marks=dict(marks), parts=dict(parts))
 
     async def shelve(self, kind: str, keep_as: tuple[str, str] | None = None) -> str | None:
         """End the work: put it on a ref and out of the folder, and return that ref.

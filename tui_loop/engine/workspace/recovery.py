@@ -87,7 +87,7 @@ async def recover_with_files(folder: Folder, head_at_death: str) -> None:
         text = "A run was cut off, and its journal cannot be read. Its work stays in the worktree."
         folder.run.notice(text, "warning", summary=True)
     elif entry.commit:
-        if head in (entry.base.head, entry.commit):
+        if head in (entry.base_of_commit, entry.commit):
             await folder.reset(entry.commit, undo=False)
     elif entry.owner is None and entry.phase == "commit":  # format 1 committed in the worktree
         await checkouts.move_head(git, folder.branch, head)
@@ -134,13 +134,13 @@ async def _finish_landing(shared: Shared, folder: Folder, entry: JournalEntry) -
     git, branch = folder.git, entry.base.branch
     await finish_marks(shared, entry)
     tips = await refs.branch_tips(git, branch, waiting_branch.branch_for(branch))
-    if folder.is_on_a_branch and tips.get(branch) in (entry.base.head, entry.commit):
+    if folder.is_on_a_branch and tips.get(branch) in (entry.base_of_commit, entry.commit):
         return await folder.reset(entry.commit, undo=False)
     for tip in tips.values():
         if await refs.is_ancestor(git, entry.commit, tip):
             return None
     has_waiting = waiting_branch.branch_for(branch) in tips
-    fork = await waiting_branch.fork_of(git, branch) if has_waiting else entry.base.head
+    fork = await waiting_branch.fork_of(git, branch) if has_waiting else entry.base_of_commit
     return await waiting_branch.put(git, branch, entry.commit, fork)
 
 

@@ -257,7 +257,7 @@ class Workspace:
         entry = work.entry
         try:
             if entry.commit:
-                await self.land(entry.commit, work.base)
+                await self.land(entry.commit, entry.base_of_commit)
                 return True
             keep_as = entry.finished_as if kind == "interrupted" else None
             ref = await work.shelve(kind, keep_as)
