@@ -145,6 +145,39 @@ def test_a_kill_at_the_landing_of_moved_work_repeats_no_commit_under_it(project)
     assert len(project.sessions) == 1 and not leftovers(project)
 
 
+def after_the_first_fast_forward(project, script):
+    git, once = shutil.which("git"), f"mkdir {project.outside}/landed 2>/dev/null"
+    project.tool(
+        "git", f'{git} "$@" || exit; case "$*" in *--ff-only*) {once} && {script};; esac; exit 0'
+    )
+
+
+def test_a_commit_straight_after_a_landing_does_not_make_that_wait(project):
+    start(project, "- [ ] one\n")
+    after_the_first_fast_forward(project, "git commit -q --allow-empty --only -m Mine")
+    assert "waits on" not in project.run().out
+    assert project.subjects == ["start", "Complete: one", "Mine"]
+
+
+@pytest.mark.parametrize("how", ["a killed run", "the person"])
+def test_waiting_work_that_has_reached_the_branch_is_not_made_again(project, how):
+    start(project, "- [ ] one\n- [ ] two\n")
+    project.write("task-1.txt", "in the way")
+    project.run(code=4)
+    (project.root / "task-1.txt").unlink()
+    if how == "the person":
+        project.git("restore", "PLAN.md")
+        project.git("merge", "--ff-only", "tui-loop/waiting/main~")
+    else:
+        project.git("commit", "--allow-empty", "--only", "-m", "Mine")
+        after_the_first_fast_forward(project, "sleep 300")
+        kill_at(project, "landed")
+    project.git("commit", "--allow-empty", "--only", "-m", "Mine")
+    project.run()
+    ours = [subject for subject in project.subjects if subject != "Mine"]
+    assert ours == ["start", "Complete: one", "Complete: two"] and not leftovers(project)
+
+
 def killed_in_the_checks(project, agent=HONEST):
     hangs = f"[ -f task-1.txt ] && mkdir {project.outside}/checking && sleep 300; true"
     start(project, "- [ ] one\n", agent, checks=[hangs])

@@ -44,7 +44,7 @@ def summary(project):
 @pytest.mark.slow
 @pytest.mark.parametrize("line", ["tui > run.log 2>&1", "tui 2>&1 | cat | tee run.log"])
 def test_our_own_output_is_not_work(project, line):
-    start(project, "echo Nothing to do")
+    start(project, "echo I gave it up")
     assert in_shell(project, line) == 1
     assert project.subjects == ["start"] and not project.kept
     wait_for(lambda: "The session changed nothing" in project.read("run.log"))

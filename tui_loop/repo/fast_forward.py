@@ -86,8 +86,10 @@ async def _with_files(git: Git, status: GitStatus, new: str, spared: str | None)
         *("-c", "maintenance.auto=false", "-c", "gc.auto=0"),
         *("merge", "-q", "--ff-only", "--no-autostash", "--no-overwrite-ignore", new),
     )
-    # A post-merge hook may fail, and the person may have switched branches just before.
-    if await History(git).ref(f"refs/heads/{status.branch}") == new:
+    # A post-merge hook may fail. The person may have switched branches just before, or have
+    # committed just after.
+    tip = await History(git).ref(f"refs/heads/{status.branch}")
+    if tip == new or (tip and await refs.is_ancestor(git, new, tip)):
         await case.follow(git, status.head, new)
         return None
     if renamed:

@@ -26,12 +26,16 @@ async def put(git: Git, branch: str, commit: str, fork: str) -> None:
 
 
 async def fork_of(git: Git, branch: str) -> str:
-    """Return the commit that the waiting commits were made on."""
-    ours = f"refs/heads/{branch_for(branch)}"
-    stored = await git.setting(_fork_key(branch))
-    if stored and await refs.is_ancestor(git, stored, ours):
-        return stored
-    return await refs.merge_base(git, f"refs/heads/{branch}", ours)
+    """Return the commit that the waiting commits were made on.
+
+    Those that the branch has got since, as by a merge by hand, no longer wait.
+    """
+    ours, theirs = f"refs/heads/{branch_for(branch)}", f"refs/heads/{branch}"
+    stored = await git.setting(_fork_key(branch)) or ""
+    is_current = bool(stored) and await refs.is_ancestor(git, stored, ours)
+    if is_current and not await refs.is_ancestor(git, stored, theirs):
+        return stored  # the person has taken that commit back
+    return await refs.merge_base(git, theirs, ours)
 
 
 async def count(git: Git, branch: str) -> int:

@@ -142,6 +142,8 @@ class Target:
                 if moved is None:
                     return
                 fork, waits = landed, moved
+                # If we are killed just after they land, the next run must see that they have.
+                await waiting_branch.put(self.git, self.branch, waits, fork)
             if not await uninterrupted(self._land_or_wait(landed, fork, waits, was_waiting=True)):
                 return
         await self.announce(clean, None)
