@@ -249,6 +249,7 @@ def test_sessions(text, expected):
         ("* **Reload.** (Deferred - no longer needed)", 1, "tag it [TASK]"),
         ("*x Task: a\n  * b", 2, "a step of the ticked task 1"),
         ("* [ALLOW:config] a\n  * b", 1, "does not cover subtasks"),
+        ("* Add dark mode\n  * [USER] Look at it", 1, "no agent gets this task"),
         ("## Deferred loading\n* a", 2, "it will run"),
         ("* a\n## Notes\n**Done when:**\n* x", 4, "go to the whole plan"),
         ("* a [accept: coverage]", 1, "measures no coverage"),

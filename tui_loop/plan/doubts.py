@@ -148,6 +148,21 @@ def warn_of_rights_on_parents(plan: Plan) -> None:
             plan.warnings.append(Warning(task.line, message))
 
 
+def warn_of_parents_without_work(plan: Plan) -> None:
+    """A parent only names its subtasks, so one with none for an agent gets no session."""
+    for task in plan.tasks:
+        if not task.children or not task.is_unfinished or task.criterion_of:
+            continue
+        if task.is_for_the_person or task.is_observation or task.is_leaf:
+            continue
+        if all(child.is_observation and not child.children for child in task.children):
+            message = (
+                "no agent gets this task, since its subtasks are all [USER] or [AUTO]. If it is "
+                "work, unindent them, so that they follow it"
+            )
+            plan.warnings.append(Warning(task.line, message))
+
+
 def warn_of_other_forms(plan: Plan, lower_text: str) -> None:
     """Warn if the only boxes are criteria, while the real tasks are written in some other way."""
     boxes = [task for task in plan.tasks if not task.is_for_the_person]

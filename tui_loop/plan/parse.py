@@ -11,6 +11,7 @@ from tui_loop.plan import criteria, dependencies, forms, groups, phrases, syntax
 from tui_loop.plan.doubts import (
     Doubts,
     warn_of_other_forms,
+    warn_of_parents_without_work,
     warn_of_rights_on_parents,
 )
 from tui_loop.plan.kinds import BoxKinds, has_own_work
@@ -45,6 +46,7 @@ def parse(text: str, settings: PlanSettings | None = None, name: str = "The plan
         section.is_batch = True
     groups.form(plan)
     warn_of_rights_on_parents(plan)
+    warn_of_parents_without_work(plan)
     warn_of_other_forms(plan, lower)
     if plan.has_dependencies:
         plan.faults += dependencies.impossible(plan)
