@@ -146,6 +146,7 @@ def test_refused_work_can_be_accepted_once_the_checks_pass(project):
     project.write("veto", "")
     project.commit("veto")
     assert "The check" in project.run("accept", "1", code=1).out and not project.has("task-1.txt")
+    assert exit_code(project.at_terminal("accept", "1", "--no-tui")) == 1  # it offers no retry
     project.git("rm", "-q", "veto")
     project.commit("no veto")
     project.run("accept", "1")

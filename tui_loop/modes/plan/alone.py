@@ -12,7 +12,7 @@ from tui_loop.engine.job.starting_checks import ready_to_commit
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.tasks.board import TaskDisplay
 from tui_loop.engine.tasks.markers import ask_about_markers
-from tui_loop.engine.tasks.runner import TaskRunner
+from tui_loop.engine.tasks.runner import TaskFailed, TaskRunner
 from tui_loop.engine.tasks.suite import full_suite
 from tui_loop.engine.turn.agents import check_agents
 from tui_loop.engine.workspace.startup import open_workspace
@@ -202,6 +202,11 @@ class _Alone(TaskRunner):
             job.is_accepted, job.steps = True, [self._take_kept_work]
             job.ladder, job.attempts = job.rungs[:1], 1
         return job
+
+    async def failed(self, failure: TaskFailed) -> None:
+        if self._redo.is_accepted:  # with no session, a retry would fail in the same way
+            raise failure
+        await super().failed(failure)
 
     async def _take_kept_work(self, attempt: Attempt) -> Failure | None:
         job, kept = attempt.job, self._redo.kept
