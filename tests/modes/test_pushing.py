@@ -69,6 +69,17 @@ def test_a_push_that_keeps_failing_is_exit_3_only_at_the_end(project, remote):
 
 
 @pytest.mark.slow
+def test_a_variable_that_the_pre_push_hook_lacks_is_named_with_its_setting(project, remote):
+    project.configure(push=True)
+    project.env["SCANNER_LICENSE"] = "seats-for-five"
+    project.hook("pre-push", ': "${SCANNER_LICENSE:?}"')
+    assert 'env.keep = ["SCANNER_LICENSE"]' in project.run(code=3).text
+    project.configure(env={"keep": ["SCANNER_LICENSE"]})
+    project.run()
+    assert remote()[0] == "Complete: two"
+
+
+@pytest.mark.slow
 def test_a_failed_push_is_tried_again_with_the_next_commit(project, remote):
     project.configure(push=True)
     project.hook("pre-push", "[ ! -f task-1.txt ] || [ -f task-2.txt ]")

@@ -5,16 +5,14 @@ The commit is made in the clean folder, through the person's hooks.
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass, replace
 
-from tui_loop.agents.environment import dropped_in
 from tui_loop.checks.proof import may_hold_code
 from tui_loop.engine.folders.commands import OUTPUT_KEPT
+from tui_loop.engine.folders.hook_hints import suggest_settings
 from tui_loop.engine.job.hook_trials import fault_of_the_hooks
 from tui_loop.engine.job.job import Attempt, Failure
 from tui_loop.engine.job.message import Messages, trailers
-from tui_loop.engine.job.sandbox_openings import suggest_fix
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.errors import SetupFault
 from tui_loop.plan.model import BoxState
@@ -122,11 +120,7 @@ class Committer:
                 self._messages.refusal = str(refused)
                 continue
             except commits.HookRefused as refused:
-                if lost := dropped_in(str(refused), clean.checks.env):
-                    line = f"env.keep = {json.dumps(lost)}"
-                    text = f"Hooks do not get {listing(lost)}. If one needs that, set {line}."
-                    job.run.notice(text, "warning", summary=True, once=True)
-                suggest_fix(job.run, clean.git.root, "A commit hook", str(refused))
+                suggest_settings(job.run, clean, "A commit hook", str(refused))
                 return Failure("A commit hook refused the commit", trim(str(refused), OUTPUT_KEPT))
             said = trailers(self._attempt)
             return Commit(commit, candidate.base, tree, said, marks, parts, staged)

@@ -8,7 +8,7 @@ from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.job.needed_variables import ask_for, fewest, named_in
 from tui_loop.engine.job.persons_code import persons_code
-from tui_loop.engine.job.sandbox_openings import NO_SANDBOX, find_fix, offer
+from tui_loop.engine.run.sandbox_openings import NO_SANDBOX, find_fix, offer
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.text import last_lines, listing

@@ -7,6 +7,7 @@ import shlex
 from functools import partial
 
 from tui_loop.engine.folders.folder import Folder
+from tui_loop.engine.folders.hook_hints import suggest_settings
 from tui_loop.engine.folders.rounds import check_commit
 from tui_loop.engine.landing.target import Target
 from tui_loop.engine.landing.unpushed import Unpushed
@@ -175,6 +176,8 @@ class Pusher:
             elif waits and not (self._has_failed or remotes.is_protected(pushed)):
                 await asyncio.sleep(waits.pop(0))
             else:
+                if await clean.git.has_hooks_now():
+                    suggest_settings(self._run, clean, "The push", pushed.text)
                 raise self._fault(self._hint_for(pushed))
 
     async def _set_upstream(self) -> None:
@@ -185,7 +188,7 @@ class Pusher:
     def _hint_for(self, push: Finished) -> str:
         said = "It did not finish in time." if push.timed_out else trim(push.text, 1500)
         if not remotes.is_protected(push):
-            return f"Fix the remote and run again, or pass --no-push.\n{said}"
+            return f"Fix what git names below and run again, or pass --no-push.\n{said}"
         if self._run.own_branch:
             hint = "If the rule is about the branch's name, choose another with --branch NAME."
         else:

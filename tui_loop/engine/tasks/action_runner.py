@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from tui_loop.engine.job.job import Attempt
-from tui_loop.engine.job.sandbox_openings import (
+from tui_loop.engine.run.sandbox_openings import (
     Fix,
     ask_to_apply,
     fix_for_hidden_paths,
