@@ -1,5 +1,6 @@
 """The manual and the code name the same commands, flags, settings, files and messages."""
 
+import dataclasses
 import re
 import shlex
 import tomllib
@@ -8,13 +9,15 @@ from functools import cache, reduce
 import msgspec
 
 from tests.support.manual import ROOT, Page, code_in, pages
-from tests.support.reference import generated, parsers
+from tests.support.reference import INTROS, generated, parsers
 from tui_loop import __version__
 from tui_loop.cli import main
 from tui_loop.config import load
 from tui_loop.config.base import Seconds
 from tui_loop.config.model import Config
 from tui_loop.config.screen import DEFAULT_KEYS
+from tui_loop.engine.job.judgment import LaterVerdict
+from tui_loop.engine.turn.report import SessionReport
 from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.plan.parse import parse
 
@@ -23,6 +26,7 @@ FLAG = re.compile(r"(?<![\w-])--[a-z][a-z-]*")
 FLAGS_OF_OTHER_TOOLS = {"--security-opt", "--junitxml", "--continue"}
 MOST_GUIDES = 13
 MOST_WORDS = 24_000
+MOST_WORDS_WRITTEN_FOR_THE_REFERENCE = 8_000
 
 
 def flags():
@@ -71,6 +75,12 @@ def test_the_guides_stay_few_and_short():
     words = sum(len(path.read_text("utf-8").split()) for path in (ROOT / "README.md", *guides))
     assert len(guides) <= MOST_GUIDES
     assert words <= MOST_WORDS
+
+
+def test_little_of_the_reference_is_written_by_hand():
+    names = {name for name in pages() if name.startswith("docs/reference/")} - generated().keys()
+    texts = [*INTROS, *((ROOT / name).read_text("utf-8") for name in names)]
+    assert sum(len(text.split()) for text in texts) <= MOST_WORDS_WRITTEN_FOR_THE_REFERENCE
 
 
 def test_the_generated_reference_is_current():
@@ -134,10 +144,17 @@ def test_a_setting_that_prose_names_exists():
 
 
 def test_the_documented_keys_of_the_screen_are_those_of_the_code():
-    rows = pages()["docs/reference/screen.md"].rows("Press")
+    rows = pages()["docs/reference/keys.md"].rows("Press")
     rows = [row for row in rows if "Action" in row]  # the other tables are for other screens
     pairs = (zip(code_in(row["Name"]), code_in(row["Press"]), strict=True) for row in rows)
     assert {name: key for each in pairs for name, key in each} == DEFAULT_KEYS
+
+
+def test_the_reference_names_each_field_of_a_report_and_of_a_verdict():
+    rows = pages()["docs/reference/sessions.md"].rows("Field")
+    documented = {name for row in rows for name in code_in(row["Field"])}
+    of_a_report = {field.name for field in dataclasses.fields(SessionReport) if field.compare}
+    assert documented == of_a_report | set(LaterVerdict.__struct_fields__)
 
 
 def test_every_example_config_loads(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Write the reference of commands, flags and settings from the code. `make reference` runs this."""
+"""Write the reference's generated pages from the code. `make reference` runs this."""
 
 import argparse
 import ast
@@ -10,9 +10,14 @@ from itertools import pairwise
 import msgspec
 
 from tests.support.manual import ROOT
+from tui_loop import limits
 from tui_loop.cli.main import whole_parser
+from tui_loop.config import agent_settings, rights, screen
 from tui_loop.config.base import Seconds
 from tui_loop.config.model import Config
+from tui_loop.plan.parse import MAX_DEPTH, MAX_LINE, MAX_TASKS
+from tui_loop.protocol.wire import MOST_CLIENTS
+from tui_loop.ui.tui.commands import GROUPS
 
 COMMANDS_INTRO = """\
 # Commands and flags
@@ -27,6 +32,45 @@ SETTINGS_INTRO = """\
 `make reference` writes this page from the code. The guide says
 [which files hold the settings](../running.md#changing-settings), and which file wins. A setting
 with no default is unset or empty. `NAME` stands for a name that you choose."""
+KEYS_INTRO = """\
+# Keys
+
+`make reference` writes this page from the code. To change a key, give its name:
+
+```toml
+[screen.keys]
+retry = "ctrl+r"
+tick = ""          # no key; the action stays in the palette
+```
+
+Copying uses the terminal's clipboard sequence, OSC 52. tmux needs `set-clipboard on` for it. macOS
+Terminal does not have it, so there set `screen.mouse = false` and select text as usual. `NO_COLOR`
+turns colours off."""
+LIMITS_INTRO = """\
+# Limits
+
+`make reference` writes this page from the code. Past a limit, tui-loop names the input and the
+limit. A command that needs the input exits with 2. A test report that is too large, or has more
+than 500,000 results, proves nothing. The gate cannot follow a shell line of more than 200,000
+characters, 20 levels or 2,000 commands.
+
+A prompt holds 100,000 characters of the task, 60,000 of the description, and 60,000 of the task's
+own section. When text is cut, you get a warning, and the session is told where to read the rest."""
+TRUST_INTRO = """\
+# Settings that need trust
+
+`make reference` writes this page from the code. These settings
+[need your trust](../security.md#a-repository-cannot-give-itself-rights) if they came with a clone,
+a pull or an archive. A table's name stands for its keys, except a few harmless ones, such as
+`notify.events`. You are also asked about each server in `.mcp.json` that `permissions.allow` names,
+and about [a workflow's lines that get your keys](workflow-format.md#commands-and-the-sandbox)."""
+AGENTS_TRUST_INTRO = """\
+## The agents' own files
+
+In Claude Code's files, `env`, `sandbox` and helper commands such as `apiKeyHelper` need trust. In
+those of any other agent, all but the model and the theme does."""
+# The words of the generated pages that do not come from the code.
+INTROS = (COMMANDS_INTRO, SETTINGS_INTRO, KEYS_INTRO, LIMITS_INTRO, TRUST_INTRO, AGENTS_TRUST_INTRO)
 
 
 def table(heads, rows):
@@ -175,11 +219,54 @@ def settings_page():
     return "\n\n".join(parts) + "\n"
 
 
+def keys_page():
+    meanings = {name: meaning for group in GROUPS.values() for name, meaning in group.items()}
+    rows = [
+        (f"`{screen.DEFAULT_KEYS[name]}`", f"`{name}`", text) for name, text in meanings.items()
+    ]
+    parts = [KEYS_INTRO, "## A run", table(("Press", "Name", "Action"), rows)]
+    for heading, keys in (("The report", screen.REPORT_KEYS), ("The history", screen.HISTORY_KEYS)):
+        rows = [(f"`{key}`", f"`{name}`") for name, key in keys.items()]
+        parts += [f"## {heading}", table(("Press", "Name"), rows)]
+    return "\n\n".join(parts) + "\n"
+
+
+def limits_page():
+    sizes = [each for each in vars(limits).values() if isinstance(each, limits.Limit)]
+    rows = [(each.kind[0].upper() + each.kind[1:], each.in_words) for each in sizes]
+    counts = {
+        "Tasks in a plan": MAX_TASKS,
+        "Levels of tasks": MAX_DEPTH,
+        "Characters on a line of a plan": MAX_LINE,
+        "Levels in JSON, TOML, YAML and XML": limits.DEEPEST,
+        "Values in JSON": limits.MOST_VALUES,
+        "Clients of one run": MOST_CLIENTS,
+    }
+    rows += [(kind, f"{count:,}") for kind, count in counts.items()]
+    return f"{LIMITS_INTRO}\n\n{table(('Input', 'Limit'), rows)}\n"
+
+
+def trust_page():
+    no_settings = (rights.WHOLE_FILE, rights.WORKFLOW_COMMANDS)
+    keys = sorted(rights.NEEDS_TRUST.keys() - no_settings)
+    settings = [(f"`{key}`", sentence(f"it {rights.NEEDS_TRUST[key]}")) for key in keys]
+    files = [
+        (f"`{agent}`", ", ".join(f"`{name}`" for name in names.split()))
+        for agent, names in agent_settings.READ_BY.items()
+    ]
+    parts = [TRUST_INTRO, table(("Setting", "Why"), settings)]
+    parts += [AGENTS_TRUST_INTRO, table(("Agent", "Files"), files)]
+    return "\n\n".join(parts) + "\n"
+
+
 def generated():
     """Return the text of each generated page, under its name."""
     return {
         "docs/reference/commands.md": commands_page(),
         "docs/reference/settings.md": settings_page(),
+        "docs/reference/keys.md": keys_page(),
+        "docs/reference/limits.md": limits_page(),
+        "docs/reference/trust.md": trust_page(),
     }
 
 
