@@ -38,7 +38,7 @@ class Limit(NamedTuple):
 
 _SHORTEN = "Shorten it, and name a file that holds the details."
 
-# docs/reference/limits.md lists each of these, and a test compares the two.
+# `make reference` writes docs/reference/limits.md from these.
 PLAN = Limit(16 * MB, "a plan or a list of bugs", "Split it.")
 IMPORT = Limit(64 * MB, "a task list to import", "Export fewer tasks.")
 SETTINGS = Limit(2 * MB, "a file of settings")

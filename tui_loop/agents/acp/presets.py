@@ -1,4 +1,4 @@
-"""What is known of each ACP agent. docs/reference/permissions.md gives the reasons."""
+"""What is known of each ACP agent. docs/reference/permissions.md lists what each does unasked."""
 
 from __future__ import annotations
 

@@ -90,7 +90,7 @@ class Claude(Backend):
         """Return the `--settings` that send every tool call to the gate.
 
         Each mechanism alone fails open in some case; together they do not.
-        See docs/reference/permissions.md.
+        See docs/contributing/architecture.md.
         """
         hook = {"type": "command", "command": command, "timeout": 86400}
         gate = [{"matcher": "*", "hooks": [{**hook, "onFailure": "block"}]}]
