@@ -315,6 +315,19 @@ def test_the_question_of_a_shared_session_cannot_tick_its_first_box(project):
     assert project.has("half")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_batch_that_needs_a_person_is_no_failure_and_only_their_box_waits(project, jobs):
+    asks = report(status="needs_person", reason="Look at it.")
+    plan = "- [ ] [BATCH] Login\n  - [ ] Build it\n  - [ ] Try it\n"
+    begin(project, plan, {"1.1-1.2|1.2": f"touch half; {asks}"})
+    result = project.run("--keep-going", "--jobs", jobs, code=4)
+    assert [event["ending"] for event in project.events("job_ended")] == ["asked", "done", "asked"]
+    assert "[x] Build it\n  - [ ] Try it\n    [ASKED] Look at it." in project.read("PLAN.md")
+    assert "✗" not in result.text and not project.has("half")
+    assert project.run("report").out.count("Look at it.") == 1
+
+
 def test_a_box_that_stays_open_after_its_work_has_landed_becomes_the_persons(project):
     begin(project, "- [ ] Store\n  Done when:\n  - [!] Fast\n  - [ ] Safe\n- [ ] Docs\n", {})
     for _ in range(2):

@@ -344,6 +344,8 @@ class TaskRunner:
             for name, task in zip(names, tasks, strict=True):
                 if name in parts or not parts:  # a part leaves the job's other boxes to do
                     self._has_new_marks |= self._still_open.hand_over(name, task)
+        elif outcome.ending == "asked" and is_batch:
+            self._singly |= {task.key for task in found}
         elif outcome.ending in ("asked", "carried"):
             self._has_new_marks |= outcome.ending == "asked"
         elif outcome.ending == "failed" and is_batch:

@@ -195,9 +195,10 @@ class BoxStatuses:
     ) -> Failure | None:
         """Make the box the person's, and put the work away."""
         run, task = self._space.run, self._first_own(boxes)
-        if not self.carried and select.can_run_apart(boxes):
-            return Failure(f"One of these tasks needs a person: {question}", final=True)
         question = mask(question)
+        if not self.carried and select.can_run_apart(boxes):
+            await self._part_the_batch(attempt, question)
+            return None
         trial = self._guard.file.in_memory(self._guard.file.data).ask(task, question, holds=holds)
         if not trial.by_key[task.key].open_question:  # as inside a comment that its title opens
             return Failure(f"Blocked: {question.rstrip('.')}", final=True, blocked=True)
@@ -214,6 +215,13 @@ class BoxStatuses:
             text += " Nothing after it starts until you answer."
         run.notice(text, "warning", item=attempt.job.item, topic="needed")
         return None
+
+    async def _part_the_batch(self, attempt: Attempt, question: str) -> None:
+        """End a batch with no box marked, since the report does not say which is the person's."""
+        await uninterrupted(attempt.job.work.shelve("asked"))
+        attempt.ending, attempt.for_the_person = "asked", question
+        text = f"One task of the batch needs you, so they now run one at a time: {question}"
+        self._space.run.notice(text, item=attempt.job.item)
 
     async def _split(self, attempt: Attempt, reply: Reply, boxes: list[Task]) -> Failure | None:
         """Let the work go on as a part, whose commit adds the rest to the plan."""
