@@ -260,6 +260,15 @@ def test_what_is_in_doubt_gets_a_warning_with_its_hint(text, line, said):
     assert warning.line == line and said in warning.message
 
 
+def test_a_box_that_is_tagged_as_a_task_gets_no_warning_that_it_will_run():
+    assert read("## Deferred loading\n* [TASK] a\n  * b").warnings == []
+
+
+def test_tests_that_end_their_phase_are_not_joined_to_the_next_phase():
+    text = "## Phase 6\n### Tests for User Story 4\n* T016 Run them\n## Phase 7\n* T017 Polish"
+    assert [task.group for task in read(text).tasks] == [None, None]
+
+
 @pytest.mark.parametrize("name", ["a legend", "spec-kit", "one ticket", "criteria under a task"])
 def test_a_clear_plan_gets_no_warning(name):
     assert read(CASES[name][0]).warnings == []

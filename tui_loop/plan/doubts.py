@@ -111,7 +111,7 @@ class Doubts:
             unless = ' unless [plan] optional is "skip"' if "OPTIONAL" in task.tags else ""
             place = f"open under the ticked task {above['done'].label}"
             self._warn(task.line, f"{place}; it will run{unless}")
-        elif self._doubtful and not (task.criterion_of or task.is_for_the_person):
+        elif self._doubtful and not _is_surely_wanted(task):
             self._warned[self._doubtful] += 1
             if (count := self._warned[self._doubtful]) <= _MOST_FOR_A_HEADING:
                 what = "it and any more there" if count == _MOST_FOR_A_HEADING else "it"
@@ -128,6 +128,13 @@ class Doubts:
 
     def _warn(self, line: int, message: str) -> None:
         self._plan.warnings.append(Warning(line, message))
+
+
+def _is_surely_wanted(box: Task) -> bool:
+    """Return whether the box is a criterion, the person's, or tagged as work."""
+    if box.criterion_of or box.is_for_the_person:
+        return True
+    return any("TASK" in each.tags for each in (*box.ancestors(), box))
 
 
 def _ticked_task_of_step(box: Task) -> Task | None:

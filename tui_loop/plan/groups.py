@@ -108,6 +108,8 @@ def _spec_kit_tests(plan: Plan) -> Iterator[Group]:
             continue
         lineage = later[0].section.lineage()
         green = next((each for each in lineage if each.level >= section.level), lineage[-1])
+        if section.level > 2 and section.parent not in lineage:
+            continue  # these tests end their phase, so its code comes before them
         last = [task for task in later if green in task.section.lineage()][-1]
         members = [task for task in tops if tests[0].line <= task.line <= last.line]
         # Their phase says what is built, and "Implementation for User Story 1" does not.
