@@ -31,7 +31,10 @@ from tui_loop.text import clean, listing, one_line, trim
 _MOST_UNJUDGED = 3  # tasks in a row with no verdict, before the run goes on without the judge
 _ONLY_INSTRUCTIONS = f"only {MANIFEST} or {NOTES} was changed, which every session may add to"
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z])|(?<=[。！？])")
-_ADVICE = "Fix that. If the task cannot be done as it is written, report that you are blocked."
+_ADVICE = (
+    "Fix that. If only a person can, report `needs_person`. If the task cannot be done as it is "
+    "written, report `blocked`."
+)
 _OVERRULED = Judgment("overruled", note="The judge did not approve this; the person accepted it.")
 _ON_CRITERIA = (Option("approve", "They hold", "y"), Option("deny", "Leave them open", "n"))
 
