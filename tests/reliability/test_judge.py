@@ -126,3 +126,22 @@ def test_only_changed_tests_run_again_and_a_renamed_one_is_not_lost(project):
     project.run()
     (old,) = [each for each in project.events("check_ended") if each["scope"] == "previous tests"]
     assert roles(project) == ["worker"] and "1 passed" in old["output"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("setting", "checks", "is_named"),
+    [
+        ("[tool.ruff]\nselect = ['E']", ["pytest"], False),
+        ("[tool.ruff]\nignore = ['E']", ["pytest"], True),
+        ("[tool.ruff]\nselect = ['E']", ["pytest", "sh test_price.sh"], True),
+        ("[tool.pytest.ini_options]\ntestpaths = ['.']", ["pytest"], True),
+    ],
+)
+def test_a_setting_of_a_linter_that_no_check_runs_is_no_point(project, setting, checks, is_named):
+    project.write("test_a.py", "def test_a():\n    assert 1 + 1 == 2\n")
+    project.write("pyproject.toml", "[project]\nname = 'shop'\n")
+    start(project, f'echo "{setting}" >> pyproject.toml', APPROVE, checks=checks, setup="")
+    project.run()
+    (commit,) = project.events("committed")
+    assert commit.get("changed_tests", []) == (["pyproject.toml"] if is_named else [])

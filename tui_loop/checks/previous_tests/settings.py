@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tui_loop.checks.edit import Edit
+from tui_loop.checks.kinds import kind_of_name
 from tui_loop.checks.previous_tests import jvm, scripts
 from tui_loop.documents import parse_json, parse_toml
 from tui_loop.toolchains.registry import TOOLCHAINS, has_role
@@ -84,6 +85,16 @@ def with_old_settings(edit: Edit, *, old_scripts: bool) -> str | None:
     import tomli_w
 
     return tomli_w.dumps(new)
+
+
+def only_adjusts_linters(edit: Edit) -> bool:
+    """Return whether a manifest's changed settings are all of linters, and none is seen eased."""
+    if not is_manifest_with_settings(edit.path) or any(loosenings(edit)):
+        return False
+    old, new = _parse(edit.path, edit.before), _parse(edit.path, edit.after)
+    keys = [*_MANIFEST_KEYS[_name(edit.path)], ("scripts",)]
+    tools = [each[-1] for each in keys if _at(old, each) != _at(new, each)]
+    return all(kind_of_name(tool) in ("format", "lint", "type") for tool in tools)
 
 
 def _flat(data: Any, key: str = "") -> Iterator[Setting]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tui_loop.checks import proof
 from tui_loop.checks.edit import Edit
-from tui_loop.checks.previous_tests import signs
+from tui_loop.checks.previous_tests import settings, signs
 from tui_loop.checks.previous_tests.changes import CheckEdits, PreviousTests, may_be_a_check_file
 from tui_loop.checks.previous_tests.outcome import counted_failures
 from tui_loop.checks.previous_tests.rows import only_adds_cases
@@ -48,12 +48,7 @@ async def _run_previous_tests(
     attempt: Attempt, change: CheckEdits, earlier: ResultsByLine, old: Folder
 ) -> PreviousTestRun:
     space, previous = attempt.job.space, change.previous_tests()
-    extended = {
-        edit.path
-        for edit in previous.test_edits
-        if edit.path in change.edits and only_adds_cases(edit.path, *proof.test_texts(edit))
-    }
-    changed = tuple(path for path in previous.paths if path not in extended)
+    changed = _with_new_expectations(space, change, previous)
     runs = [
         (now, earlier.get(now.line), tests)
         for now in attempt.checks.results
@@ -92,6 +87,26 @@ async def _run_previous_tests(
     if reasons:  # so a row that was added may have been part of what a test expects
         changed = tuple(previous.paths)
     return PreviousTestRun(Concerns(tuple(reasons), tuple(failures)), changed)
+
+
+def _with_new_expectations(
+    space: Workspace, change: CheckEdits, previous: PreviousTests
+) -> tuple[str, ...]:
+    """Return the changed check files to name in the report, if the previous tests pass."""
+    as_before = {
+        edit.path
+        for edit in previous.test_edits
+        if edit.path in change.edits and only_adds_cases(edit.path, *proof.test_texts(edit))
+    }
+    linted = {p for p in previous.rewritten if settings.only_adjusts_linters(change.edits[p])}
+    if linted and all(_only_runs_tests(line, space) for line in change.called):
+        as_before |= linted
+    return tuple(path for path in previous.paths if path not in as_before)
+
+
+def _only_runs_tests(line: str, space: Workspace) -> bool:
+    purpose = purpose_of(line, space.project)
+    return purpose.kinds == {"test"} and not purpose.runs_other_programs
 
 
 async def _check_edits(attempt: Attempt) -> CheckEdits:
