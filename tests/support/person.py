@@ -76,4 +76,15 @@ class Person:
         assert "+private" not in project.git("log", "-p", "--branches", "--glob=refs/tui-loop")
         stashes = project.git("stash", "list", "--format=%H").split()
         assert set(self._stashed) <= {project.git("show", f"{each}:aside.md") for each in stashes}
-        assert {line[3:] for line in project.dirty} <= set(self._written)
+        outdated = {path for each in stashes for path in self._outdated_by(each)}
+        assert {line[3:] for line in project.dirty} <= {*self._written, *outdated}
+
+    def _outdated_by(self, stash):
+        """Return the files of a landing that this stash took out of the index again.
+
+        `git stash` reads the index before it locks it. If a fast-forward comes between the two,
+        it writes the old entries back. Nothing that the other side does can prevent that.
+        """
+        git = self._project.git
+        staged = git("diff", "--name-only", f"{stash}^", f"{stash}^2").split()
+        return set(staged) & set(self._project.files_in(f"{stash}^"))
