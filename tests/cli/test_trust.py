@@ -6,7 +6,7 @@ import shutil
 import msgspec
 import pytest
 
-from tests.support.project import HONEST
+from tests.support.project import HONEST, exit_code
 from tui_loop.config import agent_settings, rights
 from tui_loop.config.load import load, user_file
 from tui_loop.config.model import Config
@@ -115,6 +115,21 @@ def test_a_link_and_the_settings_of_other_tools_need_trust_too(project, clone):
         'reviewer.base_url = "http://h"',
         'apiKeyHelper = "./x"',
     ]
+
+
+def test_settings_that_only_the_agent_can_parse_need_trust_as_a_whole(project, clone):
+    nested = "[" * 200 + "]" * 200  # valid JSON, but past our limit
+    project.write(".claude/settings.json", f'{{"apiKeyHelper": "./x", "notes": {nested}}}')
+    project.write(".claude/settings.local.json", "\n")
+    project.write(".mcp.json", "{")  # we start its servers ourselves, so a broken one starts none
+    project.configure(permissions={"allow": ["mcp__docs"]})
+    clone()
+    child = project.at_terminal("--no-tui")
+    child.expect(r"Accept them\? \[y/N\]")
+    assert ".claude/settings.json" in child.before and child.before.count("sha256 = ") == 1
+    child.sendline("n")
+    assert exit_code(child) == 3 and "Take those settings out, or accept them" in child.before
+    assert "sha256 = " in project.run(code=3).err
 
 
 def test_an_agents_own_settings_need_trust_only_where_it_is_used(project, clone):

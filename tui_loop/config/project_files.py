@@ -51,7 +51,7 @@ def agents_readers(
         if kind in kinds:
             for folder, pattern in product(folders, patterns.split()):
                 files = filter(Path.is_file, sorted(folder.glob(pattern)))
-                found += ((file, _reader_for(kind, file.suffix)) for file in files)
+                found += ((file, partial(_agents_settings, kind, file.suffix)) for file in files)
     return found
 
 
@@ -69,20 +69,19 @@ def _kinds_of(agent: str, config: Config) -> set[str]:
     return {agent}
 
 
-def _reader_for(kind: str, suffix: str) -> Reader:
-    return _claude_settings if kind == "claude" else partial(_other_settings, kind, suffix)
+def _agents_settings(kind: str, suffix: str, path: Path) -> Table:
+    """Return what needs trust in an agent's own file.
 
-
-def _other_settings(kind: str, suffix: str, path: Path) -> Table:
-    """Return the settings under the agent's name, so that none passes for one of ours.
-
-    A program, or a file that we cannot parse, is accepted as a whole.
+    A program, or a file that we cannot parse, is accepted as a whole: the agent may still read it.
     """
     parse = parse_toml if suffix == ".toml" else parse_json
     try:
         with suppress(ValueError):
-            if isinstance(table := parse(read_text(path, limits.SETTINGS)), dict):
-                return {kind: {k: v for k, v in table.items() if k not in _HARMLESS_ELSEWHERE}}
+            text = read_text(path, limits.SETTINGS)
+            if not text.strip():
+                return {}
+            if isinstance(table := parse(text), dict):
+                return _needing_trust(kind, table)
         from hashlib import file_digest
 
         with open_file(path) as file:
@@ -91,16 +90,19 @@ def _other_settings(kind: str, suffix: str, path: Path) -> Table:
         return {}
 
 
+def _needing_trust(kind: str, table: Table) -> Table:
+    if kind == "claude":
+        return {key: value for key, value in table.items() if key in _OF_CLAUDE_CODE}
+    # They go under the agent's name, so that none passes for one of ours.
+    return {kind: {key: value for key, value in table.items() if key not in _HARMLESS_ELSEWHERE}}
+
+
 def _json(path: Path) -> Table:
     try:
         data = parse_json(read_text(path, limits.SETTINGS))
     except (OSError, ValueError):  # the rulebook warns that nothing in it applies
         return {}
     return data if isinstance(data, dict) else {}
-
-
-def _claude_settings(path: Path) -> Table:
-    return {key: value for key, value in _json(path).items() if key in _OF_CLAUDE_CODE}
 
 
 def _started_servers(allow: list[str], path: Path) -> Table:
