@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from tui_loop.gate.call import EDITS, READS, Ruling
+from tui_loop.gate.call import EDITS, READS, TOO_MANY_FILES, Ruling
 from tui_loop.gate.effects import Access, ShellStep, Use
-from tui_loop.gate.paths import DEVICES, Paths, entries
+from tui_loop.gate.paths import DEVICES, Paths, TooLarge, entries
 from tui_loop.gate.removal import removal_objections
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
@@ -24,6 +24,14 @@ def forbidden(book: Rulebook, matches: Callable[[Rule], bool]) -> Ruling | None:
     if rule := next(filter(matches, book.ask), None):
         return Ruling("ask", f"the rule {rule.text} asks first")
     return None
+
+
+def _up_to_limit(objections: Iterator[Ruling]) -> Iterator[Ruling]:
+    """Make a folder that is too large one objection, so that the rest of a line is still judged."""
+    try:
+        yield from objections
+    except TooLarge:
+        yield TOO_MANY_FILES
 
 
 class Files:
@@ -58,7 +66,8 @@ class Files:
         return entry[0] in self._made and os.lstat(entry[0]).st_uid == os.getuid()
 
     def removal_objections(self, step: ShellStep, *, sandboxed: bool) -> Iterator[Ruling]:
-        return removal_objections(step, self._paths, self._made.__contains__, sandboxed=sandboxed)
+        is_own = self._made.__contains__
+        return _up_to_limit(removal_objections(step, self._paths, is_own, sandboxed=sandboxed))
 
     def secret_objections(self, paths: Iterable[str]) -> Iterator[Ruling]:
         """Yield the objections to reading those files, wherever they are."""
@@ -90,7 +99,7 @@ class Files:
         if use == "move" and self._paths.holds_config_files(real):
             yield Ruling("ask", f"{self._paths.shown(real)} holds files that configure the run")
         elif use in ("copy", "move"):
-            yield from self._contents(use, real, tool, vouched)
+            yield from _up_to_limit(self._contents(use, real, tool, vouched))
 
     def _tools(self, use: Use, tool: str) -> tuple[str, ...]:
         if use in _WRITING:

@@ -41,6 +41,9 @@ class Ruling:
     rules: tuple[str, ...] = ()  # allow rules, fit to suggest, that would spare the question
 
 
+TOO_MANY_FILES = Ruling("ask", "it reaches too many files to look through")
+
+
 @dataclass(frozen=True, slots=True)
 class Decision:
     allowed: bool

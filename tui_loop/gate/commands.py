@@ -11,9 +11,10 @@ from functools import cached_property
 from pathlib import Path
 
 from tui_loop.gate.access import Files, forbidden
-from tui_loop.gate.call import Call, Ruling
+from tui_loop.gate.call import TOO_MANY_FILES, Call, Ruling
 from tui_loop.gate.effects import UNKNOWN, Access, Effects, ShellStep
 from tui_loop.gate.git import only_commits, without_global_options
+from tui_loop.gate.paths import TooLarge
 from tui_loop.gate.programs import OPEN_NOTHING, PROGRAMS
 from tui_loop.gate.rulebook import Rulebook
 from tui_loop.gate.rules import Rule
@@ -74,7 +75,8 @@ class CommandRules:
         at_home = os.path.realpath(call.cwd) == os.path.realpath(self._project)
         if (at_home and line.strip() in self._checks) or self._spelled_out(line.strip()):
             # The person wrote this very line, so only another rule of theirs can stop it.
-            by_rule = [each for each in found if each.action == "deny"]
+            # One may be about a file that was not looked at.
+            by_rule = [each for each in found if each.action == "deny" or each == TOO_MANY_FILES]
             return worst([*ruled, *by_rule]) or Ruling("allow", "a check or a rule spells it out")
         verdict = worst(found) or self._without_secrets(call, effects)
         if verdict.action == "allow":
@@ -198,7 +200,12 @@ class CommandRules:
         insertions: dict[int, dict[str, None]] = {}
         for step in effects.steps:
             folders = [access.path for access in step.accesses if access.use == "search"]
-            hidden = [e for path in folders for e in self._files.hidden_from_search(path, "Bash")]
+            hidden: list[os.DirEntry[str]] = []
+            try:
+                for path in folders:
+                    hidden += self._files.hidden_from_search(path, "Bash")
+            except TooLarge:
+                return TOO_MANY_FILES
             if not hidden:
                 continue
             if not step.exclusion or len({entry.name for entry in hidden}) > _MOST_EXCLUSIONS:

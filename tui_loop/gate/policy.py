@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from tui_loop.config.model import Config
 from tui_loop.gate.access import Files, forbidden
-from tui_loop.gate.call import EDITS, READS, TO_DO, Call, Ruling
+from tui_loop.gate.call import EDITS, READS, TO_DO, TOO_MANY_FILES, Call, Ruling
 from tui_loop.gate.commands import CommandRules, as_pattern, worst
 from tui_loop.gate.effects import Access, Use
 from tui_loop.gate.paths import Paths, TooLarge
@@ -86,7 +86,7 @@ class Policy:
                 return self._file(call)
             return self._other(call)
         except TooLarge:
-            return Ruling("ask", "it reaches too many files to look through")
+            return TOO_MANY_FILES
         except (ValueError, OSError, RecursionError) as error:
             return Ruling("deny", f"it cannot be judged ({error})")
 
