@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 from tui_loop.documents import parse_toml
 from tui_loop.files import read_text, signature
 from tui_loop.prompts.notes import INSTRUCTIONS, NOTES
+from tui_loop.toolchains.project_files import strings
 from tui_loop.toolchains.runners.pytest import (
     CONFIG_FILES,
     PYTEST_LINE,
@@ -122,7 +123,9 @@ class Selector:
                 paths = table.get("ini_options", table)["testpaths"]
             except (ValueError, KeyError, TypeError, AttributeError):
                 return None
-            return paths.split() if isinstance(paths, str) else list(paths)
+            if isinstance(paths, str):
+                return paths.split()
+            return paths if paths == strings(paths) else None
         return ["."]
 
     def _reach(self, changed: list[str], sources: list[str]) -> set[str] | None:
