@@ -201,3 +201,14 @@ def test_the_person_is_told_when_their_checkout_lacks_the_work_to_try(project):
     child.expect("It failed")
     child.sendline("y")
     assert exit_code(child) == 4
+
+
+@pytest.mark.slow
+def test_a_web_action_without_playwright_says_how_to_install_it(project):
+    project.write(project.outside / "playwright.py", "")  # it hides the real package
+    project.env["PYTHONPATH"] = str(project.outside)
+    project.plan("- [ ] [AUTO:page_text]\n")
+    project.agent()
+    project.commit()
+    assert "pipx inject tui-loop playwright" in project.run(code=4).text
+    assert project.read("PLAN.md") == "- [ ] [AUTO:page_text]\n"

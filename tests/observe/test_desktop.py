@@ -6,9 +6,10 @@ import pytest
 from tests.support.project import is_alive
 from tui_loop.config.observe import Observe
 from tui_loop.observe.actions import Action
+from tui_loop.observe.desktop import desktop
 from tui_loop.observe.gui import is_gui
 from tui_loop.observe.probe import Probe
-from tui_loop.observe.tools import Unavailable
+from tui_loop.observe.tools import ActionFailed, Tools, Unavailable
 
 LOGO = "xlogo -geometry 123x77 -title 'My (Logo)'"
 
@@ -147,3 +148,43 @@ def test_appshot_on_macos(project, mac):
 def test_which_projects_have_a_gui(project, name, text, expected):
     project.write(name, text)
     assert is_gui(project.root) is expected
+
+
+async def finds_no_window_to_capture(project):
+    """As when the app closes its window after it was seen."""
+    with pytest.raises(ActionFailed, match="Other has no window"):
+        await desktop(Tools(project.env, 20)).capture("Other", project.outside / "a.png")
+
+
+async def test_what_x11_lacks_is_named(project, do):
+    project.env |= {"PATH": str(project.home / "bin"), "DISPLAY": ":stand-in"}
+
+    async def lacks(name, said):
+        with pytest.raises(Unavailable, match=said):
+            await do(name, "Notes")
+
+    await lacks("window_exists", "needs xdotool")
+    project.tool("xdotool", 'echo "Error: Can\'t open display: (null)" >&2; exit 1')
+    await lacks("window_exists", "The display :stand-in cannot be opened")
+    await lacks("list_elements", "controls")
+    project.tool("xdotool", 'case "$*" in *Notes*) echo 42 ;; *) exit 1 ;; esac')
+    await lacks("screenshot", "needs ImageMagick")
+    project.tool("import", "echo unable to read the window >&2; exit 1")
+    await finds_no_window_to_capture(project)
+    assert "could not be captured: unable to read" in str(await do("screenshot", "Notes"))
+    assert not list(project.outside.glob("*.png"))
+
+
+async def test_what_macos_does_not_show_is_named(project, mac, do):
+    assert "Other shows no controls" in str(await do("list_elements", "Other"))
+    await finds_no_window_to_capture(project)
+    project.tool("screencapture", "echo could not create image >&2; exit 1")
+    with pytest.raises(Unavailable, match="needs Screen Recording"):
+        await do("screenshot", "Notes")
+
+
+def test_appshot_keeps_the_old_picture_when_its_setup_fails(project, mac):
+    project.tool("osascript", 'if [ "$1" = -e ]; then echo no such menu; exit 1; fi; echo 42 Notes')
+    project.write("a.png", "old")
+    failed = project.run("appshot", "Notes", "a.png", "--setup", "click", code=1)
+    assert "--setup script failed.\nno such menu" in failed.err and project.read("a.png") == "old"

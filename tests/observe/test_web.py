@@ -1,4 +1,5 @@
 import shutil
+import sys
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -85,3 +86,13 @@ async def test_a_missing_browser_is_a_lack_and_not_a_failure(project, site):
     probe = Probe(project.root, project.env, Observe(browser="no-such"), project.outside)
     with pytest.raises(Unavailable, match="no-such"):
         await probe.do(Action("navigate", site))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="macOS's browsers are found without PATH")
+async def test_no_browser_is_the_machines_fault(project, site, monkeypatch):
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", str(project.outside))
+    probe = Probe(project.root, {"PATH": str(project.home / "bin")}, Observe(), project.outside)
+    with pytest.raises(Unavailable, match="No browser started: install Chromium"):
+        await probe.do(Action.parse("navigate", site))
+    await probe.close()

@@ -8,6 +8,8 @@ from tui_loop.config.screen import Screen
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.view import RunView
+from tui_loop.repo.git import Git
+from tui_loop.repo.history import History
 from tui_loop.ui.report.model import report_of
 from tui_loop.ui.tui.report import ReportApp
 
@@ -123,3 +125,15 @@ async def test_a_task_that_landed_is_revised_with_a_note(tmp_path):
         assert "no commit to revise" in text_of(app)
         await press(pilot, "down", "v", "x", "enter")
     assert app.return_value.arguments == ["revise", "2", "--message=x"]
+
+
+async def test_a_change_that_is_gone_and_a_mark_that_cannot_be_saved(project):
+    project.commit()
+    history = History(await Git.find(project.root))
+    state = project.write("state", "a file where the folder should be")
+    report = a_night()
+    app = ReportApp(Screen(), report, state, lambda _: history.patch("1fe09c1"))
+    async with app.run_test(size=(160, 30)) as pilot:
+        await press(pilot, "down", "space")
+        assert "git no longer has this change" in text_of(app)
+        assert "Fix that" in text_of(app) and not any(task.reviewed for task in report.tasks)

@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import buggy, snapshots
 from tests.support.in_process import run_here
+from tests.support.pilot import text_of
 from tests.support.project import exit_code
 from tests.support.records import add_run
 from tests.support.roles import Roles, branch_of, commits_of, finish, instruct, writes
@@ -208,6 +209,14 @@ async def test_the_history_screen(runs, snapshot):
         await pilot.press("escape", "g", "m", "?", "enter")
         await pilot.pause()
     assert app.return_value[1] == ["supervise", "--resume", "a1", "--message=?"]
+
+
+async def test_the_history_screen_says_why_a_key_was_refused(runs):
+    app = HistoryApp(Screen(), "till")
+    async with app.run_test(size=snapshots.SMALL) as pilot:
+        await pilot.press("m")
+        await pilot.pause()
+        assert "Only a supervised task takes a message" in text_of(app)
 
 
 async def test_the_task_dialog(runs, snapshot):

@@ -226,3 +226,20 @@ async def test_a_fault_in_the_screen_is_reported(hanging):
             await until(lambda: person.app.fault)
     assert "ZeroDivisionError" in (person.run.record.folder / "crash.txt").read_text()
     assert str(person.run.record.folder / "crash.txt") in person.app.fault
+
+
+@pytest.mark.slow
+async def test_a_key_whose_file_is_gone_says_so_and_the_run_goes_on(hanging):
+    async with watching(hanging) as person:
+        await person.sees("thinking hard")
+        (prompt,) = hanging.root.glob(".git/tui-loop/runs/**/*.prompt.md")
+        prompt.unlink()
+        await person.press("i")
+        await person.sees("The prompt cannot be read: No such file")
+        (draft,) = hanging.home.glob(".local/state/tui-loop/**/work-1/project/draft.txt")
+        moved = draft.parent.rename(hanging.outside / "moved")
+        await person.press("v")
+        await person.sees("The diff cannot be read")
+        moved.rename(draft.parent)
+        release(hanging)
+        assert (await person.ending()).code == 0

@@ -120,3 +120,35 @@ def test_a_screen_ends_when_its_terminal_closes_without_a_signal(project):
             assert screen.wait(60) == 0
         finally:
             screen.kill()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("editor", "said"),
+    [("my 'editor", "There is no editor"), ("my-editor", "The editor would not start")],
+)
+def test_an_editor_that_cannot_start_and_a_key_that_is_not_utf8(waiting, editor, said):
+    waiting.write(waiting.home / "bin/my-editor", "#!/no/such/shell\n", executable=True)
+    waiting.env["EDITOR"] = editor
+    child = waiting.at_terminal()
+    child.expect("thinking")
+    os.write(child.child_fd, b"\xff")
+    while child.expect([said, pexpect.TIMEOUT], timeout=1):
+        child.send("e")  # one that is read together with the bad byte is dropped
+    (waiting.outside / "go").touch()
+    wait_for(lambda: waiting.read("PLAN.md") == "- [x] First\n")
+
+
+@pytest.mark.slow
+def test_a_terminal_that_is_not_the_controlling_one_is_asked_until_it_goes(project):
+    """As under `setsid`. No signal tells the run that such a terminal has closed."""
+    project.plan("- [ ] [USER] Look around\n")
+    project.agent()
+    project.commit()
+    ours, theirs = os.openpty()
+    process = project.start("--no-tui", stdin=theirs, start_new_session=True)
+    os.close(theirs)
+    wait_for(lambda: project.events("asked"))
+    os.close(ours)
+    assert project.finish(process).code == 4
+    assert project.read("PLAN.md") == "- [ ] [USER] Look around\n"
