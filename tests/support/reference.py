@@ -68,7 +68,8 @@ AGENTS_TRUST_INTRO = """\
 ## The agents' own files
 
 In Claude Code's files, `env`, `sandbox` and helper commands such as `apiKeyHelper` need trust. In
-those of any other agent, all but the model and the theme does."""
+those of any other agent, all but the model and the theme does. A file that tui-loop cannot parse
+needs trust as a whole."""
 # The words of the generated pages that do not come from the code.
 INTROS = (COMMANDS_INTRO, SETTINGS_INTRO, KEYS_INTRO, LIMITS_INTRO, TRUST_INTRO, AGENTS_TRUST_INTRO)
 
