@@ -192,13 +192,19 @@ async def first_commit(git: Git, screen: CommitFilter) -> tuple[list[str], dict[
 
 async def commit_files(git: Git, message: str, paths: list[str]) -> str:
     """Commit these files of a checkout as they are now, and nothing else that is staged."""
-    names = nul_separated(path for path in paths if os.path.lexists(git.root / path))
-    await git.raw("--literal-pathspecs", "add", "--intent-to-add", *PATHS_FROM_STDIN, stdin=names)
+    tracked = set(await git.paths("ls-files", "-z"))
+    new = nul_separated(p for p in paths if p not in tracked and os.path.lexists(git.root / p))
+    await git.raw("--literal-pathspecs", "add", "--intent-to-add", *PATHS_FROM_STDIN, stdin=new)
     with tempfile.NamedTemporaryFile() as listed:
         listed.write(nul_separated(f":(literal){path}" for path in paths))
         listed.flush()
         flags = ("--only", f"--pathspec-from-file={listed.name}", "--pathspec-file-nul")
-        return await commit_own(git, message, *flags)
+        try:
+            return await commit_own(git, message, *flags)
+        except (HookRefused, GitFault):
+            # Left in the index, they would go in with `git commit -a`, and stop `git stash`.
+            await git.run("update-index", "--force-remove", "-z", "--stdin", stdin=new)
+            raise
 
 
 def last_program(trace: Path) -> str:
