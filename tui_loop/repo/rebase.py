@@ -58,10 +58,10 @@ async def replay(
     return conflicts
 
 
-async def _both(git: Git, blobs: dict[str, str]) -> bytes:
+async def _both(git: Git, blobs: dict[str, str]) -> bytes | None:
     merged = await _merge_file(git, [blobs.get(stage) for stage in "213"], "--union")
-    if not merged.ok:
-        raise fault("merge-file", merged)
+    if not merged.ok:  # git takes a version for binary, as it does any in UTF-16
+        return None
     return merged.out
 
 
