@@ -63,16 +63,19 @@ async def restore_finished(job: Job) -> tuple[Reply | None, Failure | None]:
         said = msgspec.json.decode(text, type=_FinishedSession)
         conflicts = await work.bring_back(ref, space.clean)
     except (ValueError, GitFault):
-        conflicts = ["the project"]
+        return None, _do_again(job, ref, "could not be put back")
     if conflicts:
-        reason = (
-            f"The last run's finished work conflicts with later changes to {listing(conflicts)}"
-        )
-        job.run.notice(f"{reason}, so a session does it again.", "warning", item=job.item)
-        return None, Failure(reason, advice=f"`git show {ref}` shows that work. Finish the task.")
+        return None, _do_again(job, ref, f"conflicts with later changes to {listing(conflicts)}")
     await shelf.drop(git, ref)
     job.run.notice(f"Restoring the last run's finished work on {job.label}.", item=job.item)
     return Reply(job.rungs[0], said.message, report=said.report), None
+
+
+def _do_again(job: Job, ref: str, problem: str) -> Failure:
+    """Say why the finished work on this ref is not used. Return what the next session is told."""
+    reason = f"The last run's finished work {problem}"
+    job.run.notice(f"{reason}, so a session does it again.", "warning", item=job.item)
+    return Failure(reason, advice=f"`git show {ref}` shows that work. Finish the task.")
 
 
 async def resume_job(job: Job) -> tuple[str | None, Failure | None]:
