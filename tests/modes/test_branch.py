@@ -92,3 +92,53 @@ def test_one_pull_request_is_a_draft_until_the_plan_is_done(project):
 def test_a_wrong_request_makes_nothing(project, words, code, said):
     assert said in project.run(*words.split(), code=code).err
     assert project.git("branch", "--format=%(refname:short)") == "main"
+
+
+@pytest.mark.slow
+def test_a_merge_that_cannot_be_made_says_why_and_is_made_later(project):
+    project.plan("- [ ] one\n")
+    project.run("--branch")
+    project.git("commit", "-q", "--allow-empty", "-m", "Mine")
+    project.git("branch", "-m", "trunk")
+    merge = ("--branch", "--finish", "merge")
+    said = project.run(*merge, code=1).text
+    assert "the branch main, which is gone" in said and f"git merge {BRANCH}" in said
+
+    project.git("branch", "-m", "main")
+    project.hook("commit-msg", "echo Merges are frozen; exit 1")
+    said = project.run(*merge, code=1).text
+    assert "Merges are frozen" in said and "Nothing was merged" in said
+    assert "git commit" not in said, "no merge is left for the person to complete"
+    assert project.subjects == ["start", "Mine"]
+
+    project.hook("commit-msg", "true")
+    project.run(*merge)
+    assert project.has("task-1.txt") and project.sessions == ["1/1"]
+
+
+@pytest.mark.slow
+def test_a_half_written_plan_is_not_merged_and_a_failed_build_keeps_the_work(project):
+    project.plan("- [ ] one\n")
+    half = f"echo '- [ ] two @deps T9' >> {project.root}/PLAN.md"
+    project.agent(f"{half}; {HONEST}", build="echo No linker; false")
+    project.git("commit", "-qam", "The build")
+    said = project.run("--branch", code=1).text
+    assert "Your edits are not merged yet. Fix the dependencies" in said and "No linker" in said
+    assert project.read("PLAN.md") == "- [ ] one\n- [ ] two @deps T9\n"
+    assert project.git("show", f"{BRANCH}:task-1.txt") == "one" and project.sessions == ["1/1"]
+
+
+@pytest.mark.slow
+def test_a_conflict_that_is_resolved_as_ours_stops_at_a_hook_that_refuses_merges(project):
+    project.plan("- [ ] one\n")
+    mine = f"echo mine > {project.root}/app.txt; git -C {project.root} commit -qam Mine"
+    resolve = "echo mine > app.txt"
+    work = f"echo theirs > app.txt; {mine}"
+    project.agent(f'if [ "$TUI_LOOP_ROLE" = resolve ]; then {resolve}; else {work}; fi')
+    project.git("commit", "-qam", "The agent", "--allow-empty")
+    project.hook("pre-merge-commit", "echo Merges are frozen; exit 1")
+    said = project.run("--branch", "--finish", "merge", "--yes", code=1).text
+    assert "git refused the merge" in said and "Merges are frozen" in said
+    assert "git commit" not in said, "no merge is left for the person to complete"
+    assert project.read("app.txt") == "mine\n" and project.subjects[-1] == "Mine"
+    assert project.git("show", f"{BRANCH}:app.txt") == "theirs"

@@ -13,6 +13,7 @@ from tui_loop.text import listing, trim
 # Given a file's text in the common ancestor, theirs and ours, it returns the merged text or None.
 TextMerger = Callable[[str, str, str], str | None]
 CONFLICT = "The merge conflicts in"  # how `merge_in` starts to tell of one
+_HOW_TO_COMPLETE = "Not committing merge;"
 
 
 async def merge_in(
@@ -35,7 +36,14 @@ async def merge_in(
             await case.follow(git, "HEAD^", "HEAD")
             return None
     await git.run("merge", "--abort")
-    return f"{CONFLICT} {listing(conflicts)}." if conflicts else trim(merged.text, 1000)
+    return f"{CONFLICT} {listing(conflicts)}." if conflicts else _refusal(merged)
+
+
+def _refusal(merged: Finished) -> str:
+    """Return why git made no merge, without its advice to complete one that we have undone."""
+    lines = [line for line in merged.text.splitlines() if not line.startswith(_HOW_TO_COMPLETE)]
+    said = trim("\n".join(lines), 1000)
+    return f"git refused the merge. Fix this and run again:\n{said}"
 
 
 def merge_text(merger: TextMerger, base: bytes, edited: bytes, current: bytes) -> bytes | None:
@@ -68,10 +76,17 @@ async def merge_into_files(git: Git, branch: str) -> list[str]:
     return conflicts
 
 
-async def record_as_merged(git: Git, branch: str) -> Finished:
-    """Commit a merge with a branch whose work is here already. No file changes."""
+async def record_as_merged(git: Git, branch: str) -> str | None:
+    """Commit a merge with a branch whose work is here already. If that fails, return why.
+
+    No file changes.
+    """
     message = f"chore: merge {branch}"
-    return await git.run("merge", "-q", "--no-ff", "--strategy=ours", "-m", message, branch)
+    merged = await git.run("merge", "-q", "--no-ff", "--strategy=ours", "-m", message, branch)
+    if merged.ok:
+        return None
+    await git.run("merge", "--abort")
+    return _refusal(merged)
 
 
 async def with_second_parent(git: Git, commit: str, parent: str) -> str:

@@ -26,7 +26,7 @@ from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import Item, ItemsChanged, Replayed
 from tui_loop.records import branches
 from tui_loop.repo import contents, merges, refs, waiting_branch, worktrees
-from tui_loop.text import head, listing, trim
+from tui_loop.text import head, listing
 
 _NAME = "resolve"
 _TITLE = "Resolve the merge conflict"
@@ -85,9 +85,8 @@ async def _put_on_the_branch(space: Workspace, base: str, resolved: str, safe: s
     before = await target.tip()
     if resolved == base:
         await clean.reset(base)
-        recorded = await merges.record_as_merged(clean.git, target.branch)
-        if not recorded.ok:
-            raise Stop(f"git refused the resolved merge. {safe}\n{trim(recorded.text, 1000)}")
+        if problem := await merges.record_as_merged(clean.git, target.branch):
+            raise Stop(f"{safe} {problem}")
         merge = await refs.commit_id(clean.git, "HEAD")
     else:
         merge = await merges.with_second_parent(clean.git, resolved, before)

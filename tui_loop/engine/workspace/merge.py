@@ -81,7 +81,7 @@ class Merge:
         if problem and problem.startswith(merges.CONFLICT):
             raise MergeConflict(f"{problem} {safe}")
         if problem:
-            raise Stop(f"{problem} {safe}")
+            raise Stop(f"{safe} {problem}")
         merged = await refs.commit_id(clean.git, "HEAD")
         if failure := await check_commit(clean, merged):
             raise Stop(f"Together with your newer commits: {failure.reason}. {safe}")
