@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.project import HONEST, exit_code
+from tests.support.project import HONEST, exit_code, wait_for
+from tests.support.team import PROTECT_MAIN
 
 
 @pytest.fixture
@@ -112,3 +113,45 @@ def test_a_remote_may_be_a_relative_path(project, remote, flags):
     project.git("push", "origin", "main")
     project.run(*flags, "--max-tasks", "1", code=4)
     assert remote() == ["Complete: one", "start"]
+
+
+@pytest.mark.slow
+def test_a_remote_that_is_ahead_and_cannot_be_fetched_keeps_its_commits(project, remote):
+    project.plan("- [ ] one")
+    project.configure(push=True)
+    project.commit("The plan")
+    project.git("push", "origin", "main")
+    theirs = project.git("commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "Theirs")
+    bare = project.outside / "remote.git"
+    push = f"git -C {project.root} push -q origin {theirs}:main"
+    unreachable = f"git -C {project.root} config remote.origin.uploadpack false"
+    project.agent(f"{push}; {unreachable}; {HONEST}")
+    said = project.run(code=3).err
+    assert "git fetch failed" in said and project.subjects[-1] == "Complete: one"
+    assert project.git("--git-dir", str(bare), "rev-parse", "main") == theirs
+
+
+def test_a_repository_that_gh_cannot_create_is_offered_again(project, remote):
+    project.git("remote", "remove", "origin")
+    project.git("config", "--global", "--unset", "tui-loop.remoteOffered")
+    project.tool("gh", "echo Name already exists >&2; exit 1")
+    child = project.at_terminal("--no-tui")
+    child.expect("private GitHub repository")
+    child.sendline("y")
+    assert exit_code(child) == 3 and not project.sessions
+    assert "gh auth status" in child.before and "Name already exists" in child.before
+    assert project.git("config", "tui-loop.remoteOffered", check=False) == ""
+
+
+@pytest.mark.slow
+def test_a_run_that_is_stopped_says_that_its_push_has_failed(project, remote):
+    project.git("push", "origin", "main")
+    project.write(project.outside / "remote.git/hooks/update", PROTECT_MAIN, executable=True)
+    hang = 'touch "$OUT/hanging"; sleep 300'
+    project.agent(f'[ "$TUI_LOOP_TASK" = one ] || {{ {hang}; }}; {HONEST}', push=True)
+    process = project.start()
+    wait_for((project.outside / "hanging").exists)
+    process.terminate()
+    result = project.finish(process)
+    assert result.code != 0 and "safe in local commits. The next run tries again" in result.text
+    assert remote() == ["start"] and project.subjects[-1] == "Complete: one"
