@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tui_loop.engine.turn.report import SessionReport, read_report
+from tui_loop.engine.turn.verdict import answer_in
 
 BLOCKED = '{"status": "blocked", "reason": "Falta la clave"}'
 
@@ -82,3 +83,17 @@ def test_each_session_gets_an_empty_private_folder_outside_the_project(project):
     assert project.sessions == ["1/1", "2/1"] and project.files_in() == ["PLAN.md", "two.txt"]
     folder = Path(project.read("two.txt").strip())
     assert not folder.is_relative_to(project.root) and not folder.parent.exists()
+
+
+def test_a_report_that_is_too_large_is_a_doubt_and_its_status_still_counts(tmp_path):
+    (tmp_path / "report").write_text(json.dumps({"status": "blocked", "body": "x" * 2**21}))
+    report = read_report(tmp_path / "report")
+    assert report.status == "blocked" and "it is larger than" in report.doubts[0]
+
+
+def test_an_answer_that_nests_too_deeply_is_no_answer():
+    nested = []
+    for _ in range(5000):
+        nested = [nested]
+    with pytest.raises(ValueError, match="nests too deeply"):
+        answer_in("", {"doubts": nested}, SessionReport)

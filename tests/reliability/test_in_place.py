@@ -194,3 +194,17 @@ def test_work_that_waits_never_displaces_the_persons_commit(project, name, code)
     project.run(FLAG, code=code)
     assert project.subjects[1] == "Mine" and project.read(name) == "mine\n"
     assert code or is_done(project, "Mine")
+
+
+@pytest.mark.slow
+def test_after_a_kill_it_takes_nothing_from_another_branch_or_a_detached_head(project):
+    start(project, ONE, f"{once(project, 'echo half > half.txt')}; {HONEST}")
+    kill_at(project, "hanging", FLAG)
+    project.git("switch", "-qc", "other")
+    said = project.run(FLAG, code=3).err
+    assert "(half.txt), but it began on main" in said and "'git switch main'" in said
+    assert project.read("half.txt") == "half\n"
+    project.git("stash", "-qu")
+    project.git("switch", "-q", "--detach")
+    assert "git switch -c NAME" in project.run(FLAG, code=3).err
+    assert project.sessions == ["1/1"]

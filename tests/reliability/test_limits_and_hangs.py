@@ -245,3 +245,21 @@ def test_old_runs_are_pruned_but_not_supervised_ones(tmp_path, monkeypatch):
         os.utime(folder / "events.jsonl", (0, 0))
     prune(tmp_path, Logs())
     assert record.run_folders(tmp_path) == folders[1:]
+
+
+@pytest.mark.slow
+def test_an_outage_that_does_not_end_pauses_the_run_and_fails_no_task(project):
+    outage = result(is_error=True, result="API Error: 529 Overloaded", api_error_status=529)
+    start(project, f"{outage}; exit 1", output="claude", timeouts={"backoff": 0.0001})
+    said = project.run(code=4).text
+    assert "failed 13 times in a row" in said and "Overloaded" in said
+    assert set(project.sessions) == {"1/1"} and project.read("PLAN.md") == "- [ ] one\n"
+
+
+@pytest.mark.slow
+def test_an_agent_that_stops_at_a_cost_limit_of_its_own_is_not_started_again(project):
+    spent = result(is_error=True, subtype="error_max_budget_usd")
+    start(project, f"echo half > half.txt; {spent}; exit 1", output="claude")
+    assert "stopped at its cost limit" in project.run(code=4).text
+    assert project.sessions == ["1/1"] and project.read("PLAN.md") == "- [ ] one\n"
+    assert project.git("show", f"{project.kept[0]}:half.txt") == "half"

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.modes import WORK, Plan, in_hook, outside
-from tests.support.project import is_alive, wait_for
+from tests.support.project import exit_code, is_alive, wait_for
 
 SIGNS = 'cat >/dev/null; printf "\\n[GNUPG:] SIG_CREATED \\n" >&2; echo signed'
 
@@ -88,3 +88,46 @@ def test_a_commit_msg_hook_that_refuses_everything_is_a_fault(project):
     project.configure(commit_subject="JIRA-1 {subject}")
     trial.succeeds()
     assert project.subjects[-1] == "JIRA-1 Do the work" and len(trial.folders) == 2
+
+
+@pytest.mark.slow
+def test_finished_work_whose_note_is_damaged_is_kept_and_done_again(project):
+    trial = stopped_by_the_signer(project)
+    (ref,) = project.kept
+    reworded = project.git("commit-tree", f"{ref}^{{tree}}", "-p", f"{ref}^", "-m", "Reworded")
+    project.git("update-ref", ref, reworded)
+    said = trial.succeeds().out
+    assert "finished work could not be put back" in said and "conflicts" not in said
+    assert len(trial.folders) == 2 and trial.is_kept("work.txt", "whole")
+
+
+def test_a_hook_that_refuses_the_persons_changes_leaves_their_index_as_it_was(project):
+    Plan(project)
+    project.write("code.txt", "edited\n")
+    project.write("staged.txt", "staged\n")
+    project.git("add", "staged.txt")
+    project.write("new [1].txt", "new\n")
+    project.hook("pre-commit", "echo Not on a Friday; exit 1")
+    before = project.dirty
+    child = project.at_terminal("--no-tui")
+    child.expect("Commit your changes first")
+    child.sendline("y")
+    assert exit_code(child) == 3 and not project.sessions
+    assert "Commit them yourself" in child.before and "Not on a Friday" in child.before
+    assert project.dirty == before and project.subjects == ["start"]
+
+
+@pytest.mark.slow
+def test_a_hook_that_hangs_without_the_work_too_blames_no_task(project):
+    trial = Plan(project, tries=3, timeouts={"git": 2})
+    project.hook("pre-commit", "[ -e work.txt ] && exit 1; sleep 300")
+    said = trial.run(code=3).err
+    assert "no task is blamed" in said and "hung" in said
+    assert len(trial.folders) == 1 and not project.dirty and trial.is_kept("work.txt", "whole")
+
+
+def test_a_setup_that_fails_stops_the_run_before_any_session(project):
+    project.write("requirements.txt", "")
+    said = Plan(project, setup="echo No such package; false").run(code=3).err
+    assert "Fix it and run again" in said and "No such package" in said
+    assert not project.sessions and not project.dirty

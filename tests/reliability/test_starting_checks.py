@@ -156,3 +156,16 @@ def test_a_test_that_the_session_wrote_gets_no_second_chance(project):
     with_tests(project, "test_good true\n", "- [ ] One\n", work)
     project.refuses("`sh run.sh`")
     assert "rerun" not in [event["scope"] for event in project.events("check_started")]
+
+
+@pytest.mark.slow
+def test_a_repair_that_fails_starts_no_task(project):
+    project.plan("- [ ] One\n")
+    project.agent("echo tried > try.txt", checks=["test -f fixed"], max_retries=1)
+    project.commit()
+    child = project.at_terminal("--no-tui")
+    child.expect("What now.*Stop")
+    child.sendline("m")
+    assert exit_code(child) == 1 and "The checks could not be fixed" in child.before
+    assert "--accept-failures" in child.before and len(project.sessions) == 1
+    assert project.subjects == ["start"] and not project.dirty and project.kept
