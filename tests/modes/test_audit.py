@@ -323,3 +323,12 @@ def test_parts_are_bounded_and_hold_every_file_in_order(numbers):
     for part in parts:
         assert len(part) <= PART_FILES
         assert len(part) == 1 or sum(map(sizes.get, part)) <= PART_BYTES
+
+
+def test_two_bugs_files_of_the_persons_are_both_left_alone(project):
+    for name in ("BUGS.md", "BUGS.tui-loop.md"):
+        project.write(name, "My own list.\n")
+    project.agent()
+    project.commit()
+    assert "Rename one of them" in project.run("audit", code=2).err
+    assert not project.sessions and not project.dirty

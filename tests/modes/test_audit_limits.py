@@ -128,3 +128,13 @@ def test_a_path_may_be_given_in_full(project):
     finds(project)
     found = project.run("audit", "--path", str(project.root / "src"), "--dry-run", "--json").json()
     assert found["parts"] == [["src/app.py", "src/vendor/lib.py"]]
+
+
+@pytest.mark.slow
+def test_a_plan_whose_audit_leaves_files_unread_does_not_exit_with_0(project):
+    project.plan("- [ ] One\n")
+    write = 'for n in 1 2 3; do seq -f "x$n = %g" 20000 > big$n.py; done'
+    cast(project, {"audit": True, "audit_parts": 1}, worker=write, find=say(bugs=[]))
+    project.commit()
+    said = project.run(code=4).text
+    assert "All tasks are done" in said and "unread" in said

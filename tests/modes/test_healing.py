@@ -359,3 +359,21 @@ def test_when_an_app_is_not_wrapped(project, why):
     assert project.subjects[1:] == ["Complete: App", "Complete: More"] and not project.dirty
     assert "wrap:begin" not in project.read("main.py")
     assert ("was not wrapped" in result.out) == (why == "fails its check")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("plan", ["- [ ] A feature\n", ""])
+def test_a_crash_that_cannot_be_diagnosed_is_kept_and_gets_no_task(project, plan):
+    crashed(project, plan=plan, diagnosis="no idea")
+    assert "diagnos" in answer(project, "y", code=1)[1]
+    assert captured.exists(project.root) and project.subjects == ["start"] and not project.dirty
+
+
+@pytest.mark.slow
+def test_a_block_that_lost_one_marker_in_a_new_file_is_not_committed(project):
+    write_app(project)
+    project.plan("- [ ] Move")
+    project.agent("grep -v wrap:end main.py > app.py; rm main.py", max_retries=1)
+    project.commit()
+    project.refuses("The crash reporting cannot be put back in main.py")
+    assert "wrap:end" in project.read("main.py") and project.kept

@@ -12,6 +12,7 @@ from tests.support.project import exit_code, wait_for
 from tests.support.verdicts import say
 from tui_loop.modes.investigate import evidence, named_files
 from tui_loop.modes.investigate.case import slug_of
+from tui_loop.modes.investigate.findings import InvestigationFindings
 
 BRANCH = "investigate-zero"
 FIX = f"printf %s {shlex.quote(FIXED)} > app.py"
@@ -400,3 +401,27 @@ def test_the_files_that_a_command_names(project, line, expected):
     for name in ("tests/test_a.py", "tests/data/in.csv", "a.py", "my file", ".venv/bin/python"):
         project.write(name, "")
     assert named_files.named_in(line, project.root) == expected
+
+
+@pytest.mark.parametrize(
+    ("fields", "why"),
+    [
+        ({"reproduction": [{"action": "user", "args": " "}]}, "needs instructions"),
+        ({"observe": [{"action": "user", "args": "Look\n- [ ] Mine"}]}, "must be one line"),
+        ({"observe": [{"action": "user", "args": "Look <!--"}]}, "must be one line"),
+    ],
+)
+def test_a_step_that_is_empty_or_would_change_the_plan_is_refused(project, fields, why):
+    project.write(".investigation/findings.json", findings(**fields))
+    with pytest.raises(ValueError, match=why):
+        InvestigationFindings.read(project.root)
+
+
+@pytest.mark.slow
+def test_a_reproduction_that_the_gate_denies_is_not_run_and_no_fix_is_tried(project):
+    ran = project.outside / "ran"
+    prepare(project, Reproduce=report(reproduction=[{"action": "run_cli", "args": f"touch {ran}"}]))
+    project.configure(permissions={"deny": ["Bash(touch:*)"]})
+    said = project.run("investigate", "zero", code=1).out
+    assert "The reproduction was refused" in said.split("Unresolved")[1]
+    assert not ran.exists() and not prompts_for(project, "Fix")

@@ -165,3 +165,46 @@ def test_watch_runs_tasks_as_they_are_added(project):
     project.plan("- [x] old\n- [ ] new\n")
     wait_for(lambda: times_idle() == 2)
     assert project.subjects[-1] == "Complete: new" and process.poll() is None
+
+
+@pytest.mark.slow
+def test_watch_outlives_a_failed_task_and_slips_in_the_plan(project):
+    project.plan("- [ ] bad\n")
+    project.agent('touch "$TUI_LOOP_TASK"', checks=["test ! -e bad"], max_retries=1)
+    project.commit()
+    process = project.start("--watch", "--keep-going")
+
+    def has_said(text):
+        return any(text in event["text"] for event in project.events("notice"))
+
+    wait_for(lambda: has_said("Watching PLAN.md"))
+    for line, warning in (("good @deps T9", "Fix the dependencies"), ("[CLI:typo] good", "typo")):
+        project.plan(f"- [!] bad\n- [ ] {line}\n")
+        wait_for(lambda text=warning: has_said(text) or process.poll() is not None)
+    project.plan("- [!] bad\n- [ ] good\n")
+    wait_for(lambda: project.has("good") or process.poll() is not None)
+    assert process.poll() is None, project.finish(process)
+    process.terminate()
+    project.finish(process)
+    assert project.sessions == ["1/1", "2/1"]
+
+
+@pytest.mark.slow
+def test_watch_ends_with_a_stage_that_has_failed(project):
+    project.plan("## Stage 1\n\n- [ ] one\n\n## Stage 2\n\n- [ ] two\n")
+    project.agent(build="echo No linker; false")
+    project.commit()
+    assert "No linker" in project.run("--watch", code=1).text
+    assert project.sessions == ["1/1"]
+
+
+@pytest.mark.slow
+def test_a_plan_that_breaks_while_a_lane_works_lets_it_finish(project):
+    project.plan("- [ ] [P] one\n- [ ] [P] two\n- [ ] [P] three\n")
+    break_it = f"echo '- [ ] four @deps T9' >> {project.root}/PLAN.md"
+    wait = f"until [ -e {project.root}/task-1.txt ]; do sleep 0.05; done"
+    project.agent(f'case "$TUI_LOOP_TASK" in *one) {break_it} ;; *) {wait} ;; esac; {HONEST}')
+    project.commit()
+    assert "Fix the dependencies" in project.run("--jobs", "2", code=2).err
+    assert project.has("task-1.txt") and project.has("task-2.txt")
+    assert project.read("PLAN.md").endswith("- [ ] [P] three\n- [ ] four @deps T9\n")

@@ -352,3 +352,15 @@ def test_text_between_boxes_says_which_box_it_follows(project):
 
     told = "After the box 'Build':\nRun: make\n\nAfter the box 'Look':\nExpected: a table"
     assert told in project.prompts[0]
+
+
+@pytest.mark.slow
+def test_an_acceptance_command_from_a_session_that_the_gate_denies_ticks_nothing(project):
+    ran = project.outside / "ran"
+    project.plan("- [x] Old\n")
+    project.agent(permissions={"deny": ["Bash(touch:*)"]})
+    project.commit()
+    project.plan(f"- [x] Old\n- [ ] One [accept: command-exit: touch {ran}]\n")
+    project.commit("Complete: Old\n\nTask: 1\nChecked-with: true")
+    project.refuses("The task's acceptance command was refused")
+    assert not ran.exists() and "[x] One" not in project.read("PLAN.md")

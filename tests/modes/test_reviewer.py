@@ -9,6 +9,7 @@ import pytest
 from tests.support.project import HONEST
 from tui_loop.config.base import Seconds
 from tui_loop.config.model import Config
+from tui_loop.errors import BadInput
 from tui_loop.modes.review.endpoint import Endpoint
 from tui_loop.modes.review.excerpt import MOST_CHARACTERS, excerpt
 from tui_loop.modes.review.findings import NotReviewed, findings_in
@@ -225,3 +226,41 @@ async def test_what_is_sent_is_numbered_bounded_and_free_of_secrets(project):
     assert {".env (looks like a secret)", "c.py (holds a secret)", "z.py (too much)"} < {
         *sent.left_out
     }
+
+
+async def test_a_bad_address_an_endless_reply_and_a_closed_port_are_named(api, monkeypatch):
+    monkeypatch.delenv("OPENROUTER_API_KEY", raising=False)
+    with pytest.raises(BadInput, match="http or https address"):
+        Endpoint(msgspec.convert({"reviewer": {"model": "m", "base_url": "http://[::1"}}, Config))
+    table = {"reviewer": api.settings, "timeouts": {"backoff": 0.01}}
+    endpoint = Endpoint(msgspec.convert(table, Config, dec_hook=lambda _, value: Seconds(value)))
+    api.replies = [(200, " " * 2**22)]
+    with pytest.raises(NotReviewed, match="too long"):
+        await endpoint.review("x")
+    api.shutdown()
+    api.server_close()
+    with pytest.raises(NotReviewed, match=r"127\.0\.0\.1 could not be reached"):
+        await endpoint.review("x")
+    await endpoint.close()
+
+
+@pytest.mark.slow
+def test_a_review_that_cannot_be_made_or_used_is_never_called_clean(project):
+    project.plan("- [ ] Chatty\n- [ ] Broken\n- [ ] Grave\n\n```\n")
+    project.agent('echo "def $TUI_LOOP_TASK(" > "$TUI_LOOP_TASK.py"')
+    reviewer = f"""
+        if grep -q Grave.py "$PROMPT"; then echo '{findings(3)}'
+        elif grep -q Broken.py "$PROMPT"; then exit 7
+        else echo Looks good to me; fi
+    """
+    project.agent(reviewer, name="second", reviewer={"enabled": True, "cli": "second"})
+    project.commit()
+    newer = project.write(".git/tui-loop/reviews/newer.json", '{"version": 999}')
+
+    said = project.run().out
+
+    assert "Chatty) was not reviewed" in said and "not a list of findings" in said
+    assert "Broken) was not reviewed" in said
+    assert "no task could be added" in said and "Close it first" in said
+    assert "newer.json" in said and newer.exists()
+    assert "Bugs" not in project.read("PLAN.md")

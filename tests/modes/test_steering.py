@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from tests.support.live import open_run, plan_mode, until
 from tests.support.project import HONEST
 from tui_loop.plan.parse import parse
@@ -70,3 +72,21 @@ async def test_a_run_that_starts_no_session_takes_no_message(project):
 
     async with open_run(project) as run:
         assert (await run.execute(send)).message == "Refused."
+
+
+@pytest.mark.slow
+async def test_a_control_that_meets_a_damaged_plan_says_so_and_leaves_it(project):
+    project.plan("- [ ] one\n")
+    project.agent(HANGS_ONCE)
+    project.commit()
+    async with open_run(project) as run:
+        running = asyncio.ensure_future(run.execute(plan_mode(run)))
+        await until((project.outside / "hung").exists)
+        damaged = "- [ ] one\n- [ ] Café\n".encode("latin-1")
+        plan = project.write("PLAN.md", damaged)
+        run.controls.send(AddTask("two"))
+        running.cancel()  # as the screen does when it is torn down
+        ended = await running
+    assert ended.code == 4 and plan.read_bytes() == damaged
+    notices = [event["text"] for event in project.events("notice")]
+    assert any("The plan was not changed" in text and "0xE9" in text for text in notices)

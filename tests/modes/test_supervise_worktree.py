@@ -92,3 +92,22 @@ def test_a_commit_of_a_session_that_is_cut_short_becomes_unfinished_work(project
         project.finish(process)
     trial.succeeds()
     assert len(subjects_on(trial)) == 1 and not trial.ever_committed("BAD")
+
+
+@pytest.mark.slow
+def test_a_task_whose_worktree_branch_or_record_is_spoilt_names_the_fix(project):
+    trial = Supervise(project, "echo $TRY > part.txt")
+    trial.run(code=4)
+    worktree, branch = str(trial.folders[0]), trial.branch
+    tip = project.git("rev-parse", branch)
+
+    project.git("-C", worktree, "switch", "-q", "--detach")
+    assert f"Run 'git switch {branch}' there" in trial.run(code=3).err
+    project.git("branch", "-D", branch)
+    assert f"'git branch {branch} {tip[:12]}'" in trial.run(code=3).err
+
+    (record,) = project.root.glob(".git/tui-loop/runs/*/task.json")
+    record.write_text("{")
+    said = trial.run(code=2).err
+    assert "task.json" in said and f"Its commits are on the branch {branch}." in said
+    assert len(trial.folders) == 1 and project.git("show", f"{tip}:part.txt") == "1"

@@ -198,3 +198,20 @@ def test_no_prose_of_a_models_hides_a_task_or_starts_a_section(pieces):
     plan = parse(f"{_wrapped(prose)}\n\n- [ ] One\n{_wrapped(prose, '  ')}\n- [ ] Two\n")
     assert [task.title for task in plan.tasks] == ["One", "Two"]
     assert not plan.warnings and len(plan.sections) == 1
+
+
+@pytest.mark.slow
+def test_a_draft_with_no_goal_or_no_yes_writes_nothing(project):
+    cast(project, draft=staged("Core", "Save"))
+    child = project.at_terminal("draft", "--no-tui")
+    child.expect("Quit")
+    child.sendline("q")
+    assert (
+        exit_code(child) == 2
+        and "Say what the plan is for" in child.before
+        and roles(project) == []
+    )
+    child = project.at_terminal("draft", "notes", "--no-tui")
+    child.expect("Discard")
+    child.sendeof()
+    assert exit_code(child) == 4 and "--yes" in child.before and not project.has("PLAN.md")

@@ -213,3 +213,30 @@ def test_in_place_the_work_of_a_killed_earlier_phase_goes_on(project):
     process.wait()
     project.run("workflow", "resume")
     assert project.files_in() == ["half.txt"] and not project.dirty
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("commits", [True, False])
+def test_earlier_work_that_conflicts_with_a_new_commit_is_kept_and_named(project, commits):
+    project.configure()
+    middle = [] if commits else [phase("middle", command("s", "true"), then="land")]
+    write_workflow(
+        project,
+        phase("earlier", command("s", "echo ours > a.txt"), then="land" if commits else "middle"),
+        *middle,
+        phase("land", command("s", "echo more > b.txt"), commit=True),
+    )
+    project.write("a.txt", "old\n")
+    project.commit()
+    project.run(*RUN, "--until", "earlier")
+    project.write("a.txt", "mine\n")
+    project.commit("Mine")
+
+    said = project.run("workflow", "resume", code=3).err
+
+    (ref,) = project.kept
+    assert "changed a.txt too" in said and f"'git cherry-pick {ref}'" in said
+    assert project.git("show", f"{ref}:a.txt") == "ours" and project.read("a.txt") == "mine\n"
+    project.git("cherry-pick", "--strategy-option=theirs", ref)
+    project.run("workflow", "resume")
+    assert project.read("a.txt") == "ours\n" and project.has("b.txt") and not project.dirty

@@ -214,3 +214,26 @@ def test_cursor_gets_its_prompt_as_an_argument_and_its_key(project):
     assert plain == "key|--print|--force|--trust|--output-format|text|Say {model}|"
     assert dashed.endswith("|--model|m|Request:\n--help|")
     assert "-a-try1.prompt.md" in long
+
+
+def test_a_phase_that_is_not_approved_stays_so_and_a_damaged_run_is_named(project):
+    project.configure()
+    first = phase("a", command("s", "true"), approve=True, then="b")
+    write_workflow(project, first, phase("b", command("s", "touch b")))
+    child = project.at_terminal(*RUN, "--no-tui")
+    child.expect("Stop here")
+    child.sendline("n")
+    assert exit_code(child) == 4 and "'a' is not approved" in child.before
+    assert manifest(project)["awaits_approval"] and not project.has("b")
+
+    folder = run_folder(project)
+    (folder / "manifest.json").write_text("{")
+    said = project.run("workflow", "resume", folder.name, code=2).err
+    assert "manifest.json" in said and "Start a new run" in said
+
+
+def test_an_unknown_agent_in_the_config_is_not_blamed_on_the_workflow(project):
+    project.configure(cli="typo")
+    write_workflow(project, phase("a", llm("s")))
+    said = project.run(*RUN, code=2).err
+    assert "typo" in said and "flow.json" not in said

@@ -133,3 +133,14 @@ def test_a_step_makes_the_commit_that_a_new_repository_lacks(project):
     project.git("init", "-q")
     project.run(*RUN)
     assert project.subjects[-1] == "Ours" and project.has("a.txt") and not project.dirty
+
+
+def test_a_file_or_a_folder_of_the_persons_that_is_in_the_way_stays(project):
+    ours = "mkdir docs; echo ours | tee docs/a.md > notes"
+    theirs = "cd $TUI_LOOP_INPUT; mkdir notes; echo mine | tee notes/a.md > docs"
+    prepare(project, f"{ours}; {theirs}")
+    assert "both changed docs/a.md, notes" in project.run(*RUN, str(project.root), code=4).out
+    assert project.read("docs") == project.read("notes/a.md") == "mine\n"
+    assert project.dirty == ["?? docs", "?? notes/a.md"]
+    for path in ("docs/a.md", "notes"):
+        assert kept(project, f"workflow/{path}").read_text() == "ours\n"
