@@ -49,6 +49,10 @@ class MessageRefused(HookRefused):
     """The hook that reads the commit's message said no."""
 
 
+class ObjectLost(GitFault):
+    """Something that was staged is no longer in the repository, as after `git gc --prune=now`."""
+
+
 async def commit(git: Git, message: str, *flags: str, for_branch: str = "") -> str:
     """Commit what is staged, and return the id of the commit that HEAD is then on.
 
@@ -68,7 +72,11 @@ async def _commit(git: Git, message: str, flags: Sequence[str]) -> str:
     after = await History(git).ref("HEAD")
     if after and after != before:  # even if a post-commit hook then hung
         return after
-    raise _why_not(git, finished, program)
+    refusal = _why_not(git, finished, program)
+    # git gives a missing object the same exit code as a hook's refusal.
+    if isinstance(refusal, HookRefused) and not (await git.run("write-tree")).ok:
+        raise ObjectLost(str(fault("commit", finished)))
+    raise refusal
 
 
 async def try_hooks(git: Git, message: str, branch: str) -> HookRefused | None:

@@ -179,6 +179,8 @@ class Git:
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> Finished:
         """Run git. If another git command holds a lock that it needs, wait for that."""
+        if self.dir != self.common:  # a workspace, where new objects are made
+            await locks.wait_for_pruning(self.common, self.timeout)
         deadline = time.monotonic() + self._patience
         env = {**self.env, **env} if env else self.env
         words = await self._with_hook_options(args, env)

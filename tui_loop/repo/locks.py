@@ -7,6 +7,7 @@ import os
 import re
 import shlex
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.text import duration
@@ -37,6 +38,28 @@ async def released(lock: Path, patience: float) -> bool:
             return False
         await asyncio.sleep(0.1)
     return True
+
+
+async def wait_for_pruning(git_dir: Path, patience: float) -> None:
+    """Wait while a `git gc --prune=...` runs. It would delete objects that are written meanwhile.
+
+    git's own upkeep spares new objects, so nothing waits for that.
+    """
+    deadline = time.monotonic() + patience
+    while _is_pruning(git_dir / "gc.pid") and time.monotonic() < deadline:
+        await asyncio.sleep(0.1)
+
+
+def _is_pruning(lock: Path) -> bool:
+    if not lock.exists():
+        return False
+    import psutil
+
+    # A gc that was killed leaves the file, and its id may be another program's by now.
+    with suppress(OSError, ValueError, psutil.Error):
+        words = psutil.Process(int(lock.read_text().partition(" ")[0])).cmdline()
+        return "gc" in words and any(word.startswith("--prune=") for word in words)
+    return False
 
 
 def advice(lock: Path) -> str:

@@ -52,7 +52,10 @@ class Committer:
         # A hook may write something new each time, so a commit that has passed since is reused.
         if self._rewritten and self._is_of(self._rewritten, candidate):
             return self._rewritten
-        made = await self._through_hooks(candidate)
+        try:
+            made = await self._through_hooks(candidate)
+        except commits.ObjectLost:  # a ref holds the candidate, and the plan is written again
+            made = await self._through_hooks(candidate)
         if not self._space.clean.git.has_hooks():
             return made
         files = await self._with_plan_of(

@@ -289,7 +289,7 @@ class Workspace:
                 return
             try:
                 commit = await commits.commit_own(self.clean.git, message, for_branch=target.branch)
-            except commits.HookRefused:
+            except (commits.HookRefused, commits.ObjectLost):
                 commit = ""  # the plan can wait, and go in with the next task
             if not commit or await shelf.differing(self.git, tip, commit) != [plan.path]:
                 await self.clean.give_up(tip)
