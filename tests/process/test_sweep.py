@@ -172,7 +172,8 @@ import os, subprocess, sys
 from tui_loop.process import descendants, watchdog
 
 with watchdog.watched(), descendants.starting("session") as mark:
-    child = subprocess.Popen(["sleep", "300"], env=os.environ | {descendants.MARK: mark})
+    sleep = [sys.executable, "-c", "import time; time.sleep(300)"]  # macOS shows Python's mark
+    child = subprocess.Popen(sleep, env=os.environ | {descendants.MARK: mark})
     os.closerange(3, 100)  # a killed process closes its files a moment before it is gone
     os._exit(-child.wait())
 """
