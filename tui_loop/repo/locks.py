@@ -10,6 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tui_loop.files import read_text
 from tui_loop.text import duration
 
 PATIENCE = 60.0  # seconds
@@ -57,7 +58,7 @@ def _is_pruning(lock: Path) -> bool:
 
     # A gc that was killed leaves the file, and its id may be another program's by now.
     with suppress(OSError, ValueError, psutil.Error):
-        words = psutil.Process(int(lock.read_text().partition(" ")[0])).cmdline()
+        words = psutil.Process(int(read_text(lock).partition(" ")[0])).cmdline()
         return "gc" in words and any(word.startswith("--prune=") for word in words)
     return False
 
