@@ -1,13 +1,9 @@
 """A project's file that is damaged or huge is read as saying nothing, and never as a pass."""
 
 import os
-import subprocess
-import sys
 
 import pytest
 
-from tests.support.bubblewrap import skip_without_bubblewrap
-from tests.support.project import COMMAND, MEASURED
 from tui_loop import documents, limits
 from tui_loop.checks.detect import detect, missing_program
 from tui_loop.checks.purpose import purpose_of
@@ -26,13 +22,6 @@ from tui_loop.toolchains.runner import Launch
 from tui_loop.toolchains.runners.pytest import Pytest
 
 ALIASES = f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 50}]"
-SHOW_A_WRITE = """
-    from pathlib import Path
-    from tui_loop.gate.call import Call
-    from tui_loop.gate.display import detail
-
-    print(detail(Call("Write", {"file_path": "notes.txt", "content": "new"}, Path.cwd()))[0])
-"""
 
 
 @pytest.mark.parametrize(
@@ -123,23 +112,3 @@ def test_a_plan_that_the_person_damaged_is_reported_and_never_put_back(project):
     with pytest.raises(BadInput, match="line 2: the byte 0xE9"):
         guard.current()
     assert path.read_bytes() == edited
-
-
-@pytest.mark.slow
-def test_files_that_may_not_be_read_and_a_closed_stdin(project):
-    as_a_user = []
-    if os.getuid() == 0:  # root reads any file, unless it gives that right up
-        skip_without_bubblewrap()
-        as_a_user = ["bwrap", "--dev-bind", "/", "/", "--cap-drop", "ALL"]
-
-    def output_of(*argv):
-        argv = [*as_a_user, "sh", "-c", 'exec "$@" <&-', "sh", *argv]
-        return subprocess.check_output(argv, cwd=project.root, env=project.env, text=True)
-
-    project.commit()
-    project.write(".claude/settings.json", '{"apiKeyHelper": "./x"}').chmod(0)
-    project.write("notes.txt", "old").chmod(0o044)
-    assert "apiKeyHelper" not in output_of(*MEASURED, *COMMAND, "trust", "--dry-run")
-    assert "slow" in output_of(*MEASURED, *COMMAND, "investigate", "slow", "--dry-run")
-    shown = output_of(*(MEASURED or [sys.executable]), project.write("show.py", SHOW_A_WRITE))
-    assert "all that it holds now is replaced" in shown and "+new" in shown

@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -12,6 +13,13 @@ import pytest
 from tests.support.project import COMMAND, HONEST, MEASURED, Project, start
 
 MB = 2**20
+SHOW_A_WRITE = """
+    from pathlib import Path
+    from tui_loop.gate.call import Call
+    from tui_loop.gate.display import detail
+
+    print(detail(Call("Write", {"file_path": "notes.txt", "content": "new"}, Path.cwd()))[0])
+"""
 # Root reads and removes anything, until it gives up these two rights.
 AS_A_USER = []
 if os.getuid() == 0:
@@ -61,3 +69,18 @@ def test_ignored_files_for_which_there_is_no_room_stop_the_run_before_any_sessio
     said = project.run(code=3, preexec_fn=limit).err
     assert "could not be copied" in said and "XDG_STATE_HOME" in said
     assert not project.sessions and not project.dirty
+
+
+@pytest.mark.slow
+def test_files_that_may_not_be_read_and_a_closed_stdin(project):
+    def output_of(*argv):
+        argv = [*AS_A_USER, "sh", "-c", 'exec "$@" <&-', "sh", *argv]
+        return subprocess.check_output(argv, cwd=project.root, env=project.env, text=True)
+
+    project.commit()
+    project.write(".claude/settings.json", '{"apiKeyHelper": "./x"}').chmod(0)
+    project.write("notes.txt", "old").chmod(0o044)
+    assert "apiKeyHelper" not in output_of(*MEASURED, *COMMAND, "trust", "--dry-run")
+    assert "slow" in output_of(*MEASURED, *COMMAND, "investigate", "slow", "--dry-run")
+    shown = output_of(*(MEASURED or [sys.executable]), project.write("show.py", SHOW_A_WRITE))
+    assert "all that it holds now is replaced" in shown and "+new" in shown
