@@ -371,3 +371,40 @@ def test_no_task_is_added_twice_when_a_repository_appears_above_the_plan(project
     project.run("import", "prd.json", "--yes")
     project.git("init", "-q", "..")
     assert "already has every task" in project.run("import", "prd.json", "--yes").out
+
+
+@pytest.mark.parametrize("label", ["Acceptance criteria:", "Done when:", "Out of scope:"])
+def test_a_label_in_a_parents_text_leaves_its_subtasks_as_tasks(tmp_path, label):
+    steps = [{"id": 1, "title": "form"}, {"id": 2, "title": "api"}]
+    tasks = [{"id": 1, "title": "login", "details": f"Do it.\n\n{label}\n- x", "subtasks": steps}]
+    assert order(imported(tmp_path, "tasks.json", {"tasks": tasks})) == ["form", "api"]
+
+
+def import_tasks(project, tasks):
+    project.write("tasks.json", json.dumps({"tasks": tasks}))
+    return project.run("import", "tasks.json", "--yes").out
+
+
+def test_a_later_import_names_open_tasks_that_the_list_has_dropped_or_finished(project):
+    tasks = [{"id": number, "title": f"t{number}"} for number in (1, 2, 3, 4)]
+    assert "still open" not in import_tasks(project, tasks)
+    project.plan(project.read("PLAN.md").replace("[ ] T-000003", "[x] T-000003"))
+    for task, status in zip(tasks, ["cancelled", "done", "done", "pending"], strict=True):
+        task["status"] = status
+    said = import_tasks(project, tasks)
+    assert "a run does them: T-000001 (cancelled), T-000002 (done). Tick" in said
+
+
+def test_a_subtask_that_is_imported_later_keeps_its_parents_place_and_text(project):
+    steps = [{"id": 1, "title": "read"}, {"id": 2, "title": "write", "status": "blocked"}]
+    tasks = [
+        {"id": 1, "title": "schema"},
+        {"id": 2, "title": "api", "details": "Only REST", "dependencies": [1], "subtasks": steps},
+        {"id": 3, "title": "client", "dependencies": [2], "priority": "high"},
+    ]
+    import_tasks(project, tasks)
+    steps[1]["status"] = "pending"
+    import_tasks(project, tasks)
+    schema, api, _, write, client = parse(project.read("PLAN.md")).tasks
+    assert write.needs == [schema] and "Only REST" in write.body
+    assert client.needs == [api, write]

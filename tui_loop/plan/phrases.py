@@ -97,6 +97,8 @@ def caption_kind(line: str) -> ListKind | None:
     """Return `list_kind` for a label on a line of its own: bold, ending in a colon, or a tag."""
     if len(line) >= 100 or not _CAPTION.fullmatch(line):
         return None
+    if line.startswith("|"):  # a table's row, or text that `import` has quoted
+        return None
     if line.strip("-*+_:<> ").casefold() == "verification":
         return "criteria"  # as a heading, the word may just as well name a feature
     return "dropped" if _has_dropped_name(line) else list_kind(line)

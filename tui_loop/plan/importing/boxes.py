@@ -5,6 +5,7 @@ from __future__ import annotations
 import graphlib
 import heapq
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from hashlib import blake2s
 
@@ -14,6 +15,7 @@ from tui_loop.text import clean, listing, one_line
 
 _LONGEST_TITLE = 300
 _ORIGIN = re.compile(r"\] (T-\d{6}): .*<!-- imported (\w+)(?:, closes #\d+)? -->")
+_OPEN_BOX = re.compile(r"\[ \] (T-\d{6}): ")
 _ACTIVE = (
     (re.compile(r"\[(?=[A-Z]+\]|(?:AUTO|MODEL|CLI|ALLOW|accept):)([^\]]*)\]?"), r"(\1)"),
     (re.compile(r"\((\s*depends\s+)on", re.IGNORECASE), r"(\1upon"),
@@ -64,12 +66,49 @@ class Writer:
         self._by_id = {task.id: task for task in everything}
         self._parents = {each: task for task in everything for each in task.subtasks}
         self.tasks = list(self._new(found.tasks))
+        # A new subtask of an imported task is written apart from it, and must still keep its place.
+        self._apart = {task for task in self.tasks if task in self._parents}
+        self._apart_under: dict[str, list[str]] = defaultdict(list)
+        for task in self.tasks:
+            for ancestor in self._ancestors(task):
+                self._apart_under[ancestor.id].append(task.id)
         for number, task in enumerate(self._in_order(self.tasks), last + 1):
             self._names[task] = f"T-{number:06}"
         unknown = {need for t in everything if not t.done for need in t.needs} - self._by_id.keys()
         self.left_out = list(found.left_out)
         if names := listing(sorted(unknown)):
             self.left_out.append(f"Needed, but not in the list, and so not waited for: {names}.")
+        if names := listing(self._outdated(earlier, set(_OPEN_BOX.findall(plan_text)))):
+            self.left_out.append(
+                f"Imported earlier and still open in the plan, so a run does them: {names}. "
+                "Tick or remove them there."
+            )
+
+    def _outdated(self, earlier: dict[str, str], open_names: set[str]) -> list[str]:
+        """Name the plan's open tasks that the list now holds back, or has as done."""
+        finished = (task for task in self._by_id.values() if task.done)
+        return [
+            f"{name} ({'done' if task.done else task.held})"
+            for task in (*self._found.held, *finished)
+            if (name := earlier.get(self._origin(task))) in open_names
+        ]
+
+    def _needs(self, task: ForeignTask) -> list[str]:
+        """Return the ids of what the task waits for, with those that the nesting cannot show."""
+        ancestors = list(self._ancestors(task))
+        needs = list(task.needs)
+        if task in self._apart:
+            needs += (need for each in ancestors for need in each.needs)
+        above = {each.id for each in ancestors}
+        parts = (self._apart_under.get(need, ()) for need in needs if need not in above)
+        return list(dict.fromkeys([*needs, *(name for names in parts for name in names)]))
+
+    def _text(self, task: ForeignTask) -> str:
+        texts = [task.title if len(task.title) > _LONGEST_TITLE else "", task.details]
+        if task in self._apart:
+            for each in self._ancestors(task):
+                texts += [f"It is a part of {self._names[each]}: {each.title}", each.details]
+        return "\n\n".join(filter(None, texts))
 
     def _origin(self, task: ForeignTask) -> str:
         title = "" if self._found.has_lasting_ids else task.title
@@ -93,7 +132,12 @@ class Writer:
             if not (task.done or each.done)  # nothing waits for what is done
         }
         graph = {
-            n: {place.get(need, n) for t in task.with_subtasks() if not t.done for need in t.needs}
+            n: {
+                place.get(need, n)
+                for each in task.with_subtasks()
+                if not each.done
+                for need in self._needs(each)
+            }
             - {n}
             for n, task in enumerate(tasks)
         }
@@ -134,7 +178,6 @@ class Writer:
     def _boxes(self, task: ForeignTask, margin: str, *, done: bool) -> list[str]:
         done, inside = done or task.done, f"{margin}  "
         title = one_line(inert(task.title), _LONGEST_TITLE) or "Untitled"
-        whole = f"{task.title}\n\n" if len(task.title) > _LONGEST_TITLE else ""
         own_id = f" ({inert(task.id)})" if re.fullmatch(r"\w+-[\w.]*\d[\w.]*|#\d+", task.id) else ""
         closes = f", closes #{task.closes}" if task.closes else ""
         tag = "[USER] " if task.by_person else ""
@@ -142,11 +185,11 @@ class Writer:
             f"{margin}- [{'x' if done else ' '}] {self._names[task]}: {tag}"
             f"{title}{own_id} <!-- imported {self._origin(task)}{closes} -->"
         ]
-        needs = [self._by_id[need] for need in task.needs if need in self._by_id]
+        needs = [self._by_id[need] for need in self._needs(task) if need in self._by_id]
         family = {*task.with_subtasks(), *self._ancestors(task)}
         if needs := [need for need in needs if need not in family]:
             lines.append(f"{inside}@deps {' '.join(self._names[need] for need in needs)}")
-        lines += quoted(whole + task.details, inside)
+        lines += quoted(self._text(task), inside)
         for subtask in task.subtasks:
             lines += self._boxes(subtask, inside, done=done)
         return lines + _criteria(task.criteria, inside, done)

@@ -44,7 +44,8 @@ def leave_out_held(found: ForeignList) -> None:
     found.left_out[:0] = [
         f"Left out, as {why}: {listing(names, _MOST_NAMED)}." for why, names in named.items()
     ]
-    gone = {task.id for task in everything if task.held}
+    found.held = [task for task in everything if task.held]
+    gone = {task.id for task in found.held}
     found.tasks = [task for task in found.tasks if not task.held]
     for task in everything:
         task.subtasks = [each for each in task.subtasks if not each.held]

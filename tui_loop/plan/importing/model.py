@@ -32,5 +32,6 @@ class ForeignList(Struct):
     context: str = ""  # what every session should know
     criteria: list[str] = []  # of the whole list
     left_out: list[str] = []  # a sentence for each thing that is not imported
+    held: list[ForeignTask] = []  # those that were taken out of `tasks`
     has_lasting_ids: bool = False  # so a task with a new title is still the same task
     if_empty: str = ""  # what to say when it has no tasks
