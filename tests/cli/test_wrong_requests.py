@@ -167,6 +167,12 @@ def test_damaged_plans_and_manifests(here):
     assert "PLAN.md, line 1: the byte 0xE9" in here.run_apart("doctor", code=3).out
 
 
+def test_doctor_names_a_list_of_bugs_that_a_run_would_refuse(project):
+    start(project, "- [ ] One\n")
+    os.truncate(project.write("BUGS.md", ""), limits.PLAN.size + 1)
+    assert "BUGS.md is over 16 MB" in project.run("doctor", code=3).out
+
+
 def test_the_history_overwrites_and_loses_nothing(here):
     folder = add_run(here, "a1", "PLAN.md")
     add_run(here, "a2", "PLAN.md", cwd=str(here.outside / "gone"))

@@ -68,6 +68,7 @@ async def plan(context: Context) -> AsyncIterator[DoctorResult]:
         if marker not in known:
             yield DoctorResult.of("plan", "fault", unknown_marker(file, marker, line))
     context.require_known_names(file.read())
+    context.bug_list()  # it raises for a BUGS.md that a run cannot read
 
 
 async def prompts(context: Context) -> AsyncIterator[DoctorResult]:
