@@ -177,3 +177,13 @@ def test_ignored_secrets_and_config_are_guarded_too(project):
     start(project, f"rm .env; echo '# loosened' >> tui-loop.toml; {HONEST}", max_retries=1)
     assert "settings that git does not track: tui-loop.toml" in project.run().out
     assert project.read(".env") == "mine" and "loosened" not in project.read("tui-loop.toml")
+
+
+@pytest.mark.slow
+def test_a_retry_is_told_of_a_file_that_no_commit_may_hold(project):
+    token = "ghp_" + "a1" * 18
+    needs_it = "test ! -f task-1.txt || test -f fixture.txt"
+    start(project, f"{HONEST}; echo {token} > fixture.txt", checks=[needs_it], max_retries=2)
+    project.run(code=1)
+    assert "No commit may hold fixture.txt" in project.prompts[1]
+    assert token not in project.prompts[1]

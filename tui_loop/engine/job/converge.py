@@ -19,7 +19,7 @@ from tui_loop.errors import SetupFault
 from tui_loop.process.child import uninterrupted
 from tui_loop.prompts.notes import NOTES
 from tui_loop.protocol.events import JobEnded, JobStarted
-from tui_loop.text import trim
+from tui_loop.text import listing, trim
 
 _AFRESH = "That attempt's changes were removed: you start from the last commit."
 _STILL_THERE = "That attempt's changes are still in the work tree."
@@ -182,7 +182,10 @@ def _feedback(failed: Outcome, advice: str) -> Failure:
         lines.append(trim(said, _CONCLUSION_KEPT))
     if last:
         lines += [f"A doubt: {doubt}" for doubt in last.doubts]
-    advice = f"{failure.advice}\n\n{advice}".strip()
+    held = last.candidate.changes.held if last and last.candidate else {}
+    names = listing([f"{path} ({why})" for path, why in held.items()])
+    left_out = f"No commit may hold {names}, so the full checks run without it." if held else ""
+    advice = "\n\n".join(filter(None, [failure.advice, left_out, advice]))
     return replace(failure, advice=advice, conclusion="\n".join(lines))
 
 
