@@ -155,3 +155,12 @@ def test_a_run_that_is_stopped_says_that_its_push_has_failed(project, remote):
     result = project.finish(process)
     assert result.code != 0 and "safe in local commits. The next run tries again" in result.text
     assert remote() == ["start"] and project.subjects[-1] == "Complete: one"
+
+
+@pytest.mark.slow
+def test_the_report_tells_of_a_refused_push_beside_a_failed_task(project, remote):
+    project.git("push", "origin", "main")
+    project.write(project.outside / "remote.git/hooks/update", PROTECT_MAIN, executable=True)
+    project.agent(f'[ "$TUI_LOOP_TASK" = two ] || {{ {HONEST}; }}', push=True, max_retries=1)
+    project.run(code=1)
+    assert "safe in local commits" in project.run("report").out and remote() == ["start"]

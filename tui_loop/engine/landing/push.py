@@ -53,7 +53,7 @@ class Pusher:
         self._run.subscribe(self._on_event)
         self._run.cleanup.callback(self._tell_if_behind)
         self._target.after_landing(self._after_landing)
-        self._run.finishers.add(partial(self._try_a_last_time, clean))
+        self._run.finishers.add(partial(self._finish, clean))
         await self._push_or_warn(clean, None, may_check=False)
 
     def _on_event(self, event: Event) -> None:
@@ -79,7 +79,15 @@ class Pusher:
         if had_failed and not self._has_failed:
             self._run.notice(f"The push works again, and {self._branch} is pushed.", topic="git")
 
-    async def _try_a_last_time(self, clean: Folder, has_succeeded: bool) -> None:
+    async def _finish(self, clean: Folder, has_succeeded: bool) -> None:
+        try:
+            await self._try_a_last_time(clean)
+        except PushFailed as failure:
+            if has_succeeded:
+                raise
+            self._say_why_not(str(failure))  # the run's last message is about its own failure
+
+    async def _try_a_last_time(self, clean: Folder) -> None:
         """Raise PushFailed if the run ends with commits that could not be pushed."""
         if not self._run.stopping:
             await self._target.land_waiting(clean)
