@@ -339,3 +339,32 @@ def test_an_observation_with_criteria_runs_once(project):
     begin(project, "- [ ] [AUTO:run_cli] echo hi\n  Done when:\n  - [ ] It says hi\n", {})
     project.run("--max-tasks=3")
     assert workers(project) == ["1.1/1"] and "[ ]" not in project.read("PLAN.md")
+
+
+@pytest.mark.slow
+def test_the_summary_names_a_part_as_next_and_no_criterion(project):
+    part = report(status="partial", remaining=["Index"])
+    begin(
+        project, "- [ ] Store\n  Acceptance criteria:\n  - [ ] Fast\n", {"1": f"{HONEST}; {part}"}
+    )
+    assert "Next: 1.2 [PART] Index" in project.run("--max-tasks", "1", code=4).out
+
+
+@pytest.mark.slow
+def test_the_summary_does_not_call_the_draft_of_a_landed_task_uncommitted(project):
+    script = f'if grep -q "answers: Yes" "$PROMPT"; then {HONEST}; else touch half; {ASKS}; fi'
+    begin(project, "- [ ] Dates\n", {"1": script})
+    child = project.at_terminal("--no-tui", "--keep-going")
+    child.expect("I did the whole task")
+    child.sendline("a\nYes")
+    child.expect("All tasks are done")
+    summary = child.before.partition("Summary")[2]
+    assert "An earlier draft of 1 file" in summary and "not committed" not in summary
+
+
+@pytest.mark.slow
+def test_a_commit_with_carried_work_does_not_say_that_it_asks_for_no_change(project):
+    reads = report(status="no_change", reason="It is there.")
+    begin(project, "- [ ] Door\n- [ ] Look\n", {"1": DOOR, "2": reads})
+    project.run()
+    assert "The last task asks for no change" in project.git("log", "-1", "--format=%B")

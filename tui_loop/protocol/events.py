@@ -50,6 +50,7 @@ class Item(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     detail: str = ""
     held_back: bool = False  # it is open, but depends on a task that failed
+    is_criterion: bool = False  # it gets no session of its own
 
 
 class Option(Struct, frozen=True):

@@ -75,7 +75,7 @@ def summary(view: RunView) -> list[Line]:
 def _can_start(view: RunView, item: ev.Item) -> bool:
     parent = view.items.get(item.parent)
     has_failed_parent = parent is not None and parent.state == "failed"
-    return item.state == "open" and not item.held_back and not has_failed_parent
+    return item.state == "open" and not (item.held_back or item.is_criterion or has_failed_parent)
 
 
 def plan_report_of(view: RunView) -> Report | None:
@@ -153,7 +153,7 @@ def _kept_lines(view: RunView) -> list[Line]:
     latest = {kept.item: kept for kept in view.kept if kept.ref}
     passed = {job.item for job in view.jobs.values() if job.ending == "done"}
     told = dict.fromkeys(
-        tuple(kept_lines(kept, redo=kept is latest.get(kept.item) and kept.item not in passed))
+        tuple(kept_lines(kept, redo=kept is latest.get(kept.item), has_passed=kept.item in passed))
         for kept in view.kept
     )
     return [line for lines in told for line in lines]
@@ -197,16 +197,21 @@ def check_status(check: ev.CheckEnded) -> str:
     return "excused" if check.excused else check.status
 
 
-def kept_lines(kept: ev.WorkKept, *, brief: bool = False, redo: bool = True) -> list[Line]:
+def kept_lines(
+    kept: ev.WorkKept, *, brief: bool = False, redo: bool = True, has_passed: bool = False
+) -> list[Line]:
+    """Return the lines on kept work. With `has_passed`, its task was done after all."""
     lines = []
     if kept.ref:
         files = plural(len(kept.paths), "file")
-        lines.append(Line(f"{files} not committed, but kept on {kept.ref}"))
+        what = f"An earlier draft of {files} is" if has_passed else f"{files} not committed, but"
+        lines.append(Line(f"{what} kept on {kept.ref}"))
         if not brief:
             lines += (Line(f"    {clean(unbroken(path))}", "dim") for path in kept.paths)
-            if redo and kept.redo:
+            if redo and kept.redo and not has_passed:
                 lines.append(Line(f"  To go on from there: {kept.redo}"))
-            lines.append(Line(f"  To get them back: {kept.hint}"))
+            how = "To replace the finished work with it" if has_passed else "To get them back"
+            lines.append(Line(f"  {how}: {kept.hint}"))
     for path, where in kept.aside.items():
         lines.append(Line(clean(unbroken(f"{path} was moved aside to {where}"))))
     return lines

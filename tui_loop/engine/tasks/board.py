@@ -91,4 +91,5 @@ class TaskDisplay:
             tags=task.shown_tags,
             detail=briefing.details(task),
             held_back=task in self._held_back,
+            is_criterion=task.criterion_of is not None,
         )

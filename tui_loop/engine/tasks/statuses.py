@@ -183,7 +183,8 @@ class BoxStatuses:
             claim += f" {_ALL_DONE}"
         attempt.claim = claim
         if found := findings_of(attempt):
-            attempt.notes.append(f"The task asks for no change. Its session found: {found}")
+            which = "last task" if self.carried else "task"
+            attempt.notes.append(f"The {which} asks for no change. Its session found: {found}")
             attempt.for_the_person = mask(found)
         return None
 

@@ -140,7 +140,7 @@ class UnfinishedTasks:
         if held := [
             task for task in scope if select.is_pending(task) and task.key not in could_run
         ]:
-            waits.append(f"Not started, since what they depend on is not done: {named(held)}.")
+            waits.append(f"These wait for a task that is not done: {named(held)}.")
         return failures, waits
 
 
