@@ -1,5 +1,7 @@
 """A check that does worse in the workspace than in the checkout is never excused."""
 
+import re
+
 import pytest
 
 from tests.support.project import start
@@ -36,11 +38,25 @@ def test_a_test_that_passes_only_in_the_checkout_is_exit_3(project):
 def test_a_failure_that_the_checkout_shares_is_compared_once_for_each_commit_of_yours(project):
     project.write("test_a.py", NEEDS.replace("PATH", "."))
     start(project, f"{TWO}- [ ] three\n", checks=[PYTEST])
+    project.sandboxed = True
     assert "to compare" in said_by(project, "--max-tasks", "1", code=4)
     assert "to compare" not in said_by(project, "--max-tasks", "1", code=4)
     project.write("mine.txt", "")
     project.commit("mine")
     assert "to compare" in said_by(project)
+
+
+def test_an_agents_work_does_not_run_in_the_checkout_until_you_take_it_for_yours(project):
+    project.write(".gitignore", "local.db\n")
+    project.write("check.sh", "true")
+    start(project, TWO, checks=["sh check.sh"])
+    project.write("check.sh", "rm -f local.db; false")
+    project.commit("Work\n\nChecked-with: sh check.sh")
+    project.write("local.db", "mine")
+    said = said_by(project, "--max-retries", "1", code=1)
+    assert "would run an agent's work among your files" in said and project.has("local.db")
+    project.git(*re.search("'git (config .*?)'", said)[1].split())
+    assert "in your checkout, to compare" in said_by(project, "--max-retries", "1", code=1)
 
 
 def test_nothing_runs_in_a_dirty_checkout(project):

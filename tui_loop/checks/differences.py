@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from tui_loop.checks.changed_failures import changed_failures
 from tui_loop.checks.findings import new_findings
 from tui_loop.checks.report import CheckResult
-from tui_loop.toolchains.results import TestResult
+from tui_loop.toolchains.results import TestResult, TestStatus
 
 WHOLE_CHECK = ""  # stands for the check itself, where no test can be named
 
@@ -17,6 +18,26 @@ def shortfalls(result: CheckResult, *, with_skips: bool) -> set[str]:
     if not result.passed and not result.failed_tests:
         found |= {"failed", *result.findings}
     return found
+
+
+def tests_among(found: set[str], status: TestStatus) -> list[str]:
+    """Return the tests of that status among these shortfalls."""
+    return sorted(each.partition(" ")[2] for each in found if each.startswith(f"{status} "))
+
+
+def has_a_failure(found: set[str]) -> bool:
+    return any(not each.startswith("skipped ") for each in found)
+
+
+def shared_shortfalls(one: CheckResult, other: CheckResult) -> set[str]:
+    """Return the shortfalls that two versions of the code have, with the same words of failure."""
+    shared = shortfalls(one, with_skips=True) & shortfalls(other, with_skips=True)
+    for name in changed_failures(one, other):
+        if name != one.line:
+            shared.discard(f"failed {name}")
+        elif not (one.tells_every_failure and other.tells_every_failure):
+            shared.discard("failed")
+    return shared
 
 
 def worse_here(here: CheckResult, there: CheckResult) -> set[str]:

@@ -63,6 +63,10 @@ class Probe:
     def has_apps(self) -> bool:
         return bool(self._apps)
 
+    def use_variables(self, env: Mapping[str, str]) -> None:
+        """Give these to the apps that start from now on."""
+        self._env = env
+
     async def end_apps(self) -> None:
         while self._apps:
             await self._apps.popitem()[1].end()

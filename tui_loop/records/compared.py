@@ -14,8 +14,9 @@ class StoredComparisons(store.Stored):
     conditions: str = ""
     # By check: the failures and skips that are no different outside the sandbox or the copy.
     same_elsewhere: dict[str, set[str]] = {}
-    # By check: those that the person's last commit has too, in the sandbox and outside it.
+    # By check: those that the person's own files have too, in the sandbox and outside it.
     same_for_persons: dict[str, set[str]] = {}
+    declined: dict[str, set[str]] = {}  # by check: those that the person would not have compared
     hooks_tried: str = ""  # a hash of the commit hooks that were tried, and of the settings
     probed: set[str] = set()  # the checks that have failed on code that was broken in a workspace
 

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from tui_loop.repo import refs
-from tui_loop.repo.git import Git
+from tui_loop.repo.code_files import is_code
+from tui_loop.repo.git import Git, split_at_nul
 from tui_loop.repo.remotes import remote_names
 
 _Entry = TypeVar("_Entry", bound=Hashable)
@@ -96,6 +97,21 @@ async def from_elsewhere(
             data = await version_in(git, move.commit, path)
             foreign -= (read(data or b"") or set()) - inherited
     return foreign
+
+
+async def is_only_a_copy(git: Git, project: Path) -> bool:
+    """Return whether the project came from elsewhere, and the person has committed no code here."""
+    moves = await _moves(git, "HEAD", "--branches")
+    commits = "".join(f"{move.commit}\n" for move in moves if _is_own_commit(move))
+    names = ("diff-tree", "--stdin", "--root", "-r", "-z", "--no-commit-id", "--name-only")
+    if any(map(is_code, split_at_nul(await git.raw(*names, stdin=commits.encode())))):
+        return False
+    if await _has_met_another(git, moves):
+        return True
+    for path in project.iterdir():
+        if path.is_file() and is_code(path.name) and await was_unpacked(git, path):
+            return True
+    return False
 
 
 def _is_own_commit(move: _Move) -> bool:

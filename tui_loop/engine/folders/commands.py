@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 import shlex
 import shutil
 import time
@@ -24,6 +23,7 @@ from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.folders.live_output import LiveOutput
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.sandbox import SETTINGS_HINT
+from tui_loop.engine.run.sandbox_openings import says_a_write_was_refused
 from tui_loop.gate.git_lines import FORGE_PROGRAMS
 from tui_loop.process.run import Finished, Wrapper, shell
 from tui_loop.protocol.events import CheckEnded, CheckOutput, CheckStarted
@@ -35,7 +35,6 @@ from tui_loop.toolchains.results import TestResults
 OUTPUT_KEPT = 16_000
 _NOT_FOUND = 127
 _SIGNALLED = 129  # from here up, an exit code says that a signal ended the program
-_REFUSED_A_WRITE = re.compile(rb"(?i)read-only file ?system|operation not permitted")
 _CALLED = {
     "setup": "The setup command",
     "build": "The build",
@@ -45,7 +44,7 @@ _CALLED = {
 
 
 def was_refused_a_write(finished: Finished) -> bool:
-    return bool(_REFUSED_A_WRITE.search(finished.out))
+    return says_a_write_was_refused(finished.text)
 
 
 def _with_persons_programs(
@@ -122,6 +121,11 @@ class CommandRunner:
         advice = ""
         if ended.code == _NOT_FOUND:
             advice = "A program is missing. Declare it as a dependency, or do without it."
+        elif self.run.config.confines_checks and says_a_write_was_refused(told):
+            advice = (
+                "It ran in a sandbox, which seems to have refused a write. Code that it runs may "
+                "write only inside the project and in the temporary folder ($TMPDIR)."
+            )
         return Failure(f"{what} `{one_line(line, 200)}` {how}", told, advice)
 
     async def execute(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from hashlib import blake2s
 
-from tui_loop.engine.job.needs import is_restricted, offer_what_helps
-from tui_loop.engine.job.persons_code import PersonsCode, persons_code
+from tui_loop.engine.job.persons_code import LastCommit, last_commit
+from tui_loop.engine.job.trials import Version, as_it_is, is_restricted, offer_what_helps
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.files import read_bytes
@@ -28,22 +28,24 @@ async def try_commit_hooks(space: Workspace) -> None:
     stored = compared.load(state_dir)
     if stored.hooks_tried == await _hooks_and_settings(space):
         return
-    tip, persons = await space.target.tip(), await persons_code(space)
+    tip, persons = await space.target.tip(), await last_commit(space)
     if not (persons.can_be_held or persons.is_newest):
         return
 
-    async def trial() -> str | None:
+    async def trial(version: Version) -> str | None:
         if persons.can_be_held:
-            refusal = await _repeat(space, persons)
+            refusal = await _repeat(space, persons, version)
         else:
-            refusal = await _try(space, tip, tip, persons.message)
+            files = await version(tip)
+            refusal = await _try(space, files, files, persons.message)
         return None if refusal is None else str(refusal)
 
     space.run.notice("Trying your commit hooks once, on your last commit. Nothing is committed.")
     try:
-        said = await trial()
-        if said is not None and not await offer_what_helps(space, "A commit hook", said, trial):
-            await _fault_without_work(space, tip)
+        if (said := await trial(as_it_is)) is not None:
+            finding = await offer_what_helps(space, "A commit hook", said, trial)
+            if finding != "offered":
+                await _fault_without_work(space, tip)
     finally:
         await clean.reset(tip)
     await clean.set_up()
@@ -89,8 +91,8 @@ async def _fault_without_work(space: Workspace, base: str) -> str:
             f"A commit hook refuses every commit on {branch}, so no task is blamed. Pass --branch, "
             f"or switch to another branch, and run again. {words}"
         )
-    persons = await persons_code(space)
-    if persons.can_be_held and not _refuses_the_files(await _repeat(space, persons)):
+    persons = await last_commit(space)
+    if persons.can_be_held and not _refuses_the_files(await _repeat(space, persons, as_it_is)):
         return ""  # it only fails on a commit that is empty
     return fault
 
@@ -100,9 +102,9 @@ def _refuses_the_files(refusal: HookRefused | None) -> bool:
     return refusal is not None and not isinstance(refusal, MessageRefused)
 
 
-async def _repeat(space: Workspace, persons: PersonsCode) -> HookRefused | None:
-    parent = await refs.resolve(space.clean.git, f"{persons.commit}^") or persons.commit
-    return await _try(space, parent, persons.commit, persons.message)
+async def _repeat(space: Workspace, last: LastCommit, version: Version) -> HookRefused | None:
+    parent = await refs.resolve(space.clean.git, f"{last.id}^") or last.id
+    return await _try(space, await version(parent), await version(last.id), last.message)
 
 
 async def _try(

@@ -1,79 +1,112 @@
-"""Finding out at the start what `setup` or a commit hook needs: variables, or an opening."""
+"""What a command needs that it does not get, and the one question that asks for all of it."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+import json
+from dataclasses import dataclass, field
+from typing import Literal
 
-from tui_loop.engine.folders.failure import Failure
-from tui_loop.engine.folders.private import PrivateFolder
-from tui_loop.engine.job.needed_variables import ask_for, fewest, named_in
-from tui_loop.engine.job.persons_code import persons_code
-from tui_loop.engine.run.sandbox_openings import NO_SANDBOX, find_fix, offer
+from tui_loop.config.load import PROJECT_FILE
+from tui_loop.engine.job.needed_variables import named_in
+from tui_loop.engine.run.run import Run
+from tui_loop.engine.run.sandbox_openings import Fix, fix_named_by
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.text import last_lines, listing
 
-# It runs a command, and returns its output if it fails.
-Trial = Callable[[], Awaitable[str | None]]
+
+@dataclass(frozen=True, slots=True)
+class Needs:
+    variables: list[str] = field(default_factory=list)
+    fix: Fix | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.variables or self.fix)
 
 
-async def set_up_in_sandbox(space: Workspace) -> Failure | None:
-    """Run the setup, and return its failure. Offer a variable or an opening that it needs."""
-    run, clean = space.run, space.clean
-    failure = await clean.set_up()
-    if not failure or clean.checks.awaits_a_project or not is_restricted(space):
-        return failure
-    if not (await persons_code(space)).is_newest:
-        return failure
+class NeedsAnAnswer(SetupFault):
+    """A command lacks something that only the person can give."""
 
-    async def trial() -> str | None:
-        lines, _ = await clean.checks.setup_lines(first=run.config.worktree.setup)
-        failed = await clean.checks.run_setup("", lines)
-        if isinstance(clean, PrivateFolder):  # or what the try has made would pass for a setup
-            await clean.reset(await space.target.tip())
-        return failed.detail if failed else None
-
-    if await offer_what_helps(space, "The setup command", failure.detail, trial):
-        return await clean.set_up()
-    if run.config.confines_checks:
-        raise SetupFault(
-            f"{failure.reason}, and fails outside the sandbox too. Fix it and run again.\n"
-            f"{failure.detail}".strip()
-        )
-    return failure
+    def __init__(self, advice: str, detail: str) -> None:
+        super().__init__(f"{advice}\n{detail}".strip())
+        self.advice = advice
 
 
-def is_restricted(space: Workspace) -> bool:
-    """Return whether the project's commands get less than they do in the person's shell."""
-    return space.run.config.confines_checks or bool(space.run.variables.undecided)
+async def require(run: Run, needs: Needs, who: str, detail: str) -> bool:
+    """Ask for what a trial has shown to be needed, and return whether it is given.
 
-
-async def offer_what_helps(space: Workspace, who: str, output: str, trial: Trial) -> bool:
-    """Ask for the variables and the opening with which the trial passes.
-
-    Return False if it also fails with every variable, outside the sandbox.
+    The person may keep a variable to themselves. But no run goes on with a command that only the
+    sandbox breaks, so that raises SetupFault.
     """
-    run, names = space.run, space.run.variables.undecided
+    problem = f"{who} does worse in the sandbox than outside."
+    if needs.variables:
+        more = ", and more than the sandbox gives it" if needs.fix else ""
+        problem = f"{who} needs {listing(needs.variables)}{more}."
+    is_given = await _ask(run, needs, problem, detail)
+    if is_given is None or not (is_given or needs.variables):
+        raise NeedsAnAnswer(_advice(run, needs, problem), detail)
+    return is_given
 
-    async def works() -> bool:
-        return await trial() is None
 
-    async def works_with(some: list[str]) -> bool:
-        with run.variables.trying(some):
-            return await works()
+async def offer_what_is_named(
+    space: Workspace, who: str, output: str, line: str = ""
+) -> Literal["yes", "no", "nothing to ask"]:
+    """Ask for the withheld variables and the closed paths that a failure names.
 
-    with run.sandbox.trying(NO_SANDBOX.opening):
-        needed: list[str] = []
-        if not await works():
-            if not (names and await works_with(names)):
-                return False
-            if not await works():  # or the failure was by chance
-                needed = await fewest(names, named_in(output, names), works_with)
-    problem = f"{who} works only with {listing(needed)}."
-    if needed and not await ask_for(run, needed, problem, last_lines(output, 20)):
-        return True
-    if run.config.confines_checks and (inside := await trial()) is not None:
-        fix = await find_fix(run, space.clean.git.root, inside, works)
-        problem = f"{who} does worse in the sandbox than outside."
-        await offer(run, fix or NO_SANDBOX, problem, last_lines(inside, 20))
-    return True
+    This is for code that may not be tried with them first. `line` is the command that failed.
+    """
+    run, text = space.run, f"{line}\n{output}"
+    variables = [name for name in named_in(text, run.variables.undecided) if "_" in name]
+    fix = fix_named_by(run, space.clean.git.root, text)
+    needs = Needs(variables, fix)
+    if not needs:
+        return "nothing to ask"
+    named = listing([*variables, *(fix.opening.paths if fix else ())])
+    problem = f"{who} fails, and names {named}."
+    detail = last_lines(output, 20)
+    if (is_given := await _ask(run, needs, problem, detail)) is None:
+        otherwise = "If that is not the cause, run tui-loop at a terminal once, and answer no."
+        raise NeedsAnAnswer(f"{_advice(run, needs, problem)}\n{otherwise}", detail)
+    if fix and not is_given:
+        await run.sandbox.remember_refusal(fix.opening)
+    return "yes" if is_given else "no"
+
+
+async def _ask(run: Run, needs: Needs, problem: str, detail: str) -> bool | None:
+    """Ask, and remember the answer. Return whether it is yes, or None if nobody has answered."""
+    steps, effects = [], []
+    if needs.variables:
+        steps.append(f"pass on {listing(needs.variables)}")
+        effects.append("Checks, hooks and sessions then get such a variable.")
+    if needs.fix:
+        steps.append(f"set {needs.fix.setting}")
+        effects.append(needs.fix.cause)
+    question = " and ".join(steps)
+    answer = await run.questions.ask(
+        "sandbox" if needs.fix else "variables",
+        f"{problem} {question[0].upper()}{question[1:]} for this project?",
+        default="no",
+        wait=run.config.timeouts.approval,
+        detail=detail,
+        why=f"{' '.join(effects)} The agent's code gets the same access. You are asked once.",
+    )
+    if answer.unanswered:
+        return None
+    is_yes = answer.option == "yes"
+    await run.variables.remember(needs.variables, is_yes=is_yes)
+    if is_yes and needs.fix:
+        await run.sandbox.remember(needs.fix.opening)
+    return is_yes
+
+
+def _advice(run: Run, needs: Needs, problem: str) -> str:
+    lines = [problem]
+    if needs.variables:
+        line = f"env.keep = {json.dumps([*run.config.env.keep, *needs.variables])}"
+        lines.append(
+            f"What runs the agent's code does not get {listing(needs.variables)} from your "
+            f"environment. To allow it, set {line} in {PROJECT_FILE}."
+        )
+    if needs.fix:
+        lines += [needs.fix.cause, needs.fix.advice]
+    return "\n".join(lines)

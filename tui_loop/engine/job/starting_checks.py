@@ -13,9 +13,9 @@ from tui_loop.engine.folders.rounds import CheckRound
 from tui_loop.engine.job.comparison import compare_elsewhere
 from tui_loop.engine.job.hook_trials import try_commit_hooks
 from tui_loop.engine.job.leaks import probe_by_breaking, probe_origins
-from tui_loop.engine.job.needs import set_up_in_sandbox
 from tui_loop.engine.job.note_files import has_no_code, note_if_from_nothing
 from tui_loop.engine.job.repair import repair
+from tui_loop.engine.job.trials import set_up_in_sandbox
 from tui_loop.engine.landing.remote import Remote
 from tui_loop.engine.workspace.startup import hold_newest
 from tui_loop.engine.workspace.workspace import Workspace

@@ -13,8 +13,8 @@ from tui_loop.text import one_line, visible
 
 YES_NO = (Option("yes", "Yes", "y"), Option("no", "No", "n"))
 
-# A run that does BUGS.md first comes to these a second time, when it starts on the plan.
-_OF_THE_START = ("uncommitted", "resume", "crashes")
+# A run can come to these a second time, as when it starts on the plan after BUGS.md.
+_OF_THE_START = ("uncommitted", "resume", "crashes", "outside")
 
 
 class Questions:

@@ -29,8 +29,8 @@ from tui_loop.repo.hooks import hook_options
 from tui_loop.repo.worktrees import home_for, tools_of
 
 SETTINGS_HINT = (
-    'Under [sandbox] in tui-loop.toml, open what it needs with writable = ["PATH"] or '
-    'readable = ["PATH"], or set confine_checks = false. A login in a variable needs env.keep.'
+    "Under [sandbox] in tui-loop.toml, list the paths that it needs in writable or readable, or "
+    "set confine_checks = false. A variable of yours needs env.keep."
 )
 _LOGIN_VARIABLE = re.compile(
     r"(AWS|AZURE|ARM|GOOGLE|GH|GITHUB|GITLAB|CLOUDFLARE|VERCEL|NETLIFY|HEROKU|FLY|DIGITALOCEAN|VAULT"
@@ -47,6 +47,7 @@ _REMEMBERED = {
     "writable": "tui-loop.sandboxWritable",
     "confine_checks": "tui-loop.sandboxConfineChecks",
 }
+_REFUSED = "tui-loop.sandboxClosed"
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +86,7 @@ class Sandboxing:
         self._shown: set[Path] = set()
         self._hosts: list[tuple[str, int]] | None = None
         self.is_being_compared = False
+        self.refused: set[str] = set()  # the paths that the person would not open
 
     def protect(self, root: Path, plan: Path) -> None:
         """Keep this plan read-only for what runs in that work tree."""
@@ -120,12 +122,18 @@ class Sandboxing:
             self._open(Opening(key, tuple(stored.get(_REMEMBERED[key].lower(), ()))))
         if stored.get(_REMEMBERED["confine_checks"].lower()) == ["false"]:
             self._open(Opening("confine_checks"))
+        self.refused.update(stored.get(_REFUSED.lower(), ()))
 
     async def remember(self, opening: Opening) -> None:
         """Open the sandbox so, for this run and for later ones."""
         self._open(opening)
         for value in opening.paths or ["false"]:
             await git_settings.add(self._git, _REMEMBERED[opening.key], value)
+
+    async def remember_refusal(self, opening: Opening) -> None:
+        self.refused.update(opening.paths)
+        for path in opening.paths:
+            await git_settings.add(self._git, _REFUSED, path)
 
     @contextmanager
     def trying(self, opening: Opening) -> Iterator[None]:

@@ -13,14 +13,13 @@ from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.run.private_paths import docker_paths, service_sockets
 from tui_loop.engine.run.run import Run
 from tui_loop.engine.run.sandbox import Opening
-from tui_loop.errors import SetupFault
 from tui_loop.process.home import base_folders
 from tui_loop.process.sandbox import shared_folders
-from tui_loop.protocol.events import Answer
 from tui_loop.repo.git import project_environment
 from tui_loop.text import listing
 
 _PATH = re.compile(r"(?<![\w.-])(?:~|\$HOME)?/[\w.@+/-]*\w")
+_REFUSED_A_WRITE = re.compile(r"(?i)read-only file ?system|operation not permitted")
 _MOST_NAMED = 200
 _MOST_PATHS = 3
 _MOST_SOCKETS = 3
@@ -61,30 +60,18 @@ async def find_fix(
     return None
 
 
-async def offer(run: Run, fix: Fix, problem: str, detail: str) -> None:
-    """Ask whether to apply the fix, and remember a yes. Raise SetupFault without one."""
-    if (await ask_to_apply(run, fix, problem, detail)).option != "yes":
-        raise SetupFault("\n".join([problem, fix.cause, fix.advice, detail]).strip())
+def fix_named_by(run: Run, root: Path, output: str) -> Fix | None:
+    """Return a fix for the paths that a failure names, unless the person has refused those."""
+    wanted = "writable" if says_a_write_was_refused(output) else "readable"
+    for fix in _for_named_paths(run, root, output) if run.config.confines_checks else []:
+        if fix.opening.key == wanted and not run.sandbox.refused.issuperset(fix.opening.paths):
+            closes = "hides" if wanted == "readable" else "allows no writes to"
+            return Fix(f"The sandbox {closes} {listing(list(fix.opening.paths))}.", fix.opening)
+    return None
 
 
-async def ask_to_apply(run: Run, fix: Fix, problem: str, detail: str) -> Answer:
-    answer = await run.questions.ask(
-        "sandbox",
-        f"{problem} Set {fix.setting} for this project?",
-        default="no",
-        wait=run.config.timeouts.approval,
-        detail=detail,
-        why=f"{fix.cause} The agent's code gets the same access. You are asked once.",
-    )
-    if answer.option == "yes":
-        await run.sandbox.remember(fix.opening)
-    return answer
-
-
-def fix_for_hidden_paths(run: Run, root: Path, output: str) -> Fix | None:
-    """Return the fix, if the output names a path that exists and that the sandbox hides."""
-    fixes = _for_named_paths(run, root, output) if run.config.confines_checks else []
-    return next((fix for fix in fixes if fix.opening.key == "readable"), None)
+def says_a_write_was_refused(output: str) -> bool:
+    return bool(_REFUSED_A_WRITE.search(output))
 
 
 def suggest_fix(run: Run, root: Path, who: str, output: str) -> None:

@@ -10,12 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 from tui_loop.engine.job.job import Attempt
-from tui_loop.engine.run.sandbox_openings import (
-    Fix,
-    ask_to_apply,
-    fix_for_hidden_paths,
-    suggest_fix,
-)
+from tui_loop.engine.job.needs import NeedsAnAnswer, offer_what_is_named
+from tui_loop.engine.run.sandbox_openings import suggest_fix
 from tui_loop.engine.tasks.action_gate import ActionGate
 from tui_loop.engine.tasks.open_questions import NotAnswered, OpenQuestions
 from tui_loop.engine.workspace.workspace import Workspace
@@ -30,7 +26,7 @@ from tui_loop.protocol.events import (
     Option,
     StateChanged,
 )
-from tui_loop.text import last_lines, one_line
+from tui_loop.text import one_line
 
 _OPTIONS = (
     Option("done", "Done", "y"),
@@ -56,13 +52,10 @@ class Observer:
         run = space.run
         self._space = space
         self._gate = ActionGate()
-        self._offered: set[Fix] = set()
         self._open_questions = open_questions
-        # Python would take its cached code for an edit of the same size, made in the same second.
-        env = space.checks.env | {"PYTHONDONTWRITEBYTECODE": "1"}
         pictures = pictures or run.record.folder / "screenshots"
         wrap = run.sandbox.app_wrapper(space.git.root)
-        self.probe = Probe(space.project, env, run.config.observe, pictures, wrap)
+        self.probe = Probe(space.project, self._variables, run.config.observe, pictures, wrap)
         # The run's folder is outside the sessions' project.
         pattern = "/" + re.sub(r"[][*?\\]", r"\\\g<0>", str(pictures.resolve())) + "/*.png"
         run.rules.allow.append(Rule(f"Read({pattern})", "Read", pattern))
@@ -141,23 +134,24 @@ class Observer:
         if seen.ok:
             run.notice(seen.headline, item=item)
         elif action.name in ("run_cli", "run_gui"):
-            if await self._opens_the_sandbox(seen.detail):
+            if await self._gets_what_it_names(seen.detail):
                 return await self.act(attempt, action, gated=gated, is_replay=is_replay)
             suggest_fix(run, self._space.git.root, "An observed app", seen.detail)
         return seen
 
-    async def _opens_the_sandbox(self, output: str) -> bool:
-        """Ask once for a hidden path that a failed app names, and return whether it is given.
+    async def _gets_what_it_names(self, output: str) -> bool:
+        """Ask once for a variable or a path that a failed app names. Return whether it is given.
 
         An app cannot be tried at the start, and an agent's code gets no rights just for a try.
         """
-        run = self._space.run
-        fix = fix_for_hidden_paths(run, self._space.git.root, output)
-        if fix is None or fix in self._offered:
-            return False
-        problem = "The app failed in the sandbox."
-        answer = await ask_to_apply(run, fix, problem, last_lines(output, 20))
-        if answer.unanswered:
-            raise NotAnswered(f"This needs a person. {problem} {fix.cause} {fix.advice}")
-        self._offered.add(fix)
-        return answer.option == "yes"
+        try:
+            answer = await offer_what_is_named(self._space, "The app", output)
+        except NeedsAnAnswer as fault:
+            raise NotAnswered(f"This needs a person. {fault.advice}") from None
+        self.probe.use_variables(self._variables)
+        return answer == "yes"
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        # Python would take its cached code for an edit of the same size, made in the same second.
+        return self._space.checks.env | {"PYTHONDONTWRITEBYTECODE": "1"}

@@ -1,0 +1,84 @@
+"""Which files of a commit agents have changed, and what those files were before."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tui_loop.repo.git import Git, split_at_nul
+
+# A squash indents the messages that it takes over, or makes a list of them.
+_TRAILER = "^[ *]*(Checked-with|Unchecked|Evidence):"
+# Our other commits hold work that was not checked, which a person may pick from its ref.
+_OUR_SUBJECT = "^tui-loop: "
+_HOLDS_THE_PERSONS_FILES = ("tui-loop: initial commit", "tui-loop: checkpoint")
+
+
+class _Change(NamedTuple):
+    commit: str
+    old_path: str
+    path: str
+    old_entry: str  # "mode id", with zeros for a file that is not there
+    is_deletion: bool
+
+    @property
+    def no_entry(self) -> str:
+        return re.sub(r"\w", "0", self.old_entry)
+
+
+def is_by_an_agent(message: str) -> bool:
+    return bool(re.search(_TRAILER, message, re.MULTILINE))
+
+
+async def entries_before(git: Git, commit: str, since: str = "") -> dict[str, str]:
+    """Return the "mode id" that each file had before an agent first changed it.
+
+    `since` is a commit whose history does not count. A file is followed when the person moves it.
+    """
+    span = [commit, f"^{since}"] if since else [commit]
+    agents = await _agents_commits(git, span)
+    if not agents:
+        return {}
+    by_agents = set(agents)
+    commits = await git.raw("rev-list", "--topo-order", "--reverse", *span, f"^{agents[-1]}^@")
+    options = ("--stdin", "--root", "-r", "-M", "-z", "--raw", "--no-abbrev")
+    before: dict[str, str] = {}
+    for change in _changes(split_at_nul(await git.raw("diff-tree", *options, stdin=commits))):
+        if change.commit in by_agents:
+            before.setdefault(change.old_path, change.old_entry)
+            before.setdefault(change.path, change.no_entry)
+        elif change.old_path in before and change.path != change.old_path:
+            before[change.path] = before[change.old_path]
+            before[change.old_path] = change.no_entry
+        elif change.path in before and change.is_deletion:
+            before[change.path] = change.no_entry
+    return before
+
+
+async def _agents_commits(git: Git, span: list[str]) -> list[str]:
+    """Return their ids, the newest first."""
+    search = ("--extended-regexp", f"--grep={_TRAILER}", f"--grep={_OUR_SUBJECT}")
+    form = ("--no-show-signature", "--topo-order", "-z", "--format=%H %B")
+    found = []
+    for entry in await git.paths("log", *search, *form, *span, "--"):
+        commit, _, message = entry.partition(" ")
+        is_ours = re.match(_OUR_SUBJECT, message)
+        if is_by_an_agent(message) or (
+            is_ours and not message.startswith(_HOLDS_THE_PERSONS_FILES)
+        ):
+            found.append(commit)
+    return found
+
+
+def _changes(words: list[str]) -> Iterator[_Change]:
+    """Read `diff-tree`: a commit's id, and then the facts and the paths of each of its changes."""
+    rest, commit = iter(words), ""
+    for word in rest:
+        if not word.startswith(":"):
+            commit = word
+            continue
+        old_mode, _, old_id, _, kind = word[1:].split()
+        old_path = next(rest)
+        path = next(rest) if kind.startswith("R") else old_path
+        yield _Change(commit, old_path, path, f"{old_mode} {old_id}", kind == "D")
