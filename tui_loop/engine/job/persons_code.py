@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from tui_loop.config.load import PROJECT_FILE
+from tui_loop.config.load import GUARDED_FILES, PROJECT_FILE
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.protocol.events import Answer
@@ -49,6 +49,12 @@ def _can_hold_any_commit(space: Workspace) -> bool:
     return isinstance(space.clean, PrivateFolder) and not space.clean.is_on_a_branch
 
 
+def _has_a_config(space: Workspace, paths: list[str]) -> bool:
+    """Return whether one can name the checks. Those are the checkout's, whatever is tried."""
+    checkout = space.run.checkout
+    return any(checkout.git.inside(checkout.project / name) in paths for name in GUARDED_FILES)
+
+
 class PersonsCode:
     """How much of one commit is the person's own."""
 
@@ -58,7 +64,7 @@ class PersonsCode:
         self.accepted = accepted
         self.is_a_copy = is_a_copy  # it came with a clone or an archive, so none of it is
         self.is_all = False
-        self._has_own_commands = False  # no agent has changed the config, which names the checks
+        self._has_own_commands = False
 
     @classmethod
     async def of(cls, space: Workspace, commit: str) -> PersonsCode:
@@ -73,7 +79,7 @@ class PersonsCode:
             own = await code.without_agents_work(commit)
             changed = await shelf.differing(git, own, commit)
             code.is_all = not changed
-            code._has_own_commands = git.inside(checkout.project / PROJECT_FILE) not in changed
+            code._has_own_commands = not _has_a_config(space, changed)
         return code
 
     @property
