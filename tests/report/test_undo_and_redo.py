@@ -228,13 +228,26 @@ def test_a_true_conflict_gets_a_session_and_the_judge(project):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("template", "subject"), [(None, "Revise: One"), ("feat: {title}", "feat: Revise: One")]
+)
+def test_only_the_persons_own_prefix_goes_before_that_of_a_revision(project, template, subject):
+    project.plan("- [ ] One\n")
+    project.agent("echo x >> notes.txt", commit_subject=template)
+    project.commit()
+    project.run()
+    project.run("revise", "1", "-m", "Again")
+    assert project.subjects[-1] == subject
+
+
+@pytest.mark.slow
 def test_a_revision_that_the_judge_refuses_leaves_the_task_done(project):
     project.plan("- [ ] One\n")
     refuse = say(approved=False, problems=["It still rounds up."])
     judge = f"""if grep -q 'Round down' "$PROMPT"; then {refuse}; else {APPROVE}; fi"""
     cast(project, {"judge": "auto", "max_retries": 1}, worker="echo x >> calc.py", judge=judge)
     project.commit()
-    assert "has not landed" in project.run("revise", "1", "-m", "Round down", code=2).err
+    assert "is not done" in project.run("revise", "1", "-m", "Round down", code=2).err
     project.run()
     said = project.run("revise", "1", "-m", "Round down", code=1).text
     assert "The judge refused" in said and "It still rounds up" in said

@@ -15,6 +15,8 @@ from tui_loop.config.observe import Observe
 from tui_loop.config.screen import Screen
 from tui_loop.config.supervise import Supervise
 
+DEFAULT_SUBJECT = "Complete: {title}"
+
 
 class Timeouts(ConfigSection, frozen=True):
     session: Seconds = Seconds(3600)
@@ -216,7 +218,7 @@ class Config(ConfigSection, frozen=True):
     change it."""
     push: bool | None = None
     """Push after each commit. Unset, you are asked."""
-    commit_subject: str = "Complete: {title}"
+    commit_subject: str = DEFAULT_SUBJECT
     """The template for a commit's subject."""
     notes: bool | None = None
     """Tell sessions to read `NOTES.md`, and to add what they learn. Unset, the project decides."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from msgspec import Struct
 
-from tui_loop.config.model import Config
+from tui_loop.config.model import DEFAULT_SUBJECT, Config
 from tui_loop.engine.job.job import Attempt, Job
 from tui_loop.engine.job.steps import request_for
 from tui_loop.engine.turn.report import SessionReport
@@ -30,11 +30,19 @@ class CommitMessage(Struct):
     body: str = ""
 
 
-def subject_for(config: Config, label: str, title: str, proposed: str = "") -> str:
-    """Return `commit_subject` filled in. With no proposal, `{subject}` is the title."""
+def subject_for(
+    config: Config, label: str, title: str, proposed: str = "", *, has_prefix: bool = False
+) -> str:
+    """Return `commit_subject` filled in. With no proposal, `{subject}` is the title.
+
+    A title with a prefix of ours, such as "Revise:", does not get the default's prefix too.
+    """
+    template = config.commit_subject
+    if has_prefix and template == DEFAULT_SUBJECT:
+        template = "{title}"
     title = plain_title(title) or label
     values = {"label": label, "title": title, "subject": plain_title(proposed) or title}
-    filled = re.sub(r"\{(label|title|subject)\}", lambda m: values[m[1]], config.commit_subject)
+    filled = re.sub(r"\{(label|title|subject)\}", lambda m: values[m[1]], template)
     return one_line(filled, 200) or one_line(title, 200)
 
 
@@ -88,11 +96,14 @@ class Messages:
         job, config = self._attempt.job, self._attempt.job.run.config
         usual = one_line(job.subject or "", 200)
         if self._attempt.parts:  # the task's title would claim all of the task
-            own = subject_for(config, job.label, proposed or f"Part of: {job.title}")
+            title = proposed or f"Part of: {job.title}"
+            own = subject_for(config, job.label, title, has_prefix=not proposed)
             return [*filter(None, [own, plain_title(proposed)]), own, commits.in_lower_case(own)]
         if usual.startswith(commits.OWN_PREFIX):
             return [usual, commits.as_chore(usual)]
-        configured = subject_for(config, job.label, job.title, proposed)
+        configured = subject_for(
+            config, job.label, job.title, proposed, has_prefix=job.title_has_prefix
+        )
         first = configured if proposed and "{subject}" in config.commit_subject else usual
         # The first comes again with its trailers folded. Most hooks want a lower-case start.
         subjects = [first, plain_title(proposed), first, configured]

@@ -36,7 +36,7 @@ async def commit_to_revise(git: Git, state_dir: Path, file: PlanFile, label: str
     name = select.label_of(boxes)
     if not (done := [box for box in boxes if box.state == "done"]):
         raise BadInput(
-            f"Task {name} has not landed, so there is nothing to revise. To run it with a note: "
+            f"Task {name} is not done, so it cannot be revised yet. To run it with a note: "
             f"tui-loop redo {name} -m NOTE"
         )
     if landed := await past.commit_of(git, state_dir, file, done):
@@ -106,7 +106,8 @@ async def _revision(space: Workspace, file: PlanFile, landed: TaskCommit, note: 
         background=background,
         steps=[steps.session(prompt), describe],
         narrows_tests=True,
-        subject=subject_for(run.config, landed.label, title),
+        title_has_prefix=True,
+        subject=subject_for(run.config, landed.label, title, has_prefix=True),
         revises=follow_ups.reference_to(commits[0]),
         ladder=ladder(run.config, choice_for(run.config, tasks[0])),
     )
