@@ -325,10 +325,11 @@ class TaskRunner:
 
     def _tell_later_sessions(self, attempt: Attempt, task: Task) -> None:
         """Tell later sessions of the work. Findings are also kept for later runs."""
-        if found := findings_of(attempt):
+        found = findings_of(attempt)
+        if found:
             entry = f"{attempt.job.label} {one_line(attempt.job.title, 150)}. Found: {found}"
             observation_store.remember(self.space, self.plan_guard, task, entry)
-        else:
+        if attempt.changes.paths or not found:
             self.space.shared.earlier.append(jobs.summary_of(attempt.job, attempt))
 
     def record(self, outcome: Outcome, tasks: list[Task], names: list[str]) -> TaskFailed | None:

@@ -35,7 +35,7 @@ HEADINGS: dict[PointKind, str] = {  # of what needs the person, the riskiest fir
     "denied": "Denied calls",
 }
 REMARKS: dict[PointKind, str] = {  # of what is only good to know
-    "found": "Found by tasks that changed nothing",
+    "found": "What sessions found",
     "evidence": "Weak evidence",
     "excused": "Flaky and excused tests",
     "older": "Older bugs",
