@@ -56,6 +56,34 @@ def test_a_part_lands_with_its_subtasks_and_the_last_is_judged_against_the_whole
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("ignored", ["", "PLAN.md"])
+def test_undo_takes_back_the_parts_of_a_task_from_the_last(project, ignored):
+    part = f"{HONEST}; {report(status='partial', remaining=['More', 'Rest'])}"
+    project.write(".gitignore", ignored)
+    begin(project, "- [ ] Store\n- [ ] Docs\n", {"1": part, "1.2": part})
+    project.run("--max-tasks", "3", code=4)
+    assert project.subjects[1] == "Part of: Store"
+    assert "is not done" in project.run("revise", "1.2", "-m", "Other", code=2).err
+    assert "has not landed" in project.run("undo", "2", code=2).err
+
+    assert "from the last: 1.2, 1.1." in project.run("undo", "1", code=2).err
+    assert "The first part of task 1.2 is undone" in project.run("undo", "1.2").out
+    project.run("undo", "1.1")
+    assert project.has("task-1.txt")
+    said = project.run("undo", "1").out
+    assert "The first part of task 1 is undone" in said and "[PART] subtasks stay" in said
+    assert not list(project.root.glob("task-*")) and not project.dirty
+    assert "has not landed" in project.run("undo", "1", code=2).err
+
+
+@pytest.mark.slow
+def test_a_split_with_no_work_leaves_nothing_to_undo(project):
+    begin(project, "- [ ] Store\n", {"1": report(status="partial", remaining=["More", "Rest"])})
+    project.run("--max-tasks", "1", code=4)
+    assert "has not landed" in project.run("undo", "1", code=2).err
+
+
+@pytest.mark.slow
 def test_a_part_that_fails_the_checks_adds_no_subtask(project):
     part = report(status="partial", remaining=["More"])
     begin(project, "- [ ] Store\n", {"1": f"touch bad; {part}"}, checks=["test ! -e bad"])
@@ -179,6 +207,26 @@ def test_carried_work_lands_with_the_next_box_in_one_commit(project, flags):
     commit = "night~1" if "night" in flags else "HEAD~1"
     assert project.files_in(commit) == ["PLAN.md", "door", "lock"] and not project.kept
     assert workers(project) == ["1/1", "2/1", "3/1"] and "has done 1" in project.prompts[1]
+
+
+@pytest.mark.slow
+def test_a_pair_that_ends_in_a_finding_is_not_said_to_have_changed_nothing(project):
+    begin(project, PAIR, {"1": DOOR, "2": report(status="no_change", reason="It shuts.")})
+    project.run()
+    text = project.run("report").out
+    assert "It shuts." in text and "changed nothing" not in text
+    later = prompts_of(project, "worker")[-1]
+    assert "It shuts." in later and "(door)" in later
+
+
+@pytest.mark.slow
+def test_carried_work_that_has_landed_in_a_part_is_undone_by_its_own_label(project):
+    part = f"touch lock; {report(status='partial', remaining=['Oil it'])}"
+    begin(project, PAIR, {"1": DOOR, "2": part}, checks=BOTH)
+    project.run("--max-tasks", "1", code=4)
+    assert project.has("door")
+    assert "The first part of task 2 is undone" in project.run("undo", "1").out
+    assert not project.has("door")
 
 
 @pytest.mark.slow

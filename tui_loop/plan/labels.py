@@ -24,8 +24,8 @@ def labelled(plan: Plan, label: str) -> list[Task]:
     return plan.tasks[places[first] : places[last] + 1] if {first, last} <= set(places) else []
 
 
-def boxes_called(plan: Plan, typed: str) -> list[Task]:
-    """Return the innermost boxes that the label stands for. Raises `BadInput` if there is none."""
+def tasks_called(plan: Plan, typed: str) -> list[Task]:
+    """Return the tasks that the label names. Raises `BadInput` if there is none."""
     name = typed.strip().removeprefix("#").rstrip(".")
     found = labelled(plan, name)
     if not found and not re.fullmatch(r"[\d.-]*", name):
@@ -36,7 +36,16 @@ def boxes_called(plan: Plan, typed: str) -> list[Task]:
         raise BadInput(
             f"The plan has no task '{one_line(typed, 60)}'. 'tui-loop --dry-run' shows the labels."
         )
-    below = (box for task in found for box in (task, *task.descendants()))
+    return found
+
+
+def boxes_called(plan: Plan, typed: str) -> list[Task]:
+    """Return the innermost boxes that the label stands for. Raises `BadInput` if there is none."""
+    return innermost_of(tasks_called(plan, typed))
+
+
+def innermost_of(tasks: list[Task]) -> list[Task]:
+    below = (box for task in tasks for box in (task, *task.descendants()))
     innermost = (box for box in below if all(each.criterion_of for each in box.children))
     return list(dict.fromkeys(innermost))
 

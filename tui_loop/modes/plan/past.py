@@ -18,7 +18,7 @@ from tui_loop.plan.model import Plan, Task
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records import run_groups
-from tui_loop.repo import log, refs, reversals
+from tui_loop.repo import log, refs, reversals, shelf
 from tui_loop.repo.follow_ups import follow_ups_of
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
@@ -28,6 +28,7 @@ from tui_loop.repo.log import JobCommit
 class TaskCommit(NamedTuple):
     id: str
     boxes: list[Task]  # those that it ticked, in the plan as it is now
+    part_of: Task | None = None  # the task whose first part it is; such a commit ticks no box
 
     @property
     def tasks(self) -> list[Task]:
@@ -41,6 +42,8 @@ class TaskCommit(NamedTuple):
 
     @property
     def name(self) -> str:
+        if self.part_of:
+            return f"the first part of task {self.part_of.label}"
         return f"task {self.label}" if self.boxes else f"commit {self.id[:7]}"
 
 
@@ -60,6 +63,42 @@ async def commit_of(
             found = None
     if len(work) > 1 and not (found and set(work) <= set(found.boxes)):
         raise BadInput(f"These did not land in one commit: {named(work)}. Name one of them.")
+    return found
+
+
+async def first_parts(
+    git: Git, state_dir: Path, file: PlanFile, tasks: list[Task]
+) -> list[TaskCommit]:
+    """Return each first part that has work on these tasks or their subtasks, the latest first."""
+    plan, path = file.read(), git.inside(file.path) or ""
+    keys = {box.key for task in tasks for box in (task, *task.descendants())}
+    found = await _splits_in_the_history(git, file, path, keys) if path else {}
+    for job, _ in _jobs(state_dir, keys):  # for a plan that the commits do not hold
+        for key in job.remaining.keys() & plan.by_key.keys():
+            if job.commit and await refs.is_ancestor(git, job.commit, "HEAD"):
+                found.setdefault(job.commit, plan.by_key[key])
+    return [
+        TaskCommit(commit, [], task)
+        for commit, task in found.items()
+        if set(await shelf.differing(git, f"{commit}^", commit)) - {path}
+    ]
+
+
+async def _splits_in_the_history(
+    git: Git, file: PlanFile, path: str, keys: Collection[str]
+) -> dict[str, Task]:
+    """Return each commit for one of these tasks that added parts, with the task that got them."""
+    found, history = {}, History(git)
+    for commit, label in await reversals.commits_changing(git, path):
+        after = await _plan_in(history, file, path, commit)
+        if not any(box.is_part for box in after.tasks):
+            break
+        now = {then: box for box, then in match(file.read(), after).items()}
+        earlier = match(after, await _plan_in(history, file, path, f"{commit}^"))
+        split = [box.parent for box in after.tasks if box.is_part and box not in earlier]
+        is_wanted = any(now[box].key in keys for box in labelled(after, label) if box in now)
+        if is_wanted and split and split[0] in now:
+            found[commit] = now[split[0]]
     return found
 
 
@@ -85,7 +124,9 @@ async def with_its_boxes(
         found = await commit_of(git, state_dir, file, [box]) if box.state == "done" else None
         if found and found.id == commit.id:
             return found
-    return TaskCommit(commit.id, [])
+    split = [box for box in boxes or recorded if box.is_split]
+    parts = await first_parts(git, state_dir, file, split) if split else []
+    return next((part for part in parts if part.id == commit.id), TaskCommit(commit.id, []))
 
 
 def _is_an_audits_fix(commit: JobCommit) -> bool:

@@ -18,7 +18,7 @@ from tui_loop.modes.plan.past import TaskCommit
 from tui_loop.modes.plan.revert_job import Revert
 from tui_loop.plan import dependencies, select
 from tui_loop.plan.file import PlanFile
-from tui_loop.plan.labels import boxes_called, named
+from tui_loop.plan.labels import innermost_of, named, tasks_called
 from tui_loop.plan.model import Task
 from tui_loop.prompts.notes import SHARED_NOTES
 from tui_loop.protocol.events import AUDIT_FIX
@@ -58,6 +58,11 @@ async def run_undo(run: Run, file: PlanFile | None, name: str) -> str:
     undone = f"{landed.name.capitalize()} is undone"
     if commit:
         undone += f" in {commit[:7]}"
+    if landed.part_of and landed.part_of.is_split:
+        return (
+            f"{undone}. Its [PART] subtasks stay in the plan. Delete them to have the whole task "
+            "done again."
+        )
     return f"{undone}, and open again." if landed.boxes else f"{undone}."
 
 
@@ -80,13 +85,15 @@ async def look_up(
     With it comes its revert, if a run was cut short after it had made that.
     """
     try:
-        boxes = boxes_called(file.read(), name) if file else []
+        tasks = tasks_called(file.read(), name) if file else []
     except BadInput:
         if not may_name_a_commit(name):
             raise
-        boxes = []
-    if file and boxes:
-        return await _by_its_boxes(git, state_dir, file, boxes)
+        tasks = []
+    if file and tasks:
+        if part := await _first_part(git, state_dir, file, tasks):
+            return part
+        return await _by_its_boxes(git, state_dir, file, innermost_of(tasks))
     commit = await _job_commit_called(git, name)
     if revert := await reversals.revert_of(git, commit.id):
         if commit.id in past.undone_in_unfinished_runs(state_dir):
@@ -95,6 +102,36 @@ async def look_up(
     if file:
         return await past.with_its_boxes(git, state_dir, file, commit), ""
     return TaskCommit(commit.id, []), ""
+
+
+async def _first_part(
+    git: Git, state_dir: Path, file: PlanFile, tasks: list[Task]
+) -> tuple[TaskCommit, str] | None:
+    """Return the first part of a task that was split, as `look_up` does. None if it has none.
+
+    Raises `BadInput` if later parts have landed too.
+    """
+    done = [box for box in select.work_in(innermost_of(tasks)) if box.state == "done"]
+    if any(box in tasks for box in done):  # the commit that ticked it is the later one
+        return None
+    standing = []
+    for part in await past.first_parts(git, state_dir, file, tasks):
+        revert = await reversals.revert_of(git, part.id)
+        if not revert:
+            standing.append(part)
+        elif part.id in past.undone_in_unfinished_runs(state_dir):
+            return part, revert
+    if not standing:
+        return None
+    split = [part.part_of for part in standing if part.part_of]
+    ticked = [box for box in innermost_of(split) if box.is_part and box.state == "done"]
+    if later := {*split[:-1], *done, *ticked}:
+        labels = [box.label for box in sorted(later, key=lambda box: box.line, reverse=True)]
+        raise BadInput(
+            f"Task {select.label_of(tasks)} has landed in several commits. Undo its later parts "
+            f"first, from the last: {listing(labels, 20)}."
+        )
+    return standing[0], ""
 
 
 async def _by_its_boxes(
@@ -129,7 +166,8 @@ async def _job_commit_called(git: Git, name: str) -> JobCommit:
 def reopened_by(landed: TaskCommit) -> list[Task]:
     """Return the commit's boxes, and the parents and criteria that no longer hold without them."""
     criteria = (box for task in landed.boxes for each in task.criteria for box in each.boxes)
-    boxes = (each for box in (*landed.boxes, *criteria) for each in (*box.ancestors(), box))
+    own = [landed.part_of] if landed.part_of else landed.boxes
+    boxes = (each for box in (*own, *criteria) for each in (*box.ancestors(), box))
     return [box for box in dict.fromkeys(boxes) if box.state == "done"]
 
 
