@@ -164,3 +164,16 @@ def test_the_report_tells_of_a_refused_push_beside_a_failed_task(project, remote
     project.agent(f'[ "$TUI_LOOP_TASK" = two ] || {{ {HONEST}; }}', push=True, max_retries=1)
     project.run(code=1)
     assert "safe in local commits" in project.run("report").out and remote() == ["start"]
+
+
+@pytest.mark.slow
+def test_the_report_gives_no_all_clear_until_the_push_has_worked(project, remote):
+    project.git("push", "origin", "main")
+    hook = project.write(project.outside / "remote.git/hooks/update", PROTECT_MAIN, executable=True)
+    project.agent(push=True)
+    project.run(code=3)
+    text = project.run("report").out
+    assert "safe in local commits" in text and "needs a look" not in text
+    hook.unlink()
+    project.run()
+    assert "No task needs a look." in project.run("report").out

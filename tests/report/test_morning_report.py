@@ -186,8 +186,7 @@ def test_a_run_that_a_fault_stopped_is_not_said_to_need_nothing(project):
     project.agent(checks=["no-such-program"])
     project.run(code=3)
     text = project.run("report").out
-    assert "no-such-program" in text and "Nothing needs you" not in text
-    assert "No task needs a look." in text
+    assert "no-such-program" in text and "needs a look" not in text
 
 
 def test_only_what_needs_the_person_is_a_point_and_tasks_are_ranked_by_risk():

@@ -99,7 +99,7 @@ class Pusher:
     def _tell_if_behind(self) -> None:
         if self._is_behind:
             text = f"Commits on {self._branch} are not pushed, as the checks have not passed them."
-            self._run.notice(text, "warning", summary=True, once=True)
+            self._say_why_not(text)
 
     async def push_if_passed(
         self, clean: Folder, commit: Committed | None = None, *, may_check: bool = False

@@ -50,7 +50,10 @@ def as_markdown(report: Report, *, public: bool = False) -> str:
                 yield from (f"### {heading}", "\n".join(bullets))
 
     needs, remarks = list(sections(HEADINGS)), list(sections(REMARKS))
-    parts += ["## Needs you", *needs] if needs else ["No task needs a look."]
+    if needs:
+        parts += ["## Needs you", *needs]
+    elif public or not report.run_needs_a_look:
+        parts.append("No task needs a look.")
     if remarks:
         parts += ["## Good to know", *remarks]
     if rows := [[screened(cell) for cell in _row(task)] for task in report.commits]:

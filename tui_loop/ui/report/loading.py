@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from tui_loop import errors
 from tui_loop.plan import select
 from tui_loop.plan.model import Plan
 from tui_loop.protocol import events as ev
@@ -38,10 +39,12 @@ async def load_report(
         report.closing_message = (
             f"The run waits for you: {asking}" if asking else "The run is not over."
         )
+        report.run_needs_a_look = bool(asking)
     elif runs:
         ending = view.ended.message.partition("\n")[0] if view.ended else _KILLED
         held = [each.text for each in view.remarks.values() if each.topic == ev.NOT_PUSHED]
         report.closing_message = " ".join([ending, *held[-1:]])
+        report.run_needs_a_look = bool(held) or view.ended is None or view.ended.code != errors.OK
     commits = {task.committed.commit: task for task in report.commits if task.committed}
     for commit, lines in (await patches.lines_changed_by_each(git, list(commits))).items():
         task = commits[commit]

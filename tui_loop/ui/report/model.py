@@ -83,6 +83,7 @@ class Report(Struct):
     runs: list[str] = []  # their ids
     is_live: bool = False
     closing_message: str = ""
+    run_needs_a_look: bool = False  # the closing message asks something of the person
     other_commits: list[TaskReport] = []  # reverts, and commits of tasks that were done again
 
     @property
