@@ -1,5 +1,7 @@
 """A task is blamed for a failed check only if the failure repeats, and the last commit passes."""
 
+import re
+
 import pytest
 
 from tests.reliability.test_starting_checks import trailers, with_tests
@@ -39,8 +41,10 @@ def test_the_control_has_what_an_earlier_check_builds(project):
 @pytest.mark.parametrize("flags", [(), ("--in-place",)])
 def test_a_service_that_stays_down_pauses_and_no_session_is_repeated(project, flags):
     down = project.outside / "down"
-    start(project, ONE, f"{HONEST}; touch {down}", checks=[f"[ ! -e {down} ]"], **QUICK)
+    agent = f"{HONEST}; echo No database > {down}"
+    start(project, ONE, agent, checks=[f"! cat {down}"], **QUICK)
     result = project.run("--accept-failures", *flags, code=4)
+    assert said(project, "Its output ends: No database")
     assert "fails on the last commit too" in result.text and project.read("PLAN.md") == ONE
     down.unlink()
     project.run(*flags)
@@ -55,7 +59,8 @@ def test_a_service_that_comes_back_is_waited_for(project):
     run = project.start("--accept-failures")
     wait_for(lambda: said(project, "may be down"))
     down.unlink()
-    assert project.finish(run).code == 0
+    result = project.finish(run)
+    assert result.code == 0 and re.search(r"may be down.*test_db", result.text)
     assert project.sessions == ["1/1"] and trailers(project, "Known-failing") == []
 
 

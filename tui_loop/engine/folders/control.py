@@ -12,7 +12,8 @@ from tui_loop.engine.folders.folder import Folder
 from tui_loop.errors import Paused
 from tui_loop.protocol.events import StateChanged
 from tui_loop.repo import shelf
-from tui_loop.text import duration, last_lines, one_line
+from tui_loop.secret_filter import mask
+from tui_loop.text import duration, last_lines, listing, one_line
 from tui_loop.toolchains.results import TestResults
 
 LastCommit = Callable[[], Awaitable[str]]
@@ -108,9 +109,11 @@ class ControlRun:
         if result.passed:
             return False
         if self._tests:
-            new = set(result.failed_tests) - set(self._before.failed_tests)
-            return not new.isdisjoint(self._tests.tests)
+            return any(name in self._tests.tests for name in self._newly_failing(result))
         return not compare(result, self._before, "", count_missing=False).only_old
+
+    def _newly_failing(self, result: CheckResult) -> list[str]:
+        return sorted(set(result.failed_tests) - set(self._before.failed_tests))
 
     async def _was_broken_by_a_commit(self, commit: str) -> bool:
         """Return whether the check still passes on the last commit that this run has checked."""
@@ -140,6 +143,8 @@ class ControlRun:
         count = checks.shared.waits[self._item]
         checks.shared.waits[self._item] += 1
         told = f"{self._name} fails on the last commit too, so no task is blamed. {cause}."
+        if failing := self._newly_failing(result):
+            told += f" Failing: {one_line(listing(failing, 5), 500)}."
         if count >= most:
             output = last_lines(checks.failure_of(result).detail, 20)
             raise Paused(f"Paused: {told} Fix that. {run.resume_hint}\n{output}".strip())
@@ -147,6 +152,8 @@ class ControlRun:
         if self._line not in self._awaited:
             self._awaited.add(self._line)
             text = f"{told} The run waits, and tries again."
+            if not failing and (end := last_lines(mask(result.output), 3).strip()):
+                text += f" Its output ends: {one_line(end, 500)}"
             run.notice(text, "warning", topic="needed", summary=True)
         run.require_budget(time.time() + wait)
         run.notice(f"Trying {self._name} again in {duration(wait)}.", item=self._item)
