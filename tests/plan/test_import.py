@@ -69,6 +69,23 @@ def test_beads_nest_under_their_epic_and_wait_for_what_blocks_them(tmp_path):
         bead("gone", status="tombstone"),
     ]
     assert order(imported(tmp_path, "issues.jsonl", "\n".join(rows))) == ["child", "urgent"]
+    assert formats.read(tmp_path / "issues.jsonl").left_out == ["Left out, as deleted: gone."]
+
+
+def test_a_pending_subtask_of_a_done_task_is_left_out_and_not_ticked(tmp_path):
+    steps = [{"id": 1, "title": "form", "status": "done"}, {"id": 2, "title": "api"}]
+    tasks = [
+        {"id": 1, "title": "login", "status": "done", "subtasks": steps},
+        {"id": 2, "title": "logout", "dependencies": [1]},
+        {"id": 3, "title": "client", "dependencies": ["1.2"]},
+    ]
+    plan = imported(tmp_path, "tasks.json", {"tasks": tasks})
+    states = {task.title.split(": ")[1]: task.state for task in plan.tasks}
+    assert states == {"login": "done", "form": "done", "logout": "open"}
+    assert formats.read(tmp_path / "tasks.json").left_out == [
+        "Left out, as open under a task that is done: 1.2 (api).",
+        "Left out, as waiting for work that is left out: 3 (client).",
+    ]
 
 
 def test_an_open_bead_under_a_closed_epic_still_runs(tmp_path):

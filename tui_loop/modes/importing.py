@@ -23,11 +23,13 @@ async def run_import(
     `source` names the list, so that a second import of it adds only what is new.
     """
     name = file.path.name
+    left_out: list[str] = []
 
     def add(copy: PlanFile) -> None:
         remove_placeholders(copy)
         writer = Writer(found, source, decode(copy.data))
-        for sentence in writer.left_out:
+        left_out[:] = writer.left_out
+        for sentence in left_out:
             run.notice(sentence, "warning", summary=True, once=True)
         if writer.tasks:
             append(copy, writer.lines())
@@ -45,7 +47,8 @@ async def run_import(
         proposal.announce(run)
         if dry_run:
             return f"A dry run: {name} is as it was. Import would add {counts}."
-        if not yes and not await proposal.confirmed(run, "import", f"Add {counts} to {name}?"):
+        question, why = f"Add {counts} to {name}?", "\n".join(left_out)
+        if not yes and not await proposal.confirmed(run, "import", question, why):
             return f"{name} is as it was."
         if proposal.write(run):
             return f"Added {counts} to {name}. 'tui-loop --dry-run' shows what a run would do."

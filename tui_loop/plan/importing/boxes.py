@@ -165,7 +165,7 @@ class Writer:
         if self._is_first_import and found.context.strip():
             lines += [*quoted(found.context), ""]
         for task in self.tasks:
-            lines += self._boxes(task, "", done=False)
+            lines += self._boxes(task, "")
         all_done = all(task.done for task in self.tasks)
         criteria = _criteria(found.criteria if self._is_first_import else [], "", all_done)
         return [*lines, "", *criteria] if criteria else lines
@@ -175,14 +175,14 @@ class Writer:
             task = self._parents[task]
             yield task
 
-    def _boxes(self, task: ForeignTask, margin: str, *, done: bool) -> list[str]:
-        done, inside = done or task.done, f"{margin}  "
+    def _boxes(self, task: ForeignTask, margin: str) -> list[str]:
+        inside = f"{margin}  "
         title = one_line(inert(task.title), _LONGEST_TITLE) or "Untitled"
         own_id = f" ({inert(task.id)})" if re.fullmatch(r"\w+-[\w.]*\d[\w.]*|#\d+", task.id) else ""
         closes = f", closes #{task.closes}" if task.closes else ""
         tag = "[USER] " if task.by_person else ""
         lines = [
-            f"{margin}- [{'x' if done else ' '}] {self._names[task]}: {tag}"
+            f"{margin}- [{'x' if task.done else ' '}] {self._names[task]}: {tag}"
             f"{title}{own_id} <!-- imported {self._origin(task)}{closes} -->"
         ]
         needs = [self._by_id[need] for need in self._needs(task) if need in self._by_id]
@@ -191,8 +191,8 @@ class Writer:
             lines.append(f"{inside}@deps {' '.join(self._names[need] for need in needs)}")
         lines += quoted(self._text(task), inside)
         for subtask in task.subtasks:
-            lines += self._boxes(subtask, inside, done=done)
-        return lines + _criteria(task.criteria, inside, done)
+            lines += self._boxes(subtask, inside)
+        return lines + _criteria(task.criteria, inside, task.done)
 
 
 def _criteria(texts: list[str], margin: str, done: bool) -> list[str]:

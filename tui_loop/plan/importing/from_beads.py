@@ -17,6 +17,7 @@ from tui_loop.plan.parse import MAX_DEPTH
 from tui_loop.text import listing, plural
 
 _NO_WORK = ("gate", "message", "merge-request", "agent", "role", "rig", "event")
+_APART = {"tombstone": "deleted", "pinned": "pinned"}  # statuses, each with our word for it
 
 
 class _Link(Struct):
@@ -68,7 +69,7 @@ def beads(rows: list[Any]) -> ForeignList:
     issues = {bead.id: bead for bead in msgspec.convert(own, list[_Bead])}
     # A deleted or a pinned issue blocks nothing, and holds none of its children back.
     apart = {name: read_status(bead.status)[1] for name, bead in issues.items()}
-    apart = {name: why for name, why in apart.items() if why in ("tombstone", "pinned")}
+    apart = {name: why for name, why in apart.items() if why in _APART}
     children: dict[str, list[_Bead]] = defaultdict(list)
     for bead in issues.values():
         if bead.id not in apart:
@@ -101,8 +102,9 @@ def beads(rows: list[Any]) -> ForeignList:
     found = ForeignList("", [convert(bead, 1) for bead in children.get("", ())])
     if unplaced:
         raise ValueError(f"these issues are each other's parents: {listing(sorted(unplaced))}")
-    if pinned := [name for name, why in apart.items() if why == "pinned"]:
-        found.left_out.append(f"Left out, as pinned: {listing(pinned)}.")
+    for status, in_words in _APART.items():
+        if names := [name for name, why in apart.items() if why == status]:
+            found.left_out.append(f"Left out, as {in_words}: {listing(names)}.")
     if others := len(rows) - len(own):
         found.left_out.append(f"Left out, as memories: {plural(others, 'row')}.")
     return found

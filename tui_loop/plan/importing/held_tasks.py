@@ -13,6 +13,7 @@ _DONE = ("done", "completed", "closed")
 _READY = ("", "pending", "open", "todo", "to do", "not started", "in progress")
 _IN_WORDS = {"canceled": CANCELLED, "review": "in review"}
 _WAITING = "waiting for work that is left out"
+_UNDER_DONE = "open under a task that is done"
 _MOST_NAMED = 100
 
 
@@ -36,6 +37,9 @@ def leave_out_held(found: ForeignList) -> None:
         is_empty = not (task.title.strip() or task.details or task.criteria or task.subtasks)
         if is_empty and not task.done:  # Cursor saves a row that was added and left blank
             task.held = "empty"
+        for subtask in task.subtasks:
+            if task.done and not (subtask.done or subtask.held):
+                subtask.held = _UNDER_DONE
     _spread(everything)
     named: dict[str, list[str]] = defaultdict(list)
     for task in everything:
