@@ -1,6 +1,7 @@
 """A question never takes a key that was meant for something else."""
 
 import asyncio
+import json
 from contextlib import asynccontextmanager
 
 import pytest
@@ -8,8 +9,12 @@ from textual.events import Key
 
 from tests.support.live import until
 from tests.support.pilot import watching
+from tests.support.project import start
 from tests.support.scenes import APPROVAL
 from tui_loop.engine.run.questions import YES_NO
+from tui_loop.modes.importing import run_import
+from tui_loop.plan.file import PlanFile
+from tui_loop.plan.importing import formats
 from tui_loop.protocol.events import Option
 
 
@@ -83,6 +88,42 @@ async def test_nothing_is_approved_while_another_pane_is_zoomed(project):
         await until(lambda: person.app.takes_keys)
         await person.clicks("a Allow")
         assert (await answer).option == "allow"
+
+
+@pytest.mark.slow
+async def test_the_box_for_an_answer_shows_the_question(project):
+    start(project, "- [ ] Store dates\n  [ASKED] ISO or local time?\n")
+    async with watching(project, size=(80, 24)) as person:
+        await person.sees("ISO or local time?", "esc Later")
+        await person.answers("a")
+        await person.sees("Your answer", "Store dates", "ISO or local time?")
+
+
+@pytest.mark.slow
+async def test_a_long_question_can_be_paged_while_the_answer_is_typed(project):
+    start(project, f"- [ ] Store dates\n  [ASKED] {'Some background. ' * 60}Which?\n")
+    async with watching(project, size=(80, 24)) as person:
+        await person.sees("esc Later")
+        await person.answers("a")
+        await person.sees("Your answer", " more ")
+        await person.press(*"ISO", "pagedown")
+        await person.sees("Which?", "ISO")
+
+
+@pytest.mark.slow
+async def test_the_import_dialog_shows_what_is_left_out(project):
+    tasks = [{"id": 1, "title": "Login"}, {"id": 2, "title": "Cards", "status": "deferred"}]
+    found = formats.read(project.write("tasks.json", json.dumps({"tasks": tasks})))
+    start(project, "")
+
+    async def importing(run):
+        file = PlanFile(project.root / "PLAN.md", run.config.plan)
+        return await run_import(run, file, found, "tasks.json", yes=False, dry_run=False)
+
+    async with watching(project, importing, size=(80, 24)) as person:
+        await person.sees("esc Later")
+        dialog = [each.plain for each in person.app.screen.reader.paragraphs]
+        assert dialog[:2] == ["Add 1 task to PLAN.md?", "Left out, as deferred: 2 (Cards)."]
 
 
 async def test_an_option_whose_key_is_taken_gets_the_capital(project):

@@ -23,6 +23,15 @@ _TITLES = {
 _SUMMARY = "summary"
 
 
+def _in_full(question: ev.Question) -> list[Paragraph]:
+    body = plain(question.title, "bold")
+    if question.why:
+        body += plain(question.why, MUTED)
+    if question.detail:
+        body += [BLANK, *highlighted(question.detail, question.syntax)]
+    return body
+
+
 class ScreenQuestions:
     def __init__(self, app: RunApp) -> None:
         self._app = app
@@ -64,17 +73,12 @@ class ScreenQuestions:
 
     async def _ask(self, question: ev.Question, *, unasked: bool) -> None:
         self._offered.add(question.id)
-        body = plain(question.title, "bold")
-        if question.why:
-            body += plain(question.why, MUTED)
-        if question.detail:
-            body += [BLANK, *highlighted(question.detail, question.syntax)]
         dialog = Choose(
             facts(
                 _TITLES.get(question.kind, question.kind.replace("-", " ").capitalize()),
                 question.label,
             ),
-            body,
+            _in_full(question),
             [Hint(each.key, each.label, f"option:{each.id}") for each in question.options],
             lambda action: self.choose(question, action.removeprefix("option:")),
             escape="Later",
@@ -103,7 +107,8 @@ class ScreenQuestions:
         from tui_loop.ui.tui.text_dialog import Write
 
         self._offered.discard(question.id)  # cancelling the text goes back to the question
-        about: list[Paragraph] = plain(question.title, MUTED)
+        # A draft is the question's own text, so it would show twice.
+        about = plain(question.title, MUTED) if option.draft else _in_full(question)
         await self._app.push_screen(
             Write(option.text, about, answer, draft=option.draft, may_be_empty=True)
         )

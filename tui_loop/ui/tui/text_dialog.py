@@ -80,6 +80,13 @@ class Write(Dialog):
         self.extra_rows = max(min(self._lines, self.app.size.height - 12), 1) + 2
         self.field.styles.height = self.extra_rows
 
+    async def take_key(self, event: events.Key) -> bool:
+        """Page through a text above the field that is too long to show at once."""
+        if event.key not in ("pageup", "pagedown") or not self.reader.max_scroll_y:
+            return False
+        self.reader.action_page(-1 if event.key == "pageup" else 1)
+        return True
+
     async def do(self, action: str) -> None:
         text = self.field.text.strip()
         if not action or (action == _SEND and not text and not self._may_be_empty):
