@@ -156,6 +156,20 @@ def test_a_worktree_setup_gets_the_named_files_and_runs_once_for_each_folder(pro
     assert project.dirty == ["?? local.ini"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("spoil", ["echo check > built/info", "rm -r built"])
+def test_what_each_check_rewrites_of_the_setup_is_put_back_with_no_new_setup(project, spoil):
+    ran = project.outside / "ran"
+    project.write(".gitignore", "built/\n")
+    setup = f"pwd >> {ran}; mkdir built; echo setup | tee built/info > built/other"
+    check = f"grep -x setup built/info && grep -x setup built/other && {spoil}"
+    start(project, "- [ ] one\n- [ ] two\n- [ ] three\n", setup=setup, checks=[check])
+    project.run("doctor", "--rehearse")
+    project.run()
+    folders = [line.split("/")[-2] for line in ran.read_text().splitlines()]
+    assert sorted(folders) == ["clean-1", "clean-1", "work-1"]
+
+
 def test_huskys_hooks_run_in_the_workspace(project):
     project.write(".husky/pre-commit", f"pwd >> {project.outside}/ran\n")
     project.write(".husky/_/.gitignore", "*\n")

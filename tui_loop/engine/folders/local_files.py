@@ -1,7 +1,8 @@
 """A private folder's files that git does not track: the person's, and what `setup` makes.
 
 A record of each file's signature tells what has changed on either side, so that a refresh or an
-undo copies only that.
+undo copies only that. If a file that `setup` made is changed, `setup` must run again. That run
+keeps a spare copy of the file, since a check that builds the project rewrites it every time.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from tui_loop.engine.folders import signatures
 from tui_loop.engine.folders.relocation import Relocation
 from tui_loop.engine.folders.signatures import FOLDER, Signatures
 from tui_loop.files import open_file
+from tui_loop.limits import MB
 from tui_loop.records import store
 from tui_loop.toolchains.registry import CACHES_BESIDE
 
@@ -27,6 +29,8 @@ _THREADS = 2  # more would only wait for Python's lock
 _BATCH = 100  # files
 # It is told how many files are copied, and of how many. It returns False to stop the copying.
 Progress = Callable[[int, int], bool]
+_MOST_SPARES = 1000  # files
+_SPARE_ROOM = 64 * MB  # for all of them
 _DATABASE_LOGS = ("-wal", "-journal")  # after the database's name
 
 
@@ -38,6 +42,8 @@ class StoredLocalFiles(store.Stored):
     expected: Signatures = {}  # what the folder should hold, after `setup`
     made: set[str] = set()  # the paths that `setup` wrote or removed
     set_up_for: list[str] = []  # names for the manifests that `setup` has run for
+    spoiled: set[str] = set()  # the paths that were changed after `setup` had made them
+    spares: Signatures = {}  # of the spare copies of those
 
 
 class LocalFiles:
@@ -48,6 +54,7 @@ class LocalFiles:
         self._folder = folder
         self._relocation = relocation
         self._path = record
+        self._spares = record.with_suffix(".spares")
         stored = store.load_if_whole(record, StoredLocalFiles)
         if stored is None or (stored.source, stored.folder) != (str(source), str(folder)):
             stored = StoredLocalFiles(str(source), str(folder))
@@ -97,11 +104,17 @@ class LocalFiles:
             changed = {p for p in changed if p not in kept and not p.startswith(folders)}
         due = outdated | changed
         due |= _with_logs(due, found, originals)
-        if undo_setup or not due.isdisjoint(record.made):
+        if not (due or undo_setup):
+            return 0
+        if undo_setup or not outdated.isdisjoint(record.made):
+            is_set_up = False
+        else:
+            is_set_up = self._put_back(due & record.made, found)
+        if is_set_up:
+            due -= record.made
+        else:
             due |= record.made
             record.made, record.set_up_for = set(), []
-        elif not due:
-            return 0
         self._remove([path for path in due if path in found])
         for path in due:
             record.expected.pop(path, None)
@@ -110,6 +123,56 @@ class LocalFiles:
         self._copy_until_steady(wanted, on_progress)
         self._save()
         return len(wanted)
+
+    def _put_back(self, paths: set[str], found: Signatures) -> bool:
+        """Make these paths as `setup` left them, from the spare copies. Return whether that worked.
+
+        `found` is the folder's latest scan, and is kept up to date.
+        """
+        record = self._record
+        if len(record.spoiled | paths) <= _MOST_SPARES:
+            record.spoiled = record.spoiled | paths
+        wanted = sorted(paths & record.expected.keys())
+        if not all(path.endswith("/") or self._has_spare(path) for path in wanted):
+            return False
+        self._remove([path for path in paths if path in found])
+        usable = {"": True}
+        for path in wanted:
+            if not self._make_folder(path.rpartition("/")[0], usable):
+                return False
+            if path.endswith("/"):
+                found[path] = FOLDER
+                continue
+            copy = self._folder / path
+            if os.path.lexists(copy):  # git tracks it now, or a folder has its place
+                return False
+            shutil.copy2(self._spares / path, copy, follow_symlinks=False)
+            found[path] = record.expected[path] = signatures.of_copy(copy.lstat())
+        return True
+
+    def _has_spare(self, path: str) -> bool:
+        with suppress(OSError):
+            return self._record.spares.get(path) == signatures.of_copy(
+                os.lstat(self._spares / path)
+            )
+        return False
+
+    def _keep_spares(self) -> None:
+        """Copy those of the files that `setup` has just made which were spoiled before."""
+        record, room = self._record, _SPARE_ROOM
+        shutil.rmtree(self._spares, ignore_errors=True)
+        record.spares = {}
+        for path in sorted(record.spoiled & record.made & record.expected.keys()):
+            if path.endswith("/"):
+                continue
+            file, spare = self._folder / path, self._spares / path
+            with suppress(OSError):  # `setup` can make it again
+                room -= file.lstat().st_size
+                if room < 0:
+                    return
+                spare.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(file, spare, follow_symlinks=False)
+                record.spares[path] = signatures.of_copy(spare.lstat())
 
     def scan(self, present: Collection[str]) -> Signatures:
         return signatures.scan(self._folder, present, signatures.of_copy)
@@ -140,6 +203,7 @@ class LocalFiles:
                 record.expected[path] = after[path]
             else:
                 record.expected.pop(path, None)
+        self._keep_spares()
         record.set_up_for = manifests
         self._save()
 
