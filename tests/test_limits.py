@@ -151,6 +151,21 @@ def test_init_names_the_files_that_nest_or_repeat_and_goes_on(project):
         assert f"{name} could not be read" in said
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("command", [("doctor",), ("--dry-run",), ()])
+def test_no_command_guesses_the_checks_without_naming_a_file_past_its_limit(project, command):
+    names = ("package.json", ".github/workflows/ci.yml")
+    for name in names:
+        project.write(name, "{}" + " " * limits.MANIFEST.size)
+    project.tool("npm", "exit 0")
+    project.plan("- [ ] One\n")
+    project.agent(checks=None)
+    project.commit()
+    said = " ".join(project.run(*command).text.split())
+    assert all(f"{name} could not be read" in said for name in names)
+    assert "is over 2 MB" in said and "may be wrong" in said
+
+
 @pytest.mark.parametrize(
     ("parse", "nested"),
     [

@@ -15,19 +15,17 @@ from tui_loop.checks.ci import ci_jobs
 from tui_loop.checks.detect import detect, with_project_tools
 from tui_loop.checks.kinds import CHECK_KINDS, kind_of_name, name_words
 from tui_loop.checks.purpose import Purpose, ToolUse, purpose_of
-from tui_loop.checks.recipes import JUSTFILES, MAKEFILES
 from tui_loop.checks.shell_words import option_values, simple_commands, without_launchers
+from tui_loop.checks.unreadable import unreadable_manifests
 from tui_loop.config.model import Config
 from tui_loop.toolchains.node import NODE_MANAGERS, node_manager, workspace_root
 from tui_loop.toolchains.project_files import (
-    parse_file,
     read_manifest,
-    require_manifest,
     strings,
     table_at,
 )
 from tui_loop.toolchains.python import ON_PYPI, python_manager
-from tui_loop.toolchains.registry import PROJECT_MARKERS, install_line
+from tui_loop.toolchains.registry import install_line
 
 # Tools that neither a toolchain nor the setup command brings.
 _INSTALLED_APART = frozenset(
@@ -57,17 +55,6 @@ class ProposedSettings:
     notes: list[str] = field(default_factory=list)  # what was left out, and why
 
 
-def _unreadable_files(project: Path) -> Iterator[str]:
-    tables = ("package.json", "pyproject.toml", "pnpm-workspace.yaml", *declared.MISE_FILES)
-    requirements = sorted(file.name for file in project.glob("requirements*"))
-    for name in dict.fromkeys((*tables, *MAKEFILES, *JUSTFILES, *PROJECT_MARKERS, *requirements)):
-        read = parse_file if name in tables else require_manifest
-        try:
-            read(project / name)
-        except (ValueError, OSError) as error:
-            yield f"{name} could not be read: {error}"
-
-
 def propose(project: Path, config: Config) -> ProposedSettings:
     """Propose what CI runs, then the missing kinds from the project's tasks and manifests."""
     chooser = _Chooser(project)
@@ -80,7 +67,7 @@ def propose(project: Path, config: Config) -> ProposedSettings:
             if not has_ci or "test" in purpose_of(line, project).kinds:
                 chooser.offer(line, _DETECTED)
     result = chooser.result
-    result.notes += _unreadable_files(project)
+    result.notes += unreadable_manifests(project)
     result.checks.sort(key=lambda check: "test" in check.purpose.kinds)
     ruled = (line for rule in config.detect for line in rule.commands)
     own = {*ruled} if config.checks is None else {*config.checks}

@@ -36,6 +36,7 @@ _LOOKS: tuple[tuple[str, Inspection], ...] = (
     ("gate", agents.gate),
     ("gate", agents.rules),
     ("sandbox", sandbox.sandbox),
+    ("checks", project.unreadable_files),
     ("checks", checks.checks),
     ("checks", refusals.checks),
     ("copies", project.workspaces),

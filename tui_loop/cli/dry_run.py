@@ -12,6 +12,7 @@ from dataclasses import asdict
 from itertools import islice
 
 from tui_loop.checks.detect import detect
+from tui_loop.checks.unreadable import warnings_about_guesses
 from tui_loop.cli.context import Context, print_json
 from tui_loop.config import mcloop
 from tui_loop.errors import Stop
@@ -234,6 +235,7 @@ def _footer(
         if states:
             yield f"{kind}: " + ", ".join(f"{n:,} {state}" for state, n in sorted(states.items()))
     yield from (f"warning: {text}" for text in mcloop.warnings(context.project))
+    yield from (f"warning: {text}" for text in warnings_about_guesses(context.project, config))
     yield f"Checks: {'; '.join(checks) or 'none, so work would be committed UNCHECKED'}"
     yield f"Agent: {config.cli} {config.model or ''}".rstrip()
     if config.jobs > 1:

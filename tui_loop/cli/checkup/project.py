@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import AsyncIterator
 
+from tui_loop.checks.unreadable import warnings_about_guesses
 from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.engine.folders.cleanup import every_slot
@@ -51,6 +52,11 @@ async def repository(context: Context) -> AsyncIterator[DoctorResult]:
     if not await git.ensure_identity():
         hint = "Run 'git config --global user.name NAME', and the same for user.email."
         yield DoctorResult("git", "warning", "Commits would be made as tui-loop, not as you.", hint)
+
+
+async def unreadable_files(context: Context) -> AsyncIterator[DoctorResult]:
+    for text in warnings_about_guesses(context.project, context.config):
+        yield DoctorResult("checks", "warning", text)
 
 
 async def remote(context: Context) -> AsyncIterator[DoctorResult]:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+from tui_loop.checks.unreadable import warnings_about_guesses
 from tui_loop.engine.folders.in_place import LentCheckout
 from tui_loop.engine.folders.originals import Originals
 from tui_loop.engine.folders.pool import Pool
@@ -77,6 +78,8 @@ async def open_workspace(run: Run, plan: PlanFile | None = None, *, fill: bool =
     target = shared.target
     await shared.final_commands.note_start()
     run.emit(OnBranch(target.branch))
+    for text in warnings_about_guesses(run.checkout.project, run.config):
+        run.notice(text, "warning", summary=True, once=True)
     await recover_checkout(shared)
     await recover_lanes(shared)
     if plan and target.plan and await target.plan.is_committed():
