@@ -1,4 +1,4 @@
-"""The one filter before all that leaves: prompts, commits, notices and pull requests.
+"""The one filter before all that leaves: prompts, commits, notices, pull requests and output.
 
 It knows secrets by their shape, and by their value. The values are those of this process's
 environment, and of the files and settings that it has been told to `learn`.
@@ -10,14 +10,21 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from tui_loop import secret_shapes
 from tui_loop.files import open_file
-from tui_loop.secret_values import URL_LOGIN, entries_of, is_distinctive, is_placeholder, secrets_of
+from tui_loop.secret_values import (
+    URL_LOGIN,
+    entries_of,
+    is_distinctive,
+    is_placeholder,
+    looks_generated,
+    secrets_of,
+)
 
 HIDDEN = "<redacted>"
 
@@ -28,6 +35,7 @@ _THIS_MACHINE = ("localhost", "127.0.0.1")
 _SHELL_SYNTAX = re.compile(r"[;|`<>]|\$[({]")
 # What test runners, and `text.trim`, put where they shorten a text.
 _CUT = re.compile(r"\.\.\.|\n\[… [^\]\n]{1,40}\]\n?|…")
+_LAST_WORD = re.compile(r"(?<!\S)[^\w\s]*(\w\S*)\Z")
 
 _files: list[Path] = []
 _settings: dict[str, str] = {}
@@ -40,10 +48,50 @@ def learn(files: Iterable[Path], settings: Mapping[str, str]) -> None:
     _settings.update(settings)
 
 
+def learned_files() -> list[Path]:
+    return list(_files)
+
+
 def mask(text: str) -> str:
     """Return the text with each secret replaced. All else stays as it is, so code stays code."""
-    known = _known()
-    for value in known.distinctive:
+    return _mask(text, _known())
+
+
+def mask_data(data: object) -> object:
+    """Return data for JSON with each of its texts masked. Masking the JSON could break it."""
+    mask_text = masker()
+
+    def masked(value: object) -> object:
+        if isinstance(value, str):
+            return mask_text(value)
+        if isinstance(value, dict):
+            return {masked(key): masked(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [masked(each) for each in value]
+        return value
+
+    return masked(data)
+
+
+def masker() -> Callable[[str], str]:
+    """Return a `mask` for many texts at a time, which does not read the files again for each."""
+    return functools.partial(_mask, known=_known())
+
+
+def split_unfinished(text: str) -> tuple[str, str]:
+    """Split a stream's text before an end that what follows may turn into a secret."""
+    word = _LAST_WORD.search(text)
+    end = word.start(1) if word else len(text)
+    for value in _known().distinctive:
+        for start in range(max(len(text) - len(value), 0), end):
+            if value.startswith(text[start:]):
+                end = start
+                break
+    return text[:end], text[end:]
+
+
+def _mask(text: str, known: _Known) -> str:
+    for value in (*known.distinctive, *known.lines):
         text = _without_pieces(text.replace(value, HIDDEN), value)
     for name, value in known.common:
         if value in text:  # it may be an ordinary word, so it is hidden only beside its name
@@ -81,6 +129,9 @@ class _Known:
             else:
                 self.common.add((name, value))
         self.distinctive = sorted(distinctive, key=len, reverse=True)  # one may hold another
+        # Output comes line by line, so a value of several lines is never seen whole there.
+        lines = {line for value in distinctive if "\n" in value for line in value.splitlines()}
+        self.lines = sorted(filter(looks_generated, lines), key=len, reverse=True)
 
 
 def _spellings(value: str) -> set[str]:

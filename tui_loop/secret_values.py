@@ -65,11 +65,11 @@ def _candidates(name: str, value: str, in_secret_file: bool) -> Iterator[str]:
         is_private = in_secret_file or _is_secret_name(name)
         before_host = re.findall(r"://([^\s/:@]+)@", value)
         after_host = value.partition("://")[2].split("/")[1:] if is_private else []
-        yield from (part for part in (*before_host, *after_host) if _looks_generated(part))
+        yield from (part for part in (*before_host, *after_host) if looks_generated(part))
     elif _is_path(value):
         return
     elif _is_secret_name(name) or (
-        in_secret_file and not _PLAIN_NAME.search(name) and _looks_generated(value)
+        in_secret_file and not _PLAIN_NAME.search(name) and looks_generated(value)
     ):
         yield value
 
@@ -82,7 +82,7 @@ def _is_path(value: str) -> bool:
     return value.startswith(("./", "../", "~/")) or (value[:1] == "/" and os.path.lexists(value))
 
 
-def _looks_generated(value: str) -> bool:
+def looks_generated(value: str) -> bool:
     """Return whether this is a long mix of letters and digits, and no host, address or phrase."""
     if len(value) < _SHORTEST_UNNAMED or re.search(r"\s|\.[a-z]{2,}(:\d+)?$", value):
         return False

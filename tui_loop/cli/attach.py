@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tui_loop.cli import live_run, options
-from tui_loop.cli.context import Context
+from tui_loop.cli.context import Context, learn_secrets_of
 from tui_loop.cli.status import run_name, state_dir
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
@@ -100,6 +100,8 @@ async def _on_screen(args: argparse.Namespace, folder: Path) -> int:
 
 
 async def _as_lines(args: argparse.Namespace, folder: Path) -> int:
+    if info := record.load_info(folder):
+        await learn_secrets_of(Path(info.project))
     client = SocketClient("terminal", folder)
     lines = headless.Headless(client.view, verbose=args.verbose, quiet=args.quiet)
     client.subscribe(headless.print_json if args.json else lines)

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from tui_loop import errors
 from tui_loop.cli import live_run
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, learn_secrets_of, print_json
 from tui_loop.process.signals import ENDING_SIGNALS
 from tui_loop.protocol import events as ev
 from tui_loop.protocol import wire
@@ -127,6 +127,7 @@ def _detach_and_serve(serve: Serve, starter: socket.socket, mask: Iterable[int])
 
 async def _until_started(context: Context, client: SocketClient, pid: int) -> int | None:
     """Show a detached run's start. Return 0 once work begins, or None if the run ends first."""
+    await learn_secrets_of(context.persons_project)
     args, view = context.args, client.view
     lines = headless.Headless(view, verbose=args.verbose, quiet=args.quiet)
     is_ready, can_ask = asyncio.Event(), terminal.is_ours()

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from tui_loop import limits
 from tui_loop.cli.project_folder import project_of
@@ -17,7 +17,8 @@ from tui_loop.config.load import load
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.files import as_on_disk
-from tui_loop.text import encodable
+from tui_loop.secret_filter import mask, mask_data
+from tui_loop.text import clean, encodable
 
 if TYPE_CHECKING:  # `attach` needs none of this before its first paint
     from tui_loop.engine.run.own_branch import OwnBranch
@@ -122,6 +123,23 @@ def listen_to_terminal() -> None:
                 os.close(terminal)
 
 
+async def learn_secrets_of(project: Path) -> None:
+    """Tell the filter of a project's secrets, in a command that shows a run but is not the run."""
+    from tui_loop.repo.git import Git
+    from tui_loop.repo.secret_files import learn_secrets
+
+    settings: dict[str, str] = {}
+    with suppress(BadInput):  # a broken config must not hide a run
+        settings = load(project).env.set
+    if project.is_dir():
+        await learn_secrets(await Git.find_or_do_without(project), settings)
+
+
+def print_text(text: str, stream: TextIO | None = None) -> None:
+    """Print text that may hold the words of an agent, a check or the plan."""
+    print(mask(clean(text)), file=stream)
+
+
 def print_json(value: object) -> None:
-    text = encodable(json.dumps(value, ensure_ascii=False))
+    text = encodable(json.dumps(mask_data(value), ensure_ascii=False))
     sys.stdout.buffer.write(text.encode() + b"\n")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import asyncio
 import os
 import shlex
 import sys
@@ -11,11 +12,12 @@ from itertools import groupby
 from pathlib import Path
 
 from tui_loop.cli import options
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, learn_secrets_of, print_json, print_text
 from tui_loop.cli.main import shared_flags_of
 from tui_loop.config.model import Config
 from tui_loop.errors import BadInput
 from tui_loop.records.rows import Row
+from tui_loop.secret_filter import mask
 from tui_loop.text import clean, did_you_mean, one_line
 from tui_loop.ui import history
 
@@ -62,7 +64,7 @@ def main(args: argparse.Namespace) -> int:
     if args.json:
         print_json({"runs": [row.as_json() for row in rows]})
     elif rows:
-        print("\n".join(_table(rows)))
+        print_text("\n".join(_table(rows)))
     else:
         print("No run matches." if args.search else "No run is on record yet.")
     return 0
@@ -139,7 +141,8 @@ def _act(args: argparse.Namespace) -> int:
 def _export(args: argparse.Namespace, row: Row) -> int:
     from tui_loop.ui.history_report import report
 
-    text = report(row)
+    asyncio.run(learn_secrets_of(Path(row.info.project)))
+    text = mask(report(row))
     if not args.text:
         return _say(args, row, text.rstrip("\n"))
     path = Path(args.text).expanduser()
@@ -178,5 +181,5 @@ def _say(args: argparse.Namespace, row: Row, text: str) -> int:
     if args.json:
         print_json({"run": row.as_json(), "text": text})
     else:
-        print(clean(text))
+        print_text(text)
     return 0

@@ -12,12 +12,12 @@ from pathlib import Path
 import msgspec
 
 from tui_loop.cli import options
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, print_json, print_text
 from tui_loop.cli.status import state_dir
 from tui_loop.errors import BadInput
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.filtering import filtered_line
 from tui_loop.protocol.tail import Tail
-from tui_loop.protocol.wire import as_line
 from tui_loop.records import lookup, record
 from tui_loop.text import clean, duration, one_line
 from tui_loop.ui.summary import check_status, question_lines
@@ -45,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    state = state_dir(Context.of(args))
+    state = state_dir(Context.of(args), learns_secrets=True)
     folders = record.run_folders(state) if state else []
     if args.run and not (folders := lookup.matching(args.run, folders, lambda f: [f.name])):
         raise BadInput(f"There is no run '{args.run}' here. 'tui-loop history' lists the runs.")
@@ -65,7 +65,7 @@ def main(args: argparse.Namespace) -> int:
     else:
         lines = _transcript(folder, sessions) if args.label else _listing(folder, sessions)
         for line in lines:
-            print(clean(line))
+            print_text(line)
     return 0
 
 
@@ -82,10 +82,10 @@ def _follow(args: argparse.Namespace, folders: list[Path]) -> int:
         if args.label and item not in items and not isinstance(event, ev.RunEnded):
             continue
         if args.json:
-            sys.stdout.buffer.write(as_line(event))
+            sys.stdout.buffer.write(filtered_line(event))
         else:
             for line in chain(_event_lines(event), _live_only_lines(event)):
-                print(clean(line))
+                print_text(line)
         sys.stdout.flush()
     return 0
 

@@ -224,10 +224,10 @@ def main(argv: list[str] | None = None) -> int:
     except BrokenPipeError:
         code = 128 + 13
     except (errors.Stop, OSError) as error:
-        from tui_loop.text import clean
+        from tui_loop.cli.context import print_text
 
         stop = error if isinstance(error, errors.Stop) else errors.explain(error)
-        print(f"tui-loop: {clean(str(stop))}", file=sys.stderr)
+        print_text(f"tui-loop: {stop}", sys.stderr)
         code = stop.code
     except KeyboardInterrupt:
         code = 128 + 2

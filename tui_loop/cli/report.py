@@ -10,12 +10,13 @@ from pathlib import Path
 
 from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, print_json, print_text
 from tui_loop.errors import BadInput
 from tui_loop.plan.file import PlanFile
 from tui_loop.records import run_groups
 from tui_loop.records.record import RunInfo
 from tui_loop.repo.git import Git
+from tui_loop.repo.secret_files import learn_secrets
 from tui_loop.ui.report.formats import as_json, as_markdown
 from tui_loop.ui.report.loading import load_report
 from tui_loop.ui.report.model import Report
@@ -35,6 +36,7 @@ def main(args: argparse.Namespace) -> int:
     if not context.project.is_dir():
         raise BadInput(f"There is no folder {context.project}. Check the path given to --file.")
     git = asyncio.run(Git.find_or_do_without(context.persons_project))
+    asyncio.run(learn_secrets(git, context.config.env.set))
 
     def load() -> Report:
         return asyncio.run(plan_report(context, git, git.state_dir, every_run=args.all))
@@ -51,7 +53,7 @@ def main(args: argparse.Namespace) -> int:
 
         return review(context, git, git.state_dir, report, load)
     else:
-        print(as_markdown(report), end="")
+        print_text(as_markdown(report).removesuffix("\n"))
     return 0
 
 

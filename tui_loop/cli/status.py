@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from tui_loop.cli import options
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, print_json, print_text
 from tui_loop.plan import select
 from tui_loop.plan.file import PlanFile
 from tui_loop.plan.model import Plan
@@ -20,7 +20,7 @@ from tui_loop.protocol import events as ev
 from tui_loop.protocol.view import RunView
 from tui_loop.records import record
 from tui_loop.repo.git import Git
-from tui_loop.text import clean, duration, one_line
+from tui_loop.text import duration, one_line
 from tui_loop.ui.summary import question_lines, summary
 
 
@@ -28,10 +28,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add(parser, "--file", "--json", "--branch")
 
 
-def state_dir(context: Context) -> Path | None:
+def state_dir(context: Context, *, learns_secrets: bool = False) -> Path | None:
+    """Return where the project's runs are on record. To print from there, learn its secrets."""
     if not context.project.is_dir():
         return None
     git = asyncio.run(Git.find_or_do_without(context.persons_project))
+    if learns_secrets:
+        from tui_loop.repo.secret_files import learn_secrets
+
+        asyncio.run(learn_secrets(git, context.config.env.set))
     return git.state_dir if git.exists or git.state_dir.exists() else None
 
 
@@ -47,7 +52,7 @@ def main(args: argparse.Namespace) -> int:
     from tui_loop.cli.branch import context_of_last_run
 
     context = context_of_last_run(Context.of(args))
-    state = state_dir(context)
+    state = state_dir(context, learns_secrets=True)
     live = record.live_infos(state) if state else []
     branch = context.own_branch.name if context.own_branch else ""
     is_at_work = any(each.own_branch == branch for each in live)
@@ -63,7 +68,7 @@ def main(args: argparse.Namespace) -> int:
         print_json({"plan": plan, "run": run})
     else:
         others = (f"Also alive: {run_name(each)}" for each in live if each.pid != pid)
-        print(clean("\n".join([*_plan_lines(plan), *_run_lines(run, view), *others])))
+        print_text("\n".join([*_plan_lines(plan), *_run_lines(run, view), *others]))
     return 0
 
 

@@ -10,7 +10,7 @@ import msgspec
 
 from tui_loop import errors
 from tui_loop.cli import options
-from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.context import Context, print_json, print_text
 from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow_files import context_of, draw, read
 from tui_loop.errors import BadInput
@@ -121,7 +121,7 @@ def _list(context: Context) -> int:
 
 
 def _status(context: Context) -> int:
-    state = state_dir(context)
+    state = state_dir(context, learns_secrets=True)
     manifest = manifests.find(state or context.project / ".git/tui-loop", context.args.run)
     if not (state and manifest):
         print_json(None) if context.args.json else print("No workflow has run here.")
@@ -132,7 +132,7 @@ def _status(context: Context) -> int:
     if context.args.json:
         print_json(msgspec.to_builtins(manifest) | {"status": status})
     else:
-        print(clean("\n".join(_status_lines(manifest, status))))
+        print_text("\n".join(_status_lines(manifest, status)))
     return errors.OK
 
 

@@ -67,7 +67,7 @@ class Goodbye(WireMessage, frozen=True, tag="goodbye"):
     warning: str = ""  # about what went wrong after the end
 
 
-def as_line(value: Event | WireMessage) -> bytes:
+def as_line(value: object) -> bytes:
     try:
         return _encode(value) + b"\n"
     except UnicodeEncodeError:  # a file name that is not UTF-8

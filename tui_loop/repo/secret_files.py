@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from tui_loop import secret_filter
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import has_secret_name, is_litter
+
+
+async def learn_secrets(git: Git, settings: Mapping[str, str]) -> None:
+    """Tell this process's filter of the checkout's files of secrets, and of these named values."""
+    secret_filter.learn(await secret_files(git), settings)
 
 
 async def secret_files(git: Git) -> list[Path]:

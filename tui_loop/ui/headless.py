@@ -10,8 +10,9 @@ from contextlib import suppress
 from typing import TextIO
 
 from tui_loop.protocol import events as ev
+from tui_loop.protocol.filtering import filtered_line
 from tui_loop.protocol.view import RunView
-from tui_loop.protocol.wire import as_line
+from tui_loop.secret_filter import mask
 from tui_loop.text import both_ends, clean, duration, one_line
 from tui_loop.ui.summary import Line, check_status, job_line, kept_lines, summary
 
@@ -19,10 +20,12 @@ _FAILURE_LINES = 20
 
 
 class Printer:
-    """Writes lines, in colour only on a terminal. A closed stream does not end the run."""
+    """Writes lines with no secret, in colour only on a terminal. A closed stream ends no run."""
 
-    def __init__(self, stream: TextIO) -> None:
+    def __init__(self, stream: TextIO, *, is_for_questions: bool = False) -> None:
+        """A person who answers at a terminal must see all that they approve, secrets included."""
         self._stream = stream
+        self._is_filtered = not (is_for_questions and stream.isatty())
         self._console = None
         if stream.isatty():
             from rich.console import Console
@@ -31,6 +34,8 @@ class Printer:
 
     def __call__(self, line: Line, prefix: str = "") -> None:
         line, prefix = Line(clean(line.text), line.style), clean(prefix)
+        if self._is_filtered:
+            line = Line(mask(line.text), line.style)
         with suppress(OSError):
             if self._console:
                 from rich.text import Text
@@ -43,7 +48,7 @@ class Printer:
 
 def print_json(event: ev.Event) -> None:
     with suppress(OSError):
-        sys.stdout.buffer.write(as_line(event))
+        sys.stdout.buffer.write(filtered_line(event))
         sys.stdout.buffer.flush()
 
 
@@ -86,11 +91,10 @@ class Headless:
             case ev.Output(activity=activity):
                 indent = "  " * (activity.depth + 1)
                 if activity.kind == "tool":
-                    yield Line(f"{indent}{activity.tool} {one_line(activity.text, 160)}")
+                    yield Line(f"{indent}{activity.tool} {one_line(mask(activity.text), 160)}")
                 elif self._verbose or activity.failed:
-                    yield from (
-                        Line(f"{indent}{text}", "dim") for text in activity.text.split("\n")
-                    )
+                    lines = mask(activity.text).split("\n")
+                    yield from (Line(f"{indent}{text}", "dim") for text in lines)
             case ev.RunStarted():
                 agent = f"{event.agent} {event.model or ''}".strip()
                 using = f", with {agent}" if event.traits.starts_agent else ""

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
+from tui_loop.protocol.filtering import without_secrets
 from tui_loop.protocol.view import RunView
 from tui_loop.records import record
 from tui_loop.records.rows import Row
@@ -19,7 +20,8 @@ from tui_loop.ui.markdown import IN_A_FILE, Form, code_span
 def _events(row: Row) -> Iterator[ev.Event]:
     for folder in row.folders:
         with suppress(OSError):
-            yield from record.read_events(folder, [ev.Output, ev.CheckOutput])
+            # A run knew only the secrets of its own time.
+            yield from map(without_secrets, record.read_events(folder, [ev.Output, ev.CheckOutput]))
 
 
 def report(row: Row, form: Form = IN_A_FILE) -> str:

@@ -9,6 +9,7 @@ from typing import get_args
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.activity import Usage
 from tui_loop.protocol.view import RunView
+from tui_loop.secret_filter import mask
 from tui_loop.text import both_ends, clean, duration, one_line, plural, unbroken
 from tui_loop.ui.report.model import Report, report_of
 from tui_loop.ui.report.points import Point, all_points, headline, point_line
@@ -114,7 +115,8 @@ def _remark_lines(view: RunView, shown: list[Point]) -> list[Line]:
 
 
 def _excerpt(detail: str) -> list[Line]:
-    return [Line(f"    {line[:300]}", "dim") for line in both_ends(clean(detail), 8).splitlines()]
+    lines = both_ends(mask(clean(detail)), 8).splitlines()
+    return [Line(f"    {line[:300]}", "dim") for line in lines]
 
 
 def _job_lines(view: RunView, *, brief: bool) -> list[Line]:
@@ -162,7 +164,7 @@ def _kept_lines(view: RunView) -> list[Line]:
 def question_lines(question: ev.Question) -> list[Line]:
     """Return an open question in full, with the commands that answer it."""
     lines = [Line(f"Waiting for you: {f'{question.label} {question.title}'.strip()}", "bold cyan")]
-    lines += (Line(f"    {text}") for text in question.detail.splitlines())
+    lines += (Line(f"    {text}") for text in mask(question.detail).splitlines())
     if question.why:
         lines.append(Line(f"  Why: {question.why}", "dim"))
     lines.append(Line(f"  To answer: tui-loop answer OPTION --question {question.id}"))

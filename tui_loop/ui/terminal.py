@@ -55,7 +55,7 @@ def _can_wait(question: ev.Question) -> bool:
 class _Asker:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._print = Printer(sys.stderr)
+        self._print = Printer(sys.stderr, is_for_questions=True)
         self._question: ev.Question | None = None
         self._option: ev.Option | None = None  # chosen, and waiting for its text
         self._typed = b""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from tui_loop.protocol.client import Listener
 from tui_loop.protocol.events import Event, Output
+from tui_loop.protocol.filtering import without_secrets
 from tui_loop.protocol.view import RunView
 from tui_loop.records.record import Record
 
@@ -30,9 +31,9 @@ class EventLog:
         self._listeners.append(listener)
 
     def emit(self, event: Event) -> None:
-        """Number the event, record it and tell the listeners, who all get events in order."""
+        """Filter and number the event, record it and tell the listeners, who all get events in order."""
         self._count += 1
-        self._untold.append(replace(event, seq=self._count))
+        self._untold.append(replace(without_secrets(event), seq=self._count))
         if len(self._untold) > 1:  # a listener emitted it, and the outer call will get to it
             return
         try:

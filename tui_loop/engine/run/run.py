@@ -41,10 +41,12 @@ from tui_loop.protocol.events import (
     StateChanged,
     Stopping,
 )
+from tui_loop.protocol.filtering import without_secrets
 from tui_loop.records.allowances import Allowances
 from tui_loop.records.checked import KnownResults
 from tui_loop.records.record import Record
 from tui_loop.repo.git import Git, GitFault
+from tui_loop.repo.secret_files import learn_secrets
 from tui_loop.text import clean
 
 if TYPE_CHECKING:  # what is not needed for the first paint is imported after it
@@ -295,6 +297,7 @@ class Run:
         code, message = self._outcome(main)
         is_git = not main.cancelled() and isinstance(main.exception(), GitFault)
         ended = RunEnded(code, clean(message), self.budget.seconds_spent, "git" if is_git else "")
+        ended = without_secrets(ended)
         self.emit(ended)
         self._events.stop_recording()
         self.ended = ended
@@ -304,7 +307,7 @@ class Run:
     async def _work(self, mode: Mode) -> str:
         self._before_work()
         try:
-            await self._learn_secrets()
+            await learn_secrets(self.checkout.git, self.config.env.set)
             self.cleanup.callback(self.variables.close)
             await self.variables.start()
             if self.config.sandbox.enabled:
@@ -314,12 +317,6 @@ class Run:
             return await self.finishers.after(mode(self))
         finally:
             await uninterrupted(self.cleanup.aclose())
-
-    async def _learn_secrets(self) -> None:
-        from tui_loop import secret_filter
-        from tui_loop.repo.secret_files import secret_files
-
-        secret_filter.learn(await secret_files(self.checkout.git), self.config.env.set)
 
     def _outcome(self, main: asyncio.Future[str]) -> tuple[int, str]:
         if main.cancelled():

@@ -30,16 +30,16 @@ _CUT = "The rest does not fit here. `tui-loop report` shows all of it."
 def as_markdown(report: Report, *, public: bool = False) -> str:
     """Return the report as Markdown.
 
-    A `public` one is for a pull request. It has no output of checks and no line that looks like a
-    secret, it mentions nobody, it closes no issue, and it fits GitHub's limit.
+    Secrets are masked before the text is escaped. A `public` one is for a pull request. It has no
+    output of checks, it mentions nobody, it closes no issue, and it fits GitHub's limit.
     """
 
     def screened(text: str) -> str:
-        return markdown.without_references(mask(text)) if public else text
+        return markdown.without_references(mask(text)) if public else mask(text)
 
     parts = [headline(report)]
     if report.closing_message and not public:
-        parts.append(markdown.escaped(report.closing_message))
+        parts.append(markdown.escaped(screened(report.closing_message)))
     points = all_points_and_remarks(report, with_reviewed=public)  # the marks are one person's
     if public:
         points = [point for point in points if point.kind != "screenshot"]  # on this machine
@@ -81,7 +81,7 @@ def _bullet(point: Point, screened: Callable[[str], str], public: bool) -> str:
 
 
 def _after_a_failure(task: TaskReport) -> Iterator[str]:
-    if excerpt := both_ends(clean(task.detail), 8).splitlines():
+    if excerpt := both_ends(mask(clean(task.detail)), 8).splitlines():
         yield markdown.code_block("\n".join(line[:300] for line in excerpt))
     if task.kept and task.kept.redo and task.in_plan:
         yield f"- To go on from its kept work: {markdown.code_span(task.kept.redo)}"
