@@ -106,6 +106,12 @@ async def move_head(git: Git, branch: str, commit: str) -> None:
     await git.raw("reset", "-q", "--mixed", commit, "--")
 
 
+async def remove_commits(git: Git, branch: str) -> None:
+    """Put HEAD and the index back to before the branch's first commit, and leave the files."""
+    await refs.put_head_back(git, branch, "")
+    await git.raw("read-tree", "--empty")
+
+
 async def move_files(git: Git, old: str, new: str) -> None:
     """Turn the files of the tree `old` into those of `new`, and touch no other file."""
     differing = await changes.between(git, old, new)

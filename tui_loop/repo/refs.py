@@ -75,6 +75,12 @@ async def branch_tips(git: Git, *branches: str) -> dict[str, str]:
     return tips
 
 
+async def all_tips(git: Git) -> list[str]:
+    """Return the commit of every branch."""
+    listed = await git.out("for-each-ref", "--format=%(objectname)", "refs/heads/")
+    return sorted(set(listed.split()))
+
+
 async def unmerged_branches(git: Git, commit: str, *prefixes: str) -> list[str]:
     """Return our branches that this commit lacks, and whose names have one of the prefixes."""
     flags = (f"--no-merged={commit}", "--format=%(refname:strip=2)")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tui_loop.process.run import Finished
-from tui_loop.repo.git import Git
+from tui_loop.repo.git import Git, fault
 
 
 async def remote_names(git: Git) -> list[str]:
@@ -55,6 +57,28 @@ async def push(git: Git, remote: str, commit: str, branch: str, *, home: Path) -
     """
     options = await _from_home(git, remote, home)
     return await git.run(*options, "push", "-q", remote, f"{commit}:refs/heads/{branch}")
+
+
+class PushPreview(NamedTuple):
+    sent: list[str]  # the names of what would be sent
+    replaced: list[str]  # the commits that the remote has in their place
+
+
+async def preview_push(git: Git, arguments: Sequence[str]) -> PushPreview:
+    """Ask git what it would send with these arguments, which have `push` among them."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    # Of two options that contradict each other, git takes the last.
+    options = ("--dry-run", "--porcelain", "--verbose", "--no-verify")
+    tried = await git.run(*arguments[:end], *options, *arguments[end:])
+    rows = re.findall(r"^(.)\t(.*):.*\t(.*)$", os.fsdecode(tried.out), re.MULTILINE)
+    if not (tried.ok or rows):
+        raise fault("push", tried)
+    preview = PushPreview([], [])
+    for flag, name, summary in rows:
+        if flag in " +*":  # a fast-forward, a forced update and a new ref
+            preview.sent.append(name)
+            preview.replaced.extend(re.findall(r"^([0-9a-f]+)\.\.", summary))
+    return preview
 
 
 async def _from_home(git: Git, remote: str, home: Path) -> list[str]:

@@ -66,10 +66,8 @@ class CommitFilter:
             return "is a git repository of its own"
         if self.is_exempt(path):
             return None
-        if has_secret_name(path):
-            return "looks like a secret"
-        if await self._names_a_new_secret(os.fsencode(path)):
-            return "has a secret in its name"
+        if why := await self.objection_to_name(path, "HEAD"):
+            return why
         full = os.path.join(self._git.root, path)
         try:
             info = os.lstat(full)
@@ -85,11 +83,19 @@ class CommitFilter:
             return "looks like it holds a secret"
         return None
 
-    async def _names_a_new_secret(self, path: bytes) -> bool:
+    async def objection_to_name(self, path: str, base: str) -> str | None:
+        """Return why no file of this name may be added to the commit `base`, or None."""
+        if has_secret_name(path):
+            return "looks like a secret"
+        if await self._names_a_new_secret(os.fsencode(path), base):
+            return "has a secret in its name"
+        return None
+
+    async def _names_a_new_secret(self, path: bytes, base: str) -> bool:
         if not new_in(path, None):
             return False
-        names = (await self._git.run("ls-tree", "-rz", "--name-only", "HEAD")).out
-        return bool(await self.line_of_new_secret(path, names, "HEAD"))
+        names = (await self._git.run("ls-tree", "-rz", "--name-only", base)).out
+        return bool(await self.line_of_new_secret(path, names, base))
 
     async def line_of_new_secret(self, data: bytes, before: bytes | None, base: str) -> int | None:
         """Return the number of the first line with a secret that is new to the repository.

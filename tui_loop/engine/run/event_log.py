@@ -31,7 +31,7 @@ class EventLog:
         self._listeners.append(listener)
 
     def emit(self, event: Event) -> None:
-        """Filter and number the event, record it and tell the listeners, who all get events in order."""
+        """Filter, number and record the event, and tell the listeners. All get events in order."""
         self._count += 1
         self._untold.append(replace(without_secrets(event), seq=self._count))
         if len(self._untold) > 1:  # a listener emitted it, and the outer call will get to it

@@ -12,6 +12,7 @@ from tui_loop.modes.workflow import versions
 from tui_loop.modes.workflow.delivery import Handover
 from tui_loop.modes.workflow.manifest import Manifest, PhaseRun
 from tui_loop.modes.workflow.phases import Phases, PhaseStart, RecordVisit, start_file
+from tui_loop.modes.workflow.step_commits import StepCommits
 from tui_loop.process.child import uninterrupted
 from tui_loop.records import store
 from tui_loop.repo import checkouts, fast_forward, refs, shelf
@@ -68,6 +69,8 @@ class CopiedPhases(Phases):
     async def _deliver(self, git: Git, start: PhaseStart) -> None:
         """Bring a phase's files and commits out of its folder."""
         assert start.copy and start.checkout
+        commits = StepCommits(self._run, git, self._manifest, start.commit)
+        await commits.take_back_unfit()  # a killed step's have not been screened
         status, now = await statuses.read(git), await versions.read(git)
         branch = await self._branch_of(status, start)
         # Files that are committed on another branch stay there, unless the checkout has a draft.

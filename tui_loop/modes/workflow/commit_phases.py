@@ -23,6 +23,7 @@ from tui_loop.modes.workflow.carried_work import carry
 from tui_loop.modes.workflow.delivery import Handover
 from tui_loop.modes.workflow.manifest import Manifest, PendingCommit, PhaseRun
 from tui_loop.modes.workflow.phases import Phases, PhaseStart, RecordVisit, start_file
+from tui_loop.modes.workflow.step_commits import StepCommits
 from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import OnBranch
 from tui_loop.records import store
@@ -171,6 +172,7 @@ class CommittingPhases(Phases):
     async def _collect(self, folder: Folder, base: str) -> None:
         """Make safe what a phase without `commit` has done in this folder."""
         git, manifest, target = folder.git, self._manifest, self.space.target
+        await StepCommits(self._run, git, manifest, base).take_back_unfit()  # as after a kill
         status = await folder.status()
         head = status.head or base
         if status.branch != DETACHED:

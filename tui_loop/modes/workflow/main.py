@@ -63,6 +63,8 @@ async def run_workflow(run: Run, order: Order) -> str:
         await take_from_checkout(run, earlier)
     space = await _workspace(run, workflow, is_new=earlier is None)
     manifest = earlier or manifests.create(state, workflow, order.text)
+    if run.git.exists and not manifest.persons_commits:
+        manifest.persons_commits = await refs.all_tips(run.git)
     manifest.status, manifest.finished_at, manifest.failure_reason = "running", None, None
     manifest.until, manifest.flags = order.until or manifest.until, order.flags
     manifest.runs.append(run.record.id)

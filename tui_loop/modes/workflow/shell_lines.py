@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import os
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -13,7 +15,9 @@ from tui_loop.engine.folders.commands import CommandRunner, was_refused_a_write
 from tui_loop.gate.effects import Effects
 from tui_loop.gate.git_lines import only_calls_git, only_looks, remote_call
 from tui_loop.gate.shell import effects_of
+from tui_loop.modes.workflow import push_screening
 from tui_loop.modes.workflow.parse import read_workflow
+from tui_loop.modes.workflow.step_commits import StepCommits
 from tui_loop.process.run import Finished
 
 _PATH_VARIABLES = ("TUI_LOOP_RUN_DIR", "TUI_LOOP_INPUT_FILE", "TUI_LOOP_VALIDATION_FILE")
@@ -43,14 +47,20 @@ async def run_line(
     scope: str,
     name: str,
     env: Mapping[str, str],
+    commits: StepCommits,
     may_commit: bool = False,
 ) -> Finished:
     """Run a step or a validation, which messages call `name`."""
     config = runner.run.config
     if line.strip() in map(str.strip, config.sandbox.unconfined_steps):
-        return await runner.execute_unconfined(item, line, scope, env)
+        finished = await runner.execute_unconfined(item, line, scope, env)
+        await commits.allow_head()
+        return finished
     if is_git_line(line) and not config.requires_sandbox:
-        finished = await runner.execute_git_line(item, line, scope, env)
+        finished, refusal = await _run_git_line(runner, item, line, scope, env, commits)
+        if refusal:
+            runner.run.notice(f"{name}: {refusal}", "warning", item=item, summary=True, once=True)
+            return finished
         is_in_the_way = not finished.ok and await runner.git.has_hooks_now()
         told = f"{name} failed. If a hook of git's refused it: those run"
     else:
@@ -69,3 +79,22 @@ async def run_line(
         )
         runner.run.notice(text, "warning", item=item, summary=True, once=True)
     return finished
+
+
+async def _run_git_line(
+    runner: CommandRunner,
+    item: str,
+    line: str,
+    scope: str,
+    env: Mapping[str, str],
+    commits: StepCommits,
+) -> tuple[Finished, str]:
+    """Run the line with a git that screens its pushes. Return also why one was refused, or ""."""
+    folder = runner.run.scratch.of(runner.git.root / "push-screening").folder
+    script = push_screening.write_script(folder, runner.git, commits.push_settings())
+    programs = shlex.quote(str(script.parent))
+    start = f'PATH={programs}:$PATH; git() {{ {programs}/git "$@"; }}'
+    screened = copy.copy(runner)
+    screened.relocate = lambda text: f"{start}; {runner.relocate(text)}"  # which no row shows
+    finished = await screened.execute_git_line(item, line, scope, env)
+    return finished, push_screening.refusal_in(folder)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable
 from dataclasses import replace
 from pathlib import Path
 
+from tui_loop.engine.folders.folder import Folder
 from tui_loop.engine.job.job import Attempt, Failure, Job
 from tui_loop.engine.job.steps import feedback_text, report_text, request_for, take
 from tui_loop.engine.turn.turn import turn
@@ -21,7 +23,11 @@ from tui_loop.modes.workflow.manifest import (
 )
 from tui_loop.modes.workflow.model import Phase, Workflow, WorkflowStep, expand
 from tui_loop.modes.workflow.shell_lines import is_git_line, run_line
+from tui_loop.modes.workflow.step_commits import StepCommits
+from tui_loop.process.child import uninterrupted
 from tui_loop.protocol.events import StateChanged
+from tui_loop.repo import refs
+from tui_loop.repo.status import DETACHED
 from tui_loop.text import listing
 
 _TIMED_OUT = 124  # as timeout(1) and macrocycle report it
@@ -47,6 +53,8 @@ class Visit:
         self._values: dict[str, str] = {}
         self._env: dict[str, str] = {}
         self._is_validating = False
+        self._start = ""  # the commit that the iteration began on
+        self._branch = DETACHED  # and the branch
         space.run.sandbox.show(manifest.folder)
 
     def job(self) -> Job:
@@ -102,16 +110,38 @@ class Visit:
     async def _steps(self, attempt: Attempt) -> Failure | None:
         self._begin(attempt.number)
         self._is_validating = False
+        git = self._space.git
+        if git.exists:
+            self._start = await refs.resolve(git, "HEAD") or ""
+            self._branch = refs.branch_now(git)
         for step in self.phase.steps:
             self._display.step(self.phase, step.id, "open", "running")
             if attempt.is_restored:
                 self._record(step, now(), read_text(self._output_file(step)), 0)
-            elif failure := await (self._ask if step.prompt else self._command)(attempt, step):
+            elif failure := await self._screened(self._step(attempt, step)):
                 self._display.step(self.phase, step.id, "failed")
                 return replace(failure, reason=f"Step '{step.id}': {failure.reason}")
         self._is_validating = True
         self._display.step(self.phase, VALIDATION, "open", "running")
         return None
+
+    def _commits_in(self, folder: Folder) -> StepCommits:
+        return StepCommits(folder.run, folder.git, self._manifest, self._start, self._branch)
+
+    async def _screened(self, work: Awaitable[Failure | None]) -> Failure | None:
+        """Do work that may commit. However it ends, no later step finds a commit with a secret."""
+        if self.phase.commit:  # the steps' commits become plain changes, which the pipeline screens
+            return await work
+        try:
+            failure = await work
+        finally:
+            refusal = await uninterrupted(self._commits_in(self._space.folder).take_back_unfit())
+        return refusal or failure
+
+    async def _step(self, attempt: Attempt, step: WorkflowStep) -> Failure | None:
+        if step.prompt:
+            return await self._ask(attempt, step)
+        return await self._command(attempt, step)
 
     async def _ask(self, attempt: Attempt, step: WorkflowStep) -> Failure | None:
         run, phase, began = self._space.run, self.phase, now()
@@ -161,6 +191,7 @@ class Visit:
             scope="step",
             name=f"{phase.id}, step '{step.id}'",
             env=env,
+            commits=self._commits_in(self._space.folder),
             may_commit=not phase.commit,
         )
         self._record(
@@ -207,10 +238,21 @@ class Visit:
         self._display.step(phase, step.id, "done", *([f"exit {code}"] if code else []))
 
     async def _own_validation(self, attempt: Attempt) -> Failure | None:
+        return await self._screened(self._validate(attempt))
+
+    async def _validate(self, attempt: Attempt) -> Failure | None:
         checks, item, line = attempt.folder.checks, attempt.job.item, self.phase.validation
         self._space.run.emit(StateChanged("checking", item))
         name = f"The validation of '{self.phase.id}'"
-        finished = await run_line(checks, item, line, scope="validation", name=name, env=self._env)
+        finished = await run_line(
+            checks,
+            item,
+            line,
+            scope="validation",
+            name=name,
+            env=self._env,
+            commits=self._commits_in(attempt.folder),
+        )
         self.result.validation_output, attempt.validated_by = finished.text, line
         return None if finished.ok else checks.failure(line, "validation", finished)
 
