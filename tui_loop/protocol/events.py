@@ -317,6 +317,7 @@ class WorkKept(Event, frozen=True, tag="work_kept"):
     aside: dict[str, str]
     hint: str = field(name="cure")  # the command that brings it back
     redo: str = ""  # for a task of a plan, the command that runs it again from this work
+    objections: dict[str, str] = {}  # why no commit may hold a path, on the ref or aside
 
 
 class AuditRemark(Event, frozen=True, tag="audit_remark"):

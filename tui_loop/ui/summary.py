@@ -12,7 +12,7 @@ from tui_loop.protocol.view import RunView
 from tui_loop.secret_filter import mask
 from tui_loop.text import both_ends, clean, duration, one_line, plural, unbroken
 from tui_loop.ui.report.model import Report, report_of
-from tui_loop.ui.report.points import Point, all_points, headline, point_line
+from tui_loop.ui.report.points import Point, all_points, headline, kept_warning, point_line
 
 _MOST_LISTED = 30
 _NEVER_CUT = ("no_verdict", "failed", "doubt", "tests")
@@ -208,6 +208,8 @@ def kept_lines(
         files = plural(len(kept.paths), "file")
         what = f"An earlier draft of {files} is" if has_passed else f"{files} not committed, but"
         lines.append(Line(f"{what} kept on {kept.ref}"))
+        if warning := kept_warning(kept):
+            lines.append(Line(f"  {clean(warning)}", "yellow"))
         if not brief:
             lines += (Line(f"    {clean(unbroken(path))}", "dim") for path in kept.paths)
             if redo and kept.redo and not has_passed:
@@ -215,5 +217,8 @@ def kept_lines(
             how = "To replace the finished work with it" if has_passed else "To get them back"
             lines.append(Line(f"  {how}: {kept.hint}"))
     for path, where in kept.aside.items():
-        lines.append(Line(clean(unbroken(f"{path} was moved aside to {where}"))))
+        subject = path
+        if why := kept.objections.get(path):
+            subject = f"{path} {why}, so it"
+        lines.append(Line(clean(unbroken(f"{subject} was moved aside to {where}"))))
     return lines

@@ -8,12 +8,13 @@ from tui_loop.engine.job.job import Attempt
 from tui_loop.engine.job.judgment import Concerns
 from tui_loop.engine.work.candidate import Candidate
 from tui_loop.prompts.notes import NOTES
-from tui_loop.text import clean, fenced, head, listing, one_line, plural, trim
+from tui_loop.text import clean, fenced, head, listing, one_line, plural, trim, unbroken
 
 _DIFF_SHOWN = 120_000
 _LEAST_OF_A_FILE = 2000
 _FAILURES_SHOWN = 6000
 _SAID_SHOWN = 3000
+_MOST_HELD_NAMED = 40
 
 
 async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool) -> str:
@@ -24,6 +25,7 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         f"{number}. {textwrap.indent(criterion.text, '   ').lstrip()}"
         for number, criterion in enumerate(job.criteria, 1)
     )
+    held = [f"- {unbroken(path)}: it {why}" for path, why in attempt.changes.held.items()]
     is_a_step = job.model_wrote_title and (bool(attempt.parts) or not job.is_last_part)
     asked = job.asked if job.title not in job.brief else job.brief
     return job.run.prompts.render(
@@ -44,6 +46,7 @@ async def judge_prompt(attempt: Attempt, concerns: Concerns, *, whole_task: bool
         said=_authors_words(attempt),
         diff=fenced(diff) if diff else "Nothing was changed.",
         unchanged=not diff,
+        held="\n".join(held[:_MOST_HELD_NAMED]),
         earlier=refusal.problems if refusal else "",
         refused_tree=refusal.tree[:12] if refusal else "",
         whole_task=whole_task,

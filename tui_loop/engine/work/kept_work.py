@@ -13,6 +13,7 @@ from tui_loop.engine.work.candidate import Candidate
 from tui_loop.protocol.events import WorkKept
 from tui_loop.records.journal import Interruption, JournalEntry
 from tui_loop.repo import shelf, submodules
+from tui_loop.repo.commit_screening import unfit_files
 
 LAST_LINES = 20  # of a session's output, that an interruption keeps
 
@@ -22,6 +23,7 @@ class Kept:
     ref: str | None
     paths: list[str]  # those on the ref
     aside: dict[str, str]  # those that no ref may hold, and where each went
+    objections: dict[str, str]  # why no commit may hold a path of either kind
 
 
 async def keep(
@@ -37,23 +39,25 @@ async def keep(
         shelf.new_name(kind, entry.label),
         f"tui-loop: {kind}: {entry.title}",
     )
-    ref = None
+    ref, objections = None, dict(changes.held)
     if changes.paths:
         ref = await shelf.keep_tree(git, name, candidate.tree, candidate.base, message)
+        objections |= await unfit_files(git, folder.screen, candidate.base, candidate.commit)
     folder.note_kept(candidate.tree)
     aside = folder.set_aside(changes.held, name)
     for path in changes.submodules:
         patch = git.aside / name.replace("/", "-") / f"{path}.patch"
         if await submodules.take_out_changes(git, path, patch):
             aside[path] = str(patch)
-    return Kept(ref, changes.paths, aside)
+    return Kept(ref, changes.paths, aside, objections)
 
 
 def tell_kept(run: Run, entry: JournalEntry, kept: Kept, *, can_redo: bool = True) -> None:
     if kept.paths or kept.aside:
         hint = shelf.how_to_restore(run.git.root, kept.ref, kept.paths) if kept.ref else ""
         redo = _how_to_redo(run, entry) if kept.ref and can_redo else ""
-        run.emit(WorkKept(entry.item, kept.ref, tuple(kept.paths), kept.aside, hint, redo))
+        paths = tuple(kept.paths)
+        run.emit(WorkKept(entry.item, kept.ref, paths, kept.aside, hint, redo, kept.objections))
 
 
 def _how_to_redo(run: Run, entry: JournalEntry) -> str:

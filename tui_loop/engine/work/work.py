@@ -265,7 +265,7 @@ class Work:
         kept = await keep(self._folder, self.entry, self.candidate, "carried", (name, message))
         if kept.ref is None:  # the message counts even with no change
             await shelf.keep_tree(self._folder.git, name, self.candidate.tree, self.base, message)
-        tell_kept(self._run, self.entry, Kept(None, [], kept.aside))
+        tell_kept(self._run, self.entry, Kept(None, [], kept.aside, kept.objections))
         await self._folder.give_up(self.base)
         await self.end()
 

@@ -20,6 +20,7 @@ from tui_loop.ui.report.points import (
     diffstat,
     headline,
     hint_for,
+    kept_warning,
     points_of,
 )
 
@@ -85,6 +86,8 @@ def _after_a_failure(task: TaskReport) -> Iterator[str]:
         yield markdown.code_block("\n".join(line[:300] for line in excerpt))
     if task.kept and task.kept.redo and task.in_plan:
         yield f"- To go on from its kept work: {markdown.code_span(task.kept.redo)}"
+    if task.kept and (warning := kept_warning(task.kept)):
+        yield f"- {markdown.escaped(mask(warning))}"
     if task.can_be_accepted:
         yield f"- To overrule the judge: {markdown.code_span(f'tui-loop accept {task.label}')}"
 

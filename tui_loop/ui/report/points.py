@@ -209,3 +209,14 @@ def diffstat(task: TaskReport) -> str:
     if not (counts := [each for each in task.lines.values() if each]):
         return text
     return f"{text}, +{sum(each[0] for each in counts):,} -{sum(each[1] for each in counts):,}"
+
+
+def kept_warning(kept: ev.WorkKept) -> str:
+    """Return what a person must know before they share kept work, or ""."""
+    unfit = [f"{path} {why}" for path, why in kept.objections.items() if path not in kept.aside]
+    if not (kept.ref and unfit):
+        return ""
+    return (
+        f"The kept work holds what no commit may: {listing(unfit, 5)}. "
+        "tui-loop never pushes it, but 'git push --mirror' would."
+    )
