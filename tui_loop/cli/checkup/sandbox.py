@@ -9,7 +9,9 @@ from tui_loop.cli.checkup.result import DoctorResult
 from tui_loop.cli.context import Context
 from tui_loop.engine.run.private_paths import machine_confinement
 from tui_loop.errors import SetupFault
+from tui_loop.process.caches import removing_unused
 from tui_loop.process.sandbox import try_out
+from tui_loop.toolchains.registry import SHARED_CACHES
 
 
 async def sandbox(context: Context) -> AsyncIterator[DoctorResult]:
@@ -18,7 +20,8 @@ async def sandbox(context: Context) -> AsyncIterator[DoctorResult]:
         yield DoctorResult("sandbox", "off", "turned off, so the gate asks as usual")
         return
     try:
-        await try_out(machine_confinement(config, os.environ), context.project, os.environ)
+        with removing_unused(SHARED_CACHES, os.environ):
+            await try_out(machine_confinement(config, os.environ), context.project, os.environ)
     except SetupFault as fault:
         if config.requires_sandbox:
             yield DoctorResult.of("sandbox", "fault", fault)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -37,11 +38,14 @@ def opened(
             This waits until the work begins, so that the screen comes up first.
             """
             from tui_loop.process.awake import kept_awake
+            from tui_loop.process.caches import removing_unused
             from tui_loop.process.watchdog import watched
             from tui_loop.records.pruning import prune
+            from tui_loop.toolchains.registry import SHARED_CACHES
 
             stack.enter_context(watched(held))
             stack.enter_context(kept_awake())
+            stack.enter_context(removing_unused(SHARED_CACHES, os.environ | config.env.set))
             prune(run.checkout.git.state_dir, config.logs)
 
         run = Run(project, config, git, mode, title, exclusive, own_branch, keep_watch)
