@@ -177,3 +177,17 @@ def test_the_report_gives_no_all_clear_until_the_push_has_worked(project, remote
     hook.unlink()
     project.run()
     assert "No task needs a look." in project.run("report").out
+
+
+def test_the_summary_says_what_was_pushed_and_only_then(project, remote):
+    project.configure(push=True)
+    project.commit("Push")
+
+    child = project.at_terminal(size=(40, 120))
+    child.expect("Pushed main to origin, up to ")
+    child.send("q")
+
+    assert exit_code(child) == 0
+    tip = project.git("rev-parse", "--short=7", "origin/main")
+    assert f"Pushed main to origin, up to {tip}." in project.run("status").out
+    assert "Pushed" not in project.run().out

@@ -43,6 +43,7 @@ class Pusher:
         self._has_upstream = False
         self._passed = ""  # the latest commit that is known to have no unexcused failure
         self._pushed = ""
+        self._sent = ""  # the latest pushed commit that was news to the remote
         self._checked_files: set[str] = set()  # those that checked commits have changed since
         self._has_work = False  # this run has made a checked commit
         self._is_behind = False
@@ -51,7 +52,7 @@ class Pusher:
     async def start(self, clean: Folder) -> None:
         """Push now if the commit is known to pass, and from now on whenever one has passed."""
         self._run.subscribe(self._on_event)
-        self._run.cleanup.callback(self._tell_if_behind)
+        self._run.cleanup.callback(self._tell_what_is_pushed)
         self._target.after_landing(self._after_landing)
         self._run.finishers.add(partial(self._finish, clean))
         await self._push_or_warn(clean, None, may_check=False)
@@ -96,7 +97,10 @@ class Pusher:
         if self._has_failed:
             raise PushFailed(f"{_SAFE} The next run tries again.")
 
-    def _tell_if_behind(self) -> None:
+    def _tell_what_is_pushed(self) -> None:
+        if self._sent:
+            text = f"Pushed {self._branch} to {self._remote}, up to {self._sent[:7]}."
+            self._run.notice(text, summary=True, once=True)
         if self._is_behind:
             text = f"Commits on {self._branch} are not pushed, as the checks have not passed them."
             self._say_why_not(text)
@@ -170,11 +174,14 @@ class Pusher:
             if clean.git.has_hooks():  # a pre-push hook runs the code that it finds
                 await clean.reset(self._passed)
                 await clean.set_up()
+            theirs = await History(self._git).ref(f"refs/remotes/{self._remote}/{self._branch}")
             pushed = await remotes.push(
                 clean.git, self._remote, self._passed, self._branch, home=home
             )
             if pushed.ok:
                 self._pushed = self._passed
+                if theirs != self._passed:
+                    self._sent = self._passed
                 await self._set_upstream()
                 return True
             if remotes.has_moved(pushed) and merges_left:
