@@ -134,6 +134,28 @@ def test_only_a_synchronized_folder_of_xcode_gets_a_file_for_the_handler(project
         assert len(wrap.wrapped_files(project.root, path)) == count
 
 
+@pytest.mark.parametrize(
+    ("path", "target", "has_own_file"),
+    [
+        ("App/main.swift", 'path: "App"', True),
+        ("main.swift", 'path: "."', True),
+        ("src/A/main.swift", "", True),
+        ("Sources/A/main.swift", 'sources: ["main.swift"]', False),
+        ("Scripts/main.swift", 'path: "App"', False),
+    ],
+)
+def test_a_handler_has_its_own_file_wherever_the_package_finds_one(
+    project, path, target, has_own_file
+):
+    project.write("Package.swift", f'.executableTarget(name: "A", {target})')
+    project.write(path, SWIFT["main"])
+
+    said = project.run("wrap", path).out
+
+    assert project.has(wrap.handler_beside(path)) == has_own_file
+    assert ("the build would not find a new file" in said) != has_own_file
+
+
 def test_half_a_marker_is_refused():
     with pytest.raises(BadInput, match="without its other half"):
         wrap.wrapped(b"# mcloop:wrap:begin\nprint('mine')\n", "main.py")

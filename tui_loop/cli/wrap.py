@@ -52,6 +52,9 @@ def main(args: argparse.Namespace) -> int:
         print_json({"files": paths, "changed": changed, "dry_run": args.dry_run})
     elif not args.quiet:
         print(clean(_outcome(args, listing(paths), listing(changed))))
+        for path in [] if args.remove else paths:
+            if note := wrap.note_on_inline_handler(project, path):
+                print(clean(note))
     return 0
 
 

@@ -30,6 +30,8 @@ _STARTS = (
     r"(?<![.\w])init\s*\(\s*\)[^{]*\{",
     r"\bfunc\s+run\s*\(\s*\)[^{]*\{",
 )
+_USUAL_SOURCES = ("Sources", "Source", "src", "srcs")  # where SwiftPM looks for a target
+_TARGET_PATH = re.compile(r'\bpath:\s*"([^"]*)"')
 _SYNCHRONIZED_FOLDER = re.compile(
     r'isa = PBXFileSystemSynchronizedRootGroup;(?:[^{}]|\{[^{}]*\})*?\spath = "?([^";]+)"?;'
 )
@@ -38,17 +40,27 @@ _SYNCHRONIZED_FOLDER = re.compile(
 def builds_new_files_beside(project: Path, path: str) -> bool:
     """Return whether a new file in this file's folder is built, with no change to the project.
 
-    That is so in a package, and in a synchronized folder, which Xcode makes since version 16.
+    That is so in a package's target, and in a synchronized folder, which Xcode makes since
+    version 16. Any other Xcode group lists its files, and so does a line that calls `swiftc`.
     """
     file = project / path
     for folder in (project / each for each in Path(path).parents):
-        if (folder / "Package.swift").is_file() and file.is_relative_to(folder / "Sources"):
+        if (folder / "Package.swift").is_file() and _is_found_by_package(folder, file):
             return True
         for described in folder.glob("*.xcodeproj/project.pbxproj"):
             names = _SYNCHRONIZED_FOLDER.findall(read_text(described))
             if any(file.is_relative_to(folder / name) for name in names):
                 return True
     return False
+
+
+def _is_found_by_package(package: Path, file: Path) -> bool:
+    """Return whether the package builds the file because of its folder, and not of its name."""
+    manifest = read_text(package / "Package.swift")
+    if re.search(rf'["/]{re.escape(file.name)}"', manifest):  # as in `sources: ["main.swift"]`
+        return False
+    folders = (*_USUAL_SOURCES, *_TARGET_PATH.findall(manifest))
+    return any(file.is_relative_to(package / name) for name in folders)
 
 
 def pattern(pieces: tuple[str, ...]) -> str:

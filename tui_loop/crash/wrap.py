@@ -66,6 +66,16 @@ def wrapped_files(project: Path, path: str, *, keeps_values: bool = False) -> di
     return files
 
 
+def note_on_inline_handler(project: Path, path: str) -> str:
+    """Return why the whole handler is in this file, or "" if it gets a file of its own."""
+    if not path.endswith(".swift") or swift.builds_new_files_beside(project, path):
+        return ""
+    return (
+        f"The whole handler is in {path}, since the build would not find a new file beside it. In "
+        "Xcode 16 or later, convert its group to a folder, and run 'tui-loop wrap' to move it."
+    )
+
+
 def is_handler_used(project: Path, handler: str, but: Collection[str] = ()) -> bool:
     """Return whether a file beside the handler, other than these, relies on it."""
     beside = (project / handler).parent.glob(f"*{Path(handler).suffix}")

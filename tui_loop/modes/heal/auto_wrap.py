@@ -125,6 +125,8 @@ async def _wrap(space: Workspace, path: str) -> None:
     if outcome.passed:
         text = f"{path} now reports its crashes, and the next run offers to repair them."
         run.notice(f"{text} To undo that: tui-loop wrap --remove", summary=True)
+        if note := wrap.note_on_inline_handler(space.project, path):
+            run.notice(note, summary=True)
     else:
         run.notice(
             f"{path} was not wrapped, so it does not report its crashes; the run goes on without. "
