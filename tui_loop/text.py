@@ -121,3 +121,22 @@ def did_you_mean(word: str, known: list[str]) -> str:
 
 def megabytes(size: int) -> str:
     return f"{size / 1_000_000:,.1f} MB"
+
+
+def wrapped(text: str, width: int) -> str:
+    """Break each line between words, and keep its indent. A terminal would break inside one."""
+    import textwrap
+
+    lines = []
+    for line in text.split("\n"):
+        indent = line[: len(line) - len(line.lstrip())]
+        lines.append(
+            textwrap.fill(
+                line,
+                width,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+        )
+    return "\n".join(lines)

@@ -215,3 +215,31 @@ def test_a_yes_for_another_branch_or_remote_pushes_nothing(project):
         project.git("config", key, "true")
     assert "Nothing is pushed" in project.run().text
     assert project.git("-C", str(project.outside / "remote"), "log", "--format=%s") == "start"
+
+
+@pytest.mark.parametrize("words", [[], ["--json"], ["--task", "1"], ["audit"]])
+def test_a_dry_run_says_that_the_settings_need_trust(project, clone, words):
+    project.agent(checks=[f"touch {project.outside}/checked"])
+    clone()
+
+    said = project.run(*words, "--dry-run").err
+
+    assert "Settings in tui-loop.toml need your trust" in said and "'tui-loop trust'" in said
+    assert not project.sessions and not (project.outside / "checked").exists()
+    assert not project.has(".git/tui-loop/trusted.json")
+    project.run("trust", "--yes")
+    assert "trust" not in project.run(*words, "--dry-run").err
+
+
+@pytest.mark.parametrize("words", [["--no-tui"], ["trust"]])
+def test_the_question_breaks_its_lines_between_words(project, clone, words):
+    project.configure(permissions={"allow": [f"Bash(make target{n})" for n in range(9)]})
+    project.agent()
+    clone()
+
+    child = project.at_terminal(*words, size=(24, 80))
+    child.expect("Accept them")
+
+    too_long = [line for line in child.before.splitlines() if len(line) > 80]
+    assert all(len(line.split()) == 1 for line in too_long)
+    assert "You have not accepted them." in " ".join(child.before.split())

@@ -11,6 +11,7 @@ from tui_loop.agents.registry import agent_named
 from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.engine.run.own_branch import Checkout
 from tui_loop.modes.audit.bugs import BugsFile
 from tui_loop.modes.audit.coverage import Coverage
@@ -48,6 +49,7 @@ def main(args: argparse.Namespace) -> int:
     agent_named(context.config.cli, context.config)
     context.require_plans_folder()
     if args.dry_run:
+        warn_if_untrusted(context)
         return asyncio.run(_dry_run(context))
     plan = PlanFile(context.plan_path, context.config.plan)
     has_plan = plan.path.is_file() and plan.read()

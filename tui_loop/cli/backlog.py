@@ -11,6 +11,7 @@ from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.import_tasks import connected, repository_of
 from tui_loop.cli.launch import launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.engine.run.run import Run
 from tui_loop.errors import BadInput
@@ -47,6 +48,7 @@ def main(args: argparse.Namespace) -> int:
     context.refuse_in_place()
     git = repository_of(context)
     if args.dry_run:
+        warn_if_untrusted(context)
         return _preview(Survey(git, connected(git), args.label, args.max_open, args.follow), args)
     asyncio.run(require_pull_requests(git, may_push=True))
     work = partial(_work, args=args)

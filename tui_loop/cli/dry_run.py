@@ -14,6 +14,7 @@ from itertools import islice
 from tui_loop.checks.detect import detect
 from tui_loop.checks.unreadable import warnings_about_guesses
 from tui_loop.cli.context import Context, print_json
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.config import mcloop
 from tui_loop.errors import Stop
 from tui_loop.plan import parallel, select
@@ -58,7 +59,8 @@ def dry_run(context: Context) -> int:
         footer = list(_footer(context, plan, upcoming, checks))
         if bugs:
             footer[-1:] = [*_bug_footer(bugs), *(() if has_work(bugs) else footer[-1:])]
-        print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])))
+        print(clean("\n".join([*opening, "", *_tree(plan, ahead), "", *footer])), flush=True)
+    warn_if_untrusted(context)
     return 0
 
 

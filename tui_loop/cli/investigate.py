@@ -15,6 +15,7 @@ from tui_loop.agents.registry import agent_named
 from tui_loop.cli import options
 from tui_loop.cli.context import Context, listen_to_terminal, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.engine.job.branch import require_pull_requests
 from tui_loop.errors import BadInput, SetupFault
 from tui_loop.files import read_text
@@ -100,6 +101,7 @@ def main(args: argparse.Namespace) -> int:
     answers = {"finish": args.finish, "yes": args.yes, "approve": args.approve}
     bug = BugReport(description, found, args.repro, context.plan_path, new_logs, **answers)
     if args.dry_run:
+        warn_if_untrusted(context)
         worktree = worktree_of(git.root, description)
         plan = worktree / context.project.relative_to(git.root) / FOLDER / PLAN
         return _dry_run(bug, worktree, read_text(plan), resumes, args.json)

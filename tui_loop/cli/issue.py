@@ -12,7 +12,7 @@ from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.import_tasks import connected, repository_of
 from tui_loop.cli.launch import PLAN_RUN, launch
 from tui_loop.cli.options import DEFAULT_PLAN
-from tui_loop.cli.project_rights import require_trust
+from tui_loop.cli.project_rights import require_trust, warn_if_untrusted
 from tui_loop.cli.run_plan import run_plan_file
 from tui_loop.config.load import is_set
 from tui_loop.errors import BadInput
@@ -39,6 +39,7 @@ def main(args: argparse.Namespace) -> int:
     forge = connected(git)
     issue = _read(forge, args.issue)
     if args.dry_run:
+        warn_if_untrusted(context)
         return _preview(forge, issue, args)
     context = require_trust(context).context
     # The plan is outside the repository, and so in no commit.

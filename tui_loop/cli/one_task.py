@@ -7,6 +7,7 @@ from functools import partial
 
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import PLAN_RUN, launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.cli.undo import tell_dry_run
 from tui_loop.files import decode, read_text
 from tui_loop.modes.plan.alone import run_task
@@ -26,6 +27,7 @@ def run_one_task(context: Context, move: Callable[[], Context] | None = None) ->
     file, label = context.plan(), context.args.only_task
     boxes = boxes_to_run(context)
     if context.args.dry_run:
+        warn_if_untrusted(context)
         return tell_dry_run(context.args, f"Would run only {named(select.work_in(boxes))}.")
     if move:
         context = move()

@@ -13,12 +13,13 @@ import msgspec
 from tui_loop.cli.context import Context
 from tui_loop.config import load, project_files
 from tui_loop.config.rights import Right
-from tui_loop.errors import SetupFault
+from tui_loop.errors import SetupFault, Stop
 from tui_loop.files import is_repository_root
 from tui_loop.records import settings_files
 from tui_loop.records.settings_files import HINT, RightsByFile, SettingsFile
 from tui_loop.repo import push_answers
 from tui_loop.repo.git import Git
+from tui_loop.text import clean, listing
 
 _NO_SANDBOX = ("sandbox.enabled", "sandbox.confine_checks", "sandbox.unconfined_steps")
 
@@ -91,11 +92,12 @@ class ProjectRights:
 
     def ask(self) -> None:
         """Ask at the terminal about the unaccepted settings. Raises SetupFault without a yes."""
-        from tui_loop.ui.terminal import is_ours
+        from tui_loop.ui.terminal import fitted, is_ours
 
         if not (is_ours() and sys.stderr.isatty()):
             raise SetupFault(f"{self.describe()}\nNothing was run. {HINT} In a script, add --yes.")
-        print(f"{self.describe()}\nAccept them? [y/N] ", end="", file=sys.stderr, flush=True)
+        listed = fitted(self.describe(), sys.stderr)
+        print(f"{listed}\nAccept them? [y/N] ", end="", file=sys.stderr, flush=True)
         with suppress(EOFError):
             if input().strip().lower() in ("y", "yes"):
                 return
@@ -112,3 +114,12 @@ def require_trust(context: Context, more_files: Iterable[SettingsFile] = ()) -> 
         found.ask()
         asyncio.run(found.accept(found.git))
     return found
+
+
+def warn_if_untrusted(context: Context, more_files: Iterable[SettingsFile] = ()) -> None:
+    """Say, for a dry run, that the real one would first need the person's trust."""
+    with suppress(Stop):  # a dry run needs no working git
+        found = asyncio.run(ProjectRights.of(context, more_files=more_files))
+        if names := clean(listing(list(found.unaccepted))):
+            text = f"Settings in {names} need your trust before anything runs.\n{HINT}"
+            print(f"warning: {text}", file=sys.stderr)

@@ -10,6 +10,7 @@ from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import TASK_CHANGE, launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
 from tui_loop.modes.plan.alone import Redo, prepare_redo, run_redo
 from tui_loop.plan import select
@@ -40,6 +41,7 @@ def main(args: argparse.Namespace) -> int:
     if args.dry_run or can_tell_beforehand(git):
         redo = asyncio.run(prepare_redo(git, state_dir_for(context, git), file, **asked))
         if args.dry_run:
+            warn_if_untrusted(context)
             return tell_dry_run(args, _what_it_would_do(redo))
     return launch(
         context, "redo", file.path.name, partial(run_redo, file=file, **asked), TASK_CHANGE

@@ -10,6 +10,7 @@ from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context
 from tui_loop.cli.launch import TASK_CHANGE, launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.cli.undo import can_tell_beforehand, plan_and_repository, tell_dry_run
 from tui_loop.errors import BadInput
 from tui_loop.modes.plan.revise import commit_to_revise, run_revise
@@ -32,6 +33,7 @@ def main(args: argparse.Namespace) -> int:
     if args.dry_run or can_tell_beforehand(git):
         landed = asyncio.run(commit_to_revise(git, state_dir_for(context, git), file, args.label))
         if args.dry_run:
+            warn_if_untrusted(context)
             effect = f"Would revise task {landed.label} ({landed.id[:7]}) in a new commit."
             return tell_dry_run(args, effect)
     mode = partial(run_revise, file=file, label=args.label, note=note)

@@ -20,6 +20,7 @@ from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json, read_stdin
 from tui_loop.cli.launch import launch
 from tui_loop.cli.options import DEFAULT_PLAN
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.config.base import Effort
 from tui_loop.config.load import load
 from tui_loop.config.model import Config
@@ -84,6 +85,7 @@ def main(args: argparse.Namespace) -> int:
     if task.finish == "pr":
         asyncio.run(require_pull_requests(git, may_push=args.settings.get("push") is not False))
     if args.dry_run:
+        warn_if_untrusted(context)
         return _describe(context, task)
     # The command line's message must count once: a stored task is read again under its lock.
     task.messages = []

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import asyncio
+import sys
 
 from tui_loop.cli import options
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.project_rights import ProjectRights
 from tui_loop.cli.workflow_rights import workflow_files
 from tui_loop.config.agent_settings import READ_BY
+from tui_loop.ui.terminal import fitted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +26,7 @@ def main(args: argparse.Namespace) -> int:
     if accepts and not args.yes:
         found.ask()
     elif found.unaccepted and not args.json:
-        print(found.describe())
+        print(fitted(found.describe(), sys.stdout))
     if accepts and found.git:
         asyncio.run(found.accept(found.git))
     if args.json:

@@ -13,6 +13,7 @@ import msgspec
 from tui_loop import errors, limits
 from tui_loop.cli.context import Context, read_stdin
 from tui_loop.cli.launch import launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.cli.status import state_dir
 from tui_loop.cli.workflow_agents import with_installed_agents
 from tui_loop.cli.workflow_files import context_of, draw, read, warn
@@ -26,6 +27,7 @@ from tui_loop.modes.workflow.model import Workflow
 from tui_loop.modes.workflow.parse import read_workflow
 from tui_loop.modes.workflow.references import no_such_phase
 from tui_loop.protocol.traits import Traits
+from tui_loop.records.settings_files import SettingsFile
 
 _LASTING = ("cli", "model", "push", "in_place")  # flags that a resumed run keeps
 _WAIT_FOR_UNUSED_INPUT = 0.2  # seconds; a CI job's stdin may be a pipe that never ends
@@ -38,6 +40,7 @@ def start(context: Context) -> int:
     if args.dry_run:
         if args.input_file not in (None, "-"):
             _from_file(args.input_file)
+        warn_if_untrusted(context, _files_with_rights(context, workflow))
         return draw(context, workflow, workflow.entry)
     text = _input(context, workflow)
     if not text.strip():
@@ -78,6 +81,7 @@ def resume(context: Context) -> int:
     upcoming = waiting or manifest.next_phase or workflow.entry
     _check_until(workflow, args.until, upcoming)
     if args.dry_run:
+        warn_if_untrusted(context, _files_with_rights(context, workflow))
         return draw(context, workflow, manifest.next_phase)
     text = decode(read_file(manifest.input_file))
     return _launch(context, Order(workflow, text, manifest.id, args.until))
@@ -105,10 +109,16 @@ def _launch(context: Context, order: Order) -> int:
     context = replace(context, config=config)
     title = ": ".join(filter(None, (workflow.name, short_title(order.text))))
     traits = Traits(children_share_history=True, series_folder="workflows")
-    files = [] if config.requires_sandbox else workflow_files(context.project, workflow.path)
+    files = _files_with_rights(context, workflow)
     return launch(
         context, "workflow", title, mode, traits, needs_git=workflow.commits, more_files=files
     )
+
+
+def _files_with_rights(context: Context, workflow: Workflow) -> list[SettingsFile]:
+    if context.config.requires_sandbox:  # no line has the person's keys then
+        return []
+    return workflow_files(context.project, workflow.path)
 
 
 def _check_until(workflow: Workflow, until: str | None, start: str) -> None:

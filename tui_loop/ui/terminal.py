@@ -9,11 +9,12 @@ import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TextIO
 
 from tui_loop.protocol import controls as ct
 from tui_loop.protocol import events as ev
 from tui_loop.protocol.client import Client
-from tui_loop.text import duration
+from tui_loop.text import duration, wrapped
 from tui_loop.ui.headless import Printer
 from tui_loop.ui.summary import Line
 
@@ -45,6 +46,14 @@ def is_ours() -> bool:
         return os.tcgetpgrp(0) == os.getpgrp()
     except OSError:  # a terminal, but not the controlling one: reading it cannot stop us
         return True
+
+
+def fitted(text: str, stream: TextIO) -> str:
+    """Return prose that is wrapped to the stream's terminal, if it has one."""
+    with suppress(OSError):
+        if columns := os.get_terminal_size(stream.fileno()).columns:
+            return wrapped(text, columns)
+    return text
 
 
 def _can_wait(question: ev.Question) -> bool:
@@ -104,7 +113,10 @@ class _Asker:
         )
         for line in question.detail.splitlines():
             style = DIFF_STYLES.get(line[:1], "") if question.syntax == "diff" else ""
-            self._print(Line(f"  {line}", style))
+            text = f"  {line}"
+            if question.kind == "trust":
+                text = fitted(text, sys.stderr)
+            self._print(Line(text, style))
         for line in question.why.splitlines():
             self._print(Line(f"  {line}", "dim"))
         choices = "  ".join(f"[{option.key}] {option.label}" for option in question.options)
