@@ -48,6 +48,11 @@ def remote_call(effects: Effects) -> str:
     return ""
 
 
+def is_push(arguments: list[str]) -> bool:
+    """Return whether git pushes when it gets these arguments."""
+    return without_global_options(["git", *arguments])[1:2] == ["push"]
+
+
 def _is_plain_call(step: ShellStep) -> bool:
     program, *words = map(str, step.words)
     if step.settings or not words:

@@ -18,7 +18,7 @@ import msgspec
 from tui_loop import secret_filter
 from tui_loop.errors import Stop
 from tui_loop.files import read_file, read_text, write_atomic
-from tui_loop.gate.git import without_global_options
+from tui_loop.gate.git_lines import is_push
 from tui_loop.repo import remotes
 from tui_loop.repo.commit_screening import described, unfit_commits, unfit_tag
 from tui_loop.repo.git import Git
@@ -49,7 +49,7 @@ def write_script(folder: Path, git: Git, settings: PushSettings) -> Path:
     ours = [each for each in sys.path if os.path.isabs(each)]
     code = f"import sys; sys.path[:] = {ours!r}; from {__name__} import main; sys.exit(main())"
     path = shlex.quote(os.environ.get("PATH", os.defpath))
-    screen = shlex.join([sys.executable, "-I", "-c", code, str(folder), git.program])
+    screen = shlex.join([sys.executable, "-I", "-c", code, str(folder)])
     lines = [
         "#!/bin/sh",
         f'case " $* " in *" push "*) PATH={path} {screen} "$@" </dev/null || exit ;; esac',
@@ -66,13 +66,13 @@ def refusal_in(folder: Path) -> str:
 
 def main() -> str | None:
     """Return why git must not run with the script's arguments. `sys.exit` prints that."""
-    folder, command = Path(sys.argv[1]), sys.argv[2:]
-    if without_global_options(command)[1:2] != ["push"]:
+    folder, arguments = Path(sys.argv[1]), sys.argv[2:]
+    if not is_push(arguments):
         return None
     settings = msgspec.json.decode(read_file(folder / _SETTINGS), type=PushSettings)
     secret_filter.learn([Path(os.fsdecode(file)) for file in settings.secret_files], {})
     try:
-        found = asyncio.run(_objection(command[1:], settings))
+        found = asyncio.run(_objection(arguments, settings))
     except Stop as error:
         return str(error)
     if not found:
