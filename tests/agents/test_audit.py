@@ -53,7 +53,7 @@ def test_a_bug_is_fixed_a_false_one_dropped_and_a_limit_waited_out(project, mode
 
     assert sessions(project) == ["find", "verify", "verify", "verify", "fix", "review", "find"]
     assert "usage limit" in result.out and "Removed B2, add overflows" in result.out
-    assert project.subjects[1:] == ["Fix: add subtracts"]
+    assert project.subjects[1:] == ["Complete: Fix: add subtracts"]
     assert project.files_in() == ["calc.py", "test_calc.py"] and project.read("calc.py") == FIXED
     assert not project.dirty and not project.has("meddled.txt")
 

@@ -75,7 +75,7 @@ def test_a_finished_plan_is_audited_before_the_build_and_only_once(project):
     assert roles(project) == [
         *("worker", "find", "find", "verify", "verify", "fix", "review", "fix", "review", "find")
     ]
-    assert project.subjects[1:] == ["Complete: One", "Fix: add subtracts"]
+    assert project.subjects[1:] == ["Complete: One", "Complete: Fix: add subtracts"]
     assert project.files_in() == ["calc.py", "test_calc.py"]
     assert not project.has("BUGS.md") and not project.dirty
     assert "Confirmed B1, add subtracts (calc.py:2): line 2 has a minus" in result.out
@@ -115,7 +115,7 @@ def test_mcloops_committed_list_resumes_the_fixing_and_is_the_persons_to_commit(
     assert "forgot zero" in prompts_of(project, "fix")[0]
     assert project.files_in() == ["calc.py"]
     assert "Removed B2, long gone" in result.out
-    assert project.subjects[1:] == ["Fix: add subtracts"]
+    assert project.subjects[1:] == ["Complete: Fix: add subtracts"]
     assert project.dirty == [" D BUGS.md"]
 
 
@@ -262,7 +262,7 @@ def test_an_interrupted_audit_is_shown_and_resumed(project, phase, number):
     result = project.run("audit")
 
     assert "The last run was interrupted in the audit" in result.out
-    assert project.subjects[1:] == ["Fix: add subtracts"]
+    assert project.subjects[1:] == ["Complete: Fix: add subtracts"]
     assert roles(project).count("find") == (3 if phase == "find" else 2)
     assert not noted.exists() and not project.dirty
 

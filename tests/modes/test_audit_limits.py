@@ -44,7 +44,7 @@ def test_a_deleted_finding_is_never_fixed_even_in_other_words(project):
     project.run("audit", "--report-only", code=1)
     project.write("BUGS.md", re.sub(r"(?s)## calc.py:2.*?(?=## )", "", project.read("BUGS.md")))
     assert "You deleted 'add subtracts" in project.run("audit").out
-    assert project.subjects[1:] == ["Fix: loop never ends"]
+    assert project.subjects[1:] == ["Complete: Fix: loop never ends"]
     assert "calc.py:2: add subtracts" in prompts_of(project, "find")[-1]
 
     (project.outside / "fixed").unlink()

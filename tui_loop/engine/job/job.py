@@ -63,7 +63,7 @@ class Job:
     criteria: Sequence[Criterion] = ()  # those of its `ticks` that need a verdict
     is_accepted: bool = False  # the person has overruled the judge
     model_wrote_title: bool = False  # so the title cannot ask for anything that a guard holds
-    title_has_prefix: bool = False  # one of ours that says what the commit does, such as "Fix:"
+    title_has_prefix: bool = False  # one of ours that says what the commit does, such as "Revise:"
     completes: str = ""  # the title of the split task whose last part this is
     is_last_part: bool = False  # of the person's whole task, and not only of one of its parts
     # Whether the person has allowed a change to our config or an agent's settings beforehand.

@@ -51,8 +51,7 @@ class Fix:
             background=lambda: f"# The bug, as a session reported it\n\n{self._bug.report}",
             validators=[self._reproduce, self._review],  # a fix that fails it costs no session
             last_validators=[self._describe],
-            title_has_prefix=True,
-            subject=subject_for(config, item.label, title, has_prefix=True),
+            subject=subject_for(config, item.label, title),
             if_unchanged=self._verify_again,
             spared=[path],  # only a fix that lands takes a bug off the list
         )
