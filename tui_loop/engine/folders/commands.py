@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -48,14 +49,16 @@ def was_refused_a_write(finished: Finished) -> bool:
 
 
 def _with_persons_programs(
-    argv: Sequence[str], env: Mapping[str, str]
+    git: Path, argv: Sequence[str], env: Mapping[str, str]
 ) -> tuple[list[str], dict[str, str]]:
-    """Make a shell line use the person's git and forge CLIs. Its PATH can lead to the workspace."""
+    """Make a line use this git and the person's forge CLIs. Its PATH can lead to the workspace."""
     *start, line = argv
-    for name in ("git", *FORGE_PROGRAMS):
-        if program := shutil.which(name):
+    programs = {"git": str(git)} | {name: shutil.which(name) for name in FORGE_PROGRAMS}
+    for name, program in programs.items():
+        if program:
             line = f'{name}() {{ {shlex.quote(program)} "$@"; }}; {line}'
-    return [*start, line], dict(env)
+    path = shlex.quote(str(git.parent))  # a forge's CLI starts git too
+    return [*start, f"PATH={path}:$PATH; {line}"], dict(env)
 
 
 @dataclass(slots=True)
@@ -155,18 +158,20 @@ class CommandRunner:
         return await self._in_a_row(item, line, scope, env, None)
 
     async def execute_git_line(
-        self, item: str, line: str, scope: str, env: Mapping[str, str]
+        self, item: str, line: str, scope: str, env: Mapping[str, str], git_script: Path
     ) -> Finished:
         """Run a line that only calls git or a forge's CLI, in the way that we run git ourselves.
 
-        It has the person's variables, but git's hooks do not, and are confined.
+        It has the person's variables, but git's hooks do not, and are confined. `git_script` is
+        what the line gets in git's place.
         """
         git = self.git
         if not git.exists:  # an earlier line may have made the repository
             git = await Git.find(self.project) or git
         env = {**project_environment(), **self.run.config.env.set, **self._own_variables, **env}
         env |= await git.hook_variables(env)
-        return await self._in_a_row(item, line, scope, env, _with_persons_programs)
+        wrap = partial(_with_persons_programs, git_script)
+        return await self._in_a_row(item, line, scope, env, wrap)
 
     async def _in_a_row(
         self, item: str, line: str, scope: str, env: Mapping[str, str], wrap: Wrapper | None

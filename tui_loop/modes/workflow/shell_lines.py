@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import os
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -92,9 +90,5 @@ async def _run_git_line(
     """Run the line with a git that screens its pushes. Return also why one was refused, or ""."""
     folder = runner.run.scratch.of(runner.git.root / "push-screening").folder
     script = push_screening.write_script(folder, runner.git, commits.push_settings())
-    programs = shlex.quote(str(script.parent))
-    start = f'PATH={programs}:$PATH; git() {{ {programs}/git "$@"; }}'
-    screened = copy.copy(runner)
-    screened.relocate = lambda text: f"{start}; {runner.relocate(text)}"  # which no row shows
-    finished = await screened.execute_git_line(item, line, scope, env)
+    finished = await runner.execute_git_line(item, line, scope, env, script)
     return finished, push_screening.refusal_in(folder)
