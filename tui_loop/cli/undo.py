@@ -11,6 +11,7 @@ from tui_loop.cli import options
 from tui_loop.cli.branch import context_of_last_run, state_dir_for
 from tui_loop.cli.context import Context, print_json
 from tui_loop.cli.launch import launch
+from tui_loop.cli.project_rights import warn_if_untrusted
 from tui_loop.errors import BadInput
 from tui_loop.modes.plan import undo
 from tui_loop.plan.file import PlanFile
@@ -41,6 +42,7 @@ def main(args: argparse.Namespace) -> int:
     if args.dry_run or can_tell_beforehand(git):
         effect = asyncio.run(_what_it_would_do(git, state_dir_for(context, git), file, args.label))
         if args.dry_run:
+            warn_if_untrusted(context)
             return tell_dry_run(args, effect)
     mode = partial(undo.run_undo, file=file, name=args.label)
     return launch(context, "undo", context.plan_path.name, mode, Traits(is_on_plan=True))
