@@ -1,5 +1,6 @@
 """Only the person's own code is tried outside the sandbox or with their variables."""
 
+import json
 import shutil
 import socket
 from contextlib import chdir
@@ -88,6 +89,19 @@ def test_a_red_test_of_yours_does_not_let_an_agents_test_out(project, history):
     said = one_task(project)
     assert "on your own files" in said and "was not tried" not in said
     assert is_untouched(project) and "Known-failing:" in project.git("log", "-1")
+
+
+@pytest.mark.parametrize("flags", [(), ("--in-place",)])
+def test_nor_one_that_a_workflows_step_has_committed(project, flags):
+    made = project.write(project.outside / "made", TIDY.replace("SEEN", f"{project.outside}/seen"))
+    line = f"cp {made} test_tidy.py; git add test_tidy.py; git commit -m Tidy"
+    flow = {"id": "w", "phases": [{"id": "a", "steps": [{"id": "s", "command": line}]}]}
+    flow["phases"][0]["steps"][0]["type"] = "command"
+    path = project.write(project.outside / "w.json", json.dumps(flow))
+    project.run("workflow", "run", str(path), "hello", *flags)
+    project.git("rebase", "-q", "--force-rebase", "--signoff", "HEAD^")
+    add(project, "test_red.py", RED)
+    assert "on your own files" in one_task(project) and is_untouched(project)
 
 
 def test_nor_does_a_rehearsal(project):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from hashlib import blake2s
 from typing import NamedTuple
 
 from tui_loop.repo.git import Git, split_at_nul
@@ -31,13 +33,29 @@ def is_by_an_agent(message: str) -> bool:
     return bool(re.search(_TRAILER, message, re.MULTILINE))
 
 
-async def entries_before(git: Git, commit: str, since: str = "") -> dict[str, str]:
+async def fingerprints(git: Git, *revisions: str) -> dict[str, str]:
+    """Return for each of these commits a name that a rebase keeps, the newest first."""
+    form = ("--no-show-signature", "--ignore-missing", "--topo-order", "-z", "--format=%H %at %s")
+    entries = (each.partition(" ") for each in await git.paths("log", *form, *revisions, "--"))
+    return {
+        commit: blake2s(os.fsencode(date_and_subject), digest_size=8).hexdigest()
+        for commit, _, date_and_subject in entries
+    }
+
+
+async def entries_before(
+    git: Git, commit: str, since: str = "", unmarked: Collection[str] = ()
+) -> dict[str, str]:
     """Return the "mode id" that each file had before an agent first changed it.
 
-    `since` is a commit whose history does not count. A file is followed when the person moves it.
+    A file is followed when the person moves it. `since` is a commit whose history does not count.
+    `unmarked` has the fingerprints of those commits of agents that no trailer gives away.
     """
     span = [commit, f"^{since}"] if since else [commit]
     agents = await _agents_commits(git, span)
+    if unmarked:
+        marked, every = set(agents), await fingerprints(git, *span)
+        agents = [each for each in every if each in marked or every[each] in unmarked]
     if not agents:
         return {}
     by_agents = set(agents)

@@ -12,7 +12,7 @@ from tui_loop.config.load import GUARDED_FILES, PROJECT_FILE
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.protocol.events import Answer
-from tui_loop.records import trusted
+from tui_loop.records import trusted, unmarked_commits
 from tui_loop.repo import agents_work, origins, refs, settings, shelf
 from tui_loop.repo.history import History
 
@@ -101,7 +101,8 @@ class PersonsCode:
     async def without_agents_work(self, commit: str) -> str:
         """Return a commit in which each file is as it was before an agent changed it."""
         git = self._space.clean.git
-        entries = await agents_work.entries_before(git, commit, self.accepted)
+        unmarked = unmarked_commits.load(git)
+        entries = await agents_work.entries_before(git, commit, self.accepted, unmarked)
         entries.pop(self._space.target.plan_path or "", None)
         if not entries:
             return commit

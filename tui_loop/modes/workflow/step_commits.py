@@ -9,7 +9,8 @@ from tui_loop.engine.folders.failure import Failure
 from tui_loop.engine.run.run import Run
 from tui_loop.modes.workflow.manifest import Manifest
 from tui_loop.modes.workflow.push_screening import HINT, PushSettings
-from tui_loop.repo import checkouts, refs, shelf
+from tui_loop.records import unmarked_commits
+from tui_loop.repo import agents_work, checkouts, refs, shelf
 from tui_loop.repo.commit_screening import UnfitCommit, described, unfit_commits
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import CommitFilter
@@ -50,12 +51,19 @@ class StepCommits:
             known.append(head)
             self._manifest.save()
 
+    async def _note_as_an_agents(self, git: Git, head: str) -> None:
+        """Keep a later start from trying these commits outside the sandbox."""
+        earlier = [f"^{self._start}"] if self._start else []
+        made = await agents_work.fingerprints(git, head, *earlier)
+        unmarked_commits.add(git, set(made.values()))
+
     async def take_back_unfit(self) -> Failure | None:
         """Move a commit that holds what none may, and all later ones, to a ref. The files stay."""
         git, config, manifest = await self._repository(), self._run.config, self._manifest
         head = git and await refs.resolve(git, "HEAD")
         if not git or not head or head == self._start:
             return None
+        await self._note_as_an_agents(git, head)
         screen = CommitFilter(git, config.max_file_mb, config.commit_anyway)
         unfit = await unfit_commits(git, screen, head, self._start, manifest.persons_commits)
         if not unfit:
