@@ -104,6 +104,39 @@ def test_what_the_person_wrote_needs_no_question_and_accepts_nothing_else(projec
     assert waiting(project) == theirs
 
 
+@pytest.mark.parametrize("way", ["merge --squash", "reset", "fetch"])
+def test_settings_stay_foreign_however_they_reach_the_file(project, clone, way):
+    project.configure(judge="needed")
+    project.commit("Before")
+    project.configure(env={"keep": ["AWS_*"]})
+    clone()
+    theirs = ['env.keep = ["AWS_*"]']
+    if way == "reset":
+        project.git("reset", "-q", "HEAD^")
+    else:
+        project.git("switch", "-qc", "mine", "HEAD^")
+    if way == "fetch":
+        project.git("remote", "remove", "origin")
+        project.git("fetch", "-q", str(project.theirs))
+        project.git("checkout", "FETCH_HEAD", "--", "tui-loop.toml")
+    elif way != "reset":
+        project.git("merge", "-q", "--squash", "origin/main")
+    assert waiting(project) == theirs
+    project.git("commit", "-qam", "Mine")
+    assert waiting(project) == theirs
+
+
+def test_what_the_person_wrote_stays_theirs_when_it_comes_back(project, clone):
+    project.configure(judge="needed")
+    clone()
+    project.configure(env={"keep": ["AWS_*"]})
+    project.git("commit", "-qam", "Mine")
+    project.git("push", "-q")
+    project.git("-C", str(project.theirs), "pull", "-q", str(project.outside / "remote"))
+    pull(project, "# theirs")
+    assert waiting(project) == []
+
+
 def test_a_link_and_the_settings_of_other_tools_need_trust_too(project, clone):
     project.write("real.toml", "push = true\n")
     (project.root / "tui-loop.toml").symlink_to("real.toml")
@@ -242,4 +275,4 @@ def test_the_question_breaks_its_lines_between_words(project, clone, words):
 
     too_long = [line for line in child.before.splitlines() if len(line) > 80]
     assert all(len(line.split()) == 1 for line in too_long)
-    assert "You have not accepted them." in " ".join(child.before.split())
+    assert "so they need your trust." in " ".join(child.before.split())

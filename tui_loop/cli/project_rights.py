@@ -95,7 +95,8 @@ class ProjectRights:
         from tui_loop.ui.terminal import fitted, is_ours
 
         if not (is_ours() and sys.stderr.isatty()):
-            raise SetupFault(f"{self.describe()}\nNothing was run. {HINT} In a script, add --yes.")
+            in_a_script = "In a script, run 'tui-loop trust --yes'."
+            raise SetupFault(f"{self.describe()}\nNothing was run. {HINT} {in_a_script}")
         listed = fitted(self.describe(), sys.stderr)
         print(f"{listed}\nAccept them? [y/N] ", end="", file=sys.stderr, flush=True)
         with suppress(EOFError):

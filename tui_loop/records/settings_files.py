@@ -82,7 +82,7 @@ async def accept(git: Git, given: RightsByFile) -> None:
 
 
 def describe(waiting: RightsByFile) -> str:
-    lines = ["These settings came with a clone, a pull or an archive. You have not accepted them."]
+    lines = ["These settings came with a clone, a pull or an archive, so they need your trust."]
     for name, listed in waiting.items():
         lines.append(f"{name}:")
         for right in listed:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -86,7 +87,13 @@ async def from_elsewhere(
     moves = await _moves(git, "HEAD", "--branches")
     if not await _has_met_another(git, moves):
         return set()
-    foreign = entries & await held_by("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
+    # A squash or a reset makes what was fetched look like an edit, and then like an own commit.
+    arrived: dict[_Entry, _Move] = {}
+    for arrival in await _with_new_versions(git, await _arrivals(git, moves), path):
+        for entry in await held_by(arrival.commit):
+            arrived.setdefault(entry, arrival)
+    held = await held_by("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REBASE_HEAD")
+    foreign = entries & {*held, *arrived}
     log = ("--literal-pathspecs", "log", "--reflog", "--full-history", "--no-show-signature")
     edits = (await git.out(*log, "--format=%H %P", "--", path)).splitlines() if foreign else []
     parents = {commit: others for commit, *others in map(str.split, edits)}
@@ -95,8 +102,40 @@ async def from_elsewhere(
             # An amended commit takes over what the one before it had.
             inherited = await held_by(move.before, *parents[move.commit])
             data = await version_in(git, move.commit, path)
-            foreign -= (read(data or b"") or set()) - inherited
+            for entry in foreign & (read(data or b"") or set()) - inherited:
+                if entry not in arrived or await _is_earlier(git, move, arrived[entry]):
+                    foreign.remove(entry)
     return foreign
+
+
+async def _arrivals(git: Git, own_moves: list[_Move]) -> list[_Move]:
+    """Return the tips that have come from another repository, the earliest first."""
+    moves = await _moves(git, "--remotes")
+    arrivals = [move for move in moves if move.action != "update by push"]
+    arrivals += (move for move in own_moves if move.action.startswith("clone"))
+    # A clone writes no reflog for the remote's branches.
+    tips = (await git.out("for-each-ref", "--format=%(objectname)", "refs/remotes/")).split()
+    arrivals += (_Move(tip, "", 0, "clone") for tip in set(tips) - {move.commit for move in moves})
+    if fetched := await refs.resolve(git, "FETCH_HEAD"):
+        with suppress(FileNotFoundError):
+            time = int((git.dir / "FETCH_HEAD").stat().st_mtime)
+            arrivals.append(_Move(fetched, "", time, "fetch"))
+    return sorted(arrivals, key=lambda move: move.time)
+
+
+async def _with_new_versions(git: Git, moves: list[_Move], path: str) -> list[_Move]:
+    """Return the first of these moves for each version of the file."""
+    names = os.fsencode("".join(f"{move.commit}:{path}\n" for move in moves))
+    blobs = (await git.out("cat-file", "--batch-check=%(objectname)", stdin=names)).splitlines()
+    first: dict[str, _Move] = {}
+    for blob, move in zip(blobs, moves, strict=False):
+        if not blob.endswith(" missing"):
+            first.setdefault(blob, move)
+    return list(first.values())
+
+
+async def _is_earlier(git: Git, own: _Move, arrival: _Move) -> bool:
+    return own.time < arrival.time or await refs.is_ancestor(git, own.commit, arrival.commit)
 
 
 async def is_only_a_copy(git: Git, project: Path) -> bool:
