@@ -119,18 +119,29 @@ def new_in(data: bytes, before: bytes | None) -> dict[bytes, int]:
     return {secret: line for secret, line in found.items() if secret not in earlier}
 
 
+def source_of(data: bytes, line: int) -> str:
+    """Return words that name the variable whose value is on this line, or "" if none is."""
+    text = os.fsdecode(data.split(b"\n", line)[line - 1])
+    for value, name in _known().names.items():
+        # In a file that is only a token, what passes for a name may be its first half.
+        if value in text and name.isidentifier() and not looks_generated(name):
+            return f" (the value of {name})"
+    return ""
+
+
 class _Known:
     def __init__(self, secrets: Iterable[tuple[str, str]]) -> None:
-        distinctive: set[str] = set()
+        self.names: dict[str, str] = {}  # by distinctive value
         self.common: set[tuple[str, str]] = set()  # each with its name
         for name, value in secrets:
             if is_distinctive(value):
-                distinctive.update(_spellings(value))
+                for spelling in _spellings(value):
+                    self.names.setdefault(spelling, name)
             else:
                 self.common.add((name, value))
-        self.distinctive = sorted(distinctive, key=len, reverse=True)  # one may hold another
+        self.distinctive = sorted(self.names, key=len, reverse=True)  # one may hold another
         # Output comes line by line, so a value of several lines is never seen whole there.
-        lines = {line for value in distinctive if "\n" in value for line in value.splitlines()}
+        lines = {line for value in self.names if "\n" in value for line in value.splitlines()}
         self.lines = sorted(filter(looks_generated, lines), key=len, reverse=True)
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
@@ -160,4 +161,5 @@ def test_the_judge_and_the_person_are_told_why_a_file_is_left_out(project):
 
     prompt = next(each for each in project.prompts if "You are the judge" in each)
     assert "- copy.txt: it looks like it holds a secret" in prompt
-    assert "copy.txt looks like it holds a secret, so it was moved aside to" in live_log
+    assert re.search(r"copy.txt looks like .* \(the value of \w+\), so it was moved", live_log)
+    assert "Left out: copy.txt looks like" in project.run("report").out

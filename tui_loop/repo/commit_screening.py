@@ -9,6 +9,7 @@ from tui_loop.repo import changes, contents
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 from tui_loop.repo.screening import CommitFilter
+from tui_loop.secret_filter import source_of
 from tui_loop.text import listing
 
 _IN_MESSAGE = "its message has what looks like a secret"
@@ -86,5 +87,5 @@ async def unfit_files(git: Git, screen: CommitFilter, base: str, commit: str) ->
             data = await history.file(commit, path) or b""
             before = None if path in added else await history.file(base, path)
             if line := await screen.line_of_new_secret(data, before, base):
-                unfit[path] = f"has what looks like a secret on line {line}"
+                unfit[path] = f"has what looks like a secret on line {line}{source_of(data, line)}"
     return unfit

@@ -9,7 +9,7 @@ from fnmatch import fnmatch
 
 from tui_loop.files import TEMPORARY
 from tui_loop.repo.git import Git
-from tui_loop.secret_filter import new_in
+from tui_loop.secret_filter import new_in, source_of
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.tox|\.nox|\.gradle|\.build|\.hypothesis|\.mcloop"
@@ -79,8 +79,8 @@ class CommitFilter:
                 data = file.read(self.largest)
         except OSError as error:
             return f"cannot be read ({error.strerror})"
-        if await self.line_of_new_secret(data, None, "HEAD"):
-            return "looks like it holds a secret"
+        if line := await self.line_of_new_secret(data, None, "HEAD"):
+            return f"looks like it holds a secret{source_of(data, line)}"
         return None
 
     async def objection_to_name(self, path: str, base: str) -> str | None:

@@ -8,7 +8,7 @@ from tui_loop.repo.contents import size_in
 from tui_loop.repo.git import Git
 from tui_loop.repo.history import History
 from tui_loop.repo.screening import CommitFilter
-from tui_loop.secret_filter import found_in
+from tui_loop.secret_filter import found_in, source_of
 
 
 async def unfit_changes(
@@ -33,5 +33,5 @@ async def unfit_changes(
             continue
         before = await history.file(base, path)
         if line := await commit_filter.line_of_new_secret(data, before, base):
-            unfit[path] = f"has what looks like a secret on line {line}"
+            unfit[path] = f"has what looks like a secret on line {line}{source_of(data, line)}"
     return unfit

@@ -47,6 +47,7 @@ class TaskReport(Struct):
     denied: list[ev.Decided] = []
     remarks: list[ev.AuditRemark] = []
     kept: ev.WorkKept | None = None  # its latest work that was not committed
+    left_out: dict[str, str] = {}  # the files that no commit may hold, each with why
     usage: Usage = Usage()
     seconds: float = 0
     attempts: int = 0
@@ -235,6 +236,9 @@ def _add_calls_and_costs(
         if remark.item in tasks:
             tasks[remark.item].remarks.append(remark)
     for kept in view.kept:
+        if kept.item in tasks:
+            reasons = {path: why for path, why in kept.objections.items() if path in kept.aside}
+            tasks[kept.item].left_out |= reasons
         if kept.ref and kept.item in tasks:
             task = tasks[kept.item]
             task.kept = replace(kept, redo=_with_label(kept.redo, task.label))

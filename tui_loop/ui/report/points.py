@@ -14,6 +14,7 @@ PointKind = Literal[
     "no_verdict",
     "failed",
     "yours",
+    "left_out",
     "doubt",
     "tests",
     "unjudged",
@@ -29,6 +30,7 @@ HEADINGS: dict[PointKind, str] = {  # of what needs the person, the riskiest fir
     "no_verdict": "Landed with no verdict",
     "failed": "Failed and blocked",
     "yours": "Waiting for you",
+    "left_out": "Files left out",
     "doubt": "Doubts",
     "tests": "Changed tests and the judge",
     "unjudged": "Not judged",
@@ -121,6 +123,8 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
         yield "yours", f"Not landed yet: the commit waits on {task.waits_on}"
     if task.state not in ("undone", "ticked", "removed"):
         yield from (("doubt", f"Doubt: {doubt}") for doubt in task.doubts)
+        if files := listing([f"{path} {why}" for path, why in task.left_out.items()], 5):
+            yield "left_out", f"Left out: {files}. To allow a file, name it in commit_anyway"
 
 
 def _commit_points(commit: ev.Committed, tasks: tuple[TaskReport]) -> Iterator[Point]:
