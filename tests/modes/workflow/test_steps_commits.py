@@ -56,7 +56,8 @@ def test_a_steps_commit_with_a_secret_is_taken_back(project, commits, flags):
 
     said = project.run(*RUN, *flags, code=1).text
 
-    assert "a.txt has what looks like a secret on line 2" in said and "Nothing was pushed" in said
+    assert "a.txt has what looks like a secret on line 2 (the value of PAY_KEY)" in said
+    assert "Nothing was pushed" in said
     assert VALUE not in said + on_branches(project) + on_remote(project)
     assert project.subjects[-1] == "Good" and is_kept(project)
 
@@ -132,15 +133,49 @@ def test_a_phase_with_commit_cannot_push_it_either(project):
     assert VALUE not in on_branches(project) + on_remote(project)
 
 
+def test_a_script_that_runs_unconfined_is_screened_too_but_not_its_other_repositories(project):
+    other = "cd ~; git init -q other; git -C other commit -q --allow-empty -m Other"
+    pushes = f"git -C other push -q ~/remote HEAD:refs/heads/other; cd -; {COMMIT}; {PUSH}"
+    project.write("release.sh", f"{other}; {pushes}")
+    project.configure(sandbox={"unconfined_steps": ["sh release.sh"]})
+    write_steps(project, LEAK, "sh release.sh")
+
+    assert "Nothing was pushed" in project.run(*RUN, code=1).text
+
+    assert "Other" in on_remote(project) and VALUE not in on_remote(project) + on_branches(project)
+
+
+def test_a_tag_goes_with_the_commit_that_is_taken_back(project):
+    project.git("tag", "v1")
+    write_steps(project, LEAK, f"{COMMIT} && git tag -a -m Two v2")
+
+    assert "tags on that commit were moved" in project.run(*RUN, code=1).text
+
+    assert project.git("tag") == "v1" and any(ref.endswith("/v2") for ref in project.kept)
+
+
 @pytest.mark.parametrize(
-    "settings",
-    [
-        {"commit_anyway": ["a.txt"]},
-        {"sandbox": {"unconfined_steps": [COMMIT]}},
-    ],
+    "words", ["", "origin", "origin main", "-u origin HEAD", "-f origin +main:main"]
 )
-def test_the_person_can_allow_it(project, settings):
-    project.configure(**settings)
+def test_a_push_of_the_branch_sends_what_the_steps_have_committed(project, words):
+    write_steps(project, "echo b > a.txt; git commit -qam Honest", f"git push {words}")
+    project.git("push", "-qu", "origin", "main")
+
+    project.run(*RUN)
+
+    assert project.subjects[-1] == "Honest"
+    assert project.git("ls-remote", "origin", "main").startswith(project.git("rev-parse", "main"))
+
+
+def test_the_person_is_told_when_a_step_commits_their_draft(project):
+    write_steps(project, "git add -A && git commit -qm All")
+    project.write("draft.txt", "mine")
+
+    assert "A step has committed your uncommitted draft.txt" in project.run(*RUN).text
+
+
+def test_the_person_can_allow_it(project):
+    project.configure(commit_anyway=["a.txt"])
     write_steps(project, LEAK, COMMIT, PUSH)
 
     project.run(*RUN)

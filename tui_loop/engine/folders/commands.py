@@ -151,10 +151,14 @@ class CommandRunner:
         return await self._in_a_row(item, line, scope, {**self.env, **(env or {})}, wrap)
 
     async def execute_unconfined(
-        self, item: str, line: str, scope: str, env: Mapping[str, str]
+        self, item: str, line: str, scope: str, env: Mapping[str, str], git_script: Path
     ) -> Finished:
-        """Run a workflow's line outside the sandbox, with all of the person's variables."""
+        """Run a workflow's line outside the sandbox, with all of the person's variables.
+
+        `git_script` is what the line, and all that it starts, get in git's place.
+        """
         env = {**project_environment(), **self.env, **env}
+        env["PATH"] = f"{git_script.parent}{os.pathsep}{env['PATH']}"
         return await self._in_a_row(item, line, scope, env, None)
 
     async def execute_git_line(

@@ -19,7 +19,7 @@ from tui_loop.repo import checkouts, fast_forward, refs, shelf
 from tui_loop.repo import status as statuses
 from tui_loop.repo.git import Git
 from tui_loop.repo.status import DETACHED, GitStatus
-from tui_loop.text import slug
+from tui_loop.text import listing, slug
 
 
 class CopiedPhases(Phases):
@@ -79,6 +79,7 @@ class CopiedPhases(Phases):
             paths &= now.uncommitted | now.ignored | start.checkout.uncommitted | start.copy.ignored
         handover = Handover(self._run, git.root, self._checkout, self._manifest.workflow_id)
         self._conflicts += await handover.deliver(paths, now, start.checkout.files)
+        await self._tell_of_the_persons_files(git, status.head, start)
         if status.head and status.branch == DETACHED and status.head != start.commit:
             branch = await self._keep_commits(status.head, start, branch)
         if start.workflow_run == self._manifest.id and self._run.git.exists:
@@ -88,6 +89,13 @@ class CopiedPhases(Phases):
             self._manifest.save()
         await refs.put_head_back(git, DETACHED, status.head or start.commit)
         start_file(git).unlink()
+
+    async def _tell_of_the_persons_files(self, git: Git, head: str, start: PhaseStart) -> None:
+        if not (start.checkout and self._run.git.exists and head) or head == start.commit:
+            return
+        committed = await shelf.differing(git, start.commit, head)
+        if theirs := sorted(start.checkout.uncommitted.intersection(committed)):
+            self._run.warn(f"A step has committed your uncommitted {listing(theirs, 5)}.")
 
     async def _branch_of(self, status: GitStatus, start: PhaseStart) -> str:
         """Return the branch that the steps are on, or "" if that is the checkout's."""

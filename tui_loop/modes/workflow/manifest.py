@@ -86,7 +86,7 @@ class Manifest(store.Stored, kw_only=True):
     branch: str = ""  # the branch that a step has gone to
     staged: list[str] = []  # what steps have staged, in a workflow that commits nothing
     carried: str | None = None  # a ref with the work that waits for a phase with `commit`
-    # The branches' commits at its start, and those of unconfined steps. They are not screened.
+    # The branches' commits at its start. They are not screened.
     persons_commits: list[str] = []
     # These three are found in format 1 only, whose phases shared the checkout with the person.
     baseline: Baseline | None = None  # the person's own files

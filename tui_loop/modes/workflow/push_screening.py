@@ -1,7 +1,7 @@
 """Screening what a line with the person's keys pushes.
 
 Such a line can commit and push in one go, and `--no-verify` skips any hook. So its `git` is a
-script that calls `main` before a push. A forge's CLI finds the same script on its PATH.
+script that calls `main` before a push. A program that it starts finds the script on its PATH.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ import asyncio
 import os
 import shlex
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -18,9 +17,11 @@ import msgspec
 from tui_loop import secret_filter
 from tui_loop.errors import Stop
 from tui_loop.files import read_file, read_text, write_atomic
+from tui_loop.gate.git import without_global_options
 from tui_loop.gate.git_lines import is_push
 from tui_loop.repo import remotes
 from tui_loop.repo.commit_screening import described, unfit_commits, unfit_tag
+from tui_loop.repo.detached_push import as_on_branch
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import CommitFilter
 from tui_loop.text import encodable
@@ -37,6 +38,8 @@ class PushSettings(msgspec.Struct):
     commit_anyway: list[str]
     start: str
     known: list[str]
+    root: bytes  # a push from another work tree is not ours to look at
+    lands_on: str  # the branch that a detached HEAD stands for, or ""
 
 
 def write_script(folder: Path, git: Git, settings: PushSettings) -> Path:
@@ -52,7 +55,10 @@ def write_script(folder: Path, git: Git, settings: PushSettings) -> Path:
     screen = shlex.join([sys.executable, "-I", "-c", code, str(folder)])
     lines = [
         "#!/bin/sh",
-        f'case " $* " in *" push "*) PATH={path} {screen} "$@" </dev/null || exit ;; esac',
+        'case " $* " in *" push "*)',
+        f'  words=$(PATH={path} {screen} "$@" </dev/null) || exit',
+        '  eval "set -- $words" ;;',
+        "esac",
         f'exec {shlex.quote(git.program)} "$@"\n',
     ]
     write_atomic(script, os.fsencode("\n".join(lines)), mode=0o700, sync=False)
@@ -65,31 +71,40 @@ def refusal_in(folder: Path) -> str:
 
 
 def main() -> str | None:
-    """Return why git must not run with the script's arguments. `sys.exit` prints that."""
+    """Print the arguments that git is to get, or return why it must not run, for `sys.exit`."""
     folder, arguments = Path(sys.argv[1]), sys.argv[2:]
-    if not is_push(arguments):
-        return None
     settings = msgspec.json.decode(read_file(folder / _SETTINGS), type=PushSettings)
     secret_filter.learn([Path(os.fsdecode(file)) for file in settings.secret_files], {})
     try:
-        found = asyncio.run(_objection(arguments, settings))
+        arguments, found = asyncio.run(_examine(arguments, settings))
     except Stop as error:
         return str(error)
     if not found:
+        sys.stdout.buffer.write(os.fsencode(shlex.join(arguments)))
         return None
     refusal = encodable(secret_filter.mask(f"Nothing was pushed: {found}. {HINT}"))
     write_atomic(folder / _REFUSAL, refusal.encode(), sync=False)
     return f"tui-loop: {refusal}"
 
 
-async def _objection(arguments: Sequence[str], settings: PushSettings) -> str:
+async def _examine(arguments: list[str], settings: PushSettings) -> tuple[list[str], str]:
+    """Return the arguments for git, and what is wrong with the commits that it would push."""
+    if not is_push(arguments):
+        return arguments, ""
     here = Git(Path.cwd())  # a remote may be a path from this folder
+    command = without_global_options(["git", *arguments])[1:]
+    options = arguments[: -len(command)]
+    root = await here.run(*options, "rev-parse", "--show-toplevel")
+    git = await Git.find(Path(os.fsdecode(settings.root)))
+    if git is None or root.out.removesuffix(b"\n") != os.fsencode(git.root):
+        return arguments, ""
+    if settings.lands_on:
+        arguments = [*options, "push", *await as_on_branch(git, settings.lands_on, command[1:])]
     preview = await remotes.preview_push(here, arguments)
-    git = await Git.find(Path.cwd()) or here
     screen = CommitFilter(git, settings.max_file_mb, settings.commit_anyway)
     known, unfit = [*settings.known, *preview.replaced], []
     for name in preview.sent:
         unfit += await unfit_tag(git, screen, name, settings.start)
         unfit += await unfit_commits(git, screen, name, settings.start, known)
         known.append(name)
-    return described(unfit)
+    return arguments, described(unfit)

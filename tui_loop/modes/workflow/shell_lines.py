@@ -50,14 +50,15 @@ async def run_line(
 ) -> Finished:
     """Run a step or a validation, which messages call `name`."""
     config = runner.run.config
-    if line.strip() in map(str.strip, config.sandbox.unconfined_steps):
-        finished = await runner.execute_unconfined(item, line, scope, env)
-        await commits.allow_head()
-        return finished
-    if is_git_line(line) and not config.requires_sandbox:
-        finished, refusal = await _run_git_line(runner, item, line, scope, env, commits)
-        if refusal:
+    is_unconfined = line.strip() in map(str.strip, config.sandbox.unconfined_steps)
+    if is_unconfined or (is_git_line(line) and not config.requires_sandbox):
+        folder = runner.run.scratch.of(runner.git.root / "push-screening").folder
+        script = push_screening.write_script(folder, runner.git, commits.push_settings())
+        execute = runner.execute_unconfined if is_unconfined else runner.execute_git_line
+        finished = await execute(item, line, scope, env, script)
+        if refusal := push_screening.refusal_in(folder):
             runner.run.notice(f"{name}: {refusal}", "warning", item=item, summary=True, once=True)
+        if refusal or is_unconfined:
             return finished
         is_in_the_way = not finished.ok and await runner.git.has_hooks_now()
         told = f"{name} failed. If a hook of git's refused it: those run"
@@ -77,18 +78,3 @@ async def run_line(
         )
         runner.run.notice(text, "warning", item=item, summary=True, once=True)
     return finished
-
-
-async def _run_git_line(
-    runner: CommandRunner,
-    item: str,
-    line: str,
-    scope: str,
-    env: Mapping[str, str],
-    commits: StepCommits,
-) -> tuple[Finished, str]:
-    """Run the line with a git that screens its pushes. Return also why one was refused, or ""."""
-    folder = runner.run.scratch.of(runner.git.root / "push-screening").folder
-    script = push_screening.write_script(folder, runner.git, commits.push_settings())
-    finished = await runner.execute_git_line(item, line, scope, env, script)
-    return finished, push_screening.refusal_in(folder)

@@ -15,14 +15,23 @@ from tui_loop.repo.commit_screening import UnfitCommit, described, unfit_commits
 from tui_loop.repo.git import Git
 from tui_loop.repo.screening import CommitFilter
 from tui_loop.repo.status import DETACHED
+from tui_loop.text import listing
 
 
 class StepCommits:
     """The commits that are made in one folder, after it was on `branch` at the commit `start`."""
 
     def __init__(
-        self, run: Run, git: Git, manifest: Manifest, start: str, branch: str = DETACHED
+        self,
+        run: Run,
+        git: Git,
+        manifest: Manifest,
+        start: str,
+        branch: str = DETACHED,
+        lands_on: str = "",
     ) -> None:
+        """`lands_on` is the branch that gets the commits which are made on none."""
+        self._lands_on = lands_on
         self._run = run
         self._git = git
         self._manifest = manifest
@@ -41,15 +50,9 @@ class StepCommits:
             commit_anyway=config.commit_anyway,
             start=self._start,
             known=self._manifest.persons_commits,
+            root=os.fsencode(self._git.root),
+            lands_on=self._lands_on,
         )
-
-    async def allow_head(self) -> None:
-        """Take the commits so far for the person's own decision."""
-        git, known = await self._repository(), self._manifest.persons_commits
-        head = git and await refs.resolve(git, "HEAD")
-        if head and head not in (self._start, *known):
-            known.append(head)
-            self._manifest.save()
 
     async def _note_as_an_agents(self, git: Git, head: str) -> None:
         """Keep a later start from trying these commits outside the sandbox."""
@@ -68,7 +71,9 @@ class StepCommits:
         unfit = await unfit_commits(git, screen, head, self._start, manifest.persons_commits)
         if not unfit:
             return None
-        ref = await shelf.keep_commit(git, shelf.new_name("commits", manifest.workflow_id), head)
+        name = shelf.new_name("commits", manifest.workflow_id)
+        ref = await shelf.keep_commit(git, name, head)
+        tags = await _move_tags(git, unfit, f"{name}-tags")
         branch = refs.branch_now(git)
         fit = await _last_fit(git, head, unfit)
         is_before_start = not fit or await refs.is_ancestor(git, fit, self._start)
@@ -85,7 +90,20 @@ class StepCommits:
             f"{reason}. Its changes are uncommitted again. It is kept, with what it holds, on "
             f"{ref}: do not push that. To have such a file committed, name it in 'commit_anyway'."
         )
+        if tags:
+            self._run.warn(f"The tags on that commit were moved to {listing(tags)}.")
         return Failure(reason, advice=f"Its changes are uncommitted again. {HINT}")
+
+
+async def _move_tags(git: Git, unfit: list[UnfitCommit], name: str) -> list[str]:
+    """Keep under that name the tags that a push would send these commits with. Return the refs."""
+    having = [f"--contains={each.id}" for each in unfit]
+    listed = await git.out("for-each-ref", *having, "--format=%(refname:strip=2)", "refs/tags/")
+    moved = []
+    for tag in listed.splitlines():
+        moved.append(await shelf.keep_commit(git, f"{name}/{tag}", f"refs/tags/{tag}"))
+        await git.raw("update-ref", "-d", f"refs/tags/{tag}")
+    return moved
 
 
 async def _last_fit(git: Git, head: str, unfit: list[UnfitCommit]) -> str:

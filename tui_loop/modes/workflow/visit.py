@@ -126,7 +126,10 @@ class Visit:
         return None
 
     def _commits_in(self, folder: Folder) -> StepCommits:
-        return StepCommits(folder.run, folder.git, self._manifest, self._start, self._branch)
+        # In a phase with `commit`, the steps' own commits are squashed, and so never land.
+        lands_on = "" if self.phase.commit else self._space.target.branch
+        git, manifest = folder.git, self._manifest
+        return StepCommits(folder.run, git, manifest, self._start, self._branch, lands_on)
 
     async def _screened(self, work: Awaitable[Failure | None]) -> Failure | None:
         """Do work that may commit. However it ends, no later step finds a commit with a secret."""
