@@ -9,6 +9,12 @@ from tui_loop.records import store
 from tui_loop.repo import origins
 from tui_loop.repo.git import Git
 
+_LAST_FORMAT_WITHOUT_TRUST = 1
+
+
+class _AnyRun(store.Stored):
+    version: int = _LAST_FORMAT_WITHOUT_TRUST
+
 
 class Trusted(store.Stored):
     accepted: dict[str, list[str]] = {}  # lines such as `push = true`, by the file's path
@@ -25,8 +31,10 @@ async def load(git: Git) -> Trusted:
         return store.load_if_whole(_file(git), Trusted) or Trusted()
     times = []
     for run in (git.state_dir / "runs").glob("*/run.json"):
-        with suppress(FileNotFoundError):
-            times.append(run.stat().st_mtime)
+        with suppress(FileNotFoundError, store.UnreadableFile):
+            stored = store.load(run, _AnyRun)
+            if stored and stored.version <= _LAST_FORMAT_WITHOUT_TRUST:
+                times.append(run.stat().st_mtime)
     if not (times and git.exists):
         return Trusted()
     return Trusted(earlier_commit=await origins.head_at(git, max(times)))
