@@ -45,6 +45,19 @@ def test_no_line_of_an_agents_stays_and_no_untouched_file_goes(project, seed):
     assert own["kept.py"] == "mine" and "agent" not in "".join(own.values())
 
 
+def test_a_file_that_an_agent_has_copied_from_stays_the_persons(project):
+    project.write("first.py", "")
+    project.commit()
+    project.write("other.py", "agent")
+    project.commit("Work\n\nUnchecked: true")
+    text = " ".join(f"word{number}" for number in range(30))
+    project.write("mine.py", text)
+    project.commit("Mine")
+    project.write("theirs.py", text)
+    project.commit("Work\n\nUnchecked: true")
+    assert own_files(project) == {"first.py": "", "mine.py": text}
+
+
 def test_kept_work_that_the_person_picked_is_an_agents_and_a_checkpoint_is_not(project):
     project.write("a.py", "mine")
     project.commit("tui-loop: checkpoint")

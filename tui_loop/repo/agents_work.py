@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from hashlib import blake2s
 from typing import NamedTuple
 
+from tui_loop.repo import changes
+from tui_loop.repo.copied_work import files_with_copies
 from tui_loop.repo.git import Git, split_at_nul
 
 # A squash indents the messages that it takes over, or makes a list of them.
@@ -48,21 +50,49 @@ async def entries_before(
 ) -> dict[str, str]:
     """Return the "mode id" that each file had before an agent first changed it.
 
-    A file is followed when the person moves it. `since` is a commit whose history does not count.
-    `unmarked` has the fingerprints of those commits of agents that no trailer gives away.
+    So it does for a file into which the person has moved or copied an agent's code. `since` is a
+    commit whose history does not count. `unmarked` has the fingerprints of those commits of agents
+    that no trailer gives away.
     """
     span = [commit, f"^{since}"] if since else [commit]
     agents = await _agents_commits(git, span)
     if unmarked:
         marked, every = set(agents), await fingerprints(git, *span)
         agents = [each for each in every if each in marked or every[each] in unmarked]
-    if not agents:
+    kept = (await git.out("for-each-ref", "--format=%(objectname)", "refs/tui-loop/")).split()
+    if not (agents or kept):
         return {}
-    by_agents = set(agents)
-    commits = await git.raw("rev-list", "--topo-order", "--reverse", *span, f"^{agents[-1]}^@")
-    options = ("--stdin", "--root", "-r", "-M", "-z", "--raw", "--no-abbrev")
+    later = await _commits_from(git, agents[-1], span) if agents else []
+    by_agents, history = {*agents, *kept}, await _changes_in(git, later)
+    before = _follow(history, set(agents))
+
+    first = [*agents[-1:], *kept]
+    base = since or await _base_of(git, [commit, *(f"{each}^" for each in first)])
+    others = (await changes.between(git, commit, base)).entries
+    written = [
+        (change.commit, change.path)
+        for change in (*history, *await _changes_in(git, kept))
+        if change.commit in by_agents and not change.is_deletion
+    ]
+    for path in await files_with_copies(git, commit, others.keys() - before.keys(), written):
+        before[path] = others[path]
+    return before
+
+
+async def _commits_from(git: Git, first: str, span: list[str]) -> list[str]:
+    listed = await git.out("rev-list", "--topo-order", "--reverse", *span, f"^{first}^@")
+    return listed.split()
+
+
+async def _base_of(git: Git, commits: list[str]) -> str:
+    """Return the latest commit that all are built on, or else the empty tree."""
+    found = await git.run("merge-base", "--octopus", *commits)
+    return found.out.decode().strip() if found.ok else await git.out("mktree")
+
+
+def _follow(history: list[_Change], by_agents: set[str]) -> dict[str, str]:
     before: dict[str, str] = {}
-    for change in _changes(split_at_nul(await git.raw("diff-tree", *options, stdin=commits))):
+    for change in history:
         if change.commit in by_agents:
             before.setdefault(change.old_path, change.old_entry)
             before.setdefault(change.path, change.no_entry)
@@ -89,14 +119,17 @@ async def _agents_commits(git: Git, span: list[str]) -> list[str]:
     return found
 
 
-def _changes(words: list[str]) -> Iterator[_Change]:
-    """Read `diff-tree`: a commit's id, and then the facts and the paths of each of its changes."""
-    rest, commit = iter(words), ""
-    for word in rest:
+async def _changes_in(git: Git, commits: list[str]) -> list[_Change]:
+    options = ("--stdin", "--root", "-r", "-M", "-z", "--raw", "--no-abbrev")
+    listed = "".join(f"{commit}\n" for commit in commits).encode()
+    words = iter(split_at_nul(await git.raw("diff-tree", *options, stdin=listed)))
+    found, commit = [], ""
+    for word in words:  # a commit's id, and then the facts and the paths of each of its changes
         if not word.startswith(":"):
             commit = word
             continue
         old_mode, _, old_id, _, kind = word[1:].split()
-        old_path = next(rest)
-        path = next(rest) if kind.startswith("R") else old_path
-        yield _Change(commit, old_path, path, f"{old_mode} {old_id}", kind == "D")
+        old_path = next(words)
+        path = next(words) if kind.startswith("R") else old_path
+        found.append(_Change(commit, old_path, path, f"{old_mode} {old_id}", kind == "D"))
+    return found
