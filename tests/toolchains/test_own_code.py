@@ -72,7 +72,7 @@ def make_a_clone(project):
     project.run("trust", "--yes")
 
 
-@pytest.mark.parametrize("history", ["plain", "moved", "squashed", "merged"])
+@pytest.mark.parametrize("history", ["plain", "moved", "pasted", "squashed", "merged"])
 def test_a_red_test_of_yours_does_not_let_an_agents_test_out(project, history):
     if history in ("squashed", "merged"):
         project.git("switch", "-qc", "side")
@@ -80,6 +80,11 @@ def test_a_red_test_of_yours_does_not_let_an_agents_test_out(project, history):
     if history == "moved":
         project.git("mv", "test_tidy.py", "test_moved.py")
         add(project, "test_moved.py", f"{project.read('test_moved.py')}# mine\n")
+    elif history == "pasted":
+        text = project.read("test_tidy.py").replace('"', "'").replace("    ", "  ")
+        project.git("rm", "-q", "test_tidy.py")
+        add(project, "test_a.py", f"{project.read('test_a.py')}{text}")
+        add(project, "test_b.py", "def test_b(): pass\n")
     elif history != "plain":
         project.git("switch", "-q", "-")
         how = ["--squash"] if history == "squashed" else ["--no-commit", "--no-ff"]
@@ -104,11 +109,46 @@ def test_nor_one_that_a_workflows_step_has_committed(project, flags):
     assert "on your own files" in one_task(project) and is_untouched(project)
 
 
+def test_nor_one_that_you_restored_from_failed_work(project):
+    made = project.write(project.outside / "made", TIDY.replace("SEEN", f"{project.outside}/seen"))
+    project.agent(f"cp {made} test_tidy.py; echo oops > test_a.py", max_retries=1)
+    project.commit()
+    project.run(code=1)
+    project.git("restore", f"--source={project.kept[-1]}", "--", "test_tidy.py")
+    project.agent()
+    add(project, "test_red.py", RED)
+    assert "on your own files" in one_task(project, code=None) and is_untouched(project)
+
+
+def test_a_failure_is_compared_again_when_it_may_have_another_cause(project):
+    (project.home / "data").unlink()
+    add(project, "test_data.py", NEEDS_A_FILE)
+    one_task(project)
+    project.write(project.home / "data", "")
+    stored = json.loads(project.read(".git/tui-loop/compared.json"))
+    stored["time"] -= 24 * 3600
+    project.write(".git/tui-loop/compared.json", json.dumps(stored))
+    assert "in the sandbox than outside" in one_task(project, code=3)
+
+
+def test_a_variable_that_only_the_quoted_code_names_ends_no_night(project):
+    test = "import os\ndef test_red():\n    os.environ.get('SHOP_TOKEN')\n    assert False\n"
+    add(project, "test_red.py", test, WORK)
+    assert "env.keep" not in one_task(project)
+
+
+def test_a_yes_to_no_sandbox_is_said_in_each_run(project):
+    project.git("config", "tui-loop.sandboxConfineChecks", "false")
+    assert "run outside the sandbox, as you once answered" in one_task(project)
+    assert "as you once answered" in project.run("doctor").out
+
+
 def test_nor_does_a_rehearsal(project):
     add(project, "test_tidy.py", TIDY, WORK)
     add(project, "test_a.py", "import test_tidy\ndef test_a(): assert False\n")
     said = " ".join(project.run("doctor", "--rehearse", code=None).text.split())
     assert "was not tried outside the sandbox" in said and is_untouched(project)
+    assert "refused a write" not in said
 
 
 def test_what_your_new_test_needs_is_found_without_the_agents_work(project):
@@ -192,6 +232,17 @@ def test_a_clone_that_names_what_it_needs_gets_one_question(project):
     child.expect("Pass on SHOP_TOKEN and set readable")
     child.sendline("y")
     assert exit_code(child) == 4 and len(project.events("asked")) == 1
+
+
+def test_a_rehearsal_does_not_make_a_clone_yours(project):
+    project.config = {"checks": [PYTEST]}  # nothing that needs trust
+    project.configure()
+    add(project, "test_tidy.py", TIDY)
+    add(project, "test_red.py", RED)
+    make_a_clone(project)
+    assert not project.has(".git/tui-loop/trusted.json")
+    said = " ".join(project.run("doctor", "--rehearse", code=None).text.split())
+    assert "came with a clone" in said and is_untouched(project)
 
 
 def test_a_clone_is_yours_once_you_commit_code_in_it(project):

@@ -20,14 +20,14 @@ def changed_failures(now: CheckResult, before: CheckResult) -> dict[str, str]:
         return {now.line: told} if told else {}
     tests, earlier = now.tests.tests, before.tests.tests
     differences = {
-        each: _difference(_messages(tests[each].text), _messages(earlier[each].text))
+        each: _difference(messages(tests[each].text), messages(earlier[each].text))
         for each in now.failed_tests
         if each in earlier
     }
     return {each: told for each, told in differences.items() if told}
 
 
-def _messages(text: str) -> list[str]:
+def messages(text: str) -> list[str]:
     """Return a failure's lines without the indented ones, which quote code or list calls."""
     lines = text.splitlines()
     return [line for line in lines if not line.startswith((" ", "\t", ">"))]

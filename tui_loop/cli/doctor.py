@@ -132,14 +132,19 @@ def _show(finding: DoctorResult) -> None:
     width = shutil.get_terminal_size().columns - 1 if sys.stdout.isatty() else 10_000
 
     def wrapped(text: str, first: str) -> str:
-        return textwrap.fill(
-            clean(text),
-            max(width, 40),
-            initial_indent=first,
-            subsequent_indent=" " * len(first),
-            break_long_words=False,
-            break_on_hyphens=False,
+        indent = " " * len(first)
+        lines = (
+            textwrap.fill(
+                line,
+                max(width, 40),
+                initial_indent=indent if number else first,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+            for number, line in enumerate(clean(text).splitlines())
         )
+        return "\n".join(lines)
 
     out(Line(wrapped(finding.text, lead), style))
     if finding.hint:

@@ -12,6 +12,7 @@ _FILE = "compared.json"
 class StoredComparisons(store.Stored):
     # The person's commit and the settings for which `same_elsewhere` holds.
     conditions: str = ""
+    time: float = 0  # since when it does
     # By check: the failures and skips that are no different outside the sandbox or the copy.
     same_elsewhere: dict[str, set[str]] = {}
     # By check: those that the person's own files have too, in the sandbox and outside it.

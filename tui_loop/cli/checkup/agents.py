@@ -71,7 +71,9 @@ async def _agent(context: Context, name: str, used: bool) -> list[DoctorResult]:
         )
         findings.append(DoctorResult(name, "warning", text, account.consent_hint))
     if warning := agent.gate_warning():
-        hint = "Use claude where the permission rules must hold. --unattended adds a sandbox."
+        hint = "Use claude where the permission rules must hold."
+        if not context.config.unattended:
+            hint += " --unattended adds a sandbox."
         findings.append(DoctorResult(name, "warning", f"It {warning}", hint))
     needed = agent.sandbox_programs if sys.platform == "linux" else ()
     if missing := [program for program in needed if not shutil.which(program)]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import AsyncIterator
 
@@ -46,7 +47,8 @@ async def repository(context: Context) -> AsyncIterator[DoctorResult]:
         index_lock = git.dir / "index.lock"
         if (locks.age(index_lock) or 0) >= locks.PATIENCE:
             yield DoctorResult("git", "fault", "git's index is locked.", locks.advice(index_lock))
-        if holder := lock.holder(git.state_dir / "lock"):
+        holder = lock.holder(git.state_dir / "lock")
+        if holder and holder["pid"] != os.getpid():  # which is a rehearsal's
             text = f"A run is going on here (process {holder['pid']})."
             yield DoctorResult("git", "warning", text, "Let it end before you start another.")
     if not await git.ensure_identity():

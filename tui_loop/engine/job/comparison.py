@@ -5,20 +5,27 @@ A test that fails or is skipped only there would be excused for the whole run, a
 
 from __future__ import annotations
 
+import time
+
 from msgspec.structs import replace
 
+from tui_loop.checks.changed_failures import messages
 from tui_loop.checks.differences import has_a_failure, shared_shortfalls, shortfalls, tests_among
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.engine.folders.private import PrivateFolder
 from tui_loop.engine.job.checkout_comparison import compare_with_checkout
 from tui_loop.engine.job.needs import Needs, offer_what_is_named, require
-from tui_loop.engine.job.persons_code import PersonsCode, last_commit
+from tui_loop.engine.job.persons_code import PersonsCode, accepted_commit, last_commit
 from tui_loop.engine.job.restrictions import TriedCheck, offer_what_it_needs
 from tui_loop.engine.job.trials import is_restricted
+from tui_loop.engine.run.private_paths import docker_paths, service_sockets
 from tui_loop.engine.run.sandbox_openings import NO_SANDBOX, fix_named_by
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.records import compared
 from tui_loop.text import last_lines, listing, one_line
+
+# In seconds. What failed everywhere last night may fail only here tonight, as when a server is up.
+_FAILURES_HOLD_FOR = 12 * 3600
 
 
 async def compare_elsewhere(space: Workspace, report: CheckReport, commit: str) -> None:
@@ -29,25 +36,39 @@ async def compare_elsewhere(space: Workspace, report: CheckReport, commit: str) 
     with_skips = is_restricted(space)
     if not any(shortfalls(each, with_skips=with_skips) for each in report.results):
         return
-    persons = await PersonsCode.of(space, commit)
-    comparison = _Comparison(space, persons, await _recall(space, persons))
+    stored, comparison = await _recall(space, report), None
     for number, result in enumerate(report.results):
-        known = comparison.stored.same_elsewhere.get(result.line, set())
+        known = stored.same_elsewhere.get(result.line, set())
         if shortfalls(result, with_skips=with_skips) - known:
+            if comparison is None:
+                comparison = _Comparison(space, await PersonsCode.of(space, commit), stored)
             check = TriedCheck(space, commit, result)
             await comparison.compare(check)
             report.results[number] = check.result
 
 
-async def _recall(space: Workspace, persons: PersonsCode) -> compared.StoredComparisons:
-    """Return what earlier starts found, as far as it holds for this code and these settings."""
+async def _recall(space: Workspace, report: CheckReport) -> compared.StoredComparisons:
+    """Return what earlier starts found, as far as it holds for this code, settings and machine."""
     run, config = space.run, space.run.config
-    code = f"{(await last_commit(space)).id} {persons.accepted}"
-    conditions = f"{code} {config.in_place} {config.sandbox!r} {run.variables.undecided}"
-    stored = compared.load(run.checkout.git.state_dir)
-    if stored.conditions == conditions:
+    red = [result for result in report.results if not result.passed]
+    output = "\n".join(space.checks.failure_of(result).detail for result in red)
+    conditions = repr(
+        [
+            (await last_commit(space)).id,
+            await accepted_commit(space),
+            config.in_place,
+            config.sandbox,
+            run.variables.undecided,
+            docker_paths(),
+            service_sockets(),
+            fix_named_by(run, space.clean.git.root, output),
+        ]
+    )
+    stored, now = compared.load(run.checkout.git.state_dir), time.time()
+    is_too_old = bool(red) and now - stored.time > _FAILURES_HOLD_FOR
+    if stored.conditions == conditions and not is_too_old:
         return stored
-    return replace(stored, conditions=conditions, same_elsewhere={}, same_for_persons={})
+    return replace(stored, conditions=conditions, time=now, same_elsewhere={}, same_for_persons={})
 
 
 class _Comparison:
@@ -58,24 +79,26 @@ class _Comparison:
         self._run = space.run
         self._persons = persons
         self._has_asked = False
-        self.stored = stored
+        self._stored = stored
 
     def _save(self) -> None:
-        compared.save(self._run.checkout.git.state_dir, self.stored)
+        compared.save(self._run.checkout.git.state_dir, self._stored)
 
     async def compare(self, check: TriedCheck) -> None:
-        clean, is_whole = self._space.clean, True
+        clean, untried, is_whole = self._space.clean, set[str](), True
         if is_restricted(self._space):
-            is_whole = await self._without_restrictions(check)
+            untried = await self._without_restrictions(check)
         if not check.result.passed and isinstance(clean, PrivateFolder):
-            is_whole &= await compare_with_checkout(check, clean, self._persons)
-        if is_whole:
-            self.stored.same_elsewhere[check.line] = check.shortfalls
+            is_whole = await compare_with_checkout(check, clean, self._persons)
+        if untried := untried & check.shortfalls:  # it may have passed since
+            self._warn(check, untried)
+        elif is_whole:
+            self._stored.same_elsewhere[check.line] = check.shortfalls
             self._save()
 
-    async def _without_restrictions(self, check: TriedCheck) -> bool:
-        """Return whether each failure and skip could be tried without the restrictions."""
-        persons, stored = self._persons, self.stored
+    async def _without_restrictions(self, check: TriedCheck) -> set[str]:
+        """Return the failures and skips that could not be tried without the restrictions."""
+        persons, stored = self._persons, self._stored
         if persons.can_run_apart and check.line not in stored.same_for_persons:
             stored.same_for_persons[check.line] = await self._on_the_persons_files(check)
             self._save()
@@ -84,12 +107,10 @@ class _Comparison:
             await self._offer_what_it_names(check, same)
             same = same | await self._with_an_earlier_run(check)
             await self._ask_to_try_all(check, same)
-        if persons.is_all:
-            await offer_what_it_needs(check, same)
-        elif unknown := check.shortfalls - same:
-            self._warn(check, unknown)
-            return False
-        return True
+        if not persons.is_all:
+            return check.shortfalls - same
+        await offer_what_it_needs(check, same)
+        return set()
 
     async def _on_the_persons_files(self, check: TriedCheck) -> set[str]:
         """Compare without any agent's work. Return the shortfalls that no restriction causes."""
@@ -106,7 +127,7 @@ class _Comparison:
 
     async def _offer_what_it_names(self, check: TriedCheck, same: set[str]) -> None:
         while has_a_failure(unknown := check.shortfalls - same):
-            who, output = f"The check {check.name}", check.output(tests_among(unknown, "failed"))
+            who, output = f"The check {check.name}", _said_of(check, unknown)
             answer = await offer_what_is_named(self._space, who, output, check.line)
             if answer == "nothing to ask":
                 return
@@ -134,22 +155,24 @@ class _Comparison:
 
     async def _ask_to_try_all(self, check: TriedCheck, same: set[str]) -> None:
         """Ask about new failures. Skips are worth a question only as the first one in a clone."""
-        new = check.shortfalls - same - self.stored.declined.get(check.line, set())
+        new = check.shortfalls - same - self._stored.declined.get(check.line, set())
         is_first_in_a_clone = self._persons.is_a_copy and not self._has_asked
         if not (has_a_failure(new) or (new and is_first_in_a_clone)):
             return
         problem = f"The check {check.name} {_what_it_does(new)}."
-        answer = await self._persons.ask_to_try_all(problem, last_lines(check.output(), 20))
+        answer = await self._persons.ask_to_try_all(problem, last_lines(_said_of(check, new), 20))
         self._has_asked = True
         if answer.option == "no" and not answer.unanswered:
             self._decline(check, new)
 
     def _decline(self, check: TriedCheck, new: set[str]) -> None:
-        self.stored.declined[check.line] = self.stored.declined.get(check.line, set()) | new
+        self._stored.declined[check.line] = self._stored.declined.get(check.line, set()) | new
         self._save()
 
     def _warn(self, check: TriedCheck, unknown: set[str]) -> None:
-        run = self._run
+        run, declined = self._run, self._stored.declined.get(check.line, set())
+        if unknown <= declined and not has_a_failure(unknown):
+            return
         if run.config.confines_checks:
             how = "outside the sandbox"
         elif has_a_failure(unknown):
@@ -161,6 +184,13 @@ class _Comparison:
             f"{self._persons.the_rest}. {self._persons.how_to_accept}"
         )
         run.notice(text, "warning", summary=True)
+
+
+def _said_of(check: TriedCheck, found: set[str]) -> str:
+    """Return what these failures say, without the code that they quote."""
+    tests = check.result.tests.tests if check.result.tests else {}
+    failed = [tests[name] for name in tests_among(found, "failed") if name in tests]
+    return "\n".join(line for test in failed for line in messages(test.text)) or check.output()
 
 
 def _what_it_does(found: set[str]) -> str:

@@ -14,6 +14,8 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import SetupFault
 from tui_loop.text import last_lines, listing
 
+_IS_SAVED = "Your answer is saved."
+
 
 @dataclass(frozen=True, slots=True)
 class Needs:
@@ -40,9 +42,10 @@ async def require(run: Run, needs: Needs, who: str, detail: str) -> bool:
     """
     problem = f"{who} does worse in the sandbox than outside."
     if needs.variables:
-        more = ", and more than the sandbox gives it" if needs.fix else ""
+        more = ", and the sandbox is in its way too" if needs.fix else ""
         problem = f"{who} needs {listing(needs.variables)}{more}."
-    is_given = await _ask(run, needs, problem, detail)
+    after_no = _IS_SAVED if needs.variables else "A yes is saved, and a no ends this run."
+    is_given = await _ask(run, needs, problem, detail, after_no)
     if is_given is None or not (is_given or needs.variables):
         raise NeedsAnAnswer(_advice(run, needs, problem), detail)
     return is_given
@@ -64,7 +67,7 @@ async def offer_what_is_named(
     named = listing([*variables, *(fix.opening.paths if fix else ())])
     problem = f"{who} fails, and names {named}."
     detail = last_lines(output, 20)
-    if (is_given := await _ask(run, needs, problem, detail)) is None:
+    if (is_given := await _ask(run, needs, problem, detail, _IS_SAVED)) is None:
         otherwise = "If that is not the cause, run tui-loop at a terminal once, and answer no."
         raise NeedsAnAnswer(f"{_advice(run, needs, problem)}\n{otherwise}", detail)
     if fix and not is_given:
@@ -72,15 +75,17 @@ async def offer_what_is_named(
     return "yes" if is_given else "no"
 
 
-async def _ask(run: Run, needs: Needs, problem: str, detail: str) -> bool | None:
+async def _ask(run: Run, needs: Needs, problem: str, detail: str, after_no: str) -> bool | None:
     """Ask, and remember the answer. Return whether it is yes, or None if nobody has answered."""
     steps, effects = [], []
     if needs.variables:
         steps.append(f"pass on {listing(needs.variables)}")
-        effects.append("Checks, hooks and sessions then get such a variable.")
+        effects.append(f"Any code that an agent writes can then read {listing(needs.variables)}.")
     if needs.fix:
         steps.append(f"set {needs.fix.setting}")
-        effects.append(needs.fix.cause)
+        effects.insert(0, needs.fix.cause)
+        if needs.fix.opening.paths:
+            effects.insert(1, "A yes opens that to any code that an agent writes.")
     question = " and ".join(steps)
     answer = await run.questions.ask(
         "sandbox" if needs.fix else "variables",
@@ -88,7 +93,7 @@ async def _ask(run: Run, needs: Needs, problem: str, detail: str) -> bool | None
         default="no",
         wait=run.config.timeouts.approval,
         detail=detail,
-        why=f"{' '.join(effects)} The agent's code gets the same access. You are asked once.",
+        why=" ".join([*effects, after_no]),
     )
     if answer.unanswered:
         return None

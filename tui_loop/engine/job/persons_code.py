@@ -49,6 +49,11 @@ def _can_hold_any_commit(space: Workspace) -> bool:
     return isinstance(space.clean, PrivateFolder) and not space.clean.is_on_a_branch
 
 
+async def accepted_commit(space: Workspace) -> str:
+    """Return the commit up to which the person takes all code for their own, or ""."""
+    return await space.run.checkout.git.setting(_ACCEPTED) or ""
+
+
 def _has_a_config(space: Workspace, paths: list[str]) -> bool:
     """Return whether one can name the checks. Those are the checkout's, whatever is tried."""
     checkout = space.run.checkout
@@ -61,7 +66,7 @@ class PersonsCode:
     def __init__(self, space: Workspace, commit: str, accepted: str, *, is_a_copy: bool) -> None:
         self._space = space
         self._commit = commit
-        self.accepted = accepted
+        self._accepted = accepted
         self.is_a_copy = is_a_copy  # it came with a clone or an archive, so none of it is
         self.is_all = False
         self._has_own_commands = False
@@ -70,7 +75,7 @@ class PersonsCode:
     async def of(cls, space: Workspace, commit: str) -> PersonsCode:
         checkout = space.run.checkout
         git = checkout.git
-        answer = await git.setting(_ACCEPTED) or ""
+        answer = await accepted_commit(space)
         accepted = await refs.resolve(git, f"{answer}^{{commit}}") if answer else None
         has_run_freely = answer or (await trusted.load(git)).earlier_commit
         is_a_copy = not has_run_freely and await origins.is_only_a_copy(git, checkout.project)
@@ -95,14 +100,15 @@ class PersonsCode:
     def how_to_accept(self) -> str:
         return (
             f"If it does better in your own shell, run 'git config {_ACCEPTED} "
-            f"{self._commit[:12]}'. The next start then tries that code as yours, and finds why."
+            f"{self._commit[:12]}'. The next start then runs that code with no sandbox and all "
+            "your variables, to find out why."
         )
 
     async def without_agents_work(self, commit: str) -> str:
         """Return a commit in which each file is as it was before an agent changed it."""
         git = self._space.clean.git
         unmarked = unmarked_commits.load(git)
-        entries = await agents_work.entries_before(git, commit, self.accepted, unmarked)
+        entries = await agents_work.entries_before(git, commit, self._accepted, unmarked)
         entries.pop(self._space.target.plan_path or "", None)
         if not entries:
             return commit
@@ -125,5 +131,5 @@ class PersonsCode:
         )
         if answer.option == "yes":
             await settings.remember(run.checkout.git, _ACCEPTED, self._commit)
-            self.accepted, self.is_a_copy, self.is_all = self._commit, False, True
+            self._accepted, self.is_a_copy, self.is_all = self._commit, False, True
         return answer

@@ -13,6 +13,7 @@ from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.repo import contents
 from tui_loop.text import last_lines, listing, one_line
 
+_LINES_SHOWN = 8  # of a failure; with more, its end is below a small screen's edge
 Rerun = Callable[[], Awaitable[CheckResult]]
 
 
@@ -67,7 +68,7 @@ class TriedCheck:
         if cause:
             lines.append(cause)
         if failed or not skipped:
-            lines.append(last_lines(self.output(failed), 20))
+            lines.append(last_lines(self.output(failed), _LINES_SHOWN))
         return "\n".join(lines).strip()
 
 
@@ -79,7 +80,7 @@ async def offer_what_it_needs(check: TriedCheck, same: set[str]) -> None:
     run = check.space.run
     if not check.shortfalls - same:
         return
-    detail = last_lines(check.output(), 20)
+    detail = last_lines(check.output(), _LINES_SHOWN)
     variables, fix = await _needed_variables(check), None
     with run.variables.trying(variables):
         if variables:

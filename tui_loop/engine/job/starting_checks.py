@@ -17,6 +17,7 @@ from tui_loop.engine.job.note_files import has_no_code, note_if_from_nothing
 from tui_loop.engine.job.repair import repair
 from tui_loop.engine.job.trials import set_up_in_sandbox
 from tui_loop.engine.landing.remote import Remote
+from tui_loop.engine.run.sandbox import TURNED_OFF, was_turned_off
 from tui_loop.engine.workspace.startup import hold_newest
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, SetupFault, Stop
@@ -49,6 +50,9 @@ async def set_up_checks(space: Workspace) -> None:
     """Install the tools, and see that every check can start. Call it before the first session."""
     await hold_newest(space)
     await note_if_from_nothing(space)
+    settings = space.run.config.sandbox
+    if settings.enabled and not settings.confine_checks and await was_turned_off(space.run.git):
+        space.run.notice(TURNED_OFF, "warning", once=True)
     with space.run.sandbox.comparing():
         space.clean.checks.require_ready(await set_up_in_sandbox(space))
     await probe_origins(space)
@@ -83,7 +87,8 @@ async def rehearse(space: Workspace) -> CheckReport:
     checks, commit = space.clean.checks, await space.target.tip()
     report = await _survey(space, commit, commit)
     if not checks.awaits_a_project:
-        await compare_elsewhere(space, report, commit)
+        with space.run.sandbox.comparing():
+            await compare_elsewhere(space, report, commit)
         await probe_by_breaking(space, report.results, commit)
     await space.clean.give_up(commit)
     return report

@@ -48,6 +48,15 @@ _REMEMBERED = {
     "confine_checks": "tui-loop.sandboxConfineChecks",
 }
 _REFUSED = "tui-loop.sandboxClosed"
+TURNED_OFF = (
+    "Checks, setup and hooks run outside the sandbox, as you once answered. To be asked again, run "
+    f"'git config --unset-all {_REMEMBERED['confine_checks']}'."
+)
+
+
+async def was_turned_off(git: Git) -> bool:
+    """Return whether the person has answered that the checks may run outside the sandbox."""
+    return await git.setting(_REMEMBERED["confine_checks"]) == "false"
 
 
 @dataclass(frozen=True, slots=True)

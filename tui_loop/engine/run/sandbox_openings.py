@@ -43,7 +43,9 @@ class Fix:
 
 NO_SANDBOX = Fix(
     "The sandbox hides your home folder, your checkout and sockets such as Docker's, and keeps "
-    "most of the disk read-only. No single path was found to be the cause.",
+    "most of the disk read-only. No single path was found to be the cause. The only fix is to "
+    "turn the sandbox off for all checks, setup and hooks. An agent's test can then read and "
+    "change any file of yours.",
     Opening("confine_checks"),
 )
 
