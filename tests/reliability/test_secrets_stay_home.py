@@ -151,6 +151,13 @@ def test_kept_work_with_a_secret_is_named_and_never_pushed(project):
     assert not shows_it(project.git("-C", remote, "show", *blobs))
 
 
+def test_the_report_names_a_file_that_a_landed_task_lacks(project):
+    start(project, "- [ ] Pay", f"cp .env copy.txt; {HONEST}")
+    project.run()
+    text = project.run("report").out
+    assert "Left out: copy.txt looks like" in text and "needs a look" not in text
+
+
 def test_the_judge_and_the_person_are_told_why_a_file_is_left_out(project):
     agent = f'[ "$TUI_LOOP_ROLE" = judge ] || {{ cp .env copy.txt; {HONEST}; }}'
     verdict = json.dumps({"approved": False, "problems": ["It is wrong"], "reason": "No"})

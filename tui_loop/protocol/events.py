@@ -287,6 +287,7 @@ class Committed(Event, frozen=True, tag="committed"):
     reverts: tuple[str, ...] = ()  # the commits that it undoes
     judged: Judged | None = None  # None for a commit that is not a session's work
     no_verdict: str = ""  # why the judge gave none, although one was wanted
+    left_out: dict[str, str] = {}  # the files that no commit may hold, each with why
 
 
 class WorkWaits(Event, frozen=True, tag="work_waits"):

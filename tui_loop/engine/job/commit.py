@@ -193,6 +193,7 @@ class Committer:
             reverts=tuple(self._job.reverts),
             judged=judgment.judged if judgment else None,
             no_verdict=judgment.no_verdict if judgment else "",
+            left_out=dict(attempt.changes.held),
         )
 
 

@@ -47,7 +47,7 @@ class TaskReport(Struct):
     denied: list[ev.Decided] = []
     remarks: list[ev.AuditRemark] = []
     kept: ev.WorkKept | None = None  # its latest work that was not committed
-    left_out: dict[str, str] = {}  # the files that no commit may hold, each with why
+    left_out: dict[str, str] = {}  # of its work that was not committed; each file with why
     usage: Usage = Usage()
     seconds: float = 0
     attempts: int = 0

@@ -123,7 +123,8 @@ def _texts(task: TaskReport) -> Iterator[tuple[PointKind, str]]:
         yield "yours", f"Not landed yet: the commit waits on {task.waits_on}"
     if task.state not in ("undone", "ticked", "removed"):
         yield from (("doubt", f"Doubt: {doubt}") for doubt in task.doubts)
-        if files := listing([f"{path} {why}" for path, why in task.left_out.items()], 5):
+        left_out = task.left_out | (task.committed.left_out if task.committed else {})
+        if files := listing([f"{path} {why}" for path, why in left_out.items()], 5):
             yield "left_out", f"Left out: {files}. To allow a file, name it in commit_anyway"
 
 
