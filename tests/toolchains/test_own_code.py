@@ -8,6 +8,7 @@ from contextlib import chdir
 import pytest
 
 from tests.support.project import exit_code
+from tui_loop.engine.run.private_paths import docker_paths, service_sockets
 
 PYTEST = "pytest -q -p no:cacheprovider"
 WORK = "Work\n\nChecked-with: pytest"
@@ -72,7 +73,9 @@ def make_a_clone(project):
     project.run("trust", "--yes")
 
 
-@pytest.mark.parametrize("history", ["plain", "moved", "pasted", "squashed", "merged"])
+@pytest.mark.parametrize(
+    "history", ["plain", "moved", "pasted", "reworded", "reset", "squashed", "merged"]
+)
 def test_a_red_test_of_yours_does_not_let_an_agents_test_out(project, history):
     if history in ("squashed", "merged"):
         project.git("switch", "-qc", "side")
@@ -85,6 +88,11 @@ def test_a_red_test_of_yours_does_not_let_an_agents_test_out(project, history):
         project.git("rm", "-q", "test_tidy.py")
         add(project, "test_a.py", f"{project.read('test_a.py')}{text}")
         add(project, "test_b.py", "def test_b(): pass\n")
+    elif history == "reworded":
+        project.git("commit", "-q", "--amend", "-m", "Tidy up")
+    elif history == "reset":
+        project.git("reset", "-q", "--hard", "HEAD^")
+        project.git("checkout", "ORIG_HEAD", "--", "test_tidy.py")
     elif history != "plain":
         project.git("switch", "-q", "-")
         how = ["--squash"] if history == "squashed" else ["--no-commit", "--no-ff"]
@@ -243,6 +251,20 @@ def test_a_rehearsal_does_not_make_a_clone_yours(project):
     assert not project.has(".git/tui-loop/trusted.json")
     said = " ".join(project.run("doctor", "--rehearse", code=None).text.split())
     assert "came with a clone" in said and is_untouched(project)
+
+
+@pytest.mark.parametrize(("variable", "is_asked"), [("SHOP_TOKEN", True), ("NOT_SET", False)])
+def test_a_clones_skips_bring_a_question_only_if_we_may_cause_them(project, variable, is_asked):
+    if not is_asked and (docker_paths() or service_sockets()):
+        pytest.skip("this machine has a server that the sandbox hides")
+    skip = f"import os, pytest\ndef test_b(): '{variable}' in os.environ or pytest.skip()\n"
+    add(project, "test_b.py", skip)
+    make_a_clone(project)
+    child = at_terminal(project)
+    if is_asked:
+        child.expect("skips test_b.py::test_b. Try it with your full rights")
+        child.sendline("n")
+    assert exit_code(child) == 4 and len(project.events("asked")) == is_asked
 
 
 def test_a_clone_is_yours_once_you_commit_code_in_it(project):

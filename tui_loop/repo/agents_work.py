@@ -37,7 +37,7 @@ def is_by_an_agent(message: str) -> bool:
 
 async def fingerprints(git: Git, *revisions: str) -> dict[str, str]:
     """Return for each of these commits a name that a rebase keeps, the newest first."""
-    form = ("--no-show-signature", "--ignore-missing", "--topo-order", "-z", "--format=%H %at %s")
+    form = ("--no-show-signature", "--ignore-missing", "--date-order", "-z", "--format=%H %at %s")
     entries = (each.partition(" ") for each in await git.paths("log", *form, *revisions, "--"))
     return {
         commit: blake2s(os.fsencode(date_and_subject), digest_size=8).hexdigest()
@@ -54,26 +54,24 @@ async def entries_before(
     commit whose history does not count. `unmarked` has the fingerprints of those commits of agents
     that no trailer gives away.
     """
-    span = [commit, f"^{since}"] if since else [commit]
-    agents = await _agents_commits(git, span)
-    if unmarked:
-        marked, every = set(agents), await fingerprints(git, *span)
-        agents = [each for each in every if each in marked or every[each] in unmarked]
-    kept = (await git.out("for-each-ref", "--format=%(objectname)", "refs/tui-loop/")).split()
-    if not (agents or kept):
+    excluded = [f"^{since}"] if since else []
+    span = [commit, *excluded]
+    landed = await _agents_commits(git, span, unmarked)
+    # Their text may be in the commit all the same, as after an amend, a squash or a restore.
+    elsewhere = await _agents_commits(git, ["--all", "--reflog", f"^{commit}", *excluded], unmarked)
+    listed = ("for-each-ref", "--sort=-committerdate", "--format=%(objectname)", "refs/tui-loop/")
+    kept = (await git.out(*listed)).split()
+    if not (oldest := [*landed[-1:], *elsewhere[-1:], *kept[-1:]]):
         return {}
-    later = await _commits_from(git, agents[-1], span) if agents else []
-    by_agents, history = {*agents, *kept}, await _changes_in(git, later)
-    before = _follow(history, set(agents))
+    history = await _changes_in(git, await _commits_from(git, landed[-1], span)) if landed else []
+    by_agents = set(landed)
+    before = _follow(history, by_agents)
 
-    first = [*agents[-1:], *kept]
-    base = since or await _base_of(git, [commit, *(f"{each}^" for each in first)])
+    made = [change for change in history if change.commit in by_agents]
+    made += await _changes_in(git, list(dict.fromkeys([*elsewhere, *kept])))
+    written = [(change.commit, change.path) for change in made if not change.is_deletion]
+    base = since or await _base_of(git, [commit, *(f"{each}^" for each in oldest)])
     others = (await changes.between(git, commit, base)).entries
-    written = [
-        (change.commit, change.path)
-        for change in (*history, *await _changes_in(git, kept))
-        if change.commit in by_agents and not change.is_deletion
-    ]
     for path in await files_with_copies(git, commit, others.keys() - before.keys(), written):
         before[path] = others[path]
     return before
@@ -104,10 +102,10 @@ def _follow(history: list[_Change], by_agents: set[str]) -> dict[str, str]:
     return before
 
 
-async def _agents_commits(git: Git, span: list[str]) -> list[str]:
+async def _agents_commits(git: Git, span: list[str], unmarked: Collection[str]) -> list[str]:
     """Return their ids, the newest first."""
     search = ("--extended-regexp", f"--grep={_TRAILER}", f"--grep={_OUR_SUBJECT}")
-    form = ("--no-show-signature", "--topo-order", "-z", "--format=%H %B")
+    form = ("--no-show-signature", "--date-order", "-z", "--format=%H %B")
     found = []
     for entry in await git.paths("log", *search, *form, *span, "--"):
         commit, _, message = entry.partition(" ")
@@ -116,7 +114,10 @@ async def _agents_commits(git: Git, span: list[str]) -> list[str]:
             is_ours and not message.startswith(_HOLDS_THE_PERSONS_FILES)
         ):
             found.append(commit)
-    return found
+    if not unmarked:
+        return found
+    marked, every = set(found), await fingerprints(git, *span)
+    return [commit for commit in every if commit in marked or every[commit] in unmarked]
 
 
 async def _changes_in(git: Git, commits: list[str]) -> list[_Change]:

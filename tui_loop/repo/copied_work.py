@@ -46,5 +46,7 @@ async def files_with_copies(
 async def _passages(history: History, commit: str, path: str) -> set[int]:
     data = await history.file(commit, path) or b""
     words = re.findall(rb"\w+", data[:LARGEST])
-    starts = range(len(words) - _WORDS_IN_A_ROW + 1)
+    if not words:
+        return set()
+    starts = range(max(len(words) - _WORDS_IN_A_ROW, 0) + 1)  # a shorter file is one passage
     return {hash(tuple(words[start : start + _WORDS_IN_A_ROW])) for start in starts}

@@ -22,6 +22,7 @@ from tui_loop.engine.run.private_paths import docker_paths, service_sockets
 from tui_loop.engine.run.sandbox_openings import NO_SANDBOX, fix_named_by
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.records import compared
+from tui_loop.repo import contents
 from tui_loop.text import last_lines, listing, one_line
 
 # In seconds. What failed everywhere last night may fail only here tonight, as when a server is up.
@@ -91,7 +92,7 @@ class _Comparison:
         if not check.result.passed and isinstance(clean, PrivateFolder):
             is_whole = await compare_with_checkout(check, clean, self._persons)
         if untried := untried & check.shortfalls:  # it may have passed since
-            self._warn(check, untried)
+            await self._warn(check, untried)
         elif is_whole:
             self._stored.same_elsewhere[check.line] = check.shortfalls
             self._save()
@@ -154,10 +155,12 @@ class _Comparison:
         return shortfalls(await there(), with_skips=True)
 
     async def _ask_to_try_all(self, check: TriedCheck, same: set[str]) -> None:
-        """Ask about new failures. Skips are worth a question only as the first one in a clone."""
+        """Ask about new failures. Skips are worth at most the first question in a clone."""
         new = check.shortfalls - same - self._stored.declined.get(check.line, set())
         is_first_in_a_clone = self._persons.is_a_copy and not self._has_asked
-        if not (has_a_failure(new) or (new and is_first_in_a_clone)):
+        if not (has_a_failure(new) or is_first_in_a_clone):
+            return
+        if not (new and await self._may_be_our_fault(check, new)):
             return
         problem = f"The check {check.name} {_what_it_does(new)}."
         answer = await self._persons.ask_to_try_all(problem, last_lines(_said_of(check, new), 20))
@@ -165,11 +168,20 @@ class _Comparison:
         if answer.option == "no" and not answer.unanswered:
             self._decline(check, new)
 
+    async def _may_be_our_fault(self, check: TriedCheck, found: set[str]) -> bool:
+        """Most skips are meant. One is suspect if a server or a variable is kept from the check."""
+        run, git = self._run, self._space.clean.git
+        if has_a_failure(found):
+            return True
+        if run.config.confines_checks and (docker_paths() or service_sockets()):
+            return True
+        return bool(await contents.words_in(git, check.commit, run.variables.undecided))
+
     def _decline(self, check: TriedCheck, new: set[str]) -> None:
         self._stored.declined[check.line] = self._stored.declined.get(check.line, set()) | new
         self._save()
 
-    def _warn(self, check: TriedCheck, unknown: set[str]) -> None:
+    async def _warn(self, check: TriedCheck, unknown: set[str]) -> None:
         run, declined = self._run, self._stored.declined.get(check.line, set())
         if unknown <= declined and not has_a_failure(unknown):
             return
@@ -183,7 +195,8 @@ class _Comparison:
             f"{check.name} {_what_it_does(unknown)}, and was not tried {how}, since that would run "
             f"{self._persons.the_rest}. {self._persons.how_to_accept}"
         )
-        run.notice(text, "warning", summary=True)
+        is_suspect = await self._may_be_our_fault(check, unknown)
+        run.notice(text, "warning" if is_suspect else "info", summary=is_suspect)
 
 
 def _said_of(check: TriedCheck, found: set[str]) -> str:

@@ -115,7 +115,7 @@ class PersonsCode:
         tree = await shelf.tree_with(git, commit, [], entries)
         if not await shelf.differing(git, commit, tree):
             return commit
-        return await shelf.commit_tree(git, tree, commit, "tui-loop: only your own files")
+        return await shelf.commit_tree(git, tree, commit, "Only your own files")
 
     async def ask_to_try_all(self, problem: str, detail: str) -> Answer:
         """Ask whether the whole commit may be tried as the person's own. A yes is remembered."""
