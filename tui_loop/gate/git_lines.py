@@ -48,9 +48,12 @@ def remote_call(effects: Effects) -> str:
     return ""
 
 
-def is_push(arguments: list[str]) -> bool:
-    """Return whether git pushes when it gets these arguments."""
-    return without_global_options(["git", *arguments])[1:2] == ["push"]
+def split_push(arguments: list[str]) -> tuple[list[str], list[str]] | None:
+    """Return git's arguments before and after `push`, or None if it does not push with them."""
+    command = without_global_options(["git", *arguments])[1:]
+    if command[:1] != ["push"]:
+        return None
+    return arguments[: -len(command)], command[1:]
 
 
 def _is_plain_call(step: ShellStep) -> bool:

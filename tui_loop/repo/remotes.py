@@ -59,6 +59,12 @@ async def push(git: Git, remote: str, commit: str, branch: str, *, home: Path) -
     return await git.run(*options, "push", "-q", remote, f"{commit}:refs/heads/{branch}")
 
 
+async def pushing_work_tree(git: Git, options: Sequence[str]) -> Path | None:
+    """Return the work tree that git pushes from with these options of its own, such as `-C`."""
+    found = await git.run(*options, "rev-parse", "--show-toplevel")
+    return Path(os.fsdecode(found.out).removesuffix("\n")) if found.ok else None
+
+
 class PushPreview(NamedTuple):
     sent: list[str]  # the names of what would be sent
     replaced: list[str]  # the commits that the remote has in their place

@@ -81,6 +81,17 @@ async def commit_tree(git: Git, tree: str, parent: str, message: str) -> str:
     )
 
 
+async def keep_tags(git: Git, name: str, commits: list[str]) -> list[str]:
+    """Move under that name each tag that a push would send these commits with. Return the refs."""
+    having = [f"--contains={commit}" for commit in commits]
+    listed = await git.out("for-each-ref", *having, "--format=%(refname:strip=2)", "refs/tags/")
+    moved = []
+    for tag in listed.splitlines():
+        moved.append(await keep_commit(git, f"{name}/{tag}", f"refs/tags/{tag}"))
+        await git.raw("update-ref", "-d", f"refs/tags/{tag}")
+    return moved
+
+
 async def keep_commit(git: Git, name: str, commit: str) -> str:
     ref = f"refs/tui-loop/{name}"
     await git.raw("update-ref", ref, commit)

@@ -17,8 +17,7 @@ import msgspec
 from tui_loop import secret_filter
 from tui_loop.errors import Stop
 from tui_loop.files import read_file, read_text, write_atomic
-from tui_loop.gate.git import without_global_options
-from tui_loop.gate.git_lines import is_push
+from tui_loop.gate.git_lines import split_push
 from tui_loop.repo import remotes
 from tui_loop.repo.commit_screening import described, unfit_commits, unfit_tag
 from tui_loop.repo.detached_push import as_on_branch
@@ -89,17 +88,15 @@ def main() -> str | None:
 
 async def _examine(arguments: list[str], settings: PushSettings) -> tuple[list[str], str]:
     """Return the arguments for git, and what is wrong with the commits that it would push."""
-    if not is_push(arguments):
+    if not (parts := split_push(arguments)):
         return arguments, ""
+    options, words = parts
     here = Git(Path.cwd())  # a remote may be a path from this folder
-    command = without_global_options(["git", *arguments])[1:]
-    options = arguments[: -len(command)]
-    root = await here.run(*options, "rev-parse", "--show-toplevel")
     git = await Git.find(Path(os.fsdecode(settings.root)))
-    if git is None or root.out.removesuffix(b"\n") != os.fsencode(git.root):
+    if git is None or await remotes.pushing_work_tree(here, options) != git.root:
         return arguments, ""
     if settings.lands_on:
-        arguments = [*options, "push", *await as_on_branch(git, settings.lands_on, command[1:])]
+        arguments = [*options, "push", *await as_on_branch(git, settings.lands_on, words)]
     preview = await remotes.preview_push(here, arguments)
     screen = CommitFilter(git, settings.max_file_mb, settings.commit_anyway)
     known, unfit = [*settings.known, *preview.replaced], []

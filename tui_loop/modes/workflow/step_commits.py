@@ -73,7 +73,7 @@ class StepCommits:
             return None
         name = shelf.new_name("commits", manifest.workflow_id)
         ref = await shelf.keep_commit(git, name, head)
-        tags = await _move_tags(git, unfit, f"{name}-tags")
+        tags = await shelf.keep_tags(git, f"{name}-tags", [each.id for each in unfit])
         branch = refs.branch_now(git)
         fit = await _last_fit(git, head, unfit)
         is_before_start = not fit or await refs.is_ancestor(git, fit, self._start)
@@ -93,17 +93,6 @@ class StepCommits:
         if tags:
             self._run.warn(f"The tags on that commit were moved to {listing(tags)}.")
         return Failure(reason, advice=f"Its changes are uncommitted again. {HINT}")
-
-
-async def _move_tags(git: Git, unfit: list[UnfitCommit], name: str) -> list[str]:
-    """Keep under that name the tags that a push would send these commits with. Return the refs."""
-    having = [f"--contains={each.id}" for each in unfit]
-    listed = await git.out("for-each-ref", *having, "--format=%(refname:strip=2)", "refs/tags/")
-    moved = []
-    for tag in listed.splitlines():
-        moved.append(await shelf.keep_commit(git, f"{name}/{tag}", f"refs/tags/{tag}"))
-        await git.raw("update-ref", "-d", f"refs/tags/{tag}")
-    return moved
 
 
 async def _last_fit(git: Git, head: str, unfit: list[UnfitCommit]) -> str:
