@@ -98,3 +98,13 @@ def test_a_sound_check_is_probed_at_most_once(project, imported, probes):
     start(project, TWO, checks=[PYTEST])
     said = said_by(project, "--max-tasks", "1", code=4) + said_by(project)
     assert said.count("on broken code") == probes and project.read("shop.py") == ""
+
+
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_a_red_start_with_no_packages_names_the_setup(project, is_installed):
+    project.write(".gitignore", "node_modules\n")
+    project.write("package.json", '{"devDependencies": {"vitest": "1"}}')
+    if is_installed:
+        project.write("node_modules/vitest/index.js", "")
+    start(project, TWO, checks=["false"], max_retries=1)
+    assert ('set setup = "npm' in said_by(project, code=1)) is not is_installed

@@ -9,6 +9,7 @@ import tomli_w
 from tui_loop.checks.report import CheckReport, CheckResult
 from tui_loop.config.load import PROJECT_FILE
 from tui_loop.engine.folders.failure import Failure
+from tui_loop.engine.folders.install_command import holds_packages
 from tui_loop.engine.folders.rounds import CheckRound
 from tui_loop.engine.job.comparison import compare_elsewhere
 from tui_loop.engine.job.hook_trials import try_commit_hooks
@@ -22,7 +23,7 @@ from tui_loop.engine.workspace.startup import hold_newest
 from tui_loop.engine.workspace.workspace import Workspace
 from tui_loop.errors import Paused, SetupFault, Stop
 from tui_loop.protocol.events import Option
-from tui_loop.repo import changes, commits, shelf
+from tui_loop.repo import changes, checkouts, commits, shelf
 from tui_loop.repo.tracked_screening import unfit_changes
 from tui_loop.text import last_lines, listing, one_line, plural
 
@@ -143,6 +144,8 @@ async def _ask_what_to_do(space: Workspace, red: list[CheckResult]) -> None:
     run, known = space.run, space.clean.checks.memory.known
     told = "; ".join(map(what_fails, red))
     run.notice(f"The checks fail before any work: {told}.", "warning", summary=True)
+    if hint := await _how_to_install(space, red):
+        run.notice(hint, "warning", summary=True)
     failures = [space.clean.checks.failure_of(result) for result in red]
     outputs = [f"{each.reason}.\n{last_lines(each.detail, 40)}".strip() for each in failures]
     if len(red) > 1:
@@ -184,6 +187,21 @@ async def _ask_what_to_do(space: Workspace, red: list[CheckResult]) -> None:
                 "warning",
                 summary=True,
             )
+
+
+async def _how_to_install(space: Workspace, red: list[CheckResult]) -> str:
+    """Return a hint if the checks ran no test, and nothing installs the project's packages."""
+    from tui_loop.checks.propose import setup_for
+
+    checks = space.clean.checks
+    if any(result.failed_tests for result in red) or (await checks.setup_lines())[0]:
+        return ""
+    if any(map(holds_packages, (await checkouts.other_files(space.clean.git)).ignored)):
+        return ""
+    if not (line := setup_for(checks.project, checks.commands)):
+        return ""
+    setting = tomli_w.dumps({"setup": line}).strip()
+    return f"If packages are missing, install them, or set {setting} in {PROJECT_FILE}."
 
 
 def _how_to_split(unsure: list[CheckResult], checks: list[str]) -> str:
