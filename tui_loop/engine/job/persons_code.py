@@ -70,6 +70,7 @@ class PersonsCode:
         self.is_a_copy = is_a_copy  # it came with a clone or an archive, so none of it is
         self.is_all = False
         self._has_own_commands = False
+        self._own_versions: dict[str, str] = {}  # by commit; finding one reads the agents' history
 
     @classmethod
     async def of(cls, space: Workspace, commit: str) -> PersonsCode:
@@ -106,6 +107,11 @@ class PersonsCode:
 
     async def without_agents_work(self, commit: str) -> str:
         """Return a commit in which each file is as it was before an agent changed it."""
+        if commit not in self._own_versions:
+            self._own_versions[commit] = await self._make_own_version(commit)
+        return self._own_versions[commit]
+
+    async def _make_own_version(self, commit: str) -> str:
         git = self._space.clean.git
         unmarked = unmarked_commits.load(git)
         entries = await agents_work.entries_before(git, commit, self._accepted, unmarked)
