@@ -77,15 +77,11 @@ async def offer_what_is_named(
 
 async def _ask(run: Run, needs: Needs, problem: str, detail: str, after_no: str) -> bool | None:
     """Ask, and remember the answer. Return whether it is yes, or None if nobody has answered."""
-    steps, effects = [], []
+    steps = []
     if needs.variables:
         steps.append(f"pass on {listing(needs.variables)}")
-        effects.append(f"Any code that an agent writes can then read {listing(needs.variables)}.")
     if needs.fix:
         steps.append(f"set {needs.fix.setting}")
-        effects.insert(0, needs.fix.cause)
-        if needs.fix.opening.paths:
-            effects.insert(1, "A yes opens that to any code that an agent writes.")
     question = " and ".join(steps)
     answer = await run.questions.ask(
         "sandbox" if needs.fix else "variables",
@@ -93,7 +89,7 @@ async def _ask(run: Run, needs: Needs, problem: str, detail: str, after_no: str)
         default="no",
         wait=run.config.timeouts.approval,
         detail=detail,
-        why=" ".join([*effects, after_no]),
+        why=" ".join([*_effects_of(needs), after_no]),
     )
     if answer.unanswered:
         return None
@@ -102,6 +98,17 @@ async def _ask(run: Run, needs: Needs, problem: str, detail: str, after_no: str)
     if is_yes and needs.fix:
         await run.sandbox.remember(needs.fix.opening)
     return is_yes
+
+
+def _effects_of(needs: Needs) -> list[str]:
+    effects = []
+    if needs.fix:
+        effects.append(needs.fix.cause)
+        if needs.fix.opening.paths:
+            effects.append("A yes opens that to any code that an agent writes.")
+    if needs.variables:
+        effects.append(f"Any code that an agent writes can then read {listing(needs.variables)}.")
+    return effects
 
 
 def _advice(run: Run, needs: Needs, problem: str) -> str:
