@@ -196,7 +196,6 @@ class CommandRunner:
         thorough: bool = False,
         only: TestResults | None = None,
         is_excused: Callable[[CheckResult], bool] = lambda result: False,
-        confined: bool = True,
         alone: bool = False,
     ) -> CheckResult:
         """Run a check, or the `command` that it was narrowed to, and read its per-test results.
@@ -208,7 +207,7 @@ class CommandRunner:
         async def run_recorded(command: str, scope: str, row: _Row | None = None) -> CheckResult:
             env = {"CI": "true"} | self.env
             with recording(command, self.project, env, thorough=thorough, only=only) as recorder:
-                wrap = self._sandbox(line, recorder.launch.folder) if confined else None
+                wrap = self._sandbox(line, recorder.launch.folder)
                 return await self._recorded(line, command, scope, recorder, wrap, row)
 
         async with self.run.check_slots.take(alone=alone) as slot:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
-
 from tui_loop.checks.purpose import purpose_of
 from tui_loop.checks.report import CheckResult
 from tui_loop.config.load import PROJECT_FILE
@@ -12,6 +10,7 @@ from tui_loop.engine.folders.project_checks import Checks
 from tui_loop.engine.job.persons_code import PersonsCode
 from tui_loop.engine.job.restrictions import Rerun, TriedCheck
 from tui_loop.engine.run.sandbox import Opening
+from tui_loop.engine.run.sandbox_openings import NO_SANDBOX
 from tui_loop.engine.workspace.checkout import uncommitted
 from tui_loop.errors import SetupFault
 from tui_loop.repo import shelf
@@ -66,15 +65,14 @@ async def _in_checkout(check: TriedCheck, persons: PersonsCode) -> None:
     run, line = check.space.run, check.line
     checkout = run.checkout
     checks = Checks(check.space.clean.checks.shared, checkout.project, checkout.git, {})
-    read_only = Opening("readable", (str(checkout.git.root),))
+    opening, how = NO_SANDBOX.opening, ""
+    if not persons.is_all:
+        opening, how = Opening("readable", (str(checkout.git.root),)), ", read-only"
 
     async def there() -> CheckResult:
-        how = "" if persons.is_all else ", read-only"
         run.notice(f"Running {check.name} in your checkout{how}, to compare.")
-        with nullcontext() if persons.is_all else run.sandbox.trying(read_only):
-            return await checks.run_check(
-                "", line, line, scope="start", thorough=True, confined=not persons.is_all
-            )
+        with run.sandbox.trying(opening):
+            return await checks.run_check("", line, line, scope="start", thorough=True)
 
     await _require_same(check, there, "in your checkout", _CAUSE)
 
